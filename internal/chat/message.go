@@ -1,0 +1,126 @@
+// Package chat is the conversation in no vendor's terms: what the loop, the
+// log and the wire formats all speak.
+package chat
+
+import (
+	"encoding/json"
+	"strings"
+)
+
+// Role says who a message is from.
+type Role string
+
+// The roles. Chock's notices travel as User messages.
+const (
+	User      Role = "user"
+	Assistant Role = "assistant"
+	Tool      Role = "tool"
+)
+
+// Origin identifies the model that wrote a reply.
+type Origin struct {
+	Provider string `json:"provider"`
+	Wire     string `json:"wire"`
+	Model    string `json:"model"`
+}
+
+// Fields are members of a JSON object, kept as they came.
+type Fields map[string]json.RawMessage
+
+// Call is a model's request to run a tool.
+type Call struct {
+	ID   string `json:"id"`
+	Name string `json:"name"`
+	// Args is the text the model sent, which need not be JSON.
+	Args string `json:"args"`
+	// Cut marks a call that the output limit ended.
+	Cut bool `json:"cut,omitempty"`
+}
+
+// Part is one piece of a reply: text, a call, or something that only its
+// origin understands, such as reasoning.
+type Part struct {
+	Text string `json:"text,omitempty"`
+	Call *Call  `json:"call,omitempty"`
+	// Opaque is a whole block that is neither text nor a call.
+	Opaque json.RawMessage `json:"opaque,omitempty"`
+	// Unsigned marks reasoning that is logged but never sent back.
+	Unsigned bool `json:"unsigned,omitempty"`
+	// Extra holds the fields of a text or call that Chock does not know.
+	Extra Fields `json:"extra,omitempty"`
+}
+
+// Message is one entry of a conversation.
+type Message struct {
+	Role Role
+
+	// For User and Tool.
+	Text string
+	// For Tool.
+	CallID  string
+	IsError bool
+
+	// For Assistant.
+	Origin Origin
+	Parts  []Part
+	Extra  Fields
+}
+
+// Calls returns the tool calls among parts.
+func Calls(parts []Part) []Call {
+	var calls []Call
+	for _, p := range parts {
+		if p.Call != nil {
+			calls = append(calls, *p.Call)
+		}
+	}
+	return calls
+}
+
+// Text joins the text among parts.
+func Text(parts []Part) string {
+	var texts []string
+	for _, p := range parts {
+		if p.Text != "" {
+			texts = append(texts, p.Text)
+		}
+	}
+	return strings.Join(texts, "\n")
+}
+
+// Private reports whether m holds anything that only its origin may be sent.
+func (m Message) Private() bool {
+	private := len(m.Extra) > 0
+	for _, p := range m.Parts {
+		private = private || p.Opaque != nil || len(p.Extra) > 0
+	}
+	return private
+}
+
+// Public returns m with only what any model may be sent.
+func (m Message) Public() Message {
+	if !m.Private() {
+		return m
+	}
+	parts := make([]Part, 0, len(m.Parts))
+	for _, p := range m.Parts {
+		if p.Opaque == nil {
+			parts = append(parts, Part{Text: p.Text, Call: p.Call})
+		}
+	}
+	m.Parts, m.Extra = parts, nil
+	return m
+}
+
+// Size is the number of bytes that a model reads in m.
+func (m Message) Size() int {
+	const framing = 16
+	n := framing + len(m.Text)
+	for _, p := range m.Parts {
+		n += len(p.Text)
+		if p.Call != nil {
+			n += framing + len(p.Call.Name) + len(p.Call.Args)
+		}
+	}
+	return n
+}

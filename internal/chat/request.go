@@ -1,0 +1,106 @@
+package chat
+
+import (
+	"encoding/json"
+	"errors"
+)
+
+// ToolDef describes a tool to a model.
+type ToolDef struct {
+	Name        string          `json:"name"`
+	Description string          `json:"description"`
+	Schema      json.RawMessage `json:"schema"`
+}
+
+// Setup is all of a request but its messages.
+type Setup struct {
+	Origin
+	Reasoning string    `json:"reasoning,omitempty"`
+	MaxOutput int       `json:"max_output,omitempty"`
+	CacheKey  string    `json:"cache_key,omitempty"`
+	System    string    `json:"system"`
+	Tools     []ToolDef `json:"tools"`
+}
+
+// Request is what a model is asked.
+type Request struct {
+	Setup
+	Messages []Message
+}
+
+// BytesPerToken turns sizes into token estimates.
+const BytesPerToken = 4
+
+// Tokens estimates the size of the request.
+func (r Request) Tokens() int {
+	n := len(r.System)
+	for _, t := range r.Tools {
+		n += len(t.Name) + len(t.Description) + len(t.Schema)
+	}
+	for _, m := range r.Messages {
+		n += m.Size()
+	}
+	return n / BytesPerToken
+}
+
+// Stop says why a reply ended.
+type Stop string
+
+// The reasons a reply ends.
+const (
+	StopEnd     Stop = "end"
+	StopLength  Stop = "length"
+	StopRefusal Stop = "refusal"
+)
+
+// Reply is a model's whole answer.
+type Reply struct {
+	Parts []Part `json:"parts"`
+	Extra Fields `json:"extra,omitempty"`
+	Stop  Stop   `json:"stop"`
+	// Refusal is set when Stop is StopRefusal.
+	Refusal *Refusal `json:"refusal,omitempty"`
+	// Usage is nil when the server gave none. It is logged as its own event.
+	Usage *Usage `json:"-"`
+}
+
+// Refusal is a backend's reason for declining.
+type Refusal struct {
+	Category    string `json:"category"`
+	Explanation string `json:"explanation"`
+}
+
+// Refuse marks the reply as declined by the backend.
+func (r *Reply) Refuse(category, explanation string) {
+	r.Stop, r.Refusal = StopRefusal, &Refusal{category, explanation}
+}
+
+// Usage counts tokens. Input leaves out those read from or written to a cache.
+type Usage struct {
+	Input      int `json:"input_tokens"`
+	Output     int `json:"output_tokens"`
+	CacheRead  int `json:"cache_read_tokens"`
+	CacheWrite int `json:"cache_write_tokens"`
+}
+
+// Sent is the size of the request as the server counted it.
+func (u Usage) Sent() int { return u.Input + u.CacheRead + u.CacheWrite }
+
+// Billing says whether a turn's cost is known.
+type Billing string
+
+// The kinds of billing.
+const (
+	Free    Billing = "free"
+	Priced  Billing = "priced"
+	Unknown Billing = "unknown"
+)
+
+// Faults of a model that callers tell apart, with errors.Is.
+var (
+	ErrTooLong     = errors.New("the request is too long for the model's window")
+	ErrRejected    = errors.New("the provider rejected the request")
+	ErrRateLimited = errors.New("rate limited")
+	// ErrSetup is a wrong key, model or address: the operator must act.
+	ErrSetup = errors.New("the provider is not set up correctly")
+)

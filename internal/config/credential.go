@@ -1,0 +1,116 @@
+package config
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"net/url"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"chock/internal/text"
+)
+
+// MaxCredential bounds a key, in bytes.
+const MaxCredential = 16 << 10
+
+// ErrNoCredential means that a provider needs a key and has none.
+var ErrNoCredential = errors.New("has no key")
+
+// Credential is an API key and where it came from.
+type Credential struct {
+	Secret string
+	Source string
+	// Bearer sends an Anthropic key as a bearer token, as gateways want.
+	Bearer bool
+}
+
+// String keeps the secret out of anything printed by mistake.
+func (c Credential) String() string { return "the key from " + c.Source }
+
+// NewCredential cleans a key as it was typed or saved.
+func NewCredential(raw []byte, source string) (Credential, error) {
+	c := Credential{Secret: strings.TrimSpace(text.Clean(raw)), Source: source}
+	if c.Secret == "" {
+		return c, fmt.Errorf("%s is empty; put the API key there", source)
+	}
+	if strings.ContainsFunc(c.Secret, func(r rune) bool { return r <= ' ' || r > '~' }) {
+		return Credential{}, fmt.Errorf("%s holds a space, a line break or another character that no key has; it must hold the key alone", source)
+	}
+	return c, nil
+}
+
+// Credential finds the provider's key. A server of the user's own may need none.
+func (p Provider) Credential(dirs Dirs) (Credential, error) {
+	switch {
+	case p.Token != "":
+		return NewCredential([]byte(p.Token), ".token in "+dirs.OperatorFile())
+	case p.TokenEnv != "":
+		return NewCredential([]byte(os.Getenv(p.TokenEnv)), "$"+p.TokenEnv)
+	case p.TokenFile != "":
+		return readCredential(p.TokenPath(dirs))
+	}
+	variables := p.variables()
+	for _, name := range variables {
+		if value := os.Getenv(name); !text.Blank(value) {
+			c, err := NewCredential([]byte(value), "$"+name)
+			c.Bearer = name == "ANTHROPIC_AUTH_TOKEN"
+			return c, err
+		}
+	}
+	path := dirs.loginFile(p.Name)
+	if err := requirePrivate(path); err == nil {
+		return readCredential(path)
+	} else if !errors.Is(err, fs.ErrNotExist) {
+		return Credential{}, err
+	}
+	if len(variables) > 0 {
+		return Credential{}, fmt.Errorf("provider %s %w; run `chock login %s`, or set %s",
+			p.Name, ErrNoCredential, text.ShellWord(p.Name), variables[0])
+	}
+	return Credential{}, nil
+}
+
+// variables names where the vendor's own tools look for a key. A key meant
+// for the vendor is never sent to some other configured server.
+func (p Provider) variables() []string {
+	switch {
+	case !p.Builtin && p.BaseURL != "":
+		return nil
+	case p.Kind == Anthropic:
+		return []string{"ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN"}
+	case p.Kind == OpenAI:
+		return []string{"OPENAI_API_KEY"}
+	}
+	return nil
+}
+
+// TokenPath resolves .token_file, which may start at ~ or at the config folder.
+func (p Provider) TokenPath(dirs Dirs) string {
+	if rest, ok := strings.CutPrefix(p.TokenFile, "~/"); ok {
+		return filepath.Join(os.Getenv("HOME"), rest)
+	}
+	if p.TokenFile == "" || filepath.IsAbs(p.TokenFile) {
+		return p.TokenFile
+	}
+	return filepath.Join(dirs.Config, p.TokenFile)
+}
+
+func readCredential(path string) (Credential, error) {
+	raw, err := text.ReadFile(path, MaxCredential)
+	if err != nil {
+		return Credential{}, fmt.Errorf("cannot read the key: %w", err)
+	}
+	return NewCredential(raw, path)
+}
+
+func (d Dirs) loginFile(provider string) string {
+	return filepath.Join(d.Config, "keys", url.PathEscape(provider)+".key")
+}
+
+// SaveLogin stores a provider's key and returns the file's path.
+func (d Dirs) SaveLogin(provider string, c Credential) (string, error) {
+	path := d.loginFile(provider)
+	return path, writePrivate(path, c.Secret+"\n")
+}

@@ -1,0 +1,87 @@
+// Package config reads the operator's config.zon and the project's chock.zon,
+// and knows where Chock keeps its files.
+package config
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"chock/internal/text"
+)
+
+// Dirs are Chock's own folders inside the XDG base directories.
+type Dirs struct{ Config, State, Data, Cache string }
+
+// FindDirs reads the XDG variables. As their specification says, a relative
+// value is ignored.
+func FindDirs() (Dirs, error) {
+	var err error
+	base := func(variable, fallback string) string {
+		dir := os.Getenv(variable)
+		if !filepath.IsAbs(dir) {
+			dir = filepath.Join(os.Getenv("HOME"), fallback)
+		}
+		if !filepath.IsAbs(dir) {
+			err = fmt.Errorf("neither HOME nor %s is an absolute path; set one", variable)
+		}
+		return filepath.Join(dir, "chock")
+	}
+	dirs := Dirs{
+		Config: base("XDG_CONFIG_HOME", ".config"),
+		State:  base("XDG_STATE_HOME", ".local/state"),
+		Data:   base("XDG_DATA_HOME", ".local/share"),
+		Cache:  base("XDG_CACHE_HOME", ".cache"),
+	}
+	return dirs, err
+}
+
+// OperatorFile is the operator's config.zon.
+func (d Dirs) OperatorFile() string { return filepath.Join(d.Config, "config.zon") }
+
+// Sessions holds a folder of logs for each project.
+func (d Dirs) Sessions() string { return filepath.Join(d.State, "sessions") }
+
+// Workspaces holds a folder for each session that has a workspace.
+func (d Dirs) Workspaces() string { return filepath.Join(d.State, "workspaces") }
+
+// BuildCache is the project's build cache, shared by its sessions.
+func (d Dirs) BuildCache(root string) string { return filepath.Join(d.Cache, ProjectKey(root)) }
+
+// SealKey is the user's software signing key.
+func (d Dirs) SealKey() string { return filepath.Join(d.Data, "seal_key") }
+
+// ProjectKey names a project's folders: a readable name plus a hash of its path.
+func ProjectKey(root string) string {
+	name := strings.Map(func(r rune) rune {
+		if r < 128 && (r == '_' || '0' <= r && r <= '9' || 'a' <= r|0x20 && r|0x20 <= 'z') {
+			return r
+		}
+		return '-'
+	}, filepath.Base(root))
+	sum := sha256.Sum256([]byte(root))
+	return strings.TrimLeft(text.Head(name, 40)+"-"+hex.EncodeToString(sum[:6]), "-")
+}
+
+// writePrivate replaces a file, whole or not at all, with mode 0600.
+func writePrivate(path, content string) error {
+	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
+		return err
+	}
+	f, err := os.CreateTemp(filepath.Dir(path), ".new-")
+	if err != nil {
+		return err
+	}
+	defer os.Remove(f.Name())
+	defer f.Close()
+	if _, err := f.WriteString(content); err != nil {
+		return err
+	}
+	if err := f.Sync(); err != nil {
+		return err
+	}
+	return os.Rename(f.Name(), path)
+}

@@ -1,0 +1,74 @@
+package config
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+)
+
+// Operator is config.zon.
+type Operator struct {
+	Providers []Provider `zon:"providers"`
+	Defaults  Defaults   `zon:"defaults"`
+	Prices    []Price    `zon:"prices"`
+	Policy    Rules      `zon:"policy"`
+}
+
+// Defaults picks the provider and model of a run that names none.
+type Defaults struct {
+	Provider string `zon:"provider"`
+	Model    string `zon:"model"`
+}
+
+// Price is a model's price in USD per million tokens.
+type Price struct {
+	Model      string   `zon:"model,required"`
+	Input      float64  `zon:"input,required"`
+	Output     float64  `zon:"output,required"`
+	CacheRead  *float64 `zon:"cache_read"`
+	CacheWrite *float64 `zon:"cache_write"`
+}
+
+// Check implements zon.Checker.
+func (p Price) Check() error {
+	for _, price := range []*float64{&p.Input, &p.Output, p.CacheRead, p.CacheWrite} {
+		if price != nil && *price < 0 {
+			return errors.New("a price cannot be negative")
+		}
+	}
+	return nil
+}
+
+// Check implements zon.Checker.
+func (o Operator) Check() error {
+	names := map[string]bool{}
+	for _, p := range o.Providers {
+		if names[p.Name] {
+			return fmt.Errorf("two providers are named %q; rename one", p.Name)
+		}
+		names[p.Name] = true
+	}
+	return nil
+}
+
+// LoadOperator reads config.zon, if there is one.
+func LoadOperator(dirs Dirs) (Operator, error) {
+	var o Operator
+	path := dirs.OperatorFile()
+	if _, err := load(path, &o); err != nil {
+		return o, err
+	}
+	if slices.ContainsFunc(o.Providers, func(p Provider) bool { return p.Token != "" }) {
+		return o, requirePrivate(path)
+	}
+	return o, nil
+}
+
+func requirePrivate(path string) error {
+	info, err := os.Stat(path)
+	if err == nil && info.Mode().Perm()&0o077 != 0 {
+		return fmt.Errorf("%s holds a credential but has mode %04o; run: chmod 600 %s", path, info.Mode().Perm(), path)
+	}
+	return err
+}

@@ -1,0 +1,162 @@
+package config
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"chock/internal/policy"
+	"chock/internal/text"
+	"chock/internal/zon"
+)
+
+// ProjectFile is the project's settings file, at its root.
+const ProjectFile = "chock.zon"
+
+// Project is chock.zon.
+type Project struct {
+	Policy Rules   `zon:"policy"`
+	Budget *Budget `zon:"budget"`
+	Apply  Apply   `zon:"apply"`
+
+	// Source is the file as it was read, or nil if there is none.
+	Source []byte
+}
+
+// Rules is a policy block.
+type Rules struct {
+	Rules []policy.Rule `zon:"rules"`
+}
+
+// Budget bounds what one session may spend.
+type Budget struct {
+	MaxCost  float64  `zon:"max_cost,required"`
+	Currency Currency `zon:"currency"`
+}
+
+// Check implements zon.Checker.
+func (b Budget) Check() error {
+	if b.MaxCost < 0 {
+		return errors.New(".max_cost cannot be negative")
+	}
+	return nil
+}
+
+// Currency is the unit of a budget. Prices are in USD, so it is the only one.
+type Currency string
+
+// Names implements zon.Enum.
+func (Currency) Names() []string { return []string{"USD"} }
+
+// Apply says how approved work joins the branch.
+type Apply struct {
+	Mode ApplyMode `zon:"mode"`
+}
+
+// ApplyMode is a kind of integration.
+type ApplyMode string
+
+// The kinds of integration.
+const (
+	Merge   ApplyMode = "merge"
+	Rebase  ApplyMode = "rebase"
+	Squash  ApplyMode = "squash"
+	AskMode ApplyMode = "ask"
+)
+
+// Names implements zon.Enum.
+func (ApplyMode) Names() []string {
+	return []string{string(Merge), string(Rebase), string(Squash), string(AskMode)}
+}
+
+// LoadProject reads the project's chock.zon, if it has one.
+func LoadProject(root string) (Project, error) {
+	p := Project{Apply: Apply{Mode: Merge}}
+	path, err := ProjectPath(root, ProjectFile)
+	if path == "" {
+		return p, err
+	}
+	p.Source, err = load(path, &p)
+	return p, err
+}
+
+// Hash is the SHA-256 of the file, or nil if there is none.
+func (p Project) Hash() *string {
+	if p.Source == nil {
+		return nil
+	}
+	sum := sha256.Sum256(p.Source)
+	return new(hex.EncodeToString(sum[:]))
+}
+
+// ProjectPath resolves a file of the project, or returns "" if there is none.
+// A repository must not get files from elsewhere read, so a link out is refused.
+func ProjectPath(root, name string) (string, error) {
+	path := filepath.Join(root, name)
+	if _, err := os.Lstat(path); errors.Is(err, fs.ErrNotExist) {
+		return "", nil
+	}
+	resolved, err := filepath.EvalSymlinks(path)
+	if err != nil {
+		return "", fmt.Errorf("%s cannot be read: %v; repair or remove it", path, err)
+	}
+	if !text.Within(resolved, root) || text.Within(resolved, filepath.Join(root, ".git")) {
+		return "", fmt.Errorf("%s is a link that leaves the project's files; replace it with a copy", path)
+	}
+	return resolved, nil
+}
+
+// load decodes a ZON file and returns its bytes, or nil if it does not exist.
+func load[T any](path string, v *T) ([]byte, error) {
+	data, err := text.ReadFile(path, zon.MaxSize)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, nil
+	}
+	if err != nil {
+		return nil, err
+	}
+	return data, zon.Unmarshal(path, data, v)
+}
+
+// SavedRulesFile holds the answers the person saved for one project. It is
+// with the operator's files, where no repository or agent can write.
+func (d Dirs) SavedRulesFile(root string) string {
+	return filepath.Join(d.Config, "projects", ProjectKey(root)+".zon")
+}
+
+// SavedRules reads the project's saved answers.
+func (d Dirs) SavedRules(root string) ([]policy.Rule, error) {
+	var file struct {
+		Policy Rules `zon:"policy"`
+	}
+	_, err := load(d.SavedRulesFile(root), &file)
+	return file.Policy.Rules, err
+}
+
+// SaveAllow adds a rule that allows exactly action in this project.
+func (d Dirs) SaveAllow(root, action string) error {
+	if strings.Contains(action, "*") || policy.Pattern(action).Check() != nil {
+		return fmt.Errorf("no rule can name exactly %q", action)
+	}
+	rules, err := d.SavedRules(root)
+	if err != nil {
+		return err
+	}
+	var b strings.Builder
+	fmt.Fprintf(&b, "// Answers saved for %s. Delete a line to be asked again.\n.{ .policy = .{ .rules = .{\n", text.Line(root))
+	for _, r := range append(rules, policy.Rule{Action: policy.Pattern(action), Decision: policy.Allow}) {
+		b.WriteString("    .{ ")
+		for _, f := range [][2]policy.Pattern{{"action", r.Action}, {"tool", r.Tool}, {"model", r.Model}, {"agent_kind", r.AgentKind}} {
+			if f[1] != "" {
+				fmt.Fprintf(&b, ".%s = %s, ", f[0], zon.Quote(string(f[1])))
+			}
+		}
+		fmt.Fprintf(&b, ".decision = .%s },\n", r.Decision)
+	}
+	return writePrivate(d.SavedRulesFile(root), b.String()+"} } }\n")
+}

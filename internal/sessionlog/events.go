@@ -1,0 +1,254 @@
+package sessionlog
+
+import (
+	"encoding/json"
+
+	"chock/internal/chat"
+)
+
+// Format is the version of the log format that this program writes.
+const Format = 1
+
+// Body is an event's content. Its name is its key in the line.
+type Body interface{ Event() string }
+
+// SessionStart is always event 0.
+type SessionStart struct {
+	Format  int    `json:"format"`
+	Session string `json:"session"`
+	Project string `json:"project"`
+}
+
+// SessionConfig begins each run.
+type SessionConfig struct {
+	ConfigHash       *string           `json:"config_hash"`
+	SandboxHash      string            `json:"sandbox_hash"`
+	InstructionFiles []InstructionFile `json:"instruction_files,omitempty"`
+	PolicyRules      []string          `json:"policy_rules,omitempty"`
+	AllowDirty       bool              `json:"allow_dirty,omitempty"`
+}
+
+// InstructionFile is a file that reached the system prompt.
+type InstructionFile struct {
+	Layer  string `json:"layer"`
+	Path   string `json:"path"`
+	SHA256 string `json:"sha256"`
+}
+
+// SandboxOpen says that the run's sandbox was built and tried.
+type SandboxOpen struct {
+	Run              int      `json:"run"`
+	WriteExecuteRule bool     `json:"write_execute_rule"`
+	MissingLayers    []string `json:"missing_layers,omitempty"`
+	// Reach is the value whose SHA-256 is the run's sandbox_hash.
+	Reach json.RawMessage `json:"reach"`
+}
+
+// SessionEnd ends a run. It repeats title and totals, so a listing reads only the tail.
+type SessionEnd struct {
+	Reason   Reason `json:"reason"`
+	Detail   string `json:"detail,omitempty"`
+	ExitCode int    `json:"exit_code"`
+	Title    string `json:"title"`
+	Totals
+}
+
+// Reason says why a run ended.
+type Reason string
+
+// The reasons a run ends.
+const (
+	Finished     Reason = "finished"
+	Fault        Reason = "fault"
+	Uncommitted  Reason = "uncommitted"
+	Refused      Reason = "refused"
+	NoProgress   Reason = "no_progress"
+	OverBudget   Reason = "budget"
+	TurnLimit    Reason = "turn_limit"
+	EmptyReply   Reason = "empty_reply"
+	ModelRefused Reason = "model_refused"
+	RateLimited  Reason = "rate_limited"
+	Signalled    Reason = "signal"
+)
+
+// LogRepair stands where a crash left half a line, and keeps those bytes.
+type LogRepair struct {
+	Torn []byte `json:"torn"`
+}
+
+// ModelSetup is the fixed part of every request until the next one.
+type ModelSetup struct{ chat.Setup }
+
+// ModelUsage is the bill for one request.
+type ModelUsage struct {
+	chat.Origin
+	// Purpose is "turn" or "summary".
+	Purpose string `json:"purpose"`
+	chat.Usage
+	Billing chat.Billing `json:"billing"`
+	// Cost is in USD, and null when Billing is unknown.
+	Cost *float64 `json:"cost"`
+}
+
+// ModelRetry is a wait before another attempt at a request.
+type ModelRetry struct {
+	Attempt int    `json:"attempt"`
+	Of      int    `json:"of"`
+	WaitMS  int64  `json:"wait_ms"`
+	Cause   string `json:"cause"`
+}
+
+// UserMessage is the person's words.
+type UserMessage struct {
+	Text string `json:"text"`
+}
+
+// Notice is something Chock told the agent. Text is exactly what was sent.
+type Notice struct {
+	Kind string `json:"kind"`
+	Text string `json:"text"`
+}
+
+// AssistantMessage is a model's whole reply.
+type AssistantMessage struct {
+	chat.Origin
+	chat.Reply
+}
+
+// ToolCall is logged before the call runs. Its arguments are in the reply.
+type ToolCall struct {
+	CallID  string `json:"call_id"`
+	Name    string `json:"name"`
+	Summary string `json:"summary"`
+}
+
+// ToolResult is what the model was given for a call.
+type ToolResult struct {
+	CallID  string `json:"call_id"`
+	Text    string `json:"text"`
+	IsError bool   `json:"is_error,omitempty"`
+	// File is the version of a file that the agent now knows.
+	File *FileVersion `json:"file,omitempty"`
+}
+
+// FileVersion identifies the content of a file at one moment.
+type FileVersion struct {
+	Path    string `json:"path"`
+	Version string `json:"version"`
+	Written bool   `json:"written,omitempty"`
+}
+
+// SummaryRequest is a request for a summary, sent with no tools or history.
+type SummaryRequest struct {
+	System    string `json:"system"`
+	Text      string `json:"text"`
+	MaxOutput int    `json:"max_output,omitempty"`
+}
+
+// Compaction shortens the context. The log itself loses nothing.
+type Compaction struct {
+	// Summary, if set, replaces what precedes event KeepFrom, but for the person's messages.
+	Summary  string `json:"summary,omitempty"`
+	KeepFrom int64  `json:"keep_from,omitempty"`
+	// CutTo, if set, is the size in bytes that long results and arguments are cut to.
+	CutTo int `json:"cut_to,omitempty"`
+}
+
+// ReasoningDropped takes all that is private to a model out of the context.
+type ReasoningDropped struct {
+	Cause string `json:"cause"`
+}
+
+// ApprovalAsk is a question about an action.
+type ApprovalAsk struct {
+	Action   string `json:"action"`
+	Question string `json:"question"`
+}
+
+// ApprovalAnswer settles an action, whether or not a question was asked.
+type ApprovalAnswer struct {
+	Action  string `json:"action"`
+	Allowed bool   `json:"allowed"`
+	// Answer is "yes", "no", "session", "save", or an option that was offered.
+	Answer string `json:"answer"`
+	// By is "terminal", "nobody", "rule" or "session".
+	By string `json:"by"`
+	// Who is the user's name, or the rule and its layer.
+	Who string `json:"who,omitempty"`
+}
+
+// WorkspaceOpen is a new workspace.
+type WorkspaceOpen struct {
+	Path string `json:"path"`
+	// Base is empty in a repository with no commits, and Branch on a detached HEAD.
+	Base   string `json:"base"`
+	Branch string `json:"branch"`
+	// Snapshot is the commit that holds the uncommitted work brought in.
+	Snapshot string `json:"snapshot,omitempty"`
+}
+
+// WorkspaceApply is approved work that reached the project.
+type WorkspaceApply struct {
+	Head   string `json:"head"`
+	Ref    string `json:"ref"`
+	Branch string `json:"branch,omitempty"`
+	Mode   string `json:"mode,omitempty"`
+	// Integrated says that Branch moved From one commit To another; else Reason says why not.
+	Integrated bool   `json:"integrated"`
+	From       string `json:"from,omitempty"`
+	To         string `json:"to,omitempty"`
+	Reason     string `json:"reason,omitempty"`
+}
+
+// WorkspaceClose is the removal of a workspace that holds nothing more.
+type WorkspaceClose struct{}
+
+// Unknown is an event from another version. Readers skip it.
+type Unknown struct{ Name string }
+
+func (SessionStart) Event() string     { return "session.start" }
+func (SessionConfig) Event() string    { return "session.config" }
+func (SandboxOpen) Event() string      { return "sandbox.open" }
+func (SessionEnd) Event() string       { return "session.end" }
+func (LogRepair) Event() string        { return "log.repair" }
+func (ModelSetup) Event() string       { return "model.setup" }
+func (ModelUsage) Event() string       { return "model.usage" }
+func (ModelRetry) Event() string       { return "model.retry" }
+func (UserMessage) Event() string      { return "message.user" }
+func (Notice) Event() string           { return "message.notice" }
+func (AssistantMessage) Event() string { return "message.assistant" }
+func (ToolCall) Event() string         { return "tool.call" }
+func (ToolResult) Event() string       { return "tool.result" }
+func (SummaryRequest) Event() string   { return "context.summarize" }
+func (Compaction) Event() string       { return "context.compact" }
+func (ReasoningDropped) Event() string { return "context.drop_reasoning" }
+func (ApprovalAsk) Event() string      { return "approval.ask" }
+func (ApprovalAnswer) Event() string   { return "approval.answer" }
+func (WorkspaceOpen) Event() string    { return "workspace.open" }
+func (WorkspaceApply) Event() string   { return "workspace.apply" }
+func (WorkspaceClose) Event() string   { return "workspace.close" }
+func (u Unknown) Event() string        { return u.Name }
+
+var decoders = map[string]func([]byte) (Body, error){}
+
+func register[B Body]() {
+	var zero B
+	decoders[zero.Event()] = func(data []byte) (Body, error) {
+		var b B
+		err := json.Unmarshal(data, &b)
+		return b, err
+	}
+}
+
+func init() {
+	for _, add := range []func(){
+		register[SessionStart], register[SessionConfig], register[SandboxOpen], register[SessionEnd],
+		register[LogRepair], register[ModelSetup], register[ModelUsage], register[ModelRetry],
+		register[UserMessage], register[Notice], register[AssistantMessage], register[ToolCall],
+		register[ToolResult], register[SummaryRequest], register[Compaction], register[ReasoningDropped],
+		register[ApprovalAsk], register[ApprovalAnswer],
+		register[WorkspaceOpen], register[WorkspaceApply], register[WorkspaceClose],
+	} {
+		add()
+	}
+}

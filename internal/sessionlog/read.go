@@ -1,0 +1,98 @@
+package sessionlog
+
+import (
+	"bufio"
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+
+	"chock/internal/text"
+)
+
+// BrokenError names the first event at which a log is not as it was written.
+type BrokenError struct {
+	Event int64
+	Why   string
+}
+
+func (e *BrokenError) Error() string {
+	return fmt.Sprintf("event %d (line %d) %s", e.Event, e.Event+1, e.Why)
+}
+
+// Chain is what a scan found.
+type Chain struct {
+	// Head is the last whole event.
+	Head Event
+	// Size is the length of the whole lines.
+	Size int64
+	// Torn is a last line with no newline, which a crash can leave.
+	Torn []byte
+}
+
+// Scan checks the chain and passes each event to visit.
+func Scan(r io.Reader, visit func(Event)) (Chain, error) {
+	var chain Chain
+	lines := bufio.NewReaderSize(r, 64<<10)
+	prev := ""
+	for id := int64(0); ; id++ {
+		line, err := lines.ReadBytes('\n')
+		if errors.Is(err, io.EOF) {
+			if chain.Torn = line; id == 0 {
+				return chain, &BrokenError{0, "is missing: this is not a session log"}
+			}
+			return chain, nil
+		} else if err != nil {
+			return chain, err
+		}
+		e, err := decode(line[:len(line)-1])
+		switch {
+		case id == 0 && (bytes.HasSuffix(line, []byte("\r\n")) || bytes.HasPrefix(line, []byte(text.BOM))):
+			return chain, &BrokenError{id, "was altered: an editor changed the line endings or encoding; use a byte-for-byte copy"}
+		case err != nil:
+			return chain, &BrokenError{id, "was altered: " + err.Error()}
+		case e.ID != id:
+			return chain, &BrokenError{id, fmt.Sprintf("is missing or out of place: event %d stands there", e.ID)}
+		case e.Prev != prev:
+			return chain, &BrokenError{blame(e, lines), "was altered: the chain of hashes breaks there"}
+		case id == 0:
+			if err := checkStart(e); err != nil {
+				return chain, err
+			}
+		}
+		visit(e)
+		prev, chain.Head = hashLine(e.Line), e
+		chain.Size += int64(len(line))
+	}
+}
+
+// blame finds the altered event when e does not follow from the line before:
+// that line, unless the next one shows that e itself changed.
+func blame(e Event, rest *bufio.Reader) int64 {
+	line, _ := rest.ReadBytes('\n')
+	if next, err := decode(line); e.ID == 0 || err == nil && next.Prev != hashLine(e.Line) {
+		return e.ID
+	}
+	return e.ID - 1
+}
+
+func checkStart(e Event) error {
+	start, ok := e.Body.(SessionStart)
+	if !ok {
+		return &BrokenError{0, "is not session.start"}
+	}
+	if start.Format != Format {
+		return fmt.Errorf("the log has format %d and this Chock reads format %d; upgrade Chock", start.Format, Format)
+	}
+	return nil
+}
+
+// ScanFile is Scan for the log at path.
+func ScanFile(path string, visit func(Event)) (Chain, error) {
+	f, _, err := text.Open(path)
+	if err != nil {
+		return Chain{}, err
+	}
+	defer f.Close()
+	return Scan(f, visit)
+}

@@ -1,0 +1,171 @@
+package sessionlog
+
+import (
+	"bytes"
+	"cmp"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/oklog/ulid/v2"
+
+	"chock/internal/text"
+)
+
+// Ext ends the name of every log.
+const Ext = ".jsonl"
+
+// Store is the folder that holds a folder of logs for each project.
+type Store string
+
+// Ref locates one session's log.
+type Ref struct{ ID, Path string }
+
+// New names a new session of a project.
+func (s Store) New(project string) Ref {
+	id := ulid.MustNew(ulid.Now(), rand.Reader).String()
+	return Ref{id, filepath.Join(string(s), project, id+Ext)}
+}
+
+// Start is the time in the session's id.
+func (r Ref) Start() time.Time {
+	id, _ := ulid.ParseStrict(r.ID)
+	return id.Timestamp()
+}
+
+// List returns a project's sessions, or with "" those of every project, oldest first.
+func (s Store) List(project string) ([]Ref, error) {
+	entries, err := os.ReadDir(filepath.Join(string(s), project))
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return nil, err
+	}
+	var refs []Ref
+	for _, entry := range entries {
+		if project == "" && entry.IsDir() {
+			more, err := s.List(entry.Name())
+			if err != nil {
+				return nil, err
+			}
+			refs = append(refs, more...)
+		} else if id, ok := strings.CutSuffix(entry.Name(), Ext); ok {
+			if _, err := ulid.ParseStrict(id); err == nil {
+				refs = append(refs, Ref{id, filepath.Join(string(s), project, entry.Name())})
+			}
+		}
+	}
+	slices.SortFunc(refs, func(a, b Ref) int { return cmp.Compare(a.ID, b.ID) })
+	return refs, nil
+}
+
+// Newest returns the project's latest session.
+func (s Store) Newest(project string) (Ref, error) {
+	refs, err := s.List(project)
+	if err != nil {
+		return Ref{}, err
+	}
+	if len(refs) == 0 {
+		return Ref{}, errors.New(`this project has no session yet; start one with: chock run "TASK"`)
+	}
+	return refs[len(refs)-1], nil
+}
+
+// Find returns the session whose id starts with prefix. The given project's
+// sessions are tried first, so a prefix need only be unique among them.
+func (s Store) Find(project, prefix string) (Ref, error) {
+	for _, scope := range []string{project, ""} {
+		refs, err := s.List(scope)
+		if err != nil {
+			return Ref{}, err
+		}
+		var ids []string
+		var found Ref
+		for _, r := range refs {
+			if prefix != "" && strings.HasPrefix(r.ID, strings.ToUpper(prefix)) {
+				found, ids = r, append(ids, r.ID)
+			}
+		}
+		if len(ids) == 1 {
+			return found, nil
+		}
+		if len(ids) > 1 {
+			return Ref{}, fmt.Errorf("%q fits several sessions (%s); give more of the id", prefix, text.Some(ids))
+		}
+	}
+	return Ref{}, fmt.Errorf("no session's id starts with %q; `chock sessions` lists them", prefix)
+}
+
+// States of a session that are not the Reason of its last run.
+const (
+	Running     = "running"
+	Interrupted = "interrupted"
+	Damaged     = "damaged"
+)
+
+// Summary is one row of a listing.
+type Summary struct {
+	ID    string    `json:"id"`
+	Start time.Time `json:"start"`
+	State string    `json:"state"`
+	Title string    `json:"title"`
+	Totals
+	Path string `json:"path"`
+	// Problem says what is wrong with a damaged log.
+	Problem string `json:"problem,omitempty"`
+}
+
+// Title is the name that a session takes from its first message.
+func Title(task string) string { return text.Brief(task, 60) }
+
+// Summarize describes a session, from its last line alone if it ended.
+func (r Ref) Summarize() Summary {
+	s := Summary{ID: r.ID, Start: r.Start(), Path: r.Path}
+	if err := s.read(); err != nil {
+		s.State, s.Problem = Damaged, err.Error()
+	}
+	return s
+}
+
+func (s *Summary) read() error {
+	f, info, err := text.Open(s.Path)
+	if err != nil {
+		return err
+	}
+	defer f.Close()
+	running, err := locked(f)
+	if err != nil {
+		return fmt.Errorf("its lock cannot be tested: %w", err)
+	}
+	if end, ok := lastEnd(f, info.Size()); ok && !running {
+		s.State, s.Title, s.Totals = string(end.Reason), end.Title, end.Totals
+		return nil
+	}
+	if s.State = Interrupted; running {
+		s.State = Running
+	}
+	_, err = Scan(f, func(e Event) {
+		switch b := e.Body.(type) {
+		case UserMessage:
+			s.Title = cmp.Or(s.Title, Title(b.Text))
+		case ModelUsage:
+			s.Add(b)
+		}
+	})
+	return err
+}
+
+func lastEnd(f *os.File, size int64) (SessionEnd, bool) {
+	tail := make([]byte, min(size, 16<<10))
+	if _, err := f.ReadAt(tail, size-int64(len(tail))); err != nil {
+		return SessionEnd{}, false
+	}
+	tail, whole := bytes.CutSuffix(tail, []byte("\n"))
+	e, err := decode(tail[bytes.LastIndexByte(tail, '\n')+1:])
+	end, ok := e.Body.(SessionEnd)
+	return end, ok && whole && err == nil
+}

@@ -1,0 +1,68 @@
+package sessionlog
+
+import (
+	"fmt"
+
+	"chock/internal/chat"
+	"chock/internal/text"
+)
+
+// Totals is the fold of usage events.
+type Totals struct {
+	// Cost is in USD, and covers the priced turns only.
+	Cost         float64 `json:"cost"`
+	Turns        int     `json:"turns"`
+	FreeTurns    int     `json:"free_turns"`
+	UnknownTurns int     `json:"unknown_turns"`
+	chat.Usage
+}
+
+// Add counts one request.
+func (t *Totals) Add(u ModelUsage) {
+	one := Totals{Turns: 1, Usage: u.Usage}
+	switch {
+	case u.Billing == chat.Free:
+		one.FreeTurns = 1
+	case u.Cost == nil:
+		one.UnknownTurns = 1
+	default:
+		one.Cost = *u.Cost
+	}
+	t.Merge(one)
+}
+
+// Merge adds other totals.
+func (t *Totals) Merge(o Totals) {
+	t.Cost += o.Cost
+	t.Turns += o.Turns
+	t.FreeTurns += o.FreeTurns
+	t.UnknownTurns += o.UnknownTurns
+	t.Input += o.Input
+	t.Output += o.Output
+	t.CacheRead += o.CacheRead
+	t.CacheWrite += o.CacheWrite
+}
+
+// CostText words the cost. An unknown one is never shown as zero.
+func (t Totals) CostText() string {
+	switch {
+	case t.Turns > 0 && t.FreeTurns == t.Turns:
+		return "free"
+	case t.UnknownTurns == 0:
+		return Dollars(t.Cost)
+	case t.Cost == 0:
+		return "unknown (" + text.Count(t.UnknownTurns, "unpriced turn") + ")"
+	}
+	return Dollars(t.Cost) + " + " + text.Count(t.UnknownTurns, "unpriced turn")
+}
+
+// Dollars words an amount with enough places to tell it from nothing.
+func Dollars(usd float64) string {
+	switch {
+	case usd > 0 && usd < 0.0001:
+		return "<$0.0001"
+	case usd > 0 && usd < 0.1:
+		return fmt.Sprintf("$%.4f", usd)
+	}
+	return fmt.Sprintf("$%.2f", usd)
+}

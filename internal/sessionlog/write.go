@@ -1,0 +1,122 @@
+package sessionlog
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"time"
+)
+
+// ErrRunning means that another process owns the log.
+var ErrRunning = errors.New("the session is running in another process")
+
+// Writer is the owner of a log. It holds the lock until Close.
+type Writer struct {
+	file  *os.File
+	chain Chain
+	visit func(Event)
+	err   error
+}
+
+// Create writes a new log that appears whole, with its first events, or not at
+// all. Every event, from then on too, is passed to visit once it is on disk.
+func Create(path string, visit func(Event), first ...Body) (*Writer, error) {
+	dir := filepath.Dir(path)
+	if err := os.MkdirAll(dir, 0o700); err != nil {
+		return nil, err
+	}
+	f, err := os.CreateTemp(dir, ".new-")
+	if err != nil {
+		return nil, err
+	}
+	var events []Event
+	w := &Writer{file: f, visit: func(e Event) { events = append(events, e) }}
+	if err = lock(f); err == nil {
+		err = w.Append(first...)
+	}
+	if err == nil {
+		err = os.Rename(f.Name(), path)
+	}
+	if err != nil {
+		return nil, errors.Join(err, f.Close(), os.Remove(f.Name()))
+	}
+	if d, err := os.Open(dir); err == nil {
+		_ = d.Sync() // some filesystems cannot sync a directory
+		_ = d.Close()
+	}
+	w.visit = visit
+	for _, e := range events {
+		visit(e)
+	}
+	return w, nil
+}
+
+// Open takes over an existing log and passes its events to visit. It writes
+// nothing: a torn line is repaired by the first Append.
+func Open(path string, visit func(Event)) (*Writer, error) {
+	f, err := os.OpenFile(path, os.O_RDWR, 0)
+	if err != nil {
+		return nil, err
+	}
+	w := &Writer{file: f, visit: visit}
+	if err = lock(f); err == nil {
+		w.chain, err = Scan(f, visit)
+	}
+	if err != nil {
+		return nil, errors.Join(err, f.Close())
+	}
+	return w, nil
+}
+
+// Chain returns the log's state as of the last event.
+func (w *Writer) Chain() Chain { return w.chain }
+
+// Append writes events and returns once they are on disk. After one failure
+// every later call fails, so the log never has a gap.
+func (w *Writer) Append(bodies ...Body) error {
+	if w.err != nil || len(bodies) == 0 {
+		return w.err
+	}
+	if len(w.chain.Torn) > 0 {
+		// The repair holds the torn bytes, so it is longer and covers them in one write.
+		bodies = append([]Body{LogRepair{Torn: w.chain.Torn}}, bodies...)
+	}
+	var data []byte
+	events := make([]Event, len(bodies))
+	head := w.chain.Head
+	for i, body := range bodies {
+		e := Event{TimeMS: time.Now().UnixMilli(), Body: body}
+		if head.Line != nil {
+			e.ID, e.Prev = head.ID+1, hashLine(head.Line)
+		}
+		if err := e.encode(); err != nil {
+			return w.fail(err)
+		}
+		data = append(append(data, e.Line...), '\n')
+		events[i], head = e, e
+	}
+	if _, err := w.file.WriteAt(data, w.chain.Size); err != nil {
+		return w.fail(err)
+	}
+	if err := w.file.Sync(); err != nil {
+		return w.fail(err)
+	}
+	w.chain = Chain{Head: head, Size: w.chain.Size + int64(len(data))}
+	for _, e := range events {
+		w.visit(e)
+	}
+	return nil
+}
+
+func (w *Writer) fail(err error) error {
+	if pathErr, ok := errors.AsType[*os.PathError](err); ok {
+		err = pathErr.Err // its path may be the temporary name
+	}
+	w.err = fmt.Errorf("the session log in %s cannot be written: %w; make room there, then continue",
+		filepath.Dir(w.file.Name()), err)
+	return w.err
+}
+
+// Close releases the log.
+func (w *Writer) Close() error { return w.file.Close() }

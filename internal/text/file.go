@@ -1,0 +1,87 @@
+// Package text handles text that comes from outside: files as people save
+// them, and strings that must stay harmless on a terminal.
+package text
+
+import (
+	"bytes"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"strings"
+	"syscall"
+	"unicode/utf16"
+)
+
+// BOM is the UTF-8 byte order mark.
+const BOM = "\xef\xbb\xbf"
+
+// Clean returns a file's text without a byte order mark and with LF endings.
+// UTF-16, which PowerShell writes, is decoded.
+func Clean(data []byte) string {
+	var s string
+	switch {
+	case bytes.HasPrefix(data, []byte{0xff, 0xfe}):
+		s = fromUTF16(data[2:], binary.LittleEndian)
+	case bytes.HasPrefix(data, []byte{0xfe, 0xff}):
+		s = fromUTF16(data[2:], binary.BigEndian)
+	default:
+		s = strings.TrimPrefix(string(data), BOM)
+	}
+	return strings.ReplaceAll(strings.ReplaceAll(s, "\r\n", "\n"), "\r", "\n")
+}
+
+func fromUTF16(data []byte, order binary.ByteOrder) string {
+	units := make([]uint16, len(data)/2)
+	for i := range units {
+		units[i] = order.Uint16(data[2*i:])
+	}
+	return string(utf16.Decode(units))
+}
+
+// ErrNotRegular marks a directory, FIFO, socket or device.
+var ErrNotRegular = errors.New("not a regular file")
+
+// Open opens a regular file for reading, and never blocks on a FIFO.
+func Open(path string) (*os.File, os.FileInfo, error) {
+	f, err := os.OpenFile(path, os.O_RDONLY|syscall.O_NONBLOCK, 0)
+	if err != nil {
+		return nil, nil, err
+	}
+	info, err := f.Stat()
+	if err == nil && !info.Mode().IsRegular() {
+		err = fmt.Errorf("%s: %w", path, ErrNotRegular)
+	}
+	if err != nil {
+		_ = f.Close()
+		return nil, nil, err
+	}
+	return f, info, nil
+}
+
+// ReadFile reads a regular file of at most limit bytes.
+func ReadFile(path string, limit int64) ([]byte, error) {
+	f, info, err := Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer f.Close()
+	if info.Size() > limit {
+		return nil, overLimit(path, limit)
+	}
+	return ReadAll(f, path, limit)
+}
+
+// ReadAll reads at most limit bytes. The name is for the error.
+func ReadAll(r io.Reader, name string, limit int64) ([]byte, error) {
+	data, err := io.ReadAll(io.LimitReader(r, limit+1))
+	if int64(len(data)) > limit {
+		return nil, overLimit(name, limit)
+	}
+	return data, err
+}
+
+func overLimit(name string, limit int64) error {
+	return fmt.Errorf("%s is larger than the limit of %s", name, Size(limit))
+}
