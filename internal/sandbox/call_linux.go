@@ -1,0 +1,124 @@
+package sandbox
+
+import (
+	"encoding/gob"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"strings"
+	"syscall"
+	"time"
+
+	"golang.org/x/sys/unix"
+)
+
+// builtinGrace is how long a builtin may go on after a hang-up, so that a
+// write in progress lands whole.
+const builtinGrace = 500 * time.Millisecond
+
+// serveCall is process 1 of a call. It confines itself, then waits for its one job.
+func serveCall(socket *os.File, builtin Builtin) error {
+	in, out := gob.NewDecoder(socket), gob.NewEncoder(socket)
+	var c confinement
+	if err := in.Decode(&c); err != nil {
+		return err
+	}
+	missing, err := confine(c)
+	if err := report(out, missing, err); err != nil {
+		return err
+	}
+	var req request
+	if err := in.Decode(&req); err != nil {
+		return err
+	}
+	hungUp := make(chan struct{})
+	go func() {
+		_, _ = socket.Read(make([]byte, 1))
+		close(hungUp)
+	}()
+	var status Status
+	if err := os.Chdir(req.Dir); err != nil {
+		status.NotStarted = fmt.Sprintf("the directory %s cannot be entered: %v", req.Dir, errors.Unwrap(err))
+	} else if len(req.Argv) == 0 {
+		status = runBuiltin(builtin, hungUp)
+	} else {
+		status = runProgram(req, hungUp)
+	}
+	closeAll(os.Stdin, os.Stdout, os.Stderr)
+	return out.Encode(status)
+}
+
+func runBuiltin(builtin Builtin, hungUp <-chan struct{}) Status {
+	go func() {
+		<-hungUp
+		time.Sleep(builtinGrace)
+		syscall.Exit(1)
+	}()
+	if err := builtin(os.Stdin, os.Stdout); err != nil {
+		return Status{NotStarted: err.Error()}
+	}
+	return Status{}
+}
+
+func runProgram(req request, hungUp <-chan struct{}) Status {
+	pid, err := start(req)
+	if err != nil {
+		return Status{NotStarted: err.Error()}
+	}
+	go func() {
+		<-hungUp
+		_ = unix.Kill(-1, unix.SIGKILL)
+	}()
+	var status Status
+	for child, how := reap(-1); child > 0; child, how = reap(-1) {
+		if child != pid {
+			continue
+		}
+		if how.Signaled() {
+			status.Signal = how.Signal()
+		} else {
+			status.Code = how.ExitStatus()
+		}
+		_ = unix.Kill(-1, unix.SIGKILL) // whatever it left behind
+	}
+	return status
+}
+
+func start(req request) (int, error) {
+	for _, entry := range req.Env {
+		if path, ok := strings.CutPrefix(entry, "PATH="); ok {
+			_ = os.Setenv("PATH", path) // for LookPath; a value with a NUL fails at exec
+		}
+	}
+	name := req.Argv[0]
+	path, err := exec.LookPath(name)
+	if errors.Is(err, exec.ErrNotFound) || errors.Is(err, os.ErrNotExist) {
+		return 0, fmt.Errorf("the program %q was not found", name)
+	}
+	if err == nil || errors.Is(err, exec.ErrDot) {
+		files := []uintptr{0, 1, 2}
+		if req.MergeOutput {
+			files[2] = 1
+		}
+		var pid int
+		// Its own session, so that a script's `kill 0` does not reach this process.
+		pid, err = syscall.ForkExec(path, req.Argv, &syscall.ProcAttr{
+			Env: req.Env, Files: files, Sys: &syscall.SysProcAttr{Setsid: true, Setctty: req.Terminal},
+		})
+		if err == nil {
+			return pid, nil
+		}
+	}
+	errno, _ := errors.AsType[syscall.Errno](err)
+	switch errno {
+	case unix.ENOENT:
+		return 0, fmt.Errorf("the interpreter that %q names in its first line was not found", name)
+	case unix.ENOEXEC:
+		return 0, fmt.Errorf("%q is not a program and has no #! line; run it through its interpreter", name)
+	case 0:
+		return 0, fmt.Errorf("%q cannot be run: %w", name, err)
+	default:
+		return 0, fmt.Errorf("%q cannot be run: %w", name, errno)
+	}
+}

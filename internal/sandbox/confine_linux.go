@@ -1,0 +1,88 @@
+package sandbox
+
+import (
+	"errors"
+	"fmt"
+	"unsafe"
+
+	"github.com/landlock-lsm/go-landlock/landlock"
+	ll "github.com/landlock-lsm/go-landlock/landlock/syscall"
+	"golang.org/x/sys/unix"
+	"kernel.org/pub/linux/libs/security/libcap/psx"
+)
+
+// confine takes a call's first process from the holder's powers to none. Each
+// step covers every thread, because builtins run in this very process.
+func confine(c confinement) (missing []Gap, err error) {
+	unix.CloseOnExec(socketFD)
+	for _, m := range c.Mounts {
+		if err := mountForCall(m, c.Root); err != nil {
+			return nil, fmt.Errorf("mounting %s: %w", m.Target, err)
+		}
+	}
+	if _, _, errno := psx.Syscall3(unix.SYS_CAPSET,
+		uintptr(unsafe.Pointer(&capHeader)), uintptr(unsafe.Pointer(&noCapabilities)), 0); errno != 0 {
+		return nil, fmt.Errorf("dropping capabilities: %w", errno)
+	}
+	if err := ll.AllThreadsPrctl(unix.PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0); err != nil {
+		return nil, fmt.Errorf("setting no_new_privs: %w", err)
+	}
+	if version, err := ll.LandlockGetABIVersion(); err != nil {
+		missing = append(missing, Gap{Landlock, err.Error()})
+	} else if version < 2 {
+		missing = append(missing, Gap{Landlock, "its first version forbids moving files between folders"})
+	} else if err := restrictPaths(c.Access); err != nil {
+		return nil, fmt.Errorf("applying Landlock: %w", err)
+	}
+	if err := filterSyscalls(); err != nil {
+		missing = append(missing, Gap{Seccomp, err.Error()})
+	}
+	// Keeps the program out of this process's memory and descriptors.
+	return missing, unix.Prctl(unix.PR_SET_DUMPABLE, 0, 0, 0, 0)
+}
+
+// These are package variables so that they cannot move while threads read them.
+var (
+	capHeader      = unix.CapUserHeader{Version: unix.LINUX_CAPABILITY_VERSION_3}
+	noCapabilities [2]unix.CapUserData
+)
+
+func mountForCall(m Mount, root bool) error {
+	const flags = unix.MS_NOSUID | unix.MS_NODEV
+	switch m.Kind {
+	case Proc:
+		if root {
+			return unix.Mount("proc", m.Target, "proc", flags|unix.MS_NOEXEC|unix.MS_RDONLY, "")
+		}
+		return unix.Mount("proc", m.Target, "proc", flags|unix.MS_NOEXEC, "")
+	case Terminals:
+		return unix.Mount("devpts", m.Target, "devpts", unix.MS_NOSUID|unix.MS_NOEXEC, "newinstance,ptmxmode=0666,mode=0620")
+	case Scratch:
+		return unix.Mount("tmpfs", m.Target, "tmpfs", flags, "mode=1777")
+	default:
+		return freeze(m.Target)
+	}
+}
+
+func freeze(path string) error {
+	tree, err := unix.OpenTree(unix.AT_FDCWD, path, unix.OPEN_TREE_CLONE|unix.OPEN_TREE_CLOEXEC|unix.AT_SYMLINK_NOFOLLOW)
+	if errors.Is(err, unix.ENOENT) {
+		return nil
+	} else if err != nil {
+		return err
+	}
+	defer unix.Close(tree)
+	if err := unix.MountSetattr(tree, "", unix.AT_EMPTY_PATH, &unix.MountAttr{Attr_set: unix.MOUNT_ATTR_RDONLY}); err != nil {
+		return err
+	}
+	return unix.MoveMount(tree, "", unix.AT_FDCWD, path, unix.MOVE_MOUNT_F_EMPTY_PATH)
+}
+
+func restrictPaths(a access) error {
+	return landlock.V9.BestEffort().RestrictPaths(
+		landlock.RODirs(a.Read...),
+		// A call may have renamed the parent of a mount; that only narrows the next one.
+		landlock.RWDirs(a.Write...).WithRefer().WithIoctlDev().WithResolveUnix().IgnoreIfMissing(),
+		landlock.RWFiles(a.Devices...).WithIoctlDev(),
+	)
+}

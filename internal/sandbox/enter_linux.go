@@ -1,0 +1,162 @@
+package sandbox
+
+import (
+	"encoding/gob"
+	"errors"
+	"fmt"
+	"io"
+	"math"
+	"os"
+	"runtime"
+	"sync"
+	"syscall"
+	"time"
+
+	"golang.org/x/sys/unix"
+)
+
+// Builtin is code of this binary that runs as a call, in place of a program.
+type Builtin func(stdin io.Reader, stdout io.Writer) error
+
+// socketFD is where a holder or a call finds its line to Chock.
+const socketFD = 3
+
+// Enter takes over a process that was started as part of a sandbox, and
+// otherwise returns at once. Call it from an init function, so that those
+// processes skip the start-up of the rest of the program.
+func Enter(builtin Builtin) {
+	if len(os.Args) != 1 {
+		return
+	}
+	var serve func(socket *os.File) error
+	switch os.Args[0] {
+	case holderName:
+		serve = hold
+	case callName:
+		serve = func(socket *os.File) error { return serveCall(socket, builtin) }
+	case probeName:
+		serve = func(*os.File) error { return nil }
+	default:
+		return
+	}
+	runtime.LockOSThread() // the capability bounding set belongs to the thread that forks
+	// Both kill every process they can see, which is safe only at the top of a PID namespace.
+	if os.Args[0] != probeName && os.Getpid() != 1 || serve(os.NewFile(socketFD, "chock")) != nil {
+		syscall.Exit(1)
+	}
+	syscall.Exit(0)
+}
+
+func report(out *gob.Encoder, missing []Gap, err error) error {
+	r := ready{Missing: missing}
+	if err != nil {
+		r.Err = err.Error()
+	}
+	return errors.Join(err, out.Encode(r))
+}
+
+// hold builds the session's root, then starts a call for each set of descriptors
+// it is sent. When Chock hangs up, for whatever reason, everything ends.
+func hold(socket *os.File) error {
+	var mounts []Mount
+	if err := gob.NewDecoder(socket).Decode(&mounts); err != nil {
+		return err
+	}
+	missing, err := buildRoot(mounts)
+	if err == nil {
+		err = errors.Join(loopbackUp(), shed())
+	}
+	if err := report(gob.NewEncoder(socket), missing, err); err != nil {
+		return err
+	}
+	var calls sync.WaitGroup
+	for {
+		fds, err := receiveFDs()
+		if err != nil {
+			break
+		}
+		spawnCall(fds, &calls)
+	}
+	// The calls lost their sockets too. One that is writing a file may finish.
+	time.AfterFunc(2*builtinGrace, func() { _ = unix.Kill(-1, unix.SIGKILL) })
+	calls.Wait()
+	return nil
+}
+
+// shed gives up what no call may inherit: descriptors, and any way back to a capability.
+func shed() error {
+	if err := unix.CloseRange(socketFD, math.MaxUint32, unix.CLOSE_RANGE_CLOEXEC); err != nil {
+		return fmt.Errorf("closing descriptors: %w", err)
+	}
+	for capability := uintptr(0); ; capability++ {
+		if err := unix.Prctl(unix.PR_CAPBSET_DROP, capability, 0, 0, 0); errors.Is(err, unix.EINVAL) {
+			return nil // past the last one
+		} else if err != nil {
+			return fmt.Errorf("dropping capabilities: %w", err)
+		}
+	}
+}
+
+func loopbackUp() error {
+	fd, err := unix.Socket(unix.AF_INET, unix.SOCK_DGRAM|unix.SOCK_CLOEXEC, 0)
+	if err != nil {
+		return err
+	}
+	defer unix.Close(fd)
+	lo, err := unix.NewIfreq("lo")
+	if err != nil {
+		return err
+	}
+	lo.SetUint16(unix.IFF_UP | unix.IFF_LOOPBACK | unix.IFF_RUNNING)
+	return os.NewSyscallError("bringing up loopback", unix.IoctlIfreq(fd, unix.SIOCSIFFLAGS, lo))
+}
+
+func receiveFDs() ([]int, error) {
+	rights := make([]byte, unix.CmsgSpace(4*(socketFD+1)))
+	for {
+		n, size, _, _, err := unix.Recvmsg(socketFD, make([]byte, 1), rights, unix.MSG_CMSG_CLOEXEC)
+		if errors.Is(err, unix.EINTR) {
+			continue
+		}
+		if err != nil || n == 0 {
+			return nil, io.EOF
+		}
+		messages, err := unix.ParseSocketControlMessage(rights[:size])
+		if err != nil || len(messages) != 1 {
+			return nil, io.EOF
+		}
+		return unix.ParseUnixRights(&messages[0])
+	}
+}
+
+func spawnCall(fds []int, calls *sync.WaitGroup) {
+	files := make([]uintptr, len(fds))
+	for i, fd := range fds {
+		files[i] = uintptr(fd)
+	}
+	pid, err := syscall.ForkExec("/proc/self/exe", []string{callName}, &syscall.ProcAttr{
+		Env: helperEnv, Files: files,
+		Sys: &syscall.SysProcAttr{Setsid: true, Cloneflags: unix.CLONE_NEWNS | unix.CLONE_NEWPID | unix.CLONE_NEWIPC},
+	})
+	last := len(fds) - 1
+	socket := os.NewFile(files[last], "call")
+	if err != nil {
+		_ = report(gob.NewEncoder(socket), nil, fmt.Errorf("starting a call in new namespaces: %w", err))
+	} else {
+		calls.Go(func() { _, _ = reap(pid) })
+	}
+	closeAll(socket)
+	for _, fd := range fds[:last] {
+		_ = unix.Close(fd)
+	}
+}
+
+// reap waits for a child, or with -1 for any.
+func reap(pid int) (int, unix.WaitStatus) {
+	for {
+		var status unix.WaitStatus
+		if got, err := unix.Wait4(pid, &status, unix.WALL, nil); !errors.Is(err, unix.EINTR) {
+			return got, status
+		}
+	}
+}

@@ -1,0 +1,82 @@
+package sandbox
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+
+	"golang.org/x/sys/unix"
+)
+
+// Layers lists every layer, in the order they build on each other.
+var Layers = []Layer{UserNamespace, MountNamespace, PIDNamespace, IPCNamespace, NetworkNamespace, Root, Landlock, Seccomp, Overlay}
+
+// Required reports whether there is no real boundary without the layer.
+func (l Layer) Required() bool { return slices.Index(Layers, l) <= slices.Index(Layers, Root) }
+
+// Lacks reports whether layer is among gaps.
+func Lacks(gaps []Gap, layer Layer) bool {
+	return slices.ContainsFunc(gaps, func(g Gap) bool { return g.Layer == layer })
+}
+
+// Probe tries each layer in a child process and returns those that fail.
+// The spec should hold a CopyOnWrite mount, so that overlays are tried too.
+func Probe(spec Spec) []Gap {
+	var gaps []Gap
+	for i, flag := range []uintptr{0, unix.CLONE_NEWNS, unix.CLONE_NEWPID, unix.CLONE_NEWIPC, unix.CLONE_NEWNET} {
+		if err := again(probeName, flag).Run(); err != nil {
+			if errno, ok := errors.AsType[unix.Errno](err); ok {
+				err = errno
+			}
+			gaps = append(gaps, Gap{Layers[i], err.Error()})
+		}
+	}
+	s, err := open(spec, nil)
+	if err != nil {
+		gaps = append(gaps, Gap{Root, err.Error()})
+		for _, layer := range Layers[slices.Index(Layers, Root)+1:] {
+			gaps = append(gaps, Gap{layer, untried})
+		}
+		return gaps
+	}
+	defer s.Close()
+	return append(gaps, s.Missing...)
+}
+
+const untried = "cannot be tried without the layers above"
+
+// Remedy says how to get the layer on this machine.
+func (g Gap) Remedy() string {
+	switch {
+	case g.Cause == untried:
+		return ""
+	case g.Layer == Landlock:
+		return "use Linux 5.19 or later, with landlock in the kernel's lsm= list"
+	case g.Layer == Seccomp:
+		return "use a kernel built with CONFIG_SECCOMP_FILTER, outside any container that forbids seccomp"
+	case g.Layer == Overlay:
+		return "load the overlay module, and keep XDG_STATE_HOME on a local filesystem such as ext4, xfs or btrfs"
+	}
+	for _, kind := range []string{"user", "mnt", "pid", "ipc", "net"} {
+		if name := "user.max_" + kind + "_namespaces"; sysctl(name) == "0" {
+			return fmt.Sprintf("run: sudo sysctl -w %s=10000", name)
+		}
+	}
+	switch {
+	case sysctl("kernel.unprivileged_userns_clone") == "0":
+		return "run: sudo sysctl -w kernel.unprivileged_userns_clone=1"
+	case sysctl("kernel.apparmor_restrict_unprivileged_userns") == "1":
+		exe, _ := os.Executable()
+		return fmt.Sprintf("AppArmor limits user namespaces. Allow this one program: save these lines as /etc/apparmor.d/chock\n"+
+			"    abi <abi/4.0>,\n    profile chock %q flags=(unconfined) {\n      userns,\n    }\n"+
+			"and run: sudo apparmor_parser -r /etc/apparmor.d/chock", exe)
+	}
+	return "use Linux 5.12 or later; a container must allow user namespaces and leave /proc unmasked"
+}
+
+func sysctl(name string) string {
+	value, _ := os.ReadFile("/proc/sys/" + strings.ReplaceAll(name, ".", "/"))
+	return strings.TrimSpace(string(value))
+}

@@ -1,0 +1,191 @@
+package sandbox
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"golang.org/x/sys/unix"
+)
+
+const (
+	harmless = unix.MOUNT_ATTR_NOSUID | unix.MOUNT_ATTR_NODEV
+	noTree   = -1
+)
+
+// buildRoot replaces the holder's root with the given mounts. It picks up every
+// source first and lets go of the host's tree before placing any, so no link
+// in a folder that the agent once wrote can lead it back outside.
+func buildRoot(mounts []Mount) (missing []Gap, err error) {
+	if err := unix.Mount("", "/", "", unix.MS_REC|unix.MS_PRIVATE, ""); err != nil {
+		return nil, fmt.Errorf("making mounts private: %w", err)
+	}
+	trees := make([]int, len(mounts))
+	for i, m := range mounts {
+		trees[i], err = pickUp(m)
+		if err != nil && m.Kind == CopyOnWrite {
+			missing = append(missing, Gap{Overlay, fmt.Sprintf("%s is read-only: %v", m.Target, err)})
+			trees[i], err = cloneTree(m.Source, harmless|unix.MOUNT_ATTR_RDONLY)
+		}
+		if err != nil {
+			return nil, fmt.Errorf("opening the source of %s: %w", m.Target, err)
+		}
+	}
+	if err := leaveHost(); err != nil {
+		return nil, fmt.Errorf("changing the root: %w", err)
+	}
+	skeleton := []string{"/"} // writable only until everything has its place
+	for i, m := range mounts {
+		if err := place(m, trees[i]); err != nil {
+			return nil, fmt.Errorf("mounting %s: %w", m.Target, err)
+		}
+		if m.Kind == EmptyDir {
+			skeleton = append(skeleton, m.Target)
+		}
+	}
+	for _, path := range skeleton {
+		if err := unix.MountSetattr(unix.AT_FDCWD, path, 0, &unix.MountAttr{Attr_set: unix.MOUNT_ATTR_RDONLY}); err != nil {
+			return nil, fmt.Errorf("making %s read-only: %w", path, err)
+		}
+	}
+	return missing, nil
+}
+
+// pickUp returns the mount's content as a tree that is attached nowhere.
+func pickUp(m Mount) (int, error) {
+	switch m.Kind {
+	case ReadOnly:
+		return cloneTree(m.Source, harmless|unix.MOUNT_ATTR_RDONLY)
+	case Writable:
+		return cloneTree(m.Source, harmless)
+	case Device:
+		// Read-only protects the node's owner and mode; the device still takes writes.
+		return cloneTree(m.Source, unix.MOUNT_ATTR_NOSUID|unix.MOUNT_ATTR_RDONLY)
+	case EmptyFile:
+		return cloneTree("/dev/null", unix.MOUNT_ATTR_NOSUID|unix.MOUNT_ATTR_RDONLY)
+	case EmptyDir:
+		return newFilesystem("tmpfs", "mode=0755")
+	case CopyOnWrite:
+		return newOverlay(m)
+	case Proc:
+		// A call may mount its own /proc only where a whole one is already in sight.
+		return newFilesystem("proc")
+	default:
+		return noTree, nil
+	}
+}
+
+func cloneTree(source string, attributes uint64) (int, error) {
+	fd, err := unix.OpenTree(unix.AT_FDCWD, source, unix.OPEN_TREE_CLONE|unix.OPEN_TREE_CLOEXEC|unix.AT_RECURSIVE)
+	if err != nil {
+		return noTree, err
+	}
+	return fd, unix.MountSetattr(fd, "", unix.AT_EMPTY_PATH|unix.AT_RECURSIVE, &unix.MountAttr{Attr_set: attributes})
+}
+
+func newFilesystem(kind string, options ...string) (int, error) {
+	fs, err := unix.Fsopen(kind, unix.FSOPEN_CLOEXEC)
+	if err != nil {
+		return noTree, err
+	}
+	defer unix.Close(fs)
+	for _, option := range options {
+		if key, value, ok := strings.Cut(option, "="); ok {
+			err = unix.FsconfigSetString(fs, key, value)
+		} else {
+			err = unix.FsconfigSetFlag(fs, key)
+		}
+		if err != nil {
+			return noTree, fmt.Errorf("%s: %w", option, err)
+		}
+	}
+	if err := unix.FsconfigCreate(fs); err != nil {
+		return noTree, err
+	}
+	return unix.Fsmount(fs, unix.FSMOUNT_CLOEXEC, harmless)
+}
+
+func newOverlay(m Mount) (int, error) {
+	upper, work := filepath.Join(m.Layer, "upper"), filepath.Join(m.Layer, "work")
+	// Volatile spares the unmount a sync of the whole disk, and leaves a mark in work.
+	options := []string{"userxattr", "volatile"}
+	if err := errors.Join(os.RemoveAll(work), os.MkdirAll(work, 0o700), os.MkdirAll(upper, 0o755)); err != nil {
+		return noTree, err
+	}
+	for _, dir := range [][2]string{{"lowerdir", m.Source}, {"upperdir", upper}, {"workdir", work}} {
+		// By descriptor, because commas and colons in a path would be read as syntax.
+		fd, err := unix.Open(dir[1], unix.O_PATH|unix.O_CLOEXEC, 0)
+		if err != nil {
+			return noTree, err
+		}
+		defer unix.Close(fd)
+		options = append(options, fmt.Sprintf("%s=/proc/self/fd/%d", dir[0], fd))
+	}
+	return newFilesystem("overlay", options...)
+}
+
+func leaveHost() error {
+	// Any folder will do as a foothold; this one always exists.
+	if err := unix.Mount("tmpfs", "/dev", "tmpfs", unix.MS_NOSUID|unix.MS_NODEV, "mode=0755"); err != nil {
+		return err
+	}
+	if err := unix.Chdir("/dev"); err != nil {
+		return err
+	}
+	if err := unix.PivotRoot(".", "."); err != nil {
+		return err
+	}
+	return errors.Join(unix.Unmount(".", unix.MNT_DETACH), unix.Chdir("/"))
+}
+
+func place(m Mount, tree int) error {
+	if m.Kind == Frozen {
+		return nil
+	}
+	if err := makeDirs(filepath.Dir(m.Target)); err != nil {
+		return err
+	}
+	if m.Kind == Symlink {
+		return errors.Join(os.RemoveAll(m.Target), os.Symlink(m.Source, m.Target))
+	}
+	if tree == noTree {
+		return makeDirs(m.Target)
+	}
+	defer unix.Close(tree)
+	var source unix.Stat_t
+	err := unix.Fstat(tree, &source)
+	if err == nil && source.Mode&unix.S_IFMT == unix.S_IFDIR {
+		err = makeDirs(m.Target)
+	} else if err == nil {
+		if err = unix.Mknod(m.Target, unix.S_IFREG|0o644, 0); errors.Is(err, unix.EEXIST) {
+			err = nil
+		}
+	}
+	if err != nil {
+		return err
+	}
+	return unix.MoveMount(tree, "", unix.AT_FDCWD, m.Target, unix.MOVE_MOUNT_F_EMPTY_PATH)
+}
+
+// makeDirs makes path a real folder. A link in the way, which an earlier run
+// could have left to steer a mount, is removed.
+func makeDirs(path string) error {
+	if path == "/" {
+		return nil
+	}
+	if err := makeDirs(filepath.Dir(path)); err != nil {
+		return err
+	}
+	info, err := os.Lstat(path)
+	if err == nil && info.IsDir() {
+		return nil
+	}
+	if err == nil && info.Mode()&os.ModeSymlink != 0 {
+		if err := os.Remove(path); err != nil {
+			return err
+		}
+	}
+	return os.Mkdir(path, 0o755)
+}

@@ -1,0 +1,166 @@
+package sandbox
+
+import (
+	"context"
+	"encoding/gob"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"sync"
+	"time"
+
+	"golang.org/x/sys/unix"
+)
+
+// Command is one call.
+type Command struct {
+	// Argv is the program, found on Env's PATH. If empty, the builtin given to Enter runs.
+	Argv []string
+	Env  []string
+	Dir  string
+
+	Stdin  io.Reader
+	Stdout io.Writer
+	// Stderr, if nil, shares Stdout's pipe, which keeps the two in order.
+	Stderr io.Writer
+	// Terminal, if set, is a pty that stands in for all three and controls the program.
+	Terminal *os.File
+}
+
+// call is this side of a process that is confined, or soon will be.
+type call struct {
+	socket                *os.File
+	in                    *gob.Decoder
+	out                   *gob.Encoder
+	stdin, stdout, stderr *os.File
+}
+
+func (s *Sandbox) newCall(terminal *os.File) (_ *call, err error) {
+	c := &call{}
+	var theirs []*os.File // in the order of their descriptors there
+	defer func() {
+		if closeAll(theirs...); err != nil {
+			c.close()
+		}
+	}()
+	for i, ours := range []**os.File{&c.stdin, &c.stdout, &c.stderr, &c.socket} {
+		var other *os.File
+		if ours == &c.socket {
+			*ours, other, err = socketPair()
+		} else {
+			*ours, other, err = pipe(i == 0)
+		}
+		if err != nil {
+			return nil, err
+		}
+		theirs = append(theirs, other)
+	}
+	fds := make([]int, len(theirs))
+	for i, f := range theirs {
+		if terminal != nil && i < 3 {
+			f = terminal
+		}
+		fds[i] = int(f.Fd())
+	}
+	err = withFD(s.control, func(fd int) error {
+		return unix.Sendmsg(fd, []byte{0}, unix.UnixRights(fds...), nil, unix.MSG_NOSIGNAL)
+	})
+	if err != nil {
+		return nil, fmt.Errorf("the sandbox's holder process is gone: %w", err)
+	}
+	c.in, c.out = gob.NewDecoder(c.socket), gob.NewEncoder(c.socket)
+	return c, c.out.Encode(s.confinement)
+}
+
+func pipe(weWrite bool) (ours, theirs *os.File, err error) {
+	var fds [2]int
+	if err := unix.Pipe2(fds[:], unix.O_CLOEXEC); err != nil {
+		return nil, nil, err
+	}
+	if weWrite {
+		return ends(fds[1], fds[0])
+	}
+	return ends(fds[0], fds[1])
+}
+
+func (c *call) close() { closeAll(c.socket, c.stdin, c.stdout, c.stderr) }
+
+// ErrCallDied means that a call's first process was killed, and with it the rest.
+var ErrCallDied = errors.New("the call's sandbox was killed")
+
+// Run runs cmd in a fresh sandbox. When it returns, no process of the call is
+// left. If ctx ends first, they are killed and its cause is returned.
+func (s *Sandbox) Run(ctx context.Context, cmd Command) (Status, error) {
+	if ctx.Err() != nil {
+		return Status{}, context.Cause(ctx)
+	}
+	take := s.take
+	if cmd.Terminal != nil {
+		take = func() (*call, error) { return s.newCall(cmd.Terminal) }
+	}
+	c, err := take()
+	if err != nil {
+		return Status{}, err
+	}
+	defer c.close()
+	defer context.AfterFunc(ctx, c.cancel)()
+	status, err := c.run(cmd, s.Missing)
+	if ctx.Err() != nil && (err != nil || !status.OK()) {
+		return status, context.Cause(ctx)
+	}
+	s.Prepare()
+	return status, err
+}
+
+// cancel hangs up on the call, which then kills its processes and reports.
+func (c *call) cancel() {
+	const patience = 5 * time.Second // for a process stuck in the kernel
+	_ = withFD(c.socket, func(fd int) error { return unix.Shutdown(fd, unix.SHUT_WR) })
+	for _, f := range []*os.File{c.socket, c.stdout, c.stderr} {
+		_ = f.SetReadDeadline(time.Now().Add(patience))
+	}
+}
+
+func (c *call) run(cmd Command, known []Gap) (Status, error) {
+	missing, err := awaitReady(c.in)
+	if err != nil {
+		return Status{}, err
+	}
+	for _, gap := range missing {
+		if !Lacks(known, gap.Layer) {
+			return Status{}, fmt.Errorf("%s worked at the start and fails now: %s", gap.Layer, gap.Cause)
+		}
+	}
+	err = c.out.Encode(request{Argv: cmd.Argv, Env: cmd.Env, Dir: cmd.Dir,
+		MergeOutput: cmd.Stderr == nil, Terminal: cmd.Terminal != nil})
+	if err != nil {
+		return Status{}, err
+	}
+	go func() {
+		if cmd.Stdin != nil {
+			_, _ = io.Copy(c.stdin, cmd.Stdin) // a program need not read its input
+		}
+		closeAll(c.stdin)
+	}()
+	var drained sync.WaitGroup
+	var outErr, errErr error
+	drained.Go(func() { outErr = drain(cmd.Stdout, c.stdout) })
+	drained.Go(func() { errErr = drain(cmd.Stderr, c.stderr) })
+	var status Status
+	if c.in.Decode(&status) != nil {
+		err = ErrCallDied
+	}
+	drained.Wait()
+	return status, errors.Join(err, outErr, errErr)
+}
+
+// drain closes the pipe when w fails, so that the program is not left blocked.
+func drain(w io.Writer, pipe *os.File) error {
+	if w == nil {
+		w = io.Discard
+	}
+	_, err := io.Copy(w, pipe)
+	closeAll(pipe)
+	return err
+}

@@ -1,0 +1,176 @@
+package sandbox
+
+import (
+	"encoding/gob"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"slices"
+	"sync"
+	"syscall"
+
+	"golang.org/x/sys/unix"
+)
+
+// Sandbox is a session's holder process. Calls may run in it at the same time.
+type Sandbox struct {
+	// Missing lists the optional layers that are not in force.
+	Missing []Gap
+
+	confinement confinement
+	holder      *exec.Cmd
+	control     *os.File
+
+	mu    sync.Mutex
+	spare *call
+}
+
+// Open builds the sandbox and proves it with one call. The holder keeps lock,
+// if given, open until the last process of the sandbox is gone.
+func Open(spec Spec, lock *os.File) (*Sandbox, error) {
+	s, err := open(spec, lock)
+	if err != nil {
+		return nil, fmt.Errorf("the sandbox cannot be built: %w; `chock doctor` finds the cause and the remedy", err)
+	}
+	return s, nil
+}
+
+func open(spec Spec, lock *os.File) (*Sandbox, error) {
+	ours, theirs, err := socketPair()
+	if err != nil {
+		return nil, err
+	}
+	s := &Sandbox{
+		control:     ours,
+		holder:      again(holderName, unix.CLONE_NEWNS|unix.CLONE_NEWPID|unix.CLONE_NEWNET),
+		confinement: confinement{Access: spec.access(), Root: os.Geteuid() == 0},
+	}
+	s.confinement.Mounts = slices.DeleteFunc(spec.ordered(), func(m Mount) bool { return !m.perCall() })
+	s.holder.ExtraFiles = []*os.File{theirs, lock}
+	err = s.holder.Start()
+	closeAll(theirs)
+	if err != nil {
+		closeAll(ours)
+		return nil, fmt.Errorf("creating namespaces: %w", errors.Unwrap(err))
+	}
+	if err := s.build(spec); err != nil {
+		s.Close()
+		return nil, err
+	}
+	return s, nil
+}
+
+func (s *Sandbox) build(spec Spec) error {
+	if err := gob.NewEncoder(s.control).Encode(spec.ordered()); err != nil {
+		return err
+	}
+	built, err := awaitReady(gob.NewDecoder(s.control))
+	if err != nil {
+		return err
+	}
+	// The trial is thrown away: it predates files that later calls must freeze.
+	trial, err := s.newCall(nil)
+	if err != nil {
+		return err
+	}
+	defer trial.close()
+	confined, err := awaitReady(trial.in)
+	s.Missing = slices.Concat(built, confined)
+	return err
+}
+
+func awaitReady(in *gob.Decoder) ([]Gap, error) {
+	var r ready
+	if err := in.Decode(&r); err != nil {
+		return nil, fmt.Errorf("a sandbox process died while starting: %w", err)
+	}
+	if r.Err != "" {
+		return nil, errors.New(r.Err)
+	}
+	return r.Missing, nil
+}
+
+// again runs this binary in a new user namespace, as the same user.
+func again(name string, namespaces uintptr) *exec.Cmd {
+	uid, gid := os.Geteuid(), os.Getegid()
+	return &exec.Cmd{
+		Path: "/proc/self/exe", Args: []string{name}, Env: helperEnv, Dir: "/",
+		SysProcAttr: &syscall.SysProcAttr{
+			Setsid:      true,
+			Cloneflags:  unix.CLONE_NEWUSER | namespaces,
+			UidMappings: []syscall.SysProcIDMap{{ContainerID: uid, HostID: uid, Size: 1}},
+			GidMappings: []syscall.SysProcIDMap{{ContainerID: gid, HostID: gid, Size: 1}},
+			// Anyone but root would lose these at exec. Overlays need the file ones.
+			AmbientCaps: []uintptr{
+				unix.CAP_SYS_ADMIN, unix.CAP_NET_ADMIN, unix.CAP_SETPCAP, unix.CAP_DAC_OVERRIDE,
+				unix.CAP_DAC_READ_SEARCH, unix.CAP_FOWNER, unix.CAP_CHOWN, unix.CAP_MKNOD,
+			},
+		},
+	}
+}
+
+// helperEnv holds nothing of the user's. It spares the runtime a look at cgroups.
+var helperEnv = []string{"GODEBUG=containermaxprocs=0,updatemaxprocs=0"}
+
+// Prepare readies the next call in the background, if none is waiting.
+func (s *Sandbox) Prepare() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.spare == nil {
+		s.spare, _ = s.newCall(nil) // Run tries again, and reports the error
+	}
+}
+
+func (s *Sandbox) take() (*call, error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if c := s.spare; c != nil {
+		s.spare = nil
+		return c, nil
+	}
+	return s.newCall(nil)
+}
+
+// Close ends every process of the sandbox and waits for that.
+func (s *Sandbox) Close() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.spare != nil {
+		s.spare.close()
+		s.spare = nil
+	}
+	closeAll(s.control)
+	_ = s.holder.Wait() // how it went no longer matters
+}
+
+// socketPair returns an end for this process, which Go polls, and one to pass on.
+func socketPair() (ours, theirs *os.File, err error) {
+	fds, err := unix.Socketpair(unix.AF_UNIX, unix.SOCK_STREAM|unix.SOCK_CLOEXEC, 0)
+	if err != nil {
+		return nil, nil, err
+	}
+	return ends(fds[0], fds[1])
+}
+
+func ends(ours, theirs int) (*os.File, *os.File, error) {
+	err := unix.SetNonblock(ours, true)
+	return os.NewFile(uintptr(ours), "sandbox"), os.NewFile(uintptr(theirs), "sandbox"), err
+}
+
+func closeAll(files ...*os.File) {
+	for _, f := range files {
+		_ = f.Close() // pipes and sockets lose nothing on close
+	}
+}
+
+// withFD runs a system call on f without making it blocking, as f.Fd would.
+func withFD(f *os.File, do func(fd int) error) error {
+	raw, err := f.SyscallConn()
+	if err != nil {
+		return err
+	}
+	var doErr error
+	err = raw.Control(func(fd uintptr) { doErr = do(int(fd)) })
+	return errors.Join(err, doErr)
+}

@@ -1,0 +1,84 @@
+package toolchain
+
+import (
+	"cmp"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"chock/internal/text"
+)
+
+// prefixParts are what an installation keeps beside its bin or shims. Naming
+// them leaves out the credentials that share the folder, as in ~/.cargo.
+var prefixParts = []string{
+	"bin", "sbin", "lib", "lib64", "libexec", "include", "share", "ssl", "pyvenv.cfg", "conda-meta", // prefixes
+	"jmods", "release", "boot", "conf/security", "conf/logging", "conf/logging.properties", "conf/net.properties", // Java
+	"versions", "version", "installs", "plugins", "pyenv.d", "rbenv.d", // version managers
+}
+
+// toolHomes are variables that name a whole installation, with the default under $HOME.
+var toolHomes = [][2]string{{"GOROOT", ""}, {"JAVA_HOME", ""}, {"RUSTUP_HOME", ".rustup"}}
+
+// programs shows the folders on PATH, and returns those that it must not.
+func (f *finder) programs() (leftOut []string) {
+	for _, dir := range filepath.SplitList(os.Getenv("PATH")) {
+		if resolved := f.resolve(dir); resolved != "" && !text.Within(resolved, f.Project) && !f.showBin(resolved) {
+			leftOut = append(leftOut, dir)
+		}
+	}
+	for _, h := range toolHomes {
+		dir := os.Getenv(h[0])
+		if h[1] != "" {
+			dir = cmp.Or(dir, filepath.Join(f.home, h[1]))
+		}
+		if f.show(dir) != "" {
+			f.env = append(f.env, h[0]+"="+dir)
+		}
+	}
+	return leftOut
+}
+
+// showBin shows a resolved folder of programs, the installation around it, and
+// wherever its links lead.
+func (f *finder) showBin(dir string) bool {
+	if f.seen[dir] || dir == "/usr/bin" || dir == "/usr/sbin" { // too many links, and they stay in the system
+		return true
+	}
+	if !f.admits(dir) {
+		return false
+	}
+	f.seen[dir] = true
+	f.showPrefix(dir)
+	f.show(dir)
+	entries, _ := os.ReadDir(dir)
+	for _, entry := range entries {
+		if entry.Type()&fs.ModeSymlink == 0 {
+			continue
+		}
+		if program := f.resolve(filepath.Join(dir, entry.Name())); program != "" && !isDir(program) && !f.shows(program) {
+			if filepath.Base(filepath.Dir(program)) != "bin" || !f.showBin(filepath.Dir(program)) {
+				f.show(program) // its folder may be anything, such as ~/Downloads
+			}
+		}
+	}
+	return true
+}
+
+func (f *finder) showPrefix(bin string) {
+	prefix := filepath.Dir(bin)
+	if !slices.Contains([]string{"bin", "sbin", "shims", "condabin"}, filepath.Base(bin)) || !f.admits(prefix) || f.shows(prefix) {
+		return
+	}
+	if isDir(filepath.Join(prefix, "src", "runtime")) && isDir(filepath.Join(prefix, "pkg", "tool")) { // a Go root
+		f.show(prefix)
+		return
+	}
+	for _, part := range prefixParts {
+		// ~/.local/share is where programs keep the user's data and tokens.
+		if part != "share" || filepath.Base(prefix) != ".local" {
+			f.show(filepath.Join(prefix, part))
+		}
+	}
+}

@@ -1,0 +1,106 @@
+package toolchain
+
+import (
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"chock/internal/sandbox"
+	"chock/internal/text"
+)
+
+// view collects the parts of the host that a sandbox shows, each at its own path.
+type view struct {
+	mounts []sandbox.Mount
+	// project is the workspace's place; nothing of the host is shown inside it.
+	project string
+	// private folders are never shown whole, though parts of them may be.
+	private []string
+}
+
+// covering returns the innermost mount that path lies in.
+func (v *view) covering(path string) (inner sandbox.Mount) {
+	for _, m := range v.mounts {
+		if text.Within(path, m.Target) && len(m.Target) >= len(inner.Target) {
+			inner = m
+		}
+	}
+	return inner
+}
+
+// shows reports whether the host's own file is at the resolved path.
+func (v *view) shows(path string) bool {
+	m := v.covering(path)
+	return m.Target != "" && m.Source == m.Target
+}
+
+// resolve follows the links in path, and recreates each in the sandbox so that
+// the path works there as written. It returns "" if nothing is there.
+func (v *view) resolve(path string) string {
+	resolved, err := filepath.EvalSymlinks(path)
+	if err != nil || !filepath.IsAbs(path) {
+		return ""
+	}
+	at := "/"
+	for rest := strings.Split(path, "/"); resolved != path && len(rest) > 0; rest = rest[1:] {
+		next := filepath.Join(at, rest[0])
+		target, err := os.Readlink(next)
+		if err != nil {
+			at = next
+			continue
+		}
+		link := sandbox.Mount{Kind: sandbox.Symlink, Source: target, Target: next}
+		if !v.shows(next) && !text.Within(next, v.project) && !slices.Contains(v.mounts, link) {
+			v.mounts = append(v.mounts, link)
+		}
+		if filepath.IsAbs(target) {
+			at = "/"
+		}
+		rest = slices.Concat(rest[:1], strings.Split(target, "/"), rest[1:])
+	}
+	return resolved
+}
+
+// admits reports whether the resolved path may be shown whole.
+func (v *view) admits(path string) bool {
+	return path != "" && !text.Within(path, v.project) &&
+		!slices.ContainsFunc(v.private, func(dir string) bool { return text.Within(dir, path) })
+}
+
+// show makes path readable, and returns it resolved, or "" if it is not shown.
+func (v *view) show(path string) string {
+	if path = v.resolve(path); !v.admits(path) {
+		return ""
+	}
+	if !v.shows(path) {
+		v.add(sandbox.Mount{Kind: sandbox.ReadOnly, Source: path, Target: path})
+	}
+	return path
+}
+
+// add drops the links and read-only mounts that a wider one makes needless.
+func (v *view) add(m sandbox.Mount) {
+	v.mounts = append(slices.DeleteFunc(v.mounts, func(old sandbox.Mount) bool {
+		return m.Source == m.Target && text.Within(old.Target, m.Target) &&
+			(old.Kind == sandbox.Symlink || old.Kind == sandbox.ReadOnly)
+	}), m)
+}
+
+// hide covers path, if some mount shows it.
+func (v *view) hide(path string) {
+	path, err := filepath.EvalSymlinks(path)
+	if err != nil || !v.shows(path) || text.Within(path, v.project) {
+		return
+	}
+	kind := sandbox.EmptyFile
+	if isDir(path) {
+		kind = sandbox.EmptyDir
+	}
+	v.mounts = append(v.mounts, sandbox.Mount{Kind: kind, Target: path})
+}
+
+func isDir(path string) bool {
+	info, err := os.Stat(path)
+	return err == nil && info.IsDir()
+}
