@@ -3,6 +3,7 @@ package chat
 import (
 	"encoding/json"
 	"errors"
+	"time"
 )
 
 // ToolDef describes a tool to a model.
@@ -104,3 +105,11 @@ var (
 	// ErrSetup is a wrong key, model or address: the operator must act.
 	ErrSetup = errors.New("the provider is not set up correctly")
 )
+
+// Stream hears of a request's progress.
+type Stream struct {
+	// Text gets the reply's words as they come.
+	Text func(string)
+	// Retry is called before each wait. An error from it ends the request.
+	Retry func(attempt, of int, wait time.Duration, cause string) error
+}

@@ -1,0 +1,179 @@
+// Package git runs the git program on the host, in a way that runs nothing else:
+// no hooks, no file monitor, no background maintenance.
+package git
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"slices"
+	"strings"
+	"syscall"
+)
+
+// Quiet are the arguments that keep git from starting other programs.
+var Quiet = []string{
+	"-c", "core.hooksPath=/dev/null", "-c", "core.fsmonitor=false", "-c", "gc.auto=0",
+	"-c", "maintenance.auto=false", "-c", "submodule.recurse=false", "-c", "core.quotePath=false",
+}
+
+// Repo is a repository, and how to run git in it.
+type Repo struct {
+	Dir string
+	// Hold, if set, stays open for as long as any git runs, even past our own death.
+	Hold *os.File
+
+	env, options []string
+}
+
+// Private is a repository of Chock's own, which reads none of the user's settings.
+func Private(gitDir, workTree string) Repo {
+	return Repo{Dir: workTree}.WithEnv("GIT_DIR="+gitDir, "GIT_WORK_TREE="+workTree,
+		"GIT_CONFIG_NOSYSTEM=1", "GIT_ATTR_NOSYSTEM=1", "GIT_CONFIG_GLOBAL=/dev/null", "GIT_CONFIG_COUNT=0",
+		"HOME=/dev/null", "XDG_CONFIG_HOME=/dev/null")
+}
+
+// WithEnv adds NAME=value entries.
+func (r Repo) WithEnv(env ...string) Repo {
+	r.env = slices.Concat(r.env, env)
+	return r
+}
+
+// WithConfig adds key=value settings.
+func (r Repo) WithConfig(settings ...string) Repo {
+	for _, s := range settings {
+		r.options = append(slices.Clip(r.options), "-c", s)
+	}
+	return r
+}
+
+// Error is a git command that failed.
+type Error struct {
+	Command string
+	Code    int
+	Stderr  string
+}
+
+func (e *Error) Error() string {
+	return fmt.Sprintf("git %s failed (exit status %d): %s", e.Command, e.Code, e.Words())
+}
+
+// Words is git's own message, on one line.
+func (e *Error) Words() string { return strings.Join(strings.Fields(e.Stderr), " ") }
+
+// inherited are the GIT_ variables that say who the user is and where their
+// settings are. The rest, as a hook sets them, would point git somewhere else.
+var inherited = []string{
+	"GIT_AUTHOR_NAME", "GIT_AUTHOR_EMAIL", "GIT_COMMITTER_NAME", "GIT_COMMITTER_EMAIL", "GIT_EXEC_PATH", "GIT_CEILING_DIRECTORIES",
+	"GIT_CONFIG_GLOBAL", "GIT_CONFIG_SYSTEM", "GIT_CONFIG_NOSYSTEM", "GIT_CONFIG_COUNT", "GIT_CONFIG_KEY_", "GIT_CONFIG_VALUE_",
+}
+
+func environment() []string {
+	env := slices.DeleteFunc(os.Environ(), func(entry string) bool {
+		return strings.HasPrefix(entry, "GIT_") && !slices.ContainsFunc(inherited, func(name string) bool { return strings.HasPrefix(entry, name) })
+	})
+	return append(env, "LC_ALL=C", "GIT_OPTIONAL_LOCKS=0", "GIT_TERMINAL_PROMPT=0", "GIT_EDITOR=true",
+		"GIT_LITERAL_PATHSPECS=1", "GIT_NO_REPLACE_OBJECTS=1")
+}
+
+// Stream runs git between a reader and a writer, either of which may be nil.
+func (r Repo) Stream(stdin io.Reader, stdout io.Writer, args ...string) error {
+	var stderr bytes.Buffer
+	cmd := exec.Command("git", slices.Concat(Quiet, r.options, args)...)
+	cmd.Dir, cmd.Env = r.Dir, append(environment(), r.env...)
+	cmd.Stdin, cmd.Stdout, cmd.Stderr = stdin, stdout, &stderr
+	// In its own session, git finishes a change to the project even after Ctrl-C.
+	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
+	if r.Hold != nil {
+		cmd.ExtraFiles = []*os.File{r.Hold}
+	}
+	err := cmd.Run()
+	if exit, ok := errors.AsType[*exec.ExitError](err); ok {
+		return &Error{Command: args[0], Code: exit.ExitCode(), Stderr: stderr.String()}
+	}
+	if errors.Is(err, exec.ErrNotFound) {
+		return errors.New("git is not on PATH; install git 2.32 or later")
+	}
+	return err
+}
+
+// Input runs git with text on its input, and returns its output without the last newline.
+func (r Repo) Input(stdin string, args ...string) (string, error) {
+	var stdout strings.Builder
+	var in io.Reader
+	if stdin != "" {
+		in = strings.NewReader(stdin)
+	}
+	err := r.Stream(in, &stdout, args...)
+	return strings.TrimSuffix(stdout.String(), "\n"), err
+}
+
+// Run is Input with none.
+func (r Repo) Run(args ...string) (string, error) { return r.Input("", args...) }
+
+// Maybe is Run for commands that answer "no" or "none" with exit status 1.
+func (r Repo) Maybe(args ...string) (out string, yes bool, err error) {
+	out, err = r.Run(args...)
+	if failed, ok := errors.AsType[*Error](err); ok && failed.Code == 1 {
+		return "", false, nil
+	}
+	return out, err == nil, err
+}
+
+// Commit resolves a name to a commit, or to "" if there is none.
+func (r Repo) Commit(name string) (string, error) {
+	id, _, err := r.Maybe("rev-parse", "--quiet", "--verify", name+"^{commit}")
+	return id, err
+}
+
+// Contains reports whether ancestor is in commit's history. Nothing, written "", is in every history.
+func (r Repo) Contains(commit, ancestor string) (bool, error) {
+	if commit == "" || ancestor == "" {
+		return ancestor == "", nil
+	}
+	_, yes, err := r.Maybe("merge-base", "--is-ancestor", ancestor, commit)
+	return yes, err
+}
+
+// Tree returns a name for commit's files: itself, or for "" the empty tree.
+func (r Repo) Tree(commit string) (string, error) {
+	if commit != "" {
+		return commit, nil
+	}
+	return r.Run("hash-object", "-t", "tree", "/dev/null")
+}
+
+// Changed lists the paths that differ between two commits or trees.
+func (r Repo) Changed(from, to string, options ...string) ([]string, error) {
+	from, err := r.Tree(from)
+	if err != nil {
+		return nil, err
+	}
+	out, err := r.Run(slices.Concat([]string{"diff-tree", "-r", "-z", "--name-only", "--no-renames"}, options, []string{from, to})...)
+	return SplitZ(out), err
+}
+
+// SplitZ splits the output of a command run with -z.
+func SplitZ(out string) []string {
+	return strings.FieldsFunc(out, func(r rune) bool { return r == 0 })
+}
+
+// StatusArgs ask for the uncommitted paths, in the form that StatusPaths reads.
+var StatusArgs = []string{"status", "--porcelain", "-z", "--no-renames"}
+
+// StatusPaths returns the paths in the output of StatusArgs.
+func StatusPaths(out string) []string {
+	var paths []string
+	for _, entry := range SplitZ(out) {
+		if len(entry) > 3 {
+			paths = append(paths, entry[3:])
+		}
+	}
+	return paths
+}
+
+// Short abbreviates an object's id.
+func Short(id string) string { return id[:min(len(id), 10)] }

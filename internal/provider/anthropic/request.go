@@ -1,0 +1,131 @@
+// Package anthropic speaks the Messages API.
+package anthropic
+
+import (
+	"cmp"
+	"encoding/json"
+
+	"chock/internal/chat"
+	"chock/internal/provider/wire"
+)
+
+// Version is the value of the anthropic-version header.
+const Version = "2023-06-01"
+
+// Format implements wire.Format.
+type Format struct{}
+
+// Path implements wire.Format.
+func (Format) Path() string { return "/v1/messages" }
+
+type head struct {
+	Model     string            `json:"model"`
+	MaxTokens int               `json:"max_tokens"`
+	Stream    bool              `json:"stream"`
+	Thinking  *typed            `json:"thinking,omitempty"`
+	Output    *outputConfig     `json:"output_config,omitempty"`
+	Tools     []tool            `json:"tools,omitempty"`
+	System    []json.RawMessage `json:"system,omitempty"`
+}
+
+type typed struct {
+	Type string `json:"type"`
+}
+
+type outputConfig struct {
+	Effort string `json:"effort"`
+}
+
+type tool struct {
+	Name        string          `json:"name"`
+	Description string          `json:"description"`
+	Schema      json.RawMessage `json:"input_schema"`
+}
+
+type block struct {
+	Type      string          `json:"type"`
+	Text      string          `json:"text,omitempty"`
+	ID        string          `json:"id,omitempty"`
+	Name      string          `json:"name,omitempty"`
+	Input     json.RawMessage `json:"input,omitempty"`
+	ToolUseID string          `json:"tool_use_id,omitempty"`
+	Content   string          `json:"content,omitempty"`
+	IsError   bool            `json:"is_error,omitempty"`
+}
+
+type turn struct {
+	Role   chat.Role `json:"role"`
+	blocks []json.RawMessage
+}
+
+var cacheMarker = chat.Fields{"cache_control": json.RawMessage(`{"type":"ephemeral"}`)}
+
+// Encode implements wire.Format.
+func (Format) Encode(req chat.Request) []byte {
+	h := head{Model: req.Model, MaxTokens: cmp.Or(req.MaxOutput, 8192), Stream: true}
+	switch req.Reasoning {
+	case "":
+	case "none":
+		h.Thinking = &typed{"disabled"}
+	case "minimal":
+		h.Thinking, h.Output = &typed{"adaptive"}, &outputConfig{"low"}
+	default:
+		h.Thinking, h.Output = &typed{"adaptive"}, &outputConfig{req.Reasoning}
+	}
+	for _, t := range req.Tools {
+		h.Tools = append(h.Tools, tool(t))
+	}
+	if req.System != "" {
+		h.System = append(h.System, wire.Extend(wire.Marshal(block{Type: "text", Text: req.System}), cacheMarker))
+	}
+	turns := toTurns(req.Messages)
+	messages := make([]json.RawMessage, len(turns))
+	for i, t := range turns {
+		// The newest marker writes the cache. The one before finds the last
+		// entry, which the API looks for only 20 blocks back.
+		if last := len(t.blocks) - 1; t.Role == chat.User && i >= len(turns)-3 {
+			t.blocks[last] = wire.Extend(t.blocks[last], cacheMarker)
+		}
+		messages[i] = wire.WithList(wire.Marshal(t), "content", t.blocks)
+	}
+	return wire.WithList(wire.Marshal(h), "messages", messages)
+}
+
+// toTurns makes the roles alternate: results and notices share one user turn.
+func toTurns(messages []chat.Message) []turn {
+	var turns []turn
+	for _, m := range messages {
+		role := chat.User
+		if m.Role == chat.Assistant {
+			role = chat.Assistant
+		}
+		if len(turns) == 0 || turns[len(turns)-1].Role != role {
+			turns = append(turns, turn{Role: role})
+		}
+		t := &turns[len(turns)-1]
+		t.blocks = append(t.blocks, toBlocks(m)...)
+	}
+	return turns
+}
+
+func toBlocks(m chat.Message) []json.RawMessage {
+	switch m.Role {
+	case chat.User:
+		return []json.RawMessage{wire.Marshal(block{Type: "text", Text: m.Text})}
+	case chat.Tool:
+		return []json.RawMessage{wire.Marshal(block{Type: "tool_result", ToolUseID: m.CallID, Content: m.Text, IsError: m.IsError})}
+	default:
+	}
+	blocks := make([]json.RawMessage, len(m.Parts))
+	for i, p := range m.Parts {
+		switch {
+		case p.Opaque != nil:
+			blocks[i] = wire.Marshal(p.Opaque)
+		case p.Call != nil:
+			blocks[i] = wire.Extend(wire.Marshal(block{Type: "tool_use", ID: p.Call.ID, Name: p.Call.Name, Input: json.RawMessage(p.Call.Args)}), p.Extra)
+		default:
+			blocks[i] = wire.Extend(wire.Marshal(block{Type: "text", Text: p.Text}), p.Extra)
+		}
+	}
+	return blocks
+}

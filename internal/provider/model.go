@@ -1,0 +1,138 @@
+package provider
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+
+	"chock/internal/chat"
+	"chock/internal/config"
+	"chock/internal/text"
+)
+
+// assumedWindow stands in for one that nobody can tell. If it is too large,
+// the provider says so and the context is compacted.
+const assumedWindow = 128_000
+
+// Choice is what a run's flags ask for. Any field may be empty.
+type Choice struct {
+	Provider, Model string
+	Reasoning       config.Effort
+}
+
+// Model is one model of one provider, ready for a session.
+type Model struct {
+	client *Client
+	setup  chat.Setup
+	facts  Facts
+	warn   func(string)
+
+	serverWindow int
+	replies      int
+	warnedOfLoss bool
+}
+
+// Choose resolves flags, config.zon and the environment to a model.
+func Choose(ctx context.Context, o config.Operator, dirs config.Dirs, choice Choice, warn func(string)) (*Model, error) {
+	p, err := o.Provider(dirs, choice.Provider)
+	if err != nil {
+		return nil, err
+	}
+	credential, err := p.Credential(dirs)
+	if err != nil {
+		return nil, err
+	}
+	m := &Model{client: NewClient(p, credential), warn: warn}
+	id := cmp.Or(choice.Model, ConfiguredModel(o, dirs, p))
+	if id == "" {
+		if id, err = m.onlyModel(ctx); err != nil {
+			return nil, err
+		}
+	}
+	m.facts = Lookup(p, id, o.Prices)
+	m.setup = chat.Setup{Origin: chat.Origin{Provider: p.Name, Wire: string(p.Kind), Model: id}, Reasoning: string(cmp.Or(choice.Reasoning, p.Reasoning))}
+	if m.facts.NoEffort && m.setup.Reasoning != "" {
+		m.setup.Reasoning = ""
+		warn(id + " takes no reasoning effort, so none is set")
+	}
+	m.askWindow(ctx)
+	if p.Kind == config.Anthropic { // the only API that demands a bound
+		m.setup.MaxOutput = min(cmp.Or(m.facts.MaxOutput, 8192), 32_000, max(m.Window()/4, 256))
+	}
+	return m, nil
+}
+
+// ConfiguredModel is the model that p runs when no flag names one, or "".
+func ConfiguredModel(o config.Operator, dirs config.Dirs, p config.Provider) string {
+	if usual, err := o.Provider(dirs, ""); err == nil && usual.Name == p.Name && o.Defaults.Model != "" {
+		return o.Defaults.Model
+	}
+	return DefaultModel(p)
+}
+
+func (m *Model) onlyModel(ctx context.Context) (string, error) {
+	listed, err := m.client.Models(ctx)
+	if err != nil && !errors.Is(err, ErrNoList) {
+		return "", fmt.Errorf("no model is named, and %w", err)
+	}
+	var ids []string
+	for _, l := range listed {
+		ids = append(ids, l.ID)
+	}
+	if len(ids) == 1 {
+		return ids[0], nil
+	}
+	return "", fmt.Errorf("name a model with --model, or with .defaults.model in config.zon; provider %s lists: %s",
+		m.client.provider.Name, cmp.Or(text.Some(ids), "none"))
+}
+
+const windowSettings = "OLLAMA_CONTEXT_LENGTH for Ollama, --ctx-size for llama.cpp, --max-model-len for vLLM"
+
+func (m *Model) askWindow(ctx context.Context) {
+	const cramped = 16_000
+	if !m.client.provider.Local() || m.serverWindow > 0 {
+		return
+	}
+	m.serverWindow = m.client.askWindow(ctx, m.setup.Model)
+	if w := m.serverWindow; w > 0 && w < cmp.Or(m.client.provider.ContextTokens, cramped) {
+		m.warn(fmt.Sprintf("the server's window is only %d tokens, so the context will be compacted early; raise it with %s", w, windowSettings))
+	}
+}
+
+// Setup returns the model's part of every request.
+func (m *Model) Setup() chat.Setup { return m.setup }
+
+// Window is how many tokens a request and its reply may hold.
+func (m *Model) Window() int {
+	window := cmp.Or(m.client.provider.ContextTokens, m.serverWindow, m.facts.Window, assumedWindow)
+	return min(window, cmp.Or(m.serverWindow, window))
+}
+
+// Bill prices one request. Usage is nil when the server reported none.
+func (m *Model) Bill(u *chat.Usage) (chat.Billing, float64) {
+	switch {
+	case m.facts.Billing != chat.Priced:
+		return m.facts.Billing, 0
+	case u == nil:
+		return chat.Unknown, 0
+	}
+	return chat.Priced, m.facts.Price.Cost(*u)
+}
+
+// Reply asks the model, and watches for a server that drops text silently.
+func (m *Model) Reply(ctx context.Context, req chat.Request, stream chat.Stream) (chat.Reply, error) {
+	reply, err := m.client.Reply(ctx, req, stream)
+	if err != nil {
+		return reply, err
+	}
+	if m.replies++; m.replies == 1 {
+		m.askWindow(ctx) // Ollama can say only once the model is loaded
+	}
+	if u := reply.Usage; u != nil && !m.warnedOfLoss && m.client.provider.Kind == config.OpenAICompat && u.Sent() < req.Tokens()/2 {
+		m.warnedOfLoss = true
+		m.warn(fmt.Sprintf("the server counted %d tokens of about %d sent, so it may be dropping text; raise its window (%s) and set .context_tokens to match",
+			u.Sent(), req.Tokens(), windowSettings))
+	}
+	return reply, nil
+}

@@ -1,0 +1,93 @@
+// Package responses speaks OpenAI's Responses API, with nothing stored on the server.
+package responses
+
+import (
+	"encoding/json"
+
+	"chock/internal/chat"
+	"chock/internal/provider/wire"
+)
+
+// Format implements wire.Format.
+type Format struct{}
+
+// Path implements wire.Format.
+func (Format) Path() string { return "/responses" }
+
+type head struct {
+	Model        string     `json:"model"`
+	Stream       bool       `json:"stream"`
+	Store        bool       `json:"store"`
+	Include      []string   `json:"include"`
+	Reasoning    *reasoning `json:"reasoning,omitempty"`
+	MaxOutput    int        `json:"max_output_tokens,omitempty"`
+	CacheKey     string     `json:"prompt_cache_key,omitempty"`
+	Instructions string     `json:"instructions,omitempty"`
+	Tools        []tool     `json:"tools,omitempty"`
+}
+
+type reasoning struct {
+	Effort string `json:"effort"`
+}
+
+type tool struct {
+	Type        string          `json:"type"`
+	Name        string          `json:"name"`
+	Description string          `json:"description"`
+	Parameters  json.RawMessage `json:"parameters"`
+	// Strict is on unless told otherwise, and would make every argument required.
+	Strict bool `json:"strict"`
+}
+
+type item struct {
+	Type      string    `json:"type"`
+	Role      chat.Role `json:"role,omitempty"`
+	Content   []content `json:"content,omitempty"`
+	CallID    string    `json:"call_id,omitempty"`
+	Name      string    `json:"name,omitempty"`
+	Arguments string    `json:"arguments,omitempty"`
+	Output    string    `json:"output,omitempty"`
+}
+
+type content struct {
+	Type        string          `json:"type"`
+	Text        string          `json:"text"`
+	Annotations json.RawMessage `json:"annotations,omitempty"`
+}
+
+// Encode implements wire.Format.
+func (Format) Encode(req chat.Request) []byte {
+	h := head{Model: req.Model, Stream: true, Include: []string{"reasoning.encrypted_content"},
+		MaxOutput: req.MaxOutput, CacheKey: req.CacheKey, Instructions: req.System}
+	if req.Reasoning != "" {
+		h.Reasoning = &reasoning{req.Reasoning}
+	}
+	for _, t := range req.Tools {
+		h.Tools = append(h.Tools, tool{Type: "function", Name: t.Name, Description: t.Description, Parameters: t.Schema})
+	}
+	var input []json.RawMessage
+	for _, m := range req.Messages {
+		switch m.Role {
+		case chat.User:
+			input = append(input, wire.Marshal(item{Type: "message", Role: chat.User, Content: []content{{Type: "input_text", Text: m.Text}}}))
+		case chat.Tool:
+			input = append(input, wire.Marshal(item{Type: "function_call_output", CallID: m.CallID, Output: m.Text}))
+		case chat.Assistant:
+			for _, p := range m.Parts {
+				input = append(input, toItem(p))
+			}
+		}
+	}
+	return wire.WithList(wire.Marshal(h), "input", input)
+}
+
+func toItem(p chat.Part) json.RawMessage {
+	switch {
+	case p.Opaque != nil:
+		return wire.Marshal(p.Opaque)
+	case p.Call != nil:
+		return wire.Extend(wire.Marshal(item{Type: "function_call", CallID: p.Call.ID, Name: p.Call.Name, Arguments: p.Call.Args}), p.Extra)
+	}
+	said := content{Type: "output_text", Text: p.Text, Annotations: json.RawMessage("[]")}
+	return wire.Extend(wire.Marshal(item{Type: "message", Role: chat.Assistant, Content: []content{said}}), p.Extra)
+}

@@ -1,0 +1,95 @@
+package provider
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"net/http"
+	"strconv"
+	"time"
+
+	"chock/internal/chat"
+	"chock/internal/provider/wire"
+)
+
+const (
+	attempts    = 6
+	firstWait   = 2 * time.Second
+	longestWait = 5 * time.Minute
+)
+
+// Reply asks the model, and tries again for as long as that may help.
+func (c *Client) Reply(ctx context.Context, req chat.Request, stream chat.Stream) (chat.Reply, error) {
+	req.Messages = chat.Normalize(req.Messages, req.Origin)
+	body := Formats[c.provider.Kind].Encode(req)
+	for attempt := 1; ; attempt++ {
+		reply, f := c.attempt(ctx, body, stream.Text)
+		switch {
+		case f == nil:
+			return reply, nil
+		case ctx.Err() != nil:
+			return reply, context.Cause(ctx)
+		case f.class == refused:
+			e, _ := errors.AsType[*wire.Error](f.err)
+			reply.Refuse(c.words(cmp.Or(e.Code, e.Type, "refusal")), c.words(e.Message))
+			return reply, nil
+		case f.class != passing && f.class != rateLimited:
+			return reply, c.explain(f)
+		}
+		wait, err := c.backOff(f, attempt)
+		if err == nil {
+			err = stream.Retry(attempt, attempts, wait, c.words(f.err.Error()))
+		}
+		if err == nil {
+			err = c.sleep(ctx, wait)
+		}
+		if err != nil {
+			return chat.Reply{}, err
+		}
+	}
+}
+
+// backOff returns how long to wait after a failed attempt, or why not to.
+func (c *Client) backOff(f *failure, attempt int) (time.Duration, error) {
+	var kind error
+	if f.class == rateLimited {
+		kind = chat.ErrRateLimited
+	}
+	name, said := c.provider.Name, c.words(f.err.Error())
+	switch {
+	case attempt == attempts:
+		return 0, fault{fmt.Sprintf("provider %s failed %d attempts; its last words: %s", name, attempts, said), kind}
+	case f.wait == nil:
+		return time.Duration(float64(firstWait<<(attempt-1)) * (0.8 + 0.4*rand.Float64())), nil
+	case *f.wait > longestWait:
+		until := time.Now().Add(*f.wait).Format("2006-01-02 15:04 MST")
+		return 0, fault{fmt.Sprintf("provider %s asks for a wait until %s (%s); continue after that", name, until, said), kind}
+	}
+	return *f.wait, nil
+}
+
+func retryAfter(h http.Header, now time.Time) *time.Duration {
+	const year = 365 * 24 * 3600
+	value := h.Get("Retry-After")
+	if ms, err := strconv.ParseFloat(h.Get("Retry-After-Ms"), 64); err == nil && ms >= 0 {
+		return new(time.Duration(min(ms, year*1000) * float64(time.Millisecond)))
+	}
+	if seconds, err := strconv.ParseFloat(value, 64); err == nil && seconds >= 0 {
+		return new(time.Duration(min(seconds, year) * float64(time.Second)))
+	}
+	if at, err := http.ParseTime(value); err == nil {
+		return new(max(at.Sub(now), 0))
+	}
+	return nil
+}
+
+func sleep(ctx context.Context, d time.Duration) error {
+	select {
+	case <-time.After(d):
+		return nil
+	case <-ctx.Done():
+		return context.Cause(ctx)
+	}
+}

@@ -1,0 +1,55 @@
+package wire
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"net/http"
+	"strconv"
+	"strings"
+
+	"chock/internal/text"
+)
+
+// Error is a failure in the server's own words.
+type Error struct {
+	// Status is 0 for an error inside a stream, unless that names one.
+	Status              int
+	Type, Code, Message string
+}
+
+func (e *Error) Error() string {
+	words := cmp.Or(e.Message, http.StatusText(e.Status), "no explanation")
+	label := cmp.Or(e.Code, e.Type)
+	if e.Status != 0 {
+		label = strings.TrimSpace(fmt.Sprintf("HTTP %d %s", e.Status, label))
+	}
+	if label == "" {
+		return words
+	}
+	return label + ": " + words
+}
+
+// ParseError reads an error body in any of the shapes that servers use.
+func ParseError(status int, body []byte) *Error {
+	var list []json.RawMessage
+	if json.Unmarshal(body, &list) == nil && len(list) > 0 { // Gemini
+		body = list[0]
+	}
+	var fields struct{ Error, Type, Code, Message, Detail json.RawMessage }
+	if json.Unmarshal(body, &fields) != nil {
+		return &Error{Status: status, Message: oneLine(string(body))}
+	}
+	if bytes.HasPrefix(fields.Error, []byte("{")) {
+		return ParseError(status, fields.Error)
+	}
+	e := &Error{Status: status, Type: oneLine(String(fields.Type)), Code: oneLine(String(fields.Code))}
+	e.Message = oneLine(cmp.Or(String(fields.Message), String(fields.Error), String(fields.Detail)))
+	if n, err := strconv.Atoi(e.Code); err == nil && n >= 400 && n < 600 {
+		e.Status, e.Code = cmp.Or(status, n), ""
+	}
+	return e
+}
+
+func oneLine(s string) string { return text.Valid(strings.Join(strings.Fields(s), " ")) }

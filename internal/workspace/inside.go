@@ -1,0 +1,143 @@
+package workspace
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"io"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	"chock/internal/git"
+	"chock/internal/sandbox"
+	"chock/internal/text"
+)
+
+// Attach gives the workspace the sandbox in which its repository may be read.
+func (w *Workspace) Attach(box *sandbox.Sandbox, env []string) { w.box, w.env = box, env }
+
+// agentGit runs git on the agent's repository. The agent controls its
+// settings, so it runs in the sandbox, bounded, and its answers are only claims.
+type agentGit struct {
+	*Workspace
+	extraEnv []string
+}
+
+func (g agentGit) stream(ctx context.Context, stdin string, stdout io.Writer, args ...string) error {
+	ctx, cancel := context.WithTimeoutCause(ctx, 10*time.Minute, errors.New("git in the workspace did not finish in 10 minutes"))
+	defer cancel()
+	stderr := &bounded{limit: 64 << 10}
+	status, err := g.box.Run(ctx, sandbox.Command{
+		Argv: slices.Concat([]string{"git"}, git.Quiet, args), Dir: g.Project.Root,
+		Env:   slices.Concat(g.env, g.extraEnv, []string{"GIT_OPTIONAL_LOCKS=0", "GIT_NO_REPLACE_OBJECTS=1"}),
+		Stdin: strings.NewReader(stdin), Stdout: stdout, Stderr: stderr,
+	})
+	if err == nil && !status.OK() {
+		err = &git.Error{Command: args[0] + " in the workspace", Code: status.Code, Stderr: status.NotStarted + stderr.String()}
+	}
+	return err
+}
+
+func (g agentGit) run(ctx context.Context, args ...string) (string, error) {
+	stdout := &bounded{limit: 32 << 20}
+	err := g.stream(ctx, "", stdout, args...)
+	return strings.TrimSuffix(stdout.String(), "\n"), err
+}
+
+var objectID = regexp.MustCompile(`^([0-9a-f]{40}|[0-9a-f]{64})$`)
+
+// id runs a command that prints an object's id, and checks that it did.
+func (g agentGit) id(ctx context.Context, args ...string) (string, error) {
+	id, err := g.run(ctx, args...)
+	if err == nil && !objectID.MatchString(id) {
+		return "", fmt.Errorf("git %s in the workspace printed %q in place of an id", args[0], text.Brief(id, 80))
+	}
+	return id, err
+}
+
+// bounded is a buffer that refuses to grow past a limit.
+type bounded struct {
+	strings.Builder
+	limit int
+}
+
+func (b *bounded) Write(p []byte) (int, error) {
+	if b.Len()+len(p) > b.limit {
+		return 0, fmt.Errorf("git in the workspace printed more than %s", text.Size(int64(b.limit)))
+	}
+	return b.Builder.Write(p)
+}
+
+// Head returns the workspace's current commit, or "" if it has none.
+func (w *Workspace) Head(ctx context.Context) (string, error) {
+	id, err := agentGit{Workspace: w}.id(ctx, "rev-parse", "--quiet", "--verify", "HEAD^{commit}")
+	if failed, ok := errors.AsType[*git.Error](err); ok && failed.Code == 1 {
+		return "", nil
+	}
+	return id, err
+}
+
+// tree records the workspace's files as they are, without touching its index.
+func (w *Workspace) tree(ctx context.Context, like string) (string, error) {
+	g := agentGit{w, []string{"GIT_INDEX_FILE=/tmp/.chock-index-" + rand.Text()}}
+	for _, step := range [][]string{{"read-tree", cmp.Or(like, "--empty")}, {"add", "--all"}} {
+		if _, err := g.run(ctx, step...); err != nil {
+			return "", err
+		}
+	}
+	return g.id(ctx, "write-tree")
+}
+
+// Leftovers names the agent's work that HEAD does not hold, and that removing
+// the workspace would lose: changed files, stashes and other branches.
+func (w *Workspace) Leftovers(ctx context.Context) ([]string, error) {
+	g := agentGit{Workspace: w}
+	untracked := "--untracked-files=normal"
+	if w.Snapshot != "" {
+		untracked = "--untracked-files=all"
+	}
+	out, err := g.run(ctx, append(git.StatusArgs, untracked)...)
+	if err != nil {
+		return nil, err
+	}
+	left := git.StatusPaths(out)
+	if w.Snapshot != "" && len(left) > 0 {
+		if left, err = w.notBroughtIn(ctx, left); err != nil {
+			return nil, err
+		}
+	}
+	out, err = g.run(ctx, "for-each-ref", "--format=%(HEAD)%(objectname) %(refname:short)", "refs/heads", "refs/stash")
+	for line := range strings.Lines(out) {
+		id, name, _ := strings.Cut(strings.TrimSpace(line), " ")
+		if strings.HasPrefix(line, "*") || id == w.Base {
+			continue
+		}
+		if _, err := g.run(ctx, "merge-base", "--is-ancestor", id, "HEAD"); err != nil {
+			left = append(left, "the commits on "+name)
+		}
+	}
+	return left, err
+}
+
+// notBroughtIn drops the paths that are still just as the user had them.
+func (w *Workspace) notBroughtIn(ctx context.Context, paths []string) ([]string, error) {
+	now, err := w.tree(ctx, w.Snapshot)
+	if err != nil {
+		return nil, err
+	}
+	out, err := agentGit{Workspace: w}.run(ctx, "diff-tree", "-r", "-z", "--name-only", "--no-renames", w.Snapshot, now)
+	return among(paths, git.SplitZ(out), true), err
+}
+
+// among keeps the paths that are, or are not, in others.
+func among(paths, others []string, wanted bool) []string {
+	set := make(map[string]bool, len(others))
+	for _, path := range others {
+		set[path] = true
+	}
+	return slices.DeleteFunc(slices.Clone(paths), func(path string) bool { return set[path] != wanted })
+}

@@ -1,0 +1,188 @@
+package workspace
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"chock/internal/git"
+	"chock/internal/text"
+)
+
+// maxPack bounds the objects that one apply may bring back.
+const maxPack = 4 << 30
+
+// review is a repository that only Chock writes. Work is checked and merged there.
+type review struct {
+	git.Repo
+	dir      string
+	settings settings
+}
+
+// receive makes a review repository that holds the agent's objects up to id.
+func (w *Workspace) receive(ctx context.Context, id string) (_ *review, err error) {
+	r := &review{}
+	if r.settings, err = w.Project.settings(); err != nil {
+		return nil, err
+	}
+	if r.dir, err = os.MkdirTemp(w.Dir, "review-"); err != nil {
+		return nil, err
+	}
+	defer func() {
+		if err != nil {
+			r.close()
+		}
+	}()
+	if r.Repo, err = w.borrow(filepath.Join(r.dir, "git"), filepath.Join(r.dir, "work"), r.settings, "ref: refs/heads/review"); err != nil {
+		return nil, err
+	}
+	err = transfer(r.Repo, func(pack io.Writer) error {
+		return agentGit{Workspace: w}.stream(ctx, revisions(id, w.Base), pack, packArgs...)
+	})
+	if err == nil { // every object must be there, not only those that the pack names
+		_, err = r.Input(revisions(id, w.Base), "rev-list", "--objects", "--quiet", "--stdin")
+	}
+	if err != nil {
+		return nil, fmt.Errorf("the workspace's commits do not pass git's checks: %w", err)
+	}
+	return r, nil
+}
+
+func (r *review) close() { _ = removeAll(r.dir) } // it goes with the workspace at the latest
+
+var packArgs = []string{"pack-objects", "--revs", "--local", "--stdout", "--quiet"}
+
+// revisions selects what id has and the others lack, for --revs or --stdin.
+func revisions(id string, others ...string) string {
+	lines := id + "\n"
+	for _, other := range others {
+		if other != "" {
+			lines += "^" + other + "\n"
+		}
+	}
+	return lines
+}
+
+// transfer unpacks what send writes, refusing any object that is malformed.
+func transfer(to git.Repo, send func(pack io.Writer) error) error {
+	pr, pw, err := os.Pipe()
+	if err != nil {
+		return err
+	}
+	sent := make(chan error, 1)
+	go func() { sent <- errors.Join(send(pw), pw.Close()) }()
+	err = to.Stream(pr, nil, "unpack-objects", "-q", "--strict", fmt.Sprint("--max-input-size=", maxPack))
+	return errors.Join(err, pr.Close(), <-sent)
+}
+
+// Diff writes all that the agent changed, committed or not. The host makes the
+// diff, so the agent's git settings cannot hide any of it.
+func (w *Workspace) Diff(ctx context.Context, out io.Writer) error {
+	head, err := w.Head(ctx)
+	if err != nil {
+		return err
+	}
+	now, err := w.tree(ctx, head)
+	if err != nil {
+		return err
+	}
+	r, err := w.receive(ctx, now)
+	if err != nil {
+		return err
+	}
+	defer r.close()
+	from, err := r.Tree(cmp.Or(w.Snapshot, w.Base))
+	if err != nil {
+		return err
+	}
+	return r.Stream(nil, out, "diff-tree", "-p", "-M", from, now)
+}
+
+// Offer is committed work, checked and ready to be shown.
+type Offer struct {
+	Head string
+	// Branch and Tip are the project's checkout when the offer was made.
+	Branch, Tip string
+	// Commits and Stat are lines to show: all that the branch would gain.
+	Commits, Stat []string
+	// RunsOnHost lists changed files that something outside the sandbox may run.
+	RunsOnHost []string
+	// ChangesPolicy says that some commit changes chock.zon.
+	ChangesPolicy bool
+
+	review *review
+	// upstream, if set, is work that the branch already has under other ids.
+	upstream string
+}
+
+// Offer collects the commits that the project lacks, or returns nil if there
+// are none. Landed is the head that was last integrated, if any.
+func (w *Workspace) Offer(ctx context.Context, landed string) (*Offer, error) {
+	head, err := w.Head(ctx)
+	if err != nil || head == "" || head == w.Base || head == landed {
+		return nil, err
+	}
+	o := &Offer{Head: head}
+	if o.Tip, o.Branch, err = w.Project.Head(); err != nil {
+		return nil, err
+	}
+	if o.review, err = w.receive(ctx, head); err != nil {
+		return nil, err
+	}
+	if err := o.describe(landed); err != nil {
+		o.Close()
+		return nil, err
+	}
+	return o, nil
+}
+
+// Close removes the review repository.
+func (o *Offer) Close() { o.review.close() }
+
+func (o *Offer) describe(landed string) error {
+	r := o.review
+	if landed != "" {
+		inHead, _ := r.Contains(o.Head, landed) // an object that is gone is in neither
+		inTip, _ := r.Contains(o.Tip, landed)
+		if inHead && !inTip {
+			o.upstream = landed
+		}
+	}
+	log, err := r.Input(revisions(o.Head, o.Tip, o.upstream), "log", "--stdin", "--reverse", "-z", "--format=%h %s")
+	if err != nil {
+		return err
+	}
+	o.Commits = git.SplitZ(log)
+	from := o.upstream
+	if from == "" && o.Tip != "" {
+		if from, _, err = r.Maybe("merge-base", o.Tip, o.Head); err != nil {
+			return err
+		}
+	}
+	if from, err = r.Tree(from); err != nil {
+		return err
+	}
+	stat, err := r.Run("diff-tree", "-r", "-M", "--stat=76,200", "--stat-count=40", from, o.Head)
+	if err != nil {
+		return err
+	}
+	for line := range strings.Lines(stat) {
+		o.Stat = append(o.Stat, strings.TrimSpace(line))
+	}
+	raw, err := r.Run("diff-tree", "-r", "-z", "--no-renames", from, o.Head)
+	o.flag(git.SplitZ(raw))
+	return err
+}
+
+// Summary is the diffstat's last line.
+func (o *Offer) Summary() string {
+	if len(o.Stat) == 0 {
+		return text.Count(len(o.Commits), "commit") + ", no files changed"
+	}
+	return text.Count(len(o.Commits), "commit") + ", " + o.Stat[len(o.Stat)-1]
+}
