@@ -152,6 +152,8 @@ type Compaction struct {
 	KeepFrom int64  `json:"keep_from,omitempty"`
 	// CutTo, if set, is the size in bytes that long results and arguments are cut to.
 	CutTo int `json:"cut_to,omitempty"`
+	// CutOlderTo, the last resort, does the same to the person's messages but the newest.
+	CutOlderTo int `json:"cut_older_to,omitempty"`
 }
 
 // ReasoningDropped takes all that is private to a model out of the context.

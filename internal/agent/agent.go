@@ -1,0 +1,115 @@
+// Package agent is the turn loop. A model, tools and a log go in; all that it
+// remembers is a fold over that log, so a resumed run is no special case.
+package agent
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"chock/internal/chat"
+	"chock/internal/sessionlog"
+)
+
+// Model answers requests.
+type Model interface {
+	Reply(context.Context, chat.Request, chat.Stream) (chat.Reply, error)
+	// Window is how many tokens a request and its reply may hold.
+	Window() int
+	Bill(*chat.Usage) (chat.Billing, float64)
+}
+
+// Tools runs calls.
+type Tools interface {
+	Describe(chat.Call) string
+	// Run returns an error only if the session cannot go on.
+	Run(context.Context, chat.Call) (sessionlog.ToolResult, error)
+}
+
+// Screen gets what is shown and not logged.
+type Screen interface {
+	// Text gets the reply's words as they come.
+	Text(string)
+	// Doing names what is now being waited for.
+	Doing(string)
+	Warn(string)
+}
+
+// Why a run stops before the work is done.
+var (
+	ErrNoProgress = errors.New("no progress")
+	ErrBudget     = errors.New("the budget is spent")
+	ErrTurnLimit  = errors.New("the turn limit was reached")
+	ErrEmptyReply = errors.New("the model answered nothing")
+	ErrRefused    = errors.New("the model backend refused")
+)
+
+// Agent is one run of a session.
+type Agent struct {
+	Model  Model
+	Tools  Tools
+	Screen Screen
+	// Log stores events, and has each folded into State before it returns.
+	Log   func(...sessionlog.Body) error
+	State *State
+	Now   func() time.Time
+
+	// News returns what the outside has to tell the agent, each thing once.
+	News func() []sessionlog.Notice
+	// Unfinished returns a reminder if ending now would leave work behind.
+	Unfinished func(context.Context) (*sessionlog.Notice, error)
+
+	// MaxCost is in USD. It is nil, and MaxTurns 0, for no limit.
+	MaxCost   *float64
+	MaxTurns  int
+	NoNotices bool
+
+	reminded bool
+	// proved is a window smaller than the model claims, which a refusal revealed.
+	proved int
+	// compactAbove keeps a compaction that gained little from being tried every turn.
+	compactAbove int
+}
+
+// Run takes turns until the agent is done, or says why it stopped short.
+func (a *Agent) Run(ctx context.Context) error {
+	if err := a.Log(a.State.interrupted()...); err != nil {
+		return err
+	}
+	for turn := 0; ; turn++ {
+		nudge, done, err := a.next(ctx)
+		if done || err != nil {
+			return err
+		}
+		if a.MaxTurns > 0 && turn == a.MaxTurns {
+			return fmt.Errorf("%w (--max-turns %d)", ErrTurnLimit, a.MaxTurns)
+		}
+		calls, err := a.ask(ctx, nudge)
+		if err != nil {
+			return err
+		}
+		for _, call := range calls {
+			if err := a.call(ctx, call); err != nil {
+				return err
+			}
+		}
+		if name := a.State.repeats.stuck; name != "" {
+			return fmt.Errorf("%w: the same %s call gave the same result %d times", ErrNoProgress, name, stuckAt)
+		}
+	}
+}
+
+func (a *Agent) call(ctx context.Context, call chat.Call) error {
+	if ctx.Err() != nil {
+		return context.Cause(ctx)
+	}
+	if err := a.Log(sessionlog.ToolCall{CallID: call.ID, Name: call.Name, Summary: a.Tools.Describe(call)}); err != nil {
+		return err
+	}
+	result, err := a.Tools.Run(ctx, call)
+	if err != nil {
+		return err
+	}
+	return a.Log(result)
+}

@@ -1,0 +1,86 @@
+package agent
+
+import (
+	"context"
+	"errors"
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+
+	"chock/internal/chat"
+	"chock/internal/prompt"
+	"chock/internal/sessionlog"
+)
+
+// ending is what the last reply calls for.
+type ending int
+
+const (
+	goesOn   ending = iota // it made calls
+	finished               // it made none
+	cutOff                 // the output limit ended its text
+	markup                 // it wrote a call as text
+
+	// wasAnswered marks an ending that a notice has followed.
+	wasAnswered ending = 1 << 4
+)
+
+func (e ending) answered() ending { return e | wasAnswered }
+func (e ending) kind() ending     { return e &^ wasAnswered }
+
+func endingOf(reply chat.Reply, tools []chat.ToolDef) ending {
+	switch {
+	case len(chat.Calls(reply.Parts)) > 0:
+		return goesOn
+	case isMarkup(chat.Text(reply.Parts), tools):
+		return markup
+	case reply.Stop == chat.StopLength:
+		return cutOff
+	}
+	return finished
+}
+
+// next decides whether there is another turn, and what to tell the agent first.
+func (a *Agent) next(ctx context.Context) (nudge []sessionlog.Body, done bool, err error) {
+	const mostCutOffs = 3
+	switch s := a.State; {
+	case s.ending == markup && s.endings > 1:
+		return nil, false, errors.New("the model again wrote a tool call as text, so the server is not reading its calls; " +
+			"give the server the model's chat template with tool support (--jinja for llama.cpp, --tool-call-parser for vLLM)")
+	case s.ending == markup:
+		return []sessionlog.Body{prompt.Notice("markup", "Error: your reply holds a tool call written as text, and it did not run. "+
+			"Make the call through the tool-calling interface.")}, false, nil
+	case s.ending == cutOff && s.endings >= mostCutOffs:
+		return nil, false, errors.New("the model's replies keep running into the output limit; try another model, or a larger window")
+	case s.ending == cutOff:
+		return []sessionlog.Body{prompt.Notice("cut_off", "Your reply was cut off at the output limit. Go on, more briefly.")}, false, nil
+	case s.ending != finished:
+		return nil, false, nil
+	case a.reminded:
+		return nil, true, nil
+	}
+	a.reminded = true
+	reminder, err := a.Unfinished(ctx)
+	if reminder == nil {
+		return nil, true, err
+	}
+	return []sessionlog.Body{*reminder}, false, nil
+}
+
+var patterns = sync.OnceValue(func() (p struct{ code, tagged, bare *regexp.Regexp }) {
+	p.code = regexp.MustCompile("(?s)```.*?```|`[^`\n]*`")
+	p.tagged = regexp.MustCompile(`<tool_call>|<function[= ]|<function_calls>|<invoke name=|\[TOOL_CALLS\]|<\|python_tag\|>|<[|｜]tool[_▁]call|to=functions\.`)
+	p.bare = regexp.MustCompile("^(```\\w*\\s*)?\\[?\\s*\\{\\s*\"(name|function|tool)\"\\s*:[^\\x00]*\"(arguments|parameters)\"\\s*:")
+	return p
+})
+
+// isMarkup reports whether said holds a call that the server failed to read.
+// An answer that only quotes such markup as code is none.
+func isMarkup(said string, tools []chat.ToolDef) bool {
+	if !slices.ContainsFunc(tools, func(t chat.ToolDef) bool { return strings.Contains(said, t.Name) }) {
+		return false
+	}
+	p := patterns()
+	return p.bare.MatchString(strings.TrimSpace(said)) || p.tagged.MatchString(p.code.ReplaceAllString(said, ""))
+}

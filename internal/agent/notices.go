@@ -1,0 +1,66 @@
+package agent
+
+import (
+	"fmt"
+	"time"
+
+	"chock/internal/prompt"
+	"chock/internal/sessionlog"
+	"chock/internal/text"
+)
+
+// The kinds of notice that depend on when they were last sent.
+const (
+	timeNotice   = "time"
+	taskNotice   = "task"
+	budgetNotice = "budget"
+	windowNotice = "window"
+)
+
+const (
+	clockEvery   = 30 * time.Minute
+	restateEvery = 20 // turns
+)
+
+// notices returns what is news to the agent. They go at the end of the
+// context, so that earlier bytes, and the provider's cache of them, stay.
+func (a *Agent) notices() []sessionlog.Body {
+	s := a.State
+	var out []sessionlog.Body
+	add := func(notices ...sessionlog.Notice) {
+		for _, n := range notices {
+			if last, told := s.told[n.Kind]; !told || last.text != n.Text || last.turn != s.turns {
+				out = append(out, n)
+			}
+		}
+	}
+	if add(a.News()...); a.NoNotices {
+		return out
+	}
+	if last, told := s.told[timeNotice]; !told || a.Now().Sub(time.UnixMilli(last.timeMS)) >= clockEvery {
+		add(prompt.Notice(timeNotice, "The time is "+a.Now().Format("Monday 2006-01-02 15:04 MST")+"."))
+	}
+	if last, told := s.told[taskNotice]; !told || s.turns-last.turn >= restateEvery {
+		add(prompt.Notice(taskNotice, "The person's newest request, once more: "+text.Cut(s.Task, 2000)))
+	}
+	if last, told := s.told[budgetNotice]; a.MaxCost != nil && s.Totals.Cost > 0 && (!told || a.budgetStage(last.cost) != a.budgetStage(s.Totals.Cost)) {
+		add(prompt.Notice(budgetNotice, fmt.Sprintf("%s of the %s budget is left. The session stops when it is spent, so commit before then.",
+			sessionlog.Dollars(max(*a.MaxCost-s.Totals.Cost, 0)), sessionlog.Dollars(*a.MaxCost))))
+	}
+	if _, told := s.told[windowNotice]; !told && s.tokens() >= a.window()*3/5 {
+		add(prompt.Notice(windowNotice, "Your context is over three fifths full. At three quarters, earlier turns are replaced by a summary, "+
+			"so commit finished work and keep output short."))
+	}
+	add(s.repeats.news...)
+	return out
+}
+
+// budgetStage counts the marks that spending has passed.
+func (a *Agent) budgetStage(spent float64) (stage int) {
+	for _, mark := range []float64{0.5, 0.75, 0.9} {
+		if spent >= mark**a.MaxCost {
+			stage++
+		}
+	}
+	return stage
+}

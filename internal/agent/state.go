@@ -1,0 +1,155 @@
+package agent
+
+import (
+	"cmp"
+	"slices"
+
+	"chock/internal/chat"
+	"chock/internal/sessionlog"
+	"chock/internal/text"
+)
+
+// State is the conversation, folded from the log.
+type State struct {
+	Setup  chat.Setup
+	Totals sessionlog.Totals
+	// Title comes from the person's first message, and Task is their newest.
+	Title, Task string
+
+	entries []entry
+	nextID  int64
+	turns   int
+	callIDs map[string]bool
+	// open holds the calls of the last reply that have no result yet.
+	open []openCall
+	// uncounted is what the server's last count exceeded the estimate by.
+	uncounted int
+	told      map[string]telling
+	repeats   repeats
+	// ending is how the last reply ended, and endings how many in a row ended so.
+	ending  ending
+	endings int
+}
+
+// entry is a message and the event that it came from.
+type entry struct {
+	chat.Message
+	event  int64
+	person bool
+}
+
+type openCall struct {
+	chat.Call
+	started bool
+}
+
+// telling is when the agent last got one kind of notice.
+type telling struct {
+	text   string
+	timeMS int64
+	turn   int
+	cost   float64
+}
+
+// Fold takes in one event.
+func (s *State) Fold(e sessionlog.Event) {
+	if s.told == nil {
+		s.told, s.callIDs = map[string]telling{}, map[string]bool{}
+	}
+	s.nextID = e.ID + 1
+	switch b := e.Body.(type) {
+	case sessionlog.SessionConfig:
+		s.repeats, s.endings = repeats{}, 0
+	case sessionlog.ModelSetup:
+		s.Setup, s.uncounted = b.Setup, 0
+	case sessionlog.ModelUsage:
+		if s.Totals.Add(b); b.Purpose == turnPurpose && b.Sent() > 0 {
+			s.uncounted = max(b.Sent()+b.Output-s.Request().Tokens(), 0)
+		}
+	case sessionlog.UserMessage:
+		s.Title, s.Task = cmp.Or(s.Title, sessionlog.Title(b.Text)), b.Text
+		s.told[taskNotice], s.repeats, s.ending = telling{turn: s.turns}, repeats{}, goesOn
+		s.entries = append(s.entries, entry{chat.Message{Role: chat.User, Text: b.Text}, e.ID, true})
+	case sessionlog.Notice:
+		s.told[b.Kind], s.ending = telling{b.Text, e.TimeMS, s.turns, s.Totals.Cost}, s.ending.answered()
+		s.entries = append(s.entries, entry{chat.Message{Role: chat.User, Text: b.Text}, e.ID, false})
+	case sessionlog.AssistantMessage:
+		s.reply(e.ID, b)
+	case sessionlog.ToolCall:
+		if i := s.openIndex(b.CallID); i >= 0 {
+			s.open[i].started = true
+		}
+	case sessionlog.ToolResult:
+		s.result(e.ID, b)
+	case sessionlog.Compaction:
+		s.compact(b)
+	case sessionlog.ReasoningDropped:
+		for i, old := range s.entries {
+			s.entries[i].Message = old.Public()
+		}
+	}
+}
+
+func (s *State) reply(event int64, m sessionlog.AssistantMessage) {
+	calls := chat.Calls(m.Parts)
+	if m.Refusal != nil || len(calls) == 0 && text.Blank(chat.Text(m.Parts)) {
+		s.ending = goesOn
+		return // there is nothing here that a later request should repeat
+	}
+	s.turns++
+	s.open, s.repeats.news = nil, nil
+	for _, call := range calls {
+		s.open, s.callIDs[call.ID] = append(s.open, openCall{Call: call}), true
+	}
+	how := endingOf(m.Reply, s.Setup.Tools)
+	if how != s.ending.kind() {
+		s.endings = 0
+	}
+	s.ending, s.endings = how, s.endings+1
+	s.entries = append(s.entries, entry{chat.Message{Role: chat.Assistant, Origin: m.Origin, Parts: m.Parts, Extra: m.Extra}, event, false})
+}
+
+func (s *State) openIndex(id string) int {
+	return slices.IndexFunc(s.open, func(c openCall) bool { return c.ID == id })
+}
+
+func (s *State) result(event int64, r sessionlog.ToolResult) {
+	if i := s.openIndex(r.CallID); i >= 0 {
+		if r.Text != chat.Interrupted && r.Text != notStarted {
+			s.repeats.add(s.open[i].Call, r, s.turns)
+		}
+		s.open = slices.Delete(s.open, i, i+1)
+		s.entries = append(s.entries, entry{chat.Message{Role: chat.Tool, CallID: r.CallID, Text: r.Text, IsError: r.IsError}, event, false})
+	}
+}
+
+const notStarted = "The session was interrupted before this call started, so it did not run. Make it again if it is still needed."
+
+// interrupted returns a result for each call that an earlier run left open.
+func (s *State) interrupted() []sessionlog.Body {
+	var results []sessionlog.Body
+	for _, call := range s.open {
+		result := sessionlog.ToolResult{CallID: call.ID, Text: notStarted, IsError: true}
+		if call.started {
+			result.Text = chat.Interrupted
+		}
+		results = append(results, result)
+	}
+	return results
+}
+
+// Request is what the model would be asked now.
+func (s *State) Request() chat.Request {
+	messages := make([]chat.Message, len(s.entries))
+	for i, e := range s.entries {
+		messages[i] = e.Message
+	}
+	return chat.Request{Setup: s.Setup, Messages: messages}
+}
+
+// tokens is the size of the context, by the server's count where there is one.
+func (s *State) tokens() int { return s.Request().Tokens() + s.uncounted }
+
+func (s *State) sendsPrivate() bool {
+	return slices.ContainsFunc(s.entries, func(e entry) bool { return e.Origin == s.Setup.Origin && e.Private() })
+}

@@ -1,0 +1,37 @@
+package tool
+
+import (
+	"context"
+	"strings"
+
+	"chock/internal/fileop"
+)
+
+var glob = define[globArgs]("glob",
+	"Find files by path pattern, such as **/*_test.go. Skips what .gitignore ignores.",
+	`{"type":"object","properties":{
+		"pattern":{"type":"string"},
+		"path":{"type":"string","description":"Directory to search. Default: the project root"}
+	},"required":["pattern"]}`)
+
+type globArgs struct{ Pattern, Path string }
+
+func (a globArgs) subject() string { return searching(a.Pattern, a.Path) }
+
+func searching(pattern, path string) string {
+	if path == "" || path == "." {
+		return pattern
+	}
+	return pattern + " in " + path
+}
+
+func (a globArgs) run(ctx context.Context, b *Box) (Result, error) {
+	if rest, absolute := strings.CutPrefix(a.Pattern, b.Root+"/"); absolute {
+		a.Pattern, a.Path = rest, ""
+	}
+	path, err := b.readable(a.Path)
+	if err != nil {
+		return Result{}, err
+	}
+	return b.operate(ctx, path, fileop.Request{Glob: &fileop.Glob{Pattern: a.Pattern, Path: path}})
+}

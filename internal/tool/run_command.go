@@ -1,0 +1,139 @@
+package tool
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"chock/internal/sandbox"
+	"chock/internal/text"
+)
+
+var runCommand = define[command]("run_command",
+	`Run a program and return its exit status and output. There is no shell: for pipes, globs or && use ["sh","-c","..."]. `+
+		"Every process ends with the call.",
+	`{"type":"object","properties":{
+		"argv":{"type":"array","items":{"type":"string"},"description":"The program, then its arguments"},
+		"cwd":{"type":"string","description":"Default: the project root"},
+		"stdin":{"type":"string"},
+		"timeout_s":{"type":"number","description":"Default: 600"}
+	},"required":["argv"]}`)
+
+const (
+	defaultTimeout = 10 * time.Minute
+	longestTimeout = 24 * time.Hour
+)
+
+var errTimeout = errors.New("timed out")
+
+type command struct {
+	Argv       []string
+	Cwd, Stdin string
+	Timeout    float64 `json:"timeout_s"`
+}
+
+func (c command) subject() string { return text.ShellWords(c.Argv) }
+
+// details is the rest of what a person needs to judge the command.
+func (c command) details() (lines []string) {
+	if c.Cwd != "" {
+		lines = append(lines, "in "+c.Cwd)
+	}
+	if c.Stdin != "" {
+		lines = append(lines, "with the input "+text.Cut(c.Stdin, 2000))
+	}
+	return lines
+}
+
+// actions names the program for the policy. A shell can run anything under
+// another name, so these catch mistakes and are no boundary.
+func (c command) actions(root string) []string {
+	if len(c.Argv) == 0 {
+		return nil
+	}
+	program, name := c.Argv[0], filepath.Base(c.Argv[0])
+	actions := []string{"exec.path." + name}
+	if strings.Contains(program, "/") {
+		if !filepath.IsAbs(program) {
+			program = filepath.Join(c.Cwd, program)
+		}
+		if path, err := inProject(root, program); err == nil {
+			actions[0] = "exec.workspace." + path
+		}
+	}
+	if sub := gitSubcommand(c.Argv[1:]); name == "git" && sub != "" {
+		actions = append(actions, "git."+sub)
+	}
+	return actions
+}
+
+func gitSubcommand(args []string) string {
+	takesValue := []string{"-C", "-c", "--git-dir", "--work-tree", "--namespace", "--config-env", "--attr-source", "--super-prefix"}
+	for i := 0; i < len(args); i++ {
+		if !strings.HasPrefix(args[i], "-") {
+			return args[i]
+		}
+		if slices.Contains(takesValue, args[i]) {
+			i++
+		}
+	}
+	return ""
+}
+
+func (c command) check() error {
+	switch {
+	case len(c.Argv) == 0 || c.Argv[0] == "":
+		return mistake("argv must start with a program's name.")
+	case slices.ContainsFunc(c.Argv, func(arg string) bool { return strings.Contains(arg, "\x00") }):
+		return mistake("An argument cannot hold a NUL character.")
+	case c.Timeout < 0 || c.Timeout > longestTimeout.Seconds():
+		return mistakef("timeout_s must be between 0 and %.0f.", longestTimeout.Seconds())
+	}
+	return nil
+}
+
+func (c command) run(ctx context.Context, b *Box) (Result, error) {
+	dir, err := inProject(b.Root, c.Cwd)
+	if err := cmp.Or(c.check(), err); err != nil {
+		return Result{}, err
+	}
+	dir = filepath.Join(b.Root, dir)
+	timeout := cmp.Or(time.Duration(c.Timeout*float64(time.Second)), defaultTimeout)
+	ctx, cancel := context.WithTimeoutCause(ctx, timeout, errTimeout)
+	defer cancel()
+	out := b.Spool.capture()
+	status, err := b.Sandbox.Run(ctx, sandbox.Command{
+		Argv: c.Argv, Env: append(slices.Clip(b.Env), "PWD="+dir), Dir: dir, Stdin: strings.NewReader(c.Stdin), Stdout: out,
+	})
+	output, ending := out.finish(), c.ending(status)
+	switch {
+	case errors.Is(err, errTimeout):
+		ending = fmt.Sprintf("Timed out after %v, and was killed. Raise timeout_s if it needs longer.", timeout)
+	case errors.Is(err, sandbox.ErrCallDied):
+		ending = fmt.Sprintf("Failed: %v.", err)
+	case err != nil:
+		return Result{}, err
+	case status.NotStarted != "":
+		return Result{}, mistake(ending)
+	}
+	return Result{Text: ending + "\n" + output, IsError: err != nil || !status.OK()}, nil
+}
+
+func (c command) ending(status sandbox.Status) string {
+	switch {
+	case status.NotStarted != "" && strings.ContainsAny(c.Argv[0], " |&;"):
+		return fmt.Sprintf(`Not run: %s. There is no shell: give each word as its own item, or use ["sh","-c","..."].`, status.NotStarted)
+	case status.NotStarted != "":
+		return "Not run: " + status.NotStarted + "."
+	case status.Signal != 0:
+		return fmt.Sprintf("Killed by signal %d (%s).", status.Signal, cmp.Or(unix.SignalName(status.Signal), status.Signal.String()))
+	}
+	return fmt.Sprintf("Exit status %d.", status.Code)
+}

@@ -1,0 +1,135 @@
+// Package tool is what the agent can do: a file for each tool, and one path
+// that every call takes, through its arguments' check and the gate to a sandbox.
+package tool
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"strings"
+
+	"chock/internal/approval"
+	"chock/internal/chat"
+	"chock/internal/fileop"
+	"chock/internal/sandbox"
+	"chock/internal/sessionlog"
+	"chock/internal/text"
+)
+
+// Result is what the model is given for a call.
+type Result = sessionlog.ToolResult
+
+// invocation is a call whose arguments have been read.
+type invocation interface {
+	// subject says in a few words what the call is about.
+	subject() string
+	// run returns a mistake for whatever the model can put right. Any other error ends the session.
+	run(ctx context.Context, b *Box) (Result, error)
+}
+
+// mistake is a fault that the model reads as its call's result.
+type mistake string
+
+func (m mistake) Error() string { return string(m) }
+
+func mistakef(format string, args ...any) error { return mistake(fmt.Sprintf(format, args...)) }
+
+type tool struct {
+	chat.ToolDef
+	parse func(args string) (invocation, error)
+}
+
+// define makes a tool whose arguments are read into an A.
+func define[A invocation](name, description, schema string) tool {
+	return tool{
+		chat.ToolDef{Name: name, Description: description, Schema: json.RawMessage(schema)},
+		func(args string) (invocation, error) { return decode[A](args, schema) },
+	}
+}
+
+var tools = []tool{readFile, listDirectory, glob, grep, writeFile, editFile, runCommand}
+
+// Defs describes the tools to a model.
+func Defs() []chat.ToolDef {
+	defs := make([]chat.ToolDef, len(tools))
+	for i, t := range tools {
+		defs[i] = t.ToolDef
+	}
+	return defs
+}
+
+// Names lists the tools.
+func Names() []string {
+	names := make([]string, len(tools))
+	for i, t := range tools {
+		names[i] = t.Name
+	}
+	return names
+}
+
+// Box runs the calls of one session.
+type Box struct {
+	Sandbox *sandbox.Sandbox
+	// Root is the project's path, which is the workspace's inside the sandbox.
+	Root  string
+	Env   []string
+	Spool Spool
+	Gate  *approval.Gate
+	Known *Known
+	// Ready waits until the workspace is checked out.
+	Ready func(context.Context) error
+}
+
+func parse(call chat.Call) (invocation, error) {
+	if call.Cut {
+		return nil, mistake("This call was cut off at the output limit, so it did not run. Do the work in smaller steps.")
+	}
+	for _, t := range tools {
+		if t.Name == call.Name {
+			return t.parse(call.Args)
+		}
+	}
+	return nil, mistakef("There is no tool named %q. The tools are: %s.", text.Brief(call.Name, 80), strings.Join(Names(), ", "))
+}
+
+// Describe says in one short line what a call is about.
+func (b *Box) Describe(call chat.Call) string {
+	inv, err := parse(call)
+	if err != nil {
+		return ""
+	}
+	return text.Brief(inv.subject(), 120)
+}
+
+// Run makes one call. An error means that the session cannot go on.
+func (b *Box) Run(ctx context.Context, call chat.Call) (Result, error) {
+	result, err := b.run(ctx, call)
+	_, mistaken := errors.AsType[mistake](err)
+	if _, refused := errors.AsType[*approval.Refusal](err); mistaken || refused {
+		result, err = Result{Text: err.Error(), IsError: true}, nil
+	}
+	result.CallID, result.Text = call.ID, text.Cut(text.Valid(result.Text), fileop.MaxResult)
+	return result, err
+}
+
+func (b *Box) run(ctx context.Context, call chat.Call) (Result, error) {
+	inv, err := parse(call)
+	if err != nil {
+		return Result{}, err
+	}
+	actions, detail := []string{"call." + call.Name}, []string{call.Name + " " + inv.subject()}
+	if c, ok := inv.(command); ok {
+		actions, detail = append(actions, c.actions(b.Root)...), append(detail, c.details()...)
+	}
+	for _, action := range actions {
+		q := approval.Question{Action: action, Tool: call.Name, Detail: detail, Prompt: "Allow " + action + "?"}
+		if err := b.Gate.Permit(ctx, q); err != nil {
+			return Result{}, err
+		}
+	}
+	if err := b.Ready(ctx); err != nil {
+		return Result{}, err
+	}
+	return inv.run(ctx, b)
+}
