@@ -74,9 +74,6 @@ type Agent struct {
 
 // Run takes turns until the agent is done, or says why it stopped short.
 func (a *Agent) Run(ctx context.Context) error {
-	if err := a.Log(a.State.interrupted()...); err != nil {
-		return err
-	}
 	for turn := 0; ; turn++ {
 		nudge, done, err := a.next(ctx)
 		if done || err != nil {

@@ -125,8 +125,9 @@ func (s *State) result(event int64, r sessionlog.ToolResult) {
 
 const notStarted = "The session was interrupted before this call started, so it did not run. Make it again if it is still needed."
 
-// interrupted returns a result for each call that an earlier run left open.
-func (s *State) interrupted() []sessionlog.Body {
+// Interrupted returns a result for each call that an earlier run left open.
+// A run logs these first, so that no call is ever run again silently.
+func (s *State) Interrupted() []sessionlog.Body {
 	var results []sessionlog.Body
 	for _, call := range s.open {
 		result := sessionlog.ToolResult{CallID: call.ID, Text: notStarted, IsError: true}

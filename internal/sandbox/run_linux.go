@@ -7,6 +7,8 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -26,6 +28,14 @@ type Command struct {
 	Stderr io.Writer
 	// Terminal, if set, is a pty that stands in for all three and controls the program.
 	Terminal *os.File
+}
+
+// WithEnv returns env with more NAME=value entries, which replace those of the same name.
+func WithEnv(env []string, more ...string) []string {
+	return append(slices.DeleteFunc(slices.Clone(env), func(old string) bool {
+		name, _, _ := strings.Cut(old, "=")
+		return slices.ContainsFunc(more, func(entry string) bool { return strings.HasPrefix(entry, name+"=") })
+	}), more...)
 }
 
 // call is this side of a process that is confined, or soon will be.

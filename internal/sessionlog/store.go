@@ -1,6 +1,7 @@
 package sessionlog
 
 import (
+	"bufio"
 	"bytes"
 	"cmp"
 	"crypto/rand"
@@ -37,6 +38,21 @@ func (s Store) New(project string) Ref {
 func (r Ref) Start() time.Time {
 	id, _ := ulid.ParseStrict(r.ID)
 	return id.Timestamp()
+}
+
+// ProjectKey is the name of the folder that the log is in.
+func (r Ref) ProjectKey() string { return filepath.Base(filepath.Dir(r.Path)) }
+
+// Started reads the log's first event alone.
+func (r Ref) Started() (start SessionStart, _ error) {
+	f, _, err := text.Open(r.Path)
+	if err != nil {
+		return start, err
+	}
+	defer f.Close()
+	line, _ := bufio.NewReader(f).ReadBytes('\n') // the scan reports a short line
+	_, err = Scan(bytes.NewReader(line), func(e Event) { start, _ = e.Body.(SessionStart) })
+	return start, err
 }
 
 // List returns a project's sessions, or with "" those of every project, oldest first.

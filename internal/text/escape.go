@@ -7,6 +7,8 @@ import (
 	"unicode/utf8"
 )
 
+var unsafeRunes = []*unicode.RangeTable{unicode.Cc, unicode.Bidi_Control, unicode.Zl, unicode.Zp}
+
 // Escape shows control characters, bidi overrides and bytes that are not
 // UTF-8 as escapes. Newlines and tabs stay.
 func Escape(s string) string { return escape(s, true) }
@@ -27,12 +29,25 @@ func escape(s string, multiline bool) string {
 			b.WriteString(`\t`)
 		case n == 1 && (r == utf8.RuneError || unicode.IsControl(r)):
 			fmt.Fprintf(&b, `\x%02x`, s[0])
-		case unicode.In(r, unicode.Cc, unicode.Bidi_Control, unicode.Zl, unicode.Zp):
+		case unicode.In(r, unsafeRunes...):
 			fmt.Fprintf(&b, `\u%04x`, r)
 		default:
 			b.WriteString(s[:n])
 		}
 		s = s[n:]
+	}
+	return b.String()
+}
+
+// EscapeJSON is Escape for encoded JSON, whose value it does not change.
+func EscapeJSON(encoded string) string {
+	var b strings.Builder
+	for _, r := range encoded {
+		if r > '~' && unicode.In(r, unsafeRunes...) {
+			fmt.Fprintf(&b, `\u%04x`, r)
+		} else {
+			b.WriteRune(r)
+		}
 	}
 	return b.String()
 }

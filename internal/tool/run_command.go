@@ -110,7 +110,7 @@ func (c command) run(ctx context.Context, b *Box) (Result, error) {
 	defer cancel()
 	out := b.Spool.capture()
 	status, err := b.Sandbox.Run(ctx, sandbox.Command{
-		Argv: c.Argv, Env: append(slices.Clip(b.Env), "PWD="+dir), Dir: dir, Stdin: strings.NewReader(c.Stdin), Stdout: out,
+		Argv: c.Argv, Env: sandbox.WithEnv(b.Env, "PWD="+dir), Dir: dir, Stdin: strings.NewReader(c.Stdin), Stdout: out,
 	})
 	output, ending := out.finish(), c.ending(status)
 	switch {

@@ -42,6 +42,8 @@ type tool struct {
 
 // define makes a tool whose arguments are read into an A.
 func define[A invocation](name, description, schema string) tool {
+	// On one line, as the log stores it.
+	schema = strings.NewReplacer("\n", "", "\t", "").Replace(schema)
 	return tool{
 		chat.ToolDef{Name: name, Description: description, Schema: json.RawMessage(schema)},
 		func(args string) (invocation, error) { return decode[A](args, schema) },

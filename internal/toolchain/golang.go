@@ -28,7 +28,7 @@ func (f *finder) golang() {
 	if !f.admits(modules) {
 		return
 	}
-	f.add(sandbox.Mount{Kind: sandbox.CopyOnWrite, Source: modules, Target: modules, Layer: filepath.Join(f.Scratch, "layers", "go")})
+	f.add(sandbox.Mount{Kind: sandbox.CopyOnWrite, Source: modules, Target: modules, Layer: filepath.Join(f.Layers, "go")})
 	f.hide(filepath.Join(modules, "cache", "vcs")) // its remotes can hold tokens
 	f.env = append(slices.Clip(f.env), "GOMODCACHE="+modules)
 }

@@ -23,8 +23,10 @@ const Inside = "/run/chock"
 type Options struct {
 	// Project is where the workspace will be mounted.
 	Project string
-	// Scratch lasts for the session. It holds $HOME, /tmp and changes to caches.
+	// Scratch lasts for the session. It holds $HOME and /tmp.
 	Scratch string
+	// Layers holds the changes made to the host's caches.
+	Layers string
 	// BuildCache lasts for the project.
 	BuildCache string
 	// Secret paths stay out of sight even inside a folder that is shown.
@@ -78,6 +80,16 @@ func Discover(o Options) Host {
 		f.hide(path)
 	}
 	return Host{Mounts: f.mounts, Env: slices.Concat(passedEnv(), quietEnv, f.env), LeftOut: leftOut}
+}
+
+// System returns the mounts for the system's own folders alone.
+func System() []sandbox.Mount {
+	var v view
+	v.project = Inside // nothing of the host is there
+	for _, dir := range systemDirs {
+		v.show(dir)
+	}
+	return v.mounts
 }
 
 // scratch gives the session its own $HOME, /tmp and build cache.

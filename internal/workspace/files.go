@@ -39,8 +39,8 @@ func copyFile(from, to string) error {
 	return errors.Join(err, out.Close())
 }
 
-// removeAll also removes folders that their owner may not write, as Go's module cache has.
-func removeAll(dir string) error {
+// RemoveAll also removes folders that their owner may not write, as Go's module cache has.
+func RemoveAll(dir string) error {
 	if os.RemoveAll(dir) == nil {
 		return nil
 	}

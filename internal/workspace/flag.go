@@ -7,7 +7,6 @@ import (
 
 	"github.com/bmatcuk/doublestar/v4"
 
-	"chock/internal/config"
 	"chock/internal/text"
 )
 
@@ -24,13 +23,13 @@ var runsOnHost = []string{
 }
 
 // flag reads the changes, as pairs of a raw diff line and a path.
-func (o *Offer) flag(raw []string) {
+func (o *Offer) flag(raw []string, isPolicy func(string) bool) {
 	hooks := o.review.settings.path("core.hookspath", "")
 	for change := range slices.Chunk(raw, 2) {
 		modes, path := strings.Fields(change[0]), change[1]
 		lower := strings.ToLower(path) // as a filesystem that ignores case sees it
 		switch {
-		case lower == config.ProjectFile:
+		case isPolicy(path):
 			o.ChangesPolicy = true
 		case modes[1] == "120000":
 			o.RunsOnHost = append(o.RunsOnHost, path+" (a link)")

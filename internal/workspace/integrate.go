@@ -55,7 +55,7 @@ func (w *Workspace) Integrate(o *Offer, plan Plan) (from, to string, err error) 
 	if err != nil {
 		return "", "", err
 	}
-	if !plan.PolicyApproved && slices.ContainsFunc(changed, w.isPolicy) {
+	if !plan.PolicyApproved && slices.ContainsFunc(changed, w.policyTest()) {
 		return "", "", Obstacle("the result would change " + config.ProjectFile + ", which needs a person's yes")
 	}
 	if err := w.send(o, to); err != nil {
@@ -69,10 +69,12 @@ func (w *Workspace) Integrate(o *Offer, plan Plan) (from, to string, err error) 
 	return from, to, w.fastForward(o, from, to, changed)
 }
 
-// isPolicy reports whether path is chock.zon, or the file that it links to.
-func (w *Workspace) isPolicy(path string) bool {
+// policyTest recognises chock.zon, and the file that it links to.
+func (w *Workspace) policyTest() func(path string) bool {
 	linked, _ := config.ProjectPath(w.Project.Root, config.ProjectFile)
-	return strings.EqualFold(path, config.ProjectFile) || filepath.Join(w.Project.Root, path) == linked
+	return func(path string) bool {
+		return strings.EqualFold(path, config.ProjectFile) || filepath.Join(w.Project.Root, path) == linked
+	}
 }
 
 // target returns the branch's tip, if the checkout is still fit to take the offer.

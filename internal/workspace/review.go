@@ -53,7 +53,7 @@ func (w *Workspace) receive(ctx context.Context, id string) (_ *review, err erro
 	return r, nil
 }
 
-func (r *review) close() { _ = removeAll(r.dir) } // it goes with the workspace at the latest
+func (r *review) close() { _ = RemoveAll(r.dir) } // it goes with the workspace at the latest
 
 var packArgs = []string{"pack-objects", "--revs", "--local", "--stdout", "--quiet"}
 
@@ -120,12 +120,11 @@ type Offer struct {
 	upstream string
 }
 
-// Offer collects the commits that the project lacks, or returns nil if there
-// are none. Landed is the head that was last integrated, if any.
-func (w *Workspace) Offer(ctx context.Context, landed string) (*Offer, error) {
-	head, err := w.Head(ctx)
-	if err != nil || head == "" || head == w.Base || head == landed {
-		return nil, err
+// Offer collects the commits up to head that the project lacks, or returns nil
+// if the agent made none. Landed is the head that was last integrated, if any.
+func (w *Workspace) Offer(ctx context.Context, head, landed string) (_ *Offer, err error) {
+	if head == "" || head == w.Base || head == landed {
+		return nil, nil
 	}
 	o := &Offer{Head: head}
 	if o.Tip, o.Branch, err = w.Project.Head(); err != nil {
@@ -134,7 +133,7 @@ func (w *Workspace) Offer(ctx context.Context, landed string) (*Offer, error) {
 	if o.review, err = w.receive(ctx, head); err != nil {
 		return nil, err
 	}
-	if err := o.describe(landed); err != nil {
+	if err := o.describe(landed, w.policyTest()); err != nil {
 		o.Close()
 		return nil, err
 	}
@@ -144,7 +143,7 @@ func (w *Workspace) Offer(ctx context.Context, landed string) (*Offer, error) {
 // Close removes the review repository.
 func (o *Offer) Close() { o.review.close() }
 
-func (o *Offer) describe(landed string) error {
+func (o *Offer) describe(landed string, isPolicy func(string) bool) error {
 	r := o.review
 	if landed != "" {
 		inHead, _ := r.Contains(o.Head, landed) // an object that is gone is in neither
@@ -175,7 +174,7 @@ func (o *Offer) describe(landed string) error {
 		o.Stat = append(o.Stat, strings.TrimSpace(line))
 	}
 	raw, err := r.Run("diff-tree", "-r", "-z", "--no-renames", from, o.Head)
-	o.flag(git.SplitZ(raw))
+	o.flag(git.SplitZ(raw), isPolicy)
 	return err
 }
 

@@ -53,6 +53,9 @@ func (w *Workspace) readyMark() string { return filepath.Join(w.Dir, "ready") }
 // Ready reports whether the checkout was completed.
 func (w *Workspace) Ready() bool { return exists(w.readyMark()) }
 
+// Forget marks the checkout as one that is not to be used again.
+func (w *Workspace) Forget() error { return os.RemoveAll(w.readyMark()) }
+
 // ErrLive means that a session, or what is left of one, still uses the workspace.
 var ErrLive = errors.New("the workspace is in use")
 
@@ -103,7 +106,7 @@ func (w *Workspace) Tidy() error {
 			return nil
 		})
 	}
-	if err := errors.Join(removeAll(w.Files()), removeAll(w.gitDir()), os.MkdirAll(w.gitDir(), 0o755)); err != nil {
+	if err := errors.Join(RemoveAll(w.Files()), RemoveAll(w.gitDir()), os.MkdirAll(w.gitDir(), 0o755)); err != nil {
 		return err
 	}
 	// The agent's repository is mounted over this empty one. A person's git in
@@ -137,7 +140,7 @@ func borrowedObjects(i int) string { return fmt.Sprintf("%s/objects/%d", toolcha
 // Remove deletes the workspace, and its pin if the project is known.
 func (w *Workspace) Remove() error {
 	// The mark goes first, so that half a workspace is never taken for a whole one.
-	if err := os.RemoveAll(w.readyMark()); err != nil {
+	if err := w.Forget(); err != nil {
 		return err
 	}
 	if w.Project != nil {
@@ -145,7 +148,7 @@ func (w *Workspace) Remove() error {
 			return err
 		}
 	}
-	return removeAll(w.Dir)
+	return RemoveAll(w.Dir)
 }
 
 // Size adds up the workspace's files.

@@ -1,0 +1,147 @@
+package chockcli
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"chock/internal/config"
+	"chock/internal/git"
+	"chock/internal/prompt"
+	"chock/internal/provider"
+	"chock/internal/sandbox"
+	"chock/internal/text"
+	"chock/internal/toolchain"
+	"chock/internal/workspace"
+)
+
+// check is one row of the doctor's report.
+type check struct {
+	Name string `json:"name"`
+	On   bool   `json:"on"`
+	// Required says that a first run cannot work without it.
+	Required bool   `json:"required"`
+	Detail   string `json:"detail,omitempty"`
+	Remedy   string `json:"remedy,omitempty"`
+}
+
+func outcome(name, detail string, err error) check {
+	if err != nil {
+		detail = err.Error()
+	}
+	return check{Name: name, On: err == nil, Required: true, Detail: detail}
+}
+
+func (a *app) doctorCommand() *cobra.Command {
+	return a.listing(&cobra.Command{
+		Use: "doctor", Short: "Check that this machine can run a session", Args: cobra.NoArgs,
+		Long: "Try each layer of the sandbox for real, and check git, the provider and the project.\n" +
+			"Exits 0 if a first run can work, and 2 if not.",
+		RunE: a.does(func([]string) error { return a.doctor() }),
+	})
+}
+
+func (a *app) doctor() (err error) {
+	checks := slices.Concat(a.checkLayers(), []check{checkGit(), a.checkProvider(), checkProject()})
+	ok := !slices.ContainsFunc(checks, func(c check) bool { return c.Required && !c.On })
+	if a.json {
+		err = printJSON(struct {
+			OK     bool    `json:"ok"`
+			Checks []check `json:"checks"`
+		}{ok, checks})
+	} else {
+		err = printChecks(checks, ok)
+	}
+	if err == nil && !ok {
+		return exit(2)
+	}
+	return err
+}
+
+func printChecks(checks []check, ok bool) error {
+	var b strings.Builder
+	for _, c := range checks {
+		state := "off"
+		if c.On {
+			state = "on"
+		}
+		detail := strings.ReplaceAll(strings.TrimSpace(c.Detail+"\n"+c.Remedy), "\n", "\n"+strings.Repeat(" ", 24))
+		b.WriteString(strings.TrimSpace(fmt.Sprintf("%-18s %-4s %s", c.Name, state, text.Escape(detail))) + "\n")
+	}
+	if ok {
+		return printLine(b.String() + "\nA first run can work.")
+	}
+	return printLine(b.String() + "\nA first run cannot work yet.")
+}
+
+// checkLayers builds a sandbox where workspaces go, since the filesystem there matters to overlays.
+func (a *app) checkLayers() []check {
+	dir, err := "", os.MkdirAll(a.dirs.State, 0o700)
+	if err == nil {
+		dir, err = os.MkdirTemp(a.dirs.State, "doctor-")
+	}
+	if err != nil {
+		return []check{outcome("state folder", "", fmt.Errorf("%w; set XDG_STATE_HOME to a folder that you can write", err))}
+	}
+	defer os.Remove(a.dirs.State) // if it is empty
+	defer workspace.RemoveAll(dir)
+	lower := filepath.Join(dir, "lower")
+	if err := os.Mkdir(lower, 0o700); err != nil {
+		return []check{outcome("state folder", "", err)}
+	}
+	mounts := append(sandbox.Kernel(), sandbox.Mount{Kind: sandbox.CopyOnWrite, Source: lower, Target: "/trial", Layer: filepath.Join(dir, "layer")})
+	gaps := sandbox.Probe(sandbox.Spec{Mounts: append(mounts, toolchain.System()...)})
+	var checks []check
+	for _, layer := range sandbox.Layers {
+		c := check{Name: string(layer), On: true, Required: layer.Required()}
+		if i := slices.IndexFunc(gaps, func(g sandbox.Gap) bool { return g.Layer == layer }); i >= 0 {
+			c.On, c.Detail, c.Remedy = false, gaps[i].Cause, gaps[i].Remedy()
+		}
+		checks = append(checks, c)
+	}
+	return checks
+}
+
+func checkGit() check {
+	out, err := git.Repo{Dir: "/"}.Run("version")
+	var major, minor int
+	if _, scanErr := fmt.Sscanf(out, "git version %d.%d", &major, &minor); err == nil && (scanErr != nil || major*1000+minor < 2032) {
+		err = fmt.Errorf("%s is too old; install git 2.32 or later", out)
+	}
+	return outcome("git", out, err)
+}
+
+func (a *app) checkProvider() check {
+	operator, err := config.LoadOperator(a.dirs)
+	if err != nil {
+		return outcome("provider", "", err)
+	}
+	p, err := operator.Provider(a.dirs, "")
+	if err != nil {
+		return outcome("provider", "", err)
+	}
+	key, err := p.Credential(a.dirs)
+	detail := fmt.Sprintf("%s at %s, model %s", p.Name, p.URL(), cmp.Or(provider.ConfiguredModel(operator, a.dirs, p), "as the server lists it"))
+	if key.Secret != "" {
+		detail += ", with " + key.String()
+	}
+	return outcome("provider", detail+"; not contacted, which `chock models` does", err)
+}
+
+func checkProject() check {
+	project, _, err := currentProject()
+	if err != nil {
+		c := outcome("project", "", err)
+		c.Required = !errors.Is(err, workspace.ErrNotGit) // the doctor may be run from anywhere
+		return c
+	}
+	_, settingsErr := config.LoadProject(project.Root)
+	_, instructionsErr := prompt.Load(project.Root)
+	return outcome("project", project.Root, errors.Join(settingsErr, instructionsErr))
+}

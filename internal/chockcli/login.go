@@ -1,0 +1,110 @@
+package chockcli
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"chock/internal/chat"
+	"chock/internal/config"
+	"chock/internal/console"
+	"chock/internal/provider"
+)
+
+func (a *app) loginCommand() *cobra.Command {
+	var name string
+	cmd := &cobra.Command{
+		Use: "login [PROVIDER]", Short: "Try an API key, and store it", Args: cobra.MaximumNArgs(1),
+		Long: "Read an API key without echo, or from standard input, try it, and store it in a file that only you can read.\n" +
+			"The provider is anthropic, openai, or one named in config.zon.",
+		RunE: a.does(func(args []string) error { return a.login(cmp.Or(strings.Join(args, ""), name)) }),
+	}
+	cmd.Flags().Var(named(&name, "NAME"), "provider", "the same as the argument")
+	return cmd
+}
+
+func (a *app) login(name string) error {
+	operator, err := config.LoadOperator(a.dirs)
+	if err == nil && name != "" { // before a key is typed in vain
+		_, err = operator.Provider(a.dirs, name)
+	}
+	if err != nil {
+		return misuse(err)
+	}
+	key, err := a.readKey()
+	if err != nil {
+		return misuse(err)
+	}
+	if name = cmp.Or(name, ownerOf(key, operator)); name == "" {
+		return misusef("it is not plain whose key this is, so it was sent nowhere; name the provider: chock login anthropic, or chock login openai")
+	}
+	p, err := operator.Provider(a.dirs, name)
+	if err != nil {
+		return misuse(err)
+	}
+	a.console.Doing("trying the key at " + p.URL())
+	if err := provider.NewClient(p, key).TryKey(a.ctx, provider.ConfiguredModel(operator, a.dirs, p)); err != nil {
+		if errors.Is(err, chat.ErrSetup) {
+			err = misuse(err)
+		}
+		return fmt.Errorf("the key was not stored: %w", err)
+	}
+	path, err := a.dirs.SaveLogin(p.Name, key)
+	if err != nil {
+		return fmt.Errorf("the key works, but cannot be stored: %w", err)
+	}
+	a.console.Say(fmt.Sprintf("the key for %s works, and is stored in %s", p.Name, path))
+	if used, _ := p.Credential(a.dirs); used.Source != path {
+		a.console.Warn(fmt.Sprintf("runs take this provider's key from %s first; remove that to use the stored one", cmp.Or(used.Source, "config.zon")))
+	}
+	return nil
+}
+
+func (a *app) readKey() (config.Credential, error) {
+	const source = "what you entered"
+	if !console.IsTerminal(os.Stdin) {
+		raw, err := readInput(a.ctx, "the key", config.MaxCredential)
+		if err != nil {
+			return config.Credential{}, err
+		}
+		return config.NewCredential(raw, "standard input")
+	}
+	typed, err := (&console.Terminal{Console: a.console, In: os.Stdin}).ReadSecret(a.ctx, "API key (it will not be shown): ")
+	if err != nil && !errors.Is(err, io.EOF) {
+		return config.Credential{}, err
+	}
+	return config.NewCredential([]byte(typed), source)
+}
+
+// ownerOf names the provider that a key must be for, or "". Trying a key gives
+// it away, so this never guesses between vendors.
+func ownerOf(key config.Credential, o config.Operator) string {
+	var pointed []config.Provider // those that the user has given an address or a name
+	for _, p := range o.All() {
+		if !p.Builtin || p.BaseURL != "" {
+			pointed = append(pointed, p)
+		}
+	}
+	var kind config.Kind
+	switch {
+	case strings.HasPrefix(key.Secret, "sk-ant-"):
+		kind = config.Anthropic
+	case strings.HasPrefix(key.Secret, "sk-proj-"), strings.HasPrefix(key.Secret, "sk-svcacct-"):
+		kind = config.OpenAI
+	case len(pointed) == 1:
+		return pointed[0].Name
+	default:
+		return o.Defaults.Provider
+	}
+	for _, p := range pointed {
+		if p.Kind == kind && (p.Name == o.Defaults.Provider || len(pointed) == 1) {
+			return p.Name
+		}
+	}
+	return string(kind)
+}

@@ -1,0 +1,119 @@
+package chockcli
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+
+	"github.com/spf13/cobra"
+
+	"chock/internal/chat"
+	"chock/internal/config"
+	"chock/internal/provider"
+)
+
+type modelRow struct {
+	Provider string `json:"provider"`
+	Model    string `json:"model"`
+	// Default marks the model of a run that names none.
+	Default bool            `json:"default"`
+	Window  int             `json:"context_tokens,omitempty"`
+	Billing chat.Billing    `json:"billing"`
+	Price   *provider.Price `json:"price,omitempty"`
+}
+
+func (a *app) modelsCommand() *cobra.Command {
+	var name string
+	cmd := a.listing(&cobra.Command{
+		Use: "models", Short: "List the models that you can use", Args: cobra.NoArgs,
+		RunE: a.does(func([]string) error { return a.models(name) }),
+	})
+	cmd.Flags().Var(named(&name, "NAME"), "provider", "list only this provider's")
+	return cmd
+}
+
+func (a *app) models(only string) error {
+	operator, err := config.LoadOperator(a.dirs)
+	if err != nil {
+		return misuse(err)
+	}
+	chosen, err := operator.Provider(a.dirs, only)
+	if err != nil {
+		return misuse(err)
+	}
+	providers := operator.Usable(a.dirs)
+	if only != "" {
+		providers = []config.Provider{chosen}
+	}
+	found := []modelRow{}
+	var failed error
+	for _, p := range providers {
+		rows, err := a.modelsOf(p, operator)
+		if found = append(found, rows...); err != nil && len(providers) == 1 {
+			return err
+		} else if err != nil {
+			a.console.Warn(err.Error())
+			failed = errors.New("no provider listed its models")
+		}
+	}
+	a.console.Doing("")
+	if len(found) == 0 && failed != nil {
+		return failed
+	}
+	if a.json {
+		return printJSON(found)
+	}
+	rows := [][]string{{"PROVIDER", "MODEL", "WINDOW", "USD PER MILLION IN/OUT"}}
+	for _, m := range found {
+		rows = append(rows, m.cells())
+	}
+	return printTable(rows)
+}
+
+func (m modelRow) cells() []string {
+	cells := []string{m.Provider, m.Model, "unknown", string(m.Billing)}
+	if m.Window > 0 {
+		cells[2] = strconv.Itoa(m.Window)
+	}
+	if m.Price != nil {
+		cells[3] = fmt.Sprintf("%g/%g", m.Price.Input, m.Price.Output)
+	}
+	if m.Default {
+		cells[1] += " (default)"
+	}
+	return cells
+}
+
+func (a *app) modelsOf(p config.Provider, operator config.Operator) ([]modelRow, error) {
+	credential, err := p.Credential(a.dirs)
+	if err := cmp.Or(p.Check(), err); err != nil {
+		return nil, misuse(err)
+	}
+	a.console.Doing("asking " + p.Name + " for its models")
+	listed, err := provider.NewClient(p, credential).Models(a.ctx)
+	if errors.Is(err, chat.ErrSetup) {
+		return nil, misuse(err)
+	} else if err != nil && !errors.Is(err, provider.ErrNoList) {
+		return nil, err
+	}
+	configured := provider.ConfiguredModel(operator, a.dirs, p)
+	if configured != "" && !slices.ContainsFunc(listed, func(l provider.Listed) bool { return l.ID == configured }) {
+		listed = append(listed, provider.Listed{ID: configured})
+	}
+	if len(listed) == 0 {
+		a.console.Warn("provider " + p.Name + " lists no models; name one with --model")
+	}
+	usual, _ := operator.Provider(a.dirs, "")
+	rows := make([]modelRow, len(listed))
+	for i, l := range listed {
+		facts := provider.Lookup(p, l.ID, operator.Prices)
+		rows[i] = modelRow{Provider: p.Name, Model: l.ID, Billing: facts.Billing, Window: cmp.Or(p.ContextTokens, l.Window(), facts.Window),
+			Default: p.Name == usual.Name && (l.ID == configured || len(listed) == 1)}
+		if facts.Billing == chat.Priced {
+			rows[i].Price = &facts.Price
+		}
+	}
+	return rows, nil
+}

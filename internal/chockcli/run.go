@@ -1,0 +1,201 @@
+package chockcli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/spf13/cobra"
+
+	"chock/internal/config"
+	"chock/internal/console"
+	"chock/internal/policy"
+	"chock/internal/provider"
+	"chock/internal/session"
+	"chock/internal/sessionlog"
+	"chock/internal/text"
+	"chock/internal/workspace"
+)
+
+// maxTask bounds a task, in bytes.
+const maxTask = 1 << 20
+
+type runFlags struct {
+	session.Options
+	provider.Choice
+	newest bool
+	id     string
+}
+
+func (a *app) runCommand() *cobra.Command {
+	var f runFlags
+	cmd := &cobra.Command{
+		Use: "run [TASK]", Short: "Have the agent do a task",
+		Long: "Have the agent do a task, given as an argument or on standard input.\n" +
+			"It works on a copy of the git project that you are in, and you are asked before its commits come back.",
+		RunE: a.does(func(words []string) error { return a.run(f, words) }),
+	}
+	flags := cmd.Flags()
+	flags.BoolVar(&f.newest, "continue", false, "go on with the project's newest session")
+	flags.Var(named(&f.id, "ID"), "session", "go on with this session; any unique start of its id will do")
+	flags.Var(named(&f.Provider, "NAME"), "provider", "the model provider")
+	flags.Var(named(&f.Choice.Model, "ID"), "model", "the model")
+	flags.Var(oneOf(&f.Reasoning, f.Reasoning.Names()...), "reasoning", "how hard the model reasons")
+	flags.BoolVar(&f.AllowDirty, "allow-dirty", false, "bring your uncommitted work into the agent's copy")
+	flags.BoolVar(&f.NoNotices, "no-notices", false, "send the agent no notices of time, budget or repeats")
+	flags.Var(parsed{"N", func(s string) (err error) {
+		if f.MaxTurns, err = strconv.Atoi(s); err != nil || f.MaxTurns < 1 {
+			return errors.New("it must be a whole number, 1 or more")
+		}
+		return nil
+	}}, "max-turns", "stop after this many replies")
+	flags.BoolVar(&a.console.JSON, "json", false, "print log events on stdout, one a line")
+	ruleFlag(cmd, &f.Rules)
+	return cmd
+}
+
+// parsed is a flag that is checked as it is read.
+type parsed struct {
+	shape string
+	set   func(string) error
+}
+
+func (p parsed) String() string     { return "" }
+func (p parsed) Type() string       { return p.shape }
+func (p parsed) Set(s string) error { return p.set(s) }
+
+// named is a flag that cannot be empty, as an unset shell variable would make it.
+func named(value *string, shape string) parsed {
+	return parsed{shape, func(s string) error {
+		if *value = strings.TrimSpace(s); *value == "" {
+			return errors.New("it cannot be empty")
+		}
+		return nil
+	}}
+}
+
+func ruleFlag(cmd *cobra.Command, rules *[]policy.Rule) {
+	cmd.Flags().Var(parsed{"ACTION=DECISION", func(s string) error {
+		rule, err := policy.ParseRule(s)
+		*rules = append(*rules, rule)
+		return err
+	}}, "policy-rule", "a rule for this run, such as workspace.apply=allow; may be repeated")
+}
+
+func (a *app) run(f runFlags, words []string) (err error) {
+	if f.newest && f.id != "" {
+		return misusef("give --continue or --session, not both")
+	}
+	provider.Preload()
+	o := f.Options
+	if o.Operator, err = config.LoadOperator(a.dirs); err != nil {
+		return misuse(err)
+	}
+	if o.Project, o.Subdir, err = currentProject(); err != nil {
+		return misuse(err)
+	}
+	if o.Resume, err = a.toResume(f, o.Project); err != nil {
+		return misuse(err)
+	}
+	a.console.Doing("asking the provider about its model")
+	if o.Model, err = provider.Choose(a.ctx, o.Operator, a.dirs, f.Choice, a.console.Warn); err != nil {
+		return misuse(err)
+	}
+	if o.Task, err = a.task(words, o.Resume != nil); err != nil {
+		return misuse(err)
+	}
+	return a.do(o)
+}
+
+// do takes a session through its steps at this terminal.
+func (a *app) do(o session.Options) error {
+	o.Dirs, o.Screen = a.dirs, a.console
+	if person := a.console.Terminal(os.Stdin); person != nil {
+		o.Person = person
+	}
+	outcome, err := session.Do(a.ctx, o)
+	if err == nil && outcome.Code != 0 {
+		return exit(outcome.Code)
+	}
+	return err
+}
+
+func workingDir() (string, error) {
+	dir, err := os.Getwd()
+	if err != nil {
+		return "", fmt.Errorf("the current directory cannot be read: %w; change to the project's", err)
+	}
+	return filepath.EvalSymlinks(dir)
+}
+
+func currentProject() (project *workspace.Project, subdir string, err error) {
+	dir, err := workingDir()
+	if err != nil {
+		return nil, "", err
+	}
+	if project, err = workspace.FindProject(dir); err != nil {
+		return nil, "", err
+	}
+	subdir, err = filepath.Rel(project.Root, dir)
+	return project, subdir, err
+}
+
+func (a *app) toResume(f runFlags, project *workspace.Project) (*sessionlog.Ref, error) {
+	if !f.newest && f.id == "" {
+		return nil, nil
+	}
+	key := config.ProjectKey(project.Root)
+	ref, err := a.findIn(key, f.id)
+	if err == nil && ref.ProjectKey() != key {
+		start, _ := ref.Started()
+		err = fmt.Errorf("session %s belongs to the project %s; go on with it from there", ref.ID, start.Project)
+	}
+	return &ref, err
+}
+
+func (a *app) task(words []string, optional bool) (task string, err error) {
+	var raw []byte
+	switch {
+	case len(words) > 0:
+		raw, err = text.ReadAll(strings.NewReader(strings.Join(words, " ")), "the task", maxTask)
+	case !console.IsTerminal(os.Stdin):
+		a.console.Doing("reading the task from standard input")
+		raw, err = readInput(a.ctx, "the task", maxTask)
+	case !optional:
+		a.console.Doing("")
+		task, err = (&console.Terminal{Console: a.console, In: os.Stdin}).ReadLine(a.ctx, "What should the agent do? ")
+		raw = []byte(task)
+	}
+	switch task = strings.TrimSpace(text.Clean(raw)); {
+	case err != nil && !errors.Is(err, io.EOF):
+		return "", err
+	case !utf8.ValidString(task) || strings.Contains(task, "\x00"):
+		return "", errors.New("the task is not UTF-8 text; convert it first, with iconv for example")
+	case task == "" && (!optional || len(words) > 0):
+		return "", errors.New(`the task is empty; give one: chock run "TASK"`)
+	}
+	return task, nil
+}
+
+// readInput reads standard input, and gives up on a signal.
+func readInput(ctx context.Context, name string, limit int64) ([]byte, error) {
+	var data []byte
+	done := make(chan error, 1)
+	go func() {
+		var err error
+		data, err = text.ReadAll(os.Stdin, name, limit)
+		done <- err
+	}()
+	select {
+	case err := <-done:
+		return data, err
+	case <-ctx.Done():
+		return nil, context.Cause(ctx)
+	}
+}

@@ -1,0 +1,109 @@
+package chockcli
+
+import (
+	"fmt"
+	"os"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"chock/internal/seal"
+	"chock/internal/sessionlog"
+	"chock/internal/text"
+)
+
+const timeLayout = "2006-01-02 15:04"
+
+func (a *app) sessionsCommand() *cobra.Command {
+	var all bool
+	cmd := allFlag(a.listing(&cobra.Command{
+		Use: "sessions", Short: "List this project's sessions, and check their logs", Args: subcommandsOnly,
+		RunE: a.does(func([]string) error { return a.listSessions(all) }),
+	}), &all)
+	cmd.AddCommand(a.listing(&cobra.Command{
+		Use: "verify [ID or FILE]", Short: "Check a log's chain and seal", Args: cobra.MaximumNArgs(1), RunE: a.does(a.verify),
+		Long: "Check a log's chain and seal; by default, the newest session's.\n" +
+			"Exits 0 if it is intact and sealed by your key, 3 if it is only intact, and 2 if it is broken.",
+	}), &cobra.Command{
+		Use: "seal [ID]", Short: "Sign a log as it now stands", Args: cobra.MaximumNArgs(1), RunE: a.does(a.seal),
+	})
+	return cmd
+}
+
+func (a *app) listSessions(all bool) error {
+	summaries, err := a.summaries(all)
+	switch {
+	case err != nil:
+		return err
+	case a.json:
+		return printJSON(summaries)
+	case len(summaries) == 0:
+		return nil
+	}
+	rows := [][]string{{"ID", "START", "STATE", "TITLE", "COST"}}
+	for _, s := range summaries {
+		rows = append(rows, []string{s.ID, s.Start.Local().Format(timeLayout), s.State, s.Title, costOf(s)})
+	}
+	return printTable(rows)
+}
+
+func costOf(s sessionlog.Summary) string {
+	if s.State == sessionlog.Damaged {
+		return "unknown"
+	}
+	return s.CostText()
+}
+
+// logPath reads an argument as a file if it can be one, and otherwise as an id.
+func (a *app) logPath(args []string) (string, error) {
+	if len(args) == 1 {
+		if info, err := os.Stat(args[0]); err == nil && !info.IsDir() {
+			return args[0], nil
+		} else if strings.ContainsAny(args[0], "/.") {
+			return "", misusef("%s is not a log file; give a %s file, or a session's id", args[0], sessionlog.Ext)
+		}
+	}
+	ref, err := a.find(args)
+	return ref.Path, err
+}
+
+func (a *app) verify(args []string) error {
+	path, err := a.logPath(args)
+	if err != nil {
+		return err
+	}
+	a.console.Doing("checking the log")
+	report := seal.Verify(path, a.dirs.SealKey())
+	a.console.Doing("")
+	switch {
+	case a.json:
+		err = printJSON(report)
+	case report.Status == seal.Broken:
+		err = printLine(text.Line(fmt.Sprintf("%s: broken: %s", path, report.Detail)))
+	default:
+		err = printLine(text.Line(fmt.Sprintf("%s: %s, %s", path, text.Count(int(report.Events), "event"), report.Detail)))
+	}
+	switch {
+	case err != nil || report.Status == seal.Sealed:
+		return err
+	case report.Status == seal.Broken:
+		return exit(2)
+	}
+	return exit(3)
+}
+
+func (a *app) seal(args []string) error {
+	ref, err := a.find(args)
+	if err != nil {
+		return err
+	}
+	report := seal.Verify(ref.Path, a.dirs.SealKey())
+	if report.Status == seal.Broken {
+		return fmt.Errorf("the log of session %s is broken, so it was not sealed: %s", ref.ID, report.Detail)
+	}
+	key, err := seal.Sign(ref.Path, report.Head, a.dirs.SealKey())
+	if err != nil {
+		return err
+	}
+	return printLine(fmt.Sprintf("sealed session %s at event %d with your software key %s", ref.ID, report.Head.ID, key))
+}

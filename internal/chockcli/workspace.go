@@ -1,0 +1,251 @@
+package chockcli
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+
+	"github.com/spf13/cobra"
+
+	"chock/internal/approval"
+	"chock/internal/config"
+	"chock/internal/console"
+	"chock/internal/policy"
+	"chock/internal/session"
+	"chock/internal/sessionlog"
+	"chock/internal/text"
+	"chock/internal/workspace"
+)
+
+func (a *app) workspaceCommand() *cobra.Command {
+	var all, yes bool
+	var rules []policy.Rule
+	cmd := allFlag(a.listing(&cobra.Command{
+		Use: "workspace", Short: "List the workspaces that were kept, and work with them", Args: subcommandsOnly,
+		RunE: a.does(func([]string) error { return a.listWorkspaces(all) }),
+	}), &all)
+	clear := allFlag(&cobra.Command{
+		Use: "clear [ID...]", Short: "Remove kept workspaces, with any work left in them",
+		RunE: a.does(func(ids []string) error { return a.clearWorkspaces(ids, all, yes) }),
+	}, &all)
+	clear.Flags().BoolVar(&yes, "yes", false, "do not ask")
+	one := func(use, short string, run func([]string) error) *cobra.Command {
+		return &cobra.Command{Use: use + " [ID]", Short: short, Args: cobra.MaximumNArgs(1), RunE: a.does(run)}
+	}
+	apply := one("apply", "Offer a kept workspace's commits again", func(args []string) error { return a.applyWorkspace(args, rules) })
+	ruleFlag(apply, &rules)
+	cmd.AddCommand(clear, apply,
+		one("diff", "Show all that the agent changed", a.diffWorkspace),
+		one("path", "Print where a workspace's files are", a.workspacePath),
+		one("shell", "Open a shell in a workspace's sandbox", a.shell))
+	return cmd
+}
+
+// kept is one row of the listing.
+type kept struct {
+	ID      string `json:"id"`
+	State   string `json:"state"`
+	Title   string `json:"title"`
+	Project string `json:"project"`
+	Path    string `json:"path"`
+	Bytes   int64  `json:"bytes"`
+}
+
+func (a *app) workspaceOf(id string) *workspace.Workspace {
+	return &workspace.Workspace{Dir: filepath.Join(a.dirs.Workspaces(), id)}
+}
+
+func (a *app) keptWorkspaces(all bool) ([]kept, error) {
+	key, err := projectKey(all)
+	if err != nil {
+		return nil, err
+	}
+	refs, err := a.store().List(key)
+	if err != nil {
+		return nil, err
+	}
+	logs := map[string]sessionlog.Ref{}
+	for _, ref := range refs {
+		logs[ref.ID] = ref
+	}
+	entries, err := os.ReadDir(a.dirs.Workspaces())
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return nil, err
+	}
+	found := []kept{}
+	for _, entry := range entries {
+		if ref, ok := logs[entry.Name()]; ok {
+			found = append(found, a.describe(ref))
+		} else if ws := a.workspaceOf(entry.Name()); all && entry.IsDir() {
+			found = append(found, kept{ID: entry.Name(), State: "no_log", Path: ws.Files(), Bytes: ws.Size()})
+		}
+	}
+	return found, nil
+}
+
+func (a *app) describe(ref sessionlog.Ref) kept {
+	ws, summary := a.workspaceOf(ref.ID), ref.Summarize()
+	start, _ := ref.Started() // the state says if the log is damaged
+	return kept{ID: ref.ID, State: summary.State, Title: summary.Title, Project: start.Project, Path: ws.Files(), Bytes: ws.Size()}
+}
+
+func (a *app) listWorkspaces(all bool) error {
+	found, err := a.keptWorkspaces(all)
+	switch {
+	case err != nil:
+		return err
+	case a.json:
+		return printJSON(found)
+	case len(found) == 0:
+		a.console.Say(none("kept workspaces", all))
+		return nil
+	}
+	rows := [][]string{{"ID", "STATE", "SIZE", "TITLE"}}
+	for _, k := range found {
+		rows = append(rows, []string{k.ID, k.State, text.Size(k.Bytes), k.Title})
+	}
+	return printTable(rows)
+}
+
+func (a *app) clearWorkspaces(ids []string, all, yes bool) (err error) {
+	var doomed []kept
+	if len(ids) == 0 {
+		doomed, err = a.keptWorkspaces(all)
+	}
+	for _, id := range ids {
+		ref, findErr := a.findKept([]string{id})
+		if err = cmp.Or(err, findErr); err == nil {
+			doomed = append(doomed, a.describe(ref))
+		}
+	}
+	if err != nil || len(doomed) == 0 {
+		if err == nil {
+			a.console.Say(none("kept workspaces", all))
+		}
+		return err
+	}
+	if !yes {
+		if err := a.confirmClear(doomed); err != nil {
+			return err
+		}
+	}
+	for _, k := range doomed {
+		err = errors.Join(err, a.remove(k))
+	}
+	return err
+}
+
+func (a *app) confirmClear(doomed []kept) error {
+	lines := []string{"Any work that was not applied goes with:"}
+	for _, k := range doomed {
+		lines = append(lines, fmt.Sprintf("%s  %s  %s  %s", k.ID, k.State, text.Size(k.Bytes), k.Title))
+	}
+	person := a.console.Terminal(os.Stdin)
+	if person == nil {
+		a.console.Show(lines)
+		a.console.Fail("nobody is at a terminal to ask, so nothing was removed; pass --yes")
+		return exit(3)
+	}
+	answer, err := person.Choose(a.ctx, lines, "Remove "+text.Count(len(doomed), "workspace")+"?", []approval.Choice{approval.No, approval.Yes})
+	if err == nil && answer != approval.Yes.Name {
+		a.console.Say("nothing was removed")
+		return exit(3)
+	}
+	return err
+}
+
+func (a *app) remove(k kept) error {
+	ws := a.workspaceOf(k.ID)
+	if project, err := workspace.FindProject(k.Project); err == nil && project.Root == k.Project {
+		ws.Project = project // one that has gone took its pin along
+	}
+	if _, err := ws.Lock(0); errors.Is(err, workspace.ErrLive) {
+		a.console.Say("left " + k.ID + ", which is in use")
+		return nil
+	} else if err != nil {
+		return err
+	}
+	defer ws.Unlock()
+	if err := ws.Remove(); err != nil {
+		return fmt.Errorf("workspace %s was not removed: %w", k.ID, err)
+	}
+	a.console.Say(fmt.Sprintf("removed %s (%s)", k.ID, text.Size(k.Bytes)))
+	return nil
+}
+
+// findKept is find for a session that has a workspace.
+func (a *app) findKept(args []string) (sessionlog.Ref, error) {
+	ref, err := a.find(args)
+	if err != nil {
+		return ref, err
+	}
+	if _, err := os.Stat(a.workspaceOf(ref.ID).Dir); err != nil {
+		return ref, misuse(session.NoWorkspace(ref.ID))
+	}
+	return ref, nil
+}
+
+// resumable gathers what is needed to open a kept workspace, from any directory.
+func (a *app) resumable(args []string) (o session.Options, err error) {
+	ref, err := a.findKept(args)
+	if err != nil {
+		return o, err
+	}
+	o.Resume = &ref
+	if o.Operator, err = config.LoadOperator(a.dirs); err != nil {
+		return o, misuse(err)
+	}
+	if o.Project, _, err = currentProject(); err == nil && config.ProjectKey(o.Project.Root) == ref.ProjectKey() {
+		return o, nil
+	}
+	start, err := ref.Started()
+	if err != nil {
+		return o, fmt.Errorf("the log %s is damaged: %w", ref.Path, err)
+	}
+	if o.Project, err = workspace.FindProject(start.Project); err != nil || o.Project.Root != start.Project {
+		return o, misusef("the project of session %s is no longer at %s; move it back, or take the files from %s",
+			ref.ID, start.Project, a.workspaceOf(ref.ID).Files())
+	}
+	return o, nil
+}
+
+func (a *app) applyWorkspace(args []string, rules []policy.Rule) error {
+	o, err := a.resumable(args)
+	if o.Rules = rules; err != nil {
+		return err
+	}
+	return a.do(o)
+}
+
+func (a *app) visit(args []string) (*session.Visit, error) {
+	o, err := a.resumable(args)
+	if err != nil {
+		return nil, err
+	}
+	return session.Enter(a.dirs, o.Operator, o.Project, *o.Resume)
+}
+
+func (a *app) diffWorkspace(args []string) error {
+	visit, err := a.visit(args)
+	if err != nil {
+		return err
+	}
+	defer visit.Leave()
+	var out io.Writer = os.Stdout // a patch for a program must stay exact
+	if console.IsTerminal(os.Stdout) {
+		out = &escaped{}
+	}
+	return visit.Diff(a.ctx, out)
+}
+
+func (a *app) workspacePath(args []string) error {
+	ref, err := a.findKept(args)
+	if err != nil {
+		return err
+	}
+	return printLine(a.workspaceOf(ref.ID).Files())
+}

@@ -1,0 +1,120 @@
+package console
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"strconv"
+	"strings"
+
+	"golang.org/x/sys/unix"
+
+	"chock/internal/approval"
+)
+
+// Terminal is the person at the keyboard.
+type Terminal struct {
+	*Console
+	// In is where they type.
+	In *os.File
+}
+
+// Terminal finds the person, or returns nil if nobody could see a question and answer it.
+func (c *Console) Terminal(stdin *os.File) *Terminal {
+	if IsTerminal(c.err) && IsTerminal(stdin) {
+		return &Terminal{c, stdin}
+	}
+	if !IsTerminal(c.err) && !IsTerminal(stdin) {
+		return nil
+	}
+	// One of the two is redirected: the task came down a pipe, or messages go to a file.
+	tty, err := os.OpenFile("/dev/tty", os.O_RDWR, 0)
+	if err != nil {
+		return nil
+	}
+	if IsTerminal(c.err) {
+		return &Terminal{c, tty}
+	}
+	return &Terminal{&Console{Options: c.Options, out: tty, err: tty}, tty}
+}
+
+// Name is the user's login name.
+func (t *Terminal) Name() string {
+	return cmp.Or(os.Getenv("USER"), os.Getenv("LOGNAME"), "uid "+strconv.Itoa(os.Getuid()))
+}
+
+// Choose implements approval.Person. The end of input is the first choice.
+func (t *Terminal) Choose(ctx context.Context, detail []string, prompt string, choices []approval.Choice) (string, error) {
+	doing := t.doing
+	t.Doing("")
+	defer t.Doing(doing)
+	t.Show(detail)
+	keys, help := make([]string, len(choices)), make([]string, len(choices))
+	for i, choice := range choices {
+		keys[i], help[i] = choice.Key, choice.Key+": "+choice.Meaning
+	}
+	keys[0] = strings.ToUpper(keys[0])
+	for explain := len(choices) > 2; ; explain = true {
+		if explain {
+			t.say(faint, strings.Join(help, " · "))
+		}
+		// Keys typed before now were not meant for this question.
+		if err := unix.IoctlSetInt(int(t.In.Fd()), unix.TCFLSH, unix.TCIFLUSH); err != nil {
+			return choices[0].Name, nil
+		}
+		typed, err := t.ReadLine(ctx, fmt.Sprintf("%s [%s] ", prompt, strings.Join(keys, "/")))
+		if ctx.Err() != nil {
+			return "", context.Cause(ctx)
+		}
+		if typed = strings.ToLower(strings.TrimSpace(typed)); typed == "" || err != nil {
+			return choices[0].Name, nil
+		}
+		for _, choice := range choices {
+			if typed == choice.Key || typed == choice.Name {
+				return choice.Name, nil
+			}
+		}
+	}
+}
+
+// ReadLine shows a prompt and waits for one line, or for ctx to end.
+func (t *Terminal) ReadLine(ctx context.Context, prompt string) (string, error) {
+	t.prompt(prompt)
+	var line []byte
+	buf := make([]byte, 4096)
+	for ctx.Err() == nil {
+		// Polled, because a read that is left waiting would take the next question's answer.
+		ready, err := unix.Poll([]unix.PollFd{{Fd: int32(t.In.Fd()), Events: unix.POLLIN}}, 100)
+		if ready <= 0 && (err == nil || errors.Is(err, unix.EINTR)) {
+			continue
+		}
+		n, err := t.In.Read(buf)
+		if line = append(line, buf[:n]...); err != nil {
+			break
+		}
+		if end := strings.IndexAny(string(line), "\r\n"); end >= 0 {
+			return string(line[:end]), nil
+		}
+	}
+	fmt.Fprintln(t.err)
+	return "", cmp.Or(context.Cause(ctx), io.EOF)
+}
+
+// ReadSecret is ReadLine without echo.
+func (t *Terminal) ReadSecret(ctx context.Context, prompt string) (string, error) {
+	fd := int(t.In.Fd())
+	modes, err := unix.IoctlGetTermios(fd, unix.TCGETS)
+	if err != nil {
+		return "", err
+	}
+	quiet := *modes
+	quiet.Lflag = quiet.Lflag&^unix.ECHO | unix.ECHONL
+	if err := unix.IoctlSetTermios(fd, unix.TCSETS, &quiet); err != nil {
+		return "", err
+	}
+	secret, err := t.ReadLine(ctx, prompt)
+	return secret, errors.Join(err, unix.IoctlSetTermios(fd, unix.TCSETS, modes))
+}

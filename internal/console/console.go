@@ -1,0 +1,134 @@
+// Package console is the line-by-line front end. The agent's words go to
+// stdout and Chock's own to stderr, and all of it is escaped on the way.
+package console
+
+import (
+	"fmt"
+	"io"
+	"os"
+	"strings"
+	"sync"
+
+	"golang.org/x/term"
+
+	"chock/internal/text"
+)
+
+// Options are the flags that shape output.
+type Options struct {
+	// Color is "auto", "always" or "never".
+	Color   string
+	Verbose bool
+	// JSON puts log events on stdout, in place of the agent's words.
+	JSON bool
+}
+
+// Console writes to a pair of streams. Its methods are safe to call together.
+type Console struct {
+	Options
+	// Broken, if set, hears that stdout can no longer be written.
+	Broken func(error)
+
+	out, err *os.File
+
+	mu sync.Mutex
+	// midLine says that the agent's words have not ended their line.
+	midLine bool
+	progress
+	call string // the tool call that is running
+}
+
+// New returns a console on stdout and stderr.
+func New(out, err *os.File) *Console { return &Console{out: out, err: err} }
+
+// IsTerminal reports whether f is a terminal.
+func IsTerminal(f *os.File) bool { return term.IsTerminal(int(f.Fd())) }
+
+func capable(f *os.File) bool { return IsTerminal(f) && os.Getenv("TERM") != "dumb" }
+
+// A style says how important a line is.
+type style string
+
+const (
+	plain   style = ""
+	faint   style = "2"
+	strong  style = "1"
+	warning style = "33"
+	failure style = "1;31"
+)
+
+func (c *Console) paint(s style, words string) string {
+	if s == plain || c.Color == "never" || c.Color != "always" && (!capable(c.err) || os.Getenv("NO_COLOR") != "") {
+		return words
+	}
+	return "\x1b[" + string(s) + "m" + words + "\x1b[0m"
+}
+
+// say writes one message. Its further lines are indented, so none can pass for a message of its own.
+func (c *Console) say(s style, words string) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.interrupt()
+	fmt.Fprintln(c.err, c.paint(s, strings.ReplaceAll(text.Escape(words), "\n", "\n  ")))
+}
+
+// interrupt leaves the cursor at the start of an empty line.
+func (c *Console) interrupt() {
+	c.erase()
+	if c.midLine {
+		c.midLine = false
+		c.write("\n")
+	}
+}
+
+func (c *Console) write(s string) {
+	if _, err := io.WriteString(c.out, s); err != nil && c.Broken != nil {
+		c.Broken(err)
+	}
+}
+
+// Say writes an ordinary message.
+func (c *Console) Say(words string) { c.say(plain, words) }
+
+// Aside writes a message that only --verbose shows.
+func (c *Console) Aside(words string) {
+	if c.Verbose {
+		c.say(faint, words)
+	}
+}
+
+// Warn writes about something that the person may not expect.
+func (c *Console) Warn(words string) { c.say(warning, "warning: "+words) }
+
+// Fail writes why a command did not do its job.
+func (c *Console) Fail(words string) { c.say(failure, "chock: "+words) }
+
+// Show writes a heading and its details, each kept to one line.
+func (c *Console) Show(lines []string) {
+	for i, line := range lines {
+		if line = text.Line(line); i == 0 {
+			c.say(strong, line)
+		} else {
+			c.say(plain, "  "+line)
+		}
+	}
+}
+
+// Text writes the agent's words as they come.
+func (c *Console) Text(words string) {
+	if words == "" || c.JSON {
+		return
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.erase()
+	c.write(text.Escape(strings.ReplaceAll(words, "\r\n", "\n")))
+	c.midLine = !strings.HasSuffix(words, "\n")
+}
+
+func (c *Console) prompt(words string) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.interrupt()
+	fmt.Fprint(c.err, c.paint(strong, text.Line(words)))
+}

@@ -1,0 +1,68 @@
+package console
+
+import (
+	"fmt"
+	"time"
+
+	"golang.org/x/term"
+
+	"chock/internal/text"
+)
+
+const (
+	patience = time.Second
+	// A file or a pipe keeps every line, so it gets them seldom.
+	plainEvery = 30 * time.Second
+)
+
+// progress is the line that shows a wait once it passes a second.
+type progress struct {
+	doing string
+	since time.Time
+	timer *time.Timer
+	drawn bool
+}
+
+// Doing names what is now being waited for. With "", nothing is.
+func (c *Console) Doing(what string) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.doing, c.since = what, time.Now()
+	if c.timer == nil {
+		c.timer = time.AfterFunc(patience, c.tick)
+	}
+	c.erase()
+}
+
+// erase removes the line, and starts the second anew: other output is progress too.
+func (c *Console) erase() {
+	if c.drawn {
+		c.drawn = false
+		fmt.Fprint(c.err, "\r\x1b[K")
+	}
+	if c.timer != nil {
+		c.timer.Reset(patience)
+	}
+}
+
+func (c *Console) tick() {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.doing == "" {
+		return
+	}
+	line := fmt.Sprintf("… %v %s", time.Since(c.since).Round(time.Second), text.Line(c.doing))
+	if c.erase(); c.midLine && IsTerminal(c.out) {
+		c.interrupt()
+	}
+	if !capable(c.err) {
+		fmt.Fprintln(c.err, c.paint(faint, line))
+		c.timer.Reset(plainEvery)
+		return
+	}
+	if width, _, err := term.GetSize(int(c.err.Fd())); err == nil && width > 0 {
+		line = text.Head(line, width-1) // a line that wraps cannot be erased
+	}
+	fmt.Fprint(c.err, c.paint(faint, line))
+	c.drawn = true
+}

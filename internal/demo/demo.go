@@ -1,0 +1,109 @@
+// Package demo is a small buggy project, and a script that plays the model on it.
+package demo
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"chock/internal/chat"
+	"chock/internal/git"
+	"chock/internal/workspace"
+)
+
+// Task is what the demo's agent is asked.
+const Task = "fix the failing test"
+
+// The project is in shell, which every machine can run.
+var files = map[string]string{
+	"sum.sh": `# Prints the sum of its arguments.
+total=0
+for n in "$@"; do
+	total=$((total - n))
+done
+echo "$total"
+`,
+	"test.sh": `got=$(sh sum.sh 1 2 3)
+if [ "$got" != 6 ]; then
+	echo "FAIL: sum.sh 1 2 3 printed $got, want 6"
+	exit 1
+fi
+echo PASS
+`,
+}
+
+// NewProject makes the project in a new temporary directory.
+func NewProject() (_ *workspace.Project, err error) {
+	dir, err := os.MkdirTemp("", "chock-demo-")
+	if err == nil {
+		dir, err = filepath.Abs(dir)
+	}
+	if err != nil {
+		return nil, err
+	}
+	for name, content := range files {
+		err = errors.Join(err, os.WriteFile(filepath.Join(dir, name), []byte(content), 0o644))
+	}
+	repo := git.Repo{Dir: dir}.WithEnv("GIT_CONFIG_GLOBAL=/dev/null", "GIT_CONFIG_NOSYSTEM=1").
+		WithConfig("user.name=Chock demo", "user.email=chock@localhost")
+	for _, step := range [][]string{{"init", "--initial-branch=main"}, {"add", "--force", "."}, {"commit", "-m", "Add sum.sh and its test"}} {
+		if err == nil {
+			_, err = repo.Run(step...)
+		}
+	}
+	if err != nil {
+		return nil, errors.Join(err, os.RemoveAll(dir))
+	}
+	return workspace.FindProject(dir)
+}
+
+// step is one reply. Fails says that its call is meant to.
+type step struct {
+	words, tool, args string
+	fails             bool
+}
+
+var script = []step{
+	{"I'll run the test to see how it fails.", "run_command", `{"argv":["sh","test.sh"]}`, true},
+	{"It prints -6 where 6 is wanted. Let me read the script.", "read_file", `{"path":"sum.sh"}`, false},
+	{"The loop subtracts each number. It should add.", "edit_file", `{"path":"sum.sh","old_text":"total - n","new_text":"total + n"}`, false},
+	{"", "run_command", `{"argv":["sh","test.sh"]}`, false},
+	{"The test passes, so I'll commit.", "run_command", `{"argv":["git","commit","-am","Add the numbers in sum.sh, not subtract them"]}`, false},
+	{words: "sum.sh subtracted its arguments. It now adds them, the test passes, and the fix is committed."},
+}
+
+// Model plays the script. It stops if a call does not go as the script expects.
+type Model struct{}
+
+// Setup implements session.Model.
+func (Model) Setup() chat.Setup {
+	return chat.Setup{Origin: chat.Origin{Provider: "demo", Wire: "none", Model: "script"}}
+}
+
+// Window implements agent.Model.
+func (Model) Window() int { return 100_000 }
+
+// Bill implements agent.Model.
+func (Model) Bill(*chat.Usage) (chat.Billing, float64) { return chat.Free, 0 }
+
+// Reply implements agent.Model.
+func (Model) Reply(_ context.Context, req chat.Request, stream chat.Stream) (chat.Reply, error) {
+	results := slices.DeleteFunc(slices.Clone(req.Messages), func(m chat.Message) bool { return m.Role != chat.Tool })
+	n := len(results)
+	if n > 0 && results[n-1].IsError != script[n-1].fails {
+		return chat.Reply{}, fmt.Errorf("the demo's step %d went wrong; `chock doctor` may say why: %s", n, results[n-1].Text)
+	}
+	s := script[n]
+	stream.Text(s.words)
+	reply := chat.Reply{Stop: chat.StopEnd}
+	if s.words != "" {
+		reply.Parts = append(reply.Parts, chat.Part{Text: s.words})
+	}
+	if s.tool != "" {
+		reply.Parts = append(reply.Parts, chat.Part{Call: &chat.Call{Name: s.tool, Args: s.args}})
+	}
+	return reply, nil
+}

@@ -1,0 +1,139 @@
+package session
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"chock/internal/approval"
+	"chock/internal/config"
+	"chock/internal/git"
+	"chock/internal/policy"
+	"chock/internal/sessionlog"
+	"chock/internal/text"
+	"chock/internal/workspace"
+)
+
+// Apply offers the workspace's commits, and on a yes brings them to the project.
+func (s *Session) Apply(ctx context.Context) (err error) {
+	s.Screen.Doing("checking the commits")
+	if err := s.ready(ctx); err != nil {
+		return err
+	}
+	s.hearOfDirty(time.Minute)
+	if s.offered, err = s.ws.Head(ctx); err != nil {
+		return err
+	}
+	offer, err := s.ws.Offer(ctx, s.offered, s.record.landed)
+	if offer == nil {
+		if err == nil {
+			s.Screen.Say("no new commits, so there is nothing to apply")
+		}
+		return err
+	}
+	defer offer.Close()
+	if len(offer.Commits) == 0 {
+		s.Screen.Say("the project already has these commits")
+		return nil
+	}
+	q := s.question(offer)
+	s.Screen.Show(q.Detail)
+	if err := s.gate.Permit(ctx, q); err != nil {
+		return err
+	}
+	s.Screen.Doing("applying the commits")
+	if err := s.ws.Store(offer); err != nil {
+		return fmt.Errorf("the commits cannot be stored in the project: %w", err)
+	}
+	applied := sessionlog.WorkspaceApply{Head: offer.Head, Ref: s.ws.Ref(), Branch: offer.Branch}
+	err = s.integrate(ctx, offer, &applied)
+	if applied.Integrated = err == nil; err != nil {
+		applied.Reason = err.Error()
+	}
+	s.report(offer, applied)
+	_, obstacle := errors.AsType[workspace.Obstacle](err)
+	if _, refused := errors.AsType[*approval.Refusal](err); obstacle || refused {
+		err = nil // the approved work is safe at its ref
+	}
+	return errors.Join(err, s.log.Append(applied))
+}
+
+var integration = approval.Question{Action: policy.WorkspaceIntegrate, Prompt: "Move the branch too?"}
+
+func (s *Session) question(o *workspace.Offer) approval.Question {
+	const mostCommits = 30
+	how := fmt.Sprintf("%s into %s", s.settings.Apply.Mode, o.Branch)
+	switch {
+	case o.Branch == "" || s.gate.Decide(integration).Decision == policy.Deny:
+		how = "store at " + s.ws.Ref() + ", moving no branch"
+	case s.settings.Apply.Mode == config.AskMode:
+		how = "bring into " + o.Branch + ", in a way you choose next"
+	}
+	q := approval.Question{Action: policy.WorkspaceApply, Prompt: "Apply?", Shown: true}
+	q.Detail = append(q.Detail, fmt.Sprintf("%s to %s:", text.Count(len(o.Commits), "commit"), how))
+	for _, commit := range o.Commits[:min(len(o.Commits), mostCommits)] {
+		q.Detail = append(q.Detail, text.Brief(commit, 120))
+	}
+	if more := len(o.Commits) - mostCommits; more > 0 {
+		q.Detail = append(q.Detail, fmt.Sprintf("and %d more", more))
+	}
+	q.Detail = append(q.Detail, o.Stat...)
+	for _, path := range o.RunsOnHost {
+		q.Detail = append(q.Detail, "! may run outside the sandbox, on your machine or in CI: "+path)
+	}
+	if o.ChangesPolicy {
+		q.NeedsPerson = "the work changes " + config.ProjectFile
+		q.Detail = append(q.Detail, "! "+q.NeedsPerson+", the policy of later sessions")
+	}
+	if d := s.gate.Decide(q).Decision; s.Person != nil && (d == policy.Ask || d == policy.Allow && o.ChangesPolicy) {
+		q.Detail = append(q.Detail, fmt.Sprintf("To look first, in another terminal: chock workspace diff %s (or shell, or path)", s.ID))
+	}
+	return q
+}
+
+var modes = []approval.Choice{
+	{Key: "l", Name: "leave", Meaning: "leave it at the ref"},
+	{Key: "m", Name: string(config.Merge), Meaning: "merge"},
+	{Key: "r", Name: string(config.Rebase), Meaning: "rebase"},
+	{Key: "s", Name: string(config.Squash), Meaning: "squash"},
+}
+
+func (s *Session) integrate(ctx context.Context, o *workspace.Offer, applied *sessionlog.WorkspaceApply) (err error) {
+	if err := s.gate.Permit(ctx, integration); err != nil {
+		return err
+	}
+	applied.Mode = string(s.settings.Apply.Mode)
+	if s.settings.Apply.Mode == config.AskMode && o.Branch != "" {
+		q := approval.Question{Action: policy.WorkspaceIntegrate, Prompt: "How should it join " + o.Branch + "?"}
+		if applied.Mode, err = s.gate.Choose(ctx, q, modes); err != nil {
+			return err
+		}
+		if applied.Mode == modes[0].Name {
+			return workspace.Obstacle("no way to integrate it was chosen")
+		}
+	}
+	// An offer that changes the policy got this far only on a person's yes.
+	plan := workspace.Plan{Mode: config.ApplyMode(applied.Mode), Title: s.state.Title, PolicyApproved: o.ChangesPolicy}
+	from, to, err := s.ws.Integrate(o, plan)
+	if err == nil {
+		applied.From, applied.To = from, to
+	}
+	return err
+}
+
+func (s *Session) report(o *workspace.Offer, a sessionlog.WorkspaceApply) {
+	if !a.Integrated {
+		s.Screen.Warn(fmt.Sprintf("the work is at %s, and no branch moved: %s\nto take it: git merge %s\nto drop it: git update-ref -d %s",
+			a.Ref, text.Line(a.Reason), a.Ref, a.Ref))
+		return
+	}
+	undo := "git reset --keep " + git.Short(a.From)
+	if a.From == "" {
+		undo = "git update-ref -d HEAD"
+	}
+	if kept, _ := s.Project.Commit(s.ws.DirtyRef()); kept != "" && kept == s.ws.Snapshot {
+		undo += " (your uncommitted work, as it was, is at " + s.ws.DirtyRef() + ")"
+	}
+	s.Screen.Say(fmt.Sprintf("applied to %s, now at %s: %s\nto undo: %s", a.Branch, git.Short(a.To), o.Summary(), undo))
+}

@@ -1,0 +1,104 @@
+package session
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"chock/internal/chat"
+	"chock/internal/seal"
+	"chock/internal/sessionlog"
+	"chock/internal/text"
+)
+
+// Close ends the run, which stopped for the given cause or nil. A clean end
+// removes the workspace, and every other keeps it. An error means that the run
+// never began, and has left nothing.
+func (s *Session) Close(ctx context.Context, cause error) (Outcome, error) {
+	s.Screen.Doing("closing the session")
+	_, checkoutErr := s.checkout.wait(context.WithoutCancel(ctx))
+	if errors.Is(cause, chat.ErrSetup) && s.Resume == nil && !s.record.replied {
+		s.abandon()
+		return Outcome{}, Misuse{cause}
+	}
+	s.hearOfDirty(time.Second)
+	if cause = cmp.Or(cause, checkoutErr); cause == nil {
+		// Once the work is settled, a late signal changes nothing.
+		cause = s.nothingLeft(context.WithoutCancel(ctx))
+	} else if ctx.Err() != nil {
+		cause = context.Cause(ctx)
+	}
+	s.closeSandbox()
+	if cause == nil {
+		// Logged first, so that a resume never trusts half a workspace.
+		if cause = s.log.Append(sessionlog.WorkspaceClose{}); cause == nil {
+			if err := s.ws.Remove(); err != nil {
+				s.Screen.Warn(fmt.Sprintf("the workspace was not removed (%v); run `chock workspace clear`", err))
+			}
+		}
+	}
+	s.ws.Unlock()
+	s.Screen.Doing("")
+	return s.end(outcomeOf(cause)), nil
+}
+
+// nothingLeft checks that removing the workspace would lose nothing. It looks
+// again after the question, because a person may have worked there meanwhile.
+func (s *Session) nothingLeft(ctx context.Context) error {
+	left, err := s.ws.Leftovers(ctx)
+	if err != nil {
+		return err
+	}
+	if head, err := s.ws.Head(ctx); err != nil {
+		return err
+	} else if head != s.offered {
+		left = append(left, "commits made after the question was asked")
+	}
+	if len(left) > 0 {
+		return fmt.Errorf("%w, and only a commit comes back: %s", errUncommitted, text.Line(text.Some(left)))
+	}
+	return nil
+}
+
+// end logs the outcome, seals the log, and tells the person where things stand.
+func (s *Session) end(o Outcome) Outcome {
+	defer s.log.Close()
+	totals := s.state.Totals
+	logErr := s.log.Append(sessionlog.SessionEnd{
+		Reason: o.Reason, Detail: text.Valid(text.Cut(o.Detail, 1500)), ExitCode: o.Code, Title: s.state.Title, Totals: totals,
+	})
+	if logErr != nil && o.Code == 0 {
+		o = outcomeOf(logErr)
+	}
+	if o.Detail != "" {
+		s.Screen.Fail(o.Detail)
+	}
+	if s.record.open != nil {
+		next := fmt.Sprintf("the workspace is kept at %s\nto go on: chock run --session %s", s.ws.Files(), s.ID)
+		if s.record.used {
+			next += "\nto take its commits: chock workspace apply " + s.ID
+		}
+		s.Screen.Say(next)
+	}
+	s.Screen.Aside(fmt.Sprintf("tokens in all: %d in, %d read from cache, %d written to it, %d out", totals.Input, totals.CacheRead, totals.CacheWrite, totals.Output))
+	last := fmt.Sprintf("%s, cost: %s", text.Count(totals.Turns, "turn"), totals.CostText())
+	if logErr != nil {
+		s.Screen.Warn(last + "; the log has no end and no seal: " + logErr.Error())
+	} else if key, err := seal.Sign(s.Path, s.log.Chain().Head, s.Dirs.SealKey()); err != nil {
+		s.Screen.Warn(fmt.Sprintf("%s; the log is not sealed (%v); mend that, then run: chock sessions seal %s", last, err, s.ID))
+	} else {
+		s.Screen.Aside("seal key: " + key)
+		s.Screen.Say(last + "; the log is sealed with your software key")
+	}
+	return o
+}
+
+// checkSeals catches what the chain alone cannot: a changed or missing end.
+func (s *Session) checkSeals() error {
+	if report := seal.Verify(s.Path, s.Dirs.SealKey()); report.Status == seal.Broken {
+		return errors.New(report.Detail)
+	}
+	return nil
+}

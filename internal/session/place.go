@@ -1,0 +1,96 @@
+package session
+
+import (
+	"cmp"
+	"fmt"
+
+	"chock/internal/git"
+	"chock/internal/prompt"
+	"chock/internal/sessionlog"
+	"chock/internal/text"
+)
+
+// NoWorkspace is the fault of asking for a workspace that was not kept.
+func NoWorkspace(id string) error {
+	return fmt.Errorf("session %s has no workspace; `chock workspace` lists those that are kept", id)
+}
+
+// place decides what the workspace starts from. It returns the event for a new one.
+func (s *Session) place() (_ []sessionlog.Body, err error) {
+	ws := s.ws
+	if s.record.open != nil && ws.Ready() {
+		if ws.Origin = s.record.origin(); s.AllowDirty {
+			s.Screen.Warn("--allow-dirty brings nothing in: the session goes on in its kept workspace")
+		}
+		return nil, nil
+	}
+	if s.Model == nil {
+		return nil, Misuse{NoWorkspace(s.ID)}
+	}
+	if err := ws.Forget(); err != nil {
+		return nil, err
+	}
+	if ws.Base, ws.Branch, err = s.Project.Head(); err != nil {
+		return nil, err
+	}
+	waiting, err := s.waitingAtRef(ws.Base)
+	if err != nil {
+		return nil, err
+	}
+	switch ws.Base = cmp.Or(waiting, ws.Base); {
+	case s.AllowDirty && waiting != "":
+		s.Screen.Warn("--allow-dirty brings nothing in: the session goes on from " + ws.Ref())
+	case s.AllowDirty:
+		if ws.Snapshot, err = s.Project.Snapshot(ws.Base); err != nil {
+			return nil, err
+		}
+	}
+	if s.record.used || s.record.runs > 0 && s.record.open == nil {
+		s.news = append(s.news, s.moved(waiting != ""))
+	}
+	if ws.Snapshot != "" {
+		s.news = append(s.news, prompt.Notice("brought_in", "The changes that git status shows at the start are the person's own uncommitted work. "+
+			"Commit of them only what the task needs, and discard none."))
+	}
+	return []sessionlog.Body{sessionlog.WorkspaceOpen{Path: text.Valid(ws.Files()), Base: ws.Base, Branch: ws.Branch, Snapshot: ws.Snapshot}}, nil
+}
+
+// waitingAtRef returns approved work that has not joined the branch, or "".
+func (s *Session) waitingAtRef(head string) (string, error) {
+	if a := s.record.applied; a == nil || a.Integrated {
+		return "", nil
+	}
+	commit, err := s.Project.Commit(s.ws.Ref())
+	if commit == "" {
+		return "", err
+	}
+	if merged, err := s.Project.Contains(head, commit); merged || err != nil {
+		return "", err
+	}
+	return commit, nil
+}
+
+// moved tells the agent how a new workspace differs from its last.
+func (s *Session) moved(fromRef bool) sessionlog.Notice {
+	base := s.ws.Base
+	words := fmt.Sprintf("You now have a fresh copy of the project, at commit %s. ", cmp.Or(git.Short(base), "none"))
+	last := s.record.base
+	switch a := s.record.applied; {
+	case s.record.open != nil:
+		s.Screen.Warn("the session's workspace was removed, so it goes on in a new one")
+		words += "Your last copy was removed, with all work in it that had not been applied."
+	case fromRef:
+		last = a.Head
+		words += "Your earlier commits were approved, but wait at " + s.ws.Ref() + " and are not on the person's branch. You go on from them."
+	case a != nil:
+		last = cmp.Or(a.To, a.Head)
+		words += "Your earlier commits were integrated into the person's branch."
+	}
+	if base != "" && last != "" && base != last {
+		// If the old commit is gone there is nothing to compare with, and the rest still holds.
+		log, _ := s.Project.Run("log", "--max-count=20", "--no-show-signature", "--format=%h %s", last+".."+base)
+		changed, _ := s.Project.Changed(last, base)
+		words += fmt.Sprintf("\nThe project has moved since. Files changed: %s. Newest commits:\n%s", cmp.Or(text.Some(changed), "none"), text.Cut(log, 2000))
+	}
+	return prompt.Notice("moved", words)
+}

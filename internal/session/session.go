@@ -1,0 +1,201 @@
+// Package session wires one run together, as four steps: Open, Run, Apply, Close.
+package session
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"chock/internal/agent"
+	"chock/internal/approval"
+	"chock/internal/chat"
+	"chock/internal/config"
+	"chock/internal/policy"
+	"chock/internal/prompt"
+	"chock/internal/sessionlog"
+	"chock/internal/text"
+	"chock/internal/tool"
+	"chock/internal/workspace"
+)
+
+// Model is the agent's model, and its part of every request.
+type Model interface {
+	agent.Model
+	Setup() chat.Setup
+}
+
+// Screen is a front end.
+type Screen interface {
+	agent.Screen
+	// Event gets each event of this run once it is on disk.
+	Event(sessionlog.Event)
+	Say(string)
+	// Fail says why the run stopped short.
+	Fail(string)
+	// Aside is for a person who asked to know more.
+	Aside(string)
+	// Show gets a heading and its details.
+	Show([]string)
+}
+
+// Options are all that a run is given. A resumed run inherits none of them.
+type Options struct {
+	Dirs     config.Dirs
+	Operator config.Operator
+	Project  *workspace.Project
+	// Subdir is where the person stood, from the project's root.
+	Subdir string
+	// Resume is the session to go on with, or nil for a new one.
+	Resume *sessionlog.Ref
+	// Task may be empty on a resume.
+	Task string
+	// Model is nil for a run that only offers a kept workspace's commits again.
+	Model Model
+
+	Rules      []policy.Rule
+	AllowDirty bool
+	NoNotices  bool
+	MaxTurns   int
+
+	Screen Screen
+	// Person is nil when nobody can be asked.
+	Person approval.Person
+}
+
+// Session is one run. One goroutine uses it.
+type Session struct {
+	Options
+	sessionlog.Ref
+
+	settings config.Project
+	log      *sessionlog.Writer
+	// live says that the events now arriving are this run's.
+	live bool
+
+	// The folds of the log.
+	state  agent.State
+	record record
+	known  tool.Known
+	gate   approval.Gate
+
+	*site
+	// checkout and dirty are the work that goes on beside the first request.
+	checkout *background[struct{}]
+	dirty    *background[[]string]
+	news     []sessionlog.Notice
+	// offered is the workspace's commit when its work was settled.
+	offered string
+}
+
+func (s *Session) fold(e sessionlog.Event) {
+	s.state.Fold(e)
+	s.record.fold(e)
+	s.known.Fold(e)
+	s.gate.Fold(e)
+	if s.live {
+		s.Screen.Event(e)
+	}
+}
+
+// Do takes a run through all its steps, and says how it ended.
+func Do(ctx context.Context, o Options) (Outcome, error) {
+	s, err := Open(o)
+	if err != nil {
+		return Outcome{}, err
+	}
+	if o.Model != nil {
+		err = s.Run(ctx)
+	}
+	if err == nil {
+		err = s.Apply(ctx)
+	}
+	return s.Close(ctx, err)
+}
+
+// Run lets the agent work until it is done or must stop.
+func (s *Session) Run(ctx context.Context) error {
+	a := agent.Agent{
+		Model: s.Model, Screen: s.Screen, Log: s.log.Append, State: &s.state, Now: time.Now,
+		Tools: &tool.Box{Sandbox: s.box, Root: s.Project.Root, Env: s.env, Spool: s.spool, Gate: &s.gate, Known: &s.known, Ready: s.ready},
+		News:  s.takeNews, Unfinished: s.reminder, MaxTurns: s.MaxTurns, NoNotices: s.NoNotices,
+	}
+	if b := s.settings.Budget; b != nil {
+		a.MaxCost = &b.MaxCost
+	}
+	return a.Run(ctx)
+}
+
+func (s *Session) ready(ctx context.Context) error {
+	_, err := s.checkout.wait(ctx)
+	return err
+}
+
+func (s *Session) takeNews() []sessionlog.Notice {
+	// A small project's answer is worth a moment; a large one's comes with the next turn.
+	s.hearOfDirty(20 * time.Millisecond)
+	news := s.news
+	s.news = nil
+	return news
+}
+
+// hearOfDirty tells person and agent of the uncommitted work that was left out, once it is known.
+func (s *Session) hearOfDirty(patience time.Duration) {
+	if s.dirty == nil {
+		return
+	}
+	ctx, cancel := context.WithTimeout(context.Background(), patience)
+	defer cancel()
+	paths, err := s.dirty.wait(ctx)
+	if errors.Is(err, context.DeadlineExceeded) {
+		return
+	}
+	if s.dirty = nil; err != nil {
+		s.Screen.Warn("could not look for uncommitted work: " + err.Error())
+	}
+	if len(paths) == 0 {
+		return
+	}
+	s.Screen.Warn(fmt.Sprintf("the agent cannot see your uncommitted work (%s); start with --allow-dirty to bring it in", text.Line(text.Some(paths))))
+	if !s.NoNotices {
+		s.news = append(s.news, prompt.Notice("dirty", "The person has uncommitted work that your copy lacks and you cannot see: "+text.Some(paths)+"."))
+	}
+}
+
+func (s *Session) reminder(ctx context.Context) (*sessionlog.Notice, error) {
+	s.Screen.Doing("looking at the workspace")
+	if err := s.ready(ctx); err != nil {
+		return nil, err
+	}
+	left, err := s.ws.Leftovers(ctx)
+	if err != nil || len(left) == 0 {
+		return nil, err
+	}
+	return new(prompt.Notice("uncommitted", "You have uncommitted changes: "+text.Some(left)+
+		". Only commits on the current branch come back. Commit what belongs to the task, and remove the rest.")), nil
+}
+
+// background is a result that is being worked out.
+type background[T any] struct {
+	done  chan struct{}
+	value T
+	err   error
+}
+
+func start[T any](work func() (T, error)) *background[T] {
+	b := &background[T]{done: make(chan struct{})}
+	go func() {
+		defer close(b.done)
+		b.value, b.err = work()
+	}()
+	return b
+}
+
+func (b *background[T]) wait(ctx context.Context) (none T, _ error) {
+	select {
+	case <-b.done:
+		return b.value, b.err
+	case <-ctx.Done():
+		return none, context.Cause(ctx)
+	}
+}

@@ -1,0 +1,68 @@
+package session
+
+import (
+	"context"
+	"errors"
+	"io"
+	"os"
+
+	"chock/internal/config"
+	"chock/internal/sandbox"
+	"chock/internal/sessionlog"
+	"chock/internal/workspace"
+)
+
+// Visit is a person's look at a workspace, which may be waiting for their answer.
+type Visit struct {
+	site *site
+	// scratch holds the visit's own changes to caches while the owner has its layers mounted.
+	scratch string
+}
+
+// Enter builds the sandbox of a session's workspace, without owning the session.
+func Enter(dirs config.Dirs, operator config.Operator, project *workspace.Project, ref sessionlog.Ref) (_ *Visit, err error) {
+	var r record
+	if _, err := sessionlog.ScanFile(ref.Path, r.fold); err != nil {
+		return nil, err
+	}
+	settings, err := config.LoadProject(project.Root)
+	if err != nil {
+		return nil, Misuse{err}
+	}
+	s := newSite(dirs, project, ref.ID, settings)
+	if r.open == nil || !s.ws.Ready() {
+		return nil, Misuse{NoWorkspace(ref.ID)}
+	}
+	v, layers := &Visit{site: s}, s.layers()
+	s.ws.Origin = r.origin()
+	if s.lock, err = s.ws.Lock(0); errors.Is(err, workspace.ErrLive) {
+		v.scratch, err = os.MkdirTemp(s.ws.Dir, "visit-")
+		layers = v.scratch
+	}
+	if err == nil {
+		err = s.build(dirs, operator, layers)
+	}
+	if err != nil {
+		v.Leave()
+		return nil, err
+	}
+	return v, nil
+}
+
+// Leave ends every process of the visit.
+func (v *Visit) Leave() {
+	v.site.closeSandbox()
+	if v.scratch != "" {
+		_ = workspace.RemoveAll(v.scratch) // it goes with the workspace at the latest
+	}
+	v.site.ws.Unlock()
+}
+
+// Diff writes all that the agent changed, committed or not.
+func (v *Visit) Diff(ctx context.Context, out io.Writer) error { return v.site.ws.Diff(ctx, out) }
+
+// Run runs a program at the project's root, as a tool call would. Its Env is added to the sandbox's.
+func (v *Visit) Run(ctx context.Context, cmd sandbox.Command) (sandbox.Status, error) {
+	cmd.Dir, cmd.Env = v.site.ws.Project.Root, sandbox.WithEnv(v.site.env, cmd.Env...)
+	return v.site.box.Run(ctx, cmd)
+}
