@@ -100,6 +100,14 @@ func (r Repo) Stream(stdin io.Reader, stdout io.Writer, args ...string) error {
 	return err
 }
 
+// UserConfig lists the settings in force, each a key, a newline and a value,
+// without those that this package itself adds.
+func (r Repo) UserConfig() ([]string, error) {
+	out, err := r.Run("config", "--list", "-z")
+	entries := SplitZ(out)
+	return entries[:max(len(entries)-(len(Quiet)+len(r.options))/2, 0)], err // -c settings come last
+}
+
 // Input runs git with text on its input, and returns its output without the last newline.
 func (r Repo) Input(stdin string, args ...string) (string, error) {
 	var stdout strings.Builder

@@ -82,9 +82,9 @@ func (p *Project) GitDir() string { return p.commonDir }
 type settings map[string]string
 
 func (p *Project) settings() (settings, error) {
-	out, err := p.Run("config", "--list", "-z")
+	entries, err := p.UserConfig()
 	s := settings{}
-	for _, entry := range git.SplitZ(out) {
+	for _, entry := range entries {
 		key, value, hasValue := strings.Cut(entry, "\n")
 		if s[key] = value; !hasValue {
 			s[key] = "true"

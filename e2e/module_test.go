@@ -1,0 +1,66 @@
+package e2e
+
+import (
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"chock/internal/standin"
+)
+
+// goList asks the go command of this machine, in this module.
+func goList(args ...string) string {
+	return strings.TrimSpace(string(must(exec.Command("go", args...).Output())))
+}
+
+// useCobra makes the project a copy of a dependency, with what that needs in the user's module cache.
+func (w *world) useCobra() {
+	w.check(os.CopyFS(w.project, os.DirFS(goList("list", "-m", "-f", "{{.Dir}}", "github.com/spf13/cobra"))))
+	fetch := exec.Command("go", "list", "-deps", "-test", ".")
+	fetch.Dir, fetch.Env = w.project, append(os.Environ(), "GOSUMDB=off", "GOMODCACHE="+filepath.Join(w.home, "go/pkg/mod"),
+		"GOPROXY=file://"+goList("env", "GOMODCACHE")+"/cache/download,"+goList("env", "GOPROXY"))
+	if out, err := fetch.CombinedOutput(); err != nil {
+		w.Fatalf("%v: %s", err, out)
+	}
+	w.own(w.home)
+	w.sh("git add -A && git commit -qm cobra")
+}
+
+const treeSum = "find . -type f -print0 | sort -z | xargs -0 sha256sum | sha256sum"
+
+func TestPlantedBugInARealModuleIsFixedAndMerged(t *testing.T) {
+	const good, bad = "if len(args) < n {", "if len(args) >= n {"
+	goTest := standin.Run("go", "test", "-vet=off", "-run", "Args", ".")
+	eachUser(t, func(w *world) {
+		w.useCobra()
+		original, modules := w.read("args.go"), w.sh("cd ~/go; "+treeSum)
+		for _, wire := range standin.Wires {
+			w.speak(wire)
+			w.commit("args.go", strings.Replace(original, good, bad, 1))
+			look := standin.Use("grep", `{"pattern":"func MinimumNArgs","glob":"*.go","context":3}`)
+			look.Text, look.Reasoning = "Looking for it.", "The failures all name MinimumNArgs."
+			look.Calls = append(look.Calls, standin.Use("read_file", `{"path":"args.go"}`).Calls...)
+			w.run(goTest, look, standin.Use("edit_file", `{"path":"args.go","old_text":%s,"new_text":%s}`, bad, good),
+				goTest, standin.Run("git", "commit", "-am", "Fix MinimumNArgs"), standin.Say("Fixed."),
+			).want(0, "Looking for it.", "Fixed.", "1 file changed", "to undo", "sealed")
+
+			results := w.results()
+			w.has(results[0], "Exit status 1", "--- FAIL: TestMinimumNArgs")
+			w.has(results[1], "args.go", bad)
+			w.has(results[4], "Exit status 0", "ok  \tgithub.com/spf13/cobra")
+			same(w, "the file", w.read("args.go"), original)
+			same(w, "the commit", w.sh("git log -1 --format='%an %s'; git status --short"), "Tester Fix MinimumNArgs")
+			same(w, "reasoning sent back", len(w.lastRequest().Texts(standin.Thought)), 1)
+			same(w, "the workspace is left", w.exists(w.work("")), false)
+			requests := w.model.Requests()
+			for i := 1; i < len(requests); i++ {
+				same(w, "a request repeats the one before", requests[i].Repeats(requests[i-1]), true)
+			}
+			w.chock("sessions", "verify").want(0)
+		}
+		same(w, "the module cache", w.sh("cd ~/go; "+treeSum), modules)
+		same(w, "entries in the build cache", w.sh("ls ~/.cache/chock/*/go-build/00 | head -1 | wc -l"), "1")
+	})
+}

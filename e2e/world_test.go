@@ -1,0 +1,380 @@
+// Package e2e runs the real chock binary, in the real sandbox, on real git
+// projects. Only the model is a stand-in.
+package e2e
+
+import (
+	"bytes"
+	"fmt"
+	"io/fs"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+	"syscall"
+	"testing"
+	"time"
+
+	_ "chock/internal/chockcli" // so that a change to the program ends a cached result
+	"chock/internal/sessionlog"
+	"chock/internal/standin"
+)
+
+// scratch holds the binary and every test's files. Any user can enter it.
+var scratch string
+
+func binary() string { return filepath.Join(scratch, "bin", "chock") }
+
+func TestMain(m *testing.M) {
+	var err error
+	if scratch, err = os.MkdirTemp("", "chock-e2e-"); err == nil {
+		err = os.Chmod(scratch, 0o755)
+	}
+	build := exec.Command("go", "build", "-o", binary(), "../cmd/chock")
+	build.Env, build.Stderr = append(os.Environ(), "CGO_ENABLED=0"), os.Stderr
+	if err != nil || build.Run() != nil {
+		fmt.Println("cannot build chock:", err)
+		os.Exit(1)
+	}
+	code := m.Run()
+	_ = exec.Command("chmod", "-R", "u+w", scratch).Run()
+	_ = os.RemoveAll(scratch)
+	os.Exit(code)
+}
+
+const apiKey = "sk-test-0123456789abcdef"
+
+// ordinary is the user that tests run as when they are started by root.
+const ordinary = 65534
+
+// world is one user, with a home, a project and a model server.
+type world struct {
+	*testing.T
+	home, project string
+	// dir is where commands start.
+	dir   string
+	env   []string
+	uid   int
+	model *standin.Server
+}
+
+// newWorld has an ordinary user, since a sandbox built as root hides faults.
+func newWorld(t *testing.T) *world {
+	t.Parallel()
+	if os.Geteuid() == 0 {
+		return worldOf(t, ordinary)
+	}
+	return worldOf(t, os.Geteuid())
+}
+
+// eachUser runs a test as an ordinary user, and as root where it can.
+func eachUser(t *testing.T, test func(*world)) {
+	t.Parallel()
+	t.Run("ordinary", func(t *testing.T) { test(newWorld(t)) })
+	t.Run("root", func(t *testing.T) {
+		if t.Parallel(); os.Geteuid() != 0 {
+			skip(t, "the tests were not started by root")
+		}
+		test(worldOf(t, 0))
+	})
+}
+
+func eachWire(t *testing.T, test func(*world)) {
+	t.Parallel()
+	for _, wire := range standin.Wires {
+		t.Run(string(wire), func(t *testing.T) {
+			w := newWorld(t)
+			w.speak(wire)
+			test(w)
+		})
+	}
+}
+
+// skip is a failure in CI, where nothing may be missing.
+func skip(t *testing.T, why string) {
+	t.Helper()
+	if os.Getenv("CHOCK_TEST_ALL") != "" {
+		t.Fatal(why)
+	}
+	t.Skip(why)
+}
+
+func (w *world) need(programs ...string) {
+	w.Helper()
+	for _, program := range programs {
+		if _, err := exec.LookPath(program); err != nil {
+			skip(w.T, program+" is not installed")
+		}
+	}
+}
+
+func worldOf(t *testing.T, uid int) *world {
+	w := &world{T: t, uid: uid, model: standin.Start()}
+	t.Cleanup(w.model.Close)
+	w.home = must(os.MkdirTemp(scratch, "home-"))
+	w.project = filepath.Join(w.home, "project")
+	w.dir = w.project
+	w.env = []string{"HOME=" + w.home, "USER=tester", "PATH=" + filepath.Dir(binary()) + ":" + os.Getenv("PATH"), "TERM=xterm", "TMPDIR=" + w.home + "/tmp"}
+	w.write("../.gitconfig", "[user]\nname = Tester\nemail = tester@example.com\n[init]\ndefaultBranch = main\n")
+	w.write("../tmp/.keep", "")
+	w.write("a.txt", "one\ntwo\nthree\n")
+	w.sh("git init -q && git add . && git commit -qm first")
+	w.speak(standin.Anthropic)
+	return w
+}
+
+func must[T any](v T, err error) T {
+	if err != nil {
+		panic(err)
+	}
+	return v
+}
+
+// speak configures the stand-in as the provider. More is added to config.zon's provider.
+func (w *world) speak(wire standin.Wire, more ...string) {
+	w.setenv("TEST_KEY=" + apiKey)
+	w.operator(fmt.Sprintf(`.providers = .{ .{ .name = "standin", .kind = %q, .base_url = %q, .token_env = "TEST_KEY", %s } },
+		.defaults = .{ .model = "scripted" },`, wire, w.model.URL+"/v1", strings.Join(more, ",")))
+}
+
+const operatorFile = "../.config/chock/config.zon"
+
+func (w *world) operator(fields string) { w.write(operatorFile, ".{\n"+fields+"\n}\n") }
+
+func (w *world) addToOperator(fields string) {
+	w.write(operatorFile, strings.TrimSuffix(w.read(operatorFile), "}\n")+fields+"\n}\n")
+}
+
+func (w *world) setenv(entries ...string) { w.env = append(w.env, entries...) }
+
+func (w *world) path(name string) string {
+	if filepath.IsAbs(name) {
+		return name
+	}
+	return filepath.Join(w.project, name)
+}
+
+// write makes a file of the user's, by its path from the project.
+func (w *world) write(name, content string) {
+	w.Helper()
+	path := w.path(name)
+	w.check(os.MkdirAll(filepath.Dir(path), 0o755))
+	w.check(os.WriteFile(path, []byte(content), 0o644))
+	for ; len(path) >= len(w.home); path = filepath.Dir(path) {
+		w.check(os.Lchown(path, w.uid, -1))
+	}
+}
+
+// own gives a tree to the user.
+func (w *world) own(dir string) {
+	w.check(filepath.WalkDir(dir, func(path string, _ fs.DirEntry, _ error) error { return os.Lchown(path, w.uid, -1) }))
+}
+
+func (w *world) read(name string) string {
+	w.Helper()
+	data, err := os.ReadFile(w.path(name))
+	w.check(err)
+	return string(data)
+}
+
+func (w *world) exists(name string) bool {
+	_, err := os.Lstat(w.path(name))
+	return err == nil
+}
+
+func (w *world) check(err error) {
+	w.Helper()
+	if err != nil {
+		w.Fatal(err)
+	}
+}
+
+func (w *world) commit(name, content string) {
+	w.Helper()
+	w.write(name, content)
+	w.sh("git add -A && git commit -qm 'by the user'")
+}
+
+func (w *world) command(argv ...string) *exec.Cmd {
+	cmd := exec.Command(argv[0], argv[1:]...)
+	cmd.Dir, cmd.Env, cmd.SysProcAttr = w.dir, w.env, &syscall.SysProcAttr{Setsid: true}
+	if w.uid != os.Geteuid() {
+		cmd.SysProcAttr.Credential = &syscall.Credential{Uid: uint32(w.uid), Gid: uint32(w.uid)}
+	}
+	return cmd
+}
+
+// sh runs a script on the host, as the user, and wants it to succeed.
+func (w *world) sh(script string) string {
+	w.Helper()
+	return strings.TrimSpace(w.start(w.command("sh", "-ec", script)).wait().want(0).stdout.String())
+}
+
+// buffer can be read while a process writes it.
+type buffer struct {
+	mu   sync.Mutex
+	data bytes.Buffer
+}
+
+func (b *buffer) Write(p []byte) (int, error) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	return b.data.Write(p)
+}
+
+func (b *buffer) String() string {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	return b.data.String()
+}
+
+type process struct {
+	w              *world
+	cmd            *exec.Cmd
+	stdout, stderr buffer
+}
+
+func (w *world) start(cmd *exec.Cmd) *process {
+	w.Helper()
+	p := &process{w: w, cmd: cmd}
+	if cmd.Stdout == nil {
+		cmd.Stdout, cmd.Stderr = &p.stdout, &p.stderr
+	}
+	w.check(cmd.Start())
+	w.Cleanup(func() { _ = cmd.Process.Kill() })
+	return p
+}
+
+// patience only keeps a hung test from taking the rest along.
+const patience = 4 * time.Minute
+
+func (p *process) wait() *process {
+	defer time.AfterFunc(patience, func() { _ = p.cmd.Process.Kill() }).Stop()
+	_ = p.cmd.Wait() // want reads the exit code
+	return p
+}
+
+func (p *process) output() string { return p.stdout.String() + p.stderr.String() }
+
+// want checks the exit code, and that the output has each of the phrases.
+func (p *process) want(code int, phrases ...string) *process {
+	p.w.Helper()
+	if got := p.cmd.ProcessState.ExitCode(); got != code {
+		p.w.Fatalf("%q exited %d, want %d:\n%s", p.cmd.Args, got, code, p.output())
+	}
+	p.w.has(p.output(), phrases...)
+	return p
+}
+
+func (w *world) launch(args ...string) *process {
+	w.Helper()
+	return w.start(w.command(append([]string{binary()}, args...)...))
+}
+
+func (w *world) chock(args ...string) *process {
+	w.Helper()
+	return w.launch(args...).wait()
+}
+
+func (w *world) pipe(stdin string, args ...string) *process {
+	w.Helper()
+	cmd := w.command(append([]string{binary()}, args...)...)
+	cmd.Stdin = strings.NewReader(stdin)
+	return w.start(cmd).wait()
+}
+
+const approve = "--policy-rule=workspace.apply=allow"
+
+// run plays a new session whose commits a rule approves.
+func (w *world) run(steps ...standin.Step) *process {
+	w.Helper()
+	w.model.Play(steps...)
+	return w.chock("run", approve, "do the task")
+}
+
+// change is a step that commits one line added to a file.
+func change(name, line string) standin.Step {
+	return standin.Shell(fmt.Sprintf("mkdir -p $(dirname %s) && echo '%s' >>%[1]s && git add -A && git commit -qm 'Add %[2]s'", name, line))
+}
+
+func (w *world) lastRequest() standin.Request {
+	w.Helper()
+	requests := w.model.Requests()
+	if len(requests) == 0 {
+		w.Fatal("the model got no request")
+	}
+	return requests[len(requests)-1]
+}
+
+// results are what the model was given for its calls.
+func (w *world) results() []string { return w.lastRequest().Texts(standin.Result) }
+
+func (w *world) has(text string, phrases ...string) {
+	w.Helper()
+	for _, phrase := range phrases {
+		if !strings.Contains(text, phrase) {
+			w.Fatalf("%q is missing from:\n%s", phrase, text)
+		}
+	}
+}
+
+func (w *world) lacks(text string, phrases ...string) {
+	w.Helper()
+	for _, phrase := range phrases {
+		if strings.Contains(text, phrase) {
+			w.Fatalf("%q should not be in:\n%s", phrase, text)
+		}
+	}
+}
+
+func same[T comparable](w *world, what string, got, want T) {
+	w.Helper()
+	if got != want {
+		w.Fatalf("%s: got %#v, want %#v", what, got, want)
+	}
+}
+
+func (w *world) await(what string, happened func() bool) {
+	w.Helper()
+	for deadline := time.Now().Add(patience / 4); !happened(); time.Sleep(2 * time.Millisecond) {
+		if time.Now().After(deadline) {
+			w.Fatal("gave up waiting for " + what)
+		}
+	}
+}
+
+func (w *world) state(name string) string { return filepath.Join(w.home, ".local/state/chock", name) }
+
+// newest is the latest session.
+func (w *world) newest() sessionlog.Ref {
+	w.Helper()
+	ref, err := sessionlog.Store(w.state("sessions")).Newest("")
+	w.check(err)
+	return ref
+}
+
+// work is the path of a file in the newest session's workspace.
+func (w *world) work(name string) string {
+	return filepath.Join(w.state("workspaces"), w.newest().ID, "work", name)
+}
+
+// logged returns the newest session's events of one kind.
+func logged[B sessionlog.Body](w *world) (bodies []B) {
+	w.Helper()
+	_, err := sessionlog.ScanFile(w.newest().Path, func(e sessionlog.Event) {
+		if b, ok := e.Body.(B); ok {
+			bodies = append(bodies, b)
+		}
+	})
+	w.check(err)
+	return bodies
+}
+
+// running reports whether any process has word on its command line.
+func running(word string) bool {
+	return slices.ContainsFunc(must(filepath.Glob("/proc/[0-9]*/cmdline")), func(path string) bool {
+		line, _ := os.ReadFile(path)
+		return bytes.Contains(line, []byte(word))
+	})
+}
