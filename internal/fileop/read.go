@@ -65,7 +65,7 @@ func isDir(path string) bool {
 }
 
 func (r Read) page(lines *bufio.Reader) (string, error) {
-	first, limit := max(r.Offset, 1), cmp.Or(r.Limit, defaultLines)
+	first, limit := max(r.Offset, 1), cmp.Or(max(r.Limit, 0), defaultLines)
 	var b strings.Builder
 	n := 1
 	for ; ; n++ {

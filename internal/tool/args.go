@@ -46,7 +46,8 @@ func decode[A any](args, schema string) (a A, err error) {
 	}
 	err = json.Unmarshal([]byte(args), &a)
 	if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
-		return a, mistakef("The argument %q must be %s, so the call did not run.", wrong.Field, typeNames[s.Properties[wrong.Field].Type])
+		name := strings.ToLower(wrong.Field)
+		return a, mistakef("The argument %q must be %s, so the call did not run.", name, typeNames[s.Properties[name].Type])
 	}
 	return a, err
 }

@@ -1,0 +1,123 @@
+package main
+
+import (
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"time"
+
+	"chock/internal/standin"
+	"chock/internal/text"
+)
+
+// agent is how to start one program against the stand-in, and how it is told to run a command.
+type agent struct {
+	command func(home, url string) *exec.Cmd
+	step    func(argv []string) standin.Step
+}
+
+const task = "run the commands"
+
+func chock(wire standin.Wire) agent {
+	return agent{
+		func(home, url string) *exec.Cmd {
+			write(home+"/.config/chock/config.zon", fmt.Sprintf(`.{ .providers = .{ .{ .name = "p", .kind = %q, .base_url = %q } } }`, wire, url+"/v1"))
+			return exec.Command(*chockPath, "run", "--model=scripted", task)
+		},
+		func(argv []string) standin.Step { return standin.Run(argv...) },
+	}
+}
+
+var codex = agent{
+	func(home, url string) *exec.Cmd {
+		write(home+"/.codex/config.toml", fmt.Sprintf(`model = "scripted"
+model_provider = "p"
+check_for_update_on_startup = false
+analytics.enabled = false
+features.plugins = false
+model_providers.p = { name = "p", base_url = %q, wire_api = "responses" }
+`, url+"/v1"))
+		return exec.Command(filepath.Join(*peersDir, "codex"), "exec", "--sandbox", "workspace-write", task)
+	},
+	func(argv []string) standin.Step { return standin.Use("exec_command", `{"cmd":%s}`, text.ShellWords(argv)) },
+}
+
+var pi = agent{
+	func(home, url string) *exec.Cmd {
+		write(home+"/.pi/agent/models.json",
+			fmt.Sprintf(`{"providers":{"p":{"baseUrl":%q,"api":"anthropic-messages","apiKey":"none","models":[{"id":"scripted"}]}}}`, url))
+		return exec.Command(filepath.Join(*peersDir, "pi"), "--offline", "--provider", "p", "--model", "scripted", "--print", task)
+	},
+	func(argv []string) standin.Step { return standin.Use("bash", `{"command":%s}`, text.ShellWords(argv)) },
+}
+
+// session is one run, as the server saw it.
+type session struct {
+	started  time.Time
+	requests []standin.Request
+	peakKiB  int
+}
+
+func ms(d time.Duration) float64 { return d.Seconds() * 1000 }
+
+func (s session) toFirst() float64 { return ms(s.requests[0].Arrived.Sub(s.started)) }
+func (s session) memory() float64  { return float64(s.peakKiB) / 1024 }
+
+// between is the median time from a reply to the next request, over a range of turns.
+func (s session) between(from, to int) float64 {
+	var gaps []time.Duration
+	for i := from; i < to; i++ {
+		gaps = append(gaps, s.requests[i+1].Arrived.Sub(s.requests[i].Answered))
+	}
+	return ms(median(gaps))
+}
+
+// run plays one call a turn, with 20 ms before each reply.
+func (a agent) run(dir string, commands [][]string) (s session) {
+	server := standin.Start()
+	defer server.Close()
+	server.Lenient = true
+	home := filepath.Join(scratch, "home")
+	cmd := a.command(home, server.URL)
+	cmd.Dir, cmd.Env = dir, []string{"HOME=" + home, "PATH=" + os.Getenv("PATH")}
+	server.Answer(func(r *standin.Request) standin.Step {
+		step := standin.Say("Done.")
+		if turn := len(r.Texts(standin.Result)); turn < len(commands) {
+			step = a.step(commands[turn])
+		} else {
+			s.peakKiB = peakBelow(os.Getpid())
+		}
+		step.Delay = 20 * time.Millisecond
+		return step
+	})
+	s.started = time.Now()
+	out, err := cmd.CombinedOutput()
+	if s.requests = server.Requests(); err != nil || len(s.requests) != len(commands)+1 {
+		check(fmt.Errorf("%s made %d requests and ended with %v:\n%s", cmd.Path, len(s.requests), err, out))
+	}
+	// A figure counts only if the commands really ran.
+	for i, result := range s.requests[len(commands)].Texts(standin.Result) {
+		if argv := commands[i]; argv[0] == "/bin/echo" && !strings.Contains(result, argv[1]+"\n") || strings.HasPrefix(result, "Not run") {
+			check(fmt.Errorf("%s did not run %q: %s", cmd.Path, argv, result))
+		}
+	}
+	return s
+}
+
+// peakBelow is the highest resident size that any one living descendant has reached.
+func peakBelow(pid int) (kib int) {
+	for _, list := range must(filepath.Glob(fmt.Sprintf("/proc/%d/task/*/children", pid))) {
+		children, _ := os.ReadFile(list) // a process may end at any moment
+		for child := range strings.FieldsSeq(string(children)) {
+			status, _ := os.ReadFile("/proc/" + child + "/status")
+			_, rest, _ := strings.Cut(string(status), "VmHWM:")
+			var own int
+			_, _ = fmt.Sscan(rest, &own)
+			kib = max(kib, own, peakBelow(must(strconv.Atoi(child))))
+		}
+	}
+	return kib
+}
