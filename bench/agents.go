@@ -42,7 +42,9 @@ model_providers.p = { name = "p", base_url = %q, wire_api = "responses" }
 `, url+"/v1"))
 		return exec.Command(filepath.Join(*peersDir, "codex"), "exec", "--sandbox", "workspace-write", task)
 	},
-	func(argv []string) standin.Step { return standin.Use("exec_command", `{"cmd":%s}`, text.ShellWords(argv)) },
+	func(argv []string) standin.Step {
+		return standin.Use("exec_command", `{"cmd":%s}`, text.ShellWords(argv))
+	},
 }
 
 var pi = agent{
@@ -96,7 +98,7 @@ func (a agent) run(dir string, commands [][]string) (s session) {
 	s.started = time.Now()
 	out, err := cmd.CombinedOutput()
 	if s.requests = server.Requests(); err != nil || len(s.requests) != len(commands)+1 {
-		check(fmt.Errorf("%s made %d requests and ended with %v:\n%s", cmd.Path, len(s.requests), err, out))
+		check(fmt.Errorf("%s made %d requests and ended with %s:\n%s", cmd.Path, len(s.requests), cmd.ProcessState, out))
 	}
 	// A figure counts only if the commands really ran.
 	for i, result := range s.requests[len(commands)].Texts(standin.Result) {

@@ -42,15 +42,16 @@ func (r *repeats) add(call chat.Call, result sessionlog.ToolResult, turn int) {
 		r.seen = map[[sha256.Size]byte]*sighting{}
 	}
 	s := r.seen[key]
-	if s == nil {
+	switch {
+	case s == nil:
 		s = &sighting{}
 		r.seen[key], r.stuck = s, ""
 		if r.novelties++; result.File != nil && result.File.Written {
 			r.writes++
 		}
-	} else if s.turn == turn {
+	case s.turn == turn:
 		return // the agent has had no chance to hear of it
-	} else {
+	default:
 		r.again(s, call, result)
 	}
 	if s.novelties != r.novelties {

@@ -103,7 +103,7 @@ func ProjectPath(root, name string) (string, error) {
 	}
 	resolved, err := filepath.EvalSymlinks(path)
 	if err != nil {
-		return "", fmt.Errorf("%s cannot be read: %v; repair or remove it", path, err)
+		return "", fmt.Errorf("%s cannot be read: %w; repair or remove it", path, err)
 	}
 	if !text.Within(resolved, root) || text.Within(resolved, filepath.Join(root, ".git")) {
 		return "", fmt.Errorf("%s is a link that leaves the project's files; replace it with a copy", path)

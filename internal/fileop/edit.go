@@ -107,9 +107,10 @@ func (e Edit) apply(content string) (after, report string, err error) {
 	if d.bom != "" {
 		old, with = strings.TrimPrefix(old, text.BOM), strings.TrimPrefix(with, text.BOM)
 	}
-	if old == "" {
+	switch old {
+	case "":
 		return "", "", errors.New("old_text is empty; to create a file, use write_file")
-	} else if old == with {
+	case with:
 		return "", "", errors.New("old_text and new_text are the same")
 	}
 	spans, exact := e.exact(d.flat, old, with), true

@@ -40,7 +40,8 @@ func (r Read) do() (Result, error) {
 	}
 	lines := bufio.NewReaderSize(f, 64<<10)
 	head, _ := lines.Peek(sniffSize)
-	size, page := text.Size(info.Size()), ""
+	size := text.Size(info.Size())
+	var page string
 	switch {
 	case len(head) == 0:
 		page = r.Path + " is empty."

@@ -68,6 +68,7 @@ func serverFailure(e *wire.Error) *failure {
 	says := func(words ...string) bool {
 		return slices.ContainsFunc(words, func(w string) bool { return strings.Contains(said, w) })
 	}
+	is := func(statuses ...int) bool { return slices.Contains(statuses, e.Status) }
 	f := &failure{err: e}
 	switch status := e.Status; {
 	case status == http.StatusPaymentRequired || says(balanceWords...):
@@ -80,9 +81,9 @@ func serverFailure(e *wire.Error) *failure {
 		f.class = tooLong
 	case status < 500 && status != http.StatusUnauthorized && says(refusalWords...):
 		f.class = refused
-	case status == http.StatusUnauthorized || status == http.StatusForbidden || says(keyWords...):
+	case is(http.StatusUnauthorized, http.StatusForbidden) || says(keyWords...):
 		f.class = badKey
-	case status == http.StatusNotFound || status == http.StatusMethodNotAllowed || status/100 == 3 || says("model_not_found"):
+	case is(http.StatusNotFound, http.StatusMethodNotAllowed) || status/100 == 3 || says("model_not_found"):
 		f.class = wrongAddress
 	case status >= 500 || status == http.StatusRequestTimeout || status == 0 && !says("invalid"):
 		f.class = passing

@@ -37,6 +37,19 @@ var (
 	validName = regexp.MustCompile(`^[a-zA-Z0-9_-]{1,64}$`)
 )
 
+func callProblem(call Item, used map[string]bool) string {
+	var object map[string]json.RawMessage
+	switch {
+	case !validID.MatchString(call.ID) || used[call.ID]:
+		return "has an id that is malformed or repeated"
+	case !validName.MatchString(call.Name):
+		return "has a malformed name"
+	case json.Unmarshal([]byte(call.Text), &object) != nil || object == nil:
+		return "has arguments that are not an object"
+	}
+	return ""
+}
+
 // checkItems holds the rules that the APIs share.
 func checkItems(items []Item) error {
 	if len(items) == 0 || items[0].Kind != User {
@@ -46,7 +59,6 @@ func checkItems(items []Item) error {
 	answering := false
 	for i, item := range items {
 		var problem string
-		var object map[string]json.RawMessage
 		switch {
 		case strings.TrimSpace(item.Text) == "":
 			problem = "is blank, or unsigned"
@@ -56,14 +68,8 @@ func checkItems(items []Item) error {
 			problem = "stands between calls and their results"
 		case item.Kind == Thought && (i+1 == len(items) || items[i+1].Kind == User || items[i+1].Kind == Result):
 			problem = "lacks the item that must follow it"
-		case item.Kind != ToolCall:
-		case !validID.MatchString(item.ID) || used[item.ID]:
-			problem = "has an id that is malformed or repeated"
-		case !validName.MatchString(item.Name):
-			problem = "has a malformed name"
-		case json.Unmarshal([]byte(item.Text), &object) != nil || object == nil:
-			problem = "has arguments that are not an object"
-		default:
+		case item.Kind == ToolCall:
+			problem = callProblem(item, used)
 			open[item.ID], used[item.ID] = true, true
 		}
 		if problem != "" {

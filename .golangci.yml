@@ -1,0 +1,41 @@
+version: "2"
+linters:
+  enable:
+    - bodyclose
+    - copyloopvar
+    - durationcheck
+    - errorlint
+    - gocritic
+    - gocyclo
+    - intrange
+    - misspell
+    - unconvert
+    - unparam
+    - usestdlibvars
+    - wastedassign
+  settings:
+    errcheck:
+      # Deferred clean-up of what was only read, or is temporary.
+      exclude-functions:
+        - (io.Closer).Close
+        - (*os.File).Close
+        - (*os.Root).Close
+        - (net.Listener).Close
+        - (net.Conn).Close
+        - (*chock/internal/sessionlog.Writer).Close
+        - golang.org/x/sys/unix.Close
+        - syscall.Close
+        - os.Remove
+        - os.RemoveAll
+        - chock/internal/workspace.RemoveAll
+        - fmt.Fprint
+        - fmt.Fprintf
+        - fmt.Fprintln
+    gocyclo:
+      min-complexity: 22
+formatters:
+  enable:
+    - gofmt
+issues:
+  max-issues-per-linter: 0
+  max-same-issues: 0
