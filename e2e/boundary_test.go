@@ -134,6 +134,7 @@ func TestATimeoutASignalOrChocksDeathEndsTheCall(t *testing.T) {
 		p := w.launch("run", "task")
 		w.await("the call", func() bool { return running(mark) && w.exists(w.work("new.txt")) })
 		w.check(p.cmd.Process.Signal(signal))
+		_ = syscall.Kill(-p.cmd.Process.Pid, signal) // as timeout(1) does
 		if p.wait(); signal != syscall.SIGKILL {
 			p.want(128+int(signal), "the workspace is kept at "+w.work(""), "sealed")
 		}

@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 	"syscall"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -89,8 +90,10 @@ func watchSignals(stop context.CancelCauseFunc) {
 	}
 	go func() {
 		stop(session.Signal((<-signals).(syscall.Signal)))
+		first := time.Now()
 		for again := range signals {
-			if again != syscall.SIGHUP { // a closing terminal sends several
+			// A closing terminal sends several, and timeout(1) sends its one twice.
+			if again != syscall.SIGHUP && time.Since(first) > 200*time.Millisecond {
 				os.Exit(session.Signal(again.(syscall.Signal)).Code())
 			}
 		}

@@ -131,7 +131,8 @@ func (m *Model) Reply(ctx context.Context, req chat.Request, stream chat.Stream)
 	}
 	if u := reply.Usage; u != nil && !m.warnedOfLoss && m.client.provider.Kind == config.OpenAICompat && u.Sent() < req.Tokens()/2 {
 		m.warnedOfLoss = true
-		m.warn(fmt.Sprintf("the server counted %d tokens of about %d sent, so it may be dropping text; raise its window (%s) and set .context_tokens to match",
+		m.warn(fmt.Sprintf("the server counted %d tokens of about %d sent, so it may be dropping text; raise its window (%s) and set .context_tokens to match, "+
+			"or check that its chat template passes tools on",
 			u.Sent(), req.Tokens(), windowSettings))
 	}
 	return reply, nil
