@@ -61,15 +61,17 @@ func (g agentGit) id(ctx context.Context, args ...string) (string, error) {
 
 // bounded is a buffer that refuses to grow past a limit.
 type bounded struct {
-	strings.Builder
+	kept  strings.Builder // not embedded: its WriteString would pass the limit by
 	limit int
 }
 
+func (b *bounded) String() string { return b.kept.String() }
+
 func (b *bounded) Write(p []byte) (int, error) {
-	if b.Len()+len(p) > b.limit {
+	if b.kept.Len()+len(p) > b.limit {
 		return 0, fmt.Errorf("git in the workspace printed more than %s", text.Size(int64(b.limit)))
 	}
-	return b.Builder.Write(p)
+	return b.kept.Write(p)
 }
 
 // Head returns the workspace's current commit, or "" if it has none.
