@@ -53,6 +53,10 @@ type telling struct {
 
 // Fold takes in one event.
 func (s *State) Fold(e sessionlog.Event) {
+	switch e.Body.(type) {
+	case sessionlog.ApprovalAsk, sessionlog.ApprovalAnswer:
+		return // the proxy logs these while the loop is reading the state
+	}
 	if s.told == nil {
 		s.told, s.callIDs = map[string]telling{}, map[string]bool{}
 	}

@@ -6,6 +6,7 @@ import (
 	"context"
 	"fmt"
 	"strings"
+	"sync"
 
 	"chock/internal/policy"
 	"chock/internal/sessionlog"
@@ -33,6 +34,11 @@ var (
 // Question is an act that wants to happen.
 type Question struct {
 	Action, Tool string
+	// Host and Private are as in a policy.Request.
+	Host    string
+	Private bool
+	// Logged has a rule's yes logged too, for an act with no event of its own.
+	Logged bool
 	// Detail is what a person needs to judge it. Each item is one line.
 	Detail []string
 	Prompt string
@@ -57,42 +63,60 @@ type Gate struct {
 	// Save stores a rule that allows the action in this project.
 	Save func(action string)
 
-	granted map[string]bool
+	// granted holds the actions that have a yes for the session, as keys.
+	granted sync.Map
+	floor   floor
 }
 
 // Fold takes in one event, so that an answer for the session outlasts a resume.
 func (g *Gate) Fold(e sessionlog.Event) {
 	if a, ok := e.Body.(sessionlog.ApprovalAnswer); ok && a.Allowed && (a.Answer == session.Name || a.Answer == save.Name) {
-		if g.granted == nil {
-			g.granted = map[string]bool{}
-		}
-		g.granted[a.Action] = true
+		g.granted.Store(a.Action, true)
 	}
 }
 
 // Decide returns what the rules say about q, without asking.
 func (g *Gate) Decide(q Question) policy.Verdict {
-	return g.Policy.Decide(policy.Request{Action: q.Action, Tool: q.Tool, Model: g.Model, AgentKind: "main"})
+	return g.Policy.Decide(policy.Request{Action: q.Action, Tool: q.Tool, Model: g.Model, AgentKind: "main", Host: q.Host, Private: q.Private})
+}
+
+// wouldAsk reports whether Permit would wait for a person.
+func (g *Gate) wouldAsk(q Question) bool {
+	_, granted := g.granted.Load(q.Action)
+	return g.Person != nil && g.Decide(q).Decision == policy.Ask && !granted
+}
+
+// Closed reports whether Permit is sure to refuse.
+func (g *Gate) Closed(q Question) bool {
+	_, granted := g.granted.Load(q.Action)
+	d := g.Decide(q).Decision
+	return d == policy.Deny || d == policy.Ask && g.Person == nil && !granted
 }
 
 // Permit returns nil if the act may happen, and a *Refusal if it may not.
 func (g *Gate) Permit(ctx context.Context, q Question) error {
 	v := g.Decide(q)
 	rule := fmt.Sprintf("the rule %s in %s", v.Rule, v.Layer)
+	allow := "pass --policy-rule " + text.ShellWord(string(policy.Covering(q.Action))+"=allow")
+	if v.Untrusted {
+		allow = "run `chock trust`"
+	}
+	_, granted := g.granted.Load(q.Action)
 	switch {
+	case v.Unnamed():
+		return g.settle(q, No.Name, "rule", "a private address that no rule names", "its address is private, and no rule names that host exactly; to allow it, "+allow)
 	case v.Decision == policy.Deny:
 		return g.settle(q, No.Name, "rule", rule, rule+" denies it")
 	case q.NeedsPerson != "":
 		return g.ask(ctx, q, []Choice{No, Yes}, q.NeedsPerson+", which needs a person's yes whatever the rules say, and nobody is at a terminal")
-	case v.Decision == policy.Allow && q.Action != policy.WorkspaceApply:
+	case v.Decision == policy.Allow && !q.Logged:
 		return nil // the call's own event is record enough
 	case v.Decision == policy.Allow:
 		return g.settle(q, Yes.Name, "rule", rule, "")
-	case g.granted[q.Action]:
+	case granted:
 		return g.settle(q, Yes.Name, "session", "", "")
 	}
-	return g.ask(ctx, q, []Choice{No, Yes, session, save},
-		"it needs a yes and nobody is at a terminal; to allow it, pass --policy-rule "+text.ShellWord(q.Action+"=allow"))
+	return g.ask(ctx, q, []Choice{No, Yes, session, save}, "it needs a yes and nobody is at a terminal; to allow it, "+allow)
 }
 
 func (g *Gate) ask(ctx context.Context, q Question, choices []Choice, ifNobody string) error {
@@ -142,3 +166,6 @@ func (g *Gate) settle(q Question, answer, by, who, whyNot string) error {
 	}
 	return err
 }
+
+// Refuse logs a no that was not a person's to give, and returns it.
+func (g *Gate) Refuse(q Question, why string) error { return g.settle(q, No.Name, "rule", why, why) }

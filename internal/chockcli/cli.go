@@ -112,7 +112,7 @@ func (a *app) root() *cobra.Command {
 	a.console.Color = "auto"
 	root.PersistentFlags().Var(oneOf(&a.console.Color, "auto", "always", "never"), "color", "when to use colour")
 	root.AddCommand(a.runCommand(), a.demoCommand(), a.loginCommand(), a.modelsCommand(), a.doctorCommand(),
-		a.sessionsCommand(), a.usageCommand(), a.workspaceCommand(), a.versionCommand())
+		a.sessionsCommand(), a.usageCommand(), a.workspaceCommand(), a.cacheCommand(), a.initCommand(), a.trustCommand(), a.versionCommand())
 	return root
 }
 

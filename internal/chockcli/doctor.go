@@ -2,9 +2,9 @@ package chockcli
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -12,10 +12,11 @@ import (
 	"github.com/spf13/cobra"
 
 	"chock/internal/config"
+	"chock/internal/device"
 	"chock/internal/git"
-	"chock/internal/prompt"
 	"chock/internal/provider"
 	"chock/internal/sandbox"
+	"chock/internal/session"
 	"chock/internal/text"
 	"chock/internal/toolchain"
 	"chock/internal/workspace"
@@ -48,7 +49,8 @@ func (a *app) doctorCommand() *cobra.Command {
 }
 
 func (a *app) doctor() (err error) {
-	checks := slices.Concat(a.checkLayers(), []check{checkGit(), a.checkProvider(), checkProject()})
+	layers, means := a.checkLayers()
+	checks := slices.Concat(layers, []check{checkGit(), checkNix(), a.checkProvider()}, a.checkProject(layers, means), []check{checkDevices()})
 	ok := !slices.ContainsFunc(checks, func(c check) bool { return c.Required && !c.On })
 	if a.json {
 		err = printJSON(struct {
@@ -81,22 +83,22 @@ func printChecks(checks []check, ok bool) error {
 }
 
 // checkLayers builds a sandbox where workspaces go, since the filesystem there matters to overlays.
-func (a *app) checkLayers() []check {
+func (a *app) checkLayers() ([]check, sandbox.Means) {
 	dir, err := "", os.MkdirAll(a.dirs.State, 0o700)
 	if err == nil {
 		dir, err = os.MkdirTemp(a.dirs.State, "doctor-")
 	}
 	if err != nil {
-		return []check{outcome("state folder", "", fmt.Errorf("%w; set XDG_STATE_HOME to a folder that you can write", err))}
+		return []check{outcome("state folder", "", fmt.Errorf("%w; set XDG_STATE_HOME to a folder that you can write", err))}, ""
 	}
 	defer os.Remove(a.dirs.State) // if it is empty
 	defer workspace.RemoveAll(dir)
 	lower := filepath.Join(dir, "lower")
 	if err := os.Mkdir(lower, 0o700); err != nil {
-		return []check{outcome("state folder", "", err)}
+		return []check{outcome("state folder", "", err)}, ""
 	}
 	mounts := append(sandbox.Kernel(), sandbox.Mount{Kind: sandbox.CopyOnWrite, Source: lower, Target: "/trial", Layer: filepath.Join(dir, "layer")})
-	gaps := sandbox.Probe(sandbox.Spec{Mounts: append(mounts, toolchain.System()...)})
+	gaps, means := sandbox.Probe(sandbox.Spec{Mounts: append(mounts, toolchain.System()...), Limits: session.Limits(a.dirs, config.Limits{})})
 	var checks []check
 	for _, layer := range sandbox.Layers {
 		c := check{Name: string(layer), On: true, Required: layer.Required()}
@@ -105,7 +107,22 @@ func (a *app) checkLayers() []check {
 		}
 		checks = append(checks, c)
 	}
-	return checks
+	return checks, means
+}
+
+func checkNix() check {
+	if _, err := exec.LookPath("nix"); err != nil {
+		return check{Name: "Nix", Detail: "not installed, and not needed"}
+	}
+	return check{Name: "Nix", On: true, Detail: "its store is shown read-only, and its daemon is out of reach"}
+}
+
+func checkDevices() check {
+	var lines []string
+	for _, d := range device.Scan() {
+		lines = append(lines, text.Line(fmt.Sprintf("%s at /dev/%s %s", strings.Join(d.Actions, " or "), d.Node, d.Product)))
+	}
+	return check{Name: "devices", On: len(lines) > 0, Detail: cmp.Or(strings.Join(lines, "\n"), "no USB or serial device is attached")}
 }
 
 func checkGit() check {
@@ -132,16 +149,4 @@ func (a *app) checkProvider() check {
 		detail += ", with " + key.String()
 	}
 	return outcome("provider", detail+"; not contacted, which `chock models` does", err)
-}
-
-func checkProject() check {
-	project, _, err := currentProject()
-	if err != nil {
-		c := outcome("project", "", err)
-		c.Required = !errors.Is(err, workspace.ErrNotGit) // the doctor may be run from anywhere
-		return c
-	}
-	_, settingsErr := config.LoadProject(project.Root)
-	_, instructionsErr := prompt.Load(project.Root)
-	return outcome("project", project.Root, errors.Join(settingsErr, instructionsErr))
 }

@@ -13,7 +13,6 @@ import (
 	"chock/internal/config"
 	"chock/internal/sessionlog"
 	"chock/internal/text"
-	"chock/internal/workspace"
 )
 
 // listing gives a command --json.
@@ -62,17 +61,11 @@ func projectKey(all bool) (string, error) {
 	if all {
 		return "", nil
 	}
-	dir, err := workingDir()
+	project, _, err := currentProject()
 	if err != nil {
 		return "", misuse(err)
 	}
-	project, err := workspace.FindProject(dir)
-	if err == nil {
-		dir = project.Root
-	} else if !errors.Is(err, workspace.ErrNotGit) {
-		return "", misuse(err)
-	}
-	return config.ProjectKey(dir), nil
+	return config.ProjectKey(project.Root), nil
 }
 
 // find returns the session that args name, or with none this project's newest.

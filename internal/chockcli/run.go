@@ -7,6 +7,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"unicode/utf8"
@@ -38,7 +39,7 @@ func (a *app) runCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use: "run [TASK]", Short: "Have the agent do a task",
 		Long: "Have the agent do a task, given as an argument or on standard input.\n" +
-			"It works on a copy of the git project that you are in, and you are asked before its commits come back.",
+			"It works on a copy of the project that you are in, and you are asked before its commits come back.",
 		RunE: a.does(func(words []string) error { return a.run(f, words) }),
 	}
 	flags := cmd.Flags()
@@ -55,6 +56,16 @@ func (a *app) runCommand() *cobra.Command {
 		}
 		return nil
 	}}, "max-turns", "stop after this many replies")
+	flags.Var(parsed{"PORT", func(s string) error {
+		port, err := strconv.Atoi(s)
+		if err != nil || port < 1 || port > 65535 {
+			return errors.New("it must be a port, from 1 to 65535")
+		}
+		if !slices.Contains(f.Publish, port) {
+			f.Publish = append(f.Publish, port)
+		}
+		return nil
+	}}, "publish", "let you open this port of the sandbox on 127.0.0.1; may be repeated")
 	flags.BoolVar(&a.console.JSON, "json", false, "print log events on stdout, one a line")
 	ruleFlag(cmd, &f.Rules)
 	return cmd

@@ -39,6 +39,7 @@ func (a *app) workspaceCommand() *cobra.Command {
 	apply := one("apply", "Offer a kept workspace's commits again", func(args []string) error { return a.applyWorkspace(args, rules) })
 	ruleFlag(apply, &rules)
 	cmd.AddCommand(clear, apply,
+		one("adopt", "Copy out the changes to a project that is not in git", a.adoptWorkspace),
 		one("diff", "Show all that the agent changed", a.diffWorkspace),
 		one("path", "Print where a workspace's files are", a.workspacePath),
 		one("shell", "Open a shell in a workspace's sandbox", a.shell))
@@ -81,7 +82,7 @@ func (a *app) keptWorkspaces(all bool) ([]kept, error) {
 		if ref, ok := logs[entry.Name()]; ok {
 			found = append(found, a.describe(ref))
 		} else if ws := a.workspaceOf(entry.Name()); all && entry.IsDir() {
-			found = append(found, kept{ID: entry.Name(), State: "no_log", Path: ws.Files(), Bytes: ws.Size()})
+			found = append(found, kept{ID: entry.Name(), State: "no_log", Path: ws.Files(), Bytes: workspace.Size(ws.Dir)})
 		}
 	}
 	return found, nil
@@ -90,7 +91,7 @@ func (a *app) keptWorkspaces(all bool) ([]kept, error) {
 func (a *app) describe(ref sessionlog.Ref) kept {
 	ws, summary := a.workspaceOf(ref.ID), ref.Summarize()
 	start, _ := ref.Started() // the state says if the log is damaged
-	return kept{ID: ref.ID, State: summary.State, Title: summary.Title, Project: start.Project, Path: ws.Files(), Bytes: ws.Size()}
+	return kept{ID: ref.ID, State: summary.State, Title: summary.Title, Project: start.Project, Path: ws.Files(), Bytes: workspace.Size(ws.Dir)}
 }
 
 func (a *app) listWorkspaces(all bool) error {
@@ -161,6 +162,7 @@ func (a *app) confirmClear(doomed []kept) error {
 func (a *app) remove(k kept) error {
 	ws := a.workspaceOf(k.ID)
 	if project, err := workspace.FindProject(k.Project); err == nil && project.Root == k.Project {
+		_ = project.Survey() // for the pins in its submodules
 		ws.Project = project // one that has gone took its pin along
 	}
 	if _, err := ws.Lock(0); errors.Is(err, workspace.ErrLive) {
@@ -219,6 +221,38 @@ func (a *app) applyWorkspace(args []string, rules []policy.Rule) error {
 		return err
 	}
 	return a.do(o)
+}
+
+func (a *app) adoptWorkspace(args []string) error {
+	ref, err := a.findKept(args)
+	if err != nil {
+		return err
+	}
+	ws := a.workspaceOf(ref.ID)
+	if !ws.Overlay() {
+		return misusef("the project of session %s is in git, so its work comes back as commits; run: chock workspace apply %[1]s", ref.ID)
+	}
+	start, err := ref.Started()
+	if err != nil {
+		return fmt.Errorf("the log %s is damaged: %w; the changed files are in %s", ref.Path, err, ws.Files())
+	}
+	if _, err := ws.Lock(0); err != nil {
+		return misusef("%w; wait for session %s to end", err, ref.ID)
+	}
+	defer ws.Unlock()
+	ws.Project = workspace.PlainProject(start.Project)
+	dir, c, err := ws.Adopt()
+	if errors.Is(err, workspace.ErrOccupied) {
+		return misuse(err)
+	} else if err != nil {
+		return fmt.Errorf("the work was not adopted, and is still in %s: %w", ws.Files(), err)
+	}
+	if len(c.Skipped) > 0 {
+		a.console.Warn(fmt.Sprintf("%s could not be carried; the reasons are in %s/skipped", text.Count(len(c.Skipped), "change"), dir))
+	}
+	a.console.Say(fmt.Sprintf("copied %s and listed %s; your own files are as they were\nto put the files in place: cp -R %s %s",
+		text.Count(len(c.Written), "file"), text.Count(len(c.Deleted), "deletion"), text.ShellWord(dir+"/files/."), text.ShellWord(start.Project)))
+	return printLine(text.Line(dir))
 }
 
 func (a *app) visit(args []string) (*session.Visit, error) {

@@ -8,7 +8,6 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"strings"
 
 	"chock/internal/policy"
 	"chock/internal/text"
@@ -24,8 +23,16 @@ type Project struct {
 	Budget *Budget `zon:"budget"`
 	Apply  Apply   `zon:"apply"`
 
+	Limits    Limits    `zon:"limits"`
+	DenyRead  []Hidden  `zon:"deny_read"`
+	Workspace Workspace `zon:"workspace"`
+	Env       []EnvName `zon:"env"`
+	Devices   []Device  `zon:"devices"`
+
 	// Source is the file as it was read, or nil if there is none.
 	Source []byte
+	// NotIncluded holds the patterns that IncludeFile takes back.
+	NotIncluded []Hidden
 }
 
 // Rules is a policy block.
@@ -78,10 +85,13 @@ func (ApplyMode) Names() []string {
 func LoadProject(root string) (Project, error) {
 	p := Project{Apply: Apply{Mode: Merge}}
 	path, err := ProjectPath(root, ProjectFile)
-	if path == "" {
+	if path != "" {
+		p.Source, err = load(path, &p)
+	}
+	if err != nil {
 		return p, err
 	}
-	p.Source, err = load(path, &p)
+	err = p.loadIncludes(root)
 	return p, err
 }
 
@@ -121,42 +131,4 @@ func load[T any](path string, v *T) ([]byte, error) {
 		return nil, err
 	}
 	return data, zon.Unmarshal(path, data, v)
-}
-
-// SavedRulesFile holds the answers the person saved for one project. It is
-// with the operator's files, where no repository or agent can write.
-func (d Dirs) SavedRulesFile(root string) string {
-	return filepath.Join(d.Config, "projects", ProjectKey(root)+".zon")
-}
-
-// SavedRules reads the project's saved answers.
-func (d Dirs) SavedRules(root string) ([]policy.Rule, error) {
-	var file struct {
-		Policy Rules `zon:"policy"`
-	}
-	_, err := load(d.SavedRulesFile(root), &file)
-	return file.Policy.Rules, err
-}
-
-// SaveAllow adds a rule that allows exactly action in this project.
-func (d Dirs) SaveAllow(root, action string) error {
-	if strings.Contains(action, "*") || policy.Pattern(action).Check() != nil {
-		return fmt.Errorf("no rule can name exactly %q", action)
-	}
-	rules, err := d.SavedRules(root)
-	if err != nil {
-		return err
-	}
-	var b strings.Builder
-	fmt.Fprintf(&b, "// Answers saved for %s. Delete a line to be asked again.\n.{ .policy = .{ .rules = .{\n", text.Line(root))
-	for _, r := range append(rules, policy.Rule{Action: policy.Pattern(action), Decision: policy.Allow}) {
-		b.WriteString("    .{ ")
-		for _, f := range [][2]policy.Pattern{{"action", r.Action}, {"tool", r.Tool}, {"model", r.Model}, {"agent_kind", r.AgentKind}} {
-			if f[1] != "" {
-				fmt.Fprintf(&b, ".%s = %s, ", f[0], zon.Quote(string(f[1])))
-			}
-		}
-		fmt.Fprintf(&b, ".decision = .%s },\n", r.Decision)
-	}
-	return writePrivate(d.SavedRulesFile(root), b.String()+"} } }\n")
 }

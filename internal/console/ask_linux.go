@@ -48,7 +48,9 @@ func (t *Terminal) Name() string {
 
 // Choose implements approval.Person. The end of input is the first choice.
 func (t *Terminal) Choose(ctx context.Context, detail []string, prompt string, choices []approval.Choice) (string, error) {
+	t.mu.Lock()
 	doing := t.doing
+	t.mu.Unlock()
 	t.Doing("")
 	defer t.Doing(doing)
 	t.Show(detail)

@@ -8,6 +8,8 @@ import (
 	"slices"
 	"strings"
 	"sync"
+
+	"chock/internal/ignore"
 )
 
 // visitor is given files by one goroutine, so it may keep buffers.
@@ -49,27 +51,27 @@ type file struct {
 
 type walker struct{ batches chan []file }
 
-func rulesAbove(dir string) ignoreRules {
+func rulesAbove(dir string) ignore.Rules {
 	if path.IsAbs(dir) {
 		return nil
 	}
 	if dir == "." {
-		return ignoreRules{}.with(".", ".git/info/exclude")
+		return ignore.Rules{}.With(".", ".git/info/exclude")
 	}
 	parent := path.Dir(dir)
-	return rulesAbove(parent).with(parent, path.Join(parent, ".gitignore"))
+	return rulesAbove(parent).With(parent, path.Join(parent, ".gitignore"))
 }
 
-func (w walker) descend(dir string, rules ignoreRules) {
+func (w walker) descend(dir string, rules ignore.Rules) {
 	entries, _ := os.ReadDir(dir) // an unreadable folder hides only itself
 	if slices.ContainsFunc(entries, func(e fs.DirEntry) bool { return e.Name() == ".gitignore" }) {
-		rules = rules.with(dir, path.Join(dir, ".gitignore"))
+		rules = rules.With(dir, path.Join(dir, ".gitignore"))
 	}
 	var files []file
 	for _, entry := range entries {
 		child := strings.TrimPrefix(dir+"/"+entry.Name(), "./")
 		switch {
-		case entry.Name() == ".git" || rules.ignore(child, entry.IsDir()):
+		case entry.Name() == ".git" || rules.Match(child, entry.IsDir()):
 		case entry.IsDir():
 			w.descend(child, rules)
 		default:

@@ -42,6 +42,9 @@ func (r Repo) WithEnv(env ...string) Repo {
 	return r
 }
 
+// WithPatterns has paths read as git's pathspecs, where they are otherwise literal.
+func (r Repo) WithPatterns() Repo { return r.WithEnv("GIT_LITERAL_PATHSPECS=0") }
+
 // WithConfig adds key=value settings.
 func (r Repo) WithConfig(settings ...string) Repo {
 	for _, s := range settings {

@@ -1,11 +1,24 @@
 package policy
 
-import "slices"
+import (
+	"slices"
+	"strings"
+)
 
 // Actions that are not tied to a tool.
 const (
 	WorkspaceApply     = "workspace.apply"
 	WorkspaceIntegrate = "workspace.integrate"
+	SandboxJIT         = "sandbox.jit"
+)
+
+// The starts of actions that name a thing.
+const (
+	Env      = "env."
+	Bind     = "workspace.bind."
+	Connect  = "net.connect."
+	Registry = "net.registry."
+	Device   = "device."
 )
 
 // Request is one act put to the policy.
@@ -14,6 +27,15 @@ type Request struct {
 	Tool      string
 	Model     string
 	AgentKind string
+	// Host is the action of a connection without its port. A rule may name either.
+	Host string
+	// Private marks a connection to an address that is not on the internet.
+	Private bool
+}
+
+// takesSecret reports whether the action hands over something of the user's own.
+func takesSecret(action string) bool {
+	return strings.HasPrefix(action, Env) || strings.HasPrefix(action, Bind)
 }
 
 // Layer names where a rule came from.
@@ -33,12 +55,16 @@ type Policy struct {
 	Flags, Project, Operator []Rule
 	// Saved holds standing answers. They settle an ask, and never lift a deny.
 	Saved []Rule
+	// Trusted holds the project's rules, and the actions under them, that the person has vouched for.
+	Trusted []string
 }
 
 // Verdict is a decision with the rule that gave it.
 type Verdict struct {
 	Rule
 	Layer Layer
+	// Untrusted marks a project's allow that counts as ask.
+	Untrusted bool
 }
 
 var defaults = []Rule{
@@ -52,6 +78,12 @@ var defaults = []Rule{
 	{Action: "git.clone", Decision: Ask},
 	{Action: WorkspaceApply, Decision: Ask},
 	{Action: WorkspaceIntegrate, Decision: Allow},
+	{Action: Env + "*", Decision: Ask},
+	{Action: Bind + "*", Decision: Ask},
+	{Action: Connect + "*", Decision: Ask},
+	{Action: Registry + "*", Decision: Ask},
+	{Action: Device + "*", Decision: Deny},
+	{Action: SandboxJIT, Decision: Deny},
 }
 
 type layer struct {
@@ -70,7 +102,7 @@ func (l layer) decide(req Request) (v Verdict, found bool) {
 	var best []int
 	for _, r := range l.rules {
 		if rank := r.rank(req); slices.Compare(rank, best) > 0 {
-			v, best = Verdict{r, l.name}, rank
+			v, best = Verdict{Rule: r, Layer: l.name}, rank
 		}
 	}
 	return v, best != nil
@@ -82,14 +114,14 @@ func (p Policy) Decide(req Request) Verdict {
 	if v, _ := (layer{OperatorLayer, p.Operator}).decide(req); v.Decision == Deny {
 		return v
 	}
-	var v Verdict
-	for _, l := range append(p.written(), layer{DefaultLayer, defaults}) {
-		var found bool
-		if v, found = l.decide(req); found {
-			break
+	v := p.first(req)
+	if v.Layer == ProjectLayer && v.Decision == Allow && !p.trusts(v.Rule, req) {
+		if own := (Policy{Operator: p.Operator}).first(req); own.Decision == Allow {
+			return own
 		}
+		v.Decision, v.Untrusted = Ask, true
 	}
-	if v.Decision == Ask && v.Layer != FlagLayer {
+	if v.Decision == Ask && v.Layer != FlagLayer || v.Unnamed() {
 		if saved, found := (layer{SavedLayer, p.Saved}).decide(req); found {
 			return saved
 		}
@@ -97,12 +129,40 @@ func (p Policy) Decide(req Request) Verdict {
 	return v
 }
 
+func (p Policy) first(req Request) Verdict {
+	for _, l := range append(p.written(), layer{DefaultLayer, defaults}) {
+		if v, found := l.decide(req); found {
+			return v
+		}
+	}
+	return Verdict{Rule: Rule{Decision: Deny}, Layer: DefaultLayer} // only a private address gets here
+}
+
+// Unnamed reports a private address that no rule names.
+func (v Verdict) Unnamed() bool { return v == Verdict{Rule: Rule{Decision: Deny}, Layer: DefaultLayer} }
+
+// trusts keeps a cloned repository from handing itself the user's secrets. The
+// action is checked too, so that a trusted wildcard does not cover a later request.
+func (p Policy) trusts(r Rule, req Request) bool {
+	if takesSecret(req.Action) {
+		return slices.Contains(p.Trusted, r.String()) && slices.Contains(p.Trusted, req.Action)
+	}
+	return !req.Private || slices.Contains(p.Trusted, r.String())
+}
+
+// NeedsTrust reports whether r, in a project's file, may count as ask until it is trusted.
+// Any host that a rule names exactly may turn out to have a private address.
+func (r Rule) NeedsTrust() bool {
+	exactHost := strings.HasPrefix(string(r.Action), Connect) && !strings.HasSuffix(string(r.Action), "*")
+	return r.Decision == Allow && (exactHost || r.Action.Overlaps(Env+"*") || r.Action.Overlaps(Bind+"*"))
+}
+
 // Rules lists every rule but the defaults, with its layer.
 func (p Policy) Rules() []Verdict {
 	var all []Verdict
 	for _, l := range append(p.written(), layer{SavedLayer, p.Saved}) {
 		for _, r := range l.rules {
-			all = append(all, Verdict{r, l.name})
+			all = append(all, Verdict{Rule: r, Layer: l.name})
 		}
 	}
 	return all

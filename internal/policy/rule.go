@@ -58,6 +58,14 @@ func (p Pattern) match(name string) int {
 	return -1
 }
 
+// Covering returns the narrowest pattern that matches name, which may hold a star of its own.
+func Covering(name string) Pattern {
+	if star := strings.IndexByte(name, '*'); star >= 0 {
+		return Pattern(name[:strings.LastIndexByte(name[:star], '.')+1] + "*")
+	}
+	return Pattern(name)
+}
+
 // Overlaps reports whether some name matches both patterns.
 func (p Pattern) Overlaps(q Pattern) bool { return p.match(string(q)) >= 0 || q.match(string(p)) >= 0 }
 
@@ -97,8 +105,15 @@ func (r Rule) String() string {
 // rank orders the rules that match a request; it is nil for one that does not.
 func (r Rule) rank(req Request) []int {
 	rank := []int{r.Action.match(req.Action), r.Tool.match(req.Tool), r.Model.match(req.Model), r.AgentKind.match(req.AgentKind)}
-	if slices.Contains(rank, -1) {
+	if req.Host != "" && string(r.Action) == req.Host {
+		rank[0] = math.MaxInt - 1
+	}
+	// Only a rule that names the host opens a private address. Any rule can close one.
+	if slices.Contains(rank, -1) || req.Private && rank[0] < math.MaxInt-1 && r.Decision != Deny {
 		return nil
 	}
 	return append(rank, r.Decision.strictness())
 }
+
+// Matches reports whether p matches name.
+func (p Pattern) Matches(name string) bool { return p.match(name) >= 0 }

@@ -58,9 +58,16 @@ func Load(root string) ([]Instructions, error) {
 	}}, err
 }
 
+// How work gets back to the person.
+const (
+	ByCommit  = "Only commits come back to them: when the work is done and checked, commit it with git on the current branch, with a clear message. Never push."
+	ByOverlay = "The project is not in git, so there is nothing to commit: they get the files that you changed."
+)
+
 // System is the system prompt. Subdir is where the person stood, from the root.
-func System(root, subdir string, files []Instructions) string {
+func System(root, subdir, wayBack string, files []Instructions) string {
 	var b strings.Builder
+	system := strings.Replace(system, "{{return}}", wayBack, 1)
 	fmt.Fprintf(&b, "%s\nThe project root is %s, on Linux. Tool paths are relative to it.\n", system, inert(text.Line(root)))
 	if subdir != "." {
 		fmt.Fprintf(&b, "The person started in the subdirectory %s, so paths in the task may be relative to that.\n", inert(text.Line(subdir)))

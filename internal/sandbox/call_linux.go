@@ -24,7 +24,11 @@ func serveCall(socket *os.File, builtin Builtin) error {
 	if err := in.Decode(&c); err != nil {
 		return err
 	}
+	var s supervisor
 	missing, err := confine(c)
+	if err == nil && !Lacks(missing, Seccomp) {
+		err = s.start(c)
+	}
 	if err := report(out, missing, err); err != nil {
 		return err
 	}
@@ -43,7 +47,8 @@ func serveCall(socket *os.File, builtin Builtin) error {
 	} else if len(req.Argv) == 0 {
 		status = runBuiltin(builtin, hungUp)
 	} else {
-		status = runProgram(req, hungUp)
+		status = runProgram(req, c, hungUp)
+		status.WantedWriteExecute = s.wantedWriteExecute.Load()
 	}
 	closeAll(os.Stdin, os.Stdout, os.Stderr)
 	return out.Encode(status)
@@ -55,13 +60,15 @@ func runBuiltin(builtin Builtin, hungUp <-chan struct{}) Status {
 		time.Sleep(builtinGrace)
 		syscall.Exit(1)
 	}()
-	if err := builtin(os.Stdin, os.Stdout); err != nil {
+	done := make(chan error)
+	go func() { done <- builtin(os.Stdin, os.Stdout) }() // not on this thread, which is supervised
+	if err := <-done; err != nil {
 		return Status{NotStarted: err.Error()}
 	}
 	return Status{}
 }
 
-func runProgram(req request, hungUp <-chan struct{}) Status {
+func runProgram(req request, c confinement, hungUp <-chan struct{}) Status {
 	pid, err := start(req)
 	if err != nil {
 		return Status{NotStarted: err.Error()}
@@ -70,6 +77,10 @@ func runProgram(req request, hungUp <-chan struct{}) Status {
 		<-hungUp
 		_ = unix.Kill(-1, unix.SIGKILL)
 	}()
+	w := &watch{Limits: c.Limits}
+	if c.Watch {
+		go w.run()
+	}
 	var status Status
 	for child, how := reap(-1); child > 0; child, how = reap(-1) {
 		if child != pid {
@@ -79,6 +90,12 @@ func runProgram(req request, hungUp <-chan struct{}) Status {
 			status.Signal = how.Signal()
 		} else {
 			status.Code = how.ExitStatus()
+		}
+		if c.Watch {
+			status.Limit = w.last(how.ExitStatus() != 0)
+		}
+		if status.Signal == unix.SIGXFSZ {
+			status.Limit = FileLimit
 		}
 		_ = unix.Kill(-1, unix.SIGKILL) // whatever it left behind
 	}

@@ -3,6 +3,7 @@ package sandbox
 import (
 	"errors"
 	"fmt"
+	"os"
 	"unsafe"
 
 	"github.com/landlock-lsm/go-landlock/landlock"
@@ -15,10 +16,16 @@ import (
 // step covers every thread, because builtins run in this very process.
 func confine(c confinement) (missing []Gap, err error) {
 	unix.CloseOnExec(socketFD)
+	if err := attachDevices(c); err != nil {
+		return nil, fmt.Errorf("attaching devices: %w", err)
+	}
 	for _, m := range c.Mounts {
-		if err := mountForCall(m, c.Root); err != nil {
+		if err := mountForCall(m, c); err != nil {
 			return nil, fmt.Errorf("mounting %s: %w", m.Target, err)
 		}
+	}
+	if err := c.Limits.setRlimits(); err != nil {
+		return nil, fmt.Errorf("setting limits: %w", err)
 	}
 	if _, _, errno := psx.Syscall3(unix.SYS_CAPSET,
 		uintptr(unsafe.Pointer(&capHeader)), uintptr(unsafe.Pointer(&noCapabilities)), 0); errno != 0 {
@@ -34,7 +41,7 @@ func confine(c confinement) (missing []Gap, err error) {
 	} else if err := restrictPaths(c.Access); err != nil {
 		return nil, fmt.Errorf("applying Landlock: %w", err)
 	}
-	if err := filterSyscalls(); err != nil {
+	if _, err := installFilter(boundaryFilter(), unix.SECCOMP_FILTER_FLAG_TSYNC|unix.SECCOMP_FILTER_FLAG_TSYNC_ESRCH); err != nil {
 		missing = append(missing, Gap{Seccomp, err.Error()})
 	}
 	// Keeps the program out of this process's memory and descriptors.
@@ -47,26 +54,33 @@ var (
 	noCapabilities [2]unix.CapUserData
 )
 
-func mountForCall(m Mount, root bool) error {
+func mountForCall(m Mount, c confinement) error {
 	const flags = unix.MS_NOSUID | unix.MS_NODEV
 	switch m.Kind {
 	case Proc:
-		if root {
+		if c.Root {
 			return unix.Mount("proc", m.Target, "proc", flags|unix.MS_NOEXEC|unix.MS_RDONLY, "")
 		}
 		return unix.Mount("proc", m.Target, "proc", flags|unix.MS_NOEXEC, "")
 	case Terminals:
 		return unix.Mount("devpts", m.Target, "devpts", unix.MS_NOSUID|unix.MS_NOEXEC, "newinstance,ptmxmode=0666,mode=0620")
 	case Scratch:
-		return unix.Mount("tmpfs", m.Target, "tmpfs", flags, "mode=1777")
+		return unix.Mount("tmpfs", m.Target, "tmpfs", flags, fmt.Sprint("mode=1777,size=", c.Limits.Memory))
+	case Nodes:
+		return unix.Unmount(m.Target, unix.MNT_DETACH)
+	case Blank:
+		if info, err := os.Lstat(m.Target); err != nil || !info.Mode().IsRegular() {
+			return nil
+		}
+		return freeze(m.Source, m.Target)
 	default:
-		return freeze(m.Target)
+		return freeze(m.Target, m.Target)
 	}
 }
 
-func freeze(path string) error {
-	tree, err := unix.OpenTree(unix.AT_FDCWD, path, unix.OPEN_TREE_CLONE|unix.OPEN_TREE_CLOEXEC|unix.AT_SYMLINK_NOFOLLOW)
-	if errors.Is(err, unix.ENOENT) {
+func freeze(source, path string) error {
+	tree, err := unix.OpenTree(unix.AT_FDCWD, source, unix.OPEN_TREE_CLONE|unix.OPEN_TREE_CLOEXEC|unix.AT_SYMLINK_NOFOLLOW)
+	if errors.Is(err, unix.ENOENT) || errors.Is(err, unix.ENOTDIR) {
 		return nil
 	} else if err != nil {
 		return err
@@ -83,6 +97,6 @@ func restrictPaths(a access) error {
 		landlock.RODirs(a.Read...),
 		// A call may have renamed the parent of a mount; that only narrows the next one.
 		landlock.RWDirs(a.Write...).WithRefer().WithIoctlDev().WithResolveUnix().IgnoreIfMissing(),
-		landlock.RWFiles(a.Devices...).WithIoctlDev(),
+		landlock.RWFiles(a.Devices...).WithIoctlDev().IgnoreIfMissing(),
 	)
 }

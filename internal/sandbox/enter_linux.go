@@ -1,6 +1,7 @@
 package sandbox
 
 import (
+	"cmp"
 	"encoding/gob"
 	"errors"
 	"fmt"
@@ -8,6 +9,7 @@ import (
 	"math"
 	"os"
 	"runtime"
+	"slices"
 	"sync"
 	"syscall"
 	"time"
@@ -62,6 +64,8 @@ func hold(socket *os.File) error {
 	if err := gob.NewDecoder(socket).Decode(&mounts); err != nil {
 		return err
 	}
+	// If the machine runs out of memory, a call is to go before any program of the user's.
+	_ = os.WriteFile("/proc/self/oom_score_adj", []byte("500"), 0)
 	missing, err := buildRoot(mounts)
 	if err == nil {
 		err = errors.Join(loopbackUp(), shed())
@@ -71,11 +75,15 @@ func hold(socket *os.File) error {
 	}
 	var calls sync.WaitGroup
 	for {
-		fds, err := receiveFDs()
+		want, fds, err := receiveFDs(socketFD)
 		if err != nil {
 			break
 		}
-		spawnCall(fds, &calls)
+		if want == wantCall {
+			spawnCall(fds, &calls)
+		} else {
+			lendSocket(want)
+		}
 	}
 	// The calls lost their sockets too. One that is writing a file may finish.
 	time.AfterFunc(2*builtinGrace, func() { _ = unix.Kill(-1, unix.SIGKILL) })
@@ -111,42 +119,45 @@ func loopbackUp() error {
 	return os.NewSyscallError("bringing up loopback", unix.IoctlIfreq(fd, unix.SIOCSIFFLAGS, lo))
 }
 
-func receiveFDs() ([]int, error) {
-	rights := make([]byte, unix.CmsgSpace(4*(socketFD+1)))
+// receiveFDs reads one byte, and the descriptors that came with it.
+func receiveFDs(from int) (byte, []int, error) {
+	data, rights := make([]byte, 1), make([]byte, unix.CmsgSpace(4*(socketFD+2)))
 	for {
-		n, size, _, _, err := unix.Recvmsg(socketFD, make([]byte, 1), rights, unix.MSG_CMSG_CLOEXEC)
+		n, size, _, _, err := unix.Recvmsg(from, data, rights, unix.MSG_CMSG_CLOEXEC)
 		if errors.Is(err, unix.EINTR) {
 			continue
 		}
 		if err != nil || n == 0 {
-			return nil, io.EOF
+			return 0, nil, cmp.Or(err, io.EOF)
 		}
 		messages, err := unix.ParseSocketControlMessage(rights[:size])
-		if err != nil || len(messages) != 1 {
-			return nil, io.EOF
+		if err != nil || len(messages) == 0 {
+			return data[0], nil, err
 		}
-		return unix.ParseUnixRights(&messages[0])
+		fds, err := unix.ParseUnixRights(&messages[0])
+		return data[0], fds, err
 	}
 }
 
+// spawnCall is given the call's four descriptors, and then its cgroup if it has one.
 func spawnCall(fds []int, calls *sync.WaitGroup) {
-	files := make([]uintptr, len(fds))
-	for i, fd := range fds {
-		files[i] = uintptr(fd)
+	files := make([]uintptr, socketFD+1)
+	for i := range files {
+		files[i] = uintptr(fds[i])
 	}
-	pid, err := syscall.ForkExec("/proc/self/exe", []string{callName}, &syscall.ProcAttr{
-		Env: helperEnv, Files: files,
-		Sys: &syscall.SysProcAttr{Setsid: true, Cloneflags: unix.CLONE_NEWNS | unix.CLONE_NEWPID | unix.CLONE_NEWIPC},
-	})
-	last := len(fds) - 1
-	socket := os.NewFile(files[last], "call")
+	sys := &syscall.SysProcAttr{Setsid: true, Cloneflags: unix.CLONE_NEWNS | unix.CLONE_NEWPID | unix.CLONE_NEWIPC}
+	if len(fds) > len(files) {
+		sys.UseCgroupFD, sys.CgroupFD = true, fds[len(files)]
+	}
+	pid, err := syscall.ForkExec("/proc/self/exe", []string{callName}, &syscall.ProcAttr{Env: helperEnv, Files: files, Sys: sys})
+	socket := os.NewFile(files[socketFD], "call")
 	if err != nil {
 		_ = report(gob.NewEncoder(socket), nil, fmt.Errorf("starting a call in new namespaces: %w", err))
 	} else {
 		calls.Go(func() { _, _ = reap(pid) })
 	}
 	closeAll(socket)
-	for _, fd := range fds[:last] {
+	for _, fd := range slices.Delete(fds, socketFD, socketFD+1) {
 		_ = unix.Close(fd)
 	}
 }

@@ -21,9 +21,9 @@ func Lacks(gaps []Gap, layer Layer) bool {
 	return slices.ContainsFunc(gaps, func(g Gap) bool { return g.Layer == layer })
 }
 
-// Probe tries each layer in a child process and returns those that fail.
+// Probe tries each layer in a child process and returns those that fail, and the means of limits.
 // The spec should hold a CopyOnWrite mount, so that overlays are tried too.
-func Probe(spec Spec) []Gap {
+func Probe(spec Spec) ([]Gap, Means) {
 	var gaps []Gap
 	for i, flag := range []uintptr{0, unix.CLONE_NEWNS, unix.CLONE_NEWPID, unix.CLONE_NEWIPC, unix.CLONE_NEWNET} {
 		if err := again(probeName, flag).Run(); err != nil {
@@ -39,10 +39,10 @@ func Probe(spec Spec) []Gap {
 		for _, layer := range Layers[slices.Index(Layers, Root)+1:] {
 			gaps = append(gaps, Gap{layer, untried})
 		}
-		return gaps
+		return gaps, ""
 	}
 	defer s.Close()
-	return append(gaps, s.Missing...)
+	return append(gaps, s.Missing...), s.Means()
 }
 
 const untried = "cannot be tried without the layers above"

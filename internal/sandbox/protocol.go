@@ -26,7 +26,22 @@ type confinement struct {
 	// Root says that the user is root outside, where the kernel's own files
 	// in /proc are writable without any capability.
 	Root bool
+
+	Limits Limits
+	// Watch says that no cgroup holds the call to its memory and process limits.
+	Watch            bool
+	WriteExecuteRule bool
+	Seamless         bool
+	// Devices are nodes to put in /dev, by their path from there.
+	Devices []string
 }
+
+// The requests that a holder takes, as one byte each.
+const (
+	wantCall byte = iota
+	wantIPv4
+	wantIPv6
+)
 
 // request is the second message to a call.
 type request struct {
@@ -42,10 +57,23 @@ type Status struct {
 	Signal syscall.Signal
 	// NotStarted says why the program never ran.
 	NotStarted string
+	// Limit is the limit that the call ran into, if that is known.
+	Limit Limit
+	// WantedWriteExecute says that the write-and-execute rule refused the program something.
+	WantedWriteExecute bool
 }
 
-// OK reports whether the program ran and exited with 0.
-func (s Status) OK() bool { return s == Status{} }
+// OK reports whether the program ran and exited with 0, within its limits.
+func (s Status) OK() bool { return s == Status{WantedWriteExecute: s.WantedWriteExecute} }
+
+// Means is a way to hold a call to its limits.
+type Means string
+
+// The means. A watchdog looks at the call's processes often, and can be briefly outrun.
+const (
+	ByCgroup   Means = "cgroup"
+	ByWatchdog Means = "watchdog"
+)
 
 // Layer names a part of the boundary.
 type Layer string

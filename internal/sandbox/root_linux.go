@@ -1,8 +1,10 @@
 package sandbox
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"path/filepath"
 	"strings"
@@ -25,7 +27,7 @@ func buildRoot(mounts []Mount) (missing []Gap, err error) {
 	trees := make([]int, len(mounts))
 	for i, m := range mounts {
 		trees[i], err = pickUp(m)
-		if err != nil && m.Kind == CopyOnWrite {
+		if err != nil && m.Kind == CopyOnWrite && !m.Vital {
 			missing = append(missing, Gap{Overlay, fmt.Sprintf("%s is read-only: %v", m.Target, err)})
 			trees[i], err = cloneTree(m.Source, harmless|unix.MOUNT_ATTR_RDONLY)
 		}
@@ -46,11 +48,15 @@ func buildRoot(mounts []Mount) (missing []Gap, err error) {
 		}
 	}
 	for _, path := range skeleton {
-		if err := unix.MountSetattr(unix.AT_FDCWD, path, 0, &unix.MountAttr{Attr_set: unix.MOUNT_ATTR_RDONLY}); err != nil {
+		if err := makeReadOnly(path); err != nil {
 			return nil, fmt.Errorf("making %s read-only: %w", path, err)
 		}
 	}
 	return missing, nil
+}
+
+func makeReadOnly(mount string) error {
+	return unix.MountSetattr(unix.AT_FDCWD, mount, 0, &unix.MountAttr{Attr_set: unix.MOUNT_ATTR_RDONLY})
 }
 
 // pickUp returns the mount's content as a tree that is attached nowhere.
@@ -67,6 +73,10 @@ func pickUp(m Mount) (int, error) {
 		return cloneTree("/dev/null", unix.MOUNT_ATTR_NOSUID|unix.MOUNT_ATTR_RDONLY)
 	case EmptyDir:
 		return newFilesystem("tmpfs", "mode=0755")
+	case Nodes:
+		return cloneTree(m.Source, unix.MOUNT_ATTR_NOSUID|unix.MOUNT_ATTR_RDONLY)
+	case Copy:
+		return unix.Open(m.Source, unix.O_RDONLY|unix.O_NONBLOCK|unix.O_CLOEXEC, 0)
 	case CopyOnWrite:
 		return newOverlay(m)
 	case Proc:
@@ -108,22 +118,25 @@ func newFilesystem(kind string, options ...string) (int, error) {
 }
 
 func newOverlay(m Mount) (int, error) {
-	upper, work := filepath.Join(m.Layer, "upper"), filepath.Join(m.Layer, "work")
-	// Volatile spares the unmount a sync of the whole disk, and leaves a mark in work.
-	options := []string{"userxattr", "volatile"}
+	upper, work := Upper(m.Layer), filepath.Join(m.Layer, "work")
 	if err := errors.Join(os.RemoveAll(work), os.MkdirAll(work, 0o700), os.MkdirAll(upper, 0o755)); err != nil {
 		return noTree, err
 	}
-	for _, dir := range [][2]string{{"lowerdir", m.Source}, {"upperdir", upper}, {"workdir", work}} {
+	dirs := []string{upper, work, m.Source}
+	if _, err := os.Stat(Upper(m.Over)); m.Over != "" && err == nil {
+		dirs = []string{upper, work, Upper(m.Over), m.Source}
+	}
+	for i, dir := range dirs {
 		// By descriptor, because commas and colons in a path would be read as syntax.
-		fd, err := unix.Open(dir[1], unix.O_PATH|unix.O_CLOEXEC, 0)
+		fd, err := unix.Open(dir, unix.O_PATH|unix.O_CLOEXEC, 0)
 		if err != nil {
 			return noTree, err
 		}
 		defer unix.Close(fd)
-		options = append(options, fmt.Sprintf("%s=/proc/self/fd/%d", dir[0], fd))
+		dirs[i] = fmt.Sprint("/proc/self/fd/", fd)
 	}
-	return newFilesystem("overlay", options...)
+	// Volatile spares the unmount a sync of the whole disk, and leaves a mark in work.
+	return newFilesystem("overlay", "userxattr", "volatile", "upperdir="+dirs[0], "workdir="+dirs[1], "lowerdir="+strings.Join(dirs[2:], ":"))
 }
 
 func leaveHost() error {
@@ -141,16 +154,22 @@ func leaveHost() error {
 }
 
 func place(m Mount, tree int) error {
-	if m.Kind == Frozen {
+	if m.Kind == Frozen || m.Kind == Blank {
 		return nil
 	}
 	if err := makeDirs(filepath.Dir(m.Target)); err != nil {
 		return err
 	}
-	if m.Kind == Symlink {
+	switch {
+	case m.Kind == Symlink:
 		return errors.Join(os.RemoveAll(m.Target), os.Symlink(m.Source, m.Target))
-	}
-	if tree == noTree {
+	case m.Kind == Text:
+		return errors.Join(os.RemoveAll(m.Target), create(m.Target, 0o644, bytes.NewReader(m.Content)))
+	case m.Kind == Cover:
+		return cover(m)
+	case m.Kind == Copy:
+		return copyOnce(os.NewFile(uintptr(tree), m.Source), m.Target)
+	case tree == noTree:
 		return makeDirs(m.Target)
 	}
 	defer unix.Close(tree)
@@ -167,6 +186,43 @@ func place(m Mount, tree int) error {
 		return err
 	}
 	return unix.MoveMount(tree, "", unix.AT_FDCWD, m.Target, unix.MOVE_MOUNT_F_EMPTY_PATH)
+}
+
+func cover(m Mount) error {
+	if info, err := os.Lstat(m.Target); err != nil || info.IsDir() {
+		return nil // an earlier run removed it
+	}
+	const file = "/cover" // it needs a name only until it is mounted
+	if err := create(file, 0o444, bytes.NewReader(m.Content)); err != nil {
+		return err
+	}
+	tree, err := cloneTree(file, harmless|unix.MOUNT_ATTR_RDONLY)
+	if err != nil {
+		return err
+	}
+	defer unix.Close(tree)
+	return errors.Join(unix.MoveMount(tree, "", unix.AT_FDCWD, m.Target, unix.MOVE_MOUNT_F_EMPTY_PATH), os.Remove(file))
+}
+
+func copyOnce(source *os.File, target string) error {
+	defer source.Close()
+	info, err := source.Stat()
+	if err == nil {
+		err = create(target, info.Mode().Perm()|0o200, source)
+	}
+	if errors.Is(err, os.ErrExist) {
+		return nil
+	}
+	return err
+}
+
+func create(path string, mode os.FileMode, content io.Reader) error {
+	f, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, mode)
+	if err != nil {
+		return err
+	}
+	_, err = io.Copy(f, content)
+	return errors.Join(err, f.Close())
 }
 
 // makeDirs makes path a real folder. A link in the way, which an earlier run
@@ -187,5 +243,5 @@ func makeDirs(path string) error {
 			return err
 		}
 	}
-	return os.Mkdir(path, 0o755)
+	return os.MkdirAll(path, 0o755) // another session may be making it too, in the build cache
 }

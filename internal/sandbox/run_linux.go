@@ -1,6 +1,7 @@
 package sandbox
 
 import (
+	"cmp"
 	"context"
 	"encoding/gob"
 	"errors"
@@ -28,6 +29,8 @@ type Command struct {
 	Stderr io.Writer
 	// Terminal, if set, is a pty that stands in for all three and controls the program.
 	Terminal *os.File
+	// Devices are nodes to put in /dev, by their path from the spec's Nodes.
+	Devices []string
 }
 
 // WithEnv returns env with more NAME=value entries, which replace those of the same name.
@@ -44,9 +47,10 @@ type call struct {
 	in                    *gob.Decoder
 	out                   *gob.Encoder
 	stdin, stdout, stderr *os.File
+	cgroup                cgroup
 }
 
-func (s *Sandbox) newCall(terminal *os.File) (_ *call, err error) {
+func (s *Sandbox) newCall(cmd Command) (_ *call, err error) {
 	c := &call{}
 	var theirs []*os.File // in the order of their descriptors there
 	defer func() {
@@ -66,21 +70,38 @@ func (s *Sandbox) newCall(terminal *os.File) (_ *call, err error) {
 		}
 		theirs = append(theirs, other)
 	}
+	if s.cgroups != nil {
+		var dir *os.File
+		if c.cgroup, dir, err = s.cgroups.make(s.confinement.Limits); err != nil {
+			return nil, fmt.Errorf("making the call's cgroup: %w", err)
+		}
+		theirs = append(theirs, dir)
+	}
 	fds := make([]int, len(theirs))
 	for i, f := range theirs {
-		if terminal != nil && i < 3 {
-			f = terminal
+		if cmd.Terminal != nil && i < 3 {
+			f = cmd.Terminal
 		}
 		fds[i] = int(f.Fd())
 	}
-	err = withFD(s.control, func(fd int) error {
-		return unix.Sendmsg(fd, []byte{0}, unix.UnixRights(fds...), nil, unix.MSG_NOSIGNAL)
-	})
-	if err != nil {
-		return nil, fmt.Errorf("the sandbox's holder process is gone: %w", err)
+	if err := s.ask(wantCall, unix.UnixRights(fds...)); err != nil {
+		return nil, err
 	}
 	c.in, c.out = gob.NewDecoder(c.socket), gob.NewEncoder(c.socket)
-	return c, c.out.Encode(s.confinement)
+	confinement := s.confinement
+	confinement.Watch, confinement.Devices = s.cgroups == nil, cmd.Devices
+	for _, node := range cmd.Devices {
+		confinement.Access.Devices = append(slices.Clip(confinement.Access.Devices), "/dev/"+node)
+	}
+	return c, c.out.Encode(confinement)
+}
+
+func (s *Sandbox) ask(want byte, rights []byte) error {
+	err := withFD(s.control, func(fd int) error { return unix.Sendmsg(fd, []byte{want}, rights, nil, unix.MSG_NOSIGNAL) })
+	if err != nil {
+		return fmt.Errorf("the sandbox's holder process is gone: %w", err)
+	}
+	return nil
 }
 
 func pipe(weWrite bool) (ours, theirs *os.File, err error) {
@@ -94,7 +115,10 @@ func pipe(weWrite bool) (ours, theirs *os.File, err error) {
 	return ends(fds[0], fds[1])
 }
 
-func (c *call) close() { closeAll(c.socket, c.stdin, c.stdout, c.stderr) }
+func (c *call) close() {
+	closeAll(c.socket, c.stdin, c.stdout, c.stderr)
+	c.cgroup.remove()
+}
 
 // ErrCallDied means that a call's first process was killed, and with it the rest.
 var ErrCallDied = errors.New("the call's sandbox was killed")
@@ -105,17 +129,17 @@ func (s *Sandbox) Run(ctx context.Context, cmd Command) (Status, error) {
 	if ctx.Err() != nil {
 		return Status{}, context.Cause(ctx)
 	}
-	take := s.take
-	if cmd.Terminal != nil {
-		take = func() (*call, error) { return s.newCall(cmd.Terminal) }
-	}
-	c, err := take()
+	c, err := s.take(cmd)
 	if err != nil {
 		return Status{}, err
 	}
 	defer c.close()
 	defer context.AfterFunc(ctx, c.cancel)()
+	overDisk := s.disk.watch(c.cancel)
 	status, err := c.run(cmd, s.Missing)
+	if status.Limit = cmp.Or(overDisk(), c.cgroup.hit(), status.Limit); status.Limit != "" && errors.Is(err, ErrCallDied) {
+		status.Signal, err = unix.SIGKILL, nil
+	}
 	if ctx.Err() != nil && (err != nil || !status.OK()) {
 		return status, context.Cause(ctx)
 	}

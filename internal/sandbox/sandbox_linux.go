@@ -21,6 +21,11 @@ type Sandbox struct {
 	confinement confinement
 	holder      *exec.Cmd
 	control     *os.File
+	// cgroups is nil where none is delegated.
+	cgroups *cgroups
+	disk    disk
+	// lending keeps each answer of the holder with its request.
+	lending sync.Mutex
 
 	mu    sync.Mutex
 	spare *call
@@ -42,10 +47,15 @@ func open(spec Spec, lock *os.File) (*Sandbox, error) {
 		return nil, err
 	}
 	s := &Sandbox{
-		control:     ours,
-		holder:      again(holderName, unix.CLONE_NEWNS|unix.CLONE_NEWPID|unix.CLONE_NEWNET),
-		confinement: confinement{Access: spec.access(), Root: os.Geteuid() == 0},
+		control: ours,
+		holder:  again(holderName, unix.CLONE_NEWNS|unix.CLONE_NEWPID|unix.CLONE_NEWNET),
+		confinement: confinement{
+			Access: spec.access(), Root: os.Geteuid() == 0, Limits: spec.Limits, WriteExecuteRule: spec.WriteExecuteRule,
+			Seamless: slices.ContainsFunc(spec.Mounts, func(m Mount) bool { return m.Seamless }),
+		},
+		cgroups: delegatedCgroups(), // before the holder joins this process's own
 	}
+	s.disk.plan(spec)
 	s.confinement.Mounts = slices.DeleteFunc(spec.ordered(), func(m Mount) bool { return !m.perCall() })
 	s.holder.ExtraFiles = []*os.File{theirs, lock}
 	err = s.holder.Start()
@@ -69,15 +79,39 @@ func (s *Sandbox) build(spec Spec) error {
 	if err != nil {
 		return err
 	}
-	// The trial is thrown away: it predates files that later calls must freeze.
-	trial, err := s.newCall(nil)
-	if err != nil {
-		return err
+	confined, err := s.trial()
+	if err != nil && s.cgroups != nil {
+		s.cgroups = nil
+		confined, err = s.trial()
 	}
-	defer trial.close()
-	confined, err := awaitReady(trial.in)
 	s.Missing = slices.Concat(built, confined)
 	return err
+}
+
+// trial's call is thrown away: it predates files that later calls must freeze.
+func (s *Sandbox) trial() ([]Gap, error) {
+	c, err := s.newCall(Command{})
+	if err != nil {
+		return nil, err
+	}
+	defer c.close()
+	return awaitReady(c.in)
+}
+
+// Limits returns the limits of each call.
+func (s *Sandbox) Limits() Limits { return s.confinement.Limits }
+
+// Means says what holds a call to its memory and process limits.
+func (s *Sandbox) Means() Means {
+	if s.cgroups != nil {
+		return ByCgroup
+	}
+	return ByWatchdog
+}
+
+// WriteExecuteRule reports whether the rule was asked for and is in force.
+func (s *Sandbox) WriteExecuteRule() bool {
+	return s.confinement.WriteExecuteRule && !Lacks(s.Missing, Seccomp)
 }
 
 func awaitReady(in *gob.Decoder) ([]Gap, error) {
@@ -118,18 +152,18 @@ func (s *Sandbox) Prepare() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.spare == nil {
-		s.spare, _ = s.newCall(nil) // Run tries again, and reports the error
+		s.spare, _ = s.newCall(Command{}) // Run tries again, and reports the error
 	}
 }
 
-func (s *Sandbox) take() (*call, error) {
+func (s *Sandbox) take(cmd Command) (*call, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if c := s.spare; c != nil {
+	if c := s.spare; c != nil && cmd.Terminal == nil && len(cmd.Devices) == 0 {
 		s.spare = nil
 		return c, nil
 	}
-	return s.newCall(nil)
+	return s.newCall(cmd)
 }
 
 // Close ends every process of the sandbox and waits for that.
@@ -142,6 +176,7 @@ func (s *Sandbox) Close() {
 	}
 	closeAll(s.control)
 	_ = s.holder.Wait() // how it went no longer matters
+	s.cgroups.sweep()
 }
 
 // socketPair returns an end for this process, which Go polls, and one to pass on.

@@ -2,6 +2,7 @@ package sandbox
 
 import (
 	"fmt"
+	"math"
 	"runtime"
 	"unsafe"
 
@@ -30,34 +31,61 @@ var absent = []uint32{unix.SYS_CLONE3, unix.SYS_IO_URING_SETUP, unix.SYS_IO_URIN
 const newNamespaces = unix.CLONE_NEWUSER | unix.CLONE_NEWNS | unix.CLONE_NEWPID | unix.CLONE_NEWNET |
 	unix.CLONE_NEWIPC | unix.CLONE_NEWUTS | unix.CLONE_NEWCGROUP
 
-// argumentRule forbids a call when the low 32 bits of one argument pass a test.
+// argumentRule picks a call when some of the low 32 bits of one argument pass a test.
 // The kernel ignores the high bits of each of these.
 type argumentRule struct {
-	call, argument uint32
-	test           bpf.JumpTest
-	value          uint32
+	call, argument, mask uint32
+	test                 bpf.JumpTest
+	value                uint32
+}
+
+func anyBit(call, argument, bits uint32) argumentRule {
+	return argumentRule{call, argument, bits, bpf.JumpNotEqual, 0}
+}
+
+func allBits(call, argument, bits uint32) argumentRule {
+	return argumentRule{call, argument, bits, bpf.JumpEqual, bits}
+}
+
+func equal(call, argument, value uint32) argumentRule {
+	return argumentRule{call, argument, math.MaxUint32, bpf.JumpEqual, value}
 }
 
 var forbiddenArguments = []argumentRule{
-	{unix.SYS_CLONE, 0, bpf.JumpBitsSet, newNamespaces},
-	{unix.SYS_UNSHARE, 0, bpf.JumpBitsSet, newNamespaces | unix.CLONE_NEWTIME},
-	{unix.SYS_SOCKET, 0, bpf.JumpEqual, unix.AF_VSOCK},
-	{unix.SYS_IOCTL, 1, bpf.JumpEqual, unix.TIOCSTI},
-	{unix.SYS_IOCTL, 1, bpf.JumpEqual, unix.TIOCLINUX},
+	anyBit(unix.SYS_CLONE, 0, newNamespaces),
+	anyBit(unix.SYS_UNSHARE, 0, newNamespaces|unix.CLONE_NEWTIME),
+	equal(unix.SYS_SOCKET, 0, unix.AF_VSOCK),
+	equal(unix.SYS_IOCTL, 1, unix.TIOCSTI),
+	equal(unix.SYS_IOCTL, 1, unix.TIOCLINUX),
 }
 
-func seccompProgram(arch uint32) []bpf.Instruction {
-	const numberAt, archAt, argumentsAt, x32 = 0, 4, 16, 0x40000000 // struct seccomp_data
-	load := func(offset uint32) bpf.Instruction { return bpf.LoadAbsolute{Off: offset, Size: 4} }
-	fail := func(errno unix.Errno) bpf.Instruction {
-		return bpf.RetConstant{Val: unix.SECCOMP_RET_ERRNO | uint32(errno)}
-	}
-	when := func(test bpf.JumpTest, value uint32, orSkip uint8) bpf.Instruction {
-		return bpf.JumpIf{Cond: test, Val: value, SkipFalse: orSkip}
-	}
+// Offsets in struct seccomp_data.
+const numberAt, archAt, argumentsAt = 0, 4, 16
+
+func load(offset uint32) bpf.Instruction { return bpf.LoadAbsolute{Off: offset, Size: 4} }
+
+func fail(errno unix.Errno) bpf.Instruction {
+	return bpf.RetConstant{Val: unix.SECCOMP_RET_ERRNO | uint32(errno)}
+}
+
+func when(test bpf.JumpTest, value uint32, orSkip uint8) bpf.Instruction {
+	return bpf.JumpIf{Cond: test, Val: value, SkipFalse: orSkip}
+}
+
+// then gives the verdict to a call that the rule picks.
+func (r argumentRule) then(verdict bpf.Instruction) []bpf.Instruction {
+	return []bpf.Instruction{load(numberAt), when(bpf.JumpEqual, r.call, 4), load(argumentsAt + 8*r.argument),
+		bpf.ALUOpConstant{Op: bpf.ALUOpAnd, Val: r.mask}, when(r.test, r.value, 1), verdict}
+}
+
+var auditArch = map[string]uint32{"amd64": unix.AUDIT_ARCH_X86_64, "arm64": unix.AUDIT_ARCH_AARCH64}
+
+// boundaryFilter holds for every process of a call.
+func boundaryFilter() []bpf.Instruction {
+	const x32 = 0x40000000
 	// A foreign ABI numbers its calls differently, and would walk past the rest.
 	program := []bpf.Instruction{
-		load(archAt), when(bpf.JumpNotEqual, arch, 1), bpf.RetConstant{Val: unix.SECCOMP_RET_KILL_PROCESS},
+		load(archAt), when(bpf.JumpNotEqual, auditArch[runtime.GOARCH], 1), bpf.RetConstant{Val: unix.SECCOMP_RET_KILL_PROCESS},
 		load(numberAt), when(bpf.JumpGreaterOrEqual, x32, 1), fail(unix.ENOSYS),
 	}
 	for _, call := range forbidden {
@@ -67,30 +95,29 @@ func seccompProgram(arch uint32) []bpf.Instruction {
 		program = append(program, when(bpf.JumpEqual, call, 1), fail(unix.ENOSYS))
 	}
 	for _, r := range forbiddenArguments {
-		program = append(program, load(numberAt), when(bpf.JumpEqual, r.call, 3),
-			load(argumentsAt+8*r.argument), when(r.test, r.value, 1), fail(unix.EPERM))
+		program = append(program, r.then(fail(unix.EPERM))...)
 	}
-	return append(program, bpf.RetConstant{Val: unix.SECCOMP_RET_ALLOW})
+	return program
 }
 
-func filterSyscalls() error {
-	arch, ok := map[string]uint32{"amd64": unix.AUDIT_ARCH_X86_64, "arm64": unix.AUDIT_ARCH_AARCH64}[runtime.GOARCH]
-	if !ok {
-		return fmt.Errorf("there is no filter for %s", runtime.GOARCH)
+// installFilter allows whatever the program gives no verdict on. It returns the listener, if flags ask for one.
+func installFilter(program []bpf.Instruction, flags uintptr) (int, error) {
+	if auditArch[runtime.GOARCH] == 0 {
+		return 0, fmt.Errorf("there is no filter for %s", runtime.GOARCH)
 	}
-	raw, err := bpf.Assemble(seccompProgram(arch))
+	raw, err := bpf.Assemble(append(program, bpf.RetConstant{Val: unix.SECCOMP_RET_ALLOW}))
 	if err != nil {
-		return err
+		return 0, err
 	}
 	filter := make([]unix.SockFilter, len(raw))
 	for i, r := range raw {
 		filter[i] = unix.SockFilter{Code: r.Op, Jt: r.Jt, Jf: r.Jf, K: r.K}
 	}
-	program := unix.SockFprog{Len: uint16(len(filter)), Filter: &filter[0]}
+	whole := unix.SockFprog{Len: uint16(len(filter)), Filter: &filter[0]}
 	// SPEC_ALLOW keeps kernels before 5.16 from slowing every filtered program down.
-	const flags = unix.SECCOMP_FILTER_FLAG_TSYNC | unix.SECCOMP_FILTER_FLAG_TSYNC_ESRCH | unix.SECCOMP_FILTER_FLAG_SPEC_ALLOW
-	if _, _, errno := unix.Syscall(unix.SYS_SECCOMP, unix.SECCOMP_SET_MODE_FILTER, flags, uintptr(unsafe.Pointer(&program))); errno != 0 {
-		return errno
+	fd, _, errno := unix.Syscall(unix.SYS_SECCOMP, unix.SECCOMP_SET_MODE_FILTER, flags|unix.SECCOMP_FILTER_FLAG_SPEC_ALLOW, uintptr(unsafe.Pointer(&whole)))
+	if errno != 0 {
+		return 0, errno
 	}
-	return nil
+	return int(fd), nil
 }

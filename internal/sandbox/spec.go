@@ -17,6 +17,7 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"encoding/json"
+	"path/filepath"
 	"slices"
 )
 
@@ -36,6 +37,14 @@ const (
 	// EmptyDir and EmptyFile cover what a wider mount would show.
 	EmptyDir  Kind = "empty_dir"
 	EmptyFile Kind = "empty_file"
+	// Cover shows Content, read-only, in place of a file that is there.
+	Cover Kind = "cover"
+	// Text is a plain file that holds Content. It replaces what an earlier run left.
+	Text Kind = "text"
+	// Copy is a plain copy of the file Source, made unless one is there already.
+	Copy Kind = "copy"
+	// Nodes is the host's folder of devices. A call takes those it was given, and never sees the folder.
+	Nodes Kind = "nodes"
 )
 
 // Mounts that each call makes afresh.
@@ -45,6 +54,8 @@ const (
 	Scratch   Kind = "scratch"
 	// Frozen makes what is already at the target read-only.
 	Frozen Kind = "frozen"
+	// Blank covers a file with Source, a path in the sandbox, if the file is there by then.
+	Blank Kind = "blank"
 )
 
 // Mount is one step in building the root. No target may pass through a link.
@@ -53,16 +64,57 @@ type Mount struct {
 	Source string `json:"source,omitempty"`
 	Target string `json:"target"`
 	Layer  string `json:"layer,omitempty"`
+	// Over is the Layer of a live sandbox, whose changes are shown and left alone.
+	Over string `json:"over,omitempty"`
+	// Seamless has the folders of an overlay renamed and removed as plain ones are.
+	Seamless bool `json:"seamless,omitempty"`
+	// Vital makes it a fault if the overlay cannot be had.
+	Vital   bool   `json:"-"`
+	Content []byte `json:"-"`
 }
 
+// Upper is the folder in which a layer keeps its changes.
+func Upper(layer string) string { return filepath.Join(layer, "upper") }
+
 func (m Mount) perCall() bool {
-	return m.Kind == Proc || m.Kind == Terminals || m.Kind == Scratch || m.Kind == Frozen
+	return m.Kind == Proc || m.Kind == Terminals || m.Kind == Scratch || m.Kind == Frozen || m.Kind == Blank || m.Kind == Nodes
 }
 
 // Spec is all that a call may reach.
 type Spec struct {
 	Mounts []Mount
+	Limits Limits
+	// WriteExecuteRule refuses memory that is both writable and executable.
+	WriteExecuteRule bool
+	// Ports are those of the sandbox's loopback on which Chock's proxy listens.
+	Ports []int
+	// Devices names the devices that a call is given while they are attached.
+	Devices []string
+
+	// Since is a file. What was written before it does not count as scratch space.
+	Since string
 }
+
+// Limits bound a call. Memory, FileSize and Scratch are in bytes; a zero is no limit.
+type Limits struct {
+	Memory    int64 `json:"memory"`
+	Processes int64 `json:"processes"`
+	FileSize  int64 `json:"file_size"`
+	// Scratch bounds all that the session's calls have put on disk.
+	Scratch int64 `json:"scratch"`
+}
+
+// Limit names one of the limits, as chock.zon does.
+type Limit string
+
+// The limits. DiskReserve is the room that is kept free for the log.
+const (
+	MemoryLimit  Limit = "memory"
+	ProcessLimit Limit = "processes"
+	FileLimit    Limit = "file_size"
+	ScratchLimit Limit = "scratch"
+	DiskReserve  Limit = "disk"
+)
 
 // Kernel returns the mounts that every sandbox needs: /proc and a minimal /dev.
 func Kernel() []Mount {
@@ -113,11 +165,19 @@ func (s Spec) access() access {
 
 // Reach is the spec in the form that is logged and hashed.
 func (s Spec) Reach() json.RawMessage {
-	data, _ := json.Marshal(struct { // plain strings cannot fail
-		Mounts   []Mount `json:"mounts"`
-		Landlock access  `json:"landlock"`
-		Network  string  `json:"network"`
-	}{s.ordered(), s.access(), "none"})
+	network := "none"
+	if len(s.Ports) > 0 {
+		network = "proxy"
+	}
+	data, _ := json.Marshal(struct { // plain values cannot fail
+		Mounts           []Mount  `json:"mounts"`
+		Landlock         access   `json:"landlock"`
+		Network          string   `json:"network"`
+		Ports            []int    `json:"ports,omitempty"`
+		Limits           Limits   `json:"limits"`
+		WriteExecuteRule bool     `json:"write_execute_rule"`
+		Devices          []string `json:"devices,omitempty"`
+	}{s.ordered(), s.access(), network, s.Ports, s.Limits, s.WriteExecuteRule, s.Devices})
 	return data
 }
 

@@ -10,8 +10,11 @@ import (
 	"chock/internal/config"
 	"chock/internal/policy"
 	"chock/internal/prompt"
+	"chock/internal/sandbox"
 	"chock/internal/text"
 	"chock/internal/tool"
+	"chock/internal/toolchain"
+	"chock/internal/workspace"
 )
 
 // announce names the session, and warns of whatever changes what the agent can see or do.
@@ -36,14 +39,52 @@ func (s *Session) announce(instructions []prompt.Instructions) {
 		return
 	}
 	s.announceInstructions(instructions)
-	if len(s.leftOut) > 0 {
-		warn("these entries of PATH would show too much, so the sandbox lacks them: " + text.Some(s.leftOut))
-	}
+	s.announceSandbox()
 	if billing, _ := s.Model.Bill(&chat.Usage{}); billing == chat.Unknown && s.settings.Budget != nil {
 		model := s.state.Setup.Model
 		warn(fmt.Sprintf("the budget cannot be enforced, because %s has no known price; add to %s, in USD per million tokens:\n"+
 			".prices = .{ .{ .model = %q, .input = 3.0, .output = 15.0 } },", model, s.Dirs.OperatorFile(), model))
 	}
+}
+
+func (s *Session) announceSandbox() {
+	say, aside, warn := s.Screen.Say, s.Screen.Aside, s.Screen.Warn
+	if s.Project.Plain {
+		say("the project is not in git, so the agent works on an overlay, and sees every file in " + text.Line(s.Project.Root))
+	}
+	if s.jit.Lifted {
+		say("the write-and-execute rule is lifted, " + text.Line(s.jit.Why))
+	}
+	if len(s.host.LeftOut) > 0 {
+		warn("these entries of PATH would show too much, so the sandbox lacks them: " + text.Some(s.host.LeftOut))
+	}
+	for _, problem := range s.host.Problems {
+		warn("a package manager's settings were not carried into the sandbox: " + problem)
+	}
+	for _, refusal := range s.refusals {
+		warn(text.Line(refusal))
+	}
+	if len(s.binds) > 0 {
+		say("brought in: " + text.Line(text.Some(workspace.Paths(s.binds))))
+	}
+	if len(s.devices) > 0 {
+		say("devices, while attached: " + strings.Join(s.devices, ", "))
+	}
+	for _, port := range s.Publish {
+		say(fmt.Sprintf("the sandbox's port %d is published at http://127.0.0.1:%[1]d", port))
+		s.news = append(s.news, prompt.Notice(fmt.Sprint("publish_", port), fmt.Sprintf("The person can open port %d of your localhost while the session lasts.", port)))
+	}
+	if len(s.Project.Dependencies) > 0 {
+		aside("copy-on-write: " + text.Line(text.Some(s.Project.Dependencies)))
+	}
+	aside("limits: " + DescribeLimits(s.spec.Limits, s.box.Means()))
+}
+
+// DescribeLimits words the limits, and what holds a call to them.
+func DescribeLimits(l sandbox.Limits, means sandbox.Means) string {
+	by := map[sandbox.Means]string{sandbox.ByCgroup: "cgroup v2", sandbox.ByWatchdog: "a watchdog, as no cgroup v2 is delegated"}[means]
+	return fmt.Sprintf("memory %s and %d processes, by %s; file size %s, by rlimit; scratch %s, by counting",
+		text.Size(l.Memory), l.Processes, by, text.Size(l.FileSize), text.Size(l.Scratch))
 }
 
 func (s *Session) announceInstructions(instructions []prompt.Instructions) {
@@ -63,7 +104,9 @@ func (s *Session) announceInstructions(instructions []prompt.Instructions) {
 }
 
 func (s *Session) announceRules() {
-	actions := []policy.Pattern{"exec.path.*", "exec.workspace.*", "git.*", policy.WorkspaceApply, policy.WorkspaceIntegrate}
+	actions := []policy.Pattern{"exec.path.*", "exec.workspace.*", "git.*", policy.WorkspaceApply, policy.WorkspaceIntegrate, policy.SandboxJIT,
+		policy.Env + "*", policy.Bind + "*", policy.Connect + "*", policy.Device + "usb.*", policy.Device + "tty.*",
+		toolchain.GoRegistry, toolchain.NpmRegistry, toolchain.PyPIRegistry, toolchain.CargoRegistry, toolchain.MavenRegistry}
 	for _, name := range tool.Names() {
 		actions = append(actions, policy.Pattern("call."+name))
 	}

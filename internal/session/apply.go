@@ -1,6 +1,7 @@
 package session
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -21,7 +22,9 @@ func (s *Session) Apply(ctx context.Context) (err error) {
 	if err := s.ready(ctx); err != nil {
 		return err
 	}
-	s.hearOfDirty(time.Minute)
+	if s.hearOfUnseen(time.Minute); s.Project.Plain {
+		return nil
+	}
 	if s.offered, err = s.ws.Head(ctx); err != nil {
 		return err
 	}
@@ -70,7 +73,7 @@ func (s *Session) question(o *workspace.Offer) approval.Question {
 	case s.settings.Apply.Mode == config.AskMode:
 		how = "bring into " + o.Branch + ", in a way you choose next"
 	}
-	q := approval.Question{Action: policy.WorkspaceApply, Prompt: "Apply?", Shown: true}
+	q := approval.Question{Action: policy.WorkspaceApply, Prompt: "Apply?", Shown: true, Logged: true}
 	q.Detail = append(q.Detail, fmt.Sprintf("%s to %s:", text.Count(len(o.Commits), "commit"), how))
 	for _, commit := range o.Commits[:min(len(o.Commits), mostCommits)] {
 		q.Detail = append(q.Detail, text.Brief(commit, 120))
@@ -135,5 +138,12 @@ func (s *Session) report(o *workspace.Offer, a sessionlog.WorkspaceApply) {
 	if kept, _ := s.Project.Commit(s.ws.DirtyRef()); kept != "" && kept == s.ws.Snapshot {
 		undo += " (your uncommitted work, as it was, is at " + s.ws.DirtyRef() + ")"
 	}
-	s.Screen.Say(fmt.Sprintf("applied to %s, now at %s: %s\nto undo: %s", a.Branch, git.Short(a.To), o.Summary(), undo))
+	words := fmt.Sprintf("applied to %s, now at %s: %s\nto undo: %s", a.Branch, git.Short(a.To), o.Summary(), undo)
+	for _, command := range o.FollowUps {
+		words += "\nto bring your checkout up to date, run: " + text.Line(command)
+	}
+	if o.Unsigned() {
+		words += "\nthe commits are not signed, as your key stays outside; to sign them: git rebase --force-rebase --gpg-sign " + cmp.Or(git.Short(a.From), "--root")
+	}
+	s.Screen.Say(words)
 }

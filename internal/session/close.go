@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"chock/internal/chat"
@@ -23,7 +24,8 @@ func (s *Session) Close(ctx context.Context, cause error) (Outcome, error) {
 		s.abandon()
 		return Outcome{}, Misuse{cause}
 	}
-	s.hearOfDirty(time.Second)
+	s.hearOfUnseen(time.Second)
+	s.tools.Close()
 	if cause = cmp.Or(cause, checkoutErr); cause == nil {
 		// Once the work is settled, a late signal changes nothing.
 		cause = s.nothingLeft(context.WithoutCancel(ctx))
@@ -31,7 +33,11 @@ func (s *Session) Close(ctx context.Context, cause error) (Outcome, error) {
 		cause = context.Cause(ctx)
 	}
 	s.closeSandbox()
-	if cause == nil {
+	kept := false
+	if cause == nil && s.Project.Plain {
+		kept, cause = s.holdsChanges()
+	}
+	if cause == nil && !kept {
 		// Logged first, so that a resume never trusts half a workspace.
 		if cause = s.log.Append(sessionlog.WorkspaceClose{}); cause == nil {
 			if err := s.ws.Remove(); err != nil {
@@ -39,14 +45,32 @@ func (s *Session) Close(ctx context.Context, cause error) (Outcome, error) {
 			}
 		}
 	}
-	s.ws.Unlock()
+	s.release()
 	s.Screen.Doing("")
 	return s.end(outcomeOf(cause)), nil
+}
+
+// holdsChanges reports whether an overlay has work in it, and shows that.
+func (s *Session) holdsChanges() (bool, error) {
+	c, err := s.ws.Changes()
+	if err == nil && c.Count() == 0 {
+		s.Screen.Say("no files were changed")
+		return false, nil
+	}
+	names := slices.Concat(c.Written, c.Deleted)
+	for _, skipped := range c.Skipped {
+		names = append(names, skipped[0])
+	}
+	s.Screen.Say(fmt.Sprintf("%s, and your own files are as they were: %s", text.Count(c.Count(), "change"), text.Line(text.Some(names))))
+	return true, err
 }
 
 // nothingLeft checks that removing the workspace would lose nothing. It looks
 // again after the question, because a person may have worked there meanwhile.
 func (s *Session) nothingLeft(ctx context.Context) error {
+	if s.Project.Plain {
+		return nil
+	}
 	left, err := s.ws.Leftovers(ctx)
 	if err != nil {
 		return err
@@ -77,7 +101,9 @@ func (s *Session) end(o Outcome) Outcome {
 	}
 	if s.record.open != nil {
 		next := fmt.Sprintf("the workspace is kept at %s\nto go on: chock run --session %s", s.ws.Files(), s.ID)
-		if s.record.used {
+		if s.record.used && s.Project.Plain {
+			next += "\nto see its changes: chock workspace diff " + s.ID + "\nto take them: chock workspace adopt " + s.ID
+		} else if s.record.used {
 			next += "\nto take its commits: chock workspace apply " + s.ID
 		}
 		s.Screen.Say(next)

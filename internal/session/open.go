@@ -1,27 +1,28 @@
 package session
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
 	"reflect"
+	"slices"
 	"time"
 
-	"chock/internal/approval"
 	"chock/internal/chat"
 	"chock/internal/config"
-	"chock/internal/policy"
 	"chock/internal/prompt"
 	"chock/internal/sessionlog"
 	"chock/internal/text"
 	"chock/internal/tool"
+	"chock/internal/toolchain"
 	"chock/internal/workspace"
 )
 
 // Open readies a run: its policy, workspace, sandbox and log. If it fails,
 // nothing has run and nothing new is left behind.
-func Open(o Options) (_ *Session, err error) {
+func Open(ctx context.Context, o Options) (_ *Session, err error) {
 	s := &Session{Options: o}
 	instructions, err := s.configure()
 	if err != nil {
@@ -36,6 +37,18 @@ func Open(o Options) (_ *Session, err error) {
 	if err := s.claim(); err != nil {
 		return nil, err
 	}
+	if err := Survey(s.Dirs, s.Project, s.settings); err != nil {
+		return nil, err
+	}
+	// The answers shape the sandbox, whose hash begins the log, so they are logged just after.
+	var answers []sessionlog.Body
+	s.gate.Log = func(events ...sessionlog.Body) error {
+		answers = append(answers, events...)
+		return nil
+	}
+	if err := s.settle(ctx, &s.gate, s.Project, s.settings); err != nil {
+		return nil, err
+	}
 	opened, err := s.place()
 	if err != nil {
 		return nil, err
@@ -43,21 +56,43 @@ func Open(o Options) (_ *Session, err error) {
 	if err := s.ws.Tidy(); err != nil {
 		return nil, fmt.Errorf("the workspace cannot be prepared: %w", err)
 	}
-	if err := s.build(s.Dirs, s.Operator, s.layers()); err != nil {
+	if err := s.openSandbox(); err != nil {
 		return nil, err
 	}
-	if err := s.begin(instructions, opened); err != nil {
+	if err := s.begin(instructions, append(answers, opened...)); err != nil {
 		return nil, err
 	}
 	s.checkout = start(func() (struct{}, error) {
 		defer s.box.Prepare()
-		return struct{}{}, s.ws.Checkout()
+		return struct{}{}, s.ws.Checkout(context.WithoutCancel(ctx))
 	})
-	if s.ws.Snapshot == "" && s.Model != nil {
-		s.dirty = start(s.Project.Uncommitted)
+	if s.Model != nil {
+		s.unseen = start(s.ws.Unseen)
 	}
 	s.announce(instructions)
 	return s, nil
+}
+
+func (s *Session) openSandbox() error {
+	if err := s.plan(s.Dirs, s.Operator, s.settings, toolchain.Layers{Own: s.layers()}, &s.gate); err != nil {
+		return err
+	}
+	if err := s.build(); err != nil {
+		return err
+	}
+	for _, port := range s.Publish {
+		if err := s.proxy.Publish(s.box, port); err != nil {
+			return Misuse{err}
+		}
+	}
+	s.tools = &tool.Box{
+		Sandbox: s.box, Root: s.Project.Root, Env: s.env, Spool: s.spool, Gate: &s.gate, Known: &s.known, Ready: s.ready,
+		Denied: func(path string) bool { return s.Project.Deny.Covers(path, false) }, Devices: s.attached, Settle: s.proxy.Settle,
+	}
+	if slices.Contains(s.env, "CARGO_NET_OFFLINE=true") {
+		s.tools.Hints = []tool.Hint{{Phrase: "--offline", Words: "Cargo is offline here, because " + toolchain.CargoRegistry + " is not allowed."}}
+	}
+	return nil
 }
 
 // configure reads today's files from the real project.
@@ -66,17 +101,13 @@ func (s *Session) configure() (_ []prompt.Instructions, err error) {
 	if s.settings, err = config.LoadProject(root); err != nil {
 		return nil, err
 	}
-	saved, err := s.Dirs.SavedRules(root)
-	if err != nil {
+	if s.gate.Policy, err = s.Dirs.Policy(root, s.settings, s.Operator); err != nil {
 		return nil, err
 	}
-	s.gate = approval.Gate{
-		Policy: policy.Policy{Flags: s.Rules, Project: s.settings.Policy.Rules, Operator: s.Operator.Policy.Rules, Saved: saved},
-		Person: s.Person, Save: s.saveRule,
-	}
-	if s.Model == nil {
+	if s.gate.Policy.Flags, s.gate.Person, s.gate.Save = s.Rules, s.Person, s.saveRule; s.Model == nil {
 		return nil, nil
 	}
+	s.gate.Model = s.Model.Setup().Model
 	return prompt.Load(root)
 }
 
@@ -97,6 +128,12 @@ func (s *Session) claim() (err error) {
 	}
 	if s.Model == nil && s.record.open == nil {
 		return Misuse{NoWorkspace(s.ID)}
+	}
+	if s.Project, err = s.record.project(s.Project, s.Dirs, s.ID); err != nil {
+		return err
+	}
+	if s.Model == nil && s.Project.Plain {
+		return Misuse{fmt.Errorf("the project of session %s is not in git, so there are no commits to apply; run: chock workspace adopt %[1]s", s.ID)}
 	}
 	site := newSite(s.Dirs, s.Project, s.ID, s.settings)
 	// The remains of a killed run take a moment to go.
@@ -132,7 +169,8 @@ func (s *Session) begin(instructions []prompt.Instructions, opened []sessionlog.
 	for _, r := range s.Rules {
 		conf.PolicyRules = append(conf.PolicyRules, r.String())
 	}
-	box := sessionlog.SandboxOpen{Run: s.record.runs + 1, Reach: s.spec.Reach()}
+	box := sessionlog.SandboxOpen{Run: s.record.runs + 1, Reach: s.spec.Reach(),
+		WriteExecuteRule: s.box.WriteExecuteRule(), LimitsBy: string(s.box.Means()), Published: s.Publish}
 	for _, gap := range s.box.Missing {
 		box.MissingLayers = append(box.MissingLayers, string(gap.Layer))
 	}
@@ -160,7 +198,11 @@ func (s *Session) begin(instructions []prompt.Instructions, opened []sessionlog.
 
 func (s *Session) setup(instructions []prompt.Instructions) chat.Setup {
 	setup := s.Model.Setup()
-	setup.System, setup.Tools, setup.CacheKey = prompt.System(s.Project.Root, s.Subdir, instructions), tool.Defs(), s.ID
+	wayBack := prompt.ByCommit
+	if s.Project.Plain {
+		wayBack = prompt.ByOverlay
+	}
+	setup.System, setup.Tools, setup.CacheKey = prompt.System(s.Project.Root, s.Subdir, wayBack, instructions), tool.Defs(), s.ID
 	return setup
 }
 
@@ -172,7 +214,8 @@ func (s *Session) abandon() {
 		if s.Resume == nil || !s.ws.Ready() {
 			_ = s.ws.Remove() // the fault that led here is the one to report
 		}
-		s.ws.Unlock()
+		s.cache.Unmake()
+		s.release()
 	}
 	if s.log != nil {
 		_ = s.log.Close()
@@ -180,7 +223,7 @@ func (s *Session) abandon() {
 	if s.Resume == nil {
 		_ = os.Remove(s.Path)
 		// These go only if they are empty.
-		for _, dir := range []string{filepath.Dir(s.Path), s.Dirs.Sessions(), s.Dirs.Workspaces(), s.Dirs.State, s.Dirs.BuildCache(s.Project.Root), s.Dirs.Cache} {
+		for _, dir := range []string{filepath.Dir(s.Path), s.Dirs.Sessions(), s.Dirs.Workspaces(), s.Dirs.State, s.Dirs.Cache} {
 			_ = os.Remove(dir)
 		}
 	}

@@ -18,6 +18,9 @@ func NoWorkspace(id string) error {
 // place decides what the workspace starts from. It returns the event for a new one.
 func (s *Session) place() (_ []sessionlog.Body, err error) {
 	ws := s.ws
+	if s.record.leftRunning {
+		s.news = append(s.news, prompt.Notice("background", "Your background commands ended with the last run. Start again any that you need."))
+	}
 	if s.record.open != nil && ws.Ready() {
 		if ws.Origin = s.record.origin(); s.AllowDirty {
 			s.Screen.Warn("--allow-dirty brings nothing in: the session goes on in its kept workspace")
@@ -29,6 +32,12 @@ func (s *Session) place() (_ []sessionlog.Body, err error) {
 	}
 	if err := ws.Forget(); err != nil {
 		return nil, err
+	}
+	if s.Project.Plain {
+		if s.record.open != nil && s.record.used {
+			s.news = append(s.news, prompt.Notice("moved", "Your last copy of the project was removed, with your changes. You now have a fresh one."))
+		}
+		return []sessionlog.Body{sessionlog.WorkspaceOpen{Path: text.Valid(ws.Files()), Overlay: true}}, nil
 	}
 	if ws.Base, ws.Branch, err = s.Project.Head(); err != nil {
 		return nil, err

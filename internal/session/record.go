@@ -1,6 +1,12 @@
 package session
 
 import (
+	"fmt"
+	"path/filepath"
+	"strings"
+
+	"chock/internal/config"
+	"chock/internal/policy"
 	"chock/internal/sessionlog"
 	"chock/internal/workspace"
 )
@@ -17,12 +23,27 @@ type record struct {
 	// applied is the newest approved work, and landed the newest head that joined a branch.
 	applied *sessionlog.WorkspaceApply
 	landed  string
+	// leftRunning says that the last run started a background command.
+	leftRunning bool
+	// allowed holds the last run's own rules, and one for each yes that it got.
+	allowed []policy.Rule
 }
 
 func (r *record) fold(e sessionlog.Event) {
 	switch b := e.Body.(type) {
 	case sessionlog.SessionConfig:
-		r.runs++
+		r.runs, r.leftRunning, r.allowed = r.runs+1, false, nil
+		for _, written := range b.PolicyRules {
+			if rule, err := policy.ParseRule(written); err == nil {
+				r.allowed = append(r.allowed, rule)
+			}
+		}
+	case sessionlog.ApprovalAnswer:
+		if b.Allowed && !strings.HasPrefix(b.Action, "net.") {
+			r.allowed = append(r.allowed, policy.Rule{Action: policy.Pattern(b.Action), Decision: policy.Allow})
+		}
+	case sessionlog.ToolResult:
+		r.leftRunning = r.leftRunning || b.Background != 0
 	case sessionlog.ModelUsage:
 		r.replied = true
 	case sessionlog.WorkspaceOpen:
@@ -36,6 +57,18 @@ func (r *record) fold(e sessionlog.Event) {
 			r.landed = b.Head
 		}
 	}
+}
+
+// project returns the project as a kept workspace was made from it, though git may have come or gone since.
+func (r *record) project(now *workspace.Project, dirs config.Dirs, id string) (*workspace.Project, error) {
+	ws := workspace.Workspace{Dir: filepath.Join(dirs.Workspaces(), id)}
+	switch {
+	case r.open == nil || !ws.Ready() || r.open.Overlay == now.Plain:
+		return now, nil
+	case r.open.Overlay: // it would show the repository's settings and credentials
+		return nil, Misuse{fmt.Errorf("%s was put in git after session %s began; take its work with `chock workspace adopt %[2]s`, and start a new one", now.Root, id)}
+	}
+	return nil, Misuse{fmt.Errorf("%s is no longer in git; put its .git back, or take the files from %s", now.Root, ws.Files())}
 }
 
 func (r *record) origin() workspace.Origin {

@@ -3,8 +3,6 @@ package session
 
 import (
 	"context"
-	"errors"
-	"fmt"
 	"time"
 
 	"chock/internal/agent"
@@ -12,9 +10,7 @@ import (
 	"chock/internal/chat"
 	"chock/internal/config"
 	"chock/internal/policy"
-	"chock/internal/prompt"
 	"chock/internal/sessionlog"
-	"chock/internal/text"
 	"chock/internal/tool"
 	"chock/internal/workspace"
 )
@@ -57,6 +53,8 @@ type Options struct {
 	AllowDirty bool
 	NoNotices  bool
 	MaxTurns   int
+	// Publish lists ports of the sandbox that the person may open on the host's loopback.
+	Publish []int
 
 	Screen Screen
 	// Person is nil when nobody can be asked.
@@ -80,9 +78,10 @@ type Session struct {
 	gate   approval.Gate
 
 	*site
-	// checkout and dirty are the work that goes on beside the first request.
+	tools *tool.Box
+	// checkout and unseen are the work that goes on beside the first request.
 	checkout *background[struct{}]
-	dirty    *background[[]string]
+	unseen   *background[workspace.Unseen]
 	news     []sessionlog.Notice
 	// offered is the workspace's commit when its work was settled.
 	offered string
@@ -100,7 +99,7 @@ func (s *Session) fold(e sessionlog.Event) {
 
 // Do takes a run through all its steps, and says how it ended.
 func Do(ctx context.Context, o Options) (Outcome, error) {
-	s, err := Open(o)
+	s, err := Open(ctx, o)
 	if err != nil {
 		return Outcome{}, err
 	}
@@ -117,8 +116,7 @@ func Do(ctx context.Context, o Options) (Outcome, error) {
 func (s *Session) Run(ctx context.Context) error {
 	a := agent.Agent{
 		Model: s.Model, Screen: s.Screen, Log: s.log.Append, State: &s.state, Now: time.Now,
-		Tools: &tool.Box{Sandbox: s.box, Root: s.Project.Root, Env: s.env, Spool: s.spool, Gate: &s.gate, Known: &s.known, Ready: s.ready},
-		News:  s.takeNews, Unfinished: s.reminder, MaxTurns: s.MaxTurns, NoNotices: s.NoNotices,
+		Tools: s.tools, News: s.takeNews, Unfinished: s.reminder, MaxTurns: s.MaxTurns, NoNotices: s.NoNotices,
 	}
 	if b := s.settings.Budget; b != nil {
 		a.MaxCost = &b.MaxCost
@@ -129,50 +127,6 @@ func (s *Session) Run(ctx context.Context) error {
 func (s *Session) ready(ctx context.Context) error {
 	_, err := s.checkout.wait(ctx)
 	return err
-}
-
-func (s *Session) takeNews() []sessionlog.Notice {
-	// A small project's answer is worth a moment; a large one's comes with the next turn.
-	s.hearOfDirty(20 * time.Millisecond)
-	news := s.news
-	s.news = nil
-	return news
-}
-
-// hearOfDirty tells person and agent of the uncommitted work that was left out, once it is known.
-func (s *Session) hearOfDirty(patience time.Duration) {
-	if s.dirty == nil {
-		return
-	}
-	ctx, cancel := context.WithTimeout(context.Background(), patience)
-	defer cancel()
-	paths, err := s.dirty.wait(ctx)
-	if errors.Is(err, context.DeadlineExceeded) {
-		return
-	}
-	if s.dirty = nil; err != nil {
-		s.Screen.Warn("could not look for uncommitted work: " + err.Error())
-	}
-	if len(paths) == 0 {
-		return
-	}
-	s.Screen.Warn(fmt.Sprintf("the agent cannot see your uncommitted work (%s); start with --allow-dirty to bring it in", text.Line(text.Some(paths))))
-	if !s.NoNotices {
-		s.news = append(s.news, prompt.Notice("dirty", "The person has uncommitted work that your copy lacks and you cannot see: "+text.Some(paths)+"."))
-	}
-}
-
-func (s *Session) reminder(ctx context.Context) (*sessionlog.Notice, error) {
-	s.Screen.Doing("looking at the workspace")
-	if err := s.ready(ctx); err != nil {
-		return nil, err
-	}
-	left, err := s.ws.Leftovers(ctx)
-	if err != nil || len(left) == 0 {
-		return nil, err
-	}
-	return new(prompt.Notice("uncommitted", "You have uncommitted changes: "+text.Some(left)+
-		". Only commits on the current branch come back. Commit what belongs to the task, and remove the rest.")), nil
 }
 
 // background is a result that is being worked out.

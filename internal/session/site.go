@@ -1,13 +1,21 @@
 package session
 
 import (
+	"cmp"
 	"errors"
+	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
 
+	"chock/internal/approval"
+	"chock/internal/cache"
 	"chock/internal/config"
+	"chock/internal/device"
+	"chock/internal/ignore"
+	"chock/internal/network"
 	"chock/internal/sandbox"
+	"chock/internal/text"
 	"chock/internal/tool"
 	"chock/internal/toolchain"
 	"chock/internal/workspace"
@@ -15,21 +23,38 @@ import (
 
 // site is a workspace and the sandbox around it.
 type site struct {
-	ws      *workspace.Workspace
-	lock    *os.File
-	spool   tool.Spool
-	spec    sandbox.Spec
-	env     []string
-	leftOut []string
-	box     *sandbox.Sandbox
+	ws    *workspace.Workspace
+	lock  *os.File
+	spool tool.Spool
+	cache *cache.Cache
+	grants
+
+	host  toolchain.Host
+	spec  sandbox.Spec
+	env   []string
+	box   *sandbox.Sandbox
+	proxy *network.Proxy
 }
 
 func newSite(dirs config.Dirs, project *workspace.Project, id string, settings config.Project) *site {
-	dir := filepath.Join(dirs.Workspaces(), id)
+	dir, built := filepath.Join(dirs.Workspaces(), id), cache.Of(dirs.BuildCache(project.Root))
 	return &site{
-		ws:    &workspace.Workspace{Dir: dir, Project: project, Settings: settings.Source},
+		ws:    &workspace.Workspace{Dir: dir, Project: project, Settings: settings.Source, Outputs: built.Outputs()},
 		spool: tool.Spool(filepath.Join(dir, "output")),
+		cache: built,
 	}
+}
+
+// Survey reads what the sandbox needs to know of the project.
+func Survey(dirs config.Dirs, project *workspace.Project, settings config.Project) error {
+	// An overlay shows every file, where git shows only what was committed.
+	for _, own := range []string{os.Getenv("HOME"), dirs.Config, dirs.State, dirs.Data, dirs.Cache} {
+		if resolved, _ := filepath.EvalSymlinks(own); project.Plain && own != "" && text.Within(cmp.Or(resolved, own), project.Root) {
+			return Misuse{fmt.Errorf("%s is not in git and holds %s, so the agent would see your keys; start in the project's own folder", project.Root, own)}
+		}
+	}
+	project.Deny = ignore.New(".", settings.DenyRead)
+	return project.Survey()
 }
 
 // secrets lists what must stay out of sight even if it lies in a folder that a toolchain needs.
@@ -43,34 +68,85 @@ func secrets(dirs config.Dirs, operator config.Operator) []string {
 	return paths
 }
 
-// build works out what calls may reach, and builds the sandbox from that.
-// Changes to the host's caches go below layers, which no two sandboxes may share.
-func (s *site) build(dirs config.Dirs, operator config.Operator, layers string) (err error) {
-	project := s.ws.Project
-	host := toolchain.Discover(toolchain.Options{
-		Project: project.Root, Scratch: s.ws.Dir, Layers: layers, BuildCache: dirs.BuildCache(project.Root),
-		Secret: append(secrets(dirs, operator), project.GitDir()),
+// Limits turns a project's settings into numbers for this machine.
+func Limits(dirs config.Dirs, set config.Limits) sandbox.Limits {
+	all := sandbox.Capacity(dirs.Workspaces())
+	return sandbox.Limits{
+		Memory:    cmp.Or(set.Memory, "75%").Of(all.Memory),
+		Processes: cmp.Or(set.Processes.Of(all.Processes), min(all.Processes/2, 8192)),
+		FileSize:  cmp.Or(set.FileSize, "50%").Of(all.FileSize),
+		Scratch:   cmp.Or(set.Scratch, "50%").Of(all.Scratch),
+	}
+}
+
+// plan works out what calls may reach. Without a gate they get no network.
+func (s *site) plan(dirs config.Dirs, operator config.Operator, settings config.Project, layers toolchain.Layers, gate *approval.Gate) error {
+	authority, err := network.NewAuthority()
+	if err != nil {
+		return err
+	}
+	project, hidden := s.ws.Project, secrets(dirs, operator)
+	for _, path := range hidden {
+		if rel, _ := filepath.Rel(project.Root, path); text.Within(path, project.Root) { // a key file, in the project's own folder
+			project.Deny = append(project.Deny, ignore.New(".", []string{"/" + rel})...)
+		}
+	}
+	s.host = toolchain.Discover(toolchain.Options{
+		Project: project.Root, Scratch: s.ws.Dir, Layers: layers, BuildCache: s.cache.Dir, Venvs: project.Venvs(),
+		Secret: append(hidden, project.GitDir()), Authority: authority.Certificate,
+		Closed: func(action string) bool {
+			return gate == nil || gate.Closed(approval.Question{Action: action, Tool: "run_command"})
+		},
 	})
-	for _, dir := range append(host.Dirs(), string(s.spool)) {
+	s.ws.Binds, s.env = s.binds, sandbox.WithEnv(s.host.Env, slices.Concat(s.ws.Env(), s.variables)...)
+	s.spec = sandbox.Spec{
+		Mounts: slices.Concat(s.host.Mounts, s.ws.Mounts(layers), []sandbox.Mount{s.spool.Mount()}),
+		Limits: Limits(dirs, settings.Limits), WriteExecuteRule: !s.jit.Lifted, Devices: s.devices, Since: s.ws.ReadyMark(),
+	}
+	if len(s.devices) > 0 {
+		s.spec.Mounts = append(s.spec.Mounts, sandbox.Mount{Kind: sandbox.Nodes, Source: device.Nodes(), Target: toolchain.Inside + "/nodes"})
+	}
+	if gate != nil {
+		s.proxy = network.New(gate, authority, s.host)
+		s.spec.Ports = s.proxy.Ports()
+	}
+	return nil
+}
+
+// build makes the sandbox that was planned.
+func (s *site) build() error {
+	err := s.cache.Use()
+	for _, dir := range append(s.host.Dirs(), string(s.spool)) {
 		err = errors.Join(err, os.MkdirAll(dir, 0o700))
 	}
 	if err != nil {
 		return err
 	}
-	s.env, s.leftOut = host.Env, host.LeftOut
-	s.spec = sandbox.Spec{Mounts: slices.Concat(host.Mounts, s.ws.Mounts(), []sandbox.Mount{s.spool.Mount()})}
 	if s.box, err = sandbox.Open(s.spec, s.lock); err != nil {
 		return err
 	}
-	s.ws.Attach(s.box, s.env)
+	if s.ws.Attach(s.box, s.env); s.proxy != nil {
+		return s.proxy.Serve(s.box)
+	}
 	return nil
 }
 
 func (s *site) layers() string { return filepath.Join(s.ws.Dir, "layers") }
 
+func (s *site) attached() []string { return device.Attached(s.devices) }
+
 func (s *site) closeSandbox() {
+	if s.proxy != nil {
+		s.proxy.Close()
+	}
 	if s.box != nil {
 		s.box.Close()
 		s.box = nil
 	}
+}
+
+// release lets go of the workspace and the cache.
+func (s *site) release() {
+	s.ws.Unlock()
+	s.cache.Release()
 }

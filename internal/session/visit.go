@@ -6,9 +6,12 @@ import (
 	"io"
 	"os"
 
+	"chock/internal/approval"
 	"chock/internal/config"
+	"chock/internal/policy"
 	"chock/internal/sandbox"
 	"chock/internal/sessionlog"
+	"chock/internal/toolchain"
 	"chock/internal/workspace"
 )
 
@@ -29,18 +32,27 @@ func Enter(dirs config.Dirs, operator config.Operator, project *workspace.Projec
 	if err != nil {
 		return nil, Misuse{err}
 	}
+	if project, err = r.project(project, dirs, ref.ID); err != nil {
+		return nil, err
+	}
 	s := newSite(dirs, project, ref.ID, settings)
 	if r.open == nil || !s.ws.Ready() {
 		return nil, Misuse{NoWorkspace(ref.ID)}
 	}
-	v, layers := &Visit{site: s}, s.layers()
+	if err := s.grantAgain(dirs, operator, settings, r.allowed); err != nil {
+		return nil, err
+	}
+	v, layers := &Visit{site: s}, toolchain.Layers{Own: s.layers()}
 	s.ws.Origin = r.origin()
 	if s.lock, err = s.ws.Lock(0); errors.Is(err, workspace.ErrLive) {
 		v.scratch, err = os.MkdirTemp(s.ws.Dir, "visit-")
-		layers = v.scratch
+		layers = toolchain.Layers{Own: v.scratch, Over: s.layers()}
 	}
 	if err == nil {
-		err = s.build(dirs, operator, layers)
+		err = s.plan(dirs, operator, settings, layers, nil)
+	}
+	if err == nil {
+		err = s.build()
 	}
 	if err != nil {
 		v.Leave()
@@ -49,13 +61,27 @@ func Enter(dirs config.Dirs, operator config.Operator, project *workspace.Projec
 	return v, nil
 }
 
+// grantAgain gives a visit what the session's last run was allowed, and asks nobody.
+func (s *site) grantAgain(dirs config.Dirs, operator config.Operator, settings config.Project, allowed []policy.Rule) (err error) {
+	project := s.ws.Project
+	gate := approval.Gate{Log: func(...sessionlog.Body) error { return nil }}
+	if gate.Policy, err = dirs.Policy(project.Root, settings, operator); err != nil {
+		return Misuse{err}
+	}
+	gate.Policy.Flags = allowed
+	if err := Survey(dirs, project, settings); err != nil {
+		return err
+	}
+	return s.settle(context.Background(), &gate, project, settings)
+}
+
 // Leave ends every process of the visit.
 func (v *Visit) Leave() {
 	v.site.closeSandbox()
 	if v.scratch != "" {
 		_ = workspace.RemoveAll(v.scratch) // it goes with the workspace at the latest
 	}
-	v.site.ws.Unlock()
+	v.site.release()
 }
 
 // Diff writes all that the agent changed, committed or not.
@@ -64,5 +90,6 @@ func (v *Visit) Diff(ctx context.Context, out io.Writer) error { return v.site.w
 // Run runs a program at the project's root, as a tool call would. Its Env is added to the sandbox's.
 func (v *Visit) Run(ctx context.Context, cmd sandbox.Command) (sandbox.Status, error) {
 	cmd.Dir, cmd.Env = v.site.ws.Project.Root, sandbox.WithEnv(v.site.env, cmd.Env...)
+	cmd.Devices = v.site.attached()
 	return v.site.box.Run(ctx, cmd)
 }

@@ -40,6 +40,10 @@ type SandboxOpen struct {
 	Run              int      `json:"run"`
 	WriteExecuteRule bool     `json:"write_execute_rule"`
 	MissingLayers    []string `json:"missing_layers,omitempty"`
+	// LimitsBy is "cgroup" or "watchdog".
+	LimitsBy string `json:"limits_by,omitempty"`
+	// Published lists the ports that the person can reach from the host.
+	Published []int `json:"published,omitempty"`
 	// Reach is the value whose SHA-256 is the run's sandbox_hash.
 	Reach json.RawMessage `json:"reach"`
 }
@@ -129,6 +133,12 @@ type ToolResult struct {
 	IsError bool   `json:"is_error,omitempty"`
 	// File is the version of a file that the agent now knows.
 	File *FileVersion `json:"file,omitempty"`
+	// Limit names the limit that a command ran into.
+	Limit string `json:"limit,omitempty"`
+	// Devices lists the nodes that a command was given.
+	Devices []string `json:"devices,omitempty"`
+	// Background is the number of a command that was left running.
+	Background int `json:"background,omitempty"`
 }
 
 // FileVersion identifies the content of a file at one moment.
@@ -187,6 +197,8 @@ type WorkspaceOpen struct {
 	Branch string `json:"branch"`
 	// Snapshot is the commit that holds the uncommitted work brought in.
 	Snapshot string `json:"snapshot,omitempty"`
+	// Overlay marks the workspace of a project that is not in git.
+	Overlay bool `json:"overlay,omitempty"`
 }
 
 // WorkspaceApply is approved work that reached the project.

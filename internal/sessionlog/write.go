@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"sync"
 	"time"
 )
 
@@ -13,6 +14,7 @@ var ErrRunning = errors.New("the session is running in another process")
 
 // Writer is the owner of a log. It holds the lock until Close.
 type Writer struct {
+	mu    sync.Mutex
 	file  *os.File
 	chain Chain
 	visit func(Event)
@@ -75,6 +77,8 @@ func (w *Writer) Chain() Chain { return w.chain }
 // Append writes events and returns once they are on disk. After one failure
 // every later call fails, so the log never has a gap.
 func (w *Writer) Append(bodies ...Body) error {
+	w.mu.Lock()
+	defer w.mu.Unlock()
 	if w.err != nil || len(bodies) == 0 {
 		return w.err
 	}

@@ -7,6 +7,8 @@ import (
 	"errors"
 	"fmt"
 	"path/filepath"
+	"strings"
+	"syscall"
 
 	"chock/internal/fileop"
 	"chock/internal/sandbox"
@@ -50,6 +52,9 @@ func (b *Box) readable(path string) (string, error) {
 
 // operate has a fresh sandbox perform a file operation on path.
 func (b *Box) operate(ctx context.Context, path string, req fileop.Request) (Result, error) {
+	if b.Denied(path) {
+		return Result{}, mistakef("%s is covered by deny_read in chock.zon, so you can neither read nor change it.", text.Brief(path, 200))
+	}
 	var in, out bytes.Buffer
 	if err := gob.NewEncoder(&in).Encode(req); err != nil {
 		return Result{}, err
@@ -62,6 +67,8 @@ func (b *Box) operate(ctx context.Context, path string, req fileop.Request) (Res
 		return Result{}, mistakef("The call failed: %v.", err)
 	case err != nil:
 		return Result{}, err
+	case status.Limit != "":
+		return Result{}, mistake(b.limitWords(status.Limit))
 	case !status.OK():
 		return Result{}, mistakef("The call failed: %s.", status.NotStarted)
 	}
@@ -70,6 +77,9 @@ func (b *Box) operate(ctx context.Context, path string, req fileop.Request) (Res
 		return Result{}, fmt.Errorf("the sandbox's answer cannot be read: %w", err)
 	}
 	result := Result{Text: done.Text, IsError: done.Failed}
+	if done.Failed && strings.Contains(done.Text, syscall.EFBIG.Error()) {
+		result.Text += "\n" + b.limitWords(sandbox.FileLimit)
+	}
 	if done.Version != "" {
 		result.File = &sessionlog.FileVersion{Path: path, Version: done.Version, Written: req.Read == nil}
 	}

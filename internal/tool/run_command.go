@@ -18,12 +18,14 @@ import (
 
 var runCommand = define[command]("run_command",
 	`Run a program and return its exit status and output. There is no shell: for pipes, globs or && use ["sh","-c","..."]. `+
-		"Every process ends with the call.",
+		"Every process ends with the call, unless it is a background one.",
 	`{"type":"object","properties":{
 		"argv":{"type":"array","items":{"type":"string"},"description":"The program, then its arguments"},
 		"cwd":{"type":"string","description":"Default: the project root"},
 		"stdin":{"type":"string"},
-		"timeout_s":{"type":"number","description":"Default: 600"}
+		"timeout_s":{"type":"number","description":"Default: 600"},
+		"background":{"type":"boolean","description":"Leave it running, as for a server. Later calls reach it on localhost"},
+		"stop":{"type":"integer","description":"First stop the background command with this number. argv may then be []"}
 	},"required":["argv"]}`)
 
 const (
@@ -37,9 +39,19 @@ type command struct {
 	Argv       []string
 	Cwd, Stdin string
 	Timeout    float64 `json:"timeout_s"`
+	Background bool
+	Stop       int
 }
 
-func (c command) subject() string { return text.ShellWords(c.Argv) }
+func (c command) subject() string {
+	switch {
+	case len(c.Argv) == 0 && c.Stop != 0:
+		return fmt.Sprint("stop background command ", c.Stop)
+	case c.Background:
+		return text.ShellWords(c.Argv) + " &"
+	}
+	return text.ShellWords(c.Argv)
+}
 
 // details is the rest of what a person needs to judge the command.
 func (c command) details() (lines []string) {
@@ -100,22 +112,53 @@ func (c command) check() error {
 }
 
 func (c command) run(ctx context.Context, b *Box) (Result, error) {
+	stopped, err := b.stop(c.Stop)
+	if err != nil || stopped != "" && len(c.Argv) == 0 {
+		return Result{Text: stopped}, err
+	}
 	dir, err := inProject(b.Root, c.Cwd)
 	if err := cmp.Or(c.check(), err); err != nil {
 		return Result{}, err
 	}
 	dir = filepath.Join(b.Root, dir)
-	timeout := cmp.Or(time.Duration(c.Timeout*float64(time.Second)), defaultTimeout)
-	ctx, cancel := context.WithTimeoutCause(ctx, timeout, errTimeout)
-	defer cancel()
-	out := b.Spool.capture()
-	status, err := b.Sandbox.Run(ctx, sandbox.Command{
-		Argv: c.Argv, Env: sandbox.WithEnv(b.Env, "PWD="+dir), Dir: dir, Stdin: strings.NewReader(c.Stdin), Stdout: out,
+	cmd := sandbox.Command{Argv: c.Argv, Env: sandbox.WithEnv(b.Env, "PWD="+dir), Dir: dir, Stdin: strings.NewReader(c.Stdin), Devices: b.Devices()}
+	var result Result
+	b.Gate.Yield(func() { // the command's connections may need a person's answer
+		if c.Background {
+			result, err = b.start(ctx, c, cmd)
+		} else {
+			out := b.Spool.capture()
+			cmd.Stdout = out
+			result, err = b.execute(ctx, c, cmd, out.finish)
+		}
 	})
-	output, ending := out.finish(), c.ending(status)
+	// What the sandbox did goes before the output, so that no program can write it.
+	ending, output, _ := strings.Cut(result.Text, "\n")
+	for _, refusal := range b.Settle() {
+		ending += "\nNetwork: " + text.Line(refusal) + "."
+	}
+	result.Text, result.Devices = stopped+ending+"\n"+output, cmd.Devices
+	return result, err
+}
+
+// execute runs a command to its end.
+func (b *Box) execute(ctx context.Context, c command, cmd sandbox.Command, finish func() string) (Result, error) {
+	timeout := time.Duration(c.Timeout * float64(time.Second))
+	if !c.Background {
+		timeout = cmp.Or(timeout, defaultTimeout)
+	}
+	if timeout > 0 {
+		var cancel func()
+		ctx, cancel = context.WithTimeoutCause(ctx, timeout, errTimeout)
+		defer cancel()
+	}
+	status, err := b.Sandbox.Run(ctx, cmd)
+	output, ending := finish(), c.ending(status)
 	switch {
 	case errors.Is(err, errTimeout):
 		ending = fmt.Sprintf("Timed out after %v, and was killed. Raise timeout_s if it needs longer.", timeout)
+	case errors.Is(err, errStopped):
+		ending = "Stopped."
 	case errors.Is(err, sandbox.ErrCallDied):
 		ending = fmt.Sprintf("Failed: %v.", err)
 	case err != nil:
@@ -123,7 +166,13 @@ func (c command) run(ctx context.Context, b *Box) (Result, error) {
 	case status.NotStarted != "":
 		return Result{}, mistake(ending)
 	}
-	return Result{Text: ending + "\n" + output, IsError: err != nil || !status.OK()}, nil
+	result := Result{IsError: err != nil || !status.OK()}
+	if result.IsError {
+		limit, why := b.explain(status, output)
+		result.Limit, ending = string(limit), ending+why
+	}
+	result.Text = ending + "\n" + output
+	return result, nil
 }
 
 func (c command) ending(status sandbox.Status) string {

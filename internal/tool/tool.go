@@ -81,6 +81,16 @@ type Box struct {
 	Known *Known
 	// Ready waits until the workspace is checked out.
 	Ready func(context.Context) error
+	// Denied reports whether deny_read covers a path from the root.
+	Denied func(path string) bool
+	// Devices returns the nodes that a command is to have now.
+	Devices func() []string
+	// Settle ends a command's network decisions, and returns what was refused.
+	Settle func() []string
+	// Hints explain failures that the sandbox causes and a program cannot name.
+	Hints []Hint
+
+	jobs jobs
 }
 
 func parse(call chat.Call) (invocation, error) {

@@ -4,44 +4,47 @@ import (
 	"cmp"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
-
-	"chock/internal/sandbox"
-	"chock/internal/text"
 )
 
-// golang shows the module cache copy-on-write and keeps the build cache per project.
 func (f *finder) golang() {
-	saved := savedGoEnv()
-	setting := func(name string) string { return cmp.Or(os.Getenv(name), saved[name]) }
+	saved := settings(parseINI(f.read(cmp.Or(os.Getenv("GOENV"), filepath.Join(f.place("XDG_CONFIG_HOME", ".config"), "go", "env"))), "="))
+	setting := func(name string) string { return cmp.Or(os.Getenv(name), saved.get(name)) }
 	for _, name := range passed {
-		if os.Getenv(name) == "" && saved[name] != "" {
-			f.env = append(f.env, name+"="+saved[name])
+		if os.Getenv(name) == "" && saved.get(name) != "" {
+			f.setenv(name, saved.get(name))
 		}
 	}
-	// With no network, "off" gives a plain message in place of a failed lookup.
-	f.env = append(f.env, "GOCACHE="+Inside+"/cache/go-build", "GOPROXY=off")
+	f.goProxies(setting("GOPROXY"))
+	sumdb := strings.Fields(cmp.Or(strings.TrimSpace(setting("GOSUMDB")), "sum.golang.org"))
+	if name, _, _ := strings.Cut(sumdb[0], "+"); len(sumdb) > 1 {
+		f.registry(GoRegistry, sumdb[1], "")
+		sumdb[1] = withoutUser(sumdb[1])
+	} else if name != "off" {
+		f.registry(GoRegistry, "https://"+name, "")
+	}
+	f.setenv("GOSUMDB", strings.Join(sumdb, " "))
 
 	gopath, _, _ := strings.Cut(cmp.Or(setting("GOPATH"), filepath.Join(f.home, "go")), ":")
-	modules := f.resolve(cmp.Or(setting("GOMODCACHE"), filepath.Join(gopath, "pkg", "mod")))
-	if !f.admits(modules) {
-		return
+	if modules := f.cache(cmp.Or(setting("GOMODCACHE"), filepath.Join(gopath, "pkg", "mod"))); modules != "" {
+		f.hide(filepath.Join(modules, "cache", "vcs")) // its remotes can hold tokens
+		f.setenv("GOMODCACHE", modules)
 	}
-	f.add(sandbox.Mount{Kind: sandbox.CopyOnWrite, Source: modules, Target: modules, Layer: filepath.Join(f.Layers, "go")})
-	f.hide(filepath.Join(modules, "cache", "vcs")) // its remotes can hold tokens
-	f.env = append(slices.Clip(f.env), "GOMODCACHE="+modules)
+	f.homeCache(filepath.Join(gopath, "pkg", "sumdb"), "go/pkg/sumdb")
 }
 
-// savedGoEnv reads what `go env -w` stored.
-func savedGoEnv() map[string]string {
-	dir, _ := os.UserConfigDir()
-	data, _ := text.ReadFile(cmp.Or(os.Getenv("GOENV"), filepath.Join(dir, "go", "env")), 1<<20) // go ignores a bad one too
-	saved := map[string]string{}
-	for line := range strings.SplitSeq(text.Clean(data), "\n") {
-		if name, value, ok := strings.Cut(line, "="); ok {
-			saved[name] = value
+// goProxies reads a list whose commas and bars say when go tries the next entry.
+func (f *finder) goProxies(list string) {
+	list = cmp.Or(list, "https://proxy.golang.org,direct")
+	for entry := range strings.FieldsFuncSeq(list, func(r rune) bool { return r == ',' || r == '|' }) {
+		address := strings.TrimSpace(entry)
+		if dir, local := strings.CutPrefix(address, "file://"); local {
+			f.show(dir)
+		} else if strings.ContainsAny(address, ".:/") && !strings.Contains(address, "://") {
+			address = "https://" + address
 		}
+		f.registry(GoRegistry, address, "")
+		list = strings.Replace(list, entry, withoutUser(address), 1)
 	}
-	return saved
+	f.setenv("GOPROXY", list)
 }

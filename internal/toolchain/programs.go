@@ -15,11 +15,11 @@ import (
 var prefixParts = []string{
 	"bin", "sbin", "lib", "lib64", "libexec", "include", "share", "ssl", "pyvenv.cfg", "conda-meta", // prefixes
 	"jmods", "release", "boot", "conf/security", "conf/logging", "conf/logging.properties", "conf/net.properties", // Java
-	"versions", "version", "installs", "plugins", "pyenv.d", "rbenv.d", // version managers
+	"versions", "version", "aliases", "tools/image", "tools/user", "installs", "plugins", "pyenv.d", "rbenv.d", // version managers
 }
 
 // toolHomes are variables that name a whole installation, with the default under $HOME.
-var toolHomes = [][2]string{{"GOROOT", ""}, {"JAVA_HOME", ""}, {"RUSTUP_HOME", ".rustup"}}
+var toolHomes = [][2]string{{"GOROOT", ""}, {"JAVA_HOME", ""}, {"RUSTUP_HOME", ".rustup"}, {"DOTNET_ROOT", ""}, {"ANDROID_HOME", ""}}
 
 // programs shows the folders on PATH, and returns those that it must not.
 func (f *finder) programs() (leftOut []string) {
@@ -80,5 +80,13 @@ func (f *finder) showPrefix(bin string) {
 		if part != "share" || filepath.Base(prefix) != ".local" {
 			f.show(filepath.Join(prefix, part))
 		}
+	}
+	if isDir(filepath.Join(prefix, "conda-meta")) {
+		sysroots, _ := filepath.Glob(filepath.Join(prefix, "*-conda*-linux-gnu"))
+		for _, dir := range append(sysroots, filepath.Join(prefix, "compiler_compat")) {
+			f.show(dir)
+		}
+		// These hold the environment's variables, and its channels with their tokens.
+		f.Secret = append(slices.Clip(f.Secret), filepath.Join(prefix, "conda-meta", "state"), filepath.Join(prefix, "conda-meta", "history"))
 	}
 }

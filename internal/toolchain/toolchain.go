@@ -4,11 +4,12 @@ package toolchain
 
 import (
 	"cmp"
+	"crypto/sha256"
+	"encoding/hex"
 	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 
 	"golang.org/x/sys/unix"
 
@@ -25,12 +26,36 @@ type Options struct {
 	Project string
 	// Scratch lasts for the session. It holds $HOME and /tmp.
 	Scratch string
-	// Layers holds the changes made to the host's caches.
-	Layers string
+	Layers  Layers
 	// BuildCache lasts for the project.
 	BuildCache string
 	// Secret paths stay out of sight even inside a folder that is shown.
 	Secret []string
+	// Venvs are the project's own Python environments, whose interpreters may be off PATH.
+	Venvs []string
+	// Authority is the certificate, in DER, with which the proxy stands in for registries.
+	Authority []byte
+	// Closed reports whether an action is sure to be refused.
+	Closed func(action string) bool
+}
+
+// Layers is where a sandbox keeps its changes to what it is shown copy-on-write.
+type Layers struct {
+	// Own is shared with no other sandbox.
+	Own string
+	// Over is the Own of a live sandbox, whose changes this one is to see.
+	Over string
+}
+
+// Mount shows source at target, copy-on-write.
+func (l Layers) Mount(source, target string) sandbox.Mount {
+	sum := sha256.Sum256([]byte(source + "\x00" + target))
+	name := hex.EncodeToString(sum[:8])
+	m := sandbox.Mount{Kind: sandbox.CopyOnWrite, Source: source, Target: target, Layer: filepath.Join(l.Own, name)}
+	if l.Over != "" {
+		m.Over = filepath.Join(l.Over, name)
+	}
+	return m
 }
 
 // Host is the host's part of a sandbox.
@@ -39,6 +64,12 @@ type Host struct {
 	Env    []string
 	// LeftOut lists the entries of PATH that are too wide to show.
 	LeftOut []string
+
+	Registries []Registry
+	// CAFiles hold the certificates that the user's package managers trust beside the system's.
+	CAFiles []string
+	// Problems name the user's files that could not be understood.
+	Problems []string
 }
 
 // Dirs lists the folders that must exist before the mounts are made.
@@ -55,15 +86,20 @@ func (h Host) Dirs() []string {
 var systemDirs = []string{"/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/libx32", "/etc", "/opt", "/sys", "/nix/store", "/snap"}
 
 // systemSecrets are readable by all, and still may hold a token.
-var systemSecrets = []string{"/etc/chock", "/etc/gitconfig", "/etc/environment", "/etc/npmrc", "/etc/pip.conf", "/etc/apt/auth.conf", "/etc/apt/auth.conf.d"}
+var systemSecrets = []string{"/etc/chock", "/etc/gitconfig", "/etc/environment", "/etc/npmrc", "/etc/pip.conf", "/etc/apt/auth.conf", "/etc/apt/auth.conf.d",
+	"/usr/etc/npmrc", "/usr/local/etc/npmrc", "/etc/xdg/pip", "/etc/uv", "/etc/conda", "/opt/conda/.condarc"}
 
 // finder is one run of Discover.
 type finder struct {
 	view
 	Options
-	home string // the user's real one
-	env  []string
-	seen map[string]bool
+	found Host
+	// home is the user's real one, and inner the sandbox's.
+	home, inner string
+	env         []string
+	seen        map[string]bool
+	// certificates are those that the sandbox trusts, in DER.
+	certificates [][]byte
 }
 
 // Discover reads the environment and the disk. It runs no program and writes nothing.
@@ -74,12 +110,15 @@ func Discover(o Options) Host {
 		f.show(dir)
 	}
 	f.scratch()
-	leftOut := f.programs()
-	f.golang()
-	for _, path := range slices.Concat(o.Secret, systemSecrets, unreadableByOthers("/etc")) {
+	f.found.LeftOut = f.programs()
+	for _, step := range []func(){f.searchPaths, f.golang, f.node, f.python, f.rust, f.proxy, f.jvm, f.account} {
+		step()
+	}
+	for _, path := range slices.Concat(f.Secret, systemSecrets, unreadableByOthers("/etc")) {
 		f.hide(path)
 	}
-	return Host{Mounts: f.mounts, Env: slices.Concat(passedEnv(), quietEnv, f.env), LeftOut: leftOut}
+	f.found.Mounts, f.found.Env = f.mounts, sandbox.WithEnv(passedEnv(), slices.Concat(quietEnv, f.env)...)
+	return f.found
 }
 
 // System returns the mounts for the system's own folders alone.
@@ -100,11 +139,12 @@ func (f *finder) scratch() {
 	if home == "" || home == "/" || text.Within(home, f.Project) || slices.Contains(systemDirs, home) {
 		home, named = Inside+"/home", Inside+"/home"
 	}
+	f.inner = home
 	for _, m := range [][2]string{
 		{filepath.Join(f.Scratch, "tmp"), "/tmp"},
 		{filepath.Join(f.Scratch, "tmp"), "/var/tmp"},
 		{filepath.Join(f.Scratch, "home"), home},
-		{f.BuildCache, Inside + "/cache"},
+		{f.BuildCache, filepath.Join(home, ".cache")}, // where most build tools look
 	} {
 		f.add(sandbox.Mount{Kind: sandbox.Writable, Source: m[0], Target: m[1]})
 	}
@@ -133,24 +173,4 @@ func unreadableByOthers(dir string) []string {
 		}
 	}
 	return found
-}
-
-// passed variables describe the user and their toolchains, and hold no secret.
-var passed = []string{
-	"PATH", "USER", "LOGNAME", "SHELL", "LANG", "LANGUAGE", "TZ",
-	"GOFLAGS", "GOTOOLCHAIN", "GOEXPERIMENT", "GOPRIVATE", "GONOSUMDB", "GOOS", "GOARCH", "CGO_ENABLED", "CC", "CXX",
-	"RUSTUP_TOOLCHAIN", "PYENV_VERSION",
-}
-
-// quietEnv keeps programs from waiting for a key.
-var quietEnv = []string{
-	"TERM=dumb", "PAGER=cat", "GIT_PAGER=cat", "MANPAGER=cat", "EDITOR=true", "VISUAL=true", "GIT_EDITOR=true",
-	"GIT_TERMINAL_PROMPT=0", "GIT_CONFIG_NOSYSTEM=1",
-}
-
-func passedEnv() []string {
-	return slices.DeleteFunc(os.Environ(), func(entry string) bool {
-		name, _, _ := strings.Cut(entry, "=")
-		return !slices.Contains(passed, name) && !strings.HasPrefix(name, "LC_")
-	})
 }

@@ -51,7 +51,7 @@ func (v *view) resolve(path string) string {
 			continue
 		}
 		link := sandbox.Mount{Kind: sandbox.Symlink, Source: target, Target: next}
-		if !v.shows(next) && !text.Within(next, v.project) && !slices.Contains(v.mounts, link) {
+		if !v.shows(next) && !text.Within(next, v.project) && v.covering(next).Target != next {
 			v.mounts = append(v.mounts, link)
 		}
 		if filepath.IsAbs(target) {

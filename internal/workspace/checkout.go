@@ -2,11 +2,13 @@ package workspace
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"chock/internal/config"
@@ -35,6 +37,9 @@ func (w *Workspace) borrow(gitDir, workTree string, s settings, head string) (gi
 			fmt.Fprintf(&conf, "\t%s = %s\n", key, quoted(value))
 		}
 	}
+	if w.sub == "" {
+		fmt.Fprintf(&conf, "\texcludesFile = %s/ignore\n", sharedInside)
+	}
 	fmt.Fprintf(&conf, "\tbare = false\n[gc]\n\tauto = 0\n[maintenance]\n\tauto = false\n[user]\n\tname = %s\n\temail = %s\n",
 		quoted(name), quoted(email))
 	err := errors.Join(os.MkdirAll(workTree, 0o755), os.MkdirAll(filepath.Join(gitDir, "refs", "heads"), 0o755),
@@ -50,23 +55,51 @@ func (w *Workspace) borrow(gitDir, workTree string, s settings, head string) (gi
 	return r, err
 }
 
-// Checkout fills a new workspace. It is the last time that the host's git
-// touches the workspace's repository.
-func (w *Workspace) Checkout() error {
-	if w.Ready() {
-		return nil
+// Checkout readies the workspace for a run, and fills it if it is new. That is
+// the last time that the host's git touches the workspace's repository.
+func (w *Workspace) Checkout(ctx context.Context) error {
+	s, err := w.Project.settings()
+	if err == nil {
+		err = w.shareSettings(s)
 	}
-	if err := w.checkout(); err != nil {
+	if err == nil && !w.Ready() {
+		if !w.Project.Plain {
+			w.takeOutputs()
+			err = w.checkout(s)
+		}
+		if err == nil {
+			err = os.WriteFile(w.ReadyMark(), nil, 0o600)
+		}
+	}
+	if err == nil {
+		err = w.flagDenied(ctx)
+	}
+	if err != nil {
 		return fmt.Errorf("the workspace cannot be checked out: %w", err)
 	}
-	return os.WriteFile(w.readyMark(), nil, 0o600)
+	return nil
 }
 
-func (w *Workspace) checkout() error {
-	s, err := w.Project.settings()
-	if err != nil {
-		return err
+// shareSettings writes what every git in the sandbox reads, as it would read the user's own settings outside.
+func (w *Workspace) shareSettings(s settings) error {
+	name, email := s.identity()
+	conf := fmt.Sprintf("[user]\n\tname = %s\n\temail = %s\n", quoted(name), quoted(email))
+	if branch := s["init.defaultbranch"]; branch != "" {
+		conf += "[init]\n\tdefaultBranch = " + quoted(branch) + "\n"
 	}
+	if s.hasLFS() {
+		conf += lfsSettings
+	}
+	// What was brought in must never be committed, whatever the project's own rules say.
+	var ignored strings.Builder
+	literal := strings.NewReplacer(`\`, `\\`, "*", `\*`, "?", `\?`, "[", `\[`, " ", `\ `, "\n", "?")
+	for _, path := range slices.Concat(w.brought(), w.Project.Outputs) {
+		ignored.WriteString("/" + literal.Replace(path) + "\n")
+	}
+	return writeFiles(w.shared(), map[string]string{"gitconfig": conf, "ignore": ignored.String()})
+}
+
+func (w *Workspace) checkout(s settings) error {
 	head := w.Base
 	if w.Branch != "" {
 		head = "ref: refs/heads/" + w.Branch
@@ -75,7 +108,10 @@ func (w *Workspace) checkout() error {
 	if err != nil {
 		return err
 	}
-	if err := w.fill(r); err != nil {
+	if err := w.fill(r, s); err != nil {
+		return err
+	}
+	if err := w.checkoutSubmodules(r); err != nil {
 		return err
 	}
 	excludes := w.excludes(s)
@@ -87,7 +123,7 @@ func (w *Workspace) checkout() error {
 	}
 	var alternates strings.Builder
 	for i := range w.Project.objectDirs() {
-		alternates.WriteString(borrowedObjects(i) + "\n")
+		alternates.WriteString(w.borrowed(i) + "/objects\n")
 	}
 	return errors.Join(w.carryHooks(r, s), writeFiles(w.gitDir(), map[string]string{
 		"info/exclude": excludes, "objects/info/alternates": alternates.String(),
@@ -95,7 +131,7 @@ func (w *Workspace) checkout() error {
 }
 
 // fill writes the files, and leaves what was brought in as uncommitted as it was.
-func (w *Workspace) fill(r git.Repo) error {
+func (w *Workspace) fill(r git.Repo, s settings) error {
 	start := cmp.Or(w.Snapshot, w.Base)
 	if start == "" {
 		return nil
@@ -103,7 +139,23 @@ func (w *Workspace) fill(r git.Repo) error {
 	if _, err := w.Project.Run("update-ref", w.pin(), start); err != nil {
 		return err
 	}
-	steps := [][]string{{"read-tree", "--reset", "-u", start}}
+	var steps [][]string
+	// A partial clone may lack the files outside its sparse checkout.
+	if sparse := filepath.Join(w.Project.gitDir, "info", "sparse-checkout"); s["core.sparsecheckout"] == "true" && exists(sparse) {
+		if err := copyFile(sparse, filepath.Join(w.gitDir(), "info", "sparse-checkout")); err != nil {
+			return err
+		}
+		steps = [][]string{{"config", "core.sparseCheckout", "true"}, {"config", "core.sparseCheckoutCone", cmp.Or(s["core.sparsecheckoutcone"], "false")}}
+	}
+	if err := runAll(r, append(steps, []string{"read-tree", "--reset", "-u", start})...); err != nil {
+		return err
+	}
+	if w.Project.usesLFS(s) {
+		if err := w.Project.fillPointers(r, nil); err != nil {
+			return err
+		}
+	}
+	steps = nil
 	if w.Snapshot != "" {
 		steps = append(steps, []string{"read-tree", "--reset", w.snapshotIndex()})
 	}

@@ -22,12 +22,40 @@ var runsOnHost = []string{
 	".{claude,codex,cursor,chock,chalk}/**", ".mcp.json",
 }
 
+// installs are the commands that install what a lockfile names.
+var installs = map[string]string{
+	"package-lock.json": "npm install", "npm-shrinkwrap.json": "npm install", "pnpm-lock.yaml": "pnpm install", "yarn.lock": "yarn install",
+	"bun.lock": "bun install", "bun.lockb": "bun install", "uv.lock": "uv sync", "poetry.lock": "poetry install", "Pipfile.lock": "pipenv sync",
+	"pdm.lock": "pdm sync", "Cargo.lock": "cargo fetch", "go.sum": "go mod download", "pom.xml": "mvn dependency:resolve",
+	"gradle.lockfile": "gradle dependencies", "Gemfile.lock": "bundle install", "composer.lock": "composer install",
+}
+
+// followUp is what the person must run after a path has changed, since what the agent installed stays behind.
+func followUp(path, mode string) string {
+	dir, name := filepath.Split(path)
+	command := installs[name]
+	switch {
+	case mode == gitlinkMode:
+		return "git submodule update --init --recursive"
+	case mode == "000000":
+		return ""
+	case strings.HasPrefix(name, "requirements") && strings.HasSuffix(name, ".txt"):
+		return "pip install -r " + text.ShellWord(path)
+	case command != "" && dir != "":
+		return "(cd " + text.ShellWord("./"+filepath.Clean(dir)) + " && " + command + ")"
+	}
+	return command
+}
+
 // flag reads the changes, as pairs of a raw diff line and a path.
 func (o *Offer) flag(raw []string, isPolicy func(string) bool) {
 	hooks := o.review.settings.path("core.hookspath", "")
 	for change := range slices.Chunk(raw, 2) {
 		modes, path := strings.Fields(change[0]), change[1]
 		lower := strings.ToLower(path) // as a filesystem that ignores case sees it
+		if command := followUp(path, modes[1]); command != "" && !slices.Contains(o.FollowUps, command) {
+			o.FollowUps = append(o.FollowUps, command)
+		}
 		switch {
 		case isPolicy(path):
 			o.ChangesPolicy = true

@@ -86,10 +86,14 @@ func (w *Workspace) Head(ctx context.Context) (string, error) {
 // tree records the workspace's files as they are, without touching its index.
 func (w *Workspace) tree(ctx context.Context, like string) (string, error) {
 	g := agentGit{w, []string{"GIT_INDEX_FILE=/tmp/.chock-index-" + rand.Text()}}
-	for _, step := range [][]string{{"read-tree", cmp.Or(like, "--empty")}, {"add", "--all"}} {
-		if _, err := g.run(ctx, step...); err != nil {
-			return "", err
-		}
+	if _, err := g.run(ctx, "read-tree", cmp.Or(like, "--empty")); err != nil {
+		return "", err
+	}
+	if err := g.setSkipped(ctx, w.Project.deniedInGit(), "--skip-worktree"); err != nil {
+		return "", err
+	}
+	if _, err := g.run(ctx, "add", "--all"); err != nil {
+		return "", err
 	}
 	return g.id(ctx, "write-tree")
 }
@@ -97,12 +101,15 @@ func (w *Workspace) tree(ctx context.Context, like string) (string, error) {
 // Leftovers names the agent's work that HEAD does not hold, and that removing
 // the workspace would lose: changed files, stashes and other branches.
 func (w *Workspace) Leftovers(ctx context.Context) ([]string, error) {
+	if w.Project.Plain {
+		return nil, nil
+	}
 	g := agentGit{Workspace: w}
 	untracked := "--untracked-files=normal"
 	if w.Snapshot != "" {
 		untracked = "--untracked-files=all"
 	}
-	out, err := g.run(ctx, append(git.StatusArgs, untracked)...)
+	out, err := g.run(ctx, append(git.StatusArgs, untracked, "--ignore-submodules=none")...)
 	if err != nil {
 		return nil, err
 	}
@@ -111,6 +118,10 @@ func (w *Workspace) Leftovers(ctx context.Context) ([]string, error) {
 		if left, err = w.notBroughtIn(ctx, left); err != nil {
 			return nil, err
 		}
+	}
+	nested, err := w.nestedLeftovers(ctx)
+	if left = append(left, nested...); err != nil {
+		return nil, err
 	}
 	out, err = g.run(ctx, "for-each-ref", "--format=%(HEAD)%(objectname) %(refname:short)", "refs/heads", "refs/stash")
 	for line := range strings.Lines(out) {

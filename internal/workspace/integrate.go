@@ -20,7 +20,12 @@ func (o Obstacle) Error() string { return string(o) }
 
 // Store copies the offered commits into the project, at the session's ref.
 func (w *Workspace) Store(o *Offer) error {
-	if err := w.send(o, o.Head); err != nil {
+	for _, n := range o.nested {
+		if err := n.ws.Store(n.Offer); err != nil {
+			return fmt.Errorf("in the submodule %s: %w", n.ws.sub, err)
+		}
+	}
+	if err := errors.Join(w.sendLFS(o), w.send(o, o.Head)); err != nil {
 		return err
 	}
 	_, err := w.Project.Run("update-ref", "--create-reflog", "-m", "chock: approved", w.Ref(), o.Head)
@@ -166,8 +171,9 @@ func (w *Workspace) DirtyRef() string { return "refs/chock-dirty/" + w.ID() }
 
 // fastForward is the one place where the project's files change.
 func (w *Workspace) fastForward(o *Offer, from, to string, changed []string) error {
-	r := withoutFilters(w.Project.Repo, o.review.settings).WithConfig("branch." + o.Branch + ".mergeoptions=").
-		WithEnv("GIT_REFLOG_ACTION=chock " + w.ID())
+	lfs := w.Project.usesLFS(o.review.settings)
+	r := withoutFilters(w.Project.Repo, o.review.settings, lfs).WithConfig("branch."+o.Branch+".mergeoptions=").
+		WithEnv("GIT_REFLOG_ACTION=chock "+w.ID(), "GIT_LFS_SKIP_SMUDGE=1")
 	yielding, undo, err := w.makeWay(r, from, to, changed)
 	if err != nil {
 		return err
@@ -186,6 +192,9 @@ func (w *Workspace) fastForward(o *Offer, from, to string, changed []string) err
 	if err != nil {
 		return errors.Join(err, undo())
 	}
+	if lfs && len(changed) > 0 && w.Project.fillPointers(r, changed) != nil {
+		o.FollowUps = append(o.FollowUps, "git lfs checkout")
+	}
 	return nil
 }
 
@@ -203,9 +212,10 @@ func obstacleIn(failed *git.Error) Obstacle {
 }
 
 // withoutFilters keeps the agent's attributes from starting one of the user's filter programs.
-func withoutFilters(r git.Repo, s settings) git.Repo {
+// A project that uses LFS needs that one, to tell a large file from a changed one.
+func withoutFilters(r git.Repo, s settings, keepLFS bool) git.Repo {
 	for key := range s {
-		if dot := strings.LastIndexByte(key, '.'); strings.HasPrefix(key, "filter.") && dot > len("filter") {
+		if dot := strings.LastIndexByte(key, '.'); strings.HasPrefix(key, "filter.") && dot > len("filter") && (!keepLFS || key[:dot] != "filter.lfs") {
 			name := key[:dot]
 			r = r.WithConfig(name+".smudge=", name+".clean=", name+".process=", name+".required=false")
 		}

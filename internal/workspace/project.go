@@ -17,22 +17,27 @@ import (
 	"strings"
 
 	"chock/internal/git"
+	"chock/internal/ignore"
 	"chock/internal/text"
 )
 
-// ErrNotGit means that a directory is in no git project.
-var ErrNotGit = errors.New("not in a git project")
-
-// Project is the user's real repository.
+// Project is the user's real repository, or their folder.
 type Project struct {
 	git.Repo
 	Root string
+	// Plain marks a project that is not in git.
+	Plain bool
+	// Deny matches the files that the agent may not read.
+	Deny ignore.Rules
+
+	// Layout is empty until Survey has run.
+	Layout
 
 	gitDir, commonDir string
 	objectFormat      string
 }
 
-// FindProject returns the git project that holds dir.
+// FindProject returns the git project that holds dir, or else dir itself.
 func FindProject(dir string) (*Project, error) {
 	p := &Project{}
 	questions := []string{"--show-toplevel", "--git-dir", "--git-common-dir", "--show-object-format"}
@@ -41,7 +46,10 @@ func FindProject(dir string) (*Project, error) {
 	}
 	out, err := ask(questions...)
 	if failed, ok := errors.AsType[*git.Error](err); ok && strings.Contains(failed.Stderr, "not a git repository") {
-		return nil, fmt.Errorf("%s is %w; run `git init` there, and commit what the agent should see", dir, ErrNotGit)
+		if exists(filepath.Join(dir, ".git")) {
+			return nil, fmt.Errorf("%s has a .git that git cannot read (%s); repair or remove it", dir, failed.Words())
+		}
+		return PlainProject(dir), nil
 	} else if err != nil {
 		return nil, err
 	}
@@ -60,6 +68,11 @@ func FindProject(dir string) (*Project, error) {
 	return p, nil
 }
 
+// PlainProject takes a folder as it is, whether or not git knows it.
+func PlainProject(dir string) *Project {
+	return &Project{Repo: git.Repo{Dir: dir}, Root: dir, Plain: true}
+}
+
 // Head returns the checked-out commit and branch. Either may be "".
 func (p *Project) Head() (commit, branch string, err error) {
 	if commit, err = p.Commit("HEAD"); err != nil {
@@ -67,12 +80,6 @@ func (p *Project) Head() (commit, branch string, err error) {
 	}
 	ref, _, err := p.Maybe("symbolic-ref", "--quiet", "HEAD")
 	return commit, strings.TrimPrefix(ref, "refs/heads/"), err
-}
-
-// Uncommitted lists the user's staged, unstaged and untracked paths.
-func (p *Project) Uncommitted() ([]string, error) {
-	out, err := p.Run(append(git.StatusArgs, "--untracked-files=normal", "--ignore-submodules=dirty")...)
-	return git.StatusPaths(out), err
 }
 
 // GitDir is the folder with the repository's config and credentials.
@@ -139,55 +146,4 @@ func (p *Project) objectDirs() []string {
 func exists(path string) bool {
 	_, err := os.Lstat(path)
 	return err == nil
-}
-
-// Snapshot records the user's uncommitted work as a commit shaped like a stash:
-// its tree is the files, and its last parent holds the index. It changes
-// neither. With nothing uncommitted, it returns "".
-func (p *Project) Snapshot(head string) (string, error) {
-	s, err := p.settings()
-	if err != nil {
-		return "", err
-	}
-	index, files, err := p.trees()
-	if err != nil {
-		return "", fmt.Errorf("the uncommitted work cannot be read: %w", err)
-	}
-	if changed, err := p.Changed(head, files); err != nil || len(changed) == 0 {
-		return "", err
-	}
-	commit := []string{"commit-tree", "-m", "Uncommitted work that a Chock session started from"}
-	if head != "" {
-		commit = append(commit, "-p", head)
-	}
-	staged, err := s.as(p.Repo).Run(append(commit, index)...)
-	if err != nil {
-		return "", err
-	}
-	return s.as(p.Repo).Run(append(commit, "-p", staged, files)...)
-}
-
-// trees writes the index and the working files as trees, through a copy of the index.
-func (p *Project) trees() (index, files string, err error) {
-	dir, err := os.MkdirTemp("", "chock-index-")
-	if err != nil {
-		return "", "", err
-	}
-	defer os.RemoveAll(dir)
-	original, copied := filepath.Join(p.gitDir, "index"), filepath.Join(dir, "index")
-	if info, err := os.Stat(original); err == nil {
-		// Git trusts an entry only if it is older than the index, so the time matters.
-		if err := errors.Join(copyFile(original, copied), os.Chtimes(copied, info.ModTime(), info.ModTime())); err != nil {
-			return "", "", err
-		}
-	}
-	r := p.WithEnv("GIT_INDEX_FILE="+copied).WithConfig("core.splitIndex=false", "core.safecrlf=false")
-	if index, err = r.Run("write-tree"); err != nil {
-		return "", "", err
-	}
-	if _, err := r.Run("add", "--all"); err != nil {
-		return "", "", err
-	}
-	files, err = r.Run("write-tree")
-	return index, files, err
 }

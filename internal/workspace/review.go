@@ -8,6 +8,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"chock/internal/git"
@@ -83,6 +84,9 @@ func transfer(to git.Repo, send func(pack io.Writer) error) error {
 // Diff writes all that the agent changed, committed or not. The host makes the
 // diff, so the agent's git settings cannot hide any of it.
 func (w *Workspace) Diff(ctx context.Context, out io.Writer) error {
+	if w.Overlay() {
+		return w.diffOverlay(out)
+	}
 	head, err := w.Head(ctx)
 	if err != nil {
 		return err
@@ -114,8 +118,12 @@ type Offer struct {
 	RunsOnHost []string
 	// ChangesPolicy says that some commit changes chock.zon.
 	ChangesPolicy bool
+	// FollowUps are commands that bring the person's checkout in line with the work.
+	FollowUps []string
 
 	review *review
+	// nested is the work in submodules that the commits point to.
+	nested []nestedOffer
 	// upstream, if set, is work that the branch already has under other ids.
 	upstream string
 }
@@ -133,7 +141,10 @@ func (w *Workspace) Offer(ctx context.Context, head, landed string) (_ *Offer, e
 	if o.review, err = w.receive(ctx, head); err != nil {
 		return nil, err
 	}
-	if err := o.describe(landed, w.policyTest()); err != nil {
+	if err = o.describe(landed, w.policyTest()); err == nil {
+		err = w.offerSubmodules(ctx, o)
+	}
+	if err != nil {
 		o.Close()
 		return nil, err
 	}
@@ -141,7 +152,17 @@ func (w *Workspace) Offer(ctx context.Context, head, landed string) (_ *Offer, e
 }
 
 // Close removes the review repository.
-func (o *Offer) Close() { o.review.close() }
+func (o *Offer) Close() {
+	o.review.close()
+	for _, n := range o.nested {
+		n.Close()
+	}
+}
+
+// Unsigned reports whether the user signs their commits, which the agent cannot.
+func (o *Offer) Unsigned() bool {
+	return slices.Contains([]string{"true", "yes", "on", "1"}, strings.ToLower(o.review.settings["commit.gpgsign"]))
+}
 
 func (o *Offer) describe(landed string, isPolicy func(string) bool) error {
 	r := o.review

@@ -2,16 +2,13 @@ package workspace
 
 import (
 	"errors"
-	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
 	"syscall"
 	"time"
 
-	"chock/internal/config"
 	"chock/internal/sandbox"
-	"chock/internal/toolchain"
 )
 
 // Origin is what a workspace was made from.
@@ -28,6 +25,13 @@ type Workspace struct {
 	Origin
 	// Settings is the project's chock.zon, or nil if it has none.
 	Settings []byte
+	// Binds are the paths outside git that are brought in.
+	Binds []Bound
+	// Outputs is the project's cache for build folders that lie in the checkout.
+	Outputs string
+
+	// sub is the path of a submodule's workspace, within the session's.
+	sub string
 
 	lock *os.File
 	box  *sandbox.Sandbox
@@ -37,8 +41,13 @@ type Workspace struct {
 // ID is the session's id.
 func (w *Workspace) ID() string { return filepath.Base(w.Dir) }
 
-// Files is the host's path to the checkout.
-func (w *Workspace) Files() string { return filepath.Join(w.Dir, "work") }
+// Files is the host's path to the checkout, or to an overlay's changes.
+func (w *Workspace) Files() string {
+	if w.Overlay() {
+		return sandbox.Upper(w.layer())
+	}
+	return filepath.Join(w.Dir, "work", w.sub)
+}
 
 // Ref is where approved work goes.
 func (w *Workspace) Ref() string { return "refs/chock/" + w.ID() }
@@ -46,15 +55,16 @@ func (w *Workspace) Ref() string { return "refs/chock/" + w.ID() }
 // pin keeps a `git gc` in the project from taking the objects that are borrowed.
 func (w *Workspace) pin() string { return "refs/chock-base/" + w.ID() }
 
-func (w *Workspace) gitDir() string { return filepath.Join(w.Dir, "git") }
+func (w *Workspace) gitDir() string { return filepath.Join(w.Dir, "git", w.module()) }
 
-func (w *Workspace) readyMark() string { return filepath.Join(w.Dir, "ready") }
+// ReadyMark is a file made when the checkout was completed.
+func (w *Workspace) ReadyMark() string { return filepath.Join(w.Dir, "ready") }
 
 // Ready reports whether the checkout was completed.
-func (w *Workspace) Ready() bool { return exists(w.readyMark()) }
+func (w *Workspace) Ready() bool { return exists(w.ReadyMark()) }
 
 // Forget marks the checkout as one that is not to be used again.
-func (w *Workspace) Forget() error { return os.RemoveAll(w.readyMark()) }
+func (w *Workspace) Forget() error { return os.RemoveAll(w.ReadyMark()) }
 
 // ErrLive means that a session, or what is left of one, still uses the workspace.
 var ErrLive = errors.New("the workspace is in use")
@@ -98,6 +108,12 @@ func (w *Workspace) Unlock() {
 // Tidy readies the folder for its owner's sandbox: it clears what a killed run
 // left half done, and makes the folders that are to be mounted.
 func (w *Workspace) Tidy() error {
+	if w.Project.Plain {
+		return errors.Join(os.MkdirAll(sandbox.Upper(w.layer()), 0o755), os.MkdirAll(w.shared(), 0o755))
+	}
+	if err := os.MkdirAll(w.shared(), 0o755); err != nil {
+		return err
+	}
 	if w.Ready() {
 		return filepath.WalkDir(w.gitDir(), func(path string, d fs.DirEntry, err error) error {
 			if err == nil && d.Type().IsRegular() && filepath.Ext(path) == ".lock" {
@@ -116,45 +132,35 @@ func (w *Workspace) Tidy() error {
 	})
 }
 
-// Mounts puts the workspace at the project's own path.
-func (w *Workspace) Mounts() []sandbox.Mount {
-	root := w.Project.Root
-	mounts := []sandbox.Mount{
-		{Kind: sandbox.Writable, Source: w.Files(), Target: root},
-		{Kind: sandbox.Writable, Source: w.gitDir(), Target: filepath.Join(root, ".git")},
-	}
-	for i, dir := range w.Project.objectDirs() {
-		mounts = append(mounts, sandbox.Mount{Kind: sandbox.ReadOnly, Source: dir, Target: borrowedObjects(i)})
-		if exists(filepath.Join(dir, "info", "alternates")) { // its paths mean nothing inside
-			mounts = append(mounts, sandbox.Mount{Kind: sandbox.EmptyFile, Target: borrowedObjects(i) + "/info/alternates"})
-		}
-	}
-	if w.Settings != nil {
-		mounts = append(mounts, sandbox.Mount{Kind: sandbox.Frozen, Target: filepath.Join(root, config.ProjectFile)})
-	}
-	return mounts
-}
-
-func borrowedObjects(i int) string { return fmt.Sprintf("%s/objects/%d", toolchain.Inside, i) }
-
 // Remove deletes the workspace, and its pin if the project is known.
 func (w *Workspace) Remove() error {
+	if w.Project != nil && w.Ready() {
+		w.returnOutputs()
+	}
 	// The mark goes first, so that half a workspace is never taken for a whole one.
 	if err := w.Forget(); err != nil {
 		return err
 	}
-	if w.Project != nil {
-		if _, err := w.Project.Run("update-ref", "-d", w.pin()); err != nil {
+	if w.Project != nil && !w.Project.Plain {
+		if err := w.unpin(); err != nil {
 			return err
 		}
 	}
 	return RemoveAll(w.Dir)
 }
 
-// Size adds up the workspace's files.
-func (w *Workspace) Size() int64 {
+func (w *Workspace) unpin() error {
+	_, err := w.Project.Run("update-ref", "-d", w.pin())
+	for _, sub := range w.submodules() {
+		err = errors.Join(err, sub.unpin())
+	}
+	return err
+}
+
+// Size adds up the files below dir.
+func Size(dir string) int64 {
 	var total int64
-	_ = filepath.WalkDir(w.Dir, func(_ string, d fs.DirEntry, err error) error {
+	_ = filepath.WalkDir(dir, func(_ string, d fs.DirEntry, err error) error {
 		if err == nil && d.Type().IsRegular() {
 			if info, err := d.Info(); err == nil {
 				total += info.Size()

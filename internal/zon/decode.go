@@ -13,6 +13,9 @@ import (
 // Enum is a string type with a closed set of values, written .name or "name".
 type Enum interface{ Names() []string }
 
+// Quantity is a string type, such as "4GiB", that may also be written as a whole number.
+type Quantity interface{ Quantity() }
+
 // Checker is a type with rules of its own. A fault is placed at the value.
 type Checker interface{ Check() error }
 
@@ -52,6 +55,9 @@ func (p *parser) decode(n node, v reflect.Value) error {
 func (p *parser) assign(n node, v reflect.Value) error {
 	if enum, ok := reflect.TypeAssert[Enum](v); ok {
 		return p.assignEnum(n, v, enum.Names())
+	}
+	if _, ok := reflect.TypeAssert[Quantity](v); ok && n.kind == kindNumber && n.integer != nil {
+		n.kind, n.text = kindString, n.integer.String()
 	}
 	want, ok := map[reflect.Kind]kind{
 		reflect.Bool: kindBool, reflect.String: kindString, reflect.Int: kindNumber,

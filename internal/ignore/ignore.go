@@ -1,4 +1,5 @@
-package fileop
+// Package ignore matches paths against patterns written as in a .gitignore.
+package ignore
 
 import (
 	"path"
@@ -10,8 +11,8 @@ import (
 	"chock/internal/text"
 )
 
-// ignoreRule is one line of a .gitignore.
-type ignoreRule struct {
+// rule is one line of a .gitignore.
+type rule struct {
 	dir      string // of the file that holds it
 	glob     string
 	negated  bool
@@ -19,26 +20,52 @@ type ignoreRule struct {
 	anchored bool // matched against the path from dir, not against the name
 }
 
-// ignoreRules are in rising order of precedence.
-type ignoreRules []ignoreRule
+// Rules are in rising order of precedence.
+type Rules []rule
 
-// with adds the rules in file, which apply from dir down.
-func (rules ignoreRules) with(dir, file string) ignoreRules {
+// With adds the rules in file, which apply from dir down.
+func (rules Rules) With(dir, file string) Rules {
 	data, _ := text.ReadFile(file, 8<<20) // git also goes on without one it cannot read
-	rules = slices.Clip(rules)
-	for line := range strings.SplitSeq(text.Clean(data), "\n") {
-		if rule, ok := parseIgnore(line); ok {
-			rule.dir = dir
-			rules = append(rules, rule)
+	return slices.Concat(rules, New(dir, strings.Split(text.Clean(data), "\n")))
+}
+
+// New returns the rules of some lines, which apply from dir down.
+func New[S ~string](dir string, lines []S) (rules Rules) {
+	for _, line := range lines {
+		if r, ok := parse(string(line)); ok {
+			r.dir = dir
+			rules = append(rules, r)
 		}
 	}
 	return rules
 }
 
+// Covers reports whether the rules match a path, or a folder above it.
+func (rules Rules) Covers(file string, isDir bool) bool {
+	for ; len(rules) > 0 && file != "." && file != "/"; file, isDir = path.Dir(file), true {
+		if rules.Match(file, isDir) {
+			return true
+		}
+	}
+	return false
+}
+
+// Globs returns a pattern, from the top, for each rule's own matches.
+func (rules Rules) Globs() (globs []string) {
+	for _, r := range rules {
+		if r.anchored {
+			globs = append(globs, path.Join(r.dir, r.glob))
+		} else {
+			globs = append(globs, path.Join(r.dir, "**", r.glob))
+		}
+	}
+	return globs
+}
+
 // literalBraces escapes what doublestar reads as alternatives and git does not.
 var literalBraces = strings.NewReplacer(`\\`, `\\`, `\{`, `\{`, `\}`, `\}`, "{", `\{`, "}", `\}`)
 
-func parseIgnore(line string) (r ignoreRule, ok bool) {
+func parse(line string) (r rule, ok bool) {
 	for strings.HasSuffix(line, " ") && !strings.HasSuffix(line, `\ `) {
 		line = line[:len(line)-1]
 	}
@@ -55,12 +82,13 @@ func parseIgnore(line string) (r ignoreRule, ok bool) {
 	return r, r.glob != "" && doublestar.ValidatePattern(r.glob)
 }
 
-func (rules ignoreRules) ignore(file string, isDir bool) bool {
+// Match reports whether the rules match this very path.
+func (rules Rules) Match(file string, isDir bool) bool {
 	name := path.Base(file)
 	for _, r := range slices.Backward(rules) {
 		subject := name
 		if r.anchored {
-			subject = below(r.dir, file)
+			subject = strings.TrimPrefix(file, r.dir+"/")
 		}
 		if (isDir || !r.dirOnly) && r.matches(subject) {
 			return !r.negated
@@ -69,7 +97,7 @@ func (rules ignoreRules) ignore(file string, isDir bool) bool {
 	return false
 }
 
-func (r ignoreRule) matches(subject string) bool {
+func (r rule) matches(subject string) bool {
 	// Most rules end in a plain character, which rules most files out at once.
 	if last := r.glob[len(r.glob)-1]; last != '*' && last != '?' && last != ']' && last != subject[len(subject)-1] {
 		return false

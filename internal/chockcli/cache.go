@@ -1,0 +1,73 @@
+package chockcli
+
+import (
+	"errors"
+	"fmt"
+	"path/filepath"
+
+	"github.com/spf13/cobra"
+
+	"chock/internal/cache"
+	"chock/internal/text"
+)
+
+func (a *app) cacheCommand() *cobra.Command {
+	var all bool
+	cmd := allFlag(a.listing(&cobra.Command{
+		Use: "cache", Short: "Show this project's build cache", Args: subcommandsOnly,
+		RunE: a.does(func([]string) error { return a.listCaches(all) }),
+	}), &all)
+	cmd.AddCommand(allFlag(&cobra.Command{
+		Use: "clear", Short: "Remove it; the next build starts cold", Args: cobra.NoArgs,
+		RunE: a.does(func([]string) error { return a.clearCaches(all) }),
+	}, &all))
+	return cmd
+}
+
+func (a *app) caches(all bool) ([]*cache.Cache, error) {
+	key, err := projectKey(all)
+	if all {
+		return cache.All(a.dirs.Cache), nil
+	}
+	return []*cache.Cache{cache.Of(filepath.Join(a.dirs.Cache, key))}, err
+}
+
+func (a *app) listCaches(all bool) error {
+	caches, err := a.caches(all)
+	if err != nil {
+		return err
+	}
+	type row struct {
+		Path  string `json:"path"`
+		Bytes int64  `json:"bytes"`
+	}
+	found, rows := []row{}, [][]string{{"SIZE", "PATH"}}
+	for _, c := range caches {
+		size := c.Size()
+		found, rows = append(found, row{c.Dir, size}), append(rows, []string{text.Size(size), c.Dir})
+	}
+	if a.json {
+		return printJSON(found)
+	}
+	return printTable(rows)
+}
+
+func (a *app) clearCaches(all bool) error {
+	caches, err := a.caches(all)
+	if err != nil {
+		return err
+	}
+	var freed int64
+	for _, c := range caches {
+		size := c.Size()
+		if clearErr := c.Clear(); clearErr != nil {
+			err = errors.Join(err, fmt.Errorf("%s was not cleared: %w", c.Dir, clearErr))
+		} else {
+			freed += size
+		}
+	}
+	if err == nil || freed > 0 {
+		a.console.Say("cleared " + text.Size(freed))
+	}
+	return err
+}

@@ -1,0 +1,86 @@
+package chockcli
+
+import (
+	"errors"
+	"slices"
+
+	"chock/internal/approval"
+	"chock/internal/config"
+	"chock/internal/prompt"
+	"chock/internal/sandbox"
+	"chock/internal/session"
+	"chock/internal/text"
+	"chock/internal/workspace"
+)
+
+// misfit is something that projects do, and that cannot work in the sandbox.
+type misfit struct {
+	name string
+	// files and mentions, in a manifest, show that a project does it.
+	files, mentions []string
+	why, wayRound   string
+}
+
+var misfits = []misfit{
+	{"Docker", []string{"docker-compose*.y*ml", "compose.y*ml"}, []string{"testcontainers", "dockertest"},
+		"no daemon can be reached inside, since one could write any of your files",
+		"start the services yourself, and forward each port with a rule such as net.connect.localhost.5432=allow"},
+	{"browser sandbox", []string{"playwright.config.*", "cypress.config.*", "karma.conf.*"}, []string{"puppeteer", "playwright", "selenium", "chromedp"},
+		"a browser cannot build its own sandbox inside Chock's",
+		"start Chromium with --no-sandbox, as Playwright does; Chock's sandbox still holds it"},
+	{"ptrace", nil, []string{"-fsanitize=address", "-fsanitize=leak"},
+		"debuggers, strace and LeakSanitizer cannot attach to a process inside",
+		"run sanitized tests with ASAN_OPTIONS=detect_leaks=0"},
+}
+
+func isOn(checks []check, layer sandbox.Layer) bool {
+	return slices.ContainsFunc(checks, func(c check) bool { return c.Name == string(layer) && c.On })
+}
+
+func (a *app) checkProject(layers []check, means sandbox.Means) []check {
+	project, _, err := currentProject()
+	if err != nil {
+		return []check{outcome("project", "", err)}
+	}
+	settings, settingsErr := config.LoadProject(project.Root)
+	operator, _ := config.LoadOperator(a.dirs) // the provider's row has any fault
+	rules, rulesErr := a.dirs.Policy(project.Root, settings, operator)
+	_, instructionsErr := prompt.Load(project.Root)
+	row := outcome("project", project.Root, errors.Join(settingsErr, rulesErr, instructionsErr))
+	if err := session.Survey(a.dirs, project, settings); row.On && err != nil {
+		row = outcome("project", "", err)
+		row.Required = !project.Plain // the doctor may be run from anywhere
+	} else if row.On && project.Plain {
+		row.Detail += ", not in git, so it needs the overlay layer"
+		row.On = isOn(layers, sandbox.Overlay)
+	}
+	checks := []check{row}
+	if means != "" {
+		checks = append(checks, limitsCheck(session.Limits(a.dirs, settings.Limits), means), jitCheck(&approval.Gate{Policy: rules}, project, layers))
+	}
+	for _, m := range misfits {
+		if file := project.Shows(m.files, m.mentions); file != "" {
+			checks = append(checks, check{Name: m.name, Detail: text.Line(file) + " suggests a need for it, but " + m.why, Remedy: m.wayRound})
+		}
+	}
+	return checks
+}
+
+func limitsCheck(l sandbox.Limits, means sandbox.Means) check {
+	c := check{Name: "limits", On: true, Detail: session.DescribeLimits(l, means)}
+	if means != sandbox.ByCgroup {
+		c.Remedy = "for limits that the kernel holds: systemd-run --user --scope -p Delegate=yes chock run …"
+	}
+	return c
+}
+
+func jitCheck(gate *approval.Gate, project *workspace.Project, layers []check) check {
+	jit := session.DecideJIT(gate, project)
+	c := check{Name: "write-and-execute", On: !jit.Lifted, Detail: "in force, " + text.Line(jit.Why)}
+	if jit.Lifted {
+		c.Detail = "lifted, " + text.Line(jit.Why)
+	} else if !isOn(layers, sandbox.Seccomp) {
+		c.On, c.Detail = false, "it needs seccomp"
+	}
+	return c
+}

@@ -1,0 +1,75 @@
+package chockcli
+
+import (
+	"cmp"
+	_ "embed"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"chock/internal/config"
+	"chock/internal/toolchain"
+)
+
+//go:embed starter.zon
+var starter string
+
+var stacks = []struct {
+	name, registry string
+	files          []string
+}{
+	{"Go", toolchain.GoRegistry, []string{"go.mod"}},
+	{"Node", toolchain.NpmRegistry, []string{"package.json"}},
+	{"Python", toolchain.PyPIRegistry, []string{"pyproject.toml", "setup.py", "requirements*.txt", "Pipfile"}},
+	{"Rust", toolchain.CargoRegistry, []string{"Cargo.toml"}},
+	{"Java", toolchain.MavenRegistry, []string{"pom.xml", "build.gradle*"}},
+	{"C", "", []string{"*.c", "*.cc", "*.cpp", "CMakeLists.txt"}},
+}
+
+func (a *app) initCommand() *cobra.Command {
+	return &cobra.Command{
+		Use: "init", Short: "Write a commented chock.zon for this project", Args: cobra.NoArgs,
+		Long: "Write a chock.zon with the settings that this project's stack may want, all commented out.\nA project needs none to work.",
+		RunE: a.does(func([]string) error { return a.init() }),
+	}
+}
+
+func (a *app) init() error {
+	project, _, err := currentProject()
+	if err == nil {
+		err = project.Survey()
+	}
+	if err != nil {
+		return misuse(err)
+	}
+	var names []string
+	var rules strings.Builder
+	for _, s := range stacks {
+		if project.Shows(s.files, nil) == "" {
+			continue
+		}
+		if names = append(names, s.name); s.registry != "" {
+			fmt.Fprintf(&rules, "        // Add %s dependencies without asking. This opens downloads only.\n"+
+				"        // .{ .action = %q, .decision = .allow },\n\n", s.name, s.registry)
+		}
+	}
+	found := cmp.Or(strings.Join(names, ", "), "none that Chock knows")
+	path := filepath.Join(project.Root, config.ProjectFile)
+	f, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o644)
+	if errors.Is(err, fs.ErrExist) {
+		return misusef("%s exists, and was left as it is; edit it, or move it away first", path)
+	} else if err != nil {
+		return err
+	}
+	_, err = strings.NewReplacer("{{stack}}", found, "{{registries}}", rules.String()).WriteString(f, starter)
+	if err = errors.Join(err, f.Close()); err != nil {
+		return errors.Join(err, os.Remove(path))
+	}
+	a.console.Say(fmt.Sprintf("wrote %s (stack: %s); every setting in it is commented out", path, found))
+	return nil
+}

@@ -1,0 +1,84 @@
+package chockcli
+
+import (
+	"errors"
+	"io/fs"
+	"os"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"chock/internal/config"
+	"chock/internal/policy"
+	"chock/internal/text"
+)
+
+func (a *app) trustCommand() *cobra.Command {
+	var forget bool
+	cmd := &cobra.Command{
+		Use: "trust", Short: "Let this project's rules hand over your variables, ignored files and private hosts", Args: cobra.NoArgs,
+		Long: "Show the rules in chock.zon that count as ask until you trust them, and remember them.\n" +
+			"A rule, variable or bind that is added later is asked about again.",
+		RunE: a.does(func([]string) error { return a.trust(forget) }),
+	}
+	cmd.Flags().BoolVar(&forget, "forget", false, "take the trust back")
+	return cmd
+}
+
+func (a *app) trust(forget bool) error {
+	project, _, err := currentProject()
+	if err != nil {
+		return misuse(err)
+	}
+	var trusted, lines []string
+	if !forget {
+		settings, err := config.LoadProject(project.Root)
+		if err != nil {
+			return misuse(err)
+		}
+		trusted, lines = toTrust(settings)
+	}
+	if len(trusted) == 0 {
+		if err := os.Remove(a.dirs.TrustFile(project.Root)); err != nil && !errors.Is(err, fs.ErrNotExist) {
+			return err
+		}
+		if !forget {
+			a.console.Say("this project has no rule that needs your trust")
+		}
+		a.console.Say("nothing in this project is trusted now")
+		return nil
+	}
+	if err := printLine(strings.Join(lines, "\n")); err != nil {
+		return err
+	}
+	if err := a.dirs.SaveTrust(project.Root, trusted); err != nil {
+		return err
+	}
+	a.console.Say("these are now trusted in " + text.Line(project.Root) + "; to take that back: chock trust --forget")
+	return nil
+}
+
+// toTrust returns what is to be remembered, and the lines that show it.
+func toTrust(settings config.Project) (trusted, lines []string) {
+	var wanted []string
+	for _, name := range settings.Env {
+		wanted = append(wanted, name.Action())
+	}
+	for _, b := range settings.Workspace.Binds {
+		wanted = append(wanted, b.Action())
+	}
+	for _, r := range settings.Policy.Rules {
+		if !r.NeedsTrust() {
+			continue
+		}
+		trusted, lines = append(trusted, r.String()), append(lines, text.Line(r.String()))
+		for _, action := range wanted {
+			if r.Action.Matches(action) {
+				if trusted = append(trusted, action); policy.Pattern(action) != r.Action {
+					lines = append(lines, "  which now gives "+text.Line(action))
+				}
+			}
+		}
+	}
+	return trusted, lines
+}

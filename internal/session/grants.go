@@ -1,0 +1,89 @@
+package session
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+
+	"chock/internal/approval"
+	"chock/internal/config"
+	"chock/internal/ignore"
+	"chock/internal/policy"
+	"chock/internal/text"
+	"chock/internal/workspace"
+)
+
+// grants is what the policy gave of all that the project's files ask for. It is settled before the sandbox is built.
+type grants struct {
+	// variables are NAME=value entries.
+	variables []string
+	binds     []workspace.Bound
+	devices   []string
+	jit       JIT
+	// refusals tell the person what was left out, and why.
+	refusals []string
+}
+
+// JIT says whether the write-and-execute rule is lifted for a project, and why.
+type JIT struct {
+	Lifted bool
+	Why    string
+}
+
+// DecideJIT goes by a written rule, and with none by the project's files.
+func DecideJIT(gate *approval.Gate, project *workspace.Project) JIT {
+	switch v := gate.Decide(approval.Question{Action: policy.SandboxJIT}); {
+	case v.Layer != policy.DefaultLayer:
+		return JIT{v.Decision == policy.Allow, fmt.Sprintf("by the rule %s in %s", v.Rule, v.Layer)}
+	case project.JIT != "":
+		return JIT{true, "because " + project.JIT + " shows a stack with a JIT"}
+	}
+	return JIT{false, "as no file shows a stack with a JIT; sandbox.jit=allow lifts it"}
+}
+
+func (g *grants) settle(ctx context.Context, gate *approval.Gate, project *workspace.Project, settings config.Project) error {
+	g.jit = DecideJIT(gate, project)
+	permit := func(action, detail string) (bool, error) {
+		err := gate.Permit(ctx, approval.Question{Action: action, Detail: []string{detail}, Prompt: "Allow " + action + "?", Logged: true})
+		if _, refused := errors.AsType[*approval.Refusal](err); refused {
+			g.refusals = append(g.refusals, "the session goes on without it, but "+err.Error())
+			return false, nil
+		}
+		return err == nil, err
+	}
+	for _, name := range settings.Env {
+		value, set := os.LookupEnv(string(name))
+		if !set {
+			g.refusals = append(g.refusals, fmt.Sprintf("%s asks for $%s, which is not set", config.ProjectFile, name))
+		} else if yes, err := permit(name.Action(), fmt.Sprintf("the project asks that the agent's commands get your $%s", name)); err != nil {
+			return err
+		} else if yes {
+			g.variables = append(g.variables, string(name)+"="+value)
+		}
+	}
+	for _, b := range settings.Workspace.Binds {
+		found, err := project.Match(b, ignore.New(".", settings.NotIncluded))
+		if err != nil {
+			return Misuse{err}
+		}
+		found = slices.DeleteFunc(found, func(one workspace.Bound) bool { return slices.ContainsFunc(g.binds, one.Overlaps) })
+		if len(found) == 0 {
+			continue
+		}
+		if yes, err := permit(b.Action(), "the project asks that the agent see these, which are not in git: "+text.Some(workspace.Paths(found))); err != nil {
+			return err
+		} else if yes {
+			g.binds = append(g.binds, found...)
+		}
+	}
+	for _, d := range settings.Devices {
+		if gate.Decide(approval.Question{Action: d.Action}).Decision == policy.Allow {
+			g.devices = append(g.devices, d.Action)
+		} else {
+			g.refusals = append(g.refusals, fmt.Sprintf("%s stays out, because no rule allows it; to allow it, pass --policy-rule %s", d.Action, text.ShellWord(d.Action+"=allow")))
+		}
+	}
+	return nil
+}

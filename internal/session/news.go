@@ -1,0 +1,68 @@
+package session
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"chock/internal/prompt"
+	"chock/internal/sessionlog"
+	"chock/internal/text"
+)
+
+func (s *Session) takeNews() []sessionlog.Notice {
+	// A small project's answer is worth a moment; a large one's comes with the next turn.
+	s.hearOfUnseen(20 * time.Millisecond)
+	news := s.news
+	for _, report := range s.tools.Reports() {
+		news = append(news, prompt.Notice("background", report))
+	}
+	s.news = nil
+	return news
+}
+
+// hearOfUnseen tells person and agent of what the workspace lacks, once that is known.
+func (s *Session) hearOfUnseen(patience time.Duration) {
+	if s.unseen == nil {
+		return
+	}
+	ctx, cancel := context.WithTimeout(context.Background(), patience)
+	defer cancel()
+	u, err := s.unseen.wait(ctx)
+	if errors.Is(err, context.DeadlineExceeded) {
+		return
+	}
+	if s.unseen = nil; err != nil {
+		s.Screen.Warn("could not look for uncommitted work: " + err.Error())
+	}
+	tell := func(kind, words string, paths []string) {
+		if !s.NoNotices {
+			s.news = append(s.news, prompt.Notice(kind, words+text.Some(paths)+"."))
+		}
+	}
+	if len(u.Uncommitted) > 0 {
+		s.Screen.Warn(fmt.Sprintf("the agent cannot see your uncommitted work (%s); start with --allow-dirty to bring it in", text.Line(text.Some(u.Uncommitted))))
+		tell("dirty", "The person has uncommitted work that your copy lacks and you cannot see: ", u.Uncommitted)
+	}
+	if len(u.Ignored) > 0 {
+		s.Screen.Warn(fmt.Sprintf("ignored paths are left out (%s); if the build needs one, name it in .worktreeinclude or under .workspace.binds", text.Line(text.Some(u.Ignored))))
+		tell("ignored", "Your copy lacks these ignored paths of the person's: ", u.Ignored)
+	}
+	if len(u.InHistory) > 0 {
+		s.Screen.Warn(fmt.Sprintf("deny_read covers files that are also in git history, which the agent can read (%s); change any secret that they hold", text.Line(text.Some(u.InHistory))))
+	}
+}
+
+func (s *Session) reminder(ctx context.Context) (*sessionlog.Notice, error) {
+	s.Screen.Doing("looking at the workspace")
+	if err := s.ready(ctx); err != nil {
+		return nil, err
+	}
+	left, err := s.ws.Leftovers(ctx)
+	if err != nil || len(left) == 0 {
+		return nil, err
+	}
+	return new(prompt.Notice("uncommitted", "You have uncommitted changes: "+text.Some(left)+
+		". Only commits on the current branch come back. Commit what belongs to the task, and remove the rest.")), nil
+}

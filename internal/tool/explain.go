@@ -1,0 +1,55 @@
+package tool
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"syscall"
+
+	"chock/internal/sandbox"
+	"chock/internal/text"
+)
+
+// Hint is added to the result of a failed command whose output has a phrase.
+type Hint struct{ Phrase, Words string }
+
+// tooLarge is how programs that outlive SIGXFSZ, and shells whose child did not, word it.
+var tooLarge = []string{"file too large", "efbig", "file size limit exceeded"}
+
+// explain says what the sandbox had to do with a failure, after a space.
+func (b *Box) explain(status sandbox.Status, output string) (limit sandbox.Limit, words string) {
+	lower := strings.ToLower(output)
+	has := func(phrase string) bool { return strings.Contains(lower, phrase) }
+	if limit = status.Limit; limit == "" && (status.Code == 128+int(syscall.SIGXFSZ) || slices.ContainsFunc(tooLarge, has)) {
+		limit = sandbox.FileLimit
+	}
+	if limit != "" {
+		words = " " + b.limitWords(limit)
+	}
+	if status.WantedWriteExecute {
+		words += " It was refused memory that is both writable and executable. If it needs a JIT, the person can allow sandbox.jit."
+	}
+	for _, hint := range b.Hints {
+		if has(hint.Phrase) {
+			words += " " + hint.Words
+		}
+	}
+	return limit, words
+}
+
+func (b *Box) limitWords(limit sandbox.Limit) string {
+	var name, size, advice string
+	switch l := b.Sandbox.Limits(); limit {
+	case sandbox.MemoryLimit:
+		name, size = "memory", text.Size(l.Memory)
+	case sandbox.ProcessLimit:
+		name, size = "process", fmt.Sprint(l.Processes, " processes and threads")
+	case sandbox.FileLimit:
+		name, size = "file size", text.Size(l.FileSize)
+	case sandbox.ScratchLimit:
+		name, size, advice = "scratch space", text.Size(l.Scratch), " Remove what you no longer need."
+	default:
+		return fmt.Sprintf("It hit the disk limit: less than %s is free. Remove what you no longer need.", text.Size(sandbox.Reserve))
+	}
+	return fmt.Sprintf("It hit the %s limit of %s (.limits.%s in chock.zon).%s", name, size, limit, advice)
+}

@@ -1,0 +1,137 @@
+package toolchain
+
+import (
+	"cmp"
+	"encoding/base64"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+)
+
+func (f *finder) node() {
+	cache, config, data := f.place("XDG_CACHE_HOME", ".cache"), f.place("XDG_CONFIG_HOME", ".config"), f.place("XDG_DATA_HOME", ".local/share")
+	env := fromEnv("npm_config_")
+	var all settings
+	for _, path := range []string{
+		"/etc/npmrc", "/usr/etc/npmrc", "/usr/local/etc/npmrc", filepath.Join(config, "pnpm", "rc"), cmp.Or(env.get("userconfig"), filepath.Join(f.home, ".npmrc")),
+	} {
+		for _, s := range parseINI(f.read(path), "=") {
+			all = append(all, setting{expand(s.key, ""), expand(strings.Trim(s.value, `"'`), "")})
+		}
+	}
+	all = append(all, env...)
+	f.npmRegistries(all)
+	f.seed(".npmrc", npmrc(all))
+	f.trust(all.get("cafile"), os.Getenv("NODE_EXTRA_CA_CERTS"))
+	if f.Closed(NpmRegistry) {
+		f.setenv("npm_config_prefer_offline", "true") // npm would not use its cache after a refusal
+	}
+
+	npm := cmp.Or(f.fromHome(all.get("cache")), filepath.Join(f.home, ".npm"))
+	for _, c := range [][2]string{
+		{filepath.Join(npm, "_cacache"), ".npm/_cacache"}, // not the logs beside it
+		{filepath.Join(npm, "_npx"), ".npm/_npx"},
+		{filepath.Join(cache, "pnpm"), ".cache/pnpm"},
+		{cmp.Or(os.Getenv("YARN_CACHE_FOLDER"), filepath.Join(cache, "yarn")), ".cache/yarn"},
+		{cmp.Or(os.Getenv("COREPACK_HOME"), filepath.Join(cache, "node", "corepack")), ".cache/node/corepack"},
+		{filepath.Join(cache, "node-gyp"), ".cache/node-gyp"},
+		{cmp.Or(os.Getenv("PLAYWRIGHT_BROWSERS_PATH"), filepath.Join(cache, "ms-playwright")), ".cache/ms-playwright"},
+		{cmp.Or(os.Getenv("BUN_INSTALL_CACHE_DIR"), filepath.Join(f.place("BUN_INSTALL", ".bun"), "install", "cache")), ".bun/install/cache"},
+	} {
+		f.homeCache(c[0], c[1])
+	}
+	// These two are named by path in the project's own files, so they must stay where they are.
+	if berry := f.cache(filepath.Join(data, "yarn", "berry")); berry != "" {
+		f.setenv("YARN_GLOBAL_FOLDER", berry)
+	} else {
+		f.cache(filepath.Join(f.home, ".yarn", "berry"))
+	}
+	store := cmp.Or(f.fromHome(all.get("store-dir")), filepath.Join(cmp.Or(os.Getenv("PNPM_HOME"), filepath.Join(data, "pnpm")), "store"))
+	if f.cache(store) == "" {
+		store = filepath.Join(f.inner, ".local/share/pnpm/store")
+	}
+	// Left to itself, pnpm sees that the project is another mount, and starts a store in it.
+	f.seed(".config/pnpm/rc", "store-dir="+store+"\n")
+	f.setenv("pnpm_config_store_dir", store)
+	proxy := fmt.Sprintf("http://%s:%d", ProxyHost, ProxyPort)
+	f.seed(".yarnrc.yml", fmt.Sprintf("httpProxy: %q\nhttpsProxy: %[1]q\nenableTelemetry: false\n", proxy))
+}
+
+func (f *finder) fromHome(path string) string {
+	if rest, ok := strings.CutPrefix(path, "~/"); ok {
+		return filepath.Join(f.home, rest)
+	}
+	return path
+}
+
+// expand fills in each ${NAME}, whose name may have to start with a prefix.
+func expand(s, prefix string) string {
+	before, rest, found := strings.Cut(s, "${"+prefix)
+	name, after, closed := strings.Cut(rest, "}")
+	if !found || !closed {
+		return s
+	}
+	return before + os.Getenv(strings.TrimSuffix(name, "?")) + expand(after, prefix)
+}
+
+func isRegistryKey(key string) bool { return key == "registry" || strings.HasSuffix(key, ":registry") }
+
+func (f *finder) npmRegistries(all settings) {
+	addresses := []string{cmp.Or(all.get("registry"), "https://registry.npmjs.org")}
+	if strings.HasPrefix(addresses[0], "https://registry.npmjs.org") {
+		addresses = append(addresses, "https://registry.yarnpkg.com")
+	}
+	for _, s := range all {
+		if s.key != "registry" && isRegistryKey(s.key) {
+			addresses = append(addresses, all.get(s.key))
+		}
+	}
+	for _, s := range all { // a credential names a registry too, for which the project's .npmrc gives the scope
+		place := s.key[:max(strings.LastIndexByte(s.key, ':'), 0)]
+		if strings.HasPrefix(place, "//") && !slices.ContainsFunc(addresses, func(a string) bool { return strings.Contains(a+"/", place) }) {
+			addresses = append(addresses, "https:"+place)
+		}
+	}
+	for _, address := range addresses {
+		f.registry(NpmRegistry, address, npmAuthorization(all, address))
+	}
+}
+
+// npmAuthorization finds the credential for the registry's path, or for the nearest above it.
+func npmAuthorization(all settings, address string) string {
+	_, place, _ := strings.Cut(withoutUser(address), ":")
+	for place = strings.TrimSuffix(place, "/") + "/"; len(place) > 2; place = place[:strings.LastIndexByte(place[:len(place)-1], '/')+1] {
+		get := func(name string) string {
+			return cmp.Or(all.get(place+":"+name), all.get(strings.TrimSuffix(place, "/")+":"+name))
+		}
+		password, _ := base64.StdEncoding.DecodeString(get("_password"))
+		switch {
+		case get("_authToken") != "":
+			return "Bearer " + get("_authToken")
+		case get("_auth") != "":
+			return "Basic " + get("_auth")
+		case len(password) > 0:
+			return basic(get("username"), string(password))
+		}
+	}
+	return ""
+}
+
+// npmKeys may pass with any value. Any other key passes only as a switch, which can hold no secret.
+var npmKeys = []string{
+	"nodedir", "python", "save-prefix", "node-linker", "install-strategy", "lockfile-version", "resolution-mode", "replace-registry-host",
+	"before", "min-release-age", "minimum-release-age", "omit", "include", "tag", "script-shell",
+}
+
+func npmrc(all settings) string {
+	var b strings.Builder
+	for _, s := range all {
+		if isRegistryKey(s.key) || slices.Contains(npmKeys, s.key) || (s.value == "true" || s.value == "false") && !strings.HasPrefix(s.key, "/") {
+			fmt.Fprintf(&b, "%s=%s\n", s.key, withoutUser(s.value))
+		}
+	}
+	// An audit is an upload, and the others are requests that no task needs.
+	return b.String() + "audit=false\nfund=false\nupdate-notifier=false\n"
+}

@@ -1,0 +1,132 @@
+package workspace
+
+import (
+	"context"
+	"errors"
+	"io"
+	"io/fs"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"chock/internal/git"
+	"chock/internal/sandbox"
+	"chock/internal/text"
+	"chock/internal/toolchain"
+)
+
+// deniedInGit lists the tracked files that the agent may not read, and those that such links lead to.
+func (p *Project) deniedInGit() (files []string) {
+	for _, file := range p.files {
+		if p.Plain || !p.Deny.Covers(file, false) {
+			continue
+		}
+		if files = append(files, file); p.tracks(p.linked(file)) {
+			files = append(files, p.linked(file))
+		}
+	}
+	slices.Sort(files)
+	return slices.Compact(files)
+}
+
+// linked is the path in the project that rel leads to, or rel itself.
+func (p *Project) linked(rel string) string {
+	if resolved, err := filepath.EvalSymlinks(filepath.Join(p.Root, rel)); err == nil && text.Within(resolved, p.Root) && resolved != p.Root {
+		rel, _ = filepath.Rel(p.Root, resolved)
+	}
+	return rel
+}
+
+// covers hides the denied files behind empty ones, which a program that loads them takes better than a fault.
+func (w *Workspace) covers() (mounts []sandbox.Mount) {
+	p := w.Project
+	if len(p.Deny) == 0 {
+		return nil
+	}
+	const empty = toolchain.Inside + "/empty"
+	mounts = append(mounts, sandbox.Mount{Kind: sandbox.Text, Target: empty})
+	// These are checked out after the sandbox is built, so each call covers them.
+	for _, file := range p.deniedInGit() {
+		mounts = append(mounts, sandbox.Mount{Kind: sandbox.Blank, Source: empty, Target: filepath.Join(p.Root, file)})
+	}
+	var hidden []string
+	for _, tree := range w.shownTrees() {
+		_ = filepath.WalkDir(tree.source, func(source string, d fs.DirEntry, _ error) error {
+			rel, inner := path.Join(tree.path, strings.TrimPrefix(source, tree.source)), strings.TrimPrefix(source, p.Root+"/")
+			switch {
+			case d == nil || source == p.Root:
+			case p.Deny.Covers(rel, d.IsDir()) || p.Deny.Covers(inner, d.IsDir()):
+				if hidden = append(hidden, rel); d.Type() == fs.ModeSymlink {
+					hidden[len(hidden)-1] = p.linked(inner)
+				} else if d.IsDir() {
+					return fs.SkipDir
+				}
+			case rel != tree.path && slices.Contains(p.Dependencies, rel):
+				return fs.SkipDir
+			}
+			return nil
+		})
+	}
+	for _, file := range p.deniedInGit() {
+		if !p.tracks(p.linked(file)) {
+			hidden = append(hidden, p.linked(file))
+		}
+	}
+	for _, rel := range hidden {
+		m := sandbox.Mount{Kind: sandbox.Cover, Target: filepath.Join(p.Root, rel)}
+		if info, err := os.Stat(m.Target); err == nil && info.IsDir() {
+			m.Kind = sandbox.EmptyDir
+		}
+		mounts = append(mounts, m)
+	}
+	return mounts
+}
+
+// shownTrees are the real project's folders that the sandbox shows. A dependency folder
+// counts only if a pattern names it: *.pem is not meant for a library's certificates.
+func (w *Workspace) shownTrees() []Bound {
+	p := w.Project
+	trees := slices.Clone(w.Binds)
+	if p.Plain {
+		trees = append(trees, Bound{path: ".", source: p.Root})
+	}
+	for _, dir := range p.Dependencies {
+		if slices.ContainsFunc(p.Deny.Globs(), func(glob string) bool { return strings.Contains(glob, path.Base(dir)+"/") }) {
+			trees = append(trees, Bound{path: dir, source: filepath.Join(p.Root, dir)})
+		}
+	}
+	return trees
+}
+
+// flagDenied keeps git from taking a covered file for an emptied one, and
+// clears the flag from files that an earlier run covered and this one does not.
+func (w *Workspace) flagDenied(ctx context.Context) error {
+	list, now := filepath.Join(w.Dir, "denied"), w.Project.deniedInGit()
+	before, _ := os.ReadFile(list)
+	if len(before)+len(now) == 0 {
+		return nil
+	}
+	err := w.eachRepository(func(r *Workspace) error {
+		g := agentGit{Workspace: r}
+		return errors.Join(g.setSkipped(ctx, among(git.SplitZ(string(before)), now, false), "--no-skip-worktree"), g.setSkipped(ctx, now, "--skip-worktree"))
+	})
+	if err != nil {
+		return err
+	}
+	return os.WriteFile(list, []byte(strings.Join(now, "\x00")), 0o600)
+}
+
+// setSkipped takes paths from the session's root, and changes those that this repository's index has.
+func (g agentGit) setSkipped(ctx context.Context, paths []string, flag string) error {
+	if len(paths) == 0 {
+		return nil
+	}
+	out, err := g.run(ctx, "ls-files", "-z")
+	if err != nil {
+		return err
+	}
+	own := slices.DeleteFunc(git.SplitZ(out), func(file string) bool { return !slices.Contains(paths, path.Join(g.sub, file)) })
+	return g.stream(ctx, strings.Join(own, "\x00"), io.Discard, "update-index", flag, "-z", "--stdin")
+}

@@ -1,0 +1,193 @@
+package workspace
+
+import (
+	"io/fs"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"chock/internal/git"
+	"chock/internal/text"
+)
+
+// Layout is what a project's files show of it. Paths are from its root, and take in its submodules.
+type Layout struct {
+	// Dependencies are the folders into which a package manager installs.
+	Dependencies []string
+	// Outputs are the build folders that are worth keeping between sessions.
+	Outputs []string
+	// JIT is a file that shows a stack which compiles as it runs, if there is one.
+	JIT string
+
+	// files are in order, and dirs are the folders that hold them.
+	files, dirs []string
+	submodules  []submodule
+}
+
+var (
+	dependencyNames = []string{"node_modules", ".venv", "venv", "vendor", ".yarn/cache", ".yarn/unplugged"}
+	jitNames        = []string{"package.json", "deno.json", "deno.jsonc", "pom.xml", "build.gradle", "build.gradle.kts", "build.sbt", "deps.edn", "project.clj"}
+	jitExtensions   = []string{".java", ".kt", ".scala", ".csproj", ".fsproj", ".vbproj", ".sln"}
+)
+
+func showsJIT(file string) bool {
+	return slices.Contains(jitNames, path.Base(file)) || slices.Contains(jitExtensions, path.Ext(file))
+}
+
+// Survey fills in the layout. Of a git project it reads only the index, so that a start stays quick.
+func (p *Project) Survey() error {
+	p.Layout = Layout{}
+	if p.Plain {
+		p.listFolder()
+	} else if err := p.listIndex(); err != nil {
+		return err
+	}
+	slices.Sort(p.files)
+	p.dirs = []string{"."}
+	seen := map[string]bool{".": true}
+	for _, file := range p.files {
+		for dir := path.Dir(file); !seen[dir]; dir = path.Dir(dir) {
+			seen[dir], p.dirs = true, append(p.dirs, dir)
+		}
+		if showsJIT(file) && (p.JIT == "" || strings.Count(file, "/") < strings.Count(p.JIT, "/")) {
+			p.JIT = file
+		}
+	}
+	slices.Sort(p.dirs)
+	for _, dir := range p.dirs {
+		p.surveyFolder(dir)
+	}
+	for _, name := range jitNames { // a new project has not committed it yet
+		if p.JIT == "" && exists(filepath.Join(p.Root, name)) {
+			p.JIT = name
+		}
+	}
+	return nil
+}
+
+func (p *Project) surveyFolder(dir string) {
+	for i, name := range dependencyNames {
+		// The rarer names count only beside a manifest, which spares most folders a look.
+		if i > 1 && dir != "." && !p.hasManifest(dir) {
+			break
+		}
+		if rel := path.Join(dir, name); p.isDependency(rel) && !p.tracks(rel) {
+			p.Dependencies = append(p.Dependencies, rel)
+		}
+	}
+	inCrate := slices.ContainsFunc(p.Outputs, func(target string) bool { return path.Dir(target) == "." || text.Within(dir, path.Dir(target)) })
+	if target := path.Join(dir, "target"); !p.Plain && !inCrate && p.tracks(path.Join(dir, "Cargo.toml")) && !p.tracks(target) {
+		p.Outputs = append(p.Outputs, target)
+	}
+}
+
+func (p *Project) hasManifest(dir string) bool {
+	return slices.ContainsFunc([]string{"package.json", "pyproject.toml", "setup.py", "requirements.txt", "go.mod", "composer.json", "Gemfile"},
+		func(name string) bool { return p.tracks(path.Join(dir, name)) })
+}
+
+// isDependency wants a real folder, since a link could lead anywhere, and one that a package manager made.
+func (p *Project) isDependency(rel string) bool {
+	dir := filepath.Join(p.Root, rel)
+	if info, err := os.Lstat(dir); err != nil || !info.IsDir() {
+		return false
+	}
+	if resolved, _ := filepath.EvalSymlinks(dir); resolved != dir {
+		return false
+	}
+	switch path.Base(rel) {
+	case "venv":
+		return exists(dir + "/pyvenv.cfg")
+	case "vendor":
+		return !p.Plain && (exists(dir+"/modules.txt") || exists(dir+"/autoload.php") || exists(dir+"/bundle")) && p.ignores(rel)
+	}
+	return true
+}
+
+func (p *Project) ignores(rel string) bool {
+	_, yes, _ := p.WithPatterns().Maybe("check-ignore", "--quiet", "./"+rel) // it takes no literal pathspecs
+	return yes
+}
+
+// tracks reports whether a path, or anything below it, is among the project's files.
+func (p *Project) tracks(rel string) bool {
+	_, found := slices.BinarySearch(p.files, rel)
+	i, _ := slices.BinarySearch(p.files, rel+"/")
+	return found || i < len(p.files) && strings.HasPrefix(p.files[i], rel+"/")
+}
+
+// Venvs lists the project's Python environments, as whole paths.
+func (p *Project) Venvs() (dirs []string) {
+	for _, dir := range p.Dependencies {
+		if strings.HasSuffix(dir, "venv") {
+			dirs = append(dirs, filepath.Join(p.Root, dir))
+		}
+	}
+	return dirs
+}
+
+const gitlinkMode = "160000"
+
+func (p *Project) listIndex() error {
+	out, err := p.Run("ls-files", "-z", "--stage")
+	for _, entry := range git.SplitZ(out) {
+		_, file, _ := strings.Cut(entry, "\t")
+		if p.files = append(p.files, file); !strings.HasPrefix(entry, gitlinkMode) || !exists(filepath.Join(p.Root, file, ".git")) {
+			continue
+		}
+		// One that cannot be read stays empty, as one that was never checked out does.
+		if sub, err := FindProject(filepath.Join(p.Root, file)); err == nil && sub.Root == filepath.Join(p.Root, file) && !sub.Plain && sub.listIndex() == nil {
+			p.submodules = append(p.submodules, submodule{file, sub})
+			for _, inner := range sub.files {
+				p.files = append(p.files, file+"/"+inner)
+			}
+		}
+	}
+	return err
+}
+
+// listFolder goes by levels, and gives up on the depths of a huge folder.
+func (p *Project) listFolder() {
+	const enough = 50_000
+	for queue := []string{"."}; len(queue) > 0 && len(p.files)+len(queue) < enough; queue = queue[1:] {
+		entries, _ := os.ReadDir(filepath.Join(p.Root, queue[0]))
+		for _, entry := range entries {
+			switch rel := path.Join(queue[0], entry.Name()); {
+			case entry.Type() != fs.ModeDir:
+				p.files = append(p.files, rel)
+			case entry.Name() != AdoptedDir && entry.Name() != ".git" && (!slices.Contains(dependencyNames, entry.Name()) || !p.isDependency(rel)):
+				queue = append(queue, rel)
+			}
+		}
+	}
+}
+
+var manifests = []string{
+	"package.json", "pyproject.toml", "setup.py", "requirements*.txt", "go.mod", "Cargo.toml", "pom.xml", "build.gradle*",
+	"composer.json", "Gemfile", "Makefile", "CMakeLists.txt",
+}
+
+func named(file string, patterns []string) bool {
+	return slices.ContainsFunc(patterns, func(pattern string) bool {
+		matched, _ := path.Match(pattern, path.Base(file))
+		return matched
+	})
+}
+
+// Shows returns a file whose name matches a pattern, or a manifest that has one of the words, or "".
+func (p *Project) Shows(patterns, words []string) string {
+	for _, file := range p.files {
+		if named(file, patterns) {
+			return file
+		}
+		if len(words) > 0 && named(file, manifests) {
+			data, _ := text.ReadFile(filepath.Join(p.Root, file), 1<<20)
+			if slices.ContainsFunc(words, func(word string) bool { return strings.Contains(string(data), word) }) {
+				return file
+			}
+		}
+	}
+	return ""
+}

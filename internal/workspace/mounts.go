@@ -1,0 +1,93 @@
+package workspace
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"fmt"
+	"path/filepath"
+
+	"chock/internal/config"
+	"chock/internal/sandbox"
+	"chock/internal/toolchain"
+)
+
+// shared is a folder that the host writes and the sandbox reads.
+func (w *Workspace) shared() string { return filepath.Join(w.Dir, "shared") }
+
+const sharedInside = toolchain.Inside + "/git"
+
+// Env is what the workspace adds to the sandbox's environment.
+func (w *Workspace) Env() []string {
+	return []string{"GIT_CONFIG_SYSTEM=" + sharedInside + "/gitconfig"}
+}
+
+// Mounts puts the workspace at the project's own path.
+func (w *Workspace) Mounts(layers toolchain.Layers) []sandbox.Mount {
+	p := w.Project
+	inProject := func(source, path string) sandbox.Mount {
+		m := layers.Mount(source, filepath.Join(p.Root, path))
+		m.Seamless = true
+		return m
+	}
+	mounts := []sandbox.Mount{{Kind: sandbox.ReadOnly, Source: w.shared(), Target: sharedInside}}
+	if p.Plain {
+		m := inProject(p.Root, ".")
+		if m.Vital = true; m.Over == "" {
+			m.Layer = w.layer()
+		} else {
+			m.Over = w.layer()
+		}
+		mounts = append(mounts, m)
+	} else {
+		mounts = append(append(mounts, w.objectMounts()...),
+			sandbox.Mount{Kind: sandbox.Writable, Source: w.Files(), Target: p.Root},
+			sandbox.Mount{Kind: sandbox.Writable, Source: w.gitDir(), Target: filepath.Join(p.Root, ".git")})
+	}
+	for _, dir := range p.Dependencies {
+		if !p.Deny.Covers(dir, true) {
+			mounts = append(mounts, inProject(filepath.Join(p.Root, dir), dir))
+		}
+	}
+	for _, b := range w.Binds {
+		switch m := (sandbox.Mount{Kind: sandbox.ReadOnly, Source: b.source, Target: filepath.Join(p.Root, b.path)}); {
+		case b.mode != config.TempCopy:
+			mounts = append(mounts, m)
+		case b.isDir:
+			mounts = append(mounts, inProject(b.source, b.path))
+		default:
+			m.Kind = sandbox.Copy // a mounted file could not be replaced, as editors and sed do
+			mounts = append(mounts, m)
+		}
+	}
+	if w.Settings != nil {
+		mounts = append(mounts, sandbox.Mount{Kind: sandbox.Frozen, Target: filepath.Join(p.Root, config.ProjectFile)})
+	}
+	return append(mounts, w.covers()...)
+}
+
+func (w *Workspace) objectMounts() (mounts []sandbox.Mount) {
+	for i, dir := range w.Project.objectDirs() {
+		at := w.borrowed(i)
+		mounts = append(mounts, sandbox.Mount{Kind: sandbox.ReadOnly, Source: dir, Target: at + "/objects"})
+		if exists(filepath.Join(dir, "info", "alternates")) { // its paths mean nothing inside
+			mounts = append(mounts, sandbox.Mount{Kind: sandbox.EmptyFile, Target: at + "/objects/info/alternates"})
+		}
+		if store := w.Project.lfsStore(); i == 0 && exists(store) { // git-lfs looks beside an alternate
+			mounts = append(mounts, sandbox.Mount{Kind: sandbox.ReadOnly, Source: store, Target: at + "/lfs/objects"})
+		}
+	}
+	for _, sub := range w.submodules() {
+		mounts = append(mounts, sub.objectMounts()...)
+	}
+	return mounts
+}
+
+// borrowed is the folder in the sandbox that holds one of the project's object stores.
+func (w *Workspace) borrowed(i int) string {
+	return fmt.Sprintf("%s/borrowed/%s-%d", toolchain.Inside, shortHash(w.sub), i)
+}
+
+func shortHash(s string) string {
+	sum := sha256.Sum256([]byte(s))
+	return hex.EncodeToString(sum[:6])
+}

@@ -1,0 +1,43 @@
+package workspace
+
+import (
+	"os"
+	"path/filepath"
+
+	"golang.org/x/sys/unix"
+)
+
+// Cargo's target folder lies in the checkout, and judges freshness by time. Two
+// sessions that shared one would run each other's code. So a new workspace
+// takes the folder for itself, before its files are written, and hands it back
+// when it goes. Any fault only costs the next build its head start.
+
+func (w *Workspace) takeOutputs() {
+	for _, rel := range w.Project.Outputs {
+		if kept, here := filepath.Join(w.Outputs, shortHash(rel)), filepath.Join(w.Files(), rel); w.Outputs != "" && exists(kept) {
+			_, _ = os.MkdirAll(filepath.Dir(here), 0o755), os.Rename(kept, here)
+		}
+	}
+}
+
+func (w *Workspace) returnOutputs() {
+	if w.Outputs == "" || len(w.Project.Outputs) == 0 {
+		return
+	}
+	root, err := os.OpenRoot(w.Files()) // so that no link leads outside
+	if err != nil {
+		return
+	}
+	defer root.Close()
+	for _, rel := range w.Project.Outputs {
+		info, err := root.Lstat(rel)
+		if err != nil || !info.IsDir() {
+			continue
+		}
+		if parent, err := root.Open(filepath.Dir(rel)); err == nil {
+			kept := filepath.Join(w.Outputs, shortHash(rel))
+			_, _ = os.MkdirAll(w.Outputs, 0o700), RemoveAll(kept)
+			_, _ = unix.Renameat(int(parent.Fd()), filepath.Base(rel), unix.AT_FDCWD, kept), parent.Close()
+		}
+	}
+}

@@ -1,0 +1,63 @@
+package workspace
+
+import (
+	"errors"
+	"slices"
+	"strings"
+
+	"chock/internal/git"
+	"chock/internal/text"
+)
+
+// Unseen is how the agent's view differs from what the person may expect.
+type Unseen struct {
+	// Uncommitted is the person's own work, and Ignored what a build may need, that the workspace lacks.
+	Uncommitted, Ignored []string
+	// InHistory lists denied files that git can still show.
+	InHistory []string
+}
+
+// debris matches ignored names that a build makes again, or never reads.
+var debris = []string{
+	"__pycache__", "*.py[co]", ".*_cache", ".cache", ".tox", ".nox", ".coverage*", "coverage*", "htmlcov", ".nyc_output", "target", ".gradle",
+	".next", ".turbo", "*.tsbuildinfo", "*.[oad]", "*.class", "*.test", "*.out", "*.log", "logs", "tmp", "*.tmp", "*.sw?", "*~", "*.orig",
+	".DS_Store", ".idea", "*.iml", ".vscode", ".direnv", ".claude", ".codex", AdoptedDir,
+}
+
+// Unseen looks at the real project. It is slow on a large one.
+func (w *Workspace) Unseen() (u Unseen, _ error) {
+	p, brought := w.Project, w.brought()
+	if p.Plain {
+		return u, nil
+	}
+	out, err := p.Run(append(git.StatusArgs, "--untracked-files=normal", "--ignored=matching", "--ignore-submodules=dirty")...)
+	for _, entry := range git.SplitZ(out) {
+		rel := strings.TrimSuffix(entry[3:], "/")
+		switch {
+		case p.Deny.Covers(rel, rel != entry[3:]) || slices.ContainsFunc(brought, func(dir string) bool { return text.Within(rel, dir) }):
+		case !strings.HasPrefix(entry, "!!"):
+			if w.Snapshot == "" {
+				u.Uncommitted = append(u.Uncommitted, entry[3:])
+			}
+		case !named(rel, debris):
+			u.Ignored = append(u.Ignored, entry[3:])
+		}
+	}
+	var historyErr error
+	u.InHistory, historyErr = p.deniedInHistory()
+	return u, errors.Join(err, historyErr)
+}
+
+func (p *Project) deniedInHistory() ([]string, error) {
+	if len(p.Deny) == 0 {
+		return nil, nil
+	}
+	args := []string{"log", "--all", "--reflog", "--no-show-signature", "--format=", "--name-only", "-z", "--no-renames", "--full-history", "--root", "--"}
+	for _, glob := range p.Deny.Globs() {
+		args = append(args, ":(glob)"+glob, ":(glob)"+glob+"/**")
+	}
+	out, err := p.WithPatterns().Run(args...)
+	files := append(git.SplitZ(out), p.deniedInGit()...)
+	slices.Sort(files)
+	return slices.Compact(files), err
+}
