@@ -77,18 +77,36 @@ func (s session) between(from, to int) float64 {
 	return ms(median(gaps))
 }
 
-// run plays one call a turn, with 20 ms before each reply.
-func (a agent) run(dir string, commands [][]string) (s session) {
+// run plays one command a turn.
+func (a agent) run(dir string, commands [][]string) session {
+	steps := make([]standin.Step, len(commands))
+	for i, argv := range commands {
+		steps[i] = a.step(argv)
+	}
+	s := a.play(dir, steps)
+	// A figure counts only if the commands really ran.
+	for i, result := range s.requests[len(commands)].Texts(standin.Result) {
+		if argv := commands[i]; argv[0] == "/bin/echo" && !strings.Contains(result, argv[1]+"\n") || strings.HasPrefix(result, "Not run") {
+			check(fmt.Errorf("%q did not run: %s", argv, result))
+		}
+	}
+	return s
+}
+
+func (a agent) play(dir string, steps []standin.Step) session { return must(a.try(dir, steps)) }
+
+// try plays one step a turn, with 20 ms before each reply.
+func (a agent) try(dir string, steps []standin.Step) (s session, _ error) {
 	server := standin.Start()
 	defer server.Close()
 	server.Lenient = true
 	home := filepath.Join(scratch, "home")
 	cmd := a.command(home, server.URL)
-	cmd.Dir, cmd.Env = dir, []string{"HOME=" + home, "PATH=" + os.Getenv("PATH")}
+	cmd.Dir, cmd.Env = dir, append([]string{"HOME=" + home, "PATH=" + os.Getenv("PATH")}, cmd.Env...)
 	server.Answer(func(r *standin.Request) standin.Step {
 		step := standin.Say("Done.")
-		if turn := len(r.Texts(standin.Result)); turn < len(commands) {
-			step = a.step(commands[turn])
+		if turn := len(r.Texts(standin.Result)); turn < len(steps) {
+			step = steps[turn]
 		} else {
 			s.peakKiB = peakBelow(os.Getpid())
 		}
@@ -97,16 +115,10 @@ func (a agent) run(dir string, commands [][]string) (s session) {
 	})
 	s.started = time.Now()
 	out, err := cmd.CombinedOutput()
-	if s.requests = server.Requests(); err != nil || len(s.requests) != len(commands)+1 {
-		check(fmt.Errorf("%s made %d requests and ended with %s:\n%s", cmd.Path, len(s.requests), cmd.ProcessState, out))
+	if s.requests = server.Requests(); err != nil || len(s.requests) != len(steps)+1 {
+		return s, fmt.Errorf("%s made %d requests and ended with %s:\n%s", cmd.Path, len(s.requests), cmd.ProcessState, out)
 	}
-	// A figure counts only if the commands really ran.
-	for i, result := range s.requests[len(commands)].Texts(standin.Result) {
-		if argv := commands[i]; argv[0] == "/bin/echo" && !strings.Contains(result, argv[1]+"\n") || strings.HasPrefix(result, "Not run") {
-			check(fmt.Errorf("%s did not run %q: %s", cmd.Path, argv, result))
-		}
-	}
-	return s
+	return s, nil
 }
 
 // peakBelow is the highest resident size that any one living descendant has reached.

@@ -10,6 +10,8 @@ import (
 	"os"
 	"slices"
 	"strings"
+
+	"chock/internal/workspace"
 )
 
 var (
@@ -30,12 +32,12 @@ func main() {
 	for _, g := range []struct {
 		name    string
 		measure func(*report)
-	}{{"core", core}} {
+	}{{"core", core}, {"sandbox", sandboxTargets}} {
 		if *group == "" || *group == g.name {
 			g.measure(&r)
 		}
 	}
-	check(os.RemoveAll(scratch))
+	check(workspace.RemoveAll(scratch))
 	fmt.Print("| Measure | Chock | Compared with | Result | Target | Met |\n|---|---|---|---|---|---|\n" + r.String())
 	if r.missed {
 		os.Exit(1)

@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"strings"
 )
@@ -15,9 +14,7 @@ func write(path, content string) {
 }
 
 func runIn(dir string, argv ...string) string {
-	cmd := exec.Command(argv[0], argv[1:]...)
-	cmd.Dir = dir
-	out, err := cmd.CombinedOutput()
+	out, err := command(dir, argv...).CombinedOutput()
 	if err != nil {
 		check(fmt.Errorf("%q: %w\n%s", argv, err, out))
 	}

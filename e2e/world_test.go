@@ -27,6 +27,9 @@ var scratch string
 func binary() string { return filepath.Join(scratch, "bin", "chock") }
 
 func TestMain(m *testing.M) {
+	if len(os.Args) > 3 && os.Args[1] == "without-call" {
+		withoutCall(os.Args[2], os.Args[3:])
+	}
 	var err error
 	if scratch, err = os.MkdirTemp("", "chock-e2e-"); err == nil {
 		err = os.Chmod(scratch, 0o755)
@@ -162,13 +165,20 @@ func (w *world) write(name, content string) {
 	w.check(os.MkdirAll(filepath.Dir(path), 0o755))
 	w.check(os.WriteFile(path, []byte(content), 0o644))
 	for ; len(path) >= len(w.home); path = filepath.Dir(path) {
-		w.check(os.Lchown(path, w.uid, -1))
+		w.check(os.Lchown(path, w.uid, w.gid()))
 	}
 }
 
 // own gives a tree to the user.
 func (w *world) own(dir string) {
-	w.check(filepath.WalkDir(dir, func(path string, _ fs.DirEntry, _ error) error { return os.Lchown(path, w.uid, -1) }))
+	w.check(filepath.WalkDir(dir, func(path string, _ fs.DirEntry, _ error) error { return os.Lchown(path, w.uid, w.gid()) }))
+}
+
+func (w *world) gid() int {
+	if w.uid == os.Geteuid() {
+		return os.Getegid()
+	}
+	return w.uid
 }
 
 func (w *world) read(name string) string {

@@ -30,6 +30,8 @@ type check struct {
 	Required bool   `json:"required"`
 	Detail   string `json:"detail,omitempty"`
 	Remedy   string `json:"remedy,omitempty"`
+	// absent marks a row that is off only because there is nothing of the kind.
+	absent bool
 }
 
 func outcome(name, detail string, err error) check {
@@ -72,6 +74,8 @@ func printChecks(checks []check, ok bool) error {
 		state := "off"
 		if c.On {
 			state = "on"
+		} else if c.absent {
+			state = "none"
 		}
 		detail := strings.ReplaceAll(strings.TrimSpace(c.Detail+"\n"+c.Remedy), "\n", "\n"+strings.Repeat(" ", 24))
 		b.WriteString(strings.TrimSpace(fmt.Sprintf("%-18s %-4s %s", c.Name, state, text.Escape(detail))) + "\n")
@@ -112,7 +116,7 @@ func (a *app) checkLayers() ([]check, sandbox.Means) {
 
 func checkNix() check {
 	if _, err := exec.LookPath("nix"); err != nil {
-		return check{Name: "Nix", Detail: "not installed, and not needed"}
+		return check{Name: "Nix", Detail: "not installed, and not needed", absent: true}
 	}
 	return check{Name: "Nix", On: true, Detail: "its store is shown read-only, and its daemon is out of reach"}
 }
@@ -122,7 +126,7 @@ func checkDevices() check {
 	for _, d := range device.Scan() {
 		lines = append(lines, text.Line(fmt.Sprintf("%s at /dev/%s %s", strings.Join(d.Actions, " or "), d.Node, d.Product)))
 	}
-	return check{Name: "devices", On: len(lines) > 0, Detail: cmp.Or(strings.Join(lines, "\n"), "no USB or serial device is attached")}
+	return check{Name: "devices", On: len(lines) > 0, Detail: cmp.Or(strings.Join(lines, "\n"), "no USB or serial device is attached"), absent: true}
 }
 
 func checkGit() check {

@@ -47,7 +47,8 @@ func (a *Authority) issue(host string) (*tls.Certificate, error) {
 	leaf := template("a package registry")
 	leaf.KeyUsage, leaf.ExtKeyUsage = x509.KeyUsageDigitalSignature, []x509.ExtKeyUsage{x509.ExtKeyUsageServerAuth}
 	if ip := net.ParseIP(host); ip != nil {
-		leaf.IPAddresses = []net.IP{ip}
+		// Through a proxy, Node checks an address against this name instead.
+		leaf.IPAddresses, leaf.DNSNames = []net.IP{ip}, []string{"localhost"}
 	} else {
 		leaf.DNSNames = []string{host}
 	}

@@ -164,7 +164,11 @@ func place(m Mount, tree int) error {
 	case m.Kind == Symlink:
 		return errors.Join(os.RemoveAll(m.Target), os.Symlink(m.Source, m.Target))
 	case m.Kind == Text:
-		return errors.Join(os.RemoveAll(m.Target), create(m.Target, 0o644, bytes.NewReader(m.Content)))
+		err := errors.Join(os.RemoveAll(m.Target), create(m.Target, 0o644, bytes.NewReader(m.Content)))
+		if errors.Is(err, unix.EFBIG) {
+			return os.Remove(m.Target) // under a tiny ulimit -f, only the programs that need the file fail
+		}
+		return err
 	case m.Kind == Cover:
 		return cover(m)
 	case m.Kind == Copy:

@@ -90,7 +90,10 @@ func (s *Session) openSandbox() error {
 		Denied: func(path string) bool { return s.Project.Deny.Covers(path, false) }, Devices: s.attached, Settle: s.proxy.Settle,
 	}
 	if slices.Contains(s.env, "CARGO_NET_OFFLINE=true") {
-		s.tools.Hints = []tool.Hint{{Phrase: "--offline", Words: "Cargo is offline here, because " + toolchain.CargoRegistry + " is not allowed."}}
+		s.tools.Hints = []tool.Hint{{
+			Phrases: []string{"--offline", "offline mode", "in registry index", "no matching package named", "failed to select a version"},
+			Words:   "Cargo is offline here, because " + toolchain.CargoRegistry + " is not allowed.",
+		}}
 	}
 	return nil
 }

@@ -10,8 +10,11 @@ import (
 	"chock/internal/text"
 )
 
-// Hint is added to the result of a failed command whose output has a phrase.
-type Hint struct{ Phrase, Words string }
+// Hint is added to the result of a failed command whose output has one of some phrases, in lower case.
+type Hint struct {
+	Phrases []string
+	Words   string
+}
 
 // tooLarge is how programs that outlive SIGXFSZ, and shells whose child did not, word it.
 var tooLarge = []string{"file too large", "efbig", "file size limit exceeded"}
@@ -30,7 +33,7 @@ func (b *Box) explain(status sandbox.Status, output string) (limit sandbox.Limit
 		words += " It was refused memory that is both writable and executable. If it needs a JIT, the person can allow sandbox.jit."
 	}
 	for _, hint := range b.Hints {
-		if has(hint.Phrase) {
+		if slices.ContainsFunc(hint.Phrases, has) {
 			words += " " + hint.Words
 		}
 	}

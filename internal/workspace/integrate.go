@@ -4,9 +4,11 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
+	"syscall"
 
 	"chock/internal/config"
 	"chock/internal/git"
@@ -50,6 +52,11 @@ type Plan struct {
 // Integrate builds the result aside, then fast-forwards the checked-out branch
 // to it. It returns where the branch was and is, or an Obstacle.
 func (w *Workspace) Integrate(o *Offer, plan Plan) (from, to string, err error) {
+	// Sessions that end together take turns, so that none finds the branch moving under it.
+	if turn, err := os.Open(w.Project.gitDir); err == nil {
+		defer turn.Close()
+		_ = syscall.Flock(int(turn.Fd()), syscall.LOCK_EX) // without it, a moved branch is still noticed
+	}
 	if from, err = w.target(o); err != nil {
 		return "", "", err
 	}

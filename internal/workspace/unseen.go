@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"chock/internal/config"
 	"chock/internal/git"
 	"chock/internal/text"
 )
@@ -35,6 +36,7 @@ func (w *Workspace) Unseen() (u Unseen, _ error) {
 		rel := strings.TrimSuffix(entry[3:], "/")
 		switch {
 		case p.Deny.Covers(rel, rel != entry[3:]) || slices.ContainsFunc(brought, func(dir string) bool { return text.Within(rel, dir) }):
+		case rel == config.ProjectFile && !p.tracks(rel): // the checkout has a copy
 		case !strings.HasPrefix(entry, "!!"):
 			if w.Snapshot == "" {
 				u.Uncommitted = append(u.Uncommitted, entry[3:])

@@ -1,0 +1,156 @@
+package main
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"time"
+
+	_ "chock/internal/inside"
+	"chock/internal/sandbox"
+	"chock/internal/sessionlog"
+	"chock/internal/standin"
+	"chock/internal/workspace"
+)
+
+func timed(work func()) float64 {
+	start := time.Now()
+	work()
+	return ms(time.Since(start))
+}
+
+func sandboxTargets(r *report) {
+	cold(r)
+	warmBuild(r)
+	large := project(15_000)
+	for _, pattern := range []string{"handler12345", `func \w+7{3}\(\w+ int`} {
+		// Chock's time is the whole turn's, as the model's server sees it. Each call differs, or the session would end as stuck.
+		var calls []standin.Step
+		for i := range *runs + 1 {
+			calls = append(calls, standin.Use("grep", `{"pattern":%s,"path":%s}`, pattern, strings.Repeat("./", i+1)))
+		}
+		ours := chock(standin.Anthropic).play(large, calls)
+		rg := alternate(func() float64 { return timed(func() { _, _ = command(large, "rg", "-n", pattern, ".").Output() }) })
+		r.ratio("`grep` for `"+pattern+"`, 15,000 files", "ms", ours.between(1, *runs+1), "ripgrep", median(rg[0]), 1.5)
+	}
+	got := alternate(func() float64 {
+		defer runIn(large, "sync")
+		s := chock(standin.Anthropic).run(large, echoes(1))
+		return ms(s.requests[1].Arrived.Sub(s.started))
+	}, func() float64 {
+		tree := filepath.Join(scratch, "home", "worktree")
+		defer runIn(large, "sh", "-ec", "git worktree remove "+tree+"; sync")
+		return timed(func() { runIn(large, "git", "worktree", "add", "--detach", tree) })
+	})
+	r.ratio("Start to the first call's result, 15,000 files", "ms", median(got[0]), "`git worktree add`", median(got[1]), 1)
+}
+
+// cold builds the sandbox that a real session logged, and has bubblewrap build the same.
+func cold(r *report) {
+	home, ctx := filepath.Join(scratch, "home"), context.Background()
+	_, _ = chock(standin.Anthropic).try(project(1), []standin.Step{standin.Shell("touch uncommitted")}) // it ends with the workspace kept
+	var spec sandbox.Spec
+	must(sessionlog.ScanFile(must(sessionlog.Store(home+"/.local/state/chock/sessions").Newest("")).Path, func(e sessionlog.Event) {
+		if opened, ok := e.Body.(sessionlog.SandboxOpen); ok {
+			check(json.Unmarshal(opened.Reach, &spec))
+			spec.WriteExecuteRule = opened.WriteExecuteRule
+		}
+	}))
+	argv := bubblewrap(spec.Mounts)
+	call := func(box *sandbox.Sandbox) {
+		// A new sandbox has no call prepared.
+		if status := must(box.Run(ctx, sandbox.Command{Argv: []string{"/bin/true"}, Dir: "/"})); !status.OK() {
+			check(fmt.Errorf("the call gave %+v", status))
+		}
+	}
+	many := func(once func() float64) func() float64 {
+		return func() float64 {
+			times := make([]float64, 21)
+			for i := range times {
+				times[i] = once()
+				time.Sleep(20 * time.Millisecond) // the kernel tears the last one down
+			}
+			return median(times)
+		}
+	}
+	got := alternate(many(func() float64 { return timed(func() { runIn("/", argv...) }) }), many(func() (took float64) {
+		var box *sandbox.Sandbox
+		defer func() { box.Close() }()
+		return timed(func() {
+			box = must(sandbox.Open(spec, nil))
+			call(box)
+		})
+	}), many(func() float64 {
+		box := must(sandbox.Open(spec, nil))
+		defer box.Close()
+		time.Sleep(20 * time.Millisecond)
+		return timed(func() { call(box) })
+	}))
+	name := fmt.Sprintf("bubblewrap, the same %d mounts", len(spec.Mounts))
+	r.ratio("A call's sandbox from cold, to the end of `/bin/true`", "ms", median(got[2]), name, median(got[0]), 1.5)
+	r.ratio("The same, with the session's root and a trial call first", "ms", median(got[1]), name, median(got[0]), 1.5)
+	check(workspace.RemoveAll(home + "/.local/state/chock/workspaces"))
+}
+
+func bubblewrap(mounts []sandbox.Mount) []string {
+	argv := []string{"bwrap", "--unshare-all", "--unshare-user", "--new-session", "--clearenv", "--proc", "/proc", "--dev", "/dev"}
+	for _, m := range mounts {
+		switch m.Kind {
+		case sandbox.ReadOnly, sandbox.CopyOnWrite:
+			argv = append(argv, "--ro-bind", m.Source, m.Target)
+		case sandbox.Writable:
+			argv = append(argv, "--bind", m.Source, m.Target)
+		case sandbox.EmptyFile:
+			argv = append(argv, "--ro-bind", "/dev/null", m.Target)
+		case sandbox.EmptyDir, sandbox.Scratch:
+			argv = append(argv, "--tmpfs", m.Target)
+		case sandbox.Symlink:
+			if !strings.HasPrefix(m.Target, "/dev/") {
+				argv = append(argv, "--symlink", m.Source, m.Target)
+			}
+		default: // --dev and --proc make the rest, but for a few small files
+		}
+	}
+	return append(argv, "/bin/true")
+}
+
+// warmBuild changes a file of a real module, then builds it and runs its tests.
+func warmBuild(r *report) {
+	dir := filepath.Join(scratch, "cobra")
+	check(os.CopyFS(dir, os.DirFS(strings.TrimSpace(runIn(".", "go", "list", "-m", "-f", "{{.Dir}}", "github.com/spf13/cobra")))))
+	env := []string{"HOME=" + filepath.Join(scratch, "home"), "PATH=" + os.Getenv("PATH"), "GOFLAGS=-modcacherw"}
+	fetch := command(dir, "sh", "-ec", "go mod download; git init -q; git add .; git -c user.name=bench -c user.email=bench@localhost commit -qm cobra")
+	fetch.Env = append(os.Environ(), env...)
+	must(fetch.Output())
+	script := func() string {
+		return fmt.Sprintf("echo 'const Changed = %d' >>args.go; go build ./... && go test -count=1 ./...; git checkout -q .", time.Now().UnixNano())
+	}
+	passed := func(out string) {
+		if strings.Count(out, "ok  \t") != 2 {
+			check(fmt.Errorf("the tests did not pass:\n%s", out))
+		}
+	}
+	got := alternate(func() float64 {
+		s := chock(standin.Anthropic).run(dir, [][]string{{"true"}, {"sh", "-c", script()}})
+		passed(s.requests[2].Texts(standin.Result)[1])
+		return s.between(1, 2)
+	}, func() float64 {
+		var out bytes.Buffer
+		cmd := command(dir, "sh", "-c", script())
+		cmd.Env, cmd.Stdout = env[:2], &out
+		defer func() { passed(out.String()) }()
+		return timed(func() { check(cmd.Run()) })
+	})
+	r.ratio("A warm build and test run of cobra", "ms", median(got[0]), "outside", median(got[1]), 1.1)
+}
+
+func command(dir string, argv ...string) *exec.Cmd {
+	cmd := exec.Command(argv[0], argv[1:]...)
+	cmd.Dir = dir
+	return cmd
+}

@@ -1,0 +1,5 @@
+test: app
+	./app
+
+app: app.c
+	gcc -o $@ $< -lz

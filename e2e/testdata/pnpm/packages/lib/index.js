@@ -1,0 +1,1 @@
+exports.seconds = (words) => require("ms")(words) / 1000;
