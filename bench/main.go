@@ -18,7 +18,8 @@ var (
 	chockPath = flag.String("chock", "", "the chock binary")
 	peersDir  = flag.String("peers", "", "the folder that holds codex and pi")
 	runs      = flag.Int("runs", 5, "runs of each kind, after one to warm up")
-	group     = flag.String("group", "", "measure only this group of targets")
+	group     = flag.String("group", "", "measure only this group: core, sandbox, or packages, which is not run otherwise")
+	only      = flag.String("only", "", "among the packages, run only those whose name matches")
 )
 
 // scratch holds the projects and each agent's home.
@@ -32,8 +33,8 @@ func main() {
 	for _, g := range []struct {
 		name    string
 		measure func(*report)
-	}{{"core", core}, {"sandbox", sandboxTargets}} {
-		if *group == "" || *group == g.name {
+	}{{"core", core}, {"sandbox", sandboxTargets}, {"packages", packages}} {
+		if *group == "" && g.name != "packages" || *group == g.name {
 			g.measure(&r)
 		}
 	}

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"os"
 	"os/exec"
@@ -25,9 +26,10 @@ func timed(work func()) float64 {
 }
 
 func sandboxTargets(r *report) {
+	large := project(15_000)
+	workspaceReady(r, large)
 	cold(r)
 	warmBuild(r)
-	large := project(15_000)
 	for _, pattern := range []string{"handler12345", `func \w+7{3}\(\w+ int`} {
 		// Chock's time is the whole turn's, as the model's server sees it. Each call differs, or the session would end as stuck.
 		var calls []standin.Step
@@ -38,13 +40,20 @@ func sandboxTargets(r *report) {
 		rg := alternate(func() float64 { return timed(func() { _, _ = command(large, "rg", "-n", pattern, ".").Output() }) })
 		r.ratio("`grep` for `"+pattern+"`, 15,000 files", "ms", ours.between(1, *runs+1), "ripgrep", median(rg[0]), 1.5)
 	}
+}
+
+func workspaceReady(r *report, large string) {
+	// Neither copy is removed, since ext4 is erratically slow to make files just after many have gone.
 	got := alternate(func() float64 {
 		defer runIn(large, "sync")
-		s := chock(standin.Anthropic).run(large, echoes(1))
+		s, _ := chock(standin.Anthropic).try(large, []standin.Step{standin.Shell("find pkg9 -type f | wc -l | tee uncommitted")})
+		if len(s.requests) < 2 || !strings.Contains(s.requests[1].Texts(standin.Result)[0], "500") {
+			check(errors.New("the workspace was not ready"))
+		}
 		return ms(s.requests[1].Arrived.Sub(s.started))
 	}, func() float64 {
-		tree := filepath.Join(scratch, "home", "worktree")
-		defer runIn(large, "sh", "-ec", "git worktree remove "+tree+"; sync")
+		tree := must(os.MkdirTemp(filepath.Join(scratch, "home"), "worktree"))
+		defer runIn(large, "sync")
 		return timed(func() { runIn(large, "git", "worktree", "add", "--detach", tree) })
 	})
 	r.ratio("Start to the first call's result, 15,000 files", "ms", median(got[0]), "`git worktree add`", median(got[1]), 1)
@@ -128,7 +137,8 @@ func warmBuild(r *report) {
 	fetch.Env = append(os.Environ(), env...)
 	must(fetch.Output())
 	script := func() string {
-		return fmt.Sprintf("echo 'const Changed = %d' >>args.go; go build ./... && go test -count=1 ./...; git checkout -q .", time.Now().UnixNano())
+		// The test that is left out needs root's power over files when root runs it.
+		return fmt.Sprintf("echo 'const Changed = %d' >>args.go; go build ./... && go test -count=1 -skip FailGenFish ./...; git checkout -q .", time.Now().UnixNano())
 	}
 	passed := func(out string) {
 		if strings.Count(out, "ok  \t") != 2 {

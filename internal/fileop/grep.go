@@ -36,7 +36,7 @@ func (g Grep) do() (Result, error) {
 	}
 	var all findings
 	err = walk(g.Path, func() visitor {
-		s := &searcher{matcher: m, context: min(max(g.Context, 0), MaxContext)}
+		s := &searcher{matcher: m, dfa: newDFA(m.program), context: min(max(g.Context, 0), MaxContext)}
 		return func(file string, kind fs.FileMode) {
 			if kind.IsRegular() && g.picks(file) {
 				all.add(s.search(file))

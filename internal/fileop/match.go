@@ -9,10 +9,10 @@ import (
 	"unicode/utf8"
 )
 
-// matcher tests single lines. Go's regexp is slow to scan with, so it is
-// shown only the lines that hold a literal which every match must contain.
+// matcher tests single lines, and only those that hold a literal which every match must contain.
 type matcher struct {
-	re *regexp.Regexp
+	re      *regexp.Regexp
+	program *syntax.Prog
 	// literals, if any, are in lower case when fold is set. A match holds one of them.
 	literals [][]byte
 	fold     bool
@@ -37,7 +37,9 @@ func newMatcher(pattern string, ignoreCase bool) (matcher, error) {
 			m.literals = append(m.literals, []byte(literal))
 		}
 	}
-	m.re, err = regexp.Compile(pattern)
+	if m.re, err = regexp.Compile(pattern); err == nil {
+		m.program, err = syntax.Compile(tree.Simplify())
+	}
 	return m, err
 }
 

@@ -21,6 +21,7 @@ var newline = []byte{'\n'}
 // searcher greps one file after another, a block of whole lines at a time.
 type searcher struct {
 	matcher
+	dfa          *dfa
 	context      int
 	buf, scratch []byte
 	candidates   candidates
@@ -134,8 +135,8 @@ func (s *searcher) remember(line []byte) {
 }
 
 func (s *searcher) examine(line []byte) {
-	switch {
-	case s.re.Match(line):
+	switch found, answered := s.dfa.match(line); {
+	case found || !answered && s.re.Match(line):
 		for i, earlier := range s.before {
 			s.print(s.line-len(s.before)+i, '-', earlier)
 		}
