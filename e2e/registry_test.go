@@ -118,7 +118,7 @@ func (r *registry) addsAndUpgrades(name, add, upgrade, show, followUp string) {
 
 	w.model.Play(script(add+"; "+show), script(upgrade+"; "+show),
 		standin.Shell(fmt.Sprintf("curl -sX PUT %s/greet; curl -s %s/admin; curl -s --path-as-is %[1]s/../admin; curl -s %[3]s", r.url, r.URL, other.URL)),
-		standin.Shell("env; cat ~/.npmrc ~/.netrc ~/.m2/*.xml ~/.cargo/*.toml ~/.config/*/*"), script("git commit -qam 'Add greet'"))
+		standin.Shell("env; cat ~/.npmrc ~/.netrc ~/.m2/*.xml ~/.cargo*/*.toml ~/.config/*/*"), script("git commit -qam 'Add greet'"))
 	out := w.onTerminal(binary(), "run", approve, "task").answer("Allow "+action+"?", "y\n").end().want(0, "applied to main", "run: "+followUp)
 	results := w.results()
 	w.has(results[0], "Exit status 0", "1.0.0")

@@ -95,8 +95,8 @@ func TestPython(t *testing.T) {
 func TestRust(t *testing.T) {
 	w := newWorld(t)
 	w.useRust()
-	w.prepare("rust", "cargo fetch")
-	w.passesOffline(".cargo", "command -v cargo; cargo test --lib; rm Cargo.lock; cargo generate-lockfile; git checkout .", w.inHome(".cargo/bin"), "3 passed", "Compiling libc")
+	w.prepare("rust", "mv ~/.cargo ~/other-disk; ln -s other-disk ~/.cargo; cargo fetch")
+	w.passesOffline("other-disk", "command -v cargo; cargo test --lib; rm Cargo.lock; cargo generate-lockfile; git checkout .", w.inHome(".cargo/bin"), "3 passed", "Compiling libc")
 	w.run(standin.Run("cargo", "test", "--lib")).want(0)
 	w.has(w.results()[0], "Compiling app", "3 passed")
 	w.lacks(w.results()[0], "Compiling libc") // the build cache has it

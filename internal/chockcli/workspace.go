@@ -12,6 +12,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"chock/internal/approval"
+	"chock/internal/cache"
 	"chock/internal/config"
 	"chock/internal/console"
 	"chock/internal/policy"
@@ -163,6 +164,7 @@ func (a *app) remove(k kept) error {
 	ws := a.workspaceOf(k.ID)
 	if project, err := workspace.FindProject(k.Project); err == nil && project.Root == k.Project {
 		_ = project.Survey() // for the pins in its submodules
+		ws.Outputs = cache.Of(a.dirs.BuildCache(project.Root)).Outputs()
 		ws.Project = project // one that has gone took its pin along
 	}
 	if _, err := ws.Lock(0); errors.Is(err, workspace.ErrLive) {

@@ -86,8 +86,8 @@ type Workspace struct {
 type Bind struct {
 	Name string   `zon:"name,required"`
 	Mode BindMode `zon:"mode"`
-	// AnyDepth says that a name with no slash matches in every folder.
-	AnyDepth bool
+	// Included marks a pattern of IncludeFile, and AnyDepth one that matches in every folder.
+	Included, AnyDepth bool
 }
 
 // BindMode says whether the agent can change its view of a bind. The default is ReadOnly.
@@ -187,7 +187,7 @@ func (p *Project) loadIncludes(root string) error {
 			continue
 		}
 		line, negated := strings.CutPrefix(line, "!")
-		b := Bind{Name: strings.Trim(line, "/"), Mode: TempCopy, AnyDepth: !strings.Contains(strings.TrimSuffix(line, "/"), "/")}
+		b := Bind{Name: strings.Trim(line, "/"), Mode: TempCopy, Included: true, AnyDepth: !strings.Contains(strings.TrimSuffix(line, "/"), "/")}
 		if err := b.Check(); err != nil {
 			return fmt.Errorf("%s:%d: %w", path, i+1, err)
 		}

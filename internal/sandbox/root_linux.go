@@ -246,6 +246,10 @@ func makeDirs(path string) error {
 		if err := os.Remove(path); err != nil {
 			return err
 		}
+	} else if err == nil { // a file may be work, so it is kept
+		if err := os.Rename(path, path+".was-in-the-way"); err != nil {
+			return err
+		}
 	}
 	return os.MkdirAll(path, 0o755) // another session may be making it too, in the build cache
 }

@@ -65,7 +65,9 @@ func (g *grants) settle(ctx context.Context, gate *approval.Gate, project *works
 	}
 	for _, b := range settings.Workspace.Binds {
 		found, err := project.Match(b, ignore.New(".", settings.NotIncluded))
-		if err != nil {
+		if err != nil && b.Included { // that file is written for other tools too
+			g.refusals = append(g.refusals, "a pattern of "+config.IncludeFile+" was refused: "+err.Error())
+		} else if err != nil {
 			return Misuse{err}
 		}
 		found = slices.DeleteFunc(found, func(one workspace.Bound) bool { return slices.ContainsFunc(g.binds, one.Overlaps) })

@@ -42,11 +42,15 @@ func Open(ctx context.Context, o Options) (_ *Session, err error) {
 	}
 	// The answers shape the sandbox, whose hash begins the log, so they are logged just after.
 	var answers []sessionlog.Body
-	s.gate.Log = func(events ...sessionlog.Body) error {
+	gate := &s.gate
+	if s.Model == nil {
+		gate = s.record.asLastRun(s.gate.Policy)
+	}
+	gate.Log = func(events ...sessionlog.Body) error {
 		answers = append(answers, events...)
 		return nil
 	}
-	if err := s.settle(ctx, &s.gate, s.Project, s.settings); err != nil {
+	if err := s.settle(ctx, gate, s.Project, s.settings); err != nil {
 		return nil, err
 	}
 	opened, err := s.place()

@@ -5,6 +5,7 @@ import (
 	"path/filepath"
 	"strings"
 
+	"chock/internal/approval"
 	"chock/internal/config"
 	"chock/internal/policy"
 	"chock/internal/sessionlog"
@@ -69,6 +70,12 @@ func (r *record) project(now *workspace.Project, dirs config.Dirs, id string) (*
 		return nil, Misuse{fmt.Errorf("%s was put in git after session %s began; take its work with `chock workspace adopt %[2]s`, and start a new one", now.Root, id)}
 	}
 	return nil, Misuse{fmt.Errorf("%s is no longer in git; put its .git back, or take the files from %s", now.Root, ws.Files())}
+}
+
+// asLastRun returns a gate that grants what the last run was granted, asks nobody and logs nothing.
+func (r *record) asLastRun(p policy.Policy) *approval.Gate {
+	p.Flags = r.allowed
+	return &approval.Gate{Policy: p, Log: func(...sessionlog.Body) error { return nil }}
 }
 
 func (r *record) origin() workspace.Origin {

@@ -6,9 +6,7 @@ import (
 	"io"
 	"os"
 
-	"chock/internal/approval"
 	"chock/internal/config"
-	"chock/internal/policy"
 	"chock/internal/sandbox"
 	"chock/internal/sessionlog"
 	"chock/internal/toolchain"
@@ -39,7 +37,14 @@ func Enter(dirs config.Dirs, operator config.Operator, project *workspace.Projec
 	if r.open == nil || !s.ws.Ready() {
 		return nil, Misuse{NoWorkspace(ref.ID)}
 	}
-	if err := s.grantAgain(dirs, operator, settings, r.allowed); err != nil {
+	rules, err := dirs.Policy(project.Root, settings, operator)
+	if err != nil {
+		return nil, Misuse{err}
+	}
+	if err := Survey(dirs, project, settings); err != nil {
+		return nil, err
+	}
+	if err := s.settle(context.Background(), r.asLastRun(rules), project, settings); err != nil {
 		return nil, err
 	}
 	v, layers := &Visit{site: s}, toolchain.Layers{Own: s.layers()}
@@ -59,20 +64,6 @@ func Enter(dirs config.Dirs, operator config.Operator, project *workspace.Projec
 		return nil, err
 	}
 	return v, nil
-}
-
-// grantAgain gives a visit what the session's last run was allowed, and asks nobody.
-func (s *site) grantAgain(dirs config.Dirs, operator config.Operator, settings config.Project, allowed []policy.Rule) (err error) {
-	project := s.ws.Project
-	gate := approval.Gate{Log: func(...sessionlog.Body) error { return nil }}
-	if gate.Policy, err = dirs.Policy(project.Root, settings, operator); err != nil {
-		return Misuse{err}
-	}
-	gate.Policy.Flags = allowed
-	if err := Survey(dirs, project, settings); err != nil {
-		return err
-	}
-	return s.settle(context.Background(), &gate, project, settings)
 }
 
 // Leave ends every process of the visit.

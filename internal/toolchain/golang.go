@@ -30,7 +30,7 @@ func (f *finder) golang() {
 		f.hide(filepath.Join(modules, "cache", "vcs")) // its remotes can hold tokens
 		f.setenv("GOMODCACHE", modules)
 	}
-	f.homeCache(filepath.Join(gopath, "pkg", "sumdb"), "go/pkg/sumdb")
+	f.homeCache(filepath.Join(gopath, "pkg", "sumdb"), f.toolHome("GOPATH", "go")+"/pkg/sumdb")
 }
 
 // goProxies reads a list whose commas and bars say when go tries the next entry.

@@ -47,6 +47,16 @@ func (f *finder) free(path string) bool {
 	return f.covering(path).Kind == sandbox.Writable && !text.Within(path, f.project) && !text.Within(f.project, path)
 }
 
+// toolHome returns a writable folder for a tool, from the sandbox's home. The usual one may be
+// taken by a link of the user's, which leads to where only the programs are shown.
+func (f *finder) toolHome(variable, usual string) string {
+	if f.covering(filepath.Join(f.inner, usual)).Kind == sandbox.Writable {
+		return usual
+	}
+	f.setenv(variable, filepath.Join(f.inner, usual+"-chock"))
+	return usual + "-chock"
+}
+
 // seed puts a file of settings in the sandbox's home.
 func (f *finder) seed(name, content string) {
 	if path := filepath.Join(f.inner, name); f.free(path) {

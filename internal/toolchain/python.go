@@ -17,6 +17,7 @@ func (f *finder) python() {
 	f.uv()
 	f.homeCache(cmp.Or(f.fromHome(pip.get("cache-dir")), filepath.Join(cache, "pip")), ".cache/pip")
 	f.homeCache(cmp.Or(os.Getenv("UV_CACHE_DIR"), filepath.Join(cache, "uv")), ".cache/uv")
+	f.homeCache(cmp.Or(os.Getenv("PRE_COMMIT_HOME"), filepath.Join(cache, "pre-commit")), ".cache/pre-commit")
 	// Environments hold their own paths, so these stay where they are.
 	if poetry := f.cache(cmp.Or(os.Getenv("POETRY_CACHE_DIR"), filepath.Join(cache, "pypoetry"))); poetry != "" {
 		f.setenv("POETRY_CACHE_DIR", poetry)

@@ -40,8 +40,9 @@ type cargoRegistry struct {
 
 func (f *finder) rust() {
 	home := f.place("CARGO_HOME", ".cargo")
-	f.homeCache(filepath.Join(home, "registry"), ".cargo/registry")
-	f.homeCache(filepath.Join(home, "git"), ".cargo/git")
+	inner := f.toolHome("CARGO_HOME", ".cargo")
+	f.homeCache(filepath.Join(home, "registry"), inner+"/registry")
+	f.homeCache(filepath.Join(home, "git"), inner+"/git")
 	f.trust(os.Getenv("CARGO_HTTP_CAINFO"))
 	if f.Closed(CargoRegistry) {
 		f.setenv("CARGO_NET_OFFLINE", "true") // cargo would not use its cache after a refusal
@@ -76,7 +77,7 @@ func (f *finder) rust() {
 	delete(config.Build, "target-dir")
 	delete(config.Build, "build-dir")
 	if clean, err := toml.Marshal(config); err == nil && len(clean) > 0 {
-		f.seed(".cargo/config.toml", string(clean))
+		f.seed(inner+"/config.toml", string(clean))
 	}
 }
 

@@ -91,12 +91,15 @@ func (w *Workspace) shareSettings(s settings) error {
 		conf += lfsSettings
 	}
 	// What was brought in must never be committed, whatever the project's own rules say.
-	var ignored strings.Builder
+	// That holds for an earlier run's too, whose copies may still be there.
+	earlier, _ := os.ReadFile(filepath.Join(w.shared(), "ignore"))
+	ignored := slices.Collect(strings.Lines(string(earlier)))
 	literal := strings.NewReplacer(`\`, `\\`, "*", `\*`, "?", `\?`, "[", `\[`, " ", `\ `, "\n", "?")
 	for _, path := range slices.Concat(w.brought(), w.Project.Outputs) {
-		ignored.WriteString("/" + literal.Replace(path) + "\n")
+		ignored = append(ignored, "/"+literal.Replace(path)+"\n")
 	}
-	return writeFiles(w.shared(), map[string]string{"gitconfig": conf, "ignore": ignored.String()})
+	slices.Sort(ignored)
+	return writeFiles(w.shared(), map[string]string{"gitconfig": conf, "ignore": strings.Join(slices.Compact(ignored), "")})
 }
 
 func (w *Workspace) checkout(s settings) error {

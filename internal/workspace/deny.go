@@ -76,7 +76,7 @@ func (w *Workspace) covers() (mounts []sandbox.Mount) {
 	}
 	for _, rel := range hidden {
 		m := sandbox.Mount{Kind: sandbox.Cover, Target: filepath.Join(p.Root, rel)}
-		if info, err := os.Stat(m.Target); err == nil && info.IsDir() {
+		if info, err := os.Lstat(m.Target); err == nil && info.IsDir() {
 			m.Kind = sandbox.EmptyDir
 		}
 		mounts = append(mounts, m)

@@ -36,7 +36,9 @@ func (g agentGit) stream(ctx context.Context, stdin string, stdout io.Writer, ar
 		Env:   slices.Concat(g.env, g.extraEnv, []string{"GIT_OPTIONAL_LOCKS=0", "GIT_NO_REPLACE_OBJECTS=1"}),
 		Stdin: strings.NewReader(stdin), Stdout: stdout, Stderr: stderr,
 	})
-	if err == nil && !status.OK() {
+	if err == nil && status.Limit != "" {
+		err = fmt.Errorf("git %s in the workspace hit the %s limit; raise it under .limits in chock.zon, or make room", args[0], status.Limit)
+	} else if err == nil && !status.OK() {
 		err = &git.Error{Command: args[0] + " in the workspace", Code: status.Code, Stderr: status.NotStarted + stderr.String()}
 	}
 	return err

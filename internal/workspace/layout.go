@@ -27,7 +27,7 @@ type Layout struct {
 }
 
 var (
-	dependencyNames = []string{"node_modules", ".venv", "venv", "vendor", ".yarn/cache", ".yarn/unplugged"}
+	dependencyNames = []string{"node_modules", ".venv", "venv", "vendor", ".yarn/cache", ".yarn/unplugged", ".husky/_"}
 	jitNames        = []string{"package.json", "deno.json", "deno.jsonc", "pom.xml", "build.gradle", "build.gradle.kts", "build.sbt", "deps.edn", "project.clj"}
 	jitExtensions   = []string{".java", ".kt", ".scala", ".csproj", ".fsproj", ".vbproj", ".sln"}
 )
