@@ -41,10 +41,10 @@ func pythonPackage(name, needs, tests string) suite {
 		". .venv/bin/activate; pytest -q -p no:cacheprovider " + tests, `tail -1 | grep -oE '[0-9]+ (passed|failed|skipped|error)'`}
 }
 
-func crate(name, flags string) suite {
+func crate(name string) suite {
 	return suite{"Rust: " + name,
 		"cargo info " + name + "; cp -r $(ls -d ~/.cargo/registry/src/*/" + strings.Replace(name, "@", "-", 1) + " | head -1)/. .; cargo fetch",
-		"cargo test --no-fail-fast --lib --tests " + flags, `grep -oE '\.\.\. (ok|FAILED|ignored)' | tr -d . | sort | uniq -c`}
+		"cargo test --no-fail-fast --lib --tests", `grep -oE '\.\.\. (ok|FAILED|ignored)' | tr -d . | sort | uniq -c`}
 }
 
 func mavenArtifact(name string) suite {
@@ -91,7 +91,7 @@ var suites = []suite{
 	pythonPackage("waitress==3.0.2", "pytest-cov", "--no-cov tests"),
 	pythonPackage("sh==2.1.0", "", "tests/sh_test.py"),
 
-	crate("semver@1.0.23", ""), crate("tempfile@3.14.0", ""), crate("tiny_http@0.12.0", ""), crate("memmap2@0.9.5", ""), crate("walkdir@2.5.0", ""),
+	crate("semver@1.0.23"), crate("tempfile@3.14.0"), crate("async-io@2.4.0"), crate("memmap2@0.9.5"), crate("walkdir@2.5.0"),
 
 	mavenArtifact("commons-cli:commons-cli:1.9.0"), mavenArtifact("org.apache.commons:commons-csv:1.12.0"), mavenArtifact("org.apache.commons:commons-text:1.12.0"),
 	mavenArtifact("commons-validator:commons-validator:1.9.0"), mavenArtifact("commons-fileupload:commons-fileupload:1.6.0"),

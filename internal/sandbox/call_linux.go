@@ -47,8 +47,12 @@ func serveCall(socket *os.File, builtin Builtin) error {
 	} else if len(req.Argv) == 0 {
 		status = runBuiltin(builtin, hungUp)
 	} else {
-		status = runProgram(req, c, hungUp)
-		status.WantedWriteExecute = s.wantedWriteExecute.Load()
+		if pid, err := start(req); err != nil {
+			status.NotStarted = err.Error()
+		} else {
+			s.runErrands(func() { status = await(pid, c, hungUp) })
+			status.WantedWriteExecute = s.wantedWriteExecute.Load()
+		}
 	}
 	closeAll(os.Stdin, os.Stdout, os.Stderr)
 	return out.Encode(status)
@@ -68,11 +72,8 @@ func runBuiltin(builtin Builtin, hungUp <-chan struct{}) Status {
 	return Status{}
 }
 
-func runProgram(req request, c confinement, hungUp <-chan struct{}) Status {
-	pid, err := start(req)
-	if err != nil {
-		return Status{NotStarted: err.Error()}
-	}
+// await reaps every process of the call, and returns how the program ended.
+func await(pid int, c confinement, hungUp <-chan struct{}) Status {
 	go func() {
 		<-hungUp
 		_ = unix.Kill(-1, unix.SIGKILL)

@@ -19,25 +19,31 @@ import (
 // cannot be removed. These hide both.
 
 // pathOf reads a path that another process passed to a call, or returns "".
-func pathOf(pid uint32, dir int32, address uint64) string {
+// The path may lead through base, which the caller closes.
+func pathOf(pid uint32, dir int32, address uint64) (_ string, base *os.File) {
 	memory, err := unix.Open(fmt.Sprintf("/proc/%d/mem", pid), unix.O_RDONLY|unix.O_CLOEXEC, 0)
 	if err != nil {
-		return ""
+		return "", nil
 	}
 	defer unix.Close(memory)
 	buf := make([]byte, unix.PathMax)
 	n, _ := unix.Pread(memory, buf, int64(address))
 	whole, _, ended := bytes.Cut(buf[:max(n, 0)], []byte{0})
 	name := strings.TrimRight(string(whole), "/")
-	switch base := path.Base(name); {
-	case !ended || base == "." || base == "..":
-		return ""
+	from := fmt.Sprintf("/proc/%d/fd/%d", pid, dir)
+	switch last := path.Base(name); {
+	case !ended || last == "." || last == "..":
+		return "", nil
 	case path.IsAbs(name):
-		return name
+		return name, nil
 	case dir == unix.AT_FDCWD:
-		return fmt.Sprintf("/proc/%d/cwd/%s", pid, name)
+		from = fmt.Sprintf("/proc/%d/cwd", pid)
 	}
-	return fmt.Sprintf("/proc/%d/fd/%d/%s", pid, dir, name)
+	fd, err := unix.Open(from, unix.O_PATH|unix.O_CLOEXEC, 0)
+	if err != nil {
+		return "", nil
+	}
+	return fmt.Sprintf("/proc/self/fd/%d/%s", fd, name), os.NewFile(uintptr(fd), from)
 }
 
 // overlayFolder reports whether dir is a folder in an overlay, and whether it is the overlay's top.

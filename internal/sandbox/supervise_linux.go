@@ -3,7 +3,9 @@ package sandbox
 import (
 	"errors"
 	"fmt"
+	"os"
 	"runtime"
+	"slices"
 	"sync/atomic"
 	"unsafe"
 
@@ -13,7 +15,29 @@ import (
 
 // supervisor answers a few of the program's system calls in the kernel's place.
 // It has no more power than the program, and never lets a refused call go on.
-type supervisor struct{ wantedWriteExecute atomic.Bool }
+type supervisor struct {
+	wantedWriteExecute atomic.Bool
+	// errands are run by the thread that forked the program. Before Landlock could
+	// cover a whole process, each thread has a domain of its own, and only that one may look into the program.
+	errands chan func()
+}
+
+// runErrands is that thread's work, until wait returns.
+func (s *supervisor) runErrands(wait func()) {
+	done := make(chan struct{})
+	go func() {
+		defer close(done)
+		wait()
+	}()
+	for {
+		select {
+		case errand := <-s.errands:
+			errand()
+		case <-done:
+			return
+		}
+	}
+}
 
 // notification is struct seccomp_notif.
 type notification struct {
@@ -54,14 +78,14 @@ func readOnlyPersonality() []bpf.Instruction {
 // The older calls that x86-64 has beside renameat and unlinkat.
 const x86Rename, x86Rmdir = 82, 84
 
-func folderMoves() []argumentRule {
+var folderMoves = func() []argumentRule {
 	always := func(call uint32) argumentRule { return allBits(call, 0, 0) }
 	rules := []argumentRule{always(unix.SYS_RENAMEAT), always(unix.SYS_RENAMEAT2), anyBit(unix.SYS_UNLINKAT, 2, unix.AT_REMOVEDIR)}
 	if runtime.GOARCH == "amd64" {
 		rules = append(rules, always(x86Rename), always(x86Rmdir))
 	}
 	return rules
-}
+}()
 
 // start filters this thread alone, which is the one that forks the program.
 func (s *supervisor) start(c confinement) error {
@@ -74,7 +98,7 @@ func (s *supervisor) start(c confinement) error {
 		}
 	}
 	if c.Seamless {
-		for _, r := range folderMoves() {
+		for _, r := range folderMoves {
 			heard = append(heard, r.then(notify)...)
 		}
 	}
@@ -83,6 +107,7 @@ func (s *supervisor) start(c confinement) error {
 	}
 	for _, flags := range []uintptr{unix.SECCOMP_FILTER_FLAG_WAIT_KILLABLE_RECV, 0} { // the flag came with Linux 5.19
 		if listener, err := installFilter(heard, flags|unix.SECCOMP_FILTER_FLAG_NEW_LISTENER); err == nil {
+			s.errands = make(chan func())
 			go s.serve(listener)
 			return nil
 		}
@@ -112,20 +137,27 @@ func (s *supervisor) serve(listener int) {
 }
 
 func (s *supervisor) answer(n notification) answer {
+	if !slices.ContainsFunc(folderMoves, func(r argumentRule) bool { return r.call == n.call }) {
+		s.wantedWriteExecute.Store(true)
+		return answer{id: n.id, errno: -int32(unix.EACCES)}
+	}
 	dir, name := int32(n.arguments[0]), n.arguments[1]
 	if n.call == x86Rename || n.call == x86Rmdir {
 		dir, name = unix.AT_FDCWD, n.arguments[0]
 	}
-	switch n.call {
-	case x86Rename, unix.SYS_RENAMEAT, unix.SYS_RENAMEAT2:
-		makeMovable(pathOf(n.pid, dir, name))
-	case x86Rmdir, unix.SYS_UNLINKAT:
-		if isEmptyOverlay(pathOf(n.pid, dir, name)) {
-			return answer{id: n.id}
-		}
-	default:
-		s.wantedWriteExecute.Store(true)
-		return answer{id: n.id, errno: -int32(unix.EACCES)}
+	var base *os.File
+	found := make(chan string, 1)
+	s.errands <- func() {
+		var path string
+		path, base = pathOf(n.pid, dir, name)
+		found <- path
+	}
+	path := <-found
+	defer base.Close()
+	if n.call != x86Rmdir && n.call != unix.SYS_UNLINKAT {
+		makeMovable(path)
+	} else if isEmptyOverlay(path) {
+		return answer{id: n.id}
 	}
 	return answer{id: n.id, flags: unix.SECCOMP_USER_NOTIF_FLAG_CONTINUE}
 }
