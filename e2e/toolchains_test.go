@@ -116,9 +116,10 @@ func (w *world) useC() {
 	w.need("gcc", "make")
 	own := w.ask("dirname $(gcc -print-libgcc-file-name)")
 	w.install(w.ask("command -v gcc"), "opt/gcc/bin/gcc")
-	w.install(own, "opt/gcc/lib"+own[strings.Index(own, "/gcc/"):], "cc1plus", "lto1", "f951", "finclude")
+	_, release, _ := strings.Cut(own, "/gcc/")
+	w.install(own, "opt/gcc/lib/gcc/"+release, "cc1plus", "lto1", "f951", "finclude")
 	if programs := filepath.Dir(w.ask("gcc -print-prog-name=cc1")); programs != own {
-		w.install(programs, "opt/gcc/libexec"+programs[strings.Index(programs, "/gcc/"):], "cc1plus", "lto1")
+		w.install(programs, "opt/gcc/libexec/gcc/"+release, "cc1plus", "lto1")
 	}
 	library := w.ask("ls $(gcc -print-file-name=libz.so)")
 	w.install(library, "opt/zlib/lib/libz.so")

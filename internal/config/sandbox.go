@@ -121,7 +121,7 @@ func checkPattern(pattern string) error {
 	case text.Blank(pattern) || filepath.Clean(pattern) == "." || filepath.Clean(pattern) == "/":
 		return errors.New("the pattern names no file; give a path in the project")
 	case slices.Contains(strings.Split(pattern, "/"), ".."):
-		return fmt.Errorf("%q leaves the project; give a path from the project's root, without ..", pattern)
+		return fmt.Errorf("%q leaves the project; give a path with no .. in it", pattern)
 	case !doublestar.ValidatePattern(pattern) || strings.Contains(pattern, "\x00"):
 		return fmt.Errorf("%q is not a valid pattern; close each [ and {, or put a backslash before it", pattern)
 	}

@@ -84,7 +84,8 @@ func (f *finder) jvm() {
 // jvmOptions keeps the options of a variable that tune the JVM, and adds Chock's.
 func (f *finder) jvmOptions(variable string) {
 	options := slices.DeleteFunc(strings.Fields(os.Getenv(variable)), func(option string) bool {
-		return !strings.HasPrefix(option, "-X") && !(strings.HasPrefix(option, "--add-") && strings.Contains(option, "="))
+		opensModule := strings.HasPrefix(option, "--add-") && strings.Contains(option, "=")
+		return !strings.HasPrefix(option, "-X") && !opensModule
 	})
 	if !strings.ContainsAny(f.inner, " \t\n") { // the launch scripts split on spaces
 		options = append(options, "-Duser.home="+f.inner)

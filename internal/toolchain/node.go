@@ -18,7 +18,7 @@ func (f *finder) node() {
 		"/etc/npmrc", "/usr/etc/npmrc", "/usr/local/etc/npmrc", filepath.Join(config, "pnpm", "rc"), cmp.Or(env.get("userconfig"), filepath.Join(f.home, ".npmrc")),
 	} {
 		for _, s := range parseINI(f.read(path), "=") {
-			all = append(all, setting{expand(s.key, ""), expand(strings.Trim(s.value, `"'`), "")})
+			all = append(all, setting{expand(s.key, ""), expand(npmValue(s.value), "")})
 		}
 	}
 	all = append(all, env...)
@@ -57,6 +57,15 @@ func (f *finder) node() {
 	f.setenv("pnpm_config_store_dir", store)
 	proxy := fmt.Sprintf("http://%s:%d", ProxyHost, ProxyPort)
 	f.seed(".yarnrc.yml", fmt.Sprintf("httpProxy: %q\nhttpsProxy: %[1]q\nenableTelemetry: false\n", proxy))
+}
+
+// npmValue takes off the quotes, or without them any comment.
+func npmValue(value string) string {
+	if quote := value[:min(len(value), 1)]; quote == `"` || quote == "'" {
+		inner, _, _ := strings.Cut(value[1:], quote)
+		return inner
+	}
+	return strings.TrimSpace(value[:strings.IndexAny(value+"#", "#;")])
 }
 
 func (f *finder) fromHome(path string) string {

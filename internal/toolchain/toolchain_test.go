@@ -12,7 +12,7 @@ import (
 const secret = "s3cret"
 
 var userFiles = map[string]string{
-	".npmrc":                  "registry=https://npm.example.com/all/\n//npm.example.com/:_authToken=s3cret\nmy_password=s3cret\nsave-exact=true\n",
+	".npmrc":                  "registry=https://npm.example.com/all/ # at work\n//npm.example.com/:_authToken=\"s3cret\" ; mine\nmy_password=s3cret\nsave-exact=true\n",
 	".config/pip/pip.conf":    "[global]\nindex-url = https://me:s3cret@pypi.example.com/simple\nextra-index-url =\n  https://me:s3cret@a.example.com/simple\n  https://b.example.com/simple\n",
 	".config/uv/uv.toml":      "[[index]]\nurl = \"https://me:s3cret@uv.example.com/simple\"\n",
 	".config/go/env":          "GOPROXY=https://go.example.com|https://me:s3cret@go2.example.com,direct\nGOFLAGS=-mod=mod\n",
