@@ -48,7 +48,7 @@ func crate(name string) suite {
 }
 
 func mavenArtifact(name string) suite {
-	const test = "mvn -B -Drat.skip -Danimal.sniffer.skip -Djacoco.skip -Dbuildnumber.skip -Dmaven.test.failure.ignore test"
+	const test = "mvn -B -Drat.skip -Dcheckstyle.skip -Danimal.sniffer.skip -Djacoco.skip -Dbuildnumber.skip -Dmaven.test.failure.ignore test"
 	return suite{"Java: " + name,
 		`get() { (cd /; mvn -B -q dependency:copy -Dartifact=` + name + `:$1 -DoutputDirectory="$OLDPWD/get"); }
 		get pom; mv get/*.pom pom.xml
@@ -61,12 +61,12 @@ func mavenArtifact(name string) suite {
 
 // debianSource keeps its own package lists, so it needs no root and changes nothing of the machine's.
 func debianSource(name, test, tally string) suite {
-	return suite{"C: " + name, `a=$(dirname "$PWD")/apt; o="-o Dir::Etc::SourceList=$a/list -o Dir::Etc::SourceParts=/dev/null -o Dir::State::Lists=$a -o Dir::Cache=$a"
+	return suite{"C: " + name, `a=$(dirname "$PWD")/apt; o="-o Dir::Etc::SourceList=$a.list -o Dir::Etc::SourceParts=/dev/null -o Dir::State::Lists=$a -o Dir::Cache=$a"
 		if [ ! -d $a ]; then
-			mkdir -p $a/partial; apt-get indextargets --no-release-info --format 'deb-src $(REPO_URI) $(RELEASE) main' | grep -E ' [a-z]+ main$' | sort -u >$a/list
+			mkdir -p $a/partial; apt-get indextargets --no-release-info --format 'deb-src $(REPO_URI) $(RELEASE) main' | grep -E ' [a-z]+ main$' | sort -u >$a.list
 			apt-get $o -qq update
 		fi
-		apt-get $o -qq source --download-only ` + name + `; tar --strip-components=1 -xf *.orig.tar.?z; rm ` + name + "_*", test, tally}
+		apt-get $o -qq source --download-only ` + name + `; tar --strip-components=1 -xf $(ls *.orig.tar.* | head -1); rm ` + name + "_*", test, tally}
 }
 
 func cmake(flags string) string {
@@ -93,13 +93,13 @@ var suites = []suite{
 
 	crate("semver@1.0.23"), crate("tempfile@3.14.0"), crate("async-io@2.4.0"), crate("memmap2@0.9.5"), crate("walkdir@2.5.0"),
 
-	mavenArtifact("commons-cli:commons-cli:1.9.0"), mavenArtifact("org.apache.commons:commons-csv:1.12.0"), mavenArtifact("org.apache.commons:commons-text:1.12.0"),
-	mavenArtifact("commons-validator:commons-validator:1.9.0"), mavenArtifact("commons-fileupload:commons-fileupload:1.6.0"),
+	mavenArtifact("commons-cli:commons-cli:1.9.0"), mavenArtifact("org.apache.commons:commons-csv:1.12.0"), mavenArtifact("commons-dbutils:commons-dbutils:1.8.1"),
+	mavenArtifact("org.apache.commons:commons-rng-client-api:1.6"), mavenArtifact("org.apache.commons:commons-numbers-fraction:1.2"),
 
-	debianSource("zlib", "./configure && make -j2 test", `grep -oE 'zlib.* test (OK|FAILED)'`),
+	debianSource("zlib", "./configure && make -j2 test", `grep -oE 'zlib.* test (OK|FAILED)' | sort`),
 	debianSource("jansson", cmake("-DJANSSON_BUILD_DOCS=OFF")+"ctest", ctestTally),
 	debianSource("cjson", cmake("-DENABLE_CUSTOM_COMPILER_FLAGS=OFF")+"ctest", ctestTally),
-	debianSource("libyaml", "./configure && make -j2 check", `grep -E '^# (PASS|FAIL|ERROR)'`),
+	debianSource("libyaml", cmake("")+"ctest", ctestTally),
 	debianSource("expat", "cd expat 2>/dev/null; "+cmake("-DEXPAT_BUILD_DOCS=OFF")+"ctest -V", `grep -oE 'Checks: [0-9]+, Failed: [0-9]+'`),
 }
 
@@ -117,9 +117,7 @@ func packages(r *report) {
 			r.row(s.name, "not fetched", "", "", "the same results", false)
 			continue
 		}
-		// Make goes by times, which a checkout loses, so generated files are made to look new.
-		script := `find . -name aclocal.m4 -exec touch {} +; find . -name configure -exec touch {} + -o -name '*.in' -exec touch {} +
-			out=$(mktemp); (` + s.test + `) >$out 2>&1 </dev/null; echo exit $?; cat $out | ` + s.tally + "; echo ---; tail -c 3000 $out; rm $out"
+		script := `out=$(mktemp); (` + s.test + `) >$out 2>&1 </dev/null; echo exit $?; cat $out | ` + s.tally + "; echo ---; tail -c 3000 $out; rm $out"
 		inside, insideMS := runInside(dir, script)
 		var outside string
 		var outsideMS float64
@@ -127,8 +125,8 @@ func packages(r *report) {
 			outsideMS = timed(func() { outside = runIn(dir, "sh", "-c", script) })
 		}
 		tally := func(out string) string {
-			head, _, _ := strings.Cut(strings.TrimPrefix(out, "Exit status 0.\n"), "---\n")
-			return strings.Join(strings.Fields(strings.ReplaceAll(strings.TrimSpace(head), "\n", " ;")), " ")
+			head, _, _ := strings.Cut(out[max(strings.Index("\n"+out, "\nexit "), 0):], "---\n") // past Chock's own lines
+			return strings.Join(strings.Fields(strings.ReplaceAll(strings.TrimSpace(head), "\n", "; ")), " ")
 		}
 		agree := tally(inside) == tally(outside) && strings.Contains(tally(inside), ";")
 		if log.Printf("%s: %s", s.name, tally(inside)); !agree {
