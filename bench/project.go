@@ -37,6 +37,7 @@ func project(files int) string {
 		}
 		write(filepath.Join(dir, fmt.Sprintf("pkg%d/sub%d/file%d.go", i/500, i/20, i)), b.String())
 	}
-	runIn(dir, "sh", "-ec", "git init -q; git add .; git -c gc.auto=0 -c user.name=bench -c user.email=bench@localhost commit -qm files; git gc -q; sync")
+	runIn(dir, "sh", "-ec", "git init -q; git add .; git -c gc.auto=0 -c user.name=bench -c user.email=bench@localhost commit -qm files; git gc -q; "+
+		"sleep 1; git status; sync") // as in a project in use, the index is newer than the files
 	return dir
 }

@@ -9,6 +9,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 
@@ -70,9 +71,9 @@ func cold(r *report) {
 			spec.WriteExecuteRule = opened.WriteExecuteRule
 		}
 	}))
-	argv := bubblewrap(spec.Mounts)
+	argv, frozen := bubblewrap(spec.Mounts), spec
+	frozen.Mounts = append(slices.Clip(spec.Mounts), sandbox.Mount{Kind: sandbox.Frozen, Target: "/etc/passwd"})
 	call := func(box *sandbox.Sandbox) {
-		// A new sandbox has no call prepared.
 		if status := must(box.Run(ctx, sandbox.Command{Argv: []string{"/bin/true"}, Dir: "/"})); !status.OK() {
 			check(fmt.Errorf("the call gave %+v", status))
 		}
@@ -95,14 +96,15 @@ func cold(r *report) {
 			call(box)
 		})
 	}), many(func() float64 {
-		box := must(sandbox.Open(spec, nil))
+		// With a file to freeze, a new sandbox has no call prepared.
+		box := must(sandbox.Open(frozen, nil))
 		defer box.Close()
 		time.Sleep(20 * time.Millisecond)
 		return timed(func() { call(box) })
 	}))
 	name := fmt.Sprintf("bubblewrap, the same %d mounts", len(spec.Mounts))
 	r.ratio("A call's sandbox from cold, to the end of `/bin/true`", "ms", median(got[2]), name, median(got[0]), 1.5)
-	r.ratio("The same, with the session's root and a trial call first", "ms", median(got[1]), name, median(got[0]), 1.5)
+	r.ratio("The same, with the session's root built first", "ms", median(got[1]), name, median(got[0]), 1.5)
 	check(workspace.RemoveAll(home + "/.local/state/chock/workspaces"))
 }
 

@@ -111,6 +111,7 @@ func (a *app) run(f runFlags, words []string) (err error) {
 	if o.Project, o.Subdir, err = currentProject(); err != nil {
 		return misuse(err)
 	}
+	o.Project.SurveyAhead()
 	if o.Resume, err = a.toResume(f, o.Project); err != nil {
 		return misuse(err)
 	}

@@ -169,7 +169,7 @@ func (r Repo) Changed(from, to string, options ...string) ([]string, error) {
 
 // SplitZ splits the output of a command run with -z.
 func SplitZ(out string) []string {
-	return strings.FieldsFunc(out, func(r rune) bool { return r == 0 })
+	return slices.DeleteFunc(strings.Split(out, "\x00"), func(s string) bool { return s == "" })
 }
 
 // StatusArgs ask for the uncommitted paths, in the form that StatusPaths reads.

@@ -48,6 +48,8 @@ type call struct {
 	out                   *gob.Encoder
 	stdin, stdout, stderr *os.File
 	cgroup                cgroup
+	// confined says that its report has been read already.
+	confined bool
 }
 
 func (s *Sandbox) newCall(cmd Command) (_ *call, err error) {
@@ -156,17 +158,24 @@ func (c *call) cancel() {
 	}
 }
 
-func (c *call) run(cmd Command, known []Gap) (Status, error) {
-	missing, err := awaitReady(c.in)
-	if err != nil {
-		return Status{}, err
+func (c *call) awaitConfined(known []Gap) error {
+	if c.confined {
+		return nil
 	}
+	missing, err := awaitReady(c.in)
 	for _, gap := range missing {
 		if !Lacks(known, gap.Layer) {
-			return Status{}, fmt.Errorf("%s worked at the start and fails now: %s", gap.Layer, gap.Cause)
+			return fmt.Errorf("%s worked at the start and fails now: %s", gap.Layer, gap.Cause)
 		}
 	}
-	err = c.out.Encode(request{Argv: cmd.Argv, Env: cmd.Env, Dir: cmd.Dir,
+	return err
+}
+
+func (c *call) run(cmd Command, known []Gap) (Status, error) {
+	if err := c.awaitConfined(known); err != nil {
+		return Status{}, err
+	}
+	err := c.out.Encode(request{Argv: cmd.Argv, Env: cmd.Env, Dir: cmd.Dir,
 		MergeOutput: cmd.Stderr == nil, Terminal: cmd.Terminal != nil})
 	if err != nil {
 		return Status{}, err

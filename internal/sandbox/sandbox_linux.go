@@ -88,14 +88,19 @@ func (s *Sandbox) build(spec Spec) error {
 	return err
 }
 
-// trial's call is thrown away: it predates files that later calls must freeze.
+// trial's call is kept for the first command, unless it predates files that calls must cover.
 func (s *Sandbox) trial() ([]Gap, error) {
 	c, err := s.newCall(Command{})
 	if err != nil {
 		return nil, err
 	}
-	defer c.close()
-	return awaitReady(c.in)
+	missing, err := awaitReady(c.in)
+	if err != nil || slices.ContainsFunc(s.confinement.Mounts, func(m Mount) bool { return m.Kind == Frozen || m.Kind == Blank }) {
+		c.close()
+	} else {
+		c.confined, s.spare = true, c
+	}
+	return missing, err
 }
 
 // Limits returns the limits of each call.

@@ -13,7 +13,11 @@ import (
 
 func (s *Session) takeNews() []sessionlog.Notice {
 	// A small project's answer is worth a moment; a large one's comes with the next turn.
-	s.hearOfUnseen(20 * time.Millisecond)
+	if s.Project.Large() {
+		s.hearOfUnseen(0)
+	} else {
+		s.hearOfUnseen(20 * time.Millisecond)
+	}
 	news := s.news
 	for _, report := range s.tools.Reports() {
 		news = append(news, prompt.Notice("background", report))

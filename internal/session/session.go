@@ -147,6 +147,11 @@ func start[T any](work func() (T, error)) *background[T] {
 
 func (b *background[T]) wait(ctx context.Context) (none T, _ error) {
 	select {
+	case <-b.done: // a result that is there wins over a context that has ended
+		return b.value, b.err
+	default:
+	}
+	select {
 	case <-b.done:
 		return b.value, b.err
 	case <-ctx.Done():

@@ -1,12 +1,14 @@
 package workspace
 
 import (
+	"cmp"
 	"io/fs"
 	"os"
 	"path"
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 
 	"chock/internal/git"
 	"chock/internal/text"
@@ -36,19 +38,39 @@ func showsJIT(file string) bool {
 	return slices.Contains(jitNames, path.Base(file)) || slices.Contains(jitExtensions, path.Ext(file))
 }
 
+// SurveyAhead begins the survey, for Survey to finish.
+func (p *Project) SurveyAhead() {
+	ahead := *p
+	p.ahead = sync.OnceValues(func() (Layout, error) {
+		err := ahead.Survey()
+		return ahead.Layout, err
+	})
+	go p.ahead() //nolint:errcheck // Survey returns it
+}
+
+// Large reports whether looking at every file takes long enough to notice.
+func (p *Project) Large() bool { return len(p.files) > 3000 }
+
 // Survey fills in the layout. Of a git project it reads only the index, so that a start stays quick.
-func (p *Project) Survey() error {
-	p.Layout = Layout{}
-	if p.Plain {
+func (p *Project) Survey() (err error) {
+	if p.Layout = (Layout{}); p.ahead != nil {
+		p.Layout, err = p.ahead()
+		return err
+	} else if p.Plain {
 		p.listFolder()
 	} else if err := p.listIndex(); err != nil {
 		return err
 	}
 	slices.Sort(p.files)
 	p.dirs = []string{"."}
-	seen := map[string]bool{".": true}
+	seen, hasManifest := map[string]bool{".": true}, map[string]bool{".": true}
 	for _, file := range p.files {
-		for dir := path.Dir(file); !seen[dir]; dir = path.Dir(dir) {
+		dir, name := path.Split(file)
+		dir = cmp.Or(strings.TrimSuffix(dir, "/"), ".")
+		if slices.Contains(manifests, name) {
+			hasManifest[dir] = true
+		}
+		for ; !seen[dir]; dir = path.Dir(dir) {
 			seen[dir], p.dirs = true, append(p.dirs, dir)
 		}
 		if showsJIT(file) && (p.JIT == "" || strings.Count(file, "/") < strings.Count(p.JIT, "/")) {
@@ -57,7 +79,7 @@ func (p *Project) Survey() error {
 	}
 	slices.Sort(p.dirs)
 	for _, dir := range p.dirs {
-		p.surveyFolder(dir)
+		p.surveyFolder(dir, hasManifest[dir])
 	}
 	for _, name := range jitNames { // a new project has not committed it yet
 		if p.JIT == "" && exists(filepath.Join(p.Root, name)) {
@@ -67,11 +89,11 @@ func (p *Project) Survey() error {
 	return nil
 }
 
-func (p *Project) surveyFolder(dir string) {
+func (p *Project) surveyFolder(dir string, hasManifest bool) {
 	for i, name := range dependencyNames {
 		// The rarer names count only beside a manifest, which spares most folders a look.
-		if i > 1 && dir != "." && !p.hasManifest(dir) {
-			break
+		if i > 1 && !hasManifest {
+			return
 		}
 		if rel := path.Join(dir, name); p.isDependency(rel) && !p.tracks(rel) {
 			p.Dependencies = append(p.Dependencies, rel)
@@ -83,10 +105,6 @@ func (p *Project) surveyFolder(dir string) {
 	}
 }
 
-func (p *Project) hasManifest(dir string) bool {
-	return slices.ContainsFunc([]string{"package.json", "pyproject.toml", "setup.py", "requirements.txt", "go.mod", "composer.json", "Gemfile"},
-		func(name string) bool { return p.tracks(path.Join(dir, name)) })
-}
 
 // isDependency wants a real folder, since a link could lead anywhere, and one that a package manager made.
 func (p *Project) isDependency(rel string) bool {
@@ -131,6 +149,11 @@ func (p *Project) Venvs() (dirs []string) {
 const gitlinkMode = "160000"
 
 func (p *Project) listIndex() error {
+	if !exists(filepath.Join(p.Root, ".gitmodules")) { // then modes are not needed, and take twice as long to list
+		out, err := p.Run("ls-files", "-z")
+		p.files = git.SplitZ(out)
+		return err
+	}
 	out, err := p.Run("ls-files", "-z", "--stage")
 	for _, entry := range git.SplitZ(out) {
 		_, file, _ := strings.Cut(entry, "\t")
@@ -165,7 +188,7 @@ func (p *Project) listFolder() {
 }
 
 var manifests = []string{
-	"package.json", "pyproject.toml", "setup.py", "requirements*.txt", "go.mod", "Cargo.toml", "pom.xml", "build.gradle*",
+	"package.json", "pyproject.toml", "setup.py", "requirements.txt", "requirements-*.txt", "go.mod", "Cargo.toml", "pom.xml", "build.gradle*",
 	"composer.json", "Gemfile", "Makefile", "CMakeLists.txt",
 }
 

@@ -32,6 +32,7 @@ type Project struct {
 
 	// Layout is empty until Survey has run.
 	Layout
+	ahead func() (Layout, error)
 
 	gitDir, commonDir string
 	objectFormat      string
