@@ -6,6 +6,7 @@ import (
 	"net"
 	"net/http"
 	"net/http/cgi"
+	"net/http/httptest"
 	"os/exec"
 	"path/filepath"
 	"strings"
@@ -60,6 +61,20 @@ func TestCurlAndGitReachAnAllowedHostAndNoOther(t *testing.T) {
 	w.has(w.results()[0], "Exit status 22", "its address is private", "--policy-rule "+plain.action()+"=allow")
 }
 
+func TestARegistryOnLocalhostIsOpenForDownloadsOnly(t *testing.T) {
+	w := newWorld(t)
+	w.need("curl")
+	server := httptest.NewServer(http.HandlerFunc(hello))
+	defer server.Close()
+	w.setenv("npm_config_registry=" + server.URL + "/npm")
+	get := standin.Shell(fmt.Sprintf("curl -s %s/npm/a; curl -s %[1]s/other; curl -sd x %[1]s/npm/a", server.URL))
+	w.run(get).want(0)
+	w.has(w.results()[0], "net.registry.npm was refused")
+	w.lacks(w.results()[0], "hello")
+	w.runWith([]string{allow("net.registry.npm")}, get).want(0)
+	same(w, "answers from the server", strings.Count(w.results()[0], "hello"), 1)
+}
+
 func actionsOf(w *world) (actions []string) {
 	for _, a := range logged[sessionlog.ApprovalAnswer](w) {
 		actions = append(actions, map[bool]string{true: "+", false: "-"}[a.Allowed]+a.Action)
@@ -94,6 +109,7 @@ func TestPsqlReachesPostgreSQLOnAForwardedPort(t *testing.T) {
 
 	query := fmt.Sprintf("psql -h localhost -p %d -U tester -Atc 'select 6 * 7' postgres", port)
 	w.guarded(query)
+	w.has(w.results()[0], "needs the rule net.connect.localhost.<port>")
 	w.commit("chock.zon", fmt.Sprintf(`.{ .policy = .{ .rules = .{ .{ .action = "net.connect.localhost.%d", .decision = .allow } } } }`, port))
 	w.run(standin.Shell(query)).want(0)
 	w.has(w.results()[0], "Exit status 2", "run `chock trust`")

@@ -117,7 +117,7 @@ func (r *registry) addsAndUpgrades(name, add, upgrade, show, followUp string) {
 	same(w, "requests before any approval", r.requests(), "")
 
 	w.model.Play(script(add+"; "+show), script(upgrade+"; "+show),
-		standin.Shell(fmt.Sprintf("curl -sX PUT %s/greet; curl -s %s/admin; curl -s --path-as-is %[1]s/../admin; curl -s %[3]s", r.url, r.URL, other.URL)),
+		standin.Shell(fmt.Sprintf("curl -sX PUT %s/index/greet; curl -s %s/admin; curl -s --path-as-is %[1]s/../admin; curl -s %[3]s", r.url, r.URL, other.URL)),
 		standin.Shell("env; cat ~/.npmrc ~/.netrc ~/.m2/*.xml ~/.cargo*/*.toml ~/.config/*/*"), script("git commit -qam 'Add greet'"))
 	out := w.onTerminal(binary(), "run", approve, "task").answer("Allow "+action+"?", "y\n").end().want(0, "applied to main", "run: "+followUp)
 	results := w.results()

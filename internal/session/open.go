@@ -7,7 +7,6 @@ import (
 	"os"
 	"path/filepath"
 	"reflect"
-	"slices"
 	"time"
 
 	"chock/internal/chat"
@@ -91,13 +90,7 @@ func (s *Session) openSandbox() error {
 	}
 	s.tools = &tool.Box{
 		Sandbox: s.box, Root: s.Project.Root, Env: s.env, Spool: s.spool, Gate: &s.gate, Known: &s.known, Ready: s.ready,
-		Denied: func(path string) bool { return s.Project.Deny.Covers(path, false) }, Devices: s.attached, Settle: s.proxy.Settle,
-	}
-	if slices.Contains(s.env, "CARGO_NET_OFFLINE=true") {
-		s.tools.Hints = []tool.Hint{{
-			Phrases: []string{"--offline", "offline mode", "in registry index", "no matching package named", "failed to select a version"},
-			Words:   "Cargo is offline here, because " + toolchain.CargoRegistry + " is not allowed.",
-		}}
+		Denied: func(path string) bool { return s.Project.Deny.Covers(path, false) }, Devices: s.attached, Settle: s.proxy.Settle, Hints: s.hints(),
 	}
 	return nil
 }

@@ -14,6 +14,7 @@ import (
 	"chock/internal/device"
 	"chock/internal/ignore"
 	"chock/internal/network"
+	"chock/internal/policy"
 	"chock/internal/sandbox"
 	"chock/internal/text"
 	"chock/internal/tool"
@@ -94,9 +95,7 @@ func (s *site) plan(dirs config.Dirs, operator config.Operator, settings config.
 	s.host = toolchain.Discover(toolchain.Options{
 		Project: project.Root, Scratch: s.ws.Dir, Layers: layers, BuildCache: s.cache.Dir, Venvs: project.Venvs(),
 		Secret: append(hidden, project.GitDir()), Authority: authority.Certificate,
-		Closed: func(action string) bool {
-			return gate == nil || gate.Closed(approval.Question{Action: action, Tool: "run_command"})
-		},
+		Closed: func(action string) bool { return closed(gate, action) },
 	})
 	s.ws.Binds, s.env = s.binds, sandbox.WithEnv(s.host.Env, slices.Concat(s.ws.Env(), s.variables)...)
 	s.spec = sandbox.Spec{
@@ -111,6 +110,29 @@ func (s *site) plan(dirs config.Dirs, operator config.Operator, settings config.
 		s.spec.Ports = s.proxy.Ports()
 	}
 	return nil
+}
+
+// closed reports whether a registry is sure to be out of reach, even as a plain host.
+func closed(gate *approval.Gate, action string) bool {
+	opensHost := func(v policy.Verdict) bool {
+		return v.Decision == policy.Allow && v.Action.Overlaps(policy.Connect+"*")
+	}
+	return gate == nil || gate.Closed(approval.Question{Action: action, Tool: "run_command"}) && !slices.ContainsFunc(gate.Policy.Rules(), opensHost)
+}
+
+// hints explain the failures that a program sees only as a closed port or a missing package.
+func (s *site) hints() []tool.Hint {
+	hints := []tool.Hint{{
+		Phrases: []string{"connection refused", "econnrefused", "failed to connect to localhost", "failed to connect to 127.0.0.1"},
+		Words:   "Localhost is the sandbox's own; a service on the person's machine needs the rule " + policy.Connect + "localhost.<port>.",
+	}}
+	if slices.Contains(s.env, "CARGO_NET_OFFLINE=true") {
+		hints = append(hints, tool.Hint{
+			Phrases: []string{"--offline", "offline mode", "in registry index", "no matching package named", "failed to select a version"},
+			Words:   "Cargo is offline here, because " + toolchain.CargoRegistry + " is not allowed.",
+		})
+	}
+	return hints
 }
 
 // build makes the sandbox that was planned.

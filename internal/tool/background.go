@@ -148,7 +148,7 @@ func (b *Box) Reports() (reports []string) {
 		return true
 	})
 	for _, refusal := range b.Settle() {
-		reports = append(reports, "Network, for a background command: "+text.Line(refusal)+".")
+		reports = append(reports, "Network, outside any call: "+text.Line(refusal)+".")
 	}
 	return reports
 }

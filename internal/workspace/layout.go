@@ -105,7 +105,6 @@ func (p *Project) surveyFolder(dir string, hasManifest bool) {
 	}
 }
 
-
 // isDependency wants a real folder, since a link could lead anywhere, and one that a package manager made.
 func (p *Project) isDependency(rel string) bool {
 	dir := filepath.Join(p.Root, rel)
