@@ -18,6 +18,8 @@ import (
 var Quiet = []string{
 	"-c", "core.hooksPath=/dev/null", "-c", "core.fsmonitor=false", "-c", "gc.auto=0",
 	"-c", "maintenance.auto=false", "-c", "submodule.recurse=false", "-c", "core.quotePath=false",
+	// Another session, or the user's gc, may hold a ref for a moment.
+	"-c", "core.filesRefLockTimeout=5000", "-c", "core.packedRefsTimeout=5000",
 }
 
 // Repo is a repository, and how to run git in it.
