@@ -160,12 +160,12 @@ func (r Repo) Tree(commit string) (string, error) {
 }
 
 // Changed lists the paths that differ between two commits or trees.
-func (r Repo) Changed(from, to string, options ...string) ([]string, error) {
+func (r Repo) Changed(from, to string) ([]string, error) {
 	from, err := r.Tree(from)
 	if err != nil {
 		return nil, err
 	}
-	out, err := r.Run(slices.Concat([]string{"diff-tree", "-r", "-z", "--name-only", "--no-renames"}, options, []string{from, to})...)
+	out, err := r.Run("diff-tree", "-r", "-z", "--name-only", "--no-renames", from, to)
 	return SplitZ(out), err
 }
 

@@ -64,15 +64,13 @@ func pickUp(m Mount) (int, error) {
 		return cloneTree(m.Source, harmless|unix.MOUNT_ATTR_RDONLY)
 	case Writable:
 		return cloneTree(m.Source, harmless)
-	case Device:
+	case Device, Nodes:
 		// Read-only protects the node's owner and mode; the device still takes writes.
 		return cloneTree(m.Source, unix.MOUNT_ATTR_NOSUID|unix.MOUNT_ATTR_RDONLY)
 	case EmptyFile:
 		return cloneTree("/dev/null", unix.MOUNT_ATTR_NOSUID|unix.MOUNT_ATTR_RDONLY)
 	case EmptyDir:
 		return newFilesystem("tmpfs", "mode=0755")
-	case Nodes:
-		return cloneTree(m.Source, unix.MOUNT_ATTR_NOSUID|unix.MOUNT_ATTR_RDONLY)
 	case Copy:
 		return unix.Open(m.Source, unix.O_RDONLY|unix.O_NONBLOCK|unix.O_CLOEXEC, 0)
 	case CopyOnWrite:

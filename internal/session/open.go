@@ -129,7 +129,7 @@ func (s *Session) claim() (err error) {
 	if s.Model == nil && s.record.open == nil {
 		return Misuse{NoWorkspace(s.ID)}
 	}
-	if s.Project, err = s.record.project(s.Project, s.Dirs, s.ID); err != nil {
+	if err := s.record.fits(s.Project, s.Dirs, s.ID); err != nil {
 		return err
 	}
 	if s.Model == nil && s.Project.Plain {

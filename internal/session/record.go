@@ -60,16 +60,16 @@ func (r *record) fold(e sessionlog.Event) {
 	}
 }
 
-// project returns the project as a kept workspace was made from it, though git may have come or gone since.
-func (r *record) project(now *workspace.Project, dirs config.Dirs, id string) (*workspace.Project, error) {
+// fits refuses a kept workspace if git has come to the project, or gone, since it was made.
+func (r *record) fits(now *workspace.Project, dirs config.Dirs, id string) error {
 	ws := workspace.Workspace{Dir: filepath.Join(dirs.Workspaces(), id)}
 	switch {
 	case r.open == nil || !ws.Ready() || r.open.Overlay == now.Plain:
-		return now, nil
+		return nil
 	case r.open.Overlay: // it would show the repository's settings and credentials
-		return nil, Misuse{fmt.Errorf("%s was put in git after session %s began; take its work with `chock workspace adopt %[2]s`, and start a new one", now.Root, id)}
+		return Misuse{fmt.Errorf("%s was put in git after session %s began; take its work with `chock workspace adopt %[2]s`, and start a new one", now.Root, id)}
 	}
-	return nil, Misuse{fmt.Errorf("%s is no longer in git; put its .git back, or take the files from %s", now.Root, ws.Files())}
+	return Misuse{fmt.Errorf("%s is no longer in git; put its .git back, or take the files from %s", now.Root, ws.Files())}
 }
 
 // asLastRun returns a gate that grants what the last run was granted, asks nobody and logs nothing.

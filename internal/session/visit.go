@@ -30,7 +30,7 @@ func Enter(dirs config.Dirs, operator config.Operator, project *workspace.Projec
 	if err != nil {
 		return nil, Misuse{err}
 	}
-	if project, err = r.project(project, dirs, ref.ID); err != nil {
+	if err := r.fits(project, dirs, ref.ID); err != nil {
 		return nil, err
 	}
 	s := newSite(dirs, project, ref.ID, settings)

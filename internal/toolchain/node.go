@@ -55,8 +55,7 @@ func (f *finder) node() {
 	// Left to itself, pnpm sees that the project is another mount, and starts a store in it.
 	f.seed(".config/pnpm/rc", "store-dir="+store+"\n")
 	f.setenv("pnpm_config_store_dir", store)
-	proxy := fmt.Sprintf("http://%s:%d", ProxyHost, ProxyPort)
-	f.seed(".yarnrc.yml", fmt.Sprintf("httpProxy: %q\nhttpsProxy: %[1]q\nenableTelemetry: false\n", proxy))
+	f.seed(".yarnrc.yml", fmt.Sprintf("httpProxy: %q\nhttpsProxy: %[1]q\nenableTelemetry: false\n", proxyURL()))
 }
 
 // npmValue takes off the quotes, or without them any comment.

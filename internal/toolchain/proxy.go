@@ -18,6 +18,8 @@ const (
 	ProxyPort = 61080
 )
 
+func proxyURL() string { return fmt.Sprintf("http://%s:%d", ProxyHost, ProxyPort) }
+
 const caBundle = Inside + "/ca-bundle.pem"
 
 // proxy points every program at the proxy, and has it trust the proxy's stand-in for registries.
@@ -26,7 +28,7 @@ func (f *finder) proxy() {
 	if name, err := os.Hostname(); err == nil {
 		direct += "," + name
 	}
-	url := fmt.Sprintf("http://%s:%d", ProxyHost, ProxyPort)
+	url := proxyURL()
 	for _, v := range [][2]string{{"HTTP_PROXY", url}, {"HTTPS_PROXY", url}, {"NO_PROXY", direct}} {
 		f.setenv(v[0], v[1])
 		f.setenv(strings.ToLower(v[0]), v[1])

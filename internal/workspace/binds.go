@@ -54,13 +54,14 @@ func (p *Project) Match(b config.Bind, except ignore.Rules) (found []Bound, err 
 	}
 	for ; len(paths) > 0; paths = paths[1:] {
 		rel := paths[0]
-		if _, isDependency := p.dependencyAbove(rel); isDependency || slices.Contains(strings.Split(rel, "/"), ".git") || except.Covers(rel, isFolder(p.Root, rel)) {
+		isDir := isFolder(p.Root, rel)
+		if _, isDependency := p.dependencyAbove(rel); isDependency || slices.Contains(strings.Split(rel, "/"), ".git") || except.Covers(rel, isDir) {
 			continue
 		}
 		if p.tracks(rel) || rel == "." { // git brings the rest of such a folder
-			entries, _ := fs.ReadDir(os.DirFS(p.Root), rel)
-			for _, entry := range entries {
-				if isFolder(p.Root, rel) {
+			if isDir {
+				entries, _ := fs.ReadDir(os.DirFS(p.Root), rel)
+				for _, entry := range entries {
 					paths = append(paths, path.Join(rel, entry.Name()))
 				}
 			}

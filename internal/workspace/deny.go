@@ -23,8 +23,9 @@ func (p *Project) deniedInGit() (files []string) {
 		if p.Plain || !p.Deny.Covers(file, false) {
 			continue
 		}
-		if files = append(files, file); p.tracks(p.linked(file)) {
-			files = append(files, p.linked(file))
+		files = append(files, file)
+		if target := p.linked(file); p.tracks(target) {
+			files = append(files, target)
 		}
 	}
 	slices.Sort(files)
@@ -48,7 +49,8 @@ func (w *Workspace) covers() (mounts []sandbox.Mount) {
 	const empty = toolchain.Inside + "/empty"
 	mounts = append(mounts, sandbox.Mount{Kind: sandbox.Text, Target: empty})
 	// These are checked out after the sandbox is built, so each call covers them.
-	for _, file := range p.deniedInGit() {
+	tracked := p.deniedInGit()
+	for _, file := range tracked {
 		mounts = append(mounts, sandbox.Mount{Kind: sandbox.Blank, Source: empty, Target: filepath.Join(p.Root, file)})
 	}
 	var hidden []string
@@ -69,14 +71,14 @@ func (w *Workspace) covers() (mounts []sandbox.Mount) {
 			return nil
 		})
 	}
-	for _, file := range p.deniedInGit() {
-		if !p.tracks(p.linked(file)) {
-			hidden = append(hidden, p.linked(file))
+	for _, file := range tracked {
+		if target := p.linked(file); !p.tracks(target) {
+			hidden = append(hidden, target)
 		}
 	}
 	for _, rel := range hidden {
 		m := sandbox.Mount{Kind: sandbox.Cover, Target: filepath.Join(p.Root, rel)}
-		if info, err := os.Lstat(m.Target); err == nil && info.IsDir() {
+		if isFolder(p.Root, rel) {
 			m.Kind = sandbox.EmptyDir
 		}
 		mounts = append(mounts, m)

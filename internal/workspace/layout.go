@@ -108,7 +108,7 @@ func (p *Project) surveyFolder(dir string, hasManifest bool) {
 // isDependency wants a real folder, since a link could lead anywhere, and one that a package manager made.
 func (p *Project) isDependency(rel string) bool {
 	dir := filepath.Join(p.Root, rel)
-	if info, err := os.Lstat(dir); err != nil || !info.IsDir() {
+	if !isFolder(p.Root, rel) {
 		return false
 	}
 	if resolved, _ := filepath.EvalSymlinks(dir); resolved != dir {

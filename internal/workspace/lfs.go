@@ -14,7 +14,6 @@ import (
 	"strconv"
 	"strings"
 	"sync"
-	"syscall"
 
 	"chock/internal/fileop"
 	"chock/internal/git"
@@ -116,7 +115,7 @@ func (w *Workspace) sendLFS(o *Offer) error {
 }
 
 func copyObject(theirs *os.Root, from, to string) error {
-	object, err := theirs.OpenFile(from, os.O_RDONLY|syscall.O_NONBLOCK, 0)
+	object, err := openPlain(theirs, from)
 	if err != nil {
 		return err
 	}
