@@ -205,3 +205,16 @@ func TestTheProjectsHooksRunInsideOnly(t *testing.T) {
 	w.has(w.results()[0], "the hook ran")
 	same(w, "a hook ran on the host", w.exists("../hooked"), false)
 }
+
+func TestAKeyFileInTheProjectStaysOutOfUncommittedWork(t *testing.T) {
+	w := newWorld(t)
+	w.write("key.txt", apiKey+"\n")
+	look := standin.Shell("cat key.txt; git cat-file --batch-all-objects --batch")
+	w.runWith([]string{"--allow-dirty"}, look).want(0)
+	w.has(w.results()[0], apiKey)
+
+	w.sh("git prune; chmod 600 key.txt")
+	w.write(operatorFile, strings.Replace(w.read(operatorFile), `.token_env = "TEST_KEY"`, `.token_file = "`+w.path("key.txt")+`"`, 1))
+	w.runWith([]string{"--allow-dirty"}, look).want(0)
+	w.lacks(w.results()[0], apiKey)
+}

@@ -47,7 +47,7 @@ func (a *app) checkProject(layers []check, means sandbox.Means) []check {
 	rules, rulesErr := a.dirs.Policy(project.Root, settings, operator)
 	_, instructionsErr := prompt.Load(project.Root)
 	row := outcome("project", project.Root, errors.Join(settingsErr, rulesErr, instructionsErr))
-	if err := session.Survey(a.dirs, project, settings); row.On && err != nil {
+	if err := session.Survey(a.dirs, operator, project, settings); row.On && err != nil {
 		row = outcome("project", "", err)
 		row.Required = !project.Plain // the doctor may be run from anywhere
 	} else if row.On && project.Plain {

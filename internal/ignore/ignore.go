@@ -40,6 +40,11 @@ func New[S ~string](dir string, lines []S) (rules Rules) {
 	return rules
 }
 
+// Exactly is the line that matches one path from the top.
+func Exactly(file string) string {
+	return "/" + strings.NewReplacer(`\`, `\\`, "*", `\*`, "?", `\?`, "[", `\[`, " ", `\ `, "\n", "?").Replace(file)
+}
+
 // Covers reports whether the rules match a path, or a folder above it.
 func (rules Rules) Covers(file string, isDir bool) bool {
 	for ; len(rules) > 0 && file != "." && file != "/"; file, isDir = path.Dir(file), true {

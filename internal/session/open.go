@@ -36,7 +36,7 @@ func Open(ctx context.Context, o Options) (_ *Session, err error) {
 	if err := s.claim(); err != nil {
 		return nil, err
 	}
-	if err := Survey(s.Dirs, s.Project, s.settings); err != nil {
+	if err := Survey(s.Dirs, s.Operator, s.Project, s.settings); err != nil {
 		return nil, err
 	}
 	// The answers shape the sandbox, whose hash begins the log, so they are logged just after.

@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"chock/internal/approval"
 	"chock/internal/cache"
@@ -47,7 +48,7 @@ func newSite(dirs config.Dirs, project *workspace.Project, id string, settings c
 }
 
 // Survey reads what the sandbox needs to know of the project.
-func Survey(dirs config.Dirs, project *workspace.Project, settings config.Project) error {
+func Survey(dirs config.Dirs, operator config.Operator, project *workspace.Project, settings config.Project) error {
 	// An overlay shows every file, where git shows only what was committed.
 	for _, own := range []string{os.Getenv("HOME"), dirs.Config, dirs.State, dirs.Data, dirs.Cache} {
 		if resolved, _ := filepath.EvalSymlinks(own); project.Plain && own != "" && text.Within(cmp.Or(resolved, own), project.Root) {
@@ -55,6 +56,11 @@ func Survey(dirs config.Dirs, project *workspace.Project, settings config.Projec
 		}
 	}
 	project.Deny = ignore.New(".", settings.DenyRead)
+	for _, path := range secrets(dirs, operator) {
+		if path, _ := filepath.EvalSymlinks(path); text.Within(path, project.Root) { // a key file, in the project's own folder
+			project.Deny = append(project.Deny, ignore.New(".", []string{ignore.Exactly(strings.TrimPrefix(path, project.Root+"/"))})...)
+		}
+	}
 	return project.Survey()
 }
 
@@ -86,15 +92,10 @@ func (s *site) plan(dirs config.Dirs, operator config.Operator, settings config.
 	if err != nil {
 		return err
 	}
-	project, hidden := s.ws.Project, secrets(dirs, operator)
-	for _, path := range hidden {
-		if rel, _ := filepath.Rel(project.Root, path); text.Within(path, project.Root) { // a key file, in the project's own folder
-			project.Deny = append(project.Deny, ignore.New(".", []string{"/" + rel})...)
-		}
-	}
+	project := s.ws.Project
 	s.host = toolchain.Discover(toolchain.Options{
 		Project: project.Root, Scratch: s.ws.Dir, Layers: layers, BuildCache: s.cache.Dir, Venvs: project.Venvs(),
-		Secret: append(hidden, project.GitDir()), Authority: authority.Certificate,
+		Secret: append(secrets(dirs, operator), project.GitDir()), Authority: authority.Certificate,
 		Closed: func(action string) bool { return closed(gate, action) },
 	})
 	s.ws.Binds, s.env = s.binds, sandbox.WithEnv(s.host.Env, slices.Concat(s.ws.Env(), s.variables)...)

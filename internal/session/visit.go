@@ -41,7 +41,7 @@ func Enter(dirs config.Dirs, operator config.Operator, project *workspace.Projec
 	if err != nil {
 		return nil, Misuse{err}
 	}
-	if err := Survey(dirs, project, settings); err != nil {
+	if err := Survey(dirs, operator, project, settings); err != nil {
 		return nil, err
 	}
 	if err := s.settle(context.Background(), r.asLastRun(rules), project, settings); err != nil {

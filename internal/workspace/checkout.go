@@ -14,6 +14,7 @@ import (
 	"chock/internal/config"
 	"chock/internal/fileop"
 	"chock/internal/git"
+	"chock/internal/ignore"
 	"chock/internal/text"
 )
 
@@ -94,9 +95,8 @@ func (w *Workspace) shareSettings(s settings) error {
 	// That holds for an earlier run's too, whose copies may still be there.
 	earlier, _ := os.ReadFile(filepath.Join(w.shared(), "ignore"))
 	ignored := slices.Collect(strings.Lines(string(earlier)))
-	literal := strings.NewReplacer(`\`, `\\`, "*", `\*`, "?", `\?`, "[", `\[`, " ", `\ `, "\n", "?")
 	for _, path := range slices.Concat(w.brought(), w.Project.Outputs) {
-		ignored = append(ignored, "/"+literal.Replace(path)+"\n")
+		ignored = append(ignored, ignore.Exactly(path)+"\n")
 	}
 	slices.Sort(ignored)
 	return writeFiles(w.shared(), map[string]string{"gitconfig": conf, "ignore": strings.Join(slices.Compact(ignored), "")})
