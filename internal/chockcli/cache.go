@@ -8,13 +8,14 @@ import (
 	"github.com/spf13/cobra"
 
 	"chock/internal/cache"
+	"chock/internal/cli"
 	"chock/internal/text"
 )
 
 func (a *app) cacheCommand() *cobra.Command {
 	var all bool
 	cmd := allFlag(a.listing(&cobra.Command{
-		Use: "cache", Short: "Show this project's build cache", Args: subcommandsOnly,
+		Use: "cache", Short: "Show this project's build cache", Args: cli.SubcommandsOnly,
 		RunE: a.does(func([]string) error { return a.listCaches(all) }),
 	}), &all)
 	cmd.AddCommand(allFlag(&cobra.Command{
@@ -47,9 +48,9 @@ func (a *app) listCaches(all bool) error {
 		found, rows = append(found, row{c.Dir, size}), append(rows, []string{text.Size(size), c.Dir})
 	}
 	if a.json {
-		return printJSON(found)
+		return cli.PrintJSON(found)
 	}
-	return printTable(rows)
+	return cli.PrintTable(rows)
 }
 
 func (a *app) clearCaches(all bool) error {

@@ -6,14 +6,10 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"os/signal"
-	"slices"
-	"strings"
-	"syscall"
-	"time"
 
 	"github.com/spf13/cobra"
 
+	"chock/internal/cli"
 	"chock/internal/config"
 	"chock/internal/console"
 	"chock/internal/session"
@@ -31,11 +27,6 @@ type app struct {
 	entered bool
 }
 
-// exit ends the program with a code, its reason having been told already.
-type exit int
-
-func (e exit) Error() string { return fmt.Sprint("exit code ", int(e)) }
-
 func misuse(err error) error {
 	if err == nil {
 		return nil
@@ -49,14 +40,14 @@ func misusef(format string, args ...any) error { return misuse(fmt.Errorf(format
 func Main(args []string) int {
 	ctx, stop := context.WithCancelCause(context.Background())
 	defer stop(nil)
-	a := &app{ctx: ctx, console: console.New(os.Stdout, os.Stderr)}
-	a.console.Broken = func(err error) { stop(outputFault(err)) }
-	watchSignals(stop)
+	a := &app{ctx: ctx, console: console.New("chock", os.Stdout, os.Stderr)}
+	a.console.Broken = func(err error) { stop(cli.OutputFault(err)) }
+	cli.WatchSignals(stop)
 	root := a.root()
 	root.SetArgs(args)
 	cmd, err := root.ExecuteC()
 	a.console.Doing("")
-	if code, ok := errors.AsType[exit](err); ok || err == nil {
+	if code, ok := errors.AsType[cli.Exit](err); ok || err == nil {
 		return int(code)
 	}
 	if signal, ok := errors.AsType[session.Signal](err); ok {
@@ -72,45 +63,15 @@ func Main(args []string) int {
 	return 2
 }
 
-func outputFault(err error) error {
-	if errors.Is(err, syscall.EPIPE) {
-		return session.Signal(syscall.SIGPIPE)
-	}
-	return fmt.Errorf("the output cannot be written: %w", err)
-}
-
-// watchSignals makes the first signal an orderly stop, and the second an immediate one.
-func watchSignals(stop context.CancelCauseFunc) {
-	// Any closed pipe raises this one, so the write's own error is the better witness.
-	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
-	signals := make(chan os.Signal, 2)
-	signal.Notify(signals, syscall.SIGINT, syscall.SIGTERM, syscall.SIGQUIT)
-	if !signal.Ignored(syscall.SIGHUP) { // as nohup asks
-		signal.Notify(signals, syscall.SIGHUP)
-	}
-	go func() {
-		stop(session.Signal((<-signals).(syscall.Signal)))
-		first := time.Now()
-		for again := range signals {
-			// A closing terminal sends several, and timeout(1) sends its one twice.
-			if again != syscall.SIGHUP && time.Since(first) > 200*time.Millisecond {
-				os.Exit(session.Signal(again.(syscall.Signal)).Code())
-			}
-		}
-	}()
-}
-
 func (a *app) root() *cobra.Command {
 	root := a.runCommand()
 	root.Use, root.Short = "chock", "Hand work to a coding agent, and walk away"
 	root.Long = "Chock runs a coding agent in a kernel sandbox, on a throwaway copy of your project.\n" +
 		"A tamper-evident log records it all. Only a commit that you approve comes back."
 	root.Example = "  chock demo\n  chock run \"fix the failing test\"\n  chock -- fix the failing test\n  chock run --continue"
-	root.Args, root.Version = commandFirst, version()
+	root.Args, root.Version = commandFirst, cli.Version()
 	root.SilenceErrors, root.SilenceUsage = true, true
-	root.PersistentFlags().BoolVar(&a.console.Verbose, "verbose", false, "say more: paths, usage and notices")
-	a.console.Color = "auto"
-	root.PersistentFlags().Var(oneOf(&a.console.Color, "auto", "always", "never"), "color", "when to use colour")
+	cli.OutputFlags(root, &a.console.Options)
 	root.AddCommand(a.runCommand(), a.demoCommand(), a.loginCommand(), a.modelsCommand(), a.doctorCommand(),
 		a.sessionsCommand(), a.usageCommand(), a.workspaceCommand(), a.cacheCommand(), a.initCommand(), a.trustCommand(), a.versionCommand())
 	return root
@@ -132,38 +93,5 @@ func commandFirst(cmd *cobra.Command, args []string) error {
 	if len(args) == 0 || cmd.ArgsLenAtDash() == 0 {
 		return nil
 	}
-	return fmt.Errorf("%w\nto give it as a task: chock -- %s", subcommandsOnly(cmd, args), text.Brief(text.ShellWords(args), 200))
-}
-
-func subcommandsOnly(cmd *cobra.Command, args []string) error {
-	if len(args) == 0 {
-		return nil
-	}
-	var names []string
-	for _, sub := range cmd.Commands() {
-		if sub.IsAvailableCommand() {
-			names = append(names, sub.Name())
-		}
-	}
-	word := text.Brief(args[0], 60)
-	return fmt.Errorf("%q is not a command; the nearest is `%s %s`", word, cmd.CommandPath(), text.Nearest(word, names))
-}
-
-// choice is a flag with a closed set of values.
-type choice[T ~string] struct {
-	value *T
-	names []string
-}
-
-func oneOf[T ~string](value *T, names ...string) choice[T] { return choice[T]{value, names} }
-
-func (c choice[T]) String() string { return string(*c.value) }
-func (c choice[T]) Type() string   { return strings.Join(c.names, "|") }
-
-func (c choice[T]) Set(s string) error {
-	if !slices.Contains(c.names, s) {
-		return fmt.Errorf("it must be one of %s", strings.Join(c.names, ", "))
-	}
-	*c.value = T(s)
-	return nil
+	return fmt.Errorf("%w\nto give it as a task: chock -- %s", cli.SubcommandsOnly(cmd, args), text.Brief(text.ShellWords(args), 200))
 }

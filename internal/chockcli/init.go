@@ -12,6 +12,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"chock/internal/cli"
 	"chock/internal/config"
 	"chock/internal/toolchain"
 )
@@ -40,7 +41,7 @@ func (a *app) initCommand() *cobra.Command {
 }
 
 func (a *app) init() error {
-	project, _, err := currentProject()
+	project, _, err := cli.CurrentProject()
 	if err == nil {
 		err = project.Survey()
 	}

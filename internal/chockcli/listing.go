@@ -1,15 +1,13 @@
 package chockcli
 
 import (
-	"encoding/json"
-	"errors"
 	"fmt"
 	"os"
 	"strings"
-	"text/tabwriter"
 
 	"github.com/spf13/cobra"
 
+	"chock/internal/cli"
 	"chock/internal/config"
 	"chock/internal/sessionlog"
 	"chock/internal/text"
@@ -26,34 +24,6 @@ func allFlag(cmd *cobra.Command, all *bool) *cobra.Command {
 	return cmd
 }
 
-func printLine(s string) error {
-	if _, err := fmt.Println(s); err != nil {
-		return outputFault(err)
-	}
-	return nil
-}
-
-func printJSON[T any](v T) error {
-	data, err := json.MarshalIndent(v, "", "  ")
-	if err != nil {
-		return err
-	}
-	return printLine(text.EscapeJSON(string(data)))
-}
-
-// printTable lines up rows, of which the first is the heading.
-func printTable(rows [][]string) error {
-	var out strings.Builder
-	w := tabwriter.NewWriter(&out, 0, 0, 2, ' ', 0)
-	for _, row := range rows {
-		for i, cell := range row {
-			row[i] = text.Line(cell)
-		}
-		fmt.Fprintln(w, strings.TrimRight(strings.Join(row, "\t"), "\t"))
-	}
-	return errors.Join(w.Flush(), printLine(strings.TrimSuffix(out.String(), "\n")))
-}
-
 func (a *app) store() sessionlog.Store { return sessionlog.Store(a.dirs.Sessions()) }
 
 // projectKey names the logs of the project that the person is in, or with all, of every project.
@@ -61,7 +31,7 @@ func projectKey(all bool) (string, error) {
 	if all {
 		return "", nil
 	}
-	project, _, err := currentProject()
+	project, _, err := cli.CurrentProject()
 	if err != nil {
 		return "", misuse(err)
 	}

@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"chock/internal/chat"
+	"chock/internal/cli"
 	"chock/internal/config"
 	"chock/internal/provider"
 )
@@ -63,13 +64,13 @@ func (a *app) models(only string) error {
 		return failed
 	}
 	if a.json {
-		return printJSON(found)
+		return cli.PrintJSON(found)
 	}
 	rows := [][]string{{"PROVIDER", "MODEL", "WINDOW", "USD PER MILLION IN/OUT"}}
 	for _, m := range found {
 		rows = append(rows, m.cells())
 	}
-	return printTable(rows)
+	return cli.PrintTable(rows)
 }
 
 func (m modelRow) cells() []string {

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
@@ -14,6 +13,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"chock/internal/cli"
 	"chock/internal/config"
 	"chock/internal/console"
 	"chock/internal/policy"
@@ -47,7 +47,7 @@ func (a *app) runCommand() *cobra.Command {
 	flags.Var(named(&f.id, "ID"), "session", "go on with this session; any unique start of its id will do")
 	flags.Var(named(&f.Provider, "NAME"), "provider", "the model provider")
 	flags.Var(named(&f.Choice.Model, "ID"), "model", "the model")
-	flags.Var(oneOf(&f.Reasoning, f.Reasoning.Names()...), "reasoning", "how hard the model reasons")
+	flags.Var(cli.OneOf(&f.Reasoning, f.Reasoning.Names()...), "reasoning", "how hard the model reasons")
 	flags.BoolVar(&f.AllowDirty, "allow-dirty", false, "bring your uncommitted work into the agent's copy")
 	flags.BoolVar(&f.NoNotices, "no-notices", false, "send the agent no notices of time, budget or repeats")
 	flags.Var(parsed{"N", func(s string) (err error) {
@@ -108,7 +108,7 @@ func (a *app) run(f runFlags, words []string) (err error) {
 	if o.Operator, err = config.LoadOperator(a.dirs); err != nil {
 		return misuse(err)
 	}
-	if o.Project, o.Subdir, err = currentProject(); err != nil {
+	if o.Project, o.Subdir, err = cli.CurrentProject(); err != nil {
 		return misuse(err)
 	}
 	o.Project.SurveyAhead()
@@ -133,29 +133,9 @@ func (a *app) do(o session.Options) error {
 	}
 	outcome, err := session.Do(a.ctx, o)
 	if err == nil && outcome.Code != 0 {
-		return exit(outcome.Code)
+		return cli.Exit(outcome.Code)
 	}
 	return err
-}
-
-func workingDir() (string, error) {
-	dir, err := os.Getwd()
-	if err != nil {
-		return "", fmt.Errorf("the current directory cannot be read: %w; change to the project's", err)
-	}
-	return filepath.EvalSymlinks(dir)
-}
-
-func currentProject() (project *workspace.Project, subdir string, err error) {
-	dir, err := workingDir()
-	if err != nil {
-		return nil, "", err
-	}
-	if project, err = workspace.FindProject(dir); err != nil {
-		return nil, "", err
-	}
-	subdir, err = filepath.Rel(project.Root, dir)
-	return project, subdir, err
 }
 
 func (a *app) toResume(f runFlags, project *workspace.Project) (*sessionlog.Ref, error) {

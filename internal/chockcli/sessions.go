@@ -7,6 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"chock/internal/cli"
 	"chock/internal/seal"
 	"chock/internal/sessionlog"
 	"chock/internal/text"
@@ -17,7 +18,7 @@ const timeLayout = "2006-01-02 15:04"
 func (a *app) sessionsCommand() *cobra.Command {
 	var all bool
 	cmd := allFlag(a.listing(&cobra.Command{
-		Use: "sessions", Short: "List this project's sessions, and check their logs", Args: subcommandsOnly,
+		Use: "sessions", Short: "List this project's sessions, and check their logs", Args: cli.SubcommandsOnly,
 		RunE: a.does(func([]string) error { return a.listSessions(all) }),
 	}), &all)
 	cmd.AddCommand(a.listing(&cobra.Command{
@@ -36,7 +37,7 @@ func (a *app) listSessions(all bool) error {
 	case err != nil:
 		return err
 	case a.json:
-		return printJSON(summaries)
+		return cli.PrintJSON(summaries)
 	case len(summaries) == 0:
 		return nil
 	}
@@ -44,7 +45,7 @@ func (a *app) listSessions(all bool) error {
 	for _, s := range summaries {
 		rows = append(rows, []string{s.ID, s.Start.Local().Format(timeLayout), s.State, s.Title, costOf(s)})
 	}
-	return printTable(rows)
+	return cli.PrintTable(rows)
 }
 
 func costOf(s sessionlog.Summary) string {
@@ -77,19 +78,19 @@ func (a *app) verify(args []string) error {
 	a.console.Doing("")
 	switch {
 	case a.json:
-		err = printJSON(report)
+		err = cli.PrintJSON(report)
 	case report.Status == seal.Broken:
-		err = printLine(text.Line(fmt.Sprintf("%s: broken: %s", path, report.Detail)))
+		err = cli.PrintLine(text.Line(fmt.Sprintf("%s: broken: %s", path, report.Detail)))
 	default:
-		err = printLine(text.Line(fmt.Sprintf("%s: %s, %s", path, text.Count(int(report.Events), "event"), report.Detail)))
+		err = cli.PrintLine(text.Line(fmt.Sprintf("%s: %s, %s", path, text.Count(int(report.Events), "event"), report.Detail)))
 	}
 	switch {
 	case err != nil || report.Status == seal.Sealed:
 		return err
 	case report.Status == seal.Broken:
-		return exit(2)
+		return cli.Exit(2)
 	}
-	return exit(3)
+	return cli.Exit(3)
 }
 
 func (a *app) seal(args []string) error {
@@ -105,5 +106,5 @@ func (a *app) seal(args []string) error {
 	if err != nil {
 		return err
 	}
-	return printLine(fmt.Sprintf("sealed session %s at event %d with your software key %s", ref.ID, report.Head.ID, key))
+	return cli.PrintLine(fmt.Sprintf("sealed session %s at event %d with your software key %s", ref.ID, report.Head.ID, key))
 }

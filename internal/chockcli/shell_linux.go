@@ -11,6 +11,7 @@ import (
 	"github.com/creack/pty"
 	"golang.org/x/term"
 
+	"chock/internal/cli"
 	"chock/internal/console"
 	"chock/internal/sandbox"
 	"chock/internal/session"
@@ -41,7 +42,7 @@ func (a *app) shell(args []string) error {
 	case status.Signal != 0:
 		return session.Signal(status.Signal)
 	}
-	return exit(status.Code)
+	return cli.Exit(status.Code)
 }
 
 // runOnTerminal relays a pty of its own, so that nothing in the sandbox holds the person's terminal.

@@ -8,6 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"chock/internal/cli"
 	"chock/internal/config"
 	"chock/internal/policy"
 	"chock/internal/text"
@@ -26,7 +27,7 @@ func (a *app) trustCommand() *cobra.Command {
 }
 
 func (a *app) trust(forget bool) error {
-	project, _, err := currentProject()
+	project, _, err := cli.CurrentProject()
 	if err != nil {
 		return misuse(err)
 	}
@@ -48,7 +49,7 @@ func (a *app) trust(forget bool) error {
 		a.console.Say("nothing in this project is trusted now")
 		return nil
 	}
-	if err := printLine(strings.Join(lines, "\n")); err != nil {
+	if err := cli.PrintLine(strings.Join(lines, "\n")); err != nil {
 		return err
 	}
 	if err := a.dirs.SaveTrust(project.Root, trusted); err != nil {

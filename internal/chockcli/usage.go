@@ -7,13 +7,14 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"chock/internal/cli"
 	"chock/internal/sessionlog"
 )
 
 func (a *app) usageCommand() *cobra.Command {
 	var all bool
 	cmd := allFlag(a.listing(&cobra.Command{
-		Use: "usage", Short: "Show the tokens and cost of this project's sessions", Args: subcommandsOnly,
+		Use: "usage", Short: "Show the tokens and cost of this project's sessions", Args: cli.SubcommandsOnly,
 		RunE: a.does(func([]string) error { return a.usage(all) }),
 	}), &all)
 	cmd.AddCommand(a.listing(&cobra.Command{
@@ -51,11 +52,11 @@ func (a *app) usage(all bool) (err error) {
 	}
 	switch {
 	case a.json:
-		return printJSON(report)
+		return cli.PrintJSON(report)
 	case len(report.Sessions) == 0:
 		return nil
 	}
-	return printTable(append(rows, usageRow("total", report.Total)))
+	return cli.PrintTable(append(rows, usageRow("total", report.Total)))
 }
 
 type modelUsage struct {
@@ -90,11 +91,11 @@ func (a *app) usageByModel(args []string) error {
 		return fmt.Errorf("the log %s is damaged: %w", ref.Path, err)
 	}
 	if a.json {
-		return printJSON(report)
+		return cli.PrintJSON(report)
 	}
 	rows := usageHeading("MODEL")
 	for _, m := range report.Models {
 		rows = append(rows, usageRow(m.Model+" on "+m.Provider, m.Totals))
 	}
-	return printTable(append(rows, usageRow("total", report.Total)))
+	return cli.PrintTable(append(rows, usageRow("total", report.Total)))
 }

@@ -10,6 +10,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"chock/internal/cli"
 	"chock/internal/config"
 	"chock/internal/console"
 	"chock/internal/policy"
@@ -23,7 +24,7 @@ func (a *app) workspaceCommand() *cobra.Command {
 	var all, yes bool
 	var rules []policy.Rule
 	cmd := allFlag(a.listing(&cobra.Command{
-		Use: "workspace", Short: "List the workspaces that were kept, and work with them", Args: subcommandsOnly,
+		Use: "workspace", Short: "List the workspaces that were kept, and work with them", Args: cli.SubcommandsOnly,
 		RunE: a.does(func([]string) error { return a.listWorkspaces(all) }),
 	}), &all)
 	clear := allFlag(&cobra.Command{
@@ -98,7 +99,7 @@ func (a *app) listWorkspaces(all bool) error {
 	case err != nil:
 		return err
 	case a.json:
-		return printJSON(found)
+		return cli.PrintJSON(found)
 	case len(found) == 0:
 		a.console.Say(none("kept workspaces", all))
 		return nil
@@ -107,7 +108,7 @@ func (a *app) listWorkspaces(all bool) error {
 	for _, k := range found {
 		rows = append(rows, []string{k.ID, k.State, text.Size(k.Bytes), k.Title})
 	}
-	return printTable(rows)
+	return cli.PrintTable(rows)
 }
 
 // findKept is find for a session that has a workspace.
@@ -132,7 +133,7 @@ func (a *app) resumable(args []string) (o session.Options, err error) {
 	if o.Operator, err = config.LoadOperator(a.dirs); err != nil {
 		return o, misuse(err)
 	}
-	if o.Project, _, err = currentProject(); err == nil && config.ProjectKey(o.Project.Root) == ref.ProjectKey() {
+	if o.Project, _, err = cli.CurrentProject(); err == nil && config.ProjectKey(o.Project.Root) == ref.ProjectKey() {
 		return o, nil
 	}
 	start, err := ref.Started()
@@ -183,7 +184,7 @@ func (a *app) adoptWorkspace(args []string) error {
 	}
 	a.console.Say(fmt.Sprintf("copied %s and listed %s; your own files are as they were\nto put the files in place: cp -R %s %s",
 		text.Count(len(c.Written), "file"), text.Count(len(c.Deleted), "deletion"), text.ShellWord(dir+"/files/."), text.ShellWord(start.Project)))
-	return printLine(text.Line(dir))
+	return cli.PrintLine(text.Line(dir))
 }
 
 func (a *app) visit(args []string) (*session.Visit, error) {
@@ -212,5 +213,5 @@ func (a *app) workspacePath(args []string) error {
 	if err != nil {
 		return err
 	}
-	return printLine(a.workspaceOf(ref.ID).Files())
+	return cli.PrintLine(a.workspaceOf(ref.ID).Files())
 }

@@ -8,6 +8,7 @@ import (
 
 	"chock/internal/approval"
 	"chock/internal/cache"
+	"chock/internal/cli"
 	"chock/internal/text"
 	"chock/internal/workspace"
 )
@@ -49,12 +50,12 @@ func (a *app) confirmClear(doomed []kept) error {
 	if person == nil {
 		a.console.Show(lines)
 		a.console.Fail("nobody is at a terminal to ask, so nothing was removed; pass --yes")
-		return exit(3)
+		return cli.Exit(3)
 	}
 	answer, err := person.Choose(a.ctx, lines, "Remove "+text.Count(len(doomed), "workspace")+"?", []approval.Choice{approval.No, approval.Yes})
 	if err == nil && answer != approval.Yes.Name {
 		a.console.Say("nothing was removed")
-		return exit(3)
+		return cli.Exit(3)
 	}
 	return err
 }

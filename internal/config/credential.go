@@ -112,5 +112,5 @@ func (d Dirs) loginFile(provider string) string {
 // SaveLogin stores a provider's key and returns the file's path.
 func (d Dirs) SaveLogin(provider string, c Credential) (string, error) {
 	path := d.loginFile(provider)
-	return path, writePrivate(path, c.Secret+"\n")
+	return path, WritePrivate(path, c.Secret+"\n")
 }

@@ -39,6 +39,12 @@ func FindDirs() (Dirs, error) {
 	return dirs, err
 }
 
+// Chalk returns the same folders for the chalk program.
+func (d Dirs) Chalk() Dirs {
+	beside := func(dir string) string { return filepath.Join(filepath.Dir(dir), "chalk") }
+	return Dirs{beside(d.Config), beside(d.State), beside(d.Data), beside(d.Cache)}
+}
+
 // OperatorFile is the operator's config.zon.
 func (d Dirs) OperatorFile() string { return filepath.Join(d.Config, "config.zon") }
 
@@ -66,8 +72,8 @@ func ProjectKey(root string) string {
 	return strings.TrimLeft(text.Head(name, 40)+"-"+hex.EncodeToString(sum[:6]), "-")
 }
 
-// writePrivate replaces a file, whole or not at all, with mode 0600.
-func writePrivate(path, content string) error {
+// WritePrivate replaces a file, whole or not at all, with mode 0600.
+func WritePrivate(path, content string) error {
 	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
 		return err
 	}

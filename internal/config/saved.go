@@ -45,7 +45,7 @@ func (d Dirs) SaveAllow(root, action string) error {
 		}
 		fmt.Fprintf(&b, ".decision = .%s },\n", r.Decision)
 	}
-	return writePrivate(d.SavedRulesFile(root), b.String()+"} } }\n")
+	return WritePrivate(d.SavedRulesFile(root), b.String()+"} } }\n")
 }
 
 // TrustFile holds what the person has vouched for in one project's files.
@@ -60,7 +60,7 @@ func (d Dirs) SaveTrust(root string, trusted []string) error {
 	for _, item := range trusted {
 		fmt.Fprintf(&b, "    %s,\n", zon.Quote(item))
 	}
-	return writePrivate(d.TrustFile(root), b.String()+"} }\n")
+	return WritePrivate(d.TrustFile(root), b.String()+"} }\n")
 }
 
 // Policy gathers every layer of rules for the project at root, but those of the command line.

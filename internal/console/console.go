@@ -29,6 +29,12 @@ type Console struct {
 	// Broken, if set, hears that stdout can no longer be written.
 	Broken func(error)
 
+	// Prefix, if set, starts every line of a message.
+	Prefix string
+	// Copy, if set, gets each message too, without colour.
+	Copy io.Writer
+
+	program  string
 	out, err *os.File
 
 	mu sync.Mutex
@@ -39,7 +45,9 @@ type Console struct {
 }
 
 // New returns a console on stdout and stderr.
-func New(out, err *os.File) *Console { return &Console{out: out, err: err} }
+func New(program string, out, err *os.File) *Console {
+	return &Console{program: program, out: out, err: err}
+}
 
 // IsTerminal reports whether f is a terminal.
 func IsTerminal(f *os.File) bool { return term.IsTerminal(int(f.Fd())) }
@@ -69,7 +77,10 @@ func (c *Console) say(s style, words string) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.interrupt()
-	fmt.Fprintln(c.err, c.paint(s, strings.ReplaceAll(text.Escape(words), "\n", "\n  ")))
+	words = c.Prefix + strings.ReplaceAll(text.Escape(words), "\n", "\n"+c.Prefix+"  ")
+	if fmt.Fprintln(c.err, c.paint(s, words)); c.Copy != nil {
+		fmt.Fprintln(c.Copy, words)
+	}
 }
 
 // interrupt leaves the cursor at the start of an empty line.
@@ -101,7 +112,10 @@ func (c *Console) Aside(words string) {
 func (c *Console) Warn(words string) { c.say(warning, "warning: "+words) }
 
 // Fail writes why a command did not do its job.
-func (c *Console) Fail(words string) { c.say(failure, "chock: "+words) }
+func (c *Console) Fail(words string) { c.say(failure, c.program+": "+words) }
+
+// Alert writes the line that the person came back to read.
+func (c *Console) Alert(words string) { c.say(strong, words) }
 
 // Show writes a heading and its details, each kept to one line.
 func (c *Console) Show(lines []string) {

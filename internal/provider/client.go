@@ -100,7 +100,9 @@ func (c *Client) attempt(ctx context.Context, body []byte, onText func(string)) 
 	defer resp.Body.Close()
 	if resp.StatusCode != http.StatusOK {
 		f := serverFailure(c.readError(resp))
-		f.wait = retryAfter(resp.Header, time.Now())
+		if f.wait = retryAfter(resp.Header, time.Now()); f.class == usedUp && f.wait != nil && *f.wait <= longestWait {
+			f.class = rateLimited
+		}
 		return chat.Reply{}, f
 	}
 	stream := &watched{r: resp.Body, progress: func() { stall.Reset(patience) }}

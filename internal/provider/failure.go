@@ -3,16 +3,13 @@ package provider
 import (
 	"crypto/tls"
 	"errors"
-	"fmt"
 	"net/http"
 	"net/url"
 	"slices"
 	"strings"
 	"time"
 
-	"chock/internal/chat"
 	"chock/internal/provider/wire"
-	"chock/internal/text"
 )
 
 // class sorts failures by what is to be done about them.
@@ -21,6 +18,7 @@ type class int
 const (
 	passing class = iota // worth another attempt
 	rateLimited
+	usedUp // a plan's allowance for some hours or days
 	badKey
 	wrongAddress
 	noBalance
@@ -73,6 +71,8 @@ func serverFailure(e *wire.Error) *failure {
 	switch status := e.Status; {
 	case status == http.StatusPaymentRequired || says(balanceWords...):
 		f.class = noBalance
+	case says("usage limit", "usage_limit"):
+		f.class = usedUp
 	case status == http.StatusTooManyRequests && says("request too large"):
 		f.class = tooLong // more than a whole minute's tokens: no wait would help
 	case status == http.StatusTooManyRequests || says("rate_limit"):
@@ -91,42 +91,4 @@ func serverFailure(e *wire.Error) *failure {
 		f.class = rejected
 	}
 	return f
-}
-
-// fault is a failure worded for a person, which errors.Is can still sort.
-type fault struct {
-	message string
-	kind    error
-}
-
-func (f fault) Error() string { return f.message }
-func (f fault) Unwrap() error { return f.kind }
-
-// explain words a failure that no wait will mend, with its remedy.
-func (c *Client) explain(f *failure) error {
-	name, said := c.provider.Name, c.words(f.err.Error())
-	is := func(kind error, format string, args ...any) error { return fault{fmt.Sprintf(format, args...), kind} }
-	switch f.class {
-	case badKey:
-		if c.credential.Secret == "" {
-			return is(chat.ErrSetup, "provider %s wants a key (%s); run `chock login %s`", name, said, text.ShellWord(name))
-		}
-		return is(chat.ErrSetup, "provider %s rejected %s (%s); put a valid key there, or remove it and run `chock login %s`",
-			name, c.credential, said, text.ShellWord(name))
-	case wrongAddress:
-		return is(chat.ErrSetup, "provider %s at %s has no such model or endpoint (%s); check the base URL, and the model against `chock models`",
-			name, c.provider.URL(), said)
-	case noBalance:
-		return is(nil, "the account at provider %s is out of credit (%s); add credit there, or choose another --provider", name, said)
-	case untrusted:
-		return is(nil, "TLS to %s failed (%s); check the URL's scheme, or set SSL_CERT_FILE to the certificate of your proxy or CA", c.provider.URL(), said)
-	case tooLong:
-		return is(chat.ErrTooLong, "the request is too long for the model (%s)", said)
-	case broken:
-		return is(nil, "the reply from provider %s broke off (%s); none of its tool calls ran", name, said)
-	case passing, rateLimited:
-		return is(nil, "provider %s at %s did not answer (%s)", name, c.provider.URL(), said)
-	default:
-		return is(chat.ErrRejected, "provider %s rejected the request (%s)", name, said)
-	}
 }

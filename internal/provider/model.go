@@ -19,6 +19,8 @@ const assumedWindow = 128_000
 type Choice struct {
 	Provider, Model string
 	Reasoning       config.Effort
+	// Cheap picks the vendor's small model, unless a model is named here or in config.zon.
+	Cheap bool
 }
 
 // Model is one model of one provider, ready for a session.
@@ -45,6 +47,9 @@ func Choose(ctx context.Context, o config.Operator, dirs config.Dirs, choice Cho
 	}
 	m := &Model{client: NewClient(p, credential), warn: warn}
 	id := cmp.Or(choice.Model, ConfiguredModel(o, dirs, p))
+	if choice.Cheap && cmp.Or(choice.Model, o.Defaults.Model) == "" && p.Kind != config.OpenAICompat {
+		id = cmp.Or(vendors(p)[0].DefaultSmallModelID, id)
+	}
 	if id == "" {
 		if id, err = m.onlyModel(ctx); err != nil {
 			return nil, err

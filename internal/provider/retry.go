@@ -60,12 +60,12 @@ func (c *Client) backOff(f *failure, attempt int) (time.Duration, error) {
 	name, said := c.provider.Name, c.words(f.err.Error())
 	switch {
 	case attempt == attempts:
-		return 0, fault{fmt.Sprintf("provider %s failed %d attempts; its last words: %s", name, attempts, said), kind}
+		return 0, &chat.Fault{Class: f.sort(), Kind: kind, Cause: fmt.Sprintf("provider %s failed %d attempts; its last words: %s", name, attempts, said)}
 	case f.wait == nil:
 		return time.Duration(float64(firstWait<<(attempt-1)) * (0.8 + 0.4*rand.Float64())), nil
 	case *f.wait > longestWait:
-		until := time.Now().Add(*f.wait).Format("2006-01-02 15:04 MST")
-		return 0, fault{fmt.Sprintf("provider %s asks for a wait until %s (%s); continue after that", name, until, said), kind}
+		return 0, &chat.Fault{Class: f.sort(), Kind: kind, Until: f.reset(), Remedy: "continue after that",
+			Cause: fmt.Sprintf("provider %s asks for a wait until %s (%s)", name, f.reset().Format("2006-01-02 15:04 MST"), said)}
 	}
 	return *f.wait, nil
 }

@@ -89,7 +89,7 @@ func (s *Session) openSandbox() error {
 		}
 	}
 	s.tools = &tool.Box{
-		Sandbox: s.box, Root: s.Project.Root, Env: s.env, Spool: s.spool, Gate: &s.gate, Known: &s.known, Ready: s.ready,
+		Tools: tool.All(), Sandbox: s.box, Root: s.Project.Root, Env: s.env, Spool: s.spool, Gate: &s.gate, Known: &s.known, Ready: s.ready,
 		Denied: func(path string) bool { return s.Project.Deny.Covers(path, false) }, Devices: s.attached, Settle: s.proxy.Settle, Hints: s.hints(),
 	}
 	return nil
@@ -202,7 +202,7 @@ func (s *Session) setup(instructions []prompt.Instructions) chat.Setup {
 	if s.Project.Plain {
 		wayBack = prompt.ByOverlay
 	}
-	setup.System, setup.Tools, setup.CacheKey = prompt.System(s.Project.Root, s.Subdir, wayBack, instructions), tool.Defs(), s.ID
+	setup.System, setup.Tools, setup.CacheKey = prompt.System(s.Project.Root, s.Subdir, wayBack, instructions), s.tools.Tools.Defs(), s.ID
 	return setup
 }
 

@@ -66,7 +66,7 @@ func Survey(dirs config.Dirs, operator config.Operator, project *workspace.Proje
 
 // secrets lists what must stay out of sight even if it lies in a folder that a toolchain needs.
 func secrets(dirs config.Dirs, operator config.Operator) []string {
-	paths := []string{dirs.Config, dirs.State, dirs.Data, dirs.Cache}
+	paths := []string{dirs.Config, dirs.State, dirs.Data, dirs.Cache, dirs.Chalk().State, dirs.Chalk().Data}
 	for _, p := range operator.Providers {
 		if p.TokenFile != "" {
 			paths = append(paths, p.TokenPath(dirs))

@@ -50,28 +50,9 @@ func define[A invocation](name, description, schema string) tool {
 	}
 }
 
-var tools = []tool{readFile, listDirectory, glob, grep, writeFile, editFile, runCommand}
-
-// Defs describes the tools to a model.
-func Defs() []chat.ToolDef {
-	defs := make([]chat.ToolDef, len(tools))
-	for i, t := range tools {
-		defs[i] = t.ToolDef
-	}
-	return defs
-}
-
-// Names lists the tools.
-func Names() []string {
-	names := make([]string, len(tools))
-	for i, t := range tools {
-		names[i] = t.Name
-	}
-	return names
-}
-
 // Box runs the calls of one session.
 type Box struct {
+	Tools   Set
 	Sandbox *sandbox.Sandbox
 	// Root is the project's path, which is the workspace's inside the sandbox.
 	Root  string
@@ -93,21 +74,9 @@ type Box struct {
 	jobs jobs
 }
 
-func parse(call chat.Call) (invocation, error) {
-	if call.Cut {
-		return nil, mistake("This call was cut off at the output limit, so it did not run. Do the work in smaller steps.")
-	}
-	for _, t := range tools {
-		if t.Name == call.Name {
-			return t.parse(call.Args)
-		}
-	}
-	return nil, mistakef("There is no tool named %q. The tools are: %s.", text.Brief(call.Name, 80), strings.Join(Names(), ", "))
-}
-
 // Describe says in one short line what a call is about.
 func (b *Box) Describe(call chat.Call) string {
-	inv, err := parse(call)
+	inv, err := b.Tools.parse(call)
 	if err != nil {
 		return ""
 	}
@@ -126,7 +95,7 @@ func (b *Box) Run(ctx context.Context, call chat.Call) (Result, error) {
 }
 
 func (b *Box) run(ctx context.Context, call chat.Call) (Result, error) {
-	inv, err := parse(call)
+	inv, err := b.Tools.parse(call)
 	if err != nil {
 		return Result{}, err
 	}

@@ -58,8 +58,8 @@ func FuzzParse(f *testing.F) {
 		f.Add(args)
 	}
 	f.Fuzz(func(t *testing.T, args string) {
-		for _, name := range Names() {
-			_, err := parse(chat.Call{Name: name, Args: args})
+		for _, name := range All().Names() {
+			_, err := All().parse(chat.Call{Name: name, Args: args})
 			if _, ok := errors.AsType[mistake](err); err != nil && (!ok || strings.Contains(err.Error(), "must be ,")) {
 				t.Fatalf("%s: %v would end the session, or help nobody", name, err)
 			}

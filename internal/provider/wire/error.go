@@ -17,6 +17,8 @@ type Error struct {
 	// Status is 0 for an error inside a stream, unless that names one.
 	Status              int
 	Type, Code, Message string
+	// ResetsAt is the Unix time at which a usage limit ends, or 0.
+	ResetsAt int64
 }
 
 func (e *Error) Error() string {
@@ -37,7 +39,10 @@ func ParseError(status int, body []byte) *Error {
 	if json.Unmarshal(body, &list) == nil && len(list) > 0 { // Gemini
 		body = list[0]
 	}
-	var fields struct{ Error, Type, Code, Message, Detail json.RawMessage }
+	var fields struct {
+		Error, Type, Code, Message, Detail json.RawMessage
+		ResetsAt                           json.RawMessage `json:"resets_at"`
+	}
 	if json.Unmarshal(body, &fields) != nil {
 		return &Error{Status: status, Message: oneLine(string(body))}
 	}
@@ -46,6 +51,7 @@ func ParseError(status int, body []byte) *Error {
 	}
 	e := &Error{Status: status, Type: oneLine(String(fields.Type)), Code: oneLine(String(fields.Code))}
 	e.Message = oneLine(cmp.Or(String(fields.Message), String(fields.Error), String(fields.Detail)))
+	e.ResetsAt, _ = strconv.ParseInt(string(fields.ResetsAt), 10, 64)
 	if n, err := strconv.Atoi(e.Code); err == nil && n >= 400 && n < 600 {
 		e.Status, e.Code = cmp.Or(status, n), ""
 	}

@@ -1,10 +1,11 @@
-package chockcli
+package doctor
 
 import (
 	"errors"
 	"slices"
 
 	"chock/internal/approval"
+	"chock/internal/cli"
 	"chock/internal/config"
 	"chock/internal/prompt"
 	"chock/internal/sandbox"
@@ -33,50 +34,50 @@ var misfits = []misfit{
 		"run sanitized tests with ASAN_OPTIONS=detect_leaks=0"},
 }
 
-func isOn(checks []check, layer sandbox.Layer) bool {
-	return slices.ContainsFunc(checks, func(c check) bool { return c.Name == string(layer) && c.On })
+func isOn(checks []Check, layer sandbox.Layer) bool {
+	return slices.ContainsFunc(checks, func(c Check) bool { return c.Name == string(layer) && c.On })
 }
 
-func (a *app) checkProject(layers []check, means sandbox.Means) []check {
-	project, _, err := currentProject()
+func checkProject(dirs config.Dirs, layers []Check, means sandbox.Means) []Check {
+	project, _, err := cli.CurrentProject()
 	if err != nil {
-		return []check{outcome("project", "", err)}
+		return []Check{Outcome("project", "", err)}
 	}
 	settings, settingsErr := config.LoadProject(project.Root)
-	operator, _ := config.LoadOperator(a.dirs) // the provider's row has any fault
-	rules, rulesErr := a.dirs.Policy(project.Root, settings, operator)
+	operator, _ := config.LoadOperator(dirs) // the provider's row has any fault
+	rules, rulesErr := dirs.Policy(project.Root, settings, operator)
 	_, instructionsErr := prompt.Load(project.Root)
-	row := outcome("project", project.Root, errors.Join(settingsErr, rulesErr, instructionsErr))
-	if err := session.Survey(a.dirs, operator, project, settings); row.On && err != nil {
-		row = outcome("project", "", err)
+	row := Outcome("project", project.Root, errors.Join(settingsErr, rulesErr, instructionsErr))
+	if err := session.Survey(dirs, operator, project, settings); row.On && err != nil {
+		row = Outcome("project", "", err)
 		row.Required = !project.Plain // the doctor may be run from anywhere
 	} else if row.On && project.Plain {
 		row.Detail += ", not in git, so it needs the overlay layer"
 		row.On = isOn(layers, sandbox.Overlay)
 	}
-	checks := []check{row}
+	checks := []Check{row}
 	if means != "" {
-		checks = append(checks, limitsCheck(session.Limits(a.dirs, settings.Limits), means), jitCheck(&approval.Gate{Policy: rules}, project, layers))
+		checks = append(checks, limitsCheck(session.Limits(dirs, settings.Limits), means), jitCheck(&approval.Gate{Policy: rules}, project, layers))
 	}
 	for _, m := range misfits {
 		if file := project.Shows(m.files, m.mentions); file != "" {
-			checks = append(checks, check{Name: m.name, Detail: text.Line(file) + " suggests a need for it, but " + m.why, Remedy: m.wayRound})
+			checks = append(checks, Check{Name: m.name, Detail: text.Line(file) + " suggests a need for it, but " + m.why, Remedy: m.wayRound})
 		}
 	}
 	return checks
 }
 
-func limitsCheck(l sandbox.Limits, means sandbox.Means) check {
-	c := check{Name: "limits", On: true, Detail: session.DescribeLimits(l, means)}
+func limitsCheck(l sandbox.Limits, means sandbox.Means) Check {
+	c := Check{Name: "limits", On: true, Detail: session.DescribeLimits(l, means)}
 	if means != sandbox.ByCgroup {
 		c.Remedy = "for limits that the kernel holds: systemd-run --user --scope -p Delegate=yes chock run …"
 	}
 	return c
 }
 
-func jitCheck(gate *approval.Gate, project *workspace.Project, layers []check) check {
+func jitCheck(gate *approval.Gate, project *workspace.Project, layers []Check) Check {
 	jit := session.DecideJIT(gate, project)
-	c := check{Name: "write-and-execute", On: !jit.Lifted, Detail: "in force, " + text.Line(jit.Why)}
+	c := Check{Name: "write-and-execute", On: !jit.Lifted, Detail: "in force, " + text.Line(jit.Why)}
 	if jit.Lifted {
 		c.Detail = "lifted, " + text.Line(jit.Why)
 	} else if !isOn(layers, sandbox.Seccomp) {

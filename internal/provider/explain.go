@@ -1,0 +1,81 @@
+package provider
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	"chock/internal/chat"
+	"chock/internal/provider/wire"
+	"chock/internal/text"
+)
+
+// explain words a failure that no wait will mend, with its remedy.
+func (c *Client) explain(f *failure) error {
+	name, said := c.provider.Name, c.words(f.err.Error())
+	is := func(kind error, remedy, format string, args ...any) error {
+		return &chat.Fault{Class: f.sort(), Cause: fmt.Sprintf(format, args...), Remedy: remedy, Kind: kind, Until: f.reset()}
+	}
+	switch login := "run `chock login " + text.ShellWord(name) + "`"; f.class {
+	case badKey:
+		if c.credential.Secret == "" {
+			return is(chat.ErrSetup, login, "provider %s wants a key (%s)", name, said)
+		}
+		return is(chat.ErrSetup, "put a valid key there, or remove it and "+login, "provider %s rejected %s (%s)", name, c.credential, said)
+	case wrongAddress:
+		return is(chat.ErrSetup, "check the base URL, and the model against `chock models`", "provider %s at %s has no such model or endpoint (%s)", name, c.provider.URL(), said)
+	case noBalance:
+		return is(nil, "add credit there, or choose another --provider", "the account at provider %s is out of credit (%s)", name, said)
+	case untrusted:
+		return is(nil, "check the URL's scheme, or set SSL_CERT_FILE to the certificate of your proxy or CA", "TLS to %s failed (%s)", c.provider.URL(), said)
+	case tooLong:
+		return is(chat.ErrTooLong, "", "the request is too long for the model (%s)", said)
+	case broken:
+		return is(nil, "none of its tool calls ran", "the reply from provider %s broke off (%s)", name, said)
+	case usedUp:
+		return is(chat.ErrRateLimited, "continue when it resets", "the usage limit at provider %s is reached (%s)", name, said)
+	case passing, rateLimited:
+		return is(nil, "", "provider %s at %s did not answer (%s)", name, c.provider.URL(), said)
+	default:
+		return is(chat.ErrRejected, "", "provider %s rejected the request (%s)", name, said)
+	}
+}
+
+// sort names the failure for a program that must choose a remedy.
+func (f *failure) sort() chat.Class {
+	said, isServers := errors.AsType[*wire.Error](f.err)
+	switch {
+	case f.class == badKey:
+		return chat.Auth
+	case f.class == untrusted:
+		return chat.TLS
+	case f.class == noBalance, f.class == usedUp, f.class == rateLimited && f.wait != nil && *f.wait > longestWait:
+		return chat.UsageLimit
+	case f.class == rateLimited:
+		return chat.RateLimit
+	case f.class != passing && f.class != broken:
+		return chat.Other
+	case errors.Is(f.err, errStalled):
+		return chat.Timeout
+	case !isServers:
+		return chat.Network
+	case said.Status == 529 || strings.Contains(strings.ToLower(said.Error()), "overloaded"):
+		return chat.Overloaded
+	}
+	return chat.Server
+}
+
+// reset is when the server says that it will answer again, or the zero time.
+func (f *failure) reset() time.Time {
+	if f.wait != nil && f.class != noBalance {
+		return time.Now().Add(*f.wait)
+	}
+	if said, ok := errors.AsType[*wire.Error](f.err); ok && said.ResetsAt > 0 {
+		return time.Unix(said.ResetsAt, 0)
+	}
+	_, when, _ := strings.Cut(f.err.Error(), "regain access on ") // Anthropic gives it in words alone
+	const layout = "2006-01-02 at 15:04 UTC"
+	at, _ := time.Parse(layout, text.Head(when, len(layout)))
+	return at
+}

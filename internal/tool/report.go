@@ -1,0 +1,49 @@
+package tool
+
+import (
+	"context"
+	"slices"
+)
+
+// Answer is what a session that another program started hands back.
+type Answer interface {
+	// Check returns what the model must put right, if anything.
+	Check() error
+}
+
+// Report is the tool with which an agent gives its answer, and ends its session.
+type Report struct {
+	tool
+	given bool
+}
+
+// NewReport makes a tool that stores its arguments in answer.
+func NewReport[A Answer](name, description, schema string, answer *A) *Report {
+	r := &Report{tool: define[report](name, description, schema)}
+	r.parse = func(args string) (invocation, error) {
+		a, err := decode[A](args, string(r.Schema))
+		if err != nil {
+			return nil, err
+		}
+		if err := a.Check(); err != nil {
+			return nil, mistakef("The report was not taken: %v.", err)
+		}
+		return report(func() { *answer, r.given = a, true }), nil
+	}
+	return r
+}
+
+// Given reports whether the agent has answered.
+func (r *Report) Given() bool { return r.given }
+
+// With adds the report to the set.
+func (s Set) With(r *Report) Set { return append(slices.Clip(s), r.tool) }
+
+type report func()
+
+func (report) subject() string { return "" }
+
+func (store report) run(context.Context, *Box) (Result, error) {
+	store()
+	return Result{Text: "Reported."}, nil
+}
