@@ -42,6 +42,7 @@ var (
 	ErrBudget     = errors.New("the budget is spent")
 	ErrTurnLimit  = errors.New("the turn limit was reached")
 	ErrEmptyReply = errors.New("the model answered nothing")
+	ErrGarbled    = errors.New("the model's replies are of no use")
 	ErrRefused    = errors.New("the model backend refused")
 )
 
@@ -59,6 +60,9 @@ type Agent struct {
 	News func() []sessionlog.Notice
 	// Unfinished returns a reminder if ending now would leave work behind.
 	Unfinished func(context.Context) (*sessionlog.Notice, error)
+
+	// Done, if set, reports that a call has ended the work, so that no last reply is paid for.
+	Done func() bool
 
 	// MaxCost is in USD. It is nil, and MaxTurns 0, for no limit.
 	MaxCost   *float64

@@ -2,7 +2,7 @@ package agent
 
 import (
 	"context"
-	"errors"
+	"fmt"
 	"regexp"
 	"slices"
 	"strings"
@@ -45,14 +45,16 @@ func endingOf(reply chat.Reply, tools []chat.ToolDef) ending {
 func (a *Agent) next(ctx context.Context) (nudge []sessionlog.Body, done bool, err error) {
 	const mostCutOffs = 3
 	switch s := a.State; {
+	case a.Done != nil && a.Done():
+		return nil, true, nil
 	case s.ending == markup && s.endings > 1:
-		return nil, false, errors.New("the model again wrote a tool call as text, so the server is not reading its calls; " +
-			"give the server the model's chat template with tool support (--jinja for llama.cpp, --tool-call-parser for vLLM)")
+		return nil, false, fmt.Errorf("%w: it again wrote a tool call as text, so the server is not reading its calls; "+
+			"give the server the model's chat template with tool support (--jinja for llama.cpp, --tool-call-parser for vLLM)", ErrGarbled)
 	case s.ending == markup:
 		return []sessionlog.Body{prompt.Notice("markup", "Error: your reply holds a tool call written as text, and it did not run. "+
 			"Make the call through the tool-calling interface.")}, false, nil
 	case s.ending == cutOff && s.endings >= mostCutOffs:
-		return nil, false, errors.New("the model's replies keep running into the output limit; try another model, or a larger window")
+		return nil, false, fmt.Errorf("%w: they keep running into the output limit; try another model, or a larger window", ErrGarbled)
 	case s.ending == cutOff:
 		return []sessionlog.Body{prompt.Notice("cut_off", "Your reply was cut off at the output limit. Go on, more briefly.")}, false, nil
 	case s.ending != finished:

@@ -28,7 +28,7 @@ func (a *app) demo() error {
 	}
 	a.console.Say("This is a demo: a built-in script plays the model. The sandbox, tools, commit, apply and log are real.")
 	a.console.Say("It works on a small project with a bug, in " + project.Root)
-	o := session.Options{Project: project, Subdir: ".", Task: demo.Task, Model: demo.Model{}}
+	o := session.Options{Project: project, Subdir: ".", Task: demo.Task, Model: demo.TaskModel()}
 	if a.console.Terminal(os.Stdin) == nil {
 		a.console.Say("Nobody is at a terminal to approve the commit, so a rule does.")
 		o.Rules = []policy.Rule{{Action: policy.WorkspaceApply, Decision: policy.Allow}}

@@ -20,18 +20,6 @@ import (
 //go:embed starter.zon
 var starter string
 
-var stacks = []struct {
-	name, registry string
-	files          []string
-}{
-	{"Go", toolchain.GoRegistry, []string{"go.mod"}},
-	{"Node", toolchain.NpmRegistry, []string{"package.json"}},
-	{"Python", toolchain.PyPIRegistry, []string{"pyproject.toml", "setup.py", "requirements*.txt", "Pipfile"}},
-	{"Rust", toolchain.CargoRegistry, []string{"Cargo.toml"}},
-	{"Java", toolchain.MavenRegistry, []string{"pom.xml", "build.gradle*"}},
-	{"C", "", []string{"*.c", "*.cc", "*.cpp", "CMakeLists.txt"}},
-}
-
 func (a *app) initCommand() *cobra.Command {
 	return &cobra.Command{
 		Use: "init", Short: "Write a commented chock.zon for this project", Args: cobra.NoArgs,
@@ -50,13 +38,13 @@ func (a *app) init() error {
 	}
 	var names []string
 	var rules strings.Builder
-	for _, s := range stacks {
-		if project.Shows(s.files, nil) == "" {
+	for _, s := range toolchain.Stacks {
+		if project.Shows(s.Files, nil) == "" {
 			continue
 		}
-		if names = append(names, s.name); s.registry != "" {
+		if names = append(names, s.Name); s.Registry != "" {
 			fmt.Fprintf(&rules, "        // Add %s dependencies without asking. This opens downloads only.\n"+
-				"        // .{ .action = %q, .decision = .allow },\n\n", s.name, s.registry)
+				"        // .{ .action = %q, .decision = .allow },\n\n", s.Name, s.Registry)
 		}
 	}
 	found := cmp.Or(strings.Join(names, ", "), "none that Chock knows")

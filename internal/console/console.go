@@ -117,6 +117,19 @@ func (c *Console) Fail(words string) { c.say(failure, c.program+": "+words) }
 // Alert writes the line that the person came back to read.
 func (c *Console) Alert(words string) { c.say(strong, words) }
 
+// Paste writes commands without the prefix, so that they can be copied whole.
+func (c *Console) Paste(commands ...string) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.interrupt()
+	for _, command := range commands {
+		line := "    " + text.Line(command)
+		if fmt.Fprintln(c.err, line); c.Copy != nil {
+			fmt.Fprintln(c.Copy, line)
+		}
+	}
+}
+
 // Show writes a heading and its details, each kept to one line.
 func (c *Console) Show(lines []string) {
 	for i, line := range lines {

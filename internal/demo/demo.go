@@ -1,7 +1,8 @@
-// Package demo is a small buggy project, and a script that plays the model on it.
+// Package demo is small projects, and scripts that play the model on them.
 package demo
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -18,7 +19,7 @@ import (
 const Task = "fix the failing test"
 
 // The project is in shell, which every machine can run.
-var files = map[string]string{
+var files = Files{
 	"sum.sh": `# Prints the sum of its arguments.
 total=0
 for n in "$@"; do
@@ -44,20 +45,29 @@ func NewProject() (_ *workspace.Project, err error) {
 	if err != nil {
 		return nil, err
 	}
-	for name, content := range files {
-		err = errors.Join(err, os.WriteFile(filepath.Join(dir, name), []byte(content), 0o644))
-	}
-	repo := git.Repo{Dir: dir}.WithEnv("GIT_CONFIG_GLOBAL=/dev/null", "GIT_CONFIG_NOSYSTEM=1").
-		WithConfig("user.name=Chock demo", "user.email=chock@localhost")
-	for _, step := range [][]string{{"init", "--initial-branch=main"}, {"add", "--force", "."}, {"commit", "-m", "Add sum.sh and its test"}} {
-		if err == nil {
-			_, err = repo.Run(step...)
-		}
-	}
-	if err != nil {
+	if err := cmp.Or(Git(dir, "init", "--initial-branch=main"), Commit(dir, "Add sum.sh and its test", files)); err != nil {
 		return nil, errors.Join(err, os.RemoveAll(dir))
 	}
 	return workspace.FindProject(dir)
+}
+
+// Git runs git with none of the user's settings.
+func Git(dir string, args ...string) error {
+	_, err := git.Repo{Dir: dir}.WithEnv("GIT_CONFIG_GLOBAL=/dev/null", "GIT_CONFIG_NOSYSTEM=1").
+		WithConfig("user.name=Chock demo", "user.email=chock@localhost").Run(args...)
+	return err
+}
+
+// Files holds contents by path.
+type Files map[string]string
+
+// Commit writes files and commits them.
+func Commit(dir, message string, files Files) (err error) {
+	for name, content := range files {
+		path := filepath.Join(dir, name)
+		err = errors.Join(err, os.MkdirAll(filepath.Dir(path), 0o755), os.WriteFile(path, []byte(content), 0o644))
+	}
+	return cmp.Or(err, Git(dir, "add", "--force", "."), Git(dir, "commit", "-m", message))
 }
 
 // step is one reply. Fails says that its call is meant to.
@@ -75,28 +85,37 @@ var script = []step{
 	{words: "sum.sh subtracted its arguments. It now adds them, the test passes, and the fix is committed."},
 }
 
-// Model plays the script. It stops if a call does not go as the script expects.
-type Model struct{}
+// Model plays a script for each session. It stops if a call does not go as the script expects.
+type Model struct {
+	sessions [][]step
+	script   []step
+}
+
+// TaskModel plays the one session of Task.
+func TaskModel() *Model { return &Model{sessions: [][]step{script}} }
 
 // Setup implements session.Model.
-func (Model) Setup() chat.Setup {
+func (*Model) Setup() chat.Setup {
 	return chat.Setup{Origin: chat.Origin{Provider: "demo", Wire: "none", Model: "script"}}
 }
 
 // Window implements agent.Model.
-func (Model) Window() int { return 100_000 }
+func (*Model) Window() int { return 100_000 }
 
 // Bill implements agent.Model.
-func (Model) Bill(*chat.Usage) (chat.Billing, float64) { return chat.Free, 0 }
+func (*Model) Bill(*chat.Usage) (chat.Billing, float64) { return chat.Free, 0 }
 
 // Reply implements agent.Model.
-func (Model) Reply(_ context.Context, req chat.Request, stream chat.Stream) (chat.Reply, error) {
+func (m *Model) Reply(_ context.Context, req chat.Request, stream chat.Stream) (chat.Reply, error) {
 	results := slices.DeleteFunc(slices.Clone(req.Messages), func(m chat.Message) bool { return m.Role != chat.Tool })
 	n := len(results)
-	if n > 0 && results[n-1].IsError != script[n-1].fails {
+	if n == 0 && len(m.sessions) > 0 {
+		m.script, m.sessions = m.sessions[0], m.sessions[1:]
+	}
+	if n > 0 && (n >= len(m.script) || results[n-1].IsError != m.script[n-1].fails) {
 		return chat.Reply{}, fmt.Errorf("the demo's step %d went wrong; `chock doctor` may say why: %s", n, results[n-1].Text)
 	}
-	s := script[n]
+	s := m.script[n]
 	stream.Text(s.words)
 	reply := chat.Reply{Stop: chat.StopEnd}
 	if s.words != "" {

@@ -4,6 +4,8 @@ package git
 
 import (
 	"bytes"
+	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -12,6 +14,7 @@ import (
 	"slices"
 	"strings"
 	"syscall"
+	"time"
 )
 
 // Quiet are the arguments that keep git from starting other programs.
@@ -29,6 +32,7 @@ type Repo struct {
 	Hold *os.File
 
 	env, options []string
+	ctx          context.Context
 }
 
 // Private is a repository of Chock's own, which reads none of the user's settings.
@@ -41,6 +45,12 @@ func Private(gitDir, workTree string) Repo {
 // WithEnv adds NAME=value entries.
 func (r Repo) WithEnv(env ...string) Repo {
 	r.env = slices.Concat(r.env, env)
+	return r
+}
+
+// Until has git stopped when ctx ends. It is for commands that wait on the network.
+func (r Repo) Until(ctx context.Context) Repo {
+	r.ctx = ctx
 	return r
 }
 
@@ -74,6 +84,7 @@ func (e *Error) Words() string { return strings.Join(strings.Fields(e.Stderr), "
 var inherited = []string{
 	"GIT_AUTHOR_NAME", "GIT_AUTHOR_EMAIL", "GIT_COMMITTER_NAME", "GIT_COMMITTER_EMAIL", "GIT_EXEC_PATH", "GIT_CEILING_DIRECTORIES",
 	"GIT_CONFIG_GLOBAL", "GIT_CONFIG_SYSTEM", "GIT_CONFIG_NOSYSTEM", "GIT_CONFIG_COUNT", "GIT_CONFIG_KEY_", "GIT_CONFIG_VALUE_",
+	"GIT_SSH", "GIT_ASKPASS", "GIT_SSL_", "GIT_PROXY_",
 }
 
 func environment() []string {
@@ -87,7 +98,12 @@ func environment() []string {
 // Stream runs git between a reader and a writer, either of which may be nil.
 func (r Repo) Stream(stdin io.Reader, stdout io.Writer, args ...string) error {
 	var stderr bytes.Buffer
-	cmd := exec.Command("git", slices.Concat(Quiet, r.options, args)...)
+	ctx := cmp.Or(r.ctx, context.Background())
+	cmd := exec.CommandContext(ctx, "git", slices.Concat(Quiet, r.options, args)...)
+	cmd.Cancel = func() error { return syscall.Kill(-cmd.Process.Pid, syscall.SIGTERM) }
+	if r.ctx != nil {
+		cmd.WaitDelay = 2 * time.Second // a shared ssh connection keeps git's pipes open
+	}
 	cmd.Dir, cmd.Env = r.Dir, append(environment(), r.env...)
 	cmd.Stdin, cmd.Stdout, cmd.Stderr = stdin, stdout, &stderr
 	// In its own session, git finishes a change to the project even after Ctrl-C.
@@ -96,6 +112,11 @@ func (r Repo) Stream(stdin io.Reader, stdout io.Writer, args ...string) error {
 		cmd.ExtraFiles = []*os.File{r.Hold}
 	}
 	err := cmd.Run()
+	if err != nil && ctx.Err() != nil {
+		return context.Cause(ctx)
+	} else if errors.Is(err, exec.ErrWaitDelay) {
+		return nil
+	}
 	if exit, ok := errors.AsType[*exec.ExitError](err); ok {
 		return &Error{Command: args[0], Code: exit.ExitCode(), Stderr: stderr.String()}
 	}

@@ -64,11 +64,13 @@ const (
 	ByOverlay = "The project is not in git, so there is nothing to commit: they get the files that you changed."
 )
 
-// System is the system prompt. Subdir is where the person stood, from the root.
-func System(root, subdir, wayBack string, files []Instructions) string {
+// Worker is the role of an agent that changes the project.
+func Worker(wayBack string) string { return strings.Replace(system, "{{return}}", wayBack, 1) }
+
+// For is the system prompt for a role. Subdir is where the person stood, from the root.
+func For(role, root, subdir string, files []Instructions) string {
 	var b strings.Builder
-	system := strings.Replace(system, "{{return}}", wayBack, 1)
-	fmt.Fprintf(&b, "%s\nThe project root is %s, on Linux. Tool paths are relative to it.\n", system, inert(text.Line(root)))
+	fmt.Fprintf(&b, "%s\nThe project root is %s, on Linux. Tool paths are relative to it.\n", role, inert(text.Line(root)))
 	if subdir != "." {
 		fmt.Fprintf(&b, "The person started in the subdirectory %s, so paths in the task may be relative to that.\n", inert(text.Line(subdir)))
 	}
@@ -88,6 +90,11 @@ func System(root, subdir, wayBack string, files []Instructions) string {
 // Notice is a message from Chock to the agent.
 func Notice(kind, words string) sessionlog.Notice {
 	return sessionlog.Notice{Kind: kind, Text: "<chock-notice>" + inert(text.Valid(words)) + "</chock-notice>"}
+}
+
+// Quote sets text from elsewhere apart in a task, as a block that it cannot close.
+func Quote(kind, words string) string {
+	return fmt.Sprintf("<chock-%s>\n%s\n</chock-%[1]s>\n", kind, inert(text.Valid(strings.TrimSpace(words))))
 }
 
 var ownTag = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(?i)<(\s*/?\s*chock-)`) })

@@ -73,6 +73,12 @@ type Mount struct {
 	Content []byte `json:"-"`
 }
 
+// Veiled returns a Writable mount as one whose writes go to layer, and never to its source.
+func (m Mount) Veiled(layer string) Mount {
+	m.Kind, m.Layer, m.Seamless, m.Vital = CopyOnWrite, layer, true, true
+	return m
+}
+
 // Upper is the folder in which a layer keeps its changes.
 func Upper(layer string) string { return filepath.Join(layer, "upper") }
 

@@ -107,7 +107,7 @@ func (s *Session) announceRules() {
 	actions := []policy.Pattern{"exec.path.*", "exec.workspace.*", "git.*", policy.WorkspaceApply, policy.WorkspaceIntegrate, policy.SandboxJIT,
 		policy.Env + "*", policy.Bind + "*", policy.Connect + "*", policy.Device + "usb.*", policy.Device + "tty.*",
 		toolchain.GoRegistry, toolchain.NpmRegistry, toolchain.PyPIRegistry, toolchain.CargoRegistry, toolchain.MavenRegistry}
-	for _, name := range tool.All().Names() {
+	for _, name := range slices.Concat(tool.All().Names(), s.tools.Tools.Names()) {
 		actions = append(actions, policy.Pattern("call."+name))
 	}
 	var wider []string

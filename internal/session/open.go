@@ -88,11 +88,15 @@ func (s *Session) openSandbox() error {
 			return Misuse{err}
 		}
 	}
+	s.equip(tool.All(), s.ready)
+	return nil
+}
+
+func (s *Session) equip(tools tool.Set, ready func(context.Context) error) {
 	s.tools = &tool.Box{
-		Tools: tool.All(), Sandbox: s.box, Root: s.Project.Root, Env: s.env, Spool: s.spool, Gate: &s.gate, Known: &s.known, Ready: s.ready,
+		Tools: tools, Sandbox: s.box, Root: s.Project.Root, Env: s.env, Spool: s.spool, Gate: &s.gate, Known: &s.known, Ready: ready,
 		Denied: func(path string) bool { return s.Project.Deny.Covers(path, false) }, Devices: s.attached, Settle: s.proxy.Settle, Hints: s.hints(),
 	}
-	return nil
 }
 
 // configure reads today's files from the real project.
@@ -108,7 +112,13 @@ func (s *Session) configure() (_ []prompt.Instructions, err error) {
 		return nil, nil
 	}
 	s.gate.Model = s.Model.Setup().Model
-	return prompt.Load(root)
+	instructions, err := prompt.Load(root)
+	wayBack := prompt.ByCommit
+	if s.Project.Plain {
+		wayBack = prompt.ByOverlay
+	}
+	s.system = prompt.For(prompt.Worker(wayBack), root, s.Subdir, instructions)
+	return instructions, err
 }
 
 func (s *Session) saveRule(action string) {
@@ -176,7 +186,7 @@ func (s *Session) begin(instructions []prompt.Instructions, opened []sessionlog.
 	}
 	events := append([]sessionlog.Body{conf, box}, opened...)
 	if s.Model != nil {
-		if setup := s.setup(instructions); !reflect.DeepEqual(setup, s.state.Setup) {
+		if setup := s.setup(); !reflect.DeepEqual(setup, s.state.Setup) {
 			events = append(events, sessionlog.ModelSetup{Setup: setup})
 		}
 		events = append(events, s.state.Interrupted()...)
@@ -196,13 +206,9 @@ func (s *Session) begin(instructions []prompt.Instructions, opened []sessionlog.
 	return err
 }
 
-func (s *Session) setup(instructions []prompt.Instructions) chat.Setup {
+func (s *Session) setup() chat.Setup {
 	setup := s.Model.Setup()
-	wayBack := prompt.ByCommit
-	if s.Project.Plain {
-		wayBack = prompt.ByOverlay
-	}
-	setup.System, setup.Tools, setup.CacheKey = prompt.System(s.Project.Root, s.Subdir, wayBack, instructions), s.tools.Tools.Defs(), s.ID
+	setup.System, setup.Tools, setup.CacheKey = s.system, s.tools.Tools.Defs(), s.ID
 	return setup
 }
 

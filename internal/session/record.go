@@ -28,6 +28,8 @@ type record struct {
 	leftRunning bool
 	// allowed holds the last run's own rules, and one for each yes that it got.
 	allowed []policy.Rule
+	// refused holds each action that the agent tried and did not get.
+	refused []string
 }
 
 func (r *record) fold(e sessionlog.Event) {
@@ -40,6 +42,9 @@ func (r *record) fold(e sessionlog.Event) {
 			}
 		}
 	case sessionlog.ApprovalAnswer:
+		if !b.Allowed && r.replied {
+			r.refused = append(r.refused, b.Action)
+		}
 		if b.Allowed && !strings.HasPrefix(b.Action, "net.") {
 			r.allowed = append(r.allowed, policy.Rule{Action: policy.Pattern(b.Action), Decision: policy.Allow})
 		}

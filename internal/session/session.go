@@ -67,6 +67,7 @@ type Session struct {
 	sessionlog.Ref
 
 	settings config.Project
+	system   string
 	log      *sessionlog.Writer
 	// live says that the events now arriving are this run's.
 	live bool
@@ -113,15 +114,17 @@ func Do(ctx context.Context, o Options) (Outcome, error) {
 }
 
 // Run lets the agent work until it is done or must stop.
-func (s *Session) Run(ctx context.Context) error {
-	a := agent.Agent{
+func (s *Session) Run(ctx context.Context) error { return s.agent().Run(ctx) }
+
+func (s *Session) agent() *agent.Agent {
+	a := &agent.Agent{
 		Model: s.Model, Screen: s.Screen, Log: s.log.Append, State: &s.state, Now: time.Now,
 		Tools: s.tools, News: s.takeNews, Unfinished: s.reminder, MaxTurns: s.MaxTurns, NoNotices: s.NoNotices,
 	}
 	if b := s.settings.Budget; b != nil {
 		a.MaxCost = &b.MaxCost
 	}
-	return a.Run(ctx)
+	return a
 }
 
 func (s *Session) ready(ctx context.Context) error {

@@ -30,6 +30,10 @@ type site struct {
 	spool tool.Spool
 	cache *cache.Cache
 	grants
+	// scratch holds the sandbox's home and /tmp.
+	scratch string
+	veils   []veil
+	caFile  string
 
 	host  toolchain.Host
 	spec  sandbox.Spec
@@ -43,7 +47,7 @@ func newSite(dirs config.Dirs, project *workspace.Project, id string, settings c
 	return &site{
 		ws:    &workspace.Workspace{Dir: dir, Project: project, Settings: settings.Source, Outputs: built.Outputs()},
 		spool: tool.Spool(filepath.Join(dir, "output")),
-		cache: built,
+		cache: built, scratch: dir,
 	}
 }
 
@@ -94,10 +98,16 @@ func (s *site) plan(dirs config.Dirs, operator config.Operator, settings config.
 	}
 	project := s.ws.Project
 	s.host = toolchain.Discover(toolchain.Options{
-		Project: project.Root, Scratch: s.ws.Dir, Layers: layers, BuildCache: s.cache.Dir, Venvs: project.Venvs(),
+		Project: project.Root, Scratch: s.scratch, Layers: layers, BuildCache: s.cache.Dir, Venvs: project.Venvs(),
 		Secret: append(secrets(dirs, operator), project.GitDir()), Authority: authority.Certificate,
 		Closed: func(action string) bool { return closed(gate, action) },
 	})
+	if err := s.drawVeils(layers); err != nil {
+		return err
+	}
+	if s.caFile != "" {
+		s.host.CAFiles = append(s.host.CAFiles, s.caFile)
+	}
 	s.ws.Binds, s.env = s.binds, sandbox.WithEnv(s.host.Env, slices.Concat(s.ws.Env(), s.variables)...)
 	s.spec = sandbox.Spec{
 		Mounts: slices.Concat(s.host.Mounts, s.ws.Mounts(layers), []sandbox.Mount{s.spool.Mount()}),

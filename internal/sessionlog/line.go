@@ -23,6 +23,9 @@ type Event struct {
 	Line []byte
 }
 
+// Hash is the SHA-256 of the event's line, which the next line's prev repeats.
+func (e Event) Hash() string { return hashLine(e.Line) }
+
 func hashLine(line []byte) string {
 	sum := sha256.Sum256(line)
 	return hex.EncodeToString(sum[:])

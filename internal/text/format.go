@@ -51,6 +51,9 @@ func Brief(s string, n int) string {
 	return line
 }
 
+// Flat puts all of s on one line, of about n bytes at most.
+func Flat(s string, n int) string { return Brief(strings.Join(strings.Fields(Valid(s)), " "), n) }
+
 // Blank reports whether s holds nothing but white space.
 func Blank(s string) bool { return strings.TrimSpace(s) == "" }
 

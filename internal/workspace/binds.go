@@ -21,6 +21,8 @@ type Bound struct {
 	path, source string
 	mode         config.BindMode
 	isDir        bool
+	// link is the text of a link, which is made anew and never followed.
+	link string
 }
 
 // Overlaps reports whether one of the two holds the other.
@@ -101,7 +103,7 @@ func (p *Project) bind(rel string, b config.Bind) (Bound, error) {
 			rel = inner
 		}
 	}
-	return Bound{rel, source, b.Mode, info.IsDir()}, nil
+	return Bound{path: rel, source: source, mode: b.Mode, isDir: info.IsDir()}, nil
 }
 
 // brought lists the paths in the workspace that come from outside git.

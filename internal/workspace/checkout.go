@@ -59,6 +59,17 @@ func (w *Workspace) borrow(gitDir, workTree string, s settings, head string) (gi
 // Checkout readies the workspace for a run, and fills it if it is new. That is
 // the last time that the host's git touches the workspace's repository.
 func (w *Workspace) Checkout(ctx context.Context) error {
+	err := w.fillOnce()
+	if err == nil {
+		err = w.flagDenied(ctx)
+	}
+	if err != nil {
+		return fmt.Errorf("the workspace cannot be checked out: %w", err)
+	}
+	return nil
+}
+
+func (w *Workspace) fillOnce() error {
 	s, err := w.Project.settings()
 	if err == nil {
 		err = w.shareSettings(s)
@@ -72,13 +83,7 @@ func (w *Workspace) Checkout(ctx context.Context) error {
 			err = os.WriteFile(w.ReadyMark(), nil, 0o600)
 		}
 	}
-	if err == nil {
-		err = w.flagDenied(ctx)
-	}
-	if err != nil {
-		return fmt.Errorf("the workspace cannot be checked out: %w", err)
-	}
-	return nil
+	return err
 }
 
 // shareSettings writes what every git in the sandbox reads, as it would read the user's own settings outside.
@@ -117,12 +122,19 @@ func (w *Workspace) checkout(s settings) error {
 	if err := w.checkoutSubmodules(r); err != nil {
 		return err
 	}
-	excludes := w.excludes(s)
 	if path := filepath.Join(w.Files(), config.ProjectFile); w.Settings != nil && !exists(path) {
-		excludes += "/" + config.ProjectFile + "\n"
 		if err := os.WriteFile(path, w.Settings, 0o644); err != nil {
 			return err
 		}
+	}
+	return w.handOver(r, s)
+}
+
+// handOver turns a repository that the host has filled into one for the sandbox.
+func (w *Workspace) handOver(r git.Repo, s settings) error {
+	excludes := w.excludes(s)
+	if w.Settings != nil { // this matters only to a copy that git does not track
+		excludes += "/" + config.ProjectFile + "\n"
 	}
 	var alternates strings.Builder
 	for i := range w.Project.objectDirs() {

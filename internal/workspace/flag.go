@@ -22,6 +22,12 @@ var runsOnHost = []string{
 	".{claude,codex,cursor,chock,chalk}/**", ".mcp.json",
 }
 
+// RunsOnHost reports whether CI, or a tool on a person's machine, may act on a file.
+func RunsOnHost(file string) bool {
+	lower := strings.ToLower(file) // as a filesystem that ignores case sees it
+	return slices.ContainsFunc(runsOnHost, func(glob string) bool { return doublestar.MatchUnvalidated(glob, lower) })
+}
+
 // installs are the commands that install what a lockfile names.
 var installs = map[string]string{
 	"package-lock.json": "npm install", "npm-shrinkwrap.json": "npm install", "pnpm-lock.yaml": "pnpm install", "yarn.lock": "yarn install",
@@ -52,7 +58,6 @@ func (o *Offer) flag(raw []string, isPolicy func(string) bool) {
 	hooks := o.review.settings.path("core.hookspath", "")
 	for change := range slices.Chunk(raw, 2) {
 		modes, path := strings.Fields(change[0]), change[1]
-		lower := strings.ToLower(path) // as a filesystem that ignores case sees it
 		if command := followUp(path, modes[1]); command != "" && !slices.Contains(o.FollowUps, command) {
 			o.FollowUps = append(o.FollowUps, command)
 		}
@@ -63,7 +68,7 @@ func (o *Offer) flag(raw []string, isPolicy func(string) bool) {
 			o.RunsOnHost = append(o.RunsOnHost, path+" (a link)")
 		case modes[1] == "100755",
 			hooks != "" && (text.Within(path, hooks) || strings.HasSuffix(hooks, "/"+filepath.Dir(path))),
-			slices.ContainsFunc(runsOnHost, func(glob string) bool { return doublestar.MatchUnvalidated(glob, lower) }):
+			RunsOnHost(path):
 			o.RunsOnHost = append(o.RunsOnHost, path)
 		}
 	}

@@ -27,7 +27,7 @@ func (w *Workspace) Store(o *Offer) error {
 			return fmt.Errorf("in the submodule %s: %w", n.ws.sub, err)
 		}
 	}
-	if err := errors.Join(w.sendLFS(o), w.send(o, o.Head)); err != nil {
+	if err := errors.Join(w.sendLFS(o, w.Base), w.send(o, o.Head)); err != nil {
 		return err
 	}
 	_, err := w.Project.Run("update-ref", "--create-reflog", "-m", "chock: approved", w.Ref(), o.Head)

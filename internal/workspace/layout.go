@@ -124,7 +124,7 @@ func (p *Project) isDependency(rel string) bool {
 }
 
 func (p *Project) ignores(rel string) bool {
-	_, yes, _ := p.WithPatterns().Maybe("check-ignore", "--quiet", "./"+rel) // it takes no literal pathspecs
+	_, yes, _ := p.WithPatterns().Maybe("check-ignore", "--quiet", "./"+rel+"/") // it takes no literal pathspecs
 	return yes
 }
 

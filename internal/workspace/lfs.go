@@ -94,7 +94,7 @@ func replace(root *os.Root, file string, mode fs.FileMode, content io.Reader, ha
 }
 
 // sendLFS copies the large files that the offer's commits point to into the project's store.
-func (w *Workspace) sendLFS(o *Offer) error {
+func (w *Workspace) sendLFS(o *Offer, base string) error {
 	theirs, err := os.OpenRoot(filepath.Join(w.Dir, "git")) // the agent cannot replace this one by a link
 	if err != nil {
 		return err
@@ -104,7 +104,7 @@ func (w *Workspace) sendLFS(o *Offer) error {
 	if _, err := theirs.Lstat(from); err != nil {
 		return nil
 	}
-	ids, err := o.pointers(w.Base)
+	ids, err := o.pointers(base)
 	for _, id := range ids {
 		to := filepath.Join(w.Project.lfsStore(), lfsPath(id))
 		if info, statErr := theirs.Lstat(filepath.Join(from, lfsPath(id))); statErr == nil && info.Mode().IsRegular() && !exists(to) {

@@ -39,9 +39,12 @@ func (w *Workspace) Mounts(layers toolchain.Layers) []sandbox.Mount {
 		}
 		mounts = append(mounts, m)
 	} else {
-		mounts = append(append(mounts, w.objectMounts()...),
-			sandbox.Mount{Kind: sandbox.Writable, Source: w.Files(), Target: p.Root},
-			sandbox.Mount{Kind: sandbox.Writable, Source: w.gitDir(), Target: filepath.Join(p.Root, ".git")})
+		files := sandbox.Mount{Kind: sandbox.Writable, Source: w.Files(), Target: p.Root}
+		repository := sandbox.Mount{Kind: sandbox.Writable, Source: w.gitDir(), Target: filepath.Join(p.Root, ".git")}
+		if w.Veil != "" {
+			files, repository = files.Veiled(w.Veil), repository.Veiled(w.Veil+"-git")
+		}
+		mounts = append(append(mounts, w.objectMounts()...), files, repository)
 	}
 	for _, dir := range p.Dependencies {
 		if !p.Deny.Covers(dir, true) {
@@ -50,6 +53,9 @@ func (w *Workspace) Mounts(layers toolchain.Layers) []sandbox.Mount {
 	}
 	for _, b := range w.Binds {
 		switch m := (sandbox.Mount{Kind: sandbox.ReadOnly, Source: b.source, Target: filepath.Join(p.Root, b.path)}); {
+		case b.link != "":
+			m.Kind, m.Source = sandbox.Symlink, b.link
+			mounts = append(mounts, m)
 		case b.mode != config.TempCopy:
 			mounts = append(mounts, m)
 		case b.isDir:

@@ -29,6 +29,8 @@ type Workspace struct {
 	Binds []Bound
 	// Outputs is the project's cache for build folders that lie in the checkout.
 	Outputs string
+	// Veil, if set, is the layer that takes all that a sandbox writes to the checkout.
+	Veil string
 
 	// sub is the path of a submodule's workspace, within the session's.
 	sub string

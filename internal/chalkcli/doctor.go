@@ -1,0 +1,70 @@
+package chalkcli
+
+import (
+	"cmp"
+	"context"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"chock/internal/cli"
+	"chock/internal/doctor"
+	"chock/internal/sandbox"
+	"chock/internal/ticket"
+)
+
+func (a *app) doctorCommand() *cobra.Command {
+	return a.listing(&cobra.Command{
+		Use: "doctor", Short: "Check that a ticket can run here", Args: cobra.NoArgs,
+		Long: "Check the sandbox and the provider, then the settings, the rubric in the sandbox, the store, the remote and the forge.\n" +
+			"Exits 0 if a first run can work, and 4 if not.",
+		RunE: a.does(func([]string) error { return a.doctor() }),
+	})
+}
+
+func (a *app) doctor() error {
+	checks, sandboxed := doctor.Session(a.dirs), true
+	for i, c := range checks {
+		if slices.Contains(sandbox.Layers, sandbox.Layer(c.Name)) {
+			checks[i].Required = c.Required || c.Name == string(sandbox.Overlay) // overlays keep the agent's doings from the rubric
+			sandboxed = sandboxed && (c.On || !checks[i].Required)
+		}
+	}
+	if repo, err := a.repo(); err != nil {
+		checks = append(checks, doctor.Outcome("settings", "", err))
+	} else {
+		checks = append(checks, repo.Examine(a.ctx, sandboxed)...)
+		repo.Voice.Doing("")
+	}
+	if a.ctx.Err() != nil {
+		return context.Cause(a.ctx)
+	}
+	ok, err := doctor.Print(checks, a.json)
+	if err == nil && !ok {
+		return cli.Exit(ticket.ExitNotReady)
+	}
+	return err
+}
+
+func (a *app) gateCommand() *cobra.Command {
+	var onHost bool
+	cmd := &cobra.Command{
+		Use: "gate [TICKET]", Short: "Fail if the ticket has open checkpoints or a red rubric", Args: ticketFirst(cobra.MaximumNArgs(1)),
+		Long: "For CI. The ticket is that of the checked-out branch, or of the branch that the CI job names.",
+		RunE: a.inRepo(func(repo *ticket.Repo, args []string) error {
+			name, _, err := repo.Current()
+			for _, variable := range []string{"GITHUB_HEAD_REF", "GITHUB_REF_NAME", "CI_MERGE_REQUEST_SOURCE_BRANCH_NAME", "CI_COMMIT_REF_NAME"} {
+				inCI, _ := ticket.OfBranch(os.Getenv(variable)) // a job has a detached HEAD
+				name = cmp.Or(name, inCI)
+			}
+			if name = cmp.Or(ticket.Name(strings.Join(args, "")), name); name == "" {
+				return err
+			}
+			return repo.Gate(a.ctx, name, onHost)
+		}),
+	}
+	cmd.Flags().BoolVar(&onHost, "on-host", false, "run the rubric with no sandbox; only for a CI job that is thrown away")
+	return cmd
+}

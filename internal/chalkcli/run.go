@@ -1,0 +1,100 @@
+package chalkcli
+
+import (
+	"fmt"
+	"os"
+	"os/exec"
+
+	"github.com/spf13/cobra"
+
+	"chock/internal/cli"
+	"chock/internal/provider"
+	"chock/internal/ticket"
+)
+
+// holding is inRepo for a command on the current worktree's ticket, which returns its exit code.
+func (a *app) holding(repo *ticket.Repo, inherited *os.File, do func(*ticket.Held) int) error {
+	t, err := repo.Take(a.ctx, inherited)
+	if err != nil {
+		return err
+	}
+	defer t.Release()
+	return cli.Exit(do(t))
+}
+
+const heldFlag = "held"
+
+func (a *app) runCommand() *cobra.Command {
+	var detach, held bool
+	cmd := &cobra.Command{
+		Use: "run", Short: "Run this worktree's ticket, to a pull request or to detention", Args: cobra.NoArgs,
+		Long: "Run the ticket whose branch is checked out: the spec check, a loop for each checkpoint, the review and the request.\n" +
+			"Exits 0 when done, 3 in detention, 4 if it is not ready, and 1 if Chalk failed.",
+		RunE: a.inRepo(func(repo *ticket.Repo, _ []string) error {
+			var lock *os.File
+			if held {
+				lock = os.NewFile(3, "lock")
+			}
+			return a.holding(repo, lock, func(t *ticket.Held) int { return a.run(t, detach) })
+		}),
+	}
+	detachFlag(cmd, &detach)
+	cmd.Flags().BoolVar(&held, heldFlag, false, "the ticket's lock is descriptor 3")
+	_ = cmd.Flags().MarkHidden(heldFlag) // it exists
+	return cmd
+}
+
+func detachFlag(cmd *cobra.Command, detach *bool) {
+	cmd.Flags().BoolVarP(detach, "detach", "d", false, "go on in the background, even if the terminal closes")
+}
+
+func (a *app) run(t *ticket.Held, detach bool) int {
+	provider.Preload()
+	if !detach {
+		return t.Run(a.ctx)
+	}
+	return t.Detach(a.ctx, &exec.Cmd{Path: "/proc/self/exe", Args: []string{"chalk", "run", "--" + heldFlag, fmt.Sprint("--verbose=", a.voice.Verbose)}})
+}
+
+func (a *app) officeHoursCommand() *cobra.Command {
+	var note string
+	var detach bool
+	cmd := &cobra.Command{
+		Use: "office-hours -m NOTE", Short: "Turn your fix of parked work into a lesson, and resume",
+		Long: "Run this on the detention branch, once your fix is committed.\n" +
+			"A useful note gives the cause and the fix, and any part that was made outside the repository.",
+		Args: cobra.MatchAll(cobra.NoArgs, func(*cobra.Command, []string) (err error) {
+			note, err = words("the note, given with -m,", note, ticket.MaxNote)
+			return err
+		}),
+		RunE: a.inRepo(func(repo *ticket.Repo, _ []string) error {
+			return a.holding(repo, nil, func(t *ticket.Held) int {
+				if code := t.Tutor(a.ctx, note); code != 0 {
+					return code
+				}
+				return a.run(t, detach)
+			})
+		}),
+	}
+	cmd.Flags().StringVarP(&note, "message", "m", "", "the cause, and the fix")
+	detachFlag(cmd, &detach)
+	return cmd
+}
+
+func (a *app) checkCommand() *cobra.Command {
+	return &cobra.Command{
+		Use: "check", Short: "Have an agent judge whether the checkpoints are small, testable and clear", Args: cobra.NoArgs,
+		RunE: a.inRepo(func(repo *ticket.Repo, _ []string) error {
+			return a.holding(repo, nil, func(t *ticket.Held) int { return t.Check(a.ctx) })
+		}),
+	}
+}
+
+func (a *app) submitCommand() *cobra.Command {
+	return &cobra.Command{
+		Use: "submit", Short: "Push finished work, and open or update its request", Args: cobra.NoArgs,
+		RunE: a.inRepo(func(repo *ticket.Repo, _ []string) error {
+			return a.holding(repo, nil, func(t *ticket.Held) int { return t.Submit(a.ctx) })
+		}),
+	}
+}

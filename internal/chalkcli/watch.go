@@ -1,0 +1,168 @@
+package chalkcli
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"io"
+	"os"
+	"slices"
+	"strconv"
+	"syscall"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"chock/internal/cli"
+	"chock/internal/text"
+	"chock/internal/ticket"
+)
+
+func (a *app) statusCommand() *cobra.Command {
+	return a.listing(&cobra.Command{
+		Use: "status [TICKET]", Short: "Show each ticket's state, loops, cost, detentions and human fixes", Args: ticketFirst(cobra.MaximumNArgs(1)),
+		RunE: a.inRepo(a.status),
+	})
+}
+
+// known returns the ticket that args name, or with none the current worktree's.
+func known(repo *ticket.Repo, args []string) (name ticket.Name, err error) {
+	if len(args) == 0 {
+		name, _, err = repo.Current()
+		return name, err
+	}
+	if name = ticket.Name(args[0]); !slices.Contains(repo.Names(), name) {
+		return "", ticket.NotReady{Err: fmt.Errorf("this repository has no ticket %s; `chalk status` lists them", name)}
+	}
+	return name, nil
+}
+
+func (a *app) status(repo *ticket.Repo, args []string) error {
+	names := repo.Names()
+	if len(args) > 0 {
+		name, err := known(repo, args)
+		if names = []ticket.Name{name}; err != nil {
+			return err
+		}
+	}
+	all, rows, notes := []ticket.Status{}, [][]string{{"TICKET", "STATE", "DONE", "LOOPS", "COST", "DETENTIONS", "FIXES", "BRANCH"}}, ""
+	for _, name := range names {
+		s, err := repo.Status(name)
+		if err != nil { // one damaged ticket hides no other
+			a.faults.Warn(err.Error())
+			continue
+		}
+		all = append(all, s)
+		rows = append(rows, []string{string(name), string(s.State), fmt.Sprintf("%d/%d", s.Done, s.Checkpoints), strconv.Itoa(s.Loops), s.CostText,
+			strconv.Itoa(s.Detentions), strconv.Itoa(s.HumanFixes), cmp.Or(s.DetentionBranch, s.Branch)})
+		for _, note := range [][2]string{{"", s.Reason}, {"next: ", s.Next}, {"request: ", s.RequestURL}} {
+			if note[1] != "" {
+				notes += fmt.Sprintf("\n[%s] %s%s", name, note[0], text.Line(text.Flat(note[1], 600)))
+			}
+		}
+	}
+	switch {
+	case a.json:
+		return cli.PrintJSON(all)
+	case len(all) == 0:
+		return cli.PrintLine("this repository has no tickets; make one with `chalk new TICKET \"title\"`")
+	}
+	if err := cli.PrintTable(rows); err != nil || notes == "" {
+		return err
+	}
+	return cli.PrintLine(notes)
+}
+
+func (a *app) logsCommand() *cobra.Command {
+	var follow bool
+	cmd := &cobra.Command{
+		Use: "logs [TICKET]", Short: "Print what a ticket's runs have said", Args: ticketFirst(cobra.MaximumNArgs(1)),
+		RunE: a.inRepo(func(repo *ticket.Repo, args []string) error {
+			name, err := known(repo, args)
+			if err != nil {
+				return err
+			}
+			return a.logs(repo, repo.Folder(name), follow)
+		}),
+	}
+	cmd.Flags().BoolVarP(&follow, "follow", "f", false, "go on printing until the run ends")
+	return cmd
+}
+
+// logs copies a file that was escaped as it was written.
+func (a *app) logs(repo *ticket.Repo, folder ticket.Folder, follow bool) error {
+	log, err := os.Open(folder.Log())
+	if err != nil {
+		return ticket.NotReady{Err: fmt.Errorf("the ticket has not run yet: %w", err)}
+	}
+	defer log.Close()
+	for {
+		_, running := folder.Holder()
+		if _, err := io.Copy(os.Stdout, log); err != nil {
+			return cli.OutputFault(err)
+		}
+		if !follow || !running {
+			repo.Recover(a.ctx) // it may have been killed just now
+			return nil
+		}
+		if err := a.pause(); err != nil {
+			return err
+		}
+	}
+}
+
+func (a *app) pause() error {
+	select {
+	case <-time.After(50 * time.Millisecond):
+		return nil
+	case <-a.ctx.Done():
+		return context.Cause(a.ctx)
+	}
+}
+
+func (a *app) stopCommand() *cobra.Command {
+	return &cobra.Command{
+		Use: "stop [TICKET]", Short: "End a run, and park its work", Args: ticketFirst(cobra.MaximumNArgs(1)),
+		RunE: a.inRepo(func(repo *ticket.Repo, args []string) error {
+			name, err := known(repo, args)
+			if err != nil {
+				return err
+			}
+			return a.stop(repo, name)
+		}),
+	}
+}
+
+func (a *app) stop(repo *ticket.Repo, name ticket.Name) error {
+	folder, signalled := repo.Folder(name), false
+	log, err := os.Open(folder.Log())
+	if err == nil {
+		defer log.Close()
+		_, _ = log.Seek(0, io.SeekEnd) // at worst, more of it is shown
+	}
+	a.voice.Doing("waiting for the run to park its work")
+	for since := time.Now(); ; {
+		pid, running := folder.Holder()
+		switch {
+		case !running && !signalled:
+			a.voice.Say(fmt.Sprintf("%s is not running", name))
+			return nil
+		case !running:
+			a.voice.Doing("")
+			_, _ = io.Copy(os.Stdout, log) // its last words
+			repo.Recover(a.ctx)
+			a.voice.Say(fmt.Sprintf("%s has stopped", name))
+			return nil
+		case signalled:
+		case pid > 0:
+			if signalled = true; syscall.Kill(pid, syscall.SIGTERM) == nil {
+				_ = syscall.Kill(pid, syscall.SIGCONT) // it may be suspended
+			}
+		case time.Since(since) > 5*time.Second:
+			return fmt.Errorf("%s is held by a process that cannot be seen from here; stop it where it was started", name)
+		}
+		if err := a.pause(); err != nil {
+			return err
+		}
+	}
+}

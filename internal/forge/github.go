@@ -1,0 +1,70 @@
+package forge
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"net/http"
+	"path"
+	"strings"
+
+	"github.com/google/go-github/v92/github"
+)
+
+type gitHub struct {
+	pulls       *github.PullRequestsService
+	owner, name string
+}
+
+func newGitHub(web *http.Client, p Place, token string) (api, error) {
+	client, err := github.NewClient(github.WithHTTPClient(web), github.WithAuthToken(token), github.WithUserAgent("chalk"),
+		github.WithURLs(new(p.API.String()), nil), github.WithDisableRateLimitCheck())
+	if err != nil {
+		return nil, err
+	}
+	return gitHub{client.PullRequests, path.Base(path.Dir(p.Path)), path.Base(p.Path)}, nil
+}
+
+func (g gitHub) list(ctx context.Context, head string, page int) (*Opened, int, error) {
+	pulls, resp, err := g.pulls.List(ctx, g.owner, g.name, &github.PullRequestListOptions{
+		State: "open", Head: g.owner + ":" + head, ListOptions: github.ListOptions{Page: page, PerPage: 100},
+	})
+	if err != nil {
+		return nil, 0, gitHubFault(err)
+	}
+	for _, pull := range pulls {
+		// A fork may have a branch of the same name.
+		if owner, _, labelled := strings.Cut(pull.GetHead().GetLabel(), ":"); pull.GetHead().GetRef() == head && (!labelled || strings.EqualFold(owner, g.owner)) {
+			return &Opened{int64(pull.GetNumber()), pull.GetHTMLURL()}, 0, nil
+		}
+	}
+	return nil, resp.NextPage, nil
+}
+
+func (g gitHub) create(ctx context.Context, r Request) (Opened, error) {
+	pull, _, err := g.pulls.Create(ctx, g.owner, g.name, github.CreatePullRequest{Title: &r.Title, Head: r.Head, Base: r.Base, Body: &r.Body})
+	return Opened{int64(pull.GetNumber()), pull.GetHTMLURL()}, gitHubFault(err)
+}
+
+func (g gitHub) update(ctx context.Context, number int64, r Request) error {
+	_, _, err := g.pulls.Edit(ctx, g.owner, g.name, int(number), &github.PullRequest{Title: &r.Title, Body: &r.Body})
+	return gitHubFault(err)
+}
+
+func gitHubFault(err error) error {
+	if limit, ok := errors.AsType[*github.RateLimitError](err); ok {
+		return &refusal{limit.Response.StatusCode, limit.Message, true}
+	}
+	if limit, ok := errors.AsType[*github.AbuseRateLimitError](err); ok {
+		return &refusal{limit.Response.StatusCode, limit.Message, true}
+	}
+	answer, ok := errors.AsType[*github.ErrorResponse](err)
+	if !ok {
+		return err
+	}
+	words := cmp.Or(answer.Message, http.StatusText(answer.Response.StatusCode))
+	for _, e := range answer.Errors {
+		words += ": " + cmp.Or(e.Message, e.Field+" is "+e.Code)
+	}
+	return &refusal{status: answer.Response.StatusCode, words: words}
+}

@@ -1,0 +1,73 @@
+// Package lesson keeps what people taught at office hours, and recalls it for later failures.
+package lesson
+
+import (
+	"cmp"
+	"crypto/rand"
+	"slices"
+	"strings"
+	"time"
+)
+
+// Scope says where a lesson is recalled.
+type Scope string
+
+// The scopes. With Note, the person's own words are recalled, in their repository only.
+const (
+	General Scope = "general"
+	Repo    Scope = "repo"
+	Note    Scope = "none"
+)
+
+// Repository is the same for every worktree and clone of one project.
+type Repository struct {
+	// Root is the first commit, which a shallow clone lacks, and Remote is host/path. Either identifies it.
+	Root   string `json:"root,omitempty"`
+	Remote string `json:"remote,omitempty"`
+	Name   string `json:"name"`
+}
+
+// keys are what its lessons are indexed under.
+func (r Repository) keys() []string {
+	return slices.DeleteFunc([]string{r.Root, r.Remote}, func(key string) bool { return key == "" })
+}
+
+// Is reports whether two are one project.
+func (r Repository) Is(other Repository) bool {
+	return slices.ContainsFunc(r.keys(), func(key string) bool { return slices.Contains(other.keys(), key) })
+}
+
+// State is Open until a person has said what mended the failure.
+type State string
+
+// The states.
+const (
+	Open     State = "open"
+	Resolved State = "resolved"
+)
+
+// Lesson is one detention, and what was learned from it.
+type Lesson struct {
+	ID         string     `json:"id"`
+	State      State      `json:"state"`
+	Repository Repository `json:"repository"`
+	Ticket     string     `json:"ticket"`
+	Created    time.Time  `json:"created"`
+
+	Reason string `json:"reason"`
+	// Output is the last lines of the rubric, the blocker, or the review's findings.
+	Output      string `json:"output"`
+	Fingerprint string `json:"fingerprint"`
+	FirstError  string `json:"first_error"`
+
+	Note   string `json:"note,omitempty"`
+	Author string `json:"author,omitempty"`
+	Scope  Scope  `json:"scope,omitempty"`
+	Rule   string `json:"rule,omitempty"`
+}
+
+// NewID returns an id that is short enough to type.
+func NewID() string { return strings.ToLower(rand.Text()[:10]) }
+
+// Text is what an agent is told.
+func (l Lesson) Text() string { return cmp.Or(l.Rule, l.Note) }

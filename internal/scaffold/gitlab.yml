@@ -1,0 +1,15 @@
+# Fails a Chalk ticket's branch while it has open checkpoints or a red rubric.
+chalk-gate:
+  image: {{image}}
+  rules:
+    - if: $CI_COMMIT_REF_NAME =~ /^(chalk|tutoring)\//
+  script:
+    - |
+      if ! command -v chalk; then
+        : "${GATE_BINARY_URL:?set this CI/CD variable to the address of a chalk binary for Linux}"
+        curl --fail --silent --show-error --location --create-dirs --output /tmp/bin/chalk -- "$GATE_BINARY_URL"
+        chmod +x /tmp/bin/chalk
+        export PATH="/tmp/bin:$PATH"
+      fi
+    # The job's container is thrown away, so it stands in for the sandbox.
+    - chalk gate --on-host

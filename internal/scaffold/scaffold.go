@@ -1,0 +1,89 @@
+// Package scaffold writes the files with which a project starts to use Chalk.
+package scaffold
+
+import (
+	_ "embed"
+	"errors"
+	"fmt"
+	"os"
+	"path"
+	"strings"
+
+	"chock/internal/chalkconf"
+	"chock/internal/forge"
+)
+
+var (
+	//go:embed config
+	settings string
+	//go:embed textbook.md
+	textbook string
+	//go:embed github.yml
+	gitHubGate string
+	//go:embed gitlab.yml
+	gitLabGate string
+)
+
+// Where the gates go. A project that has a pipeline gets a file for it to include.
+const (
+	GitHubFile   = ".github/workflows/chalk-gate.yml"
+	GitLabFile   = ".gitlab-ci.yml"
+	IncludedFile = chalkconf.Dir + "/gitlab-ci.yml"
+)
+
+// File is one that Write made, or found and left.
+type File struct {
+	Path    string
+	Written bool
+}
+
+// Write makes each file that is not there yet.
+func Write(dir string, g Guess, kind forge.Kind) (files []File, _ error) {
+	root, err := os.OpenRoot(dir) // so that no link in the repository leads elsewhere
+	if err != nil {
+		return nil, err
+	}
+	defer root.Close()
+	gate, pipeline := GitHubFile, gitHubGate
+	if existing, err := root.ReadFile(GitLabFile); kind == forge.GitLab || kind == "" && err == nil {
+		if gate, pipeline = GitLabFile, strings.Replace(gitLabGate, "{{image}}", g.image, 1); err == nil && !strings.Contains(string(existing), "chalk gate") {
+			gate = IncludedFile
+		}
+	}
+	filled := strings.NewReplacer("{{test}}", line("TEST_CMD", g.Test), "{{setup}}", line("SETUP_CMD", g.SetUp), "{{report}}", line("TEST_REPORT", g.report)).Replace(settings)
+	for _, f := range [][2]string{{chalkconf.File, filled}, {chalkconf.Textbook, textbook}, {gate, pipeline}} {
+		err := create(root, f[0], f[1])
+		if err != nil && !errors.Is(err, errThere) {
+			return files, fmt.Errorf("%s cannot be written: %w", f[0], err)
+		}
+		files = append(files, File{f[0], err == nil})
+	}
+	return files, nil
+}
+
+func line(key, value string) string {
+	if value == "" {
+		return "# CHALK_" + key + "="
+	}
+	return `CHALK_` + key + `="` + strings.NewReplacer(`\`, `\\`, `"`, `\"`).Replace(value) + `"`
+}
+
+var errThere = errors.New("it exists")
+
+func create(root *os.Root, name, content string) error {
+	if _, err := root.Lstat(name); err == nil {
+		return errThere
+	}
+	if err := root.MkdirAll(path.Dir(name), 0o755); err != nil {
+		return err
+	}
+	f, err := root.OpenFile(name, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o644)
+	if err != nil {
+		return err
+	}
+	_, err = f.WriteString(content)
+	if err = errors.Join(err, f.Close()); err != nil {
+		return errors.Join(err, root.Remove(name))
+	}
+	return nil
+}

@@ -1,0 +1,159 @@
+package session
+
+import (
+	"context"
+	"errors"
+	"os"
+	"path/filepath"
+	"time"
+
+	"chock/internal/approval"
+	"chock/internal/cache"
+	"chock/internal/config"
+	"chock/internal/git"
+	"chock/internal/policy"
+	"chock/internal/prompt"
+	"chock/internal/sessionlog"
+	"chock/internal/workspace"
+)
+
+// DeskOptions are all that a desk is given.
+type DeskOptions struct {
+	Dirs     config.Dirs
+	Operator config.Operator
+	Project  *workspace.Project
+	// Settings is chock.zon, and Instructions the files for agents.
+	Settings     config.Project
+	Instructions []prompt.Instructions
+	// Dir holds the desk's files. Name sets its refs apart from those of other desks.
+	Dir, Name string
+	Origin    workspace.Origin
+	// CAFile holds more certificates for the proxy to trust, or is "".
+	CAFile string
+}
+
+// Desk is where a program works through many sessions, with nobody to ask. It has two
+// checkouts: the agent's, which lasts from one session to the next, and a pristine one
+// for tests and readers, which nothing of the agent's reaches but a commit.
+type Desk struct {
+	DeskOptions
+	policy policy.Policy
+	grants grants
+	// answers settled the grants, and begin each session's log.
+	answers []sessionlog.Body
+
+	work, clean         *workspace.Workspace
+	workLock, cleanLock *os.File
+	// installed is what the set-up made, and built what the tests of a trusted commit left to build on.
+	installed, built []workspace.Bound
+}
+
+// OpenDesk takes the desk in o.Dir as it finds it. Nothing is checked out until it is needed.
+func OpenDesk(ctx context.Context, o DeskOptions) (_ *Desk, err error) {
+	d := &Desk{DeskOptions: o}
+	if d.policy, err = o.Dirs.Policy(o.Project.Root, o.Settings, o.Operator); err != nil {
+		return nil, Misuse{err}
+	}
+	if err := Survey(o.Dirs, o.Operator, o.Project, o.Settings); err != nil {
+		return nil, err
+	}
+	gate := d.gate()
+	gate.Log = func(events ...sessionlog.Body) error {
+		d.answers = append(d.answers, events...)
+		return nil
+	}
+	if err := d.grants.settle(ctx, gate, o.Project, o.Settings); err != nil {
+		return nil, err
+	}
+	d.work, d.clean = d.checkout("agent"), d.checkout("clean")
+	d.work.Outputs = cache.Of(o.Dirs.BuildCache(o.Project.Root)).Outputs()
+	// The remains of a killed run take a moment to go.
+	if d.cleanLock, err = d.clean.Lock(10 * time.Second); err == nil {
+		d.workLock, err = d.work.Lock(10 * time.Second)
+	}
+	if err != nil {
+		d.Leave()
+		return nil, err
+	}
+	return d, nil
+}
+
+func (d *Desk) checkout(role string) *workspace.Workspace {
+	return &workspace.Workspace{Dir: filepath.Join(d.Dir, d.Name+"-"+role), Project: d.Project, Origin: d.Origin, Settings: d.Settings.Source}
+}
+
+// DeskFiles is where the agent's files are, for a desk that may not open.
+func DeskFiles(dir, name string) string {
+	return (&Desk{DeskOptions: DeskOptions{Dir: dir, Name: name}}).checkout("agent").Files()
+}
+
+// gate answers by the rules alone, and logs nothing.
+func (d *Desk) gate() *approval.Gate {
+	return &approval.Gate{Policy: d.policy, Log: func(...sessionlog.Body) error { return nil }}
+}
+
+// Refusals says what the project's settings ask for and do not get.
+func (d *Desk) Refusals() []string { return d.grants.refusals }
+
+// Allows reports whether a command of the agent's would be granted an action.
+func (d *Desk) Allows(action, tool string) bool {
+	return d.gate().Decide(approval.Question{Action: action, Tool: tool}).Decision == policy.Allow
+}
+
+// Withheld lists the written rules about calls and programs that do not end in a yes.
+func (d *Desk) Withheld() (actions []string) {
+	for _, v := range d.policy.Rules() {
+		if (v.Action.Overlaps("call.*") || v.Action.Overlaps("exec.*")) && v.Decision != policy.Allow && !d.Allows(string(v.Action), string(v.Tool)) {
+			actions = append(actions, string(v.Action))
+		}
+	}
+	return actions
+}
+
+// Used reports whether an agent has had its checkout.
+func (d *Desk) Used() bool { return d.work.Ready() }
+
+// Capture stores the agent's files in the project, as a tree.
+func (d *Desk) Capture(ctx context.Context) (workspace.Capture, error) {
+	c, err := d.capture(ctx)
+	if _, fromGit := errors.AsType[*git.Error](err); fromGit {
+		if err = d.work.Repair(); err == nil {
+			return d.capture(ctx)
+		}
+	}
+	return c, err
+}
+
+func (d *Desk) capture(ctx context.Context) (c workspace.Capture, err error) {
+	s, layers, err := d.agentSite()
+	if err != nil {
+		return c, err
+	}
+	defer s.vacate()
+	if err := d.open(ctx, s, layers, nil); err != nil {
+		return c, err
+	}
+	return d.work.Capture(ctx)
+}
+
+// Land moves the checked-out branch, and the agent's, to a commit of the captured tree.
+func (d *Desk) Land(commit string, c workspace.Capture) error {
+	err := d.work.FastForward(d.work.Base, commit, c.Changed)
+	if err == nil {
+		d.work.Base = commit
+	}
+	return err
+}
+
+// Leave lets go of the desk, and keeps its files.
+func (d *Desk) Leave() {
+	d.work.Unlock()
+	d.clean.Unlock()
+	d.Project.Hold = nil
+}
+
+// Remove deletes the desk.
+func (d *Desk) Remove() error {
+	defer d.Leave()
+	return errors.Join(d.work.Remove(), d.clean.Remove(), workspace.RemoveAll(d.Dir))
+}

@@ -1,0 +1,98 @@
+package session
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"path/filepath"
+	"slices"
+
+	"chock/internal/config"
+	"chock/internal/prompt"
+	"chock/internal/sessionlog"
+	"chock/internal/text"
+	"chock/internal/tool"
+	"chock/internal/toolchain"
+)
+
+// Job is one session at a desk.
+type Job struct {
+	// Commit, if set, makes the agent a reader of that commit. Else it works in its own checkout.
+	Commit string
+	// Role starts the system prompt.
+	Role, Task string
+	Report     *tool.Report
+	Model      Model
+	// MaxCost is in USD. The project's own budget holds too.
+	MaxCost  float64
+	MaxTurns int
+	Screen   Screen
+	// Opened hears of the session before anything is spent.
+	Opened func(sessionlog.Ref) error
+}
+
+// Result is how a job's session went.
+type Result struct {
+	// Head is the hash of the log's last line.
+	Head   string
+	Totals sessionlog.Totals
+	// Refused lists the actions that the agent tried and was not granted.
+	Refused []string
+}
+
+// Do runs a job to its report. The error says why the agent stopped short of that.
+func (d *Desk) Do(ctx context.Context, job Job) (Result, error) {
+	s := &Session{settings: d.Settings, Options: Options{
+		Dirs: d.Dirs, Operator: d.Operator, Project: d.Project, Task: job.Task, Model: job.Model, MaxTurns: job.MaxTurns, Screen: job.Screen,
+	}}
+	s.Ref, s.gate.Policy = sessionlog.Store(d.Dirs.Sessions()).New(config.ProjectKey(d.Project.Root)), d.policy
+	if own := s.settings.Budget; own == nil || job.MaxCost < own.MaxCost {
+		s.settings.Budget = &config.Budget{MaxCost: job.MaxCost}
+	}
+	if err := d.seat(ctx, s, job); err != nil {
+		return Result{}, err
+	}
+	s.announce(d.Instructions)
+	err := job.Opened(s.Ref)
+	if err == nil {
+		a := s.agent()
+		a.Done = job.Report.Given
+		a.Unfinished = func(context.Context) (*sessionlog.Notice, error) {
+			return new(prompt.Notice("report", "You have not reported yet. When you are done, call "+job.Report.Name+".")), nil
+		}
+		err = a.Run(ctx)
+	}
+	s.tools.Close()
+	if s.vacate(); err != nil && ctx.Err() != nil {
+		err = context.Cause(ctx)
+	}
+	err = cmp.Or(err, s.log.Append(sessionlog.WorkspaceClose{})) // the desk's, so no resume may count on it
+	if outcome := s.end(outcomeOf(err)); err == nil && outcome.Code != 0 {
+		err = errors.New(outcome.Detail)
+	}
+	return Result{Head: s.log.Chain().Head.Hash(), Totals: s.state.Totals, Refused: s.record.refused}, err
+}
+
+// seat builds the job's sandbox, and begins its log.
+func (d *Desk) seat(ctx context.Context, s *Session, job Job) (err error) {
+	tools, layers := tool.All(), toolchain.Layers{}
+	if job.Commit != "" {
+		tools = tool.Readers()
+		s.site, layers, err = d.cleanSite(job.Commit, filepath.Join(d.Dir, "trial"))
+	} else if s.site, layers, err = d.agentSite(); err == nil && d.work.Ready() {
+		err = d.work.Rebase(d.work.Base)
+	}
+	if err == nil {
+		err = d.open(ctx, s.site, layers, &s.gate)
+	}
+	if err == nil {
+		s.equip(tools.With(job.Report), func(context.Context) error { return nil })
+		s.system = prompt.For(job.Role, d.Project.Root, ".", d.Instructions)
+		opened := sessionlog.WorkspaceOpen{Path: text.Valid(s.ws.Files()), Base: s.ws.Base, Branch: s.ws.Branch}
+		err = s.begin(d.Instructions, append(slices.Clip(d.answers), opened))
+	}
+	if err != nil {
+		s.vacate()
+	}
+	return err
+}

@@ -1,0 +1,79 @@
+package session
+
+import (
+	"context"
+	"errors"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"chock/internal/approval"
+	"chock/internal/cache"
+	"chock/internal/sandbox"
+	"chock/internal/tool"
+	"chock/internal/toolchain"
+	"chock/internal/workspace"
+)
+
+// A desk's sandboxes are stacked. The set-up writes the lowest layer: its home, what it
+// installs, and its changes to package caches. Each of the others sees that through a
+// layer of its own, so none of them sees what another did.
+
+func (d *Desk) setUpDir(name string) string { return filepath.Join(d.Dir, "setup", name) }
+
+func (d *Desk) site(ws *workspace.Workspace, lock *os.File, scratch string) (*site, toolchain.Layers) {
+	s := &site{ws: ws, lock: lock, scratch: scratch, spool: tool.Spool(filepath.Join(scratch, "output")), grants: d.grants, caFile: d.CAFile}
+	// Not the cache of `chock run`, which agents write.
+	s.cache = cache.Of(d.Dirs.BuildCache(d.Project.Root) + "-chalk")
+	s.binds = slices.Concat(s.binds, d.installed)
+	s.veils = []veil{{filepath.Join(scratch, "home"), d.setUpDir("home")}, {s.cache.Dir, s.cache.Dir}}
+	return s, toolchain.Layers{Own: filepath.Join(scratch, "layers"), Over: d.setUpDir("layers")}
+}
+
+func (d *Desk) agentScratch() string { return filepath.Join(d.work.Dir, "scratch") }
+
+func (d *Desk) agentSite() (*site, toolchain.Layers, error) {
+	s, layers := d.site(d.work, d.workLock, d.agentScratch())
+	return s, layers, d.work.Tidy()
+}
+
+// cleanSite shows exactly a commit. What it writes goes to scratch, which starts empty.
+func (d *Desk) cleanSite(commit, scratch string) (*site, toolchain.Layers, error) {
+	s, layers := d.site(d.clean, d.cleanLock, scratch)
+	s.binds, d.clean.Veil = append(s.binds, d.built...), filepath.Join(scratch, "tree")
+	return s, layers, errors.Join(workspace.RemoveAll(scratch), d.clean.Advance(commit))
+}
+
+func (d *Desk) open(ctx context.Context, s *site, layers toolchain.Layers, gate *approval.Gate) error {
+	if err := s.plan(d.Dirs, d.Operator, d.Settings, layers, gate); err != nil {
+		return err
+	}
+	if err := s.build(); err != nil {
+		return err
+	}
+	return s.ws.Checkout(ctx)
+}
+
+// veil has a writable folder of the sandbox replaced by an overlay of another.
+type veil struct{ folder, lower string }
+
+func (s *site) drawVeils(layers toolchain.Layers) error {
+	for _, v := range s.veils {
+		if err := os.MkdirAll(v.lower, 0o700); err != nil {
+			return err
+		}
+		for i, m := range s.host.Mounts {
+			if m.Kind == sandbox.Writable && m.Source == v.folder {
+				m = layers.Mount(v.lower, m.Target)
+				s.host.Mounts[i] = m.Veiled(m.Layer)
+			}
+		}
+	}
+	return nil
+}
+
+// vacate ends a sandbox whose workspace stays locked.
+func (s *site) vacate() {
+	s.closeSandbox()
+	s.cache.Release()
+}

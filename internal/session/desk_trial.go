@@ -1,0 +1,116 @@
+package session
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"chock/internal/approval"
+	"chock/internal/policy"
+	"chock/internal/sandbox"
+	"chock/internal/toolchain"
+	"chock/internal/workspace"
+)
+
+// Trial is a command to run on a commit.
+type Trial struct {
+	Commit  string
+	Argv    []string
+	Output  io.Writer
+	Timeout time.Duration
+	// Trusted says that the commit is on a branch, so what it builds may be kept for later trials.
+	Trusted bool
+	// Report, if set, matches files that the command writes, and Read gets them.
+	Report string
+	Read   func(io.Reader)
+}
+
+// ErrTrialTimeout means that the command was killed when its time ran out.
+var ErrTrialTimeout = errors.New("timed out")
+
+// SetUp runs a command with the package registries open, unless a rule denies them.
+// What it installs is in every later sandbox. It returns the committed files that it changed, to no effect.
+func (d *Desk) SetUp(ctx context.Context, t Trial) (status sandbox.Status, altered []string, err error) {
+	d.work.Withdraw(d.installed)
+	d.installed, d.built = nil, nil
+	s, layers, err := d.cleanSite(t.Commit, d.setUpDir(""))
+	if err := errors.Join(err, workspace.RemoveAll(d.agentScratch())); err != nil {
+		return status, nil, err
+	}
+	if layers.Over, s.veils = "", s.veils[1:]; t.Trusted {
+		s.veils = nil
+	}
+	gate := d.gate()
+	gate.Policy.Saved = append(slices.Clip(gate.Policy.Saved), policy.Rule{Action: policy.Registry + "*", Decision: policy.Allow})
+	if status, err = d.try(ctx, s, layers, gate, t); err == nil {
+		d.installed, altered, err = d.clean.Made()
+	}
+	return status, altered, err
+}
+
+// Test runs a command in a fresh sandbox, on exactly a commit and what the set-up installed.
+func (d *Desk) Test(ctx context.Context, t Trial) (status sandbox.Status, err error) {
+	scratch := filepath.Join(d.Dir, "trial")
+	if t.Trusted {
+		scratch, d.built = filepath.Join(d.Dir, "base"), nil
+	}
+	s, layers, err := d.cleanSite(t.Commit, scratch)
+	if err != nil {
+		return status, err
+	}
+	if t.Trusted {
+		s.veils = s.veils[:1]
+	}
+	if status, err = d.try(ctx, s, layers, d.gate(), t); err != nil || !t.Trusted {
+		return status, err
+	}
+	made, _, err := d.clean.Made()
+	for i, path := range workspace.Paths(made) {
+		if slices.Contains(d.Project.Outputs, path) {
+			d.built = append(d.built, made[i])
+		}
+	}
+	return status, err
+}
+
+func (d *Desk) try(ctx context.Context, s *site, layers toolchain.Layers, gate *approval.Gate, t Trial) (status sandbox.Status, err error) {
+	defer s.vacate()
+	if err := d.open(ctx, s, layers, gate); err != nil {
+		return status, err
+	}
+	cmd := sandbox.Command{Dir: d.Project.Root, Env: sandbox.WithEnv(s.env, "PWD="+d.Project.Root), Devices: s.attached()}
+	run := func(stdout, stderr io.Writer, argv ...string) (sandbox.Status, error) {
+		ctx, cancel := context.WithTimeoutCause(ctx, t.Timeout, ErrTrialTimeout)
+		defer cancel()
+		cmd.Argv, cmd.Stdout, cmd.Stderr = argv, stdout, stderr
+		return s.box.Run(ctx, cmd)
+	}
+	if t.Report != "" { // one that was committed must not pass for this run's
+		if _, err := run(nil, nil, "bash", "-c", "IFS=; shopt -s globstar; rm -f -- $0", t.Report); err != nil {
+			return status, err
+		}
+	}
+	status, err = run(t.Output, nil, t.Argv...)
+	for _, refusal := range s.proxy.Settle() {
+		fmt.Fprintln(t.Output, "chalk: network: "+refusal)
+	}
+	if err != nil || t.Report == "" {
+		return status, err
+	}
+	// Read inside, where a link can lead to nothing of the host's.
+	report, feed := io.Pipe()
+	read := start(func() (struct{}, error) {
+		t.Read(report)
+		return struct{}{}, report.Close()
+	})
+	_, err = run(feed, io.Discard, "bash", "-c", "IFS=; shopt -s globstar; cat -- $0", t.Report)
+	_ = feed.Close()
+	if <-read.done; errors.Is(err, io.ErrClosedPipe) {
+		err = nil
+	}
+	return status, err
+}

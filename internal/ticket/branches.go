@@ -1,0 +1,83 @@
+package ticket
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"chock/internal/forge"
+)
+
+// Remote returns the name and address of the remote that tickets are pushed to, or "".
+func (r *Repo) Remote() (name string, _ forge.Remote) {
+	out, _ := r.Here.Run("remote")
+	if names := strings.Fields(out); slices.Contains(names, "origin") {
+		name = "origin"
+	} else if len(names) == 1 {
+		name = names[0]
+	} else {
+		return "", forge.Remote{}
+	}
+	// The address as written names the forge, unless it is a short form that insteadOf expands.
+	written, _ := r.Here.Run("config", "remote."+name+".url")
+	remote := forge.ParseRemote(written)
+	if !strings.Contains(remote.Host, ".") {
+		expanded, _ := r.Here.Run("remote", "get-url", "--", name)
+		remote = forge.ParseRemote(cmp.Or(expanded, written))
+	}
+	return name, remote
+}
+
+// tips returns the commits of a branch, here and on the remote, where it exists.
+func (r *Repo) tips(branch string) (commits []string) {
+	remote, _ := r.Remote()
+	for _, ref := range []string{"refs/heads/" + branch, "refs/remotes/" + remote + "/" + branch} {
+		if id, _ := r.Here.Commit(ref); id != "" {
+			commits = append(commits, id)
+		}
+	}
+	return commits
+}
+
+func (r *Repo) local(branch string) string {
+	id, _ := r.Here.Commit("refs/heads/" + branch)
+	return id
+}
+
+// baseBranch is the named one, else the remote's default, else main or master, else the main checkout's.
+func (r *Repo) baseBranch(named string) (string, error) {
+	if named != "" {
+		if len(r.tips(named)) == 0 {
+			return "", notReadyf("there is no branch %s to base tickets on; fetch it, or change CHALK_BASE_BRANCH", named)
+		}
+		return named, nil
+	}
+	remote, _ := r.Remote()
+	theirs, _, _ := r.Here.Maybe("symbolic-ref", "--quiet", "refs/remotes/"+remote+"/HEAD")
+	_, ours, _ := r.at(r.Main).Here.Head()
+	for _, branch := range []string{strings.TrimPrefix(theirs, "refs/remotes/"+remote+"/"), "main", "master", ours} {
+		if name, _ := OfBranch(branch); branch != "" && name == "" && len(r.tips(branch)) > 0 {
+			return branch, nil
+		}
+	}
+	return "", notReadyf("no branch was found to base tickets on; make a first commit, or set CHALK_BASE_BRANCH")
+}
+
+// forkPoint is where a commit's work left the base branch, or "" for unrelated histories.
+func (r *Repo) forkPoint(base, commit string) (string, error) {
+	id, _, err := r.Here.Maybe(append([]string{"merge-base", commit}, r.tips(base)...)...)
+	return id, err
+}
+
+// newBranch makes a dated branch of a ticket, under the first name that is free.
+func (r *Repo) newBranch(kind string, name Name, commit string) (string, error) {
+	stem := fmt.Sprintf("%s/%s-%d", kind, name, time.Now().Unix())
+	branch := stem
+	for n := 2; r.local(branch) != ""; n++ {
+		branch = fmt.Sprint(stem, "-", n)
+	}
+	_, err := r.Here.Run("update-ref", "--create-reflog", "-m", "chalk: "+kind, "refs/heads/"+branch, commit, "")
+	return branch, err
+}

@@ -1,0 +1,113 @@
+package ticket
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+
+	"chock/internal/text"
+)
+
+const skeleton = `# %s
+
+## Context
+
+<!-- What is wanted and why, where in the code it belongs, and what must not change. -->
+
+## Checkpoints
+
+<!-- One task-list line for each step, in order. Each is small, clear, and shown by a test. -->
+
+`
+
+func (r *Repo) worktrees() string { return r.anchor() + ".worktrees" }
+
+// New makes a ticket's worktree, branch and spec, and returns the worktree.
+// A ticket whose worktree was removed gets it back.
+func (r *Repo) New(name Name, title string) (string, error) {
+	settings, err := r.Settings()
+	if err != nil {
+		return "", err
+	}
+	base, err := r.baseBranch(settings.BaseBranch)
+	if err != nil {
+		return "", err
+	}
+	dir := filepath.Join(r.worktrees(), string(name))
+	if entries, err := os.ReadDir(dir); len(entries) > 0 || err != nil && exists(dir) {
+		return "", notReadyf("%s exists already, and was left as it is; go on there, or choose another name", dir)
+	}
+	t, err := r.hold(name, nil, 0)
+	if err != nil {
+		return "", notReady(err)
+	}
+	defer t.Release()
+	branch, start, isNew := t.startingPoint(base)
+	args := []string{"worktree", "add", "--quiet", "--", dir, branch}
+	if start != "" {
+		args = []string{"worktree", "add", "--quiet", "-b", branch, "--", dir, start}
+	}
+	_, _ = r.Here.Run("worktree", "remove", "--", dir) // git may remember a folder that was deleted by hand
+	r.Voice.Doing("checking the worktree out")
+	if _, err := r.Here.Run(args...); err != nil {
+		return "", err
+	}
+	if isNew {
+		t.State = &State{Format: stateFormat, Ticket: name, Title: title, Phase: Idle, Base: base}
+		_ = os.Remove(t.folder.path(baselineFile)) // an earlier ticket had this name
+	} else if t.sayf("%s exists, so the worktree goes on from it", branch); t.Phase == Closed {
+		t.Phase = Idle
+	}
+	t.Branch, t.Worktree, t.Base = branch, dir, cmp.Or(t.Base, base)
+	if err := errors.Join(t.save(), r.at(dir).writeSpec(name, title)); err != nil {
+		return "", err
+	}
+	t.sayf("made the worktree %s, on %s, for a request into %s", dir, branch, t.Base)
+	if err := settings.NeedRubric(); err != nil {
+		r.Voice.Warn(err.Error())
+	}
+	t.sayf("next: write the checkpoints in %s, then run:", filepath.Join(dir, name.Spec()))
+	r.Voice.Paste("cd " + text.ShellWord(dir) + " && chalk run --detach")
+	return dir, nil
+}
+
+// startingPoint returns the branch to check out, and the commit to make it at if it does not exist.
+func (t *Held) startingPoint(base string) (branch, start string, isNew bool) {
+	for _, branch := range []string{t.Branch, t.Ticket.Branch()} {
+		if t.local(branch) != "" {
+			return branch, "", false
+		}
+	}
+	branch, start = t.Ticket.Branch(), t.tips(base)[0]
+	if pushed := t.tips(branch); len(pushed) > 0 && !t.within(pushed[0], t.tips(base)) {
+		return branch, pushed[0], false
+	}
+	return branch, start, true
+}
+
+// within reports whether a commit is in the history of any of some others.
+func (r *Repo) within(commit string, others []string) bool {
+	return slices.ContainsFunc(others, func(other string) bool {
+		has, _ := r.Here.Contains(other, commit) // one that has gone has nothing
+		return has
+	})
+}
+
+func (r *Repo) writeSpec(name Name, title string) error {
+	root, err := os.OpenRoot(r.Here.Root) // specs may be a link in the repository
+	if err != nil {
+		return err
+	}
+	defer root.Close()
+	if _, err := root.Lstat(name.Spec()); err == nil {
+		return nil
+	}
+	if err := errors.Join(root.MkdirAll(path.Dir(name.Spec()), 0o755), root.WriteFile(name.Spec(), fmt.Appendf(nil, skeleton, title), 0o644)); err != nil {
+		return err
+	}
+	return r.commitFiles(string(name)+": begin the spec", name.Spec())
+}

@@ -1,0 +1,109 @@
+package ticket
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"strings"
+	"time"
+
+	"chock/internal/lesson"
+	"chock/internal/session"
+	"chock/internal/text"
+)
+
+// park commits all the work on a detention branch. With always, it makes one even if there is no new work.
+func (t *Held) park(ctx context.Context, s *setback, always bool) (ok bool) {
+	t.Voice.Doing("parking the work")
+	t.Detail = s.reason
+	commit, unfit, err := t.gather(ctx, s)
+	if err == nil && commit == t.Tip && !always && len(unfit) == 0 {
+		t.rest(Stopped)
+		t.Voice.Alert(strings.Join(append([]string{s.reason + "; there was nothing to park"}, s.details...), "\n"))
+		t.Voice.Alert("next: go on with `chalk run`")
+		return true
+	}
+	var branch string
+	if err == nil {
+		branch, err = t.newBranch(detention, t.Ticket, commit)
+	}
+	t.Voice.Alert("DETENTION: " + s.reason)
+	if len(s.details) > 0 {
+		t.Voice.Say(strings.Join(s.details, "\n"))
+	}
+	if t.Voice.Alert("next: " + s.remedy()); err != nil {
+		t.Phase = Failed
+		t.Voice.Alert("the work could not be parked: " + err.Error())
+		t.keepFiles()
+		return false
+	}
+	t.detain(s, branch, commit)
+	t.sayf("the work is on %s, and nothing was pushed; to take it from there:", branch)
+	if cd := "cd " + text.ShellWord(t.Worktree); s.unmerged {
+		t.Voice.Paste(cd+" && git switch "+t.Branch+" && git merge "+branch, "chalk run")
+	} else {
+		t.Voice.Paste(cd+" && git switch "+branch, "chalk office-hours -m 'the cause, and the fix'   # once your fix is committed")
+	}
+	if len(unfit) > 0 {
+		t.Voice.Warn("the attempt left what a commit cannot carry: " + text.Line(text.Some(unfit)))
+		t.keepFiles()
+	}
+	return true
+}
+
+// gather commits the agent's files. It returns the tip if they hold nothing new.
+func (t *Held) gather(ctx context.Context, s *setback) (commit string, unfit []string, _ error) {
+	if t.desk == nil {
+		if err := t.openDesk(ctx); err != nil && t.Working {
+			return "", nil, err
+		}
+	}
+	if !t.Working {
+		return t.Tip, nil, nil
+	}
+	if !t.desk.Used() {
+		return "", nil, errors.New("its workspace is missing")
+	}
+	work, err := t.desk.Capture(ctx)
+	if err != nil || len(work.Changed) == 0 {
+		return t.Tip, work.Unfit, err
+	}
+	// A kill may have come between the branch's move and the record of it.
+	if onBranch, err := t.Here.Changed(t.local(t.Branch), work.Tree); err == nil && len(onBranch) == 0 {
+		return t.Tip, work.Unfit, nil
+	}
+	commit, err = t.commit(work.Tree, t.Tip, string(t.Ticket)+": park unfinished work", s.reason)
+	return commit, work.Unfit, err
+}
+
+func (t *Held) detain(s *setback, branch, commit string) {
+	l := lesson.Lesson{ID: lesson.NewID(), State: lesson.Open, Repository: t.identity(), Ticket: string(t.Ticket), Created: time.Now(),
+		Reason: s.reason, Output: text.Valid(s.evidence()), FirstError: s.failure.FirstError}
+	if l.FirstError != "" {
+		l.Fingerprint = s.failure.Fingerprint()
+	}
+	t.closeDetentions()
+	t.Phase, t.Overruled = Detained, false
+	t.Detentions = append(t.Detentions, Detention{Branch: branch, Commit: commit, From: t.Tip, Next: s.remedy(), Open: true, ForFindings: s.ofFindings, Lesson: l, Unsaved: true})
+	_ = t.save() // before the database, which may be slow; the last save reports a fault
+	t.saveLessons()
+}
+
+// keepFiles moves the agent's files out of the desk, which the next run clears.
+func (t *Held) keepFiles() {
+	files, kept := session.DeskFiles(t.folder.path(deskFolder), t.deskName()), t.folder.path(fmt.Sprint("kept-", time.Now().UnixNano()))
+	if err := os.Rename(files, kept); errors.Is(err, fs.ErrNotExist) {
+		t.sayf("the workspace is gone; %s has every loop that passed", t.Branch)
+		return
+	} else if err != nil {
+		kept, t.Phase = files, Running // so the desk stays, and the next command tries again
+		if t.desk != nil {
+			t.desk.Leave()
+			t.desk = nil
+		}
+	}
+	t.sayf("the workspace is kept in %s; to copy the work out:", kept)
+	t.Voice.Paste(fmt.Sprintf("tar -C %s --exclude=.git -cf - . | tar -C %s -xf -", text.ShellWord(kept), text.ShellWord(t.Worktree)))
+}

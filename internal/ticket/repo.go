@@ -1,0 +1,156 @@
+package ticket
+
+import (
+	"cmp"
+	"context"
+	"crypto/tls"
+	"crypto/x509"
+	"fmt"
+	"net/http"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"chock/internal/chalkconf"
+	"chock/internal/config"
+	"chock/internal/console"
+	"chock/internal/lesson"
+	"chock/internal/provider"
+	"chock/internal/session"
+	"chock/internal/text"
+	"chock/internal/workspace"
+)
+
+// Repo is a repository, as seen from one of its worktrees.
+type Repo struct {
+	Dirs config.Dirs
+	// Here is the worktree, and Main the main checkout's path.
+	Here *workspace.Project
+	Main string
+	// Voice tells the person what happens.
+	Voice *console.Console
+	Store *lesson.Store
+	// Models finds the model for a session. The demo has its own.
+	Models func(context.Context, config.Operator, provider.Choice) (session.Model, error)
+
+	state string
+}
+
+// StoreIn is the lesson store of a user.
+func StoreIn(dirs config.Dirs) *lesson.Store {
+	return &lesson.Store{Path: filepath.Join(dirs.Chalk().Data, "chalk.db"), URL: os.Getenv("CHALK_DB_URL")}
+}
+
+// OpenRepo finds the repository that holds dir.
+func OpenRepo(dirs config.Dirs, dir string, voice *console.Console) (*Repo, error) {
+	here, err := workspace.FindProject(dir)
+	if err != nil {
+		return nil, notReady(err)
+	}
+	if here.Plain {
+		return nil, notReadyf("%s is not in a git repository; change to your project, or run `git init` and commit", dir)
+	}
+	r := &Repo{Dirs: dirs, Here: here, Main: here.AtMain().Root, Voice: voice, Store: StoreIn(dirs)}
+	r.Models = func(ctx context.Context, o config.Operator, c provider.Choice) (session.Model, error) {
+		return provider.Choose(ctx, o, dirs, c, voice.Warn)
+	}
+	r.state = r.findState()
+	return r, nil
+}
+
+// anchor is the same folder from every worktree: the main checkout, or a bare repository.
+func (r *Repo) anchor() string {
+	dir := r.Here.GitDir()
+	if filepath.Base(dir) == ".git" || filepath.Base(dir) == ".bare" {
+		return filepath.Dir(dir)
+	}
+	if out, _, _ := r.Here.Maybe("config", "--type=bool", "core.bare"); out == "true" {
+		return strings.TrimSuffix(dir, ".git")
+	}
+	return r.Main
+}
+
+const ownerFile = "repository"
+
+// findState gives the repository's plain name to the first that has it, and adds a hash for the others.
+func (r *Repo) findState() string {
+	top, anchor := r.Dirs.Chalk().State, r.anchor()
+	plain, hashed := filepath.Join(top, filepath.Base(anchor)), filepath.Join(top, config.ProjectKey(anchor))
+	if owner, err := os.ReadFile(filepath.Join(plain, ownerFile)); exists(hashed) || err == nil && string(owner) != anchor {
+		return hashed
+	}
+	return plain
+}
+
+// claimState makes the repository's folder, before anything is written there.
+func (r *Repo) claimState() error {
+	if exists(filepath.Join(r.state, ownerFile)) {
+		if r.state = r.findState(); exists(filepath.Join(r.state, ownerFile)) {
+			return nil
+		}
+	}
+	return config.WritePrivate(filepath.Join(r.state, ownerFile), r.anchor())
+}
+
+func exists(path string) bool {
+	_, err := os.Lstat(path)
+	return err == nil
+}
+
+// at returns the repository as seen from another worktree, or from this one if that has gone.
+func (r *Repo) at(worktree string) *Repo {
+	other := *r
+	if here, err := workspace.FindProject(worktree); err == nil && here.GitDir() == r.Here.GitDir() {
+		other.Here = here
+	}
+	return &other
+}
+
+// holding returns the worktree if it has a file, and else the main checkout, where `chalk init` may have left it uncommitted.
+func (r *Repo) holding(file string) string {
+	if exists(filepath.Join(r.Here.Root, file)) {
+		return r.Here.Root
+	}
+	return r.Main
+}
+
+// Settings reads .chalk/config and the environment.
+func (r *Repo) Settings() (chalkconf.Settings, error) {
+	s, err := chalkconf.Load(r.holding(chalkconf.File), r.Voice.Warn)
+	if err == nil {
+		err = trustAlso(s.ExtraCACerts)
+	}
+	return s, notReady(err)
+}
+
+// trustAlso adds certificates for the model, the forge and the notice, which share one transport.
+func trustAlso(path string) error {
+	if path == "" {
+		return nil
+	}
+	data, err := text.ReadFile(path, 16<<20)
+	if err != nil {
+		return fmt.Errorf("CHALK_EXTRA_CA_CERTS cannot be read: %w", err)
+	}
+	pool, err := x509.SystemCertPool()
+	if err != nil {
+		pool = x509.NewCertPool()
+	}
+	if !pool.AppendCertsFromPEM([]byte(text.Clean(data))) {
+		return fmt.Errorf("CHALK_EXTRA_CA_CERTS names %s, which holds no PEM certificate", path)
+	}
+	http.DefaultTransport.(*http.Transport).TLSClientConfig = &tls.Config{RootCAs: pool}
+	return nil
+}
+
+// Identity is the same in every worktree and clone.
+func (r *Repo) Identity() lesson.Repository {
+	id := lesson.Repository{Name: filepath.Base(r.anchor())}
+	if !exists(filepath.Join(r.Here.GitDir(), "shallow")) {
+		id.Root, _ = r.Here.Run("rev-list", "--max-parents=0", "--first-parent", "HEAD") // with no commit, there are no lessons
+	}
+	if _, remote := r.Remote(); remote.Host != "" || id.Root == "" {
+		id.Remote = cmp.Or(strings.Trim(remote.String(), "/"), r.anchor())
+	}
+	return id
+}

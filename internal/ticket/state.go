@@ -1,0 +1,162 @@
+package ticket
+
+import (
+	"chock/internal/chat"
+	"chock/internal/forge"
+	"chock/internal/lesson"
+	"chock/internal/sessionlog"
+)
+
+// stateFormat is the version of state.json that this program writes.
+const stateFormat = 1
+
+// Phase is where a ticket stands.
+type Phase string
+
+// The phases.
+const (
+	Idle      Phase = "idle"
+	Running   Phase = "running"
+	Detained  Phase = "detention"
+	Stopped   Phase = "stopped"
+	Unready   Phase = "not_ready"
+	Failed    Phase = "failed"
+	Finished  Phase = "finished"
+	Submitted Phase = "submitted"
+	Closed    Phase = "closed"
+)
+
+// State is all that is remembered of a ticket, in state.json.
+type State struct {
+	Format   int    `json:"format"`
+	Ticket   Name   `json:"ticket"`
+	Title    string `json:"title"`
+	Phase    Phase  `json:"phase"`
+	Worktree string `json:"worktree"`
+	// Branch has the ticket's work, and Base is where the request goes.
+	Branch string `json:"branch"`
+	Base   string `json:"base"`
+	// Tip is the commit that the agent works from, and Green the last that passed the rubric.
+	Tip   string `json:"tip,omitempty"`
+	Green string `json:"green,omitempty"`
+	// Working says that the desk may hold an agent's work.
+	Working bool `json:"working,omitempty"`
+	// Detail says why the last run ended short.
+	Detail string `json:"detail,omitempty"`
+	// Checked is the hash of the checkpoints that passed the spec check.
+	Checked string `json:"checked,omitempty"`
+
+	Sessions   []Session   `json:"sessions,omitempty"`
+	Detentions []Detention `json:"detentions,omitempty"`
+	Review     *Review     `json:"review,omitempty"`
+	// Overruled says that a person answered the review's findings, so they no longer hold the request back.
+	Overruled bool `json:"overruled,omitempty"`
+	// Flaky tests failed once and then passed. Dropped ones ran at first, and no longer do.
+	Flaky   []string `json:"flaky,omitempty"`
+	Dropped []string `json:"dropped,omitempty"`
+
+	Pushed  string        `json:"pushed,omitempty"`
+	Request *forge.Opened `json:"request,omitempty"`
+	// RecordsMissing says that the database lacks some of this.
+	RecordsMissing bool `json:"records_missing,omitempty"`
+}
+
+// Kind is what a session was for.
+type Kind string
+
+// The kinds of session.
+const (
+	Check   Kind = "check"
+	Loop    Kind = "loop"
+	Reading Kind = "review"
+	Fix     Kind = "fix"
+	Distill Kind = "lesson"
+)
+
+// Session is one agent's session, and what came of it.
+type Session struct {
+	ID    string `json:"id"`
+	Kind  Kind   `json:"kind"`
+	Model string `json:"model"`
+	// Head is the SHA-256 of the log's last line.
+	Head string `json:"head,omitempty"`
+	sessionlog.Totals
+	// Stopped is the class of the fault that ended it early.
+	Stopped chat.Class `json:"stopped,omitempty"`
+
+	// The rest is for loops and fix rounds.
+	Checkpoint  string   `json:"checkpoint,omitempty"`
+	Lessons     []string `json:"lessons,omitempty"`
+	Commit      string   `json:"commit,omitempty"`
+	Failure     string   `json:"failure,omitempty"`
+	Verdict     Verdict  `json:"verdict,omitempty"`
+	Fingerprint string   `json:"fingerprint,omitempty"`
+	Failing     []string `json:"failing,omitempty"`
+}
+
+// Detention is one parking of work.
+type Detention struct {
+	Branch string `json:"branch"`
+	// Commit is the parked work, and From the last passing commit below it.
+	Commit string `json:"commit"`
+	From   string `json:"from"`
+	Next   string `json:"next"`
+	// Open holds until office hours, or a run that starts again without the parked work.
+	Open bool `json:"open"`
+	// ForFindings marks a detention for what the review found.
+	ForFindings bool          `json:"for_findings,omitempty"`
+	Lesson      lesson.Lesson `json:"lesson"`
+	// Unsaved says that the database does not have the lesson as it is here.
+	Unsaved bool `json:"unsaved,omitempty"`
+}
+
+// Review is the last word of the final review.
+type Review struct {
+	Commit   string   `json:"commit"`
+	Pass     bool     `json:"pass"`
+	Findings []string `json:"findings,omitempty"`
+	// Fault says why it did not run.
+	Fault string `json:"fault,omitempty"`
+}
+
+// OpenDetention returns the detention that waits for a person, or nil.
+func (s *State) OpenDetention() *Detention {
+	if n := len(s.Detentions); n > 0 && s.Detentions[n-1].Open {
+		return &s.Detentions[n-1]
+	}
+	return nil
+}
+
+func (s *State) closeDetentions() {
+	for i := range s.Detentions {
+		s.Detentions[i].Open = false
+	}
+}
+
+// Fixes lists the lessons that people resolved.
+func (s *State) Fixes() (fixes []lesson.Lesson) {
+	for _, d := range s.Detentions {
+		if d.Lesson.State == lesson.Resolved {
+			fixes = append(fixes, d.Lesson)
+		}
+	}
+	return fixes
+}
+
+// Count is how many sessions there were of a kind. One that a usage limit cut short was begun again, and counts once.
+func (s *State) Count(kind Kind) (n int) {
+	for _, one := range s.Sessions {
+		if one.Kind == kind && one.Failure != sleptThrough {
+			n++
+		}
+	}
+	return n
+}
+
+// Spent adds up every session.
+func (s *State) Spent() (all sessionlog.Totals) {
+	for _, one := range s.Sessions {
+		all.Merge(one.Totals)
+	}
+	return all
+}

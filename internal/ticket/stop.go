@@ -1,0 +1,78 @@
+package ticket
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"strconv"
+	"time"
+
+	"chock/internal/agent"
+	"chock/internal/chat"
+	"chock/internal/sessionlog"
+	"chock/internal/text"
+)
+
+// The classes of early stops that are no provider's.
+const (
+	overBudget chat.Class = "budget"
+	overTurns  chat.Class = "max_turns"
+	crash      chat.Class = "crash"
+)
+
+var remedies = map[chat.Class]string{
+	chat.TLS:        "set CHALK_EXTRA_CA_CERTS to the certificate of your proxy or CA, or check the provider's base URL",
+	chat.Auth:       "renew the provider's credential (ANTHROPIC_API_KEY, OPENAI_API_KEY, or the key that config.zon names), or run `chock login`",
+	chat.UsageLimit: "add credit or wait for the usage limit to reset; with CHALK_WAIT_HOURS, a run sleeps until then",
+	chat.Network:    "check the network, HTTPS_PROXY and the provider's base URL; `chock models` tries the connection",
+	chat.RateLimit:  "wait for the rate limit to pass, run fewer tickets at once (CHALK_MAX_PARALLEL), or choose another CHALK_MODEL",
+	chat.Overloaded: "wait until the provider is less busy, or choose another CHALK_MODEL",
+	chat.Server:     "wait until the provider has recovered, or choose another CHALK_MODEL",
+	chat.Timeout:    "raise CHALK_AGENT_TIMEOUT, or make the checkpoint smaller",
+	overBudget:      "raise CHALK_BUDGET_USD, or make the checkpoint smaller",
+	overTurns:       "make the checkpoint smaller, or raise CHALK_MAX_TURNS",
+	chat.Other:      "read the session's log, or choose another CHALK_MODEL",
+	crash:           "run `chalk doctor`, and read the session's log",
+}
+
+// stop is why an agent's session ended short of its report.
+type stop struct {
+	class         chat.Class
+	cause, remedy string
+	// final marks one that no retry can mend.
+	final bool
+	// until is when a usage limit ends, and waitable says that it does.
+	until    time.Time
+	waitable bool
+}
+
+func (s *stop) Error() string { return fmt.Sprintf("%s: %s", s.class, s.cause) }
+
+var (
+	errAgentTimeout = errors.New("the session timed out")
+	errNoReport     = errors.New("the agent ended without its report")
+)
+
+func (t *Held) classify(err error, cost float64) *stop {
+	s := &stop{class: crash, cause: err.Error(), final: errors.Is(err, agent.ErrRefused)}
+	switch fault, ok := errors.AsType[*chat.Fault](err); {
+	case ok:
+		s.class, s.cause, s.until, s.waitable = fault.Class, fault.Cause, fault.Until, errors.Is(err, chat.ErrRateLimited)
+		s.final = s.class == chat.TLS || s.class == chat.Auth || s.class == chat.UsageLimit
+	case errors.Is(err, errAgentTimeout):
+		s.class, s.cause = chat.Timeout, "it did not finish in "+inSeconds(t.settings.AgentTimeout)
+	case errors.Is(err, agent.ErrBudget):
+		s.class, s.cause = overBudget, "the session spent "+sessionlog.Dollars(cost)+", which is all of its budget"
+		if own := t.desk.Settings.Budget; own != nil && own.MaxCost < t.settings.Budget {
+			s.remedy = "raise .budget.max_cost in chock.zon, which is below CHALK_BUDGET_USD"
+		}
+	case errors.Is(err, agent.ErrTurnLimit):
+		s.class, s.cause = overTurns, "it did not finish in "+text.Count(t.settings.MaxTurns, "turn")
+	case s.final, errors.Is(err, errNoReport), errors.Is(err, agent.ErrNoProgress), errors.Is(err, agent.ErrEmptyReply), errors.Is(err, agent.ErrGarbled):
+		s.class = chat.Other
+	}
+	s.cause, s.remedy = text.Flat(s.cause, 400), cmp.Or(s.remedy, remedies[s.class])
+	return s
+}
+
+func inSeconds(d time.Duration) string { return strconv.FormatFloat(d.Seconds(), 'f', -1, 64) + "s" }

@@ -1,0 +1,165 @@
+package ticket
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"chock/internal/chalkconf"
+	"chock/internal/forge"
+	"chock/internal/git"
+	"chock/internal/text"
+)
+
+// destination is where a ticket's work goes. Forge is nil if it is only pushed.
+type destination struct {
+	remote string
+	forge  *forge.Client
+}
+
+// destination has its remote set even if the forge is at fault.
+func (r *Repo) destination(ctx context.Context, s chalkconf.Settings) (d destination, _ error) {
+	var remote forge.Remote
+	if d.remote, remote = r.Remote(); d.remote == "" {
+		return d, errors.New("the repository has no remote named origin; add one with `git remote add origin URL`, or set CHALK_AUTO_MR=false")
+	}
+	if s.Forge == "none" {
+		return d, nil
+	}
+	place, err := forge.Locate(remote, forge.Kind(s.Forge), s.ForgeURL)
+	if err == nil {
+		d.forge, err = forge.Connect(ctx, place)
+	}
+	return d, err
+}
+
+// deliver ends a run whose work is done.
+func (t *Held) deliver(ctx context.Context) error {
+	if t.settings.AutoRequest {
+		return t.submit(ctx)
+	}
+	t.Voice.Alert(fmt.Sprintf("done: %s; the work is on %s, and was not pushed (CHALK_AUTO_MR=false)", t.tally(), t.Branch))
+	t.Voice.Alert("next: `chalk submit` pushes it and opens the request")
+	return nil
+}
+
+func (t *Held) tally() string {
+	return fmt.Sprintf("%s, cost %s", text.Count(t.Count(Loop), "loop"), t.Spent().CostText())
+}
+
+// Submit pushes finished work and opens or updates its request. It returns the exit code.
+func (t *Held) Submit(ctx context.Context) int {
+	return t.errand(func() error {
+		if err := t.locate(); err != nil {
+			return err
+		}
+		spec, err := t.specIn(t.Tip, t.Ticket)
+		if err != nil {
+			return notReady(err)
+		}
+		if open := spec.Open(); len(open) > 0 || len(spec.Checkpoints) == 0 {
+			return notReadyf("%s is not finished, with %s open in the committed spec; run `chalk run`", t.Ticket, text.Count(len(open), "checkpoint"))
+		}
+		if d := t.OpenDetention(); d != nil && d.From == t.Tip {
+			return notReadyf("%s is in detention (%s); hold office hours on %s first", t.Ticket, d.Lesson.Reason, d.Branch)
+		}
+		if changed, _, _ := t.uncommitted(); len(changed) > 0 {
+			t.Voice.Warn("uncommitted changes are not pushed: " + text.Line(text.Some(changed)))
+		}
+		t.Title = cmp.Or(text.Flat(spec.Title, 200), t.Title)
+		if err := t.prove(ctx); err != nil {
+			return err
+		}
+		t.closeDetentions()
+		t.Phase = Finished
+		return t.submit(ctx)
+	})
+}
+
+// prove runs the rubric on commits that a person has added since it last passed.
+func (t *Held) prove(ctx context.Context) error {
+	if t.Green == t.Tip {
+		return nil
+	}
+	if err := notReady(t.settings.NeedRubric()); err != nil {
+		return err
+	}
+	if err := t.freshDesk(ctx); err != nil {
+		return err
+	}
+	result, err := t.grader().base(ctx, t.Tip)
+	if err != nil {
+		return err
+	}
+	if !result.green() {
+		return advised{notReadyf("%s on %s, so nothing was pushed", result.reason(), git.Short(t.Tip)), result.setback().next}
+	}
+	t.Green = t.Tip
+	t.noteDropped(result)
+	return nil
+}
+
+func (t *Held) submit(ctx context.Context) error {
+	if err := t.publish(ctx); err != nil {
+		return advised{err, "the work is safe on " + t.Branch + "; mend that, then run `chalk submit`"}
+	}
+	t.Phase, t.Detail, t.Overruled = Submitted, "", false
+	return nil
+}
+
+func (t *Held) publish(ctx context.Context) error {
+	d, forgeErr := t.destination(ctx, t.settings)
+	if d.remote == "" {
+		return forgeErr
+	}
+	if t.Request != nil && d.forge != nil {
+		if open, err := d.forge.Find(ctx, t.Ticket.Branch()); err != nil || open == nil {
+			return cmp.Or(err, fmt.Errorf("the ticket's request, %s, was closed or merged, and a ticket has only one; reopen it, or make a new ticket", t.Request.URL))
+		}
+	}
+	if err := t.push(ctx, d.remote); err != nil {
+		return fmt.Errorf("the push to %s failed: %w", d.remote, err)
+	}
+	t.Pushed = t.Tip
+	t.sayf("pushed %s to %s as %s", git.Short(t.Tip), d.remote, t.Ticket.Branch())
+	if err := t.save(); err != nil || forgeErr != nil {
+		return cmp.Or(err, fmt.Errorf("no request was opened: %w", forgeErr))
+	}
+	if d.forge == nil {
+		t.Voice.Alert("done: " + t.tally() + "; no request was opened (CHALK_FORGE=none)")
+		return nil
+	}
+	request, err := t.request()
+	if err != nil {
+		return err
+	}
+	t.Voice.Doing("opening the request")
+	opened, isNew, err := d.forge.Submit(ctx, request)
+	if err != nil {
+		return fmt.Errorf("no request was opened: %w", err)
+	}
+	t.Request = &opened
+	t.Voice.Alert(fmt.Sprintf("done: %s; %s %s", t.tally(), map[bool]string{true: "opened", false: "updated"}[isNew], text.Line(opened.URL)))
+	return nil
+}
+
+// push runs no hooks, as they would run the agent's code outside the sandbox.
+func (t *Held) push(ctx context.Context, remote string) error {
+	ctx, cancel := context.WithTimeoutCause(ctx, 30*time.Minute, errors.New("it did not finish in 30 minutes"))
+	defer cancel()
+	t.Voice.Doing("pushing")
+	repo, ref := t.Here.Until(ctx), "refs/heads/"+t.Ticket.Branch()
+	if t.Here.UsesLFS() {
+		if _, err := repo.Run("lfs", "push", "--", remote, t.Tip); err != nil {
+			return err
+		}
+	}
+	args := []string{"push", "--quiet", "--no-follow-tags", "--recurse-submodules=no"}
+	if forward, _ := t.Here.Contains(t.Tip, t.Pushed); !forward { // a person rebased; only what Chalk itself pushed may be replaced
+		args = append(args, "--force-with-lease="+ref+":"+t.Pushed)
+	}
+	_, err := repo.Run(append(args, "--", remote, t.Tip+":"+ref)...)
+	return err
+}

@@ -1,0 +1,113 @@
+package workspace
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"chock/internal/git"
+	"chock/internal/text"
+)
+
+// A ticket's workspace outlasts its sessions, and Chalk makes the commits.
+
+// Capture is the workspace's files, stored in the project.
+type Capture struct {
+	Tree string
+	// Changed lists the paths that differ from the base.
+	Changed []string
+	// Unfit says what of the work the tree lacks, or holds and cannot be pushed.
+	Unfit []string
+}
+
+// Capture stores the files as they are, committed or not. The agent's git says what
+// they are, which is safe because the tree is all that is tested or kept.
+func (w *Workspace) Capture(ctx context.Context) (c Capture, err error) {
+	g, base := agentGit{Workspace: w}, w.Base+"^{tree}"
+	_, err = g.run(ctx, "add", "--all", "--ignore-errors")
+	if failed, ok := errors.AsType[*git.Error](err); ok && failed.Code == 1 {
+		c.Unfit = append(c.Unfit, "files that git cannot add ("+text.Brief(failed.Words(), 300)+")")
+	} else if err != nil {
+		return c, err
+	}
+	if c.Tree, err = g.id(ctx, "write-tree"); err != nil {
+		return c, err
+	}
+	err = transfer(w.Project.Repo, func(pack io.Writer) error { return g.stream(ctx, revisions(c.Tree, base), pack, packArgs...) })
+	if err == nil {
+		_, err = w.Project.Input(revisions(c.Tree, base), "rev-list", "--objects", "--quiet", "--stdin")
+	}
+	if err != nil {
+		return c, fmt.Errorf("the workspace's files do not pass git's checks: %w", err)
+	}
+	if err := w.sendLFS(&Offer{Head: c.Tree, review: &review{Repo: w.Project.Repo}}, base); err != nil {
+		return c, err
+	}
+	return c, w.inspect(ctx, &c)
+}
+
+func (w *Workspace) inspect(ctx context.Context, c *Capture) error {
+	raw, err := w.Project.Run("diff-tree", "-r", "-z", "--no-renames", "--ignore-submodules=none", w.Base, c.Tree)
+	brought := w.brought()
+	for change := range slices.Chunk(git.SplitZ(raw), 2) {
+		path := change[1]
+		if c.Changed = append(c.Changed, path); strings.Fields(change[0])[1] == gitlinkMode {
+			c.Unfit = append(c.Unfit, "a commit of the nested repository "+path)
+		} else if slices.ContainsFunc(brought, func(dir string) bool { return text.Within(path, dir) }) {
+			c.Unfit = append(c.Unfit, path+", which was brought in from outside git")
+		}
+	}
+	for _, sub := range w.present() {
+		left, subErr := sub.Leftovers(ctx)
+		if err = errors.Join(err, subErr); len(left) > 0 {
+			c.Unfit = append(c.Unfit, "changes in the submodule "+sub.sub)
+		}
+	}
+	return err
+}
+
+// Rebase puts the agent's branch at a commit of the project, and leaves its files alone.
+func (w *Workspace) Rebase(commit string) error {
+	root, err := os.OpenRoot(w.gitDir()) // so that no link of the agent's leads outside
+	if err != nil {
+		return err
+	}
+	defer root.Close()
+	w.Base = commit
+	ref := "refs/heads/" + w.Branch
+	return errors.Join(root.RemoveAll("HEAD"), root.RemoveAll(ref), root.MkdirAll(filepath.Dir(ref), 0o755),
+		root.WriteFile("HEAD", []byte("ref: "+ref+"\n"), 0o644), root.WriteFile(ref, []byte(commit+"\n"), 0o644))
+}
+
+// Repair replaces a repository that the agent broke, and leaves its files alone. No sandbox may be open on it.
+func (w *Workspace) Repair() error {
+	s, err := w.Project.settings()
+	if err := errors.Join(err, RemoveAll(w.gitDir())); err != nil {
+		return err
+	}
+	r, err := w.borrow(w.gitDir(), w.Files(), s, "ref: refs/heads/"+w.Branch)
+	if err == nil {
+		err = runAll(r, []string{"read-tree", w.Base}, []string{"update-ref", "HEAD", w.Base})
+	}
+	if err != nil {
+		return err
+	}
+	return w.handOver(r, s)
+}
+
+// Withdraw removes the copies of files that were brought in, so that the next sandbox makes them anew.
+func (w *Workspace) Withdraw(binds []Bound) {
+	root, err := os.OpenRoot(w.Files())
+	if err != nil {
+		return
+	}
+	defer root.Close()
+	for _, b := range binds {
+		_ = root.Remove(b.path) // a folder is only a place to mount on
+	}
+}

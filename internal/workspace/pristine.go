@@ -1,0 +1,84 @@
+package workspace
+
+import (
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"chock/internal/config"
+	"chock/internal/git"
+	"chock/internal/sandbox"
+	"chock/internal/text"
+)
+
+// A workspace with a Veil stays pristine: its sandboxes write to an overlay, so the
+// checkout is always exactly one commit, and the host's git may keep it up to date.
+
+// Advance makes a pristine checkout that of another commit.
+func (w *Workspace) Advance(commit string) error {
+	if w.Ready() && (commit == w.Base || w.step(commit) == nil) {
+		w.Base = commit
+		return nil
+	}
+	w.Base = commit
+	if err := errors.Join(w.Forget(), w.Tidy()); err != nil {
+		return err
+	}
+	return w.fillOnce()
+}
+
+// step writes only what differs. If it fails, a new checkout does the job.
+func (w *Workspace) step(commit string) error {
+	p := w.Project
+	// The repository's own list of borrowed objects has the sandbox's paths by now.
+	r := git.Private(w.gitDir(), w.Files()).WithEnv("GIT_OBJECT_DIRECTORY=" + filepath.Join(p.commonDir, "objects"))
+	r.Hold = w.lock
+	if err := runAll(r, []string{"read-tree", "-m", "-u", w.Base, commit}, []string{"update-ref", "HEAD", commit}); err != nil || !exists(p.lfsStore()) {
+		return err
+	}
+	return p.fillPointers(r, nil)
+}
+
+// Made lists what a pristine workspace's sandbox added to the checkout, as binds for other sandboxes.
+// Altered are the files of the commit that it changed.
+func (w *Workspace) Made() (made []Bound, altered []string, err error) {
+	upper, mounted := sandbox.Upper(w.Veil), append(w.brought(), ".git")
+	var c comparison
+	if c.upper, err = os.OpenRoot(upper); err != nil {
+		return nil, nil, err
+	}
+	defer c.upper.Close()
+	if c.lower, err = os.OpenRoot(w.Files()); err != nil {
+		return nil, nil, err
+	}
+	defer c.lower.Close()
+	err = filepath.WalkDir(upper, func(source string, d fs.DirEntry, err error) error {
+		rel := strings.TrimPrefix(source, upper+"/")
+		if source == upper || err != nil {
+			return nil
+		}
+		b := Bound{path: rel, source: source, mode: config.TempCopy, isDir: d.IsDir()}
+		switch {
+		case slices.Contains(mounted, rel) || d.Name() == "__pycache__":
+		case d.IsDir() && (isFolder(w.Files(), rel) || slices.ContainsFunc(mounted, func(m string) bool { return text.Within(m, rel) })):
+			return nil
+		case exists(filepath.Join(w.Files(), rel)):
+			if !c.sameContent(rel) {
+				altered = append(altered, rel)
+			}
+		case d.Type() == fs.ModeSymlink:
+			b.link, _ = os.Readlink(source)
+			made = append(made, b)
+		case d.IsDir() || d.Type().IsRegular():
+			made = append(made, b)
+		}
+		if d.IsDir() {
+			return fs.SkipDir
+		}
+		return nil
+	})
+	return made, altered, err
+}
