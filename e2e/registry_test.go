@@ -67,7 +67,7 @@ func (w *world) serve(secure bool, handler http.HandlerFunc) *site {
 	der := must(x509.CreateCertificate(rand.Reader, template, template, key.Public(), key))
 	s.TLS = &tls.Config{Certificates: []tls.Certificate{{Certificate: [][]byte{der}, PrivateKey: key}}}
 	s.StartTLS()
-	w.write("../ca.pem", string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: der})))
+	w.write(w.inHome("ca.pem"), string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: der})))
 	w.setenv("SSL_CERT_FILE=" + w.inHome("ca.pem"))
 	return s
 }

@@ -1,5 +1,5 @@
-// Package e2e runs the real chock binary, in the real sandbox, on real git
-// projects. Only the model is a stand-in.
+// Package e2e runs the real programs, in the real sandbox, on real git
+// projects. Only the model and the forge are stand-ins.
 package e2e
 
 import (
@@ -26,6 +26,8 @@ var scratch string
 
 func binary() string { return filepath.Join(scratch, "bin", "chock") }
 
+func chalkBinary() string { return filepath.Join(scratch, "bin", "chalk") }
+
 func TestMain(m *testing.M) {
 	if len(os.Args) > 3 && os.Args[1] == "without-call" {
 		withoutCall(os.Args[2], os.Args[3:])
@@ -34,10 +36,10 @@ func TestMain(m *testing.M) {
 	if scratch, err = os.MkdirTemp("", "chock-e2e-"); err == nil {
 		err = os.Chmod(scratch, 0o755)
 	}
-	build := exec.Command("go", "build", "-o", binary(), "../cmd/chock")
+	build := exec.Command("go", "build", "-o", filepath.Dir(binary())+"/", "../cmd/...")
 	build.Env, build.Stderr = append(os.Environ(), "CGO_ENABLED=0"), os.Stderr
 	if err != nil || build.Run() != nil {
-		fmt.Println("cannot build chock:", err)
+		fmt.Println("cannot build the programs:", err)
 		os.Exit(1)
 	}
 	code := m.Run()

@@ -21,7 +21,7 @@ var (
 func (o *Output) nodeLine(line string) bool {
 	if line == "✖ failing tests:" || line == "Summary of all failing tests" {
 		o.repeating = true
-	} else if strings.HasPrefix(line, "Test Suites: ") || strings.HasPrefix(line, "# Subtest: ") {
+	} else if strings.HasPrefix(line, "Test Suites: ") || strings.HasPrefix(line, "# Subtest: ") || strings.HasSuffix(line, "  stack: |-") {
 		o.speaker, o.repeating = "", false
 	} else if m := jestSuite().FindStringSubmatch(line); m != nil {
 		if o.suite, o.speaker = strings.TrimPrefix(m[2], "./"), ""; m[1] == "PASS" {
@@ -84,6 +84,11 @@ func (o *Output) mochaLine(line string) bool {
 	o.numbered = nil
 	return true
 }
+
+var script = lazy(`^(\S+\.[cm]?[jt]sx?|<tmp>)$`)
+
+// wholeFile reports whether a name is how node lists a file that declared no test, as one that cannot load does.
+func wholeFile(name string) bool { return script().MatchString(name) }
 
 // jestStart begins what `jest --json` prints.
 const jestStart = `{"num`

@@ -79,7 +79,11 @@ func (o *Output) read(line string) {
 }
 
 // listens makes the next lines a test's own.
-func (o *Output) listens(name string) { o.speaker = steadyName(name) }
+func (o *Output) listens(name string) {
+	if o.speaker = steadyName(name); wholeFile(o.speaker) { // its error was printed before
+		o.speaker = ""
+	}
+}
 
 // list records a test from a runner that names them all.
 func (o *Output) list(suite, name string, status Status) {
@@ -107,7 +111,7 @@ func (o *Output) End() Report {
 
 // notice keeps the lines that are most like an error, for a failure outside any test.
 func (o *Output) notice(line string) {
-	line = strings.TrimSpace(line)
+	line = strings.TrimSpace(strings.TrimPrefix(line, "# ")) // TAP's mark for a program's own output
 	for i, sign := range errorSigns {
 		if o.loose[i] != "" {
 			return

@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"crypto/sha256"
 	"encoding/hex"
+	"maps"
 	"slices"
 	"strings"
 
@@ -89,6 +90,9 @@ func (r Report) Lost(base Report) (lost []Test) {
 		if anywhere[t.Name]--; anywhere[t.Name] < 0 {
 			lost = append(lost, t)
 		}
+	}
+	if slices.ContainsFunc(slices.Collect(maps.Values(anywhere)), func(left int) bool { return left > 0 }) { // new tests, which such a file may now declare
+		return slices.DeleteFunc(lost, func(t Test) bool { return wholeFile(t.Name) })
 	}
 	return lost
 }

@@ -18,7 +18,7 @@ var varying = []struct {
 	pattern func() *regexp.Regexp
 	with    string
 }{
-	{lazy(`(/private)?(/var)?/(tmp|folders)/[^\s'":,)\]]*`), "<tmp>"},
+	{lazy(`(/private)?(/var)?/(tmp|folders)/[^\s'":,)\]]*(:\d+){0,2}`), "<tmp>"},
 	{lazy(`\d{4}[-/]\d\d[-/]\d\d[T ]\d\d:\d\d(:\d\d([.,]\d+)?)?( ?(Z|[+-]\d\d:?\d\d))?( [A-Z]{3,4}\b)?( m=[+-][\d.]+)?|\b\d\d:\d\d:\d\d([.,]\d+)?`), "<time>"},
 	{lazy(`datetime\(\d{4}(, \d+){4,6}|\b1[6-9]\d{8}(\d{3}){0,3}(\.\d+)?\b`), "<time>"},
 	{lazy(`\b(\d+[hm])*\d+(\.\d+)?(e-\d+)? ?(ns|[µμu]s|ms|s|secs?|seconds?)\b`), "<time>"},

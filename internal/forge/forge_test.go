@@ -1,0 +1,135 @@
+package forge
+
+import (
+	"fmt"
+	"net/http"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"chock/internal/forge/forgetest"
+)
+
+func eachForge(t *testing.T, test func(*testing.T, *forgetest.Server, *Client)) {
+	for kind, suffix := range map[Kind]string{GitHub: "", GitLab: "/api/v4"} {
+		t.Run(string(kind), func(t *testing.T) {
+			server := forgetest.Start()
+			defer server.Close()
+			t.Setenv("GITHUB_TOKEN", forgetest.Token)
+			t.Setenv("GITLAB_TOKEN", forgetest.Token)
+			place, err := Locate(ParseRemote("git@"+string(kind)+".example:"+forgetest.Path+".git"), "", server.URL+suffix)
+			if err != nil {
+				t.Fatal(err)
+			}
+			c, err := Connect(t.Context(), place)
+			if err != nil || c.Kind != kind {
+				t.Fatal(c, err)
+			}
+			c.pause = 0
+			test(t, server, c)
+		})
+	}
+}
+
+var wanted = Request{Head: "chalk/T-1", Base: "main", Title: "T-1: a title", Body: "a body"}
+
+func TestARequestIsOpenedOnceAndThenUpdated(t *testing.T) {
+	eachForge(t, func(t *testing.T, server *forgetest.Server, c *Client) {
+		// These fill two pages, and none is the ticket's.
+		fork := forgetest.Request{Head: wanted.Head, FromFork: true}
+		server.Edit(func([]forgetest.Request) []forgetest.Request {
+			return []forgetest.Request{fork, fork, {Head: "old/" + wanted.Head}, fork, {Head: wanted.Head, Closed: true}}
+		})
+		again := wanted
+		again.Body = "another body"
+		for i, r := range []Request{wanted, again} {
+			opened, isNew, err := c.Submit(t.Context(), r)
+			if err != nil || isNew != (i == 0) || opened != (Opened{6, "https://forge.example/pull/6"}) {
+				t.Fatal(i, opened, isNew, err)
+			}
+		}
+		if all := server.Requests(); len(all) != 6 || all[5].Body != again.Body || all[5].Base != "main" || all[0].Updates != 0 {
+			t.Fatalf("%+v", all)
+		}
+	})
+}
+
+func TestALostAnswerOrARaceMakesNoSecondRequest(t *testing.T) {
+	for _, fault := range []forgetest.Fault{
+		{Method: http.MethodPost, Status: http.StatusBadGateway, Body: "<html>", After: true},
+		{Method: http.MethodGet, Status: http.StatusOK, Body: "[]"},
+	} {
+		eachForge(t, func(t *testing.T, server *forgetest.Server, c *Client) {
+			if !fault.After {
+				server.Edit(func([]forgetest.Request) []forgetest.Request { return []forgetest.Request{{Head: wanted.Head}} })
+			}
+			server.Fail(fault)
+			if opened, _, err := c.Submit(t.Context(), wanted); err != nil || opened.Number != 1 || len(server.Requests()) != 1 {
+				t.Fatal(opened, err, server.Requests())
+			}
+		})
+	}
+}
+
+func TestEachErrorHasItsRemedyAndNoToken(t *testing.T) {
+	elsewhere := forgetest.Start()
+	defer elsewhere.Close()
+	for remedy, f := range map[string]forgetest.Fault{
+		"renew the token":   {Status: 401, Body: `{"message":"Bad credentials: ` + forgetest.Token + `"}`},
+		"may write":         {Status: 403, Body: `{"message":"Resource not accessible"}`},
+		"acme/shop exists":  {Status: 404, Body: `{"message":"Not Found"}`},
+		"rate limit":        {Status: 429, Body: `{"message":"slow down"}`},
+		"forge to recover":  {Status: 503, Body: "<html>"},
+		"CHALK_BASE_BRANCH": {Status: 422, Body: `{"message":"Validation Failed","errors":[{"field":"base","code":"invalid"}]}`},
+		"CHALK_FORGE_URL":   {Status: 307, Header: http.Header{"Location": {elsewhere.URL + "/repos/acme/shop/pulls"}}},
+	} {
+		eachForge(t, func(t *testing.T, server *forgetest.Server, c *Client) {
+			f.Method = http.MethodPost
+			server.Fail(f, f, f)
+			_, _, err := c.Submit(t.Context(), wanted)
+			if err == nil || !strings.Contains(err.Error(), remedy) || strings.Contains(err.Error(), forgetest.Token) || len(elsewhere.Requests()) > 0 {
+				t.Fatalf("want %q: %v", remedy, err)
+			}
+		})
+	}
+}
+
+func TestRemotes(t *testing.T) {
+	for address, want := range map[string]string{
+		"git@github.com:acme/shop.git":                "github https://api.github.com/ acme/shop",
+		"https://user:s3cret@GitHub.com/acme/shop/":   "github https://api.github.com/ acme/shop",
+		"ssh://git@ssh.github.com:443/acme/shop.git":  "github https://api.github.com/ acme/shop",
+		"https://github.corp.example/acme/shop":       "github https://github.corp.example/api/v3/ acme/shop",
+		"ssh://git@gitlab.example:2222/a/b/shop.git":  "gitlab https://gitlab.example/api/v4/ a/b/shop",
+		"https://gitlab.example:8443/acme/github.git": "gitlab https://gitlab.example:8443/api/v4/ acme/github",
+	} {
+		p, err := Locate(ParseRemote(address), "", "")
+		if got := fmt.Sprint(p.Kind, " ", p.API, " ", p.Path); err != nil || got != want {
+			t.Errorf("%s: %s, %v", address, got, err)
+		}
+	}
+	if _, err := Locate(ParseRemote("https://me:s3cret@git.example/a/b"), "", ""); err == nil || strings.Contains(err.Error(), "s3cret") {
+		t.Error(err)
+	}
+}
+
+func TestAVariablesTokenGoesOnlyWhereItWasMeantTo(t *testing.T) {
+	bin := t.TempDir()
+	t.Setenv("PATH", bin)
+	t.Setenv("GITHUB_TOKEN", "from-variable")
+	find := func(remote string) string {
+		p, _ := Locate(ParseRemote(remote), "", "")
+		found, _ := p.findToken(t.Context())
+		return found.secret
+	}
+	if public, other := find("git@github.com:a/b"), find("git@github.evil.example:a/b"); public != "from-variable" || other != "" {
+		t.Fatalf("%q, %q", public, other)
+	}
+	if err := os.WriteFile(filepath.Join(bin, "gh"), []byte("#!/bin/sh\necho login$GITHUB_TOKEN$3\n"), 0o755); err != nil {
+		t.Fatal(err)
+	}
+	if got := find("git@github.corp.example:a/b"); got != "login--hostname=github.corp.example" {
+		t.Fatal(got)
+	}
+}

@@ -1,0 +1,47 @@
+package scaffold
+
+import (
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"chock/internal/chalkconf"
+)
+
+func TestGuessesReadBackAsSettings(t *testing.T) {
+	type files = map[string]string
+	for want, project := range map[string]files{
+		"go test -v ./... | go mod download":                  {"go.mod": "", "package.json": "{}"},
+		"cargo test --workspace --no-fail-fast | cargo fetch": {"Cargo.toml": ""},
+		"CI=true npm test -- --verbose | npm ci":              {"package.json": "\ufeff{\"scripts\":{\"test\":\"eslint . && jest\"}}", "package-lock.json": ""},
+		"pnpm test --run --reporter=verbose | pnpm install":   {"package.json": `{"scripts":{"test":"vitest"}}`, "pnpm-lock.yaml": ""},
+		"uv run --no-sync python -m pytest -v -rA | uv sync":  {"pyproject.toml": "", "uv.lock": ""},
+		"-r requirements.txt -e '.[test]' pytest":             {"pyproject.toml": "[project]\nname='x'\n[project.optional-dependencies]\ntest=[]", "requirements.txt": ""},
+		`install -q 'a; python_version<"4"' '$(id)' pytest`:   {"pyproject.toml": `dependency-groups.dev = ['a; python_version<"4"', '$(id)', {include-group='x'}]`},
+		"make test | ": {"Makefile": "all:\r\ntest: all\r\n"},
+	} {
+		dir := t.TempDir()
+		for name, content := range project {
+			if err := os.WriteFile(filepath.Join(dir, name), []byte(content), 0o644); err != nil {
+				t.Fatal(err)
+			}
+		}
+		_, writeErr := Write(dir, GuessAt(dir), "")
+		s, err := chalkconf.Load(dir, func(warning string) { t.Error(warning) })
+		if got := s.TestCmd + " | " + s.SetupCmd; writeErr != nil || err != nil || !strings.Contains(got, want) {
+			t.Errorf("got %q, want %q: %v, %v", got, want, writeErr, err)
+		}
+	}
+}
+
+func TestNoLinkLeadsAFileOutOfTheProject(t *testing.T) {
+	dir, outside := t.TempDir(), t.TempDir()
+	if err := os.Symlink(outside, filepath.Join(dir, chalkconf.Dir)); err != nil {
+		t.Fatal(err)
+	}
+	_, err := Write(dir, Guess{}, "")
+	if entries, _ := os.ReadDir(outside); err == nil || len(entries) > 0 {
+		t.Fatal(entries, err)
+	}
+}
