@@ -52,12 +52,14 @@ func workspaceReady(r *report, large string) {
 			check(errors.New("the workspace was not ready"))
 		}
 		return ms(s.requests[1].Arrived.Sub(s.started))
-	}, func() float64 {
-		tree := must(os.MkdirTemp(filepath.Join(scratch, "home"), "worktree"))
-		defer runIn(large, "sync")
-		return timed(func() { runIn(large, "git", "worktree", "add", "--detach", tree) })
-	})
+	}, func() float64 { return worktreeAdd(large) })
 	r.ratio("Start to the first call's result, 15,000 files", "ms", median(got[0]), "`git worktree add`", median(got[1]), 1)
+}
+
+func worktreeAdd(project string) float64 {
+	tree := must(os.MkdirTemp(scratch, "worktree"))
+	defer runIn(project, "sync")
+	return timed(func() { runIn(project, "git", "worktree", "add", "--detach", tree) })
 }
 
 // cold builds the sandbox that a real session logged, and has bubblewrap build the same.

@@ -75,7 +75,8 @@ func (d *Desk) Do(ctx context.Context, job Job) (Result, error) {
 
 // seat builds the job's sandbox, and begins its log.
 func (d *Desk) seat(ctx context.Context, s *Session, job Job) (err error) {
-	tools, layers := tool.All(), toolchain.Layers{}
+	var layers toolchain.Layers
+	tools := tool.All()
 	if job.Commit != "" {
 		tools = tool.Readers()
 		s.site, layers, err = d.cleanSite(job.Commit, filepath.Join(d.Dir, "trial"))

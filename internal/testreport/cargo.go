@@ -19,11 +19,19 @@ func (o *Output) cargoLine(line string) bool {
 	} else if m := cargoHeading().FindStringSubmatch(line); m != nil {
 		o.addOnce(o.suite, m[1])
 		o.listens(m[1])
-	} else if line == "FAILED" && o.waiting != "" {
-		o.list(o.suite, o.waiting, Failed)
-	} else if line == "failures:" || strings.HasPrefix(line, "test result: ") {
-		o.speaker = ""
 	} else {
+		return o.cargoWord(line)
+	}
+	return true
+}
+
+func (o *Output) cargoWord(line string) bool {
+	switch {
+	case line == "FAILED" && o.waiting != "":
+		o.list(o.suite, o.waiting, Failed)
+	case line == "failures:" || strings.HasPrefix(line, "test result: "):
+		o.speaker = ""
+	default:
 		return cargoQuiet().MatchString(line)
 	}
 	return true

@@ -47,9 +47,9 @@ func (o *Output) mark(mark, name string, excused bool) {
 	switch {
 	case o.repeating:
 		o.listens(name)
-	case excused || strings.Contains("○✎﹣↓", mark):
+	case excused || strings.ContainsAny(mark, "○✎﹣↓"):
 		o.list(o.suite, name, Skipped)
-	case strings.Contains("✓√✔", mark):
+	case strings.ContainsAny(mark, "✓√✔"):
 		o.list(o.suite, name, Passed)
 	default:
 		o.list(o.suite, name, Failed)

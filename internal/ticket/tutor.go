@@ -66,7 +66,7 @@ func (t *Held) fixed() (d *Detention, tip string, _ error) {
 		return nil, "", notReadyf("office hours are held on a detention branch, and %s is not in detention; use `chalk run`", t.Ticket)
 	}
 	changed, untracked, err := t.uncommitted()
-	if left := append(changed, only(untracked, func(file string) bool { return !t.isSetting(file) })...); err != nil || len(left) > 0 {
+	if left := slices.Concat(changed, only(untracked, func(file string) bool { return !t.isSetting(file) })); err != nil || len(left) > 0 {
 		return nil, "", cmp.Or(err, notReadyf("your fix is not all committed (%s); commit or remove that, and try again", text.Line(text.Some(left))))
 	}
 	if _, err := t.specOnDisk(t.Ticket); err != nil {
