@@ -44,6 +44,9 @@ type Desk struct {
 
 	work, clean         *workspace.Workspace
 	workLock, cleanLock *os.File
+	// filling is the agent's checkout being made ahead, and captured its files as the last session left them.
+	filling  *background[struct{}]
+	captured *workspace.Capture
 	// installed is what the set-up made, and built what the tests of a trusted commit left to build on.
 	installed, built []workspace.Bound
 }
@@ -110,11 +113,26 @@ func (d *Desk) Withheld() (actions []string) {
 	return actions
 }
 
+// Expect has the agent's checkout made while other things go on.
+func (d *Desk) Expect() {
+	d.filling = start(func() (struct{}, error) { return struct{}{}, d.work.Fill() })
+}
+
+func (d *Desk) filled() (err error) {
+	if d.filling != nil {
+		_, err = d.filling.wait(context.Background())
+	}
+	return err
+}
+
 // Used reports whether an agent has had its checkout.
 func (d *Desk) Used() bool { return d.work.Ready() }
 
 // Capture stores the agent's files in the project, as a tree.
 func (d *Desk) Capture(ctx context.Context) (workspace.Capture, error) {
+	if d.captured != nil {
+		return *d.captured, nil
+	}
 	c, err := d.capture(ctx)
 	if _, fromGit := errors.AsType[*git.Error](err); fromGit {
 		if err = d.work.Repair(); err == nil {
@@ -140,7 +158,7 @@ func (d *Desk) capture(ctx context.Context) (c workspace.Capture, err error) {
 func (d *Desk) Land(commit string, c workspace.Capture) error {
 	err := d.work.FastForward(d.work.Base, commit, c.Changed)
 	if err == nil {
-		d.work.Base = commit
+		d.work.Base, d.captured = commit, &workspace.Capture{Tree: c.Tree}
 	}
 	return err
 }
@@ -155,5 +173,6 @@ func (d *Desk) Leave() {
 // Remove deletes the desk.
 func (d *Desk) Remove() error {
 	defer d.Leave()
+	_ = d.filled() // whatever it made goes too
 	return errors.Join(d.work.Remove(), d.clean.Remove(), workspace.RemoveAll(d.Dir))
 }

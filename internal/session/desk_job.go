@@ -62,10 +62,15 @@ func (d *Desk) Do(ctx context.Context, job Job) (Result, error) {
 		}
 		err = a.Run(ctx)
 	}
-	s.tools.Close()
-	if s.vacate(); err != nil && ctx.Err() != nil {
+	if s.tools.Close(); err != nil && ctx.Err() != nil {
 		err = context.Cause(ctx)
 	}
+	if s.proxy.Close(); job.Commit == "" { // this spares Capture a sandbox; after a fault, it starts over
+		if c, err := d.work.Capture(ctx); err == nil {
+			d.captured = &c
+		}
+	}
+	s.vacate()
 	err = cmp.Or(err, s.log.Append(sessionlog.WorkspaceClose{})) // the desk's, so no resume may count on it
 	if outcome := s.end(outcomeOf(err)); err == nil && outcome.Code != 0 {
 		err = errors.New(outcome.Detail)

@@ -3,6 +3,7 @@ package session
 import (
 	"context"
 	"errors"
+	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
@@ -34,6 +35,10 @@ func (d *Desk) agentScratch() string { return filepath.Join(d.work.Dir, "scratch
 
 func (d *Desk) agentSite() (*site, toolchain.Layers, error) {
 	s, layers := d.site(d.work, d.workLock, d.agentScratch())
+	if err := d.filled(); err != nil {
+		return s, layers, fmt.Errorf("the workspace cannot be checked out: %w", err)
+	}
+	d.captured = nil
 	return s, layers, d.work.Tidy()
 }
 

@@ -101,6 +101,9 @@ func (r *run) begin(ctx context.Context) (err error) {
 	if r.grader, err = r.start(ctx); err != nil {
 		return err
 	}
+	if len(r.spec.Open()) > 0 {
+		r.desk.Expect()
+	}
 	r.stored(r.Store.Check())
 	r.saveLessons()
 	if _, err := r.destination(ctx, r.settings); err != nil && r.settings.AutoRequest {

@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"time"
 
 	"chock/internal/git"
 	"chock/internal/text"
@@ -69,6 +70,24 @@ func (w *Workspace) inspect(ctx context.Context, c *Capture) error {
 		}
 	}
 	return err
+}
+
+// Fill checks a new workspace out, before any sandbox is open on it.
+func (w *Workspace) Fill() error {
+	if err := w.Tidy(); err != nil {
+		return err
+	}
+	if err := w.fillOnce(); err != nil || !w.Project.Large() {
+		return err
+	}
+	// Git reads again each file that was written in the same second as its index.
+	next := time.Now().Truncate(time.Second).Add(time.Second)
+	time.Sleep(time.Until(next) + 20*time.Millisecond) // the clock that dates files lags a little
+	return w.dateIndex(next)
+}
+
+func (w *Workspace) dateIndex(at time.Time) error {
+	return os.Chtimes(filepath.Join(w.gitDir(), "index"), at, at)
 }
 
 // Rebase puts the agent's branch at a commit of the project, and leaves its files alone.

@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"time"
 
 	"chock/internal/config"
 	"chock/internal/git"
@@ -36,6 +37,7 @@ func (w *Workspace) step(commit string) error {
 	// The repository's own list of borrowed objects has the sandbox's paths by now.
 	r := git.Private(w.gitDir(), w.Files()).WithEnv("GIT_OBJECT_DIRECTORY=" + filepath.Join(p.commonDir, "objects"))
 	r.Hold = w.lock
+	_ = w.dateIndex(time.Now().Add(time.Second)) // no file has changed, so git need doubt none
 	if err := runAll(r, []string{"read-tree", "-m", "-u", w.Base, commit}, []string{"update-ref", "HEAD", commit}); err != nil || !exists(p.lfsStore()) {
 		return err
 	}
