@@ -9,6 +9,7 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"chock/internal/standin"
+	"chock/internal/ticket"
 )
 
 // adopt has `chalk init` choose the rubric, and leaves its files uncommitted.
@@ -155,4 +156,35 @@ func TestOddTextStaysTextOrIsRefused(t *testing.T) {
 	s.chalk("run").want(4, "limit of 1 MiB")
 	s.write(".chalk/config", "CHALK_MAX_LOOPS=many")
 	s.chalk("run").want(4, ".chalk/config:1: CHALK_MAX_LOOPS must be a whole number")
+}
+
+func TestATicketInAProjectWithLFSASubmoduleAndADeniedFile(t *testing.T) {
+	s := newSchool(t)
+	s.need("git-lfs")
+	s.sh(`git lfs install; git lfs track '*.bin'; echo large >old.bin; echo s3cret >.env; git config --global protocol.file.allow always
+		git init -q ~/lib; cd ~/lib; echo shared >lib.txt; git add .; git commit -qm lib; cd ~/project; git submodule -q add ~/lib lib`)
+	s.write("chock.zon", `.{ .deny_read = .{ ".env" } }`)
+	s.commit("tests/test_files", "grep large old.bin && grep shared lib/lib.txt && test ! -s .env && for f in *.bin; do grep large $f || exit; done\n")
+	s.sh("git push -q origin main")
+	s.newTicket("T-1", "one", "two")
+	s.commit(".env", "another-s3cret\n")
+	s.loops(loop("echo larger >new.bin; "+tick), loop("echo mine >>lib/lib.txt; "+tick), loop("git -C lib checkout -q ."))
+	s.has(s.opened(s.chalk("run").want(0, "changes in the submodule lib")), "Loops: 3")
+	s.lacks(s.tasks("report_review")[0], "s3cret")
+	same(s.world, "the files", s.read("new.bin")+s.read(".env")+s.sh("git status --porcelain"), "larger\nanother-s3cret\n")
+	same(s.world, "a clone's large file", s.sh("git clone -q -b chalk/T-1 "+s.remote+" ~/clone; cat ~/clone/new.bin"), "larger")
+}
+
+func TestATicketInAShallowCloneWithUnusualNames(t *testing.T) {
+	s := newSchool(t)
+	s.sh("git branch -m trunk; git push -q origin trunk; git -C " + s.remote + " symbolic-ref HEAD refs/heads/trunk")
+	s.sh("git clone -q --depth 1 -o upstream -c core.autocrlf=input file://" + s.remote + " ~/deeper/project")
+	s.newTicket("T-1", "the other repository's")
+	s.main = s.inHome("deeper/project")
+	s.newTicket("T-1", "one")
+	s.dir += "/specs"
+	s.opened(s.chalk("run"))
+	same(s.world, "the base", s.forge.Requests()[0].Base, "trunk")
+	s.enter(s.inHome("project"))
+	same(s.world, "the other repository's ticket", s.status().State, ticket.Idle)
 }

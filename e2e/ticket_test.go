@@ -207,6 +207,7 @@ func TestTheSpecCheck(t *testing.T) {
 
 func TestCleanupKeepsWhatIsNowhereElse(t *testing.T) {
 	s := newSchool(t).newTicket("PUSHED", "a step")
+	s.sh("git remote set-url origin ../one/" + forgetest.Path + ".git") // meant from the main checkout
 	s.opened(s.chalk("run"))
 	s.newTicket("STUCK", "a step").loops([]standin.Step{blocked("help")})
 	s.chalk("run").want(3)

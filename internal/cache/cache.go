@@ -41,6 +41,9 @@ func All(parent string) (all []*Cache) {
 // Outputs holds build folders between sessions. No sandbox sees it.
 func (c *Cache) Outputs() string { return c.Dir + outputs }
 
+// ForRubrics is the same project's cache for tickets, which no agent writes.
+func (c *Cache) ForRubrics() *Cache { return Of(c.Dir + "-chalk") }
+
 // Size adds up its files.
 func (c *Cache) Size() int64 { return workspace.Size(c.Dir) + workspace.Size(c.Outputs()) }
 

@@ -3,6 +3,7 @@ package chockcli
 import (
 	"errors"
 	"fmt"
+	"os"
 	"path/filepath"
 
 	"github.com/spf13/cobra"
@@ -30,7 +31,11 @@ func (a *app) caches(all bool) ([]*cache.Cache, error) {
 	if all {
 		return cache.All(a.dirs.Cache), nil
 	}
-	return []*cache.Cache{cache.Of(filepath.Join(a.dirs.Cache, key))}, err
+	caches := []*cache.Cache{cache.Of(filepath.Join(a.dirs.Cache, key))}
+	if _, statErr := os.Stat(caches[0].ForRubrics().Dir); statErr == nil {
+		caches = append(caches, caches[0].ForRubrics())
+	}
+	return caches, err
 }
 
 func (a *app) listCaches(all bool) error {

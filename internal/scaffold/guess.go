@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -95,9 +96,9 @@ func (f folder) python() Guess {
 	g := Guess{Registry: toolchain.PyPIRegistry, image: "python:3"}
 	const pytest = "python -m pytest -v -rA" // -rA still names the tests if the project's settings say -q
 	switch {
-	case f.has("uv.lock"):
+	case f.has("uv.lock") && installed("uv"):
 		g.Test, g.SetUp = "uv run --no-sync "+pytest, "uv sync --frozen --all-extras"
-	case f.has("poetry.lock"):
+	case f.has("poetry.lock") && installed("poetry"):
 		g.Test, g.SetUp = "poetry run "+pytest, "poetry install --no-interaction"
 	default:
 		venv := ".venv"
@@ -108,6 +109,11 @@ func (f folder) python() Guess {
 		g.SetUp = fmt.Sprintf("{ test -x %s/bin/pip || python3 -m venv %[1]s; } && %[1]s/bin/python -m pip install -q %s", venv, text.ShellWords(f.pipArguments()))
 	}
 	return g
+}
+
+func installed(program string) bool {
+	_, err := exec.LookPath(program)
+	return err == nil
 }
 
 func (f folder) pipArguments() (args []string) {

@@ -24,8 +24,7 @@ func (d *Desk) setUpDir(name string) string { return filepath.Join(d.Dir, "setup
 
 func (d *Desk) site(ws *workspace.Workspace, lock *os.File, scratch string) (*site, toolchain.Layers) {
 	s := &site{ws: ws, lock: lock, scratch: scratch, spool: tool.Spool(filepath.Join(scratch, "output")), grants: d.grants, caFile: d.CAFile}
-	// Not the cache of `chock run`, which agents write.
-	s.cache = cache.Of(d.Dirs.BuildCache(d.Project.Root) + "-chalk")
+	s.cache = cache.Of(d.Dirs.BuildCache(d.Project.Root)).ForRubrics()
 	s.binds = slices.Concat(s.binds, d.installed)
 	s.veils = []veil{{filepath.Join(scratch, "home"), d.setUpDir("home")}, {s.cache.Dir, s.cache.Dir}}
 	return s, toolchain.Layers{Own: filepath.Join(scratch, "layers"), Over: d.setUpDir("layers")}

@@ -53,7 +53,7 @@ func (r *Repo) examineForge(ctx context.Context, settings chalkconf.Settings) []
 		return []doctor.Check{{Name: "remote", Required: settings.AutoRequest, Detail: err.Error()}}
 	}
 	_, address := r.Remote()
-	_, reachErr := r.Here.Until(ctx).Run("ls-remote", "--", d.remote, "HEAD")
+	_, reachErr := r.outward(ctx).Run("ls-remote", "--", d.remote, "HEAD")
 	detail := "none, so work is only pushed"
 	if d.forge != nil {
 		detail = fmt.Sprintf("%s at %s takes the token in %s", d.forge.Kind, d.forge.API.Host, d.forge.TokenSource())

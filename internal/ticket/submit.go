@@ -145,12 +145,15 @@ func (t *Held) publish(ctx context.Context) error {
 	return nil
 }
 
+// outward is git in the main checkout, from which a remote's relative path is meant.
+func (r *Repo) outward(ctx context.Context) git.Repo { return r.at(r.Main).Here.Until(ctx) }
+
 // push runs no hooks, as they would run the agent's code outside the sandbox.
 func (t *Held) push(ctx context.Context, remote string) error {
 	ctx, cancel := context.WithTimeoutCause(ctx, 30*time.Minute, errors.New("it did not finish in 30 minutes"))
 	defer cancel()
 	t.Voice.Doing("pushing")
-	repo, ref := t.Here.Until(ctx), "refs/heads/"+t.Ticket.Branch()
+	repo, ref := t.outward(ctx), "refs/heads/"+t.Ticket.Branch()
 	if t.Here.UsesLFS() {
 		if _, err := repo.Run("lfs", "push", "--", remote, t.Tip); err != nil {
 			return err
