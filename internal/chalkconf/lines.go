@@ -15,7 +15,7 @@ var assignment = regexp.MustCompile(`^(?:export\s+)?([A-Za-z_]\w*)\s*=(.*)$`)
 
 // parseLines reads KEY=value lines much as a shell would, but expands and runs nothing.
 func parseLines(path, content string) (entries []entry, _ error) {
-	for n, line := range strings.Split(content, "\n") {
+	for n, line := range strings.Split(text.PlainSpaces(content), "\n") {
 		if line = strings.TrimSpace(line); line == "" || line[0] == '#' {
 			continue
 		}
@@ -23,6 +23,9 @@ func parseLines(path, content string) (entries []entry, _ error) {
 		m := assignment.FindStringSubmatch(line)
 		if m == nil {
 			return nil, fmt.Errorf("%s: %q is not KEY=value; each setting takes one line, and a comment starts with #", place, text.Brief(line, 60))
+		}
+		if strings.IndexAny(strings.TrimSpace(m[2]), "“”‘’„") == 0 {
+			return nil, fmt.Errorf("%s: %s starts with a curly quote; use a straight one", place, text.Brief(m[1], 60))
 		}
 		value, ok := unquote(m[2])
 		if !ok {

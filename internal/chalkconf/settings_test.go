@@ -21,7 +21,7 @@ func TestSettingsReadTheSameHoweverTheyAreSaved(t *testing.T) {
 		command := "x" + rapid.StringMatching("[a #'\"$\\\\`=;]{0,12}").Draw(t, "command") + "x"
 		double := `"` + strings.NewReplacer(`\`, `\\`, `"`, `\"`, "$", `\$`, "`", "\\`").Replace(command) + `"`
 		line := func(key, value string) string {
-			return pick("", "  ", "export ", "# it's a comment\n\n") + key + pick("=", " = ") + value + pick("", " ", " # it's why") + "\n"
+			return pick("", "  ", "export ", "export\u00a0", "# it's a comment\n\n") + key + pick("=", " = ") + value + pick("", " ", " # it's why") + "\n"
 		}
 		content := line("CHALK_TEST_CMD", pick(double, text.ShellWord(command))) + line("CHALK_MAX_LOOPS", pick("7", "'7'", `"7"`)) + line("CHALK_REVIEW", pick("false", "No", "0"))
 		content = pick("", text.BOM) + strings.ReplaceAll(strings.TrimSuffix(content, pick("", "\n")), "\n", pick("\n", "\r\n"))
@@ -53,7 +53,7 @@ func TestTheEnvironmentWinsAndAloneNamesAddresses(t *testing.T) {
 func TestABadValueStops(t *testing.T) {
 	for _, line := range []string{
 		"MAX_LOOPS=0", "MAX_RETRIES=-1", "MAX_LOOPS=1.5", "BUDGET_USD=NaN", "BUDGET_USD=0", "BUDGET_USD=1,50", "WAIT_HOURS=1e99", "RUBRIC_TIMEOUT=0", "RUBRIC_TIMEOUT=99999999999999",
-		"REVIEW=maybe", "FP_RULES=true", "FORGE=gitea", "TEXTBOOK=../x", "TEXTBOOK=/etc/passwd", "BASE_BRANCH=--force", `TEST_CMD="make`, "TEST_CMD", "TEST_CMD=a\x00b",
+		"REVIEW=maybe", "FP_RULES=true", "FORGE=gitea", "TEXTBOOK=../x", "TEXTBOOK=/etc/passwd", "BASE_BRANCH=--force", `TEST_CMD="make`, "TEST_CMD=“make”", "TEST_CMD", "TEST_CMD=a\x00b",
 	} {
 		if _, _, err := parse("\nCHALK_" + line); err == nil || !strings.HasPrefix(err.Error(), "config:2: ") {
 			t.Errorf("%s gave %v", line, err)

@@ -40,7 +40,7 @@ func Parse(data []byte) (Spec, error) {
 		return Spec{}, fmt.Errorf("it is larger than the limit of %s", text.Size(MaxSize))
 	}
 	s := Spec{Source: text.Valid(text.Clean(data))}
-	source, err := withPlainBullets(s.Source)
+	source, err := withPlainBullets(text.PlainSpaces(s.Source))
 	if err != nil {
 		return s, err
 	}

@@ -28,7 +28,7 @@ func TestASpecReadsTheSameHoweverItIsSaved(t *testing.T) {
 		for i := range rapid.IntRange(1, 6).Draw(t, "n") {
 			box := pick(" ", "x", "X")
 			want = append(want, Checkpoint{fmt.Sprintf("step %d `of` it", i), box != " "})
-			source += pick("-", "*", "+", "•", "1.", "1)") + pick(" ", "\t") + "[" + box + "] step " + fmt.Sprint(i) + pick(" ", "\n    ") + "`of` it" + pick("", "  ") + "\n" +
+			source += pick("-", "*", "+", "•", "1.", "1)") + pick(" ", "\t", "\u00a0") + "[" + box + "] step " + fmt.Sprint(i) + pick(" ", "\n    ") + "`of` it" + pick("", "  ") + "\n" +
 				pick("", "\n", "\n```md\n- [ ] fenced\n```\n", "\n~~~~\n~~~\n## Other\n- [x] fenced\n~~~~\n", "\n<!--\n- [ ] hidden\n-->\n", "\n#### Part\n", "- [x](a link)\n")
 		}
 		source += pick("", "\n## Later\n- [ ] not in the list\n")

@@ -40,7 +40,7 @@ exit $status
 	Fix = Files{"tax-rate": "20\n"}
 )
 
-func call(tool string, args any) step {
+func call[A any](tool string, args A) step {
 	data, _ := json.Marshal(args) // plain values cannot fail
 	return step{tool: tool, args: string(data)}
 }

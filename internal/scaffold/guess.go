@@ -145,6 +145,9 @@ func (f folder) pipArguments() (args []string) {
 	if manifest.Project.Name != "" || f.has("setup.py") {
 		args = append(args, "-e", self)
 	}
+	if slices.Contains(args, "pytest") {
+		return args
+	}
 	return append(args, "pytest")
 }
 

@@ -32,6 +32,9 @@ func Clean(data []byte) string {
 	return strings.ReplaceAll(strings.ReplaceAll(s, "\r\n", "\n"), "\r", "\n")
 }
 
+// PlainSpaces replaces the no-break spaces that come with text pasted from a page.
+func PlainSpaces(s string) string { return strings.ReplaceAll(s, "\u00a0", " ") }
+
 func fromUTF16(data []byte, order binary.ByteOrder) string {
 	units := make([]uint16, len(data)/2)
 	for i := range units {

@@ -52,14 +52,13 @@ func (r *Repo) examineForge(ctx context.Context, settings chalkconf.Settings) []
 	if d.remote == "" {
 		return []doctor.Check{{Name: "remote", Required: settings.AutoRequest, Detail: err.Error()}}
 	}
-	_, address := r.Remote()
 	_, reachErr := r.outward(ctx).Run("ls-remote", "--", d.remote, "HEAD")
 	detail := "none, so work is only pushed"
 	if d.forge != nil {
 		detail = fmt.Sprintf("%s at %s takes the token in %s", d.forge.Kind, d.forge.API.Host, d.forge.TokenSource())
 		_, err = d.forge.Find(ctx, home+"/doctor")
 	}
-	checks := []doctor.Check{doctor.Outcome("remote", fmt.Sprintf("%s, at %s, answers", d.remote, address), reachErr), doctor.Outcome("forge token", detail, err)}
+	checks := []doctor.Check{doctor.Outcome("remote", d.remote+" answers", reachErr), doctor.Outcome("forge token", detail, err)}
 	checks[0].Required, checks[1].Required = settings.AutoRequest, settings.AutoRequest
 	return checks
 }

@@ -54,7 +54,7 @@ func (f Folder) Log() string { return f.path("run.log") }
 // Load reads the state. A ticket with none has an idle one.
 func (f Folder) Load() (*State, error) {
 	s := &State{Format: stateFormat, Ticket: Name(filepath.Base(string(f))), Phase: Idle}
-	switch err := f.read(stateFile, s); {
+	switch err := read(f, stateFile, s); {
 	case err != nil && !errors.Is(err, fs.ErrNotExist):
 		return nil, fmt.Errorf("%s cannot be read (%w); move it away, and the ticket goes on from its branch", f.path(stateFile), err)
 	case s.Format > stateFormat:
@@ -63,7 +63,7 @@ func (f Folder) Load() (*State, error) {
 	return s, nil
 }
 
-func (f Folder) read(name string, into any) error {
+func read[T any](f Folder, name string, into *T) error {
 	data, err := text.ReadFile(f.path(name), testreport.MaxSize)
 	if err != nil {
 		return err
@@ -71,7 +71,7 @@ func (f Folder) read(name string, into any) error {
 	return json.Unmarshal(data, into)
 }
 
-func (f Folder) write(name string, value any) error {
+func write[T any](f Folder, name string, value T) error {
 	data, err := json.MarshalIndent(value, "", " ")
 	if err != nil {
 		return err

@@ -130,7 +130,7 @@ func (t *Held) Detach(ctx context.Context, cmd *exec.Cmd) int {
 }
 
 func (t *Held) save() error {
-	if err := t.folder.write(stateFile, t.State); err != nil {
+	if err := write(t.folder, stateFile, t.State); err != nil {
 		return fmt.Errorf("the run files cannot be written: %w", err)
 	}
 	return nil

@@ -82,7 +82,7 @@ func (r *run) guarded(ctx context.Context) (err error) {
 // noteDropped finds the tests that have gone since the ticket's first run, by the spec's leave or a person's hand.
 func (t *Held) noteDropped(last grade) {
 	first := testreport.Report{Listed: true}
-	_ = t.folder.read(baselineFile, &first.Tests) // a rubric that names no tests has none
+	_ = read(t.folder, baselineFile, &first.Tests) // a rubric that names no tests has none
 	t.Dropped = nil
 	for _, test := range last.Lost(first) {
 		t.Dropped = append(t.Dropped, test.String())
@@ -125,7 +125,7 @@ func (r *run) begin(ctx context.Context) (err error) {
 	if exists(r.folder.path(baselineFile)) || !r.baseline.Listed {
 		return nil
 	}
-	return r.folder.write(baselineFile, r.baseline.Tests)
+	return write(r.folder, baselineFile, r.baseline.Tests)
 }
 
 // start marks the ticket as running, and gives it an empty desk.

@@ -59,7 +59,7 @@ func TestAHugeTicketStillFitsARequest(t *testing.T) {
 
 func TestRunFilesOfALaterFormatAreLeftAlone(t *testing.T) {
 	f := Folder(t.TempDir())
-	if err := f.write(stateFile, State{Format: stateFormat + 1}); err != nil {
+	if err := write(f, stateFile, State{Format: stateFormat + 1}); err != nil {
 		t.Fatal(err)
 	}
 	if _, err := f.Load(); err == nil || !strings.Contains(err.Error(), "upgrade Chalk") {
