@@ -116,7 +116,7 @@ func (o *Output) notice(line string) {
 		if o.loose[i] != "" {
 			return
 		}
-		if sign().MatchString(line) && !noError().MatchString(line) {
+		if sign(line) && !noError().MatchString(line) {
 			o.loose[i] = line
 		}
 	}

@@ -121,7 +121,8 @@ func (r Report) passed() map[string]bool {
 type collector struct {
 	Report
 	// said holds lines by test name, as most runners print them apart from the test's suite.
-	said map[string][]string
+	said   map[string][]string
+	failed map[Test]bool
 }
 
 const (
@@ -130,14 +131,20 @@ const (
 )
 
 func (c *collector) add(suite, name string, status Status) {
-	c.Tests = append(c.Tests, Test{suite, steadyName(name), status})
+	t := Test{suite, steadyName(name), status}
+	if c.Tests = append(c.Tests, t); status != Failed {
+		return
+	}
+	if c.failed == nil {
+		c.failed = map[Test]bool{}
+	}
+	c.failed[t] = true
 }
 
 // addOnce is for a summary, which repeats a failure that a listing may have named.
 func (c *collector) addOnce(suite, name string) {
-	const farthest = 5000 // keeps a huge failing run linear
-	if t := (Test{suite, steadyName(name), Failed}); !slices.Contains(c.Tests[max(len(c.Tests)-farthest, 0):], t) {
-		c.Tests = append(c.Tests, t)
+	if !c.failed[Test{suite, steadyName(name), Failed}] {
+		c.add(suite, name, Failed)
 	}
 }
 

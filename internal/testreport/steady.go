@@ -51,22 +51,31 @@ func steadyName(name string) string {
 
 var (
 	// The first of these to match a line says where the error starts.
-	errorSigns = [...]func() *regexp.Regexp{
-		lazy(`^(\w+\.)*\w*(Error|Exception)\b[: ]|^error(\[\w+\])?:|^panic:|panicked at|^\S+\.\w+:\d+:\d+: `),
-		lazy(`(?i)error|fail|panic|fatal|exception|assert|expect|\bwant|\bgot\b|not found|no such|cannot|denied|refused|undefined|missing`),
-	}
-	noError = lazy(`(?i)^> |^warning|\b(0|no) (errors?|fail)|\bfail(ed|ures)?:? 0\b|^(Compiling|Downloading|Downloaded|Checking) `)
+	errorSigns = [...]func(string) bool{isError, hintsAtError}
+	errorStart = lazy(`^((\w+\.)*\w*(Error|Exception)\b[: ]|error(\[\w+\])?:|panic:|\S+\.\w+:\d+:\d+: )`)
+	errorWords = strings.Split("error,fail,panic,fatal,exception,assert,expect,want,got ,not found,no such,cannot,denied,refused,undefined,missing", ",")
+	noError    = lazy(`(?i)^> |^warning|\b(0|no) (errors?|fail)|\bfail(ed|ures)?:? 0\b|^(Compiling|Downloading|Downloaded|Checking) `)
 	// trace matches stacks and quoted source, which move with every edit.
 	trace  = lazy(`^(at |>? ?\d* *\||-->|note: run with|stack backtrace|goroutine \d|Error Trace:|Traceback|File "|\^+$|[-=_]{5,}|(duration_ms|location|stack):|---$)`)
 	colour = lazy(`\x1b\[[0-9;?]*[A-Za-z]`)
 )
+
+func isError(line string) bool {
+	return strings.Contains(line, "panicked at") || errorStart().MatchString(line)
+}
+
+// hintsAtError sees every line of a run, so it uses no pattern.
+func hintsAtError(line string) bool {
+	line = strings.ToLower(line)
+	return slices.ContainsFunc(errorWords, func(word string) bool { return strings.Contains(line, word) })
+}
 
 // gist picks the error out of what a test said.
 func gist(lines []string) string {
 	const most = 4
 	lines = slices.DeleteFunc(slices.Clone(lines), trace().MatchString)
 	for _, sign := range errorSigns {
-		if i := slices.IndexFunc(lines, sign().MatchString); i >= 0 {
+		if i := slices.IndexFunc(lines, sign); i >= 0 {
 			lines = lines[i:]
 			break
 		}
