@@ -65,9 +65,11 @@ type Agent struct {
 	Done func() bool
 
 	// MaxCost is in USD. It is nil, and MaxTurns 0, for no limit.
-	MaxCost   *float64
-	MaxTurns  int
-	NoNotices bool
+	MaxCost *float64
+	// BudgetNote, if set, says who set a budget that is not the project's own.
+	BudgetNote string
+	MaxTurns   int
+	NoNotices  bool
 
 	reminded bool
 	// proved is a window smaller than the model claims, which a refusal revealed.

@@ -47,7 +47,7 @@ func (a *Agent) ask(ctx context.Context, nudge []sessionlog.Body) ([]chat.Call, 
 func (a *Agent) withinBudget() error {
 	if spent := a.State.Totals.Cost; a.MaxCost != nil && spent >= *a.MaxCost {
 		if billing, _ := a.Model.Bill(&chat.Usage{}); billing != chat.Free {
-			return fmt.Errorf("%w: %s of %s; raise .budget.max_cost in chock.zon to go on", ErrBudget, sessionlog.Dollars(spent), sessionlog.Dollars(*a.MaxCost))
+			return fmt.Errorf("%w: %s of %s; %s", ErrBudget, sessionlog.Dollars(spent), sessionlog.Dollars(*a.MaxCost), cmp.Or(a.BudgetNote, "raise .budget.max_cost in chock.zon to go on"))
 		}
 	}
 	return nil

@@ -2,6 +2,7 @@ package agent
 
 import (
 	"fmt"
+	"strings"
 	"time"
 
 	"chock/internal/prompt"
@@ -11,10 +12,11 @@ import (
 
 // The kinds of notice that depend on when they were last sent.
 const (
-	timeNotice   = "time"
-	taskNotice   = "task"
-	budgetNotice = "budget"
-	windowNotice = "window"
+	timeNotice     = "time"
+	taskNotice     = "task"
+	budgetNotice   = "budget"
+	windowNotice   = "window"
+	standingNotice = "plan"
 )
 
 const (
@@ -51,8 +53,26 @@ func (a *Agent) notices() []sessionlog.Body {
 		add(prompt.Notice(windowNotice, "Your context is over three fifths full. At three quarters, earlier turns are replaced by a summary, "+
 			"so commit finished work and keep output short."))
 	}
+	if standing := s.standing(); s.compacted && standing != "" {
+		out = append(out, prompt.Notice(standingNotice, standing))
+	}
 	add(s.repeats.news...)
 	return out
+}
+
+// standing words what the agent set with its tools, which a compaction may have taken out of its sight.
+func (s *State) standing() string {
+	var lines []string
+	if s.titled {
+		lines = append(lines, "You titled this session: "+s.Title)
+	}
+	if len(s.Plan) > 0 {
+		lines = append(lines, "Your task list:\n"+s.Plan.String())
+	}
+	for _, p := range s.promises {
+		lines = append(lines, fmt.Sprintf("You bound yourself to %s=%s.", p.Action, p.Decision))
+	}
+	return strings.Join(lines, "\n")
 }
 
 // budgetStage counts the marks that spending has passed.

@@ -111,6 +111,9 @@ func (s *State) compact(c sessionlog.Compaction) {
 }
 
 func cutMessage(m chat.Message, size int) chat.Message {
+	if m.Size() > size {
+		m = m.WithoutImage()
+	}
 	m.Text, m.Parts = text.Cut(m.Text, size), slices.Clone(m.Parts)
 	for i, p := range m.Parts {
 		m.Parts[i].Text = text.Cut(p.Text, size)

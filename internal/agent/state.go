@@ -13,8 +13,13 @@ import (
 type State struct {
 	Setup  chat.Setup
 	Totals sessionlog.Totals
-	// Title comes from the person's first message, and Task is their newest.
+	// Title comes from the person's first message until the agent sets one, and Task is their newest.
 	Title, Task string
+	Plan        sessionlog.Plan
+
+	promises sessionlog.Promises
+	// titled says that the agent set the title, and compacted that it has not been reminded since a compaction.
+	titled, compacted bool
 
 	entries []entry
 	nextID  int64
@@ -74,7 +79,14 @@ func (s *State) Fold(e sessionlog.Event) {
 		s.Title, s.Task = cmp.Or(s.Title, sessionlog.Title(b.Text)), b.Text
 		s.told[taskNotice], s.repeats, s.ending = telling{turn: s.turns}, repeats{}, goesOn
 		s.entries = append(s.entries, entry{chat.Message{Role: chat.User, Text: b.Text}, e.ID, true})
+	case sessionlog.SessionTitle:
+		s.Title, s.titled = b.Title, true
+	case sessionlog.PlanUpdate:
+		s.Plan = s.Plan.With(b)
+	case sessionlog.Promise:
+		s.promises = s.promises.With(b)
 	case sessionlog.Notice:
+		s.compacted = s.compacted && b.Kind != standingNotice
 		s.told[b.Kind], s.ending = telling{b.Text, e.TimeMS, s.turns, s.Totals.Cost}, s.ending.answered()
 		s.entries = append(s.entries, entry{chat.Message{Role: chat.User, Text: b.Text}, e.ID, false})
 	case sessionlog.AssistantMessage:
@@ -87,9 +99,10 @@ func (s *State) Fold(e sessionlog.Event) {
 		s.result(e.ID, b)
 	case sessionlog.Compaction:
 		s.compact(b)
+		s.compacted = true
 	case sessionlog.ReasoningDropped:
 		for i, old := range s.entries {
-			s.entries[i].Message = old.Public()
+			s.entries[i].Message = old.Public().WithoutImage()
 		}
 	}
 }
@@ -123,7 +136,7 @@ func (s *State) result(event int64, r sessionlog.ToolResult) {
 			s.repeats.add(s.open[i].Call, r, s.turns)
 		}
 		s.open = slices.Delete(s.open, i, i+1)
-		s.entries = append(s.entries, entry{chat.Message{Role: chat.Tool, CallID: r.CallID, Text: r.Text, IsError: r.IsError}, event, false})
+		s.entries = append(s.entries, entry{chat.Message{Role: chat.Tool, CallID: r.CallID, Text: r.Text, IsError: r.IsError, Image: r.Image}, event, false})
 	}
 }
 
@@ -156,5 +169,7 @@ func (s *State) Request() chat.Request {
 func (s *State) tokens() int { return s.Request().Tokens() + s.uncounted }
 
 func (s *State) sendsPrivate() bool {
-	return slices.ContainsFunc(s.entries, func(e entry) bool { return e.Origin == s.Setup.Origin && e.Private() })
+	return slices.ContainsFunc(s.entries, func(e entry) bool {
+		return e.Origin == s.Setup.Origin && e.Private() || e.Image != nil && s.Setup.Images
+	})
 }

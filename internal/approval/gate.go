@@ -3,10 +3,12 @@
 package approval
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"strings"
 	"sync"
+	"sync/atomic"
 
 	"chock/internal/policy"
 	"chock/internal/sessionlog"
@@ -18,6 +20,8 @@ type Person interface {
 	Name() string
 	// Choose returns the Name of one of choices. The first is the safe one, and the default.
 	Choose(ctx context.Context, detail []string, prompt string, choices []Choice) (string, error)
+	// Answer returns their own words, or "" if they gave none.
+	Answer(ctx context.Context, question string) (string, error)
 }
 
 // Choice is one possible answer.
@@ -57,6 +61,10 @@ func (r *Refusal) Error() string { return r.Action + " was refused: " + r.Why }
 type Gate struct {
 	Policy policy.Policy
 	Model  string
+	// Kind is the agent's kind in the policy, if it is not the main one.
+	Kind string
+	// Reviewer, if set, judges the acts that the policy gives to an agent.
+	Reviewer func(context.Context, Question) (Opinion, error)
 	// Person is nil when nobody is there.
 	Person Person
 	Log    func(...sessionlog.Body) error
@@ -66,6 +74,8 @@ type Gate struct {
 	// granted holds the actions that have a yes for the session, as keys.
 	granted sync.Map
 	floor   floor
+	// promises is replaced whole, as the proxy reads it at any time.
+	promises atomic.Pointer[sessionlog.Promises]
 }
 
 // Fold takes in one event, so that an answer for the session outlasts a resume.
@@ -73,40 +83,60 @@ func (g *Gate) Fold(e sessionlog.Event) {
 	if a, ok := e.Body.(sessionlog.ApprovalAnswer); ok && a.Allowed && (a.Answer == session.Name || a.Answer == save.Name) {
 		g.granted.Store(a.Action, true)
 	}
+	if p, ok := e.Body.(sessionlog.Promise); ok {
+		g.promise(p)
+	}
 }
 
 // Decide returns what the rules say about q, without asking.
 func (g *Gate) Decide(q Question) policy.Verdict {
-	return g.Policy.Decide(policy.Request{Action: q.Action, Tool: q.Tool, Model: g.Model, AgentKind: "main", Host: q.Host, Private: q.Private})
+	return g.Bound().Decide(g.request(q))
 }
 
-// wouldAsk reports whether Permit would wait for a person.
+// Cap returns the most that the ceilings and promises allow q.
+func (g *Gate) Cap(q Question) policy.Verdict { return g.Bound().Cap(g.request(q)) }
+
+func (g *Gate) request(q Question) policy.Request {
+	return policy.Request{Action: q.Action, Tool: q.Tool, Model: g.Model, AgentKind: cmp.Or(g.Kind, "main"), Host: q.Host, Private: q.Private}
+}
+
+// wouldAsk reports whether Permit would wait for a person or a reviewer.
 func (g *Gate) wouldAsk(q Question) bool {
 	_, granted := g.granted.Load(q.Action)
-	return g.Person != nil && g.Decide(q).Decision == policy.Ask && !granted
+	d := g.Decide(q).Decision
+	return d == policy.AgentReview || g.Person != nil && (d == policy.AgentThenHuman || d == policy.Ask && !granted)
 }
 
 // Closed reports whether Permit is sure to refuse.
 func (g *Gate) Closed(q Question) bool {
 	_, granted := g.granted.Load(q.Action)
 	d := g.Decide(q).Decision
-	return d == policy.Deny || d == policy.Ask && g.Person == nil && !granted
+	return d == policy.Deny || g.Person == nil && (d == policy.AgentThenHuman || d == policy.Ask && !granted)
 }
 
 // Permit returns nil if the act may happen, and a *Refusal if it may not.
 func (g *Gate) Permit(ctx context.Context, q Question) error {
 	v := g.Decide(q)
 	rule := fmt.Sprintf("the rule %s in %s", v.Rule, v.Layer)
-	allow := "pass --policy-rule " + text.ShellWord(string(policy.Covering(q.Action))+"=allow")
-	if v.Untrusted {
-		allow = "run `chock trust`"
+	allow, choices := "to allow it, pass --policy-rule "+text.ShellWord(string(policy.Covering(q.Action))+"=allow"), []Choice{No, Yes, session, save}
+	if most := g.Cap(q); most.Capped { // no flag or saved rule would help
+		allow, choices = fmt.Sprintf("the rule %s in %s caps it", most.Rule, most.Layer), choices[:3]
+	} else if v.Untrusted {
+		allow = "to allow it, run `chock trust`"
 	}
+	nobody := "it needs a yes and nobody is at a terminal; " + allow
 	_, granted := g.granted.Load(q.Action)
 	switch {
 	case v.Unnamed():
-		return g.settle(q, No.Name, "rule", "a private address that no rule names", "its address is private, and no rule names that host exactly; to allow it, "+allow)
+		return g.settle(q, No.Name, "rule", "a private address that no rule names", "its address is private, and no rule names that host exactly; "+allow)
 	case v.Decision == policy.Deny:
 		return g.settle(q, No.Name, "rule", rule, rule+" denies it")
+	case v.Decision == policy.AgentThenHuman && g.Person == nil: // a review would be wasted
+		return g.ask(ctx, q, choices[:2], nobody)
+	case v.Decision == policy.AgentReview && q.NeedsPerson == "":
+		return g.review(ctx, q, rule)
+	case v.Decision == policy.AgentThenHuman:
+		return g.reviewThenAsk(ctx, q, rule)
 	case q.NeedsPerson != "":
 		return g.ask(ctx, q, []Choice{No, Yes}, q.NeedsPerson+", which needs a person's yes whatever the rules say, and nobody is at a terminal")
 	case v.Decision == policy.Allow && !q.Logged:
@@ -116,7 +146,7 @@ func (g *Gate) Permit(ctx context.Context, q Question) error {
 	case granted:
 		return g.settle(q, Yes.Name, "session", "", "")
 	}
-	return g.ask(ctx, q, []Choice{No, Yes, session, save}, "it needs a yes and nobody is at a terminal; to allow it, "+allow)
+	return g.ask(ctx, q, choices, nobody)
 }
 
 func (g *Gate) ask(ctx context.Context, q Question, choices []Choice, ifNobody string) error {

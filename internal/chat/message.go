@@ -3,6 +3,7 @@
 package chat
 
 import (
+	"encoding/base64"
 	"encoding/json"
 	"strings"
 )
@@ -59,11 +60,31 @@ type Message struct {
 	// For Tool.
 	CallID  string
 	IsError bool
+	Image   *Image
 
 	// For Assistant.
 	Origin Origin
 	Parts  []Part
 	Extra  Fields
+}
+
+// Image is a picture in a tool's result.
+type Image struct {
+	MediaType string `json:"media_type"`
+	Data      []byte `json:"data"`
+}
+
+// URL is the image as a data URL.
+func (i Image) URL() string {
+	return "data:" + i.MediaType + ";base64," + base64.StdEncoding.EncodeToString(i.Data)
+}
+
+// WithoutImage is for a model that cannot, or need no longer, see it.
+func (m Message) WithoutImage() Message {
+	if m.Image != nil {
+		m.Image, m.Text = nil, m.Text+"\n[The image itself is left out.]"
+	}
+	return m
 }
 
 // Calls returns the tool calls among parts.
@@ -116,6 +137,9 @@ func (m Message) Public() Message {
 func (m Message) Size() int {
 	const framing = 16
 	n := framing + len(m.Text)
+	if m.Image != nil { // about what a model is charged; a large one counts for more, as a request's bytes are bounded too
+		n += max(1600*BytesPerToken, len(m.Image.Data)/32)
+	}
 	for _, p := range m.Parts {
 		n += len(p.Text)
 		if p.Call != nil {

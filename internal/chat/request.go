@@ -16,11 +16,13 @@ type ToolDef struct {
 // Setup is all of a request but its messages.
 type Setup struct {
 	Origin
-	Reasoning string    `json:"reasoning,omitempty"`
-	MaxOutput int       `json:"max_output,omitempty"`
-	CacheKey  string    `json:"cache_key,omitempty"`
-	System    string    `json:"system"`
-	Tools     []ToolDef `json:"tools"`
+	Reasoning string `json:"reasoning,omitempty"`
+	MaxOutput int    `json:"max_output,omitempty"`
+	CacheKey  string `json:"cache_key,omitempty"`
+	// Images says that the model takes them.
+	Images bool      `json:"images,omitempty"`
+	System string    `json:"system"`
+	Tools  []ToolDef `json:"tools"`
 }
 
 // Request is what a model is asked.

@@ -13,6 +13,7 @@ import (
 	"chock/internal/config"
 	"chock/internal/console"
 	"chock/internal/session"
+	"chock/internal/shelf"
 	"chock/internal/text"
 )
 
@@ -23,6 +24,8 @@ type app struct {
 	dirs    config.Dirs
 	// json is a listing's --json.
 	json bool
+	// bundles are those of --org-bundle.
+	bundles []string
 	// entered says that the command line was understood.
 	entered bool
 }
@@ -73,7 +76,8 @@ func (a *app) root() *cobra.Command {
 	root.SilenceErrors, root.SilenceUsage = true, true
 	cli.OutputFlags(root, &a.console.Options)
 	root.AddCommand(a.runCommand(), a.demoCommand(), a.loginCommand(), a.modelsCommand(), a.doctorCommand(),
-		a.sessionsCommand(), a.usageCommand(), a.workspaceCommand(), a.cacheCommand(), a.initCommand(), a.trustCommand(), a.versionCommand())
+		a.sessionsCommand(), a.usageCommand(), a.workspaceCommand(), a.cacheCommand(), a.initCommand(), a.trustCommand(),
+		a.shelfCommand(shelf.Commands), a.shelfCommand(shelf.Skills), a.memoryCommand(), a.planCommand(), a.policyCommand(), a.migrateCommand(), a.versionCommand())
 	return root
 }
 

@@ -8,16 +8,16 @@ import (
 )
 
 func (a *app) doctorCommand() *cobra.Command {
-	return a.listing(&cobra.Command{
+	return a.bundleFlag(a.listing(&cobra.Command{
 		Use: "doctor", Short: "Check that this machine can run a session", Args: cobra.NoArgs,
 		Long: "Try each layer of the sandbox for real, and check git, the provider and the project.\n" +
 			"Exits 0 if a first run can work, and 2 if not.",
 		RunE: a.does(func([]string) error {
-			ok, err := doctor.Print(doctor.Session(a.dirs), a.json)
+			ok, err := doctor.Print(doctor.Session(a.dirs, a.bundles...), a.json)
 			if err == nil && !ok {
 				return cli.Exit(2)
 			}
 			return err
 		}),
-	})
+	}))
 }

@@ -14,6 +14,7 @@ import (
 
 	"chock/internal/cli"
 	"chock/internal/config"
+	"chock/internal/migrate"
 	"chock/internal/toolchain"
 )
 
@@ -60,5 +61,8 @@ func (a *app) init() error {
 		return errors.Join(err, os.Remove(path))
 	}
 	a.console.Say(fmt.Sprintf("wrote %s (stack: %s); every setting in it is commented out", path, found))
+	if len(migrate.Find(project.Root).Carried) > 0 {
+		a.console.Say("this project is set up for another agent; `chock migrate` carries that over")
+	}
 	return nil
 }

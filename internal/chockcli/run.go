@@ -24,9 +24,6 @@ import (
 	"chock/internal/workspace"
 )
 
-// maxTask bounds a task, in bytes.
-const maxTask = 1 << 20
-
 type runFlags struct {
 	session.Options
 	provider.Choice
@@ -67,7 +64,21 @@ func (a *app) runCommand() *cobra.Command {
 		return nil
 	}}, "publish", "let you open this port of the sandbox on 127.0.0.1; may be repeated")
 	flags.BoolVar(&a.console.JSON, "json", false, "print log events on stdout, one a line")
+	flags.Var(repeated(&f.Instructions, "PATH"), "instructions", "a file of your own instructions for this run; may be repeated")
 	ruleFlag(cmd, &f.Rules)
+	return a.bundleFlag(cmd)
+}
+
+func repeated(values *[]string, shape string) parsed {
+	var value string
+	return parsed{shape, func(s string) error {
+		*values = append(*values, s)
+		return named(&value, shape).Set(s)
+	}}
+}
+
+func (a *app) bundleFlag(cmd *cobra.Command) *cobra.Command {
+	cmd.Flags().Var(repeated(&a.bundles, "FILE"), "org-bundle", "an organisation's ceilings, which hold beside "+config.MachineBundle)
 	return cmd
 }
 
@@ -105,7 +116,7 @@ func (a *app) run(f runFlags, words []string) (err error) {
 	}
 	provider.Preload()
 	o := f.Options
-	if o.Operator, err = config.LoadOperator(a.dirs); err != nil {
+	if o.Operator, err = config.LoadOperator(a.dirs, a.bundles...); err != nil {
 		return misuse(err)
 	}
 	if o.Project, o.Subdir, err = cli.CurrentProject(); err != nil {
@@ -155,10 +166,10 @@ func (a *app) task(words []string, optional bool) (task string, err error) {
 	var raw []byte
 	switch {
 	case len(words) > 0:
-		raw, err = text.ReadAll(strings.NewReader(strings.Join(words, " ")), "the task", maxTask)
+		raw, err = text.ReadAll(strings.NewReader(strings.Join(words, " ")), "the task", session.MaxTask)
 	case !console.IsTerminal(os.Stdin):
 		a.console.Doing("reading the task from standard input")
-		raw, err = readInput(a.ctx, "the task", maxTask)
+		raw, err = readInput(a.ctx, "the task", session.MaxTask)
 	case !optional:
 		a.console.Doing("")
 		task, err = (&console.Terminal{Console: a.console, In: os.Stdin}).ReadLine(a.ctx, "What should the agent do? ")

@@ -57,6 +57,9 @@ func (d Dirs) Workspaces() string { return filepath.Join(d.State, "workspaces") 
 // BuildCache is the project's build cache, shared by its sessions.
 func (d Dirs) BuildCache(root string) string { return filepath.Join(d.Cache, ProjectKey(root)) }
 
+// Memory holds the notes that agents wrote for a project.
+func (d Dirs) Memory(root string) string { return filepath.Join(d.Data, "memory", ProjectKey(root)) }
+
 // SealKey is the user's software signing key.
 func (d Dirs) SealKey() string { return filepath.Join(d.Data, "seal_key") }
 

@@ -13,6 +13,9 @@ type Operator struct {
 	Defaults  Defaults   `zon:"defaults"`
 	Prices    []Price    `zon:"prices"`
 	Policy    Rules      `zon:"policy"`
+
+	// Bundles are the organisation's, the machine's own first.
+	Bundles []Bundle
 }
 
 // Defaults picks the provider and model of a run that names none.
@@ -52,9 +55,11 @@ func (o Operator) Check() error {
 	return nil
 }
 
-// LoadOperator reads config.zon, if there is one.
-func LoadOperator(dirs Dirs) (Operator, error) {
-	var o Operator
+// LoadOperator reads config.zon and the machine's bundle, if there are any, and then more bundles.
+func LoadOperator(dirs Dirs, bundles ...string) (o Operator, err error) {
+	if o.Bundles, err = LoadBundles(bundles...); err != nil {
+		return o, err
+	}
 	path := dirs.OperatorFile()
 	if _, err := load(path, &o); err != nil {
 		return o, err

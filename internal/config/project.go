@@ -29,6 +29,11 @@ type Project struct {
 	Env       []EnvName `zon:"env"`
 	Devices   []Device  `zon:"devices"`
 
+	// These are paths from the root. Without Commands or Skills, those under .chock are read.
+	Instructions []string `zon:"instructions"`
+	Commands     []string `zon:"commands"`
+	Skills       []string `zon:"skills"`
+
 	// Source is the file as it was read, or nil if there is none.
 	Source []byte
 	// NotIncluded holds the patterns that IncludeFile takes back.
@@ -44,6 +49,8 @@ type Rules struct {
 type Budget struct {
 	MaxCost  float64  `zon:"max_cost,required"`
 	Currency Currency `zon:"currency"`
+	// SetBy names the bundle whose ceiling this is, if it is not the project's own.
+	SetBy string
 }
 
 // Check implements zon.Checker.
@@ -107,6 +114,9 @@ func (p Project) Hash() *string {
 // ProjectPath resolves a file of the project, or returns "" if there is none.
 // A repository must not get files from elsewhere read, so a link out is refused.
 func ProjectPath(root, name string) (string, error) {
+	if !filepath.IsLocal(name) {
+		return "", fmt.Errorf("%s leaves the project; give a path from its root, with no .. in it", name)
+	}
 	path := filepath.Join(root, name)
 	if _, err := os.Lstat(path); errors.Is(err, fs.ErrNotExist) {
 		return "", nil

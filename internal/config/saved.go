@@ -72,5 +72,9 @@ func (d Dirs) Policy(root string, project Project, operator Operator) (policy.Po
 	if err == nil {
 		_, err = load(d.TrustFile(root), &trust)
 	}
-	return policy.Policy{Project: project.Policy.Rules, Operator: operator.Policy.Rules, Saved: saved, Trusted: trust.Trusted}, err
+	p := policy.Policy{Project: project.Policy.Rules, Operator: operator.Policy.Rules, Saved: saved, Trusted: trust.Trusted}
+	for _, b := range operator.Bundles {
+		p.Ceilings = append(p.Ceilings, policy.Ceiling{Name: policy.Layer(b.String()), Rules: b.Policy.Rules})
+	}
+	return p, err
 }

@@ -82,6 +82,15 @@ func (t *Terminal) Choose(ctx context.Context, detail []string, prompt string, c
 	}
 }
 
+// Answer implements approval.Person.
+func (t *Terminal) Answer(ctx context.Context, question string) (string, error) {
+	t.Doing("")
+	t.Show(append([]string{"The agent asks (your answer grants nothing):"}, strings.Split(question, "\n")...))
+	_ = unix.IoctlSetInt(int(t.In.Fd()), unix.TCFLSH, unix.TCIFLUSH) // keys typed before were not meant for it
+	typed, _ := t.ReadLine(ctx, "Your answer: ")
+	return strings.TrimSpace(typed), context.Cause(ctx)
+}
+
 // ReadLine shows a prompt and waits for one line, or for ctx to end.
 func (t *Terminal) ReadLine(ctx context.Context, prompt string) (string, error) {
 	t.prompt(prompt)

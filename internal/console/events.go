@@ -38,10 +38,20 @@ func (c *Console) Event(e sessionlog.Event) {
 		c.Aside(fmt.Sprintf("tokens: %d in, %d read from cache, %d written to it, %d out", b.Input, b.CacheRead, b.CacheWrite, b.Output))
 	case sessionlog.Notice:
 		c.Aside("notice to the agent: " + b.Kind)
+	case sessionlog.PlanUpdate:
+		var changes []string
+		for _, step := range b.Steps {
+			changes = append(changes, step.String())
+		}
+		c.Say("plan: " + text.Line(text.Brief(strings.Join(changes, "; "), 400)))
+	case sessionlog.ApprovalAnswer:
+		if b.By == "reviewer" {
+			c.Say(text.Line(fmt.Sprintf("the reviewer says %s to %s: %s", b.Answer, b.Action, b.Who)))
+		}
 	case sessionlog.Compaction:
 		c.Say("compacted the context; the log keeps every turn")
 	case sessionlog.ReasoningDropped:
-		c.Warn("trying once more without the model's earlier reasoning: " + b.Cause)
+		c.Warn("trying once more without the model's earlier reasoning, or any image: " + b.Cause)
 	case sessionlog.LogRepair:
 		c.Warn("a crash had cut the log's last line short; the repair is logged")
 	}

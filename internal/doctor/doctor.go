@@ -32,9 +32,10 @@ func Outcome(name, detail string, err error) Check {
 }
 
 // Session checks the machine, the provider, and the project that the person is in.
-func Session(dirs config.Dirs) []Check {
+func Session(dirs config.Dirs, moreBundles ...string) []Check {
 	layers, means := checkLayers(dirs)
-	return slices.Concat(layers, []Check{checkGit(), checkNix(), checkProvider(dirs)}, checkProject(dirs, layers, means), []Check{checkDevices()})
+	bundles, err := config.LoadBundles(moreBundles...)
+	return slices.Concat(layers, []Check{checkGit(), checkNix(), checkProvider(dirs)}, checkBundles(bundles, err), checkProject(dirs, bundles, layers, means), []Check{checkDevices()})
 }
 
 // Print writes the rows, and reports whether a first run can work.

@@ -36,7 +36,8 @@ func checkLayers(dirs config.Dirs) ([]Check, sandbox.Means) {
 		return []Check{Outcome("state folder", "", err)}, ""
 	}
 	mounts := append(sandbox.Kernel(), sandbox.Mount{Kind: sandbox.CopyOnWrite, Source: lower, Target: "/trial", Layer: filepath.Join(dir, "layer")})
-	gaps, means := sandbox.Probe(sandbox.Spec{Mounts: append(mounts, toolchain.System()...), Limits: session.Limits(dirs, config.Limits{})})
+	limits, _ := session.Limits(dirs, config.Limits{})
+	gaps, means := sandbox.Probe(sandbox.Spec{Mounts: append(mounts, toolchain.System()...), Limits: limits})
 	var checks []Check
 	for _, layer := range sandbox.Layers {
 		c := Check{Name: string(layer), On: true, Required: layer.Required()}

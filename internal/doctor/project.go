@@ -7,7 +7,6 @@ import (
 	"chock/internal/approval"
 	"chock/internal/cli"
 	"chock/internal/config"
-	"chock/internal/prompt"
 	"chock/internal/sandbox"
 	"chock/internal/session"
 	"chock/internal/text"
@@ -38,18 +37,20 @@ func isOn(checks []Check, layer sandbox.Layer) bool {
 	return slices.ContainsFunc(checks, func(c Check) bool { return c.Name == string(layer) && c.On })
 }
 
-func checkProject(dirs config.Dirs, layers []Check, means sandbox.Means) []Check {
+func checkProject(dirs config.Dirs, bundles []config.Bundle, layers []Check, means sandbox.Means) []Check {
 	project, _, err := cli.CurrentProject()
 	if err != nil {
 		return []Check{Outcome("project", "", err)}
 	}
-	settings, settingsErr := config.LoadProject(project.Root)
 	operator, _ := config.LoadOperator(dirs) // the provider's row has any fault
+	operator.Bundles = bundles
+	settings, settingsErr := operator.Project(project.Root)
 	rules, rulesErr := dirs.Policy(project.Root, settings, operator)
-	_, instructionsErr := prompt.Load(project.Root)
+	surveyErr := session.Survey(dirs, operator, project, settings)
+	_, instructionsErr := session.Gather(dirs, project, settings, session.Locator(project), nil)
 	row := Outcome("project", project.Root, errors.Join(settingsErr, rulesErr, instructionsErr))
-	if err := session.Survey(dirs, operator, project, settings); row.On && err != nil {
-		row = Outcome("project", "", err)
+	if row.On && surveyErr != nil {
+		row = Outcome("project", "", surveyErr)
 		row.Required = !project.Plain // the doctor may be run from anywhere
 	} else if row.On && project.Plain {
 		row.Detail += ", not in git, so it needs the overlay layer"
@@ -57,7 +58,8 @@ func checkProject(dirs config.Dirs, layers []Check, means sandbox.Means) []Check
 	}
 	checks := []Check{row}
 	if means != "" {
-		checks = append(checks, limitsCheck(session.Limits(dirs, settings.Limits), means), jitCheck(&approval.Gate{Policy: rules}, project, layers))
+		limits, _ := session.Limits(dirs, settings.Limits, bundles...)
+		checks = append(checks, limitsCheck(limits, means), jitCheck(&approval.Gate{Policy: rules}, project, layers))
 	}
 	for _, m := range misfits {
 		if file := project.Shows(m.files, m.mentions); file != "" {

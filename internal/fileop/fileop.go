@@ -12,6 +12,8 @@ import (
 	"io"
 	"io/fs"
 	"os"
+
+	"chock/internal/text"
 )
 
 // MaxResult bounds the text of one result, in bytes.
@@ -31,6 +33,13 @@ type Request struct {
 	Grep  *Grep
 	Write *Write
 	Edit  *Edit
+	Fetch *Fetch
+}
+
+// Fetch reads a whole file, of at most Limit bytes.
+type Fetch struct {
+	Path  string
+	Limit int64
 }
 
 // Result is worded for the model.
@@ -39,6 +48,8 @@ type Result struct {
 	Failed bool
 	// Version identifies the file's content, if the agent now knows all of it.
 	Version string
+	// Data is the file that a Fetch asked for.
+	Data []byte
 }
 
 // Serve performs one request. It is gob because JSON would damage bytes that are not UTF-8.
@@ -65,6 +76,8 @@ func (r Request) Do() Result {
 		result, err = r.Grep.do()
 	case r.Write != nil:
 		result, err = r.Write.do()
+	case r.Fetch != nil:
+		result.Data, err = text.ReadFile(r.Fetch.Path, r.Fetch.Limit)
 	case r.Edit != nil:
 		result, err = r.Edit.do()
 	}

@@ -10,6 +10,7 @@ import (
 
 	"chock/internal/approval"
 	"chock/internal/policy"
+	"chock/internal/sessionlog"
 )
 
 // decisions remembers answers, so that a command's many connections are one question and one event.
@@ -23,6 +24,8 @@ type decisions struct {
 type decisionKey struct {
 	action  string
 	private bool
+	// promises changes with each one that the agent makes, which may take an answer back.
+	promises *sessionlog.Promises
 }
 
 type decision struct {
@@ -62,7 +65,7 @@ func (p *Proxy) Settle() []string {
 }
 
 func (p *Proxy) permit(ctx context.Context, q approval.Question) error {
-	key := decisionKey{q.Action, q.Private}
+	key := decisionKey{q.Action, q.Private, p.Gate.Promises()}
 	p.mu.Lock()
 	d, asked := p.answers[key]
 	if !asked {

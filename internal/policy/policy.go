@@ -10,6 +10,7 @@ const (
 	WorkspaceApply     = "workspace.apply"
 	WorkspaceIntegrate = "workspace.integrate"
 	SandboxJIT         = "sandbox.jit"
+	Widen              = "policy.widen"
 )
 
 // The starts of actions that name a thing.
@@ -19,6 +20,7 @@ const (
 	Connect  = "net.connect."
 	Registry = "net.registry."
 	Device   = "device."
+	Skill    = "skill.read."
 )
 
 // Request is one act put to the policy.
@@ -47,6 +49,7 @@ const (
 	ProjectLayer  Layer = "chock.zon"
 	OperatorLayer Layer = "config.zon"
 	SavedLayer    Layer = "your saved rules"
+	PromiseLayer  Layer = "the agent's own promises"
 	DefaultLayer  Layer = "Chock's defaults"
 )
 
@@ -57,6 +60,15 @@ type Policy struct {
 	Saved []Rule
 	// Trusted holds the project's rules, and the actions under them, that the person has vouched for.
 	Trusted []string
+	// Ceilings and Promises cap every answer, and grant nothing.
+	Ceilings []Ceiling
+	Promises []Rule
+}
+
+// Ceiling is the rules of an organisation's bundle.
+type Ceiling struct {
+	Name  Layer
+	Rules []Rule
 }
 
 // Verdict is a decision with the rule that gave it.
@@ -65,6 +77,8 @@ type Verdict struct {
 	Layer Layer
 	// Untrusted marks a project's allow that counts as ask.
 	Untrusted bool
+	// Capped marks the answer of a ceiling or a promise, which no other rule can lift.
+	Capped bool
 }
 
 var defaults = []Rule{
@@ -84,6 +98,9 @@ var defaults = []Rule{
 	{Action: Registry + "*", Decision: Ask},
 	{Action: Device + "*", Decision: Deny},
 	{Action: SandboxJIT, Decision: Deny},
+	{Action: Skill + "operator", Decision: Allow},
+	{Action: Skill + "project", Decision: Ask},
+	{Action: Widen, Decision: Ask},
 }
 
 type layer struct {
@@ -109,14 +126,43 @@ func (l layer) decide(req Request) (v Verdict, found bool) {
 }
 
 // Decide answers a request from the first layer that has a rule for it.
-// An operator's deny caps every layer.
+// An operator's deny, the ceilings and the promises cap every layer.
 func (p Policy) Decide(req Request) Verdict {
+	v := p.uncapped(req)
+	if most := p.Cap(req); most.Capped && !v.Decision.Stricter(most.Decision) {
+		return most
+	}
+	return v
+}
+
+// Cap is the most that the ceilings and the promises let a request have.
+func (p Policy) Cap(req Request) Verdict {
+	req.Private = false // a cap opens nothing, so a wide one counts too
+	var caps []layer
+	for _, c := range p.Ceilings {
+		caps = append(caps, layer{c.Name, c.Rules})
+	}
+	// Each promise stands alone, so that a narrower one is no way out of a wider.
+	for _, r := range slices.SortedFunc(slices.Values(p.Promises), func(a, b Rule) int { return strings.Compare(a.String(), b.String()) }) {
+		caps = append(caps, layer{PromiseLayer, []Rule{r}})
+	}
+	most := Verdict{Rule: Rule{Decision: Allow}}
+	for _, l := range caps {
+		if v, found := l.decide(req); found && v.Decision.Stricter(most.Decision) {
+			most, most.Capped = v, true
+		}
+	}
+	return most
+}
+
+func (p Policy) uncapped(req Request) Verdict {
 	if v, _ := (layer{OperatorLayer, p.Operator}).decide(req); v.Decision == Deny {
 		return v
 	}
 	v := p.first(req)
-	if v.Layer == ProjectLayer && v.Decision == Allow && !p.trusts(v.Rule, req) {
+	if v.Layer == ProjectLayer && v.Decision.Unattended() && !p.trusts(v.Rule, req) {
 		if own := (Policy{Operator: p.Operator}).first(req); own.Decision == Allow {
+			own.Decision = v.Decision
 			return own
 		}
 		v.Decision, v.Untrusted = Ask, true
@@ -154,7 +200,7 @@ func (p Policy) trusts(r Rule, req Request) bool {
 // Any host that a rule names exactly may turn out to have a private address.
 func (r Rule) NeedsTrust() bool {
 	exactHost := strings.HasPrefix(string(r.Action), Connect) && !strings.HasSuffix(string(r.Action), "*")
-	return r.Decision == Allow && (exactHost || r.Action.Overlaps(Env+"*") || r.Action.Overlaps(Bind+"*"))
+	return r.Decision.Unattended() && (exactHost || r.Action.Overlaps(Env+"*") || r.Action.Overlaps(Bind+"*"))
 }
 
 // Rules lists every rule but the defaults, with its layer.
@@ -170,7 +216,7 @@ func (p Policy) Rules() []Verdict {
 
 // Widens reports whether r allows something that the defaults do not.
 func (r Rule) Widens() bool {
-	return r.Decision == Allow && slices.ContainsFunc(defaults, func(d Rule) bool {
+	return r.Decision.Unattended() && slices.ContainsFunc(defaults, func(d Rule) bool {
 		return d.Action != "" && d.Decision != Allow && d.Action.Overlaps(r.Action)
 	})
 }

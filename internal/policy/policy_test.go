@@ -25,23 +25,25 @@ func TestDecide(t *testing.T) {
 		action string
 		want   Decision
 	}{
-		"default":                {Policy{}, "git.commit", Allow},
-		"default that asks":      {Policy{}, "git.push", Ask},
-		"unknown action":         {Policy{}, "launch", Ask},
-		"exact beats prefix":     {Policy{Project: rules("a.*=deny", "a.b=allow")}, "a.b", Allow},
-		"longer prefix":          {Policy{Project: rules("a.*=deny", "a.b.*=allow")}, "a.b.c", Allow},
-		"prefix is below only":   {Policy{Project: rules("a.*=allow")}, "a", Ask},
-		"prefix is whole names":  {Policy{Project: rules("a.*=allow")}, "ab.c", Ask},
-		"tie to the stricter":    {Policy{Project: rules("a=allow", "a=deny")}, "a", Deny},
-		"flag beats project":     {Policy{Flags: rules("a.*=allow"), Project: rules("a.b=deny")}, "a.b", Allow},
-		"project beats operator": {Policy{Project: rules("a=allow"), Operator: rules("a=ask")}, "a", Allow},
-		"operator's deny caps":   {Policy{Flags: rules("a.b=allow"), Operator: rules("a.*=deny")}, "a.b", Deny},
-		"saved settles an ask":   {Policy{Project: rules("a=ask"), Saved: rules("a=allow")}, "a", Allow},
-		"saved lifts no deny":    {Policy{Project: rules("a=deny"), Saved: rules("a=allow")}, "a", Deny},
-		"a flag asks again":      {Policy{Flags: rules("a=ask"), Saved: rules("a=allow")}, "a", Ask},
-		"action outranks tool":   {Policy{Project: []Rule{{Action: "a", Decision: Allow}, {Tool: "t", Model: "m", Decision: Deny}}}, "a", Allow},
-		"tool outranks model":    {Policy{Project: []Rule{{Tool: "t", Decision: Allow}, {Model: "m", Decision: Deny}}}, "a", Allow},
-		"another kind's rule":    {Policy{Project: []Rule{{AgentKind: "reviewer", Decision: Deny}}}, "call.grep", Allow},
+		"default":                    {Policy{}, "git.commit", Allow},
+		"default that asks":          {Policy{}, "git.push", Ask},
+		"unknown action":             {Policy{}, "launch", Ask},
+		"exact beats prefix":         {Policy{Project: rules("a.*=deny", "a.b=allow")}, "a.b", Allow},
+		"longer prefix":              {Policy{Project: rules("a.*=deny", "a.b.*=allow")}, "a.b.c", Allow},
+		"prefix is below only":       {Policy{Project: rules("a.*=allow")}, "a", Ask},
+		"prefix is whole names":      {Policy{Project: rules("a.*=allow")}, "ab.c", Ask},
+		"tie to the stricter":        {Policy{Project: rules("a=allow", "a=deny")}, "a", Deny},
+		"flag beats project":         {Policy{Flags: rules("a.*=allow"), Project: rules("a.b=deny")}, "a.b", Allow},
+		"project beats operator":     {Policy{Project: rules("a=allow"), Operator: rules("a=ask")}, "a", Allow},
+		"operator's deny caps":       {Policy{Flags: rules("a.b=allow"), Operator: rules("a.*=deny")}, "a.b", Deny},
+		"saved settles an ask":       {Policy{Project: rules("a=ask"), Saved: rules("a=allow")}, "a", Allow},
+		"saved lifts no deny":        {Policy{Project: rules("a=deny"), Saved: rules("a=allow")}, "a", Deny},
+		"a flag asks again":          {Policy{Flags: rules("a=ask"), Saved: rules("a=allow")}, "a", Ask},
+		"action outranks tool":       {Policy{Project: []Rule{{Action: "a", Decision: Allow}, {Tool: "t", Model: "m", Decision: Deny}}}, "a", Allow},
+		"tool outranks model":        {Policy{Project: []Rule{{Tool: "t", Decision: Allow}, {Model: "m", Decision: Deny}}}, "a", Allow},
+		"no reviewer gives a secret": {Policy{Project: rules("env.*=agent_review")}, "env.KEY", Ask},
+		"saved lifts no review":      {Policy{Project: rules("a=agent_then_human"), Saved: rules("a=allow")}, "a", AgentThenHuman},
+		"another kind's rule":        {Policy{Project: []Rule{{AgentKind: "reviewer", Decision: Deny}}}, "call.grep", Allow},
 	} {
 		if got := c.Decide(Request{Action: c.action, Tool: "t", Model: "m", AgentKind: "main"}); got.Decision != c.want {
 			t.Errorf("%s: got %+v", name, got)
@@ -49,17 +51,53 @@ func TestDecide(t *testing.T) {
 	}
 }
 
+var anyRules = rapid.SliceOfN(rapid.Custom(func(t *rapid.T) Rule {
+	action := rapid.SampledFrom([]Pattern{"", "env", "env.*", "env.b", "env.b.*", "env.b.c", "z"})
+	other := rapid.SampledFrom([]Pattern{"", "", "a.*", "a.b", "z"})
+	return Rule{Action: action.Draw(t, "action"), Tool: other.Draw(t, "tool"), Model: other.Draw(t, "model"),
+		Decision: Decision(rapid.SampledFrom(Deny.Names()).Draw(t, "decision"))}
+}), 0, 5)
+
+func anyPolicy(t *rapid.T) (Policy, Request) {
+	p := Policy{Flags: anyRules.Draw(t, "flags"), Project: anyRules.Draw(t, "project"), Operator: anyRules.Draw(t, "operator"), Saved: anyRules.Draw(t, "saved"),
+		Ceilings: []Ceiling{{"machine", anyRules.Draw(t, "machine")}, {"flag", anyRules.Draw(t, "bundle")}}, Promises: anyRules.Draw(t, "promises")}
+	if rapid.Bool().Draw(t, "trusted") {
+		for _, r := range p.Project {
+			p.Trusted = append(p.Trusted, r.String(), "env.b.c")
+		}
+	}
+	return p, Request{Action: "env.b.c", Tool: "a.b", Model: "a.b", Private: rapid.Bool().Draw(t, "private")}
+}
+
 func TestOrderNeverMatters(t *testing.T) {
-	pattern := rapid.SampledFrom([]Pattern{"", "a", "a.*", "a.b", "a.b.*", "a.b.c", "z"})
-	rule := rapid.Custom(func(t *rapid.T) Rule {
-		return Rule{Action: pattern.Draw(t, "action"), Tool: pattern.Draw(t, "tool"), Model: pattern.Draw(t, "model"),
-			Decision: rapid.SampledFrom([]Decision{Deny, Ask, Allow}).Draw(t, "decision")}
-	})
 	rapid.Check(t, func(t *rapid.T) {
-		list, req := rapid.SliceOf(rule).Draw(t, "rules"), Request{Action: "a.b.c", Tool: "a.b", Model: "a"}
-		a, b := Policy{Project: list}.Decide(req), Policy{Project: rapid.Permutation(list).Draw(t, "shuffled")}.Decide(req)
-		if a != b {
-			t.Fatalf("%v, then %v", a, b)
+		p, req := anyPolicy(t)
+		before := p.Decide(req)
+		for _, list := range []*[]Rule{&p.Flags, &p.Project, &p.Operator, &p.Saved, &p.Promises, &p.Ceilings[0].Rules, &p.Ceilings[1].Rules} {
+			*list = rapid.Permutation(*list).Draw(t, "shuffled")
+		}
+		if after := p.Decide(req); before != after {
+			t.Fatalf("%v, then %v", before, after)
+		}
+	})
+}
+
+func TestNothingRaisesAnAnswerAboveABundlesOrAPromise(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		p, req := anyPolicy(t)
+		got, free := p.Decide(req).Decision, p
+		if free.Ceilings, free.Promises = nil, nil; free.Decide(req).Decision.Stricter(got) {
+			t.Fatalf("a cap raised the answer to %s", got)
+		}
+		caps := [][]Rule{p.Ceilings[0].Rules, p.Ceilings[1].Rules}
+		for _, promise := range p.Promises {
+			caps = append(caps, []Rule{promise})
+		}
+		for _, rules := range caps {
+			// As flags, the rules give their own answer.
+			if v := (Policy{Flags: rules}).Decide(Request{Action: req.Action, Tool: req.Tool, Model: req.Model}); v.Layer == FlagLayer && v.Decision.Stricter(got) {
+				t.Fatalf("%s is above %v", got, v)
+			}
 		}
 	})
 }

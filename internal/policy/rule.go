@@ -18,13 +18,23 @@ type Decision string
 
 // The decisions, strictest first.
 const (
-	Deny  Decision = "deny"
-	Ask   Decision = "ask"
-	Allow Decision = "allow"
+	Deny           Decision = "deny"
+	AgentThenHuman Decision = "agent_then_human"
+	Ask            Decision = "ask"
+	AgentReview    Decision = "agent_review"
+	Allow          Decision = "allow"
 )
 
 // Names lists the decisions, strictest first.
-func (Decision) Names() []string { return []string{string(Deny), string(Ask), string(Allow)} }
+func (Decision) Names() []string {
+	return []string{string(Deny), string(AgentThenHuman), string(Ask), string(AgentReview), string(Allow)}
+}
+
+// Stricter reports whether d lets less through than other.
+func (d Decision) Stricter(other Decision) bool { return d.strictness() > other.strictness() }
+
+// Unattended reports whether d can say yes with no person's answer.
+func (d Decision) Unattended() bool { return Ask.Stricter(d) }
 
 func (d Decision) strictness() int { return -slices.Index(d.Names(), string(d)) }
 

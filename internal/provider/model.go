@@ -57,7 +57,7 @@ func Choose(ctx context.Context, o config.Operator, dirs config.Dirs, choice Cho
 	}
 	m.facts = Lookup(p, id, o.Prices)
 	m.setup = chat.Setup{Origin: chat.Origin{Provider: p.Name, Wire: string(p.Kind), Model: id}, Reasoning: string(cmp.Or(choice.Reasoning, p.Reasoning))}
-	if m.facts.NoEffort && m.setup.Reasoning != "" {
+	if m.setup.Images = p.Capabilities.Images; m.facts.NoEffort && m.setup.Reasoning != "" {
 		m.setup.Reasoning = ""
 		warn(id + " takes no reasoning effort, so none is set")
 	}

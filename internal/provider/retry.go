@@ -23,6 +23,9 @@ const (
 // Reply asks the model, and tries again for as long as that may help.
 func (c *Client) Reply(ctx context.Context, req chat.Request, stream chat.Stream) (chat.Reply, error) {
 	req.Messages = chat.Normalize(req.Messages, req.Origin)
+	for i := 0; !req.Images && i < len(req.Messages); i++ {
+		req.Messages[i] = req.Messages[i].WithoutImage()
+	}
 	body := Formats[c.provider.Kind].Encode(req)
 	for attempt := 1; ; attempt++ {
 		reply, f := c.attempt(ctx, body, stream.Text)

@@ -2,7 +2,6 @@ package session
 
 import (
 	"fmt"
-	"path/filepath"
 	"slices"
 	"strings"
 
@@ -11,6 +10,7 @@ import (
 	"chock/internal/policy"
 	"chock/internal/prompt"
 	"chock/internal/sandbox"
+	"chock/internal/shelf"
 	"chock/internal/text"
 	"chock/internal/tool"
 	"chock/internal/toolchain"
@@ -18,7 +18,7 @@ import (
 )
 
 // announce names the session, and warns of whatever changes what the agent can see or do.
-func (s *Session) announce(instructions []prompt.Instructions) {
+func (s *Session) announce() {
 	say, aside, warn := s.Screen.Say, s.Screen.Aside, s.Screen.Warn
 	line := "session " + s.ID
 	if s.Resume != nil {
@@ -34,11 +34,12 @@ func (s *Session) announce(instructions []prompt.Instructions) {
 	for _, gap := range s.box.Missing {
 		warn(fmt.Sprintf("the sandbox has no %s layer (%s); `chock doctor` gives the remedy", gap.Layer, gap.Cause))
 	}
+	s.announceBundles()
 	s.announceRules()
 	if s.Model == nil {
 		return
 	}
-	s.announceInstructions(instructions)
+	s.announceInstructions()
 	s.announceSandbox()
 	if billing, _ := s.Model.Bill(&chat.Usage{}); billing == chat.Unknown && s.settings.Budget != nil {
 		model := s.state.Setup.Model
@@ -87,27 +88,34 @@ func DescribeLimits(l sandbox.Limits, means sandbox.Means) string {
 		text.Size(l.Memory), l.Processes, by, text.Size(l.FileSize), text.Size(l.Scratch))
 }
 
-func (s *Session) announceInstructions(instructions []prompt.Instructions) {
+func (s *Session) announceInstructions() {
+	instructions := s.context.Instructions
+	for _, why := range s.context.Skills.LeftOut {
+		s.Screen.Warn(why)
+	}
+	for _, skill := range s.context.Skills.Items {
+		s.Screen.Aside(text.Line(fmt.Sprintf("skill: %s (%s, %s)", skill.Name, skill.Layer, skill.Path)))
+	}
 	for _, f := range instructions {
-		s.Screen.Say("instructions: " + f.Path)
+		s.Screen.Say("instructions: " + text.Line(f.Path))
 		s.Screen.Aside(fmt.Sprintf("%s: %s layer, %s", f.Path, f.Layer, text.Size(f.Size)))
 		if f.Cut {
 			s.Screen.Warn(fmt.Sprintf("%s is %s, and only its first %s reach the prompt", f.Path, text.Size(f.Size), text.Size(prompt.MaxInstructions)))
 		}
 	}
-	if len(instructions) > 0 {
+	if slices.ContainsFunc(instructions, func(f prompt.Instructions) bool { return f.Layer == shelf.Project }) {
 		return
 	}
 	if path, _ := config.ProjectPath(s.Project.Root, "CLAUDE.md"); path != "" {
-		s.Screen.Say(fmt.Sprintf("CLAUDE.md is not read; to use it, run: ln -s CLAUDE.md %s", text.ShellWord(filepath.Join(s.Project.Root, prompt.InstructionsFile))))
+		s.Screen.Say(`CLAUDE.md is not read; to use it, put .instructions = .{ "CLAUDE.md" } in chock.zon, or run: chock migrate`)
 	}
 }
 
 func (s *Session) announceRules() {
-	actions := []policy.Pattern{"exec.path.*", "exec.workspace.*", "git.*", policy.WorkspaceApply, policy.WorkspaceIntegrate, policy.SandboxJIT,
+	actions := []policy.Pattern{"exec.path.*", "exec.workspace.*", "git.*", policy.WorkspaceApply, policy.WorkspaceIntegrate, policy.SandboxJIT, policy.Widen, policy.Skill + shelf.Operator, policy.Skill + shelf.Project,
 		policy.Env + "*", policy.Bind + "*", policy.Connect + "*", policy.Device + "usb.*", policy.Device + "tty.*",
 		toolchain.GoRegistry, toolchain.NpmRegistry, toolchain.PyPIRegistry, toolchain.CargoRegistry, toolchain.MavenRegistry}
-	for _, name := range slices.Concat(tool.All().Names(), s.tools.Tools.Names()) {
+	for _, name := range slices.Concat(tool.All().Names(), s.tools.Tools.Names(), []string{"report_decision"}) {
 		actions = append(actions, policy.Pattern("call."+name))
 	}
 	var wider []string

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"chock/internal/approval"
@@ -40,9 +41,7 @@ func (s *Session) Apply(ctx context.Context) (err error) {
 		s.Screen.Say("the project already has these commits")
 		return nil
 	}
-	q := s.question(offer)
-	s.Screen.Show(q.Detail)
-	if err := s.gate.Permit(ctx, q); err != nil {
+	if err := s.permitApply(ctx, offer); err != nil {
 		return err
 	}
 	s.Screen.Doing("applying the commits")
@@ -74,11 +73,15 @@ func (s *Session) question(o *workspace.Offer) approval.Question {
 		how = "bring into " + o.Branch + ", in a way you choose next"
 	}
 	q := approval.Question{Action: policy.WorkspaceApply, Prompt: "Apply?", Shown: true, Logged: true}
-	q.Detail = append(q.Detail, fmt.Sprintf("%s to %s:", text.Count(len(o.Commits), "commit"), how))
-	for _, commit := range o.Commits[:min(len(o.Commits), mostCommits)] {
+	commits := slices.DeleteFunc(slices.Clone(o.Commits), func(commit string) bool { return slices.Contains(s.approved, commit) })
+	if earlier := len(o.Commits) - len(commits); earlier > 0 {
+		how += fmt.Sprintf(", on top of %d approved earlier", earlier)
+	}
+	q.Detail = append(q.Detail, fmt.Sprintf("%s to %s:", text.Count(len(commits), "commit"), how))
+	for _, commit := range commits[:min(len(commits), mostCommits)] {
 		q.Detail = append(q.Detail, text.Brief(commit, 120))
 	}
-	if more := len(o.Commits) - mostCommits; more > 0 {
+	if more := len(commits) - mostCommits; more > 0 {
 		q.Detail = append(q.Detail, fmt.Sprintf("and %d more", more))
 	}
 	q.Detail = append(q.Detail, o.Stat...)

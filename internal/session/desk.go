@@ -5,6 +5,7 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
+	"slices"
 	"time"
 
 	"chock/internal/approval"
@@ -22,9 +23,9 @@ type DeskOptions struct {
 	Dirs     config.Dirs
 	Operator config.Operator
 	Project  *workspace.Project
-	// Settings is chock.zon, and Instructions the files for agents.
-	Settings     config.Project
-	Instructions []prompt.Instructions
+	Settings config.Project
+	// Worktree has the files for the prompt. Those that it lacks are the project's.
+	Worktree string
 	// Dir holds the desk's files. Name sets its refs apart from those of other desks.
 	Dir, Name string
 	Origin    workspace.Origin
@@ -37,8 +38,9 @@ type DeskOptions struct {
 // for tests and readers, which nothing of the agent's reaches but a commit.
 type Desk struct {
 	DeskOptions
-	policy policy.Policy
-	grants grants
+	policy  policy.Policy
+	context prompt.Context
+	grants  grants
 	// answers settled the grants, and begin each session's log.
 	answers []sessionlog.Body
 
@@ -59,6 +61,9 @@ func OpenDesk(ctx context.Context, o DeskOptions) (_ *Desk, err error) {
 	}
 	if err := Survey(o.Dirs, o.Operator, o.Project, o.Settings); err != nil {
 		return nil, err
+	}
+	if d.context, err = Gather(o.Dirs, o.Project, o.Settings, Locator(o.Project, o.Worktree), nil); err != nil {
+		return nil, Misuse{err}
 	}
 	gate := d.gate()
 	gate.Log = func(events ...sessionlog.Body) error {
@@ -100,7 +105,15 @@ func (d *Desk) Refusals() []string { return d.grants.refusals }
 
 // Allows reports whether a command of the agent's would be granted an action.
 func (d *Desk) Allows(action, tool string) bool {
-	return d.gate().Decide(approval.Question{Action: action, Tool: tool}).Decision == policy.Allow
+	return d.gate().Decide(approval.Question{Action: action, Tool: tool}).Decision.Unattended()
+}
+
+// SkillActions are those that reading the skills takes.
+func (d *Desk) SkillActions() (actions []string) {
+	for _, skill := range d.context.Skills.Items {
+		actions = append(actions, policy.Skill+skill.Layer)
+	}
+	return slices.Compact(actions)
 }
 
 // Withheld lists the written rules about calls and programs that do not end in a yes.

@@ -8,8 +8,8 @@ import (
 	"slices"
 
 	"chock/internal/config"
-	"chock/internal/prompt"
 	"chock/internal/sessionlog"
+	"chock/internal/shelf"
 	"chock/internal/text"
 	"chock/internal/tool"
 	"chock/internal/toolchain"
@@ -42,24 +42,22 @@ type Result struct {
 
 // Do runs a job to its report. The error says why the agent stopped short of that.
 func (d *Desk) Do(ctx context.Context, job Job) (Result, error) {
-	s := &Session{settings: d.Settings, Options: Options{
+	s := &Session{settings: d.Settings, role: job.Role, context: d.context, Options: Options{
 		Dirs: d.Dirs, Operator: d.Operator, Project: d.Project, Task: job.Task, Model: job.Model, MaxTurns: job.MaxTurns, Screen: job.Screen,
 	}}
 	s.Ref, s.gate.Policy = sessionlog.Store(d.Dirs.Sessions()).New(config.ProjectKey(d.Project.Root)), d.policy
+	s.gate.Reviewer = s.review
 	if own := s.settings.Budget; own == nil || job.MaxCost < own.MaxCost {
 		s.settings.Budget = &config.Budget{MaxCost: job.MaxCost}
 	}
 	if err := d.seat(ctx, s, job); err != nil {
 		return Result{}, err
 	}
-	s.announce(d.Instructions)
+	s.announce()
 	err := job.Opened(s.Ref)
 	if err == nil {
 		a := s.agent()
-		a.Done = job.Report.Given
-		a.Unfinished = func(context.Context) (*sessionlog.Notice, error) {
-			return new(prompt.Notice("report", "You have not reported yet. When you are done, call "+job.Report.Name+".")), nil
-		}
+		a.Done, a.Unfinished = job.Report.Given, remindOf(job.Report)
 		err = a.Run(ctx)
 	}
 	if s.tools.Close(); err != nil && ctx.Err() != nil {
@@ -81,9 +79,9 @@ func (d *Desk) Do(ctx context.Context, job Job) (Result, error) {
 // seat builds the job's sandbox, and begins its log.
 func (d *Desk) seat(ctx context.Context, s *Session, job Job) (err error) {
 	var layers toolchain.Layers
-	tools := tool.All()
+	tools := append(tool.Workers(), s.able().Tools()...)
 	if job.Commit != "" {
-		tools = tool.Readers()
+		tools, s.context.Skills = tool.Readers(), shelf.Shelf{}
 		s.site, layers, err = d.cleanSite(job.Commit, filepath.Join(d.Dir, "trial"))
 	} else if s.site, layers, err = d.agentSite(); err == nil && d.work.Ready() {
 		err = d.work.Rebase(d.work.Base)
@@ -93,9 +91,8 @@ func (d *Desk) seat(ctx context.Context, s *Session, job Job) (err error) {
 	}
 	if err == nil {
 		s.equip(tools.With(job.Report), func(context.Context) error { return nil })
-		s.system = prompt.For(job.Role, d.Project.Root, ".", d.Instructions)
 		opened := sessionlog.WorkspaceOpen{Path: text.Valid(s.ws.Files()), Base: s.ws.Base, Branch: s.ws.Branch}
-		err = s.begin(d.Instructions, append(slices.Clip(d.answers), opened))
+		err = s.begin(append(slices.Clip(d.answers), opened))
 	}
 	if err != nil {
 		s.vacate()

@@ -34,7 +34,10 @@ type JIT struct {
 
 // DecideJIT goes by a written rule, and with none by the project's files.
 func DecideJIT(gate *approval.Gate, project *workspace.Project) JIT {
-	switch v := gate.Decide(approval.Question{Action: policy.SandboxJIT}); {
+	q := approval.Question{Action: policy.SandboxJIT}
+	switch v, most := gate.Decide(q), gate.Cap(q); {
+	case most.Capped:
+		return JIT{false, fmt.Sprintf("by the rule %s in %s", most.Rule, most.Layer)}
 	case v.Layer != policy.DefaultLayer:
 		return JIT{v.Decision == policy.Allow, fmt.Sprintf("by the rule %s in %s", v.Rule, v.Layer)}
 	case project.JIT != "":
@@ -81,9 +84,12 @@ func (g *grants) settle(ctx context.Context, gate *approval.Gate, project *works
 		}
 	}
 	for _, d := range settings.Devices {
-		if gate.Decide(approval.Question{Action: d.Action}).Decision == policy.Allow {
+		switch q := (approval.Question{Action: d.Action}); {
+		case gate.Decide(q).Decision == policy.Allow:
 			g.devices = append(g.devices, d.Action)
-		} else {
+		case gate.Cap(q).Capped:
+			g.refusals = append(g.refusals, fmt.Sprintf("%s stays out, by the rule %s in %s", d.Action, gate.Cap(q).Rule, gate.Cap(q).Layer))
+		default:
 			g.refusals = append(g.refusals, fmt.Sprintf("%s stays out, because no rule allows it; to allow it, pass --policy-rule %s", d.Action, text.ShellWord(d.Action+"=allow")))
 		}
 	}

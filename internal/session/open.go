@@ -7,11 +7,11 @@ import (
 	"os"
 	"path/filepath"
 	"reflect"
+	"slices"
 	"time"
 
 	"chock/internal/chat"
 	"chock/internal/config"
-	"chock/internal/prompt"
 	"chock/internal/sessionlog"
 	"chock/internal/text"
 	"chock/internal/tool"
@@ -23,8 +23,7 @@ import (
 // nothing has run and nothing new is left behind.
 func Open(ctx context.Context, o Options) (_ *Session, err error) {
 	s := &Session{Options: o}
-	instructions, err := s.configure()
-	if err != nil {
+	if err := s.configure(); err != nil {
 		return nil, Misuse{err}
 	}
 	defer func() {
@@ -39,11 +38,16 @@ func Open(ctx context.Context, o Options) (_ *Session, err error) {
 	if err := Survey(s.Dirs, s.Operator, s.Project, s.settings); err != nil {
 		return nil, err
 	}
+	if s.Model != nil {
+		if err := s.compose(); err != nil {
+			return nil, Misuse{err}
+		}
+	}
 	// The answers shape the sandbox, whose hash begins the log, so they are logged just after.
 	var answers []sessionlog.Body
 	gate := &s.gate
 	if s.Model == nil {
-		gate = s.record.asLastRun(s.gate.Policy)
+		gate = s.record.asLastRun(s.gate.Bound())
 	}
 	gate.Log = func(events ...sessionlog.Body) error {
 		answers = append(answers, events...)
@@ -62,7 +66,7 @@ func Open(ctx context.Context, o Options) (_ *Session, err error) {
 	if err := s.openSandbox(); err != nil {
 		return nil, err
 	}
-	if err := s.begin(instructions, append(answers, opened...)); err != nil {
+	if err := s.begin(append(answers, opened...)); err != nil {
 		return nil, err
 	}
 	s.checkout = start(func() (struct{}, error) {
@@ -72,7 +76,7 @@ func Open(ctx context.Context, o Options) (_ *Session, err error) {
 	if s.Model != nil {
 		s.unseen = start(s.ws.Unseen)
 	}
-	s.announce(instructions)
+	s.announce()
 	return s, nil
 }
 
@@ -88,37 +92,18 @@ func (s *Session) openSandbox() error {
 			return Misuse{err}
 		}
 	}
-	s.equip(tool.All(), s.ready)
+	able := s.able()
+	able.Commits = !s.Project.Plain
+	s.equip(slices.Concat(tool.Workers(), tool.Own(), able.Tools()), s.ready)
 	return nil
 }
 
 func (s *Session) equip(tools tool.Set, ready func(context.Context) error) {
 	s.tools = &tool.Box{
 		Tools: tools, Sandbox: s.box, Root: s.Project.Root, Env: s.env, Spool: s.spool, Gate: &s.gate, Known: &s.known, Ready: ready,
-		Denied: func(path string) bool { return s.Project.Deny.Covers(path, false) }, Devices: s.attached, Settle: s.proxy.Settle, Hints: s.hints(),
+		Plan: func() sessionlog.Plan { return s.state.Plan }, Offer: s.offerNow, Memory: s.memory, Skills: s.context.Skills,
+		Denied: s.deniedBy, CappedBy: s.cappedBy, Devices: s.attached, Settle: s.proxy.Settle, Hints: s.hints(),
 	}
-}
-
-// configure reads today's files from the real project.
-func (s *Session) configure() (_ []prompt.Instructions, err error) {
-	root := s.Project.Root
-	if s.settings, err = config.LoadProject(root); err != nil {
-		return nil, err
-	}
-	if s.gate.Policy, err = s.Dirs.Policy(root, s.settings, s.Operator); err != nil {
-		return nil, err
-	}
-	if s.gate.Policy.Flags, s.gate.Person, s.gate.Save = s.Rules, s.Person, s.saveRule; s.Model == nil {
-		return nil, nil
-	}
-	s.gate.Model = s.Model.Setup().Model
-	instructions, err := prompt.Load(root)
-	wayBack := prompt.ByCommit
-	if s.Project.Plain {
-		wayBack = prompt.ByOverlay
-	}
-	s.system = prompt.For(prompt.Worker(wayBack), root, s.Subdir, instructions)
-	return instructions, err
 }
 
 func (s *Session) saveRule(action string) {
@@ -171,9 +156,12 @@ func (s *Session) reopen() (err error) {
 }
 
 // begin logs the start of the run, all at once.
-func (s *Session) begin(instructions []prompt.Instructions, opened []sessionlog.Body) (err error) {
-	conf := sessionlog.SessionConfig{ConfigHash: s.settings.Hash(), SandboxHash: s.spec.Hash(), AllowDirty: s.AllowDirty}
-	for _, f := range instructions {
+func (s *Session) begin(opened []sessionlog.Body) (err error) {
+	conf := sessionlog.SessionConfig{ConfigHash: s.settings.Hash(), SandboxHash: s.spec.Hash(), AllowDirty: s.AllowDirty, Instructions: s.Instructions}
+	for _, b := range s.Operator.Bundles {
+		conf.OrgBundles = append(conf.OrgBundles, sessionlog.InstructionFile{Layer: "organisation", Path: b.Path, SHA256: b.SHA256})
+	}
+	for _, f := range s.context.Instructions {
 		conf.InstructionFiles = append(conf.InstructionFiles, f.InstructionFile)
 	}
 	for _, r := range s.Rules {
@@ -208,7 +196,7 @@ func (s *Session) begin(instructions []prompt.Instructions, opened []sessionlog.
 
 func (s *Session) setup() chat.Setup {
 	setup := s.Model.Setup()
-	setup.System, setup.Tools, setup.CacheKey = s.system, s.tools.Tools.Defs(), s.ID
+	setup.System, setup.Tools, setup.CacheKey = s.context.System(s.role), s.tools.Tools.Defs(), s.ID
 	return setup
 }
 
@@ -233,4 +221,16 @@ func (s *Session) abandon() {
 			_ = os.Remove(dir)
 		}
 	}
+}
+
+// configure reads today's settings from the real project.
+func (s *Session) configure() (err error) {
+	if s.settings, err = s.Operator.Project(s.Project.Root); err != nil {
+		return err
+	}
+	s.gate.Policy, err = s.Dirs.Policy(s.Project.Root, s.settings, s.Operator)
+	if s.gate.Policy.Flags, s.gate.Person, s.gate.Save = s.Rules, s.Person, s.saveRule; s.Model != nil {
+		s.gate.Model, s.gate.Reviewer = s.Model.Setup().Model, s.review
+	}
+	return err
 }

@@ -9,7 +9,9 @@ import (
 	"chock/internal/approval"
 	"chock/internal/chat"
 	"chock/internal/config"
+	"chock/internal/memory"
 	"chock/internal/policy"
+	"chock/internal/prompt"
 	"chock/internal/sessionlog"
 	"chock/internal/tool"
 	"chock/internal/workspace"
@@ -49,10 +51,12 @@ type Options struct {
 	// Model is nil for a run that only offers a kept workspace's commits again.
 	Model Model
 
-	Rules      []policy.Rule
-	AllowDirty bool
-	NoNotices  bool
-	MaxTurns   int
+	// Instructions are more files for the prompt.
+	Instructions []string
+	Rules        []policy.Rule
+	AllowDirty   bool
+	NoNotices    bool
+	MaxTurns     int
 	// Publish lists ports of the sandbox that the person may open on the host's loopback.
 	Publish []int
 
@@ -67,7 +71,13 @@ type Session struct {
 	sessionlog.Ref
 
 	settings config.Project
-	system   string
+	// role and context make the system prompt.
+	role    string
+	context prompt.Context
+	memory  memory.Store
+	decided decided
+	// approved lists the commits that were stored before the run's end, as an offer shows them.
+	approved []string
 	log      *sessionlog.Writer
 	// live says that the events now arriving are this run's.
 	live bool
@@ -92,7 +102,10 @@ func (s *Session) fold(e sessionlog.Event) {
 	s.state.Fold(e)
 	s.record.fold(e)
 	s.known.Fold(e)
-	s.gate.Fold(e)
+	// A promise binds the agent, and not a person who comes to take its commits.
+	if _, promised := e.Body.(sessionlog.Promise); !promised || s.Model != nil {
+		s.gate.Fold(e)
+	}
 	if s.live {
 		s.Screen.Event(e)
 	}
@@ -118,11 +131,13 @@ func (s *Session) Run(ctx context.Context) error { return s.agent().Run(ctx) }
 
 func (s *Session) agent() *agent.Agent {
 	a := &agent.Agent{
-		Model: s.Model, Screen: s.Screen, Log: s.log.Append, State: &s.state, Now: time.Now,
+		Model: s.Model, Screen: s.Screen, Log: s.gate.Log, State: &s.state, Now: time.Now,
 		Tools: s.tools, News: s.takeNews, Unfinished: s.reminder, MaxTurns: s.MaxTurns, NoNotices: s.NoNotices,
 	}
 	if b := s.settings.Budget; b != nil {
-		a.MaxCost = &b.MaxCost
+		if a.MaxCost = &b.MaxCost; b.SetBy != "" {
+			a.BudgetNote = "that is the ceiling in " + b.SetBy
+		}
 	}
 	return a
 }

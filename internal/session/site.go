@@ -34,6 +34,8 @@ type site struct {
 	scratch string
 	veils   []veil
 	caFile  string
+	// cappedBy names the bundle that lowered each limit.
+	cappedBy map[sandbox.Limit]string
 
 	host  toolchain.Host
 	spec  sandbox.Spec
@@ -60,6 +62,9 @@ func Survey(dirs config.Dirs, operator config.Operator, project *workspace.Proje
 		}
 	}
 	project.Deny = ignore.New(".", settings.DenyRead)
+	for _, b := range operator.Bundles {
+		project.Deny = append(project.Deny, ignore.New(".", b.DenyRead)...)
+	}
 	for _, path := range secrets(dirs, operator) {
 		if path, _ := filepath.EvalSymlinks(path); text.Within(path, project.Root) { // a key file, in the project's own folder
 			project.Deny = append(project.Deny, ignore.New(".", []string{ignore.Exactly(strings.TrimPrefix(path, project.Root+"/"))})...)
@@ -77,17 +82,6 @@ func secrets(dirs config.Dirs, operator config.Operator) []string {
 		}
 	}
 	return paths
-}
-
-// Limits turns a project's settings into numbers for this machine.
-func Limits(dirs config.Dirs, set config.Limits) sandbox.Limits {
-	all := sandbox.Capacity(dirs.Workspaces())
-	return sandbox.Limits{
-		Memory:    cmp.Or(set.Memory, "75%").Of(all.Memory),
-		Processes: cmp.Or(set.Processes.Of(all.Processes), min(all.Processes/2, 8192)),
-		FileSize:  cmp.Or(set.FileSize, "50%").Of(all.FileSize),
-		Scratch:   cmp.Or(set.Scratch, "50%").Of(all.Scratch),
-	}
 }
 
 // plan works out what calls may reach. Without a gate they get no network.
@@ -111,7 +105,7 @@ func (s *site) plan(dirs config.Dirs, operator config.Operator, settings config.
 	s.ws.Binds, s.env = s.binds, sandbox.WithEnv(s.host.Env, slices.Concat(s.ws.Env(), s.variables)...)
 	s.spec = sandbox.Spec{
 		Mounts: slices.Concat(s.host.Mounts, s.ws.Mounts(layers), []sandbox.Mount{s.spool.Mount()}),
-		Limits: Limits(dirs, settings.Limits), WriteExecuteRule: !s.jit.Lifted, Devices: s.devices, Since: s.ws.ReadyMark(),
+		Limits: s.limit(dirs, operator, settings), WriteExecuteRule: !s.jit.Lifted, Devices: s.devices, Since: s.ws.ReadyMark(),
 	}
 	if len(s.devices) > 0 {
 		s.spec.Mounts = append(s.spec.Mounts, sandbox.Mount{Kind: sandbox.Nodes, Source: device.Nodes(), Target: toolchain.Inside + "/nodes"})
@@ -126,7 +120,7 @@ func (s *site) plan(dirs config.Dirs, operator config.Operator, settings config.
 // closed reports whether a registry is sure to be out of reach, even as a plain host.
 func closed(gate *approval.Gate, action string) bool {
 	opensHost := func(v policy.Verdict) bool {
-		return v.Decision == policy.Allow && v.Action.Overlaps(policy.Connect+"*")
+		return v.Decision.Unattended() && v.Action.Overlaps(policy.Connect+"*")
 	}
 	return gate == nil || gate.Closed(approval.Question{Action: action, Tool: "run_command"}) && !slices.ContainsFunc(gate.Policy.Rules(), opensHost)
 }

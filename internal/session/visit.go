@@ -26,7 +26,7 @@ func Enter(dirs config.Dirs, operator config.Operator, project *workspace.Projec
 	if _, err := sessionlog.ScanFile(ref.Path, r.fold); err != nil {
 		return nil, err
 	}
-	settings, err := config.LoadProject(project.Root)
+	settings, err := operator.Project(project.Root)
 	if err != nil {
 		return nil, Misuse{err}
 	}

@@ -24,8 +24,11 @@ type SessionConfig struct {
 	ConfigHash       *string           `json:"config_hash"`
 	SandboxHash      string            `json:"sandbox_hash"`
 	InstructionFiles []InstructionFile `json:"instruction_files,omitempty"`
-	PolicyRules      []string          `json:"policy_rules,omitempty"`
-	AllowDirty       bool              `json:"allow_dirty,omitempty"`
+	// Instructions are the paths given by flag.
+	Instructions []string          `json:"instructions,omitempty"`
+	OrgBundles   []InstructionFile `json:"org_bundles,omitempty"`
+	PolicyRules  []string          `json:"policy_rules,omitempty"`
+	AllowDirty   bool              `json:"allow_dirty,omitempty"`
 }
 
 // InstructionFile is a file that reached the system prompt.
@@ -86,7 +89,7 @@ type ModelSetup struct{ chat.Setup }
 // ModelUsage is the bill for one request.
 type ModelUsage struct {
 	chat.Origin
-	// Purpose is "turn" or "summary".
+	// Purpose is "turn", "summary" or "review".
 	Purpose string `json:"purpose"`
 	chat.Usage
 	Billing chat.Billing `json:"billing"`
@@ -132,7 +135,8 @@ type ToolResult struct {
 	Text    string `json:"text"`
 	IsError bool   `json:"is_error,omitempty"`
 	// File is the version of a file that the agent now knows.
-	File *FileVersion `json:"file,omitempty"`
+	File  *FileVersion `json:"file,omitempty"`
+	Image *chat.Image  `json:"image,omitempty"`
 	// Limit names the limit that a command ran into.
 	Limit string `json:"limit,omitempty"`
 	// Devices lists the nodes that a command was given.
@@ -183,7 +187,7 @@ type ApprovalAnswer struct {
 	Allowed bool   `json:"allowed"`
 	// Answer is "yes", "no", "session", "save", or an option that was offered.
 	Answer string `json:"answer"`
-	// By is "terminal", "nobody", "rule" or "session".
+	// By is "terminal", "nobody", "rule", "session" or "reviewer".
 	By string `json:"by"`
 	// Who is the user's name, or the rule and its layer.
 	Who string `json:"who,omitempty"`
@@ -260,7 +264,7 @@ func init() {
 		register[LogRepair], register[ModelSetup], register[ModelUsage], register[ModelRetry],
 		register[UserMessage], register[Notice], register[AssistantMessage], register[ToolCall],
 		register[ToolResult], register[SummaryRequest], register[Compaction], register[ReasoningDropped],
-		register[ApprovalAsk], register[ApprovalAnswer],
+		register[ApprovalAsk], register[ApprovalAnswer], register[ReviewerEvent], register[Promise], register[PlanUpdate], register[SessionTitle],
 		register[WorkspaceOpen], register[WorkspaceApply], register[WorkspaceClose],
 	} {
 		add()

@@ -168,6 +168,8 @@ func (s *Summary) read() error {
 		switch b := e.Body.(type) {
 		case UserMessage:
 			s.Title = cmp.Or(s.Title, Title(b.Text))
+		case SessionTitle:
+			s.Title = b.Title
 		case ModelUsage:
 			s.Add(b)
 		}

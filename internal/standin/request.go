@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"slices"
 	"strings"
 	"time"
 )
@@ -22,6 +23,8 @@ type Request struct {
 	Model, System string
 	Tools         []string
 	Items         []Item
+	// Images are data URLs.
+	Images []string
 	// Fault is the first of the API's rules that the request breaks.
 	Fault error
 }
@@ -69,17 +72,24 @@ func (r Request) Repeats(earlier Request) bool {
 
 // node has the fields of a message, a block or an item, in any format.
 type node struct {
-	Type, Role, ID, Name, Text   string
-	Signature, Arguments, Output string
-	Encrypted                    string `json:"encrypted_content"`
-	CallID                       string `json:"call_id"`
-	ToolUseID                    string `json:"tool_use_id"`
-	ToolCallID                   string `json:"tool_call_id"`
-	Input                        json.RawMessage
-	Content                      content
-	Function                     *node
-	ToolCalls                    []node `json:"tool_calls"`
-	Details                      []node `json:"reasoning_details"`
+	Type, Role, ID, Name, Text string
+	Signature, Arguments       string
+	Output                     content
+	// An image is in one of these, by format.
+	Source *struct {
+		Type, Data string
+		MediaType  string `json:"media_type"`
+	}
+	ImageURL   json.RawMessage `json:"image_url"`
+	Encrypted  string          `json:"encrypted_content"`
+	CallID     string          `json:"call_id"`
+	ToolUseID  string          `json:"tool_use_id"`
+	ToolCallID string          `json:"tool_call_id"`
+	Input      json.RawMessage
+	Content    content
+	Function   *node
+	ToolCalls  []node `json:"tool_calls"`
+	Details    []node `json:"reasoning_details"`
 }
 
 // content is a list of nodes, which may be written as one string.
@@ -118,10 +128,30 @@ func Parse(wire Wire, data []byte) *Request {
 		r.Tools = append(r.Tools, cmp.Or(tool.Function, &tool).Name)
 	}
 	for _, n := range append(b.Messages, b.Input...) {
-		err = cmp.Or(err, r.read(n))
+		err = cmp.Or(err, r.read(n), r.images(n, n.Role))
 	}
 	r.Fault = cmp.Or(err, checkFormat(wire, b, data), checkItems(r.Items))
 	return r
+}
+
+// images takes each image that has its format's shape, and stands where that format allows one.
+func (r *Request) images(n node, within string) (err error) {
+	for _, part := range slices.Concat(n.Content, n.Output) {
+		var link struct{ URL string }
+		switch {
+		case !strings.Contains(part.Type, "image"):
+			err = cmp.Or(err, r.images(part, part.Type))
+			continue
+		case r.Wire == Anthropic && part.Type == "image" && within == "tool_result" && part.Source != nil && part.Source.Type == "base64":
+			link.URL = "data:" + part.Source.MediaType + ";base64," + part.Source.Data
+		case r.Wire == Responses && part.Type == "input_image" && json.Unmarshal(part.ImageURL, &link.URL) == nil:
+		case r.Wire == Completions && part.Type == "image_url" && within == "user" && json.Unmarshal(part.ImageURL, &link) == nil:
+		default:
+			return fmt.Errorf("an image of type %q cannot stand in %q", part.Type, within)
+		}
+		r.Images = append(r.Images, link.URL)
+	}
+	return err
 }
 
 func (r *Request) read(n node) (err error) {
@@ -139,7 +169,7 @@ func (r *Request) read(n node) (err error) {
 	case n.Type == "function_call":
 		add(ToolCall, n.CallID, n.Name, n.Arguments)
 	case n.Type == "function_call_output":
-		add(Result, n.CallID, "", n.Output)
+		add(Result, n.CallID, "", n.Output.text())
 	case n.Type == "reasoning":
 		foreign(n.Type, Responses)
 		add(Thought, n.ID, "", n.Encrypted)
@@ -156,6 +186,7 @@ func (r *Request) read(n node) (err error) {
 			switch block.Type {
 			case "text", "input_text", "output_text":
 				add(Kind(n.Role), "", "", block.Text)
+			case "image_url":
 			case "thinking":
 				foreign(block.Type, Anthropic)
 				add(Thought, "", "", block.Signature)

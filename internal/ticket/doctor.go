@@ -67,12 +67,13 @@ func (r *Repo) examineForge(ctx context.Context, settings chalkconf.Settings) []
 func refusedActions(d *session.Desk) doctor.Check {
 	c := doctor.Check{Name: "loop actions"}
 	var refused []string
-	for _, name := range append(tool.All().Names(), "report_loop", "report_check", "report_review", "report_lesson") {
+	for _, name := range append(tool.Workers().Names(), "report_loop", "report_check", "report_review", "report_lesson") {
 		if !d.Allows("call."+name, name) {
 			refused, c.Required = append(refused, "call."+name), c.Required || strings.HasPrefix(name, "report_")
 		}
 	}
 	wanted := []string{"exec.path.sh", "exec.path.bash", "exec.path.git", "git.status", "git.diff"}
+	wanted = append(wanted, d.SkillActions()...)
 	for _, stack := range toolchain.Stacks {
 		if stack.Registry != "" && d.Project.Shows(stack.Files, nil) != "" {
 			wanted = append(wanted, stack.Registry)

@@ -15,7 +15,6 @@ import (
 	"chock/internal/chalkconf"
 	"chock/internal/config"
 	"chock/internal/lesson"
-	"chock/internal/prompt"
 	"chock/internal/session"
 	"chock/internal/text"
 	"chock/internal/workspace"
@@ -155,12 +154,11 @@ func (t *Held) freshDesk(ctx context.Context) error {
 }
 
 func (r *Repo) newDesk(ctx context.Context, s chalkconf.Settings, dir, name string, origin workspace.Origin) (_ *session.Desk, err error) {
-	o := session.DeskOptions{Dirs: r.Dirs, Project: r.Here.AtMain(), Dir: dir, Name: name, Origin: origin, CAFile: s.ExtraCACerts}
-	var errs [3]error
-	o.Operator, errs[0] = config.LoadOperator(r.Dirs)
-	o.Settings, errs[1] = config.LoadProject(r.holding(config.ProjectFile))
-	o.Instructions, errs[2] = prompt.Load(r.holding(prompt.InstructionsFile))
-	if err := errors.Join(errs[:]...); err != nil {
+	o := session.DeskOptions{Dirs: r.Dirs, Project: r.Here.AtMain(), Dir: dir, Name: name, Origin: origin, CAFile: s.ExtraCACerts, Worktree: r.Here.Root}
+	if o.Operator, err = config.LoadOperator(r.Dirs); err == nil {
+		o.Settings, err = o.Operator.Project(r.holding(config.ProjectFile))
+	}
+	if err != nil {
 		return nil, notReady(err)
 	}
 	return session.OpenDesk(ctx, o)

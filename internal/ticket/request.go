@@ -17,7 +17,7 @@ import (
 // runnerSettings are files that decide which tests run, and how.
 var runnerSettings = []string{
 	"conftest.py", "pytest.ini", "tox.ini", "noxfile.py", "setup.cfg", "pyproject.toml", "sitecustomize.py", "package.json", "{jest,vitest,vite,playwright,karma}.{config,conf,setup}.*",
-	".mocharc*", "Cargo.toml", "nextest.toml", "pom.xml", "{build,settings}.gradle*", "CMakeLists.txt", "phpunit.xml*", ".rspec", "go.work", ".gitignore", "AGENTS.md", "*test*.{sh,bash}",
+	".mocharc*", "Cargo.toml", "nextest.toml", "pom.xml", "{build,settings}.gradle*", "CMakeLists.txt", "phpunit.xml*", ".rspec", "go.work", ".gitignore", "{AGENTS,CLAUDE}.md", "*test*.{sh,bash}",
 }
 
 func (t *Held) steersTests(file string) bool {

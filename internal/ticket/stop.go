@@ -9,6 +9,7 @@ import (
 
 	"chock/internal/agent"
 	"chock/internal/chat"
+	"chock/internal/config"
 	"chock/internal/sessionlog"
 	"chock/internal/text"
 )
@@ -64,7 +65,7 @@ func (t *Held) classify(err error, cost float64) *stop {
 	case errors.Is(err, agent.ErrBudget):
 		s.class, s.cause = overBudget, "the session spent "+sessionlog.Dollars(cost)+", which is all of its budget"
 		if own := t.desk.Settings.Budget; own != nil && own.MaxCost < t.settings.Budget {
-			s.remedy = "raise .budget.max_cost in chock.zon, which is below CHALK_BUDGET_USD"
+			s.remedy = fmt.Sprintf("raise .budget.max_cost in %s, which is below CHALK_BUDGET_USD", cmp.Or(own.SetBy, config.ProjectFile))
 		}
 	case errors.Is(err, agent.ErrTurnLimit):
 		s.class, s.cause = overTurns, "it did not finish in "+text.Count(t.settings.MaxTurns, "turn")

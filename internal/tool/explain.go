@@ -1,6 +1,7 @@
 package tool
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -54,5 +55,5 @@ func (b *Box) limitWords(limit sandbox.Limit) string {
 	default:
 		return fmt.Sprintf("It hit the disk limit: less than %s is free. Remove what you no longer need.", text.Size(sandbox.Reserve))
 	}
-	return fmt.Sprintf("It hit the %s limit of %s (.limits.%s in chock.zon).%s", name, size, limit, advice)
+	return fmt.Sprintf("It hit the %s limit of %s (.limits.%s in %s).%s", name, size, limit, cmp.Or(b.CappedBy[limit], "chock.zon"), advice)
 }

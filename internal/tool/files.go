@@ -10,6 +10,7 @@ import (
 	"strings"
 	"syscall"
 
+	"chock/internal/chat"
 	"chock/internal/fileop"
 	"chock/internal/sandbox"
 	"chock/internal/sessionlog"
@@ -52,8 +53,8 @@ func (b *Box) readable(path string) (string, error) {
 
 // operate has a fresh sandbox perform a file operation on path.
 func (b *Box) operate(ctx context.Context, path string, req fileop.Request) (Result, error) {
-	if b.Denied(path) {
-		return Result{}, mistakef("%s is covered by deny_read in chock.zon, so you can neither read nor change it.", text.Brief(path, 200))
+	if by := b.Denied(path); by != "" {
+		return Result{}, mistakef("%s is covered by deny_read in %s, so you can neither read nor change it.", text.Brief(path, 200), by)
 	}
 	var in, out bytes.Buffer
 	if err := gob.NewEncoder(&in).Encode(req); err != nil {
@@ -79,6 +80,9 @@ func (b *Box) operate(ctx context.Context, path string, req fileop.Request) (Res
 	result := Result{Text: done.Text, IsError: done.Failed}
 	if done.Failed && strings.Contains(done.Text, syscall.EFBIG.Error()) {
 		result.Text += "\n" + b.limitWords(sandbox.FileLimit)
+	}
+	if req.Fetch != nil && !done.Failed {
+		result.Image = &chat.Image{Data: done.Data}
 	}
 	if done.Version != "" {
 		result.File = &sessionlog.FileVersion{Path: path, Version: done.Version, Written: req.Read == nil}

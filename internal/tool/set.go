@@ -1,6 +1,7 @@
 package tool
 
 import (
+	"slices"
 	"strings"
 
 	"chock/internal/chat"
@@ -13,8 +14,30 @@ type Set []tool
 // Readers are the tools that change nothing.
 func Readers() Set { return Set{readFile, listDirectory, glob, grep} }
 
-// All is every tool that works on the project.
-func All() Set { return append(Readers(), writeFile, editFile, runCommand) }
+// Workers are the tools that read and change the project.
+func Workers() Set { return append(Readers(), writeFile, editFile, runCommand, readGuidance) }
+
+// Own are the tools of an agent that has a session to itself.
+func Own() Set { return Set{readMemory, writeMemory, askUser, setTitle, updatePlan, restrictSelf} }
+
+// Able says what a session has, for the tools that need it.
+type Able struct{ Images, Skills, Commits bool }
+
+// Tools returns those that can work.
+func (a Able) Tools() (s Set) {
+	for _, t := range []struct {
+		tool
+		works bool
+	}{{readImage, a.Images}, {readSkill, a.Skills}, {requestAction, a.Commits}} {
+		if t.works {
+			s = append(s, t.tool)
+		}
+	}
+	return s
+}
+
+// All is every tool.
+func All() Set { return slices.Concat(Workers(), Own(), Able{true, true, true}.Tools()) }
 
 // Defs describes the tools to a model.
 func (s Set) Defs() []chat.ToolDef {

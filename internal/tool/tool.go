@@ -12,8 +12,10 @@ import (
 	"chock/internal/approval"
 	"chock/internal/chat"
 	"chock/internal/fileop"
+	"chock/internal/memory"
 	"chock/internal/sandbox"
 	"chock/internal/sessionlog"
+	"chock/internal/shelf"
 	"chock/internal/text"
 )
 
@@ -62,14 +64,22 @@ type Box struct {
 	Known *Known
 	// Ready waits until the workspace is checked out.
 	Ready func(context.Context) error
-	// Denied reports whether deny_read covers a path from the root.
-	Denied func(path string) bool
+	// Denied names the file whose deny_read covers a path from the root, or returns "".
+	Denied func(path string) string
+	// CappedBy names the bundle that set a limit.
+	CappedBy map[sandbox.Limit]string
 	// Devices returns the nodes that a command is to have now.
 	Devices func() []string
 	// Settle ends a command's network decisions, and returns what was refused.
 	Settle func() []string
 	// Hints explain failures that the sandbox causes and a program cannot name.
 	Hints []Hint
+
+	// Plan returns the task list, and Offer puts the commits to the person.
+	Plan   func() sessionlog.Plan
+	Offer  func(ctx context.Context, reason string) (string, error)
+	Memory memory.Store
+	Skills shelf.Shelf
 
 	jobs jobs
 }

@@ -43,6 +43,8 @@ const (
 type node struct {
 	kind    kind
 	at      int // byte offset of the value
+	end     int // where a container's item ends
+	open    int // where a container's items start
 	nameAt  int
 	name    string // set on the fields of a struct
 	text    string
@@ -152,7 +154,7 @@ func (p *parser) container(n node, depth int) (node, error) {
 	if depth > MaxDepth {
 		return n, p.errorAt(n.at, "nested deeper than the limit of %d", MaxDepth)
 	}
-	n.kind = kindEmpty
+	n.kind, n.open = kindEmpty, p.pos
 	seen := map[string]bool{}
 	for p.skipSpace(); !p.take("}"); p.skipSpace() {
 		nameAt := p.pos
@@ -173,7 +175,7 @@ func (p *parser) container(n node, depth int) (node, error) {
 		if err != nil {
 			return n, err
 		}
-		item.name, item.nameAt = name, nameAt
+		item.name, item.nameAt, item.end = name, nameAt, p.pos
 		n.items = append(n.items, item)
 		if p.skipSpace(); !p.take(",") && !p.has("}") {
 			return n, p.expected(", or }")

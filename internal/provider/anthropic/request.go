@@ -113,6 +113,11 @@ func toBlocks(m chat.Message) []json.RawMessage {
 	case chat.User:
 		return []json.RawMessage{wire.Marshal(block{Type: "text", Text: m.Text})}
 	case chat.Tool:
+		if m.Image != nil {
+			source := chat.Fields{"source": wire.Extend(wire.Marshal(m.Image), chat.Fields{"type": wire.Marshal("base64")})}
+			parts := []json.RawMessage{wire.Marshal(block{Type: "text", Text: m.Text}), wire.Extend(wire.Marshal(typed{"image"}), source)}
+			return []json.RawMessage{wire.WithList(wire.Marshal(block{Type: "tool_result", ToolUseID: m.CallID}), "content", parts)}
+		}
 		return []json.RawMessage{wire.Marshal(block{Type: "tool_result", ToolUseID: m.CallID, Content: m.Text, IsError: m.IsError})}
 	default:
 	}

@@ -71,7 +71,7 @@ func (Format) Encode(req chat.Request) []byte {
 		case chat.User:
 			input = append(input, wire.Marshal(item{Type: "message", Role: chat.User, Content: []content{{Type: "input_text", Text: m.Text}}}))
 		case chat.Tool:
-			input = append(input, wire.Marshal(item{Type: "function_call_output", CallID: m.CallID, Output: m.Text}))
+			input = append(input, result(m))
 		case chat.Assistant:
 			for _, p := range m.Parts {
 				input = append(input, toItem(p))
@@ -79,6 +79,19 @@ func (Format) Encode(req chat.Request) []byte {
 		}
 	}
 	return wire.WithList(wire.Marshal(h), "input", input)
+}
+
+func result(m chat.Message) json.RawMessage {
+	out := item{Type: "function_call_output", CallID: m.CallID}
+	if m.Image == nil {
+		out.Output = m.Text
+		return wire.Marshal(out)
+	}
+	image := struct {
+		Type string `json:"type"`
+		URL  string `json:"image_url"`
+	}{"input_image", m.Image.URL()}
+	return wire.WithList(wire.Marshal(out), "output", []json.RawMessage{wire.Marshal(content{Type: "input_text", Text: m.Text}), wire.Marshal(image)})
 }
 
 func toItem(p chat.Part) json.RawMessage {

@@ -1,0 +1,47 @@
+package chockcli
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/spf13/cobra"
+
+	"chock/internal/cli"
+	"chock/internal/config"
+	"chock/internal/migrate"
+	"chock/internal/shelf"
+	"chock/internal/text"
+)
+
+func (a *app) migrateCommand() *cobra.Command {
+	return &cobra.Command{
+		Use: "migrate", Short: "Carry over this project's set-up for Claude Code or Codex", Args: cobra.NoArgs,
+		Long: "Add the project's instructions, commands, skills and unreadable files to chock.zon, and name what cannot be carried.\nNo other file is changed.",
+		RunE: a.does(func([]string) error { return misuse(a.migrate()) }),
+	}
+}
+
+func (a *app) migrate() error {
+	project, _, err := cli.CurrentProject()
+	if err != nil {
+		return err
+	}
+	found := migrate.Find(project.Root)
+	added, err := found.Write()
+	if err != nil {
+		return err
+	}
+	for _, e := range added {
+		a.console.Say(text.Line(fmt.Sprintf("added %s to .%s in %s", e.Value, e.Field, config.ProjectFile)))
+	}
+	if len(added) == 0 {
+		a.console.Say("there is nothing to add to " + config.ProjectFile)
+	}
+	if slices.ContainsFunc(added, func(e migrate.Entry) bool { return e.Field == string(shelf.Skills) }) {
+		a.console.Say("you are asked before the agent reads a project's skill; the rule skill.read.project=allow spares that")
+	}
+	for _, left := range found.Left {
+		a.console.Warn("not carried: " + left)
+	}
+	return nil
+}

@@ -1,0 +1,84 @@
+package chockcli
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"github.com/spf13/cobra"
+
+	"chock/internal/cli"
+	"chock/internal/sessionlog"
+	"chock/internal/text"
+)
+
+// planned is a session and its task list.
+type planned struct {
+	ID    string          `json:"id"`
+	Title string          `json:"title"`
+	Steps sessionlog.Plan `json:"steps"`
+}
+
+func planOf(ref sessionlog.Ref) (planned, error) {
+	p := planned{ID: ref.ID, Title: ref.Summarize().Title, Steps: sessionlog.Plan{}}
+	_, err := sessionlog.ScanFile(ref.Path, func(e sessionlog.Event) {
+		if update, ok := e.Body.(sessionlog.PlanUpdate); ok {
+			p.Steps = p.Steps.With(update)
+		}
+	})
+	if err != nil {
+		return p, fmt.Errorf("the log %s is damaged: %w", ref.Path, err)
+	}
+	return p, nil
+}
+
+func (a *app) planCommand() *cobra.Command {
+	var all bool
+	cmd := allFlag(a.listing(&cobra.Command{
+		Use: "plan", Short: "List the sessions that kept a task list", Args: cli.SubcommandsOnly,
+		RunE: a.does(func([]string) error { return a.listPlans(all) }),
+	}), &all)
+	cmd.AddCommand(a.listing(&cobra.Command{Use: "show [ID]", Short: "Print a session's task list", Args: cobra.MaximumNArgs(1), RunE: a.does(a.showPlan)}))
+	return cmd
+}
+
+func (a *app) listPlans(all bool) error {
+	key, err := projectKey(all)
+	refs, listErr := a.store().List(key)
+	if err := cmp.Or(err, listErr); err != nil {
+		return err
+	}
+	plans, rows := []planned{}, [][]string{{"ID", "DONE", "TITLE"}}
+	for _, ref := range refs {
+		p, err := planOf(ref)
+		if err != nil {
+			a.console.Warn(err.Error())
+		} else if len(p.Steps) > 0 {
+			done := slices.DeleteFunc(slices.Clone(p.Steps), func(s sessionlog.Step) bool { return s.Status != "done" })
+			plans, rows = append(plans, p), append(rows, []string{p.ID, fmt.Sprintf("%d/%d", len(done), len(p.Steps)), p.Title})
+		}
+	}
+	switch {
+	case a.json:
+		return cli.PrintJSON(plans)
+	case len(plans) == 0:
+		a.console.Say(none("task lists", all))
+		return nil
+	}
+	return cli.PrintTable(rows)
+}
+
+func (a *app) showPlan(args []string) error {
+	ref, err := a.find(args)
+	if err != nil {
+		return err
+	}
+	switch p, err := planOf(ref); {
+	case err != nil:
+		return err
+	case a.json:
+		return cli.PrintJSON(p)
+	default:
+		return cli.PrintLine(text.Escape(cmp.Or(p.Steps.String(), "session "+ref.ID+" kept no task list")))
+	}
+}

@@ -1,0 +1,131 @@
+package chockcli
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"chock/internal/cli"
+	"chock/internal/config"
+	"chock/internal/session"
+	"chock/internal/shelf"
+	"chock/internal/text"
+)
+
+func (a *app) shelfCommand(kind shelf.Kind) *cobra.Command {
+	cmd := a.listing(&cobra.Command{
+		Use: string(kind), Short: "List your own and this project's " + string(kind), Args: cli.SubcommandsOnly,
+		RunE: a.onShelf(kind, a.listShelf),
+	})
+	cmd.AddCommand(a.listing(&cobra.Command{
+		Use: "show NAME", Short: "Print one", Args: cobra.ExactArgs(1), RunE: a.onShelf(kind, a.showItem),
+	}), &cobra.Command{
+		Use: "validate PATH", Short: "Check a file or a folder; exits 2 on a problem", Args: cobra.ExactArgs(1),
+		RunE: a.does(func(args []string) error { return validate(kind, args[0]) }),
+	})
+	return cmd
+}
+
+func (a *app) onShelf(kind shelf.Kind, do func(shelf.Shelf, []string) error) func(*cobra.Command, []string) error {
+	return a.does(func(args []string) error {
+		project, _, err := cli.CurrentProject()
+		if err != nil {
+			return misuse(err)
+		}
+		operator, operatorErr := config.LoadOperator(a.dirs)
+		settings, err := config.LoadProject(project.Root)
+		if err := cmp.Or(operatorErr, err); err != nil {
+			return misuse(err)
+		}
+		_ = session.Survey(a.dirs, operator, project, settings) // the operator's own can be listed from anywhere
+		found := session.Shelf(kind, a.dirs, settings, session.Locator(project))
+		for _, why := range found.LeftOut {
+			a.console.Warn(why)
+		}
+		return do(found, args)
+	})
+}
+
+func (a *app) listShelf(s shelf.Shelf, _ []string) error {
+	items, rows := []shelf.Item{}, [][]string{{"NAME", "LAYER", "DESCRIPTION"}}
+	for _, item := range s.Items {
+		item.Body = ""
+		items, rows = append(items, item), append(rows, []string{strings.TrimSpace(item.Name + " " + item.Hint), item.Layer, text.Brief(item.Description, 200)})
+	}
+	switch {
+	case a.json:
+		return cli.PrintJSON(items)
+	case len(items) == 0:
+		a.console.Say(fmt.Sprintf("there are no %s; put them in %s, or in the project's .chock/%[1]s", s.Kind, filepath.Join(a.dirs.Config, string(s.Kind))))
+		return nil
+	}
+	return cli.PrintTable(rows)
+}
+
+func (a *app) showItem(s shelf.Shelf, args []string) error {
+	item, err := s.Find(strings.TrimPrefix(args[0], "/"))
+	switch {
+	case err != nil:
+		return misuse(err)
+	case a.json:
+		return cli.PrintJSON(item)
+	}
+	return cli.PrintLine(text.Line(fmt.Sprintf("%s (%s, %s): %s", item.Name, item.Layer, item.Path, item.Description)) + "\n\n" + text.Escape(item.Body))
+}
+
+// toValidate takes one file, one skill's folder, or a folder of either.
+func toValidate(kind shelf.Kind, path string) ([]shelf.Item, error) {
+	whole, _ := filepath.Abs(path)
+	info, err := os.Stat(path)
+	_, noSkill := os.Lstat(filepath.Join(path, shelf.SkillFile))
+	switch {
+	case err != nil:
+		return nil, err
+	case kind == shelf.Skills && noSkill == nil:
+		return []shelf.Item{{Name: filepath.Base(whole), Path: filepath.Join(path, shelf.SkillFile)}}, nil
+	case info.IsDir():
+		items, err := kind.In(path)
+		if len(items) == 0 {
+			return nil, cmp.Or(err, fmt.Errorf("it holds no %s", kind))
+		}
+		return items, err
+	case kind == shelf.Skills && filepath.Base(path) == shelf.SkillFile:
+		return []shelf.Item{{Name: filepath.Base(filepath.Dir(whole)), Path: path}}, nil
+	case kind == shelf.Commands && filepath.Ext(path) == ".md":
+		return []shelf.Item{{Name: strings.TrimSuffix(filepath.Base(path), ".md"), Path: path}}, nil
+	}
+	return nil, errors.New("a command's file must end in .md, and a skill's be named " + shelf.SkillFile)
+}
+
+func validate(kind shelf.Kind, path string) error {
+	var lines []string
+	failed := false
+	add := func(word, path, words string) {
+		lines, failed = append(lines, text.Line(strings.TrimSuffix(word+" "+path+": "+words, ": "))), failed || word == "problem"
+	}
+	items, err := toValidate(kind, path)
+	if err != nil {
+		add("problem", path, err.Error())
+	}
+	for i, item := range items {
+		if err := kind.Read(item.Path, &item); err != nil {
+			add("problem", item.Path, err.Error())
+			continue
+		}
+		if add("ok", item.Path, ""); i >= shelf.MaxItems {
+			add("note", item.Path, fmt.Sprintf("only the first %d are read", shelf.MaxItems))
+		}
+		for _, note := range item.Notes {
+			add("note", item.Path, note)
+		}
+	}
+	if err := cli.PrintLine(strings.Join(lines, "\n")); err != nil || !failed {
+		return err
+	}
+	return cli.Exit(2)
+}

@@ -1,0 +1,91 @@
+package config
+
+import (
+	"cmp"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+
+	"chock/internal/text"
+	"chock/internal/zon"
+)
+
+// MachineBundle is the organisation's bundle for every user of a machine.
+const MachineBundle = "/etc/chock/org.zon"
+
+// Bundle is an organisation's ceilings. Each of several holds by itself, so one can only tighten another.
+type Bundle struct {
+	Policy    Rules      `zon:"policy"`
+	Budget    *Budget    `zon:"budget"`
+	Subagents *Subagents `zon:"subagents"`
+	Limits    Limits     `zon:"limits"`
+	DenyRead  []Hidden   `zon:"deny_read"`
+	Audit     Audit      `zon:"audit"`
+
+	Path, SHA256 string
+}
+
+// Subagents bounds the tree of agents.
+type Subagents struct {
+	MaxDepth *int `zon:"max_depth"`
+	MaxWidth *int `zon:"max_width"`
+}
+
+// Check implements zon.Checker.
+func (s Subagents) Check() error {
+	if *cmp.Or(s.MaxDepth, new(0)) < 0 || *cmp.Or(s.MaxWidth, new(0)) < 0 {
+		return errors.New(".max_depth and .max_width cannot be negative")
+	}
+	return nil
+}
+
+// Audit names the sinks that must get every log.
+type Audit struct {
+	ExportDir    string `zon:"export_dir"`
+	ExportSyslog string `zon:"export_syslog"`
+}
+
+func (b Bundle) String() string { return "the organisation's bundle " + b.Path }
+
+// LoadBundles reads the machine's bundle, if it has one, and then others, which must be there.
+func LoadBundles(paths ...string) (bundles []Bundle, _ error) {
+	if _, err := os.Lstat(MachineBundle); !errors.Is(err, fs.ErrNotExist) {
+		paths = append([]string{MachineBundle}, paths...)
+	}
+	for _, path := range paths {
+		b := Bundle{Path: path}
+		data, err := text.ReadFile(path, zon.MaxSize)
+		if err == nil {
+			err = zon.Unmarshal(path, data, &b)
+		}
+		if err != nil {
+			return nil, fmt.Errorf("%s cannot be read, and no session starts without it: %w", b, err)
+		}
+		b.SHA256 = fmt.Sprintf("%x", sha256.Sum256(data))
+		bundles = append(bundles, b)
+	}
+	return bundles, nil
+}
+
+// Project reads a project's chock.zon, within the bundles' bounds.
+func (o Operator) Project(root string) (Project, error) {
+	p, err := LoadProject(root)
+	if err != nil {
+		return p, err
+	}
+	own := p.Budget
+	for _, b := range o.Bundles {
+		switch {
+		case b.Audit != Audit{}:
+			return p, fmt.Errorf("%s requires that logs are exported, which this version of Chock cannot do; upgrade Chock", b)
+		case b.Budget == nil:
+		case own != nil && own.MaxCost > b.Budget.MaxCost:
+			return p, fmt.Errorf("the budget in %s, $%.2f, is above the ceiling of $%.2f in %s; lower .budget.max_cost", ProjectFile, own.MaxCost, b.Budget.MaxCost, b)
+		case p.Budget == nil || b.Budget.MaxCost < p.Budget.MaxCost:
+			p.Budget = &Budget{MaxCost: b.Budget.MaxCost, SetBy: b.String()}
+		}
+	}
+	return p, nil
+}

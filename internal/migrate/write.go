@@ -1,0 +1,72 @@
+package migrate
+
+import (
+	"bytes"
+	"cmp"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"chock/internal/config"
+	"chock/internal/text"
+	"chock/internal/zon"
+)
+
+// Write adds to chock.zon what it lacks, and returns that. All else in the file stays as it was.
+func (f *Found) Write() (added []Entry, _ error) {
+	settings, err := config.LoadProject(f.root)
+	if err != nil {
+		return nil, err
+	}
+	have := map[string][]string{"instructions": settings.Instructions, "commands": settings.Commands, "skills": settings.Skills}
+	for _, pattern := range settings.DenyRead {
+		have["deny_read"] = append(have["deny_read"], string(pattern))
+	}
+	source := cmp.Or(text.Clean(settings.Source), ".{\n}\n")
+	for _, field := range []string{"instructions", "commands", "skills", "deny_read"} {
+		var values []string
+		for _, e := range f.Carried {
+			if e.Field == field && !slices.Contains(have[field], e.Value) && !slices.Contains(values, e.Value) {
+				values, added = append(values, e.Value), append(added, e)
+			}
+		}
+		if len(values) == 0 {
+			continue
+		}
+		if usual := f.glob(".chock/" + field); have[field] == nil { // naming any folder replaces this one
+			values = append(usual, values...)
+		}
+		if source, err = zon.Append(config.ProjectFile, source, field, values); err != nil {
+			return nil, err
+		}
+	}
+	if len(added) == 0 {
+		return nil, nil
+	}
+	if err := zon.Unmarshal(config.ProjectFile, []byte(source), &config.Project{}); err != nil {
+		return nil, fmt.Errorf("the result would not be valid, so nothing was written: %w", err)
+	}
+	return added, f.save(source, settings.Source)
+}
+
+// save keeps the file's endings, mark and mode, and replaces it whole or not at all.
+func (f *Found) save(source string, old []byte) error {
+	if bytes.Contains(old, []byte("\r\n")) {
+		source = strings.ReplaceAll(source, "\n", "\r\n")
+	}
+	if bytes.HasPrefix(old, []byte(text.BOM)) {
+		source = text.BOM + source
+	}
+	path, _ := config.ProjectPath(f.root, config.ProjectFile) // LoadProject has checked it
+	path, mode := cmp.Or(path, filepath.Join(f.root, config.ProjectFile)), fs.FileMode(0o644)
+	if info, err := os.Stat(path); err == nil {
+		mode = info.Mode()
+	}
+	if err := config.WritePrivate(path, source); err != nil {
+		return err
+	}
+	return os.Chmod(path, mode)
+}

@@ -1,0 +1,92 @@
+package session
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"chock/internal/config"
+	"chock/internal/memory"
+	"chock/internal/prompt"
+	"chock/internal/shelf"
+	"chock/internal/text"
+	"chock/internal/tool"
+	"chock/internal/workspace"
+)
+
+// Locator resolves the paths that a project names for its prompt. It refuses what the agent is not to see,
+// since a cloned repository could otherwise have the person's secrets read out to the model.
+// The files are in the first of roots that has them.
+func Locator(project *workspace.Project, roots ...string) func(string) (string, error) {
+	return func(name string) (path string, err error) {
+		for _, root := range append(roots, project.Root) {
+			if path, err = config.ProjectPath(root, name); err != nil {
+				return "", err
+			} else if path != "" {
+				if err := project.MayQuote(name, strings.TrimPrefix(path, root+"/"), path); err != nil {
+					return "", err
+				}
+				return path, nil
+			}
+		}
+		return "", nil
+	}
+}
+
+// Shelf reads a surveyed project's commands or skills, and the operator's.
+func Shelf(kind shelf.Kind, dirs config.Dirs, settings config.Project, locate func(string) (string, error)) shelf.Shelf {
+	return shelf.Load(kind, shelf.Source{ConfigDir: dirs.Config, Locate: locate,
+		Folders: map[shelf.Kind][]string{shelf.Commands: settings.Commands, shelf.Skills: settings.Skills}[kind]})
+}
+
+// Gather reads all that reaches the prompt of a surveyed project, but its memory.
+func Gather(dirs config.Dirs, project *workspace.Project, settings config.Project, locate func(string) (string, error), given []string) (c prompt.Context, err error) {
+	c.Instructions, err = prompt.Load(prompt.Sources{ConfigDir: dirs.Config, Named: settings.Instructions, Given: given, Locate: locate})
+	c.Root, c.Skills = project.Root, Shelf(shelf.Skills, dirs, settings, locate)
+	c.Subtrees = slices.DeleteFunc(project.Below(prompt.InstructionsFile), func(path string) bool { return slices.Contains(settings.Instructions, path) })
+	return c, err
+}
+
+// Memory is a project's notes, which its worktrees share.
+func Memory(dirs config.Dirs, project *workspace.Project) memory.Store {
+	return memory.Store{Dir: dirs.Memory(project.AtMain().Root)}
+}
+
+// compose reads the prompt's files, and turns a command into its message.
+func (s *Session) compose() (err error) {
+	locate := Locator(s.Project)
+	if s.context, err = Gather(s.Dirs, s.Project, s.settings, locate, s.Instructions); err != nil {
+		return err
+	}
+	s.memory = Memory(s.Dirs, s.Project)
+	if s.context.Notes, err = s.memory.List(); err != nil {
+		s.Screen.Warn(err.Error())
+	}
+	s.context.Subdir, s.memory.Session, s.role = s.Subdir, s.ID, prompt.Worker(prompt.ByCommit)
+	if s.Project.Plain {
+		s.role = prompt.Worker(prompt.ByOverlay)
+	}
+	name, arguments, isCommand := shelf.Invocation(s.Task)
+	if !isCommand {
+		return nil
+	}
+	commands := Shelf(shelf.Commands, s.Dirs, s.settings, locate)
+	for _, why := range commands.LeftOut {
+		s.Screen.Warn(why)
+	}
+	command, err := commands.Find(name)
+	if err != nil {
+		return fmt.Errorf("%w\nto send it as a task, start with another word", err)
+	}
+	expanded, err := shelf.Expand(command.Body, arguments, MaxTask)
+	s.Screen.Say(text.Line(fmt.Sprintf("command: /%s (%s, %s)", command.Name, command.Layer, command.Path)))
+	s.Task = prompt.Command(s.Task, command, expanded)
+	return err
+}
+
+// MaxTask bounds a task, in bytes.
+const MaxTask = 1 << 20
+
+func (s *Session) able() tool.Able {
+	return tool.Able{Images: s.Model != nil && s.Model.Setup().Images, Skills: len(s.context.Skills.Items) > 0}
+}

@@ -1,0 +1,69 @@
+package session
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+
+	"chock/internal/config"
+	"chock/internal/ignore"
+	"chock/internal/sandbox"
+	"chock/internal/text"
+)
+
+// Limits turns a project's settings into numbers for this machine, within the bundles' ceilings.
+// It also names the bundle that lowered each.
+func Limits(dirs config.Dirs, set config.Limits, bundles ...config.Bundle) (sandbox.Limits, map[sandbox.Limit]string) {
+	all := sandbox.Capacity(dirs.Workspaces())
+	l := sandbox.Limits{
+		Memory:    cmp.Or(set.Memory, "75%").Of(all.Memory),
+		Processes: cmp.Or(set.Processes.Of(all.Processes), min(all.Processes/2, 8192)),
+		FileSize:  cmp.Or(set.FileSize, "50%").Of(all.FileSize),
+		Scratch:   cmp.Or(set.Scratch, "50%").Of(all.Scratch),
+	}
+	cappedBy := map[sandbox.Limit]string{}
+	for _, b := range bundles {
+		lower := func(name sandbox.Limit, limit *int64, most int64) {
+			if most > 0 && most < *limit {
+				*limit, cappedBy[name] = most, b.String()
+			}
+		}
+		lower(sandbox.MemoryLimit, &l.Memory, b.Limits.Memory.Of(all.Memory))
+		lower(sandbox.ProcessLimit, &l.Processes, b.Limits.Processes.Of(all.Processes))
+		lower(sandbox.FileLimit, &l.FileSize, b.Limits.FileSize.Of(all.FileSize))
+		lower(sandbox.ScratchLimit, &l.Scratch, b.Limits.Scratch.Of(all.Scratch))
+	}
+	return l, cappedBy
+}
+
+func (s *site) limit(dirs config.Dirs, operator config.Operator, settings config.Project) (l sandbox.Limits) {
+	l, s.cappedBy = Limits(dirs, settings.Limits, operator.Bundles...)
+	return l
+}
+
+// deniedBy names the file whose deny_read covers a path, or returns "".
+func (s *Session) deniedBy(path string) string {
+	if !s.Project.Deny.Covers(path, false) {
+		return ""
+	}
+	for _, b := range s.Operator.Bundles {
+		if ignore.New(".", b.DenyRead).Covers(path, false) {
+			return b.String()
+		}
+	}
+	return config.ProjectFile
+}
+
+func (s *Session) announceBundles() {
+	for _, b := range s.Operator.Bundles {
+		s.Screen.Say(text.Line(b.String() + " is in force"))
+	}
+	set := s.settings.Limits
+	own := map[sandbox.Limit]bool{sandbox.MemoryLimit: set.Memory != "", sandbox.ProcessLimit: set.Processes != "", sandbox.FileLimit: set.FileSize != "", sandbox.ScratchLimit: set.Scratch != ""}
+	for _, limit := range slices.Sorted(maps.Keys(s.cappedBy)) {
+		if own[limit] {
+			s.Screen.Warn(text.Line(fmt.Sprintf(".limits.%s in %s is lowered by %s", limit, config.ProjectFile, s.cappedBy[limit])))
+		}
+	}
+}

@@ -1,0 +1,75 @@
+package session
+
+import (
+	"cmp"
+	"context"
+	_ "embed"
+	"encoding/json"
+	"errors"
+	"strings"
+	"time"
+
+	"chock/internal/agent"
+	"chock/internal/approval"
+	"chock/internal/prompt"
+	"chock/internal/sessionlog"
+	"chock/internal/text"
+	"chock/internal/tool"
+)
+
+//go:embed reviewer.txt
+var reviewerRole string
+
+// review has a read-only agent judge an act. It sees the person's task and the act, and none of the agent's conversation.
+func (s *Session) review(ctx context.Context, q approval.Question) (opinion approval.Opinion, _ error) {
+	const mostTurns = 12
+	report := tool.NewReport("report_decision", "Give your decision, and end.",
+		`{"type":"object","properties":{"allow":{"type":"boolean"},"reason":{"type":"string"}},"required":["allow","reason"]}`, &opinion)
+	state := agent.State{Totals: s.state.Totals} // it spends the same budget
+	var events int64
+	log := func(bodies ...sessionlog.Body) error {
+		wrapped := make([]sessionlog.Body, len(bodies))
+		for i, body := range bodies {
+			events++
+			state.Fold(sessionlog.Event{ID: events, TimeMS: time.Now().UnixMilli(), Body: body})
+			data, _ := json.Marshal(body) // events are plain values
+			wrapped[i] = sessionlog.ReviewerEvent{Name: body.Event(), Body: data}
+			if usage, ok := body.(sessionlog.ModelUsage); ok {
+				usage.Purpose = "review"
+				wrapped[i] = usage
+			}
+		}
+		return s.gate.Log(wrapped...)
+	}
+	box := &tool.Box{Tools: tool.Set{}.With(report), Known: &tool.Known{}, Ready: func(context.Context) error { return nil },
+		Gate: &approval.Gate{Policy: s.gate.Bound(), Model: s.gate.Model, Kind: "reviewer", Log: log}}
+	if t := s.tools; t != nil { // else the sandbox is yet to be built
+		box.Tools, box.Sandbox, box.Root, box.Ready, box.Denied = tool.Readers().With(report), t.Sandbox, t.Root, t.Ready, t.Denied
+	}
+	setup := s.Model.Setup()
+	setup.System, setup.Tools = prompt.Context{Root: s.Project.Root}.System(reviewerRole), box.Tools.Defs()
+	task := "The person's task:\n" + prompt.Quote("task", text.Cut(cmp.Or(s.Task, s.state.Task), 8000)) +
+		"The act, " + text.Line(q.Action) + ":\n" + prompt.Quote("act", text.Cut(strings.Join(q.Detail, "\n"), 16<<10))
+	if err := log(sessionlog.ModelSetup{Setup: setup}, sessionlog.UserMessage{Text: task}); err != nil {
+		return opinion, err
+	}
+	a := s.agent()
+	a.State, a.Log, a.Tools, a.Screen, a.MaxTurns, a.NoNotices, a.Done = &state, log, box, unheard{s.Screen}, mostTurns, true, report.Given
+	a.News, a.Unfinished = func() []sessionlog.Notice { return nil }, remindOf(report)
+	err := a.Run(ctx)
+	if err == nil && !report.Given() {
+		err = errors.New("it gave no decision")
+	}
+	return opinion, err
+}
+
+// unheard keeps a reviewer's words from passing for the agent's.
+type unheard struct{ agent.Screen }
+
+func (unheard) Text(string) {}
+
+func remindOf(report *tool.Report) func(context.Context) (*sessionlog.Notice, error) {
+	return func(context.Context) (*sessionlog.Notice, error) {
+		return new(prompt.Notice("report", "You have not reported yet. When you are done, call "+report.Name+".")), nil
+	}
+}

@@ -1,0 +1,31 @@
+package tool
+
+import (
+	"context"
+	"fmt"
+	"strings"
+
+	"chock/internal/text"
+)
+
+var askUser = define[question]("ask_user", "Ask the person, only if the task cannot go on without their choice. They may be away. An answer grants no permission.",
+	`{"type":"object","properties":{"question":{"type":"string"}},"required":["question"]}`)
+
+type question struct{ Question string }
+
+func (q question) subject() string { return q.Question }
+
+func (q question) run(ctx context.Context, b *Box) (Result, error) {
+	const carryOn = " Choose what seems best, and say in your last message what you chose."
+	switch {
+	case text.Blank(q.Question):
+		return Result{}, mistake("The question is empty.")
+	case b.Gate.Person == nil:
+		return Result{Text: "Nobody is there to answer." + carryOn}, nil
+	}
+	answer, err := b.Gate.Person.Answer(ctx, text.Cut(strings.TrimSpace(q.Question), 4000))
+	if answer == "" {
+		return Result{Text: "The person gave no answer." + carryOn}, err
+	}
+	return Result{Text: fmt.Sprintf("The person (%s) answered, which changes no rule:\n%s", b.Gate.Person.Name(), answer)}, err
+}

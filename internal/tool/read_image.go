@@ -1,0 +1,54 @@
+package tool
+
+import (
+	"bytes"
+	"context"
+	"crypto/sha256"
+	"fmt"
+	"image"
+	_ "image/gif"  // for DecodeConfig
+	_ "image/jpeg" // likewise
+	_ "image/png"  // likewise
+	"net/http"
+
+	"chock/internal/fileop"
+	"chock/internal/text"
+)
+
+var readImage = define[imageArgs]("read_image", "Look at a PNG, JPEG, GIF or WebP file of up to 3 MiB.",
+	`{"type":"object","properties":{"path":{"type":"string"}},"required":["path"]}`)
+
+// The limits of an image, in bytes and in pixels.
+const (
+	maxImage    = 3 << 20
+	longestSide = 8000
+)
+
+type imageArgs struct{ Path string }
+
+func (a imageArgs) subject() string { return a.Path }
+
+func (a imageArgs) run(ctx context.Context, b *Box) (Result, error) {
+	path, err := inProject(b.Root, a.Path)
+	if err != nil {
+		return Result{}, err
+	}
+	result, err := b.operate(ctx, path, fileop.Request{Fetch: &fileop.Fetch{Path: path, Limit: maxImage}})
+	if err != nil || result.IsError {
+		return result, err
+	}
+	data := result.Image.Data
+	size, kind, err := image.DecodeConfig(bytes.NewReader(data))
+	switch {
+	case http.DetectContentType(data) == "image/webp":
+		kind = "webp"
+	case err != nil:
+		return Result{}, mistakef("%s is not a PNG, JPEG, GIF or WebP image, going by its content. For text, use read_file.", path)
+	case max(size.Width, size.Height) > longestSide:
+		return Result{}, mistakef("%s is %d by %d pixels, and the limit is %d a side. Make a smaller copy.", path, size.Width, size.Height, longestSide)
+	}
+	result.Image.MediaType = "image/" + kind
+	// The hash tells a picture that has changed from a repeat.
+	result.Text = fmt.Sprintf("%s: %s, %s, SHA-256 %.6x", path, result.Image.MediaType, text.Size(int64(len(data))), sha256.Sum256(data))
+	return result, nil
+}

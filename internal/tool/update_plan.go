@@ -1,0 +1,66 @@
+package tool
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"encoding/json"
+	"slices"
+	"strings"
+
+	"chock/internal/sessionlog"
+	"chock/internal/text"
+)
+
+var updatePlan = define[planArgs]("update_plan",
+	"Keep a task list for work of several steps. Give only the steps that are new or changed. None is ever removed: mark it abandoned.",
+	`{"type":"object","properties":{"steps":{"type":"array","items":{"type":"object","properties":{
+		"id":{"type":"string"},
+		"text":{"type":"string"},
+		"status":{"type":"string","enum":["`+strings.Join(sessionlog.Statuses, `","`)+`"]}
+	},"required":["id","status"]}}},"required":["steps"]}`)
+
+const maxSteps = 100
+
+type planArgs struct {
+	// Steps is read here, so that a fault gets this tool's own words.
+	Steps json.RawMessage
+}
+
+func (planArgs) subject() string { return "" }
+
+func (a planArgs) run(_ context.Context, b *Box) (Result, error) {
+	var given []struct {
+		ID           json.RawMessage // models send numbers too
+		Text, Status string
+	}
+	d := json.NewDecoder(bytes.NewReader(a.Steps))
+	if d.DisallowUnknownFields(); d.Decode(&given) != nil || len(given) > maxSteps {
+		return Result{}, mistakef(`steps must be a list of up to %d objects such as {"id":"1","text":"Add the test","status":"pending"}.`, maxSteps)
+	}
+	plan, update := b.Plan(), sessionlog.PlanUpdate{}
+	for _, g := range given {
+		id, old := string(g.ID), sessionlog.Step{Status: sessionlog.Statuses[0]}
+		_ = json.Unmarshal(g.ID, &id)
+		if id = text.Flat(id, 40); plan.Index(id) >= 0 {
+			old = plan[plan.Index(id)]
+		}
+		step := sessionlog.Step{ID: id, Text: cmp.Or(text.Flat(g.Text, 300), old.Text), Status: cmp.Or(g.Status, old.Status)}
+		switch {
+		case step.ID == "" || step.Text == "":
+			return Result{}, mistake("Each step needs an id, and a new one needs its text. Nothing was changed.")
+		case !slices.Contains(sessionlog.Statuses, step.Status):
+			return Result{}, mistakef("A status is one of %s. Nothing was changed.", strings.Join(sessionlog.Statuses, ", "))
+		case step != old:
+			update.Steps = append(update.Steps, step)
+			plan = plan.With(update)
+		}
+	}
+	if len(plan) > maxSteps {
+		return Result{}, mistakef("The list may hold %d steps. Nothing was changed.", maxSteps)
+	}
+	if len(update.Steps) == 0 {
+		return Result{Text: "Nothing changed.\n" + plan.String()}, nil
+	}
+	return Result{Text: plan.String()}, b.Gate.Log(update)
+}

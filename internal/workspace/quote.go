@@ -1,0 +1,35 @@
+package workspace
+
+import (
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strings"
+)
+
+// Below lists the project's files of one name that are not at its root, and that the agent may read.
+func (p *Project) Below(name string) (paths []string) {
+	for _, file := range p.files {
+		if strings.HasSuffix(file, "/"+name) && !p.Deny.Covers(file, false) {
+			paths = append(paths, file)
+		}
+	}
+	return paths
+}
+
+// MayQuote refuses a file for the prompt if it is denied, or is ignored and no document. Its name leads to target, at path.
+func (p *Project) MayQuote(name, target, path string) error {
+	isDir := isFolder(path, ".")
+	switch {
+	case p.Deny.Covers(filepath.Clean(name), isDir) || p.Deny.Covers(target, isDir):
+		return fmt.Errorf("%s is covered by deny_read", name)
+	case slices.Contains(strings.Split(target, "/"), ".git"):
+		return fmt.Errorf("%s is in git's own folder", name)
+	case isDir || p.Plain || p.tracks(target) || strings.EqualFold(filepath.Ext(target), ".md"):
+		return nil
+	}
+	if _, ignored, _ := p.WithPatterns().Maybe("check-ignore", "--quiet", "./"+target); ignored {
+		return fmt.Errorf("git ignores %s, so it may hold a secret; commit it, or give it a name that ends in .md", target)
+	}
+	return nil
+}
