@@ -66,7 +66,7 @@ func (a *app) explain(req policy.Request, flags []policy.Rule) error {
 			Rule      string          `json:"rule"`
 			Layer     policy.Layer    `json:"layer"`
 			Untrusted bool            `json:"untrusted"`
-		}{req.Action, v.Decision, v.Rule.String(), v.Layer, v.Untrusted})
+		}{req.Action, v.Decision, v.String(), v.Layer, v.Untrusted})
 	}
 	why := fmt.Sprintf("by the rule %s in %s", v.Rule, v.Layer)
 	switch {

@@ -54,7 +54,7 @@ func (k Kind) parse(content string, item *Item) error {
 			item.Notes = append(item.Notes, fmt.Sprintf("the field %s is not read", text.Brief(f.key, 80)))
 		}
 	}
-	switch item.Body = strings.Trim(body, "\n"); {
+	switch item.Body = strings.TrimRight(strings.TrimLeft(body, "\n"), " \t\n"); {
 	case item.Description == "":
 		return errors.New("it has no description; start the file with the lines ---, description: WHAT IT DOES, and ---")
 	case text.Blank(body):
