@@ -88,7 +88,7 @@ func TestMisuseIsNamedAndLeavesNothing(t *testing.T) {
 		"colour":          {nil, []string{"--color=pink", "sessions"}, []string{"auto, always, never"}},
 		"turns":           {nil, []string{"run", "--max-turns=0", "task"}, []string{"1 or more"}},
 		"rule":            {nil, []string{"run", "--policy-rule=git.*.x=allow", "task"}, []string{"only at the end"}},
-		"decision":        {nil, []string{"run", "--policy-rule=git.push=sure", "task"}, []string{"deny, ask, allow"}},
+		"decision":        {nil, []string{"run", "--policy-rule=git.push=sure", "task"}, []string{"ask, agent_review, allow"}},
 		"empty id":        {nil, []string{"run", "--session=", "task"}, []string{"cannot be empty"}},
 		"no such session": {nil, []string{"run", "--session=01ZZ"}, []string{"01ZZ", "chock sessions"}},
 		"none yet":        {nil, []string{"run", "--continue"}, []string{"no session yet"}},
