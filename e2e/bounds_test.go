@@ -129,7 +129,7 @@ func TestABundleCapsEveryOtherLayer(t *testing.T) {
 
 	w.write("chock.zon", ".{ .budget = .{ .max_cost = 5.0 } }")
 	w.runWith(bundle).want(1, "$5.00", "$2.00", named)
-	for content, words := range (files{".{ .budgit = 1 }": "org.zon:1:", `.{ .audit = .{ .export_dir = "/x" } }`: "logs are exported"}) {
+	for content, words := range (files{".{ .budgit = 1 }": "org.zon:1:", `.{ .audit = .{ .export_dir = "x" } }`: "must be absolute"}) {
 		w.write("../org.zon", content)
 		w.runWith(bundle).want(1, words)
 		w.chock("doctor", bundle[0]).want(2, words)

@@ -24,8 +24,8 @@ type app struct {
 	dirs    config.Dirs
 	// json is a listing's --json.
 	json bool
-	// bundles are those of --org-bundle.
-	bundles []string
+	// bundles and signers are the files of --org-bundle and --allowed-signers.
+	bundles, signers []string
 	// entered says that the command line was understood.
 	entered bool
 }

@@ -65,6 +65,8 @@ func (a *app) runCommand() *cobra.Command {
 	}}, "publish", "let you open this port of the sandbox on 127.0.0.1; may be repeated")
 	flags.BoolVar(&a.console.JSON, "json", false, "print log events on stdout, one a line")
 	flags.Var(repeated(&f.Instructions, "PATH"), "instructions", "a file of your own instructions for this run; may be repeated")
+	flags.Var(named(&f.ExportDir, "DIR"), "export-dir", "mirror the log in this folder as it is written")
+	flags.Var(named(&f.ExportSyslog, "SOCKET"), "export-syslog", "send each line of the log to this unix datagram socket")
 	ruleFlag(cmd, &f.Rules)
 	return a.bundleFlag(cmd)
 }

@@ -1,7 +1,9 @@
 package chockcli
 
 import (
+	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"strings"
 
@@ -21,11 +23,16 @@ func (a *app) sessionsCommand() *cobra.Command {
 		Use: "sessions", Short: "List this project's sessions, and check their logs", Args: cli.SubcommandsOnly,
 		RunE: a.does(func([]string) error { return a.listSessions(all) }),
 	}), &all)
-	cmd.AddCommand(a.listing(&cobra.Command{
+	verify := a.listing(&cobra.Command{
 		Use: "verify [ID or FILE]", Short: "Check a log's chain and seal", Args: cobra.MaximumNArgs(1), RunE: a.does(a.verify),
 		Long: "Check a log's chain and seal; by default, the newest session's.\n" +
-			"Exits 0 if it is intact and sealed by your key, 3 if it is only intact, and 2 if it is broken.",
-	}), &cobra.Command{
+			"Exits 0 if it is intact and sealed by a trusted key, 3 if it is only intact, and 2 if it is broken.",
+	})
+	verify.Flags().Var(repeated(&a.signers, "FILE"), "allowed-signers", "more keys to trust, in OpenSSH's format")
+	cmd.AddCommand(a.fileCommands()...)
+	cmd.AddCommand(verify, &cobra.Command{
+		Use: "show [ID or FILE]", Short: "Print a session as a transcript", Args: cobra.MaximumNArgs(1), RunE: a.does(a.showSession),
+	}, &cobra.Command{
 		Use: "seal [ID]", Short: "Sign a log as it now stands", Args: cobra.MaximumNArgs(1), RunE: a.does(a.seal),
 	})
 	return cmd
@@ -74,7 +81,14 @@ func (a *app) verify(args []string) error {
 		return err
 	}
 	a.console.Doing("checking the log")
-	report := seal.Verify(path, a.dirs.SealKey())
+	var signers []seal.Signer
+	for i, file := range append([]string{a.dirs.AllowedSigners()}, a.signers...) {
+		more, err := seal.ReadSigners(file)
+		if signers = append(signers, more...); err != nil && (i > 0 || !errors.Is(err, fs.ErrNotExist)) {
+			return misuse(err)
+		}
+	}
+	report := seal.Verify(path, a.dirs.SealKey(), signers...)
 	a.console.Doing("")
 	switch {
 	case a.json:

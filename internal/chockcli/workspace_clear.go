@@ -46,13 +46,17 @@ func (a *app) confirmClear(doomed []kept) error {
 	for _, k := range doomed {
 		lines = append(lines, fmt.Sprintf("%s  %s  %s  %s", k.ID, k.State, text.Size(k.Bytes), k.Title))
 	}
+	return a.confirm(lines, "Remove "+text.Count(len(doomed), "workspace")+"?")
+}
+
+func (a *app) confirm(lines []string, prompt string) error {
 	person := a.console.Terminal(os.Stdin)
 	if person == nil {
 		a.console.Show(lines)
 		a.console.Fail("nobody is at a terminal to ask, so nothing was removed; pass --yes")
 		return cli.Exit(3)
 	}
-	answer, err := person.Choose(a.ctx, lines, "Remove "+text.Count(len(doomed), "workspace")+"?", []approval.Choice{approval.No, approval.Yes})
+	answer, err := person.Choose(a.ctx, lines, prompt, []approval.Choice{approval.No, approval.Yes})
 	if err == nil && answer != approval.Yes.Name {
 		a.console.Say("nothing was removed")
 		return cli.Exit(3)

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
+	"path/filepath"
 
 	"chock/internal/text"
 	"chock/internal/zon"
@@ -47,6 +48,14 @@ type Audit struct {
 	ExportSyslog string `zon:"export_syslog"`
 }
 
+// Check implements zon.Checker.
+func (a Audit) Check() error {
+	if !filepath.IsAbs(cmp.Or(a.ExportDir, "/")) || !filepath.IsAbs(cmp.Or(a.ExportSyslog, "/")) {
+		return errors.New("a sink's path must be absolute")
+	}
+	return nil
+}
+
 func (b Bundle) String() string { return "the organisation's bundle " + b.Path }
 
 // LoadBundles reads the machine's bundle, if it has one, and then others, which must be there.
@@ -78,8 +87,6 @@ func (o Operator) Project(root string) (Project, error) {
 	own := p.Budget
 	for _, b := range o.Bundles {
 		switch {
-		case b.Audit != Audit{}:
-			return p, fmt.Errorf("%s requires that logs are exported, which this version of Chock cannot do; upgrade Chock", b)
 		case b.Budget == nil:
 		case own != nil && own.MaxCost > b.Budget.MaxCost:
 			return p, fmt.Errorf("the budget in %s, $%.2f, is above the ceiling of $%.2f in %s; lower .budget.max_cost", ProjectFile, own.MaxCost, b.Budget.MaxCost, b)

@@ -60,6 +60,9 @@ func (d Dirs) BuildCache(root string) string { return filepath.Join(d.Cache, Pro
 // Memory holds the notes that agents wrote for a project.
 func (d Dirs) Memory(root string) string { return filepath.Join(d.Data, "memory", ProjectKey(root)) }
 
+// AllowedSigners lists other keys whose seals the user trusts.
+func (d Dirs) AllowedSigners() string { return filepath.Join(d.Config, "allowed_signers") }
+
 // SealKey is the user's software signing key.
 func (d Dirs) SealKey() string { return filepath.Join(d.Data, "seal_key") }
 

@@ -2,8 +2,13 @@ package doctor
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
+	"net"
+	"path/filepath"
 	"strings"
+
+	"golang.org/x/sys/unix"
 
 	"chock/internal/config"
 	"chock/internal/sessionlog"
@@ -40,11 +45,28 @@ func checkBundles(bundles []config.Bundle, err error) (checks []Check) {
 				checks = append(checks, Check{Name: "org " + row.name, On: true, Detail: text.Line(strings.Join(row.items, ", "))})
 			}
 		}
-		if sinks := strings.TrimSpace(b.Audit.ExportDir + " " + b.Audit.ExportSyslog); sinks != "" {
-			checks = append(checks, Check{Name: "org audit", Required: true, Detail: text.Line("it requires the sinks " + sinks + ", which this version of Chock cannot write")})
+		if dir := b.Audit.ExportDir; dir != "" {
+			checks = append(checks, Outcome("org audit folder", dir, tryFolder(dir)))
+		}
+		if socket := b.Audit.ExportSyslog; socket != "" {
+			conn, err := net.Dial("unixgram", socket)
+			if checks = append(checks, Outcome("org audit syslog", socket, err)); err == nil {
+				_ = conn.Close() // nothing was sent
+			}
 		}
 	}
 	return checks
+}
+
+// tryFolder asks of the nearest folder that exists, since a session makes the rest.
+func tryFolder(dir string) error {
+	err := unix.Access(dir+"/.", unix.W_OK)
+	if errors.Is(err, unix.ENOENT) {
+		return tryFolder(filepath.Dir(dir))
+	} else if err != nil {
+		return fmt.Errorf("%s cannot be written: %w", dir, err)
+	}
+	return nil
 }
 
 func budgetOf(b config.Bundle) []string {

@@ -54,11 +54,15 @@ type seal struct {
 	sig   *sshsig.Signature
 }
 
+func (s seal) covers(e sessionlog.Event) bool {
+	return sshsig.Verify(bytes.NewReader(message(e)), s.sig, s.sig.PublicKey, s.sig.HashAlgorithm, Namespace) == nil
+}
+
 // Verify checks a log's chain and every seal beside it. The key at keyPath is
-// the trusted one.
-func Verify(logPath, keyPath string) Report {
+// trusted, and so are those of signers.
+func Verify(logPath, keyPath string, signers ...Signer) Report {
 	r := Report{Path: logPath}
-	if err := r.check(keyPath); err != nil {
+	if err := r.check(keyPath, signers); err != nil {
 		r.Status, r.Detail = Broken, err.Error()
 		if broken, ok := errors.AsType[*sessionlog.BrokenError](err); ok {
 			r.BrokenAt = &broken.Event
@@ -67,7 +71,7 @@ func Verify(logPath, keyPath string) Report {
 	return r
 }
 
-func (r *Report) check(keyPath string) error {
+func (r *Report) check(keyPath string, signers []Signer) error {
 	seals, err := readSeals(r.Path)
 	if err != nil {
 		return err
@@ -77,12 +81,17 @@ func (r *Report) check(keyPath string) error {
 	chain, err := sessionlog.ScanFile(r.Path, func(e sessionlog.Event) {
 		for ; len(unchecked) > 0 && unchecked[0].event == e.ID; unchecked = unchecked[1:] {
 			s := unchecked[0]
-			if mismatch == nil && sshsig.Verify(bytes.NewReader(message(e)), s.sig, s.sig.PublicKey, s.sig.HashAlgorithm, Namespace) != nil {
+			if mismatch == nil && !s.covers(e) {
 				mismatch = &sessionlog.BrokenError{Event: e.ID, Why: "does not match the seal " + s.name +
 					": it was altered, or the log was rewritten up to there"}
 			}
 		}
 	})
+	// Where the chain breaks at the last line, only its seal can say which side changed.
+	if broken, ok := errors.AsType[*sessionlog.BrokenError](err); ok && chain.Stray.Line != nil && len(unchecked) > 0 &&
+		unchecked[0].event == chain.Stray.ID && !unchecked[0].covers(chain.Stray) {
+		broken.Event = chain.Stray.ID
+	}
 	if err := cmp.Or(err, mismatch); err != nil {
 		return err
 	}
@@ -95,21 +104,26 @@ func (r *Report) check(keyPath string) error {
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
-	r.judge(seals, func(key ssh.PublicKey) bool {
-		return own != nil && bytes.Equal(key.Marshal(), own.PublicKey().Marshal())
-	})
+	owners := map[string]string{}
+	for _, s := range signers {
+		owners[string(s.Key.Marshal())] = "the key of " + s.Principals + ","
+	}
+	if own != nil {
+		owners[string(own.PublicKey().Marshal())] = "your key"
+	}
+	r.judge(seals, owners)
 	return nil
 }
 
 // judge words the outcome for an intact log whose seals all match.
-func (r *Report) judge(seals []seal, trusted func(ssh.PublicKey) bool) {
+func (r *Report) judge(seals []seal, owners map[string]string) {
 	r.Status, r.Detail = Unsealed, "intact, but not sealed"
 	for _, s := range seals {
 		key := ssh.FingerprintSHA256(s.sig.PublicKey)
 		whole := s.event == r.Head.ID && !r.Torn
-		switch {
-		case trusted(s.sig.PublicKey) && whole:
-			r.Status, r.Key, r.Detail = Sealed, key, "intact, and sealed by your key "+key
+		switch owner, trusted := owners[string(s.sig.PublicKey.Marshal())]; {
+		case trusted && whole:
+			r.Status, r.Key, r.Detail = Sealed, key, "intact, and sealed by "+owner+" "+key
 			return
 		case whole:
 			r.Status, r.Key, r.Detail = UnknownKey, key, "intact, but sealed by the unknown key "+key
@@ -120,6 +134,17 @@ func (r *Report) judge(seals []seal, trusted func(ssh.PublicKey) bool) {
 	if r.Torn {
 		r.Detail += "; its last line is torn, as a crash leaves it, and the next run records the repair"
 	}
+}
+
+// Files lists the seals beside a log.
+func Files(logPath string) (paths []string) {
+	entries, _ := os.ReadDir(filepath.Dir(logPath)) // then the log cannot be read either
+	for _, entry := range entries {
+		if name := entry.Name(); strings.HasPrefix(name, filepath.Base(stem(logPath))+".") && strings.HasSuffix(name, ".sig") {
+			paths = append(paths, filepath.Join(filepath.Dir(logPath), name))
+		}
+	}
+	return paths
 }
 
 // readSeals returns the seals named <log>.<event>.<key>.sig, by event.

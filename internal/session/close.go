@@ -11,6 +11,7 @@ import (
 	"chock/internal/chat"
 	"chock/internal/seal"
 	"chock/internal/sessionlog"
+	"chock/internal/sink"
 	"chock/internal/text"
 )
 
@@ -90,6 +91,7 @@ func (s *Session) nothingLeft(ctx context.Context) error {
 func (s *Session) end(o Outcome) Outcome {
 	defer s.log.Close()
 	totals := s.state.Totals
+	o = s.settleSinks(o, (*sink.Sink).Flush)
 	logErr := s.log.Append(sessionlog.SessionEnd{
 		Reason: o.Reason, Detail: text.Valid(text.Cut(o.Detail, 1500)), ExitCode: o.Code, Title: s.state.Title, Totals: totals,
 	})
@@ -118,7 +120,7 @@ func (s *Session) end(o Outcome) Outcome {
 		s.Screen.Aside("seal key: " + key)
 		s.Screen.Say(last + "; the log is sealed with your software key")
 	}
-	return o
+	return s.settleSinks(o, (*sink.Sink).Finish)
 }
 
 // checkSeals catches what the chain alone cannot: a changed or missing end.

@@ -70,7 +70,9 @@ func (d *Desk) Do(ctx context.Context, job Job) (Result, error) {
 	}
 	s.vacate()
 	err = cmp.Or(err, s.log.Append(sessionlog.WorkspaceClose{})) // the desk's, so no resume may count on it
-	if outcome := s.end(outcomeOf(err)); err == nil && outcome.Code != 0 {
+	if outcome := s.end(outcomeOf(err)); outcome.Reason == sessionlog.AuditGap {
+		err = ErrAuditGap
+	} else if err == nil && outcome.Code != 0 {
 		err = errors.New(outcome.Detail)
 	}
 	return Result{Head: s.log.Chain().Head.Hash(), Totals: s.state.Totals, Refused: s.record.refused}, err

@@ -191,6 +191,7 @@ func (s *Session) begin(opened []sessionlog.Body) (err error) {
 		}
 	}
 	s.gate.Log, s.gate.Model = s.log.Append, s.state.Setup.Model
+	s.startSinks()
 	return err
 }
 
@@ -210,6 +211,9 @@ func (s *Session) abandon() {
 		}
 		s.cache.Unmake()
 		s.release()
+	}
+	for _, one := range s.sinks {
+		one.Stop()
 	}
 	if s.log != nil {
 		_ = s.log.Close()

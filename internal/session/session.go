@@ -13,6 +13,7 @@ import (
 	"chock/internal/policy"
 	"chock/internal/prompt"
 	"chock/internal/sessionlog"
+	"chock/internal/sink"
 	"chock/internal/tool"
 	"chock/internal/workspace"
 )
@@ -51,6 +52,8 @@ type Options struct {
 	// Model is nil for a run that only offers a kept workspace's commits again.
 	Model Model
 
+	// ExportDir and ExportSyslog, if set, get the log as it is written.
+	ExportDir, ExportSyslog string
 	// Instructions are more files for the prompt.
 	Instructions []string
 	Rules        []policy.Rule
@@ -79,6 +82,7 @@ type Session struct {
 	// approved lists the commits that were stored before the run's end, as an offer shows them.
 	approved []string
 	log      *sessionlog.Writer
+	sinks    []*sink.Sink
 	// live says that the events now arriving are this run's.
 	live bool
 

@@ -75,6 +75,7 @@ const (
 	EmptyReply   Reason = "empty_reply"
 	ModelRefused Reason = "model_refused"
 	RateLimited  Reason = "rate_limited"
+	AuditGap     Reason = "audit_gap"
 	Signalled    Reason = "signal"
 )
 

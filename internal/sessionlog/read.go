@@ -28,6 +28,8 @@ type Chain struct {
 	Size int64
 	// Torn is a last line with no newline, which a crash can leave.
 	Torn []byte
+	// Stray is a line that does not follow from the head, if that ended the scan.
+	Stray Event
 }
 
 // Scan checks the chain and passes each event to visit.
@@ -54,9 +56,13 @@ func Scan(r io.Reader, visit func(Event)) (Chain, error) {
 		case e.ID != id:
 			return chain, &BrokenError{id, fmt.Sprintf("is missing or out of place: event %d stands there", e.ID)}
 		case e.Prev != prev:
+			chain.Stray = e
 			return chain, &BrokenError{blame(e, lines), "was altered: the chain of hashes breaks there"}
 		case id == 0:
 			if err := checkStart(e); err != nil {
+				if strays(e, lines) { // then it is no other format
+					err = &BrokenError{0, "was altered: the chain of hashes breaks there"}
+				}
 				return chain, err
 			}
 		}
@@ -69,11 +75,17 @@ func Scan(r io.Reader, visit func(Event)) (Chain, error) {
 // blame finds the altered event when e does not follow from the line before:
 // that line, unless the next one shows that e itself changed.
 func blame(e Event, rest *bufio.Reader) int64 {
-	line, _ := rest.ReadBytes('\n')
-	if next, err := decode(line); e.ID == 0 || err == nil && next.Prev != hashLine(e.Line) {
+	if e.ID == 0 || strays(e, rest) {
 		return e.ID
 	}
 	return e.ID - 1
+}
+
+// strays reports whether the next line is an event that does not follow from e.
+func strays(e Event, rest *bufio.Reader) bool {
+	line, _ := rest.ReadBytes('\n')
+	next, err := decode(line)
+	return err == nil && next.Prev != e.Hash()
 }
 
 func checkStart(e Event) error {

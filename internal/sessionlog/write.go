@@ -14,6 +14,9 @@ var ErrRunning = errors.New("the session is running in another process")
 
 // Writer is the owner of a log. It holds the lock until Close.
 type Writer struct {
+	// Grew, if set, hears the log's new size after each append, and must not wait.
+	Grew func(size int64)
+
 	mu    sync.Mutex
 	file  *os.File
 	chain Chain
@@ -107,6 +110,9 @@ func (w *Writer) Append(bodies ...Body) error {
 		return w.fail(err)
 	}
 	w.chain = Chain{Head: head, Size: w.chain.Size + int64(len(data))}
+	if w.Grew != nil {
+		w.Grew(w.chain.Size)
+	}
 	for _, e := range events {
 		w.visit(e)
 	}

@@ -10,6 +10,7 @@ import (
 	"chock/internal/agent"
 	"chock/internal/chat"
 	"chock/internal/config"
+	"chock/internal/session"
 	"chock/internal/sessionlog"
 	"chock/internal/text"
 )
@@ -60,6 +61,8 @@ func (t *Held) classify(err error, cost float64) *stop {
 	case ok:
 		s.class, s.cause, s.until, s.waitable = fault.Class, fault.Cause, fault.Until, errors.Is(err, chat.ErrRateLimited)
 		s.final = s.class == chat.TLS || s.class == chat.Auth || s.class == chat.UsageLimit
+	case errors.Is(err, session.ErrAuditGap):
+		s.final, s.remedy = true, "mend the sink that the organisation's bundle requires; `chalk doctor` tries it"
 	case errors.Is(err, errAgentTimeout):
 		s.class, s.cause = chat.Timeout, "it did not finish in "+inSeconds(t.settings.AgentTimeout)
 	case errors.Is(err, agent.ErrBudget):

@@ -1,0 +1,70 @@
+package chockcli
+
+import (
+	"fmt"
+	"strings"
+	"time"
+
+	"chock/internal/chat"
+	"chock/internal/cli"
+	"chock/internal/sessionlog"
+	"chock/internal/text"
+)
+
+func (a *app) showSession(args []string) error {
+	path, err := a.logPath(args)
+	if err != nil {
+		return err
+	}
+	var printErr error
+	_, err = sessionlog.ScanFile(path, func(e sessionlog.Event) {
+		// Only a heading starts at the margin, so no text can pass for one.
+		if heading, body := narrate(e.Body); heading != "" && printErr == nil {
+			entry := fmt.Sprintf("[%s] %s", time.UnixMilli(e.TimeMS).Format(time.DateTime), text.Line(heading))
+			if body = strings.TrimSpace(body); body != "" {
+				entry += "\n    " + strings.ReplaceAll(text.Escape(body), "\n", "\n    ")
+			}
+			printErr = cli.PrintLine(entry)
+		}
+	})
+	if err != nil {
+		return fmt.Errorf("the log %s is broken, so it is shown only up to there: %w", path, err)
+	}
+	return printErr
+}
+
+// narrate words an event for a transcript, or returns "" for one that a reader can do without.
+func narrate(body sessionlog.Body) (heading, more string) {
+	switch b := body.(type) {
+	case sessionlog.SessionStart:
+		return fmt.Sprintf("session %s, in %s", b.Session, b.Project), ""
+	case sessionlog.ModelSetup:
+		return fmt.Sprintf("model: %s on %s", b.Model, b.Provider), ""
+	case sessionlog.UserMessage:
+		return "person", b.Text
+	case sessionlog.Notice:
+		return "notice: " + b.Kind, ""
+	case sessionlog.AssistantMessage:
+		more = chat.Text(b.Parts)
+		for _, call := range chat.Calls(b.Parts) {
+			more += "\n" + call.Name + " " + text.Cut(call.Args, 2000)
+		}
+		return "agent", more
+	case sessionlog.ToolResult:
+		return map[bool]string{false: "result", true: "result, an error"}[b.IsError], text.Cut(b.Text, 2000)
+	case sessionlog.ApprovalAnswer:
+		return strings.TrimSpace(fmt.Sprintf("%s: %s, by %s %s", b.Action, b.Answer, b.By, b.Who)), ""
+	case sessionlog.Compaction:
+		return "the context was compacted", b.Summary
+	case sessionlog.WorkspaceApply:
+		if !b.Integrated {
+			return fmt.Sprintf("%s was stored at %s", b.Head, b.Ref), b.Reason
+		}
+		return fmt.Sprintf("%s was applied to %s", b.Head, b.Branch), ""
+	case sessionlog.LogRepair:
+		return "a torn line was repaired", ""
+	case sessionlog.SessionEnd:
+		return fmt.Sprintf("ended: %s, exit %d, cost %s", b.Reason, b.ExitCode, b.CostText()), b.Detail
+	}
+	return "", ""
+}

@@ -1,0 +1,51 @@
+package sessionlog
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"chock/internal/text"
+)
+
+// Idle returns an error unless the session is known not to be running.
+func (r Ref) Idle() error {
+	f, _, err := text.Open(r.Path)
+	running := false
+	if err == nil {
+		defer f.Close()
+		running, err = locked(f)
+	}
+	switch {
+	case err != nil:
+		return fmt.Errorf("session %s is kept, because its lock cannot be tested: %w", r.ID, err)
+	case running:
+		return fmt.Errorf("session %s is running, and is kept; stop it first", r.ID)
+	}
+	return nil
+}
+
+// Remove deletes the log and the files beside it, once first has succeeded. It holds the lock meanwhile, so that no run begins.
+func (r Ref) Remove(first func() error) error {
+	f, err := os.OpenFile(r.Path, os.O_RDWR, 0)
+	if err != nil {
+		return err
+	}
+	defer f.Close()
+	if err := lock(f); err != nil {
+		return fmt.Errorf("session %s is kept: %w", r.ID, err)
+	}
+	if err := first(); err != nil {
+		return err
+	}
+	dir := filepath.Dir(r.Path)
+	entries, err := os.ReadDir(dir)
+	for _, entry := range entries {
+		if strings.HasPrefix(entry.Name(), r.ID+".") {
+			err = errors.Join(err, os.Remove(filepath.Join(dir, entry.Name())))
+		}
+	}
+	return err
+}
