@@ -32,9 +32,7 @@ func (a *app) sessionsCommand() *cobra.Command {
 	cmd.AddCommand(a.fileCommands()...)
 	cmd.AddCommand(verify, &cobra.Command{
 		Use: "show [ID or FILE]", Short: "Print a session as a transcript", Args: cobra.MaximumNArgs(1), RunE: a.does(a.showSession),
-	}, &cobra.Command{
-		Use: "seal [ID]", Short: "Sign a log as it now stands", Args: cobra.MaximumNArgs(1), RunE: a.does(a.seal),
-	})
+	}, a.sealCommand())
 	return cmd
 }
 
@@ -82,9 +80,9 @@ func (a *app) verify(args []string) error {
 	}
 	a.console.Doing("checking the log")
 	var signers []seal.Signer
-	for i, file := range append([]string{a.dirs.AllowedSigners()}, a.signers...) {
+	for i, file := range append([]string{a.dirs.AllowedSigners(), a.dirs.CardKeys()}, a.signers...) {
 		more, err := seal.ReadSigners(file)
-		if signers = append(signers, more...); err != nil && (i > 0 || !errors.Is(err, fs.ErrNotExist)) {
+		if signers = append(signers, more...); err != nil && (i > 1 || !errors.Is(err, fs.ErrNotExist)) {
 			return misuse(err)
 		}
 	}
@@ -105,20 +103,4 @@ func (a *app) verify(args []string) error {
 		return cli.Exit(2)
 	}
 	return cli.Exit(3)
-}
-
-func (a *app) seal(args []string) error {
-	ref, err := a.find(args)
-	if err != nil {
-		return err
-	}
-	report := seal.Verify(ref.Path, a.dirs.SealKey())
-	if report.Status == seal.Broken {
-		return fmt.Errorf("the log of session %s is broken, so it was not sealed: %s", ref.ID, report.Detail)
-	}
-	key, err := seal.Sign(ref.Path, report.Head, a.dirs.SealKey())
-	if err != nil {
-		return err
-	}
-	return cli.PrintLine(fmt.Sprintf("sealed session %s at event %d with your software key %s", ref.ID, report.Head.ID, key))
 }

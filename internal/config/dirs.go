@@ -63,6 +63,9 @@ func (d Dirs) Memory(root string) string { return filepath.Join(d.Data, "memory"
 // AllowedSigners lists other keys whose seals the user trusts.
 func (d Dirs) AllowedSigners() string { return filepath.Join(d.Config, "allowed_signers") }
 
+// CardKeys lists the keys of the cards that the user has sealed with.
+func (d Dirs) CardKeys() string { return filepath.Join(d.Data, "card_keys") }
+
 // SealKey is the user's software signing key.
 func (d Dirs) SealKey() string { return filepath.Join(d.Data, "seal_key") }
 

@@ -14,6 +14,11 @@ type Operator struct {
 	Prices    []Price    `zon:"prices"`
 	Policy    Rules      `zon:"policy"`
 
+	Seal struct {
+		// PKCS11 is the path of a card's module.
+		PKCS11 string `zon:"pkcs11"`
+	} `zon:"seal"`
+
 	// Bundles are the organisation's, the machine's own first.
 	Bundles []Bundle
 }

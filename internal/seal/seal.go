@@ -37,6 +37,10 @@ func Sign(logPath string, head sessionlog.Event, keyPath string) (string, error)
 	if err != nil {
 		return "", err
 	}
+	return signWith(signer, logPath, head)
+}
+
+func signWith(signer ssh.Signer, logPath string, head sessionlog.Event) (string, error) {
 	sig, err := sshsig.Sign(bytes.NewReader(message(head)), signer, sshsig.HashSHA512, Namespace)
 	if err != nil {
 		return "", err

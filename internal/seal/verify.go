@@ -78,7 +78,11 @@ func (r *Report) check(keyPath string, signers []Signer) error {
 	}
 	var mismatch error
 	unchecked := seals
-	chain, err := sessionlog.ScanFile(r.Path, func(e sessionlog.Event) {
+	var sealed []int64
+	for _, s := range seals {
+		sealed = append(sealed, s.event)
+	}
+	chain, err := sessionlog.Skim(r.Path, sealed, func(e sessionlog.Event) {
 		for ; len(unchecked) > 0 && unchecked[0].event == e.ID; unchecked = unchecked[1:] {
 			s := unchecked[0]
 			if mismatch == nil && !s.covers(e) {

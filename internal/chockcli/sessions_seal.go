@@ -1,0 +1,73 @@
+package chockcli
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+
+	"github.com/spf13/cobra"
+
+	"chock/internal/cli"
+	"chock/internal/config"
+	"chock/internal/seal"
+)
+
+func (a *app) sealCommand() *cobra.Command {
+	var requireCard bool
+	cmd := &cobra.Command{
+		Use: "seal [ID]", Short: "Sign a log as it now stands, with a card if one is present", Args: cobra.MaximumNArgs(1),
+		RunE: a.does(func(args []string) error { return a.seal(args, requireCard) }),
+	}
+	cmd.Flags().BoolVar(&requireCard, "require-card", false, "make no software seal")
+	return cmd
+}
+
+func (a *app) seal(args []string, requireCard bool) error {
+	ref, err := a.find(args)
+	operator, operatorErr := config.LoadOperator(a.dirs)
+	if err := cmp.Or(err, misuse(operatorErr)); err != nil {
+		return err
+	}
+	report := seal.Verify(ref.Path, a.dirs.SealKey())
+	if report.Status == seal.Broken {
+		return fmt.Errorf("the log of session %s is broken, so it was not sealed: %s", ref.ID, report.Detail)
+	}
+	kind, key := "software", ""
+	switch card, pin, without := a.cardAndPIN(operator.Seal.PKCS11); {
+	case a.ctx.Err() != nil:
+		return context.Cause(a.ctx)
+	case without == nil:
+		if key, err = card.Sign(a.ctx, ref.Path, report.Head, pin); err != nil {
+			return fmt.Errorf("no seal was made: %w; the PIN was not tried again, as a card locks after a few wrong ones", err)
+		}
+		kind, err = "card's", card.Remember(a.dirs.CardKeys())
+	case requireCard:
+		return fmt.Errorf("no seal was made, because --require-card was given and %w", without)
+	default:
+		a.console.Say("this is a software seal, because " + without.Error())
+		key, err = seal.Sign(ref.Path, report.Head, a.dirs.SealKey())
+	}
+	if err != nil {
+		return err
+	}
+	return cli.PrintLine(fmt.Sprintf("sealed session %s at event %d with your %s key %s", ref.ID, report.Head.ID, kind, key))
+}
+
+// cardAndPIN returns an error that says why the card is not to be used.
+func (a *app) cardAndPIN(module string) (*seal.Card, string, error) {
+	card, err := seal.FindCard(a.ctx, module)
+	if err != nil {
+		return nil, "", fmt.Errorf("there is no card: %w", err)
+	}
+	person := a.console.Terminal(os.Stdin)
+	if person == nil {
+		return nil, "", errors.New("nobody is at a terminal to give the card's PIN")
+	}
+	pin, err := person.ReadSecret(a.ctx, "The card's PIN (Enter for none): ")
+	if err != nil || pin == "" {
+		return nil, "", errors.New("no PIN was given")
+	}
+	return card, pin, nil
+}
