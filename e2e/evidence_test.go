@@ -126,3 +126,21 @@ func TestRemoveAndPruneNameWhatGoesAndAsk(t *testing.T) {
 	w.chock("sessions", "prune", "--older-than=0", "--yes").want(0, "removed 1 session")
 	same(w, "files", w.sh("find ~/.local/state -type f"), "")
 }
+
+func TestImportedTurnsAreContextAndNotLog(t *testing.T) {
+	eachWire(t, func(w *world) {
+		for _, from := range []string{"claude-code", "codex"} {
+			w.write("../t.jsonl", string(must(os.ReadFile("../internal/transcript/testdata/"+from+".jsonl"))))
+			w.runWith([]string{"--import=../t.jsonl"}).want(0, "imported 4 messages from "+from)
+			w.sh("echo nonsense >../t.jsonl")
+			w.runWith([]string{"--continue"}).want(0)
+			w.inOrder(string(w.lastRequest().Body), "What does a.txt say?", "cat a.txt", "hello", "The file says hello.", "imported from another agent")
+			w.lacks(w.read(w.newest().Path), "a.txt say")
+		}
+		w.runWith([]string{"--continue"}, standin.Fail(400, "invalid_request_error", "prompt is too long")).want(0, "compacted")
+		w.sh("echo >>" + w.newest().Beside("import"))
+		w.runWith([]string{"--continue"}).want(2, "does not match the log's content_hash")
+		w.runWith([]string{"--import=../t.jsonl"}).want(1, "line 1 is not a record")
+		w.spentNothing()
+	})
+}

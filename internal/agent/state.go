@@ -156,6 +156,13 @@ func (s *State) Interrupted() []sessionlog.Body {
 	return results
 }
 
+// Import starts the context with another agent's turns. They count as events before the log's first.
+func (s *State) Import(messages []chat.Message) {
+	for i, m := range messages {
+		s.entries = append(s.entries, entry{m, int64(i - len(messages)), false})
+	}
+}
+
 // Request is what the model would be asked now.
 func (s *State) Request() chat.Request {
 	messages := make([]chat.Message, len(s.entries))

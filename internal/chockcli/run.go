@@ -65,6 +65,7 @@ func (a *app) runCommand() *cobra.Command {
 	}}, "publish", "let you open this port of the sandbox on 127.0.0.1; may be repeated")
 	flags.BoolVar(&a.console.JSON, "json", false, "print log events on stdout, one a line")
 	flags.Var(repeated(&f.Instructions, "PATH"), "instructions", "a file of your own instructions for this run; may be repeated")
+	flags.Var(named(&f.Import, "FILE"), "import", "start from a transcript of Claude Code or Codex CLI")
 	flags.Var(named(&f.ExportDir, "DIR"), "export-dir", "mirror the log in this folder as it is written")
 	flags.Var(named(&f.ExportSyslog, "SOCKET"), "export-syslog", "send each line of the log to this unix datagram socket")
 	ruleFlag(cmd, &f.Rules)
@@ -115,6 +116,9 @@ func ruleFlag(cmd *cobra.Command, rules *[]policy.Rule) {
 func (a *app) run(f runFlags, words []string) (err error) {
 	if f.newest && f.id != "" {
 		return misusef("give --continue or --session, not both")
+	}
+	if f.Import != "" && (f.newest || f.id != "") {
+		return misusef("--import starts a new session, so it goes with neither --continue nor --session")
 	}
 	provider.Preload()
 	o := f.Options

@@ -34,7 +34,8 @@ func (a *app) seal(args []string, requireCard bool) error {
 	if report.Status == seal.Broken {
 		return fmt.Errorf("the log of session %s is broken, so it was not sealed: %s", ref.ID, report.Detail)
 	}
-	kind, key := "software", ""
+	var key string
+	kind := "software"
 	switch card, pin, without := a.cardAndPIN(operator.Seal.PKCS11); {
 	case a.ctx.Err() != nil:
 		return context.Cause(a.ctx)

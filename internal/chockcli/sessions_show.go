@@ -40,6 +40,8 @@ func narrate(body sessionlog.Body) (heading, more string) {
 		return fmt.Sprintf("session %s, in %s", b.Session, b.Project), ""
 	case sessionlog.ModelSetup:
 		return fmt.Sprintf("model: %s on %s", b.Model, b.Provider), ""
+	case sessionlog.SessionImported:
+		return fmt.Sprintf("%s imported from %s, at %s", text.Count(b.Messages, "message"), b.From, b.SourcePath), ""
 	case sessionlog.UserMessage:
 		return "person", b.Text
 	case sessionlog.Notice:

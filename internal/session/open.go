@@ -1,6 +1,7 @@
 package session
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -44,7 +45,10 @@ func Open(ctx context.Context, o Options) (_ *Session, err error) {
 		}
 	}
 	// The answers shape the sandbox, whose hash begins the log, so they are logged just after.
-	var answers []sessionlog.Body
+	answers, err := s.readImport()
+	if err != nil {
+		return nil, err
+	}
 	gate := &s.gate
 	if s.Model == nil {
 		gate = s.record.asLastRun(s.gate.Bound())
@@ -152,7 +156,7 @@ func (s *Session) reopen() (err error) {
 	if err != nil {
 		return fmt.Errorf("session %s cannot be resumed, because its log %s is broken: %w; start a new session", s.ID, s.Path, err)
 	}
-	return nil
+	return s.importErr
 }
 
 // begin logs the start of the run, all at once.
@@ -192,7 +196,7 @@ func (s *Session) begin(opened []sessionlog.Body) (err error) {
 	}
 	s.gate.Log, s.gate.Model = s.log.Append, s.state.Setup.Model
 	s.startSinks()
-	return err
+	return cmp.Or(err, s.importErr)
 }
 
 func (s *Session) setup() chat.Setup {
@@ -219,7 +223,7 @@ func (s *Session) abandon() {
 		_ = s.log.Close()
 	}
 	if s.Resume == nil {
-		_ = os.Remove(s.Path)
+		_, _ = os.Remove(s.Path), os.Remove(s.Beside(importFile))
 		// These go only if they are empty.
 		for _, dir := range []string{filepath.Dir(s.Path), s.Dirs.Sessions(), s.Dirs.Workspaces(), s.Dirs.State, s.Dirs.Cache} {
 			_ = os.Remove(dir)

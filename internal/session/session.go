@@ -52,6 +52,8 @@ type Options struct {
 	// Model is nil for a run that only offers a kept workspace's commits again.
 	Model Model
 
+	// Import is another agent's transcript, for a new session to go on from.
+	Import string
 	// ExportDir and ExportSyslog, if set, get the log as it is written.
 	ExportDir, ExportSyslog string
 	// Instructions are more files for the prompt.
@@ -82,7 +84,9 @@ type Session struct {
 	// approved lists the commits that were stored before the run's end, as an offer shows them.
 	approved []string
 	log      *sessionlog.Writer
-	sinks    []*sink.Sink
+	// importErr is why the imported turns are not in the context.
+	importErr error
+	sinks     []*sink.Sink
 	// live says that the events now arriving are this run's.
 	live bool
 
@@ -103,6 +107,9 @@ type Session struct {
 }
 
 func (s *Session) fold(e sessionlog.Event) {
+	if imported, ok := e.Body.(sessionlog.SessionImported); ok && s.Model != nil {
+		s.importErr = s.foldImport(imported)
+	}
 	s.state.Fold(e)
 	s.record.fold(e)
 	s.known.Fold(e)

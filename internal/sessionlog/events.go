@@ -266,6 +266,7 @@ func init() {
 		register[UserMessage], register[Notice], register[AssistantMessage], register[ToolCall],
 		register[ToolResult], register[SummaryRequest], register[Compaction], register[ReasoningDropped],
 		register[ApprovalAsk], register[ApprovalAnswer], register[ReviewerEvent], register[Promise], register[PlanUpdate], register[SessionTitle],
+		register[SessionImported],
 		register[WorkspaceOpen], register[WorkspaceApply], register[WorkspaceClose],
 	} {
 		add()

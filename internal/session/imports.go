@@ -1,0 +1,54 @@
+package session
+
+import (
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"path/filepath"
+	"time"
+
+	"chock/internal/config"
+	"chock/internal/prompt"
+	"chock/internal/sessionlog"
+	"chock/internal/text"
+	"chock/internal/transcript"
+)
+
+// importFile is the copy of an imported transcript, beside the log.
+const importFile = "import"
+
+// readImport stores a copy of the transcript, and returns the events that stand for it.
+func (s *Session) readImport() ([]sessionlog.Body, error) {
+	if s.Import == "" {
+		return nil, nil
+	}
+	data, err := text.ReadFile(s.Import, transcript.MaxSize)
+	var t transcript.Transcript
+	if err == nil {
+		t, err = transcript.Parse(data)
+	}
+	if err != nil {
+		return nil, Misuse{fmt.Errorf("%s cannot be imported: %w", s.Import, err)}
+	}
+	source, _ := filepath.Abs(s.Import)
+	s.Screen.Say(fmt.Sprintf("imported %s from %s", text.Count(len(t.Messages), "message"), t.From))
+	return []sessionlog.Body{
+		sessionlog.SessionImported{From: t.From, SourcePath: text.Valid(source), ContentHash: fmt.Sprintf("%x", sha256.Sum256(data)), ImportedMS: time.Now().UnixMilli(), Messages: len(t.Messages)},
+		prompt.Notice("imported", "The turns above were imported from another agent. You do not have its tools, and your copy may lack the changes that it made: look before you rely on them."),
+	}, config.WritePrivate(s.Beside(importFile), string(data))
+}
+
+// foldImport puts the stored copy's turns in the context, if it is the one that was imported.
+func (s *Session) foldImport(e sessionlog.SessionImported) error {
+	path := s.Beside(importFile)
+	data, err := text.ReadFile(path, transcript.MaxSize)
+	if err == nil && fmt.Sprintf("%x", sha256.Sum256(data)) != e.ContentHash {
+		err = errors.New("it does not match the log's content_hash")
+	}
+	if err != nil {
+		return fmt.Errorf("the imported transcript %s cannot be used: %w; put a copy of %s there, or start a new session", path, err, e.SourcePath)
+	}
+	t, err := transcript.Parse(data)
+	s.state.Import(t.Messages)
+	return err
+}
