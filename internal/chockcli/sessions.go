@@ -29,7 +29,7 @@ func (a *app) sessionsCommand() *cobra.Command {
 			"Exits 0 if it is intact and sealed by a trusted key, 3 if it is only intact, and 2 if it is broken.",
 	})
 	verify.Flags().Var(repeated(&a.signers, "FILE"), "allowed-signers", "more keys to trust, in OpenSSH's format")
-	cmd.AddCommand(a.fileCommands()...)
+	cmd.AddCommand(append(a.fileCommands(), a.pastCommands()...)...)
 	cmd.AddCommand(verify, &cobra.Command{
 		Use: "show [ID or FILE]", Short: "Print a session as a transcript", Args: cobra.MaximumNArgs(1), RunE: a.does(a.showSession),
 	}, a.sealCommand())

@@ -17,9 +17,14 @@ func (a *app) showSession(args []string) error {
 		return err
 	}
 	var printErr error
+	turn := 0
 	_, err = sessionlog.ScanFile(path, func(e sessionlog.Event) {
 		// Only a heading starts at the margin, so no text can pass for one.
 		if heading, body := narrate(e.Body); heading != "" && printErr == nil {
+			if _, replied := e.Body.(sessionlog.AssistantMessage); replied {
+				turn++
+				heading += fmt.Sprint(", turn ", turn)
+			}
 			entry := fmt.Sprintf("[%s] %s", time.UnixMilli(e.TimeMS).Format(time.DateTime), text.Line(heading))
 			if body = strings.TrimSpace(body); body != "" {
 				entry += "\n    " + strings.ReplaceAll(text.Escape(body), "\n", "\n    ")
@@ -42,6 +47,8 @@ func narrate(body sessionlog.Body) (heading, more string) {
 		return fmt.Sprintf("model: %s on %s", b.Model, b.Provider), ""
 	case sessionlog.SessionImported:
 		return fmt.Sprintf("%s imported from %s, at %s", text.Count(b.Messages, "message"), b.From, b.SourcePath), ""
+	case sessionlog.SessionForked:
+		return fmt.Sprintf("forked from session %s, after turn %d", b.From, b.Turn), ""
 	case sessionlog.UserMessage:
 		return "person", b.Text
 	case sessionlog.Notice:

@@ -129,7 +129,12 @@ func (a *app) resumable(args []string) (o session.Options, err error) {
 	if err != nil {
 		return o, err
 	}
-	o.Resume = &ref
+	return a.optionsFor(ref)
+}
+
+// optionsFor finds a session's project, wherever the person stands.
+func (a *app) optionsFor(ref sessionlog.Ref) (o session.Options, err error) {
+	o.Dirs, o.Resume = a.dirs, &ref
 	if o.Operator, err = config.LoadOperator(a.dirs); err != nil {
 		return o, misuse(err)
 	}

@@ -25,6 +25,7 @@ func (s *Session) Close(ctx context.Context, cause error) (Outcome, error) {
 		s.abandon()
 		return Outcome{}, Misuse{cause}
 	}
+	cause = cmp.Or(cause, s.trees.settle())
 	s.hearOfUnseen(time.Second)
 	s.tools.Close()
 	if cause = cmp.Or(cause, checkoutErr); cause == nil {

@@ -80,6 +80,12 @@ func Open(ctx context.Context, o Options) (_ *Session, err error) {
 	if s.Model != nil {
 		s.unseen = start(s.ws.Unseen)
 	}
+	if !s.Project.Plain {
+		// A kept workspace may hold what a person, or an interrupted call, did.
+		if s.trees = (&recorder{Box: s.tools, s: s}); s.record.used {
+			s.trees.look(ctx, "")
+		}
+	}
 	s.announce()
 	return s, nil
 }

@@ -19,6 +19,8 @@ type record struct {
 	// open is the workspace that was made and not yet removed, and used says that a call ran in it.
 	open *sessionlog.WorkspaceOpen
 	used bool
+	// tree is the workspace's last record, and goodTree the last that did not fail.
+	tree, goodTree sessionlog.WorkspaceTree
 	// base is where the last workspace started.
 	base string
 	// applied is the newest approved work, and landed the newest head that joined a branch.
@@ -54,6 +56,11 @@ func (r *record) fold(e sessionlog.Event) {
 		r.replied = true
 	case sessionlog.WorkspaceOpen:
 		r.open, r.used, r.base = &b, false, b.Base
+		r.tree, r.goodTree = sessionlog.WorkspaceTree{}, sessionlog.WorkspaceTree{}
+	case sessionlog.WorkspaceTree:
+		if r.tree, r.used = b, true; b.Error == "" {
+			r.goodTree = b
+		}
 	case sessionlog.ToolCall:
 		r.used = true
 	case sessionlog.WorkspaceClose:

@@ -2,6 +2,7 @@
 package session
 
 import (
+	"cmp"
 	"context"
 	"time"
 
@@ -98,6 +99,7 @@ type Session struct {
 
 	*site
 	tools *tool.Box
+	trees *recorder
 	// checkout and unseen are the work that goes on beside the first request.
 	checkout *background[struct{}]
 	unseen   *background[workspace.Unseen]
@@ -138,7 +140,14 @@ func Do(ctx context.Context, o Options) (Outcome, error) {
 }
 
 // Run lets the agent work until it is done or must stop.
-func (s *Session) Run(ctx context.Context) error { return s.agent().Run(ctx) }
+func (s *Session) Run(ctx context.Context) error {
+	a := s.agent()
+	if s.trees != nil {
+		a.Tools = s.trees
+	}
+	err := a.Run(ctx)
+	return cmp.Or(err, s.trees.settle())
+}
 
 func (s *Session) agent() *agent.Agent {
 	a := &agent.Agent{

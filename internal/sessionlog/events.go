@@ -77,6 +77,7 @@ const (
 	RateLimited  Reason = "rate_limited"
 	AuditGap     Reason = "audit_gap"
 	Signalled    Reason = "signal"
+	Forked       Reason = "forked"
 )
 
 // LogRepair stands where a crash left half a line, and keeps those bytes.
@@ -266,7 +267,7 @@ func init() {
 		register[UserMessage], register[Notice], register[AssistantMessage], register[ToolCall],
 		register[ToolResult], register[SummaryRequest], register[Compaction], register[ReasoningDropped],
 		register[ApprovalAsk], register[ApprovalAnswer], register[ReviewerEvent], register[Promise], register[PlanUpdate], register[SessionTitle],
-		register[SessionImported],
+		register[SessionImported], register[SessionForked], register[WorkspaceTree],
 		register[WorkspaceOpen], register[WorkspaceApply], register[WorkspaceClose],
 	} {
 		add()

@@ -15,3 +15,28 @@ func (SessionImported) Event() string { return "session.imported" }
 
 // Beside is the path of one of the session's other files.
 func (r Ref) Beside(name string) string { return strings.TrimSuffix(r.Path, Ext) + "." + name }
+
+// WorkspaceTree is the workspace after a call that changed it.
+type WorkspaceTree struct {
+	// CallID is empty for what a run found at its start, and for a fork's first files.
+	CallID string `json:"call_id,omitempty"`
+	Tree   string `json:"tree,omitempty"`
+	Head   string `json:"head,omitempty"`
+	// The new objects are a git pack at this place in the session's file of packs.
+	PackOffset int64 `json:"pack_offset"`
+	PackSize   int64 `json:"pack_size"`
+	// Restored marks a fork's first files.
+	Restored bool `json:"restored,omitempty"`
+	// Error, in place of the rest, says why the files could not be recorded.
+	Error string `json:"error,omitempty"`
+}
+
+func (WorkspaceTree) Event() string { return "workspace.tree" }
+
+// SessionForked says that the events up to the first workspace.open are copies from another session.
+type SessionForked struct {
+	From string `json:"from"`
+	Turn int    `json:"turn"`
+}
+
+func (SessionForked) Event() string { return "session.forked" }

@@ -17,6 +17,11 @@ func Readers() Set { return Set{readFile, listDirectory, glob, grep} }
 // Workers are the tools that read and change the project.
 func Workers() Set { return append(Readers(), writeFile, editFile, runCommand, readGuidance) }
 
+// Changes reports whether the named tool can change the project's files.
+func Changes(name string) bool {
+	return name == writeFile.Name || name == editFile.Name || name == runCommand.Name
+}
+
 // Own are the tools of an agent that has a session to itself.
 func Own() Set { return Set{readMemory, writeMemory, askUser, setTitle, updatePlan, restrictSelf} }
 

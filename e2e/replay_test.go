@@ -1,0 +1,85 @@
+package e2e
+
+import (
+	"strings"
+	"testing"
+
+	"chock/internal/standin"
+)
+
+const commitAll = "git add -A && git commit -qm work"
+
+func TestReplayReproducesTheTreeOfToolsAndCommands(t *testing.T) {
+	w := newWorld(t)
+	w.commit("old.txt", "one\n")
+	w.runWith([]string{"--policy-rule=workspace.apply=allow", "--policy-rule=call.write_file=deny"},
+		standin.Use("write_file", `{"path":"refused.txt","content":"a"}`), standin.Use("read_file", `{"path":"old.txt"}`),
+		standin.Use("edit_file", `{"path":"old.txt","old_text":"one","new_text":"two"}`),
+		standin.Shell("true"), standin.Shell("printf b >new.txt; mv old.txt moved.txt"), standin.Shell(commitAll)).want(0)
+	tree := strings.TrimSpace(w.sh("git rev-parse refs/chock/" + w.newest().ID + "^{tree}"))
+	log := w.read(w.newest().Path)
+	w.chock("sessions", "replay").want(0, "same: 4 calls gave the recorded tree "+tree)
+	same(w, "the log", w.read(w.newest().Path), log)
+	same(w, "what a replay leaves", w.sh("ls ~/.local/state/chock/workspaces; git for-each-ref refs/chock-base"), "")
+	w.sh("echo nonsense >" + w.newest().Beside("packs"))
+	w.chock("sessions", "replay").want(2, "are damaged")
+}
+
+func TestReplayNamesTheFirstCallThatDiffers(t *testing.T) {
+	w := newWorld(t)
+	w.run(standin.Shell("echo a >a"), standin.Shell("date +%N >when"), standin.Shell("date +%N >later")).want(2)
+	w.chock("sessions", "replay").want(2, "turn 2, run_command", "in when")
+	w.chock("sessions", "replay", "--json").want(2, `"recorded_tree"`)
+
+	w.run(standin.Shell("echo a >a")).want(2)
+	w.chock("sessions", "replay").want(0)
+	w.sh("echo mine >" + w.work("a"))
+	w.runWith([]string{"--continue"}).want(2)
+	w.chock("sessions", "replay").want(2, "an interrupted call or a person changed a")
+}
+
+func TestForkRestoresFilesAndConversation(t *testing.T) {
+	eachWire(t, func(w *world) {
+		w.commit("old.txt", "one\n")
+		w.run(standin.Shell("echo first >a; "+commitAll), standin.Shell("echo second >>a; rm old.txt; echo loose >b"),
+			standin.Use("read_file", `{"path":"a"}`), standin.Shell("echo regretted >a; rm b")).want(2)
+		from := w.newest()
+		w.chock("sessions", "show").want(0, "agent, turn 4")
+		w.chock("sessions", "fork", from.ID, "--at=99").want(1, "there is no turn 99")
+		for _, turn := range []string{"2", "3"} {
+			w.chock("sessions", "fork", from.ID, "--at", turn).want(0, "chock run --session")
+			w.chock("sessions", "verify").want(0)
+			w.runWith([]string{"--session", w.newest().ID}, standin.Shell("cat a b; git status --short; git log -1 --format=%s; echo more >c")).want(2)
+			results := w.results()
+			w.has(results[len(results)-1], "first\nsecond\nloose\n M a\n D old.txt\n?? b\nwork")
+			w.has(string(w.lastRequest().Body), "echo second")
+			w.lacks(string(w.lastRequest().Body), "regretted")
+		}
+		// A fork needs nothing of the session that it came from.
+		w.chock("sessions", "remove", from.ID, "--yes").want(0)
+		w.chock("sessions", "replay").want(0, "same: 1 call")
+		w.chock("sessions", "fork", w.newest().ID, "--at=1").want(1, "that turn is a copy")
+		w.chock("sessions", "fork", w.newest().ID, "--at=4").want(0)
+		same(w, "the fork's fork", w.read(w.work("c")), "more\n")
+	})
+}
+
+func TestAForkKeepsACompaction(t *testing.T) {
+	w := newWorld(t)
+	w.run(standin.Shell("seq 3000"), standin.Shell("seq 2000"), standin.Shell("echo kept >a"),
+		standin.Fail(400, "invalid_request_error", "prompt is too long"), standin.Shell("echo b >b")).want(2, "compacted")
+	w.runWith([]string{"--continue"}).want(2)
+	before := w.results()
+	w.chock("sessions", "fork", w.newest().ID, "--at=5").want(0)
+	w.runWith([]string{"--continue"}).want(2)
+	same(w, "the results in context", strings.Join(w.results(), "|"), strings.Join(before, "|"))
+}
+
+func TestFilesThatCannotBeRecordedAreSaidToBe(t *testing.T) {
+	w := newWorld(t)
+	w.run(standin.Shell("git init -q empty"), standin.Shell("rm -r empty; echo a >a")).want(2, "were not recorded at this point")
+	id := w.newest().ID
+	w.chock("sessions", "fork", id, "--at=1").want(1, "its files were not recorded")
+	w.chock("sessions", "replay").want(0, "same: 2 calls")
+	w.chock("sessions", "fork", id, "--at=2").want(0)
+}

@@ -1,0 +1,92 @@
+package chockcli
+
+import (
+	"fmt"
+
+	"github.com/spf13/cobra"
+
+	"chock/internal/cli"
+	"chock/internal/session"
+	"chock/internal/text"
+)
+
+// pastCommands are those that rebuild a session's files from its log.
+func (a *app) pastCommands() []*cobra.Command {
+	var turn int
+	fork := &cobra.Command{
+		Use: "fork ID --at TURN", Short: "Start a new session from the conversation and the files after a turn", Args: cobra.ExactArgs(1),
+		RunE: a.does(func(args []string) error { return a.fork(args, turn) }),
+	}
+	fork.Flags().IntVar(&turn, "at", 0, "the `TURN`, as sessions show numbers them")
+	_ = fork.MarkFlagRequired("at") // it exists
+	return []*cobra.Command{fork, a.listing(&cobra.Command{
+		Use: "replay [ID]", Short: "Run a session's calls again, and check that they give the same files", Args: cobra.MaximumNArgs(1), RunE: a.does(a.replay),
+		Long: "Run a session's calls again in a fresh workspace, with no model and no network.\nExits 0 if they give the recorded files, and 2 at the first that does not.",
+	})}
+}
+
+func (a *app) recall(args []string) (*session.Past, error) {
+	ref, err := a.find(args)
+	if err != nil {
+		return nil, err
+	}
+	o, err := a.optionsFor(ref)
+	if err != nil {
+		return nil, err
+	}
+	a.console.Doing("rebuilding the workspace")
+	return session.Recall(o)
+}
+
+func (a *app) fork(args []string, turn int) error {
+	defer a.console.Doing("")
+	past, err := a.recall(args)
+	if err != nil {
+		return err
+	}
+	ref, err := past.Fork(a.ctx, turn)
+	if err != nil {
+		return err
+	}
+	a.console.Doing("")
+	a.console.Say(fmt.Sprintf("forked after turn %d\nto go on: chock run --session %s \"what to do next\"", turn, ref.ID))
+	return cli.PrintLine(ref.ID)
+}
+
+func (a *app) replay(args []string) error {
+	defer a.console.Doing("")
+	past, err := a.recall(args)
+	if err != nil {
+		return err
+	}
+	found, err := past.Replay(a.ctx, a.console.Doing)
+	if err != nil {
+		return err
+	}
+	a.console.Doing("")
+	if a.json {
+		err = cli.PrintJSON(found)
+	} else {
+		err = cli.PrintLine(text.Line(verdict(found)))
+	}
+	if err != nil || found.Same {
+		return err
+	}
+	if d := found.Difference; !a.json && d.Result != "" {
+		a.console.Say("this time the call gave: " + text.Line(text.Brief(d.Result, 400)))
+	}
+	return cli.Exit(2)
+}
+
+func verdict(found session.Replayed) string {
+	switch d := found.Difference; {
+	case d == nil && found.Tree == "":
+		return "same: no change to the files is recorded"
+	case d == nil:
+		return fmt.Sprintf("same: %s gave the recorded tree %s", text.Count(found.Calls, "call"), found.Tree)
+	case d.CallID == "":
+		return fmt.Sprintf("differs at event %d, after turn %d: an interrupted call or a person changed %s", d.Event, d.Turn, text.Some(d.Files))
+	default:
+		return fmt.Sprintf("differs at event %d, turn %d, %s %s: in %s", d.Event, d.Turn, d.Name, d.Summary, text.Some(d.Files))
+	}
+}

@@ -1,0 +1,175 @@
+package session
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+
+	"chock/internal/config"
+	"chock/internal/prompt"
+	"chock/internal/seal"
+	"chock/internal/sessionlog"
+	"chock/internal/text"
+	"chock/internal/tool"
+	"chock/internal/transcript"
+)
+
+// Fork starts a session with the conversation and the files as they were when a turn had ended. It runs nothing.
+func (p *Past) Fork(ctx context.Context, turn int) (ref sessionlog.Ref, err error) {
+	end, err := p.endOf(turn)
+	if err != nil {
+		return ref, Misuse{err}
+	}
+	open, trees, err := p.filesAt(end)
+	if err != nil {
+		return ref, Misuse{fmt.Errorf("session %s cannot be forked at turn %d: %w", p.Resume.ID, turn, err)}
+	}
+	ref = p.newRef()
+	s, err := p.rebuild(ctx, ref.ID, open)
+	if err != nil {
+		return ref, err
+	}
+	defer func() {
+		if err != nil {
+			err = errors.Join(err, s.discard())
+			for _, path := range []string{ref.Path, ref.Beside(packsFile), ref.Beside(importFile)} {
+				_ = os.Remove(path) // not all were made
+			}
+			return
+		}
+		s.closeSandbox()
+		s.release()
+	}()
+	open.Path = text.Valid(s.ws.Files())
+	events := append(conversation(p.events[:end],
+		sessionlog.SessionStart{Format: sessionlog.Format, Session: ref.ID, Project: text.Valid(p.Project.Root)},
+		sessionlog.SessionForked{From: p.Resume.ID, Turn: turn}), open)
+	if len(trees) > 0 {
+		state, first := stateOf(trees[len(trees)-1]), sessionlog.WorkspaceTree{Restored: true}
+		if err := unpack(ctx, s.ws, *p.Resume, trees); err != nil {
+			return ref, err
+		}
+		if err := s.ws.Restore(ctx, state); err != nil {
+			return ref, err
+		}
+		if err := keep(ctx, s.ws, ref, state, stateOf(sessionlog.WorkspaceTree{}), &first); err != nil {
+			return ref, err
+		}
+		events = append(events, first)
+	}
+	return ref, p.write(ref, append(events, prompt.Notice("forked", "You go on in a new copy of the project, with the commit and the files that you had. "+
+		"Nothing is staged, and your stashes, other branches, background commands and the files that git ignores are gone.")))
+}
+
+// write stores a fork's log, ended and sealed.
+func (p *Past) write(ref sessionlog.Ref, events []sessionlog.Body) error {
+	end := sessionlog.SessionEnd{Reason: sessionlog.Forked}
+	for _, e := range events {
+		switch b := e.(type) {
+		case sessionlog.SessionImported:
+			data, err := text.ReadFile(p.Resume.Beside(importFile), transcript.MaxSize)
+			if err == nil {
+				err = config.WritePrivate(ref.Beside(importFile), string(data))
+			}
+			if err != nil {
+				return fmt.Errorf("the imported transcript cannot be copied: %w", err)
+			}
+		case sessionlog.UserMessage:
+			end.Title = cmp.Or(end.Title, sessionlog.Title(b.Text))
+		case sessionlog.SessionTitle:
+			end.Title = b.Title
+		}
+	}
+	log, err := sessionlog.Create(ref.Path, func(sessionlog.Event) {}, append(events, end)...)
+	if err != nil {
+		return err
+	}
+	defer log.Close()
+	_, err = seal.Sign(ref.Path, log.Chain().Head, p.Dirs.SealKey())
+	return err
+}
+
+// endOf counts the events up to a turn's last. A turn is a reply, and the results of its calls.
+func (p *Past) endOf(turn int) (end int, _ error) {
+	turns := 0
+	for i, e := range p.events {
+		switch e.Body.(type) {
+		case sessionlog.AssistantMessage:
+			if turns++; turns == turn {
+				end = i + 1
+			}
+		case sessionlog.ToolResult:
+			if turns == turn {
+				end = i + 1
+			}
+		}
+	}
+	if turn < 1 || turn > turns {
+		return 0, fmt.Errorf("session %s has %s, so there is no turn %d; `chock sessions show %[1]s` numbers them", p.Resume.ID, text.Count(turns, "turn"), turn)
+	}
+	return end, nil
+}
+
+// filesAt returns the workspace in use after so many events, and its trees up to then.
+func (p *Past) filesAt(end int) (open sessionlog.WorkspaceOpen, trees []sessionlog.WorkspaceTree, _ error) {
+	opened, changing, late := false, "", -1
+	for i, e := range p.events[:end] {
+		switch b := e.Body.(type) {
+		case sessionlog.WorkspaceOpen:
+			open, opened, trees, late = b, true, nil, -1
+		case sessionlog.WorkspaceTree:
+			trees = append(trees, b)
+		case sessionlog.SessionConfig:
+			changing, late = "", -1 // a run looks at the files as it starts
+		case sessionlog.ToolCall:
+			if tool.Changes(b.Name) {
+				changing, late = b.CallID, i
+			}
+		case sessionlog.ToolResult:
+			if b.CallID == changing {
+				late = i
+			}
+		}
+	}
+	if !opened {
+		return open, nil, errors.New("that turn is a copy; fork the session that it came from")
+	}
+	// The last call's tree is logged after its turn.
+	if late >= 0 {
+		switch last, did := treeAfter(p.events[late+1:], changing, sessionlog.WorkspaceTree{}); {
+		case did == changed && !slices.Contains(trees, last):
+			trees = append(trees, last)
+		case did == cutShort:
+			return open, nil, errors.New("its files are not recorded, as the run is still going or was stopped; choose an earlier turn")
+		case len(trees) == 0:
+			return open, nil, errors.New("this session did not record its files")
+		}
+	}
+	if n := len(trees); n > 0 && trees[n-1].Error != "" {
+		return open, nil, fmt.Errorf("its files were not recorded (%s); choose another turn", trees[n-1].Error)
+	}
+	return open, trees, nil
+}
+
+// conversation adds to a new log what the agent knew and promised. Costs and grants stay behind.
+func conversation(events []sessionlog.Event, copies ...sessionlog.Body) []sessionlog.Body {
+	// A compaction names an event by its number, which is now another.
+	numbers := make([]int64, len(events)+1)
+	for i, e := range events {
+		numbers[i] = int64(len(copies))
+		switch b := e.Body.(type) {
+		case sessionlog.Compaction:
+			if b.KeepFrom > 0 {
+				b.KeepFrom = numbers[min(b.KeepFrom, int64(i))]
+			}
+			copies = append(copies, b)
+		case sessionlog.SessionImported, sessionlog.ModelSetup, sessionlog.UserMessage, sessionlog.Notice, sessionlog.AssistantMessage, sessionlog.ToolCall,
+			sessionlog.ToolResult, sessionlog.ReasoningDropped, sessionlog.PlanUpdate, sessionlog.SessionTitle, sessionlog.Promise:
+			copies = append(copies, b)
+		}
+	}
+	return copies
+}

@@ -1,0 +1,99 @@
+package session
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"slices"
+
+	"chock/internal/config"
+	"chock/internal/git"
+	"chock/internal/policy"
+	"chock/internal/seal"
+	"chock/internal/sessionlog"
+	"chock/internal/toolchain"
+	"chock/internal/workspace"
+)
+
+// Past is a session's log, read to be replayed or forked.
+type Past struct {
+	Options
+	events   []sessionlog.Event
+	record   record
+	settings config.Project
+	rules    policy.Policy
+}
+
+// Recall reads the session o.Resume, and refuses a broken log.
+func Recall(o Options) (_ *Past, err error) {
+	p := &Past{Options: o}
+	if report := seal.Verify(o.Resume.Path, o.Dirs.SealKey()); report.Status == seal.Broken {
+		return nil, fmt.Errorf("the log of session %s is broken: %s", o.Resume.ID, report.Detail)
+	}
+	if _, err := sessionlog.ScanFile(o.Resume.Path, func(e sessionlog.Event) {
+		p.events = append(p.events, e)
+		p.record.fold(e)
+	}); err != nil {
+		return nil, err
+	}
+	if o.Project.Plain || slices.ContainsFunc(p.events, func(e sessionlog.Event) bool {
+		open, ok := e.Body.(sessionlog.WorkspaceOpen)
+		return ok && open.Overlay
+	}) {
+		return nil, Misuse{fmt.Errorf("the project of session %s is not in git, so its files were not recorded", o.Resume.ID)}
+	}
+	if p.settings, err = o.Operator.Project(o.Project.Root); err == nil {
+		p.rules, err = o.Dirs.Policy(o.Project.Root, p.settings, o.Operator)
+	}
+	if err != nil {
+		return nil, Misuse{err}
+	}
+	return p, Survey(o.Dirs, o.Operator, o.Project, p.settings)
+}
+
+func (p *Past) newRef() sessionlog.Ref {
+	return sessionlog.Store(p.Dirs.Sessions()).New(config.ProjectKey(p.Project.Root))
+}
+
+// rebuild makes a workspace like the one that open stands for, with no network and no devices.
+func (p *Past) rebuild(ctx context.Context, id string, open sessionlog.WorkspaceOpen) (_ *site, err error) {
+	for _, commit := range []string{open.Base, open.Snapshot} {
+		if commit == "" {
+			continue
+		}
+		if found, err := p.Project.Commit(commit); found != commit {
+			return nil, errors.Join(fmt.Errorf("the session began from commit %s, which the project no longer has; fetch it, and try again", git.Short(commit)), err)
+		}
+	}
+	s := newSite(p.Dirs, p.Project, id, p.settings)
+	s.ws.Origin = workspace.Origin{Base: open.Base, Branch: open.Branch, Snapshot: open.Snapshot}
+	if s.lock, err = s.ws.Lock(0); err != nil {
+		return nil, err
+	}
+	for _, step := range []func() error{
+		func() error { return s.settle(ctx, p.record.asLastRun(p.rules), p.Project, p.settings) },
+		s.ws.Tidy,
+		func() error {
+			s.devices = nil
+			return s.plan(p.Dirs, p.Operator, p.settings, toolchain.Layers{Own: s.layers()}, nil)
+		},
+		s.build,
+		func() error { return s.ws.Checkout(ctx) },
+	} {
+		if err := step(); err != nil {
+			return nil, errors.Join(err, s.discard())
+		}
+	}
+	return s, nil
+}
+
+// discard removes a workspace that no log names.
+func (s *site) discard() error {
+	s.closeSandbox()
+	defer s.release()
+	if err := s.ws.Remove(); !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	return nil
+}

@@ -1,0 +1,204 @@
+package session
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"chock/internal/chat"
+	"chock/internal/sessionlog"
+	"chock/internal/text"
+	"chock/internal/tool"
+)
+
+// Replayed is what a replay found.
+type Replayed struct {
+	Same  bool `json:"same"`
+	Calls int  `json:"calls"`
+	// Tree is the last one that the replay reached.
+	Tree       string      `json:"tree"`
+	Difference *Difference `json:"difference,omitempty"`
+}
+
+// Difference is the first place where the files were not the recorded ones.
+type Difference struct {
+	Event int64 `json:"event"`
+	Turn  int   `json:"turn"`
+	// The call's fields are empty if the files changed outside every finished call.
+	CallID  string `json:"call_id,omitempty"`
+	Name    string `json:"name,omitempty"`
+	Summary string `json:"summary,omitempty"`
+	// Result is what the call gave this time.
+	Result       string   `json:"result,omitempty"`
+	RecordedTree string   `json:"recorded_tree"`
+	Files        []string `json:"files"`
+}
+
+// replay is the work in one of the session's workspaces, done again.
+type replay struct {
+	*Past
+	*site
+	found *Replayed
+	doing func(string)
+	// then and known are the folds up to the event in hand.
+	then  record
+	known tool.Known
+	tools *tool.Box
+	turn  int
+	calls []chat.Call
+	// at is the call in hand, and refused says that it was not allowed to run.
+	at      Difference
+	refused bool
+}
+
+// Replay runs again each logged call that can change files, and compares what it leaves with the log.
+func (p *Past) Replay(ctx context.Context, doing func(string)) (found Replayed, err error) {
+	r := &replay{Past: p, found: &found, doing: doing}
+	defer func() { err = errors.Join(err, r.leave()) }()
+	for i := 0; i < len(p.events) && found.Difference == nil; i++ {
+		if err := r.take(ctx, i); err != nil {
+			return found, err
+		}
+		r.then.fold(p.events[i])
+		r.known.Fold(p.events[i])
+	}
+	found.Same = found.Difference == nil
+	return found, nil
+}
+
+func (r *replay) endRun() {
+	if r.tools != nil {
+		r.tools.Close()
+		r.tools = nil
+	}
+}
+
+func (r *replay) leave() (err error) {
+	if r.endRun(); r.site != nil {
+		err, r.site = r.discard(), nil
+	}
+	return err
+}
+
+func (r *replay) take(ctx context.Context, i int) (err error) {
+	switch e := r.events[i]; b := e.Body.(type) {
+	case sessionlog.SessionConfig:
+		r.endRun()
+	case sessionlog.WorkspaceOpen:
+		if err = r.leave(); err == nil {
+			r.site, err = r.rebuild(ctx, r.newRef().ID, b)
+		}
+	case sessionlog.AssistantMessage:
+		r.turn, r.calls = r.turn+1, chat.Calls(b.Parts)
+	case sessionlog.ToolCall:
+		r.at, r.refused = Difference{Event: e.ID, Turn: r.turn, CallID: b.CallID, Name: b.Name, Summary: b.Summary}, false
+	case sessionlog.ApprovalAnswer:
+		r.refused = r.refused || !b.Allowed && !strings.HasPrefix(b.Action, "net.")
+	case sessionlog.ToolResult:
+		// Before the first workspace stand only a fork's copies.
+		if r.site != nil && b.CallID == r.at.CallID && tool.Changes(r.at.Name) && !r.refused && b.Text != chat.Interrupted {
+			err = r.repeat(ctx, i)
+		}
+	case sessionlog.WorkspaceTree:
+		if r.site == nil || b.Error != "" {
+			return nil
+		}
+		if err = unpack(ctx, r.ws, *r.Resume, []sessionlog.WorkspaceTree{b}); err == nil && b.Restored {
+			err = r.ws.Restore(ctx, stateOf(b))
+		}
+		if err == nil && b.CallID == "" {
+			err = r.compare(ctx, b, Difference{Event: e.ID, Turn: r.turn})
+		}
+	}
+	return err
+}
+
+// repeat runs the call whose result is event i.
+func (r *replay) repeat(ctx context.Context, i int) error {
+	call := slices.IndexFunc(r.calls, func(c chat.Call) bool { return c.ID == r.at.CallID })
+	if call < 0 {
+		return fmt.Errorf("event %d is a call that no reply made", r.at.Event)
+	}
+	if r.tools == nil {
+		r.tools = &tool.Box{
+			Tools: tool.Workers(), Sandbox: r.box, Root: r.Project.Root, Env: r.env, Spool: r.spool, Known: &r.known, CappedBy: r.cappedBy,
+			Ready: func(context.Context) error { return nil }, Denied: func(string) string { return "" }, Devices: r.attached, Settle: func() []string { return nil },
+		}
+	}
+	r.tools.Gate = r.then.asLastRun(r.rules)
+	r.doing(text.Line(fmt.Sprintf("turn %d: %s %s", r.turn, r.at.Name, r.at.Summary)))
+	result, err := r.tools.Run(ctx, r.calls[call])
+	if err != nil {
+		return err
+	}
+	r.found.Calls, r.at.Result = r.found.Calls+1, text.Cut(result.Text, 2000)
+	want, state := treeAfter(r.events[i+1:], r.at.CallID, r.then.tree)
+	switch {
+	case state == cutShort:
+		return nil
+	case want.Tree == "" && !slices.ContainsFunc(r.events[i:], isGoodTree):
+		return fmt.Errorf("the log has no record of the files after event %d, so there is nothing to compare with", r.at.Event)
+	case want.Tree == "":
+		return nil // the next recorded tree covers this call too
+	case state == changed:
+		if err := unpack(ctx, r.ws, *r.Resume, []sessionlog.WorkspaceTree{want}); err != nil {
+			return err
+		}
+	}
+	return r.compare(ctx, want, r.at)
+}
+
+func isGoodTree(e sessionlog.Event) bool {
+	t, ok := e.Body.(sessionlog.WorkspaceTree)
+	return ok && t.Error == ""
+}
+
+// effect is what the log says that a call did to the files.
+type effect int
+
+const (
+	unchanged effect = iota
+	changed
+	// cutShort means that the run was stopped before it had looked.
+	cutShort
+)
+
+// treeAfter reads the events that follow a call's result. A tree is logged before the next changing call has its own.
+func treeAfter(rest []sessionlog.Event, callID string, before sessionlog.WorkspaceTree) (sessionlog.WorkspaceTree, effect) {
+	changing := ""
+	for _, e := range rest {
+		switch b := e.Body.(type) {
+		case sessionlog.WorkspaceTree:
+			if b.CallID == callID {
+				return b, changed
+			}
+		case sessionlog.ToolCall:
+			if tool.Changes(b.Name) {
+				changing = b.CallID
+			}
+		case sessionlog.ToolResult:
+			if b.CallID == changing {
+				return before, unchanged
+			}
+		case sessionlog.SessionEnd:
+			if b.Reason != sessionlog.Signalled {
+				return before, unchanged
+			}
+		case sessionlog.SessionConfig:
+			return before, cutShort
+		}
+	}
+	return before, cutShort
+}
+
+func (r *replay) compare(ctx context.Context, want sessionlog.WorkspaceTree, at Difference) error {
+	now, err := r.ws.State(ctx)
+	if r.found.Tree = now.Tree; err != nil || now.Tree == want.Tree {
+		return err
+	}
+	at.RecordedTree, r.found.Difference = want.Tree, &at
+	at.Files, err = r.ws.Differences(ctx, now, stateOf(want))
+	return err
+}

@@ -1,0 +1,162 @@
+package session
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"time"
+
+	"chock/internal/chat"
+	"chock/internal/sessionlog"
+	"chock/internal/text"
+	"chock/internal/tool"
+	"chock/internal/workspace"
+)
+
+const (
+	// packsFile, beside the log, holds one git pack for each recorded tree.
+	packsFile = "packs"
+	maxPack   = 64 << 20
+	treeTime  = 30 * time.Second
+)
+
+var errTreeTime = fmt.Errorf("git took more than %v to read the files; have it ignore the large ones", treeTime)
+
+// recorder runs calls, and logs the tree that each leaves. A tree is read beside the next request.
+type recorder struct {
+	*tool.Box
+	s       *Session
+	pending *background[*sessionlog.WorkspaceTree]
+	// stamp is that of the files when git last read them.
+	stamp workspace.Stamp
+	// gaveUp spares a project that is too slow to read from paying for it after each call.
+	warned, gaveUp bool
+}
+
+func (r *recorder) Run(ctx context.Context, call chat.Call) (sessionlog.ToolResult, error) {
+	if !tool.Changes(call.Name) {
+		return r.Box.Run(ctx, call)
+	}
+	if err := r.settle(); err != nil {
+		return sessionlog.ToolResult{}, err
+	}
+	result, err := r.Box.Run(ctx, call)
+	if err == nil {
+		r.look(ctx, call.ID)
+	}
+	return result, err
+}
+
+func (r *recorder) look(ctx context.Context, callID string) {
+	last, good, gaveUp := r.s.record.tree, r.s.record.goodTree, r.gaveUp
+	r.pending = start(func() (*sessionlog.WorkspaceTree, error) {
+		if gaveUp || r.s.ready(ctx) != nil { // a failed checkout is reported elsewhere
+			return nil, nil
+		}
+		stamp := r.s.ws.Stamp()
+		if stamp != "" && stamp == r.stamp && last.Error == "" {
+			return nil, nil
+		}
+		r.stamp = stamp
+		limited, cancel := context.WithTimeoutCause(ctx, treeTime, errTreeTime)
+		defer cancel()
+		event := sessionlog.WorkspaceTree{CallID: callID}
+		now, err := r.s.ws.State(limited)
+		if err == nil && now == stateOf(last) {
+			return nil, nil
+		} else if err == nil {
+			err = keep(limited, r.s.ws, r.s.Ref, now, stateOf(good), &event)
+		}
+		if ctx.Err() != nil && err != nil {
+			return nil, nil // the next run looks again
+		}
+		return &event, err
+	})
+}
+
+// settle logs the tree that was being read. A project that is not in git has no recorder.
+func (r *recorder) settle() error {
+	if r == nil || r.pending == nil {
+		return nil
+	}
+	event, err := r.pending.wait(context.Background())
+	if r.pending = nil; event == nil {
+		return nil
+	}
+	if err != nil {
+		event.Error, r.gaveUp = text.Valid(text.Brief(err.Error(), 500)), errors.Is(err, errTreeTime)
+		if !r.warned {
+			r.s.Screen.Warn("the files were not recorded at this point, so it cannot be forked or checked by a replay: " + text.Line(event.Error))
+		}
+		r.warned = true
+	}
+	return r.s.log.Append(*event)
+}
+
+func stateOf(t sessionlog.WorkspaceTree) workspace.State {
+	return workspace.State{Head: t.Head, Tree: t.Tree}
+}
+
+// keep puts a state's new objects on disk, and then fills in its event.
+func keep(ctx context.Context, ws *workspace.Workspace, ref sessionlog.Ref, now, earlier workspace.State, event *sessionlog.WorkspaceTree) error {
+	f, err := os.OpenFile(ref.Beside(packsFile), os.O_WRONLY|os.O_CREATE, 0o600)
+	if err != nil {
+		return err
+	}
+	defer f.Close()
+	offset, err := f.Seek(0, io.SeekEnd)
+	if err != nil {
+		return err
+	}
+	out := &capped{to: f}
+	err = ws.Pack(ctx, now, earlier, out)
+	if err != nil && out.err == nil && earlier != (workspace.State{}) && out.size == 0 {
+		err = ws.Pack(ctx, now, workspace.State{}, out) // the agent may have pruned the earlier objects
+	}
+	if err = cmp.Or(out.err, err, f.Sync()); err != nil {
+		return errors.Join(err, f.Truncate(offset))
+	}
+	event.Head, event.Tree, event.PackOffset, event.PackSize = now.Head, now.Tree, offset, out.size
+	return nil
+}
+
+// capped passes on at most one pack's worth of bytes.
+type capped struct {
+	to   io.Writer
+	size int64
+	err  error
+}
+
+func (c *capped) Write(p []byte) (n int, _ error) {
+	if c.size += int64(len(p)); c.size > maxPack {
+		c.err = fmt.Errorf("the new files take more than %s; have git ignore the large ones", text.Size(maxPack))
+	} else if c.err == nil {
+		n, c.err = c.to.Write(p)
+	}
+	return n, c.err
+}
+
+// unpack gives a workspace the objects of recorded trees.
+func unpack(ctx context.Context, ws *workspace.Workspace, ref sessionlog.Ref, trees []sessionlog.WorkspaceTree) error {
+	f, _, err := text.Open(ref.Beside(packsFile))
+	if err != nil {
+		return fmt.Errorf("the recorded files cannot be read: %w", err)
+	}
+	defer f.Close()
+	for _, t := range trees {
+		if t.Error != "" {
+			continue
+		}
+		pack := make([]byte, min(max(t.PackSize, 0), maxPack))
+		if _, err = f.ReadAt(pack, t.PackOffset); err == nil {
+			err = ws.Unpack(ctx, pack)
+		}
+		if err != nil {
+			return fmt.Errorf("the recorded files in %s are damaged: %w", f.Name(), err)
+		}
+	}
+	return nil
+}

@@ -1,0 +1,94 @@
+package workspace
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+
+	"chock/internal/git"
+	"chock/internal/text"
+)
+
+// State is a workspace at one moment: its commit, if it has one, and its files as a tree.
+type State struct{ Head, Tree string }
+
+// stateScript works on a copy of the index, which knows the files' times and which
+// of them are denied. An alias keeps it to one sandbox, with git's settings passed on.
+const stateScript = `!f() { index=$(git rev-parse --git-path index) || exit
+export GIT_INDEX_FILE="$index.chock-$1"
+trap 'rm -f "$GIT_INDEX_FILE"' EXIT
+[ ! -e "$index" ] || cp -p "$index" "$GIT_INDEX_FILE" || exit
+git -c core.splitIndex=false -c core.safecrlf=false add --all && git write-tree && { git rev-parse --quiet --verify 'HEAD^{commit}' || :; }
+}; f`
+
+// State reads the files that git does not ignore, and changes neither them nor the index.
+func (w *Workspace) State(ctx context.Context) (State, error) {
+	alias := []string{"GIT_CONFIG_PARAMETERS='alias.chock-state=" + strings.ReplaceAll(strings.ReplaceAll(stateScript, "'", `'\''`), "!", `'\!'`) + "'"}
+	out, err := agentGit{w, alias}.run(ctx, "chock-state", rand.Text())
+	if err != nil {
+		return State{}, err
+	}
+	tree, head, _ := strings.Cut(out, "\n")
+	s := State{Head: head, Tree: tree}
+	return s, s.check()
+}
+
+// check keeps words from the agent's git, or from a log, out of a command line.
+func (s State) check() error {
+	if !objectID.MatchString(s.Tree) || s.Head != "" && !objectID.MatchString(s.Head) {
+		return fmt.Errorf("%q is not an id from git", text.Brief(s.Tree+" "+s.Head, 100))
+	}
+	return nil
+}
+
+// Pack writes the objects of now that neither the project nor an earlier state has.
+func (w *Workspace) Pack(ctx context.Context, now, earlier State, to io.Writer) error {
+	var revs strings.Builder
+	for i, id := range []string{now.Tree, now.Head, earlier.Tree, earlier.Head, w.Base} {
+		if id != "" && i < 2 {
+			revs.WriteString(id + "\n")
+		} else if id != "" {
+			revs.WriteString("^" + id + "\n")
+		}
+	}
+	return agentGit{Workspace: w}.stream(ctx, revs.String(), to, packArgs...)
+}
+
+// Unpack adds the objects that Pack wrote.
+func (w *Workspace) Unpack(ctx context.Context, pack []byte) error {
+	return agentGit{Workspace: w}.stream(ctx, string(pack), io.Discard, "unpack-objects", "-q")
+}
+
+// Restore makes the files and the commit those of s, with nothing staged.
+func (w *Workspace) Restore(ctx context.Context, s State) error {
+	if err := s.check(); err != nil {
+		return err
+	}
+	unstage := []string{"reset", "--quiet", s.Head, "--"}
+	if s.Head == "" {
+		unstage = []string{"read-tree", "--empty"}
+	}
+	// Git removes only the files that its index names, so all are added first.
+	for _, args := range [][]string{{"add", "--all"}, {"read-tree", "--reset", "-u", s.Tree}, unstage} {
+		if _, err := (agentGit{Workspace: w}).run(ctx, args...); err != nil {
+			return err
+		}
+	}
+	now, err := w.State(ctx)
+	if err == nil && now != s {
+		return errors.New("the restored files are not the recorded ones")
+	}
+	return err
+}
+
+// Differences names the files that differ between two trees.
+func (w *Workspace) Differences(ctx context.Context, a, b State) ([]string, error) {
+	if err := errors.Join(a.check(), b.check()); err != nil {
+		return nil, err
+	}
+	out, err := agentGit{Workspace: w}.run(ctx, "diff-tree", "-r", "-z", "--name-only", "--no-renames", a.Tree, b.Tree)
+	return git.SplitZ(out), err
+}
