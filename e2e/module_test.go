@@ -18,7 +18,7 @@ func goList(args ...string) string {
 // useCobra makes the project a copy of a dependency, with what that needs in the user's module cache.
 func (w *world) useCobra() {
 	w.check(os.CopyFS(w.project, os.DirFS(goList("list", "-m", "-f", "{{.Dir}}", "github.com/spf13/cobra"))))
-	fetch := exec.Command("go", "list", "-deps", "-test", ".")
+	fetch := exec.Command("go", "list", "-buildvcs=false", "-deps", "-test", ".")
 	fetch.Dir, fetch.Env = w.project, append(os.Environ(), "GOSUMDB=off", "GOMODCACHE="+filepath.Join(w.home, "go/pkg/mod"),
 		"GOPROXY=file://"+goList("env", "GOMODCACHE")+"/cache/download,"+goList("env", "GOPROXY"))
 	if out, err := fetch.CombinedOutput(); err != nil {
