@@ -3,6 +3,7 @@ package e2e
 import (
 	"strings"
 	"testing"
+	"time"
 
 	"chock/internal/standin"
 )
@@ -82,4 +83,17 @@ func TestFilesThatCannotBeRecordedAreSaidToBe(t *testing.T) {
 	w.chock("sessions", "fork", id, "--at=1").want(1, "its files were not recorded")
 	w.chock("sessions", "replay").want(0, "same: 2 calls")
 	w.chock("sessions", "fork", id, "--at=2").want(0)
+}
+
+func TestReplaySaysWhatAKillLeftUnchecked(t *testing.T) {
+	w := newWorld(t)
+	w.model.Play(standin.Shell("echo a >a"), standin.Shell("date +%N >when"), standin.Step{Delay: time.Hour})
+	run := w.launch("run", "task")
+	w.await("the third request", func() bool { return len(w.model.Requests()) == 3 })
+	w.check(run.cmd.Process.Kill())
+	run.wait()
+	w.chock("sessions", "replay").want(0, "1 call compared, 1 not", "run_command, went unchecked")
+	w.chock("sessions", "fork", w.newest().ID, "--at=2").want(1, "choose an earlier turn")
+	w.chock("sessions", "fork", w.newest().ID, "--at=1").want(0)
+	same(w, "the fork's file", w.read(w.work("a")), "a\n")
 }

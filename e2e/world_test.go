@@ -32,6 +32,9 @@ func TestMain(m *testing.M) {
 	if len(os.Args) > 3 && os.Args[1] == "without-call" {
 		withoutCall(os.Args[2], os.Args[3:])
 	}
+	if len(os.Args) > 1 && os.Args[1] == "serve-odd" {
+		serveOdd()
+	}
 	var err error
 	if scratch, err = os.MkdirTemp("", "chock-e2e-"); err == nil {
 		err = os.Chmod(scratch, 0o755)

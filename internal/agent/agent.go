@@ -23,8 +23,20 @@ type Model interface {
 // Tools runs calls.
 type Tools interface {
 	Describe(chat.Call) string
+	// OnlyReads reports whether the call may run beside others that do.
+	OnlyReads(chat.Call) bool
 	// Run returns an error only if the session cannot go on.
 	Run(context.Context, chat.Call) (sessionlog.ToolResult, error)
+}
+
+// Crew is the other agents that spend from this one's budget.
+type Crew interface {
+	// Held is what those that it started have spent, or have had set aside, in USD.
+	Held() float64
+	// Await waits for those still running, and reports whether there is news of any.
+	Await(context.Context) (bool, error)
+	// Overdrawn returns ErrBudget once the whole tree has spent its root's budget.
+	Overdrawn() error
 }
 
 // Screen gets what is shown and not logged.
@@ -51,13 +63,14 @@ type Agent struct {
 	Model  Model
 	Tools  Tools
 	Screen Screen
+	Crew   Crew
 	// Log stores events, and has each folded into State before it returns.
 	Log   func(...sessionlog.Body) error
 	State *State
 	Now   func() time.Time
 
 	// News returns what the outside has to tell the agent, each thing once.
-	News func() []sessionlog.Notice
+	News func(context.Context) ([]sessionlog.Notice, error)
 	// Unfinished returns a reminder if ending now would leave work behind.
 	Unfinished func(context.Context) (*sessionlog.Notice, error)
 
@@ -92,27 +105,15 @@ func (a *Agent) Run(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		for _, call := range calls {
-			if err := a.call(ctx, call); err != nil {
+		for len(calls) > 0 {
+			n := a.together(calls)
+			if err := a.call(ctx, calls[:n]); err != nil {
 				return err
 			}
+			calls = calls[n:]
 		}
 		if name := a.State.repeats.stuck; name != "" {
 			return fmt.Errorf("%w: the same %s call gave the same result %d times", ErrNoProgress, name, stuckAt)
 		}
 	}
-}
-
-func (a *Agent) call(ctx context.Context, call chat.Call) error {
-	if ctx.Err() != nil {
-		return context.Cause(ctx)
-	}
-	if err := a.Log(sessionlog.ToolCall{CallID: call.ID, Name: call.Name, Summary: a.Tools.Describe(call)}); err != nil {
-		return err
-	}
-	result, err := a.Tools.Run(ctx, call)
-	if err != nil {
-		return err
-	}
-	return a.Log(result)
 }

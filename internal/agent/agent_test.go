@@ -71,7 +71,7 @@ func newRig(script ...string) *rig {
 func (r *rig) run(task string) error {
 	_ = r.log(sessionlog.SessionConfig{}, sessionlog.ModelSetup{Setup: chat.Setup{Tools: []chat.ToolDef{{Name: "echo"}}}}, sessionlog.UserMessage{Text: task})
 	a := Agent{Model: r, Tools: r, Screen: r, Log: r.log, State: &r.State, Now: time.Now,
-		News: func() []sessionlog.Notice { return nil }, Unfinished: func(context.Context) (*sessionlog.Notice, error) { return nil, nil }}
+		Crew: Alone{}, News: func(context.Context) ([]sessionlog.Notice, error) { return nil, nil }, Unfinished: func(context.Context) (*sessionlog.Notice, error) { return nil, nil }}
 	return a.Run(context.Background())
 }
 
@@ -170,3 +170,5 @@ func TestMarkup(t *testing.T) {
 		}
 	}
 }
+
+func (*rig) OnlyReads(chat.Call) bool { return false }

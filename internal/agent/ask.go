@@ -16,13 +16,17 @@ import (
 
 // ask gets the model's next reply into the log, and returns its calls.
 func (a *Agent) ask(ctx context.Context, nudge []sessionlog.Body) ([]chat.Call, error) {
-	if err := a.withinBudget(); err != nil {
+	if err := a.withinBudget(ctx); err != nil {
 		return nil, err
 	}
 	if err := a.compactIfFull(ctx); err != nil {
 		return nil, err
 	}
-	if err := a.Log(append(a.notices(), nudge...)...); err != nil {
+	news, err := a.News(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if err := a.Log(append(a.notices(news), nudge...)...); err != nil {
 		return nil, err
 	}
 	for squeezes := 0; ; squeezes++ {
@@ -44,17 +48,29 @@ func (a *Agent) ask(ctx context.Context, nudge []sessionlog.Body) ([]chat.Call, 
 	}
 }
 
-func (a *Agent) withinBudget() error {
-	if spent := a.State.Totals.Cost; a.MaxCost != nil && spent >= *a.MaxCost {
-		if billing, _ := a.Model.Bill(&chat.Usage{}); billing != chat.Free {
-			return fmt.Errorf("%w: %s of %s; %s", ErrBudget, sessionlog.Dollars(spent), sessionlog.Dollars(*a.MaxCost), cmp.Or(a.BudgetNote, "raise .budget.max_cost in chock.zon to go on"))
+func (a *Agent) spent() float64 { return a.State.Totals.Cost + a.Crew.Held() }
+
+func (a *Agent) withinBudget(ctx context.Context) error {
+	if a.MaxCost == nil {
+		return nil
+	}
+	if billing, _ := a.Model.Bill(&chat.Usage{}); billing == chat.Free {
+		return nil
+	}
+	// Subagents give back what they do not spend, and a request that was cut short would go uncounted.
+	if a.spent() >= *a.MaxCost || a.Crew.Overdrawn() != nil {
+		if _, err := a.Crew.Await(ctx); err != nil {
+			return err
 		}
 	}
-	return nil
+	if spent := a.spent(); spent >= *a.MaxCost {
+		return fmt.Errorf("%w: %s of %s; %s", ErrBudget, sessionlog.Dollars(spent), sessionlog.Dollars(*a.MaxCost), cmp.Or(a.BudgetNote, "raise .budget.max_cost in chock.zon to go on"))
+	}
+	return a.Crew.Overdrawn()
 }
 
 func (a *Agent) request(ctx context.Context, req chat.Request, onText func(string)) (chat.Reply, error) {
-	if err := a.withinBudget(); err != nil {
+	if err := a.withinBudget(ctx); err != nil {
 		return chat.Reply{}, err
 	}
 	return a.Model.Reply(ctx, req, chat.Stream{Text: onText, Retry: func(attempt, of int, wait time.Duration, cause string) error {

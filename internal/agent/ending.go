@@ -59,7 +59,11 @@ func (a *Agent) next(ctx context.Context) (nudge []sessionlog.Body, done bool, e
 		return []sessionlog.Body{prompt.Notice("cut_off", "Your reply was cut off at the output limit. Go on, more briefly.")}, false, nil
 	case s.ending != finished:
 		return nil, false, nil
-	case a.reminded:
+	}
+	if news, err := a.Crew.Await(ctx); news || err != nil {
+		return nil, false, err
+	}
+	if a.reminded {
 		return nil, true, nil
 	}
 	a.reminded = true

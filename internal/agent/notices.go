@@ -26,7 +26,7 @@ const (
 
 // notices returns what is news to the agent. They go at the end of the
 // context, so that earlier bytes, and the provider's cache of them, stay.
-func (a *Agent) notices() []sessionlog.Body {
+func (a *Agent) notices(news []sessionlog.Notice) []sessionlog.Body {
 	s := a.State
 	var out []sessionlog.Body
 	add := func(notices ...sessionlog.Notice) {
@@ -36,7 +36,7 @@ func (a *Agent) notices() []sessionlog.Body {
 			}
 		}
 	}
-	if add(a.News()...); a.NoNotices {
+	if add(news...); a.NoNotices {
 		return out
 	}
 	if last, told := s.told[timeNotice]; !told || a.Now().Sub(time.UnixMilli(last.timeMS)) >= clockEvery {
@@ -47,7 +47,7 @@ func (a *Agent) notices() []sessionlog.Body {
 	}
 	if last, told := s.told[budgetNotice]; a.MaxCost != nil && s.Totals.Cost > 0 && (!told || a.budgetStage(last.cost) != a.budgetStage(s.Totals.Cost)) {
 		add(prompt.Notice(budgetNotice, fmt.Sprintf("%s of the %s budget is left. The session stops when it is spent, so commit before then.",
-			sessionlog.Dollars(max(*a.MaxCost-s.Totals.Cost, 0)), sessionlog.Dollars(*a.MaxCost))))
+			sessionlog.Dollars(max(*a.MaxCost-a.spent(), 0)), sessionlog.Dollars(*a.MaxCost))))
 	}
 	if _, told := s.told[windowNotice]; !told && s.tokens() >= a.window()*3/5 {
 		add(prompt.Notice(windowNotice, "Your context is over three fifths full. At three quarters, earlier turns are replaced by a summary, "+

@@ -59,7 +59,7 @@ type telling struct {
 // Fold takes in one event.
 func (s *State) Fold(e sessionlog.Event) {
 	switch e.Body.(type) {
-	case sessionlog.ApprovalAsk, sessionlog.ApprovalAnswer:
+	case sessionlog.ApprovalAsk, sessionlog.ApprovalAnswer, sessionlog.MCPOpen:
 		return // the proxy logs these while the loop is reading the state
 	}
 	if s.told == nil {

@@ -38,13 +38,14 @@ var (
 // Question is an act that wants to happen.
 type Question struct {
 	Action, Tool string
-	// Host and Private are as in a policy.Request.
-	Host    string
-	Private bool
+	// These are as in a policy.Request.
+	Host, Serves, Vouch string
+	Private             bool
 	// Logged has a rule's yes logged too, for an act with no event of its own.
 	Logged bool
 	// Detail is what a person needs to judge it. Each item is one line.
 	Detail []string
+	// Prompt is by default whether to allow the action.
 	Prompt string
 	// Shown says that the detail is already before the person.
 	Shown bool
@@ -63,6 +64,8 @@ type Gate struct {
 	Model  string
 	// Kind is the agent's kind in the policy, if it is not the main one.
 	Kind string
+	// Parent is the gate of the agent that started this one. No answer here is looser than its own.
+	Parent *Gate
 	// Reviewer, if set, judges the acts that the policy gives to an agent.
 	Reviewer func(context.Context, Question) (Opinion, error)
 	// Person is nil when nobody is there.
@@ -76,6 +79,7 @@ type Gate struct {
 	floor   floor
 	// promises is replaced whole, as the proxy reads it at any time.
 	promises atomic.Pointer[sessionlog.Promises]
+	promised atomic.Int64
 }
 
 // Fold takes in one event, so that an answer for the session outlasts a resume.
@@ -90,33 +94,59 @@ func (g *Gate) Fold(e sessionlog.Event) {
 
 // Decide returns what the rules say about q, without asking.
 func (g *Gate) Decide(q Question) policy.Verdict {
-	return g.Bound().Decide(g.request(q))
+	own := g.Bound().Decide(g.request(q))
+	if g.Parent == nil {
+		return own
+	}
+	return within(own, g.Parent.Decide(q))
 }
 
 // Cap returns the most that the ceilings and promises allow q.
-func (g *Gate) Cap(q Question) policy.Verdict { return g.Bound().Cap(g.request(q)) }
+func (g *Gate) Cap(q Question) policy.Verdict {
+	own := g.Bound().Cap(g.request(q))
+	if g.Parent == nil {
+		return own
+	}
+	return within(own, g.Parent.Cap(q))
+}
+
+func within(own, parents policy.Verdict) policy.Verdict {
+	if !parents.Decision.Stricter(own.Decision) {
+		return own
+	}
+	if parents.Layer == policy.PromiseLayer {
+		parents.Layer = "the promises of an agent above this one"
+	}
+	return parents
+}
+
+// isGranted reports a yes for the session. An ancestor's counts too, unless this agent promised to ask.
+func (g *Gate) isGranted(q Question) bool {
+	_, own := g.granted.Load(q.Action)
+	return own || g.Parent != nil && g.Parent.isGranted(q) && g.Bound().Cap(g.request(q)).Layer != policy.PromiseLayer
+}
 
 func (g *Gate) request(q Question) policy.Request {
-	return policy.Request{Action: q.Action, Tool: q.Tool, Model: g.Model, AgentKind: cmp.Or(g.Kind, "main"), Host: q.Host, Private: q.Private}
+	return policy.Request{Action: q.Action, Tool: q.Tool, Model: g.Model, AgentKind: cmp.Or(g.Kind, "main"),
+		Host: q.Host, Private: q.Private, Serves: q.Serves, Vouch: q.Vouch}
 }
 
 // wouldAsk reports whether Permit would wait for a person or a reviewer.
 func (g *Gate) wouldAsk(q Question) bool {
-	_, granted := g.granted.Load(q.Action)
 	d := g.Decide(q).Decision
-	return d == policy.AgentReview || g.Person != nil && (d == policy.AgentThenHuman || d == policy.Ask && !granted)
+	return d == policy.AgentReview || g.Person != nil && (d == policy.AgentThenHuman || d == policy.Ask && !g.isGranted(q))
 }
 
 // Closed reports whether Permit is sure to refuse.
 func (g *Gate) Closed(q Question) bool {
-	_, granted := g.granted.Load(q.Action)
 	d := g.Decide(q).Decision
-	return d == policy.Deny || g.Person == nil && (d == policy.AgentThenHuman || d == policy.Ask && !granted)
+	return d == policy.Deny || g.Person == nil && (d == policy.AgentThenHuman || d == policy.Ask && !g.isGranted(q))
 }
 
 // Permit returns nil if the act may happen, and a *Refusal if it may not.
 func (g *Gate) Permit(ctx context.Context, q Question) error {
 	v := g.Decide(q)
+	q.Prompt = cmp.Or(q.Prompt, "Allow "+q.Action+"?")
 	rule := fmt.Sprintf("the rule %s in %s", v.Rule, v.Layer)
 	allow, choices := "to allow it, pass --policy-rule "+text.ShellWord(string(policy.Covering(q.Action))+"=allow"), []Choice{No, Yes, session, save}
 	if most := g.Cap(q); most.Capped { // no flag or saved rule would help
@@ -125,7 +155,6 @@ func (g *Gate) Permit(ctx context.Context, q Question) error {
 		allow = "to allow it, run `chock trust`"
 	}
 	nobody := "it needs a yes and nobody is at a terminal; " + allow
-	_, granted := g.granted.Load(q.Action)
 	switch {
 	case v.Unnamed():
 		return g.settle(q, No.Name, "rule", "a private address that no rule names", "its address is private, and no rule names that host exactly; "+allow)
@@ -143,7 +172,7 @@ func (g *Gate) Permit(ctx context.Context, q Question) error {
 		return nil // the call's own event is record enough
 	case v.Decision == policy.Allow:
 		return g.settle(q, Yes.Name, "rule", rule, "")
-	case granted:
+	case g.isGranted(q):
 		return g.settle(q, Yes.Name, "session", "", "")
 	}
 	return g.ask(ctx, q, choices, nobody)

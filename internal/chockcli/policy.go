@@ -36,7 +36,13 @@ func (a *app) policyCommand() *cobra.Command {
 
 func usualTool(action string) string {
 	first, rest, _ := strings.Cut(action, ".")
-	return map[string]string{"call": rest, "exec": "run_command", "git": "run_command", "net": "run_command", "skill": "read_skill", "policy": "restrict_self"}[first]
+	switch {
+	case strings.HasPrefix(action, policy.Fetch):
+		return "fetch_url"
+	case strings.HasPrefix(action, policy.NixBuild+"."):
+		return "nix_build"
+	}
+	return map[string]string{"call": rest, "web": "web_search", "exec": "run_command", "git": "run_command", "net": "run_command", "skill": "read_skill", "policy": "restrict_self"}[first]
 }
 
 func (a *app) explain(req policy.Request, flags []policy.Rule) error {

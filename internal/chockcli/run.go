@@ -46,6 +46,10 @@ func (a *app) runCommand() *cobra.Command {
 	flags.Var(named(&f.Choice.Model, "ID"), "model", "the model")
 	flags.Var(cli.OneOf(&f.Reasoning, f.Reasoning.Names()...), "reasoning", "how hard the model reasons")
 	flags.BoolVar(&f.AllowDirty, "allow-dirty", false, "bring your uncommitted work into the agent's copy")
+	flags.Var(parsed{"NAME", func(s string) error {
+		f.DevShell = config.NixName(s)
+		return f.DevShell.Check()
+	}}, "dev-shell", "run commands in this shell of the project's flake")
 	flags.BoolVar(&f.NoNotices, "no-notices", false, "send the agent no notices of time, budget or repeats")
 	flags.Var(parsed{"N", func(s string) (err error) {
 		if f.MaxTurns, err = strconv.Atoi(s); err != nil || f.MaxTurns < 1 {

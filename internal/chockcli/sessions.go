@@ -30,7 +30,7 @@ func (a *app) sessionsCommand() *cobra.Command {
 	})
 	verify.Flags().Var(repeated(&a.signers, "FILE"), "allowed-signers", "more keys to trust, in OpenSSH's format")
 	cmd.AddCommand(append(a.fileCommands(), a.pastCommands()...)...)
-	cmd.AddCommand(verify, &cobra.Command{
+	cmd.AddCommand(verify, a.treeCommand(), &cobra.Command{
 		Use: "show [ID or FILE]", Short: "Print a session as a transcript", Args: cobra.MaximumNArgs(1), RunE: a.does(a.showSession),
 	}, a.sealCommand())
 	return cmd
@@ -48,6 +48,9 @@ func (a *app) listSessions(all bool) error {
 	}
 	rows := [][]string{{"ID", "START", "STATE", "TITLE", "COST"}}
 	for _, s := range summaries {
+		if s.Parent != "" {
+			s.Title = "subagent: " + s.Title
+		}
 		rows = append(rows, []string{s.ID, s.Start.Local().Format(timeLayout), s.State, s.Title, costOf(s)})
 	}
 	return cli.PrintTable(rows)

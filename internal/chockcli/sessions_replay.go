@@ -69,6 +69,9 @@ func (a *app) replay(args []string) error {
 	} else {
 		err = cli.PrintLine(text.Line(verdict(found)))
 	}
+	for _, u := range found.Unchecked {
+		a.console.Warn(text.Line(fmt.Sprintf("event %d, %s, went unchecked: %s", u.Event, u.Name, u.Why)))
+	}
 	if err != nil || found.Same {
 		return err
 	}
@@ -80,6 +83,8 @@ func (a *app) replay(args []string) error {
 
 func verdict(found session.Replayed) string {
 	switch d := found.Difference; {
+	case d == nil && len(found.Unchecked) > 0:
+		return fmt.Sprintf("same as far as was checked: %s compared, %d not", text.Count(found.Calls, "call"), len(found.Unchecked))
 	case d == nil && found.Tree == "":
 		return "same: no change to the files is recorded"
 	case d == nil:

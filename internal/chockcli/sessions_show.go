@@ -42,7 +42,18 @@ func (a *app) showSession(args []string) error {
 func narrate(body sessionlog.Body) (heading, more string) {
 	switch b := body.(type) {
 	case sessionlog.SessionStart:
+		if b.Parent != "" {
+			return fmt.Sprintf("session %s, a subagent (%s) of %s, in %s", b.Session, b.Kind, b.Parent, b.Project), ""
+		}
 		return fmt.Sprintf("session %s, in %s", b.Session, b.Project), ""
+	case sessionlog.SubagentStart:
+		return fmt.Sprintf("subagent %s (%s) started", b.Session, b.Kind), b.Title
+	case sessionlog.SubagentEnd:
+		return fmt.Sprintf("subagent %s ended: %s, cost %s", b.Session, b.Outcome, b.Spent.CostText()), b.Detail
+	case sessionlog.ToolProvided:
+		return "provided: " + b.Program, strings.Join(b.Paths, "\n")
+	case sessionlog.MCPOpen:
+		return "MCP server: " + b.Server, b.URL + text.ShellWords(b.Command)
 	case sessionlog.ModelSetup:
 		return fmt.Sprintf("model: %s on %s", b.Model, b.Provider), ""
 	case sessionlog.SessionImported:

@@ -26,6 +26,11 @@ func (a *app) shell(args []string) error {
 		return err
 	}
 	defer visit.Leave()
+	a.console.Doing("loading the dev shell")
+	if err := visit.EnterShell(a.ctx, a.console.Warn); err != nil {
+		return err
+	}
+	a.console.Doing("")
 	cmd := sandbox.Command{Argv: []string{"sh", "-c", startShell}, Stdin: os.Stdin, Stdout: os.Stdout, Stderr: os.Stderr}
 	var status sandbox.Status
 	if console.IsTerminal(os.Stdin) && console.IsTerminal(os.Stdout) {

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"io/fs"
 	"os"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -68,11 +69,22 @@ func toTrust(settings config.Project) (trusted, lines []string) {
 	for _, b := range settings.Workspace.Binds {
 		wanted = append(wanted, b.Action())
 	}
+	for _, server := range settings.MCP {
+		for _, name := range server.Variables() {
+			wanted = append(wanted, name.Action())
+		}
+	}
 	for _, r := range settings.Policy.Rules {
-		if !r.NeedsTrust() {
+		servers := slices.DeleteFunc(slices.Clone(settings.MCP), func(s config.MCPServer) bool {
+			return s.URL == "" || !r.Decision.Unattended() || !r.Action.Overlaps(policy.Pattern(policy.MCP+s.Name+".*"))
+		})
+		if !r.NeedsTrust() && len(servers) == 0 {
 			continue
 		}
 		trusted, lines = append(trusted, r.String()), append(lines, text.Line(r.String()))
+		for _, server := range servers {
+			trusted, lines = append(trusted, server.Vouch()), append(lines, "  which now gives "+text.Line(server.Vouch()))
+		}
 		for _, action := range wanted {
 			if r.Action.Matches(action) {
 				if trusted = append(trusted, action); policy.Pattern(action) != r.Action {

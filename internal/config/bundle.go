@@ -28,20 +28,6 @@ type Bundle struct {
 	Path, SHA256 string
 }
 
-// Subagents bounds the tree of agents.
-type Subagents struct {
-	MaxDepth *int `zon:"max_depth"`
-	MaxWidth *int `zon:"max_width"`
-}
-
-// Check implements zon.Checker.
-func (s Subagents) Check() error {
-	if *cmp.Or(s.MaxDepth, new(0)) < 0 || *cmp.Or(s.MaxWidth, new(0)) < 0 {
-		return errors.New(".max_depth and .max_width cannot be negative")
-	}
-	return nil
-}
-
 // Audit names the sinks that must get every log.
 type Audit struct {
 	ExportDir    string `zon:"export_dir"`

@@ -60,6 +60,9 @@ func (d Dirs) BuildCache(root string) string { return filepath.Join(d.Cache, Pro
 // Memory holds the notes that agents wrote for a project.
 func (d Dirs) Memory(root string) string { return filepath.Join(d.Data, "memory", ProjectKey(root)) }
 
+// NixRoot holds the programs that were provided to a user who has no Nix store.
+func (d Dirs) NixRoot() string { return filepath.Join(d.Data, "nix") }
+
 // AllowedSigners lists other keys whose seals the user trusts.
 func (d Dirs) AllowedSigners() string { return filepath.Join(d.Config, "allowed_signers") }
 

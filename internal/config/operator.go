@@ -13,6 +13,7 @@ type Operator struct {
 	Defaults  Defaults   `zon:"defaults"`
 	Prices    []Price    `zon:"prices"`
 	Policy    Rules      `zon:"policy"`
+	Search    *Search    `zon:"web_search"`
 
 	Seal struct {
 		// PKCS11 is the path of a card's module.

@@ -29,6 +29,10 @@ type Project struct {
 	Env       []EnvName `zon:"env"`
 	Devices   []Device  `zon:"devices"`
 
+	Subagents Subagents   `zon:"subagents"`
+	Nix       Nix         `zon:"nix"`
+	MCP       []MCPServer `zon:"mcp"`
+
 	// These are paths from the root. Without Commands or Skills, those under .chock are read.
 	Instructions []string `zon:"instructions"`
 	Commands     []string `zon:"commands"`

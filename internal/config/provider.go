@@ -69,7 +69,11 @@ func (p Provider) Check() error {
 	case p.Kind == OpenAICompat && p.BaseURL == "":
 		return errors.New(`an openai-compat provider needs a .base_url, such as "http://127.0.0.1:8080/v1"`)
 	}
-	u, err := url.Parse(p.URL())
+	return checkBaseURL(p.URL())
+}
+
+func checkBaseURL(base string) error {
+	u, err := url.Parse(base)
 	if err != nil || u.Host == "" || u.Scheme != "http" && u.Scheme != "https" {
 		return errors.New("the base URL must start with http:// or https:// and name a host")
 	}

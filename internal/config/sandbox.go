@@ -147,8 +147,7 @@ func (n EnvName) Action() string { return policy.Env + string(n) }
 
 // Check implements zon.Checker.
 func (n EnvName) Check() error {
-	other := func(r rune) bool { return r != '_' && (r < '0' || r > '9') && (r|0x20 < 'a' || r|0x20 > 'z') }
-	if n == "" || strings.ContainsFunc(string(n), other) {
+	if n == "" || !text.Only(string(n), "_") {
 		return fmt.Errorf("%q is not a variable's name; give the name alone, and its value comes from your shell", text.Brief(string(n), 60))
 	}
 	return nil

@@ -53,6 +53,7 @@ func (t *Terminal) Choose(ctx context.Context, detail []string, prompt string, c
 	t.mu.Unlock()
 	t.Doing("")
 	defer t.Doing(doing)
+	defer t.hold()()
 	t.Show(detail)
 	keys, help := make([]string, len(choices)), make([]string, len(choices))
 	for i, choice := range choices {
@@ -85,6 +86,7 @@ func (t *Terminal) Choose(ctx context.Context, detail []string, prompt string, c
 // Answer implements approval.Person.
 func (t *Terminal) Answer(ctx context.Context, question string) (string, error) {
 	t.Doing("")
+	defer t.hold()()
 	t.Show(append([]string{"The agent asks (your answer grants nothing):"}, strings.Split(question, "\n")...))
 	_ = unix.IoctlSetInt(int(t.In.Fd()), unix.TCFLSH, unix.TCIFLUSH) // keys typed before were not meant for it
 	typed, _ := t.ReadLine(ctx, "Your answer: ")

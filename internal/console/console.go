@@ -41,7 +41,11 @@ type Console struct {
 	// midLine says that the agent's words have not ended their line.
 	midLine bool
 	progress
-	call string // the tool call that is running
+	// calls are those that are running, by the agent's label and the call's id.
+	calls sync.Map
+	// held are subagents' lines, kept back while a question is open.
+	asking bool
+	held   []func()
 }
 
 // New returns a console on stdout and stderr.

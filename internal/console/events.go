@@ -3,7 +3,6 @@ package console
 import (
 	"fmt"
 	"strings"
-	"time"
 
 	"chock/internal/sessionlog"
 	"chock/internal/text"
@@ -27,13 +26,18 @@ func (c *Console) Event(e sessionlog.Event) {
 		c.interrupt()
 		c.mu.Unlock()
 	case sessionlog.ToolCall:
-		c.call = text.Line(strings.TrimSpace(text.Brief(b.Name, 64) + " " + b.Summary))
-		c.Doing(c.call)
+		c.Doing(c.started("", b))
 	case sessionlog.ToolResult:
-		c.result(b)
+		c.Doing("")
+		c.say(c.result("", b))
 	case sessionlog.ModelRetry:
-		wait := (time.Duration(b.WaitMS) * time.Millisecond).Round(100 * time.Millisecond)
-		c.say(warning, fmt.Sprintf("attempt %d of %d failed (%s); waiting %v", b.Attempt, b.Of, b.Cause, wait))
+		c.say(warning, b.String())
+	case sessionlog.SubagentEnd:
+		c.Say(text.Line(b.String()))
+	case sessionlog.MCPOpen:
+		if b.JIT {
+			c.Say("the write-and-execute rule is lifted for the MCP server " + b.Server + " alone, which needs a JIT")
+		}
 	case sessionlog.ModelUsage:
 		c.Aside(fmt.Sprintf("tokens: %d in, %d read from cache, %d written to it, %d out", b.Input, b.CacheRead, b.CacheWrite, b.Output))
 	case sessionlog.Notice:
@@ -57,17 +61,64 @@ func (c *Console) Event(e sessionlog.Event) {
 	}
 }
 
-func (c *Console) result(r sessionlog.ToolResult) {
-	call := c.call
-	c.call = ""
-	c.Doing("")
-	switch {
-	case call == "":
-		c.say(faint, "· a call of the last run was interrupted, and is not run again")
+func (c *Console) started(label string, call sessionlog.ToolCall) string {
+	words := text.Line(call.String())
+	c.calls.Store(label+call.CallID, words)
+	return words
+}
+
+func (c *Console) result(label string, r sessionlog.ToolResult) (style, string) {
+	call, known := c.calls.LoadAndDelete(label + r.CallID)
+	switch first, _, _ := strings.Cut(r.Text, "\n"); {
+	case !known:
+		return faint, "· a call of the last run was interrupted, and is not run again"
 	case r.IsError:
-		first, _, _ := strings.Cut(r.Text, "\n")
-		c.say(plain, "✗ "+call+": "+text.Brief(first, 200))
-	default:
-		c.say(faint, "· "+call)
+		return plain, fmt.Sprintf("%s✗ %s: %s", label, call, text.Brief(first, 200))
+	}
+	return faint, fmt.Sprint(label, "· ", call)
+}
+
+// Subagent shows the calls and waits of an agent below the session's own.
+func (c *Console) Subagent(label string, e sessionlog.Event) {
+	label = "[" + label + "] "
+	s, words := plain, ""
+	switch b := e.Body.(type) {
+	case sessionlog.SessionStart:
+		words = fmt.Sprintf("%ssubagent %s (%s)", label, b.Session, b.Kind)
+	case sessionlog.ToolCall:
+		c.started(label, b)
+	case sessionlog.ToolResult:
+		s, words = c.result(label, b)
+	case sessionlog.ModelRetry:
+		s, words = warning, label+b.String()
+	case sessionlog.SubagentEnd:
+		words = label + text.Line(b.String())
+	}
+	if words == "" {
+		return
+	}
+	c.mu.Lock()
+	asking := c.asking
+	if asking {
+		c.held = append(c.held, func() { c.say(s, words) })
+	}
+	if c.mu.Unlock(); !asking {
+		c.say(s, words)
+	}
+}
+
+// hold keeps subagents' lines out of a question, until the function that it returns is called.
+func (c *Console) hold() func() {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.asking = true
+	return func() {
+		c.mu.Lock()
+		held := c.held
+		c.asking, c.held = false, nil
+		c.mu.Unlock()
+		for _, say := range held {
+			say()
+		}
 	}
 }

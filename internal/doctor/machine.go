@@ -53,7 +53,7 @@ func checkNix() Check {
 	if _, err := exec.LookPath("nix"); err != nil {
 		return Check{Name: "Nix", Detail: "not installed, and not needed", absent: true}
 	}
-	return Check{Name: "Nix", On: true, Detail: "its store is shown read-only, and its daemon is out of reach"}
+	return Check{Name: "Nix", On: true, Detail: "flakes are built in the sandbox, on a copy-on-write view of its store; nix.build=allow lets the agent add packages"}
 }
 
 func checkDevices() Check {

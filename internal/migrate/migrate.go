@@ -29,11 +29,13 @@ type Found struct {
 	Left []string
 
 	root string
+	// servers holds the ZON of each MCP server, by name.
+	servers map[string]string
 }
 
 // Find looks at a project.
 func Find(root string) *Found {
-	f := &Found{root: root}
+	f := &Found{root: root, servers: map[string]string{}}
 	for _, name := range f.glob("CLAUDE.md", ".claude/CLAUDE.md", ".claude/rules/**/*.md") {
 		f.instructions(name)
 	}
@@ -46,13 +48,17 @@ func Find(root string) *Found {
 	for _, name := range f.glob(".claude/settings.json") {
 		f.settings(name)
 	}
+	for _, name := range f.glob(".mcp.json") {
+		f.claudeServers(name)
+	}
+	for _, name := range f.glob(".codex/config.toml") {
+		f.codexServers(name)
+	}
 	for _, left := range [][2]string{
 		{"{CLAUDE.local.md,AGENTS.override.md}", "it is personal; pass it with --instructions"},
 		{"[!.]*/CLAUDE.md", "below the root, Chock looks only for AGENTS.md; link one to it"},
 		{".claude/settings.local.json", "it is personal; your own rules go in config.zon"},
 		{".claude/agents", "Chock has no agent definitions"},
-		{".mcp.json", "this version of Chock has no MCP servers"},
-		{".codex/config.toml", "models go in config.zon, and this version of Chock has no MCP servers"},
 	} {
 		for _, name := range f.glob(left[0]) {
 			f.leave(name, left[1])

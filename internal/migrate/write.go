@@ -25,8 +25,11 @@ func (f *Found) Write() (added []Entry, _ error) {
 	for _, pattern := range settings.DenyRead {
 		have["deny_read"] = append(have["deny_read"], string(pattern))
 	}
+	for _, server := range settings.MCP {
+		have["mcp"] = append(have["mcp"], server.Name)
+	}
 	source := cmp.Or(text.Clean(settings.Source), ".{\n}\n")
-	for _, field := range []string{"instructions", "commands", "skills", "deny_read"} {
+	for _, field := range []string{"instructions", "commands", "skills", "deny_read", "mcp"} {
 		var values []string
 		for _, e := range f.Carried {
 			if e.Field == field && !slices.Contains(have[field], e.Value) && !slices.Contains(values, e.Value) {
@@ -36,8 +39,13 @@ func (f *Found) Write() (added []Entry, _ error) {
 		if len(values) == 0 {
 			continue
 		}
-		if usual := f.glob(".chock/" + field); have[field] == nil { // naming any folder replaces this one
+		if usual := f.glob(".chock/" + field); have[field] == nil && field != "mcp" { // naming any folder replaces this one
 			values = append(usual, values...)
+		}
+		for i, value := range values {
+			if values[i] = zon.Quote(value); field == "mcp" {
+				values[i] = f.servers[value]
+			}
 		}
 		if source, err = zon.Append(config.ProjectFile, source, field, values); err != nil {
 			return nil, err

@@ -1,6 +1,7 @@
 package network
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"net/netip"
@@ -10,7 +11,6 @@ import (
 
 	"chock/internal/approval"
 	"chock/internal/policy"
-	"chock/internal/sessionlog"
 )
 
 // decisions remembers answers, so that a command's many connections are one question and one event.
@@ -25,7 +25,7 @@ type decisionKey struct {
 	action  string
 	private bool
 	// promises changes with each one that the agent makes, which may take an answer back.
-	promises *sessionlog.Promises
+	promises int64
 }
 
 type decision struct {
@@ -65,7 +65,7 @@ func (p *Proxy) Settle() []string {
 }
 
 func (p *Proxy) permit(ctx context.Context, q approval.Question) error {
-	key := decisionKey{q.Action, q.Private, p.Gate.Promises()}
+	key := decisionKey{q.Action, q.Private, p.Gate.Promised()}
 	p.mu.Lock()
 	d, asked := p.answers[key]
 	if !asked {
@@ -79,7 +79,6 @@ func (p *Proxy) permit(ctx context.Context, q approval.Question) error {
 		}
 		return d.err
 	}
-	q.Prompt = "Allow " + q.Action + "?"
 	p.busy.RLock()
 	if d.err = p.ctx.Err(); d.err == nil {
 		d.err = p.Gate.PermitAside(ctx, complete(q))
@@ -98,7 +97,7 @@ func (p *Proxy) permit(ctx context.Context, q approval.Question) error {
 }
 
 func complete(q approval.Question) approval.Question {
-	q.Tool, q.Logged = "run_command", true
+	q.Tool, q.Logged = cmp.Or(q.Tool, "run_command"), true
 	return q
 }
 
@@ -112,10 +111,14 @@ type route struct {
 	addresses []netip.Addr
 }
 
-// admit decides a connection. The name is looked up only after a yes, since a lookup carries data too.
+// admit decides a command's connection.
 func (p *Proxy) admit(ctx context.Context, t target) (route, error) {
-	q := t.question()
-	if err := p.permit(ctx, q); err != nil {
+	return p.route(ctx, t, t.question(), p.permit)
+}
+
+// route looks the name up only after a yes, since a lookup carries data too.
+func (p *Proxy) route(ctx context.Context, t target, q approval.Question, permit func(context.Context, approval.Question) error) (route, error) {
+	if err := permit(ctx, q); err != nil {
 		return route{}, err
 	}
 	r, err := p.resolve(ctx, t)
@@ -126,7 +129,7 @@ func (p *Proxy) admit(ctx context.Context, t target) (route, error) {
 	if q.Private = true; p.Gate.Decide(complete(q)) == public {
 		return r, nil // the rule that decided names the host
 	}
-	return r, p.permit(ctx, q)
+	return r, permit(ctx, q)
 }
 
 func (p *Proxy) resolve(ctx context.Context, t target) (r route, err error) {

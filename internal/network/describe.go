@@ -11,7 +11,11 @@ import (
 
 // Describe says of a connection's action what the proxy would tell the policy, short of looking the name up.
 func Describe(action string) (host string, private bool) {
-	name, ok := strings.CutPrefix(action, policy.Connect)
+	prefix := policy.Connect
+	if strings.HasPrefix(action, policy.Fetch) {
+		prefix = policy.Fetch
+	}
+	name, ok := strings.CutPrefix(action, prefix)
 	if !ok {
 		return "", false
 	}
@@ -19,7 +23,7 @@ func Describe(action string) (host string, private bool) {
 	if _, err := strconv.ParseUint(labels[len(labels)-1], 10, 16); err == nil && len(labels) > 1 && (len(labels) != 4 || !isAddress(labels)) {
 		labels = labels[:len(labels)-1]
 	}
-	host = policy.Connect + strings.Join(labels, ".")
+	host = prefix + strings.Join(labels, ".")
 	slices.Reverse(labels)
 	return host, target{host: strings.Join(labels, ".")}.question().Private
 }

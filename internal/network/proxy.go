@@ -151,13 +151,8 @@ func (p *Proxy) forward(w http.ResponseWriter, r *http.Request, o origin) {
 		p.fail(w, o.target, err)
 		return
 	}
-	transport := p.newTransport()
-	transport.DisableKeepAlives = true
-	if upstream, _ := p.upstream(r); upstream == nil {
-		transport.DialContext = func(ctx context.Context, _, _ string) (net.Conn, error) { return p.direct(ctx, route) }
-	}
 	(&httputil.ReverseProxy{
-		Rewrite: func(*httputil.ProxyRequest) {}, Transport: transport, ErrorLog: silent, FlushInterval: -1,
+		Rewrite: func(*httputil.ProxyRequest) {}, Transport: p.along(route, r.URL), ErrorLog: silent, FlushInterval: -1,
 		ErrorHandler: func(w http.ResponseWriter, _ *http.Request, err error) { p.fail(w, o.target, err) },
 	}).ServeHTTP(w, r)
 }

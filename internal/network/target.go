@@ -62,11 +62,17 @@ func targetIn(action policy.Pattern) (target, bool) {
 
 func (t target) String() string { return net.JoinHostPort(t.host, strconv.Itoa(t.port)) }
 
+// question is that of a command's connection.
 func (t target) question() approval.Question {
+	return t.under(policy.Connect, "a command wants to connect to "+t.String())
+}
+
+// under names the target below an action's prefix.
+func (t target) under(prefix, detail string) approval.Question {
 	labels := strings.Split(t.host, ".")
 	slices.Reverse(labels)
-	host := policy.Connect + strings.Join(labels, ".")
-	q := approval.Question{Action: fmt.Sprint(host, ".", t.port), Host: host, Detail: []string{"a command wants to connect to " + t.String()}}
+	host := prefix + strings.Join(labels, ".")
+	q := approval.Question{Action: fmt.Sprint(host, ".", t.port), Host: host, Detail: []string{detail}}
 	ip, err := netip.ParseAddr(t.host)
 	if err != nil && numeric(labels[len(labels)-1]) {
 		q.Host = "" // 443.example.org must not pass for port 443 of example.org

@@ -1,6 +1,7 @@
 package policy
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 )
@@ -11,6 +12,8 @@ const (
 	WorkspaceIntegrate = "workspace.integrate"
 	SandboxJIT         = "sandbox.jit"
 	Widen              = "policy.widen"
+	WebSearch          = "web.search"
+	NixBuild           = "nix.build"
 )
 
 // The starts of actions that name a thing.
@@ -18,7 +21,9 @@ const (
 	Env      = "env."
 	Bind     = "workspace.bind."
 	Connect  = "net.connect."
+	Fetch    = "net.fetch."
 	Registry = "net.registry."
+	MCP      = "mcp."
 	Device   = "device."
 	Skill    = "skill.read."
 )
@@ -33,6 +38,10 @@ type Request struct {
 	Host string
 	// Private marks a connection to an address that is not on the internet.
 	Private bool
+	// Serves starts the actions that need this one first. A rule that lets one of them happen speaks for this too.
+	Serves string
+	// Vouch, if set, is what the person must have trusted before the project's allow counts.
+	Vouch string
 }
 
 // takesSecret reports whether the action hands over something of the user's own.
@@ -96,6 +105,11 @@ var defaults = []Rule{
 	{Action: Bind + "*", Decision: Ask},
 	{Action: Connect + "*", Decision: Ask},
 	{Action: Registry + "*", Decision: Ask},
+	{Action: Fetch + "*", Decision: Ask},
+	{Action: WebSearch, Decision: Ask},
+	{Action: MCP + "*", Decision: Ask},
+	{Action: NixBuild, Decision: Deny},
+	{Action: NixBuild + ".*", Decision: Ask},
 	{Action: Device + "*", Decision: Deny},
 	{Action: SandboxJIT, Decision: Deny},
 	{Action: Skill + "operator", Decision: Allow},
@@ -190,8 +204,8 @@ func (v Verdict) Unnamed() bool { return v == Verdict{Rule: Rule{Decision: Deny}
 // trusts keeps a cloned repository from handing itself the user's secrets. The
 // action is checked too, so that a trusted wildcard does not cover a later request.
 func (p Policy) trusts(r Rule, req Request) bool {
-	if takesSecret(req.Action) {
-		return slices.Contains(p.Trusted, r.String()) && slices.Contains(p.Trusted, req.Action)
+	if takesSecret(req.Action) || req.Vouch != "" {
+		return slices.Contains(p.Trusted, r.String()) && slices.Contains(p.Trusted, cmp.Or(req.Vouch, req.Action))
 	}
 	return !req.Private || slices.Contains(p.Trusted, r.String())
 }
@@ -199,7 +213,7 @@ func (p Policy) trusts(r Rule, req Request) bool {
 // NeedsTrust reports whether r, in a project's file, may count as ask until it is trusted.
 // Any host that a rule names exactly may turn out to have a private address.
 func (r Rule) NeedsTrust() bool {
-	exactHost := strings.HasPrefix(string(r.Action), Connect) && !strings.HasSuffix(string(r.Action), "*")
+	exactHost := (strings.HasPrefix(string(r.Action), Connect) || strings.HasPrefix(string(r.Action), Fetch)) && !strings.HasSuffix(string(r.Action), "*")
 	return r.Decision.Unattended() && (exactHost || r.Action.Overlaps(Env+"*") || r.Action.Overlaps(Bind+"*"))
 }
 

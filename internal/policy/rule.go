@@ -118,6 +118,9 @@ func (r Rule) rank(req Request) []int {
 	if req.Host != "" && string(r.Action) == req.Host {
 		rank[0] = math.MaxInt - 1
 	}
+	if req.Serves != "" && r.Decision != Deny && strings.HasPrefix(string(r.Action), req.Serves) {
+		rank[0] = len(req.Serves)
+	}
 	// Only a rule that names the host opens a private address. Any rule can close one.
 	if slices.Contains(rank, -1) || req.Private && rank[0] < math.MaxInt-1 && r.Decision != Deny {
 		return nil

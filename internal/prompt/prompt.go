@@ -25,6 +25,15 @@ const (
 // Worker is the role of an agent that changes the project.
 func Worker(wayBack string) string { return strings.Replace(system, "{{return}}", wayBack, 1) }
 
+// Subagent is the role of an agent that another has started.
+func Subagent(onlyReads bool) string {
+	const from = "\nYour task is from another agent, which reads your last message, so put in it all that it must know."
+	if onlyReads {
+		return Worker("You can only read it.") + from + "\n"
+	}
+	return Worker(ByCommit) + from + " Changes that git status shows at the start are its own: commit of them only what your task needs.\n"
+}
+
 // Notice is a message from Chock to the agent.
 func Notice(kind, words string) sessionlog.Notice {
 	return sessionlog.Notice{Kind: kind, Text: "<chock-notice>" + inert(text.Valid(words)) + "</chock-notice>"}

@@ -40,6 +40,8 @@ type Client struct {
 	credential config.Credential
 	http       *http.Client
 	sleep      func(context.Context, time.Duration) error
+	// pause is shared by every agent of a session, as the provider limits the key.
+	pause pause
 }
 
 // NewClient makes no request yet.

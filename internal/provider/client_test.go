@@ -189,3 +189,19 @@ func FuzzReply(f *testing.F) {
 		}
 	})
 }
+
+func TestARateLimitHoldsBackEveryRequestWithThatKey(t *testing.T) {
+	for status, want := range map[int]int{http.StatusTooManyRequests: 2, http.StatusBadGateway: 1} {
+		failure := standin.Fail(status, "error", "wait")
+		failure.Header.Set("Retry-After", "200")
+		a := newAsking(t, standin.Anthropic, failure)
+		for range 2 { // the first one's wait is not sat out, so the second stands for a sibling's
+			if _, err := a.ask(); err != nil {
+				t.Fatal(err)
+			}
+		}
+		if len(a.waits) != want {
+			t.Errorf("after a %d: waits %v", status, a.waits)
+		}
+	}
+}

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"sync/atomic"
 
 	"chock/internal/chat"
 	"chock/internal/config"
@@ -30,9 +31,9 @@ type Model struct {
 	facts  Facts
 	warn   func(string)
 
-	serverWindow int
-	replies      int
-	warnedOfLoss bool
+	// Subagents share the model, so these change under one another.
+	serverWindow          atomic.Int64
+	replied, warnedOfLoss atomic.Bool
 }
 
 // Choose resolves flags, config.zon and the environment to a model.
@@ -96,11 +97,11 @@ const windowSettings = "OLLAMA_CONTEXT_LENGTH for Ollama, --ctx-size for llama.c
 
 func (m *Model) askWindow(ctx context.Context) {
 	const cramped = 16_000
-	if !m.client.provider.Local() || m.serverWindow > 0 {
+	if !m.client.provider.Local() || m.serverWindow.Load() > 0 {
 		return
 	}
-	m.serverWindow = m.client.askWindow(ctx, m.setup.Model)
-	if w := m.serverWindow; w > 0 && w < cmp.Or(m.client.provider.ContextTokens, cramped) {
+	w := m.client.askWindow(ctx, m.setup.Model)
+	if m.serverWindow.Store(int64(w)); w > 0 && w < cmp.Or(m.client.provider.ContextTokens, cramped) {
 		m.warn(fmt.Sprintf("the server's window is only %d tokens, so the context will be compacted early; raise it with %s", w, windowSettings))
 	}
 }
@@ -110,8 +111,9 @@ func (m *Model) Setup() chat.Setup { return m.setup }
 
 // Window is how many tokens a request and its reply may hold.
 func (m *Model) Window() int {
-	window := cmp.Or(m.client.provider.ContextTokens, m.serverWindow, m.facts.Window, assumedWindow)
-	return min(window, cmp.Or(m.serverWindow, window))
+	servers := int(m.serverWindow.Load())
+	window := cmp.Or(m.client.provider.ContextTokens, servers, m.facts.Window, assumedWindow)
+	return min(window, cmp.Or(servers, window))
 }
 
 // Bill prices one request. Usage is nil when the server reported none.
@@ -131,11 +133,10 @@ func (m *Model) Reply(ctx context.Context, req chat.Request, stream chat.Stream)
 	if err != nil {
 		return reply, err
 	}
-	if m.replies++; m.replies == 1 {
+	if !m.replied.Swap(true) {
 		m.askWindow(ctx) // Ollama can say only once the model is loaded
 	}
-	if u := reply.Usage; u != nil && !m.warnedOfLoss && m.client.provider.Kind == config.OpenAICompat && u.Sent() < req.Tokens()/2 {
-		m.warnedOfLoss = true
+	if u := reply.Usage; u != nil && m.client.provider.Kind == config.OpenAICompat && u.Sent() < req.Tokens()/2 && !m.warnedOfLoss.Swap(true) {
 		m.warn(fmt.Sprintf("the server counted %d tokens of about %d sent, so it may be dropping text; raise its window (%s) and set .context_tokens to match, "+
 			"or check that its chat template passes tools on",
 			u.Sent(), req.Tokens(), windowSettings))

@@ -8,6 +8,7 @@ import (
 	"math/rand/v2"
 	"net/http"
 	"strconv"
+	"sync/atomic"
 	"time"
 
 	"chock/internal/chat"
@@ -27,7 +28,11 @@ func (c *Client) Reply(ctx context.Context, req chat.Request, stream chat.Stream
 		req.Messages[i] = req.Messages[i].WithoutImage()
 	}
 	body := Formats[c.provider.Kind].Encode(req)
+	var satOut time.Time
 	for attempt := 1; ; attempt++ {
+		if err := c.awaitPause(ctx, &satOut, stream); err != nil {
+			return chat.Reply{}, err
+		}
 		reply, f := c.attempt(ctx, body, stream.Text)
 		switch {
 		case f == nil:
@@ -42,6 +47,9 @@ func (c *Client) Reply(ctx context.Context, req chat.Request, stream chat.Stream
 			return reply, c.explain(f)
 		}
 		wait, err := c.backOff(f, attempt)
+		if err == nil && f.class == rateLimited {
+			satOut = c.pause.extend(wait)
+		}
 		if err == nil {
 			err = stream.Retry(attempt, attempts, wait, c.words(f.err.Error()))
 		}
@@ -50,6 +58,35 @@ func (c *Client) Reply(ctx context.Context, req chat.Request, stream chat.Stream
 		}
 		if err != nil {
 			return chat.Reply{}, err
+		}
+	}
+}
+
+// pause is the time before which a rate limit keeps every request back.
+type pause struct{ until atomic.Pointer[time.Time] }
+
+func (p *pause) extend(wait time.Duration) time.Time {
+	for until := time.Now().Add(wait); ; {
+		if old := p.until.Load(); old != nil && old.After(until) || p.until.CompareAndSwap(old, &until) {
+			return until
+		}
+	}
+}
+
+// awaitPause sits out the waits that other agents' requests were given.
+func (c *Client) awaitPause(ctx context.Context, satOut *time.Time, stream chat.Stream) error {
+	for {
+		until := c.pause.until.Load()
+		if until == nil || !until.After(*satOut) || time.Until(*until) <= 0 {
+			return nil
+		}
+		*satOut = *until
+		wait := time.Until(*until)
+		if err := stream.Retry(0, attempts, wait, "a request with this key was rate limited"); err != nil {
+			return err
+		}
+		if err := c.sleep(ctx, wait); err != nil {
+			return err
 		}
 	}
 }

@@ -118,10 +118,13 @@ func newOverlay(m Mount) (int, error) {
 	if err := errors.Join(os.RemoveAll(work), os.MkdirAll(work, 0o700), os.MkdirAll(upper, 0o755)); err != nil {
 		return noTree, err
 	}
-	dirs := []string{upper, work, m.Source}
-	if _, err := os.Stat(Upper(m.Over)); m.Over != "" && err == nil {
-		dirs = []string{upper, work, Upper(m.Over), m.Source}
+	dirs := []string{upper, work}
+	for _, layer := range append([]string{m.Over}, m.Below...) {
+		if _, err := os.Stat(Upper(layer)); layer != "" && err == nil {
+			dirs = append(dirs, Upper(layer))
+		}
 	}
+	dirs = append(dirs, m.Source)
 	for i, dir := range dirs {
 		// By descriptor, because commas and colons in a path would be read as syntax.
 		fd, err := unix.Open(dir, unix.O_PATH|unix.O_CLOEXEC, 0)

@@ -31,6 +31,8 @@ type Command struct {
 	Terminal *os.File
 	// Devices are nodes to put in /dev, by their path from the spec's Nodes.
 	Devices []string
+	// JIT lifts the write-and-execute rule for this call.
+	JIT bool
 }
 
 // WithEnv returns env with more NAME=value entries, which replace those of the same name.
@@ -92,6 +94,7 @@ func (s *Sandbox) newCall(cmd Command) (_ *call, err error) {
 	c.in, c.out = gob.NewDecoder(c.socket), gob.NewEncoder(c.socket)
 	confinement := s.confinement
 	confinement.Watch, confinement.Devices = s.cgroups == nil, cmd.Devices
+	confinement.WriteExecuteRule = confinement.WriteExecuteRule && !cmd.JIT
 	for _, node := range cmd.Devices {
 		confinement.Access.Devices = append(slices.Clip(confinement.Access.Devices), "/dev/"+node)
 	}

@@ -164,7 +164,7 @@ func (s *Sandbox) Prepare() {
 func (s *Sandbox) take(cmd Command) (*call, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if c := s.spare; c != nil && cmd.Terminal == nil && len(cmd.Devices) == 0 {
+	if c := s.spare; c != nil && cmd.Terminal == nil && len(cmd.Devices) == 0 && !cmd.JIT {
 		s.spare = nil
 		return c, nil
 	}

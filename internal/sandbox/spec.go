@@ -66,6 +66,8 @@ type Mount struct {
 	Layer  string `json:"layer,omitempty"`
 	// Over is the Layer of a live sandbox, whose changes are shown and left alone.
 	Over string `json:"over,omitempty"`
+	// Below are the layers that Over's own sandbox sees in that way, nearest first.
+	Below []string `json:"below,omitempty"`
 	// Seamless has the folders of an overlay renamed and removed as plain ones are.
 	Seamless bool `json:"seamless,omitempty"`
 	// Vital makes it a fault if the overlay cannot be had.

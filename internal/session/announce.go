@@ -7,6 +7,7 @@ import (
 
 	"chock/internal/chat"
 	"chock/internal/config"
+	"chock/internal/mcp"
 	"chock/internal/policy"
 	"chock/internal/prompt"
 	"chock/internal/sandbox"
@@ -25,7 +26,7 @@ func (s *Session) announce() {
 		line += ", resumed"
 	}
 	if s.Model != nil {
-		line += fmt.Sprintf(" (%s on %s)", s.state.Setup.Model, s.state.Setup.Provider)
+		line += fmt.Sprintf(" (%s on %s)", s.Model.Setup().Model, s.Model.Setup().Provider)
 	}
 	say(line)
 	aside("log: " + s.Path)
@@ -41,8 +42,9 @@ func (s *Session) announce() {
 	}
 	s.announceInstructions()
 	s.announceSandbox()
+	s.announceNix()
 	if billing, _ := s.Model.Bill(&chat.Usage{}); billing == chat.Unknown && s.settings.Budget != nil {
-		model := s.state.Setup.Model
+		model := s.Model.Setup().Model
 		warn(fmt.Sprintf("the budget cannot be enforced, because %s has no known price; add to %s, in USD per million tokens:\n"+
 			".prices = .{ .{ .model = %q, .input = 3.0, .output = 15.0 } },", model, s.Dirs.OperatorFile(), model))
 	}
@@ -112,9 +114,13 @@ func (s *Session) announceInstructions() {
 }
 
 func (s *Session) announceRules() {
-	actions := []policy.Pattern{"exec.path.*", "exec.workspace.*", "git.*", policy.WorkspaceApply, policy.WorkspaceIntegrate, policy.SandboxJIT, policy.Widen, policy.Skill + shelf.Operator, policy.Skill + shelf.Project,
+	actions := []policy.Pattern{"exec.path.*", "exec.workspace.*", "exec.devshell.*", "git.*", policy.WorkspaceApply, policy.WorkspaceIntegrate, policy.SandboxJIT, policy.Widen, policy.Skill + shelf.Operator, policy.Skill + shelf.Project,
 		policy.Env + "*", policy.Bind + "*", policy.Connect + "*", policy.Device + "usb.*", policy.Device + "tty.*",
-		toolchain.GoRegistry, toolchain.NpmRegistry, toolchain.PyPIRegistry, toolchain.CargoRegistry, toolchain.MavenRegistry}
+		toolchain.GoRegistry, toolchain.NpmRegistry, toolchain.PyPIRegistry, toolchain.CargoRegistry, toolchain.MavenRegistry, toolchain.NixRegistry,
+		policy.Fetch + "*", policy.WebSearch, policy.NixBuild, policy.NixBuild + ".*"}
+	for _, server := range s.settings.MCP {
+		actions = append(actions, policy.Pattern(server.ConnectAction()), policy.Pattern(server.ToolAction("*")), "call."+mcp.Prefix+"*")
+	}
 	for _, name := range slices.Concat(tool.All().Names(), s.tools.Tools.Names(), []string{"report_decision"}) {
 		actions = append(actions, policy.Pattern("call."+name))
 	}

@@ -21,13 +21,16 @@ import (
 func (s *Session) Close(ctx context.Context, cause error) (Outcome, error) {
 	s.Screen.Doing("closing the session")
 	_, checkoutErr := s.checkout.wait(context.WithoutCancel(ctx))
-	if errors.Is(cause, chat.ErrSetup) && s.Resume == nil && !s.record.replied {
+	if errors.Is(cause, chat.ErrSetup) && s.Resume == nil && s.parent == nil && !s.record.replied {
 		s.abandon()
 		return Outcome{}, Misuse{cause}
 	}
-	cause = cmp.Or(cause, s.trees.settle())
+	cause = cmp.Or(cause, s.trees.settle(), s.stopSubagents(ctx))
 	s.hearOfUnseen(time.Second)
-	s.tools.Close()
+	s.closeTools()
+	if s.parent != nil && checkoutErr == nil {
+		cause = cmp.Or(cause, s.handBack(context.WithoutCancel(ctx)))
+	}
 	if cause = cmp.Or(cause, checkoutErr); cause == nil {
 		// Once the work is settled, a late signal changes nothing.
 		cause = s.nothingLeft(context.WithoutCancel(ctx))
@@ -85,16 +88,18 @@ func (s *Session) nothingLeft(ctx context.Context) error {
 	if len(left) > 0 {
 		return fmt.Errorf("%w, and only a commit comes back: %s", errUncommitted, text.Line(text.Some(left)))
 	}
-	return nil
+	return s.warnOfUnmerged(ctx)
 }
 
 // end logs the outcome, seals the log, and tells the person where things stand.
 func (s *Session) end(o Outcome) Outcome {
 	defer s.log.Close()
 	totals := s.state.Totals
-	o = s.settleSinks(o, (*sink.Sink).Flush)
+	if o = s.settleSinks(o, (*sink.Sink).Flush); s.crew.auditGap && o.Reason != sessionlog.Signalled {
+		o = Outcome{sessionlog.AuditGap, 9, ErrAuditGap.Error() + " of a subagent"}
+	}
 	logErr := s.log.Append(sessionlog.SessionEnd{
-		Reason: o.Reason, Detail: text.Valid(text.Cut(o.Detail, 1500)), ExitCode: o.Code, Title: s.state.Title, Totals: totals,
+		Reason: o.Reason, Detail: text.Valid(text.Cut(o.Detail, 1500)), ExitCode: o.Code, Title: s.state.Title, Parent: s.record.parent, Totals: totals,
 	})
 	if logErr != nil && o.Code == 0 {
 		o = outcomeOf(logErr)
@@ -113,6 +118,10 @@ func (s *Session) end(o Outcome) Outcome {
 	}
 	s.Screen.Aside(fmt.Sprintf("tokens in all: %d in, %d read from cache, %d written to it, %d out", totals.Input, totals.CacheRead, totals.CacheWrite, totals.Output))
 	last := fmt.Sprintf("%s, cost: %s", text.Count(totals.Turns, "turn"), totals.CostText())
+	if len(s.record.subagents) > 0 {
+		totals.Merge(s.record.delegated())
+		last += ", and " + totals.CostText() + " with its subagents"
+	}
 	if logErr != nil {
 		s.Screen.Warn(last + "; the log has no end and no seal: " + logErr.Error())
 	} else if key, err := seal.Sign(s.Path, s.log.Chain().Head, s.Dirs.SealKey()); err != nil {

@@ -10,7 +10,6 @@ import (
 	"chock/internal/prompt"
 	"chock/internal/shelf"
 	"chock/internal/text"
-	"chock/internal/tool"
 	"chock/internal/workspace"
 )
 
@@ -66,6 +65,7 @@ func (s *Session) compose() (err error) {
 	if s.Project.Plain {
 		s.role = prompt.Worker(prompt.ByOverlay)
 	}
+	s.findEngine()
 	name, arguments, isCommand := shelf.Invocation(s.Task)
 	if !isCommand {
 		return nil
@@ -86,7 +86,3 @@ func (s *Session) compose() (err error) {
 
 // MaxTask bounds a task, in bytes.
 const MaxTask = 1 << 20
-
-func (s *Session) able() tool.Able {
-	return tool.Able{Images: s.Model != nil && s.Model.Setup().Images, Skills: len(s.context.Skills.Items) > 0}
-}

@@ -70,9 +70,10 @@ func OpenDesk(ctx context.Context, o DeskOptions) (_ *Desk, err error) {
 		d.answers = append(d.answers, events...)
 		return nil
 	}
-	if err := d.grants.settle(ctx, gate, o.Project, o.Settings); err != nil {
+	if err := d.grants.settle(ctx, gate, o.Project, o.Settings, nil); err != nil {
 		return nil, err
 	}
+	d.grants.provides = false // the rubric would lack what an agent was given
 	d.work, d.clean = d.checkout("agent"), d.checkout("clean")
 	d.work.Outputs = cache.Of(o.Dirs.BuildCache(o.Project.Root)).Outputs()
 	// The remains of a killed run take a moment to go.

@@ -45,8 +45,9 @@ func (d *Desk) Do(ctx context.Context, job Job) (Result, error) {
 	s := &Session{settings: d.Settings, role: job.Role, context: d.context, Options: Options{
 		Dirs: d.Dirs, Operator: d.Operator, Project: d.Project, Task: job.Task, Model: job.Model, MaxTurns: job.MaxTurns, Screen: job.Screen,
 	}}
-	s.Ref, s.gate.Policy = sessionlog.Store(d.Dirs.Sessions()).New(config.ProjectKey(d.Project.Root)), d.policy
-	s.gate.Reviewer = s.review
+	s.crew.tree = &tree{root: s}
+	s.Ref, s.gate.Policy = newRef(d.Dirs, d.Project), d.policy
+	s.gate.Reviewer, s.gate.Model = s.review, job.Model.Setup().Model
 	if own := s.settings.Budget; own == nil || job.MaxCost < own.MaxCost {
 		s.settings.Budget = &config.Budget{MaxCost: job.MaxCost}
 	}
@@ -56,11 +57,14 @@ func (d *Desk) Do(ctx context.Context, job Job) (Result, error) {
 	s.announce()
 	err := job.Opened(s.Ref)
 	if err == nil {
+		err = s.setUp(ctx)
+	}
+	if err == nil {
 		a := s.agent()
 		a.Done, a.Unfinished = job.Report.Given, remindOf(job.Report)
 		err = a.Run(ctx)
 	}
-	if s.tools.Close(); err != nil && ctx.Err() != nil {
+	if s.closeTools(); err != nil && ctx.Err() != nil {
 		err = context.Cause(ctx)
 	}
 	if s.proxy.Close(); job.Commit == "" { // this spares Capture a sandbox; after a fault, it starts over
@@ -80,10 +84,10 @@ func (d *Desk) Do(ctx context.Context, job Job) (Result, error) {
 
 // seat builds the job's sandbox, and begins its log.
 func (d *Desk) seat(ctx context.Context, s *Session, job Job) (err error) {
+	s.findEngine()
 	var layers toolchain.Layers
-	tools := append(tool.Workers(), s.able().Tools()...)
 	if job.Commit != "" {
-		tools, s.context.Skills = tool.Readers(), shelf.Shelf{}
+		s.context.Skills = shelf.Shelf{}
 		s.site, layers, err = d.cleanSite(job.Commit, filepath.Join(d.Dir, "trial"))
 	} else if s.site, layers, err = d.agentSite(); err == nil && d.work.Ready() {
 		err = d.work.Rebase(d.work.Base)
@@ -92,6 +96,10 @@ func (d *Desk) seat(ctx context.Context, s *Session, job Job) (err error) {
 		err = d.open(ctx, s.site, layers, &s.gate)
 	}
 	if err == nil {
+		tools := append(tool.Workers(), s.able().Tools()...)
+		if job.Commit != "" {
+			tools, s.servers = tool.Readers(), nil
+		}
 		s.equip(tools.With(job.Report), func(context.Context) error { return nil })
 		opened := sessionlog.WorkspaceOpen{Path: text.Valid(s.ws.Files()), Base: s.ws.Base, Branch: s.ws.Branch}
 		err = s.begin(append(slices.Clip(d.answers), opened))

@@ -82,7 +82,11 @@ func (d *Desk) try(ctx context.Context, s *site, layers toolchain.Layers, gate *
 	if err := d.open(ctx, s, layers, gate); err != nil {
 		return status, err
 	}
-	cmd := sandbox.Command{Dir: d.Project.Root, Env: sandbox.WithEnv(s.env, "PWD="+d.Project.Root), Devices: s.attached()}
+	env, err := s.environment(ctx, func(words string) { fmt.Fprintln(t.Output, "chalk: "+words) })
+	if err != nil {
+		return status, err
+	}
+	cmd := sandbox.Command{Dir: d.Project.Root, Env: sandbox.WithEnv(env, "PWD="+d.Project.Root), Devices: s.attached()}
 	run := func(stdout, stderr io.Writer, argv ...string) (sandbox.Status, error) {
 		ctx, cancel := context.WithTimeoutCause(ctx, t.Timeout, ErrTrialTimeout)
 		defer cancel()

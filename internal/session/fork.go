@@ -27,7 +27,7 @@ func (p *Past) Fork(ctx context.Context, turn int) (ref sessionlog.Ref, err erro
 	if err != nil {
 		return ref, Misuse{fmt.Errorf("session %s cannot be forked at turn %d: %w", p.Resume.ID, turn, err)}
 	}
-	ref = p.newRef()
+	ref = newRef(p.Dirs, p.Project)
 	s, err := p.rebuild(ctx, ref.ID, open)
 	if err != nil {
 		return ref, err
@@ -49,7 +49,7 @@ func (p *Past) Fork(ctx context.Context, turn int) (ref sessionlog.Ref, err erro
 		sessionlog.SessionForked{From: p.Resume.ID, Turn: turn}), open)
 	if len(trees) > 0 {
 		state, first := stateOf(trees[len(trees)-1]), sessionlog.WorkspaceTree{Restored: true}
-		if err := unpack(ctx, s.ws, *p.Resume, trees); err != nil {
+		if err := unpack(ctx, s.ws, *p.Resume, trees...); err != nil {
 			return ref, err
 		}
 		if err := s.ws.Restore(ctx, state); err != nil {
@@ -167,7 +167,7 @@ func conversation(events []sessionlog.Event, copies ...sessionlog.Body) []sessio
 			}
 			copies = append(copies, b)
 		case sessionlog.SessionImported, sessionlog.ModelSetup, sessionlog.UserMessage, sessionlog.Notice, sessionlog.AssistantMessage, sessionlog.ToolCall,
-			sessionlog.ToolResult, sessionlog.ReasoningDropped, sessionlog.PlanUpdate, sessionlog.SessionTitle, sessionlog.Promise:
+			sessionlog.ToolResult, sessionlog.ReasoningDropped, sessionlog.PlanUpdate, sessionlog.SessionTitle, sessionlog.Promise, sessionlog.ToolProvided:
 			copies = append(copies, b)
 		}
 	}

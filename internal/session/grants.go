@@ -10,6 +10,7 @@ import (
 	"chock/internal/approval"
 	"chock/internal/config"
 	"chock/internal/ignore"
+	"chock/internal/mcp"
 	"chock/internal/policy"
 	"chock/internal/text"
 	"chock/internal/workspace"
@@ -22,6 +23,12 @@ type grants struct {
 	binds     []workspace.Bound
 	devices   []string
 	jit       JIT
+	// provides says that nix.build was allowed.
+	provides bool
+	// servers are those of .mcp that may start, with their variables filled in.
+	servers []mcp.Server
+	// given holds what the rules said of each action that got a yes.
+	given map[string]policy.Decision
 	// refusals tell the person what was left out, and why.
 	refusals []string
 }
@@ -30,6 +37,8 @@ type grants struct {
 type JIT struct {
 	Lifted bool
 	Why    string
+	// Written says that a rule decided.
+	Written bool
 }
 
 // DecideJIT goes by a written rule, and with none by the project's files.
@@ -37,24 +46,38 @@ func DecideJIT(gate *approval.Gate, project *workspace.Project) JIT {
 	q := approval.Question{Action: policy.SandboxJIT}
 	switch v, most := gate.Decide(q), gate.Cap(q); {
 	case most.Capped:
-		return JIT{false, fmt.Sprintf("by the rule %s in %s", most.Rule, most.Layer)}
+		return JIT{false, fmt.Sprintf("by the rule %s in %s", most.Rule, most.Layer), true}
 	case v.Layer != policy.DefaultLayer:
-		return JIT{v.Decision == policy.Allow, fmt.Sprintf("by the rule %s in %s", v.Rule, v.Layer)}
+		return JIT{v.Decision == policy.Allow, fmt.Sprintf("by the rule %s in %s", v.Rule, v.Layer), true}
 	case project.JIT != "":
-		return JIT{true, "because " + project.JIT + " shows a stack with a JIT"}
+		return JIT{true, "because " + project.JIT + " shows a stack with a JIT", false}
 	}
-	return JIT{false, "as no file shows a stack with a JIT; sandbox.jit=allow lifts it"}
+	return JIT{false, "as no file shows a stack with a JIT; sandbox.jit=allow lifts it", false}
 }
 
-func (g *grants) settle(ctx context.Context, gate *approval.Gate, project *workspace.Project, settings config.Project) error {
-	g.jit = DecideJIT(gate, project)
-	permit := func(action, detail string) (bool, error) {
-		err := gate.Permit(ctx, approval.Question{Action: action, Detail: []string{detail}, Prompt: "Allow " + action + "?", Logged: true})
+// settle asks what must be asked. A subagent asks nothing: it gets those of its parent's grants that its own rules leave it.
+func (g *grants) settle(ctx context.Context, gate *approval.Gate, project *workspace.Project, settings config.Project, parents *grants) error {
+	g.jit, g.given = DecideJIT(gate, project), map[string]policy.Decision{}
+	g.provides = gate.Decide(approval.Question{Action: policy.NixBuild}).Decision == policy.Allow
+	if parents != nil && !parents.jit.Lifted {
+		g.jit = parents.jit
+	}
+	permit := func(action, detail string) (_ bool, err error) {
+		q := approval.Question{Action: action, Detail: []string{detail}, Logged: true}
+		if parents == nil {
+			err = gate.Permit(ctx, q)
+		} else if then, given := parents.given[action]; !given || gate.Decide(q).Decision.Stricter(then) {
+			return false, nil
+		}
 		if _, refused := errors.AsType[*approval.Refusal](err); refused {
 			g.refusals = append(g.refusals, "the session goes on without it, but "+err.Error())
 			return false, nil
 		}
+		g.given[action] = gate.Decide(q).Decision
 		return err == nil, err
+	}
+	if err := g.settleServers(gate, settings.MCP, permit); err != nil {
+		return err
 	}
 	for _, name := range settings.Env {
 		value, set := os.LookupEnv(string(name))

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 	"time"
 
 	"chock/internal/prompt"
@@ -11,7 +12,7 @@ import (
 	"chock/internal/text"
 )
 
-func (s *Session) takeNews() []sessionlog.Notice {
+func (s *Session) takeNews(ctx context.Context) ([]sessionlog.Notice, error) {
 	// A small project's answer is worth a moment; a large one's comes with the next turn.
 	if s.Project.Large() {
 		s.hearOfUnseen(0)
@@ -23,7 +24,13 @@ func (s *Session) takeNews() []sessionlog.Notice {
 		news = append(news, prompt.Notice("background", report))
 	}
 	s.news = nil
-	return news
+	if err := s.settleEnded(ctx); err != nil {
+		return nil, err
+	}
+	for _, end := range s.record.untold() {
+		news = append(news, prompt.Notice(subagentNotice+end.Session, tell(end)))
+	}
+	return news, nil
 }
 
 // hearOfUnseen tells person and agent of what the workspace lacks, once that is known.
@@ -63,10 +70,20 @@ func (s *Session) reminder(ctx context.Context) (*sessionlog.Notice, error) {
 	if err := s.ready(ctx); err != nil {
 		return nil, err
 	}
+	var words []string
 	left, err := s.ws.Leftovers(ctx)
-	if err != nil || len(left) == 0 {
+	if err != nil {
+		return nil, err
+	} else if len(left) > 0 {
+		words = append(words, "You have uncommitted changes: "+text.Some(left)+
+			". Only commits on the current branch come back. Commit what belongs to the task, and remove the rest.")
+	}
+	refs, err := s.unmerged(ctx)
+	if len(refs) > 0 {
+		words = append(words, "You have not merged this work of your subagents: "+strings.Join(refs, ", ")+". Merge each, or drop it with git update-ref -d.")
+	}
+	if err != nil || len(words) == 0 {
 		return nil, err
 	}
-	return new(prompt.Notice("uncommitted", "You have uncommitted changes: "+text.Some(left)+
-		". Only commits on the current branch come back. Commit what belongs to the task, and remove the rest.")), nil
+	return new(prompt.Notice("uncommitted", strings.Join(words, "\n"))), nil
 }

@@ -11,7 +11,6 @@ import (
 	"slices"
 	"time"
 
-	"chock/internal/chat"
 	"chock/internal/config"
 	"chock/internal/sessionlog"
 	"chock/internal/text"
@@ -24,6 +23,7 @@ import (
 // nothing has run and nothing new is left behind.
 func Open(ctx context.Context, o Options) (_ *Session, err error) {
 	s := &Session{Options: o}
+	s.crew.tree = &tree{root: s}
 	if err := s.configure(); err != nil {
 		return nil, Misuse{err}
 	}
@@ -57,7 +57,7 @@ func Open(ctx context.Context, o Options) (_ *Session, err error) {
 		answers = append(answers, events...)
 		return nil
 	}
-	if err := s.settle(ctx, gate, s.Project, s.settings); err != nil {
+	if err := s.settle(ctx, gate, s.Project, s.settings, nil); err != nil {
 		return nil, err
 	}
 	opened, err := s.place()
@@ -67,7 +67,7 @@ func Open(ctx context.Context, o Options) (_ *Session, err error) {
 	if err := s.ws.Tidy(); err != nil {
 		return nil, fmt.Errorf("the workspace cannot be prepared: %w", err)
 	}
-	if err := s.openSandbox(); err != nil {
+	if err := s.openSandbox(toolchain.Layers{}); err != nil {
 		return nil, err
 	}
 	if err := s.begin(append(answers, opened...)); err != nil {
@@ -87,12 +87,17 @@ func Open(ctx context.Context, o Options) (_ *Session, err error) {
 		}
 	}
 	s.announce()
-	return s, nil
+	return s, s.checkDevShell(ctx)
 }
 
-func (s *Session) openSandbox() error {
-	if err := s.plan(s.Dirs, s.Operator, s.settings, toolchain.Layers{Own: s.layers()}, &s.gate); err != nil {
+// openSandbox builds the sandbox, which also sees the changes in the layers that over names.
+func (s *Session) openSandbox(over toolchain.Layers) error {
+	over.Own, s.shell, s.provided = s.layers(), s.DevShell, func() []string { return s.record.provided }
+	if err := s.plan(s.Dirs, s.Operator, s.settings, over, &s.gate); err != nil {
 		return err
+	}
+	if s.DevShell != "" && s.host.Nix == nil {
+		return Misuse{errors.New("--dev-shell needs Nix, and nix is not on PATH; install it, or leave the flag out")}
 	}
 	if err := s.build(); err != nil {
 		return err
@@ -103,17 +108,9 @@ func (s *Session) openSandbox() error {
 		}
 	}
 	able := s.able()
-	able.Commits = !s.Project.Plain
+	able.Commits, able.Spawn = !s.Project.Plain && s.parent == nil, s.maySpawn()
 	s.equip(slices.Concat(tool.Workers(), tool.Own(), able.Tools()), s.ready)
 	return nil
-}
-
-func (s *Session) equip(tools tool.Set, ready func(context.Context) error) {
-	s.tools = &tool.Box{
-		Tools: tools, Sandbox: s.box, Root: s.Project.Root, Env: s.env, Spool: s.spool, Gate: &s.gate, Known: &s.known, Ready: ready,
-		Plan: func() sessionlog.Plan { return s.state.Plan }, Offer: s.offerNow, Memory: s.memory, Skills: s.context.Skills,
-		Denied: s.deniedBy, CappedBy: s.cappedBy, Devices: s.attached, Settle: s.proxy.Settle, Hints: s.hints(),
-	}
 }
 
 func (s *Session) saveRule(action string) {
@@ -127,9 +124,12 @@ func (s *Session) saveRule(action string) {
 // claim makes this process the owner of the log, if there is one yet, and of the workspace.
 func (s *Session) claim() (err error) {
 	if s.Resume == nil {
-		s.Ref = sessionlog.Store(s.Dirs.Sessions()).New(config.ProjectKey(s.Project.Root))
+		s.Ref = newRef(s.Dirs, s.Project)
 	} else if err := s.reopen(); err != nil {
 		return err
+	}
+	if parent := s.record.parent; parent != "" && s.Model != nil { // alone, it would be free of its parent's policy and budget
+		return Misuse{fmt.Errorf("session %s is a subagent's; go on with its parent, %s, or fork it", s.ID, parent)}
 	}
 	if s.Model == nil && s.record.open == nil {
 		return Misuse{NoWorkspace(s.ID)}
@@ -140,6 +140,14 @@ func (s *Session) claim() (err error) {
 	if s.Model == nil && s.Project.Plain {
 		return Misuse{fmt.Errorf("the project of session %s is not in git, so there are no commits to apply; run: chock workspace adopt %[1]s", s.ID)}
 	}
+	return s.lockSite()
+}
+
+func newRef(dirs config.Dirs, project *workspace.Project) sessionlog.Ref {
+	return sessionlog.Store(dirs.Sessions()).New(config.ProjectKey(project.Root))
+}
+
+func (s *Session) lockSite() (err error) {
 	site := newSite(s.Dirs, s.Project, s.ID, s.settings)
 	// The remains of a killed run take a moment to go.
 	if site.lock, err = site.ws.Lock(5 * time.Second); errors.Is(err, workspace.ErrLive) {
@@ -168,6 +176,9 @@ func (s *Session) reopen() (err error) {
 // begin logs the start of the run, all at once.
 func (s *Session) begin(opened []sessionlog.Body) (err error) {
 	conf := sessionlog.SessionConfig{ConfigHash: s.settings.Hash(), SandboxHash: s.spec.Hash(), AllowDirty: s.AllowDirty, Instructions: s.Instructions}
+	if s.nix != nil {
+		conf.DevShell = s.nix.Shell
+	}
 	for _, b := range s.Operator.Bundles {
 		conf.OrgBundles = append(conf.OrgBundles, sessionlog.InstructionFile{Layer: "organisation", Path: b.Path, SHA256: b.SHA256})
 	}
@@ -184,8 +195,8 @@ func (s *Session) begin(opened []sessionlog.Body) (err error) {
 	}
 	events := append([]sessionlog.Body{conf, box}, opened...)
 	if s.Model != nil {
-		if setup := s.setup(); !reflect.DeepEqual(setup, s.state.Setup) {
-			events = append(events, sessionlog.ModelSetup{Setup: setup})
+		if len(s.servers) == 0 { // else the list of tools is not known yet
+			events = append(events, s.newSetup()...)
 		}
 		events = append(events, s.state.Interrupted()...)
 	}
@@ -196,24 +207,34 @@ func (s *Session) begin(opened []sessionlog.Body) (err error) {
 		err = s.log.Append(events...)
 	} else {
 		first := sessionlog.SessionStart{Format: sessionlog.Format, Session: s.ID, Project: text.Valid(s.Project.Root)}
+		if s.parent != nil {
+			first.Parent, first.Kind = s.parent.ID, s.gate.Kind
+		}
 		if s.log, err = sessionlog.Create(s.Path, s.fold, append([]sessionlog.Body{first}, events...)...); err != nil {
 			return fmt.Errorf("the session log cannot be created: %w", err)
 		}
 	}
-	s.gate.Log, s.gate.Model = s.log.Append, s.state.Setup.Model
+	s.gate.Log = s.log.Append
 	s.startSinks()
 	return cmp.Or(err, s.importErr)
 }
 
-func (s *Session) setup() chat.Setup {
+// newSetup returns the event for a model, prompt or list of tools that is not the last one logged.
+func (s *Session) newSetup() []sessionlog.Body {
 	setup := s.Model.Setup()
 	setup.System, setup.Tools, setup.CacheKey = s.context.System(s.role), s.tools.Tools.Defs(), s.ID
-	return setup
+	if reflect.DeepEqual(setup, s.state.Setup) {
+		return nil
+	}
+	return []sessionlog.Body{sessionlog.ModelSetup{Setup: setup}}
 }
 
 // abandon undoes a run in which nothing happened. A resumed session keeps what it had.
 func (s *Session) abandon() {
 	s.Screen.Doing("")
+	if s.tools != nil {
+		s.closeTools()
+	}
 	if s.site != nil {
 		s.closeSandbox()
 		if s.Resume == nil || !s.ws.Ready() {
@@ -229,7 +250,7 @@ func (s *Session) abandon() {
 		_ = s.log.Close()
 	}
 	if s.Resume == nil {
-		_, _ = os.Remove(s.Path), os.Remove(s.Beside(importFile))
+		_, _, _ = os.Remove(s.Path), os.Remove(s.Beside(importFile)), os.Remove(s.Beside(packsFile))
 		// These go only if they are empty.
 		for _, dir := range []string{filepath.Dir(s.Path), s.Dirs.Sessions(), s.Dirs.Workspaces(), s.Dirs.State, s.Dirs.Cache} {
 			_ = os.Remove(dir)

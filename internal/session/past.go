@@ -52,10 +52,6 @@ func Recall(o Options) (_ *Past, err error) {
 	return p, Survey(o.Dirs, o.Operator, o.Project, p.settings)
 }
 
-func (p *Past) newRef() sessionlog.Ref {
-	return sessionlog.Store(p.Dirs.Sessions()).New(config.ProjectKey(p.Project.Root))
-}
-
 // rebuild makes a workspace like the one that open stands for, with no network and no devices.
 func (p *Past) rebuild(ctx context.Context, id string, open sessionlog.WorkspaceOpen) (_ *site, err error) {
 	for _, commit := range []string{open.Base, open.Snapshot} {
@@ -72,7 +68,7 @@ func (p *Past) rebuild(ctx context.Context, id string, open sessionlog.Workspace
 		return nil, err
 	}
 	for _, step := range []func() error{
-		func() error { return s.settle(ctx, p.record.asLastRun(p.rules), p.Project, p.settings) },
+		func() error { return s.settle(ctx, p.record.asLastRun(p.rules), p.Project, p.settings, nil) },
 		s.ws.Tidy,
 		func() error {
 			s.devices = nil

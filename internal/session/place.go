@@ -22,7 +22,7 @@ func (s *Session) place() (_ []sessionlog.Body, err error) {
 		s.news = append(s.news, prompt.Notice("background", "Your background commands ended with the last run. Start again any that you need."))
 	}
 	if s.record.open != nil && ws.Ready() {
-		if ws.Origin = s.record.origin(); s.AllowDirty {
+		if ws.Origin, ws.Inherited = s.record.origin(), s.record.inherited.Tree; s.AllowDirty {
 			s.Screen.Warn("--allow-dirty brings nothing in: the session goes on in its kept workspace")
 		}
 		return nil, nil

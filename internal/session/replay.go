@@ -20,6 +20,15 @@ type Replayed struct {
 	// Tree is the last one that the replay reached.
 	Tree       string      `json:"tree"`
 	Difference *Difference `json:"difference,omitempty"`
+	// Unchecked holds the calls that prove nothing either way.
+	Unchecked []Unchecked `json:"unchecked,omitempty"`
+}
+
+// Unchecked is a call that was not compared with the log.
+type Unchecked struct {
+	Event int64  `json:"event"`
+	Name  string `json:"name"`
+	Why   string `json:"why"`
 }
 
 // Difference is the first place where the files were not the recorded ones.
@@ -51,6 +60,8 @@ type replay struct {
 	// at is the call in hand, and refused says that it was not allowed to run.
 	at      Difference
 	refused bool
+	// taken is the last tree that was unpacked ahead of its event.
+	taken sessionlog.WorkspaceTree
 }
 
 // Replay runs again each logged call that can change files, and compares what it leaves with the log.
@@ -88,7 +99,13 @@ func (r *replay) take(ctx context.Context, i int) (err error) {
 		r.endRun()
 	case sessionlog.WorkspaceOpen:
 		if err = r.leave(); err == nil {
-			r.site, err = r.rebuild(ctx, r.newRef().ID, b)
+			r.site, err = r.rebuild(ctx, newRef(r.Dirs, r.Project).ID, b)
+		}
+	case sessionlog.SubagentEnd:
+		for _, work := range b.Work {
+			if r.site != nil && err == nil {
+				err = unpackWork(ctx, r.ws, *r.Resume, work)
+			}
 		}
 	case sessionlog.AssistantMessage:
 		r.turn, r.calls = r.turn+1, chat.Calls(b.Parts)
@@ -102,10 +119,10 @@ func (r *replay) take(ctx context.Context, i int) (err error) {
 			err = r.repeat(ctx, i)
 		}
 	case sessionlog.WorkspaceTree:
-		if r.site == nil || b.Error != "" {
+		if r.site == nil || b.Error != "" || b == r.taken {
 			return nil
 		}
-		if err = unpack(ctx, r.ws, *r.Resume, []sessionlog.WorkspaceTree{b}); err == nil && b.Restored {
+		if err = unpack(ctx, r.ws, *r.Resume, b); err == nil && b.Restored {
 			err = r.ws.Restore(ctx, stateOf(b))
 		}
 		if err == nil && b.CallID == "" {
@@ -121,33 +138,53 @@ func (r *replay) repeat(ctx context.Context, i int) error {
 	if call < 0 {
 		return fmt.Errorf("event %d is a call that no reply made", r.at.Event)
 	}
-	if r.tools == nil {
-		r.tools = &tool.Box{
-			Tools: tool.Workers(), Sandbox: r.box, Root: r.Project.Root, Env: r.env, Spool: r.spool, Known: &r.known, CappedBy: r.cappedBy,
-			Ready: func(context.Context) error { return nil }, Denied: func(string) string { return "" }, Devices: r.attached, Settle: func() []string { return nil },
+	want, state := treeAfter(r.events[i+1:], r.at.CallID, r.then.tree)
+	if state == changed {
+		if err := unpack(ctx, r.ws, *r.Resume, want); err != nil {
+			return err
 		}
+		r.taken = want
 	}
-	r.tools.Gate = r.then.asLastRun(r.rules)
+	unchecked := func(why string) { r.found.Unchecked = append(r.found.Unchecked, Unchecked{r.at.Event, r.at.Name, why}) }
+	if tool.IsServers(r.at.Name) { // it may act on the world, so it is never run again
+		if state != changed || want.Tree == "" {
+			return nil
+		}
+		unchecked("an MCP server made this change, which was taken from the log")
+		return r.ws.Restore(ctx, stateOf(want))
+	}
 	r.doing(text.Line(fmt.Sprintf("turn %d: %s %s", r.turn, r.at.Name, r.at.Summary)))
-	result, err := r.tools.Run(ctx, r.calls[call])
+	result, err := r.toolBox(ctx).Run(ctx, r.calls[call])
 	if err != nil {
 		return err
 	}
-	r.found.Calls, r.at.Result = r.found.Calls+1, text.Cut(result.Text, 2000)
-	want, state := treeAfter(r.events[i+1:], r.at.CallID, r.then.tree)
-	switch {
-	case state == cutShort:
+	if r.at.Result = text.Cut(result.Text, 2000); state == cutShort {
+		unchecked("the run was stopped before its files were recorded")
 		return nil
+	}
+	switch r.found.Calls++; {
 	case want.Tree == "" && !slices.ContainsFunc(r.events[i:], isGoodTree):
 		return fmt.Errorf("the log has no record of the files after event %d, so there is nothing to compare with", r.at.Event)
 	case want.Tree == "":
 		return nil // the next recorded tree covers this call too
-	case state == changed:
-		if err := unpack(ctx, r.ws, *r.Resume, []sessionlog.WorkspaceTree{want}); err != nil {
-			return err
-		}
 	}
 	return r.compare(ctx, want, r.at)
+}
+
+// toolBox returns the tools of the run in hand.
+func (r *replay) toolBox(ctx context.Context) *tool.Box {
+	gate := r.then.asLastRun(r.rules)
+	if r.tools == nil {
+		r.tools = r.newBox(append(tool.Workers(), tool.Able{Nix: r.nix != nil}.Tools()...), gate, &r.known)
+		if r.nix != nil {
+			r.nix.Provided = func() []string { return r.then.provided }
+			if r.nix.Shell = string(r.then.devShell); r.nix.Shell != "" {
+				_ = r.tools.LoadShell(ctx) // the calls that needed it will differ
+			}
+		}
+	}
+	r.tools.Gate = gate
+	return r.tools
 }
 
 func isGoodTree(e sessionlog.Event) bool {
@@ -195,8 +232,12 @@ func treeAfter(rest []sessionlog.Event, callID string, before sessionlog.Workspa
 
 func (r *replay) compare(ctx context.Context, want sessionlog.WorkspaceTree, at Difference) error {
 	now, err := r.ws.State(ctx)
-	if r.found.Tree = now.Tree; err != nil || now.Tree == want.Tree {
+	if r.found.Tree = now.Tree; err != nil || now == stateOf(want) {
 		return err
+	} else if now.Tree == want.Tree && now.Head != "" { // commits hold the time, and later calls may name or merge the recorded ones
+		return r.ws.Reseat(ctx, stateOf(want))
+	} else if now.Tree == want.Tree {
+		return nil
 	}
 	at.RecordedTree, r.found.Difference = want.Tree, &at
 	at.Files, err = r.ws.Differences(ctx, now, stateOf(want))

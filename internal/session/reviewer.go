@@ -42,7 +42,7 @@ func (s *Session) review(ctx context.Context, q approval.Question) (opinion appr
 		return s.gate.Log(wrapped...)
 	}
 	box := &tool.Box{Tools: tool.Set{}.With(report), Known: &tool.Known{}, Ready: func(context.Context) error { return nil },
-		Gate: &approval.Gate{Policy: s.gate.Bound(), Model: s.gate.Model, Kind: "reviewer", Log: log}}
+		Gate: &approval.Gate{Policy: s.gate.Bound(), Model: s.gate.Model, Kind: "reviewer", Parent: s.gate.Parent, Log: log}}
 	if t := s.tools; t != nil { // else the sandbox is yet to be built
 		box.Tools, box.Sandbox, box.Root, box.Ready, box.Denied = tool.Readers().With(report), t.Sandbox, t.Root, t.Ready, t.Denied
 	}
@@ -55,13 +55,19 @@ func (s *Session) review(ctx context.Context, q approval.Question) (opinion appr
 	}
 	a := s.agent()
 	a.State, a.Log, a.Tools, a.Screen, a.MaxTurns, a.NoNotices, a.Done = &state, log, box, unheard{s.Screen}, mostTurns, true, report.Given
-	a.News, a.Unfinished = func() []sessionlog.Notice { return nil }, remindOf(report)
+	a.News, a.Unfinished = func(context.Context) ([]sessionlog.Notice, error) { return nil, nil }, remindOf(report)
+	a.Crew = unwaited{a.Crew}
 	err := a.Run(ctx)
 	if err == nil && !report.Given() {
 		err = errors.New("it gave no decision")
 	}
 	return opinion, err
 }
+
+// unwaited keeps a reviewer from waiting for subagents, which may be waiting to ask in turn.
+type unwaited struct{ agent.Crew }
+
+func (unwaited) Await(context.Context) (bool, error) { return false, nil }
 
 // unheard keeps a reviewer's words from passing for the agent's.
 type unheard struct{ agent.Screen }

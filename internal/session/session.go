@@ -10,12 +10,14 @@ import (
 	"chock/internal/approval"
 	"chock/internal/chat"
 	"chock/internal/config"
+	"chock/internal/mcp"
 	"chock/internal/memory"
 	"chock/internal/policy"
 	"chock/internal/prompt"
 	"chock/internal/sessionlog"
 	"chock/internal/sink"
 	"chock/internal/tool"
+	"chock/internal/web"
 	"chock/internal/workspace"
 )
 
@@ -30,6 +32,8 @@ type Screen interface {
 	agent.Screen
 	// Event gets each event of this run once it is on disk.
 	Event(sessionlog.Event)
+	// Subagent gets each event of an agent below this one. Its label is its place in the tree, such as "2.1".
+	Subagent(label string, e sessionlog.Event)
 	Say(string)
 	// Fail says why the run stopped short.
 	Fail(string)
@@ -60,9 +64,11 @@ type Options struct {
 	// Instructions are more files for the prompt.
 	Instructions []string
 	Rules        []policy.Rule
-	AllowDirty   bool
-	NoNotices    bool
-	MaxTurns     int
+	// DevShell names a shell of the project's flake, in place of the one in chock.zon.
+	DevShell   config.NixName
+	AllowDirty bool
+	NoNotices  bool
+	MaxTurns   int
 	// Publish lists ports of the sandbox that the person may open on the host's loopback.
 	Publish []int
 
@@ -98,8 +104,14 @@ type Session struct {
 	gate   approval.Gate
 
 	*site
-	tools *tool.Box
-	trees *recorder
+	tools  *tool.Box
+	trees  *recorder
+	engine *web.Engine
+	// connected are the MCP servers whose tools are offered.
+	connected []*mcp.Server
+	// parent is nil for the agent that the person started.
+	parent *Session
+	crew   crew
 	// checkout and unseen are the work that goes on beside the first request.
 	checkout *background[struct{}]
 	unseen   *background[workspace.Unseen]
@@ -115,6 +127,7 @@ func (s *Session) fold(e sessionlog.Event) {
 	s.state.Fold(e)
 	s.record.fold(e)
 	s.known.Fold(e)
+	s.crew.tree.count(e, s.live)
 	// A promise binds the agent, and not a person who comes to take its commits.
 	if _, promised := e.Body.(sessionlog.Promise); !promised || s.Model != nil {
 		s.gate.Fold(e)
@@ -141,6 +154,12 @@ func Do(ctx context.Context, o Options) (Outcome, error) {
 
 // Run lets the agent work until it is done or must stop.
 func (s *Session) Run(ctx context.Context) error {
+	if err := s.recoverSubagents(ctx); err != nil {
+		return err
+	}
+	if err := s.setUp(ctx); err != nil {
+		return err
+	}
 	a := s.agent()
 	if s.trees != nil {
 		a.Tools = s.trees
@@ -152,11 +171,13 @@ func (s *Session) Run(ctx context.Context) error {
 func (s *Session) agent() *agent.Agent {
 	a := &agent.Agent{
 		Model: s.Model, Screen: s.Screen, Log: s.gate.Log, State: &s.state, Now: time.Now,
-		Tools: s.tools, News: s.takeNews, Unfinished: s.reminder, MaxTurns: s.MaxTurns, NoNotices: s.NoNotices,
+		Crew: spending{s}, Tools: s.tools, News: s.takeNews, Unfinished: s.reminder, MaxTurns: s.MaxTurns, NoNotices: s.NoNotices,
 	}
 	if b := s.settings.Budget; b != nil {
 		if a.MaxCost = &b.MaxCost; b.SetBy != "" {
 			a.BudgetNote = "that is the ceiling in " + b.SetBy
+		} else if s.parent != nil {
+			a.BudgetNote = "that was its slice"
 		}
 	}
 	return a

@@ -15,6 +15,7 @@ import (
 	"chock/internal/device"
 	"chock/internal/ignore"
 	"chock/internal/network"
+	"chock/internal/nix"
 	"chock/internal/policy"
 	"chock/internal/sandbox"
 	"chock/internal/text"
@@ -42,6 +43,13 @@ type site struct {
 	env   []string
 	box   *sandbox.Sandbox
 	proxy *network.Proxy
+	// layered is where the sandbox keeps and finds changes to what it sees copy-on-write.
+	layered toolchain.Layers
+
+	// nix is nil on a machine without it. These two shape it, if they are set before the plan.
+	nix      *nix.Session
+	shell    config.NixName
+	provided func() []string
 }
 
 func newSite(dirs config.Dirs, project *workspace.Project, id string, settings config.Project) *site {
@@ -75,13 +83,7 @@ func Survey(dirs config.Dirs, operator config.Operator, project *workspace.Proje
 
 // secrets lists what must stay out of sight even if it lies in a folder that a toolchain needs.
 func secrets(dirs config.Dirs, operator config.Operator) []string {
-	paths := []string{dirs.Config, dirs.State, dirs.Data, dirs.Cache, dirs.Chalk().State, dirs.Chalk().Data}
-	for _, p := range operator.Providers {
-		if p.TokenFile != "" {
-			paths = append(paths, p.TokenPath(dirs))
-		}
-	}
-	return paths
+	return append(operator.KeyFiles(dirs), dirs.Config, dirs.State, dirs.Data, dirs.Cache, dirs.Chalk().State, dirs.Chalk().Data)
 }
 
 // plan works out what calls may reach. Without a gate they get no network.
@@ -94,7 +96,7 @@ func (s *site) plan(dirs config.Dirs, operator config.Operator, settings config.
 	s.host = toolchain.Discover(toolchain.Options{
 		Project: project.Root, Scratch: s.scratch, Layers: layers, BuildCache: s.cache.Dir, Venvs: project.Venvs(),
 		Secret: append(secrets(dirs, operator), project.GitDir()), Authority: authority.Certificate,
-		Closed: func(action string) bool { return closed(gate, action) },
+		Closed: func(action string) bool { return closed(gate, action) }, NixRoot: dirs.NixRoot(), Provides: s.provides,
 	})
 	if err := s.drawVeils(layers); err != nil {
 		return err
@@ -107,6 +109,8 @@ func (s *site) plan(dirs config.Dirs, operator config.Operator, settings config.
 		Mounts: slices.Concat(s.host.Mounts, s.ws.Mounts(layers), []sandbox.Mount{s.spool.Mount()}),
 		Limits: s.limit(dirs, operator, settings), WriteExecuteRule: !s.jit.Lifted, Devices: s.devices, Since: s.ws.ReadyMark(),
 	}
+	s.layered = layers
+	s.planNix(settings.Nix)
 	if len(s.devices) > 0 {
 		s.spec.Mounts = append(s.spec.Mounts, sandbox.Mount{Kind: sandbox.Nodes, Source: device.Nodes(), Target: toolchain.Inside + "/nodes"})
 	}
@@ -151,6 +155,9 @@ func (s *site) build() error {
 	}
 	if s.box, err = sandbox.Open(s.spec, s.lock); err != nil {
 		return err
+	}
+	if s.nix != nil {
+		s.nix.Box = s.box
 	}
 	if s.ws.Attach(s.box, s.env); s.proxy != nil {
 		return s.proxy.Serve(s.box)

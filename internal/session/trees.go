@@ -1,12 +1,9 @@
 package session
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"io"
-	"os"
 	"time"
 
 	"chock/internal/chat"
@@ -98,65 +95,4 @@ func (r *recorder) settle() error {
 
 func stateOf(t sessionlog.WorkspaceTree) workspace.State {
 	return workspace.State{Head: t.Head, Tree: t.Tree}
-}
-
-// keep puts a state's new objects on disk, and then fills in its event.
-func keep(ctx context.Context, ws *workspace.Workspace, ref sessionlog.Ref, now, earlier workspace.State, event *sessionlog.WorkspaceTree) error {
-	f, err := os.OpenFile(ref.Beside(packsFile), os.O_WRONLY|os.O_CREATE, 0o600)
-	if err != nil {
-		return err
-	}
-	defer f.Close()
-	offset, err := f.Seek(0, io.SeekEnd)
-	if err != nil {
-		return err
-	}
-	out := &capped{to: f}
-	err = ws.Pack(ctx, now, earlier, out)
-	if err != nil && out.err == nil && earlier != (workspace.State{}) && out.size == 0 {
-		err = ws.Pack(ctx, now, workspace.State{}, out) // the agent may have pruned the earlier objects
-	}
-	if err = cmp.Or(out.err, err, f.Sync()); err != nil {
-		return errors.Join(err, f.Truncate(offset))
-	}
-	event.Head, event.Tree, event.PackOffset, event.PackSize = now.Head, now.Tree, offset, out.size
-	return nil
-}
-
-// capped passes on at most one pack's worth of bytes.
-type capped struct {
-	to   io.Writer
-	size int64
-	err  error
-}
-
-func (c *capped) Write(p []byte) (n int, _ error) {
-	if c.size += int64(len(p)); c.size > maxPack {
-		c.err = fmt.Errorf("the new files take more than %s; have git ignore the large ones", text.Size(maxPack))
-	} else if c.err == nil {
-		n, c.err = c.to.Write(p)
-	}
-	return n, c.err
-}
-
-// unpack gives a workspace the objects of recorded trees.
-func unpack(ctx context.Context, ws *workspace.Workspace, ref sessionlog.Ref, trees []sessionlog.WorkspaceTree) error {
-	f, _, err := text.Open(ref.Beside(packsFile))
-	if err != nil {
-		return fmt.Errorf("the recorded files cannot be read: %w", err)
-	}
-	defer f.Close()
-	for _, t := range trees {
-		if t.Error != "" {
-			continue
-		}
-		pack := make([]byte, min(max(t.PackSize, 0), maxPack))
-		if _, err = f.ReadAt(pack, t.PackOffset); err == nil {
-			err = ws.Unpack(ctx, pack)
-		}
-		if err != nil {
-			return fmt.Errorf("the recorded files in %s are damaged: %w", f.Name(), err)
-		}
-	}
-	return nil
 }

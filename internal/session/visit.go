@@ -44,11 +44,11 @@ func Enter(dirs config.Dirs, operator config.Operator, project *workspace.Projec
 	if err := Survey(dirs, operator, project, settings); err != nil {
 		return nil, err
 	}
-	if err := s.settle(context.Background(), r.asLastRun(rules), project, settings); err != nil {
+	if err := s.settle(context.Background(), r.asLastRun(rules), project, settings, nil); err != nil {
 		return nil, err
 	}
 	v, layers := &Visit{site: s}, toolchain.Layers{Own: s.layers()}
-	s.ws.Origin = r.origin()
+	s.ws.Origin, s.shell, s.provided = r.origin(), r.devShell, func() []string { return r.provided }
 	if s.lock, err = s.ws.Lock(0); errors.Is(err, workspace.ErrLive) {
 		v.scratch, err = os.MkdirTemp(s.ws.Dir, "visit-")
 		layers = toolchain.Layers{Own: v.scratch, Over: s.layers()}
@@ -77,6 +77,12 @@ func (v *Visit) Leave() {
 
 // Diff writes all that the agent changed, committed or not.
 func (v *Visit) Diff(ctx context.Context, out io.Writer) error { return v.site.ws.Diff(ctx, out) }
+
+// EnterShell gives later programs the dev shell and the provided programs, as the agent had them.
+func (v *Visit) EnterShell(ctx context.Context, warn func(string)) (err error) {
+	v.site.env, err = v.site.environment(ctx, warn)
+	return err
+}
 
 // Run runs a program at the project's root, as a tool call would. Its Env is added to the sandbox's.
 func (v *Visit) Run(ctx context.Context, cmd sandbox.Command) (sandbox.Status, error) {

@@ -17,6 +17,9 @@ type SessionStart struct {
 	Format  int    `json:"format"`
 	Session string `json:"session"`
 	Project string `json:"project"`
+	// Parent is set in a subagent's log, with the Kind that its parent gave it.
+	Parent string `json:"parent,omitempty"`
+	Kind   string `json:"kind,omitempty"`
 }
 
 // SessionConfig begins each run.
@@ -28,6 +31,7 @@ type SessionConfig struct {
 	Instructions []string          `json:"instructions,omitempty"`
 	OrgBundles   []InstructionFile `json:"org_bundles,omitempty"`
 	PolicyRules  []string          `json:"policy_rules,omitempty"`
+	DevShell     string            `json:"dev_shell,omitempty"`
 	AllowDirty   bool              `json:"allow_dirty,omitempty"`
 }
 
@@ -57,6 +61,7 @@ type SessionEnd struct {
 	Detail   string `json:"detail,omitempty"`
 	ExitCode int    `json:"exit_code"`
 	Title    string `json:"title"`
+	Parent   string `json:"parent,omitempty"`
 	Totals
 }
 
@@ -99,7 +104,7 @@ type ModelUsage struct {
 	Cost *float64 `json:"cost"`
 }
 
-// ModelRetry is a wait before another attempt at a request.
+// ModelRetry is a wait before another attempt at a request. Attempt is 0 if it was another agent's that failed.
 type ModelRetry struct {
 	Attempt int    `json:"attempt"`
 	Of      int    `json:"of"`
@@ -145,6 +150,8 @@ type ToolResult struct {
 	Devices []string `json:"devices,omitempty"`
 	// Background is the number of a command that was left running.
 	Background int `json:"background,omitempty"`
+	// Subagent is the session whose end this result reports.
+	Subagent string `json:"subagent,omitempty"`
 }
 
 // FileVersion identifies the content of a file at one moment.
@@ -268,6 +275,7 @@ func init() {
 		register[ToolResult], register[SummaryRequest], register[Compaction], register[ReasoningDropped],
 		register[ApprovalAsk], register[ApprovalAnswer], register[ReviewerEvent], register[Promise], register[PlanUpdate], register[SessionTitle],
 		register[SessionImported], register[SessionForked], register[WorkspaceTree],
+		register[SubagentStart], register[SubagentEnd], register[SubagentReturn], register[ToolProvided], register[MCPOpen],
 		register[WorkspaceOpen], register[WorkspaceApply], register[WorkspaceClose],
 	} {
 		add()

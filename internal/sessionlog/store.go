@@ -79,16 +79,23 @@ func (s Store) List(project string) ([]Ref, error) {
 	return refs, nil
 }
 
-// Newest returns the project's latest session.
+// Newest returns the project's latest session that is no subagent's.
 func (s Store) Newest(project string) (Ref, error) {
 	refs, err := s.List(project)
 	if err != nil {
 		return Ref{}, err
 	}
-	if len(refs) == 0 {
-		return Ref{}, errors.New(`this project has no session yet; start one with: chock run "TASK"`)
+	for _, r := range slices.Backward(refs) {
+		if start, _ := r.Started(); start.Parent == "" { // its reader reports a damaged log
+			return r, nil
+		}
 	}
-	return refs[len(refs)-1], nil
+	return Ref{}, errors.New(`this project has no session yet; start one with: chock run "TASK"`)
+}
+
+// Relative locates another session of the same project.
+func (r Ref) Relative(id string) Ref {
+	return Ref{id, filepath.Join(filepath.Dir(r.Path), filepath.Base(id)+Ext)}
 }
 
 // Find returns the session whose id starts with prefix. The given project's
@@ -129,6 +136,8 @@ type Summary struct {
 	Start time.Time `json:"start"`
 	State string    `json:"state"`
 	Title string    `json:"title"`
+	// Parent is set for a subagent, whose cost its parent's totals leave out.
+	Parent string `json:"parent,omitempty"`
 	Totals
 	Path string `json:"path"`
 	// Problem says what is wrong with a damaged log.
@@ -158,7 +167,7 @@ func (s *Summary) read() error {
 		return fmt.Errorf("its lock cannot be tested: %w", err)
 	}
 	if end, ok := lastEnd(f, info.Size()); ok && !running {
-		s.State, s.Title, s.Totals = string(end.Reason), end.Title, end.Totals
+		s.State, s.Title, s.Parent, s.Totals = string(end.Reason), end.Title, end.Parent, end.Totals
 		return nil
 	}
 	if s.State = Interrupted; running {
@@ -166,6 +175,8 @@ func (s *Summary) read() error {
 	}
 	_, err = Scan(f, func(e Event) {
 		switch b := e.Body.(type) {
+		case SessionStart:
+			s.Parent = b.Parent
 		case UserMessage:
 			s.Title = cmp.Or(s.Title, Title(b.Text))
 		case SessionTitle:

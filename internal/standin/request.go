@@ -125,7 +125,11 @@ func Parse(wire Wire, data []byte) *Request {
 	err := json.Unmarshal(data, &b)
 	r.Model, r.System = b.Model, b.Instructions+b.System.text()
 	for _, tool := range b.Tools {
-		r.Tools = append(r.Tools, cmp.Or(tool.Function, &tool).Name)
+		name := cmp.Or(tool.Function, &tool).Name
+		if !validName.MatchString(name) || slices.Contains(r.Tools, name) {
+			err = fmt.Errorf("the tool name %q is malformed or repeated", name)
+		}
+		r.Tools = append(r.Tools, name)
 	}
 	for _, n := range append(b.Messages, b.Input...) {
 		err = cmp.Or(err, r.read(n), r.images(n, n.Role))

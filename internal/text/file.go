@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"path/filepath"
 	"strings"
 	"syscall"
 	"unicode/utf16"
@@ -87,4 +88,14 @@ func ReadAll(r io.Reader, name string, limit int64) ([]byte, error) {
 
 func overLimit(name string, limit int64) error {
 	return fmt.Errorf("%s is larger than the limit of %s", name, Size(limit))
+}
+
+// Versions describes the named files of a folder, so that a change to any of them changes it. If none is there, it is "".
+func Versions(dir string, names ...string) (versions string) {
+	for _, name := range names {
+		if info, err := os.Lstat(filepath.Join(dir, name)); err == nil {
+			versions += fmt.Sprint(" ", name, ":", info.Size(), ":", info.ModTime().UnixNano())
+		}
+	}
+	return versions
 }

@@ -98,3 +98,10 @@ func Nearest(word string, candidates []string) string {
 	}
 	return best
 }
+
+// Only reports whether s holds nothing but ASCII letters, digits and the characters in more.
+func Only(s, more string) bool {
+	return !strings.ContainsFunc(s, func(r rune) bool {
+		return (r < '0' || r > '9') && (r|0x20 < 'a' || r|0x20 > 'z') && !strings.ContainsRune(more, r)
+	})
+}

@@ -26,4 +26,6 @@ func (s *screen) Warn(words string) {
 	}
 }
 
+func (s *screen) Subagent(label string, e sessionlog.Event) { s.voice.Subagent(label, e) }
+
 func (s *screen) Event(e sessionlog.Event) { s.voice.Event(e) }

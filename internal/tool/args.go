@@ -1,11 +1,13 @@
 package tool
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"maps"
 	"slices"
 	"strings"
+	"time"
 
 	"chock/internal/text"
 )
@@ -55,4 +57,12 @@ func decode[A any](args, schema string) (a A, err error) {
 var typeNames = map[string]string{
 	"string": "a string", "integer": "a whole number", "number": "a number", "boolean": "true or false",
 	"array": `a list of strings, such as ["go","test","./..."]`,
+}
+
+// seconds reads a timeout that a model gave.
+func seconds(given float64, usual, most time.Duration) (time.Duration, error) {
+	if given < 0 || given > most.Seconds() {
+		return 0, mistakef("timeout_s must be between 0 and %.0f.", most.Seconds())
+	}
+	return cmp.Or(time.Duration(given*float64(time.Second)), usual), nil
 }

@@ -33,6 +33,9 @@ func (b *Box) explain(status sandbox.Status, output string) (limit sandbox.Limit
 	if status.WantedWriteExecute {
 		words += " It was refused memory that is both writable and executable. If it needs a JIT, the person can allow sandbox.jit."
 	}
+	if status.Code == 127 { // a shell's own way to say it
+		words += b.howToProvide(lower)
+	}
 	for _, hint := range b.Hints {
 		if slices.ContainsFunc(hint.Phrases, has) {
 			words += " " + hint.Words

@@ -11,6 +11,7 @@ import (
 	_ "image/png"  // likewise
 	"net/http"
 
+	"chock/internal/chat"
 	"chock/internal/fileop"
 	"chock/internal/text"
 )
@@ -29,7 +30,7 @@ type imageArgs struct{ Path string }
 func (a imageArgs) subject() string { return a.Path }
 
 func (a imageArgs) run(ctx context.Context, b *Box) (Result, error) {
-	path, err := inProject(b.Root, a.Path)
+	path, err := b.readable(a.Path)
 	if err != nil {
 		return Result{}, err
 	}
@@ -37,18 +38,23 @@ func (a imageArgs) run(ctx context.Context, b *Box) (Result, error) {
 	if err != nil || result.IsError {
 		return result, err
 	}
-	data := result.Image.Data
+	result.Image, result.Text, err = picture(path, result.Image.Data)
+	return result, err
+}
+
+// picture checks that a model can take an image, and describes it.
+func picture(path string, data []byte) (*chat.Image, string, error) {
 	size, kind, err := image.DecodeConfig(bytes.NewReader(data))
 	switch {
+	case len(data) > maxImage:
+		return nil, "", mistakef("%s is %s, and the limit is %s.", path, text.Size(int64(len(data))), text.Size(maxImage))
 	case http.DetectContentType(data) == "image/webp":
 		kind = "webp"
 	case err != nil:
-		return Result{}, mistakef("%s is not a PNG, JPEG, GIF or WebP image, going by its content. For text, use read_file.", path)
+		return nil, "", mistakef("%s is not a PNG, JPEG, GIF or WebP image, going by its content. For text, use read_file.", path)
 	case max(size.Width, size.Height) > longestSide:
-		return Result{}, mistakef("%s is %d by %d pixels, and the limit is %d a side. Make a smaller copy.", path, size.Width, size.Height, longestSide)
+		return nil, "", mistakef("%s is %d by %d pixels, and the limit is %d a side. Make a smaller copy.", path, size.Width, size.Height, longestSide)
 	}
-	result.Image.MediaType = "image/" + kind
 	// The hash tells a picture that has changed from a repeat.
-	result.Text = fmt.Sprintf("%s: %s, %s, SHA-256 %.6x", path, result.Image.MediaType, text.Size(int64(len(data))), sha256.Sum256(data))
-	return result, nil
+	return &chat.Image{MediaType: "image/" + kind, Data: data}, fmt.Sprintf("%s: image/%s, %s, SHA-256 %.6x", path, kind, text.Size(int64(len(data))), sha256.Sum256(data)), nil
 }

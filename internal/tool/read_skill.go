@@ -32,7 +32,7 @@ func (a skillArgs) run(ctx context.Context, b *Box) (Result, error) {
 		return Result{}, mistakef("%v.", err)
 	}
 	action := policy.Skill + skill.Layer
-	q := approval.Question{Action: action, Tool: "read_skill", Logged: true, Prompt: "Allow " + action + "?",
+	q := approval.Question{Action: action, Tool: "read_skill", Logged: true,
 		Detail: []string{"the agent wants to read the skill " + skill.Path, skill.Description}}
 	if err := b.Gate.Permit(ctx, q); err != nil {
 		return Result{}, err

@@ -31,6 +31,7 @@ var runCommand = define[command]("run_command",
 const (
 	defaultTimeout = 10 * time.Minute
 	longestTimeout = 24 * time.Hour
+	raiseTimeout   = "Raise timeout_s if it needs longer."
 )
 
 var errTimeout = errors.New("timed out")
@@ -53,7 +54,6 @@ func (c command) subject() string {
 	return text.ShellWords(c.Argv)
 }
 
-// details is the rest of what a person needs to judge the command.
 func (c command) details() (lines []string) {
 	if c.Cwd != "" {
 		lines = append(lines, "in "+c.Cwd)
@@ -64,15 +64,24 @@ func (c command) details() (lines []string) {
 	return lines
 }
 
-// actions names the program for the policy. A shell can run anything under
+func (c command) actions(ctx context.Context, b *Box) ([]string, error) {
+	if err := b.EnterShell(ctx); err != nil {
+		return nil, err
+	}
+	return c.names(b.Root, len(c.Argv) > 0 && b.Nix != nil && b.Nix.InShell(c.Argv[0])), nil
+}
+
+// names names the program for the policy. A shell can run anything under
 // another name, so these catch mistakes and are no boundary.
-func (c command) actions(root string) []string {
+func (c command) names(root string, inDevShell bool) []string {
 	if len(c.Argv) == 0 {
 		return nil
 	}
 	program, name := c.Argv[0], filepath.Base(c.Argv[0])
 	actions := []string{"exec.path." + name}
-	if strings.Contains(program, "/") {
+	if inDevShell {
+		actions[0] = "exec.devshell." + name
+	} else if strings.Contains(program, "/") {
 		if !filepath.IsAbs(program) {
 			program = filepath.Join(c.Cwd, program)
 		}
@@ -105,10 +114,9 @@ func (c command) check() error {
 		return mistake("argv must start with a program's name.")
 	case slices.ContainsFunc(c.Argv, func(arg string) bool { return strings.Contains(arg, "\x00") }):
 		return mistake("An argument cannot hold a NUL character.")
-	case c.Timeout < 0 || c.Timeout > longestTimeout.Seconds():
-		return mistakef("timeout_s must be between 0 and %.0f.", longestTimeout.Seconds())
 	}
-	return nil
+	_, err := seconds(c.Timeout, 0, longestTimeout)
+	return err
 }
 
 func (c command) run(ctx context.Context, b *Box) (Result, error) {
@@ -120,9 +128,21 @@ func (c command) run(ctx context.Context, b *Box) (Result, error) {
 	if err := cmp.Or(c.check(), err); err != nil {
 		return Result{}, err
 	}
-	dir = filepath.Join(b.Root, dir)
-	cmd := sandbox.Command{Argv: c.Argv, Env: sandbox.WithEnv(b.Env, "PWD="+dir), Dir: dir, Stdin: strings.NewReader(c.Stdin), Devices: b.Devices()}
-	var result Result
+	result, err := b.launch(ctx, c, filepath.Join(b.Root, dir), b.Environment())
+	result.Text = stopped + result.Text
+	return result, err
+}
+
+// Environment is that of a command.
+func (b *Box) Environment() []string {
+	if b.Nix != nil {
+		return b.Nix.Env()
+	}
+	return b.Env
+}
+
+func (b *Box) launch(ctx context.Context, c command, dir string, env []string) (result Result, err error) {
+	cmd := sandbox.Command{Argv: c.Argv, Env: sandbox.WithEnv(env, "PWD="+dir), Dir: dir, Stdin: strings.NewReader(c.Stdin), Devices: b.Devices()}
 	b.Gate.Yield(func() { // the command's connections may need a person's answer
 		if c.Background {
 			result, err = b.start(ctx, c, cmd)
@@ -137,7 +157,10 @@ func (c command) run(ctx context.Context, b *Box) (Result, error) {
 	for _, refusal := range b.Settle() {
 		ending += "\nNetwork: " + text.Line(refusal) + "."
 	}
-	result.Text, result.Devices = stopped+ending+"\n"+output, cmd.Devices
+	if ending += b.shellNews; output != "" {
+		ending += "\n" + output
+	}
+	result.Text, result.Devices, b.shellNews = ending, cmd.Devices, ""
 	return result, err
 }
 
@@ -156,7 +179,7 @@ func (b *Box) execute(ctx context.Context, c command, cmd sandbox.Command, finis
 	output, ending := finish(), c.ending(status)
 	switch {
 	case errors.Is(err, errTimeout):
-		ending = fmt.Sprintf("Timed out after %v, and was killed. Raise timeout_s if it needs longer.", timeout)
+		ending = fmt.Sprintf("Timed out after %v, and was killed. %s", timeout, raiseTimeout)
 	case errors.Is(err, errStopped):
 		ending = "Stopped."
 	case errors.Is(err, sandbox.ErrCallDied):
@@ -164,7 +187,7 @@ func (b *Box) execute(ctx context.Context, c command, cmd sandbox.Command, finis
 	case err != nil:
 		return Result{}, err
 	case status.NotStarted != "":
-		return Result{}, mistake(ending)
+		return Result{IsError: true, Text: ending + b.howToProvide(status.NotStarted)}, nil
 	}
 	result := Result{IsError: err != nil || !status.OK()}
 	if result.IsError {

@@ -19,21 +19,22 @@ func Workers() Set { return append(Readers(), writeFile, editFile, runCommand, r
 
 // Changes reports whether the named tool can change the project's files.
 func Changes(name string) bool {
-	return name == writeFile.Name || name == editFile.Name || name == runCommand.Name
+	return name == writeFile.Name || name == editFile.Name || name == runCommand.Name || name == nixBuild.Name || IsServers(name)
 }
 
 // Own are the tools of an agent that has a session to itself.
 func Own() Set { return Set{readMemory, writeMemory, askUser, setTitle, updatePlan, restrictSelf} }
 
 // Able says what a session has, for the tools that need it.
-type Able struct{ Images, Skills, Commits bool }
+type Able struct{ Images, Skills, Commits, Fetch, Search, Nix, Provide, Spawn bool }
 
 // Tools returns those that can work.
 func (a Able) Tools() (s Set) {
 	for _, t := range []struct {
 		tool
 		works bool
-	}{{readImage, a.Images}, {readSkill, a.Skills}, {requestAction, a.Commits}} {
+	}{{readImage, a.Images}, {readSkill, a.Skills}, {requestAction, a.Commits}, {fetchURL, a.Fetch}, {webSearch, a.Search},
+		{nixEval, a.Nix}, {nixBuild, a.Nix}, {provideTool, a.Provide}, {spawnAgent, a.Spawn}} {
 		if t.works {
 			s = append(s, t.tool)
 		}
@@ -42,7 +43,9 @@ func (a Able) Tools() (s Set) {
 }
 
 // All is every tool.
-func All() Set { return slices.Concat(Workers(), Own(), Able{true, true, true}.Tools()) }
+func All() Set {
+	return slices.Concat(Workers(), Own(), Able{true, true, true, true, true, true, true, true}.Tools())
+}
 
 // Defs describes the tools to a model.
 func (s Set) Defs() []chat.ToolDef {

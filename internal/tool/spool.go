@@ -64,6 +64,19 @@ type capture struct {
 
 func (s Spool) capture() *capture { return &capture{spool: s} }
 
+// shown returns words as a result may hold them, and spools what it cannot.
+func (s Spool) shown(words string) string {
+	c := s.capture()
+	_, _ = c.Write([]byte(words))
+	return c.finish()
+}
+
+// keep stores a file for the agent, and returns its path in the sandbox.
+func (s Spool) keep(data []byte) (string, error) {
+	name := fmt.Sprintf("%08x", crc32.ChecksumIEEE(data))
+	return spoolInside + "/" + name, errors.Join(s.makeRoom(), os.WriteFile(filepath.Join(string(s), name), data, 0o600))
+}
+
 // Write never fails: a full disk must not change what the command does.
 func (c *capture) Write(p []byte) (int, error) {
 	if c.total += int64(len(p)); c.total > shownHead+shownTail {

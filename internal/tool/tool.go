@@ -7,16 +7,20 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"chock/internal/approval"
 	"chock/internal/chat"
+	"chock/internal/config"
 	"chock/internal/fileop"
 	"chock/internal/memory"
+	"chock/internal/nix"
 	"chock/internal/sandbox"
 	"chock/internal/sessionlog"
 	"chock/internal/shelf"
 	"chock/internal/text"
+	"chock/internal/web"
 )
 
 // Result is what the model is given for a call.
@@ -28,6 +32,13 @@ type invocation interface {
 	subject() string
 	// run returns a mistake for whatever the model can put right. Any other error ends the session.
 	run(ctx context.Context, b *Box) (Result, error)
+}
+
+// act is an invocation with actions of its own, beside that of its tool.
+type act interface {
+	// details is the rest of what a person needs to judge it.
+	details() []string
+	actions(ctx context.Context, b *Box) ([]string, error)
 }
 
 // mistake is a fault that the model reads as its call's result.
@@ -81,7 +92,21 @@ type Box struct {
 	Memory memory.Store
 	Skills shelf.Shelf
 
+	// Nix is nil on a machine without it. Provide puts a package on PATH, and returns its outputs.
+	Nix     *nix.Session
+	Provide func(context.Context, config.NixName) ([]string, error)
+	// Fetcher decides each hop of a fetch.
+	Fetcher web.Admit
+	Engine  *web.Engine
+	Spawn   func(context.Context, Errand) (Result, error)
+	// Images says that the model takes them.
+	Images bool
+	// Warn tells the person of what a call found amiss.
+	Warn func(string)
+
 	jobs jobs
+	// shellNews is what the next command's result is to say of the dev shell.
+	shellNews string
 }
 
 // Describe says in one short line what a call is about.
@@ -109,18 +134,32 @@ func (b *Box) run(ctx context.Context, call chat.Call) (Result, error) {
 	if err != nil {
 		return Result{}, err
 	}
-	actions, detail := []string{"call." + call.Name}, []string{call.Name + " " + inv.subject()}
-	if c, ok := inv.(command); ok {
-		actions, detail = append(actions, c.actions(b.Root)...), append(detail, c.details()...)
+	q := approval.Question{Action: "call." + call.Name, Tool: call.Name, Detail: []string{call.Name + " " + inv.subject()}}
+	act, isAct := inv.(act)
+	if isAct {
+		q.Detail = append(q.Detail, act.details()...)
 	}
-	for _, action := range actions {
-		q := approval.Question{Action: action, Tool: call.Name, Detail: detail, Prompt: "Allow " + action + "?"}
-		if err := b.Gate.Permit(ctx, q); err != nil {
-			return Result{}, err
-		}
+	if err := b.Gate.PermitAmong(ctx, q); err != nil {
+		return Result{}, err
 	}
 	if err := b.Ready(ctx); err != nil {
 		return Result{}, err
 	}
+	if !isAct {
+		return inv.run(ctx, b)
+	}
+	actions, err := act.actions(ctx, b)
+	for i := 0; i < len(actions) && err == nil; i++ {
+		q.Action = actions[i]
+		err = b.Gate.PermitAmong(ctx, q)
+	}
+	if err != nil {
+		return Result{}, err
+	}
 	return inv.run(ctx, b)
+}
+
+// OnlyReads implements agent.Tools.
+func (b *Box) OnlyReads(call chat.Call) bool {
+	return slices.Contains(append(Readers(), readImage, readMemory, readGuidance, fetchURL, webSearch).Names(), call.Name)
 }

@@ -26,7 +26,7 @@ func TestActions(t *testing.T) {
 		"git -c a=b -C push --bare log": "exec.path.git git.log",
 		"/usr/bin/git push":             "exec.path.git git.push",
 	} {
-		if got := (command{Argv: strings.Fields(line), Cwd: "sub"}).actions("/p"); !slices.Equal(got, strings.Fields(want)) {
+		if got := (command{Argv: strings.Fields(line), Cwd: "sub"}).names("/p", false); !slices.Equal(got, strings.Fields(want)) {
 			t.Errorf("%s: got %q", line, got)
 		}
 	}

@@ -28,6 +28,7 @@ const (
 	PyPIRegistry  = policy.Registry + "pypi"
 	CargoRegistry = policy.Registry + "cargo"
 	MavenRegistry = policy.Registry + "maven"
+	NixRegistry   = policy.Registry + "nix"
 )
 
 func basic(user, password string) string {

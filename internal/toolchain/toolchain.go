@@ -35,6 +35,9 @@ type Options struct {
 	Venvs []string
 	// Authority is the certificate, in DER, with which the proxy stands in for registries.
 	Authority []byte
+	// NixRoot holds a Nix store for a user who has none. Provides says that the host may add to the store.
+	NixRoot  string
+	Provides bool
 	// Closed reports whether an action is sure to be refused.
 	Closed func(action string) bool
 }
@@ -45,6 +48,16 @@ type Layers struct {
 	Own string
 	// Over is the Own of a live sandbox, whose changes this one is to see.
 	Over string
+	// Below are the layers that Over's sandbox sees in turn, nearest first.
+	Below []string
+}
+
+// Beneath returns the layers of another sandbox, which is to see all that this one does.
+func (l Layers) Beneath() Layers {
+	if l.Over == "" {
+		return Layers{Over: l.Own}
+	}
+	return Layers{Over: l.Own, Below: append([]string{l.Over}, l.Below...)}
 }
 
 // Mount shows source at target, copy-on-write.
@@ -55,6 +68,9 @@ func (l Layers) Mount(source, target string) sandbox.Mount {
 	if l.Over != "" {
 		m.Over = filepath.Join(l.Over, name)
 	}
+	for _, dir := range l.Below {
+		m.Below = append(m.Below, filepath.Join(dir, name))
+	}
 	return m
 }
 
@@ -64,6 +80,9 @@ type Host struct {
 	Env    []string
 	// LeftOut lists the entries of PATH that are too wide to show.
 	LeftOut []string
+
+	// Nix is nil on a machine without it.
+	Nix *Nix
 
 	Registries []Registry
 	// CAFiles hold the certificates that the user's package managers trust beside the system's.
@@ -76,7 +95,7 @@ type Host struct {
 func (h Host) Dirs() []string {
 	var dirs []string
 	for _, m := range h.Mounts {
-		if m.Kind == sandbox.Writable {
+		if m.Kind == sandbox.Writable || m.Target == NixStore || m.Target == NixDatabase {
 			dirs = append(dirs, m.Source)
 		}
 	}
@@ -111,7 +130,7 @@ func Discover(o Options) Host {
 	}
 	f.scratch()
 	f.found.LeftOut = f.programs()
-	for _, step := range []func(){f.searchPaths, f.golang, f.node, f.python, f.rust, f.proxy, f.jvm, f.account} {
+	for _, step := range []func(){f.searchPaths, f.golang, f.node, f.python, f.rust, f.nix, f.proxy, f.jvm, f.account} {
 		step()
 	}
 	for _, path := range slices.Concat(f.Secret, systemSecrets, unreadableByOthers("/etc")) {

@@ -108,7 +108,8 @@ func (w *Workspace) Leftovers(ctx context.Context) ([]string, error) {
 	}
 	g := agentGit{Workspace: w}
 	untracked := "--untracked-files=normal"
-	if w.Snapshot != "" {
+	brought := cmp.Or(w.Inherited, w.Snapshot)
+	if brought != "" {
 		untracked = "--untracked-files=all"
 	}
 	out, err := g.run(ctx, append(git.StatusArgs, untracked, "--ignore-submodules=none")...)
@@ -116,8 +117,8 @@ func (w *Workspace) Leftovers(ctx context.Context) ([]string, error) {
 		return nil, err
 	}
 	left := git.StatusPaths(out)
-	if w.Snapshot != "" && len(left) > 0 {
-		if left, err = w.notBroughtIn(ctx, left); err != nil {
+	if brought != "" && len(left) > 0 {
+		if left, err = w.notBroughtIn(ctx, brought, left); err != nil {
 			return nil, err
 		}
 	}
@@ -139,12 +140,12 @@ func (w *Workspace) Leftovers(ctx context.Context) ([]string, error) {
 }
 
 // notBroughtIn drops the paths that are still just as the user had them.
-func (w *Workspace) notBroughtIn(ctx context.Context, paths []string) ([]string, error) {
-	now, err := w.tree(ctx, w.Snapshot)
+func (w *Workspace) notBroughtIn(ctx context.Context, brought string, paths []string) ([]string, error) {
+	now, err := w.tree(ctx, brought)
 	if err != nil {
 		return nil, err
 	}
-	out, err := agentGit{Workspace: w}.run(ctx, "diff-tree", "-r", "-z", "--name-only", "--no-renames", w.Snapshot, now)
+	out, err := agentGit{Workspace: w}.run(ctx, "diff-tree", "-r", "-z", "--name-only", "--no-renames", brought, now)
 	return among(paths, git.SplitZ(out), true), err
 }
 

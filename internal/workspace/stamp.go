@@ -5,8 +5,11 @@ import (
 	"fmt"
 	"io/fs"
 	"path/filepath"
+	"strings"
 	"syscall"
 	"time"
+
+	"chock/internal/text"
 )
 
 // Stamp sums up the names and change times of a workspace's files. It costs far less than
@@ -42,4 +45,19 @@ func (w *Workspace) Stamp() Stamp {
 		}
 	}
 	return Stamp(sum.Sum(nil))
+}
+
+// FlakeVersion changes whenever the flake's files do. It is "" if the workspace has no flake.
+func (w *Workspace) FlakeVersion() string {
+	dirs, version := []string{w.Files()}, ""
+	if w.Overlay() {
+		dirs = append(dirs, w.Project.Root)
+	}
+	for _, dir := range dirs {
+		version += text.Versions(dir, "flake.nix", "flake.lock")
+	}
+	if !strings.Contains(version, "flake.nix") {
+		return ""
+	}
+	return version
 }

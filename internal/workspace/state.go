@@ -46,20 +46,16 @@ func (s State) check() error {
 
 // Pack writes the objects of now that neither the project nor an earlier state has.
 func (w *Workspace) Pack(ctx context.Context, now, earlier State, to io.Writer) error {
-	var revs strings.Builder
-	for i, id := range []string{now.Tree, now.Head, earlier.Tree, earlier.Head, w.Base} {
-		if id != "" && i < 2 {
-			revs.WriteString(id + "\n")
-		} else if id != "" {
-			revs.WriteString("^" + id + "\n")
-		}
+	revs := revisions(now.Tree, earlier.Tree, earlier.Head, w.Base)
+	if now.Head != "" {
+		revs += revisions(now.Head)
 	}
-	return agentGit{Workspace: w}.stream(ctx, revs.String(), to, packArgs...)
+	return agentGit{Workspace: w}.stream(ctx, revs, to, packArgs...)
 }
 
 // Unpack adds the objects that Pack wrote.
-func (w *Workspace) Unpack(ctx context.Context, pack []byte) error {
-	return agentGit{Workspace: w}.stream(ctx, string(pack), io.Discard, "unpack-objects", "-q")
+func (w *Workspace) Unpack(ctx context.Context, pack string) error {
+	return agentGit{Workspace: w}.stream(ctx, pack, io.Discard, "unpack-objects", "-q")
 }
 
 // Restore makes the files and the commit those of s, with nothing staged.
@@ -81,6 +77,15 @@ func (w *Workspace) Restore(ctx context.Context, s State) error {
 	if err == nil && now != s {
 		return errors.New("the restored files are not the recorded ones")
 	}
+	return err
+}
+
+// Reseat puts the branch at another commit of the same files, and leaves them and the index alone.
+func (w *Workspace) Reseat(ctx context.Context, s State) error {
+	if err := s.check(); err != nil || s.Head == "" {
+		return err
+	}
+	_, err := agentGit{Workspace: w}.run(ctx, "update-ref", "HEAD", s.Head)
 	return err
 }
 

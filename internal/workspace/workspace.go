@@ -29,6 +29,8 @@ type Workspace struct {
 	Binds []Bound
 	// Outputs is the project's cache for build folders that lie in the checkout.
 	Outputs string
+	// Inherited is the tree that a subagent started from.
+	Inherited string
 	// Veil, if set, is the layer that takes all that a sandbox writes to the checkout.
 	Veil string
 

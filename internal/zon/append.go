@@ -2,23 +2,23 @@ package zon
 
 import "strings"
 
-// Append adds strings to a list at the top of a document, making the field if need be, and leaves all other text as it is.
+// Append adds values, each written in ZON, to a list at the top of a document, making the field if need be, and leaves all other text as it is.
 func Append(file, source, field string, values []string) (string, error) {
 	top, err := (&parser{file: file, src: source}).document()
 	if err != nil {
 		return "", err
 	}
-	quoted := make([]string, len(values))
-	for i, value := range values {
-		quoted[i] = Quote(value)
+	before, after := " ", " "
+	if strings.HasPrefix(values[0], ".{") { // each on its own line
+		before, after = "\n        ", ",\n    "
 	}
-	list := strings.Join(quoted, ", ")
-	at, added := top.open, "\n    ."+field+" = .{ "+list+" },"
+	list := before + strings.Join(values, ","+before)
+	at, added := top.open, "\n    ."+field+" = .{"+list+after+"},"
 	for _, n := range top.items {
 		if n.name == field && len(n.items) > 0 {
-			at, added = n.items[len(n.items)-1].end, ", "+list
+			at, added = n.items[len(n.items)-1].end, ","+list
 		} else if n.name == field {
-			at, added = n.open, " "+list+" "
+			at, added = n.open, list+after
 		}
 	}
 	return source[:at] + added + source[at:], nil

@@ -1,0 +1,67 @@
+package session
+
+import (
+	"context"
+	"fmt"
+	"sync"
+
+	"chock/internal/approval"
+	"chock/internal/sessionlog"
+	"chock/internal/tool"
+	"chock/internal/web"
+)
+
+// newBox returns tools that work in the site's sandbox, and have nothing of a session's.
+func (s *site) newBox(tools tool.Set, gate *approval.Gate, known *tool.Known) *tool.Box {
+	return &tool.Box{
+		Tools: tools, Sandbox: s.box, Root: s.ws.Project.Root, Env: s.env, Spool: s.spool, Gate: gate, Known: known,
+		CappedBy: s.cappedBy, Devices: s.attached, Hints: s.hints(), Nix: s.nix,
+		Ready: func(context.Context) error { return nil }, Denied: func(string) string { return "" },
+		Settle: func() []string { return nil }, Warn: func(string) {},
+	}
+}
+
+func (s *Session) equip(tools tool.Set, ready func(context.Context) error) {
+	b := s.newBox(tools, &s.gate, &s.known)
+	b.Ready, b.Denied, b.Settle, b.Fetcher, b.Warn = ready, s.deniedBy, s.proxy.Settle, s.proxy.Fetcher, s.Screen.Warn
+	b.Plan = func() sessionlog.Plan { return s.state.Plan }
+	b.Offer, b.Provide, b.Spawn = s.offerNow, s.provide, s.spawn
+	b.Memory, b.Skills, b.Engine, b.Images = s.memory, s.context.Skills, s.engine, s.able().Images
+	s.tools = b
+}
+
+func (s *Session) able() tool.Able {
+	return tool.Able{
+		Images: s.Model != nil && s.Model.Setup().Images, Skills: len(s.context.Skills.Items) > 0,
+		Fetch: true, Search: s.engine != nil, Nix: s.nix != nil, Provide: s.nix != nil && s.provides,
+	}
+}
+
+func (s *Session) findEngine() {
+	if s.Operator.Search == nil {
+		return
+	}
+	if key, err := s.Operator.Search.Credential(s.Dirs); err != nil {
+		s.Screen.Warn(fmt.Sprintf("the agent has no web_search, as the engine has no key: %v", err))
+	} else {
+		s.engine = &web.Engine{Search: *s.Operator.Search, Key: key}
+	}
+}
+
+// setUp adds the servers' tools, and logs what the model is now given.
+func (s *Session) setUp(ctx context.Context) error {
+	if err := s.connectServers(ctx); err != nil {
+		return err
+	}
+	return s.log.Append(s.newSetup()...)
+}
+
+// closeTools ends the background commands and the servers.
+func (s *Session) closeTools() {
+	s.tools.Close()
+	var closing sync.WaitGroup
+	for _, server := range s.connected {
+		closing.Go(server.Close)
+	}
+	closing.Wait()
+}

@@ -1,0 +1,106 @@
+package session
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+
+	"chock/internal/sessionlog"
+	"chock/internal/text"
+	"chock/internal/workspace"
+)
+
+// keep puts a state's new objects on disk, and then fills in its event.
+func keep(ctx context.Context, ws *workspace.Workspace, ref sessionlog.Ref, now, earlier workspace.State, event *sessionlog.WorkspaceTree) error {
+	offset, size, err := storePack(ref, func(out *capped) error {
+		err := ws.Pack(ctx, now, earlier, out)
+		if err != nil && out.err == nil && earlier != (workspace.State{}) && out.size == 0 {
+			err = ws.Pack(ctx, now, workspace.State{}, out) // the agent may have pruned the earlier objects
+		}
+		return err
+	})
+	if err == nil {
+		event.Head, event.Tree, event.PackOffset, event.PackSize = now.Head, now.Tree, offset, size
+	}
+	return err
+}
+
+// storePack adds a whole pack to the session's file of them, or nothing.
+func storePack(ref sessionlog.Ref, write func(*capped) error) (offset, size int64, _ error) {
+	f, err := os.OpenFile(ref.Beside(packsFile), os.O_WRONLY|os.O_CREATE, 0o600)
+	if err != nil {
+		return 0, 0, err
+	}
+	defer f.Close()
+	if offset, err = f.Seek(0, io.SeekEnd); err != nil {
+		return 0, 0, err
+	}
+	out := &capped{to: f}
+	err = write(out)
+	if err = cmp.Or(out.err, err, f.Sync()); err != nil {
+		return 0, 0, errors.Join(err, f.Truncate(offset))
+	}
+	return offset, out.size, nil
+}
+
+// capped passes on at most one pack's worth of bytes.
+type capped struct {
+	to   io.Writer
+	size int64
+	err  error
+}
+
+func (c *capped) Write(p []byte) (n int, _ error) {
+	if c.size += int64(len(p)); c.size > maxPack {
+		c.err = fmt.Errorf("the new files take more than %s; have git ignore the large ones", text.Size(maxPack))
+	} else if c.err == nil {
+		n, c.err = c.to.Write(p)
+	}
+	return n, c.err
+}
+
+// unpack gives a workspace the objects of recorded trees.
+func unpack(ctx context.Context, ws *workspace.Workspace, ref sessionlog.Ref, trees ...sessionlog.WorkspaceTree) (err error) {
+	for _, t := range trees {
+		if t.Error == "" && err == nil {
+			err = unpackWork(ctx, ws, ref, sessionlog.WorkBack{PackOffset: t.PackOffset, PackSize: t.PackSize})
+		}
+	}
+	return err
+}
+
+func unpackWork(ctx context.Context, ws *workspace.Workspace, ref sessionlog.Ref, work sessionlog.WorkBack) error {
+	parcel, err := readWork(ref, work)
+	if err != nil {
+		return err
+	}
+	if err := ws.Receive(ctx, parcel); err != nil {
+		return fmt.Errorf("the recorded files in %s are damaged: %w", ref.Beside(packsFile), err)
+	}
+	return nil
+}
+
+func storeWork(ref sessionlog.Ref, parcel workspace.Parcel) (work sessionlog.WorkBack, err error) {
+	work.Refs = parcel.Refs
+	work.PackOffset, work.PackSize, err = storePack(ref, func(out *capped) error {
+		_, err := io.WriteString(out, parcel.Pack)
+		return err
+	})
+	return work, err
+}
+
+func readWork(ref sessionlog.Ref, work sessionlog.WorkBack) (workspace.Parcel, error) {
+	f, _, err := text.Open(ref.Beside(packsFile))
+	if err != nil {
+		return workspace.Parcel{}, fmt.Errorf("the recorded files cannot be read: %w", err)
+	}
+	defer f.Close()
+	pack := make([]byte, min(max(work.PackSize, 0), maxPack))
+	if _, err = f.ReadAt(pack, work.PackOffset); err != nil {
+		return workspace.Parcel{}, fmt.Errorf("the recorded files in %s are damaged: %w", f.Name(), err)
+	}
+	return workspace.Parcel{Refs: work.Refs, Pack: string(pack)}, nil
+}

@@ -1,0 +1,145 @@
+package session
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"net/url"
+	"slices"
+	"strings"
+	"sync"
+
+	"chock/internal/approval"
+	"chock/internal/config"
+	"chock/internal/mcp"
+	"chock/internal/policy"
+	"chock/internal/prompt"
+	"chock/internal/sandbox"
+	"chock/internal/sessionlog"
+	"chock/internal/text"
+)
+
+func connection(server config.MCPServer) approval.Question {
+	return approval.Question{Action: server.ConnectAction(), Serves: server.ToolAction(""), Logged: true,
+		Detail: []string{fmt.Sprintf("the project names the MCP server %s, at %s", server.Name, server.URL)}}
+}
+
+// settleServers fills in each server's variables, as far as the policy lets the project have them.
+func (g *grants) settleServers(gate *approval.Gate, servers []config.MCPServer, permit func(action, detail string) (bool, error)) error {
+	errWithheld := errors.New("a variable that it needs was not given")
+	for _, entry := range servers {
+		if v := gate.Decide(connection(entry)); v.Decision == policy.Deny {
+			g.refusals = append(g.refusals, fmt.Sprintf("the MCP server %s is left out, by the rule %s in %s", entry.Name, v.Rule, v.Layer))
+			continue
+		}
+		var server mcp.Server
+		var err error
+		given := map[config.EnvName]bool{}
+		server.MCPServer, err = entry.Expand(func(name config.EnvName) (string, error) {
+			value, err := name.Value()
+			if err != nil || given[name] {
+				return value, err
+			}
+			to := cmp.Or(entry.URL, text.ShellWords(entry.Command))
+			if given[name], err = permit(name.Action(), fmt.Sprintf("the project asks that its MCP server %s (%s) get your $%s", entry.Name, to, name)); !given[name] {
+				return "", cmp.Or(err, errWithheld)
+			}
+			server.Secrets = append(server.Secrets, value)
+			return value, nil
+		})
+		if errors.Is(err, errWithheld) || errors.Is(err, config.ErrUnset) {
+			g.refusals = append(g.refusals, fmt.Sprintf("the MCP server %s is left out, as %v", entry.Name, err))
+		} else if err != nil {
+			return err
+		} else {
+			g.servers = append(g.servers, server)
+		}
+	}
+	return nil
+}
+
+// lend returns a server that runs in this session's sandbox, under its policy.
+func (s *Session) lend(server *mcp.Server) *mcp.Server {
+	written := s.settings.MCP[slices.IndexFunc(s.settings.MCP, func(entry config.MCPServer) bool { return entry.Name == server.Name })]
+	return &mcp.Server{MCPServer: server.MCPServer, Host: mcp.Host{
+		Secrets: server.Secrets, MayJIT: !s.jit.Written,
+		Run: func(ctx context.Context, cmd sandbox.Command) (sandbox.Status, error) {
+			cmd.Dir, cmd.Env = s.Project.Root, sandbox.WithEnv(s.tools.Environment(), append(slices.Clip(cmd.Env), "PWD="+s.Project.Root)...)
+			return s.box.Run(ctx, cmd)
+		},
+		Reach: func(ctx context.Context, u *url.URL) (http.RoundTripper, error) {
+			q := connection(written)
+			q.Vouch = written.Vouch()
+			way, err := s.proxy.Server(ctx, u, q)
+			if err != nil && ctx.Err() == nil {
+				err = mcp.Fault{Err: err}
+			}
+			return way, err
+		},
+		Opened: func(jit bool) error {
+			return s.log.Append(sessionlog.MCPOpen{Server: written.Name, Command: written.Command, URL: written.URL, JIT: jit})
+		},
+	}}
+}
+
+// connectServers asks all the servers for their tools. One that fails is left out of the run.
+func (s *Session) connectServers(ctx context.Context) error {
+	if len(s.servers) == 0 {
+		return nil
+	}
+	servers, errs := make([]*mcp.Server, len(s.servers)), make([]error, len(s.servers))
+	for i := range servers {
+		servers[i] = s.lend(&s.servers[i])
+	}
+	if s.parent != nil { // a subagent starts a server only once it calls it
+		for _, known := range s.parent.connected {
+			if i := slices.IndexFunc(servers, func(own *mcp.Server) bool { return own.Name == known.Name }); i >= 0 {
+				servers[i].Tools = known.Tools
+				s.serve(servers[i])
+			}
+		}
+		return nil
+	}
+	s.Screen.Doing("starting the MCP servers")
+	if slices.ContainsFunc(servers, func(server *mcp.Server) bool { return server.URL == "" }) {
+		if err := s.tools.Ready(ctx); err != nil {
+			return err
+		}
+		if err := s.tools.EnterShell(ctx); err != nil {
+			return err
+		}
+	}
+	s.gate.Yield(func() {
+		var listing sync.WaitGroup
+		for i, server := range servers {
+			listing.Go(func() { errs[i] = server.List(ctx) })
+		}
+		listing.Wait()
+	})
+	refusals := s.proxy.Settle()
+	for i, server := range servers {
+		if _, fault := errors.AsType[mcp.Fault](errs[i]); !fault {
+			s.serve(server)
+			continue
+		}
+		server.Close()
+		s.Screen.Warn(strings.Join(append([]string{fmt.Sprintf("the MCP server %s is left out of this run: %v", server.Name, errs[i])}, refusals...), "\n"))
+		s.news, errs[i] = append(s.news, prompt.Notice("mcp_"+server.Name, "The MCP server "+server.Name+" did not start, so you lack its tools.")), nil
+	}
+	return cmp.Or(errs...)
+}
+
+func (s *Session) serve(server *mcp.Server) {
+	room := mcp.MostTools
+	for _, other := range s.connected {
+		room -= len(other.Tools)
+	}
+	if len(server.Tools) > room {
+		server.Tools = server.Tools[:room]
+		s.Screen.Warn(fmt.Sprintf("the agent gets only %d tools of the MCP server %s, as the limit is %d in all; choose them with .tools", room, server.Name, mcp.MostTools))
+	}
+	s.Screen.Say(fmt.Sprintf("MCP server: %s, with %s", server.Name, text.Count(len(server.Tools), "tool")))
+	s.connected, s.tools.Tools = append(s.connected, server), s.tools.Tools.Serving(server)
+}

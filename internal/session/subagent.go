@@ -1,0 +1,214 @@
+package session
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"chock/internal/approval"
+	"chock/internal/config"
+	"chock/internal/prompt"
+	"chock/internal/sessionlog"
+	"chock/internal/shelf"
+	"chock/internal/text"
+	"chock/internal/tool"
+	"chock/internal/workspace"
+)
+
+// subagent returns a child's session, which has done nothing yet. From here on it shares with its parent only what is safe to.
+func (s *Session) subagent(begun sessionlog.SubagentStart, task string) *Session {
+	project := *s.Project // a workspace keeps its lock there
+	label := strings.TrimPrefix(fmt.Sprint(s.crew.label, ".", len(s.record.subagents)+1), ".")
+	root := s.crew.root
+	c := &Session{
+		Options: Options{
+			Dirs: s.Dirs, Operator: s.Operator, Project: &project, Task: task, Model: s.Model, ExportDir: s.ExportDir, ExportSyslog: s.ExportSyslog,
+			Instructions: s.Instructions, Rules: s.Rules, DevShell: s.DevShell, NoNotices: s.NoNotices, MaxTurns: s.MaxTurns, Screen: below{root.Screen, label},
+		},
+		Ref: s.Relative(begun.Session), settings: s.settings, role: prompt.Subagent(project.Plain), context: s.context, memory: s.memory, engine: s.engine,
+		parent: s, crew: crew{tree: s.crew.tree, depth: s.crew.depth + 1, label: label},
+	}
+	c.memory.Session, c.settings.Budget = c.ID, nil
+	if begun.Reserved != nil {
+		c.settings.Budget = &config.Budget{MaxCost: *begun.Reserved}
+	}
+	c.gate.Policy, c.gate.Model, c.gate.Kind, c.gate.Parent = s.gate.Policy, s.gate.Model, begun.Kind, &s.gate
+	if c.gate.Reviewer, c.gate.Save = c.review, root.saveRule; root.Person != nil {
+		c.gate.Person = relayed{root.Person, &root.gate, fmt.Sprintf("subagent [%s] (%s) asks:", label, begun.Kind)}
+	}
+	return c
+}
+
+// serveParent takes a subagent's session through all its steps.
+func (s *Session) serveParent(ctx context.Context, files workspace.State, parcel workspace.Parcel) returned {
+	var outcome Outcome
+	var err error
+	if s.Project.Plain {
+		outcome, err = s.read(ctx)
+	} else if err = s.openFrom(ctx, files, parcel); err != nil {
+		s.abandon()
+	} else {
+		outcome, err = s.Close(ctx, s.Run(ctx))
+	}
+	if err != nil {
+		outcome = outcomeOf(err)
+	}
+	end := sessionlog.SubagentEnd{Session: s.ID, Outcome: outcome.Reason.Outcome(), Detail: outcome.Detail, Reply: text.Cut(s.record.lastWords, 16<<10), Spent: s.state.Totals}
+	end.Spent.Merge(s.record.delegated())
+	return returned{end, []workspace.Parcel{s.crew.parcel}, outcome.Reason == sessionlog.AuditGap}
+}
+
+// openFrom gives a subagent a workspace of its own, with its parent's commit and files.
+func (s *Session) openFrom(ctx context.Context, files workspace.State, parcel workspace.Parcel) error {
+	parent := s.parent.site
+	if err := s.lockSite(); err != nil {
+		return err
+	}
+	s.ws.Origin, s.ws.Inherited = workspace.Origin{Base: parent.ws.Base, Branch: parent.ws.Branch}, files.Tree
+	first := sessionlog.WorkspaceTree{Restored: true}
+	for _, step := range []func() error{
+		func() error { return s.settle(ctx, &s.gate, s.Project, s.settings, &parent.grants) },
+		s.ws.Tidy,
+		func() error { return s.openSandbox(parent.layered.Beneath()) }, // it sees what its ancestors have installed
+		func() error { return s.ws.Checkout(ctx) },
+		func() error { return s.ws.Receive(ctx, parcel) },
+		func() error { return s.ws.Restore(ctx, files) },
+		func() error { return keep(ctx, s.ws, s.Ref, files, workspace.State{}, &first) },
+		func() error {
+			return s.begin([]sessionlog.Body{sessionlog.WorkspaceOpen{Path: text.Valid(s.ws.Files()), Base: s.ws.Base, Branch: s.ws.Branch}, first})
+		},
+	} {
+		if err := step(); err != nil {
+			return err
+		}
+	}
+	s.checkout, s.trees = start(func() (struct{}, error) { return struct{}{}, nil }), &recorder{Box: s.tools, s: s}
+	return nil
+}
+
+// handBack collects the work for the parent. An error keeps the workspace.
+func (s *Session) handBack(ctx context.Context) (err error) {
+	if s.crew.parcel, err = s.ws.Return(ctx, s.record.inherited); err != nil {
+		return fmt.Errorf("its work did not all come back, and is kept in its workspace: %w", err)
+	}
+	// The workspace is about to go, and the parent may be killed before it has the parcel.
+	work, err := storeWork(s.Ref, s.crew.parcel)
+	if err == nil {
+		s.offered, err = s.ws.Head(ctx)
+	}
+	if err != nil {
+		return err
+	}
+	return s.log.Append(sessionlog.SubagentReturn{WorkBack: work})
+}
+
+// read runs a subagent of a project that is not in git. It can change nothing, so it looks through its parent's sandbox.
+func (s *Session) read(ctx context.Context) (Outcome, error) {
+	view := *s.parent.site
+	view.servers, s.site, s.checkout, s.context.Skills = nil, &view, s.parent.checkout, shelf.Shelf{}
+	s.equip(append(tool.Readers(), tool.Able{Images: s.able().Images, Spawn: s.maySpawn()}.Tools()...), s.ready)
+	s.tools.Settle = func() []string { return nil }
+	if err := s.begin(nil); err != nil {
+		return Outcome{}, err
+	}
+	err := s.Run(ctx)
+	return s.end(outcomeOf(cmp.Or(err, s.stopSubagents(ctx)))), nil
+}
+
+// recoverSubagents settles the children of a run that was killed, from their logs and the workspaces that they left.
+func (s *Session) recoverSubagents(ctx context.Context) error {
+	for _, child := range slices.Clone(s.record.subagents) {
+		if child.end != nil {
+			continue
+		}
+		s.Screen.Doing("collecting the work of interrupted subagents")
+		node := s.Relative(child.Session).Tree()
+		r := returned{SubagentEnd: sessionlog.SubagentEnd{Session: child.Session, Outcome: sessionlog.Reason(node.State).Outcome(), Spent: node.Total}}
+		if node.State == sessionlog.Interrupted {
+			r.Detail = "It was interrupted with the last run."
+		}
+		s.salvage(ctx, node, &r)
+		s.crew.add(r.Spent.Cost)
+		if err := cmp.Or(context.Cause(ctx), s.takeBack(ctx, r)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// salvage adds the work of one interrupted agent, and of those below it that it had not settled.
+func (s *Session) salvage(ctx context.Context, node *sessionlog.Node, r *returned) {
+	for _, child := range node.Children {
+		if child.Outcome == "" {
+			s.salvage(ctx, child, r)
+		}
+	}
+	if s.Project.Plain || node.State == sessionlog.Removed {
+		return
+	}
+	parcel, err := s.salvageOne(ctx, s.Relative(node.ID))
+	if r.parcels = append(r.parcels, parcel); err != nil {
+		r.Detail += fmt.Sprintf(" The work of %s did not all come back: %v.", node.ID, err)
+	}
+}
+
+func (s *Session) salvageOne(ctx context.Context, ref sessionlog.Ref) (workspace.Parcel, error) {
+	var r record
+	if _, err := sessionlog.ScanFile(ref.Path, r.fold); err != nil {
+		return workspace.Parcel{}, err
+	}
+	if r.handed != nil {
+		return readWork(ref, *r.handed)
+	}
+	project := *s.Project
+	visit, err := Enter(s.Dirs, s.Operator, &project, ref)
+	if err != nil {
+		return workspace.Parcel{}, err
+	}
+	defer visit.Leave()
+	if err := visit.site.ws.Tidy(); err != nil {
+		return workspace.Parcel{}, err
+	}
+	return visit.site.ws.Return(ctx, r.inherited)
+}
+
+// below is a subagent's screen. The person sees its events and warnings, and its words go to its parent.
+type below struct {
+	root  Screen
+	label string
+}
+
+func (b below) Event(e sessionlog.Event)                  { b.root.Subagent(b.label, e) }
+func (b below) Subagent(label string, e sessionlog.Event) { b.root.Subagent(label, e) }
+func (b below) Warn(words string)                         { b.root.Warn("[" + b.label + "] " + words) }
+func (b below) Say(words string)                          { b.Aside(words) }
+func (b below) Fail(words string)                         { b.Aside(words) }
+func (b below) Aside(words string)                        { b.root.Aside("[" + b.label + "] " + words) }
+func (below) Text(string)                                 {}
+func (below) Doing(string)                                {}
+func (below) Show([]string)                               {}
+
+// relayed is the person as a subagent reaches them: one question at a time, while the root has nothing to say.
+type relayed struct {
+	approval.Person
+	root    *approval.Gate
+	heading string
+}
+
+func (r relayed) Choose(ctx context.Context, detail []string, prompt string, choices []approval.Choice) (answer string, err error) {
+	err = r.root.Aside(ctx, func() (err error) {
+		answer, err = r.Person.Choose(ctx, append([]string{r.heading}, detail...), prompt, choices)
+		return err
+	})
+	return answer, err
+}
+
+func (r relayed) Answer(ctx context.Context, question string) (answer string, err error) {
+	err = r.root.Aside(ctx, func() (err error) {
+		answer, err = r.Person.Answer(ctx, r.heading+"\n"+question)
+		return err
+	})
+	return answer, err
+}

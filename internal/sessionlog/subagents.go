@@ -1,0 +1,116 @@
+package sessionlog
+
+import (
+	"errors"
+	"io/fs"
+	"slices"
+)
+
+// SubagentStart links a child's session, and sets its slice of the budget aside.
+type SubagentStart struct {
+	Session    string `json:"session"`
+	Kind       string `json:"kind"`
+	Title      string `json:"title"`
+	Background bool   `json:"background,omitempty"`
+	// Reserved is in USD, and null in a session with no budget.
+	Reserved *float64 `json:"reserved"`
+}
+
+// SubagentEnd settles a child's slice, and says what came back.
+type SubagentEnd struct {
+	Session string  `json:"session"`
+	Outcome Outcome `json:"outcome"`
+	Detail  string  `json:"detail,omitempty"`
+	// Reply is its last words.
+	Reply string `json:"reply,omitempty"`
+	// Spent covers the child and every agent below it.
+	Spent Totals     `json:"spent"`
+	Work  []WorkBack `json:"work,omitempty"`
+}
+
+// WorkBack is some refs that were put in the parent's repository. Their objects are a pack, as a WorkspaceTree's are.
+type WorkBack struct {
+	Refs       []GitRef `json:"refs"`
+	PackOffset int64    `json:"pack_offset"`
+	PackSize   int64    `json:"pack_size"`
+}
+
+// SubagentReturn is the work that a subagent handed to its parent, in its own log.
+type SubagentReturn struct{ WorkBack }
+
+// GitRef names a commit.
+type GitRef struct {
+	Name   string `json:"name"`
+	Commit string `json:"commit"`
+}
+
+// Outcome is how a subagent ended, as its parent is told.
+type Outcome string
+
+// Outcome sorts a reason for a parent.
+func (r Reason) Outcome() Outcome {
+	switch r {
+	case Finished, Refused, RateLimited, OverBudget, NoProgress:
+		return Outcome(r)
+	case Uncommitted:
+		return Outcome(Finished)
+	case ModelRefused:
+		return Outcome(Refused)
+	case TurnLimit:
+		return Outcome(OverBudget)
+	default:
+		return "errored"
+	}
+}
+
+func (SubagentStart) Event() string  { return "subagent.start" }
+func (SubagentReturn) Event() string { return "subagent.return" }
+func (SubagentEnd) Event() string    { return "subagent.end" }
+
+// Node is a session and the subagents that it started.
+type Node struct {
+	Summary
+	Kind    string  `json:"kind"`
+	Outcome Outcome `json:"outcome,omitempty"`
+	// Total covers the session and every agent below it.
+	Total    Totals  `json:"total"`
+	Children []*Node `json:"children"`
+}
+
+// Removed is the state of a subagent whose log is gone.
+const Removed = "removed"
+
+// Tree reads the session's log, and those of the agents below it.
+func (r Ref) Tree() *Node { return r.tree(nil) }
+
+func (r Ref) tree(above []string) *Node {
+	n := &Node{Summary: r.Summarize(), Kind: "main", Children: []*Node{}}
+	above = append(slices.Clip(above), r.ID)
+	_, err := ScanFile(r.Path, func(e Event) {
+		switch b := e.Body.(type) {
+		case SessionStart:
+			if b.Parent != "" {
+				n.Kind = b.Kind
+			}
+		case SubagentStart:
+			if !slices.Contains(above, b.Session) { // a forged log must not lead in a circle
+				child := r.Relative(b.Session).tree(above)
+				child.Kind, n.Children = b.Kind, append(n.Children, child)
+			}
+		case SubagentEnd:
+			for _, child := range n.Children {
+				if child.ID == b.Session {
+					child.Outcome, child.Total = b.Outcome, b.Spent
+				}
+			}
+		}
+	})
+	if errors.Is(err, fs.ErrNotExist) {
+		n.State, n.Problem = Removed, ""
+	}
+	n.Total = n.Totals
+	for _, child := range n.Children {
+		n.Total.Merge(child.Total)
+	}
+	return n
+}

@@ -1,0 +1,26 @@
+package sessionlog
+
+import (
+	"fmt"
+	"strings"
+	"time"
+
+	"chock/internal/text"
+)
+
+// These are the events that every front end words alike.
+
+func (c ToolCall) String() string { return strings.TrimSpace(text.Brief(c.Name, 64) + " " + c.Summary) }
+
+func (r ModelRetry) String() string {
+	wait := (time.Duration(r.WaitMS) * time.Millisecond).Round(100 * time.Millisecond)
+	if r.Attempt == 0 {
+		return fmt.Sprintf("%s; waiting %v", r.Cause, wait)
+	}
+	return fmt.Sprintf("attempt %d of %d failed (%s); waiting %v", r.Attempt, r.Of, r.Cause, wait)
+}
+
+func (e SubagentEnd) String() string {
+	words := fmt.Sprintf("subagent %s: %s, cost: %s", e.Session, e.Outcome, e.Spent.CostText())
+	return strings.TrimSuffix(words+"; "+text.Brief(e.Detail, 200), "; ")
+}

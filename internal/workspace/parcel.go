@@ -1,0 +1,155 @@
+package workspace
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+
+	"chock/internal/sandbox"
+	"chock/internal/sessionlog"
+	"chock/internal/text"
+)
+
+// MaxParcel bounds the objects that pass between an agent and its subagent.
+const MaxParcel = 64 << 20
+
+// Parcel is work on its way from one agent's repository to another's. Only sandboxes open it.
+type Parcel struct {
+	Refs []sessionlog.GitRef
+	// Pack holds all that they need and the project lacks. LFS is a tar file of the large files among that.
+	Pack, LFS string
+}
+
+func (w *Workspace) parcel(ctx context.Context, ids ...string) (p Parcel, err error) {
+	pack, large := &bounded{limit: MaxParcel}, &bounded{limit: MaxParcel}
+	err = agentGit{Workspace: w}.stream(ctx, revisions(strings.Join(ids, "\n"), w.Base), pack, packArgs...)
+	if err == nil && exists(filepath.Join(w.gitDir(), "lfs", "objects")) {
+		err = w.tar(ctx, nil, large, "-cf", "-", "lfs/objects")
+	}
+	return Parcel{Pack: pack.String(), LFS: large.String()}, err
+}
+
+func (w *Workspace) tar(ctx context.Context, in io.Reader, out io.Writer, args ...string) error {
+	stderr := &text.Last{Limit: 500}
+	status, err := w.box.Run(ctx, sandbox.Command{Argv: append([]string{"tar"}, args...), Env: w.env,
+		Dir: filepath.Join(w.Project.Root, ".git"), Stdin: in, Stdout: out, Stderr: stderr})
+	if err == nil && !status.OK() {
+		err = fmt.Errorf("the LFS files cannot be copied: %s%s", status.NotStarted, stderr)
+	}
+	return err
+}
+
+// Lend returns the workspace as it is now, for a subagent to start from.
+func (w *Workspace) Lend(ctx context.Context) (State, Parcel, error) {
+	now, err := w.State(ctx)
+	if err != nil {
+		return now, Parcel{}, err
+	}
+	p, err := w.parcel(ctx, strings.Fields(now.Tree+" "+now.Head)...)
+	return now, p, err
+}
+
+// Unfinished ends the name of the ref that holds what a subagent had not committed.
+const Unfinished = "-unfinished"
+
+var subagentRef = regexp.MustCompile(`^refs/chock/[0-9A-Z]{26}(` + Unfinished + `)?$`)
+
+// Return collects a subagent's work: its commits, what it left uncommitted, and what it has not merged of its own subagents'.
+// With a parcel, an error names the work that the parcel lacks.
+func (w *Workspace) Return(ctx context.Context, started State) (Parcel, error) {
+	now, err := w.State(ctx)
+	if err != nil {
+		return Parcel{}, err
+	}
+	refs, err := w.Unmerged(ctx)
+	if err != nil {
+		return Parcel{}, err
+	}
+	if now.Head != "" && now.Head != started.Head {
+		refs = append(refs, sessionlog.GitRef{Name: w.Ref(), Commit: now.Head})
+	}
+	changed, err := w.Differences(ctx, started, now)
+	if err != nil {
+		return Parcel{}, err
+	}
+	if rest, err := w.commitRest(ctx, now, changed); err != nil {
+		return Parcel{}, err
+	} else if rest != "" {
+		refs = append(refs, sessionlog.GitRef{Name: w.Ref() + Unfinished, Commit: rest})
+	}
+	if len(refs) == 0 {
+		return Parcel{}, nil
+	}
+	var ids []string
+	for _, ref := range refs {
+		ids = append(ids, ref.Commit)
+	}
+	p, err := w.parcel(ctx, ids...)
+	if err != nil {
+		return Parcel{}, err
+	}
+	p.Refs = refs
+	for _, sub := range w.Project.submodules {
+		if slices.Contains(changed, sub.path) {
+			err = errors.Join(err, fmt.Errorf("its commits in the submodule %s stay in its workspace", sub.path))
+		}
+	}
+	return p, err
+}
+
+// commitRest commits the files aside, if any that were changed are not as HEAD has them.
+func (w *Workspace) commitRest(ctx context.Context, now State, changed []string) (string, error) {
+	args := []string{"commit-tree", "-m", "Unfinished work of a subagent", now.Tree}
+	if now.Head != "" {
+		uncommitted, err := w.Differences(ctx, State{Tree: now.Head}, now)
+		if err != nil {
+			return "", err
+		}
+		changed, args = among(changed, uncommitted, true), append(args, "-p", now.Head)
+	}
+	if len(changed) == 0 {
+		return "", nil
+	}
+	return agentGit{Workspace: w}.id(ctx, args...)
+}
+
+// Receive adds a parcel's objects and refs to the agent's repository.
+func (w *Workspace) Receive(ctx context.Context, p Parcel) error {
+	err := w.Unpack(ctx, p.Pack)
+	if err == nil && p.LFS != "" {
+		err = w.tar(ctx, strings.NewReader(p.LFS), nil, "-xf", "-", "lfs/objects")
+	}
+	for _, ref := range p.Refs {
+		if !subagentRef.MatchString(ref.Name) || !objectID.MatchString(ref.Commit) {
+			return fmt.Errorf("%q is not the ref of a subagent", text.Brief(ref.Name, 100))
+		}
+		if err == nil {
+			_, err = agentGit{Workspace: w}.run(ctx, "update-ref", ref.Name, ref.Commit)
+		}
+	}
+	return err
+}
+
+// Unmerged lists the subagents' refs that HEAD does not hold.
+func (w *Workspace) Unmerged(ctx context.Context) (refs []sessionlog.GitRef, _ error) {
+	head, err := w.Head(ctx)
+	if err != nil {
+		return nil, err
+	}
+	args := []string{"for-each-ref", "--format=%(refname) %(objectname)", "refs/chock"}
+	if head != "" {
+		args = append(args, "--no-merged", head)
+	}
+	out, err := agentGit{Workspace: w}.run(ctx, args...)
+	for line := range strings.Lines(out) {
+		if name, id, _ := strings.Cut(strings.TrimSpace(line), " "); subagentRef.MatchString(name) && objectID.MatchString(id) {
+			refs = append(refs, sessionlog.GitRef{Name: name, Commit: id})
+		}
+	}
+	return refs, err
+}
