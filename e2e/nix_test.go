@@ -168,3 +168,14 @@ func TestChockWorksWithoutNix(t *testing.T) {
 	w.lacks(string(w.lastRequest().Body), "nix_", "provide_tool")
 	w.runWith([]string{"--dev-shell=ci"}).want(1, "needs Nix")
 }
+
+func TestATicketsAgentAndRubricGetTheDevShell(t *testing.T) {
+	w := newWorld(t)
+	w.useNix("1")
+	w.write("flake.nix", flake(`devShells.${system}.default = with' { PATH = "${program "shell" "tool"}/bin:/usr/bin"; } "shell" "";`))
+	w.write("tests/test_tool", "tool\n")
+	s := w.school().newTicket("T-1", "Say it")
+	s.loops(loop("tool >said && " + tick))
+	s.chalk("run").want(0)
+	same(w, "the file", s.read("said"), "shell says hello\n")
+}
