@@ -31,6 +31,9 @@ linters:
         - fmt.Fprint
         - fmt.Fprintf
         - fmt.Fprintln
+    misspell:
+      ignore-rules:
+        - substituters
     gocyclo:
       min-complexity: 22
 formatters:

@@ -44,6 +44,10 @@ func (s MCPServer) Check() error {
 	if u, err := url.Parse(s.URL); s.URL != "" && (err != nil || u.Host == "" || u.User != nil || strings.Contains(s.URL, "${") || u.Scheme != "http" && u.Scheme != "https") {
 		return errors.New(".url must start with http:// or https://, name a host, and hold no user or variable; give a credential in .headers")
 	}
+	return cmp.Or(s.checkEntries(), checkSeconds(".timeout_s", s.Seconds))
+}
+
+func (s MCPServer) checkEntries() error {
 	for _, entry := range s.Env {
 		if name, _, ok := strings.Cut(entry, "="); !ok || EnvName(name).Check() != nil {
 			return errors.New(`each entry of .env is written "NAME=value", or "NAME=${YOURS}"`)
@@ -54,7 +58,7 @@ func (s MCPServer) Check() error {
 			return errors.New(`each entry of .headers is one line, such as "Authorization: Bearer ${TOKEN}"`)
 		}
 	}
-	return checkSeconds(".timeout_s", s.Seconds)
+	return nil
 }
 
 // Timeout bounds the server's start, and each call.

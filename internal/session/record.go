@@ -1,13 +1,11 @@
 package session
 
 import (
-	"cmp"
 	"fmt"
 	"path/filepath"
 	"strings"
 
 	"chock/internal/approval"
-	"chock/internal/chat"
 	"chock/internal/config"
 	"chock/internal/policy"
 	"chock/internal/sessionlog"
@@ -38,70 +36,12 @@ type record struct {
 	devShell config.NixName
 	provided []string
 
-	// parent is set in a subagent's log, and inherited is the workspace that it was given.
-	parent    string
-	inherited workspace.State
-	// handed is the work that it gave back.
-	handed    *sessionlog.WorkBack
-	subagents []subagent
-	// turns counts the replies, and lastWords are those of the last that had any.
-	turns     int
-	lastWords string
-}
-
-// subagent is what the log says of a child.
-type subagent struct {
-	sessionlog.SubagentStart
-	end *sessionlog.SubagentEnd
-	// told says that the agent has heard of its end.
-	told bool
-}
-
-// subagentNotice starts the kind of the notice that reports a child's end.
-const subagentNotice = "subagent_"
-
-func (r *record) subagent(id string) *subagent {
-	for i := range r.subagents {
-		if r.subagents[i].Session == id {
-			return &r.subagents[i]
-		}
-	}
-	return &subagent{}
-}
-
-func (r *record) untold() (ends []sessionlog.SubagentEnd) {
-	for _, child := range r.subagents {
-		if child.end != nil && !child.told {
-			ends = append(ends, *child.end)
-		}
-	}
-	return ends
-}
-
-// delegated is what the children that have ended spent.
-func (r *record) delegated() (spent sessionlog.Totals) {
-	for _, child := range r.subagents {
-		if child.end != nil {
-			spent.Merge(child.end.Spent)
-		}
-	}
-	return spent
+	family
 }
 
 func (r *record) fold(e sessionlog.Event) {
+	r.family.fold(e)
 	switch b := e.Body.(type) {
-	case sessionlog.SessionStart:
-		r.parent = b.Parent
-	case sessionlog.SubagentStart:
-		r.subagents = append(r.subagents, subagent{SubagentStart: b})
-	case sessionlog.SubagentEnd:
-		r.subagent(b.Session).end = &b
-	case sessionlog.SubagentReturn:
-		r.handed = &b.WorkBack
-	case sessionlog.AssistantMessage:
-		r.turns, r.lastWords = r.turns+1, cmp.Or(strings.TrimSpace(chat.Text(b.Parts)), r.lastWords)
-	case sessionlog.Notice:
-		r.subagent(strings.TrimPrefix(b.Kind, subagentNotice)).told = true
 	case sessionlog.ToolProvided:
 		r.provided = append(r.provided, b.Paths...)
 	case sessionlog.SessionConfig:
@@ -119,7 +59,7 @@ func (r *record) fold(e sessionlog.Event) {
 			r.allowed = append(r.allowed, policy.Rule{Action: policy.Pattern(b.Action), Decision: policy.Allow})
 		}
 	case sessionlog.ToolResult:
-		r.leftRunning, r.subagent(b.Subagent).told = r.leftRunning || b.Background != 0, true
+		r.leftRunning = r.leftRunning || b.Background != 0
 	case sessionlog.ModelUsage:
 		r.replied = true
 	case sessionlog.WorkspaceOpen:
@@ -128,9 +68,6 @@ func (r *record) fold(e sessionlog.Event) {
 	case sessionlog.WorkspaceTree:
 		if r.tree, r.used = b, true; b.Error == "" {
 			r.goodTree = b
-		}
-		if b.Restored && r.parent != "" {
-			r.inherited = stateOf(b)
 		}
 	case sessionlog.ToolCall:
 		r.used = true

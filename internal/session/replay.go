@@ -119,15 +119,23 @@ func (r *replay) take(ctx context.Context, i int) (err error) {
 			err = r.repeat(ctx, i)
 		}
 	case sessionlog.WorkspaceTree:
-		if r.site == nil || b.Error != "" || b == r.taken {
-			return nil
+		if r.site != nil && b.Error == "" && b != r.taken {
+			err = r.takeTree(ctx, e.ID, b)
 		}
-		if err = unpack(ctx, r.ws, *r.Resume, b); err == nil && b.Restored {
-			err = r.ws.Restore(ctx, stateOf(b))
-		}
-		if err == nil && b.CallID == "" {
-			err = r.compare(ctx, b, Difference{Event: e.ID, Turn: r.turn})
-		}
+	}
+	return err
+}
+
+func (r *replay) takeTree(ctx context.Context, event int64, t sessionlog.WorkspaceTree) error {
+	err := unpack(ctx, r.ws, *r.Resume, t)
+	if err == nil && (t.Restored || t.By != "") {
+		err = r.ws.Restore(ctx, stateOf(t))
+	}
+	if t.By != "" && t.Tree != r.then.goodTree.Tree {
+		r.found.Unchecked = append(r.found.Unchecked, Unchecked{event, t.By, "the person made this change, which was taken from the log"})
+	}
+	if err == nil && t.CallID == "" {
+		err = r.compare(ctx, t, Difference{Event: event, Turn: r.turn})
 	}
 	return err
 }

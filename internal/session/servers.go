@@ -49,11 +49,12 @@ func (g *grants) settleServers(gate *approval.Gate, servers []config.MCPServer, 
 			server.Secrets = append(server.Secrets, value)
 			return value, nil
 		})
-		if errors.Is(err, errWithheld) || errors.Is(err, config.ErrUnset) {
+		switch {
+		case errors.Is(err, errWithheld) || errors.Is(err, config.ErrUnset):
 			g.refusals = append(g.refusals, fmt.Sprintf("the MCP server %s is left out, as %v", entry.Name, err))
-		} else if err != nil {
+		case err != nil:
 			return err
-		} else {
+		default:
 			g.servers = append(g.servers, server)
 		}
 	}

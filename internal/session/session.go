@@ -127,7 +127,7 @@ func (s *Session) fold(e sessionlog.Event) {
 	s.state.Fold(e)
 	s.record.fold(e)
 	s.known.Fold(e)
-	s.crew.tree.count(e, s.live)
+	s.crew.count(e, s.live)
 	// A promise binds the agent, and not a person who comes to take its commits.
 	if _, promised := e.Body.(sessionlog.Promise); !promised || s.Model != nil {
 		s.gate.Fold(e)

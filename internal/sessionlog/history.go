@@ -27,6 +27,8 @@ type WorkspaceTree struct {
 	PackSize   int64 `json:"pack_size"`
 	// Restored marks a fork's first files.
 	Restored bool `json:"restored,omitempty"`
+	// By names what the person did that left these files, such as "/sync".
+	By string `json:"by,omitempty"`
 	// Error, in place of the rest, says why the files could not be recorded.
 	Error string `json:"error,omitempty"`
 }

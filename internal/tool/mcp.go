@@ -43,7 +43,7 @@ type served struct {
 func (c served) subject() string { return text.Cut(string(c.args), 4000) }
 func (served) details() []string { return nil }
 
-func (c served) actions(context.Context, *Box) ([]string, error) {
+func (c served) actions(context.Context, *Box) ([]string, error) { //nolint:unparam // as act has it
 	return []string{c.server.ToolAction(c.tool)}, nil
 }
 
