@@ -65,6 +65,7 @@ type world struct {
 	env   []string
 	uid   int
 	model *standin.Server
+	wire  standin.Wire
 }
 
 // newWorld has an ordinary user, since a sandbox built as root hides faults.
@@ -141,6 +142,7 @@ func must[T any](v T, err error) T {
 
 // speak configures the stand-in as the provider. More is added to config.zon's provider.
 func (w *world) speak(wire standin.Wire, more ...string) {
+	w.wire = wire
 	w.setenv("TEST_KEY=" + apiKey)
 	w.operator(fmt.Sprintf(`.providers = .{ .{ .name = "standin", .kind = %q, .base_url = %q, .token_env = "TEST_KEY", %s } },
 		.defaults = .{ .model = "scripted" },`, wire, w.model.URL+"/v1", strings.Join(more, ",")))

@@ -19,19 +19,24 @@ var summaryPrompt string
 func (a *Agent) window() int { return min(a.Model.Window(), cmp.Or(a.proved, a.Model.Window())) }
 
 func (a *Agent) compactIfFull(ctx context.Context) error {
-	if a.State.tokens() < max(a.window()*3/4, a.compactAbove) {
+	if a.State.Tokens() < max(a.window()*3/4, a.compactAbove) {
 		return nil
 	}
 	_, err := a.compact(ctx, a.window(), a.State.middle(a.window()/4))
-	a.compactAbove = a.State.tokens() + a.window()/16
+	a.compactAbove = a.State.Tokens() + a.window()/16
 	return err
+}
+
+// Compact summarises the whole conversation now, and reports whether there was any.
+func (a *Agent) Compact(ctx context.Context) (bool, error) {
+	return a.compact(ctx, a.window(), len(a.State.entries))
 }
 
 // squeeze answers a provider that says the request is too long, harder each time.
 func (a *Agent) squeeze(ctx context.Context, earlier int, tooLong error) error {
 	const mostSqueezes, smallestWindow = 8, 8192
 	s := a.State
-	room := min(a.window(), s.tokens())
+	room := min(a.window(), s.Tokens())
 	a.proved = max(room, smallestWindow)
 	if earlier < mostSqueezes {
 		for _, middle := range []int{s.middle(room / 4), len(s.entries)} {
@@ -39,7 +44,7 @@ func (a *Agent) squeeze(ctx context.Context, earlier int, tooLong error) error {
 				return err
 			}
 		}
-		if last := (sessionlog.Compaction{CutOlderTo: smallestCut}); s.after(last).tokens() < s.tokens()-s.uncounted {
+		if last := (sessionlog.Compaction{CutOlderTo: smallestCut}); s.after(last).Tokens() < s.Tokens()-s.uncounted {
 			a.Screen.Warn("your earlier messages do not fit the model's window, so they were cut")
 			return a.Log(last)
 		}

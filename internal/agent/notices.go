@@ -49,7 +49,7 @@ func (a *Agent) notices(news []sessionlog.Notice) []sessionlog.Body {
 		add(prompt.Notice(budgetNotice, fmt.Sprintf("%s of the %s budget is left. The session stops when it is spent, so commit before then.",
 			sessionlog.Dollars(max(*a.MaxCost-a.spent(), 0)), sessionlog.Dollars(*a.MaxCost))))
 	}
-	if _, told := s.told[windowNotice]; !told && s.tokens() >= a.window()*3/5 {
+	if _, told := s.told[windowNotice]; !told && s.Tokens() >= a.window()*3/5 {
 		add(prompt.Notice(windowNotice, "Your context is over three fifths full. At three quarters, earlier turns are replaced by a summary, "+
 			"so commit finished work and keep output short."))
 	}

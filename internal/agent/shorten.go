@@ -20,7 +20,7 @@ const (
 
 // estimated turns a number of the server's tokens into Chock's estimate of them.
 func (s *State) estimated(tokens int) int {
-	all := max(s.tokens(), 1)
+	all := max(s.Tokens(), 1)
 	return tokens * (all - s.uncounted) / all
 }
 
@@ -68,9 +68,9 @@ func (s *State) transcript(n int) string {
 // cutToFit returns the mildest cut that brings the context, after c, within
 // room estimated tokens, or as near as cutting can. It is 0 if none helps.
 func (s *State) cutToFit(c sessionlog.Compaction, room int) (cut int) {
-	size := s.after(c).tokens()
+	size := s.after(c).Tokens()
 	for c.CutTo = largestCut; size > room && c.CutTo >= smallestCut; c.CutTo /= 2 {
-		if smaller := s.after(c).tokens(); smaller < size {
+		if smaller := s.after(c).Tokens(); smaller < size {
 			cut, size = c.CutTo, smaller
 		}
 	}
@@ -98,6 +98,7 @@ func (s *State) compact(c sessionlog.Compaction) {
 		clear(s.told)
 	}
 	newest := true
+	s.entries = slices.Clone(s.entries)
 	for i, e := range slices.Backward(s.entries) {
 		switch {
 		case e.person && newest:

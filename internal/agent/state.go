@@ -2,6 +2,8 @@ package agent
 
 import (
 	"cmp"
+	"fmt"
+	"maps"
 	"slices"
 
 	"chock/internal/chat"
@@ -34,6 +36,30 @@ type State struct {
 	// ending is how the last reply ended, and endings how many in a row ended so.
 	ending  ending
 	endings int
+	// marks hold the conversation as it was before each of the person's messages. Nothing changes an entry in place.
+	marks []mark
+}
+
+type mark struct {
+	entries []entry
+	task    string
+	plan    sessionlog.Plan
+	told    map[string]telling
+}
+
+func (s *State) message(event int64, m sessionlog.UserMessage) {
+	s.marks = append(s.marks, mark{slices.Clip(s.entries), s.Task, s.Plan, maps.Clone(s.told)})
+	s.Title, s.Task = cmp.Or(s.Title, sessionlog.Title(m.Text)), m.Text
+	s.told[taskNotice], s.repeats, s.ending = telling{turn: s.turns}, repeats{}, goesOn
+	s.entries = append(s.entries, entry{chat.Message{Role: chat.User, Text: m.Text}, event, true})
+	for i, image := range m.Images {
+		s.entries = append(s.entries, entry{chat.Message{Role: chat.User, Text: fmt.Sprintf("The person's image %d:", i+1), Image: &image}, event, false})
+	}
+}
+
+func (s *State) goBackTo(m mark) {
+	s.entries, s.Task, s.Plan, s.told = m.entries, m.task, m.plan, m.told
+	s.open, s.uncounted, s.repeats = nil, 0, repeats{}
 }
 
 // entry is a message and the event that it came from.
@@ -76,9 +102,15 @@ func (s *State) Fold(e sessionlog.Event) {
 			s.uncounted = max(b.Sent()+b.Output-s.Request().Tokens(), 0)
 		}
 	case sessionlog.UserMessage:
-		s.Title, s.Task = cmp.Or(s.Title, sessionlog.Title(b.Text)), b.Text
-		s.told[taskNotice], s.repeats, s.ending = telling{turn: s.turns}, repeats{}, goesOn
-		s.entries = append(s.entries, entry{chat.Message{Role: chat.User, Text: b.Text}, e.ID, true})
+		s.message(e.ID, b)
+	case sessionlog.SessionUndo:
+		if n := len(s.marks) - 1; n >= 0 {
+			s.goBackTo(s.marks[n])
+			s.marks = s.marks[:n]
+		}
+	case sessionlog.ContextClear:
+		s.goBackTo(mark{told: map[string]telling{}})
+		s.marks = nil
 	case sessionlog.SessionTitle:
 		s.Title, s.titled = b.Title, true
 	case sessionlog.PlanUpdate:
@@ -101,6 +133,7 @@ func (s *State) Fold(e sessionlog.Event) {
 		s.compact(b)
 		s.compacted = true
 	case sessionlog.ReasoningDropped:
+		s.entries = slices.Clone(s.entries)
 		for i, old := range s.entries {
 			s.entries[i].Message = old.Public().WithoutImage()
 		}
@@ -156,6 +189,9 @@ func (s *State) Interrupted() []sessionlog.Body {
 	return results
 }
 
+// Midway reports whether the agent had more to do when the log ended.
+func (s *State) Midway() bool { return len(s.entries) > 0 && s.ending.kind() != finished }
+
 // Import starts the context with another agent's turns. They count as events before the log's first.
 func (s *State) Import(messages []chat.Message) {
 	for i, m := range messages {
@@ -172,8 +208,8 @@ func (s *State) Request() chat.Request {
 	return chat.Request{Setup: s.Setup, Messages: messages}
 }
 
-// tokens is the size of the context, by the server's count where there is one.
-func (s *State) tokens() int { return s.Request().Tokens() + s.uncounted }
+// Tokens is the size of the context, by the server's count where there is one.
+func (s *State) Tokens() int { return s.Request().Tokens() + s.uncounted }
 
 func (s *State) sendsPrivate() bool {
 	return slices.ContainsFunc(s.entries, func(e entry) bool {

@@ -19,7 +19,7 @@ import (
 type Person interface {
 	Name() string
 	// Choose returns the Name of one of choices. The first is the safe one, and the default.
-	Choose(ctx context.Context, detail []string, prompt string, choices []Choice) (string, error)
+	Choose(ctx context.Context, q Question, choices []Choice) (string, error)
 	// Answer returns their own words, or "" if they gave none.
 	Answer(ctx context.Context, question string) (string, error)
 }
@@ -45,6 +45,8 @@ type Question struct {
 	Logged bool
 	// Detail is what a person needs to judge it. Each item is one line.
 	Detail []string
+	// Diff, if set, returns the change itself, for a front end with room to show it.
+	Diff func() string
 	// Prompt is by default whether to allow the action.
 	Prompt string
 	// Shown says that the detail is already before the person.
@@ -80,6 +82,9 @@ type Gate struct {
 	// promises is replaced whole, as the proxy reads it at any time.
 	promises atomic.Pointer[sessionlog.Promises]
 	promised atomic.Int64
+	// planning says that the person has made the session read-only, and switched is the model that they chose in place of Model.
+	planning atomic.Bool
+	switched atomic.Pointer[string]
 }
 
 // Fold takes in one event, so that an answer for the session outlasts a resume.
@@ -90,7 +95,16 @@ func (g *Gate) Fold(e sessionlog.Event) {
 	if p, ok := e.Body.(sessionlog.Promise); ok {
 		g.promise(p)
 	}
+	if mode, ok := e.Body.(sessionlog.PlanMode); ok {
+		g.planning.Store(mode.On)
+	}
 }
+
+// Switch has the rules for another model hold from now on.
+func (g *Gate) Switch(model string) { g.switched.Store(&model) }
+
+// Planning reports whether the session is read-only.
+func (g *Gate) Planning() bool { return g.planning.Load() }
 
 // Decide returns what the rules say about q, without asking.
 func (g *Gate) Decide(q Question) policy.Verdict {
@@ -127,7 +141,7 @@ func (g *Gate) isGranted(q Question) bool {
 }
 
 func (g *Gate) request(q Question) policy.Request {
-	return policy.Request{Action: q.Action, Tool: q.Tool, Model: g.Model, AgentKind: cmp.Or(g.Kind, "main"),
+	return policy.Request{Action: q.Action, Tool: q.Tool, Model: *cmp.Or(g.switched.Load(), &g.Model), AgentKind: cmp.Or(g.Kind, "main"),
 		Host: q.Host, Private: q.Private, Serves: q.Serves, Vouch: q.Vouch}
 }
 
@@ -214,7 +228,7 @@ func (g *Gate) put(ctx context.Context, q Question, choices []Choice) (string, e
 	if q.Shown {
 		q.Detail = nil
 	}
-	return g.Person.Choose(ctx, q.Detail, q.Prompt, choices)
+	return g.Person.Choose(ctx, q, choices)
 }
 
 // settle logs the answer. A reason makes it a refusal.

@@ -17,9 +17,12 @@ func (g *Gate) Promised() int64 {
 	return g.promised.Load() + g.Parent.Promised()
 }
 
-// Bound is the policy, with the agent's promises.
+// Bound is the policy, with the agent's promises and any plan mode.
 func (g *Gate) Bound() policy.Policy {
 	p := g.Policy
+	if g.Planning() {
+		p.Ceilings = append(slices.Clip(p.Ceilings), policy.Planning())
+	}
 	for _, promise := range *cmp.Or(g.promises.Load(), &sessionlog.Promises{}) {
 		p.Promises = append(slices.Clip(p.Promises), policy.Rule{Action: policy.Pattern(promise.Action), Decision: policy.Decision(promise.Decision)})
 	}

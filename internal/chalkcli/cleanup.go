@@ -39,7 +39,7 @@ func (a *app) confirm(branches []string, yes bool) error {
 	if person == nil {
 		return ticket.NotReady{Err: errors.New("nobody is at a terminal to ask, so nothing was removed; pass --yes")}
 	}
-	answer, err := person.Choose(a.ctx, nil, "Delete them?", []approval.Choice{approval.No, approval.Yes})
+	answer, err := person.Choose(a.ctx, approval.Question{Prompt: "Delete them?"}, []approval.Choice{approval.No, approval.Yes})
 	if err == nil && answer != approval.Yes.Name {
 		return ticket.NotReady{Err: errors.New("nothing was removed")}
 	}

@@ -56,11 +56,11 @@ type Message struct {
 	Role Role
 
 	// For User and Tool.
-	Text string
+	Text  string
+	Image *Image
 	// For Tool.
 	CallID  string
 	IsError bool
-	Image   *Image
 
 	// For Assistant.
 	Origin Origin
@@ -68,7 +68,7 @@ type Message struct {
 	Extra  Fields
 }
 
-// Image is a picture in a tool's result.
+// Image is a picture from a tool or the person.
 type Image struct {
 	MediaType string `json:"media_type"`
 	Data      []byte `json:"data"`

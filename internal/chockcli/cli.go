@@ -67,15 +67,16 @@ func Main(args []string) int {
 }
 
 func (a *app) root() *cobra.Command {
-	root := a.runCommand()
+	root := a.runCommand(true)
 	root.Use, root.Short = "chock", "Hand work to a coding agent, and walk away"
 	root.Long = "Chock runs a coding agent in a kernel sandbox, on a throwaway copy of your project.\n" +
-		"A tamper-evident log records it all. Only a commit that you approve comes back."
-	root.Example = "  chock demo\n  chock run \"fix the failing test\"\n  chock -- fix the failing test\n  chock run --continue"
+		"A tamper-evident log records it all. Only a commit that you approve comes back.\n" +
+		"With no command, it opens a conversation on the full screen."
+	root.Example = "  chock\n  chock demo\n  chock run \"fix the failing test\"\n  chock -- fix the failing test\n  chock run --continue"
 	root.Args, root.Version = commandFirst, cli.Version()
 	root.SilenceErrors, root.SilenceUsage = true, true
 	cli.OutputFlags(root, &a.console.Options)
-	root.AddCommand(a.runCommand(), a.demoCommand(), a.loginCommand(), a.modelsCommand(), a.doctorCommand(),
+	root.AddCommand(a.runCommand(false), a.demoCommand(), a.loginCommand(), a.modelsCommand(), a.doctorCommand(),
 		a.sessionsCommand(), a.usageCommand(), a.workspaceCommand(), a.cacheCommand(), a.initCommand(), a.trustCommand(),
 		a.shelfCommand(shelf.Commands), a.shelfCommand(shelf.Skills), a.memoryCommand(), a.planCommand(), a.policyCommand(), a.migrateCommand(), a.versionCommand())
 	return root

@@ -51,7 +51,11 @@ func (a *app) models(only string) error {
 	found := []modelRow{}
 	var failed error
 	for _, p := range providers {
+		a.console.Doing("asking " + p.Name + " for its models")
 		rows, err := a.modelsOf(p, operator)
+		if err == nil && len(rows) == 0 {
+			a.console.Warn("provider " + p.Name + " lists no models; name one with --model")
+		}
 		if found = append(found, rows...); err != nil && len(providers) == 1 {
 			return err
 		} else if err != nil {
@@ -92,7 +96,6 @@ func (a *app) modelsOf(p config.Provider, operator config.Operator) ([]modelRow,
 	if err := cmp.Or(p.Check(), err); err != nil {
 		return nil, misuse(err)
 	}
-	a.console.Doing("asking " + p.Name + " for its models")
 	listed, err := provider.NewClient(p, credential).Models(a.ctx)
 	if errors.Is(err, chat.ErrSetup) {
 		return nil, misuse(err)
@@ -102,9 +105,6 @@ func (a *app) modelsOf(p config.Provider, operator config.Operator) ([]modelRow,
 	configured := provider.ConfiguredModel(operator, a.dirs, p)
 	if configured != "" && !slices.ContainsFunc(listed, func(l provider.Listed) bool { return l.ID == configured }) {
 		listed = append(listed, provider.Listed{ID: configured})
-	}
-	if len(listed) == 0 {
-		a.console.Warn("provider " + p.Name + " lists no models; name one with --model")
 	}
 	usual, _ := operator.Provider(a.dirs, "")
 	rows := make([]modelRow, len(listed))

@@ -29,10 +29,12 @@ type runFlags struct {
 	provider.Choice
 	newest bool
 	id     string
+	// bare says that the command is `chock` itself, and pick that it was given --resume.
+	bare, pick bool
 }
 
-func (a *app) runCommand() *cobra.Command {
-	var f runFlags
+func (a *app) runCommand(bare bool) *cobra.Command {
+	f := runFlags{bare: bare}
 	cmd := &cobra.Command{
 		Use: "run [TASK]", Short: "Have the agent do a task",
 		Long: "Have the agent do a task, given as an argument or on standard input.\n" +
@@ -41,6 +43,9 @@ func (a *app) runCommand() *cobra.Command {
 	}
 	flags := cmd.Flags()
 	flags.BoolVar(&f.newest, "continue", false, "go on with the project's newest session")
+	if bare {
+		flags.BoolVar(&f.pick, "resume", false, "choose an earlier session to go on with")
+	}
 	flags.Var(named(&f.id, "ID"), "session", "go on with this session; any unique start of its id will do")
 	flags.Var(named(&f.Provider, "NAME"), "provider", "the model provider")
 	flags.Var(named(&f.Choice.Model, "ID"), "model", "the model")
@@ -124,7 +129,13 @@ func (a *app) run(f runFlags, words []string) (err error) {
 	if f.Import != "" && (f.newest || f.id != "") {
 		return misusef("--import starts a new session, so it goes with neither --continue nor --session")
 	}
-	provider.Preload()
+	converses := f.bare && len(words) == 0 && a.fullScreen()
+	if f.pick && (!converses || f.newest || f.id != "" || f.Import != "") {
+		return misusef("--resume opens a list, so it needs a terminal and goes with no task or other session; or give --session ID")
+	}
+	if !converses { // that draws its first frame first
+		provider.Preload()
+	}
 	o := f.Options
 	if o.Operator, err = config.LoadOperator(a.dirs, a.bundles...); err != nil {
 		return misuse(err)
@@ -132,9 +143,14 @@ func (a *app) run(f runFlags, words []string) (err error) {
 	if o.Project, o.Subdir, err = cli.CurrentProject(); err != nil {
 		return misuse(err)
 	}
-	o.Project.SurveyAhead()
+	if !converses { // its first message may be hours away
+		o.Project.SurveyAhead()
+	}
 	if o.Resume, err = a.toResume(f, o.Project); err != nil {
 		return misuse(err)
+	}
+	if converses {
+		return a.converse(o, f)
 	}
 	a.console.Doing("asking the provider about its model")
 	if o.Model, err = provider.Choose(a.ctx, o.Operator, a.dirs, f.Choice, a.console.Warn); err != nil {
@@ -152,7 +168,10 @@ func (a *app) do(o session.Options) error {
 	if person := a.console.Terminal(os.Stdin); person != nil {
 		o.Person = person
 	}
-	outcome, err := session.Do(a.ctx, o)
+	return exitWith(session.Do(a.ctx, o))
+}
+
+func exitWith(outcome session.Outcome, err error) error {
 	if err == nil && outcome.Code != 0 {
 		return cli.Exit(outcome.Code)
 	}

@@ -1,6 +1,7 @@
 package chockcli
 
 import (
+	"cmp"
 	"fmt"
 	"strings"
 	"time"
@@ -81,6 +82,26 @@ func narrate(body sessionlog.Body) (heading, more string) {
 			return fmt.Sprintf("%s was stored at %s", b.Head, b.Ref), b.Reason
 		}
 		return fmt.Sprintf("%s was applied to %s", b.Head, b.Branch), ""
+	default:
+		return narrateBeside(body)
+	}
+}
+
+// narrateBeside words what a person did between messages, and how a run ended.
+func narrateBeside(body sessionlog.Body) (heading, more string) {
+	switch b := body.(type) {
+	case sessionlog.PersonCommand:
+		return "the person ran a command", b.Command
+	case sessionlog.PersonResult:
+		return "its result", text.Cut(b.Text, 2000)
+	case sessionlog.SessionUndo:
+		return "the last message was undone", ""
+	case sessionlog.ContextClear:
+		return "the context was cleared", ""
+	case sessionlog.PlanMode:
+		return map[bool]string{false: "plan mode ended", true: "plan mode began"}[b.On], ""
+	case sessionlog.WorkspaceSync:
+		return "the person's work was brought in, from " + cmp.Or(b.Snapshot, b.Base), strings.Join(b.Conflicts, "\n")
 	case sessionlog.LogRepair:
 		return "a torn line was repaired", ""
 	case sessionlog.SessionEnd:

@@ -56,7 +56,7 @@ func (a *app) confirm(lines []string, prompt string) error {
 		a.console.Fail("nobody is at a terminal to ask, so nothing was removed; pass --yes")
 		return cli.Exit(3)
 	}
-	answer, err := person.Choose(a.ctx, lines, prompt, []approval.Choice{approval.No, approval.Yes})
+	answer, err := person.Choose(a.ctx, approval.Question{Detail: lines, Prompt: prompt}, []approval.Choice{approval.No, approval.Yes})
 	if err == nil && answer != approval.Yes.Name {
 		a.console.Say("nothing was removed")
 		return cli.Exit(3)

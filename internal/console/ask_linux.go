@@ -41,20 +41,23 @@ func (c *Console) Terminal(stdin *os.File) *Terminal {
 	return &Terminal{&Console{Options: c.Options, out: tty, err: tty}, tty}
 }
 
-// Name is the user's login name.
-func (t *Terminal) Name() string {
+// Name implements approval.Person.
+func (t *Terminal) Name() string { return UserName() }
+
+// UserName is the user's login name.
+func UserName() string {
 	return cmp.Or(os.Getenv("USER"), os.Getenv("LOGNAME"), "uid "+strconv.Itoa(os.Getuid()))
 }
 
 // Choose implements approval.Person. The end of input is the first choice.
-func (t *Terminal) Choose(ctx context.Context, detail []string, prompt string, choices []approval.Choice) (string, error) {
+func (t *Terminal) Choose(ctx context.Context, q approval.Question, choices []approval.Choice) (string, error) {
 	t.mu.Lock()
 	doing := t.doing
 	t.mu.Unlock()
 	t.Doing("")
 	defer t.Doing(doing)
 	defer t.hold()()
-	t.Show(detail)
+	t.Show(q.Detail)
 	keys, help := make([]string, len(choices)), make([]string, len(choices))
 	for i, choice := range choices {
 		keys[i], help[i] = choice.Key, choice.Key+": "+choice.Meaning
@@ -68,7 +71,7 @@ func (t *Terminal) Choose(ctx context.Context, detail []string, prompt string, c
 		if err := unix.IoctlSetInt(int(t.In.Fd()), unix.TCFLSH, unix.TCIFLUSH); err != nil {
 			return choices[0].Name, nil
 		}
-		typed, err := t.ReadLine(ctx, fmt.Sprintf("%s [%s] ", prompt, strings.Join(keys, "/")))
+		typed, err := t.ReadLine(ctx, fmt.Sprintf("%s [%s] ", q.Prompt, strings.Join(keys, "/")))
 		if ctx.Err() != nil {
 			return "", context.Cause(ctx)
 		}

@@ -8,6 +8,7 @@ import (
 	"os"
 	"strings"
 	"sync"
+	"sync/atomic"
 
 	"golang.org/x/term"
 
@@ -34,6 +35,9 @@ type Console struct {
 	// Copy, if set, gets each message too, without colour.
 	Copy io.Writer
 
+	// Divert, if it holds a function, gets the warnings while another front end has the screen.
+	Divert atomic.Pointer[func(string)]
+
 	program  string
 	out, err *os.File
 
@@ -56,7 +60,8 @@ func New(program string, out, err *os.File) *Console {
 // IsTerminal reports whether f is a terminal.
 func IsTerminal(f *os.File) bool { return term.IsTerminal(int(f.Fd())) }
 
-func capable(f *os.File) bool { return IsTerminal(f) && os.Getenv("TERM") != "dumb" }
+// Capable reports whether f is a terminal that takes escape codes.
+func Capable(f *os.File) bool { return IsTerminal(f) && os.Getenv("TERM") != "dumb" }
 
 // A style says how important a line is.
 type style string
@@ -70,7 +75,7 @@ const (
 )
 
 func (c *Console) paint(s style, words string) string {
-	if s == plain || c.Color == "never" || c.Color != "always" && (!capable(c.err) || os.Getenv("NO_COLOR") != "") {
+	if s == plain || c.Color == "never" || c.Color != "always" && (!Capable(c.err) || os.Getenv("NO_COLOR") != "") {
 		return words
 	}
 	return "\x1b[" + string(s) + "m" + words + "\x1b[0m"
@@ -113,7 +118,13 @@ func (c *Console) Aside(words string) {
 }
 
 // Warn writes about something that the person may not expect.
-func (c *Console) Warn(words string) { c.say(warning, "warning: "+words) }
+func (c *Console) Warn(words string) {
+	if elsewhere := c.Divert.Load(); elsewhere != nil {
+		(*elsewhere)(words)
+	} else {
+		c.say(warning, "warning: "+words)
+	}
+}
 
 // Fail writes why a command did not do its job.
 func (c *Console) Fail(words string) { c.say(failure, c.program+": "+words) }

@@ -36,7 +36,7 @@ func (c *Console) Event(e sessionlog.Event) {
 		c.Say(text.Line(b.String()))
 	case sessionlog.MCPOpen:
 		if b.JIT {
-			c.Say("the write-and-execute rule is lifted for the MCP server " + b.Server + " alone, which needs a JIT")
+			c.Say(b.String())
 		}
 	case sessionlog.ModelUsage:
 		c.Aside(fmt.Sprintf("tokens: %d in, %d read from cache, %d written to it, %d out", b.Input, b.CacheRead, b.CacheWrite, b.Output))

@@ -55,7 +55,7 @@ func (c *Console) tick() {
 	if c.erase(); c.midLine && IsTerminal(c.out) {
 		c.interrupt()
 	}
-	if !capable(c.err) {
+	if !Capable(c.err) {
 		fmt.Fprintln(c.err, c.paint(faint, line))
 		c.timer.Reset(plainEvery)
 		return

@@ -4,7 +4,11 @@ package inside
 
 import (
 	"chock/internal/fileop"
+	"chock/internal/guard"
 	"chock/internal/sandbox"
 )
 
-func init() { sandbox.Enter(fileop.Serve) }
+func init() {
+	sandbox.Enter(fileop.Serve)
+	guard.Enter()
+}

@@ -80,6 +80,16 @@ type Ceiling struct {
 	Rules []Rule
 }
 
+// Planning is the ceiling of plan mode. It names the tools that may be called, so a new one is closed until it is listed.
+func Planning() Ceiling {
+	rules := []Rule{{Action: "call.*", Decision: Deny}}
+	for _, name := range strings.Fields(`read_file list_directory glob grep read_image read_memory read_guidance read_skill
+		ask_user set_title update_plan restrict_self spawn_agent fetch_url web_search nix_eval report_decision`) {
+		rules = append(rules, Rule{Action: Pattern("call." + name), Decision: Allow})
+	}
+	return Ceiling{"plan mode", rules}
+}
+
 // Verdict is a decision with the rule that gave it.
 type Verdict struct {
 	Rule

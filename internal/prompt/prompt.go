@@ -25,6 +25,12 @@ const (
 // Worker is the role of an agent that changes the project.
 func Worker(wayBack string) string { return strings.Replace(system, "{{return}}", wayBack, 1) }
 
+// Beside turns a worker's role into that of an agent whose person stays.
+func Beside(role string) string {
+	_, rest, _ := strings.Cut(role, "\n")
+	return "You are a coding agent run by Chock. The person is working beside you, and reads your replies as Markdown. Keep them short, and ask when a choice is theirs.\n" + rest
+}
+
 // Subagent is the role of an agent that another has started.
 func Subagent(onlyReads bool) string {
 	const from = "\nYour task is from another agent, which reads your last message, so put in it all that it must know."

@@ -43,9 +43,16 @@ func (s *Session) announce() {
 	s.announceInstructions()
 	s.announceSandbox()
 	s.announceNix()
+	if s.gate.Planning() && !s.beside {
+		warn("the session is in plan mode, so the agent can only read; to end that, run `chock --session " + s.ID + "` and type /plan")
+	}
+	s.announcePrice()
+}
+
+func (s *Session) announcePrice() {
 	if billing, _ := s.Model.Bill(&chat.Usage{}); billing == chat.Unknown && s.settings.Budget != nil {
 		model := s.Model.Setup().Model
-		warn(fmt.Sprintf("the budget cannot be enforced, because %s has no known price; add to %s, in USD per million tokens:\n"+
+		s.Screen.Warn(fmt.Sprintf("the budget cannot be enforced, because %s has no known price; add to %s, in USD per million tokens:\n"+
 			".prices = .{ .{ .model = %q, .input = 3.0, .output = 15.0 } },", model, s.Dirs.OperatorFile(), model))
 	}
 }
@@ -74,13 +81,17 @@ func (s *Session) announceSandbox() {
 		say("devices, while attached: " + strings.Join(s.devices, ", "))
 	}
 	for _, port := range s.Publish {
-		say(fmt.Sprintf("the sandbox's port %d is published at http://127.0.0.1:%[1]d", port))
-		s.news = append(s.news, prompt.Notice(fmt.Sprint("publish_", port), fmt.Sprintf("The person can open port %d of your localhost while the session lasts.", port)))
+		s.announcePort(port)
 	}
 	if len(s.Project.Dependencies) > 0 {
 		aside("copy-on-write: " + text.Line(text.Some(s.Project.Dependencies)))
 	}
 	aside("limits: " + DescribeLimits(s.spec.Limits, s.box.Means()))
+}
+
+func (s *Session) announcePort(port int) {
+	s.Screen.Say(fmt.Sprintf("the sandbox's port %d is published at http://127.0.0.1:%[1]d", port))
+	s.news = append(s.news, prompt.Notice(fmt.Sprint("publish_", port), fmt.Sprintf("The person can open port %d of your localhost while the session lasts.", port)))
 }
 
 // DescribeLimits words the limits, and what holds a call to them.

@@ -72,7 +72,7 @@ func (s *Session) question(o *workspace.Offer) approval.Question {
 	case s.settings.Apply.Mode == config.AskMode:
 		how = "bring into " + o.Branch + ", in a way you choose next"
 	}
-	q := approval.Question{Action: policy.WorkspaceApply, Prompt: "Apply?", Shown: true, Logged: true}
+	q := approval.Question{Action: policy.WorkspaceApply, Prompt: "Apply?", Shown: true, Logged: true, Diff: o.Diff}
 	commits := slices.DeleteFunc(slices.Clone(o.Commits), func(commit string) bool { return slices.Contains(s.approved, commit) })
 	if earlier := len(o.Commits) - len(commits); earlier > 0 {
 		how += fmt.Sprintf(", on top of %d approved earlier", earlier)

@@ -51,7 +51,7 @@ func Memory(dirs config.Dirs, project *workspace.Project) memory.Store {
 	return memory.Store{Dir: dirs.Memory(project.AtMain().Root)}
 }
 
-// compose reads the prompt's files, and turns a command into its message.
+// compose reads the prompt's files.
 func (s *Session) compose() (err error) {
 	locate := Locator(s.Project)
 	if s.context, err = Gather(s.Dirs, s.Project, s.settings, locate, s.Instructions); err != nil {
@@ -65,23 +65,31 @@ func (s *Session) compose() (err error) {
 	if s.Project.Plain {
 		s.role = prompt.Worker(prompt.ByOverlay)
 	}
-	s.findEngine()
-	name, arguments, isCommand := shelf.Invocation(s.Task)
-	if !isCommand {
-		return nil
+	if s.beside {
+		s.role = prompt.Beside(s.role)
 	}
-	commands := Shelf(shelf.Commands, s.Dirs, s.settings, locate)
+	s.findEngine()
+	s.Task, err = s.expand(s.Task)
+	return err
+}
+
+// expand turns a stored command into its message. Any other task is its own.
+func (s *Session) expand(task string) (string, error) {
+	name, arguments, isCommand := shelf.Invocation(task)
+	if !isCommand {
+		return task, nil
+	}
+	commands := Shelf(shelf.Commands, s.Dirs, s.settings, Locator(s.Project))
 	for _, why := range commands.LeftOut {
 		s.Screen.Warn(why)
 	}
 	command, err := commands.Find(name)
 	if err != nil {
-		return fmt.Errorf("%w\nto send it as a task, start with another word", err)
+		return "", fmt.Errorf("%w\nto send it as a task, start with another word", err)
 	}
 	expanded, err := shelf.Expand(command.Body, arguments, MaxTask)
 	s.Screen.Say(text.Line(fmt.Sprintf("command: /%s (%s, %s)", command.Name, command.Layer, command.Path)))
-	s.Task = prompt.Command(s.Task, command, expanded)
-	return err
+	return prompt.Command(task, command, expanded), err
 }
 
 // MaxTask bounds a task, in bytes.

@@ -3,6 +3,7 @@ package session
 import (
 	"context"
 	"fmt"
+	"slices"
 	"sync"
 
 	"chock/internal/approval"
@@ -30,6 +31,17 @@ func (s *Session) equip(tools tool.Set, ready func(context.Context) error) {
 	s.tools = b
 }
 
+// toolset is that of an agent with a session to itself.
+func (s *Session) toolset() tool.Set {
+	able := s.able()
+	able.Commits, able.Spawn = !s.Project.Plain && s.parent == nil, s.maySpawn()
+	tools := slices.Concat(tool.Workers(), tool.Own(), able.Tools())
+	for _, server := range s.connected {
+		tools = tools.Serving(server)
+	}
+	return tools
+}
+
 func (s *Session) able() tool.Able {
 	return tool.Able{
 		Images: s.Model != nil && s.Model.Setup().Images, Skills: len(s.context.Skills.Items) > 0,
@@ -48,8 +60,11 @@ func (s *Session) findEngine() {
 	}
 }
 
-// setUp adds the servers' tools, and logs what the model is now given.
+// setUp collects what a killed run's subagents left, adds the servers' tools, and logs what the model is now given.
 func (s *Session) setUp(ctx context.Context) error {
+	if err := s.recoverSubagents(ctx); err != nil {
+		return err
+	}
 	if err := s.connectServers(ctx); err != nil {
 		return err
 	}

@@ -44,7 +44,7 @@ func (p *Past) Fork(ctx context.Context, turn int) (ref sessionlog.Ref, err erro
 		s.release()
 	}()
 	open.Path = text.Valid(s.ws.Files())
-	events := append(conversation(p.events[:end],
+	events := append(copyConversation(p.events[:end],
 		sessionlog.SessionStart{Format: sessionlog.Format, Session: ref.ID, Project: text.Valid(p.Project.Root)},
 		sessionlog.SessionForked{From: p.Resume.ID, Turn: turn}), open)
 	if len(trees) > 0 {
@@ -154,8 +154,8 @@ func (p *Past) filesAt(end int) (open sessionlog.WorkspaceOpen, trees []sessionl
 	return open, trees, nil
 }
 
-// conversation adds to a new log what the agent knew and promised. Costs and grants stay behind.
-func conversation(events []sessionlog.Event, copies ...sessionlog.Body) []sessionlog.Body {
+// copyConversation adds to a new log what the agent knew and promised. Costs and grants stay behind.
+func copyConversation(events []sessionlog.Event, copies ...sessionlog.Body) []sessionlog.Body {
 	// A compaction names an event by its number, which is now another.
 	numbers := make([]int64, len(events)+1)
 	for i, e := range events {
@@ -167,7 +167,8 @@ func conversation(events []sessionlog.Event, copies ...sessionlog.Body) []sessio
 			}
 			copies = append(copies, b)
 		case sessionlog.SessionImported, sessionlog.ModelSetup, sessionlog.UserMessage, sessionlog.Notice, sessionlog.AssistantMessage, sessionlog.ToolCall,
-			sessionlog.ToolResult, sessionlog.ReasoningDropped, sessionlog.PlanUpdate, sessionlog.SessionTitle, sessionlog.Promise, sessionlog.ToolProvided:
+			sessionlog.ToolResult, sessionlog.ReasoningDropped, sessionlog.PlanUpdate, sessionlog.SessionTitle, sessionlog.Promise, sessionlog.ToolProvided,
+			sessionlog.SessionUndo, sessionlog.ContextClear, sessionlog.PlanMode:
 			copies = append(copies, b)
 		}
 	}

@@ -8,13 +8,11 @@ import (
 	"os"
 	"path/filepath"
 	"reflect"
-	"slices"
 	"time"
 
 	"chock/internal/config"
 	"chock/internal/sessionlog"
 	"chock/internal/text"
-	"chock/internal/tool"
 	"chock/internal/toolchain"
 	"chock/internal/workspace"
 )
@@ -82,8 +80,8 @@ func Open(ctx context.Context, o Options) (_ *Session, err error) {
 	}
 	if !s.Project.Plain {
 		// A kept workspace may hold what a person, or an interrupted call, did.
-		if s.trees = (&recorder{Box: s.tools, s: s}); s.record.used {
-			s.trees.look(ctx, "")
+		if s.trees = s.newRecorder(ctx); s.record.used {
+			s.trees.look(sessionlog.WorkspaceTree{})
 		}
 	}
 	s.announce()
@@ -107,9 +105,7 @@ func (s *Session) openSandbox(over toolchain.Layers) error {
 			return Misuse{err}
 		}
 	}
-	able := s.able()
-	able.Commits, able.Spawn = !s.Project.Plain && s.parent == nil, s.maySpawn()
-	s.equip(slices.Concat(tool.Workers(), tool.Own(), able.Tools()), s.ready)
+	s.equip(s.toolset(), s.ready)
 	return nil
 }
 

@@ -37,10 +37,48 @@ type record struct {
 	provided []string
 
 	family
+
+	// exchanged is the head that was last integrated, unless the workspace was made or synced since.
+	exchanged string
+	// conflicts are the files that the last sync could not merge.
+	conflicts []string
+	// marks are the person's messages that can be undone, and barrier says why no earlier one can.
+	marks   []mark
+	barrier string
+}
+
+// mark is a message, and the workspace as it found it.
+type mark struct {
+	event   int64
+	tree    sessionlog.WorkspaceTree
+	applied *sessionlog.WorkspaceApply
+}
+
+func (r *record) foldBeside(e sessionlog.Event) {
+	switch b := e.Body.(type) {
+	case sessionlog.UserMessage:
+		r.marks = append(r.marks, mark{e.ID, r.tree, r.applied})
+	case sessionlog.SessionUndo:
+		r.marks = r.marks[:max(len(r.marks)-1, 0)]
+	case sessionlog.ContextClear:
+		r.marks, r.barrier = nil, ""
+	case sessionlog.WorkspaceOpen:
+		r.marks, r.barrier, r.exchanged, r.conflicts = nil, "earlier messages were in another workspace", "", nil
+	case sessionlog.WorkspaceApply:
+		if b.Integrated {
+			r.exchanged, r.conflicts = b.Head, nil
+		}
+	case sessionlog.WorkspaceSync:
+		r.marks, r.barrier, r.exchanged = nil, "going back past your /sync would take your own changes out", ""
+		if r.conflicts = append(r.conflicts, b.Conflicts...); r.open != nil {
+			r.open.Base, r.open.Snapshot, r.base = b.Base, b.Snapshot, b.Base
+		}
+	}
 }
 
 func (r *record) fold(e sessionlog.Event) {
 	r.family.fold(e)
+	r.foldBeside(e)
 	switch b := e.Body.(type) {
 	case sessionlog.ToolProvided:
 		r.provided = append(r.provided, b.Paths...)
@@ -69,7 +107,7 @@ func (r *record) fold(e sessionlog.Event) {
 		if r.tree, r.used = b, true; b.Error == "" {
 			r.goodTree = b
 		}
-	case sessionlog.ToolCall:
+	case sessionlog.ToolCall, sessionlog.PersonCommand:
 		r.used = true
 	case sessionlog.WorkspaceClose:
 		r.open = nil

@@ -116,7 +116,7 @@ func (r *replay) take(ctx context.Context, i int) (err error) {
 	case sessionlog.ToolResult:
 		// Before the first workspace stand only a fork's copies.
 		if r.site != nil && b.CallID == r.at.CallID && tool.Changes(r.at.Name) && !r.refused && b.Text != chat.Interrupted {
-			err = r.repeat(ctx, i)
+			err = r.repeat(ctx, i, b.Taken != "")
 		}
 	case sessionlog.WorkspaceTree:
 		if r.site != nil && b.Error == "" && b != r.taken {
@@ -141,7 +141,7 @@ func (r *replay) takeTree(ctx context.Context, event int64, t sessionlog.Workspa
 }
 
 // repeat runs the call whose result is event i.
-func (r *replay) repeat(ctx context.Context, i int) error {
+func (r *replay) repeat(ctx context.Context, i int, takenInHand bool) error {
 	call := slices.IndexFunc(r.calls, func(c chat.Call) bool { return c.ID == r.at.CallID })
 	if call < 0 {
 		return fmt.Errorf("event %d is a call that no reply made", r.at.Event)
@@ -154,11 +154,12 @@ func (r *replay) repeat(ctx context.Context, i int) error {
 		r.taken = want
 	}
 	unchecked := func(why string) { r.found.Unchecked = append(r.found.Unchecked, Unchecked{r.at.Event, r.at.Name, why}) }
-	if tool.IsServers(r.at.Name) { // it may act on the world, so it is never run again
+	// A server may act on the world, and a command that was stopped might never end.
+	if tool.IsServers(r.at.Name) || takenInHand {
 		if state != changed || want.Tree == "" {
 			return nil
 		}
-		unchecked("an MCP server made this change, which was taken from the log")
+		unchecked(map[bool]string{false: "an MCP server", true: "a command that the person cut short"}[takenInHand] + " made this change, which was taken from the log")
 		return r.ws.Restore(ctx, stateOf(want))
 	}
 	r.doing(text.Line(fmt.Sprintf("turn %d: %s %s", r.turn, r.at.Name, r.at.Summary)))

@@ -42,7 +42,7 @@ func (s *Session) review(ctx context.Context, q approval.Question) (opinion appr
 		return s.gate.Log(wrapped...)
 	}
 	box := &tool.Box{Tools: tool.Set{}.With(report), Known: &tool.Known{}, Ready: func(context.Context) error { return nil },
-		Gate: &approval.Gate{Policy: s.gate.Bound(), Model: s.gate.Model, Kind: "reviewer", Parent: s.gate.Parent, Log: log}}
+		Gate: &approval.Gate{Policy: s.gate.Bound(), Model: s.Model.Setup().Model, Kind: "reviewer", Parent: s.gate.Parent, Log: log}}
 	if t := s.tools; t != nil { // else the sandbox is yet to be built
 		box.Tools, box.Sandbox, box.Root, box.Ready, box.Denied = tool.Readers().With(report), t.Sandbox, t.Root, t.Ready, t.Denied
 	}

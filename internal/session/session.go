@@ -75,6 +75,9 @@ type Options struct {
 	Screen Screen
 	// Person is nil when nobody can be asked.
 	Person approval.Person
+
+	// beside says that the person stays, to work beside the agent.
+	beside bool
 }
 
 // Session is one run. One goroutine uses it.
@@ -154,17 +157,10 @@ func Do(ctx context.Context, o Options) (Outcome, error) {
 
 // Run lets the agent work until it is done or must stop.
 func (s *Session) Run(ctx context.Context) error {
-	if err := s.recoverSubagents(ctx); err != nil {
-		return err
-	}
 	if err := s.setUp(ctx); err != nil {
 		return err
 	}
-	a := s.agent()
-	if s.trees != nil {
-		a.Tools = s.trees
-	}
-	err := a.Run(ctx)
+	err := s.agent().Run(ctx)
 	return cmp.Or(err, s.trees.settle())
 }
 
@@ -172,6 +168,9 @@ func (s *Session) agent() *agent.Agent {
 	a := &agent.Agent{
 		Model: s.Model, Screen: s.Screen, Log: s.gate.Log, State: &s.state, Now: time.Now,
 		Crew: spending{s}, Tools: s.tools, News: s.takeNews, Unfinished: s.reminder, MaxTurns: s.MaxTurns, NoNotices: s.NoNotices,
+	}
+	if s.trees != nil {
+		a.Tools = s.trees
 	}
 	if b := s.settings.Budget; b != nil {
 		if a.MaxCost = &b.MaxCost; b.SetBy != "" {

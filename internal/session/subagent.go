@@ -34,7 +34,7 @@ func (s *Session) subagent(begun sessionlog.SubagentStart, task string) *Session
 	if begun.Reserved != nil {
 		c.settings.Budget = &config.Budget{MaxCost: *begun.Reserved}
 	}
-	c.gate.Policy, c.gate.Model, c.gate.Kind, c.gate.Parent = s.gate.Policy, s.gate.Model, begun.Kind, &s.gate
+	c.gate.Policy, c.gate.Model, c.gate.Kind, c.gate.Parent = s.gate.Policy, s.Model.Setup().Model, begun.Kind, &s.gate
 	if c.gate.Reviewer, c.gate.Save = c.review, root.saveRule; root.Person != nil {
 		c.gate.Person = relayed{root.Person, &root.gate, fmt.Sprintf("subagent [%s] (%s) asks:", label, begun.Kind)}
 	}
@@ -84,7 +84,7 @@ func (s *Session) openFrom(ctx context.Context, files workspace.State, parcel wo
 			return err
 		}
 	}
-	s.checkout, s.trees = start(func() (struct{}, error) { return struct{}{}, nil }), &recorder{Box: s.tools, s: s}
+	s.checkout, s.trees = start(func() (struct{}, error) { return struct{}{}, nil }), s.newRecorder(ctx)
 	return nil
 }
 
@@ -197,9 +197,10 @@ type relayed struct {
 	heading string
 }
 
-func (r relayed) Choose(ctx context.Context, detail []string, prompt string, choices []approval.Choice) (answer string, err error) {
+func (r relayed) Choose(ctx context.Context, q approval.Question, choices []approval.Choice) (answer string, err error) {
+	q.Detail = append([]string{r.heading}, q.Detail...)
 	err = r.root.Aside(ctx, func() (err error) {
-		answer, err = r.Person.Choose(ctx, append([]string{r.heading}, detail...), prompt, choices)
+		answer, err = r.Person.Choose(ctx, q, choices)
 		return err
 	})
 	return answer, err

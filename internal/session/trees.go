@@ -25,12 +25,27 @@ var errTreeTime = fmt.Errorf("git took more than %v to read the files; have it i
 // recorder runs calls, and logs the tree that each leaves. A tree is read beside the next request.
 type recorder struct {
 	*tool.Box
-	s       *Session
+	s *Session
+	// life is the run's, since a tree is wanted even of a turn that was interrupted.
+	life    context.Context
 	pending *background[*sessionlog.WorkspaceTree]
 	// stamp is that of the files when git last read them.
 	stamp workspace.Stamp
 	// gaveUp spares a project that is too slow to read from paying for it after each call.
 	warned, gaveUp bool
+}
+
+func (s *Session) newRecorder(life context.Context) *recorder {
+	return &recorder{Box: s.tools, s: s, life: life}
+}
+
+// note logs the files as they are now. By is what the person has just done to them, if anything.
+func (r *recorder) note(by string) error {
+	if err := r.settle(); r == nil || err != nil {
+		return err
+	}
+	r.look(sessionlog.WorkspaceTree{By: by})
+	return r.settle()
 }
 
 func (r *recorder) Run(ctx context.Context, call chat.Call) (sessionlog.ToolResult, error) {
@@ -42,13 +57,13 @@ func (r *recorder) Run(ctx context.Context, call chat.Call) (sessionlog.ToolResu
 	}
 	result, err := r.Box.Run(ctx, call)
 	if err == nil {
-		r.look(ctx, call.ID)
+		r.look(sessionlog.WorkspaceTree{CallID: call.ID})
 	}
 	return result, err
 }
 
-func (r *recorder) look(ctx context.Context, callID string) {
-	last, good, gaveUp := r.s.record.tree, r.s.record.goodTree, r.gaveUp
+func (r *recorder) look(event sessionlog.WorkspaceTree) {
+	ctx, last, good, gaveUp := r.life, r.s.record.tree, r.s.record.goodTree, r.gaveUp
 	r.pending = start(func() (*sessionlog.WorkspaceTree, error) {
 		if gaveUp || r.s.ready(ctx) != nil { // a failed checkout is reported elsewhere
 			return nil, nil
@@ -60,7 +75,6 @@ func (r *recorder) look(ctx context.Context, callID string) {
 		r.stamp = stamp
 		limited, cancel := context.WithTimeoutCause(ctx, treeTime, errTreeTime)
 		defer cancel()
-		event := sessionlog.WorkspaceTree{CallID: callID}
 		now, err := r.s.ws.State(limited)
 		if err == nil && now == stateOf(last) {
 			return nil, nil

@@ -76,7 +76,7 @@ func (v *Visit) Leave() {
 }
 
 // Diff writes all that the agent changed, committed or not.
-func (v *Visit) Diff(ctx context.Context, out io.Writer) error { return v.site.ws.Diff(ctx, out) }
+func (v *Visit) Diff(ctx context.Context, out io.Writer) error { return v.site.ws.Diff(ctx, "", out) }
 
 // EnterShell gives later programs the dev shell and the provided programs, as the agent had them.
 func (v *Visit) EnterShell(ctx context.Context, warn func(string)) (err error) {

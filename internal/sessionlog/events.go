@@ -115,6 +115,8 @@ type ModelRetry struct {
 // UserMessage is the person's words.
 type UserMessage struct {
 	Text string `json:"text"`
+	// Images are those that they attached, in the order that the text names them.
+	Images []chat.Image `json:"images,omitempty"`
 }
 
 // Notice is something Chock told the agent. Text is exactly what was sent.
@@ -150,6 +152,8 @@ type ToolResult struct {
 	Devices []string `json:"devices,omitempty"`
 	// Background is the number of a command that was left running.
 	Background int `json:"background,omitempty"`
+	// Taken is "stopped" or "background" for a command that the person took in hand.
+	Taken string `json:"taken,omitempty"`
 	// Subagent is the session whose end this result reports.
 	Subagent string `json:"subagent,omitempty"`
 }
@@ -276,6 +280,8 @@ func init() {
 		register[ApprovalAsk], register[ApprovalAnswer], register[ReviewerEvent], register[Promise], register[PlanUpdate], register[SessionTitle],
 		register[SessionImported], register[SessionForked], register[WorkspaceTree],
 		register[SubagentStart], register[SubagentEnd], register[SubagentReturn], register[ToolProvided], register[MCPOpen],
+		register[SessionUndo], register[ContextClear], register[PlanMode], register[PersonCommand], register[PersonResult],
+		register[WorkspaceSync], register[SandboxPublish],
 		register[WorkspaceOpen], register[WorkspaceApply], register[WorkspaceClose],
 	} {
 		add()

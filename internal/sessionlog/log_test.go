@@ -26,7 +26,7 @@ func written(t testing.TB, bodies ...Body) (path string, data []byte) {
 	return path, data
 }
 
-var messages = []Body{UserMessage{"one"}, Notice{"k", "two\n\u2028"}, UserMessage{"three"}, UserMessage{"four"}}
+var messages = []Body{UserMessage{Text: "one"}, Notice{"k", "two\n\u2028"}, UserMessage{Text: "three"}, UserMessage{Text: "four"}}
 
 func TestEveryChangedByteIsBlamedOnItsEvent(t *testing.T) {
 	_, data := written(t, messages...)
@@ -53,7 +53,7 @@ func TestALogTornAnywhereIsRepaired(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		if err := errors.Join(w.Append(UserMessage{"x"}), w.Close()); err != nil {
+		if err := errors.Join(w.Append(UserMessage{Text: "x"}), w.Close()); err != nil {
 			t.Fatal(err)
 		}
 		var kept []byte
@@ -69,7 +69,7 @@ func TestALogTornAnywhereIsRepaired(t *testing.T) {
 }
 
 func TestUnknownEventsAndLongLinesAreRead(t *testing.T) {
-	_, data := written(t, UserMessage{strings.Repeat("x", 20<<20)})
+	_, data := written(t, UserMessage{Text: strings.Repeat("x", 20<<20)})
 	last := data[bytes.IndexByte(data, '\n')+1 : len(data)-1]
 	data = fmt.Appendf(data, `{"id":2,"time_ms":1,"prev":%q,"from.the.future":[1]}`+"\n", hashLine(last))
 	if chain, err := Scan(bytes.NewReader(data), ignore); err != nil || chain.Head.Body != (Unknown{"from.the.future"}) {

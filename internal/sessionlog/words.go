@@ -24,3 +24,10 @@ func (e SubagentEnd) String() string {
 	words := fmt.Sprintf("subagent %s: %s, cost: %s", e.Session, e.Outcome, e.Spent.CostText())
 	return strings.TrimSuffix(words+"; "+text.Brief(e.Detail, 200), "; ")
 }
+
+func (o MCPOpen) String() string {
+	if o.JIT {
+		return "the write-and-execute rule is lifted for the MCP server " + o.Server + " alone, which needs a JIT"
+	}
+	return "MCP server: " + o.Server
+}

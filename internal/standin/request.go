@@ -146,7 +146,7 @@ func (r *Request) images(n node, within string) (err error) {
 		case !strings.Contains(part.Type, "image"):
 			err = cmp.Or(err, r.images(part, part.Type))
 			continue
-		case r.Wire == Anthropic && part.Type == "image" && within == "tool_result" && part.Source != nil && part.Source.Type == "base64":
+		case r.Wire == Anthropic && part.Type == "image" && (within == "tool_result" || within == "user") && part.Source != nil && part.Source.Type == "base64":
 			link.URL = "data:" + part.Source.MediaType + ";base64," + part.Source.Data
 		case r.Wire == Responses && part.Type == "input_image" && json.Unmarshal(part.ImageURL, &link.URL) == nil:
 		case r.Wire == Completions && part.Type == "image_url" && within == "user" && json.Unmarshal(part.ImageURL, &link) == nil:
@@ -190,7 +190,7 @@ func (r *Request) read(n node) (err error) {
 			switch block.Type {
 			case "text", "input_text", "output_text":
 				add(Kind(n.Role), "", "", block.Text)
-			case "image_url":
+			case "image_url", "image", "input_image":
 			case "thinking":
 				foreign(block.Type, Anthropic)
 				add(Thought, "", "", block.Signature)

@@ -41,9 +41,16 @@ type job struct {
 	result Result
 	err    error
 
-	mu      sync.Mutex
-	file    *os.File
-	spooled int
+	// deadline is nil for a command with none.
+	deadline *time.Timer
+
+	mu sync.Mutex
+	// front takes the output while the command is waited for, and file once it is in the background.
+	front    *capture
+	watch    func([]byte)
+	finished bool
+	file     *os.File
+	spooled  int
 	// fresh is the end of the output that the agent has not been shown.
 	fresh text.Last
 }
@@ -52,11 +59,27 @@ type job struct {
 func (j *job) Write(p []byte) (int, error) {
 	j.mu.Lock()
 	defer j.mu.Unlock()
+	if j.front != nil {
+		if j.watch != nil {
+			j.watch(p)
+		}
+		return j.front.Write(p)
+	}
 	if j.spooled += len(p); j.spooled > maxSpooled { // a server's newest lines matter most
 		j.spooled, _ = len(p), j.file.Truncate(0)
 	}
 	_, _ = j.file.Write(p)
 	return j.fresh.Write(p)
+}
+
+func (j *job) finish() string {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	if j.finished = true; j.front != nil {
+		return j.front.finish()
+	}
+	_ = j.file.Close() // each write has had its chance to fail
+	return cmp.Or(j.fresh.Take(), "(no new output)")
 }
 
 func (j *job) output() string { return spoolInside + "/" + filepath.Base(j.file.Name()) }
@@ -70,38 +93,59 @@ func (j *job) ended() bool {
 	}
 }
 
-func (b *Box) start(ctx context.Context, c command, cmd sandbox.Command) (Result, error) {
-	if len(b.jobs.running) >= mostJobs {
-		return Result{}, mistakef("Not run: %d background commands is the limit. Stop one first.", mostJobs)
+// begin runs the job's command. It outlasts the turn, unless that stops it.
+func (b *Box) begin(ctx context.Context, j *job, c command, cmd sandbox.Command) {
+	running, cancel := context.WithCancelCause(context.WithoutCancel(ctx))
+	j.cancel, j.done, j.subject, cmd.Stdout = cancel, make(chan struct{}), text.Brief(text.ShellWords(c.Argv), 120), j
+	if c.timeout() > 0 {
+		j.deadline = time.AfterFunc(c.timeout(), func() { cancel(errTimeout) })
 	}
-	b.jobs.started++
-	j := &job{number: b.jobs.started, subject: text.Brief(text.ShellWords(c.Argv), 120), done: make(chan struct{}), fresh: text.Last{Limit: reported}}
-	err := b.Spool.makeRoom()
-	if err == nil {
-		j.file, err = os.OpenFile(filepath.Join(string(b.Spool), fmt.Sprintf("background-%d.txt", j.number)), os.O_WRONLY|os.O_CREATE|os.O_TRUNC|os.O_APPEND, 0o600)
-	}
-	if err != nil {
-		return Result{}, mistakef("Not run: there is no room for its output: %v.", err)
-	}
-	running, cancel := context.WithCancelCause(ctx)
-	j.cancel, cmd.Stdout = cancel, j
 	go func() {
 		defer close(j.done)
-		defer j.file.Close()
-		j.result, j.err = b.execute(running, c, cmd, func() string { return cmp.Or(j.fresh.Take(), "(no new output)") })
+		defer cancel(nil)
+		if j.result, j.err = b.execute(running, c, cmd, j.finish); j.deadline != nil {
+			j.deadline.Stop()
+		}
 	}()
+}
+
+// number readies a job for the background.
+func (b *Box) number(j *job) error {
+	if len(b.jobs.running) >= mostJobs {
+		return fmt.Errorf("%d background commands is the limit. Stop one first", mostJobs)
+	}
+	err := b.Spool.makeRoom()
+	if err == nil {
+		j.file, err = os.OpenFile(filepath.Join(string(b.Spool), fmt.Sprintf("background-%d.txt", b.jobs.started+1)), os.O_WRONLY|os.O_CREATE|os.O_TRUNC|os.O_APPEND, 0o600)
+	}
+	if err != nil {
+		return fmt.Errorf("there is no room for its output: %w", err)
+	}
+	b.jobs.started++
+	j.number, j.fresh.Limit = b.jobs.started, reported
+	return nil
+}
+
+func (b *Box) start(ctx context.Context, c command, cmd sandbox.Command) (Result, error) {
+	j := &job{}
+	if err := b.number(j); err != nil {
+		return Result{}, mistakef("Not run: %v.", err)
+	}
+	b.begin(ctx, j, c, cmd)
 	select {
 	case <-j.done:
-		cancel(nil)
 		if strings.Contains(j.result.Text, "\n") { // else it never started
 			j.result.Text += "\n[It has ended already. All its output is in " + j.output() + ".]"
 		}
 		return j.result, j.err
 	case <-time.After(settling):
 	}
+	return b.leave(j, cmp.Or(j.fresh.Take(), "(no output yet)")), nil
+}
+
+func (b *Box) leave(j *job, output string) Result {
 	b.jobs.running = append(b.jobs.running, j)
-	return Result{Background: j.number, Text: fmt.Sprintf("Running as background command %d. Its output goes to %s.\n%s",
-		j.number, j.output(), cmp.Or(j.fresh.Take(), "(no output yet)"))}, nil
+	return Result{Background: j.number, Text: fmt.Sprintf("Running as background command %d. Its output goes to %s.\n%s", j.number, j.output(), output)}
 }
 
 // stop ends the job with that number, and says so. The number 0 is no job.
@@ -134,7 +178,7 @@ func (b *Box) Reports() (reports []string) {
 			}
 			return false
 		}
-		if j.cancel(nil); j.err != nil {
+		if j.err != nil {
 			j.result.Text = j.err.Error()
 		}
 		reports = append(reports, fmt.Sprintf("%s has ended. %s%s.\n%s", about, quoted, j.output(), j.result.Text))
@@ -145,6 +189,9 @@ func (b *Box) Reports() (reports []string) {
 	}
 	return reports
 }
+
+// Running counts the background commands.
+func (b *Box) Running() int { return len(b.jobs.running) }
 
 // Close ends every background command, and waits for that.
 func (b *Box) Close() {

@@ -72,7 +72,7 @@ func (c served) run(ctx context.Context, b *Box) (Result, error) {
 
 // attach gives a result its one image, and keeps any further one where read_image finds it.
 func (b *Box) attach(result *Result, name string, data []byte) string {
-	image, words, err := picture(name, data)
+	image, words, err := Picture(name, data)
 	switch {
 	case err != nil:
 		return err.Error()

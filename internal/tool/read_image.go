@@ -38,12 +38,12 @@ func (a imageArgs) run(ctx context.Context, b *Box) (Result, error) {
 	if err != nil || result.IsError {
 		return result, err
 	}
-	result.Image, result.Text, err = picture(path, result.Image.Data)
+	result.Image, result.Text, err = Picture(path, result.Image.Data)
 	return result, err
 }
 
-// picture checks that a model can take an image, and describes it.
-func picture(path string, data []byte) (*chat.Image, string, error) {
+// Picture checks that a model can take an image, and describes it.
+func Picture(path string, data []byte) (*chat.Image, string, error) {
 	size, kind, err := image.DecodeConfig(bytes.NewReader(data))
 	switch {
 	case len(data) > maxImage:

@@ -147,9 +147,7 @@ func (b *Box) launch(ctx context.Context, c command, dir string, env []string) (
 		if c.Background {
 			result, err = b.start(ctx, c, cmd)
 		} else {
-			out := b.Spool.capture()
-			cmd.Stdout = out
-			result, err = b.execute(ctx, c, cmd, out.finish)
+			result, err = b.attend(ctx, c, cmd)
 		}
 	})
 	// What the sandbox did goes before the output, so that no program can write it.
@@ -164,22 +162,33 @@ func (b *Box) launch(ctx context.Context, c command, dir string, env []string) (
 	return result, err
 }
 
+// timeout is 0 for a background command that was given none.
+func (c command) timeout() time.Duration {
+	if c.Timeout == 0 && !c.Background {
+		return defaultTimeout
+	}
+	return time.Duration(c.Timeout * float64(time.Second))
+}
+
+// Command runs a line that the person typed. No rule is asked, as the act is their own.
+func (b *Box) Command(ctx context.Context, stdin string, argv ...string) (Result, error) {
+	if err := cmp.Or(b.Ready(ctx), b.EnterShell(ctx)); err != nil {
+		return Result{}, err
+	}
+	result, err := command{Argv: argv, Stdin: stdin}.run(ctx, b)
+	result.Text = text.Valid(result.Text)
+	return result, err
+}
+
 // execute runs a command to its end.
 func (b *Box) execute(ctx context.Context, c command, cmd sandbox.Command, finish func() string) (Result, error) {
-	timeout := time.Duration(c.Timeout * float64(time.Second))
-	if !c.Background {
-		timeout = cmp.Or(timeout, defaultTimeout)
-	}
-	if timeout > 0 {
-		var cancel func()
-		ctx, cancel = context.WithTimeoutCause(ctx, timeout, errTimeout)
-		defer cancel()
-	}
 	status, err := b.Sandbox.Run(ctx, cmd)
 	output, ending := finish(), c.ending(status)
 	switch {
 	case errors.Is(err, errTimeout):
-		ending = fmt.Sprintf("Timed out after %v, and was killed. %s", timeout, raiseTimeout)
+		ending = fmt.Sprintf("Timed out after %v, and was killed. %s", c.timeout(), raiseTimeout)
+	case errors.Is(err, errPersonStopped):
+		ending = "The person stopped this command."
 	case errors.Is(err, errStopped):
 		ending = "Stopped."
 	case errors.Is(err, sandbox.ErrCallDied):

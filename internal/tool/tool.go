@@ -41,6 +41,11 @@ type act interface {
 	actions(ctx context.Context, b *Box) ([]string, error)
 }
 
+// change is an invocation that can show what it would do to a file.
+type change interface {
+	diff(ctx context.Context, b *Box) string
+}
+
 // mistake is a fault that the model reads as its call's result.
 type mistake string
 
@@ -101,6 +106,9 @@ type Box struct {
 	Spawn   func(context.Context, Errand) (Result, error)
 	// Images says that the model takes them.
 	Images bool
+	// Watch, if set, gets a command's output as it comes, and Orders what the person wants done with the command.
+	Watch  func([]byte)
+	Orders <-chan Order
 	// Warn tells the person of what a call found amiss.
 	Warn func(string)
 
@@ -138,6 +146,9 @@ func (b *Box) run(ctx context.Context, call chat.Call) (Result, error) {
 	act, isAct := inv.(act)
 	if isAct {
 		q.Detail = append(q.Detail, act.details()...)
+	}
+	if change, ok := inv.(change); ok {
+		q.Diff = func() string { return change.diff(ctx, b) }
 	}
 	if err := b.Gate.PermitAmong(ctx, q); err != nil {
 		return Result{}, err

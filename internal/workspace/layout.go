@@ -135,6 +135,16 @@ func (p *Project) tracks(rel string) bool {
 	return found || i < len(p.files) && strings.HasPrefix(p.files[i], rel+"/")
 }
 
+// Names lists the surveyed files, and those that git neither tracks nor ignores, but for any that is denied.
+func (p *Project) Names() []string {
+	names := slices.Clone(p.files)
+	if !p.Plain {
+		untracked, _ := p.Run("ls-files", "-z", "--others", "--exclude-standard") // the rest are of use without them
+		names = append(names, git.SplitZ(untracked)...)
+	}
+	return slices.DeleteFunc(names, func(name string) bool { return p.Deny.Covers(name, false) })
+}
+
 // Venvs lists the project's Python environments, as whole paths.
 func (p *Project) Venvs() (dirs []string) {
 	for _, dir := range p.Dependencies {

@@ -1,7 +1,6 @@
 package workspace
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -81,9 +80,9 @@ func transfer(to git.Repo, send func(pack io.Writer) error) error {
 	return errors.Join(err, pr.Close(), <-sent)
 }
 
-// Diff writes all that the agent changed, committed or not. The host makes the
-// diff, so the agent's git settings cannot hide any of it.
-func (w *Workspace) Diff(ctx context.Context, out io.Writer) error {
+// Diff writes all that the agent changed, committed or not, since the head that was exchanged or else the start.
+// The host makes the diff, so the agent's git settings cannot hide any of it.
+func (w *Workspace) Diff(ctx context.Context, exchanged string, out io.Writer) error {
 	if w.Overlay() {
 		return w.diffOverlay(out)
 	}
@@ -100,7 +99,7 @@ func (w *Workspace) Diff(ctx context.Context, out io.Writer) error {
 		return err
 	}
 	defer r.close()
-	from, err := r.Tree(cmp.Or(w.Snapshot, w.Base))
+	from, err := w.common(r, exchanged)
 	if err != nil {
 		return err
 	}
@@ -126,6 +125,38 @@ type Offer struct {
 	nested []nestedOffer
 	// upstream, if set, is work that the branch already has under other ids.
 	upstream string
+	// from is what Stat compares with.
+	from string
+}
+
+// Diff returns the change as a patch, or why it cannot.
+func (o *Offer) Diff() string {
+	patch := &Patch{}
+	if err := o.review.Stream(nil, patch, "diff-tree", "-p", "-M", o.from, o.Head); err != nil {
+		return err.Error()
+	}
+	return patch.String()
+}
+
+// Patch keeps as much of a diff as a person could read.
+type Patch struct {
+	kept    strings.Builder
+	dropped int64
+}
+
+func (p *Patch) Write(data []byte) (int, error) {
+	const most = 2 << 20
+	n := min(len(data), most-p.kept.Len())
+	p.kept.Write(data[:n])
+	p.dropped += int64(len(data) - n)
+	return len(data), nil
+}
+
+func (p *Patch) String() string {
+	if p.dropped == 0 {
+		return p.kept.String()
+	}
+	return fmt.Sprintf("%s\n\\ %s more are not shown; `chock workspace diff` prints all\n", p.kept.String(), text.Size(p.dropped))
 }
 
 // Offer collects the commits up to head that the project lacks, or returns nil
@@ -187,6 +218,7 @@ func (o *Offer) describe(landed string, isPolicy func(string) bool) error {
 	if from, err = r.Tree(from); err != nil {
 		return err
 	}
+	o.from = from
 	stat, err := r.Run("diff-tree", "-r", "-M", "--stat=76,200", "--stat-count=40", from, o.Head)
 	if err != nil {
 		return err

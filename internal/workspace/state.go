@@ -6,10 +6,16 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"os"
+	"path/filepath"
+	"slices"
 	"strings"
+	"syscall"
 
+	"chock/internal/config"
 	"chock/internal/git"
 	"chock/internal/text"
+	"chock/internal/zon"
 )
 
 // State is a workspace at one moment: its commit, if it has one, and its files as a tree.
@@ -67,15 +73,46 @@ func (w *Workspace) Restore(ctx context.Context, s State) error {
 	if s.Head == "" {
 		unstage = []string{"read-tree", "--empty"}
 	}
+	if err := w.restoreSettings(ctx, s.Tree); err != nil {
+		return err
+	}
 	// Git removes only the files that its index names, so all are added first.
-	for _, args := range [][]string{{"add", "--all"}, {"read-tree", "--reset", "-u", s.Tree}, unstage} {
-		if _, err := (agentGit{Workspace: w}).run(ctx, args...); err != nil {
+	steps := [][]string{{"add", "--all"}, {"read-tree", "--reset", "-u", s.Tree}, unstage}
+	denied := w.Project.deniedInGit()
+	if len(denied) > 0 { // a covered file cannot be written, so only its entry changes
+		steps = slices.Insert(steps, 1, append([]string{"reset", "--quiet", s.Tree, "--"}, denied...))
+	}
+	for _, args := range steps {
+		g := agentGit{w, []string{"GIT_LITERAL_PATHSPECS=1"}}
+		if _, err := g.run(ctx, args...); err != nil {
+			return err
+		}
+		if err := g.setSkipped(ctx, denied, "--skip-worktree"); err != nil {
 			return err
 		}
 	}
 	now, err := w.State(ctx)
 	if err == nil && now != s {
 		return errors.New("the restored files are not the recorded ones")
+	}
+	return err
+}
+
+// restoreSettings writes the workspace's copy of chock.zon, which is read-only inside. It does so in place, which keeps it so.
+func (w *Workspace) restoreSettings(ctx context.Context, tree string) error {
+	g, content := agentGit{Workspace: w}, &bounded{limit: zon.MaxSize}
+	path := filepath.Join(w.Files(), config.ProjectFile)
+	if info, err := os.Lstat(path); w.Settings == nil || err != nil || !info.Mode().IsRegular() ||
+		g.stream(ctx, "", content, "cat-file", "--filters", tree+":"+config.ProjectFile) != nil {
+		return nil
+	}
+	f, err := os.OpenFile(path, os.O_WRONLY|os.O_TRUNC|syscall.O_NOFOLLOW|syscall.O_NONBLOCK, 0)
+	if err != nil {
+		return err
+	}
+	_, err = f.WriteString(content.String())
+	if err = errors.Join(err, f.Close()); err == nil {
+		_, err = g.run(ctx, "add", "--force", config.ProjectFile)
 	}
 	return err
 }

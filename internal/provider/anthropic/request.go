@@ -108,15 +108,22 @@ func toTurns(messages []chat.Message) []turn {
 	return turns
 }
 
+func textAndImage(m chat.Message) []json.RawMessage {
+	parts := []json.RawMessage{wire.Marshal(block{Type: "text", Text: m.Text})}
+	if m.Image == nil {
+		return parts
+	}
+	source := chat.Fields{"source": wire.Extend(wire.Marshal(m.Image), chat.Fields{"type": wire.Marshal("base64")})}
+	return append(parts, wire.Extend(wire.Marshal(typed{"image"}), source))
+}
+
 func toBlocks(m chat.Message) []json.RawMessage {
 	switch m.Role {
 	case chat.User:
-		return []json.RawMessage{wire.Marshal(block{Type: "text", Text: m.Text})}
+		return textAndImage(m)
 	case chat.Tool:
 		if m.Image != nil {
-			source := chat.Fields{"source": wire.Extend(wire.Marshal(m.Image), chat.Fields{"type": wire.Marshal("base64")})}
-			parts := []json.RawMessage{wire.Marshal(block{Type: "text", Text: m.Text}), wire.Extend(wire.Marshal(typed{"image"}), source)}
-			return []json.RawMessage{wire.WithList(wire.Marshal(block{Type: "tool_result", ToolUseID: m.CallID}), "content", parts)}
+			return []json.RawMessage{wire.WithList(wire.Marshal(block{Type: "tool_result", ToolUseID: m.CallID}), "content", textAndImage(m))}
 		}
 		return []json.RawMessage{wire.Marshal(block{Type: "tool_result", ToolUseID: m.CallID, Content: m.Text, IsError: m.IsError})}
 	default:

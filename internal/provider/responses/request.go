@@ -69,6 +69,10 @@ func (Format) Encode(req chat.Request) []byte {
 	for _, m := range req.Messages {
 		switch m.Role {
 		case chat.User:
+			if m.Image != nil {
+				input = append(input, wire.WithList(wire.Marshal(item{Type: "message", Role: chat.User}), "content", textAndImage(m)))
+				continue
+			}
 			input = append(input, wire.Marshal(item{Type: "message", Role: chat.User, Content: []content{{Type: "input_text", Text: m.Text}}}))
 		case chat.Tool:
 			input = append(input, result(m))
@@ -87,11 +91,15 @@ func result(m chat.Message) json.RawMessage {
 		out.Output = m.Text
 		return wire.Marshal(out)
 	}
+	return wire.WithList(wire.Marshal(out), "output", textAndImage(m))
+}
+
+func textAndImage(m chat.Message) []json.RawMessage {
 	image := struct {
 		Type string `json:"type"`
 		URL  string `json:"image_url"`
 	}{"input_image", m.Image.URL()}
-	return wire.WithList(wire.Marshal(out), "output", []json.RawMessage{wire.Marshal(content{Type: "input_text", Text: m.Text}), wire.Marshal(image)})
+	return []json.RawMessage{wire.Marshal(content{Type: "input_text", Text: m.Text}), wire.Marshal(image)}
 }
 
 func toItem(p chat.Part) json.RawMessage {

@@ -1,0 +1,101 @@
+package main
+
+import (
+	"cmp"
+	"fmt"
+	"math/rand/v2"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"syscall"
+	"time"
+
+	"chock/internal/chat"
+	"chock/internal/config"
+	"chock/internal/emulator"
+	"chock/internal/sessionlog"
+	"chock/internal/standin"
+)
+
+// onScreen starts a full-screen program, and waits for a phrase.
+func onScreen(cmd *exec.Cmd, dir, phrase string) (screen *emulator.Terminal, took float64, stop func()) {
+	cmd.Dir, cmd.Env = dir, []string{"HOME=" + filepath.Join(scratch, "home"), "PATH=" + os.Getenv("PATH"), "TERM=xterm-256color"}
+	screen = must(emulator.Attach(cmd, 120, 40))
+	started := time.Now()
+	check(cmd.Start())
+	check(screen.Await(time.Minute, emulator.Shows(phrase)))
+	return screen, ms(time.Since(started)), func() {
+		_ = syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL) // Codex's launcher has a child
+		_ = cmd.Wait()
+		screen.Close()
+	}
+}
+
+func interfaceTargets(r *report) {
+	server, dir, home := standin.Start(), project(1), filepath.Join(scratch, "home")
+	defer server.Close()
+	bare := func(a agent, args ...string) *exec.Cmd {
+		return exec.Command(a.command(home, server.URL).Path, args...)
+	}
+	ours := chock(standin.Anthropic)
+	firstFrame := func(start func() *exec.Cmd, phrase string) func() float64 {
+		return func() float64 {
+			_, took, stop := onScreen(start(), dir, phrase)
+			stop()
+			return took
+		}
+	}
+	got := alternate(firstFrame(func() *exec.Cmd { return bare(ours, "--model=scripted") }, "What should"),
+		firstFrame(func() *exec.Cmd { return bare(codex, "-c", fmt.Sprintf(`projects.%s.trust_level="trusted"`, dir)) }, "Codex"))
+	r.ratio("First frame", "ms", median(got[0]), "Codex", median(got[1]), 0.5)
+
+	var idle time.Duration
+	keyToScreen := func(events int) func() float64 {
+		id := conversation(home, dir, events)
+		return func() float64 {
+			cmd := bare(ours, "--model=scripted", "--session", id)
+			screen, _, stop := onScreen(cmd, dir, "resumed")
+			defer stop()
+			check(screen.Await(time.Minute, emulator.Shows("What should")))
+			var delays []float64
+			for typed := "z"; len(typed) <= 40; typed += "z" {
+				time.Sleep(20*time.Millisecond + rand.N(10*time.Millisecond)) // at no fixed point of a frame
+				pressed := time.Now()
+				check(cmp.Or(screen.Type("z"), screen.Await(time.Minute, emulator.Shows(typed))))
+				delays = append(delays, ms(time.Since(pressed)))
+			}
+			time.Sleep(time.Second)
+			before := processorTime(cmd.Process.Pid)
+			time.Sleep(time.Second)
+			idle = max(idle, processorTime(cmd.Process.Pid)-before)
+			return median(delays)
+		}
+	}
+	got = alternate(keyToScreen(10_000), keyToScreen(100))
+	r.ratio("Key to screen, 10,000 events", "ms", median(got[0]), "100 events", median(got[1]), 2)
+	r.row("Processor time in an idle second, at most", fmt.Sprintf("%.2f ms", ms(idle)), "", "", "< 1 ms", idle < time.Millisecond)
+}
+
+// conversation writes a log of so many events, and returns its id.
+func conversation(home, dir string, events int) string {
+	ref := sessionlog.Store(home + "/.local/state/chock/sessions").New(config.ProjectKey(dir))
+	all := []sessionlog.Body{sessionlog.SessionStart{Format: sessionlog.Format, Session: ref.ID, Project: dir}}
+	for len(all) < events {
+		id := fmt.Sprint("call_", len(all))
+		all = append(all, sessionlog.UserMessage{Text: "go on"},
+			sessionlog.AssistantMessage{Reply: chat.Reply{Parts: []chat.Part{{Text: "## Next\n\n- **one** thing\n- and `another`"}, {Call: &chat.Call{ID: id, Name: "run_command", Args: `{"argv":["make"]}`}}}}},
+			sessionlog.ToolCall{CallID: id, Name: "run_command", Summary: "make"}, sessionlog.ToolResult{CallID: id, Text: strings.Repeat("a line of output\n", 40)})
+	}
+	check(must(sessionlog.Create(ref.Path, func(sessionlog.Event) {}, all...)).Close())
+	return ref.ID
+}
+
+func processorTime(pid int) (total time.Duration) {
+	for _, path := range must(filepath.Glob(fmt.Sprintf("/proc/%d/task/*/schedstat", pid))) {
+		var spent time.Duration
+		_, _ = fmt.Sscan(string(must(os.ReadFile(path))), &spent)
+		total += spent
+	}
+	return total
+}

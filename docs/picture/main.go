@@ -1,0 +1,106 @@
+// Command picture draws docs/screen.svg from the real program, with a script in place of a model.
+// Run it from the repository's root: go run ./docs/picture
+package main
+
+import (
+	"cmp"
+	"fmt"
+	"log"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"time"
+
+	"chock/internal/config"
+	"chock/internal/demo"
+	"chock/internal/emulator"
+	"chock/internal/standin"
+	"chock/internal/workspace"
+)
+
+const source = `import time
+
+
+def fetch(get, url, attempts=3):
+    for attempt in range(attempts):
+        try:
+            return get(url)
+        except ConnectionError:
+            time.sleep(1)
+`
+
+const tests = `import unittest
+from client import fetch
+
+
+class Fetch(unittest.TestCase):
+    def test_gives_up_loudly(self):
+        def down(url):
+            raise ConnectionError(url)
+
+        self.assertRaises(ConnectionError, fetch, down, "/", attempts=1)
+`
+
+func script() []standin.Step {
+	with := func(words string, step standin.Step) standin.Step {
+		step.Text = words
+		return step
+	}
+	steps := []standin.Step{
+		standin.Use("read_file", `{"path":"client.py"}`),
+		with("After the last attempt the loop just ends, so `fetch` returns `None`.", standin.Use("edit_file", `{"path":"client.py","old_text":%s,"new_text":%s}`,
+			"        except ConnectionError:\n            time.sleep(1)", "        except ConnectionError:\n            if attempt == attempts - 1:\n                raise\n            time.sleep(2**attempt)")),
+		standin.Run("python3", "-B", "-m", "unittest"),
+		standin.Run("git", "commit", "-qam", "Raise the last error, and back off"),
+		standin.Say("`fetch` now **raises** the last error, and waits twice as long each time. The test passes, and the fix is committed."),
+	}
+	for i := range steps {
+		steps[i].Input, steps[i].Output = 3000+400*i, 120
+	}
+	return steps
+}
+
+func main() {
+	if err := draw(); err != nil {
+		log.Fatal(err)
+	}
+}
+
+func draw() error {
+	home, err := os.MkdirTemp("", "chock-picture-")
+	if err != nil {
+		return err
+	}
+	defer workspace.RemoveAll(home)
+	project, binary := filepath.Join(home, "uploader"), filepath.Join(home, "chock")
+	build := exec.Command("go", "build", "-o", binary, "./cmd/chock")
+	build.Stderr = os.Stderr
+	if err := cmp.Or(build.Run(), os.Mkdir(project, 0o755), demo.Git(project, "init", "--initial-branch=main"),
+		demo.Commit(project, "Add the client", demo.Files{"client.py": source, "test_client.py": tests})); err != nil {
+		return err
+	}
+	model := standin.Start()
+	defer model.Close()
+	model.Play(script()...)
+	settings := fmt.Sprintf(`.{ .providers = .{ .{ .name = "script", .kind = "anthropic", .base_url = %q } }, .prices = .{ .{ .model = "scripted", .input = 3.0, .output = 15.0 } } }`, model.URL)
+	if err := config.WritePrivate(filepath.Join(home, ".config/chock/config.zon"), settings); err != nil {
+		return err
+	}
+	cmd := exec.Command(binary, "--model=scripted")
+	cmd.Dir, cmd.Env = project, []string{"HOME=" + home, "PATH=/usr/bin:/bin", "TERM=xterm-256color"}
+	screen, err := emulator.Attach(cmd, 96, 32)
+	if err != nil {
+		return err
+	}
+	defer screen.Close()
+	if err := cmd.Start(); err != nil {
+		return err
+	}
+	defer func() { _, _ = cmd.Process.Kill(), cmd.Wait() }()
+	for _, step := range [][2]string{{"/help", "fetch swallows errors when the server stays down. Fix that\r"}, {"is committed", ""}, {"What should", "/apply"}, {"into your branch", ""}} {
+		if err := cmp.Or(screen.Await(time.Minute, emulator.Shows(step[0])), screen.Type(step[1])); err != nil {
+			return err
+		}
+	}
+	return os.WriteFile("docs/screen.svg", []byte(screen.SVG()), 0o644)
+}

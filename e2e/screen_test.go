@@ -1,0 +1,225 @@
+package e2e
+
+import (
+	"bytes"
+	"fmt"
+	"image"
+	"image/png"
+	"io"
+	"net/http"
+	"os"
+	"strings"
+	"syscall"
+	"testing"
+	"time"
+
+	"github.com/charmbracelet/x/vt"
+
+	"chock/internal/emulator"
+	"chock/internal/sessionlog"
+	"chock/internal/standin"
+)
+
+// screen is bare chock, on an emulated terminal.
+type screen struct {
+	*emulator.Terminal
+	*process
+}
+
+const (
+	esc, up, pageUp, ctrlB, ctrlC, ctrlD, ctrlO, ctrlU, ctrlX = "\x1b[27u", "\x1b[A", "\x1b[5~", "\x02", "\x03", "\x04", "\x0f", "\x15", "\x18"
+	atRest                                                    = "What should the agent do?"
+)
+
+func (w *world) fullScreen(args ...string) *screen {
+	w.Helper()
+	cmd := w.command(append([]string{binary()}, args...)...)
+	terminal, err := emulator.Attach(cmd, 100, 40)
+	w.check(err)
+	w.Cleanup(terminal.Close)
+	return (&screen{terminal, w.start(cmd)}).shows("of context")
+}
+
+func (s *screen) shows(phrases ...string) *screen {
+	s.w.Helper()
+	if err := s.Await(patience/24, emulator.Shows(phrases...)); err != nil {
+		s.w.Fatalf("%q is missing %v", phrases, err)
+	}
+	return s
+}
+
+func (s *screen) keys(keys string) *screen {
+	s.w.check(s.Type(keys))
+	return s
+}
+
+// says sends a line, and waits until the phrases show and the session is at rest again.
+func (s *screen) says(line string, phrases ...string) *screen {
+	s.w.Helper()
+	return s.keys(line + "\r").shows(append(phrases, atRest)...)
+}
+
+func (s *screen) pastes(words string) *screen { return s.keys("\x1b[200~" + words + "\x1b[201~") }
+
+// ends checks the exit code, and that the terminal is as a shell would want it.
+func (s *screen) ends(code int, phrases ...string) {
+	s.w.Helper()
+	s.wait()
+	s.w.await("the terminal", func() (back bool) {
+		s.Look(func(e *vt.Emulator) { back = !e.IsAltScreen() && !e.CursorHidden() })
+		return back && s.Cooked()
+	})
+	if got := s.cmd.ProcessState.ExitCode(); got != code {
+		s.w.Fatalf("exited %d, want %d:\n%s", got, code, s.Text())
+	}
+	s.shows(phrases...)
+	for _, mode := range []string{"?1002", "?2004"} {
+		same(s.w, "mode "+mode+" is off", strings.LastIndex(s.Raw(), mode+"l") > strings.LastIndex(s.Raw(), mode+"h"), true)
+	}
+}
+
+func TestAConversationOfSeveralTurns(t *testing.T) {
+	w := newWorld(t)
+	w.addToOperator(`.prices = .{ .{ .model = "scripted", .input = 1.0, .output = 0.0 } },`)
+	w.commit("chock.zon", `.{ .policy = .{ .rules = .{ .{ .action = "call.edit_file", .decision = .ask } } } }`)
+	mark := fmt.Sprint("800.", os.Getpid())
+	s := w.fullScreen()
+	same(w, "a session before any message", w.exists(w.state("sessions")), false)
+
+	w.model.Play(standin.Step{Text: "# Plan\n\n- **one** 日本語\n- `two`", Input: 64_000})
+	s.keys("look at\n").pastes("a\tb\r\nc\r\n").shows("[paste 1: 2 lines]").says("", "• one 日本語", "$0.0640", "50% of context")
+	same(w, "the message", logged[sessionlog.UserMessage](w)[0].Text, "look at\na\tb\nc\n")
+
+	w.model.Play(standin.Shell("echo live out''put; sleep "+mark), standin.Step{Delay: time.Hour})
+	s.keys("run it\r").shows("live output").keys("a mistake\r").shows("queued: a mistake").keys(up + ctrlU + "and be brief\r").shows("queued: and be brief")
+	s.keys(ctrlX).shows("The person stopped this command", "waiting for the model")
+	w.await("the next request", func() bool { return len(w.model.Requests()) == 2 })
+	w.has(w.lastRequest().Told(), "and be brief")
+	w.lacks(w.lastRequest().Told(), "a mistake")
+	same(w, "the command lives", running(mark), false)
+	s.keys(esc).shows("interrupted", atRest)
+
+	w.model.Play(standin.Use("update_plan", `{"steps":[{"id":"1","text":"Change two","status":"in_progress"}]}`),
+		standin.Use("edit_file", `{"path":"a.txt","old_text":"two","new_text":"deux"}`), standin.Shell(commitAll), standin.Say("Translated."))
+	s.keys("translate\r").shows("Allow call.edit_file?", "- two", "+ deux", "■ Change two").keys("y").shows("Translated.", atRest)
+	w.has(w.lastRequest().Told(), "interrupted you")
+
+	w.check(s.Resize(30, 12))
+	s.shows("Translated.", "╭"+strings.Repeat("─", 26)+"╮")
+	w.check(s.Resize(120, 50))
+	s.shows("日本語", "╭"+strings.Repeat("─", 116)+"╮").keys(ctrlD).shows("Apply?", "1 commit to merge", "2 + deux").keys("y").ends(0, "applied to main", "sealed")
+	w.has(w.read("a.txt"), "deux")
+	w.chock("sessions", "verify").want(0)
+
+	w.model.Play(standin.Say("Welcome back."))
+	s = w.fullScreen("--resume").shows("Go on with which session?", "look at").keys("look\r").shows("Translated.", "resumed", atRest)
+	s.keys(up).shows("│ translate").says(ctrlU+"again", "Welcome back.").says("/usage", "scripted on standin").keys(ctrlC).shows("again quits").keys(ctrlC).ends(0)
+	w.has(w.lastRequest().Told(), "look at", "and be brief", "again")
+	w.fullScreen("--continue").shows("Welcome back.", atRest).keys("/quit\r").ends(0)
+}
+
+func TestACommandGoesToTheBackgroundAndIsPublished(t *testing.T) {
+	w := newWorld(t)
+	w.need("python3")
+	w.onPath()
+	port := fmt.Sprint(freePort())
+	w.model.Play(standin.Run("python3", "-um", "http.server", "-b", "127.0.0.1", port), standin.Say("It serves."), standin.Run("sleep", "600"))
+	s := w.fullScreen().keys("serve\r").shows("Serving HTTP").keys(ctrlB).shows("It serves.", atRest)
+	w.has(w.results()[0], "sent this command to the background")
+	s.keys("wait\r").shows("ctrl+x stops it").keys(esc).shows("Interrupted.", atRest).says("/publish "+port, "published at")
+	resp := must(http.Get("http://127.0.0.1:" + port + "/a.txt")) // it outlasts an interrupt
+	defer resp.Body.Close()
+	same(w, "the page", string(must(io.ReadAll(resp.Body))), "one\ntwo\nthree\n")
+	s.says("!echo mi''ne; pwd", "mine", w.project).says("what did I run?", "Done.").keys(ctrlD).ends(0)
+	w.has(w.lastRequest().Told(), "The person ran this", "mine", "GET /a.txt")
+}
+
+func TestCodesFromAModelShowAsText(t *testing.T) {
+	w := newWorld(t)
+	const codes = "\x1b]52;c;ZXZpbA==\a\x1b[2J\u202e"
+	w.model.Play(standin.Use("set_title", `{"title":%s}`, codes), standin.Use("update_plan", `{"steps":[{"id":"1","text":%s,"status":"pending"}]}`, codes),
+		standin.Use("write_file", `{"path":%s,"content":%[1]s}`, codes), standin.Run("printf", codes), standin.Use("ask_user", `{"question":%s}`, codes),
+		standin.Say("said "+codes+" &#27;]52;c; [link](\x1b]52)\n```\n"+codes+"\n```"))
+	s := w.fullScreen().keys("go\r").shows("The agent asks").says("blue", `said \x1b]52;c;ZXZpbA==\x07\x1b[2J\u202e \x1b]52;c;`)
+	w.has(w.results()[4], "blue")
+	s.says("/diff", `1 + \x1b]52`).keys(ctrlO + ctrlD).shows("Commit first?").keys("n").ends(2)
+	w.lacks(s.Raw(), "\x1b]52", "\u202e")
+}
+
+func TestTheTerminalIsAlwaysGivenBack(t *testing.T) {
+	w := newWorld(t)
+	// On SIGABRT, Go's runtime ends the program as it does after a panic on any goroutine.
+	for signal, code := range map[syscall.Signal]int{syscall.SIGTERM: 143, syscall.SIGINT: 130, syscall.SIGABRT: 2, syscall.SIGKILL: -1} {
+		w.model.Play(standin.Shell("echo kept >kept; echo st''arted; sleep 600"))
+		s := w.fullScreen().keys("go\r").shows("started")
+		same(w, "it had the terminal", s.Cooked(), false)
+		w.check(s.cmd.Process.Signal(signal))
+		if s.ends(code); signal == syscall.SIGABRT {
+			w.await("the trace", func() bool { return strings.Contains(s.Raw()[strings.LastIndex(s.Raw(), "?1049l"):], "goroutine") })
+		}
+		same(w, "the work", w.read(w.work("kept")), "kept\n")
+	}
+	s := w.fullScreen()
+	w.check(s.cmd.Process.Signal(syscall.SIGTERM))
+	s.ends(143)
+
+	w.model.Play(standin.Run("sleep", "600"))
+	s = w.fullScreen().keys("go\r").shows("ctrl+x")
+	s.Close()
+	s.wait()
+	w.chock("sessions", "verify").want(0)
+}
+
+func TestAQuestionDoesNotTakeKeysThatWereMeantForTheInput(t *testing.T) {
+	w := newWorld(t)
+	w.model.Play(standin.Shell("until [ -e go ]; do sleep 0.01; done; rm go"), standin.Run("git", "fetch"))
+	s := w.fullScreen().keys("start\r").shows("ctrl+x").keys("wh").shows("│ wh")
+	w.write(w.work("go"), "")
+	for !strings.Contains(s.Text(), "a question is waiting") && !strings.Contains(s.Text(), "Allow") {
+		s.keys("y")
+		time.Sleep(20 * time.Millisecond)
+	}
+	s.keys("y so").shows("y so").shows("Allow git.fetch?").keys("s").shows("› s").keys(esc).shows("Done.", "y so")
+	w.has(w.results()[1], "the person said no")
+}
+
+func TestImagesCommandsAndCompletion(t *testing.T) {
+	eachWire(t, func(w *world) {
+		var picture bytes.Buffer
+		w.check(png.Encode(&picture, image.NewGray(image.Rect(0, 0, 2, 2))))
+		w.write("../my shot.png", picture.String())
+		w.write("docs/logo.png", picture.String())
+		w.write(".chock/commands/review.md", "---\ndescription: Look it over\n---\nReview $1 closely.")
+		w.commit(".chock/commands/diff.md", "---\ndescription: Stored\n---\nThe stored diff.")
+		w.fullScreen().keys("@docs/logo.png \r").shows("not set up to take images", "│ @docs/logo.png").keys(ctrlU + ctrlD).ends(0)
+
+		w.speak(w.wire, ".capabilities = .{ .images = true }")
+		w.model.Play(standin.Say("Two."), standin.Say("Fine."), standin.Say("Stored."))
+		s := w.fullScreen().pastes("'"+w.inHome("my shot.png")+"'").keys("and @logo").shows("› docs/logo.png").says("\t", "with 2 images", "Two.")
+		same(w, "images", len(w.lastRequest().Images), 2)
+		s.keys("/revew x\r").shows("did you mean /review?").keys(ctrlU+"/rev").shows("Look it over").says("\ta.txt", "▌ /review a.txt", "Fine.").says("/project:diff ", "Stored.")
+		w.has(w.lastRequest().Told(), "Review a.txt closely.", "The stored diff.")
+		s.says("/compact", "compacted").says("/clear", "is cleared").says("fresh", "Done.").says("/help", "/publish PORT").keys(ctrlD).ends(0)
+		w.lacks(w.lastRequest().Told(), "closely", "A summary")
+	})
+}
+
+func TestInTmux(t *testing.T) {
+	w := newWorld(t)
+	w.need("tmux")
+	tmux := "SHELL=/bin/sh tmux -u -S ~/tmux "
+	w.sh(tmux + "new-session -d -x 80 -y 24 'chock; echo exit $?; read end' >/dev/null 2>&1")
+	w.Cleanup(func() { w.sh(tmux + "kill-server") })
+	shows := func(phrase, keys string) {
+		w.await(phrase, func() bool { return strings.Contains(w.sh(tmux+"capture-pane -p"), phrase) })
+		w.sh(tmux + keys)
+	}
+	w.model.Play(standin.Say("first line\n\n"+strings.Repeat("広い文字 ", 400)+"\n\nlast line"), standin.Step{Delay: time.Hour})
+	shows(atRest, "send-keys hello Enter")
+	shows("last line", "send-keys PageUp PageUp PageUp PageUp")
+	shows("first line", "resize-window -x 50 -y 15")
+	shows("╭"+strings.Repeat("─", 46)+"╮", "send-keys more Enter")
+	shows("waiting for the model", "send-keys Escape")
+	shows("interrupted", "send-keys C-d")
+	shows("exit 0", "list-sessions")
+}

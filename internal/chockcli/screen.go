@@ -1,0 +1,83 @@
+package chockcli
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+
+	"chock/internal/config"
+	"chock/internal/console"
+	"chock/internal/provider"
+	"chock/internal/session"
+	"chock/internal/shelf"
+	"chock/internal/tui"
+	"chock/internal/workspace"
+)
+
+// fullScreen reports whether bare `chock` has a terminal that can show one.
+func (a *app) fullScreen() bool {
+	return !a.console.JSON && console.IsTerminal(os.Stdin) && console.Capable(os.Stdout)
+}
+
+// converse holds a conversation on the full screen.
+func (a *app) converse(o session.Options, f runFlags) error {
+	o.Dirs = a.dirs
+	if _, err := o.Operator.Provider(a.dirs, f.Provider); err != nil { // a new user is told so with no flash of a screen
+		return misuse(err)
+	}
+	untouched := *o.Project // the session changes its own
+	surveyed := func() (*workspace.Project, config.Project) {
+		project := untouched
+		settings, _ := o.Operator.Project(project.Root) // opening the session reports a fault
+		_ = session.Survey(a.dirs, o.Operator, &project, settings)
+		return &project, settings
+	}
+	outcome, err := tui.Run(a.ctx, tui.Config{
+		Options: o, Console: a.console, Pick: f.pick,
+		Choose: func(words string) (session.Model, error) { return a.choose(o.Operator, f.Choice, words) },
+		Models: func() ([]tui.Option, error) { return a.modelOptions(o.Operator) },
+		Commands: func() shelf.Shelf {
+			project, settings := surveyed()
+			return session.Shelf(shelf.Commands, a.dirs, settings, session.Locator(project))
+		},
+		Files: func() []string {
+			project, _ := surveyed()
+			return project.Names()
+		},
+	})
+	return exitWith(outcome, err)
+}
+
+// choose reads "MODEL", "PROVIDER" or "PROVIDER MODEL". A model alone is one of the provider that the run began with.
+func (a *app) choose(operator config.Operator, choice provider.Choice, words string) (session.Model, error) {
+	isProvider := func(name string) bool {
+		return slices.ContainsFunc(operator.Usable(a.dirs), func(p config.Provider) bool { return p.Name == name })
+	}
+	switch cut := strings.LastIndexByte(words, ' '); {
+	case words == "":
+	case isProvider(words):
+		choice.Provider, choice.Model = words, ""
+	case cut >= 0:
+		choice.Provider, choice.Model = strings.TrimSpace(words[:cut]), words[cut+1:]
+	default:
+		choice.Model = words
+	}
+	return provider.Choose(a.ctx, operator, a.dirs, choice, a.console.Warn)
+}
+
+func (a *app) modelOptions(operator config.Operator) (options []tui.Option, failed error) {
+	for _, p := range operator.Usable(a.dirs) {
+		rows, err := a.modelsOf(p, operator)
+		failed = errors.Join(failed, err)
+		for _, row := range rows {
+			cells := row.cells()
+			options = append(options, tui.Option{Value: p.Name + " " + row.Model, Label: row.Model, Detail: fmt.Sprintf("%s · window %s · price %s", p.Name, cells[2], cells[3])})
+		}
+	}
+	if len(options) == 0 && failed == nil {
+		failed = errors.New("no provider lists its models; name one, as in /model PROVIDER MODEL")
+	}
+	return options, failed
+}

@@ -1,0 +1,189 @@
+package session
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"chock/internal/approval"
+	"chock/internal/config"
+	"chock/internal/git"
+	"chock/internal/ignore"
+	"chock/internal/prompt"
+	"chock/internal/sessionlog"
+	"chock/internal/text"
+	"chock/internal/workspace"
+)
+
+// These are the wishes that move files: to the person, from them, and back in time.
+
+func (c *conversation) diff(ctx context.Context) error {
+	c.Screen.Doing("making the diff")
+	patch := &workspace.Patch{}
+	if err := c.ready(ctx); err != nil {
+		return err
+	}
+	if err := c.ws.Diff(ctx, c.record.exchanged, patch); err != nil {
+		return err
+	}
+	if patch.String() == "" {
+		c.Screen.Say("the agent has changed nothing that you do not have")
+	} else {
+		c.screen.Patch(patch.String())
+	}
+	return nil
+}
+
+// applyNow offers the work, after offering to commit what is not. Message is for that commit.
+func (c *conversation) applyNow(ctx context.Context, message string, quitting bool) error {
+	switch err := c.ready(ctx); {
+	case err != nil:
+		return err
+	case c.Project.Plain && quitting:
+		return nil
+	case c.Project.Plain:
+		return fmt.Errorf("the project is not in git, so there is no commit to apply; quit, and run: chock workspace adopt %s", c.ID)
+	}
+	if marked, err := c.ws.Marked(ctx, c.record.conflicts); err != nil {
+		return err
+	} else if len(marked) > 0 {
+		return fmt.Errorf("nothing was applied, as the conflict of a /sync is still marked in %s; ask the agent to resolve it", text.Line(text.Some(marked)))
+	}
+	if err := c.commitRest(ctx, message); err != nil {
+		return err
+	}
+	before := c.record.applied
+	if !quitting && c.decided.refusal != nil { // they have changed their mind
+		c.decided = decided{}
+	}
+	if err := c.Apply(ctx); err != nil || c.record.applied == before || quitting {
+		return err
+	}
+	if c.approved = nil; !c.record.applied.Integrated {
+		c.Screen.Say("to settle that here: /sync, and then /apply again")
+		return nil
+	}
+	return c.log.Append(prompt.Notice("applied", "The person applied your commits up to "+git.Short(c.offered)+". Do not rewrite them: add new ones."))
+}
+
+// commitScript leaves out whatever else is staged, which may be the person's own. The project's hooks run.
+const commitScript = `git reset --quiet && git --literal-pathspecs add --all --force --pathspec-from-file=- --pathspec-file-nul && git commit --message "$0"`
+
+func (c *conversation) commitRest(ctx context.Context, message string) error {
+	c.Screen.Doing("looking for uncommitted work")
+	paths, err := c.ws.Uncommitted(ctx)
+	if err != nil || len(paths) == 0 {
+		return err
+	}
+	message = cmp.Or(message, sessionlog.Title(c.state.Task), "Work from a Chock session")
+	q := approval.Question{Action: "workspace.commit", Prompt: "Commit first?", Detail: []string{
+		fmt.Sprintf("%s not committed: %s", text.Count(len(paths), "file"), text.Some(paths)), fmt.Sprintf("the message would be %q; /apply MESSAGE gives another", message)}}
+	choices := []approval.Choice{{Key: "n", Name: "no", Meaning: "no, leave them"}, {Key: "y", Name: "yes", Meaning: "yes, commit them"}}
+	if choice, err := c.gate.Choose(ctx, q, choices); err != nil || choice == choices[0].Name {
+		return err
+	}
+	result, err := c.runOwn(ctx, "git commit -m "+text.ShellWord(message), strings.Join(paths, "\x00"), "sh", "-c", commitScript, message)
+	if err == nil && result.IsError {
+		c.news = append(c.news, prompt.Notice("commit", "The person tried to commit your changes, and that failed:\n"+result.Text))
+		return errors.New("the commit failed, so nothing was applied; the agent will be told why")
+	}
+	return err
+}
+
+func (c *conversation) sync(ctx context.Context) error {
+	if c.Project.Plain {
+		c.Screen.Say("the project is not in git, so the agent already sees your files, but for those that it has changed itself")
+		return nil
+	}
+	c.Screen.Doing("bringing your changes in")
+	if err := cmp.Or(c.ready(ctx), c.recorded()); err != nil {
+		return err
+	}
+	c.hearOfUnseen(time.Minute)
+	c.news = slices.DeleteFunc(c.news, func(n sessionlog.Notice) bool { return n.Kind == "dirty" })
+	before := stateOf(c.record.tree)
+	today, err := config.LoadProject(c.Project.Root)
+	if err != nil {
+		return fmt.Errorf("nothing was brought in, as what it may hold is not known: %w", err)
+	}
+	done, err := c.ws.Sync(ctx, c.record.exchanged, ignore.New(".", today.DenyRead))
+	if err != nil {
+		return fmt.Errorf("nothing was brought in: %w", errors.Join(err, c.ws.Restore(context.WithoutCancel(ctx), before)))
+	} else if done == nil {
+		c.Screen.Say("the agent has all your changes already")
+		return nil
+	}
+	changed := cmp.Or(text.Some(done.Changed), "no file")
+	words := "The person brought in their own work, which changed " + changed + ". Read a file again before you edit it, and keep their changes. " +
+		"Those that git status shows are uncommitted on their side too: commit them only with your own changes to the same file."
+	c.Screen.Say("brought in your changes to " + text.Line(changed))
+	if done.Uncommitted != "" {
+		words += " Your unapplied commits, up to " + done.Uncommitted + ", did not fit on theirs, so those changes are uncommitted now."
+	}
+	if len(done.Conflicts) > 0 {
+		words += fmt.Sprintf(" These conflict with your work: %s. Both sides are there, between markers; for a file with none, theirs is in commit %s. Resolve them, and commit.",
+			strings.Join(done.Conflicts, ", "), cmp.Or(c.ws.Snapshot, c.ws.Base))
+		c.Screen.Warn(fmt.Sprintf("you and the agent both changed %s; its copy now has both sides, and yours is untouched\nask the agent to resolve that", text.Line(text.Some(done.Conflicts))))
+	}
+	if slices.Contains(done.Changed, config.ProjectFile) {
+		c.Screen.Say("a change to " + config.ProjectFile + " holds from the next run")
+	}
+	conflicts := strings.Split(text.Valid(strings.Join(done.Conflicts, "\x00")), "\x00")[:len(done.Conflicts)]
+	return cmp.Or(c.log.Append(sessionlog.WorkspaceSync{Base: c.ws.Base, Snapshot: c.ws.Snapshot, Conflicts: conflicts}, prompt.Notice("sync", words)), c.trees.note(string(Sync)))
+}
+
+// recorded makes sure that the log has the files as they are, before they are replaced.
+func (c *conversation) recorded() error {
+	if err := c.trees.note(""); err != nil {
+		return err
+	}
+	if why := c.record.tree.Error; why != "" {
+		return fmt.Errorf("nothing was changed, as the agent's files cannot be recorded first: %s", why)
+	}
+	return nil
+}
+
+func (c *conversation) undo(ctx context.Context) error {
+	marks := c.record.marks
+	switch {
+	case c.Project.Plain:
+		return errors.New("the project is not in git, so its files were not recorded, and nothing can be undone")
+	case len(marks) == 0 && c.state.Task != "":
+		return errors.New("there is nothing more to undo: " + c.record.barrier)
+	case len(marks) == 0:
+		return errors.New("there is nothing to undo")
+	}
+	last := marks[len(marks)-1]
+	if last.tree.Error != "" {
+		return fmt.Errorf("that message cannot be undone, as the files before it were not recorded: %s", last.tree.Error)
+	}
+	c.Screen.Doing("taking the files back")
+	if err := cmp.Or(c.ready(ctx), c.recorded()); err != nil {
+		return err
+	}
+	then, err := stateOf(last.tree), error(nil)
+	if then.Tree == "" {
+		then, err = c.ws.Start()
+	}
+	applied := last.applied != c.record.applied
+	if applied { // the person has those commits, so going back is a change on top of them
+		then.Head = c.record.applied.Head
+	}
+	if err == nil {
+		err = c.ws.Restore(context.WithoutCancel(ctx), then)
+	}
+	if err != nil {
+		return fmt.Errorf("the files cannot be taken back: %w", errors.Join(err, c.trees.note(string(Undo))))
+	}
+	if err := cmp.Or(c.log.Append(append([]sessionlog.Body{sessionlog.SessionUndo{Message: last.event}}, c.stillPlanning()...)...), c.trees.note(string(Undo))); err != nil {
+		return err
+	}
+	if applied {
+		c.Screen.Warn("you had applied that work, so your checkout still has it; /apply takes it out there too")
+	}
+	return nil
+}

@@ -1,0 +1,148 @@
+package session
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"chock/internal/chat"
+	"chock/internal/tool"
+)
+
+// Want is a kind of thing that the person asks of a conversation. Most are named as they are typed.
+type Want string
+
+// The wants.
+const (
+	Say     Want = "message"
+	Run     Want = "!"
+	Diff    Want = "/diff"
+	Apply   Want = "/apply"
+	Sync    Want = "/sync"
+	Undo    Want = "/undo"
+	Plan    Want = "/plan"
+	Publish Want = "/publish"
+	Switch  Want = "/model"
+	Compact Want = "/compact"
+	Clear   Want = "/clear"
+	Quit    Want = "/quit"
+)
+
+// Wish is one thing that the person asks.
+type Wish struct {
+	Want Want
+	// Text is the message, or what follows the command.
+	Text   string
+	Images []chat.Image
+	// Model is the one to switch to.
+	Model Model
+}
+
+func (w Wish) String() string {
+	switch w.Want {
+	case Say:
+		return w.Text
+	case Run:
+		return "!" + w.Text
+	default:
+		return strings.TrimSpace(string(w.Want) + " " + w.Text)
+	}
+}
+
+// urgent reports whether the wish is granted between two of the agent's turns. The others wait until it has stopped.
+func (w Wish) urgent() bool {
+	return w.Want == Say || w.Want == Diff || w.Want == Publish || w.Want == Plan
+}
+
+// Inbox carries a front end's input to a conversation. Any goroutine may use it.
+type Inbox struct {
+	arrived chan struct{}
+	orders  chan tool.Order
+
+	mu        sync.Mutex
+	queue     []Wish
+	interrupt context.CancelCauseFunc
+}
+
+// NewInbox returns an empty one.
+func NewInbox() *Inbox { return &Inbox{arrived: make(chan struct{}, 1), orders: make(chan tool.Order)} }
+
+// Send queues a wish. One to quit goes first, and interrupts.
+func (in *Inbox) Send(w Wish) {
+	in.mu.Lock()
+	defer in.mu.Unlock()
+	if w.Want == Quit {
+		in.queue = nil
+		in.stop()
+	}
+	in.queue = append(in.queue, w)
+	select {
+	case in.arrived <- struct{}{}:
+	default:
+	}
+}
+
+var errInterrupted = errors.New("interrupted")
+
+func (in *Inbox) stop() {
+	if in.interrupt != nil {
+		in.interrupt(errInterrupted)
+	}
+}
+
+// Interrupt stops what is going on, and keeps the session.
+func (in *Inbox) Interrupt() {
+	in.mu.Lock()
+	defer in.mu.Unlock()
+	in.stop()
+}
+
+// Order acts on the command that is running, and reports whether there is one.
+func (in *Inbox) Order(order tool.Order) bool {
+	select {
+	case in.orders <- order:
+		return true
+	case <-time.After(200 * time.Millisecond): // it may be about to start
+		return false
+	}
+}
+
+// Queued returns the wishes that are waiting, and whether another is in hand.
+func (in *Inbox) Queued() (waiting []Wish, busy bool) {
+	in.mu.Lock()
+	defer in.mu.Unlock()
+	return slices.Clone(in.queue), in.interrupt != nil
+}
+
+// Withdraw takes back the newest wish that is waiting.
+func (in *Inbox) Withdraw() (last Wish, ok bool) {
+	in.mu.Lock()
+	defer in.mu.Unlock()
+	if n := len(in.queue) - 1; n >= 0 {
+		last, ok, in.queue = in.queue[n], true, in.queue[:n]
+	}
+	return last, ok
+}
+
+// take returns the oldest wish. With an interrupt, it takes it in hand; without, it takes only an urgent one.
+func (in *Inbox) take(interrupt context.CancelCauseFunc) (first Wish, ok bool) {
+	in.mu.Lock()
+	defer in.mu.Unlock()
+	if len(in.queue) == 0 || interrupt == nil && !in.queue[0].urgent() {
+		return first, false
+	}
+	if first, in.queue = in.queue[0], in.queue[1:]; interrupt != nil {
+		in.interrupt = interrupt
+	}
+	return first, true
+}
+
+// hold has an interrupt reach something other than a wish, or with nil, nothing.
+func (in *Inbox) hold(interrupt context.CancelCauseFunc) {
+	in.mu.Lock()
+	defer in.mu.Unlock()
+	in.interrupt = interrupt
+}

@@ -1,0 +1,99 @@
+package tui
+
+import (
+	"slices"
+	"strings"
+	"time"
+
+	tea "charm.land/bubbletea/v2"
+
+	"chock/internal/approval"
+	"chock/internal/text"
+)
+
+// question is what the session waits for. With no choices, it wants the person's own words.
+type question struct {
+	approval.Question
+	choices []approval.Choice
+	patch   string
+	answer  chan string
+
+	selected int
+	// draft is what was in the input before that was needed for the answer.
+	draft string
+}
+
+// typingPause is how long the keys must rest before one answers a question that came in mid-sentence.
+const typingPause = time.Second
+
+func (m *model) pose(q *question) {
+	m.question, m.picker = q, nil
+	m.typing = m.input.Value() != "" && time.Since(m.lastKey) < typingPause
+	switch {
+	case q.choices == nil:
+		m.showFromStart(heading, "The agent asks\n"+q.Prompt)
+		q.draft = m.input.Value()
+		m.input.Reset()
+	case len(q.Detail) > 0:
+		m.showFromStart(heading, oneEach(q.Detail))
+	}
+	if q.patch != "" {
+		m.log.add(patch, q.patch)
+	}
+}
+
+func (m *model) withdraw(q *question) {
+	if m.question != q {
+		return
+	}
+	if m.question, m.typing, m.window.top, m.since = nil, false, nil, time.Now(); q.choices == nil {
+		m.input.SetValue(q.draft)
+	}
+}
+
+func (m *model) settle(answer, shown string) {
+	q := m.question
+	m.withdraw(q)
+	if q.choices != nil {
+		m.log.add(note, q.Prompt+" "+shown)
+	} else if answer != "" {
+		m.log.add(said, answer)
+	}
+	q.answer <- answer
+}
+
+func (m *model) choose(i int) { m.settle(m.question.choices[i].Name, m.question.choices[i].Meaning) }
+
+// questionKey takes every key while there are choices.
+func (m *model) questionKey(key tea.KeyPressMsg) {
+	q := m.question
+	switch name := key.String(); name {
+	case "esc", "ctrl+c":
+		m.choose(0)
+	case "enter":
+		m.choose(q.selected)
+	case "up", "left", "shift+tab":
+		q.selected = (q.selected + len(q.choices) - 1) % len(q.choices)
+	case "down", "right", "tab":
+		q.selected = (q.selected + 1) % len(q.choices)
+	default:
+		// An answer that outlasts this one act also takes Enter, so that no stray letter gives it.
+		if i := slices.IndexFunc(q.choices, func(c approval.Choice) bool { return strings.EqualFold(c.Key, key.Text) }); i >= 2 {
+			q.selected = i
+		} else if i >= 0 {
+			m.choose(i)
+		}
+	}
+}
+
+func (q *question) view(width int) []string {
+	lines := paragraph(bold, text.Line(q.Prompt), width)
+	for i, c := range q.choices {
+		line := "  " + accent.of(c.Key) + "  " + text.Line(c.Meaning)
+		if i == q.selected {
+			line = accent.of("› "+c.Key) + "  " + bold.of(text.Line(c.Meaning))
+		}
+		lines = append(lines, clip(line, width))
+	}
+	return lines
+}

@@ -1,0 +1,195 @@
+package workspace
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+	"strings"
+
+	"chock/internal/config"
+	"chock/internal/git"
+	"chock/internal/ignore"
+)
+
+// common returns the files that the person and the agent last had in common. Exchanged is the head that was integrated since, if any.
+func (w *Workspace) common(r *review, exchanged string) (string, error) {
+	if exchanged == "" || w.Snapshot == "" {
+		return r.Tree(cmp.Or(exchanged, w.Snapshot, w.Base))
+	}
+	dirty, dirtyErr := r.Changed(w.Base, w.Snapshot)
+	applied, appliedErr := r.Changed(w.Base, exchanged)
+	_, err := r.Run("read-tree", exchanged)
+	if dirty = among(dirty, applied, false); len(dirty) > 0 && err == nil {
+		err = stage(r.Repo, w.Snapshot, dirty)
+	}
+	if err := errors.Join(dirtyErr, appliedErr, err); err != nil {
+		return "", err
+	}
+	return r.Run("write-tree")
+}
+
+// Synced says what a sync did.
+type Synced struct {
+	// Changed are the files that the person changed, and Conflicts those among them that the agent changed too, incompatibly.
+	Changed, Conflicts []string
+	// Uncommitted, if set, is the agent's old head. Its commits did not fit on the person's, so their changes are now uncommitted.
+	Uncommitted string
+}
+
+// Sync brings the person's commits and edits into the workspace, and moves the origin to them. It returns nil if there are none.
+// DeniedNow is today's deny_read, which may have grown since the run began. All is worked out aside, and the project's files and branches are only read.
+func (w *Workspace) Sync(ctx context.Context, exchanged string, deniedNow ignore.Rules) (*Synced, error) {
+	theirs, guarded := Origin{Branch: w.Branch}, *w.Project
+	guarded.Deny = slices.Concat(guarded.Deny, deniedNow)
+	now, err := w.State(ctx)
+	if err == nil {
+		theirs.Base, _, err = w.Project.Head()
+	}
+	if err == nil {
+		theirs.Snapshot, err = guarded.Snapshot(theirs.Base)
+	}
+	if err != nil {
+		return nil, err
+	}
+	r, err := w.receive(ctx, strings.TrimSpace(now.Tree+"\n"+now.Head))
+	if err != nil {
+		return nil, err
+	}
+	defer r.close()
+	done := &Synced{}
+	common, commonErr := w.common(r, exchanged)
+	files, filesErr := r.Tree(cmp.Or(theirs.Snapshot, theirs.Base))
+	if done.Changed, err = r.Changed(common, files); cmp.Or(commonErr, filesErr, err) != nil {
+		return nil, cmp.Or(commonErr, filesErr, err)
+	}
+	upstream := cmp.Or(exchanged, w.Base)
+	if len(done.Changed) == 0 && theirs.Base == upstream {
+		return nil, nil
+	}
+	if err := w.canFollow(done.Changed, guarded.Deny); err != nil {
+		return nil, err
+	}
+	next := State{Head: now.Head}
+	if theirs.Base != upstream && theirs.Base != "" {
+		next.Head, done.Uncommitted = r.rebase(now.Head, upstream, theirs.Base)
+	}
+	if next.Tree, done.Conflicts, err = w.mergeFiles(r, common, now.Tree, files, next.Head); err != nil {
+		return nil, err
+	}
+	return done, w.moveTo(ctx, r, next, theirs)
+}
+
+func (w *Workspace) canFollow(changed []string, deny ignore.Rules) error {
+	covered := w.Project.deniedInGit()
+	for _, path := range changed {
+		if slices.ContainsFunc(w.Project.submodules, func(sub submodule) bool { return sub.path == path }) {
+			return Obstacle("you moved the submodule " + path + ", which a workspace cannot follow; apply the agent's work, and start a new session")
+		}
+		if deny.Covers(path, false) && !slices.Contains(covered, path) {
+			return Obstacle("deny_read covers " + path + ", and this run's sandbox does not yet; quit, and go on with: chock --continue")
+		}
+	}
+	return nil
+}
+
+// rebase puts the commits after upstream on tip. If they do not fit, it returns tip and head.
+func (r *review) rebase(head, upstream, tip string) (result, unfit string) {
+	if head == "" || head == upstream {
+		return tip, ""
+	}
+	err := runAll(r.Repo, []string{"checkout", "--quiet", "--force", "--detach", head}, []string{"rebase", "--quiet", "--onto", tip, cmp.Or(upstream, "--root")})
+	if result, _ = r.Commit("HEAD"); err == nil && result != "" {
+		return result, ""
+	}
+	_, _ = r.Run("rebase", "--abort") // the next step resets the files anyway
+	return tip, head
+}
+
+// mergeFiles returns one tree with both sides' changes. A conflict keeps both, between markers.
+func (w *Workspace) mergeFiles(r *review, common, agents, persons, head string) (tree string, conflicts []string, err error) {
+	agentsOwn, err := r.Changed(common, agents)
+	if err != nil {
+		return "", nil, err
+	}
+	if len(agentsOwn) == 0 {
+		_, err = r.Run("read-tree", "--reset", persons)
+	} else if _, err = r.Run("read-tree", "--reset", "-u", agents); err == nil {
+		var clean bool
+		_, clean, err = r.WithEnv("GITHEAD_"+agents+"=agent", "GITHEAD_"+persons+"=person").Maybe("merge-recursive", common, "--", agents, persons)
+		if err == nil && !clean {
+			out, _ := r.Run("diff-files", "--name-only", "-z", "--diff-filter=U")
+			conflicts = slices.Compact(git.SplitZ(out))
+			_, err = r.Run("add", "--all", "--force")
+		}
+	}
+	// The workspace has its own copy of a chock.zon that git does not track.
+	if _, tracked, _ := r.Maybe("rev-parse", "--quiet", "--verify", head+":"+config.ProjectFile); err == nil && w.Settings != nil && (head == "" || !tracked) {
+		_, err = r.Run("update-index", "--force-remove", config.ProjectFile)
+	}
+	if err != nil {
+		return "", nil, err
+	}
+	tree, err = r.Run("write-tree")
+	return tree, conflicts, err
+}
+
+func (w *Workspace) moveTo(ctx context.Context, r *review, next State, origin Origin) error {
+	pack := &bounded{limit: MaxParcel}
+	if err := r.Stream(strings.NewReader(revisions(strings.TrimSpace(next.Tree+"\n"+next.Head), origin.Base)), pack, packArgs...); err != nil {
+		return err
+	}
+	if pinned := cmp.Or(origin.Snapshot, origin.Base); pinned != "" {
+		if _, err := w.Project.Run("update-ref", "--create-reflog", w.pin(), pinned); err != nil { // the log keeps the earlier one alive too
+			return err
+		}
+	}
+	if err := w.Unpack(ctx, pack.String()); err != nil {
+		return err
+	}
+	// Once the files begin to change, an interrupt must not leave them half done.
+	if err := w.Restore(context.WithoutCancel(ctx), next); err != nil {
+		return err
+	}
+	w.Origin = origin
+	return nil
+}
+
+// Marked returns those of paths that still hold a conflict's markers.
+func (w *Workspace) Marked(ctx context.Context, paths []string) ([]string, error) {
+	if len(paths) == 0 {
+		return nil, nil
+	}
+	out, err := agentGit{w, []string{"GIT_LITERAL_PATHSPECS=1"}}.run(ctx, append([]string{"grep", "--untracked", "-lz", "-E", "^(<<<<<<< agent|>>>>>>> person)", "--"}, paths...)...)
+	if failed, ok := errors.AsType[*git.Error](err); ok && failed.Code == 1 {
+		return nil, nil
+	}
+	return git.SplitZ(out), err
+}
+
+// Uncommitted lists the files that differ from HEAD, but for those that are still as the person had them.
+func (w *Workspace) Uncommitted(ctx context.Context) ([]string, error) {
+	now, err := w.State(ctx)
+	if err != nil {
+		return nil, err
+	}
+	head, err := w.Project.Tree(now.Head)
+	if err != nil {
+		return nil, err
+	}
+	paths, err := w.Differences(ctx, State{Tree: head}, now)
+	if err != nil || w.Snapshot == "" {
+		return paths, err
+	}
+	touched, err := w.Differences(ctx, State{Tree: w.Snapshot}, now)
+	return among(paths, touched, true), err
+}
+
+// Start is the workspace as it was made or last synced.
+func (w *Workspace) Start() (State, error) {
+	files, err := w.Project.Tree(cmp.Or(w.Snapshot, w.Base))
+	if err == nil {
+		files, err = w.Project.Run("rev-parse", files+"^{tree}")
+	}
+	return State{Head: w.Base, Tree: files}, err
+}
