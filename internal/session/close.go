@@ -108,7 +108,7 @@ func (s *Session) end(o Outcome) Outcome {
 		s.Screen.Fail(o.Detail)
 	}
 	if s.record.open != nil {
-		next := fmt.Sprintf("the workspace is kept at %s\nto go on: chock run --session %s", s.ws.Files(), s.ID)
+		next := fmt.Sprintf("the workspace is kept at %s\nto go on: chock %s--session %s", s.ws.Files(), map[bool]string{false: "run "}[s.beside], s.ID)
 		if s.record.used && s.Project.Plain {
 			next += "\nto see its changes: chock workspace diff " + s.ID + "\nto take them: chock workspace adopt " + s.ID
 		} else if s.record.used {

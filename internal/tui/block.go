@@ -24,7 +24,8 @@ const (
 	failure
 	heading // with details
 	patch
-	table // styled already
+	table // a name and its meaning on each line, with a tab between
+	success
 )
 
 // block is one item of the transcript. It is laid out only when it comes into view.
@@ -71,7 +72,9 @@ func (b *block) render(width int) []string {
 	case patch:
 		return hang(diffLines(b.text, width), "  ", "  ")
 	case table:
-		return hang(wrap(b.text, width), "  ", "  ")
+		return hang(columns(b.text, width), "  ", "  ")
+	case success:
+		return hang(paragraph(plain, b.text, width), green.of("✓ "), "  ")
 	default:
 		return hang(paragraph(faint, b.text, width), "  ", "  ")
 	}
@@ -88,6 +91,19 @@ func headed(details []string, width int) (lines []string) {
 		default:
 			lines = append(lines, paragraph(plain, detail, width)...)
 		}
+	}
+	return lines
+}
+
+func columns(rows string, width int) (lines []string) {
+	first := 0
+	for row := range strings.Lines(rows) {
+		name, _, _ := strings.Cut(row, "\t")
+		first = min(max(first, ansi.StringWidth(safe(name))), width/2)
+	}
+	for row := range strings.SplitSeq(rows, "\n") {
+		name, meaning, _ := strings.Cut(row, "\t")
+		lines = append(lines, sideBySide([]string{accent.of(safe(name)), safe(meaning)}, []int{first, width - first - 2}, 2)...)
 	}
 	return lines
 }

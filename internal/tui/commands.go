@@ -7,8 +7,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/charmbracelet/x/ansi"
-
 	"chock/internal/chat"
 	"chock/internal/config"
 	"chock/internal/session"
@@ -189,40 +187,35 @@ func resumable(store sessionlog.Store, project string) (options []Option, _ erro
 	return options, nil
 }
 
-// columns lines up pairs of a name and its meaning.
-func columns(pairs ...[2]string) string {
-	var lines []string
-	width := 0
-	for _, pair := range pairs {
-		width = max(width, ansi.StringWidth(pair[0]))
+func (m *model) usage(string) {
+	var rows []string
+	for origin, t := range m.log.spent {
+		rows = append(rows, fmt.Sprintf("%s\t%s, %s; tokens: %d in, %d read from cache, %d written to it, %d out\n",
+			text.Line(origin.Model+" on "+origin.Provider), text.Count(t.Turns, "turn"), t.CostText(), t.Input, t.CacheRead, t.CacheWrite, t.Output))
 	}
-	for _, pair := range pairs {
-		lines = append(lines, accent.of(pad(pair[0], width+2))+pair[1])
-	}
-	return strings.Join(lines, "\n")
+	slices.Sort(rows)
+	m.log.add(table, strings.Join(rows, "")+fmt.Sprintf("in all\t%s, %s\ncontext\tabout %d of %d tokens",
+		text.Count(m.log.total.Turns, "turn"), m.log.total.CostText(), m.log.tokens, m.Model.Window()))
 }
 
-func (m *model) usage(string) {
-	var rows [][2]string
-	for origin, t := range m.log.spent {
-		rows = append(rows, [2]string{text.Line(origin.Model + " on " + origin.Provider), fmt.Sprintf("%s, %s; tokens: %d in, %d read from cache, %d written to it, %d out",
-			text.Count(t.Turns, "turn"), t.CostText(), t.Input, t.CacheRead, t.CacheWrite, t.Output)})
-	}
-	slices.SortFunc(rows, func(a, b [2]string) int { return strings.Compare(a[0], b[0]) })
-	m.log.add(table, columns(append(rows, [2]string{"in all", text.Count(m.log.total.Turns, "turn") + ", " + m.log.total.CostText()},
-		[2]string{"context", fmt.Sprintf("about %d of %d tokens", m.log.tokens, m.Model.Window())})...))
-}
+const keyHelp = `!COMMAND	run it in the sandbox, for you and the agent to see
+@PATH	name a file; an image goes with the message
+
+enter	send; while the agent works, queue for its next turn
+ctrl+j	new line (also alt+enter, or \ and enter)
+esc	interrupt the agent
+ctrl+x	stop the running command, and let the agent go on
+ctrl+b	send the running command to the background
+up, down	earlier messages; up takes a queued one back
+pgup, pgdown	scroll, as does the wheel; shift and drag selects
+ctrl+o	unfold every call; a click unfolds one
+ctrl+v	attach the clipboard's image
+ctrl+d	quit, as does ctrl+c twice`
 
 func (m *model) help(string) {
-	var rows [][2]string
+	var rows strings.Builder
 	for _, c := range commands() {
-		rows = append(rows, [2]string{strings.TrimSpace(c.name + " " + strings.TrimPrefix(c.takes, "[PROVIDER] ")), c.does})
+		fmt.Fprintf(&rows, "%s\t%s\n", strings.TrimSpace(c.name+" "+strings.TrimPrefix(c.takes, "[PROVIDER] ")), c.does)
 	}
-	m.showFromStart(table, columns(append(rows, [][2]string{
-		{"!COMMAND", "run it in the sandbox, for you and the agent to see"}, {"@PATH", "name a file; an image goes with the message"}, {},
-		{"enter", "send; while the agent works, queue for its next turn"}, {"ctrl+j", "new line (also alt+enter, or \\ and enter)"},
-		{"esc", "interrupt the agent"}, {"ctrl+x", "stop the running command, and let the agent go on"}, {"ctrl+b", "send the running command to the background"},
-		{"up, down", "earlier messages; up takes a queued one back"}, {"pgup, pgdown", "scroll, as does the wheel; shift and drag selects"},
-		{"ctrl+o", "unfold every call; a click unfolds one"}, {"ctrl+v", "attach the clipboard's image"}, {"ctrl+d", "quit, as does ctrl+c twice"},
-	}...)...))
+	m.showFromStart(table, rows.String()+keyHelp)
 }

@@ -21,10 +21,12 @@ type model struct {
 	width, height int
 	log           *transcript
 	window        window
-	input         *input
-	completion    completion
-	question      *question
-	picker        *picker
+	// shownAt is the last block that was to be read from its top.
+	shownAt    int
+	input      *input
+	completion completion
+	question   *question
+	picker     *picker
 
 	// inbox is nil while no session is open.
 	inbox *session.Inbox
@@ -127,10 +129,10 @@ func (m *model) tell(k kind, words string) {
 
 // showFromStart adds a block that is to be read from its top, however long it is.
 func (m *model) showFromStart(k kind, words string) {
-	m.window.top = &place{block: len(m.log.blocks)}
+	m.shownAt = len(m.log.blocks)
+	m.window.top = &place{block: m.shownAt}
 	m.log.add(k, words)
 }
-
 
 // rest hears that the session has nothing to do, which a wish sent since may have changed.
 func (m *model) rest(tokens int) {
@@ -148,6 +150,10 @@ func (m *model) hear(e sessionlog.Event) {
 		}
 	case sessionlog.ToolCall:
 		m.doing = b.String()
+	case sessionlog.WorkspaceApply:
+		if last := m.log.blocks[len(m.log.blocks)-1]; b.Integrated && last.kind == note { // the session has just said where
+			last.kind, last.width = success, 0
+		}
 	case sessionlog.UserMessage:
 		m.log.draft = nil
 	}

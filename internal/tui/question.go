@@ -18,6 +18,8 @@ type question struct {
 	patch   string
 	answer  chan string
 
+	// inBox are the details that are short enough to stand with the choices.
+	inBox    []string
 	selected int
 	// draft is what was in the input before that was needed for the answer.
 	draft string
@@ -34,8 +36,12 @@ func (m *model) pose(q *question) {
 		m.showFromStart(heading, "The agent asks\n"+q.Prompt)
 		q.draft = m.input.Value()
 		m.input.Reset()
-	case len(q.Detail) > 0:
+	case q.Shown:
+		m.window.top = &place{block: m.shownAt}
+	case q.patch != "" || len(strings.Join(q.Detail, "")) > 200 || len(q.Detail) > 3: // these scroll, so that all can be read
 		m.showFromStart(heading, oneEach(q.Detail))
+	default:
+		q.inBox = q.Detail
 	}
 	if q.patch != "" {
 		m.log.add(patch, q.patch)
@@ -88,10 +94,13 @@ func (m *model) questionKey(key tea.KeyPressMsg) {
 
 func (q *question) view(width int) []string {
 	lines := paragraph(bold, text.Line(q.Prompt), width)
+	for _, detail := range q.inBox {
+		lines = append(lines, paragraph(faint, text.Line(detail), width)...)
+	}
 	for i, c := range q.choices {
 		line := "  " + accent.of(c.Key) + "  " + text.Line(c.Meaning)
 		if i == q.selected {
-			line = accent.of("› "+c.Key) + "  " + bold.of(text.Line(c.Meaning))
+			line = accent.of("› "+c.Key) + "  " + bold.of(text.Line(c.Meaning)) + faint.of("  (enter)")
 		}
 		lines = append(lines, clip(line, width))
 	}

@@ -68,7 +68,7 @@ func Run(ctx context.Context, c Config) (session.Outcome, error) {
 	}
 	c.Console.Divert.Store(nil)
 	for _, b := range m.farewell {
-		map[kind]func(string){note: c.Console.Say, warning: c.Console.Warn, failure: c.Console.Fail}[b.kind](b.text)
+		map[kind]func(string){note: c.Console.Say, success: c.Console.Say, warning: c.Console.Warn, failure: c.Console.Fail}[b.kind](b.text)
 	}
 	if m.outcome.Reason == "" && m.err == nil {
 		return m.outcome, context.Cause(ctx)

@@ -61,8 +61,8 @@ func (m *model) welcome(width int) []string {
 		[]string{"", clip(bold.of(accent.of("Chock"))+"  "+faint.of(text.Line(place)), width-2), ""},
 		paragraph(plain, "The agent works in a sandbox, on its own copy of this project. Your files change only when you apply its work.", min(width-2, 72)),
 		[]string{""},
-		wrap(columns([2]string{"/diff", "see what it changed"}, [2]string{"!COMMAND", "try that in its sandbox"}, [2]string{"/apply", "bring it into your branch"},
-			[2]string{"/sync", "give it your own changes"}, [2]string{"/resume", "go on with an earlier session"}), width-2),
+		columns("/diff\tsee what it changed\n!COMMAND\ttry that in its sandbox\n/apply\tbring it into your branch\n"+
+			"/sync\tgive it your own changes\n/resume\tgo on with an earlier session", width-2),
 	), "  ", "  ")
 }
 
@@ -71,8 +71,10 @@ func (m *model) steps(width int) (lines []string) {
 	const most = 5
 	plan := m.log.plan
 	open := slices.IndexFunc(plan, func(s sessionlog.Step) bool { return s.Status == "pending" || s.Status == "in_progress" })
-	if open < 0 {
+	if open < 0 || m.question != nil || m.picker != nil || len(m.completion.options) > 0 {
 		return nil
+	} else if !m.busy {
+		return []string{clip(faint.of(fmt.Sprintf("  □ step %d of %d: %s", open+1, len(plan), text.Line(plan[open].Text))), width)}
 	}
 	first := max(min(open-1, len(plan)-most), 0)
 	for _, step := range plan[first:min(first+most, len(plan))] {
