@@ -18,7 +18,7 @@ var (
 	chockPath = flag.String("chock", "", "the chock binary, with chalk beside it")
 	peersDir  = flag.String("peers", "", "the folder that holds codex and pi")
 	runs      = flag.Int("runs", 5, "runs of each kind, after one to warm up")
-	group     = flag.String("group", "", "measure only this group: core, sandbox, chalk, log, interface, or packages, which is not run otherwise")
+	group     = flag.String("group", "", "measure only this group: core, sandbox, chalk, log, interface, daemon, or packages, which is not run otherwise")
 	only      = flag.String("only", "", "among the packages, run only those whose name matches")
 )
 
@@ -33,7 +33,8 @@ func main() {
 	for _, g := range []struct {
 		name    string
 		measure func(*report)
-	}{{"core", core}, {"sandbox", sandboxTargets}, {"chalk", chalkTargets}, {"log", logTargets}, {"interface", interfaceTargets}, {"packages", packages}} {
+	}{{"core", core}, {"sandbox", sandboxTargets}, {"chalk", chalkTargets}, {"log", logTargets}, {"interface", interfaceTargets}, {"daemon", daemonTargets},
+		{"packages", packages}} {
 		if *group == "" && g.name != "packages" || *group == g.name {
 			g.measure(&r)
 		}

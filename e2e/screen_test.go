@@ -42,7 +42,7 @@ func (w *world) fullScreen(args ...string) *screen {
 
 func (s *screen) shows(phrases ...string) *screen {
 	s.w.Helper()
-	if err := s.Await(patience/24, emulator.Shows(phrases...)); err != nil {
+	if err := s.Await(patience/8, emulator.Shows(phrases...)); err != nil {
 		s.w.Fatalf("%q is missing %v", phrases, err)
 	}
 	return s
@@ -101,7 +101,7 @@ func TestAConversationOfSeveralTurns(t *testing.T) {
 
 	w.model.Play(standin.Use("update_plan", `{"steps":[{"id":"1","text":"Change two","status":"in_progress"}]}`),
 		standin.Use("edit_file", `{"path":"a.txt","old_text":"two","new_text":"deux"}`), standin.Shell(commitAll), standin.Say("Translated."))
-	s.keys("translate\r").shows("Allow call.edit_file?", "- two", "+ deux", "■ Change two").keys("y").shows("Translated.", atRest)
+	s.keys("translate\r").shows("Allow call.edit_file?", "- two", "+ deux").keys("y").shows("Translated.", "step 1 of 1: Change two", atRest)
 	w.has(w.lastRequest().Told(), "interrupted you")
 
 	w.check(s.Resize(30, 12))

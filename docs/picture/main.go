@@ -1,16 +1,23 @@
-// Command picture draws docs/screen.svg from the real program, with a script in place of a model.
-// Run it from the repository's root: go run ./docs/picture
+// Command picture draws docs/screen.svg and docs/phone.png from the real program, with a script in place of a model.
+// It needs Chromium and Python. Run it from the repository's root: go run ./docs/picture
 package main
 
 import (
+	"bufio"
 	"cmp"
+	"context"
+	"flag"
 	"fmt"
 	"log"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"strings"
 	"time"
 
+	"github.com/chromedp/chromedp"
+
+	"chock/internal/browser"
 	"chock/internal/config"
 	"chock/internal/demo"
 	"chock/internal/emulator"
@@ -47,11 +54,13 @@ func script() []standin.Step {
 		return step
 	}
 	steps := []standin.Step{
+		standin.Use("update_plan", `{"steps":[{"id":"1","text":"Raise the last error","status":"in_progress"},{"id":"2","text":"Run the tests, and commit","status":"pending"}]}`),
 		standin.Use("read_file", `{"path":"client.py"}`),
 		with("After the last attempt the loop just ends, so `fetch` returns `None`.", standin.Use("edit_file", `{"path":"client.py","old_text":%s,"new_text":%s}`,
 			"        except ConnectionError:\n            time.sleep(1)", "        except ConnectionError:\n            if attempt == attempts - 1:\n                raise\n            time.sleep(2**attempt)")),
 		standin.Run("python3", "-B", "-m", "unittest"),
 		standin.Run("git", "commit", "-qam", "Raise the last error, and back off"),
+		standin.Use("update_plan", `{"steps":[{"id":"1","status":"done"},{"id":"2","status":"done"}]}`),
 		standin.Say("`fetch` now **raises** the last error, and waits twice as long each time. The test passes, and the fix is committed."),
 	}
 	for i := range steps {
@@ -60,7 +69,10 @@ func script() []standin.Step {
 	return steps
 }
 
+var more = flag.String("more", "", "also draw the page at both sizes and in both themes, into this folder")
+
 func main() {
+	flag.Parse()
 	if err := draw(); err != nil {
 		log.Fatal(err)
 	}
@@ -86,8 +98,23 @@ func draw() error {
 	if err := config.WritePrivate(filepath.Join(home, ".config/chock/config.zon"), settings); err != nil {
 		return err
 	}
-	cmd := exec.Command(binary, "--model=scripted")
-	cmd.Dir, cmd.Env = project, []string{"HOME=" + home, "PATH=/usr/bin:/bin", "TERM=xterm-256color"}
+	return drawScreen(func(args ...string) *exec.Cmd {
+		cmd := exec.Command(binary, args...)
+		cmd.Dir, cmd.Env = project, []string{"HOME=" + home, "PATH=/usr/bin:/bin", "TERM=xterm-256color"}
+		return cmd
+	})
+}
+
+type program func(args ...string) *exec.Cmd
+
+func end(cmd *exec.Cmd) { _, _ = cmd.Process.Kill(), cmd.Wait() }
+
+func drawScreen(chock program) error {
+	cmd, daemon := chock("--model=scripted"), chock("daemon")
+	if err := daemon.Start(); err != nil {
+		return err
+	}
+	defer end(daemon)
 	screen, err := emulator.Attach(cmd, 96, 32)
 	if err != nil {
 		return err
@@ -96,11 +123,44 @@ func draw() error {
 	if err := cmd.Start(); err != nil {
 		return err
 	}
-	defer func() { _, _ = cmd.Process.Kill(), cmd.Wait() }()
-	for _, step := range [][2]string{{"/help", "fetch swallows errors when the server stays down. Fix that\r"}, {"is committed", ""}, {"What should", "/apply"}, {"into your branch", ""}} {
+	defer end(cmd)
+	for _, step := range [][2]string{{"of context", "fetch swallows errors when the server stays down. Fix that\r"}, {"is committed", ""}, {"What should", "/apply"}, {"into your branch", ""}} {
 		if err := cmp.Or(screen.Await(time.Minute, emulator.Shows(step[0])), screen.Type(step[1])); err != nil {
 			return err
 		}
 	}
-	return os.WriteFile("docs/screen.svg", []byte(screen.SVG()), 0o644)
+	if err := cmp.Or(os.WriteFile("docs/screen.svg", []byte(screen.SVG()), 0o644), chock("detach").Run()); err != nil {
+		return err
+	}
+	return cmp.Or(drawPage(chock("serve")), chock("stop").Run())
+}
+
+func drawPage(serve *exec.Cmd) error {
+	out, err := serve.StdoutPipe()
+	if err := cmp.Or(err, serve.Start()); err != nil {
+		return err
+	}
+	defer end(serve)
+	link, _ := bufio.NewReader(out).ReadString('\n') // without one, the browser says so
+	ctx, cancel := context.WithTimeout(context.Background(), time.Minute)
+	defer cancel()
+	tab, stop, err := browser.Start(ctx)
+	if err != nil {
+		return err
+	}
+	defer stop()
+	shoot := func(path string, phone bool, theme string) error {
+		err := cmp.Or(browser.As(tab, phone, theme), chromedp.Do(tab, chromedp.Navigate("about:blank"), chromedp.Navigate(strings.TrimSpace(link)), chromedp.Click(chromedp.CSS("nav a")),
+			chromedp.WaitVisible(chromedp.CSS("#about .diff")), chromedp.WaitVisible(chromedp.CSS("button[name=yes]:enabled"))))
+		picture, shotErr := chromedp.Run(tab, chromedp.CaptureScreenshot())
+		if err := cmp.Or(err, shotErr); err != nil {
+			return err
+		}
+		return os.WriteFile(path, picture, 0o644)
+	}
+	err = shoot("docs/phone.png", true, "light")
+	for i := 0; i < 4 && *more != "" && err == nil; i++ {
+		err = shoot(filepath.Join(*more, fmt.Sprint("page", i, ".png")), i < 2, []string{"light", "dark"}[i%2])
+	}
+	return err
 }

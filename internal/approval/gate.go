@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -17,15 +18,33 @@ import (
 
 // Person is someone who can be asked.
 type Person interface {
-	Name() string
-	// Choose returns the Name of one of choices. The first is the safe one, and the default.
-	Choose(ctx context.Context, q Question, choices []Choice) (string, error)
-	// Answer returns their own words, or "" if they gave none.
-	Answer(ctx context.Context, question string) (string, error)
+	// Present reports whether a question would reach anyone now.
+	Present() bool
+	// Ask returns the Name of one of choices, of which the first is the safe one and the default.
+	// With no choices, it returns their own words, or "".
+	Ask(ctx context.Context, q Question, choices []Choice) (Answer, error)
 }
 
+// Answer is what a person said, and where.
+type Answer struct {
+	Name string `json:"answer"`
+	// By is the kind of front end, or Nobody if all left before answering.
+	By  string `json:"by"`
+	Who string `json:"who"`
+}
+
+// Nobody stands in the log for the one who did not answer.
+const Nobody = "nobody"
+
 // Choice is one possible answer.
-type Choice struct{ Key, Name, Meaning string }
+type Choice struct {
+	Key     string `json:"key"`
+	Name    string `json:"name"`
+	Meaning string `json:"meaning"`
+}
+
+// Lasts reports whether the choice is a yes to later acts too.
+func (c Choice) Lasts() bool { return c == session || c == save }
 
 // The answers to "may this happen?".
 var (
@@ -148,13 +167,13 @@ func (g *Gate) request(q Question) policy.Request {
 // wouldAsk reports whether Permit would wait for a person or a reviewer.
 func (g *Gate) wouldAsk(q Question) bool {
 	d := g.Decide(q).Decision
-	return d == policy.AgentReview || g.Person != nil && (d == policy.AgentThenHuman || d == policy.Ask && !g.isGranted(q))
+	return d == policy.AgentReview || g.Attended() && (d == policy.AgentThenHuman || d == policy.Ask && !g.isGranted(q))
 }
 
 // Closed reports whether Permit is sure to refuse.
 func (g *Gate) Closed(q Question) bool {
 	d := g.Decide(q).Decision
-	return d == policy.Deny || g.Person == nil && (d == policy.AgentThenHuman || d == policy.Ask && !g.isGranted(q))
+	return d == policy.Deny || !g.Attended() && (d == policy.AgentThenHuman || d == policy.Ask && !g.isGranted(q))
 }
 
 // Permit returns nil if the act may happen, and a *Refusal if it may not.
@@ -174,7 +193,7 @@ func (g *Gate) Permit(ctx context.Context, q Question) error {
 		return g.settle(q, No.Name, "rule", "a private address that no rule names", "its address is private, and no rule names that host exactly; "+allow)
 	case v.Decision == policy.Deny:
 		return g.settle(q, No.Name, "rule", rule, rule+" denies it")
-	case v.Decision == policy.AgentThenHuman && g.Person == nil: // a review would be wasted
+	case v.Decision == policy.AgentThenHuman && !g.Attended(): // a review would be wasted
 		return g.ask(ctx, q, choices[:2], nobody)
 	case v.Decision == policy.AgentReview && q.NeedsPerson == "":
 		return g.review(ctx, q, rule)
@@ -192,43 +211,48 @@ func (g *Gate) Permit(ctx context.Context, q Question) error {
 	return g.ask(ctx, q, choices, nobody)
 }
 
+// Attended reports whether a question would reach a person.
+func (g *Gate) Attended() bool { return g.Person != nil && g.Person.Present() }
+
+// Grant carries over a yes that was given before the session changed hands.
+func (g *Gate) Grant(action string) { g.granted.Store(action, true) }
+
 func (g *Gate) ask(ctx context.Context, q Question, choices []Choice, ifNobody string) error {
-	answer, err := g.put(ctx, q, choices)
+	a, err := g.put(ctx, q, choices)
 	switch {
 	case err != nil:
 		return err
-	case g.Person == nil:
-		return g.settle(q, No.Name, "nobody", "", ifNobody)
-	case answer == No.Name:
-		return g.settle(q, answer, "terminal", g.Person.Name(), "the person said no")
-	case answer == save.Name:
+	case a.By == Nobody:
+		return g.settle(q, No.Name, Nobody, "", cmp.Or(ifNobody, "nobody answered"))
+	case a.Name == No.Name:
+		return g.settle(q, a.Name, a.By, a.Who, "the person said no")
+	case a.Name == save.Name:
 		g.Save(q.Action)
 	}
-	return g.settle(q, answer, "terminal", g.Person.Name(), "")
+	return g.settle(q, a.Name, a.By, a.Who, "")
 }
 
 // Choose asks which way to do something. With nobody there, it is the first.
 func (g *Gate) Choose(ctx context.Context, q Question, choices []Choice) (string, error) {
-	name, err := g.put(ctx, q, choices)
+	a, err := g.put(ctx, q, choices)
 	if err != nil {
 		return "", err
 	}
-	answer := sessionlog.ApprovalAnswer{Action: q.Action, Allowed: name != choices[0].Name, Answer: name, By: "nobody"}
-	if g.Person != nil {
-		answer.By, answer.Who = "terminal", g.Person.Name()
-	}
-	return name, g.Log(answer)
+	return a.Name, g.Log(sessionlog.ApprovalAnswer{Action: q.Action, Allowed: a.Name != choices[0].Name, Answer: a.Name, By: a.By, Who: a.Who})
 }
 
-func (g *Gate) put(ctx context.Context, q Question, choices []Choice) (string, error) {
+func (g *Gate) put(ctx context.Context, q Question, choices []Choice) (Answer, error) {
+	none := Answer{Name: choices[0].Name, By: Nobody}
 	whole := strings.TrimSpace(strings.Join(q.Detail, "\n") + "\n" + q.Prompt)
-	if err := g.Log(sessionlog.ApprovalAsk{Action: q.Action, Question: text.Valid(whole)}); err != nil || g.Person == nil {
-		return choices[0].Name, err
+	if err := g.Log(sessionlog.ApprovalAsk{Action: q.Action, Question: text.Valid(whole)}); err != nil || !g.Attended() {
+		return none, err
 	}
-	if q.Shown {
-		q.Detail = nil
+	a, err := g.Person.Ask(ctx, q, choices)
+	// What was not on offer is no yes, whichever front end let it through.
+	if a.By == Nobody || !slices.ContainsFunc(choices, func(c Choice) bool { return c.Name == a.Name }) {
+		return none, err
 	}
-	return g.Person.Choose(ctx, q, choices)
+	return a, err
 }
 
 // settle logs the answer. A reason makes it a refusal.

@@ -78,7 +78,8 @@ func (a *app) root() *cobra.Command {
 	cli.OutputFlags(root, &a.console.Options)
 	root.AddCommand(a.runCommand(false), a.demoCommand(), a.loginCommand(), a.modelsCommand(), a.doctorCommand(),
 		a.sessionsCommand(), a.usageCommand(), a.workspaceCommand(), a.cacheCommand(), a.initCommand(), a.trustCommand(),
-		a.shelfCommand(shelf.Commands), a.shelfCommand(shelf.Skills), a.memoryCommand(), a.planCommand(), a.policyCommand(), a.migrateCommand(), a.versionCommand())
+		a.shelfCommand(shelf.Commands), a.shelfCommand(shelf.Skills), a.memoryCommand(), a.planCommand(), a.policyCommand(), a.migrateCommand(), a.versionCommand(),
+		a.daemonCommand(), a.detachCommand(), a.attachCommand(), a.approveCommand(), a.stopCommand(), a.serveCommand(), a.acpCommand())
 	return root
 }
 

@@ -16,6 +16,7 @@ import (
 	"chock/internal/cli"
 	"chock/internal/config"
 	"chock/internal/console"
+	"chock/internal/live"
 	"chock/internal/policy"
 	"chock/internal/provider"
 	"chock/internal/session"
@@ -47,6 +48,15 @@ func (a *app) runCommand(bare bool) *cobra.Command {
 		flags.BoolVar(&f.pick, "resume", false, "choose an earlier session to go on with")
 	}
 	flags.Var(named(&f.id, "ID"), "session", "go on with this session; any unique start of its id will do")
+	flags.BoolVar(&a.console.JSON, "json", false, "print log events on stdout, one a line")
+	flags.Var(named(&f.Import, "FILE"), "import", "start from a transcript of Claude Code or Codex CLI")
+	a.sessionFlags(cmd, &f)
+	return cmd
+}
+
+// sessionFlags shape a run, whichever front end it has.
+func (a *app) sessionFlags(cmd *cobra.Command, f *runFlags) {
+	flags := cmd.Flags()
 	flags.Var(named(&f.Provider, "NAME"), "provider", "the model provider")
 	flags.Var(named(&f.Choice.Model, "ID"), "model", "the model")
 	flags.Var(cli.OneOf(&f.Reasoning, f.Reasoning.Names()...), "reasoning", "how hard the model reasons")
@@ -72,13 +82,10 @@ func (a *app) runCommand(bare bool) *cobra.Command {
 		}
 		return nil
 	}}, "publish", "let you open this port of the sandbox on 127.0.0.1; may be repeated")
-	flags.BoolVar(&a.console.JSON, "json", false, "print log events on stdout, one a line")
 	flags.Var(repeated(&f.Instructions, "PATH"), "instructions", "a file of your own instructions for this run; may be repeated")
-	flags.Var(named(&f.Import, "FILE"), "import", "start from a transcript of Claude Code or Codex CLI")
 	flags.Var(named(&f.ExportDir, "DIR"), "export-dir", "mirror the log in this folder as it is written")
 	flags.Var(named(&f.ExportSyslog, "SOCKET"), "export-syslog", "send each line of the log to this unix datagram socket")
-	ruleFlag(cmd, &f.Rules)
-	return a.bundleFlag(cmd)
+	ruleFlag(a.bundleFlag(cmd), &f.Rules)
 }
 
 func repeated(values *[]string, shape string) parsed {
@@ -168,7 +175,7 @@ func (a *app) do(o session.Options) error {
 	if person := a.console.Terminal(os.Stdin); person != nil {
 		o.Person = person
 	}
-	return exitWith(session.Do(a.ctx, o))
+	return exitWith(live.Host(a.ctx, o))
 }
 
 func exitWith(outcome session.Outcome, err error) error {

@@ -74,7 +74,7 @@ func narrate(body sessionlog.Body) (heading, more string) {
 	case sessionlog.ToolResult:
 		return map[bool]string{false: "result", true: "result, an error"}[b.IsError], text.Cut(b.Text, 2000)
 	case sessionlog.ApprovalAnswer:
-		return strings.TrimSpace(fmt.Sprintf("%s: %s, by %s %s", b.Action, b.Answer, b.By, b.Who)), ""
+		return b.String(), ""
 	case sessionlog.Compaction:
 		return "the context was compacted", b.Summary
 	case sessionlog.WorkspaceApply:

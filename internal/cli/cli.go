@@ -64,6 +64,14 @@ func CurrentProject() (project *workspace.Project, subdir string, err error) {
 	if err != nil {
 		return nil, "", err
 	}
+	return ProjectAt(dir)
+}
+
+// ProjectAt is the project that holds a folder, and where in it that is.
+func ProjectAt(dir string) (project *workspace.Project, subdir string, err error) {
+	if dir, err = filepath.EvalSymlinks(dir); err != nil {
+		return nil, "", err
+	}
 	if project, err = workspace.FindProject(dir); err != nil {
 		return nil, "", err
 	}

@@ -61,6 +61,11 @@ func (s MCPServer) checkEntries() error {
 	return nil
 }
 
+// ServerName turns another program's name for a server into a valid one.
+func ServerName(name string) string {
+	return strings.Join(strings.FieldsFunc(name, func(r rune) bool { return !text.Only(string(r), "-_") }), "-")
+}
+
 // Timeout bounds the server's start, and each call.
 func (s MCPServer) Timeout() time.Duration {
 	return time.Duration(cmp.Or(s.Seconds, 120)) * time.Second

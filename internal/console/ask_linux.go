@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -41,15 +42,25 @@ func (c *Console) Terminal(stdin *os.File) *Terminal {
 	return &Terminal{&Console{Options: c.Options, out: tty, err: tty}, tty}
 }
 
-// Name implements approval.Person.
-func (t *Terminal) Name() string { return UserName() }
+// Present implements approval.Person.
+func (t *Terminal) Present() bool { return true }
+
+// Ask implements approval.Person.
+func (t *Terminal) Ask(ctx context.Context, q approval.Question, choices []approval.Choice) (a approval.Answer, err error) {
+	if a.By, a.Who = "terminal", UserName(); choices == nil {
+		a.Name, err = t.answer(ctx, strings.Join(append(slices.Clip(q.Detail), q.Prompt), "\n"))
+	} else {
+		a.Name, err = t.Choose(ctx, q, choices)
+	}
+	return a, err
+}
 
 // UserName is the user's login name.
 func UserName() string {
 	return cmp.Or(os.Getenv("USER"), os.Getenv("LOGNAME"), "uid "+strconv.Itoa(os.Getuid()))
 }
 
-// Choose implements approval.Person. The end of input is the first choice.
+// Choose returns the name of one of choices. The end of input is the first choice.
 func (t *Terminal) Choose(ctx context.Context, q approval.Question, choices []approval.Choice) (string, error) {
 	t.mu.Lock()
 	doing := t.doing
@@ -57,7 +68,9 @@ func (t *Terminal) Choose(ctx context.Context, q approval.Question, choices []ap
 	t.Doing("")
 	defer t.Doing(doing)
 	defer t.hold()()
-	t.Show(q.Detail)
+	if !q.Shown {
+		t.Show(q.Detail)
+	}
 	keys, help := make([]string, len(choices)), make([]string, len(choices))
 	for i, choice := range choices {
 		keys[i], help[i] = choice.Key, choice.Key+": "+choice.Meaning
@@ -86,8 +99,7 @@ func (t *Terminal) Choose(ctx context.Context, q approval.Question, choices []ap
 	}
 }
 
-// Answer implements approval.Person.
-func (t *Terminal) Answer(ctx context.Context, question string) (string, error) {
+func (t *Terminal) answer(ctx context.Context, question string) (string, error) {
 	t.Doing("")
 	defer t.hold()()
 	t.Show(append([]string{"The agent asks (your answer grants nothing):"}, strings.Split(question, "\n")...))

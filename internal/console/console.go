@@ -145,6 +145,13 @@ func (c *Console) Paste(commands ...string) {
 	}
 }
 
+// Picture writes lines of blocks, black on white whatever the terminal's theme.
+func (c *Console) Picture(lines []string) {
+	for _, line := range lines {
+		c.say("30;107", line)
+	}
+}
+
 // Show writes a heading and its details, each kept to one line.
 func (c *Console) Show(lines []string) {
 	for i, line := range lines {

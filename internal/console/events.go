@@ -50,7 +50,7 @@ func (c *Console) Event(e sessionlog.Event) {
 		c.Say("plan: " + text.Line(text.Brief(strings.Join(changes, "; "), 400)))
 	case sessionlog.ApprovalAnswer:
 		if b.By == "reviewer" {
-			c.Say(text.Line(fmt.Sprintf("the reviewer says %s to %s: %s", b.Answer, b.Action, b.Who)))
+			c.Say(text.Line(b.String()))
 		}
 	case sessionlog.Compaction:
 		c.Say("compacted the context; the log keeps every turn")

@@ -81,14 +81,11 @@ func (f *Found) carry(file string, servers map[string]server) {
 	}
 }
 
-var (
-	secretName = regexp.MustCompile(`(?i)key|token|secret|passw|auth|credential|cookie`)
-	notInName  = regexp.MustCompile(`[^\w-]+`)
-)
+var secretName = regexp.MustCompile(`(?i)key|token|secret|passw|auth|credential|cookie`)
 
 // convert copies no secret, since the agent reads chock.zon and people commit it.
 func (f *Found) convert(what, name string, s server) config.MCPServer {
-	entry := config.MCPServer{Name: notInName.ReplaceAllString(name, "-"), URL: s.URL, Tools: s.Tools, Seconds: int(s.Seconds)}
+	entry := config.MCPServer{Name: config.ServerName(name), URL: s.URL, Tools: s.Tools, Seconds: int(s.Seconds)}
 	if s.Command != "" {
 		entry.Command = append([]string{s.Command}, s.Args...)
 	}

@@ -43,7 +43,7 @@ func (s *Session) announce() {
 	s.announceInstructions()
 	s.announceSandbox()
 	s.announceNix()
-	if s.gate.Planning() && !s.beside {
+	if s.gate.Planning() && s.Companion == nil {
 		warn("the session is in plan mode, so the agent can only read; to end that, run `chock --session " + s.ID + "` and type /plan")
 	}
 	s.announcePrice()

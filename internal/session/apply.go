@@ -92,7 +92,7 @@ func (s *Session) question(o *workspace.Offer) approval.Question {
 		q.NeedsPerson = "the work changes " + config.ProjectFile
 		q.Detail = append(q.Detail, "! "+q.NeedsPerson+", the policy of later sessions")
 	}
-	if d := s.gate.Decide(q).Decision; s.Person != nil && !s.beside && (d == policy.Ask || d == policy.Allow && o.ChangesPolicy) {
+	if d := s.gate.Decide(q).Decision; s.gate.Attended() && s.Companion == nil && (d == policy.Ask || d == policy.Allow && o.ChangesPolicy) {
 		q.Detail = append(q.Detail, fmt.Sprintf("To look first, in another terminal: chock workspace diff %s (or shell, or path)", s.ID))
 	}
 	return q

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"chock/internal/chat"
@@ -27,6 +28,10 @@ func (s *Session) Close(ctx context.Context, cause error) (Outcome, error) {
 	}
 	cause = cmp.Or(cause, s.trees.settle(), s.stopSubagents(ctx))
 	s.hearOfUnseen(time.Second)
+	s.Inbox.close()
+	if running := s.tools.Running(); errors.Is(cause, errHandedOver) && len(running) > 0 {
+		cause = fmt.Errorf("%w, which ends its background commands: %s", cause, strings.Join(running, "; "))
+	}
 	s.closeTools()
 	if s.parent != nil && checkoutErr == nil {
 		cause = cmp.Or(cause, s.handBack(context.WithoutCancel(ctx)))
@@ -52,6 +57,9 @@ func (s *Session) Close(ctx context.Context, cause error) (Outcome, error) {
 	}
 	s.release()
 	s.Screen.Doing("")
+	if errors.Is(cause, errHandedOver) {
+		return s.handOver(cause), nil
+	}
 	return s.end(outcomeOf(cause)), nil
 }
 
@@ -96,7 +104,7 @@ func (s *Session) end(o Outcome) Outcome {
 	defer s.log.Close()
 	totals := s.state.Totals
 	if o = s.settleSinks(o, (*sink.Sink).Flush); s.crew.auditGap && o.Reason != sessionlog.Signalled {
-		o = Outcome{sessionlog.AuditGap, 9, ErrAuditGap.Error() + " of a subagent"}
+		o = Outcome{Reason: sessionlog.AuditGap, Code: 9, Detail: ErrAuditGap.Error() + " of a subagent"}
 	}
 	logErr := s.log.Append(sessionlog.SessionEnd{
 		Reason: o.Reason, Detail: text.Valid(text.Cut(o.Detail, 1500)), ExitCode: o.Code, Title: s.state.Title, Parent: s.record.parent, Totals: totals,
@@ -104,11 +112,11 @@ func (s *Session) end(o Outcome) Outcome {
 	if logErr != nil && o.Code == 0 {
 		o = outcomeOf(logErr)
 	}
-	if o.Detail != "" {
+	if o.Detail != "" && o.Reason != sessionlog.HandedOver {
 		s.Screen.Fail(o.Detail)
 	}
-	if s.record.open != nil {
-		next := fmt.Sprintf("the workspace is kept at %s\nto go on: chock %s--session %s", s.ws.Files(), map[bool]string{false: "run "}[s.beside], s.ID)
+	if s.record.open != nil && o.Reason != sessionlog.HandedOver {
+		next := fmt.Sprintf("the workspace is kept at %s\nto go on: chock %s--session %s", s.ws.Files(), map[bool]string{false: "run "}[s.Companion != nil], s.ID)
 		if s.record.used && s.Project.Plain {
 			next += "\nto see its changes: chock workspace diff " + s.ID + "\nto take them: chock workspace adopt " + s.ID
 		} else if s.record.used {

@@ -65,7 +65,7 @@ func (s *Session) compose() (err error) {
 	if s.Project.Plain {
 		s.role = prompt.Worker(prompt.ByOverlay)
 	}
-	if s.beside {
+	if s.Companion != nil {
 		s.role = prompt.Beside(s.role)
 	}
 	s.findEngine()

@@ -17,13 +17,12 @@ import (
 
 // Companion is the screen of a person who stays.
 type Companion interface {
-	Screen
-	// Output gets a running command's output as it comes, and must not keep the slice.
-	Output([]byte)
 	// Patch gets a diff that the person asked for.
 	Patch(string)
 	// Idle hears that a wish has been dealt with, and how many tokens the context now holds.
 	Idle(tokens int)
+	// Stopped hears why a wish was not granted in full.
+	Stopped(Outcome)
 	// Return gives back the words of a message that was not sent.
 	Return(string)
 }
@@ -31,36 +30,30 @@ type Companion interface {
 // conversation is a run that takes many messages.
 type conversation struct {
 	*Session
-	inbox  *Inbox
-	screen Companion
 	// loop lasts while the model does, as it learns the size of its window.
 	loop *agent.Agent
 }
 
-// Converse takes a run through all its steps, with the person's wishes in place of one task.
-func Converse(ctx context.Context, o Options, inbox *Inbox, screen Companion) (Outcome, error) {
-	o.Screen, o.beside = screen, true
-	s, err := Open(ctx, o)
-	if err != nil {
-		return Outcome{}, err
+func (s *Session) converse(ctx context.Context) error {
+	if err := s.setUp(ctx); err != nil {
+		return err
 	}
-	c := &conversation{Session: s, inbox: inbox, screen: screen}
-	s.tools.Watch, s.tools.Orders = screen.Output, inbox.orders
-	if err = s.setUp(ctx); err == nil {
-		c.newLoop()
-		err = c.serve(ctx)
-	}
-	return s.Close(ctx, err)
+	c := &conversation{Session: s}
+	c.newLoop()
+	return c.serve(ctx)
 }
 
 func (c *conversation) newLoop() {
 	c.loop = c.agent()
 	c.loop.Unfinished = func(context.Context) (*sessionlog.Notice, error) { return nil, nil } // /apply offers to commit
 	c.loop.News = func(ctx context.Context) ([]sessionlog.Notice, error) {
-		for wish, ok := c.inbox.take(nil); ok; wish, ok = c.inbox.take(nil) {
+		for wish, ok := c.Inbox.take(nil); ok; wish, ok = c.Inbox.take(nil) {
 			if _, err := c.grant(ctx, wish); err != nil {
 				c.report(err)
 			}
+		}
+		if err := c.leaveIfAsked(ctx); err != nil {
+			return nil, err
 		}
 		return c.takeNews(ctx)
 	}
@@ -70,14 +63,17 @@ func (c *conversation) newLoop() {
 func (c *conversation) serve(ctx context.Context) error {
 	for ctx.Err() == nil {
 		turn, interrupt := context.WithCancelCause(ctx)
-		wish, ok := c.inbox.take(interrupt)
+		wish, ok := c.Inbox.take(interrupt)
 		if !ok {
 			interrupt(nil)
+			if err := c.leaveIfAsked(ctx); err != nil {
+				return err
+			}
 			c.Screen.Doing("")
-			c.screen.Idle(c.state.Tokens())
+			c.Companion.Idle(c.state.Tokens())
 			c.gate.Yield(func() { // a background command may have a question
 				select {
-				case <-c.inbox.arrived:
+				case <-c.Inbox.arrived:
 				case <-ctx.Done():
 				}
 			})
@@ -91,11 +87,17 @@ func (c *conversation) serve(ctx context.Context) error {
 		if answer && err == nil {
 			err = c.answer(turn)
 		}
+		if errors.Is(err, errHandedOver) {
+			interrupt(nil)
+			return err
+		} else if err == nil && answer && wish.Offer {
+			err = c.offerNew(turn)
+		}
 		if ctx.Err() == nil {
 			c.report(cmp.Or(c.tidy(turn, err), err))
 		}
 		interrupt(nil)
-		c.inbox.hold(nil)
+		c.Inbox.hold(nil)
 	}
 	return context.Cause(ctx)
 }
@@ -104,14 +106,14 @@ func (c *conversation) report(err error) {
 	if _, refused := errors.AsType[*approval.Refusal](err); refused || errors.Is(err, errInterrupted) {
 		c.Screen.Say(err.Error())
 	} else if err != nil {
-		c.Screen.Fail(err.Error())
+		c.Companion.Stopped(outcomeOf(err))
 	}
 }
 
 // answer lets the agent work. In plan mode, its reply is then put to the person.
 func (c *conversation) answer(ctx context.Context) error {
 	err := c.loop.Run(ctx)
-	if waiting, _ := c.inbox.Queued(); err != nil || !c.gate.Planning() || len(waiting) > 0 {
+	if waiting, _ := c.Inbox.Queued(); err != nil || !c.gate.Planning() || len(waiting) > 0 {
 		return err
 	}
 	choices := []approval.Choice{{Key: "n", Name: "no", Meaning: "keep planning"}, {Key: "y", Name: "yes", Meaning: "accept it, and start"}}
@@ -183,7 +185,7 @@ func (c *conversation) say(w Wish) error {
 		err = c.log.Append(sessionlog.UserMessage{Text: words, Images: w.Images})
 	}
 	if err != nil {
-		c.screen.Return(w.String())
+		c.Companion.Return(w.String())
 	}
 	return err
 }
@@ -195,7 +197,7 @@ func (c *conversation) plan(on bool) error {
 	if !on {
 		return c.log.Append(sessionlog.PlanMode{}, prompt.Notice("plan_mode", "Plan mode is over, and you can change the project again."))
 	}
-	if n := c.tools.Running(); n > 0 { // they could still write
+	if n := len(c.tools.Running()); n > 0 { // they could still write
 		c.Screen.Say("stopped " + text.Count(n, "background command"))
 		c.news = append(c.news, prompt.Notice("background", "Your background commands were stopped."))
 	}

@@ -137,7 +137,7 @@ func (s *Session) spawn(ctx context.Context, errand tool.Errand) (tool.Result, e
 			return refuse("your files cannot be copied: %v.", err)
 		}
 	}
-	begun := sessionlog.SubagentStart{Session: newRef(s.Dirs, s.Project).ID, Kind: errand.Kind, Title: sessionlog.Title(errand.Task),
+	begun := sessionlog.SubagentStart{Session: NewRef(s.Dirs, s.Project).ID, Kind: errand.Kind, Title: sessionlog.Title(errand.Task),
 		Background: errand.Background, Reserved: s.slice(errand)}
 	sub := s.subagent(begun, errand.Task)
 	if err := s.log.Append(begun); err != nil {

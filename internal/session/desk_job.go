@@ -46,7 +46,7 @@ func (d *Desk) Do(ctx context.Context, job Job) (Result, error) {
 		Dirs: d.Dirs, Operator: d.Operator, Project: d.Project, Task: job.Task, Model: job.Model, MaxTurns: job.MaxTurns, Screen: job.Screen,
 	}}
 	s.crew.tree = &tree{root: s}
-	s.Ref, s.gate.Policy = newRef(d.Dirs, d.Project), d.policy
+	s.Ref, s.gate.Policy = NewRef(d.Dirs, d.Project), d.policy
 	s.gate.Reviewer, s.gate.Model = s.review, job.Model.Setup().Model
 	if own := s.settings.Budget; own == nil || job.MaxCost < own.MaxCost {
 		s.settings.Budget = &config.Budget{MaxCost: job.MaxCost}

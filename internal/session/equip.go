@@ -28,7 +28,9 @@ func (s *Session) equip(tools tool.Set, ready func(context.Context) error) {
 	b.Plan = func() sessionlog.Plan { return s.state.Plan }
 	b.Offer, b.Provide, b.Spawn = s.offerNow, s.provide, s.spawn
 	b.Memory, b.Skills, b.Engine, b.Images = s.memory, s.context.Skills, s.engine, s.able().Images
-	s.tools = b
+	if b.Watch, s.tools = s.Watch, b; s.Inbox != nil {
+		b.Orders = s.Inbox.orders
+	}
 }
 
 // toolset is that of an agent with a session to itself.

@@ -33,7 +33,7 @@ func (c *conversation) diff(ctx context.Context) error {
 	if patch.String() == "" {
 		c.Screen.Say("the agent has changed nothing that you do not have")
 	} else {
-		c.screen.Patch(patch.String())
+		c.Companion.Patch(patch.String())
 	}
 	return nil
 }
@@ -68,6 +68,18 @@ func (c *conversation) applyNow(ctx context.Context, message string, quitting bo
 		return nil
 	}
 	return c.log.Append(prompt.Notice("applied", "The person applied your commits up to "+git.Short(c.offered)+". Do not rewrite them: add new ones."))
+}
+
+// offerNew applies the commits that the person has not been asked about yet, if there are any.
+func (c *conversation) offerNew(ctx context.Context) error {
+	if err := c.ready(ctx); err != nil || c.Project.Plain {
+		return err
+	}
+	head, err := c.ws.Head(ctx)
+	if err != nil || head == c.offered || head == c.ws.Base || head == c.record.landed {
+		return err
+	}
+	return c.applyNow(ctx, "", false)
 }
 
 // commitScript leaves out whatever else is staged, which may be the person's own. The project's hooks run.

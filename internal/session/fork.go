@@ -27,7 +27,7 @@ func (p *Past) Fork(ctx context.Context, turn int) (ref sessionlog.Ref, err erro
 	if err != nil {
 		return ref, Misuse{fmt.Errorf("session %s cannot be forked at turn %d: %w", p.Resume.ID, turn, err)}
 	}
-	ref = newRef(p.Dirs, p.Project)
+	ref = NewRef(p.Dirs, p.Project)
 	s, err := p.rebuild(ctx, ref.ID, open)
 	if err != nil {
 		return ref, err

@@ -31,12 +31,32 @@ const (
 	Quit    Want = "/quit"
 )
 
+// Command is a want that any front end offers as it is typed.
+type Command struct {
+	Want        Want
+	Takes, Does string
+}
+
+// Commands lists them.
+var Commands = []Command{
+	{Diff, "", "show all that the agent changed since the last apply"},
+	{Apply, "[MESSAGE]", "bring its work into your branch, and go on"},
+	{Sync, "", "give it your new commits and edits"},
+	{Undo, "", "take the conversation and its files back one message"},
+	{Plan, "[TASK]", "let it only read, until you accept its plan"},
+	{Publish, "PORT", "open a port of the sandbox on 127.0.0.1"},
+	{Compact, "", "summarise the conversation, to make room"},
+	{Clear, "", "start the conversation afresh, on the same files"},
+}
+
 // Wish is one thing that the person asks.
 type Wish struct {
 	Want Want
 	// Text is the message, or what follows the command.
 	Text   string
 	Images []chat.Image
+	// Offer has any new commits put to the person, once the message is answered.
+	Offer bool
 	// Model is the one to switch to.
 	Model Model
 }
@@ -65,20 +85,49 @@ type Inbox struct {
 	mu        sync.Mutex
 	queue     []Wish
 	interrupt context.CancelCauseFunc
+	closed    bool
+	// leaving says that a handover is wanted, and left that it can no longer be called off.
+	leaving, left bool
+	// leaveNow, if set, ends a wait that a handover need not sit out.
+	leaveNow context.CancelCauseFunc
 }
 
 // NewInbox returns an empty one.
 func NewInbox() *Inbox { return &Inbox{arrived: make(chan struct{}, 1), orders: make(chan tool.Order)} }
 
+// ErrClosed is the answer to a wish that comes too late.
+var ErrClosed = errors.New("the session is ending, and takes nothing more; try again in a moment")
+
 // Send queues a wish. One to quit goes first, and interrupts.
-func (in *Inbox) Send(w Wish) {
+func (in *Inbox) Send(w Wish) error {
 	in.mu.Lock()
 	defer in.mu.Unlock()
+	if in.closed {
+		return ErrClosed
+	}
 	if w.Want == Quit {
 		in.queue = nil
 		in.stop()
 	}
 	in.queue = append(in.queue, w)
+	in.ring()
+	return nil
+}
+
+func (in *Inbox) close() {
+	in.mu.Lock()
+	defer in.mu.Unlock()
+	in.closed = true
+}
+
+func (in *Inbox) closeIfEmpty() bool {
+	in.mu.Lock()
+	defer in.mu.Unlock()
+	in.closed = len(in.queue) == 0
+	return in.closed
+}
+
+func (in *Inbox) ring() {
 	select {
 	case in.arrived <- struct{}{}:
 	default:

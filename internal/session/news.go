@@ -54,7 +54,7 @@ func (s *Session) hearOfUnseen(patience time.Duration) {
 	}
 	if len(u.Uncommitted) > 0 {
 		s.Screen.Warn(fmt.Sprintf("the agent cannot see your uncommitted work (%s); %s to bring it in", text.Line(text.Some(u.Uncommitted)),
-			map[bool]string{false: "start with --allow-dirty", true: "type /sync"}[s.beside]))
+			map[bool]string{false: "start with --allow-dirty", true: "type /sync"}[s.Companion != nil]))
 		tell("dirty", "The person has uncommitted work that your copy lacks and you cannot see: ", u.Uncommitted)
 	}
 	if len(u.Ignored) > 0 {

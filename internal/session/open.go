@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 	"reflect"
+	"slices"
 	"time"
 
 	"chock/internal/config"
@@ -21,7 +22,7 @@ import (
 // nothing has run and nothing new is left behind.
 func Open(ctx context.Context, o Options) (_ *Session, err error) {
 	s := &Session{Options: o}
-	s.crew.tree = &tree{root: s}
+	s.crew.tree, s.Inbox = &tree{root: s}, cmp.Or(o.Inbox, NewInbox())
 	if err := s.configure(); err != nil {
 		return nil, Misuse{err}
 	}
@@ -48,6 +49,12 @@ func Open(ctx context.Context, o Options) (_ *Session, err error) {
 		return nil, err
 	}
 	gate := &s.gate
+	if s.Handed != nil { // nobody can reach the run before it has begun
+		gate.Person = nil
+		for _, action := range s.Handed.Granted {
+			gate.Grant(action)
+		}
+	}
 	if s.Model == nil {
 		gate = s.record.asLastRun(s.gate.Bound())
 	}
@@ -58,6 +65,7 @@ func Open(ctx context.Context, o Options) (_ *Session, err error) {
 	if err := s.settle(ctx, gate, s.Project, s.settings, nil); err != nil {
 		return nil, err
 	}
+	s.gate.Person = s.Person
 	opened, err := s.place()
 	if err != nil {
 		return nil, err
@@ -120,7 +128,7 @@ func (s *Session) saveRule(action string) {
 // claim makes this process the owner of the log, if there is one yet, and of the workspace.
 func (s *Session) claim() (err error) {
 	if s.Resume == nil {
-		s.Ref = newRef(s.Dirs, s.Project)
+		s.Ref = cmp.Or(s.New, NewRef(s.Dirs, s.Project))
 	} else if err := s.reopen(); err != nil {
 		return err
 	}
@@ -139,7 +147,8 @@ func (s *Session) claim() (err error) {
 	return s.lockSite()
 }
 
-func newRef(dirs config.Dirs, project *workspace.Project) sessionlog.Ref {
+// NewRef names a new session of a project.
+func NewRef(dirs config.Dirs, project *workspace.Project) sessionlog.Ref {
 	return sessionlog.Store(dirs.Sessions()).New(config.ProjectKey(project.Root))
 }
 
@@ -157,7 +166,12 @@ func (s *Session) lockSite() (err error) {
 
 func (s *Session) reopen() (err error) {
 	s.Ref = *s.Resume
-	if s.log, err = sessionlog.Open(s.Path, s.fold); errors.Is(err, sessionlog.ErrRunning) {
+	if s.Handed != nil && s.Handed.Log != nil {
+		s.log, err = sessionlog.Adopt(s.Handed.Log, s.fold)
+	} else {
+		s.log, err = sessionlog.Open(s.Path, s.fold)
+	}
+	if errors.Is(err, sessionlog.ErrRunning) {
 		return Misuse{fmt.Errorf("session %s is running in another process; wait for it, or stop it there", s.ID)}
 	}
 	if err == nil {
@@ -248,7 +262,7 @@ func (s *Session) abandon() {
 	if s.Resume == nil {
 		_, _, _ = os.Remove(s.Path), os.Remove(s.Beside(importFile)), os.Remove(s.Beside(packsFile))
 		// These go only if they are empty.
-		for _, dir := range []string{filepath.Dir(s.Path), s.Dirs.Sessions(), s.Dirs.Workspaces(), s.Dirs.State, s.Dirs.Cache} {
+		for _, dir := range []string{filepath.Dir(s.Path), s.Dirs.Sessions(), s.Dirs.Workspaces(), s.Dirs.Sockets(), s.Dirs.State, s.Dirs.Cache} {
 			_ = os.Remove(dir)
 		}
 	}
@@ -259,6 +273,9 @@ func (s *Session) configure() (err error) {
 	if s.settings, err = s.Operator.Project(s.Project.Root); err != nil {
 		return err
 	}
+	s.settings.MCP = append(s.settings.MCP, slices.DeleteFunc(slices.Clone(s.Servers), func(given config.MCPServer) bool {
+		return slices.ContainsFunc(s.settings.MCP, func(own config.MCPServer) bool { return own.Name == given.Name })
+	})...)
 	s.gate.Policy, err = s.Dirs.Policy(s.Project.Root, s.settings, s.Operator)
 	if s.gate.Policy.Flags, s.gate.Person, s.gate.Save = s.Rules, s.Person, s.saveRule; s.Model != nil {
 		s.gate.Model, s.gate.Reviewer = s.Model.Setup().Model, s.review

@@ -17,6 +17,8 @@ type Outcome struct {
 	// Code is the exit code.
 	Code   int
 	Detail string
+	// Handover is set if the run ended so that another process may go on with the session.
+	Handover *Handover
 }
 
 // Misuse is a bad command line or configuration: nothing ran.
@@ -46,6 +48,7 @@ var outcomes = []struct {
 	{agent.ErrNoProgress, sessionlog.NoProgress, 5},
 	{agent.ErrBudget, sessionlog.OverBudget, 6},
 	{agent.ErrTurnLimit, sessionlog.TurnLimit, 7},
+	{errHandedOver, sessionlog.HandedOver, 8},
 	{agent.ErrEmptyReply, sessionlog.EmptyReply, 10},
 	{agent.ErrRefused, sessionlog.ModelRefused, 11},
 	{chat.ErrRateLimited, sessionlog.RateLimited, 12},
@@ -56,15 +59,15 @@ func outcomeOf(cause error) Outcome {
 		return Outcome{Reason: sessionlog.Finished}
 	}
 	if signal, ok := errors.AsType[Signal](cause); ok {
-		return Outcome{sessionlog.Signalled, signal.Code(), cause.Error()}
+		return Outcome{Reason: sessionlog.Signalled, Code: signal.Code(), Detail: cause.Error()}
 	}
 	if _, ok := errors.AsType[*approval.Refusal](cause); ok {
-		return Outcome{sessionlog.Refused, 3, cause.Error()}
+		return Outcome{Reason: sessionlog.Refused, Code: 3, Detail: cause.Error()}
 	}
 	for _, o := range outcomes {
 		if errors.Is(cause, o.cause) {
-			return Outcome{o.reason, o.code, cause.Error()}
+			return Outcome{Reason: o.reason, Code: o.code, Detail: cause.Error()}
 		}
 	}
-	return Outcome{sessionlog.Fault, 2, cause.Error()}
+	return Outcome{Reason: sessionlog.Fault, Code: 2, Detail: cause.Error()}
 }

@@ -26,6 +26,8 @@ type record struct {
 	// applied is the newest approved work, and landed the newest head that joined a branch.
 	applied *sessionlog.WorkspaceApply
 	landed  string
+	// appliedOn is the base of the workspace that applied came from.
+	appliedOn string
 	// leftRunning says that the last run started a background command.
 	leftRunning bool
 	// allowed holds the last run's own rules, and one for each yes that it got.
@@ -112,7 +114,7 @@ func (r *record) fold(e sessionlog.Event) {
 	case sessionlog.WorkspaceClose:
 		r.open = nil
 	case sessionlog.WorkspaceApply:
-		if r.applied = &b; b.Integrated {
+		if r.applied, r.appliedOn = &b, r.base; b.Integrated {
 			r.landed = b.Head
 		}
 	}

@@ -99,7 +99,7 @@ func (r *replay) take(ctx context.Context, i int) (err error) {
 		r.endRun()
 	case sessionlog.WorkspaceOpen:
 		if err = r.leave(); err == nil {
-			r.site, err = r.rebuild(ctx, newRef(r.Dirs, r.Project).ID, b)
+			r.site, err = r.rebuild(ctx, NewRef(r.Dirs, r.Project).ID, b)
 		}
 	case sessionlog.SubagentEnd:
 		for _, work := range b.Work {

@@ -87,9 +87,10 @@ func (s *Session) lend(server *mcp.Server) *mcp.Server {
 
 // connectServers asks all the servers for their tools. One that fails is left out of the run.
 func (s *Session) connectServers(ctx context.Context) error {
-	if len(s.servers) == 0 {
+	if len(s.servers) == 0 || s.asked {
 		return nil
 	}
+	s.asked = true
 	servers, errs := make([]*mcp.Server, len(s.servers)), make([]error, len(s.servers))
 	for i := range servers {
 		servers[i] = s.lend(&s.servers[i])

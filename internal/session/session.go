@@ -4,6 +4,7 @@ package session
 import (
 	"cmp"
 	"context"
+	"errors"
 	"time"
 
 	"chock/internal/agent"
@@ -64,6 +65,8 @@ type Options struct {
 	// Instructions are more files for the prompt.
 	Instructions []string
 	Rules        []policy.Rule
+	// Servers are an editor's. One of the project's with the same name wins.
+	Servers []config.MCPServer
 	// DevShell names a shell of the project's flake, in place of the one in chock.zon.
 	DevShell   config.NixName
 	AllowDirty bool
@@ -75,9 +78,17 @@ type Options struct {
 	Screen Screen
 	// Person is nil when nobody can be asked.
 	Person approval.Person
+	// Watch, if set, gets a running command's output as it comes, and must not keep the slice.
+	Watch func([]byte)
+	// Inbox, if set, has the person's wishes while the run lasts.
+	Inbox *Inbox
+	// Companion is set if the person stays, to work beside the agent. Then the run takes wishes in place of a task.
+	Companion Companion
 
-	// beside says that the person stays, to work beside the agent.
-	beside bool
+	// New, if set, names a new session in advance.
+	New sessionlog.Ref
+	// Handed is set if the session to resume is being handed over.
+	Handed *Handover
 }
 
 // Session is one run. One goroutine uses it.
@@ -112,6 +123,8 @@ type Session struct {
 	engine *web.Engine
 	// connected are the MCP servers whose tools are offered.
 	connected []*mcp.Server
+	// asked says that the servers have been asked for them.
+	asked bool
 	// parent is nil for the agent that the person started.
 	parent *Session
 	crew   crew
@@ -146,11 +159,21 @@ func Do(ctx context.Context, o Options) (Outcome, error) {
 	if err != nil {
 		return Outcome{}, err
 	}
-	if o.Model != nil {
-		err = s.Run(ctx)
+	if o.Model == nil {
+		return s.Close(ctx, s.Apply(ctx))
+	} else if o.Companion != nil {
+		return s.Close(ctx, s.converse(ctx))
 	}
-	if err == nil {
-		err = s.Apply(ctx)
+	for again := true; again; {
+		if err = s.Run(ctx); err == nil {
+			err = s.applyUnlessLeaving(ctx)
+		}
+		// A message that came while the question was open is answered too, whatever became of that.
+		_, refused := errors.AsType[*approval.Refusal](err)
+		if again = (err == nil || refused) && !s.Inbox.closeIfEmpty(); again {
+			err = s.hear()
+			again = err == nil
+		}
 	}
 	return s.Close(ctx, err)
 }
@@ -160,7 +183,14 @@ func (s *Session) Run(ctx context.Context) error {
 	if err := s.setUp(ctx); err != nil {
 		return err
 	}
-	err := s.agent().Run(ctx)
+	a := s.agent()
+	a.News = func(ctx context.Context) ([]sessionlog.Notice, error) {
+		if err := cmp.Or(s.hear(), s.leaveIfAsked(ctx)); err != nil {
+			return nil, err
+		}
+		return s.takeNews(ctx)
+	}
+	err := a.Run(ctx)
 	return cmp.Or(err, s.trees.settle())
 }
 

@@ -51,7 +51,7 @@ func (s *Session) settleSinks(o Outcome, wait func(*sink.Sink) error) Outcome {
 			words = fmt.Sprintf("%s requires it, and %s", one.RequiredBy, words)
 		}
 		if s.Screen.Warn(words); one.RequiredBy != "" && o.Reason != sessionlog.Signalled {
-			o = Outcome{sessionlog.AuditGap, 9, strings.TrimSuffix(ErrAuditGap.Error()+"; "+o.Detail, "; ")}
+			o = Outcome{Reason: sessionlog.AuditGap, Code: 9, Detail: strings.TrimSuffix(ErrAuditGap.Error()+"; "+o.Detail, "; ")}
 		}
 		return true
 	})

@@ -25,7 +25,7 @@ func (s *Session) subagent(begun sessionlog.SubagentStart, task string) *Session
 	c := &Session{
 		Options: Options{
 			Dirs: s.Dirs, Operator: s.Operator, Project: &project, Task: task, Model: s.Model, ExportDir: s.ExportDir, ExportSyslog: s.ExportSyslog,
-			Instructions: s.Instructions, Rules: s.Rules, DevShell: s.DevShell, NoNotices: s.NoNotices, MaxTurns: s.MaxTurns, Screen: below{root.Screen, label},
+			Instructions: s.Instructions, Rules: s.Rules, DevShell: s.DevShell, NoNotices: s.NoNotices, MaxTurns: s.MaxTurns, Screen: below{root.Screen, label}, Inbox: NewInbox(),
 		},
 		Ref: s.Relative(begun.Session), settings: s.settings, role: prompt.Subagent(project.Plain), context: s.context, memory: s.memory, engine: s.engine,
 		parent: s, crew: crew{tree: s.crew.tree, depth: s.crew.depth + 1, label: label},
@@ -197,18 +197,10 @@ type relayed struct {
 	heading string
 }
 
-func (r relayed) Choose(ctx context.Context, q approval.Question, choices []approval.Choice) (answer string, err error) {
+func (r relayed) Ask(ctx context.Context, q approval.Question, choices []approval.Choice) (answer approval.Answer, err error) {
 	q.Detail = append([]string{r.heading}, q.Detail...)
 	err = r.root.Aside(ctx, func() (err error) {
-		answer, err = r.Person.Choose(ctx, q, choices)
-		return err
-	})
-	return answer, err
-}
-
-func (r relayed) Answer(ctx context.Context, question string) (answer string, err error) {
-	err = r.root.Aside(ctx, func() (err error) {
-		answer, err = r.Person.Answer(ctx, r.heading+"\n"+question)
+		answer, err = r.Person.Ask(ctx, q, choices)
 		return err
 	})
 	return answer, err

@@ -75,6 +75,29 @@ func (v *Visit) Leave() {
 	v.site.release()
 }
 
+// Changes writes a session's work as a patch: all that is in its workspace, or once that has gone, what was last approved.
+func Changes(ctx context.Context, o Options, out io.Writer) error {
+	var r record
+	if _, err := sessionlog.ScanFile(o.Resume.Path, r.fold); err != nil {
+		return err
+	}
+	if r.open == nil && r.applied == nil {
+		return nil
+	} else if r.open == nil {
+		from, err := o.Project.Tree(r.appliedOn)
+		if err != nil {
+			return err
+		}
+		return o.Project.Stream(nil, out, "diff-tree", "-p", "-M", "--end-of-options", from, r.applied.Head)
+	}
+	v, err := Enter(o.Dirs, o.Operator, o.Project, *o.Resume)
+	if err != nil {
+		return err
+	}
+	defer v.Leave()
+	return v.Diff(ctx, out)
+}
+
 // Diff writes all that the agent changed, committed or not.
 func (v *Visit) Diff(ctx context.Context, out io.Writer) error { return v.site.ws.Diff(ctx, "", out) }
 

@@ -83,6 +83,7 @@ const (
 	AuditGap     Reason = "audit_gap"
 	Signalled    Reason = "signal"
 	Forked       Reason = "forked"
+	HandedOver   Reason = "handed_over"
 )
 
 // LogRepair stands where a crash left half a line, and keeps those bytes.
@@ -200,7 +201,7 @@ type ApprovalAnswer struct {
 	Allowed bool   `json:"allowed"`
 	// Answer is "yes", "no", "session", "save", or an option that was offered.
 	Answer string `json:"answer"`
-	// By is "terminal", "nobody", "rule", "session" or "reviewer".
+	// By is "terminal", "browser", "editor", "nobody", "rule", "session" or "reviewer".
 	By string `json:"by"`
 	// Who is the user's name, or the rule and its layer.
 	Who string `json:"who,omitempty"`

@@ -49,7 +49,8 @@ func (e *Event) encode() error {
 	return nil
 }
 
-func decode(line []byte) (Event, error) {
+// Decode reads one line, and checks nothing of its place in the chain.
+func Decode(line []byte) (Event, error) {
 	e := Event{Line: line}
 	var fields map[string]json.RawMessage
 	if err := json.Unmarshal(line, &fields); err != nil {

@@ -22,3 +22,12 @@ func locked(f *os.File) (bool, error) {
 	err := unix.FcntlFlock(f.Fd(), unix.F_OFD_GETLK, &probe)
 	return probe.Type != unix.F_UNLCK, err
 }
+
+// Duplicate returns another descriptor for the same open file, and so for the same lock.
+func Duplicate(f *os.File) (*os.File, error) {
+	fd, err := unix.FcntlInt(f.Fd(), unix.F_DUPFD_CLOEXEC, 0)
+	if err != nil {
+		return nil, err
+	}
+	return os.NewFile(uintptr(fd), f.Name()), nil
+}

@@ -47,7 +47,7 @@ func Scan(r io.Reader, visit func(Event)) (Chain, error) {
 		} else if err != nil {
 			return chain, err
 		}
-		e, err := decode(line[:len(line)-1])
+		e, err := Decode(line[:len(line)-1])
 		switch {
 		case id == 0 && (bytes.HasSuffix(line, []byte("\r\n")) || bytes.HasPrefix(line, []byte(text.BOM))):
 			return chain, &BrokenError{id, "was altered: an editor changed the line endings or encoding; use a byte-for-byte copy"}
@@ -84,7 +84,7 @@ func blame(e Event, rest *bufio.Reader) int64 {
 // strays reports whether the next line is an event that does not follow from e.
 func strays(e Event, rest *bufio.Reader) bool {
 	line, _ := rest.ReadBytes('\n')
-	next, err := decode(line)
+	next, err := Decode(line)
 	return err == nil && next.Prev != e.Hash()
 }
 

@@ -10,6 +10,17 @@ import (
 	"chock/internal/text"
 )
 
+// Running reports whether the log is known to be locked.
+func (r Ref) Running() bool {
+	f, _, err := text.Open(r.Path)
+	if err != nil {
+		return false
+	}
+	defer f.Close()
+	running, err := locked(f)
+	return running && err == nil
+}
+
 // Idle returns an error unless the session is known not to be running.
 func (r Ref) Idle() error {
 	f, _, err := text.Open(r.Path)

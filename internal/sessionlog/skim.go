@@ -26,7 +26,7 @@ func Skim(path string, wanted []int64, visit func(Event)) (Chain, error) {
 	for i := 0; ok && i < len(spans); i++ {
 		line := make([]byte, spans[i].length-1)
 		if _, err = f.ReadAt(line, spans[i].start); err == nil {
-			events[i], err = decode(line)
+			events[i], err = Decode(line)
 		}
 		ok = err == nil && events[i].ID == spans[i].id
 	}

@@ -194,7 +194,7 @@ func lastEnd(f *os.File, size int64) (SessionEnd, bool) {
 		return SessionEnd{}, false
 	}
 	tail, whole := bytes.CutSuffix(tail, []byte("\n"))
-	e, err := decode(tail[bytes.LastIndexByte(tail, '\n')+1:])
+	e, err := Decode(tail[bytes.LastIndexByte(tail, '\n')+1:])
 	end, ok := e.Body.(SessionEnd)
 	return end, ok && whole && err == nil
 }

@@ -31,3 +31,10 @@ func (o MCPOpen) String() string {
 	}
 	return "MCP server: " + o.Server
 }
+
+func (a ApprovalAnswer) String() string {
+	if a.By == "reviewer" {
+		return fmt.Sprintf("the reviewer says %s to %s: %s", a.Answer, a.Action, a.Who)
+	}
+	return strings.TrimSpace(fmt.Sprintf("%s: %s, by %s %s", a.Action, a.Answer, a.By, a.Who))
+}

@@ -3,6 +3,8 @@ package sessionlog
 import (
 	"errors"
 	"fmt"
+	"io"
+	"math"
 	"os"
 	"path/filepath"
 	"sync"
@@ -64,9 +66,15 @@ func Open(path string, visit func(Event)) (*Writer, error) {
 	if err != nil {
 		return nil, err
 	}
+	return Adopt(f, visit)
+}
+
+// Adopt is Open for a log that is open already. A lock that comes with it is kept, so no other owner can get in between.
+func Adopt(f *os.File, visit func(Event)) (*Writer, error) {
 	w := &Writer{file: f, visit: visit}
-	if err = lock(f); err == nil {
-		w.chain, err = Scan(f, visit)
+	err := lock(f)
+	if err == nil {
+		w.chain, err = Scan(io.NewSectionReader(f, 0, math.MaxInt64), visit)
 	}
 	if err != nil {
 		return nil, errors.Join(err, f.Close())
@@ -127,6 +135,9 @@ func (w *Writer) fail(err error) error {
 		filepath.Dir(w.file.Name()), err)
 	return w.err
 }
+
+// Lend returns the log with its lock, which then outlasts Close.
+func (w *Writer) Lend() (*os.File, error) { return Duplicate(w.file) }
 
 // Close releases the log.
 func (w *Writer) Close() error { return w.file.Close() }

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"strings"
 
+	"chock/internal/approval"
 	"chock/internal/text"
 )
 
@@ -20,12 +21,12 @@ func (q question) run(ctx context.Context, b *Box) (Result, error) {
 	switch {
 	case text.Blank(q.Question):
 		return Result{}, mistake("The question is empty.")
-	case b.Gate.Person == nil:
+	case !b.Gate.Attended():
 		return Result{Text: "Nobody is there to answer." + carryOn}, nil
 	}
-	answer, err := b.Gate.Person.Answer(ctx, text.Cut(strings.TrimSpace(q.Question), 4000))
-	if answer == "" {
+	answer, err := b.Gate.Person.Ask(ctx, approval.Question{Prompt: text.Cut(strings.TrimSpace(q.Question), 4000)}, nil)
+	if answer.Name == "" {
 		return Result{Text: "The person gave no answer." + carryOn}, err
 	}
-	return Result{Text: fmt.Sprintf("The person (%s) answered, which changes no rule:\n%s", b.Gate.Person.Name(), answer)}, err
+	return Result{Text: fmt.Sprintf("The person (%s) answered, which changes no rule:\n%s", answer.Who, answer.Name)}, err
 }

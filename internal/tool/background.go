@@ -190,8 +190,15 @@ func (b *Box) Reports() (reports []string) {
 	return reports
 }
 
-// Running counts the background commands.
-func (b *Box) Running() int { return len(b.jobs.running) }
+// Running names the background commands that have not ended.
+func (b *Box) Running() (subjects []string) {
+	for _, j := range b.jobs.running {
+		if !j.ended() {
+			subjects = append(subjects, j.subject)
+		}
+	}
+	return subjects
+}
 
 // Close ends every background command, and waits for that.
 func (b *Box) Close() {

@@ -140,7 +140,7 @@ func (b *block) renderCall(width int) []string {
 
 // body returns the lines of a result that are in sight, or counts them if none is.
 func (b *block) body(width int) (lines []string, hidden int) {
-	if hunks := tool.Preview(b.tool); hunks != "" && !b.failed {
+	if hunks := tool.Preview(b.tool); hunks != "" && !b.failed && !b.running {
 		return b.fold(diffLines(hunks, width), 12, 0), 0
 	}
 	result := strings.TrimRight(strings.TrimPrefix(b.result, "Exit status 0.\n"), "\n")

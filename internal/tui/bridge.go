@@ -6,6 +6,8 @@ import (
 	"sync"
 
 	"chock/internal/approval"
+	"chock/internal/console"
+	"chock/internal/session"
 	"chock/internal/sessionlog"
 	"chock/internal/text"
 )
@@ -13,7 +15,6 @@ import (
 // bridge is the session's screen and person. It never makes the session wait for a frame:
 // each call leaves a change for the interface's own goroutine to make.
 type bridge struct {
-	name string
 	wake chan struct{}
 	live text.Last
 
@@ -21,8 +22,8 @@ type bridge struct {
 	changes []func(*model)
 }
 
-func newBridge(name string) *bridge {
-	return &bridge{name: name, wake: make(chan struct{}, 1), live: text.Last{Limit: 4 << 10}}
+func newBridge() *bridge {
+	return &bridge{wake: make(chan struct{}, 1), live: text.Last{Limit: 4 << 10}}
 }
 
 func (b *bridge) post(change func(*model)) {
@@ -70,7 +71,8 @@ func (b *bridge) Doing(what string)   { b.post(func(m *model) { m.doing = what }
 func (b *bridge) Idle(tokens int)     { b.post(func(m *model) { m.rest(tokens) }) }
 func (b *bridge) Return(words string) { b.post(func(m *model) { m.input.giveBack(words) }) }
 func (b *bridge) Patch(diff string)   { b.post(func(m *model) { m.showFromStart(patch, diff) }) }
-func (b *bridge) Name() string        { return b.name }
+
+func (b *bridge) Stopped(o session.Outcome) { b.Fail(o.Detail) }
 
 func (b *bridge) Aside(words string) {
 	b.post(func(m *model) {
@@ -111,26 +113,19 @@ func (b *bridge) Subagent(label string, e sessionlog.Event) {
 	b.post(func(m *model) { m.hearBelow(label, e) })
 }
 
-func (b *bridge) Choose(ctx context.Context, q approval.Question, choices []approval.Choice) (string, error) {
-	asked := &question{Question: q, choices: choices}
+func (b *bridge) Present() bool { return true }
+
+func (b *bridge) Ask(ctx context.Context, asked approval.Question, choices []approval.Choice) (approval.Answer, error) {
+	q := &question{Question: asked, choices: choices, answer: make(chan string, 1)}
 	if q.Diff != nil {
-		asked.patch = q.Diff()
+		q.patch = q.Diff()
 	}
-	return b.ask(ctx, asked)
-}
-
-func (b *bridge) Answer(ctx context.Context, words string) (string, error) {
-	return b.ask(ctx, &question{Question: approval.Question{Prompt: words}})
-}
-
-func (b *bridge) ask(ctx context.Context, q *question) (string, error) {
-	q.answer = make(chan string, 1)
 	b.post(func(m *model) { m.pose(q) })
 	select {
 	case answer := <-q.answer:
-		return answer, nil
+		return approval.Answer{Name: answer, By: "terminal", Who: console.UserName()}, nil
 	case <-ctx.Done():
 		b.post(func(m *model) { m.withdraw(q) })
-		return "", context.Cause(ctx)
+		return approval.Answer{}, context.Cause(ctx)
 	}
 }

@@ -9,6 +9,7 @@ import (
 
 	"chock/internal/chat"
 	"chock/internal/config"
+	"chock/internal/live"
 	"chock/internal/session"
 	"chock/internal/sessionlog"
 	"chock/internal/shelf"
@@ -21,22 +22,18 @@ type command struct {
 	run               func(m *model, argument string)
 }
 
-func commands() []command {
-	return []command{
-		{"/diff", "", "show all that the agent changed since the last apply", nil},
-		{"/apply", "[MESSAGE]", "bring its work into your branch, and go on", nil},
-		{"/sync", "", "give it your new commits and edits", nil},
-		{"/undo", "", "take the conversation and its files back one message", nil},
-		{"/plan", "[TASK]", "let it only read, until you accept its plan", nil},
-		{"/publish", "PORT", "open a port of the sandbox on 127.0.0.1", nil},
+func commands() (all []command) {
+	for _, c := range session.Commands {
+		all = append(all, command{string(c.Want), c.Takes, c.Does, nil})
+	}
+	return append(all, []command{
 		{"/model", "[PROVIDER] [MODEL]", "go on with another model", (*model).switchModel},
-		{"/compact", "", "summarise the conversation, to make room", nil},
-		{"/clear", "", "start the conversation afresh, on the same files", nil},
 		{"/resume", "[ID]", "go on with an earlier session", (*model).resume},
+		{"/detach", "", "let the daemon finish the work, and leave", (*model).detach},
 		{"/usage", "", "show the tokens and the cost", (*model).usage},
 		{"/help", "", "list the commands and keys", (*model).help},
 		{"/quit", "", "offer what is not applied yet, and leave", func(m *model, _ string) { m.quit() }},
-	}
+	}...)
 }
 
 func builtIn(name string) (command, bool) {
@@ -148,6 +145,19 @@ func (m *model) takeModel(words string, chosen session.Model, err error) {
 			m.resume("")
 		}
 	}
+}
+
+func (m *model) detach(string) {
+	if m.inbox == nil {
+		m.tell(failure, "there is no session yet; send a message first")
+		return
+	}
+	m.tell(note, "handing over to the daemon, at the end of this turn")
+	go func(ref sessionlog.Ref) {
+		if _, err := live.Reach(m.Dirs, ref).Detach(m.ctx); err != nil {
+			m.bridge.Fail(err.Error())
+		}
+	}(m.ref)
 }
 
 func (m *model) store() (sessionlog.Store, string) {

@@ -7,6 +7,8 @@ import (
 
 	tea "charm.land/bubbletea/v2"
 
+	"chock/internal/chat"
+	"chock/internal/live"
 	"chock/internal/session"
 	"chock/internal/sessionlog"
 )
@@ -30,6 +32,7 @@ type model struct {
 
 	// inbox is nil while no session is open.
 	inbox *session.Inbox
+	ref   sessionlog.Ref
 	// held is the input that came while a model was being chosen, from the first enter on.
 	held     []tea.Msg
 	choosing bool
@@ -154,8 +157,16 @@ func (m *model) hear(e sessionlog.Event) {
 		if last := m.log.blocks[len(m.log.blocks)-1]; b.Integrated && last.kind == note { // the session has just said where
 			last.kind, last.width = success, 0
 		}
-	case sessionlog.UserMessage:
-		m.log.draft = nil
+	case sessionlog.SessionEnd:
+		m.closing = m.closing || b.Reason == sessionlog.HandedOver
+	case sessionlog.SessionConfig: // a handover that failed comes back as a new run
+		if waiting, _ := m.inbox.Queued(); m.log.setup != (chat.Origin{}) && !slices.ContainsFunc(waiting, func(w session.Wish) bool { return w.Want == session.Quit }) {
+			m.closing, m.farewell = false, nil
+		}
+	case sessionlog.UserMessage: // it may be from another client
+		if m.log.draft = nil; !m.busy {
+			m.busy, m.since = true, time.Now()
+		}
 	}
 	m.log.fold(e)
 }
@@ -179,17 +190,24 @@ func (m *model) send(w session.Wish) {
 	if m.inbox == nil {
 		m.open()
 	}
-	if m.inbox.Send(w); !m.busy {
+	if _ = m.inbox.Send(w); !m.busy { // it is closed only once the screen is about to go
 		m.busy, m.since = true, time.Now()
 	}
 }
 
 // open starts the session, which is not before there is something for it to do.
 func (m *model) open() {
-	inbox, o := session.NewInbox(), m.Options
-	o.Person, m.inbox, m.busy, m.since = m.bridge, inbox, true, time.Now()
+	m.inbox, m.busy, m.since = session.NewInbox(), true, time.Now()
+	o := m.Options
+	if o.Resume != nil {
+		m.ref = *o.Resume
+	} else {
+		m.ref = session.NewRef(o.Dirs, o.Project)
+		o.New = m.ref
+	}
+	o.Screen, o.Person, o.Watch, o.Inbox, o.Companion = m.bridge, m.bridge, m.bridge.Output, m.inbox, m.bridge
 	go func() {
-		outcome, err := session.Converse(m.ctx, o, inbox, m.bridge)
+		outcome, err := live.Host(m.ctx, o)
 		m.bridge.post(func(m *model) { m.ended(outcome, err) })
 	}()
 }

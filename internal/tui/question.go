@@ -1,6 +1,7 @@
 package tui
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 	"time"
@@ -33,7 +34,7 @@ func (m *model) pose(q *question) {
 	m.typing = m.input.Value() != "" && time.Since(m.lastKey) < typingPause
 	switch {
 	case q.choices == nil:
-		m.showFromStart(heading, "The agent asks\n"+q.Prompt)
+		m.showFromStart(heading, cmp.Or(oneEach(q.Detail), "The agent asks")+"\n"+q.Prompt)
 		q.draft = m.input.Value()
 		m.input.Reset()
 	case q.Shown:
@@ -84,7 +85,7 @@ func (m *model) questionKey(key tea.KeyPressMsg) {
 		q.selected = (q.selected + 1) % len(q.choices)
 	default:
 		// An answer that outlasts this one act also takes Enter, so that no stray letter gives it.
-		if i := slices.IndexFunc(q.choices, func(c approval.Choice) bool { return strings.EqualFold(c.Key, key.Text) }); i >= 2 {
+		if i := slices.IndexFunc(q.choices, func(c approval.Choice) bool { return strings.EqualFold(c.Key, key.Text) }); i >= 0 && q.choices[i].Lasts() {
 			q.selected = i
 		} else if i >= 0 {
 			m.choose(i)

@@ -165,7 +165,7 @@ func (t *transcript) foldStanding(body sessionlog.Body) {
 		t.add(note, "compacted the context; the log keeps every turn")
 	case sessionlog.ApprovalAnswer:
 		if b.By == "reviewer" {
-			t.add(note, fmt.Sprintf("the reviewer says %s to %s: %s", b.Answer, b.Action, b.Who))
+			t.add(note, b.String())
 		}
 	case sessionlog.MCPOpen:
 		if b.JIT {

@@ -34,7 +34,7 @@ type Config struct {
 }
 
 func newModel(ctx context.Context, c Config) *model {
-	return &model{Config: c, ctx: ctx, root: c.Project.Root, bridge: newBridge(console.UserName()), log: newTranscript(), input: newInput(), below: map[string]string{}}
+	return &model{Config: c, ctx: ctx, root: c.Project.Root, bridge: newBridge(), log: newTranscript(), input: newInput(), below: map[string]string{}}
 }
 
 // Run holds a conversation on the terminal, until the person quits or ctx ends.

@@ -1,0 +1,241 @@
+// Package acp is the front end for editors: the Agent Client Protocol, on stdio.
+package acp
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"path/filepath"
+	"slices"
+	"sync"
+	"time"
+
+	sdk "github.com/coder/acp-go-sdk"
+
+	"chock/internal/config"
+	"chock/internal/session"
+	"chock/internal/sessionlog"
+	"chock/internal/text"
+)
+
+// Prepare returns the options of a run in a folder.
+type Prepare func(ctx context.Context, dir string) (session.Options, error)
+
+type agent struct {
+	ctx     context.Context
+	version string
+	prepare Prepare
+	// editor is set once the connection exists, which a request may be quicker than.
+	editor func() *sdk.AgentSideConnection
+
+	mu      sync.Mutex
+	threads map[sdk.SessionId]*thread
+}
+
+// Serve answers an editor until it hangs up or ctx ends, and then closes each session in order.
+func Serve(ctx context.Context, in io.Reader, out io.Writer, version string, prepare Prepare) error {
+	a := &agent{ctx: ctx, version: version, prepare: prepare, threads: map[sdk.SessionId]*thread{}}
+	a.editor = sync.OnceValue(func() *sdk.AgentSideConnection { return sdk.NewAgentSideConnection(a, out, in) })
+	select {
+	case <-a.editor().Done():
+	case <-ctx.Done():
+	}
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	for _, t := range a.threads {
+		t.gone.Store(true)
+		t.close()
+	}
+	return context.Cause(ctx)
+}
+
+func fault(err error) error {
+	const invalidParams, internal = -32602, -32603
+	if _, ok := errors.AsType[session.Misuse](err); ok {
+		return sdk.NewRequestError(invalidParams, err.Error(), nil)
+	} else if err != nil {
+		return sdk.NewRequestError(internal, err.Error(), nil)
+	}
+	return nil
+}
+
+func misuse(format string, args ...any) error {
+	return fault(session.Misuse{Err: fmt.Errorf(format, args...)})
+}
+
+func (a *agent) Initialize(context.Context, sdk.InitializeRequest) (sdk.InitializeResponse, error) {
+	return sdk.InitializeResponse{
+		ProtocolVersion: sdk.ProtocolVersionNumber, AgentInfo: &sdk.Implementation{Name: "chock", Version: a.version}, AuthMethods: []sdk.AuthMethod{},
+		AgentCapabilities: sdk.AgentCapabilities{
+			LoadSession: true, McpCapabilities: sdk.McpCapabilities{Http: true}, PromptCapabilities: sdk.PromptCapabilities{Image: true, EmbeddedContext: true},
+			SessionCapabilities: sdk.SessionCapabilities{List: &sdk.SessionListCapabilities{}, Close: &sdk.SessionCloseCapabilities{}},
+		},
+	}, nil
+}
+
+func (a *agent) options(ctx context.Context, dir string, servers []sdk.McpServer) (o session.Options, err error) {
+	if !filepath.IsAbs(dir) {
+		return o, misuse("cwd must be an absolute path, and %q is not", dir)
+	}
+	if o, err = a.prepare(ctx, dir); err == nil {
+		o.Servers, err = serversOf(servers)
+	}
+	if err != nil {
+		return o, misuse("%w", err)
+	}
+	return o, nil
+}
+
+func serversOf(given []sdk.McpServer) (servers []config.MCPServer, _ error) {
+	for _, g := range given {
+		var s config.MCPServer
+		switch {
+		case g.Stdio != nil:
+			s.Name, s.Command = g.Stdio.Name, append([]string{g.Stdio.Command}, g.Stdio.Args...)
+			for _, v := range g.Stdio.Env {
+				s.Env = append(s.Env, v.Name+"="+v.Value)
+			}
+		case g.Http != nil:
+			s.Name, s.URL = g.Http.Name, g.Http.Url
+			for _, h := range g.Http.Headers {
+				s.Headers = append(s.Headers, h.Name+": "+h.Value)
+			}
+		default:
+			return nil, errors.New("an MCP server must be on stdio or streamable HTTP")
+		}
+		s.Name = config.ServerName(s.Name)
+		if err := s.Check(); err != nil {
+			return nil, fmt.Errorf("the MCP server %s: %w", s.Name, err)
+		}
+		servers = append(servers, s)
+	}
+	return servers, nil
+}
+
+// add makes a thread. Its session opens with the first prompt, when the editor knows its id and can be asked.
+func (a *agent) add(o session.Options, ref sessionlog.Ref) *thread {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	id := sdk.SessionId(ref.ID)
+	if a.threads[id] == nil {
+		a.threads[id] = &thread{agent: a, id: id, ref: ref, options: o}
+	}
+	return a.threads[id]
+}
+
+func (a *agent) thread(id sdk.SessionId) (*thread, error) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	if t := a.threads[id]; t != nil {
+		return t, nil
+	}
+	return nil, misuse("session %q is not open; make or load it first", text.Brief(string(id), 80))
+}
+
+func (a *agent) NewSession(ctx context.Context, req sdk.NewSessionRequest) (sdk.NewSessionResponse, error) {
+	o, err := a.options(ctx, req.Cwd, req.McpServers)
+	if err != nil {
+		return sdk.NewSessionResponse{}, err
+	}
+	t := a.add(o, session.NewRef(o.Dirs, o.Project))
+	time.AfterFunc(50*time.Millisecond, t.advertise) // an editor drops updates for an id that it has not been given yet
+	return sdk.NewSessionResponse{SessionId: t.id}, nil
+}
+
+func (a *agent) LoadSession(ctx context.Context, req sdk.LoadSessionRequest) (none sdk.LoadSessionResponse, _ error) {
+	o, err := a.options(ctx, req.Cwd, req.McpServers)
+	if err != nil {
+		return none, err
+	}
+	key := config.ProjectKey(o.Project.Root)
+	ref, err := sessionlog.Store(o.Dirs.Sessions()).Find(key, string(req.SessionId))
+	if err != nil || ref.ProjectKey() != key || ref.ID != string(req.SessionId) {
+		return none, misuse("%s has no session %q", o.Project.Root, text.Brief(string(req.SessionId), 80))
+	}
+	t := a.add(o, ref)
+	past := &updates{recalling: true}
+	if _, err := sessionlog.ScanFile(ref.Path, func(e sessionlog.Event) { t.send(past.of(e)...) }); err != nil {
+		return none, fault(fmt.Errorf("the log %s is broken: %w", ref.Path, err))
+	}
+	t.updates.plan = past.plan
+	t.advertise()
+	return none, nil
+}
+
+func (a *agent) ListSessions(ctx context.Context, req sdk.ListSessionsRequest) (sdk.ListSessionsResponse, error) {
+	found, key := sdk.ListSessionsResponse{Sessions: []sdk.SessionInfo{}}, ""
+	dirs, err := config.FindDirs()
+	if req.Cwd != nil && err == nil {
+		var o session.Options
+		if o, err = a.options(ctx, *req.Cwd, nil); err != nil {
+			return found, err
+		}
+		key = config.ProjectKey(o.Project.Root)
+	}
+	if err != nil {
+		return found, fault(err)
+	}
+	refs, err := sessionlog.Store(dirs.Sessions()).List(key)
+	for _, ref := range slices.Backward(refs) {
+		if start, err := ref.Started(); err == nil && start.Parent == "" {
+			found.Sessions = append(found.Sessions, sdk.SessionInfo{SessionId: sdk.SessionId(ref.ID), Cwd: start.Project, Title: new(ref.Summarize().Title)})
+		}
+	}
+	return found, fault(err)
+}
+
+func (a *agent) Prompt(ctx context.Context, req sdk.PromptRequest) (sdk.PromptResponse, error) {
+	t, err := a.thread(req.SessionId)
+	if err != nil {
+		return sdk.PromptResponse{}, err
+	}
+	wish, err := wishOf(req.Prompt, t.options.Model.Setup().Images)
+	if err != nil {
+		return sdk.PromptResponse{}, misuse("%w", err)
+	}
+	reason, err := t.prompt(ctx, wish)
+	return sdk.PromptResponse{StopReason: reason}, fault(err)
+}
+
+// Cancel has nothing to do, as the connection ends the prompt's context.
+func (a *agent) Cancel(context.Context, sdk.CancelNotification) error { return nil }
+
+func (a *agent) CloseSession(_ context.Context, req sdk.CloseSessionRequest) (none sdk.CloseSessionResponse, _ error) {
+	t, err := a.thread(req.SessionId)
+	if err != nil {
+		return none, err
+	}
+	t.gone.Store(true)
+	t.close()
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	delete(a.threads, req.SessionId)
+	return none, nil
+}
+
+// These are not among its capabilities.
+
+func (*agent) Authenticate(context.Context, sdk.AuthenticateRequest) (none sdk.AuthenticateResponse, _ error) {
+	return none, misuse("Chock takes its key from `chock login`, or from the environment")
+}
+
+func (*agent) Logout(context.Context, sdk.LogoutRequest) (none sdk.LogoutResponse, _ error) {
+	return none, sdk.NewMethodNotFound(sdk.AgentMethodLogout)
+}
+
+func (*agent) DeleteSession(context.Context, sdk.DeleteSessionRequest) (none sdk.DeleteSessionResponse, _ error) {
+	return none, sdk.NewMethodNotFound(sdk.AgentMethodSessionDelete)
+}
+
+func (*agent) ResumeSession(context.Context, sdk.ResumeSessionRequest) (none sdk.ResumeSessionResponse, _ error) {
+	return none, sdk.NewMethodNotFound(sdk.AgentMethodSessionResume)
+}
+
+func (*agent) SetSessionConfigOption(context.Context, sdk.SetSessionConfigOptionRequest) (none sdk.SetSessionConfigOptionResponse, _ error) {
+	return none, sdk.NewMethodNotFound(sdk.AgentMethodSessionSetConfigOption)
+}
+
+func (*agent) SetSessionMode(context.Context, sdk.SetSessionModeRequest) (none sdk.SetSessionModeResponse, _ error) {
+	return none, sdk.NewMethodNotFound(sdk.AgentMethodSessionSetMode)
+}

@@ -1,0 +1,173 @@
+package chockcli
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/spf13/cobra"
+
+	"chock/internal/approval"
+	"chock/internal/chat"
+	"chock/internal/console"
+	"chock/internal/live"
+	"chock/internal/sessionlog"
+	"chock/internal/text"
+)
+
+func (a *app) attachCommand() *cobra.Command {
+	cmd := a.ownerCommand("attach", "Follow a session, and answer its questions", "Ctrl-C leaves it running.", func(ref sessionlog.Ref, owner *live.Client) error {
+		return (&follower{app: a, owner: owner, shows: true}).follow(ref)
+	})
+	cmd.Flags().BoolVar(&a.console.JSON, "json", false, "print log events on stdout, one a line")
+	return cmd
+}
+
+func (a *app) approveCommand() *cobra.Command {
+	var yes, no bool
+	cmd := a.ownerCommand("approve", "Answer a running session's questions", "At a terminal it asks each as it comes, until the session ends.",
+		func(ref sessionlog.Ref, owner *live.Client) error {
+			state, err := owner.State(a.ctx)
+			switch {
+			case err != nil:
+				return err
+			case yes || no:
+				return a.answerOnce(owner, state.Question, yes)
+			case a.console.Terminal(os.Stdin) == nil:
+				if q := state.Question; q != nil {
+					a.console.Show(append(slices.Clip(q.Detail), q.Prompt))
+				}
+				return misusef("there is no terminal to ask at; answer the open question with --yes or --no")
+			case state.Question == nil:
+				a.console.Say("it has no question now; waiting for one")
+			}
+			return (&follower{app: a, owner: owner}).follow(ref)
+		})
+	cmd.Flags().BoolVar(&yes, "yes", false, "say yes to the question that is open now")
+	cmd.Flags().BoolVar(&no, "no", false, "say no to it")
+	cmd.MarkFlagsMutuallyExclusive("yes", "no")
+	return cmd
+}
+
+func (a *app) answerOnce(owner *live.Client, q *live.Question, yes bool) error {
+	switch {
+	case q == nil:
+		return misusef("the session has no open question")
+	case yes && !slices.ContainsFunc(q.Choices, func(c approval.Choice) bool { return c.Name == approval.Yes.Name }):
+		return misusef("%q takes more than a yes; run `chock approve` at a terminal", text.Brief(q.Prompt, 200))
+	}
+	answer := approval.Answer{By: "terminal", Who: console.UserName()}
+	if yes {
+		answer.Name = approval.Yes.Name
+	} else if q.Choices != nil {
+		answer.Name = q.Choices[0].Name
+	}
+	a.console.Show(append(slices.Clip(q.Detail), q.Prompt+" "+answer.Name))
+	return owner.Answer(a.ctx, live.Reply{Question: q.ID, Answer: answer})
+}
+
+// follower is a terminal that has joined a session.
+type follower struct {
+	*app
+	owner *live.Client
+	// shows says that it prints all that happens, and not only how questions and the run end.
+	shows, caughtUp bool
+	person          *console.Terminal
+
+	doing, question string
+	// withdraw ends the prompt that is open, and waits for that.
+	withdraw func()
+}
+
+var errOver = errors.New("the session is over")
+
+func (f *follower) follow(ref sessionlog.Ref) error {
+	ctx, stop := context.WithCancel(f.ctx)
+	defer stop()
+	f.person, f.withdraw = f.console.Terminal(os.Stdin), func() {}
+	err := live.Follow(ctx, f.dirs, ref, f.person != nil).Read(ctx, -1, live.Reader{Line: f.line, State: f.state})
+	if f.withdraw(); !errors.Is(err, errOver) {
+		return err
+	}
+	summary := ref.Summarize()
+	f.console.Say(fmt.Sprintf("session %s: %s, cost: %s", ref.ID, summary.State, costOf(summary)))
+	return nil
+}
+
+func (f *follower) line(id int64, line []byte) error {
+	e, err := sessionlog.Decode(line)
+	if err != nil {
+		return fmt.Errorf("event %d of the log is damaged: %w", id, err)
+	}
+	switch b := e.Body.(type) {
+	case sessionlog.ApprovalAnswer:
+		if b.By == "terminal" || b.By == "browser" || b.By == "editor" {
+			f.withdraw()
+			f.narrate(b)
+		}
+	case sessionlog.WorkspaceApply, sessionlog.SessionEnd:
+		f.narrate(b)
+	case sessionlog.UserMessage:
+		if f.shows {
+			f.console.Alert("> " + text.Cut(b.Text, 2000))
+		}
+	case sessionlog.AssistantMessage:
+		if f.shows {
+			f.console.Text(chat.Text(b.Parts))
+		}
+	}
+	if f.shows {
+		f.console.Event(e)
+	}
+	return nil
+}
+
+func (f *follower) narrate(body sessionlog.Body) {
+	if heading, more := narrate(body); f.shows || f.caughtUp {
+		f.console.Say(strings.TrimSpace(text.Line(heading) + "\n" + more))
+	}
+}
+
+func (f *follower) state(s live.State) error {
+	if f.caughtUp = true; !s.Running {
+		return errOver
+	}
+	q := cmp.Or(s.Question, &live.Question{})
+	if q.ID != f.question {
+		f.withdraw()
+		if f.question = q.ID; s.Question != nil {
+			f.ask(*q)
+		}
+	}
+	if doing := map[bool]string{true: s.Doing}[f.shows && s.Question == nil]; doing != f.doing {
+		f.doing = doing
+		f.console.Doing(doing)
+	}
+	return nil
+}
+
+func (f *follower) ask(q live.Question) {
+	if f.person == nil {
+		f.console.Show(append(slices.Clip(q.Detail), q.Prompt, "to answer: chock approve"))
+		return
+	}
+	ctx, cancel := context.WithCancel(f.ctx)
+	var asker sync.WaitGroup
+	f.doing, f.withdraw = "", func() { cancel(); asker.Wait() }
+	f.console.Doing("")
+	asker.Go(func() {
+		answer, err := f.person.Ask(ctx, approval.Question{Detail: q.Detail, Prompt: q.Prompt}, q.Choices)
+		if err != nil {
+			return
+		}
+		if err := f.owner.Answer(f.ctx, live.Reply{Question: q.ID, Answer: answer}); err != nil && !errors.Is(err, io.EOF) {
+			f.console.Warn(err.Error())
+		}
+	})
+}
