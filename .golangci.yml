@@ -22,6 +22,7 @@ linters:
         - (*os.Root).Close
         - (net.Listener).Close
         - (net.Conn).Close
+        - (*net.conn).Close
         - (*chock/internal/sessionlog.Writer).Close
         - golang.org/x/sys/unix.Close
         - syscall.Close

@@ -163,3 +163,18 @@ func TestAnotherWireFormatCarriesTheConversationOn(t *testing.T) {
 	w.check(last.Fault)
 	w.inOrder(strings.Join(w.results(), ""), "uid=", "uid=", "exec.path.id was refused")
 }
+
+func TestSettingsThatGitDoesNotTrackStayOutOfTheWork(t *testing.T) {
+	w := newWorld(t)
+	w.write("chock.zon", ".{}\n")
+	w.write("a.txt", "mine\n")
+	s := w.fullScreen("--allow-dirty").says("/diff", "has changed nothing").works(standin.Shell("echo x >a.txt")).keys("/undo\r").shows("undid").keys(ctrlU).shows(atRest)
+	same(w, "the file", w.read(w.work("a.txt")), "mine\n")
+	s.works(standin.Shell("echo b >b.txt"))
+	w.write("chock.zon", ".{ .deny_read = .{} }\n")
+	w.write("a.txt", "mine too\n")
+	s.says("/sync", "brought in").afresh().says("/diff", "b.txt")
+	w.lacks(s.Text(), "chock.zon", "a.txt")
+	s.keys(ctrlD).shows("1 file not committed: b.txt").keys("y").shows("│ Apply?").keys("y").ends(0)
+	same(w, "the project", w.sh("git status --short; cat a.txt b.txt"), "M a.txt\n?? chock.zon\nmine too\nb")
+}

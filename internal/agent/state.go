@@ -57,6 +57,20 @@ func (s *State) message(event int64, m sessionlog.UserMessage) {
 	}
 }
 
+func (s *State) undo() {
+	if n := len(s.marks) - 1; n >= 0 {
+		s.goBackTo(s.marks[n])
+		s.marks = s.marks[:n]
+	}
+}
+
+func (s *State) dropPrivate() {
+	s.entries = slices.Clone(s.entries)
+	for i, old := range s.entries {
+		s.entries[i].Message = old.Public().WithoutImage()
+	}
+}
+
 func (s *State) goBackTo(m mark) {
 	s.entries, s.Task, s.Plan, s.told = m.entries, m.task, m.plan, m.told
 	s.open, s.uncounted, s.repeats = nil, 0, repeats{}
@@ -104,10 +118,7 @@ func (s *State) Fold(e sessionlog.Event) {
 	case sessionlog.UserMessage:
 		s.message(e.ID, b)
 	case sessionlog.SessionUndo:
-		if n := len(s.marks) - 1; n >= 0 {
-			s.goBackTo(s.marks[n])
-			s.marks = s.marks[:n]
-		}
+		s.undo()
 	case sessionlog.ContextClear:
 		s.goBackTo(mark{told: map[string]telling{}})
 		s.marks = nil
@@ -133,10 +144,7 @@ func (s *State) Fold(e sessionlog.Event) {
 		s.compact(b)
 		s.compacted = true
 	case sessionlog.ReasoningDropped:
-		s.entries = slices.Clone(s.entries)
-		for i, old := range s.entries {
-			s.entries[i].Message = old.Public().WithoutImage()
-		}
+		s.dropPrivate()
 	}
 }
 

@@ -7,6 +7,7 @@ import (
 	"io"
 	"log"
 	"net/http"
+	"os"
 	"strings"
 	"sync"
 	"time"
@@ -63,6 +64,10 @@ func run(ctx context.Context, o session.Options, begun func()) (session.Outcome,
 	defer h.hangUp()
 	for {
 		outcome, err := session.Do(ctx, o)
+		if err != nil && h.listener != nil { // a run that never began leaves nothing, and these go only if they are empty
+			h.unlisten()
+			_, _ = os.Remove(o.Dirs.Sockets()), os.Remove(o.Dirs.State)
+		}
 		if outcome.Handover == nil || h.give(outcome) {
 			return outcome, err
 		}

@@ -262,7 +262,7 @@ func (s *Session) abandon() {
 	if s.Resume == nil {
 		_, _, _ = os.Remove(s.Path), os.Remove(s.Beside(importFile)), os.Remove(s.Beside(packsFile))
 		// These go only if they are empty.
-		for _, dir := range []string{filepath.Dir(s.Path), s.Dirs.Sessions(), s.Dirs.Workspaces(), s.Dirs.Sockets(), s.Dirs.State, s.Dirs.Cache} {
+		for _, dir := range []string{filepath.Dir(s.Path), s.Dirs.Sessions(), s.Dirs.Workspaces(), s.Dirs.State, s.Dirs.Cache} {
 			_ = os.Remove(dir)
 		}
 	}

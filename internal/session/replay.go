@@ -119,14 +119,15 @@ func (r *replay) take(ctx context.Context, i int) (err error) {
 			err = r.repeat(ctx, i, b.Taken != "")
 		}
 	case sessionlog.WorkspaceTree:
-		if r.site != nil && b.Error == "" && b != r.taken {
-			err = r.takeTree(ctx, e.ID, b)
-		}
+		err = r.takeTree(ctx, e.ID, b)
 	}
 	return err
 }
 
 func (r *replay) takeTree(ctx context.Context, event int64, t sessionlog.WorkspaceTree) error {
+	if r.site == nil || t.Error != "" || t == r.taken {
+		return nil
+	}
 	err := unpack(ctx, r.ws, *r.Resume, t)
 	if err == nil && (t.Restored || t.By != "") {
 		err = r.ws.Restore(ctx, stateOf(t))

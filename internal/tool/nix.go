@@ -8,21 +8,8 @@ import (
 
 	"chock/internal/config"
 	"chock/internal/nix"
-	"chock/internal/policy"
 	"chock/internal/text"
 )
-
-var nixEval = define[evalArgs]("nix_eval", "Evaluate a Nix expression. It is pure, so it reads no file, and it builds nothing.",
-	`{"type":"object","properties":{
-		"expression":{"type":"string"},
-		"attribute":{"type":"array","items":{"type":"string"},"description":"An output of the project's flake, which the expression sees as: it"},
-		"timeout_s":{"type":"number","description":"Default: 60"}
-	},"required":["expression"]}`)
-
-var nixBuild = define[buildArgs]("nix_build", "Build an output of the project's flake, and return its paths. Nix sees only the files that git tracks.",
-	`{"type":"object","properties":{
-		"attribute":{"type":"array","items":{"type":"string"},"description":"Such as [\"default\"] or [\"checks\",\"x86_64-linux\",\"test\"]"}
-	},"required":["attribute"]}`)
 
 // attribute is a path of names in the project's flake.
 type attribute []config.NixName
@@ -47,52 +34,6 @@ func (a attribute) installable() (string, error) {
 		}
 	}
 	return ".#" + a.join("%22"), nil
-}
-
-type evalArgs struct {
-	Expression string
-	Attribute  attribute
-	Timeout    float64 `json:"timeout_s"`
-}
-
-func (a evalArgs) subject() string {
-	return strings.TrimSpace(a.Attribute.join("") + " " + a.Expression)
-}
-
-func (a evalArgs) run(ctx context.Context, b *Box) (Result, error) {
-	timeout, err := seconds(a.Timeout, time.Minute, defaultTimeout)
-	if err != nil {
-		return Result{}, err
-	}
-	if text.Blank(a.Expression) || len(a.Expression) > 64<<10 || strings.Contains(a.Expression, "\x00") {
-		return Result{}, mistake("An expression is text of up to 64 KiB.")
-	}
-	what := []string{"--expr", a.Expression}
-	if len(a.Attribute) > 0 {
-		installable, err := a.Attribute.installable()
-		if err != nil {
-			return Result{}, err
-		}
-		what = []string{"--no-write-lock-file", installable, "--apply", "it: " + a.Expression}
-	}
-	return b.nix(ctx, timeout, append([]string{"eval", "--option", "pure-eval", "true", "--option", "allow-import-from-derivation", "false"}, what...))
-}
-
-type buildArgs struct{ Attribute attribute }
-
-func (a buildArgs) subject() string { return a.Attribute.join("") }
-func (buildArgs) details() []string { return nil }
-
-func (a buildArgs) actions(context.Context, *Box) ([]string, error) {
-	_, err := a.Attribute.installable()
-	return []string{policy.NixBuild + "." + a.subject()}, err
-}
-
-func (a buildArgs) run(ctx context.Context, b *Box) (Result, error) {
-	installable, _ := a.Attribute.installable() // actions has checked it
-	result, err := b.nix(ctx, b.Nix.Timeout, []string{"build", "--no-link", "--json", "--print-build-logs", "--no-write-lock-file", installable})
-	result.Text = strings.Replace(result.Text, raiseTimeout, "The deadline is .nix.build_timeout_s in chock.zon.", 1)
-	return result, err
 }
 
 func (b *Box) nix(ctx context.Context, timeout time.Duration, args []string) (Result, error) {

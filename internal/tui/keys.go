@@ -107,7 +107,8 @@ func (m *model) inputKey(name string) bool {
 	case "ctrl+v":
 		m.pasteImage()
 	case "up":
-		return m.takeBack() || m.recallMessages() && in.browse(1)
+		m.recallMessages()
+		return m.takeBack() || in.browse(1)
 	case "down":
 		return in.browse(-1)
 	default:
@@ -129,10 +130,10 @@ func (m *model) takeBack() bool {
 }
 
 // recallMessages puts those of the project's last sessions in the history, the first time that it is wanted.
-func (m *model) recallMessages() bool {
+func (m *model) recallMessages() {
 	const sessions, largest = 10, 4 << 20
 	if m.recalled {
-		return true
+		return
 	}
 	m.recalled = true
 	store, project := m.store()
@@ -151,5 +152,4 @@ func (m *model) recallMessages() bool {
 		}
 	}
 	m.input.history = append(slices.Compact(older), m.input.history...)
-	return true
 }

@@ -7,7 +7,6 @@ import (
 
 	tea "charm.land/bubbletea/v2"
 
-	"chock/internal/chat"
 	"chock/internal/live"
 	"chock/internal/session"
 	"chock/internal/sessionlog"
@@ -49,12 +48,12 @@ type model struct {
 	armed, ticking, recalled bool
 
 	// closing says that the session is ending. Then next is the one to open, if any, and farewell what was said meanwhile.
-	closing  bool
-	next     *sessionlog.Ref
-	farewell []*block
-	done     bool
-	outcome  session.Outcome
-	err      error
+	closing, handing bool
+	next             *sessionlog.Ref
+	farewell         []*block
+	done             bool
+	outcome          session.Outcome
+	err              error
 }
 
 // The messages that are not the terminal's.
@@ -158,10 +157,11 @@ func (m *model) hear(e sessionlog.Event) {
 			last.kind, last.width = success, 0
 		}
 	case sessionlog.SessionEnd:
-		m.closing = m.closing || b.Reason == sessionlog.HandedOver
+		m.handing = b.Reason == sessionlog.HandedOver
+		m.closing = m.closing || m.handing
 	case sessionlog.SessionConfig: // a handover that failed comes back as a new run
-		if waiting, _ := m.inbox.Queued(); m.log.setup != (chat.Origin{}) && !slices.ContainsFunc(waiting, func(w session.Wish) bool { return w.Want == session.Quit }) {
-			m.closing, m.farewell = false, nil
+		if m.handing {
+			m.closing, m.handing, m.farewell = false, false, nil
 		}
 	case sessionlog.UserMessage: // it may be from another client
 		if m.log.draft = nil; !m.busy {

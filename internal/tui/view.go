@@ -126,11 +126,12 @@ func (m *model) box(width int) (lines []string, isInput bool) {
 		edge, lines = accent, m.picker.view(inner, max(min(m.height/2, 10), 1))
 	default:
 		m.input.Placeholder = "What should the agent do?"
-		if q != nil {
+		switch {
+		case q != nil:
 			edge, m.input.Placeholder = yellow, "Your answer, which grants nothing"
-		} else if m.busy {
+		case m.busy:
 			m.input.Placeholder = "Type to queue a message"
-		} else if strings.HasPrefix(m.input.Value(), "!") || m.log.planning {
+		case strings.HasPrefix(m.input.Value(), "!") || m.log.planning:
 			edge = accent
 		}
 		lines, isInput = strings.Split(m.input.View(), "\n"), true

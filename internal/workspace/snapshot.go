@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"strings"
 
+	"chock/internal/config"
 	"chock/internal/git"
 	"chock/internal/text"
 )
@@ -67,6 +68,7 @@ func (p *Project) trees() (index, files string, err error) {
 }
 
 // addable leaves out dependency folders, and denied files: the agent can read any object that is written.
+// A chock.zon that git does not track is no part of the work, and a workspace gets its own copy.
 func (p *Project) addable(r git.Repo) (string, error) {
 	out, err := r.Run("ls-files", "-z", "--others", "--modified", "--exclude-standard")
 	specs := []string{"."}
@@ -74,7 +76,7 @@ func (p *Project) addable(r git.Repo) (string, error) {
 		dir, isDependency := p.dependencyAbove(path)
 		if spec := ":(exclude,literal)" + dir; isDependency && spec != specs[len(specs)-1] {
 			specs = append(specs, spec)
-		} else if !isDependency && p.Deny.Covers(path, false) {
+		} else if !isDependency && p.Deny.Covers(path, false) || path == config.ProjectFile && !p.tracks(path) {
 			specs = append(specs, ":(exclude,literal)"+path)
 		}
 	}

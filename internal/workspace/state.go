@@ -1,6 +1,7 @@
 package workspace
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
@@ -92,10 +93,14 @@ func (w *Workspace) Restore(ctx context.Context, s State) error {
 		}
 	}
 	now, err := w.State(ctx)
-	if err == nil && now != s {
-		return errors.New("the restored files are not the recorded ones")
+	if err != nil || now == s {
+		return err
 	}
-	return err
+	// The workspace's git ignores its copy of a chock.zon that no commit holds.
+	if differing, err := w.Differences(ctx, now, s); err != nil || now.Head != s.Head || !slices.Equal(differing, []string{config.ProjectFile}) {
+		return cmp.Or(err, errors.New("the restored files are not the recorded ones"))
+	}
+	return nil
 }
 
 // restoreSettings writes the workspace's copy of chock.zon, which is read-only inside. It does so in place, which keeps it so.

@@ -7,7 +7,6 @@ import (
 	"slices"
 	"strings"
 
-	"chock/internal/config"
 	"chock/internal/git"
 	"chock/internal/ignore"
 )
@@ -74,7 +73,7 @@ func (w *Workspace) Sync(ctx context.Context, exchanged string, deniedNow ignore
 	if theirs.Base != upstream && theirs.Base != "" {
 		next.Head, done.Uncommitted = r.rebase(now.Head, upstream, theirs.Base)
 	}
-	if next.Tree, done.Conflicts, err = w.mergeFiles(r, common, now.Tree, files, next.Head); err != nil {
+	if next.Tree, done.Conflicts, err = r.mergeFiles(common, now.Tree, files); err != nil {
 		return nil, err
 	}
 	return done, w.moveTo(ctx, r, next, theirs)
@@ -107,7 +106,7 @@ func (r *review) rebase(head, upstream, tip string) (result, unfit string) {
 }
 
 // mergeFiles returns one tree with both sides' changes. A conflict keeps both, between markers.
-func (w *Workspace) mergeFiles(r *review, common, agents, persons, head string) (tree string, conflicts []string, err error) {
+func (r *review) mergeFiles(common, agents, persons string) (tree string, conflicts []string, err error) {
 	agentsOwn, err := r.Changed(common, agents)
 	if err != nil {
 		return "", nil, err
@@ -122,10 +121,6 @@ func (w *Workspace) mergeFiles(r *review, common, agents, persons, head string) 
 			conflicts = slices.Compact(git.SplitZ(out))
 			_, err = r.Run("add", "--all", "--force")
 		}
-	}
-	// The workspace has its own copy of a chock.zon that git does not track.
-	if _, tracked, _ := r.Maybe("rev-parse", "--quiet", "--verify", head+":"+config.ProjectFile); err == nil && w.Settings != nil && (head == "" || !tracked) {
-		_, err = r.Run("update-index", "--force-remove", config.ProjectFile)
 	}
 	if err != nil {
 		return "", nil, err
