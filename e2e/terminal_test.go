@@ -132,11 +132,12 @@ func TestAPipedTaskStillAsksAtTheTerminal(t *testing.T) {
 	same(w, "the commit", w.sh("git log --format=%s -2"), "the piped task\nby the user")
 }
 
-func TestBareChockAsksForATaskOnADumbTerminal(t *testing.T) {
+func TestWithNoFullScreenChockAsksForATask(t *testing.T) {
 	w := newWorld(t)
-	w.setenv("TERM=dumb")
-	w.onTerminal(binary()).answer("What should the agent do?", "the typed task\n").end().want(0, "\x1b[")
+	w.onTerminal(binary(), "run").answer("What should the agent do?", "the typed task\n").end().want(0, "\x1b[")
 	same(w, "the task", w.lastRequest().Texts(standin.User)[0], "the typed task")
+	w.setenv("TERM=dumb")
+	w.lacks(w.onTerminal(binary()).answer("What should the agent do?", "another\n").end().want(0, "Done.").output(), "\x1b[")
 }
 
 func TestOutsideTextStaysText(t *testing.T) {
