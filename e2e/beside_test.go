@@ -157,7 +157,7 @@ func TestAnotherWireFormatCarriesTheConversationOn(t *testing.T) {
 	thinks.Reasoning = "private"
 	s := w.fullScreen().works(thinks).says("/model openai second", "now second on openai").works(thinks)
 	same(w, "the format", w.lastRequest().Wire, standin.Responses)
-	s.says("/model nowhere x", "nowhere").keys("/model\r").shows("openai-compat ·").keys(up+"\r").shows("now listed on openai-compat", "listed ·").works(thinks)
+	s.says("/model third", "now third on openai").says("/model nowhere x", "nowhere").keys("/model\r").shows("openai-compat ·").keys(up+"\r").shows("now listed on openai-compat", "listed ·").works(thinks)
 	last := w.lastRequest()
 	same(w, "the format", last.Wire, standin.Completions)
 	w.check(last.Fault)

@@ -11,6 +11,7 @@ import (
 	"os"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"testing"
 
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
@@ -117,6 +118,26 @@ func TestAServerThatHangsOrDiesCostsOneCall(t *testing.T) {
 	w.inOrder(w.heard("root"), "did not answer within 5s", "call 2 is to a_b", "status 3: ", "out of luck", "call 1 is to a_b", "failed", "image 1: image/png", "See it with read_image at /run/chock/output/")
 	w.has(w.heard("child"), "call 1 is to a_b")
 	same(w, "a server is left", running(mark), false)
+}
+
+func TestARemoteServerThatHangsOrForgetsCostsOneCall(t *testing.T) {
+	w := newWorld(t)
+	var handler atomic.Pointer[sdk.StreamableHTTPHandler]
+	restart := func() {
+		handler.Store(sdk.NewStreamableHTTPHandler(func(*http.Request) *sdk.Server { return oddServer() }, nil))
+	}
+	restart()
+	server := w.serve(false, func(rw http.ResponseWriter, r *http.Request) { handler.Load().ServeHTTP(rw, r) })
+	w.commit("chock.zon", `.{ .mcp = .{ .{ .name = "odd", .url = "`+server.URL+`", .timeout_s = 3 } } }`)
+	use := standin.Use("mcp__odd__a_b", "{}")
+	w.model.Play(standin.Use("mcp__odd__hang", "{}"), use, gated, use, use)
+	run := w.launch("run", allow("mcp.odd.*"), "task")
+	w.awaitGate()
+	restart()
+	w.openGate()
+	run.wait().want(0)
+	results := w.results()
+	w.inOrder(results[0]+results[1]+results[4], "did not answer within 3s", "is to a_b", "is to a_b")
 }
 
 func TestToolsListAcrossPagesAndKeepDistinctNames(t *testing.T) {

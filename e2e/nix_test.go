@@ -77,7 +77,7 @@ func TestABuildThatHangsEnds(t *testing.T) {
 	w.useNix(mark)
 	w.write("flake.nix", flake(`packages.${system}.hangs = build "hangs" "sleep `+mark+`";`))
 	w.commit("chock.zon", `.{ .nix = .{ .build_timeout_s = 2 } }`)
-	w.runWith([]string{allow("nix.build"), allow("nix.build.*")}, provide("hangs"), nixBuild(`"hangs"`),
+	w.runWith([]string{allow("nix.build")}, provide("hangs"), nixBuild(`"hangs"`),
 		standin.Use("nix_eval", `{"expression":"let f = n: if n == 0 then 1 else f (n - 1) + f (n - 1); in f 60","timeout_s":0.5}`)).want(0)
 	w.inOrder(strings.Join(w.results(), ""), "did not end in 2s", "Timed out after 2s", ".nix.build_timeout_s", "Timed out after 500ms")
 	w.await("the builders to end", func() bool { return !running(mark) })

@@ -36,7 +36,13 @@ func (a *app) converse(o session.Options, f runFlags) error {
 	}
 	outcome, err := tui.Run(a.ctx, tui.Config{
 		Options: o, Console: a.console, Pick: f.pick,
-		Choose: func(words string) (session.Model, error) { return a.choose(o.Operator, f.Choice, words) },
+		Choose: func(words string) (session.Model, error) { // the screen waits for one choice before the next
+			model, err := a.choose(o.Operator, f.Choice, words)
+			if err == nil {
+				f.Provider = model.Setup().Provider
+			}
+			return model, err
+		},
 		Models: func() ([]tui.Option, error) { return a.modelOptions(o.Operator) },
 		Commands: func() shelf.Shelf {
 			project, settings := surveyed()
@@ -50,7 +56,7 @@ func (a *app) converse(o session.Options, f runFlags) error {
 	return exitWith(outcome, err)
 }
 
-// choose reads "MODEL", "PROVIDER" or "PROVIDER MODEL". A model alone is one of the provider that the run began with.
+// choose reads "MODEL", "PROVIDER" or "PROVIDER MODEL". A model alone is one of the provider in use.
 func (a *app) choose(operator config.Operator, choice provider.Choice, words string) (session.Model, error) {
 	isProvider := func(name string) bool {
 		return slices.ContainsFunc(operator.Usable(a.dirs), func(p config.Provider) bool { return p.Name == name })

@@ -184,6 +184,12 @@ func (p Policy) uncapped(req Request) Verdict {
 		return v
 	}
 	v := p.first(req)
+	// Whoever allows builds on the host allows those in the sandbox, unless a rule speaks of them.
+	if host := req; v.Layer == DefaultLayer && strings.HasPrefix(req.Action, NixBuild+".") {
+		if host.Action = NixBuild; p.uncapped(host).Decision == Allow {
+			return p.uncapped(host)
+		}
+	}
 	if v.Layer == ProjectLayer && v.Decision.Unattended() && !p.trusts(v.Rule, req) {
 		if own := (Policy{Operator: p.Operator}).first(req); own.Decision == Allow {
 			own.Decision = v.Decision
