@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 )
 
 // Query is what a loop is about to work on. Any part may be empty.
@@ -58,7 +59,7 @@ func (l Lesson) terms() []string { return terms(l.FirstError+" "+l.Text(), 60) }
 func (s *Store) Recall(q Query) (best []Lesson, err error) {
 	errorTerms, specTerms := terms(q.FirstError, 30), terms(q.Spec, 120)
 	var found []Lesson
-	err = s.use(false, func(tx *sql.Tx) (err error) {
+	err = s.use(false, func(tx transaction) (err error) {
 		found, err = candidates(tx, q, errorTerms, specTerms)
 		return err
 	})
@@ -93,49 +94,49 @@ func (l Lesson) score(q Query, errorTerms, specTerms []string) float64 {
 	return 0
 }
 
-func candidates(tx *sql.Tx, q Query, errorTerms, specTerms []string) (found []Lesson, _ error) {
-	newest, err := tx.Prepare(fmt.Sprint("SELECT lesson FROM terms WHERE term = $1 AND place = $2 ORDER BY created_ms DESC LIMIT ", newestPerTerm))
-	if err != nil {
+func candidates(tx transaction, q Query, errorTerms, specTerms []string) ([]Lesson, error) {
+	votes, err := tally(tx, q, errorTerms, specTerms)
+	if err != nil || len(votes) == 0 {
 		return nil, err
-	}
-	defer newest.Close() //nolint:errcheck // it only read
-	votes := map[string]float64{}
-	for weight, group := range map[float64][]string{1e6: {fingerprintTerm(q.Fingerprint)}, 10: errorTerms, 1: specTerms} {
-		for _, term := range group {
-			for _, place := range append(q.Repository.keys(), everywhere) {
-				ids, err := column(newest.Query(term, place))
-				if err != nil {
-					return nil, err
-				}
-				for _, id := range ids {
-					votes[id] += weight / float64(len(ids)) // a rare term says more
-				}
-			}
-		}
 	}
 	ids := slices.SortedFunc(maps.Keys(votes), func(a, b string) int {
 		return cmp.Or(cmp.Compare(float32(votes[b]), float32(votes[a])), cmp.Compare(a, b))
 	})
-	for _, id := range ids[:min(len(ids), mostCandidates)] {
-		one, err := scan(tx.Query("SELECT "+columns+" FROM lessons WHERE id = $1", id))
-		if found = append(found, one...); err != nil {
-			return nil, err
-		}
+	var args parameters
+	ids = ids[:min(len(ids), mostCandidates)]
+	for i, id := range ids {
+		ids[i] = args.add(id)
 	}
-	return found, nil
+	return scan(tx.query("SELECT "+columns+" FROM lessons WHERE id IN ("+strings.Join(ids, ", ")+")", args...))
 }
 
-func column(rows *sql.Rows, err error) (values []string, _ error) {
+// tally has each term vote for the newest lessons that have it.
+func tally(tx transaction, q Query, errorTerms, specTerms []string) (map[string]float64, error) {
+	var args parameters
+	var places, asked []string
+	for _, place := range append(q.Repository.keys(), everywhere) {
+		places = append(places, "("+args.add(place)+")")
+	}
+	for weight, group := range map[int][]string{1e6: {fingerprintTerm(q.Fingerprint)}, 10: errorTerms, 1: specTerms} {
+		for _, term := range group {
+			asked = append(asked, fmt.Sprintf("(%s, %d)", args.add(term), weight))
+		}
+	}
+	rows, err := tx.query(fmt.Sprintf(`SELECT asked.column2, (SELECT string_agg(lesson, ' ') FROM
+			(SELECT lesson FROM terms WHERE term = asked.column1 AND place = places.column1 ORDER BY created_ms DESC LIMIT %d) AS newest)
+		FROM (VALUES %s) AS asked, (VALUES %s) AS places`, newestPerTerm, strings.Join(asked, ", "), strings.Join(places, ", ")), args...)
 	if err != nil {
 		return nil, err
 	}
-	defer rows.Close() //nolint:errcheck // Err reports it
-	for rows.Next() {
-		var value string
-		if err := rows.Scan(&value); err != nil {
-			return nil, err
+	votes := map[string]float64{}
+	return votes, each(rows, func() error {
+		var weight float64
+		var newest sql.NullString
+		err := rows.Scan(&weight, &newest)
+		ids := strings.Fields(newest.String)
+		for _, id := range ids {
+			votes[id] += weight / float64(len(ids)) // a rare term says more
 		}
-		values = append(values, value)
-	}
-	return values, rows.Err()
+		return err
+	})
 }

@@ -11,6 +11,7 @@ import (
 
 	"chock/internal/chat"
 	"chock/internal/config"
+	"chock/internal/lesson"
 	"chock/internal/provider"
 	"chock/internal/session"
 	"chock/internal/sessionlog"
@@ -103,7 +104,7 @@ func (r *Repo) logOf(id string) sessionlog.Ref {
 // record gives the last session to the database.
 func (t *Held) record() {
 	data, _ := json.Marshal(t.last()) // plain values cannot fail
-	t.stored(t.Store.Record(t.identity(), string(t.Ticket), t.last().ID, t.logOf(t.last().ID).Start(), data))
+	t.stored(t.Store.Record(lesson.Record{ID: t.last().ID, Repository: t.identity(), Ticket: string(t.Ticket), Started: t.last().Started(), Body: data}))
 }
 
 // sleep waits for a usage limit to end, if CHALK_WAIT_HOURS has that much left.

@@ -27,7 +27,7 @@ func (r *Repo) Examine(ctx context.Context, sandboxed bool) []doctor.Check {
 		result, err := r.gradeHere(ctx, settings, func(d *session.Desk) { actions = []doctor.Check{refusedActions(d)} })
 		checks = append(checks, rubricCheck(result, err))
 	}
-	store := doctor.Outcome("store", r.Store.Path, r.Store.Check())
+	store := doctor.Outcome("store", r.Store.String(), r.Store.Check())
 	store.Required = false
 	return slices.Concat(checks, []doctor.Check{store}, r.examineForge(ctx, settings), actions)
 }

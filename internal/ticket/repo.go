@@ -38,7 +38,7 @@ type Repo struct {
 
 // StoreIn is the lesson store of a user.
 func StoreIn(dirs config.Dirs) *lesson.Store {
-	return &lesson.Store{Path: filepath.Join(dirs.Chalk().Data, "chalk.db"), URL: os.Getenv("CHALK_DB_URL")}
+	return &lesson.Store{Path: filepath.Join(dirs.Chalk().Data, "chalk.db"), URL: strings.TrimSpace(os.Getenv("CHALK_DB_URL"))}
 }
 
 // OpenRepo finds the repository that holds dir.
@@ -119,6 +119,11 @@ func (r *Repo) Settings() (chalkconf.Settings, error) {
 	s, err := chalkconf.Load(r.holding(chalkconf.File), r.Voice.Warn)
 	if err == nil {
 		err = trustAlso(s.ExtraCACerts)
+	}
+	if err == nil && s.DatabaseURL != "" {
+		if err = lesson.CheckURL(s.DatabaseURL); err != nil {
+			err = fmt.Errorf("CHALK_DB_URL: %w", err)
+		}
 	}
 	return s, notReady(err)
 }

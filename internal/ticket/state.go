@@ -1,6 +1,8 @@
 package ticket
 
 import (
+	"time"
+
 	"chock/internal/chat"
 	"chock/internal/forge"
 	"chock/internal/lesson"
@@ -93,6 +95,9 @@ type Session struct {
 	Fingerprint string   `json:"fingerprint,omitempty"`
 	Failing     []string `json:"failing,omitempty"`
 }
+
+// Started is read from the id.
+func (s Session) Started() time.Time { return sessionlog.Ref{ID: s.ID}.Start() }
 
 // Detention is one parking of work.
 type Detention struct {
