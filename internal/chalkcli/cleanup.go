@@ -1,12 +1,8 @@
 package chalkcli
 
 import (
-	"errors"
-	"os"
-
 	"github.com/spf13/cobra"
 
-	"chock/internal/approval"
 	"chock/internal/ticket"
 )
 
@@ -17,7 +13,9 @@ func (a *app) cleanupCommand() *cobra.Command {
 		RunE: a.inRepo(func(repo *ticket.Repo, _ []string) error {
 			sweep, err := repo.PlanSweep()
 			if err == nil && all && len(sweep.Unsafe) > 0 {
-				err = a.confirm(sweep.Unsafe, yes)
+				if a.voice.Show(append([]string{"These branches may hold work that is nowhere else:"}, sweep.Unsafe...)); !yes {
+					err = a.confirm("Delete them?", "removed")
+				}
 			}
 			if err != nil {
 				return err
@@ -28,20 +26,4 @@ func (a *app) cleanupCommand() *cobra.Command {
 	cmd.Flags().BoolVar(&all, "all", false, "also delete unmerged and detention branches, after asking")
 	cmd.Flags().BoolVarP(&yes, "yes", "y", false, "do not ask")
 	return cmd
-}
-
-func (a *app) confirm(branches []string, yes bool) error {
-	a.voice.Show(append([]string{"These branches may hold work that is nowhere else:"}, branches...))
-	if yes {
-		return nil
-	}
-	person := a.faults.Terminal(os.Stdin)
-	if person == nil {
-		return ticket.NotReady{Err: errors.New("nobody is at a terminal to ask, so nothing was removed; pass --yes")}
-	}
-	answer, err := person.Choose(a.ctx, approval.Question{Prompt: "Delete them?"}, []approval.Choice{approval.No, approval.Yes})
-	if err == nil && answer != approval.Yes.Name {
-		return ticket.NotReady{Err: errors.New("nothing was removed")}
-	}
-	return err
 }

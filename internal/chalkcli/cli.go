@@ -11,6 +11,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"chock/internal/approval"
 	"chock/internal/cli"
 	"chock/internal/config"
 	"chock/internal/console"
@@ -27,6 +28,8 @@ type app struct {
 	json          bool
 	// entered says that the command line was understood.
 	entered bool
+	// detached says that another process goes on with the ticket.
+	detached bool
 }
 
 // usage is a fault in the command line that only the command itself can see.
@@ -68,7 +71,8 @@ func (a *app) root() *cobra.Command {
 	}
 	cli.OutputFlags(root, &a.faults.Options)
 	root.AddCommand(a.initCommand(), a.newCommand(), a.checkCommand(), a.runCommand(), a.statusCommand(), a.logsCommand(), a.stopCommand(), a.submitCommand(),
-		a.officeHoursCommand(), a.lessonsCommand(), a.cleanupCommand(), a.doctorCommand(), a.demoCommand(), a.gateCommand(), &cobra.Command{
+		a.officeHoursCommand(), a.lessonsCommand(), a.cleanupCommand(), a.doctorCommand(), a.demoCommand(), a.gateCommand(),
+		a.fleetCommand(), a.workerCommand(), &cobra.Command{
 			Use: "version", Short: "Print the version", Args: cobra.NoArgs,
 			RunE: a.does(func([]string) error { return cli.PrintLine("chalk version " + cli.Version()) }),
 		})
@@ -128,6 +132,19 @@ func ticketFirst(count cobra.PositionalArgs) cobra.PositionalArgs {
 		}
 		return err
 	})
+}
+
+// confirm asks the person. Done is what becomes of things after a yes.
+func (a *app) confirm(question, done string) error {
+	person := a.faults.Terminal(os.Stdin)
+	if person == nil {
+		return unready(fmt.Errorf("nobody is at a terminal to ask, so nothing was %s; pass --yes", done))
+	}
+	answer, err := person.Choose(a.ctx, approval.Question{Prompt: question}, []approval.Choice{approval.No, approval.Yes})
+	if err == nil && answer != approval.Yes.Name {
+		return unready(errors.New("nothing was " + done))
+	}
+	return err
 }
 
 // words checks text that a person typed.

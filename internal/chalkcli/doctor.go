@@ -9,9 +9,12 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"chock/internal/chalkconf"
 	"chock/internal/cli"
 	"chock/internal/doctor"
+	"chock/internal/fleet"
 	"chock/internal/sandbox"
+	"chock/internal/text"
 	"chock/internal/ticket"
 )
 
@@ -24,18 +27,23 @@ func (a *app) doctorCommand() *cobra.Command {
 	})
 }
 
-func (a *app) doctor() error {
-	checks, sandboxed := doctor.Session(a.dirs), true
+// forTickets requires overlays, which keep the agent's doings from the rubric.
+func forTickets(checks []doctor.Check) []doctor.Check {
 	for i, c := range checks {
-		if slices.Contains(sandbox.Layers, sandbox.Layer(c.Name)) {
-			checks[i].Required = c.Required || c.Name == string(sandbox.Overlay) // overlays keep the agent's doings from the rubric
-			sandboxed = sandboxed && (c.On || !checks[i].Required)
-		}
+		checks[i].Required = c.Required || c.Name == string(sandbox.Overlay)
 	}
+	return checks
+}
+
+func (a *app) doctor() error {
+	checks := forTickets(doctor.Session(a.dirs))
+	sandboxed := !slices.ContainsFunc(checks, func(c doctor.Check) bool {
+		return c.Required && !c.On && slices.Contains(sandbox.Layers, sandbox.Layer(c.Name))
+	})
 	if repo, err := a.repo(); err != nil {
 		checks = append(checks, doctor.Outcome("settings", "", err))
 	} else {
-		checks = append(checks, repo.Examine(a.ctx, sandboxed)...)
+		checks = slices.Concat(checks, repo.Examine(a.ctx, sandboxed), a.examineCluster(repo))
 		repo.Voice.Doing("")
 	}
 	if a.ctx.Err() != nil {
@@ -46,6 +54,20 @@ func (a *app) doctor() error {
 		return cli.Exit(ticket.ExitNotReady)
 	}
 	return err
+}
+
+func (a *app) examineCluster(repo *ticket.Repo) []doctor.Check {
+	if os.Getenv("CHALK_TEMPORAL_ADDRESS") == "" {
+		return nil
+	}
+	var workers int
+	err := a.withCluster(repo, func(c *fleet.Cluster, _ chalkconf.Settings) (err error) {
+		workers, err = c.Workers(a.ctx)
+		return err
+	})
+	c := doctor.Outcome("temporal", "answers; "+text.Count(workers, "worker")+" lately asked for this repository's tickets", err)
+	c.Required = false
+	return []doctor.Check{c}
 }
 
 func (a *app) gateCommand() *cobra.Command {

@@ -3,7 +3,6 @@ package chalkcli
 import (
 	"fmt"
 	"os"
-	"os/exec"
 
 	"github.com/spf13/cobra"
 
@@ -22,25 +21,50 @@ func (a *app) holding(repo *ticket.Repo, inherited *os.File, do func(*ticket.Hel
 	return cli.Exit(do(t))
 }
 
-const heldFlag = "held"
+func heldFlag(cmd *cobra.Command, held *bool) {
+	cmd.Flags().BoolVar(held, ticket.HeldFlag, false, "the lock is descriptor 3")
+	_ = cmd.Flags().MarkHidden(ticket.HeldFlag) // it exists
+}
+
+func inherited(held bool) *os.File {
+	if !held {
+		return nil
+	}
+	return os.NewFile(3, "lock")
+}
+
+// freeing is holding for a command that may free the tickets that a fleet has after this one.
+func (a *app) freeing(repo *ticket.Repo, lock *os.File, do func(*ticket.Held) int) error {
+	var after *ticket.State
+	err := a.holding(repo, lock, func(t *ticket.Held) int {
+		code := do(t)
+		after = t.State
+		return code
+	})
+	if err != cli.Exit(0) || after.Epic == "" || a.detached || !after.Finished() && !after.Shared {
+		return err
+	}
+	return a.release(repo, after)
+}
 
 func (a *app) runCommand() *cobra.Command {
-	var detach, held bool
+	var detach, held, served bool
 	cmd := &cobra.Command{
 		Use: "run", Short: "Run this worktree's ticket, to a pull request or to detention", Args: cobra.NoArgs,
 		Long: "Run the ticket whose branch is checked out: the spec check, a loop for each checkpoint, the review and the request.\n" +
 			"Exits 0 when done, 3 in detention, 4 if it is not ready, and 1 if Chalk failed.",
 		RunE: a.inRepo(func(repo *ticket.Repo, _ []string) error {
-			var lock *os.File
-			if held {
-				lock = os.NewFile(3, "lock")
+			run := func(t *ticket.Held) int { return a.run(t, detach) }
+			if served {
+				return a.holding(repo, inherited(held), run)
 			}
-			return a.holding(repo, lock, func(t *ticket.Held) int { return a.run(t, detach) })
+			return a.freeing(repo, inherited(held), run)
 		}),
 	}
 	detachFlag(cmd, &detach)
-	cmd.Flags().BoolVar(&held, heldFlag, false, "the ticket's lock is descriptor 3")
-	_ = cmd.Flags().MarkHidden(heldFlag) // it exists
+	heldFlag(cmd, &held)
+	cmd.Flags().BoolVar(&served, ticket.ServedFlag, false, "a fleet is waiting for this run")
+	_ = cmd.Flags().MarkHidden(ticket.ServedFlag) // it exists
 	return cmd
 }
 
@@ -53,7 +77,8 @@ func (a *app) run(t *ticket.Held, detach bool) int {
 	if !detach {
 		return t.Run(a.ctx)
 	}
-	return t.Detach(a.ctx, &exec.Cmd{Path: "/proc/self/exe", Args: []string{"chalk", "run", "--" + heldFlag, fmt.Sprint("--verbose=", a.voice.Verbose)}})
+	a.detached = true
+	return t.Detach(a.ctx, ticket.Self("run", fmt.Sprint("--verbose=", a.voice.Verbose)))
 }
 
 func (a *app) officeHoursCommand() *cobra.Command {
@@ -68,8 +93,8 @@ func (a *app) officeHoursCommand() *cobra.Command {
 			return err
 		}),
 		RunE: a.inRepo(func(repo *ticket.Repo, _ []string) error {
-			return a.holding(repo, nil, func(t *ticket.Held) int {
-				if code := t.Tutor(a.ctx, note); code != 0 {
+			return a.freeing(repo, nil, func(t *ticket.Held) int {
+				if code := t.Tutor(a.ctx, note); code != 0 || t.Shared { // a worker resumes that
 					return code
 				}
 				return a.run(t, detach)
@@ -94,7 +119,7 @@ func (a *app) submitCommand() *cobra.Command {
 	return &cobra.Command{
 		Use: "submit", Short: "Push finished work, and open or update its request", Args: cobra.NoArgs,
 		RunE: a.inRepo(func(repo *ticket.Repo, _ []string) error {
-			return a.holding(repo, nil, func(t *ticket.Held) int { return t.Submit(a.ctx) })
+			return a.freeing(repo, nil, func(t *ticket.Held) int { return t.Submit(a.ctx) })
 		}),
 	}
 }

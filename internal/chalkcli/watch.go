@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"path/filepath"
 	"slices"
 	"strconv"
 	"syscall"
@@ -35,6 +36,15 @@ func known(repo *ticket.Repo, args []string) (name ticket.Name, err error) {
 		return "", ticket.NotReady{Err: fmt.Errorf("this repository has no ticket %s; `chalk status` lists them", name)}
 	}
 	return name, nil
+}
+
+// runFiles are those of the ticket or epic that args name.
+func runFiles(repo *ticket.Repo, args []string) (ticket.Folder, error) {
+	if len(args) > 0 && slices.Contains(repo.Epics(), ticket.Name(args[0])) {
+		return repo.EpicFolder(ticket.Name(args[0])), nil
+	}
+	name, err := known(repo, args)
+	return repo.Folder(name), err
 }
 
 func (a *app) status(repo *ticket.Repo, args []string) error {
@@ -76,13 +86,13 @@ func (a *app) status(repo *ticket.Repo, args []string) error {
 func (a *app) logsCommand() *cobra.Command {
 	var follow bool
 	cmd := &cobra.Command{
-		Use: "logs [TICKET]", Short: "Print what a ticket's runs have said", Args: ticketFirst(cobra.MaximumNArgs(1)),
+		Use: "logs [TICKET | EPIC]", Short: "Print what a ticket's runs, or a fleet's, have said", Args: ticketFirst(cobra.MaximumNArgs(1)),
 		RunE: a.inRepo(func(repo *ticket.Repo, args []string) error {
-			name, err := known(repo, args)
+			folder, err := runFiles(repo, args)
 			if err != nil {
 				return err
 			}
-			return a.logs(repo, repo.Folder(name), follow)
+			return a.logs(repo, folder, follow)
 		}),
 	}
 	cmd.Flags().BoolVarP(&follow, "follow", "f", false, "go on printing until the run ends")
@@ -122,19 +132,23 @@ func (a *app) pause() error {
 
 func (a *app) stopCommand() *cobra.Command {
 	return &cobra.Command{
-		Use: "stop [TICKET]", Short: "End a run, and park its work", Args: ticketFirst(cobra.MaximumNArgs(1)),
+		Use: "stop [TICKET | EPIC]", Short: "End a run or a fleet, and park its work", Args: ticketFirst(cobra.MaximumNArgs(1)),
 		RunE: a.inRepo(func(repo *ticket.Repo, args []string) error {
-			name, err := known(repo, args)
+			folder, err := runFiles(repo, args)
 			if err != nil {
 				return err
 			}
-			return a.stop(repo, name)
+			name := ticket.Name(filepath.Base(string(folder)))
+			if s, err := folder.Load(); err == nil && s.Shared && folder == repo.EpicFolder(name) {
+				return a.stopWorkers(repo, name)
+			}
+			return a.stop(repo, name, folder)
 		}),
 	}
 }
 
-func (a *app) stop(repo *ticket.Repo, name ticket.Name) error {
-	folder, signalled := repo.Folder(name), false
+func (a *app) stop(repo *ticket.Repo, name ticket.Name, folder ticket.Folder) error {
+	signalled := false
 	log, err := os.Open(folder.Log())
 	if err == nil {
 		defer log.Close()

@@ -36,8 +36,8 @@ const (
 
 // Settings are those of one command.
 type Settings struct {
-	TestCmd, SetupCmd, TestReport, Textbook string
-	RubricTimeout, AgentTimeout             time.Duration
+	TestCmd, SetupCmd, TestReport, Textbook    string
+	RubricTimeout, AgentTimeout, WorkerTimeout time.Duration
 	// Budgets are in USD. A TicketBudget of 0 is none.
 	Budget, TicketBudget, WaitHours                           float64
 	MaxLoops, MaxRetries, MaxTurns, ReviewRounds, MaxParallel int
@@ -46,7 +46,7 @@ type Settings struct {
 	Rules, BaseBranch, Forge                                  string
 
 	// These come from the environment alone.
-	DatabaseURL, TemporalAddress, ForgeURL, NotifyURL, ExtraCACerts string
+	DatabaseURL, TemporalAddress, FleetRemote, ForgeURL, NotifyURL, ExtraCACerts string
 }
 
 // key is one setting. An empty value means its default.
@@ -59,7 +59,7 @@ func (s *Settings) projectKeys() []key {
 	return []key{
 		{"TEST_CMD", "", anyText(&s.TestCmd)}, {"SETUP_CMD", "", anyText(&s.SetupCmd)},
 		{"TEST_REPORT", "", anyText(&s.TestReport)}, {"TEXTBOOK", Textbook, localPath(&s.Textbook)},
-		{"RUBRIC_TIMEOUT", "900", seconds(&s.RubricTimeout)}, {"AGENT_TIMEOUT", "1800", seconds(&s.AgentTimeout)},
+		{"RUBRIC_TIMEOUT", "900", seconds(&s.RubricTimeout)}, {"AGENT_TIMEOUT", "1800", seconds(&s.AgentTimeout)}, {"WORKER_TIMEOUT", "60", seconds(&s.WorkerTimeout)},
 		{"BUDGET_USD", "1.00", dollars(&s.Budget)}, {"TICKET_BUDGET_USD", "", dollars(&s.TicketBudget)}, {"WAIT_HOURS", "0", hours(&s.WaitHours)},
 		{"MAX_LOOPS", "20", count(&s.MaxLoops, 1)}, {"MAX_RETRIES", "2", count(&s.MaxRetries, 0)}, {"MAX_TURNS", "200", count(&s.MaxTurns, 1)},
 		{"REVIEW_ROUNDS", "1", count(&s.ReviewRounds, 0)}, {"MAX_PARALLEL", "", count(&s.MaxParallel, 1)},
@@ -74,7 +74,7 @@ func (s *Settings) projectKeys() []key {
 // privateKeys say where secrets and records go, which a cloned repository must not choose.
 func (s *Settings) privateKeys() []key {
 	return []key{
-		{"DB_URL", "", anyText(&s.DatabaseURL)}, {"TEMPORAL_ADDRESS", "", anyText(&s.TemporalAddress)},
+		{"DB_URL", "", anyText(&s.DatabaseURL)}, {"TEMPORAL_ADDRESS", "", hostAndPort(&s.TemporalAddress)}, {"FLEET_REMOTE", "", anyText(&s.FleetRemote)},
 		{"FORGE_URL", "", address(&s.ForgeURL)}, {"NOTIFY_URL", "", address(&s.NotifyURL)}, {"EXTRA_CA_CERTS", "", anyText(&s.ExtraCACerts)},
 	}
 }

@@ -3,6 +3,7 @@ package chalkconf
 import (
 	"errors"
 	"fmt"
+	"net"
 	"net/url"
 	"path/filepath"
 	"slices"
@@ -48,6 +49,17 @@ func address(to *string) func(string) error {
 	return func(v string) error {
 		if u, err := url.Parse(v); err != nil || u.Host == "" || u.Scheme != "http" && u.Scheme != "https" {
 			return errors.New("must start with http:// or https:// and name a host")
+		}
+		*to = v
+		return nil
+	}
+}
+
+func hostAndPort(to *string) func(string) error {
+	return func(v string) error {
+		host, port, _ := net.SplitHostPort(v)
+		if _, err := strconv.ParseUint(port, 10, 16); err != nil || !text.Only(host, ".-_:") {
+			return errors.New("must be a host and a port, such as localhost:7233")
 		}
 		*to = v
 		return nil

@@ -38,6 +38,12 @@ func Session(dirs config.Dirs, moreBundles ...string) []Check {
 	return slices.Concat(layers, []Check{checkGit(), checkNix(), checkProvider(dirs)}, checkBundles(bundles, err), checkProject(dirs, bundles, layers, means), []Check{checkDevices()})
 }
 
+// Layers checks the sandbox alone.
+func Layers(dirs config.Dirs) []Check {
+	layers, _ := checkLayers(dirs)
+	return layers
+}
+
 // Print writes the rows, and reports whether a first run can work.
 func Print(checks []Check, asJSON bool) (ok bool, _ error) {
 	ok = !slices.ContainsFunc(checks, func(c Check) bool { return c.Required && !c.On })

@@ -41,7 +41,7 @@ func (t *Held) chooseModels(ctx context.Context) error {
 		return worker // the provider has no usual model
 	}
 	cheap := or(provider.Choice{Model: s.CheapModel, Cheap: true})
-	t.models = map[Kind]session.Model{Loop: worker, Fix: worker, Reading: or(provider.Choice{Model: s.ReviewModel}), Check: cheap, Distill: cheap}
+	t.models = map[Kind]session.Model{Loop: worker, Fix: worker, Planning: worker, Reading: or(provider.Choice{Model: s.ReviewModel}), Check: cheap, Distill: cheap}
 	return nil
 }
 

@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"os"
 	"regexp"
 	"strconv"
 	"strings"
@@ -19,12 +20,41 @@ import (
 var skipsCI = regexp.MustCompile(`(?i)\[\s*((?:skip|no)[ _-](?:ci|actions)|(?:ci|actions)[ _-]skip)\s*\]|(skip-checks):`)
 
 func (r *Repo) commit(tree, parent, subject, body string) (string, error) {
+	message := text.Line(text.Flat(subject, 100)) + "\n\n" + text.Escape(text.Cut(body, 4000))
+	return r.commitTree(tree, skipsCI.ReplaceAllString(strings.TrimSpace(message), "($1$2)"), parent)
+}
+
+func (r *Repo) commitTree(tree, message string, parents ...string) (string, error) {
 	committer, _, err := r.Here.Committer()
 	if err != nil {
 		return "", err
 	}
-	message := text.Line(text.Flat(subject, 100)) + "\n\n" + text.Escape(text.Cut(body, 4000))
-	return committer.Input(skipsCI.ReplaceAllString(strings.TrimSpace(message), "($1$2)")+"\n", "commit-tree", "-p", parent, tree)
+	args := []string{"commit-tree", tree}
+	for _, parent := range parents {
+		if parent != "" {
+			args = append(args, "-p", parent)
+		}
+	}
+	return committer.Input(message+"\n", args...)
+}
+
+// commitFile makes a commit that adds one file to another, with no worktree.
+func (t *Held) commitFile(parent, path, content, subject string) (string, error) {
+	index := t.folder.path("index")
+	defer os.Remove(index)
+	_ = os.Remove(index + ".lock") // of a fleet that was killed
+	spare := t.Here.WithEnv("GIT_INDEX_FILE=" + index)
+	blob, err := spare.Input(content, "hash-object", "-w", "--stdin")
+	var tree string
+	for _, args := range [][]string{{"read-tree", parent}, {"update-index", "--add", "--cacheinfo", "100644", blob, path}, {"write-tree"}} {
+		if err == nil {
+			tree, err = spare.Run(args...)
+		}
+	}
+	if err != nil {
+		return "", err
+	}
+	return t.commit(tree, parent, subject, "")
 }
 
 // commitFiles commits some files of the worktree, and leaves all else as it is.

@@ -25,10 +25,12 @@ type Folder string
 func (r *Repo) Folder(name Name) Folder { return Folder(filepath.Join(r.state, "runs", string(name))) }
 
 // Names lists the tickets that have run files.
-func (r *Repo) Names() (names []Name) {
-	entries, _ := os.ReadDir(filepath.Join(r.state, "runs")) // with none, there is no folder
+func (r *Repo) Names() []Name { return r.namesIn("runs") }
+
+func (r *Repo) namesIn(kind string) (names []Name) {
+	entries, _ := os.ReadDir(filepath.Join(r.state, kind)) // with none, there is no folder
 	for _, entry := range entries {
-		if name, err := ParseName(entry.Name()); err == nil && exists(r.Folder(name).path(stateFile)) {
+		if name, err := ParseName(entry.Name()); err == nil && exists(filepath.Join(r.state, kind, entry.Name(), stateFile)) {
 			names = append(names, name)
 		}
 	}
@@ -79,7 +81,8 @@ func write[T any](f Folder, name string, value T) error {
 	return config.WritePrivate(f.path(name), string(data)+"\n")
 }
 
-var errBusy = errors.New("the ticket is running")
+// ErrBusy means that another process holds the run files.
+var ErrBusy = errors.New("the ticket is running")
 
 // lock takes the ticket for this process. The lock follows the open file, so a
 // detached run inherits it, and it can be looked at without being taken.
@@ -98,7 +101,7 @@ func (f Folder) lock(patience time.Duration) (*os.File, error) {
 		case !errors.Is(err, unix.EAGAIN) && !errors.Is(err, unix.EACCES):
 			return nil, errors.Join(err, file.Close())
 		case !time.Now().Before(deadline):
-			return nil, errors.Join(errBusy, file.Close())
+			return nil, errors.Join(ErrBusy, file.Close())
 		}
 	}
 }

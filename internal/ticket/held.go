@@ -37,6 +37,7 @@ type Held struct {
 	// waited is the time slept on usage limits, and storeFailed says that the person has been told.
 	waited      time.Duration
 	storeFailed bool
+	sharing
 }
 
 // Current returns the ticket whose branch is checked out.
@@ -62,7 +63,7 @@ func (r *Repo) Take(ctx context.Context, inherited *os.File) (*Held, error) {
 		return nil, err
 	}
 	t, err := r.hold(name, inherited, time.Second)
-	if errors.Is(err, errBusy) {
+	if errors.Is(err, ErrBusy) {
 		return nil, notReadyf("%s is already running; follow it with `chalk logs %[1]s -f`, or end it with `chalk stop %[1]s`", name)
 	} else if err != nil {
 		return nil, err
@@ -71,7 +72,7 @@ func (r *Repo) Take(ctx context.Context, inherited *os.File) (*Held, error) {
 		t.Release()
 		return nil, notReadyf("the last run's work is neither parked nor moved aside; copy it out, then remove %s", t.folder.path(deskFolder))
 	}
-	t.settings = settings
+	t.settings, t.claimed = settings, true
 	for _, name := range []string{config.ProjectFile, chalkconf.File, settings.Textbook} {
 		if path, _ := config.ProjectPath(r.Here.Root, name); path != "" {
 			t.settingFiles = append(t.settingFiles, strings.TrimPrefix(path, r.Here.Root+"/"))
@@ -80,11 +81,15 @@ func (r *Repo) Take(ctx context.Context, inherited *os.File) (*Held, error) {
 	return t, nil
 }
 
-func (r *Repo) hold(name Name, lock *os.File, patience time.Duration) (_ *Held, err error) {
+func (r *Repo) hold(name Name, lock *os.File, patience time.Duration) (*Held, error) {
+	return r.holdIn(r.Folder, name, lock, patience)
+}
+
+func (r *Repo) holdIn(folderOf func(Name) Folder, name Name, lock *os.File, patience time.Duration) (_ *Held, err error) {
 	if err := r.claimState(); err != nil {
 		return nil, err
 	}
-	t := &Held{Repo: r, folder: r.Folder(name), lock: lock, identity: sync.OnceValue(r.Identity), screen: &screen{voice: r.Voice}}
+	t := &Held{Repo: r, folder: folderOf(name), lock: lock, identity: sync.OnceValue(r.Identity), screen: &screen{voice: r.Voice}}
 	if lock == nil {
 		t.lock, err = t.folder.lock(patience)
 	} else {
@@ -99,7 +104,7 @@ func (r *Repo) hold(name Name, lock *os.File, patience time.Duration) (_ *Held, 
 	if err != nil {
 		return nil, errors.Join(err, t.lock.Close())
 	}
-	r.Voice.Prefix, r.Voice.Copy = "["+string(name)+"] ", t.log
+	r.Voice.Prefix, r.Voice.Copy = "["+string(t.Ticket)+"] ", t.log
 	return t, nil
 }
 
@@ -116,6 +121,11 @@ func (t *Held) Detach(ctx context.Context, cmd *exec.Cmd) int {
 	if code := t.errand(func() error { return t.prepare(ctx) }); code != 0 {
 		return code
 	}
+	return t.Background(cmd)
+}
+
+// Background is Detach with no checks.
+func (t *Held) Background(cmd *exec.Cmd) int {
 	t.Voice.Copy = nil // the run says all that belongs in the log
 	cmd.Dir, cmd.ExtraFiles, cmd.Stderr, cmd.SysProcAttr = t.Here.Root, []*os.File{t.lock}, t.log, &syscall.SysProcAttr{Setsid: true}
 	if err := cmd.Start(); err != nil {
@@ -131,6 +141,14 @@ func (t *Held) Detach(ctx context.Context, cmd *exec.Cmd) int {
 func (t *Held) save() error {
 	if err := write(t.folder, stateFile, t.State); err != nil {
 		return fmt.Errorf("the run files cannot be written: %w", err)
+	}
+	if !t.claimed {
+		return nil
+	}
+	if err := t.share(); errors.Is(err, ErrTakenOver) {
+		return err
+	} else if err != nil { // the next push carries this one
+		t.screen.Warn(err.Error())
 	}
 	return nil
 }

@@ -27,7 +27,7 @@ func (r *run) reach(ctx context.Context, g goal) error {
 		if limit := r.limitReached(g, failed); limit != nil {
 			return limit
 		}
-		err := r.attempt(ctx, g, failed)
+		err := r.attempt(ctx, g, try, failed)
 		now, ok := errors.AsType[*setback](err)
 		if !ok {
 			return err
@@ -68,8 +68,8 @@ func (r *run) outOfMoney(s setback) *setback {
 }
 
 // attempt is one session, and the rubric on what it left. A *setback says how it failed.
-func (r *run) attempt(ctx context.Context, g goal, failed *setback) (err error) {
-	record := Session{Kind: Fix, Checkpoint: text.Flat(g.checkpoint, 300)}
+func (r *run) attempt(ctx context.Context, g goal, try int, failed *setback) (err error) {
+	record := Session{Kind: Fix, Retry: try, Checkpoint: text.Flat(g.checkpoint, 300)}
 	if g.findings == nil {
 		record.Kind, r.loops = Loop, r.loops+1
 		r.sayf("loop %d: %s", r.Count(Loop)+1, record.Checkpoint)

@@ -26,6 +26,22 @@ const skeleton = `# %s
 
 func (r *Repo) worktrees() string { return r.anchor() + ".worktrees" }
 
+func (r *Repo) worktreeOf(name Name) string { return filepath.Join(r.worktrees(), string(name)) }
+
+// addWorktree checks a branch out, and with a start makes it first.
+func (r *Repo) addWorktree(dir, branch, start string) error {
+	args := []string{"worktree", "add", "--quiet", "--", dir, branch}
+	if start != "" {
+		args = []string{"worktree", "add", "--quiet", "-b", branch, "--", dir, start}
+	}
+	worktreeChanges.Lock()
+	defer worktreeChanges.Unlock()
+	_, _ = r.Here.Run("worktree", "remove", "--", dir) // git may remember a folder that was deleted by hand
+	r.Voice.Doing("checking the worktree out")
+	_, err := r.Here.Run(args...)
+	return err
+}
+
 // New makes a ticket's worktree, branch and spec, and returns the worktree.
 // A ticket whose worktree was removed gets it back.
 func (r *Repo) New(name Name, title string) (string, error) {
@@ -37,7 +53,7 @@ func (r *Repo) New(name Name, title string) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	dir := filepath.Join(r.worktrees(), string(name))
+	dir := r.worktreeOf(name)
 	if entries, err := os.ReadDir(dir); len(entries) > 0 || err != nil && exists(dir) {
 		return "", notReadyf("%s exists already, and was left as it is; go on there, or choose another name", dir)
 	}
@@ -47,13 +63,7 @@ func (r *Repo) New(name Name, title string) (string, error) {
 	}
 	defer t.Release()
 	branch, start, isNew := t.startingPoint(base)
-	args := []string{"worktree", "add", "--quiet", "--", dir, branch}
-	if start != "" {
-		args = []string{"worktree", "add", "--quiet", "-b", branch, "--", dir, start}
-	}
-	_, _ = r.Here.Run("worktree", "remove", "--", dir) // git may remember a folder that was deleted by hand
-	r.Voice.Doing("checking the worktree out")
-	if _, err := r.Here.Run(args...); err != nil {
+	if err := r.addWorktree(dir, branch, start); err != nil {
 		return "", err
 	}
 	if isNew {

@@ -40,17 +40,22 @@ func (t *Held) park(ctx context.Context, s *setback, always bool) (ok bool) {
 		return false
 	}
 	t.detain(s, branch, commit)
-	t.sayf("the work is on %s, and nothing was pushed; to take it from there:", branch)
-	if cd := "cd " + text.ShellWord(t.Worktree); s.unmerged {
-		t.Voice.Paste(cd+" && git switch "+t.Branch+" && git merge "+branch, "chalk run")
+	t.sayf("the work is on %s, and %s was pushed; to take it from there:", branch, map[bool]string{false: "nothing", true: "no branch"}[t.Shared])
+	if s.unmerged {
+		t.Voice.Paste("cd "+text.ShellWord(t.Worktree)+" && git switch "+t.Branch+" && git merge "+branch, "chalk run")
 	} else {
-		t.Voice.Paste(cd+" && git switch "+branch, "chalk office-hours -m 'the cause, and the fix'   # once your fix is committed")
+		t.Voice.Paste(ToOfficeHours(t.Worktree, branch)...)
 	}
 	if len(unfit) > 0 {
 		t.Voice.Warn("the attempt left what a commit cannot carry: " + text.Line(text.Some(unfit)))
 		t.keepFiles()
 	}
 	return true
+}
+
+// ToOfficeHours are the commands that take a person to parked work, and on from it.
+func ToOfficeHours(worktree, branch string) []string {
+	return []string{"cd " + text.ShellWord(worktree) + " && git switch " + text.ShellWord(branch), "chalk office-hours -m 'the cause, and the fix'   # once your fix is committed"}
 }
 
 // gather commits the agent's files. It returns the tip if they hold nothing new.
@@ -86,7 +91,8 @@ func (t *Held) detain(s *setback, branch, commit string) {
 	}
 	t.closeDetentions()
 	t.Phase, t.Overruled = Detained, false
-	t.Detentions = append(t.Detentions, Detention{Branch: branch, Commit: commit, From: t.Tip, Next: s.remedy(), Open: true, ForFindings: s.ofFindings, Lesson: l, Unsaved: true})
+	t.Detentions = append(t.Detentions, Detention{Branch: branch, Commit: commit, From: t.Tip, Next: s.remedy(), Open: true,
+		Passing: s.passing, ForFindings: s.ofFindings, Lesson: l, Unsaved: true})
 	_ = t.save() // before the database, which may be slow; the last save reports a fault
 	t.saveLessons()
 }

@@ -106,6 +106,9 @@ func (r *Repo) at(worktree string) *Repo {
 	return &other
 }
 
+// AtMain returns the repository as seen from the main checkout.
+func (r *Repo) AtMain() *Repo { return r.at(r.Main) }
+
 // holding returns the worktree if it has a file, and else the main checkout, where `chalk init` may have left it uncommitted.
 func (r *Repo) holding(file string) string {
 	if exists(filepath.Join(r.Here.Root, file)) {

@@ -89,7 +89,11 @@ func (s *State) describe(spec checklist.Spec, rubric string, steering []string) 
 		fixes = append(fixes, fmt.Sprintf("after %s, %s wrote: %s", code(l.Reason), code(l.Author), code(l.Note)))
 	}
 	p.list("## Checkpoints", checkpoints, func(c string) string { return "[x] " + code(c) })
-	if s.Review != nil {
+	var priors []string
+	for _, prior := range s.After {
+		priors = append(priors, fmt.Sprintf("%s, up to %s", code(prior.Ticket.Branch()), prior.Commit))
+	}
+	if p.list("## Builds on\n\nThis request includes their commits, so merge theirs first.", priors, strings.Clone); s.Review != nil {
 		p.list("## What the review still finds", s.Review.Findings, code)
 	}
 	p.list("## Human interventions", fixes, strings.Clone)

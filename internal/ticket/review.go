@@ -47,7 +47,7 @@ func (r *run) review(ctx context.Context) error {
 }
 
 func (r *run) read(ctx context.Context) error {
-	from, err := r.forkPoint(r.Base, r.Tip)
+	from, err := r.ownStart()
 	if err != nil {
 		return err
 	}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"os"
 	"runtime/debug"
 	"strings"
 
@@ -27,13 +28,15 @@ type run struct {
 // Run takes the ticket as far as it can go, says how that ended, and returns the exit code.
 func (t *Held) Run(ctx context.Context) int {
 	r := &run{Held: t}
+	ctx, t.abort = context.WithCancelCause(ctx)
+	defer t.abort(nil)
 	err := t.prepare(ctx)
 	if err == nil {
 		err = r.guarded(ctx)
 	}
 	if err == nil {
 		t.Phase, t.Detail = Finished, ""
-		if err = t.save(); err == nil {
+		if err = cmp.Or(t.save(), t.share()); err == nil { // only the machine that has the ticket may open its request
 			t.clearDesk()
 			err = t.deliver(ctx)
 		}
@@ -91,6 +94,9 @@ func (t *Held) noteDropped(last grade) {
 
 // begin opens the desk, and runs the set-up and the rubric on the base.
 func (r *run) begin(ctx context.Context) (err error) {
+	if err := r.join(); err != nil {
+		return err
+	}
 	if r.spec, err = r.specIn(r.Tip, r.Ticket); err != nil {
 		return notReady(err)
 	}
@@ -131,7 +137,10 @@ func (r *run) begin(ctx context.Context) (err error) {
 // start marks the ticket as running, and gives it an empty desk.
 func (t *Held) start(ctx context.Context) (*grader, error) {
 	t.Phase, t.Detail, t.Working = Running, "", false
-	if err := t.save(); err != nil {
+	if t.Shared {
+		t.Machine, _ = os.Hostname()
+	}
+	if err := cmp.Or(t.save(), t.share()); err != nil {
 		return nil, err
 	}
 	if err := t.freshDesk(ctx); err != nil {

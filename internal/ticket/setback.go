@@ -20,8 +20,8 @@ type setback struct {
 	// refused lists the actions that the loop was denied.
 	refused []string
 
-	// final says that no retry can help.
-	final bool
+	// final says that no retry can help, and passing that a later run may, with no change to the work.
+	final, passing bool
 	// tree is what met the rubric, and idle says that it is no different from the branch's.
 	tree string
 	idle bool
@@ -76,7 +76,7 @@ func blocker(summary string) *setback {
 
 func (s *stop) setback() *setback {
 	b := about(fmt.Sprintf("agent stopped early (%v)", s), s.remedy, s.Error())
-	b.final = s.final
+	b.final, b.passing = s.final, s.passing()
 	return b
 }
 
@@ -98,20 +98,22 @@ func unmended(findings []string, rounds int) *setback {
 }
 
 func unreviewed(s *stop) *setback {
-	return about(fmt.Sprintf("the final review did not run (%v)", s),
+	b := about(fmt.Sprintf("the final review did not run (%v)", s),
 		strings.ReplaceAll(s.remedy, "CHALK_MODEL", "CHALK_REVIEW_MODEL")+"; then run `chalk office-hours`, or set CHALK_REVIEW_REQUIRED=false", s.Error())
+	b.passing = s.passing()
+	return b
 }
 
 func interrupted(err error) *setback {
 	if code := ExitCode(err); code > 128 {
-		return &setback{reason: fmt.Sprintf("run stopped by a signal (exit %d)", code), next: "look over the parked work, and go on from it with `chalk office-hours`"}
+		return &setback{passing: true, reason: fmt.Sprintf("run stopped by a signal (exit %d)", code), next: "look over the parked work, and go on from it with `chalk office-hours`"}
 	}
 	s := about(fmt.Sprintf("Chalk stopped unexpectedly (exit %d)", ExitFailed), "mend the cause (`chalk doctor` may name it), and go on with `chalk office-hours`", err.Error())
-	s.details, s.output = []string{err.Error()}, ""
+	s.details, s.output, s.passing = []string{err.Error()}, "", true
 	return s
 }
 
 func killed() *setback {
-	return &setback{reason: "Chalk stopped unexpectedly (exit 137)", details: []string{"it was killed, or the machine went down"},
+	return &setback{passing: true, reason: "Chalk stopped unexpectedly (exit 137)", details: []string{"it was killed, or the machine went down"},
 		next: "look over the parked work, and go on from it with `chalk office-hours`"}
 }

@@ -26,6 +26,8 @@ const (
 	Finished  Phase = "finished"
 	Submitted Phase = "submitted"
 	Closed    Phase = "closed"
+	// Merged is only ever a fleet's finding.
+	Merged Phase = "merged"
 )
 
 // State is all that is remembered of a ticket, in state.json.
@@ -48,6 +50,14 @@ type State struct {
 	// Checked is the hash of the checkpoints that passed the spec check.
 	Checked string `json:"checked,omitempty"`
 
+	// Epic is the fleet that made the ticket. After is the work that it builds on, and From the first commit that has all of that.
+	Epic  Name    `json:"epic,omitempty"`
+	After []Prior `json:"after,omitempty"`
+	From  string  `json:"from,omitempty"`
+	// Shared says that it travels between machines, and Machine is where it last ran.
+	Shared  bool   `json:"shared,omitempty"`
+	Machine string `json:"machine,omitempty"`
+
 	Sessions   []Session   `json:"sessions,omitempty"`
 	Detentions []Detention `json:"detentions,omitempty"`
 	Review     *Review     `json:"review,omitempty"`
@@ -68,11 +78,12 @@ type Kind string
 
 // The kinds of session.
 const (
-	Check   Kind = "check"
-	Loop    Kind = "loop"
-	Reading Kind = "review"
-	Fix     Kind = "fix"
-	Distill Kind = "lesson"
+	Check    Kind = "check"
+	Loop     Kind = "loop"
+	Reading  Kind = "review"
+	Fix      Kind = "fix"
+	Distill  Kind = "lesson"
+	Planning Kind = "plan"
 )
 
 // Session is one agent's session, and what came of it.
@@ -86,7 +97,12 @@ type Session struct {
 	// Stopped is the class of the fault that ended it early.
 	Stopped chat.Class `json:"stopped,omitempty"`
 
-	// The rest is for loops and fix rounds.
+	// Lost says that its machine stopped without a word, so what it spent is not known.
+	Lost bool `json:"lost,omitempty"`
+
+	// The rest is for loops and fix rounds. Retry counts the failed attempts just before this one.
+	Retry       int      `json:"retry,omitempty"`
+	Ticked      int      `json:"ticked,omitempty"`
 	Checkpoint  string   `json:"checkpoint,omitempty"`
 	Lessons     []string `json:"lessons,omitempty"`
 	Commit      string   `json:"commit,omitempty"`
@@ -108,6 +124,8 @@ type Detention struct {
 	Next   string `json:"next"`
 	// Open holds until office hours, or a run that starts again without the parked work.
 	Open bool `json:"open"`
+	// Passing says that the cause was not in the work, so a fleet that is resumed tries again.
+	Passing bool `json:"passing,omitempty"`
 	// ForFindings marks a detention for what the review found.
 	ForFindings bool          `json:"for_findings,omitempty"`
 	Lesson      lesson.Lesson `json:"lesson"`
@@ -148,10 +166,13 @@ func (s *State) Fixes() (fixes []lesson.Lesson) {
 	return fixes
 }
 
-// Count is how many sessions there were of a kind. One that a usage limit cut short was begun again, and counts once.
+// BegunAgain marks a session that a usage limit cut short. With the one after it, it counts once.
+func (s Session) BegunAgain() bool { return s.Failure == sleptThrough }
+
+// Count is how many sessions there were of a kind.
 func (s *State) Count(kind Kind) (n int) {
 	for _, one := range s.Sessions {
-		if one.Kind == kind && one.Failure != sleptThrough {
+		if one.Kind == kind && !one.BegunAgain() {
 			n++
 		}
 	}

@@ -9,6 +9,7 @@ type Status struct {
 	State    Phase  `json:"state"`
 	Branch   string `json:"branch"`
 	Worktree string `json:"worktree"`
+	Epic     Name   `json:"epic,omitempty"`
 	// Checkpoints and Done count those of the committed spec.
 	Checkpoints int `json:"checkpoints"`
 	Done        int `json:"checkpoints_done"`
@@ -47,7 +48,7 @@ func (r *Repo) Status(name Name) (Status, error) {
 
 func (r *Repo) statusOf(s *State) Status {
 	spent := s.Spent()
-	status := Status{Ticket: s.Ticket, Title: s.Title, State: s.Phase, Branch: s.Branch, Worktree: s.Worktree, Loops: s.Count(Loop),
+	status := Status{Ticket: s.Ticket, Title: s.Title, State: s.Phase, Branch: s.Branch, Worktree: s.Worktree, Epic: s.Epic, Loops: s.Count(Loop),
 		Cost: spent.Cost, UnknownTurns: spent.UnknownTurns, CostText: spent.CostText(), Detentions: len(s.Detentions), HumanFixes: len(s.Fixes()),
 		Reason: s.Detail, RecordsMissing: s.RecordsMissing, RunFiles: r.Folder(s.Ticket), Sessions: s.Sessions}
 	if spec, err := r.specIn(cmp.Or(r.local(s.Branch), s.Tip), s.Ticket); err == nil {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"slices"
 	"strconv"
 	"time"
 
@@ -49,6 +50,11 @@ type stop struct {
 }
 
 func (s *stop) Error() string { return fmt.Sprintf("%s: %s", s.class, s.cause) }
+
+// passing reports whether the cause is the provider's or the machine's.
+func (s *stop) passing() bool {
+	return !slices.Contains([]chat.Class{chat.Timeout, chat.Other, overBudget, overTurns}, s.class)
+}
 
 var (
 	errAgentTimeout = errors.New("the session timed out")

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"time"
 
 	"chock/internal/chalkconf"
 	"chock/internal/forge"
@@ -145,24 +144,11 @@ func (t *Held) publish(ctx context.Context) error {
 	return nil
 }
 
-// outward is git in the main checkout, from which a remote's relative path is meant.
-func (r *Repo) outward(ctx context.Context) git.Repo { return r.at(r.Main).Here.Until(ctx) }
-
-// push runs no hooks, as they would run the agent's code outside the sandbox.
 func (t *Held) push(ctx context.Context, remote string) error {
-	ctx, cancel := context.WithTimeoutCause(ctx, 30*time.Minute, errors.New("it did not finish in 30 minutes"))
-	defer cancel()
 	t.Voice.Doing("pushing")
-	repo, ref := t.outward(ctx), "refs/heads/"+t.Ticket.Branch()
-	if t.Here.UsesLFS() {
-		if _, err := repo.Run("lfs", "push", "--", remote, t.Tip); err != nil {
-			return err
-		}
-	}
-	args := []string{"push", "--quiet", "--no-follow-tags", "--recurse-submodules=no"}
+	ref, options := "refs/heads/"+t.Ticket.Branch(), []string{}
 	if forward, _ := t.Here.Contains(t.Tip, t.Pushed); !forward { // a person rebased; only what Chalk itself pushed may be replaced
-		args = append(args, "--force-with-lease="+ref+":"+t.Pushed)
+		options = append(options, "--force-with-lease="+ref+":"+t.Pushed)
 	}
-	_, err := repo.Run(append(args, "--", remote, t.Tip+":"+ref)...)
-	return err
+	return t.pushTo(ctx, remote, t.Tip+":"+ref, []string{t.Tip}, options...)
 }

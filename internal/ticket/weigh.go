@@ -93,6 +93,7 @@ func (r *run) land(commit string, work workspace.Capture, spec checklist.Spec, r
 			return stranded(r.Branch, err)
 		}
 	}
+	r.last().Ticked = len(spec.Since(r.spec).Ticked)
 	r.Tip, r.Green, r.last().Commit, r.spec, r.before, r.Overruled = commit, commit, commit, spec, result, false
 	r.sayf("rubric passed%s; committed %s, with %d of %s done (%s)", counted(result), git.Short(commit),
 		len(spec.Checkpoints)-len(spec.Open()), text.Count(len(spec.Checkpoints), "checkpoint"), r.last().CostText())

@@ -1,0 +1,77 @@
+package fleet
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"runtime"
+	"time"
+
+	"chock/internal/chalkconf"
+	"chock/internal/ticket"
+)
+
+// Fleet is one run of an epic.
+type Fleet struct {
+	*ticket.Epic
+	Settings chalkconf.Settings
+	Plan     Plan
+	Base     ticket.Base
+
+	// told is how each ticket was last said to stand.
+	told map[ticket.Name]ticket.Outcome
+}
+
+// Slots is how many tickets this machine runs at once. A ticket mostly waits for its model, but its tests want a core.
+func Slots(s chalkconf.Settings) int { return cmp.Or(s.MaxParallel, min(max(runtime.NumCPU(), 2), 8)) }
+
+// RunHere serves the tickets on this machine, until none can go further.
+func (f *Fleet) RunHere(ctx context.Context) (Board, error) {
+	type ending struct {
+		name    ticket.Name
+		outcome ticket.Outcome
+	}
+	board, endings, slots := NewBoard(f.Plan), make(chan ending), Slots(f.Settings)
+	f.Voice.Say(fmt.Sprintf("running on this machine, %d at a time (CHALK_MAX_PARALLEL); `chalk logs TICKET -f` follows one", slots))
+	look := time.NewTicker(time.Second)
+	defer look.Stop()
+	for {
+		if f.notice(board); ctx.Err() == nil {
+			for _, start := range board.Next(slots) {
+				go func() { endings <- ending{start.Ticket, f.serve(ctx, start)} }()
+			}
+		}
+		if !board.Busy() {
+			return board, context.Cause(ctx)
+		}
+		select {
+		case e := <-endings:
+			board.End(e.name, e.outcome)
+			f.tell(e.name, e.outcome)
+		case <-look.C:
+		}
+	}
+}
+
+func (f *Fleet) serve(ctx context.Context, start Start) ticket.Outcome {
+	w, _ := f.Plan.Find(start.Ticket)
+	outcome, err := f.Serve(ctx, w.Order(f.Ticket, f.Base, start.After), func() { f.Voice.Say(string(w.Ticket) + " started") })
+	if outcome.Phase == "" {
+		return ticket.Failure(err)
+	}
+	return outcome
+}
+
+// notice takes up each held ticket that a person is running, or has finished, as at office hours.
+func (f *Fleet) notice(board Board) {
+	for _, c := range board {
+		if c.Stage != Ended || c.Done() {
+			continue
+		}
+		folder := f.Folder(c.Ticket)
+		s, err := folder.Load()
+		if _, held := folder.Holder(); err == nil && (held && s.Phase == ticket.Running || s.Phase != c.Outcome.Phase && s.Epic == f.Ticket && s.Finished()) {
+			board.Retry(c.Ticket)
+		}
+	}
+}

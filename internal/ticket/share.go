@@ -1,0 +1,199 @@
+package ticket
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+
+	"chock/internal/testreport"
+	"chock/internal/text"
+)
+
+// A shared ticket travels as one ref on the fleet's remote. Its commit holds the run files, and has for parents
+// the one before it and all the ticket's work. It is never forced, so of two machines that both think that they
+// have the ticket, only one can go on.
+
+func (n Name) ref() string { return "refs/chalk/tickets/" + string(n) }
+
+// ErrTakenOver means that another machine has moved the ticket's ref.
+var ErrTakenOver = errors.New("another machine has taken the ticket over")
+
+// sharing is what this process knows of the ref.
+type sharing struct {
+	// claimed says that every save is shared, and abort stops the run once another machine has the ticket.
+	claimed bool
+	abort   context.CancelCauseFunc
+	// pushed is the last state that the remote took.
+	pushed string
+}
+
+// share pushes the state, with the work that it names.
+func (t *Held) share() error {
+	if !t.Shared {
+		return nil
+	}
+	own := *t.State
+	own.Worktree = ""
+	state, _ := json.MarshalIndent(own, "", " ") // plain values cannot fail
+	if string(state) == t.pushed {
+		return nil
+	}
+	commit, err := t.Here.Commit(t.Ticket.ref())
+	// Only a run or a person says that the ticket is here. All else sends what there is.
+	if known, _ := t.file(commit, stateFile, testreport.MaxSize); err == nil && (t.claimed || string(known) != string(state)) {
+		commit, err = t.commitState(commit, state)
+	}
+	if err == nil {
+		err = t.send(t.settings, commit, t.Ticket.ref(), t.work()...)
+	}
+	if errors.Is(err, errMoved) {
+		if err = fmt.Errorf("%w; `chalk fleet %s` fetches it", ErrTakenOver, t.Epic); t.abort != nil {
+			t.abort(err)
+		}
+	} else if err == nil {
+		t.pushed = string(state)
+	}
+	return err
+}
+
+// work lists the commits that another machine needs.
+func (s *State) work() []string {
+	commits := []string{s.Tip}
+	for _, p := range s.After {
+		commits = append(commits, p.Commit)
+	}
+	if d := s.OpenDetention(); d != nil {
+		commits = append(commits, d.Commit)
+	}
+	return slices.Compact(slices.Sorted(slices.Values(commits)))
+}
+
+func (t *Held) commitState(last string, state []byte) (string, error) {
+	files := map[string]string{stateFile: string(state)}
+	if baseline, err := os.ReadFile(t.folder.path(baselineFile)); err == nil {
+		files[baselineFile] = string(baseline)
+	}
+	// Two machines must never make the same commit.
+	commit, err := t.commitOf(files, fmt.Sprintf("%s: %s\n\n%s", t.Ticket, t.Phase, rand.Text()), append([]string{last}, t.work()...)...)
+	if err == nil {
+		_, err = t.Here.Run("update-ref", t.Ticket.ref(), commit)
+	}
+	return commit, err
+}
+
+// fetch takes what another machine has shared. A ticket that is running there is taken only to be run here.
+func (t *Held) fetch(ctx context.Context, toRun bool) error {
+	theirs, err := t.receive(ctx, t.settings, t.Ticket.ref())
+	ours, _ := t.Here.Commit(t.Ticket.ref())
+	if err != nil || theirs == "" || t.Shared && t.within(theirs, []string{ours}) {
+		return err
+	}
+	s, err := t.stateIn(theirs)
+	if err != nil {
+		return notReadyf("%s on the remote cannot be used: %w", t.Ticket.ref(), err)
+	}
+	if !t.Shared && t.Branch != "" && t.Phase != Closed {
+		return notReadyf("%s is a ticket of the epic %s, and another ticket here has that name; use another clone, or `chalk cleanup --all`", t.Ticket, s.Epic)
+	}
+	if s.Phase == Running && !toRun {
+		return nil
+	}
+	if s.Worktree, t.State = t.Worktree, s; s.Phase == Running {
+		t.inherit()
+	}
+	if baseline, _ := t.file(theirs, baselineFile, testreport.MaxSize); baseline != nil {
+		err = os.WriteFile(t.folder.path(baselineFile), baseline, 0o600)
+	}
+	if err = cmp.Or(err, t.restoreBranches()); err == nil {
+		err = t.save()
+	}
+	if err == nil {
+		_, err = t.Here.Run("update-ref", t.Ticket.ref(), theirs)
+	}
+	return err
+}
+
+// stateIn checks what goes on to a command or a path, since anybody who can push may have written it.
+func (t *Held) stateIn(commit string) (*State, error) {
+	data, err := t.file(commit, stateFile, testreport.MaxSize)
+	s := &State{}
+	if err := cmp.Or(err, json.Unmarshal(data, s)); err != nil {
+		return nil, err
+	}
+	if s.Format > stateFormat {
+		return nil, fmt.Errorf("it is of format %d, and this Chalk knows only %d; upgrade Chalk", s.Format, stateFormat)
+	}
+	branches, ids := []string{s.Branch}, append(s.work(), s.Green, s.Pushed, s.From)
+	for _, d := range s.Detentions {
+		branches, ids = append(branches, d.Branch), append(ids, d.Commit, d.From)
+	}
+	for _, one := range s.Sessions {
+		ids = append(ids, one.ID)
+	}
+	foreign := func(branch string) bool { name, _ := OfBranch(branch); return name != t.Ticket }
+	if _, err := ParseName(string(s.Epic)); err != nil || s.Ticket != t.Ticket || s.Tip == "" || slices.ContainsFunc(branches, foreign) || !text.Only(strings.Join(ids, ""), "") {
+		return nil, errors.New("it names another ticket, or what is no branch or commit")
+	}
+	return s, nil
+}
+
+// inherit takes over from a machine that stopped without a word.
+func (t *Held) inherit() {
+	t.sayf("taking over from %s, at the last passing loop", text.Line(t.Machine))
+	if t.Working = false; len(t.Sessions) > 0 && t.last().Head == "" && !t.last().Lost {
+		t.last().Lost, t.RecordsMissing = true, true
+		t.record()
+	}
+	t.rest(Idle)
+}
+
+// restoreBranches makes the branches that the state names. Commits that were only here are kept on a branch of their own.
+func (t *Held) restoreBranches() (err error) {
+	if old := t.local(t.Branch); old != "" && !t.within(old, t.work()) {
+		kept, err := t.newBranch(detention, t.Ticket, old)
+		if err != nil {
+			return err
+		}
+		t.Voice.Warn(fmt.Sprintf("%s went on elsewhere; what it had only here is on %s", t.Branch, kept))
+	}
+	if t.hasWorktree() {
+		_, err = t.at(t.Worktree).Here.Run("checkout", "--quiet", "-B", t.Branch, t.Tip, "--")
+	} else {
+		_, err = t.Here.Run("update-ref", "--create-reflog", "refs/heads/"+t.Branch, t.Tip)
+		t.Worktree = ""
+	}
+	if d := t.OpenDetention(); err == nil && d != nil && t.local(d.Branch) == "" {
+		_, err = t.Here.Run("update-ref", "--create-reflog", "refs/heads/"+d.Branch, d.Commit)
+	}
+	return notReady(err)
+}
+
+func (t *Held) fetchPrior(ctx context.Context, p Prior) error {
+	if id, _ := t.Here.Commit(p.Commit); id != "" {
+		return nil
+	}
+	_, err := t.receive(ctx, t.settings, p.Ticket.ref())
+	return err
+}
+
+// Collect brings a shared ticket here as it ended, and gives one in detention a worktree.
+func (r *Repo) Collect(ctx context.Context, name Name) error {
+	if _, held := r.Folder(name).Holder(); held {
+		return nil
+	}
+	t, _, err := r.await(ctx, name)
+	if err != nil {
+		return err
+	}
+	defer t.Release()
+	if err := t.fetch(ctx, false); err != nil || !t.Shared || t.Phase == Closed || t.outcome().Done {
+		return err
+	}
+	return t.checkOut()
+}
