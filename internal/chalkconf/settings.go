@@ -34,6 +34,9 @@ const (
 	RulesOn     = "on"
 )
 
+// Claude is the value of CHALK_AGENT that runs Claude Code.
+const Claude = "claude"
+
 // Settings are those of one command.
 type Settings struct {
 	TestCmd, SetupCmd, TestReport, Textbook    string
@@ -66,7 +69,7 @@ func (s *Settings) projectKeys() []key {
 		{"SPEC_CHECK", "true", flag(&s.SpecCheck)}, {"REVIEW", "true", flag(&s.Review)}, {"REVIEW_REQUIRED", "true", flag(&s.ReviewRequired)},
 		{"DISTILL", "true", flag(&s.Distill)}, {"AUTO_MR", "true", flag(&s.AutoRequest)},
 		{"MODEL", "", anyText(&s.Model)}, {"REVIEW_MODEL", "", anyText(&s.ReviewModel)}, {"CHEAP_MODEL", "", anyText(&s.CheapModel)},
-		{"AGENT", "chock", oneOf(&s.Agent, "chock", "claude")}, {"FP_RULES", RulesShadow, oneOf(&s.Rules, RulesOff, RulesShadow, RulesOn)},
+		{"AGENT", "chock", oneOf(&s.Agent, "chock", Claude)}, {"FP_RULES", RulesShadow, oneOf(&s.Rules, RulesOff, RulesShadow, RulesOn)},
 		{"BASE_BRANCH", "", branch(&s.BaseBranch)}, {"FORGE", "", oneOf(&s.Forge, "github", "gitlab", "none")},
 	}
 }

@@ -67,6 +67,15 @@ func New(gate *approval.Gate, authority *Authority, host toolchain.Host) *Proxy 
 	return p
 }
 
+// Only returns a proxy that leads nowhere: all that is sent to it goes to a handler.
+func Only(handler http.Handler) *Proxy {
+	p := &Proxy{}
+	p.ctx, p.stop = context.WithCancel(context.Background())
+	at := netip.AddrPortFrom(netip.MustParseAddr(toolchain.ProxyHost), toolchain.ProxyPort)
+	p.doors = []door{{at, func(l net.Listener) { p.serveHTTP(l, handler.ServeHTTP) }}}
+	return p
+}
+
 // Close ends every connection. Nothing is logged after it returns.
 func (p *Proxy) Close() {
 	p.stop()

@@ -59,16 +59,19 @@ func (c *Client) do(ctx context.Context, method, url string, body []byte) (*http
 	}
 	req.Header.Set("User-Agent", "chock")
 	req.Header.Set("Content-Type", "application/json")
-	isAnthropic := c.provider.Kind == config.Anthropic
-	if isAnthropic {
+	if c.provider.Kind == config.Anthropic {
 		req.Header.Set("Anthropic-Version", anthropic.Version)
 	}
-	if key := c.credential.Secret; key != "" && isAnthropic && !c.credential.Bearer {
+	c.sign(req)
+	return c.http.Do(req)
+}
+
+func (c *Client) sign(req *http.Request) {
+	if key := c.credential.Secret; key != "" && c.provider.Kind == config.Anthropic && !c.credential.Bearer {
 		req.Header.Set("X-Api-Key", key)
 	} else if key != "" {
 		req.Header.Set("Authorization", "Bearer "+key)
 	}
-	return c.http.Do(req)
 }
 
 func (c *Client) readError(resp *http.Response) *wire.Error {
@@ -101,11 +104,7 @@ func (c *Client) attempt(ctx context.Context, body []byte, onText func(string)) 
 	}
 	defer resp.Body.Close()
 	if resp.StatusCode != http.StatusOK {
-		f := serverFailure(c.readError(resp))
-		if f.wait = retryAfter(resp.Header, time.Now()); f.class == usedUp && f.wait != nil && *f.wait <= longestWait {
-			f.class = rateLimited
-		}
-		return chat.Reply{}, f
+		return chat.Reply{}, refusedWith(c.readError(resp), resp.Header)
 	}
 	stream := &watched{r: resp.Body, progress: func() { stall.Reset(patience) }}
 	reply, f := readReply(stream, format.NewDecoder(onText))

@@ -1,11 +1,13 @@
 package provider
 
 import (
+	"cmp"
 	"crypto/tls"
 	"errors"
 	"net/http"
 	"net/url"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -89,6 +91,19 @@ func serverFailure(e *wire.Error) *failure {
 		f.class = passing
 	default:
 		f.class = rejected
+	}
+	return f
+}
+
+// refusedWith also reads the headers by which a subscription says that its allowance is used up.
+func refusedWith(said *wire.Error, h http.Header) *failure {
+	f := serverFailure(said)
+	if f.wait = retryAfter(h, time.Now()); said.Status == http.StatusTooManyRequests && h.Get("Anthropic-Ratelimit-Unified-Status") == "rejected" {
+		reset, _ := strconv.ParseInt(h.Get("Anthropic-Ratelimit-Unified-Reset"), 10, 64)
+		f.class, said.ResetsAt = usedUp, cmp.Or(reset, said.ResetsAt)
+	}
+	if f.class == usedUp && f.wait != nil && *f.wait <= longestWait {
+		f.class = rateLimited
 	}
 	return f
 }

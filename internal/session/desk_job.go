@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"slices"
 
+	"chock/internal/claude"
 	"chock/internal/config"
 	"chock/internal/sessionlog"
 	"chock/internal/shelf"
@@ -22,7 +23,7 @@ type Job struct {
 	// Role starts the system prompt.
 	Role, Task string
 	Report     *tool.Report
-	Model      Model
+	Agent
 	// MaxCost is in USD. The project's own budget holds too.
 	MaxCost  float64
 	MaxTurns int
@@ -35,6 +36,7 @@ type Job struct {
 type Result struct {
 	// Head is the hash of the log's last line.
 	Head   string
+	Model  string
 	Totals sessionlog.Totals
 	// Refused lists the actions that the agent tried and was not granted.
 	Refused []string
@@ -47,22 +49,25 @@ func (d *Desk) Do(ctx context.Context, job Job) (Result, error) {
 	}}
 	s.crew.tree = &tree{root: s}
 	s.Ref, s.gate.Policy = NewRef(d.Dirs, d.Project), d.policy
-	s.gate.Reviewer, s.gate.Model = s.review, job.Model.Setup().Model
+	s.gate.Reviewer, s.gate.Model = s.review, job.Name()
 	if own := s.settings.Budget; own == nil || job.MaxCost < own.MaxCost {
 		s.settings.Budget = &config.Budget{MaxCost: job.MaxCost}
 	}
-	if err := d.seat(ctx, s, job); err != nil {
+	var guest *claude.Session
+	if job.Claude != nil {
+		guest = job.Claude.NewSession()
+	}
+	if err := d.seat(ctx, s, job, guest); err != nil {
 		return Result{}, err
 	}
 	s.announce()
 	err := job.Opened(s.Ref)
-	if err == nil {
-		err = s.setUp(ctx)
-	}
-	if err == nil {
-		a := s.agent()
-		a.Done, a.Unfinished = job.Report.Given, remindOf(job.Report)
-		err = a.Run(ctx)
+	model := job.Name()
+	if err == nil && guest != nil {
+		err = s.lodge(ctx, guest, job)
+		model = guest.Model()
+	} else if err == nil {
+		err = s.workTo(ctx, job.Report)
 	}
 	if s.closeTools(); err != nil && ctx.Err() != nil {
 		err = context.Cause(ctx)
@@ -79,11 +84,20 @@ func (d *Desk) Do(ctx context.Context, job Job) (Result, error) {
 	} else if err == nil && outcome.Code != 0 {
 		err = errors.New(outcome.Detail)
 	}
-	return Result{Head: s.log.Chain().Head.Hash(), Totals: s.state.Totals, Refused: s.record.refused}, err
+	return Result{Head: s.log.Chain().Head.Hash(), Model: model, Totals: s.state.Totals, Refused: s.record.refused}, err
+}
+
+func (s *Session) workTo(ctx context.Context, report *tool.Report) error {
+	if err := s.setUp(ctx); err != nil {
+		return err
+	}
+	a := s.agent()
+	a.Done, a.Unfinished = report.Given, remindOf(report)
+	return a.Run(ctx)
 }
 
 // seat builds the job's sandbox, and begins its log.
-func (d *Desk) seat(ctx context.Context, s *Session, job Job) (err error) {
+func (d *Desk) seat(ctx context.Context, s *Session, job Job, guest *claude.Session) (err error) {
 	s.findEngine()
 	var layers toolchain.Layers
 	if job.Commit != "" {
@@ -92,8 +106,13 @@ func (d *Desk) seat(ctx context.Context, s *Session, job Job) (err error) {
 	} else if s.site, layers, err = d.agentSite(); err == nil && d.work.Ready() {
 		err = d.work.Rebase(d.work.Base)
 	}
+	gate := &s.gate
+	if guest != nil {
+		gate, s.relay, s.servers = nil, guest, nil
+		s.jit.Lifted = s.jit.Lifted || !s.jit.Written // the CLI has a JIT
+	}
 	if err == nil {
-		err = d.open(ctx, s.site, layers, &s.gate)
+		err = d.open(ctx, s.site, layers, gate)
 	}
 	if err == nil {
 		tools := append(tool.Workers(), s.able().Tools()...)

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"net/http"
 	"os"
 	"path/filepath"
 	"slices"
@@ -35,6 +36,8 @@ type site struct {
 	scratch string
 	veils   []veil
 	caFile  string
+	// relay, if set, is all that a sandbox with no gate can reach.
+	relay http.Handler
 	// cappedBy names the bundle that lowered each limit.
 	cappedBy map[sandbox.Limit]string
 
@@ -116,6 +119,10 @@ func (s *site) plan(dirs config.Dirs, operator config.Operator, settings config.
 	}
 	if gate != nil {
 		s.proxy = network.New(gate, authority, s.host)
+	} else if s.relay != nil {
+		s.proxy = network.Only(s.relay)
+	}
+	if s.proxy != nil {
 		s.spec.Ports = s.proxy.Ports()
 	}
 	return nil

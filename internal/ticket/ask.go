@@ -12,46 +12,17 @@ import (
 	"chock/internal/chat"
 	"chock/internal/config"
 	"chock/internal/lesson"
-	"chock/internal/provider"
 	"chock/internal/session"
 	"chock/internal/sessionlog"
 )
-
-// chooseModels finds the model of each kind of session, before anything is spent.
-func (t *Held) chooseModels(ctx context.Context) error {
-	if t.models != nil {
-		return nil
-	}
-	s := t.settings
-	if s.Agent != "chock" {
-		return notReadyf("CHALK_AGENT is %s, but this version of Chalk runs only its own agent; set it to chock", s.Agent)
-	}
-	operator, err := config.LoadOperator(t.Dirs)
-	if err != nil {
-		return notReady(err)
-	}
-	worker, err := t.Models(ctx, operator, provider.Choice{Model: s.Model})
-	if err != nil {
-		return notReady(err)
-	}
-	or := func(c provider.Choice) session.Model {
-		if m, err := t.Models(ctx, operator, c); err == nil {
-			return m
-		}
-		return worker // the provider has no usual model
-	}
-	cheap := or(provider.Choice{Model: s.CheapModel, Cheap: true})
-	t.models = map[Kind]session.Model{Loop: worker, Fix: worker, Planning: worker, Reading: or(provider.Choice{Model: s.ReviewModel}), Check: cheap, Distill: cheap}
-	return nil
-}
 
 const sleptThrough = "a usage limit, which was slept through"
 
 // ask runs a session, and again after any usage limit that may be slept through. It returns the actions
 // that were refused. The error is a *stop, unless the run cannot go on. The session is the state's last.
 func (t *Held) ask(ctx context.Context, record Session, job session.Job) (refused []string, err error) {
-	job.Model, job.MaxTurns, job.Screen = t.models[record.Kind], t.settings.MaxTurns, t.screen
-	job.MaxCost, record.Model = cmp.Or(job.MaxCost, t.settings.Budget), job.Model.Setup().Model
+	job.Agent, job.MaxTurns, job.Screen = t.models[record.Kind], t.settings.MaxTurns, t.screen
+	job.MaxCost, record.Model = cmp.Or(job.MaxCost, t.settings.Budget), job.Name()
 	for {
 		refused, err = t.askOnce(ctx, record, job)
 		s, stopped := errors.AsType[*stop](err)
@@ -78,7 +49,7 @@ func (t *Held) askOnce(ctx context.Context, record Session, job session.Job) ([]
 	if record.ID == "" {
 		return nil, cmp.Or(context.Cause(ctx), err)
 	}
-	t.last().Head, t.last().Totals = result.Head, result.Totals
+	t.last().Head, t.last().Totals, t.last().Model = result.Head, result.Totals, result.Model
 	if err == nil && !job.Report.Given() {
 		err = errNoReport
 	}

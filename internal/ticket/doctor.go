@@ -11,11 +11,15 @@ import (
 	"time"
 
 	"chock/internal/chalkconf"
+	"chock/internal/claude"
 	"chock/internal/doctor"
 	"chock/internal/session"
 	"chock/internal/tool"
 	"chock/internal/toolchain"
 )
+
+// ClaudeRow is the doctor's row for Claude Code, which covers its key too.
+const ClaudeRow = "claude"
 
 // Examine tries what a run needs beyond a session. Sandboxed says that the sandbox works.
 func (r *Repo) Examine(ctx context.Context, sandboxed bool) []doctor.Check {
@@ -24,7 +28,12 @@ func (r *Repo) Examine(ctx context.Context, sandboxed bool) []doctor.Check {
 	checks := []doctor.Check{doctor.Outcome("settings", filepath.Join(r.holding(chalkconf.File), chalkconf.File), err)}
 	var actions []doctor.Check
 	if err == nil && sandboxed {
-		result, err := r.gradeHere(ctx, settings, func(d *session.Desk) { actions = []doctor.Check{refusedActions(d)} })
+		result, err := r.gradeHere(ctx, settings, func(d *session.Desk) {
+			if actions = []doctor.Check{refusedActions(d)}; settings.Agent == chalkconf.Claude {
+				path, err := claude.Installed()
+				actions[0] = doctor.Outcome(ClaudeRow, path, cmp.Or(err, r.Fit(ctx, settings), unbound(settings, d)))
+			}
+		})
 		checks = append(checks, rubricCheck(result, err))
 	}
 	store := doctor.Outcome("store", r.Store.String(), r.Store.Check())

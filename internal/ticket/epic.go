@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"chock/internal/chalkconf"
+	"chock/internal/claude"
 	"chock/internal/config"
 	"chock/internal/session"
 	"chock/internal/tool"
@@ -91,6 +92,9 @@ func (r *Repo) Fit(ctx context.Context, s chalkconf.Settings) error {
 		return err
 	}
 	_, err := config.LoadProject(r.holding(config.ProjectFile))
+	if err == nil && s.Agent == chalkconf.Claude {
+		_, err = claude.Installed()
+	}
 	return notReady(err)
 }
 

@@ -30,7 +30,7 @@ type Held struct {
 	settings chalkconf.Settings
 	// settingFiles are where the settings really are, which links may hide.
 	settingFiles []string
-	models       map[Kind]session.Model
+	models       map[Kind]session.Agent
 	identity     func() lesson.Repository
 	desk         *session.Desk
 	screen       *screen
@@ -168,7 +168,10 @@ func (t *Held) freshDesk(ctx context.Context) error {
 	if err := workspace.RemoveAll(t.folder.path(deskFolder)); err != nil {
 		return err
 	}
-	return t.openDesk(ctx)
+	if err := t.openDesk(ctx); err != nil {
+		return err
+	}
+	return unbound(t.settings, t.desk)
 }
 
 func (r *Repo) newDesk(ctx context.Context, s chalkconf.Settings, dir, name string, origin workspace.Origin) (_ *session.Desk, err error) {

@@ -9,7 +9,9 @@ import (
 	"time"
 
 	"chock/internal/agent"
+	"chock/internal/chalkconf"
 	"chock/internal/chat"
+	"chock/internal/claude"
 	"chock/internal/config"
 	"chock/internal/session"
 	"chock/internal/sessionlog"
@@ -32,6 +34,7 @@ var remedies = map[chat.Class]string{
 	chat.Overloaded: "wait until the provider is less busy, or choose another CHALK_MODEL",
 	chat.Server:     "wait until the provider has recovered, or choose another CHALK_MODEL",
 	chat.Timeout:    "raise CHALK_AGENT_TIMEOUT, or make the checkpoint smaller",
+	claude.Missing:  claude.Install,
 	overBudget:      "raise CHALK_BUDGET_USD, or make the checkpoint smaller",
 	overTurns:       "make the checkpoint smaller, or raise CHALK_MAX_TURNS",
 	chat.Other:      "read the session's log, or choose another CHALK_MODEL",
@@ -66,7 +69,10 @@ func (t *Held) classify(err error, cost float64) *stop {
 	switch fault, ok := errors.AsType[*chat.Fault](err); {
 	case ok:
 		s.class, s.cause, s.until, s.waitable = fault.Class, fault.Cause, fault.Until, errors.Is(err, chat.ErrRateLimited)
-		s.final = s.class == chat.TLS || s.class == chat.Auth || s.class == chat.UsageLimit
+		s.final = slices.Contains([]chat.Class{chat.TLS, chat.Auth, chat.UsageLimit, claude.Missing}, s.class)
+		if s.class == chat.Auth && t.settings.Agent == chalkconf.Claude {
+			s.remedy = "renew ANTHROPIC_API_KEY, or CLAUDE_CODE_OAUTH_TOKEN with `claude setup-token`"
+		}
 	case errors.Is(err, session.ErrAuditGap):
 		s.final, s.remedy = true, "mend the sink that the organisation's bundle requires; `chalk doctor` tries it"
 	case errors.Is(err, errAgentTimeout):

@@ -36,6 +36,15 @@ func NewReport[A Answer](name, description, schema string, answer *A) *Report {
 // Given reports whether the agent has answered.
 func (r *Report) Given() bool { return r.given }
 
+// Give takes the answer of an agent that has tools of its own.
+func (r *Report) Give(args string) error {
+	store, err := r.parse(args)
+	if err == nil {
+		store.(report)()
+	}
+	return err
+}
+
 // With adds the report to the set.
 func (s Set) With(r *Report) Set { return append(slices.Clip(s), r.tool) }
 

@@ -43,7 +43,10 @@ type event struct {
 	Message struct{ Usage *usage }
 	Usage   *usage
 	Error   json.RawMessage
-	Delta   struct {
+	// These are of a reply that came whole.
+	Content    []chat.Fields
+	StopReason string `json:"stop_reason"`
+	Delta      struct {
 		Text, Thinking, Signature string
 		PartialJSON               string       `json:"partial_json"`
 		StopReason                string       `json:"stop_reason"`
@@ -59,6 +62,16 @@ func (d *decoder) Event(data []byte) (bool, error) {
 	switch e.Type {
 	case "error":
 		return false, wire.ParseError(0, data)
+	case "message":
+		for _, block := range e.Content {
+			if block != nil {
+				d.blocks = append(d.blocks, &growing{fields: block})
+				d.text(wire.String(block["text"]))
+			}
+		}
+		d.stop = cmp.Or(e.StopReason, "end_turn")
+		d.count(e.Usage)
+		return true, nil
 	case "message_start":
 		d.count(e.Message.Usage)
 	case "content_block_start":

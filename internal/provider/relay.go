@@ -1,0 +1,78 @@
+package provider
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"io"
+	"net/http"
+	"slices"
+	"strings"
+
+	"chock/internal/chat"
+	"chock/internal/provider/wire"
+)
+
+// Relay passes on another program's request to the Anthropic API, with the key in place of its own, and copies the
+// answer to w. It makes one attempt. The reply is read to its end even if the program hangs up, as it is paid for.
+func (c *Client) Relay(ctx context.Context, w http.ResponseWriter, r *http.Request, body []byte, isReply bool) (chat.Reply, error) {
+	reply, f := c.relay(ctx, w, r, body, isReply)
+	if f == nil {
+		return reply, nil
+	}
+	if f.sort() == chat.UsageLimit && f.class == rateLimited {
+		f.class = usedUp
+	}
+	return reply, c.explain(f)
+}
+
+func (c *Client) relay(ctx context.Context, w http.ResponseWriter, r *http.Request, body []byte, isReply bool) (chat.Reply, *failure) {
+	req, err := http.NewRequestWithContext(ctx, http.MethodPost, c.provider.URL()+r.URL.RequestURI(), bytes.NewReader(body))
+	var resp *http.Response
+	if err == nil {
+		copyHeaders(req.Header, r.Header, "Anthropic-", "Content-Type", "User-Agent", "X-App", "X-Claude-", "X-Stainless-")
+		c.sign(req)
+		resp, err = c.http.Do(req)
+	}
+	if err != nil {
+		RefuseRelay(w, http.StatusBadGateway, "api_error", "the provider cannot be reached")
+		return chat.Reply{}, connectionFailure(err)
+	}
+	defer resp.Body.Close()
+	copyHeaders(w.Header(), resp.Header, "Anthropic-Ratelimit-", "Content-Type", "Request-Id", "Retry-After", "X-Should-Retry")
+	if resp.StatusCode != http.StatusOK {
+		said := c.readError(resp)
+		RefuseRelay(w, resp.StatusCode, c.words(said.Type), c.words(said.Message)) // some servers echo the key
+		return chat.Reply{}, refusedWith(said, resp.Header)
+	}
+	stream := io.TeeReader(&watched{r: resp.Body, progress: func() {}}, flushing{w})
+	defer io.Copy(io.Discard, stream) //nolint:errcheck // the program sees a broken answer for itself
+	if !isReply {
+		return chat.Reply{}, nil
+	}
+	return readReply(stream, Formats[c.provider.Kind].NewDecoder(func(string) {}))
+}
+
+// RefuseRelay answers with an error in the API's own shape.
+func RefuseRelay(w http.ResponseWriter, status int, kind, words string) {
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(status)
+	_, _ = w.Write(slices.Concat([]byte(`{"type":"error","error":{"type":`), wire.Marshal(kind), []byte(`,"message":`), wire.Marshal(words), []byte("}}")))
+}
+
+func copyHeaders(to, from http.Header, prefixes ...string) {
+	for name, values := range from {
+		if slices.ContainsFunc(prefixes, func(prefix string) bool { return strings.HasPrefix(name, prefix) }) {
+			to[name] = values
+		}
+	}
+}
+
+// flushing sends each piece at once, and takes no notice of a reader that has gone.
+type flushing struct{ w http.ResponseWriter }
+
+func (f flushing) Write(p []byte) (int, error) {
+	_, err := f.w.Write(p)
+	_ = errors.Join(err, http.NewResponseController(f.w).Flush())
+	return len(p), nil
+}

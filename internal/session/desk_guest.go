@@ -1,0 +1,75 @@
+package session
+
+import (
+	"context"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"chock/internal/chat"
+	"chock/internal/claude"
+	"chock/internal/policy"
+	"chock/internal/sandbox"
+	"chock/internal/sessionlog"
+	"chock/internal/shelf"
+	"chock/internal/text"
+)
+
+// Agent does a job: Chock's own loop with a Model, or else Claude Code.
+type Agent struct {
+	Model  Model
+	Claude *claude.CLI
+}
+
+// Name is its model's.
+func (a Agent) Name() string {
+	if a.Claude != nil {
+		return a.Claude.Origin().Model
+	}
+	return a.Model.Setup().Model
+}
+
+// Window is how many tokens a request may hold.
+func (a Agent) Window() int {
+	if a.Claude != nil {
+		return claude.Window
+	}
+	return a.Model.Window()
+}
+
+// ToolRules lists the written rules that only Chock's own tools can keep. Those about git's network are moot without one.
+func (d *Desk) ToolRules() (actions []string) {
+	for _, v := range d.policy.Rules() {
+		moot := slices.Contains([]policy.Pattern{"git.push", "git.fetch", "git.pull", "git.clone", "call.fetch_url", "call.web_search"}, v.Action)
+		if v.Decision != policy.Allow && !moot && slices.ContainsFunc([]policy.Pattern{"call.*", "exec.*", "git.*"}, v.Action.Overlaps) {
+			actions = append(actions, string(v.Action))
+		}
+	}
+	return actions
+}
+
+// lodge runs Claude Code as one call of the session's sandbox.
+func (s *Session) lodge(ctx context.Context, guest *claude.Session, job Job) error {
+	s.context.Skills = shelf.Shelf{} // it finds its own
+	system := claude.Role(s.context.System(s.role), job.Report)
+	if err := s.log.Append(sessionlog.ModelSetup{Setup: chat.Setup{Origin: job.Claude.Origin(), System: text.Valid(system)}}); err != nil {
+		return err
+	}
+	const name = "system.md"
+	if err := os.WriteFile(filepath.Join(string(s.spool), name), []byte(system), 0o600); err != nil {
+		return err
+	}
+	env, err := s.environment(ctx, s.Screen.Warn)
+	if err != nil {
+		return err
+	}
+	s.Screen.Doing("Claude Code is working")
+	return guest.Work(ctx, claude.Seat{
+		SystemFile: filepath.Join(s.spool.Mount().Target, name), Task: job.Task, Report: job.Report, OnlyReads: job.Commit != "",
+		MaxCost: s.settings.Budget.MaxCost, MaxTurns: job.MaxTurns, Env: sandbox.WithEnv(env, "PWD="+s.Project.Root), Log: s.log.Append, Warn: s.Screen.Warn,
+		Run: func(ctx context.Context, cmd sandbox.Command) (sandbox.Status, error) {
+			cmd.Dir, cmd.Devices = s.Project.Root, s.attached()
+			return s.box.Run(ctx, cmd)
+		},
+	})
+}
