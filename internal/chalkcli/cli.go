@@ -72,7 +72,7 @@ func (a *app) root() *cobra.Command {
 	cli.OutputFlags(root, &a.faults.Options)
 	root.AddCommand(a.initCommand(), a.newCommand(), a.checkCommand(), a.runCommand(), a.statusCommand(), a.logsCommand(), a.stopCommand(), a.submitCommand(),
 		a.officeHoursCommand(), a.lessonsCommand(), a.cleanupCommand(), a.doctorCommand(), a.demoCommand(), a.gateCommand(),
-		a.fleetCommand(), a.workerCommand(), &cobra.Command{
+		a.dashboardCommand(), a.fleetCommand(), a.workerCommand(), &cobra.Command{
 			Use: "version", Short: "Print the version", Args: cobra.NoArgs,
 			RunE: a.does(func([]string) error { return cli.PrintLine("chalk version " + cli.Version()) }),
 		})

@@ -1,6 +1,7 @@
 package session
 
 import (
+	"cmp"
 	"context"
 	"os"
 	"path/filepath"
@@ -39,10 +40,17 @@ func (a Agent) Window() int {
 
 // ToolRules lists the written rules that only Chock's own tools can keep. Those about git's network are moot without one.
 func (d *Desk) ToolRules() (actions []string) {
+	var rules []policy.Rule
 	for _, v := range d.policy.Rules() {
+		rules = append(rules, v.Rule)
+	}
+	for _, ceiling := range d.policy.Ceilings {
+		rules = append(rules, ceiling.Rules...)
+	}
+	for _, v := range rules {
 		moot := slices.Contains([]policy.Pattern{"git.push", "git.fetch", "git.pull", "git.clone", "call.fetch_url", "call.web_search"}, v.Action)
 		if v.Decision != policy.Allow && !moot && slices.ContainsFunc([]policy.Pattern{"call.*", "exec.*", "git.*"}, v.Action.Overlaps) {
-			actions = append(actions, string(v.Action))
+			actions = append(actions, cmp.Or(string(v.Action), "every action"))
 		}
 	}
 	return actions

@@ -92,6 +92,12 @@ func (r *Repo) claimState() error {
 	return config.WritePrivate(filepath.Join(r.state, ownerFile), r.anchor())
 }
 
+// StateFile is the path of a file beside the repository's run files.
+func (r *Repo) StateFile(name string) (string, error) {
+	err := r.claimState()
+	return filepath.Join(r.state, name), err
+}
+
 func exists(path string) bool {
 	_, err := os.Lstat(path)
 	return err == nil

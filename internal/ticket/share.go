@@ -147,7 +147,7 @@ func (t *Held) stateIn(commit string) (*State, error) {
 func (t *Held) inherit() {
 	t.sayf("taking over from %s, at the last passing loop", text.Line(t.Machine))
 	if t.Working = false; len(t.Sessions) > 0 && t.last().Head == "" && !t.last().Lost {
-		t.last().Lost, t.RecordsMissing = true, true
+		t.last().Lost = true
 		t.record()
 	}
 	t.rest(Idle)
