@@ -75,6 +75,10 @@ func (r *run) guarded(ctx context.Context) (err error) {
 	if !r.before.green() {
 		return r.before.setback()
 	}
+	if n := r.uncounted(r.spec); n > 0 {
+		r.last().Ticked += n
+		r.record()
+	}
 	if err := r.review(ctx); err != nil {
 		return err
 	}

@@ -100,9 +100,11 @@ type Session struct {
 	// Lost says that its machine stopped without a word, so what it spent is not known.
 	Lost bool `json:"lost,omitempty"`
 
+	// Ticked counts the checkpoints that were found finished after it.
+	Ticked int `json:"ticked,omitempty"`
+
 	// The rest is for loops and fix rounds. Retry counts the failed attempts just before this one.
 	Retry       int      `json:"retry,omitempty"`
-	Ticked      int      `json:"ticked,omitempty"`
 	Checkpoint  string   `json:"checkpoint,omitempty"`
 	Lessons     []string `json:"lessons,omitempty"`
 	Commit      string   `json:"commit,omitempty"`

@@ -86,6 +86,18 @@ func (r *run) grade(ctx context.Context, commit string, offences []string) (resu
 	return result, nil, nil
 }
 
+// uncounted is how many checkpoints no session is credited with, as they were ticked in parked work or by the person who mended it.
+func (s *State) uncounted(spec checklist.Spec) int {
+	if len(s.Fixes()) == 0 || len(s.Sessions) == 0 {
+		return 0
+	}
+	n := len(spec.Checkpoints) - len(spec.Open())
+	for _, one := range s.Sessions {
+		n -= one.Ticked
+	}
+	return max(n, 0)
+}
+
 // land moves the ticket's branch to a commit that has passed.
 func (r *run) land(commit string, work workspace.Capture, spec checklist.Spec, result grade) error {
 	if commit != r.Tip {
@@ -93,7 +105,7 @@ func (r *run) land(commit string, work workspace.Capture, spec checklist.Spec, r
 			return stranded(r.Branch, err)
 		}
 	}
-	r.last().Ticked = len(spec.Since(r.spec).Ticked)
+	r.last().Ticked = max(len(spec.Since(r.spec).Ticked), r.uncounted(spec))
 	r.Tip, r.Green, r.last().Commit, r.spec, r.before, r.Overruled = commit, commit, commit, spec, result, false
 	r.sayf("rubric passed%s; committed %s, with %d of %s done (%s)", counted(result), git.Short(commit),
 		len(spec.Checkpoints)-len(spec.Open()), text.Count(len(spec.Checkpoints), "checkpoint"), r.last().CostText())
