@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"regexp"
 	"slices"
 
 	"chock/internal/agent"
@@ -71,6 +72,9 @@ func (s *Session) admit(isReply bool) (_ context.Context, err error) {
 	return s.ctx, nil
 }
 
+// staysInside matches the kinds of tool that reach nothing from the provider.
+var staysInside = regexp.MustCompile(`^(custom$|bash_|text_editor_|memory_|tool_search_)`)
+
 // vet returns a request's model. It refuses one that would have the provider reach some other host, which is a way
 // out of the sandbox. It reads names as they are spelt, and each of a repeated pair, as the provider may take either.
 func vet(body []byte) (model string, _ error) {
@@ -88,7 +92,7 @@ func vet(body []byte) (model string, _ error) {
 			return errors.New("the request names two models")
 		case at("model"):
 			model = value
-		case at("mcp_servers"), at("container"), at("tools", "type") && value != "custom" && token != nil:
+		case at("mcp_servers"), at("container"), at("tools", "type") && token != nil && !staysInside.MatchString(value):
 			return fmt.Errorf("%s would run at the provider, outside the sandbox", path[0])
 		case len(path) > 2 && path[0] != "tools" && !slices.Contains(path, "input") && slices.Equal(path[len(path)-2:], []string{"source", "url"}):
 			return errors.New("the provider would fetch an address")

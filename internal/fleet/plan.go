@@ -17,10 +17,11 @@ import (
 	"chock/internal/ticket"
 )
 
-// The limits of a plan. Temporal lets a workflow have 2,000 activities at once, and 51,200 events.
+// The limits of a plan. Temporal lets a workflow have 2,000 activities at once, 51,200 events, and a result of 2 MB.
 const (
 	MaxSize     = 1 << 20
 	MostTickets = 1000
+	mostAfter   = 5000
 )
 
 // Plan is an epic, split into tickets.
@@ -76,8 +77,11 @@ func (p Plan) Check() error {
 	} else if n > MostTickets {
 		return fmt.Errorf("it has %d workstreams, and the limit is %d; split the epic", n, MostTickets)
 	}
-	seen, names := map[string]int{}, []string{}
+	seen, names, links := map[string]int{}, []string{}, 0
 	for i, w := range p.Workstreams {
+		if links += len(w.After); links > mostAfter {
+			return fmt.Errorf(`its "after" lists pass the limit of %d names in all; leave out those that another implies`, mostAfter)
+		}
 		if err := w.check(); err != nil {
 			return fmt.Errorf("%s: %w", w.place(i), err)
 		}
