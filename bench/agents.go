@@ -5,7 +5,6 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"strconv"
 	"strings"
 	"time"
 
@@ -126,12 +125,15 @@ func peakBelow(pid int) (kib int) {
 	for _, list := range must(filepath.Glob(fmt.Sprintf("/proc/%d/task/*/children", pid))) {
 		children, _ := os.ReadFile(list) // a process may end at any moment
 		for child := range strings.FieldsSeq(string(children)) {
-			status, _ := os.ReadFile("/proc/" + child + "/status")
-			_, rest, _ := strings.Cut(string(status), "VmHWM:")
-			var own int
-			_, _ = fmt.Sscan(rest, &own)
-			kib = max(kib, own, peakBelow(must(strconv.Atoi(child))))
+			kib = max(kib, peakOf(number(child)), peakBelow(number(child)))
 		}
 	}
+	return kib
+}
+
+func peakOf(pid int) (kib int) {
+	status, _ := os.ReadFile(fmt.Sprintf("/proc/%d/status", pid))
+	_, rest, _ := strings.Cut(string(status), "VmHWM:")
+	_, _ = fmt.Sscan(rest, &kib)
 	return kib
 }

@@ -18,7 +18,7 @@ var (
 	chockPath = flag.String("chock", "", "the chock binary, with chalk beside it")
 	peersDir  = flag.String("peers", "", "the folder that holds codex and pi")
 	runs      = flag.Int("runs", 5, "runs of each kind, after one to warm up")
-	group     = flag.String("group", "", "measure only this group: core, sandbox, chalk, log, interface, daemon, or packages, which is not run otherwise")
+	group     = flag.String("group", "", "measure only this group: core, sandbox, chalk, log, interface, daemon, fleet, or packages, which is not run otherwise")
 	only      = flag.String("only", "", "among the packages, run only those whose name matches")
 )
 
@@ -34,7 +34,7 @@ func main() {
 		name    string
 		measure func(*report)
 	}{{"core", core}, {"sandbox", sandboxTargets}, {"chalk", chalkTargets}, {"log", logTargets}, {"interface", interfaceTargets}, {"daemon", daemonTargets},
-		{"packages", packages}} {
+		{"fleet", fleetTargets}, {"packages", packages}} {
 		if *group == "" && g.name != "packages" || *group == g.name {
 			g.measure(&r)
 		}
