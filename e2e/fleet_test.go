@@ -190,6 +190,30 @@ func TestWorkThatDoesNotMergeWaitsForAPerson(t *testing.T) {
 	s.chalk("fleet", "EPIC").want(0, "3 of 3 tickets done")
 }
 
+func TestOfficeHoursReleaseAFleetThatIsStillRunning(t *testing.T) {
+	s := newSchool(t)
+	s.setenv("CHALK_MAX_PARALLEL=3", "CHALK_SPEC_CHECK=false", "CHALK_REVIEW=false", "CHALK_AUTO_MR=false")
+	s.crowd(func(name string, r *standin.Request) *standin.Step {
+		return map[string]*standin.Step{"A": blockedAtFirst(r), "C": {Delay: time.Hour}}[name]
+	})
+	p := s.launchChalk("fleet", "EPIC", s.plan(stream("A"), stream("B", "A"), stream("C")), "-y")
+	s.await("the detention", func() bool { return strings.Contains(p.output(), "A DETENTION") })
+	s.chalk("status").want(0, "[EPIC] this fleet is running")
+	s.ticket = "A"
+	s.enter(s.main + ".worktrees/A")
+	s.sh("git switch -q " + s.status().DetentionBranch)
+	s.lacks(s.chalk("office-hours", "-m", "go on").want(0).output(), "in the background")
+	s.await("its dependant, and the slow one", func() bool { return strings.Contains(p.output(), "B done") && len(s.tasks("report_loop")) == 4 })
+	s.chalk("stop", "C").want(0)
+	p.wait().want(3, "2 of 3 tickets done")
+	s.nothingPushed()
+
+	// A finished ticket that cannot be served is reported once.
+	s.write(".chalk/config", "CHALK_MAX_LOOPS=many\n")
+	s.crowd(func(string, *standin.Request) *standin.Step { return nil })
+	s.chalk("fleet", "EPIC").want(4, "A not ready: ", "CHALK_MAX_LOOPS", "B waits for A")
+}
+
 func TestAFleetThatIsStoppedOrKilledResumes(t *testing.T) {
 	s := newSchool(t)
 	s.setenv("CHALK_MAX_PARALLEL=2", "CHALK_SPEC_CHECK=false", "CHALK_REVIEW=false")

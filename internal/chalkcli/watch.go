@@ -71,16 +71,36 @@ func (a *app) status(repo *ticket.Repo, args []string) error {
 			}
 		}
 	}
+	if len(args) == 0 {
+		notes += fleetNotes(repo)
+	}
 	switch {
 	case a.json:
 		return cli.PrintJSON(all)
-	case len(all) == 0:
+	case len(all) == 0 && notes == "":
 		return cli.PrintLine("this repository has no tickets; make one with `chalk new TICKET \"title\"`")
 	}
 	if err := cli.PrintTable(rows); err != nil || notes == "" {
 		return err
 	}
 	return cli.PrintLine(notes)
+}
+
+// fleetNotes name the epics that have more tickets than a listing shows.
+func fleetNotes(repo *ticket.Repo) (notes string) {
+	for _, name := range repo.Epics() {
+		s, err := repo.EpicFolder(name).Load()
+		switch _, running := repo.EpicFolder(name).Holder(); {
+		case err != nil || s.Phase == ticket.Finished || s.Phase == ticket.Idle:
+		case s.Shared:
+			notes += fmt.Sprintf("\n[%s] this fleet is with the workers; `chalk fleet %[1]s` brings its tickets up to date here", name)
+		case running:
+			notes += fmt.Sprintf("\n[%s] this fleet is running; `chalk logs %[1]s -f` follows it", name)
+		default:
+			notes += fmt.Sprintf("\n[%s] this fleet is not finished; `chalk fleet %[1]s` goes on", name)
+		}
+	}
+	return notes
 }
 
 func (a *app) logsCommand() *cobra.Command {

@@ -94,7 +94,7 @@ func vet(body []byte) (model string, _ error) {
 			model = value
 		case at("mcp_servers"), at("container"), at("tools", "type") && token != nil && !staysInside.MatchString(value):
 			return fmt.Errorf("%s would run at the provider, outside the sandbox", path[0])
-		case len(path) > 2 && path[0] != "tools" && !slices.Contains(path, "input") && slices.Equal(path[len(path)-2:], []string{"source", "url"}):
+		case len(path) > 2 && slices.Equal(path[len(path)-2:], []string{"source", "url"}) && path[0] != "tools" && !slices.Contains(path, "input"):
 			return errors.New("the provider would fetch an address")
 		}
 		if _, nests := token.(json.Delim); !nests {

@@ -33,10 +33,10 @@ func (f *Fleet) RunHere(ctx context.Context) (Board, error) {
 	}
 	board, endings, slots := NewBoard(f.Plan), make(chan ending), Slots(f.Settings)
 	f.Voice.Say(fmt.Sprintf("running on this machine, %d at a time (CHALK_MAX_PARALLEL); `chalk logs TICKET -f` follows one", slots))
-	look := time.NewTicker(time.Second)
+	look, left := time.NewTicker(time.Second), map[ticket.Name]ticket.Phase{}
 	defer look.Stop()
 	for {
-		if f.notice(board); ctx.Err() == nil {
+		if f.notice(board, left); ctx.Err() == nil {
 			for _, start := range board.Next(slots) {
 				go func() { endings <- ending{start.Ticket, f.serve(ctx, start)} }()
 			}
@@ -48,6 +48,9 @@ func (f *Fleet) RunHere(ctx context.Context) (Board, error) {
 		case e := <-endings:
 			board.End(e.name, e.outcome)
 			f.tell(e.name, e.outcome)
+			if s, err := f.Folder(e.name).Load(); err == nil {
+				left[e.name] = s.Phase
+			}
 		case <-look.C:
 		}
 	}
@@ -62,15 +65,13 @@ func (f *Fleet) serve(ctx context.Context, start Start) ticket.Outcome {
 	return outcome
 }
 
-// notice takes up each held ticket that a person is running, or has finished, as at office hours.
-func (f *Fleet) notice(board Board) {
+// notice takes up each held ticket that a person is running, or has finished, as at office hours. Left has how the fleet left each.
+func (f *Fleet) notice(board Board, left map[ticket.Name]ticket.Phase) {
 	for _, c := range board {
 		if c.Stage != Ended || c.Done() {
 			continue
 		}
-		folder := f.Folder(c.Ticket)
-		s, err := folder.Load()
-		if _, held := folder.Holder(); err == nil && (held && s.Phase == ticket.Running || s.Phase != c.Outcome.Phase && s.Epic == f.Ticket && s.Finished()) {
+		if s, err := f.Folder(c.Ticket).Load(); err == nil && s.Phase != left[c.Ticket] && (s.Phase == ticket.Running || s.Finished()) {
 			board.Retry(c.Ticket)
 		}
 	}

@@ -72,8 +72,10 @@ func (f *Fleet) collect(ctx context.Context, board Board) {
 		if _, err := ticket.ParseName(string(c.Ticket)); err != nil || c.Stage != Ended || f.told[c.Ticket] == *c.Outcome {
 			continue
 		}
-		if err := f.Collect(ctx, c.Ticket); err != nil {
-			f.Voice.Warn(fmt.Sprintf("%s was not brought here: %v", c.Ticket, err))
+		if c.Outcome.Phase != ticket.Merged {
+			if err := f.Collect(ctx, c.Ticket); err != nil {
+				f.Voice.Warn(fmt.Sprintf("%s was not brought here: %v", c.Ticket, err))
+			}
 		}
 		f.tell(c.Ticket, *c.Outcome)
 	}

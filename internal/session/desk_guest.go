@@ -58,7 +58,9 @@ func (d *Desk) ToolRules() (actions []string) {
 
 // lodge runs Claude Code as one call of the session's sandbox.
 func (s *Session) lodge(ctx context.Context, guest *claude.Session, job Job) error {
-	s.context.Skills = shelf.Shelf{} // it finds its own
+	if s.context.Skills = (shelf.Shelf{}); len(s.settings.MCP) > 0 { // it finds its own skills
+		s.Screen.Warn("Claude Code gets none of the project's MCP servers")
+	}
 	system := claude.Role(s.context.System(s.role), job.Report)
 	if err := s.log.Append(sessionlog.ModelSetup{Setup: chat.Setup{Origin: job.Claude.Origin(), System: text.Valid(system)}}); err != nil {
 		return err

@@ -65,6 +65,9 @@ func (r *Repo) Serve(ctx context.Context, o Order, started func()) (Outcome, err
 		return Outcome{}, err
 	}
 	outcome, runs, err := t.accept(ctx, o, waited)
+	if err != nil {
+		outcome = Outcome{}
+	}
 	if err != nil || !runs {
 		t.Release()
 		return outcome, err

@@ -91,7 +91,7 @@ func (t *Held) commitState(last string, state []byte) (string, error) {
 func (t *Held) fetch(ctx context.Context, toRun bool) error {
 	theirs, err := t.receive(ctx, t.settings, t.Ticket.ref())
 	ours, _ := t.Here.Commit(t.Ticket.ref())
-	if err != nil || theirs == "" || t.Shared && t.within(theirs, []string{ours}) {
+	if err != nil || theirs == "" || t.Shared && t.Phase != Closed && t.within(theirs, []string{ours}) {
 		return err
 	}
 	s, err := t.stateIn(theirs)
