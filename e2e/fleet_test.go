@@ -205,7 +205,7 @@ func TestOfficeHoursReleaseAFleetThatIsStillRunning(t *testing.T) {
 	s.lacks(s.chalk("office-hours", "-m", "go on").want(0).output(), "in the background")
 	s.await("its dependant, and the slow one", func() bool { return strings.Contains(p.output(), "B done") && len(s.tasks("report_loop")) == 4 })
 	s.chalk("stop", "C").want(0)
-	p.wait().want(3, "2 of 3 tickets done")
+	p.wait().want(1, "2 of 3 tickets done")
 	s.nothingPushed()
 
 	// A finished ticket that cannot be served is reported once.

@@ -26,11 +26,11 @@ func (s *school) useTemporal() {
 	s.setenv("CHALK_TEMPORAL_ADDRESS="+services.TemporalFor(s.T).URL, "CHALK_WORKER_TIMEOUT=10", "CHALK_SPEC_CHECK=false")
 }
 
-func (s *school) machine(slots int) *machine {
+func (s *school) machine() *machine {
 	home := must(os.MkdirTemp(scratch, "machine-"))
 	w := &world{T: s.T, uid: s.uid, home: home, project: home + "/clone", dir: home, env: slices.Clone(s.env), model: s.model}
 	m := &machine{school: &school{world: w, forge: s.forge, main: w.project, remote: s.remote}, key: "key-of-" + home}
-	w.setenv("HOME="+home, "TMPDIR="+home, "TEST_KEY="+m.key, fmt.Sprint("CHALK_MAX_PARALLEL=", slots))
+	w.setenv("HOME="+home, "TMPDIR="+home, "TEST_KEY="+m.key, "CHALK_MAX_PARALLEL=1")
 	w.write("../.gitconfig", s.read(s.inHome(".gitconfig")))
 	w.write(operatorFile, s.read(s.inHome(".config/chock/config.zon")))
 	w.sh("git clone -q --no-local " + s.remote + " clone")
@@ -44,7 +44,7 @@ func (m *machine) asked(r standin.Request) bool { return r.Header.Get("X-Api-Key
 
 // signal reaches the run of a ticket, and the worker.
 func (m *machine) signal(name string, sig syscall.Signal) {
-	m.school.ticket = name
+	m.ticket = name
 	run, _ := ticket.Folder(m.runFile("")).Holder()
 	if run <= 0 {
 		m.Fatal("no run holds " + name)
@@ -80,7 +80,7 @@ func TestTwentyTicketsOnThreeWorkersOneOfWhichDies(t *testing.T) {
 		}
 		return hang(name, r)
 	})
-	machines := []*machine{s.machine(1), s.machine(1), s.machine(1)}
+	machines := []*machine{s.machine(), s.machine(), s.machine()}
 	plan := twenty()
 	plan.Workstreams[19].Context = "Uses the ledger_fixture."
 	p := s.launchChalk("fleet", "EPIC", s.plan(plan.Workstreams...), "--yes")
@@ -117,12 +117,12 @@ func TestAWorkerThatWasOnlySilentOpensNoSecondRequest(t *testing.T) {
 	s.setenv("CHALK_REVIEW=false")
 	hang, whose := hangsOnce(s, "A", 2*time.Second)
 	s.crowd(hang)
-	slow, work := s.machine(1), stream("A")
+	slow, work := s.machine(), stream("A")
 	work.Checkpoints = []string{"first step", "second step"}
 	s.chalk("fleet", "EPIC", s.plan(work), "--yes", "--detach").want(0, "handed to the workers")
 	whose([]*machine{slow}).signal("A", syscall.SIGSTOP)
 	defer slow.cmd.Process.Signal(syscall.SIGCONT) //nolint:errcheck // it may have ended
-	s.machine(1)
+	s.machine()
 	s.chalk("fleet", "EPIC").want(0, "1 of 1 ticket done")
 	pushed := s.sh("git ls-remote origin")
 
@@ -147,11 +147,11 @@ func TestWorkersCanBeStoppedAndSoCanTheirFleet(t *testing.T) {
 	hung := func(n int) { s.await("a loop that hangs", func() bool { return len(s.model.Requests()) == 2*n }) }
 	p := s.launchChalk("fleet", "EPIC", s.plan(stream("A"), stream("B", "A")), "--yes")
 	s.await("the warning", func() bool { return strings.Contains(p.output(), "no worker has asked") })
-	first := s.machine(1)
+	first := s.machine()
 	hung(1)
 	s.check(first.cmd.Process.Signal(syscall.SIGTERM))
 	first.wait().want(143, "shares no lessons", "the tickets go on elsewhere")
-	s.machine(1)
+	s.machine()
 	hung(2)
 	s.chalk("stop", "EPIC").want(0, "the workers are parking")
 	p.wait().want(1, "the fleet was stopped")

@@ -14,6 +14,7 @@ import (
 	sdk "github.com/coder/acp-go-sdk"
 
 	"chock/internal/config"
+	"chock/internal/exit"
 	"chock/internal/session"
 	"chock/internal/sessionlog"
 	"chock/internal/text"
@@ -52,7 +53,7 @@ func Serve(ctx context.Context, in io.Reader, out io.Writer, version string, pre
 
 func fault(err error) error {
 	const invalidParams, internal = -32602, -32603
-	if _, ok := errors.AsType[session.Misuse](err); ok {
+	if _, ok := errors.AsType[exit.Misuse](err); ok {
 		return sdk.NewRequestError(invalidParams, err.Error(), nil)
 	} else if err != nil {
 		return sdk.NewRequestError(internal, err.Error(), nil)
@@ -61,7 +62,7 @@ func fault(err error) error {
 }
 
 func misuse(format string, args ...any) error {
-	return fault(session.Misuse{Err: fmt.Errorf(format, args...)})
+	return fault(exit.Misuse{Err: fmt.Errorf(format, args...)})
 }
 
 func (a *agent) Initialize(context.Context, sdk.InitializeRequest) (sdk.InitializeResponse, error) {

@@ -15,8 +15,10 @@ import (
 	"chock/internal/cli"
 	"chock/internal/config"
 	"chock/internal/console"
+	"chock/internal/exit"
 	"chock/internal/text"
 	"chock/internal/ticket"
+	"chock/internal/workspace"
 )
 
 // app is what every command shares.
@@ -46,7 +48,7 @@ func Main(args []string) int {
 	cmd, err := root.ExecuteC()
 	a.voice.Doing("")
 	a.faults.Doing("")
-	if code, ok := errors.AsType[cli.Exit](err); ok || err == nil {
+	if code, ok := errors.AsType[exit.Code](err); ok || err == nil {
 		return int(code)
 	}
 	if _, misused := errors.AsType[usage](err); misused || !a.entered {
@@ -60,6 +62,9 @@ func Main(args []string) int {
 	return code
 }
 
+// Commands is the tree of commands, to write manuals from.
+func Commands() *cobra.Command { return (&app{faults: &console.Console{}}).root() }
+
 func (a *app) root() *cobra.Command {
 	root := &cobra.Command{
 		Use: "chalk", Short: "Hand a ticket to a coding agent, and come back to a pull request",
@@ -72,10 +77,7 @@ func (a *app) root() *cobra.Command {
 	cli.OutputFlags(root, &a.faults.Options)
 	root.AddCommand(a.initCommand(), a.newCommand(), a.checkCommand(), a.runCommand(), a.statusCommand(), a.logsCommand(), a.stopCommand(), a.submitCommand(),
 		a.officeHoursCommand(), a.lessonsCommand(), a.cleanupCommand(), a.doctorCommand(), a.demoCommand(), a.gateCommand(),
-		a.dashboardCommand(), a.fleetCommand(), a.workerCommand(), &cobra.Command{
-			Use: "version", Short: "Print the version", Args: cobra.NoArgs,
-			RunE: a.does(func([]string) error { return cli.PrintLine("chalk version " + cli.Version()) }),
-		})
+		a.dashboardCommand(), a.fleetCommand(), a.workerCommand(), cli.VersionCommand("chalk", a.does))
 	return root
 }
 
@@ -103,7 +105,7 @@ func (a *app) inRepo(run func(*ticket.Repo, []string) error) func(*cobra.Command
 
 // repo first parks the work of any run that was killed.
 func (a *app) repo() (*ticket.Repo, error) {
-	dir, err := cli.WorkingDir()
+	dir, err := workspace.WorkingDir()
 	if err != nil {
 		return nil, ticket.NotReady{Err: err}
 	}
@@ -119,10 +121,7 @@ func (a *app) repo() (*ticket.Repo, error) {
 }
 
 // listing gives a command --json.
-func (a *app) listing(cmd *cobra.Command) *cobra.Command {
-	cmd.Flags().BoolVar(&a.json, "json", false, "print JSON")
-	return cmd
-}
+func (a *app) listing(cmd *cobra.Command) *cobra.Command { return cli.JSONFlag(cmd, &a.json) }
 
 // ticketFirst is a command line that starts with a ticket's name.
 func ticketFirst(count cobra.PositionalArgs) cobra.PositionalArgs {

@@ -14,9 +14,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"chock/internal/cli"
 	"chock/internal/config"
 	"chock/internal/demo"
+	"chock/internal/exit"
 	"chock/internal/provider"
 	"chock/internal/session"
 	"chock/internal/text"
@@ -141,7 +141,7 @@ func (s *stage) play() error {
 
 func (s *stage) expect(repo *ticket.Repo, code int, do func(*ticket.Held) int) error {
 	err := s.holding(repo, nil, do)
-	if errors.Is(err, cli.Exit(code)) {
+	if errors.Is(err, exit.Code(code)) {
 		return nil
 	}
 	return cmp.Or(context.Cause(s.ctx), fmt.Errorf("the demo did not go as scripted (%s); `chalk doctor` may say why", err.Error()))

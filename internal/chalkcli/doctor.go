@@ -10,8 +10,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"chock/internal/chalkconf"
-	"chock/internal/cli"
 	"chock/internal/doctor"
+	"chock/internal/exit"
 	"chock/internal/fleet"
 	"chock/internal/sandbox"
 	"chock/internal/text"
@@ -53,7 +53,7 @@ func (a *app) doctor() error {
 	}
 	ok, err := doctor.Print(checks, a.json)
 	if err == nil && !ok {
-		return cli.Exit(ticket.ExitNotReady)
+		return exit.Code(ticket.ExitNotReady)
 	}
 	return err
 }

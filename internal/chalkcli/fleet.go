@@ -13,8 +13,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"chock/internal/chalkconf"
-	"chock/internal/cli"
 	"chock/internal/config"
+	"chock/internal/exit"
 	"chock/internal/fleet"
 	"chock/internal/text"
 	"chock/internal/ticket"
@@ -91,9 +91,9 @@ func (a *app) fleet(repo *ticket.Repo, name ticket.Name, o fleetFlags) (err erro
 	case cluster != nil:
 		return a.handOver(f, cluster, o.detach)
 	case o.detach:
-		return cli.Exit(f.Background(ticket.Self("fleet", string(name))))
+		return exit.Code(f.Background(ticket.Self("fleet", string(name))))
 	}
-	return cli.Exit(f.Close(f.RunHere(a.ctx)))
+	return exit.Code(f.Close(f.RunHere(a.ctx)))
 }
 
 // holdEpic follows a fleet that is running already, to its end.
@@ -218,5 +218,5 @@ func (a *app) handOver(f *fleet.Fleet, cluster *fleet.Cluster, detach bool) erro
 		a.voice.Say(fmt.Sprintf("the workers go on; `chalk fleet %s` follows them again", f.Ticket))
 		return err
 	}
-	return cli.Exit(f.Close(board, err))
+	return exit.Code(f.Close(board, err))
 }

@@ -1,12 +1,13 @@
 package chalkcli
 
 import (
+	"errors"
 	"fmt"
 	"os"
 
 	"github.com/spf13/cobra"
 
-	"chock/internal/cli"
+	"chock/internal/exit"
 	"chock/internal/provider"
 	"chock/internal/ticket"
 )
@@ -18,7 +19,7 @@ func (a *app) holding(repo *ticket.Repo, inherited *os.File, do func(*ticket.Hel
 		return err
 	}
 	defer t.Release()
-	return cli.Exit(do(t))
+	return exit.Code(do(t))
 }
 
 func heldFlag(cmd *cobra.Command, held *bool) {
@@ -41,7 +42,7 @@ func (a *app) freeing(repo *ticket.Repo, lock *os.File, do func(*ticket.Held) in
 		after = t.State
 		return code
 	})
-	if err != cli.Exit(0) || after.Epic == "" || a.detached || !after.Finished() && !after.Shared {
+	if !errors.Is(err, exit.Code(0)) || after.Epic == "" || a.detached || !after.Finished() && !after.Shared {
 		return err
 	}
 	return a.release(repo, after)

@@ -11,21 +11,22 @@ import (
 	"chock/internal/config"
 	"chock/internal/provider"
 	"chock/internal/session"
+	"chock/internal/workspace"
 )
 
 func (a *app) acpCommand() *cobra.Command {
 	var f runFlags
 	cmd := &cobra.Command{
 		Use: "acp", Short: "Be an editor's agent, over the Agent Client Protocol on stdio", Args: cobra.NoArgs,
-		RunE: a.does(func([]string) error {
-			return acp.Serve(a.ctx, os.Stdin, os.Stdout, cli.Version(), func(ctx context.Context, dir string) (o session.Options, err error) {
+		RunE: a.Does(func([]string) error {
+			return acp.Serve(a.Ctx, os.Stdin, os.Stdout, cli.Version(), func(ctx context.Context, dir string) (o session.Options, err error) {
 				o = f.Options
-				o.Dirs = a.dirs
-				if o.Operator, err = config.LoadOperator(a.dirs, a.bundles...); err == nil {
-					o.Project, o.Subdir, err = cli.ProjectAt(dir)
+				o.Dirs = a.Dirs
+				if o.Operator, err = config.LoadOperator(a.Dirs, a.bundles...); err == nil {
+					o.Project, o.Subdir, err = workspace.At(dir)
 				}
 				if err == nil {
-					o.Model, err = provider.Choose(ctx, o.Operator, a.dirs, f.Choice, a.console.Warn)
+					o.Model, err = provider.Choose(ctx, o.Operator, a.Dirs, f.Choice, a.Console.Warn)
 				}
 				return o, err
 			})

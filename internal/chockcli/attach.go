@@ -16,7 +16,9 @@ import (
 	"chock/internal/approval"
 	"chock/internal/chat"
 	"chock/internal/console"
+	"chock/internal/exit"
 	"chock/internal/live"
+	"chock/internal/logcli"
 	"chock/internal/sessionlog"
 	"chock/internal/text"
 )
@@ -25,7 +27,7 @@ func (a *app) attachCommand() *cobra.Command {
 	cmd := a.ownerCommand("attach", "Follow a session, and answer its questions", "Ctrl-C leaves it running.", func(ref sessionlog.Ref, owner *live.Client) error {
 		return (&follower{app: a, owner: owner, shows: true}).follow(ref)
 	})
-	cmd.Flags().BoolVar(&a.console.JSON, "json", false, "print log events on stdout, one a line")
+	cmd.Flags().BoolVar(&a.Console.JSON, "json", false, "print log events on stdout, one a line")
 	return cmd
 }
 
@@ -33,19 +35,19 @@ func (a *app) approveCommand() *cobra.Command {
 	var yes, no bool
 	cmd := a.ownerCommand("approve", "Answer a running session's questions", "At a terminal it asks each as it comes, until the session ends.",
 		func(ref sessionlog.Ref, owner *live.Client) error {
-			state, err := owner.State(a.ctx)
+			state, err := owner.State(a.Ctx)
 			switch {
 			case err != nil:
 				return err
 			case yes || no:
 				return a.answerOnce(owner, state.Question, yes)
-			case a.console.Terminal(os.Stdin) == nil:
+			case a.Console.Terminal(os.Stdin) == nil:
 				if q := state.Question; q != nil {
-					a.console.Show(append(slices.Clip(q.Detail), q.Prompt))
+					a.Console.Show(append(slices.Clip(q.Detail), q.Prompt))
 				}
-				return misusef("there is no terminal to ask at; answer the open question with --yes or --no")
+				return exit.Misusef("there is no terminal to ask at; answer the open question with --yes or --no")
 			case state.Question == nil:
-				a.console.Say("it has no question now; waiting for one")
+				a.Console.Say("it has no question now; waiting for one")
 			}
 			return (&follower{app: a, owner: owner}).follow(ref)
 		})
@@ -58,9 +60,9 @@ func (a *app) approveCommand() *cobra.Command {
 func (a *app) answerOnce(owner *live.Client, q *live.Question, yes bool) error {
 	switch {
 	case q == nil:
-		return misusef("the session has no open question")
+		return exit.Misusef("the session has no open question")
 	case yes && !slices.ContainsFunc(q.Choices, func(c approval.Choice) bool { return c.Name == approval.Yes.Name }):
-		return misusef("%q takes more than a yes; run `chock approve` at a terminal", text.Brief(q.Prompt, 200))
+		return exit.Misusef("%q takes more than a yes; run `chock approve` at a terminal", text.Brief(q.Prompt, 200))
 	}
 	answer := approval.Answer{By: "terminal", Who: console.UserName()}
 	if yes {
@@ -68,8 +70,8 @@ func (a *app) answerOnce(owner *live.Client, q *live.Question, yes bool) error {
 	} else if q.Choices != nil {
 		answer.Name = q.Choices[0].Name
 	}
-	a.console.Show(append(slices.Clip(q.Detail), q.Prompt+" "+answer.Name))
-	return owner.Answer(a.ctx, live.Reply{Question: q.ID, Answer: answer})
+	a.Console.Show(append(slices.Clip(q.Detail), q.Prompt+" "+answer.Name))
+	return owner.Answer(a.Ctx, live.Reply{Question: q.ID, Answer: answer})
 }
 
 // follower is a terminal that has joined a session.
@@ -88,15 +90,15 @@ type follower struct {
 var errOver = errors.New("the session is over")
 
 func (f *follower) follow(ref sessionlog.Ref) error {
-	ctx, stop := context.WithCancel(f.ctx)
+	ctx, stop := context.WithCancel(f.Ctx)
 	defer stop()
-	f.person, f.withdraw = f.console.Terminal(os.Stdin), func() {}
-	err := live.Follow(ctx, f.dirs, ref, f.person != nil).Read(ctx, -1, live.Reader{Line: f.line, State: f.state})
+	f.person, f.withdraw = f.Console.Terminal(os.Stdin), func() {}
+	err := live.Follow(ctx, f.Dirs, ref, f.person != nil).Read(ctx, -1, live.Reader{Line: f.line, State: f.state})
 	if f.withdraw(); !errors.Is(err, errOver) {
 		return err
 	}
 	summary := ref.Summarize()
-	f.console.Say(fmt.Sprintf("session %s: %s, cost: %s", ref.ID, summary.State, costOf(summary)))
+	f.Console.Say(fmt.Sprintf("session %s: %s, cost: %s", ref.ID, summary.State, logcli.CostOf(summary)))
 	return nil
 }
 
@@ -115,22 +117,22 @@ func (f *follower) line(id int64, line []byte) error {
 		f.narrate(b)
 	case sessionlog.UserMessage:
 		if f.shows {
-			f.console.Alert("> " + text.Cut(b.Text, 2000))
+			f.Console.Alert("> " + text.Cut(b.Text, 2000))
 		}
 	case sessionlog.AssistantMessage:
 		if f.shows {
-			f.console.Text(chat.Text(b.Parts))
+			f.Console.Text(chat.Text(b.Parts))
 		}
 	}
 	if f.shows {
-		f.console.Event(e)
+		f.Console.Event(e)
 	}
 	return nil
 }
 
 func (f *follower) narrate(body sessionlog.Body) {
-	if heading, more := narrate(body); f.shows || f.caughtUp {
-		f.console.Say(strings.TrimSpace(text.Line(heading) + "\n" + more))
+	if heading, more := logcli.Narrate(body); f.shows || f.caughtUp {
+		f.Console.Say(strings.TrimSpace(text.Line(heading) + "\n" + more))
 	}
 }
 
@@ -147,27 +149,27 @@ func (f *follower) state(s live.State) error {
 	}
 	if doing := map[bool]string{true: s.Doing}[f.shows && s.Question == nil]; doing != f.doing {
 		f.doing = doing
-		f.console.Doing(doing)
+		f.Console.Doing(doing)
 	}
 	return nil
 }
 
 func (f *follower) ask(q live.Question) {
 	if f.person == nil {
-		f.console.Show(append(slices.Clip(q.Detail), q.Prompt, "to answer: chock approve"))
+		f.Console.Show(append(slices.Clip(q.Detail), q.Prompt, "to answer: chock approve"))
 		return
 	}
-	ctx, cancel := context.WithCancel(f.ctx)
+	ctx, cancel := context.WithCancel(f.Ctx)
 	var asker sync.WaitGroup
 	f.doing, f.withdraw = "", func() { cancel(); asker.Wait() }
-	f.console.Doing("")
+	f.Console.Doing("")
 	asker.Go(func() {
 		answer, err := f.person.Ask(ctx, approval.Question{Detail: q.Detail, Prompt: q.Prompt}, q.Choices)
 		if err != nil {
 			return
 		}
-		if err := f.owner.Answer(f.ctx, live.Reply{Question: q.ID, Answer: answer}); err != nil && !errors.Is(err, io.EOF) {
-			f.console.Warn(err.Error())
+		if err := f.owner.Answer(f.Ctx, live.Reply{Question: q.ID, Answer: answer}); err != nil && !errors.Is(err, io.EOF) {
+			f.Console.Warn(err.Error())
 		}
 	})
 }

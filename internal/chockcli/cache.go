@@ -15,23 +15,23 @@ import (
 
 func (a *app) cacheCommand() *cobra.Command {
 	var all bool
-	cmd := allFlag(a.listing(&cobra.Command{
+	cmd := cli.AllFlag(a.Listing(&cobra.Command{
 		Use: "cache", Short: "Show this project's build cache", Args: cli.SubcommandsOnly,
-		RunE: a.does(func([]string) error { return a.listCaches(all) }),
+		RunE: a.Does(func([]string) error { return a.listCaches(all) }),
 	}), &all)
-	cmd.AddCommand(allFlag(&cobra.Command{
+	cmd.AddCommand(cli.AllFlag(&cobra.Command{
 		Use: "clear", Short: "Remove it; the next build starts cold", Args: cobra.NoArgs,
-		RunE: a.does(func([]string) error { return a.clearCaches(all) }),
+		RunE: a.Does(func([]string) error { return a.clearCaches(all) }),
 	}, &all))
 	return cmd
 }
 
 func (a *app) caches(all bool) ([]*cache.Cache, error) {
-	key, err := projectKey(all)
+	key, err := a.Scope(all)
 	if all {
-		return cache.All(a.dirs.Cache), nil
+		return cache.All(a.Dirs.Cache), nil
 	}
-	caches := []*cache.Cache{cache.Of(filepath.Join(a.dirs.Cache, key))}
+	caches := []*cache.Cache{cache.Of(filepath.Join(a.Dirs.Cache, key))}
 	if _, statErr := os.Stat(caches[0].ForRubrics().Dir); statErr == nil {
 		caches = append(caches, caches[0].ForRubrics())
 	}
@@ -52,7 +52,7 @@ func (a *app) listCaches(all bool) error {
 		size := c.Size()
 		found, rows = append(found, row{c.Dir, size}), append(rows, []string{text.Size(size), c.Dir})
 	}
-	if a.json {
+	if a.JSON {
 		return cli.PrintJSON(found)
 	}
 	return cli.PrintTable(rows)
@@ -73,7 +73,7 @@ func (a *app) clearCaches(all bool) error {
 		}
 	}
 	if err == nil || freed > 0 {
-		a.console.Say("cleared " + text.Size(freed))
+		a.Console.Say("cleared " + text.Size(freed))
 	}
 	return err
 }

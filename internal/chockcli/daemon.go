@@ -10,6 +10,7 @@ import (
 
 	"chock/internal/console"
 	"chock/internal/daemon"
+	"chock/internal/exit"
 	"chock/internal/live"
 	"chock/internal/policy"
 	"chock/internal/sessionlog"
@@ -20,11 +21,11 @@ func (a *app) daemonCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use: "daemon", Short: "Keep detached sessions running, each in a process of its own", Args: cobra.NoArgs,
 		Long: "Keep detached sessions running, each in a process of its own. `chock detach` starts one if there is none.\nStopping it stops no session.",
-		RunE: a.does(func([]string) error {
+		RunE: a.Does(func([]string) error {
 			if child {
-				return exitWith(live.Adopt(a.ctx, unattended{a.console}))
+				return exitWith(live.Adopt(a.Ctx, unattended{a.Console}))
 			}
-			return misuse(daemon.Serve(a.ctx, a.dirs, a.console.Say))
+			return exit.Misused(daemon.Serve(a.Ctx, a.Dirs, a.Console.Say))
 		}),
 	}
 	cmd.Flags().BoolVar(&child, daemon.ChildFlag, false, "")
@@ -43,28 +44,28 @@ func (unattended) Subagent(string, sessionlog.Event) {}
 
 // findLive returns the session that args name. With none, it is the project's newest that runs, or else its newest.
 func (a *app) findLive(args []string) (sessionlog.Ref, error) {
-	key, err := projectKey(false)
+	key, err := a.Scope(false)
 	if err != nil || len(args) > 0 {
-		return a.find(args)
+		return a.Find(args)
 	}
-	refs, _ := a.store().List(key) // find reports a fault
+	refs, _ := a.Store().List(key) // find reports a fault
 	for _, ref := range slices.Backward(refs) {
 		if start, _ := ref.Started(); start.Parent == "" && ref.Running() {
 			return ref, nil
 		}
 	}
-	return a.find(nil)
+	return a.Find(nil)
 }
 
 // ownerCommand is one that asks something of a running session's owner.
 func (a *app) ownerCommand(use, short, long string, ask func(sessionlog.Ref, *live.Client) error) *cobra.Command {
-	return &cobra.Command{Use: use + " [ID]", Short: short, Long: short + ".\n" + long, Args: cobra.MaximumNArgs(1), RunE: a.does(func(args []string) error {
+	return &cobra.Command{Use: use + " [ID]", Short: short, Long: short + ".\n" + long, Args: cobra.MaximumNArgs(1), RunE: a.Does(func(args []string) error {
 		ref, err := a.findLive(args)
 		if err != nil {
 			return err
 		}
-		if err = ask(ref, live.Reach(a.dirs, ref)); errors.Is(err, live.ErrAway) {
-			return misusef("%s: %w", ref.ID, err)
+		if err = ask(ref, live.Reach(a.Dirs, ref)); errors.Is(err, live.ErrAway) {
+			return exit.Misusef("%s: %w", ref.ID, err)
 		}
 		return err
 	})}
@@ -73,17 +74,17 @@ func (a *app) ownerCommand(use, short, long string, ask func(sessionlog.Ref, *li
 func (a *app) detachCommand() *cobra.Command {
 	return a.ownerCommand("detach", "Move a running session to the daemon", "It moves between two turns, once its subagents have ended. Ctrl-C here leaves it where it is.",
 		func(ref sessionlog.Ref, owner *live.Client) error {
-			state, err := owner.State(a.ctx)
+			state, err := owner.State(a.Ctx)
 			if err != nil {
 				return err
 			}
 			if q := state.Question; q != nil && q.Action != policy.WorkspaceApply && !state.Detached {
-				a.console.Say("its turn cannot end until its question is answered: chock approve " + ref.ID)
+				a.Console.Say("its turn cannot end until its question is answered: chock approve " + ref.ID)
 			}
-			a.console.Doing("waiting for the turn to end")
-			words, err := owner.Detach(a.ctx)
+			a.Console.Doing("waiting for the turn to end")
+			words, err := owner.Detach(a.Ctx)
 			if err == nil {
-				a.console.Say(words)
+				a.Console.Say(words)
 			}
 			return err
 		})
@@ -92,15 +93,15 @@ func (a *app) detachCommand() *cobra.Command {
 func (a *app) stopCommand() *cobra.Command {
 	return a.ownerCommand("stop", "Stop a running session, wherever it runs", "Its workspace is kept, as after Ctrl-C.",
 		func(ref sessionlog.Ref, owner *live.Client) error {
-			if err := owner.Stop(a.ctx); err != nil {
+			if err := owner.Stop(a.Ctx); err != nil {
 				return err
 			}
-			for a.console.Doing("waiting for the session to stop"); ref.Running() && a.ctx.Err() == nil; {
+			for a.Console.Doing("waiting for the session to stop"); ref.Running() && a.Ctx.Err() == nil; {
 				time.Sleep(10 * time.Millisecond)
 			}
-			if a.ctx.Err() == nil {
-				a.console.Say("stopped; to go on: chock run --session " + ref.ID)
+			if a.Ctx.Err() == nil {
+				a.Console.Say("stopped; to go on: chock run --session " + ref.ID)
 			}
-			return context.Cause(a.ctx)
+			return context.Cause(a.Ctx)
 		})
 }

@@ -3,19 +3,19 @@ package chockcli
 import (
 	"github.com/spf13/cobra"
 
-	"chock/internal/cli"
 	"chock/internal/doctor"
+	"chock/internal/exit"
 )
 
 func (a *app) doctorCommand() *cobra.Command {
-	return a.bundleFlag(a.listing(&cobra.Command{
+	return a.bundleFlag(a.Listing(&cobra.Command{
 		Use: "doctor", Short: "Check that this machine can run a session", Args: cobra.NoArgs,
 		Long: "Try each layer of the sandbox for real, and check git, the provider and the project.\n" +
 			"Exits 0 if a first run can work, and 2 if not.",
-		RunE: a.does(func([]string) error {
-			ok, err := doctor.Print(doctor.Session(a.dirs, a.bundles...), a.json)
+		RunE: a.Does(func([]string) error {
+			ok, err := doctor.Print(doctor.Session(a.Dirs, a.bundles...), a.JSON)
 			if err == nil && !ok {
-				return cli.Exit(2)
+				return exit.Code(2)
 			}
 			return err
 		}),

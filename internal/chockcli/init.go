@@ -12,10 +12,11 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"chock/internal/cli"
 	"chock/internal/config"
+	"chock/internal/exit"
 	"chock/internal/migrate"
 	"chock/internal/toolchain"
+	"chock/internal/workspace"
 )
 
 //go:embed starter.zon
@@ -25,17 +26,17 @@ func (a *app) initCommand() *cobra.Command {
 	return &cobra.Command{
 		Use: "init", Short: "Write a commented chock.zon for this project", Args: cobra.NoArgs,
 		Long: "Write a chock.zon with the settings that this project's stack may want, all commented out.\nA project needs none to work.",
-		RunE: a.does(func([]string) error { return a.init() }),
+		RunE: a.Does(func([]string) error { return a.init() }),
 	}
 }
 
 func (a *app) init() error {
-	project, _, err := cli.CurrentProject()
+	project, _, err := workspace.Current()
 	if err == nil {
 		err = project.Survey()
 	}
 	if err != nil {
-		return misuse(err)
+		return exit.Misused(err)
 	}
 	var names []string
 	var rules strings.Builder
@@ -52,7 +53,7 @@ func (a *app) init() error {
 	path := filepath.Join(project.Root, config.ProjectFile)
 	f, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o644)
 	if errors.Is(err, fs.ErrExist) {
-		return misusef("%s exists, and was left as it is; edit it, or move it away first", path)
+		return exit.Misusef("%s exists, and was left as it is; edit it, or move it away first", path)
 	} else if err != nil {
 		return err
 	}
@@ -60,9 +61,9 @@ func (a *app) init() error {
 	if err = errors.Join(err, f.Close()); err != nil {
 		return errors.Join(err, os.Remove(path))
 	}
-	a.console.Say(fmt.Sprintf("wrote %s (stack: %s); every setting in it is commented out", path, found))
+	a.Console.Say(fmt.Sprintf("wrote %s (stack: %s); every setting in it is commented out", path, found))
 	if len(migrate.Find(project.Root).Carried) > 0 {
-		a.console.Say("this project is set up for another agent; `chock migrate` carries that over")
+		a.Console.Say("this project is set up for another agent; `chock migrate` carries that over")
 	}
 	return nil
 }

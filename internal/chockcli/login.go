@@ -11,8 +11,10 @@ import (
 	"github.com/spf13/cobra"
 
 	"chock/internal/chat"
+	"chock/internal/cli"
 	"chock/internal/config"
 	"chock/internal/console"
+	"chock/internal/exit"
 	"chock/internal/provider"
 )
 
@@ -22,45 +24,45 @@ func (a *app) loginCommand() *cobra.Command {
 		Use: "login [PROVIDER]", Short: "Try an API key, and store it", Args: cobra.MaximumNArgs(1),
 		Long: "Read an API key without echo, or from standard input, try it, and store it in a file that only you can read.\n" +
 			"The provider is anthropic, openai, or one named in config.zon.",
-		RunE: a.does(func(args []string) error { return a.login(cmp.Or(strings.Join(args, ""), name)) }),
+		RunE: a.Does(func(args []string) error { return a.login(cmp.Or(strings.Join(args, ""), name)) }),
 	}
-	cmd.Flags().Var(named(&name, "NAME"), "provider", "the same as the argument")
+	cmd.Flags().Var(cli.Named(&name, "NAME"), "provider", "the same as the argument")
 	return cmd
 }
 
 func (a *app) login(name string) error {
-	operator, err := config.LoadOperator(a.dirs)
+	operator, err := config.LoadOperator(a.Dirs)
 	if err == nil && name != "" { // before a key is typed in vain
-		_, err = operator.Provider(a.dirs, name)
+		_, err = operator.Provider(a.Dirs, name)
 	}
 	if err != nil {
-		return misuse(err)
+		return exit.Misused(err)
 	}
 	key, err := a.readKey()
 	if err != nil {
-		return misuse(err)
+		return exit.Misused(err)
 	}
 	if name = cmp.Or(name, ownerOf(key, operator)); name == "" {
-		return misusef("it is not plain whose key this is, so it was sent nowhere; name the provider: chock login anthropic, or chock login openai")
+		return exit.Misusef("it is not plain whose key this is, so it was sent nowhere; name the provider: chock login anthropic, or chock login openai")
 	}
-	p, err := operator.Provider(a.dirs, name)
+	p, err := operator.Provider(a.Dirs, name)
 	if err != nil {
-		return misuse(err)
+		return exit.Misused(err)
 	}
-	a.console.Doing("trying the key at " + p.URL())
-	if err := provider.NewClient(p, key).TryKey(a.ctx, provider.ConfiguredModel(operator, a.dirs, p)); err != nil {
+	a.Console.Doing("trying the key at " + p.URL())
+	if err := provider.NewClient(p, key).TryKey(a.Ctx, provider.ConfiguredModel(operator, a.Dirs, p)); err != nil {
 		if errors.Is(err, chat.ErrSetup) {
-			err = misuse(err)
+			err = exit.Misused(err)
 		}
 		return fmt.Errorf("the key was not stored: %w", err)
 	}
-	path, err := a.dirs.SaveLogin(p.Name, key)
+	path, err := a.Dirs.SaveLogin(p.Name, key)
 	if err != nil {
 		return fmt.Errorf("the key works, but cannot be stored: %w", err)
 	}
-	a.console.Say(fmt.Sprintf("the key for %s works, and is stored in %s", p.Name, path))
-	if used, _ := p.Credential(a.dirs); used.Source != path {
-		a.console.Warn(fmt.Sprintf("runs take this provider's key from %s first; remove that to use the stored one", cmp.Or(used.Source, "config.zon")))
+	a.Console.Say(fmt.Sprintf("the key for %s works, and is stored in %s", p.Name, path))
+	if used, _ := p.Credential(a.Dirs); used.Source != path {
+		a.Console.Warn(fmt.Sprintf("runs take this provider's key from %s first; remove that to use the stored one", cmp.Or(used.Source, "config.zon")))
 	}
 	return nil
 }
@@ -68,13 +70,13 @@ func (a *app) login(name string) error {
 func (a *app) readKey() (config.Credential, error) {
 	const source = "what you entered"
 	if !console.IsTerminal(os.Stdin) {
-		raw, err := readInput(a.ctx, "the key", config.MaxCredential)
+		raw, err := readInput(a.Ctx, "the key", config.MaxCredential)
 		if err != nil {
 			return config.Credential{}, err
 		}
 		return config.NewCredential(raw, "standard input")
 	}
-	typed, err := (&console.Terminal{Console: a.console, In: os.Stdin}).ReadSecret(a.ctx, "API key (it will not be shown): ")
+	typed, err := (&console.Terminal{Console: a.Console, In: os.Stdin}).ReadSecret(a.Ctx, "API key (it will not be shown): ")
 	if err != nil && !errors.Is(err, io.EOF) {
 		return config.Credential{}, err
 	}

@@ -8,16 +8,19 @@ import (
 	"github.com/spf13/cobra"
 
 	"chock/internal/cli"
+	"chock/internal/exit"
+	"chock/internal/logcli"
 	"chock/internal/memory"
 	"chock/internal/session"
 	"chock/internal/text"
+	"chock/internal/workspace"
 )
 
 func (a *app) memoryCommand() *cobra.Command {
-	cmd := a.listing(&cobra.Command{
+	cmd := a.Listing(&cobra.Command{
 		Use: "memory", Short: "List the notes that agents keep on this project", Args: cli.SubcommandsOnly, RunE: a.onMemory(a.listNotes),
 	})
-	cmd.AddCommand(a.listing(&cobra.Command{
+	cmd.AddCommand(a.Listing(&cobra.Command{
 		Use: "show NAME", Short: "Print a note; with --json, all its versions", Args: cobra.ExactArgs(1), RunE: a.onMemory(a.showNote),
 	}), &cobra.Command{
 		Use: "forget NAME", Short: "Remove a note", Args: cobra.ExactArgs(1), RunE: a.onMemory(a.forget),
@@ -29,29 +32,29 @@ func (a *app) memoryCommand() *cobra.Command {
 }
 
 func (a *app) onMemory(do func(memory.Store, []string) error) func(*cobra.Command, []string) error {
-	return a.does(func(args []string) error {
-		project, _, err := cli.CurrentProject()
+	return a.Does(func(args []string) error {
+		project, _, err := workspace.Current()
 		if err == nil {
-			err = do(session.Memory(a.dirs, project), args)
+			err = do(session.Memory(a.Dirs, project), args)
 		}
-		return misuse(err)
+		return exit.Misused(err)
 	})
 }
 
 func (a *app) listNotes(s memory.Store, _ []string) error {
 	notes, damaged := s.List()
 	if damaged != nil {
-		a.console.Warn(damaged.Error())
+		a.Console.Warn(damaged.Error())
 	}
-	if a.json {
+	if a.JSON {
 		return cli.PrintJSON(append([]memory.Note{}, notes...))
 	}
 	rows := [][]string{{"NAME", "KIND", "VERSION", "WRITTEN", "DESCRIPTION"}}
 	for _, n := range notes {
-		rows = append(rows, []string{n.Name, n.Kind, strconv.Itoa(n.Version), n.Written.Local().Format(timeLayout), n.Description})
+		rows = append(rows, []string{n.Name, n.Kind, strconv.Itoa(n.Version), n.Written.Local().Format(logcli.TimeLayout), n.Description})
 	}
 	if len(notes) == 0 {
-		a.console.Say("this project has no notes")
+		a.Console.Say("this project has no notes")
 		return nil
 	}
 	return cli.PrintTable(rows)
@@ -62,7 +65,7 @@ func (a *app) showNote(s memory.Store, args []string) error {
 	switch {
 	case err != nil:
 		return err
-	case a.json:
+	case a.JSON:
 		return cli.PrintJSON(versions)
 	}
 	n := versions[len(versions)-1]
@@ -75,6 +78,6 @@ func (a *app) forget(s memory.Store, names []string) error {
 			return err
 		}
 	}
-	a.console.Say("forgot " + strings.TrimSuffix(text.Count(len(names), "note")+": "+text.Some(names), ": "))
+	a.Console.Say("forgot " + strings.TrimSuffix(text.Count(len(names), "note")+": "+text.Some(names), ": "))
 	return nil
 }

@@ -12,6 +12,7 @@ import (
 	"chock/internal/chat"
 	"chock/internal/cli"
 	"chock/internal/config"
+	"chock/internal/exit"
 	"chock/internal/provider"
 )
 
@@ -27,47 +28,47 @@ type modelRow struct {
 
 func (a *app) modelsCommand() *cobra.Command {
 	var name string
-	cmd := a.listing(&cobra.Command{
+	cmd := a.Listing(&cobra.Command{
 		Use: "models", Short: "List the models that you can use", Args: cobra.NoArgs,
-		RunE: a.does(func([]string) error { return a.models(name) }),
+		RunE: a.Does(func([]string) error { return a.models(name) }),
 	})
-	cmd.Flags().Var(named(&name, "NAME"), "provider", "list only this provider's")
+	cmd.Flags().Var(cli.Named(&name, "NAME"), "provider", "list only this provider's")
 	return cmd
 }
 
 func (a *app) models(only string) error {
-	operator, err := config.LoadOperator(a.dirs)
+	operator, err := config.LoadOperator(a.Dirs)
 	if err != nil {
-		return misuse(err)
+		return exit.Misused(err)
 	}
-	chosen, err := operator.Provider(a.dirs, only)
+	chosen, err := operator.Provider(a.Dirs, only)
 	if err != nil {
-		return misuse(err)
+		return exit.Misused(err)
 	}
-	providers := operator.Usable(a.dirs)
+	providers := operator.Usable(a.Dirs)
 	if only != "" {
 		providers = []config.Provider{chosen}
 	}
 	found := []modelRow{}
 	var failed error
 	for _, p := range providers {
-		a.console.Doing("asking " + p.Name + " for its models")
+		a.Console.Doing("asking " + p.Name + " for its models")
 		rows, err := a.modelsOf(p, operator)
 		if err == nil && len(rows) == 0 {
-			a.console.Warn("provider " + p.Name + " lists no models; name one with --model")
+			a.Console.Warn("provider " + p.Name + " lists no models; name one with --model")
 		}
 		if found = append(found, rows...); err != nil && len(providers) == 1 {
 			return err
 		} else if err != nil {
-			a.console.Warn(err.Error())
+			a.Console.Warn(err.Error())
 			failed = errors.New("no provider listed its models")
 		}
 	}
-	a.console.Doing("")
+	a.Console.Doing("")
 	if len(found) == 0 && failed != nil {
 		return failed
 	}
-	if a.json {
+	if a.JSON {
 		return cli.PrintJSON(found)
 	}
 	rows := [][]string{{"PROVIDER", "MODEL", "WINDOW", "USD PER MILLION IN/OUT"}}
@@ -92,21 +93,21 @@ func (m modelRow) cells() []string {
 }
 
 func (a *app) modelsOf(p config.Provider, operator config.Operator) ([]modelRow, error) {
-	credential, err := p.Credential(a.dirs)
+	credential, err := p.Credential(a.Dirs)
 	if err := cmp.Or(p.Check(), err); err != nil {
-		return nil, misuse(err)
+		return nil, exit.Misused(err)
 	}
-	listed, err := provider.NewClient(p, credential).Models(a.ctx)
+	listed, err := provider.NewClient(p, credential).Models(a.Ctx)
 	if errors.Is(err, chat.ErrSetup) {
-		return nil, misuse(err)
+		return nil, exit.Misused(err)
 	} else if err != nil && !errors.Is(err, provider.ErrNoList) {
 		return nil, err
 	}
-	configured := provider.ConfiguredModel(operator, a.dirs, p)
+	configured := provider.ConfiguredModel(operator, a.Dirs, p)
 	if configured != "" && !slices.ContainsFunc(listed, func(l provider.Listed) bool { return l.ID == configured }) {
 		listed = append(listed, provider.Listed{ID: configured})
 	}
-	usual, _ := operator.Provider(a.dirs, "")
+	usual, _ := operator.Provider(a.Dirs, "")
 	rows := make([]modelRow, len(listed))
 	for i, l := range listed {
 		facts := provider.Lookup(p, l.ID, operator.Prices)

@@ -9,18 +9,20 @@ import (
 
 	"chock/internal/cli"
 	"chock/internal/config"
+	"chock/internal/exit"
 	"chock/internal/network"
 	"chock/internal/policy"
 	"chock/internal/provider"
 	"chock/internal/text"
+	"chock/internal/workspace"
 )
 
 func (a *app) policyCommand() *cobra.Command {
 	var rules []policy.Rule
 	var req policy.Request
-	explain := a.bundleFlag(a.listing(&cobra.Command{
+	explain := a.bundleFlag(a.Listing(&cobra.Command{
 		Use: "explain ACTION", Short: "Print the decision for an action, and the rule and layer that give it", Args: cobra.ExactArgs(1),
-		RunE: a.does(func(args []string) error {
+		RunE: a.Does(func(args []string) error {
 			req.Action = args[0]
 			return a.explain(req, rules)
 		}),
@@ -47,25 +49,25 @@ func usualTool(action string) string {
 
 func (a *app) explain(req policy.Request, flags []policy.Rule) error {
 	if policy.Pattern(req.Action).Check() != nil || strings.Contains(req.Action, "*") {
-		return misusef("%q is not an action; give one name, such as git.push", text.Brief(req.Action, 80))
+		return exit.Misusef("%q is not an action; give one name, such as git.push", text.Brief(req.Action, 80))
 	}
-	project, _, err := cli.CurrentProject()
+	project, _, err := workspace.Current()
 	if err != nil {
-		return misuse(err)
+		return exit.Misused(err)
 	}
-	operator, operatorErr := config.LoadOperator(a.dirs, a.bundles...)
+	operator, operatorErr := config.LoadOperator(a.Dirs, a.bundles...)
 	settings, settingsErr := config.LoadProject(project.Root)
-	rules, err := a.dirs.Policy(project.Root, settings, operator)
+	rules, err := a.Dirs.Policy(project.Root, settings, operator)
 	if err := cmp.Or(operatorErr, settingsErr, err); err != nil {
-		return misuse(err)
+		return exit.Misused(err)
 	}
-	if p, err := operator.Provider(a.dirs, ""); err == nil && req.Model == "" {
-		req.Model = provider.ConfiguredModel(operator, a.dirs, p)
+	if p, err := operator.Provider(a.Dirs, ""); err == nil && req.Model == "" {
+		req.Model = provider.ConfiguredModel(operator, a.Dirs, p)
 	}
 	rules.Flags, req.Tool = flags, cmp.Or(req.Tool, usualTool(req.Action))
 	req.Host, req.Private = network.Describe(req.Action)
 	v := rules.Decide(req)
-	if a.json {
+	if a.JSON {
 		return cli.PrintJSON(struct {
 			Action    string          `json:"action"`
 			Decision  policy.Decision `json:"decision"`

@@ -16,6 +16,7 @@ import (
 	"chock/internal/cli"
 	"chock/internal/config"
 	"chock/internal/console"
+	"chock/internal/exit"
 	"chock/internal/live"
 	"chock/internal/policy"
 	"chock/internal/provider"
@@ -40,16 +41,16 @@ func (a *app) runCommand(bare bool) *cobra.Command {
 		Use: "run [TASK]", Short: "Have the agent do a task",
 		Long: "Have the agent do a task, given as an argument or on standard input.\n" +
 			"It works on a copy of the project that you are in, and you are asked before its commits come back.",
-		RunE: a.does(func(words []string) error { return a.run(f, words) }),
+		RunE: a.Does(func(words []string) error { return a.run(f, words) }),
 	}
 	flags := cmd.Flags()
 	flags.BoolVar(&f.newest, "continue", false, "go on with the project's newest session")
 	if bare {
 		flags.BoolVar(&f.pick, "resume", false, "choose an earlier session to go on with")
 	}
-	flags.Var(named(&f.id, "ID"), "session", "go on with this session; any unique start of its id will do")
-	flags.BoolVar(&a.console.JSON, "json", false, "print log events on stdout, one a line")
-	flags.Var(named(&f.Import, "FILE"), "import", "start from a transcript of Claude Code or Codex CLI")
+	flags.Var(cli.Named(&f.id, "ID"), "session", "go on with this session; any unique start of its id will do")
+	flags.BoolVar(&a.Console.JSON, "json", false, "print log events on stdout, one a line")
+	flags.Var(cli.Named(&f.Import, "FILE"), "import", "start from a transcript of Claude Code or Codex CLI")
 	a.sessionFlags(cmd, &f)
 	return cmd
 }
@@ -57,22 +58,22 @@ func (a *app) runCommand(bare bool) *cobra.Command {
 // sessionFlags shape a run, whichever front end it has.
 func (a *app) sessionFlags(cmd *cobra.Command, f *runFlags) {
 	flags := cmd.Flags()
-	flags.Var(named(&f.Provider, "NAME"), "provider", "the model provider")
-	flags.Var(named(&f.Choice.Model, "ID"), "model", "the model")
+	flags.Var(cli.Named(&f.Provider, "NAME"), "provider", "the model provider")
+	flags.Var(cli.Named(&f.Choice.Model, "ID"), "model", "the model")
 	flags.Var(cli.OneOf(&f.Reasoning, f.Reasoning.Names()...), "reasoning", "how hard the model reasons")
 	flags.BoolVar(&f.AllowDirty, "allow-dirty", false, "bring your uncommitted work into the agent's copy")
-	flags.Var(parsed{"NAME", func(s string) error {
+	flags.Var(cli.Parsed("NAME", func(s string) error {
 		f.DevShell = config.NixName(s)
 		return f.DevShell.Check()
-	}}, "dev-shell", "run commands in this shell of the project's flake")
+	}), "dev-shell", "run commands in this shell of the project's flake")
 	flags.BoolVar(&f.NoNotices, "no-notices", false, "send the agent no notices of time, budget or repeats")
-	flags.Var(parsed{"N", func(s string) (err error) {
+	flags.Var(cli.Parsed("N", func(s string) (err error) {
 		if f.MaxTurns, err = strconv.Atoi(s); err != nil || f.MaxTurns < 1 {
 			return errors.New("it must be a whole number, 1 or more")
 		}
 		return nil
-	}}, "max-turns", "stop after this many replies")
-	flags.Var(parsed{"PORT", func(s string) error {
+	}), "max-turns", "stop after this many replies")
+	flags.Var(cli.Parsed("PORT", func(s string) error {
 		port, err := strconv.Atoi(s)
 		if err != nil || port < 1 || port > 65535 {
 			return errors.New("it must be a port, from 1 to 65535")
@@ -81,106 +82,78 @@ func (a *app) sessionFlags(cmd *cobra.Command, f *runFlags) {
 			f.Publish = append(f.Publish, port)
 		}
 		return nil
-	}}, "publish", "let you open this port of the sandbox on 127.0.0.1; may be repeated")
-	flags.Var(repeated(&f.Instructions, "PATH"), "instructions", "a file of your own instructions for this run; may be repeated")
-	flags.Var(named(&f.ExportDir, "DIR"), "export-dir", "mirror the log in this folder as it is written")
-	flags.Var(named(&f.ExportSyslog, "SOCKET"), "export-syslog", "send each line of the log to this unix datagram socket")
+	}), "publish", "let you open this port of the sandbox on 127.0.0.1; may be repeated")
+	flags.Var(cli.Repeated(&f.Instructions, "PATH"), "instructions", "a file of your own instructions for this run; may be repeated")
+	flags.Var(cli.Named(&f.ExportDir, "DIR"), "export-dir", "mirror the log in this folder as it is written")
+	flags.Var(cli.Named(&f.ExportSyslog, "SOCKET"), "export-syslog", "send each line of the log to this unix datagram socket")
 	ruleFlag(a.bundleFlag(cmd), &f.Rules)
 }
 
-func repeated(values *[]string, shape string) parsed {
-	var value string
-	return parsed{shape, func(s string) error {
-		*values = append(*values, s)
-		return named(&value, shape).Set(s)
-	}}
-}
-
 func (a *app) bundleFlag(cmd *cobra.Command) *cobra.Command {
-	cmd.Flags().Var(repeated(&a.bundles, "FILE"), "org-bundle", "an organisation's ceilings, which hold beside "+config.MachineBundle)
+	cmd.Flags().Var(cli.Repeated(&a.bundles, "FILE"), "org-bundle", "an organisation's ceilings, which hold beside "+config.MachineBundle)
 	return cmd
 }
 
-// parsed is a flag that is checked as it is read.
-type parsed struct {
-	shape string
-	set   func(string) error
-}
-
-func (p parsed) String() string     { return "" }
-func (p parsed) Type() string       { return p.shape }
-func (p parsed) Set(s string) error { return p.set(s) }
-
-// named is a flag that cannot be empty, as an unset shell variable would make it.
-func named(value *string, shape string) parsed {
-	return parsed{shape, func(s string) error {
-		if *value = strings.TrimSpace(s); *value == "" {
-			return errors.New("it cannot be empty")
-		}
-		return nil
-	}}
-}
-
 func ruleFlag(cmd *cobra.Command, rules *[]policy.Rule) {
-	cmd.Flags().Var(parsed{"ACTION=DECISION", func(s string) error {
+	cmd.Flags().Var(cli.Parsed("ACTION=DECISION", func(s string) error {
 		rule, err := policy.ParseRule(s)
 		*rules = append(*rules, rule)
 		return err
-	}}, "policy-rule", "a rule for this run, such as workspace.apply=allow; may be repeated")
+	}), "policy-rule", "a rule for this run, such as workspace.apply=allow; may be repeated")
 }
 
 func (a *app) run(f runFlags, words []string) (err error) {
 	if f.newest && f.id != "" {
-		return misusef("give --continue or --session, not both")
+		return exit.Misusef("give --continue or --session, not both")
 	}
 	if f.Import != "" && (f.newest || f.id != "") {
-		return misusef("--import starts a new session, so it goes with neither --continue nor --session")
+		return exit.Misusef("--import starts a new session, so it goes with neither --continue nor --session")
 	}
 	converses := f.bare && len(words) == 0 && a.fullScreen()
 	if f.pick && (!converses || f.newest || f.id != "" || f.Import != "") {
-		return misusef("--resume opens a list, so it needs a terminal and goes with no task or other session; or give --session ID")
+		return exit.Misusef("--resume opens a list, so it needs a terminal and goes with no task or other session; or give --session ID")
 	}
 	if !converses { // that draws its first frame first
 		provider.Preload()
 	}
 	o := f.Options
-	if o.Operator, err = config.LoadOperator(a.dirs, a.bundles...); err != nil {
-		return misuse(err)
+	if o.Operator, err = config.LoadOperator(a.Dirs, a.bundles...); err != nil {
+		return exit.Misused(err)
 	}
-	if o.Project, o.Subdir, err = cli.CurrentProject(); err != nil {
-		return misuse(err)
+	if o.Project, o.Subdir, err = workspace.Current(); err != nil {
+		return exit.Misused(err)
 	}
 	if !converses { // its first message may be hours away
 		o.Project.SurveyAhead()
 	}
 	if o.Resume, err = a.toResume(f, o.Project); err != nil {
-		return misuse(err)
+		return exit.Misused(err)
 	}
 	if converses {
 		return a.converse(o, f)
 	}
-	a.console.Doing("asking the provider about its model")
-	if o.Model, err = provider.Choose(a.ctx, o.Operator, a.dirs, f.Choice, a.console.Warn); err != nil {
-		return misuse(err)
+	a.Console.Doing("asking the provider about its model")
+	if o.Model, err = provider.Choose(a.Ctx, o.Operator, a.Dirs, f.Choice, a.Console.Warn); err != nil {
+		return exit.Misused(err)
 	}
 	if o.Task, err = a.task(words, o.Resume != nil); err != nil {
-		return misuse(err)
+		return exit.Misused(err)
 	}
 	return a.do(o)
 }
 
 // do takes a session through its steps at this terminal.
 func (a *app) do(o session.Options) error {
-	o.Dirs, o.Screen = a.dirs, a.console
-	if person := a.console.Terminal(os.Stdin); person != nil {
+	o.Dirs, o.Screen = a.Dirs, a.Console
+	if person := a.Console.Terminal(os.Stdin); person != nil {
 		o.Person = person
 	}
-	return exitWith(live.Host(a.ctx, o))
+	return exitWith(live.Host(a.Ctx, o))
 }
 
 func exitWith(outcome session.Outcome, err error) error {
 	if err == nil && outcome.Code != 0 {
-		return cli.Exit(outcome.Code)
+		return exit.Code(outcome.Code)
 	}
 	return err
 }
@@ -190,7 +163,7 @@ func (a *app) toResume(f runFlags, project *workspace.Project) (*sessionlog.Ref,
 		return nil, nil
 	}
 	key := config.ProjectKey(project.Root)
-	ref, err := a.findIn(key, f.id)
+	ref, err := a.FindIn(key, f.id)
 	if err == nil && ref.ProjectKey() != key {
 		start, _ := ref.Started()
 		err = fmt.Errorf("session %s belongs to the project %s; go on with it from there", ref.ID, start.Project)
@@ -204,11 +177,11 @@ func (a *app) task(words []string, optional bool) (task string, err error) {
 	case len(words) > 0:
 		raw, err = text.ReadAll(strings.NewReader(strings.Join(words, " ")), "the task", session.MaxTask)
 	case !console.IsTerminal(os.Stdin):
-		a.console.Doing("reading the task from standard input")
-		raw, err = readInput(a.ctx, "the task", session.MaxTask)
+		a.Console.Doing("reading the task from standard input")
+		raw, err = readInput(a.Ctx, "the task", session.MaxTask)
 	case !optional:
-		a.console.Doing("")
-		task, err = (&console.Terminal{Console: a.console, In: os.Stdin}).ReadLine(a.ctx, "What should the agent do? ")
+		a.Console.Doing("")
+		task, err = (&console.Terminal{Console: a.Console, In: os.Stdin}).ReadLine(a.Ctx, "What should the agent do? ")
 		raw = []byte(task)
 	}
 	switch task = strings.TrimSpace(text.Clean(raw)); {

@@ -9,6 +9,7 @@ import (
 
 	"chock/internal/config"
 	"chock/internal/console"
+	"chock/internal/exit"
 	"chock/internal/provider"
 	"chock/internal/session"
 	"chock/internal/shelf"
@@ -18,24 +19,24 @@ import (
 
 // fullScreen reports whether bare `chock` has a terminal that can show one.
 func (a *app) fullScreen() bool {
-	return !a.console.JSON && console.IsTerminal(os.Stdin) && console.Capable(os.Stdout)
+	return !a.Console.JSON && console.IsTerminal(os.Stdin) && console.Capable(os.Stdout)
 }
 
 // converse holds a conversation on the full screen.
 func (a *app) converse(o session.Options, f runFlags) error {
-	o.Dirs = a.dirs
-	if _, err := o.Operator.Provider(a.dirs, f.Provider); err != nil { // a new user is told so with no flash of a screen
-		return misuse(err)
+	o.Dirs = a.Dirs
+	if _, err := o.Operator.Provider(a.Dirs, f.Provider); err != nil { // a new user is told so with no flash of a screen
+		return exit.Misused(err)
 	}
 	untouched := *o.Project // the session changes its own
 	surveyed := func() (*workspace.Project, config.Project) {
 		project := untouched
 		settings, _ := o.Operator.Project(project.Root) // opening the session reports a fault
-		_ = session.Survey(a.dirs, o.Operator, &project, settings)
+		_ = session.Survey(a.Dirs, o.Operator, &project, settings)
 		return &project, settings
 	}
-	outcome, err := tui.Run(a.ctx, tui.Config{
-		Options: o, Console: a.console, Pick: f.pick,
+	outcome, err := tui.Run(a.Ctx, tui.Config{
+		Options: o, Console: a.Console, Pick: f.pick,
 		Choose: func(words string) (session.Model, error) { // the screen waits for one choice before the next
 			model, err := a.choose(o.Operator, f.Choice, words)
 			if err == nil {
@@ -46,7 +47,7 @@ func (a *app) converse(o session.Options, f runFlags) error {
 		Models: func() ([]tui.Option, error) { return a.modelOptions(o.Operator) },
 		Commands: func() shelf.Shelf {
 			project, settings := surveyed()
-			return session.Shelf(shelf.Commands, a.dirs, settings, session.Locator(project))
+			return session.Shelf(shelf.Commands, a.Dirs, settings, session.Locator(project))
 		},
 		Files: func() []string {
 			project, _ := surveyed()
@@ -59,7 +60,7 @@ func (a *app) converse(o session.Options, f runFlags) error {
 // choose reads "MODEL", "PROVIDER" or "PROVIDER MODEL". A model alone is one of the provider in use.
 func (a *app) choose(operator config.Operator, choice provider.Choice, words string) (session.Model, error) {
 	isProvider := func(name string) bool {
-		return slices.ContainsFunc(operator.Usable(a.dirs), func(p config.Provider) bool { return p.Name == name })
+		return slices.ContainsFunc(operator.Usable(a.Dirs), func(p config.Provider) bool { return p.Name == name })
 	}
 	switch cut := strings.LastIndexByte(words, ' '); {
 	case words == "":
@@ -70,11 +71,11 @@ func (a *app) choose(operator config.Operator, choice provider.Choice, words str
 	default:
 		choice.Model = words
 	}
-	return provider.Choose(a.ctx, operator, a.dirs, choice, a.console.Warn)
+	return provider.Choose(a.Ctx, operator, a.Dirs, choice, a.Console.Warn)
 }
 
 func (a *app) modelOptions(operator config.Operator) (options []tui.Option, failed error) {
-	for _, p := range operator.Usable(a.dirs) {
+	for _, p := range operator.Usable(a.Dirs) {
 		rows, err := a.modelsOf(p, operator)
 		failed = errors.Join(failed, err)
 		for _, row := range rows {

@@ -7,6 +7,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"chock/internal/cli"
+	"chock/internal/exit"
 	"chock/internal/page"
 	"chock/internal/session"
 	"chock/internal/sessionlog"
@@ -17,20 +18,20 @@ func (a *app) serveCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use: "serve", Short: "Follow and answer your sessions in a browser, or on a phone", Args: cobra.NoArgs,
 		Long: "Serve a page with your sessions, and print a link and a QR code that hold its token.\nWhoever has that link can approve work as you.",
-		RunE: a.does(func([]string) error { return a.serve(c) }),
+		RunE: a.Does(func([]string) error { return a.serve(c) }),
 	}
 	flags := cmd.Flags()
-	flags.Var(named(&c.Host, "ADDRESS"), "host", "listen here in place of loopback, such as 0.0.0.0 for a phone")
+	flags.Var(cli.Named(&c.Host, "ADDRESS"), "host", "listen here in place of loopback, such as 0.0.0.0 for a phone")
 	flags.IntVar(&c.Port, "port", 0, "listen on this `PORT` in place of any free one")
-	flags.Var(repeated(&c.Names, "NAME"), "allow-host", "another name that the page is reached by, as through a tunnel; may be repeated")
-	flags.Var(named(&c.CertFile, "FILE"), "tls-cert", "serve HTTPS with this certificate")
-	flags.Var(named(&c.KeyFile, "FILE"), "tls-key", "the certificate's key")
+	flags.Var(cli.Repeated(&c.Names, "NAME"), "allow-host", "another name that the page is reached by, as through a tunnel; may be repeated")
+	flags.Var(cli.Named(&c.CertFile, "FILE"), "tls-cert", "serve HTTPS with this certificate")
+	flags.Var(cli.Named(&c.KeyFile, "FILE"), "tls-key", "the certificate's key")
 	cmd.MarkFlagsRequiredTogether("tls-cert", "tls-key")
 	return cmd
 }
 
 func (a *app) serve(c page.Config) error {
-	c.Dirs, c.Changes = a.dirs, func(ctx context.Context, ref sessionlog.Ref, out io.Writer) error {
+	c.Dirs, c.Changes = a.Dirs, func(ctx context.Context, ref sessionlog.Ref, out io.Writer) error {
 		o, err := a.optionsFor(ref)
 		if err != nil {
 			return err
@@ -39,17 +40,17 @@ func (a *app) serve(c page.Config) error {
 	}
 	server, err := page.Listen(c)
 	if err != nil {
-		return misuse(err)
+		return exit.Misused(err)
 	}
-	a.console.Picture(server.Code())
+	a.Console.Picture(server.Code())
 	if server.Exposed {
-		a.console.Warn("without --tls-cert, anyone who can watch this network sees the token and your code")
+		a.Console.Warn("without --tls-cert, anyone who can watch this network sees the token and your code")
 	} else if c.Host == "127.0.0.1" {
-		a.console.Say("only this machine can open it; for a phone, pass --host, or use a tunnel")
+		a.Console.Say("only this machine can open it; for a phone, pass --host, or use a tunnel")
 	}
-	a.console.Say("whoever has this link can approve work as you:")
+	a.Console.Say("whoever has this link can approve work as you:")
 	if err := cli.PrintLine(server.Link); err != nil {
 		return err
 	}
-	return server.Serve(a.ctx)
+	return server.Serve(a.Ctx)
 }

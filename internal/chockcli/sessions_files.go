@@ -12,6 +12,9 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"chock/internal/cli"
+	"chock/internal/exit"
+	"chock/internal/logcli"
 	"chock/internal/sessionlog"
 	"chock/internal/sink"
 	"chock/internal/text"
@@ -23,34 +26,34 @@ func (a *app) fileCommands() []*cobra.Command {
 	var to string
 	var all, yes bool
 	var days float64
-	export := allFlag(&cobra.Command{
+	export := cli.AllFlag(&cobra.Command{
 		Use: "export [ID] --to DIR", Short: "Copy logs and their seals, byte for byte; by default, all this project's", Args: cobra.MaximumNArgs(1),
-		RunE: a.does(func(args []string) error { return a.export(args, all, to) }),
+		RunE: a.Does(func(args []string) error { return a.export(args, all, to) }),
 	}, &all)
-	export.Flags().Var(named(&to, "DIR"), "to", "the folder to copy into")
+	export.Flags().Var(cli.Named(&to, "DIR"), "to", "the folder to copy into")
 	remove := &cobra.Command{
 		Use: "remove ID", Short: "Delete a session's log, seals and workspace", Args: cobra.ExactArgs(1),
-		RunE: a.does(func(args []string) error {
-			ref, err := a.find(args)
+		RunE: a.Does(func(args []string) error {
+			ref, err := a.Find(args)
 			if err == nil {
 				err = ref.Idle()
 			}
 			if err != nil {
-				return misuse(err)
+				return exit.Misused(err)
 			}
 			return a.removeSessions([]sessionlog.Ref{ref}, yes)
 		}),
 	}
-	prune := allFlag(&cobra.Command{
+	prune := cli.AllFlag(&cobra.Command{
 		Use: "prune --older-than DAYS", Short: "Delete the sessions that began more than so many days ago", Args: cobra.NoArgs,
-		RunE: a.does(func([]string) error { return a.prune(days, all, yes) }),
+		RunE: a.Does(func([]string) error { return a.prune(days, all, yes) }),
 	}, &all)
-	prune.Flags().Var(parsed{"DAYS", func(s string) (err error) {
+	prune.Flags().Var(cli.Parsed("DAYS", func(s string) (err error) {
 		if days, err = strconv.ParseFloat(s, 64); err != nil || strings.Trim(s, "0123456789.") != "" {
 			return errors.New("it must be a number of days, 0 or more")
 		}
 		return nil
-	}}, "older-than", "the age in days")
+	}), "older-than", "the age in days")
 	_, _ = export.MarkFlagRequired("to"), prune.MarkFlagRequired("older-than") // they exist
 	for _, cmd := range []*cobra.Command{remove, prune} {
 		cmd.Flags().BoolVar(&yes, "yes", false, "do not ask")
@@ -58,22 +61,14 @@ func (a *app) fileCommands() []*cobra.Command {
 	return []*cobra.Command{export, remove, prune}
 }
 
-func (a *app) inScope(all bool) ([]sessionlog.Ref, error) {
-	key, err := projectKey(all)
-	if err != nil {
-		return nil, err
-	}
-	return a.store().List(key)
-}
-
 func (a *app) export(args []string, all bool, to string) error {
-	refs, err := a.inScope(all)
+	refs, err := a.InScope(all)
 	if len(args) > 0 {
 		refs = make([]sessionlog.Ref, 1)
-		refs[0], err = a.find(args)
+		refs[0], err = a.Find(args)
 	}
 	if err != nil || len(refs) == 0 {
-		return cmp.Or(err, misusef("%s", none("sessions", all)))
+		return cmp.Or(err, exit.Misusef("%s", logcli.None("sessions", all)))
 	}
 	copied := 0
 	for _, ref := range refs {
@@ -82,24 +77,24 @@ func (a *app) export(args []string, all bool, to string) error {
 			copied++
 		}
 	}
-	a.console.Say(fmt.Sprintf("exported %s to %s", text.Count(copied, "session"), text.Line(to)))
+	a.Console.Say(fmt.Sprintf("exported %s to %s", text.Count(copied, "session"), text.Line(to)))
 	return err
 }
 
 func (a *app) prune(days float64, all, yes bool) error {
-	refs, err := a.inScope(all)
+	refs, err := a.InScope(all)
 	refs = slices.DeleteFunc(refs, func(ref sessionlog.Ref) bool {
 		if time.Since(ref.Start()).Hours()/24 < days {
 			return true
 		}
 		busy := ref.Idle()
 		if busy != nil {
-			a.console.Warn(busy.Error())
+			a.Console.Warn(busy.Error())
 		}
 		return busy != nil
 	})
 	if err != nil || len(refs) == 0 {
-		a.console.Say("there is no session to remove")
+		a.Console.Say("there is no session to remove")
 		return err
 	}
 	return a.removeSessions(refs, yes)
@@ -114,7 +109,7 @@ func (a *app) removeSessions(refs []sessionlog.Ref, yes bool) (err error) {
 		}
 	}
 	if yes {
-		a.console.Show(lines)
+		a.Console.Show(lines)
 	} else if err := a.confirm(lines, "Remove "+text.Count(len(refs), "session")+"?"); err != nil {
 		return err
 	}
@@ -122,7 +117,7 @@ func (a *app) removeSessions(refs []sessionlog.Ref, yes bool) (err error) {
 		err = errors.Join(err, ref.Remove(func() error { return a.removeWorkspaceOf(ref) }))
 	}
 	if err == nil {
-		a.console.Say("removed " + text.Count(len(refs), "session"))
+		a.Console.Say("removed " + text.Count(len(refs), "session"))
 	}
 	return err
 }

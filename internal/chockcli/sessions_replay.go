@@ -6,6 +6,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"chock/internal/cli"
+	"chock/internal/exit"
 	"chock/internal/session"
 	"chock/internal/text"
 )
@@ -15,18 +16,18 @@ func (a *app) pastCommands() []*cobra.Command {
 	var turn int
 	fork := &cobra.Command{
 		Use: "fork ID --at TURN", Short: "Start a new session from the conversation and the files after a turn", Args: cobra.ExactArgs(1),
-		RunE: a.does(func(args []string) error { return a.fork(args, turn) }),
+		RunE: a.Does(func(args []string) error { return a.fork(args, turn) }),
 	}
 	fork.Flags().IntVar(&turn, "at", 0, "the `TURN`, as sessions show numbers them")
 	_ = fork.MarkFlagRequired("at") // it exists
-	return []*cobra.Command{fork, a.listing(&cobra.Command{
-		Use: "replay [ID]", Short: "Run a session's calls again, and check that they give the same files", Args: cobra.MaximumNArgs(1), RunE: a.does(a.replay),
+	return []*cobra.Command{fork, a.Listing(&cobra.Command{
+		Use: "replay [ID]", Short: "Run a session's calls again, and check that they give the same files", Args: cobra.MaximumNArgs(1), RunE: a.Does(a.replay),
 		Long: "Run a session's calls again in a fresh workspace, with no model and no network.\nExits 0 if they give the recorded files, and 2 at the first that does not.",
 	})}
 }
 
 func (a *app) recall(args []string) (*session.Past, error) {
-	ref, err := a.find(args)
+	ref, err := a.Find(args)
 	if err != nil {
 		return nil, err
 	}
@@ -34,51 +35,51 @@ func (a *app) recall(args []string) (*session.Past, error) {
 	if err != nil {
 		return nil, err
 	}
-	a.console.Doing("rebuilding the workspace")
+	a.Console.Doing("rebuilding the workspace")
 	return session.Recall(o)
 }
 
 func (a *app) fork(args []string, turn int) error {
-	defer a.console.Doing("")
+	defer a.Console.Doing("")
 	past, err := a.recall(args)
 	if err != nil {
 		return err
 	}
-	ref, err := past.Fork(a.ctx, turn)
+	ref, err := past.Fork(a.Ctx, turn)
 	if err != nil {
 		return err
 	}
-	a.console.Doing("")
-	a.console.Say(fmt.Sprintf("forked after turn %d\nto go on: chock run --session %s \"what to do next\"", turn, ref.ID))
+	a.Console.Doing("")
+	a.Console.Say(fmt.Sprintf("forked after turn %d\nto go on: chock run --session %s \"what to do next\"", turn, ref.ID))
 	return cli.PrintLine(ref.ID)
 }
 
 func (a *app) replay(args []string) error {
-	defer a.console.Doing("")
+	defer a.Console.Doing("")
 	past, err := a.recall(args)
 	if err != nil {
 		return err
 	}
-	found, err := past.Replay(a.ctx, a.console.Doing)
+	found, err := past.Replay(a.Ctx, a.Console.Doing)
 	if err != nil {
 		return err
 	}
-	a.console.Doing("")
-	if a.json {
+	a.Console.Doing("")
+	if a.JSON {
 		err = cli.PrintJSON(found)
 	} else {
 		err = cli.PrintLine(text.Line(verdict(found)))
 	}
 	for _, u := range found.Unchecked {
-		a.console.Warn(text.Line(fmt.Sprintf("event %d, %s, went unchecked: %s", u.Event, u.Name, u.Why)))
+		a.Console.Warn(text.Line(fmt.Sprintf("event %d, %s, went unchecked: %s", u.Event, u.Name, u.Why)))
 	}
 	if err != nil || found.Same {
 		return err
 	}
-	if d := found.Difference; !a.json && d.Result != "" {
-		a.console.Say("this time the call gave: " + text.Line(text.Brief(d.Result, 400)))
+	if d := found.Difference; !a.JSON && d.Result != "" {
+		a.Console.Say("this time the call gave: " + text.Line(text.Brief(d.Result, 400)))
 	}
-	return cli.Exit(2)
+	return exit.Code(2)
 }
 
 func verdict(found session.Replayed) string {

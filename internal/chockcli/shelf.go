@@ -12,40 +12,42 @@ import (
 
 	"chock/internal/cli"
 	"chock/internal/config"
+	"chock/internal/exit"
 	"chock/internal/session"
 	"chock/internal/shelf"
 	"chock/internal/text"
+	"chock/internal/workspace"
 )
 
 func (a *app) shelfCommand(kind shelf.Kind) *cobra.Command {
-	cmd := a.listing(&cobra.Command{
+	cmd := a.Listing(&cobra.Command{
 		Use: string(kind), Short: "List your own and this project's " + string(kind), Args: cli.SubcommandsOnly,
 		RunE: a.onShelf(kind, a.listShelf),
 	})
-	cmd.AddCommand(a.listing(&cobra.Command{
+	cmd.AddCommand(a.Listing(&cobra.Command{
 		Use: "show NAME", Short: "Print one", Args: cobra.ExactArgs(1), RunE: a.onShelf(kind, a.showItem),
 	}), &cobra.Command{
 		Use: "validate PATH", Short: "Check a file or a folder; exits 2 on a problem", Args: cobra.ExactArgs(1),
-		RunE: a.does(func(args []string) error { return validate(kind, args[0]) }),
+		RunE: a.Does(func(args []string) error { return validate(kind, args[0]) }),
 	})
 	return cmd
 }
 
 func (a *app) onShelf(kind shelf.Kind, do func(shelf.Shelf, []string) error) func(*cobra.Command, []string) error {
-	return a.does(func(args []string) error {
-		project, _, err := cli.CurrentProject()
+	return a.Does(func(args []string) error {
+		project, _, err := workspace.Current()
 		if err != nil {
-			return misuse(err)
+			return exit.Misused(err)
 		}
-		operator, operatorErr := config.LoadOperator(a.dirs)
+		operator, operatorErr := config.LoadOperator(a.Dirs)
 		settings, err := config.LoadProject(project.Root)
 		if err := cmp.Or(operatorErr, err); err != nil {
-			return misuse(err)
+			return exit.Misused(err)
 		}
-		_ = session.Survey(a.dirs, operator, project, settings) // the operator's own can be listed from anywhere
-		found := session.Shelf(kind, a.dirs, settings, session.Locator(project))
+		_ = session.Survey(a.Dirs, operator, project, settings) // the operator's own can be listed from anywhere
+		found := session.Shelf(kind, a.Dirs, settings, session.Locator(project))
 		for _, why := range found.LeftOut {
-			a.console.Warn(why)
+			a.Console.Warn(why)
 		}
 		return do(found, args)
 	})
@@ -58,10 +60,10 @@ func (a *app) listShelf(s shelf.Shelf, _ []string) error {
 		items, rows = append(items, item), append(rows, []string{strings.TrimSpace(item.Name + " " + item.Hint), item.Layer, text.Brief(item.Description, 200)})
 	}
 	switch {
-	case a.json:
+	case a.JSON:
 		return cli.PrintJSON(items)
 	case len(items) == 0:
-		a.console.Say(fmt.Sprintf("there are no %s; put them in %s, or in the project's .chock/%[1]s", s.Kind, filepath.Join(a.dirs.Config, string(s.Kind))))
+		a.Console.Say(fmt.Sprintf("there are no %s; put them in %s, or in the project's .chock/%[1]s", s.Kind, filepath.Join(a.Dirs.Config, string(s.Kind))))
 		return nil
 	}
 	return cli.PrintTable(rows)
@@ -71,8 +73,8 @@ func (a *app) showItem(s shelf.Shelf, args []string) error {
 	item, err := s.Find(strings.TrimPrefix(args[0], "/"))
 	switch {
 	case err != nil:
-		return misuse(err)
-	case a.json:
+		return exit.Misused(err)
+	case a.JSON:
 		return cli.PrintJSON(item)
 	}
 	return cli.PrintLine(text.Line(fmt.Sprintf("%s (%s, %s): %s", item.Name, item.Layer, item.Path, item.Description)) + "\n\n" + text.Escape(item.Body))
@@ -127,5 +129,5 @@ func validate(kind shelf.Kind, path string) error {
 	if err := cli.PrintLine(strings.Join(lines, "\n")); err != nil || !failed {
 		return err
 	}
-	return cli.Exit(2)
+	return exit.Code(2)
 }

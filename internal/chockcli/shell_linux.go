@@ -11,8 +11,8 @@ import (
 	"github.com/creack/pty"
 	"golang.org/x/term"
 
-	"chock/internal/cli"
 	"chock/internal/console"
+	"chock/internal/exit"
 	"chock/internal/sandbox"
 	"chock/internal/session"
 )
@@ -26,18 +26,18 @@ func (a *app) shell(args []string) error {
 		return err
 	}
 	defer visit.Leave()
-	a.console.Doing("loading the dev shell")
-	if err := visit.EnterShell(a.ctx, a.console.Warn); err != nil {
+	a.Console.Doing("loading the dev shell")
+	if err := visit.EnterShell(a.Ctx, a.Console.Warn); err != nil {
 		return err
 	}
-	a.console.Doing("")
+	a.Console.Doing("")
 	cmd := sandbox.Command{Argv: []string{"sh", "-c", startShell}, Stdin: os.Stdin, Stdout: os.Stdout, Stderr: os.Stderr}
 	var status sandbox.Status
 	if console.IsTerminal(os.Stdin) && console.IsTerminal(os.Stdout) {
-		a.console.Say("This shell is in the sandbox, on the agent's copy. Leave it with exit.")
+		a.Console.Say("This shell is in the sandbox, on the agent's copy. Leave it with exit.")
 		status, err = a.runOnTerminal(visit, cmd.Argv)
 	} else {
-		status, err = visit.Run(a.ctx, cmd)
+		status, err = visit.Run(a.Ctx, cmd)
 	}
 	switch {
 	case err != nil:
@@ -45,9 +45,9 @@ func (a *app) shell(args []string) error {
 	case status.NotStarted != "":
 		return errors.New(status.NotStarted)
 	case status.Signal != 0:
-		return session.Signal(status.Signal)
+		return exit.Signal(status.Signal)
 	}
-	return cli.Exit(status.Code)
+	return exit.Code(status.Code)
 }
 
 // runOnTerminal relays a pty of its own, so that nothing in the sandbox holds the person's terminal.
@@ -76,7 +76,7 @@ func (a *app) runOnTerminal(visit *session.Visit, argv []string) (sandbox.Status
 		_, _ = io.Copy(os.Stdout, ours) // it ends with an error when the other side closes
 		close(shown)
 	}()
-	status, err := visit.Run(a.ctx, sandbox.Command{Argv: argv, Terminal: theirs,
+	status, err := visit.Run(a.Ctx, sandbox.Command{Argv: argv, Terminal: theirs,
 		Env: []string{"TERM=" + cmp.Or(os.Getenv("TERM"), "dumb"), "EDITOR=vi", "VISUAL=vi", "GIT_EDITOR=vi"}})
 	err = errors.Join(err, theirs.Close())
 	<-shown

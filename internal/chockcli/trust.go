@@ -11,8 +11,10 @@ import (
 
 	"chock/internal/cli"
 	"chock/internal/config"
+	"chock/internal/exit"
 	"chock/internal/policy"
 	"chock/internal/text"
+	"chock/internal/workspace"
 )
 
 func (a *app) trustCommand() *cobra.Command {
@@ -21,42 +23,42 @@ func (a *app) trustCommand() *cobra.Command {
 		Use: "trust", Short: "Let this project's rules hand over your variables, ignored files and private hosts", Args: cobra.NoArgs,
 		Long: "Show the rules in chock.zon that count as ask until you trust them, and remember them.\n" +
 			"A rule, variable or bind that is added later is asked about again.",
-		RunE: a.does(func([]string) error { return a.trust(forget) }),
+		RunE: a.Does(func([]string) error { return a.trust(forget) }),
 	}
 	cmd.Flags().BoolVar(&forget, "forget", false, "take the trust back")
 	return cmd
 }
 
 func (a *app) trust(forget bool) error {
-	project, _, err := cli.CurrentProject()
+	project, _, err := workspace.Current()
 	if err != nil {
-		return misuse(err)
+		return exit.Misused(err)
 	}
 	var trusted, lines []string
 	if !forget {
 		settings, err := config.LoadProject(project.Root)
 		if err != nil {
-			return misuse(err)
+			return exit.Misused(err)
 		}
 		trusted, lines = toTrust(settings)
 	}
 	if len(trusted) == 0 {
-		if err := os.Remove(a.dirs.TrustFile(project.Root)); err != nil && !errors.Is(err, fs.ErrNotExist) {
+		if err := os.Remove(a.Dirs.TrustFile(project.Root)); err != nil && !errors.Is(err, fs.ErrNotExist) {
 			return err
 		}
 		if !forget {
-			a.console.Say("this project has no rule that needs your trust")
+			a.Console.Say("this project has no rule that needs your trust")
 		}
-		a.console.Say("nothing in this project is trusted now")
+		a.Console.Say("nothing in this project is trusted now")
 		return nil
 	}
 	if err := cli.PrintLine(strings.Join(lines, "\n")); err != nil {
 		return err
 	}
-	if err := a.dirs.SaveTrust(project.Root, trusted); err != nil {
+	if err := a.Dirs.SaveTrust(project.Root, trusted); err != nil {
 		return err
 	}
-	a.console.Say("these are now trusted in " + text.Line(project.Root) + "; to take that back: chock trust --forget")
+	a.Console.Say("these are now trusted in " + text.Line(project.Root) + "; to take that back: chock trust --forget")
 	return nil
 }
 

@@ -13,6 +13,8 @@ import (
 	"chock/internal/cli"
 	"chock/internal/config"
 	"chock/internal/console"
+	"chock/internal/exit"
+	"chock/internal/logcli"
 	"chock/internal/policy"
 	"chock/internal/session"
 	"chock/internal/sessionlog"
@@ -23,17 +25,17 @@ import (
 func (a *app) workspaceCommand() *cobra.Command {
 	var all, yes bool
 	var rules []policy.Rule
-	cmd := allFlag(a.listing(&cobra.Command{
+	cmd := cli.AllFlag(a.Listing(&cobra.Command{
 		Use: "workspace", Short: "List the workspaces that were kept, and work with them", Args: cli.SubcommandsOnly,
-		RunE: a.does(func([]string) error { return a.listWorkspaces(all) }),
+		RunE: a.Does(func([]string) error { return a.listWorkspaces(all) }),
 	}), &all)
-	clear := allFlag(&cobra.Command{
+	clear := cli.AllFlag(&cobra.Command{
 		Use: "clear [ID...]", Short: "Remove kept workspaces, with any work left in them",
-		RunE: a.does(func(ids []string) error { return a.clearWorkspaces(ids, all, yes) }),
+		RunE: a.Does(func(ids []string) error { return a.clearWorkspaces(ids, all, yes) }),
 	}, &all)
 	clear.Flags().BoolVar(&yes, "yes", false, "do not ask")
 	one := func(use, short string, run func([]string) error) *cobra.Command {
-		return &cobra.Command{Use: use + " [ID]", Short: short, Args: cobra.MaximumNArgs(1), RunE: a.does(run)}
+		return &cobra.Command{Use: use + " [ID]", Short: short, Args: cobra.MaximumNArgs(1), RunE: a.Does(run)}
 	}
 	apply := one("apply", "Offer a kept workspace's commits again", func(args []string) error { return a.applyWorkspace(args, rules) })
 	ruleFlag(apply, &rules)
@@ -56,15 +58,15 @@ type kept struct {
 }
 
 func (a *app) workspaceOf(id string) *workspace.Workspace {
-	return &workspace.Workspace{Dir: filepath.Join(a.dirs.Workspaces(), id)}
+	return &workspace.Workspace{Dir: filepath.Join(a.Dirs.Workspaces(), id)}
 }
 
 func (a *app) keptWorkspaces(all bool) ([]kept, error) {
-	key, err := projectKey(all)
+	key, err := a.Scope(all)
 	if err != nil {
 		return nil, err
 	}
-	refs, err := a.store().List(key)
+	refs, err := a.Store().List(key)
 	if err != nil {
 		return nil, err
 	}
@@ -72,7 +74,7 @@ func (a *app) keptWorkspaces(all bool) ([]kept, error) {
 	for _, ref := range refs {
 		logs[ref.ID] = ref
 	}
-	entries, err := os.ReadDir(a.dirs.Workspaces())
+	entries, err := os.ReadDir(a.Dirs.Workspaces())
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, err
 	}
@@ -98,10 +100,10 @@ func (a *app) listWorkspaces(all bool) error {
 	switch {
 	case err != nil:
 		return err
-	case a.json:
+	case a.JSON:
 		return cli.PrintJSON(found)
 	case len(found) == 0:
-		a.console.Say(none("kept workspaces", all))
+		a.Console.Say(logcli.None("kept workspaces", all))
 		return nil
 	}
 	rows := [][]string{{"ID", "STATE", "SIZE", "TITLE"}}
@@ -113,12 +115,12 @@ func (a *app) listWorkspaces(all bool) error {
 
 // findKept is find for a session that has a workspace.
 func (a *app) findKept(args []string) (sessionlog.Ref, error) {
-	ref, err := a.find(args)
+	ref, err := a.Find(args)
 	if err != nil {
 		return ref, err
 	}
 	if _, err := os.Stat(a.workspaceOf(ref.ID).Dir); err != nil {
-		return ref, misuse(session.NoWorkspace(ref.ID))
+		return ref, exit.Misused(session.NoWorkspace(ref.ID))
 	}
 	return ref, nil
 }
@@ -134,11 +136,11 @@ func (a *app) resumable(args []string) (o session.Options, err error) {
 
 // optionsFor finds a session's project, wherever the person stands.
 func (a *app) optionsFor(ref sessionlog.Ref) (o session.Options, err error) {
-	o.Dirs, o.Resume = a.dirs, &ref
-	if o.Operator, err = config.LoadOperator(a.dirs); err != nil {
-		return o, misuse(err)
+	o.Dirs, o.Resume = a.Dirs, &ref
+	if o.Operator, err = config.LoadOperator(a.Dirs); err != nil {
+		return o, exit.Misused(err)
 	}
-	if o.Project, _, err = cli.CurrentProject(); err == nil && config.ProjectKey(o.Project.Root) == ref.ProjectKey() {
+	if o.Project, _, err = workspace.Current(); err == nil && config.ProjectKey(o.Project.Root) == ref.ProjectKey() {
 		return o, nil
 	}
 	start, err := ref.Started()
@@ -146,7 +148,7 @@ func (a *app) optionsFor(ref sessionlog.Ref) (o session.Options, err error) {
 		return o, fmt.Errorf("the log %s is damaged: %w", ref.Path, err)
 	}
 	if o.Project, err = workspace.FindProject(start.Project); err != nil || o.Project.Root != start.Project {
-		return o, misusef("the project of session %s is no longer at %s; move it back, or take the files from %s",
+		return o, exit.Misusef("the project of session %s is no longer at %s; move it back, or take the files from %s",
 			ref.ID, start.Project, a.workspaceOf(ref.ID).Files())
 	}
 	return o, nil
@@ -167,27 +169,27 @@ func (a *app) adoptWorkspace(args []string) error {
 	}
 	ws := a.workspaceOf(ref.ID)
 	if !ws.Overlay() {
-		return misusef("the project of session %s is in git, so its work comes back as commits; run: chock workspace apply %[1]s", ref.ID)
+		return exit.Misusef("the project of session %s is in git, so its work comes back as commits; run: chock workspace apply %[1]s", ref.ID)
 	}
 	start, err := ref.Started()
 	if err != nil {
 		return fmt.Errorf("the log %s is damaged: %w; the changed files are in %s", ref.Path, err, ws.Files())
 	}
 	if _, err := ws.Lock(0); err != nil {
-		return misusef("%w; wait for session %s to end", err, ref.ID)
+		return exit.Misusef("%w; wait for session %s to end", err, ref.ID)
 	}
 	defer ws.Unlock()
 	ws.Project = workspace.PlainProject(start.Project)
 	dir, c, err := ws.Adopt()
 	if errors.Is(err, workspace.ErrOccupied) {
-		return misuse(err)
+		return exit.Misused(err)
 	} else if err != nil {
 		return fmt.Errorf("the work was not adopted, and is still in %s: %w", ws.Files(), err)
 	}
 	if len(c.Skipped) > 0 {
-		a.console.Warn(fmt.Sprintf("%s could not be carried; the reasons are in %s/skipped", text.Count(len(c.Skipped), "change"), dir))
+		a.Console.Warn(fmt.Sprintf("%s could not be carried; the reasons are in %s/skipped", text.Count(len(c.Skipped), "change"), dir))
 	}
-	a.console.Say(fmt.Sprintf("copied %s and listed %s; your own files are as they were\nto put the files in place: cp -R %s %s",
+	a.Console.Say(fmt.Sprintf("copied %s and listed %s; your own files are as they were\nto put the files in place: cp -R %s %s",
 		text.Count(len(c.Written), "file"), text.Count(len(c.Deleted), "deletion"), text.ShellWord(dir+"/files/."), text.ShellWord(start.Project)))
 	return cli.PrintLine(text.Line(dir))
 }
@@ -197,7 +199,7 @@ func (a *app) visit(args []string) (*session.Visit, error) {
 	if err != nil {
 		return nil, err
 	}
-	return session.Enter(a.dirs, o.Operator, o.Project, *o.Resume)
+	return session.Enter(a.Dirs, o.Operator, o.Project, *o.Resume)
 }
 
 func (a *app) diffWorkspace(args []string) error {
@@ -210,7 +212,7 @@ func (a *app) diffWorkspace(args []string) error {
 	if console.IsTerminal(os.Stdout) {
 		out = &escaped{}
 	}
-	return visit.Diff(a.ctx, out)
+	return visit.Diff(a.Ctx, out)
 }
 
 func (a *app) workspacePath(args []string) error {

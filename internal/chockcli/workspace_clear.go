@@ -8,7 +8,8 @@ import (
 
 	"chock/internal/approval"
 	"chock/internal/cache"
-	"chock/internal/cli"
+	"chock/internal/exit"
+	"chock/internal/logcli"
 	"chock/internal/text"
 	"chock/internal/workspace"
 )
@@ -26,7 +27,7 @@ func (a *app) clearWorkspaces(ids []string, all, yes bool) (err error) {
 	}
 	if err != nil || len(doomed) == 0 {
 		if err == nil {
-			a.console.Say(none("kept workspaces", all))
+			a.Console.Say(logcli.None("kept workspaces", all))
 		}
 		return err
 	}
@@ -50,16 +51,16 @@ func (a *app) confirmClear(doomed []kept) error {
 }
 
 func (a *app) confirm(lines []string, prompt string) error {
-	person := a.console.Terminal(os.Stdin)
+	person := a.Console.Terminal(os.Stdin)
 	if person == nil {
-		a.console.Show(lines)
-		a.console.Fail("nobody is at a terminal to ask, so nothing was removed; pass --yes")
-		return cli.Exit(3)
+		a.Console.Show(lines)
+		a.Console.Fail("nobody is at a terminal to ask, so nothing was removed; pass --yes")
+		return exit.Code(3)
 	}
-	answer, err := person.Choose(a.ctx, approval.Question{Detail: lines, Prompt: prompt}, []approval.Choice{approval.No, approval.Yes})
+	answer, err := person.Choose(a.Ctx, approval.Question{Detail: lines, Prompt: prompt}, []approval.Choice{approval.No, approval.Yes})
 	if err == nil && answer != approval.Yes.Name {
-		a.console.Say("nothing was removed")
-		return cli.Exit(3)
+		a.Console.Say("nothing was removed")
+		return exit.Code(3)
 	}
 	return err
 }
@@ -68,11 +69,11 @@ func (a *app) remove(k kept) error {
 	ws := a.workspaceOf(k.ID)
 	if project, err := workspace.FindProject(k.Project); err == nil && project.Root == k.Project {
 		_ = project.Survey() // for the pins in its submodules
-		ws.Outputs = cache.Of(a.dirs.BuildCache(project.Root)).Outputs()
+		ws.Outputs = cache.Of(a.Dirs.BuildCache(project.Root)).Outputs()
 		ws.Project = project // one that has gone took its pin along
 	}
 	if _, err := ws.Lock(0); errors.Is(err, workspace.ErrLive) {
-		a.console.Say("left " + k.ID + ", which is in use")
+		a.Console.Say("left " + k.ID + ", which is in use")
 		return nil
 	} else if err != nil {
 		return err
@@ -81,6 +82,6 @@ func (a *app) remove(k kept) error {
 	if err := ws.Remove(); err != nil {
 		return fmt.Errorf("workspace %s was not removed: %w", k.ID, err)
 	}
-	a.console.Say(fmt.Sprintf("removed %s (%s)", k.ID, text.Size(k.Bytes)))
+	a.Console.Say(fmt.Sprintf("removed %s (%s)", k.ID, text.Size(k.Bytes)))
 	return nil
 }

@@ -107,7 +107,7 @@ func vet(body []byte) (model string, _ error) {
 				if err != nil {
 					return err
 				}
-				below = append(path, name.(string))
+				below = append(below, name.(string))
 			}
 			if err := walk(below); err != nil {
 				return err

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -53,4 +54,47 @@ func OutputFlags(root *cobra.Command, o *console.Options) {
 	o.Color = "auto"
 	root.PersistentFlags().BoolVar(&o.Verbose, "verbose", false, "say more: paths, usage and notices")
 	root.PersistentFlags().Var(OneOf(&o.Color, "auto", "always", "never"), "color", "when to use colour")
+}
+
+// AllFlag gives a command --all.
+func AllFlag(cmd *cobra.Command, all *bool) *cobra.Command {
+	cmd.Flags().BoolVar(all, "all", false, "cover every project, not only this one")
+	return cmd
+}
+
+type parsed struct {
+	shape string
+	set   func(string) error
+}
+
+func (p parsed) String() string     { return "" }
+func (p parsed) Type() string       { return p.shape }
+func (p parsed) Set(s string) error { return p.set(s) }
+
+// Parsed is a flag that is checked as it is read.
+func Parsed(shape string, set func(string) error) pflag.Value { return parsed{shape, set} }
+
+// Named is a flag that cannot be empty, as an unset shell variable would make it.
+func Named(value *string, shape string) pflag.Value {
+	return parsed{shape, func(s string) error {
+		if *value = strings.TrimSpace(s); *value == "" {
+			return errors.New("it cannot be empty")
+		}
+		return nil
+	}}
+}
+
+// Repeated is a Named flag that can be given many times.
+func Repeated(values *[]string, shape string) pflag.Value {
+	var value string
+	return parsed{shape, func(s string) error {
+		*values = append(*values, s)
+		return Named(&value, shape).Set(s)
+	}}
+}
+
+// JSONFlag gives a command --json.
+func JSONFlag(cmd *cobra.Command, json *bool) *cobra.Command {
+	cmd.Flags().BoolVar(json, "json", false, "print JSON")
+	return cmd
 }

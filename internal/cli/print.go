@@ -8,14 +8,14 @@ import (
 	"syscall"
 	"text/tabwriter"
 
-	"chock/internal/session"
+	"chock/internal/exit"
 	"chock/internal/text"
 )
 
 // OutputFault words a failed write to stdout.
 func OutputFault(err error) error {
 	if errors.Is(err, syscall.EPIPE) {
-		return session.Signal(syscall.SIGPIPE)
+		return exit.Signal(syscall.SIGPIPE)
 	}
 	return fmt.Errorf("the output cannot be written: %w", err)
 }

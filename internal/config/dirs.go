@@ -23,7 +23,8 @@ func FindDirs() (Dirs, error) {
 	base := func(variable, fallback string) string {
 		dir := os.Getenv(variable)
 		if !filepath.IsAbs(dir) {
-			dir = filepath.Join(os.Getenv("HOME"), fallback)
+			home, _ := os.UserHomeDir() // none leaves the path relative
+			dir = filepath.Join(home, fallback)
 		}
 		if !filepath.IsAbs(dir) {
 			err = fmt.Errorf("neither HOME nor %s is an absolute path; set one", variable)

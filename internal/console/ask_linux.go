@@ -8,7 +8,6 @@ import (
 	"io"
 	"os"
 	"slices"
-	"strconv"
 	"strings"
 
 	"golang.org/x/sys/unix"
@@ -53,11 +52,6 @@ func (t *Terminal) Ask(ctx context.Context, q approval.Question, choices []appro
 		a.Name, err = t.Choose(ctx, q, choices)
 	}
 	return a, err
-}
-
-// UserName is the user's login name.
-func UserName() string {
-	return cmp.Or(os.Getenv("USER"), os.Getenv("LOGNAME"), "uid "+strconv.Itoa(os.Getuid()))
 }
 
 // Choose returns the name of one of choices. The end of input is the first choice.

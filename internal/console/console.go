@@ -3,9 +3,11 @@
 package console
 
 import (
+	"cmp"
 	"fmt"
 	"io"
 	"os"
+	"strconv"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -180,4 +182,9 @@ func (c *Console) prompt(words string) {
 	defer c.mu.Unlock()
 	c.interrupt()
 	fmt.Fprint(c.err, c.paint(strong, text.Line(words)))
+}
+
+// UserName is the user's login name.
+func UserName() string {
+	return cmp.Or(os.Getenv("USER"), os.Getenv("LOGNAME"), "uid "+strconv.Itoa(os.Getuid()))
 }

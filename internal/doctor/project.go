@@ -5,7 +5,6 @@ import (
 	"slices"
 
 	"chock/internal/approval"
-	"chock/internal/cli"
 	"chock/internal/config"
 	"chock/internal/sandbox"
 	"chock/internal/session"
@@ -38,7 +37,7 @@ func isOn(checks []Check, layer sandbox.Layer) bool {
 }
 
 func checkProject(dirs config.Dirs, bundles []config.Bundle, layers []Check, means sandbox.Means) []Check {
-	project, _, err := cli.CurrentProject()
+	project, _, err := workspace.Current()
 	if err != nil {
 		return []Check{Outcome("project", "", err)}
 	}

@@ -71,11 +71,11 @@ func (c *Cluster) Resume(ctx context.Context, epic ticket.Name, posted ticket.Po
 
 // Stop has the workers park an epic's tickets, and reports whether it was running.
 func (c *Cluster) Stop(ctx context.Context, epic ticket.Name) (was bool, _ error) {
-	described, err := c.client.DescribeWorkflowExecution(ctx, c.workflowOf(epic), "")
+	described, err := c.client.DescribeWorkflow(ctx, c.workflowOf(epic), "")
 	if _, unknown := errors.AsType[*serviceerror.NotFound](err); unknown {
 		return false, nil
 	}
-	if err != nil || described.GetWorkflowExecutionInfo().GetStatus() != enums.WORKFLOW_EXECUTION_STATUS_RUNNING {
+	if err != nil || described.Status != enums.WORKFLOW_EXECUTION_STATUS_RUNNING {
 		return false, err
 	}
 	return true, c.client.CancelWorkflow(ctx, c.workflowOf(epic), "")

@@ -82,8 +82,11 @@ func (f *Fleet) collect(ctx context.Context, board Board) {
 }
 
 func (f *Fleet) tellStarts(ctx context.Context, c *Cluster, run client.WorkflowRun, attempts map[string]int32) {
-	described, _ := c.client.DescribeWorkflowExecution(ctx, run.GetID(), run.GetRunID()) // the next look tries again
-	for _, a := range described.GetPendingActivities() {
+	described, err := c.client.DescribeWorkflow(ctx, run.GetID(), run.GetRunID())
+	if err != nil {
+		return // the next look tries again
+	}
+	for _, a := range described.RawResponse.GetPendingActivities() {
 		name := a.GetActivityId()
 		if a.GetState() != enums.PENDING_ACTIVITY_STATE_STARTED || attempts[name] == a.GetAttempt() {
 			continue

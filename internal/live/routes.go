@@ -8,6 +8,7 @@ import (
 	"strings"
 	"syscall"
 
+	"chock/internal/exit"
 	"chock/internal/session"
 	"chock/internal/text"
 )
@@ -63,7 +64,7 @@ func (h *host) routes() http.Handler {
 		return "", h.options.Inbox.Send(session.Wish{Want: session.Say, Text: strings.TrimSpace(m.Text)})
 	}))
 	mux.Handle("POST /stop", Handle(func(*http.Request, struct{}) (string, error) {
-		h.stop(session.Signal(syscall.SIGTERM))
+		h.stop(exit.Signal(syscall.SIGTERM))
 		return "", nil
 	}))
 	return mux

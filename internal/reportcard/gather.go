@@ -49,7 +49,8 @@ func Gather(r *ticket.Repo, days int, now time.Time) Evidence {
 		one := Entry{Ticket: ticket.Name(record.Ticket)}
 		if !record.Repository.Is(identity) {
 			continue
-		} else if json.Unmarshal(record.Body, &one.Session) != nil || one.ID != record.ID {
+		}
+		if json.Unmarshal(record.Body, &one.Session) != nil || one.ID != record.ID {
 			damaged++
 		} else {
 			entries[one.ID] = one

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"chock/internal/chat"
+	"chock/internal/exit"
 	"chock/internal/seal"
 	"chock/internal/sessionlog"
 	"chock/internal/sink"
@@ -24,7 +25,7 @@ func (s *Session) Close(ctx context.Context, cause error) (Outcome, error) {
 	_, checkoutErr := s.checkout.wait(context.WithoutCancel(ctx))
 	if errors.Is(cause, chat.ErrSetup) && s.Resume == nil && s.parent == nil && !s.record.replied {
 		s.abandon()
-		return Outcome{}, Misuse{cause}
+		return Outcome{}, exit.Misuse{Err: cause}
 	}
 	cause = cmp.Or(cause, s.trees.settle(), s.stopSubagents(ctx))
 	s.hearOfUnseen(time.Second)

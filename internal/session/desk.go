@@ -11,6 +11,7 @@ import (
 	"chock/internal/approval"
 	"chock/internal/cache"
 	"chock/internal/config"
+	"chock/internal/exit"
 	"chock/internal/git"
 	"chock/internal/policy"
 	"chock/internal/prompt"
@@ -57,13 +58,13 @@ type Desk struct {
 func OpenDesk(ctx context.Context, o DeskOptions) (_ *Desk, err error) {
 	d := &Desk{DeskOptions: o}
 	if d.policy, err = o.Dirs.Policy(o.Project.Root, o.Settings, o.Operator); err != nil {
-		return nil, Misuse{err}
+		return nil, exit.Misuse{Err: err}
 	}
 	if err := Survey(o.Dirs, o.Operator, o.Project, o.Settings); err != nil {
 		return nil, err
 	}
 	if d.context, err = Gather(o.Dirs, o.Project, o.Settings, Locator(o.Project, o.Worktree), nil); err != nil {
-		return nil, Misuse{err}
+		return nil, exit.Misuse{Err: err}
 	}
 	gate := d.gate()
 	gate.Log = func(events ...sessionlog.Body) error {

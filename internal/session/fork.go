@@ -9,6 +9,7 @@ import (
 	"slices"
 
 	"chock/internal/config"
+	"chock/internal/exit"
 	"chock/internal/prompt"
 	"chock/internal/seal"
 	"chock/internal/sessionlog"
@@ -21,11 +22,11 @@ import (
 func (p *Past) Fork(ctx context.Context, turn int) (ref sessionlog.Ref, err error) {
 	end, err := p.endOf(turn)
 	if err != nil {
-		return ref, Misuse{err}
+		return ref, exit.Misuse{Err: err}
 	}
 	open, trees, err := p.filesAt(end)
 	if err != nil {
-		return ref, Misuse{fmt.Errorf("session %s cannot be forked at turn %d: %w", p.Resume.ID, turn, err)}
+		return ref, exit.Misusef("session %s cannot be forked at turn %d: %w", p.Resume.ID, turn, err)
 	}
 	ref = NewRef(p.Dirs, p.Project)
 	s, err := p.rebuild(ctx, ref.ID, open)

@@ -9,6 +9,7 @@ import (
 
 	"chock/internal/approval"
 	"chock/internal/config"
+	"chock/internal/exit"
 	"chock/internal/ignore"
 	"chock/internal/mcp"
 	"chock/internal/policy"
@@ -94,7 +95,7 @@ func (g *grants) settle(ctx context.Context, gate *approval.Gate, project *works
 		if err != nil && b.Included { // that file is written for other tools too
 			g.refusals = append(g.refusals, "a pattern of "+config.IncludeFile+" was refused: "+err.Error())
 		} else if err != nil {
-			return Misuse{err}
+			return exit.Misuse{Err: err}
 		}
 		found = slices.DeleteFunc(found, func(one workspace.Bound) bool { return slices.ContainsFunc(g.binds, one.Overlaps) })
 		if len(found) == 0 {

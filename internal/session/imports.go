@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"chock/internal/config"
+	"chock/internal/exit"
 	"chock/internal/prompt"
 	"chock/internal/sessionlog"
 	"chock/internal/text"
@@ -28,7 +29,7 @@ func (s *Session) readImport() ([]sessionlog.Body, error) {
 		t, err = transcript.Parse(data)
 	}
 	if err != nil {
-		return nil, Misuse{fmt.Errorf("%s cannot be imported: %w", s.Import, err)}
+		return nil, exit.Misusef("%s cannot be imported: %w", s.Import, err)
 	}
 	source, _ := filepath.Abs(s.Import)
 	s.Screen.Say(fmt.Sprintf("imported %s from %s", text.Count(len(t.Messages), "message"), t.From))

@@ -10,6 +10,7 @@ import (
 
 	"chock/internal/approval"
 	"chock/internal/config"
+	"chock/internal/exit"
 	"chock/internal/nix"
 	"chock/internal/prompt"
 	"chock/internal/sessionlog"
@@ -62,7 +63,7 @@ func (s *Session) checkDevShell(ctx context.Context) error {
 		s.Screen.Warn(words)
 		return nil
 	}
-	return Misuse{errors.New(words)}
+	return exit.Misuse{Err: errors.New(words)}
 }
 
 func (s *Session) announceNix() {

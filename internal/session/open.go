@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"chock/internal/config"
+	"chock/internal/exit"
 	"chock/internal/sessionlog"
 	"chock/internal/text"
 	"chock/internal/toolchain"
@@ -24,7 +25,7 @@ func Open(ctx context.Context, o Options) (_ *Session, err error) {
 	s := &Session{Options: o}
 	s.crew.tree, s.Inbox = &tree{root: s}, cmp.Or(o.Inbox, NewInbox())
 	if err := s.configure(); err != nil {
-		return nil, Misuse{err}
+		return nil, exit.Misuse{Err: err}
 	}
 	defer func() {
 		if err != nil {
@@ -40,7 +41,7 @@ func Open(ctx context.Context, o Options) (_ *Session, err error) {
 	}
 	if s.Model != nil {
 		if err := s.compose(); err != nil {
-			return nil, Misuse{err}
+			return nil, exit.Misuse{Err: err}
 		}
 	}
 	// The answers shape the sandbox, whose hash begins the log, so they are logged just after.
@@ -103,14 +104,14 @@ func (s *Session) openSandbox(over toolchain.Layers) error {
 		return err
 	}
 	if s.DevShell != "" && s.host.Nix == nil {
-		return Misuse{errors.New("--dev-shell needs Nix, and nix is not on PATH; install it, or leave the flag out")}
+		return exit.Misuse{Err: errors.New("--dev-shell needs Nix, and nix is not on PATH; install it, or leave the flag out")}
 	}
 	if err := s.build(); err != nil {
 		return err
 	}
 	for _, port := range s.Publish {
 		if err := s.proxy.Publish(s.box, port); err != nil {
-			return Misuse{err}
+			return exit.Misuse{Err: err}
 		}
 	}
 	s.equip(s.toolset(), s.ready)
@@ -133,16 +134,16 @@ func (s *Session) claim() (err error) {
 		return err
 	}
 	if parent := s.record.parent; parent != "" && s.Model != nil { // alone, it would be free of its parent's policy and budget
-		return Misuse{fmt.Errorf("session %s is a subagent's; go on with its parent, %s, or fork it", s.ID, parent)}
+		return exit.Misusef("session %s is a subagent's; go on with its parent, %s, or fork it", s.ID, parent)
 	}
 	if s.Model == nil && s.record.open == nil {
-		return Misuse{NoWorkspace(s.ID)}
+		return exit.Misuse{Err: NoWorkspace(s.ID)}
 	}
 	if err := s.record.fits(s.Project, s.Dirs, s.ID); err != nil {
 		return err
 	}
 	if s.Model == nil && s.Project.Plain {
-		return Misuse{fmt.Errorf("the project of session %s is not in git, so there are no commits to apply; run: chock workspace adopt %[1]s", s.ID)}
+		return exit.Misusef("the project of session %s is not in git, so there are no commits to apply; run: chock workspace adopt %[1]s", s.ID)
 	}
 	return s.lockSite()
 }
@@ -156,7 +157,7 @@ func (s *Session) lockSite() (err error) {
 	site := newSite(s.Dirs, s.Project, s.ID, s.settings)
 	// The remains of a killed run take a moment to go.
 	if site.lock, err = site.ws.Lock(5 * time.Second); errors.Is(err, workspace.ErrLive) {
-		return Misuse{fmt.Errorf("%w; leave any `chock workspace shell` of session %s, and try again", err, s.ID)}
+		return exit.Misusef("%w; leave any `chock workspace shell` of session %s, and try again", err, s.ID)
 	} else if err != nil {
 		return fmt.Errorf("the workspace cannot be made: %w", err)
 	}
@@ -172,7 +173,7 @@ func (s *Session) reopen() (err error) {
 		s.log, err = sessionlog.Open(s.Path, s.fold)
 	}
 	if errors.Is(err, sessionlog.ErrRunning) {
-		return Misuse{fmt.Errorf("session %s is running in another process; wait for it, or stop it there", s.ID)}
+		return exit.Misusef("session %s is running in another process; wait for it, or stop it there", s.ID)
 	}
 	if err == nil {
 		err = s.checkSeals()

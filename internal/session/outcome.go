@@ -2,12 +2,11 @@ package session
 
 import (
 	"errors"
-	"fmt"
-	"syscall"
 
 	"chock/internal/agent"
 	"chock/internal/approval"
 	"chock/internal/chat"
+	"chock/internal/exit"
 	"chock/internal/sessionlog"
 )
 
@@ -20,22 +19,6 @@ type Outcome struct {
 	// Handover is set if the run ended so that another process may go on with the session.
 	Handover *Handover
 }
-
-// Misuse is a bad command line or configuration: nothing ran.
-type Misuse struct{ Err error }
-
-func (m Misuse) Error() string { return m.Err.Error() }
-func (m Misuse) Unwrap() error { return m.Err }
-
-// Signal is the cause to give a context when a signal stops the run.
-type Signal syscall.Signal
-
-func (s Signal) Error() string {
-	return fmt.Sprintf("stopped by signal %d (%v)", int(s), syscall.Signal(s))
-}
-
-// Code is the exit code that shells use for the signal.
-func (s Signal) Code() int { return 128 + int(s) }
 
 var errUncommitted = errors.New("files were changed but never committed")
 
@@ -58,7 +41,7 @@ func outcomeOf(cause error) Outcome {
 	if cause == nil {
 		return Outcome{Reason: sessionlog.Finished}
 	}
-	if signal, ok := errors.AsType[Signal](cause); ok {
+	if signal, ok := errors.AsType[exit.Signal](cause); ok {
 		return Outcome{Reason: sessionlog.Signalled, Code: signal.Code(), Detail: cause.Error()}
 	}
 	if _, ok := errors.AsType[*approval.Refusal](cause); ok {

@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"chock/internal/config"
+	"chock/internal/exit"
 	"chock/internal/git"
 	"chock/internal/policy"
 	"chock/internal/seal"
@@ -41,13 +42,13 @@ func Recall(o Options) (_ *Past, err error) {
 		open, ok := e.Body.(sessionlog.WorkspaceOpen)
 		return ok && open.Overlay
 	}) {
-		return nil, Misuse{fmt.Errorf("the project of session %s is not in git, so its files were not recorded", o.Resume.ID)}
+		return nil, exit.Misusef("the project of session %s is not in git, so its files were not recorded", o.Resume.ID)
 	}
 	if p.settings, err = o.Operator.Project(o.Project.Root); err == nil {
 		p.rules, err = o.Dirs.Policy(o.Project.Root, p.settings, o.Operator)
 	}
 	if err != nil {
-		return nil, Misuse{err}
+		return nil, exit.Misuse{Err: err}
 	}
 	return p, Survey(o.Dirs, o.Operator, o.Project, p.settings)
 }

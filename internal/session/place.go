@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 
+	"chock/internal/exit"
 	"chock/internal/git"
 	"chock/internal/prompt"
 	"chock/internal/sessionlog"
@@ -28,7 +29,7 @@ func (s *Session) place() (_ []sessionlog.Body, err error) {
 		return nil, nil
 	}
 	if s.Model == nil {
-		return nil, Misuse{NoWorkspace(s.ID)}
+		return nil, exit.Misuse{Err: NoWorkspace(s.ID)}
 	}
 	if err := ws.Forget(); err != nil {
 		return nil, err

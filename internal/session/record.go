@@ -1,12 +1,12 @@
 package session
 
 import (
-	"fmt"
 	"path/filepath"
 	"strings"
 
 	"chock/internal/approval"
 	"chock/internal/config"
+	"chock/internal/exit"
 	"chock/internal/policy"
 	"chock/internal/sessionlog"
 	"chock/internal/workspace"
@@ -127,9 +127,9 @@ func (r *record) fits(now *workspace.Project, dirs config.Dirs, id string) error
 	case r.open == nil || !ws.Ready() || r.open.Overlay == now.Plain:
 		return nil
 	case r.open.Overlay: // it would show the repository's settings and credentials
-		return Misuse{fmt.Errorf("%s was put in git after session %s began; take its work with `chock workspace adopt %[2]s`, and start a new one", now.Root, id)}
+		return exit.Misusef("%s was put in git after session %s began; take its work with `chock workspace adopt %[2]s`, and start a new one", now.Root, id)
 	}
-	return Misuse{fmt.Errorf("%s is no longer in git; put its .git back, or take the files from %s", now.Root, ws.Files())}
+	return exit.Misusef("%s is no longer in git; put its .git back, or take the files from %s", now.Root, ws.Files())
 }
 
 // asLastRun returns a gate that grants what the last run was granted, asks nobody and logs nothing.

@@ -3,7 +3,6 @@ package session
 import (
 	"cmp"
 	"errors"
-	"fmt"
 	"net/http"
 	"os"
 	"path/filepath"
@@ -14,6 +13,7 @@ import (
 	"chock/internal/cache"
 	"chock/internal/config"
 	"chock/internal/device"
+	"chock/internal/exit"
 	"chock/internal/ignore"
 	"chock/internal/network"
 	"chock/internal/nix"
@@ -69,7 +69,7 @@ func Survey(dirs config.Dirs, operator config.Operator, project *workspace.Proje
 	// An overlay shows every file, where git shows only what was committed.
 	for _, own := range []string{os.Getenv("HOME"), dirs.Config, dirs.State, dirs.Data, dirs.Cache} {
 		if resolved, _ := filepath.EvalSymlinks(own); project.Plain && own != "" && text.Within(cmp.Or(resolved, own), project.Root) {
-			return Misuse{fmt.Errorf("%s is not in git and holds %s, so the agent would see your keys; start in the project's own folder", project.Root, own)}
+			return exit.Misusef("%s is not in git and holds %s, so the agent would see your keys; start in the project's own folder", project.Root, own)
 		}
 	}
 	project.Deny = ignore.New(".", settings.DenyRead)

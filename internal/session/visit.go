@@ -7,6 +7,7 @@ import (
 	"os"
 
 	"chock/internal/config"
+	"chock/internal/exit"
 	"chock/internal/sandbox"
 	"chock/internal/sessionlog"
 	"chock/internal/toolchain"
@@ -28,18 +29,18 @@ func Enter(dirs config.Dirs, operator config.Operator, project *workspace.Projec
 	}
 	settings, err := operator.Project(project.Root)
 	if err != nil {
-		return nil, Misuse{err}
+		return nil, exit.Misuse{Err: err}
 	}
 	if err := r.fits(project, dirs, ref.ID); err != nil {
 		return nil, err
 	}
 	s := newSite(dirs, project, ref.ID, settings)
 	if r.open == nil || !s.ws.Ready() {
-		return nil, Misuse{NoWorkspace(ref.ID)}
+		return nil, exit.Misuse{Err: NoWorkspace(ref.ID)}
 	}
 	rules, err := dirs.Policy(project.Root, settings, operator)
 	if err != nil {
-		return nil, Misuse{err}
+		return nil, exit.Misuse{Err: err}
 	}
 	if err := Survey(dirs, operator, project, settings); err != nil {
 		return nil, err

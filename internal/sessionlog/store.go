@@ -28,6 +28,9 @@ type Store string
 // Ref locates one session's log.
 type Ref struct{ ID, Path string }
 
+// RefAt locates a log that may be outside the store.
+func RefAt(path string) Ref { return Ref{strings.TrimSuffix(filepath.Base(path), Ext), path} }
+
 // New names a new session of a project.
 func (s Store) New(project string) Ref {
 	id := ulid.MustNew(ulid.Now(), rand.Reader).String()

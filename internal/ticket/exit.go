@@ -4,7 +4,7 @@ import (
 	"errors"
 	"fmt"
 
-	"chock/internal/session"
+	"chock/internal/exit"
 )
 
 // The exit codes, but for those of signals.
@@ -33,9 +33,9 @@ func notReadyf(format string, args ...any) error { return NotReady{fmt.Errorf(fo
 
 // ExitCode is that of a command which ended with err.
 func ExitCode(err error) int {
-	signal, signalled := errors.AsType[session.Signal](err)
+	signal, signalled := errors.AsType[exit.Signal](err)
 	_, unready := errors.AsType[NotReady](err)
-	_, misused := errors.AsType[session.Misuse](err)
+	_, misused := errors.AsType[exit.Misuse](err)
 	_, detained := errors.AsType[*setback](err)
 	switch {
 	case err == nil:

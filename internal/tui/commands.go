@@ -9,6 +9,7 @@ import (
 
 	"chock/internal/chat"
 	"chock/internal/config"
+	"chock/internal/exit"
 	"chock/internal/live"
 	"chock/internal/session"
 	"chock/internal/sessionlog"
@@ -129,7 +130,7 @@ func (m *model) chooseModel(words string) {
 func (m *model) takeModel(words string, chosen session.Model, err error) {
 	switch m.choosing = false; {
 	case err != nil && words == "":
-		m.err, m.done = session.Misuse{Err: err}, true
+		m.err, m.done = exit.Misuse{Err: err}, true
 	case err != nil:
 		m.tell(failure, err.Error())
 	case m.inbox != nil:

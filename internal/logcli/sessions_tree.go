@@ -1,4 +1,4 @@
-package chockcli
+package logcli
 
 import (
 	"cmp"
@@ -9,25 +9,25 @@ import (
 	"chock/internal/sessionlog"
 )
 
-func (a *app) treeCommand() *cobra.Command {
-	return a.listing(&cobra.Command{
-		Use: "tree [ID]", Short: "Show a session's subagents, and what each cost", Args: cobra.MaximumNArgs(1), RunE: a.does(a.tree),
+func (a *App) treeCommand() *cobra.Command {
+	return a.Listing(&cobra.Command{
+		Use: "tree [ID or FILE]", Short: "Show a session's subagents, and what each cost", Args: cobra.MaximumNArgs(1), RunE: a.Does(a.tree),
 	})
 }
 
-func (a *app) tree(args []string) error {
-	ref, err := a.find(args)
+func (a *App) tree(args []string) error {
+	ref, err := a.findOrFile(args)
 	if err != nil {
 		return err
 	}
 	root := ref.Tree()
-	if a.json {
+	if a.JSON {
 		return cli.PrintJSON(root)
 	}
 	rows := [][]string{{"SESSION", "KIND", "STATE", "COST", "WITH SUBAGENTS", "TITLE"}}
 	var add func(n *sessionlog.Node, first, rest string)
 	add = func(n *sessionlog.Node, first, rest string) {
-		rows = append(rows, []string{first + n.ID, n.Kind, cmp.Or(string(n.Outcome), n.State), costOf(n.Summary), n.Total.CostText(), n.Title})
+		rows = append(rows, []string{first + n.ID, n.Kind, cmp.Or(string(n.Outcome), n.State), CostOf(n.Summary), n.Total.CostText(), n.Title})
 		for i, child := range n.Children {
 			if i < len(n.Children)-1 {
 				add(child, rest+"├─ ", rest+"│  ")

@@ -1,4 +1,4 @@
-package chockcli
+package logcli
 
 import (
 	"fmt"
@@ -11,14 +11,14 @@ import (
 	"chock/internal/sessionlog"
 )
 
-func (a *app) usageCommand() *cobra.Command {
+func (a *App) usageCommand() *cobra.Command {
 	var all bool
-	cmd := allFlag(a.listing(&cobra.Command{
+	cmd := cli.AllFlag(a.Listing(&cobra.Command{
 		Use: "usage", Short: "Show the tokens and cost of this project's sessions", Args: cli.SubcommandsOnly,
-		RunE: a.does(func([]string) error { return a.usage(all) }),
+		RunE: a.Does(func([]string) error { return a.usage(all) }),
 	}), &all)
-	cmd.AddCommand(a.listing(&cobra.Command{
-		Use: "show [ID]", Short: "Show one session's usage by model", Args: cobra.MaximumNArgs(1), RunE: a.does(a.usageByModel),
+	cmd.AddCommand(a.Listing(&cobra.Command{
+		Use: "show [ID or FILE]", Short: "Show one session's usage by model", Args: cobra.MaximumNArgs(1), RunE: a.Does(a.usageByModel),
 	}))
 	return cmd
 }
@@ -35,7 +35,7 @@ func usageRow(name string, t sessionlog.Totals) []string {
 	return append(row, t.CostText())
 }
 
-func (a *app) usage(all bool) (err error) {
+func (a *App) usage(all bool) (err error) {
 	var report struct {
 		Sessions []sessionlog.Summary `json:"sessions"`
 		Total    sessionlog.Totals    `json:"total"`
@@ -47,11 +47,11 @@ func (a *app) usage(all bool) (err error) {
 	for _, s := range report.Sessions {
 		report.Total.Merge(s.Totals)
 		row := usageRow(s.ID, s.Totals)
-		row[len(row)-1] = costOf(s)
+		row[len(row)-1] = CostOf(s)
 		rows = append(rows, row)
 	}
 	switch {
-	case a.json:
+	case a.JSON:
 		return cli.PrintJSON(report)
 	case len(report.Sessions) == 0:
 		return nil
@@ -65,8 +65,8 @@ type modelUsage struct {
 	sessionlog.Totals
 }
 
-func (a *app) usageByModel(args []string) error {
-	ref, err := a.find(args)
+func (a *App) usageByModel(args []string) error {
+	ref, err := a.findOrFile(args)
 	if err != nil {
 		return err
 	}
@@ -90,7 +90,7 @@ func (a *app) usageByModel(args []string) error {
 	if err != nil {
 		return fmt.Errorf("the log %s is damaged: %w", ref.Path, err)
 	}
-	if a.json {
+	if a.JSON {
 		return cli.PrintJSON(report)
 	}
 	rows := usageHeading("MODEL")

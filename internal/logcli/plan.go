@@ -1,4 +1,4 @@
-package chockcli
+package logcli
 
 import (
 	"cmp"
@@ -32,51 +32,50 @@ func planOf(ref sessionlog.Ref) (planned, error) {
 	return p, nil
 }
 
-func (a *app) planCommand() *cobra.Command {
+func (a *App) planCommand() *cobra.Command {
 	var all bool
-	cmd := allFlag(a.listing(&cobra.Command{
+	cmd := cli.AllFlag(a.Listing(&cobra.Command{
 		Use: "plan", Short: "List the sessions that kept a task list", Args: cli.SubcommandsOnly,
-		RunE: a.does(func([]string) error { return a.listPlans(all) }),
+		RunE: a.Does(func([]string) error { return a.listPlans(all) }),
 	}), &all)
-	cmd.AddCommand(a.listing(&cobra.Command{Use: "show [ID]", Short: "Print a session's task list", Args: cobra.MaximumNArgs(1), RunE: a.does(a.showPlan)}))
+	cmd.AddCommand(a.Listing(&cobra.Command{Use: "show [ID or FILE]", Short: "Print a session's task list", Args: cobra.MaximumNArgs(1), RunE: a.Does(a.showPlan)}))
 	return cmd
 }
 
-func (a *app) listPlans(all bool) error {
-	key, err := projectKey(all)
-	refs, listErr := a.store().List(key)
-	if err := cmp.Or(err, listErr); err != nil {
+func (a *App) listPlans(all bool) error {
+	refs, err := a.InScope(all)
+	if err != nil {
 		return err
 	}
 	plans, rows := []planned{}, [][]string{{"ID", "DONE", "TITLE"}}
 	for _, ref := range refs {
 		p, err := planOf(ref)
 		if err != nil {
-			a.console.Warn(err.Error())
+			a.Console.Warn(err.Error())
 		} else if len(p.Steps) > 0 {
 			done := slices.DeleteFunc(slices.Clone(p.Steps), func(s sessionlog.Step) bool { return s.Status != "done" })
 			plans, rows = append(plans, p), append(rows, []string{p.ID, fmt.Sprintf("%d/%d", len(done), len(p.Steps)), p.Title})
 		}
 	}
 	switch {
-	case a.json:
+	case a.JSON:
 		return cli.PrintJSON(plans)
 	case len(plans) == 0:
-		a.console.Say(none("task lists", all))
+		a.Console.Say(None("task lists", all || a.Project == nil))
 		return nil
 	}
 	return cli.PrintTable(rows)
 }
 
-func (a *app) showPlan(args []string) error {
-	ref, err := a.find(args)
+func (a *App) showPlan(args []string) error {
+	ref, err := a.findOrFile(args)
 	if err != nil {
 		return err
 	}
 	switch p, err := planOf(ref); {
 	case err != nil:
 		return err
-	case a.json:
+	case a.JSON:
 		return cli.PrintJSON(p)
 	default:
 		return cli.PrintLine(text.Escape(cmp.Or(p.Steps.String(), "session "+ref.ID+" kept no task list")))

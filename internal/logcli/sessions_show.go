@@ -1,4 +1,4 @@
-package chockcli
+package logcli
 
 import (
 	"cmp"
@@ -12,16 +12,16 @@ import (
 	"chock/internal/text"
 )
 
-func (a *app) showSession(args []string) error {
-	path, err := a.logPath(args)
+func (a *App) showSession(args []string) error {
+	ref, err := a.findOrFile(args)
 	if err != nil {
 		return err
 	}
 	var printErr error
 	turn := 0
-	_, err = sessionlog.ScanFile(path, func(e sessionlog.Event) {
+	_, err = sessionlog.ScanFile(ref.Path, func(e sessionlog.Event) {
 		// Only a heading starts at the margin, so no text can pass for one.
-		if heading, body := narrate(e.Body); heading != "" && printErr == nil {
+		if heading, body := Narrate(e.Body); heading != "" && printErr == nil {
 			if _, replied := e.Body.(sessionlog.AssistantMessage); replied {
 				turn++
 				heading += fmt.Sprint(", turn ", turn)
@@ -34,13 +34,13 @@ func (a *app) showSession(args []string) error {
 		}
 	})
 	if err != nil {
-		return fmt.Errorf("the log %s is broken, so it is shown only up to there: %w", path, err)
+		return fmt.Errorf("the log %s is broken, so it is shown only up to there: %w", ref.Path, err)
 	}
 	return printErr
 }
 
-// narrate words an event for a transcript, or returns "" for one that a reader can do without.
-func narrate(body sessionlog.Body) (heading, more string) {
+// Narrate words an event for a transcript, or returns "" for one that a reader can do without.
+func Narrate(body sessionlog.Body) (heading, more string) {
 	switch b := body.(type) {
 	case sessionlog.SessionStart:
 		if b.Parent != "" {
