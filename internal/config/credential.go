@@ -87,15 +87,7 @@ func (p Provider) variables() []string {
 }
 
 // TokenPath resolves .token_file, which may start at ~ or at the config folder.
-func (p Provider) TokenPath(dirs Dirs) string {
-	if rest, ok := strings.CutPrefix(p.TokenFile, "~/"); ok {
-		return filepath.Join(os.Getenv("HOME"), rest)
-	}
-	if p.TokenFile == "" || filepath.IsAbs(p.TokenFile) {
-		return p.TokenFile
-	}
-	return filepath.Join(dirs.Config, p.TokenFile)
-}
+func (p Provider) TokenPath(dirs Dirs) string { return text.Resolve(dirs.Config, p.TokenFile) }
 
 func readCredential(path string) (Credential, error) {
 	raw, err := text.ReadFile(path, MaxCredential)

@@ -3,14 +3,9 @@ package forge
 
 import (
 	"context"
-	"crypto/tls"
-	"errors"
 	"fmt"
 	"net/http"
-	"strings"
 	"time"
-
-	"chock/internal/text"
 )
 
 // Kind is a forge's make.
@@ -29,6 +24,7 @@ type Request struct{ Head, Base, Title, Body string }
 type Opened struct {
 	Number int64  `json:"number"`
 	URL    string `json:"url"`
+	draft  bool
 }
 
 // api is one forge's way of doing each step.
@@ -36,20 +32,23 @@ type api interface {
 	// list returns the open request from head on one page, and the next page or 0.
 	list(ctx context.Context, head string, page int) (*Opened, int, error)
 	create(context.Context, Request) (Opened, error)
-	update(ctx context.Context, number int64, r Request) error
+	update(ctx context.Context, old Opened, r Request) error
 }
 
 // Client talks to one repository.
 type Client struct {
 	Place
+	// Limited hears of each wait for a rate limit. Without it, none is sat out.
+	Limited func(time.Duration)
+
 	api   api
 	token token
-	pause time.Duration
+	after func(time.Duration) <-chan time.Time
 }
 
 // Connect finds the token, and makes no request yet.
 func Connect(ctx context.Context, p Place) (_ *Client, err error) {
-	c := &Client{Place: p, pause: time.Second}
+	c := &Client{Place: p, after: time.After}
 	if c.token, err = p.findToken(ctx); err != nil {
 		return nil, err
 	}
@@ -104,60 +103,7 @@ func (c *Client) Submit(ctx context.Context, r Request) (opened Opened, isNew bo
 			return err
 		}
 		opened = *found
-		return c.api.update(ctx, found.Number, r)
+		return c.api.update(ctx, opened, r)
 	})
 	return opened, isNew, err
-}
-
-// refusal is an error answer.
-type refusal struct {
-	status int
-	words  string
-	// limited marks a rate limit, whatever its status.
-	limited bool
-}
-
-func (r *refusal) Error() string { return fmt.Sprintf("HTTP %d: %s", r.status, r.words) }
-
-func (c *Client) retry(ctx context.Context, try func() error) error {
-	const tries = 3
-	for n := 1; ; n++ {
-		err := try()
-		r, answered := errors.AsType[*refusal](err)
-		switch {
-		case err == nil:
-			return nil
-		case ctx.Err() != nil:
-			return context.Cause(ctx)
-		case n == tries || answered && r.status < 500 && r.status != http.StatusTooManyRequests && !strings.Contains(r.words, "already exists"):
-			return c.explain(err)
-		}
-		select {
-		case <-time.After(c.pause * time.Duration(n)):
-		case <-ctx.Done():
-		}
-	}
-}
-
-func (c *Client) explain(err error) error {
-	remedy := "check the network and CHALK_FORGE_URL"
-	r, answered := errors.AsType[*refusal](err)
-	_, untrusted := errors.AsType[*tls.CertificateVerificationError](err)
-	switch {
-	case untrusted:
-		remedy = "set CHALK_EXTRA_CA_CERTS to the certificate of your proxy or CA"
-	case !answered || r.status/100 == 3:
-	case r.limited || r.status == http.StatusTooManyRequests:
-		remedy = "wait for the rate limit to end"
-	case r.status == http.StatusUnauthorized:
-		remedy = "renew the token in " + c.token.source
-	case r.status == http.StatusForbidden || r.status == http.StatusNotFound:
-		remedy = fmt.Sprintf("check that %s exists, and that the token in %s may write its requests", c.Path, c.token.source)
-	case r.status >= 500:
-		remedy = "wait for the forge to recover"
-	default:
-		remedy = "check that the base branch is pushed, or set CHALK_BASE_BRANCH"
-	}
-	said := strings.ReplaceAll(strings.Join(strings.Fields(err.Error()), " "), c.token.secret, "[token]")
-	return fmt.Errorf("%s at %s: %s; %s", c.Kind, c.API.Host, text.Brief(said, 500), remedy)
 }

@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
 	"chock/internal/forge/forgetest"
 )
@@ -26,7 +27,7 @@ func eachForge(t *testing.T, test func(*testing.T, *forgetest.Server, *Client)) 
 			if err != nil || c.Kind != kind {
 				t.Fatal(c, err)
 			}
-			c.pause = 0
+			c.after = func(time.Duration) <-chan time.Time { return time.After(0) }
 			test(t, server, c)
 		})
 	}
@@ -45,7 +46,7 @@ func TestARequestIsOpenedOnceAndThenUpdated(t *testing.T) {
 		again.Body = "another body"
 		for i, r := range []Request{wanted, again} {
 			opened, isNew, err := c.Submit(t.Context(), r)
-			if err != nil || isNew != (i == 0) || opened != (Opened{6, "https://forge.example/pull/6"}) {
+			if err != nil || isNew != (i == 0) || opened != (Opened{Number: 6, URL: "https://forge.example/pull/6"}) {
 				t.Fatal(i, opened, isNew, err)
 			}
 		}
@@ -95,11 +96,45 @@ func TestEachErrorHasItsRemedyAndNoToken(t *testing.T) {
 	}
 }
 
+func TestARateLimitIsSatOutForAsLongAsTheForgeAsks(t *testing.T) {
+	resetIn := func(d time.Duration) http.Header {
+		return http.Header{"X-Ratelimit-Remaining": {"0"}, "X-Ratelimit-Reset": {fmt.Sprint(time.Now().Add(d).Unix())}}
+	}
+	for want, f := range map[time.Duration]forgetest.Fault{
+		3 * time.Minute:  {Status: 429, Header: http.Header{"Retry-After": {"180"}}},
+		time.Minute:      {Status: 403, Body: `{"message":"You have exceeded a secondary rate limit"}`},
+		20 * time.Minute: {Status: 403, Header: resetIn(20 * time.Minute)},
+		0:                {Status: 403, Header: resetIn(2 * time.Hour)},
+	} {
+		eachForge(t, func(t *testing.T, server *forgetest.Server, c *Client) {
+			var waited time.Duration
+			c.Limited, f.Method = func(d time.Duration) { waited += d }, http.MethodPost
+			server.Fail(f)
+			if _, _, err := c.Submit(t.Context(), wanted); waited.Round(time.Minute) != want || (err == nil) != (want > 0) {
+				t.Fatalf("want a wait of %v: %v, %v", want, waited, err)
+			}
+		})
+	}
+}
+
+func TestAnUpdateLeavesADraftADraft(t *testing.T) {
+	eachForge(t, func(t *testing.T, server *forgetest.Server, c *Client) {
+		server.Edit(func([]forgetest.Request) []forgetest.Request {
+			return []forgetest.Request{{Head: wanted.Head, Title: "Draft: old"}}
+		})
+		_, _, err := c.Submit(t.Context(), wanted)
+		if got := server.Requests()[0].Title; err != nil || got != map[Kind]string{GitLab: "Draft: "}[c.Kind]+wanted.Title {
+			t.Fatal(got, err)
+		}
+	})
+}
+
 func TestRemotes(t *testing.T) {
 	for address, want := range map[string]string{
 		"git@github.com:acme/shop.git":                "github https://api.github.com/ acme/shop",
 		"https://user:s3cret@GitHub.com/acme/shop/":   "github https://api.github.com/ acme/shop",
 		"ssh://git@ssh.github.com:443/acme/shop.git":  "github https://api.github.com/ acme/shop",
+		"acme@acme.ghe.com:acme/shop.git":             "github https://api.acme.ghe.com/ acme/shop",
 		"https://github.corp.example/acme/shop":       "github https://github.corp.example/api/v3/ acme/shop",
 		"ssh://git@gitlab.example:2222/a/b/shop.git":  "gitlab https://gitlab.example/api/v4/ a/b/shop",
 		"https://gitlab.example:8443/acme/github.git": "gitlab https://gitlab.example:8443/api/v4/ acme/github",
@@ -107,6 +142,11 @@ func TestRemotes(t *testing.T) {
 		p, err := Locate(ParseRemote(address), "", "")
 		if got := fmt.Sprint(p.Kind, " ", p.API, " ", p.Path); err != nil || got != want {
 			t.Errorf("%s: %s, %v", address, got, err)
+		}
+	}
+	for address, want := range map[string]string{"https://git.example/lab/a/b": "a/b", "git@git.example:lab/b": "lab/b"} {
+		if p, err := Locate(ParseRemote(address), "", "https://git.example/lab/api/v4"); err != nil || p.Path != want {
+			t.Errorf("%s, on a GitLab under a folder: %s, %v", address, p.Path, err)
 		}
 	}
 	if _, err := Locate(ParseRemote("https://me:s3cret@git.example/a/b"), "", ""); err == nil || strings.Contains(err.Error(), "s3cret") {

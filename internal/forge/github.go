@@ -35,7 +35,7 @@ func (g gitHub) list(ctx context.Context, head string, page int) (*Opened, int, 
 	for _, pull := range pulls {
 		// A fork may have a branch of the same name.
 		if owner, _, labelled := strings.Cut(pull.GetHead().GetLabel(), ":"); pull.GetHead().GetRef() == head && (!labelled || strings.EqualFold(owner, g.owner)) {
-			return &Opened{int64(pull.GetNumber()), pull.GetHTMLURL()}, 0, nil
+			return &Opened{Number: int64(pull.GetNumber()), URL: pull.GetHTMLURL()}, 0, nil
 		}
 	}
 	return nil, resp.NextPage, nil
@@ -43,20 +43,20 @@ func (g gitHub) list(ctx context.Context, head string, page int) (*Opened, int, 
 
 func (g gitHub) create(ctx context.Context, r Request) (Opened, error) {
 	pull, _, err := g.pulls.Create(ctx, g.owner, g.name, github.CreatePullRequest{Title: &r.Title, Head: r.Head, Base: r.Base, Body: &r.Body})
-	return Opened{int64(pull.GetNumber()), pull.GetHTMLURL()}, gitHubFault(err)
+	return Opened{Number: int64(pull.GetNumber()), URL: pull.GetHTMLURL()}, gitHubFault(err)
 }
 
-func (g gitHub) update(ctx context.Context, number int64, r Request) error {
-	_, _, err := g.pulls.Edit(ctx, g.owner, g.name, int(number), &github.PullRequest{Title: &r.Title, Body: &r.Body})
+func (g gitHub) update(ctx context.Context, old Opened, r Request) error {
+	_, _, err := g.pulls.Edit(ctx, g.owner, g.name, int(old.Number), &github.PullRequest{Title: &r.Title, Body: &r.Body})
 	return gitHubFault(err)
 }
 
 func gitHubFault(err error) error {
 	if limit, ok := errors.AsType[*github.RateLimitError](err); ok {
-		return &refusal{limit.Response.StatusCode, limit.Message, true}
+		return refused(limit.Response, limit.Message)
 	}
 	if limit, ok := errors.AsType[*github.AbuseRateLimitError](err); ok {
-		return &refusal{limit.Response.StatusCode, limit.Message, true}
+		return refused(limit.Response, "a secondary rate limit: "+limit.Message)
 	}
 	answer, ok := errors.AsType[*github.ErrorResponse](err)
 	if !ok {
@@ -66,5 +66,5 @@ func gitHubFault(err error) error {
 	for _, e := range answer.Errors {
 		words += ": " + cmp.Or(e.Message, e.Field+" is "+e.Code)
 	}
-	return &refusal{status: answer.Response.StatusCode, words: words}
+	return refused(answer.Response, words)
 }

@@ -6,6 +6,8 @@ import (
 	"errors"
 	"net/http"
 
+	"chock/internal/text"
+
 	gitlab "gitlab.com/gitlab-org/api/client-go/v2"
 	"golang.org/x/oauth2"
 )
@@ -36,7 +38,7 @@ func (g gitLab) list(ctx context.Context, head string, page int) (*Opened, int, 
 	}
 	for _, r := range requests {
 		if r != nil && r.SourceBranch == head && r.SourceProjectID == r.TargetProjectID { // and not a fork's
-			return &Opened{r.IID, r.WebURL}, 0, nil
+			return &Opened{Number: r.IID, URL: r.WebURL, draft: r.Draft}, 0, nil
 		}
 	}
 	return nil, int(resp.NextPage), nil
@@ -49,11 +51,14 @@ func (g gitLab) create(ctx context.Context, r Request) (Opened, error) {
 	if err != nil || made == nil {
 		return Opened{}, cmp.Or(gitLabFault(err), errors.New("the answer was empty"))
 	}
-	return Opened{made.IID, made.WebURL}, nil
+	return Opened{Number: made.IID, URL: made.WebURL}, nil
 }
 
-func (g gitLab) update(ctx context.Context, number int64, r Request) error {
-	_, _, err := g.requests.UpdateMergeRequest(g.project, number, &gitlab.UpdateMergeRequestOptions{Title: &r.Title, Description: &r.Body}, gitlab.WithContext(ctx))
+func (g gitLab) update(ctx context.Context, old Opened, r Request) error {
+	if old.draft { // GitLab keeps that mark in the title
+		r.Title = text.Head("Draft: "+r.Title, 255)
+	}
+	_, _, err := g.requests.UpdateMergeRequest(g.project, old.Number, &gitlab.UpdateMergeRequestOptions{Title: &r.Title, Description: &r.Body}, gitlab.WithContext(ctx))
 	return gitLabFault(err)
 }
 
@@ -62,7 +67,7 @@ func gitLabFault(err error) error {
 		return &refusal{status: http.StatusNotFound, words: "Not Found"}
 	}
 	if answer, ok := errors.AsType[*gitlab.ErrorResponse](err); ok && answer.Response != nil {
-		return &refusal{status: answer.Response.StatusCode, words: answer.Message}
+		return refused(answer.Response, answer.Message)
 	}
 	return err
 }

@@ -18,17 +18,18 @@ import (
 type Remote struct {
 	// Host is "" for a folder of this machine.
 	Host, Path string
+	web        bool
 }
 
 // ParseRemote reads a URL, git's user@host:path form, or a path.
 func ParseRemote(address string) (r Remote) {
 	host, rest, hasColon := strings.Cut(address, ":")
 	if u, err := url.Parse(address); err == nil && strings.HasPrefix(rest, "//") {
-		if r = (Remote{u.Host, u.Path}); !strings.HasPrefix(u.Scheme, "http") {
+		if r = (Remote{u.Host, u.Path, strings.HasPrefix(u.Scheme, "http")}); !r.web {
 			r.Host = u.Hostname() // the port is not the API's
 		}
 	} else if r.Path = address; hasColon && !strings.Contains(host, "/") {
-		r = Remote{host[strings.LastIndexByte(host, '@')+1:], rest[strings.LastIndexByte(rest, '@')+1:]}
+		r = Remote{Host: host[strings.LastIndexByte(host, '@')+1:], Path: rest[strings.LastIndexByte(rest, '@')+1:]}
 	}
 	r.Host, r.Path = strings.TrimPrefix(strings.ToLower(r.Host), "ssh."), strings.Trim(strings.TrimSuffix(strings.TrimRight(r.Path, "/"), ".git"), "/")
 	return r
@@ -51,7 +52,7 @@ func Guess(r Remote, apiURL string) Kind {
 	switch {
 	case strings.Contains(r.Host, "gitlab"):
 		return GitLab
-	case strings.Contains(r.Host, "github"):
+	case strings.Contains(r.Host, "github"), strings.HasSuffix(r.Host, ".ghe.com"):
 		return GitHub
 	case strings.Contains(apiURL, "/api/v4"), has("GITLAB_TOKEN") && !has("GITHUB_TOKEN"):
 		return GitLab
@@ -73,14 +74,17 @@ func Locate(r Remote, kind Kind, apiURL string) (p Place, err error) {
 	case p.chosen:
 	case r.Host == "":
 		return p, errors.New("the remote is a folder, so the forge's API is unknown; set CHALK_FORGE_URL")
-	case r.Host == "github.com":
-		apiURL = "https://api.github.com"
+	case r.Host == "github.com", strings.HasSuffix(r.Host, ".ghe.com"):
+		apiURL = "https://api." + r.Host
 	case p.Kind == GitHub:
 		apiURL = "https://" + r.Host + "/api/v3"
 	default:
 		apiURL = "https://" + r.Host + "/api/v4"
 	}
-	p.API, err = url.Parse(strings.TrimRight(apiURL, "/") + "/")
+	if p.API, err = url.Parse(strings.TrimRight(apiURL, "/") + "/"); err == nil && p.Kind == GitLab && r.web {
+		// A GitLab under a folder has that folder in its web addresses, but not in a project's name.
+		p.Path = strings.TrimPrefix(p.Path, strings.TrimSuffix(strings.TrimPrefix(p.API.Path, "/"), "api/v4/"))
+	}
 	return p, err
 }
 

@@ -19,7 +19,8 @@ import (
 
 // Quiet are the arguments that keep git from starting other programs.
 var Quiet = []string{
-	"-c", "core.hooksPath=/dev/null", "-c", "core.fsmonitor=false", "-c", "gc.auto=0",
+	"-c", "core.fsmonitor=", // before 2.36, "false" names a program
+	"-c", "core.hooksPath=/dev/null", "-c", "gc.auto=0",
 	"-c", "maintenance.auto=false", "-c", "submodule.recurse=false", "-c", "core.quotePath=false",
 	// Another session, or the user's gc, may hold a ref for a moment.
 	"-c", "core.filesRefLockTimeout=5000", "-c", "core.packedRefsTimeout=5000",

@@ -56,10 +56,10 @@ func DefaultModel(p config.Provider) string {
 // Facts are what is known of a model without asking.
 type Facts struct {
 	Window, MaxOutput int
-	// NoEffort marks a model that is known to take no reasoning effort.
-	NoEffort bool
-	Billing  chat.Billing
-	Price    Price
+	// Efforts are those that a model of the catalog takes.
+	Efforts []string
+	Billing chat.Billing
+	Price   Price
 }
 
 // Price is in USD per million tokens.
@@ -84,7 +84,7 @@ func Lookup(p config.Provider, model string, prices []config.Price) Facts {
 		facts.Billing = chat.Free
 	}
 	if m, ok := findModel(p, model); ok {
-		facts = Facts{Window: int(m.ContextWindow), MaxOutput: int(m.DefaultMaxTokens), NoEffort: len(m.ReasoningLevels) == 0, Billing: chat.Unknown}
+		facts = Facts{Window: int(m.ContextWindow), MaxOutput: int(m.DefaultMaxTokens), Efforts: m.ReasoningLevels, Billing: chat.Unknown}
 		if m.CostPer1MIn > 0 { // the catalog has 0 for models sold by subscription
 			// The catalog's "in" cache price is the write, and its "out" the read.
 			facts.Billing, facts.Price = chat.Priced, Price{m.CostPer1MIn, m.CostPer1MOut,

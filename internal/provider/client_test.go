@@ -107,6 +107,32 @@ func TestWaitsDoubleWithJitter(t *testing.T) {
 	}
 }
 
+func TestAModelGetsOnlyAnEffortThatItTakes(t *testing.T) {
+	for _, c := range []struct {
+		kind                config.Kind
+		model, wanted, sent string
+	}{
+		{config.Anthropic, "claude-sonnet-4-6", "xhigh", `"thinking":{"type":"adaptive"},"output_config":{"effort":"high"}`},
+		{config.Anthropic, "claude-sonnet-4-6", "none", `true,"thinking":{"type":"disabled"},"messages"`},
+		{config.Anthropic, "claude-opus-4-5", "max", `true,"output_config":{"effort":"high"}`},
+		{config.Anthropic, "claude-haiku-4-5", "high", `true,"messages"`},
+		{config.OpenAI, "gpt-5.4-pro", "none", `{"effort":"medium"}`},
+		{config.OpenAI, "house-model", "max", `{"effort":"max"}`},
+	} {
+		effort := Lookup(config.Provider{Kind: c.kind}, c.model, nil).fitEffort(c.wanted, c.kind)
+		if body := Formats[c.kind].Encode(chat.Request{Setup: chat.Setup{Origin: chat.Origin{Model: c.model}, Reasoning: effort}}); !strings.Contains(string(body), c.sent) {
+			t.Errorf("%s at %s: %s", c.model, c.wanted, body)
+		}
+	}
+}
+
+func TestAConflictIsTriedAgain(t *testing.T) {
+	a := newAsking(t, standin.Responses, standin.Step{Status: http.StatusConflict, Body: `{"error":{"message":"a lock timed out"}}`}, standin.Say("ok"))
+	if _, err := a.ask(); err != nil || len(a.waits) != 1 {
+		t.Fatal(err, a.waits)
+	}
+}
+
 func TestRetryAfter(t *testing.T) {
 	now := time.Date(2030, 1, 1, 0, 0, 0, 0, time.UTC)
 	for value, want := range map[string]time.Duration{

@@ -44,6 +44,7 @@ func connectionFailure(err error) *failure {
 	}
 	_, badCertificate := errors.AsType[*tls.CertificateVerificationError](err)
 	switch {
+	case strings.Contains(err.Error(), "bad record MAC"): // bytes were damaged on the way
 	case badCertificate, errors.Is(err, http.ErrSchemeMismatch), strings.Contains(err.Error(), "tls: "):
 		return &failure{class: untrusted, err: err}
 	case errors.Is(err, errStalled):
@@ -87,7 +88,7 @@ func serverFailure(e *wire.Error) *failure {
 		f.class = badKey
 	case is(http.StatusNotFound, http.StatusMethodNotAllowed) || status/100 == 3 || says("model_not_found"):
 		f.class = wrongAddress
-	case status >= 500 || status == http.StatusRequestTimeout || status == 0 && !says("invalid"):
+	case status >= 500 || is(http.StatusRequestTimeout, http.StatusConflict) || status == 0 && !says("invalid"):
 		f.class = passing
 	default:
 		f.class = rejected

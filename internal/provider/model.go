@@ -57,10 +57,12 @@ func Choose(ctx context.Context, o config.Operator, dirs config.Dirs, choice Cho
 		}
 	}
 	m.facts = Lookup(p, id, o.Prices)
-	m.setup = chat.Setup{Origin: chat.Origin{Provider: p.Name, Wire: string(p.Kind), Model: id}, Reasoning: string(cmp.Or(choice.Reasoning, p.Reasoning))}
-	if m.setup.Images = p.Capabilities.Images; m.facts.NoEffort && m.setup.Reasoning != "" {
-		m.setup.Reasoning = ""
+	m.setup = chat.Setup{Origin: chat.Origin{Provider: p.Name, Wire: string(p.Kind), Model: id}, Images: p.Capabilities.Images}
+	wanted := string(cmp.Or(choice.Reasoning, p.Reasoning))
+	if m.setup.Reasoning = m.facts.fitEffort(wanted, p.Kind); m.setup.Reasoning == "" && wanted != "" {
 		warn(id + " takes no reasoning effort, so none is set")
+	} else if m.setup.Reasoning != wanted {
+		warn(fmt.Sprintf("%s does not take the reasoning effort %s, so it gets %s", id, wanted, m.setup.Reasoning))
 	}
 	m.askWindow(ctx)
 	if p.Kind == config.Anthropic { // the only API that demands a bound

@@ -34,7 +34,9 @@ func confine(c confinement) (missing []Gap, err error) {
 	if err := ll.AllThreadsPrctl(unix.PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0); err != nil {
 		return nil, fmt.Errorf("setting no_new_privs: %w", err)
 	}
-	if version, err := ll.LandlockGetABIVersion(); err != nil {
+	if version, err := ll.LandlockGetABIVersion(); errors.Is(err, unix.EOPNOTSUPP) {
+		missing = append(missing, Gap{Landlock, "the kernel has it, but did not start it"})
+	} else if err != nil {
 		missing = append(missing, Gap{Landlock, err.Error()})
 	} else if version < 2 {
 		missing = append(missing, Gap{Landlock, "its first version forbids moving files between folders"})

@@ -6,6 +6,7 @@ import (
 	"os"
 	"slices"
 	"strings"
+	"unicode"
 
 	"golang.org/x/sys/unix"
 )
@@ -69,11 +70,16 @@ func (g Gap) Remedy() string {
 		return "run: sudo sysctl -w kernel.unprivileged_userns_clone=1"
 	case sysctl("kernel.apparmor_restrict_unprivileged_userns") == "1":
 		exe, _ := os.Executable()
-		return fmt.Sprintf("AppArmor limits user namespaces. Allow this one program: save these lines as /etc/apparmor.d/chock\n"+
-			"    abi <abi/4.0>,\n    profile chock %q flags=(unconfined) {\n      userns,\n    }\n"+
-			"and run: sudo apparmor_parser -r /etc/apparmor.d/chock", exe)
+		return fmt.Sprintf("AppArmor limits user namespaces. Allow this one program: save these lines as /etc/apparmor.d/%[1]s\n"+
+			"    abi <abi/4.0>,\n    profile %[1]s %[2]q flags=(unconfined) {\n      userns,\n    }\n"+
+			"and run: sudo apparmor_parser -r /etc/apparmor.d/%[1]s", profileName(exe), exe)
 	}
 	return "use Linux 5.12 or later; a container must allow user namespaces and leave /proc unmasked"
+}
+
+// profileName is AppArmor's custom for a program's file: its path, with dots. Each copy of each program so gets its own.
+func profileName(exe string) string {
+	return strings.Join(strings.FieldsFunc(exe, func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) }), ".")
 }
 
 func sysctl(name string) string {

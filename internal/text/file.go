@@ -44,6 +44,17 @@ func fromUTF16(data []byte, order binary.ByteOrder) string {
 	return string(utf16.Decode(units))
 }
 
+// Resolve reads a path from a setting: ~/ is the home folder, and a relative one starts at dir. No path stays none.
+func Resolve(dir, path string) string {
+	if rest, ok := strings.CutPrefix(path, "~/"); ok {
+		return filepath.Join(os.Getenv("HOME"), rest)
+	}
+	if path == "" || filepath.IsAbs(path) {
+		return path
+	}
+	return filepath.Join(dir, path)
+}
+
 // ErrNotRegular marks a directory, FIFO, socket or device.
 var ErrNotRegular = errors.New("not a regular file")
 

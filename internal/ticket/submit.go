@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"time"
 
 	"chock/internal/chalkconf"
 	"chock/internal/forge"
@@ -112,6 +113,11 @@ func (t *Held) publish(ctx context.Context) error {
 	d, forgeErr := t.destination(ctx, t.settings)
 	if d.remote == "" {
 		return forgeErr
+	}
+	if d.forge != nil {
+		d.forge.Limited = func(wait time.Duration) {
+			t.sayf("the forge limits this token's rate; waiting %v", wait.Round(time.Second))
+		}
 	}
 	if t.Request != nil && d.forge != nil {
 		if open, err := d.forge.Find(ctx, t.Ticket.Branch()); err != nil || open == nil {

@@ -28,12 +28,10 @@ func isImageName(name string) bool {
 
 // locate reads a name as the person's shell would, and else from the project's root.
 func (m *model) locate(name string) string {
-	if rest, ok := strings.CutPrefix(name, "~/"); ok {
-		return filepath.Join(os.Getenv("HOME"), rest)
-	} else if _, err := os.Stat(name); err == nil || filepath.IsAbs(name) {
+	if _, err := os.Stat(name); err == nil {
 		return name
 	}
-	return filepath.Join(m.root, name)
+	return text.Resolve(m.root, name)
 }
 
 func readImage(path string) (*chat.Image, error) {

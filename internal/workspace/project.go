@@ -113,16 +113,7 @@ func (s settings) as(r git.Repo) git.Repo {
 }
 
 // path resolves a setting that names a file.
-func (s settings) path(key, root string) string {
-	value := s[key]
-	if rest, ok := strings.CutPrefix(value, "~/"); ok {
-		return filepath.Join(os.Getenv("HOME"), rest)
-	}
-	if value == "" || filepath.IsAbs(value) {
-		return value
-	}
-	return filepath.Join(root, value)
-}
+func (s settings) path(key, root string) string { return text.Resolve(root, s[key]) }
 
 // objectDirs returns the project's object store and those it borrows from.
 func (p *Project) objectDirs() []string {

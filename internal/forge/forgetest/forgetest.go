@@ -194,5 +194,6 @@ func (x exchange) encode(r Request) string {
 	}
 	return x.pick(
 		fmt.Sprintf(`{"number":%d,"state":"open","html_url":"https://forge.example/pull/%[1]d","head":{"ref":%q,"label":"%s:%[2]s"}}`, r.Number, r.Head, owner),
-		fmt.Sprintf(`{"id":9%d,"iid":%[1]d,"state":"opened","web_url":"https://forge.example/pull/%[1]d","source_branch":%q,"source_project_id":%d,"target_project_id":1}`, r.Number, r.Head, project))
+		fmt.Sprintf(`{"id":9%d,"iid":%[1]d,"state":"opened","web_url":"https://forge.example/pull/%[1]d","source_branch":%q,"source_project_id":%d,"target_project_id":1,"draft":%t}`,
+			r.Number, r.Head, project, strings.HasPrefix(r.Title, "Draft:")))
 }

@@ -4,6 +4,7 @@ package anthropic
 import (
 	"cmp"
 	"encoding/json"
+	"strings"
 
 	"chock/internal/chat"
 	"chock/internal/provider/wire"
@@ -71,6 +72,9 @@ func (Format) Encode(req chat.Request) []byte {
 		h.Thinking, h.Output = &typed{"adaptive"}, &outputConfig{"low"}
 	default:
 		h.Thinking, h.Output = &typed{"adaptive"}, &outputConfig{req.Reasoning}
+	}
+	if h.Output != nil && strings.HasPrefix(req.Model, "claude-opus-4-5") { // the one model with efforts that is older than adaptive thinking
+		h.Thinking = nil
 	}
 	for _, t := range req.Tools {
 		h.Tools = append(h.Tools, tool(t))
