@@ -71,7 +71,7 @@ func newRig(script ...string) *rig {
 func (r *rig) run(task string) error {
 	_ = r.log(sessionlog.SessionConfig{}, sessionlog.ModelSetup{Setup: chat.Setup{Tools: []chat.ToolDef{{Name: "echo"}}}}, sessionlog.UserMessage{Text: task})
 	a := Agent{Model: r, Tools: r, Screen: r, Log: r.log, State: &r.State, Now: time.Now,
-		Crew: Alone{}, News: func(context.Context) ([]sessionlog.Notice, error) { return nil, nil }, Unfinished: func(context.Context) (*sessionlog.Notice, error) { return nil, nil }}
+		Crew: alone{}, News: func(context.Context) ([]sessionlog.Notice, error) { return nil, nil }, Unfinished: func(context.Context) (*sessionlog.Notice, error) { return nil, nil }}
 	return a.Run(context.Background())
 }
 
@@ -172,3 +172,12 @@ func TestMarkup(t *testing.T) {
 }
 
 func (*rig) OnlyReads(chat.Call) bool { return false }
+
+// alone is the crew of an agent that starts no others.
+type alone struct{}
+
+func (alone) Held() float64 { return 0 }
+
+func (alone) Await(context.Context) (bool, error) { return false, nil }
+
+func (alone) Overdrawn() error { return nil }

@@ -45,15 +45,3 @@ func (a *Agent) call(ctx context.Context, calls []chat.Call) error {
 	}
 	return cmp.Or(append(errs, a.Log(ended...))...)
 }
-
-// Alone is the crew of an agent that starts no others.
-type Alone struct{}
-
-// Held implements Crew.
-func (Alone) Held() float64 { return 0 }
-
-// Await implements Crew.
-func (Alone) Await(context.Context) (bool, error) { return false, nil }
-
-// Overdrawn implements Crew.
-func (Alone) Overdrawn() error { return nil }

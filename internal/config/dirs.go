@@ -87,23 +87,3 @@ func ProjectKey(root string) string {
 	sum := sha256.Sum256([]byte(root))
 	return strings.TrimLeft(text.Head(name, 40)+"-"+hex.EncodeToString(sum[:6]), "-")
 }
-
-// WritePrivate replaces a file, whole or not at all, with mode 0600.
-func WritePrivate(path, content string) error {
-	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
-		return err
-	}
-	f, err := os.CreateTemp(filepath.Dir(path), ".new-")
-	if err != nil {
-		return err
-	}
-	defer os.Remove(f.Name())
-	defer f.Close()
-	if _, err := f.WriteString(content); err != nil {
-		return err
-	}
-	if err := f.Sync(); err != nil {
-		return err
-	}
-	return os.Rename(f.Name(), path)
-}

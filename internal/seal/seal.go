@@ -11,13 +11,12 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"os"
-	"path/filepath"
 	"strings"
 
 	"github.com/hiddeco/sshsig"
 	"golang.org/x/crypto/ssh"
 
+	"chock/internal/config"
 	"chock/internal/sessionlog"
 	"chock/internal/text"
 )
@@ -47,7 +46,7 @@ func signWith(signer ssh.Signer, logPath string, head sessionlog.Event) (string,
 	}
 	keyID := sha256.Sum256(signer.PublicKey().Marshal())
 	path := fmt.Sprintf("%s.%d.%x.sig", stem(logPath), head.ID, keyID[:4])
-	return ssh.FingerprintSHA256(signer.PublicKey()), add(path, sshsig.Armor(sig))
+	return ssh.FingerprintSHA256(signer.PublicKey()), config.AddPrivate(path, string(sshsig.Armor(sig)))
 }
 
 func stem(logPath string) string { return strings.TrimSuffix(logPath, sessionlog.Ext) }
@@ -75,32 +74,12 @@ func newKey(path string) (ssh.Signer, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := add(path, pem.EncodeToMemory(block)); err != nil {
+	if err := config.AddPrivate(path, string(pem.EncodeToMemory(block))); err != nil {
 		return nil, err
 	}
 	signer, err := loadKey(path) // another session may have been first
 	if err != nil {
 		return nil, err
 	}
-	return signer, add(path+".pub", ssh.MarshalAuthorizedKey(signer.PublicKey()))
-}
-
-// add creates a file whole, and leaves one that exists as it is.
-func add(path string, data []byte) error {
-	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
-		return err
-	}
-	f, err := os.CreateTemp(filepath.Dir(path), ".new-")
-	if err != nil {
-		return err
-	}
-	defer os.Remove(f.Name())
-	_, err = f.Write(data)
-	if err := errors.Join(err, f.Sync(), f.Close()); err != nil {
-		return err
-	}
-	if err := os.Link(f.Name(), path); !errors.Is(err, fs.ErrExist) {
-		return err
-	}
-	return nil
+	return signer, config.AddPrivate(path+".pub", string(ssh.MarshalAuthorizedKey(signer.PublicKey())))
 }

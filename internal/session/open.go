@@ -7,8 +7,6 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"reflect"
-	"slices"
 	"time"
 
 	"chock/internal/config"
@@ -230,16 +228,6 @@ func (s *Session) begin(opened []sessionlog.Body) (err error) {
 	return cmp.Or(err, s.importErr)
 }
 
-// newSetup returns the event for a model, prompt or list of tools that is not the last one logged.
-func (s *Session) newSetup() []sessionlog.Body {
-	setup := s.Model.Setup()
-	setup.System, setup.Tools, setup.CacheKey = s.context.System(s.role), s.tools.Tools.Defs(), s.ID
-	if reflect.DeepEqual(setup, s.state.Setup) {
-		return nil
-	}
-	return []sessionlog.Body{sessionlog.ModelSetup{Setup: setup}}
-}
-
 // abandon undoes a run in which nothing happened. A resumed session keeps what it had.
 func (s *Session) abandon() {
 	s.Screen.Doing("")
@@ -267,19 +255,4 @@ func (s *Session) abandon() {
 			_ = os.Remove(dir)
 		}
 	}
-}
-
-// configure reads today's settings from the real project.
-func (s *Session) configure() (err error) {
-	if s.settings, err = s.Operator.Project(s.Project.Root); err != nil {
-		return err
-	}
-	s.settings.MCP = append(s.settings.MCP, slices.DeleteFunc(slices.Clone(s.Servers), func(given config.MCPServer) bool {
-		return slices.ContainsFunc(s.settings.MCP, func(own config.MCPServer) bool { return own.Name == given.Name })
-	})...)
-	s.gate.Policy, err = s.Dirs.Policy(s.Project.Root, s.settings, s.Operator)
-	if s.gate.Policy.Flags, s.gate.Person, s.gate.Save = s.Rules, s.Person, s.saveRule; s.Model != nil {
-		s.gate.Model, s.gate.Reviewer = s.Model.Setup().Model, s.review
-	}
-	return err
 }

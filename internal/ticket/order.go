@@ -15,7 +15,6 @@ import (
 	"time"
 
 	"chock/internal/console"
-	"chock/internal/sessionlog"
 	"chock/internal/text"
 )
 
@@ -35,27 +34,6 @@ type Base struct {
 	Branch string `json:"branch"`
 	Commit string `json:"commit"`
 }
-
-// Outcome is how a ticket stands once a fleet has done what it can.
-type Outcome struct {
-	Phase Phase `json:"phase"`
-	// Commit is the finished work, from which others may start. Done says that it has been delivered too.
-	Commit string `json:"commit,omitempty"`
-	Done   bool   `json:"done,omitempty"`
-	Reason string `json:"reason,omitempty"`
-
-	RequestURL string            `json:"request_url,omitempty"`
-	Machine    string            `json:"machine,omitempty"`
-	Loops      int               `json:"loops,omitempty"`
-	Spent      sessionlog.Totals `json:"spent"`
-}
-
-// Failure is the outcome of a ticket that could not be run.
-func Failure(err error) Outcome {
-	return Outcome{Phase: phaseAfter(ExitCode(err)), Reason: text.Flat(err.Error(), mostReason)}
-}
-
-const mostReason = 600
 
 // Serve takes a ticket from wherever it stands, in a `chalk run` of its own, and waits for that. It is
 // safe to repeat: a ticket that is done, or that waits for a person, is only reported. Started hears of a run.
@@ -236,17 +214,6 @@ const (
 // Self is a command of this program, to which a lock is handed.
 func Self(args ...string) *exec.Cmd {
 	return &exec.Cmd{Path: "/proc/self/exe", Args: slices.Concat([]string{"chalk"}, args, []string{"--" + HeldFlag})}
-}
-
-func (t *Held) outcome() Outcome {
-	o := Outcome{Phase: t.Phase, Reason: text.Flat(t.Detail, mostReason), Machine: t.Machine, Loops: t.Count(Loop), Spent: t.Spent()}
-	if t.Request != nil {
-		o.RequestURL = t.Request.URL
-	}
-	if t.Finished() {
-		o.Commit, o.Done = t.Green, t.Phase != Finished || !t.settings.AutoRequest
-	}
-	return o
 }
 
 // Finished reports whether all the work is done and reviewed.

@@ -7,7 +7,6 @@ import (
 	"io"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 
 	"chock/internal/git"
@@ -106,38 +105,6 @@ func (w *Workspace) Diff(ctx context.Context, exchanged string, out io.Writer) e
 	return r.Stream(nil, out, "diff-tree", "-p", "-M", from, now)
 }
 
-// Offer is committed work, checked and ready to be shown.
-type Offer struct {
-	Head string
-	// Branch and Tip are the project's checkout when the offer was made.
-	Branch, Tip string
-	// Commits and Stat are lines to show: all that the branch would gain.
-	Commits, Stat []string
-	// RunsOnHost lists changed files that something outside the sandbox may run.
-	RunsOnHost []string
-	// ChangesPolicy says that some commit changes chock.zon.
-	ChangesPolicy bool
-	// FollowUps are commands that bring the person's checkout in line with the work.
-	FollowUps []string
-
-	review *review
-	// nested is the work in submodules that the commits point to.
-	nested []nestedOffer
-	// upstream, if set, is work that the branch already has under other ids.
-	upstream string
-	// from is what Stat compares with.
-	from string
-}
-
-// Diff returns the change as a patch, or why it cannot.
-func (o *Offer) Diff() string {
-	patch := &Patch{}
-	if err := o.review.Stream(nil, patch, "diff-tree", "-p", "-M", o.from, o.Head); err != nil {
-		return err.Error()
-	}
-	return patch.String()
-}
-
 // Patch keeps as much of a diff as a person could read.
 type Patch struct {
 	kept    strings.Builder
@@ -157,84 +124,4 @@ func (p *Patch) String() string {
 		return p.kept.String()
 	}
 	return fmt.Sprintf("%s\n\\ %s more are not shown; `chock workspace diff` prints all\n", p.kept.String(), text.Size(p.dropped))
-}
-
-// Offer collects the commits up to head that the project lacks, or returns nil
-// if the agent made none. Landed is the head that was last integrated, if any.
-func (w *Workspace) Offer(ctx context.Context, head, landed string) (_ *Offer, err error) {
-	if head == "" || head == w.Base || head == landed {
-		return nil, nil
-	}
-	o := &Offer{Head: head}
-	if o.Tip, o.Branch, err = w.Project.Head(); err != nil {
-		return nil, err
-	}
-	if o.review, err = w.receive(ctx, head); err != nil {
-		return nil, err
-	}
-	if err = o.describe(landed, w.policyTest()); err == nil {
-		err = w.offerSubmodules(ctx, o)
-	}
-	if err != nil {
-		o.Close()
-		return nil, err
-	}
-	return o, nil
-}
-
-// Close removes the review repository.
-func (o *Offer) Close() {
-	o.review.close()
-	for _, n := range o.nested {
-		n.Close()
-	}
-}
-
-// Unsigned reports whether the user signs their commits, which the agent cannot.
-func (o *Offer) Unsigned() bool {
-	return slices.Contains([]string{"true", "yes", "on", "1"}, strings.ToLower(o.review.settings["commit.gpgsign"]))
-}
-
-func (o *Offer) describe(landed string, isPolicy func(string) bool) error {
-	r := o.review
-	if landed != "" {
-		inHead, _ := r.Contains(o.Head, landed) // an object that is gone is in neither
-		inTip, _ := r.Contains(o.Tip, landed)
-		if inHead && !inTip {
-			o.upstream = landed
-		}
-	}
-	log, err := r.Input(revisions(o.Head, o.Tip, o.upstream), "log", "--stdin", "--reverse", "-z", "--format=%h %s")
-	if err != nil {
-		return err
-	}
-	o.Commits = git.SplitZ(log)
-	from := o.upstream
-	if from == "" && o.Tip != "" {
-		if from, _, err = r.Maybe("merge-base", o.Tip, o.Head); err != nil {
-			return err
-		}
-	}
-	if from, err = r.Tree(from); err != nil {
-		return err
-	}
-	o.from = from
-	stat, err := r.Run("diff-tree", "-r", "-M", "--stat=76,200", "--stat-count=40", from, o.Head)
-	if err != nil {
-		return err
-	}
-	for line := range strings.Lines(stat) {
-		o.Stat = append(o.Stat, strings.TrimSpace(line))
-	}
-	raw, err := r.Run("diff-tree", "-r", "-z", "--no-renames", from, o.Head)
-	o.flag(git.SplitZ(raw), isPolicy)
-	return err
-}
-
-// Summary is the diffstat's last line.
-func (o *Offer) Summary() string {
-	if len(o.Stat) == 0 {
-		return text.Count(len(o.Commits), "commit") + ", no files changed"
-	}
-	return text.Count(len(o.Commits), "commit") + ", " + o.Stat[len(o.Stat)-1]
 }

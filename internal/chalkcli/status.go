@@ -2,15 +2,9 @@ package chalkcli
 
 import (
 	"cmp"
-	"context"
 	"fmt"
-	"io"
-	"os"
-	"path/filepath"
 	"slices"
 	"strconv"
-	"syscall"
-	"time"
 
 	"github.com/spf13/cobra"
 
@@ -101,102 +95,4 @@ func fleetNotes(repo *ticket.Repo) (notes string) {
 		}
 	}
 	return notes
-}
-
-func (a *app) logsCommand() *cobra.Command {
-	var follow bool
-	cmd := &cobra.Command{
-		Use: "logs [TICKET | EPIC]", Short: "Print what a ticket's runs, or a fleet's, have said", Args: ticketFirst(cobra.MaximumNArgs(1)),
-		RunE: a.inRepo(func(repo *ticket.Repo, args []string) error {
-			folder, err := runFiles(repo, args)
-			if err != nil {
-				return err
-			}
-			return a.logs(repo, folder, follow)
-		}),
-	}
-	cmd.Flags().BoolVarP(&follow, "follow", "f", false, "go on printing until the run ends")
-	return cmd
-}
-
-// logs copies a file that was escaped as it was written.
-func (a *app) logs(repo *ticket.Repo, folder ticket.Folder, follow bool) error {
-	log, err := os.Open(folder.Log())
-	if err != nil {
-		return ticket.NotReady{Err: fmt.Errorf("the ticket has not run yet: %w", err)}
-	}
-	defer log.Close()
-	for {
-		_, running := folder.Holder()
-		if _, err := io.Copy(os.Stdout, log); err != nil {
-			return cli.OutputFault(err)
-		}
-		if !follow || !running {
-			repo.Recover(a.ctx) // it may have been killed just now
-			return nil
-		}
-		if err := a.pause(); err != nil {
-			return err
-		}
-	}
-}
-
-func (a *app) pause() error {
-	select {
-	case <-time.After(50 * time.Millisecond):
-		return nil
-	case <-a.ctx.Done():
-		return context.Cause(a.ctx)
-	}
-}
-
-func (a *app) stopCommand() *cobra.Command {
-	return &cobra.Command{
-		Use: "stop [TICKET | EPIC]", Short: "End a run or a fleet, and park its work", Args: ticketFirst(cobra.MaximumNArgs(1)),
-		RunE: a.inRepo(func(repo *ticket.Repo, args []string) error {
-			folder, err := runFiles(repo, args)
-			if err != nil {
-				return err
-			}
-			name := ticket.Name(filepath.Base(string(folder)))
-			if s, err := folder.Load(); err == nil && s.Shared && folder == repo.EpicFolder(name) {
-				return a.stopWorkers(repo, name)
-			}
-			return a.stop(repo, name, folder)
-		}),
-	}
-}
-
-func (a *app) stop(repo *ticket.Repo, name ticket.Name, folder ticket.Folder) error {
-	signalled := false
-	log, err := os.Open(folder.Log())
-	if err == nil {
-		defer log.Close()
-		_, _ = log.Seek(0, io.SeekEnd) // at worst, more of it is shown
-	}
-	a.voice.Doing("waiting for the run to park its work")
-	for since := time.Now(); ; {
-		pid, running := folder.Holder()
-		switch {
-		case !running && !signalled:
-			a.voice.Say(fmt.Sprintf("%s is not running", name))
-			return nil
-		case !running:
-			a.voice.Doing("")
-			_, _ = io.Copy(os.Stdout, log) // its last words
-			repo.Recover(a.ctx)
-			a.voice.Say(fmt.Sprintf("%s has stopped", name))
-			return nil
-		case signalled:
-		case pid > 0:
-			if signalled = true; syscall.Kill(pid, syscall.SIGTERM) == nil {
-				_ = syscall.Kill(pid, syscall.SIGCONT) // it may be suspended
-			}
-		case time.Since(since) > 5*time.Second:
-			return fmt.Errorf("%s is held by a process that cannot be seen from here; stop it where it was started", name)
-		}
-		if err := a.pause(); err != nil {
-			return err
-		}
-	}
 }

@@ -1,0 +1,61 @@
+package git
+
+import (
+	"slices"
+	"strings"
+)
+
+// Commit resolves a name to a commit, or to "" if there is none.
+func (r Repo) Commit(name string) (string, error) {
+	id, _, err := r.Maybe("rev-parse", "--quiet", "--verify", name+"^{commit}")
+	return id, err
+}
+
+// Contains reports whether ancestor is in commit's history. Nothing, written "", is in every history.
+func (r Repo) Contains(commit, ancestor string) (bool, error) {
+	if commit == "" || ancestor == "" {
+		return ancestor == "", nil
+	}
+	_, yes, err := r.Maybe("merge-base", "--is-ancestor", ancestor, commit)
+	return yes, err
+}
+
+// Tree returns a name for commit's files: itself, or for "" the empty tree.
+func (r Repo) Tree(commit string) (string, error) {
+	if commit != "" {
+		return commit, nil
+	}
+	return r.Run("hash-object", "-t", "tree", "/dev/null")
+}
+
+// Changed lists the paths that differ between two commits or trees.
+func (r Repo) Changed(from, to string) ([]string, error) {
+	from, err := r.Tree(from)
+	if err != nil {
+		return nil, err
+	}
+	out, err := r.Run("diff-tree", "-r", "-z", "--name-only", "--no-renames", from, to)
+	return SplitZ(out), err
+}
+
+// SplitZ splits the output of a command run with -z.
+func SplitZ(out string) []string {
+	return slices.DeleteFunc(strings.Split(out, "\x00"), func(s string) bool { return s == "" })
+}
+
+// StatusArgs ask for the uncommitted paths, in the form that StatusPaths reads.
+var StatusArgs = []string{"status", "--porcelain", "-z", "--no-renames"}
+
+// StatusPaths returns the paths in the output of StatusArgs.
+func StatusPaths(out string) []string {
+	var paths []string
+	for _, entry := range SplitZ(out) {
+		if len(entry) > 3 {
+			paths = append(paths, entry[3:])
+		}
+	}
+	return paths
+}
+
+// Short abbreviates an object's id.
+func Short(id string) string { return id[:min(len(id), 10)] }

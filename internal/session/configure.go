@@ -1,0 +1,34 @@
+package session
+
+import (
+	"reflect"
+	"slices"
+
+	"chock/internal/config"
+	"chock/internal/sessionlog"
+)
+
+// newSetup returns the event for a model, prompt or list of tools that is not the last one logged.
+func (s *Session) newSetup() []sessionlog.Body {
+	setup := s.Model.Setup()
+	setup.System, setup.Tools, setup.CacheKey = s.context.System(s.role), s.tools.Tools.Defs(), s.ID
+	if reflect.DeepEqual(setup, s.state.Setup) {
+		return nil
+	}
+	return []sessionlog.Body{sessionlog.ModelSetup{Setup: setup}}
+}
+
+// configure reads today's settings from the real project.
+func (s *Session) configure() (err error) {
+	if s.settings, err = s.Operator.Project(s.Project.Root); err != nil {
+		return err
+	}
+	s.settings.MCP = append(s.settings.MCP, slices.DeleteFunc(slices.Clone(s.Servers), func(given config.MCPServer) bool {
+		return slices.ContainsFunc(s.settings.MCP, func(own config.MCPServer) bool { return own.Name == given.Name })
+	})...)
+	s.gate.Policy, err = s.Dirs.Policy(s.Project.Root, s.settings, s.Operator)
+	if s.gate.Policy.Flags, s.gate.Person, s.gate.Save = s.Rules, s.Person, s.saveRule; s.Model != nil {
+		s.gate.Model, s.gate.Reviewer = s.Model.Setup().Model, s.review
+	}
+	return err
+}
