@@ -1,0 +1,56 @@
+# `goreleaser release --snapshot --clean` writes the archives and packages to dist/.
+version: 2
+project_name: chock
+before:
+  hooks:
+    - env CGO_ENABLED=0 go run ./dev/manuals bin/share
+builds:
+  - &program
+    id: chock
+    main: ./cmd/chock
+    binary: chock
+    env: [CGO_ENABLED=0]
+    goos: [linux]
+    goarch: [amd64, arm64]
+    flags: [-trimpath]
+    ldflags: ["-s -w -X chock/internal/cli.release={{ .Version }}"]
+    mod_timestamp: "{{ .CommitTimestamp }}"
+  - <<: *program
+    id: chalk
+    main: ./cmd/chalk
+    binary: chalk
+archives:
+  - files:
+      - LICENSE
+      - README.md
+      - docs/*.*
+      - packaging/apparmor
+      - { src: bin/share/man/*, dst: man }
+      - { src: bin/share/completions/*, dst: completions }
+nfpms:
+  - formats: [deb]
+    section: devel
+    maintainer: The Chock project
+    license: Apache-2.0
+    description: |-
+      run coding agents unattended, in a kernel sandbox
+      chock runs one agent session on a throwaway copy of a project, under a
+      policy and with a tamper-evident log. chalk drives such sessions through
+      a ticket, to a pull request.
+    dependencies: ["git (>= 1:2.32)"]
+    recommends: [ca-certificates]
+    suggests: [git-lfs, openssh-client]
+    scripts:
+      postinstall: packaging/postinst
+      preremove: packaging/prerm
+    contents:
+      - { src: packaging/apparmor, dst: /usr/share/chock/apparmor }
+      - { src: bin/share/man/*, dst: /usr/share/man/man1/ }
+      - { src: bin/share/completions/ch???, dst: /usr/share/bash-completion/completions/ }
+      - { src: bin/share/completions/_*, dst: /usr/share/zsh/vendor-completions/ }
+      - { src: bin/share/completions/*.fish, dst: /usr/share/fish/vendor_completions.d/ }
+      - { src: LICENSE, dst: /usr/share/doc/chock/copyright }
+      - { src: README.md, dst: /usr/share/doc/chock/README.md }
+      - { src: docs/*.*, dst: /usr/share/doc/chock/docs/ }
+changelog:
+  disable: true
