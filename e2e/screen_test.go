@@ -8,6 +8,7 @@ import (
 	"io"
 	"net/http"
 	"os"
+	"os/exec"
 	"strings"
 	"syscall"
 	"testing"
@@ -33,7 +34,11 @@ const (
 
 func (w *world) fullScreen(args ...string) *screen {
 	w.Helper()
-	cmd := w.command(append([]string{binary()}, args...)...)
+	return w.fullScreenOf(w.command(append([]string{binary()}, args...)...))
+}
+
+func (w *world) fullScreenOf(cmd *exec.Cmd) *screen {
+	w.Helper()
 	terminal, err := emulator.Attach(cmd, 100, 40)
 	w.check(err)
 	w.Cleanup(terminal.Close)

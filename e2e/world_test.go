@@ -4,11 +4,15 @@ package e2e
 
 import (
 	"bytes"
+	"cmp"
+	"flag"
 	"fmt"
 	"io/fs"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"runtime"
+	"runtime/debug"
 	"slices"
 	"strings"
 	"sync"
@@ -41,14 +45,30 @@ func TestMain(m *testing.M) {
 	}
 	build := exec.Command("go", "build", "-o", filepath.Dir(binary())+"/", "../cmd/...")
 	build.Env, build.Stderr = append(os.Environ(), "CGO_ENABLED=0"), os.Stderr
+	races := filepath.Join(scratch, "races")
+	if raced() {
+		build.Args, build.Env = slices.Insert(build.Args, 2, "-race", "-tags=netgo,osusergo"), os.Environ()
+		err = cmp.Or(err, os.Mkdir(races, 0o777), os.Chmod(races, 0o777))
+	}
 	if err != nil || build.Run() != nil {
 		fmt.Println("cannot build the programs:", err)
 		os.Exit(1)
 	}
+	_ = flag.Set("test.parallel", fmt.Sprint(2*runtime.NumCPU())) // most tests wait for other programs; the command line still wins
 	code := m.Run()
+	for _, report := range must(filepath.Glob(races + "/*")) {
+		code = 1
+		fmt.Printf("%s", must(os.ReadFile(report)))
+	}
 	_ = exec.Command("chmod", "-R", "u+w", scratch).Run()
 	_ = os.RemoveAll(scratch)
 	os.Exit(code)
+}
+
+// raced says that the tests were built with -race, and so the programs are too.
+func raced() bool {
+	info, _ := debug.ReadBuildInfo()
+	return slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"})
 }
 
 const apiKey = "sk-test-0123456789abcdef"
@@ -125,6 +145,9 @@ func worldOf(t *testing.T, uid int) *world {
 	w.project = filepath.Join(w.home, "project")
 	w.dir = w.project
 	w.env = []string{"HOME=" + w.home, "USER=tester", "PATH=" + filepath.Dir(binary()) + ":" + os.Getenv("PATH"), "TERM=xterm", "TMPDIR=" + w.home + "/tmp"}
+	if raced() {
+		w.setenv("GORACE=atexit_sleep_ms=0 log_path=" + filepath.Join(scratch, "races/report"))
+	}
 	w.write("../.gitconfig", "[user]\nname = Tester\nemail = tester@example.com\n[init]\ndefaultBranch = main\n")
 	w.write("../tmp/.keep", "")
 	w.write("a.txt", "one\ntwo\nthree\n")
