@@ -51,6 +51,18 @@ type link struct {
 	stderr *text.Last
 	// broken says that the protocol has given up on it.
 	broken atomic.Bool
+	// flooded says that an answer passed the limit, which the library does not pass on.
+	flooded atomic.Bool
+}
+
+var errFlooded = fmt.Errorf("its answer is larger than the limit of %s", text.Size(MaxMessage))
+
+// cause puts the limit in place of the error that passing it led to.
+func (l *link) cause(err error) error {
+	if l.flooded.Swap(false) && err != nil {
+		return errFlooded
+	}
+	return err
 }
 
 func (l *link) works() bool {
@@ -99,7 +111,7 @@ func (s *Server) start() *link {
 		cancel()
 		_, _ = stdin.Close(), stdout.Close()
 	}
-	cmd := sandbox.Command{Argv: s.Command, Env: s.Env, Stdin: stdin, Stdout: &messages{to: stdout}, Stderr: l.stderr, JIT: s.jit}
+	cmd := sandbox.Command{Argv: s.Command, Env: s.Env, Stdin: stdin, Stdout: &messages{to: stdout, link: l}, Stderr: l.stderr, JIT: s.jit}
 	go func() {
 		l.status, l.err = s.Run(ctx, cmd)
 		close(l.done)
@@ -110,16 +122,24 @@ func (s *Server) start() *link {
 
 // messages drops the lines that cannot be messages. Servers do print banners on stdout, and one would end the connection.
 type messages struct {
-	to                io.Writer
-	midLine, skipping bool
+	to       io.Writer
+	link     *link
+	soFar    int
+	skipping bool
 }
 
 func (m *messages) Write(p []byte) (int, error) {
 	for line := range strings.Lines(string(p)) {
-		if !m.midLine {
+		if m.soFar == 0 {
 			m.skipping = line[0] != '{'
 		}
-		if m.midLine = !strings.HasSuffix(line, "\n"); !m.skipping {
+		if m.soFar += len(line); m.soFar > MaxMessage && !m.skipping {
+			m.link.flooded.Store(true)
+		}
+		if strings.HasSuffix(line, "\n") {
+			m.soFar = 0
+		}
+		if !m.skipping {
 			if _, err := io.WriteString(m.to, line); err != nil {
 				return 0, err
 			}
@@ -138,13 +158,14 @@ func (s *Server) dial(ctx context.Context) (*link, error) {
 	l := &link{cut: cancel, done: make(chan struct{})}
 	context.AfterFunc(life, func() { close(l.done) })
 	l.transport = &sdk.StreamableClientTransport{Endpoint: s.URL, DisableStandaloneSSE: true, MaxRetries: 2, MaxEventSize: MaxMessage,
-		HTTPClient: &http.Client{Transport: remote{life, u, way, s.Headers}}}
+		HTTPClient: &http.Client{Transport: remote{life, l, u, way, s.Headers}}}
 	return l, nil
 }
 
 // remote adds the headers, and so goes nowhere but to the server's own origin.
 type remote struct {
 	life    context.Context
+	link    *link
 	origin  *url.URL
 	way     http.RoundTripper
 	headers []string
@@ -167,13 +188,14 @@ func (r remote) RoundTrip(req *http.Request) (*http.Response, error) {
 		end()
 		return nil, err
 	}
-	resp.Body = &body{ReadCloser: resp.Body, end: end}
+	resp.Body = &body{ReadCloser: resp.Body, link: r.link, end: end}
 	return resp, nil
 }
 
 // body refuses an answer past the limit.
 type body struct {
 	io.ReadCloser
+	link *link
 	end  func()
 	size int
 }
@@ -181,7 +203,8 @@ type body struct {
 func (b *body) Read(p []byte) (int, error) {
 	n, err := b.ReadCloser.Read(p)
 	if b.size += n; b.size > MaxMessage {
-		return 0, fmt.Errorf("the answer is larger than the limit of %s", text.Size(MaxMessage))
+		b.link.flooded.Store(true)
+		return 0, errFlooded
 	}
 	return n, err
 }

@@ -80,6 +80,9 @@ func (s *Server) connect(ctx context.Context) (err error) {
 func (s *Server) explain(ctx context.Context, err error) error {
 	link, cause := s.link, context.Cause(ctx)
 	words := link.lastWords()
+	if err = link.cause(err); errors.Is(err, errFlooded) {
+		words = "" // its end only followed from that
+	}
 	if s.Close(); cause != nil {
 		return cause
 	}
@@ -129,6 +132,7 @@ func (s *Server) Call(ctx context.Context, tool string, args json.RawMessage) (A
 	result, err := s.session.CallTool(limited, &sdk.CallToolParams{Name: tool, Arguments: args})
 	stop()
 	close(answered)
+	err = link.cause(err)
 	said, isServers := errors.AsType[*jsonrpc.Error](err)
 	switch {
 	case err == nil:

@@ -31,6 +31,9 @@ func (s *Session) readImport() ([]sessionlog.Body, error) {
 	if err != nil {
 		return nil, exit.Misusef("%s cannot be imported: %w", s.Import, err)
 	}
+	if s.imported = t.Messages; t.LeftOut > 0 {
+		s.Screen.Warn(fmt.Sprintf("the transcript is too long for any model, so its oldest %s left out", map[bool]string{true: "message is", false: fmt.Sprint(t.LeftOut, " messages are")}[t.LeftOut == 1]))
+	}
 	source, _ := filepath.Abs(s.Import)
 	s.Screen.Say(fmt.Sprintf("imported %s from %s", text.Count(len(t.Messages), "message"), t.From))
 	return []sessionlog.Body{
@@ -41,6 +44,11 @@ func (s *Session) readImport() ([]sessionlog.Body, error) {
 
 // foldImport puts the stored copy's turns in the context, if it is the one that was imported.
 func (s *Session) foldImport(e sessionlog.SessionImported) error {
+	if s.imported != nil {
+		s.state.Import(s.imported)
+		s.imported = nil
+		return nil
+	}
 	path := s.Beside(importFile)
 	data, err := text.ReadFile(path, transcript.MaxSize)
 	if err == nil && fmt.Sprintf("%x", sha256.Sum256(data)) != e.ContentHash {

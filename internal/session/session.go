@@ -105,7 +105,8 @@ type Session struct {
 	// approved lists the commits that were stored before the run's end, as an offer shows them.
 	approved []string
 	log      *sessionlog.Writer
-	// importErr is why the imported turns are not in the context.
+	// imported holds a transcript's turns until their event is folded, and importErr is why they are not in the context.
+	imported  []chat.Message
 	importErr error
 	sinks     []*sink.Sink
 	// live says that the events now arriving are this run's.

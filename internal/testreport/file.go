@@ -3,6 +3,7 @@ package testreport
 import (
 	"encoding/xml"
 	"errors"
+	"fmt"
 	"io"
 	"slices"
 	"strings"
@@ -25,6 +26,8 @@ func Read(r io.Reader) (Report, error) {
 		return Report{}, ErrEmpty
 	case content[0] == '<':
 		err = c.junit(content)
+	case strings.Count(content, "{") > mostParts:
+		err = errTooManyParts
 	case c.jest([]byte(content)) != nil:
 		var o Output
 		_, _ = io.WriteString(&o, content) // it cannot fail
@@ -36,13 +39,42 @@ func Read(r io.Reader) (Report, error) {
 	return c.finish(nil), err
 }
 
+// The bounds on a report's shape. Without them, a file of tiny parts takes many times its size in memory.
+const (
+	mostParts = 5_000_000
+	deepest   = 64
+)
+
+var errTooManyParts = errors.New("it has more than the limit of 5 million elements or objects")
+
+type boundedXML struct {
+	raw          *xml.Decoder
+	depth, parts int
+}
+
+func (b *boundedXML) Token() (xml.Token, error) {
+	token, err := b.raw.RawToken()
+	switch token.(type) {
+	case xml.StartElement:
+		if b.depth, b.parts = b.depth+1, b.parts+1; b.depth > deepest {
+			return nil, fmt.Errorf("its nesting is deeper than the limit of %d", deepest)
+		} else if b.parts > mostParts {
+			return nil, errTooManyParts
+		}
+	case xml.EndElement:
+		b.depth--
+	}
+	return token, err
+}
+
 func (c *collector) junit(content string) error {
 	type fault struct {
 		Message string `xml:"message,attr"`
 		Text    string `xml:",chardata"`
 	}
-	d := xml.NewDecoder(strings.NewReader(content))
-	d.CharsetReader = func(_ string, r io.Reader) (io.Reader, error) { return r, nil } // Clean has decoded it
+	raw := xml.NewDecoder(strings.NewReader(content))
+	raw.CharsetReader = func(_ string, r io.Reader) (io.Reader, error) { return r, nil } // Clean has decoded it
+	d := xml.NewTokenDecoder(&boundedXML{raw: raw})
 	for c.Listed = true; ; {
 		token, err := d.Token()
 		if errors.Is(err, io.EOF) {

@@ -1,6 +1,7 @@
 package testreport
 
 import (
+	"bytes"
 	"cmp"
 	"encoding/json"
 	"errors"
@@ -114,6 +115,9 @@ func (c *collector) jest(data []byte) error {
 				FailureMessages []string
 			}
 		}
+	}
+	if bytes.Count(data, []byte("{")) > mostParts {
+		return errTooManyParts
 	}
 	if err := json.Unmarshal(data, &report); err != nil || report.TestResults == nil {
 		return cmp.Or(err, errors.New("it has no testResults"))

@@ -161,7 +161,12 @@ func (c *collector) say(name, words string) {
 
 // finish takes the error of the first failing test by name, since the order of a parallel run varies.
 func (c *collector) finish(otherwise []string) Report {
-	failed := slices.DeleteFunc(slices.Clone(c.Tests), func(t Test) bool { return t.Status != Failed || len(c.said[t.Name]) == 0 })
+	var failed []Test
+	for _, t := range c.Tests {
+		if t.Status == Failed && len(c.said[t.Name]) > 0 {
+			failed = append(failed, t)
+		}
+	}
 	if len(failed) > 0 {
 		otherwise = c.said[slices.MinFunc(failed, func(a, b Test) int { return cmp.Compare(a.String(), b.String()) }).Name]
 	}

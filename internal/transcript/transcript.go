@@ -2,6 +2,7 @@
 package transcript
 
 import (
+	"bytes"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -15,14 +16,21 @@ import (
 // MaxSize bounds a transcript.
 const MaxSize = 256 << 20
 
-// longest is how much of one message is kept, in bytes.
-const longest = 32 << 10
+const mostLines = 1_000_000
+
+// How much is kept, in bytes: of one message, and of the newest ones together, which is twice the largest window.
+const (
+	longest  = 32 << 10
+	mostKept = 8 << 20
+)
 
 // Transcript is a conversation, without the other agent's own prompts and reasoning.
 type Transcript struct {
 	// From is "claude-code" or "codex".
 	From     string
 	Messages []chat.Message
+	// LeftOut counts the older messages, for which no model has room.
+	LeftOut int
 }
 
 // record is a line of either format.
@@ -70,13 +78,19 @@ func (b blocks) text() string {
 
 // Parse reads a file of JSON lines. A last line that is cut short, as in a running session, is left out.
 func Parse(data []byte) (t Transcript, _ error) {
+	if !bytes.HasPrefix(data, []byte("{")) || !bytes.Contains(data, []byte("\n")) { // as its maker saves it, it needs no second copy
+		data = []byte(text.Clean(data))
+	}
+	if bytes.Count(data, []byte("\n")) > mostLines {
+		return t, errors.New("it has more than the limit of a million lines")
+	}
 	var records []record
 	n := 0
-	for line := range strings.Lines(text.Clean(data)) {
+	for line := range bytes.Lines(data) {
 		var r record
-		if n++; json.Unmarshal([]byte(line), &r) == nil {
+		if n++; json.Unmarshal(line, &r) == nil {
 			records = append(records, r)
-		} else if !text.Blank(line) && strings.HasSuffix(line, "\n") {
+		} else if !text.Blank(string(line)) && bytes.HasSuffix(line, []byte("\n")) {
 			return t, fmt.Errorf("line %d is not a record of Claude Code or Codex CLI", n)
 		}
 	}
@@ -85,6 +99,13 @@ func Parse(data []byte) (t Transcript, _ error) {
 	}
 	if len(t.Messages) == 0 {
 		return t, errors.New("it holds no conversation; give a .jsonl file from ~/.claude/projects or ~/.codex/sessions")
+	}
+	room := mostKept
+	for i, m := range slices.Backward(t.Messages) {
+		if room -= m.Size() + 100; room < 0 && i < len(t.Messages)-1 {
+			t.LeftOut, t.Messages = i+1, slices.Clone(t.Messages[i+1:])
+			break
+		}
 	}
 	return t, nil
 }
