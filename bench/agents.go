@@ -5,6 +5,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 
@@ -23,7 +24,7 @@ const task = "run the commands"
 func chock(wire standin.Wire) agent {
 	return agent{
 		func(home, url string) *exec.Cmd {
-			write(home+"/.config/chock/config.zon", fmt.Sprintf(`.{ .providers = .{ .{ .name = "p", .kind = %q, .base_url = %q } } }`, wire, url+"/v1"))
+			write(home+"/.config/chock/config.zon", fmt.Sprintf(`.{ .providers = .{ .{ .name = "p", .kind = %q, .base_url = %q, .context_tokens = 10_000_000 } } }`, wire, url+"/v1"))
 			return exec.Command(*chockPath, "run", "--model=scripted", task)
 		},
 		func(argv []string) standin.Step { return standin.Run(argv...) },
@@ -55,6 +56,31 @@ var pi = agent{
 	func(argv []string) standin.Step { return standin.Use("bash", `{"command":%s}`, text.ShellWords(argv)) },
 }
 
+func claudeCode(sandboxed bool) agent {
+	return agent{
+		func(_, url string) *exec.Cmd {
+			cmd := exec.Command(filepath.Join(*peersDir, "claude"), "--print", task, "--model=scripted", "--allowedTools=Bash",
+				fmt.Sprintf(`--settings={"sandbox":{"enabled":%t,"failIfUnavailable":true,"allowUnsandboxedCommands":false}}`, sandboxed))
+			cmd.Env = []string{"ANTHROPIC_BASE_URL=" + url, "ANTHROPIC_API_KEY=none", "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC=1"}
+			return cmd
+		},
+		func(argv []string) standin.Step { return standin.Use("Bash", `{"command":%s}`, text.ShellWords(argv)) },
+	}
+}
+
+var openCode = agent{
+	func(home, url string) *exec.Cmd {
+		write(home+"/.config/opencode/opencode.json", fmt.Sprintf(`{"autoupdate":false,"share":"disabled","model":"p/scripted",
+			"provider":{"p":{"npm":"@ai-sdk/anthropic","options":{"baseURL":%q,"apiKey":"none"},"models":{"scripted":{}}}}}`, url+"/v1"))
+		cmd := exec.Command(filepath.Join(*peersDir, "opencode"), "run", "--pure", "--title=bench", task)
+		cmd.Env = []string{"OPENCODE_DISABLE_MODELS_FETCH=1", "OPENCODE_DISABLE_DEFAULT_PLUGINS=1", "npm_config_offline=true"}
+		return cmd
+	},
+	func(argv []string) standin.Step {
+		return standin.Use("bash", `{"command":%s,"description":"Run it"}`, text.ShellWords(argv))
+	},
+}
+
 // session is one run, as the server saw it.
 type session struct {
 	started  time.Time
@@ -64,8 +90,10 @@ type session struct {
 
 func ms(d time.Duration) float64 { return d.Seconds() * 1000 }
 
-func (s session) toFirst() float64 { return ms(s.requests[0].Arrived.Sub(s.started)) }
-func (s session) memory() float64  { return float64(s.peakKiB) / 1024 }
+func (s session) toFirst() float64   { return ms(s.requests[0].Arrived.Sub(s.started)) }
+func (s session) firstSize() float64 { return float64(len(s.requests[0].Body)) / 1000 }
+func (s session) turn() float64      { return s.between(0, len(s.requests)-1) }
+func (s session) memory() float64    { return float64(s.peakKiB) / 1024 }
 
 // between is the median time from a reply to the next request, over a range of turns.
 func (s session) between(from, to int) float64 {
@@ -85,7 +113,7 @@ func (a agent) run(dir string, commands [][]string) session {
 	s := a.play(dir, steps)
 	// A figure counts only if the commands really ran.
 	for i, result := range s.requests[len(commands)].Texts(standin.Result) {
-		if argv := commands[i]; argv[0] == "/bin/echo" && !strings.Contains(result, argv[1]+"\n") || strings.HasPrefix(result, "Not run") {
+		if argv := commands[i]; argv[0] == "/bin/echo" && !slices.Contains(strings.Fields(result), argv[1]) || strings.HasPrefix(result, "Not run") {
 			check(fmt.Errorf("%q did not run: %s", argv, result))
 		}
 	}
@@ -102,13 +130,18 @@ func (a agent) try(dir string, steps []standin.Step) (s session, _ error) {
 	home := filepath.Join(scratch, "home")
 	cmd := a.command(home, server.URL)
 	cmd.Dir, cmd.Env = dir, append([]string{"HOME=" + home, "PATH=" + os.Getenv("PATH")}, cmd.Env...)
+	var before *standin.Request
 	server.Answer(func(r *standin.Request) standin.Step {
-		step := standin.Say("Done.")
-		if turn := len(r.Texts(standin.Result)); turn < len(steps) {
+		step, turn := standin.Say("Done."), len(r.Texts(standin.Result))
+		if turn < len(steps) {
 			step = steps[turn]
 		} else {
 			s.peakKiB = peakBelow(os.Getpid())
 		}
+		if turn > 100 { // or a long session's requests would fill the memory
+			before.Body, before.Items = nil, nil
+		}
+		before = r
 		step.Delay = 20 * time.Millisecond
 		return step
 	})

@@ -20,9 +20,12 @@ func chalkTargets(r *report) {
 		return loopOverhead(large, fmt.Sprint("T-", tickets))
 	}, func() float64 { return worktreeAdd(large) })
 	r.ratio("Chalk's own time for a loop, 15,000 files", "ms", median(got[0]), "`git worktree add`", median(got[1]), 0.5)
+	recall(r, 1)
+}
 
-	got = alternate(recaller(10_000), recaller(1_000))
-	r.ratio("Recall among 10,000 lessons", "ms", median(got[0]), "among 1,000", median(got[1]), 3)
+func recall(r *report, scale int) {
+	got := alternate(recaller(10_000*scale), recaller(1_000*scale))
+	r.ratio(fmt.Sprintf("Recall among %d,000 lessons", 10*scale), "ms", median(got[0]), fmt.Sprintf("among %d,000", scale), median(got[1]), 3)
 }
 
 // loopOverhead is the mean time from one loop's report to the next one's first request, with `true` as the rubric.

@@ -3,9 +3,9 @@ package main
 import (
 	"fmt"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"slices"
-	"strconv"
 	"strings"
 
 	"chock/internal/sessionlog"
@@ -24,30 +24,59 @@ func writeLog(home string, size int) string {
 	return ref.Path
 }
 
+// metered is what one process took.
+type metered struct {
+	ms      float64
+	peakKiB int
+	code    int
+	said    string
+}
+
+// meter runs a command under GNU time, since a child of ours would be charged our own memory.
+func meter(cmd *exec.Cmd) (m metered) {
+	var said strings.Builder
+	figures := filepath.Join(scratch, "figures")
+	cmd.Path, cmd.Args, cmd.Stdout, cmd.Stderr = "/usr/bin/time", append([]string{"time", "--quiet", "--format=%M", "--output=" + figures}, cmd.Args...), &said, &said
+	m.ms = timed(func() { _ = cmd.Run() }) // the caller judges the exit code
+	m.code, m.said, m.peakKiB = cmd.ProcessState.ExitCode(), said.String(), number(strings.TrimSpace(string(must(os.ReadFile(figures)))))
+	return m
+}
+
+func (m metered) took() float64   { return m.ms }
+func (m metered) memory() float64 { return float64(m.peakKiB) / 1024 }
+
+func sessions(home string, args ...string) func() metered {
+	return func() metered {
+		cmd := command(scratch, append([]string{*chockPath, "sessions"}, args...)...)
+		cmd.Env = []string{"HOME=" + home, "PATH=" + os.Getenv("PATH")}
+		return meter(cmd).passed()
+	}
+}
+
+func (m metered) passed() metered {
+	if m.code != 0 {
+		check(fmt.Errorf("exit code %d: %s", m.code, m.said))
+	}
+	return m
+}
+
 func logTargets(r *report) {
 	home := filepath.Join(scratch, "logs")
 	large := writeLog(home, 500e6)
-	var peak int
-	sessions := func(home string, args ...string) func() float64 {
-		return func() float64 {
-			cmd := command(scratch, append([]string{"/usr/bin/time", "--format=%M", *chockPath, "sessions"}, args...)...)
-			var said strings.Builder
-			cmd.Env, cmd.Stderr = []string{"HOME=" + home, "PATH=" + os.Getenv("PATH")}, &said
-			took := timed(func() { check(cmd.Run()) })
-			words := strings.Fields(said.String())
-			peak = must(strconv.Atoi(words[len(words)-1]))
-			return took
-		}
-	}
-	sessions(home, "seal", strings.TrimSuffix(filepath.Base(large), sessionlog.Ext))()
-	got := alternate(sessions(home, "verify", large), func() float64 { return timed(func() { runIn(scratch, "openssl", "dgst", "-sha256", large) }) })
-	r.ratio("`verify` of 500 MB", "ms", median(got[0]), "`openssl dgst -sha256`", median(got[1]), 2)
-	r.row("Its peak memory", fmt.Sprintf("%.1f MiB", float64(peak)/1024), "", "", "≤ 64 MiB", peak <= 64<<10)
+	sessions(home, "seal", sessionlog.RefAt(large).ID)()
+	got := alternate(sessions(home, "verify", large), func() metered { return meter(command(scratch, "openssl", "dgst", "-sha256", large)).passed() })
+	r.ratio("`verify` of 500 MB", "ms", medianOf(got[0], metered.took), "`openssl dgst -sha256`", medianOf(got[1], metered.took), 2)
+	peak := medianOf(got[0], metered.memory)
+	r.row("Its peak memory", fmt.Sprintf("%.1f MiB", peak), "", "", "≤ 64 MiB", peak <= 64)
+	listing(r, 1)
+}
 
+func listing(r *report, scale int) {
+	large, small := filepath.Join(scratch, "large-logs"), filepath.Join(scratch, "small-logs")
 	for range 1000 {
-		writeLog(home+"-large", 1e6)
-		writeLog(home+"-small", 10e3)
+		writeLog(large, scale*1e6)
+		writeLog(small, scale*10e3)
 	}
-	got = alternate(sessions(home+"-large", "--all"), sessions(home+"-small", "--all"))
-	r.ratio("Listing 1,000 sessions of 1 MB", "ms", median(got[0]), "of 10 kB", median(got[1]), 1.5)
+	got := alternate(sessions(large, "--all"), sessions(small, "--all"))
+	r.ratio(fmt.Sprintf("Listing 1,000 sessions of %d MB", scale), "ms", medianOf(got[0], metered.took), fmt.Sprintf("of %d kB", 10*scale), medianOf(got[1], metered.took), 1.5)
 }

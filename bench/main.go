@@ -8,18 +8,18 @@ import (
 	"fmt"
 	"log"
 	"os"
+	"regexp"
 	"slices"
-	"strings"
 
 	"chock/internal/workspace"
 )
 
 var (
 	chockPath = flag.String("chock", "", "the chock binary, with chalk beside it")
-	peersDir  = flag.String("peers", "", "the folder that holds codex and pi")
+	peersDir  = flag.String("peers", "", "the folder that holds codex, claude, opencode and pi")
 	runs      = flag.Int("runs", 5, "runs of each kind, after one to warm up")
-	group     = flag.String("group", "", "measure only this group: core, sandbox, chalk, log, interface, daemon, fleet, or packages, which is not run otherwise")
-	only      = flag.String("only", "", "among the packages, run only those whose name matches")
+	group     = flag.String("group", "", "measure only this group: core, sandbox, chalk, log, interface, daemon, fleet; or tenfold, limits or packages, which are not run otherwise")
+	only      = flag.String("only", "", "in those last three, run only the rows whose name matches")
 )
 
 // scratch holds the projects and each agent's home.
@@ -33,14 +33,21 @@ func main() {
 	for _, g := range []struct {
 		name    string
 		measure func(*report)
-	}{{"core", core}, {"sandbox", sandboxTargets}, {"chalk", chalkTargets}, {"log", logTargets}, {"interface", interfaceTargets}, {"daemon", daemonTargets},
-		{"fleet", fleetTargets}, {"packages", packages}} {
-		if *group == "" && g.name != "packages" || *group == g.name {
+		usual   bool
+	}{
+		{"core", core, true}, {"interface", interfaceTargets, true}, {"daemon", daemonTargets, true}, {"sandbox", sandboxTargets, true}, {"chalk", chalkTargets, true},
+		{"fleet", fleetTargets, true}, {"log", logTargets, true}, {"tenfold", tenfold, false}, {"limits", limits, false}, {"packages", packages, false},
+	} {
+		if *group == "" && g.usual || *group == g.name {
+			fmt.Printf("\n## %s\n\n| Measure | Chock | Compared with | Result | Target | Met |\n|---|---|---|---|---|---|\n", g.name)
+			r.rows = 0
 			g.measure(&r)
 		}
 	}
 	check(workspace.RemoveAll(scratch))
-	fmt.Print("| Measure | Chock | Compared with | Result | Target | Met |\n|---|---|---|---|---|---|\n" + r.String())
+	if r.rows == 0 {
+		log.Fatal("nothing was measured; -help lists the groups")
+	}
 	if r.missed {
 		os.Exit(1)
 	}
@@ -57,9 +64,23 @@ func must[T any](v T, err error) T {
 	return v
 }
 
-// report is a Markdown table.
+// tenfold measures each row that grows at ten times the size, on both of its sides.
+func tenfold(r *report) {
+	for _, row := range []struct {
+		name    string
+		measure func(r *report, scale int)
+	}{{"turn", lateTurn}, {"output", loudCommand}, {"recall", recall}, {"listing", listing}, {"keys", keys}} {
+		if chosen(row.name) {
+			row.measure(r, 10)
+		}
+	}
+}
+
+func chosen(name string) bool { return regexp.MustCompile(*only).MatchString(name) }
+
+// report is printed as it comes, as a Markdown table.
 type report struct {
-	strings.Builder
+	rows   int
 	missed bool
 }
 
@@ -67,13 +88,20 @@ func (r *report) row(measure, ours, theirs, result, target string, met bool) {
 	verdict := "yes"
 	if !met {
 		verdict, r.missed = "**no**", true
+	} else if target == "" {
+		verdict = ""
 	}
-	fmt.Fprintf(r, "| %s | %s | %s | %s | %s | %s |\n", measure, ours, theirs, result, target, verdict)
+	r.rows++
+	fmt.Printf("| %s | %s | %s | %s | %s | %s |\n", measure, ours, theirs, result, target, verdict)
 }
 
+// ratio has no target if most is 0.
 func (r *report) ratio(measure, unit string, ours float64, other string, theirs, most float64) {
-	r.row(measure, fmt.Sprintf("%.1f %s", ours, unit), fmt.Sprintf("%s, %.1f %s", other, theirs, unit),
-		fmt.Sprintf("%.2f ×", ours/theirs), fmt.Sprintf("≤ %g ×", most), ours/theirs <= most)
+	target := ""
+	if most > 0 {
+		target = fmt.Sprintf("≤ %g ×", most)
+	}
+	r.row(measure, fmt.Sprintf("%.1f %s", ours, unit), fmt.Sprintf("%s, %.1f %s", other, theirs, unit), fmt.Sprintf("%.2f ×", ours/theirs), target, most == 0 || ours/theirs <= most)
 }
 
 func median[T cmp.Ordered](values []T) T { return slices.Sorted(slices.Values(values))[len(values)/2] }

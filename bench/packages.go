@@ -7,7 +7,6 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"regexp"
 	"strings"
 
 	"chock/internal/standin"
@@ -106,7 +105,7 @@ var suites = []suite{
 // packages runs each suite twice inside and twice outside, as the user who starts it, and times the second runs.
 func packages(r *report) {
 	for i, s := range suites {
-		if !regexp.MustCompile(*only).MatchString(s.name) {
+		if !chosen(s.name) {
 			continue
 		}
 		dir := filepath.Join(scratch, fmt.Sprint("package", i))

@@ -32,13 +32,14 @@ func onScreen(cmd *exec.Cmd, dir, phrase string) (screen *emulator.Terminal, too
 	}
 }
 
+// bare is an agent's program, set up for the server, with other arguments.
+func (a agent) bare(server *standin.Server, args ...string) *exec.Cmd {
+	return exec.Command(a.command(filepath.Join(scratch, "home"), server.URL).Path, args...)
+}
+
 func interfaceTargets(r *report) {
-	server, dir, home := standin.Start(), project(1), filepath.Join(scratch, "home")
+	server, dir, ours := standin.Start(), project(1), chock(standin.Anthropic)
 	defer server.Close()
-	bare := func(a agent, args ...string) *exec.Cmd {
-		return exec.Command(a.command(home, server.URL).Path, args...)
-	}
-	ours := chock(standin.Anthropic)
 	firstFrame := func(start func() *exec.Cmd, phrase string) func() float64 {
 		return func() float64 {
 			_, took, stop := onScreen(start(), dir, phrase)
@@ -46,15 +47,22 @@ func interfaceTargets(r *report) {
 			return took
 		}
 	}
-	got := alternate(firstFrame(func() *exec.Cmd { return bare(ours, "--model=scripted") }, "What should"),
-		firstFrame(func() *exec.Cmd { return bare(codex, "-c", fmt.Sprintf(`projects.%s.trust_level="trusted"`, dir)) }, "Codex"))
+	got := alternate(firstFrame(func() *exec.Cmd { return ours.bare(server, "--model=scripted") }, "What should"),
+		firstFrame(func() *exec.Cmd {
+			return codex.bare(server, "-c", fmt.Sprintf(`projects.%s.trust_level="trusted"`, dir))
+		}, "Codex"))
 	r.ratio("First frame", "ms", median(got[0]), "Codex", median(got[1]), 0.5)
+	keys(r, 1)
+}
 
+func keys(r *report, scale int) {
+	server, dir, home := standin.Start(), project(1), filepath.Join(scratch, "home")
+	defer server.Close()
 	var idle time.Duration
 	keyToScreen := func(events int) func() float64 {
 		id := conversation(home, dir, events)
 		return func() float64 {
-			cmd := bare(ours, "--model=scripted", "--session", id)
+			cmd := chock(standin.Anthropic).bare(server, "--model=scripted", "--session", id)
 			screen, _, stop := onScreen(cmd, dir, "resumed")
 			defer stop()
 			check(screen.Await(time.Minute, emulator.Shows("What should")))
@@ -72,8 +80,8 @@ func interfaceTargets(r *report) {
 			return median(delays)
 		}
 	}
-	got = alternate(keyToScreen(10_000), keyToScreen(100))
-	r.ratio("Key to screen, 10,000 events", "ms", median(got[0]), "100 events", median(got[1]), 2)
+	got := alternate(keyToScreen(10_000*scale), keyToScreen(100*scale))
+	r.ratio(fmt.Sprintf("Key to screen, %d,000 events", 10*scale), "ms", median(got[0]), fmt.Sprint(100*scale, " events"), median(got[1]), 2)
 	r.row("Processor time in an idle second, at most", fmt.Sprintf("%.2f ms", ms(idle)), "", "", "< 1 ms", idle < time.Millisecond)
 }
 
