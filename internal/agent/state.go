@@ -113,7 +113,7 @@ func (s *State) Fold(e sessionlog.Event) {
 		s.Setup, s.uncounted = b.Setup, 0
 	case sessionlog.ModelUsage:
 		if s.Totals.Add(b); b.Purpose == turnPurpose && b.Sent() > 0 {
-			s.uncounted = max(b.Sent()+b.Output-s.Request().Tokens(), 0)
+			s.uncounted = max(b.Sent()+b.Output-s.estimate(), 0)
 		}
 	case sessionlog.UserMessage:
 		s.message(e.ID, b)
@@ -217,7 +217,16 @@ func (s *State) Request() chat.Request {
 }
 
 // Tokens is the size of the context, by the server's count where there is one.
-func (s *State) Tokens() int { return s.Request().Tokens() + s.uncounted }
+func (s *State) Tokens() int { return s.estimate() + s.uncounted }
+
+// estimate is the request's, without making it.
+func (s *State) estimate() int {
+	n := s.Setup.Size()
+	for i := range s.entries {
+		n += s.entries[i].Size()
+	}
+	return n / chat.BytesPerToken
+}
 
 func (s *State) sendsPrivate() bool {
 	return slices.ContainsFunc(s.entries, func(e entry) bool {

@@ -26,6 +26,7 @@ const carryOn = "Continue."
 func Normalize(history []Message, to Origin) []Message {
 	out := make([]Message, 0, len(history)+1)
 	usedIDs := make(map[string]bool, len(history))
+	var results []Message
 	for i, m := range history {
 		if m.Role == User && !text.Blank(m.Text) {
 			out = append(out, m)
@@ -36,8 +37,7 @@ func Normalize(history []Message, to Origin) []Message {
 		if m.Origin != to {
 			m = m.Public()
 		}
-		var results []Message
-		if m.Parts, results = pair(sendable(m.Parts), history[i+1:], usedIDs); len(m.Parts) > 0 {
+		if m.Parts, results = pair(sendable(m.Parts), history[i+1:], usedIDs, results[:0]); len(m.Parts) > 0 {
 			out = append(append(awaitingReply(out), m), results...)
 		}
 	}
@@ -67,9 +67,8 @@ func sendable(parts []Part) []Part {
 	return out[:end]
 }
 
-// pair repairs the calls among parts and finds each one's result in what follows.
-func pair(parts []Part, after []Message, usedIDs map[string]bool) ([]Part, []Message) {
-	var results []Message
+// pair repairs the calls among parts, and adds to results each one's own, from what follows.
+func pair(parts []Part, after []Message, usedIDs map[string]bool, results []Message) ([]Part, []Message) {
 	for i, p := range parts {
 		if p.Call == nil {
 			continue
@@ -79,7 +78,9 @@ func pair(parts []Part, after []Message, usedIDs map[string]bool) ([]Part, []Mes
 		if !IsObject(call.Args) {
 			call.Args = "{}"
 		}
-		parts[i].Call, result.CallID = &call, call.ID
+		if result.CallID = call.ID; call != *p.Call {
+			parts[i].Call = new(call)
+		}
 		results = append(results, result)
 	}
 	return parts, results

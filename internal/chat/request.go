@@ -34,12 +34,18 @@ type Request struct {
 // BytesPerToken turns sizes into token estimates.
 const BytesPerToken = 4
 
-// Tokens estimates the size of the request.
-func (r Request) Tokens() int {
-	n := len(r.System)
-	for _, t := range r.Tools {
+// Size is the number of bytes that a model reads in s.
+func (s Setup) Size() int {
+	n := len(s.System)
+	for _, t := range s.Tools {
 		n += len(t.Name) + len(t.Description) + len(t.Schema)
 	}
+	return n
+}
+
+// Tokens estimates the size of the request.
+func (r Request) Tokens() int {
+	n := r.Size()
 	for _, m := range r.Messages {
 		n += m.Size()
 	}

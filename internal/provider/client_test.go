@@ -3,6 +3,7 @@ package provider
 import (
 	"context"
 	"errors"
+	"fmt"
 	"net/http"
 	"net/http/httptest"
 	"reflect"
@@ -229,5 +230,21 @@ func TestARateLimitHoldsBackEveryRequestWithThatKey(t *testing.T) {
 		if len(a.waits) != want {
 			t.Errorf("after a %d: waits %v", status, a.waits)
 		}
+	}
+}
+
+func BenchmarkALongRequest(b *testing.B) {
+	req := chat.Request{Messages: []chat.Message{{Role: chat.User, Text: "task"}}}
+	for i := range 3000 {
+		call := &chat.Call{ID: fmt.Sprint("call_", i), Name: "run_command", Args: `{"argv":["/bin/echo","a turn"]}`}
+		req.Messages = append(req.Messages, chat.Message{Role: chat.Assistant, Parts: []chat.Part{{Call: call}}}, chat.Message{Role: chat.Tool, CallID: call.ID, Text: "Exit status 0.\na turn\n"})
+	}
+	for kind, format := range Formats {
+		b.Run(string(kind), func(b *testing.B) {
+			b.ReportAllocs()
+			for b.Loop() {
+				format.Encode(chat.Request{Messages: chat.Normalize(req.Messages, req.Origin)})
+			}
+		})
 	}
 }

@@ -43,21 +43,12 @@ type tool struct {
 	Schema      json.RawMessage `json:"input_schema"`
 }
 
-type block struct {
-	Type      string          `json:"type"`
-	Text      string          `json:"text,omitempty"`
-	ID        string          `json:"id,omitempty"`
-	Name      string          `json:"name,omitempty"`
-	Input     json.RawMessage `json:"input,omitempty"`
-	ToolUseID string          `json:"tool_use_id,omitempty"`
-	Content   string          `json:"content,omitempty"`
-	IsError   bool            `json:"is_error,omitempty"`
-}
-
 type turn struct {
-	Role   chat.Role `json:"role"`
+	Role   chat.Role
 	blocks []json.RawMessage
 }
+
+var roles = map[chat.Role]json.RawMessage{chat.User: []byte(`{"role":"user"}`), chat.Assistant: []byte(`{"role":"assistant"}`)}
 
 var cacheMarker = chat.Fields{"cache_control": json.RawMessage(`{"type":"ephemeral"}`)}
 
@@ -80,7 +71,7 @@ func (Format) Encode(req chat.Request) []byte {
 		h.Tools = append(h.Tools, tool(t))
 	}
 	if req.System != "" {
-		h.System = append(h.System, wire.Extend(wire.Marshal(block{Type: "text", Text: req.System}), cacheMarker))
+		h.System = append(h.System, wire.Extend(wire.Strings("type", "text", "text", req.System), cacheMarker))
 	}
 	turns := toTurns(req.Messages)
 	messages := make([]json.RawMessage, len(turns))
@@ -90,14 +81,14 @@ func (Format) Encode(req chat.Request) []byte {
 		if last := len(t.blocks) - 1; t.Role == chat.User && i >= len(turns)-3 {
 			t.blocks[last] = wire.Extend(t.blocks[last], cacheMarker)
 		}
-		messages[i] = wire.WithList(wire.Marshal(t), "content", t.blocks)
+		messages[i] = wire.WithList(roles[t.Role], "content", t.blocks)
 	}
 	return wire.WithList(wire.Marshal(h), "messages", messages)
 }
 
 // toTurns makes the roles alternate: results and notices share one user turn.
 func toTurns(messages []chat.Message) []turn {
-	var turns []turn
+	turns := make([]turn, 0, len(messages))
 	for _, m := range messages {
 		role := chat.User
 		if m.Role == chat.Assistant {
@@ -107,13 +98,13 @@ func toTurns(messages []chat.Message) []turn {
 			turns = append(turns, turn{Role: role})
 		}
 		t := &turns[len(turns)-1]
-		t.blocks = append(t.blocks, toBlocks(m)...)
+		t.blocks = appendBlocks(t.blocks, m)
 	}
 	return turns
 }
 
 func textAndImage(m chat.Message) []json.RawMessage {
-	parts := []json.RawMessage{wire.Marshal(block{Type: "text", Text: m.Text})}
+	parts := []json.RawMessage{wire.Strings("type", "text", "text", m.Text)}
 	if m.Image == nil {
 		return parts
 	}
@@ -121,27 +112,34 @@ func textAndImage(m chat.Message) []json.RawMessage {
 	return append(parts, wire.Extend(wire.Marshal(typed{"image"}), source))
 }
 
-func toBlocks(m chat.Message) []json.RawMessage {
+func appendBlocks(blocks []json.RawMessage, m chat.Message) []json.RawMessage {
 	switch m.Role {
 	case chat.User:
-		return textAndImage(m)
+		return append(blocks, textAndImage(m)...)
 	case chat.Tool:
-		if m.Image != nil {
-			return []json.RawMessage{wire.WithList(wire.Marshal(block{Type: "tool_result", ToolUseID: m.CallID}), "content", textAndImage(m))}
-		}
-		return []json.RawMessage{wire.Marshal(block{Type: "tool_result", ToolUseID: m.CallID, Content: m.Text, IsError: m.IsError})}
+		return append(blocks, result(m))
 	default:
 	}
-	blocks := make([]json.RawMessage, len(m.Parts))
-	for i, p := range m.Parts {
+	for _, p := range m.Parts {
 		switch {
 		case p.Opaque != nil:
-			blocks[i] = wire.Marshal(p.Opaque)
+			blocks = append(blocks, wire.Marshal(p.Opaque))
 		case p.Call != nil:
-			blocks[i] = wire.Extend(wire.Marshal(block{Type: "tool_use", ID: p.Call.ID, Name: p.Call.Name, Input: json.RawMessage(p.Call.Args)}), p.Extra)
+			blocks = append(blocks, wire.Extend(wire.With(wire.Strings("type", "tool_use", "id", p.Call.ID, "name", p.Call.Name), "input", p.Call.Args), p.Extra))
 		default:
-			blocks[i] = wire.Extend(wire.Marshal(block{Type: "text", Text: p.Text}), p.Extra)
+			blocks = append(blocks, wire.Extend(wire.Strings("type", "text", "text", p.Text), p.Extra))
 		}
 	}
 	return blocks
+}
+
+func result(m chat.Message) json.RawMessage {
+	if m.Image != nil {
+		return wire.WithList(wire.Strings("type", "tool_result", "tool_use_id", m.CallID), "content", textAndImage(m))
+	}
+	out := wire.Strings("type", "tool_result", "tool_use_id", m.CallID, "content", m.Text)
+	if m.IsError {
+		return wire.With(out, "is_error", "true")
+	}
+	return out
 }

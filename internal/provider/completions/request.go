@@ -24,12 +24,10 @@ type head struct {
 	} `json:"stream_options"`
 	MaxTokens int    `json:"max_tokens,omitempty"`
 	Effort    string `json:"reasoning_effort,omitempty"`
-	Tools     []call `json:"tools,omitempty"`
+	Tools     []tool `json:"tools,omitempty"`
 }
 
-// call is the shape of both a tool and a call to one.
-type call struct {
-	ID       string   `json:"id,omitempty"`
+type tool struct {
 	Type     string   `json:"type"`
 	Function function `json:"function"`
 }
@@ -38,12 +36,10 @@ type function struct {
 	Name        string          `json:"name"`
 	Description string          `json:"description,omitempty"`
 	Parameters  json.RawMessage `json:"parameters,omitempty"`
-	Arguments   string          `json:"arguments,omitempty"`
 }
 
 type message struct {
-	Role   chat.Role `json:"role"`
-	CallID string    `json:"tool_call_id,omitempty"`
+	Role chat.Role `json:"role"`
 	// Content is null beside calls with no text.
 	Content *string `json:"content"`
 }
@@ -53,7 +49,7 @@ func (Format) Encode(req chat.Request) []byte {
 	h := head{Model: req.Model, Stream: true, MaxTokens: req.MaxOutput, Effort: req.Reasoning}
 	h.StreamOptions.IncludeUsage = true
 	for _, t := range req.Tools {
-		h.Tools = append(h.Tools, call{Type: "function", Function: function{Name: t.Name, Description: t.Description, Parameters: t.Schema}})
+		h.Tools = append(h.Tools, tool{Type: "function", Function: function{Name: t.Name, Description: t.Description, Parameters: t.Schema}})
 	}
 	var messages []json.RawMessage
 	if req.System != "" {
@@ -67,7 +63,7 @@ func (Format) Encode(req chat.Request) []byte {
 		case chat.User:
 			next.said = append(next.said, m)
 		case chat.Tool:
-			if messages = append(messages, wire.Marshal(message{Role: m.Role, CallID: m.CallID, Content: &m.Text})); m.Image != nil {
+			if messages = append(messages, wire.Strings("role", "tool", "tool_call_id", m.CallID, "content", m.Text)); m.Image != nil {
 				next.images = append(next.images, m.Image)
 			}
 		}
@@ -127,7 +123,8 @@ func assistant(m chat.Message) json.RawMessage {
 	var calls []json.RawMessage
 	for _, p := range m.Parts {
 		if c := p.Call; c != nil {
-			calls = append(calls, wire.Extend(wire.Marshal(call{ID: c.ID, Type: "function", Function: function{Name: c.Name, Arguments: c.Args}}), p.Extra))
+			call := wire.With(wire.Strings("id", c.ID, "type", "function"), "function", string(wire.Strings("name", c.Name, "arguments", c.Args)))
+			calls = append(calls, wire.Extend(call, p.Extra))
 		}
 	}
 	encoded := wire.Extend(wire.Marshal(out), m.Extra)

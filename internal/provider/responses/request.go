@@ -40,13 +40,9 @@ type tool struct {
 }
 
 type item struct {
-	Type      string    `json:"type"`
-	Role      chat.Role `json:"role,omitempty"`
-	Content   []content `json:"content,omitempty"`
-	CallID    string    `json:"call_id,omitempty"`
-	Name      string    `json:"name,omitempty"`
-	Arguments string    `json:"arguments,omitempty"`
-	Output    string    `json:"output,omitempty"`
+	Type    string    `json:"type"`
+	Role    chat.Role `json:"role,omitempty"`
+	Content []content `json:"content,omitempty"`
 }
 
 type content struct {
@@ -86,12 +82,10 @@ func (Format) Encode(req chat.Request) []byte {
 }
 
 func result(m chat.Message) json.RawMessage {
-	out := item{Type: "function_call_output", CallID: m.CallID}
 	if m.Image == nil {
-		out.Output = m.Text
-		return wire.Marshal(out)
+		return wire.Strings("type", "function_call_output", "call_id", m.CallID, "output", m.Text)
 	}
-	return wire.WithList(wire.Marshal(out), "output", textAndImage(m))
+	return wire.WithList(wire.Strings("type", "function_call_output", "call_id", m.CallID), "output", textAndImage(m))
 }
 
 func textAndImage(m chat.Message) []json.RawMessage {
@@ -107,7 +101,7 @@ func toItem(p chat.Part) json.RawMessage {
 	case p.Opaque != nil:
 		return wire.Marshal(p.Opaque)
 	case p.Call != nil:
-		return wire.Extend(wire.Marshal(item{Type: "function_call", CallID: p.Call.ID, Name: p.Call.Name, Arguments: p.Call.Args}), p.Extra)
+		return wire.Extend(wire.Strings("type", "function_call", "call_id", p.Call.ID, "name", p.Call.Name, "arguments", p.Call.Args), p.Extra)
 	}
 	said := content{Type: "output_text", Text: p.Text, Annotations: json.RawMessage("[]")}
 	return wire.Extend(wire.Marshal(item{Type: "message", Role: chat.Assistant, Content: []content{said}}), p.Extra)

@@ -7,6 +7,7 @@ import (
 	"encoding/json"
 	"maps"
 	"slices"
+	"unicode/utf8"
 
 	"chock/internal/chat"
 )
@@ -41,8 +42,48 @@ func Marshal[T any](v T) json.RawMessage {
 	return b.Bytes()[:b.Len()-1]
 }
 
+// Strings encodes an object of names and values in turn. It needs no reflection, which matters as every turn writes the whole history.
+func Strings(pairs ...string) json.RawMessage {
+	size := 64 // room for what With adds
+	for _, s := range pairs {
+		size += len(s)*9/8 + 3
+	}
+	out := append(make([]byte, 0, size), '{')
+	for i, s := range pairs {
+		out = append(quote(out, s), ":,"[i%2])
+	}
+	out[len(out)-1] = '}'
+	return out
+}
+
+// With adds a field, whose value is JSON, to an encoded object that has one already. It takes the object's memory.
+func With(object json.RawMessage, name, value string) json.RawMessage {
+	return append(append(append(quote(append(object[:len(object)-1], ','), name), ':'), value...), '}')
+}
+
+func quote(out []byte, s string) []byte {
+	start, from := len(out), 0
+	out = append(out, '"')
+	for i := range len(s) {
+		switch c := s[i]; {
+		case c == '"' || c == '\\':
+			out, from = append(append(out, s[from:i]...), '\\', c), i+1
+		case c == '\n':
+			out, from = append(append(out, s[from:i]...), `\n`...), i+1
+		case c == '\t':
+			out, from = append(append(out, s[from:i]...), `\t`...), i+1
+		case c < ' ' || c >= utf8.RuneSelf:
+			return append(out[:start], Marshal(s)...)
+		}
+	}
+	return append(append(out, s[from:]...), '"')
+}
+
 // Extend adds fields to an encoded object that has at least one already.
 func Extend(object json.RawMessage, extra chat.Fields) json.RawMessage {
+	if len(extra) == 0 {
+		return object
+	}
 	for _, name := range slices.Sorted(maps.Keys(extra)) {
 		object = slices.Concat(object[:len(object)-1], []byte(","), Marshal(name), []byte(":"), Marshal(extra[name]), []byte("}"))
 	}
@@ -57,7 +98,7 @@ func WithList(object json.RawMessage, name string, items []json.RawMessage) json
 		size += len(item)
 	}
 	out := append(make([]byte, 0, size), object[:len(object)-1]...)
-	out = append(out, `,"`+name+`":[`...)
+	out = append(append(append(out, `,"`...), name...), `":[`...)
 	for i, item := range items {
 		if i > 0 {
 			out = append(out, ',')
