@@ -46,7 +46,7 @@ nfpms:
     contents:
       - { src: packaging/apparmor, dst: /usr/share/chock/apparmor }
       - { src: bin/share/man/*, dst: /usr/share/man/man1/ }
-      - { src: bin/share/completions/ch???, dst: /usr/share/bash-completion/completions/ }
+      - { src: "bin/share/completions/ch???", dst: /usr/share/bash-completion/completions/ }
       - { src: bin/share/completions/_*, dst: /usr/share/zsh/vendor-completions/ }
       - { src: bin/share/completions/*.fish, dst: /usr/share/fish/vendor_completions.d/ }
       - { src: LICENSE, dst: /usr/share/doc/chock/copyright }
