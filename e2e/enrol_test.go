@@ -85,7 +85,8 @@ func TestInitWritesAGateThatWorks(t *testing.T) {
 	s := newSchool(t)
 	s.need("actionlint")
 	s.chalk("init").want(0, "kept .chalk/config", "wrote .chalk/textbook.md", "wrote .github/workflows/chalk-gate.yml")
-	s.sh("actionlint; echo mine >.chalk/textbook.md; echo 'stages: [test]' >.gitlab-ci.yml; CHALK_FORGE=gitlab chalk init | grep 'include: .*.chalk/gitlab-ci.yml'")
+	s.install(s.ask("command -v actionlint"), "actionlint") // it may lie in a home that the test's user cannot enter
+	s.sh("~/actionlint; echo mine >.chalk/textbook.md; echo 'stages: [test]' >.gitlab-ci.yml; CHALK_FORGE=gitlab chalk init | grep 'include: .*.chalk/gitlab-ci.yml'")
 	same(s.world, "what was there", s.read(".chalk/config")+s.read(".chalk/textbook.md")+s.read(".gitlab-ci.yml"), "CHALK_TEST_CMD=sh rubric.sh\nmine\nstages: [test]\n")
 	var pipeline struct {
 		Job struct{ Script []string } `yaml:"chalk-gate"`
