@@ -82,7 +82,7 @@ func TestALocalServersWindowIsAskedForAndWatched(t *testing.T) {
 	w.model.Page("/v1/models", `{"data":[{"id":"small:latest"}]}`)
 	w.model.Page("/api/ps", `{"models":[{"name":"small:latest","context_length":4096}]}`)
 	w.run(standin.Step{Text: "Hello.", Input: 100}).want(0, "only 4096 tokens", "counted 100 tokens", "OLLAMA_CONTEXT_LENGTH", "cost: free")
-	w.chock("models", "--json").want(0, `"model": "small:latest"`, `"billing": "free"`)
+	w.chock("models", "--json").want(0, `"model": "small:latest"`, `"billing": "free"`, `"context_tokens": 4096`)
 }
 
 func TestUsageIsFoldedFromTheLog(t *testing.T) {

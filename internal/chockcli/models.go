@@ -97,7 +97,8 @@ func (a *app) modelsOf(p config.Provider, operator config.Operator) ([]modelRow,
 	if err := cmp.Or(p.Check(), err); err != nil {
 		return nil, exit.Misused(err)
 	}
-	listed, err := provider.NewClient(p, credential).Models(a.Ctx)
+	client := provider.NewClient(p, credential)
+	listed, err := client.Models(a.Ctx)
 	if errors.Is(err, chat.ErrSetup) {
 		return nil, exit.Misused(err)
 	} else if err != nil && !errors.Is(err, provider.ErrNoList) {
@@ -113,6 +114,11 @@ func (a *app) modelsOf(p config.Provider, operator config.Operator) ([]modelRow,
 		facts := provider.Lookup(p, l.ID, operator.Prices)
 		rows[i] = modelRow{Provider: p.Name, Model: l.ID, Billing: facts.Billing, Window: cmp.Or(p.ContextTokens, l.Window(), facts.Window),
 			Default: p.Name == usual.Name && (l.ID == configured || len(listed) == 1)}
+		if l.ID == configured || len(listed) == 1 { // each answer may take a second
+			if running := client.RunningWindow(a.Ctx, l.ID); running > 0 {
+				rows[i].Window = min(running, cmp.Or(p.ContextTokens, running))
+			}
+		}
 		if facts.Billing == chat.Priced {
 			rows[i].Price = &facts.Price
 		}

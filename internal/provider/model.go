@@ -99,10 +99,10 @@ const windowSettings = "OLLAMA_CONTEXT_LENGTH for Ollama, --ctx-size for llama.c
 
 func (m *Model) askWindow(ctx context.Context) {
 	const cramped = 16_000
-	if !m.client.provider.Local() || m.serverWindow.Load() > 0 {
+	if m.serverWindow.Load() > 0 {
 		return
 	}
-	w := m.client.askWindow(ctx, m.setup.Model)
+	w := m.client.RunningWindow(ctx, m.setup.Model)
 	if m.serverWindow.Store(int64(w)); w > 0 && w < cmp.Or(m.client.provider.ContextTokens, cramped) {
 		m.warn(fmt.Sprintf("the server's window is only %d tokens, so the context will be compacted early; raise it with %s", w, windowSettings))
 	}

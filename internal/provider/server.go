@@ -85,9 +85,12 @@ func (c *Client) TryKey(ctx context.Context, model string) error {
 	return nil
 }
 
-// askWindow returns the window that a local server really runs model with, or 0.
-func (c *Client) askWindow(ctx context.Context, model string) int {
+// RunningWindow returns the window that a local server really runs model with, or 0.
+func (c *Client) RunningWindow(ctx context.Context, model string) int {
 	const patience = time.Second
+	if !c.provider.Local() {
+		return 0
+	}
 	root := strings.TrimSuffix(c.provider.URL(), "/v1")
 	llama, f := get[struct {
 		Settings struct {
