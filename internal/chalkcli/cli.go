@@ -44,6 +44,7 @@ func Main(args []string) int {
 	a := &app{ctx: ctx, voice: console.New("chalk", os.Stdout, os.Stdout), faults: console.New("chalk", os.Stdout, os.Stderr)}
 	cli.WatchSignals(stop)
 	root := a.root()
+	cli.Offers{"TICKET": a.offer((*ticket.Repo).Names), "EPIC": a.offer((*ticket.Repo).Epics)}.Complete(root)
 	root.SetArgs(args)
 	cmd, err := root.ExecuteC()
 	a.voice.Doing("")
@@ -118,6 +119,23 @@ func (a *app) repo() (*ticket.Repo, error) {
 		repo.Recover(a.ctx)
 	}
 	return repo, err
+}
+
+// offer is for a shell's completion, which parks no work and has no place to show a fault.
+func (a *app) offer(names func(*ticket.Repo) []ticket.Name) func() []cobra.Completion {
+	return func() (found []cobra.Completion) {
+		dirs, dirsErr := config.FindDirs()
+		dir, err := workspace.WorkingDir()
+		if dirsErr != nil || err != nil {
+			return nil
+		}
+		if repo, err := ticket.OpenRepo(dirs, dir, a.faults); err == nil {
+			for _, name := range names(repo) {
+				found = append(found, string(name))
+			}
+		}
+		return found
+	}
 }
 
 // listing gives a command --json.

@@ -36,6 +36,7 @@ func (a *App) Run(root func() *cobra.Command, args []string) int {
 	a.Console.Broken = func(err error) { stop(cli.OutputFault(err)) }
 	cli.WatchSignals(stop)
 	cmd := root()
+	cli.Offers{"ID": a.offerIDs, "--session": a.offerIDs}.Complete(cmd)
 	cmd.SetArgs(args)
 	cmd, err := cmd.ExecuteC()
 	a.Console.Doing("")

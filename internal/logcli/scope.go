@@ -5,9 +5,12 @@ import (
 	"os"
 	"strings"
 
+	"github.com/spf13/cobra"
+
 	"chock/internal/config"
 	"chock/internal/exit"
 	"chock/internal/sessionlog"
+	"chock/internal/text"
 )
 
 // Store holds every project's logs.
@@ -65,6 +68,20 @@ func (a *App) findOrFile(args []string) (sessionlog.Ref, error) {
 		}
 	}
 	return a.Find(args)
+}
+
+// offerIDs is for a shell's completion, which has no place to show a fault.
+func (a *App) offerIDs() (ids []cobra.Completion) {
+	var err error
+	if a.Dirs, err = config.FindDirs(); err != nil {
+		return nil
+	}
+	refs, _ := a.InScope(false)
+	for _, ref := range refs {
+		s := ref.Summarize()
+		ids = append(ids, cobra.CompletionWithDesc(ref.ID, text.Line(text.Flat(s.State+": "+s.Title, 60))))
+	}
+	return ids
 }
 
 // summaries describes the sessions in scope, and says so if there are none.

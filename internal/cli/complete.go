@@ -1,0 +1,49 @@
+package cli
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+)
+
+// Offers holds what a shell may put for a word of a usage line, such as ID, or after a flag, such as --session.
+type Offers map[string]func() []cobra.Completion
+
+// Complete has shells complete the arguments and flags of cmd and all below it.
+func (o Offers) Complete(cmd *cobra.Command) {
+	words := strings.FieldsFunc(cmd.Use, func(r rune) bool { return strings.ContainsRune(" [].|", r) })[1:]
+	if flags := slices.IndexFunc(words, func(word string) bool { return word[0] == '-' }); flags >= 0 {
+		words = words[:flags]
+	}
+	if len(words) == 0 || o[words[0]] != nil {
+		cmd.ValidArgsFunction = o.anyOf(words...)
+	}
+	cmd.LocalFlags().VisitAll(func(f *pflag.Flag) { // each exists and is met once, so registering cannot fail
+		if shape := f.Value.Type(); strings.Contains(shape, "|") {
+			_ = cmd.RegisterFlagCompletionFunc(f.Name, cobra.FixedCompletions(strings.Split(shape, "|"), cobra.ShellCompDirectiveNoFileComp))
+		} else if o["--"+f.Name] != nil {
+			_ = cmd.RegisterFlagCompletionFunc(f.Name, o.anyOf("--"+f.Name))
+		}
+	})
+	for _, sub := range cmd.Commands() {
+		o.Complete(sub)
+	}
+}
+
+// anyOf falls back on the shell's own files, if one of the words stands for a file.
+func (o Offers) anyOf(words ...string) cobra.CompletionFunc {
+	return func(_ *cobra.Command, _ []string, typed string) (found []cobra.Completion, _ cobra.ShellCompDirective) {
+		for _, word := range words {
+			if offer := o[word]; offer != nil {
+				found = append(found, offer()...)
+			}
+		}
+		found = slices.DeleteFunc(found, func(c cobra.Completion) bool { return !strings.HasPrefix(c, typed) })
+		if len(found) == 0 && slices.Contains(words, "FILE") {
+			return nil, cobra.ShellCompDirectiveDefault
+		}
+		return found, cobra.ShellCompDirectiveNoFileComp
+	}
+}
