@@ -23,6 +23,7 @@ import (
 	_ "chock/internal/chockcli" // so that a change to the program ends a cached result
 	"chock/internal/sessionlog"
 	"chock/internal/standin"
+	"chock/internal/workspace"
 )
 
 // scratch holds the binary and every test's files. Any user can enter it.
@@ -60,8 +61,7 @@ func TestMain(m *testing.M) {
 		code = 1
 		fmt.Printf("%s", must(os.ReadFile(report)))
 	}
-	_ = exec.Command("chmod", "-R", "u+w", scratch).Run()
-	_ = os.RemoveAll(scratch)
+	_ = workspace.RemoveAll(scratch)
 	os.Exit(code)
 }
 
@@ -142,6 +142,7 @@ func worldOf(t *testing.T, uid int) *world {
 	w := &world{T: t, uid: uid, model: standin.Start()}
 	t.Cleanup(w.model.Close)
 	w.home = must(os.MkdirTemp(scratch, "home-"))
+	t.Cleanup(func() { _ = workspace.RemoveAll(w.home) }) // at once, so that a copied toolchain need never reach the disk
 	w.project = filepath.Join(w.home, "project")
 	w.dir = w.project
 	w.env = []string{"HOME=" + w.home, "USER=tester", "PATH=" + filepath.Dir(binary()) + ":" + os.Getenv("PATH"), "TERM=xterm", "TMPDIR=" + w.home + "/tmp"}
