@@ -14,7 +14,7 @@ import (
 	"chock/internal/standin"
 )
 
-const edits = 4
+const edits = 2 // one by a file tool, and one by a command
 
 // diligent plays a model that goes by the results it is shown, so it can be
 // stopped anywhere: it takes a step again until that one has succeeded.
@@ -69,7 +69,7 @@ func TestKillAt200PointsLosesNothing(t *testing.T) {
 // killAfter kills a new run some time after it has logged so many events. It reports whether the run was still going.
 func (w *world) killAfter(events int, then time.Duration) bool {
 	p := w.launch("run", approve, "task")
-	for deadline := time.Now().Add(patience); time.Now().Before(deadline); time.Sleep(200 * time.Microsecond) {
+	for deadline := time.Now().Add(patience); time.Now().Before(deadline); time.Sleep(time.Millisecond) {
 		if logs := must(filepath.Glob(w.state("sessions/*/*.jsonl"))); len(logs) > 0 {
 			if log := w.read(logs[0]); strings.Count(log, "\n") >= events || strings.Contains(log, `"session.end"`) {
 				break

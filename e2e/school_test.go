@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"maps"
+	"os"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -42,7 +43,11 @@ func (w *world) school() *school {
 	w.Cleanup(s.forge.Close)
 	w.setenv("CHALK_FORGE_URL="+s.forge.URL, "GITHUB_TOKEN="+forgetest.Token)
 	w.addToOperator(`.prices = .{ .{ .model = "scripted", .input = 1.0, .output = 1.0 } },`)
-	s.forge.HasBranch = func(branch string) bool { return s.exists(s.remote + "/refs/heads/" + branch) }
+	s.forge.HasBranch = func(branch string) bool {
+		loose := s.exists(s.remote + "/refs/heads/" + branch)
+		packed, _ := os.ReadFile(s.remote + "/packed-refs") // a recent git packs them after some pushes
+		return loose || strings.Contains(string(packed), " refs/heads/"+branch+"\n")
+	}
 	s.enrol("one")
 	s.script(nil)
 	return s

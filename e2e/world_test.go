@@ -378,8 +378,9 @@ func same[T comparable](w *world, what string, got, want T) {
 
 func (w *world) await(what string, happened func() bool) {
 	w.Helper()
-	for deadline := time.Now().Add(patience / 4); !happened(); time.Sleep(2 * time.Millisecond) {
-		if time.Now().After(deadline) {
+	// Ever less often, since a look may start a program.
+	for start := time.Now(); !happened(); time.Sleep(min(2*time.Millisecond+time.Since(start)/20, 200*time.Millisecond)) {
+		if time.Since(start) > patience/4 {
 			w.Fatal("gave up waiting for " + what)
 		}
 	}
