@@ -119,6 +119,9 @@ func TestClientsGetOneDecisionAndEveryEventOnce(t *testing.T) {
 	s := w.servePage()
 	stalled := s.open(s.session("/events"), "")
 	defer stalled.Body.Close()
+	steady := s.open(s.session("/events"), "") // so that somebody is there to ask, even once the stalled one is dropped
+	defer steady.Body.Close()
+	go func() { _, _ = io.Copy(io.Discard, steady.Body) }()
 	w.openGate()
 	var all []string
 	var state live.State
