@@ -75,6 +75,11 @@ func TestClaudeCodeAsTheAgent(t *testing.T) {
 		{"error", "the session's log", 2, fails(404, "not_found_error", "model: scripted")},
 		{"timeout", "CHALK_AGENT_TIMEOUT", 2, func(s *school) { s.setenv("CHALK_AGENT_TIMEOUT=2"); s.claudeLoops(standin.Step{Delay: time.Hour}) }},
 		{"budget", "CHALK_BUDGET_USD", 2, spends("CHALK_BUDGET_USD=0.001")},
+		{"budget", "CHALK_BUDGET_USD", 2, func(s *school) { // with no price, by the CLI's own count
+			s.sh("rm ~/.config/chock/config.zon")
+			s.setenv("CHALK_MODEL=", "CHALK_MAX_TURNS=5")
+			s.claudeLoops(standin.Step{Calls: bash("true").Calls, Output: 1_000_000})
+		}},
 		{"max_turns", "CHALK_MAX_TURNS", 2, spends("CHALK_MAX_TURNS=1")},
 		{"crash: claude was ended by signal 9", "chalk doctor", 2, func(s *school) { s.claudeLoops(bash("kill -9 $PPID")) }},
 	} {

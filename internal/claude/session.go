@@ -9,11 +9,13 @@ import (
 	"io"
 	"os"
 	"slices"
+	"strconv"
 	"strings"
 	"sync"
 
 	"chock/internal/agent"
 	"chock/internal/chat"
+	"chock/internal/provider"
 	"chock/internal/sandbox"
 	"chock/internal/sessionlog"
 	"chock/internal/text"
@@ -107,6 +109,8 @@ func (s *Session) explain(end ending, status sandbox.Status, faults string) erro
 	switch {
 	case end.Subtype != "" && !end.IsError, strings.Contains(end.Subtype, "structured_output"):
 		return nil // it only lacks its report
+	case end.Subtype == "error_max_budget_usd":
+		return agent.ErrBudget
 	case s.refusal != nil:
 		return fmt.Errorf("%w: %s", agent.ErrRefused, cmp.Or(s.refusal.Explanation, words))
 	case s.fault != nil:
@@ -131,6 +135,9 @@ func (s *Session) argv() []string {
 		"--append-system-prompt-file=" + s.SystemFile, "--json-schema=" + string(s.Report.Schema)}
 	if s.cli.Model != "" {
 		argv = append(argv, "--model="+s.cli.Model)
+	}
+	if provider.Lookup(s.cli.provider, s.cli.Model, s.cli.prices).Billing != chat.Priced { // its own choice is often newer than the catalog
+		argv = append(argv, "--max-budget-usd="+strconv.FormatFloat(s.MaxCost, 'f', -1, 64))
 	}
 	if s.OnlyReads { // the work under review must not configure its reviewer
 		return append(argv, "--tools=Read,Grep,Glob", "--setting-sources=", "--disable-slash-commands")

@@ -62,7 +62,7 @@ func (s *Session) bill(origin chat.Origin, used *chat.Usage) sessionlog.ModelUsa
 	if facts := provider.Lookup(s.cli.provider, origin.Model, s.cli.prices); facts.Billing == chat.Priced && used != nil {
 		u.Billing, u.Cost = chat.Priced, new(facts.Price.Cost(*used))
 	} else if s.spent.UnknownTurns == 0 {
-		s.Warn(fmt.Sprintf("the budget cannot be enforced, because %s has no known price; add it to .prices in config.zon", origin.Model))
+		s.Warn(fmt.Sprintf("%s has no known price, so its cost is not counted, and only Claude Code's own estimate can hold a session to its budget; add it to .prices in config.zon", origin.Model))
 	}
 	s.spent.Add(u)
 	return u
