@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io/fs"
 	"net"
+	"os"
 	"path/filepath"
 	"reflect"
 	"strings"
@@ -188,5 +189,24 @@ func TestAServerThatFailsIsNamedWithoutItsPassword(t *testing.T) {
 		if err := (&Store{URL: address, troubled: true}).Check(); err == nil || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "s3cret") {
 			t.Error(err)
 		}
+	}
+}
+
+// Each folder of testdata holds a store as a release wrote it. They must never be changed.
+func TestWhatEachReleaseWroteStillOpens(t *testing.T) {
+	dir := t.TempDir()
+	if err := os.CopyFS(dir, os.DirFS("testdata/format2")); err != nil {
+		t.Fatal(err)
+	}
+	s := &Store{Path: filepath.Join(dir, "chalk.db")}
+	lessons, err := s.List()
+	if err != nil || len(lessons) != 1 || lessons[0].Rule != "The colour table is in COLOURS.txt." || lessons[0].Author != "dev@example.com" {
+		t.Fatal(lessons, err)
+	}
+	if got := recalled(t, s, Query{Repository: lessons[0].Repository, FirstError: "there is no such file COLOURS.txt"}); got != lessons[0].ID {
+		t.Fatalf("recalled %q", got)
+	}
+	if records, err := s.Records(time.Time{}); err != nil || len(records) != 14 {
+		t.Fatal(len(records), err)
 	}
 }

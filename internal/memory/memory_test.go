@@ -34,3 +34,15 @@ func TestLimitsHoldForSessionsThatWriteAtOnce(t *testing.T) {
 		}
 	}
 }
+
+// Each folder of testdata holds a note as a release wrote it. They must never be changed.
+func TestWhatEachReleaseWroteStillOpens(t *testing.T) {
+	notes, err := Store{Dir: "testdata/format1"}.List()
+	if err != nil || len(notes) != 1 {
+		t.Fatal(notes, err)
+	}
+	if n := notes[0]; n.Name != "tests" || n.Version != 1 || n.Kind != "convention" || n.Description != "How to run the tests" ||
+		n.Body != "Run .venv/bin/pytest." || n.Written.Year() != 2026 || n.Session == "" {
+		t.Fatal(n)
+	}
+}

@@ -2,6 +2,8 @@ package ticket
 
 import (
 	"bytes"
+	"encoding/json"
+	"os"
 	"regexp"
 	"slices"
 	"strings"
@@ -64,5 +66,19 @@ func TestRunFilesOfALaterFormatAreLeftAlone(t *testing.T) {
 	}
 	if _, err := f.Load(); err == nil || !strings.Contains(err.Error(), "upgrade Chalk") {
 		t.Fatal(err)
+	}
+}
+
+// Each folder of testdata holds run files as a release wrote them. They must never be changed.
+func TestWhatEachReleaseWroteStillOpens(t *testing.T) {
+	f := Folder("testdata/format1")
+	s, err := f.Load()
+	if err != nil || s.Phase != Submitted || s.Count(Loop) != 2 || len(s.Fixes()) != 1 || s.Request.Number != 2 {
+		t.Fatal(s, err)
+	}
+	stored, _ := os.ReadFile(f.path(stateFile))
+	strict := json.NewDecoder(bytes.NewReader(stored))
+	if strict.DisallowUnknownFields(); strict.Decode(new(State)) != nil {
+		t.Fatal("a stored field is no longer read")
 	}
 }
