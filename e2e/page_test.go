@@ -121,7 +121,7 @@ func TestClientsGetOneDecisionAndEveryEventOnce(t *testing.T) {
 	defer stalled.Body.Close()
 	steady := s.open(s.session("/events"), "") // so that somebody is there to ask, even once the stalled one is dropped
 	defer steady.Body.Close()
-	go func() { _, _ = io.Copy(io.Discard, steady.Body) }()
+	go func(body io.Reader) { _, _ = io.Copy(io.Discard, body) }(steady.Body)
 	w.openGate()
 	var all []string
 	var state live.State
