@@ -26,7 +26,7 @@ func (w *world) awaitGate() {
 	w.await("the gated command", func() bool { return len(w.model.Requests()) > 0 && w.exists(w.scratchFile("waiting")) })
 }
 
-func (w *world) openGate() { w.write(w.scratchFile("open"), "") }
+func (w *world) openGate() { w.cue(w.scratchFile("open")) }
 
 // daemons lists this world's own, by the log that they write. Children are among them.
 func (w *world) daemons(args string) (pids []int) {

@@ -32,7 +32,9 @@ type served struct {
 
 func (w *world) servePage(flags ...string) *served {
 	s := &served{process: w.launch(append([]string{"serve"}, flags...)...), client: http.DefaultClient}
-	w.await("the link", func() bool { return strings.HasSuffix(s.stdout.String(), "\n") })
+	w.await("the link", func() bool { // the two pipes are read apart, in either order
+		return strings.HasSuffix(s.stdout.String(), "\n") && strings.Contains(s.stderr.String(), "whoever has this link")
+	})
 	s.link = strings.TrimSpace(s.stdout.String())
 	s.base, s.token, _ = strings.Cut(s.link, "/?token=")
 	return s

@@ -179,7 +179,7 @@ func TestAQuestionDoesNotTakeKeysThatWereMeantForTheInput(t *testing.T) {
 	w := newWorld(t)
 	w.model.Play(standin.Shell("until [ -e go ]; do sleep 0.01; done; rm go"), standin.Run("git", "fetch"))
 	s := w.fullScreen().keys("start\r").shows("ctrl+x").keys("wh").shows("│ wh")
-	w.write(w.work("go"), "")
+	w.cue(w.work("go"))
 	for !strings.Contains(s.Text(), "a question is waiting") && !strings.Contains(s.Text(), "Allow") {
 		s.keys("y")
 		time.Sleep(20 * time.Millisecond)

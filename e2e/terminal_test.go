@@ -97,7 +97,7 @@ func TestKeysTypedEarlyDoNotAnswer(t *testing.T) {
 	w.model.Play(standin.Shell("touch started; until [ -e go ]; do sleep 0.01; done; rm started go"), change("a.txt", "four"))
 	run := w.onTerminal(binary(), "run", "task").answer("session ", "y\ny\n").answer("y\r\ny", "")
 	w.await("the call", func() bool { return w.exists(w.work("started")) })
-	w.write(w.work("go"), "")
+	w.cue(w.work("go"))
 	run.answer(applyPrompt, "n\n").end().want(3)
 }
 

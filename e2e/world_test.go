@@ -200,6 +200,13 @@ func (w *world) write(name, content string) {
 	}
 }
 
+// cue makes a file that a command waits for. It appears whole, since the command may remove it at once.
+func (w *world) cue(path string) {
+	w.Helper()
+	w.write("../cue", "")
+	w.check(os.Rename(w.path("../cue"), path))
+}
+
 // own gives a tree to the user.
 func (w *world) own(dir string) {
 	w.check(filepath.WalkDir(dir, func(path string, _ fs.DirEntry, _ error) error { return os.Lchown(path, w.uid, w.gid()) }))
