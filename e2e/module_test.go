@@ -28,11 +28,14 @@ func (w *world) useCobra() {
 	w.sh("git add -A && git commit -qm cobra")
 }
 
+// unoptimised shortens a build from an empty cache, which is mostly Go's own library.
+const unoptimised = "-gcflags=all=-N -l -dwarf=false"
+
 const treeSum = "find . -type f -print0 | sort -z | xargs -0 sha256sum | sha256sum"
 
 func TestPlantedBugInARealModuleIsFixedAndMerged(t *testing.T) {
 	const good, bad = "if len(args) < n {", "if len(args) >= n {"
-	goTest := standin.Run("go", "test", "-vet=off", "-run", "Args", ".")
+	goTest := standin.Run("go", "test", "-vet=off", unoptimised, "-run", "Args", ".")
 	eachUser(t, func(w *world) {
 		w.useCobra()
 		original, modules := w.read("args.go"), w.sh("cd ~/go; "+treeSum)

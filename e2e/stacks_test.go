@@ -47,7 +47,7 @@ func TestGo(t *testing.T) {
 	w := newWorld(t)
 	w.useGo()
 	w.prepare("go", "go mod tidy")
-	w.passesOffline("go", "command -v go; go test -vet=off .; chmod u+w ~/go/pkg/mod/cache; rm -rf ~/go/pkg/mod/cache/download", w.inHome("sdk/go/bin/go"), "ok  \texample.com/app")
+	w.passesOffline("go", "command -v go; go test -vet=off '"+unoptimised+"' .; chmod u+w ~/go/pkg/mod/cache; rm -rf ~/go/pkg/mod/cache/download", w.inHome("sdk/go/bin/go"), "ok  \texample.com/app")
 
 	r := w.registry(goModules())
 	w.write("../.config/go/env", "GOPROXY="+r.url+"\nGONOSUMDB=example.com\n")

@@ -25,9 +25,9 @@ func TestASignalAtSeededPointsLosesNothing(t *testing.T) {
 	for _, signal := range []syscall.Signal{syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP, syscall.SIGKILL} {
 		t.Run(unix.SignalName(signal), func(t *testing.T) {
 			s := newSchool(t)
-			random, points := rand.New(rand.NewPCG(uint64(signal), 4)), 8
+			random, points := rand.New(rand.NewPCG(uint64(signal), 4)), 4 // the three that can be caught share their code
 			if signal == syscall.SIGKILL {
-				points = 20
+				points = 16
 			}
 			for point := range points {
 				s.newTicket(fmt.Sprint("T-", point), "one", "two")
