@@ -13,6 +13,7 @@ import (
 	"pgregory.net/rapid"
 
 	_ "chock/internal/seeded"
+	"chock/internal/text"
 )
 
 type failer interface{ Fatal(...any) }
@@ -141,6 +142,20 @@ func TestGrepAgreesWithAPlainSearch(t *testing.T) {
 			t.Fatalf("got %q, want %q", got, want)
 		}
 	})
+}
+
+func TestGrepCountsWhatItHasNoRoomToShow(t *testing.T) {
+	t.Chdir(t.TempDir())
+	const groups = 40_000 // several blocks
+	put(t, "big", strings.Repeat("a word word\r\nother\n\nwords\n", groups)+"last word")
+	for pattern, want := range map[string]int{"word": 2*groups + 1, "word$": groups + 1, "^$": groups, "(?i)OTHER|words": 2 * groups, `^\w+$`: 2 * groups} {
+		for _, context := range []int{0, 2} {
+			got, err := Grep{Pattern: pattern, Path: ".", Context: context}.do()
+			if cut := fmt.Sprintf("[Cut: %s match in 1 file.", text.Count(want, "line")); err != nil || !strings.Contains(got.Text, cut) {
+				t.Errorf("%s: want %s, got %v and …%s", pattern, cut, err, got.Text[max(len(got.Text)-90, 0):])
+			}
+		}
+	}
 }
 
 func TestGrepCountsLinesAcrossBlocks(t *testing.T) {

@@ -96,6 +96,10 @@ func (s *searcher) fill(fd, held int) (int, bool, error) {
 
 func (s *searcher) block(data []byte, last bool) {
 	s.candidates.reset(s.matcher, data, &s.scratch)
+	if s.full() {
+		s.count(data)
+		return
+	}
 	for pos := 0; pos < len(data); {
 		if s.owed == 0 {
 			at := s.candidates.from(pos)
@@ -110,10 +114,43 @@ func (s *searcher) block(data []byte, last bool) {
 		}
 		line, _, whole := bytes.Cut(data[pos:], newline)
 		pos += len(line) + 1
-		if s.examine(bytes.TrimSuffix(line, []byte{'\r'})); whole {
+		if s.examine(withoutCR(line)); whole {
 			s.line++
 		}
 	}
+}
+
+// full says that later matches will not be shown.
+func (s *searcher) full() bool { return s.out.Len() > pageRoom }
+
+// count needs neither line numbers nor context, which cost more than the matching.
+func (s *searcher) count(data []byte) {
+	for pos := 0; pos < len(data); {
+		at := s.candidates.from(pos)
+		if at == len(data) {
+			return
+		}
+		pos += bytes.LastIndexByte(data[pos:at], '\n') + 1
+		line := data[pos:]
+		if end := bytes.IndexByte(line, '\n'); end >= 0 {
+			line = line[:end]
+		}
+		if pos += len(line) + 1; s.accepts(withoutCR(line)) {
+			s.matches++
+		}
+	}
+}
+
+func (s *searcher) accepts(line []byte) bool {
+	found, answered := s.dfa.match(line)
+	return found || !answered && s.re.Match(line)
+}
+
+func withoutCR(line []byte) []byte {
+	if n := len(line); n > 0 && line[n-1] == '\r' {
+		return line[:n-1]
+	}
+	return line
 }
 
 // skip passes over whole lines that cannot match.
@@ -124,7 +161,7 @@ func (s *searcher) skip(lines []byte) {
 		start = bytes.LastIndexByte(lines[:start-1], '\n') + 1
 	}
 	for line := range bytes.Lines(lines[start:]) {
-		s.remember(bytes.TrimSuffix(line[:len(line)-1], []byte{'\r'}))
+		s.remember(withoutCR(line[:len(line)-1]))
 	}
 }
 
@@ -135,8 +172,8 @@ func (s *searcher) remember(line []byte) {
 }
 
 func (s *searcher) examine(line []byte) {
-	switch found, answered := s.dfa.match(line); {
-	case found || !answered && s.re.Match(line):
+	switch {
+	case s.accepts(line):
 		for i, earlier := range s.before {
 			s.print(s.line-len(s.before)+i, '-', earlier)
 		}
@@ -151,7 +188,7 @@ func (s *searcher) examine(line []byte) {
 }
 
 func (s *searcher) print(number int, mark byte, line string) {
-	if s.out.Len() > pageRoom {
+	if s.full() {
 		return
 	}
 	if s.context > 0 && s.printed > 0 && number > s.printed+1 {
