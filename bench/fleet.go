@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"encoding/json"
+	"flag"
 	"fmt"
 	"os"
 	"os/exec"
@@ -23,10 +24,9 @@ import (
 )
 
 // Each ticket has two checkpoints, so with its spec check and review it makes six requests.
-const (
-	fleetTickets = 9
-	modelDelay   = 2 * time.Second
-)
+const fleetTickets = 9
+
+var modelDelay = flag.Duration("delay", 2*time.Second, "in the fleet group, how long the model holds each request")
 
 // fleetRun is what one epic took.
 type fleetRun struct {
@@ -46,7 +46,7 @@ func fleetTargets(r *report) {
 	each := func(what string, all int, unit string) {
 		r.row("For each ticket: "+what, fmt.Sprintf("%.1f %s", float64(all)/fleetTickets, unit), "", "", "", true)
 	}
-	each("time beyond the model's", int((one.took - fleetTickets*6*modelDelay).Milliseconds()), "ms")
+	each("time beyond the model's", int((one.took - fleetTickets*6*(*modelDelay)).Milliseconds()), "ms")
 	each("processor time", int(three.cpu.Milliseconds()), "ms")
 	each("pushes", three.pushes, "")
 	each("growth of the remote, packed", three.remoteKiB, "KiB")
@@ -95,7 +95,7 @@ func runFleet(workers int) (f fleetRun) {
 		default:
 			step = standin.Shell(`date +%N >>pkg0/sub0/file0.go; sed -i '0,/\[ \]/s//[x]/' specs/*.md`)
 		}
-		step.Delay = modelDelay
+		step.Delay = *modelDelay
 		return step
 	})
 	var plan fleet.Plan
