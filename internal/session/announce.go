@@ -5,7 +5,6 @@ import (
 	"slices"
 	"strings"
 
-	"chock/internal/chat"
 	"chock/internal/config"
 	"chock/internal/mcp"
 	"chock/internal/policy"
@@ -47,14 +46,6 @@ func (s *Session) announce() {
 		warn("the session is in plan mode, so the agent can only read; to end that, run `chock --session " + s.ID + "` and type /plan")
 	}
 	s.announcePrice()
-}
-
-func (s *Session) announcePrice() {
-	if billing, _ := s.Model.Bill(&chat.Usage{}); billing == chat.Unknown && s.settings.Budget != nil {
-		model := s.Model.Setup().Model
-		s.Screen.Warn(fmt.Sprintf("the budget cannot be enforced, because %s has no known price; add to %s, in USD per million tokens:\n"+
-			".prices = .{ .{ .model = %q, .input = 3.0, .output = 15.0 } },", model, s.Dirs.OperatorFile(), model))
-	}
 }
 
 func (s *Session) announceSandbox() {

@@ -7,6 +7,7 @@ import (
 	"sync"
 
 	"chock/internal/agent"
+	"chock/internal/chat"
 	"chock/internal/sessionlog"
 	"chock/internal/tool"
 )
@@ -79,4 +80,12 @@ func (s *Session) slice(errand tool.Errand) *float64 {
 		share = 0.25
 	}
 	return new(min(cmp.Or(errand.MaxCost, left*share), left*0.9))
+}
+
+func (s *Session) announcePrice() {
+	if billing, _ := s.Model.Bill(&chat.Usage{}); billing == chat.Unknown && s.settings.Budget != nil {
+		model := s.Model.Setup().Model
+		s.Screen.Warn(fmt.Sprintf("the budget cannot be enforced, because %s has no known price; add to %s, in USD per million tokens:\n"+
+			".prices = .{ .{ .model = %q, .input = 3.0, .output = 15.0 } },", model, s.Dirs.OperatorFile(), model))
+	}
 }

@@ -2,10 +2,7 @@
 package session
 
 import (
-	"cmp"
 	"context"
-	"errors"
-	"time"
 
 	"chock/internal/agent"
 	"chock/internal/approval"
@@ -154,96 +151,7 @@ func (s *Session) fold(e sessionlog.Event) {
 	}
 }
 
-// Do takes a run through all its steps, and says how it ended.
-func Do(ctx context.Context, o Options) (Outcome, error) {
-	s, err := Open(ctx, o)
-	if err != nil {
-		return Outcome{}, err
-	}
-	if o.Model == nil {
-		return s.Close(ctx, s.Apply(ctx))
-	} else if o.Companion != nil {
-		return s.Close(ctx, s.converse(ctx))
-	}
-	for again := true; again; {
-		if err = s.Run(ctx); err == nil {
-			err = s.applyUnlessLeaving(ctx)
-		}
-		// A message that came while the question was open is answered too, whatever became of that.
-		_, refused := errors.AsType[*approval.Refusal](err)
-		if again = (err == nil || refused) && !s.Inbox.closeIfEmpty(); again {
-			err = s.hear()
-			again = err == nil
-		}
-	}
-	return s.Close(ctx, err)
-}
-
-// Run lets the agent work until it is done or must stop.
-func (s *Session) Run(ctx context.Context) error {
-	if err := s.setUp(ctx); err != nil {
-		return err
-	}
-	a := s.agent()
-	a.News = func(ctx context.Context) ([]sessionlog.Notice, error) {
-		if err := cmp.Or(s.hear(), s.leaveIfAsked(ctx)); err != nil {
-			return nil, err
-		}
-		return s.takeNews(ctx)
-	}
-	err := a.Run(ctx)
-	return cmp.Or(err, s.trees.settle())
-}
-
-func (s *Session) agent() *agent.Agent {
-	a := &agent.Agent{
-		Model: s.Model, Screen: s.Screen, Log: s.gate.Log, State: &s.state, Now: time.Now,
-		Crew: spending{s}, Tools: s.tools, News: s.takeNews, Unfinished: s.reminder, MaxTurns: s.MaxTurns, NoNotices: s.NoNotices,
-	}
-	if s.trees != nil {
-		a.Tools = s.trees
-	}
-	if b := s.settings.Budget; b != nil {
-		if a.MaxCost = &b.MaxCost; b.SetBy != "" {
-			a.BudgetNote = "that is the ceiling in " + b.SetBy
-		} else if s.parent != nil {
-			a.BudgetNote = "that was its slice"
-		}
-	}
-	return a
-}
-
 func (s *Session) ready(ctx context.Context) error {
 	_, err := s.checkout.wait(ctx)
 	return err
-}
-
-// background is a result that is being worked out.
-type background[T any] struct {
-	done  chan struct{}
-	value T
-	err   error
-}
-
-func start[T any](work func() (T, error)) *background[T] {
-	b := &background[T]{done: make(chan struct{})}
-	go func() {
-		defer close(b.done)
-		b.value, b.err = work()
-	}()
-	return b
-}
-
-func (b *background[T]) wait(ctx context.Context) (none T, _ error) {
-	select {
-	case <-b.done: // a result that is there wins over a context that has ended
-		return b.value, b.err
-	default:
-	}
-	select {
-	case <-b.done:
-		return b.value, b.err
-	case <-ctx.Done():
-		return none, context.Cause(ctx)
-	}
 }

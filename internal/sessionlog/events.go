@@ -74,6 +74,7 @@ const (
 	Fault        Reason = "fault"
 	Uncommitted  Reason = "uncommitted"
 	Refused      Reason = "refused"
+	NotApplied   Reason = "not_applied"
 	NoProgress   Reason = "no_progress"
 	OverBudget   Reason = "budget"
 	TurnLimit    Reason = "turn_limit"
@@ -93,17 +94,6 @@ type LogRepair struct {
 
 // ModelSetup is the fixed part of every request until the next one.
 type ModelSetup struct{ chat.Setup }
-
-// ModelUsage is the bill for one request.
-type ModelUsage struct {
-	chat.Origin
-	// Purpose is "turn", "summary" or "review".
-	Purpose string `json:"purpose"`
-	chat.Usage
-	Billing chat.Billing `json:"billing"`
-	// Cost is in USD, and null when Billing is unknown.
-	Cost *float64 `json:"cost"`
-}
 
 // ModelRetry is a wait before another attempt at a request. Attempt is 0 if it was another agent's that failed.
 type ModelRetry struct {
@@ -207,34 +197,6 @@ type ApprovalAnswer struct {
 	Who string `json:"who,omitempty"`
 }
 
-// WorkspaceOpen is a new workspace.
-type WorkspaceOpen struct {
-	Path string `json:"path"`
-	// Base is empty in a repository with no commits, and Branch on a detached HEAD.
-	Base   string `json:"base"`
-	Branch string `json:"branch"`
-	// Snapshot is the commit that holds the uncommitted work brought in.
-	Snapshot string `json:"snapshot,omitempty"`
-	// Overlay marks the workspace of a project that is not in git.
-	Overlay bool `json:"overlay,omitempty"`
-}
-
-// WorkspaceApply is approved work that reached the project.
-type WorkspaceApply struct {
-	Head   string `json:"head"`
-	Ref    string `json:"ref"`
-	Branch string `json:"branch,omitempty"`
-	Mode   string `json:"mode,omitempty"`
-	// Integrated says that Branch moved From one commit To another; else Reason says why not.
-	Integrated bool   `json:"integrated"`
-	From       string `json:"from,omitempty"`
-	To         string `json:"to,omitempty"`
-	Reason     string `json:"reason,omitempty"`
-}
-
-// WorkspaceClose is the removal of a workspace that holds nothing more.
-type WorkspaceClose struct{}
-
 // Unknown is an event from another version. Readers skip it.
 type Unknown struct{ Name string }
 
@@ -244,7 +206,6 @@ func (SandboxOpen) Event() string      { return "sandbox.open" }
 func (SessionEnd) Event() string       { return "session.end" }
 func (LogRepair) Event() string        { return "log.repair" }
 func (ModelSetup) Event() string       { return "model.setup" }
-func (ModelUsage) Event() string       { return "model.usage" }
 func (ModelRetry) Event() string       { return "model.retry" }
 func (UserMessage) Event() string      { return "message.user" }
 func (Notice) Event() string           { return "message.notice" }
@@ -256,9 +217,6 @@ func (Compaction) Event() string       { return "context.compact" }
 func (ReasoningDropped) Event() string { return "context.drop_reasoning" }
 func (ApprovalAsk) Event() string      { return "approval.ask" }
 func (ApprovalAnswer) Event() string   { return "approval.answer" }
-func (WorkspaceOpen) Event() string    { return "workspace.open" }
-func (WorkspaceApply) Event() string   { return "workspace.apply" }
-func (WorkspaceClose) Event() string   { return "workspace.close" }
 func (u Unknown) Event() string        { return u.Name }
 
 var decoders = map[string]func([]byte) (Body, error){}

@@ -3,10 +3,7 @@ package ticket
 import (
 	"cmp"
 	"context"
-	"crypto/tls"
-	"crypto/x509"
 	"fmt"
-	"net/http"
 	"os"
 	"path/filepath"
 	"strings"
@@ -17,7 +14,6 @@ import (
 	"chock/internal/lesson"
 	"chock/internal/provider"
 	"chock/internal/session"
-	"chock/internal/text"
 	"chock/internal/workspace"
 )
 
@@ -135,26 +131,6 @@ func (r *Repo) Settings() (chalkconf.Settings, error) {
 		}
 	}
 	return s, notReady(err)
-}
-
-// trustAlso adds certificates for the model, the forge and the notice, which share one transport.
-func trustAlso(path string) error {
-	if path == "" {
-		return nil
-	}
-	data, err := text.ReadFile(path, 16<<20)
-	if err != nil {
-		return fmt.Errorf("CHALK_EXTRA_CA_CERTS cannot be read: %w", err)
-	}
-	pool, err := x509.SystemCertPool()
-	if err != nil {
-		pool = x509.NewCertPool()
-	}
-	if !pool.AppendCertsFromPEM([]byte(text.Clean(data))) {
-		return fmt.Errorf("CHALK_EXTRA_CA_CERTS names %s, which holds no PEM certificate", path)
-	}
-	http.DefaultTransport.(*http.Transport).TLSClientConfig = &tls.Config{RootCAs: pool}
-	return nil
 }
 
 // Identity is the same in every worktree and clone.

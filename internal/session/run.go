@@ -1,0 +1,51 @@
+package session
+
+import (
+	"cmp"
+	"context"
+	"errors"
+
+	"chock/internal/approval"
+	"chock/internal/sessionlog"
+)
+
+// Do takes a run through all its steps, and says how it ended.
+func Do(ctx context.Context, o Options) (Outcome, error) {
+	s, err := Open(ctx, o)
+	if err != nil {
+		return Outcome{}, err
+	}
+	if o.Model == nil {
+		return s.Close(ctx, s.Apply(ctx))
+	} else if o.Companion != nil {
+		return s.Close(ctx, s.converse(ctx))
+	}
+	for again := true; again; {
+		if err = s.Run(ctx); err == nil {
+			err = s.applyUnlessLeaving(ctx)
+		}
+		// A message that came while the question was open is answered too, whatever became of that.
+		_, refused := errors.AsType[*approval.Refusal](err)
+		if again = (err == nil || refused) && !s.Inbox.closeIfEmpty(); again {
+			err = s.hear()
+			again = err == nil
+		}
+	}
+	return s.Close(ctx, err)
+}
+
+// Run lets the agent work until it is done or must stop.
+func (s *Session) Run(ctx context.Context) error {
+	if err := s.setUp(ctx); err != nil {
+		return err
+	}
+	a := s.agent()
+	a.News = func(ctx context.Context) ([]sessionlog.Notice, error) {
+		if err := cmp.Or(s.hear(), s.leaveIfAsked(ctx)); err != nil {
+			return nil, err
+		}
+		return s.takeNews(ctx)
+	}
+	err := a.Run(ctx)
+	return cmp.Or(err, s.trees.settle())
+}

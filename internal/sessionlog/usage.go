@@ -1,0 +1,16 @@
+package sessionlog
+
+import "chock/internal/chat"
+
+// ModelUsage is the bill for one request.
+type ModelUsage struct {
+	chat.Origin
+	// Purpose is "turn", "summary" or "review".
+	Purpose string `json:"purpose"`
+	chat.Usage
+	Billing chat.Billing `json:"billing"`
+	// Cost is in USD, and null when Billing is unknown.
+	Cost *float64 `json:"cost"`
+}
+
+func (ModelUsage) Event() string { return "model.usage" }

@@ -1,0 +1,35 @@
+package sessionlog
+
+// WorkspaceOpen is a new workspace.
+type WorkspaceOpen struct {
+	Path string `json:"path"`
+	// Base is empty in a repository with no commits, and Branch on a detached HEAD.
+	Base   string `json:"base"`
+	Branch string `json:"branch"`
+	// Snapshot is the commit that holds the uncommitted work brought in.
+	Snapshot string `json:"snapshot,omitempty"`
+	// Overlay marks the workspace of a project that is not in git.
+	Overlay bool `json:"overlay,omitempty"`
+}
+
+// WorkspaceApply is approved work that reached the project.
+type WorkspaceApply struct {
+	Head   string `json:"head"`
+	Ref    string `json:"ref"`
+	Branch string `json:"branch,omitempty"`
+	Mode   string `json:"mode,omitempty"`
+	// Integrated says that Branch moved From one commit To another; else Reason says why not.
+	Integrated bool   `json:"integrated"`
+	From       string `json:"from,omitempty"`
+	To         string `json:"to,omitempty"`
+	Reason     string `json:"reason,omitempty"`
+}
+
+// WorkspaceClose is the removal of a workspace that holds nothing more.
+type WorkspaceClose struct{}
+
+func (WorkspaceOpen) Event() string { return "workspace.open" }
+
+func (WorkspaceApply) Event() string { return "workspace.apply" }
+
+func (WorkspaceClose) Event() string { return "workspace.close" }
