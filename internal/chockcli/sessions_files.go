@@ -4,11 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"os"
-	"slices"
-	"strconv"
-	"strings"
-	"time"
 
 	"github.com/spf13/cobra"
 
@@ -18,47 +13,19 @@ import (
 	"chock/internal/sessionlog"
 	"chock/internal/sink"
 	"chock/internal/text"
-	"chock/internal/workspace"
 )
 
 // fileCommands are those that copy or delete logs.
 func (a *app) fileCommands() []*cobra.Command {
 	var to string
-	var all, yes bool
-	var days float64
+	var all bool
 	export := cli.AllFlag(&cobra.Command{
 		Use: "export [ID] --to DIR", Short: "Copy logs and their seals, byte for byte; by default, all this project's", Args: cobra.MaximumNArgs(1),
 		RunE: a.Does(func(args []string) error { return a.export(args, all, to) }),
 	}, &all)
 	export.Flags().Var(cli.Named(&to, "DIR"), "to", "the folder to copy into")
-	remove := &cobra.Command{
-		Use: "remove ID", Short: "Delete a session's log, seals and workspace", Args: cobra.ExactArgs(1),
-		RunE: a.Does(func(args []string) error {
-			ref, err := a.Find(args)
-			if err == nil {
-				err = ref.Idle()
-			}
-			if err != nil {
-				return exit.Misused(err)
-			}
-			return a.removeSessions([]sessionlog.Ref{ref}, yes)
-		}),
-	}
-	prune := cli.AllFlag(&cobra.Command{
-		Use: "prune --older-than DAYS", Short: "Delete the sessions that began more than so many days ago", Args: cobra.NoArgs,
-		RunE: a.Does(func([]string) error { return a.prune(days, all, yes) }),
-	}, &all)
-	prune.Flags().Var(cli.Parsed("DAYS", func(s string) (err error) {
-		if days, err = strconv.ParseFloat(s, 64); err != nil || strings.Trim(s, "0123456789.") != "" {
-			return errors.New("it must be a number of days, 0 or more")
-		}
-		return nil
-	}), "older-than", "the age in days")
-	_, _ = export.MarkFlagRequired("to"), prune.MarkFlagRequired("older-than") // they exist
-	for _, cmd := range []*cobra.Command{remove, prune} {
-		cmd.Flags().BoolVar(&yes, "yes", false, "do not ask")
-	}
-	return []*cobra.Command{export, remove, prune}
+	_ = export.MarkFlagRequired("to") // it exists
+	return append(a.removeCommands(), export)
 }
 
 func (a *app) export(args []string, all bool, to string) error {
@@ -79,62 +46,4 @@ func (a *app) export(args []string, all bool, to string) error {
 	}
 	a.Console.Say(fmt.Sprintf("exported %s to %s", text.Count(copied, "session"), text.Line(to)))
 	return err
-}
-
-func (a *app) prune(days float64, all, yes bool) error {
-	refs, err := a.InScope(all)
-	refs = slices.DeleteFunc(refs, func(ref sessionlog.Ref) bool {
-		if time.Since(ref.Start()).Hours()/24 < days {
-			return true
-		}
-		busy := ref.Idle()
-		if busy != nil {
-			a.Console.Warn(busy.Error())
-		}
-		return busy != nil
-	})
-	if err != nil || len(refs) == 0 {
-		a.Console.Say("there is no session to remove")
-		return err
-	}
-	return a.removeSessions(refs, yes)
-}
-
-func (a *app) removeSessions(refs []sessionlog.Ref, yes bool) (err error) {
-	lines := []string{"These go for good, with any work that was not applied:"}
-	for _, ref := range refs {
-		lines = append(lines, fmt.Sprintf("%s  %s", ref.ID, ref.Summarize().Title), "  log and seals: "+ref.Path)
-		if dir := a.workspaceOf(ref.ID).Dir; hasFolder(dir) {
-			lines = append(lines, "  workspace and sandbox root: "+dir)
-		}
-	}
-	if yes {
-		a.Console.Show(lines)
-	} else if err := a.confirm(lines, "Remove "+text.Count(len(refs), "session")+"?"); err != nil {
-		return err
-	}
-	for _, ref := range refs {
-		err = errors.Join(err, ref.Remove(func() error { return a.removeWorkspaceOf(ref) }))
-	}
-	if err == nil {
-		a.Console.Say("removed " + text.Count(len(refs), "session"))
-	}
-	return err
-}
-
-func hasFolder(dir string) bool {
-	_, err := os.Lstat(dir)
-	return err == nil
-}
-
-func (a *app) removeWorkspaceOf(ref sessionlog.Ref) error {
-	dir := a.workspaceOf(ref.ID).Dir
-	if !hasFolder(dir) {
-		return nil
-	}
-	start, _ := ref.Started() // a damaged log names no project, which only leaves a ref there
-	if err := a.remove(kept{ID: ref.ID, Project: start.Project, Bytes: workspace.Size(dir)}); err != nil || !hasFolder(dir) {
-		return err
-	}
-	return fmt.Errorf("session %s was kept, because its workspace is in use", ref.ID)
 }
