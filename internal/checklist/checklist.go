@@ -45,20 +45,24 @@ func Parse(data []byte) (Spec, error) {
 		return s, err
 	}
 	blocks := parser.NewParser(parser.WithBlockParsers(parser.DefaultBlockParsers()...))
+	boxes := newBoxFinder(source)
 	level := 0 // that of the Checkpoints heading, while within it
 	for node := blocks.Parse(mdtext.NewReader(source)).FirstChild(); node != nil; node = node.NextSibling() {
 		heading, isHeading := node.(*ast.Heading)
 		switch {
 		case isHeading && strings.EqualFold(strings.Trim(words(node, source), "*_: "), "checkpoints"):
-			level = heading.Level
+			if level == 0 || heading.Level < level { // one within the section does not shorten it
+				level = heading.Level
+			}
 		case isHeading && heading.Level == 1 && s.Title == "":
 			s.Title, level = words(node, source), 0
 		case isHeading && heading.Level <= level:
 			level = 0
 		case level > 0:
-			s.collect(node, source)
+			boxes.search(node)
 		}
 	}
+	s.Checkpoints = boxes.found
 	return s, nil
 }
 
@@ -83,18 +87,6 @@ func words(node ast.Node, source []byte) string {
 		all = append(all, strings.Fields(string(line.Value(source)))...)
 	}
 	return strings.Join(all, " ")
-}
-
-func (s *Spec) collect(node ast.Node, source []byte) {
-	if first := node.FirstChild(); node.Kind() == ast.KindListItem && first != nil && (first.Kind() == ast.KindTextBlock || first.Kind() == ast.KindParagraph) {
-		item := words(first, source)
-		if box := text.Head(item, 3); (box == "[ ]" || strings.EqualFold(box, "[x]")) && len(item) > 3 && item[3] != '(' {
-			s.Checkpoints = append(s.Checkpoints, Checkpoint{strings.TrimSpace(item[3:]), box != "[ ]"})
-		}
-	}
-	for child := node.FirstChild(); child != nil; child = child.NextSibling() {
-		s.collect(child, source)
-	}
 }
 
 // Open lists the checkpoints that are not ticked.
