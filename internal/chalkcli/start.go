@@ -28,6 +28,7 @@ func (a *app) init(repo *ticket.Repo) error {
 		return err
 	}
 	_, remote := repo.Remote()
+	remote = repo.ResolveRemote(a.ctx, remote)
 	guess := scaffold.GuessAt(repo.Here.Root)
 	files, err := scaffold.Write(repo.Here.Root, guess, cmp.Or(forge.Kind(settings.Forge), forge.Guess(remote, settings.ForgeURL)))
 	for _, f := range files {

@@ -18,7 +18,11 @@ const (
 )
 
 // Request is what a pull request is to say.
-type Request struct{ Head, Base, Title, Body string }
+type Request struct {
+	Head, Base, Title, Body string
+	// Number is that of the request which was opened from Head before, or 0.
+	Number int64
+}
 
 // Opened is a request that the forge has.
 type Opened struct {
@@ -28,7 +32,12 @@ type Opened struct {
 }
 
 // api is one forge's way of doing each step.
+//
+// A forge redirects the old path of a repository that has moved. A read that is redirected has later calls use the
+// new path, since GitHub filters by the new owner's name, and GitLab refuses a write to the old path.
 type api interface {
+	// get returns the request with a number, or nil unless that one is open and from head.
+	get(ctx context.Context, head string, number int64) (*Opened, error)
 	// list returns the open request from head on one page, and the next page or 0.
 	list(ctx context.Context, head string, page int) (*Opened, int, error)
 	create(context.Context, Request) (Opened, error)
@@ -56,6 +65,9 @@ func Connect(ctx context.Context, p Place) (_ *Client, err error) {
 		if next.URL.Host != via[0].URL.Host || next.URL.Scheme != via[0].URL.Scheme || len(via) > 5 { // the token would go along
 			return http.ErrUseLastResponse
 		}
+		if next.Method != via[0].Method { // a write that became a GET would seem to succeed
+			return http.ErrUseLastResponse
+		}
 		return nil
 	}}
 	if p.Kind == GitHub {
@@ -66,19 +78,29 @@ func Connect(ctx context.Context, p Place) (_ *Client, err error) {
 	return c, err
 }
 
+// redirected reports whether an answer came from another address than the one that was asked.
+func redirected(resp *http.Response) bool { return resp.Request.Response != nil }
+
 // TokenSource names where the token came from.
 func (c *Client) TokenSource() string { return c.token.source }
 
-// Find returns the open request from a branch, or nil.
-func (c *Client) Find(ctx context.Context, head string) (found *Opened, _ error) {
+// Find returns the open request from a branch, or nil. Number is the one that it was opened with, or 0.
+func (c *Client) Find(ctx context.Context, head string, number int64) (found *Opened, _ error) {
 	err := c.retry(ctx, func() (err error) {
-		found, err = c.find(ctx, head)
+		found, err = c.find(ctx, head, number)
 		return err
 	})
 	return found, err
 }
 
-func (c *Client) find(ctx context.Context, head string) (*Opened, error) {
+func (c *Client) find(ctx context.Context, head string, number int64) (*Opened, error) {
+	if number > 0 {
+		found, err := c.api.get(ctx, head, number)
+		if found != nil || err != nil && !isNotFound(err) {
+			return found, err
+		}
+	}
+	// A person may have closed that request, and opened another from the same branch.
 	const mostPages = 200
 	for page, n := 1, 0; n < mostPages; n++ {
 		found, next, err := c.api.list(ctx, head, page)
@@ -94,7 +116,7 @@ func (c *Client) find(ctx context.Context, head string) (*Opened, error) {
 func (c *Client) Submit(ctx context.Context, r Request) (opened Opened, isNew bool, _ error) {
 	// Each try looks first, since a request that seemed to fail may have been made.
 	err := c.retry(ctx, func() error {
-		found, err := c.find(ctx, r.Head)
+		found, err := c.find(ctx, r.Head, r.Number)
 		if err != nil {
 			return err
 		}

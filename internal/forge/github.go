@@ -6,6 +6,7 @@ import (
 	"errors"
 	"net/http"
 	"path"
+	"slices"
 	"strings"
 
 	"github.com/google/go-github/v92/github"
@@ -13,6 +14,7 @@ import (
 
 type gitHub struct {
 	pulls       *github.PullRequestsService
+	repos       *github.RepositoriesService
 	owner, name string
 }
 
@@ -22,31 +24,69 @@ func newGitHub(web *http.Client, p Place, token string) (api, error) {
 	if err != nil {
 		return nil, err
 	}
-	return gitHub{client.PullRequests, path.Base(path.Dir(p.Path)), path.Base(p.Path)}, nil
+	return &gitHub{client.PullRequests, client.Repositories, path.Base(path.Dir(p.Path)), path.Base(p.Path)}, nil
 }
 
-func (g gitHub) list(ctx context.Context, head string, page int) (*Opened, int, error) {
+func (g *gitHub) get(ctx context.Context, head string, number int64) (*Opened, error) {
+	pull, _, err := g.pulls.Get(ctx, g.owner, g.name, int(number))
+	if err != nil {
+		return nil, gitHubFault(err)
+	}
+	g.follow(pull.GetBase().GetRepo())
+	if pull.GetState() != "open" {
+		return nil, nil
+	}
+	return g.ifFrom(head, pull), nil
+}
+
+// follow takes the name that the repository has today.
+func (g *gitHub) follow(repo *github.Repository) {
+	if owner, name, ok := strings.Cut(repo.GetFullName(), "/"); ok {
+		g.owner, g.name = owner, name
+	}
+}
+
+// ifFrom returns nil unless the pull request is from the repository's own branch. A fork may have one of that name.
+func (g *gitHub) ifFrom(head string, pull *github.PullRequest) *Opened {
+	owner, _, labelled := strings.Cut(pull.GetHead().GetLabel(), ":")
+	if pull.GetHead().GetRef() != head || labelled && !strings.EqualFold(owner, g.owner) {
+		return nil
+	}
+	return &Opened{Number: int64(pull.GetNumber()), URL: pull.GetHTMLURL()}
+}
+
+func (g *gitHub) list(ctx context.Context, head string, page int) (*Opened, int, error) {
 	pulls, resp, err := g.pulls.List(ctx, g.owner, g.name, &github.PullRequestListOptions{
 		State: "open", Head: g.owner + ":" + head, ListOptions: github.ListOptions{Page: page, PerPage: 100},
 	})
 	if err != nil {
 		return nil, 0, gitHubFault(err)
 	}
+	if redirected(resp.Response) {
+		repo, _, err := g.repos.Get(ctx, g.owner, g.name)
+		if err != nil {
+			return nil, 0, gitHubFault(err)
+		}
+		asked := g.owner
+		g.follow(repo)
+		if g.owner != asked { // the list was filtered by the old owner, so the page is read again
+			return nil, page, nil
+		}
+	}
 	for _, pull := range pulls {
-		// A fork may have a branch of the same name.
-		if owner, _, labelled := strings.Cut(pull.GetHead().GetLabel(), ":"); pull.GetHead().GetRef() == head && (!labelled || strings.EqualFold(owner, g.owner)) {
-			return &Opened{Number: int64(pull.GetNumber()), URL: pull.GetHTMLURL()}, 0, nil
+		if found := g.ifFrom(head, pull); found != nil {
+			return found, 0, nil
 		}
 	}
 	return nil, resp.NextPage, nil
 }
 
-func (g gitHub) create(ctx context.Context, r Request) (Opened, error) {
+func (g *gitHub) create(ctx context.Context, r Request) (Opened, error) {
 	pull, _, err := g.pulls.Create(ctx, g.owner, g.name, github.CreatePullRequest{Title: &r.Title, Head: r.Head, Base: r.Base, Body: &r.Body})
 	return Opened{Number: int64(pull.GetNumber()), URL: pull.GetHTMLURL()}, gitHubFault(err)
 }
 
-func (g gitHub) update(ctx context.Context, old Opened, r Request) error {
+func (g *gitHub) update(ctx context.Context, old Opened, r Request) error {
 	_, _, err := g.pulls.Edit(ctx, g.owner, g.name, int(old.Number), &github.PullRequest{Title: &r.Title, Body: &r.Body})
 	return gitHubFault(err)
 }
@@ -66,5 +106,7 @@ func gitHubFault(err error) error {
 	for _, e := range answer.Errors {
 		words += ": " + cmp.Or(e.Message, e.Field+" is "+e.Code)
 	}
-	return refused(answer.Response, words)
+	r := refused(answer.Response, words)
+	r.headUnknown = slices.ContainsFunc(answer.Errors, func(e github.Error) bool { return e.Field == "head" })
+	return r
 }

@@ -19,17 +19,26 @@ type Remote struct {
 	// Host is "" for a folder of this machine.
 	Host, Path string
 	web        bool
+	// login is what git hands to ssh, for a remote that is reached so.
+	login sshLogin
+	// alias is the host as it was written, if Resolve replaced it.
+	alias string
 }
 
 // ParseRemote reads a URL, git's user@host:path form, or a path.
 func ParseRemote(address string) (r Remote) {
 	host, rest, hasColon := strings.Cut(address, ":")
 	if u, err := url.Parse(address); err == nil && strings.HasPrefix(rest, "//") {
-		if r = (Remote{u.Host, u.Path, strings.HasPrefix(u.Scheme, "http")}); !r.web {
+		r = Remote{Host: u.Host, Path: u.Path, web: strings.HasPrefix(u.Scheme, "http")}
+		if !r.web {
 			r.Host = u.Hostname() // the port is not the API's
+		}
+		if strings.Contains(u.Scheme, "ssh") {
+			r.login = sshLogin{user: u.User.Username(), host: u.Hostname(), port: u.Port()}
 		}
 	} else if r.Path = address; hasColon && !strings.Contains(host, "/") {
 		r = Remote{Host: host[strings.LastIndexByte(host, '@')+1:], Path: rest[strings.LastIndexByte(rest, '@')+1:]}
+		r.login = sshLogin{user: strings.TrimSuffix(strings.TrimSuffix(host, r.Host), "@"), host: r.Host}
 	}
 	r.Host, r.Path = strings.TrimPrefix(strings.ToLower(r.Host), "ssh."), strings.Trim(strings.TrimSuffix(strings.TrimRight(r.Path, "/"), ".git"), "/")
 	return r
@@ -54,6 +63,8 @@ func Guess(r Remote, apiURL string) Kind {
 		return GitLab
 	case strings.Contains(r.Host, "github"), strings.HasSuffix(r.Host, ".ghe.com"):
 		return GitHub
+	case r.alias != "":
+		return Guess(Remote{Host: r.alias}, apiURL)
 	case strings.Contains(apiURL, "/api/v4"), has("GITLAB_TOKEN") && !has("GITHUB_TOKEN"):
 		return GitLab
 	case apiURL != "":

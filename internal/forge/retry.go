@@ -20,6 +20,15 @@ type refusal struct {
 	words  string
 	// until is when a rate limit ends. It is zero for any other refusal.
 	until time.Time
+	// headUnknown says that the forge does not know the request's branch.
+	headUnknown bool
+	// lagging says that this may pass, as GitLab's API learns of a branch some time after the push.
+	lagging bool
+}
+
+func isNotFound(err error) bool {
+	r, answered := errors.AsType[*refusal](err)
+	return answered && r.status == http.StatusNotFound
 }
 
 func (r *refusal) Error() string { return fmt.Sprintf("HTTP %d: %s", r.status, r.words) }
@@ -43,8 +52,15 @@ func refused(resp *http.Response, words string) *refusal {
 // longestWait outlasts GitHub's hourly limit, since the alternative is a finished ticket with no request in the morning.
 const longestWait = 61 * time.Minute
 
+// A branch that was just pushed is asked for again at each lagStep, until longestLag has passed.
+const (
+	lagStep    = 3 * time.Second
+	longestLag = time.Minute
+)
+
 func (c *Client) retry(ctx context.Context, try func() error) error {
 	const tries = 3
+	var lag time.Duration
 	for n := 1; ; n++ {
 		err, wait := try(), time.Duration(n)*time.Second
 		r, answered := errors.AsType[*refusal](err)
@@ -53,6 +69,10 @@ func (c *Client) retry(ctx context.Context, try func() error) error {
 			return nil
 		case ctx.Err() != nil:
 			return context.Cause(ctx)
+		case answered && r.lagging && lag < longestLag:
+			wait = lagStep
+			lag += lagStep
+			n-- // this uses up none of the tries
 		case n == tries:
 			return c.explain(err)
 		case answered && !r.until.IsZero():
@@ -84,6 +104,9 @@ func (c *Client) explain(err error) error {
 		remedy = "renew the token in " + c.token.source
 	case r.status == http.StatusForbidden || r.status == http.StatusNotFound:
 		remedy = fmt.Sprintf("check that %s exists, and that the token in %s may write its requests", c.Path, c.token.source)
+	case r.headUnknown:
+		remedy = fmt.Sprintf("the branch was pushed, but %s does not show it; "+
+			"check that `git remote -v` pushes to that repository, or give the forge more time", c.Path)
 	case r.status >= 500:
 		remedy = "wait for the forge to recover"
 	default:

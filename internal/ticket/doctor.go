@@ -65,7 +65,7 @@ func (r *Repo) examineForge(ctx context.Context, settings chalkconf.Settings) []
 	detail := "none, so work is only pushed"
 	if d.forge != nil {
 		detail = fmt.Sprintf("%s at %s takes the token in %s", d.forge.Kind, d.forge.API.Host, d.forge.TokenSource())
-		_, err = d.forge.Find(ctx, home+"/doctor")
+		_, err = d.forge.Find(ctx, home+"/doctor", 0)
 	}
 	checks := []doctor.Check{doctor.Outcome("remote", d.remote+" answers", reachErr), doctor.Outcome("forge token", detail, err)}
 	checks[0].Required, checks[1].Required = settings.AutoRequest, settings.AutoRequest

@@ -28,11 +28,17 @@ func (r *Repo) destination(ctx context.Context, s chalkconf.Settings) (d destina
 	if s.Forge == "none" {
 		return d, nil
 	}
-	place, err := forge.Locate(remote, forge.Kind(s.Forge), s.ForgeURL)
+	place, err := forge.Locate(r.ResolveRemote(ctx, remote), forge.Kind(s.Forge), s.ForgeURL)
 	if err == nil {
 		d.forge, err = forge.Connect(ctx, place)
 	}
 	return d, err
+}
+
+// ResolveRemote replaces an ssh alias with the host that it stands for. That serves to find the forge, and never for
+// the repository's identity, which must not depend on one machine's ssh settings.
+func (r *Repo) ResolveRemote(ctx context.Context, remote forge.Remote) forge.Remote {
+	return remote.Resolve(ctx, r.outward(ctx))
 }
 
 // deliver ends a run whose work is done.
@@ -120,7 +126,7 @@ func (t *Held) publish(ctx context.Context) error {
 		}
 	}
 	if t.Request != nil && d.forge != nil {
-		if open, err := d.forge.Find(ctx, t.Ticket.Branch()); err != nil || open == nil {
+		if open, err := d.forge.Find(ctx, t.Ticket.Branch(), t.Request.Number); err != nil || open == nil {
 			return cmp.Or(err, fmt.Errorf("the ticket's request, %s, was closed or merged, and a ticket has only one; reopen it, or make a new ticket", t.Request.URL))
 		}
 	}
@@ -139,6 +145,9 @@ func (t *Held) publish(ctx context.Context) error {
 	request, err := t.request()
 	if err != nil {
 		return err
+	}
+	if t.Request != nil {
+		request.Number = t.Request.Number
 	}
 	t.Voice.Doing("opening the request")
 	opened, isNew, err := d.forge.Submit(ctx, request)

@@ -1,5 +1,5 @@
 // Package forgetest is a stand-in for the request APIs of GitHub and GitLab, on loopback, for tests.
-// It follows their documentation for tokens, paging, validation and a request that exists.
+// It follows their documentation for tokens, paging, validation, a request that exists and a repository that moved.
 package forgetest
 
 import (
@@ -49,11 +49,13 @@ type Server struct {
 	mu       sync.Mutex
 	requests []Request
 	faults   []Fault
+	// owner has the repository, which is Owner until it moves.
+	owner string
 }
 
 // Start serves until Close.
 func Start() *Server {
-	s := &Server{}
+	s := &Server{owner: Owner}
 	s.Server = httptest.NewServer(s)
 	return s
 }
@@ -73,6 +75,13 @@ func (s *Server) Requests() []Request {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	return slices.Clone(s.requests)
+}
+
+// MoveTo transfers the repository, with its requests, to another owner. Its old path then redirects.
+func (s *Server) MoveTo(owner string) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.owner = owner
 }
 
 // Fail queues faults.
@@ -120,7 +129,9 @@ func (x exchange) pick(github, gitlab string) string {
 
 func (s *Server) answer(w http.ResponseWriter, r *http.Request) {
 	x := exchange{s, w, r, strings.HasPrefix(r.URL.Path, "/api/v4/")}
-	rest, found := strings.CutPrefix(r.URL.EscapedPath(), x.pick("/repos/"+Path+"/pulls", "/api/v4/projects/"+url.PathEscape(Path)+"/merge_requests"))
+	below, known := x.below(x.address(s.path()), x.addressByID())
+	belowOld, moved := x.below(x.address(Path))
+	rest, found := strings.CutPrefix(below, x.pick("/pulls", "/merge_requests"))
 	number, _ := strconv.Atoi(strings.TrimPrefix(rest, "/"))
 	var sent struct {
 		Head, Base, Title, Body, Description string
@@ -132,6 +143,12 @@ func (s *Server) answer(w http.ResponseWriter, r *http.Request) {
 	switch {
 	case r.Header.Get("Authorization") != "Bearer "+Token && (!x.gitLab || r.Header.Get("Private-Token") != Token):
 		reply(w, http.StatusUnauthorized, x.pick(`{"message":"Bad credentials"}`, `{"message":"401 Unauthorized"}`))
+	case moved && !known:
+		x.redirect(belowOld)
+	case known && below == "" && r.Method == http.MethodGet:
+		reply(w, http.StatusOK, x.encodeRepository())
+	case found && number > 0 && number <= len(s.requests) && r.Method == http.MethodGet:
+		reply(w, http.StatusOK, x.encode(s.requests[number-1]))
 	case found && rest == "" && r.Method == http.MethodGet:
 		x.list()
 	case found && rest == "" && r.Method == http.MethodPost:
@@ -145,12 +162,45 @@ func (s *Server) answer(w http.ResponseWriter, r *http.Request) {
 	}
 }
 
+func (s *Server) path() string { return s.owner + strings.TrimPrefix(Path, Owner) }
+
+func (x exchange) address(path string) string {
+	return x.pick("/repos/"+path, "/api/v4/projects/"+url.PathEscape(path))
+}
+
+func (x exchange) addressByID() string { return x.pick("/repositories/1", "/api/v4/projects/1") }
+
+// below returns the rest of the call's path, if that is under one of the addresses.
+func (x exchange) below(addresses ...string) (string, bool) {
+	for _, address := range addresses {
+		rest, found := strings.CutPrefix(x.r.URL.EscapedPath(), address)
+		if found && (rest == "" || rest[0] == '/') {
+			return rest, true
+		}
+	}
+	return "", false
+}
+
+// redirect answers a call of the repository's old path. GitHub redirects every method, and GitLab only a GET.
+func (x exchange) redirect(below string) {
+	status := http.StatusMovedPermanently
+	if x.r.Method != http.MethodGet {
+		if x.gitLab {
+			reply(x.w, http.StatusMethodNotAllowed, `{"message":"Non GET methods are not allowed for moved projects"}`)
+			return
+		}
+		status = http.StatusTemporaryRedirect
+	}
+	x.w.Header().Set("Location", strings.TrimSuffix(x.URL+x.addressByID()+below+"?"+x.r.URL.RawQuery, "?"))
+	reply(x.w, status, `{"message":"Moved Permanently"}`)
+}
+
 // list gives two to a page, and leaves out no fork, so that a client must page and compare.
 func (x exchange) list() {
 	q := x.r.URL.Query()
 	var all []string
 	for _, one := range x.requests {
-		if !one.Closed && strings.HasSuffix(one.Head, strings.TrimPrefix(q.Get(x.pick("head", "source_branch")), Owner+":")) {
+		if !one.Closed && strings.HasSuffix(one.Head, strings.TrimPrefix(q.Get(x.pick("head", "source_branch")), x.owner+":")) {
 			all = append(all, x.encode(one))
 		}
 	}
@@ -165,21 +215,26 @@ func (x exchange) list() {
 }
 
 func (x exchange) create(in Request) {
-	invalid := func(problem string) {
-		reply(x.w, http.StatusUnprocessableEntity, x.pick(`{"message":"Validation Failed","errors":[{"resource":"PullRequest",`+problem+`}]}`, `{"message":["Branch does not exist"]}`))
+	invalid := func(gitHubProblem, gitLabProblem string) {
+		if x.gitLab {
+			reply(x.w, http.StatusBadRequest, `{"message":{`+gitLabProblem+`}}`)
+			return
+		}
+		reply(x.w, http.StatusUnprocessableEntity,
+			`{"message":"Validation Failed","errors":[{"resource":"PullRequest",`+gitHubProblem+`}]}`)
 	}
 	exists := slices.ContainsFunc(x.requests, func(old Request) bool { return old.Head == in.Head && !old.Closed && !old.FromFork })
 	switch {
 	case exists && x.gitLab:
 		reply(x.w, http.StatusConflict, `{"message":["Another open merge request already exists for this source branch: !1"]}`)
 	case exists:
-		invalid(`"code":"custom","message":"A pull request already exists for acme:branch."`)
+		invalid(`"code":"custom","message":"A pull request already exists for `+x.owner+`:branch."`, "")
 	case x.HasBranch != nil && !x.HasBranch(in.Head):
-		invalid(`"field":"head","code":"invalid"`)
+		invalid(`"field":"head","code":"invalid"`, `"source_branch":["does not exist"]`)
 	case x.HasBranch != nil && !x.HasBranch(in.Base):
-		invalid(`"field":"base","code":"invalid"`)
+		invalid(`"field":"base","code":"invalid"`, `"target_branch":["does not exist"]`)
 	case in.Title == "" || len(in.Title) > 255 || len(in.Body) > 65536:
-		invalid(`"code":"custom","message":"the title or body is missing or too long"`)
+		invalid(`"code":"custom","message":"the title or body is missing or too long"`, `"title":["is invalid"]`)
 	default:
 		in.Number = len(x.requests) + 1
 		x.requests = append(x.requests, in)
@@ -187,13 +242,27 @@ func (x exchange) create(in Request) {
 	}
 }
 
+func (x exchange) encodeRepository() string {
+	return x.pick(
+		fmt.Sprintf(`{"id":1,"name":"shop","full_name":%q,"owner":{"login":%q}}`, x.path(), x.owner),
+		fmt.Sprintf(`{"id":1,"path_with_namespace":%q}`, x.path()))
+}
+
 func (x exchange) encode(r Request) string {
-	owner, project := Owner, 1
+	owner, project := x.owner, 1
 	if r.FromFork {
 		owner, project = "stranger", 2
 	}
-	return x.pick(
-		fmt.Sprintf(`{"number":%d,"state":"open","html_url":"https://forge.example/pull/%[1]d","head":{"ref":%q,"label":"%s:%[2]s"}}`, r.Number, r.Head, owner),
-		fmt.Sprintf(`{"id":9%d,"iid":%[1]d,"state":"opened","web_url":"https://forge.example/pull/%[1]d","source_branch":%q,"source_project_id":%d,"target_project_id":1,"draft":%t}`,
-			r.Number, r.Head, project, strings.HasPrefix(r.Title, "Draft:")))
+	state := x.pick("open", "opened")
+	if r.Closed {
+		state = "closed"
+	}
+	page := fmt.Sprint("https://forge.example/pull/", r.Number)
+	if x.gitLab {
+		return fmt.Sprintf(`{"id":9%d,"iid":%[1]d,"project_id":1,"state":%q,"web_url":%q,"source_branch":%q,`+
+			`"source_project_id":%d,"target_project_id":1,"draft":%t}`,
+			r.Number, state, page, r.Head, project, strings.HasPrefix(r.Title, "Draft:"))
+	}
+	return fmt.Sprintf(`{"number":%d,"state":%q,"html_url":%q,"head":{"ref":%q,"label":%q},"base":{"repo":%s}}`,
+		r.Number, state, page, r.Head, owner+":"+r.Head, x.encodeRepository())
 }
