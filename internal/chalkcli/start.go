@@ -30,6 +30,7 @@ func (a *app) init(repo *ticket.Repo) error {
 	_, remote := repo.Remote()
 	remote = repo.ResolveRemote(a.ctx, remote)
 	guess := scaffold.GuessAt(repo.Here.Root)
+	guess.OwnTest, guess.OwnSetUp = settings.TestCmd, settings.SetupCmd
 	files, err := scaffold.Write(repo.Here.Root, guess, cmp.Or(forge.Kind(settings.Forge), forge.Guess(remote, settings.ForgeURL)))
 	for _, f := range files {
 		switch {
@@ -41,7 +42,12 @@ func (a *app) init(repo *ticket.Repo) error {
 		case f.Path == chalkconf.File:
 			a.voice.Say(fmt.Sprintf("wrote %s, with these guesses:\nrubric: %s\nset-up: %s", f.Path, guess.Test, cmp.Or(guess.SetUp, "none")))
 		case f.Path == scaffold.IncludedFile:
-			a.voice.Say(fmt.Sprintf("wrote %s; add to %s:\ninclude: [{local: %[1]s}]", f.Path, scaffold.GitLabFile))
+			a.voice.Say(fmt.Sprintf("wrote %s; add this to %s, or to the list that it has:\ninclude: [{local: %[1]s}]",
+				f.Path, scaffold.GitLabFile))
+			if f.Stage == scaffold.LastStage {
+				a.voice.Warn(fmt.Sprintf("the pipeline's stages cannot be read from here, so the job is in %s, where it "+
+					"runs only beside a job of another stage; name one of your stages in %s", f.Stage, f.Path))
+			}
 		case f.Path == chalkconf.Textbook:
 			a.voice.Say("wrote " + f.Path + ", for rules that every ticket must follow")
 		default:

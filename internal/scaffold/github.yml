@@ -16,7 +16,8 @@ jobs:
       - uses: actions/checkout@v4
         with:
           persist-credentials: false
-      # Add steps here for any toolchain that the runner lacks.
+{{tools}}
+      # Add steps here for any other toolchain that the runner lacks.
       - name: Install chalk
         env:
           GATE_BINARY_URL: ${{ vars.GATE_BINARY_URL }}

@@ -1,9 +1,16 @@
 # Fails a Chalk ticket's branch while it has open checkpoints or a red rubric.
 chalk-gate:
   image: {{image}}
+  # The pipeline must have this stage. The job waits for no other.
+  stage: {{stage}}
+  needs: []
+  # The pipeline's default scripts are meant for other images.
+  before_script: []
+  after_script: []
   rules:
     - if: $CI_COMMIT_REF_NAME =~ /^(chalk|tutoring)\//
   script:
+{{tools}}
     - |
       if ! command -v chalk; then
         : "${GATE_BINARY_URL:?set this CI/CD variable to the address of a chalk binary for Linux}"

@@ -20,6 +20,8 @@ import (
 // Guess is how a project seems to be tested. Each rubric names its tests.
 type Guess struct {
 	Test, SetUp string
+	// OwnTest and OwnSetUp are what the project's settings have already, if anything. The CI job must run those.
+	OwnTest, OwnSetUp string
 	// Registry is the action that lets the agent itself download packages.
 	Registry      string
 	report, image string

@@ -18,10 +18,6 @@ var (
 	settings string
 	//go:embed textbook.md
 	textbook string
-	//go:embed github.yml
-	gitHubGate string
-	//go:embed gitlab.yml
-	gitLabGate string
 )
 
 // Where the gates go. A project that has a pipeline gets a file for it to include.
@@ -35,6 +31,8 @@ const (
 type File struct {
 	Path    string
 	Written bool
+	// Stage is that of the job, in a file for GitLab.
+	Stage string
 }
 
 // Write makes each file that is not there yet.
@@ -44,19 +42,16 @@ func Write(dir string, g Guess, kind forge.Kind) (files []File, _ error) {
 		return nil, err
 	}
 	defer root.Close()
-	gate, pipeline := GitHubFile, gitHubGate
-	if existing, err := root.ReadFile(GitLabFile); kind == forge.GitLab || kind == "" && err == nil {
-		if gate, pipeline = GitLabFile, strings.Replace(gitLabGate, "{{image}}", g.image, 1); err == nil && !strings.Contains(string(existing), "chalk gate") {
-			gate = IncludedFile
-		}
-	}
+	gate, pipeline := gateFile(root.FS(), g, kind)
 	filled := strings.NewReplacer("{{test}}", line("TEST_CMD", g.Test), "{{setup}}", line("SETUP_CMD", g.SetUp), "{{report}}", line("TEST_REPORT", g.report)).Replace(settings)
-	for _, f := range [][2]string{{chalkconf.File, filled}, {chalkconf.Textbook, textbook}, {gate, pipeline}} {
-		err := create(root, f[0], f[1])
+	contents := map[string]string{chalkconf.File: filled, chalkconf.Textbook: textbook, gate.Path: pipeline}
+	for _, f := range []File{{Path: chalkconf.File}, {Path: chalkconf.Textbook}, gate} {
+		err := create(root, f.Path, contents[f.Path])
 		if err != nil && !errors.Is(err, errThere) {
-			return files, fmt.Errorf("%s cannot be written: %w", f[0], err)
+			return files, fmt.Errorf("%s cannot be written: %w", f.Path, err)
 		}
-		files = append(files, File{f[0], err == nil})
+		f.Written = err == nil
+		files = append(files, f)
 	}
 	return files, nil
 }
