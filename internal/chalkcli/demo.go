@@ -86,11 +86,25 @@ func (s *stage) build(forgeURL string) (err error) {
 	for _, entry := range [][2]string{{"CHALK_FORGE", "github"}, {"CHALK_FORGE_URL", forgeURL}, {"GITHUB_TOKEN", "demo-token"}, {"GIT_CONFIG_GLOBAL", os.DevNull}, {"GIT_CONFIG_NOSYSTEM", "1"}} {
 		err = errors.Join(err, os.Setenv(entry[0], entry[1]))
 	}
+	if err != nil { // the person's own settings would apply
+		return err
+	}
 	own := func(name string) string { return filepath.Join(s.dir, name, "chock") }
 	s.dirs = config.Dirs{Config: own("config"), State: own("state"), Data: own("data"), Cache: own("cache")}
 	shop := filepath.Join(s.dir, "shop")
-	return cmp.Or(err, demo.Git(s.dir, "init", "--bare", "--initial-branch=main", "shop.git"), demo.Git(s.dir, "init", "--initial-branch=main", "shop"),
-		demo.Commit(shop, "Begin the shop", demo.Shop), demo.Git(shop, "remote", "add", "origin", shop+".git"), demo.Git(shop, "push", "origin", "main"))
+	if err := demo.Git(s.dir, "init", "--bare", "--initial-branch=main", "shop.git"); err != nil {
+		return err
+	}
+	if err := demo.Git(s.dir, "init", "--initial-branch=main", "shop"); err != nil {
+		return err
+	}
+	if err := demo.Commit(shop, "Begin the shop", demo.Shop); err != nil {
+		return err
+	}
+	if err := demo.Git(shop, "remote", "add", "origin", shop+".git"); err != nil {
+		return err
+	}
+	return demo.Git(shop, "push", "origin", "main")
 }
 
 func (s *stage) open(dir string) (*ticket.Repo, error) {
@@ -128,8 +142,14 @@ func (s *stage) play() error {
 		return err
 	}
 	status, err := repo.Status(demo.Ticket)
+	if err != nil {
+		return err
+	}
 	s.types("git switch " + status.DetentionBranch + " && echo 20 >tax-rate && git add tax-rate && git commit -m 'Add the tax rate'")
-	if err := cmp.Or(err, demo.Git(worktree, "switch", status.DetentionBranch), demo.Commit(worktree, "Add the tax rate", demo.Fix)); err != nil {
+	if err := demo.Git(worktree, "switch", status.DetentionBranch); err != nil {
+		return err
+	}
+	if err := demo.Commit(worktree, "Add the tax rate", demo.Fix); err != nil {
 		return err
 	}
 	s.types("chalk office-hours -m " + text.ShellWord(demo.Note))

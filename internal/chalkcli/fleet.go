@@ -2,7 +2,6 @@ package chalkcli
 
 import (
 	"bytes"
-	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -73,7 +72,10 @@ func (a *app) fleet(repo *ticket.Repo, name ticket.Name, o fleetFlags) (err erro
 	}
 	var cluster *fleet.Cluster
 	if f.Settings.TemporalAddress == "" {
-		err = cmp.Or(unready(f.Settings.NeedRubric()), a.fit(repo, f.Settings))
+		if err := f.Settings.NeedRubric(); err != nil {
+			return unready(err)
+		}
+		err = a.fit(repo, f.Settings)
 	} else if cluster, err = fleet.Dial(a.ctx, repo, f.Settings); err == nil {
 		defer cluster.Close()
 	}
@@ -148,7 +150,10 @@ func (a *app) settlePlan(f *fleet.Fleet, o fleetFlags) error {
 		}
 	}
 	f.Shared = shared
-	return cmp.Or(f.Mark(ticket.Running), config.WritePrivate(f.Path(ticket.PlanFile), string(f.Plan.JSON())))
+	if err := f.Mark(ticket.Running); err != nil { // a plan with no state would pass for that of a fleet on one machine
+		return err
+	}
+	return config.WritePrivate(f.Path(ticket.PlanFile), string(f.Plan.JSON()))
 }
 
 func (a *app) findPlan(f *fleet.Fleet, o fleetFlags, confirmed []byte) (err error) {
@@ -177,8 +182,11 @@ func (a *app) findPlan(f *fleet.Fleet, o fleetFlags, confirmed []byte) (err erro
 		return err
 	}
 	draft := f.Path("draft.json")
+	if err := config.WritePrivate(draft, string(f.Plan.JSON())); err != nil {
+		return err
+	}
 	a.voice.Say(fmt.Sprintf("the draft cost %s; to change it, say no, edit %s, and pass that as --plan", f.Spent().CostText(), draft))
-	return config.WritePrivate(draft, string(f.Plan.JSON()))
+	return nil
 }
 
 func (a *app) vetPlan(f *fleet.Fleet, confirmed []byte) error {
@@ -214,7 +222,7 @@ func (a *app) handOver(f *fleet.Fleet, cluster *fleet.Cluster, detach bool) erro
 		return err
 	}
 	board, err := f.Watch(a.ctx, cluster, run)
-	if a.ctx.Err() != nil {
+	if err != nil && a.ctx.Err() != nil { // with no error, the workflow ended before the signal came
 		a.voice.Say(fmt.Sprintf("the workers go on; `chalk fleet %s` follows them again", f.Ticket))
 		return err
 	}

@@ -52,6 +52,9 @@ func (a *app) status(repo *ticket.Repo, args []string) error {
 	all, rows, notes := []ticket.Status{}, [][]string{{"TICKET", "STATE", "DONE", "LOOPS", "COST", "DETENTIONS", "FIXES", "BRANCH"}}, ""
 	for _, name := range names {
 		s, err := repo.Status(name)
+		if err != nil && len(args) > 0 {
+			return err
+		}
 		if err != nil { // one damaged ticket hides no other
 			a.faults.Warn(err.Error())
 			continue
@@ -85,7 +88,9 @@ func fleetNotes(repo *ticket.Repo) (notes string) {
 	for _, name := range repo.Epics() {
 		s, err := repo.EpicFolder(name).Load()
 		switch _, running := repo.EpicFolder(name).Holder(); {
-		case err != nil || s.Phase == ticket.Finished || s.Phase == ticket.Idle:
+		case err != nil:
+			notes += fmt.Sprintf("\n[%s] %s", name, text.Line(err.Error()))
+		case s.Phase == ticket.Finished || s.Phase == ticket.Idle:
 		case s.Shared:
 			notes += fmt.Sprintf("\n[%s] this fleet is with the workers; `chalk fleet %[1]s` brings its tickets up to date here", name)
 		case running:

@@ -1,6 +1,7 @@
 package chalkcli
 
 import (
+	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -22,12 +23,29 @@ func (a *app) stopCommand() *cobra.Command {
 				return err
 			}
 			name := ticket.Name(filepath.Base(string(folder)))
-			if s, err := folder.Load(); err == nil && s.Shared && folder == repo.EpicFolder(name) {
-				return a.stopWorkers(repo, name)
+			if folder == repo.EpicFolder(name) {
+				return a.stopEpic(repo, name)
 			}
 			return a.stop(repo, name, folder)
 		}),
 	}
+}
+
+func (a *app) stopEpic(repo *ticket.Repo, name ticket.Name) error {
+	folder := repo.EpicFolder(name)
+	state, err := folder.Load()
+	switch {
+	case err == nil && state.Shared:
+		return a.stopWorkers(repo, name)
+	case err == nil:
+		return a.stop(repo, name, folder)
+	}
+	if _, running := folder.Holder(); running { // damaged run files must not keep it spending
+		if err := a.stop(repo, name, folder); err != nil {
+			return err
+		}
+	}
+	return fmt.Errorf("it is not known whether workers are running %s: %w", name, err)
 }
 
 func (a *app) stop(repo *ticket.Repo, name ticket.Name, folder ticket.Folder) error {
@@ -52,9 +70,12 @@ func (a *app) stop(repo *ticket.Repo, name ticket.Name, folder ticket.Folder) er
 			return nil
 		case signalled:
 		case pid > 0:
-			if signalled = true; syscall.Kill(pid, syscall.SIGTERM) == nil {
-				_ = syscall.Kill(pid, syscall.SIGCONT) // it may be suspended
+			if err := syscall.Kill(pid, syscall.SIGTERM); err != nil && !errors.Is(err, syscall.ESRCH) {
+				return fmt.Errorf("%s is held by process %d, which cannot be signalled (%w); "+
+					"stop it as the user who started it", name, pid, err)
 			}
+			signalled = true
+			_ = syscall.Kill(pid, syscall.SIGCONT) // it may be suspended
 		case time.Since(since) > 5*time.Second:
 			return fmt.Errorf("%s is held by a process that cannot be seen from here; stop it where it was started", name)
 		}

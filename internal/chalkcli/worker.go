@@ -1,7 +1,6 @@
 package chalkcli
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"os"
@@ -32,7 +31,10 @@ func (a *app) work(repo *ticket.Repo) error {
 	if settings.TemporalAddress == "" {
 		return unready(errors.New("CHALK_TEMPORAL_ADDRESS is not set; set it to your Temporal service's host and port, or run `chalk fleet` on this machine, which needs no worker"))
 	}
-	if err := cmp.Or(a.fit(repo, settings), repo.FitToShare(a.ctx, settings)); err != nil {
+	if err := a.fit(repo, settings); err != nil {
+		return err
+	}
+	if err := repo.FitToShare(a.ctx, settings); err != nil {
 		return err
 	}
 	if settings.DatabaseURL == "" {
@@ -92,13 +94,17 @@ func (a *app) release(repo *ticket.Repo, s *ticket.State) (err error) {
 	if s.Shared {
 		err = a.withCluster(repo, func(c *fleet.Cluster, settings chalkconf.Settings) error {
 			posted, err := repo.FetchPosted(a.ctx, settings, s.Epic, "")
-			if err == nil {
-				_, err = c.Resume(a.ctx, s.Epic, posted)
+			if err != nil {
+				return err
 			}
-			if err == nil {
-				a.voice.Say(fmt.Sprintf("the workers go on with %s; `chalk fleet %[1]s` follows them", s.Epic))
+			if posted.Commit == "" {
+				return errors.New("the fleet's remote lacks its plan; give every machine the same CHALK_FLEET_REMOTE")
 			}
-			return err
+			if _, err := c.Resume(a.ctx, s.Epic, posted); err != nil {
+				return err
+			}
+			a.voice.Say(fmt.Sprintf("the workers go on with %s; `chalk fleet %[1]s` follows them", s.Epic))
+			return nil
 		})
 	} else {
 		err = a.releaseHere(repo.AtMain(), s)
@@ -119,18 +125,26 @@ func (a *app) releaseHere(repo *ticket.Repo, s *ticket.State) error {
 		return err
 	}
 	defer epic.Release()
-	confirmed, _ := os.ReadFile(epic.Path(ticket.PlanFile)) // without it, there is no plan to parse
+	confirmed, err := os.ReadFile(epic.Path(ticket.PlanFile))
+	if err != nil {
+		return err
+	}
 	plan, err := fleet.ParsePlan(confirmed)
+	if err != nil {
+		return err
+	}
 	waits := func(w fleet.Workstream) bool {
 		return slices.Contains(w.After, s.Ticket) && !slices.Contains(repo.Names(), w.Ticket)
 	}
 	switch {
-	case err != nil || !slices.ContainsFunc(plan.Workstreams, waits):
+	case !slices.ContainsFunc(plan.Workstreams, waits):
 	case epic.Phase == ticket.Stopped || epic.Phase == ticket.Running: // by a person, or a kill
 		a.voice.Say(fmt.Sprintf("the fleet was stopped; `chalk fleet %s` goes on with the tickets that waited for %s", s.Epic, s.Ticket))
 	default:
 		a.voice.Say(fmt.Sprintf("%s is finished, which releases the tickets after it", s.Ticket))
-		epic.Background(ticket.Self("fleet", string(s.Epic)))
+		if code := epic.Background(ticket.Self("fleet", string(s.Epic))); code != 0 {
+			return errors.New("its process could not be started")
+		}
 	}
-	return err
+	return nil
 }

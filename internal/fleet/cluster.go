@@ -8,11 +8,11 @@ import (
 	"time"
 
 	"go.temporal.io/api/enums/v1"
-	"go.temporal.io/api/serviceerror"
 	"go.temporal.io/sdk/client"
 	"go.temporal.io/sdk/contrib/envconfig"
 
 	"chock/internal/chalkconf"
+	"chock/internal/console"
 	"chock/internal/git"
 	"chock/internal/text"
 	"chock/internal/ticket"
@@ -22,6 +22,7 @@ import (
 type Cluster struct {
 	client   client.Client
 	settings chalkconf.Settings
+	voice    *console.Console
 	// queue is the same in every clone.
 	queue string
 }
@@ -39,7 +40,7 @@ func Dial(ctx context.Context, repo *ticket.Repo, s chalkconf.Settings) (*Cluste
 	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
 	options.HostPort, options.Logger = s.TemporalAddress, &complaints{warn: repo.Voice.Warn}
-	c := &Cluster{settings: s, queue: "chalk-" + git.Short(root)}
+	c := &Cluster{settings: s, voice: repo.Voice, queue: "chalk-" + git.Short(root)}
 	if c.client, err = client.DialContext(ctx, options); err != nil {
 		return nil, ticket.NotReady{Err: fmt.Errorf("no Temporal service answers at %s (%s); start one with `temporal server start-dev`, or unset CHALK_TEMPORAL_ADDRESS to run on this machine",
 			s.TemporalAddress, text.Flat(err.Error(), 300))}
@@ -61,6 +62,11 @@ func (c *Cluster) Resume(ctx context.Context, epic ticket.Name, posted ticket.Po
 	if err != nil {
 		return nil, ticket.NotReady{Err: fmt.Errorf("the plan of %s on the remote: %w", epic, err)}
 	}
+	if err := c.awaitStopped(ctx, epic); ctx.Err() != nil {
+		return nil, context.Cause(ctx)
+	} else if err != nil {
+		return nil, ticket.NotReady{Err: fmt.Errorf("the Temporal service did not say how the epic stands: %w", err)}
+	}
 	charter := Charter{Epic: epic, Posted: posted.Commit, Board: NewBoard(plan), Most: c.settings.MaxParallel, Silence: c.settings.WorkerTimeout}
 	run, err := c.client.SignalWithStartWorkflow(ctx, c.workflowOf(epic), resumeSignal, charter, client.StartWorkflowOptions{TaskQueue: c.queue}, workflowName)
 	if err != nil {
@@ -71,11 +77,8 @@ func (c *Cluster) Resume(ctx context.Context, epic ticket.Name, posted ticket.Po
 
 // Stop has the workers park an epic's tickets, and reports whether it was running.
 func (c *Cluster) Stop(ctx context.Context, epic ticket.Name) (was bool, _ error) {
-	described, err := c.client.DescribeWorkflow(ctx, c.workflowOf(epic), "")
-	if _, unknown := errors.AsType[*serviceerror.NotFound](err); unknown {
-		return false, nil
-	}
-	if err != nil || described.Status != enums.WORKFLOW_EXECUTION_STATUS_RUNNING {
+	runID, err := c.openRun(ctx, epic)
+	if err != nil || runID == "" {
 		return false, err
 	}
 	return true, c.client.CancelWorkflow(ctx, c.workflowOf(epic), "")
@@ -85,6 +88,12 @@ func (c *Cluster) Stop(ctx context.Context, epic ticket.Name) (was bool, _ error
 func (c *Cluster) Workers(ctx context.Context) (int, error) {
 	described, err := c.client.DescribeTaskQueue(ctx, c.queue, enums.TASK_QUEUE_TYPE_WORKFLOW)
 	return len(described.GetPollers()), err
+}
+
+func (c *Cluster) warnOfNoWorkers(ctx context.Context) {
+	if n, err := c.Workers(ctx); err == nil && n == 0 {
+		c.voice.Warn("no worker has asked for this repository's tickets; run `chalk worker` in a clone of it")
+	}
 }
 
 // complaints passes on the library's warnings, each at most once a minute.

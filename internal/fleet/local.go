@@ -62,6 +62,9 @@ func (f *Fleet) serve(ctx context.Context, start Start) ticket.Outcome {
 	if outcome.Phase == "" {
 		return ticket.Failure(err)
 	}
+	if err != nil && ctx.Err() == nil {
+		f.Voice.Warn(fmt.Sprintf("%s: %v", w.Ticket, err))
+	}
 	return outcome
 }
 

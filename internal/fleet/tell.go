@@ -73,7 +73,8 @@ func (f *Fleet) Close(board Board, err error) int {
 		case c.Done():
 			done++
 		case c.Stage == Ended:
-			if phases[c.Outcome.Phase] = true; err == nil {
+			phases[c.Outcome.Phase] = true
+			if err == nil {
 				f.advise(c)
 			}
 		case len(c.lacks(work)) > 0 && err == nil:
@@ -84,7 +85,7 @@ func (f *Fleet) Close(board Board, err error) int {
 		f.Voice.Say(line)
 	}
 	f.Voice.Alert(fmt.Sprintf("%d of %s done: %s, cost %s", done, text.Count(len(board), "ticket"), text.Count(loops, "loop"), spent.CostText()))
-	phase, code, next := ticket.Finished, 0, "`chalk dashboard` shows the report card"
+	phase, code, next := ticket.Stopped, ticket.ExitFailed, ""
 	again := fmt.Sprintf("`chalk fleet %s` goes on", f.Ticket)
 	switch {
 	case err != nil:
@@ -96,17 +97,28 @@ func (f *Fleet) Close(board Board, err error) int {
 		phase, code, next = ticket.Unready, ticket.ExitNotReady, "mend that, and "+again
 	case len(phases) > 0:
 		phase, code, next = ticket.Failed, ticket.ExitFailed, "mend that, and "+again
+	case done == 0 || done < len(board): // a stop came before these tickets began
+		f.Voice.Alert("the fleet ended with tickets that it did not run")
+		next = again
+	default:
+		phase, code, next = ticket.Finished, 0, "`chalk dashboard` shows the report card"
 	}
-	if f.Voice.Alert("next: " + next); f.Mark(phase) != nil {
+	if err := f.Mark(phase); err != nil {
+		f.Voice.Alert("the fleet's run files cannot be written: " + err.Error())
+		f.Voice.Alert("next: mend that, and " + again)
 		return cmp.Or(code, ticket.ExitFailed)
 	}
+	f.Voice.Alert("next: " + next)
 	return code
 }
 
 // advise repeats what holds a ticket, since that line may be hours back.
 func (f *Fleet) advise(c Cell) {
 	f.Voice.Alert(Describe(c.Ticket, *c.Outcome))
-	switch s, _ := f.Status(c.Ticket); {
+	s, err := f.Status(c.Ticket)
+	switch {
+	case err != nil:
+		f.Voice.Warn(fmt.Sprintf("the next step for %s is not known: %v", c.Ticket, err))
 	case s.DetentionBranch != "":
 		f.Voice.Say(fmt.Sprintf("%s next: %s", c.Ticket, s.Next))
 		f.Voice.Paste(ticket.ToOfficeHours(s.Worktree, s.DetentionBranch)...)

@@ -24,9 +24,7 @@ func (f *Fleet) Hand(ctx context.Context, c *Cluster) (client.WorkflowRun, error
 		return nil, err
 	}
 	f.Voice.Say(fmt.Sprintf("handed to the workers, as the workflow %s; it goes on without this command, until `chalk stop %s`", run.GetID(), f.Ticket))
-	if n, err := c.Workers(ctx); err == nil && n == 0 {
-		f.Voice.Warn("no worker has asked for this repository's tickets; run `chalk worker` in a clone of it")
-	}
+	c.warnOfNoWorkers(ctx)
 	return run, nil
 }
 
