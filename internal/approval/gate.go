@@ -123,20 +123,19 @@ func (g *Gate) Permit(ctx context.Context, q Question) error {
 	v := g.Decide(q)
 	q.Prompt = cmp.Or(q.Prompt, "Allow "+q.Action+"?")
 	rule := fmt.Sprintf("the rule %s in %s", v.Rule, v.Layer)
-	allow, choices := "to allow it, pass --policy-rule "+text.ShellWord(string(policy.Covering(q.Action))+"=allow"), []Choice{No, Yes, session, save}
-	if most := g.Cap(q); most.Capped { // no flag or saved rule would help
-		allow, choices = fmt.Sprintf("the rule %s in %s caps it", most.Rule, most.Layer), choices[:3]
-	} else if v.Untrusted {
-		allow = "to allow it, run `chock trust`"
+	choices := []Choice{No, Yes, session, save}
+	if g.Cap(q).Capped { // no saved rule would help
+		choices = choices[:3]
 	}
-	nobody := "it needs a yes and nobody is at a terminal; " + allow
+	nobody := func() string { return "it needs a yes and nobody is at a terminal; " + g.HowToAllow(q) }
 	switch {
 	case v.Unnamed():
-		return g.settle(q, No.Name, "rule", "a private address that no rule names", "its address is private, and no rule names that host exactly; "+allow)
+		why := "its address is private, and no rule names that host exactly; " + g.HowToAllow(q)
+		return g.settle(q, No.Name, "rule", "a private address that no rule names", why)
 	case v.Decision == policy.Deny:
 		return g.settle(q, No.Name, "rule", rule, rule+" denies it")
 	case v.Decision == policy.AgentThenHuman && !g.Attended(): // a review would be wasted
-		return g.ask(ctx, q, choices[:2], nobody)
+		return g.ask(ctx, q, choices[:2], nobody())
 	case v.Decision == policy.AgentReview && q.NeedsPerson == "":
 		return g.review(ctx, q, rule)
 	case v.Decision == policy.AgentThenHuman:
@@ -150,7 +149,7 @@ func (g *Gate) Permit(ctx context.Context, q Question) error {
 	case g.isGranted(q):
 		return g.settle(q, Yes.Name, "session", "", "")
 	}
-	return g.ask(ctx, q, choices, nobody)
+	return g.ask(ctx, q, choices, nobody())
 }
 
 // Attended reports whether a question would reach a person.

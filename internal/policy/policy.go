@@ -65,6 +65,8 @@ const (
 // Policy holds the rules of each layer.
 type Policy struct {
 	Flags, Project, Operator []Rule
+	// TakesFlags says that the program has --policy-rule, so that a refusal may advise it.
+	TakesFlags bool
 	// Saved holds standing answers. They settle an ask, and never lift a deny.
 	Saved []Rule
 	// Trusted holds the project's rules, and the actions under them, that the person has vouched for.

@@ -27,6 +27,7 @@ func (s *Session) configure() (err error) {
 		return slices.ContainsFunc(s.settings.MCP, func(own config.MCPServer) bool { return own.Name == given.Name })
 	})...)
 	s.gate.Policy, err = s.Dirs.Policy(s.Project.Root, s.settings, s.Operator)
+	s.gate.Policy.TakesFlags = true // a ticket's sessions get their desk's policy instead
 	if s.gate.Policy.Flags, s.gate.Person, s.gate.Save = s.Rules, s.Person, s.saveRule; s.Model != nil {
 		s.gate.Model, s.gate.Reviewer = s.Model.Setup().Model, s.review
 	}

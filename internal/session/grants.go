@@ -114,7 +114,7 @@ func (g *grants) settle(ctx context.Context, gate *approval.Gate, project *works
 		case gate.Cap(q).Capped:
 			g.refusals = append(g.refusals, fmt.Sprintf("%s stays out, by the rule %s in %s", d.Action, gate.Cap(q).Rule, gate.Cap(q).Layer))
 		default:
-			g.refusals = append(g.refusals, fmt.Sprintf("%s stays out, because no rule allows it; to allow it, pass --policy-rule %s", d.Action, text.ShellWord(d.Action+"=allow")))
+			g.refusals = append(g.refusals, d.Action+" stays out, because no rule allows it; "+gate.HowToAllow(q))
 		}
 	}
 	return nil
