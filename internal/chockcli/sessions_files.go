@@ -10,6 +10,7 @@ import (
 	"chock/internal/cli"
 	"chock/internal/exit"
 	"chock/internal/logcli"
+	"chock/internal/session"
 	"chock/internal/sessionlog"
 	"chock/internal/sink"
 	"chock/internal/text"
@@ -20,7 +21,8 @@ func (a *app) fileCommands() []*cobra.Command {
 	var to string
 	var all bool
 	export := cli.AllFlag(&cobra.Command{
-		Use: "export [ID] --to DIR", Short: "Copy logs and their seals, byte for byte; by default, all this project's", Args: cobra.MaximumNArgs(1),
+		Use: "export [ID] --to DIR", Short: "Copy logs, seals and recorded files; by default, all this project's",
+		Args: cobra.MaximumNArgs(1),
 		RunE: a.Does(func(args []string) error { return a.export(args, all, to) }),
 	}, &all)
 	export.Flags().Var(cli.Named(&to, "DIR"), "to", "the folder to copy into")
@@ -39,7 +41,7 @@ func (a *app) export(args []string, all bool, to string) error {
 	}
 	copied := 0
 	for _, ref := range refs {
-		exportErr := sink.Export(to, ref.Path)
+		exportErr := sink.Export(to, ref.Path, session.Attachments(ref)...)
 		if err = errors.Join(err, exportErr); exportErr == nil {
 			copied++
 		}

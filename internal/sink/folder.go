@@ -9,6 +9,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"slices"
 	"syscall"
 
 	"chock/internal/seal"
@@ -86,8 +87,9 @@ func copyOne(dir, path string) error {
 	return errors.Join(err, f.file.Sync(), f.file.Close())
 }
 
-// Export copies a log and its seals into dir, byte for byte.
-func Export(dir, logPath string) error {
+// Export copies a log, its seals and the files that it refers to into dir, byte for byte.
+func Export(dir, logPath string, attachments ...string) error {
 	seals := seal.Files(logPath) // first, so that none is newer than the copy
-	return copyAll(dir, append([]string{logPath}, seals...))
+	// The attachments come last, so that they hold all that the copy refers to.
+	return copyAll(dir, slices.Concat([]string{logPath}, seals, attachments))
 }
