@@ -24,10 +24,10 @@ type Terminal struct {
 
 // Terminal finds the person, or returns nil if nobody could see a question and answer it.
 func (c *Console) Terminal(stdin *os.File) *Terminal {
-	if IsTerminal(c.err) && IsTerminal(stdin) {
+	if IsTerminal(c.err.File) && IsTerminal(stdin) {
 		return &Terminal{c, stdin}
 	}
-	if !IsTerminal(c.err) && !IsTerminal(stdin) {
+	if !IsTerminal(c.err.File) && !IsTerminal(stdin) {
 		return nil
 	}
 	// One of the two is redirected: the task came down a pipe, or messages go to a file.
@@ -35,10 +35,12 @@ func (c *Console) Terminal(stdin *os.File) *Terminal {
 	if err != nil {
 		return nil
 	}
-	if IsTerminal(c.err) {
+	if IsTerminal(c.err.File) {
 		return &Terminal{c, tty}
 	}
-	return &Terminal{&Console{Options: c.Options, out: tty, err: tty}, tty}
+	own := New(c.program, tty, tty)
+	own.Options = c.Options
+	return &Terminal{own, tty}
 }
 
 // Present implements approval.Person.

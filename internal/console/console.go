@@ -41,7 +41,9 @@ type Console struct {
 	Divert atomic.Pointer[func(string)]
 
 	program  string
-	out, err *os.File
+	out, err *stream
+	stopping chan struct{}
+	stopOnce sync.Once
 
 	mu sync.Mutex
 	// midLine says that the agent's words have not ended their line.
@@ -56,7 +58,10 @@ type Console struct {
 
 // New returns a console on stdout and stderr.
 func New(program string, out, err *os.File) *Console {
-	return &Console{program: program, out: out, err: err}
+	c := &Console{program: program, stopping: make(chan struct{})}
+	c.out = &stream{File: out, stopping: c.stopping}
+	c.err = &stream{File: err, stopping: c.stopping}
+	return c
 }
 
 // IsTerminal reports whether f is a terminal.
@@ -77,7 +82,7 @@ const (
 )
 
 func (c *Console) paint(s style, words string) string {
-	if s == plain || c.Color == "never" || c.Color != "always" && (!Capable(c.err) || os.Getenv("NO_COLOR") != "") {
+	if s == plain || c.Color == "never" || c.Color != "always" && (!Capable(c.err.File) || os.Getenv("NO_COLOR") != "") {
 		return words
 	}
 	return "\x1b[" + string(s) + "m" + words + "\x1b[0m"

@@ -12,7 +12,7 @@ import (
 func (c *Console) Event(e sessionlog.Event) {
 	if c.JSON {
 		line := string(e.Line) // anywhere but on a terminal, the very bytes of the log
-		if IsTerminal(c.out) {
+		if IsTerminal(c.out.File) {
 			line = text.EscapeJSON(line)
 		}
 		c.mu.Lock()

@@ -52,10 +52,10 @@ func (c *Console) tick() {
 		return
 	}
 	line := fmt.Sprintf("… %v %s", time.Since(c.since).Round(time.Second), text.Line(c.doing))
-	if c.erase(); c.midLine && IsTerminal(c.out) {
+	if c.erase(); c.midLine && IsTerminal(c.out.File) {
 		c.interrupt()
 	}
-	if !Capable(c.err) {
+	if !Capable(c.err.File) {
 		fmt.Fprintln(c.err, c.paint(faint, line))
 		c.timer.Reset(plainEvery)
 		return
