@@ -92,8 +92,21 @@ func TestReplaySaysWhatAKillLeftUnchecked(t *testing.T) {
 	w.await("the third request", func() bool { return len(w.model.Requests()) == 3 })
 	w.check(run.cmd.Process.Kill())
 	run.wait()
-	w.chock("sessions", "replay").want(0, "1 call compared, 1 not", "run_command, went unchecked")
+	w.lacks(w.chock("sessions", "replay").want(3, "1 call compared, 1 not", "run_command, went unchecked").output(), "same")
+	w.chock("sessions", "replay", "--json").want(3, `"same": false`)
 	w.chock("sessions", "fork", w.newest().ID, "--at=2").want(1, "choose an earlier turn")
 	w.chock("sessions", "fork", w.newest().ID, "--at=1").want(0)
 	same(w, "the fork's file", w.read(w.work("a")), "a\n")
+}
+
+func TestReplayOfAKillInMidCallProvesNothingUntilALaterRecord(t *testing.T) {
+	w := newWorld(t)
+	w.model.Play(standin.Shell("echo a >a"), gated)
+	run := w.launch("run", "task")
+	w.awaitGate()
+	w.check(run.cmd.Process.Kill())
+	run.wait()
+	w.chock("sessions", "replay", "--json").want(3, `"same": false`, `"unchecked"`)
+	w.runWith([]string{"--continue", approve}, change("b.txt", "b")).want(0)
+	w.chock("sessions", "replay", "--json").want(0, `"same": true`)
 }

@@ -20,13 +20,18 @@ import (
 	"chock/internal/text"
 )
 
-// Prepare returns the options of a run in a folder.
-type Prepare func(ctx context.Context, dir string) (session.Options, error)
+// Config is what the agent is given.
+type Config struct {
+	Version string
+	// Prepare returns the options of a run in a folder.
+	Prepare func(ctx context.Context, dir string) (session.Options, error)
+	// FindKey checks that there is a key for the model. Like Prepare, it returns a NoKey if a login would help.
+	FindKey func() error
+}
 
 type agent struct {
-	ctx     context.Context
-	version string
-	prepare Prepare
+	ctx    context.Context
+	config Config
 	// editor is set once the connection exists, which a request may be quicker than.
 	editor func() *sdk.AgentSideConnection
 
@@ -35,8 +40,8 @@ type agent struct {
 }
 
 // Serve answers an editor until it hangs up or ctx ends, and then closes each session in order.
-func Serve(ctx context.Context, in io.Reader, out io.Writer, version string, prepare Prepare) error {
-	a := &agent{ctx: ctx, version: version, prepare: prepare, threads: map[sdk.SessionId]*thread{}}
+func Serve(ctx context.Context, in io.Reader, out io.Writer, c Config) error {
+	a := &agent{ctx: ctx, config: c, threads: map[sdk.SessionId]*thread{}}
 	a.editor = sync.OnceValue(func() *sdk.AgentSideConnection { return sdk.NewAgentSideConnection(a, out, in) })
 	select {
 	case <-a.editor().Done():
@@ -53,6 +58,9 @@ func Serve(ctx context.Context, in io.Reader, out io.Writer, version string, pre
 
 func fault(err error) error {
 	const invalidParams, internal = -32602, -32603
+	if required := authRequired(err); required != nil {
+		return required
+	}
 	if _, ok := errors.AsType[exit.Misuse](err); ok {
 		return sdk.NewRequestError(invalidParams, err.Error(), nil)
 	} else if err != nil {
@@ -65,9 +73,10 @@ func misuse(format string, args ...any) error {
 	return fault(exit.Misuse{Err: fmt.Errorf(format, args...)})
 }
 
-func (a *agent) Initialize(context.Context, sdk.InitializeRequest) (sdk.InitializeResponse, error) {
+func (a *agent) Initialize(_ context.Context, req sdk.InitializeRequest) (sdk.InitializeResponse, error) {
 	return sdk.InitializeResponse{
-		ProtocolVersion: sdk.ProtocolVersionNumber, AgentInfo: &sdk.Implementation{Name: "chock", Version: a.version}, AuthMethods: []sdk.AuthMethod{},
+		ProtocolVersion: sdk.ProtocolVersionNumber, AgentInfo: &sdk.Implementation{Name: "chock", Version: a.config.Version},
+		AuthMethods: authMethods(req.ClientCapabilities),
 		AgentCapabilities: sdk.AgentCapabilities{
 			LoadSession: true, McpCapabilities: sdk.McpCapabilities{Http: true}, PromptCapabilities: sdk.PromptCapabilities{Image: true, EmbeddedContext: true},
 			SessionCapabilities: sdk.SessionCapabilities{List: &sdk.SessionListCapabilities{}, Close: &sdk.SessionCloseCapabilities{}},
@@ -79,7 +88,7 @@ func (a *agent) options(ctx context.Context, dir string, servers []sdk.McpServer
 	if !filepath.IsAbs(dir) {
 		return o, misuse("cwd must be an absolute path, and %q is not", dir)
 	}
-	if o, err = a.prepare(ctx, dir); err == nil {
+	if o, err = a.config.Prepare(ctx, dir); err == nil {
 		o.Servers, err = serversOf(servers)
 	}
 	if err != nil {
@@ -179,7 +188,7 @@ func (a *agent) ListSessions(ctx context.Context, req sdk.ListSessionsRequest) (
 	}
 	refs, err := sessionlog.Store(dirs.Sessions()).List(key)
 	for _, ref := range slices.Backward(refs) {
-		if start, err := ref.Started(); err == nil && start.Parent == "" {
+		if start, err := ref.Started(); err == nil && start.Parent == "" && ref.TicketBranch() == "" {
 			found.Sessions = append(found.Sessions, sdk.SessionInfo{SessionId: sdk.SessionId(ref.ID), Cwd: start.Project, Title: new(ref.Summarize().Title)})
 		}
 	}
@@ -216,10 +225,6 @@ func (a *agent) CloseSession(_ context.Context, req sdk.CloseSessionRequest) (no
 }
 
 // These are not among its capabilities.
-
-func (*agent) Authenticate(context.Context, sdk.AuthenticateRequest) (none sdk.AuthenticateResponse, _ error) {
-	return none, misuse("Chock takes its key from `chock login`, or from the environment")
-}
 
 func (*agent) Logout(context.Context, sdk.LogoutRequest) (none sdk.LogoutResponse, _ error) {
 	return none, sdk.NewMethodNotFound(sdk.AgentMethodLogout)

@@ -50,19 +50,30 @@ type run struct {
 	err     error
 }
 
-func (t *thread) open() *run {
-	r, o := &run{inbox: session.NewInbox(), over: make(chan struct{})}, t.options
+// submit gives the session a wish, and opens it first if need be.
+func (t *thread) submit(wish session.Wish) (*run, error) {
+	if r := t.run.Load(); r != nil {
+		return r, r.inbox.Send(wish)
+	}
+	r := &run{inbox: session.NewInbox(), over: make(chan struct{})}
+	if err := r.inbox.Send(wish); err != nil { // a session that fails to open would close its inbox
+		return nil, err
+	}
+	o := t.options
 	if _, err := os.Stat(t.ref.Path); err == nil {
 		o.Resume = &t.ref
 	}
-	o.New, o.Screen, o.Person, o.Companion, o.Inbox, t.idle = t.ref, t, t, t, r.inbox, make(chan struct{}, 1)
+	o.New = t.ref
+	o.Inbox = r.inbox
+	o.Screen, o.Person, o.Companion = t, t, t
+	t.idle = make(chan struct{}, 1)
 	t.run.Store(r)
 	go func() {
 		r.outcome, r.err = live.Host(t.ctx, o)
 		t.run.Store(nil)
 		close(r.over)
 	}()
-	return r
+	return r, nil
 }
 
 func (t *thread) close() {
@@ -75,18 +86,16 @@ func (t *thread) close() {
 func (t *thread) prompt(ctx context.Context, wish session.Wish) (sdk.StopReason, error) {
 	t.turn.Lock()
 	defer t.turn.Unlock()
-	r := t.run.Load()
-	if r == nil {
-		r = t.open()
-	}
-	t.Stopped(session.Outcome{})
-	if err := r.inbox.Send(wish); err != nil {
+	wish.Key = session.NewKey()
+	t.told.Lock()
+	t.stopped = session.Outcome{}
+	t.updates.prompted = wish.Key
+	t.told.Unlock()
+	r, err := t.submit(wish)
+	if err != nil {
 		return "", err
 	}
-	defer context.AfterFunc(ctx, func() {
-		r.inbox.Withdraw()
-		r.inbox.Interrupt()
-	})()
+	defer context.AfterFunc(ctx, func() { t.cancel(r, wish) })()
 	for waiting, busy := []session.Wish{wish}, true; busy || len(waiting) > 0; waiting, busy = r.inbox.Queued() {
 		select {
 		case <-t.idle:
@@ -109,6 +118,19 @@ func (t *thread) prompt(ctx context.Context, wish session.Wish) (sdk.StopReason,
 		t.Say(stopped.Detail)
 		return reason, nil
 	}
+}
+
+// cancel ends a prompt. One that is still waiting is withdrawn, unless it ends because the editor has hung up.
+func (t *thread) cancel(r *run, wish session.Wish) {
+	select {
+	case <-t.editor().Done():
+		return // Serve closes the session
+	default:
+	}
+	if _, err := r.inbox.Withdraw(wish.Key); err != nil {
+		t.Warn("the prompt stays queued for the next run: " + err.Error())
+	}
+	r.inbox.Interrupt()
 }
 
 var stopReasons = map[sessionlog.Reason]sdk.StopReason{

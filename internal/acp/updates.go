@@ -17,9 +17,11 @@ import (
 type updates struct {
 	// recalling says that the words have not been streamed, as the events are old.
 	recalling bool
-	plan      sessionlog.Plan
-	asked     map[string]chat.Call
-	command   sdk.ToolCallId
+	// prompted is the key of the editor's own newest message, which it shows by itself.
+	prompted string
+	plan     sessionlog.Plan
+	asked    map[string]chat.Call
+	command  sdk.ToolCallId
 }
 
 var kinds = map[string]sdk.ToolKind{
@@ -44,7 +46,7 @@ func (u *updates) of(e sessionlog.Event) (out []sdk.SessionUpdate) {
 	running := sdk.WithStartStatus(sdk.ToolCallStatusInProgress)
 	switch b := e.Body.(type) {
 	case sessionlog.UserMessage:
-		if u.recalling {
+		if u.recalling || b.Queued != u.prompted {
 			out = append(out, sdk.UpdateUserMessageText(b.Text))
 		}
 	case sessionlog.AssistantMessage:

@@ -2,6 +2,7 @@ package chockcli
 
 import (
 	"context"
+	"errors"
 	"os"
 
 	"github.com/spf13/cobra"
@@ -16,22 +17,57 @@ import (
 
 func (a *app) acpCommand() *cobra.Command {
 	var f runFlags
+	var login bool
 	cmd := &cobra.Command{
 		Use: "acp", Short: "Be an editor's agent, over the Agent Client Protocol on stdio", Args: cobra.NoArgs,
 		RunE: a.Does(func([]string) error {
-			return acp.Serve(a.Ctx, os.Stdin, os.Stdout, cli.Version(), func(ctx context.Context, dir string) (o session.Options, err error) {
-				o = f.Options
-				o.Dirs = a.Dirs
-				if o.Operator, err = config.LoadOperator(a.Dirs, a.bundles...); err == nil {
-					o.Project, o.Subdir, err = workspace.At(dir)
-				}
-				if err == nil {
-					o.Model, err = provider.Choose(ctx, o.Operator, a.Dirs, f.Choice, a.Console.Warn)
-				}
-				return o, err
+			if login {
+				return a.login(f.Provider)
+			}
+			return acp.Serve(a.Ctx, os.Stdin, os.Stdout, acp.Config{
+				Version: cli.Version(),
+				Prepare: func(ctx context.Context, dir string) (session.Options, error) { return a.editorOptions(ctx, f, dir) },
+				FindKey: func() error { return a.findKey(f.Provider) },
 			})
 		}),
 	}
+	cmd.Flags().BoolVar(&login, acp.LoginFlag, false, "do as chock login does, and exit; an editor runs this in a terminal")
 	a.sessionFlags(cmd, &f)
 	return cmd
+}
+
+func (a *app) editorOptions(ctx context.Context, f runFlags, dir string) (o session.Options, err error) {
+	o = f.Options
+	o.Dirs = a.Dirs
+	if o.Operator, err = config.LoadOperator(a.Dirs, a.bundles...); err != nil {
+		return o, err
+	}
+	if o.Project, o.Subdir, err = workspace.At(dir); err != nil {
+		return o, err
+	}
+	if err := a.findKey(f.Provider); err != nil {
+		return o, err
+	}
+	o.Model, err = provider.Choose(ctx, o.Operator, a.Dirs, f.Choice, a.Console.Warn)
+	return o, err
+}
+
+// findKey returns an acp.NoKey if the named provider, or else the usual one, lacks a key that a login would give it.
+func (a *app) findKey(name string) error {
+	operator, err := config.LoadOperator(a.Dirs, a.bundles...)
+	if err != nil {
+		return err
+	}
+	p, err := operator.Provider(a.Dirs, name)
+	if err != nil {
+		if name == "" && operator.Defaults.Provider == "" && len(operator.Usable(a.Dirs)) == 0 {
+			return acp.NoKey{Err: err}
+		}
+		return err
+	}
+	_, err = p.Credential(a.Dirs)
+	if errors.Is(err, config.ErrNoCredential) {
+		return acp.NoKey{Err: err}
+	}
+	return err
 }

@@ -32,13 +32,15 @@ func (a *app) attachCommand() *cobra.Command {
 }
 
 func (a *app) approveCommand() *cobra.Command {
-	var yes, no bool
+	var yes, no, diff bool
 	cmd := a.ownerCommand("approve", "Answer a running session's questions", "At a terminal it asks each as it comes, until the session ends.",
 		func(ref sessionlog.Ref, owner *live.Client) error {
 			state, err := owner.State(a.Ctx)
 			switch {
 			case err != nil:
 				return err
+			case diff:
+				return a.printQuestionDiff(ref, owner, state.Question)
 			case yes || no:
 				return a.answerOnce(owner, state.Question, yes)
 			case a.Console.Terminal(os.Stdin) == nil:
@@ -53,8 +55,25 @@ func (a *app) approveCommand() *cobra.Command {
 		})
 	cmd.Flags().BoolVar(&yes, "yes", false, "say yes to the question that is open now")
 	cmd.Flags().BoolVar(&no, "no", false, "say no to it")
-	cmd.MarkFlagsMutuallyExclusive("yes", "no")
+	cmd.Flags().BoolVar(&diff, "diff", false, "print exactly what a yes to it would change, and answer nothing")
+	cmd.MarkFlagsMutuallyExclusive("yes", "no", "diff")
 	return cmd
+}
+
+func (a *app) printQuestionDiff(ref sessionlog.Ref, owner *live.Client, q *live.Question) error {
+	if q == nil || !q.HasDiff && !q.Applies() {
+		return exit.Misusef("the session has no open question about a change; for all its work: chock workspace diff %s",
+			ref.ID)
+	}
+	o, err := a.optionsFor(ref)
+	if err != nil {
+		return err
+	}
+	var out io.Writer = os.Stdout // a patch for a program must stay exact
+	if console.IsTerminal(os.Stdout) {
+		out = &escaped{}
+	}
+	return owner.WriteDiff(a.Ctx, q, o, out)
 }
 
 func (a *app) answerOnce(owner *live.Client, q *live.Question, yes bool) error {

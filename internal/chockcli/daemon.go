@@ -1,10 +1,8 @@
 package chockcli
 
 import (
-	"context"
 	"errors"
 	"slices"
-	"time"
 
 	"github.com/spf13/cobra"
 
@@ -93,15 +91,11 @@ func (a *app) detachCommand() *cobra.Command {
 func (a *app) stopCommand() *cobra.Command {
 	return a.ownerCommand("stop", "Stop a running session, wherever it runs", "Its workspace is kept, as after Ctrl-C.",
 		func(ref sessionlog.Ref, owner *live.Client) error {
+			a.Console.Doing("waiting for the session to stop")
 			if err := owner.Stop(a.Ctx); err != nil {
 				return err
 			}
-			for a.Console.Doing("waiting for the session to stop"); ref.Running() && a.Ctx.Err() == nil; {
-				time.Sleep(10 * time.Millisecond)
-			}
-			if a.Ctx.Err() == nil {
-				a.Console.Say("stopped; to go on: chock run --session " + ref.ID)
-			}
-			return context.Cause(a.Ctx)
+			a.Console.Say("stopped; to go on: chock run --session " + ref.ID)
+			return nil
 		})
 }

@@ -8,8 +8,8 @@ import (
 
 	"chock/internal/cli"
 	"chock/internal/exit"
+	"chock/internal/live"
 	"chock/internal/page"
-	"chock/internal/session"
 	"chock/internal/sessionlog"
 )
 
@@ -36,7 +36,7 @@ func (a *app) serve(c page.Config) error {
 		if err != nil {
 			return err
 		}
-		return session.Changes(ctx, o, out)
+		return live.WriteChanges(ctx, o, out)
 	}
 	server, err := page.Listen(c)
 	if err != nil {

@@ -22,7 +22,9 @@ func (a *app) pastCommands() []*cobra.Command {
 	_ = fork.MarkFlagRequired("at") // it exists
 	return []*cobra.Command{fork, a.Listing(&cobra.Command{
 		Use: "replay [ID]", Short: "Run a session's calls again, and check that they give the same files", Args: cobra.MaximumNArgs(1), RunE: a.Does(a.replay),
-		Long: "Run a session's calls again in a fresh workspace, with no model and no network.\nExits 0 if they give the recorded files, and 2 at the first that does not.",
+		Long: "Run a session's calls again in a fresh workspace, with no model and no network.\n" +
+			"Exits 0 if they give the recorded files, 2 at the first that does not, " +
+			"and 3 if the run was stopped before its last call's files were recorded.",
 	})}
 }
 
@@ -43,6 +45,9 @@ func (a *app) fork(args []string, turn int) error {
 	defer a.Console.Doing("")
 	past, err := a.recall(args)
 	if err != nil {
+		return err
+	}
+	if err := session.RefuseTicket(*past.Resume); err != nil {
 		return err
 	}
 	ref, err := past.Fork(a.Ctx, turn)
@@ -76,6 +81,9 @@ func (a *app) replay(args []string) error {
 	if err != nil || found.Same {
 		return err
 	}
+	if found.Difference == nil {
+		return exit.Code(3)
+	}
 	if d := found.Difference; !a.JSON && d.Result != "" {
 		a.Console.Say("this time the call gave: " + text.Line(text.Brief(d.Result, 400)))
 	}
@@ -84,6 +92,9 @@ func (a *app) replay(args []string) error {
 
 func verdict(found session.Replayed) string {
 	switch d := found.Difference; {
+	case d == nil && !found.Same:
+		return fmt.Sprintf("incomplete: the log has no files to compare its last call with; %s compared, %d not",
+			text.Count(found.Calls, "call"), len(found.Unchecked))
 	case d == nil && len(found.Unchecked) > 0:
 		return fmt.Sprintf("same as far as was checked: %s compared, %d not", text.Count(found.Calls, "call"), len(found.Unchecked))
 	case d == nil && found.Tree == "":

@@ -74,14 +74,29 @@ func Dial(dir, name string) (*net.UnixConn, error) {
 	return conn, nil
 }
 
-func checkPeer(conn *net.UnixConn) error {
+// PeerPID returns the process at the other end, or 0 if this one's pid namespace does not hold it.
+func PeerPID(conn *net.UnixConn) (int, error) {
+	peer, err := peerOf(conn)
+	if err != nil {
+		return 0, err
+	}
+	return int(peer.Pid), nil
+}
+
+func peerOf(conn *net.UnixConn) (peer *unix.Ucred, err error) {
 	raw, err := conn.SyscallConn()
 	if err != nil {
-		return err
+		return nil, err
 	}
-	var peer *unix.Ucred
-	controlErr := raw.Control(func(fd uintptr) { peer, err = unix.GetsockoptUcred(int(fd), unix.SOL_SOCKET, unix.SO_PEERCRED) })
-	if err := cmp.Or(controlErr, err); err != nil {
+	controlErr := raw.Control(func(fd uintptr) {
+		peer, err = unix.GetsockoptUcred(int(fd), unix.SOL_SOCKET, unix.SO_PEERCRED)
+	})
+	return peer, errors.Join(controlErr, err)
+}
+
+func checkPeer(conn *net.UnixConn) error {
+	peer, err := peerOf(conn)
+	if err != nil {
 		return err
 	}
 	if int(peer.Uid) != os.Geteuid() {

@@ -6,6 +6,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"io"
 	"io/fs"
 	"net"
@@ -13,6 +14,7 @@ import (
 	"net/url"
 	"strings"
 	"syscall"
+	"time"
 
 	"chock/internal/config"
 	"chock/internal/daemon"
@@ -22,7 +24,10 @@ import (
 // Client talks to the owner of one session.
 type Client struct {
 	ref  sessionlog.Ref
+	dirs config.Dirs
 	http *http.Client
+
+	answerLimit, stopLimit time.Duration
 }
 
 // ErrAway means that no process answers for the session.
@@ -30,15 +35,26 @@ var ErrAway = errors.New("the session is not running, or is a ticket's or a suba
 
 // Reach makes no connection yet.
 func Reach(dirs config.Dirs, ref sessionlog.Ref) *Client {
-	return &Client{ref, &http.Client{Transport: &http.Transport{DisableKeepAlives: true, DialContext: func(context.Context, string, string) (net.Conn, error) {
-		conn, err := daemon.Dial(dirs.Sockets(), ref.ID)
-		if errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ECONNREFUSED) {
-			return nil, ErrAway
-		} else if err != nil {
-			return nil, err
-		}
-		return conn, nil
-	}}}}
+	c := &Client{ref: ref, dirs: dirs, answerLimit: answerLimit, stopLimit: stopLimit}
+	c.http = &http.Client{Transport: &http.Transport{
+		DisableKeepAlives: true,
+		DialContext: func(context.Context, string, string) (net.Conn, error) {
+			conn, err := c.dial()
+			if err != nil {
+				return nil, err
+			}
+			return conn, nil
+		},
+	}}
+	return c
+}
+
+func (c *Client) dial() (*net.UnixConn, error) {
+	conn, err := daemon.Dial(c.dirs.Sockets(), c.ref.ID)
+	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ECONNREFUSED) {
+		return nil, ErrAway
+	}
+	return conn, err
 }
 
 func (c *Client) open(ctx context.Context, route string, body []byte) (*http.Response, error) {
@@ -69,6 +85,9 @@ func post[T any](ctx context.Context, c *Client, route string, body T) (string, 
 
 // State is what the session is doing now.
 func (c *Client) State(ctx context.Context) (s State, _ error) {
+	silence := fmt.Errorf("%w; if it is suspended, run `fg` in its terminal, or `chock stop`", ErrUnresponsive)
+	ctx, cancel := context.WithTimeoutCause(ctx, c.answerLimit, silence)
+	defer cancel()
 	data, err := post(ctx, c, "state", struct{}{})
 	if err != nil {
 		return s, err
@@ -91,15 +110,6 @@ func (c *Client) Diff(ctx context.Context, question string) (string, error) {
 // Say queues a message for the agent's next turn.
 func (c *Client) Say(ctx context.Context, m Message) error {
 	_, err := post(ctx, c, "message", m)
-	return err
-}
-
-// Stop ends the run in order, as SIGTERM would.
-func (c *Client) Stop(ctx context.Context) error {
-	_, err := post(ctx, c, "stop", struct{}{})
-	if errors.Is(err, io.EOF) { // it was quicker than its answer
-		return nil
-	}
 	return err
 }
 

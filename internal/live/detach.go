@@ -104,6 +104,7 @@ func (h *host) leave(ctx context.Context, l *leaving) (err error) {
 		return err
 	}
 	defer h.update(func() { h.leaving = nil })
+	h.Say("handing over to the daemon, at the end of this turn")
 	select {
 	case <-l.done:
 	case <-ctx.Done():
@@ -178,6 +179,9 @@ func optionsOf(ctx context.Context, plan daemon.Plan, screen session.Screen) (o 
 
 // Revive has the daemon go on with a session that has ended, on its last model and with no flags.
 func Revive(ctx context.Context, dirs config.Dirs, ref sessionlog.Ref, m Message) error {
+	if err := session.RefuseTicket(ref); err != nil { // the child would refuse too, but only once it has found a key
+		return err
+	}
 	plan := daemon.Plan{Ref: ref, Task: strings.TrimSpace(m.Text)}
 	_, err := sessionlog.ScanFile(ref.Path, func(e sessionlog.Event) {
 		switch b := e.Body.(type) {

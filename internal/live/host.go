@@ -55,6 +55,9 @@ func Host(ctx context.Context, o session.Options) (session.Outcome, error) { ret
 func run(ctx context.Context, o session.Options, begun func()) (session.Outcome, error) {
 	ctx, stop := context.WithCancelCause(ctx)
 	defer stop(nil)
+	if screen, mayBlock := o.Screen.(interface{ Stopping() }); mayBlock {
+		defer context.AfterFunc(ctx, screen.Stopping)()
+	}
 	if o.Inbox = cmp.Or(o.Inbox, session.NewInbox()); o.Resume == nil {
 		o.New = cmp.Or(o.New, session.NewRef(o.Dirs, o.Project))
 	}
@@ -149,7 +152,9 @@ func (h *host) state() State {
 	defer h.mu.Unlock()
 	s := State{Running: true, Detached: h.detached, Doing: h.doing, Draft: h.draft.String(), Output: h.output.String()}
 	for _, wish := range waiting {
-		s.Queued = append(s.Queued, text.Flat(wish.String(), 200))
+		if wish.Want != session.Quit {
+			s.Queued = append(s.Queued, text.Flat(wish.String(), 200))
+		}
 	}
 	for _, cost := range h.below {
 		s.Below += cost

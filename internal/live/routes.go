@@ -60,8 +60,12 @@ func (h *host) routes() http.Handler {
 		} else if err := m.Check(); err != nil {
 			return "", err
 		}
+		words := strings.TrimSpace(m.Text)
+		if err := session.CheckCommand(h.options, words); err != nil {
+			return "", err
+		}
 		defer h.changed.fire()
-		return "", h.options.Inbox.Send(session.Wish{Want: session.Say, Text: strings.TrimSpace(m.Text)})
+		return "", h.options.Inbox.Send(session.Wish{Want: session.Say, Text: words})
 	}))
 	mux.Handle("POST /stop", Handle(func(*http.Request, struct{}) (string, error) {
 		h.stop(exit.Signal(syscall.SIGTERM))

@@ -18,8 +18,10 @@ func (a *App) showSession(args []string) error {
 		return err
 	}
 	var printErr error
+	var undelivered sessionlog.Queue
 	turn := 0
 	_, err = sessionlog.ScanFile(ref.Path, func(e sessionlog.Event) {
+		undelivered.Fold(e)
 		// Only a heading starts at the margin, so no text can pass for one.
 		if heading, body := Narrate(e.Body); heading != "" && printErr == nil {
 			if _, replied := e.Body.(sessionlog.AssistantMessage); replied {
@@ -35,6 +37,12 @@ func (a *App) showSession(args []string) error {
 	})
 	if err != nil {
 		return fmt.Errorf("the log %s is broken, so it is shown only up to there: %w", ref.Path, err)
+	}
+	for _, m := range undelivered {
+		if printErr == nil {
+			body := strings.ReplaceAll(text.Escape(m.Text), "\n", "\n    ")
+			printErr = cli.PrintLine("queued, and not delivered yet\n    " + body)
+		}
 	}
 	return printErr
 }

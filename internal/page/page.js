@@ -27,6 +27,8 @@ class Session {
   steps = new Map();
   asked = new Map();
   calls = new Map();
+  // queued holds the messages that were accepted and not yet delivered, by their keys.
+  queued = new Map();
   // marks are the person's messages, each with the task list before it.
   marks = [];
   state = { below: 0 };
@@ -34,6 +36,7 @@ class Session {
   left = new AbortController();
 
   constructor(id) {
+    this.id = id;
     this.path = "/" + encodeURIComponent(id);
     for (const part of ["transcript", "now", "about", "title", "standing"]) $(part).replaceChildren();
     $("question").hidden = $("plan").hidden = $("stop").hidden = true;
@@ -109,7 +112,10 @@ class Session {
       case "session.config": this.ended = "interrupted"; break;
       case "session.title": this.title = e.title; break;
       case "model.setup": this.model = e.model; break;
+      case "message.queued": this.queued.set(e.key, e.text); break;
+      case "message.withdrawn": this.queued.delete(e.key); break;
       case "message.user":
+        this.queued.delete(e.queued);
         this.title ??= e.text.split("\n")[0];
         this.marks.push([this.add("said", e.text.replace(/^(\/.*)\nThe person ran the command [^]*/, "$1")), new Map(this.steps)]);
         break;
@@ -164,7 +170,7 @@ class Session {
     $("standing").replaceChildren(el("span", classes, word), safe(["", cost({ ...this.totals, cost: this.totals.cost + s.below }), this.project, this.model].join(" · ")));
     document.title = (s.question ? "● " : "") + "Chock: " + safe(this.title ?? "");
     $("stop").hidden = !s.running;
-    $("message").placeholder = s.question && !s.question.choices ? "Your answer" : s.running ? "Message for its next turn" : "Message, to go on";
+    $("message").placeholder = this.invitation();
     const steps = [...this.steps.values()];
     $("plan").hidden = !steps.length;
     $("plan").firstChild.textContent = `Task list, ${steps.filter((step) => step.status === "done").length} of ${steps.length} done`;
@@ -172,12 +178,22 @@ class Session {
     $("now").replaceChildren(...[
       s.draft && reply(s.draft), s.output && el("pre", "", s.output.split("\n").slice(-12).join("\n")), s.doing && !s.question && !s.draft && el("p", "note", s.doing + "…"),
       ...(s.queued ?? []).map((words) => el("p", "said note", "Queued: " + words)),
+      ...(s.running ? [] : [...this.queued.values()]).map((words) => el("p", "said note", "Kept for the next run: " + words)),
     ].filter(Boolean));
     if (s.question?.id !== this.question?.id) this.pose(s.question);
   }
 
+  invitation() {
+    const { question, running } = this.state;
+    if (rows.find((row) => row.id === this.id)?.ticket_branch) return "A ticket goes on with: chalk run";
+    if (question && !question.choices) return "Your answer";
+    return running ? "Message for its next turn" : "Message, to go on";
+  }
+
   pose(q) {
     this.question = q;
+    // What the diff covers depends on the question, so one that was made before it came or went is put away.
+    if (q || !$("patch").hidden) this.showPatch(false);
     $("question").hidden = !q;
     $("about").replaceChildren();
     if (!q) return;
@@ -194,7 +210,6 @@ class Session {
     if (buttons.length > 2) $("question").append(el("details", "", el("summary", "", "More answers"), el("div", "", buttons.slice(2))));
     const details = (q.detail ?? []).filter((line) => !line.startsWith("To look first"));
     $("about").replaceChildren(...details.map((line) => el("p", line.startsWith("! ") ? "flag" : "", oneLine(line))));
-    this.showPatch(false);
     const reveal = () => $("about").scrollIntoView();
     reveal();
     if (q.has_diff) {
@@ -217,10 +232,13 @@ class Session {
     $("changes").setAttribute("aria-pressed", shown);
     $("patch").hidden = !shown;
     $("transcript").hidden = $("now").hidden = $("about").hidden = shown;
+    $("patch").replaceChildren();
     if (shown) {
-      $("patch").replaceChildren(el("p", "note", "Making the diff…"));
+      // An answer that comes after its placeholder has gone replaces nothing.
+      const placeholder = $("patch").appendChild(el("p", "note", "Making the diff…"));
       const node = await this.patch("");
-      if (!this.left.signal.aborted) $("patch").replaceChildren(node);
+      if (!placeholder.isConnected) return;
+      placeholder.replaceWith(node);
     }
     $("scroll").scrollTop = shown ? 0 : $("scroll").scrollHeight;
   }

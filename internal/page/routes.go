@@ -67,6 +67,8 @@ type row struct {
 	Project string `json:"project"`
 	// Asks is the open question's prompt.
 	Asks string `json:"asks,omitempty"`
+	// TicketBranch is set for a session that Chalk ran, which takes no message.
+	TicketBranch string `json:"ticket_branch,omitempty"`
 }
 
 // list has the newest sessions of every project, and all that are running.
@@ -86,7 +88,7 @@ func (s *Server) list(w http.ResponseWriter, r *http.Request) {
 		if start.Parent != "" {
 			continue
 		}
-		one := row{Summary: ref.Summarize(), Project: start.Project}
+		one := row{Summary: ref.Summarize(), Project: start.Project, TicketBranch: ref.TicketBranch()}
 		if one.State == sessionlog.Running {
 			ctx, cancel := context.WithTimeout(r.Context(), time.Second) // it may be suspended
 			if state, _ := live.Reach(s.Dirs, ref).State(ctx); state.Question != nil {

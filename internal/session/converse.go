@@ -29,6 +29,8 @@ type conversation struct {
 	*Session
 	// loop lasts while the model does, as it learns the size of its window.
 	loop *agent.Agent
+	// offer says that a message of the turn in hand asked for new commits to be put to the person.
+	offer bool
 }
 
 func (s *Session) converse(ctx context.Context) error {
@@ -80,6 +82,7 @@ func (c *conversation) serve(ctx context.Context) error {
 			defer interrupt(nil)
 			return c.applyNow(ctx, "", true)
 		}
+		c.offer = false
 		answer, err := c.grant(turn, wish)
 		if answer && err == nil {
 			err = c.answer(turn)
@@ -87,7 +90,7 @@ func (c *conversation) serve(ctx context.Context) error {
 		if errors.Is(err, errHandedOver) {
 			interrupt(nil)
 			return err
-		} else if err == nil && answer && wish.Offer {
+		} else if err == nil && answer && c.offer {
 			err = c.offerNew(turn)
 		}
 		if ctx.Err() == nil {
@@ -138,6 +141,7 @@ func (c *conversation) tidy(ctx context.Context, cause error) error {
 
 // grant deals with a wish, and reports whether the agent now has something to answer.
 func (c *conversation) grant(ctx context.Context, w Wish) (answer bool, _ error) {
+	c.offer = c.offer || w.Offer
 	switch w.Want {
 	case Say:
 		return true, c.say(w)
@@ -179,9 +183,13 @@ func (c *conversation) say(w Wish) error {
 		err = c.trees.note("")
 	}
 	if err == nil {
-		err = c.log.Append(sessionlog.UserMessage{Text: words, Images: w.Images})
+		err = c.log.Append(sessionlog.UserMessage{Text: words, Images: w.Images, Queued: w.Key})
 	}
-	if err != nil {
+	if err == nil {
+		return nil
+	}
+	// If the log cannot be written either, it keeps the message for the next run.
+	if c.log.Append(sessionlog.MessageWithdrawn{Key: w.Key}) == nil {
 		c.Companion.Return(w.String())
 	}
 	return err

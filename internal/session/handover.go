@@ -1,7 +1,6 @@
 package session
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -66,11 +65,14 @@ func (in *Inbox) Reopen() {
 	in.closed, in.leaving, in.left, in.interrupt = false, false, false, nil
 }
 
-// leaves reports whether a handover is wanted, with no wish waiting that it would lose. With commit, that settles it.
+// leaves reports whether a handover is wanted, with no wish waiting that should come first.
+// With commit, that settles it.
 func (in *Inbox) leaves(commit bool) bool {
 	in.mu.Lock()
 	defer in.mu.Unlock()
-	wanted := in.leaving && !slices.ContainsFunc(in.queue, func(w Wish) bool { return w.Want == Say || w.Want == Quit })
+	wanted := in.leaving && !slices.ContainsFunc(in.queue, func(w Wish) bool {
+		return w.IsMessage() || w.Want == Publish || w.Want == Quit
+	})
 	if wanted && commit {
 		in.left, in.closed = true, true
 	}
@@ -116,7 +118,10 @@ func (s *Session) applyUnlessLeaving(ctx context.Context) error {
 // hear logs the messages that clients have sent.
 func (s *Session) hear() error {
 	for wish, ok := s.Inbox.take(nil); ok; wish, ok = s.Inbox.take(nil) {
-		if err := cmp.Or(s.trees.settle(), s.log.Append(sessionlog.UserMessage{Text: wish.Text})); err != nil {
+		if err := s.trees.settle(); err != nil {
+			return err
+		}
+		if err := s.log.Append(s.deliveries(wish)...); err != nil {
 			return err
 		}
 	}
@@ -129,7 +134,8 @@ func (s *Session) handOver(cause error) Outcome {
 	if err != nil {
 		return s.end(outcomeOf(fmt.Errorf("the log's lock cannot be passed on: %w", err)))
 	}
-	if waiting, _ := s.Inbox.Queued(); len(waiting) > 0 {
+	waiting, _ := s.Inbox.Queued()
+	if waiting = slices.DeleteFunc(waiting, Wish.Logged); len(waiting) > 0 {
 		s.Screen.Warn(fmt.Sprintf("these were still queued, and are not carried over: %s", waiting))
 	}
 	o := s.end(outcomeOf(cause))

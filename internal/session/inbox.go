@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"chock/internal/chat"
+	"chock/internal/sessionlog"
 	"chock/internal/tool"
 )
 
@@ -59,6 +60,10 @@ type Wish struct {
 	Offer bool
 	// Model is the one to switch to.
 	Model Model
+	// Key tells a wish from every other. Send fills it in, unless the sender has.
+	Key string
+
+	logged bool
 }
 
 func (w Wish) String() string {
@@ -82,6 +87,13 @@ type Inbox struct {
 	arrived chan struct{}
 	orders  chan tool.Order
 
+	// logging is held from the check of a message until it is in the queue. It is taken before mu,
+	// which cannot be held while the log is written, since screens hear of events and then read the queue.
+	logging sync.Mutex
+	// log is nil while no run has one open, and accepted says that it has been given a message.
+	log      *sessionlog.Writer
+	accepted bool
+
 	mu        sync.Mutex
 	queue     []Wish
 	interrupt context.CancelCauseFunc
@@ -98,29 +110,66 @@ func NewInbox() *Inbox { return &Inbox{arrived: make(chan struct{}, 1), orders: 
 // ErrClosed is the answer to a wish that comes too late.
 var ErrClosed = errors.New("the session is ending, and takes nothing more; try again in a moment")
 
-// Send queues a wish. One to quit goes first, and interrupts.
+// Send queues a wish, and logs it first if it is a message. One to quit goes first, interrupts,
+// and drops the commands that are waiting.
 func (in *Inbox) Send(w Wish) error {
-	in.mu.Lock()
-	defer in.mu.Unlock()
-	if in.closed {
+	if w.Want == Quit {
+		return in.quit(w)
+	}
+	in.logging.Lock()
+	defer in.logging.Unlock()
+	if in.isClosed() {
 		return ErrClosed
 	}
-	if w.Want == Quit {
-		in.queue = nil
-		in.stop()
+	if w.Key == "" {
+		w.Key = NewKey()
 	}
+	if w.IsMessage() && in.log != nil {
+		if err := in.log.Append(w.queuedEvent()); err != nil {
+			return err
+		}
+		w.logged = true
+		in.accepted = true
+	}
+	in.mu.Lock()
+	defer in.mu.Unlock()
 	in.queue = append(in.queue, w)
 	in.ring()
 	return nil
 }
 
+func (in *Inbox) quit(w Wish) error {
+	in.mu.Lock()
+	defer in.mu.Unlock()
+	if in.closed {
+		return ErrClosed
+	}
+	messages := slices.DeleteFunc(in.queue, func(w Wish) bool { return !w.IsMessage() })
+	in.queue = slices.Insert(messages, 0, w)
+	in.stop()
+	in.ring()
+	return nil
+}
+
+func (in *Inbox) isClosed() bool {
+	in.mu.Lock()
+	defer in.mu.Unlock()
+	return in.closed
+}
+
+// close returns once the inbox can write nothing more to the log.
 func (in *Inbox) close() {
+	in.logging.Lock()
+	defer in.logging.Unlock()
+	in.log = nil
 	in.mu.Lock()
 	defer in.mu.Unlock()
 	in.closed = true
 }
 
 func (in *Inbox) closeIfEmpty() bool {
+	in.logging.Lock()
+	defer in.logging.Unlock()
 	in.mu.Lock()
 	defer in.mu.Unlock()
 	in.closed = len(in.queue) == 0
@@ -166,14 +215,28 @@ func (in *Inbox) Queued() (waiting []Wish, busy bool) {
 	return slices.Clone(in.queue), in.interrupt != nil
 }
 
-// Withdraw takes back the newest wish that is waiting.
-func (in *Inbox) Withdraw() (last Wish, ok bool) {
+// Withdraw takes back the wish with that key, and reports whether it was still waiting.
+func (in *Inbox) Withdraw(key string) (bool, error) {
+	in.logging.Lock()
+	defer in.logging.Unlock()
+	w, found := in.remove(key)
+	if !found || !w.logged {
+		return found, nil
+	}
+	return true, in.log.Append(sessionlog.MessageWithdrawn{Key: key})
+}
+
+// remove leaves a logged message alone once the log is closed, since the next run will deliver it.
+func (in *Inbox) remove(key string) (Wish, bool) {
 	in.mu.Lock()
 	defer in.mu.Unlock()
-	if n := len(in.queue) - 1; n >= 0 {
-		last, ok, in.queue = in.queue[n], true, in.queue[:n]
+	i := slices.IndexFunc(in.queue, func(w Wish) bool { return w.Key == key })
+	if i < 0 || in.queue[i].logged && in.log == nil {
+		return Wish{}, false
 	}
-	return last, ok
+	w := in.queue[i]
+	in.queue = slices.Delete(in.queue, i, i+1)
+	return w, true
 }
 
 // take returns the oldest wish. With an interrupt, it takes it in hand; without, it takes only an urgent one.

@@ -134,6 +134,11 @@ func (s *Session) claim() (err error) {
 	if parent := s.record.parent; parent != "" && s.Model != nil { // alone, it would be free of its parent's policy and budget
 		return exit.Misusef("session %s is a subagent's; go on with its parent, %s, or fork it", s.ID, parent)
 	}
+	if s.Resume != nil && s.Model != nil {
+		if err := RefuseTicket(s.Ref); err != nil {
+			return err
+		}
+	}
 	if s.Model == nil && s.record.open == nil {
 		return exit.Misuse{Err: NoWorkspace(s.ID)}
 	}
@@ -166,9 +171,10 @@ func (s *Session) lockSite() (err error) {
 func (s *Session) reopen() (err error) {
 	s.Ref = *s.Resume
 	if s.Handed != nil && s.Handed.Log != nil {
-		s.log, err = sessionlog.Adopt(s.Handed.Log, s.fold)
+		s.log, err = sessionlog.Adopt(s.Handed.Log, s.observe)
+		s.Publish = s.record.published
 	} else {
-		s.log, err = sessionlog.Open(s.Path, s.fold)
+		s.log, err = sessionlog.Open(s.Path, s.observe)
 	}
 	if errors.Is(err, sessionlog.ErrRunning) {
 		return exit.Misusef("session %s is running in another process; wait for it, or stop it there", s.ID)
@@ -209,6 +215,12 @@ func (s *Session) begin(opened []sessionlog.Body) (err error) {
 		}
 		events = append(events, s.state.Interrupted()...)
 	}
+	delivered, restored := s.leftovers()
+	events = append(events, delivered...)
+	if s.Inbox != nil { // clients can join as soon as the first event is logged
+		s.Inbox.logging.Lock()
+		defer s.Inbox.logging.Unlock()
+	}
 	if s.Task != "" {
 		events = append(events, sessionlog.UserMessage{Text: s.Task})
 	}
@@ -219,18 +231,22 @@ func (s *Session) begin(opened []sessionlog.Body) (err error) {
 		if s.parent != nil {
 			first.Parent, first.Kind = s.parent.ID, s.gate.Kind
 		}
-		if s.log, err = sessionlog.Create(s.Path, s.fold, append([]sessionlog.Body{first}, events...)...); err != nil {
+		if s.log, err = sessionlog.Create(s.Path, s.observe, append([]sessionlog.Body{first}, events...)...); err != nil {
 			return fmt.Errorf("the session log cannot be created: %w", err)
 		}
 	}
 	s.gate.Log = s.log.Append
 	s.startSinks()
+	if err == nil && s.Inbox != nil {
+		err = s.Inbox.attach(s.log, restored)
+	}
 	return cmp.Or(err, s.importErr)
 }
 
 // abandon undoes a run in which nothing happened. A resumed session keeps what it had.
 func (s *Session) abandon() {
 	s.Screen.Doing("")
+	s.Inbox.close()
 	if s.tools != nil {
 		s.closeTools()
 	}
@@ -248,7 +264,10 @@ func (s *Session) abandon() {
 	if s.log != nil {
 		_ = s.log.Close()
 	}
-	if s.Resume == nil {
+	if s.Resume != nil || s.holdsOnlyCopy() {
+		s.mentionQueued()
+	} else {
+		s.Inbox.forgetLog()
 		_, _, _ = os.Remove(s.Path), os.Remove(s.Beside(importFile)), os.Remove(s.Beside(packsFile))
 		// These go only if they are empty.
 		for _, dir := range []string{filepath.Dir(s.Path), s.Dirs.Sessions(), s.Dirs.Workspaces(), s.Dirs.State, s.Dirs.Cache} {

@@ -2,6 +2,7 @@ package session
 
 import (
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"chock/internal/approval"
@@ -37,6 +38,10 @@ type record struct {
 	// devShell is the last run's, and provided holds the store paths that are on PATH.
 	devShell config.NixName
 	provided []string
+	// published holds the ports that the last run had open.
+	published []int
+	// undelivered holds the messages that earlier runs left. The inbox keeps track of this run's.
+	undelivered sessionlog.Queue
 
 	family
 
@@ -84,6 +89,10 @@ func (r *record) fold(e sessionlog.Event) {
 	switch b := e.Body.(type) {
 	case sessionlog.ToolProvided:
 		r.provided = append(r.provided, b.Paths...)
+	case sessionlog.SandboxOpen:
+		r.published = slices.Clone(b.Published)
+	case sessionlog.SandboxPublish:
+		r.published = append(r.published, b.Port)
 	case sessionlog.SessionConfig:
 		r.runs, r.leftRunning, r.allowed, r.devShell = r.runs+1, false, nil, config.NixName(b.DevShell)
 		for _, written := range b.PolicyRules {

@@ -15,6 +15,7 @@ import (
 
 // Replayed is what a replay found.
 type Replayed struct {
+	// Same is false with no Difference if the log has no files to compare a last call with.
 	Same  bool `json:"same"`
 	Calls int  `json:"calls"`
 	// Tree is the last one that the replay reached.
@@ -62,6 +63,10 @@ type replay struct {
 	refused bool
 	// taken is the last tree that was unpacked ahead of its event.
 	taken sessionlog.WorkspaceTree
+	// uncompared holds the calls since the last comparison in this workspace, which the next one would cover.
+	uncompared []Unchecked
+	// incomplete says that a workspace ended with such calls.
+	incomplete bool
 }
 
 // Replay runs again each logged call that can change files, and compares what it leaves with the log.
@@ -75,8 +80,20 @@ func (p *Past) Replay(ctx context.Context, doing func(string)) (found Replayed, 
 		r.then.fold(p.events[i])
 		r.known.Fold(p.events[i])
 	}
-	found.Same = found.Difference == nil
+	r.reportUncompared()
+	found.Same = found.Difference == nil && !r.incomplete
 	return found, nil
+}
+
+func (r *replay) reportUncompared() {
+	r.incomplete = r.incomplete || len(r.uncompared) > 0
+	r.found.Unchecked = append(r.found.Unchecked, r.uncompared...)
+	r.uncompared = nil
+}
+
+// dropUncompared is for the call in hand, once it is known to need no comparison.
+func (r *replay) dropUncompared() {
+	r.uncompared = slices.DeleteFunc(r.uncompared, func(u Unchecked) bool { return u.Event == r.at.Event })
 }
 
 func (r *replay) endRun() {
@@ -98,6 +115,7 @@ func (r *replay) take(ctx context.Context, i int) (err error) {
 	case sessionlog.SessionConfig:
 		r.endRun()
 	case sessionlog.WorkspaceOpen:
+		r.reportUncompared()
 		if err = r.leave(); err == nil {
 			r.site, err = r.rebuild(ctx, NewRef(r.Dirs, r.Project).ID, b)
 		}
@@ -111,11 +129,18 @@ func (r *replay) take(ctx context.Context, i int) (err error) {
 		r.turn, r.calls = r.turn+1, chat.Calls(b.Parts)
 	case sessionlog.ToolCall:
 		r.at, r.refused = Difference{Event: e.ID, Turn: r.turn, CallID: b.CallID, Name: b.Name, Summary: b.Summary}, false
+		if r.site != nil && tool.Changes(b.Name) { // before the first workspace stand only a fork's copies
+			const why = "the run was stopped before its files were recorded"
+			r.uncompared = append(r.uncompared, Unchecked{e.ID, b.Name, why})
+		}
 	case sessionlog.ApprovalAnswer:
 		r.refused = r.refused || !b.Allowed && !strings.HasPrefix(b.Action, "net.")
 	case sessionlog.ToolResult:
-		// Before the first workspace stand only a fork's copies.
-		if r.site != nil && b.CallID == r.at.CallID && tool.Changes(r.at.Name) && !r.refused && b.Text != chat.Interrupted {
+		switch {
+		case r.site == nil || b.CallID != r.at.CallID || !tool.Changes(r.at.Name):
+		case r.refused:
+			r.dropUncompared()
+		case b.Text != chat.Interrupted:
 			err = r.repeat(ctx, i, b.Taken != "")
 		}
 	case sessionlog.WorkspaceTree:
@@ -157,6 +182,9 @@ func (r *replay) repeat(ctx context.Context, i int, takenInHand bool) error {
 	unchecked := func(why string) { r.found.Unchecked = append(r.found.Unchecked, Unchecked{r.at.Event, r.at.Name, why}) }
 	// A server may act on the world, and a command that was stopped might never end.
 	if tool.IsServers(r.at.Name) || takenInHand {
+		if state != cutShort {
+			r.dropUncompared()
+		}
 		if state != changed || want.Tree == "" {
 			return nil
 		}
@@ -169,7 +197,6 @@ func (r *replay) repeat(ctx context.Context, i int, takenInHand bool) error {
 		return err
 	}
 	if r.at.Result = text.Cut(result.Text, 2000); state == cutShort {
-		unchecked("the run was stopped before its files were recorded")
 		return nil
 	}
 	switch r.found.Calls++; {
@@ -241,6 +268,7 @@ func treeAfter(rest []sessionlog.Event, callID string, before sessionlog.Workspa
 }
 
 func (r *replay) compare(ctx context.Context, want sessionlog.WorkspaceTree, at Difference) error {
+	r.uncompared = nil
 	now, err := r.ws.State(ctx)
 	if r.found.Tree = now.Tree; err != nil || now == stateOf(want) {
 		return err

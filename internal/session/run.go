@@ -6,6 +6,7 @@ import (
 	"errors"
 
 	"chock/internal/approval"
+	"chock/internal/chat"
 	"chock/internal/sessionlog"
 )
 
@@ -18,7 +19,7 @@ func Do(ctx context.Context, o Options) (Outcome, error) {
 	if o.Model == nil {
 		return s.Close(ctx, s.Apply(ctx))
 	} else if o.Companion != nil {
-		return s.Close(ctx, s.converse(ctx))
+		return s.finish(ctx, s.converse(ctx))
 	}
 	for again := true; again; {
 		if err = s.Run(ctx); err == nil {
@@ -31,7 +32,20 @@ func Do(ctx context.Context, o Options) (Outcome, error) {
 			again = err == nil
 		}
 	}
-	return s.Close(ctx, err)
+	return s.finish(ctx, err)
+}
+
+// finish closes a run that took messages.
+func (s *Session) finish(ctx context.Context, cause error) (Outcome, error) {
+	s.Inbox.close()
+	if errors.Is(cause, chat.ErrSetup) && s.holdsOnlyCopy() {
+		// As a fault of the set-up, it would have Close remove the session.
+		cause = errors.New(cause.Error())
+	}
+	if !errors.Is(cause, errHandedOver) {
+		s.mentionQueued()
+	}
+	return s.Close(ctx, cause)
 }
 
 // Run lets the agent work until it is done or must stop.

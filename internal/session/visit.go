@@ -3,6 +3,7 @@ package session
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"os"
 
@@ -10,6 +11,7 @@ import (
 	"chock/internal/exit"
 	"chock/internal/sandbox"
 	"chock/internal/sessionlog"
+	"chock/internal/text"
 	"chock/internal/toolchain"
 	"chock/internal/workspace"
 )
@@ -82,6 +84,10 @@ func Changes(ctx context.Context, o Options, out io.Writer) error {
 	if _, err := sessionlog.ScanFile(o.Resume.Path, r.fold); err != nil {
 		return err
 	}
+	if branch := o.Resume.TicketBranch(); branch != "" {
+		return fmt.Errorf("the work of a ticket's session is not in its log, but in the ticket's commits; "+
+			"see them with: git log -p %s", text.ShellWord(".."+branch))
+	}
 	if r.open == nil && r.applied == nil {
 		return nil
 	} else if r.open == nil {
@@ -97,6 +103,30 @@ func Changes(ctx context.Context, o Options, out io.Writer) error {
 	}
 	defer v.Leave()
 	return v.Diff(ctx, out)
+}
+
+// Approved writes the commits that a running session has stored at its ref, and is about to bring into the branch.
+func Approved(ctx context.Context, o Options, out io.Writer) error {
+	var r record
+	if _, err := sessionlog.ScanFile(o.Resume.Path, r.fold); err != nil {
+		return err
+	}
+	v, err := Enter(o.Dirs, o.Operator, o.Project, *o.Resume)
+	if err != nil {
+		return err
+	}
+	defer v.Leave()
+	head, err := o.Project.Commit(v.site.ws.Ref())
+	if err != nil {
+		return err
+	}
+	offer, err := v.site.ws.Offer(ctx, head, r.landed)
+	if offer == nil {
+		return err
+	}
+	defer offer.Close()
+	_, err = io.WriteString(out, offer.Diff())
+	return err
 }
 
 // Diff writes all that the agent changed, committed or not.

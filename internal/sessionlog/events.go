@@ -108,6 +108,8 @@ type UserMessage struct {
 	Text string `json:"text"`
 	// Images are those that they attached, in the order that the text names them.
 	Images []chat.Image `json:"images,omitempty"`
+	// Queued is the key of the MessageQueued that this delivers, if any.
+	Queued string `json:"queued,omitempty"`
 }
 
 // Notice is something Chock told the agent. Text is exactly what was sent.
@@ -240,7 +242,7 @@ func init() {
 		register[SessionImported], register[SessionForked], register[WorkspaceTree],
 		register[SubagentStart], register[SubagentEnd], register[SubagentReturn], register[ToolProvided], register[MCPOpen],
 		register[SessionUndo], register[ContextClear], register[PlanMode], register[PersonCommand], register[PersonResult],
-		register[WorkspaceSync], register[SandboxPublish],
+		register[WorkspaceSync], register[SandboxPublish], register[MessageQueued], register[MessageWithdrawn],
 		register[WorkspaceOpen], register[WorkspaceApply], register[WorkspaceClose],
 	} {
 		add()

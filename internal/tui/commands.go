@@ -153,7 +153,7 @@ func (m *model) detach(string) {
 		m.tell(failure, "there is no session yet; send a message first")
 		return
 	}
-	m.tell(note, "handing over to the daemon, at the end of this turn")
+	m.tell(note, "asking the daemon to get ready")
 	go func(ref sessionlog.Ref) {
 		if _, err := live.Reach(m.Dirs, ref).Detach(m.ctx); err != nil {
 			m.bridge.Fail(err.Error())
@@ -177,6 +177,8 @@ func (m *model) resume(id string) {
 		m.tell(failure, err.Error())
 	case ref.ProjectKey() != project:
 		m.tell(failure, "session "+ref.ID+" belongs to another project; go on with it from there")
+	case ref.TicketBranch() != "":
+		m.tell(failure, session.RefuseTicket(ref).Error())
 	case m.inbox != nil:
 		m.next = &ref
 		m.quit()
@@ -188,7 +190,8 @@ func (m *model) resume(id string) {
 func resumable(store sessionlog.Store, project string) (options []Option, _ error) {
 	refs, err := store.List(project)
 	for _, ref := range slices.Backward(refs) {
-		if s := ref.Summarize(); s.Parent == "" && s.State != sessionlog.Running && s.State != sessionlog.Damaged {
+		s := ref.Summarize()
+		if s.Parent == "" && s.State != sessionlog.Running && s.State != sessionlog.Damaged && ref.TicketBranch() == "" {
 			options = append(options, Option{ref.ID, cmp.Or(s.Title, "(no message)"), fmt.Sprintf("%s · %s · %s", s.Start.Local().Format("Jan 2 15:04"), s.State, s.CostText())})
 		}
 	}

@@ -122,11 +122,18 @@ func (m *model) takeBack() bool {
 	if m.inbox == nil || m.input.Value() != "" || m.closing {
 		return false
 	}
-	wish, ok := m.inbox.Withdraw()
-	if ok {
+	waiting, _ := m.inbox.Queued()
+	if len(waiting) == 0 {
+		return false
+	}
+	wish := waiting[len(waiting)-1]
+	withdrawn, err := m.inbox.Withdraw(wish.Key)
+	if err != nil {
+		m.tell(failure, "the message stays queued for the next run: "+err.Error())
+	} else if withdrawn {
 		m.input.giveBack(wish.String())
 	}
-	return ok
+	return withdrawn
 }
 
 // recallMessages puts those of the project's last sessions in the history, the first time that it is wanted.

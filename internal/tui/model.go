@@ -2,6 +2,7 @@ package tui
 
 import (
 	"context"
+	"fmt"
 	"slices"
 	"time"
 
@@ -190,7 +191,12 @@ func (m *model) send(w session.Wish) {
 	if m.inbox == nil {
 		m.open()
 	}
-	if _ = m.inbox.Send(w); !m.busy { // it is closed only once the screen is about to go
+	if err := m.inbox.Send(w); err != nil && w.Want != session.Quit {
+		m.tell(failure, fmt.Sprintf("%v\nthis was not sent: %s", err, w))
+		m.input.giveBack(w.String())
+		return
+	}
+	if !m.busy {
 		m.busy, m.since = true, time.Now()
 	}
 }
@@ -231,6 +237,14 @@ func (m *model) quit() {
 // ended hears that the session is over, or with an error that it never began.
 func (m *model) ended(outcome session.Outcome, err error) {
 	waiting, _ := m.inbox.Queued()
+	waiting = slices.DeleteFunc(waiting, session.Wish.Logged) // the session's next run has those
+	if m.closing || m.ctx.Err() != nil {
+		for _, wish := range waiting {
+			if wish.IsMessage() {
+				m.tell(warning, "the session never began, so this was not sent: "+wish.String())
+			}
+		}
+	}
 	m.inbox, m.busy, m.outcome, m.err = nil, false, outcome, err
 	switch next := m.next; {
 	case m.ctx.Err() != nil || next == nil && (m.closing || err == nil):

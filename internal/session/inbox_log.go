@@ -1,0 +1,162 @@
+package session
+
+import (
+	"crypto/rand"
+	"slices"
+
+	"chock/internal/sessionlog"
+	"chock/internal/shelf"
+	"chock/internal/text"
+	"chock/internal/workspace"
+)
+
+// A message is logged as message.queued before its sender hears that it was accepted. It leaves the queue with
+// the message.user that delivers it, or with a message.withdrawn. The next run delivers whatever is left.
+
+// IsMessage reports whether the wish has words for the agent. Only those outlast a run.
+func (w Wish) IsMessage() bool { return w.Want == Say || w.Want == Plan && w.Text != "" }
+
+// Logged reports whether the log has the message, so that the next run delivers it if this one does not.
+func (w Wish) Logged() bool { return w.logged }
+
+// NewKey returns a value for Wish.Key.
+func NewKey() string { return rand.Text() }
+
+func (w Wish) queuedEvent() sessionlog.MessageQueued {
+	return sessionlog.MessageQueued{Key: w.Key, Text: w.Text, Images: w.Images, Plan: w.Want == Plan}
+}
+
+func restoredWish(m sessionlog.MessageQueued) Wish {
+	w := Wish{Want: Say, Key: m.Key, Text: m.Text, Images: m.Images, logged: true}
+	if m.Plan {
+		w.Want = Plan
+	}
+	return w
+}
+
+// observe is the log's visitor. The queue's events come from the goroutines of front ends,
+// so they are kept from the folds that the agent's loop reads without a lock.
+func (s *Session) observe(e sessionlog.Event) {
+	if !s.live {
+		s.record.undelivered.Fold(e)
+	}
+	switch e.Body.(type) {
+	case sessionlog.MessageQueued, sessionlog.MessageWithdrawn:
+		if s.live {
+			s.Screen.Event(e)
+		}
+	default:
+		s.fold(e)
+	}
+}
+
+// deliveries returns the events that give the agent a message outside a conversation.
+func (s *Session) deliveries(w Wish) []sessionlog.Body {
+	words, err := s.expand(w.Text)
+	if err != nil { // the command's file has changed since the message was accepted
+		s.Screen.Warn("a queued command is sent as it was typed: " + err.Error())
+		words = w.Text
+	}
+	message := sessionlog.UserMessage{Text: words, Images: w.Images, Queued: w.Key}
+	if w.Want == Plan && !s.gate.Planning() {
+		return []sessionlog.Body{sessionlog.PlanMode{On: true}, planNotice(), message}
+	}
+	return []sessionlog.Body{message}
+}
+
+// leftovers returns the messages that earlier runs left. A conversation takes them from its inbox,
+// and any other run gets them as events for its start.
+func (s *Session) leftovers() (events []sessionlog.Body, waiting []Wish) {
+	if s.Model == nil {
+		return nil, nil
+	}
+	for _, m := range s.record.undelivered {
+		if s.Companion != nil {
+			waiting = append(waiting, restoredWish(m))
+		} else {
+			events = append(events, s.deliveries(restoredWish(m))...)
+		}
+	}
+	return events, waiting
+}
+
+// attach has the inbox log its messages from now on, starting with those that came before there was a log.
+// Restored are the logged messages that are still to be delivered. The caller holds in.logging.
+func (in *Inbox) attach(log *sessionlog.Writer, restored []Wish) error {
+	waiting, _ := in.Queued()
+	var events []sessionlog.Body
+	for _, w := range waiting {
+		if w.IsMessage() && !w.logged {
+			events = append(events, w.queuedEvent())
+		}
+	}
+	if err := log.Append(events...); err != nil {
+		return err
+	}
+	in.log = log
+	in.accepted = in.accepted || len(events) > 0
+
+	in.mu.Lock()
+	defer in.mu.Unlock()
+	// After a failed handover the queue still has messages of the last run, and the log is the judge of those.
+	in.queue = slices.DeleteFunc(in.queue, Wish.Logged)
+	for i, w := range in.queue {
+		in.queue[i].logged = w.IsMessage()
+	}
+	front := 0
+	if len(in.queue) > 0 && in.queue[0].Want == Quit {
+		front = 1
+	}
+	in.queue = slices.Insert(in.queue, front, restored...)
+	return nil
+}
+
+// forgetLog is for a log that was removed. The messages go back to being the front end's.
+func (in *Inbox) forgetLog() {
+	in.mu.Lock()
+	defer in.mu.Unlock()
+	for i := range in.queue {
+		in.queue[i].logged = false
+	}
+}
+
+// holdsOnlyCopy reports whether removing the log would lose a message. The inbox must be closed.
+// A conversation's front end has the person before it, and gives their words back.
+func (s *Session) holdsOnlyCopy() bool { return s.Companion == nil && s.Inbox.accepted }
+
+// mentionQueued tells the person of the messages that this run will not deliver.
+func (s *Session) mentionQueued() {
+	waiting, _ := s.Inbox.Queued()
+	waiting = slices.DeleteFunc(waiting, func(w Wish) bool { return !w.logged })
+	if len(waiting) > 0 {
+		s.Screen.Say("kept for the session's next run: " + text.Count(len(waiting), "queued message"))
+	}
+}
+
+// CheckCommand returns an error if a message starts with a stored command that cannot be expanded.
+// It reads the project afresh, so any goroutine may call it while the session runs.
+func CheckCommand(o Options, message string) error {
+	if _, _, isCommand := shelf.Invocation(message); !isCommand {
+		return nil
+	}
+	project, err := workspace.FindProject(o.Project.Root)
+	if err != nil {
+		return err
+	}
+	s := &Session{Options: o}
+	s.Project, s.Screen = project, silent{}
+	if s.settings, err = o.Operator.Project(project.Root); err != nil {
+		return err
+	}
+	if err := Survey(o.Dirs, o.Operator, project, s.settings); err != nil {
+		return err
+	}
+	_, err = s.expand(message)
+	return err
+}
+
+// silent is the screen of a trial expansion, which would otherwise announce its command twice.
+type silent struct{ Screen }
+
+func (silent) Say(string)  {}
+func (silent) Warn(string) {}

@@ -1,0 +1,19 @@
+package session
+
+import (
+	"chock/internal/exit"
+	"chock/internal/sessionlog"
+	"chock/internal/text"
+)
+
+// RefuseTicket returns an error if Chalk ran the session. Going on with it would offer
+// a ticket's work to the main checkout, past the ticket's rubric, review and request.
+func RefuseTicket(ref sessionlog.Ref) error {
+	branch := ref.TicketBranch()
+	if branch == "" {
+		return nil
+	}
+	return exit.Misusef("session %s belongs to the ticket on %s, whose work must pass its rubric and review; "+
+		"go on with `chalk run` in the ticket's worktree, or name a session of your own from `chock sessions`",
+		ref.ID, text.Line(branch))
+}
