@@ -46,6 +46,10 @@ func serveCall(socket *os.File, builtin Builtin) error {
 		status.NotStarted = fmt.Sprintf("the directory %s cannot be entered: %v", req.Dir, errors.Unwrap(err))
 	} else if len(req.Argv) == 0 {
 		status = runBuiltin(builtin, hungUp)
+	} else if req.DryRun {
+		if _, err := findProgram(req); err != nil {
+			status.NotStarted = err.Error()
+		}
 	} else {
 		if pid, err := start(req); err != nil {
 			status.NotStarted = err.Error()
@@ -103,7 +107,8 @@ func await(pid int, c confinement, hungUp <-chan struct{}) Status {
 	return status
 }
 
-func start(req request) (int, error) {
+// findProgram looks for the request's program on the request's PATH.
+func findProgram(req request) (string, error) {
 	for _, entry := range req.Env {
 		if path, ok := strings.CutPrefix(entry, "PATH="); ok {
 			_ = os.Setenv("PATH", path) // for LookPath; a value with a NUL fails at exec
@@ -111,32 +116,44 @@ func start(req request) (int, error) {
 	}
 	name := req.Argv[0]
 	path, err := exec.LookPath(name)
-	if errors.Is(err, exec.ErrNotFound) || errors.Is(err, os.ErrNotExist) {
-		return 0, fmt.Errorf("the program %q was not found", name)
+	switch {
+	case errors.Is(err, exec.ErrNotFound) || errors.Is(err, os.ErrNotExist):
+		return "", fmt.Errorf("the program %q was not found", name)
+	case err != nil && !errors.Is(err, exec.ErrDot):
+		return "", cannotRun(name, err)
 	}
-	if err == nil || errors.Is(err, exec.ErrDot) {
-		files := []uintptr{0, 1, 2}
-		if req.MergeOutput {
-			files[2] = 1
-		}
-		var pid int
-		// Its own session, so that a script's `kill 0` does not reach this process.
-		pid, err = syscall.ForkExec(path, req.Argv, &syscall.ProcAttr{
-			Env: req.Env, Files: files, Sys: &syscall.SysProcAttr{Setsid: true, Setctty: req.Terminal},
-		})
-		if err == nil {
-			return pid, nil
-		}
+	return path, nil
+}
+
+func start(req request) (int, error) {
+	path, err := findProgram(req)
+	if err != nil {
+		return 0, err
 	}
+	files := []uintptr{0, 1, 2}
+	if req.MergeOutput {
+		files[2] = 1
+	}
+	// Its own session, so that a script's `kill 0` does not reach this process.
+	pid, err := syscall.ForkExec(path, req.Argv, &syscall.ProcAttr{
+		Env: req.Env, Files: files, Sys: &syscall.SysProcAttr{Setsid: true, Setctty: req.Terminal},
+	})
+	if err != nil {
+		return 0, cannotRun(req.Argv[0], err)
+	}
+	return pid, nil
+}
+
+func cannotRun(name string, err error) error {
 	errno, _ := errors.AsType[syscall.Errno](err)
 	switch errno {
 	case unix.ENOENT:
-		return 0, fmt.Errorf("the interpreter that %q names in its first line was not found", name)
+		return fmt.Errorf("the interpreter that %q names in its first line was not found", name)
 	case unix.ENOEXEC:
-		return 0, fmt.Errorf("%q is not a program and has no #! line; run it through its interpreter", name)
+		return fmt.Errorf("%q is not a program and has no #! line; run it through its interpreter", name)
 	case 0:
-		return 0, fmt.Errorf("%q cannot be run: %w", name, err)
+		return fmt.Errorf("%q cannot be run: %w", name, err)
 	default:
-		return 0, fmt.Errorf("%q cannot be run: %w", name, errno)
+		return fmt.Errorf("%q cannot be run: %w", name, errno)
 	}
 }

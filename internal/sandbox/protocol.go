@@ -49,6 +49,7 @@ type request struct {
 	Dir         string
 	MergeOutput bool
 	Terminal    bool
+	DryRun      bool
 }
 
 // Status is how a call ended.

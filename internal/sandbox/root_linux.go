@@ -22,28 +22,37 @@ func buildRoot(mounts []Mount) (missing []Gap, err error) {
 	if err := unix.Mount("", "/", "", unix.MS_REC|unix.MS_PRIVATE, ""); err != nil {
 		return nil, fmt.Errorf("making mounts private: %w", err)
 	}
-	trees := make([]int, len(mounts))
+	staged, err := newStaging()
+	if err != nil {
+		return nil, fmt.Errorf("making the new root: %w", err)
+	}
 	for i, m := range mounts {
-		trees[i], err = pickUp(m)
+		tree, err := pickUp(m)
 		if err != nil && m.Kind == CopyOnWrite && !m.Vital {
 			missing = append(missing, Gap{Overlay, fmt.Sprintf("%s is read-only: %v", m.Target, err)})
-			trees[i], err = cloneTree(m.Source, harmless|unix.MOUNT_ATTR_RDONLY)
+			tree, err = cloneTree(m.Source, harmless|unix.MOUNT_ATTR_RDONLY)
+		}
+		if err == nil {
+			err = staged.put(i, tree)
 		}
 		if err != nil {
 			return nil, fmt.Errorf("opening the source of %s: %w", m.Target, err)
 		}
 	}
-	if err := leaveHost(); err != nil {
+	if err := staged.becomeRoot(); err != nil {
 		return nil, fmt.Errorf("changing the root: %w", err)
 	}
 	skeleton := []string{"/"} // writable only until everything has its place
 	for i, m := range mounts {
-		if err := place(m, trees[i]); err != nil {
+		if err := staged.place(i, m); err != nil {
 			return nil, fmt.Errorf("mounting %s: %w", m.Target, err)
 		}
 		if m.Kind == EmptyDir {
 			skeleton = append(skeleton, m.Target)
 		}
+	}
+	if err := os.Remove(stagingDir); err != nil {
+		return nil, fmt.Errorf("tidying the new root: %w", err)
 	}
 	for _, path := range skeleton {
 		if err := makeReadOnly(path); err != nil {
@@ -60,7 +69,7 @@ func makeReadOnly(mount string) error {
 // pickUp returns the mount's content as a tree that is attached nowhere.
 func pickUp(m Mount) (int, error) {
 	switch m.Kind {
-	case ReadOnly:
+	case ReadOnly, Copy:
 		return cloneTree(m.Source, harmless|unix.MOUNT_ATTR_RDONLY)
 	case Writable:
 		return cloneTree(m.Source, harmless)
@@ -71,8 +80,6 @@ func pickUp(m Mount) (int, error) {
 		return cloneTree("/dev/null", unix.MOUNT_ATTR_NOSUID|unix.MOUNT_ATTR_RDONLY)
 	case EmptyDir:
 		return newFilesystem("tmpfs", "mode=0755")
-	case Copy:
-		return unix.Open(m.Source, unix.O_RDONLY|unix.O_NONBLOCK|unix.O_CLOEXEC, 0)
 	case CopyOnWrite:
 		return newOverlay(m)
 	case Proc:
@@ -136,18 +143,4 @@ func newOverlay(m Mount) (int, error) {
 	}
 	// Volatile spares the unmount a sync of the whole disk, and leaves a mark in work.
 	return newFilesystem("overlay", "userxattr", "volatile", "upperdir="+dirs[0], "workdir="+dirs[1], "lowerdir="+strings.Join(dirs[2:], ":"))
-}
-
-func leaveHost() error {
-	// Any folder will do as a foothold; this one always exists.
-	if err := unix.Mount("tmpfs", "/dev", "tmpfs", unix.MS_NOSUID|unix.MS_NODEV, "mode=0755"); err != nil {
-		return err
-	}
-	if err := unix.Chdir("/dev"); err != nil {
-		return err
-	}
-	if err := unix.PivotRoot(".", "."); err != nil {
-		return err
-	}
-	return errors.Join(unix.Unmount(".", unix.MNT_DETACH), unix.Chdir("/"))
 }

@@ -33,6 +33,10 @@ type Command struct {
 	Devices []string
 	// JIT lifts the write-and-execute rule for this call.
 	JIT bool
+	// DryRun enters Dir and looks for the program, but does not start it.
+	DryRun bool
+	// OnFirstRead, if set, is called once the program has read from its input, which shows that it is past its start-up.
+	OnFirstRead func()
 }
 
 // WithEnv returns env with more NAME=value entries, which replace those of the same name.
@@ -179,16 +183,11 @@ func (c *call) run(cmd Command, known []Gap) (Status, error) {
 		return Status{}, err
 	}
 	err := c.out.Encode(request{Argv: cmd.Argv, Env: cmd.Env, Dir: cmd.Dir,
-		MergeOutput: cmd.Stderr == nil, Terminal: cmd.Terminal != nil})
+		MergeOutput: cmd.Stderr == nil, Terminal: cmd.Terminal != nil, DryRun: cmd.DryRun})
 	if err != nil {
 		return Status{}, err
 	}
-	go func() {
-		if cmd.Stdin != nil {
-			_, _ = io.Copy(c.stdin, cmd.Stdin) // a program need not read its input
-		}
-		closeAll(c.stdin)
-	}()
+	go feed(c.stdin, cmd)
 	var drained sync.WaitGroup
 	var outErr, errErr error
 	drained.Go(func() { outErr = drain(cmd.Stdout, c.stdout) })
