@@ -3,6 +3,7 @@ package cache
 
 import (
 	"errors"
+	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -57,6 +58,13 @@ func (c *Cache) take(how int) (err error) {
 
 // Use makes the cache if need be, and keeps it from being cleared until Release.
 func (c *Cache) Use() error {
+	if err := c.use(); err != nil {
+		return fmt.Errorf("the build cache cannot be used: %w; remove it, or set XDG_CACHE_HOME to a folder of yours", err)
+	}
+	return nil
+}
+
+func (c *Cache) use() error {
 	_, err := os.Stat(c.Dir)
 	c.made = err != nil
 	for {

@@ -37,6 +37,10 @@ func FindDirs() (Dirs, error) {
 		Data:   base("XDG_DATA_HOME", ".local/share"),
 		Cache:  base("XDG_CACHE_HOME", ".cache"),
 	}
+	// Containers and managed homes often have a read-only cache folder, and a run needs the state folder anyway.
+	if err == nil && !canWrite(dirs.Cache) {
+		dirs.Cache = filepath.Join(dirs.State, "cache")
+	}
 	return dirs, err
 }
 

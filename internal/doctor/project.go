@@ -2,9 +2,11 @@ package doctor
 
 import (
 	"errors"
+	"os"
 	"slices"
 
 	"chock/internal/approval"
+	"chock/internal/cache"
 	"chock/internal/config"
 	"chock/internal/sandbox"
 	"chock/internal/session"
@@ -56,6 +58,9 @@ func checkProject(dirs config.Dirs, bundles []config.Bundle, layers []Check, mea
 		row.On = isOn(layers, sandbox.Overlay)
 	}
 	checks := []Check{row}
+	if err := tryCache(dirs.BuildCache(project.Root)); err != nil {
+		checks = append(checks, Outcome("build cache", "", err))
+	}
 	if means != "" {
 		limits, _ := session.Limits(dirs, settings.Limits, bundles...)
 		checks = append(checks, limitsCheck(limits, means), jitCheck(&approval.Gate{Policy: rules}, project, layers))
@@ -66,6 +71,16 @@ func checkProject(dirs config.Dirs, bundles []config.Bundle, layers []Check, mea
 		}
 	}
 	return checks
+}
+
+// tryCache opens the project's build cache as a run would, if an earlier run has made one.
+func tryCache(dir string) error {
+	if _, err := os.Lstat(dir); err != nil {
+		return nil //nolint:nilerr // a run makes it, in a folder that is known to be writable
+	}
+	built := cache.Of(dir)
+	defer built.Release()
+	return built.Use()
 }
 
 func limitsCheck(l sandbox.Limits, means sandbox.Means) Check {
