@@ -72,16 +72,34 @@ func withEnding(s string, crlf bool) string {
 func replace(path string, content []byte) error {
 	target, err := follow(path)
 	if err == nil {
-		err = os.MkdirAll(filepath.Dir(target), 0o777)
-	}
-	if err == nil {
-		err = swapIn(target, content)
+		err = swapInWithParents(target, content)
 	}
 	if errors.Is(err, syscall.EBUSY) || errors.Is(err, syscall.EROFS) {
 		return fmt.Errorf("%s is read-only in this sandbox", path)
 	}
 	if errno, ok := errors.AsType[syscall.Errno](err); ok {
 		return fmt.Errorf("%s cannot be written: %w", path, errno)
+	}
+	return err
+}
+
+// swapInWithParents makes the folders that path needs, and removes them again if the write fails.
+func swapInWithParents(path string, content []byte) error {
+	var missing []string // deepest first
+	for dir := filepath.Dir(path); dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
+		if _, err := os.Lstat(dir); err == nil {
+			break
+		}
+		missing = append(missing, dir)
+	}
+	err := os.MkdirAll(filepath.Dir(path), 0o777)
+	if err == nil {
+		err = swapIn(path, content)
+	}
+	if err != nil {
+		for _, dir := range missing {
+			_ = syscall.Rmdir(dir) // it may never have been made, or a background command may be using it
+		}
 	}
 	return err
 }

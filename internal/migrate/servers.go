@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"maps"
+	"math"
 	"net/url"
 	"path"
 	"path/filepath"
@@ -85,7 +86,8 @@ var secretName = regexp.MustCompile(`(?i)key|token|secret|passw|auth|credential|
 
 // convert copies no secret, since the agent reads chock.zon and people commit it.
 func (f *Found) convert(what, name string, s server) config.MCPServer {
-	entry := config.MCPServer{Name: config.ServerName(name), URL: s.URL, Tools: s.Tools, Seconds: int(s.Seconds)}
+	entry := config.MCPServer{Name: config.ServerName(name), URL: s.URL, Tools: s.Tools}
+	entry.Seconds = int(math.Ceil(s.Seconds)) // half a second must not become 0, which means the default
 	if s.Command != "" {
 		entry.Command = append([]string{s.Command}, s.Args...)
 	}

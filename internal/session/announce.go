@@ -123,7 +123,7 @@ func (s *Session) announceRules() {
 	for _, server := range s.settings.MCP {
 		actions = append(actions, policy.Pattern(server.ConnectAction()), policy.Pattern(server.ToolAction("*")), "call."+mcp.Prefix+"*")
 	}
-	for _, name := range slices.Concat(tool.All().Names(), s.tools.Tools.Names(), []string{"report_decision"}) {
+	for _, name := range slices.Concat(tool.All().Names(), s.tools.Tools.Names(), tool.ReportNames()) {
 		actions = append(actions, policy.Pattern("call."+name))
 	}
 	var wider []string

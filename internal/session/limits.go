@@ -42,17 +42,20 @@ func (s *site) limit(dirs config.Dirs, operator config.Operator, settings config
 	return l
 }
 
-// deniedBy names the file whose deny_read covers a path, or returns "".
+// deniedBy says what hides a path from the agent, in words that follow the path. It returns "" for any other path.
 func (s *Session) deniedBy(path string) string {
 	if !s.Project.Deny.Covers(path, false) {
 		return ""
 	}
 	for _, b := range s.Operator.Bundles {
 		if ignore.New(".", b.DenyRead).Covers(path, false) {
-			return b.String()
+			return "is covered by deny_read in " + b.String()
 		}
 	}
-	return config.ProjectFile
+	if ignore.New(".", s.settings.DenyRead).Covers(path, false) {
+		return "is covered by deny_read in " + config.ProjectFile
+	}
+	return "is a key file that config.zon names, or one of Chock's own files"
 }
 
 func (s *Session) announceBundles() {

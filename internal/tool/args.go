@@ -1,7 +1,6 @@
 package tool
 
 import (
-	"cmp"
 	"encoding/json"
 	"errors"
 	"maps"
@@ -59,10 +58,18 @@ var typeNames = map[string]string{
 	"array": `a list of strings, such as ["go","test","./..."]`,
 }
 
-// seconds reads a timeout that a model gave.
+// seconds reads a timeout that a model gave. Only 0 itself asks for the usual one.
 func seconds(given float64, usual, most time.Duration) (time.Duration, error) {
 	if given < 0 || given > most.Seconds() {
 		return 0, mistakef("timeout_s must be between 0 and %.0f.", most.Seconds())
 	}
-	return cmp.Or(time.Duration(given*float64(time.Second)), usual), nil
+	if given == 0 {
+		return usual, nil
+	}
+	return duration(given), nil
+}
+
+// duration converts a positive number of seconds. It never rounds down to 0, which would mean no timeout.
+func duration(seconds float64) time.Duration {
+	return max(time.Duration(seconds*float64(time.Second)), time.Millisecond)
 }

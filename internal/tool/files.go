@@ -53,8 +53,8 @@ func (b *Box) readable(path string) (string, error) {
 
 // operate has a fresh sandbox perform a file operation on path.
 func (b *Box) operate(ctx context.Context, path string, req fileop.Request) (Result, error) {
-	if by := b.Denied(path); by != "" {
-		return Result{}, mistakef("%s is covered by deny_read in %s, so you can neither read nor change it.", text.Brief(path, 200), by)
+	if why := b.Denied(path); why != "" {
+		return Result{}, mistakef("%s %s, so you can neither read nor change it.", text.Brief(path, 200), why)
 	}
 	var in, out bytes.Buffer
 	if err := gob.NewEncoder(&in).Encode(req); err != nil {

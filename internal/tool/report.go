@@ -5,6 +5,11 @@ import (
 	"slices"
 )
 
+// ReportNames lists the report tools of every kind of session, since one policy governs them all.
+func ReportNames() []string {
+	return []string{"report_loop", "report_check", "report_review", "report_lesson", "report_plan", "report_decision"}
+}
+
 // Answer is what a session that another program started hands back.
 type Answer interface {
 	// Check returns what the model must put right, if anything.
@@ -17,7 +22,7 @@ type Report struct {
 	given bool
 }
 
-// NewReport makes a tool that stores its arguments in answer.
+// NewReport makes a tool that stores its arguments in answer. Its name belongs in ReportNames.
 func NewReport[A Answer](name, description, schema string, answer *A) *Report {
 	r := &Report{tool: define[report](name, description, schema)}
 	r.parse = func(args string) (invocation, error) {

@@ -46,7 +46,7 @@ type command struct {
 
 func (c command) subject() string {
 	switch {
-	case len(c.Argv) == 0 && c.Stop != 0:
+	case c.onlyStops():
 		return fmt.Sprint("stop background command ", c.Stop)
 	case c.Background:
 		return text.ShellWords(c.Argv) + " &"
@@ -65,6 +65,10 @@ func (c command) details() (lines []string) {
 }
 
 func (c command) actions(ctx context.Context, b *Box) ([]string, error) {
+	// A malformed call must not load the dev shell, or put its program to the person.
+	if _, err := c.check(b.Root); err != nil {
+		return nil, err
+	}
 	if err := b.EnterShell(ctx); err != nil {
 		return nil, err
 	}
@@ -108,27 +112,57 @@ func gitSubcommand(args []string) string {
 	return ""
 }
 
-func (c command) check() error {
+func (c command) onlyStops() bool { return len(c.Argv) == 0 && c.Stop != 0 }
+
+// check refuses malformed arguments, and returns the directory in which the command is to run.
+func (c command) check(root string) (string, error) {
 	switch {
+	case c.onlyStops():
 	case len(c.Argv) == 0 || c.Argv[0] == "":
-		return mistake("argv must start with a program's name.")
+		return "", mistake("argv must start with a program's name.")
 	case slices.ContainsFunc(c.Argv, func(arg string) bool { return strings.Contains(arg, "\x00") }):
-		return mistake("An argument cannot hold a NUL character.")
+		return "", mistake("An argument cannot hold a NUL character.")
 	}
-	_, err := seconds(c.Timeout, 0, longestTimeout)
-	return err
+	if _, err := seconds(c.Timeout, 0, longestTimeout); err != nil {
+		return "", err
+	}
+	dir, err := inProject(root, c.Cwd)
+	if err != nil {
+		return "", err
+	}
+	return filepath.Join(root, dir), nil
+}
+
+// checkInSandbox refuses a command whose directory or program is not there, and runs nothing.
+func (c command) checkInSandbox(ctx context.Context, b *Box, dir string) error {
+	status, err := b.Sandbox.Run(ctx, sandbox.Command{Argv: c.Argv, Env: b.Environment(), Dir: dir, DryRun: true})
+	switch {
+	case errors.Is(err, sandbox.ErrCallDied):
+		return mistakef("Nothing was stopped or run: %v.", err)
+	case err != nil:
+		return err
+	case status.NotStarted != "":
+		return mistakef("%s Nothing was stopped.%s", c.ending(status), b.howToProvide(status.NotStarted))
+	}
+	return nil
 }
 
 func (c command) run(ctx context.Context, b *Box) (Result, error) {
-	stopped, err := b.stop(c.Stop)
-	if err != nil || stopped != "" && len(c.Argv) == 0 {
-		return Result{Text: stopped}, err
-	}
-	dir, err := inProject(b.Root, c.Cwd)
-	if err := cmp.Or(c.check(), err); err != nil {
+	dir, err := c.check(b.Root)
+	if err != nil {
 		return Result{}, err
 	}
-	result, err := b.launch(ctx, c, filepath.Join(b.Root, dir), b.Environment())
+	// A stop cannot be undone, so every reason to refuse the call is looked for first.
+	if c.Stop != 0 && !c.onlyStops() {
+		if err := c.checkInSandbox(ctx, b, dir); err != nil {
+			return Result{}, err
+		}
+	}
+	stopped, err := b.stop(c.Stop)
+	if err != nil || c.onlyStops() {
+		return Result{Text: stopped}, err
+	}
+	result, err := b.launch(ctx, c, dir, b.Environment())
 	result.Text = stopped + result.Text
 	return result, err
 }
@@ -164,10 +198,13 @@ func (b *Box) launch(ctx context.Context, c command, dir string, env []string) (
 
 // timeout is 0 for a background command that was given none.
 func (c command) timeout() time.Duration {
-	if c.Timeout == 0 && !c.Background {
-		return defaultTimeout
+	switch {
+	case c.Timeout > 0:
+		return duration(c.Timeout)
+	case c.Background:
+		return 0
 	}
-	return time.Duration(c.Timeout * float64(time.Second))
+	return defaultTimeout
 }
 
 // Command runs a line that the person typed. No rule is asked, as the act is their own.

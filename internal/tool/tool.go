@@ -80,7 +80,7 @@ type Box struct {
 	Known *Known
 	// Ready waits until the workspace is checked out.
 	Ready func(context.Context) error
-	// Denied names the file whose deny_read covers a path from the root, or returns "".
+	// Denied says why a path from the root is hidden, in words that follow the path. It returns "" for any other.
 	Denied func(path string) string
 	// CappedBy names the bundle that set a limit.
 	CappedBy map[sandbox.Limit]string
