@@ -24,7 +24,7 @@ import (
 	"chock/internal/sessionlog"
 )
 
-// A static binary cannot load a PKCS#11 module, so OpenSSH's programs drive the card.
+// A static binary cannot load a PKCS#11 module, so OpenSSH's programs drive the card, and OpenSC's where they cannot.
 
 // Card is a token that is present.
 type Card struct {
@@ -66,9 +66,30 @@ func FindCard(ctx context.Context, module string) (*Card, error) {
 	return &Card{module, key}, nil
 }
 
-// Sign seals the log up to head with the card's first key. It tries the PIN once.
+// touchTimeout bounds a signature, for which a card may wait to be touched.
+const touchTimeout = 2 * time.Minute
+
+// errAgentCannotSign means that the card took the PIN, and then did not sign.
+var errAgentCannotSign = errors.New("the card took the PIN, but did not sign for ssh-agent")
+
+// Sign seals the log up to head with the card's first key. It tries a wrong PIN only once.
 func (c *Card) Sign(ctx context.Context, logPath string, head sessionlog.Event, pin string) (string, error) {
-	ctx, cancel := context.WithTimeout(ctx, 2*time.Minute) // a card may wait to be touched
+	fingerprint, err := c.signThroughAgent(ctx, logPath, head, pin)
+	if !errors.Is(err, errAgentCannotSign) || ctx.Err() != nil {
+		return fingerprint, err
+	}
+	// A key in PIV's signature slot wants the PIN again with each signature, which ssh-agent never gives.
+	ctx, cancel := context.WithTimeout(ctx, touchTimeout)
+	defer cancel()
+	signer, err := c.toolSigner(ctx, pin)
+	if err != nil {
+		return "", fmt.Errorf("%w, and %w", errAgentCannotSign, err)
+	}
+	return signWith(signer, logPath, head)
+}
+
+func (c *Card) signThroughAgent(ctx context.Context, logPath string, head sessionlog.Event, pin string) (string, error) {
+	ctx, cancel := context.WithTimeout(ctx, touchTimeout)
 	defer cancel()
 	dir, err := os.MkdirTemp("", "chock-card-")
 	if err != nil {
@@ -100,7 +121,11 @@ func (c *Card) Sign(ctx context.Context, logPath string, head sessionlog.Event, 
 	if i < 0 {
 		return "", cmp.Or(err, errors.New("the card no longer has its key"))
 	}
-	return signWith(signers[i], logPath, head)
+	sig, err := signHead(signers[i], head)
+	if err != nil {
+		return "", errAgentCannotSign // the agent's protocol carries no reason
+	}
+	return store(sig, logPath, head)
 }
 
 // unlock sends the agent protocol's ADD_SMARTCARD_KEY, which the client library lacks. So the PIN is in no argument or variable.

@@ -40,13 +40,27 @@ func Sign(logPath string, head sessionlog.Event, keyPath string) (string, error)
 }
 
 func signWith(signer ssh.Signer, logPath string, head sessionlog.Event) (string, error) {
-	sig, err := sshsig.Sign(bytes.NewReader(message(head)), signer, sshsig.HashSHA512, Namespace)
+	sig, err := signHead(signer, head)
 	if err != nil {
 		return "", err
 	}
-	keyID := sha256.Sum256(signer.PublicKey().Marshal())
+	return store(sig, logPath, head)
+}
+
+// signHead checks the signature too, since a card may answer with another key's.
+func signHead(signer ssh.Signer, head sessionlog.Event) (*sshsig.Signature, error) {
+	sig, err := sshsig.Sign(bytes.NewReader(message(head)), signer, sshsig.HashSHA512, Namespace)
+	if err != nil {
+		return nil, err
+	}
+	return sig, sshsig.Verify(bytes.NewReader(message(head)), sig, signer.PublicKey(), sshsig.HashSHA512, Namespace)
+}
+
+// store writes a seal beside the log, and returns its key's fingerprint.
+func store(sig *sshsig.Signature, logPath string, head sessionlog.Event) (string, error) {
+	keyID := sha256.Sum256(sig.PublicKey.Marshal())
 	path := fmt.Sprintf("%s.%d.%x.sig", stem(logPath), head.ID, keyID[:4])
-	return ssh.FingerprintSHA256(signer.PublicKey()), config.AddPrivate(path, string(sshsig.Armor(sig)))
+	return ssh.FingerprintSHA256(sig.PublicKey), config.AddPrivate(path, string(sshsig.Armor(sig)))
 }
 
 func stem(logPath string) string { return strings.TrimSuffix(logPath, sessionlog.Ext) }
