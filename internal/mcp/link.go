@@ -53,6 +53,9 @@ type link struct {
 	broken atomic.Bool
 	// flooded says that an answer passed the limit, which the library does not pass on.
 	flooded atomic.Bool
+	// reading closes once the process has read from its input, and answered says that it has replied to a request.
+	reading  chan struct{}
+	answered atomic.Bool
 }
 
 var errFlooded = fmt.Errorf("its answer is larger than the limit of %s", text.Size(MaxMessage))
@@ -111,41 +114,18 @@ func (s *Server) start() *link {
 		cancel()
 		_, _ = stdin.Close(), stdout.Close()
 	}
-	cmd := sandbox.Command{Argv: s.Command, Env: s.Env, Stdin: stdin, Stdout: &messages{to: stdout, link: l}, Stderr: l.stderr, JIT: s.jit}
+	l.reading = make(chan struct{})
+	cmd := sandbox.Command{
+		Argv: s.Command, Env: s.Env, JIT: s.jit,
+		Stdin: stdin, Stdout: &messages{to: stdout, link: l}, Stderr: l.stderr,
+		OnFirstRead: func() { close(l.reading) },
+	}
 	go func() {
 		l.status, l.err = s.Run(ctx, cmd)
 		close(l.done)
 		l.cut()
 	}()
 	return l
-}
-
-// messages drops the lines that cannot be messages. Servers do print banners on stdout, and one would end the connection.
-type messages struct {
-	to       io.Writer
-	link     *link
-	soFar    int
-	skipping bool
-}
-
-func (m *messages) Write(p []byte) (int, error) {
-	for line := range strings.Lines(string(p)) {
-		if m.soFar == 0 {
-			m.skipping = line[0] != '{'
-		}
-		if m.soFar += len(line); m.soFar > MaxMessage && !m.skipping {
-			m.link.flooded.Store(true)
-		}
-		if strings.HasSuffix(line, "\n") {
-			m.soFar = 0
-		}
-		if !m.skipping {
-			if _, err := io.WriteString(m.to, line); err != nil {
-				return 0, err
-			}
-		}
-	}
-	return len(p), nil
 }
 
 func (s *Server) dial(ctx context.Context) (*link, error) {

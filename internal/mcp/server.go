@@ -30,6 +30,8 @@ type Server struct {
 	session *sdk.ClientSession
 	// jit says that it has turned out to need the write-and-execute rule lifted.
 	jit bool
+	// legacy says that it has turned out to need the initialize handshake, with no server/discover before it.
+	legacy bool
 }
 
 // Fault is a failure of the server's, which costs only the call.
@@ -41,39 +43,6 @@ func faultf(format string, args ...any) error { return Fault{fmt.Errorf(format, 
 
 func (s *Server) limited(ctx context.Context) (context.Context, func()) {
 	return context.WithTimeoutCause(ctx, s.Timeout(), faultf("it did not answer within %v (.timeout_s in .mcp)", s.Timeout()))
-}
-
-func (s *Server) connect(ctx context.Context) (err error) {
-	if s.session != nil && s.link.works() {
-		return nil
-	}
-	s.Close()
-	if s.URL != "" {
-		s.link, err = s.dial(ctx)
-	} else {
-		s.link = s.start()
-	}
-	if err != nil {
-		return err
-	}
-	limited, cancel := s.limited(ctx)
-	defer cancel()
-	stop := context.AfterFunc(limited, s.link.cut)
-	client := sdk.NewClient(&sdk.Implementation{Name: "chock", Version: "1"}, &sdk.ClientOptions{Capabilities: &sdk.ClientCapabilities{}})
-	s.session, err = client.Connect(limited, s.link.transport, nil)
-	link, session := s.link, s.session
-	if stop(); err == nil {
-		go func() {
-			_ = session.Wait() // the request in hand reports it
-			link.broken.Store(true)
-		}()
-		return s.Opened(s.jit)
-	}
-	if err = s.explain(limited, err); link.status.WantedWriteExecute && s.MayJIT && !s.jit && ctx.Err() == nil {
-		s.jit = true
-		return s.connect(ctx)
-	}
-	return err
 }
 
 // explain ends the connection, and says why a request failed.
