@@ -45,8 +45,9 @@ func (a *app) init(repo *ticket.Repo) error {
 			a.voice.Say(fmt.Sprintf("wrote %s; add this to %s, or to the list that it has:\ninclude: [{local: %[1]s}]",
 				f.Path, scaffold.GitLabFile))
 			if f.Stage == scaffold.LastStage {
-				a.voice.Warn(fmt.Sprintf("the pipeline's stages cannot be read from here, so the job is in %s, where it "+
-					"runs only beside a job of another stage; name one of your stages in %s", f.Stage, f.Path))
+				a.voice.Warn(fmt.Sprintf("the pipeline's stages cannot be read from here, so the job is in %s, "+
+					"where it runs only beside a job of another stage; name one of your stages in %s",
+					f.Stage, f.Path))
 			}
 		case f.Path == chalkconf.Textbook:
 			a.voice.Say("wrote " + f.Path + ", for rules that every ticket must follow")

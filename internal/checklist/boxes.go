@@ -78,8 +78,11 @@ func (f *boxFinder) searchLines(node ast.Node) {
 		line := strings.Join(strings.Fields(string(segment.Value(f.source))), " ")
 		box, isBox := f.boxIn(line, startsItem && i == 0)
 		wrapped := i > 0 && len(boxes) > 0 && f.source[segment.Start-1] != '\n'
+		if wrapped && strings.HasPrefix(line, "[]") { // wrapped text may speak of an empty list
+			isBox = false
+		}
 		switch {
-		case isBox && !(wrapped && strings.HasPrefix(line, "[]")): // wrapped text may speak of an empty list
+		case isBox:
 			boxes = append(boxes, box)
 			texts = append(texts, []string{box.Text})
 		case len(boxes) > 0 && node.Kind() != ast.KindHTMLBlock:

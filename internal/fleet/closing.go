@@ -47,7 +47,8 @@ func (c *Cluster) openRun(ctx context.Context, epic ticket.Name) (string, error)
 
 // wasCancelled reads the run's history, which has the request on every version of the service.
 func (c *Cluster) wasCancelled(ctx context.Context, epic ticket.Name, runID string) (bool, error) {
-	history := c.client.GetWorkflowHistory(ctx, c.workflowOf(epic), runID, false, enums.HISTORY_EVENT_FILTER_TYPE_ALL_EVENT)
+	history := c.client.GetWorkflowHistory(ctx, c.workflowOf(epic), runID, false,
+		enums.HISTORY_EVENT_FILTER_TYPE_ALL_EVENT)
 	for history.HasNext() {
 		event, err := history.Next()
 		if err != nil {

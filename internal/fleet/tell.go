@@ -85,7 +85,9 @@ func (f *Fleet) Close(board Board, err error) int {
 		f.Voice.Say(line)
 	}
 	f.Voice.Alert(fmt.Sprintf("%d of %s done: %s, cost %s", done, text.Count(len(board), "ticket"), text.Count(loops, "loop"), spent.CostText()))
-	phase, code, next := ticket.Stopped, ticket.ExitFailed, ""
+	var phase ticket.Phase
+	var code int
+	var next string
 	again := fmt.Sprintf("`chalk fleet %s` goes on", f.Ticket)
 	switch {
 	case err != nil:
@@ -99,7 +101,7 @@ func (f *Fleet) Close(board Board, err error) int {
 		phase, code, next = ticket.Failed, ticket.ExitFailed, "mend that, and "+again
 	case done == 0 || done < len(board): // a stop came before these tickets began
 		f.Voice.Alert("the fleet ended with tickets that it did not run")
-		next = again
+		phase, code, next = ticket.Stopped, ticket.ExitFailed, again
 	default:
 		phase, code, next = ticket.Finished, 0, "`chalk dashboard` shows the report card"
 	}

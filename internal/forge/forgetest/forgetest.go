@@ -133,6 +133,7 @@ func (s *Server) answer(w http.ResponseWriter, r *http.Request) {
 	belowOld, moved := x.below(x.address(Path))
 	rest, found := strings.CutPrefix(below, x.pick("/pulls", "/merge_requests"))
 	number, _ := strconv.Atoi(strings.TrimPrefix(rest, "/"))
+	numbered := found && number > 0 && number <= len(s.requests)
 	var sent struct {
 		Head, Base, Title, Body, Description string
 		Source                               string `json:"source_branch"`
@@ -147,13 +148,13 @@ func (s *Server) answer(w http.ResponseWriter, r *http.Request) {
 		x.redirect(belowOld)
 	case known && below == "" && r.Method == http.MethodGet:
 		reply(w, http.StatusOK, x.encodeRepository())
-	case found && number > 0 && number <= len(s.requests) && r.Method == http.MethodGet:
+	case numbered && r.Method == http.MethodGet:
 		reply(w, http.StatusOK, x.encode(s.requests[number-1]))
 	case found && rest == "" && r.Method == http.MethodGet:
 		x.list()
 	case found && rest == "" && r.Method == http.MethodPost:
 		x.create(in)
-	case found && number > 0 && number <= len(s.requests) && r.Method == x.pick(http.MethodPatch, http.MethodPut):
+	case numbered && r.Method == x.pick(http.MethodPatch, http.MethodPut):
 		old := &s.requests[number-1]
 		old.Title, old.Body, old.Updates = in.Title, in.Body, old.Updates+1
 		reply(w, http.StatusOK, x.encode(*old))
