@@ -24,7 +24,10 @@ const task = "run the commands"
 func chock(wire standin.Wire) agent {
 	return agent{
 		func(home, url string) *exec.Cmd {
-			write(home+"/.config/chock/config.zon", fmt.Sprintf(`.{ .providers = .{ .{ .name = "p", .kind = %q, .base_url = %q, .context_tokens = 10_000_000 } } }`, wire, url+"/v1"))
+			// The price keeps the longest session within the default budget.
+			const settings = `.{ .providers = .{ .{ .name = "p", .kind = %q, .base_url = %q, .context_tokens = 10_000_000 } },
+				.prices = .{ .{ .model = "scripted", .input = 0.001, .output = 0.001 } } }`
+			write(home+"/.config/chock/config.zon", fmt.Sprintf(settings, wire, url+"/v1"))
 			return exec.Command(*chockPath, "run", "--model=scripted", task)
 		},
 		func(argv []string) standin.Step { return standin.Run(argv...) },

@@ -48,6 +48,8 @@ func TestClaudeCodeAsTheAgent(t *testing.T) {
 	t.Run("finishes a ticket", func(t *testing.T) { claudeFinishes(enrol(t)) })
 	t.Run("on a subscription", func(t *testing.T) { claudeSubscribes(enrol(t)) })
 	t.Run("is held to the model", func(t *testing.T) { claudeIsHeld(enrol(t)) })
+	t.Run("in a project with contrary settings", func(t *testing.T) { claudeIgnoresContrarySettings(enrol(t)) })
+	t.Run("on a server that drops text", func(t *testing.T) { claudeIsTruncated(enrol(t)) })
 
 	fails := func(status int, kind, message string) func(*school) {
 		return func(s *school) { s.claudeLoops(standin.Fail(status, kind, message)) }
@@ -75,7 +77,7 @@ func TestClaudeCodeAsTheAgent(t *testing.T) {
 		{"error", "the session's log", 2, fails(404, "not_found_error", "model: scripted")},
 		{"timeout", "CHALK_AGENT_TIMEOUT", 2, func(s *school) { s.setenv("CHALK_AGENT_TIMEOUT=2"); s.claudeLoops(standin.Step{Delay: time.Hour}) }},
 		{"budget", "CHALK_BUDGET_USD", 2, spends("CHALK_BUDGET_USD=0.001")},
-		{"budget", "CHALK_BUDGET_USD", 2, func(s *school) { // with no price, by the CLI's own count
+		{"budget", "CHALK_BUDGET_USD", 2, func(s *school) { // with no price, as the dearest model
 			s.sh("rm ~/.config/chock/config.zon")
 			s.setenv("CHALK_MODEL=", "CHALK_MAX_TURNS=5")
 			s.claudeLoops(standin.Step{Calls: bash("true").Calls, Output: 1_000_000})

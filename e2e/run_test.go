@@ -88,11 +88,11 @@ func TestALocalServersWindowIsAskedForAndWatched(t *testing.T) {
 func TestUsageIsFoldedFromTheLog(t *testing.T) {
 	w := newWorld(t)
 	w.commit("chock.zon", ".{ .budget = .{ .max_cost = 1 } }")
-	w.run(echo).want(0, "the budget cannot be enforced", ".prices", "cost: unknown (2 unpriced turns)")
+	w.run(echo).want(0, "the dearest current model", ".prices", "cost: unknown (2 unpriced turns)")
 	w.addToOperator(`.prices = .{ .{ .model = "house", .input = 2, .output = 100 } },`)
 	w.model.Play(standin.Step{Calls: echo.Calls, Input: 50_000, Output: 5000}, standin.Step{Text: "Done.", Input: 50_000, Output: 1000})
 	w.chock("run", "--continue", "--model=house", "more").want(0, "cost: $0.80 + 2 unpriced turns")
-	w.has(w.lastRequest().Told(), "$0.40 of the $1.00 budget is left")
+	w.has(w.lastRequest().Told(), "of the $1.00 budget is left")
 	w.chock("usage").want(0, w.newest().ID, "total", "$0.80 + 2 unpriced turns")
 	w.chock("usage", "show", w.newest().ID).want(0, "house on standin", "100000", "scripted on standin", "unknown")
 	w.chock("usage", "--json").want(0, `"unknown_turns": 2`)

@@ -17,7 +17,7 @@ type Model interface {
 	Reply(context.Context, chat.Request, chat.Stream) (chat.Reply, error)
 	// Window is how many tokens a request and its reply may hold.
 	Window() int
-	Bill(*chat.Usage) (chat.Billing, float64)
+	Pricer
 }
 
 // Tools runs calls.
@@ -77,16 +77,19 @@ type Agent struct {
 	// Done, if set, reports that a call has ended the work, so that no last reply is paid for.
 	Done func() bool
 
-	// MaxCost is in USD. It is nil, and MaxTurns 0, for no limit.
-	MaxCost *float64
-	// BudgetNote, if set, says who set a budget that is not the project's own.
-	BudgetNote string
-	MaxTurns   int
-	NoNotices  bool
+	// Budget, if set, returns the agent's own budget as it stands, or nil.
+	Budget func() *Budget
+	// Renew, if set, is called when the budget is spent, and may make it begin again.
+	Renew func(context.Context) error
+	// MaxTurns is 0 for no limit.
+	MaxTurns  int
+	NoNotices bool
 
 	reminded bool
 	// proved is a window smaller than the model claims, which a refusal revealed.
 	proved int
+	// noticedSince is the start of the budget that the last turn was under.
+	noticedSince float64
 	// compactAbove keeps a compaction that gained little from being tried every turn.
 	compactAbove int
 }

@@ -31,42 +31,24 @@ func (a *Agent) ask(ctx context.Context, nudge []sessionlog.Body) ([]chat.Call, 
 	}
 	for squeezes := 0; ; squeezes++ {
 		a.Screen.Doing("waiting for the model")
-		reply, err := a.request(ctx, a.State.Request(), a.Screen.Text)
+		req := a.State.Request()
+		reply, err := a.request(ctx, req, a.Screen.Text)
 		switch {
 		case err == nil:
-			return a.record(reply)
+			return a.record(req, reply)
 		case errors.Is(err, chat.ErrTooLong):
 			err = a.squeeze(ctx, squeezes, err)
 		case errors.Is(err, chat.ErrRejected) && a.State.sendsPrivate():
 			err = a.Log(sessionlog.ReasoningDropped{Cause: err.Error()})
-		case reply.Usage != nil: // a reply that broke off is still paid for
-			err = cmp.Or(a.Log(a.usage(turnPurpose, reply)), err)
+		case Billable(reply, err):
+			if err := a.Log(a.usage(turnPurpose, req, reply)); err != nil {
+				return nil, err
+			}
 		}
 		if err != nil {
 			return nil, err
 		}
 	}
-}
-
-func (a *Agent) spent() float64 { return a.State.Totals.Cost + a.Crew.Held() }
-
-func (a *Agent) withinBudget(ctx context.Context) error {
-	if a.MaxCost == nil {
-		return nil
-	}
-	if billing, _ := a.Model.Bill(&chat.Usage{}); billing == chat.Free {
-		return nil
-	}
-	// Subagents give back what they do not spend, and a request that was cut short would go uncounted.
-	if a.spent() >= *a.MaxCost || a.Crew.Overdrawn() != nil {
-		if _, err := a.Crew.Await(ctx); err != nil {
-			return err
-		}
-	}
-	if spent := a.spent(); spent >= *a.MaxCost {
-		return fmt.Errorf("%w: %s of %s; %s", ErrBudget, sessionlog.Dollars(spent), sessionlog.Dollars(*a.MaxCost), cmp.Or(a.BudgetNote, "raise .budget.max_cost in chock.zon to go on"))
-	}
-	return a.Crew.Overdrawn()
 }
 
 func (a *Agent) request(ctx context.Context, req chat.Request, onText func(string)) (chat.Reply, error) {
@@ -84,16 +66,13 @@ const (
 	summaryPurpose = "summary"
 )
 
-func (a *Agent) usage(purpose string, reply chat.Reply) sessionlog.ModelUsage {
-	u := sessionlog.ModelUsage{Origin: a.State.Setup.Origin, Purpose: purpose, Usage: *cmp.Or(reply.Usage, &chat.Usage{})}
-	var cost float64
-	if u.Billing, cost = a.Model.Bill(reply.Usage); u.Billing != chat.Unknown {
-		u.Cost = &cost
-	}
+func (a *Agent) usage(purpose string, req chat.Request, reply chat.Reply) sessionlog.ModelUsage {
+	u := Bill(a.Model, req.Tokens(), reply)
+	u.Origin, u.Purpose = a.State.Setup.Origin, purpose
 	return u
 }
 
-func (a *Agent) record(reply chat.Reply) ([]chat.Call, error) {
+func (a *Agent) record(req chat.Request, reply chat.Reply) ([]chat.Call, error) {
 	// Results find their calls by id, and servers repeat ids or send none.
 	used := maps.Clone(a.State.callIDs)
 	if used == nil {
@@ -107,7 +86,8 @@ func (a *Agent) record(reply chat.Reply) ([]chat.Call, error) {
 			reply.Parts[i].Call = &call
 		}
 	}
-	if err := a.Log(sessionlog.AssistantMessage{Origin: a.State.Setup.Origin, Reply: reply}, a.usage(turnPurpose, reply)); err != nil {
+	message := sessionlog.AssistantMessage{Origin: a.State.Setup.Origin, Reply: reply}
+	if err := a.Log(message, a.usage(turnPurpose, req, reply)); err != nil {
 		return nil, err
 	}
 	calls := chat.Calls(reply.Parts)

@@ -87,9 +87,10 @@ func (a *Agent) summarize(ctx context.Context, transcript string, room int) (str
 		if err := a.Log(ask); err != nil {
 			return "", err
 		}
-		reply, err := a.request(ctx, summaryRequest(a.State.Setup.Origin, ask), func(string) {})
-		if err == nil || reply.Usage != nil {
-			if err := a.Log(a.usage(summaryPurpose, reply)); err != nil {
+		req := summaryRequest(a.State.Setup.Origin, ask)
+		reply, err := a.request(ctx, req, func(string) {})
+		if Billable(reply, err) {
+			if err := a.Log(a.usage(summaryPurpose, req, reply)); err != nil {
 				return "", err
 			}
 		}
@@ -97,7 +98,7 @@ func (a *Agent) summarize(ctx context.Context, transcript string, room int) (str
 		switch {
 		case errors.Is(err, chat.ErrTooLong) && try < tries:
 			continue
-		case ctx.Err() != nil || errors.Is(err, ErrBudget) || errors.Is(err, chat.ErrRateLimited):
+		case ctx.Err() != nil, errors.Is(err, ErrBudget), errors.Is(err, chat.ErrRateLimited), errors.Is(err, chat.ErrTruncated):
 			return "", cmp.Or(err, context.Cause(ctx))
 		case reply.Refusal != nil:
 			return "", refusal(reply)

@@ -45,10 +45,7 @@ func (a *Agent) notices(news []sessionlog.Notice) []sessionlog.Body {
 	if last, told := s.told[taskNotice]; !told || s.turns-last.turn >= restateEvery {
 		add(prompt.Notice(taskNotice, "The person's newest request, once more: "+text.Cut(s.Task, 2000)))
 	}
-	if last, told := s.told[budgetNotice]; a.MaxCost != nil && s.Totals.Cost > 0 && (!told || a.budgetStage(last.cost) != a.budgetStage(s.Totals.Cost)) {
-		add(prompt.Notice(budgetNotice, fmt.Sprintf("%s of the %s budget is left. The session stops when it is spent, so commit before then.",
-			sessionlog.Dollars(max(*a.MaxCost-a.spent(), 0)), sessionlog.Dollars(*a.MaxCost))))
-	}
+	add(a.budgetNotices()...)
 	if _, told := s.told[windowNotice]; !told && s.Tokens() >= a.window()*3/5 {
 		add(prompt.Notice(windowNotice, "Your context is over three fifths full. At three quarters, earlier turns are replaced by a summary, "+
 			"so commit finished work and keep output short."))
@@ -73,14 +70,4 @@ func (s *State) standing() string {
 		lines = append(lines, fmt.Sprintf("You bound yourself to %s=%s.", p.Action, p.Decision))
 	}
 	return strings.Join(lines, "\n")
-}
-
-// budgetStage counts the marks that spending has passed.
-func (a *Agent) budgetStage(spent float64) (stage int) {
-	for _, mark := range []float64{0.5, 0.75, 0.9} {
-		if spent >= mark**a.MaxCost {
-			stage++
-		}
-	}
-	return stage
 }

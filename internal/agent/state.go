@@ -19,7 +19,9 @@ type State struct {
 	Title, Task string
 	Plan        sessionlog.Plan
 
-	promises sessionlog.Promises
+	// delegated is what the subagents that have ended spent.
+	delegated sessionlog.Totals
+	promises  sessionlog.Promises
 	// titled says that the agent set the title, and compacted that it has not been reminded since a compaction.
 	titled, compacted bool
 
@@ -115,6 +117,8 @@ func (s *State) Fold(e sessionlog.Event) {
 		if s.Totals.Add(b); b.Purpose == turnPurpose && b.Sent() > 0 {
 			s.uncounted = max(b.Sent()+b.Output-s.estimate(), 0)
 		}
+	case sessionlog.SubagentEnd:
+		s.delegated.Merge(b.Spent)
 	case sessionlog.UserMessage:
 		s.message(e.ID, b)
 	case sessionlog.SessionUndo:
@@ -130,7 +134,7 @@ func (s *State) Fold(e sessionlog.Event) {
 		s.promises = s.promises.With(b)
 	case sessionlog.Notice:
 		s.compacted = s.compacted && b.Kind != standingNotice
-		s.told[b.Kind], s.ending = telling{b.Text, e.TimeMS, s.turns, s.Totals.Cost}, s.ending.answered()
+		s.told[b.Kind], s.ending = telling{b.Text, e.TimeMS, s.turns, s.spent().Charged()}, s.ending.answered()
 		s.entries = append(s.entries, entry{chat.Message{Role: chat.User, Text: b.Text}, e.ID, false})
 	case sessionlog.AssistantMessage:
 		s.reply(e.ID, b)
@@ -195,6 +199,13 @@ func (s *State) Interrupted() []sessionlog.Body {
 		results = append(results, result)
 	}
 	return results
+}
+
+// spent covers the agent and the subagents that have ended.
+func (s *State) spent() sessionlog.Totals {
+	spent := s.Totals
+	spent.Merge(s.delegated)
+	return spent
 }
 
 // Midway reports whether the agent had more to do when the log ended.

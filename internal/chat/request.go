@@ -110,6 +110,8 @@ var (
 	ErrTooLong     = errors.New("the request is too long for the model's window")
 	ErrRejected    = errors.New("the provider rejected the request")
 	ErrRateLimited = errors.New("rate limited")
+	// ErrTruncated means that the server dropped much of a request, and answered the rest.
+	ErrTruncated = errors.New("the server dropped part of the request")
 	// ErrSetup is a wrong key, model or address: the operator must act.
 	ErrSetup = errors.New("the provider is not set up correctly")
 )

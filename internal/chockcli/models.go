@@ -109,15 +109,18 @@ func (a *app) modelsOf(p config.Provider, operator config.Operator) ([]modelRow,
 		listed = append(listed, provider.Listed{ID: configured})
 	}
 	usual, _ := operator.Provider(a.Dirs, "")
+	main := configured
+	if len(listed) == 1 {
+		main = listed[0].ID
+	}
+	server := client.Inspect(a.Ctx, main)
 	rows := make([]modelRow, len(listed))
 	for i, l := range listed {
-		facts := provider.Lookup(p, l.ID, operator.Prices)
+		facts := provider.Lookup(p, l.ID, operator.Prices).On(server.Runtime(l.ID))
 		rows[i] = modelRow{Provider: p.Name, Model: l.ID, Billing: facts.Billing, Window: cmp.Or(p.ContextTokens, l.Window(), facts.Window),
-			Default: p.Name == usual.Name && (l.ID == configured || len(listed) == 1)}
-		if l.ID == configured || len(listed) == 1 { // each answer may take a second
-			if running := client.RunningWindow(a.Ctx, l.ID); running > 0 {
-				rows[i].Window = min(running, cmp.Or(p.ContextTokens, running))
-			}
+			Default: p.Name == usual.Name && l.ID == main}
+		if running := server.Window(l.ID); l.ID == main && running > 0 {
+			rows[i].Window = min(running, cmp.Or(p.ContextTokens, running))
 		}
 		if facts.Billing == chat.Priced {
 			rows[i].Price = &facts.Price

@@ -34,6 +34,8 @@ type CLI struct {
 	provider config.Provider
 	client   *provider.Client
 	prices   []config.Price
+	// pricesFile is where a missing price is to be written.
+	pricesFile string
 	// subscribed says that the key is a subscription's token, which the CLI sends in its own way.
 	subscribed bool
 }
@@ -46,7 +48,7 @@ func Find(o config.Operator, dirs config.Dirs) (CLI, error) {
 			return CLI{}, err
 		}
 	}
-	c := CLI{provider: p, prices: o.Prices}
+	c := CLI{provider: p, prices: o.Prices, pricesFile: dirs.OperatorFile()}
 	credential, err := p.Credential(dirs)
 	if token := os.Getenv(tokenVariable); errors.Is(err, config.ErrNoCredential) && !text.Blank(token) {
 		credential, err = config.NewCredential([]byte(token), "$"+tokenVariable)

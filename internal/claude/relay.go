@@ -46,9 +46,26 @@ func (s *Session) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	defer s.requests.Done()
-	if reply, err := s.cli.client.Relay(ctx, w, r, body, isReply); isReply {
-		s.replied(model, reply, err)
+	// All that takes time comes first, so that a reply is counted before the CLI can follow it with another request.
+	runtime, sent := s.runtimeOf(ctx, model), leastTokens(body)
+	facts := provider.Lookup(s.cli.provider, model, s.cli.prices).On(runtime)
+	reply, err := s.cli.client.Relay(ctx, w, r, body, isReply)
+	if !isReply {
+		return
 	}
+	if err == nil {
+		err = s.cli.client.CheckCount(reply.Usage, sent, runtime)
+	}
+	s.replied(model, reply, agent.Bill(facts, len(body)/chat.BytesPerToken, reply), err)
+}
+
+// runtimeOf is the local runtime that runs a model with no price, or "". The server is asked once in a session.
+func (s *Session) runtimeOf(ctx context.Context, model string) provider.Runtime {
+	if provider.Lookup(s.cli.provider, model, s.cli.prices).Billing == chat.Priced {
+		return ""
+	}
+	s.inspected.Do(func() { s.server = s.cli.client.Inspect(ctx, model) })
+	return s.server.Runtime(model)
 }
 
 // admit holds each request to the session's bounds, whoever in the sandbox makes it.
@@ -59,7 +76,7 @@ func (s *Session) admit(isReply bool) (_ context.Context, err error) {
 	case s.ctx == nil:
 		return nil, errors.New("the session is not running")
 	case !isReply:
-	case s.spent.Cost >= s.MaxCost:
+	case s.spent.Charged() >= s.MaxCost:
 		err = agent.ErrBudget
 	case s.spent.Turns >= s.MaxTurns:
 		err = agent.ErrTurnLimit
@@ -126,5 +143,8 @@ func vet(body []byte) (model string, _ error) {
 // hopeless reports whether the CLI's own retries could not mend a fault.
 func hopeless(err error) bool {
 	fault, ok := errors.AsType[*chat.Fault](err)
+	if errors.Is(err, chat.ErrTruncated) {
+		return true
+	}
 	return ok && slices.Contains([]chat.Class{chat.TLS, chat.Auth, chat.UsageLimit}, fault.Class)
 }

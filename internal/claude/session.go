@@ -7,9 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
-	"slices"
-	"strconv"
 	"strings"
 	"sync"
 
@@ -20,7 +17,6 @@ import (
 	"chock/internal/sessionlog"
 	"chock/internal/text"
 	"chock/internal/tool"
-	"chock/internal/toolchain"
 )
 
 //go:embed guest.txt
@@ -53,6 +49,9 @@ type Session struct {
 	// requests are those in flight, each holding room.
 	requests sync.WaitGroup
 	room     chan struct{}
+	// server is what the provider said of itself.
+	inspected sync.Once
+	server    provider.Server
 
 	mu sync.Mutex
 	Seat
@@ -109,8 +108,6 @@ func (s *Session) explain(end ending, status sandbox.Status, faults string) erro
 	switch {
 	case end.Subtype != "" && !end.IsError, strings.Contains(end.Subtype, "structured_output"):
 		return nil // it only lacks its report
-	case end.Subtype == "error_max_budget_usd":
-		return agent.ErrBudget
 	case s.refusal != nil:
 		return fmt.Errorf("%w: %s", agent.ErrRefused, cmp.Or(s.refusal.Explanation, words))
 	case s.fault != nil:
@@ -136,26 +133,8 @@ func (s *Session) argv() []string {
 	if s.cli.Model != "" {
 		argv = append(argv, "--model="+s.cli.Model)
 	}
-	if provider.Lookup(s.cli.provider, s.cli.Model, s.cli.prices).Billing != chat.Priced { // its own choice is often newer than the catalog
-		argv = append(argv, "--max-budget-usd="+strconv.FormatFloat(s.MaxCost, 'f', -1, 64))
-	}
 	if s.OnlyReads { // the work under review must not configure its reviewer
 		return append(argv, "--tools=Read,Grep,Glob", "--setting-sources=", "--disable-slash-commands")
 	}
-	return append(argv, "--disallowed-tools=WebFetch,WebSearch", "--setting-sources=project")
-}
-
-// environment has a stand-in for the key, and none of the real ones, even if the project asks for them.
-func (s *Session) environment() []string {
-	env := slices.DeleteFunc(slices.Clone(s.Env), func(entry string) bool {
-		name, _, _ := strings.Cut(entry, "=")
-		return name == keyVariable || name == tokenVariable || name == "ANTHROPIC_AUTH_TOKEN"
-	})
-	credential := keyVariable
-	if s.cli.subscribed {
-		credential = tokenVariable
-	}
-	return sandbox.WithEnv(env, credential+"=added-outside-the-sandbox", fmt.Sprintf("ANTHROPIC_BASE_URL=http://%s:%d", toolchain.ProxyHost, toolchain.ProxyPort),
-		"CLAUDE_CONFIG_DIR=/tmp/claude-config", "IS_SANDBOX=1", "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC=1", "CLAUDE_CODE_DISABLE_AUTO_MEMORY=1",
-		"CLAUDE_CODE_MAX_RETRIES="+cmp.Or(os.Getenv("CLAUDE_CODE_MAX_RETRIES"), "7"))
+	return append(argv, "--disallowed-tools=WebFetch,WebSearch", "--setting-sources=project", "--settings="+s.settings())
 }

@@ -8,6 +8,7 @@ import (
 	"io"
 	"slices"
 
+	"chock/internal/agent"
 	"chock/internal/chat"
 	"chock/internal/provider"
 	"chock/internal/provider/wire"
@@ -33,19 +34,23 @@ func (s *Session) log(events ...sessionlog.Body) {
 	}
 }
 
-func (s *Session) replied(model string, reply chat.Reply, err error) {
+func (s *Session) replied(model string, reply chat.Reply, bill sessionlog.ModelUsage, err error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	origin := s.cli.Origin()
 	origin.Model = text.Valid(text.Head(model, 200))
+	s.fault, s.refusal, s.model = err, reply.Refusal, cmp.Or(s.model, origin.Model)
 	var events []sessionlog.Body
-	if s.fault, s.refusal, s.model = err, reply.Refusal, cmp.Or(s.model, origin.Model); err == nil {
+	if err == nil {
 		events = append(events, sessionlog.AssistantMessage{Origin: origin, Reply: reply})
-	} else {
-		reply.Parts = nil
 	}
-	if err == nil || reply.Usage != nil { // a reply that broke off is still paid for
-		events = append(events, s.bill(origin, reply.Usage))
+	if agent.Billable(reply, err) {
+		bill.Origin, bill.Purpose = origin, "turn"
+		s.count(bill)
+		events = append(events, bill)
+	}
+	if err != nil {
+		reply.Parts = nil
 	}
 	for _, call := range chat.Calls(reply.Parts) {
 		s.called[call.ID] = true
@@ -57,15 +62,13 @@ func (s *Session) replied(model string, reply chat.Reply, err error) {
 	s.settle()
 }
 
-func (s *Session) bill(origin chat.Origin, used *chat.Usage) sessionlog.ModelUsage {
-	u := sessionlog.ModelUsage{Origin: origin, Purpose: "turn", Usage: *cmp.Or(used, &chat.Usage{}), Billing: chat.Unknown}
-	if facts := provider.Lookup(s.cli.provider, origin.Model, s.cli.prices); facts.Billing == chat.Priced && used != nil {
-		u.Billing, u.Cost = chat.Priced, new(facts.Price.Cost(*used))
-	} else if s.spent.UnknownTurns == 0 {
-		s.Warn(fmt.Sprintf("%s has no known price, so its cost is not counted, and only Claude Code's own estimate can hold a session to its budget; add it to .prices in config.zon", origin.Model))
+// count adds a request to the totals, and says once if its model has no price.
+func (s *Session) count(bill sessionlog.ModelUsage) {
+	priced := provider.Lookup(s.cli.provider, bill.Model, s.cli.prices).Billing == chat.Priced
+	if bill.Billing == chat.Unknown && !priced && s.spent.UnknownTurns == 0 {
+		s.Warn(agent.PriceAdvice(bill.Model, s.cli.pricesFile))
 	}
-	s.spent.Add(u)
-	return u
+	s.spent.Add(bill)
 }
 
 func summary(call chat.Call) string {

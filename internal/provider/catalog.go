@@ -76,13 +76,20 @@ func (p Price) Cost(u chat.Usage) float64 {
 		float64(u.CacheRead)*p.CacheRead + float64(u.CacheWrite)*p.CacheWrite) / 1e6
 }
 
-// Lookup prices a model from config.zon, else the catalog. One that neither
-// knows is free on a local server, and otherwise unknown.
+// Bill prices one request. Usage is nil when the server reported none.
+func (f Facts) Bill(u *chat.Usage) (chat.Billing, float64) {
+	switch {
+	case f.Billing != chat.Priced:
+		return f.Billing, 0
+	case u == nil:
+		return chat.Unknown, 0
+	}
+	return chat.Priced, f.Price.Cost(*u)
+}
+
+// Lookup prices a model from config.zon, else the catalog. A price that is written as 0 makes it free.
 func Lookup(p config.Provider, model string, prices []config.Price) Facts {
 	facts := Facts{Billing: chat.Unknown}
-	if p.Local() {
-		facts.Billing = chat.Free
-	}
 	if m, ok := findModel(p, model); ok {
 		facts = Facts{Window: int(m.ContextWindow), MaxOutput: int(m.DefaultMaxTokens), Efforts: m.ReasoningLevels, Billing: chat.Unknown}
 		if m.CostPer1MIn > 0 { // the catalog has 0 for models sold by subscription
@@ -95,6 +102,9 @@ func Lookup(p config.Provider, model string, prices []config.Price) Facts {
 		if own.Model == model {
 			facts.Billing, facts.Price = chat.Priced, Price{own.Input, own.Output, *cmp.Or(own.CacheRead, &own.Input), *cmp.Or(own.CacheWrite, &own.Input)}
 		}
+	}
+	if facts.Billing == chat.Priced && facts.Price == (Price{}) {
+		facts.Billing = chat.Free
 	}
 	return facts
 }

@@ -19,6 +19,7 @@ import (
 
 	"chock/internal/chat"
 	"chock/internal/config"
+	"chock/internal/config/trust"
 	"chock/internal/provider/anthropic"
 	"chock/internal/provider/completions"
 	"chock/internal/provider/responses"
@@ -40,6 +41,8 @@ type Client struct {
 	credential config.Credential
 	http       *http.Client
 	sleep      func(context.Context, time.Duration) error
+	// miscounts says that the server's low token counts are no sign of dropped text.
+	miscounts bool
 	// pause is shared by every agent of a session, as the provider limits the key.
 	pause pause
 }
@@ -47,6 +50,7 @@ type Client struct {
 // NewClient makes no request yet.
 func NewClient(p config.Provider, credential config.Credential) *Client {
 	return &Client{provider: p, credential: credential, sleep: sleep, http: &http.Client{
+		Transport: trust.Transport,
 		// A redirect would carry the key to a host that nobody configured.
 		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
 	}}

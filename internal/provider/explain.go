@@ -30,6 +30,10 @@ func (c *Client) explain(f *failure) error {
 	case untrusted:
 		return is(nil, "check the URL's scheme, or set SSL_CERT_FILE to the certificate of your proxy or CA", "TLS to %s failed (%s)", c.provider.URL(), said)
 	case tooLong:
+		if strings.Contains(strings.ToLower(said), lostTaskWords) {
+			return is(chat.ErrTooLong, "raise the window with "+Ollama.windowSetting(),
+				"the request does not fit the server's window, so the server dropped the task (%s)", said)
+		}
 		return is(chat.ErrTooLong, "", "the request is too long for the model (%s)", said)
 	case broken:
 		return is(nil, "none of its tool calls ran", "the reply from provider %s broke off (%s)", name, said)

@@ -53,6 +53,9 @@ func connectionFailure(err error) *failure {
 	return &failure{class: passing, err: err}
 }
 
+// lostTaskWords come with Ollama's HTTP 500, once it has dropped the person's message to fit a request into its window.
+const lostTaskWords = "no user query found in messages"
+
 // Servers give these causes no common code, so their words are all there is to go by.
 var (
 	balanceWords = []string{"insufficient_quota", "credit balance is too low", "billing_error", "billing_hard_limit", "insufficient credits", "insufficient balance"}
@@ -80,7 +83,7 @@ func serverFailure(e *wire.Error) *failure {
 		f.class = tooLong // more than a whole minute's tokens: no wait would help
 	case status == http.StatusTooManyRequests || says("rate_limit"):
 		f.class = rateLimited
-	case status == http.StatusRequestEntityTooLarge || says(lengthWords...):
+	case status == http.StatusRequestEntityTooLarge || says(lengthWords...) || says(lostTaskWords):
 		f.class = tooLong
 	case status < 500 && status != http.StatusUnauthorized && says(refusalWords...):
 		f.class = refused

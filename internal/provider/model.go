@@ -33,6 +33,7 @@ type Model struct {
 
 	// Subagents share the model, so these change under one another.
 	serverWindow          atomic.Int64
+	runtime               atomic.Pointer[Runtime]
 	replied, warnedOfLoss atomic.Bool
 }
 
@@ -64,7 +65,7 @@ func Choose(ctx context.Context, o config.Operator, dirs config.Dirs, choice Cho
 	} else if m.setup.Reasoning != wanted {
 		warn(fmt.Sprintf("%s does not take the reasoning effort %s, so it gets %s", id, wanted, m.setup.Reasoning))
 	}
-	m.askWindow(ctx)
+	m.inspect(ctx)
 	if p.Kind == config.Anthropic { // the only API that demands a bound
 		m.setup.MaxOutput = min(cmp.Or(m.facts.MaxOutput, 8192), 32_000, max(m.Window()/4, 256))
 	}
@@ -95,17 +96,37 @@ func (m *Model) onlyModel(ctx context.Context) (string, error) {
 		m.client.provider.Name, cmp.Or(text.Some(ids), "none"))
 }
 
-const windowSettings = "OLLAMA_CONTEXT_LENGTH for Ollama, --ctx-size for llama.cpp, --max-model-len for vLLM"
-
-func (m *Model) askWindow(ctx context.Context) {
+// inspect learns a local server's runtime and window, as far as they are not known yet.
+func (m *Model) inspect(ctx context.Context) {
 	const cramped = 16_000
-	if m.serverWindow.Load() > 0 {
+	p := m.client.provider
+	if p.Kind != config.OpenAICompat && m.facts.Billing == chat.Priced { // a vendor's model, behind a gateway
 		return
 	}
-	w := m.client.RunningWindow(ctx, m.setup.Model)
-	if m.serverWindow.Store(int64(w)); w > 0 && w < cmp.Or(m.client.provider.ContextTokens, cramped) {
-		m.warn(fmt.Sprintf("the server's window is only %d tokens, so the context will be compacted early; raise it with %s", w, windowSettings))
+	if m.serverWindow.Load() > 0 && m.runsOn() != "" {
+		return
 	}
+	server := m.client.Inspect(ctx, m.setup.Model)
+	if runtime := server.Runtime(m.setup.Model); runtime != "" {
+		m.runtime.Store(&runtime)
+	}
+	window := server.Window(m.setup.Model)
+	if window <= 0 {
+		return
+	}
+	known := m.serverWindow.Swap(int64(window)) > 0
+	if !known && window < cmp.Or(p.ContextTokens, cramped) {
+		m.warn(fmt.Sprintf("the server's window is only %d tokens, so the context will be compacted early; raise it with %s",
+			window, m.runsOn().windowSetting()))
+	}
+}
+
+// runsOn is the runtime that the server has shown itself to be, or "".
+func (m *Model) runsOn() Runtime {
+	if runtime := m.runtime.Load(); runtime != nil {
+		return *runtime
+	}
+	return ""
 }
 
 // Setup returns the model's part of every request.
@@ -119,29 +140,47 @@ func (m *Model) Window() int {
 }
 
 // Bill prices one request. Usage is nil when the server reported none.
-func (m *Model) Bill(u *chat.Usage) (chat.Billing, float64) {
-	switch {
-	case m.facts.Billing != chat.Priced:
-		return m.facts.Billing, 0
-	case u == nil:
-		return chat.Unknown, 0
-	}
-	return chat.Priced, m.facts.Price.Cost(*u)
-}
+func (m *Model) Bill(u *chat.Usage) (chat.Billing, float64) { return m.facts.On(m.runsOn()).Bill(u) }
 
 // Reply asks the model, and watches for a server that drops text silently.
 func (m *Model) Reply(ctx context.Context, req chat.Request, stream chat.Stream) (chat.Reply, error) {
 	reply, err := m.client.Reply(ctx, req, stream)
+	if errors.Is(err, chat.ErrTooLong) {
+		m.inspect(ctx)
+		return reply, m.nameWindow(err)
+	}
 	if err != nil {
 		return reply, err
 	}
 	if !m.replied.Swap(true) {
-		m.askWindow(ctx) // Ollama can say only once the model is loaded
+		m.inspect(ctx) // Ollama can give its window only once the model is loaded
 	}
-	if u := reply.Usage; u != nil && m.client.provider.Kind == config.OpenAICompat && u.Sent() < req.Tokens()/2 && !m.warnedOfLoss.Swap(true) {
-		m.warn(fmt.Sprintf("the server counted %d tokens of about %d sent, so it may be dropping text; raise its window (%s) and set .context_tokens to match, "+
-			"or check that its chat template passes tools on",
-			u.Sent(), req.Tokens(), windowSettings))
+	return reply, m.checkCount(req, reply.Usage)
+}
+
+// nameWindow adds a local server's window, and what sets it, to a fault about a request's length.
+func (m *Model) nameWindow(err error) error {
+	fault, ok := errors.AsType[*chat.Fault](err)
+	if window := m.serverWindow.Load(); ok && window > 0 {
+		fault.Cause += fmt.Sprintf("; the server's window is %d tokens", window)
+		fault.Remedy = "raise it with " + m.runsOn().windowSetting()
 	}
-	return reply, nil
+	return err
+}
+
+// checkCount stops a large request that the server counted under half of, and warns once of a small one.
+func (m *Model) checkCount(req chat.Request, usage *chat.Usage) error {
+	if !m.client.undercounts(usage, req.Tokens()) { // the usual case, which need not read the whole text
+		return nil
+	}
+	sent := leastTokens(req)
+	if err := m.client.CheckCount(usage, sent, m.runsOn()); err != nil {
+		return err
+	}
+	if m.client.provider.Kind == config.OpenAICompat && m.client.undercounts(usage, sent) && !m.warnedOfLoss.Swap(true) {
+		m.warn(fmt.Sprintf("the server counted %d tokens of about %d sent, so it may be dropping text; "+
+			"raise its window (%s) and set .context_tokens to match, or check that its chat template passes tools on",
+			usage.Sent(), sent, m.runsOn().windowSetting()))
+	}
+	return nil
 }

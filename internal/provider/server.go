@@ -7,8 +7,6 @@ import (
 	"errors"
 	"io"
 	"net/http"
-	"net/url"
-	"strings"
 	"time"
 
 	"chock/internal/chat"
@@ -17,7 +15,8 @@ import (
 
 // Listed is a model that a server says it has.
 type Listed struct {
-	ID string
+	ID      string
+	OwnedBy string `json:"owned_by"`
 	// The window, under the names of Anthropic, vLLM and OpenRouter.
 	MaxInputTokens int `json:"max_input_tokens"`
 	MaxModelLen    int `json:"max_model_len"`
@@ -83,39 +82,4 @@ func (c *Client) TryKey(ctx context.Context, model string) error {
 		return c.explain(f)
 	}
 	return nil
-}
-
-// RunningWindow returns the window that a local server really runs model with, or 0.
-func (c *Client) RunningWindow(ctx context.Context, model string) int {
-	const patience = time.Second
-	if !c.provider.Local() {
-		return 0
-	}
-	root := strings.TrimSuffix(c.provider.URL(), "/v1")
-	llama, f := get[struct {
-		Settings struct {
-			Window int `json:"n_ctx"`
-		} `json:"default_generation_settings"`
-	}](ctx, c, root+"/props?autoload=false&model="+url.QueryEscape(model), patience)
-	if llama.Settings.Window > 0 || f != nil && errors.Is(f.err, context.DeadlineExceeded) {
-		return llama.Settings.Window
-	}
-	ollama, _ := get[struct {
-		Models []struct {
-			Name   string
-			Window int `json:"context_length"`
-		}
-	}](ctx, c, root+"/api/ps", patience)
-	for _, m := range ollama.Models {
-		if m.Name == model || m.Name == model+":latest" {
-			return m.Window
-		}
-	}
-	listed, _ := c.list(ctx, patience)
-	for _, m := range listed {
-		if m.ID == model {
-			return m.Window()
-		}
-	}
-	return 0
 }

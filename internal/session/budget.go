@@ -7,29 +7,81 @@ import (
 	"sync"
 
 	"chock/internal/agent"
+	"chock/internal/approval"
 	"chock/internal/chat"
+	"chock/internal/config"
 	"chock/internal/sessionlog"
 	"chock/internal/tool"
 )
+
+// defaultBudget, in USD, bounds each run of a session that has no budget.
+const defaultBudget = 25.0
+
+// renewAction names the question whether to spend as much again. No rule answers it.
+const renewAction = "budget.renew"
 
 // tree is what all the agents under one root share.
 type tree struct {
 	root *Session
 
 	mu sync.Mutex
-	// spent is in USD.
-	spent float64
+	// spent is what the budget counts, in USD, and renewedAt is what that was when the default budget last began.
+	spent, renewedAt float64
+	// declined says that the person refused to renew the default budget, and has sent no message since.
+	declined bool
+	// handedOver says that the last run ended in a handover, so the next one goes on with its budget.
+	handedOver bool
+	// interrupted holds the children that an earlier run left unsettled.
+	interrupted map[string]bool
 }
 
 // count adds up what is spent. A child of this run has counted its own requests already.
-func (t *tree) count(e sessionlog.Event, live bool) {
+func (c *crew) count(e sessionlog.Event, live bool) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
 	switch b := e.Body.(type) {
 	case sessionlog.ModelUsage:
-		t.add(*cmp.Or(b.Cost, new(0.0)))
+		var turn sessionlog.Totals
+		turn.Add(b)
+		c.spent += turn.Charged()
 	case sessionlog.SubagentEnd:
 		if !live {
-			t.add(b.Spent.Cost)
+			c.spent += b.Spent.Charged()
 		}
+	}
+	if c.depth == 0 {
+		c.foldRenewal(e, live)
+	}
+}
+
+// foldRenewal follows the root's log to find where the default budget last began.
+func (t *tree) foldRenewal(e sessionlog.Event, live bool) {
+	switch b := e.Body.(type) {
+	case sessionlog.SessionConfig:
+		if !t.handedOver {
+			t.renewedAt = t.spent
+		}
+		t.handedOver, t.declined = false, false
+	case sessionlog.SessionEnd:
+		t.handedOver = b.Reason == sessionlog.HandedOver
+	case sessionlog.UserMessage:
+		t.declined = false
+	case sessionlog.ApprovalAnswer:
+		if b.Action == renewAction && b.Allowed {
+			t.renewedAt = t.spent
+		} else if b.Action == renewAction {
+			t.declined = true
+		}
+	case sessionlog.SubagentStart:
+		if t.interrupted == nil {
+			t.interrupted = map[string]bool{}
+		}
+		t.interrupted[b.Session] = !live
+	case sessionlog.SubagentEnd:
+		if live && t.interrupted[b.Session] { // it is settled in this run, and spent in an earlier one
+			t.renewedAt += b.Spent.Charged()
+		}
+		delete(t.interrupted, b.Session)
 	}
 }
 
@@ -40,11 +92,68 @@ func (t *tree) add(cost float64) (total float64) {
 	return t.spent
 }
 
+// budget is the agent's own. It is nil for a subagent that has no slice, and draws on its root's default budget.
+func (s *Session) budget() *agent.Budget {
+	set := s.settings.Budget
+	switch {
+	case set == nil && s.parent != nil:
+		return nil
+	case set == nil:
+		s.crew.mu.Lock()
+		defer s.crew.mu.Unlock()
+		note := "`chock run --continue` gives as much again, and .budget.max_cost in " + config.ProjectFile + " sets another"
+		return &agent.Budget{Amount: defaultBudget, Since: s.crew.renewedAt, Default: true, Note: note}
+	case set.SetBy != "":
+		return &agent.Budget{Amount: set.MaxCost, Note: "that is the ceiling in " + set.SetBy}
+	case s.parent != nil:
+		return &agent.Budget{Amount: set.MaxCost, Note: "that was its slice"}
+	}
+	return &agent.Budget{Amount: set.MaxCost, Note: "raise .budget.max_cost in " + config.ProjectFile + " to go on"}
+}
+
+// renewBudget asks the person whether to go on once the default budget is spent. A budget that someone set is final.
+func (s *Session) renewBudget(ctx context.Context) error {
+	root := s.crew.root
+	if root.settings.Budget != nil || !root.gate.Attended() || !s.crew.awaitsRenewal() {
+		return nil
+	}
+	if s == root {
+		return root.askToRenew(ctx)
+	}
+	return root.gate.Aside(ctx, func() error { return root.askToRenew(ctx) })
+}
+
+// awaitsRenewal reports whether the default budget is spent, and the person has yet to say if they want to go on.
+func (t *tree) awaitsRenewal() bool {
+	const rounding = 1e-9 // an agent adds up the same costs in another order
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return !t.declined && t.spent-t.renewedAt > defaultBudget-rounding
+}
+
+// askToRenew logs the answer, which foldRenewal acts on. Another agent may have asked while this one waited its turn.
+func (s *Session) askToRenew(ctx context.Context) error {
+	if !s.crew.awaitsRenewal() {
+		return nil
+	}
+	amount := sessionlog.Dollars(defaultBudget)
+	question := approval.Question{
+		Action: renewAction,
+		Detail: []string{
+			"the default budget of " + amount + " is spent",
+			".budget.max_cost in " + config.ProjectFile + " sets another",
+		},
+		Prompt: "Go on, with another " + amount + "?",
+	}
+	_, err := s.gate.Choose(ctx, question, []approval.Choice{approval.No, approval.Yes})
+	return err
+}
+
 // spending is a session's side of agent.Crew.
 type spending struct{ *Session }
 
 func (s spending) Held() float64 {
-	held := s.record.delegated().Cost
+	held := s.record.delegated().Charged()
 	for _, child := range s.record.subagents {
 		if child.end == nil && child.Reserved != nil {
 			held += *child.Reserved
@@ -62,20 +171,33 @@ func (s spending) Await(ctx context.Context) (bool, error) {
 	return len(s.record.untold()) > 0, nil
 }
 
-// Overdrawn covers the slices that other agents have overrun, which their parents learn of only later.
+// Overdrawn covers what other agents have spent, which their parents learn of only later.
 func (s spending) Overdrawn() error {
-	if spent, budget := s.crew.add(0), s.crew.root.settings.Budget; budget != nil && spent >= budget.MaxCost {
-		return fmt.Errorf("%w: all the agents together have spent %s of %s", agent.ErrBudget, sessionlog.Dollars(spent), sessionlog.Dollars(budget.MaxCost))
+	budget := s.crew.root.budget()
+	switch {
+	case s.crew.add(0)-budget.Since < budget.Amount:
+		return nil
+	case budget.Default:
+		return budget.Exhausted(sessionlog.Totals{})
 	}
-	return nil
+	return fmt.Errorf("%w: all the agents together have used up %s", agent.ErrBudget, sessionlog.Dollars(budget.Amount))
 }
 
-// slice is a child's budget: what it asks for, or else a share of what is left. Some always stays, to merge its work with.
+// slice is a child's budget: what it asks for, or else a share of what is left. Some always stays, to merge its work
+// with. Under the default budget a child that asks for none has none, so that it may go on when that is renewed.
 func (s *Session) slice(errand tool.Errand) *float64 {
-	if s.settings.Budget == nil {
+	if s.settings.Budget == nil && errand.MaxCost == 0 {
 		return nil
 	}
-	left, share := max(s.settings.Budget.MaxCost-s.state.Totals.Cost-spending{s}.Held(), 0), 0.75
+	var left float64
+	if own := s.settings.Budget; own != nil {
+		left = own.MaxCost - s.state.Totals.Charged() - spending{s}.Held()
+	} else {
+		shared := s.crew.root.budget()
+		left = shared.Amount - (s.crew.add(0) - shared.Since)
+	}
+	left = max(left, 0)
+	share := 0.75
 	if errand.Background {
 		share = 0.25
 	}
@@ -83,9 +205,12 @@ func (s *Session) slice(errand tool.Errand) *float64 {
 }
 
 func (s *Session) announcePrice() {
-	if billing, _ := s.Model.Bill(&chat.Usage{}); billing == chat.Unknown && s.settings.Budget != nil {
-		model := s.Model.Setup().Model
-		s.Screen.Warn(fmt.Sprintf("the budget cannot be enforced, because %s has no known price; add to %s, in USD per million tokens:\n"+
-			".prices = .{ .{ .model = %q, .input = 3.0, .output = 15.0 } },", model, s.Dirs.OperatorFile(), model))
+	if billing, _ := s.Model.Bill(&chat.Usage{}); billing != chat.Unknown {
+		return
 	}
+	tell := s.Screen.Warn
+	if s.settings.Budget == nil { // the default leaves room for an estimate that is too high
+		tell = s.Screen.Say
+	}
+	tell(agent.PriceAdvice(s.Model.Setup().Model, s.Dirs.OperatorFile()))
 }

@@ -57,6 +57,7 @@ func (s *Session) review(ctx context.Context, q approval.Question) (opinion appr
 	a.State, a.Log, a.Tools, a.Screen, a.MaxTurns, a.NoNotices, a.Done = &state, log, box, unheard{s.Screen}, mostTurns, true, report.Given
 	a.News, a.Unfinished = func(context.Context) ([]sessionlog.Notice, error) { return nil, nil }, remindOf(report)
 	a.Crew = unwaited{a.Crew}
+	a.Renew = nil // a review may run while another question is open, so it leaves this one to the agent
 	err := a.Run(ctx)
 	if err == nil && !report.Given() {
 		err = errors.New("it gave no decision")

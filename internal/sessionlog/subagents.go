@@ -12,7 +12,7 @@ type SubagentStart struct {
 	Kind       string `json:"kind"`
 	Title      string `json:"title"`
 	Background bool   `json:"background,omitempty"`
-	// Reserved is in USD, and null in a session with no budget.
+	// Reserved is in USD, and null for a child that draws on the default budget.
 	Reserved *float64 `json:"reserved"`
 }
 

@@ -14,6 +14,8 @@ type Totals struct {
 	Turns        int     `json:"turns"`
 	FreeTurns    int     `json:"free_turns"`
 	UnknownTurns int     `json:"unknown_turns"`
+	// BudgetCharge is what a budget counts for the unknown turns, in USD.
+	BudgetCharge float64 `json:"budget_charge,omitempty"`
 	chat.Usage
 }
 
@@ -24,7 +26,7 @@ func (t *Totals) Add(u ModelUsage) {
 	case u.Billing == chat.Free:
 		one.FreeTurns = 1
 	case u.Cost == nil:
-		one.UnknownTurns = 1
+		one.UnknownTurns, one.BudgetCharge = 1, u.BudgetCharge
 	default:
 		one.Cost = *u.Cost
 	}
@@ -33,6 +35,7 @@ func (t *Totals) Add(u ModelUsage) {
 
 // Merge adds other totals.
 func (t *Totals) Merge(o Totals) {
+	t.BudgetCharge = t.unknownCharge() + o.unknownCharge()
 	t.Cost += o.Cost
 	t.Turns += o.Turns
 	t.FreeTurns += o.FreeTurns

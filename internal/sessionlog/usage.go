@@ -11,6 +11,8 @@ type ModelUsage struct {
 	Billing chat.Billing `json:"billing"`
 	// Cost is in USD, and null when Billing is unknown.
 	Cost *float64 `json:"cost"`
+	// BudgetCharge is what a budget counts in place of an unknown cost, in USD. It is an estimate, and no bill.
+	BudgetCharge float64 `json:"budget_charge,omitempty"`
 }
 
 func (ModelUsage) Event() string { return "model.usage" }

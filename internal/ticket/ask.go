@@ -22,8 +22,9 @@ const sleptThrough = "a usage limit, which was slept through"
 // that were refused. The error is a *stop, unless the run cannot go on. The session is the state's last.
 func (t *Held) ask(ctx context.Context, record Session, job session.Job) (refused []string, err error) {
 	job.Agent, job.MaxTurns, job.Screen = t.models[record.Kind], t.settings.MaxTurns, t.screen
-	job.MaxCost, record.Model = cmp.Or(job.MaxCost, t.settings.Budget), job.Name()
+	record.Model = job.Name()
 	for {
+		job.MaxCost = t.budgetOf(record.Kind) // a session that met a usage limit has spent some of the ticket's
 		refused, err = t.askOnce(ctx, record, job)
 		s, stopped := errors.AsType[*stop](err)
 		if !stopped || s.class != chat.UsageLimit || !s.waitable {
@@ -35,6 +36,15 @@ func (t *Held) ask(ctx context.Context, record Session, job session.Job) (refuse
 		t.last().Failure = sleptThrough
 		t.record()
 	}
+}
+
+// budgetOf is what the next session of a kind may spend, in USD.
+func (t *Held) budgetOf(kind Kind) float64 {
+	most := t.settings.TicketBudget
+	if most == 0 || kind != Loop && kind != Fix {
+		return t.settings.Budget
+	}
+	return min(t.settings.Budget, max(most-t.Spent().Charged(), 0))
 }
 
 func (t *Held) askOnce(ctx context.Context, record Session, job session.Job) ([]string, error) {
@@ -56,7 +66,7 @@ func (t *Held) askOnce(ctx context.Context, record Session, job session.Job) ([]
 	if ctx.Err() != nil {
 		err = context.Cause(ctx)
 	} else if err != nil {
-		s := t.classify(err, result.Totals.Cost)
+		s := t.classify(err, result.Totals)
 		s.remedy = strings.Replace(s.remedy, "the session's log", "the session's log ("+t.logOf(record.ID).Path+")", 1)
 		t.last().Stopped, err = s.class, s
 	}

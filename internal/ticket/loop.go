@@ -58,12 +58,13 @@ func (r *run) limitReached(g goal, failed *setback) *setback {
 }
 
 func (r *run) outOfMoney(s setback) *setback {
-	spent, most := r.Spent().Cost, r.settings.TicketBudget
-	if most == 0 || spent < most {
+	spent, most := r.Spent(), r.settings.TicketBudget
+	if most == 0 || spent.Charged() < most {
 		return nil
 	}
-	s.reason = fmt.Sprintf("agent stopped early (%s: the ticket has spent %s of its %s)", overBudget, sessionlog.Dollars(spent), sessionlog.Dollars(most))
-	s.next, s.final = "raise CHALK_TICKET_BUDGET_USD", true
+	s.reason = fmt.Sprintf("agent stopped early (%s: the ticket has spent %s of its %s)",
+		overBudget, spent.ChargedText(), sessionlog.Dollars(most))
+	s.next, s.final = orGivePrice("raise CHALK_TICKET_BUDGET_USD", spent), true
 	return &s
 }
 
@@ -80,10 +81,7 @@ func (r *run) attempt(ctx context.Context, g goal, try int, failed *setback) (er
 		r.sayf("recalled lesson %s: %s", l.ID, text.Flat(l.Text(), 200))
 	}
 	var said loopReport
-	job := session.Job{Role: prompt.Worker(strings.TrimSpace(loopWayBack)), Task: r.loopTask(g, lessons, failed), Report: reportLoop(&said), MaxCost: r.settings.Budget}
-	if most := r.settings.TicketBudget; most > 0 {
-		job.MaxCost = min(job.MaxCost, most-r.Spent().Cost)
-	}
+	job := session.Job{Role: prompt.Worker(strings.TrimSpace(loopWayBack)), Task: r.loopTask(g, lessons, failed), Report: reportLoop(&said)}
 	refused, err := r.ask(ctx, record, job)
 	early, stopped := errors.AsType[*stop](err)
 	switch {

@@ -11,6 +11,7 @@ import (
 	"strings"
 	"time"
 
+	"chock/internal/config/trust"
 	"chock/internal/text"
 )
 
@@ -44,7 +45,7 @@ func post(ctx context.Context, address string, body []byte) error {
 		return errors.New("it is no URL")
 	}
 	req.Header.Set("Content-Type", "application/json")
-	resp, err := http.DefaultClient.Do(req)
+	resp, err := (&http.Client{Transport: trust.Transport}).Do(req)
 	if err != nil {
 		return errors.Unwrap(err)
 	}

@@ -64,7 +64,7 @@ var (
 	errNoReport     = errors.New("the agent ended without its report")
 )
 
-func (t *Held) classify(err error, cost float64) *stop {
+func (t *Held) classify(err error, spent sessionlog.Totals) *stop {
 	s := &stop{class: crash, cause: err.Error(), final: errors.Is(err, agent.ErrRefused)}
 	switch fault, ok := errors.AsType[*chat.Fault](err); {
 	case ok:
@@ -73,15 +73,23 @@ func (t *Held) classify(err error, cost float64) *stop {
 		if s.class == chat.Auth && t.settings.Agent == chalkconf.Claude {
 			s.remedy = "renew ANTHROPIC_API_KEY, or CLAUDE_CODE_OAUTH_TOKEN with `claude setup-token`"
 		}
+		if errors.Is(err, chat.ErrTruncated) { // what the agent did without its task must not reach the rubric
+			s.final, s.remedy = true, fault.Remedy
+		}
+		if errors.Is(err, chat.ErrTooLong) {
+			s.remedy = fault.Remedy
+		}
 	case errors.Is(err, session.ErrAuditGap):
 		s.final, s.remedy = true, "mend the sink that the organisation's bundle requires; `chalk doctor` tries it"
 	case errors.Is(err, errAgentTimeout):
 		s.class, s.cause = chat.Timeout, "it did not finish in "+inSeconds(t.settings.AgentTimeout)
 	case errors.Is(err, agent.ErrBudget):
-		s.class, s.cause = overBudget, "the session spent "+sessionlog.Dollars(cost)+", which is all of its budget"
+		s.class, s.cause = overBudget, "the session spent "+spent.ChargedText()+", which is all of its budget"
+		s.remedy = remedies[overBudget]
 		if own := t.desk.Settings.Budget; own != nil && own.MaxCost < t.settings.Budget {
 			s.remedy = fmt.Sprintf("raise .budget.max_cost in %s, which is below CHALK_BUDGET_USD", cmp.Or(own.SetBy, config.ProjectFile))
 		}
+		s.remedy = orGivePrice(s.remedy, spent)
 	case errors.Is(err, agent.ErrTurnLimit):
 		s.class, s.cause = overTurns, "it did not finish in "+text.Count(t.settings.MaxTurns, "turn")
 	case s.final, errors.Is(err, errNoReport), errors.Is(err, agent.ErrNoProgress), errors.Is(err, agent.ErrEmptyReply), errors.Is(err, agent.ErrGarbled):
@@ -89,6 +97,14 @@ func (t *Held) classify(err error, cost float64) *stop {
 	}
 	s.cause, s.remedy = text.Flat(s.cause, 400), cmp.Or(s.remedy, remedies[s.class])
 	return s
+}
+
+// orGivePrice adds to the remedy for a spent budget, if turns of unknown cost were counted against it.
+func orGivePrice(remedy string, spent sessionlog.Totals) string {
+	if spent.UnknownTurns == 0 {
+		return remedy
+	}
+	return remedy + "; a model with no price counts as the dearest current one, until .prices in config.zon gives its own"
 }
 
 func inSeconds(d time.Duration) string { return strconv.FormatFloat(d.Seconds(), 'f', -1, 64) + "s" }

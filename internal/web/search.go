@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"chock/internal/config"
+	"chock/internal/config/trust"
 	"chock/internal/text"
 )
 
@@ -69,7 +70,7 @@ func (e Engine) ask(ctx context.Context, query string) ([]byte, error) {
 	if req.Header.Set("User-Agent", "chock"); e.Key.Secret != "" {
 		req.Header.Set(header, key)
 	}
-	resp, err := http.DefaultTransport.RoundTrip(req) // it follows no redirect, which would carry the key along
+	resp, err := trust.Transport.RoundTrip(req) // it follows no redirect, which would carry the key along
 	if err != nil {
 		return nil, cmp.Or(context.Cause(ctx), err)
 	}

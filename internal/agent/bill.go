@@ -1,0 +1,65 @@
+package agent
+
+import (
+	"fmt"
+
+	"chock/internal/chat"
+	"chock/internal/sessionlog"
+	"chock/internal/text"
+)
+
+// Pricer prices tokens, in USD.
+type Pricer interface {
+	Bill(*chat.Usage) (chat.Billing, float64)
+}
+
+// Billable reports whether a request that ended so is paid for. A reply that broke off still is.
+func Billable(reply chat.Reply, err error) bool {
+	return err == nil || reply.Usage != nil || len(reply.Parts) > 0
+}
+
+// Bill prices one request of about sent tokens, and leaves its origin and purpose to the caller.
+// A turn whose price or token count is missing has no cost, and a charge against the budget instead.
+func Bill(pricer Pricer, sent int, reply chat.Reply) sessionlog.ModelUsage {
+	var u sessionlog.ModelUsage
+	if r := reply.Usage; r != nil { // a negative count must not give money back
+		u.Usage = chat.Usage{
+			Input: max(r.Input, 0), Output: max(r.Output, 0),
+			CacheRead: max(r.CacheRead, 0), CacheWrite: max(r.CacheWrite, 0),
+		}
+	}
+	tokens, counted := u.Usage, u.Sent() > 0
+	if !counted {
+		tokens.Input = sent
+		tokens.Output = max(tokens.Output, replySize(reply)/chat.BytesPerToken)
+	}
+	billing, cost := pricer.Bill(&tokens)
+	switch {
+	case billing == chat.Unknown:
+		u.Billing, u.BudgetCharge = chat.Unknown, sessionlog.DearestCost(tokens)
+	case billing == chat.Priced && !counted:
+		u.Billing, u.BudgetCharge = chat.Unknown, cost
+	default:
+		u.Billing, u.Cost = billing, &cost
+	}
+	return u
+}
+
+// replySize is the number of bytes that the model wrote, its reasoning included.
+func replySize(reply chat.Reply) int {
+	size := chat.Message{Parts: reply.Parts}.Size()
+	for _, part := range reply.Parts {
+		size += len(part.Opaque)
+	}
+	for _, field := range reply.Extra {
+		size += len(field)
+	}
+	return size
+}
+
+// PriceAdvice tells the person how a model with no price is counted, and how to give its price in a file.
+func PriceAdvice(model, file string) string {
+	return fmt.Sprintf("%s has no known price, so the budget counts it as the dearest current model; "+
+		"give its price in %s, in USD per million tokens (0 if it is free):\n"+
+		".prices = .{ .{ .model = %q, .input = 3.0, .output = 15.0 } },", text.Line(model), file, model)
+}
