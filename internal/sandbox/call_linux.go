@@ -42,15 +42,16 @@ func serveCall(socket *os.File, builtin Builtin) error {
 		close(hungUp)
 	}()
 	var status Status
-	if err := os.Chdir(req.Dir); err != nil {
+	switch err := os.Chdir(req.Dir); {
+	case err != nil:
 		status.NotStarted = fmt.Sprintf("the directory %s cannot be entered: %v", req.Dir, errors.Unwrap(err))
-	} else if len(req.Argv) == 0 {
+	case len(req.Argv) == 0:
 		status = runBuiltin(builtin, hungUp)
-	} else if req.DryRun {
+	case req.DryRun:
 		if _, err := findProgram(req); err != nil {
 			status.NotStarted = err.Error()
 		}
-	} else {
+	default:
 		if pid, err := start(req); err != nil {
 			status.NotStarted = err.Error()
 		} else {
