@@ -115,6 +115,14 @@ func TestAPersonIsAskedAtTheDefaultBudget(t *testing.T) {
 		run.wait().want(0)
 		same(w, "requests", len(w.model.Requests()), 3)
 	})
+	t.Run("editor", func(t *testing.T) {
+		w := world(t)
+		w.useNode()
+		w.prepare("acp", "npm install")
+		w.inOrder(w.sh("node editor.js task"), renewPrompt, renewPrompt, `stopped {"stopReason":"end_turn"}`)
+		same(w, "requests", len(w.model.Requests()), 3)
+		same(w, "who answered", logged[sessionlog.ApprovalAnswer](w)[0].By, "editor")
+	})
 	t.Run("by a subagent", func(t *testing.T) {
 		w := world(t)
 		w.play(cast{"root": {spawn("child")}, "child": {spendsThirty, spendsThirty}})

@@ -98,7 +98,8 @@ func (a *Agent) summarize(ctx context.Context, transcript string, room int) (str
 		switch {
 		case errors.Is(err, chat.ErrTooLong) && try < tries:
 			continue
-		case ctx.Err() != nil, errors.Is(err, ErrBudget), errors.Is(err, chat.ErrRateLimited), errors.Is(err, chat.ErrTruncated):
+		case ctx.Err() != nil, errors.Is(err, ErrBudget),
+			errors.Is(err, chat.ErrRateLimited), errors.Is(err, chat.ErrTruncated):
 			return "", cmp.Or(err, context.Cause(ctx))
 		case reply.Refusal != nil:
 			return "", refusal(reply)

@@ -114,9 +114,7 @@ func (s *State) Fold(e sessionlog.Event) {
 	case sessionlog.ModelSetup:
 		s.Setup, s.uncounted = b.Setup, 0
 	case sessionlog.ModelUsage:
-		if s.Totals.Add(b); b.Purpose == turnPurpose && b.Sent() > 0 {
-			s.uncounted = max(b.Sent()+b.Output-s.estimate(), 0)
-		}
+		s.count(b)
 	case sessionlog.SubagentEnd:
 		s.delegated.Merge(b.Spent)
 	case sessionlog.UserMessage:
@@ -149,6 +147,13 @@ func (s *State) Fold(e sessionlog.Event) {
 		s.compacted = true
 	case sessionlog.ReasoningDropped:
 		s.dropPrivate()
+	}
+}
+
+func (s *State) count(u sessionlog.ModelUsage) {
+	s.Totals.Add(u)
+	if u.Purpose == turnPurpose && u.Sent() > 0 {
+		s.uncounted = max(u.Sent()+u.Output-s.estimate(), 0)
 	}
 }
 

@@ -62,6 +62,7 @@ var (
 	lengthWords  = []string{
 		"prompt is too long", "input is too long", "context_length_exceeded", "context length", "context window", "context size",
 		"context limit", "exceed_context_size", "request_too_large", "exceeds the maximum number of tokens",
+		lostTaskWords,
 	}
 	refusalWords = []string{"content_filter", "_policy", "invalid_prompt", "content filtering policy", "flagged for"}
 	keyWords     = []string{"authentication_error", "invalid_api_key", "api key not valid", "valid api key"}
@@ -83,7 +84,7 @@ func serverFailure(e *wire.Error) *failure {
 		f.class = tooLong // more than a whole minute's tokens: no wait would help
 	case status == http.StatusTooManyRequests || says("rate_limit"):
 		f.class = rateLimited
-	case status == http.StatusRequestEntityTooLarge || says(lengthWords...) || says(lostTaskWords):
+	case status == http.StatusRequestEntityTooLarge || says(lengthWords...):
 		f.class = tooLong
 	case status < 500 && status != http.StatusUnauthorized && says(refusalWords...):
 		f.class = refused

@@ -116,8 +116,8 @@ func (m *Model) inspect(ctx context.Context) {
 	}
 	known := m.serverWindow.Swap(int64(window)) > 0
 	if !known && window < cmp.Or(p.ContextTokens, cramped) {
-		m.warn(fmt.Sprintf("the server's window is only %d tokens, so the context will be compacted early; raise it with %s",
-			window, m.runsOn().windowSetting()))
+		m.warn(fmt.Sprintf("the server's window is only %d tokens, so the context will be compacted early; "+
+			"raise it with %s", window, m.runsOn().windowSetting()))
 	}
 }
 

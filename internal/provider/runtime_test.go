@@ -74,7 +74,8 @@ func TestOnlyARuntimeOrAPriceOfZeroIsFree(t *testing.T) {
 	} {
 		server := localServer(t, c.pages)
 		for _, wire := range standin.Wires {
-			m := choose(t, providerAt(server, wire), c.model, config.Price{Model: "gratis"}, config.Price{Model: "dear", Output: 1})
+			prices := []config.Price{{Model: "gratis"}, {Model: "dear", Output: 1}}
+			m := choose(t, providerAt(server, wire), c.model, prices...)
 			if got, _ := m.Bill(&chat.Usage{}); got != c.want {
 				t.Errorf("%s on %s is %s, want %s", name, wire, got, c.want)
 			}
@@ -84,7 +85,8 @@ func TestOnlyARuntimeOrAPriceOfZeroIsFree(t *testing.T) {
 
 func TestOllamasOwnServiceIsNotLocal(t *testing.T) {
 	for address, want := range map[string]bool{"https://ollama.com/v1": false, "http://gpu-box:11434/v1": true} {
-		if got := atLocalAddress(config.Provider{Kind: config.OpenAICompat, BaseURL: address, Builtin: true}); got != want {
+		p := config.Provider{Kind: config.OpenAICompat, BaseURL: address, Builtin: true}
+		if got := atLocalAddress(p); got != want {
 			t.Errorf("%s: got %v, want %v", address, got, want)
 		}
 	}

@@ -17,7 +17,8 @@ func TestOnlyAServerThatDropsTextIsStopped(t *testing.T) {
 	}
 	var images []chat.Message
 	for range 10 {
-		images = append(images, chat.Message{Role: chat.User, Text: "Look.", Image: &chat.Image{MediaType: "image/png", Data: []byte("x")}})
+		image := &chat.Image{MediaType: "image/png", Data: []byte("x")}
+		images = append(images, chat.Message{Role: chat.User, Text: "Look.", Image: image})
 	}
 	for name, c := range map[string]struct {
 		messages []chat.Message
@@ -50,7 +51,8 @@ func TestCachedTokensAndMissingCountsStopNothing(t *testing.T) {
 		`null`,
 	} {
 		server := localServer(t, nil)
-		server.Play(standin.Step{Body: deltas(`{"content":"Done."}`) + finish + `data: {"choices":[],"usage":` + usage + "}\n\n"})
+		last := `data: {"choices":[],"usage":` + usage + "}\n\n"
+		server.Play(standin.Step{Body: deltas(`{"content":"Done."}`) + finish + last})
 		if err := send(t, choose(t, providerAt(server, standin.Completions), "m"), longTask); err != nil {
 			t.Errorf("%s: %v", usage, err)
 		}

@@ -101,7 +101,7 @@ func (s *Session) budget() *agent.Budget {
 	case set == nil:
 		s.crew.mu.Lock()
 		defer s.crew.mu.Unlock()
-		note := "`chock run --continue` gives as much again, and .budget.max_cost in " + config.ProjectFile + " sets another"
+		note := "`chock run --continue` gives as much again, and .budget.max_cost in chock.zon sets another"
 		return &agent.Budget{Amount: defaultBudget, Since: s.crew.renewedAt, Default: true, Note: note}
 	case set.SetBy != "":
 		return &agent.Budget{Amount: set.MaxCost, Note: "that is the ceiling in " + set.SetBy}

@@ -81,7 +81,11 @@ func (r *run) attempt(ctx context.Context, g goal, try int, failed *setback) (er
 		r.sayf("recalled lesson %s: %s", l.ID, text.Flat(l.Text(), 200))
 	}
 	var said loopReport
-	job := session.Job{Role: prompt.Worker(strings.TrimSpace(loopWayBack)), Task: r.loopTask(g, lessons, failed), Report: reportLoop(&said)}
+	job := session.Job{
+		Role:   prompt.Worker(strings.TrimSpace(loopWayBack)),
+		Task:   r.loopTask(g, lessons, failed),
+		Report: reportLoop(&said),
+	}
 	refused, err := r.ask(ctx, record, job)
 	early, stopped := errors.AsType[*stop](err)
 	switch {

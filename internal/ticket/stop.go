@@ -104,7 +104,8 @@ func orGivePrice(remedy string, spent sessionlog.Totals) string {
 	if spent.UnknownTurns == 0 {
 		return remedy
 	}
-	return remedy + "; a model with no price counts as the dearest current one, until .prices in config.zon gives its own"
+	return remedy + "; a model with no price counts as the dearest current one, " +
+		"until .prices in config.zon gives its own"
 }
 
 func inSeconds(d time.Duration) string { return strconv.FormatFloat(d.Seconds(), 'f', -1, 64) + "s" }
