@@ -5,6 +5,8 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+
+	"chock/internal/fault"
 )
 
 // WritePrivate replaces a file, whole or not at all, with mode 0600.
@@ -19,6 +21,9 @@ func AddPrivate(path, content string) error {
 }
 
 func place(path, content string, put func(from, to string) error) error {
+	if err := fault.Step("write " + filepath.Base(path)); err != nil {
+		return err
+	}
 	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
 		return err
 	}

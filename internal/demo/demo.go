@@ -53,7 +53,7 @@ func NewProject() (_ *workspace.Project, err error) {
 
 // Git runs git with none of the user's settings.
 func Git(dir string, args ...string) error {
-	_, err := git.Repo{Dir: dir}.WithEnv("GIT_CONFIG_GLOBAL=/dev/null", "GIT_CONFIG_NOSYSTEM=1").
+	_, err := git.Repo{Dir: dir}.Writable().WithEnv("GIT_CONFIG_GLOBAL=/dev/null", "GIT_CONFIG_NOSYSTEM=1").
 		WithConfig("user.name=Chock demo", "user.email=chock@localhost").Run(args...)
 	return err
 }

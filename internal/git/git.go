@@ -15,6 +15,8 @@ import (
 	"strings"
 	"syscall"
 	"time"
+
+	"chock/internal/fault"
 )
 
 // Quiet are the arguments that keep git from starting other programs.
@@ -23,10 +25,11 @@ var Quiet = []string{
 	"-c", "core.hooksPath=/dev/null", "-c", "gc.auto=0",
 	"-c", "maintenance.auto=false", "-c", "submodule.recurse=false", "-c", "core.quotePath=false",
 	// Another session, or the user's gc, may hold a ref for a moment.
-	"-c", "core.filesRefLockTimeout=5000", "-c", "core.packedRefsTimeout=5000",
+	"-c", "core.filesRefLockTimeout=5000", "-c", "core.packedRefsTimeout=5000", "-c", "reftable.lockTimeout=5000",
 }
 
-// Repo is a repository, and how to run git in it.
+// Repo is a repository, and how to run git in it. Until it is made Writable, it refuses
+// every command that could change a file, the index or a ref.
 type Repo struct {
 	Dir string
 	// Hold, if set, stays open for as long as any git runs, even past our own death.
@@ -34,13 +37,34 @@ type Repo struct {
 
 	env, options []string
 	ctx          context.Context
+	writable     bool
+	held         []*os.File
 }
 
 // Private is a repository of Chock's own, which reads none of the user's settings.
 func Private(gitDir, workTree string) Repo {
-	return Repo{Dir: workTree}.WithEnv("GIT_DIR="+gitDir, "GIT_WORK_TREE="+workTree,
+	return Repo{Dir: workTree, writable: true}.WithEnv("GIT_DIR="+gitDir, "GIT_WORK_TREE="+workTree,
 		"GIT_CONFIG_NOSYSTEM=1", "GIT_ATTR_NOSYSTEM=1", "GIT_CONFIG_GLOBAL=/dev/null", "GIT_CONFIG_COUNT=0",
-		"HOME=/dev/null", "XDG_CONFIG_HOME=/dev/null")
+		"HOME=/dev/null", "XDG_CONFIG_HOME=/dev/null", "GIT_NO_LAZY_FETCH=1", "GIT_ALLOW_PROTOCOL=none")
+}
+
+// Writable lifts the limit to harmless commands. In a person's repository, only package checkout may do that.
+func (r Repo) Writable() Repo {
+	r.writable = true
+	return r
+}
+
+// harmless are the commands that only read, as they are used here, or that only add objects.
+var harmless = []string{
+	"cat-file", "check-attr", "check-ignore", "check-ref-format", "commit-tree", "config", "diff-files", "diff-index",
+	"diff-tree", "for-each-ref", "hash-object", "index-pack", "log", "ls-files", "ls-remote", "ls-tree", "merge-base",
+	"mktree", "pack-objects", "remote", "rev-list", "rev-parse", "status", "unpack-objects", "var", "version",
+}
+
+// Holding keeps one more lock for as long as any git runs, as Hold does.
+func (r Repo) Holding(lock *os.File) Repo {
+	r.held = append(slices.Clip(r.held), lock)
+	return r
 }
 
 // WithEnv adds NAME=value entries.
@@ -98,6 +122,12 @@ func environment() []string {
 
 // Stream runs git between a reader and a writer, either of which may be nil.
 func (r Repo) Stream(stdin io.Reader, stdout io.Writer, args ...string) error {
+	if !r.writable && !slices.Contains(harmless, args[0]) {
+		return fmt.Errorf("git %s was not run, because only package checkout may change %s", args[0], r.Dir)
+	}
+	if err := fault.Step("git " + args[0]); err != nil {
+		return &Error{Command: args[0], Code: 128, Stderr: err.Error()}
+	}
 	var stderr bytes.Buffer
 	ctx := cmp.Or(r.ctx, context.Background())
 	cmd := exec.CommandContext(ctx, "git", slices.Concat(Quiet, r.options, args)...)
@@ -107,10 +137,11 @@ func (r Repo) Stream(stdin io.Reader, stdout io.Writer, args ...string) error {
 	}
 	cmd.Dir, cmd.Env = r.Dir, append(environment(), r.env...)
 	cmd.Stdin, cmd.Stdout, cmd.Stderr = stdin, stdout, &stderr
-	// In its own session, git finishes a change to the project even after Ctrl-C.
+	// In its own session, git finishes what it has begun even after Ctrl-C.
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
+	cmd.ExtraFiles = slices.Clip(r.held)
 	if r.Hold != nil {
-		cmd.ExtraFiles = []*os.File{r.Hold}
+		cmd.ExtraFiles = append(cmd.ExtraFiles, r.Hold)
 	}
 	err := cmd.Run()
 	if err != nil && ctx.Err() != nil {

@@ -1,8 +1,10 @@
 package git
 
 import (
+	"fmt"
 	"slices"
 	"strings"
+	"sync"
 )
 
 // Commit resolves a name to a commit, or to "" if there is none.
@@ -59,3 +61,34 @@ func StatusPaths(out string) []string {
 
 // Short abbreviates an object's id.
 func Short(id string) string { return id[:min(len(id), 10)] }
+
+// Quote writes a value as git reads it in a config file, a list of alternates or a list of paths.
+func Quote(s string) string {
+	return `"` + strings.NewReplacer(`\`, `\\`, `"`, `\"`, "\n", `\n`).Replace(s) + `"`
+}
+
+// Revisions selects what id has and the others lack, for --revs or --stdin. An empty other is skipped.
+func Revisions(id string, others ...string) string {
+	lines := id + "\n"
+	for _, other := range others {
+		if other != "" {
+			// Git leaves out a commit's files only if it is compared with another commit, and id may be a tree.
+			lines += "^" + other + "\n^" + other + "^{tree}\n"
+		}
+	}
+	return lines
+}
+
+// Whole checks that every object of id is there, but for those that the others have too.
+func (r Repo) Whole(id string, others ...string) error {
+	_, err := r.Input(Revisions(id, others...), "rev-list", "--objects", "--quiet", "--stdin")
+	return err
+}
+
+// AddsSparse reports whether `git add` takes --sparse. From 2.34 it needs that for a path outside a sparse checkout.
+var AddsSparse = sync.OnceValue(func() bool {
+	out, _ := Repo{Dir: "/"}.Run("version") // without git, the next command says so
+	var major, minor int
+	_, _ = fmt.Sscanf(out, "git version %d.%d", &major, &minor)
+	return major > 2 || minor >= 34
+})

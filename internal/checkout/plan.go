@@ -1,0 +1,259 @@
+package checkout
+
+import (
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"chock/internal/git"
+	"chock/internal/text"
+)
+
+// plan is what a move will do, worked out without touching the checkout.
+type plan struct {
+	*Locked
+	Move
+	swaps
+	settings Settings
+	// git works on the new index, and starts none of the person's filters.
+	git git.Repo
+	// changes are how To differs from From, and byPath holds the same.
+	changes []change
+	byPath  map[string]change
+	// broughtIn and broughtInStaged are the snapshot's files and index, where they differ from From.
+	broughtIn, broughtInStaged map[string]change
+	// settled marks the paths whose index entry is already the new one. Their files are the person's business.
+	settled map[string]bool
+	// seen marks the paths that the plan has dealt with.
+	seen map[string]bool
+	// lost lists what stands in the way.
+	lost []string
+	// replaced is the local changes that yield.
+	replaced localChanges
+}
+
+func (l *Locked) plan(m Move) (*plan, error) {
+	settings, err := l.Settings()
+	if err != nil {
+		return nil, err
+	}
+	p := &plan{Locked: l, Move: m, settings: settings, settled: map[string]bool{}, seen: map[string]bool{}}
+	p.git = settings.withoutFilters(l.withIndex(l.stage(newIndex)), l.UsesLFS(settings)).WithEnv("GIT_LFS_SKIP_SMUDGE=1")
+	if p.From, err = l.Tree(m.From); err != nil {
+		return nil, err
+	}
+	steps := []func() error{p.compareTrees, p.checkIndex, p.writeNewFiles, p.findSwaps, p.checkFiles}
+	for _, step := range steps {
+		if err := step(); err != nil {
+			return nil, err
+		}
+	}
+	if len(p.lost) > 0 {
+		slices.Sort(p.lost)
+		return nil, Obstacle("local changes would be lost: " + text.Some(slices.Compact(p.lost)))
+	}
+	return p, nil
+}
+
+func byPath(changes []change) map[string]change {
+	index := make(map[string]change, len(changes))
+	for _, c := range changes {
+		index[c.path] = c
+	}
+	return index
+}
+
+func (p *plan) compareTrees() (err error) {
+	if p.changes, err = diff(p.Repo, "diff-tree", p.From, p.To); err != nil {
+		return err
+	}
+	p.byPath = byPath(p.changes)
+	if p.Snapshot == "" {
+		return nil
+	}
+	files, err := diff(p.Repo, "diff-tree", p.From, p.Snapshot)
+	if err != nil {
+		return err
+	}
+	index, err := p.SnapshotIndex(p.Snapshot)
+	if err != nil {
+		return err
+	}
+	staged, err := diff(p.Repo, "diff-tree", p.From, index)
+	p.broughtIn = byPath(files)
+	p.broughtInStaged = byPath(staged)
+	return err
+}
+
+// checkIndex copies the index, and takes out of the copy the staged changes that collide with the move.
+func (p *plan) checkIndex() error {
+	for _, name := range []string{oldIndex, newIndex} {
+		if err := p.copyIndex(p.stage(name)); err != nil {
+			return err
+		}
+	}
+	staged, err := diff(p.git, "diff-index", "--cached", p.From)
+	if err != nil {
+		return err
+	}
+	needed := map[string]bool{} // the folders that To's new files lie in
+	for _, c := range p.changes {
+		if c.after.present() {
+			for _, dir := range parents(c.path) {
+				needed[dir] = true
+			}
+		}
+	}
+	becomesFile := func(dir string) bool { return p.byPath[dir].after.present() }
+	var unstaged []file
+	for _, s := range staged {
+		c, changed := p.byPath[s.path]
+		inTheWay := s.after.present() && (needed[s.path] || slices.ContainsFunc(parents(s.path), becomesFile))
+		switch {
+		case s.unmerged:
+			return Obstacle("the checkout has an unresolved conflict in " + s.path)
+		case changed && s.after == c.after:
+			p.settled[s.path] = true
+		case changed || inTheWay:
+			if !p.wasBroughtIn(s) {
+				p.lost = append(p.lost, s.path)
+			}
+			p.replaced.staged = append(p.replaced.staged, file{s.path, s.after})
+			unstaged = append(unstaged, file{s.path, s.before})
+		}
+	}
+	return p.setEntries(p.git, unstaged)
+}
+
+func (p *plan) wasBroughtIn(staged change) bool {
+	for _, snapshot := range []map[string]change{p.broughtInStaged, p.broughtIn} {
+		if c, ok := snapshot[staged.path]; ok && c.after == staged.after {
+			return true
+		}
+	}
+	// After `git add -N` the entry is empty, and only the file holds anything.
+	return !staged.before.present() && staged.after.ID == p.emptyBlob() && p.broughtIn[staged.path].after.present()
+}
+
+// writeNewFiles has git do the checkout in an empty folder. So git decides line endings, modes and what a sparse
+// checkout leaves out, and keeps the index's other entries and flags.
+func (p *plan) writeNewFiles() error {
+	if len(p.lost) > 0 {
+		return nil
+	}
+	aside := p.git.WithEnv("GIT_DIR="+p.AdminDir, "GIT_WORK_TREE="+p.stage(newFiles))
+	aside.Dir = p.stage(newFiles)
+	if _, err := aside.Run("read-tree", "-m", "-u", p.From, p.To); err != nil {
+		return err
+	}
+	if p.UsesLFS(p.settings) {
+		if _, err := p.FillLFS(aside); err != nil {
+			return err
+		}
+	}
+	// Git could not see the real files, so it must go on doubting those that are as new as the old index.
+	if info, err := os.Stat(p.stage(oldIndex)); err == nil {
+		return os.Chtimes(p.stage(newIndex), info.ModTime(), info.ModTime())
+	}
+	return nil
+}
+
+// findSwaps lists the files that come in, and all that stands where they go.
+func (p *plan) findSwaps() error {
+	for _, c := range p.changes {
+		if p.settled[c.path] {
+			continue
+		}
+		written, err := lstat(p.stage(newFiles), c.path)
+		if err != nil {
+			return err
+		}
+		// A folder there belongs to other paths, unless it is a submodule's.
+		arrives := c.after.present() && written != nil
+		found, info, err := locate(p.Dir, c.path)
+		if err != nil {
+			return err
+		}
+		switch {
+		case info == nil:
+		case !info.IsDir() && (arrives || found == c.path):
+			err = p.takeOut(found)
+		case info.IsDir() && arrives && !written.IsDir():
+			err = p.takeOutFolder(c.path)
+		case c.before.Mode == gitlinkMode && !c.after.present():
+			p.Emptied = append(p.Emptied, c.path)
+		}
+		if err == nil && arrives {
+			err = p.bringIn(c.path, written)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (p *plan) takeOut(rel string) error {
+	if p.seen[rel] {
+		return nil
+	}
+	p.seen[rel] = true
+	found, err := p.read(p.path(rel))
+	if errors.Is(err, text.ErrNotRegular) || errors.Is(err, fs.ErrPermission) {
+		p.lost = append(p.lost, rel)
+		return nil
+	}
+	p.Out = append(p.Out, swapped{rel, found.Mode, found.ID})
+	return err
+}
+
+func (p *plan) takeOutFolder(rel string) error {
+	return filepath.WalkDir(p.path(rel), func(path string, d fs.DirEntry, err error) error {
+		if err != nil {
+			return err
+		}
+		inner := rel + strings.TrimPrefix(path, p.path(rel))
+		if !d.IsDir() {
+			return p.takeOut(inner)
+		}
+		if exists(filepath.Join(path, ".git")) {
+			p.lost = append(p.lost, inner+" (a git repository of its own)")
+			return fs.SkipDir
+		}
+		info, err := d.Info()
+		if err == nil {
+			p.OldFolders = append(p.OldFolders, folder{inner, info.Mode().Perm()})
+		}
+		return err
+	})
+}
+
+func (p *plan) bringIn(rel string, written fs.FileInfo) error {
+	folders := parents(rel)
+	if written.IsDir() { // a submodule, which git leaves empty
+		folders = append(folders, rel)
+	} else {
+		made, err := p.read(filepath.Join(p.stage(newFiles), rel))
+		if err != nil {
+			return err
+		}
+		p.In = append(p.In, swapped{rel, made.Mode, made.ID})
+	}
+	for _, dir := range folders {
+		if p.seen[dir+"/"] {
+			continue
+		}
+		p.seen[dir+"/"] = true
+		info, err := lstat(p.Dir, dir)
+		if err != nil {
+			return err
+		}
+		if info == nil || !info.IsDir() {
+			p.NewFolders = append(p.NewFolders, dir)
+		}
+	}
+	return nil
+}

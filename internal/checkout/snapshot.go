@@ -1,0 +1,88 @@
+package checkout
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"chock/internal/git"
+)
+
+// Snapshot records the uncommitted work as a commit shaped like a stash, and changes neither the files nor the index.
+// With nothing uncommitted, it returns "". No ref keeps the commit yet: see Keep.
+//
+// For each new or changed file, leaveOut returns the path to leave out in its place, or "".
+// A folder that is a repository of its own is always left out.
+func (c *Checkout) Snapshot(head string, leaveOut func(path string) string) (string, error) {
+	s, err := c.Settings()
+	if err != nil {
+		return "", err
+	}
+	index, files, err := c.trees(s, leaveOut)
+	if err != nil {
+		return "", fmt.Errorf("the uncommitted work cannot be read: %w", err)
+	}
+	if changed, err := c.Changed(head, files); err != nil || len(changed) == 0 {
+		return "", err
+	}
+	return c.commitStash(s, "Uncommitted work that a Chock session started from", head, index, files)
+}
+
+// SnapshotIndex returns the commit that holds what was staged in a snapshot.
+func (c *Checkout) SnapshotIndex(snapshot string) (string, error) {
+	parents, err := c.Run("rev-parse", snapshot+"^@")
+	return parents[strings.LastIndexByte(parents, '\n')+1:], err
+}
+
+// trees writes the index and the files as trees, through a copy of the index.
+func (c *Checkout) trees(s Settings, leaveOut func(string) string) (index, files string, err error) {
+	dir, err := os.MkdirTemp("", "chock-index-")
+	if err != nil {
+		return "", "", err
+	}
+	defer os.RemoveAll(dir)
+	if err := c.copyIndex(filepath.Join(dir, "index")); err != nil {
+		return "", "", err
+	}
+	spare := c.withIndex(filepath.Join(dir, "index"))
+	if index, err = spare.Run("write-tree", "--missing-ok"); err != nil {
+		return "", "", err
+	}
+	pathspecs, err := c.addable(s, leaveOut)
+	if err != nil {
+		return "", "", err
+	}
+	add := []string{"add", "--all", "--pathspec-from-file=-", "--pathspec-file-nul"}
+	if s.Bool("core.sparsecheckout", false) && git.AddsSparse() {
+		add = append(add, "--sparse")
+	}
+	if _, err := spare.WithPatterns().Input(strings.Join(pathspecs, "\x00"), add...); err != nil {
+		return "", "", err
+	}
+	files, err = spare.Run("write-tree", "--missing-ok")
+	return index, files, err
+}
+
+func (c *Checkout) addable(s Settings, leaveOut func(string) string) ([]string, error) {
+	out, err := c.Run("ls-files", "-z", "--others", "--modified", "--exclude-standard")
+	if err != nil {
+		return nil, err
+	}
+	unchanged, err := c.onlyLookChanged(s)
+	if err != nil {
+		return nil, err
+	}
+	pathspecs := []string{"."}
+	for _, path := range git.SplitZ(out) {
+		repository, isRepository := strings.CutSuffix(path, "/")
+		left := leaveOut(repository)
+		if left == "" && (isRepository || unchanged[path]) {
+			left = repository
+		}
+		if pathspec := ":(exclude,literal)" + left; left != "" && pathspec != pathspecs[len(pathspecs)-1] {
+			pathspecs = append(pathspecs, pathspec)
+		}
+	}
+	return pathspecs, nil
+}
