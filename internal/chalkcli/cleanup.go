@@ -11,16 +11,17 @@ func (a *app) cleanupCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use: "cleanup", Short: "Remove clean worktrees, and branches that are merged or pushed", Args: cobra.NoArgs,
 		RunE: a.inRepo(func(repo *ticket.Repo, _ []string) error {
-			sweep, err := repo.PlanSweep()
-			if err == nil && all && len(sweep.Unsafe) > 0 {
-				if a.voice.Show(append([]string{"These branches may hold work that is nowhere else:"}, sweep.Unsafe...)); !yes {
+			sweep, err := repo.PlanSweep(a.ctx)
+			if err == nil && all && len(sweep.Unsafe()) > 0 {
+				a.voice.Show(append([]string{"These branches may hold work that is on no other:"}, sweep.Unsafe()...))
+				if !yes {
 					err = a.confirm("Delete them?", "removed")
 				}
 			}
 			if err != nil {
 				return err
 			}
-			return sweep.Do(all)
+			return sweep.Do(a.ctx, all)
 		}),
 	}
 	cmd.Flags().BoolVar(&all, "all", false, "also delete unmerged and detention branches, after asking")

@@ -6,12 +6,12 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"os"
 	"path/filepath"
 	"strings"
 
 	"github.com/spf13/cobra"
 
+	"chock/internal/checkout"
 	"chock/internal/config"
 	"chock/internal/exit"
 	"chock/internal/migrate"
@@ -51,15 +51,13 @@ func (a *app) init() error {
 	}
 	found := cmp.Or(strings.Join(names, ", "), "none that Chock knows")
 	path := filepath.Join(project.Root, config.ProjectFile)
-	f, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o644)
+	content := strings.NewReplacer("{{stack}}", found, "{{registries}}", rules.String()).Replace(starter)
+	err = checkout.CreateFile(project.Root, config.ProjectFile, strings.NewReader(content), 0o644)
 	if errors.Is(err, fs.ErrExist) {
 		return exit.Misusef("%s exists, and was left as it is; edit it, or move it away first", path)
-	} else if err != nil {
-		return err
 	}
-	_, err = strings.NewReplacer("{{stack}}", found, "{{registries}}", rules.String()).WriteString(f, starter)
-	if err = errors.Join(err, f.Close()); err != nil {
-		return errors.Join(err, os.Remove(path))
+	if err != nil {
+		return err
 	}
 	a.Console.Say(fmt.Sprintf("wrote %s (stack: %s); every setting in it is commented out", path, found))
 	if len(migrate.Find(project.Root).Carried) > 0 {

@@ -85,7 +85,12 @@ func (a *app) removeSessions(refs []sessionlog.Ref, yes bool) (err error) {
 		return err
 	}
 	for _, ref := range refs {
-		err = errors.Join(err, ref.Remove(func() error { return a.removeWorkspaceOf(ref) }))
+		err = errors.Join(err, ref.Remove(func() error {
+			if err := a.removeWorkspaceOf(ref); err != nil {
+				return err
+			}
+			return a.removeRefOf(ref)
+		}))
 	}
 	if err == nil {
 		a.Console.Say("removed " + text.Count(len(refs), "session"))
@@ -103,9 +108,31 @@ func (a *app) removeWorkspaceOf(ref sessionlog.Ref) error {
 	if !hasFolder(dir) {
 		return nil
 	}
-	start, _ := ref.Started() // a damaged log names no project, which only leaves a ref there
-	if err := a.remove(kept{ID: ref.ID, Project: start.Project, Bytes: workspace.Size(dir)}); err != nil || !hasFolder(dir) {
+	root, _ := projectRoot(ref) // a damaged log names no project, which only leaves a ref there
+	if err := a.remove(kept{ID: ref.ID, Project: root, Bytes: workspace.Size(dir)}); err != nil || !hasFolder(dir) {
 		return err
 	}
 	return fmt.Errorf("session %s was kept, because its workspace is in use", ref.ID)
+}
+
+// removeRefOf drops the session's ref if a branch has its work, and names the refs that stay.
+func (a *app) removeRefOf(ref sessionlog.Ref) error {
+	root, _ := projectRoot(ref)
+	project, err := workspace.FindProject(root)
+	if err != nil || project.Plain || project.Root != root {
+		return nil // a project that has gone took its refs along
+	}
+	var applied sessionlog.WorkspaceApply
+	_, _ = sessionlog.ScanFile(ref.Path, func(e sessionlog.Event) { // without the log, only a true merge counts
+		if b, ok := e.Body.(sessionlog.WorkspaceApply); ok && b.Integrated {
+			applied = b
+		}
+	})
+	ws := a.workspaceOf(ref.ID)
+	ws.Project = project
+	left, err := ws.DropRef(applied.Head, applied.To)
+	if len(left) > 0 {
+		a.Console.Say("these refs hold work that is on no branch, so they stay: " + strings.Join(left, ", "))
+	}
+	return err
 }

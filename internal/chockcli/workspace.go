@@ -91,8 +91,8 @@ func (a *app) keptWorkspaces(all bool) ([]kept, error) {
 
 func (a *app) describe(ref sessionlog.Ref) kept {
 	ws, summary := a.workspaceOf(ref.ID), ref.Summarize()
-	start, _ := ref.Started() // the state says if the log is damaged
-	return kept{ID: ref.ID, State: summary.State, Title: summary.Title, Project: start.Project, Path: ws.Files(), Bytes: workspace.Size(ws.Dir)}
+	root, _ := projectRoot(ref) // the state says if the log is damaged
+	return kept{ID: ref.ID, State: summary.State, Title: summary.Title, Project: root, Path: ws.Files(), Bytes: workspace.Size(ws.Dir)}
 }
 
 func (a *app) listWorkspaces(all bool) error {
@@ -154,6 +154,19 @@ func (a *app) optionsFor(ref sessionlog.Ref) (o session.Options, err error) {
 	return o, nil
 }
 
+// projectRoot finds a session's project. The log cannot spell a name that is not UTF-8,
+// so the folders that the person stands in are tried first.
+func projectRoot(ref sessionlog.Ref) (string, error) {
+	dir, _ := workspace.WorkingDir() // the log's path then serves
+	for ; filepath.Dir(dir) != dir; dir = filepath.Dir(dir) {
+		if config.ProjectKey(dir) == ref.ProjectKey() {
+			return dir, nil
+		}
+	}
+	start, err := ref.Started()
+	return start.Project, err
+}
+
 func (a *app) applyWorkspace(args []string, rules []policy.Rule) error {
 	o, err := a.resumable(args)
 	if o.Rules = rules; err != nil {
@@ -171,7 +184,7 @@ func (a *app) adoptWorkspace(args []string) error {
 	if !ws.Overlay() {
 		return exit.Misusef("the project of session %s is in git, so its work comes back as commits; run: chock workspace apply %[1]s", ref.ID)
 	}
-	start, err := ref.Started()
+	root, err := projectRoot(ref)
 	if err != nil {
 		return fmt.Errorf("the log %s is damaged: %w; the changed files are in %s", ref.Path, err, ws.Files())
 	}
@@ -179,7 +192,7 @@ func (a *app) adoptWorkspace(args []string) error {
 		return exit.Misusef("%w; wait for session %s to end", err, ref.ID)
 	}
 	defer ws.Unlock()
-	ws.Project = workspace.PlainProject(start.Project)
+	ws.Project = workspace.PlainProject(root)
 	dir, c, err := ws.Adopt()
 	if errors.Is(err, workspace.ErrOccupied) {
 		return exit.Misused(err)
@@ -190,7 +203,7 @@ func (a *app) adoptWorkspace(args []string) error {
 		a.Console.Warn(fmt.Sprintf("%s could not be carried; the reasons are in %s/skipped", text.Count(len(c.Skipped), "change"), dir))
 	}
 	a.Console.Say(fmt.Sprintf("copied %s and listed %s; your own files are as they were\nto put the files in place: cp -R %s %s",
-		text.Count(len(c.Written), "file"), text.Count(len(c.Deleted), "deletion"), text.ShellWord(dir+"/files/."), text.ShellWord(start.Project)))
+		text.Count(len(c.Written), "file"), text.Count(len(c.Deleted), "deletion"), text.ShellWord(dir+"/files/."), text.ShellWord(root)))
 	return cli.PrintLine(text.Line(dir))
 }
 

@@ -4,12 +4,10 @@ import (
 	"bytes"
 	"cmp"
 	"fmt"
-	"io/fs"
-	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 
+	"chock/internal/checkout"
 	"chock/internal/config"
 	"chock/internal/text"
 	"chock/internal/zon"
@@ -69,12 +67,8 @@ func (f *Found) save(source string, old []byte) error {
 		source = text.BOM + source
 	}
 	path, _ := config.ProjectPath(f.root, config.ProjectFile) // LoadProject has checked it
-	path, mode := cmp.Or(path, filepath.Join(f.root, config.ProjectFile)), fs.FileMode(0o644)
-	if info, err := os.Stat(path); err == nil {
-		mode = info.Mode()
+	if path == "" {
+		return checkout.CreateFile(f.root, config.ProjectFile, strings.NewReader(source), 0o644)
 	}
-	if err := config.WritePrivate(path, source); err != nil {
-		return err
-	}
-	return os.Chmod(path, mode)
+	return checkout.AddToFile(path, []byte(source))
 }

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"chock/internal/approval"
+	"chock/internal/checkout"
 	"chock/internal/config"
 	"chock/internal/git"
 	"chock/internal/policy"
@@ -29,7 +30,8 @@ func (s *Session) Apply(ctx context.Context) (err error) {
 	if s.offered, err = s.ws.Head(ctx); err != nil {
 		return err
 	}
-	offer, err := s.ws.Offer(ctx, s.offered, s.record.landed)
+	s.delivery.blocked = nil
+	offer, err := s.offer(ctx)
 	if offer == nil {
 		if err == nil {
 			s.Screen.Say("no new commits, so there is nothing to apply")
@@ -50,16 +52,45 @@ func (s *Session) Apply(ctx context.Context) (err error) {
 	}
 	applied := sessionlog.WorkspaceApply{Head: offer.Head, Ref: s.ws.Ref(), Branch: offer.Branch}
 	err = s.integrate(ctx, offer, &applied)
-	if applied.Integrated = err == nil; err != nil {
-		applied.Reason = err.Error()
+	applied.Integrated = err == nil
+	if err != nil {
+		applied.Reason = text.Valid(err.Error())
 	}
-	s.report(offer, applied)
-	_, obstacle := errors.AsType[workspace.Obstacle](err)
-	if _, refused := errors.AsType[*approval.Refusal](err); obstacle || refused {
-		err = nil // the approved work is safe at its ref
+	_, obstacle := errors.AsType[checkout.Obstacle](err)
+	_, refused := errors.AsType[*approval.Refusal](err)
+	switch {
+	case err == nil:
+		s.reportApplied(offer, applied)
+	case obstacle || refused:
+		if !s.wantedAtRef(refused || errors.Is(err, errLeftAtRef)) {
+			s.delivery.blocked = err
+		}
+		s.Screen.Warn(fmt.Sprintf("the work is at %s, and no branch moved: %s\nto take it: git merge %s\nto drop it: git update-ref -d %s",
+			applied.Ref, text.Line(applied.Reason), applied.Ref, applied.Ref))
+		err = nil
+	case ctx.Err() == nil:
+		err = fmt.Errorf("the commits are at %s, and applying them failed: %w", applied.Ref, err)
 	}
 	return errors.Join(err, s.log.Append(applied))
 }
+
+// offer collects the commits to ask about. Those that were approved, and could not join the branch, are among them.
+func (s *Session) offer(ctx context.Context) (*workspace.Offer, error) {
+	earlier := s.record.applied
+	waiting := earlier != nil && !earlier.Integrated && earlier.Head == s.offered && s.offered != s.record.landed
+	if waiting && s.gate.Decide(integration).Decision != policy.Deny {
+		return s.ws.OfferAgain(ctx, s.offered, s.record.landed)
+	}
+	return s.ws.Offer(ctx, s.offered, s.record.landed)
+}
+
+// wantedAtRef reports whether a rule or a person asked that the work stop at its ref. Declined says that
+// the question about the branch got no yes, which is no wish of anyone's if nobody was there.
+func (s *Session) wantedAtRef(declined bool) bool {
+	return declined && (s.gate.Attended() || s.gate.Decide(integration).Decision == policy.Deny)
+}
+
+const errLeftAtRef = checkout.Obstacle("no way to integrate it was chosen")
 
 var integration = approval.Question{Action: policy.WorkspaceIntegrate, Prompt: "Move the branch too?"}
 
@@ -116,32 +147,29 @@ func (s *Session) integrate(ctx context.Context, o *workspace.Offer, applied *se
 			return err
 		}
 		if applied.Mode == modes[0].Name {
-			return workspace.Obstacle("no way to integrate it was chosen")
+			return errLeftAtRef
 		}
 	}
 	// An offer that changes the policy got this far only on a person's yes.
 	plan := workspace.Plan{Mode: config.ApplyMode(applied.Mode), Title: s.state.Title, PolicyApproved: o.ChangesPolicy}
-	from, to, err := s.ws.Integrate(o, plan)
+	plan.Moving = func(from, to string) error {
+		return s.log.Append(sessionlog.WorkspaceMove{Head: o.Head, Branch: o.Branch, Mode: applied.Mode, From: from, To: to})
+	}
+	from, to, err := s.ws.Integrate(ctx, o, plan)
 	if err == nil {
 		applied.From, applied.To = from, to
 	}
 	return err
 }
 
-func (s *Session) report(o *workspace.Offer, a sessionlog.WorkspaceApply) {
-	if !a.Integrated {
-		s.Screen.Warn(fmt.Sprintf("the work is at %s, and no branch moved: %s\nto take it: git merge %s\nto drop it: git update-ref -d %s",
-			a.Ref, text.Line(a.Reason), a.Ref, a.Ref))
-		return
-	}
-	undo := "git reset --keep " + git.Short(a.From)
+func (s *Session) reportApplied(o *workspace.Offer, a sessionlog.WorkspaceApply) {
+	// `git reset --keep` would drop what is staged, and overwrite an ignored file.
+	undo := "git switch --no-overwrite-ignore -C " + text.ShellWord(a.Branch) + " " + git.Short(a.From)
 	if a.From == "" {
 		undo = "git update-ref -d HEAD"
 	}
-	if kept, _ := s.Project.Commit(s.ws.DirtyRef()); kept != "" && kept == s.ws.Snapshot {
-		undo += " (your uncommitted work, as it was, is at " + s.ws.DirtyRef() + ")"
-	}
 	words := fmt.Sprintf("applied to %s, now at %s: %s\nto undo: %s", a.Branch, git.Short(a.To), o.Summary(), undo)
+	words += s.backupLines()
 	for _, command := range o.FollowUps {
 		words += "\nto bring your checkout up to date, run: " + text.Line(command)
 	}

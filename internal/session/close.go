@@ -27,7 +27,10 @@ func (s *Session) Close(ctx context.Context, cause error) (Outcome, error) {
 		s.abandon()
 		return Outcome{}, exit.Misuse{Err: cause}
 	}
-	cause = cmp.Or(cause, s.trees.settle(), s.stopSubagents(ctx))
+	// Both must run whatever has failed, and the first fault is the one to report.
+	treesErr := s.trees.settle()
+	subagentsErr := s.stopSubagents(ctx)
+	cause = cmp.Or(cause, treesErr, subagentsErr)
 	s.hearOfUnseen(time.Second)
 	s.Inbox.close()
 	if running := s.tools.Running(); errors.Is(cause, errHandedOver) && len(running) > 0 {
@@ -44,11 +47,10 @@ func (s *Session) Close(ctx context.Context, cause error) (Outcome, error) {
 		cause = context.Cause(ctx)
 	}
 	s.closeSandbox()
-	kept := false
 	if cause == nil && s.Project.Plain {
-		kept, cause = s.holdsChanges()
+		cause = s.overlayUnchanged()
 	}
-	if cause == nil && !kept {
+	if cause == nil {
 		// Logged first, so that a resume never trusts half a workspace.
 		if cause = s.log.Append(sessionlog.WorkspaceClose{}); cause == nil {
 			if err := s.ws.Remove(); err != nil {
@@ -64,19 +66,22 @@ func (s *Session) Close(ctx context.Context, cause error) (Outcome, error) {
 	return s.end(outcomeOf(cause)), nil
 }
 
-// holdsChanges reports whether an overlay has work in it, and shows that.
-func (s *Session) holdsChanges() (bool, error) {
+// overlayUnchanged returns errNotApplied if an overlay has work in it, since that never reaches the folder by itself.
+func (s *Session) overlayUnchanged() error {
 	c, err := s.ws.Changes()
-	if err == nil && c.Count() == 0 {
+	if err != nil {
+		return err
+	}
+	if c.Count() == 0 {
 		s.Screen.Say("no files were changed")
-		return false, nil
+		return nil
 	}
 	names := slices.Concat(c.Written, c.Deleted)
 	for _, skipped := range c.Skipped {
 		names = append(names, skipped[0])
 	}
-	s.Screen.Say(fmt.Sprintf("%s, and your own files are as they were: %s", text.Count(c.Count(), "change"), text.Line(text.Some(names))))
-	return true, err
+	return fmt.Errorf("%w: the project is not in git, so the workspace has %s, and your own files are as they were: %s",
+		errNotApplied, text.Count(c.Count(), "change"), text.Line(text.Some(names)))
 }
 
 // nothingLeft checks that removing the workspace would lose nothing. It looks
@@ -95,7 +100,11 @@ func (s *Session) nothingLeft(ctx context.Context) error {
 		left = append(left, "commits made after the question was asked")
 	}
 	if len(left) > 0 {
-		return fmt.Errorf("%w, and only a commit comes back: %s", errUncommitted, text.Line(text.Some(left)))
+		extras, _ := s.ws.Extras(ctx, s.delivery.written) // the workspace is kept either way
+		return fmt.Errorf("%w, and only a commit comes back: %s", errUncommitted, text.Line(text.Some(append(left, extras...))))
+	}
+	if err := s.allArrived(ctx); err != nil {
+		return err
 	}
 	return s.warnOfUnmerged(ctx)
 }

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"chock/internal/fault"
 	"chock/internal/sessionlog"
 	"chock/internal/text"
 	"chock/internal/tool"
@@ -49,7 +50,10 @@ func (s *Session) spawn(ctx context.Context, errand tool.Errand) (tool.Result, e
 	refuse := func(format string, args ...any) (tool.Result, error) {
 		return tool.Result{IsError: true, Text: "No agent was started: " + fmt.Sprintf(format, args...)}, nil
 	}
-	if err := cmp.Or(s.trees.settle(), s.settleEnded(ctx)); err != nil {
+	if err := s.trees.settle(); err != nil {
+		return tool.Result{}, err
+	}
+	if err := s.settleEnded(ctx); err != nil {
 		return tool.Result{}, err
 	}
 	if _, width := s.settings.Subagents.Within(s.Operator.Bundles); len(s.crew.running) >= width.Most {
@@ -125,7 +129,10 @@ func (s *Session) stopSubagents(ctx context.Context) error {
 // takeBack puts a child's work in this agent's repository and beside its log, and settles its slice.
 func (s *Session) takeBack(ctx context.Context, r returned) error {
 	ctx = context.WithoutCancel(ctx)
-	if err := cmp.Or(s.ready(ctx), s.trees.settle()); err != nil {
+	if err := s.ready(ctx); err != nil {
+		return err
+	}
+	if err := s.trees.settle(); err != nil {
 		return err
 	}
 	for _, parcel := range slices.DeleteFunc(r.parcels, func(p workspace.Parcel) bool { return len(p.Refs) == 0 }) {
@@ -136,6 +143,9 @@ func (s *Session) takeBack(ctx context.Context, r returned) error {
 		if err == nil {
 			r.Work = append(r.Work, work)
 			continue
+		}
+		if fault.NoSpace(err) { // with no end in the log, the next run collects the work again
+			return fmt.Errorf("the work of the subagent %s was not collected: %w", r.Session, err)
 		}
 		r.Outcome, r.Detail = sessionlog.Fault.Outcome(), fmt.Sprintf("its work did not come back: %v", err)
 		s.Screen.Warn(text.Line(fmt.Sprintf("the work of a subagent did not come back (%v); %s", err, s.howToFork(r.Session))))

@@ -12,6 +12,7 @@ import (
 	"chock/internal/cache"
 	"chock/internal/config"
 	"chock/internal/exit"
+	"chock/internal/fault"
 	"chock/internal/git"
 	"chock/internal/policy"
 	"chock/internal/prompt"
@@ -149,7 +150,7 @@ func (d *Desk) Capture(ctx context.Context) (workspace.Capture, error) {
 		return *d.captured, nil
 	}
 	c, err := d.capture(ctx)
-	if _, fromGit := errors.AsType[*git.Error](err); fromGit {
+	if _, fromGit := errors.AsType[*git.Error](err); fromGit && !fault.NoSpace(err) {
 		if err = d.work.Repair(); err == nil {
 			return d.capture(ctx)
 		}
@@ -169,13 +170,26 @@ func (d *Desk) capture(ctx context.Context) (c workspace.Capture, err error) {
 	return d.work.Capture(ctx)
 }
 
-// Land moves the checked-out branch, and the agent's, to a commit of the captured tree.
-func (d *Desk) Land(commit string, c workspace.Capture) error {
-	err := d.work.FastForward(d.work.Base, commit, c.Changed)
-	if err == nil {
-		d.work.Base, d.captured = commit, &workspace.Capture{Tree: c.Tree}
+// Keep has write make a commit in the project, and keeps that from a gc for as long as the desk lasts.
+func (d *Desk) Keep(write func() (string, error)) (string, error) { return d.work.Keep(write) }
+
+// CopyOut copies to dir the files that a session wrote and that a captured tree lacks, and returns them.
+func (d *Desk) CopyOut(ref sessionlog.Ref, tree, dir string) ([]string, error) {
+	var logged delivery
+	if _, err := sessionlog.ScanFile(ref.Path, logged.fold); err != nil && len(logged.written) == 0 {
+		return nil, nil // a log that is lost names no file, and `chock sessions` reports it
 	}
-	return err
+	return d.work.CopyOut(logged.written, tree, dir)
+}
+
+// Land moves the checked-out branch, and the agent's, to a kept commit of the captured tree.
+// It returns the ref that keeps any local changes which it replaced.
+func (d *Desk) Land(ctx context.Context, commit string, c workspace.Capture, owner string) (backup string, _ error) {
+	backup, err := d.work.Land(ctx, commit, owner)
+	if err == nil {
+		d.captured = &workspace.Capture{Tree: c.Tree}
+	}
+	return backup, err
 }
 
 // Leave lets go of the desk, and keeps its files.

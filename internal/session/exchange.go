@@ -112,7 +112,7 @@ func (c *conversation) sync(ctx context.Context) error {
 		return nil
 	}
 	c.Screen.Doing("bringing your changes in")
-	if err := cmp.Or(c.ready(ctx), c.recorded()); err != nil {
+	if err := c.recorded(ctx); err != nil {
 		return err
 	}
 	c.hearOfUnseen(time.Minute)
@@ -145,11 +145,18 @@ func (c *conversation) sync(ctx context.Context) error {
 		c.Screen.Say("a change to " + config.ProjectFile + " holds from the next run")
 	}
 	conflicts := strings.Split(text.Valid(strings.Join(done.Conflicts, "\x00")), "\x00")[:len(done.Conflicts)]
-	return cmp.Or(c.log.Append(sessionlog.WorkspaceSync{Base: c.ws.Base, Snapshot: c.ws.Snapshot, Conflicts: conflicts}, prompt.Notice("sync", words)), c.trees.note(string(Sync)))
+	synced := sessionlog.WorkspaceSync{Base: c.ws.Base, Snapshot: c.ws.Snapshot, Conflicts: conflicts}
+	if err := c.log.Append(synced, prompt.Notice("sync", words)); err != nil {
+		return err
+	}
+	return c.trees.note(string(Sync))
 }
 
 // recorded makes sure that the log has the files as they are, before they are replaced.
-func (c *conversation) recorded() error {
+func (c *conversation) recorded(ctx context.Context) error {
+	if err := c.ready(ctx); err != nil {
+		return err
+	}
 	if err := c.trees.note(""); err != nil {
 		return err
 	}
@@ -174,7 +181,7 @@ func (c *conversation) undo(ctx context.Context) error {
 		return fmt.Errorf("that message cannot be undone, as the files before it were not recorded: %s", last.tree.Error)
 	}
 	c.Screen.Doing("taking the files back")
-	if err := cmp.Or(c.ready(ctx), c.recorded()); err != nil {
+	if err := c.recorded(ctx); err != nil {
 		return err
 	}
 	then, err := stateOf(last.tree), error(nil)
@@ -191,7 +198,10 @@ func (c *conversation) undo(ctx context.Context) error {
 	if err != nil {
 		return fmt.Errorf("the files cannot be taken back: %w", errors.Join(err, c.trees.note(string(Undo))))
 	}
-	if err := cmp.Or(c.log.Append(append([]sessionlog.Body{sessionlog.SessionUndo{Message: last.event}}, c.stillPlanning()...)...), c.trees.note(string(Undo))); err != nil {
+	if err := c.log.Append(append([]sessionlog.Body{sessionlog.SessionUndo{Message: last.event}}, c.stillPlanning()...)...); err != nil {
+		return err
+	}
+	if err := c.trees.note(string(Undo)); err != nil {
 		return err
 	}
 	if applied {

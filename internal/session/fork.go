@@ -53,6 +53,9 @@ func (p *Past) Fork(ctx context.Context, turn int) (ref sessionlog.Ref, err erro
 		if err := unpack(ctx, s.ws, *p.Resume, trees...); err != nil {
 			return ref, err
 		}
+		if err := unpackLFS(ctx, s.ws, *p.Resume); err != nil {
+			return ref, err
+		}
 		if err := s.ws.Restore(ctx, state); err != nil {
 			return ref, err
 		}

@@ -57,6 +57,10 @@ func (s *Session) hearOfUnseen(patience time.Duration) {
 			map[bool]string{false: "start with --allow-dirty", true: "type /sync"}[s.Companion != nil]))
 		tell("dirty", "The person has uncommitted work that your copy lacks and you cannot see: ", u.Uncommitted)
 	}
+	if len(u.Repositories) > 0 {
+		s.Screen.Warn("the agent cannot see these, which are git repositories of their own: " + text.Line(text.Some(u.Repositories)))
+		tell("repositories", "The person has git repositories of their own at these paths, which your copy lacks. Put nothing there: ", u.Repositories)
+	}
 	if len(u.Ignored) > 0 {
 		s.Screen.Warn(fmt.Sprintf("ignored paths are left out (%s); if the build needs one, name it in .worktreeinclude or under .workspace.binds", text.Line(text.Some(u.Ignored))))
 		tell("ignored", "Your copy lacks these ignored paths of the person's: ", u.Ignored)
@@ -78,6 +82,13 @@ func (s *Session) reminder(ctx context.Context) (*sessionlog.Notice, error) {
 	} else if len(left) > 0 {
 		words = append(words, "You have uncommitted changes: "+text.Some(left)+
 			". Only commits on the current branch come back. Commit what belongs to the task, and remove the rest.")
+	}
+	extras, err := s.ws.Extras(ctx, s.delivery.written)
+	if err != nil {
+		return nil, err
+	} else if len(extras) > 0 {
+		words = append(words, "No commit can bring these back: "+text.Some(extras)+
+			". Remove those that were only for your own use. Leave what the person asked for, and it is kept for them.")
 	}
 	refs, err := s.unmerged(ctx)
 	if len(refs) > 0 {

@@ -2,11 +2,13 @@ package session
 
 import (
 	"errors"
+	"fmt"
 
 	"chock/internal/agent"
 	"chock/internal/approval"
 	"chock/internal/chat"
 	"chock/internal/exit"
+	"chock/internal/fault"
 	"chock/internal/sessionlog"
 )
 
@@ -28,6 +30,7 @@ var outcomes = []struct {
 	code   int
 }{
 	{errUncommitted, sessionlog.Uncommitted, 2},
+	{errNotApplied, sessionlog.NotApplied, 4},
 	{agent.ErrNoProgress, sessionlog.NoProgress, 5},
 	{agent.ErrBudget, sessionlog.OverBudget, 6},
 	{agent.ErrTurnLimit, sessionlog.TurnLimit, 7},
@@ -51,6 +54,9 @@ func outcomeOf(cause error) Outcome {
 		if errors.Is(cause, o.cause) {
 			return Outcome{Reason: o.reason, Code: o.code, Detail: cause.Error()}
 		}
+	}
+	if fault.NoSpace(cause) {
+		cause = fmt.Errorf("%w\nthere is no space left on the disk; make room, and the next run finishes the job", cause)
 	}
 	return Outcome{Reason: sessionlog.Fault, Code: 2, Detail: cause.Error()}
 }

@@ -6,8 +6,11 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"os"
+	"strings"
 
+	"chock/internal/config"
 	"chock/internal/sessionlog"
 	"chock/internal/text"
 	"chock/internal/workspace"
@@ -85,6 +88,9 @@ func unpackWork(ctx context.Context, ws *workspace.Workspace, ref sessionlog.Ref
 
 func storeWork(ref sessionlog.Ref, parcel workspace.Parcel) (work sessionlog.WorkBack, err error) {
 	work.Refs = parcel.Refs
+	if err := storeLFS(ref, parcel.LFS); err != nil {
+		return work, err
+	}
 	work.PackOffset, work.PackSize, err = storePack(ref, func(out *capped) error {
 		_, err := io.WriteString(out, parcel.Pack)
 		return err
@@ -103,4 +109,36 @@ func readWork(ref sessionlog.Ref, work sessionlog.WorkBack) (workspace.Parcel, e
 		return workspace.Parcel{}, fmt.Errorf("the recorded files in %s are damaged: %w", f.Name(), err)
 	}
 	return workspace.Parcel{Refs: work.Refs, Pack: string(pack)}, nil
+}
+
+// lfsFile, beside the log, holds the large files of the work that a session gave or got.
+// It is a series of tar archives, since a pack has only the pointers.
+const lfsFile = "lfs"
+
+func storeLFS(ref sessionlog.Ref, archive string) error {
+	if archive == "" {
+		return nil
+	}
+	earlier, err := readLFS(ref)
+	if err != nil || strings.Contains(earlier, archive) {
+		return err
+	}
+	return config.WritePrivate(ref.Beside(lfsFile), earlier+archive)
+}
+
+func readLFS(ref sessionlog.Ref) (string, error) {
+	data, err := os.ReadFile(ref.Beside(lfsFile))
+	if errors.Is(err, fs.ErrNotExist) {
+		return "", nil
+	}
+	return string(data), err
+}
+
+// unpackLFS gives a workspace the large files that were stored beside a session's log.
+func unpackLFS(ctx context.Context, ws *workspace.Workspace, ref sessionlog.Ref) error {
+	archives, err := readLFS(ref)
+	if err != nil {
+		return err
+	}
+	return ws.ReceiveLFS(ctx, archives)
 }

@@ -2,6 +2,7 @@ package session
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 
 	"chock/internal/exit"
@@ -16,8 +17,18 @@ func NoWorkspace(id string) error {
 	return fmt.Errorf("session %s has no workspace; `chock workspace` lists those that are kept", id)
 }
 
-// place decides what the workspace starts from. It returns the event for a new one.
-func (s *Session) place() (_ []sessionlog.Body, err error) {
+// place settles any apply that was cut short, and decides what the workspace starts from. It returns the events for both.
+func (s *Session) place() ([]sessionlog.Body, error) {
+	settled, err := s.settleMove(context.Background())
+	if err != nil {
+		return nil, err
+	}
+	opened, err := s.chooseOrigin()
+	return append(settled, opened...), err
+}
+
+// chooseOrigin returns the event for a new workspace, or nothing if a kept one is used.
+func (s *Session) chooseOrigin() (_ []sessionlog.Body, err error) {
 	ws := s.ws
 	if s.record.leftRunning {
 		s.news = append(s.news, prompt.Notice("background", "Your background commands ended with the last run. Start again any that you need."))
@@ -51,7 +62,7 @@ func (s *Session) place() (_ []sessionlog.Body, err error) {
 	case s.AllowDirty && waiting != "":
 		s.Screen.Warn("--allow-dirty brings nothing in: the session goes on from " + ws.Ref())
 	case s.AllowDirty:
-		if ws.Snapshot, err = s.Project.Snapshot(ws.Base); err != nil {
+		if err := ws.BringIn(); err != nil {
 			return nil, err
 		}
 	}

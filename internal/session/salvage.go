@@ -1,12 +1,13 @@
 package session
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"slices"
 
+	"chock/internal/fault"
 	"chock/internal/sessionlog"
+	"chock/internal/text"
 	"chock/internal/workspace"
 )
 
@@ -22,9 +23,12 @@ func (s *Session) recoverSubagents(ctx context.Context) error {
 		if node.State == sessionlog.Interrupted {
 			r.Detail = "It was interrupted with the last run."
 		}
-		s.salvage(ctx, node, &r)
+		// Logging the child's end is final, so a collection that was cut short must not get that far.
+		if err := s.salvage(ctx, node, &r); err != nil {
+			return fmt.Errorf("the work of the subagent %s was not collected, and the next run tries again: %w", child.Session, err)
+		}
 		s.crew.add(r.Spent.Cost)
-		if err := cmp.Or(context.Cause(ctx), s.takeBack(ctx, r)); err != nil {
+		if err := s.takeBack(ctx, r); err != nil {
 			return err
 		}
 	}
@@ -32,19 +36,32 @@ func (s *Session) recoverSubagents(ctx context.Context) error {
 }
 
 // salvage adds the work of one interrupted agent, and of those below it that it had not settled.
-func (s *Session) salvage(ctx context.Context, node *sessionlog.Node, r *returned) {
+// It fails only for a cause that another try may not meet.
+func (s *Session) salvage(ctx context.Context, node *sessionlog.Node, r *returned) error {
 	for _, child := range node.Children {
-		if child.Outcome == "" {
-			s.salvage(ctx, child, r)
+		if child.Outcome != "" {
+			continue
+		}
+		if err := s.salvage(ctx, child, r); err != nil {
+			return err
 		}
 	}
 	if s.Project.Plain || node.State == sessionlog.Removed {
-		return
+		return nil
 	}
 	parcel, err := s.salvageOne(ctx, s.Relative(node.ID))
-	if r.parcels = append(r.parcels, parcel); err != nil {
-		r.Detail += fmt.Sprintf(" The work of %s did not all come back: %v.", node.ID, err)
+	if ctx.Err() != nil {
+		return context.Cause(ctx)
 	}
+	if fault.NoSpace(err) {
+		return err
+	}
+	r.parcels = append(r.parcels, parcel)
+	if err != nil {
+		r.Detail += fmt.Sprintf(" The work of %s did not all come back: %v.", node.ID, err)
+		s.Screen.Warn(text.Line(fmt.Sprintf("the work of a subagent did not all come back (%v); %s", err, s.howToFork(node.ID))))
+	}
+	return nil
 }
 
 func (s *Session) salvageOne(ctx context.Context, ref sessionlog.Ref) (workspace.Parcel, error) {
@@ -53,7 +70,12 @@ func (s *Session) salvageOne(ctx context.Context, ref sessionlog.Ref) (workspace
 		return workspace.Parcel{}, err
 	}
 	if r.handed != nil {
-		return readWork(ref, *r.handed)
+		parcel, err := readWork(ref, *r.handed)
+		if err != nil {
+			return parcel, err
+		}
+		parcel.LFS, err = readLFS(ref)
+		return parcel, err
 	}
 	project := *s.Project
 	visit, err := Enter(s.Dirs, s.Operator, &project, ref)

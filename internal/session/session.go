@@ -110,10 +110,11 @@ type Session struct {
 	live bool
 
 	// The folds of the log.
-	state  agent.State
-	record record
-	known  tool.Known
-	gate   approval.Gate
+	state    agent.State
+	record   record
+	delivery delivery
+	known    tool.Known
+	gate     approval.Gate
 
 	*site
 	tools  *tool.Box
@@ -140,6 +141,7 @@ func (s *Session) fold(e sessionlog.Event) {
 	}
 	s.state.Fold(e)
 	s.record.fold(e)
+	s.delivery.fold(e)
 	s.known.Fold(e)
 	s.crew.count(e, s.live)
 	// A promise binds the agent, and not a person who comes to take its commits.

@@ -33,3 +33,16 @@ func (WorkspaceOpen) Event() string { return "workspace.open" }
 func (WorkspaceApply) Event() string { return "workspace.apply" }
 
 func (WorkspaceClose) Event() string { return "workspace.close" }
+
+// WorkspaceMove is logged just before a branch moves, so that a run which follows a crash can tell whether it did.
+type WorkspaceMove struct {
+	Head   string `json:"head"`
+	Branch string `json:"branch"`
+	Mode   string `json:"mode"`
+	From   string `json:"from,omitempty"`
+	To     string `json:"to"`
+}
+
+func (WorkspaceMove) Event() string { return "workspace.move" }
+
+func init() { register[WorkspaceMove]() }

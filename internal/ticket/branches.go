@@ -41,11 +41,6 @@ func (r *Repo) tips(branch string) (commits []string) {
 	return commits
 }
 
-func (r *Repo) local(branch string) string {
-	id, _ := r.Here.Commit("refs/heads/" + branch)
-	return id
-}
-
 // baseBranch is the named one, else the remote's default, else main or master, else the main checkout's.
 func (r *Repo) baseBranch(named string) (string, error) {
 	if named != "" {
@@ -55,7 +50,7 @@ func (r *Repo) baseBranch(named string) (string, error) {
 		return named, nil
 	}
 	remote, _ := r.Remote()
-	theirs, _, _ := r.Here.Maybe("symbolic-ref", "--quiet", "refs/remotes/"+remote+"/HEAD")
+	theirs, _ := r.Here.SymbolicRef("refs/remotes/" + remote + "/HEAD") // a clone need not have it
 	_, ours, _ := r.at(r.Main).Here.Head()
 	for _, branch := range []string{strings.TrimPrefix(theirs, "refs/remotes/"+remote+"/"), "main", "master", ours} {
 		if name, _ := OfBranch(branch); branch != "" && name == "" && len(r.tips(branch)) > 0 {
@@ -71,13 +66,26 @@ func (r *Repo) forkPoint(base, commit string) (string, error) {
 	return id, err
 }
 
+// local returns the commit of a branch here, or "" if there is no such branch.
+func (r *Repo) local(branch string) (string, error) {
+	if branch == "" {
+		return "", nil
+	}
+	return r.Here.Commit("refs/heads/" + branch)
+}
+
 // newBranch makes a dated branch of a ticket, under the first name that is free.
 func (r *Repo) newBranch(kind string, name Name, commit string) (string, error) {
 	stem := fmt.Sprintf("%s/%s-%d", kind, name, time.Now().Unix())
 	branch := stem
-	for n := 2; r.local(branch) != ""; n++ {
+	for n := 2; ; n++ {
+		taken, err := r.local(branch)
+		if err != nil {
+			return "", err
+		}
+		if taken == "" {
+			return branch, r.Here.CreateBranch(branch, commit, "chalk: "+kind)
+		}
 		branch = fmt.Sprint(stem, "-", n)
 	}
-	_, err := r.Here.Run("update-ref", "--create-reflog", "-m", "chalk: "+kind, "refs/heads/"+branch, commit, "")
-	return branch, err
 }

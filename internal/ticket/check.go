@@ -1,7 +1,6 @@
 package ticket
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -46,7 +45,13 @@ func (t *Held) checkSpec(ctx context.Context, spec checklist.Spec, asked bool) e
 func (t *Held) Check(ctx context.Context) int {
 	return t.errand(func() error {
 		spec, err := t.specOnDisk(t.Ticket)
-		if err := cmp.Or(err, t.locate(), t.chooseModels(ctx)); err != nil {
+		if err != nil {
+			return err
+		}
+		if err := t.locate(); err != nil {
+			return err
+		}
+		if err := t.chooseModels(ctx); err != nil {
 			return err
 		}
 		if err := t.freshDesk(ctx); err != nil {

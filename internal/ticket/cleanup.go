@@ -2,129 +2,240 @@ package ticket
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"os"
 	"slices"
 	"strings"
 
+	"chock/internal/chalkconf"
+	"chock/internal/checkout"
 	"chock/internal/git"
 	"chock/internal/text"
 )
 
-// Sweep is what a clean-up would do.
+// Sweep is what a clean-up would do. Do checks all of it again, since a question may be open for long.
 type Sweep struct {
-	repo      *Repo
-	worktrees []string
-	// Safe branches are merged or pushed. Unsafe ones hold work that is nowhere else, or are detentions.
-	Safe, Unsafe []string
-	commits      map[string]string
+	repo     *Repo
+	settings chalkconf.Settings
+	branches []sweptBranch
+}
+
+// sweptBranch is a ticket's branch, as it was when the clean-up was planned.
+type sweptBranch struct {
+	ticket                 Name
+	name, commit, worktree string
+	// safe says that it is merged or pushed, and is no detention.
+	safe bool
 }
 
 // PlanSweep looks at the worktrees and branches of every ticket that is not running.
-func (r *Repo) PlanSweep() (*Sweep, error) {
+func (r *Repo) PlanSweep(ctx context.Context) (*Sweep, error) {
 	settings, err := r.Settings()
 	if err != nil {
 		return nil, err
 	}
-	refs, err := r.Here.Run("for-each-ref", "--format=%(refname:strip=2)%00%(objectname)%00%(worktreepath)%00", "refs/heads/"+home, "refs/heads/"+tutoring, "refs/heads/"+detention)
+	refs, err := r.Here.Run("for-each-ref", "--format=%(refname:strip=2)%00%(objectname)%00%(worktreepath)%00",
+		"refs/heads/"+home, "refs/heads/"+tutoring, "refs/heads/"+detention)
 	if err != nil {
 		return nil, err
 	}
-	s := &Sweep{repo: r, commits: map[string]string{}}
+	s := &Sweep{repo: r, settings: settings}
 	for entry := range strings.SplitSeq(refs+"\n", "\x00\n") {
 		fields := strings.Split(entry, "\x00")
-		name, kind := OfBranch(fields[0])
-		if name == "" || !s.frees(name, fields[2]) {
+		name, _ := OfBranch(fields[0])
+		if name == "" {
 			continue
 		}
-		state, err := r.Folder(name).Load()
+		b := sweptBranch{ticket: name, name: fields[0], commit: fields[1], worktree: fields[2]}
+		err := s.check(ctx, b)
+		if obstacle, ok := errors.AsType[checkout.Obstacle](err); ok {
+			s.tellKept(b, obstacle)
+			continue
+		}
 		if err != nil {
 			return nil, err
 		}
-		base, _ := r.baseBranch(cmp.Or(state.Base, settings.BaseBranch)) // with none, nothing counts as merged
-		remote, _ := r.Remote()
-		pushed, _ := r.Here.Commit("refs/remotes/" + remote + "/" + name.Branch())
-		if s.commits[fields[0]] = fields[1]; kind != detention && r.within(fields[1], append(r.tips(base), pushed, state.Pushed)) {
-			s.Safe = append(s.Safe, fields[0])
-		} else {
-			s.Unsafe = append(s.Unsafe, fields[0])
+		if b.safe, err = s.isSafe(b); err != nil {
+			return nil, err
 		}
+		s.branches = append(s.branches, b)
 	}
 	return s, nil
 }
 
-// frees reports whether a branch will be in no worktree, and notes the one that goes for that.
-func (s *Sweep) frees(name Name, worktree string) bool {
-	r, why := s.repo, ""
-	switch _, running := r.Folder(name).Holder(); {
+const errRunning = checkout.Obstacle("it is running")
+
+// check returns the Obstacle that keeps a branch and its worktree.
+func (s *Sweep) check(ctx context.Context, b sweptBranch) error {
+	switch _, running := s.repo.Folder(b.ticket).Holder(); {
 	case running:
-		why = "it is running"
-	case worktree == "":
-		return true
-	case worktree == r.Here.Root:
-		why = "you are in it"
-	case !text.Within(worktree, r.worktrees()):
-		why = "Chalk did not make it"
-	case exists(worktree):
-		if changed, untracked, err := r.at(worktree).uncommitted(); err != nil || len(changed)+len(untracked) > 0 {
-			why = "it has uncommitted work"
-		}
+		return errRunning
+	case b.worktree == "":
+		return nil
+	case b.worktree == s.repo.Here.Root:
+		return checkout.Obstacle("you are in it")
+	case !text.Within(b.worktree, s.repo.worktrees()):
+		return checkout.Obstacle("Chalk did not make it")
 	}
-	if why == "" {
-		s.worktrees = append(s.worktrees, worktree)
-	} else if worktree != "" {
-		r.Voice.Say(fmt.Sprintf("kept %s: %s", text.Line(worktree), why))
-	}
-	return why == ""
+	return s.repo.Here.CheckRemovable(ctx, b.worktree)
 }
 
-// Do removes the clean worktrees and the safe branches, and with all the rest.
-func (s *Sweep) Do(all bool) (err error) {
-	r, branches := s.repo, s.Safe
-	for _, dir := range s.worktrees {
-		if _, removeErr := r.Here.Run("worktree", "remove", "--", dir); removeErr != nil {
-			err = errors.Join(err, removeErr)
+func (s *Sweep) isSafe(b sweptBranch) (bool, error) {
+	r := s.repo
+	state, err := r.Folder(b.ticket).Load()
+	if _, kind := OfBranch(b.name); err != nil || kind == detention {
+		return false, err
+	}
+	base, _ := r.baseBranch(cmp.Or(state.Base, s.settings.BaseBranch)) // with none, nothing counts as merged
+	remote, _ := r.Remote()
+	pushed, _ := r.Here.Commit("refs/remotes/" + remote + "/" + b.ticket.Branch())
+	return r.within(b.commit, append(r.tips(base), pushed, state.Pushed)), nil
+}
+
+func (s *Sweep) tellKept(b sweptBranch, why checkout.Obstacle) {
+	s.repo.Voice.Say(text.Line(fmt.Sprintf("kept %s: %s", cmp.Or(b.worktree, b.name), why)))
+}
+
+// Unsafe lists the branches that are detentions, or neither merged nor pushed.
+func (s *Sweep) Unsafe() (names []string) {
+	for _, b := range s.branches {
+		if !b.safe {
+			names = append(names, b.name)
+		}
+	}
+	return names
+}
+
+// Do removes the clean worktrees and the safe branches, and with all the other branches too.
+func (s *Sweep) Do(ctx context.Context, all bool) (err error) {
+	r := s.repo
+	if unsafe := s.Unsafe(); !all && len(unsafe) > 0 {
+		r.Voice.Say("kept the unmerged and detention branches, which --all deletes: " + text.Some(unsafe))
+	}
+	doomed := slices.DeleteFunc(slices.Clone(s.branches), func(b sweptBranch) bool { return !all && !b.safe && b.worktree == "" })
+	if len(doomed) == 0 {
+		r.Voice.Say("there is nothing to clean up")
+	}
+	for _, b := range doomed {
+		if ctx.Err() != nil {
+			return context.Cause(ctx)
+		}
+		removeErr := s.remove(ctx, b, all)
+		if obstacle, ok := errors.AsType[checkout.Obstacle](removeErr); ok {
+			s.tellKept(b, obstacle)
 		} else {
-			r.Voice.Say("removed " + text.Line(dir))
+			err = errors.Join(err, removeErr)
 		}
 	}
 	_ = os.Remove(r.worktrees()) // if it is empty
-	if all {
-		branches = slices.Concat(s.Safe, s.Unsafe)
-	} else if len(s.Unsafe) > 0 {
-		r.Voice.Say("kept the unmerged and detention branches, which --all deletes: " + text.Some(s.Unsafe))
-	}
-	for _, branch := range branches {
-		if r.local(branch) != s.commits[branch] {
-			r.Voice.Say("kept " + branch + ": it moved meanwhile")
-		} else if _, deleteErr := r.Here.Run("branch", "--quiet", "-D", "--", branch); deleteErr != nil {
-			err = errors.Join(err, deleteErr)
-		} else {
-			r.Voice.Say(fmt.Sprintf("deleted %s, which was at %s", branch, git.Short(s.commits[branch])))
-		}
-	}
-	if len(s.worktrees)+len(branches) == 0 {
-		r.Voice.Say("there is nothing to clean up")
-	}
 	return errors.Join(err, r.closeSwept())
+}
+
+// remove holds the ticket's lock, so that no run starts in what is being removed.
+func (s *Sweep) remove(ctx context.Context, b sweptBranch, all bool) error {
+	r := s.repo
+	if err := r.claimState(); err != nil {
+		return err
+	}
+	lock, err := r.Folder(b.ticket).lock(0)
+	if errors.Is(err, ErrBusy) {
+		return errRunning
+	}
+	if err != nil {
+		return err
+	}
+	defer lock.Close()
+	if err := s.unchanged(b); err != nil {
+		return err
+	}
+	if b.worktree != "" {
+		caches, err := r.removeWorktree(ctx, b.worktree)
+		if err != nil {
+			return err
+		}
+		removed := "removed " + b.worktree
+		if len(caches) > 0 {
+			removed += ", with its ignored caches: " + strings.Join(caches, ", ")
+		}
+		r.Voice.Say(text.Line(removed))
+	}
+	if !b.safe && !all {
+		return nil
+	}
+	keptAt, err := r.Here.DeleteBranch(b.name, b.commit)
+	if err != nil {
+		return err
+	}
+	r.Voice.Say(fmt.Sprintf("deleted %s, which was at %s", b.name, git.Short(b.commit)))
+	if keptAt != "" {
+		r.Voice.Say("no branch has those commits, so " + keptAt + " keeps them; to drop them: git update-ref -d " + keptAt)
+	}
+	return nil
+}
+
+// unchanged returns an Obstacle unless the branch is as the person was shown it.
+func (s *Sweep) unchanged(b sweptBranch) error {
+	state, err := s.repo.Folder(b.ticket).Load()
+	if err != nil {
+		return err
+	}
+	if state.Phase == Running {
+		return checkout.Obstacle("its last run's work is not parked yet")
+	}
+	commit, err := s.repo.local(b.name)
+	if err != nil {
+		return err
+	}
+	worktree, err := s.repo.Here.WorktreeOf(b.name)
+	if err != nil {
+		return err
+	}
+	if commit != b.commit || worktree != b.worktree {
+		return checkout.Obstacle("it moved meanwhile")
+	}
+	return nil
 }
 
 // closeSwept brings the run files in line with the branches that are left.
 func (r *Repo) closeSwept() (err error) {
 	for _, name := range r.Names() {
 		t, holdErr := r.hold(name, nil, 0)
+		if errors.Is(holdErr, ErrBusy) {
+			continue
+		}
 		if holdErr != nil {
-			continue // it is running
+			err = errors.Join(err, holdErr)
+			continue
 		}
-		if d := t.OpenDetention(); d != nil && r.local(d.Branch) == "" {
-			t.Phase, d.Open = Stopped, false
-		}
-		if r.local(t.Branch) == "" && t.OpenDetention() == nil && t.Phase != Running {
-			t.Phase, t.Detail = Closed, ""
-		}
-		err = errors.Join(err, t.save())
+		err = errors.Join(err, t.closeIfSwept())
 		t.Release()
 	}
 	return err
+}
+
+func (t *Held) closeIfSwept() error {
+	if t.Phase == Running { // its work waits to be parked
+		return nil
+	}
+	if d := t.OpenDetention(); d != nil {
+		parked, err := t.local(d.Branch)
+		if err != nil {
+			return err
+		}
+		if parked == "" {
+			t.Phase = Stopped
+			d.Open = false
+		}
+	}
+	tip, err := t.local(t.Branch)
+	if err != nil {
+		return err
+	}
+	if tip == "" && t.OpenDetention() == nil {
+		t.Phase = Closed
+		t.Detail = ""
+	}
+	return t.save()
 }

@@ -29,7 +29,12 @@ func (t *Held) end(ctx context.Context, err error) int {
 	if t.Phase != Running { // the state says so first, so that half a desk is never taken for work
 		t.Working = false
 		if err := t.save(); err != nil {
-			t.Voice.Warn(err.Error())
+			// The state on disk is the earlier one, so the next command must find the desk that it names.
+			t.Voice.Alert(err.Error())
+			t.keepDesk()
+			if code < 128 {
+				code = ExitFailed
+			}
 		}
 	}
 	t.clearDesk()

@@ -3,16 +3,15 @@ package ticket
 import (
 	"bytes"
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
-	"os"
 	"regexp"
 	"strconv"
 	"strings"
 
 	"chock/internal/checklist"
 	"chock/internal/config"
-	"chock/internal/git"
 	"chock/internal/text"
 )
 
@@ -38,45 +37,35 @@ func (r *Repo) commitTree(tree, message string, parents ...string) (string, erro
 	return committer.Input(message+"\n", args...)
 }
 
-// commitFile makes a commit that adds one file to another, with no worktree.
-func (t *Held) commitFile(parent, path, content, subject string) (string, error) {
-	index := t.folder.path("index")
-	defer os.Remove(index)
-	_ = os.Remove(index + ".lock") // of a fleet that was killed
-	spare := t.Here.WithEnv("GIT_INDEX_FILE=" + index)
-	blob, err := spare.Input(content, "hash-object", "-w", "--stdin")
-	var tree string
-	for _, args := range [][]string{{"read-tree", parent}, {"update-index", "--add", "--cacheinfo", "100644", blob, path}, {"write-tree"}} {
-		if err == nil {
-			tree, err = spare.Run(args...)
-		}
-	}
+// commitFiles commits some files of the worktree, and leaves all else as it is.
+func (r *Repo) commitFiles(ctx context.Context, name Name, subject string, files ...string) error {
+	locked, err := r.Here.Lock(ctx)
 	if err != nil {
-		return "", err
+		return err
 	}
-	return t.commit(tree, parent, subject, "")
+	defer locked.Unlock()
+	backup, err := locked.CommitFiles(string(name)+": "+subject, name.owner(), files...)
+	r.tellOfBackup(backup)
+	return err
 }
 
-// commitFiles commits some files of the worktree, and leaves all else as it is.
-func (r *Repo) commitFiles(subject string, files ...string) error {
-	committer, _, err := r.Here.Committer()
-	if err == nil {
-		_, err = committer.Run(append([]string{"add", "--force", "--"}, files...)...)
+// owner names the refs that keep what Chalk replaced in a ticket's worktree.
+func (n Name) owner() string { return "chalk-" + string(n) }
+
+func (r *Repo) tellOfBackup(ref string) {
+	if ref != "" {
+		r.Voice.Warn("the uncommitted work that was replaced is kept, in the shape of a stash, at " + ref)
 	}
-	if err == nil {
-		_, err = committer.Run(append([]string{"commit", "--quiet", "--no-gpg-sign", "-m", subject, "--"}, files...)...)
-	}
-	return err
 }
 
 // uncommitted lists the worktree's changes to tracked files, and the files that git does not know.
 func (r *Repo) uncommitted() (changed, untracked []string, _ error) {
-	out, err := r.Here.Run(append(git.StatusArgs, "--untracked-files=all", "--ignore-submodules=dirty")...)
-	for _, entry := range git.SplitZ(out) {
-		if strings.HasPrefix(entry, "??") {
-			untracked = append(untracked, entry[3:])
+	lines, err := r.Here.Status("--untracked-files=all", "--ignore-submodules=dirty")
+	for _, line := range lines {
+		if line.Code == "??" {
+			untracked = append(untracked, line.Path)
 		} else {
-			changed = append(changed, entry[3:])
+			changed = append(changed, line.Path)
 		}
 	}
 	return changed, untracked, err

@@ -75,7 +75,7 @@ func (r *Repo) gradeHere(ctx context.Context, settings chalkconf.Settings, look 
 	if look != nil {
 		look(desk)
 	}
-	dirty, err := desk.Project.Snapshot(head)
+	dirty, err := desk.Keep(func() (string, error) { return desk.Project.Snapshot(head) })
 	if err != nil {
 		return result, err
 	}

@@ -54,6 +54,9 @@ func (r *Repo) Current() (name Name, branch string, err error) {
 
 // Take holds the ticket whose branch is checked out. Inherited is the lock that a parent handed over, or nil.
 func (r *Repo) Take(ctx context.Context, inherited *os.File) (*Held, error) {
+	if err := r.Here.Recover(ctx); err != nil {
+		return nil, err
+	}
 	name, _, err := r.Current()
 	if err != nil {
 		return nil, err
@@ -70,7 +73,7 @@ func (r *Repo) Take(ctx context.Context, inherited *os.File) (*Held, error) {
 	}
 	if t.recover(ctx); t.Phase == Running {
 		t.Release()
-		return nil, notReadyf("the last run's work is neither parked nor moved aside; copy it out, then remove %s", t.folder.path(deskFolder))
+		return nil, notReadyf("the last run's work is neither parked nor moved aside; mend the cause above, or copy the work out and remove %s", t.folder.path(deskFolder))
 	}
 	t.settings, t.claimed = settings, true
 	for _, name := range []string{config.ProjectFile, chalkconf.File, settings.Textbook} {

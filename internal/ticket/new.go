@@ -2,14 +2,18 @@ package ticket
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
+	"io/fs"
 	"os"
-	"path"
 	"path/filepath"
 	"slices"
+	"strings"
 
+	"chock/internal/checkout"
 	"chock/internal/text"
+	"chock/internal/workspace"
 )
 
 const skeleton = `# %s
@@ -30,16 +34,10 @@ func (r *Repo) worktreeOf(name Name) string { return filepath.Join(r.worktrees()
 
 // addWorktree checks a branch out, and with a start makes it first.
 func (r *Repo) addWorktree(dir, branch, start string) error {
-	args := []string{"worktree", "add", "--quiet", "--", dir, branch}
-	if start != "" {
-		args = []string{"worktree", "add", "--quiet", "-b", branch, "--", dir, start}
-	}
 	worktreeChanges.Lock()
 	defer worktreeChanges.Unlock()
-	_, _ = r.Here.Run("worktree", "remove", "--", dir) // git may remember a folder that was deleted by hand
 	r.Voice.Doing("checking the worktree out")
-	_, err := r.Here.Run(args...)
-	return err
+	return r.Here.AddWorktree(dir, branch, start)
 }
 
 // New makes a ticket's worktree, branch and spec, and returns the worktree.
@@ -62,7 +60,10 @@ func (r *Repo) New(name Name, title string) (string, error) {
 		return "", notReady(err)
 	}
 	defer t.Release()
-	branch, start, isNew := t.startingPoint(base)
+	branch, start, isNew, err := t.startingPoint(base)
+	if err != nil {
+		return "", err
+	}
 	if err := r.addWorktree(dir, branch, start); err != nil {
 		return "", err
 	}
@@ -73,7 +74,14 @@ func (r *Repo) New(name Name, title string) (string, error) {
 		t.Phase = Idle
 	}
 	t.Branch, t.Worktree, t.Base = branch, dir, cmp.Or(t.Base, base)
-	if err := errors.Join(t.save(), r.at(dir).writeSpec(name, title)); err != nil {
+	if err := t.save(); err != nil {
+		return "", err
+	}
+	worktree, err := r.in(dir)
+	if err != nil {
+		return "", err
+	}
+	if err := worktree.writeSpec(name, title); err != nil {
 		return "", err
 	}
 	t.sayf("made the worktree %s, on %s, for a request into %s", dir, branch, t.Base)
@@ -86,17 +94,31 @@ func (r *Repo) New(name Name, title string) (string, error) {
 }
 
 // startingPoint returns the branch to check out, and the commit to make it at if it does not exist.
-func (t *Held) startingPoint(base string) (branch, start string, isNew bool) {
+func (t *Held) startingPoint(base string) (branch, start string, isNew bool, _ error) {
 	for _, branch := range []string{t.Branch, t.Ticket.Branch()} {
-		if t.local(branch) != "" {
-			return branch, "", false
+		if tip, err := t.local(branch); tip != "" || err != nil {
+			return branch, "", false, err
 		}
 	}
 	branch, start = t.Ticket.Branch(), t.tips(base)[0]
 	if pushed := t.tips(branch); len(pushed) > 0 && !t.within(pushed[0], t.tips(base)) {
-		return branch, pushed[0], false
+		return branch, pushed[0], false, nil
 	}
-	return branch, start, true
+	return branch, start, true, nil
+}
+
+// in returns the repository as seen from a worktree. Unlike at, it never falls back on this one, so it is fit for writing.
+func (r *Repo) in(worktree string) (*Repo, error) {
+	here, err := workspace.FindProject(worktree)
+	if err != nil {
+		return nil, err
+	}
+	if resolved, _ := filepath.EvalSymlinks(worktree); here.Root != resolved || here.GitDir() != r.Here.GitDir() {
+		return nil, fmt.Errorf("%s is not a worktree of this repository; move it away, and try again", worktree)
+	}
+	other := *r
+	other.Here = here
+	return &other, nil
 }
 
 // within reports whether a commit is in the history of any of some others.
@@ -108,16 +130,12 @@ func (r *Repo) within(commit string, others []string) bool {
 }
 
 func (r *Repo) writeSpec(name Name, title string) error {
-	root, err := os.OpenRoot(r.Here.Root) // specs may be a link in the repository
+	err := checkout.CreateFile(r.Here.Root, name.Spec(), strings.NewReader(fmt.Sprintf(skeleton, title)), 0o644)
+	if errors.Is(err, fs.ErrExist) {
+		return nil
+	}
 	if err != nil {
 		return err
 	}
-	defer root.Close()
-	if _, err := root.Lstat(name.Spec()); err == nil {
-		return nil
-	}
-	if err := errors.Join(root.MkdirAll(path.Dir(name.Spec()), 0o755), root.WriteFile(name.Spec(), fmt.Appendf(nil, skeleton, title), 0o644)); err != nil {
-		return err
-	}
-	return r.commitFiles(string(name)+": begin the spec", name.Spec())
+	return r.commitFiles(context.Background(), name, "begin the spec", name.Spec())
 }

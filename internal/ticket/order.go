@@ -65,7 +65,10 @@ func (r *Repo) Serve(ctx context.Context, o Order, started func()) (Outcome, err
 	if outcome.Phase == Idle {
 		outcome.Phase = phaseAfter(cmp.Or(code, ExitFailed))
 	}
-	return outcome, cmp.Or(t.share(), context.Cause(ctx))
+	if err := t.share(); err != nil {
+		return outcome, err
+	}
+	return outcome, context.Cause(ctx)
 }
 
 // await holds a ticket once nobody else does, and speaks only to its log. Many may be held at once.
@@ -160,24 +163,42 @@ func (t *Held) enrol(ctx context.Context, o Order) error {
 			start = p.Commit
 		}
 	}
-	tip, err := t.commitFile(start, o.Ticket.Spec(), o.Spec, string(o.Ticket)+": write the spec")
+	tip, err := t.Here.Keep(o.Ticket.startRef(), start, func() (string, error) {
+		tree, err := t.Here.TreeWithFile(start, o.Ticket.Spec(), o.Spec)
+		if err != nil {
+			return "", err
+		}
+		return t.commit(tree, start, string(o.Ticket)+": write the spec", "")
+	})
 	if err != nil {
 		return err
 	}
 	_ = os.Remove(t.folder.path(baselineFile)) // an earlier ticket had this name
 	t.State = &State{Format: stateFormat, Ticket: o.Ticket, Title: o.Title, Phase: Idle, Branch: o.Ticket.Branch(), Base: o.Base.Branch, Tip: tip,
 		Epic: o.Epic, After: after, Shared: o.Shared}
-	return cmp.Or(t.save(), t.checkOut())
+	if err := t.save(); err != nil {
+		return err
+	}
+	if err := t.checkOut(); err != nil {
+		return err
+	}
+	return t.Here.DeleteRefs(o.Ticket.startRef())
 }
+
+// startRef keeps a fleet ticket's first commit until its branch is made.
+func (n Name) startRef() string { return "refs/chalk/starting/" + string(n) }
 
 // worktreeChanges are made one at a time, since git fails on another's that is half made.
 var worktreeChanges sync.Mutex
 
 // checkOut makes the ticket's worktree, and its branch, if they are missing.
 func (t *Held) checkOut() error {
-	if t.Worktree = cmp.Or(t.Worktree, t.worktreeOf(t.Ticket)); !t.hasWorktree() {
+	t.Worktree = cmp.Or(t.Worktree, t.worktreeOf(t.Ticket))
+	if !t.hasWorktree() {
 		start := t.Tip
-		if t.local(t.Branch) != "" {
+		if tip, err := t.local(t.Branch); err != nil {
+			return err
+		} else if tip != "" {
 			start = ""
 		}
 		if err := t.addWorktree(t.Worktree, t.Branch, start); err != nil {
@@ -223,13 +244,25 @@ func (s *State) Finished() bool {
 
 // Vacate removes a worktree that nobody will work in, as on a worker. The branches stay.
 func (r *Repo) Vacate(name Name) error {
-	if _, held := r.Folder(name).Holder(); held || !exists(r.worktreeOf(name)) {
+	if !exists(r.worktreeOf(name)) {
 		return nil
 	}
-	worktreeChanges.Lock()
-	defer worktreeChanges.Unlock()
-	if _, err := r.at(r.Main).Here.Run("worktree", "remove", "--", r.worktreeOf(name)); err != nil {
+	lock, err := r.Folder(name).lock(0)
+	if errors.Is(err, ErrBusy) {
+		return nil
+	}
+	if err != nil {
+		return err
+	}
+	defer lock.Close()
+	if _, err := r.AtMain().removeWorktree(context.Background(), r.worktreeOf(name)); err != nil {
 		return fmt.Errorf("%s was kept: %w", r.worktreeOf(name), err)
 	}
 	return nil
+}
+
+func (r *Repo) removeWorktree(ctx context.Context, dir string) (caches []string, _ error) {
+	worktreeChanges.Lock()
+	defer worktreeChanges.Unlock()
+	return r.Here.RemoveWorktree(ctx, dir)
 }

@@ -6,9 +6,11 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
+	"slices"
 	"strings"
 	"time"
 
+	"chock/internal/fault"
 	"chock/internal/lesson"
 	"chock/internal/session"
 	"chock/internal/text"
@@ -27,7 +29,7 @@ func (t *Held) park(ctx context.Context, s *setback, always bool) (ok bool) {
 	}
 	var branch string
 	if err == nil {
-		branch, err = t.newBranch(detention, t.Ticket, commit)
+		branch, commit, err = t.detentionBranch(commit)
 	}
 	t.Voice.Alert("DETENTION: " + s.reason)
 	if len(s.details) > 0 {
@@ -36,6 +38,11 @@ func (t *Held) park(ctx context.Context, s *setback, always bool) (ok bool) {
 	if t.Voice.Alert("next: " + s.remedy()); err != nil {
 		t.Phase = Failed
 		t.Voice.Alert("the work could not be parked: " + err.Error())
+		if fault.NoSpace(err) && t.Working {
+			t.keepDesk()
+			t.sayf("the workspace is kept; make room on the disk, and the next chalk command parks the work")
+			return false
+		}
 		t.keepFiles()
 		return false
 	}
@@ -71,16 +78,54 @@ func (t *Held) gather(ctx context.Context, s *setback) (commit string, unfit []s
 	if !t.desk.Used() {
 		return "", nil, errors.New("its workspace is missing")
 	}
-	work, err := t.desk.Capture(ctx)
+	work, err := t.capture(ctx)
 	if err != nil || len(work.Changed) == 0 {
 		return t.Tip, work.Unfit, err
 	}
 	// A kill may have come between the branch's move and the record of it.
-	if onBranch, err := t.Here.Changed(t.local(t.Branch), work.Tree); err == nil && len(onBranch) == 0 {
-		return t.Tip, work.Unfit, nil
+	landed, err := t.local(t.Branch)
+	if err != nil {
+		return "", nil, err
 	}
-	commit, err = t.commit(work.Tree, t.Tip, string(t.Ticket)+": park unfinished work", s.reason)
+	missing, err := t.Here.Changed(landed, work.Tree)
+	if err != nil || len(missing) == 0 {
+		return t.Tip, work.Unfit, err
+	}
+	commit, err = t.commitWork(work, "park unfinished work", s.reason)
 	return commit, work.Unfit, err
+}
+
+// detentionBranch puts parked work on a branch. If a run made such a branch and died before it recorded that,
+// it returns that one, with its commit.
+func (t *Held) detentionBranch(commit string) (branch, parked string, _ error) {
+	tree, err := t.Here.Run("rev-parse", commit+"^{tree}")
+	if err != nil {
+		return "", "", err
+	}
+	pattern := fmt.Sprintf("refs/heads/%s/%s-*", detention, t.Ticket)
+	out, err := t.Here.Run("for-each-ref", "--format=%(refname:strip=2) %(objectname) %(tree) %(parent)", pattern)
+	if err != nil {
+		return "", "", err
+	}
+	for line := range strings.Lines(out) {
+		fields := strings.Fields(line)
+		name, _ := OfBranch(fields[0])
+		recorded := slices.ContainsFunc(t.Detentions, func(d Detention) bool { return d.Branch == fields[0] })
+		if name == t.Ticket && !recorded && slices.Equal(fields[2:], []string{tree, t.Tip}) {
+			return fields[0], fields[1], nil
+		}
+	}
+	branch, err = t.newBranch(detention, t.Ticket, commit)
+	return branch, commit, err
+}
+
+// keepDesk leaves the ticket marked as running, so that the next command finds the desk and parks its work.
+func (t *Held) keepDesk() {
+	t.Phase = Running
+	if t.desk != nil {
+		t.desk.Leave()
+		t.desk = nil
+	}
 }
 
 func (t *Held) detain(s *setback, branch, commit string) {
@@ -104,11 +149,8 @@ func (t *Held) keepFiles() {
 		t.sayf("the workspace is gone; %s has every loop that passed", t.Branch)
 		return
 	} else if err != nil {
-		kept, t.Phase = files, Running // so the desk stays, and the next command tries again
-		if t.desk != nil {
-			t.desk.Leave()
-			t.desk = nil
-		}
+		kept = files
+		t.keepDesk()
 	}
 	t.sayf("the workspace is kept in %s; to copy the work out:", kept)
 	t.Voice.Paste(fmt.Sprintf("tar -C %s --exclude=.git -cf - . | tar -C %s -xf -", text.ShellWord(kept), text.ShellWord(t.Worktree)))

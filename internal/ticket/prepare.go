@@ -3,6 +3,7 @@ package ticket
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -10,12 +11,19 @@ import (
 	"chock/internal/chalkconf"
 	"chock/internal/checklist"
 	"chock/internal/config"
+	"chock/internal/git"
 	"chock/internal/text"
 )
 
 // prepare checks all that can be checked at once, and commits the spec if the person has not.
 func (t *Held) prepare(ctx context.Context) error {
-	if err := cmp.Or(notReady(t.settings.NeedRubric()), t.locate(), t.chooseModels(ctx)); err != nil {
+	if err := t.settings.NeedRubric(); err != nil {
+		return notReady(err)
+	}
+	if err := t.locate(); err != nil {
+		return err
+	}
+	if err := t.chooseModels(ctx); err != nil {
 		return err
 	}
 	if _, err := t.specOnDisk(t.Ticket); err != nil {
@@ -27,7 +35,7 @@ func (t *Held) prepare(ctx context.Context) error {
 	if _, err := config.LoadProject(t.holding(config.ProjectFile)); err != nil {
 		return notReady(err)
 	}
-	return t.commitSpec()
+	return t.commitSpec(ctx)
 }
 
 // locate checks that the worktree is on the branch that has the ticket's work, and notes where that is.
@@ -39,7 +47,11 @@ func (t *Held) locate() (err error) {
 	if _, kind := OfBranch(branch); kind == detention {
 		return notReadyf("%s holds parked work; commit your fix there, then run: chalk office-hours -m 'the cause, and the fix'", branch)
 	}
-	if recorded := t.local(t.Branch); t.Branch != branch && recorded != "" {
+	recorded, err := t.local(t.Branch)
+	if err != nil {
+		return err
+	}
+	if t.Branch != branch && recorded != "" {
 		if has, err := t.Here.Contains(tip, recorded); !has {
 			return cmp.Or(err, notReadyf("the ticket's work has moved to %s; run: git switch %[1]s", t.Branch))
 		}
@@ -61,7 +73,7 @@ func (t *Held) isSetting(file string) bool {
 	return text.Within(lower, chalkconf.Dir) || lower == config.ProjectFile || file == t.settings.Textbook || slices.Contains(t.settingFiles, file)
 }
 
-func (t *Held) commitSpec() error {
+func (t *Held) commitSpec(ctx context.Context) error {
 	changed, untracked, err := t.uncommitted()
 	if err != nil {
 		return err
@@ -75,13 +87,17 @@ func (t *Held) commitSpec() error {
 		t.screen.Warn("the agent cannot see files that are not committed: " + text.Line(text.Some(others)))
 	}
 	files := only(slices.Concat(changed, untracked), isSpec)
-	if committed, _ := t.file(t.Tip, t.Ticket.Spec(), checklist.MaxSize); committed == nil { // git may ignore it
+	committed, err := t.file(t.Tip, t.Ticket.Spec(), checklist.MaxSize)
+	if _, fromGit := errors.AsType[*git.Error](err); fromGit {
+		return err
+	}
+	if committed == nil { // git may ignore it
 		files = append(files, t.Ticket.Spec())
 	}
 	if len(files) == 0 {
 		return nil
 	}
-	if err := t.commitFiles(string(t.Ticket)+": write the spec", files...); err != nil {
+	if err := t.commitFiles(ctx, t.Ticket, "write the spec", files...); err != nil {
 		return notReady(err)
 	}
 	t.sayf("committed your changes to %s", t.Ticket.Spec())

@@ -2,10 +2,15 @@ package ticket
 
 import (
 	"cmp"
+	"context"
+	"errors"
 	"fmt"
+	"os"
 
+	"chock/internal/checkout"
 	"chock/internal/git"
 	"chock/internal/text"
+	"chock/internal/workspace"
 )
 
 // Prior is the finished work of a ticket that another comes after.
@@ -15,23 +20,12 @@ type Prior struct {
 }
 
 // join merges the work that the ticket comes after. A *setback means that a person must.
-func (t *Held) join() error {
+func (t *Held) join(ctx context.Context) error {
 	for _, p := range t.After {
 		if t.From != "" || t.within(p.Commit, []string{t.Tip}) { // later, a person may rebase
 			continue
 		}
-		committer, _, err := t.Here.Committer()
-		if err != nil {
-			return err
-		}
-		_, _ = t.Here.Run("merge", "--abort") // a killed run may have begun one
-		if _, err := committer.Run("merge", "--quiet", "--no-edit", "--no-gpg-sign", "--no-verify-signatures", "--no-autostash", "--commit", "--no-squash", "--ff",
-			"-m", fmt.Sprintf("%s: merge %s", t.Ticket, p.Ticket), p.Commit); err != nil {
-			files, _ := t.Here.Run("diff", "--name-only", "-z", "--diff-filter=U")
-			_, _ = t.Here.Run("merge", "--abort")
-			return clash(p, cmp.Or(text.Some(git.SplitZ(files)), err.Error()))
-		}
-		if t.Tip, err = t.Here.Commit("HEAD"); err != nil {
+		if err := t.merge(ctx, p); err != nil {
 			return err
 		}
 		t.sayf("merged the work of %s", p.Ticket)
@@ -40,6 +34,32 @@ func (t *Held) join() error {
 		t.From = cmp.Or(t.From, t.Tip)
 	}
 	return nil
+}
+
+// merge works aside, so that the worktree never holds half a merge.
+func (t *Held) merge(ctx context.Context, p Prior) error {
+	aside := &workspace.Workspace{Dir: t.folder.path(t.deskName() + "-merge"), Project: t.Here}
+	aside.Base, aside.Branch = t.Tip, t.Branch
+	if err := os.MkdirAll(aside.Dir, 0o700); err != nil {
+		return err
+	}
+	defer aside.Remove() //nolint:errcheck // the next merge uses what is left
+	result, conflicts, err := aside.Merge(p.Commit, fmt.Sprintf("%s: merge %s", t.Ticket, p.Ticket))
+	if len(conflicts) > 0 {
+		return clash(p, text.Some(conflicts))
+	}
+	if err != nil {
+		return err
+	}
+	backup, err := aside.Land(ctx, result, t.Ticket.owner())
+	t.tellOfBackup(backup)
+	if obstacle, ok := errors.AsType[checkout.Obstacle](err); ok {
+		return clash(p, obstacle.Error())
+	}
+	if err == nil {
+		t.Tip = result
+	}
+	return err
 }
 
 func clash(p Prior, where string) *setback {

@@ -22,6 +22,10 @@ func (t *Held) recover(ctx context.Context) {
 	if t.Phase != Running {
 		return
 	}
+	if err := t.Here.Recover(ctx); err != nil { // parking reads the branch, which a landing may still be moving
+		t.Voice.Warn(err.Error())
+		return
+	}
 	if len(t.Sessions) > 0 && t.last().Head == "" {
 		log := t.logOf(t.last().ID)
 		chain, _ := sessionlog.ScanFile(log.Path, func(sessionlog.Event) {}) // a damaged log shows in `chock sessions`

@@ -23,18 +23,16 @@ func transferring(ctx context.Context) (context.Context, context.CancelFunc) {
 
 var errMoved = errors.New("the ref has moved")
 
-// pushTo runs no hooks, as they would run the agent's code outside the sandbox. Large files go first, for each commit of work.
+// pushTo sends the large files first, for each commit of work.
 func (r *Repo) pushTo(ctx context.Context, remote, refspec string, work []string, options ...string) error {
 	ctx, cancel := transferring(ctx)
 	defer cancel()
-	repo := r.outward(ctx)
-	if own, _ := r.Remote(); r.Here.UsesLFS() { // a checkout looks for them there
-		if _, err := repo.Run(append([]string{"lfs", "push", "--", cmp.Or(own, remote)}, work...)...); err != nil {
-			return err
-		}
+	main := r.AtMain().Here
+	own, _ := r.Remote()
+	if err := main.PushLFS(ctx, cmp.Or(own, remote), work); err != nil { // a checkout looks for them there
+		return err
 	}
-	_, err := repo.Run(slices.Concat([]string{"push", "--quiet", "--no-follow-tags", "--recurse-submodules=no"}, options, []string{"--", remote, refspec})...)
-	return err
+	return main.Push(ctx, remote, refspec, options...)
 }
 
 // fleetRemote is where shared work goes.
@@ -81,8 +79,7 @@ func (r *Repo) fetchFrom(ctx context.Context, remote, refspec string) error {
 	defer cancel()
 	worktreeChanges.Lock() // a fetch reads every worktree
 	defer worktreeChanges.Unlock()
-	_, err := r.outward(ctx).Run("fetch", "--quiet", "--no-tags", "--no-prune", "--no-write-fetch-head", "--no-recurse-submodules", "--", remote, refspec)
-	return err
+	return r.AtMain().Here.Fetch(ctx, remote, refspec)
 }
 
 // commitOf makes a commit of some files alone. A parent of "" is none.

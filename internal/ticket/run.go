@@ -36,7 +36,8 @@ func (t *Held) Run(ctx context.Context) int {
 	}
 	if err == nil {
 		t.Phase, t.Detail = Finished, ""
-		if err = cmp.Or(t.save(), t.share()); err == nil { // only the machine that has the ticket may open its request
+		err = t.saveAndShare() // only the machine that has the ticket may open its request
+		if err == nil {
 			t.clearDesk()
 			err = t.deliver(ctx)
 		}
@@ -44,6 +45,14 @@ func (t *Held) Run(ctx context.Context) int {
 	code := t.end(ctx, err)
 	t.notify(context.WithoutCancel(ctx), code)
 	return code
+}
+
+// saveAndShare is save for a state that the other machines must have.
+func (t *Held) saveAndShare() error {
+	if err := t.save(); err != nil {
+		return err
+	}
+	return t.share()
 }
 
 // guarded makes a fault in Chalk itself an error, so that the work is still parked.
@@ -98,7 +107,7 @@ func (t *Held) noteDropped(last grade) {
 
 // begin opens the desk, and runs the set-up and the rubric on the base.
 func (r *run) begin(ctx context.Context) (err error) {
-	if err := r.join(); err != nil {
+	if err := r.join(ctx); err != nil {
 		return err
 	}
 	if r.spec, err = r.specIn(r.Tip, r.Ticket); err != nil {
@@ -144,7 +153,7 @@ func (t *Held) start(ctx context.Context) (*grader, error) {
 	if t.Shared {
 		t.Machine, _ = os.Hostname()
 	}
-	if err := cmp.Or(t.save(), t.share()); err != nil {
+	if err := t.saveAndShare(); err != nil {
 		return nil, err
 	}
 	if err := t.freshDesk(ctx); err != nil {

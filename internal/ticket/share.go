@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strings"
 
+	"chock/internal/config"
 	"chock/internal/testreport"
 	"chock/internal/text"
 )
@@ -80,11 +81,10 @@ func (t *Held) commitState(last string, state []byte) (string, error) {
 		files[baselineFile] = string(baseline)
 	}
 	// Two machines must never make the same commit.
-	commit, err := t.commitOf(files, fmt.Sprintf("%s: %s\n\n%s", t.Ticket, t.Phase, rand.Text()), append([]string{last}, t.work()...)...)
-	if err == nil {
-		_, err = t.Here.Run("update-ref", t.Ticket.ref(), commit)
-	}
-	return commit, err
+	message := fmt.Sprintf("%s: %s\n\n%s", t.Ticket, t.Phase, rand.Text())
+	return t.Here.Keep(t.Ticket.ref(), t.Tip, func() (string, error) {
+		return t.commitOf(files, message, append([]string{last}, t.work()...)...)
+	})
 }
 
 // fetch takes what another machine has shared. A ticket that is running there is taken only to be run here.
@@ -104,19 +104,27 @@ func (t *Held) fetch(ctx context.Context, toRun bool) error {
 	if s.Phase == Running && !toRun {
 		return nil
 	}
-	if s.Worktree, t.State = t.Worktree, s; s.Phase == Running {
+	s.Worktree = t.Worktree
+	t.State = s
+	if s.Phase == Running {
 		t.inherit()
 	}
-	if baseline, _ := t.file(theirs, baselineFile, testreport.MaxSize); baseline != nil {
-		err = os.WriteFile(t.folder.path(baselineFile), baseline, 0o600)
+	baseline, err := t.file(theirs, baselineFile, testreport.MaxSize)
+	if err != nil {
+		return err
 	}
-	if err = cmp.Or(err, t.restoreBranches()); err == nil {
-		err = t.save()
+	if baseline != nil {
+		if err := config.WritePrivate(t.folder.path(baselineFile), string(baseline)); err != nil {
+			return err
+		}
 	}
-	if err == nil {
-		_, err = t.Here.Run("update-ref", t.Ticket.ref(), theirs)
+	if err := t.restoreBranches(ctx); err != nil {
+		return notReady(err)
 	}
-	return err
+	if err := t.save(); err != nil {
+		return err
+	}
+	return t.Here.SetRef(t.Ticket.ref(), theirs)
 }
 
 // stateIn checks what goes on to a command or a path, since anybody who can push may have written it.
@@ -151,27 +159,6 @@ func (t *Held) inherit() {
 		t.record()
 	}
 	t.rest(Idle)
-}
-
-// restoreBranches makes the branches that the state names. Commits that were only here are kept on a branch of their own.
-func (t *Held) restoreBranches() (err error) {
-	if old := t.local(t.Branch); old != "" && !t.within(old, t.work()) {
-		kept, err := t.newBranch(detention, t.Ticket, old)
-		if err != nil {
-			return err
-		}
-		t.Voice.Warn(fmt.Sprintf("%s went on elsewhere; what it had only here is on %s", t.Branch, kept))
-	}
-	if t.hasWorktree() {
-		_, err = t.at(t.Worktree).Here.Run("checkout", "--quiet", "-B", t.Branch, t.Tip, "--")
-	} else {
-		_, err = t.Here.Run("update-ref", "--create-reflog", "refs/heads/"+t.Branch, t.Tip)
-		t.Worktree = ""
-	}
-	if d := t.OpenDetention(); err == nil && d != nil && t.local(d.Branch) == "" {
-		_, err = t.Here.Run("update-ref", "--create-reflog", "refs/heads/"+d.Branch, d.Commit)
-	}
-	return notReady(err)
 }
 
 func (t *Held) fetchPrior(ctx context.Context, p Prior) error {

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"chock/internal/checkout"
 	"chock/internal/git"
 	"chock/internal/lesson"
 	"chock/internal/session"
@@ -23,7 +24,13 @@ const MaxNote = 64 << 10
 func (t *Held) Tutor(ctx context.Context, note string) int {
 	return t.errand(func() error {
 		d, tip, err := t.fixed()
-		if err := cmp.Or(err, notReady(t.settings.NeedRubric()), t.chooseModels(ctx)); err != nil {
+		if err != nil {
+			return err
+		}
+		if err := t.settings.NeedRubric(); err != nil {
+			return notReady(err)
+		}
+		if err := t.chooseModels(ctx); err != nil {
 			return err
 		}
 		if _, d.Lesson.Author, err = t.Here.Committer(); err != nil {
@@ -40,10 +47,11 @@ func (t *Held) Tutor(ctx context.Context, note string) int {
 			return err
 		}
 		branch, err := t.newBranch(tutoring, t.Ticket, tip)
-		if err == nil { // the files are already these
-			_, err = t.Here.Run("symbolic-ref", "-m", "checkout: moving from "+d.Branch+" to "+branch, "HEAD", "refs/heads/"+branch)
-		}
 		if err != nil {
+			return err
+		}
+		switchBranch := func(l *checkout.Locked) (string, error) { return l.Switch(ctx, branch, t.Ticket.owner()) }
+		if err := t.changeWorktree(ctx, t.Here.Root, switchBranch); err != nil {
 			return err
 		}
 		t.closeDetentions()

@@ -3,10 +3,12 @@ package ticket
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 
 	"chock/internal/checklist"
+	"chock/internal/checkout"
 	"chock/internal/git"
 	"chock/internal/testreport"
 	"chock/internal/text"
@@ -16,7 +18,7 @@ import (
 // weigh lands the agent's files if they pass. An agent that stopped early may have finished first.
 func (r *run) weigh(ctx context.Context, g goal, summary string, early *stop) error {
 	r.Voice.Doing("collecting the agent's work")
-	work, err := r.desk.Capture(ctx)
+	work, err := r.capture(ctx)
 	if err != nil {
 		return cmp.Or(context.Cause(ctx), err)
 	}
@@ -33,7 +35,8 @@ func (r *run) weigh(ctx context.Context, g goal, summary string, early *stop) er
 	}
 	commit := r.Tip
 	if len(work.Changed) > 0 {
-		if commit, err = r.commit(work.Tree, r.Tip, fmt.Sprintf("%s: %s", r.Ticket, subject), summary+"\n\nChock-Session: "+r.last().ID); err != nil {
+		commit, err = r.commitWork(work, subject, summary+"\n\nChock-Session: "+r.last().ID)
+		if err != nil {
 			return err
 		}
 	}
@@ -50,7 +53,7 @@ func (r *run) weigh(ctx context.Context, g goal, summary string, early *stop) er
 		failed.tree, failed.idle = work.Tree, !slices.ContainsFunc(work.Changed, r.matters)
 		return failed
 	}
-	return r.land(commit, work, spec, result)
+	return r.land(ctx, commit, work, spec, result)
 }
 
 // matters is false for the notes, whose change alone is no progress.
@@ -99,10 +102,15 @@ func (s *State) uncounted(spec checklist.Spec) int {
 }
 
 // land moves the ticket's branch to a commit that has passed.
-func (r *run) land(commit string, work workspace.Capture, spec checklist.Spec, result grade) error {
+func (r *run) land(ctx context.Context, commit string, work workspace.Capture, spec checklist.Spec, result grade) error {
 	if commit != r.Tip {
-		if err := r.desk.Land(commit, work); err != nil {
-			return stranded(r.Branch, err)
+		backup, err := r.desk.Land(ctx, commit, work, r.Ticket.owner())
+		r.tellOfBackup(backup)
+		if obstacle, ok := errors.AsType[checkout.Obstacle](err); ok {
+			return stranded(r.Branch, obstacle)
+		}
+		if err != nil {
+			return err
 		}
 	}
 	r.last().Ticked = max(len(spec.Since(r.spec).Ticked), r.uncounted(spec))

@@ -3,7 +3,6 @@ package workspace
 import (
 	"context"
 	"errors"
-	"fmt"
 	"io"
 	"os"
 	"path/filepath"
@@ -11,6 +10,8 @@ import (
 	"strings"
 	"time"
 
+	"chock/internal/checkout"
+	"chock/internal/fault"
 	"chock/internal/git"
 	"chock/internal/text"
 )
@@ -24,32 +25,50 @@ type Capture struct {
 	Changed []string
 	// Unfit says what of the work the tree lacks, or holds and cannot be pushed.
 	Unfit []string
+	// Kept lists the project's refs that hold the agent's tags, stashes and other branches.
+	Kept []string
 }
 
 // Capture stores the files as they are, committed or not. The agent's git says what
 // they are, which is safe because the tree is all that is tested or kept.
 func (w *Workspace) Capture(ctx context.Context) (c Capture, err error) {
-	g, base := agentGit{Workspace: w}, w.Base+"^{tree}"
-	_, err = g.run(ctx, "add", "--all", "--ignore-errors")
-	if failed, ok := errors.AsType[*git.Error](err); ok && failed.Code == 1 {
+	g := agentGit{Workspace: w}
+	_, err = g.run(ctx, append(w.addAll(), "--ignore-errors")...)
+	if failed, ok := errors.AsType[*git.Error](err); ok && failed.Code == 1 && !fault.NoSpace(err) {
 		c.Unfit = append(c.Unfit, "files that git cannot add ("+text.Brief(failed.Words(), 300)+")")
 	} else if err != nil {
 		return c, err
 	}
-	if c.Tree, err = g.id(ctx, "write-tree"); err != nil {
+	if c.Tree, err = g.id(ctx, "write-tree", "--missing-ok"); err != nil {
 		return c, err
 	}
-	err = transfer(w.Project.Repo, func(pack io.Writer) error { return g.stream(ctx, revisions(c.Tree, base), pack, packArgs...) })
-	if err == nil {
-		_, err = w.Project.Input(revisions(c.Tree, base), "rev-list", "--objects", "--quiet", "--stdin")
-	}
+	settings, err := w.Project.Settings()
 	if err != nil {
-		return c, fmt.Errorf("the workspace's files do not pass git's checks: %w", err)
+		return c, err
 	}
-	if err := w.sendLFS(&Offer{Head: c.Tree, review: &review{Repo: w.Project.Repo}}, base); err != nil {
+	_, err = w.Keep(func() (string, error) {
+		if err := w.export(ctx, settings, c.Tree); err != nil {
+			return "", err
+		}
+		return settings.AsUser(w.Project.Repo).Run("commit-tree", "-p", w.Base, "-m", "An agent's files", c.Tree)
+	})
+	if err != nil {
+		return c, notReceived("files", err)
+	}
+	if err := w.sendLFS(&Offer{Head: c.Tree, review: &review{Repo: w.Project.Repo}}, w.Base); err != nil {
+		return c, err
+	}
+	if c.Kept, err = w.keepSideRefs(ctx, settings); err != nil {
 		return c, err
 	}
 	return c, w.inspect(ctx, &c)
+}
+
+// export copies the objects of id from the agent's repository to the project's.
+func (w *Workspace) export(ctx context.Context, s checkout.Settings, id string) error {
+	return transfer(w.Project.Repo, s, func(pack io.Writer) error {
+		return agentGit{Workspace: w}.stream(ctx, git.Revisions(id, w.Base), pack, packArgs...)
+	})
 }
 
 func (w *Workspace) inspect(ctx context.Context, c *Capture) error {
@@ -105,13 +124,19 @@ func (w *Workspace) Rebase(commit string) error {
 
 // Repair replaces a repository that the agent broke, and leaves its files alone. No sandbox may be open on it.
 func (w *Workspace) Repair() error {
-	s, err := w.Project.settings()
+	s, err := w.Project.Settings()
 	if err := errors.Join(err, RemoveAll(w.gitDir())); err != nil {
 		return err
 	}
 	r, err := w.borrow(w.gitDir(), w.Files(), s, "ref: refs/heads/"+w.Branch)
 	if err == nil {
 		err = runAll(r, []string{"read-tree", w.Base}, []string{"update-ref", "HEAD", w.Base})
+	}
+	if err == nil {
+		err = w.restoreSparseness(r, s)
+	}
+	if err == nil {
+		_, err = w.exemptOldEndings(r)
 	}
 	if err != nil {
 		return err

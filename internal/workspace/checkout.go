@@ -9,8 +9,10 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 
+	"chock/internal/checkout"
 	"chock/internal/config"
 	"chock/internal/fileop"
 	"chock/internal/git"
@@ -18,37 +20,36 @@ import (
 	"chock/internal/text"
 )
 
-// quoted writes a value as git's config and alternates files read it.
-func quoted(s string) string {
-	return `"` + strings.NewReplacer(`\`, `\\`, `"`, `\"`, "\n", `\n`).Replace(s) + `"`
-}
-
 // borrow lays out a new repository that has the project's objects and nothing else of it.
-func (w *Workspace) borrow(gitDir, workTree string, s settings, head string) (git.Repo, error) {
+func (w *Workspace) borrow(gitDir, workTree string, s checkout.Settings, head string) (git.Repo, error) {
 	p := w.Project
-	name, email := s.identity()
+	name, email := s.Identity()
 	var conf strings.Builder
-	if p.objectFormat == "sha1" {
+	if s.Partial() {
+		// With a promisor, git accepts that objects are missing. This one has nothing to fetch.
+		conf.WriteString("[remote \"unfetched\"]\n\turl = /dev/null\n\tpromisor = true\n\tskipFetchAll = true\n")
+	}
+	if p.ObjectFormat == "sha1" {
 		conf.WriteString("[core]\n\trepositoryformatversion = 0\n")
 	} else {
-		fmt.Fprintf(&conf, "[extensions]\n\tobjectformat = %s\n[core]\n\trepositoryformatversion = 1\n", p.objectFormat)
+		fmt.Fprintf(&conf, "[extensions]\n\tobjectformat = %s\n[core]\n\trepositoryformatversion = 1\n", p.ObjectFormat)
 	}
 	for _, key := range []string{"autocrlf", "eol"} {
 		if value := s["core."+key]; value != "" {
-			fmt.Fprintf(&conf, "\t%s = %s\n", key, quoted(value))
+			fmt.Fprintf(&conf, "\t%s = %s\n", key, git.Quote(value))
 		}
 	}
 	if w.sub == "" {
 		fmt.Fprintf(&conf, "\texcludesFile = %s/ignore\n", sharedInside)
 	}
 	fmt.Fprintf(&conf, "\tbare = false\n[gc]\n\tauto = 0\n[maintenance]\n\tauto = false\n[user]\n\tname = %s\n\temail = %s\n",
-		quoted(name), quoted(email))
+		git.Quote(name), git.Quote(email))
 	err := errors.Join(os.MkdirAll(workTree, 0o755), os.MkdirAll(filepath.Join(gitDir, "refs", "heads"), 0o755),
 		writeFiles(gitDir, map[string]string{
 			"HEAD": head + "\n", "config": conf.String(),
-			"objects/info/alternates": quoted(filepath.Join(p.commonDir, "objects")) + "\n",
+			"objects/info/alternates": git.Quote(filepath.Join(p.CommonDir, "objects")) + "\n",
 		}))
-	if shallow := filepath.Join(p.commonDir, "shallow"); err == nil && exists(shallow) {
+	if shallow := filepath.Join(p.CommonDir, "shallow"); err == nil && exists(shallow) {
 		err = copyFile(shallow, filepath.Join(gitDir, "shallow"))
 	}
 	r := git.Private(gitDir, workTree).WithConfig("checkout.workers=0")
@@ -70,14 +71,14 @@ func (w *Workspace) Checkout(ctx context.Context) error {
 }
 
 func (w *Workspace) fillOnce() error {
-	s, err := w.Project.settings()
+	s, err := w.Project.Settings()
 	if err == nil {
 		err = w.shareSettings(s)
 	}
 	if err == nil && !w.Ready() {
 		if !w.Project.Plain {
 			w.takeOutputs()
-			err = w.checkout(s)
+			err = w.populate(s)
 		}
 		if err == nil {
 			err = os.WriteFile(w.ReadyMark(), nil, 0o600)
@@ -87,13 +88,13 @@ func (w *Workspace) fillOnce() error {
 }
 
 // shareSettings writes what every git in the sandbox reads, as it would read the user's own settings outside.
-func (w *Workspace) shareSettings(s settings) error {
-	name, email := s.identity()
-	conf := fmt.Sprintf("[user]\n\tname = %s\n\temail = %s\n", quoted(name), quoted(email))
+func (w *Workspace) shareSettings(s checkout.Settings) error {
+	name, email := s.Identity()
+	conf := fmt.Sprintf("[user]\n\tname = %s\n\temail = %s\n", git.Quote(name), git.Quote(email))
 	if branch := s["init.defaultbranch"]; branch != "" {
-		conf += "[init]\n\tdefaultBranch = " + quoted(branch) + "\n"
+		conf += "[init]\n\tdefaultBranch = " + git.Quote(branch) + "\n"
 	}
-	if s.hasLFS() {
+	if s.HasLFS() {
 		conf += lfsSettings
 	}
 	// What was brought in must never be committed, whatever the project's own rules say.
@@ -107,7 +108,7 @@ func (w *Workspace) shareSettings(s settings) error {
 	return writeFiles(w.shared(), map[string]string{"gitconfig": conf, "ignore": strings.Join(slices.Compact(ignored), "")})
 }
 
-func (w *Workspace) checkout(s settings) error {
+func (w *Workspace) populate(s checkout.Settings) error {
 	head := w.Base
 	if w.Branch != "" {
 		head = "ref: refs/heads/" + w.Branch
@@ -131,7 +132,7 @@ func (w *Workspace) checkout(s settings) error {
 }
 
 // handOver turns a repository that the host has filled into one for the sandbox.
-func (w *Workspace) handOver(r git.Repo, s settings) error {
+func (w *Workspace) handOver(r git.Repo, s checkout.Settings) error {
 	excludes := w.excludes(s)
 	if w.Settings != nil { // this matters only to a copy that git does not track
 		excludes += "/" + config.ProjectFile + "\n"
@@ -146,38 +147,50 @@ func (w *Workspace) handOver(r git.Repo, s settings) error {
 }
 
 // fill writes the files, and leaves what was brought in as uncommitted as it was.
-func (w *Workspace) fill(r git.Repo, s settings) error {
+func (w *Workspace) fill(r git.Repo, s checkout.Settings) error {
 	start := cmp.Or(w.Snapshot, w.Base)
 	if start == "" {
 		return nil
 	}
-	if _, err := w.Project.Run("update-ref", w.pin(), start); err != nil {
+	if err := w.Project.SetRef(w.pin(), start); err != nil {
 		return err
 	}
-	var steps [][]string
-	// A partial clone may lack the files outside its sparse checkout.
-	if sparse := filepath.Join(w.Project.gitDir, "info", "sparse-checkout"); s["core.sparsecheckout"] == "true" && exists(sparse) {
-		if err := copyFile(sparse, filepath.Join(w.gitDir(), "info", "sparse-checkout")); err != nil {
-			return err
-		}
-		steps = [][]string{{"config", "core.sparseCheckout", "true"}, {"config", "core.sparseCheckoutCone", cmp.Or(s["core.sparsecheckoutcone"], "false")}}
-	}
-	if err := runAll(r, append(steps, []string{"read-tree", "--reset", "-u", start})...); err != nil {
+	if err := w.Project.copySparseness(r, w.gitDir(), s); err != nil {
 		return err
 	}
-	if w.Project.usesLFS(s) {
-		if err := w.Project.fillPointers(r, nil); err != nil {
-			return err
-		}
+	if _, err := r.Run("read-tree", "--reset", "-u", start); err != nil {
+		return err
 	}
-	steps = nil
+	if err := w.finishFiles(r, s); err != nil {
+		return err
+	}
 	if w.Snapshot != "" {
-		steps = append(steps, []string{"read-tree", "--reset", w.snapshotIndex()})
+		staged, err := w.Project.SnapshotIndex(w.Snapshot)
+		if err != nil {
+			return err
+		}
+		if _, err := r.Run("read-tree", "--reset", staged); err != nil {
+			return err
+		}
 	}
-	if w.Base != "" {
-		steps = append(steps, []string{"update-ref", "HEAD", w.Base})
+	if w.Base == "" {
+		return nil
 	}
-	return runAll(r, steps...)
+	_, err := r.Run("update-ref", "HEAD", w.Base)
+	return err
+}
+
+// copySparseness makes a borrowing repository as sparse as the project, since a partial clone may lack the other files.
+func (p *Project) copySparseness(r git.Repo, gitDir string, s checkout.Settings) error {
+	patterns := filepath.Join(p.AdminDir, "info", "sparse-checkout")
+	if !s.Bool("core.sparsecheckout", false) || !exists(patterns) {
+		return nil
+	}
+	if err := copyFile(patterns, filepath.Join(gitDir, "info", "sparse-checkout")); err != nil {
+		return err
+	}
+	cone := strconv.FormatBool(s.Bool("core.sparsecheckoutcone", false))
+	return runAll(r, []string{"config", "core.sparseCheckout", "true"}, []string{"config", "core.sparseCheckoutCone", cone})
 }
 
 func runAll(r git.Repo, steps ...[]string) error {
@@ -189,21 +202,13 @@ func runAll(r git.Repo, steps ...[]string) error {
 	return nil
 }
 
-// snapshotIndex names the commit that holds what was staged.
-func (o Origin) snapshotIndex() string {
-	if o.Base == "" {
-		return o.Snapshot + "^1"
-	}
-	return o.Snapshot + "^2"
-}
-
 // excludes gathers the user's private ignore rules, so that git agrees inside and out.
-func (w *Workspace) excludes(s settings) string {
+func (w *Workspace) excludes(s checkout.Settings) string {
 	configDir, _ := os.UserConfigDir()
 	var b strings.Builder
 	for _, path := range []string{
-		cmp.Or(s.path("core.excludesfile", w.Project.Root), filepath.Join(configDir, "git", "ignore")),
-		filepath.Join(w.Project.commonDir, "info", "exclude"),
+		cmp.Or(s.Path("core.excludesfile", w.Project.Root), filepath.Join(configDir, "git", "ignore")),
+		filepath.Join(w.Project.CommonDir, "info", "exclude"),
 	} {
 		data, _ := text.ReadFile(path, 8<<20) // git goes on without them too
 		b.WriteString(text.Clean(data) + "\n")
@@ -212,10 +217,10 @@ func (w *Workspace) excludes(s settings) string {
 }
 
 // carryHooks makes the project's hooks run on commits inside the sandbox.
-func (w *Workspace) carryHooks(r git.Repo, s settings) error {
+func (w *Workspace) carryHooks(r git.Repo, s checkout.Settings) error {
 	root := w.Project.Root
-	dir := cmp.Or(s.path("core.hookspath", root), filepath.Join(w.Project.commonDir, "hooks"))
-	if text.Within(dir, root) && !text.Within(dir, w.Project.commonDir) {
+	dir := cmp.Or(s.Path("core.hookspath", root), filepath.Join(w.Project.CommonDir, "hooks"))
+	if text.Within(dir, root) && !text.Within(dir, w.Project.CommonDir) {
 		_, err := r.Run("config", "core.hooksPath", dir) // the workspace has its own copy at that path
 		return err
 	}
@@ -226,7 +231,7 @@ func (w *Workspace) carryHooks(r git.Repo, s settings) error {
 		switch {
 		case err != nil || strings.HasSuffix(from, ".sample"):
 			continue
-		case entry.Type() == fs.ModeSymlink && text.Within(target, root) && !text.Within(target, w.Project.commonDir):
+		case entry.Type() == fs.ModeSymlink && text.Within(target, root) && !text.Within(target, w.Project.CommonDir):
 			err = errors.Join(os.MkdirAll(filepath.Dir(to), 0o755), os.Symlink(target, to))
 		default:
 			err = copyFile(target, to)

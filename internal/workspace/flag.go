@@ -55,7 +55,7 @@ func followUp(path, mode string) string {
 
 // flag reads the changes, as pairs of a raw diff line and a path.
 func (o *Offer) flag(raw []string, isPolicy func(string) bool) {
-	hooks := o.review.settings.path("core.hookspath", "")
+	hooks := o.review.settings.Path("core.hookspath", "")
 	for change := range slices.Chunk(raw, 2) {
 		modes, path := strings.Fields(change[0]), change[1]
 		if command := followUp(path, modes[1]); command != "" && !slices.Contains(o.FollowUps, command) {

@@ -12,6 +12,7 @@ import (
 	"strings"
 	"time"
 
+	"chock/internal/fault"
 	"chock/internal/git"
 	"chock/internal/sandbox"
 	"chock/internal/text"
@@ -28,6 +29,9 @@ type agentGit struct {
 }
 
 func (g agentGit) stream(ctx context.Context, stdin string, stdout io.Writer, args ...string) error {
+	if err := fault.Step("sandboxed git " + args[0]); err != nil {
+		return &git.Error{Command: args[0] + " in the workspace", Code: 128, Stderr: err.Error()}
+	}
 	ctx, cancel := context.WithTimeoutCause(ctx, 10*time.Minute, errors.New("git in the workspace did not finish in 10 minutes"))
 	defer cancel()
 	stderr := &bounded{limit: 64 << 10}
@@ -94,10 +98,13 @@ func (w *Workspace) tree(ctx context.Context, like string) (string, error) {
 	if err := g.setSkipped(ctx, w.Project.deniedInGit(), "--skip-worktree"); err != nil {
 		return "", err
 	}
-	if _, err := g.run(ctx, "add", "--all"); err != nil {
+	if err := g.skipLikeCheckout(ctx); err != nil {
 		return "", err
 	}
-	return g.id(ctx, "write-tree")
+	if _, err := g.run(ctx, w.addAll()...); err != nil {
+		return "", err
+	}
+	return g.id(ctx, "write-tree", "--missing-ok")
 }
 
 // Leftovers names the agent's work that HEAD does not hold, and that removing
@@ -132,7 +139,12 @@ func (w *Workspace) Leftovers(ctx context.Context) ([]string, error) {
 		if strings.HasPrefix(line, "*") || id == w.Base {
 			continue
 		}
-		if _, err := g.run(ctx, "merge-base", "--is-ancestor", id, "HEAD"); err != nil {
+		if _, err := g.run(ctx, "merge-base", "--is-ancestor", id, "HEAD"); err == nil {
+			continue
+		}
+		if name == "stash" {
+			left = append(left, "the stash")
+		} else {
 			left = append(left, "the commits on "+name)
 		}
 	}

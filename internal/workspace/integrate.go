@@ -1,24 +1,20 @@
 package workspace
 
 import (
-	"errors"
+	"cmp"
+	"context"
 	"fmt"
 	"io"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
-	"syscall"
 
+	"chock/internal/checkout"
 	"chock/internal/config"
+	"chock/internal/fault"
 	"chock/internal/git"
 	"chock/internal/text"
 )
-
-// Obstacle is why work stays at its ref. The project is as it was.
-type Obstacle string
-
-func (o Obstacle) Error() string { return string(o) }
 
 // Store copies the offered commits into the project, at the session's ref.
 func (w *Workspace) Store(o *Offer) error {
@@ -27,17 +23,48 @@ func (w *Workspace) Store(o *Offer) error {
 			return fmt.Errorf("in the submodule %s: %w", n.ws.sub, err)
 		}
 	}
-	if err := errors.Join(w.sendLFS(o, w.Base), w.send(o, o.Head)); err != nil {
+	if err := w.sendLFS(o, w.Base); err != nil {
 		return err
 	}
-	_, err := w.Project.Run("update-ref", "--create-reflog", "-m", "chock: approved", w.Ref(), o.Head)
+	return w.send(o.review, w.Ref(), o.Head, o.Tip)
+}
+
+// send copies a commit from the review repository to a ref of the project, which has tip already.
+func (w *Workspace) send(r *review, ref, commit, tip string) error {
+	_, err := w.Project.Keep(ref, cmp.Or(tip, w.Base), func() (string, error) {
+		return commit, transfer(w.Project.Repo, r.settings, func(pack io.Writer) error {
+			return r.Stream(strings.NewReader(git.Revisions(commit, tip, w.Base)), pack, packArgs...)
+		})
+	})
 	return err
 }
 
-func (w *Workspace) send(o *Offer, id string) error {
-	return transfer(w.Project.Repo, func(pack io.Writer) error {
-		return o.review.Stream(strings.NewReader(revisions(id, o.Tip, w.Base)), pack, packArgs...)
-	})
+// DropRef removes the session's ref if a branch has its commit, or has result, the commit that head was
+// rebased or squashed into. It returns the session's refs that are left.
+func (w *Workspace) DropRef(head, result string) (left []string, _ error) {
+	p := w.Project
+	left, err := p.Backups(w.ID())
+	if err != nil {
+		return nil, err
+	}
+	commit, err := p.Commit(w.Ref())
+	if commit == "" {
+		return left, err
+	}
+	candidates := []string{commit}
+	if stillThere, _ := p.Commit(result); commit == head && stillThere != "" {
+		candidates = append(candidates, result)
+	}
+	for _, candidate := range candidates {
+		merged, err := p.Reachable(candidate, "refs/heads", "refs/remotes", "refs/tags")
+		if err != nil {
+			return nil, err
+		}
+		if merged {
+			return left, p.DeleteRefs(w.Ref())
+		}
+	}
+	return append(left, w.Ref()), nil
 }
 
 // Plan says how stored work is to join the branch.
@@ -47,18 +74,26 @@ type Plan struct {
 	Title string
 	// PolicyApproved says that a person agreed to a change to chock.zon.
 	PolicyApproved bool
+	// Moving hears of the result just before the checkout changes. An error from it stops that.
+	Moving func(from, to string) error
 }
 
-// Integrate builds the result aside, then fast-forwards the checked-out branch
-// to it. It returns where the branch was and is, or an Obstacle.
-func (w *Workspace) Integrate(o *Offer, plan Plan) (from, to string, err error) {
+// Integrate builds the result aside, then moves the checked-out branch to it.
+// It returns where the branch was and is, or a checkout.Obstacle.
+func (w *Workspace) Integrate(ctx context.Context, o *Offer, plan Plan) (from, to string, err error) {
 	// Sessions that end together take turns, so that none finds the branch moving under it.
-	if turn, err := os.Open(w.Project.gitDir); err == nil {
-		defer turn.Close()
-		_ = syscall.Flock(int(turn.Fd()), syscall.LOCK_EX) // without it, a moved branch is still noticed
-	}
-	if from, err = w.target(o); err != nil {
+	locked, err := w.Project.Lock(ctx)
+	if err != nil {
 		return "", "", err
+	}
+	defer locked.Unlock()
+	if from, err = locked.Tip(o.Branch); err != nil {
+		return "", "", err
+	}
+	if kept, err := locked.Contains(from, o.Tip); err != nil {
+		return "", "", err
+	} else if !kept {
+		return "", "", checkout.Obstacle(o.Branch + " was rewritten after the question was asked")
 	}
 	if to, err = w.build(o, from, plan); err != nil || to == from {
 		return from, to, err
@@ -68,17 +103,20 @@ func (w *Workspace) Integrate(o *Offer, plan Plan) (from, to string, err error) 
 		return "", "", err
 	}
 	if !plan.PolicyApproved && slices.ContainsFunc(changed, w.policyTest()) {
-		return "", "", Obstacle("the result would change " + config.ProjectFile + ", which needs a person's yes")
+		return "", "", checkout.Obstacle("the result would change " + config.ProjectFile + ", which needs a person's yes")
 	}
-	if err := w.send(o, to); err != nil {
+	if to != o.Head { // that one is at the session's ref
+		if err := w.send(o.review, w.resultRef(), to, from); err != nil {
+			return "", "", err
+		}
+	}
+	if err := plan.Moving(from, to); err != nil {
 		return "", "", err
 	}
-	if now, err := w.target(o); err != nil {
-		return "", "", err
-	} else if now != from {
-		return "", "", Obstacle(o.Branch + " moved while the result was being built")
-	}
-	return from, to, w.fastForward(o, from, to, changed)
+	_, err = locked.Move(ctx, checkout.Move{
+		Branch: o.Branch, From: from, To: to, Snapshot: w.Snapshot, Owner: w.ID(), Reason: "chock " + w.ID(),
+	})
+	return from, to, err
 }
 
 // policyTest recognises chock.zon, and the file that it links to.
@@ -87,34 +125,6 @@ func (w *Workspace) policyTest() func(path string) bool {
 	return func(path string) bool {
 		return strings.EqualFold(path, config.ProjectFile) || filepath.Join(w.Project.Root, path) == linked
 	}
-}
-
-// target returns the branch's tip, if the checkout is still fit to take the offer.
-func (w *Workspace) target(o *Offer) (string, error) {
-	p := w.Project
-	for _, state := range [][2]string{
-		{"MERGE_HEAD", "merge"}, {"rebase-merge", "rebase"}, {"rebase-apply", "rebase"},
-		{"CHERRY_PICK_HEAD", "cherry-pick"}, {"REVERT_HEAD", "revert"}, {"BISECT_LOG", "bisect"},
-	} {
-		if exists(filepath.Join(p.gitDir, state[0])) {
-			return "", Obstacle("the project has an unfinished " + state[1])
-		}
-	}
-	tip, branch, err := p.Head()
-	switch {
-	case err != nil:
-		return "", err
-	case branch == "":
-		return "", Obstacle("the project has a detached HEAD")
-	case branch != o.Branch:
-		return "", Obstacle("the checked-out branch changed to " + branch + " after the question was asked")
-	}
-	if kept, err := p.Contains(tip, o.Tip); err != nil {
-		return "", err
-	} else if !kept {
-		return "", Obstacle(branch + " was rewritten after the question was asked")
-	}
-	return tip, nil
 }
 
 // build makes, in the review repository, the commit that tip is to become.
@@ -137,7 +147,7 @@ func (w *Workspace) build(o *Offer, tip string, plan Plan) (string, error) {
 	if changed, err := r.Changed(tip, result); err != nil || len(changed) == 0 {
 		return tip, err
 	}
-	message, err := r.Input(revisions(o.Head, tip, o.upstream), "log", "--stdin", "--reverse", "--no-merges", "--format=%B")
+	message, err := r.Input(git.Revisions(o.Head, tip, o.upstream), "log", "--stdin", "--reverse", "--no-merges", "--format=%B")
 	if err != nil {
 		return "", err
 	}
@@ -161,71 +171,54 @@ func (w *Workspace) combine(o *Offer, tip string, mode config.ApplyMode) (string
 	} else if mode == config.Rebase {
 		start, join = o.Head, []string{"rebase", "--quiet", tip}
 	}
+	result, conflicts, err := r.join(start, join...)
+	if len(conflicts) > 0 {
+		return "", checkout.Obstacle(fmt.Sprintf("it conflicts with %s in %s", o.Branch, text.Some(conflicts)))
+	}
+	return result, err
+}
+
+// join runs a merge or a rebase from the commit start, and returns the result or the files that conflict.
+func (r *review) join(start string, command ...string) (result string, conflicts []string, _ error) {
 	if _, err := r.Run("checkout", "--quiet", "--force", "--detach", start); err != nil {
+		return "", nil, err
+	}
+	if _, err := r.Run(command...); err != nil {
+		out, _ := r.Run("diff-files", "--name-only", "-z", "--diff-filter=U") // without them, err is the answer
+		if out != "" && !fault.NoSpace(err) {
+			return "", slices.Compact(git.SplitZ(out)), nil
+		}
+		return "", nil, err
+	}
+	result, err := r.Commit("HEAD")
+	return result, nil, err
+}
+
+// Merge joins another of the project's commits to the base, aside, and keeps the result in the project.
+func (w *Workspace) Merge(other, message string) (result string, conflicts []string, _ error) {
+	r, err := w.newReview()
+	if err != nil {
+		return "", nil, err
+	}
+	defer r.close()
+	result, conflicts, err = r.join(w.Base, "merge", "--quiet", "-m", message, other)
+	if result == "" {
+		return "", conflicts, err
+	}
+	return result, nil, w.send(r, w.resultRef(), result, other)
+}
+
+// Land moves the checked-out branch from the base to a commit that Keep has kept, and makes that the base.
+// It returns the ref that keeps any local changes which it replaced.
+func (w *Workspace) Land(ctx context.Context, commit, owner string) (backup string, _ error) {
+	locked, err := w.Project.Lock(ctx)
+	if err != nil {
 		return "", err
 	}
-	if _, err := r.Run(join...); err != nil {
-		if out, _ := r.Run("diff-files", "--name-only", "-z", "--diff-filter=U"); out != "" {
-			return "", Obstacle(fmt.Sprintf("it conflicts with %s in %s", o.Branch, text.Some(slices.Compact(git.SplitZ(out)))))
-		}
-		return "", err
+	defer locked.Unlock()
+	backup, err = locked.Move(ctx, checkout.Move{Branch: w.Branch, From: w.Base, To: commit, Owner: owner, Reason: "chalk " + owner})
+	if err == nil {
+		w.Base = commit
 	}
-	return r.Commit("HEAD")
-}
-
-// DirtyRef keeps the uncommitted work that an integration replaced.
-func (w *Workspace) DirtyRef() string { return "refs/chock-dirty/" + w.ID() }
-
-// fastForward is the one place where the project's files change.
-func (w *Workspace) fastForward(o *Offer, from, to string, changed []string) error {
-	lfs := w.Project.usesLFS(o.review.settings)
-	r := withoutFilters(w.Project.Repo, o.review.settings, lfs).WithConfig("branch."+o.Branch+".mergeoptions=").
-		WithEnv("GIT_REFLOG_ACTION=chock "+w.ID(), "GIT_LFS_SKIP_SMUDGE=1")
-	yielding, undo, err := w.makeWay(r, from, to, changed)
-	if err != nil {
-		return err
-	}
-	if from == "" { // with no commit yet, git would overwrite ignored files
-		for _, path := range among(changed, yielding, false) {
-			if exists(filepath.Join(w.Project.Root, path)) {
-				return errors.Join(Obstacle("local changes would be lost: "+path), undo())
-			}
-		}
-	}
-	_, err = r.Run("merge", "--quiet", "--ff-only", "--no-overwrite-ignore", "--no-autostash", "--no-verify-signatures", to)
-	if failed, ok := errors.AsType[*git.Error](err); ok {
-		err = obstacleIn(failed)
-	}
-	if err != nil {
-		return errors.Join(err, undo())
-	}
-	if lfs && len(changed) > 0 && w.Project.fillPointers(r, changed) != nil {
-		o.FollowUps = append(o.FollowUps, "git lfs checkout")
-	}
-	return nil
-}
-
-func obstacleIn(failed *git.Error) Obstacle {
-	var paths []string
-	for line := range strings.Lines(failed.Stderr) {
-		if strings.HasPrefix(line, "\t") {
-			paths = append(paths, strings.TrimSpace(line))
-		}
-	}
-	if len(paths) > 0 {
-		return Obstacle("local changes would be lost: " + text.Some(paths))
-	}
-	return Obstacle("git would not fast-forward: " + failed.Words())
-}
-
-// withoutFilters keeps the agent's attributes from starting one of the user's filter programs.
-// A project that uses LFS needs that one, to tell a large file from a changed one.
-func withoutFilters(r git.Repo, s settings, keepLFS bool) git.Repo {
-	for key := range s {
-		if dot := strings.LastIndexByte(key, '.'); strings.HasPrefix(key, "filter.") && dot > len("filter") && (!keepLFS || key[:dot] != "filter.lfs") {
-			name := key[:dot]
-			r = r.WithConfig(name+".smudge=", name+".clean=", name+".process=", name+".required=false")
-		}
-	}
-	return r
+	return backup, err
 }

@@ -78,7 +78,7 @@ func (w *Workspace) objectMounts() (mounts []sandbox.Mount) {
 		if exists(filepath.Join(dir, "info", "alternates")) { // its paths mean nothing inside
 			mounts = append(mounts, sandbox.Mount{Kind: sandbox.EmptyFile, Target: at + "/objects/info/alternates"})
 		}
-		if store := w.Project.lfsStore(); i == 0 && exists(store) { // git-lfs looks beside an alternate
+		if store := w.Project.LFSStore(); i == 0 && exists(store) { // git-lfs looks beside an alternate
 			mounts = append(mounts, sandbox.Mount{Kind: sandbox.ReadOnly, Source: store, Target: at + "/lfs/objects"})
 		}
 	}

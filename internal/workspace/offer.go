@@ -2,7 +2,6 @@ package workspace
 
 import (
 	"context"
-	"slices"
 	"strings"
 
 	"chock/internal/git"
@@ -43,10 +42,15 @@ func (o *Offer) Diff() string {
 
 // Offer collects the commits up to head that the project lacks, or returns nil
 // if the agent made none. Landed is the head that was last integrated, if any.
-func (w *Workspace) Offer(ctx context.Context, head, landed string) (_ *Offer, err error) {
+func (w *Workspace) Offer(ctx context.Context, head, landed string) (*Offer, error) {
 	if head == "" || head == w.Base || head == landed {
 		return nil, nil
 	}
+	return w.OfferAgain(ctx, head, landed)
+}
+
+// OfferAgain is Offer for work that is known to wait, even if the workspace began from it.
+func (w *Workspace) OfferAgain(ctx context.Context, head, landed string) (_ *Offer, err error) {
 	o := &Offer{Head: head}
 	if o.Tip, o.Branch, err = w.Project.Head(); err != nil {
 		return nil, err
@@ -74,7 +78,7 @@ func (o *Offer) Close() {
 
 // Unsigned reports whether the user signs their commits, which the agent cannot.
 func (o *Offer) Unsigned() bool {
-	return slices.Contains([]string{"true", "yes", "on", "1"}, strings.ToLower(o.review.settings["commit.gpgsign"]))
+	return o.review.settings.Bool("commit.gpgsign", false)
 }
 
 func (o *Offer) describe(landed string, isPolicy func(string) bool) error {
@@ -86,7 +90,7 @@ func (o *Offer) describe(landed string, isPolicy func(string) bool) error {
 			o.upstream = landed
 		}
 	}
-	log, err := r.Input(revisions(o.Head, o.Tip, o.upstream), "log", "--stdin", "--reverse", "-z", "--format=%h %s")
+	log, err := r.Input(git.Revisions(o.Head, o.Tip, o.upstream), "log", "--stdin", "--reverse", "-z", "--format=%h %s")
 	if err != nil {
 		return err
 	}

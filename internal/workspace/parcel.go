@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 
+	"chock/internal/git"
 	"chock/internal/sandbox"
 	"chock/internal/sessionlog"
 	"chock/internal/text"
@@ -27,7 +28,7 @@ type Parcel struct {
 
 func (w *Workspace) parcel(ctx context.Context, ids ...string) (p Parcel, err error) {
 	pack, large := &bounded{limit: MaxParcel}, &bounded{limit: MaxParcel}
-	err = agentGit{Workspace: w}.stream(ctx, revisions(strings.Join(ids, "\n"), w.Base), pack, packArgs...)
+	err = agentGit{Workspace: w}.stream(ctx, git.Revisions(strings.Join(ids, "\n"), w.Base), pack, packArgs...)
 	if err == nil && exists(filepath.Join(w.gitDir(), "lfs", "objects")) {
 		err = w.tar(ctx, nil, large, "-cf", "-", "lfs/objects")
 	}
@@ -121,8 +122,8 @@ func (w *Workspace) commitRest(ctx context.Context, now State, changed []string)
 // Receive adds a parcel's objects and refs to the agent's repository.
 func (w *Workspace) Receive(ctx context.Context, p Parcel) error {
 	err := w.Unpack(ctx, p.Pack)
-	if err == nil && p.LFS != "" {
-		err = w.tar(ctx, strings.NewReader(p.LFS), nil, "-xf", "-", "lfs/objects")
+	if err == nil {
+		err = w.ReceiveLFS(ctx, p.LFS)
 	}
 	for _, ref := range p.Refs {
 		if !subagentRef.MatchString(ref.Name) || !objectID.MatchString(ref.Commit) {
@@ -133,6 +134,14 @@ func (w *Workspace) Receive(ctx context.Context, p Parcel) error {
 		}
 	}
 	return err
+}
+
+// ReceiveLFS adds the large files of one or more parcels to the agent's repository.
+func (w *Workspace) ReceiveLFS(ctx context.Context, archives string) error {
+	if archives == "" {
+		return nil
+	}
+	return w.tar(ctx, strings.NewReader(archives), nil, "--ignore-zeros", "-xf", "-", "lfs/objects")
 }
 
 // Unmerged lists the subagents' refs that HEAD does not hold.

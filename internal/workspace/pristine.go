@@ -20,6 +20,9 @@ import (
 
 // Advance makes a pristine checkout that of another commit.
 func (w *Workspace) Advance(commit string) error {
+	if err := w.Project.SetRef(w.pin(), commit); err != nil {
+		return err
+	}
 	if w.Ready() && (commit == w.Base || w.step(commit) == nil) {
 		w.Base = commit
 		return nil
@@ -35,13 +38,14 @@ func (w *Workspace) Advance(commit string) error {
 func (w *Workspace) step(commit string) error {
 	p := w.Project
 	// The repository's own list of borrowed objects has the sandbox's paths by now.
-	r := git.Private(w.gitDir(), w.Files()).WithEnv("GIT_OBJECT_DIRECTORY=" + filepath.Join(p.commonDir, "objects"))
+	r := git.Private(w.gitDir(), w.Files()).WithEnv("GIT_OBJECT_DIRECTORY=" + filepath.Join(p.CommonDir, "objects"))
 	r.Hold = w.lock
 	_ = w.dateIndex(time.Now().Add(time.Second)) // no file has changed, so git need doubt none
-	if err := runAll(r, []string{"read-tree", "-m", "-u", w.Base, commit}, []string{"update-ref", "HEAD", commit}); err != nil || !exists(p.lfsStore()) {
+	if err := runAll(r, []string{"read-tree", "-m", "-u", w.Base, commit}, []string{"update-ref", "HEAD", commit}); err != nil || !exists(p.LFSStore()) {
 		return err
 	}
-	return p.fillPointers(r, nil)
+	_, err := p.FillLFS(r)
+	return err
 }
 
 // Made lists what a pristine workspace's sandbox added to the checkout, as binds for other sandboxes.

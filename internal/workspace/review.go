@@ -9,6 +9,8 @@ import (
 	"path/filepath"
 	"strings"
 
+	"chock/internal/checkout"
+	"chock/internal/fault"
 	"chock/internal/git"
 	"chock/internal/text"
 )
@@ -20,16 +22,38 @@ const maxPack = 4 << 30
 type review struct {
 	git.Repo
 	dir      string
-	settings settings
+	settings checkout.Settings
+}
+
+// newReview makes a review repository that has only the project's objects.
+func (w *Workspace) newReview() (_ *review, err error) {
+	r := &review{}
+	if r.settings, err = w.Project.Settings(); err != nil {
+		return nil, err
+	}
+	if r.dir, err = os.MkdirTemp(w.Dir, "review-"); err != nil {
+		return nil, err
+	}
+	gitDir := filepath.Join(r.dir, "git")
+	r.Repo, err = w.borrow(gitDir, filepath.Join(r.dir, "work"), r.settings, "ref: refs/heads/review")
+	if err == nil {
+		// Files are merged as they are stored, so none of them can look changed after a checkout.
+		err = writeFiles(gitDir, map[string]string{"info/attributes": "* -text -ident -working-tree-encoding\n"})
+	}
+	if err == nil && r.settings.Partial() {
+		err = w.Project.copySparseness(r.Repo, gitDir, r.settings)
+	}
+	if err != nil {
+		r.close()
+		return nil, err
+	}
+	return r, nil
 }
 
 // receive makes a review repository that holds the agent's objects up to id.
 func (w *Workspace) receive(ctx context.Context, id string) (_ *review, err error) {
-	r := &review{}
-	if r.settings, err = w.Project.settings(); err != nil {
-		return nil, err
-	}
-	if r.dir, err = os.MkdirTemp(w.Dir, "review-"); err != nil {
+	r, err := w.newReview()
+	if err != nil {
 		return nil, err
 	}
 	defer func() {
@@ -37,45 +61,42 @@ func (w *Workspace) receive(ctx context.Context, id string) (_ *review, err erro
 			r.close()
 		}
 	}()
-	if r.Repo, err = w.borrow(filepath.Join(r.dir, "git"), filepath.Join(r.dir, "work"), r.settings, "ref: refs/heads/review"); err != nil {
-		return nil, err
-	}
-	err = transfer(r.Repo, func(pack io.Writer) error {
-		return agentGit{Workspace: w}.stream(ctx, revisions(id, w.Base), pack, packArgs...)
+	err = transfer(r.Repo, r.settings, func(pack io.Writer) error {
+		return agentGit{Workspace: w}.stream(ctx, git.Revisions(id, w.Base), pack, packArgs...)
 	})
 	if err == nil { // every object must be there, not only those that the pack names
-		_, err = r.Input(revisions(id, w.Base), "rev-list", "--objects", "--quiet", "--stdin")
+		err = r.Whole(id, w.Base)
 	}
 	if err != nil {
-		return nil, fmt.Errorf("the workspace's commits do not pass git's checks: %w", err)
+		return nil, notReceived("commits", err)
 	}
 	return r, nil
+}
+
+func notReceived(what string, err error) error {
+	if fault.NoSpace(err) {
+		return fmt.Errorf("the workspace's %s cannot be copied: %w", what, err)
+	}
+	return fmt.Errorf("the workspace's %s do not pass git's checks: %w", what, err)
 }
 
 func (r *review) close() { _ = RemoveAll(r.dir) } // it goes with the workspace at the latest
 
 var packArgs = []string{"pack-objects", "--revs", "--local", "--stdout", "--quiet"}
 
-// revisions selects what id has and the others lack, for --revs or --stdin.
-func revisions(id string, others ...string) string {
-	lines := id + "\n"
-	for _, other := range others {
-		if other != "" {
-			lines += "^" + other + "\n"
-		}
-	}
-	return lines
-}
-
 // transfer unpacks what send writes, refusing any object that is malformed.
-func transfer(to git.Repo, send func(pack io.Writer) error) error {
+func transfer(to git.Repo, s checkout.Settings, send func(pack io.Writer) error) error {
 	pr, pw, err := os.Pipe()
 	if err != nil {
 		return err
 	}
 	sent := make(chan error, 1)
 	go func() { sent <- errors.Join(send(pw), pw.Close()) }()
-	err = to.Stream(pr, nil, "unpack-objects", "-q", "--strict", fmt.Sprint("--max-input-size=", maxPack))
+	unpack := []string{"unpack-objects", "-q", "--strict"}
+	if s.Partial() { // --strict would also want each file that a new tree names, fetched or not
+		unpack = []string{"index-pack", "--stdin", "--fsck-objects"}
+	}
+	err = to.Stream(pr, nil, append(unpack, fmt.Sprint("--max-input-size=", maxPack))...)
 	return errors.Join(err, pr.Close(), <-sent)
 }
 

@@ -23,18 +23,19 @@ import (
 type State struct{ Head, Tree string }
 
 // stateScript works on a copy of the index, which knows the files' times and which
-// of them are denied. An alias keeps it to one sandbox, with git's settings passed on.
+// of them are denied. An alias keeps it to one sandbox, with git's checkout.Settings passed on.
 const stateScript = `!f() { index=$(git rev-parse --git-path index) || exit
 export GIT_INDEX_FILE="$index.chock-$1"
 trap 'rm -f "$GIT_INDEX_FILE"' EXIT
 [ ! -e "$index" ] || cp -p "$index" "$GIT_INDEX_FILE" || exit
-git -c core.splitIndex=false -c core.safecrlf=false add --all && git write-tree && { git rev-parse --quiet --verify 'HEAD^{commit}' || :; }
+shift
+git -c core.splitIndex=false -c core.safecrlf=false "$@" && git write-tree --missing-ok && { git rev-parse --quiet --verify 'HEAD^{commit}' || :; }
 }; f`
 
 // State reads the files that git does not ignore, and changes neither them nor the index.
 func (w *Workspace) State(ctx context.Context) (State, error) {
 	alias := []string{"GIT_CONFIG_PARAMETERS='alias.chock-state=" + strings.ReplaceAll(strings.ReplaceAll(stateScript, "'", `'\''`), "!", `'\!'`) + "'"}
-	out, err := agentGit{w, alias}.run(ctx, "chock-state", rand.Text())
+	out, err := agentGit{w, alias}.run(ctx, append([]string{"chock-state", rand.Text()}, w.addAll()...)...)
 	if err != nil {
 		return State{}, err
 	}
@@ -53,9 +54,9 @@ func (s State) check() error {
 
 // Pack writes the objects of now that neither the project nor an earlier state has.
 func (w *Workspace) Pack(ctx context.Context, now, earlier State, to io.Writer) error {
-	revs := revisions(now.Tree, earlier.Tree, earlier.Head, w.Base)
+	revs := git.Revisions(now.Tree, earlier.Tree, earlier.Head, w.Base)
 	if now.Head != "" {
-		revs += revisions(now.Head)
+		revs += git.Revisions(now.Head)
 	}
 	return agentGit{Workspace: w}.stream(ctx, revs, to, packArgs...)
 }
@@ -78,7 +79,7 @@ func (w *Workspace) Restore(ctx context.Context, s State) error {
 		return err
 	}
 	// Git removes only the files that its index names, so all are added first.
-	steps := [][]string{{"add", "--all"}, {"read-tree", "--reset", "-u", s.Tree}, unstage}
+	steps := [][]string{w.addAll(), {"read-tree", "--reset", "-u", s.Tree}, unstage}
 	denied := w.Project.deniedInGit()
 	if len(denied) > 0 { // a covered file cannot be written, so only its entry changes
 		steps = slices.Insert(steps, 1, append([]string{"reset", "--quiet", s.Tree, "--"}, denied...))

@@ -67,9 +67,9 @@ func (w *Workspace) checkoutSubmodules(r git.Repo) error {
 		if sub.Base, _ = sub.Project.Commit(id); id == "" || sub.Base == "" {
 			continue // the person has not fetched it
 		}
-		s, err := sub.Project.settings()
+		s, err := sub.Project.Settings()
 		if err == nil {
-			err = sub.checkout(s)
+			err = sub.populate(s)
 		}
 		if err != nil {
 			return fmt.Errorf("in the submodule %s: %w", sub.sub, err)

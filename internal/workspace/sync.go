@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"chock/internal/checkout"
 	"chock/internal/git"
 	"chock/internal/ignore"
 )
@@ -19,13 +20,14 @@ func (w *Workspace) common(r *review, exchanged string) (string, error) {
 	dirty, dirtyErr := r.Changed(w.Base, w.Snapshot)
 	applied, appliedErr := r.Changed(w.Base, exchanged)
 	_, err := r.Run("read-tree", exchanged)
-	if dirty = among(dirty, applied, false); len(dirty) > 0 && err == nil {
-		err = stage(r.Repo, w.Snapshot, dirty)
+	dirty = among(dirty, applied, false)
+	if len(dirty) > 0 && err == nil {
+		_, err = r.Input(strings.Join(dirty, "\x00"), "reset", "--quiet", "--pathspec-from-file=-", "--pathspec-file-nul", w.Snapshot)
 	}
 	if err := errors.Join(dirtyErr, appliedErr, err); err != nil {
 		return "", err
 	}
-	return r.Run("write-tree")
+	return r.Run("write-tree", "--missing-ok")
 }
 
 // Synced says what a sync did.
@@ -43,10 +45,13 @@ func (w *Workspace) Sync(ctx context.Context, exchanged string, deniedNow ignore
 	guarded.Deny = slices.Concat(guarded.Deny, deniedNow)
 	now, err := w.State(ctx)
 	if err == nil {
+		err = w.Project.Recover(ctx)
+	}
+	if err == nil {
 		theirs.Base, _, err = w.Project.Head()
 	}
 	if err == nil {
-		theirs.Snapshot, err = guarded.Snapshot(theirs.Base)
+		theirs.Snapshot, err = w.Keep(func() (string, error) { return guarded.Snapshot(theirs.Base) })
 	}
 	if err != nil {
 		return nil, err
@@ -83,10 +88,10 @@ func (w *Workspace) canFollow(changed []string, deny ignore.Rules) error {
 	covered := w.Project.deniedInGit()
 	for _, path := range changed {
 		if slices.ContainsFunc(w.Project.submodules, func(sub submodule) bool { return sub.path == path }) {
-			return Obstacle("you moved the submodule " + path + ", which a workspace cannot follow; apply the agent's work, and start a new session")
+			return checkout.Obstacle("you moved the submodule " + path + ", which a workspace cannot follow; apply the agent's work, and start a new session")
 		}
 		if deny.Covers(path, false) && !slices.Contains(covered, path) {
-			return Obstacle("deny_read covers " + path + ", and this run's sandbox does not yet; quit, and go on with: chock --continue")
+			return checkout.Obstacle("deny_read covers " + path + ", and this run's sandbox does not yet; quit, and go on with: chock --continue")
 		}
 	}
 	return nil
@@ -119,23 +124,27 @@ func (r *review) mergeFiles(common, agents, persons string) (tree string, confli
 		if err == nil && !clean {
 			out, _ := r.Run("diff-files", "--name-only", "-z", "--diff-filter=U")
 			conflicts = slices.Compact(git.SplitZ(out))
-			_, err = r.Run("add", "--all", "--force")
+			_, err = r.Run(r.addAll("--force")...)
 		}
 	}
 	if err != nil {
 		return "", nil, err
 	}
-	tree, err = r.Run("write-tree")
+	tree, err = r.Run("write-tree", "--missing-ok")
 	return tree, conflicts, err
+}
+
+func (r *review) addAll(options ...string) []string {
+	return append(addAll(r.settings.Partial()), options...)
 }
 
 func (w *Workspace) moveTo(ctx context.Context, r *review, next State, origin Origin) error {
 	pack := &bounded{limit: MaxParcel}
-	if err := r.Stream(strings.NewReader(revisions(strings.TrimSpace(next.Tree+"\n"+next.Head), origin.Base)), pack, packArgs...); err != nil {
+	if err := r.Stream(strings.NewReader(git.Revisions(strings.TrimSpace(next.Tree+"\n"+next.Head), origin.Base)), pack, packArgs...); err != nil {
 		return err
 	}
 	if pinned := cmp.Or(origin.Snapshot, origin.Base); pinned != "" {
-		if _, err := w.Project.Run("update-ref", "--create-reflog", w.pin(), pinned); err != nil { // the log keeps the earlier one alive too
+		if err := w.Project.SetRef(w.pin(), pinned); err != nil {
 			return err
 		}
 	}

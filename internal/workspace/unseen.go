@@ -2,6 +2,7 @@ package workspace
 
 import (
 	"errors"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -14,6 +15,8 @@ import (
 type Unseen struct {
 	// Uncommitted is the person's own work, and Ignored what a build may need, that the workspace lacks.
 	Uncommitted, Ignored []string
+	// Repositories are untracked folders that are git repositories of their own, which are never brought in.
+	Repositories []string
 	// InHistory lists denied files that git can still show.
 	InHistory []string
 }
@@ -31,18 +34,24 @@ func (w *Workspace) Unseen() (u Unseen, _ error) {
 	if p.Plain {
 		return u, nil
 	}
-	out, err := p.Run(append(git.StatusArgs, "--untracked-files=normal", "--ignored=matching", "--ignore-submodules=dirty")...)
-	for _, entry := range git.SplitZ(out) {
-		rel := strings.TrimSuffix(entry[3:], "/")
+	untracked := "--untracked-files=normal"
+	if w.Snapshot != "" { // then only nested repositories matter, and an untracked folder may hide one
+		untracked = "--untracked-files=all"
+	}
+	lines, err := p.Status(untracked, "--ignored=matching", "--ignore-submodules=dirty")
+	for _, line := range lines {
+		rel, isDir := strings.CutSuffix(line.Path, "/")
 		switch {
-		case p.Deny.Covers(rel, rel != entry[3:]) || slices.ContainsFunc(brought, func(dir string) bool { return text.Within(rel, dir) }):
+		case p.Deny.Covers(rel, isDir) || slices.ContainsFunc(brought, func(dir string) bool { return text.Within(rel, dir) }):
 		case rel == config.ProjectFile && !p.tracks(rel): // the checkout has a copy
-		case !strings.HasPrefix(entry, "!!"):
-			if w.Snapshot == "" {
-				u.Uncommitted = append(u.Uncommitted, entry[3:])
+		case line.Code == "!!":
+			if !named(rel, debris) {
+				u.Ignored = append(u.Ignored, line.Path)
 			}
-		case !named(rel, debris):
-			u.Ignored = append(u.Ignored, entry[3:])
+		case isDir && exists(filepath.Join(p.Dir, rel, ".git")):
+			u.Repositories = append(u.Repositories, line.Path)
+		case w.Snapshot == "":
+			u.Uncommitted = append(u.Uncommitted, line.Path)
 		}
 	}
 	var historyErr error

@@ -59,6 +59,14 @@ func (w *Workspace) Ref() string { return "refs/chock/" + w.ID() }
 // pin keeps a `git gc` in the project from taking the objects that are borrowed.
 func (w *Workspace) pin() string { return "refs/chock-base/" + w.ID() }
 
+// resultRef keeps a commit that was made for the project, until a branch has it.
+func (w *Workspace) resultRef() string { return "refs/chock-result/" + w.ID() }
+
+// Keep has write store such a commit in the project, and keeps it for as long as the workspace lasts.
+func (w *Workspace) Keep(write func() (string, error)) (string, error) {
+	return w.Project.Keep(w.resultRef(), w.Base, write)
+}
+
 func (w *Workspace) gitDir() string { return filepath.Join(w.Dir, "git", w.module()) }
 
 // ReadyMark is a file made when the checkout was completed.
@@ -154,7 +162,7 @@ func (w *Workspace) Remove() error {
 }
 
 func (w *Workspace) unpin() error {
-	_, err := w.Project.Run("update-ref", "-d", w.pin())
+	err := w.Project.DeleteRefs(w.pin(), w.resultRef())
 	for _, sub := range w.submodules() {
 		err = errors.Join(err, sub.unpin())
 	}

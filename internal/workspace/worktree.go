@@ -1,8 +1,6 @@
 package workspace
 
 import (
-	"cmp"
-	"fmt"
 	"path"
 	"path/filepath"
 
@@ -13,14 +11,14 @@ import (
 // Its dependency folders are then the main checkout's, and the paths written in them hold.
 func (p *Project) AtMain() *Project {
 	moved := *p
-	if p.gitDir == p.commonDir {
+	if p.AdminDir == p.CommonDir {
 		return &moved
 	}
-	dir := p.commonDir // a submodule's names its checkout
+	dir := p.CommonDir // a submodule's names its checkout
 	if filepath.Base(dir) == ".git" {
 		dir = filepath.Dir(dir)
 	}
-	if main, err := FindProject(dir); err == nil && main.commonDir == p.commonDir { // a bare repository has none
+	if main, err := FindProject(dir); err == nil && main.CommonDir == p.CommonDir { // a bare repository has none
 		moved.Root = main.Root
 	}
 	return &moved
@@ -28,33 +26,9 @@ func (p *Project) AtMain() *Project {
 
 // Committer returns the repository set to commit under the user's name, or the fallback, and that email address.
 func (p *Project) Committer() (_ git.Repo, email string, _ error) {
-	s, err := p.settings()
-	_, email = s.identity()
-	return s.as(p.Repo), email, err
-}
-
-// UsesLFS reports whether the project keeps large files with git-lfs.
-func (p *Project) UsesLFS() bool {
-	s, err := p.settings()
-	return err == nil && p.usesLFS(s)
-}
-
-// FastForward moves the checked-out branch, if it still is where it was. Else it returns an Obstacle.
-func (w *Workspace) FastForward(from, to string, changed []string) error {
-	s, err := w.Project.settings()
-	if err != nil {
-		return err
-	}
-	o := &Offer{Branch: w.Branch, review: &review{settings: s}}
-	switch tip, branch, err := w.Project.Head(); {
-	case err != nil:
-		return err
-	case branch != w.Branch:
-		return Obstacle("the worktree is now on " + cmp.Or(branch, "a detached HEAD"))
-	case tip != from:
-		return Obstacle(fmt.Sprintf("not possible to fast-forward, as %s moved to %s meanwhile", branch, git.Short(tip)))
-	}
-	return w.fastForward(o, from, to, changed)
+	s, err := p.Settings()
+	_, email = s.Identity()
+	return s.AsUser(p.Repo), email, err
 }
 
 // Installs reports whether a file says what a package manager installs.

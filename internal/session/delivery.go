@@ -1,0 +1,102 @@
+package session
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"chock/internal/git"
+	"chock/internal/sessionlog"
+	"chock/internal/text"
+)
+
+// errNotApplied ends a run whose work is done and kept, but is not where the person wanted it.
+var errNotApplied = errors.New("the work is kept, but did not arrive")
+
+// delivery is what a session knows of its work's way to the person.
+type delivery struct {
+	// moving is a move of the branch that the log does not say was completed.
+	moving *sessionlog.WorkspaceMove
+	// written lists the paths that the agent's file tools wrote in this workspace.
+	written []string
+	// blocked is why the last apply of this run moved no branch, unless the person wanted that.
+	blocked error
+}
+
+func (d *delivery) fold(e sessionlog.Event) {
+	switch b := e.Body.(type) {
+	case sessionlog.WorkspaceOpen:
+		d.written = nil
+	case sessionlog.ToolResult:
+		if b.File != nil && b.File.Written && !slices.Contains(d.written, b.File.Path) {
+			d.written = append(d.written, b.File.Path)
+		}
+	case sessionlog.WorkspaceMove:
+		d.moving = &b
+	case sessionlog.WorkspaceApply:
+		if b.Integrated {
+			d.moving = nil
+		}
+	}
+}
+
+// settleMove finds out what became of an apply that the last run did not live to log. If the branch has
+// the result, it returns the missing event, so that the same commits are not applied twice.
+func (s *Session) settleMove(ctx context.Context) ([]sessionlog.Body, error) {
+	if s.Project.Plain {
+		return nil, nil
+	}
+	if err := s.Project.Recover(ctx); err != nil {
+		return nil, err
+	}
+	m := s.delivery.moving
+	if m == nil {
+		return nil, nil
+	}
+	if result, err := s.Project.Commit(m.To); result == "" { // a gc has taken a result that never arrived
+		return nil, err
+	}
+	tip, err := s.Project.Commit("refs/heads/" + m.Branch)
+	if err != nil {
+		return nil, err
+	}
+	if arrived, err := s.Project.Contains(tip, m.To); !arrived {
+		return nil, err
+	}
+	s.Screen.Say(fmt.Sprintf("the last run had applied its commits to %s, as %s%s", m.Branch, git.Short(m.To), s.backupLines()))
+	applied := sessionlog.WorkspaceApply{
+		Head: m.Head, Ref: s.ws.Ref(), Branch: m.Branch, Mode: m.Mode, Integrated: true, From: m.From, To: m.To,
+	}
+	return []sessionlog.Body{applied}, nil
+}
+
+// backupLines names every ref that keeps uncommitted work which this session's applies replaced.
+func (s *Session) backupLines() string {
+	refs, err := s.Project.Backups(s.ID)
+	switch {
+	case err != nil:
+		return "\nany uncommitted work that this replaced is listed by: git for-each-ref 'refs/chock-dirty/" + s.ID + "*'"
+	case len(refs) == 0:
+		return ""
+	}
+	return "\nthe uncommitted work that was replaced is kept, in the shape of a stash, at " + strings.Join(refs, " and ")
+}
+
+// allArrived checks, once nothing is left uncommitted, that the person has all of the work.
+func (s *Session) allArrived(ctx context.Context) error {
+	extras, err := s.ws.Extras(ctx, s.delivery.written)
+	switch {
+	case err != nil:
+		return err
+	case len(extras) > 0 && s.parent != nil:
+		s.Screen.Warn(text.Line(fmt.Sprintf("only commits come back, so %s keeps %s", s.ws.Files(), text.Some(extras))))
+		return fmt.Errorf("%w, and only a commit comes back: %s", errUncommitted, text.Line(text.Some(extras)))
+	case s.delivery.blocked != nil:
+		return fmt.Errorf("%w: %s", errNotApplied, text.Line(s.delivery.blocked.Error()))
+	case len(extras) > 0:
+		return fmt.Errorf("%w: only commits come back, and the agent also made %s", errNotApplied, text.Line(text.Some(extras)))
+	}
+	return nil
+}

@@ -1,0 +1,124 @@
+package workspace
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+	"os"
+	"path"
+	"slices"
+	"strings"
+
+	"chock/internal/checkout"
+	"chock/internal/git"
+	"chock/internal/text"
+)
+
+// Extras names the agent's finished work that no commit can bring back: its tags and notes, and the files
+// that it wrote at paths which git ignores. Written lists the paths that its file tools wrote.
+func (w *Workspace) Extras(ctx context.Context, written []string) (extras []string, _ error) {
+	if w.Project.Plain {
+		return nil, nil
+	}
+	err := w.eachRepository(func(r *Workspace) error {
+		g := agentGit{r, []string{"GIT_LITERAL_PATHSPECS=1"}}
+		var own []string
+		for _, file := range written {
+			if text.Within(file, r.sub) || r.sub == "" {
+				own = append(own, strings.TrimPrefix(file, r.sub+"/"))
+			}
+		}
+		for paths := range slices.Chunk(own, 1000) {
+			out, err := g.run(ctx, append([]string{"ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--"}, paths...)...)
+			if err != nil {
+				return err
+			}
+			for _, file := range git.SplitZ(out) {
+				if file = path.Join(r.sub, file); !w.throwaway(file) {
+					extras = append(extras, "the ignored file "+file)
+				}
+			}
+		}
+		out, err := g.run(ctx, "for-each-ref", "--format=%(refname)", "refs/tags", "refs/notes")
+		for _, ref := range strings.Fields(out) {
+			name := strings.NewReplacer("refs/tags/", "the tag ", "refs/notes/", "the notes ").Replace(ref)
+			if r.sub != "" {
+				name += " in " + r.sub
+			}
+			extras = append(extras, name)
+		}
+		return err
+	})
+	return extras, err
+}
+
+// throwaway reports whether a path is a copy of one of the person's, which is known never to come back.
+func (w *Workspace) throwaway(file string) bool {
+	return slices.ContainsFunc(w.brought(), func(dir string) bool { return text.Within(file, dir) })
+}
+
+// keepSideRefs stores in the project the agent's tags, its stashes, and the branches that its HEAD lacks.
+// It returns their refs there.
+func (w *Workspace) keepSideRefs(ctx context.Context, s checkout.Settings) (kept []string, _ error) {
+	const most = 100
+	g := agentGit{Workspace: w}
+	out, err := g.run(ctx, "for-each-ref", "--format=%(objectname) %(refname)", "refs/tags", "refs/notes", "refs/stash", "refs/heads")
+	if err != nil {
+		return nil, err
+	}
+	lines := slices.Collect(strings.Lines(out))
+	if strings.Contains(out, " refs/stash") {
+		stashes, err := g.run(ctx, "log", "--walk-reflogs", "--skip=1", "--format=%H refs/stash", "refs/stash", "--")
+		if err != nil {
+			return nil, err
+		}
+		lines = slices.AppendSeq(lines, strings.Lines(stashes))
+	}
+	for _, line := range lines[:min(len(lines), most)] {
+		id, name, _ := strings.Cut(strings.TrimSpace(line), " ")
+		if !objectID.MatchString(id) || name == "refs/heads/"+w.Branch && len(lines) == 1 {
+			continue
+		}
+		if strings.HasPrefix(name, "refs/heads/") {
+			if _, err := g.run(ctx, "merge-base", "--is-ancestor", id, "HEAD"); err == nil || id == w.Base {
+				continue
+			}
+		}
+		ref := path.Join("refs/chock-kept", w.Branch, git.Short(id), strings.TrimPrefix(path.Clean("/"+name), "/refs/"))
+		if _, err := w.Project.Keep(ref, w.Base, func() (string, error) { return id, w.export(ctx, s, id) }); err != nil {
+			return nil, notReceived("tags and branches", err)
+		}
+		kept = append(kept, ref)
+	}
+	return kept, nil
+}
+
+// CopyOut copies those of the written files that a captured tree lacks into dir, and returns them.
+func (w *Workspace) CopyOut(written []string, tree, dir string) (copied []string, _ error) {
+	if len(written) == 0 {
+		return nil, nil
+	}
+	root, err := os.OpenRoot(w.Files()) // so that no link of the agent's leads outside
+	if err != nil {
+		return nil, err
+	}
+	defer root.Close()
+	out, err := w.Project.Run("ls-tree", "-r", "-z", "--name-only", tree)
+	if err != nil {
+		return nil, err
+	}
+	c := comparison{upper: root}
+	for _, file := range among(written, git.SplitZ(out), false) {
+		if info, err := root.Lstat(file); err != nil || !info.Mode().IsRegular() || w.throwaway(file) {
+			continue
+		}
+		if err := os.MkdirAll(dir, 0o700); err != nil {
+			return nil, err
+		}
+		if err := c.carry(dir, file); err != nil && !errors.Is(err, fs.ErrExist) {
+			return nil, err
+		}
+		copied = append(copied, file)
+	}
+	return copied, nil
+}
