@@ -112,7 +112,7 @@ func (t *Held) accept(ctx context.Context, o Order, waited bool) (_ Outcome, run
 		return outcome, false, nil
 	case outcome.Done, d != nil && (waited || !d.Passing):
 		return outcome, false, t.share() // its last push may have failed
-	case t.Epic == "" || t.Phase == Closed:
+	case t.Epic == "" || t.Phase == Closed && !t.Finished():
 		return outcome, true, t.enrol(ctx, o)
 	}
 	return outcome, true, t.checkOut()

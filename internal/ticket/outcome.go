@@ -30,7 +30,10 @@ func (t *Held) outcome() Outcome {
 		o.RequestURL = t.Request.URL
 	}
 	if t.Finished() {
-		o.Commit, o.Done = t.Green, t.Phase != Finished || !t.settings.AutoRequest
+		// A cleanup closes any ticket that was pushed, even one whose request could not be opened.
+		delivered := t.Phase == Submitted || t.Phase == Closed && (t.Request != nil || t.settings.Forge == "none")
+		o.Commit = t.Green
+		o.Done = delivered || !t.settings.AutoRequest
 	}
 	return o
 }
