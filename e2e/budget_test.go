@@ -73,6 +73,11 @@ func TestWorkFromATruncatedRequestIsNotApplied(t *testing.T) {
 	w.pipe(task, "run", approve).want(2, "OLLAMA_CONTEXT_LENGTH")
 	same(w, "calls that ran", len(logged[sessionlog.ToolCall](w)), 1)
 	same(w, "the work was applied", w.exists("b.txt"), false)
+
+	w.speak(standin.Completions, ".miscounts_tokens = true")
+	w.model.Play(truncated)
+	w.chock("run", approve, "--continue").want(0)
+	same(w, "the work was applied once the server is excused", w.exists("b.txt"), true)
 }
 
 const renewPrompt = "Go on, with another $25.00?"

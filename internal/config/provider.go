@@ -48,6 +48,9 @@ type Provider struct {
 	TokenEnv      string `zon:"token_env"`
 	TokenFile     string `zon:"token_file"`
 
+	// MiscountsTokens says that the server's low token counts are no sign of dropped text.
+	MiscountsTokens bool `zon:"miscounts_tokens"`
+
 	Capabilities struct {
 		Images bool `zon:"images"`
 	} `zon:"capabilities"`

@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"net/http"
 	"time"
+
+	"chock/internal/config/trust"
 )
 
 // Kind is a forge's make.
@@ -61,7 +63,7 @@ func Connect(ctx context.Context, p Place) (_ *Client, err error) {
 	if c.token, err = p.findToken(ctx); err != nil {
 		return nil, err
 	}
-	web := &http.Client{Timeout: time.Minute, CheckRedirect: func(next *http.Request, via []*http.Request) error {
+	web := &http.Client{Transport: trust.Transport, Timeout: time.Minute, CheckRedirect: func(next *http.Request, via []*http.Request) error {
 		if next.URL.Host != via[0].URL.Host || next.URL.Scheme != via[0].URL.Scheme || len(via) > 5 { // the token would go along
 			return http.ErrUseLastResponse
 		}

@@ -41,8 +41,6 @@ type Client struct {
 	credential config.Credential
 	http       *http.Client
 	sleep      func(context.Context, time.Duration) error
-	// miscounts says that the server's low token counts are no sign of dropped text.
-	miscounts bool
 	// pause is shared by every agent of a session, as the provider limits the key.
 	pause pause
 }

@@ -46,7 +46,7 @@ func leastTokens(req chat.Request) int {
 // undercounts reports whether a server counted under half of so many tokens, cached ones included.
 // A count of nothing is a server that does not count.
 func (c *Client) undercounts(usage *chat.Usage, sent int) bool {
-	return !c.miscounts && usage != nil && usage.Sent() > 0 && usage.Sent() < sent/2
+	return !c.provider.MiscountsTokens && usage != nil && usage.Sent() > 0 && usage.Sent() < sent/2
 }
 
 // CheckCount returns chat.ErrTruncated if the server's count shows that it dropped much of a request of so many tokens.

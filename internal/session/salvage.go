@@ -27,7 +27,7 @@ func (s *Session) recoverSubagents(ctx context.Context) error {
 		if err := s.salvage(ctx, node, &r); err != nil {
 			return fmt.Errorf("the work of the subagent %s was not collected, and the next run tries again: %w", child.Session, err)
 		}
-		s.crew.add(r.Spent.Cost)
+		s.crew.add(r.Spent.Charged())
 		if err := s.takeBack(ctx, r); err != nil {
 			return err
 		}

@@ -1,11 +1,9 @@
 package ticket
 
 import (
-	"crypto/tls"
-	"crypto/x509"
 	"fmt"
-	"net/http"
 
+	"chock/internal/config/trust"
 	"chock/internal/text"
 )
 
@@ -18,13 +16,8 @@ func trustAlso(path string) error {
 	if err != nil {
 		return fmt.Errorf("CHALK_EXTRA_CA_CERTS cannot be read: %w", err)
 	}
-	pool, err := x509.SystemCertPool()
-	if err != nil {
-		pool = x509.NewCertPool()
+	if err := trust.Also([]byte(text.Clean(data))); err != nil {
+		return fmt.Errorf("CHALK_EXTRA_CA_CERTS names %s, which holds %w", path, err)
 	}
-	if !pool.AppendCertsFromPEM([]byte(text.Clean(data))) {
-		return fmt.Errorf("CHALK_EXTRA_CA_CERTS names %s, which holds no PEM certificate", path)
-	}
-	http.DefaultTransport.(*http.Transport).TLSClientConfig = &tls.Config{RootCAs: pool}
 	return nil
 }
