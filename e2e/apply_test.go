@@ -59,14 +59,27 @@ func TestAnObstacleLeavesTheWorkAtItsRef(t *testing.T) {
 			w.sh("mkdir -p .git/info; " + script)
 			const state = "git rev-parse HEAD; git status --short; cat *.txt"
 			before, ref := w.sh(state), "refs/chock/"+w.newest().ID
-			w.chock("workspace", "apply", approve).want(0, reason, "git merge "+ref)
+			code := 4
+			if reason == "workspace.integrate=deny" { // the person asked for this
+				code = 0
+			}
+			w.chock("workspace", "apply", approve).want(code, reason, "git merge "+ref)
 			same(w, "the project", w.sh(state), before)
 			same(w, "the ref", w.sh("git show "+ref+":b.txt"), "new")
 
 			w.model.Play(standin.Run("cat", "b.txt"))
-			w.chock("run", "--continue", "more").want(0)
+			w.chock("workspace", "clear", "--yes").want(0)
+			w.chock("run", "--continue", approve, "more").want(code)
 			w.has(w.results()[2], "new")
-			w.has(w.lastRequest().Told(), "wait at "+ref)
+			if code == 0 {
+				w.has(w.lastRequest().Told(), "wait at "+ref)
+				return
+			}
+			same(w, "the reason", logged[sessionlog.SessionEnd](w)[2].Reason, sessionlog.NotApplied)
+
+			w.sh("git checkout -qf main; git reset -q --hard $(git rev-list --max-parents=0 HEAD); git clean -qfx")
+			w.chock("workspace", "apply", approve).want(0, "applied to main")
+			same(w, "the work", w.read("b.txt"), "new\n")
 		})
 	}
 }
@@ -103,7 +116,7 @@ func TestAllowDirty(t *testing.T) {
 		w.model.Play(change("a.txt", "four"))
 		w.chock("run", "--allow-dirty", "task").want(3)
 		before := w.sh("echo later >>u.txt; git status --short; cat *.txt")
-		w.chock("workspace", "apply", approve).want(0, "would be lost: u.txt")
+		w.chock("workspace", "apply", approve).want(4, "would be lost: u.txt")
 		same(w, "the project", w.sh("git status --short; cat *.txt"), before)
 	})
 }

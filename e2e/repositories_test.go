@@ -29,7 +29,11 @@ func TestEachKindOfRepository(t *testing.T) {
 			w := newWorld(t)
 			w.sh(c.setUp)
 			w.dir = w.inHome(c.dir)
-			w.run(change("b.txt", "work"), standin.Run("sh", "-ec", "echo x >>b.txt; git stash -q; git stash pop -q; git diff --stat; git checkout -q b.txt; git log --oneline")).want(0, c.words)
+			code := 0
+			if c.name == "detached" {
+				code = 4
+			}
+			w.run(change("b.txt", "work"), standin.Run("sh", "-ec", "echo x >>b.txt; git stash -q; git stash pop -q; git diff --stat; git checkout -q b.txt; git log --oneline")).want(code, c.words)
 			w.has(w.results()[1], "Exit status 0", "b.txt | 1 +", "Add work")
 			same(w, "the work", w.sh("git show refs/chock/"+w.newest().ID+":b.txt; git status --short | grep -v node_modules || true; git fsck --no-dangling"), "work")
 		})

@@ -5,11 +5,12 @@ import (
 	_ "embed"
 	"errors"
 	"fmt"
+	"io/fs"
 	"os"
-	"path"
 	"strings"
 
 	"chock/internal/chalkconf"
+	"chock/internal/checkout"
 	"chock/internal/forge"
 )
 
@@ -46,8 +47,8 @@ func Write(dir string, g Guess, kind forge.Kind) (files []File, _ error) {
 	filled := strings.NewReplacer("{{test}}", line("TEST_CMD", g.Test), "{{setup}}", line("SETUP_CMD", g.SetUp), "{{report}}", line("TEST_REPORT", g.report)).Replace(settings)
 	contents := map[string]string{chalkconf.File: filled, chalkconf.Textbook: textbook, gate.Path: pipeline}
 	for _, f := range []File{{Path: chalkconf.File}, {Path: chalkconf.Textbook}, gate} {
-		err := create(root, f.Path, contents[f.Path])
-		if err != nil && !errors.Is(err, errThere) {
+		err := checkout.CreateFile(dir, f.Path, strings.NewReader(contents[f.Path]), 0o644)
+		if err != nil && !errors.Is(err, fs.ErrExist) {
 			return files, fmt.Errorf("%s cannot be written: %w", f.Path, err)
 		}
 		f.Written = err == nil
@@ -61,24 +62,4 @@ func line(key, value string) string {
 		return "# CHALK_" + key + "="
 	}
 	return `CHALK_` + key + `="` + strings.NewReplacer(`\`, `\\`, `"`, `\"`).Replace(value) + `"`
-}
-
-var errThere = errors.New("it exists")
-
-func create(root *os.Root, name, content string) error {
-	if _, err := root.Lstat(name); err == nil {
-		return errThere
-	}
-	if err := root.MkdirAll(path.Dir(name), 0o755); err != nil {
-		return err
-	}
-	f, err := root.OpenFile(name, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o644)
-	if err != nil {
-		return err
-	}
-	_, err = f.WriteString(content)
-	if err = errors.Join(err, f.Close()); err != nil {
-		return errors.Join(err, root.Remove(name))
-	}
-	return nil
 }

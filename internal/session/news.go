@@ -66,7 +66,7 @@ func (s *Session) hearOfUnseen(patience time.Duration) {
 		tell("ignored", "Your copy lacks these ignored paths of the person's: ", u.Ignored)
 	}
 	if len(u.InHistory) > 0 {
-		s.Screen.Warn(fmt.Sprintf("deny_read covers files that are also in git history, which the agent can read (%s); change any secret that they hold", text.Line(text.Some(u.InHistory))))
+		s.Screen.Warn(fmt.Sprintf("files that are hidden from the agent are also in git history, which it can read (%s); change any secret that they hold", text.Line(text.Some(u.InHistory))))
 	}
 }
 

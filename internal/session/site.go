@@ -76,11 +76,13 @@ func Survey(dirs config.Dirs, operator config.Operator, project *workspace.Proje
 	for _, b := range operator.Bundles {
 		project.Deny = append(project.Deny, ignore.New(".", b.DenyRead)...)
 	}
+	project.Secrets = nil
 	for _, path := range secrets(dirs, operator) {
 		if path, _ := filepath.EvalSymlinks(path); text.Within(path, project.Root) { // a key file, in the project's own folder
-			project.Deny = append(project.Deny, ignore.New(".", []string{ignore.Exactly(strings.TrimPrefix(path, project.Root+"/"))})...)
+			project.Secrets = append(project.Secrets, ignore.New(".", []string{ignore.Exactly(strings.TrimPrefix(path, project.Root+"/"))})...)
 		}
 	}
+	project.Deny = append(project.Deny, project.Secrets...)
 	return project.Survey()
 }
 

@@ -28,6 +28,8 @@ type Project struct {
 	Plain bool
 	// Deny matches the files that the agent may not read.
 	Deny ignore.Rules
+	// Secrets is the part of Deny that hides key files and Chock's own folders.
+	Secrets ignore.Rules
 
 	// Layout is empty until Survey has run.
 	Layout

@@ -21,6 +21,8 @@ func (p *Project) Below(name string) (paths []string) {
 func (p *Project) MayQuote(name, target, path string) error {
 	isDir := isFolder(path, ".")
 	switch {
+	case p.Secrets.Covers(target, isDir):
+		return fmt.Errorf("%s is a key file that config.zon names, or one of Chock's own files", name)
 	case p.Deny.Covers(filepath.Clean(name), isDir) || p.Deny.Covers(target, isDir):
 		return fmt.Errorf("%s is covered by deny_read", name)
 	case slices.Contains(strings.Split(target, "/"), ".git"):
