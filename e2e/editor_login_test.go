@@ -10,10 +10,12 @@ import (
 	sdk "github.com/coder/acp-go-sdk"
 )
 
-// editor speaks to `chock acp` line by line. It says yes to every question.
+// editor speaks to `chock acp` line by line.
 type editor struct {
 	*process
 	requests io.WriteCloser
+	// declines, if set, is the one question that gets a no.
+	declines string
 	lastID   int
 	// read is how much of the output has been dealt with.
 	read int
@@ -44,8 +46,12 @@ func (e *editor) call(method, params string, args ...any) string {
 		case "":
 			return line
 		case sdk.ClientMethodSessionRequestPermission:
-			const yes = `{"jsonrpc":"2.0","id":%s,"result":{"outcome":{"outcome":"selected","optionId":"yes"}}}` + "\n"
-			must(fmt.Fprintf(e.requests, yes, message.ID))
+			choice := "yes"
+			if e.declines != "" && strings.Contains(line, e.declines) {
+				choice = "no"
+			}
+			const answer = `{"jsonrpc":"2.0","id":%s,"result":{"outcome":{"outcome":"selected","optionId":%q}}}` + "\n"
+			must(fmt.Fprintf(e.requests, answer, message.ID, choice))
 		}
 	}
 }

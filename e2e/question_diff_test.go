@@ -4,6 +4,7 @@ import (
 	"testing"
 
 	"github.com/chromedp/chromedp"
+	sdk "github.com/coder/acp-go-sdk"
 
 	"chock/internal/standin"
 )
@@ -33,6 +34,17 @@ func TestAnOpenApplyQuestionShowsOnlyWhatAYesApplies(t *testing.T) {
 		b.taps("button[name=yes]")
 	}
 	run.end()
+	same(w, "what arrived", w.sh("ls"), "a.txt\nb.txt")
+}
+
+func TestAnEditorIsAskedAboutOnlyWhatAYesApplies(t *testing.T) {
+	w := newWorld(t)
+	w.model.Play(partlyCommitted)
+	e := w.startEditor()
+	e.declines = "Commit first?"
+	e.prompt(string(resultOf[sdk.NewSessionResponse](w, e.newSession()).SessionId), "go")
+	w.has(e.output(), "Apply?", "+committed")
+	w.lacks(e.output(), "+loose")
 	same(w, "what arrived", w.sh("ls"), "a.txt\nb.txt")
 }
 

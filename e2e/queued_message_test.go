@@ -86,10 +86,10 @@ func TestACommandFromThePageIsExpanded(t *testing.T) {
 	run := w.launch("run", "task")
 	w.awaitGate()
 	s := w.servePage()
-	w.has(s.ask(s.session("/message"), `{"text":"/reveiw a.txt"}`), "409", "review")
+	w.has(s.ask(s.session("/message"), `{"text":"/unheard-of a.txt"}`), "409", "review")
 	w.has(s.ask(s.session("/message"), `{"text":"/review a.txt"}`), "200")
 	w.openGate()
 	run.wait().want(0)
 	same(w, "times that the command's text was sent", w.timesTold("Look hard at a.txt."), 1)
-	w.lacks(w.lastRequest().Told(), "reveiw")
+	w.lacks(w.lastRequest().Told(), "unheard-of")
 }

@@ -81,11 +81,29 @@ func (u *updates) of(e sessionlog.Event) (out []sdk.SessionUpdate) {
 		}
 		out = append(out, sdk.UpdatePlan(entries...))
 	default:
-		if words := worthALine(e.Body); words != "" {
+		words := worthALine(e.Body)
+		if words == "" && u.recalling {
+			words = whatBecameOfTheWork(e.Body)
+		}
+		if words != "" {
 			out = append(out, sdk.UpdateAgentMessageText(fenced("", "chock: "+words)))
 		}
 	}
 	return out
+}
+
+// whatBecameOfTheWork words the events that a running session explains by itself.
+func whatBecameOfTheWork(body sessionlog.Body) string {
+	switch b := body.(type) {
+	case sessionlog.WorkspaceApply:
+		if b.Integrated {
+			return "applied to " + b.Branch
+		}
+		return b.NotArrived()
+	case sessionlog.SessionEnd:
+		return b.NotArrived()
+	}
+	return ""
 }
 
 func worthALine(body sessionlog.Body) string {

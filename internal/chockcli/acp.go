@@ -26,12 +26,14 @@ func (a *app) acpCommand() *cobra.Command {
 			}
 			return acp.Serve(a.Ctx, os.Stdin, os.Stdout, acp.Config{
 				Version: cli.Version(),
-				Prepare: func(ctx context.Context, dir string) (session.Options, error) { return a.editorOptions(ctx, f, dir) },
+				Prepare: func(ctx context.Context, dir string) (session.Options, error) {
+					return a.editorOptions(ctx, f, dir)
+				},
 				FindKey: func() error { return a.findKey(f.Provider) },
 			})
 		}),
 	}
-	cmd.Flags().BoolVar(&login, acp.LoginFlag, false, "do as chock login does, and exit; an editor runs this in a terminal")
+	cmd.Flags().BoolVar(&login, acp.LoginFlag, false, "ask for a key, as chock login does, and exit")
 	a.sessionFlags(cmd, &f)
 	return cmd
 }

@@ -118,6 +118,9 @@ func (f *follower) follow(ref sessionlog.Ref) error {
 	}
 	summary := ref.Summarize()
 	f.Console.Say(fmt.Sprintf("session %s: %s, cost: %s", ref.ID, summary.State, logcli.CostOf(summary)))
+	if summary.State == string(sessionlog.NotApplied) { // a yes given here must not pass for an apply
+		return exit.Code(4)
+	}
 	return nil
 }
 

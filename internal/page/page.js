@@ -8,6 +8,13 @@ const verbs = new Map(Object.entries({
   fetch_url: "Fetch", web_search: "Search the web for", spawn_agent: "Subagent", update_plan: "Update the task list", set_title: "Title", ask_user: "Ask",
 }));
 
+// standing returns the class and the words for a session's state.
+function standing(state, asks) {
+  if (asks) return ["waiting", "needs you"];
+  if (state === "not_applied") return ["waiting", "not applied"];
+  return [state === "running" ? "running" : "", state.replace("_", " ")];
+}
+
 function trouble(words) {
   $("trouble").replaceChildren(safe(words));
   $("trouble").hidden = !words;
@@ -145,7 +152,7 @@ class Session {
         break;
       case "workspace.apply":
         if (e.integrated) this.add("success", `Applied to ${e.branch}, now at ${e.to.slice(0, 10)}`);
-        else this.add("note", `The work is at ${e.ref}, and no branch moved: ${e.reason}`);
+        else this.add("failure", `Not applied: the work is at ${e.ref}, and no branch moved: ${e.reason}`);
         break;
       case "session.undo": {
         const [message, steps] = this.marks.pop();
@@ -157,7 +164,7 @@ class Session {
       case "context.clear": this.steps = new Map(); this.add("note", "The conversation was cleared."); break;
       case "context.compact": this.add("note", "The context was compacted."); break;
       case "session.end":
-        this.ended = e.reason.replace("_", " ");
+        this.ended = e.reason;
         if (e.detail) this.add(e.reason === "handed_over" ? "note" : "failure", e.detail);
     }
   }
@@ -165,7 +172,7 @@ class Session {
   pay(more) { for (const key in this.totals) this.totals[key] += more[key]; }
 
   draw() {
-    const s = this.state, [classes, word] = s.question ? ["waiting", "needs you"] : s.running ? ["running", "running"] : ["", this.ended];
+    const s = this.state, [classes, word] = standing(s.running ? "running" : this.ended, s.question);
     $("title").replaceChildren(safe(oneLine(this.title ?? "No message yet")));
     $("standing").replaceChildren(el("span", classes, word), safe(["", cost({ ...this.totals, cost: this.totals.cost + s.below }), this.project, this.model].join(" · ")));
     document.title = (s.question ? "● " : "") + "Chock: " + safe(this.title ?? "");
@@ -260,7 +267,7 @@ function drawList() {
   $("sessions").replaceChildren(...rows.slice().sort((a, b) => rank(a) - rank(b)).map((row) => {
     const when = new Date(row.start).toLocaleString([], { month: "short", day: "numeric", hour: "numeric", minute: "2-digit" });
     const link = el("a", "", el("b", "", row.title || "No message yet"), el("small", "",
-      el("span", ["waiting", "running", ""][rank(row)], row.asks ? "needs you" : row.state.replace("_", " ")), ` · ${cost(row)} · ${row.project.split("/").pop()} · ${when}`));
+      el("span", ...standing(row.state, row.asks)), ` · ${cost(row)} · ${row.project.split("/").pop()} · ${when}`));
     link.href = "#" + row.id;
     if (link.hash === location.hash) link.setAttribute("aria-current", "page");
     return link;

@@ -91,7 +91,7 @@ func (c *conversation) serve(ctx context.Context) error {
 			interrupt(nil)
 			return err
 		} else if err == nil && answer && c.offer {
-			err = c.offerNew(turn)
+			err = c.offerOrSayWhy(turn)
 		}
 		if ctx.Err() == nil {
 			c.report(cmp.Or(c.tidy(turn, err), err))
@@ -155,7 +155,7 @@ func (c *conversation) grant(ctx context.Context, w Wish) (answer bool, _ error)
 	case Diff:
 		return false, c.diff(ctx)
 	case Apply:
-		return false, c.applyNow(ctx, w.Text, false)
+		return false, c.applyOrSayWhy(ctx, w.Text)
 	case Sync:
 		return false, c.sync(ctx)
 	case Undo:

@@ -120,8 +120,8 @@ func Approved(ctx context.Context, o Options, out io.Writer) error {
 	if err != nil {
 		return err
 	}
-	offer, err := v.site.ws.Offer(ctx, head, r.landed)
-	if offer == nil {
+	offer, err := v.site.ws.OfferAgain(ctx, head, r.landed)
+	if err != nil {
 		return err
 	}
 	defer offer.Close()

@@ -27,6 +27,8 @@ type Summary struct {
 	Parent string `json:"parent,omitempty"`
 	Totals
 	Path string `json:"path"`
+	// Detail says why the last run ended as it did, if it did not simply finish.
+	Detail string `json:"detail,omitempty"`
 	// Problem says what is wrong with a damaged log.
 	Problem string `json:"problem,omitempty"`
 }
@@ -55,6 +57,7 @@ func (s *Summary) read() error {
 	}
 	if end, ok := lastEnd(f, info.Size()); ok && !running {
 		s.State, s.Title, s.Parent, s.Totals = string(end.Reason), end.Title, end.Parent, end.Totals
+		s.Detail = end.Detail
 		return nil
 	}
 	if s.State = Interrupted; running {

@@ -32,6 +32,22 @@ func (o MCPOpen) String() string {
 	return "MCP server: " + o.Server
 }
 
+// NotArrived says where approved work is that moved no branch, or returns "" if one moved.
+func (a WorkspaceApply) NotArrived() string {
+	if a.Integrated {
+		return ""
+	}
+	return fmt.Sprintf("not applied: the work is at %s, and no branch moved: %s", a.Ref, a.Reason)
+}
+
+// NotArrived says why a run's work is kept and did not reach the project, or returns "" for any other end.
+func (e SessionEnd) NotArrived() string {
+	if e.Reason != NotApplied {
+		return ""
+	}
+	return e.Detail
+}
+
 func (a ApprovalAnswer) String() string {
 	if a.By == "reviewer" {
 		return fmt.Sprintf("the reviewer says %s to %s: %s", a.Answer, a.Action, a.Who)

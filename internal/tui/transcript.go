@@ -194,6 +194,12 @@ func (t *transcript) recall(e sessionlog.Event) {
 	case sessionlog.WorkspaceApply:
 		if b.Integrated {
 			t.add(note, "applied to "+b.Branch)
+		} else {
+			t.add(warning, b.NotArrived())
+		}
+	case sessionlog.SessionEnd:
+		if words := b.NotArrived(); words != "" {
+			t.add(warning, words)
 		}
 	case sessionlog.WorkspaceSync:
 		t.add(note, "brought in your changes")

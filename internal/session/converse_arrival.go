@@ -1,0 +1,47 @@
+package session
+
+import (
+	"context"
+	"fmt"
+
+	"chock/internal/sessionlog"
+	"chock/internal/text"
+)
+
+// A conversation goes on after work has failed to arrive, so it has no exit code to say that with.
+
+// applyOrSayWhy is /apply. Approved work that could not join the branch fails the wish.
+func (c *conversation) applyOrSayWhy(ctx context.Context, message string) error {
+	before := c.record.applied
+	if err := c.applyNow(ctx, message, false); err != nil {
+		return err
+	}
+	return c.blockedSince(before)
+}
+
+// offerOrSayWhy follows a reply to an editor, whose person would otherwise take the work to be in their files.
+func (c *conversation) offerOrSayWhy(ctx context.Context) error {
+	before := c.record.applied
+	if err := c.offerNew(ctx); err != nil {
+		return err
+	}
+	if !c.Project.Plain {
+		return c.blockedSince(before)
+	}
+	changes, err := c.ws.Changes()
+	if err != nil || changes.Count() == 0 {
+		return err
+	}
+	c.Screen.Warn(fmt.Sprintf("not applied: the project is not in git, so your own files lack %s\n"+
+		"to take the work, close this session and run: chock workspace adopt %s",
+		text.Count(changes.Count(), "change"), c.ID))
+	return nil
+}
+
+// blockedSince returns errNotApplied if an apply later than the given one met an obstacle.
+func (c *conversation) blockedSince(earlier *sessionlog.WorkspaceApply) error {
+	if c.record.applied == earlier || c.delivery.blocked == nil {
+		return nil
+	}
+	return fmt.Errorf("%w: it is at %s", errNotApplied, c.ws.Ref())
+}
