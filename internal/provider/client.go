@@ -94,7 +94,8 @@ var errStalled = errors.New("the server sent nothing")
 // attempt makes one request. On a failure, the reply may still hold usage.
 func (c *Client) attempt(ctx context.Context, body []byte, onText func(string)) (chat.Reply, *failure) {
 	format := Formats[c.provider.Kind]
-	patience := time.Duration(cmp.Or(c.provider.StallSeconds, 600)) * time.Second
+	const year = 365 * 24 * 3600 // more would overflow
+	patience := time.Duration(min(cmp.Or(c.provider.StallSeconds, 600), year)) * time.Second
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
 	stall := time.AfterFunc(patience, func() { cancel(fmt.Errorf("%w for %v (.stall_timeout_s)", errStalled, patience)) })

@@ -92,7 +92,7 @@ func (m *Model) onlyModel(ctx context.Context) (string, error) {
 	if len(ids) == 1 {
 		return ids[0], nil
 	}
-	return "", fmt.Errorf("name a model with --model, or with .defaults.model in config.zon; provider %s lists: %s",
+	return "", fmt.Errorf("name a model with .defaults.model in config.zon, or with --model for chock or CHALK_MODEL for chalk; provider %s lists: %s",
 		m.client.provider.Name, cmp.Or(text.Some(ids), "none"))
 }
 
