@@ -19,10 +19,10 @@ func TestAProjectThatIsNotInGit(t *testing.T) {
 
 		w.run(standin.Use("edit_file", `{"path":"a.txt","old_text":"two","new_text":"2"}`), standin.Run("sh", "-ec",
 			`rm -r gone old; mkdir old; echo new >old/z; PATH=/usr/bin python3 -c 'import os; os.rename("moved", "there")'
-			echo odd >"$(printf 'a\nb')"; rm "$(printf 'a\nb')"; mkfifo pipe; ln -s /etc/passwd link; printf '#!/bin/sh' >run; chmod 4755 run`)).want(0, "chock workspace adopt")
+			echo odd >"$(printf 'a\nb')"; rm "$(printf 'a\nb')"; mkfifo pipe; ln -s /etc/passwd link; printf '#!/bin/sh' >run; chmod 4755 run`)).want(4, "chock workspace adopt")
 		w.has(w.results()[1], "Exit status 0")
 		w.model.Play(standin.Run("cat", "there/y", "old/z"))
-		w.chock("run", "--continue", "more").want(0)
+		w.chock("run", "--continue", "more").want(4)
 		w.has(w.results()[2], "2\nnew\n")
 		same(w, "the project", w.sh(treeSum), before)
 		w.chock("workspace", "diff").want(0, "-two\n+2\n", "--- a/gone")

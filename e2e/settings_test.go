@@ -84,7 +84,7 @@ func TestDenyRead(t *testing.T) {
 		w.commit("chock.zon", `.{ .deny_read = .{ ".env", "*.pem" }, `+binds+"}")
 		w.sh("git rm -q --cached .env; git commit -q --amend -m settings; git reflog expire --expire=now --all; git prune")
 		w.runWith(flags, look, standin.Use("read_file", `{"path":"tracked/.env"}`), standin.Use("grep", `{"pattern":"-secret"}`), change("a.txt", "four")).
-			want(0, "also in git history, which the agent can read (tracked/.env)", "1 file changed")
+			want(0, "also in git history, which it can read (tracked/.env)", "1 file changed")
 		w.has(w.results()[0], "public")
 		w.has(w.results()[1], "covered by deny_read")
 		w.lacks(strings.Join(w.results(), ""), "tracked-secret", "bound-secret")

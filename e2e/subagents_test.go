@@ -232,7 +232,7 @@ func TestWithoutGitAChildOnlyReads(t *testing.T) {
 		"root":   {standin.Shell("echo fresh >b.txt"), spawn("reader")},
 		"reader": {standin.Use("read_file", `{"path":"b.txt"}`), standin.Use("write_file", `{"path":"c","content":""}`), standin.Say("It says fresh.")},
 	})
-	w.chock("run", "root").want(0, "1 change")
+	w.chock("run", "root").want(4, "1 change")
 	w.has(w.heard("reader"), "fresh", `no tool named "write_file"`)
 	w.has(w.heard("root"), "outcome finished", "It says fresh.")
 }

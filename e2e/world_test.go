@@ -33,6 +33,8 @@ func binary() string { return filepath.Join(scratch, "bin", "chock") }
 
 func chalkBinary() string { return filepath.Join(scratch, "bin", "chalk") }
 
+var otherPrograms = flag.String("programs", "", "a folder with the chock and chalk to test, in place of this tree's")
+
 func TestMain(m *testing.M) {
 	if len(os.Args) > 3 && os.Args[1] == "without-call" {
 		withoutCall(os.Args[2], os.Args[3:])
@@ -44,7 +46,7 @@ func TestMain(m *testing.M) {
 	if scratch, err = os.MkdirTemp("", "chock-e2e-"); err == nil {
 		err = os.Chmod(scratch, 0o755)
 	}
-	build := exec.Command("go", "build", "-o", filepath.Dir(binary())+"/", "../cmd/...")
+	build := exec.Command("go", "build", "-o", filepath.Dir(binary())+"/", "../cmd/...", "../dev/faulty")
 	build.Env, build.Stderr = append(os.Environ(), "CGO_ENABLED=0"), os.Stderr
 	races := filepath.Join(scratch, "races")
 	if raced() {
@@ -56,6 +58,13 @@ func TestMain(m *testing.M) {
 		os.Exit(1)
 	}
 	_ = flag.Set("test.parallel", fmt.Sprint(2*runtime.NumCPU())) // most tests wait for other programs; the command line still wins
+	flag.Parse()
+	if *otherPrograms != "" {
+		if out, err := exec.Command("cp", *otherPrograms+"/chock", *otherPrograms+"/chalk", filepath.Dir(binary())).CombinedOutput(); err != nil {
+			fmt.Printf("cannot copy the programs: %s", out)
+			os.Exit(1)
+		}
+	}
 	code := m.Run()
 	for _, report := range must(filepath.Glob(races + "/*")) {
 		code = 1

@@ -1,0 +1,104 @@
+// Command faulty is chock or chalk, by its first argument, with one failure planted at a chosen step.
+// The fault-injection tests run it.
+//
+// FAULT_AT is the number of the step, from 1, and FAULT the kind of failure. Each step's name is added to the
+// file FAULT_TRACE. FAULT_REPOSITORY is where a gc runs.
+package main
+
+import (
+	"fmt"
+	"log"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+	"syscall"
+	"time"
+
+	"chock/internal/chalkcli"
+	"chock/internal/chockcli"
+	"chock/internal/fault"
+	_ "chock/internal/inside" // this binary is its own sandbox
+)
+
+func main() {
+	trace, err := os.Create(os.Getenv("FAULT_TRACE"))
+	if err != nil {
+		log.Fatal(err)
+	}
+	p := &plant{kind: os.Getenv("FAULT"), trace: trace}
+	p.at, _ = strconv.Atoi(os.Getenv("FAULT_AT")) // with none, the steps are only counted
+	fault.Hook = p.step
+	if os.Args[1] == "chalk" {
+		os.Exit(chalkcli.Main(os.Args[2:]))
+	}
+	os.Exit(chockcli.Main(os.Args[2:]))
+}
+
+type plant struct {
+	kind  string
+	at    int
+	trace *os.File
+
+	mu    sync.Mutex
+	steps int
+}
+
+func (p *plant) step(name string) error {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.steps++
+	fmt.Fprintln(p.trace, name)
+	if p.kind == "full-disk" && p.steps > p.at && needsSpace(name) {
+		return syscall.ENOSPC
+	}
+	if p.steps != p.at {
+		return nil
+	}
+	switch p.kind {
+	case "no-space", "full-disk":
+		return syscall.ENOSPC
+	case "power-cut":
+		killChildren()
+		fallthrough
+	case "kill":
+		_ = syscall.Kill(os.Getpid(), syscall.SIGKILL)
+		select {}
+	case "ctrl-c":
+		_ = syscall.Kill(os.Getpid(), syscall.SIGINT)
+		time.Sleep(20 * time.Millisecond) // so that the program has heard of it
+	case "gc":
+		if out, err := exec.Command("git", "-C", os.Getenv("FAULT_REPOSITORY"), "gc", "--quiet", "--prune=now").CombinedOutput(); err != nil {
+			log.Printf("the gc failed: %s", out)
+		}
+	}
+	return nil
+}
+
+// needsSpace reports whether a step would fail on a disk that stays full.
+func needsSpace(step string) bool {
+	if step == "log" || step == "create" || strings.HasPrefix(step, "write ") {
+		return true
+	}
+	writers := []string{
+		"add", "checkout", "checkout-index", "chock-state", "commit", "commit-tree", "merge", "read-tree", "rebase",
+		"unpack-objects", "update-index", "update-ref", "write-tree",
+	}
+	return slices.Contains(writers, step[strings.LastIndexByte(step, ' ')+1:])
+}
+
+// killChildren takes along the processes that would otherwise tidy up after this one.
+func killChildren() {
+	lists, _ := filepath.Glob("/proc/self/task/*/children")
+	for _, list := range lists {
+		children, _ := os.ReadFile(list)
+		for _, child := range strings.Fields(string(children)) {
+			if pid, err := strconv.Atoi(child); err == nil {
+				_ = syscall.Kill(pid, syscall.SIGKILL)
+			}
+		}
+	}
+}
