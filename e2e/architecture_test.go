@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"os"
+	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
@@ -37,5 +38,19 @@ func TestImportsPointDownTheArchitecturesTable(t *testing.T) {
 		if linked := regexp.MustCompile(others).FindString(goList("list", "-deps", "../cmd/"+program)); linked != "" {
 			t.Errorf("%s links %s", program, linked)
 		}
+	}
+}
+
+func TestOnlyCheckoutHasAGitThatWritesToAProject(t *testing.T) {
+	t.Parallel()
+	var users []string
+	for _, path := range strings.Fields(goList("list", "-f", `{{range .GoFiles}}{{$.Dir}}/{{.}} {{end}}`, "../internal/...", "../cmd/...")) {
+		if source := string(must(os.ReadFile(path))); strings.Contains(source, ".Writable()") {
+			users = append(users, filepath.Base(filepath.Dir(path)))
+		}
+	}
+	// The demos write only to the project that they have just made.
+	if users = slices.Compact(users); !slices.Equal(users, []string{"checkout", "demo"}) {
+		t.Errorf("these packages lift the limit on git: %v", users)
 	}
 }

@@ -68,10 +68,11 @@ func TestAFullDiskLeavesTheCheckoutAsItWas(t *testing.T) {
 	w := newWorld(t)
 	w.need("unshare")
 	w.model.Play(standin.Shell("for i in $(seq 60); do yes $i | head -c 60000 >f$i; done; echo four >>a.txt; git add -A; git commit -qm many"))
-	w.write("../script", `mkdir ~/small; mount -t tmpfs -o size=3m none ~/small; cp -R ~/project/. ~/small; cd ~/small
+	w.write("../script", `mkdir ~/small; mount -t tmpfs -o size=8m none ~/small; cd ~/small
+		head -c 5M /dev/zero >ballast; cp -R ~/project .; cd project
 		chock run `+approve+` task && exit 1; echo "exit $?"
 		echo "left: $(git status --porcelain --ignored; git log --format=%s; ls .git | grep -e chock -e lock)."
-		mount -o remount,size=16m ~/small
+		rm ../ballast
 		chock run --continue `+approve+`
 		echo "then: $(git status --porcelain; ls | wc -l)."`)
 	w.start(w.command("unshare", "-Urm", "sh", "-e", w.inHome("script"))).wait().want(0, "exit 2", "no space", "left: first.", "then: 61.")
@@ -104,7 +105,7 @@ func TestAFileAsItWasCheckedOutIsNoChange(t *testing.T) {
 		w.sh(oldEndings)
 		w.has(w.sh("git status --short"), "M crlf.txt", "M mixed.bat", "M image.txt")
 		w.lacks(w.run(standin.Shell("touch *; git status --short")).want(0).output(), "uncommitted")
-		same(w, "the status inside", w.results()[0], "Exit status 0, with no output.")
+		same(w, "the status inside", w.results()[0], "Exit status 0.\n(no output)")
 
 		w.model.Play(standin.Shell(`printf 'c\r\n' | tee -a crlf.txt >>mixed.bat`))
 		w.chock("run", "--allow-dirty", "task").want(2, "crlf.txt", "mixed.bat")

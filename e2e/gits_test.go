@@ -3,6 +3,7 @@ package e2e
 import (
 	"fmt"
 	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 
@@ -16,7 +17,7 @@ func (w *world) useGit(variable string) {
 	if dir == "" {
 		skip(w.T, variable+" does not name the folder of another git")
 	}
-	w.onPath(dir)
+	w.setenv("PATH=" + filepath.Dir(binary()) + ":" + dir + ":" + os.Getenv("PATH"))
 	same(w, "the git in use", w.sh("command -v git"), dir+"/git")
 }
 
@@ -93,7 +94,7 @@ func (w *world) sparseSession() {
 	w.write("a.txt", "brought in\n")
 	w.model.Play(standin.Shell("echo more >>near/f; git commit -qam near; git status --short; echo new >near/new"))
 	w.lacks(w.chock("run", "--allow-dirty", "task").want(3).output(), "not recorded")
-	same(w, "the commit", w.results()[0], "Exit status 0, with no output.")
+	same(w, "the commit", w.results()[0], "Exit status 0.\n(no output)")
 	diff := w.chock("workspace", "diff").want(0, "+more", "+new").output()
 	w.lacks(diff, "deleted file")
 
@@ -108,6 +109,6 @@ func (w *world) sparseSession() {
 	w.model.Play(standin.Shell("echo agent >>near/f"), standin.Say("Edited."))
 	s.says("edit", "Edited.")
 	w.write("near/new", "person\n")
-	s.says("/sync", "brought in your changes to near/new").says("/diff", "+agent")
-	w.lacks(s.Text(), "deleted file")
+	s.says("/sync", "brought in your changes to near/new").says("/diff", "+ agent")
+	w.lacks(s.Text(), "far/f")
 }

@@ -111,6 +111,7 @@ func TestARequestNeedsTheTokenItsOriginAndItsHost(t *testing.T) {
 
 func TestClientsGetOneDecisionAndEveryEventOnce(t *testing.T) {
 	w := newDaemonWorld(t)
+	w.dollarARequest("1000.0") // with no price, so many long replies would pass the default budget
 	steps := []standin.Step{gated}
 	for i := range 150 { // far more than a socket's buffers hold
 		steps = append(steps, standin.Step{Text: strings.Repeat("words ", 20_000), Calls: standin.Run("echo", fmt.Sprint(i)).Calls})

@@ -15,8 +15,11 @@ import (
 	"sync"
 	"testing"
 
+	"github.com/charmbracelet/x/ansi"
+
 	"chock/internal/sessionlog"
 	"chock/internal/standin"
+	"chock/internal/text"
 )
 
 var generatedCheckouts = flag.Int("checkouts", 24, "how many messy checkouts are generated")
@@ -192,7 +195,7 @@ func (m *mess) stillHas(had map[string]string, told string) {
 	has := m.possessions()
 	for _, place := range slices.Sorted(maps.Keys(had)) {
 		if has[place] != had[place] && !strings.Contains(reachable, had[place]) {
-			m.Fatalf("%s is neither in place nor reachable from %q:\n%s", place, named, told)
+			m.Fatalf("%s is neither in place nor reachable from %q:\n%s", place, named, text.Tail(told, 3000))
 		}
 	}
 }
@@ -202,8 +205,7 @@ func (m *mess) settled(p *process, had map[string]string) {
 	m.Helper()
 	told := p.output()
 	m.stillHas(had, told)
-	ends := logged[sessionlog.SessionEnd](m.world)
-	if len(ends) == 0 || ends[len(ends)-1].Reason == sessionlog.Fault {
+	if !strings.Contains(told, "the log is sealed") || m.newest().Summarize().State == string(sessionlog.Fault) {
 		m.Fatalf("the run failed:\n%s", told)
 	}
 	undo := regexp.MustCompile(`to undo: ([^(\n]*)`).FindStringSubmatch(told)
@@ -248,9 +250,9 @@ func (m *mess) converse() {
 		for _, line := range lines {
 			commands++
 			token := fmt.Sprint("done-", commands)
-			s.keys(line + "\r").keys("!echo " + token + "-$?\r").shows(token + "-0")
+			s.keys(ctrlU + line + "\r").keys(ctrlU + "!echo " + token + "-$?\r").shows(token + "-0")
 		}
-		m.stillHas(had, s.Raw())
+		m.stillHas(had, ansi.Strip(strings.ReplaceAll(s.Raw(), "\x1b", " \x1b")))
 	}
 	m.model.Play(standin.Shell(m.agentsScript(true)))
 	do("first task", "/apply")

@@ -3,6 +3,7 @@ package checkout
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"chock/internal/fault"
@@ -97,8 +98,11 @@ func (c *Checkout) notCheckedOut(branch string) error {
 	return err
 }
 
-// DeleteBranch deletes a branch that still is at commit. If no other branch, here or on a remote, has that commit,
-// a ref is made for it first, and returned.
+// DeletedPrefix starts the refs that keep the commits of deleted branches.
+const DeletedPrefix = "refs/chalk/deleted/"
+
+// DeleteBranch deletes a branch that still is at commit. It returns a ref that has that commit: another branch, here or
+// on a remote, or else one that it makes under DeletedPrefix.
 func (c *Checkout) DeleteBranch(branch, commit string) (keptAt string, _ error) {
 	if err := c.notCheckedOut(branch); err != nil {
 		return "", err
@@ -112,8 +116,11 @@ func (c *Checkout) DeleteBranch(branch, commit string) (keptAt string, _ error) 
 	} else if now != commit {
 		return "", Obstacle("it moved meanwhile")
 	}
-	if holders == branchPrefix+branch {
-		keptAt = "refs/chalk/deleted/" + branch + "-" + git.Short(commit)
+	others := slices.DeleteFunc(strings.Fields(holders), func(ref string) bool { return ref == branchPrefix+branch })
+	if len(others) > 0 {
+		keptAt = others[len(others)-1] // a remote's, if there is one, since the next local one may be deleted too
+	} else {
+		keptAt = DeletedPrefix + branch + "-" + git.Short(commit)
 		if err := c.SetRef(keptAt, commit); err != nil {
 			return "", err
 		}

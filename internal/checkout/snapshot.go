@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"chock/internal/git"
@@ -64,24 +65,40 @@ func (c *Checkout) trees(s Settings, leaveOut func(string) string) (index, files
 	return index, files, err
 }
 
+// addable returns the pathspecs of what a snapshot takes.
 func (c *Checkout) addable(s Settings, leaveOut func(string) string) ([]string, error) {
-	out, err := c.Run("ls-files", "-z", "--others", "--modified", "--exclude-standard")
+	modified, err := c.modified()
 	if err != nil {
 		return nil, err
 	}
-	unchanged, err := c.onlyLookChanged(s)
+	unchanged, err := c.onlyLookChanged(s, modified)
 	if err != nil {
 		return nil, err
 	}
-	pathspecs := []string{"."}
-	for _, path := range git.SplitZ(out) {
-		repository, isRepository := strings.CutSuffix(path, "/")
-		left := leaveOut(repository)
-		if left == "" && (isRepository || unchanged[path]) {
-			left = repository
+	out, err := c.Run("ls-files", "-z", "--others", "--exclude-standard")
+	if err != nil {
+		return nil, err
+	}
+	var left []string
+	for _, f := range modified {
+		becameRepository := f.Mode != gitlinkMode && exists(c.path(f.Path+"/.git"))
+		if unchanged[f.Path] || becameRepository {
+			left = append(left, f.Path)
 		}
-		if pathspec := ":(exclude,literal)" + left; left != "" && pathspec != pathspecs[len(pathspecs)-1] {
-			pathspecs = append(pathspecs, pathspec)
+		left = append(left, leaveOut(f.Path))
+	}
+	for _, path := range git.SplitZ(out) {
+		path, isRepository := strings.CutSuffix(path, "/") // git lists no other folder
+		if isRepository {
+			left = append(left, path)
+		}
+		left = append(left, leaveOut(path))
+	}
+	slices.Sort(left)
+	pathspecs := []string{"."}
+	for _, path := range slices.Compact(left) {
+		if path != "" {
+			pathspecs = append(pathspecs, ":(exclude,literal)"+path)
 		}
 	}
 	return pathspecs, nil

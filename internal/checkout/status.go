@@ -31,28 +31,37 @@ func (c *Checkout) Status(options ...string) ([]Status, error) {
 	if err != nil {
 		return nil, err
 	}
-	unchanged, err := c.onlyLookChanged(s)
-	return slices.DeleteFunc(lines, func(line Status) bool { return modified(line) && unchanged[line.Path] }), err
-}
-
-// onlyLookChanged finds the files that git calls modified although they are what it checked out.
-// That is so for a file which was stored before a rule about line endings, or a filter, began to apply to it.
-func (c *Checkout) onlyLookChanged(s Settings) (map[string]bool, error) {
-	out, err := c.Run("ls-files", "-z", "--modified", "--stage")
+	entries, err := c.modified()
 	if err != nil {
 		return nil, err
 	}
-	var claims []claim
+	unchanged, err := c.onlyLookChanged(s, entries)
+	return slices.DeleteFunc(lines, func(line Status) bool { return modified(line) && unchanged[line.Path] }), err
+}
+
+// modified returns the index entries whose files git calls modified or deleted.
+func (c *Checkout) modified() (entries []file, _ error) {
+	out, err := c.Run("ls-files", "-z", "--modified", "--stage")
 	for _, line := range git.SplitZ(out) {
-		stage, path, _ := strings.Cut(line, "\t")
-		fields := strings.Fields(stage)
-		info, _ := lstat(c.Dir, path)
-		if info == nil || !info.Mode().IsRegular() || fields[2] != "0" {
+		about, path, _ := strings.Cut(line, "\t")
+		if fields := strings.Fields(about); fields[2] == "0" { // the others are sides of a conflict
+			entries = append(entries, file{path, entry{fields[0], fields[1]}})
+		}
+	}
+	return entries, err
+}
+
+// onlyLookChanged finds the modified files that are what git checked out all the same.
+// That is so for a file which was stored before a rule about line endings, or a filter, began to apply to it.
+func (c *Checkout) onlyLookChanged(s Settings, modified []file) (map[string]bool, error) {
+	var claims []claim
+	for _, f := range modified {
+		if info, _ := lstat(c.Dir, f.Path); info == nil || !info.Mode().IsRegular() {
 			continue
 		}
 		// A file that cannot be read counts as changed.
-		if found, err := c.read(c.path(path)); err == nil {
-			claims = append(claims, claim{file{path, found}, entry{fields[0], fields[1]}})
+		if found, err := c.read(c.path(f.Path)); err == nil {
+			claims = append(claims, claim{file{f.Path, found}, f.entry})
 		}
 	}
 	return c.prove(s, claims)

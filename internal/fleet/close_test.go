@@ -15,7 +15,7 @@ import (
 // newFleet holds an epic of a new repository, and returns what the fleet says too.
 func newFleet(t *testing.T) (*Fleet, *strings.Builder) {
 	dir, state := t.TempDir(), t.TempDir()
-	if _, err := (git.Repo{Dir: dir}).Run("init"); err != nil {
+	if _, err := (git.Repo{Dir: dir}).Writable().Run("init"); err != nil {
 		t.Fatal(err)
 	}
 	voice := console.New("chalk", nil, nil)

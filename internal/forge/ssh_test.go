@@ -39,7 +39,7 @@ func repoWithSSH(t *testing.T) git.Repo {
 		t.Setenv(name, "")
 	}
 	t.Setenv("GIT_CONFIG_GLOBAL", os.DevNull)
-	repo := git.Repo{Dir: t.TempDir()}
+	repo := git.Repo{Dir: t.TempDir()}.Writable()
 	if err := os.WriteFile(filepath.Join(repo.Dir, "ssh settings"), []byte(sshSettings), 0o600); err != nil {
 		t.Fatal(err)
 	}

@@ -150,12 +150,26 @@ func (r Repo) Stream(stdin io.Reader, stdout io.Writer, args ...string) error {
 		return nil
 	}
 	if exit, ok := errors.AsType[*exec.ExitError](err); ok {
-		return &Error{Command: args[0], Code: exit.ExitCode(), Stderr: stderr.String()}
+		return &Error{Command: args[0], Code: exit.ExitCode(), Stderr: r.explain(stderr.String())}
 	}
 	if errors.Is(err, exec.ErrNotFound) {
 		return errors.New("git is not on PATH; install git 2.32 or later")
 	}
 	return err
+}
+
+// explain adds the cause that git leaves out when it cannot write a file because the disk is full.
+func (r Repo) explain(stderr string) string {
+	const nearlyNothing = 1 << 20
+	var disk syscall.Statfs_t
+	if !strings.Contains(stderr, "write") || syscall.Statfs(r.Dir, &disk) != nil || disk.Blocks == 0 {
+		return stderr
+	}
+	if disk.Bavail*uint64(disk.Bsize) >= nearlyNothing {
+		return stderr
+	}
+	first, _, _ := strings.Cut(stderr, "\n")
+	return first + ": " + syscall.ENOSPC.Error()
 }
 
 // UserConfig lists the settings in force, each a key, a newline and a value,

@@ -124,7 +124,7 @@ func TestARefusedNameIsNotLookedUp(t *testing.T) {
 	if n.reaches("https://data.example.com") || len(n.lookedUp) > 0 {
 		t.Fatalf("looked up: %v", n.lookedUp)
 	}
-	if notes := n.proxy.Settle(); len(notes) != 1 || !strings.Contains(notes[0], "net.connect.com.example.data.443=allow") {
+	if notes := n.proxy.Settle(); len(notes) != 1 || !strings.Contains(notes[0], "net.connect.com.example.data.443 was refused") {
 		t.Fatal(notes)
 	}
 }

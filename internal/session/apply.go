@@ -124,7 +124,8 @@ func (s *Session) question(o *workspace.Offer) approval.Question {
 		q.Detail = append(q.Detail, "! "+q.NeedsPerson+", the policy of later sessions")
 	}
 	if d := s.gate.Decide(q).Decision; s.gate.Attended() && s.Companion == nil && (d == policy.Ask || d == policy.Allow && o.ChangesPolicy) {
-		q.Detail = append(q.Detail, fmt.Sprintf("To look first, in another terminal: chock workspace diff %s (or shell, or path)", s.ID))
+		hint := "To look first, in another terminal: chock approve --diff %s (or chock workspace shell, or path)"
+		q.Detail = append(q.Detail, fmt.Sprintf(hint, s.ID))
 	}
 	return q
 }

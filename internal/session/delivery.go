@@ -81,7 +81,7 @@ func (s *Session) backupLines() string {
 	case len(refs) == 0:
 		return ""
 	}
-	return "\nthe uncommitted work that was replaced is kept, in the shape of a stash, at " + strings.Join(refs, " and ")
+	return "\nthe uncommitted work that was replaced is kept, in the shape of a stash, at:\n" + strings.Join(refs, "\n")
 }
 
 // allArrived checks, once nothing is left uncommitted, that the person has all of the work.

@@ -188,9 +188,9 @@ func (c *conversation) undo(ctx context.Context) error {
 	if then.Tree == "" {
 		then, err = c.ws.Start()
 	}
-	applied := last.applied != c.record.applied
+	applied := last.landed != c.record.landed
 	if applied { // the person has those commits, so going back is a change on top of them
-		then.Head = c.record.applied.Head
+		then.Head = c.record.landed
 	}
 	if err == nil {
 		err = c.ws.Restore(context.WithoutCancel(ctx), then)

@@ -56,15 +56,15 @@ type record struct {
 
 // mark is a message, and the workspace as it found it.
 type mark struct {
-	event   int64
-	tree    sessionlog.WorkspaceTree
-	applied *sessionlog.WorkspaceApply
+	event  int64
+	tree   sessionlog.WorkspaceTree
+	landed string
 }
 
 func (r *record) foldBeside(e sessionlog.Event) {
 	switch b := e.Body.(type) {
 	case sessionlog.UserMessage:
-		r.marks = append(r.marks, mark{e.ID, r.tree, r.applied})
+		r.marks = append(r.marks, mark{e.ID, r.tree, r.landed})
 	case sessionlog.SessionUndo:
 		r.marks = r.marks[:max(len(r.marks)-1, 0)]
 	case sessionlog.ContextClear:

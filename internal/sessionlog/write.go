@@ -9,6 +9,8 @@ import (
 	"path/filepath"
 	"sync"
 	"time"
+
+	"chock/internal/fault"
 )
 
 // ErrRunning means that another process owns the log.
@@ -110,6 +112,9 @@ func (w *Writer) Append(bodies ...Body) error {
 		}
 		data = append(append(data, e.Line...), '\n')
 		events[i], head = e, e
+	}
+	if err := fault.Step("log"); err != nil {
+		return w.fail(err)
 	}
 	if _, err := w.file.WriteAt(data, w.chain.Size); err != nil {
 		return w.fail(err)

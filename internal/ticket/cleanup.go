@@ -168,9 +168,9 @@ func (s *Sweep) remove(ctx context.Context, b sweptBranch, all bool) error {
 	if err != nil {
 		return err
 	}
-	r.Voice.Say(fmt.Sprintf("deleted %s, which was at %s", b.name, git.Short(b.commit)))
-	if keptAt != "" {
-		r.Voice.Say("no branch has those commits, so " + keptAt + " keeps them; to drop them: git update-ref -d " + keptAt)
+	r.Voice.Say(fmt.Sprintf("deleted %s, which was at %s; %s has its commits", b.name, git.Short(b.commit), keptAt))
+	if strings.HasPrefix(keptAt, checkout.DeletedPrefix) {
+		r.Voice.Say("to drop them for good: git update-ref -d " + keptAt)
 	}
 	return nil
 }

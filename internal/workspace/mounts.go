@@ -5,6 +5,7 @@ import (
 	"encoding/hex"
 	"fmt"
 	"path/filepath"
+	"slices"
 
 	"chock/internal/config"
 	"chock/internal/sandbox"
@@ -44,7 +45,7 @@ func (w *Workspace) Mounts(layers toolchain.Layers) []sandbox.Mount {
 		if w.Veil != "" {
 			files, repository = files.Veiled(w.Veil), repository.Veiled(w.Veil+"-git")
 		}
-		mounts = append(append(mounts, w.objectMounts()...), files, repository)
+		mounts = slices.Concat(mounts, w.objectMounts(), w.formerSubmoduleMounts(), []sandbox.Mount{files, repository})
 	}
 	for _, dir := range p.Dependencies {
 		if !p.Deny.Covers(dir, true) {
