@@ -23,6 +23,7 @@ archives:
   - files:
       - LICENSE
       - README.md
+      - CHANGELOG.md
       - docs/*.*
       - packaging/apparmor
       - { src: bin/share/man/*, dst: man }

@@ -144,7 +144,7 @@ func (d *disturbed) wholeOrUndone(success string) {
 		w.await("the guard", func() bool { return !w.exists(stage) })
 	}
 	// A stage that could not be removed waits for the next run, and is no part of the checkout.
-	now := regexp.MustCompile(`\nchock-move$`).ReplaceAllString(w.checkoutState(), "")
+	now := strings.TrimSuffix(w.checkoutState(), "\nchock-move")
 	switch {
 	case d.code == 0:
 		same(w, "the checkout after exit 0", now, d.after)

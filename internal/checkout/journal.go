@@ -184,6 +184,9 @@ func (l *Locked) restoreIndex(j *journal) error {
 
 // finish removes the folders that a move has emptied, and its stage.
 func (l *Locked) finish(j *journal) error {
+	if err := l.unlockIndex(); err != nil { // first, so that the person's git works whatever else fails
+		return err
+	}
 	emptied := slices.Clone(j.Swaps.Emptied)
 	for _, path := range j.Swaps.Emptied {
 		emptied = append(emptied, parents(path)...)

@@ -1,7 +1,6 @@
 package daemon
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"net"
@@ -32,7 +31,10 @@ type Listener struct {
 // Listen replaces any socket of that name, so the caller must hold the lock that goes with it.
 func Listen(dir, name string) (*Listener, error) {
 	path := filepath.Join(dir, name+".sock")
-	if err := cmp.Or(os.MkdirAll(dir, 0o700), os.RemoveAll(path)); err != nil {
+	if err := os.MkdirAll(dir, 0o700); err != nil {
+		return nil, err
+	}
+	if err := os.RemoveAll(path); err != nil {
 		return nil, err
 	}
 	l, err := within(dir, name, func(at *net.UnixAddr) (*net.UnixListener, error) { return net.ListenUnix("unix", at) })

@@ -4,7 +4,6 @@ package guard
 
 import (
 	"bufio"
-	"cmp"
 	"encoding/binary"
 	"encoding/hex"
 	"fmt"
@@ -66,7 +65,11 @@ func Terminal(tty *os.File) (release func(), _ error) {
 	// In a session of its own, it gets none of the terminal's signals.
 	cmd := &exec.Cmd{Path: "/proc/self/exe", Args: []string{name, hex.EncodeToString(raw)}, Env: []string{}, Dir: "/",
 		Stdin: tty, Stdout: os.Stdout, Stderr: os.Stderr, ExtraFiles: []*os.File{theirs}, SysProcAttr: &syscall.SysProcAttr{Setsid: true}}
-	if err := cmp.Or(cmd.Start(), debug.SetCrashOutput(ours, debug.CrashOptions{})); err != nil {
+	err = cmd.Start()
+	if err == nil {
+		err = debug.SetCrashOutput(ours, debug.CrashOptions{})
+	}
+	if err != nil {
 		return nil, fmt.Errorf("the terminal's guard cannot be started: %w", err)
 	}
 	return func() {

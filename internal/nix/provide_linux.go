@@ -24,7 +24,10 @@ import (
 // Provide realises a package of the user's nixpkgs on the host, and returns its outputs.
 // A link in roots keeps them from the garbage collector.
 func (s *Session) Provide(ctx context.Context, name config.NixName, roots string) ([]string, error) {
-	if err := cmp.Or(name.Check(), os.MkdirAll(roots, 0o700)); err != nil {
+	if err := name.Check(); err != nil {
+		return nil, Failure(err.Error())
+	}
+	if err := os.MkdirAll(roots, 0o700); err != nil {
 		return nil, Failure(err.Error())
 	}
 	ctx, cancel := context.WithTimeoutCause(ctx, s.Timeout, Failure(fmt.Sprintf("the build did not end in %v (.nix.build_timeout_s), and was stopped", s.Timeout)))

@@ -51,7 +51,10 @@ func (c *conversation) command(ctx context.Context, line string) error {
 
 // runOwn runs a command of the person's, which the log shows as line.
 func (c *conversation) runOwn(ctx context.Context, line, stdin string, argv ...string) (tool.Result, error) {
-	if err := cmp.Or(c.trees.note(""), c.log.Append(sessionlog.PersonCommand{Command: line})); err != nil {
+	if err := c.trees.note(""); err != nil {
+		return tool.Result{}, err
+	}
+	if err := c.log.Append(sessionlog.PersonCommand{Command: line}); err != nil {
 		return tool.Result{}, err
 	}
 	c.Screen.Doing(text.Brief(line, 120))

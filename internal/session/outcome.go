@@ -56,7 +56,7 @@ func outcomeOf(cause error) Outcome {
 		}
 	}
 	if fault.NoSpace(cause) {
-		cause = fmt.Errorf("%w\nthere is no space left on the disk; make room, and the next run finishes the job", cause)
+		cause = fmt.Errorf("%w\nthe disk has no space left; once it has room, the next run finishes the job", cause)
 	}
 	return Outcome{Reason: sessionlog.Fault, Code: 2, Detail: cause.Error()}
 }

@@ -55,7 +55,10 @@ func (s *Session) Run(ctx context.Context) error {
 	}
 	a := s.agent()
 	a.News = func(ctx context.Context) ([]sessionlog.Notice, error) {
-		if err := cmp.Or(s.hear(), s.leaveIfAsked(ctx)); err != nil {
+		if err := s.hear(); err != nil {
+			return nil, err
+		}
+		if err := s.leaveIfAsked(ctx); err != nil {
 			return nil, err
 		}
 		return s.takeNews(ctx)

@@ -2,7 +2,6 @@ package sink
 
 import (
 	"bytes"
-	"cmp"
 	"crypto/sha256"
 	"errors"
 	"fmt"
@@ -35,7 +34,10 @@ func (f *folder) send(log *os.File, from, to int64) (int64, error) {
 }
 
 func (f *folder) finish(logPath string, _ int64) error {
-	return cmp.Or(f.file.Sync(), f.file.Close(), copyAll(f.dir, seal.Files(logPath)))
+	if err := errors.Join(f.file.Sync(), f.file.Close()); err != nil {
+		return err // a seal must not stand beside a log that may be short
+	}
+	return copyAll(f.dir, seal.Files(logPath))
 }
 
 // extend opens a file's copy in dir, and returns its size. A copy is evidence, so one that differs is never replaced.

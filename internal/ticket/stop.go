@@ -13,6 +13,7 @@ import (
 	"chock/internal/chat"
 	"chock/internal/claude"
 	"chock/internal/config"
+	"chock/internal/fault"
 	"chock/internal/session"
 	"chock/internal/sessionlog"
 	"chock/internal/text"
@@ -66,19 +67,22 @@ var (
 
 func (t *Held) classify(err error, spent sessionlog.Totals) *stop {
 	s := &stop{class: crash, cause: err.Error(), final: errors.Is(err, agent.ErrRefused)}
-	switch fault, ok := errors.AsType[*chat.Fault](err); {
+	switch failure, ok := errors.AsType[*chat.Fault](err); {
 	case ok:
-		s.class, s.cause, s.until, s.waitable = fault.Class, fault.Cause, fault.Until, errors.Is(err, chat.ErrRateLimited)
+		s.class, s.cause, s.until, s.waitable = failure.Class, failure.Cause, failure.Until, errors.Is(err, chat.ErrRateLimited)
 		s.final = slices.Contains([]chat.Class{chat.TLS, chat.Auth, chat.UsageLimit, claude.Missing}, s.class)
 		if s.class == chat.Auth && t.settings.Agent == chalkconf.Claude {
 			s.remedy = "renew ANTHROPIC_API_KEY, or CLAUDE_CODE_OAUTH_TOKEN with `claude setup-token`"
 		}
 		if errors.Is(err, chat.ErrTruncated) { // what the agent did without its task must not reach the rubric
-			s.final, s.remedy = true, fault.Remedy
+			s.final, s.remedy = true, failure.Remedy
 		}
 		if errors.Is(err, chat.ErrTooLong) {
-			s.remedy = fault.Remedy
+			s.remedy = failure.Remedy
 		}
+	case fault.NoSpace(err): // the session's log may lack its end, so its work must not be landed
+		s.final = true
+		s.remedy = "make room on the disk"
 	case errors.Is(err, session.ErrAuditGap):
 		s.final, s.remedy = true, "mend the sink that the organisation's bundle requires; `chalk doctor` tries it"
 	case errors.Is(err, errAgentTimeout):

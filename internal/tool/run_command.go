@@ -209,7 +209,10 @@ func (c command) timeout() time.Duration {
 
 // Command runs a line that the person typed. No rule is asked, as the act is their own.
 func (b *Box) Command(ctx context.Context, stdin string, argv ...string) (Result, error) {
-	if err := cmp.Or(b.Ready(ctx), b.EnterShell(ctx)); err != nil {
+	if err := b.Ready(ctx); err != nil {
+		return Result{}, err
+	}
+	if err := b.EnterShell(ctx); err != nil {
 		return Result{}, err
 	}
 	result, err := command{Argv: argv, Stdin: stdin}.run(ctx, b)
