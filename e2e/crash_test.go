@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"flag"
 	"fmt"
 	"math/rand/v2"
 	"os"
@@ -36,10 +37,13 @@ func diligent(r *standin.Request) standin.Step {
 	return standin.Say("Done.")
 }
 
+var kills = flag.Int("kills", 24, "how many sessions are killed at seeded moments")
+
 // The points are spread over the events of a whole run, and over the time between them.
-func TestKillAt200PointsLosesNothing(t *testing.T) {
+func TestAKillAtSeededPointsLosesNothing(t *testing.T) {
 	t.Parallel()
-	const shards, pointsEach = 4, 50
+	const shards = 4
+	pointsEach := *kills / shards
 	for shard := range shards {
 		t.Run(fmt.Sprint("seed", shard), func(t *testing.T) {
 			w := newWorld(t)

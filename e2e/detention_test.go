@@ -184,7 +184,7 @@ func TestABranchOrWorktreeThatChangedMeanwhile(t *testing.T) {
 	for words, change := range map[string]string{
 		"moved to":                    "echo mine >mine; git add mine; git commit -qm mine",
 		"local changes would be lost": "echo mine >work",
-		"changed to elsewhere":            "git switch -qc elsewhere; echo mine >mine",
+		"changed to elsewhere":        "git switch -qc elsewhere; echo mine >mine",
 	} {
 		t.Run(words, func(t *testing.T) {
 			s := newSchool(t).newTicket("T-1", "one")

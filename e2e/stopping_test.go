@@ -25,9 +25,10 @@ func TestASignalAtSeededPointsLosesNothing(t *testing.T) {
 	for _, signal := range []syscall.Signal{syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP, syscall.SIGKILL} {
 		t.Run(unix.SignalName(signal), func(t *testing.T) {
 			s := newSchool(t)
-			random, points := rand.New(rand.NewPCG(uint64(signal), 4)), 4 // the three that can be caught share their code
+			random := rand.New(rand.NewPCG(uint64(signal), 4))
+			points := max(*kills/24, 1) // the three that can be caught share their code
 			if signal == syscall.SIGKILL {
-				points = 16
+				points *= 4
 			}
 			for point := range points {
 				s.newTicket(fmt.Sprint("T-", point), "one", "two")

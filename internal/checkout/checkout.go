@@ -102,7 +102,11 @@ func (c *Checkout) Unfinished() (string, error) {
 		}
 	}
 	// These two are refs, so a reftable repository has no file for them.
+	reftable := exists(filepath.Join(c.CommonDir, "reftable"))
 	for _, s := range []sign{{"CHERRY_PICK_HEAD", "cherry-pick"}, {"REVERT_HEAD", "revert"}} {
+		if !reftable && !exists(filepath.Join(c.AdminDir, s.name)) {
+			continue
+		}
 		if id, err := c.Commit(s.name); id != "" || err != nil {
 			return s.operation, err
 		}
