@@ -36,6 +36,9 @@ type Obstacle string
 
 func (o Obstacle) Error() string { return string(o) }
 
+// WouldLose starts the Obstacle that lists the paths whose bytes are stored nowhere.
+const WouldLose = "local changes would be lost: "
+
 // ErrNotInGit means that no repository holds the folder.
 var ErrNotInGit = errors.New("the folder is not in a git repository")
 

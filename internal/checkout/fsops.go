@@ -2,7 +2,6 @@ package checkout
 
 import (
 	"errors"
-	"fmt"
 	"io"
 	"io/fs"
 	"os"
@@ -113,7 +112,7 @@ func (c *Checkout) place(from, rel string) error {
 }
 
 func changedMeanwhile(rel string) Obstacle {
-	return Obstacle(fmt.Sprintf("local changes would be lost: %s changed at the last moment", rel))
+	return Obstacle(WouldLose + rel + " changed at the last moment")
 }
 
 // removeIfEmpty removes a folder that holds nothing, unless this process stands in it, as the person's shell then does.

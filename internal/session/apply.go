@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"chock/internal/approval"
@@ -65,8 +66,7 @@ func (s *Session) Apply(ctx context.Context) (err error) {
 		if !s.wantedAtRef(refused || errors.Is(err, errLeftAtRef)) {
 			s.delivery.blocked = err
 		}
-		s.Screen.Warn(fmt.Sprintf("the work is at %s, and no branch moved: %s\nto take it: git merge %s\nto drop it: git update-ref -d %s",
-			applied.Ref, text.Line(applied.Reason), applied.Ref, applied.Ref))
+		s.reportLeftAtRef(applied)
 		err = nil
 	case ctx.Err() == nil:
 		err = fmt.Errorf("the commits are at %s, and applying them failed: %w", applied.Ref, err)
@@ -161,6 +161,14 @@ func (s *Session) integrate(ctx context.Context, o *workspace.Offer, applied *se
 		applied.From, applied.To = from, to
 	}
 	return err
+}
+
+func (s *Session) reportLeftAtRef(a sessionlog.WorkspaceApply) {
+	message := fmt.Sprintf("the work is at %s, and no branch moved: %s", a.Ref, text.Line(a.Reason))
+	if strings.HasPrefix(a.Reason, checkout.WouldLose) {
+		message += "\nfirst commit those or move them aside, since git itself would overwrite an ignored file"
+	}
+	s.Screen.Warn(fmt.Sprintf("%s\nto take it: git merge %s\nto drop it: git update-ref -d %[2]s", message, a.Ref))
 }
 
 func (s *Session) reportApplied(o *workspace.Offer, a sessionlog.WorkspaceApply) {

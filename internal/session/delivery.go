@@ -96,7 +96,7 @@ func (s *Session) allArrived(ctx context.Context) error {
 	case s.delivery.blocked != nil:
 		return fmt.Errorf("%w: %s", errNotApplied, text.Line(s.delivery.blocked.Error()))
 	case len(extras) > 0:
-		return fmt.Errorf("%w: only commits come back, and the agent also made %s", errNotApplied, text.Line(text.Some(extras)))
+		return fmt.Errorf("some of %w: only commits come back, and the agent also made %s", errNotApplied, text.Line(text.Some(extras)))
 	}
 	return nil
 }
