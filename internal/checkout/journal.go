@@ -137,16 +137,18 @@ func (l *Locked) rollBack(j *journal) error {
 }
 
 func (l *Locked) removeIncoming(s swaps) error {
-	original := map[string]bool{} // paths that hold the person's own file, since it was not taken out or is back
-	for i, f := range s.Out {
-		original[f.Path] = !exists(l.displaced(i))
+	// No file comes in until all are out, and none goes back until all that came in are gone.
+	for i := range s.Out {
+		if !exists(l.displaced(i)) {
+			return nil
+		}
 	}
 	for _, f := range s.In {
 		info, err := lstat(l.Dir, f.Path)
 		if err != nil {
 			return err
 		}
-		if info == nil || original[f.Path] {
+		if info == nil {
 			continue
 		}
 		if now, _ := l.read(l.path(f.Path)); now.ID != f.ID {

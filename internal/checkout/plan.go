@@ -163,7 +163,10 @@ func (p *plan) writeNewFiles() error {
 
 // findSwaps lists the files that come in, and all that stands where they go.
 func (p *plan) findSwaps() error {
-	for _, c := range p.changes {
+	// Removals go first. Where letter case is ignored, a file that is renamed by case is then known by its old name.
+	removals := slices.DeleteFunc(slices.Clone(p.changes), func(c change) bool { return c.after.present() })
+	others := slices.DeleteFunc(slices.Clone(p.changes), func(c change) bool { return !c.after.present() })
+	for _, c := range append(removals, others...) {
 		if p.settled[c.path] {
 			continue
 		}
@@ -197,10 +200,14 @@ func (p *plan) findSwaps() error {
 }
 
 func (p *plan) takeOut(rel string) error {
-	if p.seen[rel] {
+	key := rel
+	if p.settings.Bool("core.ignorecase", false) {
+		key = strings.ToLower(rel)
+	}
+	if p.seen[key] {
 		return nil
 	}
-	p.seen[rel] = true
+	p.seen[key] = true
 	found, err := p.read(p.path(rel))
 	if errors.Is(err, text.ErrNotRegular) || errors.Is(err, fs.ErrPermission) {
 		p.lost = append(p.lost, rel)

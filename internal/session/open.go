@@ -65,7 +65,7 @@ func Open(ctx context.Context, o Options) (_ *Session, err error) {
 		return nil, err
 	}
 	s.gate.Person = s.Person
-	opened, err := s.place()
+	opened, err := s.place(ctx)
 	if err != nil {
 		return nil, err
 	}

@@ -18,8 +18,8 @@ func NoWorkspace(id string) error {
 }
 
 // place settles any apply that was cut short, and decides what the workspace starts from. It returns the events for both.
-func (s *Session) place() ([]sessionlog.Body, error) {
-	settled, err := s.settleMove(context.Background())
+func (s *Session) place(ctx context.Context) ([]sessionlog.Body, error) {
+	settled, err := s.settleMove(ctx)
 	if err != nil {
 		return nil, err
 	}

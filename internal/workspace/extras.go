@@ -14,6 +14,9 @@ import (
 	"chock/internal/text"
 )
 
+// pathsAtOnce keeps a command line short enough for the kernel.
+const pathsAtOnce = 500
+
 // Extras names the agent's finished work that no commit can bring back: its tags and notes, and the files
 // that it wrote at paths which git ignores. Written lists the paths that its file tools wrote.
 func (w *Workspace) Extras(ctx context.Context, written []string) (extras []string, _ error) {
@@ -28,7 +31,7 @@ func (w *Workspace) Extras(ctx context.Context, written []string) (extras []stri
 				own = append(own, strings.TrimPrefix(file, r.sub+"/"))
 			}
 		}
-		for paths := range slices.Chunk(own, 1000) {
+		for paths := range slices.Chunk(own, pathsAtOnce) {
 			out, err := g.run(ctx, append([]string{"ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--"}, paths...)...)
 			if err != nil {
 				return err
@@ -103,12 +106,16 @@ func (w *Workspace) CopyOut(written []string, tree, dir string) (copied []string
 		return nil, err
 	}
 	defer root.Close()
-	out, err := w.Project.Run("ls-tree", "-r", "-z", "--name-only", tree)
-	if err != nil {
-		return nil, err
+	var captured []string
+	for paths := range slices.Chunk(written, pathsAtOnce) {
+		out, err := w.Project.Run(append([]string{"ls-tree", "-z", "--name-only", tree, "--"}, paths...)...)
+		if err != nil {
+			return nil, err
+		}
+		captured = append(captured, git.SplitZ(out)...)
 	}
 	c := comparison{upper: root}
-	for _, file := range among(written, git.SplitZ(out), false) {
+	for _, file := range among(written, captured, false) {
 		if info, err := root.Lstat(file); err != nil || !info.Mode().IsRegular() || w.throwaway(file) {
 			continue
 		}
