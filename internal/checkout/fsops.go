@@ -6,6 +6,8 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
+	"strings"
 	"syscall"
 
 	"chock/internal/fault"
@@ -105,10 +107,18 @@ func (c *Checkout) place(from, rel string) error {
 	if err := c.makeFolders(parents(rel)); err != nil {
 		return err
 	}
-	if exists(c.path(rel)) {
+	// A filesystem that ignores case may still have a file that was just taken out in its cache, under this name.
+	if exists(c.path(rel)) && c.listed(rel) {
 		return changedMeanwhile(rel)
 	}
 	return rename(from, c.path(rel))
+}
+
+// listed reports whether a path's folder lists it, in any letter case. No cache of names stands in for that.
+func (c *Checkout) listed(rel string) bool {
+	entries, err := os.ReadDir(filepath.Dir(c.path(rel)))
+	sameName := func(e os.DirEntry) bool { return strings.EqualFold(e.Name(), filepath.Base(rel)) }
+	return err != nil || slices.ContainsFunc(entries, sameName)
 }
 
 func changedMeanwhile(rel string) Obstacle {

@@ -157,7 +157,7 @@ func (l *Locked) removeIncoming(s swaps) error {
 		if err := fault.Step("remove"); err != nil {
 			return err
 		}
-		if err := os.Remove(l.path(f.Path)); err != nil {
+		if err := os.Remove(l.path(f.Path)); err != nil && !errors.Is(err, fs.ErrNotExist) {
 			return err
 		}
 	}

@@ -97,7 +97,8 @@ func (l *Locked) transact(ctx context.Context, m Move, toBranch string) (backup 
 		return j.Backup, nil // the move is whole, and the next run clears what is left of the stage
 	}
 	if undoErr := l.recover(); undoErr != nil {
-		return "", fmt.Errorf("%s may be half changed, which the next run there settles: %w", l.Dir, errors.Join(err, undoErr))
+		return "", fmt.Errorf("%s may be half changed, which the next run there settles: %w (after: %s)",
+			l.Dir, undoErr, err.Error()) // an Obstacle would say that the checkout is as it was
 	}
 	if fault.NoSpace(err) {
 		return "", fmt.Errorf("there is no space to change %s, so it is as it was: %w", l.Dir, err)
