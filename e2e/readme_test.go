@@ -40,7 +40,8 @@ func TestTheReadmeInAClone(t *testing.T) {
 	for _, name := range []string{"GOCACHE", "GOMODCACHE", "GOFLAGS"} {
 		w.setenv(name + "=" + goList("env", name))
 	}
-	w.sh("go list -export -deps ./cmd/chock >/dev/null") // compiling may outlast the wait for a prompt
+	compile := w.command("go", "list", "-export", "-deps", "./cmd/...") // with an empty cache, that outlasts any wait
+	w.check(compile.Run())
 	w.onTerminal("sh", "-c", next("go run ./cmd/chock demo")).answer(applyPrompt, "y\n").end().want(0, "sealed")
 	w.start(w.command("sh", "-c", next("go run ./cmd/chalk demo"))).wait().want(0, "DETENTION", "lesson")
 	w.sh(next("CGO_ENABLED=0 go install"))

@@ -32,8 +32,7 @@ type Config struct {
 type agent struct {
 	ctx    context.Context
 	config Config
-	// editor is set once the connection exists, which a request may be quicker than.
-	editor func() *sdk.AgentSideConnection
+	editor *sdk.AgentSideConnection
 
 	mu      sync.Mutex
 	threads map[sdk.SessionId]*thread
@@ -42,9 +41,12 @@ type agent struct {
 // Serve answers an editor until it hangs up or ctx ends, and then closes each session in order.
 func Serve(ctx context.Context, in io.Reader, out io.Writer, c Config) error {
 	a := &agent{ctx: ctx, config: c, threads: map[sdk.SessionId]*thread{}}
-	a.editor = sync.OnceValue(func() *sdk.AgentSideConnection { return sdk.NewAgentSideConnection(a, out, in) })
+	// The SDK starts to read before its connection is whole, so the first request must wait for that.
+	connected := make(chan struct{})
+	a.editor = sdk.NewAgentSideConnection(a, out, heldReader{in, connected})
+	close(connected)
 	select {
-	case <-a.editor().Done():
+	case <-a.editor.Done():
 	case <-ctx.Done():
 	}
 	a.mu.Lock()
@@ -54,6 +56,17 @@ func Serve(ctx context.Context, in io.Reader, out io.Writer, c Config) error {
 		t.close()
 	}
 	return context.Cause(ctx)
+}
+
+// heldReader gives nothing until ready is closed.
+type heldReader struct {
+	in    io.Reader
+	ready <-chan struct{}
+}
+
+func (r heldReader) Read(p []byte) (int, error) {
+	<-r.ready
+	return r.in.Read(p)
 }
 
 func fault(err error) error {

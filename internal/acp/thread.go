@@ -123,7 +123,7 @@ func (t *thread) prompt(ctx context.Context, wish session.Wish) (sdk.StopReason,
 // cancel ends a prompt. One that is still waiting is withdrawn, unless it ends because the editor has hung up.
 func (t *thread) cancel(r *run, wish session.Wish) {
 	select {
-	case <-t.editor().Done():
+	case <-t.editor.Done():
 		return // Serve closes the session
 	default:
 	}
@@ -139,7 +139,7 @@ var stopReasons = map[sessionlog.Reason]sdk.StopReason{
 
 func (t *thread) send(updates ...sdk.SessionUpdate) {
 	for _, u := range updates {
-		_ = t.editor().SessionUpdate(context.Background(), sdk.SessionNotification{SessionId: t.id, Update: u}) // the log has it, if the editor has gone
+		_ = t.editor.SessionUpdate(context.Background(), sdk.SessionNotification{SessionId: t.id, Update: u}) // the log has it, if the editor has gone
 	}
 }
 
@@ -211,7 +211,7 @@ func (t *thread) Ask(ctx context.Context, q approval.Question, choices []approva
 		req.Options = append(req.Options, sdk.PermissionOption{OptionId: sdk.PermissionOptionId(c.Name), Name: c.Meaning, Kind: kind})
 	}
 	t.send(sdk.StartToolCall(id, text.Line(q.Prompt), sdk.WithStartStatus(sdk.ToolCallStatusPending)))
-	resp, err := t.editor().RequestPermission(ctx, req)
+	resp, err := t.editor.RequestPermission(ctx, req)
 	answer.Name = choices[0].Name
 	if chosen := resp.Outcome.Selected; err == nil && chosen != nil && slices.ContainsFunc(choices, func(c approval.Choice) bool { return c.Name == string(chosen.OptionId) }) {
 		answer.Name = string(chosen.OptionId)

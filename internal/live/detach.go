@@ -98,6 +98,7 @@ func (h *host) leave(ctx context.Context, l *leaving) (err error) {
 	h.update(func() {
 		if err = h.options.Inbox.Leave(); err == nil {
 			h.leaving = l
+			h.lastLeaving = l
 		}
 	})
 	if err != nil {

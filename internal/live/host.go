@@ -47,6 +47,8 @@ type host struct {
 	// settled is the last question, and how it was answered.
 	settled Reply
 	leaving *leaving
+	// lastLeaving outlasts its handover, so that the process does not end before that client has its answer.
+	lastLeaving *leaving
 }
 
 // Host runs a session that clients can join.
@@ -193,7 +195,7 @@ func (h *host) unlisten() {
 func (h *host) hangUp() {
 	h.unlisten()
 	var l *leaving
-	if h.update(func() { l = h.leaving }); l != nil {
+	if h.update(func() { l = h.lastLeaving }); l != nil {
 		l.finish("", errors.New("the session ended before it could be handed over"))
 		select {
 		case <-l.told:
