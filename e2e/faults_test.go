@@ -196,7 +196,7 @@ func applyScenario(mode string) func(*world) ([]string, func(*disturbed)) {
 				output += w.chock("run", "--continue", approve).want(0).output()
 				same(w, "the checkout after the next run", w.checkoutState(), d.after)
 			}
-			backups := regexp.MustCompile(`refs/chock-dirty/\S+`).FindAllString(output, -1)
+			backups := regexp.MustCompile(`refs/chock-dirty/[\w-]+`).FindAllString(output, -1)
 			if len(backups) == 0 {
 				w.Fatalf("no backup was named:\n%s", output)
 			}

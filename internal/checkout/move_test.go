@@ -197,6 +197,17 @@ func TestAnotherGitsLockIsWaitedForAndLeft(t *testing.T) {
 	p.moves()
 }
 
+func TestALockThatADeadGitLeftOnAnOwnRefIsRemoved(t *testing.T) {
+	defer func(usual time.Duration) { refLockLife = usual }(refLockLife)
+	refLockLife = 0
+	p := newProject(t, ":", "echo two >a")
+	p.sh("mkdir .git/refs/chock; touch .git/refs/chock/x.lock; ! git update-ref refs/chock/x next")
+	if err := p.SetRef("refs/chock/x", "next"); err != nil {
+		t.Fatal(err)
+	}
+	p.want("git log -1 --format=%s refs/chock/x", "next")
+}
+
 func TestAMoveAcrossFilesystems(t *testing.T) {
 	other, err := os.MkdirTemp("/dev/shm", "chock-test-")
 	if err != nil {

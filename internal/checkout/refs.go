@@ -3,24 +3,42 @@ package checkout
 import (
 	"errors"
 	"fmt"
+	"os"
+	"path/filepath"
 	"slices"
 	"strings"
+	"time"
 
 	"chock/internal/fault"
 	"chock/internal/git"
 )
 
-// ownRef refuses a ref that is not Chock's or Chalk's own, since moving it could strand the person's commits.
-func ownRef(ref string) error {
-	if !strings.HasPrefix(ref, "refs/chock") && !strings.HasPrefix(ref, "refs/chalk/") {
+// refLockLife is far longer than git holds the lock on one ref.
+var refLockLife = 5 * time.Second
+
+// claimRef refuses a ref that is not Chock's or Chalk's own, since moving it could strand the person's commits.
+// It removes a lock on the ref that outlasts refLockLife, which a git that died has left.
+func (c *Checkout) claimRef(ref string) error {
+	if !strings.HasPrefix(ref, "refs/chock") && !strings.HasPrefix(ref, "refs/chalk/") || strings.Contains(ref, "..") {
 		return fmt.Errorf("%s was not changed, because it is not one of Chock's own refs", ref)
 	}
+	lock := filepath.Join(c.CommonDir, ref+".lock")
+	first, err := os.Lstat(lock)
+	if err != nil {
+		return nil
+	}
+	for deadline := time.Now().Add(refLockLife); time.Now().Before(deadline); time.Sleep(10 * time.Millisecond) {
+		if now, err := os.Lstat(lock); err != nil || !now.ModTime().Equal(first.ModTime()) {
+			return nil
+		}
+	}
+	_ = os.Remove(lock) // if it stays, git names it
 	return nil
 }
 
 // SetRef points one of Chock's own refs at an object. Its reflog keeps the earlier ones alive.
 func (c *Checkout) SetRef(ref, id string) error {
-	if err := ownRef(ref); err != nil {
+	if err := c.claimRef(ref); err != nil {
 		return err
 	}
 	_, err := c.Writable().Run("update-ref", "--create-reflog", "-m", "chock", ref, id)
@@ -31,7 +49,7 @@ func (c *Checkout) SetRef(ref, id string) error {
 func (c *Checkout) DeleteRefs(refs ...string) error {
 	var commands strings.Builder
 	for _, ref := range refs {
-		if err := ownRef(ref); err != nil {
+		if err := c.claimRef(ref); err != nil {
 			return err
 		}
 		commands.WriteString("delete " + ref + "\n")
