@@ -92,19 +92,19 @@ func (s *stage) build(forgeURL string) (err error) {
 	own := func(name string) string { return filepath.Join(s.dir, name, "chock") }
 	s.dirs = config.Dirs{Config: own("config"), State: own("state"), Data: own("data"), Cache: own("cache")}
 	shop := filepath.Join(s.dir, "shop")
-	if err := demo.Git(s.dir, "init", "--bare", "--initial-branch=main", "shop.git"); err != nil {
-		return err
-	}
 	if err := demo.Git(s.dir, "init", "--initial-branch=main", "shop"); err != nil {
 		return err
 	}
 	if err := demo.Commit(shop, "Begin the shop", demo.Shop); err != nil {
 		return err
 	}
+	if err := demo.Git(s.dir, "clone", "--bare", "shop", "shop.git"); err != nil {
+		return err
+	}
 	if err := demo.Git(shop, "remote", "add", "origin", shop+".git"); err != nil {
 		return err
 	}
-	return demo.Git(shop, "push", "origin", "main")
+	return demo.Git(shop, "fetch", "origin")
 }
 
 func (s *stage) open(dir string) (*ticket.Repo, error) {

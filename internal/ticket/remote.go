@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"chock/internal/chalkconf"
+	"chock/internal/checkout"
 	"chock/internal/git"
 )
 
@@ -23,16 +24,12 @@ func transferring(ctx context.Context) (context.Context, context.CancelFunc) {
 
 var errMoved = errors.New("the ref has moved")
 
-// pushTo sends the large files first, for each commit of work.
-func (r *Repo) pushTo(ctx context.Context, remote, refspec string, work []string, options ...string) error {
+// pushTo is the only way by which Chalk pushes. It adds to p what the repository knows.
+func (r *Repo) pushTo(ctx context.Context, p checkout.Push) error {
 	ctx, cancel := transferring(ctx)
 	defer cancel()
-	main := r.AtMain().Here
-	own, _ := r.Remote()
-	if err := main.PushLFS(ctx, cmp.Or(own, remote), work); err != nil { // a checkout looks for them there
-		return err
-	}
-	return main.Push(ctx, remote, refspec, options...)
+	p.Origin, _ = r.Remote()
+	return r.AtMain().Here.Push(ctx, p)
 }
 
 // fleetRemote is where shared work goes.
@@ -48,7 +45,7 @@ func (r *Repo) fleetRemote(s chalkconf.Settings) (string, error) {
 func (r *Repo) send(s chalkconf.Settings, commit, ref string, work ...string) error {
 	remote, err := r.fleetRemote(s)
 	if err == nil {
-		err = r.pushTo(context.Background(), remote, commit+":"+ref, work)
+		err = r.pushTo(context.Background(), checkout.Push{Remote: remote, Ref: ref, Commit: commit, Work: work})
 	}
 	if failed, ok := errors.AsType[*git.Error](err); ok && strings.Contains(failed.Stderr, "! [rejected]") {
 		return errMoved

@@ -161,9 +161,9 @@ func (t *Held) publish(ctx context.Context) error {
 
 func (t *Held) push(ctx context.Context, remote string) error {
 	t.Voice.Doing("pushing")
-	ref, options := "refs/heads/"+t.Ticket.Branch(), []string{}
-	if forward, _ := t.Here.Contains(t.Tip, t.Pushed); !forward { // a person rebased; only what Chalk itself pushed may be replaced
-		options = append(options, "--force-with-lease="+ref+":"+t.Pushed)
+	p := t.pushRequest(remote, "refs/heads/"+t.Ticket.Branch(), t.Tip)
+	if forward, _ := t.Here.Contains(t.Tip, t.Pushed); !forward {
+		p.Replaces = t.Pushed // a person rebased, and only what Chalk itself pushed may be replaced
 	}
-	return t.pushTo(ctx, remote, t.Tip+":"+ref, []string{t.Tip}, options...)
+	return t.pushTo(ctx, p)
 }

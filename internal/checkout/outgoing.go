@@ -1,0 +1,159 @@
+package checkout
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"chock/internal/git"
+)
+
+// Outgoing is what a push would publish.
+type Outgoing struct {
+	Push
+	// Before is the commit at which the remote has the ref now, or "".
+	Before string
+	// Commits are those that are not published yet, parents first.
+	Commits []OutgoingCommit
+}
+
+// OutgoingCommit is one commit that a push would publish.
+type OutgoingCommit struct {
+	ID, Subject string
+	Parents     []string
+	// Record says that the commit holds Chalk's own files, such as a ticket's state, and none of the project's.
+	Record bool
+	// Files are those that differ from every parent. A file that a later commit removes is published all the same.
+	Files []OutgoingFile
+}
+
+// OutgoingFile is one file as a commit left it.
+type OutgoingFile struct {
+	Path string
+	// Mode is git's, such as "100644", and ID names the object. Both are "" if the commit removes the file.
+	Mode, ID string
+}
+
+// Regular reports whether the file has contents, and so is no deletion, link or submodule.
+func (f OutgoingFile) Regular() bool { return strings.HasPrefix(f.Mode, "100") }
+
+// Outgoing asks the remote what it has, and lists what p would add.
+func (c *Checkout) Outgoing(ctx context.Context, p Push) (*Outgoing, error) {
+	out := &Outgoing{Push: p}
+	refs, err := c.RemoteRefs(ctx, p.Remote, "refs/heads/*", "refs/tags/*", p.Ref)
+	if err != nil {
+		return nil, err
+	}
+	out.Before = refs[p.Ref]
+	var published []string
+	for _, id := range refs {
+		published = append(published, id)
+	}
+	if p.Origin != "" && p.Origin != p.Remote {
+		// If the project's remote does not answer, less counts as published, which is the safe side.
+		refs, _ := c.RemoteRefs(ctx, p.Origin, "refs/heads/*")
+		for _, id := range refs {
+			published = append(published, id)
+		}
+	}
+	out.Commits, err = c.Unpublished(p, published...)
+	return out, err
+}
+
+// RemoteRefs returns the refs of a remote that match some patterns, with their objects.
+func (c *Checkout) RemoteRefs(ctx context.Context, remote string, patterns ...string) (map[string]string, error) {
+	listing, err := c.Until(ctx).Run(append([]string{"ls-remote", "--refs", "--", remote}, patterns...)...)
+	if err != nil {
+		return nil, err
+	}
+	refs := map[string]string{}
+	for line := range strings.Lines(listing) {
+		id, ref, _ := strings.Cut(strings.TrimSuffix(line, "\n"), "\t")
+		// Git also matches a pattern against the end of a name.
+		wanted := slices.ContainsFunc(patterns, func(pattern string) bool {
+			prefix, wild := strings.CutSuffix(pattern, "*")
+			return ref == pattern || wild && strings.HasPrefix(ref, prefix)
+		})
+		if wanted {
+			refs[ref] = id
+		}
+	}
+	return refs, nil
+}
+
+// Unpublished lists the commits of p that neither the remote-tracking branches nor some other commits have.
+// It does not use the network.
+func (c *Checkout) Unpublished(p Push, published ...string) ([]OutgoingCommit, error) {
+	for _, remote := range []string{p.Origin, p.Remote} {
+		if remote == "" {
+			continue
+		}
+		tracked, err := c.Run("for-each-ref", "--format=%(objectname)", "refs/remotes/"+remote+"/")
+		if err != nil {
+			return nil, err
+		}
+		published = append(published, strings.Fields(tracked)...)
+	}
+	// Only the published commits may be missing here, so the one to push is looked up first.
+	tip, err := c.Run("rev-parse", "--verify", p.Commit+"^{commit}")
+	if err != nil {
+		return nil, err
+	}
+	revisions := []string{tip}
+	for _, id := range published {
+		revisions = append(revisions, "^"+id)
+	}
+	listing, err := c.WithEnv("GIT_NO_LAZY_FETCH=1").Input(strings.Join(revisions, "\n")+"\n",
+		"rev-list", "--ignore-missing", "--topo-order", "--reverse", "--format=%P%x00%s", "--stdin")
+	if err != nil || listing == "" {
+		return nil, err
+	}
+	var commits []OutgoingCommit
+	for pair := range slices.Chunk(strings.Split(listing, "\n"), 2) {
+		parents, subject, _ := strings.Cut(pair[len(pair)-1], "\x00")
+		id := strings.TrimPrefix(pair[0], "commit ")
+		commits = append(commits, OutgoingCommit{
+			ID: id, Subject: subject, Parents: strings.Fields(parents), Record: len(p.Work) > 0 && id == tip,
+		})
+	}
+	return commits, c.listFiles(commits)
+}
+
+// listFiles fills in the Files of each commit, with one git command for all of them.
+func (c *Checkout) listFiles(commits []OutgoingCommit) error {
+	var ids strings.Builder
+	byID := map[string]*OutgoingCommit{}
+	for i, commit := range commits {
+		byID[commit.ID] = &commits[i]
+		ids.WriteString(commit.ID + "\n")
+	}
+	listing, err := c.Input(ids.String(),
+		"diff-tree", "--stdin", "-r", "-z", "-c", "--raw", "--root", "--no-renames", "--ignore-submodules=none")
+	if err != nil {
+		return err
+	}
+	var current *OutgoingCommit
+	for fields := git.SplitZ(listing); len(fields) > 0; {
+		if commit := byID[fields[0]]; commit != nil {
+			current, fields = commit, fields[1:]
+			continue
+		}
+		// An entry has a colon for each parent, then the modes, the objects and the status. The commit's own come last.
+		words := strings.Fields(strings.TrimLeft(fields[0], ":"))
+		if current == nil || len(fields) < 2 || len(words) < 5 {
+			return fmt.Errorf("git diff-tree printed %q, which is no commit and no change", fields[0])
+		}
+		versions := len(words) / 2
+		file := OutgoingFile{Path: fields[1]}
+		if mode := words[versions-1]; mode != "000000" {
+			file.Mode, file.ID = mode, words[2*versions-1]
+		}
+		// A record's tree lacks the project's files, which is no deletion of them.
+		if !current.Record || file.Mode != "" {
+			current.Files = append(current.Files, file)
+		}
+		fields = fields[2:]
+	}
+	return nil
+}

@@ -1,0 +1,130 @@
+package checkout
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+)
+
+// Push asks for one ref of a remote to be moved. Whatever is pushed counts as published.
+type Push struct {
+	// Remote is a remote's name or address, and Ref the full name of the ref there.
+	Remote, Ref string
+	// Commit is the ref's new value. With "", the ref is deleted.
+	Commit string
+	// Replaces allows a push that is no fast-forward, provided that the ref still is at this commit.
+	Replaces string
+	// Work is set if Commit is only a record, such as a ticket's state. It lists the project's commits that
+	// the record carries as its parents.
+	Work []string
+	// Origin names the project's own remote, if it has one. What its branches have is published already.
+	Origin string
+	// Approved lists the keys of the findings to which a person has said yes.
+	Approved []string
+}
+
+// pushCheck looks at what a push would publish. An error means that it could not tell, which stops the push too.
+type pushCheck struct {
+	name string
+	run  func(c *Checkout, ctx context.Context, out *Outgoing) ([]Finding, error)
+}
+
+// pushChecks run in this order before every push that sends a commit.
+var pushChecks = []pushCheck{}
+
+// Finding is one reason not to push.
+type Finding struct {
+	// Check is the name of the check that found it.
+	Check string
+	// Reason is a whole phrase that names the commit or the file.
+	Reason string
+	// Commit and Path say where it is, as far as they apply.
+	Commit, Path string
+	// Key identifies exactly what a person may approve. If it is "", no answer lets the push through.
+	Key string
+}
+
+// PushRefused is the error of a push that a check stopped. Nothing was sent.
+type PushRefused struct{ Findings []Finding }
+
+func (e *PushRefused) Error() string {
+	const most = 5
+	var reasons []string
+	for _, f := range e.Findings[:min(len(e.Findings), most)] {
+		reasons = append(reasons, f.Reason)
+	}
+	if more := len(e.Findings) - most; more > 0 {
+		reasons = append(reasons, fmt.Sprintf("and %d more", more))
+	}
+	return strings.Join(reasons, "; ")
+}
+
+// Approvable reports whether a person's yes would let the push through.
+func (e *PushRefused) Approvable() bool {
+	return !slices.ContainsFunc(e.Findings, func(f Finding) bool { return f.Key == "" })
+}
+
+// Push is the only code in either program that sends anything to a git remote. It returns a *PushRefused if a check
+// finds something that the person has not approved. Git runs no hooks, as they would run outside the sandbox.
+func (c *Checkout) Push(ctx context.Context, p Push) error {
+	if p.Commit != "" {
+		if err := c.CheckPush(ctx, p); err != nil {
+			return err
+		}
+		if err := c.pushLargeFiles(ctx, p); err != nil {
+			return err
+		}
+	}
+	args := []string{"push", "--quiet", "--no-follow-tags", "--recurse-submodules=no"}
+	if p.Replaces != "" {
+		args = append(args, "--force-with-lease="+p.Ref+":"+p.Replaces)
+	}
+	_, err := c.Writable().Until(ctx).Run(append(args, "--", p.Remote, p.Commit+":"+p.Ref)...)
+	return err
+}
+
+// CheckPush runs the checks of Push, and sends nothing.
+func (c *Checkout) CheckPush(ctx context.Context, p Push) error {
+	out, err := c.Outgoing(ctx, p)
+	if err != nil {
+		return err
+	}
+	var open []Finding
+	for _, check := range pushChecks {
+		findings, err := check.run(c, ctx, out)
+		if err != nil {
+			return fmt.Errorf("the check for %s could not be made: %w", check.name, err)
+		}
+		for _, f := range findings {
+			f.Check = check.name
+			if f.Key == "" || !slices.Contains(p.Approved, f.Key) {
+				open = append(open, f)
+			}
+		}
+	}
+	if len(open) > 0 {
+		return &PushRefused{open}
+	}
+	return nil
+}
+
+// Tips returns the last commits of the project's own history that the push carries.
+func (p Push) Tips() []string {
+	if len(p.Work) > 0 {
+		return p.Work
+	}
+	return []string{p.Commit}
+}
+
+// pushLargeFiles sends Git LFS's files to the project's own remote, where every checkout looks for them.
+func (c *Checkout) pushLargeFiles(ctx context.Context, p Push) error {
+	settings, err := c.Settings()
+	if err != nil || !c.UsesLFS(settings) {
+		return err
+	}
+	args := []string{"lfs", "push", "--", cmp.Or(p.Origin, p.Remote)}
+	_, err = c.Writable().Until(ctx).Run(append(args, p.Tips()...)...)
+	return err
+}
