@@ -154,6 +154,9 @@ func (p *plan) writeNewFiles() error {
 			return err
 		}
 	}
+	if err := p.smudgeNewFiles(aside); err != nil {
+		return err
+	}
 	// Git could not see the real files, so it must go on doubting those that are as new as the old index.
 	if info, err := os.Stat(p.stage(oldIndex)); err == nil {
 		return os.Chtimes(p.stage(newIndex), info.ModTime(), info.ModTime())

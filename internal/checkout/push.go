@@ -32,7 +32,9 @@ type pushCheck struct {
 }
 
 // pushChecks run in this order before every push that sends a commit.
-var pushChecks = []pushCheck{}
+var pushChecks = []pushCheck{
+	{"git filters", (*Checkout).checkFilters},
+}
 
 // Finding is one reason not to push.
 type Finding struct {

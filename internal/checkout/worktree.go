@@ -13,19 +13,6 @@ import (
 	"chock/internal/text"
 )
 
-// AddWorktree checks a branch out in a folder that is empty or missing. With a start, it makes the branch first.
-func (c *Checkout) AddWorktree(dir, branch, start string) error {
-	if !exists(filepath.Join(dir, ".git")) {
-		_, _ = c.Writable().Run("worktree", "remove", "--", dir) // git may remember a folder that was deleted by hand
-	}
-	args := []string{"worktree", "add", "--quiet", "--", dir, branch}
-	if start != "" {
-		args = []string{"worktree", "add", "--quiet", "-b", branch, "--", dir, start}
-	}
-	_, err := c.Writable().Run(args...)
-	return err
-}
-
 // RemoveWorktree removes another worktree of the repository, if its branch has every file in it but caches.
 // Otherwise it returns an Obstacle. It returns the caches that went with the worktree.
 func (c *Checkout) RemoveWorktree(ctx context.Context, dir string) (caches []string, _ error) {

@@ -130,7 +130,7 @@ func (a *app) removeRefOf(ref sessionlog.Ref) error {
 	})
 	ws := a.workspaceOf(ref.ID)
 	ws.Project = project
-	left, err := ws.DropRef(applied.Head, applied.To)
+	left, err := ws.DropRef(applied.Stored(), applied.To)
 	if len(left) > 0 {
 		a.Console.Say("these refs hold work that is on no branch, so they stay: " + strings.Join(left, ", "))
 	}

@@ -33,6 +33,11 @@ func (s *Session) Apply(ctx context.Context) (err error) {
 	}
 	s.delivery.blocked = nil
 	offer, err := s.offer(ctx)
+	if refusal, ok := errors.AsType[workspace.FilterRefusal](err); ok {
+		s.delivery.blocked = err
+		s.Screen.Warn(text.Line(refusal.Error()) + "\nset the filter up, or have the agent rewrite its commits without that change")
+		return nil
+	}
 	if offer == nil {
 		if err == nil {
 			s.Screen.Say("no new commits, so there is nothing to apply")
@@ -51,7 +56,7 @@ func (s *Session) Apply(ctx context.Context) (err error) {
 	if err := s.ws.Store(offer); err != nil {
 		return fmt.Errorf("the commits cannot be stored in the project: %w", err)
 	}
-	applied := sessionlog.WorkspaceApply{Head: offer.Head, Ref: s.ws.Ref(), Branch: offer.Branch}
+	applied := s.storedEvent(offer)
 	err = s.integrate(ctx, offer, &applied)
 	applied.Integrated = err == nil
 	if err != nil {
@@ -74,10 +79,20 @@ func (s *Session) Apply(ctx context.Context) (err error) {
 	return errors.Join(err, s.log.Append(applied))
 }
 
+// storedEvent says that an offer is at the session's ref.
+func (s *Session) storedEvent(o *workspace.Offer) sessionlog.WorkspaceApply {
+	event := sessionlog.WorkspaceApply{Head: o.Head, Ref: s.ws.Ref(), Branch: o.Branch}
+	if o.Filtered != o.Head {
+		event.Filtered = o.Filtered
+	}
+	return event
+}
+
 // offer collects the commits to ask about. Those that were approved, and could not join the branch, are among them.
 func (s *Session) offer(ctx context.Context) (*workspace.Offer, error) {
 	earlier := s.record.applied
-	waiting := earlier != nil && !earlier.Integrated && earlier.Head == s.offered && s.offered != s.record.landed
+	waiting := earlier != nil && !earlier.Integrated && s.offered != s.record.landed &&
+		(earlier.Head == s.offered || earlier.Stored() == s.offered)
 	if waiting && s.gate.Decide(integration).Decision != policy.Deny {
 		return s.ws.OfferAgain(ctx, s.offered, s.record.landed)
 	}

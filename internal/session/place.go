@@ -101,10 +101,10 @@ func (s *Session) moved(fromRef bool) sessionlog.Notice {
 		s.Screen.Warn("the session's workspace was removed, so it goes on in a new one")
 		words += "Your last copy was removed, with all work in it that had not been applied."
 	case fromRef:
-		last = a.Head
+		last = a.Stored()
 		words += "Your earlier commits were approved, but wait at " + s.ws.Ref() + " and are not on the person's branch. You go on from them."
 	case a != nil:
-		last = cmp.Or(a.To, a.Head)
+		last = cmp.Or(a.To, a.Stored())
 		words += "Your earlier commits were integrated into the person's branch."
 	}
 	if base != "" && last != "" && base != last {

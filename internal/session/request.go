@@ -7,7 +7,6 @@ import (
 
 	"chock/internal/approval"
 	"chock/internal/policy"
-	"chock/internal/sessionlog"
 	"chock/internal/workspace"
 )
 
@@ -45,8 +44,10 @@ func (s *Session) offerNow(ctx context.Context, reason string) (string, error) {
 		return "", err
 	}
 	s.approved = offer.Commits
+	stored := s.storedEvent(offer)
+	stored.Reason = "the session goes on"
 	return fmt.Sprintf("Approved, and stored at %s. No branch has moved. Later commits are asked about when you end.", s.ws.Ref()),
-		s.log.Append(sessionlog.WorkspaceApply{Head: head, Ref: s.ws.Ref(), Branch: offer.Branch, Reason: "the session goes on"})
+		s.log.Append(stored)
 }
 
 // permitApply asks only about what is still undecided.

@@ -23,6 +23,16 @@ type WorkspaceApply struct {
 	From       string `json:"from,omitempty"`
 	To         string `json:"to,omitempty"`
 	Reason     string `json:"reason,omitempty"`
+	// Filtered is the commit that the project got in place of Head, if the person's git filters changed a file.
+	Filtered string `json:"filtered,omitempty"`
+}
+
+// Stored is the commit that was put at Ref.
+func (a WorkspaceApply) Stored() string {
+	if a.Filtered != "" {
+		return a.Filtered
+	}
+	return a.Head
 }
 
 // WorkspaceClose is the removal of a workspace that holds nothing more.

@@ -65,7 +65,7 @@ func (r *Repo) New(name Name, title string) (string, error) {
 		return "", err
 	}
 	if err := r.addWorktree(dir, branch, start); err != nil {
-		return "", err
+		return "", notReady(err)
 	}
 	if isNew {
 		t.State = &State{Format: stateFormat, Ticket: name, Title: title, Phase: Idle, Base: base}

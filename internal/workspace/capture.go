@@ -3,14 +3,12 @@ package workspace
 import (
 	"context"
 	"errors"
-	"io"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 	"time"
 
-	"chock/internal/checkout"
 	"chock/internal/fault"
 	"chock/internal/git"
 	"chock/internal/text"
@@ -39,36 +37,38 @@ func (w *Workspace) Capture(ctx context.Context) (c Capture, err error) {
 	} else if err != nil {
 		return c, err
 	}
-	if c.Tree, err = g.id(ctx, "write-tree", "--missing-ok"); err != nil {
-		return c, err
-	}
-	settings, err := w.Project.Settings()
+	tree, err := g.id(ctx, "write-tree", "--missing-ok")
 	if err != nil {
 		return c, err
 	}
-	_, err = w.Keep(func() (string, error) {
-		if err := w.export(ctx, settings, c.Tree); err != nil {
-			return "", err
-		}
-		return settings.AsUser(w.Project.Repo).Run("commit-tree", "-p", w.Base, "-m", "An agent's files", c.Tree)
-	})
-	if err != nil {
-		return c, notReceived("files", err)
-	}
-	if err := w.sendLFS(&Offer{Head: c.Tree, review: &review{Repo: w.Project.Repo}}, w.Base); err != nil {
+	if err := w.keepTree(ctx, tree, &c); err != nil {
 		return c, err
 	}
-	if c.Kept, err = w.keepSideRefs(ctx, settings); err != nil {
+	if err := w.keepSideRefs(ctx, &c); err != nil {
 		return c, err
 	}
 	return c, w.inspect(ctx, &c)
 }
 
-// export copies the objects of id from the agent's repository to the project's.
-func (w *Workspace) export(ctx context.Context, s checkout.Settings, id string) error {
-	return transfer(w.Project.Repo, s, func(pack io.Writer) error {
-		return agentGit{Workspace: w}.stream(ctx, git.Revisions(id, w.Base), pack, packArgs...)
+// keepTree filters a tree of the agent's repository, and stores the result in the project as c's.
+func (w *Workspace) keepTree(ctx context.Context, tree string, c *Capture) error {
+	in, err := w.receiveFiltered(ctx, tree)
+	if err != nil {
+		return err
+	}
+	defer in.review.close()
+	c.Tree = in.id
+	c.Unfit = append(c.Unfit, in.refused...)
+	_, err = w.Keep(func() (string, error) {
+		if err := in.copyTo(w); err != nil {
+			return "", err
+		}
+		return in.review.settings.AsUser(w.Project.Repo).Run("commit-tree", "-p", w.Base, "-m", "An agent's files", c.Tree)
 	})
+	if err != nil {
+		return notReceived("files", err)
+	}
+	return w.sendLFS(&Offer{Filtered: c.Tree, review: in.review}, w.Base)
 }
 
 func (w *Workspace) inspect(ctx context.Context, c *Capture) error {

@@ -9,7 +9,6 @@ import (
 	"slices"
 	"strings"
 
-	"chock/internal/checkout"
 	"chock/internal/git"
 	"chock/internal/text"
 )
@@ -61,19 +60,19 @@ func (w *Workspace) throwaway(file string) bool {
 }
 
 // keepSideRefs stores in the project the agent's tags, its stashes, and the branches that its HEAD lacks.
-// It returns their refs there.
-func (w *Workspace) keepSideRefs(ctx context.Context, s checkout.Settings) (kept []string, _ error) {
+// It adds their refs there to c.
+func (w *Workspace) keepSideRefs(ctx context.Context, c *Capture) error {
 	const most = 100
 	g := agentGit{Workspace: w}
 	out, err := g.run(ctx, "for-each-ref", "--format=%(objectname) %(refname)", "refs/tags", "refs/notes", "refs/stash", "refs/heads")
 	if err != nil {
-		return nil, err
+		return err
 	}
 	lines := slices.Collect(strings.Lines(out))
 	if strings.Contains(out, " refs/stash") {
 		stashes, err := g.run(ctx, "log", "--walk-reflogs", "--skip=1", "--format=%H refs/stash", "refs/stash", "--")
 		if err != nil {
-			return nil, err
+			return err
 		}
 		lines = slices.AppendSeq(lines, strings.Lines(stashes))
 	}
@@ -87,13 +86,28 @@ func (w *Workspace) keepSideRefs(ctx context.Context, s checkout.Settings) (kept
 				continue
 			}
 		}
-		ref := path.Join("refs/chock-kept", w.Branch, git.Short(id), strings.TrimPrefix(path.Clean("/"+name), "/refs/"))
-		if _, err := w.Project.Keep(ref, w.Base, func() (string, error) { return id, w.export(ctx, s, id) }); err != nil {
-			return nil, notReceived("tags and branches", err)
+		if err := w.keepSideRef(ctx, name, id, c); err != nil {
+			return err
 		}
-		kept = append(kept, ref)
 	}
-	return kept, nil
+	return nil
+}
+
+func (w *Workspace) keepSideRef(ctx context.Context, name, id string, c *Capture) error {
+	in, err := w.receiveFiltered(ctx, id)
+	if err != nil {
+		return err
+	}
+	defer in.review.close()
+	for _, refused := range in.refused {
+		c.Unfit = append(c.Unfit, "in "+name+", "+refused)
+	}
+	ref := path.Join("refs/chock-kept", w.Branch, git.Short(id), strings.TrimPrefix(path.Clean("/"+name), "/refs/"))
+	if _, err := w.Project.Keep(ref, w.Base, func() (string, error) { return in.id, in.copyTo(w) }); err != nil {
+		return notReceived("tags and branches", err)
+	}
+	c.Kept = append(c.Kept, ref)
+	return nil
 }
 
 // CopyOut copies those of the written files that a captured tree lacks into dir, and returns them.

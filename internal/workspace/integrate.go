@@ -26,7 +26,7 @@ func (w *Workspace) Store(o *Offer) error {
 	if err := w.sendLFS(o, w.Base); err != nil {
 		return err
 	}
-	return w.send(o.review, w.Ref(), o.Head, o.Tip)
+	return w.send(o.review, w.Ref(), o.Filtered, o.Tip)
 }
 
 // send copies a commit from the review repository to a ref of the project, which has tip already.
@@ -105,7 +105,7 @@ func (w *Workspace) Integrate(ctx context.Context, o *Offer, plan Plan) (from, t
 	if !plan.PolicyApproved && slices.ContainsFunc(changed, w.policyTest()) {
 		return "", "", checkout.Obstacle("the result would change " + config.ProjectFile + ", which needs a person's yes")
 	}
-	if to != o.Head { // that one is at the session's ref
+	if to != o.Filtered { // that one is at the session's ref
 		if err := w.send(o.review, w.resultRef(), to, from); err != nil {
 			return "", "", err
 		}
@@ -130,11 +130,11 @@ func (w *Workspace) policyTest() func(path string) bool {
 // build makes, in the review repository, the commit that tip is to become.
 func (w *Workspace) build(o *Offer, tip string, plan Plan) (string, error) {
 	r := o.review
-	if there, err := r.Contains(tip, o.Head); err != nil || there {
+	if there, err := r.Contains(tip, o.Filtered); err != nil || there {
 		return tip, err
 	}
-	result := o.Head
-	if ahead, err := r.Contains(o.Head, tip); err != nil {
+	result := o.Filtered
+	if ahead, err := r.Contains(o.Filtered, tip); err != nil {
 		return "", err
 	} else if !ahead {
 		if result, err = w.combine(o, tip, plan.Mode); err != nil {
@@ -147,7 +147,7 @@ func (w *Workspace) build(o *Offer, tip string, plan Plan) (string, error) {
 	if changed, err := r.Changed(tip, result); err != nil || len(changed) == 0 {
 		return tip, err
 	}
-	message, err := r.Input(git.Revisions(o.Head, tip, o.upstream), "log", "--stdin", "--reverse", "--no-merges", "--format=%B")
+	message, err := r.Input(git.Revisions(o.Filtered, tip, o.upstream), "log", "--stdin", "--reverse", "--no-merges", "--format=%B")
 	if err != nil {
 		return "", err
 	}
@@ -165,11 +165,11 @@ func (w *Workspace) build(o *Offer, tip string, plan Plan) (string, error) {
 // drivers or filters, so the attributes in the agent's commits start nothing.
 func (w *Workspace) combine(o *Offer, tip string, mode config.ApplyMode) (string, error) {
 	r := o.review
-	start, join := tip, []string{"merge", "--quiet", "--allow-unrelated-histories", "-m", "Merge Chock session " + w.ID(), o.Head}
+	start, join := tip, []string{"merge", "--quiet", "--allow-unrelated-histories", "-m", "Merge Chock session " + w.ID(), o.Filtered}
 	if o.upstream != "" {
-		start, join = o.Head, []string{"rebase", "--quiet", "--onto", tip, o.upstream}
+		start, join = o.Filtered, []string{"rebase", "--quiet", "--onto", tip, o.upstream}
 	} else if mode == config.Rebase {
-		start, join = o.Head, []string{"rebase", "--quiet", tip}
+		start, join = o.Filtered, []string{"rebase", "--quiet", tip}
 	}
 	result, conflicts, err := r.join(start, join...)
 	if len(conflicts) > 0 {

@@ -53,7 +53,7 @@ func (w *Workspace) sendLFSObject(theirs *os.Root, path, id string) error {
 // pointers lists the LFS objects that the offer's new files point to.
 func (o *Offer) pointers(base string) ([]string, error) {
 	r := o.review
-	objects, err := r.Input(git.Revisions(o.Head, base), "rev-list", "--objects", "--no-object-names", "--stdin")
+	objects, err := r.Input(git.Revisions(o.Filtered, base), "rev-list", "--objects", "--no-object-names", "--stdin")
 	if err != nil || objects == "" {
 		return nil, err
 	}

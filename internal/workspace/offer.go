@@ -10,7 +10,8 @@ import (
 
 // Offer is committed work, checked and ready to be shown.
 type Offer struct {
-	Head string
+	// Head is the agent's commit. Filtered is the one that the project gets, which differs if a filter changed a file.
+	Head, Filtered string
 	// Branch and Tip are the project's checkout when the offer was made.
 	Branch, Tip string
 	// Commits and Stat are lines to show: all that the branch would gain.
@@ -34,7 +35,7 @@ type Offer struct {
 // Diff returns the change as a patch, or why it cannot.
 func (o *Offer) Diff() string {
 	patch := &Patch{}
-	if err := o.review.Stream(nil, patch, "diff-tree", "-p", "-M", o.from, o.Head); err != nil {
+	if err := o.review.Stream(nil, patch, "diff-tree", "-p", "-M", o.from, o.Filtered); err != nil {
 		return err.Error()
 	}
 	return patch.String()
@@ -58,7 +59,11 @@ func (w *Workspace) OfferAgain(ctx context.Context, head, landed string) (_ *Off
 	if o.review, err = w.receive(ctx, head); err != nil {
 		return nil, err
 	}
-	if err = o.describe(landed, w.policyTest()); err == nil {
+	landed, err = w.filterOffer(ctx, o, landed)
+	if err == nil {
+		err = o.describe(landed, w.policyTest())
+	}
+	if err == nil {
 		err = w.offerSubmodules(ctx, o)
 	}
 	if err != nil {
@@ -84,20 +89,20 @@ func (o *Offer) Unsigned() bool {
 func (o *Offer) describe(landed string, isPolicy func(string) bool) error {
 	r := o.review
 	if landed != "" {
-		inHead, _ := r.Contains(o.Head, landed) // an object that is gone is in neither
+		inHead, _ := r.Contains(o.Filtered, landed) // an object that is gone is in neither
 		inTip, _ := r.Contains(o.Tip, landed)
 		if inHead && !inTip {
 			o.upstream = landed
 		}
 	}
-	log, err := r.Input(git.Revisions(o.Head, o.Tip, o.upstream), "log", "--stdin", "--reverse", "-z", "--format=%h %s")
+	log, err := r.Input(git.Revisions(o.Filtered, o.Tip, o.upstream), "log", "--stdin", "--reverse", "-z", "--format=%h %s")
 	if err != nil {
 		return err
 	}
 	o.Commits = git.SplitZ(log)
 	from := o.upstream
 	if from == "" && o.Tip != "" {
-		if from, _, err = r.Maybe("merge-base", o.Tip, o.Head); err != nil {
+		if from, _, err = r.Maybe("merge-base", o.Tip, o.Filtered); err != nil {
 			return err
 		}
 	}
@@ -105,14 +110,14 @@ func (o *Offer) describe(landed string, isPolicy func(string) bool) error {
 		return err
 	}
 	o.from = from
-	stat, err := r.Run("diff-tree", "-r", "-M", "--stat=76,200", "--stat-count=40", from, o.Head)
+	stat, err := r.Run("diff-tree", "-r", "-M", "--stat=76,200", "--stat-count=40", from, o.Filtered)
 	if err != nil {
 		return err
 	}
 	for line := range strings.Lines(stat) {
 		o.Stat = append(o.Stat, strings.TrimSpace(line))
 	}
-	raw, err := r.Run("diff-tree", "-r", "-z", "--no-renames", from, o.Head)
+	raw, err := r.Run("diff-tree", "-r", "-z", "--no-renames", from, o.Filtered)
 	o.flag(git.SplitZ(raw), isPolicy)
 	return err
 }

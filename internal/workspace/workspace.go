@@ -36,6 +36,8 @@ type Workspace struct {
 
 	// sub is the path of a submodule's workspace, within the session's.
 	sub string
+	// decoded holds the filtered paths that a ticket's agent wrote itself, and so does not have in their stored form.
+	decoded map[string]bool
 
 	lock *os.File
 	box  *sandbox.Sandbox

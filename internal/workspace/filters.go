@@ -1,0 +1,119 @@
+package workspace
+
+import (
+	"context"
+	"io"
+	"maps"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"chock/internal/checkout"
+	"chock/internal/git"
+	"chock/internal/text"
+)
+
+// FilterRefusal names the files of an agent's commits that cannot pass the person's git filters, and why.
+type FilterRefusal []string
+
+func (r FilterRefusal) Error() string {
+	return "the commits were not taken, because they would bypass a git filter: " + text.Some(r)
+}
+
+// mainCheckout is where the person's own versions of tracked scripts and attributes are.
+// A ticket's worktree will not do, because the agent's commits land there.
+func (p *Project) mainCheckout() (checkout.Checkout, error) {
+	if p.Dir == p.Root {
+		return p.Checkout, nil
+	}
+	return checkout.Find(p.Root)
+}
+
+// cleaner filters work that is in a review repository. Known lists commits of the person's beside the origin's.
+func (w *Workspace) cleaner(r *review, known ...string) (*checkout.Cleaner, error) {
+	main, err := w.Project.mainCheckout()
+	if err != nil {
+		return nil, err
+	}
+	return main.NewCleaner(filepath.Join(r.dir, "git", "objects"), w.Base, append(known, w.Snapshot)...)
+}
+
+// filterOffer sets the commit that the project is to get, and returns what became of the commit landed.
+func (w *Workspace) filterOffer(ctx context.Context, o *Offer, landed string) (string, error) {
+	cleaner, err := w.cleaner(o.review, o.Tip)
+	if err != nil {
+		return "", err
+	}
+	defer cleaner.Close()
+	o.Filtered, err = cleaner.Commit(ctx, o.Head)
+	switch {
+	case err != nil:
+		return "", err
+	case len(cleaner.Refused) > 0:
+		return "", FilterRefusal(cleaner.Refused)
+	case w.sub != "" && o.Filtered != o.Head:
+		// The outer commits point to this one by its id, so it cannot be replaced.
+		paths := slices.Sorted(maps.Keys(cleaner.Decoded))
+		return "", FilterRefusal{text.Some(paths) + " cannot be filtered in a submodule"}
+	}
+	return cleaner.Rewritten(landed), nil
+}
+
+// incoming is an object of the agent's that has passed the person's filters, and is not yet in the project.
+type incoming struct {
+	review *review
+	id     string
+	// refused names the files that were left out of it, and why.
+	refused []string
+}
+
+// receiveFiltered brings a tree, a commit or a tag into a review repository, and filters it there.
+// The caller closes that repository.
+func (w *Workspace) receiveFiltered(ctx context.Context, id string) (*incoming, error) {
+	r, err := w.receive(ctx, id)
+	if err != nil {
+		return nil, err
+	}
+	in := &incoming{review: r, id: id}
+	if err := w.filterIncoming(ctx, in); err != nil {
+		r.close()
+		return nil, err
+	}
+	return in, nil
+}
+
+func (w *Workspace) filterIncoming(ctx context.Context, in *incoming) error {
+	cleaner, err := w.cleaner(in.review)
+	if err != nil {
+		return err
+	}
+	defer cleaner.Close()
+	if w.decoded == nil {
+		w.decoded = cleaner.Decoded
+	}
+	cleaner.Decoded = w.decoded
+	about, err := in.review.Input(in.id+"^{}\n", "cat-file", "--batch-check=%(objectname) %(objecttype)")
+	if err != nil {
+		return err
+	}
+	target, kind, _ := strings.Cut(about, " ")
+	filtered := target
+	switch kind {
+	case "tree":
+		filtered, err = cleaner.Tree(ctx, target)
+	case "commit":
+		filtered, err = cleaner.Commit(ctx, target)
+	}
+	if filtered != target { // a tag of the unfiltered object is dropped
+		in.id = filtered
+	}
+	in.refused = cleaner.Refused
+	return err
+}
+
+// copyTo stores the object in the project of w.
+func (in *incoming) copyTo(w *Workspace) error {
+	return transfer(w.Project.Repo, in.review.settings, func(pack io.Writer) error {
+		return in.review.Stream(strings.NewReader(git.Revisions(in.id, w.Base)), pack, packArgs...)
+	})
+}
