@@ -24,8 +24,10 @@ import (
 type Config struct {
 	Version string
 	// Prepare returns the options of a run in a folder.
-	Prepare func(ctx context.Context, dir string) (session.Options, error)
-	// FindKey checks that there is a key for the model. Like Prepare, it returns a NoKey if a login would help.
+	Prepare func(dir string) (session.Options, error)
+	// Choose returns the model for a run with these options.
+	Choose func(context.Context, session.Options) (session.Model, error)
+	// FindKey checks that there is a key for the model. Like Choose, it returns a NoKey if a login would help.
 	FindKey func() error
 }
 
@@ -98,11 +100,11 @@ func (a *agent) Initialize(_ context.Context, req sdk.InitializeRequest) (sdk.In
 	}, nil
 }
 
-func (a *agent) options(ctx context.Context, dir string, servers []sdk.McpServer) (o session.Options, err error) {
+func (a *agent) options(dir string, servers []sdk.McpServer) (o session.Options, err error) {
 	if !filepath.IsAbs(dir) {
 		return o, misuse("cwd must be an absolute path, and %q is not", dir)
 	}
-	if o, err = a.config.Prepare(ctx, dir); err == nil {
+	if o, err = a.config.Prepare(dir); err == nil {
 		o.Servers, err = serversOf(servers)
 	}
 	if err != nil {
@@ -158,9 +160,12 @@ func (a *agent) thread(id sdk.SessionId) (*thread, error) {
 }
 
 func (a *agent) NewSession(ctx context.Context, req sdk.NewSessionRequest) (sdk.NewSessionResponse, error) {
-	o, err := a.options(ctx, req.Cwd, req.McpServers)
+	o, err := a.options(req.Cwd, req.McpServers)
 	if err != nil {
 		return sdk.NewSessionResponse{}, err
+	}
+	if o.Model, err = a.config.Choose(ctx, o); err != nil {
+		return sdk.NewSessionResponse{}, misuse("%w", err)
 	}
 	t := a.add(o, session.NewRef(o.Dirs, o.Project))
 	time.AfterFunc(50*time.Millisecond, t.advertise) // an editor drops updates for an id that it has not been given yet
@@ -168,7 +173,7 @@ func (a *agent) NewSession(ctx context.Context, req sdk.NewSessionRequest) (sdk.
 }
 
 func (a *agent) LoadSession(ctx context.Context, req sdk.LoadSessionRequest) (none sdk.LoadSessionResponse, _ error) {
-	o, err := a.options(ctx, req.Cwd, req.McpServers)
+	o, err := a.options(req.Cwd, req.McpServers)
 	if err != nil {
 		return none, err
 	}
@@ -176,6 +181,10 @@ func (a *agent) LoadSession(ctx context.Context, req sdk.LoadSessionRequest) (no
 	ref, err := sessionlog.Store(o.Dirs.Sessions()).Find(key, string(req.SessionId))
 	if err != nil || ref.ProjectKey() != key || ref.ID != string(req.SessionId) {
 		return none, misuse("%s has no session %q", o.Project.Root, text.Brief(string(req.SessionId), 80))
+	}
+	o.Resume = &ref
+	if o.Model, err = a.config.Choose(ctx, o); err != nil {
+		return none, misuse("%w", err)
 	}
 	t := a.add(o, ref)
 	past := &updates{recalling: true}
@@ -192,7 +201,7 @@ func (a *agent) ListSessions(ctx context.Context, req sdk.ListSessionsRequest) (
 	dirs, err := config.FindDirs()
 	if req.Cwd != nil && err == nil {
 		var o session.Options
-		if o, err = a.options(ctx, *req.Cwd, nil); err != nil {
+		if o, err = a.options(*req.Cwd, nil); err != nil {
 			return found, err
 		}
 		key = config.ProjectKey(o.Project.Root)

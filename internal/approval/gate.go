@@ -48,7 +48,7 @@ type Gate struct {
 	switched atomic.Pointer[string]
 }
 
-// Fold takes in one event, so that an answer for the session outlasts a resume.
+// Fold takes in one event, so that an answer for the session outlasts a handover.
 func (g *Gate) Fold(e sessionlog.Event) {
 	if a, ok := e.Body.(sessionlog.ApprovalAnswer); ok && a.Allowed && (a.Answer == session.Name || a.Answer == save.Name) {
 		g.granted.Store(a.Action, true)
@@ -132,6 +132,8 @@ func (g *Gate) Permit(ctx context.Context, q Question) error {
 	case v.Unnamed():
 		why := "its address is private, and no rule names that host exactly; " + g.HowToAllow(q)
 		return g.settle(q, No.Name, "rule", "a private address that no rule names", why)
+	case v.Decision == policy.Deny && v.Untrusted:
+		return g.settle(q, No.Name, "rule", rule, rule+" denies it; "+g.HowToAllow(q))
 	case v.Decision == policy.Deny:
 		return g.settle(q, No.Name, "rule", rule, rule+" denies it")
 	case v.Decision == policy.AgentThenHuman && !g.Attended(): // a review would be wasted
@@ -157,6 +159,9 @@ func (g *Gate) Attended() bool { return g.Person != nil && g.Person.Present() }
 
 // Grant carries over a yes that was given before the session changed hands.
 func (g *Gate) Grant(action string) { g.granted.Store(action, true) }
+
+// Revoke drops every yes that was given for the session.
+func (g *Gate) Revoke() { g.granted.Clear() }
 
 func (g *Gate) ask(ctx context.Context, q Question, choices []Choice, ifNobody string) error {
 	a, err := g.put(ctx, q, choices)

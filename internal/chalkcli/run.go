@@ -117,10 +117,21 @@ func (a *app) checkCommand() *cobra.Command {
 }
 
 func (a *app) submitCommand() *cobra.Command {
-	return &cobra.Command{
+	var yes bool
+	cmd := &cobra.Command{
 		Use: "submit", Short: "Push finished work, and open or update its request", Args: cobra.NoArgs,
 		RunE: a.inRepo(func(repo *ticket.Repo, _ []string) error {
-			return a.freeing(repo, nil, func(t *ticket.Held) int { return t.Submit(a.ctx) })
+			return a.freeing(repo, nil, func(t *ticket.Held) int {
+				t.Confirm = func(question string) error {
+					if yes {
+						return nil
+					}
+					return a.confirm(question, "pushed")
+				}
+				return t.Submit(a.ctx)
+			})
 		}),
 	}
+	cmd.Flags().BoolVar(&yes, "yes", false, "push changes to CI files, and commits that are not the ticket's, without asking")
+	return cmd
 }

@@ -16,6 +16,8 @@ type ToolDef struct {
 // Setup is all of a request but its messages.
 type Setup struct {
 	Origin
+	// Endpoint is the host that the provider's name stood for.
+	Endpoint  string `json:"endpoint,omitempty"`
 	Reasoning string `json:"reasoning,omitempty"`
 	MaxOutput int    `json:"max_output,omitempty"`
 	CacheKey  string `json:"cache_key,omitempty"`

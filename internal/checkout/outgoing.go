@@ -24,6 +24,8 @@ type OutgoingCommit struct {
 	Parents     []string
 	// Record says that the commit holds Chalk's own files, such as a ticket's state, and none of the project's.
 	Record bool
+	// Foreign says that one of the push's Others has the commit.
+	Foreign bool
 	// Files are those that differ from every parent. A file that a later commit removes is published all the same.
 	Files []OutgoingFile
 }
@@ -57,8 +59,10 @@ func (c *Checkout) Outgoing(ctx context.Context, p Push) (*Outgoing, error) {
 			published = append(published, id)
 		}
 	}
-	out.Commits, err = c.Unpublished(p, published...)
-	return out, err
+	if out.Commits, err = c.Unpublished(p, published...); err != nil {
+		return nil, err
+	}
+	return out, c.markForeign(out)
 }
 
 // RemoteRefs returns the refs of a remote that match some patterns, with their objects.

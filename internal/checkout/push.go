@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+
+	"chock/internal/secret"
 )
 
 // Push asks for one ref of a remote to be moved. Whatever is pushed counts as published.
@@ -21,6 +23,12 @@ type Push struct {
 	Work []string
 	// Origin names the project's own remote, if it has one. What its branches have is published already.
 	Origin string
+	// Others are commits whose history is not the pusher's to publish.
+	Others []string
+	// Secrets recognises what no commit may hold.
+	Secrets secret.Prints
+	// PrePush runs the project's pre-push hook on a commit, in a sandbox. It returns the hook's words if that refuses.
+	PrePush func(ctx context.Context, commit string) (refusal string, _ error)
 	// Approved lists the keys of the findings to which a person has said yes.
 	Approved []string
 }
@@ -33,7 +41,11 @@ type pushCheck struct {
 
 // pushChecks run in this order before every push that sends a commit.
 var pushChecks = []pushCheck{
+	{ForeignCommits, (*Checkout).checkForeign},
+	{CIFiles, (*Checkout).checkCI},
 	{"git filters", (*Checkout).checkFilters},
+	{"granted secrets", (*Checkout).checkSecrets},
+	{"the pre-push hook", (*Checkout).checkHook},
 }
 
 // Finding is one reason not to push.
@@ -69,7 +81,7 @@ func (e *PushRefused) Approvable() bool {
 }
 
 // Push is the only code in either program that sends anything to a git remote. It returns a *PushRefused if a check
-// finds something that the person has not approved. Git runs no hooks, as they would run outside the sandbox.
+// finds something that the person has not approved. Git itself runs no hooks, as they would run outside the sandbox.
 func (c *Checkout) Push(ctx context.Context, p Push) error {
 	if p.Commit != "" {
 		if err := c.CheckPush(ctx, p); err != nil {
@@ -95,21 +107,44 @@ func (c *Checkout) CheckPush(ctx context.Context, p Push) error {
 	}
 	var open []Finding
 	for _, check := range pushChecks {
-		findings, err := check.run(c, ctx, out)
+		findings, err := check.open(c, ctx, out)
 		if err != nil {
-			return fmt.Errorf("the check for %s could not be made: %w", check.name, err)
+			return err
 		}
-		for _, f := range findings {
-			f.Check = check.name
-			if f.Key == "" || !slices.Contains(p.Approved, f.Key) {
-				open = append(open, f)
-			}
-		}
+		open = append(open, findings...)
 	}
 	if len(open) > 0 {
 		return &PushRefused{open}
 	}
 	return nil
+}
+
+// Foresee runs one check of Push, by its name, as far as that can be done without the network.
+func (c *Checkout) Foresee(ctx context.Context, p Push, name string) (_ []Finding, err error) {
+	out := &Outgoing{Push: p}
+	if out.Commits, err = c.Unpublished(p); err != nil {
+		return nil, err
+	}
+	if err := c.markForeign(out); err != nil {
+		return nil, err
+	}
+	check := pushChecks[slices.IndexFunc(pushChecks, func(check pushCheck) bool { return check.name == name })]
+	return check.open(c, ctx, out)
+}
+
+// open returns the findings that no person has approved.
+func (check pushCheck) open(c *Checkout, ctx context.Context, out *Outgoing) (open []Finding, _ error) {
+	findings, err := check.run(c, ctx, out)
+	if err != nil {
+		return nil, fmt.Errorf("the check for %s could not be made: %w", check.name, err)
+	}
+	for _, f := range findings {
+		f.Check = check.name
+		if f.Key == "" || !slices.Contains(out.Approved, f.Key) {
+			open = append(open, f)
+		}
+	}
+	return open, nil
 }
 
 // Tips returns the last commits of the project's own history that the push carries.

@@ -3,6 +3,8 @@ package checkout
 import (
 	"cmp"
 	"os"
+	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -21,6 +23,9 @@ func (c *Checkout) Settings() (Settings, error) {
 		key, value, hasValue := strings.Cut(entry, "\n")
 		if !hasValue {
 			value = "true"
+		}
+		if earlier, repeated := s[key]; repeated && strings.HasPrefix(key, "include") { // every one of these counts
+			value = earlier + "\n" + value
 		}
 		s[key] = value
 	}
@@ -75,4 +80,26 @@ func (s Settings) withoutFilters(r git.Repo, keepLFS bool) git.Repo {
 		}
 	}
 	return r
+}
+
+// programKeys matches the settings whose value git runs, or reads as more settings.
+var programKeys = regexp.MustCompile(`^(include\.path|includeif\..*\.path|alias\..*|pager\..*|core\.(editor|pager|fsmonitor|sshcommand|askpass)|` +
+	`(filter|diff|merge|difftool|mergetool|credential|gpg|sequence|hook)\.(.*\.)?(clean|smudge|process|textconv|command|external|driver|cmd|helper|program|editor))$`)
+
+// Uses reports whether the configuration runs or includes a file, which is given by its path in the checkout.
+func (s Settings) Uses(path string) bool {
+	for key, value := range s {
+		if !strings.Contains(value, filepath.Base(path)) || !programKeys.MatchString(key) {
+			continue
+		}
+		for word := range strings.FieldsFuncSeq(value, func(r rune) bool { return strings.ContainsRune(" \t\n\"';|&!=", r) }) {
+			if word == path || strings.HasSuffix(word, "/"+path) {
+				return true
+			}
+		}
+		if strings.Contains(path, " ") && strings.Contains(value, path) {
+			return true
+		}
+	}
+	return false
 }

@@ -26,8 +26,9 @@ func (a *app) acpCommand() *cobra.Command {
 			}
 			return acp.Serve(a.Ctx, os.Stdin, os.Stdout, acp.Config{
 				Version: cli.Version(),
-				Prepare: func(ctx context.Context, dir string) (session.Options, error) {
-					return a.editorOptions(ctx, f, dir)
+				Prepare: func(dir string) (session.Options, error) { return a.editorOptions(f, dir) },
+				Choose: func(ctx context.Context, o session.Options) (session.Model, error) {
+					return a.editorModel(ctx, o, f.Choice)
 				},
 				FindKey: func() error { return a.findKey(f.Provider) },
 			})
@@ -38,20 +39,25 @@ func (a *app) acpCommand() *cobra.Command {
 	return cmd
 }
 
-func (a *app) editorOptions(ctx context.Context, f runFlags, dir string) (o session.Options, err error) {
+func (a *app) editorOptions(f runFlags, dir string) (o session.Options, err error) {
 	o = f.Options
 	o.Dirs = a.Dirs
 	if o.Operator, err = config.LoadOperator(a.Dirs, a.bundles...); err != nil {
 		return o, err
 	}
-	if o.Project, o.Subdir, err = workspace.At(dir); err != nil {
-		return o, err
-	}
-	if err := a.findKey(f.Provider); err != nil {
-		return o, err
-	}
-	o.Model, err = provider.Choose(ctx, o.Operator, a.Dirs, f.Choice, a.Console.Warn)
+	o.Project, o.Subdir, err = workspace.At(dir)
 	return o, err
+}
+
+func (a *app) editorModel(ctx context.Context, o session.Options, choice provider.Choice) (session.Model, error) {
+	choice, err := session.KeepChoice(o, choice)
+	if err != nil {
+		return nil, err
+	}
+	if err := a.findKey(choice.Provider); err != nil {
+		return nil, err
+	}
+	return session.ChooseModel(ctx, o, choice, a.Console.Warn)
 }
 
 // findKey returns an acp.NoKey if the named provider, or else the usual one, lacks a key that a login would give it.

@@ -34,8 +34,12 @@ func (a *app) memoryCommand() *cobra.Command {
 func (a *app) onMemory(do func(memory.Store, []string) error) func(*cobra.Command, []string) error {
 	return a.Does(func(args []string) error {
 		project, _, err := workspace.Current()
+		if err != nil {
+			return exit.Misused(err)
+		}
+		store, err := session.Memory(a.Dirs, project)
 		if err == nil {
-			err = do(session.Memory(a.Dirs, project), args)
+			err = do(store, args)
 		}
 		return exit.Misused(err)
 	})

@@ -13,6 +13,7 @@ import (
 	"chock/internal/network"
 	"chock/internal/policy"
 	"chock/internal/provider"
+	"chock/internal/session"
 	"chock/internal/text"
 	"chock/internal/workspace"
 )
@@ -57,10 +58,11 @@ func (a *app) explain(req policy.Request, flags []policy.Rule) error {
 	}
 	operator, operatorErr := config.LoadOperator(a.Dirs, a.bundles...)
 	settings, settingsErr := config.LoadProject(project.Root)
-	rules, err := a.Dirs.Policy(project.Root, settings, operator)
+	loaded, err := session.LoadRules(a.Dirs, operator, project, settings)
 	if err := cmp.Or(operatorErr, settingsErr, err); err != nil {
 		return exit.Misused(err)
 	}
+	rules := loaded.Policy
 	if p, err := operator.Provider(a.Dirs, ""); err == nil && req.Model == "" {
 		req.Model = provider.ConfiguredModel(operator, a.Dirs, p)
 	}
@@ -78,10 +80,10 @@ func (a *app) explain(req policy.Request, flags []policy.Rule) error {
 	}
 	why := fmt.Sprintf("by the rule %s in %s", v.Rule, v.Layer)
 	switch {
+	case v.Untrusted:
+		why = fmt.Sprintf("because a rule in %s can only tighten until you run `chock trust`", config.ProjectFile)
 	case v.Unnamed():
 		why = "because the address is private, and no rule names that host exactly"
-	case v.Untrusted:
-		why = fmt.Sprintf("because the rule for %s in %s counts as ask until you run `chock trust`", cmp.Or(v.Action, "every action"), v.Layer)
 	case req.Action == policy.SandboxJIT && v.Layer == policy.DefaultLayer:
 		why += ", unless the project's files show a stack with a JIT"
 	}

@@ -111,6 +111,7 @@ func (a *app) run(f runFlags, words []string) (err error) {
 		provider.Preload()
 	}
 	o := f.Options
+	o.Dirs = a.Dirs
 	if o.Operator, err = config.LoadOperator(a.Dirs, a.bundles...); err != nil {
 		return exit.Misused(err)
 	}
@@ -127,7 +128,7 @@ func (a *app) run(f runFlags, words []string) (err error) {
 		return a.converse(o, f)
 	}
 	a.Console.Doing("asking the provider about its model")
-	if o.Model, err = provider.Choose(a.Ctx, o.Operator, a.Dirs, f.Choice, a.Console.Warn); err != nil {
+	if o.Model, err = session.ChooseModel(a.Ctx, o, f.Choice, a.Console.Warn); err != nil {
 		return exit.Misused(err)
 	}
 	if o.Task, err = a.task(words, o.Resume != nil); err != nil {

@@ -12,6 +12,7 @@ import (
 	"chock/internal/exit"
 	"chock/internal/provider"
 	"chock/internal/session"
+	"chock/internal/sessionlog"
 	"chock/internal/shelf"
 	"chock/internal/tui"
 	"chock/internal/workspace"
@@ -24,8 +25,11 @@ func (a *app) fullScreen() bool {
 
 // converse holds a conversation on the full screen.
 func (a *app) converse(o session.Options, f runFlags) error {
-	o.Dirs = a.Dirs
-	if _, err := o.Operator.Provider(a.Dirs, f.Provider); err != nil { // a new user is told so with no flash of a screen
+	choice, err := session.KeepChoice(o, f.Choice)
+	if err == nil {
+		_, err = o.Operator.Provider(a.Dirs, choice.Provider)
+	}
+	if err != nil { // a new user is told so with no flash of a screen
 		return exit.Misused(err)
 	}
 	untouched := *o.Project // the session changes its own
@@ -38,9 +42,18 @@ func (a *app) converse(o session.Options, f runFlags) error {
 	outcome, err := tui.Run(a.Ctx, tui.Config{
 		Options: o, Console: a.Console, Pick: f.pick,
 		Choose: func(words string) (session.Model, error) { // the screen waits for one choice before the next
-			model, err := a.choose(o.Operator, f.Choice, words)
+			model, err := a.choose(o.Operator, choice, words)
 			if err == nil {
-				f.Provider = model.Setup().Provider
+				choice.Provider = model.Setup().Provider
+			}
+			return model, err
+		},
+		ChooseFor: func(ref sessionlog.Ref) (session.Model, error) {
+			resumed := o
+			resumed.Resume = &ref
+			model, err := session.ChooseModel(a.Ctx, resumed, f.Choice, a.Console.Warn)
+			if err == nil {
+				choice.Provider = model.Setup().Provider
 			}
 			return model, err
 		},

@@ -43,8 +43,8 @@ func (a *app) serve(c page.Config) error {
 		return exit.Misused(err)
 	}
 	a.Console.Picture(server.Code())
-	if server.Exposed {
-		a.Console.Warn("without --tls-cert, anyone who can watch this network sees the token and your code")
+	if server.Fingerprint != "" {
+		a.Console.Say("your browser will ask about Chock's own certificate; its SHA-256 is " + server.Fingerprint)
 	} else if c.Host == "127.0.0.1" {
 		a.Console.Say("only this machine can open it; for a phone, pass --host, or use a tunnel")
 	}

@@ -35,6 +35,7 @@ func (s *Session) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	body, err := io.ReadAll(http.MaxBytesReader(w, r.Body, maxRequest))
 	var model string
 	if err == nil {
+		body = s.Secrets.MaskJSON(body)
 		model, err = vet(body)
 	}
 	var ctx context.Context

@@ -14,6 +14,7 @@ import (
 	"chock/internal/chat"
 	"chock/internal/provider"
 	"chock/internal/sandbox"
+	"chock/internal/secret"
 	"chock/internal/sessionlog"
 	"chock/internal/text"
 	"chock/internal/tool"
@@ -37,6 +38,8 @@ type Seat struct {
 	MaxCost  float64
 	MaxTurns int
 	Env      []string
+	// Secrets are masked in every request.
+	Secrets *secret.Set
 
 	Run  func(context.Context, sandbox.Command) (sandbox.Status, error)
 	Log  func(...sessionlog.Body) error

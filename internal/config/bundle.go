@@ -8,6 +8,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 
 	"chock/internal/text"
 	"chock/internal/zon"
@@ -50,6 +51,10 @@ func LoadBundles(paths ...string) (bundles []Bundle, _ error) {
 		paths = append([]string{MachineBundle}, paths...)
 	}
 	for _, path := range paths {
+		path, err := filepath.Abs(path) // a resume may start in another folder
+		if err != nil {
+			return nil, err
+		}
 		b := Bundle{Path: path}
 		data, err := text.ReadFile(path, zon.MaxSize)
 		if err == nil {
@@ -81,4 +86,9 @@ func (o Operator) Project(root string) (Project, error) {
 		}
 	}
 	return p, nil
+}
+
+// NamesBundle reports whether a flag gave a bundle.
+func (o Operator) NamesBundle() bool {
+	return slices.ContainsFunc(o.Bundles, func(b Bundle) bool { return b.Path != MachineBundle })
 }

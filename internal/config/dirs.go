@@ -65,8 +65,13 @@ func (d Dirs) Workspaces() string { return filepath.Join(d.State, "workspaces") 
 // BuildCache is the project's build cache, shared by its sessions.
 func (d Dirs) BuildCache(root string) string { return filepath.Join(d.Cache, ProjectKey(root)) }
 
-// Memory holds the notes that agents wrote for a project.
-func (d Dirs) Memory(root string) string { return filepath.Join(d.Data, "memory", ProjectKey(root)) }
+// Memory holds the notes that agents wrote for a repository.
+func (d Dirs) Memory(repo Repository) string { return filepath.Join(d.Data, "memory", string(repo)) }
+
+// SecretPrints recognises the secrets that a repository's sessions were granted. It holds none of them.
+func (d Dirs) SecretPrints(repo Repository) string {
+	return filepath.Join(d.State, "granted", string(repo)+".json")
+}
 
 // NixRoot holds the programs that were provided to a user who has no Nix store.
 func (d Dirs) NixRoot() string { return filepath.Join(d.Data, "nix") }

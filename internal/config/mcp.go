@@ -77,8 +77,13 @@ func (s MCPServer) ToolAction(tool string) string { return policy.MCP + s.Name +
 // ConnectAction is that of starting the server, or reaching it.
 func (s MCPServer) ConnectAction() string { return policy.MCP + s.Name + ".connect" }
 
-// Vouch is what `chock trust` remembers of a server's address.
-func (s MCPServer) Vouch() string { return s.ConnectAction() + " at " + s.URL }
+// Vouch is what `chock trust` remembers of a server: its address, or its command.
+func (s MCPServer) Vouch() string {
+	if s.URL != "" {
+		return s.ConnectAction() + " at " + s.URL
+	}
+	return s.ConnectAction() + " as " + text.ShellWords(slices.Concat(s.Env, s.Command))
+}
 
 // Variables lists the user's variables that the entry names as ${NAME} or ${NAME:-default}.
 func (s MCPServer) Variables() (names []EnvName) {

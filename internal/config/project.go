@@ -146,3 +146,19 @@ func load[T any](path string, v *T) ([]byte, error) {
 	}
 	return data, zon.Unmarshal(path, data, v)
 }
+
+// Handovers lists the actions by which the project asks for the person's variables and files.
+func (p Project) Handovers() (actions []string) {
+	for _, name := range p.Env {
+		actions = append(actions, name.Action())
+	}
+	for _, b := range p.Workspace.Binds {
+		actions = append(actions, b.Action())
+	}
+	for _, server := range p.MCP {
+		for _, name := range server.Variables() {
+			actions = append(actions, name.Action())
+		}
+	}
+	return actions
+}

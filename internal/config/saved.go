@@ -1,42 +1,49 @@
 package config
 
 import (
+	"errors"
 	"fmt"
+	"io/fs"
+	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"chock/internal/policy"
-	"chock/internal/text"
 	"chock/internal/zon"
 )
 
-// SavedRulesFile holds the answers the person saved for one project. It is
+// SavedRulesFile holds the answers the person saved for one repository. It is
 // with the operator's files, where no repository or agent can write.
-func (d Dirs) SavedRulesFile(root string) string {
-	return filepath.Join(d.Config, "projects", ProjectKey(root)+".zon")
+func (d Dirs) SavedRulesFile(repo Repository) string {
+	return filepath.Join(d.Config, "projects", string(repo)+".zon")
 }
 
-// SavedRules reads the project's saved answers.
-func (d Dirs) SavedRules(root string) ([]policy.Rule, error) {
+// SavedRules reads the repository's saved answers.
+func (d Dirs) SavedRules(repo Repository) ([]policy.Rule, error) {
 	var file struct {
 		Policy Rules `zon:"policy"`
 	}
-	_, err := load(d.SavedRulesFile(root), &file)
+	_, err := load(d.SavedRulesFile(repo), &file)
 	return file.Policy.Rules, err
 }
 
-// SaveAllow adds a rule that allows exactly action in this project.
-func (d Dirs) SaveAllow(root, action string) error {
+// SaveAllow adds a rule that allows exactly action in this repository.
+func (d Dirs) SaveAllow(repo Repository, action string) error {
 	if strings.Contains(action, "*") || policy.Pattern(action).Check() != nil {
 		return fmt.Errorf("no rule can name exactly %q", action)
 	}
-	rules, err := d.SavedRules(root)
+	return d.addRules(repo, policy.Rule{Action: policy.Pattern(action), Decision: policy.Allow})
+}
+
+func (d Dirs) addRules(repo Repository, more ...policy.Rule) error {
+	rules, err := d.SavedRules(repo)
 	if err != nil {
 		return err
 	}
 	var b strings.Builder
-	fmt.Fprintf(&b, "// Answers saved for %s. Delete a line to be asked again.\n.{ .policy = .{ .rules = .{\n", text.Line(root))
-	for _, r := range append(rules, policy.Rule{Action: policy.Pattern(action), Decision: policy.Allow}) {
+	b.WriteString("// These are the answers that you saved. Delete a line to be asked again.\n.{ .policy = .{ .rules = .{\n")
+	for _, r := range append(rules, more...) {
 		b.WriteString("    .{ ")
 		for _, f := range [][2]policy.Pattern{{"action", r.Action}, {"tool", r.Tool}, {"model", r.Model}, {"agent_kind", r.AgentKind}} {
 			if f[1] != "" {
@@ -45,36 +52,70 @@ func (d Dirs) SaveAllow(root, action string) error {
 		}
 		fmt.Fprintf(&b, ".decision = .%s },\n", r.Decision)
 	}
-	return WritePrivate(d.SavedRulesFile(root), b.String()+"} } }\n")
+	return WritePrivate(d.SavedRulesFile(repo), b.String()+"} } }\n")
 }
 
-// TrustFile holds what the person has vouched for in one project's files.
-func (d Dirs) TrustFile(root string) string {
-	return filepath.Join(d.Config, "projects", ProjectKey(root)+".trust.zon")
+// Trust is what the person has said of the wishes in a repository's chock.zon.
+type Trust struct {
+	Trusted []string `zon:"trusted"`
+	// Declined holds the wishes that got a no, so that a start does not ask about them again.
+	Declined []string `zon:"declined"`
 }
 
-// SaveTrust replaces what is trusted in the project.
-func (d Dirs) SaveTrust(root string, trusted []string) error {
+func (d Dirs) trustFile(repo Repository) string {
+	return filepath.Join(d.Config, "projects", string(repo)+".trust.zon")
+}
+
+// Trust reads what the person has said of the repository.
+func (d Dirs) Trust(repo Repository) (trust Trust, err error) {
+	_, err = load(d.trustFile(repo), &trust)
+	return trust, err
+}
+
+// SaveTrust replaces what the person has said of the repository.
+func (d Dirs) SaveTrust(repo Repository, trust Trust) error {
+	if len(trust.Trusted)+len(trust.Declined) == 0 {
+		return removeIfThere(d.trustFile(repo))
+	}
 	var b strings.Builder
-	fmt.Fprintf(&b, "// What `chock trust` showed in %s.\n.{ .trusted = .{\n", text.Line(root))
-	for _, item := range trusted {
-		fmt.Fprintf(&b, "    %s,\n", zon.Quote(item))
+	list := func(name string, items []string) {
+		fmt.Fprintf(&b, "    .%s = .{\n", name)
+		for _, item := range items {
+			fmt.Fprintf(&b, "        %s,\n", zon.Quote(item))
+		}
+		b.WriteString("    },\n")
 	}
-	return WritePrivate(d.TrustFile(root), b.String()+"} }\n")
+	b.WriteString("// `chock trust` writes this file.\n.{\n")
+	list("trusted", trust.Trusted)
+	list("declined", trust.Declined)
+	return WritePrivate(d.trustFile(repo), b.String()+"}\n")
 }
 
-// Policy gathers every layer of rules for the project at root, but those of the command line.
-func (d Dirs) Policy(root string, project Project, operator Operator) (policy.Policy, error) {
-	var trust struct {
-		Trusted []string `zon:"trusted"`
+// MoveAnswers adds the trust and the saved rules under one name to those under another.
+func (d Dirs) MoveAnswers(from, to Repository) error {
+	rules, rulesErr := d.SavedRules(from)
+	moved, movedErr := d.Trust(from)
+	trust, err := d.Trust(to)
+	if err := errors.Join(rulesErr, movedErr, err); err != nil {
+		return err
 	}
-	saved, err := d.SavedRules(root)
-	if err == nil {
-		_, err = load(d.TrustFile(root), &trust)
+	if len(rules) > 0 {
+		if err := d.addRules(to, rules...); err != nil {
+			return err
+		}
 	}
-	p := policy.Policy{Project: project.Policy.Rules, Operator: operator.Policy.Rules, Saved: saved, Trusted: trust.Trusted}
-	for _, b := range operator.Bundles {
-		p.Ceilings = append(p.Ceilings, policy.Ceiling{Name: policy.Layer(b.String()), Rules: b.Policy.Rules})
+	if len(moved.Trusted) > 0 {
+		trust.Trusted = slices.Concat(trust.Trusted, moved.Trusted)
+		if err := d.SaveTrust(to, trust); err != nil {
+			return err
+		}
 	}
-	return p, err
+	return errors.Join(removeIfThere(d.SavedRulesFile(from)), removeIfThere(d.trustFile(from)))
+}
+
+func removeIfThere(path string) error {
+	if _, err := os.Lstat(path); errors.Is(err, fs.ErrNotExist) {
+		return nil
+	}
+	return os.Remove(path)
 }

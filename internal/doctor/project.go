@@ -8,6 +8,7 @@ import (
 	"chock/internal/approval"
 	"chock/internal/cache"
 	"chock/internal/config"
+	"chock/internal/policy"
 	"chock/internal/sandbox"
 	"chock/internal/session"
 	"chock/internal/text"
@@ -46,7 +47,11 @@ func checkProject(dirs config.Dirs, bundles []config.Bundle, layers []Check, mea
 	operator, _ := config.LoadOperator(dirs) // the provider's row has any fault
 	operator.Bundles = bundles
 	settings, settingsErr := operator.Project(project.Root)
-	rules, rulesErr := dirs.Policy(project.Root, settings, operator)
+	var rules policy.Policy
+	loaded, rulesErr := session.LoadRules(dirs, operator, project, settings)
+	if rulesErr == nil {
+		rules, settings = loaded.Policy, loaded.Settings
+	}
 	surveyErr := session.Survey(dirs, operator, project, settings)
 	_, instructionsErr := session.Gather(dirs, project, settings, session.Locator(project), nil)
 	row := Outcome("project", project.Root, errors.Join(settingsErr, rulesErr, instructionsErr))

@@ -57,7 +57,7 @@ func (r Repo) Writable() Repo {
 // harmless are the commands that only read, as they are used here, or that only add objects.
 var harmless = []string{
 	"cat-file", "check-attr", "check-ignore", "check-ref-format", "commit-tree", "config", "diff-files", "diff-index",
-	"diff-tree", "for-each-ref", "hash-object", "index-pack", "log", "ls-files", "ls-remote", "ls-tree", "merge-base",
+	"diff-tree", "for-each-ref", "grep", "hash-object", "index-pack", "log", "ls-files", "ls-remote", "ls-tree", "merge-base",
 	"mktree", "pack-objects", "remote", "rev-list", "rev-parse", "status", "unpack-objects", "var", "version",
 }
 

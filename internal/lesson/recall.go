@@ -71,7 +71,8 @@ func (s *Store) Recall(q Query) (best []Lesson, err error) {
 		return cmp.Or(cmp.Compare(scores[b.ID], scores[a.ID]), b.Created.Compare(a.Created), cmp.Compare(a.ID, b.ID))
 	})
 	for _, l := range found {
-		if len(best) < MostRecalled && scores[l.ID] > 0 && !slices.ContainsFunc(best, func(have Lesson) bool { return have.Text() == l.Text() }) {
+		l, known := l.seenFrom(q.Repository)
+		if known && len(best) < MostRecalled && scores[l.ID] > 0 && !slices.ContainsFunc(best, func(have Lesson) bool { return have.Text() == l.Text() }) {
 			best = append(best, l)
 		}
 	}

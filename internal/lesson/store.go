@@ -83,6 +83,20 @@ func (s *Store) List() (all []Lesson, err error) {
 	return all, err
 }
 
+// Get returns one lesson, or the zero value if the store lacks it.
+func (s *Store) Get(id string) (l Lesson, err error) {
+	err = s.use(false, func(tx transaction) error {
+		var p parameters
+		query := "SELECT " + columns + " FROM lessons WHERE id = " + p.add(id)
+		found, err := scan(tx.query(query, p...))
+		if len(found) > 0 {
+			l = found[0]
+		}
+		return err
+	})
+	return l, err
+}
+
 func scan(rows *sql.Rows, err error) (lessons []Lesson, _ error) {
 	if err != nil {
 		return nil, err

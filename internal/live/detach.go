@@ -172,24 +172,21 @@ func optionsOf(ctx context.Context, plan daemon.Plan, screen session.Screen) (o 
 	if o.Project, err = workspace.FindProject(plan.Root); err != nil {
 		return o, err
 	}
-	if o.Model, err = provider.Choose(ctx, o.Operator, o.Dirs, plan.Choice, screen.Warn); err != nil {
+	if o.Model, err = session.ChooseModel(ctx, o, plan.Choice, screen.Warn); err != nil {
 		return o, err
 	}
 	return o, session.Check(o)
 }
 
-// Revive has the daemon go on with a session that has ended, on its last model and with no flags.
+// Revive has the daemon go on with a session that has ended, as a resume with no flags would.
 func Revive(ctx context.Context, dirs config.Dirs, ref sessionlog.Ref, m Message) error {
 	if err := session.RefuseTicket(ref); err != nil { // the child would refuse too, but only once it has found a key
 		return err
 	}
 	plan := daemon.Plan{Ref: ref, Task: strings.TrimSpace(m.Text)}
 	_, err := sessionlog.ScanFile(ref.Path, func(e sessionlog.Event) {
-		switch b := e.Body.(type) {
-		case sessionlog.SessionStart:
-			plan.Dir, plan.Root = b.Project, b.Project
-		case sessionlog.ModelSetup:
-			plan.Choice = provider.Choice{Provider: b.Provider, Model: b.Model, Reasoning: config.Effort(b.Reasoning)}
+		if start, ok := e.Body.(sessionlog.SessionStart); ok {
+			plan.Dir, plan.Root = start.Project, start.Project
 		}
 	})
 	if err := cmp.Or(m.Check(), err); err != nil {

@@ -6,7 +6,6 @@ import (
 	"net"
 	"net/http"
 	"net/url"
-	"slices"
 
 	"chock/internal/approval"
 	"chock/internal/policy"
@@ -57,16 +56,9 @@ func (p *Proxy) Server(ctx context.Context, u *url.URL, q approval.Question) (ht
 			return nil, err
 		}
 	}
-	public := q
-	if public.Vouch = ""; host.Private {
-		public = q
-	}
-	if err := p.Gate.PermitAmong(ctx, public); err != nil {
+	if err := p.Gate.PermitAmong(ctx, q); err != nil {
 		return nil, err
 	}
 	r, err := p.resolve(ctx, t)
-	if err == nil && slices.ContainsFunc(r.addresses, private) && p.Gate.Decide(q) != p.Gate.Decide(public) {
-		err = p.Gate.PermitAmong(ctx, q)
-	}
 	return p.along(r, u), err
 }

@@ -55,8 +55,8 @@ type Server struct {
 	Config
 	// Link opens the page. It holds the token.
 	Link string
-	// Exposed says that other machines can reach it, with no TLS.
-	Exposed bool
+	// Fingerprint is the SHA-256 of the certificate, if the server made its own.
+	Fingerprint string
 
 	listener    net.Listener
 	token       string
@@ -81,9 +81,6 @@ func Listen(c Config) (*Server, error) {
 		return nil, fmt.Errorf("%w; choose another --host or --port", err)
 	}
 	at := l.Addr().(*net.TCPAddr).AddrPort()
-	if s.listener, s.Exposed = l, secure == nil && !at.Addr().IsLoopback(); secure != nil {
-		s.listener = tls.NewListener(l, secure)
-	}
 	s.names = namesOf(c.Host, at.Addr().Unmap())
 	shown := s.names[0]
 	if cert := s.certificate; cert != nil && cert.VerifyHostname(shown) != nil && len(cert.DNSNames) > 0 && !strings.HasPrefix(cert.DNSNames[0], "*") {
@@ -91,6 +88,17 @@ func Listen(c Config) (*Server, error) {
 	}
 	for _, name := range c.Names {
 		s.names = append(s.names, strings.ToLower((&url.URL{Host: name}).Hostname()))
+	}
+	if secure == nil && !at.Addr().IsLoopback() { // the token must not cross a network in clear text
+		own, err := ownCertificate(s.names)
+		if err != nil {
+			return nil, errors.Join(err, l.Close())
+		}
+		secure, scheme = &tls.Config{Certificates: []tls.Certificate{own}}, "https"
+		s.Fingerprint = fmt.Sprintf("% X", sha256.Sum256(own.Certificate[0]))
+	}
+	if s.listener = l; secure != nil {
+		s.listener = tls.NewListener(l, secure)
 	}
 	s.Link = fmt.Sprintf("%s://%s/?token=%s", scheme, net.JoinHostPort(shown, strconv.Itoa(int(at.Port()))), s.token)
 	return s, nil

@@ -1,7 +1,6 @@
 package policy
 
 import (
-	"cmp"
 	"slices"
 	"strings"
 )
@@ -55,6 +54,7 @@ type Layer string
 // The layers.
 const (
 	FlagLayer     Layer = "--policy-rule"
+	KeptLayer     Layer = "an earlier run's --policy-rule"
 	ProjectLayer  Layer = "chock.zon"
 	OperatorLayer Layer = "config.zon"
 	SavedLayer    Layer = "your saved rules"
@@ -65,6 +65,8 @@ const (
 // Policy holds the rules of each layer.
 type Policy struct {
 	Flags, Project, Operator []Rule
+	// Kept holds the flags of the run that is resumed. They count only where they tighten.
+	Kept []Rule
 	// TakesFlags says that the program has --policy-rule, so that a refusal may advise it.
 	TakesFlags bool
 	// Saved holds standing answers. They settle an ask, and never lift a deny.
@@ -96,7 +98,7 @@ func Planning() Ceiling {
 type Verdict struct {
 	Rule
 	Layer Layer
-	// Untrusted marks a project's allow that counts as ask.
+	// Untrusted says that a rule of the project's would allow more, if the person trusted it.
 	Untrusted bool
 	// Capped marks the answer of a ceiling or a promise, which no other rule can lift.
 	Capped bool
@@ -182,22 +184,28 @@ func (p Policy) Cap(req Request) Verdict {
 }
 
 func (p Policy) uncapped(req Request) Verdict {
+	v := p.decideUncapped(req)
+	// A flag of this run outranks a kept rule as it would another flag.
+	kept, found := layer{KeptLayer, slices.Concat(p.Kept, p.Flags)}.decide(req)
+	if found && kept.Decision.Stricter(v.Decision) {
+		return kept
+	}
+	return v
+}
+
+func (p Policy) decideUncapped(req Request) Verdict {
 	if v, _ := (layer{OperatorLayer, p.Operator}).decide(req); v.Decision == Deny {
 		return v
 	}
 	v := p.first(req)
 	// Whoever allows builds on the host allows those in the sandbox, unless a rule speaks of them.
 	if host := req; v.Layer == DefaultLayer && strings.HasPrefix(req.Action, NixBuild+".") {
-		if host.Action = NixBuild; p.uncapped(host).Decision == Allow {
-			return p.uncapped(host)
+		if host.Action = NixBuild; p.decideUncapped(host).Decision == Allow {
+			return p.decideUncapped(host)
 		}
 	}
-	if v.Layer == ProjectLayer && v.Decision.Unattended() && !p.trusts(v.Rule, req) {
-		if own := (Policy{Operator: p.Operator}).first(req); own.Decision == Allow {
-			own.Decision = v.Decision
-			return own
-		}
-		v.Decision, v.Untrusted = Ask, true
+	if v.Layer == ProjectLayer {
+		v = p.asTrusted(v, req)
 	}
 	if v.Decision == Ask && v.Layer != FlagLayer || v.Unnamed() {
 		if saved, found := (layer{SavedLayer, p.Saved}).decide(req); found {
@@ -217,23 +225,7 @@ func (p Policy) first(req Request) Verdict {
 }
 
 // Unnamed reports a private address that no rule names.
-func (v Verdict) Unnamed() bool { return v == Verdict{Rule: Rule{Decision: Deny}, Layer: DefaultLayer} }
-
-// trusts keeps a cloned repository from handing itself the user's secrets. The
-// action is checked too, so that a trusted wildcard does not cover a later request.
-func (p Policy) trusts(r Rule, req Request) bool {
-	if takesSecret(req.Action) || req.Vouch != "" {
-		return slices.Contains(p.Trusted, r.String()) && slices.Contains(p.Trusted, cmp.Or(req.Vouch, req.Action))
-	}
-	return !req.Private || slices.Contains(p.Trusted, r.String())
-}
-
-// NeedsTrust reports whether r, in a project's file, may count as ask until it is trusted.
-// Any host that a rule names exactly may turn out to have a private address.
-func (r Rule) NeedsTrust() bool {
-	exactHost := (strings.HasPrefix(string(r.Action), Connect) || strings.HasPrefix(string(r.Action), Fetch)) && !strings.HasSuffix(string(r.Action), "*")
-	return r.Decision.Unattended() && (exactHost || r.Action.Overlaps(Env+"*") || r.Action.Overlaps(Bind+"*"))
-}
+func (v Verdict) Unnamed() bool { return v.Rule == Rule{Decision: Deny} && v.Layer == DefaultLayer }
 
 // Rules lists every rule but the defaults, with its layer.
 func (p Policy) Rules() []Verdict {

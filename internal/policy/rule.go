@@ -130,3 +130,8 @@ func (r Rule) rank(req Request) []int {
 
 // Matches reports whether p matches name.
 func (p Pattern) Matches(name string) bool { return p.match(name) >= 0 }
+
+func (p Pattern) namesHost() bool {
+	network := strings.HasPrefix(string(p), Connect) || strings.HasPrefix(string(p), Fetch)
+	return network && !strings.HasSuffix(string(p), "*")
+}

@@ -5,6 +5,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net"
+	"net/url"
+	"strings"
 	"sync/atomic"
 
 	"chock/internal/chat"
@@ -59,6 +62,7 @@ func Choose(ctx context.Context, o config.Operator, dirs config.Dirs, choice Cho
 	}
 	m.facts = Lookup(p, id, o.Prices)
 	m.setup = chat.Setup{Origin: chat.Origin{Provider: p.Name, Wire: string(p.Kind), Model: id}, Images: p.Capabilities.Images}
+	m.setup.Endpoint = Endpoint(p)
 	wanted := string(cmp.Or(choice.Reasoning, p.Reasoning))
 	if m.setup.Reasoning = m.facts.fitEffort(wanted, p.Kind); m.setup.Reasoning == "" && wanted != "" {
 		warn(id + " takes no reasoning effort, so none is set")
@@ -183,4 +187,17 @@ func (m *Model) checkCount(req chat.Request, usage *chat.Usage) error {
 			usage.Sent(), sent, m.runsOn().windowSetting()))
 	}
 	return nil
+}
+
+// Endpoint names the machine that gets a provider's requests.
+func Endpoint(p config.Provider) string {
+	address, err := url.Parse(p.BaseURL)
+	if err != nil || address.Hostname() == "" {
+		return "its vendor's own address"
+	}
+	host := strings.ToLower(address.Hostname())
+	if host == "localhost" || net.ParseIP(host).IsLoopback() {
+		return "this machine"
+	}
+	return host
 }

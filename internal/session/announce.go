@@ -129,12 +129,15 @@ func (s *Session) announceRules() {
 	var wider []string
 	for _, v := range s.gate.Policy.Rules() {
 		rule := fmt.Sprintf("%s (%s)", v.Rule, v.Layer)
-		if v.Widens() {
+		if v.Widens() && (v.Layer != policy.ProjectLayer || slices.Contains(s.gate.Policy.Trusted, v.Rule.String())) {
 			wider = append(wider, rule)
 		}
 		if !slices.ContainsFunc(actions, v.Action.Overlaps) {
 			s.Screen.Warn("no action has the name in the rule " + rule + ", so it does nothing")
 		}
+	}
+	if warning := s.rules.Warning(); warning != "" {
+		s.Screen.Warn(warning)
 	}
 	if len(wider) > 0 {
 		s.Screen.Warn("rules allow more than the defaults: " + strings.Join(wider, ", "))

@@ -31,6 +31,9 @@ func (s *Session) Apply(ctx context.Context) (err error) {
 	if s.offered, err = s.ws.Head(ctx); err != nil {
 		return err
 	}
+	if err := s.lookForStrays(); err != nil {
+		return err
+	}
 	s.delivery.blocked = nil
 	offer, err := s.offer(ctx)
 	if refusal, ok := errors.AsType[workspace.FilterRefusal](err); ok {
@@ -48,6 +51,15 @@ func (s *Session) Apply(ctx context.Context) (err error) {
 	if len(offer.Commits) == 0 {
 		s.Screen.Say("the project already has these commits")
 		return nil
+	}
+	err = s.ws.CheckSecrets(offer)
+	if refusal, ok := errors.AsType[workspace.SecretRefusal](err); ok {
+		s.delivery.blocked = err
+		s.Screen.Warn(text.Line(refusal.Error()) + "\nhave the agent rewrite its commits without it")
+		return nil
+	}
+	if err != nil {
+		return err
 	}
 	if err := s.permitApply(ctx, offer); err != nil {
 		return err
@@ -134,11 +146,15 @@ func (s *Session) question(o *workspace.Offer) approval.Question {
 	for _, path := range o.RunsOnHost {
 		q.Detail = append(q.Detail, "! may run outside the sandbox, on your machine or in CI: "+path)
 	}
+	if s.holdsStrays() {
+		q.NeedsPerson = "the work holds a commit that was not made in one of the model's calls"
+		q.Detail = append(q.Detail, "! "+q.NeedsPerson)
+	}
 	if o.ChangesPolicy {
 		q.NeedsPerson = "the work changes " + config.ProjectFile
 		q.Detail = append(q.Detail, "! "+q.NeedsPerson+", the policy of later sessions")
 	}
-	if d := s.gate.Decide(q).Decision; s.gate.Attended() && s.Companion == nil && (d == policy.Ask || d == policy.Allow && o.ChangesPolicy) {
+	if d := s.gate.Decide(q).Decision; s.gate.Attended() && s.Companion == nil && (d == policy.Ask || d == policy.Allow && q.NeedsPerson != "") {
 		hint := "To look first, in another terminal: chock approve --diff %s (or chock workspace shell, or path)"
 		q.Detail = append(q.Detail, fmt.Sprintf(hint, s.ID))
 	}

@@ -62,7 +62,7 @@ func (c *conversation) runOwn(ctx context.Context, line, stdin string, argv ...s
 	if err != nil {
 		result = tool.Result{Text: err.Error(), IsError: true}
 	}
-	return result, cmp.Or(c.log.Append(sessionlog.PersonResult{Text: result.Text, IsError: result.IsError}), c.trees.note("a command"), err)
+	return result, cmp.Or(c.log.Append(sessionlog.PersonResult{Text: result.Text, IsError: result.IsError}), c.trees.note(byCommand), err)
 }
 
 func (c *conversation) publish(words string) error {

@@ -1,6 +1,7 @@
 package session
 
 import (
+	"context"
 	"reflect"
 	"slices"
 
@@ -23,13 +24,30 @@ func (s *Session) configure() (err error) {
 	if s.settings, err = s.Operator.Project(s.Project.Root); err != nil {
 		return err
 	}
+	if s.rules, err = LoadRules(s.Dirs, s.Operator, s.Project, s.settings); err != nil {
+		return err
+	}
+	s.settings = s.rules.Settings
 	s.settings.MCP = append(s.settings.MCP, slices.DeleteFunc(slices.Clone(s.Servers), func(given config.MCPServer) bool {
 		return slices.ContainsFunc(s.settings.MCP, func(own config.MCPServer) bool { return own.Name == given.Name })
 	})...)
-	s.gate.Policy, err = s.Dirs.Policy(s.Project.Root, s.settings, s.Operator)
+	s.gate.Policy = s.rules.Policy
+	s.gate.Policy.Kept = s.kept
 	s.gate.Policy.TakesFlags = true // a ticket's sessions get their desk's policy instead
 	if s.gate.Policy.Flags, s.gate.Person, s.gate.Save = s.Rules, s.Person, s.saveRule; s.Model != nil {
 		s.gate.Model, s.gate.Reviewer = s.Model.Setup().Model, s.review
 	}
-	return err
+	return nil
+}
+
+// askForTrust puts the project's rules to the person, if one is there.
+func (s *Session) askForTrust(ctx context.Context) error {
+	if s.Model == nil || s.Handed != nil {
+		return nil
+	}
+	trusted, err := s.rules.Ask(ctx, &s.gate)
+	if err != nil || !trusted {
+		return err
+	}
+	return s.configure()
 }

@@ -47,8 +47,9 @@ func Gather(dirs config.Dirs, project *workspace.Project, settings config.Projec
 }
 
 // Memory is a project's notes, which its worktrees share.
-func Memory(dirs config.Dirs, project *workspace.Project) memory.Store {
-	return memory.Store{Dir: dirs.Memory(project.AtMain().Root)}
+func Memory(dirs config.Dirs, project *workspace.Project) (memory.Store, error) {
+	repo, err := project.Repository(dirs)
+	return memory.Store{Dir: dirs.Memory(repo)}, err
 }
 
 // compose reads the prompt's files.
@@ -57,7 +58,9 @@ func (s *Session) compose() (err error) {
 	if s.context, err = Gather(s.Dirs, s.Project, s.settings, locate, s.Instructions); err != nil {
 		return err
 	}
-	s.memory = Memory(s.Dirs, s.Project)
+	if s.memory, err = Memory(s.Dirs, s.Project); err != nil {
+		return err
+	}
 	if s.context.Notes, err = s.memory.List(); err != nil {
 		s.Screen.Warn(err.Error())
 	}

@@ -33,6 +33,8 @@ type DeskOptions struct {
 	Origin    workspace.Origin
 	// CAFile holds more certificates for the proxy to trust, or is "".
 	CAFile string
+	// Person, if set, may be asked whether to trust the project's rules, and nothing else.
+	Person approval.Person
 }
 
 // Desk is where a program works through many sessions, with nobody to ask. It has two
@@ -40,6 +42,7 @@ type DeskOptions struct {
 // for tests and readers, which nothing of the agent's reaches but a commit.
 type Desk struct {
 	DeskOptions
+	rules   *Rules
 	policy  policy.Policy
 	context prompt.Context
 	grants  grants
@@ -58,7 +61,7 @@ type Desk struct {
 // OpenDesk takes the desk in o.Dir as it finds it. Nothing is checked out until it is needed.
 func OpenDesk(ctx context.Context, o DeskOptions) (_ *Desk, err error) {
 	d := &Desk{DeskOptions: o}
-	if d.policy, err = o.Dirs.Policy(o.Project.Root, o.Settings, o.Operator); err != nil {
+	if err := d.loadRules(ctx); err != nil {
 		return nil, exit.Misuse{Err: err}
 	}
 	if err := Survey(o.Dirs, o.Operator, o.Project, o.Settings); err != nil {
@@ -75,6 +78,9 @@ func OpenDesk(ctx context.Context, o DeskOptions) (_ *Desk, err error) {
 	if err := d.grants.settle(ctx, gate, o.Project, o.Settings, nil); err != nil {
 		return nil, err
 	}
+	if err := o.Project.LoadGranted(o.Dirs, d.grants.secrets); err != nil {
+		return nil, err
+	}
 	d.grants.provides = false // the rubric would lack what an agent was given
 	d.work, d.clean = d.checkout("agent"), d.checkout("clean")
 	d.work.Outputs = cache.Of(o.Dirs.BuildCache(o.Project.Root)).Outputs()
@@ -87,6 +93,27 @@ func OpenDesk(ctx context.Context, o DeskOptions) (_ *Desk, err error) {
 		return nil, err
 	}
 	return d, nil
+}
+
+// loadRules asks about the project's rules if a person is there, as they are at the start of most runs.
+func (d *Desk) loadRules(ctx context.Context) (err error) {
+	if d.rules, err = LoadRules(d.Dirs, d.Operator, d.Project, d.Settings); err != nil {
+		return err
+	}
+	gate := d.gate()
+	gate.Person = d.Person
+	trusted, err := d.rules.Ask(ctx, gate)
+	if err != nil {
+		return err
+	}
+	if trusted {
+		return d.loadRules(ctx)
+	}
+	d.policy, d.Settings = d.rules.Policy, d.rules.Settings
+	if warning := d.rules.Warning(); warning != "" {
+		d.grants.refusals = append(d.grants.refusals, warning)
+	}
+	return d.Project.Claim(d.Dirs)
 }
 
 func (d *Desk) checkout(role string) *workspace.Workspace {

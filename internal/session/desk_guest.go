@@ -75,7 +75,7 @@ func (s *Session) lodge(ctx context.Context, guest *claude.Session, job Job) err
 	}
 	s.Screen.Doing("Claude Code is working")
 	return guest.Work(ctx, claude.Seat{
-		SystemFile: filepath.Join(s.spool.Mount().Target, name), Task: job.Task, Report: job.Report, OnlyReads: job.Commit != "",
+		SystemFile: filepath.Join(s.spool.Mount().Target, name), Task: job.Task, Report: job.Report, OnlyReads: job.Commit != "", Secrets: s.secrets,
 		MaxCost: s.settings.Budget.MaxCost, MaxTurns: job.MaxTurns, Env: sandbox.WithEnv(env, "PWD="+s.Project.Root), Log: s.log.Append, Warn: s.Screen.Warn,
 		Run: func(ctx context.Context, cmd sandbox.Command) (sandbox.Status, error) {
 			cmd.Dir, cmd.Devices = s.Project.Root, s.attached()

@@ -1,6 +1,7 @@
 package session
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -12,15 +13,18 @@ import (
 	"chock/internal/approval"
 	"chock/internal/policy"
 	"chock/internal/sandbox"
+	"chock/internal/secret"
 	"chock/internal/toolchain"
 	"chock/internal/workspace"
 )
 
 // Trial is a command to run on a commit.
 type Trial struct {
-	Commit  string
-	Argv    []string
-	Output  io.Writer
+	Commit string
+	Argv   []string
+	Output io.Writer
+	// Answer, if set, gets the standard output, and Output only the errors.
+	Answer  io.Writer
 	Timeout time.Duration
 	// Trusted says that the commit is on a branch, so what it builds may be kept for later trials.
 	Trusted bool
@@ -44,12 +48,17 @@ func (d *Desk) SetUp(ctx context.Context, t Trial) (status sandbox.Status, alter
 	if layers.Over, s.veils = "", s.veils[1:]; t.Trusted {
 		s.veils = nil
 	}
-	gate := d.gate()
-	gate.Policy.Saved = append(slices.Clip(gate.Policy.Saved), policy.Rule{Action: policy.Registry + "*", Decision: policy.Allow})
-	if status, err = d.try(ctx, s, layers, gate, t); err == nil {
+	if status, err = d.try(ctx, s, layers, d.installing(), t); err == nil {
 		d.installed, altered, err = d.clean.Made()
 	}
 	return status, altered, err
+}
+
+// installing is the gate of a command that may fetch packages.
+func (d *Desk) installing() *approval.Gate {
+	gate := d.gate()
+	gate.Policy.Saved = append(slices.Clip(gate.Policy.Saved), policy.Rule{Action: policy.Registry + "*", Decision: policy.Allow})
+	return gate
 }
 
 // Test runs a command in a fresh sandbox, on exactly a commit and what the set-up installed.
@@ -98,7 +107,13 @@ func (d *Desk) try(ctx context.Context, s *site, layers toolchain.Layers, gate *
 			return status, err
 		}
 	}
-	status, err = run(t.Output, nil, t.Argv...)
+	output := &secret.Writer{Set: s.secrets, To: t.Output}
+	if t.Answer != nil {
+		status, err = run(t.Answer, output, t.Argv...)
+	} else {
+		status, err = run(output, nil, t.Argv...)
+	}
+	err = cmp.Or(err, output.Flush())
 	for _, refusal := range s.proxy.Settle() {
 		fmt.Fprintln(t.Output, "chalk: network: "+refusal)
 	}
@@ -111,8 +126,9 @@ func (d *Desk) try(ctx context.Context, s *site, layers toolchain.Layers, gate *
 		t.Read(report)
 		return struct{}{}, report.Close()
 	})
-	_, err = run(feed, io.Discard, "bash", "-c", "IFS=; shopt -s globstar; cat -- $0", t.Report)
-	_ = feed.Close()
+	masked := &secret.Writer{Set: s.secrets, To: feed}
+	_, err = run(masked, io.Discard, "bash", "-c", "IFS=; shopt -s globstar; cat -- $0", t.Report)
+	_, _ = masked.Flush(), feed.Close() // the reader may have had enough
 	if <-read.done; errors.Is(err, io.ErrClosedPipe) {
 		err = nil
 	}

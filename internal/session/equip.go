@@ -16,7 +16,7 @@ import (
 func (s *site) newBox(tools tool.Set, gate *approval.Gate, known *tool.Known) *tool.Box {
 	return &tool.Box{
 		Tools: tools, Sandbox: s.box, Root: s.ws.Project.Root, Env: s.env, Spool: s.spool, Gate: gate, Known: known,
-		CappedBy: s.cappedBy, Devices: s.attached, Hints: s.hints(), Nix: s.nix,
+		CappedBy: s.cappedBy, Devices: s.attached, Hints: s.hints(), Nix: s.nix, Secrets: s.secrets,
 		Ready: func(context.Context) error { return nil }, Denied: func(string) string { return "" },
 		Settle: func() []string { return nil }, Warn: func(string) {},
 	}

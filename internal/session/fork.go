@@ -48,6 +48,12 @@ func (p *Past) Fork(ctx context.Context, turn int) (ref sessionlog.Ref, err erro
 	events := append(copyConversation(p.events[:end],
 		sessionlog.SessionStart{Format: sessionlog.Format, Session: ref.ID, Project: text.Valid(p.Project.Root)},
 		sessionlog.SessionForked{From: p.Resume.ID, Turn: turn}), open)
+	for _, e := range slices.Backward(p.events) { // the fork's first run keeps its denials and bundles from this
+		if conf, ok := e.Body.(sessionlog.SessionConfig); ok {
+			events = slices.Insert(events, len(events)-1, sessionlog.Body(conf))
+			break
+		}
+	}
 	if len(trees) > 0 {
 		state, first := stateOf(trees[len(trees)-1]), sessionlog.WorkspaceTree{Restored: true}
 		if err := unpack(ctx, s.ws, *p.Resume, trees...); err != nil {

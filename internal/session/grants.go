@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"slices"
+	"strings"
 
 	"chock/internal/approval"
 	"chock/internal/config"
@@ -13,6 +14,7 @@ import (
 	"chock/internal/ignore"
 	"chock/internal/mcp"
 	"chock/internal/policy"
+	"chock/internal/secret"
 	"chock/internal/text"
 	"chock/internal/workspace"
 )
@@ -22,8 +24,10 @@ type grants struct {
 	// variables are NAME=value entries.
 	variables []string
 	binds     []workspace.Bound
-	devices   []string
-	jit       JIT
+	// secrets are those among the variables and the bound files.
+	secrets *secret.Set
+	devices []string
+	jit     JIT
 	// provides says that nix.build was allowed.
 	provides bool
 	// servers are those of .mcp that may start, with their variables filled in.
@@ -107,6 +111,7 @@ func (g *grants) settle(ctx context.Context, gate *approval.Gate, project *works
 			g.binds = append(g.binds, found...)
 		}
 	}
+	g.findSecrets()
 	for _, d := range settings.Devices {
 		switch q := (approval.Question{Action: d.Action}); {
 		case gate.Decide(q).Decision == policy.Allow:
@@ -118,4 +123,21 @@ func (g *grants) settle(ctx context.Context, gate *approval.Gate, project *works
 		}
 	}
 	return nil
+}
+
+func (g *grants) findSecrets() {
+	var found []secret.Secret
+	for _, entry := range g.variables {
+		name, value, _ := strings.Cut(entry, "=")
+		found = append(found, secret.FromVariable(name, value)...)
+	}
+	for _, b := range g.binds {
+		found = append(found, b.Secrets()...)
+	}
+	for _, server := range g.servers {
+		for _, value := range server.Secrets {
+			found = append(found, secret.FromVariable(server.Name, value)...)
+		}
+	}
+	g.secrets = secret.NewSet(found)
 }

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"time"
 
 	"chock/internal/config"
@@ -22,6 +23,9 @@ import (
 func Open(ctx context.Context, o Options) (_ *Session, err error) {
 	s := &Session{Options: o}
 	s.crew.tree, s.Inbox = &tree{root: s}, cmp.Or(o.Inbox, NewInbox())
+	if err := s.inherit(); err != nil {
+		return nil, exit.Misuse{Err: err}
+	}
 	if err := s.configure(); err != nil {
 		return nil, exit.Misuse{Err: err}
 	}
@@ -33,6 +37,9 @@ func Open(ctx context.Context, o Options) (_ *Session, err error) {
 	s.Screen.Doing("opening the session")
 	if err := s.claim(); err != nil {
 		return nil, err
+	}
+	if s.Handed == nil {
+		s.gate.Revoke()
 	}
 	if err := Survey(s.Dirs, s.Operator, s.Project, s.settings); err != nil {
 		return nil, err
@@ -61,6 +68,9 @@ func Open(ctx context.Context, o Options) (_ *Session, err error) {
 		answers = append(answers, events...)
 		return nil
 	}
+	if err := s.askForTrust(ctx); err != nil {
+		return nil, err
+	}
 	if err := s.settle(ctx, gate, s.Project, s.settings, nil); err != nil {
 		return nil, err
 	}
@@ -74,6 +84,9 @@ func Open(ctx context.Context, o Options) (_ *Session, err error) {
 	}
 	if err := s.openSandbox(toolchain.Layers{}); err != nil {
 		return nil, err
+	}
+	if err := errors.Join(s.Project.Claim(s.Dirs), s.Project.LoadGranted(s.Dirs, s.secrets)); err != nil {
+		return nil, fmt.Errorf("the project cannot be recorded: %w", err)
 	}
 	if err := s.begin(append(answers, opened...)); err != nil {
 		return nil, err
@@ -117,10 +130,10 @@ func (s *Session) openSandbox(over toolchain.Layers) error {
 }
 
 func (s *Session) saveRule(action string) {
-	if err := s.Dirs.SaveAllow(s.Project.Root, action); err != nil {
+	if err := s.Dirs.SaveAllow(s.rules.repo, action); err != nil {
 		s.Screen.Warn("the rule was not saved, so the yes holds for this session only: " + err.Error())
 	} else {
-		s.Screen.Say("saved in " + s.Dirs.SavedRulesFile(s.Project.Root))
+		s.Screen.Say("saved in " + s.Dirs.SavedRulesFile(s.rules.repo))
 	}
 }
 
@@ -200,7 +213,10 @@ func (s *Session) begin(opened []sessionlog.Body) (err error) {
 	for _, f := range s.context.Instructions {
 		conf.InstructionFiles = append(conf.InstructionFiles, f.InstructionFile)
 	}
-	for _, r := range s.Rules {
+	if s.rules != nil {
+		conf.Repository = string(s.rules.repo)
+	}
+	for _, r := range slices.Concat(s.kept, s.Rules) {
 		conf.PolicyRules = append(conf.PolicyRules, r.String())
 	}
 	box := sessionlog.SandboxOpen{Run: s.record.runs + 1, Reach: s.spec.Reach(),
@@ -222,7 +238,7 @@ func (s *Session) begin(opened []sessionlog.Body) (err error) {
 		defer s.Inbox.logging.Unlock()
 	}
 	if s.Task != "" {
-		events = append(events, sessionlog.UserMessage{Text: s.Task})
+		events = append(events, sessionlog.UserMessage{Text: s.secrets.Mask(s.Task)})
 	}
 	if s.live = true; s.log != nil {
 		err = s.log.Append(events...)
@@ -235,7 +251,7 @@ func (s *Session) begin(opened []sessionlog.Body) (err error) {
 			return fmt.Errorf("the session log cannot be created: %w", err)
 		}
 	}
-	s.gate.Log = s.log.Append
+	s.log.Mask, s.gate.Log = s.secrets.Mask, s.log.Append
 	s.startSinks()
 	if err == nil && s.Inbox != nil {
 		err = s.Inbox.attach(s.log, restored)

@@ -18,6 +18,9 @@ import (
 
 // keep puts a state's new objects on disk, and then fills in its event.
 func keep(ctx context.Context, ws *workspace.Workspace, ref sessionlog.Ref, now, earlier workspace.State, event *sessionlog.WorkspaceTree) error {
+	if err := ws.CheckRecordable(ctx, now, earlier); err != nil { // the packs go with every export
+		return err
+	}
 	offset, size, err := storePack(ref, func(out *capped) error {
 		err := ws.Pack(ctx, now, earlier, out)
 		if err != nil && out.err == nil && earlier != (workspace.State{}) && out.size == 0 {

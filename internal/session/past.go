@@ -44,12 +44,14 @@ func Recall(o Options) (_ *Past, err error) {
 	}) {
 		return nil, exit.Misusef("the project of session %s is not in git, so its files were not recorded", o.Resume.ID)
 	}
+	var rules *Rules
 	if p.settings, err = o.Operator.Project(o.Project.Root); err == nil {
-		p.rules, err = o.Dirs.Policy(o.Project.Root, p.settings, o.Operator)
+		rules, err = LoadRules(o.Dirs, o.Operator, o.Project, p.settings)
 	}
 	if err != nil {
 		return nil, exit.Misuse{Err: err}
 	}
+	p.rules, p.settings = rules.Policy, rules.Settings
 	return p, Survey(o.Dirs, o.Operator, o.Project, p.settings)
 }
 

@@ -44,6 +44,7 @@ type record struct {
 	undelivered sessionlog.Queue
 
 	family
+	strays
 
 	// exchanged is the head that was last integrated, unless the workspace was made or synced since.
 	exchanged string
@@ -85,6 +86,7 @@ func (r *record) foldBeside(e sessionlog.Event) {
 
 func (r *record) fold(e sessionlog.Event) {
 	r.family.fold(e)
+	r.strays.fold(e)
 	r.foldBeside(e)
 	switch b := e.Body.(type) {
 	case sessionlog.ToolProvided:

@@ -30,6 +30,13 @@ func (s *Session) offerNow(ctx context.Context, reason string) (string, error) {
 		return "There is no new commit, so nobody was asked. Commit first.", err
 	}
 	defer offer.Close()
+	err = s.ws.CheckSecrets(offer)
+	if _, leaks := errors.AsType[workspace.SecretRefusal](err); leaks {
+		return "", s.gate.Refuse(approval.Question{Action: policy.WorkspaceApply}, err.Error()+"; rewrite your commits without it")
+	}
+	if err != nil {
+		return "", err
+	}
 	q := s.question(offer)
 	q.Detail = append(q.Detail, "the agent asks before it has ended: "+reason, "a yes stores them at "+s.ws.Ref()+" now, and no branch moves until the session ends")
 	s.Screen.Show(q.Detail)

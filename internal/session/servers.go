@@ -22,7 +22,7 @@ import (
 )
 
 func connection(server config.MCPServer) approval.Question {
-	return approval.Question{Action: server.ConnectAction(), Serves: server.ToolAction(""), Logged: true,
+	return approval.Question{Action: server.ConnectAction(), Serves: server.ToolAction(""), Vouch: server.Vouch(), Logged: true,
 		Detail: []string{fmt.Sprintf("the project names the MCP server %s, at %s", server.Name, server.URL)}}
 }
 
@@ -71,9 +71,7 @@ func (s *Session) lend(server *mcp.Server) *mcp.Server {
 			return s.box.Run(ctx, cmd)
 		},
 		Reach: func(ctx context.Context, u *url.URL) (http.RoundTripper, error) {
-			q := connection(written)
-			q.Vouch = written.Vouch()
-			way, err := s.proxy.Server(ctx, u, q)
+			way, err := s.proxy.Server(ctx, u, connection(written))
 			if err != nil && ctx.Err() == nil {
 				err = mcp.Fault{Err: err}
 			}

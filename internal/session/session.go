@@ -41,7 +41,7 @@ type Screen interface {
 	Show([]string)
 }
 
-// Options are all that a run is given. A resumed run inherits none of them.
+// Options are all that a run is given. A resumed run inherits only what resume.go says.
 type Options struct {
 	Dirs     config.Dirs
 	Operator config.Operator
@@ -94,6 +94,9 @@ type Session struct {
 	sessionlog.Ref
 
 	settings config.Project
+	rules    *Rules
+	// kept holds the last run's flags that may tighten this run's policy.
+	kept []policy.Rule
 	// role and context make the system prompt.
 	role    string
 	context prompt.Context
@@ -147,6 +150,9 @@ func (s *Session) fold(e sessionlog.Event) {
 	// A promise binds the agent, and not a person who comes to take its commits.
 	if _, promised := e.Body.(sessionlog.Promise); !promised || s.Model != nil {
 		s.gate.Fold(e)
+	}
+	if end, ok := e.Body.(sessionlog.SessionEnd); ok && end.Reason != sessionlog.HandedOver {
+		s.gate.Revoke()
 	}
 	if s.live {
 		s.Screen.Event(e)

@@ -18,6 +18,9 @@ const (
 	packsFile = "packs"
 	maxPack   = 64 << 20
 	treeTime  = 30 * time.Second
+	// byOthers stands for the project's own programs as the maker of a tree.
+	byOthers  = "a server or a dev shell"
+	byCommand = "a command"
 )
 
 var errTreeTime = fmt.Errorf("git took more than %v to read the files; have it ignore the large ones", treeTime)
@@ -54,6 +57,11 @@ func (r *recorder) Run(ctx context.Context, call chat.Call) (sessionlog.ToolResu
 	}
 	if err := r.settle(); err != nil {
 		return sessionlog.ToolResult{}, err
+	}
+	if r.s.othersRun() { // what they did since the last call must not pass for this one's work
+		if err := r.note(byOthers); err != nil {
+			return sessionlog.ToolResult{}, err
+		}
 	}
 	result, err := r.Box.Run(ctx, call)
 	if err == nil {

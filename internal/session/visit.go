@@ -40,14 +40,15 @@ func Enter(dirs config.Dirs, operator config.Operator, project *workspace.Projec
 	if r.open == nil || !s.ws.Ready() {
 		return nil, exit.Misuse{Err: NoWorkspace(ref.ID)}
 	}
-	rules, err := dirs.Policy(project.Root, settings, operator)
+	rules, err := LoadRules(dirs, operator, project, settings)
 	if err != nil {
 		return nil, exit.Misuse{Err: err}
 	}
+	settings = rules.Settings
 	if err := Survey(dirs, operator, project, settings); err != nil {
 		return nil, err
 	}
-	if err := s.settle(context.Background(), r.asLastRun(rules), project, settings, nil); err != nil {
+	if err := s.settle(context.Background(), r.asLastRun(rules.Policy), project, settings, nil); err != nil {
 		return nil, err
 	}
 	v, layers := &Visit{site: s}, toolchain.Layers{Own: s.layers()}

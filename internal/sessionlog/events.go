@@ -33,6 +33,8 @@ type SessionConfig struct {
 	PolicyRules  []string          `json:"policy_rules,omitempty"`
 	DevShell     string            `json:"dev_shell,omitempty"`
 	AllowDirty   bool              `json:"allow_dirty,omitempty"`
+	// Repository tells the project from another that comes to have its path.
+	Repository string `json:"repository,omitempty"`
 }
 
 // InstructionFile is a file that reached the system prompt.

@@ -20,6 +20,8 @@ var ErrRunning = errors.New("the session is running in another process")
 type Writer struct {
 	// Grew, if set, hears the log's new size after each append, and must not wait.
 	Grew func(size int64)
+	// Mask, if set, takes the secrets out of what is told to the model. Its context is a fold of the log, so none reach that.
+	Mask func(string) string
 
 	mu    sync.Mutex
 	file  *os.File
@@ -103,7 +105,7 @@ func (w *Writer) Append(bodies ...Body) error {
 	events := make([]Event, len(bodies))
 	head := w.chain.Head
 	for i, body := range bodies {
-		e := Event{TimeMS: time.Now().UnixMilli(), Body: body}
+		e := Event{TimeMS: time.Now().UnixMilli(), Body: Masked(body, w.Mask)}
 		if head.Line != nil {
 			e.ID, e.Prev = head.ID+1, hashLine(head.Line)
 		}
@@ -146,3 +148,25 @@ func (w *Writer) Lend() (*os.File, error) { return Duplicate(w.file) }
 
 // Close releases the log.
 func (w *Writer) Close() error { return w.file.Close() }
+
+// Masked returns an event with its text passed through mask, which may be nil.
+func Masked(body Body, mask func(string) string) Body {
+	if mask == nil {
+		return body
+	}
+	switch b := body.(type) {
+	case ToolResult:
+		b.Text = mask(b.Text)
+		return b
+	case PersonResult:
+		b.Text = mask(b.Text)
+		return b
+	case Notice:
+		b.Text = mask(b.Text)
+		return b
+	case UserMessage:
+		b.Text = mask(b.Text)
+		return b
+	}
+	return body
+}

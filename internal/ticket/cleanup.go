@@ -130,7 +130,7 @@ func (s *Sweep) Do(ctx context.Context, all bool) (err error) {
 		}
 	}
 	_ = os.Remove(r.worktrees()) // if it is empty
-	return errors.Join(err, r.closeSwept())
+	return errors.Join(err, r.closeSwept(), s.removeFleetRefs(ctx))
 }
 
 // remove holds the ticket's lock, so that no run starts in what is being removed.

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"chock/internal/chalkconf"
+	"chock/internal/checkout"
 	"chock/internal/claude"
 	"chock/internal/config"
 	"chock/internal/session"
@@ -122,7 +123,14 @@ func (r *Repo) Post(ctx context.Context, s chalkconf.Settings, name Name, plan [
 	}
 	commit, err := r.commitOf(map[string]string{PlanFile: string(plan), baseFile: base.Branch}, fmt.Sprint(name, ": plan the epic"), p.Commit, base.Commit)
 	if err == nil {
-		err = r.send(s, commit, name.epicRef(), base.Commit)
+		push := checkout.Push{Ref: name.epicRef(), Commit: commit, Work: []string{base.Commit}}
+		if origin, _ := r.Remote(); origin != "" {
+			push.Others = push.Work
+		}
+		err = r.send(s, push)
+	}
+	if _, refused := errors.AsType[*checkout.PushRefused](err); refused {
+		err = fmt.Errorf("%w; push %s first", err, base.Branch)
 	}
 	return Posted{commit, plan, base}, notReady(err)
 }

@@ -2,6 +2,7 @@ package ticket
 
 import (
 	"fmt"
+	"strings"
 
 	"chock/internal/checklist"
 	"chock/internal/text"
@@ -12,6 +13,14 @@ import (
 func (r *run) inspect(work workspace.Capture) (spec checklist.Spec, change checklist.Change, offences []string) {
 	if settings := only(work.Changed, r.isSetting); len(settings) > 0 {
 		offences = append(offences, "changed "+text.Some(settings))
+	}
+	// The hooks that judge an attempt are not the attempt's to change, unless the person's spec names their file.
+	unnamed := func(file string) bool { return !strings.Contains(r.written.Source, file) }
+	if files := only(r.hookFiles(work.Changed), unnamed); len(files) > 0 {
+		offences = append(offences, "changed the project's hooks, in "+text.Some(files))
+	}
+	for _, leak := range work.Leaks {
+		offences = append(offences, "left a secret that may not be committed: "+leak)
 	}
 	for _, unfit := range work.Unfit {
 		offences = append(offences, "left what cannot be committed: "+unfit)

@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"chock/internal/chalkconf"
+	"chock/internal/checkout"
 	"chock/internal/config"
 	"chock/internal/lesson"
 	"chock/internal/session"
@@ -22,6 +23,12 @@ import (
 
 // Held is one ticket, which is this process's until Release.
 type Held struct {
+	// Confirm, if set, asks the person about a push that needs their yes. It returns nil for a yes.
+	Confirm func(question string) error
+	// hooks are the person's, and pushable the commits that have passed the one for a push.
+	hooks    checkout.Hooks
+	pushable []string
+
 	*Repo
 	*State
 	folder    Folder
@@ -93,6 +100,9 @@ func (r *Repo) holdIn(folderOf func(Name) Folder, name Name, lock *os.File, pati
 		return nil, err
 	}
 	t := &Held{Repo: r, folder: folderOf(name), lock: lock, identity: sync.OnceValue(r.Identity), screen: &screen{voice: r.Voice}}
+	if t.hooks, err = r.Here.AtMain().Hooks(); err != nil {
+		return nil, err
+	}
 	if lock == nil {
 		t.lock, err = t.folder.lock(patience)
 	} else {
@@ -185,6 +195,7 @@ func (r *Repo) newDesk(ctx context.Context, s chalkconf.Settings, dir, name stri
 	if err != nil {
 		return nil, notReady(err)
 	}
+	o.Person = r.Person
 	return session.OpenDesk(ctx, o)
 }
 

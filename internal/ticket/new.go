@@ -69,6 +69,10 @@ func (r *Repo) New(name Name, title string) (string, error) {
 	}
 	if isNew {
 		t.State = &State{Format: stateFormat, Ticket: name, Title: title, Phase: Idle, Base: base}
+		if t.Tip, err = r.local(branch); err != nil {
+			return "", err
+		}
+		t.Start = r.startFrom(Base{Branch: base, Commit: t.Tip})
 		_ = os.Remove(t.folder.path(baselineFile)) // an earlier ticket had this name
 	} else if t.sayf("%s exists, so the worktree goes on from it", branch); t.Phase == Closed {
 		t.Phase = Idle
@@ -85,6 +89,7 @@ func (r *Repo) New(name Name, title string) (string, error) {
 		return "", err
 	}
 	t.sayf("made the worktree %s, on %s, for a request into %s", dir, branch, t.Base)
+	t.nameForeign(context.Background())
 	if err := settings.NeedRubric(); err != nil {
 		r.Voice.Warn(err.Error())
 	}

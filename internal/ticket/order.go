@@ -175,7 +175,7 @@ func (t *Held) enrol(ctx context.Context, o Order) error {
 	}
 	_ = os.Remove(t.folder.path(baselineFile)) // an earlier ticket had this name
 	t.State = &State{Format: stateFormat, Ticket: o.Ticket, Title: o.Title, Phase: Idle, Branch: o.Ticket.Branch(), Base: o.Base.Branch, Tip: tip,
-		Epic: o.Epic, After: after, Shared: o.Shared}
+		Start: t.startFrom(o.Base), Unhooked: tip, Epic: o.Epic, After: after, Shared: o.Shared}
 	if err := t.save(); err != nil {
 		return err
 	}

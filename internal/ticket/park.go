@@ -46,7 +46,11 @@ func (t *Held) park(ctx context.Context, s *setback, always bool) (ok bool) {
 		t.keepFiles()
 		return false
 	}
-	t.detain(s, branch, commit)
+	t.detain(s, branch, commit, t.Shared && !t.mayTravel(ctx, commit))
+	if s.unread {
+		t.Voice.Paste("cd " + text.ShellWord(t.Worktree) + " && chalk submit")
+		return true
+	}
 	t.sayf("the work is on %s, and %s was pushed; to take it from there:", branch, map[bool]string{false: "nothing", true: "no branch"}[t.Shared])
 	if s.unmerged {
 		t.Voice.Paste("cd "+text.ShellWord(t.Worktree)+" && git switch "+t.Branch+" && git merge "+branch, "chalk run")
@@ -128,7 +132,7 @@ func (t *Held) keepDesk() {
 	}
 }
 
-func (t *Held) detain(s *setback, branch, commit string) {
+func (t *Held) detain(s *setback, branch, commit string, withheld bool) {
 	l := lesson.Lesson{ID: lesson.NewID(), State: lesson.Open, Repository: t.identity(), Ticket: string(t.Ticket), Created: time.Now(),
 		Reason: s.reason, Output: text.Valid(s.evidence()), FirstError: s.failure.FirstError}
 	if l.FirstError != "" {
@@ -137,7 +141,7 @@ func (t *Held) detain(s *setback, branch, commit string) {
 	t.closeDetentions()
 	t.Phase, t.Overruled = Detained, false
 	t.Detentions = append(t.Detentions, Detention{Branch: branch, Commit: commit, From: t.Tip, Next: s.remedy(), Open: true,
-		Passing: s.passing, ForFindings: s.ofFindings, Lesson: l, Unsaved: true})
+		Unread: s.unread, Withheld: withheld, Passing: s.passing, ForFindings: s.ofFindings, Lesson: l, Unsaved: true})
 	_ = t.save() // before the database, which may be slow; the last save reports a fault
 	t.saveLessons()
 }

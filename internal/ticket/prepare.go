@@ -102,6 +102,7 @@ func (t *Held) commitSpec(ctx context.Context) error {
 	}
 	t.sayf("committed your changes to %s", t.Ticket.Spec())
 	t.Tip, err = t.Here.Commit("HEAD")
+	t.Unhooked = t.Tip
 	return err
 }
 

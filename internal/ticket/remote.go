@@ -24,12 +24,23 @@ func transferring(ctx context.Context) (context.Context, context.CancelFunc) {
 
 var errMoved = errors.New("the ref has moved")
 
-// pushTo is the only way by which Chalk pushes. It adds to p what the repository knows.
+// pushTo is the only way by which Chalk pushes.
 func (r *Repo) pushTo(ctx context.Context, p checkout.Push) error {
 	ctx, cancel := transferring(ctx)
 	defer cancel()
-	p.Origin, _ = r.Remote()
+	if err := r.complete(&p); err != nil {
+		return err
+	}
 	return r.AtMain().Here.Push(ctx, p)
+}
+
+// complete adds to a push what the repository knows.
+func (r *Repo) complete(p *checkout.Push) error {
+	main := r.Here.AtMain()
+	err := main.LoadGranted(r.Dirs, nil)
+	p.Secrets = main.Granted
+	p.Origin, _ = r.Remote()
+	return err
 }
 
 // fleetRemote is where shared work goes.
@@ -42,15 +53,14 @@ func (r *Repo) fleetRemote(s chalkconf.Settings) (string, error) {
 }
 
 // send moves a ref of the fleet's remote forward. No signal cuts it short, since a run that is stopping must still share its work.
-func (r *Repo) send(s chalkconf.Settings, commit, ref string, work ...string) error {
-	remote, err := r.fleetRemote(s)
-	if err == nil {
-		err = r.pushTo(context.Background(), checkout.Push{Remote: remote, Ref: ref, Commit: commit, Work: work})
+func (r *Repo) send(s chalkconf.Settings, p checkout.Push) (err error) {
+	if p.Remote, err = r.fleetRemote(s); err == nil {
+		err = r.pushTo(context.Background(), p)
 	}
 	if failed, ok := errors.AsType[*git.Error](err); ok && strings.Contains(failed.Stderr, "! [rejected]") {
 		return errMoved
 	} else if err != nil {
-		return fmt.Errorf("%s could not be pushed to the fleet's remote: %w", ref, err)
+		return fmt.Errorf("%s could not be pushed to the fleet's remote: %w", p.Ref, err)
 	}
 	return nil
 }
@@ -61,7 +71,7 @@ func (r *Repo) receive(ctx context.Context, s chalkconf.Settings, ref string) (s
 	if err != nil {
 		return "", err
 	}
-	seen := strings.Replace(ref, "refs/chalk/", "refs/chalk/seen/", 1)
+	seen := seenAs(ref)
 	err = r.fetchFrom(ctx, remote, "+"+ref+":"+seen)
 	if failed, ok := errors.AsType[*git.Error](err); ok && strings.Contains(failed.Stderr, "couldn't find remote ref") {
 		return "", nil
@@ -95,3 +105,6 @@ func (r *Repo) commitOf(files map[string]string, message string, parents ...stri
 	}
 	return r.commitTree(tree, message, parents...)
 }
+
+// seenAs names the local copy of a ref of the fleet's remote.
+func seenAs(ref string) string { return strings.Replace(ref, "refs/chalk/", "refs/chalk/seen/", 1) }

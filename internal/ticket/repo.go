@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"strings"
 
+	"chock/internal/approval"
 	"chock/internal/chalkconf"
 	"chock/internal/config"
 	"chock/internal/console"
@@ -25,7 +26,9 @@ type Repo struct {
 	Main string
 	// Voice tells the person what happens.
 	Voice *console.Console
-	Store *lesson.Store
+	// Person is nil unless someone is at a terminal as the command starts.
+	Person approval.Person
+	Store  *lesson.Store
 	// Models finds the model for a session. The demo has its own.
 	Models func(context.Context, config.Operator, provider.Choice) (session.Model, error)
 

@@ -24,6 +24,10 @@ func (t *Held) restoreBranches(ctx context.Context) error {
 	if parked, err := t.local(d.Branch); parked != "" || err != nil {
 		return err
 	}
+	if d.Withheld {
+		t.Voice.Warn(fmt.Sprintf("the parked work may not be pushed, so it stays on %s; here, %s starts at the last passing loop", text.Line(t.Machine), d.Branch))
+		d.Commit = d.From
+	}
 	return t.Here.CreateBranch(d.Branch, d.Commit, "chalk: "+detention)
 }
 

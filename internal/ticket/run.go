@@ -91,8 +91,11 @@ func (r *run) guarded(ctx context.Context) (err error) {
 	if err := r.review(ctx); err != nil {
 		return err
 	}
+	if err := r.satisfyPushHook(ctx); err != nil {
+		return err
+	}
 	r.noteDropped(r.before)
-	return nil
+	return r.detainForCI(ctx)
 }
 
 // noteDropped finds the tests that have gone since the ticket's first run, by the spec's leave or a person's hand.
@@ -107,6 +110,10 @@ func (t *Held) noteDropped(last grade) {
 
 // begin opens the desk, and runs the set-up and the rubric on the base.
 func (r *run) begin(ctx context.Context) (err error) {
+	if err := r.hookSpec(ctx); err != nil {
+		return err
+	}
+	r.nameForeign(ctx)
 	if err := r.join(ctx); err != nil {
 		return err
 	}

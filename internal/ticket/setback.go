@@ -26,6 +26,9 @@ type setback struct {
 	tree string
 	idle bool
 
+	// unread says that the work is done, and a person must read some of it before it is pushed.
+	unread bool
+
 	ofRubric, timedOut, ofFindings, unmerged bool
 }
 
@@ -68,8 +71,10 @@ func about(reason, next, words string) *setback {
 	return &setback{reason: reason, next: next, output: words, failure: testreport.Report{FirstError: testreport.Steady(text.Flat(words, 600))}}
 }
 
+const blockerReason = "agent reported a blocker"
+
 func blocker(summary string) *setback {
-	s := about("agent reported a blocker", cmp.Or(text.Flat(summary, 600), "the agent did not say what it needs; read its session's log"), summary)
+	s := about(blockerReason, cmp.Or(text.Flat(summary, 600), "the agent did not say what it needs; read its session's log"), summary)
 	s.final = true
 	return s
 }

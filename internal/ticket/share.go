@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strings"
 
+	"chock/internal/checkout"
 	"chock/internal/config"
 	"chock/internal/testreport"
 	"chock/internal/text"
@@ -39,9 +40,7 @@ func (t *Held) share() error {
 	if !t.Shared {
 		return nil
 	}
-	own := *t.State
-	own.Worktree = ""
-	state, _ := json.MarshalIndent(own, "", " ") // plain values cannot fail
+	state, _ := json.MarshalIndent(t.published(), "", " ") // plain values cannot fail
 	if string(state) == t.pushed {
 		return nil
 	}
@@ -50,8 +49,12 @@ func (t *Held) share() error {
 	if known, _ := t.file(commit, stateFile, testreport.MaxSize); err == nil && (t.claimed || string(known) != string(state)) {
 		commit, err = t.commitState(commit, state)
 	}
+	var push checkout.Push
 	if err == nil {
-		err = t.send(t.settings, commit, t.Ticket.ref(), t.work()...)
+		push, err = t.pushRequest("", t.Ticket.ref(), commit)
+	}
+	if push.Work = t.work(); err == nil {
+		err = t.send(t.settings, push)
 	}
 	if errors.Is(err, errMoved) {
 		if err = fmt.Errorf("%w; `chalk fleet %s` fetches it", ErrTakenOver, t.Epic); t.abort != nil {
@@ -69,7 +72,7 @@ func (s *State) work() []string {
 	for _, p := range s.After {
 		commits = append(commits, p.Commit)
 	}
-	if d := s.OpenDetention(); d != nil {
+	if d := s.OpenDetention(); d != nil && !d.Withheld {
 		commits = append(commits, d.Commit)
 	}
 	return slices.Compact(slices.Sorted(slices.Values(commits)))
@@ -105,7 +108,9 @@ func (t *Held) fetch(ctx context.Context, toRun bool) error {
 		return nil
 	}
 	s.Worktree = t.Worktree
+	earlier := t.State
 	t.State = s
+	t.refill(earlier)
 	if s.Phase == Running {
 		t.inherit()
 	}
@@ -137,7 +142,7 @@ func (t *Held) stateIn(commit string) (*State, error) {
 	if s.Format > stateFormat {
 		return nil, fmt.Errorf("it is of format %d, and this Chalk knows only %d; upgrade Chalk", s.Format, stateFormat)
 	}
-	branches, ids := []string{s.Branch}, append(s.work(), s.Green, s.Pushed, s.From)
+	branches, ids := []string{s.Branch}, append(s.work(), s.Green, s.Pushed, s.From, s.Start, s.Unhooked)
 	for _, d := range s.Detentions {
 		branches, ids = append(branches, d.Branch), append(ids, d.Commit, d.From)
 	}

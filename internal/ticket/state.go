@@ -43,6 +43,11 @@ type State struct {
 	// Tip is the commit that the agent works from, and Green the last that passed the rubric.
 	Tip   string `json:"tip,omitempty"`
 	Green string `json:"green,omitempty"`
+	// Start is the last commit that is no ticket's. Unhooked is the spec's commit, until the project's hooks have seen it.
+	Start    string `json:"start,omitempty"`
+	Unhooked string `json:"unhooked,omitempty"`
+	// Approved holds the keys of what a person has agreed to push.
+	Approved []string `json:"approved,omitempty"`
 	// Working says that the desk may hold an agent's work.
 	Working bool `json:"working,omitempty"`
 	// Detail says why the last run ended short.
@@ -128,6 +133,10 @@ type Detention struct {
 	Open bool `json:"open"`
 	// Passing says that the cause was not in the work, so a fleet that is resumed tries again.
 	Passing bool `json:"passing,omitempty"`
+	// Unread marks finished work that waits for a person to read it at `chalk submit`.
+	Unread bool `json:"unread,omitempty"`
+	// Withheld says that the parked work may not be pushed, so only the machine that parked it has it.
+	Withheld bool `json:"withheld,omitempty"`
 	// ForFindings marks a detention for what the review found.
 	ForFindings bool          `json:"for_findings,omitempty"`
 	Lesson      lesson.Lesson `json:"lesson"`

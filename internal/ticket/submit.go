@@ -68,7 +68,7 @@ func (t *Held) Submit(ctx context.Context) int {
 		if open := spec.Open(); len(open) > 0 || len(spec.Checkpoints) == 0 {
 			return notReadyf("%s is not finished, with %s open in the committed spec; run `chalk run`", t.Ticket, text.Count(len(open), "checkpoint"))
 		}
-		if d := t.OpenDetention(); d != nil && d.From == t.Tip {
+		if d := t.OpenDetention(); d != nil && d.From == t.Tip && !d.Unread {
 			return notReadyf("%s is in detention (%s); hold office hours on %s first", t.Ticket, d.Lesson.Reason, d.Branch)
 		}
 		if changed, _, _ := t.uncommitted(); len(changed) > 0 {
@@ -78,8 +78,10 @@ func (t *Held) Submit(ctx context.Context) int {
 		if err := t.prove(ctx); err != nil {
 			return err
 		}
-		t.closeDetentions()
-		t.Phase = Finished
+		if d := t.OpenDetention(); d == nil || !d.Unread { // that one lasts until the person has said yes
+			t.closeDetentions()
+			t.Phase = Finished
+		}
 		return t.submit(ctx)
 	})
 }
@@ -109,7 +111,7 @@ func (t *Held) prove(ctx context.Context) error {
 
 func (t *Held) submit(ctx context.Context) error {
 	if err := t.publish(ctx); err != nil {
-		return advised{err, "the work is safe on " + t.Branch + "; mend that, then run `chalk submit`"}
+		return t.pushRemedy(err)
 	}
 	t.Phase, t.Detail, t.Overruled = Submitted, "", false
 	return nil
@@ -133,7 +135,8 @@ func (t *Held) publish(ctx context.Context) error {
 	if err := t.push(ctx, d.remote); err != nil {
 		return fmt.Errorf("the push to %s failed: %w", d.remote, err)
 	}
-	t.Pushed = t.Tip
+	t.closeDetentions()
+	t.Phase, t.Pushed = Finished, t.Tip
 	t.sayf("pushed %s to %s as %s", git.Short(t.Tip), d.remote, t.Ticket.Branch())
 	if err := t.save(); err != nil || forgeErr != nil {
 		return cmp.Or(err, fmt.Errorf("no request was opened: %w", forgeErr))
@@ -161,9 +164,12 @@ func (t *Held) publish(ctx context.Context) error {
 
 func (t *Held) push(ctx context.Context, remote string) error {
 	t.Voice.Doing("pushing")
-	p := t.pushRequest(remote, "refs/heads/"+t.Ticket.Branch(), t.Tip)
+	p, err := t.pushRequest(remote, "refs/heads/"+t.Ticket.Branch(), t.Tip)
+	if err != nil {
+		return err
+	}
 	if forward, _ := t.Here.Contains(t.Tip, t.Pushed); !forward {
 		p.Replaces = t.Pushed // a person rebased, and only what Chalk itself pushed may be replaced
 	}
-	return t.pushTo(ctx, p)
+	return t.pushApproved(ctx, p)
 }

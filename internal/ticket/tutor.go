@@ -138,7 +138,12 @@ func (t *Held) distill(ctx context.Context, d *Detention) error {
 		t.sayf("lesson, recalled in this repository only: %s", rule)
 	default:
 		l.Scope, l.Rule = answer.Scope, rule
-		t.sayf("lesson: %s", rule)
+		if private := l.Private(); private != "" {
+			l.Scope = lesson.Repo
+			t.sayf("lesson, recalled in this repository only, as it names %s: %s", private, rule)
+		} else {
+			t.sayf("lesson: %s", rule)
+		}
 	}
 	return nil
 }

@@ -15,6 +15,8 @@ import (
 	"chock/internal/workspace"
 )
 
+const sessionTrailer = "Chock-Session: "
+
 // weigh lands the agent's files if they pass. An agent that stopped early may have finished first.
 func (r *run) weigh(ctx context.Context, g goal, summary string, early *stop) error {
 	r.Voice.Doing("collecting the agent's work")
@@ -35,12 +37,21 @@ func (r *run) weigh(ctx context.Context, g goal, summary string, early *stop) er
 	}
 	commit := r.Tip
 	if len(work.Changed) > 0 {
-		commit, err = r.commitWork(work, subject, summary+"\n\nChock-Session: "+r.last().ID)
+		commit, err = r.commitWork(work, subject, summary+"\n\n"+sessionTrailer+r.last().ID)
 		if err != nil {
 			return err
 		}
 	}
-	result, failed, err := r.grade(ctx, commit, offences)
+	if commit != r.Tip && len(offences) == 0 {
+		commit, work, err = r.passHooks(ctx, commit, work)
+	}
+	var result grade
+	failed, refused := errors.AsType[*setback](err)
+	if refused {
+		err = nil
+	} else if err == nil {
+		result, failed, err = r.grade(ctx, commit, offences)
+	}
 	if failed == nil && err == nil && g.findings == nil && len(change.Ticked) == 0 {
 		failed = noTick(r.Ticket, g.checkpoint)
 	}
@@ -62,9 +73,7 @@ func (r *run) matters(file string) bool { return file != r.Ticket.notes() }
 // grade runs the set-up if need be, and the rubric. It returns a setback unless all is well.
 func (r *run) grade(ctx context.Context, commit string, offences []string) (result grade, _ *setback, err error) {
 	if result, err = r.grader.setUp(ctx, commit, false); err != nil || !result.green() {
-		s := result.setback()
-		s.reason, s.timedOut = fmt.Sprintf("rubric failed (exit %d), as %s", result.code, result.ofSetUp()), false
-		return result, s, err
+		return result, setUpSetback(result), err
 	}
 	if result, err = r.grader.test(ctx, commit, false); err != nil {
 		return result, nil, err
@@ -87,6 +96,12 @@ func (r *run) grade(ctx context.Context, commit string, offences []string) (resu
 		return result, s.with(offences), nil
 	}
 	return result, nil, nil
+}
+
+func setUpSetback(result grade) *setback {
+	s := result.setback()
+	s.reason, s.timedOut = fmt.Sprintf("rubric failed (exit %d), as %s", result.code, result.ofSetUp()), false
+	return s
 }
 
 // uncounted is how many checkpoints no session is credited with, as they were ticked in parked work or by the person who mended it.

@@ -17,6 +17,7 @@ import (
 	"chock/internal/memory"
 	"chock/internal/nix"
 	"chock/internal/sandbox"
+	"chock/internal/secret"
 	"chock/internal/sessionlog"
 	"chock/internal/shelf"
 	"chock/internal/text"
@@ -70,6 +71,8 @@ func define[A invocation](name, description, schema string) tool {
 
 // Box runs the calls of one session.
 type Box struct {
+	// Secrets are masked in every result.
+	Secrets *secret.Set
 	Tools   Set
 	Sandbox *sandbox.Sandbox
 	// Root is the project's path, which is the workspace's inside the sandbox.
@@ -133,7 +136,7 @@ func (b *Box) Run(ctx context.Context, call chat.Call) (Result, error) {
 	if _, refused := errors.AsType[*approval.Refusal](err); mistaken || refused {
 		result, err = Result{Text: err.Error(), IsError: true}, nil
 	}
-	result.CallID, result.Text = call.ID, text.Cut(text.Valid(result.Text), fileop.MaxResult)
+	result.CallID, result.Text = call.ID, text.Cut(b.Secrets.Mask(text.Valid(result.Text)), fileop.MaxResult)
 	return result, err
 }
 
@@ -141,6 +144,10 @@ func (b *Box) run(ctx context.Context, call chat.Call) (Result, error) {
 	inv, err := b.Tools.parse(call)
 	if err != nil {
 		return Result{}, err
+	}
+	if marker := b.Secrets.MarkerIn(call.Args); marker != "" && Changes(call.Name) {
+		return Result{IsError: true, Text: fmt.Sprintf("%s only stands for a secret that is hidden from you, so it cannot be "+
+			"written or run. The file or variable has the real value. Leave that part as it is, and edit around it.", marker)}, nil
 	}
 	q := approval.Question{Action: "call." + call.Name, Tool: call.Name, Detail: []string{call.Name + " " + inv.subject()}}
 	act, isAct := inv.(act)

@@ -179,12 +179,29 @@ func (m *model) resume(id string) {
 		m.tell(failure, "session "+ref.ID+" belongs to another project; go on with it from there")
 	case ref.TicketBranch() != "":
 		m.tell(failure, session.RefuseTicket(ref).Error())
-	case m.inbox != nil:
+	default:
+		m.choosing = true
+		go func() {
+			chosen, err := m.ChooseFor(ref)
+			m.bridge.post(func(m *model) { m.goOnWith(ref, chosen, err) })
+		}()
+	}
+}
+
+// goOnWith changes to an earlier session, once its model is found.
+func (m *model) goOnWith(ref sessionlog.Ref, chosen session.Model, err error) {
+	m.choosing = false
+	if err != nil {
+		m.tell(failure, err.Error())
+		return
+	}
+	m.Model = chosen
+	if m.inbox != nil {
 		m.next = &ref
 		m.quit()
-	default:
-		m.reopen(ref)
+		return
 	}
+	m.reopen(ref)
 }
 
 func resumable(store sessionlog.Store, project string) (options []Option, _ error) {

@@ -14,6 +14,7 @@ import (
 	"chock/internal/console"
 	"chock/internal/guard"
 	"chock/internal/session"
+	"chock/internal/sessionlog"
 	"chock/internal/shelf"
 )
 
@@ -26,9 +27,11 @@ type Config struct {
 	Pick bool
 
 	// Choose finds the model that words name, or with none that of the run's flags.
-	Choose   func(words string) (session.Model, error)
-	Models   func() ([]Option, error)
-	Commands func() shelf.Shelf
+	Choose func(words string) (session.Model, error)
+	// ChooseFor finds the model for an earlier session, which keeps its own unless a flag names another.
+	ChooseFor func(sessionlog.Ref) (session.Model, error)
+	Models    func() ([]Option, error)
+	Commands  func() shelf.Shelf
 	// Files lists the project's, from its root.
 	Files func() []string
 }

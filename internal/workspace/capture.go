@@ -23,6 +23,8 @@ type Capture struct {
 	Changed []string
 	// Unfit says what of the work the tree lacks, or holds and cannot be pushed.
 	Unfit []string
+	// Leaks says which files hold a granted secret.
+	Leaks []string
 	// Kept lists the project's refs that hold the agent's tags, stashes and other branches.
 	Kept []string
 }
@@ -81,6 +83,11 @@ func (w *Workspace) inspect(ctx context.Context, c *Capture) error {
 		} else if slices.ContainsFunc(brought, func(dir string) bool { return text.Within(path, dir) }) {
 			c.Unfit = append(c.Unfit, path+", which was brought in from outside git")
 		}
+	}
+	leaks, leakErr := w.Project.leaks(w.Project.Repo, c.Tree, w.Base)
+	err = errors.Join(err, leakErr)
+	for _, leak := range leaks {
+		c.Leaks = append(c.Leaks, leak.String())
 	}
 	for _, sub := range w.present() {
 		left, subErr := sub.Leftovers(ctx)

@@ -7,15 +7,14 @@ import (
 
 	"github.com/bmatcuk/doublestar/v4"
 
+	"chock/internal/checkout"
 	"chock/internal/text"
 )
 
 // runsOnHost matches files that CI, git, an editor, a shell, a package manager
 // or another agent acts on without being asked to run the project.
 var runsOnHost = []string{
-	".github/{workflows,actions}/**", ".gitlab-ci.yml", ".gitlab/ci/**", ".circleci/**", ".buildkite/**", ".ci/**",
-	".forgejo/**", ".gitea/**", ".woodpecker{.yml,/**}", ".drone.yml", ".travis.yml", "azure-pipelines.yml",
-	"bitbucket-pipelines.yml", "**/jenkinsfile",
+	".gitlab/ci/**", ".ci/**", ".forgejo/**", ".gitea/**",
 	".{githooks,husky,hooks}/**", ".pre-commit-config.yaml", "{.,}lefthook.y{a,}ml", "**/.gitattributes", ".gitmodules", ".lfsconfig",
 	"**/.{vscode,idea,devcontainer,zed}/**", "**/.{envrc,exrc,nvim.lua,dir-locals.el}", "**/{.,}mise.toml", "**/{flake,shell}.nix",
 	"**/{makefile,gnumakefile,justfile,taskfile.yml,package.json,setup.py,build.rs,.npmrc,.yarnrc.yml,.pnpmfile.cjs}", "**/.cargo/config{,.toml}",
@@ -25,7 +24,7 @@ var runsOnHost = []string{
 // RunsOnHost reports whether CI, or a tool on a person's machine, may act on a file.
 func RunsOnHost(file string) bool {
 	lower := strings.ToLower(file) // as a filesystem that ignores case sees it
-	return slices.ContainsFunc(runsOnHost, func(glob string) bool { return doublestar.MatchUnvalidated(glob, lower) })
+	return checkout.IsCIFile(file) || slices.ContainsFunc(runsOnHost, func(glob string) bool { return doublestar.MatchUnvalidated(glob, lower) })
 }
 
 // installs are the commands that install what a lockfile names.
@@ -66,6 +65,8 @@ func (o *Offer) flag(raw []string, isPolicy func(string) bool) {
 			o.ChangesPolicy = true
 		case modes[1] == "120000":
 			o.RunsOnHost = append(o.RunsOnHost, path+" (a link)")
+		case o.review.settings.Uses(path):
+			o.RunsOnHost = append(o.RunsOnHost, path+" (your git configuration runs or includes it)")
 		case modes[1] == "100755",
 			hooks != "" && (text.Within(path, hooks) || strings.HasSuffix(hooks, "/"+filepath.Dir(path))),
 			RunsOnHost(path):

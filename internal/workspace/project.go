@@ -15,8 +15,10 @@ import (
 	"strings"
 
 	"chock/internal/checkout"
+	"chock/internal/config"
 	"chock/internal/git"
 	"chock/internal/ignore"
+	"chock/internal/secret"
 	"chock/internal/text"
 )
 
@@ -30,10 +32,14 @@ type Project struct {
 	Deny ignore.Rules
 	// Secrets is the part of Deny that hides key files and Chock's own folders.
 	Secrets ignore.Rules
+	// Granted recognises the secrets that no commit may hold. LoadGranted sets it.
+	Granted secret.Prints
 
 	// Layout is empty until Survey has run.
 	Layout
 	ahead func() (Layout, error)
+	// repository is empty until it is first asked for.
+	repository config.Repository
 }
 
 // FindProject returns the git project that holds dir, or else dir itself.

@@ -1,0 +1,81 @@
+package session
+
+import (
+	"context"
+	"path/filepath"
+	"strings"
+
+	"chock/internal/sandbox"
+	"chock/internal/text"
+)
+
+// Hooked is what the project's hooks made of a commit.
+type Hooked struct {
+	// Message is the commit's, as the hooks left it, and Patch holds their changes to its files.
+	Message, Patch string
+}
+
+// commitAgain makes the checked-out commit once more, with hooks. It prints the message, a NUL and the patch.
+const commitAgain = `made=$(git rev-parse HEAD) && git reset --quiet --soft HEAD^ || exit
+git -c commit.gpgSign=false commit --quiet --allow-empty --cleanup=whitespace --message "$0" >&2
+status=$?
+git log -1 --no-show-signature --format=%B
+printf '\0'
+git diff-index --patch --binary --ignore-submodules "$made" --
+exit $status`
+
+// CommitHooks runs the hooks of a commit on t.Commit, in a sandbox that the agent has had no hand in.
+func (d *Desk) CommitHooks(ctx context.Context, t Trial, message string) (Hooked, sandbox.Status, error) {
+	const most = 16 << 20
+	printed := &text.Last{Limit: most}
+	t.Argv, t.Answer = []string{"bash", "-c", commitAgain, message}, printed
+	status, err := d.hook(ctx, t)
+	message, patch, _ := strings.Cut(printed.String(), "\x00")
+	return Hooked{strings.TrimSpace(d.grants.secrets.Mask(message)), patch}, status, err
+}
+
+// pushAgain gives the hook what git would. The remote's address stays outside, since it may hold a token.
+const pushAgain = `export GIT_LFS_SKIP_PUSH=1
+head=$(git rev-parse HEAD) || exit
+[ -z "$3" ] || git update-ref "refs/remotes/$0/$4" "$3" || exit
+git cat-file -e "$2" 2>/dev/null || set -- "$1" "${head//?/0}"
+hook=$(git rev-parse --git-path hooks/pre-push)
+echo "$1 $head $1 $2" | "$hook" "$0" "$0"`
+
+// Pushing describes a push to the pre-push hook.
+type Pushing struct {
+	// Ref is the branch's full name on Remote, and Before its commit there, or "".
+	Remote, Ref, Before string
+	// Base is the remote's branch that the work is for, and Fork the last commit that both have.
+	Base, Fork string
+}
+
+// PushHook runs the pre-push hook on t.Commit.
+func (d *Desk) PushHook(ctx context.Context, t Trial, p Pushing) (sandbox.Status, error) {
+	t.Argv = []string{"bash", "-c", pushAgain, p.Remote, p.Ref, p.Before, p.Fork, p.Base}
+	return d.hook(ctx, t)
+}
+
+func (d *Desk) hook(ctx context.Context, t Trial) (sandbox.Status, error) {
+	s, layers, err := d.cleanSite(t.Commit, filepath.Join(d.Dir, "trial"))
+	if err != nil {
+		return sandbox.Status{}, err
+	}
+	if s.binds, err = d.clean.WithHooks(s.binds); err != nil {
+		return sandbox.Status{}, err
+	}
+	return d.try(ctx, s, layers, d.installing(), t)
+}
+
+// Amend applies a hook's changes to the agent's files.
+func (d *Desk) Amend(ctx context.Context, patch string) error {
+	s, layers, err := d.agentSite()
+	if err != nil {
+		return err
+	}
+	defer s.vacate()
+	if err := d.open(ctx, s, layers, nil); err != nil {
+		return err
+	}
+	return d.work.Patch(ctx, patch)
+}

@@ -1,0 +1,179 @@
+package session
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"chock/internal/approval"
+	"chock/internal/config"
+	"chock/internal/policy"
+	"chock/internal/text"
+	"chock/internal/workspace"
+)
+
+// wanted is something in a project's chock.zon that loosens, and so counts only once the person trusts it.
+type wanted struct {
+	// key is what is remembered, and line is how the person sees it.
+	key, line string
+}
+
+// Rules is a project's policy and settings, as far as the person trusts them.
+type Rules struct {
+	Policy   policy.Policy
+	Settings config.Project
+
+	dirs    config.Dirs
+	project *workspace.Project
+	repo    config.Repository
+	trust   config.Trust
+	wanted  []wanted
+}
+
+// LoadRules gathers every layer of rules but the command line's, and takes back the limits that loosen untrusted.
+func LoadRules(dirs config.Dirs, operator config.Operator, project *workspace.Project, settings config.Project) (*Rules, error) {
+	r := &Rules{Settings: settings, dirs: dirs, project: project}
+	var err error
+	if r.repo, err = project.Repository(dirs); err != nil {
+		return nil, err
+	}
+	if r.trust, err = dirs.Trust(r.repo); err != nil {
+		return nil, err
+	}
+	r.Policy = policy.Policy{Project: settings.Policy.Rules, Operator: operator.Policy.Rules, Trusted: r.trust.Trusted}
+	if r.Policy.Saved, err = dirs.SavedRules(r.repo); err != nil {
+		return nil, err
+	}
+	for _, b := range operator.Bundles {
+		r.Policy.Ceilings = append(r.Policy.Ceilings, policy.Ceiling{Name: policy.Layer(b.String()), Rules: b.Policy.Rules})
+	}
+	for _, rule := range settings.Policy.Rules {
+		r.weighRule(rule)
+	}
+	r.weighLimits()
+	return r, nil
+}
+
+// want notes something that needs trust, and reports whether it has it.
+func (r *Rules) want(key, line string) bool {
+	r.wanted = append(r.wanted, wanted{key, text.Line(line)})
+	return slices.Contains(r.trust.Trusted, key)
+}
+
+func (r *Rules) weighRule(rule policy.Rule) {
+	if !r.Policy.NeedsTrust(rule) {
+		return
+	}
+	r.want(rule.String(), rule.String())
+	for _, server := range r.Settings.MCP {
+		if rule.Action.Overlaps(policy.Pattern(policy.MCP + server.Name + ".*")) {
+			r.want(server.Vouch(), "  which now gives "+server.Vouch())
+		}
+	}
+	for _, action := range r.Settings.Handovers() {
+		if policy.Pattern(action) == rule.Action {
+			r.want(action, "")
+		} else if rule.Action.Matches(action) {
+			r.want(action, "  which now gives "+action)
+		}
+	}
+}
+
+func (r *Rules) weighLimits() {
+	if set := &r.Settings.Limits; *set != (config.Limits{}) {
+		usual, _ := Limits(r.dirs, config.Limits{})
+		asked, _ := Limits(r.dirs, *set)
+		weighLimit(r, ".limits.memory", &set.Memory, asked.Memory > usual.Memory)
+		weighLimit(r, ".limits.processes", &set.Processes, asked.Processes > usual.Processes)
+		weighLimit(r, ".limits.file_size", &set.FileSize, asked.FileSize > usual.FileSize)
+		weighLimit(r, ".limits.scratch", &set.Scratch, asked.Scratch > usual.Scratch)
+	}
+	agents := &r.Settings.Subagents
+	usualDepth, usualWidth := config.Subagents{}.Within(nil)
+	depth, width := agents.Within(nil)
+	if depth.Most > usualDepth.Most && !r.wantSetting(".subagents.max_depth", fmt.Sprint(depth.Most)) {
+		agents.MaxDepth = nil
+	}
+	if width.Most > usualWidth.Most && !r.wantSetting(".subagents.max_width", fmt.Sprint(width.Most)) {
+		agents.MaxWidth = nil
+	}
+	nix := &r.Settings.Nix
+	weighLimit(r, ".nix.build_timeout_s", &nix.BuildSeconds, nix.BuildTimeout() > config.Nix{}.BuildTimeout())
+}
+
+// weighLimit clears a limit that loosens and is not trusted, so that its default holds.
+func weighLimit[T ~string | ~int](r *Rules, name string, limit *T, loosens bool) {
+	if loosens && !r.wantSetting(name, fmt.Sprint(*limit)) {
+		var unset T
+		*limit = unset
+	}
+}
+
+func (r *Rules) wantSetting(name, value string) bool {
+	setting := name + " = " + value
+	return r.want(setting, setting)
+}
+
+// Lines shows all that needs the person's trust, whether or not it has it.
+func (r *Rules) Lines() (lines []string) {
+	for _, w := range r.wanted {
+		if w.line != "" {
+			lines = append(lines, w.line)
+		}
+	}
+	return lines
+}
+
+func (r *Rules) keys() (keys []string) {
+	for _, w := range r.wanted {
+		keys = append(keys, w.key)
+	}
+	return keys
+}
+
+func (r *Rules) untrusted() []string {
+	return slices.DeleteFunc(r.keys(), func(key string) bool { return slices.Contains(r.trust.Trusted, key) })
+}
+
+// Warning says what does not count, and how to make it count. It is "" if all is trusted.
+func (r *Rules) Warning() string {
+	untrusted := r.untrusted()
+	if len(untrusted) == 0 {
+		return ""
+	}
+	return text.Line(fmt.Sprintf("%s is not trusted to allow more than the defaults (%s); to read and accept its rules, run `chock trust`",
+		config.ProjectFile, text.Some(untrusted)))
+}
+
+// Trust remembers all that Lines shows, in place of anything earlier.
+func (r *Rules) Trust() error { return r.save(config.Trust{Trusted: r.keys()}) }
+
+// Forget takes all trust back.
+func (r *Rules) Forget() error { return r.save(config.Trust{}) }
+
+func (r *Rules) save(trust config.Trust) error {
+	if err := r.project.Claim(r.dirs); err != nil {
+		return err
+	}
+	return r.dirs.SaveTrust(r.repo, trust)
+}
+
+// Ask puts the rules to the person, unless they have answered for each one before. It reports a new yes.
+func (r *Rules) Ask(ctx context.Context, gate *approval.Gate) (bool, error) {
+	untrusted := r.untrusted()
+	isNew := func(key string) bool { return !slices.Contains(r.trust.Declined, key) }
+	if !gate.Attended() || !slices.ContainsFunc(untrusted, isNew) {
+		return false, nil
+	}
+	q := approval.Question{Action: "project.trust", Prompt: "Trust these rules?"}
+	q.Detail = append(q.Detail, config.ProjectFile+" asks for more than the defaults allow:")
+	q.Detail = append(q.Detail, r.Lines()...)
+	answer, err := gate.Choose(ctx, q, []approval.Choice{approval.No, approval.Yes})
+	if err != nil {
+		return false, err
+	}
+	if answer == approval.Yes.Name {
+		return true, r.Trust()
+	}
+	return false, r.save(config.Trust{Trusted: r.trust.Trusted, Declined: untrusted})
+}

@@ -1,0 +1,125 @@
+package workspace
+
+import (
+	"crypto/sha256"
+	"fmt"
+	"strings"
+
+	"chock/internal/config"
+)
+
+// Repository returns the name of the project's memory, trust and saved rules. The name follows a repository that
+// is moved or cloned again, and is not that of another repository which had the same path.
+func (p *Project) Repository(dirs config.Dirs) (config.Repository, error) {
+	if p.repository != "" {
+		return p.repository, nil
+	}
+	repo, err := p.findRepository(dirs)
+	if err != nil {
+		return "", err
+	}
+	// Format 1 of these files was kept by path, for each worktree.
+	if byPath := config.Repository(config.ProjectKey(p.Root)); byPath != repo && p.AdminDir != p.CommonDir {
+		if owner, _ := dirs.Identity(byPath); owner == nil {
+			err = dirs.MoveAnswers(byPath, repo)
+		}
+	}
+	p.repository = repo
+	return repo, err
+}
+
+func (p *Project) findRepository(dirs config.Dirs) (config.Repository, error) {
+	path := p.AtMain().Root
+	usual := config.Repository(config.ProjectKey(path))
+	owner, err := dirs.Identity(usual)
+	if err != nil || owner != nil && p.hasFolderOf(*owner) {
+		return usual, err
+	}
+	known, err := dirs.Repositories()
+	if err != nil {
+		return "", err
+	}
+	var again config.Repository
+	for _, repo := range known {
+		id, err := dirs.Identity(repo)
+		switch {
+		case err != nil || id == nil: // another project's damaged record is no reason to stop this one
+		case p.hasFolderOf(*id):
+			return repo, nil
+		case again == "" && (id.Path == path || !exists(id.Path)) && p.isCopyOf(*id, path):
+			again = repo
+		}
+	}
+	if again != "" {
+		return again, nil
+	}
+	free := usual
+	for n := 2; owner != nil && err == nil; n++ {
+		free = config.Repository(fmt.Sprintf("%s-%d", usual, n))
+		owner, err = dirs.Identity(free)
+	}
+	return free, err
+}
+
+// hasFolderOf reports whether the project is the very folder that id describes. It may have been put in git since.
+func (p *Project) hasFolderOf(id config.Identity) bool {
+	dir := p.CommonDir
+	if id.Plain {
+		dir = p.Root
+	}
+	return id.Folder != "" && dir != "" && id.Folder == birth(dir)
+}
+
+// isCopyOf reports whether the project is a new clone, or a restored copy, of the one that id describes.
+func (p *Project) isCopyOf(id config.Identity, path string) bool {
+	switch {
+	case id.Origin == "" && id.Commit == "": // such a project has nothing but its folder, or else its path
+		return id.Folder == "" && id.Path == path
+	case p.Plain:
+		return false
+	case id.Origin != "":
+		return id.Origin == p.originHash()
+	}
+	_, found, _ := p.Maybe("rev-parse", "--quiet", "--verify", id.Commit+"^{commit}")
+	return found && p.originHash() == ""
+}
+
+func (p *Project) originHash() string {
+	address, _, _ := p.Maybe("config", "remote.origin.url")
+	if address == "" {
+		return ""
+	}
+	address = strings.TrimSuffix(strings.TrimSuffix(address, "/"), ".git")
+	return fmt.Sprintf("%x", sha256.Sum256([]byte(address)))
+}
+
+// Claim records that the name which Repository returns is this repository's. It is for a run that may store
+// something under that name. A build cache that another repository left at this path is removed.
+func (p *Project) Claim(dirs config.Dirs) error {
+	repo, err := p.Repository(dirs)
+	if err != nil {
+		return err
+	}
+	now := config.Identity{Path: p.AtMain().Root, Plain: p.Plain, Folder: birth(p.Root)}
+	if !p.Plain {
+		now.Folder = birth(p.CommonDir)
+	}
+	last, err := dirs.Identity(repo)
+	if err != nil {
+		return err
+	}
+	if last != nil && last.Path == now.Path && last.Folder == now.Folder && (p.Plain || last.Commit != "") {
+		return nil
+	}
+	if !p.Plain {
+		now.Origin = p.originHash()
+		now.Commit, _, _ = p.Maybe("rev-parse", "--quiet", "--verify", "HEAD")
+	}
+	firstHere := string(repo) == config.ProjectKey(now.Path)
+	if !firstHere && (last == nil || last.Path != now.Path) {
+		if err := RemoveAll(dirs.BuildCache(now.Path)); err != nil {
+			return err
+		}
+	}
+	return dirs.SaveIdentity(repo, now)
+}
