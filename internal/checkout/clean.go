@@ -55,6 +55,11 @@ func (c *Checkout) NewCleaner(objects, base string, known ...string) (*Cleaner, 
 
 // Tree returns tree with its changed files filtered. A file that is refused is as the base has it.
 func (c *Cleaner) Tree(ctx context.Context, tree string) (string, error) {
+	return c.filterTree(ctx, tree, false)
+}
+
+// filterTree is Tree. In a tree that stands alone, a file that has no filter gets the one that the person gives its path.
+func (c *Cleaner) filterTree(ctx context.Context, tree string, alone bool) (string, error) {
 	changes, err := diff(c.repo, "diff-tree", c.base, tree)
 	if err != nil {
 		return "", err
@@ -79,7 +84,7 @@ func (c *Cleaner) Tree(ctx context.Context, tree string) (string, error) {
 	for _, name := range paths {
 		change, isChanged := changed[name]
 		filter := cmp.Or(inCheckout[name], inBase[name])
-		reassigned := inTree[name] != inBase[name] && inTree[name] != inCheckout[name]
+		reassigned := inTree[name] != inBase[name] && inTree[name] != inCheckout[name] && (!alone || inTree[name] != "")
 		var v verdict
 		switch {
 		case reassigned && !c.mayReassign(filter, inTree[name]):
@@ -326,7 +331,8 @@ func (c *Cleaner) rewrite(ctx context.Context, commit string) (string, error) {
 		replacement := value
 		switch key {
 		case "tree":
-			tree, err := c.Tree(ctx, value)
+			// A stash keeps untracked files in a commit of their own, which has no parent and lacks the attributes.
+			tree, err := c.filterTree(ctx, value, !strings.Contains(header, "\nparent "))
 			if err != nil {
 				return "", err
 			}

@@ -62,6 +62,9 @@ func (d Dirs) Sockets() string { return filepath.Join(d.State, "sockets") }
 // Workspaces holds a folder for each session that has a workspace.
 func (d Dirs) Workspaces() string { return filepath.Join(d.State, "workspaces") }
 
+// Objects holds each project's history as workspaces get it. It is beside them, so that they can link to its files.
+func (d Dirs) Objects() string { return filepath.Join(d.State, "objects") }
+
 // BuildCache is the project's build cache, shared by its sessions.
 func (d Dirs) BuildCache(root string) string { return filepath.Join(d.Cache, ProjectKey(root)) }
 

@@ -45,6 +45,9 @@ func TestDecide(t *testing.T) {
 		"saved lifts no review":      {Policy{Project: rules("a=agent_then_human"), Saved: rules("a=allow")}, "a", AgentThenHuman},
 		"another kind's rule":        {Policy{Project: []Rule{{AgentKind: "reviewer", Decision: Deny}}}, "call.grep", Allow},
 	} {
+		for _, r := range c.Project {
+			c.Trusted = append(c.Trusted, r.String())
+		}
 		if got := c.Decide(Request{Action: c.action, Tool: "t", Model: "m", AgentKind: "main"}); got.Decision != c.want {
 			t.Errorf("%s: got %+v", name, got)
 		}

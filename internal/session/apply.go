@@ -53,9 +53,9 @@ func (s *Session) Apply(ctx context.Context) (err error) {
 		return nil
 	}
 	err = s.ws.CheckSecrets(offer)
-	if refusal, ok := errors.AsType[workspace.SecretRefusal](err); ok {
+	if workspace.IsRefusal(err) {
 		s.delivery.blocked = err
-		s.Screen.Warn(text.Line(refusal.Error()) + "\nhave the agent rewrite its commits without it")
+		s.Screen.Warn(text.Line(err.Error()) + "\nhave the agent rewrite its commits without it")
 		return nil
 	}
 	if err != nil {

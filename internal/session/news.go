@@ -65,9 +65,6 @@ func (s *Session) hearOfUnseen(patience time.Duration) {
 		s.Screen.Warn(fmt.Sprintf("ignored paths are left out (%s); if the build needs one, name it in .worktreeinclude or under .workspace.binds", text.Line(text.Some(u.Ignored))))
 		tell("ignored", "Your copy lacks these ignored paths of the person's: ", u.Ignored)
 	}
-	if len(u.InHistory) > 0 {
-		s.Screen.Warn(fmt.Sprintf("files that are hidden from the agent are also in git history, which it can read (%s); change any secret that they hold", text.Line(text.Some(u.InHistory))))
-	}
 }
 
 func (s *Session) reminder(ctx context.Context) (*sessionlog.Notice, error) {

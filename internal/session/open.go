@@ -41,6 +41,7 @@ func Open(ctx context.Context, o Options) (_ *Session, err error) {
 	if s.Handed == nil {
 		s.gate.Revoke()
 	}
+	s.Project.Progress = s.Screen.Say
 	if err := Survey(s.Dirs, s.Operator, s.Project, s.settings); err != nil {
 		return nil, err
 	}
@@ -93,7 +94,7 @@ func Open(ctx context.Context, o Options) (_ *Session, err error) {
 	}
 	s.checkout = start(func() (struct{}, error) {
 		defer s.box.Prepare()
-		return struct{}{}, s.ws.Checkout(context.WithoutCancel(ctx))
+		return struct{}{}, s.ws.Checkout(ctx)
 	})
 	if s.Model != nil {
 		s.unseen = start(s.ws.Unseen)

@@ -79,6 +79,7 @@ func (p *Past) rebuild(ctx context.Context, id string, open sessionlog.Workspace
 		},
 		s.build,
 		func() error { return s.ws.Checkout(ctx) },
+		func() error { return s.ws.LendObjects(ctx, p.syncedTo()...) },
 	} {
 		if err := step(); err != nil {
 			return nil, errors.Join(err, s.discard())
@@ -95,4 +96,14 @@ func (s *site) discard() error {
 		return err
 	}
 	return nil
+}
+
+// syncedTo lists the commits of the person's that came into the workspace after it was made.
+func (p *Past) syncedTo() (commits []string) {
+	for _, e := range p.events {
+		if synced, ok := e.Body.(sessionlog.WorkspaceSync); ok {
+			commits = append(commits, synced.Base, synced.Snapshot)
+		}
+	}
+	return commits
 }

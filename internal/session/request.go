@@ -31,7 +31,7 @@ func (s *Session) offerNow(ctx context.Context, reason string) (string, error) {
 	}
 	defer offer.Close()
 	err = s.ws.CheckSecrets(offer)
-	if _, leaks := errors.AsType[workspace.SecretRefusal](err); leaks {
+	if workspace.IsRefusal(err) {
 		return "", s.gate.Refuse(approval.Question{Action: policy.WorkspaceApply}, err.Error()+"; rewrite your commits without it")
 	}
 	if err != nil {

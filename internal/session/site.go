@@ -17,6 +17,7 @@ import (
 	"chock/internal/ignore"
 	"chock/internal/network"
 	"chock/internal/nix"
+	"chock/internal/objectstore"
 	"chock/internal/policy"
 	"chock/internal/sandbox"
 	"chock/internal/text"
@@ -72,6 +73,7 @@ func Survey(dirs config.Dirs, operator config.Operator, project *workspace.Proje
 			return exit.Misusef("%s is not in git and holds %s, so the agent would see your keys; start in the project's own folder", project.Root, own)
 		}
 	}
+	project.Stores = objectstore.Stores(dirs.Objects())
 	project.Deny = ignore.New(".", settings.DenyRead)
 	for _, b := range operator.Bundles {
 		project.Deny = append(project.Deny, ignore.New(".", b.DenyRead)...)

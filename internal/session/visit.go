@@ -57,6 +57,9 @@ func Enter(dirs config.Dirs, operator config.Operator, project *workspace.Projec
 		v.scratch, err = os.MkdirTemp(s.ws.Dir, "visit-")
 		layers = toolchain.Layers{Own: v.scratch, Over: s.layers()}
 	}
+	if err == nil && s.lock != nil {
+		err = s.ws.Relend(context.Background())
+	}
 	if err == nil {
 		err = s.plan(dirs, operator, settings, layers, nil)
 	}

@@ -195,7 +195,7 @@ func (r *Repo) newDesk(ctx context.Context, s chalkconf.Settings, dir, name stri
 	if err != nil {
 		return nil, notReady(err)
 	}
-	o.Person = r.Person
+	o.Person, o.Project.Progress = r.Person, r.Voice.Say
 	return session.OpenDesk(ctx, o)
 }
 

@@ -59,6 +59,13 @@ func (w *Workspace) keepTree(ctx context.Context, tree string, c *Capture) error
 		return err
 	}
 	defer in.review.close()
+	var misplaced DenialRefusal
+	if in.id, misplaced, err = w.withoutMisplaced(in.review, in.id); err != nil {
+		return err
+	}
+	if len(misplaced) > 0 {
+		c.Unfit = append(c.Unfit, "a copy or a rewrite of a file that deny_read hides, at "+text.Some(misplaced))
+	}
 	c.Tree = in.id
 	c.Unfit = append(c.Unfit, in.refused...)
 	_, err = w.Keep(func() (string, error) {
@@ -103,7 +110,7 @@ func (w *Workspace) Fill() error {
 	if err := w.Tidy(); err != nil {
 		return err
 	}
-	if err := w.fillOnce(); err != nil || !w.Project.Large() {
+	if err := w.fillAndLend(context.Background()); err != nil || !w.Project.Large() {
 		return err
 	}
 	// Git reads again each file that was written in the same second as its index.

@@ -60,14 +60,27 @@ func (w *Workspace) borrow(gitDir, workTree string, s checkout.Settings, head st
 // Checkout readies the workspace for a run, and fills it if it is new. That is
 // the last time that the host's git touches the workspace's repository.
 func (w *Workspace) Checkout(ctx context.Context) error {
-	err := w.fillOnce()
+	err := w.fillAndLend(ctx)
 	if err == nil {
-		err = w.flagDenied(ctx)
+		err = w.flagDenied(context.WithoutCancel(ctx))
 	}
 	if err != nil {
 		return fmt.Errorf("the workspace cannot be checked out: %w", err)
 	}
 	return nil
+}
+
+func (w *Workspace) fillAndLend(ctx context.Context) error {
+	lent := make(chan error, 1)
+	if w.Project.Plain || w.Ready() {
+		lent <- nil
+	} else { // the history is copied while the files are written
+		go func() { lent <- w.LendObjects(ctx, w.Base, w.Snapshot) }()
+	}
+	if err := errors.Join(w.fillOnce(), <-lent); err != nil {
+		return err
+	}
+	return w.Relend(ctx)
 }
 
 func (w *Workspace) fillOnce() error {
@@ -137,12 +150,8 @@ func (w *Workspace) handOver(r git.Repo, s checkout.Settings) error {
 	if w.Settings != nil { // this matters only to a copy that git does not track
 		excludes += "/" + config.ProjectFile + "\n"
 	}
-	var alternates strings.Builder
-	for i := range w.Project.objectDirs() {
-		alternates.WriteString(w.borrowed(i) + "/objects\n")
-	}
 	return errors.Join(w.carryHooks(r, s), writeFiles(w.gitDir(), map[string]string{
-		"info/exclude": excludes, "objects/info/alternates": alternates.String(),
+		"info/exclude": excludes, "objects/info/alternates": w.alternates(),
 	}))
 }
 

@@ -19,7 +19,8 @@ func (w *Workspace) WithHooks(binds []Bound) ([]Bound, error) {
 		return binds, err
 	}
 	b := Bound{path: strings.TrimPrefix(dir, root+"/"), source: dir, mode: config.TempCopy, isDir: true}
-	if exists(filepath.Join(w.Files(), b.path)) || !isFolder(root, b.path) || slices.ContainsFunc(binds, b.Overlaps) {
+	if exists(filepath.Join(w.Files(), b.path)) || !isFolder(root, b.path) || slices.ContainsFunc(binds, b.Overlaps) ||
+		slices.Contains(w.Project.Dependencies, b.path) {
 		return binds, nil
 	}
 	return append(slices.Clip(binds), b), nil

@@ -3,9 +3,7 @@ package workspace
 import (
 	"crypto/sha256"
 	"encoding/hex"
-	"fmt"
 	"path/filepath"
-	"slices"
 
 	"chock/internal/config"
 	"chock/internal/sandbox"
@@ -45,7 +43,7 @@ func (w *Workspace) Mounts(layers toolchain.Layers) []sandbox.Mount {
 		if w.Veil != "" {
 			files, repository = files.Veiled(w.Veil), repository.Veiled(w.Veil+"-git")
 		}
-		mounts = slices.Concat(mounts, w.objectMounts(), w.formerSubmoduleMounts(), []sandbox.Mount{files, repository})
+		mounts = append(mounts, sandbox.Mount{Kind: sandbox.ReadOnly, Source: w.loans(), Target: loansInside}, files, repository)
 	}
 	for _, dir := range p.Dependencies {
 		if !p.Deny.Covers(dir, true) {
@@ -70,28 +68,6 @@ func (w *Workspace) Mounts(layers toolchain.Layers) []sandbox.Mount {
 		mounts = append(mounts, sandbox.Mount{Kind: sandbox.Frozen, Target: filepath.Join(p.Root, config.ProjectFile)})
 	}
 	return append(mounts, w.covers()...)
-}
-
-func (w *Workspace) objectMounts() (mounts []sandbox.Mount) {
-	for i, dir := range w.Project.objectDirs() {
-		at := w.borrowed(i)
-		mounts = append(mounts, sandbox.Mount{Kind: sandbox.ReadOnly, Source: dir, Target: at + "/objects"})
-		if exists(filepath.Join(dir, "info", "alternates")) { // its paths mean nothing inside
-			mounts = append(mounts, sandbox.Mount{Kind: sandbox.EmptyFile, Target: at + "/objects/info/alternates"})
-		}
-		if store := w.Project.LFSStore(); i == 0 && exists(store) { // git-lfs looks beside an alternate
-			mounts = append(mounts, sandbox.Mount{Kind: sandbox.ReadOnly, Source: store, Target: at + "/lfs/objects"})
-		}
-	}
-	for _, sub := range w.submodules() {
-		mounts = append(mounts, sub.objectMounts()...)
-	}
-	return mounts
-}
-
-// borrowed is the folder in the sandbox that holds one of the project's object stores.
-func (w *Workspace) borrowed(i int) string {
-	return fmt.Sprintf("%s/borrowed/%s-%d", toolchain.Inside, shortHash(w.sub), i)
 }
 
 func shortHash(s string) string {

@@ -10,16 +10,13 @@ package workspace
 import (
 	"errors"
 	"os"
-	"path/filepath"
-	"slices"
-	"strings"
 
 	"chock/internal/checkout"
 	"chock/internal/config"
 	"chock/internal/git"
 	"chock/internal/ignore"
+	"chock/internal/objectstore"
 	"chock/internal/secret"
-	"chock/internal/text"
 )
 
 // Project is the user's real repository, or their folder.
@@ -34,6 +31,10 @@ type Project struct {
 	Secrets ignore.Rules
 	// Granted recognises the secrets that no commit may hold. LoadGranted sets it.
 	Granted secret.Prints
+
+	// Stores is where the history for its workspaces is kept, and Progress, if set, hears of a long copy of it.
+	Stores   objectstore.Stores
+	Progress func(string)
 
 	// Layout is empty until Survey has run.
 	Layout
@@ -61,26 +62,6 @@ func PlainProject(dir string) *Project {
 
 // GitDir is the folder with the repository's config and credentials.
 func (p *Project) GitDir() string { return p.CommonDir }
-
-// objectDirs returns the project's object store and those it borrows from.
-func (p *Project) objectDirs() []string {
-	dirs := []string{filepath.Join(p.CommonDir, "objects")}
-	for i := 0; i < len(dirs); i++ {
-		data, _ := text.ReadFile(filepath.Join(dirs[i], "info", "alternates"), 1<<20)
-		for dir := range strings.SplitSeq(string(data), "\n") {
-			if dir == "" || dir[0] == '#' {
-				continue
-			}
-			if !filepath.IsAbs(dir) {
-				dir = filepath.Join(dirs[i], dir)
-			}
-			if exists(dir) && !slices.Contains(dirs, dir) {
-				dirs = append(dirs, dir)
-			}
-		}
-	}
-	return dirs
-}
 
 func exists(path string) bool {
 	_, err := os.Lstat(path)

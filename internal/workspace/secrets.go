@@ -88,8 +88,13 @@ func (p *Project) leaks(r git.Repo, id string, others ...string) ([]secret.Leak,
 	return secret.NewIn(r, found, others...)
 }
 
-// CheckSecrets returns a SecretRefusal if the offer holds a granted secret.
-func (w *Workspace) CheckSecrets(o *Offer) error {
+// CheckSecrets returns a SecretRefusal or a DenialRefusal if the offer holds what must stay out of the project's history.
+func (w *Workspace) CheckSecrets(o *Offer) error { return w.checkSecrets(w, o) }
+
+func (w *Workspace) checkSecrets(r *Workspace, o *Offer) error {
+	if err := w.checkDenied(r, o.review.Repo, git.Revisions(o.Filtered, o.Tip, r.Base), false); err != nil {
+		return err
+	}
 	leaks, err := w.Project.leaks(o.review.Repo, o.Filtered, o.Tip)
 	if err != nil {
 		return err
@@ -98,11 +103,18 @@ func (w *Workspace) CheckSecrets(o *Offer) error {
 		return SecretRefusal(leaks)
 	}
 	for _, n := range o.nested {
-		if err := w.CheckSecrets(n.Offer); err != nil {
+		if err := w.checkSecrets(n.ws, n.Offer); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+// IsRefusal reports whether an error is one of CheckSecrets' refusals.
+func IsRefusal(err error) bool {
+	_, leaks := errors.AsType[SecretRefusal](err)
+	_, denied := errors.AsType[DenialRefusal](err)
+	return leaks || denied
 }
 
 // CheckRecordable returns an error if the objects that Pack would write hold a granted secret.

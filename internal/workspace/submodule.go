@@ -5,15 +5,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
 	"path"
 	"path/filepath"
 	"slices"
 	"strings"
 
-	"chock/internal/checkout"
 	"chock/internal/git"
-	"chock/internal/sandbox"
 )
 
 // submodule is one that the person has checked out. Each gets a workspace of
@@ -77,9 +74,6 @@ func (w *Workspace) checkoutSubmodules(r git.Repo) error {
 		if err != nil {
 			return fmt.Errorf("in the submodule %s: %w", sub.sub, err)
 		}
-		if err := writeFiles(w.submoduleList(), map[string]string{shortHash(sub.sub): sub.sub + "\x00" + sub.Project.CommonDir}); err != nil {
-			return err
-		}
 		// Relative, so that on the host it leads to no repository of the agent's.
 		link := strings.Repeat("../", strings.Count(sub.sub, "/")+1) + ".git/" + sub.module()
 		_, err = r.Run("config", "submodule.active", ".")
@@ -88,28 +82,6 @@ func (w *Workspace) checkoutSubmodules(r git.Repo) error {
 		}
 	}
 	return nil
-}
-
-// submoduleList has a file for each submodule that was checked out, with its path and the person's repository for it.
-func (w *Workspace) submoduleList() string { return filepath.Join(w.Dir, "submodules") }
-
-// formerSubmoduleMounts lends the objects of submodules that the workspace has and the person's checkout no longer does,
-// as after they switch branches. Without those, git in the workspace fails.
-func (w *Workspace) formerSubmoduleMounts() (mounts []sandbox.Mount) {
-	entries, _ := os.ReadDir(w.submoduleList()) // most projects have none
-	for _, entry := range entries {
-		record, _ := os.ReadFile(filepath.Join(w.submoduleList(), entry.Name()))
-		sub, commonDir, _ := strings.Cut(string(record), "\x00")
-		if commonDir != "" && !w.hasSubmodule(sub) && exists(filepath.Join(commonDir, "objects")) {
-			former := &Workspace{Dir: w.Dir, sub: sub, Project: &Project{Checkout: checkout.Checkout{CommonDir: commonDir}}}
-			mounts = append(mounts, former.objectMounts()...)
-		}
-	}
-	return mounts
-}
-
-func (w *Workspace) hasSubmodule(path string) bool {
-	return slices.ContainsFunc(w.submodules(), func(sub *Workspace) bool { return sub.sub == path || sub.hasSubmodule(path) })
 }
 
 type nestedOffer struct {

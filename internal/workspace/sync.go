@@ -61,6 +61,9 @@ func (w *Workspace) Sync(ctx context.Context, exchanged string, deniedNow ignore
 		return nil, err
 	}
 	defer r.close()
+	if err := w.checkMergeable(r, now); err != nil {
+		return nil, err
+	}
 	done := &Synced{}
 	common, commonErr := w.common(r, exchanged)
 	files, filesErr := r.Tree(cmp.Or(theirs.Snapshot, theirs.Base))
@@ -81,7 +84,22 @@ func (w *Workspace) Sync(ctx context.Context, exchanged string, deniedNow ignore
 	if next.Tree, done.Conflicts, err = r.mergeFiles(common, now.Tree, files); err != nil {
 		return nil, err
 	}
+	if err := w.lendTo(ctx, w, deniedNow, theirs.Base, theirs.Snapshot); err != nil {
+		return nil, err
+	}
 	return done, w.moveTo(ctx, r, next, theirs)
+}
+
+// checkMergeable refuses work that has moved a denied file, since a merge on the host would hand back its real contents.
+func (w *Workspace) checkMergeable(r *review, now State) error {
+	paths, err := w.misplacedIn(r.Repo, now.Tree, true)
+	if err == nil && now.Head != "" {
+		err = w.checkDenied(w, r.Repo, git.Revisions(now.Head, w.Base), true)
+	}
+	if committed, refused := errors.AsType[DenialRefusal](err); refused || len(paths) > 0 {
+		return checkout.Obstacle(append(paths, committed...).Error() + "; have the agent undo that first")
+	}
+	return err
 }
 
 func (w *Workspace) canFollow(changed []string, deny ignore.Rules) error {

@@ -1,13 +1,11 @@
 package workspace
 
 import (
-	"errors"
 	"path/filepath"
 	"slices"
 	"strings"
 
 	"chock/internal/config"
-	"chock/internal/git"
 	"chock/internal/text"
 )
 
@@ -17,8 +15,6 @@ type Unseen struct {
 	Uncommitted, Ignored []string
 	// Repositories are untracked folders that are git repositories of their own, which are never brought in.
 	Repositories []string
-	// InHistory lists denied files that git can still show.
-	InHistory []string
 }
 
 // debris matches ignored names that a build makes again, or never reads.
@@ -54,21 +50,5 @@ func (w *Workspace) Unseen() (u Unseen, _ error) {
 			u.Uncommitted = append(u.Uncommitted, line.Path)
 		}
 	}
-	var historyErr error
-	u.InHistory, historyErr = p.deniedInHistory()
-	return u, errors.Join(err, historyErr)
-}
-
-func (p *Project) deniedInHistory() ([]string, error) {
-	if len(p.Deny) == 0 {
-		return nil, nil
-	}
-	args := []string{"log", "--all", "--reflog", "--no-show-signature", "--format=", "--name-only", "-z", "--no-renames", "--full-history", "--root", "--"}
-	for _, glob := range p.Deny.Globs() {
-		args = append(args, ":(glob)"+glob, ":(glob)"+glob+"/**")
-	}
-	out, err := p.WithPatterns().Run(args...)
-	files := append(git.SplitZ(out), p.deniedInGit()...)
-	slices.Sort(files)
-	return slices.Compact(files), err
+	return u, err
 }

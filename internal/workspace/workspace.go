@@ -125,7 +125,7 @@ func (w *Workspace) Tidy() error {
 	if w.Project.Plain {
 		return errors.Join(os.MkdirAll(sandbox.Upper(w.layer()), 0o755), os.MkdirAll(w.shared(), 0o755))
 	}
-	if err := os.MkdirAll(w.shared(), 0o755); err != nil {
+	if err := errors.Join(os.MkdirAll(w.shared(), 0o755), os.MkdirAll(w.loans(), 0o755)); err != nil {
 		return err
 	}
 	if w.Ready() {
