@@ -125,7 +125,7 @@ func (p *Proxy) request(w http.ResponseWriter, r *http.Request, o origin) {
 	download := r.Method == http.MethodGet || r.Method == http.MethodHead
 	q := approval.Question{Action: reg.Action}
 	switch open := p.allowedByRule(o.question()); {
-	case !found, open && (!download || reg.Authorization == "" && !p.allowedByRule(q)):
+	case !found, open && (!download || !reg.HasCredential() && !p.allowedByRule(q)):
 		p.forward(w, r, o)
 	case !download:
 		p.fail(w, o.target, p.refuse(o.question(), fmt.Sprintf("%s is for downloads only, and %s needs a rule for the host", reg.Action, r.Method)))
@@ -156,7 +156,7 @@ func (p *Proxy) describe(action string) []string {
 	defer p.known.RUnlock()
 	for _, r := range p.list {
 		line := r.URL.String()
-		if r.Authorization != "" {
+		if r.HasCredential() {
 			line += " (with your credential, which stays outside)"
 		}
 		if r.Action == action && !slices.Contains(lines, line) {
@@ -232,6 +232,8 @@ func (h hop) RoundTrip(req *http.Request) (*http.Response, error) {
 	switch {
 	case err != nil || upstreamErr != nil:
 		return nil, errors.Join(err, upstreamErr)
+	case found && reg.Action == h.first.Action && reg.Real != nil:
+		return withTokens(h.transports[0](), req, reg)
 	case t == h.first.target || found && reg.Action == h.first.Action || upstream != nil && !t.question().Private:
 		return h.transports[0]().RoundTrip(req)
 	}

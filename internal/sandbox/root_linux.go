@@ -28,7 +28,12 @@ func buildRoot(mounts []Mount) (missing []Gap, err error) {
 	}
 	for i, m := range mounts {
 		tree, err := pickUp(m)
-		if err != nil && m.Kind == CopyOnWrite && !m.Vital {
+		switch {
+		case err == nil || m.Vital:
+		case len(m.Hidden) > 0:
+			missing = append(missing, Gap{Overlay, fmt.Sprintf("%s is empty, as it cannot be shown in part: %v", m.Target, err)})
+			tree, err = newFilesystem("tmpfs", "mode=0755")
+		case m.Kind == CopyOnWrite:
 			missing = append(missing, Gap{Overlay, fmt.Sprintf("%s is read-only: %v", m.Target, err)})
 			tree, err = cloneTree(m.Source, harmless|unix.MOUNT_ATTR_RDONLY)
 		}
@@ -70,6 +75,9 @@ func makeReadOnly(mount string) error {
 func pickUp(m Mount) (int, error) {
 	switch m.Kind {
 	case ReadOnly, Copy:
+		if len(m.Hidden) > 0 {
+			return newMasked(m)
+		}
 		return cloneTree(m.Source, harmless|unix.MOUNT_ATTR_RDONLY)
 	case Writable:
 		return cloneTree(m.Source, harmless)
@@ -131,16 +139,37 @@ func newOverlay(m Mount) (int, error) {
 			dirs = append(dirs, Upper(layer))
 		}
 	}
+	if err := writeMask(m); err != nil {
+		return noTree, err
+	}
+	if len(m.Hidden) > 0 {
+		dirs = append(dirs, Mask(m.Layer))
+	}
 	dirs = append(dirs, m.Source)
-	for i, dir := range dirs {
-		// By descriptor, because commas and colons in a path would be read as syntax.
-		fd, err := unix.Open(dir, unix.O_PATH|unix.O_CLOEXEC, 0)
-		if err != nil {
-			return noTree, err
-		}
-		defer unix.Close(fd)
-		dirs[i] = fmt.Sprint("/proc/self/fd/", fd)
+	dirs, closeAll, err := byDescriptor(dirs)
+	defer closeAll()
+	if err != nil {
+		return noTree, err
 	}
 	// Volatile spares the unmount a sync of the whole disk, and leaves a mark in work.
 	return newFilesystem("overlay", "userxattr", "volatile", "upperdir="+dirs[0], "workdir="+dirs[1], "lowerdir="+strings.Join(dirs[2:], ":"))
+}
+
+// byDescriptor names folders so that commas and colons in their paths are not read as syntax.
+func byDescriptor(dirs []string) (names []string, closeAll func(), _ error) {
+	var opened []int
+	closeAll = func() {
+		for _, fd := range opened {
+			_ = unix.Close(fd)
+		}
+	}
+	for _, dir := range dirs {
+		fd, err := unix.Open(dir, unix.O_PATH|unix.O_CLOEXEC, 0)
+		if err != nil {
+			return nil, closeAll, err
+		}
+		opened = append(opened, fd)
+		names = append(names, fmt.Sprint("/proc/self/fd/", fd))
+	}
+	return names, closeAll, nil
 }

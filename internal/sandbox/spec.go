@@ -68,6 +68,9 @@ type Mount struct {
 	Over string `json:"over,omitempty"`
 	// Below are the layers that Over's own sandbox sees in that way, nearest first.
 	Below []string `json:"below,omitempty"`
+	// Hidden lists, in order, the paths under Source that a ReadOnly or CopyOnWrite mount leaves out.
+	// That takes a Layer. Where the kernel has no overlays, such a mount is empty.
+	Hidden []string `json:"-"`
 	// Seamless has the folders of an overlay renamed and removed as plain ones are.
 	Seamless bool `json:"seamless,omitempty"`
 	// Vital makes it a fault if the overlay cannot be had.
@@ -83,6 +86,9 @@ func (m Mount) Veiled(layer string) Mount {
 
 // Upper is the folder in which a layer keeps its changes.
 func Upper(layer string) string { return filepath.Join(layer, "upper") }
+
+// Mask is the folder in which a layer marks its hidden paths.
+func Mask(layer string) string { return filepath.Join(layer, "mask") }
 
 func (m Mount) perCall() bool {
 	return m.Kind == Proc || m.Kind == Terminals || m.Kind == Scratch || m.Kind == Frozen || m.Kind == Blank || m.Kind == Nodes

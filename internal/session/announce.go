@@ -51,7 +51,10 @@ func (s *Session) announce() {
 func (s *Session) announceSandbox() {
 	say, aside, warn := s.Screen.Say, s.Screen.Aside, s.Screen.Warn
 	if s.Project.Plain {
-		say("the project is not in git, so the agent works on an overlay, and sees every file in " + text.Line(s.Project.Root))
+		say("the project is not in git, so the agent works on an overlay of " + text.Line(s.Project.Root))
+		if withheld := s.ws.Withheld(); len(withheld) > 0 {
+			say("ignored files, environments and keys stay out until " + config.ProjectFile + " binds them: " + text.Some(withheld))
+		}
 	}
 	if s.jit.Lifted {
 		say("the write-and-execute rule is lifted, " + text.Line(s.jit.Why))

@@ -148,7 +148,7 @@ func CheckCommand(o Options, message string) error {
 	if s.settings, err = o.Operator.Project(project.Root); err != nil {
 		return err
 	}
-	if err := Survey(o.Dirs, o.Operator, project, s.settings); err != nil {
+	if err := survey(o.Dirs, o.Operator, project, s.settings); err != nil {
 		return err
 	}
 	_, err = s.expand(message)

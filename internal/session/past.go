@@ -52,7 +52,7 @@ func Recall(o Options) (_ *Past, err error) {
 		return nil, exit.Misuse{Err: err}
 	}
 	p.rules, p.settings = rules.Policy, rules.Settings
-	return p, Survey(o.Dirs, o.Operator, o.Project, p.settings)
+	return p, survey(o.Dirs, o.Operator, o.Project, p.settings)
 }
 
 // rebuild makes a workspace like the one that open stands for, with no network and no devices.

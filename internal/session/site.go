@@ -65,9 +65,17 @@ func newSite(dirs config.Dirs, project *workspace.Project, id string, settings c
 	}
 }
 
-// Survey reads what the sandbox needs to know of the project.
+// Survey reads what the sandbox needs to know of a project in which an agent is to work.
 func Survey(dirs config.Dirs, operator config.Operator, project *workspace.Project, settings config.Project) error {
-	// An overlay shows every file, where git shows only what was committed.
+	if project.Root == workspace.Home() {
+		return exit.Misusef("%s is your home folder, so the agent would see your keys; start in the project's own folder", project.Root)
+	}
+	return survey(dirs, operator, project, settings)
+}
+
+// survey also takes the home folder, since work that is kept from there must still open.
+func survey(dirs config.Dirs, operator config.Operator, project *workspace.Project, settings config.Project) error {
+	// An overlay shows nearly every file, where git shows only what was committed.
 	for _, own := range []string{os.Getenv("HOME"), dirs.Config, dirs.State, dirs.Data, dirs.Cache} {
 		if resolved, _ := filepath.EvalSymlinks(own); project.Plain && own != "" && text.Within(cmp.Or(resolved, own), project.Root) {
 			return exit.Misusef("%s is not in git and holds %s, so the agent would see your keys; start in the project's own folder", project.Root, own)
@@ -79,7 +87,7 @@ func Survey(dirs config.Dirs, operator config.Operator, project *workspace.Proje
 		project.Deny = append(project.Deny, ignore.New(".", b.DenyRead)...)
 	}
 	project.Secrets = nil
-	for _, path := range secrets(dirs, operator) {
+	for _, path := range append(secrets(dirs, operator), workspace.Home()) {
 		if path, _ := filepath.EvalSymlinks(path); text.Within(path, project.Root) { // a key file, in the project's own folder
 			project.Secrets = append(project.Secrets, ignore.New(".", []string{ignore.Exactly(strings.TrimPrefix(path, project.Root+"/"))})...)
 		}
@@ -101,7 +109,7 @@ func (s *site) plan(dirs config.Dirs, operator config.Operator, settings config.
 	}
 	project := s.ws.Project
 	s.host = toolchain.Discover(toolchain.Options{
-		Project: project.Root, Scratch: s.scratch, Layers: layers, BuildCache: s.cache.Dir, Venvs: project.Venvs(),
+		Project: project.Root, Files: project.Files(), Scratch: s.scratch, Layers: layers, BuildCache: s.cache.Dir, Venvs: project.Venvs(),
 		Secret: append(secrets(dirs, operator), project.GitDir()), Authority: authority.Certificate,
 		Closed: func(action string) bool { return closed(gate, action) }, NixRoot: dirs.NixRoot(), Provides: s.provides,
 	})

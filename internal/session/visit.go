@@ -45,7 +45,7 @@ func Enter(dirs config.Dirs, operator config.Operator, project *workspace.Projec
 		return nil, exit.Misuse{Err: err}
 	}
 	settings = rules.Settings
-	if err := Survey(dirs, operator, project, settings); err != nil {
+	if err := survey(dirs, operator, project, settings); err != nil {
 		return nil, err
 	}
 	if err := s.settle(context.Background(), r.asLastRun(rules.Policy), project, settings, nil); err != nil {

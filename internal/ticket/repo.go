@@ -46,6 +46,9 @@ func OpenRepo(dirs config.Dirs, dir string, voice *console.Console) (*Repo, erro
 	if err != nil {
 		return nil, notReady(err)
 	}
+	if here.Root == workspace.Home() {
+		return nil, notReadyf("%s is your home folder, so the agent would see your keys; change to your project", here.Root)
+	}
 	if here.Plain {
 		return nil, notReadyf("%s is not in a git repository; change to your project, or run `git init` and commit", dir)
 	}

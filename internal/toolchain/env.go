@@ -3,6 +3,7 @@ package toolchain
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -24,8 +25,12 @@ var passed = []string{
 	"NIX_CC", "NIX_BINTOOLS", "NIX_CFLAGS_COMPILE", "NIX_LDFLAGS", "LOCALE_ARCHIVE",
 }
 
-// libraryPaths pass too, and the folders that they list are shown.
-var libraryPaths = []string{"LD_LIBRARY_PATH", "LIBRARY_PATH", "CPATH", "C_INCLUDE_PATH", "CPLUS_INCLUDE_PATH", "PKG_CONFIG_PATH", "NODE_PATH", "PYTHONPATH"}
+// libraryPaths pass too, and the files of their kind are shown in the folders that they list.
+var libraryPaths = map[string]*kind{
+	"LD_LIBRARY_PATH": nativeFiles, "LIBRARY_PATH": nativeFiles, "PKG_CONFIG_PATH": nativeFiles,
+	"CPATH": headerFiles, "C_INCLUDE_PATH": headerFiles, "CPLUS_INCLUDE_PATH": headerFiles,
+	"NODE_PATH": nodeFiles, "PYTHONPATH": pythonFiles,
+}
 
 // quietEnv keeps programs from waiting for a key.
 var quietEnv = []string{
@@ -35,18 +40,22 @@ var quietEnv = []string{
 func passedEnv() []string {
 	return slices.DeleteFunc(os.Environ(), func(entry string) bool {
 		name, _, _ := strings.Cut(entry, "=")
-		return !slices.Contains(passed, name) && !slices.Contains(libraryPaths, name) &&
+		return !slices.Contains(passed, name) && libraryPaths[name] == nil &&
 			!strings.HasPrefix(name, "LC_") && !strings.HasPrefix(name, "NIX_CC_WRAPPER_") && !strings.HasPrefix(name, "NIX_BINTOOLS_WRAPPER_")
 	})
 }
 
 func (f *finder) searchPaths() {
-	for _, name := range libraryPaths {
+	for _, name := range slices.Sorted(maps.Keys(libraryPaths)) {
 		for _, dir := range filepath.SplitList(os.Getenv(name)) {
 			if name == "PKG_CONFIG_PATH" && filepath.Base(dir) == "pkgconfig" { // its files point at the installation around it
 				f.showPrefix(filepath.Join(f.resolve(dir), "..", "..", "bin"))
 			}
-			f.show(dir)
+			if k := libraryPaths[name]; matches(filepath.Base(dir), k.trees) {
+				f.show(dir)
+			} else {
+				f.show(dir, k)
+			}
 		}
 	}
 	if prefixes := os.Getenv("CMAKE_PREFIX_PATH"); prefixes != "" {

@@ -66,7 +66,10 @@ const trustStore = Inside + "/ca-bundle.jks"
 // jvm sets Maven and Gradle up, since Java reads neither the proxy's variables nor $HOME.
 // JAVA_TOOL_OPTIONS would reach every JVM, and make each print a line that tests trip over.
 func (f *finder) jvm() {
-	f.homeCache(filepath.Join(f.home, ".nuget", "packages"), ".nuget/packages")
+	nuget := f.read(filepath.Join(f.home, ".nuget", "NuGet", "NuGet.Config"))
+	if f.files.has(dotnetMarks...) && !strings.Contains(nuget, "packageSourceCredentials") {
+		f.homeCache(filepath.Join(f.home, ".nuget", "packages"), ".nuget/packages")
+	}
 	if _, err := exec.LookPath("java"); err != nil && os.Getenv("JAVA_HOME") == "" {
 		return
 	}
@@ -107,8 +110,10 @@ func (f *finder) maven() {
 			local = dir
 		}
 	}
-	f.homeCache(cmp.Or(local, filepath.Join(f.home, ".m2", "repository")), ".m2/repository")
-	f.homeCache(filepath.Join(f.home, ".m2", "wrapper"), ".m2/wrapper")
+	if f.files.has(jvmMarks...) {
+		f.mavenCache(cmp.Or(local, filepath.Join(f.home, ".m2", "repository")), s)
+		f.homeCache(filepath.Join(f.home, ".m2", "wrapper"), ".m2/wrapper")
+	}
 	f.mavenRepositories(s.Mirrors, s.Servers)
 	for _, profile := range s.Profiles {
 		f.mavenRepositories(profile.Repositories, s.Servers)
@@ -153,14 +158,15 @@ func (f *finder) mavenRepositories(repositories []mavenRepository, servers []mav
 
 func (f *finder) gradle() {
 	home := f.place("GRADLE_USER_HOME", ".gradle")
-	for _, name := range []string{"caches", "wrapper", "jdks"} {
-		f.homeCache(filepath.Join(home, name), ".gradle/"+name)
+	own := parseINI(f.read(filepath.Join(home, "gradle.properties")), "=:")
+	if f.files.has(".gradle", ".kts") {
+		f.gradleCaches(home, own)
 	}
 	properties := "systemProp.javax.net.ssl.trustStore=" + trustStore + "\n"
 	for _, protocol := range []string{"http", "https"} {
 		properties += fmt.Sprintf("systemProp.%s.proxyHost=%s\nsystemProp.%[1]s.proxyPort=%[3]d\n", protocol, ProxyHost, ProxyPort)
 	}
-	for _, s := range parseINI(f.read(filepath.Join(home, "gradle.properties")), "=:") {
+	for _, s := range own {
 		if strings.HasPrefix(s.key, "org.gradle.") && !strings.HasPrefix(s.key, "org.gradle.project.") && !strings.Contains(s.value, "-D") {
 			properties += s.key + "=" + s.value + "\n"
 		}

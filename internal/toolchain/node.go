@@ -11,7 +11,7 @@ import (
 )
 
 func (f *finder) node() {
-	cache, config, data := f.place("XDG_CACHE_HOME", ".cache"), f.place("XDG_CONFIG_HOME", ".config"), f.place("XDG_DATA_HOME", ".local/share")
+	config := f.place("XDG_CONFIG_HOME", ".config")
 	env := fromEnv("npm_config_")
 	var all settings
 	for _, path := range []string{
@@ -29,28 +29,9 @@ func (f *finder) node() {
 		f.setenv("npm_config_prefer_offline", "true") // npm would not use its cache after a refusal
 	}
 
-	npm := cmp.Or(f.fromHome(all.get("cache")), filepath.Join(f.home, ".npm"))
-	for _, c := range [][2]string{
-		{filepath.Join(npm, "_cacache"), ".npm/_cacache"}, // not the logs beside it
-		{filepath.Join(npm, "_npx"), ".npm/_npx"},
-		{filepath.Join(cache, "pnpm"), ".cache/pnpm"},
-		{cmp.Or(os.Getenv("YARN_CACHE_FOLDER"), filepath.Join(cache, "yarn")), ".cache/yarn"},
-		{cmp.Or(os.Getenv("COREPACK_HOME"), filepath.Join(cache, "node", "corepack")), ".cache/node/corepack"},
-		{filepath.Join(cache, "node-gyp"), ".cache/node-gyp"},
-		{cmp.Or(os.Getenv("PLAYWRIGHT_BROWSERS_PATH"), filepath.Join(cache, "ms-playwright")), ".cache/ms-playwright"},
-		{cmp.Or(os.Getenv("BUN_INSTALL_CACHE_DIR"), filepath.Join(f.place("BUN_INSTALL", ".bun"), "install", "cache")), ".bun/install/cache"},
-	} {
-		f.homeCache(c[0], c[1])
-	}
-	// These two are named by path in the project's own files, so they must stay where they are.
-	if berry := f.cache(filepath.Join(data, "yarn", "berry")); berry != "" {
-		f.setenv("YARN_GLOBAL_FOLDER", berry)
-	} else {
-		f.cache(filepath.Join(f.home, ".yarn", "berry"))
-	}
-	store := cmp.Or(f.fromHome(all.get("store-dir")), filepath.Join(cmp.Or(os.Getenv("PNPM_HOME"), filepath.Join(data, "pnpm")), "store"))
-	if f.cache(store) == "" {
-		store = filepath.Join(f.inner, ".local/share/pnpm/store")
+	store := filepath.Join(f.inner, ".local/share/pnpm/store")
+	if f.files.has(nodeMarks...) {
+		store = cmp.Or(f.nodeCaches(all), store)
 	}
 	// Left to itself, pnpm sees that the project is another mount, and starts a store in it.
 	f.seed(".config/pnpm/rc", "store-dir="+store+"\n")

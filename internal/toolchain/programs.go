@@ -6,6 +6,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"chock/internal/text"
 )
@@ -13,7 +14,8 @@ import (
 // prefixParts are what an installation keeps beside its bin or shims. Naming
 // them leaves out the credentials that share the folder, as in ~/.cargo.
 var prefixParts = []string{
-	"bin", "sbin", "lib", "lib64", "libexec", "include", "share", "ssl", "pyvenv.cfg", "conda-meta", // prefixes
+	"bin", "sbin", "lib", "lib64", "libexec", "include", "share", "pyvenv.cfg", "conda-meta", // prefixes
+	"ssl/cert.pem", "ssl/cacert.pem", "ssl/certs", "ssl/openssl.cnf", // OpenSSL
 	"jmods", "release", "boot", "conf/security", "conf/logging", "conf/logging.properties", "conf/net.properties", // Java
 	"versions", "version", "aliases", "tools/image", "tools/user", "installs", "plugins", "pyenv.d", "rbenv.d", // version managers
 }
@@ -51,7 +53,7 @@ func (f *finder) showBin(dir string) bool {
 	}
 	f.seen[dir] = true
 	f.showPrefix(dir)
-	f.show(dir)
+	f.show(dir, programFiles)
 	entries, _ := os.ReadDir(dir)
 	for _, entry := range entries {
 		if entry.Type()&fs.ModeSymlink == 0 {
@@ -66,18 +68,38 @@ func (f *finder) showBin(dir string) bool {
 	return true
 }
 
+// isProject tells someone's work from an installation. Version managers, Homebrew and npm are checkouts or packages too.
+func isProject(dir string) bool {
+	has := func(name string) bool { return exists(dir, name) }
+	manager := filepath.Dir(filepath.Dir(dir))
+	if slices.ContainsFunc([]string{"shims", "Cellar", "pyvenv.cfg", "conda-meta"}, has) || exists(manager, "shims") || strings.Contains(dir, "/node_modules/") {
+		return false
+	}
+	return slices.ContainsFunc([]string{".git", ".hg", ".env", "package.json", "pyproject.toml", "go.mod", "Cargo.toml", "pom.xml", "Gemfile", "Makefile"}, has)
+}
+
 func (f *finder) showPrefix(bin string) {
 	prefix := filepath.Dir(bin)
 	if !slices.Contains([]string{"bin", "sbin", "shims", "condabin"}, filepath.Base(bin)) || !f.admits(prefix) || f.shows(prefix) {
 		return
 	}
-	if isDir(filepath.Join(prefix, "src", "runtime")) && isDir(filepath.Join(prefix, "pkg", "tool")) { // a Go root
+	if isGoRoot(prefix) {
 		f.show(prefix)
 		return
 	}
+	if isProject(prefix) {
+		for _, part := range []string{"lib", "lib64", "libexec"} {
+			f.show(filepath.Join(prefix, part), programFiles, pythonFiles, nodeFiles, nativeFiles)
+		}
+		f.show(filepath.Join(prefix, "include"), headerFiles)
+		f.show(filepath.Join(prefix, "bin"), programFiles)
+		return
+	}
 	for _, part := range prefixParts {
-		// ~/.local/share is where programs keep the user's data and tokens.
-		if part != "share" || filepath.Base(prefix) != ".local" {
+		switch {
+		case part == "bin" || part == "sbin":
+			f.show(filepath.Join(prefix, part), programFiles)
+		case part != "share" || filepath.Base(prefix) != ".local": // there programs keep the user's data and tokens
 			f.show(filepath.Join(prefix, part))
 		}
 	}

@@ -12,16 +12,14 @@ import (
 )
 
 func (f *finder) python() {
-	cache, data := f.place("XDG_CACHE_HOME", ".cache"), f.place("XDG_DATA_HOME", ".local/share")
+	data := f.place("XDG_DATA_HOME", ".local/share")
 	pip := f.pip()
 	f.uv()
-	f.homeCache(cmp.Or(f.fromHome(pip.get("cache-dir")), filepath.Join(cache, "pip")), ".cache/pip")
-	f.homeCache(cmp.Or(os.Getenv("UV_CACHE_DIR"), filepath.Join(cache, "uv")), ".cache/uv")
-	f.homeCache(cmp.Or(os.Getenv("PRE_COMMIT_HOME"), filepath.Join(cache, "pre-commit")), ".cache/pre-commit")
-	// Environments hold their own paths, so these stay where they are.
-	if poetry := f.cache(cmp.Or(os.Getenv("POETRY_CACHE_DIR"), filepath.Join(cache, "pypoetry"))); poetry != "" {
-		f.setenv("POETRY_CACHE_DIR", poetry)
+	if f.files.has(pythonMarks...) || f.files.has(".py") {
+		f.pythonCaches(pip)
 	}
+	f.preCommitCache()
+	// Environments hold their interpreter's path, so it stays where it is.
 	if pythons := f.cache(cmp.Or(os.Getenv("UV_PYTHON_INSTALL_DIR"), filepath.Join(data, "uv", "python"))); pythons != "" {
 		f.setenv("UV_PYTHON_INSTALL_DIR", pythons)
 	}

@@ -15,11 +15,17 @@ type Registry struct {
 	Action string
 	// URL has no credential, and its path ends in a slash.
 	URL *url.URL
+	// Real is set if the address holds tokens. URL then has the StandIns in their places.
+	Real     *url.URL
+	StandIns []StandIn
 	// Authorization is the header that the proxy adds, if any.
 	Authorization string
 	// NamesDownloads, if set, reads where the files are from the registry's config.json.
 	NamesDownloads func(config []byte) (Registry, bool)
 }
+
+// HasCredential reports whether the proxy adds anything of the person's to a download.
+func (r Registry) HasCredential() bool { return r.Authorization != "" || r.Real != nil }
 
 // The actions of the registries.
 const (
@@ -44,7 +50,7 @@ func newRegistry(action, address, authorization string) (Registry, bool) {
 		password, _ := u.User.Password()
 		authorization = basic(u.User.Username(), password)
 	}
-	at := &url.URL{Scheme: u.Scheme, Host: u.Host, Path: strings.TrimSuffix(u.Path, "/") + "/"}
+	at := &url.URL{Scheme: u.Scheme, Host: u.Host, Path: strings.TrimSuffix(u.Path, "/") + "/", RawQuery: u.RawQuery}
 	return Registry{Action: action, URL: at, Authorization: authorization}, true
 }
 

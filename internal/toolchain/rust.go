@@ -6,6 +6,7 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -41,8 +42,6 @@ type cargoRegistry struct {
 func (f *finder) rust() {
 	home := f.place("CARGO_HOME", ".cargo")
 	inner := f.toolHome("CARGO_HOME", ".cargo")
-	f.homeCache(filepath.Join(home, "registry"), inner+"/registry")
-	f.homeCache(filepath.Join(home, "git"), inner+"/git")
 	f.trust(os.Getenv("CARGO_HTTP_CAINFO"))
 	if f.Closed(CargoRegistry) {
 		f.setenv("CARGO_NET_OFFLINE", "true") // cargo would not use its cache after a refusal
@@ -73,6 +72,9 @@ func (f *finder) rust() {
 			f.setenv(prefix+"_CREDENTIAL_PROVIDER", "cargo:token")
 		}
 	}
+	if f.files.has(rustMarks...) {
+		f.cargoCaches(home, inner, config)
+	}
 	// The user's own folder for output is not writable inside.
 	delete(config.Build, "target-dir")
 	delete(config.Build, "build-dir")
@@ -80,6 +82,55 @@ func (f *finder) rust() {
 		f.seed(inner+"/config.toml", string(clean))
 	}
 }
+
+// cargoCaches shows the public crates, and of other registries and of git only what the project has locked.
+func (f *finder) cargoCaches(home, inner string, config cargoConfig) {
+	f.homeCache(filepath.Join(home, "registry"), inner+"/registry")
+	f.homeCache(filepath.Join(home, "git"), inner+"/git")
+	manifests := f.files.text(rustMarks...)
+	named := words(manifests)
+	public := map[string]bool{"index.crates.io": true, "github.com": true}
+	for _, s := range config.Source {
+		if mirror, ok := newRegistry(CargoRegistry, strings.TrimPrefix(s.Registry, "sparse+"), ""); ok {
+			public[mirror.URL.Hostname()] = true
+		}
+	}
+	for _, r := range config.Registries {
+		if own, ok := newRegistry(CargoRegistry, strings.TrimPrefix(r.Index, "sparse+"), ""); ok {
+			delete(public, own.URL.Hostname())
+		}
+	}
+	withToken := map[string]bool{}
+	for _, r := range f.found.Registries {
+		withToken[r.URL.Hostname()] = withToken[r.URL.Hostname()] || r.Action == CargoRegistry && len(f.tokens(r.URL)) > 0
+	}
+	for _, dir := range glob(home, "registry/*/*-*") {
+		switch host := beforeHash(filepath.Base(dir)); {
+		case withToken[host]: // its config.json repeats the token
+			f.hide(dir)
+		case public[host]:
+		case filepath.Base(filepath.Dir(dir)) == "index":
+			for _, page := range slices.Concat(glob(dir, ".cache/[12]/*"), glob(dir, ".cache/*/*/*")) {
+				if !named[filepath.Base(page)] {
+					f.hide(page)
+				}
+			}
+		default:
+			f.hideEntries(dir, func(crate string) bool { return named[crateVersion.ReplaceAllString(crate, "")] })
+		}
+	}
+	for _, dir := range glob(home, "git/*/*-*") {
+		repository := regexp.MustCompile(`(?i)/` + regexp.QuoteMeta(beforeHash(filepath.Base(dir))) + `(\.git)?/?[?#"]`)
+		if !repository.MatchString(manifests) {
+			f.hide(dir)
+		}
+	}
+}
+
+var crateVersion = regexp.MustCompile(`-[0-9]+\.[0-9]+\.[0-9].*`)
+
+// beforeHash returns the host or the repository that one of cargo's folders is named for.
+func beforeHash(name string) string { return name[:strings.LastIndexByte(name, '-')] }
 
 func (f *finder) cargoFile(home, name string) cargoConfig {
 	config, path := cargoConfig{Registries: map[string]cargoRegistry{}}, filepath.Join(home, name)

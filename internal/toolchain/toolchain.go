@@ -6,12 +6,10 @@ import (
 	"cmp"
 	"crypto/sha256"
 	"encoding/hex"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
-
-	"golang.org/x/sys/unix"
+	"sync"
 
 	"chock/internal/sandbox"
 	"chock/internal/text"
@@ -24,6 +22,8 @@ const Inside = "/run/chock"
 type Options struct {
 	// Project is where the workspace will be mounted.
 	Project string
+	// Files are the project's own, from its root. They say which caches it needs.
+	Files []string
 	// Scratch lasts for the session. It holds $HOME and /tmp.
 	Scratch string
 	Layers  Layers
@@ -102,12 +102,6 @@ func (h Host) Dirs() []string {
 	return dirs
 }
 
-var systemDirs = []string{"/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/libx32", "/etc", "/opt", "/sys", "/nix/store", "/snap"}
-
-// systemSecrets are readable by all, and still may hold a token.
-var systemSecrets = []string{"/etc/chock", "/etc/gitconfig", "/etc/environment", "/etc/npmrc", "/etc/pip.conf", "/etc/apt/auth.conf", "/etc/apt/auth.conf.d",
-	"/usr/etc/npmrc", "/usr/local/etc/npmrc", "/etc/xdg/pip", "/etc/uv", "/etc/conda", "/opt/conda/.condarc"}
-
 // finder is one run of Discover.
 type finder struct {
 	view
@@ -117,6 +111,9 @@ type finder struct {
 	home, inner string
 	env         []string
 	seen        map[string]bool
+	files       projectFiles
+	// manifests is the text of the project's files that may name a registry.
+	manifests func() string
 	// certificates are those that the sandbox trusts, in DER.
 	certificates [][]byte
 }
@@ -125,29 +122,24 @@ type finder struct {
 func Discover(o Options) Host {
 	f := &finder{Options: o, home: filepath.Clean(os.Getenv("HOME")), seen: map[string]bool{}}
 	f.project, f.mounts = o.Project, sandbox.Kernel()
-	for _, dir := range systemDirs {
-		f.show(dir)
-	}
+	f.files = newProjectFiles(o.Project, o.Files)
+	f.manifests = sync.OnceValue(func() string { return f.files.text(slices.Concat(nodeMarks, pythonMarks, rustMarks, jvmMarks)...) })
+	f.system()
 	f.scratch()
 	f.found.LeftOut = f.programs()
 	for _, step := range []func(){f.searchPaths, f.golang, f.node, f.python, f.rust, f.nix, f.proxy, f.jvm, f.account} {
 		step()
 	}
-	for _, path := range slices.Concat(f.Secret, systemSecrets, unreadableByOthers("/etc")) {
+	f.sift()
+	for _, path := range slices.Concat(f.Secret, systemSecrets) {
 		f.hide(path)
+	}
+	f.standIns()
+	for _, m := range f.mounts {
+		slices.Sort(m.Hidden)
 	}
 	f.found.Mounts, f.found.Env = f.mounts, sandbox.WithEnv(passedEnv(), slices.Concat(quietEnv, f.env)...)
 	return f.found
-}
-
-// System returns the mounts for the system's own folders alone.
-func System() []sandbox.Mount {
-	var v view
-	v.project = Inside // nothing of the host is there
-	for _, dir := range systemDirs {
-		v.show(dir)
-	}
-	return v.mounts
 }
 
 // scratch gives the session its own $HOME, /tmp and build cache.
@@ -168,28 +160,4 @@ func (f *finder) scratch() {
 		f.add(sandbox.Mount{Kind: sandbox.Writable, Source: m[0], Target: m[1]})
 	}
 	f.env = append(f.env, "HOME="+named)
-}
-
-// unreadableByOthers finds what only this user's identity opens. Root keeps
-// that identity in the sandbox, and with it /etc/shadow and the host's keys.
-func unreadableByOthers(dir string) []string {
-	var found []string
-	entries, _ := os.ReadDir(dir) // what cannot be listed here cannot be inside
-	for _, entry := range entries {
-		if entry.Type()&fs.ModeSymlink != 0 {
-			continue
-		}
-		path := filepath.Join(dir, entry.Name())
-		info, err := entry.Info()
-		switch {
-		case err != nil:
-		case info.Mode().Perm()&0o004 == 0:
-			if unix.Access(path, unix.R_OK) == nil {
-				found = append(found, path)
-			}
-		case info.IsDir():
-			found = append(found, unreadableByOthers(path)...)
-		}
-	}
-	return found
 }

@@ -1,6 +1,7 @@
 package toolchain
 
 import (
+	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
@@ -17,6 +18,8 @@ type view struct {
 	project string
 	// private folders are never shown whole, though parts of them may be.
 	private []string
+	// rules says, for each path that was asked for, how much of it is wanted.
+	rules map[string]rule
 }
 
 // covering returns the innermost mount that path lies in.
@@ -69,9 +72,18 @@ func (v *view) admits(path string) bool {
 }
 
 // show makes path readable, and returns it resolved, or "" if it is not shown.
-func (v *view) show(path string) string {
+// If kinds are given, only such files of it are wanted.
+func (v *view) show(path string, kinds ...*kind) string {
 	if path = v.resolve(path); !v.admits(path) {
 		return ""
+	}
+	if v.rules == nil {
+		v.rules = map[string]rule{}
+	}
+	if old, asked := v.rules[path]; len(kinds) == 0 {
+		v.rules[path] = rule{}
+	} else if !asked || len(old.kinds) > 0 {
+		v.rules[path] = rule{kinds: slices.Concat(old.kinds, kinds)}
 	}
 	if !v.shows(path) {
 		v.add(sandbox.Mount{Kind: sandbox.ReadOnly, Source: path, Target: path})
@@ -83,14 +95,24 @@ func (v *view) show(path string) string {
 func (v *view) add(m sandbox.Mount) {
 	v.mounts = append(slices.DeleteFunc(v.mounts, func(old sandbox.Mount) bool {
 		return m.Source == m.Target && text.Within(old.Target, m.Target) &&
-			(old.Kind == sandbox.Symlink || old.Kind == sandbox.ReadOnly)
+			(old.Kind == sandbox.Symlink || old.Kind == sandbox.ReadOnly || old.Target == m.Target && isCover(old))
 	}), m)
 }
 
-// hide covers path, if some mount shows it.
+func isCover(m sandbox.Mount) bool { return m.Kind == sandbox.EmptyDir || m.Kind == sandbox.EmptyFile }
+
+// hide takes a path of the host out of every mount that shows it.
 func (v *view) hide(path string) {
 	path, err := filepath.EvalSymlinks(path)
-	if err != nil || !v.shows(path) || text.Within(path, v.project) {
+	if err != nil || text.Within(path, v.project) {
+		return
+	}
+	for i, m := range v.mounts {
+		if rel, below := strings.CutPrefix(path, m.Source+"/"); below && m.Layer != "" {
+			v.mounts[i].Hidden = append(m.Hidden, rel)
+		}
+	}
+	if m := v.covering(path); !v.shows(path) || m.Layer != "" && m.Target != path {
 		return
 	}
 	kind := sandbox.EmptyFile
@@ -98,6 +120,30 @@ func (v *view) hide(path string) {
 		kind = sandbox.EmptyDir
 	}
 	v.mounts = append(v.mounts, sandbox.Mount{Kind: kind, Target: path})
+}
+
+// hideEntries hides the entries of a folder, but for those that keep accepts. Keep may be nil.
+func (v *view) hideEntries(dir string, keep func(name string) bool) {
+	entries, _ := os.ReadDir(dir) // the sandbox cannot list it either
+	for _, entry := range entries {
+		if entry.Type() != fs.ModeSymlink && (keep == nil || !keep(entry.Name())) {
+			v.hide(filepath.Join(dir, entry.Name()))
+		}
+	}
+}
+
+// glob lists the paths under a folder that match a pattern. The folder's own name is no pattern.
+func glob(dir, pattern string) []string {
+	found, _ := fs.Glob(os.DirFS(dir), pattern) // the patterns are constants
+	for i, rel := range found {
+		found[i] = filepath.Join(dir, rel)
+	}
+	return found
+}
+
+func exists(path ...string) bool {
+	_, err := os.Lstat(filepath.Join(path...))
+	return err == nil
 }
 
 func isDir(path string) bool {

@@ -40,9 +40,6 @@ func Paths(binds []Bound) (paths []string) {
 
 // Match finds what a bind would bring in: the paths outside git that it matches, but for those in except.
 func (p *Project) Match(b config.Bind, except ignore.Rules) (found []Bound, err error) {
-	if p.Plain {
-		return nil, nil // an overlay shows every file
-	}
 	bases := []string{"."}
 	if b.AnyDepth {
 		bases = p.dirs
@@ -89,7 +86,7 @@ func isFolder(root, rel string) bool {
 func (p *Project) bind(rel string, b config.Bind) (Bound, error) {
 	source, err := filepath.EvalSymlinks(filepath.Join(p.Root, rel))
 	inner, _ := filepath.Rel(p.Root, source)
-	if err != nil || source == p.Root || !text.Within(source, p.Root) || text.Within(source, p.CommonDir) || slices.Contains(strings.Split(inner, "/"), ".git") {
+	if err != nil || source == p.Root || !text.Within(source, p.Root) || !p.Plain && text.Within(source, p.CommonDir) || slices.Contains(strings.Split(inner, "/"), ".git") {
 		return Bound{}, fmt.Errorf("the bind %q matches %s, a link that leaves the project's files; replace it with a copy, or narrow the bind", b.Name, rel)
 	}
 	info, err := os.Stat(source)

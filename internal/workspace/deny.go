@@ -54,11 +54,19 @@ func (w *Workspace) covers() (mounts []sandbox.Mount) {
 		mounts = append(mounts, sandbox.Mount{Kind: sandbox.Blank, Source: empty, Target: filepath.Join(p.Root, file)})
 	}
 	var hidden []string
+	withheld := map[string]bool{}
+	for _, rel := range w.Withheld() {
+		withheld[rel] = true
+	}
 	for _, tree := range w.shownTrees() {
 		_ = filepath.WalkDir(tree.source, func(source string, d fs.DirEntry, _ error) error {
 			rel, inner := path.Join(tree.path, strings.TrimPrefix(source, tree.source)), strings.TrimPrefix(source, p.Root+"/")
 			switch {
 			case d == nil || source == p.Root:
+			case tree.path == "." && withheld[rel]: // there is nothing to cover
+				if d.IsDir() {
+					return fs.SkipDir
+				}
 			case p.Deny.Covers(rel, d.IsDir()) || p.Deny.Covers(inner, d.IsDir()):
 				if hidden = append(hidden, rel); d.Type() == fs.ModeSymlink {
 					hidden[len(hidden)-1] = p.linked(inner)
@@ -76,7 +84,7 @@ func (w *Workspace) covers() (mounts []sandbox.Mount) {
 			hidden = append(hidden, target)
 		}
 	}
-	for _, rel := range hidden {
+	for _, rel := range slices.DeleteFunc(hidden, func(rel string) bool { return withheld[rel] }) {
 		m := sandbox.Mount{Kind: sandbox.Cover, Target: filepath.Join(p.Root, rel)}
 		if isFolder(p.Root, rel) {
 			m.Kind = sandbox.EmptyDir

@@ -2,8 +2,6 @@ package workspace
 
 import (
 	"cmp"
-	"io/fs"
-	"os"
 	"path"
 	"path/filepath"
 	"slices"
@@ -11,6 +9,7 @@ import (
 	"sync"
 
 	"chock/internal/git"
+	"chock/internal/ignore"
 	"chock/internal/text"
 )
 
@@ -26,6 +25,8 @@ type Layout struct {
 	// files are in order, and dirs are the folders that hold them.
 	files, dirs []string
 	submodules  []submodule
+	// withheld lists what a project that is not in git keeps from the agent.
+	withheld []string
 }
 
 var (
@@ -57,7 +58,7 @@ func (p *Project) Survey() (err error) {
 		p.Layout, err = p.ahead()
 		return err
 	} else if p.Plain {
-		p.listFolder()
+		p.listFolder(".", nil)
 	} else if err := p.listIndex(); err != nil {
 		return err
 	}
@@ -118,12 +119,15 @@ func (p *Project) isDependency(rel string) bool {
 	case "venv":
 		return exists(dir + "/pyvenv.cfg")
 	case "vendor":
-		return !p.Plain && (exists(dir+"/modules.txt") || exists(dir+"/autoload.php") || exists(dir+"/bundle")) && p.ignores(rel)
+		return (exists(dir+"/modules.txt") || exists(dir+"/autoload.php") || exists(dir+"/bundle")) && p.ignores(rel)
 	}
 	return true
 }
 
 func (p *Project) ignores(rel string) bool {
+	if p.Plain {
+		return ignore.Rules{}.With(".", filepath.Join(p.Root, ".gitignore")).Covers(rel, true)
+	}
 	_, yes, _ := p.WithPatterns().Maybe("check-ignore", "--quiet", "./"+rel+"/") // it takes no literal pathspecs
 	return yes
 }
@@ -134,6 +138,9 @@ func (p *Project) tracks(rel string) bool {
 	i, _ := slices.BinarySearch(p.files, rel+"/")
 	return found || i < len(p.files) && strings.HasPrefix(p.files[i], rel+"/")
 }
+
+// Files lists the surveyed files. The caller must not change the list.
+func (p *Project) Files() []string { return p.files }
 
 // Names lists the surveyed files, and those that git neither tracks nor ignores, but for any that is denied.
 func (p *Project) Names() []string {
@@ -178,22 +185,6 @@ func (p *Project) listIndex() error {
 		}
 	}
 	return err
-}
-
-// listFolder goes by levels, and gives up on the depths of a huge folder.
-func (p *Project) listFolder() {
-	const enough = 50_000
-	for queue := []string{"."}; len(queue) > 0 && len(p.files)+len(queue) < enough; queue = queue[1:] {
-		entries, _ := os.ReadDir(filepath.Join(p.Root, queue[0]))
-		for _, entry := range entries {
-			switch rel := path.Join(queue[0], entry.Name()); {
-			case entry.Type() != fs.ModeDir:
-				p.files = append(p.files, rel)
-			case entry.Name() != AdoptedDir && entry.Name() != ".git" && (!slices.Contains(dependencyNames, entry.Name()) || !p.isDependency(rel)):
-				queue = append(queue, rel)
-			}
-		}
-	}
 }
 
 var manifests = []string{

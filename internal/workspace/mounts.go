@@ -31,6 +31,7 @@ func (w *Workspace) Mounts(layers toolchain.Layers) []sandbox.Mount {
 	mounts := []sandbox.Mount{{Kind: sandbox.ReadOnly, Source: w.shared(), Target: sharedInside}}
 	if p.Plain {
 		m := inProject(p.Root, ".")
+		m.Hidden = w.Withheld()
 		if m.Vital = true; m.Over == "" {
 			m.Layer = w.layer()
 		} else {

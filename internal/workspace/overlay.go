@@ -17,6 +17,7 @@ import (
 	udiff "github.com/aymanbagabas/go-udiff"
 	"golang.org/x/sys/unix"
 
+	"chock/internal/sandbox"
 	"chock/internal/text"
 )
 
@@ -42,6 +43,8 @@ func (c Changes) Count() int { return len(c.Written) + len(c.Deleted) + len(c.Sk
 type comparison struct {
 	Changes
 	upper, lower *os.Root
+	// mask marks the files that the agent was not shown, and so cannot have deleted.
+	mask string
 }
 
 func (w *Workspace) compare(use func(*comparison) error) error {
@@ -55,7 +58,7 @@ func (w *Workspace) compare(use func(*comparison) error) error {
 		return err
 	}
 	defer lower.Close()
-	c := &comparison{upper: upper, lower: lower}
+	c := &comparison{upper: upper, lower: lower, mask: sandbox.Mask(w.layer())}
 	c.folder(".", false)
 	slices.Sort(c.Deleted)
 	return use(c)
@@ -111,6 +114,9 @@ func (c *comparison) original(dir string) []fs.DirEntry {
 
 // deleted lists each file that went, and a folder only if it held none.
 func (c *comparison) deleted(rel string) {
+	if mark, err := os.Lstat(filepath.Join(c.mask, rel)); err == nil && !mark.IsDir() {
+		return
+	}
 	entries := c.original(rel)
 	for _, entry := range entries {
 		c.deleted(path.Join(rel, entry.Name()))

@@ -10,6 +10,7 @@ package workspace
 import (
 	"errors"
 	"os"
+	"path/filepath"
 
 	"chock/internal/checkout"
 	"chock/internal/config"
@@ -17,6 +18,7 @@ import (
 	"chock/internal/ignore"
 	"chock/internal/objectstore"
 	"chock/internal/secret"
+	"chock/internal/text"
 )
 
 // Project is the user's real repository, or their folder.
@@ -44,6 +46,7 @@ type Project struct {
 }
 
 // FindProject returns the git project that holds dir, or else dir itself.
+// A repository of dotfiles around the home folder is not the project of the folders in it.
 func FindProject(dir string) (*Project, error) {
 	found, err := checkout.Find(dir)
 	if errors.Is(err, checkout.ErrNotInGit) {
@@ -52,7 +55,19 @@ func FindProject(dir string) (*Project, error) {
 	if err != nil {
 		return nil, err
 	}
+	if home := Home(); home != "" && dir != found.Dir && text.Within(home, found.Dir) && text.Within(dir, home) {
+		return PlainProject(dir), nil
+	}
 	return &Project{Checkout: found, Root: found.Dir}, nil
+}
+
+// Home returns the person's home folder with its links followed, or "" if there is none.
+func Home() string {
+	home, _ := filepath.EvalSymlinks(os.Getenv("HOME"))
+	if !filepath.IsAbs(home) || home == "/" { // containers give that to a user who has no home
+		return ""
+	}
+	return home
 }
 
 // PlainProject takes a folder as it is, whether or not git knows it.

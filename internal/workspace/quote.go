@@ -27,7 +27,7 @@ func (p *Project) MayQuote(name, target, path string) error {
 		return fmt.Errorf("%s is covered by deny_read", name)
 	case slices.Contains(strings.Split(target, "/"), ".git"):
 		return fmt.Errorf("%s is in git's own folder", name)
-	case isDir || p.Plain || p.tracks(target) || strings.EqualFold(filepath.Ext(target), ".md"):
+	case isDir || p.tracks(target) || strings.EqualFold(filepath.Ext(target), ".md"):
 		return nil
 	}
 	if _, ignored, _ := p.WithPatterns().Maybe("check-ignore", "--quiet", "./"+target); ignored {

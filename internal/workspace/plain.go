@@ -1,0 +1,63 @@
+package workspace
+
+import (
+	"io/fs"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+
+	"chock/internal/config"
+	"chock/internal/ignore"
+	"chock/internal/secret"
+	"chock/internal/text"
+)
+
+// listFolder sorts the files of a project that is not in git into those that are its own, as git would have
+// it, and those that stay out until they are bound: what .gitignore names, environments, logins and keys.
+func (p *Project) listFolder(dir string, rules ignore.Rules) {
+	entries, _ := os.ReadDir(filepath.Join(p.Root, dir)) // the sandbox cannot list it either
+	if slices.ContainsFunc(entries, func(entry fs.DirEntry) bool { return entry.Name() == ".gitignore" }) {
+		rules = rules.With(dir, filepath.Join(p.Root, dir, ".gitignore"))
+	}
+	for _, entry := range entries {
+		name, isDir := entry.Name(), entry.IsDir()
+		rel := path.Join(dir, name)
+		switch {
+		case rel == AdoptedDir, slices.Contains(dependencyNames, name) && p.isDependency(rel):
+		case rel != config.ProjectFile && rules.Match(rel, isDir), secret.IsPrivateFolder(name):
+			p.withheld = append(p.withheld, rel)
+		case isDir:
+			p.listFolder(rel, rules)
+		case isPrivateFile(filepath.Join(p.Root, rel)):
+			p.withheld = append(p.withheld, rel)
+		default:
+			p.files = append(p.files, rel)
+		}
+	}
+}
+
+// isPrivateFile looks into every file without an extension, since people name their keys freely.
+func isPrivateFile(file string) bool {
+	return secret.IsPrivateFile(file) || filepath.Ext(file) == "" && secret.IsKeyFile(file)
+}
+
+// Withheld lists what the overlay of a project that is not in git leaves out.
+func (w *Workspace) Withheld() (hidden []string) {
+	brought := w.brought()
+	for queue := slices.Clone(w.Project.withheld); len(queue) > 0; queue = queue[1:] {
+		rel := queue[0]
+		switch {
+		case slices.Contains(brought, rel):
+		case slices.ContainsFunc(brought, func(inner string) bool { return text.Within(inner, rel) }):
+			entries, _ := os.ReadDir(filepath.Join(w.Project.Root, rel))
+			for _, entry := range entries {
+				queue = append(queue, path.Join(rel, entry.Name()))
+			}
+		case !slices.ContainsFunc(brought, func(outer string) bool { return text.Within(rel, outer) }):
+			hidden = append(hidden, rel)
+		}
+	}
+	slices.Sort(hidden)
+	return hidden
+}
