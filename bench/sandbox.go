@@ -29,6 +29,7 @@ func timed(work func()) float64 {
 func sandboxTargets(r *report) {
 	large := project(15_000)
 	workspaceReady(r, large)
+	firstSession(r)
 	cold(r)
 	warmBuild(r)
 	for _, pattern := range []string{"handler12345", `func \w+7{3}\(\w+ int`} {
@@ -54,6 +55,25 @@ func workspaceReady(r *report, large string) {
 		return ms(s.requests[1].Arrived.Sub(s.started))
 	}, func() float64 { return worktreeAdd(large) })
 	r.ratio("Start to the first call's result, 15,000 files", "ms", median(got[0]), "`git worktree add`", median(got[1]), 1)
+}
+
+// firstSession gives each run a project that Chock has not seen, so that it copies the history.
+func firstSession(r *report) {
+	long := history(20_000)
+	got := alternate(func() float64 {
+		fresh := must(os.MkdirTemp(scratch, "first"))
+		runIn(long, "sh", "-ec", `cp -a . "$0"; cd "$0"; git status; sync`, fresh)
+		s, _ := chock(standin.Anthropic).try(fresh, []standin.Step{standin.Shell("git rev-list --count HEAD")})
+		if len(s.requests) < 2 || !strings.Contains(s.requests[1].Texts(standin.Result)[0], "20000") {
+			check(errors.New("the workspace lacked its history"))
+		}
+		return ms(s.requests[1].Arrived.Sub(s.started))
+	}, func() float64 {
+		clone := must(os.MkdirTemp(scratch, "clone"))
+		runIn(long, "sync")
+		return timed(func() { runIn(long, "git", "clone", "--quiet", "--no-local", ".", clone) })
+	})
+	r.ratio("A first session, to its first call's result, 20,000 commits", "ms", median(got[0]), "`git clone --no-local`", median(got[1]), 1)
 }
 
 func worktreeAdd(project string) float64 {

@@ -1,26 +1,30 @@
 package chockcli
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 
 	"github.com/spf13/cobra"
 
 	"chock/internal/cache"
 	"chock/internal/cli"
+	"chock/internal/objectstore"
 	"chock/internal/text"
+	"chock/internal/workspace"
 )
 
 func (a *app) cacheCommand() *cobra.Command {
 	var all bool
 	cmd := cli.AllFlag(a.Listing(&cobra.Command{
-		Use: "cache", Short: "Show this project's build cache", Args: cli.SubcommandsOnly,
+		Use: "cache", Short: "Show this project's build cache, and its copy of the history", Args: cli.SubcommandsOnly,
 		RunE: a.Does(func([]string) error { return a.listCaches(all) }),
 	}), &all)
 	cmd.AddCommand(cli.AllFlag(&cobra.Command{
-		Use: "clear", Short: "Remove it; the next build starts cold", Args: cobra.NoArgs,
+		Use: "clear", Short: "Remove them; the next build starts cold", Args: cobra.NoArgs,
 		RunE: a.Does(func([]string) error { return a.clearCaches(all) }),
 	}, &all))
 	return cmd
@@ -38,6 +42,20 @@ func (a *app) caches(all bool) ([]*cache.Cache, error) {
 	return caches, err
 }
 
+// objectStores lists the copies of history that workspaces borrow from.
+func (a *app) objectStores(all bool) ([]objectstore.Store, error) {
+	stores := objectstore.Stores(a.Dirs.Objects())
+	if all {
+		return stores.All(), nil
+	}
+	project, _, err := workspace.Current()
+	if err != nil {
+		return nil, err
+	}
+	own := objectstore.Store(stores.Of(project.CommonDir))
+	return slices.DeleteFunc(stores.All(), func(store objectstore.Store) bool { return store != own }), nil
+}
+
 func (a *app) listCaches(all bool) error {
 	caches, err := a.caches(all)
 	if err != nil {
@@ -52,6 +70,14 @@ func (a *app) listCaches(all bool) error {
 		size := c.Size()
 		found, rows = append(found, row{c.Dir, size}), append(rows, []string{text.Size(size), c.Dir})
 	}
+	stores, err := a.objectStores(all)
+	if err != nil {
+		return err
+	}
+	for _, store := range stores {
+		size := store.Size()
+		found, rows = append(found, row{string(store), size}), append(rows, []string{text.Size(size), string(store)})
+	}
 	if a.JSON {
 		return cli.PrintJSON(found)
 	}
@@ -63,7 +89,15 @@ func (a *app) clearCaches(all bool) error {
 	if err != nil {
 		return err
 	}
+	stores, err := a.objectStores(all)
+	if err != nil {
+		return err
+	}
 	var freed int64
+	for _, store := range stores {
+		freed += store.Size()
+		err = errors.Join(err, store.Clear(context.Background()))
+	}
 	for _, c := range caches {
 		size := c.Size()
 		if clearErr := c.Clear(); clearErr != nil {

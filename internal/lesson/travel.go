@@ -46,6 +46,12 @@ func (l Lesson) Private() string {
 	return ""
 }
 
+// PrivateNote is Private for the person's note, which is then not published.
+func (l Lesson) PrivateNote() string {
+	l.Rule = l.Note
+	return l.Private()
+}
+
 func isHost(word string) bool {
 	host, _, _ := strings.Cut(word, ":")
 	return hostName.MatchString(host) && !slices.Contains([]string{"env.local", "env.example", "env.dev"}, host)

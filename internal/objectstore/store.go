@@ -73,12 +73,34 @@ func lock(ctx context.Context, dir string) (*flock.Flock, error) {
 	return held, nil
 }
 
-// Clear removes a repository's store. Workspaces keep what they were lent.
-func (s Stores) Clear(ctx context.Context, commonDir string) error {
-	dir := s.Of(commonDir)
-	if _, err := os.Stat(dir); errors.Is(err, fs.ErrNotExist) {
-		return nil
+// Store is the folder of one repository's store.
+type Store string
+
+// All lists the stores that hold anything.
+func (s Stores) All() (stores []Store) {
+	entries, _ := os.ReadDir(string(s)) // there is no such folder before the first session
+	for _, entry := range entries {
+		if dir := filepath.Join(string(s), entry.Name()); readManifest(dir).Source != "" {
+			stores = append(stores, Store(dir))
+		}
 	}
+	return stores
+}
+
+// Size returns the bytes of a store's packs.
+func (s Store) Size() (size int64) {
+	entries, _ := os.ReadDir(filepath.Join(string(s), "objects", "pack"))
+	for _, entry := range entries {
+		if info, err := entry.Info(); err == nil {
+			size += info.Size()
+		}
+	}
+	return size
+}
+
+// Clear empties a store. Workspaces keep what they were lent.
+func (s Store) Clear(ctx context.Context) error {
+	dir := string(s)
 	held, err := lock(ctx, dir)
 	if err != nil {
 		return err

@@ -50,7 +50,7 @@ func LoadRules(dirs config.Dirs, operator config.Operator, project *workspace.Pr
 	for _, rule := range settings.Policy.Rules {
 		r.weighRule(rule)
 	}
-	r.weighLimits()
+	r.weighLimits(slices.ContainsFunc(operator.Bundles, func(b config.Bundle) bool { return b.Budget != nil }))
 	return r, nil
 }
 
@@ -79,7 +79,7 @@ func (r *Rules) weighRule(rule policy.Rule) {
 	}
 }
 
-func (r *Rules) weighLimits() {
+func (r *Rules) weighLimits(capped bool) {
 	if set := &r.Settings.Limits; *set != (config.Limits{}) {
 		usual, _ := Limits(r.dirs, config.Limits{})
 		asked, _ := Limits(r.dirs, *set)
@@ -87,6 +87,12 @@ func (r *Rules) weighLimits() {
 		weighLimit(r, ".limits.processes", &set.Processes, asked.Processes > usual.Processes)
 		weighLimit(r, ".limits.file_size", &set.FileSize, asked.FileSize > usual.FileSize)
 		weighLimit(r, ".limits.scratch", &set.Scratch, asked.Scratch > usual.Scratch)
+	}
+	// Under a bundle's ceiling a project's budget can only be lower.
+	if budget := r.Settings.Budget; budget != nil && !capped && budget.MaxCost > defaultBudget {
+		if !r.wantSetting(".budget.max_cost", fmt.Sprint(budget.MaxCost)) {
+			r.Settings.Budget = nil
+		}
 	}
 	agents := &r.Settings.Subagents
 	usualDepth, usualWidth := config.Subagents{}.Within(nil)

@@ -86,7 +86,11 @@ func (s *State) describe(spec checklist.Spec, rubric string, steering []string) 
 		checkpoints = append(checkpoints, c.Text)
 	}
 	for _, l := range s.Fixes() {
-		fixes = append(fixes, fmt.Sprintf("after %s, %s wrote: %s", code(l.Reason), code(l.Author), code(l.Note)))
+		note := code(l.Note)
+		if private := l.PrivateNote(); private != "" {
+			note = "a note that is left out here, as it names " + private
+		}
+		fixes = append(fixes, fmt.Sprintf("after %s, %s wrote: %s", code(l.Reason), code(l.Author), note))
 	}
 	p.list("## Checkpoints", checkpoints, func(c string) string { return "[x] " + code(c) })
 	var priors []string
