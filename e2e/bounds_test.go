@@ -110,7 +110,7 @@ func TestABundleCapsEveryOtherLayer(t *testing.T) {
 	w.write("../org.zon", `.{ .policy = .{ .rules = .{ .{ .action = "exec.path.*", .decision = .deny }, .{ .action = "exec.path.sh", .decision = .allow }, .{ .action = "workspace.apply", .decision = .ask } } },
 		.budget = .{ .max_cost = 2.0 }, .limits = .{ .file_size = "1MiB" }, .deny_read = .{ "a.txt" }, .subagents = .{ .max_depth = 0 } }`)
 	w.commit("chock.zon", `.{ .limits = .{ .file_size = "1GiB" }, .policy = .{ .rules = .{ .{ .action = "exec.path.ls", .decision = .allow } } } }`)
-	const named = "the organisation's bundle ../org.zon"
+	named := "the organisation's bundle " + w.inHome("org.zon")
 	bundle := []string{"--org-bundle=../org.zon", allow("exec.path.ls")}
 	steps := []standin.Step{standin.Run("ls"), standin.Use("read_file", `{"path":"a.txt"}`), standin.Shell("exec head -c 2M /dev/zero >/tmp/x"), change("b.txt", "b")}
 	w.run(steps...).want(0)

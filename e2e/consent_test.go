@@ -60,9 +60,9 @@ func TestAResumeKeepsItsProviderAndItsDenials(t *testing.T) {
 	w.lacks(w.read("a.txt"), "four") // the grant was for one run
 
 	configure(provider("cloud", w.model.URL))
-	w.chock("run", "--continue", "go on").want(2, "the provider local, which is gone", "--provider")
+	w.chock("run", "--continue", "go on").want(1, "the provider local, which is gone", "--provider")
 	configure(provider("cloud", w.model.URL), provider("local", w.model.URL))
-	w.chock("run", "--continue", "go on").want(2, "that name now leads to")
+	w.chock("run", "--continue", "go on").want(1, "that name now leads to")
 	same(w, "requests to the default provider", len(w.model.Requests()), 0)
 
 	w.model.Play()
@@ -98,12 +98,12 @@ func TestAnotherRepositoryAtTheSamePathStartsAfresh(t *testing.T) {
 	const rules = `.{ .policy = .{ .rules = .{ .{ .action = "workspace.apply", .decision = .allow } } } }`
 	w.commit("chock.zon", rules)
 	w.chock("trust").want(0)
-	w.run(standin.Use("write_memory", `{"name":"db","description":"the first client's host","body":"It is in the cellar."}`)).want(0)
+	w.run(standin.Use("write_memory", `{"name":"db","kind":"gotcha","description":"the first client's host","body":"It is in the cellar."}`)).want(0)
 	w.lacks(w.run().want(0).output(), "chock trust")
-	w.has(w.lastRequest().Told(), "the first client's host")
+	w.has(w.lastRequest().System+w.lastRequest().Told(), "the first client's host")
 
 	w.sh("cd .. && mv project first && mkdir project && cd project && git init -q")
 	w.commit("chock.zon", rules)
 	w.run().want(0, "chock trust")
-	w.lacks(w.lastRequest().Told(), "the first client's host")
+	w.lacks(w.lastRequest().System+w.lastRequest().Told(), "the first client's host")
 }

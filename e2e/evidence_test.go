@@ -56,7 +56,7 @@ func TestASinkWithAGapStallsNothingAndExits9IfRequired(t *testing.T) {
 	w.chock("sessions", "verify", w.inHome("audit/"+w.newest().ID+".jsonl")).want(0)
 	w.model.Play(steps[0])
 	w.start(w.command("unshare", "-rm", "sh", "-c", "mount -t tmpfs -o size=8k none ~/audit && chock run --org-bundle=../org.zon task")).wait().
-		want(9, "../org.zon requires it", "no space left")
+		want(9, "/org.zon requires it", "no space left")
 	same(w, "the logged exit code", logged[sessionlog.SessionEnd](w)[0].ExitCode, 9)
 	w.chock("sessions", "verify").want(0)
 	w.sh("chmod a-w ~/audit")

@@ -119,7 +119,7 @@ func (h *household) history() {
 
 // search prints the markers and the wanted lines in all that can be read, git's objects included.
 func search(roots ...string) string {
-	return fmt.Sprintf(`{ env; find %[1]s; grep -rahE '%[2]s|wanted: ' %[1]s; git cat-file --batch-all-objects --batch; git log --all -p; } 2>&1 |
+	return fmt.Sprintf(`set +e; { env; find %[1]s; grep -rahE '%[2]s|wanted: ' %[1]s; git cat-file --batch-all-objects --batch; git log --all -p; } 2>&1 |
 		grep -aoE '%[2]s|wanted: .*' | sort -u`, strings.Join(roots, " "), markerPattern)
 }
 
@@ -157,7 +157,7 @@ func TestNothingLeavesARealisticHome(t *testing.T) {
 
 		var left []string
 		for _, r := range w.model.Requests() {
-			left = append(left, r.Told(), strings.Join(r.Texts(standin.Result), "\n"))
+			left = append(left, r.System, r.Told(), strings.Join(r.Texts(standin.Result), "\n"))
 		}
 		left = append(left, fmt.Sprint(h.forge.Requests()), w.sh("git -C "+h.remote+" log -p main..chalk/T-1"))
 		left = append(left, w.sh(fmt.Sprintf("grep -rahoE '%s' %s %s %s || true", markerPattern, exported, w.state(""), w.inHome(".local/state/chalk"))))
@@ -182,7 +182,7 @@ func TestGitWorksAroundADeniedFile(t *testing.T) {
 			w.has(strings.Join(resultsOf(w, "git log -p"), ""), "the first secret") // the control
 			w.commit("chock.zon", `.{ .deny_read = .{ "keys/" } }`)
 
-			w.run(standin.Shell("set -e; git log -p; git diff HEAD~3; git blame a.txt; git show HEAD:keys/live.txt; git status -s; echo all ran"),
+			w.run(standin.Shell("set -e; git log -p; git diff HEAD~3; git blame a.txt; git show HEAD:keys/live.txt || true; git status -s; echo all ran"),
 				change("a.txt", "four")).want(0)
 			w.has(w.results()[0], "all ran", "+three")
 			w.lacks(w.results()[0], "first secret", "second secret")
@@ -213,7 +213,7 @@ func TestLaterSessionsSeeNewCommitsAndNotDeletedBranches(t *testing.T) {
 
 	w.has(w.chock("cache").want(0).output(), w.state("objects"))
 	w.chock("cache", "clear").want(0)
-	same(w, "packs that are left", w.sh("find "+w.state("objects")+" -name '*.pack'"), "")
+	same(w, "the copy is left", w.exists(w.state("objects")), false)
 	w.has(resultsOf(w, all)[0], "a new line")
 }
 
@@ -255,7 +255,7 @@ func TestAHomeOfDotfilesIsNoProject(t *testing.T) {
 	w.has(w.results()[0], "three")
 	w.lacks(w.results()[0], "Host hidden")
 	w.dir = w.home
-	w.chock("run", "--allow-dirty", "look").want(2, "is your home folder")
+	w.chock("run", "--allow-dirty", "look").want(1, "is your home folder")
 }
 
 func TestATokenInARegistrysPathStaysOutside(t *testing.T) {

@@ -8,6 +8,7 @@ import (
 
 func TestACommitThatIsOnlyOnTheLocalBaseIsNotPushed(t *testing.T) {
 	s := newSchool(t)
+	s.unpushed = true
 	s.write("diary", "private\n")
 	s.sh("git add diary && git commit -qm 'Keep a diary'")
 	s.chalk("new", "T-0", "A title").want(0, "Keep a diary")

@@ -23,6 +23,8 @@ type school struct {
 	forge *forgetest.Server
 	// main is the main checkout. After newTicket, the world's project is the ticket's worktree.
 	main, remote, ticket string
+	// unpushed stops newTicket from pushing the base first.
+	unpushed bool
 }
 
 // rubric runs each file of tests/, and names them as TAP does.
@@ -78,6 +80,9 @@ func (s *school) chalk(args ...string) *process {
 func (s *school) newTicket(name string, checkpoints ...string) *school {
 	s.Helper()
 	s.enter(s.main)
+	if !s.unpushed {
+		s.sh("git push -q origin HEAD 2>/dev/null || true") // some tests have taken the remote away
+	}
 	s.chalk("new", name, "A title").want(0)
 	s.ticket = name
 	s.enter(s.main + ".worktrees/" + name)

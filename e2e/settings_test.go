@@ -25,16 +25,16 @@ func TestAProjectCannotHandItselfTheUsersSecrets(t *testing.T) {
 
 	w.chock("trust").want(0, "env.*=allow", "which now gives env.DB_URL", "workspace.bind.config.local.*")
 	w.run(look).want(0, "brought in: config.local.json, data")
-	w.has(w.results()[0], "db-secret\nlocal-secret\nrow\n", "Read-only file system", "changed\n")
+	w.has(w.results()[0], "[secret:DB_URL]\n[secret:config.local.json]\nrow\n", "Read-only file system", "changed\n")
 	w.lacks(w.results()[0], "??")
 	same(w, "the originals", w.read("config.local.json")+w.read("data/rows/1"), "local-secret\nrow\n")
 
 	w.commit("chock.zon", strings.Replace(settings, `"DB_URL"`, `"DB_URL", "OTHER"`, 1))
 	w.run(look).want(0, "env.OTHER was refused")
-	w.lacks(w.results()[0], "other-secret")
+	w.lacks(w.results()[0], "other-secret", "secret:OTHER")
 	w.model.Play(look)
-	w.onTerminal(binary(), "run", "task").answer("Allow env.OTHER?", "y\n").end().want(0)
-	w.has(w.results()[0], "db-secret other-secret")
+	w.onTerminal(binary(), "run", "task").answer("Trust these rules?", "n\n").answer("Allow env.OTHER?", "y\n").end().want(0)
+	w.has(w.results()[0], "[secret:DB_URL] [secret:OTHER]")
 	w.has(strings.Join(actionsOf(w), " "), "+env.OTHER", "+workspace.bind.data")
 
 	w.chock("trust", "--forget").want(0)
@@ -78,13 +78,13 @@ func TestDenyRead(t *testing.T) {
 		w.dir = w.inHome("unguarded")
 		w.write(w.dir+"/chock.zon", ".{"+binds+"}")
 		w.runWith(flags, look).want(0)
-		w.has(w.results()[0], "untracked-secret\ntracked-secret\nbound-secret")
+		w.has(w.results()[0], "untracked-secret\ntracked-secret\n[secret:certs/key.pem]")
 
 		w.dir = w.project
 		w.commit("chock.zon", `.{ .deny_read = .{ ".env", "*.pem" }, `+binds+"}")
 		w.sh("git rm -q --cached .env; git commit -q --amend -m settings; git reflog expire --expire=now --all; git prune")
 		w.runWith(flags, look, standin.Use("read_file", `{"path":"tracked/.env"}`), standin.Use("grep", `{"pattern":"-secret"}`), change("a.txt", "four")).
-			want(0, "also in git history, which it can read (tracked/.env)", "1 file changed")
+			want(0, "1 file changed")
 		w.has(w.results()[0], "public")
 		w.has(w.results()[1], "covered by deny_read")
 		w.lacks(strings.Join(w.results(), ""), "tracked-secret", "bound-secret")
@@ -139,6 +139,7 @@ func TestInitWritesAStarterThatWorksWithEveryLineSwitchedOn(t *testing.T) {
 	w.has(starter, "net.registry.go", "net.registry.npm")
 	w.lacks(w.run().want(0).output(), "chock.zon")
 	w.write("chock.zon", regexp.MustCompile(`// \.`).ReplaceAllString(starter, "."))
+	w.chock("trust").want(0)
 	w.lacks(w.run().want(0, "net.registry.go=allow (chock.zon)").output(), "does nothing")
 	w.chock("init").want(1, "was left as it is")
 }

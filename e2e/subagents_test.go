@@ -166,10 +166,10 @@ func TestNoChildGetsMoreThanAnAncestor(t *testing.T) {
 		w.chock("run", "--org-bundle=../org.zon", "root").want(0)
 		if heard := w.heard("deep"); decision == "allow" {
 			same(w, "commands that ran", strings.Count(heard, "Exit status 0"), 4)
-			w.has(heard, "s3cret")
+			w.has(heard, "[secret:SECRET]")
 		} else {
 			w.inOrder(heard, "exec.path.ls was refused", "exec.path.id was refused", "the organisation's bundle", "an agent above this one")
-			w.lacks(heard, "s3cret", "Exit status 0")
+			w.lacks(heard, "s3cret", "secret:SECRET", "Exit status 0")
 		}
 	}
 }

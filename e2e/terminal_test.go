@@ -111,7 +111,7 @@ func TestAnswersForTheSessionAndSavedOnes(t *testing.T) {
 
 	w.model.Play(standin.Run("echo", "3"))
 	w.chock("run", "--continue", "more").want(0)
-	w.has(w.results()[4], "Exit status 0")
+	w.has(w.results()[4], "exec.path.echo was refused") // a resume inherits no grant
 	w.run(standin.Run("echo", "4"), standin.Run("true")).want(0)
 	w.has(strings.Join(w.results(), "|"), "--policy-rule exec.path.echo=allow|Exit status 0")
 	same(w, "the project's files", w.sh("git status --short"), "")

@@ -1,9 +1,11 @@
 package chockcli
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"os"
+	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
@@ -13,6 +15,7 @@ import (
 
 	"chock/internal/cli"
 	"chock/internal/exit"
+	"chock/internal/objectstore"
 	"chock/internal/sessionlog"
 	"chock/internal/text"
 	"chock/internal/workspace"
@@ -91,6 +94,12 @@ func (a *app) removeSessions(refs []sessionlog.Ref, yes bool) (err error) {
 			}
 			return a.removeRefOf(ref)
 		}))
+		// The copy of a project's history goes with its last session.
+		folder := filepath.Dir(ref.Path)
+		if left, _ := os.ReadDir(folder); len(left) == 0 {
+			store := objectstore.Store(filepath.Join(a.Dirs.Objects(), filepath.Base(folder)))
+			err = errors.Join(err, store.Clear(context.Background()))
+		}
 	}
 	if err == nil {
 		a.Console.Say("removed " + text.Count(len(refs), "session"))

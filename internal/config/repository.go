@@ -69,3 +69,10 @@ func (d Dirs) SaveIdentity(repo Repository, id Identity) error {
 	}
 	return WritePrivate(filepath.Join(d.repositories(), string(repo)+".json"), string(data)+"\n")
 }
+
+// ForgetIdentity removes a repository's record.
+func (d Dirs) ForgetIdentity(repo Repository) {
+	for _, path := range []string{filepath.Join(d.repositories(), string(repo)+".json"), d.repositories(), d.Data} {
+		_ = os.Remove(path) // the folders go only if they are empty, and a record that stays does no harm
+	}
+}

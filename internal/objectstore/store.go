@@ -63,14 +63,23 @@ func (s Stores) Of(commonDir string) string {
 }
 
 func lock(ctx context.Context, dir string) (*flock.Flock, error) {
-	if err := os.MkdirAll(dir, 0o700); err != nil {
-		return nil, err
+	for {
+		if err := os.MkdirAll(dir, 0o700); err != nil {
+			return nil, err
+		}
+		held := flock.New(filepath.Join(dir, "lock"))
+		_, err := held.TryLockContext(ctx, 5*time.Millisecond)
+		if err != nil && !errors.Is(err, fs.ErrNotExist) {
+			return nil, errors.Join(context.Cause(ctx), err)
+		}
+		// The store may have been removed meanwhile, and its lock with it.
+		locked, lockedErr := held.Stat()
+		now, nowErr := os.Stat(held.Path())
+		if errors.Join(err, lockedErr, nowErr) == nil && os.SameFile(locked, now) {
+			return held, nil
+		}
+		_ = held.Close()
 	}
-	held := flock.New(filepath.Join(dir, "lock"))
-	if _, err := held.TryLockContext(ctx, 5*time.Millisecond); err != nil {
-		return nil, errors.Join(context.Cause(ctx), err)
-	}
-	return held, nil
 }
 
 // Store is the folder of one repository's store.
@@ -98,15 +107,25 @@ func (s Store) Size() (size int64) {
 	return size
 }
 
-// Clear empties a store. Workspaces keep what they were lent.
+// Clear removes a store. Workspaces keep what they were lent.
 func (s Store) Clear(ctx context.Context) error {
 	dir := string(s)
+	if _, err := os.Stat(dir); errors.Is(err, fs.ErrNotExist) {
+		return nil
+	}
 	held, err := lock(ctx, dir)
 	if err != nil {
 		return err
 	}
 	defer held.Close()
-	return errors.Join(os.RemoveAll(filepath.Join(dir, manifestFile)), os.RemoveAll(filepath.Join(dir, "objects")))
+	// The lock goes last, so that nobody starts to fill what is still being removed.
+	for _, name := range []string{manifestFile, "objects", "refs", "HEAD", "config", ""} {
+		if err := os.RemoveAll(filepath.Join(dir, name)); err != nil {
+			return err
+		}
+	}
+	_ = os.Remove(filepath.Dir(dir)) // it goes only if it is empty
+	return nil
 }
 
 // sweep removes the stores of repositories that are gone.

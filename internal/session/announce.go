@@ -139,8 +139,8 @@ func (s *Session) announceRules() {
 			s.Screen.Warn("no action has the name in the rule " + rule + ", so it does nothing")
 		}
 	}
-	if warning := s.rules.Warning(); warning != "" {
-		s.Screen.Warn(warning)
+	if s.rules != nil && s.rules.Warning() != "" { // a desk has said it once for all its sessions
+		s.Screen.Warn(s.rules.Warning())
 	}
 	if len(wider) > 0 {
 		s.Screen.Warn("rules allow more than the defaults: " + strings.Join(wider, ", "))

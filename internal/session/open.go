@@ -12,6 +12,7 @@ import (
 
 	"chock/internal/config"
 	"chock/internal/exit"
+	"chock/internal/objectstore"
 	"chock/internal/sessionlog"
 	"chock/internal/text"
 	"chock/internal/toolchain"
@@ -85,6 +86,11 @@ func Open(ctx context.Context, o Options) (_ *Session, err error) {
 	}
 	if err := s.openSandbox(toolchain.Layers{}); err != nil {
 		return nil, err
+	}
+	if repo, err := s.Project.Repository(s.Dirs); err == nil {
+		if known, err := s.Dirs.Identity(repo); err == nil && known == nil {
+			s.newRepository = repo
+		}
 	}
 	if err := errors.Join(s.Project.Claim(s.Dirs), s.Project.LoadGranted(s.Dirs, s.secrets)); err != nil {
 		return nil, fmt.Errorf("the project cannot be recorded: %w", err)
@@ -286,8 +292,12 @@ func (s *Session) abandon() {
 	} else {
 		s.Inbox.forgetLog()
 		_, _, _ = os.Remove(s.Path), os.Remove(s.Beside(importFile)), os.Remove(s.Beside(packsFile))
+		if os.Remove(filepath.Dir(s.Path)) == nil && s.newRepository != "" { // the project has no other session
+			s.Dirs.ForgetIdentity(s.newRepository)
+			_ = objectstore.Store(s.Project.Stores.Of(s.Project.CommonDir)).Clear(context.Background())
+		}
 		// These go only if they are empty.
-		for _, dir := range []string{filepath.Dir(s.Path), s.Dirs.Sessions(), s.Dirs.Workspaces(), s.Dirs.State, s.Dirs.Cache} {
+		for _, dir := range []string{s.Dirs.Sessions(), s.Dirs.Workspaces(), s.Dirs.State, s.Dirs.Cache} {
 			_ = os.Remove(dir)
 		}
 	}

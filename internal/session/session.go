@@ -136,6 +136,8 @@ type Session struct {
 	news     []sessionlog.Notice
 	// offered is the workspace's commit when its work was settled.
 	offered string
+	// newRepository is set if this run is the first that Chock knows of in its repository.
+	newRepository config.Repository
 }
 
 func (s *Session) fold(e sessionlog.Event) {

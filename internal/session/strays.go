@@ -12,8 +12,11 @@ type strays struct {
 	strayed bool
 	// seen is the workspace's commit at the last look, or "" if that look failed.
 	seen string
-	// cutShort says that the run stopped in a call, whose commits the next run is the first to see.
-	cutShort bool
+	// unrecorded is the last call, until the files that it left are logged. That can come after the next
+	// request, so after a kill the next run may be the first to see the call's commits.
+	unrecorded string
+	// inCall says that the model has not been asked anything since.
+	inCall bool
 }
 
 func (s *strays) fold(e sessionlog.Event) {
@@ -23,14 +26,23 @@ func (s *strays) fold(e sessionlog.Event) {
 	case sessionlog.WorkspaceApply:
 		s.strayed = false
 	case sessionlog.ToolCall:
-		s.cutShort = true
-	case sessionlog.ModelUsage, sessionlog.MCPOpen:
-		s.cutShort = false
+		s.unrecorded, s.inCall = b.CallID, true
+	case sessionlog.ModelUsage:
+		s.inCall = false
+	case sessionlog.MCPOpen:
+		s.unrecorded = ""
+	case sessionlog.SessionEnd:
+		if !s.inCall {
+			s.unrecorded = ""
+		}
 	case sessionlog.WorkspaceTree:
-		byAnother := b.By == byCommand || b.By == byOthers || b.By == "" && !s.cutShort
+		byAnother := b.By == byCommand || b.By == byOthers || b.By == "" && s.unrecorded == ""
 		moved := b.Head != "" && s.seen != "" && b.Head != s.seen
 		if moved && b.CallID == "" && !b.Restored && byAnother {
 			s.strayed = true
+		}
+		if b.CallID == s.unrecorded {
+			s.unrecorded = ""
 		}
 		s.seen = b.Head
 	}

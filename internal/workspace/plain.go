@@ -48,7 +48,7 @@ func (w *Workspace) Withheld() (hidden []string) {
 	for queue := slices.Clone(w.Project.withheld); len(queue) > 0; queue = queue[1:] {
 		rel := queue[0]
 		switch {
-		case slices.Contains(brought, rel):
+		case slices.Contains(brought, rel), w.Project.Deny.Covers(rel, isFolder(w.Project.Root, rel)): // a denied file is covered
 		case slices.ContainsFunc(brought, func(inner string) bool { return text.Within(inner, rel) }):
 			entries, _ := os.ReadDir(filepath.Join(w.Project.Root, rel))
 			for _, entry := range entries {
