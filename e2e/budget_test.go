@@ -148,6 +148,7 @@ func TestAnUnpricedSubagentIsHeldToItsSlice(t *testing.T) {
 	w := newWorld(t)
 	w.speak(standin.Anthropic, roomy)
 	w.commit("chock.zon", ".{ .budget = .{ .max_cost = 35 } }")
+	w.chock("trust").want(0, ".budget.max_cost = 35")
 	ten := standin.Step{Calls: echo.Calls, Output: tenDollars}
 	w.play(cast{"root": {spawn("child"), ten, ten}, "child": {spendsThirty, ten}})
 	w.chock("run", "root").want(6)

@@ -61,7 +61,7 @@ func TestAResumeKeepsItsProviderAndItsDenials(t *testing.T) {
 
 	configure(provider("cloud", w.model.URL))
 	w.chock("run", "--continue", "go on").want(1, "the provider local, which is gone", "--provider")
-	configure(provider("cloud", w.model.URL), provider("local", w.model.URL))
+	configure(provider("cloud", w.model.URL), provider("local", "https://elsewhere.invalid"))
 	w.chock("run", "--continue", "go on").want(1, "that name now leads to")
 	same(w, "requests to the default provider", len(w.model.Requests()), 0)
 

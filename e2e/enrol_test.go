@@ -32,6 +32,7 @@ func TestANodeTicketAddsADependency(t *testing.T) {
 	s.write("../.npmrc", s.read("../.npmrc")+"\naudit=false\nupdate-notifier=false\n")
 	s.chalk("doctor").want(0, "passes in the sandbox (1 test)", "would be refused: net.registry.npm")
 	s.write("chock.zon", `.{ .policy = .{ .rules = .{ .{ .action = "net.registry.npm", .decision = .allow } } } }`)
+	s.chock("trust").want(0)
 	s.newTicket("T-1", "greet", "use it again")
 	s.loops(loop(`npm install @acme/greet@1.0.0; echo "require('node:test')('greets', () => require('@acme/greet'))" >b.test.js; `+tick),
 		loop("npm test && "+tick))

@@ -93,7 +93,7 @@ func TestATicketWorksUnderGitCrypt(t *testing.T) {
 	// An earlier release made commits like this one.
 	s.sh("echo " + unencrypted + " >secrets/d; git update-index --add --cacheinfo " +
 		"100644,$(git hash-object -w --no-filters secrets/d),secrets/d; rm secrets/d; git commit -qm plain; git commit -qam gone")
-	s.chalk("submit").want(1, "secrets/d without your filter git-crypt")
+	s.chalk("submit").want(4, "secrets/d without your filter git-crypt")
 	s.lacks(s.sh("git -C "+s.remote+" "+everyObject), unencrypted)
 }
 

@@ -260,7 +260,8 @@ func (m *mess) converse() {
 	m.sh(m.personsScript(2))
 	m.model.Play(standin.Shell(m.agentsScript(true)))
 	do("/sync", "second task", "/apply")
-	do("/undo", "!git add -A; git commit -qm back", "/apply")
+	m.model.Play(standin.Shell("git add -A; git commit -qm back"))
+	do("/undo", "commit that", "/apply")
 	m.has(m.sh("git for-each-ref refs/chock-dirty"), backedUp) // no later apply overwrites a backup
 }
 

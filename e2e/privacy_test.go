@@ -103,7 +103,8 @@ func (h *household) credentials() {
 
 func (h *household) history() {
 	h.write(".gitignore", ".env\n")
-	h.write("chock.zon", `.{ .deny_read = .{ "customers.csv" }, .env = .{ "SERVICE_TOKEN" } }`)
+	h.write("chock.zon", `.{ .deny_read = .{ "customers.csv" }, .env = .{ "SERVICE_TOKEN" },
+		.policy = .{ .rules = .{ .{ .action = "env.*", .decision = .allow } } } }`)
 	h.commit("customers.csv", h.marker("DeniedOnce")+"\n")
 	h.commit("customers.csv", h.marker("DeniedNow")+"\n")
 	h.sh("git push -q origin main")
@@ -149,7 +150,7 @@ func TestNothingLeavesARealisticHome(t *testing.T) {
 			"the project's environment", "the project's hook")
 		w.has(w.results()[1], "the other tool runs", "the installed tool runs", "the other library loads", "[secret:SERVICE_TOKEN]")
 		exported := w.inHome("exported")
-		w.chock("sessions", "export", w.newest().ID, exported).want(0)
+		w.chock("sessions", "export", w.newest().ID, "--to="+exported).want(0)
 
 		h.newTicket("T-1", "Look around")
 		h.loops(loop(search(roots...) + " | grep -v Granted | tee found; " + tick))

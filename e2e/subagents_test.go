@@ -98,6 +98,7 @@ func TestWorkThatIsNotMergedIsNotLost(t *testing.T) {
 func (w *world) dollarARequest(budget string) {
 	w.addToOperator(`.prices = .{ .{ .model = "scripted", .input = 1.0, .output = 0.0 } },`)
 	w.commit("chock.zon", `.{ .budget = .{ .max_cost = `+budget+` } }`)
+	w.chock("trust").want(0)
 }
 
 func TestATreeKeepsToItsRootsBudget(t *testing.T) {

@@ -209,7 +209,22 @@ func (f *filterRunner) decodes(ctx context.Context, name string, of file) (bool,
 	err = f.repo.Stream(nil, &stored, "cat-file", "blob", of.ID)
 	// Git converts line endings in the same step, which is not the filter's doing.
 	withoutCR := func(content []byte) []byte { return bytes.ReplaceAll(content, []byte("\r\n"), []byte("\n")) }
-	return !bytes.Equal(withoutCR(smudged), withoutCR(stored.Bytes())), err
+	before, after := withoutCR(stored.Bytes()), withoutCR(smudged)
+	if err != nil || bytes.Equal(before, after) {
+		return false, err
+	}
+	if !bytes.Contains(before, after) {
+		return true, nil
+	}
+	// Git-crypt drops a short file that is not encrypted. A part of the blob counts only if it cleans back to the blob.
+	repo, err := f.using(name)
+	if err != nil {
+		return false, err
+	}
+	ctx, cancel := withFilterTime(ctx)
+	defer cancel()
+	id, err := repo.Until(ctx).Input(string(smudged), "hash-object", "--stdin", "--path="+of.Path)
+	return id == of.ID, err
 }
 
 // isLFSPointer reports whether a blob is in the form that git-lfs stores. That of an empty file is empty.
