@@ -2,7 +2,6 @@ package secret
 
 import (
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -16,7 +15,7 @@ var (
 	loginFolders = []string{".git", ".ssh", ".gnupg", ".aws", ".kube"}
 	// keyStores hold keys in a form that cannot be recognised as text.
 	keyStores = []string{".p12", ".pfx", ".jks", ".keystore", ".ppk", ".kdbx"}
-	keyHint   = regexp.MustCompile(`key|^id_|rsa|ed25519|ecdsa|priv|deploy|cred|account|secret`)
+	keyHints  = []string{"key", "id_", "rsa", "ed25519", "ecdsa", "priv", "deploy", "cred", "account", "secret"}
 )
 
 // IsPrivateFolder reports whether a folder's name says that it holds credentials.
@@ -37,7 +36,7 @@ func IsPrivateFile(path string) bool {
 	case ".pem", ".key", ".p8", ".asc", ".priv":
 		return IsKeyFile(path)
 	case "", ".txt", ".json":
-		return keyHint.MatchString(name) && IsKeyFile(path)
+		return slices.ContainsFunc(keyHints, func(hint string) bool { return strings.Contains(name, hint) }) && IsKeyFile(path)
 	}
 	return false
 }

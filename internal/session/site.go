@@ -81,6 +81,7 @@ func survey(dirs config.Dirs, operator config.Operator, project *workspace.Proje
 			return exit.Misusef("%s is not in git and holds %s, so the agent would see your keys; start in the project's own folder", project.Root, own)
 		}
 	}
+	toolchain.ScanAhead(project.Root)
 	project.Stores = objectstore.Stores(dirs.Objects())
 	project.Deny = ignore.New(".", settings.DenyRead)
 	for _, b := range operator.Bundles {

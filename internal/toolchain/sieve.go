@@ -93,6 +93,9 @@ func (s *sieve) sift(dir string, r rule) (left bool) {
 	if has("VERSION") && isGoRoot(dir) {
 		return true
 	}
+	if has("conda-meta") && len(r.kinds) == 0 { // conda has filled every folder in it
+		r.levels = 1
+	}
 	for _, k := range r.kinds {
 		r.inPackage = r.inPackage || k.packageMark != "" && has(k.packageMark) && !has(".git") && !s.isAskedFor(dir)
 	}

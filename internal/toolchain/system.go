@@ -1,7 +1,10 @@
 package toolchain
 
 import (
+	"os"
 	"path/filepath"
+	"sync"
+	"time"
 
 	"chock/internal/sandbox"
 )
@@ -28,17 +31,45 @@ func (f *finder) system() {
 		f.show(dir)
 	}
 	clear(f.rules)
+	for _, path := range scanOfSystem(f.Project)() {
+		f.hide(path)
+	}
+}
+
+// scanLife is how long a scan serves. A ticket builds several sandboxes in each loop.
+const scanLife = time.Minute
+
+var lastScan struct {
+	sync.Mutex
+	project string
+	began   time.Time
+	result  func() []string
+}
+
+// ScanAhead begins the look through the system's folders, so that it runs beside the rest of a start.
+func ScanAhead(project string) { go scanOfSystem(project)() }
+
+// scanOfSystem returns a function that lists what must be hidden of the system's folders.
+func scanOfSystem(project string) func() []string {
+	lastScan.Lock()
+	defer lastScan.Unlock()
+	if lastScan.project != project || time.Since(lastScan.began) > scanLife {
+		lastScan.project, lastScan.began = project, time.Now()
+		lastScan.result = sync.OnceValue(func() []string { return scanSystem(project) })
+	}
+	return lastScan.result
+}
+
+func scanSystem(project string) []string {
 	everywhere := rule{public: true}
-	home, _ := filepath.EvalSymlinks(f.home)
+	home, _ := filepath.EvalSymlinks(os.Getenv("HOME"))
 	s := sieve{
 		// People put files in these. The rest of /usr belongs to the system's package manager.
 		rules:   map[string]rule{"/usr/local": everywhere, "/usr/etc": everywhere, "/usr/src": everywhere},
-		skipped: []string{f.Project, home, "/usr/bin", "/usr/sbin"},
+		skipped: []string{project, home, "/usr/bin", "/usr/sbin"},
 	}
 	s.sift("/usr", rule{public: true, levels: 2})
 	s.sift("/etc", everywhere)
 	s.sift("/opt", everywhere)
-	for _, path := range s.hidden {
-		f.hide(path)
-	}
+	return s.hidden
 }

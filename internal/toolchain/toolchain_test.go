@@ -9,7 +9,7 @@ import (
 	"testing"
 )
 
-const secret = "s3cret"
+const password = "s3cret"
 
 var userFiles = map[string]string{
 	".npmrc":                  "registry=https://npm.example.com/all/ # at work\n//npm.example.com/:_authToken=\"s3cret\" ; mine\nmy_password=s3cret\nsave-exact=true\n",
@@ -56,7 +56,7 @@ func discover(t *testing.T, save func(string) string) (outside, inside string) {
 
 func TestCredentialsStayOutside(t *testing.T) {
 	outside, inside := discover(t, func(s string) string { return s })
-	login := basic("me", secret)
+	login := basic("me", password)
 	for _, line := range []string{
 		"npm https://npm.example.com/all/ Bearer s3cret", "pypi https://pypi.example.com/ " + login, "pypi https://a.example.com/ " + login, "pypi https://b.example.com/ \n",
 		"pypi https://uv.example.com/ " + login, "go https://go.example.com/ " + login, "go https://go2.example.com/ " + login,
@@ -71,7 +71,7 @@ func TestCredentialsStayOutside(t *testing.T) {
 			t.Errorf("%q is missing from:\n%s", kept, inside)
 		}
 	}
-	if strings.Contains(inside, secret) || strings.Contains(outside, "npm https://npm.example.com/ ") {
+	if strings.Contains(inside, password) || strings.Contains(outside, "npm https://npm.example.com/ ") {
 		t.Errorf("the sandbox gets:\n%s\nand the proxy:\n%s", inside, outside)
 	}
 	windows := func(s string) string { return "\ufeff" + strings.ReplaceAll(strings.TrimSpace(s), "\n", "\r\n") }

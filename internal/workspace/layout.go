@@ -11,6 +11,7 @@ import (
 	"chock/internal/git"
 	"chock/internal/ignore"
 	"chock/internal/text"
+	"chock/internal/toolchain"
 )
 
 // Layout is what a project's files show of it. Paths are from its root, and take in its submodules.
@@ -41,6 +42,7 @@ func showsJIT(file string) bool {
 
 // SurveyAhead begins the survey, for Survey to finish.
 func (p *Project) SurveyAhead() {
+	toolchain.ScanAhead(p.Root)
 	ahead := *p
 	p.ahead = sync.OnceValues(func() (Layout, error) {
 		err := ahead.Survey()
