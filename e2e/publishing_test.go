@@ -3,6 +3,7 @@ package e2e
 import (
 	"testing"
 
+	"chock/internal/services"
 	"chock/internal/standin"
 )
 
@@ -89,4 +90,57 @@ func TestATicketNeverPublishesAGrantedSecret(t *testing.T) {
 	s.sh("sed -i 's/\\[ \\]/[x]/' " + s.spec() + " && echo $API_TOKEN >by-hand && git add -A && git commit -qm mine")
 	s.chalk("submit", "--yes").want(4, "by-hand")
 	s.lacks(s.sh("git -C "+s.remote+" log --all -p"), token)
+}
+
+// tutor fixes a detained ticket, with a note from which the model makes a general rule.
+func (s *school) tutor(note, rule string) *process {
+	s.Helper()
+	s.sh("git switch -q " + s.status().DetentionBranch + " && touch fix && git add fix && git commit -qm fix")
+	s.script(plays{"report_lesson": {answer("report_lesson", `{"scope":"general","rule":"`+rule+`"}`)}})
+	return s.chalk("office-hours", "-m", note)
+}
+
+func TestOnlyAGeneralRuleReachesAnotherProject(t *testing.T) {
+	s := newSchool(t)
+	s.setenv("CHALK_SPEC_CHECK=false", "CHALK_REVIEW=false")
+	const note = "the ledger_fixture comes from db7.corp.example.com, password=hunter2x"
+	const general, private = "Generate the ledger_fixture before testing.", "Load the ledger_fixture from db7.corp.example.com."
+	for name, rule := range map[string]string{"T-1": general, "T-2": private} {
+		s.newTicket(name, "Use the ledger_fixture")
+		s.loops([]standin.Step{blocked("no ledger_fixture on db7.corp.example.com")})
+		s.chalk("run").want(3)
+		s.lacks(s.opened(s.tutor(note, rule)), "hunter2x")
+	}
+	newestTask := func() string { return s.tasks("report_loop")[len(s.tasks("report_loop"))-1] }
+	s.newTicket("T-3", "Use the ledger_fixture").chalk("run").want(0)
+	s.has(newestTask(), general, private)
+
+	s.enter(s.inHome("second"))
+	s.write("README", "another project\n")
+	s.sh("git init -q")
+	s.enrol("two")
+	s.newTicket("U-1", "Use the ledger_fixture").chalk("run").want(0)
+	s.has(newestTask(), general)
+	s.lacks(newestTask(), "db7", "hunter2x")
+}
+
+func TestAFleetsRefsHoldNoOutputAndGoWithCleanup(t *testing.T) {
+	s := newSchool(t)
+	s.useTemporal()
+	s.setenv("CHALK_REVIEW=false", "CHALK_DISTILL=false", "CHALK_DB_URL="+services.PostgresFor(t).URL)
+	s.crowd(func(_ string, r *standin.Request) *standin.Step { return blockedAtFirst(r) })
+	s.machine()
+	s.chalk("fleet", "EPIC", s.plan(stream("A")), "--yes").want(3, "ledger_fixture")
+	s.ticket = "A"
+	s.enter(s.main + ".worktrees/A")
+	s.sh("git switch -q " + s.status().DetentionBranch + " && touch fix && git add fix && git commit -qm fix")
+	s.chalk("office-hours", "-m", "my private remark").want(0)
+	s.enter(s.main)
+	s.chalk("fleet", "EPIC").want(0, "1 of 1")
+
+	fleetRefs := "git -C " + s.remote + " for-each-ref refs/chalk"
+	s.has(s.sh(fleetRefs), "refs/chalk/tickets/A", "refs/chalk/epics/EPIC")
+	s.lacks(s.sh("git -C "+s.remote+" "+everyObject), "ledger_fixture", "my private remark")
+	s.chalk("cleanup").want(0)
+	same(s.world, "the fleet's refs", s.sh(fleetRefs), "")
 }

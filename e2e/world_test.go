@@ -59,6 +59,7 @@ func TestMain(m *testing.M) {
 	}
 	_ = flag.Set("test.parallel", fmt.Sprint(2*runtime.NumCPU())) // most tests wait for other programs; the command line still wins
 	flag.Parse()
+	leaveOutLongTests()
 	if *otherPrograms != "" {
 		if out, err := exec.Command("cp", *otherPrograms+"/chock", *otherPrograms+"/chalk", filepath.Dir(binary())).CombinedOutput(); err != nil {
 			fmt.Printf("cannot copy the programs: %s", out)

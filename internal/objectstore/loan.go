@@ -71,7 +71,7 @@ func (s Stores) link(ctx context.Context, loan *packer) (manifest, error) {
 	if err != nil {
 		return manifest{}, err
 	}
-	defer held.Close()
+	defer unlock(held)
 	m, err := s.update(ctx, loan.Source)
 	if err != nil {
 		return m, err

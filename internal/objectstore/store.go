@@ -78,9 +78,11 @@ func lock(ctx context.Context, dir string) (*flock.Flock, error) {
 		if errors.Join(err, lockedErr, nowErr) == nil && os.SameFile(locked, now) {
 			return held, nil
 		}
-		_ = held.Close()
+		unlock(held)
 	}
 }
+
+func unlock(held *flock.Flock) { _ = held.Close() } // the lock goes with the process at the latest
 
 // Store is the folder of one repository's store.
 type Store string
@@ -117,7 +119,7 @@ func (s Store) Clear(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	defer held.Close()
+	defer unlock(held)
 	// The lock goes last, so that nobody starts to fill what is still being removed.
 	for _, name := range []string{manifestFile, "objects", "refs", "HEAD", "config", ""} {
 		if err := os.RemoveAll(filepath.Join(dir, name)); err != nil {

@@ -35,7 +35,7 @@ func (p Prints) InObjects(run Git, revisions string) ([]Leak, error) {
 		return nil, err
 	}
 	objects, feed := io.Pipe()
-	defer objects.Close()
+	defer func() { _ = objects.Close() }() // this ends git if the reading stops early
 	go func() {
 		format := "--batch=%(objectname) %(objecttype) %(objectsize) %(rest)"
 		feed.CloseWithError(run(strings.NewReader(listing.String()), feed, "cat-file", format))
@@ -46,7 +46,7 @@ func (p Prints) InObjects(run Git, revisions string) ([]Leak, error) {
 func (p Prints) inBatch(batch *bufio.Reader) (leaks []Leak, _ error) {
 	for {
 		header, err := batch.ReadString('\n')
-		if err == io.EOF && header == "" {
+		if errors.Is(err, io.EOF) && header == "" {
 			return leaks, nil
 		}
 		if err != nil {

@@ -132,7 +132,7 @@ func (s *Session) announceRules() {
 	var wider []string
 	for _, v := range s.gate.Policy.Rules() {
 		rule := fmt.Sprintf("%s (%s)", v.Rule, v.Layer)
-		if v.Widens() && (v.Layer != policy.ProjectLayer || slices.Contains(s.gate.Policy.Trusted, v.Rule.String())) {
+		if v.Widens() && (v.Layer != policy.ProjectLayer || slices.Contains(s.gate.Policy.Trusted, v.String())) {
 			wider = append(wider, rule)
 		}
 		if !slices.ContainsFunc(actions, v.Action.Overlaps) {

@@ -127,11 +127,12 @@ func (s *Session) end(o Outcome) Outcome {
 	}
 	if s.record.open != nil && o.Reason != sessionlog.HandedOver {
 		next := fmt.Sprintf("the workspace is kept at %s\nto go on: chock %s--session %s", s.ws.Files(), map[bool]string{false: "run "}[s.Companion != nil], s.ID)
-		if s.record.used && s.Project.Plain {
+		switch {
+		case s.record.used && s.Project.Plain:
 			next += "\nto see its changes: chock workspace diff " + s.ID + "\nto take them: chock workspace adopt " + s.ID
-		} else if o.Reason == sessionlog.NotApplied && s.delivery.blocked == nil {
+		case o.Reason == sessionlog.NotApplied && s.delivery.blocked == nil:
 			next += "\nonce you have taken what you want: chock workspace clear " + s.ID
-		} else if s.record.used {
+		case s.record.used:
 			next += "\nto take its commits: chock workspace apply " + s.ID
 		}
 		s.Screen.Say(next)

@@ -10,6 +10,7 @@ import (
 	"slices"
 	"time"
 
+	"chock/internal/approval"
 	"chock/internal/config"
 	"chock/internal/exit"
 	"chock/internal/objectstore"
@@ -56,16 +57,7 @@ func Open(ctx context.Context, o Options) (_ *Session, err error) {
 	if err != nil {
 		return nil, err
 	}
-	gate := &s.gate
-	if s.Handed != nil { // nobody can reach the run before it has begun
-		gate.Person = nil
-		for _, action := range s.Handed.Granted {
-			gate.Grant(action)
-		}
-	}
-	if s.Model == nil {
-		gate = s.record.asLastRun(s.gate.Bound())
-	}
+	gate := s.openingGate()
 	gate.Log = func(events ...sessionlog.Body) error {
 		answers = append(answers, events...)
 		return nil
@@ -87,12 +79,7 @@ func Open(ctx context.Context, o Options) (_ *Session, err error) {
 	if err := s.openSandbox(toolchain.Layers{}); err != nil {
 		return nil, err
 	}
-	if repo, err := s.Project.Repository(s.Dirs); err == nil {
-		if known, err := s.Dirs.Identity(repo); err == nil && known == nil {
-			s.newRepository = repo
-		}
-	}
-	if err := errors.Join(s.Project.Claim(s.Dirs), s.Project.LoadGranted(s.Dirs, s.secrets)); err != nil {
+	if err := s.recordProject(); err != nil {
 		return nil, fmt.Errorf("the project cannot be recorded: %w", err)
 	}
 	if err := s.begin(append(answers, opened...)); err != nil {
@@ -264,6 +251,32 @@ func (s *Session) begin(opened []sessionlog.Body) (err error) {
 		err = s.Inbox.attach(s.log, restored)
 	}
 	return cmp.Or(err, s.importErr)
+}
+
+// openingGate returns the gate that answers the questions at the start.
+func (s *Session) openingGate() *approval.Gate {
+	if s.Handed != nil { // nobody can reach the run before it has begun
+		s.gate.Person = nil
+		for _, action := range s.Handed.Granted {
+			s.gate.Grant(action)
+		}
+	}
+	if s.Model == nil {
+		return s.record.asLastRun(s.gate.Bound())
+	}
+	return &s.gate
+}
+
+// recordProject notes which repository this is, and the fingerprints of the secrets that it was granted.
+func (s *Session) recordProject() error {
+	repo, err := s.Project.Repository(s.Dirs)
+	if err != nil {
+		return err
+	}
+	if known, err := s.Dirs.Identity(repo); err == nil && known == nil {
+		s.newRepository = repo
+	}
+	return errors.Join(s.Project.Claim(s.Dirs), s.Project.LoadGranted(s.Dirs, s.secrets))
 }
 
 // abandon undoes a run in which nothing happened. A resumed session keeps what it had.

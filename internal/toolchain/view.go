@@ -109,7 +109,7 @@ func (v *view) hide(path string) {
 	}
 	for i, m := range v.mounts {
 		if rel, below := strings.CutPrefix(path, m.Source+"/"); below && m.Layer != "" {
-			v.mounts[i].Hidden = append(m.Hidden, rel)
+			v.mounts[i].Hidden = append(v.mounts[i].Hidden, rel)
 		}
 	}
 	if m := v.covering(path); !v.shows(path) || m.Layer != "" && m.Target != path {
