@@ -29,7 +29,6 @@ func timed(work func()) float64 {
 func sandboxTargets(r *report) {
 	large := project(15_000)
 	workspaceReady(r, large)
-	firstSession(r)
 	cold(r)
 	warmBuild(r)
 	for _, pattern := range []string{"handler12345", `func \w+7{3}\(\w+ int`} {
@@ -42,6 +41,7 @@ func sandboxTargets(r *report) {
 		rg := alternate(func() float64 { return timed(func() { _, _ = command(large, "rg", "-n", pattern, ".").Output() }) })
 		r.ratio("`grep` for `"+pattern+"`, 15,000 files", "ms", ours.between(1, *runs+1), "ripgrep", median(rg[0]), 1.5)
 	}
+	firstSession(r) // last, since what it writes slows the disk for a while
 }
 
 func workspaceReady(r *report, large string) {

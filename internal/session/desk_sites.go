@@ -49,12 +49,15 @@ func (d *Desk) cleanSite(commit, scratch string) (*site, toolchain.Layers, error
 }
 
 func (d *Desk) open(ctx context.Context, s *site, layers toolchain.Layers, gate *approval.Gate) error {
+	lent := s.ws.LendAhead(ctx)
+	defer lent()
 	if err := s.plan(d.Dirs, d.Operator, d.Settings, layers, gate); err != nil {
 		return err
 	}
 	if err := s.build(); err != nil {
 		return err
 	}
+	lent()
 	return s.ws.Checkout(ctx)
 }
 

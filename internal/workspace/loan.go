@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"chock/internal/git"
@@ -48,6 +49,15 @@ func (w *Workspace) denies(sub string, more ignore.Rules) (denied func(string) b
 // LendObjects gives the workspace the project's history, and some commits that no branch may have.
 func (w *Workspace) LendObjects(ctx context.Context, commits ...string) error {
 	return w.lendTo(ctx, w, nil, commits...)
+}
+
+// LendAhead begins to lend a filled workspace its new base, so that this runs while its sandbox is built.
+func (w *Workspace) LendAhead(ctx context.Context) (wait func()) {
+	var lending sync.WaitGroup
+	if ahead := *w; !w.Project.Plain && w.Ready() && w.loan().Made() {
+		lending.Go(func() { _ = ahead.LendObjects(ctx, ahead.Base, ahead.Snapshot) }) // Checkout tries again, and reports a fault
+	}
+	return lending.Wait
 }
 
 // Relend gives a workspace that is filled, and its submodules, what they start from, by today's deny_read.
