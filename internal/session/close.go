@@ -15,6 +15,7 @@ import (
 	"chock/internal/sessionlog"
 	"chock/internal/sink"
 	"chock/internal/text"
+	"chock/internal/workspace"
 )
 
 // Close ends the run, which stopped for the given cause or nil. A clean end
@@ -132,6 +133,8 @@ func (s *Session) end(o Outcome) Outcome {
 			next += "\nto see its changes: chock workspace diff " + s.ID + "\nto take them: chock workspace adopt " + s.ID
 		case o.Reason == sessionlog.NotApplied && s.delivery.blocked == nil:
 			next += "\nonce you have taken what you want: chock workspace clear " + s.ID
+		case workspace.IsRefusal(s.delivery.blocked):
+			next += " 'rewrite your commits without that'"
 		case s.record.used:
 			next += "\nto take its commits: chock workspace apply " + s.ID
 		}
