@@ -136,7 +136,7 @@ func TestAPageOffLoopbackUsesTLS(t *testing.T) {
 	same(w, "the scheme", link.Scheme, "https")
 	conn, err := tls.Dial("tcp", "127.0.0.1:"+link.Port(), &tls.Config{InsecureSkipVerify: true}) // the fingerprint is checked instead
 	w.check(err)
-	defer conn.Close()
+	w.Cleanup(func() { _ = conn.Close() })
 	sum := sha256.Sum256(conn.ConnectionState().PeerCertificates[0].Raw)
 	w.has(strings.ToLower(strings.NewReplacer(":", "", " ", "").Replace(s.output())), fmt.Sprintf("%x", sum))
 }

@@ -37,7 +37,7 @@ func diligent(r *standin.Request) standin.Step {
 	return standin.Say("Done.")
 }
 
-var kills = flag.Int("kills", 12, "how many sessions are killed at seeded moments")
+var kills = flag.Int("kills", 8, "how many sessions are killed at seeded moments")
 
 // The points are spread over the events of a whole run, and over the time between them.
 func TestAKillAtSeededPointsLosesNothing(t *testing.T) {

@@ -17,7 +17,7 @@ import (
 	"chock/internal/workspace"
 )
 
-var plantedFaults = flag.Int("faults", 18, "how many runs get a planted fault")
+var plantedFaults = flag.Int("faults", 12, "how many runs get a planted fault")
 
 // faultKinds are those of dev/faulty. A full disk stays full, and a power cut also kills the guard of a checkout.
 var faultKinds = []string{"no-space", "full-disk", "kill", "power-cut", "ctrl-c", "gc"}

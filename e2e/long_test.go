@@ -7,20 +7,45 @@ import (
 
 var long = flag.Bool("long", false, "also run the long tests, as bench/long does")
 
-// longTests take minutes on two cores. Each repeats a quicker test at a larger size, or with another user, format or tool.
+// longTests would take CI past its time on two cores. Each repeats a quicker test at a larger size,
+// or with another user, format, tool or row of a table.
 var longTests = []string{
-	"TestTwentyTicketsOnThreeWorkersOneOfWhichDies",
+	// The sandbox and the stacks.
+	"TestPlantedBugInARealModuleIsFixedAndMerged",
 	"TestMaven$",
 	"TestPnpmWorkspace",
-	"TestAPythonTicketAddsADependencyThroughTheSetUp",
+	"TestRust$",
 	"TestTheReferenceServers",
-	"TestPlantedBugInARealModuleIsFixedAndMerged/root",
-	"TestATicketFromSpecToRequestByWayOfOfficeHours/root",
+	"TestTheReadmeInAClone",
+	"TestARunWorksWithMoreDependencyFoldersThanDescriptors",
+	"TestEachLimitEndsItsHogAndTheSessionGoesOn/root",
+
+	// Sessions and checkouts.
 	"TestEveryEndHasItsCode/openai",
-	"TestClaudeCodeAsTheAgent/(server|overloaded|rate_limit|network|timeout|max_turns|error|tls|usage_limit)$",
-	"TestASparsePartialClone/(NEW_GIT_cone|OLD_GIT_no-cone|^_)",
+	"TestASparsePartialClone/(NEW_GIT|no-cone|^_)",
+	"TestReftable/a_ticket",
+	"TestApplySyncAndApplyAgain/(merge_committed|squash)",
+	"TestNothingLeavesARealisticHome/root",
+	"TestGitWorksAroundADeniedFile/CHOCK",
+
+	// Tickets.
+	"TestATicketFromSpecToRequestByWayOfOfficeHours/root",
+	"TestAPythonTicketAddsADependencyThroughTheSetUp",
+	"TestANodeTicketAddsADependency",
+	"TestClaudeCodeAsTheAgent/(server|overloaded|rate_limit|network|timeout|max_turns|error|tls|usage_limit|budget|subscription|drops_text)",
+	"TestEachErrorClass/(server|overloaded|network|timeout|max_turns|usage_limit)",
+	"TestEachDetentionReason/(126|137|timeout|ticket_budget|no_review|refusals)",
+	"TestACheatGetsNoRequest/(excluded|hidden|reworded|skipped|dependency|gutted|its_own)",
 	"TestASignalAtSeededPointsLosesNothing/(SIGTERM|SIGHUP)",
-	"TestApplySyncAndApplyAgain/(merge_committed|squash_uncommitted)",
+	"TestADatabaseThatGoesAwayStopsNoRun/(garbage|locked)",
+	"TestFingerprintRules",
+	"TestTheReportCardAgreesWithTheLogs",
+
+	// Fleets.
+	"TestTwentyTickets",
+	"TestAWorkerThatWasOnlySilentOpensNoSecondRequest",
+	"TestWorkersCanBeStoppedAndSoCanTheirFleet",
+	"TestAFleetThatIsStillStoppingIsStartedAgain",
 }
 
 // leaveOutLongTests is called after the flags are parsed. A test that is asked for by name runs.

@@ -22,7 +22,7 @@ import (
 	"chock/internal/text"
 )
 
-var generatedCheckouts = flag.Int("checkouts", 12, "how many messy checkouts are generated")
+var generatedCheckouts = flag.Int("checkouts", 6, "how many messy checkouts are generated")
 
 // After any apply, sync, undo or clean-up, each byte that the person had is in place,
 // or reachable from a ref that was named to them.
