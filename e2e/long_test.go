@@ -7,11 +7,12 @@ import (
 
 var long = flag.Bool("long", false, "also run the long tests, as bench/long does")
 
-// longTests would take CI past its time on two cores. Each repeats a quicker test at a larger size,
+// longTests would take CI past its time on two cores. Most repeat a quicker test at a larger size,
 // or with another user, format, tool or row of a table.
 var longTests = []string{
 	// The sandbox and the stacks.
 	"TestPlantedBugInARealModuleIsFixedAndMerged",
+	"TestGo$",
 	"TestMaven$",
 	"TestPnpmWorkspace",
 	"TestRust$",
@@ -22,7 +23,8 @@ var longTests = []string{
 
 	// Sessions and checkouts.
 	"TestEveryEndHasItsCode/openai",
-	"TestASparsePartialClone/(NEW_GIT|no-cone|^_)",
+	"TestASparsePartialClone",
+	"TestAPersonIsAskedAtTheDefaultBudget",
 	"TestReftable/a_ticket",
 	"TestApplySyncAndApplyAgain/(merge_committed|squash)",
 	"TestNothingLeavesARealisticHome/root",
@@ -32,7 +34,7 @@ var longTests = []string{
 	"TestATicketFromSpecToRequestByWayOfOfficeHours/root",
 	"TestAPythonTicketAddsADependencyThroughTheSetUp",
 	"TestANodeTicketAddsADependency",
-	"TestClaudeCodeAsTheAgent/(server|overloaded|rate_limit|network|timeout|max_turns|error|tls|usage_limit|budget|subscription|drops_text)",
+	"TestClaudeCodeAsTheAgent/^[^f]",
 	"TestEachErrorClass/(server|overloaded|network|timeout|max_turns|usage_limit)",
 	"TestEachDetentionReason/(126|137|timeout|ticket_budget|no_review|refusals)",
 	"TestACheatGetsNoRequest/(excluded|hidden|reworded|skipped|dependency|gutted|its_own)",
@@ -43,6 +45,7 @@ var longTests = []string{
 
 	// Fleets.
 	"TestTwentyTickets",
+	"TestAFleetThatIsStoppedOrKilledResumes",
 	"TestAWorkerThatWasOnlySilentOpensNoSecondRequest",
 	"TestWorkersCanBeStoppedAndSoCanTheirFleet",
 	"TestAFleetThatIsStillStoppingIsStartedAgain",
