@@ -52,7 +52,7 @@ func (a *app) objectStores(all bool) ([]objectstore.Store, error) {
 	if err != nil {
 		return nil, err
 	}
-	own := objectstore.Store(stores.Of(project.CommonDir))
+	own := stores.Of(project.CommonDir)
 	return slices.DeleteFunc(stores.All(), func(store objectstore.Store) bool { return store != own }), nil
 }
 
@@ -75,7 +75,7 @@ func (a *app) listCaches(all bool) error {
 		return err
 	}
 	for _, store := range stores {
-		size := store.Size()
+		size := workspace.Size(string(store))
 		found, rows = append(found, row{string(store), size}), append(rows, []string{text.Size(size), string(store)})
 	}
 	if a.JSON {
@@ -95,7 +95,7 @@ func (a *app) clearCaches(all bool) error {
 	}
 	var freed int64
 	for _, store := range stores {
-		freed += store.Size()
+		freed += workspace.Size(string(store))
 		err = errors.Join(err, store.Clear(context.Background()))
 	}
 	for _, c := range caches {

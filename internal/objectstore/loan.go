@@ -66,7 +66,7 @@ func (s Stores) Lend(ctx context.Context, source Source, loan Loan, starts ...st
 
 // link gives a loan the store's packs, in place of any that it had.
 func (s Stores) link(ctx context.Context, loan *packer) (manifest, error) {
-	dir := s.Of(loan.CommonDir)
+	dir := string(s.Of(loan.CommonDir))
 	held, err := lock(ctx, dir)
 	if err != nil {
 		return manifest{}, err

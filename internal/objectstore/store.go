@@ -57,9 +57,9 @@ func (m manifest) write(dir string) error {
 // Stores is the folder that holds every project's store.
 type Stores string
 
-// Of returns the folder of one repository's store.
-func (s Stores) Of(commonDir string) string {
-	return filepath.Join(string(s), config.ProjectKey(strings.TrimSuffix(commonDir, "/.git")))
+// Of returns one repository's store.
+func (s Stores) Of(commonDir string) Store {
+	return Store(filepath.Join(string(s), config.ProjectKey(strings.TrimSuffix(commonDir, "/.git"))))
 }
 
 func lock(ctx context.Context, dir string) (*flock.Flock, error) {
@@ -98,17 +98,6 @@ func (s Stores) All() (stores []Store) {
 	return stores
 }
 
-// Size returns the bytes of a store's packs.
-func (s Store) Size() (size int64) {
-	entries, _ := os.ReadDir(filepath.Join(string(s), "objects", "pack"))
-	for _, entry := range entries {
-		if info, err := entry.Info(); err == nil {
-			size += info.Size()
-		}
-	}
-	return size
-}
-
 // Clear removes a store. Workspaces keep what they were lent.
 func (s Store) Clear(ctx context.Context) error {
 	dir := string(s)
@@ -132,12 +121,10 @@ func (s Store) Clear(ctx context.Context) error {
 
 // sweep removes the stores of repositories that are gone.
 func (s Stores) sweep() {
-	entries, _ := os.ReadDir(string(s)) // this only saves room
-	for _, entry := range entries {
-		dir := filepath.Join(string(s), entry.Name())
-		source := readManifest(dir).Source
+	for _, store := range s.All() {
+		source := readManifest(string(store)).Source
 		if _, err := os.Stat(source); source != "" && errors.Is(err, fs.ErrNotExist) {
-			_ = os.RemoveAll(dir)
+			_ = os.RemoveAll(string(store)) // this only saves room
 		}
 	}
 }
@@ -158,7 +145,7 @@ func refs(ctx context.Context, source Source) (tips []string, _ error) {
 
 // update brings a store, which is locked, in line with the project's branches and tags.
 func (s Stores) update(ctx context.Context, source Source) (manifest, error) {
-	dir := s.Of(source.CommonDir)
+	dir := string(s.Of(source.CommonDir))
 	tips, err := refs(ctx, source)
 	if err != nil {
 		return manifest{}, err

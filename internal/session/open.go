@@ -13,7 +13,6 @@ import (
 	"chock/internal/approval"
 	"chock/internal/config"
 	"chock/internal/exit"
-	"chock/internal/objectstore"
 	"chock/internal/sessionlog"
 	"chock/internal/text"
 	"chock/internal/toolchain"
@@ -307,7 +306,7 @@ func (s *Session) abandon() {
 		_, _, _ = os.Remove(s.Path), os.Remove(s.Beside(importFile)), os.Remove(s.Beside(packsFile))
 		if os.Remove(filepath.Dir(s.Path)) == nil && s.newRepository != "" { // the project has no other session
 			s.Dirs.ForgetIdentity(s.newRepository)
-			_ = objectstore.Store(s.Project.Stores.Of(s.Project.CommonDir)).Clear(context.Background())
+			_ = s.Project.Stores.Of(s.Project.CommonDir).Clear(context.Background())
 		}
 		// These go only if they are empty.
 		for _, dir := range []string{s.Dirs.Sessions(), s.Dirs.Workspaces(), s.Dirs.State, s.Dirs.Cache} {

@@ -23,7 +23,7 @@ func (f *finder) mavenCache(dir string, s mavenSettings) {
 	}
 	for _, r := range repositories {
 		id := strings.TrimSpace(r.ID)
-		if at, ok := newRegistry(MavenRegistry, expand(r.URL, "env."), ""); ok && (at.Authorization != "" || len(f.tokens(at.URL)) > 0) {
+		if at, ok := newRegistry(MavenRegistry, expand(r.URL, "env."), ""); ok && f.needsLogin(at) {
 			private[id] = true
 		}
 		// Through such a mirror, Maven's own plugins cannot be told from the private artifacts.

@@ -26,8 +26,13 @@ func (f *finder) tokens(u *url.URL) (found []string) {
 // isPrivate reports whether the person's settings give a stack a registry that is not open to all.
 func (f *finder) isPrivate(action string) bool {
 	return slices.ContainsFunc(f.found.Registries, func(r Registry) bool {
-		return r.Action == action && (r.Authorization != "" || len(f.tokens(r.URL)) > 0)
+		return r.Action == action && f.needsLogin(r)
 	})
+}
+
+// needsLogin reports whether a registry has a credential, beside its address or in it.
+func (f *finder) needsLogin(r Registry) bool {
+	return r.Authorization != "" || len(f.tokens(r.URL)) > 0
 }
 
 // standIns takes the tokens out of every address that the sandbox or the person is shown.

@@ -108,7 +108,7 @@ func (w *Workspace) showProgress(ctx context.Context, r *Workspace) {
 		case <-ctx.Done():
 			return
 		case <-time.After(wait):
-			copied := Size(w.Project.Stores.Of(r.Project.CommonDir))
+			copied := Size(string(w.Project.Stores.Of(r.Project.CommonDir)))
 			w.Project.Progress(fmt.Sprintf("copying the project's history for the sandbox, which later sessions reuse (%s after %v)",
 				text.Size(copied), time.Since(began).Round(time.Second)))
 		}
