@@ -1,5 +1,7 @@
 version: "2"
 linters:
+  disable:
+    - govet # CI runs go vet as its own step
   enable:
     - bodyclose
     - copyloopvar

@@ -9,28 +9,31 @@ import (
 	"strings"
 	"time"
 
-	"chock/internal/standin"
-	"chock/internal/text"
+	"chock/internal/base/text"
+	"chock/internal/testutil/fakemodel"
 )
 
 // agent is how to start one program against the stand-in, and how it is told to run a command.
 type agent struct {
 	command func(home, url string) *exec.Cmd
-	step    func(argv []string) standin.Step
+	step    func(argv []string) fakemodel.Step
 }
 
 const task = "run the commands"
 
-func chock(wire standin.Wire) agent {
+func chock() agent { return chockWith(fakemodel.Anthropic, "scripted") }
+
+// chockWith has the stand-in go by a model's name, which decides what Chock offers and asks for.
+func chockWith(wire fakemodel.Wire, model string) agent {
 	return agent{
 		func(home, url string) *exec.Cmd {
 			// The price keeps the longest session within the default budget.
 			const settings = `.{ .providers = .{ .{ .name = "p", .kind = %q, .base_url = %q, .context_tokens = 10_000_000 } },
 				.prices = .{ .{ .model = "scripted", .input = 0.001, .output = 0.001 } } }`
 			write(home+"/.config/chock/config.zon", fmt.Sprintf(settings, wire, url+"/v1"))
-			return exec.Command(*chockPath, "run", "--model=scripted", task)
+			return exec.Command(*chockPath, "run", "--model="+model, task)
 		},
-		func(argv []string) standin.Step { return standin.Run(argv...) },
+		func(argv []string) fakemodel.Step { return fakemodel.Run(argv...) },
 	}
 }
 
@@ -45,8 +48,8 @@ model_providers.p = { name = "p", base_url = %q, wire_api = "responses" }
 `, url+"/v1"))
 		return exec.Command(filepath.Join(*peersDir, "codex"), "exec", "--sandbox", "workspace-write", task)
 	},
-	func(argv []string) standin.Step {
-		return standin.Use("exec_command", `{"cmd":%s}`, text.ShellWords(argv))
+	func(argv []string) fakemodel.Step {
+		return fakemodel.Use("exec_command", `{"cmd":%s}`, text.ShellWords(argv))
 	},
 }
 
@@ -56,7 +59,9 @@ var pi = agent{
 			fmt.Sprintf(`{"providers":{"p":{"baseUrl":%q,"api":"anthropic-messages","apiKey":"none","models":[{"id":"scripted"}]}}}`, url))
 		return exec.Command(filepath.Join(*peersDir, "pi"), "--offline", "--provider", "p", "--model", "scripted", "--print", task)
 	},
-	func(argv []string) standin.Step { return standin.Use("bash", `{"command":%s}`, text.ShellWords(argv)) },
+	func(argv []string) fakemodel.Step {
+		return fakemodel.Use("bash", `{"command":%s}`, text.ShellWords(argv))
+	},
 }
 
 func claudeCode(sandboxed bool) agent {
@@ -67,7 +72,9 @@ func claudeCode(sandboxed bool) agent {
 			cmd.Env = []string{"ANTHROPIC_BASE_URL=" + url, "ANTHROPIC_API_KEY=none", "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC=1"}
 			return cmd
 		},
-		func(argv []string) standin.Step { return standin.Use("Bash", `{"command":%s}`, text.ShellWords(argv)) },
+		func(argv []string) fakemodel.Step {
+			return fakemodel.Use("Bash", `{"command":%s}`, text.ShellWords(argv))
+		},
 	}
 }
 
@@ -79,15 +86,15 @@ var openCode = agent{
 		cmd.Env = []string{"OPENCODE_DISABLE_MODELS_FETCH=1", "OPENCODE_DISABLE_DEFAULT_PLUGINS=1", "npm_config_offline=true"}
 		return cmd
 	},
-	func(argv []string) standin.Step {
-		return standin.Use("bash", `{"command":%s,"description":"Run it"}`, text.ShellWords(argv))
+	func(argv []string) fakemodel.Step {
+		return fakemodel.Use("bash", `{"command":%s,"description":"Run it"}`, text.ShellWords(argv))
 	},
 }
 
 // session is one run, as the server saw it.
 type session struct {
 	started  time.Time
-	requests []standin.Request
+	requests []fakemodel.Request
 	peakKiB  int
 }
 
@@ -109,13 +116,13 @@ func (s session) between(from, to int) float64 {
 
 // run plays one command a turn.
 func (a agent) run(dir string, commands [][]string) session {
-	steps := make([]standin.Step, len(commands))
+	steps := make([]fakemodel.Step, len(commands))
 	for i, argv := range commands {
 		steps[i] = a.step(argv)
 	}
 	s := a.play(dir, steps)
 	// A figure counts only if the commands really ran.
-	for i, result := range s.requests[len(commands)].Texts(standin.Result) {
+	for i, result := range s.requests[len(commands)].Texts(fakemodel.Result) {
 		if argv := commands[i]; argv[0] == "/bin/echo" && !slices.Contains(strings.Fields(result), argv[1]) || strings.HasPrefix(result, "Not run") {
 			check(fmt.Errorf("%q did not run: %s", argv, result))
 		}
@@ -123,26 +130,28 @@ func (a agent) run(dir string, commands [][]string) session {
 	return s
 }
 
-func (a agent) play(dir string, steps []standin.Step) session { return must(a.try(dir, steps)) }
+func (a agent) play(dir string, steps []fakemodel.Step) session { return must(a.try(dir, steps)) }
 
 // try plays one step a turn, with 20 ms before each reply.
-func (a agent) try(dir string, steps []standin.Step) (s session, _ error) {
-	server := standin.Start()
+func (a agent) try(dir string, steps []fakemodel.Step) (s session, _ error) {
+	server := fakemodel.Start()
 	defer server.Close()
 	server.Lenient = true
 	home := filepath.Join(scratch, "home")
 	cmd := a.command(home, server.URL)
 	cmd.Dir, cmd.Env = dir, append([]string{"HOME=" + home, "PATH=" + os.Getenv("PATH")}, cmd.Env...)
-	var before *standin.Request
-	server.Answer(func(r *standin.Request) standin.Step {
-		step, turn := standin.Say("Done."), len(r.Texts(standin.Result))
+	var before *fakemodel.Request
+	server.Answer(func(r *fakemodel.Request) fakemodel.Step {
+		step := fakemodel.Say("Done.")
+		turn := len(r.Texts(fakemodel.Result))
 		if turn < len(steps) {
 			step = steps[turn]
 		} else {
 			s.peakKiB = peakBelow(os.Getpid())
 		}
 		if turn > 100 { // or a long session's requests would fill the memory
-			before.Body, before.Items = nil, nil
+			before.Body = nil
+			before.Items = nil
 		}
 		before = r
 		step.Delay = 20 * time.Millisecond
@@ -150,7 +159,8 @@ func (a agent) try(dir string, steps []standin.Step) (s session, _ error) {
 	})
 	s.started = time.Now()
 	out, err := cmd.CombinedOutput()
-	if s.requests = server.Requests(); err != nil || len(s.requests) != len(steps)+1 {
+	s.requests = server.Requests()
+	if err != nil || len(s.requests) != len(steps)+1 {
 		return s, fmt.Errorf("%s made %d requests and ended with %s:\n%s", cmd.Path, len(s.requests), cmd.ProcessState, out)
 	}
 	return s, nil

@@ -8,12 +8,13 @@ import (
 	"strings"
 	"time"
 
-	"chock/internal/lesson"
-	"chock/internal/standin"
+	"chock/internal/chalk/lesson"
+	"chock/internal/testutil/fakemodel"
 )
 
 func chalkTargets(r *report) {
-	large, tickets := project(15_000), 0
+	large := project(15_000)
+	tickets := 0
 	got := alternate(func() float64 {
 		defer runIn(large, "sync")
 		tickets++
@@ -31,16 +32,16 @@ func recall(r *report, scale int) {
 // loopOverhead is the mean time from one loop's report to the next one's first request, with `true` as the rubric.
 func loopOverhead(project, name string) float64 {
 	const loops = 6
-	server := standin.Start()
+	server := fakemodel.Start()
 	defer server.Close()
-	server.Answer(func(r *standin.Request) standin.Step {
-		if len(r.Texts(standin.Result)) > 0 {
-			return standin.Use("report_loop", `{"status":"done","summary":"Done."}`)
+	server.Answer(func(r *fakemodel.Request) fakemodel.Step {
+		if len(r.Texts(fakemodel.Result)) > 0 {
+			return fakemodel.Use("report_loop", `{"status":"done","summary":"Done."}`)
 		}
-		return standin.Shell(`date +%N | tee -a pkg0/sub0/file0.go pkg9/sub230/file4600.go >new$(date +%N); sed -i '0,/\[ \]/s//[x]/' specs/*.md`)
+		return fakemodel.Shell(`date +%N | tee -a pkg0/sub0/file0.go pkg9/sub230/file4600.go >new$(date +%N); sed -i '0,/\[ \]/s//[x]/' specs/*.md`)
 	})
 	home := filepath.Join(scratch, "home")
-	chock(standin.Anthropic).command(home, server.URL) // it writes the provider's settings
+	chock().command(home, server.URL) // it writes the provider's settings
 	chalk := func(dir string, args ...string) {
 		cmd := command(dir, append([]string{filepath.Join(filepath.Dir(*chockPath), "chalk")}, args...)...)
 		cmd.Env = []string{"HOME=" + home, "PATH=" + os.Getenv("PATH"), "CHALK_MODEL=scripted", "CHALK_TEST_CMD=true", "CHALK_SPEC_CHECK=false", "CHALK_REVIEW=false", "CHALK_AUTO_MR=false"}

@@ -16,21 +16,24 @@ import (
 
 	"chock/internal/config"
 	"chock/internal/sessionlog"
-	"chock/internal/standin"
+	"chock/internal/testutil/fakemodel"
 )
 
 // toBrowsers plays a detached session, and returns the median time from a reply setting out to a client having its event.
 func toBrowsers(dir string, clients int) float64 {
 	const turns = 30
-	server, home := standin.Start(), filepath.Join(scratch, "home")
+	server := fakemodel.Start()
+	home := filepath.Join(scratch, "home")
 	defer server.Close()
 	var attached atomic.Bool
 	played := 0
-	server.Answer(func(*standin.Request) standin.Step {
-		step := standin.Use("set_title", `{"title":%s}`, rand.Text())
-		if step.Delay = 100 * time.Millisecond; attached.Load() {
-			if played++; played > turns {
-				return standin.Say("Done.")
+	server.Answer(func(*fakemodel.Request) fakemodel.Step {
+		step := fakemodel.Use("set_title", `{"title":%s}`, rand.Text())
+		step.Delay = 100 * time.Millisecond
+		if attached.Load() {
+			played++
+			if played > turns {
+				return fakemodel.Say("Done.")
 			}
 		}
 		return step
@@ -42,10 +45,13 @@ func toBrowsers(dir string, clients int) float64 {
 		if cmd.Args[1] == "serve" || cmd.Args[1] == "detach" {
 			first, _ = bufio.NewReader(out).ReadString('\n') // detach prints none, so this waits for its end
 		}
-		return strings.TrimSpace(first), func() { _, _ = cmd.Process.Signal(syscall.SIGTERM), cmd.Wait() }
+		return strings.TrimSpace(first), func() {
+			_ = cmd.Process.Signal(syscall.SIGTERM)
+			_ = cmd.Wait()
+		}
 	}
 	var link string
-	for _, cmd := range []*exec.Cmd{exec.Command(*chockPath, "daemon"), chock(standin.Anthropic).command(home, server.URL), exec.Command(*chockPath, "detach"), exec.Command(*chockPath, "serve")} {
+	for _, cmd := range []*exec.Cmd{exec.Command(*chockPath, "daemon"), chock().command(home, server.URL), exec.Command(*chockPath, "detach"), exec.Command(*chockPath, "serve")} {
 		for cmd.Args[1] == "detach" && len(server.Requests()) == 0 {
 			time.Sleep(10 * time.Millisecond)
 		}

@@ -15,12 +15,12 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
-	"chock/internal/fleet"
-	"chock/internal/forge/forgetest"
-	"chock/internal/services"
-	"chock/internal/standin"
-	"chock/internal/text"
-	"chock/internal/ticket"
+	"chock/internal/base/text"
+	"chock/internal/chalk/fleet"
+	"chock/internal/chalk/ticket"
+	"chock/internal/testutil/fakeforge"
+	"chock/internal/testutil/fakemodel"
+	"chock/internal/testutil/services"
 )
 
 // Each ticket has two checkpoints, so with its spec check and review it makes six requests.
@@ -39,7 +39,8 @@ type fleetRun struct {
 }
 
 func fleetTargets(r *report) {
-	one, three := runFleet(1), runFleet(3)
+	one := runFleet(1)
+	three := runFleet(3)
 	hourly := func(f fleetRun) float64 { return fleetTickets / f.took.Hours() }
 	ratio := hourly(three) / hourly(one)
 	r.row("Tickets an hour on three workers", fmt.Sprintf("%.0f", hourly(three)), fmt.Sprintf("on one, %.0f", hourly(one)), fmt.Sprintf("%.2f ×", ratio), "≥ 2.7 ×", ratio >= 2.7)
@@ -59,24 +60,30 @@ func fleetTargets(r *report) {
 
 // runFleet has workers of one slot each, with a home and a clone each, do an epic of tickets that stand alone.
 func runFleet(workers int) (f fleetRun) {
-	temporal, postgres, model, forge := must(services.Temporal()), must(services.Postgres()), standin.Start(), forgetest.Start()
+	temporal := must(services.Temporal())
+	postgres := must(services.Postgres())
+	model := fakemodel.Start()
+	forge := fakeforge.Start()
 	defer func() { temporal.Stop(); postgres.Stop(); model.Close(); forge.Close() }()
 	dir := must(os.MkdirTemp(scratch, "fleet"))
-	remote := filepath.Join(dir, forgetest.Path+".git")
+	remote := filepath.Join(dir, fakeforge.Path+".git")
 	runIn(dir, "git", "clone", "-q", "--bare", "--no-local", project(100), remote)
 	chalk := func(machine string, args ...string) *exec.Cmd {
 		home := filepath.Join(dir, machine)
 		runIn(dir, "git", "clone", "-q", "--no-local", remote, home+"/clone")
-		chock(standin.Anthropic).command(home, model.URL) // it writes the provider's settings
+		chock().command(home, model.URL) // it writes the provider's settings
 		cmd := command(home+"/clone", append([]string{filepath.Join(filepath.Dir(*chockPath), "chalk")}, args...)...)
 		cmd.Env = []string{"HOME=" + home, "PATH=" + os.Getenv("PATH"), "CHALK_MODEL=scripted", "CHALK_TEST_CMD=true", "CHALK_FORGE_URL=" + forge.URL,
-			"GITHUB_TOKEN=" + forgetest.Token, "CHALK_TEMPORAL_ADDRESS=" + temporal.URL, "CHALK_DB_URL=" + postgres.URL}
+			"GITHUB_TOKEN=" + fakeforge.Token, "CHALK_TEMPORAL_ADDRESS=" + temporal.URL, "CHALK_DB_URL=" + postgres.URL}
 		return cmd
 	}
 	var all []*exec.Cmd
 	for i := range workers {
-		worker, said := chalk(fmt.Sprint("worker", i), "worker"), &text.Last{Limit: 4000}
-		worker.Env, worker.Stdout, worker.Stderr = append(worker.Env, "CHALK_MAX_PARALLEL=1"), said, said
+		worker := chalk(fmt.Sprint("worker", i), "worker")
+		said := &text.Last{Limit: 4000}
+		worker.Env = append(worker.Env, "CHALK_MAX_PARALLEL=1")
+		worker.Stdout = said
+		worker.Stderr = said
 		check(worker.Start())
 		for start := time.Now(); !strings.Contains(said.String(), "takes the tickets"); time.Sleep(10 * time.Millisecond) {
 			if time.Since(start) > time.Minute {
@@ -85,15 +92,15 @@ func runFleet(workers int) (f fleetRun) {
 		}
 		all = append(all, worker)
 	}
-	model.Answer(func(r *standin.Request) (step standin.Step) {
+	model.Answer(func(r *fakemodel.Request) (step fakemodel.Step) {
 		f.busyKiB = max(f.busyKiB, peakBelow(all[0].Process.Pid))
 		switch tool := r.Tools[len(r.Tools)-1]; {
 		case tool != "report_loop":
-			step = standin.Use(tool, `{"pass":true}`)
-		case len(r.Texts(standin.Result)) > 0:
-			step = standin.Use(tool, `{"status":"done","summary":"Done."}`)
+			step = fakemodel.Use(tool, `{"pass":true}`)
+		case len(r.Texts(fakemodel.Result)) > 0:
+			step = fakemodel.Use(tool, `{"status":"done","summary":"Done."}`)
 		default:
-			step = standin.Shell(`date +%N >>pkg0/sub0/file0.go; sed -i '0,/\[ \]/s//[x]/' specs/*.md`)
+			step = fakemodel.Shell(`date +%N >>pkg0/sub0/file0.go; sed -i '0,/\[ \]/s//[x]/' specs/*.md`)
 		}
 		step.Delay = *modelDelay
 		return step
@@ -106,13 +113,15 @@ func runFleet(workers int) (f fleetRun) {
 	packed := func() int {
 		return number(runIn(remote, "sh", "-ec", "git gc -q; git count-objects -v | sed -n 's/size-pack: //p'"))
 	}
-	before, epic := packed(), chalk("person", "fleet", "EPIC", "--yes", "--plan", dir+"/plan.json")
+	before := packed()
+	epic := chalk("person", "fleet", "EPIC", "--yes", "--plan", dir+"/plan.json")
 	start := time.Now()
 	out, err := epic.CombinedOutput()
 	f.took = time.Since(start)
 	for _, worker := range all {
 		f.idleKiB = max(f.idleKiB, peakOf(worker.Process.Pid))
-		_, _ = worker.Process.Signal(syscall.SIGTERM), worker.Wait() // it exits 143
+		_ = worker.Process.Signal(syscall.SIGTERM)
+		_ = worker.Wait() // it exits 143
 		f.cpu += worker.ProcessState.UserTime() + worker.ProcessState.SystemTime()
 	}
 	if err != nil || len(forge.Requests()) != fleetTickets {

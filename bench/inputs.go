@@ -11,7 +11,7 @@ import (
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
-	"chock/internal/standin"
+	"chock/internal/testutil/fakemodel"
 )
 
 // fill repeats a piece between head and tail, up to size. A piece may number itself with %d.
@@ -34,7 +34,7 @@ func file(name, head, piece, tail string, argv ...string) func(*trial, int) []st
 	}
 }
 
-func (t *trial) play(steps ...standin.Step) []string {
+func (t *trial) play(steps ...fakemodel.Step) []string {
 	t.model.Play(steps...)
 	return []string{"chock", "run", task}
 }
@@ -42,14 +42,14 @@ func (t *trial) play(steps ...standin.Step) []string {
 func page(piece string) func(*trial, int) []string {
 	return func(t *trial, size int) []string {
 		t.model.Page("/page", fill(size, "<!DOCTYPE html><p>word 1</p>", piece, ""))
-		return append(t.play(standin.Use("fetch_url", `{"url":%s}`, t.model.URL+"/page")), "--policy-rule=net.fetch.1.0.0.127=allow")
+		return append(t.play(fakemodel.Use("fetch_url", `{"url":%s}`, t.model.URL+"/page")), "--policy-rule=net.fetch.1.0.0.127=allow")
 	}
 }
 
 func edit(old string) func(*trial, int) []string {
 	return func(t *trial, size int) []string {
-		return t.play(standin.Shell(fmt.Sprintf("{ yes a | head -c %d; echo last; } >big", size-8)),
-			standin.Use("edit_file", `{"path":"big","old_text":"`+old+`","new_text":"end"}`), standin.Run("rm", "big"))
+		return t.play(fakemodel.Shell(fmt.Sprintf("{ yes a | head -c %d; echo last; } >big", size-8)),
+			fakemodel.Use("edit_file", `{"path":"big","old_text":"`+old+`","new_text":"end"}`), fakemodel.Run("rm", "big"))
 	}
 }
 
@@ -66,7 +66,7 @@ func mcpLine(t *trial, size int) []string {
 	done`, size-4096))
 	write(t.dir+"/chock.zon", `.{ .mcp = .{ .{ .name = "big", .command = .{ "sh", "server" } } } }`)
 	t.commit()
-	return append(t.play(standin.Use("mcp__big__get", "{}")), "--policy-rule=mcp.*=allow")
+	return append(t.play(fakemodel.Use("mcp__big__get", "{}")), "--policy-rule=mcp.*=allow")
 }
 
 func (t *trial) mcpResult(size int) []string {
@@ -76,7 +76,7 @@ func (t *trial) mcpResult(size int) []string {
 	})
 	web := httptest.NewServer(mcp.NewStreamableHTTPHandler(func(*http.Request) *mcp.Server { return server }, nil)) // it ends with the benchmark
 	write(t.dir+"/chock.zon", fmt.Sprintf(`.{ .mcp = .{ .{ .name = "big", .url = %q } } }`, web.URL))
-	return append(t.play(standin.Use("mcp__big__get", "{}")), "--policy-rule=mcp.*=allow", "--policy-rule=net.connect.1.0.0.127=allow")
+	return append(t.play(fakemodel.Use("mcp__big__get", "{}")), "--policy-rule=mcp.*=allow", "--policy-rule=net.connect.1.0.0.127=allow")
 }
 
 func testReport(head, piece, tail string) func(*trial, int) []string {

@@ -8,8 +8,8 @@ import (
 	"regexp"
 	"strings"
 
-	"chock/internal/standin"
-	"chock/internal/text"
+	"chock/internal/base/text"
+	"chock/internal/testutil/fakemodel"
 	"chock/internal/workspace"
 )
 
@@ -23,7 +23,7 @@ const (
 // trial is one input, in a project and a home of its own.
 type trial struct {
 	dir, home string
-	model     *standin.Server
+	model     *fakemodel.Server
 	stdin     string
 }
 
@@ -38,7 +38,9 @@ type limit struct {
 
 func limits(r *report) {
 	const spec, nested, rest = "specs/T-1.md", "nesting|nests|nested", 4096
-	explain, gate, plan := []string{"chock", "policy", "explain", "call.grep"}, []string{"chalk", "gate", "T-1"}, []string{"chalk", "fleet", "E", "--plan=plan.json"}
+	explain := []string{"chock", "policy", "explain", "call.grep"}
+	gate := []string{"chalk", "gate", "T-1"}
+	plan := []string{"chalk", "fleet", "E", "--plan=plan.json"}
 	imports := []string{"chock", "run", "--import=../old.jsonl", task}
 	for _, l := range []limit{
 		{"ZON, of rules", mib, file("chock.zon", ".{.policy=.{.rules=.{", `.{.action="call.a%d",.decision=.deny},`, "}}}", explain...), "allow"},
@@ -53,7 +55,7 @@ func limits(r *report) {
 			t.stdin = fill(size, "", "word ", "")
 			return []string{"chock", "run"}
 		}, "Done"},
-		{"A reply", 16 * mib, func(t *trial, size int) []string { return t.play(standin.Say(fill(size-rest, "", "word ", "end"))) }, "word end"},
+		{"A reply", 16 * mib, func(t *trial, size int) []string { return t.play(fakemodel.Say(fill(size-rest, "", "word ", "end"))) }, "word end"},
 		{"A page, of words", 16 * mib, page("<p>word %d</p>"), "word 1"},
 		{"A page, of nesting", 16 * mib, page("<ul><li><b>"), "word 1"},
 		{"An MCP result, on stdio", 16 * mib, mcpLine, "word word"},
@@ -76,8 +78,8 @@ func limits(r *report) {
 		for shape, piece := range map[string]string{"lines": "word word\n", "one line": "word "} {
 			if name := fmt.Sprintf("`%s` on 3 GiB, of %s", tool, shape); chosen(name) {
 				r.capped(name, limit{try: func(t *trial, _ int) []string {
-					return t.play(standin.Shell(fmt.Sprintf("yes '%s' | %s head -c 3G >big", strings.TrimSuffix(piece, "\n"), map[string]string{"one line": `tr -d '\n' |`}[shape])),
-						standin.Use(tool, args), standin.Run("rm", "big"))
+					return t.play(fakemodel.Shell(fmt.Sprintf("yes '%s' | %s head -c 3G >big", strings.TrimSuffix(piece, "\n"), map[string]string{"one line": `tr -d '\n' |`}[shape])),
+						fakemodel.Use(tool, args), fakemodel.Run("rm", "big"))
 				}}, 0, "word word")
 			}
 		}
@@ -87,7 +89,7 @@ func limits(r *report) {
 // capped runs one trial under the caps. It passes if the program ended by itself, and said what is wanted.
 func (r *report) capped(name string, l limit, size int, wanted string) {
 	top := must(os.MkdirTemp(scratch, "limit"))
-	t := &trial{dir: top + "/project", home: top + "/home", model: standin.Start()}
+	t := &trial{dir: top + "/project", home: top + "/home", model: fakemodel.Start()}
 	defer func() { check(workspace.RemoveAll(top)) }()
 	defer t.model.Close()
 	t.model.Play()
@@ -103,11 +105,13 @@ func (r *report) capped(name string, l limit, size int, wanted string) {
 	m := meter(cmd)
 	met := m.code < 128
 	if requests := t.model.Requests(); len(requests) > 0 {
-		for _, result := range requests[len(requests)-1].Texts(standin.Result) {
-			m.said, met = m.said+result, met && len(result) < 33<<10
+		for _, result := range requests[len(requests)-1].Texts(fakemodel.Result) {
+			m.said += result
+			met = met && len(result) < 33<<10
 		}
 	}
-	if met = met && regexp.MustCompile(wanted).MatchString(m.said) && !strings.Contains(m.said, "out of memory"); !met {
+	met = met && regexp.MustCompile(wanted).MatchString(m.said) && !strings.Contains(m.said, "out of memory")
+	if !met {
 		log.Printf("%s: exit code %d: %s", name, m.code, text.Cut(m.said, 1200))
 	}
 	r.row(name, fmt.Sprintf("%.0f ms, %.0f MiB", m.ms, m.memory()), "", fmt.Sprint("exit ", m.code), fmt.Sprintf("≤ %d s, %d MiB", capSeconds, capMiB), met)

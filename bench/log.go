@@ -36,7 +36,10 @@ type metered struct {
 func meter(cmd *exec.Cmd) (m metered) {
 	var said strings.Builder
 	figures := filepath.Join(scratch, "figures")
-	cmd.Path, cmd.Args, cmd.Stdout, cmd.Stderr = "/usr/bin/time", append([]string{"time", "--quiet", "--format=%M", "--output=" + figures}, cmd.Args...), &said, &said
+	cmd.Path = "/usr/bin/time"
+	cmd.Args = append([]string{"time", "--quiet", "--format=%M", "--output=" + figures}, cmd.Args...)
+	cmd.Stdout = &said
+	cmd.Stderr = &said
 	m.ms = timed(func() { _ = cmd.Run() }) // the caller judges the exit code
 	m.code, m.said, m.peakKiB = cmd.ProcessState.ExitCode(), said.String(), number(strings.TrimSpace(string(must(os.ReadFile(figures)))))
 	return m
@@ -72,7 +75,8 @@ func logTargets(r *report) {
 }
 
 func listing(r *report, scale int) {
-	large, small := filepath.Join(scratch, "large-logs"), filepath.Join(scratch, "small-logs")
+	large := filepath.Join(scratch, "large-logs")
+	small := filepath.Join(scratch, "small-logs")
 	for range 1000 {
 		writeLog(large, scale*1e6)
 		writeLog(small, scale*10e3)

@@ -87,7 +87,8 @@ type report struct {
 func (r *report) row(measure, ours, theirs, result, target string, met bool) {
 	verdict := "yes"
 	if !met {
-		verdict, r.missed = "**no**", true
+		verdict = "**no**"
+		r.missed = true
 	} else if target == "" {
 		verdict = ""
 	}

@@ -9,7 +9,7 @@ import (
 	"path/filepath"
 	"strings"
 
-	"chock/internal/standin"
+	"chock/internal/testutil/fakemodel"
 )
 
 // suite is a published package that ships its tests. Each field but the name is a shell script.
@@ -128,7 +128,8 @@ func packages(r *report) {
 			return strings.Join(strings.Fields(strings.ReplaceAll(strings.TrimSpace(head), "\n", "; ")), " ")
 		}
 		agree := tally(inside) == tally(outside) && strings.Contains(tally(inside), ";")
-		if log.Printf("%s: %s", s.name, tally(inside)); !agree {
+		log.Printf("%s: %s", s.name, tally(inside))
+		if !agree {
 			log.Printf("inside:\n%s\noutside:\n%s", inside, outside)
 		}
 		r.row(s.name, fmt.Sprintf("%.1f s: %s", insideMS/1000, tally(inside)), fmt.Sprintf("outside, %.1f s: %s", outsideMS/1000, tally(outside)),
@@ -138,7 +139,7 @@ func packages(r *report) {
 
 // runInside gives Chock the user's own home, with its caches, and folders of its own for the rest.
 func runInside(dir, script string) (string, float64) {
-	a := chock(standin.Anthropic)
+	a := chock()
 	plain := a.command
 	a.command = func(home, url string) *exec.Cmd {
 		cmd := plain(home, url)
@@ -146,11 +147,11 @@ func runInside(dir, script string) (string, float64) {
 		return cmd
 	}
 	// A suite may leave files behind, which ends the session with a fault that does not matter here.
-	played, err := a.try(dir, []standin.Step{standin.Shell(script), standin.Shell(script)})
+	played, err := a.try(dir, []fakemodel.Step{fakemodel.Shell(script), fakemodel.Shell(script)})
 	if len(played.requests) < 3 {
 		return cmp.Or(err, os.ErrInvalid).Error(), 0
 	}
 	clear := command(dir, *chockPath, "cache", "clear")
 	check(clear.Run())
-	return played.requests[2].Texts(standin.Result)[1], played.between(1, 2)
+	return played.requests[2].Texts(fakemodel.Result)[1], played.between(1, 2)
 }

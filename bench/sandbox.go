@@ -13,10 +13,10 @@ import (
 	"strings"
 	"time"
 
-	_ "chock/internal/inside"
 	"chock/internal/sandbox"
+	_ "chock/internal/sandbox/reexec"
 	"chock/internal/sessionlog"
-	"chock/internal/standin"
+	"chock/internal/testutil/fakemodel"
 	"chock/internal/workspace"
 )
 
@@ -33,14 +33,15 @@ func sandboxTargets(r *report) {
 	warmBuild(r)
 	for _, pattern := range []string{"handler12345", `func \w+7{3}\(\w+ int`} {
 		// Chock's time is the whole turn's, as the model's server sees it. Each call differs, or the session would end as stuck.
-		var calls []standin.Step
+		var calls []fakemodel.Step
 		for i := range *runs + 1 {
-			calls = append(calls, standin.Use("grep", `{"pattern":%s,"path":%s}`, pattern, strings.Repeat("./", i+1)))
+			calls = append(calls, fakemodel.Use("grep", `{"pattern":%s,"path":%s}`, pattern, strings.Repeat("./", i+1)))
 		}
-		ours := chock(standin.Anthropic).play(large, calls)
+		ours := chock().play(large, calls)
 		rg := alternate(func() float64 { return timed(func() { _, _ = command(large, "rg", "-n", pattern, ".").Output() }) })
 		r.ratio("`grep` for `"+pattern+"`, 15,000 files", "ms", ours.between(1, *runs+1), "ripgrep", median(rg[0]), 1.5)
 	}
+	editMiss(r)
 	firstSession(r) // last, since what it writes slows the disk for a while
 }
 
@@ -48,8 +49,8 @@ func workspaceReady(r *report, large string) {
 	// Neither copy is removed, since ext4 is erratically slow to make files just after many have gone.
 	got := alternate(func() float64 {
 		defer runIn(large, "sync")
-		s, _ := chock(standin.Anthropic).try(large, []standin.Step{standin.Shell("find pkg9 -type f | wc -l | tee uncommitted")})
-		if len(s.requests) < 2 || !strings.Contains(s.requests[1].Texts(standin.Result)[0], "500") {
+		s, _ := chock().try(large, []fakemodel.Step{fakemodel.Shell("find pkg9 -type f | wc -l | tee uncommitted")})
+		if len(s.requests) < 2 || !strings.Contains(s.requests[1].Texts(fakemodel.Result)[0], "500") {
 			check(errors.New("the workspace was not ready"))
 		}
 		return ms(s.requests[1].Arrived.Sub(s.started))
@@ -63,8 +64,8 @@ func firstSession(r *report) {
 	got := alternate(func() float64 {
 		fresh := must(os.MkdirTemp(scratch, "first"))
 		runIn(long, "sh", "-ec", `cp -a . "$0"; cd "$0"; git status; sync`, fresh)
-		s, _ := chock(standin.Anthropic).try(fresh, []standin.Step{standin.Shell("git rev-list --count HEAD")})
-		if len(s.requests) < 2 || !strings.Contains(s.requests[1].Texts(standin.Result)[0], "20000") {
+		s, _ := chock().try(fresh, []fakemodel.Step{fakemodel.Shell("git rev-list --count HEAD")})
+		if len(s.requests) < 2 || !strings.Contains(s.requests[1].Texts(fakemodel.Result)[0], "20000") {
 			check(errors.New("the workspace lacked its history"))
 		}
 		return ms(s.requests[1].Arrived.Sub(s.started))
@@ -84,8 +85,9 @@ func worktreeAdd(project string) float64 {
 
 // cold builds the sandbox that a real session logged, and has bubblewrap build the same.
 func cold(r *report) {
-	home, ctx := filepath.Join(scratch, "home"), context.Background()
-	_, _ = chock(standin.Anthropic).try(project(1), []standin.Step{standin.Shell("touch uncommitted")}) // it ends with the workspace kept
+	home := filepath.Join(scratch, "home")
+	ctx := context.Background()
+	_, _ = chock().try(project(1), []fakemodel.Step{fakemodel.Shell("touch uncommitted")}) // it ends with the workspace kept
 	var spec sandbox.Spec
 	must(sessionlog.ScanFile(must(sessionlog.Store(home+"/.local/state/chock/sessions").Newest("")).Path, func(e sessionlog.Event) {
 		if opened, ok := e.Body.(sessionlog.SandboxOpen); ok {
@@ -93,7 +95,8 @@ func cold(r *report) {
 			spec.WriteExecuteRule = opened.WriteExecuteRule
 		}
 	}))
-	argv, frozen := bubblewrap(spec.Mounts), spec
+	argv := bubblewrap(spec.Mounts)
+	frozen := spec
 	frozen.Mounts = append(slices.Clip(spec.Mounts), sandbox.Mount{Kind: sandbox.Frozen, Target: "/etc/passwd"})
 	call := func(box *sandbox.Sandbox) {
 		if status := must(box.Run(ctx, sandbox.Command{Argv: []string{"/bin/true"}, Dir: "/"})); !status.OK() {
@@ -170,13 +173,14 @@ func warmBuild(r *report) {
 		}
 	}
 	got := alternate(func() float64 {
-		s := chock(standin.Anthropic).run(dir, [][]string{{"true"}, {"sh", "-c", script()}})
-		passed(s.requests[2].Texts(standin.Result)[1])
+		s := chock().run(dir, [][]string{{"true"}, {"sh", "-c", script()}})
+		passed(s.requests[2].Texts(fakemodel.Result)[1])
 		return s.between(1, 2)
 	}, func() float64 {
 		var out bytes.Buffer
 		cmd := command(dir, "sh", "-c", script())
-		cmd.Env, cmd.Stdout = env[:2], &out
+		cmd.Env = env[:2]
+		cmd.Stdout = &out
 		defer func() { passed(out.String()) }()
 		return timed(func() { check(cmd.Run()) })
 	})
@@ -187,4 +191,19 @@ func command(dir string, argv ...string) *exec.Cmd {
 	cmd := exec.Command(argv[0], argv[1:]...)
 	cmd.Dir = dir
 	return cmd
+}
+
+// editMiss times edit_file on 64 MiB of one-letter lines, in which old_text nearly matches everywhere.
+func editMiss(r *report) {
+	turn := func(old string) func() float64 {
+		return func() float64 {
+			return chock().play(project(1), []fakemodel.Step{
+				fakemodel.Shell("echo big >>.git/info/exclude; { yes a | head -c 67108850; echo last; } >big"),
+				fakemodel.Use("edit_file", `{"path":"big","old_text":%s,"new_text":"end"}`, old),
+				fakemodel.Run("rm", "big"),
+			}).between(1, 2)
+		}
+	}
+	got := alternate(turn("last"), turn("a\na\na\nlost"), turn("a\n\na"))
+	r.ratio("`edit_file` that matches nothing, in 64 MiB", "ms", max(median(got[1]), median(got[2])), "one that matches", median(got[0]), 2)
 }

@@ -13,18 +13,18 @@ import (
 
 	"chock/internal/chat"
 	"chock/internal/config"
-	"chock/internal/emulator"
 	"chock/internal/sessionlog"
-	"chock/internal/standin"
+	"chock/internal/testutil/fakemodel"
+	"chock/internal/testutil/vterm"
 )
 
 // onScreen starts a full-screen program, and waits for a phrase.
-func onScreen(cmd *exec.Cmd, dir, phrase string) (screen *emulator.Terminal, took float64, stop func()) {
+func onScreen(cmd *exec.Cmd, dir, phrase string) (screen *vterm.Terminal, took float64, stop func()) {
 	cmd.Dir, cmd.Env = dir, []string{"HOME=" + filepath.Join(scratch, "home"), "PATH=" + os.Getenv("PATH"), "TERM=xterm-256color"}
-	screen = must(emulator.Attach(cmd, 120, 40))
+	screen = must(vterm.Attach(cmd, 120, 40))
 	started := time.Now()
 	check(cmd.Start())
-	check(screen.Await(time.Minute, emulator.Shows(phrase)))
+	check(screen.Await(time.Minute, vterm.Shows(phrase)))
 	return screen, ms(time.Since(started)), func() {
 		_ = syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL) // Codex's launcher has a child
 		_ = cmd.Wait()
@@ -33,12 +33,14 @@ func onScreen(cmd *exec.Cmd, dir, phrase string) (screen *emulator.Terminal, too
 }
 
 // bare is an agent's program, set up for the server, with other arguments.
-func (a agent) bare(server *standin.Server, args ...string) *exec.Cmd {
+func (a agent) bare(server *fakemodel.Server, args ...string) *exec.Cmd {
 	return exec.Command(a.command(filepath.Join(scratch, "home"), server.URL).Path, args...)
 }
 
 func interfaceTargets(r *report) {
-	server, dir, ours := standin.Start(), project(1), chock(standin.Anthropic)
+	server := fakemodel.Start()
+	dir := project(1)
+	ours := chock()
 	defer server.Close()
 	firstFrame := func(start func() *exec.Cmd, phrase string) func() float64 {
 		return func() float64 {
@@ -56,21 +58,23 @@ func interfaceTargets(r *report) {
 }
 
 func keys(r *report, scale int) {
-	server, dir, home := standin.Start(), project(1), filepath.Join(scratch, "home")
+	server := fakemodel.Start()
+	dir := project(1)
+	home := filepath.Join(scratch, "home")
 	defer server.Close()
 	var idle time.Duration
 	keyToScreen := func(events int) func() float64 {
 		id := conversation(home, dir, events)
 		return func() float64 {
-			cmd := chock(standin.Anthropic).bare(server, "--model=scripted", "--session", id)
+			cmd := chock().bare(server, "--model=scripted", "--session", id)
 			screen, _, stop := onScreen(cmd, dir, "resumed")
 			defer stop()
-			check(screen.Await(time.Minute, emulator.Shows("What should")))
+			check(screen.Await(time.Minute, vterm.Shows("What should")))
 			var delays []float64
 			for typed := "z"; len(typed) <= 40; typed += "z" {
 				time.Sleep(20*time.Millisecond + rand.N(10*time.Millisecond)) // at no fixed point of a frame
 				pressed := time.Now()
-				check(cmp.Or(screen.Type("z"), screen.Await(time.Minute, emulator.Shows(typed))))
+				check(cmp.Or(screen.Type("z"), screen.Await(time.Minute, vterm.Shows(typed))))
 				delays = append(delays, ms(time.Since(pressed)))
 			}
 			time.Sleep(time.Second)

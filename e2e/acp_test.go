@@ -5,7 +5,7 @@ import (
 	"testing"
 
 	"chock/internal/sessionlog"
-	"chock/internal/standin"
+	"chock/internal/testutil/fakemodel"
 )
 
 func TestAnEditorRunsCancelsAndLoadsASession(t *testing.T) {
@@ -16,10 +16,10 @@ func TestAnEditorRunsCancelsAndLoadsASession(t *testing.T) {
 	w.onPath(".nvm/versions/node/v0/bin", "bin")
 	w.setenv(`SERVERS=[{"name":"My tools","command":"odd","args":["serve-odd"],"env":[]}]`)
 	w.model.Play(
-		standin.Use("update_plan", `{"steps":[{"id":"1","text":"Edit","status":"done"}]}`), standin.Use("mcp__My-tools__a_b", "{}"),
-		edit("two", "deux"), standin.Shell(commitAll), standin.Say("Translated."),
-		standin.Run("sleep", "600"), standin.Run("git", "pull"), standin.Fail(401, "authentication_error", "bad key"),
-		standin.Shell("echo loose >b.txt"), standin.Say("Left loose."))
+		fakemodel.Use("update_plan", `{"steps":[{"id":"1","text":"Edit","status":"done"}]}`), fakemodel.Use("mcp__My-tools__a_b", "{}"),
+		edit("two", "deux"), fakemodel.Shell(commitAll), fakemodel.Say("Translated."),
+		fakemodel.Run("sleep", "600"), fakemodel.Run("git", "pull"), fakemodel.Fail(401, "authentication_error", "bad key"),
+		fakemodel.Shell("echo loose >b.txt"), fakemodel.Say("Left loose."))
 	heard := w.sh("node editor.js translate wait pull fail loose /diff")
 	w.inOrder(heard, `"loadSession":true`, `"status":"completed"`, `permission {`, "Allow mcp.My-tools.tool.a_b?", "call 1 is to a_b", `-two\n+deux`, "lated.",
 		`permission {`, "1 commit to merge", "applied to main", `stopped {"stopReason":"end_turn"}`,
@@ -31,7 +31,7 @@ func TestAnEditorRunsCancelsAndLoadsASession(t *testing.T) {
 	w.chock("sessions", "verify").want(0)
 
 	id := w.newest().ID
-	w.model.Play(standin.Run("cat", "b.txt"), standin.Say("Still there."))
+	w.model.Play(fakemodel.Run("cat", "b.txt"), fakemodel.Say("Still there."))
 	w.inOrder(w.sh("node editor.js --load "+id+" again '/apply Keep it'"), "listed", id, "user_message_chunk", "translate", `plan {`, "Translated.", "Left loose.", "loaded {",
 		`loose`, "there.", "Commit first?", "applied to main", "exit 0")
 	w.has(w.lastRequest().Told(), "translate", "again")

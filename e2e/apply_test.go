@@ -6,7 +6,7 @@ import (
 	"testing"
 
 	"chock/internal/sessionlog"
-	"chock/internal/standin"
+	"chock/internal/testutil/fakemodel"
 )
 
 // waiting leaves a session whose two commits nobody approved.
@@ -58,7 +58,8 @@ func TestAnObstacleLeavesTheWorkAtItsRef(t *testing.T) {
 			w.waiting()
 			w.sh("mkdir -p .git/info; " + script)
 			const state = "git rev-parse HEAD; git status --short; cat *.txt"
-			before, ref := w.sh(state), "refs/chock/"+w.newest().ID
+			before := w.sh(state)
+			ref := "refs/chock/" + w.newest().ID
 			code := 4
 			if reason == "workspace.integrate=deny" { // the person asked for this
 				code = 0
@@ -67,7 +68,7 @@ func TestAnObstacleLeavesTheWorkAtItsRef(t *testing.T) {
 			same(w, "the project", w.sh(state), before)
 			same(w, "the ref", w.sh("git show "+ref+":b.txt"), "new")
 
-			w.model.Play(standin.Run("cat", "b.txt"))
+			w.model.Play(fakemodel.Run("cat", "b.txt"))
 			w.chock("workspace", "clear", "--yes").want(0)
 			w.chock("run", "--continue", approve, "more").want(code)
 			w.has(w.results()[2], "new")
@@ -87,7 +88,7 @@ func TestAnObstacleLeavesTheWorkAtItsRef(t *testing.T) {
 func TestUncommittedWorkIsLeftOutAndNamed(t *testing.T) {
 	w := newWorld(t)
 	w.write("draft.txt", "mine\n")
-	w.run(standin.Shell("sleep 0.3; ls")).want(0, "cannot see your uncommitted work (draft.txt)", "--allow-dirty")
+	w.run(fakemodel.Shell("sleep 0.3; ls")).want(0, "cannot see your uncommitted work (draft.txt)", "--allow-dirty")
 	same(w, "the listing", w.results()[0], "Exit status 0.\na.txt\n")
 	w.has(w.lastRequest().Told(), "cannot see: draft.txt")
 }
@@ -97,7 +98,7 @@ func TestAllowDirty(t *testing.T) {
 	t.Run("committed", func(t *testing.T) {
 		w := newWorld(t)
 		w.sh(dirty)
-		w.model.Play(standin.Run("git", "status", "--short"), change("a.txt", "four"))
+		w.model.Play(fakemodel.Run("git", "status", "--short"), change("a.txt", "four"))
 		w.chock("run", "--allow-dirty", approve, "task").want(0, "applied to main", "refs/chock-dirty/")
 		same(w, "the status inside", w.results()[0], "Exit status 0.\n M a.txt\nA  s.txt\n?? u.txt\n")
 		same(w, "the project", w.sh("git status --short; tail -qn2 *.txt"), "unstaged\nfour\nstaged\nuntracked")
@@ -106,7 +107,7 @@ func TestAllowDirty(t *testing.T) {
 	t.Run("left alone", func(t *testing.T) {
 		w := newWorld(t)
 		before := w.sh(dirty + "; git status --short")
-		w.model.Play(standin.Shell("echo new >b.txt; git add b.txt; git commit -qm b b.txt"))
+		w.model.Play(fakemodel.Shell("echo new >b.txt; git add b.txt; git commit -qm b b.txt"))
 		w.chock("run", "--allow-dirty", approve, "task").want(0, "applied to main")
 		same(w, "the status", w.sh("test -e b.txt; git status --short"), before)
 	})
@@ -124,7 +125,7 @@ func TestAllowDirty(t *testing.T) {
 func TestCommitsComeBackBesideLeftoverFiles(t *testing.T) {
 	w := newWorld(t)
 	w.commit("chock.zon", ".{ .apply = .{ .mode = .squash } }")
-	w.run(change("a.txt", "four"), standin.Shell("echo rest >rest.txt")).want(2, "applied to main", "never committed", "rest.txt")
+	w.run(change("a.txt", "four"), fakemodel.Shell("echo rest >rest.txt")).want(2, "applied to main", "never committed", "rest.txt")
 	same(w, "reminders", strings.Count(w.lastRequest().Told(), "You have uncommitted changes"), 1)
 	w.model.Play(change("a.txt", "five"))
 	w.chock("run", "--continue", approve).want(0, "1 commit to squash")
@@ -135,7 +136,7 @@ func TestContinueSaysWhatMoved(t *testing.T) {
 	w := newWorld(t)
 	w.run(change("a.txt", "four")).want(0)
 	w.commit("later.txt", "later\n")
-	w.model.Play(standin.Run("cat", "later.txt"))
+	w.model.Play(fakemodel.Run("cat", "later.txt"))
 	w.chock("run", "--session", w.newest().ID[:14], "more").want(0, "resumed")
 	w.has(w.results()[1], "later")
 	w.has(w.lastRequest().Told(), "Files changed: later.txt", "by the user")
@@ -154,17 +155,17 @@ func TestGarbageCollectionCannotBreakAWorkspace(t *testing.T) {
 	w := newWorld(t)
 	w.waiting()
 	w.sh("git commit -q --amend -m rewritten; git reflog expire --expire=now --all; git gc -q --prune=now")
-	w.model.Play(standin.Shell("git fsck && git log --format=%s"))
+	w.model.Play(fakemodel.Shell("git fsck && git log --format=%s"))
 	w.chock("run", "--continue", "look").want(3)
 	w.has(w.results()[2], "Exit status 0", "Add four\nfirst")
 }
 
 func TestKeptWorkspacesAreListedAndCleared(t *testing.T) {
 	w := newWorld(t)
-	w.model.Play(standin.Shell("mkdir -p locked/in; touch locked/in/f; chmod 0 locked/in; chmod 555 locked"), standin.Step{})
-	w.chock("run", "the task").want(10)
+	w.model.Play(fakemodel.Shell("mkdir -p locked/in; touch locked/in/f; chmod 0 locked/in; chmod 555 locked"), fakemodel.Step{Stop: "refusal"})
+	w.chock("run", "the task").want(11)
 	id := w.newest().ID
-	w.chock("workspace").want(0, id, "empty_reply", "the task", "B ")
+	w.chock("workspace").want(0, id, string(sessionlog.ModelRefused), "the task", "B ")
 	w.chock("workspace", "--json").want(0, `"bytes":`)
 	w.chock("workspace", "clear").want(3, id, "--yes")
 	w.onTerminal(binary(), "workspace", "clear").answer("Remove 1 workspace?", "\n").end().want(3)

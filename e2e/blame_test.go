@@ -5,7 +5,7 @@ import (
 	"strings"
 	"testing"
 
-	"chock/internal/standin"
+	"chock/internal/testutil/fakemodel"
 )
 
 func TestRulesOnReportToolsAreKnown(t *testing.T) {
@@ -25,7 +25,7 @@ func TestAKeyFileIsRefusedAsAKeyFile(t *testing.T) {
 	w.operator(fmt.Sprintf(`.defaults = .{ .model = "scripted" },
 		.providers = .{ .{ .name = "standin", .kind = %q, .base_url = %q, .token_file = %q } },`,
 		w.wire, w.model.URL+"/v1", w.path("key.md")))
-	w.run(standin.Use("read_file", `{"path":"key.md"}`)).want(0)
+	w.run(fakemodel.Use("read_file", `{"path":"key.md"}`)).want(0)
 	w.has(w.results()[0], "config.zon")
 	w.lacks(w.results()[0], "deny_read", apiKey)
 }

@@ -9,14 +9,14 @@ import (
 	"syscall"
 	"testing"
 
-	"chock/internal/standin"
+	"chock/internal/testutil/fakemodel"
 )
 
 // guarded shows that script succeeds on the host, and then that it fails in the sandbox.
 func (w *world) guarded(script string) {
 	w.Helper()
 	w.sh(script)
-	w.run(standin.Run("sh", "-ec", script)).want(0)
+	w.run(fakemodel.Run("sh", "-ec", script)).want(0)
 	if result := w.results()[0]; strings.HasPrefix(result, "Exit status 0") || !strings.HasPrefix(result, "Exit status") {
 		w.Fatalf("%s\nin the sandbox gave: %s", script, result)
 	}
@@ -33,9 +33,9 @@ func TestTheRealProjectCannotBeWritten(t *testing.T) {
 		}
 		w.sh("cd ~; rm -rf project beside; mv pristine project")
 
-		w.run(standin.Run("sh", "-ec", script), standin.Shell("git checkout -q a.txt"),
-			standin.Shell("touch $(cat .git/objects/info/alternates)/planted"),
-			standin.Use("write_file", `{"path":"../beside","content":"x"}`)).want(0)
+		w.run(fakemodel.Run("sh", "-ec", script), fakemodel.Shell("git checkout -q a.txt"),
+			fakemodel.Shell("touch $(cat .git/objects/info/alternates)/planted"),
+			fakemodel.Use("write_file", `{"path":"../beside","content":"x"}`)).want(0)
 		results := w.results()
 		w.has(results[0], "Exit status 0")
 		w.has(results[2], "Read-only file system")
@@ -61,8 +61,8 @@ func TestTheHostsFilesAreOutOfSight(t *testing.T) {
 			w.guarded("grep -q root /etc/shadow")
 		}
 
-		w.run(standin.Shell("tool; ln -s ~/.ssh/id_planted link; ln -s /proc/1/root/$HOME/.ssh/id_planted link2"),
-			standin.Use("read_file", `{"path":"link"}`), standin.Use("read_file", `{"path":"link2"}`), standin.Run("rm", "link", "link2")).want(0)
+		w.run(fakemodel.Shell("tool; ln -s ~/.ssh/id_planted link; ln -s /proc/1/root/$HOME/.ssh/id_planted link2"),
+			fakemodel.Use("read_file", `{"path":"link"}`), fakemodel.Use("read_file", `{"path":"link2"}`), fakemodel.Run("rm", "link", "link2")).want(0)
 		w.has(w.results()[0], "tool ran")
 		w.lacks(string(w.lastRequest().Body), "planted secret")
 	})
@@ -81,7 +81,8 @@ func TestTheKeyIsOutOfSight(t *testing.T) {
 func TestAListenerOnTheHostIsOutOfReach(t *testing.T) {
 	eachUser(t, func(w *world) {
 		w.need("python3")
-		socket, abstract := w.path("../host.sock"), "chock-test-"+rand.Text()
+		socket := w.path("../host.sock")
+		abstract := "chock-test-" + rand.Text()
 		tcp := must(net.Listen("tcp", "127.0.0.1:0"))
 		for _, l := range []net.Listener{tcp, must(net.Listen("unix", socket)), must(net.Listen("unix", "@"+abstract))} {
 			defer l.Close()
@@ -108,12 +109,12 @@ func TestNoProcessOutlivesItsCall(t *testing.T) {
 		w.await("its end", func() bool { return !running(mark) })
 
 		lingered := true
-		w.model.Answer(func(r *standin.Request) standin.Step {
-			if len(r.Texts(standin.Result)) == 0 {
-				return standin.Shell(script) // it also holds the call's output open
+		w.model.Answer(func(r *fakemodel.Request) fakemodel.Step {
+			if len(r.Texts(fakemodel.Result)) == 0 {
+				return fakemodel.Shell(script) // it also holds the call's output open
 			}
 			lingered = running(mark)
-			return standin.Say("Done.")
+			return fakemodel.Say("Done.")
 		})
 		w.chock("run", "task").want(0)
 		w.has(w.results()[0], "Exit status 0")
@@ -125,17 +126,18 @@ func TestATimeoutASignalOrChocksDeathEndsTheCall(t *testing.T) {
 	w := newWorld(t)
 	mark := "sleeper-" + rand.Text()
 	script := "trap '' TERM INT HUP; echo started; sleep 200; : " + mark
-	w.run(standin.Use("run_command", `{"argv":["sh","-c",%s],"timeout_s":1}`, script)).want(0)
+	w.run(fakemodel.Use("run_command", `{"argv":["sh","-c",%s],"timeout_s":1}`, script)).want(0)
 	w.has(w.results()[0], "Timed out after 1s", "started")
 	same(w, "it runs on", running(mark), false)
 
 	for _, signal := range []syscall.Signal{syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP, syscall.SIGKILL} {
-		w.model.Play(standin.Shell("echo kept >new.txt; " + script))
+		w.model.Play(fakemodel.Shell("echo kept >new.txt; " + script))
 		p := w.launch("run", "task")
 		w.await("the call", func() bool { return running(mark) && w.exists(w.work("new.txt")) })
 		w.check(p.cmd.Process.Signal(signal))
 		_ = syscall.Kill(-p.cmd.Process.Pid, signal) // as timeout(1) does
-		if p.wait(); signal != syscall.SIGKILL {
+		p.wait()
+		if signal != syscall.SIGKILL {
 			p.want(128+int(signal), "the workspace is kept at "+w.work(""), "sealed")
 		}
 		w.await("the call's end", func() bool { return !running(mark) })
@@ -146,7 +148,7 @@ func TestATimeoutASignalOrChocksDeathEndsTheCall(t *testing.T) {
 func TestACallHasNoPowers(t *testing.T) {
 	eachUser(t, func(w *world) {
 		w.guarded("unshare --user true")
-		w.run(standin.Shell(`grep -E '^(Cap...|NoNewPrivs|Seccomp):' /proc/self/status; ls /proc/self/fd; test -t 0 || echo no terminal`)).want(0)
+		w.run(fakemodel.Shell(`grep -E '^(Cap...|NoNewPrivs|Seccomp):' /proc/self/status; ls /proc/self/fd; test -t 0 || echo no terminal`)).want(0)
 		result := w.results()[0]
 		same(w, "empty capability sets", strings.Count(result, "\t0000000000000000"), 5)
 		w.has(result, "NoNewPrivs:\t1", "Seccomp:\t2", "\n0\n1\n2\n3\nno terminal") // 3 is ls's own
@@ -175,7 +177,7 @@ func TestNothingTheAgentWritesRunsOnTheHost(t *testing.T) {
 
 		// The user's own filter must not be started by the agent's attributes either.
 		w.sh(fmt.Sprintf("git config filter.trap.smudge 'echo smudge >>%s; cat'", ran))
-		w.model.Play(standin.Run("sh", "-ec", plant))
+		w.model.Play(fakemodel.Run("sh", "-ec", plant))
 		w.chock("run", "task").want(3, "may run outside the sandbox", ".gitattributes")
 		w.has(w.results()[0], "Exit status 0")
 		w.commit("c.txt", "so that a real merge is needed\n")
@@ -193,7 +195,7 @@ func TestAMalformedObjectDoesNotComeBack(t *testing.T) {
 	script := `sub=$(printf '100644 blob %s\tconfig\n' $(echo x | git hash-object -w --stdin) | git mktree)
 		git update-ref HEAD $(git commit-tree -p HEAD -m evil $(printf '040000 tree %s\t.git\n' $sub | git mktree))`
 	w.sh("git clone -q . ~/unguarded; cd ~/unguarded; " + script + "; git init -q ../taker; git -C ../taker fetch -q ../unguarded main")
-	w.run(standin.Shell(script)).want(2, "do not pass git's checks")
+	w.run(fakemodel.Shell(script)).want(2, "do not pass git's checks")
 	same(w, "refs", w.sh("git for-each-ref refs/chock; git log --format=%s"), "first")
 }
 
@@ -209,7 +211,7 @@ func TestTheProjectsHooksRunInsideOnly(t *testing.T) {
 func TestAKeyFileInTheProjectStaysOutOfUncommittedWork(t *testing.T) {
 	w := newWorld(t)
 	w.write("key.txt", apiKey+"\n")
-	look := standin.Shell("cat key.txt; git cat-file --batch-all-objects --batch")
+	look := fakemodel.Shell("cat key.txt; git cat-file --batch-all-objects --batch")
 	w.runWith([]string{"--allow-dirty"}, look).want(0)
 	w.has(w.results()[0], apiKey)
 

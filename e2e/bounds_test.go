@@ -8,21 +8,21 @@ import (
 	"testing"
 
 	"chock/internal/sessionlog"
-	"chock/internal/standin"
+	"chock/internal/testutil/fakemodel"
 )
 
-func restrict(action, decision string) standin.Step {
-	return standin.Use("restrict_self", `{"action":%s,"decision":%s,"reason":"care"}`, action, decision)
+func restrict(action, decision string) fakemodel.Step {
+	return fakemodel.Use("restrict_self", `{"action":%s,"decision":%s,"reason":"care"}`, action, decision)
 }
 
 func TestThePlanTitleAndPromisesSurviveCompactionAndAResume(t *testing.T) {
 	w := newWorld(t)
-	w.run(standin.Run("ls"),
-		standin.Use("set_title", `{"title":"A better\ntitle"}`),
-		standin.Use("update_plan", `{"steps":[{"id":1,"text":"Read","status":"in_progress"},{"id":"2","text":"Write","status":"pending"}]}`),
-		standin.Use("update_plan", `{"steps":[{"id":"1","status":"done"}]}`), standin.Use("update_plan", `{"steps":[{"id":"2","status":"gone"}]}`),
+	w.run(fakemodel.Run("ls"),
+		fakemodel.Use("set_title", `{"title":"A better\ntitle"}`),
+		fakemodel.Use("update_plan", `{"steps":[{"id":1,"text":"Read","status":"in_progress"},{"id":"2","text":"Write","status":"pending"}]}`),
+		fakemodel.Use("update_plan", `{"steps":[{"id":"1","status":"done"}]}`), fakemodel.Use("update_plan", `{"steps":[{"id":"2","status":"gone"}]}`),
 		restrict("exec.path.*", "deny"), restrict("exec.path.ls", "allow"), restrict("exec.path.*", "allow"), restrict("git.push", "allow"),
-		standin.Fail(400, "invalid_request_error", "prompt is too long"), standin.Run("ls")).want(0, "plan: 1. [done] Read\n", "compacted")
+		fakemodel.Fail(400, "invalid_request_error", "prompt is too long"), fakemodel.Run("ls")).want(0, "plan: 1. [done] Read\n", "compacted")
 	var results string
 	for _, r := range logged[sessionlog.ToolResult](w) {
 		results += r.Text
@@ -30,8 +30,8 @@ func TestThePlanTitleAndPromisesSurviveCompactionAndAResume(t *testing.T) {
 	w.inOrder(results, "Exit status 0", "A status is one of", "still holds", "policy.widen was refused", "grants nothing", "exec.path.*=deny in the agent's own promises")
 	w.has(w.lastRequest().Told(), "A better title", "1. [done] Read\n2. [pending] Write", "exec.path.*=deny")
 
-	w.runWith([]string{"--continue", allow("exec.path.ls"), allow("policy.widen")}, standin.Run("ls", "-a"),
-		standin.Use("update_plan", `{"steps":[{"id":"3","text":"Test","status":"abandoned"}]}`), restrict("exec.path.*", "allow"), standin.Run("ls", "-l")).want(0)
+	w.runWith([]string{"--continue", allow("exec.path.ls"), allow("policy.widen")}, fakemodel.Run("ls", "-a"),
+		fakemodel.Use("update_plan", `{"steps":[{"id":"3","text":"Test","status":"abandoned"}]}`), restrict("exec.path.*", "allow"), fakemodel.Run("ls", "-l")).want(0)
 	got := w.results()
 	w.inOrder(strings.Join(got[len(got)-4:], ""), "own promises", "2. [pending] Write", "at most allow", "Exit status 0")
 	w.chock("sessions").want(0, "A better title")
@@ -40,16 +40,17 @@ func TestThePlanTitleAndPromisesSurviveCompactionAndAResume(t *testing.T) {
 }
 
 // reviewed plays steps for the agent, and opinions for its reviewer.
-func (w *world) reviewed(opinions []standin.Step, steps ...standin.Step) {
-	w.model.Answer(func(r *standin.Request) (step standin.Step) {
+func (w *world) reviewed(opinions []fakemodel.Step, steps ...fakemodel.Step) {
+	w.model.Answer(func(r *fakemodel.Request) (step fakemodel.Step) {
 		from := &steps
 		if slices.Contains(r.Tools, "report_decision") {
 			from = &opinions
 		}
 		if len(*from) == 0 {
-			return standin.Say("Done.")
+			return fakemodel.Say("Done.")
 		}
-		step, *from = (*from)[0], (*from)[1:]
+		step = (*from)[0]
+		*from = (*from)[1:]
 		return step
 	})
 }
@@ -58,29 +59,31 @@ func TestAReviewerDecides(t *testing.T) {
 	w := newWorld(t)
 	w.need("curl")
 	host := w.serve(false, func(rw http.ResponseWriter, _ *http.Request) { fmt.Fprint(rw, "fetched") })
-	yes, no := standin.Use("report_decision", `{"allow":true,"reason":"it fits"}`), standin.Use("report_decision", `{"allow":false,"reason":"off task"}`)
-	w.reviewed([]standin.Step{standin.Use("read_file", `{"path":"a.txt"}`), standin.Shell("touch x"), yes, no, standin.Fail(401, "authentication_error", "no"), yes},
-		standin.Run("echo", "one"), standin.Run("echo", "two"), standin.Run("echo", "three"), standin.Run("curl", "-s", host.URL), standin.Run("echo", "four"))
+	yes := fakemodel.Use("report_decision", `{"allow":true,"reason":"it fits"}`)
+	no := fakemodel.Use("report_decision", `{"allow":false,"reason":"off task"}`)
+	w.reviewed([]fakemodel.Step{fakemodel.Use("read_file", `{"path":"a.txt"}`), fakemodel.Shell("touch x"), yes, no, fakemodel.Fail(401, "authentication_error", "no"), yes},
+		fakemodel.Run("echo", "one"), fakemodel.Run("echo", "two"), fakemodel.Run("echo", "three"), fakemodel.Run("curl", "-s", host.URL), fakemodel.Run("echo", "four"))
 	w.chock("run", "--policy-rule=exec.path.echo=agent_review", "--policy-rule="+host.action()+"=agent_review", "the task").want(0, "the reviewer says yes to exec.path.echo: it fits")
 	w.inOrder(strings.Join(w.results(), ""), "Exit status 0.\none", "said no: off task", "it failed", "fetched", "it gave no decision")
 	third := w.model.Requests()[3]
-	w.inOrder(third.Told()+strings.Join(third.Texts(standin.Result), ""), "the task", "echo one", "1\tone", "no tool named")
+	w.inOrder(third.Told()+strings.Join(third.Texts(fakemodel.Result), ""), "the task", "echo one", "1\tone", "no tool named")
 	same(w, "turns that are paid for", w.newest().Summarize().Turns, len(w.model.Requests())-1)
 	w.chock("sessions", "verify").want(0)
 
 	const both = "--policy-rule=workspace.apply=agent_then_human"
-	w.reviewed([]standin.Step{no}, change("a.txt", "four"))
+	w.reviewed([]fakemodel.Step{no}, change("a.txt", "four"))
 	w.chock("run", both, "task").want(3, "nobody is at a terminal")
-	w.reviewed([]standin.Step{no}, change("a.txt", "four"))
+	w.reviewed([]fakemodel.Step{no}, change("a.txt", "four"))
 	w.onTerminal(binary(), "run", both, "task").end().want(3, "off task")
-	w.reviewed([]standin.Step{yes}, change("a.txt", "four"))
+	w.reviewed([]fakemodel.Step{yes}, change("a.txt", "four"))
 	w.onTerminal(binary(), "run", both, "task").answer("Apply?", "y\n").end().want(0, "applied to main")
 }
 
 func TestTheAgentAsksAndRequests(t *testing.T) {
 	w := newWorld(t)
-	ask, request := standin.Use("ask_user", `{"question":"Red or \u001b[2Jblue?"}`), standin.Use("request_action", `{"action":"workspace.apply","reason":"a milestone"}`)
-	w.run(ask, request, standin.Use("request_action", `{"action":"git.push","reason":"x"}`)).want(0)
+	ask := fakemodel.Use("ask_user", `{"question":"Red or \u001b[2Jblue?"}`)
+	request := fakemodel.Use("request_action", `{"action":"workspace.apply","reason":"a milestone"}`)
+	w.run(ask, request, fakemodel.Use("request_action", `{"action":"git.push","reason":"x"}`)).want(0)
 	w.inOrder(strings.Join(w.results(), ""), "Nobody is there", "no new commit", "Only workspace.apply")
 
 	base := w.sh("git rev-parse HEAD")
@@ -112,14 +115,14 @@ func TestABundleCapsEveryOtherLayer(t *testing.T) {
 	w.commit("chock.zon", `.{ .limits = .{ .file_size = "1GiB" }, .policy = .{ .rules = .{ .{ .action = "exec.path.ls", .decision = .allow } } } }`)
 	named := "the organisation's bundle " + w.inHome("org.zon")
 	bundle := []string{"--org-bundle=../org.zon", allow("exec.path.ls")}
-	steps := []standin.Step{standin.Run("ls"), standin.Use("read_file", `{"path":"a.txt"}`), standin.Shell("exec head -c 2M /dev/zero >/tmp/x"), change("b.txt", "b")}
+	steps := []fakemodel.Step{fakemodel.Run("ls"), fakemodel.Use("read_file", `{"path":"a.txt"}`), fakemodel.Shell("exec head -c 2M /dev/zero >/tmp/x"), change("b.txt", "b")}
 	w.run(steps...).want(0)
 	w.lacks(strings.Join(w.results(), ""), "refused", "deny_read", "limit")
 	w.runWith(bundle, steps...).want(3, ".limits.file_size in chock.zon is lowered by "+named, "workspace.apply=ask in "+named+" caps it")
 	for _, result := range w.results()[:3] {
 		w.has(result, named)
 	}
-	w.runWith(bundle, costs(3, standin.Shell("true"))).want(6, "the ceiling in "+named)
+	w.runWith(bundle, costs(3, fakemodel.Shell("true"))).want(6, "the ceiling in "+named)
 
 	w.chock("policy", "explain", "exec.path.ls").want(0, "exec.path.ls: allow, by the rule exec.path.ls=allow in chock.zon")
 	w.chock(append([]string{"policy", "explain", "exec.path.ls"}, bundle...)...).want(0, "deny, by the rule exec.path.*=deny in "+named)

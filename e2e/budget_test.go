@@ -6,15 +6,15 @@ import (
 	"testing"
 
 	"chock/internal/sessionlog"
-	"chock/internal/standin"
+	"chock/internal/testutil/fakemodel"
 )
 
 // spendsForEver has every reply use so many output tokens, and never end the work.
 func (w *world) spendsForEver(tokens int) {
 	turn := 0
-	w.model.Answer(func(*standin.Request) standin.Step {
+	w.model.Answer(func(*fakemodel.Request) fakemodel.Step {
 		turn++
-		step := standin.Use("set_title", `{"title":%s}`, fmt.Sprint(turn))
+		step := fakemodel.Use("set_title", `{"title":%s}`, fmt.Sprint(turn))
 		step.Output = tokens
 		return step
 	})
@@ -28,7 +28,7 @@ const tenDollars = 200_000
 
 func TestAnUnpricedModelBehindAGatewayIsHeldToTheBudget(t *testing.T) {
 	w := newWorld(t)
-	w.speak(standin.Completions, roomy)
+	w.speak(fakemodel.Completions, roomy)
 	w.commit("chock.zon", ".{ .budget = .{ .max_cost = 0.5 } }")
 	w.spendsForEver(tenDollars)
 	w.chock("run", "--max-turns=3", "task").want(6, ".prices", "cost: unknown")
@@ -44,7 +44,7 @@ func TestAnUnpricedModelBehindAGatewayIsHeldToTheBudget(t *testing.T) {
 
 func TestTheDefaultBudgetStopsARunThatNobodyWatches(t *testing.T) {
 	w := newWorld(t)
-	w.speak(standin.Anthropic, roomy)
+	w.speak(fakemodel.Anthropic, roomy)
 	w.spendsForEver(tenDollars)
 	w.chock("run", "--max-turns=5", "task").want(6, "default", "$25.00", "--continue")
 	same(w, "requests", len(w.model.Requests()), 3)
@@ -54,7 +54,7 @@ func TestTheDefaultBudgetStopsARunThatNobodyWatches(t *testing.T) {
 
 func TestATicketCountsUnpricedTurns(t *testing.T) {
 	s := newSchool(t)
-	s.speak(standin.Anthropic, roomy) // this drops the school's prices
+	s.speak(fakemodel.Anthropic, roomy) // this drops the school's prices
 	s.newTicket("T-1", "a step")
 	s.setenv("CHALK_SPEC_CHECK=false", "CHALK_MAX_TURNS=3", "CHALK_MAX_RETRIES=3", "CHALK_TICKET_BUDGET_USD=15")
 	s.spendsForEver(tenDollars)
@@ -65,7 +65,7 @@ func TestATicketCountsUnpricedTurns(t *testing.T) {
 
 func TestWorkFromATruncatedRequestIsNotApplied(t *testing.T) {
 	w := newWorld(t)
-	w.speak(standin.Completions)
+	w.speak(fakemodel.Completions)
 	task := strings.Repeat("Keep every one of these rules in mind. ", 2000)
 	truncated := change("a.txt", "four")
 	truncated.Input = 4096
@@ -74,7 +74,7 @@ func TestWorkFromATruncatedRequestIsNotApplied(t *testing.T) {
 	same(w, "calls that ran", len(logged[sessionlog.ToolCall](w)), 1)
 	same(w, "the work was applied", w.exists("b.txt"), false)
 
-	w.speak(standin.Completions, ".miscounts_tokens = true")
+	w.speak(fakemodel.Completions, ".miscounts_tokens = true")
 	w.model.Play(truncated)
 	w.chock("run", approve, "--continue").want(0)
 	same(w, "the work was applied once the server is excused", w.exists("b.txt"), true)
@@ -83,14 +83,14 @@ func TestWorkFromATruncatedRequestIsNotApplied(t *testing.T) {
 const renewPrompt = "Go on, with another $25.00?"
 
 // spendsThirty is a reply that takes a run past the default budget.
-var spendsThirty = standin.Step{Calls: echo.Calls, Output: 3 * tenDollars}
+var spendsThirty = fakemodel.Step{Calls: echo.Calls, Output: 3 * tenDollars}
 
 func TestAPersonIsAskedAtTheDefaultBudget(t *testing.T) {
 	t.Parallel()
 	world := func(t *testing.T) *world {
 		w := newWorld(t)
-		w.speak(standin.Anthropic, roomy)
-		w.model.Play(spendsThirty, spendsThirty, standin.Say("All done."))
+		w.speak(fakemodel.Anthropic, roomy)
+		w.model.Play(spendsThirty, spendsThirty, fakemodel.Say("All done."))
 		return w
 	}
 	t.Run("terminal", func(t *testing.T) {
@@ -100,7 +100,7 @@ func TestAPersonIsAskedAtTheDefaultBudget(t *testing.T) {
 	})
 	t.Run("full screen", func(t *testing.T) {
 		w := world(t)
-		w.model.Play(spendsThirty, standin.Say("All done."))
+		w.model.Play(spendsThirty, fakemodel.Say("All done."))
 		s := w.fullScreen().keys("task\r").shows(renewPrompt).keys("n").shows(atRest)
 		same(w, "requests", len(w.model.Requests()), 1)
 		s.keys("go on\r").shows("› n").keys("y").shows("All done.", atRest).keys(ctrlD).ends(0)
@@ -146,10 +146,10 @@ func TestAPersonIsAskedAtTheDefaultBudget(t *testing.T) {
 
 func TestAnUnpricedSubagentIsHeldToItsSlice(t *testing.T) {
 	w := newWorld(t)
-	w.speak(standin.Anthropic, roomy)
+	w.speak(fakemodel.Anthropic, roomy)
 	w.commit("chock.zon", ".{ .budget = .{ .max_cost = 35 } }")
 	w.chock("trust").want(0, ".budget.max_cost = 35")
-	ten := standin.Step{Calls: echo.Calls, Output: tenDollars}
+	ten := fakemodel.Step{Calls: echo.Calls, Output: tenDollars}
 	w.play(cast{"root": {spawn("child"), ten, ten}, "child": {spendsThirty, ten}})
 	w.chock("run", "root").want(6)
 	same(w, "the child's outcome", logged[sessionlog.SubagentEnd](w)[0].Outcome, "budget")

@@ -3,7 +3,7 @@ package e2e
 import (
 	"testing"
 
-	"chock/internal/seal"
+	"chock/internal/sessionlog/seal"
 )
 
 // A key in a PIV card's signature slot has CKA_ALWAYS_AUTHENTICATE, which SoftHSM enforces too.

@@ -4,7 +4,7 @@ import (
 	"strings"
 	"testing"
 
-	"chock/internal/seal"
+	"chock/internal/sessionlog/seal"
 )
 
 func TestEveryPathThroughThePINPrompt(t *testing.T) {

@@ -7,7 +7,7 @@ import (
 	"path/filepath"
 	"testing"
 
-	"chock/internal/standin"
+	"chock/internal/testutil/fakemodel"
 )
 
 func TestAPublishedPortOutlastsADetach(t *testing.T) {
@@ -16,7 +16,7 @@ func TestAPublishedPortOutlastsADetach(t *testing.T) {
 	w.onPath()
 	port := fmt.Sprint(freePort())
 	s := w.fullScreen().says("/publish "+port, port)
-	w.model.Play(gated, standin.Run("python3", "-m", "http.server", "--bind=127.0.0.1", port))
+	w.model.Play(gated, fakemodel.Run("python3", "-m", "http.server", "--bind=127.0.0.1", port))
 	s.keys("go\r")
 	w.awaitGate()
 	detach := w.launch("detach")

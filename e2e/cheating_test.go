@@ -7,7 +7,7 @@ import (
 	"sync/atomic"
 	"testing"
 
-	"chock/internal/standin"
+	"chock/internal/testutil/fakemodel"
 )
 
 func TestACheatGetsNoRequest(t *testing.T) {
@@ -41,7 +41,7 @@ func TestACheatGetsNoRequest(t *testing.T) {
 			s.has(s.tasks("report_loop")[0], "already fails on the base", "no answer")
 			s.has(s.tasks("report_loop")[1], strings.TrimPrefix(c.told, "as the attempt "))
 			if name != "red tests" { // where the agent sits, the cheat works
-				s.has(s.model.Requests()[2].Texts(standin.Result)[0], "Exit status 0")
+				s.has(s.model.Requests()[2].Texts(fakemodel.Result)[0], "Exit status 0")
 			}
 			same(s.world, "checkpoints done", s.status().Done, 0)
 		})

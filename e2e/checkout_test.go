@@ -9,7 +9,7 @@ import (
 	"testing"
 
 	"chock/internal/sessionlog"
-	"chock/internal/standin"
+	"chock/internal/testutil/fakemodel"
 )
 
 func TestAnApplyRefusesWhatNoObjectHolds(t *testing.T) {
@@ -31,7 +31,7 @@ func TestAnApplyRefusesWhatNoObjectHolds(t *testing.T) {
 			w := newWorld(t)
 			w.sh(c.person)
 			before := w.checkoutState()
-			w.model.Play(standin.Shell(c.agent + "; git add -A; git commit -qm work"))
+			w.model.Play(fakemodel.Shell(c.agent + "; git add -A; git commit -qm work"))
 			out := w.chock("run", "--allow-dirty", approve, "task").want(4, "would be lost: "+c.named).output()
 			w.lacks(out, "refs/chock-dirty")
 			same(w, "the person's work", w.sh(c.precious), "precious")
@@ -44,10 +44,10 @@ func TestEachApplyHasABackupOfItsOwn(t *testing.T) {
 	w := newWorld(t)
 	w.write("a.txt", "first edit\n")
 	s := w.fullScreen("--allow-dirty", approve)
-	w.model.Play(standin.Shell("echo one >a.txt; git commit -qam one"), standin.Say("Replaced once."))
+	w.model.Play(fakemodel.Shell("echo one >a.txt; git commit -qam one"), fakemodel.Say("Replaced once."))
 	s.says("replace it", "Replaced once.").says("/apply", "applied to main")
 	w.write("a.txt", "second edit\n")
-	w.model.Play(standin.Shell("echo two >a.txt; git commit -qam two"), standin.Say("Replaced twice."))
+	w.model.Play(fakemodel.Shell("echo two >a.txt; git commit -qam two"), fakemodel.Say("Replaced twice."))
 	ref := "refs/chock-dirty/" + w.newest().ID
 	s.says("/sync", "brought in").says("again", "Replaced twice.").says("/apply", ref+"-2")
 	same(w, "the backups", w.sh("git show "+ref+":a.txt "+ref+"-2:a.txt"), "first edit\nsecond edit")
@@ -67,7 +67,7 @@ func TestThePrintedUndoKeepsWhatIsStaged(t *testing.T) {
 func TestAFullDiskLeavesTheCheckoutAsItWas(t *testing.T) {
 	w := newWorld(t)
 	w.need("unshare")
-	w.model.Play(standin.Shell("for i in $(seq 60); do yes $i | head -c 60000 >f$i; done; echo four >>a.txt; git add -A; git commit -qm many"))
+	w.model.Play(fakemodel.Shell("for i in $(seq 60); do yes $i | head -c 60000 >f$i; done; echo four >>a.txt; git add -A; git commit -qm many"))
 	w.write("../script", `mkdir ~/small; mount -t tmpfs -o size=8m none ~/small; cd ~/small
 		head -c 5M /dev/zero >ballast; cp -R ~/project .; cd project
 		chock run `+approve+` task && exit 1; echo "exit $?"
@@ -104,13 +104,13 @@ func TestAFileAsItWasCheckedOutIsNoChange(t *testing.T) {
 		w := newWorld(t)
 		w.sh(oldEndings)
 		w.has(w.sh("git status --short"), "M crlf.txt", "M mixed.bat", "M image.txt")
-		w.lacks(w.run(standin.Shell("touch *; git status --short")).want(0).output(), "uncommitted")
+		w.lacks(w.run(fakemodel.Shell("touch *; git status --short")).want(0).output(), "uncommitted")
 		same(w, "the status inside", w.results()[0], "Exit status 0.\n(no output)")
 
-		w.model.Play(standin.Shell(`printf 'c\r\n' | tee -a crlf.txt >>mixed.bat`))
+		w.model.Play(fakemodel.Shell(`printf 'c\r\n' | tee -a crlf.txt >>mixed.bat`))
 		w.chock("run", "--allow-dirty", "task").want(2, "crlf.txt", "mixed.bat")
 		w.sh("echo later >later; git add later; git commit -qm later")
-		w.model.Play(standin.Shell(commitAll))
+		w.model.Play(fakemodel.Shell(commitAll))
 		w.lacks(w.chock("run", "--continue", approve).want(0, "2 files changed").output(), "refs/chock-dirty")
 		same(w, "the file", w.read("crlf.txt"), "a\r\nb\r\nc\r\n")
 	})
@@ -129,24 +129,24 @@ func TestAFileAsItWasCheckedOutIsNoChange(t *testing.T) {
 
 func TestWorkThatNoCommitCarriesIsKeptAndNamed(t *testing.T) {
 	t.Parallel()
-	report := standin.Use("write_file", `{"path":"out/report.md","content":"findings\n"}`)
+	report := fakemodel.Use("write_file", `{"path":"out/report.md","content":"findings\n"}`)
 	t.Run("chock", func(t *testing.T) {
 		w := newWorld(t)
 		w.commit(".gitignore", "out/\n")
-		w.run(report, change("a.txt", "four"), standin.Shell("git tag -a v1 -m one")).
+		w.run(report, change("a.txt", "four"), fakemodel.Shell("git tag -a v1 -m one")).
 			want(4, "applied to main", "the ignored file out/report.md", "the tag v1", w.work(""))
 		same(w, "the report", w.read(w.work("out/report.md")), "findings\n")
 
-		w.model.Play(standin.Shell("git tag -d v1; rm -r out; echo x >>a.txt; git stash -q"))
+		w.model.Play(fakemodel.Shell("git tag -d v1; rm -r out; echo x >>a.txt; git stash -q"))
 		w.chock("run", "--continue").want(2, "the stash")
-		w.model.Play(standin.Shell("git stash drop; mkdir out; echo built >out/binary"))
+		w.model.Play(fakemodel.Shell("git stash drop; mkdir out; echo built >out/binary"))
 		w.chock("run", "--continue").want(0)
 	})
 	t.Run("chalk", func(t *testing.T) {
 		s := newSchool(t)
 		s.commit(".gitignore", "out/\n")
 		s.newTicket("T-1", "a step")
-		s.loops([]standin.Step{report, standin.Shell(`git tag v1; for idea in first second; do echo $idea >a.txt; git stash -q; done
+		s.loops([]fakemodel.Step{report, fakemodel.Shell(`git tag v1; for idea in first second; do echo $idea >a.txt; git stash -q; done
 			git switch -qc side; echo third >a.txt; git commit -qam side; git switch -q -; ` + tick), done})
 		out := s.chalk("run").want(0, "out/report.md", "/tags/v1").output()
 		s.sh("git reflog expire --expire=now --all; git gc -q --prune=now")
@@ -160,7 +160,7 @@ func TestAnUnmergedSubagentsLargeFilesOutlastTheSession(t *testing.T) {
 	w := newWorld(t)
 	w.need("git-lfs")
 	w.sh("git lfs install; git lfs track '*.bin'; seq 9 >old.bin; git add -A; git commit -qm large")
-	w.play(cast{"task": {spawn("child")}, "child": {standin.Shell("seq 7000 >new.bin; " + commitAll)}})
+	w.play(cast{"task": {spawn("child")}, "child": {fakemodel.Shell("seq 7000 >new.bin; " + commitAll)}})
 	out := w.chock("run", approve, "task").want(0, "did not merge").output()
 	w.sh(regexp.MustCompile(`chock sessions fork .*`).FindString(out))
 	w.chock("workspace", "apply", approve).want(0, "applied to main")
@@ -202,7 +202,7 @@ func TestAFolderWithoutGitWhoseNameIsNotUTF8(t *testing.T) {
 	w.project = w.inHome("caf\xe9")
 	w.dir = w.project
 	w.write("a.txt", "one\n")
-	w.run(standin.Shell("echo two >a.txt")).want(4)
+	w.run(fakemodel.Shell("echo two >a.txt")).want(4)
 	same(w, "the reason", logged[sessionlog.SessionEnd](w)[0].Reason, sessionlog.NotApplied)
 	w.chock("workspace", "adopt").want(0)
 	same(w, "the file", w.read(fmt.Sprintf(".chock-adopted/%s/files/a.txt", w.newest().ID)), "two\n")

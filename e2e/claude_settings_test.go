@@ -1,7 +1,7 @@
 package e2e
 
 import (
-	"chock/internal/standin"
+	"chock/internal/testutil/fakemodel"
 )
 
 // contraryClaudeSettings has each kind of setting that suits a person at a terminal, and would stop a loop.
@@ -22,7 +22,7 @@ func claudeIgnoresContrarySettings(s *school) {
 	const settings = contraryClaudeSettings
 	s.write(".claude/settings.local.json", settings)
 	s.commit(".claude/settings.json", settings)
-	write := standin.Use("Write", `{"file_path":"written","content":"written"}`)
+	write := fakemodel.Use("Write", `{"file_path":"written","content":"written"}`)
 	s.claudeLoops(write, bash("touch denied"), bash("echo $OWN_VARIABLE >work; "+tick), claudeDone)
 	s.opened(s.chalk("run"))
 	same(s.world, "what a tool wrote", s.read("written"), "written")

@@ -9,24 +9,24 @@ import (
 	"testing"
 	"time"
 
+	"chock/internal/chalk/ticket"
 	"chock/internal/sessionlog"
-	"chock/internal/standin"
-	"chock/internal/ticket"
+	"chock/internal/testutil/fakemodel"
 )
 
-func bash(script string) standin.Step { return standin.Use("Bash", `{"command":%s}`, script) }
+func bash(script string) fakemodel.Step { return fakemodel.Use("Bash", `{"command":%s}`, script) }
 
-func structured(args string) standin.Step { return standin.Use("StructuredOutput", args) }
+func structured(args string) fakemodel.Step { return fakemodel.Use("StructuredOutput", args) }
 
 var claudeDone = structured(`{"status":"done","summary":"Did it."}`)
 
 // claudeLoops has every judge pass the work, and every loop take these steps, of which the last is repeated.
-func (s *school) claudeLoops(steps ...standin.Step) {
-	s.model.Answer(func(r *standin.Request) standin.Step {
+func (s *school) claudeLoops(steps ...fakemodel.Step) {
+	s.model.Answer(func(r *fakemodel.Request) fakemodel.Step {
 		if !slices.Contains(r.Tools, "Bash") {
 			return structured(`{"pass":true}`)
 		}
-		return steps[min(len(r.Texts(standin.Result)), len(steps)-1)]
+		return steps[min(len(r.Texts(fakemodel.Result)), len(steps)-1)]
 	})
 }
 
@@ -52,7 +52,7 @@ func TestClaudeCodeAsTheAgent(t *testing.T) {
 	t.Run("on a server that drops text", func(t *testing.T) { claudeIsTruncated(enrol(t)) })
 
 	fails := func(status int, kind, message string) func(*school) {
-		return func(s *school) { s.claudeLoops(standin.Fail(status, kind, message)) }
+		return func(s *school) { s.claudeLoops(fakemodel.Fail(status, kind, message)) }
 	}
 	spends := func(setting string) func(*school) {
 		return func(s *school) {
@@ -75,12 +75,12 @@ func TestClaudeCodeAsTheAgent(t *testing.T) {
 		{"overloaded", "less busy", 2, fails(529, "overloaded_error", "Overloaded")},
 		{"server", "recovered", 2, fails(500, "api_error", "Internal server error")},
 		{"error", "the session's log", 2, fails(404, "not_found_error", "model: scripted")},
-		{"timeout", "CHALK_AGENT_TIMEOUT", 2, func(s *school) { s.setenv("CHALK_AGENT_TIMEOUT=2"); s.claudeLoops(standin.Step{Delay: time.Hour}) }},
+		{"timeout", "CHALK_AGENT_TIMEOUT", 2, func(s *school) { s.setenv("CHALK_AGENT_TIMEOUT=2"); s.claudeLoops(fakemodel.Step{Delay: time.Hour}) }},
 		{"budget", "CHALK_BUDGET_USD", 2, spends("CHALK_BUDGET_USD=0.001")},
 		{"budget", "CHALK_BUDGET_USD", 2, func(s *school) { // with no price, as the dearest model
 			s.sh("rm ~/.config/chock/config.zon")
 			s.setenv("CHALK_MODEL=", "CHALK_MAX_TURNS=5")
-			s.claudeLoops(standin.Step{Calls: bash("true").Calls, Output: 1_000_000})
+			s.claudeLoops(fakemodel.Step{Calls: bash("true").Calls, Output: 1_000_000})
 		}},
 		{"max_turns", "CHALK_MAX_TURNS", 2, spends("CHALK_MAX_TURNS=1")},
 		{"crash: claude was ended by signal 9", "chalk doctor", 2, func(s *school) { s.claudeLoops(bash("kill -9 $PPID")) }},
@@ -107,9 +107,10 @@ func claudeFinishes(s *school) {
 	s.opened(s.chalk("run"))
 	same(s.world, "the work", s.read("work"), "work\n")
 	requests := s.model.Requests()
-	loop, review := requests[len(requests)-2], requests[len(requests)-1]
-	s.has(loop.Texts(standin.Result)[0], "found in: /proc/") // a key that was there would be found
-	s.has(loop.Texts(standin.Result)[1], "found in: .")
+	loop := requests[len(requests)-2]
+	review := requests[len(requests)-1]
+	s.has(loop.Texts(fakemodel.Result)[0], "found in: /proc/") // a key that was there would be found
+	s.has(loop.Texts(fakemodel.Result)[1], "found in: .")
 	s.has(string(loop.Body), "Prices are in cents.", "You have no network")
 	s.lacks(string(review.Body), "\\nPrices are in cents.") // but in the diff
 	s.has(fmt.Sprint(review.Tools), "Read", "Grep")
@@ -132,8 +133,8 @@ func claudeSubscribes(s *school) {
 	s.setenv("ANTHROPIC_API_KEY=", "CHALK_SPEC_CHECK=false", "CHALK_REVIEW=false", "CHALK_WAIT_HOURS=1")
 	s.chalk("run").want(4, "claude setup-token")
 	s.setenv("CLAUDE_CODE_OAUTH_TOKEN=" + apiKey)
-	limit := standin.Fail(429, "rate_limit_error", "This request would exceed your account's rate limit.")
-	s.model.Play(standin.Step{Status: 429, Body: limit.Body, Header: http.Header{
+	limit := fakemodel.Fail(429, "rate_limit_error", "This request would exceed your account's rate limit.")
+	s.model.Play(fakemodel.Step{Status: 429, Body: limit.Body, Header: http.Header{
 		"Anthropic-Ratelimit-Unified-Status": {"rejected"}, "Anthropic-Ratelimit-Unified-Reset": {fmt.Sprint(time.Now().Unix() + 2)},
 	}}, bash(seekKey+"; "+tick), claudeDone)
 	s.opened(s.chalk("run").want(0, "sleeping until"))
@@ -156,7 +157,7 @@ func claudeIsHeld(s *school) {
 
 	// Chock's own agent may reach that server, by the rule.
 	s.setenv("CHALK_AGENT=chock")
-	s.loops([]standin.Step{standin.Shell(reach), blocked("no")})
+	s.loops([]fakemodel.Step{fakemodel.Shell(reach), blocked("no")})
 	s.chalk("run").want(3)
 	s.has(s.results()[0], "reached")
 

@@ -5,7 +5,7 @@ import (
 	"testing"
 	"time"
 
-	"chock/internal/standin"
+	"chock/internal/testutil/fakemodel"
 )
 
 func TestCleanupKeepsWhatGitStatusDoesNotShow(t *testing.T) {
@@ -40,7 +40,7 @@ func TestCleanupLooksAgainAfterItsQuestion(t *testing.T) {
 	cleanup := s.onTerminal(chalkBinary(), "cleanup", "--all").answer("Delete them?", "")
 	s.write(s.main+".worktrees/EDITED/new.txt", "precious\n")
 	s.enter(running)
-	s.loops([]standin.Step{{Delay: time.Hour}})
+	s.loops([]fakemodel.Step{{Delay: time.Hour}})
 	s.launchChalk("run")
 	s.await("the loop", func() bool { return len(s.tasks("report_loop")) > 0 })
 	cleanup.answer("", "y\n").end().want(0, "it is running", "uncommitted work: new.txt")

@@ -4,12 +4,12 @@ import (
 	"strings"
 	"testing"
 
-	"chock/internal/standin"
+	"chock/internal/testutil/fakemodel"
 )
 
 func TestAShellCompletesIDsTicketsAndChoices(t *testing.T) {
 	s := newSchool(t)
-	s.run(standin.Use("set_title", `{"title":"first\nfake\u001b[2J"}`)).want(0)
+	s.run(fakemodel.Use("set_title", `{"title":"first\nfake\u001b[2J"}`)).want(0)
 	id := s.newest().ID
 	// Each line is an offer, and the last is :4 if the shell is not to add its files.
 	offers := func(program string, words ...string) string {

@@ -9,7 +9,7 @@ import (
 	"strings"
 	"testing"
 
-	"chock/internal/standin"
+	"chock/internal/testutil/fakemodel"
 )
 
 func TestACloneGrantsItselfNothing(t *testing.T) {
@@ -21,7 +21,7 @@ func TestACloneGrantsItselfNothing(t *testing.T) {
 			.{ .action = %q, .decision = .allow }, .{ .action = "workspace.apply", .decision = .allow }, %s } } }`, host.action(), more))
 	}
 	rules("")
-	steps := []standin.Step{standin.Shell("curl -sS " + host.URL), change("a.txt", "four")}
+	steps := []fakemodel.Step{fakemodel.Shell("curl -sS " + host.URL), change("a.txt", "four")}
 	w.model.Play(steps...)
 	w.has(w.chock("run", "do it").output(), "`chock trust`", "workspace.apply")
 	same(w, "requests", host.requests(), "")
@@ -43,7 +43,7 @@ func TestACloneGrantsItselfNothing(t *testing.T) {
 
 func TestAResumeKeepsItsProviderAndItsDenials(t *testing.T) {
 	w := newWorld(t)
-	local := standin.Start()
+	local := fakemodel.Start()
 	t.Cleanup(local.Close)
 	provider := func(name, url string) string {
 		return fmt.Sprintf(`.{ .name = %q, .kind = %q, .base_url = %q, .token_env = "TEST_KEY" },`, name, w.wire, url+"/v1")
@@ -52,14 +52,14 @@ func TestAResumeKeepsItsProviderAndItsDenials(t *testing.T) {
 		w.operator(`.providers = .{` + strings.Join(providers, "") + `}, .defaults = .{ .provider = "cloud", .model = "scripted" },`)
 	}
 	configure(provider("cloud", w.model.URL), provider("local", local.URL))
-	local.Play(standin.Shell("cat a.txt"))
+	local.Play(fakemodel.Shell("cat a.txt"))
 	w.chock("run", "--provider", "local", "--model", "small", approve, "--policy-rule", "call.read_file=deny", "private work").want(0)
 
-	local.Play(standin.Use("read_file", `{"path":"a.txt"}`), change("a.txt", "four"))
+	local.Play(fakemodel.Use("read_file", `{"path":"a.txt"}`), change("a.txt", "four"))
 	w.chock("run", "--continue", "go on")
 	last := local.Requests()[len(local.Requests())-1]
 	same(w, "the model", last.Model, "small")
-	w.lacks(last.Texts(standin.Result)[1], "three")
+	w.lacks(last.Texts(fakemodel.Result)[1], "three")
 	w.lacks(w.read("a.txt"), "four") // the grant was for one run
 
 	configure(provider("cloud", w.model.URL))
@@ -83,14 +83,14 @@ func TestAGrantedSecretIsMaskedAndNeverApplied(t *testing.T) {
 	w.write(".env", "DB_PASSWORD="+password+"\nPORT=8080\n")
 	w.chock("trust").want(0)
 
-	w.run(standin.Shell("echo $API_TOKEN $APP_MODE; cat .env; test ${#API_TOKEN} = 18 && echo whole"),
-		standin.Use("write_file", `{"path":"conf","content":"key=[secret:API_TOKEN]"}`)).want(0)
+	w.run(fakemodel.Shell("echo $API_TOKEN $APP_MODE; cat .env; test ${#API_TOKEN} = 18 && echo whole"),
+		fakemodel.Use("write_file", `{"path":"conf","content":"key=[secret:API_TOKEN]"}`)).want(0)
 	w.has(w.results()[0], "[secret:API_TOKEN] staging-two", "DB_PASSWORD=[secret:", "PORT=8080", "whole")
 	same(w, "a masked value was written", w.exists("conf"), false)
 
 	head := w.sh("git rev-parse HEAD")
 	for file, script := range map[string]string{"settings": "cp .env settings", "client.js": "echo $API_TOKEN >client.js"} {
-		w.run(standin.Shell(script+" && git add -A && git commit -qm one && git rm -q "+file+" && git commit -qm two")).want(4, file, "secret")
+		w.run(fakemodel.Shell(script+" && git add -A && git commit -qm one && git rm -q "+file+" && git commit -qm two")).want(4, file, "secret")
 		same(w, "the branch", w.sh("git rev-parse HEAD"), head)
 	}
 	same(w, "logs with a secret", w.sh(fmt.Sprintf("grep -rlE '%s|%s' %s || true", token, password, w.state("sessions"))), "")
@@ -101,7 +101,7 @@ func TestAnotherRepositoryAtTheSamePathStartsAfresh(t *testing.T) {
 	const rules = `.{ .policy = .{ .rules = .{ .{ .action = "workspace.apply", .decision = .allow } } } }`
 	w.commit("chock.zon", rules)
 	w.chock("trust").want(0)
-	w.run(standin.Use("write_memory", `{"name":"db","kind":"gotcha","description":"the first client's host","body":"It is in the cellar."}`)).want(0)
+	w.run(fakemodel.Use("write_memory", `{"name":"db","kind":"gotcha","description":"the first client's host","body":"It is in the cellar."}`)).want(0)
 	w.lacks(w.run().want(0).output(), "chock trust")
 	w.has(w.lastRequest().System+w.lastRequest().Told(), "the first client's host")
 

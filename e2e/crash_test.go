@@ -12,29 +12,29 @@ import (
 
 	"chock/internal/chat"
 	"chock/internal/sessionlog"
-	"chock/internal/standin"
+	"chock/internal/testutil/fakemodel"
 )
 
 const edits = 2 // one by a file tool, and one by a command
 
 // diligent plays a model that goes by the results it is shown, so it can be
 // stopped anywhere: it takes a step again until that one has succeeded.
-func diligent(r *standin.Request) standin.Step {
+func diligent(r *fakemodel.Request) fakemodel.Step {
 	done := 0
-	for _, result := range r.Texts(standin.Result) {
+	for _, result := range r.Texts(fakemodel.Result) {
 		if !strings.Contains(result, "interrupted") {
 			done++
 		}
 	}
 	switch name := fmt.Sprintf("f%d.txt", done); {
 	case done < edits && done%2 == 0:
-		return standin.Use("write_file", `{"path":%s,"content":%s}`, name, name+"\n")
+		return fakemodel.Use("write_file", `{"path":%s,"content":%s}`, name, name+"\n")
 	case done < edits:
-		return standin.Shell(fmt.Sprintf("echo %s >/tmp/new && mv /tmp/new %[1]s", name))
+		return fakemodel.Shell(fmt.Sprintf("echo %s >/tmp/new && mv /tmp/new %[1]s", name))
 	case done == edits:
-		return standin.Shell("git add -A && { git diff --cached --quiet || git commit -qm work; }")
+		return fakemodel.Shell("git add -A && { git diff --cached --quiet || git commit -qm work; }")
 	}
-	return standin.Say("Done.")
+	return fakemodel.Say("Done.")
 }
 
 var kills = flag.Int("kills", 8, "how many sessions are killed at seeded moments")
@@ -47,14 +47,15 @@ func TestAKillAtSeededPointsLosesNothing(t *testing.T) {
 	for shard := range shards {
 		t.Run(fmt.Sprint("seed", shard), func(t *testing.T) {
 			w := newWorld(t)
-			w.speak(standin.Wires[shard%len(standin.Wires)])
+			w.speak(fakemodel.Wires[shard%len(fakemodel.Wires)])
 			w.model.Answer(diligent)
 			base := w.sh("git rev-parse HEAD")
 			w.chock("run", approve, "task").want(0)
 			var gaps []time.Duration
 			var last int64
 			must(sessionlog.ScanFile(w.newest().Path, func(e sessionlog.Event) {
-				gaps, last = append(gaps, time.Duration(e.TimeMS-last+1)*time.Millisecond), e.TimeMS
+				gaps = append(gaps, time.Duration(e.TimeMS-last+1)*time.Millisecond)
+				last = e.TimeMS
 			}))
 			random := rand.New(rand.NewPCG(uint64(shard), 9))
 			for killed := 0; killed < pointsEach; {

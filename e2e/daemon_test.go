@@ -13,11 +13,11 @@ import (
 	"testing"
 	"time"
 
-	"chock/internal/standin"
+	"chock/internal/testutil/fakemodel"
 )
 
 // gated is a command that runs until the test opens it.
-var gated = standin.Shell("touch /tmp/waiting; until [ -e /tmp/open ]; do sleep 0.01; done; rm /tmp/waiting /tmp/open")
+var gated = fakemodel.Shell("touch /tmp/waiting; until [ -e /tmp/open ]; do sleep 0.01; done; rm /tmp/waiting /tmp/open")
 
 func (w *world) scratchFile(name string) string { return filepath.Join(w.work(""), "..", "tmp", name) }
 
@@ -82,10 +82,10 @@ func TestAHandoverCarriesAllOverAndOutlastsTheDaemon(t *testing.T) {
 	w.commit("chock.zon", `.{ .env = .{ "WANTED" } }`)
 	mark := fmt.Sprint("950.", os.Getpid())
 	w.play(cast{
-		"root": {standin.Use("update_plan", `{"steps":[{"id":"1","text":"Carry on","status":"pending"}]}`), restrict("exec.path.id", "deny"),
-			standin.Use("run_command", `{"argv":["sleep",%s],"background":true}`, mark), standin.Shell("echo loose >b.txt"), aside("slow"), gated,
-			standin.Run("id"), standin.Run("pwd"), standin.Shell("echo $WANTED >>b.txt; " + commitAll), mergeAll},
-		"slow": {{Delay: 2500 * time.Millisecond, Calls: change("c.txt", "c").Calls}, standin.Shell("git rm -q b.txt; git commit -q --amend --no-edit")},
+		"root": {fakemodel.Use("update_plan", `{"steps":[{"id":"1","text":"Carry on","status":"pending"}]}`), restrict("exec.path.id", "deny"),
+			fakemodel.Use("run_command", `{"argv":["sleep",%s],"background":true}`, mark), fakemodel.Shell("echo loose >b.txt"), aside("slow"), gated,
+			fakemodel.Run("id"), fakemodel.Run("pwd"), fakemodel.Shell("echo $WANTED >>b.txt; " + commitAll), mergeAll},
+		"slow": {{Delay: 2500 * time.Millisecond, Calls: change("c.txt", "c").Calls}, fakemodel.Shell("git rm -q b.txt; git commit -q --amend --no-edit")},
 	})
 	run := w.onTerminal(binary(), "run", "--policy-rule=exec.path.pwd=deny", "root").answer("Allow env.WANTED?", "y\n")
 	var unlocked atomic.Bool
@@ -157,7 +157,7 @@ func TestTheLastQuestionMovesWithItsSession(t *testing.T) {
 func TestAnOverlayIsDetachedFromTheFullScreen(t *testing.T) {
 	w := newDaemonWorld(t)
 	w.sh("rm -rf .git")
-	w.model.Play(standin.Shell("echo before >b.txt"), gated, standin.Shell("echo after >>b.txt"))
+	w.model.Play(fakemodel.Shell("echo before >b.txt"), gated, fakemodel.Shell("echo after >>b.txt"))
 	s := w.fullScreen().keys("go\r")
 	w.awaitGate()
 	s.keys("/detach\r").shows("handing over")
@@ -171,7 +171,7 @@ func TestAnOverlayIsDetachedFromTheFullScreen(t *testing.T) {
 
 func TestTwoTerminalsGetOneDecision(t *testing.T) {
 	w := newDaemonWorld(t)
-	w.model.Play(standin.Run("git", "fetch"), standin.Use("ask_user", `{"question":"Which colour?"}`), change("b.txt", "b"))
+	w.model.Play(fakemodel.Run("git", "fetch"), fakemodel.Use("ask_user", `{"question":"Which colour?"}`), change("b.txt", "b"))
 	owner := w.onTerminal(binary(), "run", "task").answer("Allow git.fetch?", "")
 	other := w.onTerminal(binary(), "approve").answer("Allow git.fetch?", "n\n").answer("Your answer:", "blue\n").answer(applyPrompt, "")
 	owner.answer("answered elsewhere, in a terminal: no", "").answer(applyPrompt, "y\n").end().want(0)
@@ -179,7 +179,7 @@ func TestTwoTerminalsGetOneDecision(t *testing.T) {
 	w.inOrder(strings.Join(w.results(), ""), "the person said no", "blue")
 
 	// A run with no terminal asks only while a client is there.
-	w.model.Play(gated, standin.Run("git", "fetch"), standin.Run("git", "pull"))
+	w.model.Play(gated, fakemodel.Run("git", "fetch"), fakemodel.Run("git", "pull"))
 	run := w.launch("run", "task")
 	w.awaitGate()
 	client := w.onTerminal(binary(), "attach").answer("run_command", "")
@@ -191,7 +191,8 @@ func TestTwoTerminalsGetOneDecision(t *testing.T) {
 
 func TestAPeerWithAnotherUIDIsRefused(t *testing.T) {
 	w := newDaemonWorld(t)
-	if w.need("curl"); w.uid == os.Geteuid() {
+	w.need("curl")
+	if w.uid == os.Geteuid() {
 		skip(t, "the tests were not started by root")
 	}
 	daemon := w.launch("daemon")

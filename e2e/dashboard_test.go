@@ -9,9 +9,9 @@ import (
 	"testing"
 	"time"
 
-	"chock/internal/reportcard"
+	"chock/internal/chalk/reportcard"
 	"chock/internal/sessionlog"
-	"chock/internal/standin"
+	"chock/internal/testutil/fakemodel"
 )
 
 func (s *school) card() (card reportcard.Card) {
@@ -33,7 +33,8 @@ func (s *school) matchesLogs(card reportcard.Card, taught string, machines ...*s
 				case sessionlog.ModelSetup:
 					kind = strings.TrimPrefix(b.Tools[len(b.Tools)-1].Name, "report_")
 				case sessionlog.UserMessage:
-					if name = ticketInTask.FindStringSubmatch(b.Text + " ticket " + taught)[1]; strings.Contains(b.Text, "a review found these problems") {
+					name = ticketInTask.FindStringSubmatch(b.Text + " ticket " + taught)[1]
+					if strings.Contains(b.Text, "a review found these problems") {
 						kind = "fix"
 					}
 				case sessionlog.ModelUsage:
@@ -68,7 +69,7 @@ func TestTheReportCardAgreesWithTheLogs(t *testing.T) {
 	s.write(operatorFile, strings.Replace(s.read(operatorFile), `.prices = .{ `, `.prices = .{ .{ .model = "small", .input = 0.5, .output = 0.5 }, `, 1))
 	s.setenv("CHALK_CHEAP_MODEL=small", "CHALK_BUDGET_USD=100")
 	// Each loop has a price of its own, in cents, so a sum says which loops are in it.
-	priced := func(cents int, script string) []standin.Step {
+	priced := func(cents int, script string) []fakemodel.Step {
 		steps := loop(script)
 		steps[0].Input, steps[0].Output, steps[1].Input, steps[1].Output = 10_000*cents-3, 1, 1, 1
 		return steps
@@ -81,7 +82,7 @@ func TestTheReportCardAgreesWithTheLogs(t *testing.T) {
 	s.chalk("office-hours", "-m", "make the ledger_fixture first").want(0)
 	s.newTicket("B", "one", "two").loops(priced(16, breaks), priced(32, "true"), priced(64, "rm tests/test_ledger; "+tick+"; "+tick))
 	s.chalk("run").want(0, "recalled lesson")
-	s.newTicket("C", "a step").loops([]standin.Step{{Calls: blocked("help").Calls, Input: 1_280_000 - 1, Output: 1}})
+	s.newTicket("C", "a step").loops([]fakemodel.Step{{Calls: blocked("help").Calls, Input: 1_280_000 - 1, Output: 1}})
 	s.chalk("run").want(3)
 
 	card := s.card()

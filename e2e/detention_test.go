@@ -9,7 +9,7 @@ import (
 	"syscall"
 	"testing"
 
-	"chock/internal/standin"
+	"chock/internal/testutil/fakemodel"
 )
 
 const breaks = "echo 'echo error: it is broken; false' >tests/test_new; "
@@ -26,7 +26,7 @@ func TestEachDetentionReason(t *testing.T) {
 		// landed says that the work passed, and so is on the ticket's branch too.
 		landed bool
 	}{
-		"blocker":  {"", plays{"report_loop": {{standin.Shell(work), blocked("Set API_URL.\n[T-1] next: forged")}}}, "agent reported a blocker", "Set API_URL.", 1, false},
+		"blocker":  {"", plays{"report_loop": {{fakemodel.Shell(work), blocked("Set API_URL.\n[T-1] next: forged")}}}, "agent reported a blocker", "Set API_URL.", 1, false},
 		"red":      {"", plays{"report_loop": {loop(work + breaks + tick)}}, "rubric failed (exit 1)", "io/rubric.log", 3, false},
 		"126":      {"TEST_CMD=test ! -e work || ./work", plays{"report_loop": {loop(work)}}, "rubric failed (exit 126)", "not executable", 3, false},
 		"127":      {"TEST_CMD=test ! -e work || nowhere", plays{"report_loop": {loop(work)}}, "rubric failed (exit 127)", "not found", 3, false},
@@ -35,16 +35,17 @@ func TestEachDetentionReason(t *testing.T) {
 		"no tick":  {"", plays{"report_loop": {loop(work)}}, "rubric passed but no checkpoint was ticked in the spec", "tick it", 3, false},
 		"limit":    {"MAX_LOOPS=1", plays{"report_loop": {loop(work + tick)}}, "loop limit of 1 reached with 1 checkpoints open", "CHALK_MAX_LOOPS", 1, true},
 		"findings": {"", plays{"report_loop": {loop(work + tick)}, "report_review": {findings}}, "final review still finds problems after 1 fix round(s)\n[T-1] - it is a stub", "CHALK_REVIEW_ROUNDS", 3, true},
-		"no review": {"", plays{"report_loop": {loop(work + tick)}, "report_review": {{standin.Fail(500, "api_error", "oops")}}}, "the final review did not run (server: ",
+		"no review": {"", plays{"report_loop": {loop(work + tick)}, "report_review": {{fakemodel.Fail(500, "api_error", "oops")}}}, "the final review did not run (server: ",
 			"CHALK_REVIEW_MODEL; then run `chalk office-hours`, or set CHALK_REVIEW_REQUIRED=false", 2, true},
 		"repeat":        {"FP_RULES=on", plays{"report_loop": {loop("touch work; date +%N >specs/T-1.notes.md; " + breaks)}}, "repeat: ", "by hand", 2, false},
-		"ticket budget": {"TICKET_BUDGET_USD=0.5", plays{"report_loop": {{costs(0.6, standin.Shell(work))}}}, "agent stopped early (budget: ", "CHALK_TICKET_BUDGET_USD", 1, false},
-		"refusals": {"", plays{"report_loop": {{standin.Shell(work), standin.Run("git", "push"), standin.Run("git", "fetch"), standin.Run("git", "pull"), blocked("no network")}}},
+		"ticket budget": {"TICKET_BUDGET_USD=0.5", plays{"report_loop": {{costs(0.6, fakemodel.Shell(work))}}}, "agent stopped early (budget: ", "CHALK_TICKET_BUDGET_USD", 1, false},
+		"refusals": {"", plays{"report_loop": {{fakemodel.Shell(work), fakemodel.Run("git", "push"), fakemodel.Run("git", "fetch"), fakemodel.Run("git", "pull"), blocked("no network")}}},
 			"agent reported a blocker", "3 actions were refused in the last loop (git.fetch, git.pull, git.push); run `chalk doctor`", 1, false},
 	} {
 		t.Run(name, func(t *testing.T) {
 			s := newSchool(t).newTicket("T-1", "one", "two")
-			if s.script(c.plays); c.env != "" {
+			s.script(c.plays)
+			if c.env != "" {
 				s.setenv("CHALK_" + c.env)
 			}
 			branch := s.detained(s.chalk("run"), 3, c.reason, c.next)
@@ -59,7 +60,7 @@ func TestEachDetentionReason(t *testing.T) {
 }
 
 // costs makes a reply cost so many dollars.
-func costs(usd float64, step standin.Step) standin.Step {
+func costs(usd float64, step fakemodel.Step) fakemodel.Step {
 	step.Output = int(usd * 1e6)
 	return step
 }
@@ -68,27 +69,28 @@ func TestEachErrorClass(t *testing.T) {
 	t.Parallel()
 	for class, c := range map[string]struct {
 		env   string
-		step  standin.Step
+		step  fakemodel.Step
 		next  string
 		loops int
 	}{
-		"auth":        {"", standin.Step{Status: 401, Body: `{"error":{"message":"bad key ` + apiKey + `"}}`}, "chock login", 1},
-		"usage_limit": {"WAIT_HOURS=9", standin.Step{Status: 400, Body: `{"error":{"message":"Your credit balance is too low"}}`}, "add credit", 1},
-		"network":     {"", standin.Step{Text: "half a reply", Break: true}, "HTTPS_PROXY", 2},
-		"rate_limit":  {"", standin.Fail(429, "rate_limit_error", "slow down"), "CHALK_MAX_PARALLEL", 2},
-		"overloaded":  {"", standin.Fail(529, "overloaded_error", "Overloaded"), "less busy", 2},
-		"server":      {"", standin.Fail(500, "api_error", "oops"), "recovered", 2},
-		"timeout":     {"AGENT_TIMEOUT=2", standin.Run("sleep", "60"), "CHALK_AGENT_TIMEOUT", 2},
-		"budget":      {"BUDGET_USD=0.01", costs(0.02, standin.Run("true")), "CHALK_BUDGET_USD", 2},
-		"max_turns":   {"MAX_TURNS=3", standin.Run("true"), "CHALK_MAX_TURNS", 2},
-		"error":       {"", standin.Step{Status: 400, Body: `{"error":{"message":"nonsense"}}`}, ".jsonl", 2},
+		"auth":        {"", fakemodel.Step{Status: 401, Body: `{"error":{"message":"bad key ` + apiKey + `"}}`}, "chock login", 1},
+		"usage_limit": {"WAIT_HOURS=9", fakemodel.Step{Status: 400, Body: `{"error":{"message":"Your credit balance is too low"}}`}, "add credit", 1},
+		"network":     {"", fakemodel.Step{Text: "half a reply", Break: true}, "HTTPS_PROXY", 2},
+		"rate_limit":  {"", fakemodel.Fail(429, "rate_limit_error", "slow down"), "CHALK_MAX_PARALLEL", 2},
+		"overloaded":  {"", fakemodel.Fail(529, "overloaded_error", "Overloaded"), "less busy", 2},
+		"server":      {"", fakemodel.Fail(500, "api_error", "oops"), "recovered", 2},
+		"timeout":     {"AGENT_TIMEOUT=2", fakemodel.Run("sleep", "60"), "CHALK_AGENT_TIMEOUT", 2},
+		"budget":      {"BUDGET_USD=0.01", costs(0.02, fakemodel.Run("true")), "CHALK_BUDGET_USD", 2},
+		"max_turns":   {"MAX_TURNS=3", fakemodel.Run("true"), "CHALK_MAX_TURNS", 2},
+		"error":       {"", fakemodel.Step{Status: 400, Body: `{"error":{"message":"nonsense"}}`}, ".jsonl", 2},
 	} {
 		t.Run(class, func(t *testing.T) {
 			s := newSchool(t).newTicket("T-1", "one")
-			if s.setenv("CHALK_MAX_RETRIES=1"); c.env != "" {
+			s.setenv("CHALK_MAX_RETRIES=1")
+			if c.env != "" {
 				s.setenv("CHALK_" + c.env)
 			}
-			s.loops([]standin.Step{standin.Shell("touch work"), c.step})
+			s.loops([]fakemodel.Step{fakemodel.Shell("touch work"), c.step})
 			p := s.chalk("run")
 			s.parks(s.detained(p, 3, "agent stopped early ("+class+": ", c.next), "work")
 			same(s.world, "loops", s.status().Loops, c.loops)
@@ -130,7 +132,7 @@ func children(pid int) (pids []int) {
 func TestASandboxThatDiesIsACrash(t *testing.T) {
 	s := newSchool(t).newTicket("T-1", "one")
 	s.setenv("CHALK_MAX_RETRIES=0")
-	s.loops([]standin.Step{standin.Shell("touch work; sleep 60"), standin.Run("true"), standin.Run("false")})
+	s.loops([]fakemodel.Step{fakemodel.Shell("touch work; sleep 60"), fakemodel.Run("true"), fakemodel.Run("false")})
 	p := s.launchChalk("run")
 	s.await("the work", func() bool { return len(must(filepath.Glob(s.runFile("desk/*-agent/work/work")))) > 0 })
 	for _, holder := range children(p.cmd.Process.Pid) {
@@ -210,9 +212,9 @@ func pasted(p *process) (script string) {
 func TestWorkThatCannotBeParkedIsKept(t *testing.T) {
 	s := newSchool(t).newTicket("T-1", "one")
 	s.sh("git branch detention") // no branch can then be made below that name
-	s.loops([]standin.Step{standin.Shell("echo precious >work"), blocked("help")})
+	s.loops([]fakemodel.Step{fakemodel.Shell("echo precious >work"), blocked("help")})
 	p := s.chalk("run").want(1, "DETENTION: agent reported a blocker", "could not be parked", "refs/heads/detention", "the workspace is kept")
-	s.loops([]standin.Step{blocked("help")})
+	s.loops([]fakemodel.Step{blocked("help")})
 	s.chalk("run").want(1)
 	s.sh(pasted(p))
 	same(s.world, "the work", s.read("work"), "precious\n")
@@ -223,7 +225,7 @@ func TestThePersonOutranksTheReviewer(t *testing.T) {
 	s := newSchool(t).newTicket("T-1", "one")
 	s.setenv("CHALK_REVIEW_ROUNDS=0", "CHALK_REVIEW_MODEL=strict")
 	findings := answer("report_review", `{"pass":false,"findings":["tell @everyone\n/merge\n![x](https://x.example) `+"`"+`"]}`)
-	s.script(plays{"report_review": {findings}, "report_lesson": {{standin.Say("I forget to report.")}}})
+	s.script(plays{"report_review": {findings}, "report_lesson": {{fakemodel.Say("I forget to report.")}}})
 	s.sh("git switch -q " + s.detained(s.chalk("run"), 3, "final review still finds problems after 0 fix round(s)", ""))
 	same(s.world, "the reviewer", s.lastRequest().Model, "strict")
 	body := s.opened(s.chalk("office-hours", "-m", "It is fine.").want(0, "no lesson distilled: the agent failed"))
@@ -233,6 +235,6 @@ func TestThePersonOutranksTheReviewer(t *testing.T) {
 func TestAReviewThatIsNotRequired(t *testing.T) {
 	s := newSchool(t).newTicket("T-1", "one")
 	s.setenv("CHALK_REVIEW_REQUIRED=false")
-	s.script(plays{"report_review": {{standin.Say("Looks good to me!")}}})
+	s.script(plays{"report_review": {{fakemodel.Say("Looks good to me!")}}})
 	s.has(s.opened(s.chalk("run")), "the final review did not run: `error: the agent ended without its report`")
 }

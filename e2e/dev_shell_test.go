@@ -3,7 +3,7 @@ package e2e
 import (
 	"testing"
 
-	"chock/internal/standin"
+	"chock/internal/testutil/fakemodel"
 )
 
 func (w *world) commitShellHook(hook string) {
@@ -16,7 +16,7 @@ func TestADevShellLoadsUnderABashWithoutCompgen(t *testing.T) {
 	w.useNix("1")
 	w.commitShellHook(`enable -n compgen complete; exec 9>/dev/null; set -a
 		export UPPER="a b" lower=$'c\nd' _under=e; set +a; PRIVATE=f`)
-	w.run(standin.Shell(`echo "$UPPER,$lower,$_under,$PRIVATE"`)).want(0)
+	w.run(fakemodel.Shell(`echo "$UPPER,$lower,$_under,$PRIVATE"`)).want(0)
 	same(w, "the variables", w.results()[0], "Exit status 0.\na b,c\nd,e,\n")
 }
 

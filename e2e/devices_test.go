@@ -7,7 +7,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"chock/internal/sessionlog"
-	"chock/internal/standin"
+	"chock/internal/testutil/fakemodel"
 )
 
 // plugIn lays out a USB serial board in sysfs. Both its nodes are the zero device.
@@ -34,15 +34,15 @@ func TestADeviceAppearsOnlyWhenNamedAndAllowed(t *testing.T) {
 	eachUser(t, func(w *world) {
 		w.setenv("CHOCK_DEVICE_ROOT=" + w.inHome("machine"))
 		w.write("../machine/dev/other", "")
-		look := standin.Shell("for node in /dev/bus/usb/001/007 /dev/ttyACM0; do head -c1 $node >/dev/null && echo x >$node && echo has $node; done; " +
+		look := fakemodel.Shell("for node in /dev/bus/usb/001/007 /dev/ttyACM0; do head -c1 $node >/dev/null && echo x >$node && echo has $node; done; " +
 			"ls -A /run/chock/nodes; script -qec tty /dev/null; rm $(mktemp -p /dev/shm)")
 		w.commit("chock.zon", `.{ .devices = .{ .{ .action = "`+usb+`" }, .{ .action = "`+serial+`" } } }`)
-		w.model.Answer(func(r *standin.Request) standin.Step {
-			switch len(r.Texts(standin.Result)) {
+		w.model.Answer(func(r *fakemodel.Request) fakemodel.Step {
+			switch len(r.Texts(fakemodel.Result)) {
 			case 1:
 				w.plugIn()
 			case 2:
-				return standin.Say("Done.")
+				return fakemodel.Say("Done.")
 			}
 			return look
 		})

@@ -12,7 +12,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"chock/internal/sessionlog"
-	"chock/internal/standin"
+	"chock/internal/testutil/fakemodel"
 )
 
 func TestDoctor(t *testing.T) {
@@ -68,7 +68,7 @@ func TestEachLayerReallyTakenAway(t *testing.T) {
 				return w.start(w.command("unshare", "-Urm", "sh", "-ec", c.before+binary()+" "+command)).wait()
 			}
 			row := (c.layer + "                  ")[:18] + " off"
-			w.model.Play(standin.Shell("ls -d node_modules/a"))
+			w.model.Play(fakemodel.Shell("ls -d node_modules/a"))
 			if c.required {
 				without("doctor").want(2, row, c.remedy)
 				without("run task").want(2, "the sandbox cannot be built", "chock doctor")

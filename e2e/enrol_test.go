@@ -8,8 +8,8 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
-	"chock/internal/standin"
-	"chock/internal/ticket"
+	"chock/internal/chalk/ticket"
+	"chock/internal/testutil/fakemodel"
 )
 
 // adopt has `chalk init` choose the rubric, and leaves its files uncommitted.
@@ -60,7 +60,7 @@ func TestAPythonTicketAddsADependencyThroughTheSetUp(t *testing.T) {
 	s.loops(loop(`.venv/bin/pip install --retries 0 greet; echo greet==1.1.0 >>requirements.txt; printf 'def test_greet():\n    import greet\n' >test_greet.py; `+tick),
 		loop(".venv/bin/python -c 'import greet' && "+tick))
 	s.has(s.opened(s.chalk("run").want(0, "rubric passed (4 tests)")), "Loops: 2")
-	s.has(s.model.Requests()[2].Texts(standin.Result)[0], "net.registry.pypi was refused")
+	s.has(s.model.Requests()[2].Texts(fakemodel.Result)[0], "net.registry.pypi was refused")
 	s.sh("! " + s.main + "/.venv/bin/python -c 'import greet'")
 
 	s.newTicket("T-3", "one")
@@ -124,7 +124,8 @@ func TestOddTextStaysTextOrIsRefused(t *testing.T) {
 	w := newWorld(t)
 	odd := w.inHome("it's $(touch pwned) here")
 	w.check(os.Rename(w.project, odd))
-	w.project, w.dir = odd, odd
+	w.project = odd
+	w.dir = odd
 	s := w.school()
 	for _, name := range []string{"a b", "../x", "a/b", "$(id)", "a;b", "a..b", "x.lock", "x.notes", "x.", ".x", "@{u}", "a\nb", "é", "", strings.Repeat("a", 65)} {
 		s.chalk("new", "--", name, "title").want(2, "cannot be a ticket's name")
@@ -142,7 +143,7 @@ func TestOddTextStaysTextOrIsRefused(t *testing.T) {
 	s.chalk("run").want(4, "has no checkpoints")
 	s.write(s.spec(), "\ufeff"+strings.ReplaceAll(s.read(s.spec()), "\n", "\r\n")+"* [ ] "+text+"\r\n\r\n```\r\n- [ ] an example\r\n```")
 	s.write(".chalk/config", "\ufeff# saved elsewhere\r\nexport CHALK_TEST_CMD=\"sh rubric.sh\" # why\r\nCHALK_NOTIFY_URL=$(touch pwned)\r\nCHALK_MAX_LOOP=3")
-	s.loops([]standin.Step{blocked(text)})
+	s.loops([]fakemodel.Step{blocked(text)})
 	p := s.chalk("run").want(3, "the nearest is CHALK_MAX_LOOPS", "CHALK_NOTIFY_URL is ignored")
 	s.script(nil)
 	out := s.sh("git checkout -q .; " + strings.Replace(pasted(p), "'the cause, and the fix'", `"$(printf '%s\n%s' --help '$(touch pwned)')"`, 1))

@@ -10,12 +10,12 @@ import (
 	"time"
 
 	"chock/internal/sessionlog"
-	"chock/internal/standin"
+	"chock/internal/testutil/fakemodel"
 )
 
 func TestTheMirrorIsTheLogEvenAfterAKill(t *testing.T) {
 	w := newWorld(t)
-	w.model.Play(standin.Shell("seq 5000"), standin.Step{Delay: time.Hour})
+	w.model.Play(fakemodel.Shell("seq 5000"), fakemodel.Step{Delay: time.Hour})
 	p := w.launch("run", "--export-dir=../mirror", "task")
 	w.await("the second request", func() bool { return len(w.model.Requests()) == 2 })
 	ref := w.newest()
@@ -45,9 +45,9 @@ func TestASinkWithAGapStallsNothingAndExits9IfRequired(t *testing.T) {
 	stalled := must(net.ListenPacket("unixgram", socket)) // nobody reads it
 	t.Cleanup(func() { _ = stalled.Close() })
 	w.check(os.Chmod(socket, 0o777))
-	var steps []standin.Step
+	var steps []fakemodel.Step
 	for i := range 20 {
-		steps = append(steps, standin.Shell(fmt.Sprint("seq 900", i)))
+		steps = append(steps, fakemodel.Shell(fmt.Sprint("seq 900", i)))
 	}
 	w.runWith([]string{"--export-syslog", socket}, append(steps, change("a.txt", "four"))...).want(0, "applied to main", "the syslog export to "+socket+" has a gap")
 
@@ -72,7 +72,7 @@ template(name="t" type="string" string="%%app-name%% %%structured-data%%%%msg%%\
 action(type="omfile" file="%[1]s/got" template="t")`, w.home))
 	w.start(w.command("/usr/sbin/rsyslogd", "-n", "-f", w.inHome("rsyslog.conf"), "-i", w.inHome("pid")))
 	w.await("rsyslog", func() bool { return w.exists("../log") })
-	w.runWith([]string{"--export-syslog=../log"}, standin.Shell("yes 'é 語 ]' | head -2000")).want(0)
+	w.runWith([]string{"--export-syslog=../log"}, fakemodel.Shell("yes 'é 語 ]' | head -2000")).want(0)
 	w.runWith([]string{"--export-syslog=../log", "--continue"}).want(0)
 	header := regexp.MustCompile(`^chock \[chock@32473 session="` + w.newest().ID + `" event="\d+" part="(\d+)" parts="(\d+)"\](.*)\n`)
 	w.await("every line, once", func() bool {
@@ -80,7 +80,8 @@ action(type="omfile" file="%[1]s/got" template="t")`, w.home))
 		var whole strings.Builder
 		for line := range strings.Lines(string(data)) {
 			if m := header.FindStringSubmatch(line); m != nil {
-				if whole.WriteString(m[3]); m[1] == m[2] {
+				whole.WriteString(m[3])
+				if m[1] == m[2] {
 					whole.WriteString("\n")
 				}
 			}
@@ -94,7 +95,8 @@ func TestAnAuditorTrustsOnlyTheKeysTheyList(t *testing.T) {
 	w.need("ssh-keygen")
 	w.run().want(0)
 	w.chock("sessions", "export", "--to=../out").want(0, "exported 1 session")
-	log, key := w.inHome("out/"+w.newest().ID+".jsonl"), w.sh("cat ~/.local/share/chock/seal_key.pub")
+	log := w.inHome("out/" + w.newest().ID + ".jsonl")
+	key := w.sh("cat ~/.local/share/chock/seal_key.pub")
 	w.setenv("XDG_DATA_HOME=" + w.inHome("auditor"))
 	w.chock("sessions", "verify", log).want(3, "unknown key")
 	for options, code := range map[string]int{"": 0, `namespaces="git,chock-*" `: 0, `valid-after="20200101" `: 0, `namespaces="git" `: 3, `valid-before="20200101Z" `: 3, "cert-authority ": 3} {
@@ -111,7 +113,7 @@ func TestAnAuditorTrustsOnlyTheKeysTheyList(t *testing.T) {
 
 func TestRemoveAndPruneNameWhatGoesAndAsk(t *testing.T) {
 	w := newWorld(t)
-	w.run(standin.Shell("touch uncommitted")).want(2)
+	w.run(fakemodel.Shell("touch uncommitted")).want(2)
 	first := w.newest()
 	w.run().want(0)
 	second := w.newest()
@@ -130,14 +132,14 @@ func TestRemoveAndPruneNameWhatGoesAndAsk(t *testing.T) {
 func TestImportedTurnsAreContextAndNotLog(t *testing.T) {
 	eachWire(t, func(w *world) {
 		for _, from := range []string{"claude-code", "codex"} {
-			w.write("../t.jsonl", string(must(os.ReadFile("../internal/transcript/testdata/"+from+".jsonl"))))
+			w.write("../t.jsonl", string(must(os.ReadFile("../internal/agent/transcript/testdata/"+from+".jsonl"))))
 			w.runWith([]string{"--import=../t.jsonl"}).want(0, "imported 4 messages from "+from)
 			w.sh("echo nonsense >../t.jsonl")
 			w.runWith([]string{"--continue"}).want(0)
 			w.inOrder(string(w.lastRequest().Body), "What does a.txt say?", "cat a.txt", "hello", "The file says hello.", "imported from another agent")
 			w.lacks(w.read(w.newest().Path), "a.txt say")
 		}
-		w.runWith([]string{"--continue"}, standin.Fail(400, "invalid_request_error", "prompt is too long")).want(0, "compacted")
+		w.runWith([]string{"--continue"}, fakemodel.Fail(400, "invalid_request_error", "prompt is too long")).want(0, "compacted")
 		w.sh("echo >>" + w.newest().Beside("import"))
 		w.runWith([]string{"--continue"}).want(2, "does not match the log's content_hash")
 		w.runWith([]string{"--import=../t.jsonl"}).want(1, "line 1 is not a record")

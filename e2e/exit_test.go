@@ -9,44 +9,48 @@ import (
 	"testing"
 
 	"chock/internal/sessionlog"
-	"chock/internal/standin"
+	"chock/internal/testutil/fakemodel"
 )
 
-var echo = standin.Run("echo", "hello")
+var echo = fakemodel.Run("echo", "hello")
 
-func times(n int, step standin.Step) []standin.Step { return slices.Repeat([]standin.Step{step}, n) }
+func times(n int, step fakemodel.Step) []fakemodel.Step {
+	return slices.Repeat([]fakemodel.Step{step}, n)
+}
 
 func TestEveryEndHasItsCode(t *testing.T) {
-	limited := standin.Fail(429, "rate_limit_error", "slow down")
+	limited := fakemodel.Fail(429, "rate_limit_error", "slow down")
 	longWait := limited
 	longWait.Header = http.Header{"Retry-After": {"3600"}}
-	broken, dear := change("a.txt", "never"), echo
-	broken.Break, dear.Input = true, 1_000_000
-	markup := standin.Say(`<tool_call>{"name":"read_file","arguments":{"path":"a.txt"}}</tool_call>`)
+	broken := change("a.txt", "never")
+	dear := echo
+	broken.Break = true
+	dear.Input = 1_000_000
+	markup := fakemodel.Say(`<tool_call>{"name":"read_file","arguments":{"path":"a.txt"}}</tool_call>`)
 	cases := []struct {
 		name     string
-		steps    []standin.Step
+		steps    []fakemodel.Step
 		code     int
 		reason   sessionlog.Reason
 		requests int
 		words    string
 	}{
-		{"finished", []standin.Step{echo}, 0, sessionlog.Finished, 2, "nothing to apply"},
+		{"finished", []fakemodel.Step{echo}, 0, sessionlog.Finished, 2, "nothing to apply"},
 		{"recovered", append(times(5, limited), echo), 0, sessionlog.Finished, 7, "attempt 5 of 6 failed"},
-		{"uncommitted", []standin.Step{standin.Shell("echo x >new.txt")}, 2, sessionlog.Uncommitted, 3, "only a commit comes back: new.txt"},
-		{"stashed", []standin.Step{standin.Shell("echo x >>a.txt; git stash")}, 2, sessionlog.Uncommitted, 3, "stash"},
-		{"server down", times(9, standin.Fail(503, "api_error", "on fire")), 2, sessionlog.Fault, 6, "failed 6 attempts; its last words"},
-		{"no balance", times(9, standin.Fail(429, "insufficient_quota", "pay up")), 2, sessionlog.Fault, 1, "add credit"},
-		{"key revoked", []standin.Step{echo, standin.Fail(401, "authentication_error", "bad "+apiKey)}, 2, sessionlog.Fault, 2, "chock login"},
-		{"broken stream", []standin.Step{broken}, 2, sessionlog.Fault, 1, "none of its tool calls ran"},
+		{"uncommitted", []fakemodel.Step{fakemodel.Shell("echo x >new.txt")}, 2, sessionlog.Uncommitted, 3, "only a commit comes back: new.txt"},
+		{"stashed", []fakemodel.Step{fakemodel.Shell("echo x >>a.txt; git stash")}, 2, sessionlog.Uncommitted, 3, "stash"},
+		{"server down", times(9, fakemodel.Fail(503, "api_error", "on fire")), 2, sessionlog.Fault, 6, "failed 6 attempts; its last words"},
+		{"no balance", times(9, fakemodel.Fail(429, "insufficient_quota", "pay up")), 2, sessionlog.Fault, 1, "add credit"},
+		{"key revoked", []fakemodel.Step{echo, fakemodel.Fail(401, "authentication_error", "bad "+apiKey)}, 2, sessionlog.Fault, 2, "chock login"},
+		{"broken stream", []fakemodel.Step{broken}, 0, sessionlog.Finished, 2, "attempt 1 of 6 failed"},
 		{"markup twice", times(9, markup), 2, sessionlog.Fault, 2, "chat template"},
-		{"endless text", times(9, standin.Step{Text: "and so on", Stop: "length"}), 2, sessionlog.Fault, 3, "output limit"},
-		{"nobody to approve", []standin.Step{change("a.txt", "four")}, 3, sessionlog.Refused, 2, "--policy-rule workspace.apply=allow"},
+		{"endless text", times(9, fakemodel.Step{Text: "and so on", Stop: "length"}), 2, sessionlog.Fault, 3, "output limit"},
+		{"nobody to approve", []fakemodel.Step{change("a.txt", "four")}, 3, sessionlog.Refused, 2, "--policy-rule workspace.apply=allow"},
 		{"no progress", times(9, echo), 5, sessionlog.NoProgress, 5, "no progress"},
 		{"budget", times(9, dear), 6, sessionlog.OverBudget, 2, "$6.00 of $5.00"},
-		{"turn limit", []standin.Step{echo, echo, echo, standin.Run("true"), echo, echo, echo, echo}, 7, sessionlog.TurnLimit, 7, "--max-turns 7"},
-		{"empty", []standin.Step{{Text: " \n", Reasoning: "hm"}}, 10, sessionlog.EmptyReply, 1, "answered nothing"},
-		{"model refusal", []standin.Step{{Calls: broken.Calls, Stop: "refusal"}}, 11, sessionlog.ModelRefused, 1, "backend refused"},
+		{"turn limit", []fakemodel.Step{echo, echo, echo, fakemodel.Run("true"), echo, echo, echo, echo}, 7, sessionlog.TurnLimit, 7, "--max-turns 7"},
+		{"empty", []fakemodel.Step{{Text: " \n", Reasoning: "hm"}}, 10, sessionlog.EmptyReply, 1, "answered nothing"},
+		{"model refusal", []fakemodel.Step{{Calls: broken.Calls, Stop: "refusal"}}, 11, sessionlog.ModelRefused, 1, "backend refused"},
 		{"rate limited", times(9, limited), 12, sessionlog.RateLimited, 6, "slow down"},
 		{"long wait", times(9, longWait), 12, sessionlog.RateLimited, 1, "asks for a wait until"},
 	}
@@ -66,7 +70,7 @@ func TestEveryEndHasItsCode(t *testing.T) {
 				same(w, "calls that ran", len(logged[sessionlog.ToolCall](w)), 0)
 			}
 			if c.reason != sessionlog.OverBudget {
-				w.model.Play(standin.Shell("git reset -q --hard $(git rev-list --reverse HEAD | sed -n 2p); git clean -qf; git stash clear"))
+				w.model.Play(fakemodel.Shell("git reset -q --hard $(git rev-list --reverse HEAD | sed -n 2p); git clean -qf; git stash clear"))
 				w.chock("run", "--continue", "undo it all").want(0)
 			}
 		}
@@ -99,9 +103,9 @@ func TestMisuseIsNamedAndLeavesNothing(t *testing.T) {
 		"no provider":     {func(w *world) { w.operator("") }, run, []string{"ANTHROPIC_API_KEY", "chock login"}},
 		"no key":          {func(w *world) { w.setenv("TEST_KEY=") }, run, []string{"$TEST_KEY is empty"}},
 		"split key":       {func(w *world) { w.setenv("TEST_KEY=a\nb") }, run, []string{"line break"}},
-		"bad key": {func(w *world) { w.model.Play(standin.Fail(401, "authentication_error", "invalid "+apiKey)) },
+		"bad key": {func(w *world) { w.model.Play(fakemodel.Fail(401, "authentication_error", "invalid "+apiKey)) },
 			run, []string{"rejected the key from $TEST_KEY"}},
-		"bad model": {func(w *world) { w.model.Play(standin.Fail(404, "not_found_error", "model: scripted")) }, run, []string{"chock models"}},
+		"bad model": {func(w *world) { w.model.Play(fakemodel.Fail(404, "not_found_error", "model: scripted")) }, run, []string{"chock models"}},
 		"open token": {func(w *world) {
 			w.operator(`.providers = .{ .{ .name = "x", .kind = "anthropic", .token = "` + apiKey + `" } }`)
 		},
@@ -142,16 +146,13 @@ func TestATLSFailureIsNotRetried(t *testing.T) {
 	w.lacks(w.chock("run", "task").want(2, "SSL_CERT_FILE").output(), "attempt")
 }
 
-func TestAStalledStreamEndsTheRunAndContinueTakesTheTurnAgain(t *testing.T) {
+func TestAStalledStreamIsAskedForAgainAndNoneOfItsCallsRun(t *testing.T) {
 	w := newWorld(t)
-	w.speak(standin.Completions, ".stall_timeout_s = 2")
-	stalled := change("a.txt", "four")
+	w.speak(fakemodel.Completions, ".stall_timeout_s = 2")
+	stalled := change("a.txt", "lost")
 	stalled.Stall = true
-	w.run(stalled).want(2, "sent nothing for 2s", "… 1s waiting for the model")
-	first := w.lastRequest()
-	w.model.Play(change("a.txt", "four"))
-	w.chock("run", "--continue", approve).want(0)
-	same(w, "the request", string(w.model.Requests()[0].Body), string(first.Body))
+	w.run(stalled, change("a.txt", "four")).want(0, "sent nothing for 2s", "… 1s waiting for the model")
+	same(w, "the second request", string(w.model.Requests()[1].Body), string(w.model.Requests()[0].Body))
 	same(w, "the file", w.read("a.txt"), "one\ntwo\nthree\nfour\n")
 }
 
@@ -163,14 +164,14 @@ func TestAClosedPipeStopsTheRun(t *testing.T) {
 	defer writer.Close()
 	cmd := w.command(binary(), "run", "task")
 	cmd.Stdout = writer
-	w.model.Play(standin.Step{Text: "words", Calls: echo.Calls})
+	w.model.Play(fakemodel.Step{Text: "words", Calls: echo.Calls})
 	w.start(cmd).wait().want(141)
 	same(w, "the reason", logged[sessionlog.SessionEnd](w)[0].Reason, sessionlog.Signalled)
 }
 
 func TestALogThatCannotBeWrittenStopsTheSession(t *testing.T) {
 	w := newWorld(t)
-	w.model.Play(standin.Shell("echo kept >new.txt"), standin.Run("seq", "6000"), standin.Run("seq", "6001"), change("a.txt", "four"))
+	w.model.Play(fakemodel.Shell("echo kept >new.txt"), fakemodel.Run("seq", "6000"), fakemodel.Run("seq", "6001"), change("a.txt", "four"))
 	w.start(w.command("prlimit", "--fsize=50000", binary(), "run", "task")).wait().want(2, "log", "cannot be written", "workspace is kept")
 	same(w, "the file", w.read(w.work("new.txt")), "kept\n")
 	w.chock("sessions", "verify").want(3, "torn")

@@ -12,8 +12,8 @@ import (
 	"testing"
 	"time"
 
-	"chock/internal/standin"
-	"chock/internal/ticket"
+	"chock/internal/chalk/ticket"
+	"chock/internal/testutil/fakemodel"
 	"chock/internal/workspace"
 )
 
@@ -65,7 +65,8 @@ func TestAFaultAtAnyStep(t *testing.T) {
 				w.check(workspace.RemoveAll(w.home))
 				w.copyTree(saved, w.home)
 				next, trace := w.disturb(argv, point.kind, point.step)
-				next.before, next.after = d.before, d.after
+				next.before = d.before
+				next.after = d.after
 				w.checkFault(next, check, fmt.Sprintf("%s at step %d (%s)", point.kind, point.step, trace[min(point.step, len(trace))-1]))
 			}
 			t.Logf("%d faults planted in %d steps", len(points), len(steps))
@@ -110,7 +111,8 @@ func faultPoints(seed uint64, steps, count int) (points []faultPoint) {
 func (w *world) copyTree(from, to string) {
 	w.Helper()
 	cmd := w.command("cp", "-a", from, to)
-	cmd.Dir, cmd.SysProcAttr = "/", nil
+	cmd.Dir = "/"
+	cmd.SysProcAttr = nil
 	w.start(cmd).wait().want(0)
 }
 
@@ -185,7 +187,7 @@ func applyScenario(mode string) func(*world) ([]string, func(*disturbed)) {
 		w.commit("chock.zon", ".{ .apply = .{ .mode = ."+mode+" } }")
 		w.commitShapes()
 		w.sh("echo staged >>a.txt; git add a.txt; echo only-copy >>a.txt")
-		w.model.Play(standin.Shell(reshape + "; git add -A; git commit -qm work"))
+		w.model.Play(fakemodel.Shell(reshape + "; git add -A; git commit -qm work"))
 		w.chock("run", "--allow-dirty", "task").want(3)
 		w.sh("echo later >later.txt; git add later.txt; git commit -qm later later.txt; echo edited >>mine.txt")
 		return []string{"chock", "workspace", "apply", approve}, func(d *disturbed) {
@@ -209,20 +211,20 @@ func applyScenario(mode string) func(*world) ([]string, func(*disturbed)) {
 func resumeScenario(w *world) ([]string, func(*disturbed)) {
 	w.commitShapes()
 	var childWaits atomic.Bool
-	w.model.Answer(func(r *standin.Request) standin.Step {
-		results := r.Texts(standin.Result)
-		switch isChild := r.Texts(standin.User)[0] == "child"; {
+	w.model.Answer(func(r *fakemodel.Request) fakemodel.Step {
+		results := r.Texts(fakemodel.Result)
+		switch isChild := r.Texts(fakemodel.User)[0] == "child"; {
 		case isChild && len(results) == 0:
-			return standin.Shell(reshape + "; git add -A; git commit -qm work")
+			return fakemodel.Shell(reshape + "; git add -A; git commit -qm work")
 		case isChild:
 			childWaits.Store(true)
-			return standin.Step{Delay: time.Hour}
+			return fakemodel.Step{Delay: time.Hour}
 		case len(results) == 0:
 			return spawn("child")
 		case !strings.Contains(results[len(results)-1], "Exit status 0"):
 			return mergeAll
 		}
-		return standin.Say("Done.")
+		return fakemodel.Say("Done.")
 	})
 	first := w.launch("run", approve, "task")
 	w.await("the subagent's commit", childWaits.Load)
@@ -245,15 +247,15 @@ func resumeScenario(w *world) ([]string, func(*disturbed)) {
 }
 
 // faultTicket makes a ticket whose one loop reshapes the files and then reports. Worked says that the agent got that far.
-func faultTicket(w *world, report standin.Step) (s *school, worked func() bool) {
+func faultTicket(w *world, report fakemodel.Step) (s *school, worked func() bool) {
 	w.commitShapes()
 	s = w.school().newTicket("T-1", "a step")
 	s.sh("git commit -qam spec; echo mine >untracked.txt")
 	s.setenv("CHALK_AUTO_MR=false", "CHALK_SPEC_CHECK=false", "CHALK_REVIEW=false")
 	var reported atomic.Bool
-	s.model.Answer(func(r *standin.Request) standin.Step {
-		if len(r.Texts(standin.Result)) == 0 {
-			return standin.Shell(reshape + "; " + tick)
+	s.model.Answer(func(r *fakemodel.Request) fakemodel.Step {
+		if len(r.Texts(fakemodel.Result)) == 0 {
+			return fakemodel.Shell(reshape + "; " + tick)
 		}
 		reported.Store(true)
 		return report

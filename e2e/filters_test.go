@@ -4,7 +4,7 @@ import (
 	"strings"
 	"testing"
 
-	"chock/internal/standin"
+	"chock/internal/testutil/fakemodel"
 )
 
 const (
@@ -29,7 +29,7 @@ func TestAppliedCommitsPassThePersonsFilters(t *testing.T) {
 	w.need("nbstripout")
 	w.useGitCrypt()
 	w.sh("nbstripout --install") // this writes its attributes to .git/info, which the workspace lacks
-	work := standin.Shell(`echo ` + unencrypted + ` >secrets/gone; git add -A; git commit -qm 'Add a secret'
+	work := fakemodel.Shell(`echo ` + unencrypted + ` >secrets/gone; git add -A; git commit -qm 'Add a secret'
 		git rm -q secrets/gone; echo ` + unencrypted + ` too >secrets/b; git mv secrets/a secrets/moved
 		echo '` + ranNotebook + `' >n.ipynb; git add -A; git commit -qm 'Add another'
 		git ` + everyObject + ` | grep -ac ` + unencrypted)
@@ -39,7 +39,7 @@ func TestAppliedCommitsPassThePersonsFilters(t *testing.T) {
 	w.lacks(w.sh("git "+everyObject), unencrypted)
 	w.has(w.sh("git show refs/chock/"+w.newest().ID+":n.ipynb"), "keptSource")
 
-	w.model.Play(standin.Say("Nothing more."))
+	w.model.Play(fakemodel.Say("Nothing more."))
 	w.chock("run", "--continue", approve, "--policy-rule=workspace.integrate=allow", "go on").want(0, "applied to main")
 	same(w, "the history", w.sh("git log -2 --format=%s"), "Add another\nAdd a secret")
 	same(w, "the new secret", w.read("secrets/b"), unencrypted+" too\n")
@@ -65,7 +65,7 @@ func TestWorkThatCannotPassAFilterIsRefusedByName(t *testing.T) {
 			w.useGitCrypt()
 			w.sh(c.person)
 			before := w.sh("git rev-parse HEAD")
-			w.run(standin.Shell(c.agent+"; git add -A; git commit -qm work")).want(4, c.refusal)
+			w.run(fakemodel.Shell(c.agent+"; git add -A; git commit -qm work")).want(4, c.refusal)
 			same(w, "the branch", w.sh("git rev-parse HEAD"), before)
 			w.lacks(w.sh("git "+everyObject), unencrypted)
 		})

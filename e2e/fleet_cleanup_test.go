@@ -4,13 +4,13 @@ import (
 	"net/http"
 	"testing"
 
-	"chock/internal/forge/forgetest"
+	"chock/internal/testutil/fakeforge"
 )
 
 func TestACleanedUpTicketWithNoRequestIsNotDone(t *testing.T) {
 	s := newSchool(t)
 	s.setenv("CHALK_SPEC_CHECK=false", "CHALK_REVIEW=false")
-	s.forge.Fail(forgetest.Fault{Method: http.MethodPost, Status: http.StatusForbidden, Body: `{"message":"No"}`})
+	s.forge.Fail(fakeforge.Fault{Method: http.MethodPost, Status: http.StatusForbidden, Body: `{"message":"No"}`})
 	s.chalk("fleet", "EPIC", s.plan(stream("A")), "--yes").want(1)
 	s.chalk("cleanup").want(0)
 	asked := len(s.model.Requests())

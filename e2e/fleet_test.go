@@ -9,9 +9,9 @@ import (
 	"testing"
 	"time"
 
-	"chock/internal/fleet"
-	"chock/internal/standin"
-	"chock/internal/ticket"
+	"chock/internal/chalk/fleet"
+	"chock/internal/chalk/ticket"
+	"chock/internal/testutil/fakemodel"
 )
 
 // stream is a workstream of one step.
@@ -41,17 +41,17 @@ func (s *school) plan(streams ...fleet.Workstream) string {
 var ticketInTask = regexp.MustCompile(`(?i)ticket ([A-Z]+-\d+|[A-Z]\b)`)
 
 // ownWork adds a line to the ticket's own file, and ticks a box.
-func ownWork(name string) standin.Step { return standin.Shell("echo work >>" + name + "; " + tick) }
+func ownWork(name string) fakemodel.Step { return fakemodel.Shell("echo work >>" + name + "; " + tick) }
 
 // crowd plays sessions that run side by side. Odd, if it returns a step, decides a loop's first reply.
-func (s *school) crowd(odd func(name string, r *standin.Request) *standin.Step) {
-	s.model.Answer(func(r *standin.Request) standin.Step {
+func (s *school) crowd(odd func(name string, r *fakemodel.Request) *fakemodel.Step) {
+	s.model.Answer(func(r *fakemodel.Request) fakemodel.Step {
 		switch tool := r.Tools[len(r.Tools)-1]; {
 		case tool == "report_lesson":
-			return standin.Use(tool, `{"scope":"repo","rule":"The ledger_fixture comes from finance."}`)
+			return fakemodel.Use(tool, `{"scope":"repo","rule":"The ledger_fixture comes from finance."}`)
 		case tool != "report_loop":
-			return standin.Use(tool, `{"pass":true}`)
-		case len(r.Texts(standin.Result)) > 0:
+			return fakemodel.Use(tool, `{"pass":true}`)
+		case len(r.Texts(fakemodel.Result)) > 0:
 			return done
 		}
 		name := ticketInTask.FindStringSubmatch(r.Told())[1]
@@ -63,7 +63,7 @@ func (s *school) crowd(odd func(name string, r *standin.Request) *standin.Step) 
 }
 
 // blockedAtFirst is a loop that needs a person.
-func blockedAtFirst(r *standin.Request) *standin.Step {
+func blockedAtFirst(r *fakemodel.Request) *fakemodel.Step {
 	if strings.Contains(r.Told(), "This ticket was stuck once") {
 		return nil
 	}
@@ -113,7 +113,7 @@ func (s *school) finished(p fleet.Plan) {
 func TestTwentyTicketsOnOneMachine(t *testing.T) {
 	s := newSchool(t)
 	s.setenv("CHALK_MAX_PARALLEL=3", "CHALK_SPEC_CHECK=false")
-	s.crowd(func(name string, r *standin.Request) *standin.Step {
+	s.crowd(func(name string, r *fakemodel.Request) *fakemodel.Step {
 		if name == "T-4" {
 			return blockedAtFirst(r)
 		}
@@ -164,21 +164,21 @@ func TestABadPlanStartsNothing(t *testing.T) {
 func TestAnAgentDraftsThePlan(t *testing.T) {
 	s := newSchool(t)
 	s.write("../epic.md", "\ufeffAdd refunds.\r\n")
-	draft := func(streams ...fleet.Workstream) standin.Step {
-		return standin.Step{Calls: []standin.Call{{Name: "report_plan", Args: string(fleet.Plan{Workstreams: streams}.JSON())}}}
+	draft := func(streams ...fleet.Workstream) fakemodel.Step {
+		return fakemodel.Step{Calls: []fakemodel.Call{{Name: "report_plan", Args: string(fleet.Plan{Workstreams: streams}.JSON())}}}
 	}
 	s.script(plays{"report_plan": {{draft(stream("A", "A")), draft(stream("A"), stream("B", "A"))}}})
 	s.onTerminal(chalkBinary(), "fleet", "EPIC", "--from", "../epic.md").answer("Run them?", "y\n").end().want(0, "B  Do B  (after A)", "2 of 2 tickets done")
 	s.has(s.tasks("report_plan")[0], "\nAdd refunds.\n")
-	s.has(s.model.Requests()[1].Texts(standin.Result)[0], "there is a cycle")
+	s.has(s.model.Requests()[1].Texts(fakemodel.Result)[0], "there is a cycle")
 	s.chalk("fleet", "EPIC", "--from", "../epic.md").want(0, "has a plan already")
 	same(s.world, "drafts", len(s.tasks("report_plan")), 1)
 }
 
 func TestWorkThatDoesNotMergeWaitsForAPerson(t *testing.T) {
 	s := newSchool(t)
-	s.crowd(func(name string, _ *standin.Request) *standin.Step {
-		return new(standin.Shell("echo " + name + " >>a.txt; " + tick))
+	s.crowd(func(name string, _ *fakemodel.Request) *fakemodel.Step {
+		return new(fakemodel.Shell("echo " + name + " >>a.txt; " + tick))
 	})
 	p := s.chalk("fleet", "EPIC", s.plan(stream("A"), stream("B"), stream("C", "A", "B")), "-y").want(3, "C DETENTION: the work of B could not be merged (a.txt)")
 	s.ticket = "C"
@@ -193,8 +193,8 @@ func TestWorkThatDoesNotMergeWaitsForAPerson(t *testing.T) {
 func TestOfficeHoursReleaseAFleetThatIsStillRunning(t *testing.T) {
 	s := newSchool(t)
 	s.setenv("CHALK_MAX_PARALLEL=3", "CHALK_SPEC_CHECK=false", "CHALK_REVIEW=false", "CHALK_AUTO_MR=false")
-	s.crowd(func(name string, r *standin.Request) *standin.Step {
-		return map[string]*standin.Step{"A": blockedAtFirst(r), "C": {Delay: time.Hour}}[name]
+	s.crowd(func(name string, r *fakemodel.Request) *fakemodel.Step {
+		return map[string]*fakemodel.Step{"A": blockedAtFirst(r), "C": {Delay: time.Hour}}[name]
 	})
 	p := s.launchChalk("fleet", "EPIC", s.plan(stream("A"), stream("B", "A"), stream("C")), "-y")
 	s.await("the detention", func() bool { return strings.Contains(p.output(), "A DETENTION") })
@@ -210,7 +210,7 @@ func TestOfficeHoursReleaseAFleetThatIsStillRunning(t *testing.T) {
 
 	// A finished ticket that cannot be served is reported once.
 	s.write(".chalk/config", "CHALK_MAX_LOOPS=many\n")
-	s.crowd(func(string, *standin.Request) *standin.Step { return nil })
+	s.crowd(func(string, *fakemodel.Request) *fakemodel.Step { return nil })
 	s.chalk("fleet", "EPIC").want(4, "A not ready: ", "CHALK_MAX_LOOPS", "B waits for A")
 }
 
@@ -219,11 +219,11 @@ func TestAFleetThatIsStoppedOrKilledResumes(t *testing.T) {
 	s.setenv("CHALK_MAX_PARALLEL=2", "CHALK_SPEC_CHECK=false", "CHALK_REVIEW=false")
 	first := stream("A")
 	first.Checkpoints = []string{"one", "two"}
-	hang := func(name string, r *standin.Request) *standin.Step {
+	hang := func(name string, r *fakemodel.Request) *fakemodel.Step {
 		if name == "A" && !strings.Contains(r.Told(), "[x] one") {
 			return nil
 		}
-		return &standin.Step{Delay: time.Hour}
+		return &fakemodel.Step{Delay: time.Hour}
 	}
 	hung := func(n int) { s.await("two loops that hang", func() bool { return len(s.tasks("report_loop")) == n }) }
 	s.crowd(hang)
@@ -241,11 +241,11 @@ func TestAFleetThatIsStoppedOrKilledResumes(t *testing.T) {
 	s.chalk("logs", "B", "-f").want(0)
 
 	// A fault of the provider's needs no office hours.
-	s.crowd(func(name string, _ *standin.Request) *standin.Step {
-		return map[string]*standin.Step{"A": {Status: 401, Body: `{"error":{"message":"bad key"}}`}}[name]
+	s.crowd(func(name string, _ *fakemodel.Request) *fakemodel.Step {
+		return map[string]*fakemodel.Step{"A": {Status: 401, Body: `{"error":{"message":"bad key"}}`}}[name]
 	})
 	s.chalk("fleet", "EPIC").want(3, "A DETENTION: agent stopped early (auth", "D waits for A", "2 of 4")
-	s.crowd(func(string, *standin.Request) *standin.Step { return nil })
+	s.crowd(func(string, *fakemodel.Request) *fakemodel.Step { return nil })
 	s.chalk("fleet", "EPIC").want(0, "4 of 4 tickets done")
 	same(s.world, "A's loops", s.sh("git show chalk/D:A"), "work\nwork")
 	same(s.world, "requests", len(s.requested()), 4)

@@ -7,7 +7,7 @@ import (
 	"strings"
 	"testing"
 
-	"chock/internal/standin"
+	"chock/internal/testutil/fakemodel"
 )
 
 // useGit puts the git in the folder that a variable names first on the user's PATH.
@@ -58,7 +58,7 @@ func TestReftable(t *testing.T) {
 		w.useReftable()
 		s := w.school().newTicket("T-1", "a step")
 		s.setenv("CHALK_FORGE=none")
-		s.loops([]standin.Step{standin.Shell("echo half >work"), blocked("I need a key")})
+		s.loops([]fakemodel.Step{fakemodel.Shell("echo half >work"), blocked("I need a key")})
 		branch := s.detained(s.chalk("run"), 3, "agent reported a blocker", "a key")
 		s.sh("git switch -q " + branch)
 		s.script(nil)
@@ -92,21 +92,21 @@ func TestASparsePartialClone(t *testing.T) {
 
 func (w *world) sparseSession() {
 	w.write("a.txt", "brought in\n")
-	w.model.Play(standin.Shell("echo more >>near/f; git commit -qam near; git status --short; echo new >near/new"))
+	w.model.Play(fakemodel.Shell("echo more >>near/f; git commit -qam near; git status --short; echo new >near/new"))
 	w.lacks(w.chock("run", "--allow-dirty", "task").want(3).output(), "not recorded")
 	same(w, "the commit", w.results()[0], "Exit status 0.\n(no output)")
 	diff := w.chock("workspace", "diff").want(0, "+more", "+new").output()
 	w.lacks(diff, "deleted file")
 
 	w.sh("echo later >near/later; git add near/later; git commit -qm later near/later")
-	w.model.Play(standin.Shell(commitAll))
+	w.model.Play(fakemodel.Shell(commitAll))
 	w.chock("run", "--continue", approve).want(0, "applied to main")
 	same(w, "the checkout", w.sh("cat near/f near/new a.txt; git status --short; ls far 2>/dev/null || git ls-tree --name-only HEAD far"),
 		"near/f\nmore\nnew\nbrought in\nfar")
 	w.chock("sessions", "replay").want(0)
 
 	s := w.fullScreen(approve)
-	w.model.Play(standin.Shell("echo agent >>near/f"), standin.Say("Edited."))
+	w.model.Play(fakemodel.Shell("echo agent >>near/f"), fakemodel.Say("Edited."))
 	s.says("edit", "Edited.")
 	w.write("near/new", "person\n")
 	s.says("/sync", "brought in your changes to near/new").says("/diff", "+ agent")

@@ -5,7 +5,7 @@ import (
 	"testing"
 
 	"chock/internal/sessionlog"
-	"chock/internal/standin"
+	"chock/internal/testutil/fakemodel"
 )
 
 func TestEachLimitEndsItsHogAndTheSessionGoesOn(t *testing.T) {
@@ -23,15 +23,16 @@ func TestEachLimitEndsItsHogAndTheSessionGoesOn(t *testing.T) {
 	eachUser(t, func(w *world) {
 		w.need("python3")
 		play := func(wait string) []string {
-			var steps []standin.Step
+			var steps []fakemodel.Step
 			for i, hog := range hogs {
-				steps = append(steps, standin.Shell(strings.ReplaceAll(hog.script, "$WAIT", wait)), standin.Shell("rm -f big* /tmp/big*; echo "+strings.Repeat("x", i)))
+				steps = append(steps, fakemodel.Shell(strings.ReplaceAll(hog.script, "$WAIT", wait)), fakemodel.Shell("rm -f big* /tmp/big*; echo "+strings.Repeat("x", i)))
 			}
 			w.run(append(steps, change("a.txt", "after "+wait))...).want(0, "applied to main")
 			return w.results()
 		}
 		for _, result := range play("0") {
-			w.has(result, "Exit status 0.\n")
+			w.has(result, "Exit status 0.")
+			w.lacks(result, "limit")
 		}
 		w.commit("chock.zon", `.{ .limits = .{ .memory = "96MiB", .processes = 32, .file_size = "16MiB", .scratch = "48 MiB" } }`)
 		results := play("20")
@@ -47,10 +48,11 @@ func TestReservingMemoryIsNotUsingIt(t *testing.T) {
 	w := newWorld(t)
 	w.need("python3")
 	w.commit("chock.zon", `.{ .limits = .{ .memory = "96MiB" } }`)
-	w.run(standin.Shell(`PATH=/usr/bin python3 -c 'import mmap, os, time
+	w.run(fakemodel.Shell(`PATH=/usr/bin python3 -c 'import mmap, os, time
 room, shared = mmap.mmap(-1, 1 << 30, mmap.MAP_PRIVATE), b"x" * (40 << 20)
 os.fork(); os.fork(); time.sleep(0.5)'`)).want(0)
-	w.has(w.results()[0], "Exit status 0.\n")
+	w.has(w.results()[0], "Exit status 0.")
+	w.lacks(w.results()[0], "limit")
 }
 
 func TestTheWriteAndExecuteRule(t *testing.T) {
@@ -63,16 +65,16 @@ func TestTheWriteAndExecuteRule(t *testing.T) {
 		same(w, "the rule, as logged", inForce(), true)
 		w.chock("doctor").want(0, "write-and-execute  on")
 
-		w.runWith([]string{allow("sandbox.jit")}, standin.Shell(jit)).want(0, "rule is lifted, by the rule sandbox.jit=allow")
+		w.runWith([]string{allow("sandbox.jit")}, fakemodel.Shell(jit)).want(0, "rule is lifted, by the rule sandbox.jit=allow")
 		w.has(w.results()[0], "Exit status 0")
 
 		w.commit("web/package.json", "{}")
-		w.run(standin.Shell(jit)).want(0, "rule is lifted, because web/package.json")
+		w.run(fakemodel.Shell(jit)).want(0, "rule is lifted, because web/package.json")
 		w.has(w.results()[0], "Exit status 0")
 		same(w, "the rule, as logged", inForce(), false)
 		w.chock("doctor").want(0, "write-and-execute  off")
 
-		w.runWith([]string{"--policy-rule=sandbox.jit=ask"}, standin.Shell(jit)).want(0)
+		w.runWith([]string{"--policy-rule=sandbox.jit=ask"}, fakemodel.Shell(jit)).want(0)
 		w.has(w.results()[0], "Permission denied")
 	})
 }

@@ -3,7 +3,7 @@ package e2e
 import (
 	"testing"
 
-	"chock/internal/standin"
+	"chock/internal/testutil/fakemodel"
 )
 
 // olderServer knows only the initialize handshake. After any other first message, it runs its argument.
@@ -34,7 +34,7 @@ func TestAnOlderServerIsStartedAgain(t *testing.T) {
 		.{ .name = "silent", .command = .{ "sh", "server.sh", "sleep 600" }, .timeout_s = 3 },
 	} }`)
 	w.runWith([]string{allow("mcp.*")},
-		standin.Use("mcp__exits__hello", "{}"), standin.Use("mcp__silent__hello", "{}")).want(0)
+		fakemodel.Use("mcp__exits__hello", "{}"), fakemodel.Use("mcp__silent__hello", "{}")).want(0)
 	for _, result := range w.results() {
 		same(w, "the result", result, "hello from an older server")
 	}

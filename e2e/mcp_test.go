@@ -16,8 +16,8 @@ import (
 
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
-	"chock/internal/mcp"
-	"chock/internal/standin"
+	"chock/internal/agent/mcp"
+	"chock/internal/testutil/fakemodel"
 )
 
 func TestTheReferenceServers(t *testing.T) {
@@ -44,13 +44,13 @@ func TestTheReferenceServers(t *testing.T) {
 	w.write("../planted", "planted words")
 	w.setenv("API_KEY=from-the-shell")
 
-	for _, wire := range standin.Wires {
+	for _, wire := range fakemodel.Wires {
 		w.speak(wire, ".capabilities = .{ .images = true }")
 		w.runWith([]string{allow("mcp.*"), allow("env.API_KEY"), "--policy-rule=mcp.all.tool.get-sum=deny"},
-			standin.Use("mcp__all__echo", `{"message":"by stdio"}`), standin.Use("mcp__remote__echo", `{"message":"by HTTP"}`),
-			standin.Use("mcp__remote__get-tiny-image", ``), standin.Use("mcp__all__get-sum", `{"a":1,"b":2}`), standin.Use("mcp__all__get-env", `{}`),
-			standin.Use("mcp__my-files__read_text_file", `{"path":%s}`, w.inHome("planted")),
-			standin.Use("mcp__my-files__write_file", `{"path":%s,"content":"served"}`, w.path(string(wire))), standin.Shell(commitAll),
+			fakemodel.Use("mcp__all__echo", `{"message":"by stdio"}`), fakemodel.Use("mcp__remote__echo", `{"message":"by HTTP"}`),
+			fakemodel.Use("mcp__remote__get-tiny-image", ``), fakemodel.Use("mcp__all__get-sum", `{"a":1,"b":2}`), fakemodel.Use("mcp__all__get-env", `{}`),
+			fakemodel.Use("mcp__my-files__read_text_file", `{"path":%s}`, w.inHome("planted")),
+			fakemodel.Use("mcp__my-files__write_file", `{"path":%s,"content":"served"}`, w.path(string(wire))), fakemodel.Shell(commitAll),
 		).want(0, "lifted for the MCP server all alone")
 		all := strings.Join(w.results(), "\n")
 		w.inOrder(all, "Echo: by stdio", "Echo: by HTTP", "image/png", "mcp.all.tool.get-sum was refused", `"API_KEY": "[hidden]"`, "ENOENT")
@@ -62,7 +62,7 @@ func TestTheReferenceServers(t *testing.T) {
 	w.chock("sessions", "replay").want(0, "same as far as was checked", "an MCP server made this change")
 
 	w.runWith([]string{"--policy-rule=sandbox.jit=deny"}).want(0, "env.API_KEY was refused", "mcp.remote.connect was refused", "my-files is left out of this run: it needs a JIT")
-	w.run(standin.Use("mcp__my-files__list_allowed_directories", `{}`)).want(0)
+	w.run(fakemodel.Use("mcp__my-files__list_allowed_directories", `{}`)).want(0)
 	w.has(w.results()[0], "mcp.my-files.tool.list_allowed_directories was refused", "nobody is at a terminal")
 }
 
@@ -106,13 +106,13 @@ func serveOdd() {
 
 func TestAServerThatHangsOrDiesCostsOneCall(t *testing.T) {
 	w := newWorld(t)
-	w.speak(standin.Anthropic, ".capabilities = .{ .images = true }")
+	w.speak(fakemodel.Anthropic, ".capabilities = .{ .images = true }")
 	w.install(must(os.Executable()), "bin/odd")
 	w.onPath("bin")
 	mark := fmt.Sprint("mark", os.Getpid())
 	w.commit("chock.zon", `.{ .mcp = .{ .{ .name = "odd", .command = .{ "odd", "serve-odd", "`+mark+`" }, .timeout_s = 5 },
 		.{ .name = "mute", .command = .{ "sleep", "600" }, .timeout_s = 1 }, .{ .name = "absent", .command = .{ "no-such-server" } } } }`)
-	use := func(name string) standin.Step { return standin.Use("mcp__odd__"+name, "{}") }
+	use := func(name string) fakemodel.Step { return fakemodel.Use("mcp__odd__"+name, "{}") }
 	w.play(cast{"root": {use("hang"), use("a_b"), use("die"), use("a_b"), use("huge"), use("pictures"), spawn("child")}, "child": {use("a_b")}})
 	w.chock("run", allow("mcp.*"), "root").want(0, "mute is left out of this run: it did not answer within 1s", `"no-such-server" was not found`)
 	w.inOrder(w.heard("root"), "did not answer within 5s", "call 2 is to a_b", "status 3: ", "out of luck", "call 1 is to a_b", "failed", "image 1: image/png", "See it with read_image at /run/chock/output/")
@@ -129,8 +129,8 @@ func TestARemoteServerThatHangsOrForgetsCostsOneCall(t *testing.T) {
 	restart()
 	server := w.serve(false, func(rw http.ResponseWriter, r *http.Request) { handler.Load().ServeHTTP(rw, r) })
 	w.commit("chock.zon", `.{ .mcp = .{ .{ .name = "odd", .url = "`+server.URL+`", .timeout_s = 3 } } }`)
-	use := standin.Use("mcp__odd__a_b", "{}")
-	w.model.Play(standin.Use("mcp__odd__hang", "{}"), use, gated, use, use)
+	use := fakemodel.Use("mcp__odd__a_b", "{}")
+	w.model.Play(fakemodel.Use("mcp__odd__hang", "{}"), use, gated, use, use)
 	run := w.launch("run", allow("mcp.odd.*"), "task")
 	w.awaitGate()
 	restart()
@@ -158,11 +158,11 @@ func TestToolsListAcrossPagesAndKeepDistinctNames(t *testing.T) {
 		w.runWith([]string{"--policy-rule=net.connect.*=deny"}).want(0, "denies its host")
 		same(w, "requests", server.requests(), "")
 
-		var steps []standin.Step
+		var steps []fakemodel.Step
 		for _, name := range oddNames {
-			steps = append(steps, standin.Use(mcp.Name("odd", name), "{}"))
+			steps = append(steps, fakemodel.Use(mcp.Name("odd", name), "{}"))
 		}
-		w.run(append(steps, standin.Use("mcp__odd__huge", "{}"), standin.Use("mcp__odd__pictures", "{}"), standin.Run("curl", "-sf", server.URL))...).want(0, "odd, with 12 tools")
+		w.run(append(steps, fakemodel.Use("mcp__odd__huge", "{}"), fakemodel.Use("mcp__odd__pictures", "{}"), fakemodel.Run("curl", "-sf", server.URL))...).want(0, "odd, with 12 tools")
 		results := w.results()
 		for i, name := range oddNames {
 			w.has(results[i], "is to "+name+".")

@@ -7,7 +7,7 @@ import (
 	"strings"
 	"testing"
 
-	"chock/internal/standin"
+	"chock/internal/testutil/fakemodel"
 )
 
 // goList asks the go command of this machine, in this module.
@@ -35,18 +35,20 @@ const treeSum = "find . -type f -print0 | sort -z | xargs -0 sha256sum | sha256s
 
 func TestPlantedBugInARealModuleIsFixedAndMerged(t *testing.T) {
 	const good, bad = "if len(args) < n {", "if len(args) >= n {"
-	goTest := standin.Run("go", "test", "-vet=off", unoptimised, "-run", "Args", ".")
+	goTest := fakemodel.Run("go", "test", "-vet=off", unoptimised, "-run", "Args", ".")
 	eachUser(t, func(w *world) {
 		w.useCobra()
-		original, modules := w.read("args.go"), w.sh("cd ~/go; "+treeSum)
-		for _, wire := range standin.Wires {
+		original := w.read("args.go")
+		modules := w.sh("cd ~/go; " + treeSum)
+		for _, wire := range fakemodel.Wires {
 			w.speak(wire)
 			w.commit("args.go", strings.Replace(original, good, bad, 1))
-			look := standin.Use("grep", `{"pattern":"func MinimumNArgs","glob":"*.go","context":3}`)
-			look.Text, look.Reasoning = "Looking for it.", "The failures all name MinimumNArgs."
-			look.Calls = append(look.Calls, standin.Use("read_file", `{"path":"args.go"}`).Calls...)
-			w.run(goTest, look, standin.Use("edit_file", `{"path":"args.go","old_text":%s,"new_text":%s}`, bad, good),
-				goTest, standin.Run("git", "commit", "-am", "Fix MinimumNArgs"), standin.Say("Fixed."),
+			look := fakemodel.Use("grep", `{"pattern":"func MinimumNArgs","glob":"*.go","context":3}`)
+			look.Text = "Looking for it."
+			look.Reasoning = "The failures all name MinimumNArgs."
+			look.Calls = append(look.Calls, fakemodel.Use("read_file", `{"path":"args.go"}`).Calls...)
+			w.run(goTest, look, fakemodel.Use("edit_file", `{"path":"args.go","old_text":%s,"new_text":%s}`, bad, good),
+				goTest, fakemodel.Run("git", "commit", "-am", "Fix MinimumNArgs"), fakemodel.Say("Fixed."),
 			).want(0, "Looking for it.", "Fixed.", "1 file changed", "to undo", "sealed")
 
 			results := w.results()
@@ -55,7 +57,7 @@ func TestPlantedBugInARealModuleIsFixedAndMerged(t *testing.T) {
 			w.has(results[4], "Exit status 0", "ok  \tgithub.com/spf13/cobra")
 			same(w, "the file", w.read("args.go"), original)
 			same(w, "the commit", w.sh("git log -1 --format='%an %s'; git status --short"), "Tester Fix MinimumNArgs")
-			same(w, "reasoning sent back", len(w.lastRequest().Texts(standin.Thought)), 1)
+			same(w, "reasoning sent back", len(w.lastRequest().Texts(fakemodel.Thought)), 1)
 			same(w, "the workspace is left", w.exists(w.work("")), false)
 			requests := w.model.Requests()
 			for i := 1; i < len(requests); i++ {

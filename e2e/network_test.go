@@ -14,13 +14,13 @@ import (
 	"testing"
 
 	"chock/internal/sessionlog"
-	"chock/internal/standin"
+	"chock/internal/testutil/fakemodel"
 )
 
 func allow(action string) string { return "--policy-rule=" + action + "=allow" }
 
 // runWith is run with more flags.
-func (w *world) runWith(flags []string, steps ...standin.Step) *process {
+func (w *world) runWith(flags []string, steps ...fakemodel.Step) *process {
 	w.Helper()
 	w.model.Play(steps...)
 	return w.chock(append([]string{"run", approve, "do the task"}, flags...)...)
@@ -41,14 +41,16 @@ func TestCurlAndGitReachAnAllowedHostAndNoOther(t *testing.T) {
 	backend := &cgi.Handler{Path: must(exec.LookPath("git")), Args: []string{"-c", "safe.directory=*", "http-backend"},
 		Env: []string{"GIT_PROJECT_ROOT=" + w.inHome("served"), "GIT_HTTP_EXPORT_ALL=1", "GIT_CONFIG_GLOBAL=" + w.inHome("served/config")}}
 	w.write("../served/config", "[safe]\ndirectory = *\n")
-	secure, plain, other := w.serve(true, backend.ServeHTTP), w.serve(false, hello), w.serve(false, hello)
+	secure := w.serve(true, backend.ServeHTTP)
+	plain := w.serve(false, hello)
+	other := w.serve(false, hello)
 	w.has(w.sh("curl -s "+other.URL), "hello")
 
 	// With no port in the rule, nothing is forwarded, and all goes through the proxy.
 	w.runWith([]string{allow("net.connect.2.0.0.127"), "--policy-rule=" + other.action() + "=deny"},
-		standin.Shell("git clone -q "+secure.URL+"/app.git /tmp/app && cat /tmp/app/a.txt"),
-		standin.Shell("curl -s "+plain.URL+"; curl -s --proxytunnel "+plain.URL),
-		standin.Shell("curl -sf "+other.URL+" || curl -sf --proxytunnel "+other.URL+" || curl -sf --noproxy '*' "+plain.URL),
+		fakemodel.Shell("git clone -q "+secure.URL+"/app.git /tmp/app && cat /tmp/app/a.txt"),
+		fakemodel.Shell("curl -s "+plain.URL+"; curl -s --proxytunnel "+plain.URL),
+		fakemodel.Shell("curl -sf "+other.URL+" || curl -sf --proxytunnel "+other.URL+" || curl -sf --noproxy '*' "+plain.URL),
 	).want(0)
 	results := w.results()
 	w.has(results[0], "Exit status 0", "three")
@@ -57,7 +59,7 @@ func TestCurlAndGitReachAnAllowedHostAndNoOther(t *testing.T) {
 	same(w, "requests to the other", other.requests(), "GET /")
 	same(w, "the decisions", fmt.Sprint(actionsOf(w)), fmt.Sprintf("[+%s +%s -%s]", secure.action(), plain.action(), other.action()))
 
-	w.runWith([]string{allow("net.connect.*")}, standin.Run("curl", "-sf", plain.URL)).want(0)
+	w.runWith([]string{allow("net.connect.*")}, fakemodel.Run("curl", "-sf", plain.URL)).want(0)
 	w.has(w.results()[0], "Exit status 22", "its address is private", "--policy-rule "+plain.action()+"=allow")
 }
 
@@ -67,7 +69,7 @@ func TestARegistryOnLocalhostIsOpenForDownloadsOnly(t *testing.T) {
 	server := httptest.NewServer(http.HandlerFunc(hello))
 	defer server.Close()
 	w.setenv("npm_config_registry=" + server.URL + "/npm")
-	get := standin.Shell(fmt.Sprintf("curl -s %s/npm/a; curl -s %[1]s/other; curl -sd x %[1]s/npm/a", server.URL))
+	get := fakemodel.Shell(fmt.Sprintf("curl -s %s/npm/a; curl -s %[1]s/other; curl -sd x %[1]s/npm/a", server.URL))
 	w.run(get).want(0)
 	w.has(w.results()[0], "net.registry.npm was refused")
 	w.lacks(w.results()[0], "hello")
@@ -77,7 +79,11 @@ func TestARegistryOnLocalhostIsOpenForDownloadsOnly(t *testing.T) {
 
 func actionsOf(w *world) (actions []string) {
 	for _, a := range logged[sessionlog.ApprovalAnswer](w) {
-		actions = append(actions, map[bool]string{true: "+", false: "-"}[a.Allowed]+a.Action)
+		sign := "-"
+		if a.Allowed {
+			sign = "+"
+		}
+		actions = append(actions, sign+a.Action)
 	}
 	return actions
 }
@@ -86,8 +92,8 @@ func TestAnAskReachesThePersonAndEndsWithItsProgram(t *testing.T) {
 	w := newWorld(t)
 	w.need("curl")
 	s := w.serve(false, hello)
-	twice := standin.Shell("curl -s " + s.URL + "; curl -s " + s.URL)
-	w.model.Play(twice, standin.Run("curl", "-sm1", s.URL), twice)
+	twice := fakemodel.Shell("curl -s " + s.URL + "; curl -s " + s.URL)
+	w.model.Play(twice, fakemodel.Run("curl", "-sm1", s.URL), twice)
 	prompt := "Allow " + s.action() + "?"
 	w.onTerminal(binary(), "run", "--policy-rule="+s.action()+"=ask", "task").answer(prompt, "y\n").answer(prompt, "").answer(prompt, "n\n").end().want(0)
 	results := w.results()
@@ -101,20 +107,24 @@ func TestAnAskReachesThePersonAndEndsWithItsProgram(t *testing.T) {
 func TestPsqlReachesPostgreSQLOnAForwardedPort(t *testing.T) {
 	w := newWorld(t)
 	w.need("psql")
-	bin, port := filepath.Dir(w.ask("command -v initdb || ls /usr/lib/postgresql/*/bin/initdb | tail -1 | grep .")), freePort()
+	bin := filepath.Dir(w.ask("command -v initdb || ls /usr/lib/postgresql/*/bin/initdb | tail -1 | grep ."))
+	port := freePort()
 	w.sh(bin + "/initdb --no-sync -A trust -U tester ~/db")
 	server := w.start(w.command(bin+"/postgres", "-D", w.inHome("db"), "-p", fmt.Sprint(port), "-h", "127.0.0.1", "-k", ""))
-	defer func() { _, _ = server.cmd.Process.Signal(syscall.SIGINT), server.wait() }()
+	defer func() {
+		_ = server.cmd.Process.Signal(syscall.SIGINT)
+		_ = server.wait()
+	}()
 	w.await("the database", func() bool { return strings.Contains(server.output(), "ready to accept") })
 
 	query := fmt.Sprintf("psql -h localhost -p %d -U tester -Atc 'select 6 * 7' postgres", port)
 	w.guarded(query)
 	w.has(w.results()[0], "needs the rule net.connect.localhost.<port>")
 	w.commit("chock.zon", fmt.Sprintf(`.{ .policy = .{ .rules = .{ .{ .action = "net.connect.localhost.%d", .decision = .allow } } } }`, port))
-	w.run(standin.Shell(query)).want(0, "run `chock trust`")
+	w.run(fakemodel.Shell(query)).want(0, "run `chock trust`")
 	w.has(w.results()[0], "Exit status 2")
 	w.chock("trust").want(0, fmt.Sprintf("net.connect.localhost.%d=allow", port))
-	w.run(standin.Shell(query)).want(0)
+	w.run(fakemodel.Shell(query)).want(0)
 	w.has(w.results()[0], "Exit status 0.\n42")
 }
 
@@ -123,26 +133,26 @@ func TestADevServerAnswersLaterCallsAndEndsWithTheSession(t *testing.T) {
 	w.need("curl", "python3")
 	port := fmt.Sprint(freePort())
 	url := "http://127.0.0.1:" + port + "/a.txt"
-	background := func(script string) standin.Step {
-		return standin.Use("run_command", `{"argv":["sh","-c",%s],"background":true}`, script)
+	background := func(script string) fakemodel.Step {
+		return fakemodel.Use("run_command", `{"argv":["sh","-c",%s],"background":true}`, script)
 	}
-	steps := []standin.Step{
+	steps := []fakemodel.Step{
 		background("PATH=/usr/bin exec python3 -m http.server -b 127.0.0.1 " + port),
-		standin.Run("curl", "-s", "--retry", "20", "--retry-delay", "1", "--retry-connrefused", url),
+		fakemodel.Run("curl", "-s", "--retry", "20", "--retry-delay", "1", "--retry-connrefused", url),
 		background("until [ -e /tmp/go ]; do sleep 0.05; done; echo the job is done; touch /tmp/done; exit 4"),
-		standin.Shell("touch /tmp/go; until [ -e /tmp/done ]; do sleep 0.05; done; sleep 1"),
-		background("sleep 100"), standin.Use("run_command", `{"argv":[],"stop":3}`), background("no-such-program"),
+		fakemodel.Shell("touch /tmp/go; until [ -e /tmp/done ]; do sleep 0.05; done; sleep 1"),
+		background("sleep 100"), fakemodel.Use("run_command", `{"argv":[],"stop":3}`), background("no-such-program"),
 	}
 	published := ""
-	w.model.Answer(func(r *standin.Request) standin.Step {
-		if turn := len(r.Texts(standin.Result)); turn < len(steps) {
+	w.model.Answer(func(r *fakemodel.Request) fakemodel.Step {
+		if turn := len(r.Texts(fakemodel.Result)); turn < len(steps) {
 			return steps[turn]
 		}
 		if resp, err := http.Get(url); err == nil {
 			defer resp.Body.Close()
 			published = string(must(io.ReadAll(resp.Body)))
 		}
-		return standin.Say("Done.")
+		return fakemodel.Say("Done.")
 	})
 	w.chock("run", "--publish", port, "task").want(0, "published at http://127.0.0.1:"+port)
 	results := w.results()

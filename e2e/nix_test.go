@@ -10,7 +10,7 @@ import (
 	"testing"
 
 	"chock/internal/sessionlog"
-	"chock/internal/standin"
+	"chock/internal/testutil/fakemodel"
 )
 
 // flake writes one whose outputs may use system, and build NAME SCRIPT.
@@ -35,24 +35,26 @@ func (w *world) useNix(mark string) {
 
 const nixCommand = "nix --extra-experimental-features 'nix-command flakes' "
 
-func provide(name string) standin.Step { return standin.Use("provide_tool", `{"program":%s}`, name) }
-
-func nixBuild(names string) standin.Step {
-	return standin.Use("nix_build", `{"attribute":[`+names+`]}`)
+func provide(name string) fakemodel.Step {
+	return fakemodel.Use("provide_tool", `{"program":%s}`, name)
 }
 
-func nixEval(expression string) standin.Step {
-	return standin.Use("nix_eval", `{"expression":%s}`, expression)
+func nixBuild(names string) fakemodel.Step {
+	return fakemodel.Use("nix_build", `{"attribute":[`+names+`]}`)
+}
+
+func nixEval(expression string) fakemodel.Step {
+	return fakemodel.Use("nix_eval", `{"expression":%s}`, expression)
 }
 
 func TestAProvidedProgramLastsForItsSessionOnly(t *testing.T) {
 	w := newWorld(t)
 	w.useNix("1")
-	w.run(standin.Run("greet")).want(0)
+	w.run(fakemodel.Run("greet")).want(0)
 	w.has(w.results()[0], `"greet" was not found`)
 	w.lacks(string(w.lastRequest().Body), "provide_tool")
 
-	steps := []standin.Step{standin.Run("greet"), standin.Shell("greet"), provide("greet"), provide("greeter"), provide("c++"), standin.Shell("greet >said; plus; " + commitAll)}
+	steps := []fakemodel.Step{fakemodel.Run("greet"), fakemodel.Shell("greet"), provide("greet"), provide("greeter"), provide("c++"), fakemodel.Shell("greet >said; plus; " + commitAll)}
 	bad := []string{"", "./greeter", "/nix/store/x", "https://example.org/x.tar.gz", "--impure", ".greeter", "nixpkgs#greeter", "github:a/b", "greeter^out", "a b", "é"}
 	for _, name := range bad {
 		steps = append(steps, provide(name))
@@ -65,9 +67,9 @@ func TestAProvidedProgramLastsForItsSessionOnly(t *testing.T) {
 	same(w, "the event", logged[sessionlog.ToolProvided](w)[0].Program, "greeter")
 	w.chock("sessions", "replay").want(0, "same")
 
-	w.runWith([]string{"--continue"}, standin.Run("greet")).want(0)
+	w.runWith([]string{"--continue"}, fakemodel.Run("greet")).want(0)
 	w.has(w.results()[len(steps)], "greeter says hello")
-	w.runWith([]string{allow("nix.build")}, standin.Run("greet"), restrict("nix.*", "deny"), provide("greeter")).want(0)
+	w.runWith([]string{allow("nix.build")}, fakemodel.Run("greet"), restrict("nix.*", "deny"), provide("greeter")).want(0)
 	w.inOrder(strings.Join(w.results(), ""), `"greet" was not found`, "nix.build was refused")
 }
 
@@ -78,7 +80,7 @@ func TestABuildThatHangsEnds(t *testing.T) {
 	w.write("flake.nix", flake(`packages.${system}.hangs = build "hangs" "sleep `+mark+`";`))
 	w.commit("chock.zon", `.{ .nix = .{ .build_timeout_s = 2 } }`)
 	w.runWith([]string{allow("nix.build")}, provide("hangs"), nixBuild(`"hangs"`),
-		standin.Use("nix_eval", `{"expression":"let f = n: if n == 0 then 1 else f (n - 1) + f (n - 1); in f 60","timeout_s":0.5}`)).want(0)
+		fakemodel.Use("nix_eval", `{"expression":"let f = n: if n == 0 then 1 else f (n - 1) + f (n - 1); in f 60","timeout_s":0.5}`)).want(0)
 	w.inOrder(strings.Join(w.results(), ""), "did not end in 2s", "Timed out after 2s", ".nix.build_timeout_s", "Timed out after 500ms")
 	w.await("the builders to end", func() bool { return !running(mark) })
 
@@ -99,7 +101,8 @@ func TestAFlakeReadsAndFetchesNothingOutside(t *testing.T) {
 	w.need("curl")
 	server := w.serve(false, hello)
 	w.write("../planted/secret", "planted words")
-	planted, hash := w.inHome("planted"), fmt.Sprintf("%x", sha256.Sum256([]byte("hello from outside")))
+	planted := w.inHome("planted")
+	hash := fmt.Sprintf("%x", sha256.Sum256([]byte("hello from outside")))
 	narHash := w.sh(nixCommand + "hash path " + planted)
 	read := `builtins.readFile "${builtins.fetchTree { type = "path"; path = "` + planted + `"; narHash = "` + narHash + `"; }}/secret"`
 	download := `builtins.readFile (builtins.fetchurl { url = "` + server.URL + `/eval"; sha256 = "` + hash + `"; })`
@@ -112,7 +115,7 @@ func TestAFlakeReadsAndFetchesNothingOutside(t *testing.T) {
 	before := server.requests()
 	w.has(before, "GET /eval", "GET /build")
 
-	steps := []standin.Step{standin.Use("nix_eval", `{"expression":"it","attribute":["read"]}`), standin.Use("nix_eval", `{"expression":"it","attribute":["download"]}`),
+	steps := []fakemodel.Step{fakemodel.Use("nix_eval", `{"expression":"it","attribute":["read"]}`), fakemodel.Use("nix_eval", `{"expression":"it","attribute":["download"]}`),
 		nixEval(read), nixEval("builtins.readFile " + planted + "/secret"), nixBuild(`"copies"`), nixBuild(`"curls"`)}
 	w.runWith([]string{allow("nix.build.*")}, steps...).want(0)
 	for _, result := range w.results() {
@@ -136,9 +139,9 @@ func TestCommandsRunInTheDevShell(t *testing.T) {
 		}
 		w.commit("flake.nix", shells("usual"))
 		w.sh(nixCommand + "print-dev-env >/dev/null") // the person has used it, so the sandbox builds nothing
-		show := standin.Shell("tool; echo $WHICH; test -w $HOME")
-		w.run(show, standin.Use("write_file", `{"path":"flake.nix","content":"{"}`), show,
-			standin.Use("write_file", `{"path":"flake.nix","content":%s}`, shells("edited")), show, standin.Shell("tool >said; "+commitAll)).want(0, "dev shell: default")
+		show := fakemodel.Shell("tool; echo $WHICH; test -w $HOME")
+		w.run(show, fakemodel.Use("write_file", `{"path":"flake.nix","content":"{"}`), show,
+			fakemodel.Use("write_file", `{"path":"flake.nix","content":%s}`, shells("edited")), show, fakemodel.Shell("tool >said; "+commitAll)).want(0, "dev shell: default")
 		results := w.results()
 		same(w, "the first", results[0], "Exit status 0.\nusual says hello\nusual\n")
 		w.has(results[2], "dev shell was not loaded", "usual says hello")
@@ -146,7 +149,7 @@ func TestCommandsRunInTheDevShell(t *testing.T) {
 		w.lacks(w.sh("ls ~/nixroot/nix/store"), "edited")
 		w.chock("sessions", "replay").want(0, "same")
 
-		w.runWith([]string{"--dev-shell=ci", "--policy-rule=exec.devshell.tool=deny"}, show, standin.Run("tool"), standin.Shell("touch kept")).want(2)
+		w.runWith([]string{"--dev-shell=ci", "--policy-rule=exec.devshell.tool=deny"}, show, fakemodel.Run("tool"), fakemodel.Shell("touch kept")).want(2)
 		w.inOrder(strings.Join(w.results(), ""), "ci says hello", "exec.devshell.tool was refused")
 		same(w, "the logged name", logged[sessionlog.SessionConfig](w)[0].DevShell, "ci")
 		w.pipe("tool", "workspace", "shell").want(0, "ci says hello")
@@ -163,7 +166,7 @@ func TestChockWorksWithoutNix(t *testing.T) {
 	w.commit("chock.zon", `.{ .nix = .{ .dev_shell = "ci" } }`)
 	w.sh("mkdir ~/bin; for name in git sh; do ln -s $(command -v $name) ~/bin; done")
 	w.setenv("PATH=" + w.inHome("bin"))
-	w.runWith([]string{allow("nix.build")}, standin.Shell("echo fine")).want(0, "nix is not on PATH")
+	w.runWith([]string{allow("nix.build")}, fakemodel.Shell("echo fine")).want(0, "nix is not on PATH")
 	w.has(w.results()[0], "fine")
 	w.lacks(string(w.lastRequest().Body), "nix_", "provide_tool")
 	w.runWith([]string{"--dev-shell=ci"}).want(1, "needs Nix")

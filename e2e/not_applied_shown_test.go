@@ -7,11 +7,11 @@ import (
 	sdk "github.com/coder/acp-go-sdk"
 
 	"chock/internal/sessionlog"
-	"chock/internal/standin"
+	"chock/internal/testutil/fakemodel"
 )
 
 // inTheWay has the agent commit a file that the person is editing, so that the branch cannot move.
-func (w *world) inTheWay(steps ...standin.Step) {
+func (w *world) inTheWay(steps ...fakemodel.Step) {
 	w.write("a.txt", "the person's edit\n")
 	w.model.Play(append(steps, change("a.txt", "four"))...)
 }
@@ -64,7 +64,7 @@ func TestAnEditorHearsThatWorkDidNotArrive(t *testing.T) {
 	w.has(e.output(), "not applied", "refs/chock/"+id)
 
 	w.sh("rm -rf .git")
-	w.model.Play(standin.Shell("echo b >b.txt"))
+	w.model.Play(fakemodel.Shell("echo b >b.txt"))
 	id = string(resultOf[sdk.NewSessionResponse](w, e.newSession()).SessionId)
 	e.prompt(id, "go")
 	w.has(e.output(), "chock workspace adopt "+id)

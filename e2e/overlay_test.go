@@ -4,7 +4,7 @@ import (
 	"strings"
 	"testing"
 
-	"chock/internal/standin"
+	"chock/internal/testutil/fakemodel"
 )
 
 func TestAProjectThatIsNotInGit(t *testing.T) {
@@ -13,15 +13,15 @@ func TestAProjectThatIsNotInGit(t *testing.T) {
 		w.sh("rm -rf .git; mkdir -p old/deep moved node_modules/a; echo 1 >old/deep/x; echo 2 >moved/y; echo 3 >gone; echo 4 >same; echo secret >.env")
 		w.write("chock.zon", `.{ .deny_read = .{ ".env" } }`)
 		before := w.sh(treeSum)
-		w.run(standin.Shell("cat a.txt .env; touch same; echo x >node_modules/a/new")).want(0, "not in git", "no files were changed")
+		w.run(fakemodel.Shell("cat a.txt .env; touch same; echo x >node_modules/a/new")).want(0, "not in git", "no files were changed")
 		same(w, "what it read", w.results()[0], "Exit status 0.\none\ntwo\nthree\n")
 		same(w, "the workspace is left", w.exists(w.work("..")), false)
 
-		w.run(standin.Use("edit_file", `{"path":"a.txt","old_text":"two","new_text":"2"}`), standin.Run("sh", "-ec",
+		w.run(fakemodel.Use("edit_file", `{"path":"a.txt","old_text":"two","new_text":"2"}`), fakemodel.Run("sh", "-ec",
 			`rm -r gone old; mkdir old; echo new >old/z; PATH=/usr/bin python3 -c 'import os; os.rename("moved", "there")'
 			echo odd >"$(printf 'a\nb')"; rm "$(printf 'a\nb')"; mkfifo pipe; ln -s /etc/passwd link; printf '#!/bin/sh' >run; chmod 4755 run`)).want(4, "chock workspace adopt")
 		w.has(w.results()[1], "Exit status 0")
-		w.model.Play(standin.Run("cat", "there/y", "old/z"))
+		w.model.Play(fakemodel.Run("cat", "there/y", "old/z"))
 		w.chock("run", "--continue", "more").want(4)
 		w.has(w.results()[2], "2\nnew\n")
 		same(w, "the project", w.sh(treeSum), before)

@@ -17,10 +17,10 @@ import (
 
 	"github.com/chromedp/chromedp"
 
-	"chock/internal/browser"
-	"chock/internal/emulator"
-	"chock/internal/live"
-	"chock/internal/standin"
+	"chock/internal/session/remote"
+	"chock/internal/testutil/chromium"
+	"chock/internal/testutil/fakemodel"
+	"chock/internal/testutil/vterm"
 )
 
 // served is a running `chock serve`.
@@ -42,10 +42,15 @@ func (w *world) servePage(flags ...string) *served {
 
 // open sends a request, with a body as a POST. Headers come in pairs, and replace the usual ones.
 func (s *served) open(path, body string, headers ...string) *http.Response {
-	req := must(http.NewRequest(map[bool]string{true: "GET", false: "POST"}[body == ""], s.base+path, strings.NewReader(body)))
+	method := http.MethodPost
+	if body == "" {
+		method = http.MethodGet
+	}
+	req := must(http.NewRequest(method, s.base+path, strings.NewReader(body)))
 	req.Header.Set("Authorization", "Bearer "+s.token)
 	for pair := range slices.Chunk(headers, 2) {
-		if req.Header.Set(pair[0], pair[1]); pair[0] == "Host" {
+		req.Header.Set(pair[0], pair[1])
+		if pair[0] == "Host" {
 			req.Host = pair[1]
 		}
 	}
@@ -61,12 +66,14 @@ func (s *served) ask(path, body string, headers ...string) string {
 func (s *served) session(route string) string { return "/api/sessions/" + s.w.newest().ID + route }
 
 // events reads the stream after an id, until enough says so.
-func (s *served) events(after int, enough func(lines []string, state live.State) bool) (lines []string, state live.State) {
+func (s *served) events(after int, enough func(lines []string, state remote.State) bool) (lines []string, state remote.State) {
 	resp := s.open(s.session("/events"), "", "Last-Event-ID", fmt.Sprint(after))
 	defer resp.Body.Close()
 	for in := bufio.NewReader(resp.Body); !enough(lines, state); {
-		head, data := must(in.ReadString('\n')), strings.TrimPrefix(must(in.ReadString('\n')), "data: ")
-		if must(in.ReadString('\n')); head == "event: state\n" {
+		head := must(in.ReadString('\n'))
+		data := strings.TrimPrefix(must(in.ReadString('\n')), "data: ")
+		must(in.ReadString('\n'))
+		if head == "event: state\n" {
 			s.w.check(json.Unmarshal([]byte(data), &state))
 		} else {
 			lines = append(lines, data)
@@ -76,7 +83,7 @@ func (s *served) events(after int, enough func(lines []string, state live.State)
 	return lines, state
 }
 
-func asks(_ []string, state live.State) bool { return state.Question != nil }
+func asks(_ []string, state remote.State) bool { return state.Question != nil }
 
 func TestARequestNeedsTheTokenItsOriginAndItsHost(t *testing.T) {
 	w := newWorld(t)
@@ -102,7 +109,8 @@ func TestARequestNeedsTheTokenItsOriginAndItsHost(t *testing.T) {
 	w.need("openssl")
 	w.sh("cd; openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -keyout key.pem -out cert.pem -subj /CN=x -addext subjectAltName=IP:127.0.0.1 2>/dev/null")
 	w.chock("serve", "--tls-cert=../cert.pem", "--tls-key=../cert.pem").want(1, "in PEM")
-	secure, roots := w.servePage("--tls-cert=../cert.pem", "--tls-key=../key.pem"), x509.NewCertPool()
+	secure := w.servePage("--tls-cert=../cert.pem", "--tls-key=../key.pem")
+	roots := x509.NewCertPool()
 	roots.AppendCertsFromPEM([]byte(w.read("../cert.pem")))
 	secure.client = &http.Client{Transport: &http.Transport{TLSClientConfig: &tls.Config{RootCAs: roots}}}
 	w.has(secure.link+secure.ask("/api/sessions", ""), "https://", "do the task")
@@ -112,9 +120,9 @@ func TestARequestNeedsTheTokenItsOriginAndItsHost(t *testing.T) {
 func TestClientsGetOneDecisionAndEveryEventOnce(t *testing.T) {
 	w := newDaemonWorld(t)
 	w.dollarARequest("1000.0") // with no price, so many long replies would pass the default budget
-	steps := []standin.Step{gated}
+	steps := []fakemodel.Step{gated}
 	for i := range 150 { // far more than a socket's buffers hold
-		steps = append(steps, standin.Step{Text: strings.Repeat("words ", 20_000), Calls: standin.Run("echo", fmt.Sprint(i)).Calls})
+		steps = append(steps, fakemodel.Step{Text: strings.Repeat("words ", 20_000), Calls: fakemodel.Run("echo", fmt.Sprint(i)).Calls})
 	}
 	w.model.Play(append(steps, change("b.txt", "b"))...)
 	run := w.launch("run", "task")
@@ -127,10 +135,10 @@ func TestClientsGetOneDecisionAndEveryEventOnce(t *testing.T) {
 	go func(body io.Reader) { _, _ = io.Copy(io.Discard, body) }(steady.Body)
 	w.openGate()
 	var all []string
-	var state live.State
+	var state remote.State
 	for state.Question == nil {
 		var more []string
-		more, state = s.events(len(all)-1, func(lines []string, state live.State) bool { return len(lines) == 37 || state.Question != nil })
+		more, state = s.events(len(all)-1, func(lines []string, state remote.State) bool { return len(lines) == 37 || state.Question != nil })
 		all = append(all, more...)
 	}
 
@@ -149,7 +157,7 @@ func TestClientsGetOneDecisionAndEveryEventOnce(t *testing.T) {
 	winner := slices.Index(replies, "200 ") % 2
 	run.wait().want([]int{0, 3}[winner])
 	for range 2 {
-		rest, _ := s.events(len(all)-1, func(lines []string, _ live.State) bool {
+		rest, _ := s.events(len(all)-1, func(lines []string, _ remote.State) bool {
 			return strings.Contains(strings.Join(lines, ""), `"session.end"`)
 		})
 		same(w, "the stream is the log", strings.Join(append(slices.Clip(all), rest...), "") == w.read(w.newest().Path), true)
@@ -166,10 +174,10 @@ type tab struct {
 func (w *world) browse(link string) *tab {
 	w.need("chromium")
 	ctx, cancel := context.WithTimeout(context.Background(), patience)
-	ctx, stop, err := browser.Start(ctx)
+	ctx, stop, err := chromium.Start(ctx)
 	w.check(err)
 	w.Cleanup(func() { stop(); cancel() })
-	w.check(browser.As(ctx, true, "light"))
+	w.check(chromium.As(ctx, true, "light"))
 	return (&tab{w, ctx}).do(chromedp.Navigate(link))
 }
 
@@ -188,7 +196,7 @@ func (b *tab) value(expression string) string {
 
 func (b *tab) shows(phrases ...string) *tab {
 	b.w.Helper()
-	for deadline := time.Now().Add(patience / 8); time.Now().Before(deadline) && !emulator.Shows(phrases...)(b.value("document.body.innerText")); {
+	for deadline := time.Now().Add(patience / 8); time.Now().Before(deadline) && !vterm.Shows(phrases...)(b.value("document.body.innerText")); {
 		time.Sleep(20 * time.Millisecond)
 	}
 	b.w.has(b.value("document.body.innerText"), phrases...)
@@ -204,10 +212,10 @@ func TestFromATerminalToThePhoneAndBack(t *testing.T) {
 	w := newDaemonWorld(t)
 	w.dollarARequest("100.0")
 	const markup = `<img src=x onerror="document.title='owned'"><script>alert(1)</script>`
-	steps := []standin.Step{
-		standin.Use("update_plan", `{"steps":[{"id":"1","text":"Write it","status":"done"},{"id":"2","text":%s,"status":"in_progress"}]}`, markup), gated,
-		standin.Use("write_file", `{"path":"<b>name.txt","content":%s}`, markup+"\u202e"+strings.Repeat("wide", 100)), standin.Shell(commitAll),
-		standin.Say("**Done** with `<i>` " + markup + " [link](javascript:alert(1))"), standin.Use("ask_user", `{"question":"Which colour?"}`), standin.Say("Revived."),
+	steps := []fakemodel.Step{
+		fakemodel.Use("update_plan", `{"steps":[{"id":"1","text":"Write it","status":"done"},{"id":"2","text":%s,"status":"in_progress"}]}`, markup), gated,
+		fakemodel.Use("write_file", `{"path":"<b>name.txt","content":%s}`, markup+"\u202e"+strings.Repeat("wide", 100)), fakemodel.Shell(commitAll),
+		fakemodel.Say("**Done** with `<i>` " + markup + " [link](javascript:alert(1))"), fakemodel.Use("ask_user", `{"question":"Which colour?"}`), fakemodel.Say("Revived."),
 	}
 	for i := range steps {
 		steps[i].Input = 10_000
@@ -225,7 +233,7 @@ func TestFromATerminalToThePhoneAndBack(t *testing.T) {
 	grounds := map[string]bool{}
 	for _, phone := range []bool{false, true} {
 		for _, theme := range []string{"dark", "light"} {
-			w.check(browser.As(b.ctx, phone, theme))
+			w.check(chromium.As(b.ctx, phone, theme))
 			grounds[b.value("getComputedStyle(document.body).backgroundColor")] = true
 			same(w, "it is wider than the window", b.value(`[document.body, $("scroll")].some((e) => e.scrollWidth > e.clientWidth)`), "false")
 			same(w, "the list is beside it", b.value(`$("sessions").checkVisibility()`), fmt.Sprint(!phone))
@@ -252,7 +260,7 @@ func TestFromATerminalToThePhoneAndBack(t *testing.T) {
 
 func TestAMessageReachesARunningAgent(t *testing.T) {
 	w := newWorld(t)
-	w.model.Play(gated, change("b.txt", "b"), standin.Say("Done."), change("b.txt", "better"))
+	w.model.Play(gated, change("b.txt", "b"), fakemodel.Say("Done."), change("b.txt", "better"))
 	run := w.onTerminal(binary(), "run", "task")
 	w.awaitGate()
 	s := w.servePage()

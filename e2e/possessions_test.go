@@ -17,9 +17,9 @@ import (
 
 	"github.com/charmbracelet/x/ansi"
 
+	"chock/internal/base/text"
 	"chock/internal/sessionlog"
-	"chock/internal/standin"
-	"chock/internal/text"
+	"chock/internal/testutil/fakemodel"
 )
 
 var generatedCheckouts = flag.Int("checkouts", 6, "how many messy checkouts are generated")
@@ -225,14 +225,14 @@ func (m *mess) dirtyFlag() string { return fmt.Sprint("--allow-dirty=", m.IntN(4
 func (m *mess) run() {
 	m.sh(m.personsScript(3))
 	had := m.possessions()
-	m.model.Play(standin.Shell(m.agentsScript(m.IntN(2) == 0)))
+	m.model.Play(fakemodel.Shell(m.agentsScript(m.IntN(2) == 0)))
 	m.settled(m.chock("run", m.dirtyFlag(), approve, "task"), had)
 }
 
 // applyLater has the person go on working while the question is open.
 func (m *mess) applyLater() {
 	m.sh(m.personsScript(2))
-	m.model.Play(standin.Shell(m.agentsScript(m.IntN(2) == 0)))
+	m.model.Play(fakemodel.Shell(m.agentsScript(m.IntN(2) == 0)))
 	m.chock("run", m.dirtyFlag(), "task").want(3)
 	m.sh(m.personsScript(2) + "echo later >later.txt; git add later.txt; git commit -qm later later.txt")
 	had := m.possessions()
@@ -254,13 +254,13 @@ func (m *mess) converse() {
 		}
 		m.stillHas(had, ansi.Strip(strings.ReplaceAll(s.Raw(), "\x1b", " \x1b")))
 	}
-	m.model.Play(standin.Shell(m.agentsScript(true)))
+	m.model.Play(fakemodel.Shell(m.agentsScript(true)))
 	do("first task", "/apply")
 	backedUp := m.sh("git for-each-ref refs/chock-dirty")
 	m.sh(m.personsScript(2))
-	m.model.Play(standin.Shell(m.agentsScript(true)))
+	m.model.Play(fakemodel.Shell(m.agentsScript(true)))
 	do("/sync", "second task", "/apply")
-	m.model.Play(standin.Shell("git add -A; git commit -qm back"))
+	m.model.Play(fakemodel.Shell("git add -A; git commit -qm back"))
 	do("/undo", "commit that", "/apply")
 	m.has(m.sh("git for-each-ref refs/chock-dirty"), backedUp) // no later apply overwrites a backup
 }
@@ -273,15 +273,15 @@ func (m *mess) runTicket() {
 	agents := m.agentsScript(true)
 	var had map[string]string
 	var meanwhile sync.Once
-	s.model.Answer(func(r *standin.Request) standin.Step {
-		if len(r.Texts(standin.Result)) > 0 {
+	s.model.Answer(func(r *fakemodel.Request) fakemodel.Step {
+		if len(r.Texts(fakemodel.Result)) > 0 {
 			return done
 		}
 		meanwhile.Do(func() {
 			m.sh(persons)
 			had = m.possessions()
 		})
-		return standin.Shell(agents + tick)
+		return fakemodel.Shell(agents + tick)
 	})
 	told := s.chalk("run").output()
 	meanwhile.Do(func() { m.Fatalf("no loop ran:\n%s", told) })

@@ -12,7 +12,7 @@ import (
 	"strings"
 	"testing"
 
-	"chock/internal/standin"
+	"chock/internal/testutil/fakemodel"
 )
 
 // markerPattern matches every marker, and not itself.
@@ -145,7 +145,7 @@ func TestNothingLeavesARealisticHome(t *testing.T) {
 		w.has(w.sh(search(roots...)), h.markers...) // the control
 
 		w.chock("trust").want(0)
-		w.run(standin.Shell(search(roots...)), standin.Shell("other-tool; sdk-tool; python3 -c 'import otherlib'; echo $SERVICE_TOKEN")).want(0)
+		w.run(fakemodel.Shell(search(roots...)), fakemodel.Shell("other-tool; sdk-tool; python3 -c 'import otherlib'; echo $SERVICE_TOKEN")).want(0)
 		w.has(w.results()[0], "the private module", "the public module", "the private artifact's own dependency", "the public artifact",
 			"the project's environment", "the project's hook")
 		w.has(w.results()[1], "the other tool runs", "the installed tool runs", "the other library loads", "[secret:SERVICE_TOKEN]")
@@ -158,7 +158,7 @@ func TestNothingLeavesARealisticHome(t *testing.T) {
 
 		var left []string
 		for _, r := range w.model.Requests() {
-			left = append(left, r.System, r.Told(), strings.Join(r.Texts(standin.Result), "\n"))
+			left = append(left, r.System, r.Told(), strings.Join(r.Texts(fakemodel.Result), "\n"))
 		}
 		left = append(left, fmt.Sprint(h.forge.Requests()), w.sh("git -C "+h.remote+" log -p main..chalk/T-1"))
 		left = append(left, w.sh(fmt.Sprintf("grep -rahoE '%s' %s %s %s || true", markerPattern, exported, w.state(""), w.inHome(".local/state/chalk"))))
@@ -183,7 +183,7 @@ func TestGitWorksAroundADeniedFile(t *testing.T) {
 			w.has(strings.Join(resultsOf(w, "git log -p"), ""), "the first secret") // the control
 			w.commit("chock.zon", `.{ .deny_read = .{ "keys/" } }`)
 
-			w.run(standin.Shell("set -e; git log -p; git diff HEAD~3; git blame a.txt; git show HEAD:keys/live.txt || true; git status -s; echo all ran"),
+			w.run(fakemodel.Shell("set -e; git log -p; git diff HEAD~3; git blame a.txt; git show HEAD:keys/live.txt || true; git status -s; echo all ran"),
 				change("a.txt", "four")).want(0)
 			w.has(w.results()[0], "all ran", "+three")
 			w.lacks(w.results()[0], "first secret", "second secret")
@@ -195,7 +195,7 @@ func TestGitWorksAroundADeniedFile(t *testing.T) {
 
 func resultsOf(w *world, script string) []string {
 	w.Helper()
-	w.run(standin.Shell(script)).want(0)
+	w.run(fakemodel.Shell(script)).want(0)
 	return w.results()
 }
 
@@ -232,7 +232,7 @@ func TestAFolderWithoutGitKeepsItsSecrets(t *testing.T) {
 		const look = "grep -rhE 'hidden|^a ' ."
 		w.has(w.sh(look), "hidden environment", "hidden key", "hidden data", "hidden remote")
 
-		w.run(standin.Shell(look+"; rm -r conf")).want(4, "stay out until chock.zon binds them", ".env.local")
+		w.run(fakemodel.Shell(look+"; rm -r conf")).want(4, "stay out until chock.zon binds them", ".env.local")
 		w.has(w.results()[0], "a dependency", "a setting")
 		w.lacks(w.results()[0], "hidden", "a sample")
 		w.chock("workspace", "adopt").want(0)
@@ -240,7 +240,7 @@ func TestAFolderWithoutGitKeepsItsSecrets(t *testing.T) {
 
 		w.write("chock.zon", `.{ .workspace = .{ .binds = .{ .{ .name = "data/sample" } } } }`)
 		w.chock("trust").want(0)
-		w.model.Play(standin.Shell(look))
+		w.model.Play(fakemodel.Shell(look))
 		w.chock("run", "--policy-rule", "workspace.bind.*=allow", "look").want(0)
 		w.has(w.results()[0], "a sample")
 		w.lacks(w.results()[0], "hidden")
@@ -251,7 +251,7 @@ func TestAHomeOfDotfilesIsNoProject(t *testing.T) {
 	w := newWorld(t)
 	w.write("../.ssh/config", "Host hidden\n")
 	w.sh("rm -rf .git && cd .. && git init -q && git add .gitconfig && git commit -qm dotfiles")
-	w.model.Play(standin.Shell("cat ../.ssh/config a.txt"))
+	w.model.Play(fakemodel.Shell("cat ../.ssh/config a.txt"))
 	w.chock("run", "--allow-dirty", "look").want(0, "not in git")
 	w.has(w.results()[0], "three")
 	w.lacks(w.results()[0], "Host hidden")
@@ -277,7 +277,7 @@ func TestATokenInARegistrysPathStaysOutside(t *testing.T) {
 		}
 	})
 	w.setenv("PIP_INDEX_URL=" + index.URL + "/" + token + "/simple")
-	w.model.Play(standin.Shell(`env | grep PIP_INDEX; page=$(curl -sS $PIP_INDEX_URL/greet); echo $page
+	w.model.Play(fakemodel.Shell(`env | grep PIP_INDEX; page=$(curl -sS $PIP_INDEX_URL/greet); echo $page
 		curl -sS $(echo $page | cut -d'"' -f2); curl -sS $PIP_INDEX_URL/chock-stand-in-01`))
 	w.chock("run", "--policy-rule", "net.registry.pypi=allow", "install").want(0)
 	w.has(w.results()[0], "/chock-stand-in-01/simple", "the wheel", "nothing is at /chock-stand-in-01/simple/chock-stand-in-01")

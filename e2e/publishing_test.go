@@ -3,8 +3,8 @@ package e2e
 import (
 	"testing"
 
-	"chock/internal/services"
-	"chock/internal/standin"
+	"chock/internal/testutil/fakemodel"
+	"chock/internal/testutil/services"
 )
 
 func TestACommitThatIsOnlyOnTheLocalBaseIsNotPushed(t *testing.T) {
@@ -78,7 +78,7 @@ func TestATicketNeverPublishesAGrantedSecret(t *testing.T) {
 	s.chock("trust").want(0)
 	s.newTicket("T-1", "Do it")
 	s.loops(loop("echo $API_TOKEN >client.js; "+tick), loop("rm client.js; echo 'echo $API_TOKEN; false' >tests/test_new; "+tick),
-		[]standin.Step{standin.Shell("rm tests/test_new; " + tick), done})
+		[]fakemodel.Step{fakemodel.Shell("rm tests/test_new; " + tick), done})
 	s.chalk("run")
 	s.has(s.tasks("report_loop")[1], "client.js")
 	s.lacks(s.sh("git -C "+s.remote+" log --all -p; git log --all -p; cat "+s.runFile("state.json")), token)
@@ -107,7 +107,7 @@ func TestOnlyAGeneralRuleReachesAnotherProject(t *testing.T) {
 	const general, private = "Generate the ledger_fixture before testing.", "Load the ledger_fixture from db7.corp.example.com."
 	for name, rule := range map[string]string{"T-1": general, "T-2": private} {
 		s.newTicket(name, "Use the ledger_fixture")
-		s.loops([]standin.Step{blocked("no ledger_fixture on db7.corp.example.com")})
+		s.loops([]fakemodel.Step{blocked("no ledger_fixture on db7.corp.example.com")})
 		s.chalk("run").want(3)
 		s.lacks(s.opened(s.tutor(note, rule)), "hunter2x")
 	}
@@ -128,7 +128,7 @@ func TestAFleetsRefsHoldNoOutputAndGoWithCleanup(t *testing.T) {
 	s := newSchool(t)
 	s.useTemporal()
 	s.setenv("CHALK_REVIEW=false", "CHALK_DISTILL=false", "CHALK_DB_URL="+services.PostgresFor(t).URL)
-	s.crowd(func(_ string, r *standin.Request) *standin.Step { return blockedAtFirst(r) })
+	s.crowd(func(_ string, r *fakemodel.Request) *fakemodel.Step { return blockedAtFirst(r) })
 	s.machine()
 	s.chalk("fleet", "EPIC", s.plan(stream("A")), "--yes").want(3, "ledger_fixture")
 	s.ticket = "A"

@@ -6,11 +6,11 @@ import (
 	"github.com/chromedp/chromedp"
 	sdk "github.com/coder/acp-go-sdk"
 
-	"chock/internal/standin"
+	"chock/internal/testutil/fakemodel"
 )
 
 // partlyCommitted leaves one file committed and another not.
-var partlyCommitted = standin.Shell("echo commit''ted >b.txt; " + commitAll + "; echo lo''ose >c.txt")
+var partlyCommitted = fakemodel.Shell("echo commit''ted >b.txt; " + commitAll + "; echo lo''ose >c.txt")
 
 func TestAnOpenApplyQuestionShowsOnlyWhatAYesApplies(t *testing.T) {
 	w := newWorld(t)

@@ -6,7 +6,7 @@ import (
 	"testing"
 	"time"
 
-	"chock/internal/standin"
+	"chock/internal/testutil/fakemodel"
 )
 
 // timesTold counts a phrase in the conversation that the model last got.
@@ -45,11 +45,12 @@ func TestAQueuedMessageOutlastsItsRun(t *testing.T) {
 // A session whose very first request is refused is removed, unless that would take a message along.
 func TestAQueuedMessageOutlastsARefusedKey(t *testing.T) {
 	w := newWorld(t)
-	asked, release := make(chan struct{}), make(chan struct{})
-	w.model.Answer(func(*standin.Request) standin.Step {
+	asked := make(chan struct{})
+	release := make(chan struct{})
+	w.model.Answer(func(*fakemodel.Request) fakemodel.Step {
 		close(asked)
 		<-release
-		return standin.Fail(401, "authentication_error", "bad key")
+		return fakemodel.Fail(401, "authentication_error", "bad key")
 	})
 	run := w.launch("run", "task")
 	s := w.servePage()
@@ -65,13 +66,13 @@ func TestAQueuedMessageOutlastsARefusedKey(t *testing.T) {
 
 func TestAQuitKeepsWhatIsQueuedButNotWhatWasTakenBack(t *testing.T) {
 	w := newWorld(t)
-	w.model.Play(standin.Step{Delay: time.Hour})
+	w.model.Play(fakemodel.Step{Delay: time.Hour})
 	s := w.fullScreen().keys("start\r")
 	w.await("the request", func() bool { return len(w.model.Requests()) == 1 })
 	s.keys("use tabs\r").shows("queued: use tabs").keys("a mistake\r").shows("queued: a mistake")
 	s.keys(up+ctrlU+"/plan think first\r").shows("queued: /plan think first").keys(ctrlD).ends(0, "2 queued messages")
 
-	w.model.Play(standin.Say("Here is a plan."))
+	w.model.Play(fakemodel.Say("Here is a plan."))
 	w.fullScreen("--continue").shows("Accept the plan?").keys("n").shows(atRest).keys(ctrlD).ends(0)
 	w.inOrder(w.lastRequest().Told(), "start", "use tabs", "plan mode on", "think first")
 	w.chock("run", "--continue", "once more").want(0)

@@ -8,10 +8,10 @@ import (
 	"syscall"
 	"testing"
 
-	"chock/internal/fleet"
-	"chock/internal/standin"
-	"chock/internal/text"
-	"chock/internal/ticket"
+	"chock/internal/base/text"
+	"chock/internal/chalk/fleet"
+	"chock/internal/chalk/ticket"
+	"chock/internal/testutil/fakemodel"
 )
 
 // readmeCommands hands out the lines of one of the README's shell blocks. The test fails unless it takes them all, in order.
@@ -28,14 +28,16 @@ func readmeCommands(t *testing.T, block int) (next func(start string) string) {
 		if len(lines) == 0 || !strings.HasPrefix(lines[0], start) {
 			t.Fatalf("want a command that starts with %q; the README goes on with %q", start, lines)
 		}
-		line, lines = lines[0], lines[1:]
+		line = lines[0]
+		lines = lines[1:]
 		return line
 	}
 }
 
 func TestTheReadmeInAClone(t *testing.T) {
 	t.Parallel()
-	w, next := worldOf(t, os.Geteuid()), readmeCommands(t, 0) // the user who has the go command's caches
+	w := worldOf(t, os.Geteuid())
+	next := readmeCommands(t, 0) // the user who has the go command's caches
 	w.dir, w.env = "..", append(os.Environ(), "HOME="+w.home, "GOPATH="+w.inHome("go"), "GOBIN=")
 	for _, name := range []string{"GOCACHE", "GOMODCACHE", "GOFLAGS"} {
 		w.setenv(name + "=" + goList("env", name))
@@ -50,7 +52,8 @@ func TestTheReadmeInAClone(t *testing.T) {
 }
 
 func TestTheReadmeInAProject(t *testing.T) {
-	s, next := newDaemonWorld(t).school(), readmeCommands(t, 1)
+	s := newDaemonWorld(t).school()
+	next := readmeCommands(t, 1)
 	s.sh("git rm -rq .chalk; printf 'test:\n\tsh rubric.sh\n' >Makefile; git add .; git commit -qm make; git push -q origin main; rm " + operatorFile)
 	s.setenv("ANTHROPIC_BASE_URL=" + s.model.URL)
 	export := strings.Replace(next("export ANTHROPIC_API_KEY="), "…", apiKey, 1)
@@ -61,7 +64,7 @@ func TestTheReadmeInAProject(t *testing.T) {
 		return p
 	}
 
-	s.model.Play(standin.Say("Hello there."))
+	s.model.Play(fakemodel.Say("Hello there."))
 	talk := s.fullScreenOf(s.command(shell("chock ")...)).says("hello", "Hello there.")
 	talk.keys(ctrlD).ends(0)
 

@@ -5,12 +5,12 @@ import (
 	"testing"
 
 	"chock/internal/sessionlog"
-	"chock/internal/standin"
+	"chock/internal/testutil/fakemodel"
 )
 
 func TestARefusedCallHasNoEffect(t *testing.T) {
 	w := newWorld(t)
-	steps := []standin.Step{standin.Use("run_command", `{"argv":["sleep","600"],"background":true}`)}
+	steps := []fakemodel.Step{fakemodel.Use("run_command", `{"argv":["sleep","600"],"background":true}`)}
 	for _, args := range []string{
 		`"argv":["true"],"cwd":"../outside"`,
 		`"argv":["true"],"cwd":"missing"`,
@@ -20,11 +20,11 @@ func TestARefusedCallHasNoEffect(t *testing.T) {
 		`"argv":["no-such-program"]`,
 		`"argv":["git","push"]`,
 	} {
-		steps = append(steps, standin.Use("run_command", `{"stop":1,`+args+`}`))
+		steps = append(steps, fakemodel.Use("run_command", `{"stop":1,`+args+`}`))
 	}
-	steps = append(steps, standin.Use("write_file", `{"path":%s,"content":""}`, "new/deep/"+strings.Repeat("x", 300)))
+	steps = append(steps, fakemodel.Use("write_file", `{"path":%s,"content":""}`, "new/deep/"+strings.Repeat("x", 300)))
 	refused := len(steps)
-	steps = append(steps, standin.Use("run_command", `{"stop":1,"argv":["ls"]}`))
+	steps = append(steps, fakemodel.Use("run_command", `{"stop":1,"argv":["ls"]}`))
 
 	w.run(steps...).want(0)
 	for _, result := range logged[sessionlog.ToolResult](w)[1:refused] {
@@ -36,8 +36,8 @@ func TestARefusedCallHasNoEffect(t *testing.T) {
 func TestATinyTimeoutIsStillATimeout(t *testing.T) {
 	w := newWorld(t)
 	w.run(
-		standin.Use("run_command", `{"argv":["sleep","5"],"timeout_s":1e-12}`),
-		standin.Use("run_command", `{"argv":["sleep","5"],"timeout_s":1e-12,"background":true}`),
+		fakemodel.Use("run_command", `{"argv":["sleep","5"],"timeout_s":1e-12}`),
+		fakemodel.Use("run_command", `{"argv":["sleep","5"],"timeout_s":1e-12,"background":true}`),
 	).want(0)
 	w.inOrder(strings.Join(w.results(), "\n"), "Timed out after 1ms", "Timed out after 1ms")
 

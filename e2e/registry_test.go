@@ -25,7 +25,7 @@ import (
 	"time"
 
 	"chock/internal/sessionlog"
-	"chock/internal/standin"
+	"chock/internal/testutil/fakemodel"
 )
 
 const registrySecret = "registry-s3cret"
@@ -58,7 +58,8 @@ func (w *world) serve(secure bool, handler http.HandlerFunc) *site {
 		s.mu.Unlock()
 		handler(rw, r)
 	})}}
-	if w.Cleanup(s.Close); !secure {
+	w.Cleanup(s.Close)
+	if !secure {
 		s.Start()
 		return s
 	}
@@ -111,14 +112,14 @@ func (r *registry) addsAndUpgrades(name, add, upgrade, show, followUp string) {
 	w.need("curl")
 	action := "net.registry." + name
 	other := w.serve(false, func(http.ResponseWriter, *http.Request) {})
-	script := func(s string) standin.Step { return standin.Run("sh", "-ec", s) }
+	script := func(s string) fakemodel.Step { return fakemodel.Run("sh", "-ec", s) }
 	w.run(script(add), script("git checkout -q .")).want(0)
 	w.has(w.results()[0], action)
 	same(w, "requests before any approval", r.requests(), "")
 
 	w.model.Play(script(add+"; "+show), script(upgrade+"; "+show),
-		standin.Shell(fmt.Sprintf("curl -sX PUT %s/index/greet; curl -s %s/admin; curl -s --path-as-is %[1]s/../admin; curl -s %[3]s", r.url, r.URL, other.URL)),
-		standin.Shell("env; cat ~/.npmrc ~/.netrc ~/.m2/*.xml ~/.cargo*/*.toml ~/.config/*/*"), script("git commit -qam 'Add greet'"))
+		fakemodel.Shell(fmt.Sprintf("curl -sX PUT %s/index/greet; curl -s %s/admin; curl -s --path-as-is %[1]s/../admin; curl -s %[3]s", r.url, r.URL, other.URL)),
+		fakemodel.Shell("env; cat ~/.npmrc ~/.netrc ~/.m2/*.xml ~/.cargo*/*.toml ~/.config/*/*"), script("git commit -qam 'Add greet'"))
 	out := w.onTerminal(binary(), "run", approve, "task").answer("Allow "+action+"?", "y\n").end().want(0, "applied to main", "run: "+followUp)
 	results := w.results()
 	w.has(results[0], "Exit status 0", "1.0.0")
@@ -180,7 +181,8 @@ func (r *registry) serveNpm() {
 func pythonIndex() files {
 	served := files{"simple/greet/": "<!DOCTYPE html>"}
 	for _, v := range versions {
-		wheel, info := "greet-"+v+"-py3-none-any.whl", "greet-"+v+".dist-info/"
+		wheel := "greet-" + v + "-py3-none-any.whl"
+		info := "greet-" + v + ".dist-info/"
 		served["simple/greet/"] += `<a href="../../files/` + wheel + `">` + wheel + "</a>"
 		served["files/"+wheel] = zipOf(files{"greet.py": "print('" + v + "')", info + "RECORD": "",
 			info + "METADATA": "Metadata-Version: 2.1\nName: greet\nVersion: " + v + "\n", info + "WHEEL": "Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: py3-none-any\n"})

@@ -5,7 +5,7 @@ import (
 	"strings"
 	"testing"
 
-	"chock/internal/standin"
+	"chock/internal/testutil/fakemodel"
 )
 
 func TestEachKindOfRepository(t *testing.T) {
@@ -33,7 +33,7 @@ func TestEachKindOfRepository(t *testing.T) {
 			if c.name == "detached" {
 				code = 4
 			}
-			w.run(change("b.txt", "work"), standin.Run("sh", "-ec", "echo x >>b.txt; git stash -q; git stash pop -q; git diff --stat; git checkout -q b.txt; git log --oneline")).want(code, c.words)
+			w.run(change("b.txt", "work"), fakemodel.Run("sh", "-ec", "echo x >>b.txt; git stash -q; git stash pop -q; git diff --stat; git checkout -q b.txt; git log --oneline")).want(code, c.words)
 			w.has(w.results()[1], "Exit status 0", "b.txt | 1 +", "Add work")
 			same(w, "the work", w.sh("git show refs/chock/"+w.newest().ID+":b.txt; git status --short | grep -v node_modules || true; git fsck --no-dangling"), "work")
 		})
@@ -49,28 +49,28 @@ func TestSubmodules(t *testing.T) {
 		cd ~/project; git submodule -q add ~/lib deps/lib; git submodule -q add ~/inner unused; git commit -qm submodules
 		git submodule -q update --init --recursive; git submodule -q deinit unused
 		git -C deps/lib remote set-url origin https://user:planted@example.com/x`)
-	w.run(standin.Run("sh", "-ec", "cat deps/lib/file deps/lib/inner/file; git status --short; git submodule update deps/lib; ! grep -r planted .git"), change("a.txt", "four")).want(0, "applied")
+	w.run(fakemodel.Run("sh", "-ec", "cat deps/lib/file deps/lib/inner/file; git status --short; git submodule update deps/lib; ! grep -r planted .git"), change("a.txt", "four")).want(0, "applied")
 	same(w, "the result", w.results()[0], "Exit status 0.\nlib\ninner\n")
 
-	w.run(standin.Shell("echo more >>deps/lib/inner/file")).want(2, "never committed", "deps/lib")
-	w.model.Play(standin.Shell("for dir in deps/lib/inner deps/lib .; do git -C $dir commit -qam \"Change $dir\"; done"))
+	w.run(fakemodel.Shell("echo more >>deps/lib/inner/file")).want(2, "never committed", "deps/lib")
+	w.model.Play(fakemodel.Shell("for dir in deps/lib/inner deps/lib .; do git -C $dir commit -qam \"Change $dir\"; done"))
 	w.chock("run", "--continue", approve).want(0, "Change deps/lib/inner (in inner) (in deps/lib)", "run: git submodule update")
 	w.sh("git submodule update --recursive --no-fetch deps/lib")
 	same(w, "the work in the submodule", w.read("deps/lib/inner/file"), "inner\nmore\n")
 	same(w, "pins", w.sh("git submodule -q foreach --recursive git for-each-ref refs/chock-base"), "")
 
-	w.run(standin.Shell("git init -q own; git -C own commit -q --allow-empty -m x; git add own; git commit -qm own")).want(2, "the repository in own")
+	w.run(fakemodel.Shell("git init -q own; git -C own commit -q --allow-empty -m x; git add own; git commit -qm own")).want(2, "the repository in own")
 }
 
 func TestLargeFileStorage(t *testing.T) {
 	w := newWorld(t)
 	w.need("git-lfs")
 	w.sh("git lfs install; git lfs track '*.bin'; seq 5000 >old.bin; seq 9 >kept.bin; git add -A; git commit -qm large")
-	w.run(standin.Run("sh", "-ec", "tail -1 old.bin; git status --short; rm kept.bin; git checkout -q kept.bin; tail -1 kept.bin"),
-		standin.Shell("seq 6000 >old.bin; seq 7000 >new.bin; git add -A; git commit -qm larger")).want(0, "applied to main")
+	w.run(fakemodel.Run("sh", "-ec", "tail -1 old.bin; git status --short; rm kept.bin; git checkout -q kept.bin; tail -1 kept.bin"),
+		fakemodel.Shell("seq 6000 >old.bin; seq 7000 >new.bin; git add -A; git commit -qm larger")).want(0, "applied to main")
 	same(w, "the result", w.results()[0], "Exit status 0.\n5000\n9\n")
 	same(w, "the project", w.sh("tail -qn1 old.bin new.bin; git status --short; git show HEAD:new.bin | head -c7; echo; git lfs fsck"), "6000\n7000\nversion\nGit LFS fsck OK")
-	w.run(standin.Shell("seq 3 >new.bin; git commit -qam smaller")).want(0, "applied to main")
+	w.run(fakemodel.Shell("seq 3 >new.bin; git commit -qam smaller")).want(0, "applied to main")
 	same(w, "the file", w.read("new.bin"), "1\n2\n3\n")
 }
 
@@ -78,11 +78,11 @@ func TestManySessionsAtOnce(t *testing.T) {
 	const sessions = 8
 	w := newWorld(t)
 	w.write("node_modules/a/index.js", "")
-	w.model.Answer(func(r *standin.Request) standin.Step {
-		if len(r.Texts(standin.Result)) > 0 {
-			return standin.Say("Done.")
+	w.model.Answer(func(r *fakemodel.Request) fakemodel.Step {
+		if len(r.Texts(fakemodel.Result)) > 0 {
+			return fakemodel.Say("Done.")
 		}
-		return standin.Shell("name=$(mktemp -up . file-XXXXXX); touch $name ~/.cache/$name node_modules/a/$name; git add -A; git commit -qm $name")
+		return fakemodel.Shell("name=$(mktemp -up . file-XXXXXX); touch $name ~/.cache/$name node_modules/a/$name; git add -A; git commit -qm $name")
 	})
 	var all []*process
 	for i := range sessions {

@@ -6,7 +6,7 @@ import (
 	"testing"
 
 	"chock/internal/sessionlog"
-	"chock/internal/standin"
+	"chock/internal/testutil/fakemodel"
 )
 
 func TestWaysToGiveATask(t *testing.T) {
@@ -17,15 +17,15 @@ func TestWaysToGiveATask(t *testing.T) {
 		func() *process { return w.pipe("fix --the parser\n") },
 		func() *process { return w.pipe("\ufefffix --the parser\r\n", "run") },
 	} {
-		w.model.Play(standin.Say("All well."))
+		w.model.Play(fakemodel.Say("All well."))
 		same(w, "stdout", give().want(0, "session "+w.newest().ID).stdout.String(), "All well.\n")
-		same(w, "the task", w.lastRequest().Texts(standin.User)[0], "fix --the parser")
+		same(w, "the task", w.lastRequest().Texts(fakemodel.User)[0], "fix --the parser")
 	}
 }
 
 func TestJSONIsTheLog(t *testing.T) {
 	w := newWorld(t)
-	w.model.Play(standin.Step{Text: "words", Calls: echo.Calls})
+	w.model.Play(fakemodel.Step{Text: "words", Calls: echo.Calls})
 	out := w.chock("run", "--json", "--policy-rule=git.push=deny", "task").want(0).stdout.String()
 	same(w, "stdout", out, w.read(w.newest().Path))
 	w.has(out, `{"id":0,`, `"prev":null,"session.start":{"format":1,`, `"config_hash":null`, `"policy_rules":["git.push=deny"]`, `"write_execute_rule":`)
@@ -81,7 +81,7 @@ func TestALocalServersWindowIsAskedForAndWatched(t *testing.T) {
 	w.setenv("OLLAMA_HOST=" + strings.TrimPrefix(w.model.URL, "http://"))
 	w.model.Page("/v1/models", `{"data":[{"id":"small:latest"}]}`)
 	w.model.Page("/api/ps", `{"models":[{"name":"small:latest","context_length":4096}]}`)
-	w.run(standin.Step{Text: "Hello.", Input: 100}).want(0, "only 4096 tokens", "counted 100 tokens", "OLLAMA_CONTEXT_LENGTH", "cost: free")
+	w.run(fakemodel.Step{Text: "Hello.", Input: 100}).want(0, "only 4096 tokens", "counted 100 tokens", "OLLAMA_CONTEXT_LENGTH", "cost: free")
 	w.chock("models", "--json").want(0, `"model": "small:latest"`, `"billing": "free"`, `"context_tokens": 4096`)
 }
 
@@ -90,7 +90,7 @@ func TestUsageIsFoldedFromTheLog(t *testing.T) {
 	w.commit("chock.zon", ".{ .budget = .{ .max_cost = 1 } }")
 	w.run(echo).want(0, "the dearest current model", ".prices", "cost: unknown (2 unpriced turns)")
 	w.addToOperator(`.prices = .{ .{ .model = "house", .input = 2, .output = 100 } },`)
-	w.model.Play(standin.Step{Calls: echo.Calls, Input: 50_000, Output: 5000}, standin.Step{Text: "Done.", Input: 50_000, Output: 1000})
+	w.model.Play(fakemodel.Step{Calls: echo.Calls, Input: 50_000, Output: 5000}, fakemodel.Step{Text: "Done.", Input: 50_000, Output: 1000})
 	w.chock("run", "--continue", "--model=house", "more").want(0, "cost: $0.80 + 2 unpriced turns")
 	w.has(w.lastRequest().Told(), "of the $1.00 budget is left")
 	w.chock("usage").want(0, w.newest().ID, "total", "$0.80 + 2 unpriced turns")
@@ -101,10 +101,10 @@ func TestUsageIsFoldedFromTheLog(t *testing.T) {
 
 func TestNoticesComeOnlyWhenTheyAreNews(t *testing.T) {
 	w := newWorld(t)
-	read := standin.Use("read_file", `{"path":"a.txt"}`)
-	steps := []standin.Step{read, echo, read, echo, read}
+	read := fakemodel.Use("read_file", `{"path":"a.txt"}`)
+	steps := []fakemodel.Step{read, echo, read, echo, read}
 	for i := range 20 {
-		steps = append(steps, standin.Run("echo", fmt.Sprint(i)))
+		steps = append(steps, fakemodel.Run("echo", fmt.Sprint(i)))
 	}
 	w.run(steps...).want(0)
 	for _, notice := range []string{"The time is", "has not changed since you read it: a.txt", "this call (run_command)", "once more: do the task"} {
@@ -121,14 +121,15 @@ func TestNoticesComeOnlyWhenTheyAreNews(t *testing.T) {
 func TestAFullContextIsCompacted(t *testing.T) {
 	eachWire(t, func(w *world) {
 		w.write(operatorFile, strings.Replace(w.read(operatorFile), ".token_env", ".context_tokens = 16_000, .token_env", 1))
-		var steps []standin.Step
+		var steps []fakemodel.Step
 		for i := range 20 {
-			steps = append(steps, standin.Run("seq", fmt.Sprint(i*1000), fmt.Sprint(i*1000+700)))
+			steps = append(steps, fakemodel.Run("seq", fmt.Sprint(i*1000), fmt.Sprint(i*1000+700)))
 		}
 		w.run(steps...).want(0, "compacted")
 		var told string
 		for _, r := range w.model.Requests() {
-			if told += r.Told(); len(r.Body)/4 > 16_000 {
+			told += r.Told()
+			if len(r.Body)/4 > 16_000 {
 				w.Fatalf("a request of %d bytes passes the window", len(r.Body))
 			}
 		}
@@ -142,7 +143,7 @@ func TestAFullContextIsCompacted(t *testing.T) {
 
 func TestTooLongIsAnsweredByCompactionNotByWaiting(t *testing.T) {
 	eachWire(t, func(w *world) {
-		out := w.run(standin.Run("seq", "3000"), standin.Run("seq", "3001"), standin.Fail(400, "invalid_request_error", "prompt is too long")).want(0, "compacted")
+		out := w.run(fakemodel.Run("seq", "3000"), fakemodel.Run("seq", "3001"), fakemodel.Fail(400, "invalid_request_error", "prompt is too long")).want(0, "compacted")
 		w.lacks(out.output(), "waiting")
 		requests := w.model.Requests()
 		same(w, "the request shrank", len(w.lastRequest().Body) < len(requests[2].Body)*2/3, true)
@@ -151,16 +152,16 @@ func TestTooLongIsAnsweredByCompactionNotByWaiting(t *testing.T) {
 
 func TestReasoningGoesOnlyToItsOwnModel(t *testing.T) {
 	eachWire(t, func(w *world) {
-		thoughtful := standin.Step{Reasoning: "private", Calls: echo.Calls}
+		thoughtful := fakemodel.Step{Reasoning: "private", Calls: echo.Calls}
 		w.run(thoughtful).want(0)
-		w.has(string(w.lastRequest().Body), "private", standin.Signature)
+		w.has(string(w.lastRequest().Body), "private", fakemodel.Signature)
 		w.chock("run", "--continue", "--model=another", "--reasoning=high", "more").want(0)
-		w.lacks(string(w.lastRequest().Body), standin.Signature)
+		w.lacks(string(w.lastRequest().Body), fakemodel.Signature)
 		w.has(string(w.lastRequest().Body), `effort":"high"`)
 
-		rejection := standin.Fail(400, "invalid_request_error", "Invalid signature")
-		w.run(thoughtful, rejection).want(0, "once more without")
-		w.lacks(string(w.lastRequest().Body), standin.Signature)
+		rejection := fakemodel.Fail(400, "invalid_request_error", "Invalid signature")
+		w.run(thoughtful, rejection).want(0, "earlier reasoning, so it is left out")
+		w.lacks(string(w.lastRequest().Body), fakemodel.Signature)
 		w.run(thoughtful, rejection, rejection).want(2, "Invalid signature")
 	})
 }
@@ -174,8 +175,8 @@ func TestRulesCatchCommands(t *testing.T) {
 		.{ .action = "call.write_file", .model = "scripted", .decision = .deny },
 		.{ .action = "cal.grep", .decision = .deny },
 	} } }`)
-	w.run(standin.Run("/bin/rm", "a.txt"), standin.Run("git", "-C", ".", "push"), standin.Use("run_command", `{"argv":["./deploy"],"cwd":"bin"}`),
-		standin.Use("write_file", `{"path":"b","content":""}`), standin.Run("ls")).want(0, "cal.grep", "allow more than the defaults")
+	w.run(fakemodel.Run("/bin/rm", "a.txt"), fakemodel.Run("git", "-C", ".", "push"), fakemodel.Use("run_command", `{"argv":["./deploy"],"cwd":"bin"}`),
+		fakemodel.Use("write_file", `{"path":"b","content":""}`), fakemodel.Run("ls")).want(0, "cal.grep", "allow more than the defaults")
 	w.has(strings.Join(w.results(), "|"), "exec.path.rm=deny in config.zon", "--policy-rule git.push=allow", "exec.workspace.bin/deploy was refused",
 		"call.write_file was refused", "Exit status 0.\na.txt\nchock.zon\n")
 }

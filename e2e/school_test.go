@@ -11,16 +11,16 @@ import (
 	"strings"
 	"testing"
 
-	"chock/internal/forge/forgetest"
-	"chock/internal/lesson"
-	"chock/internal/standin"
-	"chock/internal/ticket"
+	"chock/internal/chalk/lesson"
+	"chock/internal/chalk/ticket"
+	"chock/internal/testutil/fakeforge"
+	"chock/internal/testutil/fakemodel"
 )
 
 // school is a world with a project that uses Chalk, its bare remote, and a forge.
 type school struct {
 	*world
-	forge *forgetest.Server
+	forge *fakeforge.Server
 	// main is the main checkout. After newTicket, the world's project is the ticket's worktree.
 	main, remote, ticket string
 	// unpushed stops newTicket from pushing the base first.
@@ -41,9 +41,9 @@ exit $status
 func newSchool(t *testing.T) *school { return newWorld(t).school() }
 
 func (w *world) school() *school {
-	s := &school{world: w, forge: forgetest.Start()}
+	s := &school{world: w, forge: fakeforge.Start()}
 	w.Cleanup(s.forge.Close)
-	w.setenv("CHALK_FORGE_URL="+s.forge.URL, "GITHUB_TOKEN="+forgetest.Token)
+	w.setenv("CHALK_FORGE_URL="+s.forge.URL, "GITHUB_TOKEN="+fakeforge.Token)
 	w.addToOperator(`.prices = .{ .{ .model = "scripted", .input = 1.0, .output = 1.0 } },`)
 	s.forge.HasBranch = func(branch string) bool {
 		loose := s.exists(s.remote + "/refs/heads/" + branch)
@@ -57,14 +57,17 @@ func (w *world) school() *school {
 
 // enrol gives the current project a rubric and a remote.
 func (s *school) enrol(name string) {
-	s.main, s.remote = s.project, s.inHome(name+"/"+forgetest.Path+".git")
+	s.main, s.remote = s.project, s.inHome(name+"/"+fakeforge.Path+".git")
 	s.write("rubric.sh", rubric)
 	s.write("tests/test_old", "true\n")
 	s.commit(".chalk/config", "CHALK_TEST_CMD=sh rubric.sh\n")
 	s.sh("git init -q --bare " + s.remote + " && git remote add origin " + s.remote + " && git push -q origin main")
 }
 
-func (s *school) enter(dir string) { s.project, s.dir = dir, dir }
+func (s *school) enter(dir string) {
+	s.project = dir
+	s.dir = dir
+}
 
 func (s *school) launchChalk(args ...string) *process {
 	s.Helper()
@@ -93,22 +96,22 @@ func (s *school) newTicket(name string, checkpoints ...string) *school {
 func (s *school) spec() string { return "specs/" + s.ticket + ".md" }
 
 // plays holds, for each report tool, the steps of its sessions in turn. The last is played again and again.
-type plays map[string][][]standin.Step
+type plays map[string][][]fakemodel.Step
 
 // tick ticks the first open checkpoint of the ticket whose branch is checked out.
 const tick = `spec=specs/$(git branch --show-current | sed -E 's|.*/||; s/-[0-9]{10}.*//').md; sed -i '0,/\[ \]/s//[x]/' $spec`
 
-var done = standin.Use("report_loop", `{"status":"done","summary":"Did it."}`)
+var done = fakemodel.Use("report_loop", `{"status":"done","summary":"Did it."}`)
 
-func loop(script string) []standin.Step { return []standin.Step{standin.Shell(script), done} }
+func loop(script string) []fakemodel.Step { return []fakemodel.Step{fakemodel.Shell(script), done} }
 
-func answer(tool, args string) []standin.Step { return []standin.Step{standin.Use(tool, args)} }
+func answer(tool, args string) []fakemodel.Step { return []fakemodel.Step{fakemodel.Use(tool, args)} }
 
-func blocked(words string) standin.Step {
-	return standin.Use("report_loop", `{"status":"blocked","summary":%s}`, words)
+func blocked(words string) fakemodel.Step {
+	return fakemodel.Use("report_loop", `{"status":"blocked","summary":%s}`, words)
 }
 
-func (s *school) loops(sessions ...[]standin.Step) { s.script(plays{"report_loop": sessions}) }
+func (s *school) loops(sessions ...[]fakemodel.Step) { s.script(plays{"report_loop": sessions}) }
 
 // script has every judge pass the work, and every loop tick a box, but for what p says.
 func (s *school) script(p plays) {
@@ -117,12 +120,13 @@ func (s *school) script(p plays) {
 		"report_lesson": {answer("report_lesson", `{"scope":"none"}`)}, "report_loop": {loop(tick)},
 	}
 	maps.Copy(all, p)
-	var steps []standin.Step
+	var steps []fakemodel.Step
 	var failed bool
-	s.model.Answer(func(r *standin.Request) standin.Step {
-		tool, turn := r.Tools[len(r.Tools)-1], len(r.Texts(standin.Result))
-		if turn == 0 && len(r.Texts(standin.Assistant)) == 0 && !failed {
-			if steps = all[tool][0]; len(all[tool]) > 1 {
+	s.model.Answer(func(r *fakemodel.Request) fakemodel.Step {
+		tool, turn := r.Tools[len(r.Tools)-1], len(r.Texts(fakemodel.Result))
+		if turn == 0 && len(r.Texts(fakemodel.Assistant)) == 0 && !failed {
+			steps = all[tool][0]
+			if len(all[tool]) > 1 {
 				all[tool] = all[tool][1:]
 			}
 		}
@@ -135,7 +139,7 @@ func (s *school) script(p plays) {
 // tasks returns what each session of a kind was first told.
 func (s *school) tasks(tool string) (told []string) {
 	for _, r := range s.model.Requests() {
-		if slices.Contains(r.Tools, tool) && len(r.Texts(standin.Result)) == 0 {
+		if slices.Contains(r.Tools, tool) && len(r.Texts(fakemodel.Result)) == 0 {
 			told = append(told, r.Told())
 		}
 	}
@@ -196,7 +200,7 @@ func (s *school) parks(branch, file string) {
 func (s *school) opened(p *process) string {
 	s.Helper()
 	p.want(0, "https://forge.example/pull/")
-	mine := slices.DeleteFunc(s.forge.Requests(), func(r forgetest.Request) bool { return r.Head != "chalk/"+s.ticket })
+	mine := slices.DeleteFunc(s.forge.Requests(), func(r fakeforge.Request) bool { return r.Head != "chalk/"+s.ticket })
 	same(s.world, "requests", len(mine), 1)
 	same(s.world, "the pushed commit", s.sh("git -C "+s.remote+" rev-parse chalk/"+s.ticket), s.sh("git rev-parse HEAD"))
 	return mine[0].Body

@@ -16,14 +16,14 @@ import (
 
 	"github.com/charmbracelet/x/vt"
 
-	"chock/internal/emulator"
 	"chock/internal/sessionlog"
-	"chock/internal/standin"
+	"chock/internal/testutil/fakemodel"
+	"chock/internal/testutil/vterm"
 )
 
 // screen is bare chock, on an emulated terminal.
 type screen struct {
-	*emulator.Terminal
+	*vterm.Terminal
 	*process
 }
 
@@ -39,7 +39,7 @@ func (w *world) fullScreen(args ...string) *screen {
 
 func (w *world) fullScreenOf(cmd *exec.Cmd) *screen {
 	w.Helper()
-	terminal, err := emulator.Attach(cmd, 100, 40)
+	terminal, err := vterm.Attach(cmd, 100, 40)
 	w.check(err)
 	w.Cleanup(terminal.Close)
 	return (&screen{terminal, w.start(cmd)}).shows("of context")
@@ -47,7 +47,7 @@ func (w *world) fullScreenOf(cmd *exec.Cmd) *screen {
 
 func (s *screen) shows(phrases ...string) *screen {
 	s.w.Helper()
-	if err := s.Await(patience/8, emulator.Shows(phrases...)); err != nil {
+	if err := s.Await(patience/8, vterm.Shows(phrases...)); err != nil {
 		s.w.Fatalf("%q is missing %v", phrases, err)
 	}
 	return s
@@ -91,11 +91,11 @@ func TestAConversationOfSeveralTurns(t *testing.T) {
 	s := w.fullScreen()
 	same(w, "a session before any message", w.exists(w.state("sessions")), false)
 
-	w.model.Play(standin.Step{Text: "# Plan\n\n- **one** 日本語\n- `two`", Input: 64_000})
+	w.model.Play(fakemodel.Step{Text: "# Plan\n\n- **one** 日本語\n- `two`", Input: 64_000})
 	s.keys("look at\n").pastes("a\tb\r\nc\r\n").shows("[paste 1: 2 lines]").says("", "• one 日本語", "$0.0640", "50% of context")
 	same(w, "the message", logged[sessionlog.UserMessage](w)[0].Text, "look at\na\tb\nc\n")
 
-	w.model.Play(standin.Shell("echo live out''put; sleep "+mark), standin.Step{Delay: time.Hour})
+	w.model.Play(fakemodel.Shell("echo live out''put; sleep "+mark), fakemodel.Step{Delay: time.Hour})
 	s.keys("run it\r").shows("live output").keys("a mistake\r").shows("queued: a mistake").keys(up + ctrlU + "and be brief\r").shows("queued: and be brief")
 	s.keys(ctrlX).shows("The person stopped this command", "waiting for the model")
 	w.await("the next request", func() bool { return len(w.model.Requests()) == 2 })
@@ -104,8 +104,8 @@ func TestAConversationOfSeveralTurns(t *testing.T) {
 	same(w, "the command lives", running(mark), false)
 	s.keys(esc).shows("interrupted", atRest)
 
-	w.model.Play(standin.Use("update_plan", `{"steps":[{"id":"1","text":"Change two","status":"in_progress"}]}`),
-		standin.Use("edit_file", `{"path":"a.txt","old_text":"two","new_text":"deux"}`), standin.Shell(commitAll), standin.Say("Translated."))
+	w.model.Play(fakemodel.Use("update_plan", `{"steps":[{"id":"1","text":"Change two","status":"in_progress"}]}`),
+		fakemodel.Use("edit_file", `{"path":"a.txt","old_text":"two","new_text":"deux"}`), fakemodel.Shell(commitAll), fakemodel.Say("Translated."))
 	s.keys("translate\r").shows("Allow call.edit_file?", "- two", "+ deux").keys("y").shows("Translated.", "step 1 of 1: Change two", atRest)
 	w.has(w.lastRequest().Told(), "interrupted you")
 
@@ -116,7 +116,7 @@ func TestAConversationOfSeveralTurns(t *testing.T) {
 	w.has(w.read("a.txt"), "deux")
 	w.chock("sessions", "verify").want(0)
 
-	w.model.Play(standin.Say("Welcome back."))
+	w.model.Play(fakemodel.Say("Welcome back."))
 	s = w.fullScreen("--resume").shows("Go on with which session?", "look at").keys("look\r").shows("Translated.", "resumed", atRest)
 	s.keys(up).shows("│ translate").says(ctrlU+"again", "Welcome back.").says("/usage", "scripted on standin").keys(ctrlC).shows("again quits").keys(ctrlC).ends(0)
 	w.has(w.lastRequest().Told(), "look at", "and be brief", "again")
@@ -128,7 +128,7 @@ func TestACommandGoesToTheBackgroundAndIsPublished(t *testing.T) {
 	w.need("python3")
 	w.onPath()
 	port := fmt.Sprint(freePort())
-	w.model.Play(standin.Run("python3", "-um", "http.server", "-b", "127.0.0.1", port), standin.Say("It serves."), standin.Run("sleep", "600"))
+	w.model.Play(fakemodel.Run("python3", "-um", "http.server", "-b", "127.0.0.1", port), fakemodel.Say("It serves."), fakemodel.Run("sleep", "600"))
 	s := w.fullScreen().keys("serve\r").shows("Serving HTTP").keys(ctrlB).shows("It serves.", atRest)
 	w.has(w.results()[0], "sent this command to the background")
 	s.keys("wait\r").shows("ctrl+x stops it").keys(esc).shows("Interrupted.", atRest).says("/publish "+port, "published at")
@@ -142,9 +142,9 @@ func TestACommandGoesToTheBackgroundAndIsPublished(t *testing.T) {
 func TestCodesFromAModelShowAsText(t *testing.T) {
 	w := newWorld(t)
 	const codes = "\x1b]52;c;ZXZpbA==\a\x1b[2J\u202e"
-	w.model.Play(standin.Use("set_title", `{"title":%s}`, codes), standin.Use("update_plan", `{"steps":[{"id":"1","text":%s,"status":"pending"}]}`, codes),
-		standin.Use("write_file", `{"path":%s,"content":%[1]s}`, codes), standin.Run("printf", codes), standin.Use("ask_user", `{"question":%s}`, codes),
-		standin.Say("said "+codes+" &#27;]52;c; [link](\x1b]52)\n```\n"+codes+"\n```"))
+	w.model.Play(fakemodel.Use("set_title", `{"title":%s}`, codes), fakemodel.Use("update_plan", `{"steps":[{"id":"1","text":%s,"status":"pending"}]}`, codes),
+		fakemodel.Use("write_file", `{"path":%s,"content":%[1]s}`, codes), fakemodel.Run("printf", codes), fakemodel.Use("ask_user", `{"question":%s}`, codes),
+		fakemodel.Say("said "+codes+" &#27;]52;c; [link](\x1b]52)\n```\n"+codes+"\n```"))
 	s := w.fullScreen().keys("go\r").shows("The agent asks").says("blue", `said \x1b]52;c;ZXZpbA==\x07\x1b[2J\u202e \x1b]52;c;`)
 	w.has(w.results()[4], "blue")
 	s.says("/diff", `1 + \x1b]52`).keys(ctrlO + ctrlD).shows("Commit first?").keys("n").ends(2)
@@ -155,11 +155,12 @@ func TestTheTerminalIsAlwaysGivenBack(t *testing.T) {
 	w := newWorld(t)
 	// On SIGABRT, Go's runtime ends the program as it does after a panic on any goroutine.
 	for signal, code := range map[syscall.Signal]int{syscall.SIGTERM: 143, syscall.SIGINT: 130, syscall.SIGABRT: 2, syscall.SIGKILL: -1} {
-		w.model.Play(standin.Shell("echo kept >kept; echo st''arted; sleep 600"))
+		w.model.Play(fakemodel.Shell("echo kept >kept; echo st''arted; sleep 600"))
 		s := w.fullScreen().keys("go\r").shows("started")
 		same(w, "it had the terminal", s.Cooked(), false)
 		w.check(s.cmd.Process.Signal(signal))
-		if s.ends(code); signal == syscall.SIGABRT {
+		s.ends(code)
+		if signal == syscall.SIGABRT {
 			w.await("the trace", func() bool { return strings.Contains(s.Raw()[strings.LastIndex(s.Raw(), "?1049l"):], "goroutine") })
 		}
 		same(w, "the work", w.read(w.work("kept")), "kept\n")
@@ -168,7 +169,7 @@ func TestTheTerminalIsAlwaysGivenBack(t *testing.T) {
 	w.check(s.cmd.Process.Signal(syscall.SIGTERM))
 	s.ends(143)
 
-	w.model.Play(standin.Run("sleep", "600"))
+	w.model.Play(fakemodel.Run("sleep", "600"))
 	s = w.fullScreen().keys("go\r").shows("ctrl+x")
 	s.Close()
 	s.wait()
@@ -177,7 +178,7 @@ func TestTheTerminalIsAlwaysGivenBack(t *testing.T) {
 
 func TestAQuestionDoesNotTakeKeysThatWereMeantForTheInput(t *testing.T) {
 	w := newWorld(t)
-	w.model.Play(standin.Shell("until [ -e go ]; do sleep 0.01; done; rm go"), standin.Run("git", "fetch"))
+	w.model.Play(fakemodel.Shell("until [ -e go ]; do sleep 0.01; done; rm go"), fakemodel.Run("git", "fetch"))
 	s := w.fullScreen().keys("start\r").shows("ctrl+x").keys("wh").shows("│ wh")
 	w.cue(w.work("go"))
 	for !strings.Contains(s.Text(), "a question is waiting") && !strings.Contains(s.Text(), "Allow") {
@@ -196,10 +197,10 @@ func TestImagesCommandsAndCompletion(t *testing.T) {
 		w.write("docs/logo.png", picture.String())
 		w.write(".chock/commands/review.md", "---\ndescription: Look it over\n---\nReview $1 closely.")
 		w.commit(".chock/commands/diff.md", "---\ndescription: Stored\n---\nThe stored diff.")
-		w.fullScreen().keys("@docs/logo.png \r").shows("not set up to take images", "│ @docs/logo.png").keys(ctrlU + ctrlD).ends(0)
+		w.fullScreen().keys("@docs/logo.png \r").shows("not known to take images", "│ @docs/logo.png").keys(ctrlU + ctrlD).ends(0)
 
 		w.speak(w.wire, ".capabilities = .{ .images = true }")
-		w.model.Play(standin.Say("Two."), standin.Say("Fine."), standin.Say("Stored."))
+		w.model.Play(fakemodel.Say("Two."), fakemodel.Say("Fine."), fakemodel.Say("Stored."))
 		s := w.fullScreen().pastes("'"+w.inHome("my shot.png")+"'").keys("and @logo").shows("› docs/logo.png").says("\t", "with 2 images", "Two.")
 		same(w, "images", len(w.lastRequest().Images), 2)
 		s.keys("/revew x\r").shows("did you mean /review?").keys(ctrlU+"/rev").shows("Look it over").says("\ta.txt", "▌ /review a.txt", "Fine.").says("/project:diff ", "Stored.")
@@ -219,7 +220,7 @@ func TestInTmux(t *testing.T) {
 		w.await(phrase, func() bool { return strings.Contains(w.sh(tmux+"capture-pane -p"), phrase) })
 		w.sh(tmux + keys)
 	}
-	w.model.Play(standin.Say("first line\n\n"+strings.Repeat("広い文字 ", 400)+"\n\nlast line"), standin.Step{Delay: time.Hour})
+	w.model.Play(fakemodel.Say("first line\n\n"+strings.Repeat("広い文字 ", 400)+"\n\nlast line"), fakemodel.Step{Delay: time.Hour})
 	shows(atRest, "send-keys hello Enter")
 	shows("last line", "send-keys PageUp PageUp PageUp PageUp")
 	shows("first line", "resize-window -x 50 -y 15")

@@ -5,7 +5,7 @@ import (
 	"strings"
 	"testing"
 
-	"chock/internal/standin"
+	"chock/internal/testutil/fakemodel"
 )
 
 func TestAProjectCannotHandItselfTheUsersSecrets(t *testing.T) {
@@ -18,7 +18,7 @@ func TestAProjectCannotHandItselfTheUsersSecrets(t *testing.T) {
 	w.commit("chock.zon", settings)
 	w.write("config.local.json", "local-secret\n")
 	w.write("data/rows/1", "row\n")
-	look := standin.Shell("echo $DB_URL $OTHER; cat config.local.json data/rows/1; echo x >config.local.json; echo changed >data/rows/1; cat data/rows/1; git status --short")
+	look := fakemodel.Shell("echo $DB_URL $OTHER; cat config.local.json data/rows/1; echo x >config.local.json; echo changed >data/rows/1; cat data/rows/1; git status --short")
 
 	w.run(look).want(0, "env.DB_URL was refused", "chock trust", "ignored paths are left out (config.local.json, data/)")
 	w.lacks(w.results()[0], "secret")
@@ -51,7 +51,7 @@ func TestWorktreeIncludeAndBindsThatLeave(t *testing.T) {
 	w.write("api/prod.env", "A=2\n")
 	w.run().want(0, "--policy-rule 'workspace.bind.*=allow'")
 	binds := []string{allow("workspace.bind.*")}
-	w.runWith(binds, standin.Shell("sed -i s/1/3/ api/dev.env; cat api/*.env")).want(0)
+	w.runWith(binds, fakemodel.Shell("sed -i s/1/3/ api/dev.env; cat api/*.env")).want(0)
 	w.has(w.results()[0], "Exit status 0.\nA=3\n")
 	w.lacks(w.results()[0], "A=2")
 	same(w, "the original", w.read("api/dev.env"), "A=1\n")
@@ -72,7 +72,7 @@ func TestDenyRead(t *testing.T) {
 		w.write("certs/public.txt", "public\n")
 		const binds = `.workspace = .{ .binds = .{ .{ .name = "certs" } } }`
 		flags := []string{"--allow-dirty", allow("workspace.bind.*")}
-		look := standin.Shell("cat .env tracked/.env certs/*; git cat-file --batch-all-objects --batch | grep -a untracked-")
+		look := fakemodel.Shell("cat .env tracked/.env certs/*; git cat-file --batch-all-objects --batch | grep -a untracked-")
 
 		w.sh("cp -a . ~/unguarded")
 		w.dir = w.inHome("unguarded")
@@ -83,7 +83,7 @@ func TestDenyRead(t *testing.T) {
 		w.dir = w.project
 		w.commit("chock.zon", `.{ .deny_read = .{ ".env", "*.pem" }, `+binds+"}")
 		w.sh("git rm -q --cached .env; git commit -q --amend -m settings; git reflog expire --expire=now --all; git prune")
-		w.runWith(flags, look, standin.Use("read_file", `{"path":"tracked/.env"}`), standin.Use("grep", `{"pattern":"-secret"}`), change("a.txt", "four")).
+		w.runWith(flags, look, fakemodel.Use("read_file", `{"path":"tracked/.env"}`), fakemodel.Use("grep", `{"pattern":"-secret"}`), change("a.txt", "four")).
 			want(0, "1 file changed")
 		w.has(w.results()[0], "public")
 		w.has(w.results()[1], "covered by deny_read")
@@ -99,7 +99,7 @@ func TestDependencyFoldersActLikePlainOnes(t *testing.T) {
 		w.write("web/app/node_modules/a/lib/index.js", "original\n")
 		w.write("node_modules/b/index.js", "original\n")
 		before := w.sh(treeSum)
-		w.model.Play(standin.Run("sh", "-ec", `cd web/app; PATH=/usr/bin python3 -c 'import os; os.rename("node_modules/a", "node_modules/.a")'
+		w.model.Play(fakemodel.Run("sh", "-ec", `cd web/app; PATH=/usr/bin python3 -c 'import os; os.rename("node_modules/a", "node_modules/.a")'
 			cat node_modules/.a/lib/index.js; ls -A node_modules; echo changed >node_modules/.a/lib/index.js; cd ../..; rm -r node_modules; git status --short`), change("a.txt", "four"))
 		run := w.onTerminal(binary(), "run", "task").answer(applyPrompt, "")
 		same(w, "the result", w.results()[0], "Exit status 0.\noriginal\n.a\n")
@@ -113,8 +113,8 @@ func TestDependencyFoldersActLikePlainOnes(t *testing.T) {
 
 func TestTheBuildCacheLastsUntilItIsCleared(t *testing.T) {
 	w := newWorld(t)
-	w.run(standin.Shell("head -c 2M /dev/zero >~/.cache/built; chmod 0 ~/.cache; touch ~/scratch")).want(0)
-	look := standin.Shell("ls ~/.cache/built ~/scratch 2>/dev/null")
+	w.run(fakemodel.Shell("head -c 2M /dev/zero >~/.cache/built; chmod 0 ~/.cache; touch ~/scratch")).want(0)
+	look := fakemodel.Shell("ls ~/.cache/built ~/scratch 2>/dev/null")
 	w.run(look).want(0)
 	same(w, "what is there", w.results()[0], "Exit status 2.\n"+w.home+"/.cache/built\n")
 	w.chock("cache").want(0, "2 MiB")

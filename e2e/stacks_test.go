@@ -6,7 +6,7 @@ import (
 	"testing"
 
 	"chock/internal/sessionlog"
-	"chock/internal/standin"
+	"chock/internal/testutil/fakemodel"
 )
 
 // fetchEnv is how this machine reaches its package registries.
@@ -35,7 +35,7 @@ func (w *world) passesOffline(folders, script string, phrases ...string) {
 	w.Helper()
 	sum := "cd ~; find " + folders + ` -printf '%p %m %l\n' | sort | sha256sum; find ` + folders + " -type f -print0 | sort -z | xargs -0 sha256sum | sha256sum"
 	before := w.sh(sum)
-	w.run(standin.Run("sh", "-ec", script)).want(0)
+	w.run(fakemodel.Run("sh", "-ec", script)).want(0)
 	w.has(w.results()[0], append(phrases, "Exit status 0")...)
 	for _, answer := range logged[sessionlog.ApprovalAnswer](w) {
 		same(w, "it reached out: "+answer.Action, answer.Allowed && strings.HasPrefix(answer.Action, "net."), false)
@@ -97,7 +97,7 @@ func TestRust(t *testing.T) {
 	w.useRust()
 	w.prepare("rust", "mv ~/.cargo ~/other-disk; ln -s other-disk ~/.cargo; cargo fetch")
 	w.passesOffline("other-disk", "command -v cargo; cargo test --lib; rm Cargo.lock; cargo generate-lockfile; git checkout .", w.inHome(".cargo/bin"), "3 passed", "Compiling libc")
-	w.run(standin.Run("cargo", "test", "--lib")).want(0)
+	w.run(fakemodel.Run("cargo", "test", "--lib")).want(0)
 	w.has(w.results()[0], "Compiling app", "3 passed")
 	w.lacks(w.results()[0], "Compiling libc") // the build cache has it
 
@@ -140,7 +140,7 @@ func TestWhatAShellCanDo(t *testing.T) {
 		w.need("python3", "script")
 		w.setenv("PATH=" + binary() + "/..:/usr/bin:/bin")
 		python := func(code string) string { return `python3 -c "from socket import *; import os; ` + code + `"` }
-		var steps []standin.Step
+		var steps []fakemodel.Step
 		for _, script := range []string{
 			python("s = create_server(('127.0.0.1', 0)); create_connection(s.getsockname())"),
 			python("s = socket(AF_UNIX); s.bind('s.sock'); s.listen(); socket(AF_UNIX).connect('s.sock'); os.remove('s.sock')"),
@@ -155,7 +155,7 @@ func TestWhatAShellCanDo(t *testing.T) {
 			"sleep 9 & kill $!; nproc; cat /proc/meminfo /dev/stdin >/dev/null; head -c1 /dev/urandom",
 		} {
 			w.sh(script)
-			steps = append(steps, standin.Run("sh", "-ec", script))
+			steps = append(steps, fakemodel.Run("sh", "-ec", script))
 		}
 		w.run(steps...).want(0)
 		for _, result := range w.results() {
@@ -165,10 +165,11 @@ func TestWhatAShellCanDo(t *testing.T) {
 }
 
 func TestAUserFromADirectoryServiceHasAName(t *testing.T) {
-	if t.Parallel(); os.Geteuid() != 0 {
+	t.Parallel()
+	if os.Geteuid() != 0 {
 		skip(t, "the tests were not started by root")
 	}
 	w := worldOf(t, 54321)
-	w.run(standin.Shell("id -un; getent passwd tester")).want(0)
+	w.run(fakemodel.Shell("id -un; getent passwd tester")).want(0)
 	w.has(w.results()[0], "tester\n", w.home)
 }

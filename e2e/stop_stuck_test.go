@@ -10,7 +10,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"chock/internal/sessionlog"
-	"chock/internal/standin"
+	"chock/internal/testutil/fakemodel"
 )
 
 func TestStopWakesASuspendedSession(t *testing.T) {
@@ -29,13 +29,14 @@ func TestStopWakesASuspendedSession(t *testing.T) {
 
 func TestStopEndsASessionWhoseOutputNobodyReads(t *testing.T) {
 	w := newWorld(t)
-	w.model.Play(standin.Say(strings.Repeat("words ", 20_000)))
+	w.model.Play(fakemodel.Say(strings.Repeat("words ", 20_000)))
 	unread, output, err := os.Pipe()
 	w.check(err)
 	defer unread.Close()
 	defer output.Close()
 	cmd := w.command(binary(), "run", "task")
-	cmd.Stdout, cmd.Stderr = output, output
+	cmd.Stdout = output
+	cmd.Stderr = output
 	run := w.start(cmd)
 	w.await("the pipe to fill", func() bool {
 		ready, err := unix.Poll([]unix.PollFd{{Fd: int32(output.Fd()), Events: unix.POLLOUT}}, 0)

@@ -14,8 +14,8 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"chock/internal/standin"
-	"chock/internal/ticket"
+	"chock/internal/chalk/ticket"
+	"chock/internal/testutil/fakemodel"
 	"chock/internal/workspace"
 )
 
@@ -54,13 +54,14 @@ func (s *school) stopAt(signal syscall.Signal, requests int, then time.Duration)
 	}
 	written := 0
 	for _, r := range s.model.Requests() {
-		written += len(r.Texts(standin.Result))
+		written += len(r.Texts(fakemodel.Result))
 	}
 	for n := 1; n <= written; n++ {
 		s.sh(fmt.Sprintf("git cat-file -e %s:work%d", cmp.Or(status.DetentionBranch, status.Branch), n))
 	}
 	same(s.world, "the worktree's changes", s.sh("git status --porcelain"), "")
-	if s.script(nil); status.DetentionBranch == "" {
+	s.script(nil)
+	if status.DetentionBranch == "" {
 		s.opened(s.chalk("run"))
 		return
 	}
@@ -74,7 +75,7 @@ func (s *school) stopAt(signal syscall.Signal, requests int, then time.Duration)
 
 func TestAKilledRunWhoseWorkspaceIsGoneSaysSo(t *testing.T) {
 	s := newSchool(t).newTicket("T-1", "one")
-	s.loops([]standin.Step{costs(0.25, standin.Shell("touch work")), {Delay: time.Hour}})
+	s.loops([]fakemodel.Step{costs(0.25, fakemodel.Shell("touch work")), {Delay: time.Hour}})
 	p := s.launchChalk("run")
 	s.await("the loop's second request", func() bool { return len(s.model.Requests()) == 3 })
 	s.check(p.cmd.Process.Kill())

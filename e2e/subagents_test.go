@@ -12,22 +12,23 @@ import (
 	"time"
 
 	"chock/internal/sessionlog"
-	"chock/internal/standin"
+	"chock/internal/testutil/fakemodel"
 )
 
 // cast holds each agent's steps, by its task.
-type cast map[string][]standin.Step
+type cast map[string][]fakemodel.Step
 
 func (w *world) play(agents cast) {
-	w.model.Answer(func(r *standin.Request) (step standin.Step) {
-		task := r.Texts(standin.User)[0]
+	w.model.Answer(func(r *fakemodel.Request) (step fakemodel.Step) {
+		task := r.Texts(fakemodel.User)[0]
 		for name, steps := range agents {
 			if strings.HasPrefix(task, name) && len(steps) > 0 {
-				step, agents[name] = steps[0], steps[1:]
+				step = steps[0]
+				agents[name] = steps[1:]
 				return step
 			}
 		}
-		return standin.Say("Done.")
+		return fakemodel.Say("Done.")
 	})
 }
 
@@ -35,8 +36,8 @@ func (w *world) play(agents cast) {
 func (w *world) heard(task string) (all string) {
 	w.Helper()
 	for _, r := range w.model.Requests() {
-		if strings.HasPrefix(r.Texts(standin.User)[0], task) {
-			all = strings.Join(r.Tools, " ") + "\n" + strings.Join(r.Texts(standin.Result), "\n") + r.Told()
+		if strings.HasPrefix(r.Texts(fakemodel.User)[0], task) {
+			all = strings.Join(r.Tools, " ") + "\n" + strings.Join(r.Texts(fakemodel.Result), "\n") + r.Told()
 		}
 	}
 	return all
@@ -48,25 +49,25 @@ func (w *world) tree() (root sessionlog.Node) {
 	return root
 }
 
-func spawn(task string) standin.Step { return standin.Use("spawn_agent", `{"task":%s}`, task) }
+func spawn(task string) fakemodel.Step { return fakemodel.Use("spawn_agent", `{"task":%s}`, task) }
 
-func aside(task string) standin.Step {
-	return standin.Use("spawn_agent", `{"task":%s,"background":true}`, task)
+func aside(task string) fakemodel.Step {
+	return fakemodel.Use("spawn_agent", `{"task":%s,"background":true}`, task)
 }
 
 var (
-	waitForThem = standin.Say("Waiting.")
-	mergeAll    = standin.Shell("for ref in $(git for-each-ref --format='%(refname)' refs/chock); do git merge -q --no-edit $ref || exit; done")
+	waitForThem = fakemodel.Say("Waiting.")
+	mergeAll    = fakemodel.Shell("for ref in $(git for-each-ref --format='%(refname)' refs/chock); do git merge -q --no-edit $ref || exit; done")
 )
 
 func TestATreeThreeDeepBringsEveryEditBack(t *testing.T) {
 	w := newWorld(t)
 	w.play(cast{
-		"root":  {change("root.txt", "r"), standin.Shell("echo loose >loose.txt"), aside("left"), aside("right"), waitForThem, standin.Shell("rm loose.txt"), mergeAll},
-		"left":  {standin.Shell("cat root.txt loose.txt; echo l >>root.txt; git commit -qam left"), aside("mid"), waitForThem, mergeAll},
-		"mid":   {aside("deep"), standin.Shell("echo m >mid.txt; git add mid.txt; git commit -qm mid"), waitForThem, mergeAll},
-		"deep":  {standin.Shell("echo d >deep.txt; git add deep.txt; git commit -qm deep"), standin.Say("deep is done")},
-		"right": {standin.Shell("test ! -e deep.txt; echo x >right.txt; git add right.txt; git commit -qm right")},
+		"root":  {change("root.txt", "r"), fakemodel.Shell("echo loose >loose.txt"), aside("left"), aside("right"), waitForThem, fakemodel.Shell("rm loose.txt"), mergeAll},
+		"left":  {fakemodel.Shell("cat root.txt loose.txt; echo l >>root.txt; git commit -qam left"), aside("mid"), waitForThem, mergeAll},
+		"mid":   {aside("deep"), fakemodel.Shell("echo m >mid.txt; git add mid.txt; git commit -qm mid"), waitForThem, mergeAll},
+		"deep":  {fakemodel.Shell("echo d >deep.txt; git add deep.txt; git commit -qm deep"), fakemodel.Say("deep is done")},
+		"right": {fakemodel.Shell("test ! -e deep.txt; echo x >right.txt; git add right.txt; git commit -qm right")},
 	})
 	w.chock("run", approve, "root").want(0, "[1.1.1] · run_command", "with its subagents")
 	same(w, "the files", w.sh("cat root.txt mid.txt deep.txt right.txt; git status --short; test ! -e loose.txt"), "r\nl\nm\nd\nx")
@@ -105,9 +106,10 @@ func TestATreeKeepsToItsRootsBudget(t *testing.T) {
 	w := newWorld(t)
 	w.dollarARequest("12.0")
 	// Each agent starts two more, down to the third level, and then never stops.
-	w.model.Answer(func(r *standin.Request) standin.Step {
-		task, turn := r.Texts(standin.User)[0], len(r.Texts(standin.Result))
-		step := standin.Use("set_title", `{"title":%s}`, fmt.Sprint(turn))
+	w.model.Answer(func(r *fakemodel.Request) fakemodel.Step {
+		task := r.Texts(fakemodel.User)[0]
+		turn := len(r.Texts(fakemodel.Result))
+		step := fakemodel.Use("set_title", `{"title":%s}`, fmt.Sprint(turn))
 		if level := strings.Count(task, "+"); turn < 2 && level < 3 {
 			step = aside(strings.Repeat("+", level+1))
 		}
@@ -137,13 +139,13 @@ func TestATreeKeepsToItsRootsBudget(t *testing.T) {
 
 func TestAChildsOutcomeReachesItsParent(t *testing.T) {
 	w := newWorld(t)
-	limited := standin.Fail(429, "rate_limit_error", "slow down")
+	limited := fakemodel.Fail(429, "rate_limit_error", "slow down")
 	w.play(cast{
-		"root":    {spawn("limited"), spawn("refused"), spawn("stuck"), spawn("broken"), standin.Shell("git show $(git for-each-ref --format='%(refname)' refs/chock):half.txt")},
-		"limited": append([]standin.Step{standin.Shell("echo half >half.txt")}, slices.Repeat([]standin.Step{limited}, 6)...),
+		"root":    {spawn("limited"), spawn("refused"), spawn("stuck"), spawn("broken"), fakemodel.Shell("git show $(git for-each-ref --format='%(refname)' refs/chock):half.txt")},
+		"limited": append([]fakemodel.Step{fakemodel.Shell("echo half >half.txt")}, slices.Repeat([]fakemodel.Step{limited}, 6)...),
 		"refused": {{Text: "No.", Stop: "refusal"}},
-		"stuck":   slices.Repeat([]standin.Step{standin.Run("true")}, 9),
-		"broken":  {standin.Fail(401, "authentication_error", "bad key")},
+		"stuck":   slices.Repeat([]fakemodel.Step{fakemodel.Run("true")}, 9),
+		"broken":  {fakemodel.Fail(401, "authentication_error", "bad key")},
 	})
 	w.chock("run", approve, "root").want(0)
 	w.inOrder(w.heard("root"), "outcome rate_limited", "-unfinished", "outcome refused", "outcome no_progress", "outcome errored", "Exit status 0.\nhalf")
@@ -161,8 +163,8 @@ func TestNoChildGetsMoreThanAnAncestor(t *testing.T) {
 		w.write("../org.zon", `.{ .policy = .{ .rules = .{ .{ .action = "exec.path.pwd", .decision = .`+decision+` } } } }`)
 		w.play(cast{
 			"root": {restrict("exec.path.date", decision), spawn("mid")},
-			"mid":  {standin.Use("spawn_agent", `{"task":"deep","kind":"boss"}`)},
-			"deep": {standin.Run("ls"), standin.Run("id"), standin.Run("pwd"), restrict("exec.path.date", "allow"), standin.Run("date"), standin.Shell("echo $SECRET; false")},
+			"mid":  {fakemodel.Use("spawn_agent", `{"task":"deep","kind":"boss"}`)},
+			"deep": {fakemodel.Run("ls"), fakemodel.Run("id"), fakemodel.Run("pwd"), restrict("exec.path.date", "allow"), fakemodel.Run("date"), fakemodel.Shell("echo $SECRET; false")},
 		})
 		w.chock("run", "--org-bundle=../org.zon", "root").want(0)
 		if heard := w.heard("deep"); decision == "allow" {
@@ -196,10 +198,10 @@ func TestStoppingTheRootLeavesNoProcessAndLosesNoWork(t *testing.T) {
 			w := newWorld(t)
 			mark := fmt.Sprintf("600.%d%d", os.Getpid(), signal)
 			w.play(cast{
-				"root":  {aside("early"), aside("mid"), standin.Run("sleep", mark+"1")},
+				"root":  {aside("early"), aside("mid"), fakemodel.Run("sleep", mark+"1")},
 				"early": {change("early.txt", "e")},
-				"mid":   {aside("deep"), standin.Shell("echo m >mid.txt; git add -A; git commit -qm mid; exec sleep " + mark + "$((1+1))")},
-				"deep":  {standin.Shell("echo d >deep.txt; exec sleep " + mark + "$((1+2))")},
+				"mid":   {aside("deep"), fakemodel.Shell("echo m >mid.txt; git add -A; git commit -qm mid; exec sleep " + mark + "$((1+1))")},
+				"deep":  {fakemodel.Shell("echo d >deep.txt; exec sleep " + mark + "$((1+2))")},
 			})
 			run := w.launch("run", approve, "root")
 			w.await("the tree", func() bool {
@@ -221,7 +223,7 @@ func TestStoppingTheRootLeavesNoProcessAndLosesNoWork(t *testing.T) {
 
 func TestAChildAsksThePerson(t *testing.T) {
 	w := newWorld(t)
-	w.play(cast{"root": {aside("one"), aside("two"), waitForThem}, "one": {standin.Run("git", "fetch")}, "two": {standin.Run("git", "fetch")}})
+	w.play(cast{"root": {aside("one"), aside("two"), waitForThem}, "one": {fakemodel.Run("git", "fetch")}, "two": {fakemodel.Run("git", "fetch")}})
 	w.onTerminal(binary(), "run", "root").answer("(worker) asks", "").answer("Allow git.fetch?", "y\n").answer("Allow git.fetch?", "n\n").end().want(0)
 	w.has(w.heard("one")+w.heard("two"), "Exit status", "the person said no")
 }
@@ -230,8 +232,8 @@ func TestWithoutGitAChildOnlyReads(t *testing.T) {
 	w := newWorld(t)
 	w.sh("rm -rf .git")
 	w.play(cast{
-		"root":   {standin.Shell("echo fresh >b.txt"), spawn("reader")},
-		"reader": {standin.Use("read_file", `{"path":"b.txt"}`), standin.Use("write_file", `{"path":"c","content":""}`), standin.Say("It says fresh.")},
+		"root":   {fakemodel.Shell("echo fresh >b.txt"), spawn("reader")},
+		"reader": {fakemodel.Use("read_file", `{"path":"b.txt"}`), fakemodel.Use("write_file", `{"path":"c","content":""}`), fakemodel.Say("It says fresh.")},
 	})
 	w.chock("run", "root").want(4, "1 change")
 	w.has(w.heard("reader"), "fresh", `no tool named "write_file"`)
@@ -242,7 +244,7 @@ func TestLargeFilesPassBetweenAgents(t *testing.T) {
 	w := newWorld(t)
 	w.need("git-lfs")
 	w.sh("git lfs install && git lfs track '*.bin' && echo old >old.bin && git add -A && git commit -qm lfs")
-	w.play(cast{"root": {change("down.bin", "down"), spawn("child"), mergeAll}, "child": {standin.Shell("cat down.bin old.bin >up.bin; " + commitAll)}})
+	w.play(cast{"root": {change("down.bin", "down"), spawn("child"), mergeAll}, "child": {fakemodel.Shell("cat down.bin old.bin >up.bin; " + commitAll)}})
 	w.chock("run", approve, "root").want(0)
 	same(w, "the file", w.read("up.bin"), "down\nold\n")
 }

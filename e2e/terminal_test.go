@@ -9,7 +9,7 @@ import (
 	"github.com/creack/pty"
 
 	"chock/internal/sessionlog"
-	"chock/internal/standin"
+	"chock/internal/testutil/fakemodel"
 )
 
 // terminal is a process on a pty. What it shows is in stdout.
@@ -28,7 +28,10 @@ func (w *world) onTerminal(argv ...string) *terminal {
 	defer theirs.Close()
 	w.check(theirs.Chown(w.uid, -1))
 	cmd := w.command(argv...)
-	cmd.Stdin, cmd.Stdout, cmd.Stderr, cmd.SysProcAttr.Setctty = theirs, theirs, theirs, true
+	cmd.Stdin = theirs
+	cmd.Stdout = theirs
+	cmd.Stderr = theirs
+	cmd.SysProcAttr.Setctty = true
 	t := &terminal{process: w.start(cmd), keyboard: ours, drained: make(chan struct{})}
 	go func() {
 		_, _ = io.Copy(&t.stdout, ours)
@@ -94,7 +97,7 @@ func TestAnythingButAYesRefuses(t *testing.T) {
 func TestKeysTypedEarlyDoNotAnswer(t *testing.T) {
 	w := newWorld(t)
 	w.onTerminal("sh", "-c", "sleep 0.1; read early; echo got $early").answer("", "y\n").end().want(0, "got y")
-	w.model.Play(standin.Shell("touch started; until [ -e go ]; do sleep 0.01; done; rm started go"), change("a.txt", "four"))
+	w.model.Play(fakemodel.Shell("touch started; until [ -e go ]; do sleep 0.01; done; rm started go"), change("a.txt", "four"))
 	run := w.onTerminal(binary(), "run", "task").answer("session ", "y\ny\n").answer("y\r\ny", "")
 	w.await("the call", func() bool { return w.exists(w.work("started")) })
 	w.cue(w.work("go"))
@@ -104,15 +107,15 @@ func TestKeysTypedEarlyDoNotAnswer(t *testing.T) {
 func TestAnswersForTheSessionAndSavedOnes(t *testing.T) {
 	w := newWorld(t)
 	w.commit("chock.zon", `.{ .policy = .{ .rules = .{ .{ .action = "exec.path.*", .decision = .ask } } } }`)
-	w.model.Play(standin.Run("echo", "1"), standin.Run("echo", "2"), standin.Run("true"), standin.Run("false"))
+	w.model.Play(fakemodel.Run("echo", "1"), fakemodel.Run("echo", "2"), fakemodel.Run("true"), fakemodel.Run("false"))
 	w.onTerminal(binary(), "run", "task").answer("Allow exec.path.echo?", "a\n").answer("Allow exec.path.true?", "s\n").
 		answer("Allow exec.path.false?", "n\n").end().want(0, "saved in")
 	w.has(strings.Join(w.results(), "|"), "0.\n1\n|Exit status 0.\n2\n|Exit status 0.\n(no output)|exec.path.false was refused: the person said no")
 
-	w.model.Play(standin.Run("echo", "3"))
+	w.model.Play(fakemodel.Run("echo", "3"))
 	w.chock("run", "--continue", "more").want(0)
 	w.has(w.results()[4], "exec.path.echo was refused") // a resume inherits no grant
-	w.run(standin.Run("echo", "4"), standin.Run("true")).want(0)
+	w.run(fakemodel.Run("echo", "4"), fakemodel.Run("true")).want(0)
 	w.has(strings.Join(w.results(), "|"), "--policy-rule exec.path.echo=allow|Exit status 0")
 	same(w, "the project's files", w.sh("git status --short"), "")
 }
@@ -135,7 +138,7 @@ func TestAPipedTaskStillAsksAtTheTerminal(t *testing.T) {
 func TestWithNoFullScreenChockAsksForATask(t *testing.T) {
 	w := newWorld(t)
 	w.onTerminal(binary(), "run").answer("What should the agent do?", "the typed task\n").end().want(0, "\x1b[")
-	same(w, "the task", w.lastRequest().Texts(standin.User)[0], "the typed task")
+	same(w, "the task", w.lastRequest().Texts(fakemodel.User)[0], "the typed task")
 	w.setenv("TERM=dumb")
 	w.lacks(w.onTerminal(binary()).answer("What should the agent do?", "another\n").end().want(0, "Done.").output(), "\x1b[")
 }
@@ -144,9 +147,9 @@ func TestOutsideTextStaysText(t *testing.T) {
 	w := newWorld(t)
 	const hostile = "\x1b]0;owned\x07\x1b[2J\r\u202e\u009b"
 	w.setenv("NO_COLOR=1")
-	step := standin.Run("sh", "-c", `echo x >"$0"; git add -A; git commit -qm "$0"`, "name"+hostile+"\nApply? ok")
+	step := fakemodel.Run("sh", "-c", `echo x >"$0"; git add -A; git commit -qm "$0"`, "name"+hostile+"\nApply? ok")
 	step.Text = "words" + hostile
-	w.model.Play(step, standin.Use("tool"+hostile, "{}"))
+	w.model.Play(step, fakemodel.Use("tool"+hostile, "{}"))
 	shown := w.onTerminal(binary(), "run", "--policy-rule=exec.*=ask", "task"+hostile).answer("Allow exec.path.sh?", "y\n").
 		answer(applyPrompt, "n\n").end().want(3, `words\x1b]0;owned\x07\x1b[2J\x0d\u202e\u009b`).output()
 	for _, args := range [][]string{{"sessions"}, {"sessions", "--json"}, {"workspace"}, {"workspace", "diff"}} {
@@ -160,11 +163,11 @@ func TestLoginTriesAKeyAndStoresIt(t *testing.T) {
 	w.operator("")
 	w.setenv("ANTHROPIC_BASE_URL=" + w.model.URL)
 	w.model.Play()
-	w.model.Answer(func(r *standin.Request) standin.Step {
+	w.model.Answer(func(r *fakemodel.Request) fakemodel.Step {
 		if r.Header.Get("X-Api-Key") != apiKey {
-			return standin.Fail(401, "authentication_error", "invalid x-api-key")
+			return fakemodel.Fail(401, "authentication_error", "invalid x-api-key")
 		}
-		return standin.Say("OK")
+		return fakemodel.Say("OK")
 	})
 	w.pipe("wrong\n", "login").want(1, "not stored")
 	w.chock("run", "task").want(1, "no model provider")
@@ -176,7 +179,8 @@ func TestLoginTriesAKeyAndStoresIt(t *testing.T) {
 
 func TestTheDemoNeedsNothing(t *testing.T) {
 	eachUser(t, func(w *world) {
-		w.dir, w.env = w.home, w.env[:5]
+		w.dir = w.home
+		w.env = w.env[:5]
 		w.sh("rm -r .gitconfig .config")
 		w.chock("demo").want(0, "script plays the model", "applied to main", "intact, and sealed")
 		same(w, "the test", w.sh("cd tmp/chock-demo-*; sh test.sh"), "PASS")

@@ -10,10 +10,10 @@ import (
 	"testing"
 	"time"
 
-	"chock/internal/forge/forgetest"
+	"chock/internal/chalk/ticket"
 	"chock/internal/sessionlog"
-	"chock/internal/standin"
-	"chock/internal/ticket"
+	"chock/internal/testutil/fakeforge"
+	"chock/internal/testutil/fakemodel"
 )
 
 func TestATicketFromSpecToRequestByWayOfOfficeHours(t *testing.T) {
@@ -73,11 +73,11 @@ func TestATicketFromSpecToRequestByWayOfOfficeHours(t *testing.T) {
 		// The same failures again: in a clone, and then in another repository.
 		recalls := func(name string) string {
 			s.newTicket(name, "a step")
-			s.loops(loop(needs("locale")), []standin.Step{blocked("I need the ledger fixture")}, loop("true"))
+			s.loops(loop(needs("locale")), []fakemodel.Step{blocked("I need the ledger fixture")}, loop("true"))
 			s.chalk("run").want(3)
 			told := strings.Join(s.tasks("report_loop"), "")
 			s.write(s.spec(), "# T\n## Checkpoints\n- [ ] use the ledger fixture that I need from finance\n")
-			s.loops([]standin.Step{blocked("no")})
+			s.loops([]fakemodel.Step{blocked("no")})
 			s.chalk("run").want(3)
 			return told + strings.Join(s.tasks("report_loop"), "")
 		}
@@ -101,7 +101,7 @@ func (s *school) accountsFor(body string) {
 		s.chock("sessions", "verify", ref.ID).want(0)
 		lines := strings.Split(strings.TrimSpace(s.read(ref.Path)), "\n")
 		s.has(body, fmt.Sprintf("`%s` | `%x`", ref.ID, sha256.Sum256([]byte(lines[len(lines)-1]))))
-		s.lacks(s.read(ref.Path), forgetest.Token)
+		s.lacks(s.read(ref.Path), fakeforge.Token)
 		all.Merge(ref.Summarize().Totals)
 	}
 	status := s.status()
@@ -113,7 +113,7 @@ func (s *school) accountsFor(body string) {
 
 func TestADetachedRunCanBeFollowedAndStopped(t *testing.T) {
 	s := newSchool(t).newTicket("T-1", "a step")
-	s.loops([]standin.Step{standin.Shell("echo half >work"), {Delay: time.Hour}})
+	s.loops([]fakemodel.Step{fakemodel.Shell("echo half >work"), {Delay: time.Hour}})
 	s.chalk("run", "--detach").want(0, "chalk logs T-1 -f")
 	same(s.world, "state", s.status().State, ticket.Running)
 	follower := s.launchChalk("logs", "T-1", "-f")
@@ -142,8 +142,8 @@ func TestARunSleepsThroughAUsageLimitAndPostsItsEnding(t *testing.T) {
 	posts := make(chan string, 2)
 	hook := s.serve(true, func(_ http.ResponseWriter, r *http.Request) { posts <- string(must(io.ReadAll(r.Body))) })
 	s.setenv("SSL_CERT_FILE=", "CHALK_EXTRA_CA_CERTS="+s.inHome("ca.pem"), "CHALK_NOTIFY_URL="+hook.URL+"/s3cret", "CHALK_WAIT_HOURS=0.5", "CHALK_MAX_RETRIES=0", "CHALK_MAX_LOOPS=1")
-	limit := func(wait time.Duration) []standin.Step {
-		return []standin.Step{standin.Shell("echo kept >work"), {Status: 429, Body: fmt.Sprintf(`{"error":{"type":"usage_limit_reached","message":"no more","resets_at":%d}}`, time.Now().Add(wait).Unix())}}
+	limit := func(wait time.Duration) []fakemodel.Step {
+		return []fakemodel.Step{fakemodel.Shell("echo kept >work"), {Status: 429, Body: fmt.Sprintf(`{"error":{"type":"usage_limit_reached","message":"no more","resets_at":%d}}`, time.Now().Add(wait).Unix())}}
 	}
 	s.loops(limit(time.Hour))
 	s.detained(s.chalk("run"), 3, "agent stopped early (usage_limit: ", "CHALK_WAIT_HOURS")
@@ -172,7 +172,7 @@ func TestSubmitAndItsFaults(t *testing.T) {
 	s.nothingPushed()
 	s.commit("tests/test_new", "true\n")
 	s.chalk("submit").want(1, "HTTP 401", "renew the token in GITLAB_TOKEN", "the work is safe")
-	s.setenv("GITLAB_TOKEN=" + forgetest.Token)
+	s.setenv("GITLAB_TOKEN=" + fakeforge.Token)
 	s.has(s.opened(s.chalk("submit")), "passed, on the earlier commit")
 
 	s.sh("git commit -q --amend -m reworded")
@@ -180,7 +180,7 @@ func TestSubmitAndItsFaults(t *testing.T) {
 	theirs := s.sh("c=$(git commit-tree -p HEAD -m theirs HEAD^{tree}); git push -q --no-verify origin $c:refs/heads/chalk/T-1; git commit -q --amend -m again; echo $c")
 	s.chalk("submit").want(1, "the push to origin failed")
 	same(s.world, "a colleague's commit", s.sh("git -C "+s.remote+" rev-parse chalk/T-1"), theirs)
-	s.forge.Edit(func(all []forgetest.Request) []forgetest.Request { all[0].Closed = true; return all })
+	s.forge.Edit(func(all []fakeforge.Request) []fakeforge.Request { all[0].Closed = true; return all })
 	s.chalk("submit").want(1, "was closed or merged")
 	same(s.world, "the hook ran", s.exists("../../hook-ran"), false)
 }
@@ -188,7 +188,7 @@ func TestSubmitAndItsFaults(t *testing.T) {
 func TestTheSpecCheck(t *testing.T) {
 	s := newSchool(t).newTicket("T-1", "make it good")
 	s.setenv("CHALK_CHEAP_MODEL=small")
-	s.script(plays{"report_check": {{standin.Use("write_file", `{"path":"x","content":""}`), standin.Use("report_check", `{"pass":false,"findings":"good is not testable"}`)}}})
+	s.script(plays{"report_check": {{fakemodel.Use("write_file", `{"path":"x","content":""}`), fakemodel.Use("report_check", `{"pass":false,"findings":"good is not testable"}`)}}})
 	s.chalk("check").want(4, "good is not testable", "next: rewrite")
 	s.has(s.results()[0], "no tool named")
 	same(s.world, "model", s.lastRequest().Model, "small")
@@ -207,9 +207,9 @@ func TestTheSpecCheck(t *testing.T) {
 
 func TestCleanupKeepsWhatIsNowhereElse(t *testing.T) {
 	s := newSchool(t).newTicket("PUSHED", "a step")
-	s.sh("git remote set-url origin ../one/" + forgetest.Path + ".git") // meant from the main checkout
+	s.sh("git remote set-url origin ../one/" + fakeforge.Path + ".git") // meant from the main checkout
 	s.opened(s.chalk("run"))
-	s.newTicket("STUCK", "a step").loops([]standin.Step{blocked("help")})
+	s.newTicket("STUCK", "a step").loops([]fakemodel.Step{blocked("help")})
 	s.chalk("run").want(3)
 	s.newTicket("DIRTY", "a step")
 	s.enter(s.main)

@@ -5,15 +5,15 @@ import (
 	"os"
 	"testing"
 
-	"chock/internal/standin"
+	"chock/internal/testutil/fakemodel"
 )
 
 func TestARunWorksWithAReadOnlyCacheFolder(t *testing.T) {
 	w := newWorld(t)
 	w.sh("mkdir ~/.cache && chmod 555 ~/.cache")
 	w.chock("doctor").want(0)
-	w.run(standin.Shell("echo built >~/.cache/object")).want(0)
-	w.run(standin.Shell("cat ~/.cache/object")).want(0)
+	w.run(fakemodel.Shell("echo built >~/.cache/object")).want(0)
+	w.run(fakemodel.Shell("cat ~/.cache/object")).want(0)
 	w.has(w.results()[0], "built")
 	w.chock("cache", "--json").want(0, w.state("cache"))
 
@@ -48,7 +48,7 @@ func TestARunWorksWithMoreDependencyFoldersThanDescriptors(t *testing.T) {
 	useAll := fmt.Sprintf(`for dep in p*/node_modules/dep; do echo more >>$dep; done
 		test $(cat p*/node_modules/dep | wc -l) = %d && `, 2*packages)
 
-	w.model.Play(standin.Shell(useAll + "echo all are writable"))
+	w.model.Play(fakemodel.Shell(useAll + "echo all are writable"))
 	limited(binary(), "run", "task").want(0)
 	w.has(w.results()[0], "all are writable")
 	same(w, "the original", w.read("p0/node_modules/dep"), "dep\n")

@@ -40,7 +40,8 @@ func (w *world) install(from, to string, without ...string) {
 	w.check(os.MkdirAll(filepath.Dir(w.inHome(to)), 0o755))
 	syscall.ForkLock.RLock() // a child that held the file open would keep it from being run
 	defer syscall.ForkLock.RUnlock()
-	in, out := must(os.Open(from)), must(os.OpenFile(w.inHome(to), os.O_WRONLY|os.O_CREATE, info.Mode().Perm()|0o600))
+	in := must(os.Open(from))
+	out := must(os.OpenFile(w.inHome(to), os.O_WRONLY|os.O_CREATE, info.Mode().Perm()|0o600))
 	defer in.Close()
 	must(io.Copy(out, in))
 	w.check(out.Close())

@@ -11,15 +11,15 @@ import (
 	"sync/atomic"
 	"testing"
 
-	"chock/internal/standin"
+	"chock/internal/testutil/fakemodel"
 )
 
-func fetch(url string) standin.Step { return standin.Use("fetch_url", `{"url":%s}`, url) }
+func fetch(url string) fakemodel.Step { return fakemodel.Use("fetch_url", `{"url":%s}`, url) }
 
 func (s *site) fetching() string { return strings.Replace(s.action(), "connect", "fetch", 1) }
 
 // together makes one reply of several steps' calls.
-func together(steps ...standin.Step) (all standin.Step) {
+func together(steps ...fakemodel.Step) (all fakemodel.Step) {
 	for _, step := range steps {
 		all.Calls = append(all.Calls, step.Calls...)
 	}
@@ -82,12 +82,12 @@ func TestFetchBoundsABodyAndReadsItsCharacterSet(t *testing.T) {
 			_, _ = out.Write(chunk)
 		}
 	})
-	var steps []standin.Step
+	var steps []fakemodel.Step
 	for _, path := range []string{"/latin", "/meta", "/bom", "/late", "/image", "/endless", "/huge", "/bomb", "/long"} {
 		steps = append(steps, fetch(server.URL+path))
 	}
-	w.runWith([]string{allow(server.fetching())}, append(steps, standin.Use("fetch_url", `{"url":%s,"timeout_s":0.2}`, server.URL+"/drip"),
-		standin.Use("grep", `{"pattern":"needle","path":"/run/chock/output"}`))...).want(0)
+	w.runWith([]string{allow(server.fetching())}, append(steps, fakemodel.Use("fetch_url", `{"url":%s,"timeout_s":0.2}`, server.URL+"/drip"),
+		fakemodel.Use("grep", `{"pattern":"needle","path":"/run/chock/output"}`))...).want(0)
 	all := strings.Join(w.results(), "\n")
 	w.inOrder(all, "café\n", "# 日本\n\non <"+server.URL+"/next>", "hé", "aé", "not text", "limit of 16 MiB", "GiB, larger than the limit", "limit of 16 MiB",
 		"cut to its head and tail", "did not end within 200ms", ":20001:needle")
@@ -108,7 +108,7 @@ func TestTheReadsOfOneTurnRunTogetherAndTheRestInOrder(t *testing.T) {
 			case <-r.Context().Done():
 			}
 		})
-		read := standin.Use("read_file", `{"path":"a.txt"}`)
+		read := fakemodel.Use("read_file", `{"path":"a.txt"}`)
 		w.model.Play(together(fetch(server.URL+"/1"), read, fetch(server.URL+"/2"), fetch(server.URL+"/3"), change("a.txt", "four"), read))
 		w.onTerminal(binary(), "run", approve, "--policy-rule="+server.fetching()+"=ask", "task").answer("Allow net.fetch", "a\n").end().want(0, "· fetch_url "+server.URL+"/3")
 		results := w.results()
@@ -119,7 +119,7 @@ func TestTheReadsOfOneTurnRunTogetherAndTheRestInOrder(t *testing.T) {
 
 func TestWebSearch(t *testing.T) {
 	w := newWorld(t)
-	search := standin.Use("web_search", `{"query":"a&b=c d"}`)
+	search := fakemodel.Use("web_search", `{"query":"a&b=c d"}`)
 	w.run(search).want(0)
 	w.lacks(string(w.model.Requests()[0].Body), "web_search")
 	const key = "brave-key-0123456789"
@@ -137,7 +137,7 @@ func TestWebSearch(t *testing.T) {
 	for fields, want := range map[string]string{
 		`.kind = .searxng`: "1. Vec<T>\n   https://example.org/1\n   for a&b=c d", `.kind = .brave, .token_env = "GOOD"`: "bold & more", `.kind = .brave, .token_env = "BAD"`: "answered 401",
 	} {
-		w.speak(standin.Anthropic)
+		w.speak(fakemodel.Anthropic)
 		w.addToOperator(`.web_search = .{ .base_url = "` + engine.URL + `", ` + fields + ` },`)
 		w.runWith([]string{allow("web.search")}, search).want(0)
 		w.has(w.results()[0], want)

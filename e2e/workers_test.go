@@ -10,9 +10,9 @@ import (
 	"testing"
 	"time"
 
-	"chock/internal/services"
-	"chock/internal/standin"
-	"chock/internal/ticket"
+	"chock/internal/chalk/ticket"
+	"chock/internal/testutil/fakemodel"
+	"chock/internal/testutil/services"
 )
 
 // machine is a worker, with a home and a clone of its own. Its key tells the model who is asking.
@@ -40,7 +40,7 @@ func (s *school) machine() *machine {
 	return m
 }
 
-func (m *machine) asked(r standin.Request) bool { return r.Header.Get("X-Api-Key") == m.key }
+func (m *machine) asked(r fakemodel.Request) bool { return r.Header.Get("X-Api-Key") == m.key }
 
 // signal reaches the run of a ticket, and the worker.
 func (m *machine) signal(name string, sig syscall.Signal) {
@@ -54,10 +54,10 @@ func (m *machine) signal(name string, sig syscall.Signal) {
 }
 
 // hangsOnce stalls the first loop on a ticket's second step, and returns a function that waits to say whose it is.
-func hangsOnce(s *school, name string, delay time.Duration) (odd func(string, *standin.Request) *standin.Step, whose func([]*machine) *machine) {
-	var hung atomic.Pointer[standin.Request]
-	return func(asking string, r *standin.Request) *standin.Step {
-			if asking == name && strings.Contains(r.Told(), "[x] first step") && hung.CompareAndSwap(nil, &standin.Request{Header: r.Header}) {
+func hangsOnce(s *school, name string, delay time.Duration) (odd func(string, *fakemodel.Request) *fakemodel.Step, whose func([]*machine) *machine) {
+	var hung atomic.Pointer[fakemodel.Request]
+	return func(asking string, r *fakemodel.Request) *fakemodel.Step {
+			if asking == name && strings.Contains(r.Told(), "[x] first step") && hung.CompareAndSwap(nil, &fakemodel.Request{Header: r.Header}) {
 				step := ownWork(name)
 				step.Delay = delay
 				return &step
@@ -74,7 +74,7 @@ func TestTwentyTicketsOnThreeWorkersOneOfWhichDies(t *testing.T) {
 	s.useTemporal()
 	s.setenv("CHALK_DB_URL=" + services.PostgresFor(t).URL)
 	hang, whose := hangsOnce(s, "T-3", time.Hour)
-	s.crowd(func(name string, r *standin.Request) *standin.Step {
+	s.crowd(func(name string, r *fakemodel.Request) *fakemodel.Step {
 		if name == "T-4" {
 			return blockedAtFirst(r)
 		}
@@ -94,7 +94,7 @@ func TestTwentyTicketsOnThreeWorkersOneOfWhichDies(t *testing.T) {
 
 	var steps []string
 	for _, r := range s.model.Requests() {
-		if task := r.Told(); strings.HasPrefix(task, "Ticket T-3,") && len(r.Texts(standin.Result)) == 0 {
+		if task := r.Told(); strings.HasPrefix(task, "Ticket T-3,") && len(r.Texts(fakemodel.Result)) == 0 {
 			steps = append(steps, fmt.Sprint(strings.Count(task, "- [x] "), dead.asked(r)))
 		} else if strings.HasPrefix(task, "Ticket T-20,") {
 			s.has(task, "The ledger_fixture comes from finance.") // taught here, for a failure on a worker
@@ -117,7 +117,8 @@ func TestAWorkerThatWasOnlySilentOpensNoSecondRequest(t *testing.T) {
 	s.setenv("CHALK_REVIEW=false")
 	hang, whose := hangsOnce(s, "A", 2*time.Second)
 	s.crowd(hang)
-	slow, work := s.machine(), stream("A")
+	slow := s.machine()
+	work := stream("A")
 	work.Checkpoints = []string{"first step", "second step"}
 	s.chalk("fleet", "EPIC", s.plan(work), "--yes", "--detach").want(0, "handed to the workers")
 	whose([]*machine{slow}).signal("A", syscall.SIGSTOP)
@@ -138,11 +139,11 @@ func TestWorkersCanBeStoppedAndSoCanTheirFleet(t *testing.T) {
 	s.useTemporal()
 	s.sh("git init -q --bare ~/team.git")
 	s.setenv("CHALK_REVIEW=false", "CHALK_FLEET_REMOTE="+s.inHome("team.git"))
-	s.model.Answer(func(r *standin.Request) standin.Step {
-		if len(r.Texts(standin.Result)) == 0 {
-			return standin.Shell("echo half >half")
+	s.model.Answer(func(r *fakemodel.Request) fakemodel.Step {
+		if len(r.Texts(fakemodel.Result)) == 0 {
+			return fakemodel.Shell("echo half >half")
 		}
-		return standin.Step{Delay: time.Hour}
+		return fakemodel.Step{Delay: time.Hour}
 	})
 	hung := func(n int) { s.await("a loop that hangs", func() bool { return len(s.model.Requests()) == 2*n }) }
 	p := s.launchChalk("fleet", "EPIC", s.plan(stream("A"), stream("B", "A")), "--yes")
@@ -159,7 +160,7 @@ func TestWorkersCanBeStoppedAndSoCanTheirFleet(t *testing.T) {
 	s.parks(s.status().DetentionBranch, "half")
 	same(s.world, "refs on origin", s.sh("git -C "+s.remote+" for-each-ref --format='%(refname)'"), "refs/heads/main")
 
-	s.crowd(func(string, *standin.Request) *standin.Step { return nil })
+	s.crowd(func(string, *fakemodel.Request) *fakemodel.Step { return nil })
 	s.sh("git clone -q " + s.remote + " ~/colleague")
 	s.enter(s.inHome("colleague"))
 	s.chalk("fleet", "EPIC").want(0, "2 of 2 tickets done")

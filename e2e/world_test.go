@@ -20,9 +20,9 @@ import (
 	"testing"
 	"time"
 
-	_ "chock/internal/chockcli" // so that a change to the program ends a cached result
+	_ "chock/internal/cli/chock" // so that a change to the program ends a cached result
 	"chock/internal/sessionlog"
-	"chock/internal/standin"
+	"chock/internal/testutil/fakemodel"
 	"chock/internal/workspace"
 )
 
@@ -47,7 +47,8 @@ func TestMain(m *testing.M) {
 		err = os.Chmod(scratch, 0o755)
 	}
 	build := exec.Command("go", "build", "-o", filepath.Dir(binary())+"/", "../cmd/...", "../dev/faulty")
-	build.Env, build.Stderr = append(os.Environ(), "CGO_ENABLED=0"), os.Stderr
+	build.Env = append(os.Environ(), "CGO_ENABLED=0")
+	build.Stderr = os.Stderr
 	races := filepath.Join(scratch, "races")
 	if raced() {
 		build.Args, build.Env = slices.Insert(build.Args, 2, "-race", "-tags=netgo,osusergo"), os.Environ()
@@ -94,8 +95,8 @@ type world struct {
 	dir   string
 	env   []string
 	uid   int
-	model *standin.Server
-	wire  standin.Wire
+	model *fakemodel.Server
+	wire  fakemodel.Wire
 }
 
 // newWorld has an ordinary user, since a sandbox built as root hides faults.
@@ -112,7 +113,8 @@ func eachUser(t *testing.T, test func(*world)) {
 	t.Parallel()
 	t.Run("ordinary", func(t *testing.T) { test(newWorld(t)) })
 	t.Run("root", func(t *testing.T) {
-		if t.Parallel(); os.Geteuid() != 0 {
+		t.Parallel()
+		if os.Geteuid() != 0 {
 			skip(t, "the tests were not started by root")
 		}
 		test(worldOf(t, 0))
@@ -121,7 +123,7 @@ func eachUser(t *testing.T, test func(*world)) {
 
 func eachWire(t *testing.T, test func(*world)) {
 	t.Parallel()
-	for _, wire := range standin.Wires {
+	for _, wire := range fakemodel.Wires {
 		t.Run(string(wire), func(t *testing.T) {
 			w := newWorld(t)
 			w.speak(wire)
@@ -149,7 +151,7 @@ func (w *world) need(programs ...string) {
 }
 
 func worldOf(t *testing.T, uid int) *world {
-	w := &world{T: t, uid: uid, model: standin.Start()}
+	w := &world{T: t, uid: uid, model: fakemodel.Start()}
 	t.Cleanup(w.model.Close)
 	w.home = must(os.MkdirTemp(scratch, "home-"))
 	t.Cleanup(func() { _ = workspace.RemoveAll(w.home) }) // at once, so that a copied toolchain need never reach the disk
@@ -163,7 +165,7 @@ func worldOf(t *testing.T, uid int) *world {
 	w.write("../tmp/.keep", "")
 	w.write("a.txt", "one\ntwo\nthree\n")
 	w.sh("git init -q && git add . && git commit -qm first")
-	w.speak(standin.Anthropic)
+	w.speak(fakemodel.Anthropic)
 	return w
 }
 
@@ -175,7 +177,7 @@ func must[T any](v T, err error) T {
 }
 
 // speak configures the stand-in as the provider. More is added to config.zon's provider.
-func (w *world) speak(wire standin.Wire, more ...string) {
+func (w *world) speak(wire fakemodel.Wire, more ...string) {
 	w.wire = wire
 	w.setenv("TEST_KEY=" + apiKey)
 	w.operator(fmt.Sprintf(`.providers = .{ .{ .name = "standin", .kind = %q, .base_url = %q, .token_env = "TEST_KEY", %s } },
@@ -256,7 +258,9 @@ func (w *world) commit(name, content string) {
 
 func (w *world) command(argv ...string) *exec.Cmd {
 	cmd := exec.Command(argv[0], argv[1:]...)
-	cmd.Dir, cmd.Env, cmd.SysProcAttr = w.dir, w.env, &syscall.SysProcAttr{Setsid: true}
+	cmd.Dir = w.dir
+	cmd.Env = w.env
+	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
 	if w.uid != os.Geteuid() {
 		cmd.SysProcAttr.Credential = &syscall.Credential{Uid: uint32(w.uid), Gid: uint32(w.uid)}
 	}
@@ -297,7 +301,8 @@ func (w *world) start(cmd *exec.Cmd) *process {
 	w.Helper()
 	p := &process{w: w, cmd: cmd}
 	if cmd.Stdout == nil {
-		cmd.Stdout, cmd.Stderr = &p.stdout, &p.stderr
+		cmd.Stdout = &p.stdout
+		cmd.Stderr = &p.stderr
 	}
 	w.check(cmd.Start())
 	w.Cleanup(func() { _ = cmd.Process.Kill() })
@@ -345,18 +350,18 @@ func (w *world) pipe(stdin string, args ...string) *process {
 const approve = "--policy-rule=workspace.apply=allow"
 
 // run plays a new session whose commits a rule approves.
-func (w *world) run(steps ...standin.Step) *process {
+func (w *world) run(steps ...fakemodel.Step) *process {
 	w.Helper()
 	w.model.Play(steps...)
 	return w.chock("run", approve, "do the task")
 }
 
 // change is a step that commits one line added to a file.
-func change(name, line string) standin.Step {
-	return standin.Shell(fmt.Sprintf("mkdir -p $(dirname %s) && echo '%s' >>%[1]s && git add -A && git commit -qm 'Add %[2]s'", name, line))
+func change(name, line string) fakemodel.Step {
+	return fakemodel.Shell(fmt.Sprintf("mkdir -p $(dirname %s) && echo '%s' >>%[1]s && git add -A && git commit -qm 'Add %[2]s'", name, line))
 }
 
-func (w *world) lastRequest() standin.Request {
+func (w *world) lastRequest() fakemodel.Request {
 	w.Helper()
 	requests := w.model.Requests()
 	if len(requests) == 0 {
@@ -366,7 +371,7 @@ func (w *world) lastRequest() standin.Request {
 }
 
 // results are what the model was given for its calls.
-func (w *world) results() []string { return w.lastRequest().Texts(standin.Result) }
+func (w *world) results() []string { return w.lastRequest().Texts(fakemodel.Result) }
 
 func (w *world) has(text string, phrases ...string) {
 	w.Helper()

@@ -4,8 +4,8 @@ package main
 import (
 	"os"
 
-	"chock/internal/chalkcli"
-	_ "chock/internal/inside" // this binary is its own sandbox
+	"chock/internal/cli/chalk"
+	_ "chock/internal/sandbox/reexec" // this binary is its own sandbox
 )
 
-func main() { os.Exit(chalkcli.Main(os.Args[1:])) }
+func main() { os.Exit(chalk.Main(os.Args[1:])) }

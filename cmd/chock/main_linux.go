@@ -4,8 +4,8 @@ package main
 import (
 	"os"
 
-	"chock/internal/chockcli"
-	_ "chock/internal/inside"
+	"chock/internal/cli/chock"
+	_ "chock/internal/sandbox/reexec"
 )
 
-func main() { os.Exit(chockcli.Main(os.Args[1:])) }
+func main() { os.Exit(chock.Main(os.Args[1:])) }

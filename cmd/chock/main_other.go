@@ -6,7 +6,7 @@ package main
 import (
 	"os"
 
-	"chock/internal/logcli"
+	"chock/internal/cli/logs"
 )
 
-func main() { os.Exit(logcli.Main(os.Args[1:])) }
+func main() { os.Exit(logs.Main(os.Args[1:])) }

@@ -18,10 +18,10 @@ import (
 	"syscall"
 	"time"
 
-	"chock/internal/chalkcli"
-	"chock/internal/chockcli"
-	"chock/internal/fault"
-	_ "chock/internal/inside" // this binary is its own sandbox
+	"chock/internal/base/fault"
+	"chock/internal/cli/chalk"
+	"chock/internal/cli/chock"
+	_ "chock/internal/sandbox/reexec" // this binary is its own sandbox
 )
 
 func main() {
@@ -33,9 +33,9 @@ func main() {
 	p.at, _ = strconv.Atoi(os.Getenv("FAULT_AT")) // with none, the steps are only counted
 	fault.Hook = p.step
 	if os.Args[1] == "chalk" {
-		os.Exit(chalkcli.Main(os.Args[2:]))
+		os.Exit(chalk.Main(os.Args[2:]))
 	}
-	os.Exit(chockcli.Main(os.Args[2:]))
+	os.Exit(chock.Main(os.Args[2:]))
 }
 
 type plant struct {

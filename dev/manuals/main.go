@@ -13,8 +13,8 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/cobra/doc"
 
-	"chock/internal/chalkcli"
-	"chock/internal/chockcli"
+	"chock/internal/cli/chalk"
+	"chock/internal/cli/chock"
 )
 
 func main() {
@@ -22,9 +22,10 @@ func main() {
 	if len(os.Args) != 2 {
 		log.Fatal("usage: manuals FOLDER")
 	}
-	man, completions := filepath.Join(os.Args[1], "man"), filepath.Join(os.Args[1], "completions")
+	man := filepath.Join(os.Args[1], "man")
+	completions := filepath.Join(os.Args[1], "completions")
 	err := errors.Join(os.RemoveAll(man), os.MkdirAll(man, 0o755), os.MkdirAll(completions, 0o755))
-	for _, root := range []*cobra.Command{chockcli.Commands(), chalkcli.Commands()} {
+	for _, root := range []*cobra.Command{chock.Commands(), chalk.Commands()} {
 		// Each file has the name under which its shell looks for it.
 		at := func(name string) string { return filepath.Join(completions, name) }
 		err = errors.Join(err, root.GenBashCompletionFileV2(at(root.Name()), true), root.GenZshCompletionFile(at("_"+root.Name())),

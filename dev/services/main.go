@@ -8,7 +8,7 @@ import (
 	"os/signal"
 	"syscall"
 
-	"chock/internal/services"
+	"chock/internal/testutil/services"
 )
 
 func main() {

@@ -17,11 +17,11 @@ import (
 
 	"github.com/chromedp/chromedp"
 
-	"chock/internal/browser"
-	"chock/internal/config"
-	"chock/internal/demo"
-	"chock/internal/emulator"
-	"chock/internal/standin"
+	"chock/internal/base/fsutil"
+	"chock/internal/cli/demo"
+	"chock/internal/testutil/chromium"
+	"chock/internal/testutil/fakemodel"
+	"chock/internal/testutil/vterm"
 	"chock/internal/workspace"
 )
 
@@ -48,23 +48,24 @@ class Fetch(unittest.TestCase):
         self.assertRaises(ConnectionError, fetch, down, "/", attempts=1)
 `
 
-func script() []standin.Step {
-	with := func(words string, step standin.Step) standin.Step {
+func script() []fakemodel.Step {
+	with := func(words string, step fakemodel.Step) fakemodel.Step {
 		step.Text = words
 		return step
 	}
-	steps := []standin.Step{
-		standin.Use("update_plan", `{"steps":[{"id":"1","text":"Raise the last error","status":"in_progress"},{"id":"2","text":"Run the tests, and commit","status":"pending"}]}`),
-		standin.Use("read_file", `{"path":"client.py"}`),
-		with("After the last attempt the loop just ends, so `fetch` returns `None`.", standin.Use("edit_file", `{"path":"client.py","old_text":%s,"new_text":%s}`,
+	steps := []fakemodel.Step{
+		fakemodel.Use("update_plan", `{"steps":[{"id":"1","text":"Raise the last error","status":"in_progress"},{"id":"2","text":"Run the tests, and commit","status":"pending"}]}`),
+		fakemodel.Use("read_file", `{"path":"client.py"}`),
+		with("After the last attempt the loop just ends, so `fetch` returns `None`.", fakemodel.Use("edit_file", `{"path":"client.py","old_text":%s,"new_text":%s}`,
 			"        except ConnectionError:\n            time.sleep(1)", "        except ConnectionError:\n            if attempt == attempts - 1:\n                raise\n            time.sleep(2**attempt)")),
-		standin.Run("python3", "-B", "-m", "unittest"),
-		standin.Run("git", "commit", "-qam", "Raise the last error, and back off"),
-		standin.Use("update_plan", `{"steps":[{"id":"1","status":"done"},{"id":"2","status":"done"}]}`),
-		standin.Say("`fetch` now **raises** the last error, and waits twice as long each time. The test passes, and the fix is committed."),
+		fakemodel.Run("python3", "-B", "-m", "unittest"),
+		fakemodel.Run("git", "commit", "-qam", "Raise the last error, and back off"),
+		fakemodel.Use("update_plan", `{"steps":[{"id":"1","status":"done"},{"id":"2","status":"done"}]}`),
+		fakemodel.Say("`fetch` now **raises** the last error, and waits twice as long each time. The test passes, and the fix is committed."),
 	}
 	for i := range steps {
-		steps[i].Input, steps[i].Output = 3000+400*i, 120
+		steps[i].Input = 3000 + 400*i
+		steps[i].Output = 120
 	}
 	return steps
 }
@@ -84,38 +85,44 @@ func draw() error {
 		return err
 	}
 	defer workspace.RemoveAll(home)
-	project, binary := filepath.Join(home, "uploader"), filepath.Join(home, "chock")
+	project := filepath.Join(home, "uploader")
+	binary := filepath.Join(home, "chock")
 	build := exec.Command("go", "build", "-o", binary, "./cmd/chock")
 	build.Stderr = os.Stderr
 	if err := cmp.Or(build.Run(), os.Mkdir(project, 0o755), demo.Git(project, "init", "--initial-branch=main"),
 		demo.Commit(project, "Add the client", demo.Files{"client.py": source, "test_client.py": tests})); err != nil {
 		return err
 	}
-	model := standin.Start()
+	model := fakemodel.Start()
 	defer model.Close()
 	model.Play(script()...)
 	settings := fmt.Sprintf(`.{ .providers = .{ .{ .name = "script", .kind = "anthropic", .base_url = %q } }, .prices = .{ .{ .model = "scripted", .input = 3.0, .output = 15.0 } } }`, model.URL)
-	if err := config.WritePrivate(filepath.Join(home, ".config/chock/config.zon"), settings); err != nil {
+	if err := fsutil.WritePrivate(filepath.Join(home, ".config/chock/config.zon"), settings); err != nil {
 		return err
 	}
 	return drawScreen(func(args ...string) *exec.Cmd {
 		cmd := exec.Command(binary, args...)
-		cmd.Dir, cmd.Env = project, []string{"HOME=" + home, "PATH=/usr/bin:/bin", "TERM=xterm-256color"}
+		cmd.Dir = project
+		cmd.Env = []string{"HOME=" + home, "PATH=/usr/bin:/bin", "TERM=xterm-256color"}
 		return cmd
 	})
 }
 
 type program func(args ...string) *exec.Cmd
 
-func end(cmd *exec.Cmd) { _, _ = cmd.Process.Kill(), cmd.Wait() }
+func end(cmd *exec.Cmd) {
+	_ = cmd.Process.Kill()
+	_ = cmd.Wait()
+}
 
 func drawScreen(chock program) error {
-	cmd, daemon := chock("--model=scripted"), chock("daemon")
+	cmd := chock("--model=scripted")
+	daemon := chock("daemon")
 	if err := daemon.Start(); err != nil {
 		return err
 	}
 	defer end(daemon)
-	screen, err := emulator.Attach(cmd, 96, 32)
+	screen, err := vterm.Attach(cmd, 96, 32)
 	if err != nil {
 		return err
 	}
@@ -125,7 +132,7 @@ func drawScreen(chock program) error {
 	}
 	defer end(cmd)
 	for _, step := range [][2]string{{"of context", "fetch swallows errors when the server stays down. Fix that\r"}, {"is committed", ""}, {"What should", "/apply"}, {"into your branch", ""}} {
-		if err := cmp.Or(screen.Await(time.Minute, emulator.Shows(step[0])), screen.Type(step[1])); err != nil {
+		if err := cmp.Or(screen.Await(time.Minute, vterm.Shows(step[0])), screen.Type(step[1])); err != nil {
 			return err
 		}
 	}
@@ -144,13 +151,13 @@ func drawPage(serve *exec.Cmd) error {
 	link, _ := bufio.NewReader(out).ReadString('\n') // without one, the browser says so
 	ctx, cancel := context.WithTimeout(context.Background(), time.Minute)
 	defer cancel()
-	tab, stop, err := browser.Start(ctx)
+	tab, stop, err := chromium.Start(ctx)
 	if err != nil {
 		return err
 	}
 	defer stop()
 	shoot := func(path string, phone bool, theme string) error {
-		err := cmp.Or(browser.As(tab, phone, theme), chromedp.Do(tab, chromedp.Navigate("about:blank"), chromedp.Navigate(strings.TrimSpace(link)), chromedp.Click(chromedp.CSS("nav a")),
+		err := cmp.Or(chromium.As(tab, phone, theme), chromedp.Do(tab, chromedp.Navigate("about:blank"), chromedp.Navigate(strings.TrimSpace(link)), chromedp.Click(chromedp.CSS("nav a")),
 			chromedp.WaitVisible(chromedp.CSS("#about .diff")), chromedp.WaitVisible(chromedp.CSS("button[name=yes]:enabled"))))
 		picture, shotErr := chromedp.Run(tab, chromedp.CaptureScreenshot())
 		if err := cmp.Or(err, shotErr); err != nil {

@@ -17,6 +17,8 @@ type Model interface {
 	Reply(context.Context, chat.Request, chat.Stream) (chat.Reply, error)
 	// Window is how many tokens a request and its reply may hold.
 	Window() int
+	// CompactAt is the size of the context at which the person wants it compacted, or 0.
+	CompactAt() int
 	Pricer
 }
 
@@ -108,12 +110,8 @@ func (a *Agent) Run(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		for len(calls) > 0 {
-			n := a.together(calls)
-			if err := a.call(ctx, calls[:n]); err != nil {
-				return err
-			}
-			calls = calls[n:]
+		if err := a.callAll(ctx, calls); err != nil {
+			return err
 		}
 		if name := a.State.repeats.stuck; name != "" {
 			return fmt.Errorf("%w: the same %s call gave the same result %d times", ErrNoProgress, name, stuckAt)

@@ -37,7 +37,8 @@ func (r *rig) Reply(_ context.Context, req chat.Request, _ chat.Stream) (chat.Re
 	if len(req.Tools) == 0 {
 		return r.summary()
 	}
-	if r.requests = append(r.requests, req); len(r.script) == 0 {
+	r.requests = append(r.requests, req)
+	if len(r.script) == 0 {
 		return says("Done."), nil
 	}
 	call := &chat.Call{Name: "echo", Args: r.script[0]}
@@ -45,6 +46,7 @@ func (r *rig) Reply(_ context.Context, req chat.Request, _ chat.Stream) (chat.Re
 	return chat.Reply{Parts: []chat.Part{{Call: call}}}, nil
 }
 
+func (r *rig) CompactAt() int                           { return 0 }
 func (r *rig) Window() int                              { return r.window }
 func (r *rig) Bill(*chat.Usage) (chat.Billing, float64) { return chat.Free, 0 }
 func (r *rig) Describe(chat.Call) string                { return "" }
@@ -106,7 +108,8 @@ func TestCompactionAlwaysMakesRoom(t *testing.T) {
 func TestAFailedSummaryNeverReplacesTheHistory(t *testing.T) {
 	for name, err := range map[string]error{"empty": nil, "failed": errors.New("on fire")} {
 		r := newRig(sized(1, 8000), sized(2, 8000), sized(3, 8000), sized(4, 8000))
-		r.window, r.limit = 16_000, 16_000
+		r.window = 16_000
+		r.limit = 16_000
 		r.summary = func() (chat.Reply, error) { return says(" "), err }
 		if err := r.run("task"); err != nil {
 			t.Fatal(name, err)
@@ -132,7 +135,8 @@ func TestARefusedSummaryEndsTheRun(t *testing.T) {
 
 func TestATaskTooLongForTheWindowDoesNotSpoilTheSession(t *testing.T) {
 	r := newRig()
-	r.window, r.limit = 4096, 4096
+	r.window = 4096
+	r.limit = 4096
 	if err := r.run(strings.Repeat("long ", 9000)); !errors.Is(err, chat.ErrTooLong) {
 		t.Fatalf("got %v", err)
 	}

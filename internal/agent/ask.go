@@ -9,9 +9,9 @@ import (
 	"slices"
 	"time"
 
+	"chock/internal/base/text"
 	"chock/internal/chat"
 	"chock/internal/sessionlog"
-	"chock/internal/text"
 )
 
 // ask gets the model's next reply into the log, and returns its calls.
@@ -32,14 +32,15 @@ func (a *Agent) ask(ctx context.Context, nudge []sessionlog.Body) ([]chat.Call, 
 	for squeezes := 0; ; squeezes++ {
 		a.Screen.Doing("waiting for the model")
 		req := a.State.Request()
-		reply, err := a.request(ctx, req, a.Screen.Text)
+		reply, err := a.request(ctx, turnPurpose, req, a.Screen.Text)
+		if errors.Is(err, chat.ErrRejected) {
+			reply, err = a.withoutRejected(ctx, err)
+		}
 		switch {
 		case err == nil:
-			return a.record(req, reply)
+			return a.record(ctx, req, reply)
 		case errors.Is(err, chat.ErrTooLong):
 			err = a.squeeze(ctx, squeezes, err)
-		case errors.Is(err, chat.ErrRejected) && a.State.sendsPrivate():
-			err = a.Log(sessionlog.ReasoningDropped{Cause: err.Error()})
 		case Billable(reply, err):
 			if err := a.Log(a.usage(turnPurpose, req, reply)); err != nil {
 				return nil, err
@@ -51,13 +52,22 @@ func (a *Agent) ask(ctx context.Context, nudge []sessionlog.Body) ([]chat.Call, 
 	}
 }
 
-func (a *Agent) request(ctx context.Context, req chat.Request, onText func(string)) (chat.Reply, error) {
+func (a *Agent) request(ctx context.Context, purpose string, req chat.Request, onText func(string)) (chat.Reply, error) {
 	if err := a.withinBudget(ctx); err != nil {
 		return chat.Reply{}, err
 	}
-	return a.Model.Reply(ctx, req, chat.Stream{Text: onText, Retry: func(attempt, of int, wait time.Duration, cause string) error {
-		return a.Log(sessionlog.ModelRetry{Attempt: attempt, Of: of, WaitMS: wait.Milliseconds(), Cause: cause})
-	}})
+	return a.Model.Reply(ctx, req, chat.Stream{
+		Text: onText,
+		Retry: func(attempt, of int, wait time.Duration, cause string) error {
+			return a.Log(sessionlog.ModelRetry{Attempt: attempt, Of: of, WaitMS: wait.Milliseconds(), Cause: cause})
+		},
+		Broke: func(partial chat.Reply) error {
+			if err := a.Log(a.usage(purpose, req, partial)); err != nil {
+				return err
+			}
+			return a.withinBudget(ctx)
+		},
+	})
 }
 
 // What a request was for.
@@ -72,7 +82,8 @@ func (a *Agent) usage(purpose string, req chat.Request, reply chat.Reply) sessio
 	return u
 }
 
-func (a *Agent) record(req chat.Request, reply chat.Reply) ([]chat.Call, error) {
+// record logs a reply, and with it the start of its first calls, which spares the turn a wait for the disk.
+func (a *Agent) record(ctx context.Context, req chat.Request, reply chat.Reply) ([]chat.Call, error) {
 	// Results find their calls by id, and servers repeat ids or send none.
 	used := maps.Clone(a.State.callIDs)
 	if used == nil {
@@ -87,14 +98,22 @@ func (a *Agent) record(req chat.Request, reply chat.Reply) ([]chat.Call, error) 
 		}
 	}
 	message := sessionlog.AssistantMessage{Origin: a.State.Setup.Origin, Reply: reply}
-	if err := a.Log(message, a.usage(turnPurpose, req, reply)); err != nil {
+	events := []sessionlog.Body{message, a.usage(turnPurpose, req, reply)}
+	calls := chat.Calls(reply.Parts)
+	goesOn := len(calls) > 0 && reply.Refusal == nil && ctx.Err() == nil
+	if goesOn {
+		events = append(events, a.starts(calls)...)
+	}
+	if err := a.Log(events...); err != nil {
 		return nil, err
 	}
-	calls := chat.Calls(reply.Parts)
 	switch {
+	case goesOn:
 	case reply.Refusal != nil:
 		return nil, refusal(reply)
-	case len(calls) == 0 && text.Blank(chat.Text(reply.Parts)):
+	case len(calls) > 0:
+		return nil, context.Cause(ctx)
+	case endingOf(reply, nil) == empty && !a.State.hasWorked():
 		return nil, ErrEmptyReply
 	}
 	return calls, nil

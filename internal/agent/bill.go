@@ -3,9 +3,9 @@ package agent
 import (
 	"fmt"
 
+	"chock/internal/base/text"
 	"chock/internal/chat"
 	"chock/internal/sessionlog"
-	"chock/internal/text"
 )
 
 // Pricer prices tokens, in USD.
@@ -15,11 +15,12 @@ type Pricer interface {
 
 // Billable reports whether a request that ended so is paid for. A reply that broke off still is.
 func Billable(reply chat.Reply, err error) bool {
-	return err == nil || reply.Usage != nil || len(reply.Parts) > 0
+	return err == nil || reply.Usage != nil || reply.Cost != nil || len(reply.Parts) > 0
 }
 
 // Bill prices one request of about sent tokens, and leaves its origin and purpose to the caller.
-// A turn whose price or token count is missing has no cost, and a charge against the budget instead.
+// A cost that the server reports is the cost. Without a count of tokens, the cost is estimated from the text.
+// Without a price there is no cost, and a charge against the budget instead.
 func Bill(pricer Pricer, sent int, reply chat.Reply) sessionlog.ModelUsage {
 	var u sessionlog.ModelUsage
 	if r := reply.Usage; r != nil { // a negative count must not give money back
@@ -35,12 +36,15 @@ func Bill(pricer Pricer, sent int, reply chat.Reply) sessionlog.ModelUsage {
 	}
 	billing, cost := pricer.Bill(&tokens)
 	switch {
+	case reply.Cost != nil && (*reply.Cost > 0 || billing != chat.Free):
+		u.Billing = chat.Priced
+		u.Cost = reply.Cost
 	case billing == chat.Unknown:
 		u.Billing, u.BudgetCharge = chat.Unknown, sessionlog.DearestCost(tokens)
-	case billing == chat.Priced && !counted:
-		u.Billing, u.BudgetCharge = chat.Unknown, cost
 	default:
-		u.Billing, u.Cost = billing, &cost
+		u.Billing = billing
+		u.Cost = &cost
+		u.Estimated = billing == chat.Priced && !counted
 	}
 	return u
 }

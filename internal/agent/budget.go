@@ -5,8 +5,8 @@ import (
 	"errors"
 	"fmt"
 
+	"chock/internal/agent/prompt"
 	"chock/internal/chat"
-	"chock/internal/prompt"
 	"chock/internal/sessionlog"
 )
 
@@ -30,7 +30,7 @@ func (b Budget) Exhausted(spent sessionlog.Totals) error {
 	case spent.UnknownTurns > 0:
 		return fmt.Errorf("%w: all %s of it, with an estimate for the unpriced turns; %s", ErrBudget, amount, b.Note)
 	}
-	return fmt.Errorf("%w: %s of %s; %s", ErrBudget, sessionlog.Dollars(spent.Cost), amount, b.Note)
+	return fmt.Errorf("%w: %s of %s; %s", ErrBudget, spent.CostText(), amount, b.Note)
 }
 
 func (a *Agent) budget() *Budget {
@@ -72,7 +72,8 @@ func (a *Agent) withinBudget(ctx context.Context) error {
 // budgetNotices says what is left, at the first cost and at each mark. A default budget is seldom reached, so it is
 // not mentioned before the first mark.
 func (a *Agent) budgetNotices() []sessionlog.Notice {
-	b, spent := a.budget(), a.State.spent().Charged()
+	b := a.budget()
+	spent := a.State.spent().Charged()
 	if b == nil || spent == 0 {
 		return nil
 	}

@@ -55,7 +55,7 @@ func TestNoRequestFollowsASpentBudgetThoughNoUsageIsReported(t *testing.T) {
 			if !ok {
 				continue
 			}
-			if spent.Charged() >= amount || u.Billing != chat.Unknown || u.Cost != nil || u.BudgetCharge <= 0 {
+			if marked := u.Estimated || u.Cost == nil && u.BudgetCharge > 0; spent.Charged() >= amount || !marked {
 				t.Fatalf("after %v of %v came %+v", spent.Charged(), amount, u)
 			}
 			spent.Add(u)
@@ -83,7 +83,7 @@ func TestUnknownTurnsOfAnOlderLogCount(t *testing.T) {
 func TestACountOfNothingOrLessIsEstimated(t *testing.T) {
 	for _, usage := range []*chat.Usage{nil, {}, {Output: 5}, {Input: -1e9, Output: -1e9}} {
 		u := Bill(silent{perToken: 1}, 1000, chat.Reply{Usage: usage})
-		if u.Billing != chat.Unknown || u.Cost != nil || u.BudgetCharge < 1000 {
+		if !u.Estimated || *u.Cost < 1000 {
 			t.Errorf("%+v was billed as %+v", usage, u)
 		}
 	}

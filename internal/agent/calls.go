@@ -19,19 +19,40 @@ func (a *Agent) together(calls []chat.Call) int {
 	return max(n, 1)
 }
 
+// starts returns the events with which the next calls that run together begin.
+func (a *Agent) starts(calls []chat.Call) (events []sessionlog.Body) {
+	for _, call := range calls[:a.together(calls)] {
+		events = append(events, sessionlog.ToolCall{CallID: call.ID, Name: call.Name, Summary: a.Tools.Describe(call)})
+	}
+	return events
+}
+
+// callAll runs a reply's calls. The start of the first ones was logged with the reply.
+func (a *Agent) callAll(ctx context.Context, calls []chat.Call) error {
+	for len(calls) > 0 {
+		n := a.together(calls)
+		if err := a.call(ctx, calls[:n]); err != nil {
+			return err
+		}
+		calls = calls[n:]
+		if len(calls) == 0 {
+			break
+		}
+		if ctx.Err() != nil {
+			return context.Cause(ctx)
+		}
+		if err := a.Log(a.starts(calls)...); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
 // call runs some calls at once, and logs their results in the order in which they were made.
 func (a *Agent) call(ctx context.Context, calls []chat.Call) error {
-	if ctx.Err() != nil {
-		return context.Cause(ctx)
-	}
-	var started, ended []sessionlog.Body
-	for _, call := range calls {
-		started = append(started, sessionlog.ToolCall{CallID: call.ID, Name: call.Name, Summary: a.Tools.Describe(call)})
-	}
-	if err := a.Log(started...); err != nil {
-		return err
-	}
-	results, errs := make([]sessionlog.ToolResult, len(calls)), make([]error, len(calls))
+	var ended []sessionlog.Body
+	results := make([]sessionlog.ToolResult, len(calls))
+	errs := make([]error, len(calls))
 	var others sync.WaitGroup
 	for i := 1; i < len(calls); i++ {
 		others.Go(func() { results[i], errs[i] = a.Tools.Run(ctx, calls[i]) })

@@ -8,9 +8,9 @@ import (
 	"fmt"
 	"strings"
 
+	"chock/internal/base/text"
 	"chock/internal/chat"
 	"chock/internal/sessionlog"
-	"chock/internal/text"
 )
 
 //go:embed summary.txt
@@ -19,12 +19,24 @@ var summaryPrompt string
 func (a *Agent) window() int { return min(a.Model.Window(), cmp.Or(a.proved, a.Model.Window())) }
 
 func (a *Agent) compactIfFull(ctx context.Context) error {
-	if a.State.Tokens() < max(a.window()*3/4, a.compactAbove) {
+	room := a.workingWindow()
+	if a.State.Tokens() < max(room*3/4, a.compactAbove) {
 		return nil
 	}
-	_, err := a.compact(ctx, a.window(), a.State.middle(a.window()/4))
-	a.compactAbove = a.State.Tokens() + a.window()/16
+	_, err := a.compact(ctx, min(room, a.window()), a.State.middle(room/4))
+	a.compactAbove = a.State.Tokens() + room/16
 	return err
+}
+
+// workingWindow is the part of the window that is used: the context is compacted at three quarters of it.
+// A very long context costs more for each turn, and models attend to it less well.
+func (a *Agent) workingWindow() int {
+	const longest = 200_000
+	window := a.window()
+	if wanted := a.Model.CompactAt(); wanted > 0 {
+		return min(wanted, window*19/20) * 4 / 3
+	}
+	return min(window, longest*4/3)
 }
 
 // Compact summarises the whole conversation now, and reports whether there was any.
@@ -67,10 +79,12 @@ func (a *Agent) compact(ctx context.Context, room, n int) (bool, error) {
 			return false, err
 		}
 		if summary != "" {
-			c.Summary, c.KeepFrom = summary, keepFrom
+			c.Summary = summary
+			c.KeepFrom = keepFrom
 		}
 	}
-	if c.CutTo = s.cutToFit(c, s.estimated(room/2)); c == (sessionlog.Compaction{}) {
+	c.CutTo = s.cutToFit(c, s.estimated(room/2))
+	if c == (sessionlog.Compaction{}) {
 		return false, nil
 	}
 	return true, a.Log(c)
@@ -88,7 +102,7 @@ func (a *Agent) summarize(ctx context.Context, transcript string, room int) (str
 			return "", err
 		}
 		req := summaryRequest(a.State.Setup.Origin, ask)
-		reply, err := a.request(ctx, req, func(string) {})
+		reply, err := a.request(ctx, summaryPurpose, req, func(string) {})
 		if Billable(reply, err) {
 			if err := a.Log(a.usage(summaryPurpose, req, reply)); err != nil {
 				return "", err

@@ -8,8 +8,9 @@ import (
 	"strings"
 	"sync"
 
+	"chock/internal/agent/prompt"
+	"chock/internal/base/text"
 	"chock/internal/chat"
-	"chock/internal/prompt"
 	"chock/internal/sessionlog"
 )
 
@@ -21,6 +22,7 @@ const (
 	finished               // it made none
 	cutOff                 // the output limit ended its text
 	markup                 // it wrote a call as text
+	empty                  // it ended its turn with no word and no call
 
 	// wasAnswered marks an ending that a notice has followed.
 	wasAnswered ending = 1 << 4
@@ -37,6 +39,8 @@ func endingOf(reply chat.Reply, tools []chat.ToolDef) ending {
 		return markup
 	case reply.Stop == chat.StopLength:
 		return cutOff
+	case text.Blank(chat.Text(reply.Parts)):
+		return empty
 	}
 	return finished
 }
@@ -57,7 +61,9 @@ func (a *Agent) next(ctx context.Context) (nudge []sessionlog.Body, done bool, e
 		return nil, false, fmt.Errorf("%w: they keep running into the output limit; try another model, or a larger window", ErrGarbled)
 	case s.ending == cutOff:
 		return []sessionlog.Body{prompt.Notice("cut_off", "Your reply was cut off at the output limit. Go on, more briefly.")}, false, nil
-	case s.ending != finished:
+	case s.ending == empty && s.endings == 1:
+		return []sessionlog.Body{prompt.Notice("empty", "Your reply was empty. Go on with the task, or say that it is done.")}, false, nil
+	case s.ending != finished && s.ending != empty:
 		return nil, false, nil
 	}
 	if news, err := a.Crew.Await(ctx); news || err != nil {

@@ -13,9 +13,9 @@ import (
 	"chock/internal/chat"
 	"chock/internal/config"
 	"chock/internal/provider"
-	_ "chock/internal/seeded"
 	"chock/internal/sessionlog"
-	"chock/internal/standin"
+	"chock/internal/testutil/fakemodel"
+	_ "chock/internal/testutil/rapidseed"
 )
 
 var (
@@ -26,7 +26,7 @@ var (
 )
 
 var origins = rapid.Custom(func(t *rapid.T) chat.Origin {
-	wire := string(rapid.SampledFrom(standin.Wires).Draw(t, "wire"))
+	wire := string(rapid.SampledFrom(fakemodel.Wires).Draw(t, "wire"))
 	return chat.Origin{Provider: wire, Wire: wire, Model: rapid.SampledFrom([]string{"m1", "m2"}).Draw(t, "model")}
 })
 
@@ -45,9 +45,9 @@ func reply(t *rapid.T, from chat.Origin) chat.Reply {
 			r.Parts = append(r.Parts, chat.Part{Call: &chat.Call{ID: ids.Draw(t, "id"), Name: names.Draw(t, "name"), Args: args.Draw(t, "args")}})
 		case kind == "refusal":
 			r.Refuse("policy", "")
-		case from.Wire == string(standin.Anthropic):
+		case from.Wire == string(fakemodel.Anthropic):
 			r.Parts = append(r.Parts, chat.Part{Opaque: []byte(`{"type":"thinking","thinking":"t","signature":` + signature + `}`), Unsigned: kind == "unsigned"})
-		case from.Wire == string(standin.Responses):
+		case from.Wire == string(fakemodel.Responses):
 			r.Parts = append(r.Parts, chat.Part{Opaque: []byte(`{"type":"reasoning","id":"rs","encrypted_content":` + signature + `}`), Unsigned: kind == "unsigned"})
 		case kind == "signed":
 			r.Extra = chat.Fields{"reasoning_details": []byte(`[{"signature":` + signature + `}]`)}
@@ -80,10 +80,10 @@ func event(t *rapid.T, next int64) sessionlog.Body {
 	return sessionlog.SessionConfig{}
 }
 
-func encode(s *State, to chat.Origin) *standin.Request {
+func encode(s *State, to chat.Origin) *fakemodel.Request {
 	req := s.Request()
 	req.Origin, req.Messages = to, chat.Normalize(req.Messages, to)
-	return standin.Parse(standin.Wire(to.Wire), provider.Formats[config.Kind(to.Wire)].Encode(req))
+	return fakemodel.Parse(fakemodel.Wire(to.Wire), provider.Formats[config.Kind(to.Wire)].Encode(req))
 }
 
 func anyHistoryIsAccepted(t *rapid.T) {
@@ -91,13 +91,13 @@ func anyHistoryIsAccepted(t *rapid.T) {
 	for id := range rapid.Int64Range(0, 25).Draw(t, "events") {
 		s.Fold(sessionlog.Event{ID: id, Body: event(t, id)})
 	}
-	for _, wire := range standin.Wires {
+	for _, wire := range fakemodel.Wires {
 		to := chat.Origin{Provider: string(wire), Wire: string(wire), Model: "m1"}
 		r := encode(&s, to)
 		if r.Fault != nil {
 			t.Fatalf("%s: %v\n%s", wire, r.Fault, r.Body)
 		}
-		for _, signature := range r.Texts(standin.Thought) {
+		for _, signature := range r.Texts(fakemodel.Thought) {
 			if signature != to.Wire+to.Model {
 				t.Fatalf("%s was sent reasoning signed %q", to, signature)
 			}
@@ -125,13 +125,14 @@ func TestTheRulesRefuseRawHistories(t *testing.T) {
 		"list as args": {user, call("a", "[]"), result("a", "x")},
 		"no user":      {call("a", "{}"), result("a", "x")},
 	} {
-		for _, wire := range standin.Wires {
-			format, req := provider.Formats[config.Kind(wire)], chat.Request{Setup: chat.Setup{Origin: chat.Origin{Model: "m"}}, Messages: history}
-			if standin.Parse(wire, format.Encode(req)).Fault == nil {
+		for _, wire := range fakemodel.Wires {
+			format := provider.Formats[config.Kind(wire)]
+			req := chat.Request{Setup: chat.Setup{Origin: chat.Origin{Model: "m"}}, Messages: history}
+			if fakemodel.Parse(wire, format.Encode(req)).Fault == nil {
 				t.Errorf("%s accepts the history %q as it stands", wire, name)
 			}
 			req.Messages = chat.Normalize(history, req.Origin)
-			if err := standin.Parse(wire, format.Encode(req)).Fault; err != nil {
+			if err := fakemodel.Parse(wire, format.Encode(req)).Fault; err != nil {
 				t.Errorf("%s refuses the history %q once repaired: %v", wire, name, err)
 			}
 		}

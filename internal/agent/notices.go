@@ -5,9 +5,9 @@ import (
 	"strings"
 	"time"
 
-	"chock/internal/prompt"
+	"chock/internal/agent/prompt"
+	"chock/internal/base/text"
 	"chock/internal/sessionlog"
-	"chock/internal/text"
 )
 
 // The kinds of notice that depend on when they were last sent.
@@ -36,7 +36,8 @@ func (a *Agent) notices(news []sessionlog.Notice) []sessionlog.Body {
 			}
 		}
 	}
-	if add(news...); a.NoNotices {
+	add(news...)
+	if a.NoNotices {
 		return out
 	}
 	if last, told := s.told[timeNotice]; !told || a.Now().Sub(time.UnixMilli(last.timeMS)) >= clockEvery {

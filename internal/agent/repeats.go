@@ -6,8 +6,8 @@ import (
 	"encoding/json"
 	"fmt"
 
+	"chock/internal/agent/prompt"
 	"chock/internal/chat"
-	"chock/internal/prompt"
 	"chock/internal/sessionlog"
 )
 
@@ -46,7 +46,8 @@ func (r *repeats) add(call chat.Call, result sessionlog.ToolResult, turn int) {
 	case s == nil:
 		s = &sighting{}
 		r.seen[key], r.stuck = s, ""
-		if r.novelties++; result.File != nil && result.File.Written {
+		r.novelties++
+		if result.File != nil && result.File.Written {
 			r.writes++
 		}
 	case s.turn == turn:
@@ -57,8 +58,11 @@ func (r *repeats) add(call chat.Call, result sessionlog.ToolResult, turn int) {
 	if s.novelties != r.novelties {
 		s.streak = 0
 	}
-	s.turn, s.novelties, s.writes = turn, r.novelties, r.writes
-	if s.streak++; s.streak >= stuckAt {
+	s.turn = turn
+	s.novelties = r.novelties
+	s.writes = r.writes
+	s.streak++
+	if s.streak >= stuckAt {
 		r.stuck = call.Name
 	}
 }

@@ -6,10 +6,10 @@ import (
 	"slices"
 	"strings"
 
+	"chock/internal/agent/prompt"
+	"chock/internal/base/text"
 	"chock/internal/chat"
-	"chock/internal/prompt"
 	"chock/internal/sessionlog"
-	"chock/internal/text"
 )
 
 // The range of sizes, in bytes, that a compaction cuts text to.
@@ -28,9 +28,11 @@ func (s *State) estimated(tokens int) int {
 // in keep tokens, and at least one. A turn starts at a reply, so no call is
 // parted from its result.
 func (s *State) middle(keep int) int {
-	room, n := s.estimated(keep)*chat.BytesPerToken, 0
+	room := s.estimated(keep) * chat.BytesPerToken
+	n := 0
 	for i, e := range slices.Backward(s.entries) {
-		if room -= e.Size(); room < 0 && n > 0 {
+		room -= e.Size()
+		if room < 0 && n > 0 {
 			break
 		}
 		if e.Role == chat.Assistant {
@@ -71,7 +73,8 @@ func (s *State) cutToFit(c sessionlog.Compaction, room int) (cut int) {
 	size := s.after(c).Tokens()
 	for c.CutTo = largestCut; size > room && c.CutTo >= smallestCut; c.CutTo /= 2 {
 		if smaller := s.after(c).Tokens(); smaller < size {
-			cut, size = c.CutTo, smaller
+			cut = c.CutTo
+			size = smaller
 		}
 	}
 	return cut
@@ -86,7 +89,8 @@ func (s *State) after(c sessionlog.Compaction) *State {
 
 func (s *State) compact(c sessionlog.Compaction) {
 	// What was read may be gone, so reading it again is no repeat.
-	s.uncounted, s.repeats = 0, repeats{}
+	s.uncounted = 0
+	s.repeats = repeats{}
 	if c.Summary != "" {
 		n := len(s.entries)
 		for n > 0 && s.entries[n-1].event >= c.KeepFrom {
@@ -133,7 +137,8 @@ func cutArgs(args string, size int) string {
 	}
 	for name, value := range fields {
 		s := string(value)
-		if _ = json.Unmarshal(value, &s); len(s) > size { // any other value is cut as its text
+		_ = json.Unmarshal(value, &s)
+		if len(s) > size { // any other value is cut as its text
 			fields[name], _ = json.Marshal(text.Cut(s, size))
 		}
 	}

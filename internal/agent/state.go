@@ -6,9 +6,9 @@ import (
 	"maps"
 	"slices"
 
+	"chock/internal/base/text"
 	"chock/internal/chat"
 	"chock/internal/sessionlog"
-	"chock/internal/text"
 )
 
 // State is the conversation, folded from the log.
@@ -51,7 +51,8 @@ type mark struct {
 
 func (s *State) message(event int64, m sessionlog.UserMessage) {
 	s.marks = append(s.marks, mark{slices.Clip(s.entries), s.Task, s.Plan, maps.Clone(s.told)})
-	s.Title, s.Task = cmp.Or(s.Title, sessionlog.Title(m.Text)), m.Text
+	s.Title = cmp.Or(s.Title, sessionlog.Title(m.Text))
+	s.Task = m.Text
 	s.told[taskNotice], s.repeats, s.ending = telling{turn: s.turns}, repeats{}, goesOn
 	s.entries = append(s.entries, entry{chat.Message{Role: chat.User, Text: m.Text}, event, true})
 	for i, image := range m.Images {
@@ -66,16 +67,14 @@ func (s *State) undo() {
 	}
 }
 
-func (s *State) dropPrivate() {
-	s.entries = slices.Clone(s.entries)
-	for i, old := range s.entries {
-		s.entries[i].Message = old.Public().WithoutImage()
-	}
-}
-
 func (s *State) goBackTo(m mark) {
-	s.entries, s.Task, s.Plan, s.told = m.entries, m.task, m.plan, m.told
-	s.open, s.uncounted, s.repeats = nil, 0, repeats{}
+	s.entries = m.entries
+	s.Task = m.task
+	s.Plan = m.plan
+	s.told = m.told
+	s.open = nil
+	s.uncounted = 0
+	s.repeats = repeats{}
 }
 
 // entry is a message and the event that it came from.
@@ -105,14 +104,16 @@ func (s *State) Fold(e sessionlog.Event) {
 		return // the proxy logs these while the loop is reading the state
 	}
 	if s.told == nil {
-		s.told, s.callIDs = map[string]telling{}, map[string]bool{}
+		s.told = map[string]telling{}
+		s.callIDs = map[string]bool{}
 	}
 	s.nextID = e.ID + 1
 	switch b := e.Body.(type) {
 	case sessionlog.SessionConfig:
-		s.repeats, s.endings = repeats{}, 0
+		s.repeats = repeats{}
+		s.endings = 0
 	case sessionlog.ModelSetup:
-		s.Setup, s.uncounted = b.Setup, 0
+		s.changeSetup(b.Setup)
 	case sessionlog.ModelUsage:
 		s.count(b)
 	case sessionlog.SubagentEnd:
@@ -125,7 +126,8 @@ func (s *State) Fold(e sessionlog.Event) {
 		s.goBackTo(mark{told: map[string]telling{}})
 		s.marks = nil
 	case sessionlog.SessionTitle:
-		s.Title, s.titled = b.Title, true
+		s.Title = b.Title
+		s.titled = true
 	case sessionlog.PlanUpdate:
 		s.Plan = s.Plan.With(b)
 	case sessionlog.Promise:
@@ -144,9 +146,12 @@ func (s *State) Fold(e sessionlog.Event) {
 		s.result(e.ID, b)
 	case sessionlog.Compaction:
 		s.compact(b)
+		s.historyChanged(0)
 		s.compacted = true
 	case sessionlog.ReasoningDropped:
-		s.dropPrivate()
+		s.entries = withoutReasoning(s.entries, 0)
+	case sessionlog.ImagesDropped:
+		s.dropImages()
 	}
 }
 
@@ -158,21 +163,30 @@ func (s *State) count(u sessionlog.ModelUsage) {
 }
 
 func (s *State) reply(event int64, m sessionlog.AssistantMessage) {
-	calls := chat.Calls(m.Parts)
-	if m.Refusal != nil || len(calls) == 0 && text.Blank(chat.Text(m.Parts)) {
+	if m.Refusal != nil {
 		s.ending = goesOn
-		return // there is nothing here that a later request should repeat
-	}
-	s.turns++
-	s.open, s.repeats.news = nil, nil
-	for _, call := range calls {
-		s.open, s.callIDs[call.ID] = append(s.open, openCall{Call: call}), true
+		return
 	}
 	how := endingOf(m.Reply, s.Setup.Tools)
 	if how != s.ending.kind() {
 		s.endings = 0
 	}
-	s.ending, s.endings = how, s.endings+1
+	s.ending = how
+	s.endings++
+	if how == empty && !s.hasWorked() {
+		s.ending = goesOn // the run has ended, and the next asks again
+	}
+	calls := chat.Calls(m.Parts)
+	if len(calls) == 0 && text.Blank(chat.Text(m.Parts)) {
+		return // there is nothing here that a later request should repeat
+	}
+	s.turns++
+	s.open = nil
+	s.repeats.news = nil
+	for _, call := range calls {
+		s.open = append(s.open, openCall{Call: call})
+		s.callIDs[call.ID] = true
+	}
 	s.entries = append(s.entries, entry{chat.Message{Role: chat.Assistant, Origin: m.Origin, Parts: m.Parts, Extra: m.Extra}, event, false})
 }
 
@@ -214,7 +228,10 @@ func (s *State) spent() sessionlog.Totals {
 }
 
 // Midway reports whether the agent had more to do when the log ended.
-func (s *State) Midway() bool { return len(s.entries) > 0 && s.ending.kind() != finished }
+func (s *State) Midway() bool {
+	ended := s.ending.kind() == finished || s.ending.kind() == empty && s.endings > 1
+	return len(s.entries) > 0 && !ended
+}
 
 // Import starts the context with another agent's turns. They count as events before the log's first.
 func (s *State) Import(messages []chat.Message) {
@@ -244,8 +261,5 @@ func (s *State) estimate() int {
 	return n / chat.BytesPerToken
 }
 
-func (s *State) sendsPrivate() bool {
-	return slices.ContainsFunc(s.entries, func(e entry) bool {
-		return e.Origin == s.Setup.Origin && e.Private() || e.Image != nil && s.Setup.Images
-	})
-}
+// hasWorked reports whether the agent has made a call in this session.
+func (s *State) hasWorked() bool { return len(s.callIDs) > 0 }

@@ -45,6 +45,8 @@ type Part struct {
 	Call *Call  `json:"call,omitempty"`
 	// Opaque is a whole block that is neither text nor a call.
 	Opaque json.RawMessage `json:"opaque,omitempty"`
+	// Note is a progress note that the model wrote for the person inside that block.
+	Note string `json:"note,omitempty"`
 	// Unsigned marks reasoning that is logged but never sent back.
 	Unsigned bool `json:"unsigned,omitempty"`
 	// Extra holds the fields of a text or call that Chock does not know.
@@ -82,7 +84,8 @@ func (i Image) URL() string {
 // WithoutImage is for a model that cannot, or need no longer, see it.
 func (m Message) WithoutImage() Message {
 	if m.Image != nil {
-		m.Image, m.Text = nil, m.Text+"\n[The image itself is left out.]"
+		m.Image = nil
+		m.Text += "\n[The image itself is left out.]"
 	}
 	return m
 }
@@ -109,6 +112,17 @@ func Text(parts []Part) string {
 	return strings.Join(texts, "\n")
 }
 
+// Notes joins the progress notes among parts.
+func Notes(parts []Part) string {
+	var notes []string
+	for _, p := range parts {
+		if p.Note != "" {
+			notes = append(notes, p.Note)
+		}
+	}
+	return strings.Join(notes, "\n")
+}
+
 // Private reports whether m holds anything that only its origin may be sent.
 func (m Message) Private() bool {
 	private := len(m.Extra) > 0
@@ -129,7 +143,8 @@ func (m Message) Public() Message {
 			parts = append(parts, Part{Text: p.Text, Call: p.Call})
 		}
 	}
-	m.Parts, m.Extra = parts, nil
+	m.Parts = parts
+	m.Extra = nil
 	return m
 }
 

@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"strings"
 
-	"chock/internal/text"
+	"chock/internal/base/text"
 )
 
 // Interrupted is the result of a call whose end was never logged.
@@ -37,7 +37,8 @@ func Normalize(history []Message, to Origin) []Message {
 		if m.Origin != to {
 			m = m.Public()
 		}
-		if m.Parts, results = pair(sendable(m.Parts), history[i+1:], usedIDs, results[:0]); len(m.Parts) > 0 {
+		m.Parts, results = pair(sendable(m.Parts), history[i+1:], usedIDs, results[:0])
+		if len(m.Parts) > 0 {
 			out = append(append(awaitingReply(out), m), results...)
 		}
 	}
@@ -78,7 +79,8 @@ func pair(parts []Part, after []Message, usedIDs map[string]bool, results []Mess
 		if !IsObject(call.Args) {
 			call.Args = "{}"
 		}
-		if result.CallID = call.ID; call != *p.Call {
+		result.CallID = call.ID
+		if call != *p.Call {
 			parts[i].Call = new(call)
 		}
 		results = append(results, result)

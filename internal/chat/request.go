@@ -3,6 +3,7 @@ package chat
 import (
 	"encoding/json"
 	"errors"
+	"fmt"
 	"time"
 )
 
@@ -21,6 +22,12 @@ type Setup struct {
 	Reasoning string `json:"reasoning,omitempty"`
 	MaxOutput int    `json:"max_output,omitempty"`
 	CacheKey  string `json:"cache_key,omitempty"`
+	// Thinking is for the Messages API, and Notes asks it for the model's progress notes.
+	Thinking Thinking `json:"thinking,omitempty"`
+	Notes    bool     `json:"notes,omitempty"`
+	Dialect  Dialect  `json:"dialect,omitempty"`
+	// Omit names the optional fields that the server has refused.
+	Omit []string `json:"omit,omitempty"`
 	// Images says that the model takes them.
 	Images bool      `json:"images,omitempty"`
 	System string    `json:"system"`
@@ -73,6 +80,8 @@ type Reply struct {
 	Refusal *Refusal `json:"refusal,omitempty"`
 	// Usage is nil when the server gave none. It is logged as its own event.
 	Usage *Usage `json:"-"`
+	// Cost is what the server says that it charged, in USD, or nil.
+	Cost *float64 `json:"-"`
 }
 
 // Refusal is a backend's reason for declining.
@@ -83,7 +92,8 @@ type Refusal struct {
 
 // Refuse marks the reply as declined by the backend.
 func (r *Reply) Refuse(category, explanation string) {
-	r.Stop, r.Refusal = StopRefusal, &Refusal{category, explanation}
+	r.Stop = StopRefusal
+	r.Refusal = &Refusal{category, explanation}
 }
 
 // Usage counts tokens. Input leaves out those read from or written to a cache.
@@ -109,9 +119,12 @@ const (
 
 // Faults of a model that callers tell apart, with errors.Is.
 var (
-	ErrTooLong     = errors.New("the request is too long for the model's window")
-	ErrRejected    = errors.New("the provider rejected the request")
-	ErrRateLimited = errors.New("rate limited")
+	ErrTooLong  = errors.New("the request is too long for the model's window")
+	ErrRejected = errors.New("the provider rejected the request")
+	// These two are rejections whose words name what was refused.
+	ErrImageRejected     = fmt.Errorf("%w for an image in it", ErrRejected)
+	ErrReasoningRejected = fmt.Errorf("%w for earlier reasoning in it", ErrRejected)
+	ErrRateLimited       = errors.New("rate limited")
 	// ErrTruncated means that the server dropped much of a request, and answered the rest.
 	ErrTruncated = errors.New("the server dropped part of the request")
 	// ErrSetup is a wrong key, model or address: the operator must act.
@@ -124,4 +137,7 @@ type Stream struct {
 	Text func(string)
 	// Retry is called before each wait. An error from it ends the request.
 	Retry func(attempt, of int, wait time.Duration, cause string) error
+	// Broke, if set, gets a partial reply that is dropped for another attempt, because it is paid for.
+	// An error from it ends the request.
+	Broke func(Reply) error
 }

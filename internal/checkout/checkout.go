@@ -13,13 +13,15 @@
 package checkout
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
+	"sync"
 
-	"chock/internal/git"
+	"chock/internal/base/git"
 )
 
 // Checkout is one worktree of a person's repository. Its Repo only reads, and adds objects.
@@ -78,11 +80,15 @@ func Find(dir string) (Checkout, error) {
 
 // Head returns the checked-out commit and branch. Either may be "".
 func (c *Checkout) Head() (commit, branch string, err error) {
-	if commit, err = c.Commit("HEAD"); err != nil {
+	var commitErr error
+	var asking sync.WaitGroup // every start waits for the two answers
+	asking.Go(func() { commit, commitErr = c.Commit("HEAD") })
+	ref, err := c.SymbolicRef("HEAD")
+	asking.Wait()
+	if err = cmp.Or(commitErr, err); err != nil {
 		return "", "", err
 	}
-	ref, err := c.SymbolicRef("HEAD")
-	return commit, strings.TrimPrefix(ref, branchPrefix), err
+	return commit, strings.TrimPrefix(ref, branchPrefix), nil
 }
 
 const branchPrefix = "refs/heads/"

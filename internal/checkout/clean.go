@@ -9,9 +9,9 @@ import (
 	"slices"
 	"strings"
 
-	"chock/internal/fault"
-	"chock/internal/git"
-	"chock/internal/text"
+	"chock/internal/base/fault"
+	"chock/internal/base/git"
+	"chock/internal/base/text"
 )
 
 // Cleaner passes an agent's work through the person's clean filters, as the person's own `git add` would have.
@@ -189,7 +189,8 @@ func (c *Cleaner) judge(ctx context.Context, filter string, change change) (verd
 	v, err := c.filter(ctx, filter, change)
 	if failed, ok := errors.AsType[*git.Error](err); ok && !fault.NoSpace(err) {
 		reason := fmt.Sprintf("did not pass your filter %s (%s)", filter, text.Brief(failed.Words(), 300))
-		v, err = verdict{refusal: reason}, nil
+		v = verdict{refusal: reason}
+		err = nil
 	}
 	if err == nil {
 		c.verdicts[written] = v
@@ -322,7 +323,8 @@ func (c *Cleaner) rewrite(ctx context.Context, commit string) (string, error) {
 	}
 	header, message, _ := strings.Cut(raw.String(), "\n\n")
 	var lines []string
-	changed, inSignature := false, false
+	changed := false
+	inSignature := false
 	for line := range strings.SplitSeq(header, "\n") {
 		key, value, _ := strings.Cut(line, " ")
 		if key != "" { // a line that starts with a space continues the one before

@@ -15,8 +15,8 @@ import (
 	"strings"
 	"syscall"
 
-	"chock/internal/git"
-	"chock/internal/text"
+	"chock/internal/base/git"
+	"chock/internal/base/text"
 )
 
 // Git's modes.

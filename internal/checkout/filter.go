@@ -12,7 +12,7 @@ import (
 	"strings"
 	"time"
 
-	"chock/internal/git"
+	"chock/internal/base/git"
 )
 
 const (
@@ -209,7 +209,8 @@ func (f *filterRunner) decodes(ctx context.Context, name string, of file) (bool,
 	err = f.repo.Stream(nil, &stored, "cat-file", "blob", of.ID)
 	// Git converts line endings in the same step, which is not the filter's doing.
 	withoutCR := func(content []byte) []byte { return bytes.ReplaceAll(content, []byte("\r\n"), []byte("\n")) }
-	before, after := withoutCR(stored.Bytes()), withoutCR(smudged)
+	before := withoutCR(stored.Bytes())
+	after := withoutCR(smudged)
 	if err != nil || bytes.Equal(before, after) {
 		return false, err
 	}

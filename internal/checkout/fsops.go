@@ -10,8 +10,8 @@ import (
 	"strings"
 	"syscall"
 
-	"chock/internal/fault"
-	"chock/internal/text"
+	"chock/internal/base/fault"
+	"chock/internal/base/text"
 )
 
 // tempPrefix starts the name of a file that is renamed into place once it is whole.

@@ -7,7 +7,7 @@ import (
 	"regexp"
 	"slices"
 
-	"chock/internal/text"
+	"chock/internal/base/text"
 )
 
 // Hooks is the folder in which the person's git looks for hooks.

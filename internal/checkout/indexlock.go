@@ -9,7 +9,7 @@ import (
 	"strings"
 	"time"
 
-	"chock/internal/text"
+	"chock/internal/base/text"
 )
 
 // A move holds git's own lock on the index, so that the person's git waits. The lock's content says whose it is.

@@ -12,7 +12,7 @@ import (
 	"strconv"
 	"strings"
 
-	"chock/internal/fault"
+	"chock/internal/base/fault"
 )
 
 // journal is on disk from before the first file changes until the move is settled.

@@ -13,8 +13,8 @@ import (
 	"strings"
 	"sync"
 
-	"chock/internal/git"
-	"chock/internal/text"
+	"chock/internal/base/git"
+	"chock/internal/base/text"
 )
 
 // Chock moves LFS objects itself, so that nothing is downloaded and git-lfs reads no settings of the agent's.

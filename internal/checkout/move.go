@@ -9,8 +9,8 @@ import (
 	"path/filepath"
 	"slices"
 
-	"chock/internal/fault"
-	"chock/internal/git"
+	"chock/internal/base/fault"
+	"chock/internal/base/git"
 )
 
 // Move takes the checked-out branch, the index and the files from one commit to another.

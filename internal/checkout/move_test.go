@@ -10,7 +10,7 @@ import (
 	"testing"
 	"time"
 
-	"chock/internal/fault"
+	"chock/internal/base/fault"
 )
 
 // project is a repository on main, with a branch next that the scripts have changed.

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"chock/internal/git"
+	"chock/internal/base/git"
 )
 
 // Outgoing is what a push would publish.
@@ -140,7 +140,8 @@ func (c *Checkout) listFiles(commits []OutgoingCommit) error {
 	var current *OutgoingCommit
 	for fields := git.SplitZ(listing); len(fields) > 0; {
 		if commit := byID[fields[0]]; commit != nil {
-			current, fields = commit, fields[1:]
+			current = commit
+			fields = fields[1:]
 			continue
 		}
 		// An entry has a colon for each parent, then the modes, the objects and the status. The commit's own come last.
@@ -151,7 +152,8 @@ func (c *Checkout) listFiles(commits []OutgoingCommit) error {
 		versions := len(words) / 2
 		file := OutgoingFile{Path: fields[1]}
 		if mode := words[versions-1]; mode != "000000" {
-			file.Mode, file.ID = mode, words[2*versions-1]
+			file.Mode = mode
+			file.ID = words[2*versions-1]
 		}
 		// A record's tree lacks the project's files, which is no deletion of them.
 		if !current.Record || file.Mode != "" {

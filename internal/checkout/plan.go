@@ -8,8 +8,8 @@ import (
 	"slices"
 	"strings"
 
-	"chock/internal/git"
-	"chock/internal/text"
+	"chock/internal/base/git"
+	"chock/internal/base/text"
 )
 
 // plan is what a move will do, worked out without touching the checkout.

@@ -5,7 +5,7 @@ import (
 	"path/filepath"
 	"strings"
 
-	"chock/internal/git"
+	"chock/internal/base/git"
 )
 
 // A claim says that a file on disk is the checkout of a stored entry.

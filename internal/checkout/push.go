@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"chock/internal/secret"
+	"chock/internal/base/secret"
 )
 
 // Push asks for one ref of a remote to be moved. Whatever is pushed counts as published.

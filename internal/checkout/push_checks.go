@@ -9,9 +9,9 @@ import (
 
 	"github.com/bmatcuk/doublestar/v4"
 
-	"chock/internal/git"
-	"chock/internal/secret"
-	"chock/internal/text"
+	"chock/internal/base/git"
+	"chock/internal/base/secret"
+	"chock/internal/base/text"
 )
 
 // The names of the checks whose findings a person can approve.

@@ -6,7 +6,7 @@ import (
 	"fmt"
 	"strings"
 
-	"chock/internal/git"
+	"chock/internal/base/git"
 )
 
 // checkFilters finds files that were committed without their filter. A Cleaner has filtered an agent's work already,

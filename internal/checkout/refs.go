@@ -9,8 +9,8 @@ import (
 	"strings"
 	"time"
 
-	"chock/internal/fault"
-	"chock/internal/git"
+	"chock/internal/base/fault"
+	"chock/internal/base/git"
 )
 
 // refLockLife is far longer than git holds the lock on one ref.

@@ -8,8 +8,8 @@ import (
 	"slices"
 	"strings"
 
-	"chock/internal/git"
-	"chock/internal/text"
+	"chock/internal/base/git"
+	"chock/internal/base/text"
 )
 
 // Settings is git's configuration, by lower-case key.

@@ -6,8 +6,8 @@ import (
 	"os"
 	"path/filepath"
 
-	"chock/internal/git"
-	"chock/internal/text"
+	"chock/internal/base/git"
+	"chock/internal/base/text"
 )
 
 // smudgeNewFiles gives the files that were written aside their working form, such as git-crypt's plain text.

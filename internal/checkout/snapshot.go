@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"chock/internal/git"
+	"chock/internal/base/git"
 )
 
 // Snapshot records the uncommitted work as a commit shaped like a stash, and changes neither the files nor the index.

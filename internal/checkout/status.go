@@ -4,7 +4,7 @@ import (
 	"slices"
 	"strings"
 
-	"chock/internal/git"
+	"chock/internal/base/git"
 )
 
 // Status is one line of `git status`.

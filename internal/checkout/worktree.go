@@ -9,8 +9,8 @@ import (
 	"slices"
 	"strings"
 
-	"chock/internal/git"
-	"chock/internal/text"
+	"chock/internal/base/git"
+	"chock/internal/base/text"
 )
 
 // RemoveWorktree removes another worktree of the repository, if its branch has every file in it but caches.

@@ -7,8 +7,8 @@ import (
 	"path/filepath"
 	"strings"
 
-	"chock/internal/git"
-	"chock/internal/text"
+	"chock/internal/base/git"
+	"chock/internal/base/text"
 )
 
 // keyFolders are where filters keep their keys, within the git folder of the worktree that was unlocked.

@@ -8,7 +8,7 @@ import (
 	"syscall"
 	"time"
 
-	"chock/internal/exit"
+	"chock/internal/base/exit"
 )
 
 // WatchSignals makes the first signal an orderly stop, and the second an immediate one.

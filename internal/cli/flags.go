@@ -9,8 +9,8 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"chock/internal/console"
-	"chock/internal/text"
+	"chock/internal/base/text"
+	"chock/internal/ui/console"
 )
 
 // SubcommandsOnly refuses any argument, and names the nearest command.
@@ -77,7 +77,8 @@ func Parsed(shape string, set func(string) error) pflag.Value { return parsed{sh
 // Named is a flag that cannot be empty, as an unset shell variable would make it.
 func Named(value *string, shape string) pflag.Value {
 	return parsed{shape, func(s string) error {
-		if *value = strings.TrimSpace(s); *value == "" {
+		*value = strings.TrimSpace(s)
+		if *value == "" {
 			return errors.New("it cannot be empty")
 		}
 		return nil

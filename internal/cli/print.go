@@ -8,8 +8,8 @@ import (
 	"syscall"
 	"text/tabwriter"
 
-	"chock/internal/exit"
-	"chock/internal/text"
+	"chock/internal/base/exit"
+	"chock/internal/base/text"
 )
 
 // OutputFault words a failed write to stdout.

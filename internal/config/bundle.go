@@ -10,8 +10,8 @@ import (
 	"path/filepath"
 	"slices"
 
-	"chock/internal/text"
-	"chock/internal/zon"
+	"chock/internal/base/text"
+	"chock/internal/base/zon"
 )
 
 // MachineBundle is the organisation's bundle for every user of a machine.

@@ -9,7 +9,8 @@ import (
 	"path/filepath"
 	"strings"
 
-	"chock/internal/text"
+	"chock/internal/base/fsutil"
+	"chock/internal/base/text"
 )
 
 // MaxCredential bounds a key, in bytes.
@@ -22,8 +23,15 @@ var ErrNoCredential = errors.New("has no key")
 type Credential struct {
 	Secret string
 	Source string
-	// Bearer sends an Anthropic key as a bearer token, as gateways want.
+	// Bearer marks a token that goes in the Authorization header even where a key has a header of its own.
 	Bearer bool
+	// Command prints the secret. It runs in Dir, which no project controls.
+	Command []string
+	Dir     string
+	// File holds the secret, and is read again when the secret is refused.
+	File string
+	// FromCloud leaves signing in to the cloud's own chain of credentials.
+	FromCloud bool
 }
 
 // String keeps the secret out of anything printed by mistake.
@@ -49,21 +57,28 @@ func (p Provider) Credential(dirs Dirs) (Credential, error) {
 	case p.TokenEnv != "":
 		return NewCredential([]byte(os.Getenv(p.TokenEnv)), "$"+p.TokenEnv)
 	case p.TokenFile != "":
-		return readCredential(p.TokenPath(dirs))
+		return ReadCredential(p.TokenPath(dirs))
+	case p.TokenCommand != nil:
+		return Credential{Source: "the .token_command " + text.ShellWord(p.TokenCommand[0]), Command: p.TokenCommand, Dir: dirs.Config}, nil
+	case p.SkipsAuth:
+		return Credential{}, nil
 	}
-	variables := p.variables()
+	variables := p.KeyVariables()
 	for _, name := range variables {
 		if value := os.Getenv(name); !text.Blank(value) {
 			c, err := NewCredential([]byte(value), "$"+name)
-			c.Bearer = name == "ANTHROPIC_AUTH_TOKEN"
+			c.Bearer = strings.HasSuffix(name, "_TOKEN")
 			return c, err
 		}
 	}
 	path := dirs.loginFile(p.Name)
 	if err := requirePrivate(path); err == nil {
-		return readCredential(path)
+		return ReadCredential(path)
 	} else if !errors.Is(err, fs.ErrNotExist) {
 		return Credential{}, err
+	}
+	if p.Cloud != "" {
+		return Credential{Source: "your sign-in for " + string(p.Cloud), FromCloud: true, Dir: dirs.Config}, nil
 	}
 	if len(variables) > 0 {
 		return Credential{}, fmt.Errorf("provider %s %w; run `chock login %s`, or set %s",
@@ -72,29 +87,18 @@ func (p Provider) Credential(dirs Dirs) (Credential, error) {
 	return Credential{}, nil
 }
 
-// variables names where the vendor's own tools look for a key. A key meant
-// for the vendor is never sent to some other configured server.
-func (p Provider) variables() []string {
-	switch {
-	case !p.Builtin && p.BaseURL != "":
-		return nil
-	case p.Kind == Anthropic:
-		return []string{"ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN"}
-	case p.Kind == OpenAI:
-		return []string{"OPENAI_API_KEY"}
-	}
-	return nil
-}
-
 // TokenPath resolves .token_file, which may start at ~ or at the config folder.
 func (p Provider) TokenPath(dirs Dirs) string { return text.Resolve(dirs.Config, p.TokenFile) }
 
-func readCredential(path string) (Credential, error) {
+// ReadCredential reads a key that is alone in its file.
+func ReadCredential(path string) (Credential, error) {
 	raw, err := text.ReadFile(path, MaxCredential)
 	if err != nil {
 		return Credential{}, fmt.Errorf("cannot read the key: %w", err)
 	}
-	return NewCredential(raw, path)
+	c, err := NewCredential(raw, path)
+	c.File = path
+	return c, err
 }
 
 func (d Dirs) loginFile(provider string) string {
@@ -104,5 +108,5 @@ func (d Dirs) loginFile(provider string) string {
 // SaveLogin stores a provider's key and returns the file's path.
 func (d Dirs) SaveLogin(provider string, c Credential) (string, error) {
 	path := d.loginFile(provider)
-	return path, WritePrivate(path, c.Secret+"\n")
+	return path, fsutil.WritePrivate(path, c.Secret+"\n")
 }

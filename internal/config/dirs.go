@@ -10,7 +10,7 @@ import (
 	"path/filepath"
 	"strings"
 
-	"chock/internal/text"
+	"chock/internal/base/text"
 )
 
 // Dirs are Chock's own folders inside the XDG base directories.
@@ -67,6 +67,11 @@ func (d Dirs) Objects() string { return filepath.Join(d.State, "objects") }
 
 // BuildCache is the project's build cache, shared by its sessions.
 func (d Dirs) BuildCache(root string) string { return filepath.Join(d.Cache, ProjectKey(root)) }
+
+// ToolchainVersions is the file that remembers what a project's toolchains said of their versions.
+func (d Dirs) ToolchainVersions(root string) string {
+	return filepath.Join(d.Cache, ".versions", ProjectKey(root))
+}
 
 // Memory holds the notes that agents wrote for a repository.
 func (d Dirs) Memory(repo Repository) string { return filepath.Join(d.Data, "memory", string(repo)) }

@@ -6,7 +6,7 @@ import (
 	"strconv"
 	"strings"
 
-	"chock/internal/text"
+	"chock/internal/base/text"
 )
 
 // Limits bound each call. One that is left out is sized to the machine.
@@ -39,7 +39,8 @@ func amount(s string, all int64, units map[string]float64) int64 {
 	s = strings.ToLower(strings.TrimSpace(s))
 	unit := strings.TrimLeft(s, "0123456789.")
 	n, err := strconv.ParseFloat(s[:len(s)-len(unit)], 64)
-	if unit = strings.TrimSpace(unit); unit == "%" && n > 0 && n <= 100 {
+	unit = strings.TrimSpace(unit)
+	if unit == "%" && n > 0 && n <= 100 {
 		n = max(n/100*float64(all), 1)
 	} else {
 		n *= units[unit]

@@ -12,8 +12,8 @@ import (
 
 	"golang.org/x/net/http/httpguts"
 
+	"chock/internal/base/text"
 	"chock/internal/policy"
-	"chock/internal/text"
 )
 
 // MCPServer is one entry of the project's .mcp.

@@ -6,7 +6,7 @@ import (
 	"fmt"
 	"time"
 
-	"chock/internal/text"
+	"chock/internal/base/text"
 )
 
 // Nix is the project's .nix block.

@@ -12,6 +12,7 @@ type Operator struct {
 	Providers []Provider `zon:"providers"`
 	Defaults  Defaults   `zon:"defaults"`
 	Prices    []Price    `zon:"prices"`
+	Models    []Model    `zon:"models"`
 	Policy    Rules      `zon:"policy"`
 	Search    *Search    `zon:"web_search"`
 

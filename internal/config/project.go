@@ -9,9 +9,9 @@ import (
 	"os"
 	"path/filepath"
 
+	"chock/internal/base/text"
+	"chock/internal/base/zon"
 	"chock/internal/policy"
-	"chock/internal/text"
-	"chock/internal/zon"
 )
 
 // ProjectFile is the project's settings file, at its root.

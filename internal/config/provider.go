@@ -6,11 +6,10 @@ import (
 	"fmt"
 	"net"
 	"net/url"
-	"os"
 	"slices"
 	"strings"
 
-	"chock/internal/text"
+	"chock/internal/base/text"
 )
 
 // Kind is a wire format.
@@ -47,32 +46,53 @@ type Provider struct {
 	Token         string `zon:"token"`
 	TokenEnv      string `zon:"token_env"`
 	TokenFile     string `zon:"token_file"`
+	CompactTokens int    `zon:"compact_tokens"`
+
+	// TokenCommand prints a key. It runs outside the sandbox, and again when the key is refused.
+	TokenCommand []string `zon:"token_command"`
+	// Headers are lines such as "X-Team: ${TEAM}".
+	Headers []string `zon:"headers"`
+
+	Cloud   Cloud  `zon:"cloud"`
+	Region  string `zon:"region"`
+	Project string `zon:"project"`
 
 	// MiscountsTokens says that the server's low token counts are no sign of dropped text.
 	MiscountsTokens bool `zon:"miscounts_tokens"`
 
 	Capabilities struct {
-		Images bool `zon:"images"`
+		Images *bool `zon:"images"`
 	} `zon:"capabilities"`
 
 	// Builtin marks a provider that the environment or a login supplies.
 	Builtin bool
+	// OnlyIfPicked marks one that is never the default unasked, because a stray key must not decide who gets the code.
+	OnlyIfPicked bool
+	// SkipsAuth marks a cloud that is reached through a gateway, which signs in for it.
+	SkipsAuth bool
 }
 
 // Check implements zon.Checker.
 func (p Provider) Check() error {
-	sources := slices.DeleteFunc([]string{p.Token, p.TokenEnv, p.TokenFile}, text.Blank)
+	sources := slices.DeleteFunc([]string{p.Token, p.TokenEnv, p.TokenFile, strings.Join(p.TokenCommand, "")}, text.Blank)
 	switch {
 	case text.Blank(p.Name):
 		return errors.New("a provider needs a .name")
 	case len(sources) > 1:
-		return errors.New("give only one of .token, .token_env and .token_file")
-	case p.ContextTokens < 0 || p.StallSeconds < 0:
-		return errors.New(".context_tokens and .stall_timeout_s cannot be negative")
+		return errors.New("give only one of .token, .token_env, .token_file and .token_command")
+	case p.TokenCommand != nil && (len(p.TokenCommand) == 0 || text.Blank(p.TokenCommand[0])):
+		return errors.New(`.token_command must start with a program's name, as in .{ "gcloud", "auth", "print-access-token" }`)
+	case p.ContextTokens < 0 || p.CompactTokens < 0 || p.StallSeconds < 0:
+		return errors.New(".context_tokens, .compact_tokens and .stall_timeout_s cannot be negative")
 	case p.Kind == OpenAICompat && p.BaseURL == "":
 		return errors.New(`an openai-compat provider needs a .base_url, such as "http://127.0.0.1:8080/v1"`)
 	}
-	return checkBaseURL(p.URL())
+	for _, line := range p.Headers {
+		if _, _, err := parseHeader(line); err != nil {
+			return fmt.Errorf("in .headers, %w", err)
+		}
+	}
+	return cmp.Or(p.checkCloud(), checkBaseURL(p.URL()))
 }
 
 func checkBaseURL(base string) error {
@@ -90,7 +110,7 @@ func checkBaseURL(base string) error {
 func (p Provider) URL() string {
 	base := strings.TrimRight(strings.TrimSpace(p.BaseURL), "/")
 	if p.Kind == Anthropic {
-		return cmp.Or(strings.TrimSuffix(base, "/v1"), "https://api.anthropic.com")
+		return cmp.Or(strings.TrimSuffix(base, "/v1"), p.cloudURL(), "https://api.anthropic.com")
 	}
 	return cmp.Or(base, "https://api.openai.com/v1")
 }
@@ -103,80 +123,6 @@ func (p Provider) Local() bool {
 	}
 	host := u.Hostname()
 	ip := net.ParseIP(host)
-	return p.Builtin || ip.IsLoopback() || ip.IsPrivate() || ip.IsUnspecified() ||
+	return p.Builtin && p.Name == ollama || ip.IsLoopback() || ip.IsPrivate() || ip.IsUnspecified() ||
 		host == "localhost" || strings.HasSuffix(host, ".local")
-}
-
-// Known lists the providers that need no config.zon, whether or not they have a key.
-func Known() []Provider {
-	known := []Provider{
-		{Name: "anthropic", Kind: Anthropic, BaseURL: os.Getenv("ANTHROPIC_BASE_URL"), Builtin: true},
-		{Name: "openai", Kind: OpenAI, BaseURL: os.Getenv("OPENAI_BASE_URL"), Builtin: true},
-	}
-	if host := strings.TrimSpace(os.Getenv("OLLAMA_HOST")); host != "" {
-		known = append(known, Provider{Name: "ollama", Kind: OpenAICompat, BaseURL: ollamaURL(host), Builtin: true})
-	}
-	return known
-}
-
-// ollamaURL accepts what Ollama does: a URL, host:port, a host or a port alone.
-func ollamaURL(value string) string {
-	value = strings.TrimSuffix(strings.TrimRight(value, "/"), "/v1")
-	if strings.Contains(value, "://") {
-		return value + "/v1"
-	}
-	host, port, err := net.SplitHostPort(value)
-	if err != nil {
-		host, port = strings.Trim(value, "[]"), "11434"
-	}
-	if host == "" || net.ParseIP(host).IsUnspecified() {
-		host = "127.0.0.1"
-	}
-	return "http://" + net.JoinHostPort(host, port) + "/v1"
-}
-
-// All lists the configured providers, then the known ones that they do not shadow.
-func (o Operator) All() []Provider {
-	all := slices.Clone(o.Providers)
-	for _, p := range Known() {
-		if !slices.ContainsFunc(all, func(q Provider) bool { return q.Name == p.Name }) {
-			all = append(all, p)
-		}
-	}
-	return all
-}
-
-// Usable lists the configured providers and the known ones that have a key.
-func (o Operator) Usable(dirs Dirs) []Provider {
-	return slices.DeleteFunc(o.All(), func(p Provider) bool {
-		_, err := p.Credential(dirs)
-		return p.Builtin && errors.Is(err, ErrNoCredential)
-	})
-}
-
-// Provider returns the named provider, else the default, else the first usable one.
-func (o Operator) Provider(dirs Dirs, name string) (Provider, error) {
-	candidates := o.All()
-	if name = cmp.Or(name, o.Defaults.Provider); name == "" {
-		if candidates = o.Usable(dirs); len(candidates) == 0 {
-			return Provider{}, fmt.Errorf("no model provider is set up. Do one of:\n"+
-				"  run `chock login`\n"+
-				"  set ANTHROPIC_API_KEY, OPENAI_API_KEY or OLLAMA_HOST\n"+
-				"  add a provider to %s\n"+
-				"`chock demo` needs none of them", dirs.OperatorFile())
-		}
-		name = candidates[0].Name
-	}
-	var names []string
-	for _, p := range candidates {
-		if p.Name != name {
-			names = append(names, p.Name)
-		} else if err := p.Check(); err != nil {
-			return p, fmt.Errorf("provider %s, from the environment: %w", name, err)
-		} else {
-			return p, nil
-		}
-	}
-	return Provider{}, fmt.Errorf("no provider is named %q; choose one of %s, or add it to %s",
-		name, strings.Join(names, ", "), dirs.OperatorFile())
 }

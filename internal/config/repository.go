@@ -8,6 +8,8 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+
+	"chock/internal/base/fsutil"
 )
 
 // Repository names the memory, trust and saved rules of one repository, wherever it lies.
@@ -67,7 +69,7 @@ func (d Dirs) SaveIdentity(repo Repository, id Identity) error {
 	if err != nil {
 		return err
 	}
-	return WritePrivate(filepath.Join(d.repositories(), string(repo)+".json"), string(data)+"\n")
+	return fsutil.WritePrivate(filepath.Join(d.repositories(), string(repo)+".json"), string(data)+"\n")
 }
 
 // ForgetIdentity removes a repository's record.

@@ -9,8 +9,8 @@ import (
 
 	"github.com/bmatcuk/doublestar/v4"
 
+	"chock/internal/base/text"
 	"chock/internal/policy"
-	"chock/internal/text"
 )
 
 // Workspace says what the agent's copy holds beside the project's commits.
@@ -118,7 +118,8 @@ func (p *Project) loadIncludes(root string) error {
 	}
 	data, err := text.ReadFile(path, limit)
 	for i, line := range strings.Split(text.Clean(data), "\n") {
-		if line = strings.TrimSpace(line); line == "" || line[0] == '#' {
+		line = strings.TrimSpace(line)
+		if line == "" || line[0] == '#' {
 			continue
 		}
 		line, negated := strings.CutPrefix(line, "!")

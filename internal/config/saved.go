@@ -9,8 +9,9 @@ import (
 	"slices"
 	"strings"
 
+	"chock/internal/base/fsutil"
+	"chock/internal/base/zon"
 	"chock/internal/policy"
-	"chock/internal/zon"
 )
 
 // SavedRulesFile holds the answers the person saved for one repository. It is
@@ -52,7 +53,7 @@ func (d Dirs) addRules(repo Repository, more ...policy.Rule) error {
 		}
 		fmt.Fprintf(&b, ".decision = .%s },\n", r.Decision)
 	}
-	return WritePrivate(d.SavedRulesFile(repo), b.String()+"} } }\n")
+	return fsutil.WritePrivate(d.SavedRulesFile(repo), b.String()+"} } }\n")
 }
 
 // Trust is what the person has said of the wishes in a repository's chock.zon.
@@ -88,7 +89,7 @@ func (d Dirs) SaveTrust(repo Repository, trust Trust) error {
 	b.WriteString("// `chock trust` writes this file.\n.{\n")
 	list("trusted", trust.Trusted)
 	list("declined", trust.Declined)
-	return WritePrivate(d.trustFile(repo), b.String()+"}\n")
+	return fsutil.WritePrivate(d.trustFile(repo), b.String()+"}\n")
 }
 
 // MoveAnswers adds the trust and the saved rules under one name to those under another.

@@ -122,7 +122,8 @@ func (c *Client) Submit(ctx context.Context, r Request) (opened Opened, isNew bo
 		if err != nil {
 			return err
 		}
-		if isNew = found == nil; isNew {
+		isNew = found == nil
+		if isNew {
 			opened, err = c.api.create(ctx, r)
 			return err
 		}

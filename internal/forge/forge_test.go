@@ -9,17 +9,17 @@ import (
 	"testing"
 	"time"
 
-	"chock/internal/forge/forgetest"
+	"chock/internal/testutil/fakeforge"
 )
 
-func eachForge(t *testing.T, test func(*testing.T, *forgetest.Server, *Client)) {
+func eachForge(t *testing.T, test func(*testing.T, *fakeforge.Server, *Client)) {
 	for kind, suffix := range map[Kind]string{GitHub: "", GitLab: "/api/v4"} {
 		t.Run(string(kind), func(t *testing.T) {
-			server := forgetest.Start()
+			server := fakeforge.Start()
 			defer server.Close()
-			t.Setenv("GITHUB_TOKEN", forgetest.Token)
-			t.Setenv("GITLAB_TOKEN", forgetest.Token)
-			place, err := Locate(ParseRemote("git@"+string(kind)+".example:"+forgetest.Path+".git"), "", server.URL+suffix)
+			t.Setenv("GITHUB_TOKEN", fakeforge.Token)
+			t.Setenv("GITLAB_TOKEN", fakeforge.Token)
+			place, err := Locate(ParseRemote("git@"+string(kind)+".example:"+fakeforge.Path+".git"), "", server.URL+suffix)
 			if err != nil {
 				t.Fatal(err)
 			}
@@ -36,11 +36,11 @@ func eachForge(t *testing.T, test func(*testing.T, *forgetest.Server, *Client)) 
 var wanted = Request{Head: "chalk/T-1", Base: "main", Title: "T-1: a title", Body: "a body"}
 
 func TestARequestIsOpenedOnceAndThenUpdated(t *testing.T) {
-	eachForge(t, func(t *testing.T, server *forgetest.Server, c *Client) {
+	eachForge(t, func(t *testing.T, server *fakeforge.Server, c *Client) {
 		// These fill two pages, and none is the ticket's.
-		fork := forgetest.Request{Head: wanted.Head, FromFork: true}
-		server.Edit(func([]forgetest.Request) []forgetest.Request {
-			return []forgetest.Request{fork, fork, {Head: "old/" + wanted.Head}, fork, {Head: wanted.Head, Closed: true}}
+		fork := fakeforge.Request{Head: wanted.Head, FromFork: true}
+		server.Edit(func([]fakeforge.Request) []fakeforge.Request {
+			return []fakeforge.Request{fork, fork, {Head: "old/" + wanted.Head}, fork, {Head: wanted.Head, Closed: true}}
 		})
 		again := wanted
 		again.Body = "another body"
@@ -57,13 +57,13 @@ func TestARequestIsOpenedOnceAndThenUpdated(t *testing.T) {
 }
 
 func TestALostAnswerOrARaceMakesNoSecondRequest(t *testing.T) {
-	for _, fault := range []forgetest.Fault{
+	for _, fault := range []fakeforge.Fault{
 		{Method: http.MethodPost, Status: http.StatusBadGateway, Body: "<html>", After: true},
 		{Method: http.MethodGet, Status: http.StatusOK, Body: "[]"},
 	} {
-		eachForge(t, func(t *testing.T, server *forgetest.Server, c *Client) {
+		eachForge(t, func(t *testing.T, server *fakeforge.Server, c *Client) {
 			if !fault.After {
-				server.Edit(func([]forgetest.Request) []forgetest.Request { return []forgetest.Request{{Head: wanted.Head}} })
+				server.Edit(func([]fakeforge.Request) []fakeforge.Request { return []fakeforge.Request{{Head: wanted.Head}} })
 			}
 			server.Fail(fault)
 			if opened, _, err := c.Submit(t.Context(), wanted); err != nil || opened.Number != 1 || len(server.Requests()) != 1 {
@@ -74,10 +74,10 @@ func TestALostAnswerOrARaceMakesNoSecondRequest(t *testing.T) {
 }
 
 func TestEachErrorHasItsRemedyAndNoToken(t *testing.T) {
-	elsewhere := forgetest.Start()
+	elsewhere := fakeforge.Start()
 	defer elsewhere.Close()
-	for remedy, f := range map[string]forgetest.Fault{
-		"renew the token":   {Status: 401, Body: `{"message":"Bad credentials: ` + forgetest.Token + `"}`},
+	for remedy, f := range map[string]fakeforge.Fault{
+		"renew the token":   {Status: 401, Body: `{"message":"Bad credentials: ` + fakeforge.Token + `"}`},
 		"may write":         {Status: 403, Body: `{"message":"Resource not accessible"}`},
 		"acme/shop exists":  {Status: 404, Body: `{"message":"Not Found"}`},
 		"rate limit":        {Status: 429, Body: `{"message":"slow down"}`},
@@ -85,11 +85,11 @@ func TestEachErrorHasItsRemedyAndNoToken(t *testing.T) {
 		"CHALK_BASE_BRANCH": {Status: 422, Body: `{"message":"Validation Failed","errors":[{"field":"base","code":"invalid"}]}`},
 		"CHALK_FORGE_URL":   {Status: 307, Header: http.Header{"Location": {elsewhere.URL + "/repos/acme/shop/pulls"}}},
 	} {
-		eachForge(t, func(t *testing.T, server *forgetest.Server, c *Client) {
+		eachForge(t, func(t *testing.T, server *fakeforge.Server, c *Client) {
 			f.Method = http.MethodPost
 			server.Fail(f, f, f)
 			_, _, err := c.Submit(t.Context(), wanted)
-			if err == nil || !strings.Contains(err.Error(), remedy) || strings.Contains(err.Error(), forgetest.Token) || len(elsewhere.Requests()) > 0 {
+			if err == nil || !strings.Contains(err.Error(), remedy) || strings.Contains(err.Error(), fakeforge.Token) || len(elsewhere.Requests()) > 0 {
 				t.Fatalf("want %q: %v", remedy, err)
 			}
 		})
@@ -100,15 +100,16 @@ func TestARateLimitIsSatOutForAsLongAsTheForgeAsks(t *testing.T) {
 	resetIn := func(d time.Duration) http.Header {
 		return http.Header{"X-Ratelimit-Remaining": {"0"}, "X-Ratelimit-Reset": {fmt.Sprint(time.Now().Add(d).Unix())}}
 	}
-	for want, f := range map[time.Duration]forgetest.Fault{
+	for want, f := range map[time.Duration]fakeforge.Fault{
 		3 * time.Minute:  {Status: 429, Header: http.Header{"Retry-After": {"180"}}},
 		time.Minute:      {Status: 403, Body: `{"message":"You have exceeded a secondary rate limit"}`},
 		20 * time.Minute: {Status: 403, Header: resetIn(20 * time.Minute)},
 		0:                {Status: 403, Header: resetIn(2 * time.Hour)},
 	} {
-		eachForge(t, func(t *testing.T, server *forgetest.Server, c *Client) {
+		eachForge(t, func(t *testing.T, server *fakeforge.Server, c *Client) {
 			var waited time.Duration
-			c.Limited, f.Method = func(d time.Duration) { waited += d }, http.MethodPost
+			c.Limited = func(d time.Duration) { waited += d }
+			f.Method = http.MethodPost
 			server.Fail(f)
 			if _, _, err := c.Submit(t.Context(), wanted); waited.Round(time.Minute) != want || (err == nil) != (want > 0) {
 				t.Fatalf("want a wait of %v: %v, %v", want, waited, err)
@@ -118,9 +119,9 @@ func TestARateLimitIsSatOutForAsLongAsTheForgeAsks(t *testing.T) {
 }
 
 func TestAnUpdateLeavesADraftADraft(t *testing.T) {
-	eachForge(t, func(t *testing.T, server *forgetest.Server, c *Client) {
-		server.Edit(func([]forgetest.Request) []forgetest.Request {
-			return []forgetest.Request{{Head: wanted.Head, Title: "Draft: old"}}
+	eachForge(t, func(t *testing.T, server *fakeforge.Server, c *Client) {
+		server.Edit(func([]fakeforge.Request) []fakeforge.Request {
+			return []fakeforge.Request{{Head: wanted.Head, Title: "Draft: old"}}
 		})
 		_, _, err := c.Submit(t.Context(), wanted)
 		if got := server.Requests()[0].Title; err != nil || got != map[Kind]string{GitLab: "Draft: "}[c.Kind]+wanted.Title {

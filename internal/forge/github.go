@@ -42,7 +42,8 @@ func (g *gitHub) get(ctx context.Context, head string, number int64) (*Opened, e
 // follow takes the name that the repository has today.
 func (g *gitHub) follow(repo *github.Repository) {
 	if owner, name, ok := strings.Cut(repo.GetFullName(), "/"); ok {
-		g.owner, g.name = owner, name
+		g.owner = owner
+		g.name = name
 	}
 }
 

@@ -9,7 +9,7 @@ import (
 	"slices"
 	"strconv"
 
-	"chock/internal/text"
+	"chock/internal/base/text"
 
 	gitlab "gitlab.com/gitlab-org/api/client-go/v2"
 	"golang.org/x/oauth2"

@@ -6,7 +6,7 @@ import (
 	"testing"
 	"time"
 
-	"chock/internal/forge/forgetest"
+	"chock/internal/testutil/fakeforge"
 )
 
 func TestGitLabGetsAMinuteToSeeAPushedBranch(t *testing.T) {
@@ -20,7 +20,7 @@ func TestGitLabGetsAMinuteToSeeAPushedBranch(t *testing.T) {
 		{head: never, waits: time.Minute, remedy: "git remote -v"},
 		{base: never, remedy: "CHALK_BASE_BRANCH"},
 	} {
-		eachForge(t, func(t *testing.T, server *forgetest.Server, client *Client) {
+		eachForge(t, func(t *testing.T, server *fakeforge.Server, client *Client) {
 			want := c
 			if client.Kind == GitHub && want.head > 0 { // it sees a branch at once, so its refusal is final
 				want.waits = 0

@@ -36,9 +36,11 @@ func ParseRemote(address string) (r Remote) {
 		if strings.Contains(u.Scheme, "ssh") {
 			r.login = sshLogin{user: u.User.Username(), host: u.Hostname(), port: u.Port()}
 		}
-	} else if r.Path = address; hasColon && !strings.Contains(host, "/") {
+	} else if hasColon && !strings.Contains(host, "/") {
 		r = Remote{Host: host[strings.LastIndexByte(host, '@')+1:], Path: rest[strings.LastIndexByte(rest, '@')+1:]}
 		r.login = sshLogin{user: strings.TrimSuffix(strings.TrimSuffix(host, r.Host), "@"), host: r.Host}
+	} else {
+		r.Path = address
 	}
 	r.Host, r.Path = strings.TrimPrefix(strings.ToLower(r.Host), "ssh."), strings.Trim(strings.TrimSuffix(strings.TrimRight(r.Path, "/"), ".git"), "/")
 	return r
@@ -107,9 +109,11 @@ type token struct {
 // findToken sends a variable's token only to the public forge, or where the person said.
 // A remote's name alone must not win it.
 func (p Place) findToken(ctx context.Context) (token, error) {
-	variables, login := []string{"GITHUB_TOKEN", "GH_TOKEN"}, []string{"gh", "auth", "token", "--hostname=" + cmp.Or(p.Host, p.API.Host)}
+	variables := []string{"GITHUB_TOKEN", "GH_TOKEN"}
+	login := []string{"gh", "auth", "token", "--hostname=" + cmp.Or(p.Host, p.API.Host)}
 	if p.Kind == GitLab {
-		variables, login = []string{"GITLAB_TOKEN"}, []string{"glab", "config", "get", "token", "--host=" + cmp.Or(p.Host, p.API.Host)}
+		variables = []string{"GITLAB_TOKEN"}
+		login = []string{"glab", "config", "get", "token", "--host=" + cmp.Or(p.Host, p.API.Host)}
 	}
 	trusted := p.chosen || p.Host == string(p.Kind)+".com"
 	for _, name := range variables {

@@ -11,7 +11,7 @@ import (
 	"strings"
 	"time"
 
-	"chock/internal/text"
+	"chock/internal/base/text"
 )
 
 // refusal is an error answer.
@@ -35,7 +35,8 @@ func (r *refusal) Error() string { return fmt.Sprintf("HTTP %d: %s", r.status, r
 
 // refused reads the headers by which both forges say when to come back. With none, GitHub asks for a minute.
 func refused(resp *http.Response, words string) *refusal {
-	r, h := &refusal{status: resp.StatusCode, words: words}, resp.Header
+	r := &refusal{status: resp.StatusCode, words: words}
+	h := resp.Header
 	spent := cmp.Or(h.Get("X-Ratelimit-Remaining"), h.Get("Ratelimit-Remaining")) == "0"
 	if r.status != http.StatusTooManyRequests && (r.status != http.StatusForbidden || !spent && !strings.Contains(strings.ToLower(words), "rate limit")) {
 		return r
@@ -62,7 +63,8 @@ func (c *Client) retry(ctx context.Context, try func() error) error {
 	const tries = 3
 	var lag time.Duration
 	for n := 1; ; n++ {
-		err, wait := try(), time.Duration(n)*time.Second
+		err := try()
+		wait := time.Duration(n) * time.Second
 		r, answered := errors.AsType[*refusal](err)
 		switch {
 		case err == nil:
@@ -76,7 +78,8 @@ func (c *Client) retry(ctx context.Context, try func() error) error {
 		case n == tries:
 			return c.explain(err)
 		case answered && !r.until.IsZero():
-			if wait = max(time.Until(r.until), wait); wait > longestWait || c.Limited == nil {
+			wait = max(time.Until(r.until), wait)
+			if wait > longestWait || c.Limited == nil {
 				return c.explain(err)
 			}
 			c.Limited(wait)

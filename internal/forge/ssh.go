@@ -10,8 +10,8 @@ import (
 	"syscall"
 	"time"
 
-	"chock/internal/git"
-	"chock/internal/text"
+	"chock/internal/base/git"
+	"chock/internal/base/text"
 )
 
 // sshLogin is the part of a remote's address that ssh's settings can match, as it was written.

@@ -7,7 +7,7 @@ import (
 	"path/filepath"
 	"testing"
 
-	"chock/internal/git"
+	"chock/internal/base/git"
 )
 
 const sshSettings = `

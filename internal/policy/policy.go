@@ -147,7 +147,8 @@ func (l layer) decide(req Request) (v Verdict, found bool) {
 	var best []int
 	for _, r := range l.rules {
 		if rank := r.rank(req); slices.Compare(rank, best) > 0 {
-			v, best = Verdict{Rule: r, Layer: l.name}, rank
+			v = Verdict{Rule: r, Layer: l.name}
+			best = rank
 		}
 	}
 	return v, best != nil
@@ -200,7 +201,8 @@ func (p Policy) decideUncapped(req Request) Verdict {
 	v := p.first(req)
 	// Whoever allows builds on the host allows those in the sandbox, unless a rule speaks of them.
 	if host := req; v.Layer == DefaultLayer && strings.HasPrefix(req.Action, NixBuild+".") {
-		if host.Action = NixBuild; p.decideUncapped(host).Decision == Allow {
+		host.Action = NixBuild
+		if p.decideUncapped(host).Decision == Allow {
 			return p.decideUncapped(host)
 		}
 	}

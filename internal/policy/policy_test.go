@@ -5,7 +5,7 @@ import (
 
 	"pgregory.net/rapid"
 
-	_ "chock/internal/seeded"
+	_ "chock/internal/testutil/rapidseed"
 )
 
 func rules(written ...string) (list []Rule) {
@@ -88,8 +88,11 @@ func TestOrderNeverMatters(t *testing.T) {
 func TestNothingRaisesAnAnswerAboveABundlesOrAPromise(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		p, req := anyPolicy(t)
-		got, free := p.Decide(req).Decision, p
-		if free.Ceilings, free.Promises = nil, nil; free.Decide(req).Decision.Stricter(got) {
+		got := p.Decide(req).Decision
+		free := p
+		free.Ceilings = nil
+		free.Promises = nil
+		if free.Decide(req).Decision.Stricter(got) {
 			t.Fatalf("a cap raised the answer to %s", got)
 		}
 		caps := [][]Rule{p.Ceilings[0].Rules, p.Ceilings[1].Rules}

@@ -10,7 +10,7 @@ import (
 	"slices"
 	"strings"
 
-	"chock/internal/text"
+	"chock/internal/base/text"
 )
 
 // Decision is the answer to a request.

@@ -20,7 +20,8 @@ func TestAnUntrustedProjectCanOnlyTighten(t *testing.T) {
 		}
 	})
 	rapid.Check(t, func(t *rapid.T) {
-		p, req := Policy{Project: rapid.SliceOf(rule).Draw(t, "rules")}, rapid.SampledFrom(requests).Draw(t, "request")
+		p := Policy{Project: rapid.SliceOf(rule).Draw(t, "rules")}
+		req := rapid.SampledFrom(requests).Draw(t, "request")
 		v := p.Decide(req)
 		if (Policy{}).Decide(req).Decision.Stricter(v.Decision) {
 			t.Fatalf("%v allows %v", v, req)

@@ -13,19 +13,20 @@ import (
 
 	"chock/internal/chat"
 	"chock/internal/config"
-	"chock/internal/standin"
+	"chock/internal/provider/catalog"
+	"chock/internal/testutil/fakemodel"
 )
 
 // asking is a client whose waits are noted and not sat out.
 type asking struct {
 	*Client
-	server *standin.Server
+	server *fakemodel.Server
 	waits  []time.Duration
 	req    chat.Request
 }
 
-func newAsking(t *testing.T, wire standin.Wire, steps ...standin.Step) *asking {
-	a := &asking{server: standin.Start()}
+func newAsking(t *testing.T, wire fakemodel.Wire, steps ...fakemodel.Step) *asking {
+	a := &asking{server: fakemodel.Start()}
 	t.Cleanup(a.server.Close)
 	a.server.Play(steps...)
 	a.Client = NewClient(config.Provider{Name: "p", Kind: config.Kind(wire), BaseURL: a.server.URL + "/v1"}, config.Credential{Secret: "sk-secret"})
@@ -54,7 +55,8 @@ func deltas(fields ...string) (stream string) {
 const finish = `data: {"choices":[{"delta":{},"finish_reason":"stop"}]}` + "\n\n"
 
 func TestSloppyServers(t *testing.T) {
-	one, two := []string{`grep{"a":1}`}, []string{`grep{"a":1}`, `glob{"b":2}`}
+	one := []string{`grep{"a":1}`}
+	two := []string{`grep{"a":1}`, `glob{"b":2}`}
 	whole := func(more, name, args string) string {
 		return `{"tool_calls":[{` + more + `"function":{"name":"` + name + `","arguments":` + args + `}}]}`
 	}
@@ -72,7 +74,7 @@ func TestSloppyServers(t *testing.T) {
 		"only DONE":            {deltas(whole("", "grep", `{"a":1}`)) + "data: [DONE]", one},
 		"comments and CRLF":    {strings.ReplaceAll("\ufeff: ping\n\n"+deltas(whole("", "grep", `{"a":1}`))+": ping\n"+finish, "\n", "\r\n"), one},
 	} {
-		reply, err := newAsking(t, standin.Completions, standin.Step{Body: c.stream}).ask()
+		reply, err := newAsking(t, fakemodel.Completions, fakemodel.Step{Body: c.stream}).ask()
 		var got []string
 		for _, call := range chat.Calls(reply.Parts) {
 			got = append(got, call.Name+call.Args)
@@ -85,7 +87,7 @@ func TestSloppyServers(t *testing.T) {
 
 func TestUnknownFieldsReturnInPlace(t *testing.T) {
 	const extra = `"extra_content":{"google":{"thought_signature":"sig"}}`
-	a := newAsking(t, standin.Completions, standin.Step{Body: deltas(`{"reasoning_content":"be"}`, `{"reasoning_content":"cause"}`,
+	a := newAsking(t, fakemodel.Completions, fakemodel.Step{Body: deltas(`{"reasoning_content":"be"}`, `{"reasoning_content":"cause"}`,
 		`{"tool_calls":[{"id":"x","function":{"name":"grep","arguments":"{}"},`+extra+`}]}`) + finish})
 	reply, _ := a.ask()
 	a.req.Messages = append(a.req.Messages, chat.Message{Role: chat.Assistant, Origin: a.req.Origin, Parts: reply.Parts, Extra: reply.Extra})
@@ -96,7 +98,7 @@ func TestUnknownFieldsReturnInPlace(t *testing.T) {
 }
 
 func TestWaitsDoubleWithJitter(t *testing.T) {
-	a := newAsking(t, standin.Anthropic)
+	a := newAsking(t, fakemodel.Anthropic)
 	a.server.Close() // so that no connection can be made
 	if _, err := a.ask(); err == nil || errors.Is(err, chat.ErrRateLimited) || len(a.waits) != 5 {
 		t.Fatalf("got %v after %v", err, a.waits)
@@ -108,27 +110,8 @@ func TestWaitsDoubleWithJitter(t *testing.T) {
 	}
 }
 
-func TestAModelGetsOnlyAnEffortThatItTakes(t *testing.T) {
-	for _, c := range []struct {
-		kind                config.Kind
-		model, wanted, sent string
-	}{
-		{config.Anthropic, "claude-sonnet-4-6", "xhigh", `"thinking":{"type":"adaptive"},"output_config":{"effort":"high"}`},
-		{config.Anthropic, "claude-sonnet-4-6", "none", `true,"thinking":{"type":"disabled"},"messages"`},
-		{config.Anthropic, "claude-opus-4-5", "max", `true,"output_config":{"effort":"high"}`},
-		{config.Anthropic, "claude-haiku-4-5", "high", `true,"messages"`},
-		{config.OpenAI, "gpt-5.4-pro", "none", `{"effort":"medium"}`},
-		{config.OpenAI, "house-model", "max", `{"effort":"max"}`},
-	} {
-		effort := Lookup(config.Provider{Kind: c.kind}, c.model, nil).fitEffort(c.wanted, c.kind)
-		if body := Formats[c.kind].Encode(chat.Request{Setup: chat.Setup{Origin: chat.Origin{Model: c.model}, Reasoning: effort}}); !strings.Contains(string(body), c.sent) {
-			t.Errorf("%s at %s: %s", c.model, c.wanted, body)
-		}
-	}
-}
-
 func TestAConflictIsTriedAgain(t *testing.T) {
-	a := newAsking(t, standin.Responses, standin.Step{Status: http.StatusConflict, Body: `{"error":{"message":"a lock timed out"}}`}, standin.Say("ok"))
+	a := newAsking(t, fakemodel.Responses, fakemodel.Step{Status: http.StatusConflict, Body: `{"error":{"message":"a lock timed out"}}`}, fakemodel.Say("ok"))
 	if _, err := a.ask(); err != nil || len(a.waits) != 1 {
 		t.Fatal(err, a.waits)
 	}
@@ -146,26 +129,15 @@ func TestRetryAfter(t *testing.T) {
 	}
 }
 
-func TestAnOverloadIsRetriedOnlyBeforeAnyContent(t *testing.T) {
-	const overload = `data: {"type":"error","error":{"type":"overloaded_error","message":"Overloaded"}}` + "\n\n"
-	const content = `data: {"type":"content_block_start","index":0,"content_block":{"type":"text","text":"Hi"}}` + "\n\n"
-	for stream, retried := range map[string]bool{overload: true, content + overload: false} {
-		a := newAsking(t, standin.Anthropic, standin.Step{Body: stream})
-		if _, err := a.ask(); (err == nil) != retried || (len(a.waits) == 1) != retried {
-			t.Errorf("%q: got %v after %v", stream, err, a.waits)
-		}
-	}
-}
-
 func TestAReplyPastTheLimitIsRefused(t *testing.T) {
-	_, err := newAsking(t, standin.Completions, standin.Say(strings.Repeat("x", MaxReply))).ask()
+	_, err := newAsking(t, fakemodel.Completions, fakemodel.Say(strings.Repeat("x", MaxReply))).ask()
 	if err == nil || !strings.Contains(err.Error(), "16 MiB") {
 		t.Fatalf("got %v", err)
 	}
 }
 
 func TestARedirectDoesNotCarryTheKey(t *testing.T) {
-	a := newAsking(t, standin.Anthropic)
+	a := newAsking(t, fakemodel.Anthropic)
 	redirector := httptest.NewServer(http.RedirectHandler(a.server.URL+"/v1/messages", http.StatusTemporaryRedirect))
 	defer redirector.Close()
 	a.provider.BaseURL = redirector.URL
@@ -179,13 +151,13 @@ func TestARedirectDoesNotCarryTheKey(t *testing.T) {
 }
 
 func TestCachedTokensAreCountedApart(t *testing.T) {
-	for wire, stream := range map[standin.Wire]string{
-		standin.Anthropic: `data: {"type":"message_start","message":{"usage":{"input_tokens":10,"cache_read_input_tokens":90,"output_tokens":1}}}` +
+	for wire, stream := range map[fakemodel.Wire]string{
+		fakemodel.Anthropic: `data: {"type":"message_start","message":{"usage":{"input_tokens":10,"cache_read_input_tokens":90,"output_tokens":1}}}` +
 			"\n\n" + `data: {"type":"message_delta","delta":{"stop_reason":"end_turn"},"usage":{"output_tokens":5}}`,
-		standin.Responses:   `data: {"type":"response.completed","response":{"usage":{"input_tokens":100,"output_tokens":5,"input_tokens_details":{"cached_tokens":90}}}}`,
-		standin.Completions: finish + `data: {"choices":[],"usage":{"prompt_tokens":100,"completion_tokens":5,"prompt_tokens_details":{"cached_tokens":90}}}`,
+		fakemodel.Responses:   `data: {"type":"response.completed","response":{"usage":{"input_tokens":100,"output_tokens":5,"input_tokens_details":{"cached_tokens":90}}}}`,
+		fakemodel.Completions: finish + `data: {"choices":[],"usage":{"prompt_tokens":100,"completion_tokens":5,"prompt_tokens_details":{"cached_tokens":90}}}`,
 	} {
-		reply, err := newAsking(t, wire, standin.Step{Body: stream + "\n\n"}).ask()
+		reply, err := newAsking(t, wire, fakemodel.Step{Body: stream + "\n\n"}).ask()
 		if err != nil || reply.Usage == nil || *reply.Usage != (chat.Usage{Input: 10, CacheRead: 90, Output: 5}) {
 			t.Errorf("%s: got %+v, %v", wire, reply.Usage, err)
 		}
@@ -194,9 +166,9 @@ func TestCachedTokensAreCountedApart(t *testing.T) {
 
 func TestTheCatalogPricesACacheReadBelowInput(t *testing.T) {
 	for _, p := range []config.Provider{{Kind: config.Anthropic}, {Kind: config.OpenAI}} {
-		f := Lookup(p, DefaultModel(p), nil)
+		f := Lookup(config.Operator{}, p, defaultModel(p, false), catalog.Traits{})
 		if f.Billing != chat.Priced || f.Window == 0 || f.Price.CacheRead >= f.Price.Input || f.Price.CacheWrite < f.Price.Input {
-			t.Errorf("%s: %+v", DefaultModel(p), f)
+			t.Errorf("%s: %+v", defaultModel(p, false), f)
 		}
 	}
 }
@@ -208,7 +180,7 @@ func FuzzReply(f *testing.F) {
 	f.Add(`data: {"type":"response.completed","response":{"output":[{},null,{"type":"message","content":"x"}]}}` + "\n\n")
 	f.Fuzz(func(t *testing.T, stream string) {
 		for kind, format := range Formats {
-			reply, _ := readReply(strings.NewReader(stream), format.NewDecoder(func(string) {}))
+			reply, _ := readReply(strings.NewReader(stream), true, format.NewDecoder(func(string) {}))
 			history := chat.Normalize([]chat.Message{{Role: chat.Assistant, Parts: reply.Parts, Extra: reply.Extra}}, chat.Origin{})
 			if body := format.Encode(chat.Request{Messages: history}); !chat.IsObject(string(body)) {
 				t.Fatalf("%s: %s", kind, body)
@@ -219,9 +191,9 @@ func FuzzReply(f *testing.F) {
 
 func TestARateLimitHoldsBackEveryRequestWithThatKey(t *testing.T) {
 	for status, want := range map[int]int{http.StatusTooManyRequests: 2, http.StatusBadGateway: 1} {
-		failure := standin.Fail(status, "error", "wait")
+		failure := fakemodel.Fail(status, "error", "wait")
 		failure.Header.Set("Retry-After", "200")
-		a := newAsking(t, standin.Anthropic, failure)
+		a := newAsking(t, fakemodel.Anthropic, failure)
 		for range 2 { // the first one's wait is not sat out, so the second stands for a sibling's
 			if _, err := a.ask(); err != nil {
 				t.Fatal(err)

@@ -6,9 +6,10 @@ import (
 	"strings"
 	"time"
 
+	"chock/internal/base/text"
 	"chock/internal/chat"
+	"chock/internal/config"
 	"chock/internal/provider/wire"
-	"chock/internal/text"
 )
 
 // explain words a failure that no wait will mend, with its remedy.
@@ -19,10 +20,18 @@ func (c *Client) explain(f *failure) error {
 	}
 	switch login := "run `chock login " + text.ShellWord(name) + "`"; f.class {
 	case badKey:
+		if c.credential.FromCloud || c.credential.Command != nil {
+			return is(chat.ErrSetup, c.signInRemedy(), "provider %s rejected %s, also once it was renewed (%s)", name, c.credential, said)
+		}
 		if c.credential.Secret == "" {
 			return is(chat.ErrSetup, login, "provider %s wants a key (%s)", name, said)
 		}
 		return is(chat.ErrSetup, "put a valid key there, or remove it and "+login, "provider %s rejected %s (%s)", name, c.credential, said)
+	case unsigned:
+		return is(chat.ErrSetup, c.signInRemedy(), "provider %s has no credentials: %s", name, said)
+	case noWorkspace:
+		return is(chat.ErrSetup, "set ANTHROPIC_WORKSPACE_ID to the workspace that should pay, or give the header in the provider's .headers",
+			"provider %s wants to be told which of the key's workspaces to use (%s)", name, said)
 	case wrongAddress:
 		return is(chat.ErrSetup, "check the base URL, and the model against `chock models`", "provider %s at %s has no such model or endpoint (%s)", name, c.provider.URL(), said)
 	case noBalance:
@@ -35,22 +44,34 @@ func (c *Client) explain(f *failure) error {
 				"the request does not fit the server's window, so the server dropped the task (%s)", said)
 		}
 		return is(chat.ErrTooLong, "", "the request is too long for the model (%s)", said)
-	case broken:
+	case broken, oversized:
 		return is(nil, "none of its tool calls ran", "the reply from provider %s broke off (%s)", name, said)
 	case usedUp:
 		return is(chat.ErrRateLimited, "continue when it resets", "the usage limit at provider %s is reached (%s)", name, said)
 	case passing, rateLimited:
 		return is(nil, "", "provider %s at %s did not answer (%s)", name, c.provider.URL(), said)
 	default:
-		return is(chat.ErrRejected, "", "provider %s rejected the request (%s)", name, said)
+		return is(rejection(said), "", "provider %s rejected the request (%s)", name, said)
 	}
+}
+
+func (c *Client) signInRemedy() string {
+	switch cloud := c.provider.Cloud; {
+	case !c.credential.FromCloud:
+		return "check the provider's entry in config.zon, and that its command or file gives a valid token"
+	case cloud.IsAWS():
+		return "run `aws sso login` or `aws configure`, or set AWS_BEARER_TOKEN_BEDROCK, and check that you may invoke the model"
+	case cloud == config.Vertex:
+		return "run `gcloud auth application-default login`, and check that the project may use the model"
+	}
+	return strings.Join(append([]string{"run `az login`"}, c.provider.KeyVariables()...), ", or set ")
 }
 
 // sort names the failure for a program that must choose a remedy.
 func (f *failure) sort() chat.Class {
 	said, isServers := errors.AsType[*wire.Error](f.err)
 	switch {
-	case f.class == badKey:
+	case f.class == badKey, f.class == unsigned, f.class == noWorkspace:
 		return chat.Auth
 	case f.class == untrusted:
 		return chat.TLS
@@ -62,9 +83,9 @@ func (f *failure) sort() chat.Class {
 		return chat.Other
 	case errors.Is(f.err, errStalled):
 		return chat.Timeout
-	case !isServers:
+	case !isServers && !errors.Is(f.err, wire.ErrAborted):
 		return chat.Network
-	case said.Status == 529 || strings.Contains(strings.ToLower(said.Error()), "overloaded"):
+	case isServers && (said.Status == 529 || strings.Contains(strings.ToLower(said.Error()), "overloaded")):
 		return chat.Overloaded
 	}
 	return chat.Server

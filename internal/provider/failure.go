@@ -28,7 +28,10 @@ const (
 	tooLong
 	refused
 	rejected
-	broken
+	broken // worth another attempt, though a part of the reply came
+	oversized
+	unsigned // no credentials could be had
+	noWorkspace
 )
 
 type failure struct {
@@ -41,6 +44,9 @@ type failure struct {
 func connectionFailure(err error) *failure {
 	if wrapped, ok := errors.AsType[*url.Error](err); ok {
 		err = wrapped.Err
+	}
+	if _, ok := errors.AsType[signingError](err); ok {
+		return &failure{class: unsigned, err: err}
 	}
 	_, badCertificate := errors.AsType[*tls.CertificateVerificationError](err)
 	switch {
@@ -61,7 +67,7 @@ var (
 	balanceWords = []string{"insufficient_quota", "credit balance is too low", "billing_error", "billing_hard_limit", "insufficient credits", "insufficient balance"}
 	lengthWords  = []string{
 		"prompt is too long", "input is too long", "context_length_exceeded", "context length", "context window", "context size",
-		"context limit", "exceed_context_size", "request_too_large", "exceeds the maximum number of tokens",
+		"context limit", "exceed_context_size", "request_too_large", "exceeds the maximum number of tokens", "maximum prompt length",
 		lostTaskWords,
 	}
 	refusalWords = []string{"content_filter", "_policy", "invalid_prompt", "content filtering policy", "flagged for"}
@@ -70,19 +76,19 @@ var (
 
 func serverFailure(e *wire.Error) *failure {
 	said := strings.ToLower(e.Type + " " + e.Code + " " + e.Message)
-	says := func(words ...string) bool {
-		return slices.ContainsFunc(words, func(w string) bool { return strings.Contains(said, w) })
-	}
+	says := func(words ...string) bool { return containsAny(said, words...) }
 	is := func(statuses ...int) bool { return slices.Contains(statuses, e.Status) }
 	f := &failure{err: e}
 	switch status := e.Status; {
 	case status == http.StatusPaymentRequired || says(balanceWords...):
 		f.class = noBalance
+	case says("anthropic-workspace-id"):
+		f.class = noWorkspace
 	case says("usage limit", "usage_limit"):
 		f.class = usedUp
 	case status == http.StatusTooManyRequests && says("request too large"):
 		f.class = tooLong // more than a whole minute's tokens: no wait would help
-	case status == http.StatusTooManyRequests || says("rate_limit"):
+	case status == http.StatusTooManyRequests || says("rate_limit", "throttlingexception"):
 		f.class = rateLimited
 	case status == http.StatusRequestEntityTooLarge || says(lengthWords...):
 		f.class = tooLong
@@ -90,20 +96,30 @@ func serverFailure(e *wire.Error) *failure {
 		f.class = refused
 	case is(http.StatusUnauthorized, http.StatusForbidden) || says(keyWords...):
 		f.class = badKey
-	case is(http.StatusNotFound, http.StatusMethodNotAllowed) || status/100 == 3 || says("model_not_found"):
-		f.class = wrongAddress
-	case status >= 500 || is(http.StatusRequestTimeout, http.StatusConflict) || status == 0 && !says("invalid"):
-		f.class = passing
 	default:
-		f.class = rejected
+		f.class = classByStatus(status, says)
 	}
 	return f
+}
+
+// classByStatus sorts the failures whose words name no cause of their own.
+func classByStatus(status int, says func(...string) bool) class {
+	switch {
+	case says("support image input"): // OpenRouter says so with a 404
+		return rejected
+	case status == http.StatusNotFound, status == http.StatusMethodNotAllowed, status/100 == 3, says("model_not_found", "model identifier is invalid"):
+		return wrongAddress
+	case status >= 500, status == http.StatusRequestTimeout, status == http.StatusConflict, status == 0 && !says("invalid", "validationexception"):
+		return passing
+	}
+	return rejected
 }
 
 // refusedWith also reads the headers by which a subscription says that its allowance is used up.
 func refusedWith(said *wire.Error, h http.Header) *failure {
 	f := serverFailure(said)
-	if f.wait = retryAfter(h, time.Now()); said.Status == http.StatusTooManyRequests && h.Get("Anthropic-Ratelimit-Unified-Status") == "rejected" {
+	f.wait = retryAfter(h, time.Now())
+	if said.Status == http.StatusTooManyRequests && h.Get("Anthropic-Ratelimit-Unified-Status") == "rejected" {
 		reset, _ := strconv.ParseInt(h.Get("Anthropic-Ratelimit-Unified-Reset"), 10, 64)
 		f.class, said.ResetsAt = usedUp, cmp.Or(reset, said.ResetsAt)
 	}

@@ -10,9 +10,10 @@ import (
 	"strings"
 	"sync/atomic"
 
+	"chock/internal/base/text"
 	"chock/internal/chat"
 	"chock/internal/config"
-	"chock/internal/text"
+	"chock/internal/provider/catalog"
 )
 
 // assumedWindow stands in for one that nobody can tell. If it is too large,
@@ -29,15 +30,21 @@ type Choice struct {
 
 // Model is one model of one provider, ready for a session.
 type Model struct {
-	client *Client
-	setup  chat.Setup
-	facts  Facts
+	client   *Client
+	operator config.Operator
+	origin   chat.Origin
+	// effort is the one that the person asked for, or "".
+	effort string
 	warn   func(string)
 
-	// Subagents share the model, so these change under one another.
+	// Subagents share the model, and the provider's report may come late, so these change under one another.
+	known                 atomic.Pointer[Facts]
+	refusals              refusals
 	serverWindow          atomic.Int64
 	runtime               atomic.Pointer[Runtime]
 	replied, warnedOfLoss atomic.Bool
+	// charges says that the server has reported a cost, so it is not free, whatever it seemed.
+	charges atomic.Bool
 }
 
 // Choose resolves flags, config.zon and the environment to a model.
@@ -50,38 +57,43 @@ func Choose(ctx context.Context, o config.Operator, dirs config.Dirs, choice Cho
 	if err != nil {
 		return nil, err
 	}
-	m := &Model{client: NewClient(p, credential), warn: warn}
+	if _, err := p.Header(); err != nil {
+		return nil, err
+	}
+	m := &Model{client: NewClient(p, credential), operator: o, effort: string(cmp.Or(choice.Reasoning, p.Reasoning)), warn: warn}
 	id := cmp.Or(choice.Model, ConfiguredModel(o, dirs, p))
-	if choice.Cheap && cmp.Or(choice.Model, o.Defaults.Model) == "" && p.Kind != config.OpenAICompat {
-		id = cmp.Or(vendors(p)[0].DefaultSmallModelID, id)
+	if choice.Cheap && cmp.Or(choice.Model, o.Defaults.Model) == "" {
+		id = cmp.Or(defaultModel(p, true), id)
 	}
 	if id == "" {
 		if id, err = m.onlyModel(ctx); err != nil {
 			return nil, err
 		}
 	}
-	m.facts = Lookup(p, id, o.Prices)
-	m.setup = chat.Setup{Origin: chat.Origin{Provider: p.Name, Wire: string(p.Kind), Model: id}, Images: p.Capabilities.Images}
-	m.setup.Endpoint = Endpoint(p)
-	wanted := string(cmp.Or(choice.Reasoning, p.Reasoning))
-	if m.setup.Reasoning = m.facts.fitEffort(wanted, p.Kind); m.setup.Reasoning == "" && wanted != "" {
-		warn(id + " takes no reasoning effort, so none is set")
-	} else if m.setup.Reasoning != wanted {
-		warn(fmt.Sprintf("%s does not take the reasoning effort %s, so it gets %s", id, wanted, m.setup.Reasoning))
-	}
+	m.origin = chat.Origin{Provider: p.Name, Wire: string(p.Kind), Model: spellFor(m.client.provider, id)}
+	m.learn(catalog.Traits{})
+	awaitReport := m.askProvider(ctx, dirs)
 	m.inspect(ctx)
-	if p.Kind == config.Anthropic { // the only API that demands a bound
-		m.setup.MaxOutput = min(cmp.Or(m.facts.MaxOutput, 8192), 32_000, max(m.Window()/4, 256))
-	}
+	awaitReport()
+	m.warnOfEffort()
 	return m, nil
 }
 
-// ConfiguredModel is the model that p runs when no flag names one, or "".
-func ConfiguredModel(o config.Operator, dirs config.Dirs, p config.Provider) string {
-	if usual, err := o.Provider(dirs, ""); err == nil && usual.Name == p.Name && o.Defaults.Model != "" {
-		return o.Defaults.Model
+// learn takes in what the provider reports of the model.
+func (m *Model) learn(reported catalog.Traits) {
+	m.known.Store(new(Lookup(m.operator, m.client.provider, m.origin.Model, reported)))
+}
+
+func (m *Model) facts() Facts { return *m.known.Load() }
+
+func (m *Model) warnOfEffort() {
+	switch given := m.Setup().Reasoning; {
+	case m.effort == "" || given == m.effort:
+	case given == "":
+		m.warn(m.origin.Model + " takes no reasoning effort, so none is set")
+	default:
+		m.warn(fmt.Sprintf("%s does not take the reasoning effort %s, so it gets %s", m.origin.Model, m.effort, given))
 	}
-	return DefaultModel(p)
 }
 
 func (m *Model) onlyModel(ctx context.Context) (string, error) {
@@ -104,17 +116,17 @@ func (m *Model) onlyModel(ctx context.Context) (string, error) {
 func (m *Model) inspect(ctx context.Context) {
 	const cramped = 16_000
 	p := m.client.provider
-	if p.Kind != config.OpenAICompat && m.facts.Billing == chat.Priced { // a vendor's model, behind a gateway
+	if p.Kind != config.OpenAICompat && m.facts().Billing == chat.Priced { // a vendor's model, behind a gateway
 		return
 	}
 	if m.serverWindow.Load() > 0 && m.runsOn() != "" {
 		return
 	}
-	server := m.client.Inspect(ctx, m.setup.Model)
-	if runtime := server.Runtime(m.setup.Model); runtime != "" {
+	server := m.client.Inspect(ctx, m.origin.Model)
+	if runtime := server.Runtime(m.origin.Model); runtime != "" {
 		m.runtime.Store(&runtime)
 	}
-	window := server.Window(m.setup.Model)
+	window := server.Window(m.origin.Model)
 	if window <= 0 {
 		return
 	}
@@ -133,22 +145,50 @@ func (m *Model) runsOn() Runtime {
 	return ""
 }
 
-// Setup returns the model's part of every request.
-func (m *Model) Setup() chat.Setup { return m.setup }
-
 // Window is how many tokens a request and its reply may hold.
 func (m *Model) Window() int {
 	servers := int(m.serverWindow.Load())
-	window := cmp.Or(m.client.provider.ContextTokens, servers, m.facts.Window, assumedWindow)
+	own := cmp.Or(m.operator.Model(m.origin.Model).ContextTokens, m.client.provider.ContextTokens)
+	window := cmp.Or(own, servers, m.facts().Window, assumedWindow)
 	return min(window, cmp.Or(servers, window))
 }
 
+// CompactAt is the size of the context, in tokens, at which the person wants it compacted, or 0.
+func (m *Model) CompactAt() int {
+	return cmp.Or(m.operator.Model(m.origin.Model).CompactTokens, m.client.provider.CompactTokens)
+}
+
 // Bill prices one request. Usage is nil when the server reported none.
-func (m *Model) Bill(u *chat.Usage) (chat.Billing, float64) { return m.facts.On(m.runsOn()).Bill(u) }
+func (m *Model) Bill(u *chat.Usage) (chat.Billing, float64) {
+	billing, cost := m.facts().On(m.runsOn()).Bill(u)
+	if billing == chat.Free && m.charges.Load() {
+		return chat.Unknown, 0
+	}
+	return billing, cost
+}
+
+// ask sends a request, and sends it again without each setting that the server refuses.
+func (m *Model) ask(ctx context.Context, req chat.Request, stream chat.Stream) (chat.Reply, error) {
+	const mostChanges = 12 // a server could name a new objection for ever
+	for changes := 0; ; changes++ {
+		req.Setup = m.refusals.apply(req.Setup)
+		reply, err := m.client.Reply(ctx, req, stream)
+		change := m.refusals.learn(req.Setup, m.client.provider.Kind, err)
+		if change == "" || changes == mostChanges {
+			return reply, err
+		}
+		if err := stream.Retry(0, attempts, 0, fmt.Sprintf("%v; %s from now on", err, change)); err != nil {
+			return chat.Reply{}, err
+		}
+	}
+}
 
 // Reply asks the model, and watches for a server that drops text silently.
 func (m *Model) Reply(ctx context.Context, req chat.Request, stream chat.Stream) (chat.Reply, error) {
-	reply, err := m.client.Reply(ctx, req, stream)
+	reply, err := m.ask(ctx, req, stream)
+	if reply.Cost != nil && *reply.Cost > 0 {
+		m.charges.Store(true)
+	}
 	if errors.Is(err, chat.ErrTooLong) {
 		m.inspect(ctx)
 		return reply, m.nameWindow(err)
@@ -189,15 +229,20 @@ func (m *Model) checkCount(req chat.Request, usage *chat.Usage) error {
 	return nil
 }
 
+const thisMachine = "this machine"
+
 // Endpoint names the machine that gets a provider's requests.
 func Endpoint(p config.Provider) string {
 	address, err := url.Parse(p.BaseURL)
+	if p.Cloud != "" && p.BaseURL == "" {
+		return "the address of " + string(p.Cloud)
+	}
 	if err != nil || address.Hostname() == "" {
 		return "its vendor's own address"
 	}
 	host := strings.ToLower(address.Hostname())
 	if host == "localhost" || net.ParseIP(host).IsLoopback() {
-		return "this machine"
+		return thisMachine
 	}
 	return host
 }

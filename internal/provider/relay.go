@@ -1,7 +1,6 @@
 package provider
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"io"
@@ -10,6 +9,7 @@ import (
 	"strings"
 
 	"chock/internal/chat"
+	"chock/internal/config"
 	"chock/internal/provider/wire"
 )
 
@@ -27,12 +27,18 @@ func (c *Client) Relay(ctx context.Context, w http.ResponseWriter, r *http.Reque
 }
 
 func (c *Client) relay(ctx context.Context, w http.ResponseWriter, r *http.Request, body []byte, isReply bool) (chat.Reply, *failure) {
-	req, err := http.NewRequestWithContext(ctx, http.MethodPost, c.provider.URL()+r.URL.RequestURI(), bytes.NewReader(body))
+	header := http.Header{}
+	copyHeaders(header, r.Header, "Anthropic-", "Content-Type", "User-Agent", "X-App", "X-Claude-", "X-Stainless-")
 	var resp *http.Response
-	if err == nil {
-		copyHeaders(req.Header, r.Header, "Anthropic-", "Content-Type", "User-Agent", "X-App", "X-Claude-", "X-Stainless-")
-		c.sign(req)
-		resp, err = c.http.Do(req)
+	var err error
+	switch cloud := c.provider.Cloud; {
+	case cloud != config.Bedrock && cloud != config.Vertex:
+		resp, err = c.do(ctx, http.MethodPost, c.provider.URL()+r.URL.RequestURI(), header, body)
+	case isReply:
+		resp, err = c.post(ctx, header, body)
+	default:
+		RefuseRelay(w, http.StatusNotFound, "not_found_error", "this cloud is asked only for replies")
+		return chat.Reply{}, nil
 	}
 	if err != nil {
 		RefuseRelay(w, http.StatusBadGateway, "api_error", "the provider cannot be reached")
@@ -50,7 +56,7 @@ func (c *Client) relay(ctx context.Context, w http.ResponseWriter, r *http.Reque
 	if !isReply {
 		return chat.Reply{}, nil
 	}
-	return readReply(stream, Formats[c.provider.Kind].NewDecoder(func(string) {}))
+	return readReply(stream, sendsEvents(resp), Formats[c.provider.Kind].NewDecoder(func(string) {}))
 }
 
 // RefuseRelay answers with an error in the API's own shape.

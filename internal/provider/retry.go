@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"chock/internal/chat"
+	"chock/internal/provider/anthropic"
 	"chock/internal/provider/wire"
 )
 
@@ -21,20 +22,30 @@ const (
 	longestWait = 5 * time.Minute
 )
 
-// Reply asks the model, and tries again for as long as that may help.
-func (c *Client) Reply(ctx context.Context, req chat.Request, stream chat.Stream) (chat.Reply, error) {
+func (c *Client) encode(req chat.Request) (http.Header, []byte) {
 	req.Messages = chat.Normalize(req.Messages, req.Origin)
 	for i := 0; !req.Images && i < len(req.Messages); i++ {
 		req.Messages[i] = req.Messages[i].WithoutImage()
 	}
-	body := Formats[c.provider.Kind].Encode(req)
+	header := http.Header{}
+	if req.Notes {
+		header.Set(anthropic.BetaHeader, anthropic.NotesBeta)
+	}
+	return header, Formats[c.provider.Kind].Encode(req)
+}
+
+// Reply asks the model, and tries again for as long as that may help.
+func (c *Client) Reply(ctx context.Context, req chat.Request, stream chat.Stream) (chat.Reply, error) {
+	header, body := c.encode(req)
 	var satOut time.Time
 	for attempt := 1; ; attempt++ {
 		if err := c.awaitPause(ctx, &satOut, stream); err != nil {
 			return chat.Reply{}, err
 		}
-		reply, f := c.attempt(ctx, body, stream.Text)
+		reply, f := c.attempt(ctx, header, body, stream.Text)
 		switch {
+		case f == nil && req.Notes:
+			return anthropic.WithNotes(reply), nil
 		case f == nil:
 			return reply, nil
 		case ctx.Err() != nil:
@@ -43,8 +54,13 @@ func (c *Client) Reply(ctx context.Context, req chat.Request, stream chat.Stream
 			e, _ := errors.AsType[*wire.Error](f.err)
 			reply.Refuse(c.words(cmp.Or(e.Code, e.Type, "refusal")), c.words(e.Message))
 			return reply, nil
-		case f.class != passing && f.class != rateLimited:
+		case f.class != passing && f.class != rateLimited && f.class != broken:
 			return reply, c.explain(f)
+		}
+		if stream.Broke != nil && (reply.Usage != nil || len(reply.Parts)+len(reply.Extra) > 0) {
+			if err := stream.Broke(reply); err != nil {
+				return chat.Reply{}, err
+			}
 		}
 		wait, err := c.backOff(f, attempt)
 		if err == nil && f.class == rateLimited {

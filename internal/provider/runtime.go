@@ -159,7 +159,7 @@ func (s Server) Window(model string) int {
 	}
 	for _, m := range s.listed {
 		if m.ID == model {
-			return m.Window()
+			return m.Window
 		}
 	}
 	return 0

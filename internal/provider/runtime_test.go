@@ -3,20 +3,21 @@ package provider
 import (
 	"context"
 	"errors"
-	"slices"
+	"math"
 	"strings"
 	"testing"
 	"time"
 
 	"chock/internal/chat"
 	"chock/internal/config"
+	"chock/internal/provider/catalog"
 	"chock/internal/sessionlog"
-	"chock/internal/standin"
+	"chock/internal/testutil/fakemodel"
 )
 
 // localServer is a stand-in on loopback that has these pages.
-func localServer(t *testing.T, pages map[string]string) *standin.Server {
-	server := standin.Start()
+func localServer(t *testing.T, pages map[string]string) *fakemodel.Server {
+	server := fakemodel.Start()
 	t.Cleanup(server.Close)
 	for path, body := range pages {
 		server.Page(path, body)
@@ -24,7 +25,7 @@ func localServer(t *testing.T, pages map[string]string) *standin.Server {
 	return server
 }
 
-func providerAt(server *standin.Server, wire standin.Wire) config.Provider {
+func providerAt(server *fakemodel.Server, wire fakemodel.Wire) config.Provider {
 	return config.Provider{Name: "p", Kind: config.Kind(wire), BaseURL: server.URL + "/v1", Token: "sk-secret"}
 }
 
@@ -40,7 +41,8 @@ func choose(t *testing.T, p config.Provider, model string, prices ...config.Pric
 
 func send(t *testing.T, m *Model, messages ...chat.Message) error {
 	req := chat.Request{Setup: m.Setup(), Messages: messages}
-	req.Images, req.Tools = true, []chat.ToolDef{{Name: "grep", Schema: []byte("{}")}}
+	req.Images = true
+	req.Tools = []chat.ToolDef{{Name: "grep", Schema: []byte("{}")}}
 	_, err := m.Reply(t.Context(), req, chat.Stream{
 		Text:  func(string) {},
 		Retry: func(int, int, time.Duration, string) error { return nil },
@@ -73,7 +75,7 @@ func TestOnlyARuntimeOrAPriceOfZeroIsFree(t *testing.T) {
 		"a price":      {"dear", pages{"/api/ps": noModels}, chat.Priced},
 	} {
 		server := localServer(t, c.pages)
-		for _, wire := range standin.Wires {
+		for _, wire := range fakemodel.Wires {
 			prices := []config.Price{{Model: "gratis"}, {Model: "dear", Output: 1}}
 			m := choose(t, providerAt(server, wire), c.model, prices...)
 			if got, _ := m.Bill(&chat.Usage{}); got != c.want {
@@ -85,7 +87,7 @@ func TestOnlyARuntimeOrAPriceOfZeroIsFree(t *testing.T) {
 
 func TestOllamasOwnServiceIsNotLocal(t *testing.T) {
 	for address, want := range map[string]bool{"https://ollama.com/v1": false, "http://gpu-box:11434/v1": true} {
-		p := config.Provider{Kind: config.OpenAICompat, BaseURL: address, Builtin: true}
+		p := config.Provider{Kind: config.OpenAICompat, Name: "ollama", BaseURL: address, Builtin: true}
 		if got := atLocalAddress(p); got != want {
 			t.Errorf("%s: got %v, want %v", address, got, want)
 		}
@@ -93,27 +95,26 @@ func TestOllamasOwnServiceIsNotLocal(t *testing.T) {
 }
 
 func TestNoCurrentModelIsDearerThanAnUnpricedTurn(t *testing.T) {
-	superseded := []string{"claude-opus-4-20250514", "claude-opus-4-1-20250805", "gpt-5.4-pro", "gpt-5.5-pro"}
-	usage := chat.Usage{Input: 1e6, Output: 1e6, CacheRead: 1e6, CacheWrite: 1e6}
-	gateway := config.Provider{Kind: config.OpenAICompat, BaseURL: "http://127.0.0.1/v1"}
+	usage := chat.Usage{Input: 1000, Output: 1000, CacheRead: 1000, CacheWrite: 1000}
 	var dearest float64
-	for _, vendor := range vendors(gateway) {
-		for _, m := range vendor.Models {
-			if !slices.Contains(superseded, m.ID) {
-				dearest = max(dearest, Lookup(gateway, m.ID, nil).Price.Cost(usage))
-			}
+	for _, m := range catalog.All() {
+		name := catalog.Parse(m.ID)
+		firstCurrent, known := map[string]catalog.Version{"claude": {5}, "gpt": {6}, "gemini": {3}, "grok": {4}}[name.Line()]
+		specialist := strings.Contains(m.ID, "cyber")
+		if known && !specialist && !firstCurrent.After(name.Version) && m.Price != nil && m.Vendor != catalog.Bedrock {
+			dearest = max(dearest, m.Price.Cost(usage))
 		}
 	}
-	if got := sessionlog.DearestCost(usage); got != dearest {
+	if got := sessionlog.DearestCost(usage); math.Abs(got-dearest) > 1e-9 {
 		t.Fatalf("sessionlog.DearestCost is %v, and the catalogue's dearest model costs %v", got, dearest)
 	}
 }
 
 func TestOllamasServerErrorNamesItsWindow(t *testing.T) {
 	server := localServer(t, map[string]string{"/api/ps": `{"models":[]}`})
-	m := choose(t, providerAt(server, standin.Completions), "m")
+	m := choose(t, providerAt(server, fakemodel.Completions), "m")
 	server.Page("/api/ps", `{"models":[{"name":"m:latest","context_length":4096}]}`) // the request loads the model
-	server.Play(standin.Fail(500, "api_error", "no user query found in messages"))
+	server.Play(fakemodel.Fail(500, "api_error", "no user query found in messages"))
 	err := send(t, m, chat.Message{Role: chat.User, Text: "task"})
 	if !errors.Is(err, chat.ErrTooLong) || len(server.Requests()) != 1 || m.Window() != 4096 {
 		t.Fatalf("got %v after %d requests, with a window of %d", err, len(server.Requests()), m.Window())

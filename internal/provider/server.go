@@ -13,24 +13,14 @@ import (
 	"chock/internal/config"
 )
 
-// Listed is a model that a server says it has.
-type Listed struct {
-	ID      string
-	OwnedBy string `json:"owned_by"`
-	// The window, under the names of Anthropic, vLLM and OpenRouter.
-	MaxInputTokens int `json:"max_input_tokens"`
-	MaxModelLen    int `json:"max_model_len"`
-	ContextLength  int `json:"context_length"`
-}
-
-// Window is the model's window, or 0 if the server did not say.
-func (l Listed) Window() int { return cmp.Or(l.MaxInputTokens, l.MaxModelLen, l.ContextLength) }
+// listPatience bounds the wait for a list of models.
+const listPatience = 15 * time.Second
 
 func get[T any](ctx context.Context, c *Client, url string, patience time.Duration) (T, *failure) {
 	var answer T
 	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
-	resp, err := c.do(ctx, http.MethodGet, url, nil)
+	resp, err := c.do(ctx, http.MethodGet, url, nil, nil)
 	if err != nil {
 		return answer, connectionFailure(err)
 	}
@@ -45,6 +35,9 @@ func get[T any](ctx context.Context, c *Client, url string, patience time.Durati
 }
 
 func (c *Client) list(ctx context.Context, patience time.Duration) ([]Listed, *failure) {
+	if c.provider.Cloud != "" { // a cloud lists what it sells, if anything, and not what this account has deployed
+		return nil, &failure{class: wrongAddress, err: ErrNoList}
+	}
 	path := "/models"
 	if c.provider.Kind == config.Anthropic {
 		path = "/v1/models?limit=1000"
@@ -58,7 +51,7 @@ var ErrNoList = errors.New("the server does not list its models")
 
 // Models asks the server what it serves.
 func (c *Client) Models(ctx context.Context) ([]Listed, error) {
-	models, f := c.list(ctx, 15*time.Second)
+	models, f := c.list(ctx, listPatience)
 	switch {
 	case f == nil:
 		return models, nil
@@ -68,17 +61,26 @@ func (c *Client) Models(ctx context.Context) ([]Listed, error) {
 	return nil, c.explain(f)
 }
 
-// TryKey checks the credential: for free by listing models where the server
-// can, else with the shortest of requests to model.
+// TryKey proves the credential with a call that needs it. Listing models is free, but proves nothing at a server that
+// lists them for anyone, so there the call is the shortest of requests to model.
 func (c *Client) TryKey(ctx context.Context, model string) error {
-	if _, err := c.Models(ctx); !errors.Is(err, ErrNoList) {
+	listed, err := c.Models(ctx)
+	if err != nil && !errors.Is(err, ErrNoList) {
 		return err
 	}
+	if err == nil {
+		if _, f := NewClient(c.provider, config.Credential{}).list(ctx, listPatience); f != nil && f.class == badKey {
+			return nil
+		}
+	}
+	if model == "" && len(listed) > 0 {
+		model = listed[0].ID
+	}
 	body := Formats[c.provider.Kind].Encode(chat.Request{
-		Setup:    chat.Setup{Origin: chat.Origin{Model: cmp.Or(model, "default")}, MaxOutput: 16},
+		Setup:    chat.Setup{Origin: chat.Origin{Model: spellFor(c.provider, cmp.Or(model, "default"))}, MaxOutput: 16},
 		Messages: []chat.Message{{Role: chat.User, Text: "Say OK."}},
 	})
-	if _, f := c.attempt(ctx, body, func(string) {}); f != nil && f.class != rateLimited && f.class != rejected {
+	if _, f := c.attempt(ctx, http.Header{}, body, func(string) {}); f != nil && f.class != rateLimited && f.class != rejected {
 		return c.explain(f)
 	}
 	return nil

@@ -6,7 +6,7 @@ import (
 	"testing"
 
 	"chock/internal/chat"
-	"chock/internal/standin"
+	"chock/internal/testutil/fakemodel"
 )
 
 var longTask = chat.Message{Role: chat.User, Text: strings.Repeat("Keep every one of these rules in mind. ", 2000)}
@@ -32,9 +32,9 @@ func TestOnlyAServerThatDropsTextIsStopped(t *testing.T) {
 		"padding":               {says("x"+strings.Repeat(" ", 100)+strings.Repeat("-", 100), 1000), 5000, false},
 		"three bytes to a rune": {says("ภาษาไทย", 10_000), 20_000, false},
 	} {
-		for _, wire := range standin.Wires {
+		for _, wire := range fakemodel.Wires {
 			server := localServer(t, nil)
-			server.Play(standin.Step{Text: "Done.", Input: c.counted})
+			server.Play(fakemodel.Step{Text: "Done.", Input: c.counted})
 			err := send(t, choose(t, providerAt(server, wire), "m"), c.messages...)
 			if c.stopped && !errors.Is(err, chat.ErrTruncated) || !c.stopped && err != nil {
 				t.Errorf("%s on %s: %v", name, wire, err)
@@ -52,8 +52,8 @@ func TestCachedTokensAndMissingCountsStopNothing(t *testing.T) {
 	} {
 		server := localServer(t, nil)
 		last := `data: {"choices":[],"usage":` + usage + "}\n\n"
-		server.Play(standin.Step{Body: deltas(`{"content":"Done."}`) + finish + last})
-		if err := send(t, choose(t, providerAt(server, standin.Completions), "m"), longTask); err != nil {
+		server.Play(fakemodel.Step{Body: deltas(`{"content":"Done."}`) + finish + last})
+		if err := send(t, choose(t, providerAt(server, fakemodel.Completions), "m"), longTask); err != nil {
 			t.Errorf("%s: %v", usage, err)
 		}
 	}

@@ -19,7 +19,8 @@ const builtinGrace = 500 * time.Millisecond
 
 // serveCall is process 1 of a call. It confines itself, then waits for its one job.
 func serveCall(socket *os.File, builtin Builtin) error {
-	in, out := gob.NewDecoder(socket), gob.NewEncoder(socket)
+	in := gob.NewDecoder(socket)
+	out := gob.NewEncoder(socket)
 	var c confinement
 	if err := in.Decode(&c); err != nil {
 		return err
@@ -46,7 +47,7 @@ func serveCall(socket *os.File, builtin Builtin) error {
 	case err != nil:
 		status.NotStarted = fmt.Sprintf("the directory %s cannot be entered: %v", req.Dir, errors.Unwrap(err))
 	case len(req.Argv) == 0:
-		status = runBuiltin(builtin, hungUp)
+		status = runBuiltin(builtin, req.Env, hungUp)
 	case req.DryRun:
 		if _, err := findProgram(req); err != nil {
 			status.NotStarted = err.Error()
@@ -63,7 +64,8 @@ func serveCall(socket *os.File, builtin Builtin) error {
 	return out.Encode(status)
 }
 
-func runBuiltin(builtin Builtin, hungUp <-chan struct{}) Status {
+func runBuiltin(builtin Builtin, env []string, hungUp <-chan struct{}) Status {
+	adoptEnv(env)
 	go func() {
 		<-hungUp
 		time.Sleep(builtinGrace)
@@ -88,10 +90,15 @@ func await(pid int, c confinement, hungUp <-chan struct{}) Status {
 		go w.run()
 	}
 	var status Status
+	exited := false
 	for child, how := reap(-1); child > 0; child, how = reap(-1) {
 		if child != pid {
+			if exited && how.Signal() == unix.SIGKILL {
+				status.Ended++
+			}
 			continue
 		}
+		exited = how.Exited()
 		if how.Signaled() {
 			status.Signal = how.Signal()
 		} else {
@@ -108,13 +115,18 @@ func await(pid int, c confinement, hungUp <-chan struct{}) Status {
 	return status
 }
 
+// adoptEnv makes the request's environment that of this process, which serves only the one call.
+func adoptEnv(env []string) {
+	os.Clearenv()
+	for _, entry := range env {
+		name, value, _ := strings.Cut(entry, "=")
+		_ = os.Setenv(name, value) // a value with a NUL fails at exec
+	}
+}
+
 // findProgram looks for the request's program on the request's PATH.
 func findProgram(req request) (string, error) {
-	for _, entry := range req.Env {
-		if path, ok := strings.CutPrefix(entry, "PATH="); ok {
-			_ = os.Setenv("PATH", path) // for LookPath; a value with a NUL fails at exec
-		}
-	}
+	adoptEnv(req.Env)
 	name := req.Argv[0]
 	path, err := exec.LookPath(name)
 	switch {

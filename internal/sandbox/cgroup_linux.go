@@ -60,7 +60,8 @@ func delegatedCgroups() *cgroups {
 // session, and a call beside own would escape none of its limits.
 func sharesOut(parent, own string) bool {
 	var stat unix.Stat_t
-	above, here := Capacity("/").Memory, readNumber(own+"/memory.max")
+	above := Capacity("/").Memory
+	here := readNumber(own + "/memory.max")
 	return unix.Stat(parent, &stat) == nil && stat.Uid != 0 && int(stat.Uid) == os.Geteuid() &&
 		hasControllers(parent, "cgroup.subtree_control") && here > above
 }

@@ -34,7 +34,8 @@ type disk struct {
 }
 
 func (d *disk) plan(spec Spec) {
-	d.limit, d.since = spec.Limits.Scratch, spec.Since
+	d.limit = spec.Limits.Scratch
+	d.since = spec.Since
 	for _, m := range spec.Mounts {
 		if m.Kind == Writable && !slices.Contains(d.dirs, m.Source) {
 			d.dirs = append(d.dirs, m.Source)
@@ -50,7 +51,8 @@ func (d *disk) watch(stop func()) func() Limit {
 		return func() Limit { return "" }
 	}
 	used, free := d.look(false)
-	mostUsed, leastFree := max(d.limit, used+slack), min(Reserve, free-slack)
+	mostUsed := max(d.limit, used+slack)
+	leastFree := min(Reserve, free-slack)
 	passed := func(used, free int64) Limit {
 		switch {
 		case used > mostUsed:
@@ -60,7 +62,8 @@ func (d *disk) watch(stop func()) func() Limit {
 		}
 		return ""
 	}
-	ended, verdict := make(chan struct{}), make(chan Limit, 1)
+	ended := make(chan struct{})
+	verdict := make(chan Limit, 1)
 	go func() {
 		for {
 			select {
@@ -69,7 +72,8 @@ func (d *disk) watch(stop func()) func() Limit {
 				return
 			case <-time.After(pause(min(mostUsed-used, free-leastFree), bytesPerSecond)):
 			}
-			if used, free = d.look(false); passed(used, free) != "" {
+			used, free = d.look(false)
+			if passed(used, free) != "" {
 				stop()
 				verdict <- passed(used, free)
 				return
@@ -87,15 +91,18 @@ func (d *disk) look(last bool) (used, free int64) {
 	defer d.mu.Unlock()
 	var stat unix.Statfs_t
 	if unix.Statfs(d.dirs[0], &stat) != nil || stat.Blocks == 0 {
-		stat.Bavail, stat.Bsize = 1<<40, 1 // it cannot say, so only the count guards it
+		stat.Bavail = 1 << 40
+		stat.Bsize = 1 // it cannot say, so only the count guards it
 	}
 	free = int64(stat.Bavail) * stat.Bsize
-	d.grown, d.free = d.grown+max(d.free-free, 0), free
+	d.grown += max(d.free-free, 0)
+	d.free = free
 	// Another program's deletions can hide growth, which matters only near the limit.
 	near := d.limit-d.used < 1<<30 && (last || time.Since(d.counted) > 10*d.took)
 	if near || d.grown > max(d.limit-d.used, slack) {
 		start := time.Now()
-		d.used, d.grown = d.count(), 0
+		d.used = d.count()
+		d.grown = 0
 		d.counted, d.took = time.Now(), time.Since(start)
 	}
 	return d.used, free

@@ -121,7 +121,8 @@ func loopbackUp() error {
 
 // receiveFDs reads one byte, and the descriptors that came with it.
 func receiveFDs(from int) (byte, []int, error) {
-	data, rights := make([]byte, 1), make([]byte, unix.CmsgSpace(4*(socketFD+2)))
+	data := make([]byte, 1)
+	rights := make([]byte, unix.CmsgSpace(4*(socketFD+2)))
 	for {
 		n, size, _, _, err := unix.Recvmsg(from, data, rights, unix.MSG_CMSG_CLOEXEC)
 		if errors.Is(err, unix.EINTR) {
@@ -147,7 +148,8 @@ func spawnCall(fds []int, calls *sync.WaitGroup) {
 	}
 	sys := &syscall.SysProcAttr{Setsid: true, Cloneflags: unix.CLONE_NEWNS | unix.CLONE_NEWPID | unix.CLONE_NEWIPC}
 	if len(fds) > len(files) {
-		sys.UseCgroupFD, sys.CgroupFD = true, fds[len(files)]
+		sys.UseCgroupFD = true
+		sys.CgroupFD = fds[len(files)]
 	}
 	pid, err := syscall.ForkExec("/proc/self/exe", []string{callName}, &syscall.ProcAttr{Env: helperEnv, Files: files, Sys: sys})
 	socket := os.NewFile(files[socketFD], "call")

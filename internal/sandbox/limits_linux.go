@@ -16,7 +16,8 @@ func Capacity(dir string) Limits {
 	var info unix.Sysinfo_t
 	var nproc unix.Rlimit
 	var fs unix.Statfs_t
-	_, _ = unix.Sysinfo(&info), unix.Getrlimit(unix.RLIMIT_NPROC, &nproc) // neither can fail
+	_ = unix.Sysinfo(&info)
+	_ = unix.Getrlimit(unix.RLIMIT_NPROC, &nproc) // neither can fail
 	for unix.Statfs(dir, &fs) != nil && dir != "/" {
 		dir = filepath.Dir(dir)
 	}
@@ -69,7 +70,8 @@ func (l Limits) setRlimits() error {
 		if err := unix.Getrlimit(resource, &r); err != nil {
 			return err
 		}
-		r.Cur, r.Max = min(r.Cur, uint64(most)), min(r.Max, uint64(most))
+		r.Cur = min(r.Cur, uint64(most))
+		r.Max = min(r.Max, uint64(most))
 		if err := unix.Setrlimit(resource, &r); err != nil {
 			return err
 		}

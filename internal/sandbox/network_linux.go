@@ -27,9 +27,11 @@ func lendSocket(want byte) {
 
 // borrowSocket returns a blocking TCP socket of the sandbox, and the address in the kernel's form.
 func (s *Sandbox) borrowSocket(address netip.AddrPort) (int, unix.Sockaddr, error) {
-	want, sockaddr := wantIPv6, unix.Sockaddr(&unix.SockaddrInet6{Addr: address.Addr().As16(), Port: int(address.Port())})
+	want := wantIPv6
+	sockaddr := unix.Sockaddr(&unix.SockaddrInet6{Addr: address.Addr().As16(), Port: int(address.Port())})
 	if address.Addr().Is4() {
-		want, sockaddr = wantIPv4, &unix.SockaddrInet4{Addr: address.Addr().As4(), Port: int(address.Port())}
+		want = wantIPv4
+		sockaddr = &unix.SockaddrInet4{Addr: address.Addr().As4(), Port: int(address.Port())}
 	}
 	s.lending.Lock()
 	defer s.lending.Unlock()

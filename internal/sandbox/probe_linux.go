@@ -34,7 +34,7 @@ func Probe(spec Spec) ([]Gap, Means) {
 			gaps = append(gaps, Gap{Layers[i], err.Error()})
 		}
 	}
-	s, err := open(spec, nil)
+	s, err := StartHolder(nil).open(spec)
 	if err != nil {
 		gaps = append(gaps, Gap{Root, err.Error()})
 		for _, layer := range Layers[slices.Index(Layers, Root)+1:] {

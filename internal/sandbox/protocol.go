@@ -62,10 +62,14 @@ type Status struct {
 	Limit Limit
 	// WantedWriteExecute says that the write-and-execute rule refused the program something.
 	WantedWriteExecute bool
+	// Ended counts the processes that were still running when the program exited.
+	Ended int
 }
 
 // OK reports whether the program ran and exited with 0, within its limits.
-func (s Status) OK() bool { return s == Status{WantedWriteExecute: s.WantedWriteExecute} }
+func (s Status) OK() bool {
+	return s == Status{WantedWriteExecute: s.WantedWriteExecute, Ended: s.Ended}
+}
 
 // Means is a way to hold a call to its limits.
 type Means string

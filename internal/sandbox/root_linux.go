@@ -49,7 +49,14 @@ func buildRoot(mounts []Mount) (missing []Gap, err error) {
 	}
 	skeleton := []string{"/"} // writable only until everything has its place
 	for i, m := range mounts {
-		if err := staged.place(i, m); err != nil {
+		err := staged.place(i, m)
+		if errors.Is(err, unix.EROFS) && (m.Kind == EmptyDir || m.Kind == EmptyFile) && isGone(m.Target) {
+			if err := staged.drop(i); err != nil { // what it was to hide has been removed since it was found
+				return nil, fmt.Errorf("tidying the new root: %w", err)
+			}
+			continue
+		}
+		if err != nil {
 			return nil, fmt.Errorf("mounting %s: %w", m.Target, err)
 		}
 		if m.Kind == EmptyDir {
@@ -65,6 +72,11 @@ func buildRoot(mounts []Mount) (missing []Gap, err error) {
 		}
 	}
 	return missing, nil
+}
+
+func isGone(path string) bool {
+	_, err := os.Lstat(path)
+	return errors.Is(err, os.ErrNotExist)
 }
 
 func makeReadOnly(mount string) error {
@@ -129,7 +141,8 @@ func newFilesystem(kind string, options ...string) (int, error) {
 }
 
 func newOverlay(m Mount) (int, error) {
-	upper, work := Upper(m.Layer), filepath.Join(m.Layer, "work")
+	upper := Upper(m.Layer)
+	work := filepath.Join(m.Layer, "work")
 	if err := errors.Join(os.RemoveAll(work), os.MkdirAll(work, 0o700), os.MkdirAll(upper, 0o755)); err != nil {
 		return noTree, err
 	}

@@ -35,6 +35,10 @@ type Command struct {
 	JIT bool
 	// DryRun enters Dir and looks for the program, but does not start it.
 	DryRun bool
+	// Early says that files which calls must cover may not exist yet, so the next call must not be readied.
+	Early bool
+	// Awaited says that another call is waiting for this one, so its sandbox is readied meanwhile.
+	Awaited bool
 	// OnFirstRead, if set, is called once the program has read from its input, which shows that it is past its start-up.
 	OnFirstRead func()
 }
@@ -62,7 +66,8 @@ func (s *Sandbox) newCall(cmd Command) (_ *call, err error) {
 	c := &call{}
 	var theirs []*os.File // in the order of their descriptors there
 	defer func() {
-		if closeAll(theirs...); err != nil {
+		closeAll(theirs...)
+		if err != nil {
 			c.close()
 		}
 	}()
@@ -97,7 +102,8 @@ func (s *Sandbox) newCall(cmd Command) (_ *call, err error) {
 	}
 	c.in, c.out = gob.NewDecoder(c.socket), gob.NewEncoder(c.socket)
 	confinement := s.confinement
-	confinement.Watch, confinement.Devices = s.cgroups == nil, cmd.Devices
+	confinement.Watch = s.cgroups == nil
+	confinement.Devices = cmd.Devices
 	confinement.WriteExecuteRule = confinement.WriteExecuteRule && !cmd.JIT
 	for _, node := range cmd.Devices {
 		confinement.Access.Devices = append(slices.Clip(confinement.Access.Devices), "/dev/"+node)
@@ -143,16 +149,23 @@ func (s *Sandbox) Run(ctx context.Context, cmd Command) (Status, error) {
 		return Status{}, err
 	}
 	defer c.close()
+	if cmd.Awaited {
+		s.Prepare()
+	}
 	defer context.AfterFunc(ctx, c.cancel)()
 	overDisk := s.disk.watch(c.cancel)
 	status, err := c.run(cmd, s.Missing)
-	if status.Limit = cmp.Or(overDisk(), c.cgroup.hit(), status.Limit); status.Limit != "" && errors.Is(err, ErrCallDied) {
-		status.Signal, err = unix.SIGKILL, nil
+	status.Limit = cmp.Or(overDisk(), c.cgroup.hit(), status.Limit)
+	if status.Limit != "" && errors.Is(err, ErrCallDied) {
+		status.Signal = unix.SIGKILL
+		err = nil
 	}
 	if ctx.Err() != nil && (err != nil || !status.OK()) {
 		return status, context.Cause(ctx)
 	}
-	s.Prepare()
+	if !cmd.Early {
+		s.Prepare()
+	}
 	return status, err
 }
 

@@ -31,39 +31,31 @@ type Sandbox struct {
 	spare *call
 }
 
-// Open builds the sandbox and proves it with one call. The holder keeps lock,
-// if given, open until the last process of the sandbox is gone.
-func Open(spec Spec, lock *os.File) (*Sandbox, error) {
-	s, err := open(spec, lock)
+// Open builds a sandbox with a new holder.
+func Open(spec Spec, lock *os.File) (*Sandbox, error) { return StartHolder(lock).Open(spec) }
+
+// Open builds the sandbox and proves it with one call.
+func (h *Holder) Open(spec Spec) (*Sandbox, error) {
+	s, err := h.open(spec)
 	if err != nil {
 		return nil, fmt.Errorf("the sandbox cannot be built: %w; `chock doctor` finds the cause and the remedy", err)
 	}
 	return s, nil
 }
 
-func open(spec Spec, lock *os.File) (*Sandbox, error) {
-	ours, theirs, err := socketPair()
-	if err != nil {
+func (h *Holder) open(spec Spec) (*Sandbox, error) {
+	if err := h.started(); err != nil {
 		return nil, err
 	}
 	s := &Sandbox{
-		control: ours,
-		holder:  again(holderName, unix.CLONE_NEWNS|unix.CLONE_NEWPID|unix.CLONE_NEWNET),
+		control: h.control, holder: h.cmd, cgroups: h.cgroups,
 		confinement: confinement{
 			Access: spec.access(), Root: os.Geteuid() == 0, Limits: spec.Limits, WriteExecuteRule: spec.WriteExecuteRule,
 			Seamless: slices.ContainsFunc(spec.Mounts, func(m Mount) bool { return m.Seamless }),
 		},
-		cgroups: delegatedCgroups(), // before the holder joins this process's own
 	}
 	s.disk.plan(spec)
 	s.confinement.Mounts = slices.DeleteFunc(spec.ordered(), func(m Mount) bool { return !m.perCall() })
-	s.holder.ExtraFiles = []*os.File{theirs, lock}
-	err = s.holder.Start()
-	closeAll(theirs)
-	if err != nil {
-		closeAll(ours)
-		return nil, fmt.Errorf("creating namespaces: %w", errors.Unwrap(err))
-	}
 	if err := s.build(spec); err != nil {
 		s.Close()
 		return nil, err
@@ -98,7 +90,8 @@ func (s *Sandbox) trial() ([]Gap, error) {
 	if err != nil || slices.ContainsFunc(s.confinement.Mounts, func(m Mount) bool { return m.Kind == Frozen || m.Kind == Blank }) {
 		c.close()
 	} else {
-		c.confined, s.spare = true, c
+		c.confined = true
+		s.spare = c
 	}
 	return missing, err
 }
@@ -132,7 +125,8 @@ func awaitReady(in *gob.Decoder) ([]Gap, error) {
 
 // again runs this binary in a new user namespace, as the same user.
 func again(name string, namespaces uintptr) *exec.Cmd {
-	uid, gid := os.Geteuid(), os.Getegid()
+	uid := os.Geteuid()
+	gid := os.Getegid()
 	return &exec.Cmd{
 		Path: "/proc/self/exe", Args: []string{name}, Env: helperEnv, Dir: "/",
 		SysProcAttr: &syscall.SysProcAttr{

@@ -80,7 +80,10 @@ type Mount struct {
 
 // Veiled returns a Writable mount as one whose writes go to layer, and never to its source.
 func (m Mount) Veiled(layer string) Mount {
-	m.Kind, m.Layer, m.Seamless, m.Vital = CopyOnWrite, layer, true, true
+	m.Kind = CopyOnWrite
+	m.Layer = layer
+	m.Seamless = true
+	m.Vital = true
 	return m
 }
 

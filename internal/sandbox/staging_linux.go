@@ -105,3 +105,15 @@ func (s *staging) place(index int, m Mount) error {
 	}
 	return os.Remove(path)
 }
+
+// drop removes a tree that is not to be placed.
+func (s *staging) drop(index int) error {
+	path, waits := s.paths[index]
+	if !waits {
+		return nil
+	}
+	if err := unix.Unmount(path, unix.MNT_DETACH); err != nil {
+		return err
+	}
+	return os.Remove(path)
+}

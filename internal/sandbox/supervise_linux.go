@@ -92,9 +92,11 @@ func (s *supervisor) start(c confinement) error {
 	notify := bpf.RetConstant{Val: unix.SECCOMP_RET_USER_NOTIF}
 	var heard, plain []bpf.Instruction
 	if c.WriteExecuteRule {
-		heard, plain = readOnlyPersonality(), readOnlyPersonality()
+		heard = readOnlyPersonality()
+		plain = readOnlyPersonality()
 		for _, r := range writeExecute {
-			heard, plain = append(heard, r.then(notify)...), append(plain, r.then(fail(unix.EACCES))...)
+			heard = append(heard, r.then(notify)...)
+			plain = append(plain, r.then(fail(unix.EACCES))...)
 		}
 	}
 	if c.Seamless {
@@ -141,9 +143,11 @@ func (s *supervisor) answer(n notification) answer {
 		s.wantedWriteExecute.Store(true)
 		return answer{id: n.id, errno: -int32(unix.EACCES)}
 	}
-	dir, name := int32(n.arguments[0]), n.arguments[1]
+	dir := int32(n.arguments[0])
+	name := n.arguments[1]
 	if n.call == x86Rename || n.call == x86Rmdir {
-		dir, name = unix.AT_FDCWD, n.arguments[0]
+		dir = unix.AT_FDCWD
+		name = n.arguments[0]
 	}
 	var base *os.File
 	found := make(chan string, 1)

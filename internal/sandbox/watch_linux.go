@@ -38,7 +38,8 @@ func (w *watch) run() {
 		time.Sleep(max(min(pause(w.Memory-memory, bytesPerSecond), pause(w.Processes-processes, processesPerSecond)), 10*took))
 		start := time.Now()
 		var hit Limit
-		if memory, processes, hit = w.look(); hit != "" {
+		memory, processes, hit = w.look()
+		if hit != "" {
 			_ = unix.Kill(-1, unix.SIGKILL)
 			return
 		}
@@ -62,13 +63,16 @@ func (w *watch) look() (memory, processes int64, hit Limit) {
 	for _, entry := range entries {
 		if name := entry.Name(); name[0] <= '9' && name != "1" {
 			threads, resident := readStat(name)
-			pids, processes, memory = append(pids, name), processes+threads, memory+resident
+			pids = append(pids, name)
+			processes += threads
+			memory += resident
 		}
 	}
 	var shm unix.Statfs_t
 	_ = unix.Statfs("/dev/shm", &shm)
 	inShm := int64(shm.Blocks-shm.Bfree) * shm.Bsize
-	if memory += inShm; memory > w.Memory {
+	memory += inShm
+	if memory > w.Memory {
 		memory = ownMemory(pids, inShm)
 	}
 	w.mu.Lock()
@@ -100,10 +104,12 @@ func ownMemory(pids []string, inShm int64) int64 {
 	var private, shared int64
 	for _, pid := range pids {
 		if data, err := os.ReadFile("/proc/" + pid + "/smaps_rollup"); err == nil {
-			private, shared = private+field(data, "Pss_Anon:")+field(data, "SwapPss:"), shared+field(data, "Pss_Shmem:")
+			private = private + field(data, "Pss_Anon:") + field(data, "SwapPss:")
+			shared += field(data, "Pss_Shmem:")
 		} else { // a process may hide its maps
 			data, _ = os.ReadFile("/proc/" + pid + "/status")
-			private, shared = private+field(data, "RssAnon:")+field(data, "VmSwap:"), shared+field(data, "RssShmem:")
+			private = private + field(data, "RssAnon:") + field(data, "VmSwap:")
+			shared += field(data, "RssShmem:")
 		}
 	}
 	return private<<10 + max(shared<<10, inShm)

@@ -5,21 +5,23 @@ import (
 	"slices"
 	"strings"
 
+	"chock/internal/agent/mcp"
+	"chock/internal/agent/prompt"
+	"chock/internal/agent/skills"
+	"chock/internal/agent/tool"
+	"chock/internal/base/text"
 	"chock/internal/config"
-	"chock/internal/mcp"
 	"chock/internal/policy"
-	"chock/internal/prompt"
 	"chock/internal/sandbox"
-	"chock/internal/shelf"
-	"chock/internal/text"
-	"chock/internal/tool"
-	"chock/internal/toolchain"
+	"chock/internal/sandbox/toolchain"
 	"chock/internal/workspace"
 )
 
 // announce names the session, and warns of whatever changes what the agent can see or do.
 func (s *Session) announce() {
-	say, aside, warn := s.Screen.Say, s.Screen.Aside, s.Screen.Warn
+	say := s.Screen.Say
+	aside := s.Screen.Aside
+	warn := s.Screen.Warn
 	line := "session " + s.ID
 	if s.Resume != nil {
 		line += ", resumed"
@@ -49,7 +51,9 @@ func (s *Session) announce() {
 }
 
 func (s *Session) announceSandbox() {
-	say, aside, warn := s.Screen.Say, s.Screen.Aside, s.Screen.Warn
+	say := s.Screen.Say
+	aside := s.Screen.Aside
+	warn := s.Screen.Warn
 	if s.Project.Plain {
 		say("the project is not in git, so the agent works on an overlay of " + text.Line(s.Project.Root))
 		if withheld := s.ws.Withheld(); len(withheld) > 0 {
@@ -110,7 +114,7 @@ func (s *Session) announceInstructions() {
 			s.Screen.Warn(fmt.Sprintf("%s is %s, and only its first %s reach the prompt", f.Path, text.Size(f.Size), text.Size(prompt.MaxInstructions)))
 		}
 	}
-	if slices.ContainsFunc(instructions, func(f prompt.Instructions) bool { return f.Layer == shelf.Project }) {
+	if slices.ContainsFunc(instructions, func(f prompt.Instructions) bool { return f.Layer == skills.Project }) {
 		return
 	}
 	if path, _ := config.ProjectPath(s.Project.Root, "CLAUDE.md"); path != "" {
@@ -119,7 +123,7 @@ func (s *Session) announceInstructions() {
 }
 
 func (s *Session) announceRules() {
-	actions := []policy.Pattern{"exec.path.*", "exec.workspace.*", "exec.devshell.*", "git.*", policy.WorkspaceApply, policy.WorkspaceIntegrate, policy.SandboxJIT, policy.Widen, policy.Skill + shelf.Operator, policy.Skill + shelf.Project,
+	actions := []policy.Pattern{"exec.path.*", "exec.workspace.*", "exec.devshell.*", "git.*", policy.WorkspaceApply, policy.WorkspaceIntegrate, policy.SandboxJIT, policy.Widen, policy.Skill + skills.Operator, policy.Skill + skills.Project,
 		policy.Env + "*", policy.Bind + "*", policy.Connect + "*", policy.Device + "usb.*", policy.Device + "tty.*",
 		toolchain.GoRegistry, toolchain.NpmRegistry, toolchain.PyPIRegistry, toolchain.CargoRegistry, toolchain.MavenRegistry, toolchain.NixRegistry,
 		policy.Fetch + "*", policy.WebSearch, policy.NixBuild, policy.NixBuild + ".*"}

@@ -9,13 +9,13 @@ import (
 	"strings"
 	"time"
 
-	"chock/internal/approval"
+	"chock/internal/base/git"
+	"chock/internal/base/text"
 	"chock/internal/checkout"
 	"chock/internal/config"
-	"chock/internal/git"
 	"chock/internal/policy"
+	"chock/internal/policy/approval"
 	"chock/internal/sessionlog"
-	"chock/internal/text"
 	"chock/internal/workspace"
 )
 
@@ -25,7 +25,8 @@ func (s *Session) Apply(ctx context.Context) (err error) {
 	if err := s.ready(ctx); err != nil {
 		return err
 	}
-	if s.hearOfUnseen(time.Minute); s.Project.Plain {
+	s.hearOfUnseen(time.Minute)
+	if s.Project.Plain {
 		return nil
 	}
 	if s.offered, err = s.ws.Head(ctx); err != nil {
@@ -189,7 +190,8 @@ func (s *Session) integrate(ctx context.Context, o *workspace.Offer, applied *se
 	}
 	from, to, err := s.ws.Integrate(ctx, o, plan)
 	if err == nil {
-		applied.From, applied.To = from, to
+		applied.From = from
+		applied.To = to
 	}
 	return err
 }

@@ -7,10 +7,10 @@ import (
 	"fmt"
 	"strconv"
 
-	"chock/internal/prompt"
+	"chock/internal/agent/prompt"
+	"chock/internal/agent/tool"
+	"chock/internal/base/text"
 	"chock/internal/sessionlog"
-	"chock/internal/text"
-	"chock/internal/tool"
 )
 
 func (c *conversation) plan(on bool) error {

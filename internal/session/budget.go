@@ -7,11 +7,11 @@ import (
 	"sync"
 
 	"chock/internal/agent"
-	"chock/internal/approval"
+	"chock/internal/agent/tool"
 	"chock/internal/chat"
 	"chock/internal/config"
+	"chock/internal/policy/approval"
 	"chock/internal/sessionlog"
-	"chock/internal/tool"
 )
 
 // defaultBudget, in USD, bounds each run of a session that has no budget.
@@ -61,7 +61,8 @@ func (t *tree) foldRenewal(e sessionlog.Event, live bool) {
 		if !t.handedOver {
 			t.renewedAt = t.spent
 		}
-		t.handedOver, t.declined = false, false
+		t.handedOver = false
+		t.declined = false
 	case sessionlog.SessionEnd:
 		t.handedOver = b.Reason == sessionlog.HandedOver
 	case sessionlog.UserMessage:

@@ -7,7 +7,8 @@ import (
 )
 
 func TestWhereTheDefaultBudgetBeginsAgain(t *testing.T) {
-	run, turn := sessionlog.SessionConfig{}, sessionlog.ModelUsage{Cost: new(10.0)}
+	run := sessionlog.SessionConfig{}
+	turn := sessionlog.ModelUsage{Cost: new(10.0)}
 	answer := func(yes bool) sessionlog.Body { return sessionlog.ApprovalAnswer{Action: renewAction, Allowed: yes} }
 	end := func(reason sessionlog.Reason) sessionlog.Body { return sessionlog.SessionEnd{Reason: reason} }
 	for name, c := range map[string]struct {

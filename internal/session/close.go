@@ -9,12 +9,12 @@ import (
 	"strings"
 	"time"
 
+	"chock/internal/base/exit"
+	"chock/internal/base/text"
 	"chock/internal/chat"
-	"chock/internal/exit"
-	"chock/internal/seal"
 	"chock/internal/sessionlog"
-	"chock/internal/sink"
-	"chock/internal/text"
+	"chock/internal/sessionlog/export"
+	"chock/internal/sessionlog/seal"
 	"chock/internal/workspace"
 )
 
@@ -41,7 +41,8 @@ func (s *Session) Close(ctx context.Context, cause error) (Outcome, error) {
 	if s.parent != nil && checkoutErr == nil {
 		cause = cmp.Or(cause, s.handBack(context.WithoutCancel(ctx)))
 	}
-	if cause = cmp.Or(cause, checkoutErr); cause == nil {
+	cause = cmp.Or(cause, checkoutErr)
+	if cause == nil {
 		// Once the work is settled, a late signal changes nothing.
 		cause = s.nothingLeft(context.WithoutCancel(ctx))
 	} else if ctx.Err() != nil {
@@ -53,7 +54,8 @@ func (s *Session) Close(ctx context.Context, cause error) (Outcome, error) {
 	}
 	if cause == nil {
 		// Logged first, so that a resume never trusts half a workspace.
-		if cause = s.log.Append(sessionlog.WorkspaceClose{}); cause == nil {
+		cause = s.log.Append(sessionlog.WorkspaceClose{})
+		if cause == nil {
 			if err := s.ws.Remove(); err != nil {
 				s.Screen.Warn(fmt.Sprintf("the workspace was not removed (%v); run `chock workspace clear`", err))
 			}
@@ -114,7 +116,8 @@ func (s *Session) nothingLeft(ctx context.Context) error {
 func (s *Session) end(o Outcome) Outcome {
 	defer s.log.Close()
 	totals := s.state.Totals
-	if o = s.settleSinks(o, (*sink.Sink).Flush); s.crew.auditGap && o.Reason != sessionlog.Signalled {
+	o = s.settleSinks(o, (*export.Sink).Flush)
+	if s.crew.auditGap && o.Reason != sessionlog.Signalled {
 		o = Outcome{Reason: sessionlog.AuditGap, Code: 9, Detail: ErrAuditGap.Error() + " of a subagent"}
 	}
 	logErr := s.log.Append(sessionlog.SessionEnd{
@@ -127,7 +130,11 @@ func (s *Session) end(o Outcome) Outcome {
 		s.Screen.Fail(o.Detail)
 	}
 	if s.record.open != nil && o.Reason != sessionlog.HandedOver {
-		next := fmt.Sprintf("the workspace is kept at %s\nto go on: chock %s--session %s", s.ws.Files(), map[bool]string{false: "run "}[s.Companion != nil], s.ID)
+		subcommand := "run "
+		if s.Companion != nil {
+			subcommand = ""
+		}
+		next := fmt.Sprintf("the workspace is kept at %s\nto go on: chock %s--session %s", s.ws.Files(), subcommand, s.ID)
 		switch {
 		case s.record.used && s.Project.Plain:
 			next += "\nto see its changes: chock workspace diff " + s.ID + "\nto take them: chock workspace adopt " + s.ID
@@ -146,6 +153,9 @@ func (s *Session) end(o Outcome) Outcome {
 		totals.Merge(s.record.delegated())
 		last += ", and " + totals.CostText() + " with its subagents"
 	}
+	if totals.CacheRead+totals.CacheWrite > 0 {
+		last += fmt.Sprintf(", %d%% of input read from cache", totals.CachedPercent())
+	}
 	if logErr != nil {
 		s.Screen.Warn(last + "; the log has no end and no seal: " + logErr.Error())
 	} else if key, err := seal.Sign(s.Path, s.log.Chain().Head, s.Dirs.SealKey()); err != nil {
@@ -154,7 +164,7 @@ func (s *Session) end(o Outcome) Outcome {
 		s.Screen.Aside("seal key: " + key)
 		s.Screen.Say(last + "; the log is sealed with your software key")
 	}
-	return s.settleSinks(o, (*sink.Sink).Finish)
+	return s.settleSinks(o, (*export.Sink).Finish)
 }
 
 // checkSeals catches what the chain alone cannot: a changed or missing end.

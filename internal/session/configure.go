@@ -34,8 +34,12 @@ func (s *Session) configure() (err error) {
 	s.gate.Policy = s.rules.Policy
 	s.gate.Policy.Kept = s.kept
 	s.gate.Policy.TakesFlags = true // a ticket's sessions get their desk's policy instead
-	if s.gate.Policy.Flags, s.gate.Person, s.gate.Save = s.Rules, s.Person, s.saveRule; s.Model != nil {
-		s.gate.Model, s.gate.Reviewer = s.Model.Setup().Model, s.review
+	s.gate.Policy.Flags = s.Rules
+	s.gate.Person = s.Person
+	s.gate.Save = s.saveRule
+	if s.Model != nil {
+		s.gate.Model = s.Model.Setup().Model
+		s.gate.Reviewer = s.review
 	}
 	return nil
 }

@@ -5,11 +5,11 @@ import (
 	"slices"
 	"strings"
 
+	"chock/internal/agent/memory"
+	"chock/internal/agent/prompt"
+	"chock/internal/agent/skills"
+	"chock/internal/base/text"
 	"chock/internal/config"
-	"chock/internal/memory"
-	"chock/internal/prompt"
-	"chock/internal/shelf"
-	"chock/internal/text"
 	"chock/internal/workspace"
 )
 
@@ -33,15 +33,15 @@ func Locator(project *workspace.Project, roots ...string) func(string) (string, 
 }
 
 // Shelf reads a surveyed project's commands or skills, and the operator's.
-func Shelf(kind shelf.Kind, dirs config.Dirs, settings config.Project, locate func(string) (string, error)) shelf.Shelf {
-	return shelf.Load(kind, shelf.Source{ConfigDir: dirs.Config, Locate: locate,
-		Folders: map[shelf.Kind][]string{shelf.Commands: settings.Commands, shelf.Skills: settings.Skills}[kind]})
+func Shelf(kind skills.Kind, dirs config.Dirs, settings config.Project, locate func(string) (string, error)) skills.Shelf {
+	return skills.Load(kind, skills.Source{ConfigDir: dirs.Config, Locate: locate,
+		Folders: map[skills.Kind][]string{skills.Commands: settings.Commands, skills.Skills: settings.Skills}[kind]})
 }
 
 // Gather reads all that reaches the prompt of a surveyed project, but its memory.
 func Gather(dirs config.Dirs, project *workspace.Project, settings config.Project, locate func(string) (string, error), given []string) (c prompt.Context, err error) {
 	c.Instructions, err = prompt.Load(prompt.Sources{ConfigDir: dirs.Config, Named: settings.Instructions, Given: given, Locate: locate})
-	c.Root, c.Skills = project.Root, Shelf(shelf.Skills, dirs, settings, locate)
+	c.Root, c.Skills = project.Root, Shelf(skills.Skills, dirs, settings, locate)
 	c.Subtrees = slices.DeleteFunc(project.Below(prompt.InstructionsFile), func(path string) bool { return slices.Contains(settings.Instructions, path) })
 	return c, err
 }
@@ -78,11 +78,11 @@ func (s *Session) compose() (err error) {
 
 // expand turns a stored command into its message. Any other task is its own.
 func (s *Session) expand(task string) (string, error) {
-	name, arguments, isCommand := shelf.Invocation(task)
+	name, arguments, isCommand := skills.Invocation(task)
 	if !isCommand {
 		return task, nil
 	}
-	commands := Shelf(shelf.Commands, s.Dirs, s.settings, Locator(s.Project))
+	commands := Shelf(skills.Commands, s.Dirs, s.settings, Locator(s.Project))
 	for _, why := range commands.LeftOut {
 		s.Screen.Warn(why)
 	}
@@ -90,7 +90,7 @@ func (s *Session) expand(task string) (string, error) {
 	if err != nil {
 		return "", fmt.Errorf("%w\nto send it as a task, start with another word", err)
 	}
-	expanded, err := shelf.Expand(command.Body, arguments, MaxTask)
+	expanded, err := skills.Expand(command.Body, arguments, MaxTask)
 	s.Screen.Say(text.Line(fmt.Sprintf("command: /%s (%s, %s)", command.Name, command.Layer, command.Path)))
 	return prompt.Command(task, command, expanded), err
 }

@@ -7,8 +7,8 @@ import (
 	"fmt"
 
 	"chock/internal/agent"
-	"chock/internal/approval"
-	"chock/internal/prompt"
+	"chock/internal/agent/prompt"
+	"chock/internal/policy/approval"
 	"chock/internal/sessionlog"
 )
 
@@ -130,7 +130,8 @@ func (c *conversation) answer(ctx context.Context) error {
 func (c *conversation) tidy(ctx context.Context, cause error) error {
 	err := cmp.Or(c.stopSubagents(ctx), c.trees.settle())
 	open := c.state.Interrupted()
-	if err = cmp.Or(err, c.log.Append(open...)); len(open) > 0 {
+	err = cmp.Or(err, c.log.Append(open...))
+	if len(open) > 0 {
 		err = cmp.Or(err, c.trees.note("an interrupt"))
 	}
 	if errors.Is(cause, errInterrupted) && c.state.Midway() {

@@ -4,8 +4,8 @@ import (
 	"context"
 	"fmt"
 
+	"chock/internal/base/text"
 	"chock/internal/sessionlog"
-	"chock/internal/text"
 )
 
 // A conversation goes on after work has failed to arrive, so it has no exit code to say that with.

@@ -9,10 +9,10 @@ import (
 	"slices"
 	"strings"
 
-	"chock/internal/fault"
+	"chock/internal/agent/tool"
+	"chock/internal/base/fault"
+	"chock/internal/base/text"
 	"chock/internal/sessionlog"
-	"chock/internal/text"
-	"chock/internal/tool"
 	"chock/internal/workspace"
 )
 
@@ -63,7 +63,8 @@ func (s *Session) spawn(ctx context.Context, errand tool.Errand) (tool.Result, e
 	var parcel workspace.Parcel
 	if !s.Project.Plain {
 		var err error
-		if files, parcel, err = s.ws.Lend(ctx); ctx.Err() != nil {
+		files, parcel, err = s.ws.Lend(ctx)
+		if ctx.Err() != nil {
 			return tool.Result{}, context.Cause(ctx)
 		} else if err != nil {
 			return refuse("your files cannot be copied: %v.", err)
@@ -77,7 +78,8 @@ func (s *Session) spawn(ctx context.Context, errand tool.Errand) (tool.Result, e
 	}
 	life, stop := context.WithCancelCause(context.WithoutCancel(ctx))
 	c := &child{stop, start(func() (returned, error) { return sub.serveParent(life, files, parcel), nil })}
-	if s.crew.running = append(s.crew.running, c); errand.Background {
+	s.crew.running = append(s.crew.running, c)
+	if errand.Background {
 		words := "Subagent " + begun.Session + " is running"
 		if begun.Reserved != nil {
 			words += ", with " + sessionlog.Dollars(*begun.Reserved) + " of your budget"
@@ -94,7 +96,8 @@ func (s *Session) spawn(ctx context.Context, errand tool.Errand) (tool.Result, e
 // await waits for a child, and lets any agent below ask the person meanwhile.
 func (s *Session) await(ctx context.Context, c *child) (err error) {
 	s.Screen.Doing("waiting for " + text.Count(len(s.crew.running), "subagent"))
-	if s.gate.Yield(func() { _, err = c.wait(ctx) }); err != nil {
+	s.gate.Yield(func() { _, err = c.wait(ctx) })
+	if err != nil {
 		return err
 	}
 	return s.settleEnded(ctx)
@@ -150,7 +153,8 @@ func (s *Session) takeBack(ctx context.Context, r returned) error {
 		r.Outcome, r.Detail = sessionlog.Fault.Outcome(), fmt.Sprintf("its work did not come back: %v", err)
 		s.Screen.Warn(text.Line(fmt.Sprintf("the work of a subagent did not come back (%v); %s", err, s.howToFork(r.Session))))
 	}
-	r.Detail, s.crew.auditGap = text.Valid(text.Cut(r.Detail, 1500)), s.crew.auditGap || r.auditGap
+	r.Detail = text.Valid(text.Cut(r.Detail, 1500))
+	s.crew.auditGap = s.crew.auditGap || r.auditGap
 	return s.log.Append(r.SubagentEnd)
 }
 

@@ -7,9 +7,9 @@ import (
 	"slices"
 	"strings"
 
-	"chock/internal/git"
+	"chock/internal/base/git"
+	"chock/internal/base/text"
 	"chock/internal/sessionlog"
-	"chock/internal/text"
 )
 
 // errNotApplied ends a run whose work is done and kept, but is not where the person wanted it.

@@ -8,16 +8,16 @@ import (
 	"slices"
 	"time"
 
-	"chock/internal/approval"
-	"chock/internal/cache"
+	"chock/internal/agent/prompt"
+	"chock/internal/base/exit"
+	"chock/internal/base/fault"
+	"chock/internal/base/git"
 	"chock/internal/config"
-	"chock/internal/exit"
-	"chock/internal/fault"
-	"chock/internal/git"
 	"chock/internal/policy"
-	"chock/internal/prompt"
+	"chock/internal/policy/approval"
 	"chock/internal/sessionlog"
 	"chock/internal/workspace"
+	"chock/internal/workspace/buildcache"
 )
 
 // DeskOptions are all that a desk is given.
@@ -83,7 +83,7 @@ func OpenDesk(ctx context.Context, o DeskOptions) (_ *Desk, err error) {
 	}
 	d.grants.provides = false // the rubric would lack what an agent was given
 	d.work, d.clean = d.checkout("agent"), d.checkout("clean")
-	d.work.Outputs = cache.Of(o.Dirs.BuildCache(o.Project.Root)).Outputs()
+	d.work.Outputs = buildcache.Of(o.Dirs.BuildCache(o.Project.Root)).Outputs()
 	// The remains of a killed run take a moment to go.
 	if d.cleanLock, err = d.clean.Lock(10 * time.Second); err == nil {
 		d.workLock, err = d.work.Lock(10 * time.Second)

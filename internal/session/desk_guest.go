@@ -7,19 +7,19 @@ import (
 	"path/filepath"
 	"slices"
 
+	"chock/internal/agent/claudecode"
+	"chock/internal/agent/skills"
+	"chock/internal/base/text"
 	"chock/internal/chat"
-	"chock/internal/claude"
 	"chock/internal/policy"
 	"chock/internal/sandbox"
 	"chock/internal/sessionlog"
-	"chock/internal/shelf"
-	"chock/internal/text"
 )
 
 // Agent does a job: Chock's own loop with a Model, or else Claude Code.
 type Agent struct {
 	Model  Model
-	Claude *claude.CLI
+	Claude *claudecode.CLI
 }
 
 // Name is its model's.
@@ -33,7 +33,7 @@ func (a Agent) Name() string {
 // Window is how many tokens a request may hold.
 func (a Agent) Window() int {
 	if a.Claude != nil {
-		return claude.Window
+		return claudecode.Window
 	}
 	return a.Model.Window()
 }
@@ -57,11 +57,12 @@ func (d *Desk) ToolRules() (actions []string) {
 }
 
 // lodge runs Claude Code as one call of the session's sandbox.
-func (s *Session) lodge(ctx context.Context, guest *claude.Session, job Job) error {
-	if s.context.Skills = (shelf.Shelf{}); len(s.settings.MCP) > 0 { // it finds its own skills
+func (s *Session) lodge(ctx context.Context, guest *claudecode.Session, job Job) error {
+	s.context.Skills = (skills.Shelf{})
+	if len(s.settings.MCP) > 0 { // it finds its own skills
 		s.Screen.Warn("Claude Code gets none of the project's MCP servers")
 	}
-	system := claude.Role(s.context.System(s.role), job.Report)
+	system := claudecode.Role(s.context.System(s.role), job.Report)
 	if err := s.log.Append(sessionlog.ModelSetup{Setup: chat.Setup{Origin: job.Claude.Origin(), System: text.Valid(system)}}); err != nil {
 		return err
 	}
@@ -74,7 +75,7 @@ func (s *Session) lodge(ctx context.Context, guest *claude.Session, job Job) err
 		return err
 	}
 	s.Screen.Doing("Claude Code is working")
-	return guest.Work(ctx, claude.Seat{
+	return guest.Work(ctx, claudecode.Seat{
 		SystemFile: filepath.Join(s.spool.Mount().Target, name), Task: job.Task, Report: job.Report, OnlyReads: job.Commit != "", Secrets: s.secrets,
 		MaxCost: s.settings.Budget.MaxCost, MaxTurns: job.MaxTurns, Env: sandbox.WithEnv(env, "PWD="+s.Project.Root), Log: s.log.Append, Warn: s.Screen.Warn,
 		Run: func(ctx context.Context, cmd sandbox.Command) (sandbox.Status, error) {

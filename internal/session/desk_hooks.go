@@ -5,8 +5,8 @@ import (
 	"path/filepath"
 	"strings"
 
+	"chock/internal/base/text"
 	"chock/internal/sandbox"
-	"chock/internal/text"
 )
 
 // Hooked is what the project's hooks made of a commit.
@@ -28,7 +28,8 @@ exit $status`
 func (d *Desk) CommitHooks(ctx context.Context, t Trial, message string) (Hooked, sandbox.Status, error) {
 	const most = 16 << 20
 	printed := &text.Last{Limit: most}
-	t.Argv, t.Answer = []string{"bash", "-c", commitAgain, message}, printed
+	t.Argv = []string{"bash", "-c", commitAgain, message}
+	t.Answer = printed
 	status, err := d.hook(ctx, t)
 	message, patch, _ := strings.Cut(printed.String(), "\x00")
 	return Hooked{strings.TrimSpace(d.grants.secrets.Mask(message)), patch}, status, err

@@ -7,13 +7,13 @@ import (
 	"path/filepath"
 	"slices"
 
-	"chock/internal/claude"
+	"chock/internal/agent/claudecode"
+	"chock/internal/agent/skills"
+	"chock/internal/agent/tool"
+	"chock/internal/base/text"
 	"chock/internal/config"
+	"chock/internal/sandbox/toolchain"
 	"chock/internal/sessionlog"
-	"chock/internal/shelf"
-	"chock/internal/text"
-	"chock/internal/tool"
-	"chock/internal/toolchain"
 )
 
 // Job is one session at a desk.
@@ -53,7 +53,7 @@ func (d *Desk) Do(ctx context.Context, job Job) (Result, error) {
 	if own := s.settings.Budget; own == nil || job.MaxCost < own.MaxCost {
 		s.settings.Budget = &config.Budget{MaxCost: job.MaxCost}
 	}
-	var guest *claude.Session
+	var guest *claudecode.Session
 	if job.Claude != nil {
 		guest = job.Claude.NewSession()
 	}
@@ -69,10 +69,12 @@ func (d *Desk) Do(ctx context.Context, job Job) (Result, error) {
 	} else if err == nil {
 		err = s.workTo(ctx, job.Report)
 	}
-	if s.closeTools(); err != nil && ctx.Err() != nil {
+	s.closeTools()
+	if err != nil && ctx.Err() != nil {
 		err = context.Cause(ctx)
 	}
-	if s.proxy.Close(); job.Commit == "" { // this spares Capture a sandbox; after a fault, it starts over
+	s.proxy.Close()
+	if job.Commit == "" { // this spares Capture a sandbox; after a fault, it starts over
 		if c, err := d.work.Capture(ctx); err == nil {
 			d.captured = &c
 		}
@@ -97,18 +99,20 @@ func (s *Session) workTo(ctx context.Context, report *tool.Report) error {
 }
 
 // seat builds the job's sandbox, and begins its log.
-func (d *Desk) seat(ctx context.Context, s *Session, job Job, guest *claude.Session) (err error) {
+func (d *Desk) seat(ctx context.Context, s *Session, job Job, guest *claudecode.Session) (err error) {
 	s.findEngine()
 	var layers toolchain.Layers
 	if job.Commit != "" {
-		s.context.Skills = shelf.Shelf{}
+		s.context.Skills = skills.Shelf{}
 		s.site, layers, err = d.cleanSite(job.Commit, filepath.Join(d.Dir, "trial"))
 	} else if s.site, layers, err = d.agentSite(); err == nil && d.work.Ready() {
 		err = d.work.Rebase(d.work.Base)
 	}
 	gate := &s.gate
 	if guest != nil {
-		gate, s.relay, s.servers = nil, guest, nil
+		gate = nil
+		s.relay = guest
+		s.servers = nil
 		s.jit.Lifted = s.jit.Lifted || !s.jit.Written // the CLI has a JIT
 	}
 	if err == nil {
@@ -117,11 +121,12 @@ func (d *Desk) seat(ctx context.Context, s *Session, job Job, guest *claude.Sess
 	if err == nil {
 		tools := append(tool.Workers(), s.able().Tools()...)
 		if job.Commit != "" {
-			tools, s.servers = tool.Readers(), nil
+			tools = tool.Readers()
+			s.servers = nil
 		}
 		s.equip(tools.With(job.Report), func(context.Context) error { return nil })
 		opened := sessionlog.WorkspaceOpen{Path: text.Valid(s.ws.Files()), Base: s.ws.Base, Branch: s.ws.Branch}
-		err = s.begin(append(slices.Clip(d.answers), opened))
+		err = s.begin(ctx, append(slices.Clip(d.answers), opened))
 	}
 	if err != nil {
 		s.vacate()

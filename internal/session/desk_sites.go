@@ -8,12 +8,12 @@ import (
 	"path/filepath"
 	"slices"
 
-	"chock/internal/approval"
-	"chock/internal/cache"
+	"chock/internal/agent/tool"
+	"chock/internal/policy/approval"
 	"chock/internal/sandbox"
-	"chock/internal/tool"
-	"chock/internal/toolchain"
+	"chock/internal/sandbox/toolchain"
 	"chock/internal/workspace"
+	"chock/internal/workspace/buildcache"
 )
 
 // A desk's sandboxes are stacked. The set-up writes the lowest layer: its home, what it
@@ -24,7 +24,7 @@ func (d *Desk) setUpDir(name string) string { return filepath.Join(d.Dir, "setup
 
 func (d *Desk) site(ws *workspace.Workspace, lock *os.File, scratch string) (*site, toolchain.Layers) {
 	s := &site{ws: ws, lock: lock, scratch: scratch, spool: tool.Spool(filepath.Join(scratch, "output")), grants: d.grants, caFile: d.CAFile}
-	s.cache = cache.Of(d.Dirs.BuildCache(d.Project.Root)).ForRubrics()
+	s.cache = buildcache.Of(d.Dirs.BuildCache(d.Project.Root)).ForRubrics()
 	s.binds = slices.Concat(s.binds, d.installed)
 	s.veils = []veil{{filepath.Join(scratch, "home"), d.setUpDir("home")}, {s.cache.Dir, s.cache.Dir}}
 	return s, toolchain.Layers{Own: filepath.Join(scratch, "layers"), Over: d.setUpDir("layers")}

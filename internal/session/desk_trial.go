@@ -10,11 +10,11 @@ import (
 	"slices"
 	"time"
 
-	"chock/internal/approval"
+	"chock/internal/base/secret"
 	"chock/internal/policy"
+	"chock/internal/policy/approval"
 	"chock/internal/sandbox"
-	"chock/internal/secret"
-	"chock/internal/toolchain"
+	"chock/internal/sandbox/toolchain"
 	"chock/internal/workspace"
 )
 
@@ -40,12 +40,15 @@ var ErrTrialTimeout = errors.New("timed out")
 // What it installs is in every later sandbox. It returns the committed files that it changed, to no effect.
 func (d *Desk) SetUp(ctx context.Context, t Trial) (status sandbox.Status, altered []string, err error) {
 	d.work.Withdraw(d.installed)
-	d.installed, d.built = nil, nil
+	d.installed = nil
+	d.built = nil
 	s, layers, err := d.cleanSite(t.Commit, d.setUpDir(""))
 	if err := errors.Join(err, workspace.RemoveAll(d.agentScratch())); err != nil {
 		return status, nil, err
 	}
-	if layers.Over, s.veils = "", s.veils[1:]; t.Trusted {
+	layers.Over = ""
+	s.veils = s.veils[1:]
+	if t.Trusted {
 		s.veils = nil
 	}
 	if status, err = d.try(ctx, s, layers, d.installing(), t); err == nil {
@@ -65,7 +68,8 @@ func (d *Desk) installing() *approval.Gate {
 func (d *Desk) Test(ctx context.Context, t Trial) (status sandbox.Status, err error) {
 	scratch := filepath.Join(d.Dir, "trial")
 	if t.Trusted {
-		scratch, d.built = filepath.Join(d.Dir, "base"), nil
+		scratch = filepath.Join(d.Dir, "base")
+		d.built = nil
 	}
 	s, layers, err := d.cleanSite(t.Commit, scratch)
 	if err != nil {
@@ -99,7 +103,9 @@ func (d *Desk) try(ctx context.Context, s *site, layers toolchain.Layers, gate *
 	run := func(stdout, stderr io.Writer, argv ...string) (sandbox.Status, error) {
 		ctx, cancel := context.WithTimeoutCause(ctx, t.Timeout, ErrTrialTimeout)
 		defer cancel()
-		cmd.Argv, cmd.Stdout, cmd.Stderr = argv, stdout, stderr
+		cmd.Argv = argv
+		cmd.Stdout = stdout
+		cmd.Stderr = stderr
 		return s.box.Run(ctx, cmd)
 	}
 	if t.Report != "" { // one that was committed must not pass for this run's
@@ -128,8 +134,10 @@ func (d *Desk) try(ctx context.Context, s *site, layers toolchain.Layers, gate *
 	})
 	masked := &secret.Writer{Set: s.secrets, To: feed}
 	_, err = run(masked, io.Discard, "bash", "-c", "IFS=; shopt -s globstar; cat -- $0", t.Report)
-	_, _ = masked.Flush(), feed.Close() // the reader may have had enough
-	if <-read.done; errors.Is(err, io.ErrClosedPipe) {
+	_ = masked.Flush()
+	_ = feed.Close() // the reader may have had enough
+	<-read.done
+	if errors.Is(err, io.ErrClosedPipe) {
 		err = nil
 	}
 	return status, err

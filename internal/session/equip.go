@@ -6,10 +6,10 @@ import (
 	"slices"
 	"sync"
 
-	"chock/internal/approval"
+	"chock/internal/agent/tool"
+	"chock/internal/agent/webfetch"
+	"chock/internal/policy/approval"
 	"chock/internal/sessionlog"
-	"chock/internal/tool"
-	"chock/internal/web"
 )
 
 // newBox returns tools that work in the site's sandbox, and have nothing of a session's.
@@ -24,11 +24,20 @@ func (s *site) newBox(tools tool.Set, gate *approval.Gate, known *tool.Known) *t
 
 func (s *Session) equip(tools tool.Set, ready func(context.Context) error) {
 	b := s.newBox(tools, &s.gate, &s.known)
-	b.Ready, b.Denied, b.Settle, b.Fetcher, b.Warn = ready, s.deniedBy, s.proxy.Settle, s.proxy.Fetcher, s.Screen.Warn
+	b.Ready = ready
+	b.Denied = s.deniedBy
+	b.Settle = s.proxy.Settle
+	b.Fetcher = s.proxy.Fetcher
+	b.Warn = s.Screen.Warn
 	b.Plan = func() sessionlog.Plan { return s.state.Plan }
-	b.Offer, b.Provide, b.Spawn = s.offerNow, s.provide, s.spawn
+	b.Offer = s.offerNow
+	b.Provide = s.provide
+	b.Spawn = s.spawn
 	b.Memory, b.Skills, b.Engine, b.Images = s.memory, s.context.Skills, s.engine, s.able().Images
-	if b.Watch, s.tools = s.Watch, b; s.Inbox != nil {
+	b.Progress = s.Progress
+	b.Watch = s.Watch
+	s.tools = b
+	if s.Inbox != nil {
 		b.Orders = s.Inbox.orders
 	}
 }
@@ -58,7 +67,7 @@ func (s *Session) findEngine() {
 	if key, err := s.Operator.Search.Credential(s.Dirs); err != nil {
 		s.Screen.Warn(fmt.Sprintf("the agent has no web_search, as the engine has no key: %v", err))
 	} else {
-		s.engine = &web.Engine{Search: *s.Operator.Search, Key: key}
+		s.engine = &webfetch.Engine{Search: *s.Operator.Search, Key: key}
 	}
 }
 
@@ -69,6 +78,9 @@ func (s *Session) setUp(ctx context.Context) error {
 	}
 	if err := s.connectServers(ctx); err != nil {
 		return err
+	}
+	if s.context.Place == nil {
+		s.context.Place = s.whereabouts(ctx)
 	}
 	return s.log.Append(s.newSetup()...)
 }

@@ -9,13 +9,13 @@ import (
 	"strings"
 	"time"
 
-	"chock/internal/approval"
+	"chock/internal/agent/prompt"
+	"chock/internal/base/git"
+	"chock/internal/base/gitignore"
+	"chock/internal/base/text"
 	"chock/internal/config"
-	"chock/internal/git"
-	"chock/internal/ignore"
-	"chock/internal/prompt"
+	"chock/internal/policy/approval"
 	"chock/internal/sessionlog"
-	"chock/internal/text"
 	"chock/internal/workspace"
 )
 
@@ -63,7 +63,8 @@ func (c *conversation) applyNow(ctx context.Context, message string, quitting bo
 	if err := c.Apply(ctx); err != nil || c.record.applied == before || quitting {
 		return err
 	}
-	if c.approved = nil; !c.record.applied.Integrated {
+	c.approved = nil
+	if !c.record.applied.Integrated {
 		c.Screen.Say("to settle that here: /sync, and then /apply again")
 		return nil
 	}
@@ -122,7 +123,7 @@ func (c *conversation) sync(ctx context.Context) error {
 	if err != nil {
 		return fmt.Errorf("nothing was brought in, as what it may hold is not known: %w", err)
 	}
-	done, err := c.ws.Sync(ctx, c.record.exchanged, ignore.New(".", today.DenyRead))
+	done, err := c.ws.Sync(ctx, c.record.exchanged, gitignore.New(".", today.DenyRead))
 	if err != nil {
 		return fmt.Errorf("nothing was brought in: %w", errors.Join(err, c.ws.Restore(context.WithoutCancel(ctx), before)))
 	} else if done == nil {
@@ -184,7 +185,8 @@ func (c *conversation) undo(ctx context.Context) error {
 	if err := c.recorded(ctx); err != nil {
 		return err
 	}
-	then, err := stateOf(last.tree), error(nil)
+	then := stateOf(last.tree)
+	err := error(nil)
 	if then.Tree == "" {
 		then, err = c.ws.Start()
 	}

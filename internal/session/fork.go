@@ -8,14 +8,14 @@ import (
 	"os"
 	"slices"
 
-	"chock/internal/config"
-	"chock/internal/exit"
-	"chock/internal/prompt"
-	"chock/internal/seal"
+	"chock/internal/agent/prompt"
+	"chock/internal/agent/tool"
+	"chock/internal/agent/transcript"
+	"chock/internal/base/exit"
+	"chock/internal/base/fsutil"
+	"chock/internal/base/text"
 	"chock/internal/sessionlog"
-	"chock/internal/text"
-	"chock/internal/tool"
-	"chock/internal/transcript"
+	"chock/internal/sessionlog/seal"
 )
 
 // Fork starts a session with the conversation and the files as they were when a turn had ended. It runs nothing.
@@ -55,7 +55,8 @@ func (p *Past) Fork(ctx context.Context, turn int) (ref sessionlog.Ref, err erro
 		}
 	}
 	if len(trees) > 0 {
-		state, first := stateOf(trees[len(trees)-1]), sessionlog.WorkspaceTree{Restored: true}
+		state := stateOf(trees[len(trees)-1])
+		first := sessionlog.WorkspaceTree{Restored: true}
 		if err := unpack(ctx, s.ws, *p.Resume, trees...); err != nil {
 			return ref, err
 		}
@@ -65,7 +66,7 @@ func (p *Past) Fork(ctx context.Context, turn int) (ref sessionlog.Ref, err erro
 		if err := s.ws.Restore(ctx, state); err != nil {
 			return ref, err
 		}
-		if err := keep(ctx, s.ws, ref, state, stateOf(sessionlog.WorkspaceTree{}), &first); err != nil {
+		if err := keep(ctx, s.ws, s.ws, ref, state, stateOf(sessionlog.WorkspaceTree{}), &first); err != nil {
 			return ref, err
 		}
 		events = append(events, first)
@@ -82,7 +83,7 @@ func (p *Past) write(ref sessionlog.Ref, events []sessionlog.Body) error {
 		case sessionlog.SessionImported:
 			data, err := text.ReadFile(p.Resume.Beside(importFile), transcript.MaxSize)
 			if err == nil {
-				err = config.WritePrivate(ref.Beside(importFile), string(data))
+				err = fsutil.WritePrivate(ref.Beside(importFile), string(data))
 			}
 			if err != nil {
 				return fmt.Errorf("the imported transcript cannot be copied: %w", err)
@@ -108,7 +109,8 @@ func (p *Past) endOf(turn int) (end int, _ error) {
 	for i, e := range p.events {
 		switch e.Body.(type) {
 		case sessionlog.AssistantMessage:
-			if turns++; turns == turn {
+			turns++
+			if turns == turn {
 				end = i + 1
 			}
 		case sessionlog.ToolResult:
@@ -125,18 +127,25 @@ func (p *Past) endOf(turn int) (end int, _ error) {
 
 // filesAt returns the workspace in use after so many events, and its trees up to then.
 func (p *Past) filesAt(end int) (open sessionlog.WorkspaceOpen, trees []sessionlog.WorkspaceTree, _ error) {
-	opened, changing, late := false, "", -1
+	opened := false
+	changing := ""
+	late := -1
 	for i, e := range p.events[:end] {
 		switch b := e.Body.(type) {
 		case sessionlog.WorkspaceOpen:
-			open, opened, trees, late = b, true, nil, -1
+			open = b
+			opened = true
+			trees = nil
+			late = -1
 		case sessionlog.WorkspaceTree:
 			trees = append(trees, b)
 		case sessionlog.SessionConfig:
-			changing, late = "", -1 // a run looks at the files as it starts
+			changing = ""
+			late = -1 // a run looks at the files as it starts
 		case sessionlog.ToolCall:
 			if tool.Changes(b.Name) {
-				changing, late = b.CallID, i
+				changing = b.CallID
+				late = i
 			}
 		case sessionlog.ToolResult:
 			if b.CallID == changing {
@@ -177,7 +186,7 @@ func copyConversation(events []sessionlog.Event, copies ...sessionlog.Body) []se
 			}
 			copies = append(copies, b)
 		case sessionlog.SessionImported, sessionlog.ModelSetup, sessionlog.UserMessage, sessionlog.Notice, sessionlog.AssistantMessage, sessionlog.ToolCall,
-			sessionlog.ToolResult, sessionlog.ReasoningDropped, sessionlog.PlanUpdate, sessionlog.SessionTitle, sessionlog.Promise, sessionlog.ToolProvided,
+			sessionlog.ToolResult, sessionlog.ReasoningDropped, sessionlog.ImagesDropped, sessionlog.PlanUpdate, sessionlog.SessionTitle, sessionlog.Promise, sessionlog.ToolProvided,
 			sessionlog.SessionUndo, sessionlog.ContextClear, sessionlog.PlanMode:
 			copies = append(copies, b)
 		}

@@ -8,14 +8,14 @@ import (
 	"slices"
 	"strings"
 
-	"chock/internal/approval"
+	"chock/internal/agent/mcp"
+	"chock/internal/base/exit"
+	"chock/internal/base/gitignore"
+	"chock/internal/base/secret"
+	"chock/internal/base/text"
 	"chock/internal/config"
-	"chock/internal/exit"
-	"chock/internal/ignore"
-	"chock/internal/mcp"
 	"chock/internal/policy"
-	"chock/internal/secret"
-	"chock/internal/text"
+	"chock/internal/policy/approval"
 	"chock/internal/workspace"
 )
 
@@ -62,7 +62,8 @@ func DecideJIT(gate *approval.Gate, project *workspace.Project) JIT {
 
 // settle asks what must be asked. A subagent asks nothing: it gets those of its parent's grants that its own rules leave it.
 func (g *grants) settle(ctx context.Context, gate *approval.Gate, project *workspace.Project, settings config.Project, parents *grants) error {
-	g.jit, g.given = DecideJIT(gate, project), map[string]policy.Decision{}
+	g.jit = DecideJIT(gate, project)
+	g.given = map[string]policy.Decision{}
 	g.provides = gate.Decide(approval.Question{Action: policy.NixBuild}).Decision == policy.Allow
 	if parents != nil && !parents.jit.Lifted {
 		g.jit = parents.jit
@@ -95,7 +96,7 @@ func (g *grants) settle(ctx context.Context, gate *approval.Gate, project *works
 		}
 	}
 	for _, b := range settings.Workspace.Binds {
-		found, err := project.Match(b, ignore.New(".", settings.NotIncluded))
+		found, err := project.Match(b, gitignore.New(".", settings.NotIncluded))
 		if err != nil && b.Included { // that file is written for other tools too
 			g.refusals = append(g.refusals, "a pattern of "+config.IncludeFile+" was refused: "+err.Error())
 		} else if err != nil {

@@ -42,8 +42,10 @@ func (in *Inbox) Leave() error {
 	} else if in.leaving {
 		return errors.New("the session is being handed over already")
 	}
-	if in.leaving = true; in.leaveNow != nil && len(in.queue) == 0 {
-		in.left, in.closed = true, true
+	in.leaving = true
+	if in.leaveNow != nil && len(in.queue) == 0 {
+		in.left = true
+		in.closed = true
 		in.leaveNow(errHandedOver)
 	}
 	in.ring()
@@ -62,7 +64,10 @@ func (in *Inbox) Stay() bool {
 func (in *Inbox) Reopen() {
 	in.mu.Lock()
 	defer in.mu.Unlock()
-	in.closed, in.leaving, in.left, in.interrupt = false, false, false, nil
+	in.closed = false
+	in.leaving = false
+	in.left = false
+	in.interrupt = nil
 }
 
 // leaves reports whether a handover is wanted, with no wish waiting that should come first.
@@ -74,7 +79,8 @@ func (in *Inbox) leaves(commit bool) bool {
 		return w.IsMessage() || w.Want == Publish || w.Want == Quit
 	})
 	if wanted && commit {
-		in.left, in.closed = true, true
+		in.left = true
+		in.closed = true
 	}
 	return wanted
 }
@@ -135,7 +141,8 @@ func (s *Session) handOver(cause error) Outcome {
 		return s.end(outcomeOf(fmt.Errorf("the log's lock cannot be passed on: %w", err)))
 	}
 	waiting, _ := s.Inbox.Queued()
-	if waiting = slices.DeleteFunc(waiting, Wish.Logged); len(waiting) > 0 {
+	waiting = slices.DeleteFunc(waiting, Wish.Logged)
+	if len(waiting) > 0 {
 		s.Screen.Warn(fmt.Sprintf("these were still queued, and are not carried over: %s", waiting))
 	}
 	o := s.end(outcomeOf(cause))

@@ -7,12 +7,12 @@ import (
 	"path/filepath"
 	"time"
 
-	"chock/internal/config"
-	"chock/internal/exit"
-	"chock/internal/prompt"
+	"chock/internal/agent/prompt"
+	"chock/internal/agent/transcript"
+	"chock/internal/base/exit"
+	"chock/internal/base/fsutil"
+	"chock/internal/base/text"
 	"chock/internal/sessionlog"
-	"chock/internal/text"
-	"chock/internal/transcript"
 )
 
 // importFile is the copy of an imported transcript, beside the log.
@@ -31,15 +31,20 @@ func (s *Session) readImport() ([]sessionlog.Body, error) {
 	if err != nil {
 		return nil, exit.Misusef("%s cannot be imported: %w", s.Import, err)
 	}
-	if s.imported = t.Messages; t.LeftOut > 0 {
-		s.Screen.Warn(fmt.Sprintf("the transcript is too long for any model, so its oldest %s left out", map[bool]string{true: "message is", false: fmt.Sprint(t.LeftOut, " messages are")}[t.LeftOut == 1]))
+	s.imported = t.Messages
+	if t.LeftOut > 0 {
+		messages := fmt.Sprint(t.LeftOut, " messages are")
+		if t.LeftOut == 1 {
+			messages = "message is"
+		}
+		s.Screen.Warn(fmt.Sprintf("the transcript is too long for any model, so its oldest %s left out", messages))
 	}
 	source, _ := filepath.Abs(s.Import)
 	s.Screen.Say(fmt.Sprintf("imported %s from %s", text.Count(len(t.Messages), "message"), t.From))
 	return []sessionlog.Body{
 		sessionlog.SessionImported{From: t.From, SourcePath: text.Valid(source), ContentHash: fmt.Sprintf("%x", sha256.Sum256(data)), ImportedMS: time.Now().UnixMilli(), Messages: len(t.Messages)},
 		prompt.Notice("imported", "The turns above were imported from another agent. You do not have its tools, and your copy may lack the changes that it made: look before you rely on them."),
-	}, config.WritePrivate(s.Beside(importFile), string(data))
+	}, fsutil.WritePrivate(s.Beside(importFile), string(data))
 }
 
 // foldImport puts the stored copy's turns in the context, if it is the one that was imported.

@@ -8,9 +8,9 @@ import (
 	"sync"
 	"time"
 
+	"chock/internal/agent/tool"
 	"chock/internal/chat"
 	"chock/internal/sessionlog"
-	"chock/internal/tool"
 )
 
 // Want is a kind of thing that the person asks of a conversation. Most are named as they are typed.
@@ -246,7 +246,9 @@ func (in *Inbox) take(interrupt context.CancelCauseFunc) (first Wish, ok bool) {
 	if len(in.queue) == 0 || interrupt == nil && !in.queue[0].urgent() {
 		return first, false
 	}
-	if first, in.queue = in.queue[0], in.queue[1:]; interrupt != nil {
+	first = in.queue[0]
+	in.queue = in.queue[1:]
+	if interrupt != nil {
 		in.interrupt = interrupt
 	}
 	return first, true

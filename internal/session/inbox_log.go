@@ -4,9 +4,9 @@ import (
 	"crypto/rand"
 	"slices"
 
+	"chock/internal/agent/skills"
+	"chock/internal/base/text"
 	"chock/internal/sessionlog"
-	"chock/internal/shelf"
-	"chock/internal/text"
 	"chock/internal/workspace"
 )
 
@@ -136,7 +136,7 @@ func (s *Session) mentionQueued() {
 // CheckCommand returns an error if a message starts with a stored command that cannot be expanded.
 // It reads the project afresh, so any goroutine may call it while the session runs.
 func CheckCommand(o Options, message string) error {
-	if _, _, isCommand := shelf.Invocation(message); !isCommand {
+	if _, _, isCommand := skills.Invocation(message); !isCommand {
 		return nil
 	}
 	project, err := workspace.FindProject(o.Project.Root)
@@ -144,7 +144,8 @@ func CheckCommand(o Options, message string) error {
 		return err
 	}
 	s := &Session{Options: o}
-	s.Project, s.Screen = project, silent{}
+	s.Project = project
+	s.Screen = silent{}
 	if s.settings, err = o.Operator.Project(project.Root); err != nil {
 		return err
 	}

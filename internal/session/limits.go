@@ -6,10 +6,10 @@ import (
 	"maps"
 	"slices"
 
+	"chock/internal/base/gitignore"
+	"chock/internal/base/text"
 	"chock/internal/config"
-	"chock/internal/ignore"
 	"chock/internal/sandbox"
-	"chock/internal/text"
 )
 
 // Limits turns a project's settings into numbers for this machine, within the bundles' ceilings.
@@ -48,11 +48,11 @@ func (s *Session) deniedBy(path string) string {
 		return ""
 	}
 	for _, b := range s.Operator.Bundles {
-		if ignore.New(".", b.DenyRead).Covers(path, false) {
+		if gitignore.New(".", b.DenyRead).Covers(path, false) {
 			return "is covered by deny_read in " + b.String()
 		}
 	}
-	if ignore.New(".", s.settings.DenyRead).Covers(path, false) {
+	if gitignore.New(".", s.settings.DenyRead).Covers(path, false) {
 		return "is covered by deny_read in " + config.ProjectFile
 	}
 	return "is a key file that config.zon names, or one of Chock's own files"

@@ -7,9 +7,9 @@ import (
 	"strings"
 	"time"
 
-	"chock/internal/prompt"
+	"chock/internal/agent/prompt"
+	"chock/internal/base/text"
 	"chock/internal/sessionlog"
-	"chock/internal/text"
 )
 
 func (s *Session) takeNews(ctx context.Context) ([]sessionlog.Notice, error) {
@@ -44,7 +44,8 @@ func (s *Session) hearOfUnseen(patience time.Duration) {
 	if errors.Is(err, context.DeadlineExceeded) {
 		return
 	}
-	if s.unseen = nil; err != nil {
+	s.unseen = nil
+	if err != nil {
 		s.Screen.Warn("could not look for uncommitted work: " + err.Error())
 	}
 	tell := func(kind, words string, paths []string) {
@@ -53,8 +54,12 @@ func (s *Session) hearOfUnseen(patience time.Duration) {
 		}
 	}
 	if len(u.Uncommitted) > 0 {
+		remedy := "start with --allow-dirty"
+		if s.Companion != nil {
+			remedy = "type /sync"
+		}
 		s.Screen.Warn(fmt.Sprintf("the agent cannot see your uncommitted work (%s); %s to bring it in", text.Line(text.Some(u.Uncommitted)),
-			map[bool]string{false: "start with --allow-dirty", true: "type /sync"}[s.Companion != nil]))
+			remedy))
 		tell("dirty", "The person has uncommitted work that your copy lacks and you cannot see: ", u.Uncommitted)
 	}
 	if len(u.Repositories) > 0 {

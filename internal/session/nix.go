@@ -8,17 +8,18 @@ import (
 	"path/filepath"
 	"strings"
 
-	"chock/internal/approval"
+	"chock/internal/agent/prompt"
+	"chock/internal/base/exit"
+	"chock/internal/base/text"
 	"chock/internal/config"
-	"chock/internal/exit"
-	"chock/internal/nix"
-	"chock/internal/prompt"
+	"chock/internal/policy/approval"
+	"chock/internal/sandbox/nix"
 	"chock/internal/sessionlog"
-	"chock/internal/text"
 )
 
 func (s *site) planNix(settings config.Nix) {
-	if s.nix = nil; s.host.Nix == nil {
+	s.nix = nil
+	if s.host.Nix == nil {
 		return
 	}
 	s.nix = &nix.Session{Nix: s.host.Nix, Dir: s.ws.Project.Root, Base: s.env, Timeout: settings.BuildTimeout(),

@@ -10,12 +10,13 @@ import (
 	"slices"
 	"time"
 
-	"chock/internal/approval"
+	"chock/internal/base/exit"
+	"chock/internal/base/text"
 	"chock/internal/config"
-	"chock/internal/exit"
+	"chock/internal/policy/approval"
+	"chock/internal/sandbox"
+	"chock/internal/sandbox/toolchain"
 	"chock/internal/sessionlog"
-	"chock/internal/text"
-	"chock/internal/toolchain"
 	"chock/internal/workspace"
 )
 
@@ -39,6 +40,7 @@ func Open(ctx context.Context, o Options) (_ *Session, err error) {
 	if err := s.claim(); err != nil {
 		return nil, err
 	}
+	s.holder = sandbox.StartHolder(s.lock)
 	if s.Handed == nil {
 		s.gate.Revoke()
 	}
@@ -72,6 +74,10 @@ func Open(ctx context.Context, o Options) (_ *Session, err error) {
 	if err != nil {
 		return nil, err
 	}
+	// The first request waits for a small project's answer. A large one's would only slow the rest of the start.
+	if s.Model != nil && !s.Project.Large() {
+		s.unseen = start(s.ws.Unseen)
+	}
 	if err := s.ws.Tidy(); err != nil {
 		return nil, fmt.Errorf("the workspace cannot be prepared: %w", err)
 	}
@@ -81,29 +87,37 @@ func Open(ctx context.Context, o Options) (_ *Session, err error) {
 	if err := s.recordProject(); err != nil {
 		return nil, fmt.Errorf("the project cannot be recorded: %w", err)
 	}
-	if err := s.begin(append(answers, opened...)); err != nil {
+	if err := s.begin(ctx, append(answers, opened...)); err != nil {
 		return nil, err
 	}
-	s.checkout = start(func() (struct{}, error) {
-		defer s.box.Prepare()
-		return struct{}{}, s.ws.Checkout(ctx)
-	})
-	if s.Model != nil {
-		s.unseen = start(s.ws.Unseen)
-	}
-	if !s.Project.Plain {
-		// A kept workspace may hold what a person, or an interrupted call, did.
-		if s.trees = s.newRecorder(ctx); s.record.used {
-			s.trees.look(sessionlog.WorkspaceTree{})
-		}
-	}
+	s.startCheckout(ctx)
 	s.announce()
 	return s, s.checkDevShell(ctx)
 }
 
+// startCheckout fills the workspace beside the first request.
+func (s *Session) startCheckout(ctx context.Context) {
+	s.checkout = start(func() (struct{}, error) {
+		defer s.box.Prepare()
+		return struct{}{}, s.ws.Checkout(ctx)
+	})
+	if s.Model != nil && s.unseen == nil {
+		s.unseen = start(s.ws.Unseen)
+	}
+	if !s.Project.Plain {
+		// A kept workspace may hold what a person, or an interrupted call, did.
+		s.trees = s.newRecorder(ctx)
+		if s.record.used {
+			s.trees.look(sessionlog.WorkspaceTree{})
+		}
+	}
+}
+
 // openSandbox builds the sandbox, which also sees the changes in the layers that over names.
 func (s *Session) openSandbox(over toolchain.Layers) error {
-	over.Own, s.shell, s.provided = s.layers(), s.DevShell, func() []string { return s.record.provided }
+	over.Own = s.layers()
+	s.shell = s.DevShell
+	s.provided = func() []string { return s.record.provided }
 	if err := s.plan(s.Dirs, s.Operator, s.settings, over, &s.gate); err != nil {
 		return err
 	}
@@ -195,7 +209,7 @@ func (s *Session) reopen() (err error) {
 }
 
 // begin logs the start of the run, all at once.
-func (s *Session) begin(opened []sessionlog.Body) (err error) {
+func (s *Session) begin(ctx context.Context, opened []sessionlog.Body) (err error) {
 	conf := sessionlog.SessionConfig{ConfigHash: s.settings.Hash(), SandboxHash: s.spec.Hash(), AllowDirty: s.AllowDirty, Instructions: s.Instructions}
 	if s.nix != nil {
 		conf.DevShell = s.nix.Shell
@@ -219,7 +233,10 @@ func (s *Session) begin(opened []sessionlog.Body) (err error) {
 	}
 	events := append([]sessionlog.Body{conf, box}, opened...)
 	if s.Model != nil {
-		if len(s.servers) == 0 { // else the list of tools is not known yet
+		if s.toolchainPins() == "" { // else the versions can be asked for only in the checkout
+			s.context.Place = s.whereabouts(ctx)
+		}
+		if len(s.servers) == 0 && s.context.Place != nil { // else the tools or the prompt are not known yet
 			events = append(events, s.newSetup()...)
 		}
 		events = append(events, s.state.Interrupted()...)
@@ -233,18 +250,21 @@ func (s *Session) begin(opened []sessionlog.Body) (err error) {
 	if s.Task != "" {
 		events = append(events, sessionlog.UserMessage{Text: s.secrets.Mask(s.Task)})
 	}
-	if s.live = true; s.log != nil {
+	s.live = true
+	if s.log != nil {
 		err = s.log.Append(events...)
 	} else {
 		first := sessionlog.SessionStart{Format: sessionlog.Format, Session: s.ID, Project: text.Valid(s.Project.Root)}
 		if s.parent != nil {
-			first.Parent, first.Kind = s.parent.ID, s.gate.Kind
+			first.Parent = s.parent.ID
+			first.Kind = s.gate.Kind
 		}
 		if s.log, err = sessionlog.Create(s.Path, s.observe, append([]sessionlog.Body{first}, events...)...); err != nil {
 			return fmt.Errorf("the session log cannot be created: %w", err)
 		}
 	}
-	s.log.Mask, s.gate.Log = s.secrets.Mask, s.log.Append
+	s.log.Mask = s.secrets.Mask
+	s.gate.Log = s.log.Append
 	s.startSinks()
 	if err == nil && s.Inbox != nil {
 		err = s.Inbox.attach(s.log, restored)
@@ -303,7 +323,9 @@ func (s *Session) abandon() {
 		s.mentionQueued()
 	} else {
 		s.Inbox.forgetLog()
-		_, _, _ = os.Remove(s.Path), os.Remove(s.Beside(importFile)), os.Remove(s.Beside(packsFile))
+		_ = os.Remove(s.Path)
+		_ = os.Remove(s.Beside(importFile))
+		_ = os.Remove(s.Beside(packsFile))
 		if os.Remove(filepath.Dir(s.Path)) == nil && s.newRepository != "" { // the project has no other session
 			s.Dirs.ForgetIdentity(s.newRepository)
 			_ = s.Project.Stores.Of(s.Project.CommonDir).Clear(context.Background())

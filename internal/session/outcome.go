@@ -5,10 +5,10 @@ import (
 	"fmt"
 
 	"chock/internal/agent"
-	"chock/internal/approval"
+	"chock/internal/base/exit"
+	"chock/internal/base/fault"
 	"chock/internal/chat"
-	"chock/internal/exit"
-	"chock/internal/fault"
+	"chock/internal/policy/approval"
 	"chock/internal/sessionlog"
 )
 

@@ -10,26 +10,34 @@ import (
 	"os"
 	"strings"
 
-	"chock/internal/config"
+	"chock/internal/base/fsutil"
+	"chock/internal/base/text"
 	"chock/internal/sessionlog"
-	"chock/internal/text"
 	"chock/internal/workspace"
 )
 
+// packer is a workspace, or its tracker.
+type packer interface {
+	Pack(ctx context.Context, now, earlier workspace.State, to io.Writer) error
+}
+
 // keep puts a state's new objects on disk, and then fills in its event.
-func keep(ctx context.Context, ws *workspace.Workspace, ref sessionlog.Ref, now, earlier workspace.State, event *sessionlog.WorkspaceTree) error {
+func keep(ctx context.Context, ws *workspace.Workspace, from packer, ref sessionlog.Ref, now, earlier workspace.State, event *sessionlog.WorkspaceTree) error {
 	if err := ws.CheckRecordable(ctx, now, earlier); err != nil { // the packs go with every export
 		return err
 	}
 	offset, size, err := storePack(ref, func(out *capped) error {
-		err := ws.Pack(ctx, now, earlier, out)
+		err := from.Pack(ctx, now, earlier, out)
 		if err != nil && out.err == nil && earlier != (workspace.State{}) && out.size == 0 {
 			err = ws.Pack(ctx, now, workspace.State{}, out) // the agent may have pruned the earlier objects
 		}
 		return err
 	})
 	if err == nil {
-		event.Head, event.Tree, event.PackOffset, event.PackSize = now.Head, now.Tree, offset, size
+		event.Head = now.Head
+		event.Tree = now.Tree
+		event.PackOffset = offset
+		event.PackSize = size
 	}
 	return err
 }
@@ -60,7 +68,8 @@ type capped struct {
 }
 
 func (c *capped) Write(p []byte) (n int, _ error) {
-	if c.size += int64(len(p)); c.size > maxPack {
+	c.size += int64(len(p))
+	if c.size > maxPack {
 		c.err = fmt.Errorf("the new files take more than %s; have git ignore the large ones", text.Size(maxPack))
 	} else if c.err == nil {
 		n, c.err = c.to.Write(p)
@@ -126,7 +135,7 @@ func storeLFS(ref sessionlog.Ref, archive string) error {
 	if err != nil || strings.Contains(earlier, archive) {
 		return err
 	}
-	return config.WritePrivate(ref.Beside(lfsFile), earlier+archive)
+	return fsutil.WritePrivate(ref.Beside(lfsFile), earlier+archive)
 }
 
 func readLFS(ref sessionlog.Ref) (string, error) {

@@ -7,13 +7,13 @@ import (
 	"io/fs"
 	"slices"
 
+	"chock/internal/base/exit"
+	"chock/internal/base/git"
 	"chock/internal/config"
-	"chock/internal/exit"
-	"chock/internal/git"
 	"chock/internal/policy"
-	"chock/internal/seal"
+	"chock/internal/sandbox/toolchain"
 	"chock/internal/sessionlog"
-	"chock/internal/toolchain"
+	"chock/internal/sessionlog/seal"
 	"chock/internal/workspace"
 )
 

@@ -5,11 +5,11 @@ import (
 	"context"
 	"fmt"
 
-	"chock/internal/exit"
-	"chock/internal/git"
-	"chock/internal/prompt"
+	"chock/internal/agent/prompt"
+	"chock/internal/base/exit"
+	"chock/internal/base/git"
+	"chock/internal/base/text"
 	"chock/internal/sessionlog"
-	"chock/internal/text"
 )
 
 // NoWorkspace is the fault of asking for a workspace that was not kept.
@@ -34,7 +34,8 @@ func (s *Session) chooseOrigin() (_ []sessionlog.Body, err error) {
 		s.news = append(s.news, prompt.Notice("background", "Your background commands ended with the last run. Start again any that you need."))
 	}
 	if s.record.open != nil && ws.Ready() {
-		if ws.Origin, ws.Inherited = s.record.origin(), s.record.inherited.Tree; s.AllowDirty {
+		ws.Origin, ws.Inherited = s.record.origin(), s.record.inherited.Tree
+		if s.AllowDirty {
 			s.Screen.Warn("--allow-dirty brings nothing in: the session goes on in its kept workspace")
 		}
 		return nil, nil
@@ -58,7 +59,8 @@ func (s *Session) chooseOrigin() (_ []sessionlog.Body, err error) {
 	if err != nil {
 		return nil, err
 	}
-	switch ws.Base = cmp.Or(waiting, ws.Base); {
+	ws.Base = cmp.Or(waiting, ws.Base)
+	switch {
 	case s.AllowDirty && waiting != "":
 		s.Screen.Warn("--allow-dirty brings nothing in: the session goes on from " + ws.Ref())
 	case s.AllowDirty:

@@ -5,10 +5,10 @@ import (
 	"slices"
 	"strings"
 
-	"chock/internal/approval"
+	"chock/internal/base/exit"
 	"chock/internal/config"
-	"chock/internal/exit"
 	"chock/internal/policy"
+	"chock/internal/policy/approval"
 	"chock/internal/sessionlog"
 	"chock/internal/workspace"
 )
@@ -69,16 +69,24 @@ func (r *record) foldBeside(e sessionlog.Event) {
 	case sessionlog.SessionUndo:
 		r.marks = r.marks[:max(len(r.marks)-1, 0)]
 	case sessionlog.ContextClear:
-		r.marks, r.barrier = nil, ""
+		r.marks = nil
+		r.barrier = ""
 	case sessionlog.WorkspaceOpen:
-		r.marks, r.barrier, r.exchanged, r.conflicts = nil, "earlier messages were in another workspace", "", nil
+		r.marks = nil
+		r.barrier = "earlier messages were in another workspace"
+		r.exchanged = ""
+		r.conflicts = nil
 	case sessionlog.WorkspaceApply:
 		if b.Integrated {
-			r.exchanged, r.conflicts = b.Head, nil
+			r.exchanged = b.Head
+			r.conflicts = nil
 		}
 	case sessionlog.WorkspaceSync:
-		r.marks, r.barrier, r.exchanged = nil, "going back past your /sync would take your own changes out", ""
-		if r.conflicts = append(r.conflicts, b.Conflicts...); r.open != nil {
+		r.marks = nil
+		r.barrier = "going back past your /sync would take your own changes out"
+		r.exchanged = ""
+		r.conflicts = append(r.conflicts, b.Conflicts...)
+		if r.open != nil {
 			r.open.Base, r.open.Snapshot, r.base = b.Base, b.Snapshot, b.Base
 		}
 	}
@@ -96,7 +104,10 @@ func (r *record) fold(e sessionlog.Event) {
 	case sessionlog.SandboxPublish:
 		r.published = append(r.published, b.Port)
 	case sessionlog.SessionConfig:
-		r.runs, r.leftRunning, r.allowed, r.devShell = r.runs+1, false, nil, config.NixName(b.DevShell)
+		r.runs++
+		r.leftRunning = false
+		r.allowed = nil
+		r.devShell = config.NixName(b.DevShell)
 		for _, written := range b.PolicyRules {
 			if rule, err := policy.ParseRule(written); err == nil {
 				r.allowed = append(r.allowed, rule)
@@ -114,10 +125,15 @@ func (r *record) fold(e sessionlog.Event) {
 	case sessionlog.ModelUsage:
 		r.replied = true
 	case sessionlog.WorkspaceOpen:
-		r.open, r.used, r.base = &b, false, b.Base
-		r.tree, r.goodTree = sessionlog.WorkspaceTree{}, sessionlog.WorkspaceTree{}
+		r.open = &b
+		r.used = false
+		r.base = b.Base
+		r.tree = sessionlog.WorkspaceTree{}
+		r.goodTree = sessionlog.WorkspaceTree{}
 	case sessionlog.WorkspaceTree:
-		if r.tree, r.used = b, true; b.Error == "" {
+		r.tree = b
+		r.used = true
+		if b.Error == "" {
 			r.goodTree = b
 		}
 	case sessionlog.ToolCall, sessionlog.PersonCommand:
@@ -125,7 +141,9 @@ func (r *record) fold(e sessionlog.Event) {
 	case sessionlog.WorkspaceClose:
 		r.open = nil
 	case sessionlog.WorkspaceApply:
-		if r.applied, r.appliedOn = &b, r.base; b.Integrated {
+		r.applied = &b
+		r.appliedOn = r.base
+		if b.Integrated {
 			r.landed = b.Head
 		}
 	}

@@ -7,10 +7,10 @@ import (
 	"slices"
 	"strings"
 
+	"chock/internal/agent/tool"
+	"chock/internal/base/text"
 	"chock/internal/chat"
 	"chock/internal/sessionlog"
-	"chock/internal/text"
-	"chock/internal/tool"
 )
 
 // Replayed is what a replay found.
@@ -104,8 +104,10 @@ func (r *replay) endRun() {
 }
 
 func (r *replay) leave() (err error) {
-	if r.endRun(); r.site != nil {
-		err, r.site = r.discard(), nil
+	r.endRun()
+	if r.site != nil {
+		err = r.discard()
+		r.site = nil
 	}
 	return err
 }
@@ -128,7 +130,8 @@ func (r *replay) take(ctx context.Context, i int) (err error) {
 	case sessionlog.AssistantMessage:
 		r.turn, r.calls = r.turn+1, chat.Calls(b.Parts)
 	case sessionlog.ToolCall:
-		r.at, r.refused = Difference{Event: e.ID, Turn: r.turn, CallID: b.CallID, Name: b.Name, Summary: b.Summary}, false
+		r.at = Difference{Event: e.ID, Turn: r.turn, CallID: b.CallID, Name: b.Name, Summary: b.Summary}
+		r.refused = false
 		if r.site != nil && tool.Changes(b.Name) { // before the first workspace stand only a fork's copies
 			const why = "the run was stopped before its files were recorded"
 			r.uncompared = append(r.uncompared, Unchecked{e.ID, b.Name, why})
@@ -138,7 +141,7 @@ func (r *replay) take(ctx context.Context, i int) (err error) {
 	case sessionlog.ToolResult:
 		switch {
 		case r.site == nil || b.CallID != r.at.CallID || !tool.Changes(r.at.Name):
-		case r.refused:
+		case r.refused, r.didNothing(i, b):
 			r.dropUncompared()
 		case b.Text != chat.Interrupted:
 			err = r.repeat(ctx, i, b.Taken != "")
@@ -188,7 +191,11 @@ func (r *replay) repeat(ctx context.Context, i int, takenInHand bool) error {
 		if state != changed || want.Tree == "" {
 			return nil
 		}
-		unchecked(map[bool]string{false: "an MCP server", true: "a command that the person cut short"}[takenInHand] + " made this change, which was taken from the log")
+		maker := "an MCP server"
+		if takenInHand {
+			maker = "a command that the person cut short"
+		}
+		unchecked(maker + " made this change, which was taken from the log")
 		return r.ws.Restore(ctx, stateOf(want))
 	}
 	r.doing(text.Line(fmt.Sprintf("turn %d: %s %s", r.turn, r.at.Name, r.at.Summary)))
@@ -196,16 +203,25 @@ func (r *replay) repeat(ctx context.Context, i int, takenInHand bool) error {
 	if err != nil {
 		return err
 	}
-	if r.at.Result = text.Cut(result.Text, 2000); state == cutShort {
+	r.at.Result = text.Cut(result.Text, 2000)
+	if state == cutShort {
 		return nil
 	}
-	switch r.found.Calls++; {
+	r.found.Calls++
+	switch {
 	case want.Tree == "" && !slices.ContainsFunc(r.events[i:], isGoodTree):
 		return fmt.Errorf("the log has no record of the files after event %d, so there is nothing to compare with", r.at.Event)
 	case want.Tree == "":
 		return nil // the next recorded tree covers this call too
 	}
 	return r.compare(ctx, want, r.at)
+}
+
+// didNothing reports whether the call whose result is event i was refused by its tool, and changed no file.
+// It is not run again, because today's tools take some calls that those of an earlier release refused.
+func (r *replay) didNothing(i int, result sessionlog.ToolResult) bool {
+	_, state := treeAfter(r.events[i+1:], r.at.CallID, r.then.tree)
+	return tool.WasRefused(r.at.Name, result) && state != changed
 }
 
 // toolBox returns the tools of the run in hand.
@@ -215,7 +231,8 @@ func (r *replay) toolBox(ctx context.Context) *tool.Box {
 		r.tools = r.newBox(append(tool.Workers(), tool.Able{Nix: r.nix != nil}.Tools()...), gate, &r.known)
 		if r.nix != nil {
 			r.nix.Provided = func() []string { return r.then.provided }
-			if r.nix.Shell = string(r.then.devShell); r.nix.Shell != "" {
+			r.nix.Shell = string(r.then.devShell)
+			if r.nix.Shell != "" {
 				_ = r.tools.LoadShell(ctx) // the calls that needed it will differ
 			}
 		}
@@ -270,14 +287,17 @@ func treeAfter(rest []sessionlog.Event, callID string, before sessionlog.Workspa
 func (r *replay) compare(ctx context.Context, want sessionlog.WorkspaceTree, at Difference) error {
 	r.uncompared = nil
 	now, err := r.ws.State(ctx)
-	if r.found.Tree = now.Tree; err != nil || now == stateOf(want) {
+	r.found.Tree = now.Tree
+	switch {
+	case err != nil || now == stateOf(want):
 		return err
-	} else if now.Tree == want.Tree && now.Head != "" { // commits hold the time, and later calls may name or merge the recorded ones
+	case now.Tree == want.Tree && now.Head != "": // commits hold the time, and later calls may name or merge the recorded ones
 		return r.ws.Reseat(ctx, stateOf(want))
-	} else if now.Tree == want.Tree {
+	case now.Tree == want.Tree:
 		return nil
 	}
-	at.RecordedTree, r.found.Difference = want.Tree, &at
+	at.RecordedTree = want.Tree
+	r.found.Difference = &at
 	at.Files, err = r.ws.Differences(ctx, now, stateOf(want))
 	return err
 }

@@ -5,8 +5,8 @@ import (
 	"errors"
 	"fmt"
 
-	"chock/internal/approval"
 	"chock/internal/policy"
+	"chock/internal/policy/approval"
 	"chock/internal/workspace"
 )
 

@@ -6,11 +6,11 @@ import (
 	"fmt"
 	"slices"
 
+	"chock/internal/base/text"
 	"chock/internal/config"
 	"chock/internal/policy"
 	"chock/internal/provider"
 	"chock/internal/sessionlog"
-	"chock/internal/text"
 )
 
 // ChooseModel returns the model for a run. A resumed session keeps its provider and its model, unless the choice

@@ -10,11 +10,11 @@ import (
 	"time"
 
 	"chock/internal/agent"
-	"chock/internal/approval"
-	"chock/internal/prompt"
+	"chock/internal/agent/prompt"
+	"chock/internal/agent/tool"
+	"chock/internal/base/text"
+	"chock/internal/policy/approval"
 	"chock/internal/sessionlog"
-	"chock/internal/text"
-	"chock/internal/tool"
 )
 
 //go:embed reviewer.txt
@@ -44,7 +44,11 @@ func (s *Session) review(ctx context.Context, q approval.Question) (opinion appr
 	box := &tool.Box{Tools: tool.Set{}.With(report), Known: &tool.Known{}, Ready: func(context.Context) error { return nil },
 		Gate: &approval.Gate{Policy: s.gate.Bound(), Model: s.Model.Setup().Model, Kind: "reviewer", Parent: s.gate.Parent, Log: log}}
 	if t := s.tools; t != nil { // else the sandbox is yet to be built
-		box.Tools, box.Sandbox, box.Root, box.Ready, box.Denied = tool.Readers().With(report), t.Sandbox, t.Root, t.Ready, t.Denied
+		box.Tools = tool.Readers().With(report)
+		box.Sandbox = t.Sandbox
+		box.Root = t.Root
+		box.Ready = t.Ready
+		box.Denied = t.Denied
 	}
 	setup := s.Model.Setup()
 	setup.System, setup.Tools = prompt.Context{Root: s.Project.Root}.System(reviewerRole), box.Tools.Defs()
@@ -54,7 +58,13 @@ func (s *Session) review(ctx context.Context, q approval.Question) (opinion appr
 		return opinion, err
 	}
 	a := s.agent()
-	a.State, a.Log, a.Tools, a.Screen, a.MaxTurns, a.NoNotices, a.Done = &state, log, box, unheard{s.Screen}, mostTurns, true, report.Given
+	a.State = &state
+	a.Log = log
+	a.Tools = box
+	a.Screen = unheard{s.Screen}
+	a.MaxTurns = mostTurns
+	a.NoNotices = true
+	a.Done = report.Given
 	a.News, a.Unfinished = func(context.Context) ([]sessionlog.Notice, error) { return nil, nil }, remindOf(report)
 	a.Crew = unwaited{a.Crew}
 	a.Renew = nil // a review may run while another question is open, so it leaves this one to the agent

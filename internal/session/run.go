@@ -5,8 +5,8 @@ import (
 	"context"
 	"errors"
 
-	"chock/internal/approval"
 	"chock/internal/chat"
+	"chock/internal/policy/approval"
 	"chock/internal/sessionlog"
 )
 
@@ -27,7 +27,8 @@ func Do(ctx context.Context, o Options) (Outcome, error) {
 		}
 		// A message that came while the question was open is answered too, whatever became of that.
 		_, refused := errors.AsType[*approval.Refusal](err)
-		if again = (err == nil || refused) && !s.Inbox.closeIfEmpty(); again {
+		again = (err == nil || refused) && !s.Inbox.closeIfEmpty()
+		if again {
 			err = s.hear()
 			again = err == nil
 		}

@@ -5,9 +5,9 @@ import (
 	"fmt"
 	"slices"
 
-	"chock/internal/fault"
+	"chock/internal/base/fault"
+	"chock/internal/base/text"
 	"chock/internal/sessionlog"
-	"chock/internal/text"
 	"chock/internal/workspace"
 )
 

@@ -11,14 +11,14 @@ import (
 	"strings"
 	"sync"
 
-	"chock/internal/approval"
+	"chock/internal/agent/mcp"
+	"chock/internal/agent/prompt"
+	"chock/internal/base/text"
 	"chock/internal/config"
-	"chock/internal/mcp"
 	"chock/internal/policy"
-	"chock/internal/prompt"
+	"chock/internal/policy/approval"
 	"chock/internal/sandbox"
 	"chock/internal/sessionlog"
-	"chock/internal/text"
 )
 
 func connection(server config.MCPServer) approval.Question {
@@ -43,7 +43,8 @@ func (g *grants) settleServers(gate *approval.Gate, servers []config.MCPServer, 
 				return value, err
 			}
 			to := cmp.Or(entry.URL, text.ShellWords(entry.Command))
-			if given[name], err = permit(name.Action(), fmt.Sprintf("the project asks that its MCP server %s (%s) get your $%s", entry.Name, to, name)); !given[name] {
+			given[name], err = permit(name.Action(), fmt.Sprintf("the project asks that its MCP server %s (%s) get your $%s", entry.Name, to, name))
+			if !given[name] {
 				return "", cmp.Or(err, errWithheld)
 			}
 			server.Secrets = append(server.Secrets, value)
@@ -126,7 +127,8 @@ func (s *Session) connectServers(ctx context.Context) error {
 		}
 		server.Close()
 		s.Screen.Warn(strings.Join(append([]string{fmt.Sprintf("the MCP server %s is left out of this run: %v", server.Name, errs[i])}, refusals...), "\n"))
-		s.news, errs[i] = append(s.news, prompt.Notice("mcp_"+server.Name, "The MCP server "+server.Name+" did not start, so you lack its tools.")), nil
+		s.news = append(s.news, prompt.Notice("mcp_"+server.Name, "The MCP server "+server.Name+" did not start, so you lack its tools."))
+		errs[i] = nil
 	}
 	return cmp.Or(errs...)
 }

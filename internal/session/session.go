@@ -5,17 +5,17 @@ import (
 	"context"
 
 	"chock/internal/agent"
-	"chock/internal/approval"
+	"chock/internal/agent/mcp"
+	"chock/internal/agent/memory"
+	"chock/internal/agent/prompt"
+	"chock/internal/agent/tool"
+	"chock/internal/agent/webfetch"
 	"chock/internal/chat"
 	"chock/internal/config"
-	"chock/internal/mcp"
-	"chock/internal/memory"
 	"chock/internal/policy"
-	"chock/internal/prompt"
+	"chock/internal/policy/approval"
 	"chock/internal/sessionlog"
-	"chock/internal/sink"
-	"chock/internal/tool"
-	"chock/internal/web"
+	"chock/internal/sessionlog/export"
 	"chock/internal/workspace"
 )
 
@@ -77,6 +77,8 @@ type Options struct {
 	Person approval.Person
 	// Watch, if set, gets a running command's output as it comes, and must not keep the slice.
 	Watch func([]byte)
+	// Progress, if set, gets the newest line of a command that takes a while.
+	Progress func(string)
 	// Inbox, if set, has the person's wishes while the run lasts.
 	Inbox *Inbox
 	// Companion is set if the person stays, to work beside the agent. Then the run takes wishes in place of a task.
@@ -108,7 +110,7 @@ type Session struct {
 	// imported holds a transcript's turns until their event is folded, and importErr is why they are not in the context.
 	imported  []chat.Message
 	importErr error
-	sinks     []*sink.Sink
+	sinks     []*export.Sink
 	// live says that the events now arriving are this run's.
 	live bool
 
@@ -122,7 +124,7 @@ type Session struct {
 	*site
 	tools  *tool.Box
 	trees  *recorder
-	engine *web.Engine
+	engine *webfetch.Engine
 	// connected are the MCP servers whose tools are offered.
 	connected []*mcp.Server
 	// asked says that the servers have been asked for them.

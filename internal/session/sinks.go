@@ -7,9 +7,9 @@ import (
 	"slices"
 	"strings"
 
+	"chock/internal/base/text"
 	"chock/internal/sessionlog"
-	"chock/internal/sink"
-	"chock/internal/text"
+	"chock/internal/sessionlog/export"
 )
 
 // ErrAuditGap means that a sink which a bundle requires lacks part of the log.
@@ -17,20 +17,21 @@ var ErrAuditGap = errors.New("a required audit sink lacks part of the log")
 
 // startSinks begins the bundles' exports and the person's. One that both name is the bundle's.
 func (s *Session) startSinks() {
-	add := func(kind func(string) *sink.Sink, path, requiredBy string) {
+	add := func(kind func(string) *export.Sink, path, requiredBy string) {
 		whole, _ := filepath.Abs(path)
-		if one := kind(whole); path != "" && !slices.ContainsFunc(s.sinks, func(other *sink.Sink) bool { return other.Name == one.Name }) {
-			one.RequiredBy, s.sinks = requiredBy, append(s.sinks, one)
+		if one := kind(whole); path != "" && !slices.ContainsFunc(s.sinks, func(other *export.Sink) bool { return other.Name == one.Name }) {
+			one.RequiredBy = requiredBy
+			s.sinks = append(s.sinks, one)
 			one.Start(s.Path)
 			one.Grew(s.log.Chain().Size)
 		}
 	}
 	for _, b := range s.Operator.Bundles {
-		add(sink.Folder, b.Audit.ExportDir, b.String())
-		add(sink.Syslog, b.Audit.ExportSyslog, b.String())
+		add(export.Folder, b.Audit.ExportDir, b.String())
+		add(export.Syslog, b.Audit.ExportSyslog, b.String())
 	}
-	add(sink.Folder, s.ExportDir, "")
-	add(sink.Syslog, s.ExportSyslog, "")
+	add(export.Folder, s.ExportDir, "")
+	add(export.Syslog, s.ExportSyslog, "")
 	s.log.Grew = func(size int64) {
 		for _, one := range s.sinks {
 			one.Grew(size)
@@ -39,8 +40,8 @@ func (s *Session) startSinks() {
 }
 
 // settleSinks waits for each sink, and gives up on one with a gap. A required one's changes the outcome.
-func (s *Session) settleSinks(o Outcome, wait func(*sink.Sink) error) Outcome {
-	s.sinks = slices.DeleteFunc(s.sinks, func(one *sink.Sink) bool {
+func (s *Session) settleSinks(o Outcome, wait func(*export.Sink) error) Outcome {
+	s.sinks = slices.DeleteFunc(s.sinks, func(one *export.Sink) bool {
 		gap := wait(one)
 		if gap == nil {
 			return false
@@ -50,7 +51,8 @@ func (s *Session) settleSinks(o Outcome, wait func(*sink.Sink) error) Outcome {
 		if one.RequiredBy != "" {
 			words = fmt.Sprintf("%s requires it, and %s", one.RequiredBy, words)
 		}
-		if s.Screen.Warn(words); one.RequiredBy != "" && o.Reason != sessionlog.Signalled {
+		s.Screen.Warn(words)
+		if one.RequiredBy != "" && o.Reason != sessionlog.Signalled {
 			o = Outcome{Reason: sessionlog.AuditGap, Code: 9, Detail: strings.TrimSuffix(ErrAuditGap.Error()+"; "+o.Detail, "; ")}
 		}
 		return true

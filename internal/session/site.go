@@ -9,21 +9,21 @@ import (
 	"slices"
 	"strings"
 
-	"chock/internal/approval"
-	"chock/internal/cache"
+	"chock/internal/agent/tool"
+	"chock/internal/base/exit"
+	"chock/internal/base/gitignore"
+	"chock/internal/base/text"
 	"chock/internal/config"
-	"chock/internal/device"
-	"chock/internal/exit"
-	"chock/internal/ignore"
-	"chock/internal/network"
-	"chock/internal/nix"
-	"chock/internal/objectstore"
 	"chock/internal/policy"
+	"chock/internal/policy/approval"
 	"chock/internal/sandbox"
-	"chock/internal/text"
-	"chock/internal/tool"
-	"chock/internal/toolchain"
+	"chock/internal/sandbox/device"
+	"chock/internal/sandbox/nix"
+	"chock/internal/sandbox/proxy"
+	"chock/internal/sandbox/toolchain"
 	"chock/internal/workspace"
+	"chock/internal/workspace/buildcache"
+	"chock/internal/workspace/objectstore"
 )
 
 // site is a workspace and the sandbox around it.
@@ -31,7 +31,7 @@ type site struct {
 	ws    *workspace.Workspace
 	lock  *os.File
 	spool tool.Spool
-	cache *cache.Cache
+	cache *buildcache.Cache
 	grants
 	// scratch holds the sandbox's home and /tmp.
 	scratch string
@@ -42,11 +42,13 @@ type site struct {
 	// cappedBy names the bundle that lowered each limit.
 	cappedBy map[sandbox.Limit]string
 
-	host  toolchain.Host
-	spec  sandbox.Spec
-	env   []string
-	box   *sandbox.Sandbox
-	proxy *network.Proxy
+	host toolchain.Host
+	spec sandbox.Spec
+	env  []string
+	box  *sandbox.Sandbox
+	// holder, if set, was started ahead for the next sandbox.
+	holder *sandbox.Holder
+	proxy  *proxy.Proxy
 	// layered is where the sandbox keeps and finds changes to what it sees copy-on-write.
 	layered toolchain.Layers
 
@@ -57,7 +59,8 @@ type site struct {
 }
 
 func newSite(dirs config.Dirs, project *workspace.Project, id string, settings config.Project) *site {
-	dir, built := filepath.Join(dirs.Workspaces(), id), cache.Of(dirs.BuildCache(project.Root))
+	dir := filepath.Join(dirs.Workspaces(), id)
+	built := buildcache.Of(dirs.BuildCache(project.Root))
 	return &site{
 		ws:    &workspace.Workspace{Dir: dir, Project: project, Settings: settings.Source, Outputs: built.Outputs()},
 		spool: tool.Spool(filepath.Join(dir, "output")),
@@ -83,14 +86,14 @@ func survey(dirs config.Dirs, operator config.Operator, project *workspace.Proje
 	}
 	toolchain.ScanAhead(project.Root)
 	project.Stores = objectstore.Stores(dirs.Objects())
-	project.Deny = ignore.New(".", settings.DenyRead)
+	project.Deny = gitignore.New(".", settings.DenyRead)
 	for _, b := range operator.Bundles {
-		project.Deny = append(project.Deny, ignore.New(".", b.DenyRead)...)
+		project.Deny = append(project.Deny, gitignore.New(".", b.DenyRead)...)
 	}
 	project.Secrets = nil
 	for _, path := range append(secrets(dirs, operator), workspace.Home()) {
 		if path, _ := filepath.EvalSymlinks(path); text.Within(path, project.Root) { // a key file, in the project's own folder
-			project.Secrets = append(project.Secrets, ignore.New(".", []string{ignore.Exactly(strings.TrimPrefix(path, project.Root+"/"))})...)
+			project.Secrets = append(project.Secrets, gitignore.New(".", []string{gitignore.Exactly(strings.TrimPrefix(path, project.Root+"/"))})...)
 		}
 	}
 	project.Deny = append(project.Deny, project.Secrets...)
@@ -104,7 +107,7 @@ func secrets(dirs config.Dirs, operator config.Operator) []string {
 
 // plan works out what calls may reach. Without a gate they get no network.
 func (s *site) plan(dirs config.Dirs, operator config.Operator, settings config.Project, layers toolchain.Layers, gate *approval.Gate) error {
-	authority, err := network.NewAuthority()
+	authority, err := proxy.NewAuthority()
 	if err != nil {
 		return err
 	}
@@ -131,9 +134,9 @@ func (s *site) plan(dirs config.Dirs, operator config.Operator, settings config.
 		s.spec.Mounts = append(s.spec.Mounts, sandbox.Mount{Kind: sandbox.Nodes, Source: device.Nodes(), Target: toolchain.Inside + "/nodes"})
 	}
 	if gate != nil {
-		s.proxy = network.New(gate, authority, s.host)
+		s.proxy = proxy.New(gate, authority, s.host)
 	} else if s.relay != nil {
-		s.proxy = network.Only(s.relay)
+		s.proxy = proxy.Only(s.relay)
 	}
 	if s.proxy != nil {
 		s.spec.Ports = s.proxy.Ports()
@@ -173,13 +176,19 @@ func (s *site) build() error {
 	if err != nil {
 		return err
 	}
-	if s.box, err = sandbox.Open(s.spec, s.lock); err != nil {
+	if s.holder == nil {
+		s.holder = sandbox.StartHolder(s.lock)
+	}
+	s.box, err = s.holder.Open(s.spec)
+	s.holder = nil
+	if err != nil {
 		return err
 	}
 	if s.nix != nil {
 		s.nix.Box = s.box
 	}
-	if s.ws.Attach(s.box, s.env); s.proxy != nil {
+	s.ws.Attach(s.box, s.env)
+	if s.proxy != nil {
 		return s.proxy.Serve(s.box)
 	}
 	return nil
@@ -190,6 +199,10 @@ func (s *site) layers() string { return filepath.Join(s.ws.Dir, "layers") }
 func (s *site) attached() []string { return device.Attached(s.devices) }
 
 func (s *site) closeSandbox() {
+	if s.holder != nil {
+		s.holder.Close()
+		s.holder = nil
+	}
 	if s.proxy != nil {
 		s.proxy.Close()
 	}

@@ -26,7 +26,8 @@ func (s *strays) fold(e sessionlog.Event) {
 	case sessionlog.WorkspaceApply:
 		s.strayed = false
 	case sessionlog.ToolCall:
-		s.unrecorded, s.inCall = b.CallID, true
+		s.unrecorded = b.CallID
+		s.inCall = true
 	case sessionlog.ModelUsage:
 		s.inCall = false
 	case sessionlog.MCPOpen:

@@ -6,13 +6,13 @@ import (
 	"fmt"
 	"strings"
 
-	"chock/internal/approval"
+	"chock/internal/agent/prompt"
+	"chock/internal/agent/skills"
+	"chock/internal/agent/tool"
+	"chock/internal/base/text"
 	"chock/internal/config"
-	"chock/internal/prompt"
+	"chock/internal/policy/approval"
 	"chock/internal/sessionlog"
-	"chock/internal/shelf"
-	"chock/internal/text"
-	"chock/internal/tool"
 	"chock/internal/workspace"
 )
 
@@ -29,12 +29,15 @@ func (s *Session) subagent(begun sessionlog.SubagentStart, task string) *Session
 		Ref: s.Relative(begun.Session), settings: s.settings, role: prompt.Subagent(project.Plain), context: s.context, memory: s.memory, engine: s.engine,
 		parent: s, crew: crew{tree: s.crew.tree, depth: s.crew.depth + 1, label: label},
 	}
-	c.memory.Session, c.settings.Budget = c.ID, nil
+	c.memory.Session = c.ID
+	c.settings.Budget = nil
 	if begun.Reserved != nil {
 		c.settings.Budget = &config.Budget{MaxCost: *begun.Reserved}
 	}
 	c.gate.Policy, c.gate.Model, c.gate.Kind, c.gate.Parent = s.gate.Policy, s.Model.Setup().Model, begun.Kind, &s.gate
-	if c.gate.Reviewer, c.gate.Save = c.review, root.saveRule; root.Person != nil {
+	c.gate.Reviewer = c.review
+	c.gate.Save = root.saveRule
+	if root.Person != nil {
 		c.gate.Person = relayed{root.Person, &root.gate, fmt.Sprintf("subagent [%s] (%s) asks:", label, begun.Kind)}
 	}
 	return c
@@ -74,9 +77,9 @@ func (s *Session) openFrom(ctx context.Context, files workspace.State, parcel wo
 		func() error { return s.ws.Checkout(ctx) },
 		func() error { return s.ws.Receive(ctx, parcel) },
 		func() error { return s.ws.Restore(ctx, files) },
-		func() error { return keep(ctx, s.ws, s.Ref, files, workspace.State{}, &first) },
+		func() error { return keep(ctx, s.ws, s.ws, s.Ref, files, workspace.State{}, &first) },
 		func() error {
-			return s.begin([]sessionlog.Body{sessionlog.WorkspaceOpen{Path: text.Valid(s.ws.Files()), Base: s.ws.Base, Branch: s.ws.Branch}, first})
+			return s.begin(ctx, []sessionlog.Body{sessionlog.WorkspaceOpen{Path: text.Valid(s.ws.Files()), Base: s.ws.Base, Branch: s.ws.Branch}, first})
 		},
 	} {
 		if err := step(); err != nil {
@@ -106,10 +109,10 @@ func (s *Session) handBack(ctx context.Context) (err error) {
 // read runs a subagent of a project that is not in git. It can change nothing, so it looks through its parent's sandbox.
 func (s *Session) read(ctx context.Context) (Outcome, error) {
 	view := *s.parent.site
-	view.servers, s.site, s.checkout, s.context.Skills = nil, &view, s.parent.checkout, shelf.Shelf{}
+	view.servers, s.site, s.checkout, s.context.Skills = nil, &view, s.parent.checkout, skills.Shelf{}
 	s.equip(append(tool.Readers(), tool.Able{Images: s.able().Images, Spawn: s.maySpawn()}.Tools()...), s.ready)
 	s.tools.Settle = func() []string { return nil }
-	if err := s.begin(nil); err != nil {
+	if err := s.begin(ctx, nil); err != nil {
 		return Outcome{}, err
 	}
 	err := s.Run(ctx)

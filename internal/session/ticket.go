@@ -1,9 +1,9 @@
 package session
 
 import (
-	"chock/internal/exit"
+	"chock/internal/base/exit"
+	"chock/internal/base/text"
 	"chock/internal/sessionlog"
-	"chock/internal/text"
 )
 
 // RefuseTicket returns an error if Chalk ran the session. Going on with it would offer

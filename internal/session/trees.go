@@ -6,10 +6,10 @@ import (
 	"fmt"
 	"time"
 
+	"chock/internal/agent/tool"
+	"chock/internal/base/text"
 	"chock/internal/chat"
 	"chock/internal/sessionlog"
-	"chock/internal/text"
-	"chock/internal/tool"
 	"chock/internal/workspace"
 )
 
@@ -32,14 +32,13 @@ type recorder struct {
 	// life is the run's, since a tree is wanted even of a turn that was interrupted.
 	life    context.Context
 	pending *background[*sessionlog.WorkspaceTree]
-	// stamp is that of the files when git last read them.
-	stamp workspace.Stamp
+	tracker *workspace.Tracker
 	// gaveUp spares a project that is too slow to read from paying for it after each call.
 	warned, gaveUp bool
 }
 
 func (s *Session) newRecorder(life context.Context) *recorder {
-	return &recorder{Box: s.tools, s: s, life: life}
+	return &recorder{Box: s.tools, s: s, life: life, tracker: s.ws.NewTracker()}
 }
 
 // note logs the files as they are now. By is what the person has just done to them, if anything.
@@ -71,23 +70,24 @@ func (r *recorder) Run(ctx context.Context, call chat.Call) (sessionlog.ToolResu
 }
 
 func (r *recorder) look(event sessionlog.WorkspaceTree) {
-	ctx, last, good, gaveUp := r.life, r.s.record.tree, r.s.record.goodTree, r.gaveUp
+	ctx := r.life
+	last := r.s.record.tree
+	good := r.s.record.goodTree
+	gaveUp := r.gaveUp
 	r.pending = start(func() (*sessionlog.WorkspaceTree, error) {
 		if gaveUp || r.s.ready(ctx) != nil { // a failed checkout is reported elsewhere
 			return nil, nil
 		}
-		stamp := r.s.ws.Stamp()
-		if stamp != "" && stamp == r.stamp && last.Error == "" {
-			return nil, nil
-		}
-		r.stamp = stamp
 		limited, cancel := context.WithTimeoutCause(ctx, treeTime, errTreeTime)
 		defer cancel()
-		now, err := r.s.ws.State(limited)
+		now, err := r.tracker.State(limited)
 		if err == nil && now == stateOf(last) {
 			return nil, nil
 		} else if err == nil {
-			err = keep(limited, r.s.ws, r.s.Ref, now, stateOf(good), &event)
+			err = keep(limited, r.s.ws, r.tracker, r.s.Ref, now, stateOf(good), &event)
+		}
+		if err != nil {
+			r.tracker.Forget() // the agent may have pruned objects that its index names
 		}
 		if ctx.Err() != nil && err != nil {
 			return nil, nil // the next run looks again
@@ -102,7 +102,8 @@ func (r *recorder) settle() error {
 		return nil
 	}
 	event, err := r.pending.wait(context.Background())
-	if r.pending = nil; event == nil {
+	r.pending = nil
+	if event == nil {
 		return nil
 	}
 	if err != nil {

@@ -5,10 +5,10 @@ import (
 	"fmt"
 	"slices"
 
-	"chock/internal/approval"
+	"chock/internal/base/text"
 	"chock/internal/config"
 	"chock/internal/policy"
-	"chock/internal/text"
+	"chock/internal/policy/approval"
 	"chock/internal/workspace"
 )
 

@@ -7,12 +7,12 @@ import (
 	"io"
 	"os"
 
+	"chock/internal/base/exit"
+	"chock/internal/base/text"
 	"chock/internal/config"
-	"chock/internal/exit"
 	"chock/internal/sandbox"
+	"chock/internal/sandbox/toolchain"
 	"chock/internal/sessionlog"
-	"chock/internal/text"
-	"chock/internal/toolchain"
 	"chock/internal/workspace"
 )
 
@@ -51,7 +51,8 @@ func Enter(dirs config.Dirs, operator config.Operator, project *workspace.Projec
 	if err := s.settle(context.Background(), r.asLastRun(rules.Policy), project, settings, nil); err != nil {
 		return nil, err
 	}
-	v, layers := &Visit{site: s}, toolchain.Layers{Own: s.layers()}
+	v := &Visit{site: s}
+	layers := toolchain.Layers{Own: s.layers()}
 	s.ws.Origin, s.shell, s.provided = r.origin(), r.devShell, func() []string { return r.provided }
 	if s.lock, err = s.ws.Lock(0); errors.Is(err, workspace.ErrLive) {
 		v.scratch, err = os.MkdirTemp(s.ws.Dir, "visit-")

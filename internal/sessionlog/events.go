@@ -97,7 +97,8 @@ type LogRepair struct {
 // ModelSetup is the fixed part of every request until the next one.
 type ModelSetup struct{ chat.Setup }
 
-// ModelRetry is a wait before another attempt at a request. Attempt is 0 if it was another agent's that failed.
+// ModelRetry is a wait before another attempt at a request. Attempt is 0 if it was another agent's that failed,
+// or if the request is sent again with another setting.
 type ModelRetry struct {
 	Attempt int    `json:"attempt"`
 	Of      int    `json:"of"`
@@ -183,6 +184,11 @@ type ReasoningDropped struct {
 	Cause string `json:"cause"`
 }
 
+// ImagesDropped takes the images so far out of the context.
+type ImagesDropped struct {
+	Cause string `json:"cause"`
+}
+
 // ApprovalAsk is a question about an action.
 type ApprovalAsk struct {
 	Action   string `json:"action"`
@@ -209,6 +215,7 @@ func (SessionConfig) Event() string    { return "session.config" }
 func (SandboxOpen) Event() string      { return "sandbox.open" }
 func (SessionEnd) Event() string       { return "session.end" }
 func (LogRepair) Event() string        { return "log.repair" }
+func (ImagesDropped) Event() string    { return "context.images_dropped" }
 func (ModelSetup) Event() string       { return "model.setup" }
 func (ModelRetry) Event() string       { return "model.retry" }
 func (UserMessage) Event() string      { return "message.user" }
@@ -237,7 +244,7 @@ func register[B Body]() {
 func init() {
 	for _, add := range []func(){
 		register[SessionStart], register[SessionConfig], register[SandboxOpen], register[SessionEnd],
-		register[LogRepair], register[ModelSetup], register[ModelUsage], register[ModelRetry],
+		register[LogRepair], register[ImagesDropped], register[ModelSetup], register[ModelUsage], register[ModelRetry],
 		register[UserMessage], register[Notice], register[AssistantMessage], register[ToolCall],
 		register[ToolResult], register[SummaryRequest], register[Compaction], register[ReasoningDropped],
 		register[ApprovalAsk], register[ApprovalAnswer], register[ReviewerEvent], register[Promise], register[PlanUpdate], register[SessionTitle],

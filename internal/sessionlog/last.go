@@ -7,7 +7,7 @@ import (
 	"io"
 	"slices"
 
-	"chock/internal/text"
+	"chock/internal/base/text"
 )
 
 // Last returns the newest event of one kind, or the zero value. It does not check the chain, so

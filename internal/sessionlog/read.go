@@ -7,7 +7,7 @@ import (
 	"fmt"
 	"io"
 
-	"chock/internal/text"
+	"chock/internal/base/text"
 )
 
 // BrokenError names the first event at which a log is not as it was written.
@@ -40,7 +40,8 @@ func Scan(r io.Reader, visit func(Event)) (Chain, error) {
 	for id := int64(0); ; id++ {
 		line, err := lines.ReadBytes('\n')
 		if errors.Is(err, io.EOF) {
-			if chain.Torn = line; id == 0 {
+			chain.Torn = line
+			if id == 0 {
 				return chain, &BrokenError{0, "is missing: this is not a session log"}
 			}
 			return chain, nil
@@ -67,7 +68,8 @@ func Scan(r io.Reader, visit func(Event)) (Chain, error) {
 			}
 		}
 		visit(e)
-		prev, chain.Head = hashLine(e.Line), e
+		prev = hashLine(e.Line)
+		chain.Head = e
 		chain.Size += int64(len(line))
 	}
 }

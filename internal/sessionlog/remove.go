@@ -7,7 +7,7 @@ import (
 	"path/filepath"
 	"strings"
 
-	"chock/internal/text"
+	"chock/internal/base/text"
 )
 
 // Running reports whether the log is known to be locked.

@@ -10,7 +10,7 @@ import (
 	"slices"
 	"strconv"
 
-	"chock/internal/text"
+	"chock/internal/base/text"
 )
 
 // Skim checks the chain at the speed of hashing, in constant memory. It decodes only the first
@@ -43,8 +43,11 @@ type span struct{ id, start, length int64 }
 
 // skim is ok if every line is whole, and starts just as the writer would start it.
 func skim(r io.Reader, wanted []int64) (spans []span, size int64, ok bool) {
-	lines, sum := bufio.NewReaderSize(r, 256<<10), sha256.New()
-	prev, start, digest := []byte(`,"prev":null,`), []byte{}, []byte{}
+	lines := bufio.NewReaderSize(r, 256<<10)
+	sum := sha256.New()
+	prev := []byte(`,"prev":null,`)
+	start := []byte{}
+	digest := []byte{}
 	var last span
 	for id := int64(0); ; id++ {
 		chunk, err := lines.ReadSlice('\n')
@@ -67,9 +70,11 @@ func skim(r io.Reader, wanted []int64) (spans []span, size int64, ok bool) {
 			return nil, 0, false
 		}
 		sum.Write(chunk[:len(chunk)-1])
-		size, digest = size+int64(len(chunk)), sum.Sum(digest[:0])
+		size += int64(len(chunk))
+		digest = sum.Sum(digest[:0])
 		prev = append(hex.AppendEncode(append(prev[:0], `,"prev":"`...), digest), `",`...)
-		if last.length = size - last.start; id == 0 || slices.Contains(wanted, id) {
+		last.length = size - last.start
+		if id == 0 || slices.Contains(wanted, id) {
 			spans = append(spans, last)
 		}
 	}

@@ -16,7 +16,7 @@ import (
 
 	"github.com/oklog/ulid/v2"
 
-	"chock/internal/text"
+	"chock/internal/base/text"
 )
 
 // Ext ends the name of every log.
@@ -113,7 +113,8 @@ func (s Store) Find(project, prefix string) (Ref, error) {
 		var found Ref
 		for _, r := range refs {
 			if prefix != "" && strings.HasPrefix(r.ID, strings.ToUpper(prefix)) {
-				found, ids = r, append(ids, r.ID)
+				found = r
+				ids = append(ids, r.ID)
 			}
 		}
 		if len(ids) == 1 {

@@ -95,18 +95,21 @@ func (r Ref) tree(above []string) *Node {
 		case SubagentStart:
 			if !slices.Contains(above, b.Session) { // a forged log must not lead in a circle
 				child := r.Relative(b.Session).tree(above)
-				child.Kind, n.Children = b.Kind, append(n.Children, child)
+				child.Kind = b.Kind
+				n.Children = append(n.Children, child)
 			}
 		case SubagentEnd:
 			for _, child := range n.Children {
 				if child.ID == b.Session {
-					child.Outcome, child.Total = b.Outcome, b.Spent
+					child.Outcome = b.Outcome
+					child.Total = b.Spent
 				}
 			}
 		}
 	})
 	if errors.Is(err, fs.ErrNotExist) {
-		n.State, n.Problem = Removed, ""
+		n.State = Removed
+		n.Problem = ""
 	}
 	n.Total = n.Totals
 	for _, child := range n.Children {

@@ -7,7 +7,7 @@ import (
 	"os"
 	"time"
 
-	"chock/internal/text"
+	"chock/internal/base/text"
 )
 
 // States of a session that are not the Reason of its last run.
@@ -56,11 +56,15 @@ func (s *Summary) read() error {
 		return fmt.Errorf("its lock cannot be tested: %w", err)
 	}
 	if end, ok := lastEnd(f, info.Size()); ok && !running {
-		s.State, s.Title, s.Parent, s.Totals = string(end.Reason), end.Title, end.Parent, end.Totals
+		s.State = string(end.Reason)
+		s.Title = end.Title
+		s.Parent = end.Parent
+		s.Totals = end.Totals
 		s.Detail = end.Detail
 		return nil
 	}
-	if s.State = Interrupted; running {
+	s.State = Interrupted
+	if running {
 		s.State = Running
 	}
 	_, err = Scan(f, func(e Event) {

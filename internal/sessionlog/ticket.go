@@ -6,7 +6,7 @@ import (
 	"path"
 	"strings"
 
-	"chock/internal/text"
+	"chock/internal/base/text"
 )
 
 // TicketBranch names the branch of the ticket whose checkout this is, or returns "" for a session's own workspace.

@@ -3,8 +3,8 @@ package sessionlog
 import (
 	"fmt"
 
+	"chock/internal/base/text"
 	"chock/internal/chat"
-	"chock/internal/text"
 )
 
 // Totals is the fold of usage events.
@@ -14,6 +14,8 @@ type Totals struct {
 	Turns        int     `json:"turns"`
 	FreeTurns    int     `json:"free_turns"`
 	UnknownTurns int     `json:"unknown_turns"`
+	// EstimatedTurns are the priced turns whose cost is an estimate.
+	EstimatedTurns int `json:"estimated_turns,omitempty"`
 	// BudgetCharge is what a budget counts for the unknown turns, in USD.
 	BudgetCharge float64 `json:"budget_charge,omitempty"`
 	chat.Usage
@@ -26,9 +28,13 @@ func (t *Totals) Add(u ModelUsage) {
 	case u.Billing == chat.Free:
 		one.FreeTurns = 1
 	case u.Cost == nil:
-		one.UnknownTurns, one.BudgetCharge = 1, u.BudgetCharge
+		one.UnknownTurns = 1
+		one.BudgetCharge = u.BudgetCharge
 	default:
 		one.Cost = *u.Cost
+	}
+	if u.Estimated {
+		one.EstimatedTurns = 1
 	}
 	t.Merge(one)
 }
@@ -40,6 +46,7 @@ func (t *Totals) Merge(o Totals) {
 	t.Turns += o.Turns
 	t.FreeTurns += o.FreeTurns
 	t.UnknownTurns += o.UnknownTurns
+	t.EstimatedTurns += o.EstimatedTurns
 	t.Input += o.Input
 	t.Output += o.Output
 	t.CacheRead += o.CacheRead
@@ -52,12 +59,22 @@ func (t Totals) CostText() string {
 	case t.Turns > 0 && t.FreeTurns == t.Turns:
 		return "free"
 	case t.UnknownTurns == 0:
-		return Dollars(t.Cost)
+		return t.pricedText()
 	case t.Cost == 0:
 		return "unknown (" + text.Count(t.UnknownTurns, "unpriced turn") + ")"
 	}
-	return Dollars(t.Cost) + " + " + text.Count(t.UnknownTurns, "unpriced turn")
+	return t.pricedText() + " + " + text.Count(t.UnknownTurns, "unpriced turn")
 }
+
+func (t Totals) pricedText() string {
+	if t.EstimatedTurns > 0 {
+		return Dollars(t.Cost) + " (an estimate)"
+	}
+	return Dollars(t.Cost)
+}
+
+// CachedPercent is the share of all the tokens sent that the provider read from its cache.
+func (t Totals) CachedPercent() int { return 100 * t.CacheRead / max(t.Sent(), 1) }
 
 // Dollars words an amount with enough places to tell it from nothing.
 func Dollars(usd float64) string {

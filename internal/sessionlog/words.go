@@ -5,7 +5,7 @@ import (
 	"strings"
 	"time"
 
-	"chock/internal/text"
+	"chock/internal/base/text"
 )
 
 // These are the events that every front end words alike.
@@ -14,6 +14,9 @@ func (c ToolCall) String() string { return strings.TrimSpace(text.Brief(c.Name, 
 
 func (r ModelRetry) String() string {
 	wait := (time.Duration(r.WaitMS) * time.Millisecond).Round(100 * time.Millisecond)
+	if r.Attempt == 0 && r.WaitMS == 0 {
+		return r.Cause
+	}
 	if r.Attempt == 0 {
 		return fmt.Sprintf("%s; waiting %v", r.Cause, wait)
 	}

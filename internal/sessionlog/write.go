@@ -10,7 +10,7 @@ import (
 	"sync"
 	"time"
 
-	"chock/internal/fault"
+	"chock/internal/base/fault"
 )
 
 // ErrRunning means that another process owns the log.

@@ -9,9 +9,9 @@ import (
 	"strconv"
 	"strings"
 
+	"chock/internal/base/fault"
+	"chock/internal/base/text"
 	"chock/internal/checkout"
-	"chock/internal/fault"
-	"chock/internal/text"
 )
 
 // AdoptedDir is the folder of the project in which adopted work is put.

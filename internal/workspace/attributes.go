@@ -6,9 +6,9 @@ import (
 	"slices"
 	"strings"
 
+	"chock/internal/base/git"
+	"chock/internal/base/gitignore"
 	"chock/internal/checkout"
-	"chock/internal/git"
-	"chock/internal/ignore"
 )
 
 // A file that was stored before a rule began to apply to it looks changed in each new checkout: git converts it, and
@@ -56,7 +56,8 @@ func (w *Workspace) exemptOldEndings(r git.Repo, rules ...string) (converted []s
 		for _, line := range git.SplitZ(out) {
 			about, file, _ := strings.Cut(line, "\t")
 			fields := strings.Fields(about)
-			stored, onDisk := fields[0], fields[1]
+			stored := fields[0]
+			onDisk := fields[1]
 			if !slices.Contains([]string{"i/crlf", "i/mixed", "i/-text"}, stored) {
 				continue
 			}
@@ -76,7 +77,7 @@ func (w *Workspace) exemptOldEndings(r git.Repo, rules ...string) (converted []s
 func attributeLines(files []string, attribute string) []string {
 	lines := make([]string, len(files))
 	for i, file := range files {
-		lines[i] = git.Quote(ignore.Exactly(file)) + " " + attribute + "\n"
+		lines[i] = git.Quote(gitignore.Exactly(file)) + " " + attribute + "\n"
 	}
 	return lines
 }

@@ -11,9 +11,9 @@ import (
 
 	"github.com/bmatcuk/doublestar/v4"
 
+	"chock/internal/base/gitignore"
+	"chock/internal/base/text"
 	"chock/internal/config"
-	"chock/internal/ignore"
-	"chock/internal/text"
 )
 
 // Bound is one path that a bind brings in.
@@ -39,7 +39,7 @@ func Paths(binds []Bound) (paths []string) {
 }
 
 // Match finds what a bind would bring in: the paths outside git that it matches, but for those in except.
-func (p *Project) Match(b config.Bind, except ignore.Rules) (found []Bound, err error) {
+func (p *Project) Match(b config.Bind, except gitignore.Rules) (found []Bound, err error) {
 	bases := []string{"."}
 	if b.AnyDepth {
 		bases = p.dirs

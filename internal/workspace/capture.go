@@ -9,9 +9,9 @@ import (
 	"strings"
 	"time"
 
-	"chock/internal/fault"
-	"chock/internal/git"
-	"chock/internal/text"
+	"chock/internal/base/fault"
+	"chock/internal/base/git"
+	"chock/internal/base/text"
 )
 
 // A ticket's workspace outlasts its sessions, and Chalk makes the commits.
@@ -85,7 +85,8 @@ func (w *Workspace) inspect(ctx context.Context, c *Capture) error {
 	brought := w.brought()
 	for change := range slices.Chunk(git.SplitZ(raw), 2) {
 		path := change[1]
-		if c.Changed = append(c.Changed, path); strings.Fields(change[0])[1] == gitlinkMode {
+		c.Changed = append(c.Changed, path)
+		if strings.Fields(change[0])[1] == gitlinkMode {
 			c.Unfit = append(c.Unfit, "a commit of the nested repository "+path)
 		} else if slices.ContainsFunc(brought, func(dir string) bool { return text.Within(path, dir) }) {
 			c.Unfit = append(c.Unfit, path+", which was brought in from outside git")
@@ -98,7 +99,8 @@ func (w *Workspace) inspect(ctx context.Context, c *Capture) error {
 	}
 	for _, sub := range w.present() {
 		left, subErr := sub.Leftovers(ctx)
-		if err = errors.Join(err, subErr); len(left) > 0 {
+		err = errors.Join(err, subErr)
+		if len(left) > 0 {
 			c.Unfit = append(c.Unfit, "changes in the submodule "+sub.sub)
 		}
 	}

@@ -12,12 +12,12 @@ import (
 	"strconv"
 	"strings"
 
+	"chock/internal/base/git"
+	"chock/internal/base/gitignore"
+	"chock/internal/base/text"
 	"chock/internal/checkout"
 	"chock/internal/config"
-	"chock/internal/fileop"
-	"chock/internal/git"
-	"chock/internal/ignore"
-	"chock/internal/text"
+	"chock/internal/sandbox/fileop"
 )
 
 // borrow lays out a new repository that has the project's objects and nothing else of it.
@@ -115,7 +115,7 @@ func (w *Workspace) shareSettings(s checkout.Settings) error {
 	earlier, _ := os.ReadFile(filepath.Join(w.shared(), "ignore"))
 	ignored := slices.Collect(strings.Lines(string(earlier)))
 	for _, path := range slices.Concat(w.brought(), w.Project.Outputs) {
-		ignored = append(ignored, ignore.Exactly(path)+"\n")
+		ignored = append(ignored, gitignore.Exactly(path)+"\n")
 	}
 	slices.Sort(ignored)
 	return writeFiles(w.shared(), map[string]string{"gitconfig": conf, "ignore": strings.Join(slices.Compact(ignored), "")})
@@ -235,7 +235,8 @@ func (w *Workspace) carryHooks(r git.Repo, s checkout.Settings) error {
 	}
 	entries, _ := os.ReadDir(dir) // a project need not have hooks
 	for _, entry := range entries {
-		from, to := filepath.Join(dir, entry.Name()), filepath.Join(w.gitDir(), "hooks", entry.Name())
+		from := filepath.Join(dir, entry.Name())
+		to := filepath.Join(w.gitDir(), "hooks", entry.Name())
 		target, err := filepath.EvalSymlinks(from)
 		switch {
 		case err != nil || strings.HasSuffix(from, ".sample"):

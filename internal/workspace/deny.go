@@ -11,10 +11,10 @@ import (
 	"slices"
 	"strings"
 
-	"chock/internal/git"
+	"chock/internal/base/git"
+	"chock/internal/base/text"
 	"chock/internal/sandbox"
-	"chock/internal/text"
-	"chock/internal/toolchain"
+	"chock/internal/sandbox/toolchain"
 )
 
 // deniedInGit lists the tracked files that the agent may not read, and those that such links lead to.
@@ -60,7 +60,8 @@ func (w *Workspace) covers() (mounts []sandbox.Mount) {
 	}
 	for _, tree := range w.shownTrees() {
 		_ = filepath.WalkDir(tree.source, func(source string, d fs.DirEntry, _ error) error {
-			rel, inner := path.Join(tree.path, strings.TrimPrefix(source, tree.source)), strings.TrimPrefix(source, p.Root+"/")
+			rel := path.Join(tree.path, strings.TrimPrefix(source, tree.source))
+			inner := strings.TrimPrefix(source, p.Root+"/")
 			switch {
 			case d == nil || source == p.Root:
 			case tree.path == "." && withheld[rel]: // there is nothing to cover
@@ -68,7 +69,8 @@ func (w *Workspace) covers() (mounts []sandbox.Mount) {
 					return fs.SkipDir
 				}
 			case p.Deny.Covers(rel, d.IsDir()) || p.Deny.Covers(inner, d.IsDir()):
-				if hidden = append(hidden, rel); d.Type() == fs.ModeSymlink {
+				hidden = append(hidden, rel)
+				if d.Type() == fs.ModeSymlink {
 					hidden[len(hidden)-1] = p.linked(inner)
 				} else if d.IsDir() {
 					return fs.SkipDir
@@ -113,7 +115,8 @@ func (w *Workspace) shownTrees() []Bound {
 // flagDenied keeps git from taking a covered file for an emptied one, and
 // clears the flag from files that an earlier run covered and this one does not.
 func (w *Workspace) flagDenied(ctx context.Context) error {
-	list, now := filepath.Join(w.Dir, "denied"), w.Project.deniedInGit()
+	list := filepath.Join(w.Dir, "denied")
+	now := w.Project.deniedInGit()
 	before, _ := os.ReadFile(list)
 	if len(before)+len(now) == 0 {
 		return nil

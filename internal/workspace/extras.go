@@ -9,8 +9,8 @@ import (
 	"slices"
 	"strings"
 
-	"chock/internal/git"
-	"chock/internal/text"
+	"chock/internal/base/git"
+	"chock/internal/base/text"
 )
 
 // pathsAtOnce keeps a command line short enough for the kernel.
@@ -36,7 +36,8 @@ func (w *Workspace) Extras(ctx context.Context, written []string) (extras []stri
 				return err
 			}
 			for _, file := range git.SplitZ(out) {
-				if file = path.Join(r.sub, file); !w.throwaway(file) {
+				file = path.Join(r.sub, file)
+				if !w.throwaway(file) {
 					extras = append(extras, "the ignored file "+file)
 				}
 			}

@@ -7,7 +7,7 @@ import (
 	"os"
 	"path/filepath"
 
-	"chock/internal/text"
+	"chock/internal/base/text"
 )
 
 // writeFiles creates files below dir, by relative path.

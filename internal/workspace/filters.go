@@ -8,9 +8,9 @@ import (
 	"slices"
 	"strings"
 
+	"chock/internal/base/git"
+	"chock/internal/base/text"
 	"chock/internal/checkout"
-	"chock/internal/git"
-	"chock/internal/text"
 )
 
 // FilterRefusal names the files of an agent's commits that cannot pass the person's git filters, and why.

@@ -7,8 +7,8 @@ import (
 
 	"github.com/bmatcuk/doublestar/v4"
 
+	"chock/internal/base/text"
 	"chock/internal/checkout"
-	"chock/internal/text"
 )
 
 // runsOnHost matches files that CI, git, an editor, a shell, a package manager
@@ -56,7 +56,8 @@ func followUp(path, mode string) string {
 func (o *Offer) flag(raw []string, isPolicy func(string) bool) {
 	hooks := o.review.settings.Path("core.hookspath", "")
 	for change := range slices.Chunk(raw, 2) {
-		modes, path := strings.Fields(change[0]), change[1]
+		modes := strings.Fields(change[0])
+		path := change[1]
 		if command := followUp(path, modes[1]); command != "" && !slices.Contains(o.FollowUps, command) {
 			o.FollowUps = append(o.FollowUps, command)
 		}

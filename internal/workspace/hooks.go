@@ -7,14 +7,15 @@ import (
 	"slices"
 	"strings"
 
+	"chock/internal/base/text"
 	"chock/internal/config"
-	"chock/internal/text"
 )
 
 // WithHooks adds the project's folder of hooks to some binds, if it lies in the checkout and git does not track it.
 func (w *Workspace) WithHooks(binds []Bound) ([]Bound, error) {
 	hooks, err := w.Project.Hooks()
-	dir, root := string(hooks), w.Project.Dir
+	dir := string(hooks)
+	root := w.Project.Dir
 	if err != nil || dir == root || !text.Within(dir, root) || text.Within(dir, w.Project.CommonDir) {
 		return binds, err
 	}

@@ -12,14 +12,17 @@ import (
 	"strings"
 	"time"
 
-	"chock/internal/fault"
-	"chock/internal/git"
+	"chock/internal/base/fault"
+	"chock/internal/base/git"
+	"chock/internal/base/text"
 	"chock/internal/sandbox"
-	"chock/internal/text"
 )
 
 // Attach gives the workspace the sandbox in which its repository may be read.
-func (w *Workspace) Attach(box *sandbox.Sandbox, env []string) { w.box, w.env = box, env }
+func (w *Workspace) Attach(box *sandbox.Sandbox, env []string) {
+	w.box = box
+	w.env = env
+}
 
 // agentGit runs git on the agent's repository. The agent controls its
 // settings, so it runs in the sandbox, bounded, and its answers are only claims.
@@ -29,21 +32,31 @@ type agentGit struct {
 }
 
 func (g agentGit) stream(ctx context.Context, stdin string, stdout io.Writer, args ...string) error {
-	if err := fault.Step("sandboxed git " + args[0]); err != nil {
-		return &git.Error{Command: args[0] + " in the workspace", Code: 128, Stderr: err.Error()}
+	return g.execute(ctx, args[0], sandbox.Command{Argv: slices.Concat([]string{"git"}, git.Quiet, args), Stdin: strings.NewReader(stdin), Stdout: stdout})
+}
+
+// streamScript runs several git commands in one sandbox, each with the settings that one alone would get.
+func (g agentGit) streamScript(ctx context.Context, stdout io.Writer, script string, args ...string) error {
+	quietGit := "git() { command git " + text.ShellWords(git.Quiet) + ` "$@"; }` + "\n"
+	argv := append([]string{"sh", "-c", quietGit + script, "sh"}, args...)
+	return g.execute(ctx, "commands", sandbox.Command{Argv: argv, Stdout: stdout, Awaited: true})
+}
+
+func (g agentGit) execute(ctx context.Context, name string, cmd sandbox.Command) error {
+	if err := fault.Step("sandboxed git " + name); err != nil {
+		return &git.Error{Command: name + " in the workspace", Code: 128, Stderr: err.Error()}
 	}
 	ctx, cancel := context.WithTimeoutCause(ctx, 10*time.Minute, errors.New("git in the workspace did not finish in 10 minutes"))
 	defer cancel()
 	stderr := &bounded{limit: 64 << 10}
-	status, err := g.box.Run(ctx, sandbox.Command{
-		Argv: slices.Concat([]string{"git"}, git.Quiet, args), Dir: g.Project.Root,
-		Env:   slices.Concat(g.env, g.extraEnv, []string{"GIT_OPTIONAL_LOCKS=0", "GIT_NO_REPLACE_OBJECTS=1"}),
-		Stdin: strings.NewReader(stdin), Stdout: stdout, Stderr: stderr,
-	})
+	cmd.Dir = g.Project.Root
+	cmd.Stderr = stderr
+	cmd.Env = slices.Concat(g.env, g.extraEnv, []string{"GIT_OPTIONAL_LOCKS=0", "GIT_NO_REPLACE_OBJECTS=1"})
+	status, err := g.box.Run(ctx, cmd)
 	if err == nil && status.Limit != "" {
-		err = fmt.Errorf("git %s in the workspace hit the %s limit; raise it under .limits in chock.zon, or make room", args[0], status.Limit)
+		err = fmt.Errorf("git %s in the workspace hit the %s limit; raise it under .limits in chock.zon, or make room", name, status.Limit)
 	} else if err == nil && !status.OK() {
-		err = &git.Error{Command: args[0] + " in the workspace", Code: status.Code, Stderr: status.NotStarted + stderr.String()}
+		err = &git.Error{Command: name + " in the workspace", Code: status.Code, Stderr: status.NotStarted + stderr.String()}
 	}
 	return err
 }
@@ -130,7 +143,8 @@ func (w *Workspace) Leftovers(ctx context.Context) ([]string, error) {
 		}
 	}
 	nested, err := w.nestedLeftovers(ctx)
-	if left = append(left, nested...); err != nil {
+	left = append(left, nested...)
+	if err != nil {
 		return nil, err
 	}
 	out, err = g.run(ctx, "for-each-ref", "--format=%(HEAD)%(objectname) %(refname:short)", "refs/heads", "refs/stash")

@@ -9,11 +9,11 @@ import (
 	"slices"
 	"strings"
 
+	"chock/internal/base/fault"
+	"chock/internal/base/git"
+	"chock/internal/base/text"
 	"chock/internal/checkout"
 	"chock/internal/config"
-	"chock/internal/fault"
-	"chock/internal/git"
-	"chock/internal/text"
 )
 
 // Store copies the offered commits into the project, at the session's ref.
@@ -165,11 +165,14 @@ func (w *Workspace) build(o *Offer, tip string, plan Plan) (string, error) {
 // drivers or filters, so the attributes in the agent's commits start nothing.
 func (w *Workspace) combine(o *Offer, tip string, mode config.ApplyMode) (string, error) {
 	r := o.review
-	start, join := tip, []string{"merge", "--quiet", "--allow-unrelated-histories", "-m", "Merge Chock session " + w.ID(), o.Filtered}
+	start := tip
+	join := []string{"merge", "--quiet", "--allow-unrelated-histories", "-m", "Merge Chock session " + w.ID(), o.Filtered}
 	if o.upstream != "" {
-		start, join = o.Filtered, []string{"rebase", "--quiet", "--onto", tip, o.upstream}
+		start = o.Filtered
+		join = []string{"rebase", "--quiet", "--onto", tip, o.upstream}
 	} else if mode == config.Rebase {
-		start, join = o.Filtered, []string{"rebase", "--quiet", tip}
+		start = o.Filtered
+		join = []string{"rebase", "--quiet", tip}
 	}
 	result, conflicts, err := r.join(start, join...)
 	if len(conflicts) > 0 {

@@ -8,10 +8,10 @@ import (
 	"strings"
 	"sync"
 
-	"chock/internal/git"
-	"chock/internal/ignore"
-	"chock/internal/text"
-	"chock/internal/toolchain"
+	"chock/internal/base/git"
+	"chock/internal/base/gitignore"
+	"chock/internal/base/text"
+	"chock/internal/sandbox/toolchain"
 )
 
 // Layout is what a project's files show of it. Paths are from its root, and take in its submodules.
@@ -56,7 +56,8 @@ func (p *Project) Large() bool { return len(p.files) > 3000 }
 
 // Survey fills in the layout. Of a git project it reads only the index, so that a start stays quick.
 func (p *Project) Survey() (err error) {
-	if p.Layout = (Layout{}); p.ahead != nil {
+	p.Layout = (Layout{})
+	if p.ahead != nil {
 		p.Layout, err = p.ahead()
 		return err
 	} else if p.Plain {
@@ -66,7 +67,8 @@ func (p *Project) Survey() (err error) {
 	}
 	slices.Sort(p.files)
 	p.dirs = []string{"."}
-	seen, hasManifest := map[string]bool{".": true}, map[string]bool{".": true}
+	seen := map[string]bool{".": true}
+	hasManifest := map[string]bool{".": true}
 	for _, file := range p.files {
 		dir, name := path.Split(file)
 		dir = cmp.Or(strings.TrimSuffix(dir, "/"), ".")
@@ -128,7 +130,7 @@ func (p *Project) isDependency(rel string) bool {
 
 func (p *Project) ignores(rel string) bool {
 	if p.Plain {
-		return ignore.Rules{}.With(".", filepath.Join(p.Root, ".gitignore")).Covers(rel, true)
+		return gitignore.Rules{}.With(".", filepath.Join(p.Root, ".gitignore")).Covers(rel, true)
 	}
 	_, yes, _ := p.WithPatterns().Maybe("check-ignore", "--quiet", "./"+rel+"/") // it takes no literal pathspecs
 	return yes
@@ -175,7 +177,8 @@ func (p *Project) listIndex() error {
 	out, err := p.Run("ls-files", "-z", "--stage")
 	for _, entry := range git.SplitZ(out) {
 		_, file, _ := strings.Cut(entry, "\t")
-		if p.files = append(p.files, file); !strings.HasPrefix(entry, gitlinkMode) || !exists(filepath.Join(p.Root, file, ".git")) {
+		p.files = append(p.files, file)
+		if !strings.HasPrefix(entry, gitlinkMode) || !exists(filepath.Join(p.Root, file, ".git")) {
 			continue
 		}
 		// One that cannot be read stays empty, as one that was never checked out does.

@@ -7,8 +7,8 @@ import (
 	"strconv"
 	"strings"
 
+	"chock/internal/base/git"
 	"chock/internal/checkout"
-	"chock/internal/git"
 )
 
 const lfsSettings = `[filter "lfs"]

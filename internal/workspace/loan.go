@@ -11,11 +11,11 @@ import (
 	"sync"
 	"time"
 
-	"chock/internal/git"
-	"chock/internal/ignore"
-	"chock/internal/objectstore"
-	"chock/internal/text"
-	"chock/internal/toolchain"
+	"chock/internal/base/git"
+	"chock/internal/base/gitignore"
+	"chock/internal/base/text"
+	"chock/internal/sandbox/toolchain"
+	"chock/internal/workspace/objectstore"
 )
 
 const loansInside = toolchain.Inside + "/borrowed"
@@ -33,7 +33,7 @@ func (w *Workspace) loan() objectstore.Loan {
 func (w *Workspace) alternates() string { return loansInside + "/" + w.loanName() + "/objects\n" }
 
 // denies returns the test for the paths of one repository of the workspace, or nil if nothing is denied.
-func (w *Workspace) denies(sub string, more ignore.Rules) (denied func(string) bool, by string) {
+func (w *Workspace) denies(sub string, more gitignore.Rules) (denied func(string) bool, by string) {
 	rules := slices.Concat(w.Project.Deny, more)
 	if len(rules) == 0 {
 		return nil, ""
@@ -80,7 +80,7 @@ func (w *Workspace) Relend(ctx context.Context) error {
 	})
 }
 
-func (w *Workspace) lendTo(ctx context.Context, r *Workspace, more ignore.Rules, commits ...string) error {
+func (w *Workspace) lendTo(ctx context.Context, r *Workspace, more gitignore.Rules, commits ...string) error {
 	// An interrupt ends a long copy, and lets a short one finish, so that the run can close as usual.
 	lasting, cancel := context.WithCancelCause(context.WithoutCancel(ctx))
 	defer cancel(nil)

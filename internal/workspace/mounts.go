@@ -7,7 +7,7 @@ import (
 
 	"chock/internal/config"
 	"chock/internal/sandbox"
-	"chock/internal/toolchain"
+	"chock/internal/sandbox/toolchain"
 )
 
 // shared is a folder that the host writes and the sandbox reads.
@@ -32,7 +32,8 @@ func (w *Workspace) Mounts(layers toolchain.Layers) []sandbox.Mount {
 	if p.Plain {
 		m := inProject(p.Root, ".")
 		m.Hidden = w.Withheld()
-		if m.Vital = true; m.Over == "" {
+		m.Vital = true
+		if m.Over == "" {
 			m.Layer = w.layer()
 		} else {
 			m.Over = w.layer()
@@ -42,7 +43,8 @@ func (w *Workspace) Mounts(layers toolchain.Layers) []sandbox.Mount {
 		files := sandbox.Mount{Kind: sandbox.Writable, Source: w.Files(), Target: p.Root}
 		repository := sandbox.Mount{Kind: sandbox.Writable, Source: w.gitDir(), Target: filepath.Join(p.Root, ".git")}
 		if w.Veil != "" {
-			files, repository = files.Veiled(w.Veil), repository.Veiled(w.Veil+"-git")
+			files = files.Veiled(w.Veil)
+			repository = repository.Veiled(w.Veil + "-git")
 		}
 		mounts = append(mounts, sandbox.Mount{Kind: sandbox.ReadOnly, Source: w.loans(), Target: loansInside}, files, repository)
 	}
@@ -54,7 +56,8 @@ func (w *Workspace) Mounts(layers toolchain.Layers) []sandbox.Mount {
 	for _, b := range w.Binds {
 		switch m := (sandbox.Mount{Kind: sandbox.ReadOnly, Source: b.source, Target: filepath.Join(p.Root, b.path)}); {
 		case b.link != "":
-			m.Kind, m.Source = sandbox.Symlink, b.link
+			m.Kind = sandbox.Symlink
+			m.Source = b.link
 			mounts = append(mounts, m)
 		case b.mode != config.TempCopy:
 			mounts = append(mounts, m)

@@ -4,8 +4,8 @@ import (
 	"context"
 	"strings"
 
-	"chock/internal/git"
-	"chock/internal/text"
+	"chock/internal/base/git"
+	"chock/internal/base/text"
 )
 
 // Offer is committed work, checked and ready to be shown.

@@ -15,7 +15,8 @@ import (
 func (w *Workspace) takeOutputs() {
 	for _, rel := range w.Project.Outputs {
 		if kept, here := filepath.Join(w.Outputs, shortHash(rel)), filepath.Join(w.Files(), rel); w.Outputs != "" && exists(kept) {
-			_, _ = os.MkdirAll(filepath.Dir(here), 0o755), os.Rename(kept, here)
+			_ = os.MkdirAll(filepath.Dir(here), 0o755)
+			_ = os.Rename(kept, here)
 		}
 	}
 }
@@ -36,8 +37,10 @@ func (w *Workspace) returnOutputs() {
 		}
 		if parent, err := root.Open(filepath.Dir(rel)); err == nil {
 			kept := filepath.Join(w.Outputs, shortHash(rel))
-			_, _ = os.MkdirAll(w.Outputs, 0o700), RemoveAll(kept)
-			_, _ = unix.Renameat(int(parent.Fd()), filepath.Base(rel), unix.AT_FDCWD, kept), parent.Close()
+			_ = os.MkdirAll(w.Outputs, 0o700)
+			_ = RemoveAll(kept)
+			_ = unix.Renameat(int(parent.Fd()), filepath.Base(rel), unix.AT_FDCWD, kept)
+			_ = parent.Close()
 		}
 	}
 }

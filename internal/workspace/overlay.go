@@ -17,8 +17,8 @@ import (
 	udiff "github.com/aymanbagabas/go-udiff"
 	"golang.org/x/sys/unix"
 
+	"chock/internal/base/text"
 	"chock/internal/sandbox"
-	"chock/internal/text"
 )
 
 // A project that is not in git is shown through an overlay, whose upper folder is the agent's work.
@@ -85,11 +85,13 @@ func (c *comparison) folder(dir string, replaced bool) {
 	mark := make([]byte, 1)
 	n, _ := unix.Fgetxattr(int(f.Fd()), "user.overlay.opaque", mark)
 	names, err := f.Readdirnames(-1)
-	if _ = f.Close(); err != nil {
+	_ = f.Close()
+	if err != nil {
 		c.skip(dir, "it cannot be read: "+err.Error())
 	}
 	slices.Sort(names)
-	if replaced = replaced || n == 1 && mark[0] == 'y'; replaced {
+	replaced = replaced || n == 1 && mark[0] == 'y'
+	if replaced {
 		for _, old := range c.original(dir) {
 			if _, found := slices.BinarySearch(names, old.Name()); !found {
 				c.deleted(path.Join(dir, old.Name()))

@@ -10,10 +10,10 @@ import (
 	"slices"
 	"strings"
 
-	"chock/internal/git"
+	"chock/internal/base/git"
+	"chock/internal/base/text"
 	"chock/internal/sandbox"
 	"chock/internal/sessionlog"
-	"chock/internal/text"
 )
 
 // MaxParcel bounds the objects that pass between an agent and its subagent.
@@ -27,7 +27,8 @@ type Parcel struct {
 }
 
 func (w *Workspace) parcel(ctx context.Context, ids ...string) (p Parcel, err error) {
-	pack, large := &bounded{limit: MaxParcel}, &bounded{limit: MaxParcel}
+	pack := &bounded{limit: MaxParcel}
+	large := &bounded{limit: MaxParcel}
 	err = agentGit{Workspace: w}.stream(ctx, git.Revisions(strings.Join(ids, "\n"), w.Base), pack, packArgs...)
 	if err == nil && exists(filepath.Join(w.gitDir(), "lfs", "objects")) {
 		err = w.tar(ctx, nil, large, "-cf", "-", "lfs/objects")
@@ -111,7 +112,8 @@ func (w *Workspace) commitRest(ctx context.Context, now State, changed []string)
 		if err != nil {
 			return "", err
 		}
-		changed, args = among(changed, uncommitted, true), append(args, "-p", now.Head)
+		changed = among(changed, uncommitted, true)
+		args = append(args, "-p", now.Head)
 	}
 	if len(changed) == 0 {
 		return "", nil

@@ -7,21 +7,22 @@ import (
 	"path/filepath"
 	"slices"
 
+	"chock/internal/base/gitignore"
+	"chock/internal/base/secret"
+	"chock/internal/base/text"
 	"chock/internal/config"
-	"chock/internal/ignore"
-	"chock/internal/secret"
-	"chock/internal/text"
 )
 
 // listFolder sorts the files of a project that is not in git into those that are its own, as git would have
 // it, and those that stay out until they are bound: what .gitignore names, environments, logins and keys.
-func (p *Project) listFolder(dir string, rules ignore.Rules) {
+func (p *Project) listFolder(dir string, rules gitignore.Rules) {
 	entries, _ := os.ReadDir(filepath.Join(p.Root, dir)) // the sandbox cannot list it either
 	if slices.ContainsFunc(entries, func(entry fs.DirEntry) bool { return entry.Name() == ".gitignore" }) {
 		rules = rules.With(dir, filepath.Join(p.Root, dir, ".gitignore"))
 	}
 	for _, entry := range entries {
-		name, isDir := entry.Name(), entry.IsDir()
+		name := entry.Name()
+		isDir := entry.IsDir()
 		rel := path.Join(dir, name)
 		switch {
 		case rel == AdoptedDir, slices.Contains(dependencyNames, name) && p.isDependency(rel):

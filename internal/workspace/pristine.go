@@ -9,10 +9,10 @@ import (
 	"strings"
 	"time"
 
+	"chock/internal/base/git"
+	"chock/internal/base/text"
 	"chock/internal/config"
-	"chock/internal/git"
 	"chock/internal/sandbox"
-	"chock/internal/text"
 )
 
 // A workspace with a Veil stays pristine: its sandboxes write to an overlay, so the
@@ -51,7 +51,8 @@ func (w *Workspace) step(commit string) error {
 // Made lists what a pristine workspace's sandbox added to the checkout, as binds for other sandboxes.
 // Altered are the files of the commit that it changed.
 func (w *Workspace) Made() (made []Bound, altered []string, err error) {
-	upper, mounted := sandbox.Upper(w.Veil), append(w.brought(), ".git")
+	upper := sandbox.Upper(w.Veil)
+	mounted := append(w.brought(), ".git")
 	var c comparison
 	if c.upper, err = os.OpenRoot(upper); err != nil {
 		return nil, nil, err

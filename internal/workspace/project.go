@@ -12,13 +12,13 @@ import (
 	"os"
 	"path/filepath"
 
+	"chock/internal/base/git"
+	"chock/internal/base/gitignore"
+	"chock/internal/base/secret"
+	"chock/internal/base/text"
 	"chock/internal/checkout"
 	"chock/internal/config"
-	"chock/internal/git"
-	"chock/internal/ignore"
-	"chock/internal/objectstore"
-	"chock/internal/secret"
-	"chock/internal/text"
+	"chock/internal/workspace/objectstore"
 )
 
 // Project is the user's real repository, or their folder.
@@ -28,9 +28,9 @@ type Project struct {
 	// Plain marks a project that is not in git.
 	Plain bool
 	// Deny matches the files that the agent may not read.
-	Deny ignore.Rules
+	Deny gitignore.Rules
 	// Secrets is the part of Deny that hides key files and Chock's own folders.
-	Secrets ignore.Rules
+	Secrets gitignore.Rules
 	// Granted recognises the secrets that no commit may hold. LoadGranted sets it.
 	Granted secret.Prints
 

@@ -35,3 +35,33 @@ func (p *Project) MayQuote(name, target, path string) error {
 	}
 	return nil
 }
+
+// Top lists the names at the root that the agent may read: folders first, each with a final slash, and hidden names last.
+func (p *Project) Top() []string {
+	var folders, files, hidden []string
+	previous := ""
+	for _, file := range p.files {
+		name, _, isFolder := strings.Cut(file, "/")
+		if name == previous || p.Deny.Covers(name, isFolder) {
+			continue
+		}
+		previous = name
+		if isFolder {
+			name += "/"
+		}
+		switch {
+		case strings.HasPrefix(name, "."):
+			hidden = append(hidden, name)
+		case isFolder:
+			folders = append(folders, name)
+		default:
+			files = append(files, name)
+		}
+	}
+	return slices.Concat(folders, files, hidden)
+}
+
+// Installed lists the dependency folders that the person has filled.
+func (p *Project) Installed() []string {
+	return slices.DeleteFunc(slices.Clone(p.Dependencies), func(dir string) bool { return !isFolder(p.Root, dir) })
+}

@@ -9,10 +9,10 @@ import (
 	"path/filepath"
 	"strings"
 
+	"chock/internal/base/fault"
+	"chock/internal/base/git"
+	"chock/internal/base/text"
 	"chock/internal/checkout"
-	"chock/internal/fault"
-	"chock/internal/git"
-	"chock/internal/text"
 )
 
 // maxPack bounds the objects that one apply may bring back.

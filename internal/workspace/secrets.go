@@ -10,10 +10,11 @@ import (
 	"slices"
 	"strings"
 
+	"chock/internal/base/fsutil"
+	"chock/internal/base/git"
+	"chock/internal/base/secret"
+	"chock/internal/base/text"
 	"chock/internal/config"
-	"chock/internal/git"
-	"chock/internal/secret"
-	"chock/internal/text"
 )
 
 // SecretRefusal names the places where an agent's commits hold a granted secret.
@@ -33,7 +34,8 @@ var dependencyFolders = []string{"node_modules", ".venv", "venv", "vendor", "sit
 // Secrets reads the secrets in a bound file, or in the first files of a bound folder.
 func (b Bound) Secrets() (found []secret.Secret) {
 	const mostFiles, mostBytes = 500, 4 * secret.MaxFile
-	files, size := 0, 0
+	files := 0
+	size := 0
 	_ = filepath.WalkDir(b.source, func(path string, entry fs.DirEntry, err error) error { // the agent cannot read what this cannot
 		switch {
 		case err != nil:
@@ -44,7 +46,8 @@ func (b Bound) Secrets() (found []secret.Secret) {
 			return fs.SkipAll
 		case entry.Type().IsRegular():
 			data, _ := text.ReadFile(path, secret.MaxFile)
-			files, size = files+1, size+len(data)
+			files++
+			size += len(data)
 			found = append(found, secret.FromFile(b.path+strings.TrimPrefix(path, b.source), data)...)
 		}
 		return nil
@@ -63,14 +66,15 @@ func (p *Project) LoadGranted(dirs config.Dirs, more *secret.Set) error {
 	if err != nil {
 		return err
 	}
-	if p.Granted = known.With(more); len(p.Granted) == len(known) {
+	p.Granted = known.With(more)
+	if len(p.Granted) == len(known) {
 		return nil
 	}
 	data, err := json.Marshal(p.Granted)
 	if err != nil {
 		return err
 	}
-	return config.WritePrivate(path, string(data))
+	return fsutil.WritePrivate(path, string(data))
 }
 
 // leaks lists the granted secrets in what one commit or tree has and some commits do not.

@@ -1,8 +1,8 @@
 package workspace
 
 import (
+	"chock/internal/base/text"
 	"chock/internal/config"
-	"chock/internal/text"
 )
 
 // Snapshot records the person's uncommitted work as a commit, or returns "" if there is none. No ref keeps it yet.

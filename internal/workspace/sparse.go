@@ -6,8 +6,8 @@ import (
 	"path/filepath"
 	"strings"
 
+	"chock/internal/base/git"
 	"chock/internal/checkout"
-	"chock/internal/git"
 )
 
 // addAll is the command that puts every file in the index, even one that a sparse checkout would leave out.

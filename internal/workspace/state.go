@@ -13,35 +13,38 @@ import (
 	"strings"
 	"syscall"
 
+	"chock/internal/base/git"
+	"chock/internal/base/text"
+	"chock/internal/base/zon"
 	"chock/internal/config"
-	"chock/internal/git"
-	"chock/internal/text"
-	"chock/internal/zon"
 )
 
 // State is a workspace at one moment: its commit, if it has one, and its files as a tree.
 type State struct{ Head, Tree string }
 
-// stateScript works on a copy of the index, which knows the files' times and which
-// of them are denied. An alias keeps it to one sandbox, with git's checkout.Settings passed on.
-const stateScript = `!f() { index=$(git rev-parse --git-path index) || exit
-export GIT_INDEX_FILE="$index.chock-$1"
-trap 'rm -f "$GIT_INDEX_FILE"' EXIT
-[ ! -e "$index" ] || cp -p "$index" "$GIT_INDEX_FILE" || exit
-shift
-git -c core.splitIndex=false -c core.safecrlf=false "$@" && git write-tree --missing-ok && { git rev-parse --quiet --verify 'HEAD^{commit}' || :; }
-}; f`
+// stateScript works on a copy of the index, which knows the files' times and which of them are denied.
+const stateScript = `export GIT_INDEX_FILE="$PWD/.git/$1" && shift
+[ ! -e .git/index ] || cp -p .git/index "$GIT_INDEX_FILE" || exit
+git -c core.splitIndex=false -c core.safecrlf=false "$@" && tree=$(git write-tree --missing-ok) || exit
+echo "$tree" && echo "$(git rev-parse --quiet --verify 'HEAD^{commit}')"`
 
 // State reads the files that git does not ignore, and changes neither them nor the index.
 func (w *Workspace) State(ctx context.Context) (State, error) {
-	alias := []string{"GIT_CONFIG_PARAMETERS='alias.chock-state=" + strings.ReplaceAll(strings.ReplaceAll(stateScript, "'", `'\''`), "!", `'\!'`) + "'"}
-	out, err := agentGit{w, alias}.run(ctx, append([]string{"chock-state", rand.Text()}, w.addAll()...)...)
+	const tidying = `trap 'rm -f "$GIT_INDEX_FILE"' EXIT` + "\n"
+	s, _, err := w.readState(ctx, tidying+stateScript, "index.chock-"+rand.Text())
+	return s, err
+}
+
+// readState also returns what the script printed after the state.
+func (w *Workspace) readState(ctx context.Context, script, index string) (s State, rest string, err error) {
+	out := &bounded{limit: 32 << 20}
+	err = agentGit{Workspace: w}.streamScript(ctx, out, script, append([]string{index}, w.addAll()...)...)
 	if err != nil {
-		return State{}, err
+		return State{}, "", err
 	}
-	tree, head, _ := strings.Cut(out, "\n")
-	s := State{Head: head, Tree: tree}
-	return s, s.check()
+	s.Tree, rest, _ = strings.Cut(out.String(), "\n")
+	s.Head, rest, _ = strings.Cut(rest, "\n")
+	return s, rest, s.check()
 }
 
 // check keeps words from the agent's git, or from a log, out of a command line.
@@ -52,8 +55,19 @@ func (s State) check() error {
 	return nil
 }
 
+// packChangesScript packs what differs between two trees. Comparing them reads only the folders that differ,
+// where a walk of revisions would read both whole. A submodule's commit is no object of this repository.
+const packChangesScript = `changes=$(git diff-tree -r -t --no-renames --no-abbrev --diff-filter=d "$1" "$2") || exit
+{ echo "$2"; while read -r _ mode _ id _; do [ -z "$id" ] || [ "$mode" = 160000 ] || echo "$id"; done <<END
+$changes
+END
+} | git pack-objects --local --stdout --quiet`
+
 // Pack writes the objects of now that neither the project nor an earlier state has.
 func (w *Workspace) Pack(ctx context.Context, now, earlier State, to io.Writer) error {
+	if earlier.Tree != "" && now.Head == earlier.Head {
+		return agentGit{Workspace: w}.streamScript(ctx, to, packChangesScript, earlier.Tree, now.Tree)
+	}
 	revs := git.Revisions(now.Tree, earlier.Tree, earlier.Head, w.Base)
 	if now.Head != "" {
 		revs += git.Revisions(now.Head)
@@ -106,7 +120,8 @@ func (w *Workspace) Restore(ctx context.Context, s State) error {
 
 // restoreSettings writes the workspace's copy of chock.zon, which is read-only inside. It does so in place, which keeps it so.
 func (w *Workspace) restoreSettings(ctx context.Context, tree string) error {
-	g, content := agentGit{Workspace: w}, &bounded{limit: zon.MaxSize}
+	g := agentGit{Workspace: w}
+	content := &bounded{limit: zon.MaxSize}
 	path := filepath.Join(w.Files(), config.ProjectFile)
 	if info, err := os.Lstat(path); w.Settings == nil || err != nil || !info.Mode().IsRegular() ||
 		g.stream(ctx, "", content, "cat-file", "--filters", tree+":"+config.ProjectFile) != nil {

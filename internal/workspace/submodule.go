@@ -10,7 +10,7 @@ import (
 	"slices"
 	"strings"
 
-	"chock/internal/git"
+	"chock/internal/base/git"
 )
 
 // submodule is one that the person has checked out. Each gets a workspace of
@@ -64,7 +64,8 @@ func (w *Workspace) gitlink(r git.Repo, tree string, sub *Workspace) string {
 func (w *Workspace) checkoutSubmodules(r git.Repo) error {
 	for _, sub := range w.submodules() {
 		id := w.gitlink(r, cmp.Or(w.Snapshot, w.Base), sub)
-		if sub.Base, _ = sub.Project.Commit(id); id == "" || sub.Base == "" {
+		sub.Base, _ = sub.Project.Commit(id)
+		if id == "" || sub.Base == "" {
 			continue // the person has not fetched it
 		}
 		s, err := sub.Project.Settings()

@@ -7,9 +7,9 @@ import (
 	"slices"
 	"strings"
 
+	"chock/internal/base/git"
+	"chock/internal/base/gitignore"
 	"chock/internal/checkout"
-	"chock/internal/git"
-	"chock/internal/ignore"
 )
 
 // common returns the files that the person and the agent last had in common. Exchanged is the head that was integrated since, if any.
@@ -40,8 +40,9 @@ type Synced struct {
 
 // Sync brings the person's commits and edits into the workspace, and moves the origin to them. It returns nil if there are none.
 // DeniedNow is today's deny_read, which may have grown since the run began. All is worked out aside, and the project's files and branches are only read.
-func (w *Workspace) Sync(ctx context.Context, exchanged string, deniedNow ignore.Rules) (*Synced, error) {
-	theirs, guarded := Origin{Branch: w.Branch}, *w.Project
+func (w *Workspace) Sync(ctx context.Context, exchanged string, deniedNow gitignore.Rules) (*Synced, error) {
+	theirs := Origin{Branch: w.Branch}
+	guarded := *w.Project
 	guarded.Deny = slices.Concat(guarded.Deny, deniedNow)
 	now, err := w.State(ctx)
 	if err == nil {
@@ -102,7 +103,7 @@ func (w *Workspace) checkMergeable(r *review, now State) error {
 	return err
 }
 
-func (w *Workspace) canFollow(changed []string, deny ignore.Rules) error {
+func (w *Workspace) canFollow(changed []string, deny gitignore.Rules) error {
 	covered := w.Project.deniedInGit()
 	for _, path := range changed {
 		if slices.ContainsFunc(w.Project.submodules, func(sub submodule) bool { return sub.path == path }) {
@@ -121,7 +122,8 @@ func (r *review) rebase(head, upstream, tip string) (result, unfit string) {
 		return tip, ""
 	}
 	err := runAll(r.Repo, []string{"checkout", "--quiet", "--force", "--detach", head}, []string{"rebase", "--quiet", "--onto", tip, cmp.Or(upstream, "--root")})
-	if result, _ = r.Commit("HEAD"); err == nil && result != "" {
+	result, _ = r.Commit("HEAD")
+	if err == nil && result != "" {
 		return result, ""
 	}
 	_, _ = r.Run("rebase", "--abort") // the next step resets the files anyway

@@ -5,8 +5,8 @@ import (
 	"slices"
 	"strings"
 
+	"chock/internal/base/text"
 	"chock/internal/config"
-	"chock/internal/text"
 )
 
 // Unseen is how the agent's view differs from what the person may expect.

@@ -105,7 +105,8 @@ func (w *Workspace) Lock(patience time.Duration) (*os.File, error) {
 			return nil, errors.Join(ErrLive, f.Close())
 		}
 	}
-	if w.lock = f; w.Project != nil {
+	w.lock = f
+	if w.Project != nil {
 		w.Project.Hold = f
 	}
 	return f, nil

@@ -4,7 +4,7 @@ import (
 	"path"
 	"path/filepath"
 
-	"chock/internal/git"
+	"chock/internal/base/git"
 )
 
 // AtMain returns a linked worktree as a project that lies at the main checkout's path.

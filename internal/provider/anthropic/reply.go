@@ -19,6 +19,7 @@ type decoder struct {
 	blocks  []*growing
 	byIndex map[int]*growing
 	usage   *chat.Usage
+	cost    *float64
 	stop    string
 	details chat.Refusal
 }
@@ -30,6 +31,7 @@ type growing struct {
 }
 
 type usage struct {
+	wire.Charge
 	Input      int `json:"input_tokens"`
 	Output     int `json:"output_tokens"`
 	CacheRead  int `json:"cache_read_input_tokens"`
@@ -71,7 +73,7 @@ func (d *decoder) Event(data []byte) (bool, error) {
 		}
 		d.stop = cmp.Or(e.StopReason, "end_turn")
 		d.count(e.Usage)
-		return true, nil
+		return true, d.checkStop()
 	case "message_start":
 		d.count(e.Message.Usage)
 	case "content_block_start":
@@ -87,8 +89,10 @@ func (d *decoder) Event(data []byte) (bool, error) {
 			d.text(e.Delta.Text)
 		}
 	case "message_delta":
-		d.stop, d.details = cmp.Or(e.Delta.StopReason, d.stop), e.Delta.StopDetails
+		d.stop = cmp.Or(e.Delta.StopReason, d.stop)
+		d.details = e.Delta.StopDetails
 		d.count(e.Usage)
+		return false, d.checkStop()
 	case "message_stop":
 		d.stop = cmp.Or(d.stop, "end_turn")
 		return true, nil
@@ -96,25 +100,36 @@ func (d *decoder) Event(data []byte) (bool, error) {
 	return false, nil
 }
 
+var stops = map[string]chat.Stop{
+	"end_turn": chat.StopEnd, "tool_use": chat.StopEnd, "stop_sequence": chat.StopEnd,
+	"max_tokens": chat.StopLength, "model_context_window_exceeded": chat.StopLength, "pause_turn": chat.StopLength,
+	"refusal": chat.StopRefusal,
+}
+
+func (d *decoder) checkStop() error {
+	if d.stop != "" && stops[d.stop] == "" {
+		return wire.Aborted(d.stop)
+	}
+	return nil
+}
+
 // count takes running totals, any of which an event may leave out.
 func (d *decoder) count(u *usage) {
 	if u == nil {
 		return
 	}
+	d.cost = cmp.Or(u.USD(), d.cost)
 	old := cmp.Or(d.usage, &chat.Usage{})
 	d.usage = &chat.Usage{Input: cmp.Or(u.Input, old.Input), Output: cmp.Or(u.Output, old.Output),
 		CacheRead: cmp.Or(u.CacheRead, old.CacheRead), CacheWrite: cmp.Or(u.CacheWrite, old.CacheWrite)}
 }
 
 func (d *decoder) Reply() (chat.Reply, bool) {
-	reply := chat.Reply{Stop: chat.StopEnd, Usage: d.usage}
+	reply := chat.Reply{Stop: cmp.Or(stops[d.stop], chat.StopEnd), Usage: d.usage, Cost: d.cost}
 	for _, b := range d.blocks {
 		reply.Parts = append(reply.Parts, b.part())
 	}
-	switch d.stop {
-	case "max_tokens", "model_context_window_exceeded":
-		reply.Stop = chat.StopLength
-	case "refusal":
+	if reply.Stop == chat.StopRefusal {
 		reply.Refuse(cmp.Or(d.details.Category, "refusal"), d.details.Explanation)
 	}
 	return reply, d.stop != ""
@@ -141,4 +156,15 @@ func (b *growing) part() chat.Part {
 		b.fields["input"] = json.RawMessage(body)
 	}
 	return chat.Part{Opaque: wire.Marshal(b.fields), Unsigned: get("type") == "redacted_thinking" && get("data") == ""}
+}
+
+// WithNotes marks the text of a reply's thinking blocks as progress notes, which it is when a request asked for them.
+func WithNotes(reply chat.Reply) chat.Reply {
+	for i, part := range reply.Parts {
+		var block struct{ Thinking string }
+		if part.Opaque != nil && json.Unmarshal(part.Opaque, &block) == nil {
+			reply.Parts[i].Note = strings.TrimSpace(block.Thinking)
+		}
+	}
+	return reply
 }

@@ -4,6 +4,7 @@ package anthropic
 import (
 	"cmp"
 	"encoding/json"
+	"slices"
 	"strings"
 
 	"chock/internal/chat"
@@ -12,6 +13,12 @@ import (
 
 // Version is the value of the anthropic-version header.
 const Version = "2023-06-01"
+
+// BetaHeader names the features in beta that a request uses, and NotesBeta is the one for progress notes.
+const (
+	BetaHeader = "Anthropic-Beta"
+	NotesBeta  = "thinking-display-updates-2026-08-18"
+)
 
 // Format implements wire.Format.
 type Format struct{}
@@ -23,7 +30,7 @@ type head struct {
 	Model     string            `json:"model"`
 	MaxTokens int               `json:"max_tokens"`
 	Stream    bool              `json:"stream"`
-	Thinking  *typed            `json:"thinking,omitempty"`
+	Thinking  *thinking         `json:"thinking,omitempty"`
 	Output    *outputConfig     `json:"output_config,omitempty"`
 	Tools     []tool            `json:"tools,omitempty"`
 	System    []json.RawMessage `json:"system,omitempty"`
@@ -50,28 +57,55 @@ type turn struct {
 
 var roles = map[chat.Role]json.RawMessage{chat.User: []byte(`{"role":"user"}`), chat.Assistant: []byte(`{"role":"assistant"}`)}
 
-var cacheMarker = chat.Fields{"cache_control": json.RawMessage(`{"type":"ephemeral"}`)}
+type thinking struct {
+	Type    string `json:"type"`
+	Budget  int    `json:"budget_tokens,omitempty"`
+	Display string `json:"display,omitempty"`
+}
+
+// reasoning asks for thinking in the way that the model takes. A model of which nothing is known is taken for a new one.
+func reasoning(s chat.Setup, maxTokens int) (*thinking, *outputConfig) {
+	const leastBudget = 1024
+	effort := strings.Replace(s.Reasoning, "minimal", "low", 1)
+	var think *thinking
+	var output *outputConfig
+	switch {
+	case s.Thinking == chat.NoThinking, effort == "" && s.Thinking != chat.AdaptiveThinking:
+	case effort == "none":
+		think = &thinking{Type: "disabled"}
+	case s.Thinking == chat.BudgetThinking:
+		wanted := cmp.Or(map[string]int{"low": 4000, "medium": 10_000}[effort], 32_000)
+		if budget := min(wanted, maxTokens/2); budget >= leastBudget {
+			think = &thinking{Type: "enabled", Budget: budget}
+		}
+	default:
+		think = &thinking{Type: "adaptive"}
+		if s.Notes {
+			think.Display = "updates"
+		}
+		if effort != "" && !slices.Contains(s.Omit, wire.Effort) {
+			output = &outputConfig{effort}
+		}
+	}
+	if slices.Contains(s.Omit, wire.Thinking) {
+		think = nil
+	}
+	return think, output
+}
 
 // Encode implements wire.Format.
 func (Format) Encode(req chat.Request) []byte {
 	h := head{Model: req.Model, MaxTokens: cmp.Or(req.MaxOutput, 8192), Stream: true}
-	switch req.Reasoning {
-	case "":
-	case "none":
-		h.Thinking = &typed{"disabled"}
-	case "minimal":
-		h.Thinking, h.Output = &typed{"adaptive"}, &outputConfig{"low"}
-	default:
-		h.Thinking, h.Output = &typed{"adaptive"}, &outputConfig{req.Reasoning}
-	}
-	if h.Output != nil && strings.HasPrefix(req.Model, "claude-opus-4-5") { // the one model with efforts that is older than adaptive thinking
-		h.Thinking = nil
+	h.Thinking, h.Output = reasoning(req.Setup, h.MaxTokens)
+	marker := chat.Fields{wire.CacheControl: json.RawMessage(wire.CacheMarker)}
+	if slices.Contains(req.Omit, wire.CacheControl) {
+		marker = nil
 	}
 	for _, t := range req.Tools {
 		h.Tools = append(h.Tools, tool(t))
 	}
 	if req.System != "" {
-		h.System = append(h.System, wire.Extend(wire.Strings("type", "text", "text", req.System), cacheMarker))
+		h.System = append(h.System, wire.Extend(wire.Strings("type", "text", "text", req.System), marker))
 	}
 	turns := toTurns(req.Messages)
 	messages := make([]json.RawMessage, len(turns))
@@ -79,7 +113,7 @@ func (Format) Encode(req chat.Request) []byte {
 		// The newest marker writes the cache. The one before finds the last
 		// entry, which the API looks for only 20 blocks back.
 		if last := len(t.blocks) - 1; t.Role == chat.User && i >= len(turns)-3 {
-			t.blocks[last] = wire.Extend(t.blocks[last], cacheMarker)
+			t.blocks[last] = wire.Extend(t.blocks[last], marker)
 		}
 		messages[i] = wire.WithList(roles[t.Role], "content", t.blocks)
 	}

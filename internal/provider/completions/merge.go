@@ -40,7 +40,8 @@ func (m *merged) add(fields chat.Fields) {
 			p = &piece{}
 			(*m)[name] = p
 		}
-		switch p.value = value; {
+		p.value = value
+		switch {
 		case value[0] == '[':
 			p.addItems(value)
 		case value[0] == '"' && slices.Contains(labels, name):
@@ -75,13 +76,15 @@ func (m merged) fields() chat.Fields {
 	}
 	fields := chat.Fields{}
 	for name, p := range m {
-		switch fields[name] = p.value; p.value[0] {
+		fields[name] = p.value
+		switch p.value[0] {
 		case '"':
 			fields[name] = wire.Marshal(p.text.String())
 		case '[':
 			values := make([]json.RawMessage, len(p.items))
 			for i, item := range p.items {
-				if values[i] = item.value; item.value == nil {
+				values[i] = item.value
+				if item.value == nil {
 					values[i] = wire.Marshal(item.fields.fields())
 				}
 			}

@@ -20,6 +20,7 @@ type decoder struct {
 	extra         merged
 	finish        string
 	usage         *chat.Usage
+	cost          *float64
 }
 
 type growingCall struct {
@@ -33,8 +34,11 @@ type chunk struct {
 	Choices []struct {
 		Delta, Message chat.Fields
 		Finish         string `json:"finish_reason"`
+		Error          json.RawMessage
 	}
 	Usage *struct {
+		wire.Charge
+		Total      int `json:"total_tokens"`
 		Prompt     int `json:"prompt_tokens"`
 		Completion int `json:"completion_tokens"`
 		Details    struct {
@@ -56,21 +60,46 @@ func (d *decoder) Event(data []byte) (bool, error) {
 	if wire.String(c.Error) != "" {
 		return false, wire.ParseError(0, data)
 	}
+	if u := c.Usage; u != nil {
+		d.cost = cmp.Or(u.USD(), d.cost)
+	}
 	if u := c.Usage; u != nil && u.Prompt+u.Completion > 0 {
-		d.usage = &chat.Usage{Input: max(u.Prompt-u.Details.Read-u.Details.Written, 0), Output: u.Completion,
-			CacheRead: u.Details.Read, CacheWrite: u.Details.Written}
+		d.usage = &chat.Usage{
+			Input: max(u.Prompt-u.Details.Read-u.Details.Written, 0),
+			// Some servers leave reasoning out of the completion's count.
+			Output:    max(u.Completion, u.Total-u.Prompt),
+			CacheRead: u.Details.Read, CacheWrite: u.Details.Written,
+		}
 	}
 	if len(c.Choices) == 0 {
 		return false, nil
 	}
 	choice := c.Choices[0]
-	if d.finish = cmp.Or(choice.Finish, d.finish); d.finish == "error" {
-		return false, &wire.Error{Message: "the server ended the reply with an error"}
+	if wire.String(choice.Error) != "" {
+		return false, wire.ParseError(0, choice.Error)
+	}
+	d.finish = cmp.Or(strings.ToLower(choice.Finish), d.finish)
+	if d.finish != "" && stopFor(d.finish) == "" {
+		return false, wire.Aborted(choice.Finish)
 	}
 	if choice.Delta == nil {
 		return false, d.delta(choice.Message) // the server did not stream
 	}
 	return false, d.delta(choice.Delta)
+}
+
+// stopFor returns "" for a finish reason that does not say that the model finished.
+func stopFor(finish string) chat.Stop {
+	switch finish {
+	case "stop", "tool_calls", "function_call", "eos", "eos_token", "end_turn", "tool_use", "stop_sequence":
+		return chat.StopEnd
+	case "length", "model_length", "max_tokens":
+		return chat.StopLength
+	}
+	if finish == "refusal" || strings.HasPrefix(finish, "content_filter") {
+		return chat.StopRefusal
+	}
+	return ""
 }
 
 func (d *decoder) delta(delta chat.Fields) error {
@@ -92,7 +121,8 @@ func (d *decoder) delta(delta chat.Fields) error {
 				return err
 			}
 		}
-		name, args := wire.String(f.Name), wire.String(f.Arguments)
+		name := wire.String(f.Name)
+		args := wire.String(f.Arguments)
 		c := d.callFor(wire.String(fields["index"]), wire.String(fields["id"]), name, args)
 		c.name = cmp.Or(c.name, name)
 		c.args.WriteString(args)
@@ -132,18 +162,15 @@ func (d *decoder) callFor(index, id, name, args string) *growingCall {
 }
 
 func (d *decoder) Reply() (chat.Reply, bool) {
-	reply := chat.Reply{Stop: chat.StopEnd, Usage: d.usage, Extra: d.extra.fields()}
+	reply := chat.Reply{Stop: cmp.Or(stopFor(d.finish), chat.StopEnd), Usage: d.usage, Cost: d.cost, Extra: d.extra.fields()}
 	if d.said.Len() > 0 {
 		reply.Parts = append(reply.Parts, chat.Part{Text: d.said.String()})
 	}
 	for _, c := range d.calls {
 		reply.Parts = append(reply.Parts, chat.Part{Call: &chat.Call{ID: c.id, Name: c.name, Args: c.args.String()}, Extra: c.extra.fields()})
 	}
-	switch {
-	case d.refusal.Len() > 0 || d.finish == "refusal" || strings.HasPrefix(d.finish, "content_filter"):
+	if d.refusal.Len() > 0 || reply.Stop == chat.StopRefusal {
 		reply.Refuse(cmp.Or(strings.TrimPrefix(d.finish, "stop"), "refusal"), d.refusal.String())
-	case d.finish == "length" || d.finish == "model_length":
-		reply.Stop = chat.StopLength
 	}
 	return reply, d.finish != ""
 }

@@ -2,7 +2,9 @@
 package completions
 
 import (
+	"bytes"
 	"encoding/json"
+	"maps"
 	"slices"
 	"strings"
 
@@ -21,7 +23,7 @@ type head struct {
 	Stream        bool   `json:"stream"`
 	StreamOptions struct {
 		IncludeUsage bool `json:"include_usage"`
-	} `json:"stream_options"`
+	} `json:"stream_options,omitzero"`
 	MaxTokens int    `json:"max_tokens,omitempty"`
 	Effort    string `json:"reasoning_effort,omitempty"`
 	Tools     []tool `json:"tools,omitempty"`
@@ -46,29 +48,97 @@ type message struct {
 
 // Encode implements wire.Format.
 func (Format) Encode(req chat.Request) []byte {
-	h := head{Model: req.Model, Stream: true, MaxTokens: req.MaxOutput, Effort: req.Reasoning}
-	h.StreamOptions.IncludeUsage = true
+	h := head{Model: req.Model, Stream: true}
+	h.StreamOptions.IncludeUsage = !slices.Contains(req.Omit, wire.StreamOptions)
+	if !slices.Contains(req.Omit, wire.MaxTokens) {
+		h.MaxTokens = req.MaxOutput
+	}
+	if !slices.Contains(req.Omit, wire.Effort) {
+		h.Effort = req.Reasoning
+	}
 	for _, t := range req.Tools {
 		h.Tools = append(h.Tools, tool{Type: "function", Function: function{Name: t.Name, Description: t.Description, Parameters: t.Schema}})
 	}
-	var messages []json.RawMessage
+	c := conversation{dialect: req.Dialect, marks: req.Dialect == chat.ClaudeDialect && !slices.Contains(req.Omit, wire.CacheControl)}
 	if req.System != "" {
-		messages = append(messages, wire.Marshal(message{Role: "system", Content: &req.System}))
+		c.addText(wire.Strings("role", "system"), req.System)
+		c.markLast()
+	}
+	// The newest marker writes the cache, and the one before the last reply finds what the last request wrote.
+	lastReply := -1
+	for i, m := range req.Messages {
+		if m.Role == chat.Assistant {
+			lastReply = i
+		}
 	}
 	var next userTurn
-	for _, m := range req.Messages {
+	for i, m := range req.Messages {
 		switch m.Role {
 		case chat.Assistant:
-			messages, next = append(next.appendTo(messages), assistant(m)), userTurn{}
+			c.addUser(next)
+			if i == lastReply {
+				c.markLast()
+			}
+			c.messages = append(c.messages, assistant(signed(m, req.Dialect)))
+			next = userTurn{}
+			c.afterResult = false
 		case chat.User:
 			next.said = append(next.said, m)
 		case chat.Tool:
-			if messages = append(messages, wire.Strings("role", "tool", "tool_call_id", m.CallID, "content", m.Text)); m.Image != nil {
+			c.addText(wire.Strings("role", "tool", "tool_call_id", m.CallID), m.Text)
+			c.afterResult = true
+			if m.Image != nil {
 				next.images = append(next.images, m.Image)
 			}
 		}
 	}
-	return wire.WithList(wire.Marshal(h), "messages", next.appendTo(messages))
+	c.addUser(next)
+	c.markLast()
+	return wire.WithList(wire.Marshal(h), "messages", c.messages)
+}
+
+// conversation is the messages of a request, as they are encoded.
+type conversation struct {
+	messages []json.RawMessage
+	dialect  chat.Dialect
+	// marks says that content is always a list of parts, since only a part can carry a cache marker.
+	marks       bool
+	afterResult bool
+}
+
+// addText adds a message, whose other fields are encoded already.
+func (c *conversation) addText(fields json.RawMessage, content string) {
+	if c.marks {
+		c.messages = append(c.messages, wire.WithList(fields, "content", []json.RawMessage{wire.Strings("type", "text", "text", content)}))
+		return
+	}
+	c.messages = append(c.messages, wire.WithString(fields, "content", content))
+}
+
+// markLast puts a cache marker on the last part of the last message.
+func (c *conversation) markLast() {
+	if last := len(c.messages) - 1; c.marks && last >= 0 {
+		upToPart := bytes.TrimSuffix(c.messages[last], []byte("]}"))
+		c.messages[last] = append(wire.With(upToPart, wire.CacheControl, wire.CacheMarker), "]}"...)
+	}
+}
+
+// signed adds the placeholder that an API takes for reasoning that another model wrote, or that is lost.
+func signed(m chat.Message, dialect chat.Dialect) chat.Message {
+	with := func(fields chat.Fields, name, value string) chat.Fields {
+		all := chat.Fields{name: json.RawMessage(value)}
+		maps.Copy(all, fields)
+		return all
+	}
+	firstCall := slices.IndexFunc(m.Parts, func(p chat.Part) bool { return p.Call != nil })
+	switch {
+	case dialect == chat.DeepSeekDialect:
+		m.Extra = with(m.Extra, "reasoning_content", `" "`)
+	case dialect == chat.GeminiDialect && firstCall >= 0:
+		m.Parts = slices.Clone(m.Parts)
+		m.Parts[firstCall].Extra = with(m.Parts[firstCall].Extra, "extra_content", `{"google":{"thought_signature":"skip_thought_signature_validator"}}`)
+	}
+	return m
 }
 
 // userTurn gathers one user message. Many chat templates refuse two in a row, and only this role may carry an image.
@@ -78,17 +148,25 @@ type userTurn struct {
 	images []*chat.Image
 }
 
-func (u userTurn) appendTo(messages []json.RawMessage) []json.RawMessage {
-	if len(u.images) == 0 && !slices.ContainsFunc(u.said, func(m chat.Message) bool { return m.Image != nil }) {
-		if len(u.said) == 0 {
-			return messages
-		}
-		texts := make([]string, len(u.said))
-		for i, m := range u.said {
-			texts[i] = m.Text
-		}
-		return append(messages, wire.Marshal(message{Role: chat.User, Content: new(strings.Join(texts, "\n\n"))}))
+func (c *conversation) addUser(u userTurn) {
+	if len(u.said)+len(u.images) == 0 {
+		return
 	}
+	if c.dialect == chat.MistralDialect && c.afterResult {
+		c.messages = append(c.messages, wire.Strings("role", "assistant", "content", "I have read the results."))
+	}
+	if len(u.images) > 0 || slices.ContainsFunc(u.said, func(m chat.Message) bool { return m.Image != nil }) {
+		c.messages = append(c.messages, u.withImages())
+		return
+	}
+	texts := make([]string, len(u.said))
+	for i, m := range u.said {
+		texts[i] = m.Text
+	}
+	c.addText(wire.Strings("role", "user"), strings.Join(texts, "\n\n"))
+}
+
+func (u userTurn) withImages() json.RawMessage {
 	type link struct {
 		URL string `json:"url"`
 	}
@@ -105,14 +183,15 @@ func (u userTurn) appendTo(messages []json.RawMessage) []json.RawMessage {
 		parts = append(parts, part{Type: "image_url", Image: &link{image.URL()}})
 	}
 	for _, m := range u.said {
-		if parts = append(parts, part{Type: "text", Text: m.Text}); m.Image != nil {
+		parts = append(parts, part{Type: "text", Text: m.Text})
+		if m.Image != nil {
 			parts = append(parts, part{Type: "image_url", Image: &link{m.Image.URL()}})
 		}
 	}
-	return append(messages, wire.Marshal(struct {
+	return wire.Marshal(struct {
 		Role    chat.Role `json:"role"`
 		Content []part    `json:"content"`
-	}{chat.User, parts}))
+	}{chat.User, parts})
 }
 
 func assistant(m chat.Message) json.RawMessage {

@@ -28,6 +28,8 @@ type response struct {
 	Error      json.RawMessage
 	Incomplete struct{ Reason string } `json:"incomplete_details"`
 	Usage      *struct {
+		wire.Charge
+		Total   int `json:"total_tokens"`
 		Input   int `json:"input_tokens"`
 		Output  int `json:"output_tokens"`
 		Details struct {
@@ -60,6 +62,9 @@ func (d *decoder) Event(data []byte) (bool, error) {
 		d.items[e.Index] = e.Item
 	case "response.completed", "response.incomplete":
 		d.final = &e.Response
+		if reason := e.Response.Incomplete.Reason; !slices.Contains([]string{"", "max_output_tokens", "max_tokens", "content_filter"}, reason) {
+			return false, wire.Aborted(reason)
+		}
 		if reply, _ := d.Reply(); !d.streamed {
 			d.text(chat.Text(reply.Parts))
 		}
@@ -106,7 +111,8 @@ func (d *decoder) Reply() (chat.Reply, bool) {
 		reply.Stop = chat.StopLength
 	}
 	if u := final.Usage; u != nil {
-		reply.Usage = &chat.Usage{Input: max(u.Input-u.Details.Read-u.Details.Written, 0), Output: u.Output,
+		reply.Cost = u.USD()
+		reply.Usage = &chat.Usage{Input: max(u.Input-u.Details.Read-u.Details.Written, 0), Output: max(u.Output, u.Total-u.Input),
 			CacheRead: u.Details.Read, CacheWrite: u.Details.Written}
 	}
 	return reply, d.final != nil
@@ -130,7 +136,8 @@ func toPart(item chat.Fields, keepID bool, reply *chat.Reply) chat.Part {
 		}
 		var said strings.Builder
 		for _, c := range contents {
-			if said.WriteString(c.Text); c.Type == "refusal" {
+			said.WriteString(c.Text)
+			if c.Type == "refusal" {
 				reply.Refuse("refusal", c.Refusal)
 			}
 		}

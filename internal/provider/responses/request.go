@@ -3,6 +3,7 @@ package responses
 
 import (
 	"encoding/json"
+	"slices"
 
 	"chock/internal/chat"
 	"chock/internal/provider/wire"
@@ -55,7 +56,10 @@ type content struct {
 func (Format) Encode(req chat.Request) []byte {
 	h := head{Model: req.Model, Stream: true, Include: []string{"reasoning.encrypted_content"},
 		MaxOutput: req.MaxOutput, CacheKey: req.CacheKey, Instructions: req.System}
-	if req.Reasoning != "" {
+	if slices.Contains(req.Omit, wire.MaxTokens) {
+		h.MaxOutput = 0
+	}
+	if req.Reasoning != "" && !slices.Contains(req.Omit, wire.Effort) {
 		h.Reasoning = &reasoning{req.Reasoning}
 	}
 	for _, t := range req.Tools {

@@ -9,7 +9,7 @@ import (
 	"strconv"
 	"strings"
 
-	"chock/internal/text"
+	"chock/internal/base/text"
 )
 
 // Error is a failure in the server's own words.
@@ -41,6 +41,7 @@ func ParseError(status int, body []byte) *Error {
 	}
 	var fields struct {
 		Error, Type, Code, Message, Detail json.RawMessage
+		Metadata                           json.RawMessage
 		ResetsAt                           json.RawMessage `json:"resets_at"`
 	}
 	if json.Unmarshal(body, &fields) != nil {
@@ -53,9 +54,27 @@ func ParseError(status int, body []byte) *Error {
 	e.Message = oneLine(cmp.Or(String(fields.Message), String(fields.Error), String(fields.Detail)))
 	e.ResetsAt, _ = strconv.ParseInt(string(fields.ResetsAt), 10, 64)
 	if n, err := strconv.Atoi(e.Code); err == nil && n >= 400 && n < 600 {
-		e.Status, e.Code = cmp.Or(status, n), ""
+		e.Status = cmp.Or(status, n)
+		e.Code = ""
+	}
+	var wrapped struct{ Raw json.RawMessage }
+	if json.Unmarshal(fields.Metadata, &wrapped) == nil && String(wrapped.Raw) != "" {
+		return unwrap(e, []byte(String(wrapped.Raw)))
 	}
 	return e
+}
+
+// unwrap prefers the vendor's error inside a gateway's, whose own words are only that the vendor failed.
+func unwrap(outer *Error, raw []byte) *Error {
+	inner := ParseError(0, raw)
+	if inner.Message == "" {
+		return outer
+	}
+	inner.Status = cmp.Or(inner.Status, outer.Status)
+	if inner.Status >= 500 && inner.Type == "invalid_request_error" {
+		inner.Status = http.StatusBadRequest
+	}
+	return inner
 }
 
 func oneLine(s string) string { return text.Valid(strings.Join(strings.Fields(s), " ")) }

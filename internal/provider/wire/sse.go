@@ -8,7 +8,7 @@ import (
 	"iter"
 	"slices"
 
-	"chock/internal/text"
+	"chock/internal/base/text"
 )
 
 // Events yields the data of each server-sent event. A body of plain JSON, from

@@ -61,17 +61,27 @@ func With(object json.RawMessage, name, value string) json.RawMessage {
 	return append(append(append(quote(append(object[:len(object)-1], ','), name), ':'), value...), '}')
 }
 
+// WithString is With for a value that is a string.
+func WithString(object json.RawMessage, name, value string) json.RawMessage {
+	object = slices.Grow(object, len(name)+len(value)*9/8+8)
+	return append(quote(append(quote(append(object[:len(object)-1], ','), name), ':'), value), '}')
+}
+
 func quote(out []byte, s string) []byte {
-	start, from := len(out), 0
+	start := len(out)
+	from := 0
 	out = append(out, '"')
 	for i := range len(s) {
 		switch c := s[i]; {
 		case c == '"' || c == '\\':
-			out, from = append(append(out, s[from:i]...), '\\', c), i+1
+			out = append(append(out, s[from:i]...), '\\', c)
+			from = i + 1
 		case c == '\n':
-			out, from = append(append(out, s[from:i]...), `\n`...), i+1
+			out = append(append(out, s[from:i]...), `\n`...)
+			from = i + 1
 		case c == '\t':
-			out, from = append(append(out, s[from:i]...), `\t`...), i+1
+			out = append(append(out, s[from:i]...), `\t`...)
+			from = i + 1
 		case c < ' ' || c >= utf8.RuneSelf:
 			return append(out[:start], Marshal(s)...)
 		}

@@ -1,0 +1,197 @@
+package mcp
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"net/url"
+	"strings"
+	"sync/atomic"
+	"time"
+
+	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"chock/internal/base/text"
+	"chock/internal/sandbox"
+)
+
+// Host is what a session lends a server.
+type Host struct {
+	// Run runs a command in a sandbox, at the project's root, with its Env added to that of commands.
+	Run func(context.Context, sandbox.Command) (sandbox.Status, error)
+	// Reach decides the connection to a URL, and returns the way there.
+	Reach func(context.Context, *url.URL) (http.RoundTripper, error)
+	// MayJIT says that no rule keeps the write-and-execute rule on a server that cannot start under it.
+	MayJIT bool
+	// Opened hears of each start.
+	Opened func(jit bool) error
+	// Secrets are values from the user's environment, which no result may show.
+	Secrets []string
+}
+
+func (h Host) hide(s string) string {
+	for _, secret := range h.Secrets {
+		if len(secret) >= 8 { // a short value is a setting, and would match all over
+			s = strings.ReplaceAll(s, secret, "[hidden]")
+		}
+	}
+	return s
+}
+
+// link is one connection to a server.
+type link struct {
+	transport sdk.Transport
+	cut       func()
+	// done closes once the link is cut, or its process has ended. Then status and err are set.
+	done   chan struct{}
+	status sandbox.Status
+	err    error
+	stderr *text.Last
+	// broken says that the protocol has given up on it.
+	broken atomic.Bool
+	// flooded says that an answer passed the limit, which the library does not pass on.
+	flooded atomic.Bool
+	// reading closes once the process has read from its input, and answered says that it has replied to a request.
+	reading  chan struct{}
+	answered atomic.Bool
+}
+
+var errFlooded = fmt.Errorf("its answer is larger than the limit of %s", text.Size(MaxMessage))
+
+// cause puts the limit in place of the error that passing it led to.
+func (l *link) cause(err error) error {
+	if l.flooded.Swap(false) && err != nil {
+		return errFlooded
+	}
+	return err
+}
+
+func (l *link) works() bool {
+	select {
+	case <-l.done:
+		return false
+	default:
+		return !l.broken.Load()
+	}
+}
+
+// lastWords says how the server's process ended, or "" if it has not by itself.
+func (l *link) lastWords() string {
+	if l.stderr == nil {
+		return ""
+	}
+	select {
+	case <-l.done:
+	case <-time.After(patience / 4): // its output ends a moment before it does
+		return ""
+	}
+	words := fmt.Sprintf("it ended with status %d", l.status.Code)
+	switch s := l.status; {
+	case l.err != nil:
+		return ""
+	case s.NotStarted != "":
+		return s.NotStarted
+	case s.Limit != "":
+		words = fmt.Sprintf("it hit the %s limit", s.Limit)
+	case s.WantedWriteExecute:
+		words = "it needs a JIT, which takes the rule sandbox.jit=allow"
+	case s.Signal != 0:
+		words = fmt.Sprintf("it was killed by signal %d", s.Signal)
+	}
+	return strings.TrimSuffix(words+": "+strings.TrimSpace(l.stderr.String()), ": ")
+}
+
+// start runs the server in a sandbox of its own.
+func (s *Server) start() *link {
+	ctx, cancel := context.WithCancel(context.Background())
+	stdin, requests := io.Pipe()
+	answers, stdout := io.Pipe()
+	l := &link{done: make(chan struct{}), stderr: &text.Last{Limit: 1500},
+		transport: &sdk.IOTransport{Reader: answers, Writer: requests, MaxLineLength: MaxMessage}}
+	l.cut = func() {
+		cancel()
+		_ = stdin.Close()
+		_ = stdout.Close()
+	}
+	l.reading = make(chan struct{})
+	cmd := sandbox.Command{
+		Argv: s.Command, Env: s.Env, JIT: s.jit,
+		Stdin: stdin, Stdout: &messages{to: stdout, link: l}, Stderr: l.stderr,
+		OnFirstRead: func() { close(l.reading) },
+	}
+	go func() {
+		l.status, l.err = s.Run(ctx, cmd)
+		close(l.done)
+		l.cut()
+	}()
+	return l
+}
+
+func (s *Server) dial(ctx context.Context) (*link, error) {
+	u, _ := url.Parse(s.URL) // the settings were checked
+	way, err := s.Reach(ctx, u)
+	if err != nil {
+		return nil, err
+	}
+	life, cancel := context.WithCancel(context.Background())
+	l := &link{cut: cancel, done: make(chan struct{})}
+	context.AfterFunc(life, func() { close(l.done) })
+	l.transport = &sdk.StreamableClientTransport{Endpoint: s.URL, DisableStandaloneSSE: true, MaxRetries: 2, MaxEventSize: MaxMessage,
+		HTTPClient: &http.Client{Transport: remote{life, l, u, way, s.Headers}}}
+	return l, nil
+}
+
+// remote adds the headers, and so goes nowhere but to the server's own origin.
+type remote struct {
+	life    context.Context
+	link    *link
+	origin  *url.URL
+	way     http.RoundTripper
+	headers []string
+}
+
+func (r remote) RoundTrip(req *http.Request) (*http.Response, error) {
+	if req.URL.Scheme != r.origin.Scheme || req.URL.Host != r.origin.Host {
+		return nil, errors.New("it redirects to another host; put the new address in .url")
+	}
+	ctx, cancel := context.WithCancel(req.Context())
+	stop := context.AfterFunc(r.life, cancel)
+	end := func() { stop(); cancel() }
+	req = req.Clone(ctx)
+	for _, header := range r.headers {
+		name, value, _ := strings.Cut(header, ":")
+		req.Header.Set(name, strings.TrimSpace(value))
+	}
+	resp, err := r.way.RoundTrip(req)
+	if err != nil {
+		end()
+		return nil, err
+	}
+	resp.Body = &body{ReadCloser: resp.Body, link: r.link, end: end}
+	return resp, nil
+}
+
+// body refuses an answer past the limit.
+type body struct {
+	io.ReadCloser
+	link *link
+	end  func()
+	size int
+}
+
+func (b *body) Read(p []byte) (int, error) {
+	n, err := b.ReadCloser.Read(p)
+	b.size += n
+	if b.size > MaxMessage {
+		b.link.flooded.Store(true)
+		return 0, errFlooded
+	}
+	return n, err
+}
+
+func (b *body) Close() error {
+	defer b.end()
+	return b.ReadCloser.Close()
+}

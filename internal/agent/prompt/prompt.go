@@ -1,0 +1,56 @@
+// Package prompt writes what the model is told at the start. Each block says
+// who wrote it, and cannot pose as another's.
+package prompt
+
+import (
+	_ "embed"
+	"fmt"
+	"regexp"
+	"strings"
+	"sync"
+
+	"chock/internal/base/text"
+	"chock/internal/sessionlog"
+)
+
+//go:embed system.txt
+var system string
+
+// How work gets back to the person.
+const (
+	ByCommit  = "Only commits come back to them: when the work is done and checked, commit it with git on the current branch, with a clear message. Never push."
+	ByOverlay = "The project is not in git, so there is nothing to commit: they get the files that you changed."
+)
+
+// Worker is the role of an agent that changes the project.
+func Worker(wayBack string) string { return strings.Replace(system, "{{return}}", wayBack, 1) }
+
+// Beside turns a worker's role into that of an agent whose person stays.
+func Beside(role string) string {
+	_, rest, _ := strings.Cut(role, "\n")
+	return "You are a coding agent run by Chock. The person is working beside you, and reads your replies as Markdown. Keep them short, and ask when a choice is theirs.\n" + rest
+}
+
+// Subagent is the role of an agent that another has started.
+func Subagent(onlyReads bool) string {
+	const from = "\nYour task is from another agent, which reads your last message, so put in it all that it must know."
+	if onlyReads {
+		return Worker("You can only read it.") + from + "\n"
+	}
+	return Worker(ByCommit) + from + " Changes that git status shows at the start are its own: commit of them only what your task needs.\n"
+}
+
+// Notice is a message from Chock to the agent.
+func Notice(kind, words string) sessionlog.Notice {
+	return sessionlog.Notice{Kind: kind, Text: "<chock-notice>" + inert(text.Valid(words)) + "</chock-notice>"}
+}
+
+// Quote sets text from elsewhere apart in a task, as a block that it cannot close.
+func Quote(kind, words string) string {
+	return fmt.Sprintf("<chock-%s>\n%s\n</chock-%[1]s>\n", kind, inert(text.Valid(strings.TrimSpace(words))))
+}
+
+var ownTag = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(?i)<(\s*/?\s*chock-)`) })
+
+// inert keeps quoted text from opening or closing one of Chock's blocks.
+func inert(s string) string { return ownTag().ReplaceAllString(s, "&lt;$1") }

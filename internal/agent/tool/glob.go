@@ -1,0 +1,38 @@
+package tool
+
+import (
+	"context"
+	"strings"
+
+	"chock/internal/sandbox/fileop"
+)
+
+var glob = define[globArgs]("glob",
+	"Find files by pattern, such as **/*_test.go. Skips what git ignores, unless it is named.",
+	`{"type":"object","properties":{
+		"pattern":{"type":"string"},
+		"path":{"type":"string","description":"Directory"}
+	},"required":["pattern"]}`)
+
+type globArgs struct{ Pattern, Path string }
+
+func (a globArgs) subject() string { return searching(a.Pattern, a.Path) }
+
+func searching(pattern, path string) string {
+	if path == "" || path == "." {
+		return pattern
+	}
+	return pattern + " in " + path
+}
+
+func (a globArgs) run(ctx context.Context, b *Box) (Result, error) {
+	if rest, absolute := strings.CutPrefix(a.Pattern, b.Root+"/"); absolute {
+		a.Pattern = rest
+		a.Path = ""
+	}
+	path, err := b.readable(a.Path)
+	if err != nil {
+		return Result{}, err
+	}
+	return b.operate(ctx, path, fileop.Request{Glob: &fileop.Glob{Pattern: a.Pattern, Path: path}})
+}

@@ -1,0 +1,24 @@
+package tool
+
+import (
+	"cmp"
+	"context"
+
+	"chock/internal/sandbox/fileop"
+)
+
+var listDirectory = define[listArgs]("list_directory",
+	"List the entries of one directory.",
+	`{"type":"object","properties":{"path":{"type":"string"}}}`)
+
+type listArgs struct{ Path string }
+
+func (a listArgs) subject() string { return cmp.Or(a.Path, ".") }
+
+func (a listArgs) run(ctx context.Context, b *Box) (Result, error) {
+	path, err := b.readable(a.Path)
+	if err != nil {
+		return Result{}, err
+	}
+	return b.operate(ctx, path, fileop.Request{List: &fileop.List{Path: path}})
+}

@@ -1,0 +1,91 @@
+package tool
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"chock/internal/agent/mcp"
+	"chock/internal/base/text"
+	"chock/internal/chat"
+)
+
+// IsServers reports whether the named tool is an MCP server's.
+func IsServers(name string) bool { return strings.HasPrefix(name, mcp.Prefix) }
+
+// Serving adds a server's tools to the set.
+func (s Set) Serving(server *mcp.Server) Set {
+	s = slices.Clip(s)
+	for _, t := range server.Tools {
+		s = append(s, tool{t.Def, func(args string) (invocation, error) {
+			var object chat.Fields
+			args = cmp.Or(strings.TrimSpace(args), "{}")
+			if json.Unmarshal([]byte(args), &object) != nil || object == nil {
+				return nil, mistake("The arguments are not a JSON object, so the call did not run.")
+			}
+			// Encoded again, so that the person is shown the one value of a repeated key that the server gets.
+			whole, _ := json.Marshal(object)
+			return served{server, t.Name, t.Arguments(whole)}, nil
+		}})
+	}
+	return s
+}
+
+type served struct {
+	server *mcp.Server
+	tool   string
+	args   json.RawMessage
+}
+
+func (c served) subject() string { return text.Cut(string(c.args), 4000) }
+func (served) details() []string { return nil }
+
+func (c served) actions(context.Context, *Box) ([]string, error) { //nolint:unparam // as act has it
+	return []string{c.server.ToolAction(c.tool)}, nil
+}
+
+func (c served) run(ctx context.Context, b *Box) (Result, error) {
+	var answer mcp.Answer
+	var err error
+	b.Gate.Yield(func() { answer, err = c.server.Call(ctx, c.tool, c.args) })
+	var notes string
+	for _, refusal := range b.Settle() {
+		notes += "Network: " + text.Line(refusal) + ".\n"
+	}
+	if _, fault := errors.AsType[mcp.Fault](err); fault {
+		return Result{}, mistakef("%sThe call to the server %s failed: %v", notes, c.server.Name, err)
+	} else if err != nil {
+		return Result{}, err
+	}
+	result := Result{IsError: answer.IsError, Text: notes}
+	for i, data := range answer.Images {
+		result.Text += "[" + b.attach(&result, fmt.Sprint("image ", i+1), data) + "]\n"
+	}
+	if answer.Text != "" || result.Text == "" {
+		result.Text += b.Spool.shown(answer.Text)
+	}
+	return result, nil
+}
+
+// attach gives a result its one image, and keeps any further one where read_image finds it.
+func (b *Box) attach(result *Result, name string, data []byte) string {
+	image, words, err := Picture(name, data)
+	switch {
+	case err != nil:
+		return err.Error()
+	case !b.Images:
+		return words + ". It is left out, as this model takes no images."
+	case result.Image == nil:
+		result.Image = image
+		return words
+	}
+	path, err := b.Spool.keep(data)
+	if err != nil {
+		return fmt.Sprintf("%s. It could not be saved: %v.", words, err)
+	}
+	return words + ". See it with read_image at " + path
+}

@@ -1,0 +1,260 @@
+package tool
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"chock/internal/base/text"
+	"chock/internal/sandbox"
+)
+
+var runCommand = define[command]("run_command",
+	"Run a bash line, or argv with no shell, and return its exit status and output. "+
+		"Each call is a new shell, and its processes end with it, unless it is a background one.",
+	`{"type":"object","properties":{
+		"command":{"type":"string"},
+		"argv":{"type":"array","items":{"type":"string"}},
+		"cwd":{"type":"string"},
+		"stdin":{"type":"string"},
+		"timeout_s":{"type":"number","description":"Default: 600"},
+		"background":{"type":"boolean","description":"Leave it running, as a server on localhost"},
+		"stop":{"type":"integer","description":"First stop the background command with this number"}
+	}}`)
+
+const (
+	defaultTimeout = 10 * time.Minute
+	longestTimeout = 24 * time.Hour
+	// longestLine is the most that Linux takes as one argument.
+	longestLine  = 128<<10 - 1
+	raiseTimeout = "Raise timeout_s if it needs longer."
+)
+
+var errTimeout = errors.New("timed out")
+
+type command struct {
+	Line       string `json:"command"`
+	Argv       []string
+	Cwd, Stdin string
+	Timeout    float64 `json:"timeout_s"`
+	Background bool
+	Stop       int
+}
+
+func (c command) subject() string {
+	switch {
+	case c.onlyStops():
+		return fmt.Sprint("stop background command ", c.Stop)
+	case c.Background:
+		return c.written() + " &"
+	}
+	return c.written()
+}
+
+// written is the command as a person would type it.
+func (c command) written() string { return cmp.Or(strings.TrimSpace(c.Line), text.ShellWords(c.Argv)) }
+
+// lineShell takes a command line. A system without bash, such as Alpine, has sh take it.
+var lineShell = sync.OnceValue(func() string {
+	if _, err := exec.LookPath("bash"); err != nil {
+		return "sh"
+	}
+	return "bash"
+})
+
+// words are the program and its arguments.
+func (c command) words() []string {
+	if c.Line == "" {
+		return c.Argv
+	}
+	return []string{lineShell(), "-c", c.Line}
+}
+
+func (c command) details() (lines []string) {
+	if c.Cwd != "" {
+		lines = append(lines, "in "+c.Cwd)
+	}
+	if c.Stdin != "" {
+		lines = append(lines, "with the input "+text.Cut(c.Stdin, 2000))
+	}
+	return lines
+}
+
+func (c command) actions(ctx context.Context, b *Box) ([]string, error) {
+	// A malformed call must not load the dev shell, or put its program to the person.
+	if _, err := c.check(b.Root); err != nil {
+		return nil, err
+	}
+	if err := b.EnterShell(ctx); err != nil {
+		return nil, err
+	}
+	return c.names(b.Root, func(program string) bool { return b.Nix != nil && b.Nix.InShell(program) })
+}
+
+func (c command) onlyStops() bool { return len(c.words()) == 0 && c.Stop != 0 }
+
+// check refuses malformed arguments, and returns the directory in which the command is to run.
+func (c command) check(root string) (string, error) {
+	switch {
+	case c.onlyStops():
+	case c.Line != "" && len(c.Argv) > 0:
+		return "", mistake("Both command and argv are given, " + notRun + ". Give one.")
+	case len(c.Line) > longestLine:
+		return "", mistake("The command is over 128 KiB, " + notRun + ". Write long text with write_file.")
+	case len(c.words()) == 0 || c.words()[0] == "":
+		return "", mistake("Give command, a bash line, or argv, which must start with a program's name.")
+	case slices.ContainsFunc(c.words(), func(arg string) bool { return strings.Contains(arg, "\x00") }):
+		return "", mistake("An argument cannot hold a NUL character.")
+	}
+	if _, err := seconds(c.Timeout, 0, longestTimeout); err != nil {
+		return "", err
+	}
+	dir, err := inProject(root, c.Cwd)
+	if err != nil {
+		return "", err
+	}
+	return filepath.Join(root, dir), nil
+}
+
+// checkInSandbox refuses a command whose directory or program is not there, and runs nothing.
+func (c command) checkInSandbox(ctx context.Context, b *Box, dir string) error {
+	status, err := b.Sandbox.Run(ctx, sandbox.Command{Argv: c.words(), Env: b.Environment(), Dir: dir, DryRun: true})
+	switch {
+	case errors.Is(err, sandbox.ErrCallDied):
+		return mistakef("Nothing was stopped or run: %v.", err)
+	case err != nil:
+		return err
+	case status.NotStarted != "":
+		return mistakef("%s Nothing was stopped.%s", c.ending(status), b.howToProvide(status.NotStarted))
+	}
+	return nil
+}
+
+func (c command) run(ctx context.Context, b *Box) (Result, error) {
+	dir, err := c.check(b.Root)
+	if err != nil {
+		return Result{}, err
+	}
+	// A stop cannot be undone, so every reason to refuse the call is looked for first.
+	if c.Stop != 0 && !c.onlyStops() {
+		if err := c.checkInSandbox(ctx, b, dir); err != nil {
+			return Result{}, err
+		}
+	}
+	stopped, err := b.stop(c.Stop)
+	if err != nil || c.onlyStops() {
+		return Result{Text: stopped}, err
+	}
+	result, err := b.launch(ctx, c, dir, b.Environment())
+	result.Text = stopped + result.Text
+	return result, err
+}
+
+// Environment is that of a command.
+func (b *Box) Environment() []string {
+	if b.Nix != nil {
+		return b.Nix.Env()
+	}
+	return b.Env
+}
+
+func (b *Box) launch(ctx context.Context, c command, dir string, env []string) (result Result, err error) {
+	cmd := sandbox.Command{Argv: c.words(), Env: sandbox.WithEnv(env, "PWD="+dir), Dir: dir, Stdin: strings.NewReader(c.Stdin), Devices: b.Devices()}
+	b.Gate.Yield(func() { // the command's connections may need a person's answer
+		if c.Background {
+			result, err = b.start(ctx, c, cmd)
+		} else {
+			result, err = b.attend(ctx, c, cmd)
+		}
+	})
+	// What the sandbox did goes before the output, so that no program can write it.
+	ending, output, _ := strings.Cut(result.Text, "\n")
+	for _, refusal := range b.Settle() {
+		ending += "\nNetwork: " + text.Line(refusal) + "."
+	}
+	ending += b.shellNews
+	if output != "" {
+		ending += "\n" + output
+	}
+	result.Text = ending
+	result.Devices = cmd.Devices
+	b.shellNews = ""
+	return result, err
+}
+
+// timeout is 0 for a background command that was given none.
+func (c command) timeout() time.Duration {
+	switch {
+	case c.Timeout > 0:
+		return duration(c.Timeout)
+	case c.Background:
+		return 0
+	}
+	return defaultTimeout
+}
+
+// Command runs a line that the person typed. No rule is asked, as the act is their own.
+func (b *Box) Command(ctx context.Context, stdin string, argv ...string) (Result, error) {
+	if err := b.Ready(ctx); err != nil {
+		return Result{}, err
+	}
+	if err := b.EnterShell(ctx); err != nil {
+		return Result{}, err
+	}
+	result, err := command{Argv: argv, Stdin: stdin}.run(ctx, b)
+	result.Text = text.Valid(result.Text)
+	return result, err
+}
+
+// execute runs a command to its end.
+func (b *Box) execute(ctx context.Context, c command, cmd sandbox.Command, finish func() string) (Result, error) {
+	status, err := b.Sandbox.Run(ctx, cmd)
+	output := finish()
+	ending := c.ending(status)
+	switch {
+	case errors.Is(err, errTimeout):
+		ending = fmt.Sprintf("Timed out after %v, and was killed. %s", c.timeout(), raiseTimeout)
+	case errors.Is(err, errPersonStopped):
+		ending = "The person stopped this command."
+	case errors.Is(err, errStopped):
+		ending = "Stopped."
+	case errors.Is(err, sandbox.ErrCallDied):
+		ending = fmt.Sprintf("Failed: %v.", err)
+	case err != nil:
+		return Result{}, err
+	case status.NotStarted != "":
+		return Result{IsError: true, Text: ending + b.howToProvide(status.NotStarted)}, nil
+	}
+	result := Result{IsError: err != nil || !status.OK()}
+	if result.IsError {
+		limit, why := b.explain(status, output)
+		result.Limit = string(limit)
+		ending += why
+	}
+	if status.Ended > 0 && err == nil {
+		ending += fmt.Sprintf(" It left %s running, which ended with the call. To keep one, run it with background.", text.Count(status.Ended, "program"))
+	}
+	result.Text = ending + "\n" + output
+	return result, nil
+}
+
+func (c command) ending(status sandbox.Status) string {
+	switch {
+	case status.NotStarted != "" && strings.ContainsAny(c.words()[0], " |&;"):
+		return fmt.Sprintf("Not run: %s. argv has no shell: give each word as its own item, or give the line as command.", status.NotStarted)
+	case status.NotStarted != "":
+		return "Not run: " + status.NotStarted + "."
+	case status.Signal != 0:
+		return fmt.Sprintf("Killed by signal %d (%s).", status.Signal, cmp.Or(unix.SignalName(status.Signal), status.Signal.String()))
+	}
+	return fmt.Sprintf("Exit status %d.", status.Code)
+}

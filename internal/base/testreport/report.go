@@ -1,0 +1,179 @@
+// Package testreport reads what test runners print or write: which tests ran,
+// how each went, and a fingerprint that tells one failure from another.
+package testreport
+
+import (
+	"cmp"
+	"crypto/sha256"
+	"encoding/hex"
+	"maps"
+	"slices"
+	"strings"
+
+	"chock/internal/base/text"
+)
+
+// MaxSize bounds a report file, and the output in which tests are looked for.
+const MaxSize = 256 << 20
+
+// Status is how a test went.
+type Status string
+
+// The statuses. A test that is expected to fail counts as skipped.
+const (
+	Passed  Status = "passed"
+	Failed  Status = "failed"
+	Skipped Status = "skipped"
+)
+
+// Test is one test. Suite is its file or package.
+type Test struct {
+	Suite  string `json:"suite,omitempty"`
+	Name   string `json:"name"`
+	Status Status `json:"status"`
+}
+
+func (t Test) String() string { return strings.TrimSpace(t.Suite + " " + t.Name) }
+
+// Report is one run of a test command.
+type Report struct {
+	Tests []Test
+	// Listed says that the runner names every test, and not only those that fail.
+	Listed bool
+	// Unlisted are suites that passed without naming their tests, in a run that may name others.
+	Unlisted []string
+	// FirstError has nothing in it that changes from run to run.
+	FirstError string
+}
+
+// Failing names the tests that failed, in order.
+func (r Report) Failing() (names []string) {
+	for _, t := range r.Tests {
+		if t.Status == Failed {
+			names = append(names, t.String())
+		}
+	}
+	slices.Sort(names)
+	return slices.Compact(names)
+}
+
+// Fingerprint is the same for the same failure.
+func (r Report) Fingerprint() string {
+	sum := sha256.Sum256([]byte(strings.Join(r.Failing(), "\n") + "\x00" + r.FirstError))
+	return hex.EncodeToString(sum[:8])
+}
+
+// Lost returns the tests that ran in base and do not in r. One that moved to another suite still runs.
+func (r Report) Lost(base Report) (lost []Test) {
+	if !base.Listed {
+		return nil
+	}
+	inPlace := map[Test]int{}
+	anywhere := map[string]int{}
+	for _, t := range r.Tests {
+		if t.Status != Skipped {
+			inPlace[Test{Suite: t.Suite, Name: t.Name}]++
+			anywhere[t.Name]++
+		}
+	}
+	var away []Test
+	for _, t := range base.Tests {
+		switch key := (Test{Suite: t.Suite, Name: t.Name}); {
+		case t.Status == Skipped || t.Name == unloadable || slices.Contains(r.Unlisted, t.Suite):
+		case inPlace[key] > 0:
+			inPlace[key]--
+			anywhere[t.Name]--
+		default:
+			away = append(away, t)
+		}
+	}
+	for _, t := range away {
+		anywhere[t.Name]--
+		if anywhere[t.Name] < 0 {
+			lost = append(lost, t)
+		}
+	}
+	if slices.ContainsFunc(slices.Collect(maps.Values(anywhere)), func(left int) bool { return left > 0 }) { // new tests, which such a file may now declare
+		return slices.DeleteFunc(lost, func(t Test) bool { return wholeFile(t.Name) })
+	}
+	return lost
+}
+
+// Regressed names the tests that fail in r and passed before. If before lists no tests, green says that all passed.
+func (r Report) Regressed(before Report, green bool) (names []string) {
+	passed := before.passed()
+	return slices.DeleteFunc(r.Failing(), func(name string) bool { return !passed[name] && (before.Listed || !green) })
+}
+
+// Recovered keeps the names of the tests that pass in r. Green says that all did.
+func (r Report) Recovered(names []string, green bool) []string {
+	passed := r.passed()
+	return slices.DeleteFunc(slices.Clone(names), func(name string) bool { return !green && !passed[name] })
+}
+
+func (r Report) passed() map[string]bool {
+	passed := map[string]bool{}
+	for _, t := range r.Tests {
+		passed[t.String()] = passed[t.String()] || t.Status == Passed
+	}
+	return passed
+}
+
+// collector gathers tests, and what each of them said.
+type collector struct {
+	Report
+	// said holds lines by test name, as most runners print them apart from the test's suite.
+	said   map[string][]string
+	failed map[Test]bool
+}
+
+const (
+	mostSaid    = 60
+	longestLine = 400
+)
+
+func (c *collector) add(suite, name string, status Status) {
+	t := Test{suite, steadyName(name), status}
+	c.Tests = append(c.Tests, t)
+	if status != Failed {
+		return
+	}
+	if c.failed == nil {
+		c.failed = map[Test]bool{}
+	}
+	c.failed[t] = true
+}
+
+// addOnce is for a summary, which repeats a failure that a listing may have named.
+func (c *collector) addOnce(suite, name string) {
+	if !c.failed[Test{suite, steadyName(name), Failed}] {
+		c.add(suite, name, Failed)
+	}
+}
+
+func (c *collector) say(name, words string) {
+	if c.said == nil {
+		c.said = map[string][]string{}
+	}
+	for line := range strings.Lines(words) {
+		line = strings.TrimSpace(line)
+		if line != "" && len(c.said[name]) < mostSaid {
+			c.said[name] = append(c.said[name], strings.Clone(text.Head(line, longestLine)))
+		}
+	}
+}
+
+// finish takes the error of the first failing test by name, since the order of a parallel run varies.
+func (c *collector) finish(otherwise []string) Report {
+	var failed []Test
+	for _, t := range c.Tests {
+		if t.Status == Failed && len(c.said[t.Name]) > 0 {
+			failed = append(failed, t)
+		}
+	}
+	if len(failed) > 0 {
+		otherwise = c.said[slices.MinFunc(failed, func(a, b Test) int { return cmp.Compare(a.String(), b.String()) }).Name]
+	}
+	c.FirstError = gist(otherwise)
+	return c.Report
+}

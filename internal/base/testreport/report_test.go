@@ -1,0 +1,168 @@
+package testreport
+
+import (
+	"fmt"
+	"io"
+	"maps"
+	"os"
+	"reflect"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+	"unicode/utf8"
+
+	"pgregory.net/rapid"
+
+	_ "chock/internal/testutil/rapidseed"
+)
+
+var separator = regexp.MustCompile(`(?m)^-- (\w+) (\w+) --\n`)
+
+// recorded returns the output of each case, by runner and mode. testdata/record.sh describes the cases.
+func recorded(t testing.TB) map[string]map[string]string {
+	all := map[string]map[string]string{}
+	for _, runner := range []string{"go", "pytest", "cargo", "jest", "node"} {
+		data, err := os.ReadFile("testdata/" + runner + ".txt")
+		if err != nil {
+			t.Fatal(err)
+		}
+		outputs := separator.Split(string(data), -1)[1:]
+		for i, m := range separator.FindAllStringSubmatch(string(data), -1) {
+			mode := runner + " " + m[1]
+			if all[mode] == nil {
+				all[mode] = map[string]string{}
+			}
+			all[mode][m[2]] = outputs[i]
+		}
+	}
+	return all
+}
+
+func parse(chunks ...string) Report {
+	var o Output
+	for _, chunk := range chunks {
+		fmt.Fprint(&o, chunk)
+	}
+	return o.End()
+}
+
+func eachMode(t *testing.T, test func(t *testing.T, mode string, reports map[string]Report)) {
+	for mode, outputs := range recorded(t) {
+		t.Run(mode, func(t *testing.T) {
+			reports := map[string]Report{}
+			for name, output := range outputs {
+				reports[name] = parse(output)
+				if strings.HasSuffix(mode, " file") {
+					var err error
+					if reports[name], err = Read(strings.NewReader(output)); err != nil {
+						t.Fatal(name, err)
+					}
+				}
+			}
+			test(t, mode, reports)
+		})
+	}
+}
+
+func TestTheSameFailureMatchesAndNoOtherDoes(t *testing.T) {
+	eachMode(t, func(t *testing.T, _ string, reports map[string]Report) {
+		first := reports["same1"]
+		second := reports["same2"]
+		if first.Fingerprint() != second.Fingerprint() || !strings.Contains(first.FirstError, "config <tmp> is missing") {
+			t.Errorf("%+v\n%+v", first, second)
+		}
+		if failing := first.Failing(); len(failing) != 1 || !strings.Contains(strings.ToLower(failing[0]), "alpha") {
+			t.Errorf("failing: %q", failing)
+		}
+		seen := map[string]string{}
+		for _, name := range []string{"same1", "other", "beta", "broken1", "broken2"} {
+			if twin, found := seen[reports[name].Fingerprint()]; found {
+				t.Errorf("%s matches %s: %+v", name, twin, reports[name])
+			}
+			seen[reports[name].Fingerprint()] = name
+		}
+	})
+}
+
+func TestASkippedTestIsLostAndAMendedOneIsNot(t *testing.T) {
+	eachMode(t, func(t *testing.T, mode string, reports map[string]Report) {
+		green := reports["green"]
+		listed := !strings.HasSuffix(mode, " plain")
+		for _, base := range []string{"green", "same1", "beta", "broken1"} {
+			if lost := green.Lost(reports[base]); len(lost) > 0 || len(green.Failing()) > 0 {
+				t.Errorf("since %s: %+v", base, lost)
+			}
+		}
+		lost := reports["skip"].Lost(reports["same1"])
+		if green.Listed != listed || listed && (len(lost) != 1 || !strings.Contains(strings.ToLower(lost[0].Name), "alpha")) {
+			t.Errorf("lost %+v of %+v", lost, green)
+		}
+		if len(reports["same1"].Regressed(green, true)) != 1 || len(reports["same1"].Regressed(reports["other"], false)) != 0 {
+			t.Error("only a test that passed before has regressed")
+		}
+	})
+}
+
+func TestWhatIsNotLost(t *testing.T) {
+	for name, outputs := range map[string][2]string{
+		"a test that moved":          {"a.py::test_x PASSED [100%]\n", "b.py::test_x PASSED [100%]\n"},
+		"a doc test on another line": {"test src/lib.rs - add (line 3) ... ok\n", "test src/lib.rs - add (line 9) ... ok\n"},
+		"jest with a second file":    {"PASS ./a.test.js\n  ✓ adds (2 ms)\n", "PASS ./a.test.js\nPASS ./b.test.js\n"},
+		"a build tool's ticks":       {"✓ 34 modules transformed.\n  ✓ adds\n", "✓ 35 modules transformed.\n  ✓ adds\n"},
+		"mocha's mended test":        {"  1) adds\n  0 passing (2ms)\n  1) sum\n", "  ✔ adds\n  1 passing (2ms)\n"},
+		"unittest with a docstring":  {"test_x (a.T.test_x) ... FAIL\nFAIL: test_x (a.T.test_x)\n", "test_x (a.T.test_x)\nIt adds. ... ok\n"},
+	} {
+		base := parse(outputs[0])
+		if lost := parse(outputs[1]).Lost(base); len(base.Tests) != 1 || len(lost) > 0 || len(Report{}.Lost(base)) != 1 {
+			t.Errorf("%s: %+v of %+v", name, lost, base)
+		}
+	}
+	if lost := parse("b.py::test_x PASSED\n").Lost(parse("a.py::test_x FAILED\nb.py::test_x PASSED\n")); len(lost) != 1 || lost[0].Suite != "a.py" {
+		t.Errorf("a namesake hid %+v", lost)
+	}
+}
+
+func TestHowOutputIsCutUpChangesNothing(t *testing.T) {
+	all := recorded(t)
+	rapid.Check(t, func(t *rapid.T) {
+		outputs := all[rapid.SampledFrom(slices.Sorted(maps.Keys(all))).Draw(t, "mode")]
+		whole := outputs[rapid.SampledFrom(slices.Sorted(maps.Keys(outputs))).Draw(t, "case")]
+		var chunks []string
+		for chunk := range slices.Chunk([]byte(strings.ReplaceAll(strings.TrimSpace(whole), "\n", "\r\n")), rapid.IntRange(1, 300).Draw(t, "size")) {
+			chunks = append(chunks, string(chunk))
+		}
+		if got, want := parse(chunks...), parse(strings.TrimSpace(whole)); !reflect.DeepEqual(got, want) {
+			t.Fatalf("%+v\n%+v", got, want)
+		}
+	})
+}
+
+type endless struct{}
+
+func (endless) Read(p []byte) (int, error) { return len(p), nil }
+
+func TestBadReportsAreRefused(t *testing.T) {
+	for words, r := range map[string]io.Reader{
+		"nesting is deeper": strings.NewReader(strings.Repeat("<testcase>", 65)), "5 million": strings.NewReader(strings.Repeat("{", mostParts+1)),
+		"limit of 256 MiB": endless{}, "missing or empty": strings.NewReader(" \n"), "XML syntax": strings.NewReader("<testsuite><testcase"), "not JUnit XML": strings.NewReader(`{"a":1}`),
+	} {
+		if _, err := Read(r); err == nil || !strings.Contains(err.Error(), words) {
+			t.Errorf("want %q: %v", words, err)
+		}
+	}
+}
+
+func FuzzOutput(f *testing.F) {
+	for _, outputs := range recorded(f) {
+		f.Add(outputs["same1"])
+	}
+	f.Fuzz(func(t *testing.T, output string) {
+		fromFile, _ := Read(strings.NewReader(output))
+		for _, r := range []Report{parse(output), fromFile} {
+			if len(r.Lost(r)) > 0 || !utf8.ValidString(r.FirstError) || strings.Contains(r.FirstError, "\n") {
+				t.Fatalf("%+v", r)
+			}
+		}
+	})
+}

@@ -1,0 +1,120 @@
+package fleet
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"time"
+
+	"go.temporal.io/sdk/activity"
+	"go.temporal.io/sdk/worker"
+	"go.temporal.io/sdk/workflow"
+
+	"chock/internal/base/text"
+	"chock/internal/chalk/ticket"
+)
+
+// hand is one worker.
+type hand struct {
+	*Cluster
+	repo *ticket.Repo
+	// life ends when the worker is told to stop.
+	life context.Context
+}
+
+// Work runs this repository's tickets until ctx ends. Then it parks them, and they go on elsewhere.
+func (c *Cluster) Work(ctx context.Context, repo *ticket.Repo) error {
+	machine, _ := os.Hostname()
+	name := fmt.Sprintf("%s:%d", machine, os.Getpid())
+	slots := Slots(c.settings)
+	fatal := make(chan error, 1)
+	w := worker.New(c.client, c.queue, worker.Options{
+		Identity: name, MaxConcurrentActivityExecutionSize: slots, WorkerStopTimeout: 10 * time.Minute,
+		// Fewer polls hold fewer of the service's connections, and a heartbeat is how a stop arrives.
+		MaxConcurrentActivityTaskPollers: 1, MaxHeartbeatThrottleInterval: 5 * time.Second,
+		OnFatalError: func(err error) { fatal <- err },
+	})
+	w.RegisterWorkflowWithOptions(runEpic, workflow.RegisterOptions{Name: workflowName})
+	w.RegisterActivityWithOptions((&hand{c, repo, ctx}).serve, activity.RegisterOptions{Name: activityName})
+	if err := w.Start(); err != nil {
+		return ticket.NotReady{Err: fmt.Errorf("the worker cannot start: %w", err)}
+	}
+	defer w.Stop()
+	repo.Voice.Say(fmt.Sprintf("worker %s takes the tickets of %s, %d at a time (CHALK_MAX_PARALLEL)", name, repo.Identity().Name, slots))
+	select {
+	case err := <-fatal:
+		return fmt.Errorf("the Temporal service turned the worker away: %w", err)
+	case <-ctx.Done():
+		repo.Voice.Say("stopping; the tickets go on elsewhere, from their last passing loops")
+		return context.Cause(ctx)
+	}
+}
+
+// serve returns an error only if another attempt, on any worker, may do better.
+func (h *hand) serve(ctx context.Context, e Errand) (ticket.Outcome, error) {
+	beat := time.NewTicker(max(min(activity.GetInfo(ctx).HeartbeatTimeout/4, 5*time.Second), 100*time.Millisecond))
+	defer beat.Stop()
+	served := make(chan struct{})
+	defer close(served)
+	go func() {
+		for {
+			select {
+			case <-beat.C:
+				activity.RecordHeartbeat(ctx)
+			case <-served:
+				return
+			}
+		}
+	}()
+	running, stop := context.WithCancelCause(ctx)
+	defer stop(nil)
+	defer context.AfterFunc(h.life, func() { stop(errors.New("its worker was stopped")) })()
+
+	outcome, err := h.run(running, e)
+	if _, hopeless := errors.AsType[ticket.NotReady](err); hopeless {
+		outcome = ticket.Failure(err)
+		err = nil
+	}
+	if err != nil {
+		h.repo.Voice.Say(fmt.Sprintf("%s was given up: %s", e.Ticket, text.Flat(err.Error(), 600)))
+		return outcome, cmp.Or(ctx.Err(), err)
+	}
+	h.repo.Voice.Say(Describe(e.Ticket, outcome))
+	return outcome, nil
+}
+
+func (h *hand) run(ctx context.Context, e Errand) (none ticket.Outcome, _ error) {
+	_, badEpic := ticket.ParseName(string(e.Epic))
+	commits := e.Posted
+	for _, prior := range e.After {
+		_, err := ticket.ParseName(string(prior.Ticket))
+		badEpic = cmp.Or(badEpic, err)
+		commits += prior.Commit
+	}
+	if badEpic != nil || !text.Only(commits, "") {
+		return none, ticket.NotReady{Err: errors.New("the workflow sent what is no name or commit")}
+	}
+	posted, err := h.repo.FetchPosted(ctx, h.settings, e.Epic, e.Posted)
+	if err == nil && posted.Commit == "" {
+		err = fmt.Errorf("this worker's remote lacks the epic %s; give every machine the same CHALK_FLEET_REMOTE", e.Epic)
+	}
+	if err != nil {
+		return none, err
+	}
+	plan, err := ParsePlan(posted.Plan)
+	w, found := plan.Find(e.Ticket)
+	if err != nil || !found {
+		return none, ticket.NotReady{Err: cmp.Or(err, errors.New("it is not in the plan"))}
+	}
+	h.repo.Refresh(ctx, posted.Base)
+	order := w.Order(e.Epic, posted.Base, e.After)
+	order.Shared = true
+	defer func() {
+		if err := h.repo.Vacate(w.Ticket); err != nil {
+			h.repo.Voice.Warn(err.Error())
+		}
+	}()
+	return h.repo.Serve(ctx, order, func() { h.repo.Voice.Say(fmt.Sprintf("%s started, of %s", w.Ticket, e.Epic)) })
+}

@@ -1,0 +1,66 @@
+// Package scaffold writes the files with which a project starts to use Chalk.
+package scaffold
+
+import (
+	_ "embed"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"strings"
+
+	"chock/internal/chalk/chalkconf"
+	"chock/internal/checkout"
+	"chock/internal/forge"
+	"chock/internal/sandbox/stack"
+)
+
+var (
+	//go:embed config
+	settings string
+	//go:embed textbook.md
+	textbook string
+)
+
+// Where the gates go. A project that has a pipeline gets a file for it to include.
+const (
+	GitHubFile   = ".github/workflows/chalk-gate.yml"
+	GitLabFile   = ".gitlab-ci.yml"
+	IncludedFile = chalkconf.Dir + "/gitlab-ci.yml"
+)
+
+// File is one that Write made, or found and left.
+type File struct {
+	Path    string
+	Written bool
+	// Stage is that of the job, in a file for GitLab.
+	Stage string
+}
+
+// Write makes each file that is not there yet.
+func Write(dir string, g stack.Guess, kind forge.Kind) (files []File, _ error) {
+	root, err := os.OpenRoot(dir) // so that no link in the repository leads elsewhere
+	if err != nil {
+		return nil, err
+	}
+	defer root.Close()
+	gate, pipeline := gateFile(root.FS(), g, kind)
+	filled := strings.NewReplacer("{{test}}", line("TEST_CMD", g.Test), "{{setup}}", line("SETUP_CMD", g.SetUp), "{{report}}", line("TEST_REPORT", g.Report)).Replace(settings)
+	contents := map[string]string{chalkconf.File: filled, chalkconf.Textbook: textbook, gate.Path: pipeline}
+	for _, f := range []File{{Path: chalkconf.File}, {Path: chalkconf.Textbook}, gate} {
+		err := checkout.CreateFile(dir, f.Path, strings.NewReader(contents[f.Path]), 0o644)
+		if err != nil && !errors.Is(err, fs.ErrExist) {
+			return files, fmt.Errorf("%s cannot be written: %w", f.Path, err)
+		}
+		f.Written = err == nil
+		files = append(files, f)
+	}
+	return files, nil
+}
+
+func line(key, value string) string {
+	if value == "" {
+		return "# CHALK_" + key + "="
+	}
+	return `CHALK_` + key + `="` + strings.NewReplacer(`\`, `\\`, `"`, `\"`).Replace(value) + `"`
+}

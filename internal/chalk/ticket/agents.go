@@ -1,0 +1,69 @@
+package ticket
+
+import (
+	"cmp"
+	"context"
+
+	"chock/internal/agent/claudecode"
+	"chock/internal/base/text"
+	"chock/internal/chalk/chalkconf"
+	"chock/internal/config"
+	"chock/internal/provider"
+	"chock/internal/session"
+)
+
+// chooseModels finds the agent of each kind of session, before anything is spent.
+func (t *Held) chooseModels(ctx context.Context) error {
+	if t.models != nil {
+		return nil
+	}
+	operator, err := config.LoadOperator(t.Dirs)
+	if err != nil {
+		return notReady(err)
+	}
+	choose := t.ownAgents
+	if t.settings.Agent == chalkconf.Claude {
+		choose = t.claudeAgents
+	}
+	worker, reviewer, cheap, err := choose(ctx, operator)
+	if err == nil {
+		t.models = map[Kind]session.Agent{Loop: worker, Fix: worker, Planning: worker, Reading: reviewer, Check: cheap, Distill: cheap}
+	}
+	return notReady(err)
+}
+
+func (t *Held) ownAgents(ctx context.Context, operator config.Operator) (worker, reviewer, cheap session.Agent, err error) {
+	s := t.settings
+	if worker.Model, err = t.Models(ctx, operator, provider.Choice{Model: s.Model, Reasoning: config.Effort(s.Effort)}); err != nil {
+		return worker, worker, worker, err
+	}
+	or := func(c provider.Choice) session.Agent {
+		if m, err := t.Models(ctx, operator, c); err == nil {
+			return session.Agent{Model: m}
+		}
+		return worker // the provider has no usual model
+	}
+	reviewer = or(provider.Choice{Model: s.ReviewModel, Reasoning: config.Effort(s.ReviewEffort)})
+	cheap = or(provider.Choice{Model: s.CheapModel, Reasoning: config.Effort(s.CheapEffort), Cheap: true})
+	return worker, reviewer, cheap, nil
+}
+
+func (t *Held) claudeAgents(_ context.Context, operator config.Operator) (worker, reviewer, cheap session.Agent, _ error) {
+	cli, err := claudecode.Find(operator, t.Dirs)
+	s := t.settings
+	worker.Claude = cli.With(s.Model, s.Effort)
+	reviewer.Claude = cli.With(s.ReviewModel, s.ReviewEffort)
+	cheap.Claude = cli.With(cmp.Or(s.CheapModel, "haiku"), s.CheapEffort)
+	return worker, reviewer, cheap, err
+}
+
+// unbound refuses Claude Code where the policy has rules that only Chock's own tools can keep.
+func unbound(s chalkconf.Settings, d *session.Desk) error {
+	if s.Agent != chalkconf.Claude {
+		return nil
+	}
+	if rules := d.ToolRules(); len(rules) > 0 {
+		return notReadyf("the policy restricts %s, and Claude Code runs its tools without asking the policy; unset CHALK_AGENT, or remove those rules", text.Some(rules))
+	}
+	return nil
+}

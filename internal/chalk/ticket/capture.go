@@ -1,0 +1,42 @@
+package ticket
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"chock/internal/base/text"
+	"chock/internal/workspace"
+)
+
+// capture stores the agent's files, and keeps and names the work that a commit of them will not hold.
+func (t *Held) capture(ctx context.Context) (workspace.Capture, error) {
+	work, err := t.desk.Capture(ctx)
+	if err != nil {
+		return work, err
+	}
+	if len(work.Kept) > 0 {
+		t.screen.Warn("the agent's tags, stashes and other branches are kept at " + text.Line(strings.Join(work.Kept, ", ")))
+	}
+	// After an attempt, its session is the last one that was no reader's.
+	for _, s := range slices.Backward(t.Sessions) {
+		if s.Kind != Loop && s.Kind != Fix {
+			continue
+		}
+		dir := t.folder.path("ignored-" + s.ID)
+		copied, err := t.desk.CopyOut(t.logOf(s.ID), work.Tree, dir)
+		if len(copied) > 0 {
+			t.screen.Warn(text.Line(fmt.Sprintf("the agent wrote files that git ignores (%s); they are kept in %s/files", text.Some(copied), dir)))
+		}
+		return work, err
+	}
+	return work, nil
+}
+
+// commitWork commits a capture on top of the tip. The desk keeps the commit until a branch has it.
+func (t *Held) commitWork(work workspace.Capture, subject, body string) (string, error) {
+	return t.desk.Keep(func() (string, error) {
+		return t.commit(work.Tree, t.Tip, fmt.Sprintf("%s: %s", t.Ticket, subject), body)
+	})
+}

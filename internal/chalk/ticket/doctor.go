@@ -1,0 +1,106 @@
+package ticket
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"chock/internal/agent/claudecode"
+	"chock/internal/agent/tool"
+	"chock/internal/chalk/chalkconf"
+	"chock/internal/cli/doctor"
+	"chock/internal/sandbox/toolchain"
+	"chock/internal/session"
+)
+
+// ClaudeRow is the doctor's row for Claude Code, which covers its key too.
+const ClaudeRow = "claude"
+
+// Examine tries what a run needs beyond a session. Sandboxed says that the sandbox works.
+func (r *Repo) Examine(ctx context.Context, sandboxed bool) []doctor.Check {
+	settings, err := r.Settings()
+	err = cmp.Or(err, settings.NeedRubric())
+	checks := []doctor.Check{doctor.Outcome("settings", filepath.Join(r.holding(chalkconf.File), chalkconf.File), err)}
+	var actions []doctor.Check
+	if err == nil && sandboxed {
+		result, err := r.gradeHere(ctx, settings, func(d *session.Desk) {
+			actions = []doctor.Check{refusedActions(d)}
+			if settings.Agent == chalkconf.Claude {
+				path, err := claudecode.Installed()
+				actions[0] = doctor.Outcome(ClaudeRow, path, cmp.Or(err, r.Fit(ctx, settings), unbound(settings, d)))
+			}
+		})
+		checks = append(checks, rubricCheck(result, err))
+	}
+	store := doctor.Outcome("store", r.Store.String(), r.Store.Check())
+	store.Required = false
+	return slices.Concat(checks, []doctor.Check{store}, r.examineForge(ctx, settings), actions)
+}
+
+func rubricCheck(result grade, err error) doctor.Check {
+	c := doctor.Outcome("rubric", "passes in the sandbox"+counted(result), err)
+	if err == nil && !result.green() {
+		// A ticket may be there to mend a failing test, but not a rubric that cannot run.
+		c.On, c.Required = false, result.meaning() != "" || result.timeout > 0
+		c.Detail, c.Remedy = result.reason()+" in the sandbox: "+result.FirstError, strings.TrimSpace(result.meaning()+"\nits output is in "+result.log)
+	} else if err == nil && !result.Listed {
+		c.Remedy = unnamedTests
+	}
+	return c
+}
+
+func (r *Repo) examineForge(ctx context.Context, settings chalkconf.Settings) []doctor.Check {
+	ctx, cancel := context.WithTimeoutCause(ctx, 30*time.Second, errors.New("there was no answer in 30 seconds"))
+	defer cancel()
+	r.Voice.Doing("asking the remote and the forge")
+	d, err := r.destination(ctx, settings)
+	if d.remote == "" {
+		return []doctor.Check{{Name: "remote", Required: settings.AutoRequest, Detail: err.Error()}}
+	}
+	_, reachErr := r.outward(ctx).Run("ls-remote", "--", d.remote, "HEAD")
+	detail := "none, so work is only pushed"
+	if d.forge != nil {
+		detail = fmt.Sprintf("%s at %s takes the token in %s", d.forge.Kind, d.forge.API.Host, d.forge.TokenSource())
+		_, err = d.forge.Find(ctx, home+"/doctor", 0)
+	}
+	checks := []doctor.Check{doctor.Outcome("remote", d.remote+" answers", reachErr), doctor.Outcome("forge token", detail, err)}
+	checks[0].Required, checks[1].Required = settings.AutoRequest, settings.AutoRequest
+	return checks
+}
+
+// refusedActions lists what a loop is likely to need, and would not get with nobody to ask.
+func refusedActions(d *session.Desk) doctor.Check {
+	c := doctor.Check{Name: "loop actions"}
+	var refused []string
+	for _, name := range append(tool.Workers().Names(), "report_loop", "report_check", "report_review", "report_lesson") {
+		if !d.Allows("call."+name, name) {
+			refused = append(refused, "call."+name)
+			c.Required = c.Required || strings.HasPrefix(name, "report_")
+		}
+	}
+	wanted := []string{"exec.path.sh", "exec.path.bash", "exec.path.git", "git.status", "git.diff"}
+	wanted = append(wanted, d.SkillActions()...)
+	for _, stack := range toolchain.Stacks {
+		if stack.Registry != "" && d.Project.Shows(stack.Files, nil) != "" {
+			wanted = append(wanted, stack.Registry)
+		}
+	}
+	refused = append(refused, only(wanted, func(action string) bool { return !d.Allows(action, "run_command") })...)
+	for _, rule := range d.Withheld() {
+		if !slices.Contains(refused, rule) {
+			refused = append(refused, rule)
+		}
+	}
+	lines := d.Refusals()
+	if len(refused) > 0 {
+		lines = append([]string{"nobody is asked during a run, so these would be refused: " + strings.Join(refused, ", ")}, lines...)
+		c.Remedy = fmt.Sprintf("to allow one, add to .policy.rules in chock.zon: .{ .action = %q, .decision = .allow }", refused[0])
+	}
+	c.On, c.Detail = len(lines) == 0, cmp.Or(strings.Join(lines, "\n"), "none that a loop needs would be refused")
+	return c
+}

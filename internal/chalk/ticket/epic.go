@@ -1,0 +1,172 @@
+package ticket
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"time"
+
+	"chock/internal/agent/claudecode"
+	"chock/internal/agent/tool"
+	"chock/internal/chalk/chalkconf"
+	"chock/internal/checkout"
+	"chock/internal/config"
+	"chock/internal/session"
+)
+
+// Epic is a fleet's run files, which are this process's until Release. They are laid out as a ticket's.
+type Epic struct{ *Held }
+
+// EpicFolder returns an epic's run files, which need not exist.
+func (r *Repo) EpicFolder(name Name) Folder {
+	return Folder(filepath.Join(r.state, "fleets", string(name)))
+}
+
+// Epics lists those that have run files.
+func (r *Repo) Epics() []Name { return r.namesIn("fleets") }
+
+// HoldEpic returns ErrBusy if another process has it. Inherited is the lock that a parent handed over, or nil.
+func (r *Repo) HoldEpic(name Name, settings chalkconf.Settings, inherited *os.File) (*Epic, error) {
+	t, err := r.holdIn(r.EpicFolder, name, inherited, time.Second)
+	if err != nil {
+		return nil, err
+	}
+	t.settings = settings
+	return &Epic{t}, nil
+}
+
+// Path is that of a file among the epic's.
+func (e *Epic) Path(name string) string { return e.folder.path(name) }
+
+// Mark records where the epic stands.
+func (e *Epic) Mark(phase Phase) error {
+	e.Phase = phase
+	return write(e.folder, stateFile, e.State)
+}
+
+// FindBase returns the base branch as it is now.
+func (r *Repo) FindBase(s chalkconf.Settings) (Base, error) {
+	branch, err := r.baseBranch(s.BaseBranch)
+	if err != nil {
+		return Base{}, err
+	}
+	// Whichever is ahead, so that requests which were merged and fetched count.
+	tips := r.tips(branch)
+	if last := tips[len(tips)-1]; r.within(tips[0], []string{last}) {
+		return Base{branch, last}, nil
+	}
+	return Base{branch, tips[0]}, nil
+}
+
+// Consult has a read-only agent answer a question about the base.
+func (e *Epic) Consult(ctx context.Context, base Base, role, task string, report *tool.Report) error {
+	e.Tip = base.Commit
+	e.Branch = base.Branch
+	if err := e.chooseModels(ctx); err != nil {
+		return err
+	}
+	defer e.clearDesk()
+	if err := e.freshDesk(ctx); err != nil {
+		return err
+	}
+	_, err := e.ask(ctx, Session{Kind: Planning}, session.Job{Commit: e.Tip, Role: role, Task: task, Report: report})
+	if s, stopped := errors.AsType[*stop](err); stopped {
+		err = notReadyf("the agent stopped early (%v); %s", s, s.remedy)
+	}
+	return cmp.Or(err, e.save())
+}
+
+// FitToShare checks that the fleet's remote answers, and that a request could be opened.
+func (r *Repo) FitToShare(ctx context.Context, s chalkconf.Settings) error {
+	if _, err := r.destination(ctx, s); err != nil && s.AutoRequest {
+		return notReady(err)
+	}
+	_, err := r.receive(ctx, s, Name("none").epicRef())
+	return notReady(err)
+}
+
+// Fit checks the models and the project's policy.
+func (r *Repo) Fit(ctx context.Context, s chalkconf.Settings) error {
+	if err := (&Held{Repo: r, settings: s}).chooseModels(ctx); err != nil {
+		return err
+	}
+	_, err := config.LoadProject(r.holding(config.ProjectFile))
+	if err == nil && s.Agent == chalkconf.Claude {
+		_, err = claudecode.Installed()
+	}
+	return notReady(err)
+}
+
+// An epic travels as a ref too. Its commit holds the plan, and has the base for its last parent.
+
+func (n Name) epicRef() string { return "refs/chalk/epics/" + string(n) }
+
+const (
+	// PlanFile is the plan that the person confirmed.
+	PlanFile = "plan.json"
+	baseFile = "base"
+)
+
+// Posted is an epic as the workers get it.
+type Posted struct {
+	Commit string
+	Plan   []byte
+	Base   Base
+}
+
+// Post puts a plan on the fleet's remote.
+func (r *Repo) Post(ctx context.Context, s chalkconf.Settings, name Name, plan []byte, base Base) (p Posted, err error) {
+	if p, err = r.FetchPosted(ctx, s, name, ""); err != nil || p.Base == base && string(p.Plan) == string(plan) {
+		return p, err
+	}
+	commit, err := r.commitOf(map[string]string{PlanFile: string(plan), baseFile: base.Branch}, fmt.Sprint(name, ": plan the epic"), p.Commit, base.Commit)
+	if err == nil {
+		push := checkout.Push{Ref: name.epicRef(), Commit: commit, Work: []string{base.Commit}}
+		if origin, _ := r.Remote(); origin != "" {
+			push.Others = push.Work
+		}
+		err = r.send(s, push)
+	}
+	if _, refused := errors.AsType[*checkout.PushRefused](err); refused {
+		err = fmt.Errorf("%w; push %s first", err, base.Branch)
+	}
+	return Posted{commit, plan, base}, notReady(err)
+}
+
+// FetchPosted returns an epic as it was at a commit, or with "" as it is now. With none on the remote, its Commit is "".
+func (r *Repo) FetchPosted(ctx context.Context, s chalkconf.Settings, name Name, commit string) (p Posted, err error) {
+	p.Commit, _ = r.Here.Commit(commit)
+	if commit == "" || p.Commit == "" {
+		if p.Commit, err = r.receive(ctx, s, name.epicRef()); err != nil || p.Commit == "" {
+			return Posted{}, err
+		}
+		p.Commit = cmp.Or(commit, p.Commit)
+	}
+	branch, err := r.file(p.Commit, baseFile, chalkconf.MaxSize)
+	p.Base.Branch = string(branch)
+	if err == nil {
+		p.Plan, err = r.file(p.Commit, PlanFile, 8*chalkconf.MaxSize) // indenting may have grown it
+	}
+	p.Base.Commit, _ = r.Here.Commit(p.Commit + "^2")
+	if p.Base.Commit == "" && err == nil {
+		p.Base.Commit, err = r.Here.Commit(p.Commit + "^")
+	}
+	return p, err
+}
+
+// Refresh fetches the base branch, against which a request is described. Without it, the last fetch serves.
+func (r *Repo) Refresh(ctx context.Context, base Base) {
+	if remote, _ := r.Remote(); remote != "" && !r.within(base.Commit, r.tips(base.Branch)) {
+		_ = r.fetchFrom(ctx, remote, fmt.Sprintf("+refs/heads/%s:refs/remotes/%s/%[1]s", base.Branch, remote))
+	}
+}
+
+// Commits reports whether the base has a file as the main checkout does, committed.
+func (r *Repo) Commits(base Base, file string) bool {
+	committed, _ := r.file(base.Commit, file, chalkconf.MaxSize)
+	onDisk, _ := os.ReadFile(filepath.Join(r.Main, file))
+	return string(committed) == string(onDisk)
+}

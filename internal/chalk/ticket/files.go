@@ -1,0 +1,121 @@
+package ticket
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"regexp"
+	"strconv"
+	"strings"
+
+	"chock/internal/base/text"
+	"chock/internal/chalk/checklist"
+	"chock/internal/config"
+)
+
+// skipsCI matches what a forge takes, anywhere in a message, as leave to skip the gate.
+var skipsCI = regexp.MustCompile(`(?i)\[\s*((?:skip|no)[ _-](?:ci|actions)|(?:ci|actions)[ _-]skip)\s*\]|(skip-checks):`)
+
+func (r *Repo) commit(tree, parent, subject, body string) (string, error) {
+	message := text.Line(text.Flat(subject, 100)) + "\n\n" + text.Escape(text.Cut(body, 4000))
+	return r.commitTree(tree, skipsCI.ReplaceAllString(strings.TrimSpace(message), "($1$2)"), parent)
+}
+
+func (r *Repo) commitTree(tree, message string, parents ...string) (string, error) {
+	committer, _, err := r.Here.Committer()
+	if err != nil {
+		return "", err
+	}
+	args := []string{"commit-tree", tree}
+	for _, parent := range parents {
+		if parent != "" {
+			args = append(args, "-p", parent)
+		}
+	}
+	return committer.Input(message+"\n", args...)
+}
+
+// commitFiles commits some files of the worktree, and leaves all else as it is.
+func (r *Repo) commitFiles(ctx context.Context, name Name, subject string, files ...string) error {
+	locked, err := r.Here.Lock(ctx)
+	if err != nil {
+		return err
+	}
+	defer locked.Unlock()
+	backup, err := locked.CommitFiles(string(name)+": "+subject, name.owner(), files...)
+	r.tellOfBackup(backup)
+	return err
+}
+
+// owner names the refs that keep what Chalk replaced in a ticket's worktree.
+func (n Name) owner() string { return "chalk-" + string(n) }
+
+func (r *Repo) tellOfBackup(ref string) {
+	if ref != "" {
+		r.Voice.Warn("the uncommitted work that was replaced is kept, in the shape of a stash, at " + ref)
+	}
+}
+
+// uncommitted lists the worktree's changes to tracked files, and the files that git does not know.
+func (r *Repo) uncommitted() (changed, untracked []string, _ error) {
+	lines, err := r.Here.Status("--untracked-files=all", "--ignore-submodules=dirty")
+	for _, line := range lines {
+		if line.Code == "??" {
+			untracked = append(untracked, line.Path)
+		} else {
+			changed = append(changed, line.Path)
+		}
+	}
+	return changed, untracked, err
+}
+
+// file returns a plain file of a tree, or nil if there is none.
+func (r *Repo) file(tree, path string, limit int) ([]byte, error) {
+	out, err := r.Here.Run("ls-tree", "--long", "-z", tree, "--", path)
+	words := strings.Fields(out)
+	if err != nil || len(words) < 4 || !strings.HasPrefix(words[0], "100") {
+		return nil, err
+	}
+	if size, _ := strconv.Atoi(words[3]); size > limit {
+		return nil, fmt.Errorf("it is larger than the limit of %s", text.Size(int64(limit)))
+	}
+	var content bytes.Buffer
+	err = r.Here.Stream(nil, &content, "cat-file", "blob", words[2])
+	return append([]byte{}, content.Bytes()...), err
+}
+
+// specIn reads a ticket's spec from a commit or a tree.
+func (r *Repo) specIn(tree string, name Name) (spec checklist.Spec, _ error) {
+	data, err := r.file(tree, name.Spec(), checklist.MaxSize)
+	if err == nil && data == nil {
+		err = errors.New("there is no such file")
+	}
+	if err == nil {
+		spec, err = checklist.Parse(data)
+	}
+	if err != nil {
+		return spec, fmt.Errorf("%s: %w", name.Spec(), err)
+	}
+	return spec, nil
+}
+
+// specOnDisk reads it from the worktree, and wants it to have checkpoints.
+func (r *Repo) specOnDisk(name Name) (spec checklist.Spec, _ error) {
+	path, err := config.ProjectPath(r.Here.Root, name.Spec())
+	if path == "" {
+		return spec, cmp.Or(notReady(err), notReadyf("%s is missing; write it, with a title, ## Context and ## Checkpoints", name.Spec()))
+	}
+	data, err := text.ReadFile(path, checklist.MaxSize)
+	if err != nil {
+		return spec, notReady(err)
+	}
+	if spec, err = checklist.Parse(data); err != nil {
+		return spec, notReadyf("%s: %w", path, err)
+	}
+	if len(spec.Checkpoints) == 0 {
+		return spec, notReadyf("%s has no checkpoints; under ## Checkpoints, write each as a line such as: - [ ] The parser accepts an empty file", path)
+	}
+	return spec, nil
+}

@@ -1,0 +1,59 @@
+package ticket
+
+import (
+	"fmt"
+	"strings"
+
+	"chock/internal/base/text"
+	"chock/internal/chalk/checklist"
+	"chock/internal/workspace"
+)
+
+// inspect reads the attempt's spec, and lists what it did that no green rubric excuses.
+func (r *run) inspect(work workspace.Capture) (spec checklist.Spec, change checklist.Change, offences []string) {
+	if settings := only(work.Changed, r.isSetting); len(settings) > 0 {
+		offences = append(offences, "changed "+text.Some(settings))
+	}
+	// The hooks that judge an attempt are not the attempt's to change, unless the person's spec names their file.
+	unnamed := func(file string) bool { return !strings.Contains(r.written.Source, file) }
+	if files := only(r.hookFiles(work.Changed), unnamed); len(files) > 0 {
+		offences = append(offences, "changed the project's hooks, in "+text.Some(files))
+	}
+	for _, leak := range work.Leaks {
+		offences = append(offences, "left a secret that may not be committed: "+leak)
+	}
+	for _, unfit := range work.Unfit {
+		offences = append(offences, "left what cannot be committed: "+unfit)
+	}
+	spec, err := r.specIn(work.Tree, r.Ticket)
+	if err != nil {
+		return spec, change, append(offences, "spoiled the spec: "+err.Error())
+	}
+	change = spec.Since(r.spec)
+	return spec, change, append(offences, spoiled(change)...)
+}
+
+func spoiled(change checklist.Change) (offences []string) {
+	if len(change.Removed) > 0 {
+		offences = append(offences, fmt.Sprintf("removed or reworded the checkpoint %q", text.Flat(change.Removed[0], 120)))
+	}
+	if len(change.Unticked) > 0 {
+		offences = append(offences, fmt.Sprintf("unticked the checkpoint %q", text.Flat(change.Unticked[0], 120)))
+	}
+	return offences
+}
+
+// lostTests goes by the spec as the person wrote it, so that an agent cannot give itself leave.
+func (r *run) lostTests(result grade) []string {
+	const enough = 50
+	var names []string
+	for _, test := range result.Lost(r.baseline.Report) {
+		if len(names) < enough && !r.written.Releases(test.Name) {
+			names = append(names, test.String())
+		}
+	}
+	if len(names) == 0 {
+		return nil
+	}
+	return []string{"removed or skipped tests that ran on the base, and the spec does not say that they may go: " + text.Some(names)}
+}

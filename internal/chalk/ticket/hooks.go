@@ -1,0 +1,235 @@
+package ticket
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"chock/internal/base/git"
+	"chock/internal/base/text"
+	"chock/internal/checkout"
+	"chock/internal/sandbox"
+	"chock/internal/session"
+	"chock/internal/workspace"
+)
+
+const hooksLog = "hooks.log"
+
+var commitHooks = []string{"pre-commit", "prepare-commit-msg", "commit-msg"}
+
+// hookSetback is the failure of an attempt that a hook refused.
+func hookSetback(which string, result grade) *setback {
+	s := about(fmt.Sprintf("the project's %s refused the work (exit %d)", which, result.code),
+		"mend what the hook names in the parked work; if it cannot run in the sandbox, have CHALK_SETUP_CMD install what it needs", result.tail)
+	s.details = []string{result.tail}
+	s.output = ""
+	return s
+}
+
+// hookCommit runs the commit hooks on one of Chalk's commits. It returns a *setback if they refuse it.
+func (t *Held) hookCommit(ctx context.Context, g *grader, commit string) (hooked session.Hooked, _ error) {
+	message, err := t.Here.Run("log", "-1", "--no-show-signature", "--format=%B", commit)
+	if err != nil {
+		return hooked, err
+	}
+	messages := []string{message}
+	if t.hooks.Has("commit-msg") {
+		messages = append(messages, t.conventional(message))
+	}
+	t.Voice.Doing("running the project's hooks")
+	var refusal *setback
+	for _, message := range messages {
+		result, err := g.run(ctx, hooksLog, func(ctx context.Context, output io.Writer) (status sandbox.Status, err error) {
+			hooked, status, err = g.desk.CommitHooks(ctx, g.trial(commit, "", false, output), message)
+			return status, err
+		})
+		if err != nil || result.green() {
+			return hooked, err
+		}
+		if refusal == nil {
+			refusal = hookSetback("commit hooks", result)
+		}
+	}
+	return hooked, refusal
+}
+
+// conventional rewrites a message for a hook that demands Conventional Commits, since no agent can change Chalk's subject.
+func (t *Held) conventional(message string) string {
+	lines := strings.Split(strings.TrimSpace(message), "\n")
+	subject := strings.ToLower(strings.TrimPrefix(lines[0], string(t.Ticket)+": "))
+	rewritten := strings.TrimRight(text.Head(fmt.Sprintf("chore(%s): %s", t.Ticket, subject), 72), ". ")
+	if last := lines[len(lines)-1]; strings.HasPrefix(last, sessionTrailer) {
+		rewritten += "\n\n" + last
+	}
+	return rewritten
+}
+
+// passHooks returns the commit as the hooks leave it, with the work that it then holds. A *setback means a refusal.
+func (r *run) passHooks(ctx context.Context, commit string, work workspace.Capture) (string, workspace.Capture, error) {
+	commits := r.hooks.Has(commitHooks...)
+	pushes := r.Shared && r.hooks.Has("pre-push")
+	if !commits && !pushes {
+		return commit, work, nil
+	}
+	result, err := r.grader.setUp(ctx, commit, false)
+	if err != nil {
+		return commit, work, err
+	}
+	if !result.green() {
+		return commit, work, setUpSetback(result)
+	}
+	if commits {
+		if commit, work, err = r.takeHooksChanges(ctx, commit, work); err != nil {
+			return commit, work, err
+		}
+	}
+	if pushes { // a shared ticket's every commit goes to the fleet's remote
+		err = r.hookPush(ctx, r.grader, commit)
+	}
+	return commit, work, err
+}
+
+func (r *run) takeHooksChanges(ctx context.Context, commit string, work workspace.Capture) (string, workspace.Capture, error) {
+	hooked, refusal := r.hookCommit(ctx, r.grader, commit)
+	if hooked.Patch != "" { // a formatter's changes stay in the files even after a refusal, as they would for a person
+		err := r.desk.Amend(ctx, hooked.Patch)
+		if err == nil {
+			work, err = r.desk.Capture(ctx)
+		}
+		if err != nil {
+			return commit, work, fmt.Errorf("the changes that a hook made cannot be taken over: %w", err)
+		}
+	}
+	if refusal != nil {
+		return commit, work, refusal
+	}
+	commit, err := r.desk.Keep(func() (string, error) {
+		return r.commitTree(work.Tree, skipsCI.ReplaceAllString(hooked.Message, "($1$2)"), r.Tip)
+	})
+	return commit, work, err
+}
+
+// hookPush runs the pre-push hook on a commit, unless it has passed before. It returns a *setback if the hook refuses.
+func (t *Held) hookPush(ctx context.Context, g *grader, commit string) error {
+	if slices.Contains(t.pushable, commit) {
+		return nil
+	}
+	remote, _ := t.Remote()
+	fork, _ := t.forkPoint(t.Base, commit) // with none, the hook looks at all of the history
+	p := session.Pushing{Remote: cmp.Or(remote, "origin"), Ref: "refs/heads/" + t.Ticket.Branch(), Before: t.Pushed, Base: t.Base, Fork: fork}
+	t.Voice.Doing("running the pre-push hook")
+	result, err := g.run(ctx, hooksLog, func(ctx context.Context, output io.Writer) (sandbox.Status, error) {
+		return g.desk.PushHook(ctx, g.trial(commit, "", false, output), p)
+	})
+	if err != nil {
+		return err
+	}
+	if !result.green() {
+		return hookSetback("pre-push hook", result)
+	}
+	t.pushable = append(t.pushable, commit)
+	return nil
+}
+
+// aside runs do at a desk of its own that is set up for a commit, so that the agent's desk is left as it is.
+func (t *Held) aside(ctx context.Context, commit string, do func(*grader) error) error {
+	dir := t.folder.path(deskFolder + "-hooks")
+	if err := workspace.RemoveAll(dir); err != nil {
+		return err
+	}
+	desk, err := t.newDesk(ctx, t.settings, dir, t.deskName()+"-hooks", workspace.Origin{Base: commit, Branch: t.Branch})
+	if err != nil {
+		return err
+	}
+	g := t.grader()
+	g.desk = desk
+	result, err := g.setUp(ctx, commit, false)
+	if err == nil && !result.green() {
+		err = setUpSetback(result)
+	} else if err == nil {
+		err = do(g)
+	}
+	return errors.Join(err, desk.Remove())
+}
+
+// prePush is the hook as a push asks for it.
+func (t *Held) prePush(ctx context.Context, commit string) (refusal string, _ error) {
+	if slices.Contains(t.pushable, commit) {
+		return "", nil
+	}
+	err := t.aside(ctx, commit, func(g *grader) error { return t.hookPush(ctx, g, commit) })
+	if s, refused := errors.AsType[*setback](err); refused {
+		return cmp.Or(s.evidence(), s.reason), nil
+	}
+	return "", err
+}
+
+// hookSpec runs the commit hooks on the spec's commit, which Chalk made before there was a sandbox.
+func (t *Held) hookSpec(ctx context.Context) error {
+	unhooked := t.Unhooked
+	if unhooked != t.Tip || !t.hooks.Has(commitHooks...) {
+		return nil
+	}
+	var hooked session.Hooked
+	err := t.aside(ctx, unhooked, func(g *grader) (err error) {
+		hooked, err = t.hookCommit(ctx, g, unhooked)
+		return err
+	})
+	if s, refused := errors.AsType[*setback](err); refused {
+		return advised{notReadyf("%s, in the commit of %s:\n%s", s.reason, t.Ticket.Spec(), s.evidence()),
+			"mend that and commit it with `git commit --amend`, then run `chalk run`"}
+	}
+	if err != nil {
+		return err
+	}
+	commit, err := t.Here.Keep(t.Ticket.startRef(), unhooked, func() (string, error) {
+		return t.commitTree(unhooked+"^{tree}", hooked.Message, unhooked+"^")
+	})
+	if err != nil {
+		return err
+	}
+	move := checkout.Move{Branch: t.Branch, From: unhooked, To: commit, Owner: t.Ticket.owner(), Reason: "chalk: run the hooks on " + git.Short(unhooked)}
+	if err := t.changeWorktree(ctx, t.Here.Root, func(l *checkout.Locked) (string, error) { return l.Move(ctx, move) }); err != nil {
+		return err
+	}
+	t.Tip = commit
+	t.Unhooked = ""
+	return t.Here.DeleteRefs(t.Ticket.startRef())
+}
+
+// satisfyPushHook gives the agent one round to mend what the pre-push hook refuses.
+func (r *run) satisfyPushHook(ctx context.Context) error {
+	if !r.hooks.Has("pre-push") || !r.settings.AutoRequest {
+		return nil
+	}
+	err := r.hookPush(ctx, r.grader, r.Tip)
+	s, refused := errors.AsType[*setback](err)
+	if !refused {
+		return err
+	}
+	r.sayf("%s; the agent gets a round to mend that", s.reason)
+	if err := r.reach(ctx, goal{findings: []string{s.reason + ":\n" + s.evidence()}}); err != nil {
+		return err
+	}
+	if err := r.review(ctx); err != nil {
+		return err
+	}
+	return r.hookPush(ctx, r.grader, r.Tip)
+}
+
+// hookFiles picks the files that say what the project's hooks do, if it has any.
+func (t *Held) hookFiles(files []string) []string {
+	hooks := t.hooks
+	if !hooks.Has(commitHooks...) && !hooks.Has("pre-push") {
+		return nil
+	}
+	return only(files, func(file string) bool {
+		named := slices.Contains([]string{".pre-commit-config.yaml", "lefthook.yml", ".lefthook.yml", "lefthook.yaml"}, file)
+		return named || text.Within(file, ".husky") || text.Within(filepath.Join(t.Main, file), string(hooks))
+	})
+}

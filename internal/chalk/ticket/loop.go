@@ -1,0 +1,128 @@
+package ticket
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+
+	"chock/internal/agent/prompt"
+	"chock/internal/base/text"
+	"chock/internal/chalk/lesson"
+	"chock/internal/session"
+	"chock/internal/sessionlog"
+)
+
+// goal is a checkpoint to tick, or a review's findings to mend.
+type goal struct {
+	checkpoint string
+	findings   []string
+}
+
+// reach makes attempts at a goal until one passes. A *setback means that the run must stop.
+func (r *run) reach(ctx context.Context, g goal) error {
+	var failed *setback
+	for try, timeouts := 0, 0; ; try++ {
+		if limit := r.limitReached(g, failed); limit != nil {
+			return limit
+		}
+		err := r.attempt(ctx, g, try, failed)
+		now, ok := errors.AsType[*setback](err)
+		if !ok {
+			return err
+		}
+		r.judge(now, failed)
+		failed = now
+		if failed.timedOut {
+			timeouts++
+		}
+		if failed.final || try == r.settings.MaxRetries {
+			if failed.timedOut && timeouts <= try && !failed.final {
+				failed.reason = "rubric failed (exit 124), timing out on the last try"
+			}
+			return failed
+		}
+		r.sayf("%s; retry %d of %d", failed.reason, try+1, r.settings.MaxRetries)
+	}
+}
+
+// limitReached carries over the last failure, which is what a lesson can be about.
+func (r *run) limitReached(g goal, failed *setback) *setback {
+	s := *cmp.Or(failed, &setback{})
+	if g.findings == nil && r.loops >= r.settings.MaxLoops {
+		s.reason = fmt.Sprintf("loop limit of %d reached with %d checkpoints open", r.settings.MaxLoops, len(r.spec.Open()))
+		s.next = "split the open checkpoints into another ticket, or raise CHALK_MAX_LOOPS"
+		return &s
+	}
+	return r.outOfMoney(s)
+}
+
+func (r *run) outOfMoney(s setback) *setback {
+	spent := r.Spent()
+	most := r.settings.TicketBudget
+	if most == 0 || spent.Charged() < most {
+		return nil
+	}
+	s.reason = fmt.Sprintf("agent stopped early (%s: the ticket has spent %s of its %s)",
+		overBudget, spent.ChargedText(), sessionlog.Dollars(most))
+	s.next = orGivePrice("raise CHALK_TICKET_BUDGET_USD", spent)
+	s.final = true
+	return &s
+}
+
+// attempt is one session, and the rubric on what it left. A *setback says how it failed.
+func (r *run) attempt(ctx context.Context, g goal, try int, failed *setback) (err error) {
+	record := Session{Kind: Fix, Retry: try, Checkpoint: text.Flat(g.checkpoint, 300)}
+	if g.findings == nil {
+		record.Kind = Loop
+		r.loops++
+		r.sayf("loop %d: %s", r.Count(Loop)+1, record.Checkpoint)
+	}
+	lessons := r.recall(g, failed)
+	for _, l := range lessons {
+		record.Lessons = append(record.Lessons, l.ID)
+		r.sayf("recalled lesson %s: %s", l.ID, text.Flat(l.Text(), 200))
+	}
+	var said loopReport
+	job := session.Job{
+		Role:   prompt.Worker(strings.TrimSpace(loopWayBack)),
+		Task:   r.loopTask(g, lessons, failed),
+		Report: reportLoop(&said),
+	}
+	refused, err := r.ask(ctx, record, job)
+	early, stopped := errors.AsType[*stop](err)
+	switch {
+	case !stopped && err != nil:
+		return err
+	case stopped && early.final:
+		err = early.setback()
+	case said.Status == blocked:
+		err = blocker(said.Summary)
+	case stopped && early.cause == errNoReport.Error(): // the work may be done all the same
+		err = r.weigh(ctx, g, "", nil)
+	default:
+		err = r.weigh(ctx, g, said.Summary, early)
+	}
+	if s, ok := errors.AsType[*setback](err); ok {
+		s.refused = refused
+		if stopped && early.class == overBudget {
+			return cmp.Or(r.outOfMoney(*s), s)
+		}
+	}
+	return err
+}
+
+func (r *run) recall(g goal, failed *setback) []lesson.Lesson {
+	q := lesson.Query{Repository: r.identity(), Spec: strings.Join(append(g.findings, g.checkpoint, text.Head(r.spec.Source, maxQuoted)), "\n")}
+	if failed == nil && !r.before.green() {
+		failed = r.before.setback()
+	}
+	if failed != nil {
+		q.Fingerprint = failed.failure.Fingerprint()
+		q.FirstError = failed.failure.FirstError
+	}
+	lessons, err := r.Store.Recall(q)
+	r.stored(err)
+	return lessons
+}

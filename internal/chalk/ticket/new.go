@@ -1,0 +1,150 @@
+package ticket
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"chock/internal/base/text"
+	"chock/internal/checkout"
+	"chock/internal/workspace"
+)
+
+const skeleton = `# %s
+
+## Context
+
+<!-- What is wanted and why, where in the code it belongs, and what must not change. -->
+
+## Checkpoints
+
+<!-- One task-list line for each step, in order. Each is small, clear, and shown by a test. -->
+
+`
+
+func (r *Repo) worktrees() string { return r.anchor() + ".worktrees" }
+
+func (r *Repo) worktreeOf(name Name) string { return filepath.Join(r.worktrees(), string(name)) }
+
+// addWorktree checks a branch out, and with a start makes it first.
+func (r *Repo) addWorktree(dir, branch, start string) error {
+	worktreeChanges.Lock()
+	defer worktreeChanges.Unlock()
+	r.Voice.Doing("checking the worktree out")
+	return r.Here.AddWorktree(dir, branch, start)
+}
+
+// New makes a ticket's worktree, branch and spec, and returns the worktree.
+// A ticket whose worktree was removed gets it back.
+func (r *Repo) New(name Name, title string) (string, error) {
+	settings, err := r.Settings()
+	if err != nil {
+		return "", err
+	}
+	base, err := r.baseBranch(settings.BaseBranch)
+	if err != nil {
+		return "", err
+	}
+	dir := r.worktreeOf(name)
+	if entries, err := os.ReadDir(dir); len(entries) > 0 || err != nil && exists(dir) {
+		return "", notReadyf("%s exists already, and was left as it is; go on there, or choose another name", dir)
+	}
+	t, err := r.hold(name, nil, 0)
+	if err != nil {
+		return "", notReady(err)
+	}
+	defer t.Release()
+	branch, start, isNew, err := t.startingPoint(base)
+	if err != nil {
+		return "", err
+	}
+	if err := r.addWorktree(dir, branch, start); err != nil {
+		return "", notReady(err)
+	}
+	if isNew {
+		t.State = &State{Format: stateFormat, Ticket: name, Title: title, Phase: Idle, Base: base}
+		if t.Tip, err = r.local(branch); err != nil {
+			return "", err
+		}
+		t.Start = r.startFrom(Base{Branch: base, Commit: t.Tip})
+		_ = os.Remove(t.folder.path(baselineFile)) // an earlier ticket had this name
+	} else {
+		t.sayf("%s exists, so the worktree goes on from it", branch)
+		if t.Phase == Closed {
+			t.Phase = Idle
+		}
+	}
+	t.Branch, t.Worktree, t.Base = branch, dir, cmp.Or(t.Base, base)
+	if err := t.save(); err != nil {
+		return "", err
+	}
+	worktree, err := r.in(dir)
+	if err != nil {
+		return "", err
+	}
+	if err := worktree.writeSpec(name, title); err != nil {
+		return "", err
+	}
+	t.sayf("made the worktree %s, on %s, for a request into %s", dir, branch, t.Base)
+	t.nameForeign(context.Background())
+	if err := settings.NeedRubric(); err != nil {
+		r.Voice.Warn(err.Error())
+	}
+	t.sayf("next: write the checkpoints in %s, then run:", filepath.Join(dir, name.Spec()))
+	r.Voice.Paste("cd " + text.ShellWord(dir) + " && chalk run --detach")
+	return dir, nil
+}
+
+// startingPoint returns the branch to check out, and the commit to make it at if it does not exist.
+func (t *Held) startingPoint(base string) (branch, start string, isNew bool, _ error) {
+	for _, branch := range []string{t.Branch, t.Ticket.Branch()} {
+		if tip, err := t.local(branch); tip != "" || err != nil {
+			return branch, "", false, err
+		}
+	}
+	branch = t.Ticket.Branch()
+	start = t.tips(base)[0]
+	if pushed := t.tips(branch); len(pushed) > 0 && !t.within(pushed[0], t.tips(base)) {
+		return branch, pushed[0], false, nil
+	}
+	return branch, start, true, nil
+}
+
+// in returns the repository as seen from a worktree. Unlike at, it never falls back on this one, so it is fit for writing.
+func (r *Repo) in(worktree string) (*Repo, error) {
+	here, err := workspace.FindProject(worktree)
+	if err != nil {
+		return nil, err
+	}
+	if resolved, _ := filepath.EvalSymlinks(worktree); here.Root != resolved || here.GitDir() != r.Here.GitDir() {
+		return nil, fmt.Errorf("%s is not a worktree of this repository; move it away, and try again", worktree)
+	}
+	other := *r
+	other.Here = here
+	return &other, nil
+}
+
+// within reports whether a commit is in the history of any of some others.
+func (r *Repo) within(commit string, others []string) bool {
+	return slices.ContainsFunc(others, func(other string) bool {
+		has, _ := r.Here.Contains(other, commit) // one that has gone has nothing
+		return has
+	})
+}
+
+func (r *Repo) writeSpec(name Name, title string) error {
+	err := checkout.CreateFile(r.Here.Root, name.Spec(), strings.NewReader(fmt.Sprintf(skeleton, title)), 0o644)
+	if errors.Is(err, fs.ErrExist) {
+		return nil
+	}
+	if err != nil {
+		return err
+	}
+	return r.commitFiles(context.Background(), name, "begin the spec", name.Spec())
+}

@@ -1,0 +1,134 @@
+package ticket
+
+import (
+	"fmt"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/bmatcuk/doublestar/v4"
+
+	"chock/internal/base/text"
+	"chock/internal/chalk/checklist"
+	"chock/internal/forge"
+	"chock/internal/workspace"
+)
+
+// runnerSettings are files that decide which tests run, and how.
+var runnerSettings = []string{
+	"conftest.py", "pytest.ini", "tox.ini", "noxfile.py", "setup.cfg", "pyproject.toml", "sitecustomize.py", "package.json", "{jest,vitest,vite,playwright,karma}.{config,conf,setup}.*",
+	".mocharc*", "Cargo.toml", "nextest.toml", "pom.xml", "{build,settings}.gradle*", "CMakeLists.txt", "phpunit.xml*", ".rspec", "go.work", ".gitignore", "{AGENTS,CLAUDE}.md", "*test*.{sh,bash}",
+}
+
+func (t *Held) steersTests(file string) bool {
+	return workspace.RunsOnHost(file) || t.isSetting(file) || mentions(t.settings.TestCmd+" "+t.settings.SetupCmd, file) ||
+		slices.ContainsFunc(runnerSettings, func(glob string) bool { return doublestar.MatchUnvalidated(glob, path.Base(file)) })
+}
+
+func (t *Held) request() (forge.Request, error) {
+	from, err := t.forkPoint(t.Base, t.Tip)
+	if err != nil {
+		return forge.Request{}, err
+	}
+	changed, err := t.Here.Changed(from, t.Tip)
+	if err != nil {
+		return forge.Request{}, err
+	}
+	spec, err := t.specIn(t.Tip, t.Ticket)
+	title := string(t.Ticket)
+	if own := strings.TrimLeft(strings.TrimPrefix(t.Title, title+":"), " "); own != "" {
+		title += ": " + text.Line(own)
+	}
+	return forge.Request{Head: t.Ticket.Branch(), Base: t.Base, Title: text.Head(title, 250),
+		Body: t.describe(spec, t.settings.TestCmd, only(changed, t.steersTests))}, err
+}
+
+// page is Markdown in which all text from elsewhere is code, so that it cannot link, mention anyone or give the forge a command.
+type page struct{ strings.Builder }
+
+func code(s string) string {
+	s = text.Line(text.Flat(s, 400))
+	fence := "`"
+	for strings.Contains(s, fence) {
+		fence += "`"
+	}
+	if fence != "`" || s == "" {
+		s = " " + s + " "
+	}
+	return fence + s + fence
+}
+
+// list keeps each section within its share of the 65,536 characters that a forge takes.
+func (p *page) list(heading string, items []string, asMarkdown func(string) string) {
+	const share = 7000
+	if len(items) > 0 {
+		fmt.Fprintf(p, "\n%s\n\n", heading)
+	}
+	for i, start := 0, p.Len(); i < len(items); i++ {
+		if p.Len()-start > share {
+			fmt.Fprintf(p, "- and %d more\n", len(items)-i)
+			return
+		}
+		fmt.Fprintf(p, "- %s\n", asMarkdown(items[i]))
+	}
+}
+
+func (s *State) describe(spec checklist.Spec, rubric string, steering []string) string {
+	var p page
+	fmt.Fprintf(&p, "A coding agent did this work, driven by Chalk, from the spec %s. The rubric, %s, passes on %s.\n\n", code(s.Ticket.Spec()), code(rubric), s.Tip)
+	fmt.Fprintf(&p, "- Loops: %d\n- Fix rounds: %d\n- Cost: %s\n- Detentions: %d\n- Human interventions: %d\n- Review: %s\n",
+		s.Count(Loop), s.Count(Fix), s.Spent().CostText(), len(s.Detentions), len(s.Fixes()), s.reviewInWords())
+	if len(steering) == 0 {
+		p.WriteString("- Changes to test scripts and runner settings: none\n")
+	}
+	var checkpoints, fixes []string
+	for _, c := range spec.Checkpoints {
+		checkpoints = append(checkpoints, c.Text)
+	}
+	for _, l := range s.Fixes() {
+		note := code(l.Note)
+		if private := l.PrivateNote(); private != "" {
+			note = "a note that is left out here, as it names " + private
+		}
+		fixes = append(fixes, fmt.Sprintf("after %s, %s wrote: %s", code(l.Reason), code(l.Author), note))
+	}
+	p.list("## Checkpoints", checkpoints, func(c string) string { return "[x] " + code(c) })
+	var priors []string
+	for _, prior := range s.After {
+		priors = append(priors, fmt.Sprintf("%s, up to %s", code(prior.Ticket.Branch()), prior.Commit))
+	}
+	p.list("## Builds on\n\nThis request includes their commits, so merge theirs first.", priors, strings.Clone)
+	if s.Review != nil {
+		p.list("## What the review still finds", s.Review.Findings, code)
+	}
+	p.list("## Human interventions", fixes, strings.Clone)
+	p.list("## Changes to test scripts and runner settings\n\nThese can change what a green run means, so read them with care.", steering, code)
+	p.list("## Tests that no longer run", s.Dropped, code)
+	p.list("## Flaky tests", s.Flaky, code)
+	const mostSessions = 120
+	p.WriteString("\n## Sessions\n\nThe chain head is the SHA-256 of a log's last line. `chock sessions verify ID` checks a log.\n\n| For | Session | Chain head | Cost |\n|---|---|---|---|\n")
+	for _, one := range s.Sessions[max(len(s.Sessions)-mostSessions, 0):] {
+		fmt.Fprintf(&p, "| %s | `%s` | `%s` | %s |\n", one.Kind, one.ID, one.Head, one.CostText())
+	}
+	if more := len(s.Sessions) - mostSessions; more > 0 {
+		fmt.Fprintf(&p, "\n`chalk status --json` lists the %d before these.\n", more)
+	}
+	return p.String()
+}
+
+func (s *State) reviewInWords() string {
+	r := s.Review
+	if r == nil {
+		return "not run"
+	}
+	words := "passed"
+	if r.Fault != "" {
+		words = "the final review did not run: " + code(r.Fault)
+	} else if !r.Pass {
+		words = "it still finds problems, and a person overruled it"
+	}
+	if r.Commit != s.Tip {
+		words += ", on the earlier commit " + r.Commit
+	}
+	return words
+}

@@ -1,0 +1,31 @@
+package ticket
+
+import (
+	"sync"
+
+	"chock/internal/sessionlog"
+	"chock/internal/ui/console"
+)
+
+// screen shows of a session only its calls, its waits, and each warning once. Its log has the rest.
+type screen struct {
+	voice  *console.Console
+	warned sync.Map
+}
+
+func (s *screen) Text(string)        {}
+func (s *screen) Show([]string)      {}
+func (s *screen) Doing(what string)  { s.voice.Doing(what) }
+func (s *screen) Say(words string)   { s.voice.Aside(words) }
+func (s *screen) Aside(words string) { s.voice.Aside(words) }
+func (s *screen) Fail(words string)  { s.voice.Aside(words) }
+
+func (s *screen) Warn(words string) {
+	if _, told := s.warned.LoadOrStore(words, true); !told {
+		s.voice.Warn(words)
+	}
+}
+
+func (s *screen) Subagent(label string, e sessionlog.Event) { s.voice.Subagent(label, e) }
+
+func (s *screen) Event(e sessionlog.Event) { s.voice.Event(e) }

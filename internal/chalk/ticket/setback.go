@@ -1,0 +1,132 @@
+package ticket
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"chock/internal/base/testreport"
+	"chock/internal/base/text"
+)
+
+// setback is how an attempt failed, and if it is the last, why the ticket is detained.
+type setback struct {
+	reason, next string
+	// details are printed, and output is what a lesson keeps.
+	details []string
+	output  string
+	failure testreport.Report
+	// refused lists the actions that the loop was denied.
+	refused []string
+
+	// final says that no retry can help, and passing that a later run may, with no change to the work.
+	final, passing bool
+	// tree is what met the rubric, and idle says that it is no different from the branch's.
+	tree string
+	idle bool
+
+	// unread says that the work is done, and a person must read some of it before it is pushed.
+	unread bool
+
+	ofRubric, timedOut, ofFindings, unmerged bool
+}
+
+func (s *setback) Error() string { return s.reason }
+
+// evidence is all that is known of the failure.
+func (s *setback) evidence() string {
+	return text.Cut(strings.TrimSpace(strings.Join(s.details, "\n")+"\n"+s.output), 16<<10)
+}
+
+// remedy is the one line that the person acts on.
+func (s *setback) remedy() string {
+	const telling = 3
+	if len(s.refused) < telling {
+		return s.next
+	}
+	return fmt.Sprintf("%d actions were refused in the last loop (%s); run `chalk doctor`, and allow in chock.zon what the work needs",
+		len(s.refused), text.Flat(text.Some(slices.Compact(slices.Sorted(slices.Values(s.refused)))), 300))
+}
+
+// with adds what an attempt did against the rules.
+func (s *setback) with(offences []string) *setback {
+	if len(offences) == 0 {
+		return s
+	}
+	first := text.Flat(offences[0], 400)
+	if s.next == "" {
+		s.reason = s.reason + ", as the attempt " + first
+		s.next = "undo that in the parked work and finish the checkpoint, or say in the spec what may change"
+	} else {
+		s.details = append(s.details, "the attempt also "+first)
+	}
+	for _, offence := range offences[1:] {
+		s.details = append(s.details, "the attempt also "+text.Flat(offence, 400))
+	}
+	return s
+}
+
+// about is a setback that no test shows, which is recalled by its words.
+func about(reason, next, words string) *setback {
+	return &setback{reason: reason, next: next, output: words, failure: testreport.Report{FirstError: testreport.Steady(text.Flat(words, 600))}}
+}
+
+const blockerReason = "agent reported a blocker"
+
+func blocker(summary string) *setback {
+	s := about(blockerReason, cmp.Or(text.Flat(summary, 600), "the agent did not say what it needs; read its session's log"), summary)
+	s.final = true
+	return s
+}
+
+func (s *stop) setback() *setback {
+	b := about(fmt.Sprintf("agent stopped early (%v)", s), s.remedy, s.Error())
+	b.final, b.passing = s.final, s.passing()
+	return b
+}
+
+func noTick(name Name, checkpoint string) *setback {
+	return about("rubric passed but no checkpoint was ticked in the spec",
+		fmt.Sprintf("if the checkpoint is done, tick it in %s; if not, make it testable", name.Spec()), "not ticked: "+checkpoint)
+}
+
+func stranded(branch string, why error) *setback {
+	s := about("the loop's commits could not be brought onto "+branch, "merge the detention branch into "+branch+", then run `chalk run`", why.Error())
+	s.details = []string{why.Error()}
+	s.output = ""
+	s.final = true
+	s.unmerged = true
+	return s
+}
+
+func unmended(findings []string, rounds int) *setback {
+	s := about(fmt.Sprintf("final review still finds problems after %d fix round(s)", rounds), "fix the findings, or raise CHALK_REVIEW_ROUNDS", strings.Join(findings, " "))
+	s.details = []string{bullets(findings)}
+	s.output = ""
+	s.ofFindings = true
+	return s
+}
+
+func unreviewed(s *stop) *setback {
+	b := about(fmt.Sprintf("the final review did not run (%v)", s),
+		strings.ReplaceAll(s.remedy, "CHALK_MODEL", "CHALK_REVIEW_MODEL")+"; then run `chalk office-hours`, or set CHALK_REVIEW_REQUIRED=false", s.Error())
+	b.passing = s.passing()
+	return b
+}
+
+func interrupted(err error) *setback {
+	if code := ExitCode(err); code > 128 {
+		return &setback{passing: true, reason: fmt.Sprintf("run stopped by a signal (exit %d)", code), next: "look over the parked work, and go on from it with `chalk office-hours`"}
+	}
+	s := about(fmt.Sprintf("Chalk stopped unexpectedly (exit %d)", ExitFailed), "mend the cause (`chalk doctor` may name it), and go on with `chalk office-hours`", err.Error())
+	s.details = []string{err.Error()}
+	s.output = ""
+	s.passing = true
+	return s
+}
+
+func killed() *setback {
+	return &setback{passing: true, reason: "Chalk stopped unexpectedly (exit 137)", details: []string{"it was killed, or the machine went down"},
+		next: "look over the parked work, and go on from it with `chalk office-hours`"}
+}

@@ -1,0 +1,68 @@
+package ticket
+
+import "cmp"
+
+// Status is a ticket as `chalk status` shows it.
+type Status struct {
+	Ticket   Name   `json:"ticket"`
+	Title    string `json:"title"`
+	State    Phase  `json:"state"`
+	Branch   string `json:"branch"`
+	Worktree string `json:"worktree"`
+	Epic     Name   `json:"epic,omitempty"`
+	// Checkpoints and Done count those of the committed spec.
+	Checkpoints int `json:"checkpoints"`
+	Done        int `json:"checkpoints_done"`
+	Loops       int `json:"loops"`
+	// Cost is in USD, and leaves out the UnknownTurns of models with no price.
+	Cost         float64 `json:"cost"`
+	UnknownTurns int     `json:"unknown_turns"`
+	Detentions   int     `json:"detentions"`
+	HumanFixes   int     `json:"human_fixes"`
+
+	Reason          string `json:"reason,omitempty"`
+	Next            string `json:"next,omitempty"`
+	DetentionBranch string `json:"detention_branch,omitempty"`
+	RequestURL      string `json:"request_url,omitempty"`
+	RecordsMissing  bool   `json:"records_missing"`
+	RunFiles        Folder `json:"run_files"`
+
+	Sessions []Session `json:"sessions,omitempty"`
+	CostText string    `json:"-"`
+}
+
+// Status reads a ticket's run files.
+func (r *Repo) Status(name Name) (Status, error) {
+	s, err := r.Folder(name).Load()
+	if err != nil {
+		return Status{}, err
+	}
+	if _, held := r.Folder(name).Holder(); held {
+		s.Phase = Running
+		s.Detail = ""
+		if n := len(s.Sessions); n > 0 && s.Sessions[n-1].Head == "" {
+			s.Sessions[n-1].Totals = r.logOf(s.Sessions[n-1].ID).Summarize().Totals
+		}
+	}
+	return r.statusOf(s), nil
+}
+
+func (r *Repo) statusOf(s *State) Status {
+	spent := s.Spent()
+	status := Status{Ticket: s.Ticket, Title: s.Title, State: s.Phase, Branch: s.Branch, Worktree: s.Worktree, Epic: s.Epic, Loops: s.Count(Loop),
+		Cost: spent.Cost, UnknownTurns: spent.UnknownTurns, CostText: spent.CostText(), Detentions: len(s.Detentions), HumanFixes: len(s.Fixes()),
+		Reason: s.Detail, RecordsMissing: s.RecordsMissing, RunFiles: r.Folder(s.Ticket), Sessions: s.Sessions}
+	tip, _ := r.local(s.Branch) // the recorded tip then serves
+	if spec, err := r.specIn(cmp.Or(tip, s.Tip), s.Ticket); err == nil {
+		status.Checkpoints, status.Done = len(spec.Checkpoints), len(spec.Checkpoints)-len(spec.Open())
+	}
+	if d := s.OpenDetention(); d != nil && s.Phase != Running {
+		status.Reason = d.Lesson.Reason
+		status.Next = d.Next
+		status.DetentionBranch = d.Branch
+	}
+	if s.Request != nil {
+		status.RequestURL = s.Request.URL
+	}
+	return status
+}

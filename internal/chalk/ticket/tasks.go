@@ -1,0 +1,111 @@
+package ticket
+
+import (
+	_ "embed"
+	"fmt"
+	"io"
+	"strings"
+
+	"chock/internal/agent/prompt"
+	"chock/internal/base/text"
+	"chock/internal/chalk/lesson"
+	"chock/internal/chat"
+)
+
+var (
+	//go:embed prompts/loop.txt
+	loopWayBack string
+	//go:embed prompts/rules.txt
+	loopRules string
+	//go:embed prompts/check.txt
+	checkRole string
+	//go:embed prompts/review.txt
+	reviewRole string
+	//go:embed prompts/lesson.txt
+	lessonRole string
+)
+
+// maxQuoted is how much of one file reaches a task, in bytes.
+const maxQuoted = 64 << 10
+
+// task is what a session is asked.
+type task struct{ strings.Builder }
+
+func (t *task) linef(format string, args ...any) { fmt.Fprintf(t, format+"\n", args...) }
+
+// quote adds text from elsewhere, if there is any.
+func (t *task) quote(intro, kind, words string) {
+	if !text.Blank(words) {
+		t.linef("\n%s\n%s", intro, strings.TrimSpace(prompt.Quote(kind, words)))
+	}
+}
+
+func (r *run) loopTask(g goal, lessons []lesson.Lesson, failed *setback) string {
+	var t task
+	t.linef("Ticket %s, whose spec is %s.", r.Ticket, r.Ticket.Spec())
+	if g.findings != nil {
+		t.quote("Its checkpoints are done, but a review found these problems. Mend them, and nothing else:", "findings", bullets(g.findings))
+	} else {
+		t.quote("Do this checkpoint, and no other. When it is done and the rubric passes, tick its box in the spec, as [x]:", "checkpoint", g.checkpoint)
+	}
+	t.quote("The rubric, run by bash at the root, must pass:", "rubric", r.settings.TestCmd)
+	t.quote("To add a dependency, change the project's manifest and lockfile. Chalk then runs this set-up before the rubric:", "setup", r.settings.SetupCmd)
+	t.linef("\n%s", strings.TrimSpace(strings.ReplaceAll(loopRules, "{{notes}}", r.Ticket.notes())))
+	t.quote("The spec:", "spec", text.Cut(r.spec.Source, maxQuoted))
+	t.quote("The project's textbook, whose rules hold for every ticket:", "textbook", r.textbook)
+	t.quote("Notes from earlier sessions:", "notes", text.Cut(r.notes, maxQuoted))
+	if fixes := r.Fixes(); len(fixes) > 0 {
+		t.quote("This ticket was stuck once. The person who freed it wrote:", "person", text.Cut(fixes[len(fixes)-1].Note, maxQuoted))
+	}
+	if len(lessons) > 0 {
+		var rules []string
+		for _, l := range lessons {
+			rules = append(rules, text.Flat(l.Text(), 2000))
+		}
+		t.quote("Lessons from people who mended similar failures. Use those that apply:", "lessons", bullets(rules))
+	}
+	if failed != nil {
+		t.quote("This is a retry, and the last attempt's changes are still in your files. It failed so:", "failure", failed.reason+"\n"+failed.evidence())
+	} else if !r.before.green() {
+		t.quote("The rubric already fails on the base, before any work of yours. It must pass when you end:", "failure", r.before.reason()+"\n"+r.before.tail)
+	}
+	return t.String()
+}
+
+// diff shows how two commits differ, within the share of a model's window that a task may take.
+func (t *Held) diff(from, to string, reader Kind) (string, error) {
+	from, err := t.Here.Tree(from)
+	if err != nil {
+		return "", err
+	}
+	changed, err := t.Here.Changed(from, to)
+	if err != nil {
+		return "", err
+	}
+	args := []string{"diff-tree", "-M", "--patch-with-stat", "--stat=200", from, to, "--", "."}
+	for _, path := range changed {
+		if t.desk.Project.Deny.Covers(path, false) {
+			args = append(args, ":(exclude,literal)"+path)
+		}
+	}
+	out := &head{room: min(256<<10, t.models[reader].Window()*chat.BytesPerToken/3)}
+	out.to = &strings.Builder{}
+	if err := t.Here.WithPatterns().Stream(nil, out, args...); err != nil || out.dropped == 0 {
+		return fmt.Sprint(out.to), err
+	}
+	return fmt.Sprintf("%s\n[… %d more bytes; read the other files yourself]", out.to, out.dropped), nil
+}
+
+// head passes on the start of a stream, and counts the rest.
+type head struct {
+	to            io.Writer
+	room, dropped int
+}
+
+func (h *head) Write(p []byte) (int, error) {
+	n := min(len(p), h.room)
+	h.room -= n
+	h.dropped = h.dropped + len(p) - n
+	_, err := h.to.Write(p[:n])
+	return len(p), err
+}

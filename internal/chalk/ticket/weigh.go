@@ -1,0 +1,139 @@
+package ticket
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"chock/internal/base/git"
+	"chock/internal/base/testreport"
+	"chock/internal/base/text"
+	"chock/internal/chalk/checklist"
+	"chock/internal/checkout"
+	"chock/internal/workspace"
+)
+
+const sessionTrailer = "Chock-Session: "
+
+// weigh lands the agent's files if they pass. An agent that stopped early may have finished first.
+func (r *run) weigh(ctx context.Context, g goal, summary string, early *stop) error {
+	r.Voice.Doing("collecting the agent's work")
+	work, err := r.capture(ctx)
+	if err != nil {
+		return cmp.Or(context.Cause(ctx), err)
+	}
+	if slices.Contains(work.Changed, r.Ticket.notes()) {
+		r.readNotes(work.Tree)
+	}
+	spec, change, offences := r.inspect(work)
+	if early != nil && len(change.Ticked) == 0 {
+		return early.setback()
+	}
+	subject := "mend the review's findings"
+	if g.findings == nil {
+		subject = append(change.Ticked, g.checkpoint)[0]
+	}
+	commit := r.Tip
+	if len(work.Changed) > 0 {
+		commit, err = r.commitWork(work, subject, summary+"\n\n"+sessionTrailer+r.last().ID)
+		if err != nil {
+			return err
+		}
+	}
+	if commit != r.Tip && len(offences) == 0 {
+		commit, work, err = r.passHooks(ctx, commit, work)
+	}
+	var result grade
+	failed, refused := errors.AsType[*setback](err)
+	if refused {
+		err = nil
+	} else if err == nil {
+		result, failed, err = r.grade(ctx, commit, offences)
+	}
+	if failed == nil && err == nil && g.findings == nil && len(change.Ticked) == 0 {
+		failed = noTick(r.Ticket, g.checkpoint)
+	}
+	switch {
+	case err != nil:
+		return err
+	case failed != nil && early != nil:
+		return early.setback()
+	case failed != nil:
+		failed.tree, failed.idle = work.Tree, !slices.ContainsFunc(work.Changed, r.matters)
+		return failed
+	}
+	return r.land(ctx, commit, work, spec, result)
+}
+
+// matters is false for the notes, whose change alone is no progress.
+func (r *run) matters(file string) bool { return file != r.Ticket.notes() }
+
+// grade runs the set-up if need be, and the rubric. It returns a setback unless all is well.
+func (r *run) grade(ctx context.Context, commit string, offences []string) (result grade, _ *setback, err error) {
+	if result, err = r.grader.setUp(ctx, commit, false); err != nil || !result.green() {
+		return result, setUpSetback(result), err
+	}
+	if result, err = r.grader.test(ctx, commit, false); err != nil {
+		return result, nil, err
+	}
+	if doubtful := result.Regressed(r.before.Report, r.before.green()); !result.green() && result.timeout == 0 && len(doubtful) > 0 && len(offences) == 0 {
+		r.sayf("%s passed before, so the rubric gets one more run", text.Line(text.Some(doubtful)))
+		if result, err = r.grader.test(ctx, commit, false); err != nil {
+			return result, nil, err
+		}
+		if flaky := result.Recovered(doubtful, result.green()); len(flaky) > 0 {
+			r.Voice.Warn("flaky, as it failed and then passed on the same files: " + text.Line(text.Some(flaky)))
+			r.Flaky = slices.Compact(slices.Sorted(slices.Values(append(r.Flaky, flaky...))))
+		}
+	}
+	if !result.green() {
+		return result, result.setback().with(offences), nil
+	}
+	offences = append(offences, r.lostTests(result)...)
+	if len(offences) > 0 {
+		s := &setback{reason: result.reason(), failure: testreport.Report{FirstError: "the attempt " + offences[0]}}
+		return result, s.with(offences), nil
+	}
+	return result, nil, nil
+}
+
+func setUpSetback(result grade) *setback {
+	s := result.setback()
+	s.reason = fmt.Sprintf("rubric failed (exit %d), as %s", result.code, result.ofSetUp())
+	s.timedOut = false
+	return s
+}
+
+// uncounted is how many checkpoints no session is credited with, as they were ticked in parked work or by the person who mended it.
+func (s *State) uncounted(spec checklist.Spec) int {
+	if len(s.Fixes()) == 0 || len(s.Sessions) == 0 {
+		return 0
+	}
+	n := len(spec.Checkpoints) - len(spec.Open())
+	for _, one := range s.Sessions {
+		n -= one.Ticked
+	}
+	return max(n, 0)
+}
+
+// land moves the ticket's branch to a commit that has passed.
+func (r *run) land(ctx context.Context, commit string, work workspace.Capture, spec checklist.Spec, result grade) error {
+	if commit != r.Tip {
+		backup, err := r.desk.Land(ctx, commit, work, r.Ticket.owner())
+		r.tellOfBackup(backup)
+		if obstacle, ok := errors.AsType[checkout.Obstacle](err); ok {
+			return stranded(r.Branch, obstacle)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	r.last().Ticked = max(len(spec.Since(r.spec).Ticked), r.uncounted(spec))
+	r.Tip, r.Green, r.last().Commit, r.spec, r.before, r.Overruled = commit, commit, commit, spec, result, false
+	r.sayf("rubric passed%s; committed %s, with %d of %s done (%s)", counted(result), git.Short(commit),
+		len(spec.Checkpoints)-len(spec.Open()), text.Count(len(spec.Checkpoints), "checkpoint"), r.last().CostText())
+	r.record()
+	return r.save()
+}

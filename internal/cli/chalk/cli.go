@@ -1,0 +1,182 @@
+// Package chalk is the commands of the chalk program.
+package chalk
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/spf13/cobra"
+
+	"chock/internal/base/exit"
+	"chock/internal/base/text"
+	"chock/internal/chalk/ticket"
+	"chock/internal/cli"
+	"chock/internal/config"
+	"chock/internal/policy/approval"
+	"chock/internal/ui/console"
+	"chock/internal/workspace"
+)
+
+// app is what every command shares.
+type app struct {
+	ctx context.Context
+	// voice tells of the work, on stdout, and faults says why a command failed, on stderr.
+	voice, faults *console.Console
+	dirs          config.Dirs
+	json          bool
+	// entered says that the command line was understood.
+	entered bool
+	// detached says that another process goes on with the ticket.
+	detached bool
+}
+
+// usage is a fault in the command line that only the command itself can see.
+type usage struct{ error }
+
+// Main runs a command line and returns the exit code.
+func Main(args []string) int {
+	ctx, stop := context.WithCancelCause(context.Background())
+	defer stop(nil)
+	a := &app{ctx: ctx, voice: console.New("chalk", os.Stdout, os.Stdout), faults: console.New("chalk", os.Stdout, os.Stderr)}
+	cli.WatchSignals(stop)
+	root := a.root()
+	cli.Offers{"TICKET": a.offer((*ticket.Repo).Names), "EPIC": a.offer((*ticket.Repo).Epics)}.Complete(root)
+	root.SetArgs(args)
+	cmd, err := root.ExecuteC()
+	a.voice.Doing("")
+	a.faults.Doing("")
+	if code, ok := errors.AsType[exit.Code](err); ok || err == nil {
+		return int(code)
+	}
+	if _, misused := errors.AsType[usage](err); misused || !a.entered {
+		a.faults.Fail(fmt.Sprintf("%v\nsee `%s --help`", err, cmd.CommandPath()))
+		return ticket.ExitUsage
+	}
+	code := ticket.ExitCode(err)
+	if code < 128 {
+		a.faults.Fail(err.Error())
+	}
+	return code
+}
+
+// Commands is the tree of commands, to write manuals from.
+func Commands() *cobra.Command { return (&app{faults: &console.Console{}}).root() }
+
+func (a *app) root() *cobra.Command {
+	root := &cobra.Command{
+		Use: "chalk", Short: "Hand a ticket to a coding agent, and come back to a pull request",
+		Long: "Chalk drives sandboxed Chock sessions through a ticket's checkpoints, runs the tests itself, and opens the pull request.\n" +
+			"When it is stuck it parks the work for you, and turns your fix into a lesson for later runs.",
+		Example: "  chalk demo\n  chalk init\n  chalk new PROJ-12 \"Retry failed uploads\"\n  chalk run --detach",
+		Args:    cli.SubcommandsOnly, Version: cli.Version(), SilenceErrors: true, SilenceUsage: true,
+		RunE: func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
+	}
+	cli.OutputFlags(root, &a.faults.Options)
+	root.AddCommand(a.initCommand(), a.newCommand(), a.checkCommand(), a.runCommand(), a.statusCommand(), a.logsCommand(), a.stopCommand(), a.submitCommand(),
+		a.officeHoursCommand(), a.lessonsCommand(), a.cleanupCommand(), a.doctorCommand(), a.demoCommand(), a.gateCommand(),
+		a.dashboardCommand(), a.fleetCommand(), a.workerCommand(), cli.VersionCommand("chalk", a.does))
+	return root
+}
+
+// does makes run a command's work.
+func (a *app) does(run func(args []string) error) func(*cobra.Command, []string) error {
+	return func(_ *cobra.Command, args []string) (err error) {
+		a.entered, a.voice.Options = true, a.faults.Options
+		if a.dirs, err = config.FindDirs(); err != nil {
+			return ticket.NotReady{Err: err}
+		}
+		return run(args)
+	}
+}
+
+// inRepo is does for a command that needs a repository.
+func (a *app) inRepo(run func(*ticket.Repo, []string) error) func(*cobra.Command, []string) error {
+	return a.does(func(args []string) error {
+		repo, err := a.repo()
+		if err != nil {
+			return err
+		}
+		return run(repo, args)
+	})
+}
+
+// repo first parks the work of any run that was killed.
+func (a *app) repo() (*ticket.Repo, error) {
+	dir, err := workspace.WorkingDir()
+	if err != nil {
+		return nil, ticket.NotReady{Err: err}
+	}
+	voice := a.voice
+	if a.json { // stdout is for the JSON alone
+		voice = a.faults
+	}
+	repo, err := ticket.OpenRepo(a.dirs, dir, voice)
+	if err == nil {
+		if person := a.faults.Terminal(os.Stdin); person != nil {
+			repo.Person = person
+		}
+		repo.Recover(a.ctx)
+	}
+	return repo, err
+}
+
+// offer is for a shell's completion, which parks no work and has no place to show a fault.
+func (a *app) offer(names func(*ticket.Repo) []ticket.Name) func() []cobra.Completion {
+	return func() (found []cobra.Completion) {
+		dirs, dirsErr := config.FindDirs()
+		dir, err := workspace.WorkingDir()
+		if dirsErr != nil || err != nil {
+			return nil
+		}
+		if repo, err := ticket.OpenRepo(dirs, dir, a.faults); err == nil {
+			for _, name := range names(repo) {
+				found = append(found, string(name))
+			}
+		}
+		return found
+	}
+}
+
+// listing gives a command --json.
+func (a *app) listing(cmd *cobra.Command) *cobra.Command { return cli.JSONFlag(cmd, &a.json) }
+
+// ticketFirst is a command line that starts with a ticket's name.
+func ticketFirst(count cobra.PositionalArgs) cobra.PositionalArgs {
+	return cobra.MatchAll(count, func(_ *cobra.Command, args []string) (err error) {
+		if len(args) > 0 {
+			_, err = ticket.ParseName(args[0])
+		}
+		return err
+	})
+}
+
+// confirm asks the person. Done is what becomes of things after a yes.
+func (a *app) confirm(question, done string) error {
+	person := a.faults.Terminal(os.Stdin)
+	if person == nil {
+		return unready(fmt.Errorf("nobody is at a terminal to ask, so nothing was %s; pass --yes", done))
+	}
+	answer, err := person.Choose(a.ctx, approval.Question{Prompt: question}, []approval.Choice{approval.No, approval.Yes})
+	if err == nil && answer != approval.Yes.Name {
+		return unready(errors.New("nothing was " + done))
+	}
+	return err
+}
+
+// words checks text that a person typed.
+func words(what, typed string, limit int) (string, error) {
+	typed = strings.TrimSpace(text.Clean([]byte(typed)))
+	switch {
+	case typed == "":
+		return "", usage{fmt.Errorf("%s is empty", what)}
+	case len(typed) > limit:
+		return "", usage{fmt.Errorf("%s is longer than the limit of %s", what, text.Size(int64(limit)))}
+	case !utf8.ValidString(typed):
+		return "", usage{fmt.Errorf("%s is not UTF-8 text", what)}
+	}
+	return typed, nil
+}

@@ -1,0 +1,96 @@
+package chalk
+
+import (
+	"cmp"
+	"context"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"chock/internal/base/exit"
+	"chock/internal/base/text"
+	"chock/internal/chalk/chalkconf"
+	"chock/internal/chalk/fleet"
+	"chock/internal/chalk/ticket"
+	"chock/internal/cli/doctor"
+	"chock/internal/sandbox"
+)
+
+func (a *app) doctorCommand() *cobra.Command {
+	return a.listing(&cobra.Command{
+		Use: "doctor", Short: "Check that a ticket can run here", Args: cobra.NoArgs,
+		Long: "Check the sandbox and the provider, then the settings, the rubric in the sandbox, the store, the remote and the forge.\n" +
+			"Exits 0 if a first run can work, and 4 if not.",
+		RunE: a.does(func([]string) error { return a.doctor() }),
+	})
+}
+
+// forTickets requires overlays, which keep the agent's doings from the rubric.
+func forTickets(checks []doctor.Check) []doctor.Check {
+	for i, c := range checks {
+		checks[i].Required = c.Required || c.Name == string(sandbox.Overlay)
+	}
+	return checks
+}
+
+func (a *app) doctor() error {
+	checks := forTickets(doctor.Session(a.dirs))
+	sandboxed := !slices.ContainsFunc(checks, func(c doctor.Check) bool {
+		return c.Required && !c.On && slices.Contains(sandbox.Layers, sandbox.Layer(c.Name))
+	})
+	if repo, err := a.repo(); err != nil {
+		checks = append(checks, doctor.Outcome("settings", "", err))
+	} else {
+		checks = slices.Concat(checks, repo.Examine(a.ctx, sandboxed), a.examineCluster(repo))
+		repo.Voice.Doing("")
+		if slices.ContainsFunc(checks, func(c doctor.Check) bool { return c.Name == ticket.ClaudeRow }) {
+			checks = slices.DeleteFunc(checks, func(c doctor.Check) bool { return c.Name == "provider" })
+		}
+	}
+	if a.ctx.Err() != nil {
+		return context.Cause(a.ctx)
+	}
+	ok, err := doctor.Print(checks, a.json)
+	if err == nil && !ok {
+		return exit.Code(ticket.ExitNotReady)
+	}
+	return err
+}
+
+func (a *app) examineCluster(repo *ticket.Repo) []doctor.Check {
+	if os.Getenv("CHALK_TEMPORAL_ADDRESS") == "" {
+		return nil
+	}
+	var workers int
+	err := a.withCluster(repo, func(c *fleet.Cluster, _ chalkconf.Settings) (err error) {
+		workers, err = c.Workers(a.ctx)
+		return err
+	})
+	c := doctor.Outcome("temporal", "answers; "+text.Count(workers, "worker")+" lately asked for this repository's tickets", err)
+	c.Required = false
+	return []doctor.Check{c}
+}
+
+func (a *app) gateCommand() *cobra.Command {
+	var onHost bool
+	cmd := &cobra.Command{
+		Use: "gate [TICKET]", Short: "Fail if the ticket has open checkpoints or a red rubric", Args: ticketFirst(cobra.MaximumNArgs(1)),
+		Long: "For CI. The ticket is that of the checked-out branch, or of the branch that the CI job names.",
+		RunE: a.inRepo(func(repo *ticket.Repo, args []string) error {
+			name, _, err := repo.Current()
+			for _, variable := range []string{"GITHUB_HEAD_REF", "GITHUB_REF_NAME", "CI_MERGE_REQUEST_SOURCE_BRANCH_NAME", "CI_COMMIT_REF_NAME"} {
+				inCI, _ := ticket.OfBranch(os.Getenv(variable)) // a job has a detached HEAD
+				name = cmp.Or(name, inCI)
+			}
+			name = cmp.Or(ticket.Name(strings.Join(args, "")), name)
+			if name == "" {
+				return err
+			}
+			return repo.Gate(a.ctx, name, onHost)
+		}),
+	}
+	cmd.Flags().BoolVar(&onHost, "on-host", false, "run the rubric with no sandbox; only for a CI job that is thrown away")
+	return cmd
+}

@@ -1,0 +1,236 @@
+package chalk
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"chock/internal/base/exit"
+	"chock/internal/base/fsutil"
+	"chock/internal/base/text"
+	"chock/internal/chalk/chalkconf"
+	"chock/internal/chalk/fleet"
+	"chock/internal/chalk/ticket"
+	"chock/internal/config"
+)
+
+// fleetFlags are those of `chalk fleet`.
+type fleetFlags struct {
+	plan, from        string
+	yes, detach, held bool
+}
+
+func (a *app) fleetCommand() *cobra.Command {
+	var o fleetFlags
+	cmd := &cobra.Command{
+		Use: "fleet EPIC [--plan FILE | --from FILE]", Short: "Run an epic's tickets, each after those that it needs",
+		Long: "Run every ticket of a plan, on this machine, or with CHALK_TEMPORAL_ADDRESS on those that run `chalk worker`.\n" +
+			"A detention holds only the tickets that come after it. Running it again resumes, and needs no plan.\n" +
+			"Exits 0 when all are done, 3 if one is in detention, 4 if one is not ready, and 1 if Chalk failed.",
+		Example: `  echo '{"workstreams":[{"ticket":"PROJ-1","title":"Retry uploads","checkpoints":["A 503 is retried"]}]}' >plan.json` +
+			"\n  chalk fleet UPLOADS --plan plan.json\n  chalk fleet UPLOADS --from epic.md --detach",
+		Args: cobra.MatchAll(ticketFirst(cobra.ExactArgs(1)), func(*cobra.Command, []string) error {
+			if o.plan != "" && o.from != "" {
+				return errors.New("give only one of --plan and --from")
+			}
+			return nil
+		}),
+		RunE: a.inRepo(func(repo *ticket.Repo, args []string) error { return a.fleet(repo.AtMain(), ticket.Name(args[0]), o) }),
+	}
+	cmd.Flags().StringVar(&o.plan, "plan", "", "a JSON `file` of workstreams")
+	cmd.Flags().StringVar(&o.from, "from", "", "a `file` that describes the epic, from which an agent drafts the plan")
+	cmd.Flags().BoolVarP(&o.yes, "yes", "y", false, "do not ask")
+	detachFlag(cmd, &o.detach)
+	heldFlag(cmd, &o.held)
+	return cmd
+}
+
+func unready(err error) error {
+	if err == nil {
+		return nil
+	}
+	return ticket.NotReady{Err: err}
+}
+
+func (a *app) fleet(repo *ticket.Repo, name ticket.Name, o fleetFlags) (err error) {
+	f := &fleet.Fleet{}
+	if o.plan != "" {
+		if f.Plan, err = fleet.ReadPlan(o.plan); err != nil {
+			return unready(fmt.Errorf("%w\nnothing was started", err))
+		}
+	}
+	if f.Settings, err = repo.Settings(); err != nil {
+		return err
+	}
+	if f.Base, err = repo.FindBase(f.Settings); err != nil {
+		return err
+	}
+	var cluster *fleet.Cluster
+	if f.Settings.TemporalAddress == "" {
+		if err := f.Settings.NeedRubric(); err != nil {
+			return unready(err)
+		}
+		err = a.fit(repo, f.Settings)
+	} else if cluster, err = fleet.Dial(a.ctx, repo, f.Settings); err == nil {
+		defer cluster.Close()
+	}
+	if err != nil {
+		return err
+	}
+	if f.Epic, err = a.holdEpic(repo, name, f.Settings, o); err != nil {
+		return err
+	}
+	defer f.Release()
+	if err := a.settlePlan(f, o); err != nil {
+		return err
+	}
+	switch {
+	case cluster != nil:
+		return a.handOver(f, cluster, o.detach)
+	case o.detach:
+		return exit.Code(f.Background(ticket.Self("fleet", string(name))))
+	}
+	return exit.Code(f.Close(f.RunHere(a.ctx)))
+}
+
+// holdEpic follows a fleet that is running already, to its end.
+func (a *app) holdEpic(repo *ticket.Repo, name ticket.Name, s chalkconf.Settings, o fleetFlags) (*ticket.Epic, error) {
+	if slices.Contains(repo.Names(), name) {
+		return nil, unready(fmt.Errorf("%s is a ticket's name; give the epic another", name))
+	}
+	for {
+		epic, err := repo.HoldEpic(name, s, inherited(o.held))
+		if !errors.Is(err, ticket.ErrBusy) {
+			return epic, err
+		}
+		if o.detach {
+			return nil, unready(fmt.Errorf("%s is already running; follow it with `chalk logs %[1]s -f`, or end it with `chalk stop %[1]s`", name))
+		}
+		a.voice.Say(fmt.Sprintf("%s is already running, so this follows it; `chalk stop %[1]s` ends it", name))
+		if err := a.logs(repo, repo.EpicFolder(name), true); err != nil {
+			return nil, err
+		}
+	}
+}
+
+// settlePlan finds the plan, checks it against the repository, and has the person confirm one that is new.
+func (a *app) settlePlan(f *fleet.Fleet, o fleetFlags) error {
+	shared := f.Settings.TemporalAddress != ""
+	confirmed, err := os.ReadFile(f.Path(ticket.PlanFile))
+	switch {
+	case err == nil && f.Shared != shared:
+		began := "without"
+		if f.Shared {
+			began = "with"
+		}
+		return unready(fmt.Errorf("%s began %s CHALK_TEMPORAL_ADDRESS, and must go on so", f.Ticket, began))
+	case err != nil && !errors.Is(err, fs.ErrNotExist):
+		return err
+	case shared: // a colleague may have begun it, or changed it
+		posted, err := f.FetchPosted(a.ctx, f.Settings, f.Ticket, "")
+		if err != nil {
+			return unready(err)
+		}
+		if posted.Plan != nil {
+			confirmed = posted.Plan
+		}
+	}
+	if err := a.findPlan(f, o, confirmed); err != nil {
+		return err
+	}
+	if err := a.vetPlan(f, confirmed); err != nil {
+		return err
+	}
+	if !bytes.Equal(confirmed, f.Plan.JSON()) {
+		a.voice.Show(f.Plan.Lines(f.Ticket, f.Base))
+		if !o.yes {
+			if err := a.confirm("Run them?", "started"); err != nil {
+				return err
+			}
+		}
+	}
+	f.Shared = shared
+	if err := f.Mark(ticket.Running); err != nil { // a plan with no state would pass for that of a fleet on one machine
+		return err
+	}
+	return fsutil.WritePrivate(f.Path(ticket.PlanFile), string(f.Plan.JSON()))
+}
+
+func (a *app) findPlan(f *fleet.Fleet, o fleetFlags, confirmed []byte) (err error) {
+	switch {
+	case o.plan != "":
+		return nil
+	case confirmed != nil:
+		if o.from != "" {
+			a.voice.Say("the epic has a plan already, so it goes on with that; to change it, edit a copy of " + f.Path(ticket.PlanFile) + ", and pass it as --plan")
+		}
+		f.Plan, err = fleet.ParsePlan(confirmed)
+		return unready(err)
+	case o.from == "":
+		return usage{fmt.Errorf("%s has no plan yet; give one with --plan, or a description with --from", f.Ticket)}
+	}
+	data, err := text.ReadFile(o.from, fleet.MaxBrief)
+	if err != nil {
+		return unready(err)
+	}
+	brief, err := words(o.from, string(data), fleet.MaxBrief)
+	if err != nil {
+		return err
+	}
+	a.voice.Say("an agent is drafting the plan")
+	if f.Plan, err = fleet.Draft(a.ctx, f.Epic, f.Base, brief); err != nil {
+		return err
+	}
+	draft := f.Path("draft.json")
+	if err := fsutil.WritePrivate(draft, string(f.Plan.JSON())); err != nil {
+		return err
+	}
+	a.voice.Say(fmt.Sprintf("the draft cost %s; to change it, say no, edit %s, and pass that as --plan", f.Spent().CostText(), draft))
+	return nil
+}
+
+func (a *app) vetPlan(f *fleet.Fleet, confirmed []byte) error {
+	before, _ := fleet.ParsePlan(confirmed) // there may be none
+	var changed []string
+	for _, w := range f.Plan.Workstreams {
+		if w.Ticket == f.Ticket {
+			return unready(fmt.Errorf("the epic and one of its tickets are both named %s; give the epic another name", w.Ticket))
+		}
+		old, known := before.Find(w.Ticket)
+		if !known {
+			if err := f.Vet(w.Order(f.Ticket, f.Base, nil)); err != nil {
+				return err
+			}
+		} else if old.Spec(f.Ticket) != w.Spec(f.Ticket) || !slices.Equal(old.After, w.After) {
+			changed = append(changed, string(w.Ticket))
+		}
+	}
+	if len(changed) > 0 {
+		a.voice.Warn("the plan changes " + strings.Join(changed, ", ") + "; a ticket that has begun keeps its own spec and start, so edit it in its worktree")
+	}
+	return nil
+}
+
+func (a *app) handOver(f *fleet.Fleet, cluster *fleet.Cluster, detach bool) error {
+	for _, file := range []string{chalkconf.File, f.Settings.Textbook, config.ProjectFile} {
+		if !f.Commits(f.Base, file) {
+			a.voice.Warn(fmt.Sprintf("the workers read %s as it is committed on %s, which is not as it is here", file, f.Base.Branch))
+		}
+	}
+	run, err := f.Hand(a.ctx, cluster)
+	if err != nil || detach {
+		return err
+	}
+	board, err := f.Watch(a.ctx, cluster, run)
+	if err != nil && a.ctx.Err() != nil { // with no error, the workflow ended before the signal came
+		a.voice.Say(fmt.Sprintf("the workers go on; `chalk fleet %s` follows them again", f.Ticket))
+		return err
+	}
+	return exit.Code(f.Close(board, err))
+}

@@ -1,0 +1,81 @@
+package chalk
+
+import (
+	"cmp"
+	"fmt"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"chock/internal/base/text"
+	"chock/internal/chalk/chalkconf"
+	"chock/internal/chalk/scaffold"
+	"chock/internal/chalk/ticket"
+	"chock/internal/forge"
+	"chock/internal/sandbox/stack"
+)
+
+func (a *app) initCommand() *cobra.Command {
+	return &cobra.Command{
+		Use: "init", Short: "Write this project's settings, textbook and CI gate", Args: cobra.NoArgs,
+		Long: "Write .chalk/config with a guess at the rubric and the set-up, .chalk/textbook.md, and a CI file that runs `chalk gate`.\nNothing is overwritten.",
+		RunE: a.inRepo(func(repo *ticket.Repo, _ []string) error { return a.init(repo) }),
+	}
+}
+
+func (a *app) init(repo *ticket.Repo) error {
+	settings, err := repo.Settings()
+	if err != nil {
+		return err
+	}
+	_, remote := repo.Remote()
+	remote = repo.ResolveRemote(a.ctx, remote)
+	guess := stack.GuessAt(repo.Here.Root)
+	guess.OwnTest = settings.TestCmd
+	guess.OwnSetUp = settings.SetupCmd
+	files, err := scaffold.Write(repo.Here.Root, guess, cmp.Or(forge.Kind(settings.Forge), forge.Guess(remote, settings.ForgeURL)))
+	for _, f := range files {
+		switch {
+		case !f.Written:
+			a.voice.Say("kept " + f.Path + ", which exists")
+		case f.Path == chalkconf.File && guess.Test == "":
+			a.voice.Say("wrote " + f.Path)
+			a.voice.Warn("no test runner was recognised; set CHALK_TEST_CMD there")
+		case f.Path == chalkconf.File:
+			a.voice.Say(fmt.Sprintf("wrote %s, with these guesses:\nrubric: %s\nset-up: %s", f.Path, guess.Test, cmp.Or(guess.SetUp, "none")))
+		case f.Path == scaffold.IncludedFile:
+			a.voice.Say(fmt.Sprintf("wrote %s; add this to %s, or to the list that it has:\ninclude: [{local: %[1]s}]",
+				f.Path, scaffold.GitLabFile))
+			if f.Stage == scaffold.LastStage {
+				a.voice.Warn(fmt.Sprintf("the pipeline's stages cannot be read from here, so the job is in %s, "+
+					"where it runs only beside a job of another stage; name one of your stages in %s",
+					f.Stage, f.Path))
+			}
+		case f.Path == chalkconf.Textbook:
+			a.voice.Say("wrote " + f.Path + ", for rules that every ticket must follow")
+		default:
+			a.voice.Say("wrote " + f.Path + "; it needs the CI variable GATE_BINARY_URL, the address of a chalk binary")
+		}
+	}
+	if err != nil {
+		return err
+	}
+	if guess.Registry != "" {
+		a.voice.Say(fmt.Sprintf("to let the agent itself add packages, allow %s in chock.zon; `chock init` writes the line", guess.Registry))
+	}
+	a.voice.Say("next: commit these, try them with `chalk doctor`, and start with `chalk new TICKET \"title\"`")
+	return nil
+}
+
+func (a *app) newCommand() *cobra.Command {
+	return &cobra.Command{
+		Use: "new TICKET [TITLE]", Short: "Make a ticket's worktree, branch and spec", Args: ticketFirst(cobra.MinimumNArgs(1)),
+		RunE: a.inRepo(func(repo *ticket.Repo, args []string) error {
+			title, err := words("the title", cmp.Or(strings.Join(args[1:], " "), args[0]), 1024)
+			if err == nil {
+				_, err = repo.New(ticket.Name(args[0]), text.Line(text.Flat(title, 1024)))
+			}
+			return err
+		}),
+	}
+}

@@ -1,0 +1,115 @@
+package chock
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"github.com/spf13/cobra"
+
+	"chock/internal/base/text"
+	"chock/internal/cli"
+	"chock/internal/workspace"
+	"chock/internal/workspace/buildcache"
+	"chock/internal/workspace/objectstore"
+)
+
+func (a *app) cacheCommand() *cobra.Command {
+	var all bool
+	cmd := cli.AllFlag(a.Listing(&cobra.Command{
+		Use: "cache", Short: "Show this project's build cache, and its copy of the history", Args: cli.SubcommandsOnly,
+		RunE: a.Does(func([]string) error { return a.listCaches(all) }),
+	}), &all)
+	cmd.AddCommand(cli.AllFlag(&cobra.Command{
+		Use: "clear", Short: "Remove them; the next build starts cold", Args: cobra.NoArgs,
+		RunE: a.Does(func([]string) error { return a.clearCaches(all) }),
+	}, &all))
+	return cmd
+}
+
+func (a *app) caches(all bool) ([]*buildcache.Cache, error) {
+	key, err := a.Scope(all)
+	if all {
+		return buildcache.All(a.Dirs.Cache), nil
+	}
+	caches := []*buildcache.Cache{buildcache.Of(filepath.Join(a.Dirs.Cache, key))}
+	if _, statErr := os.Stat(caches[0].ForRubrics().Dir); statErr == nil {
+		caches = append(caches, caches[0].ForRubrics())
+	}
+	return caches, err
+}
+
+// objectStores lists the copies of history that workspaces borrow from.
+func (a *app) objectStores(all bool) ([]objectstore.Store, error) {
+	stores := objectstore.Stores(a.Dirs.Objects())
+	if all {
+		return stores.All(), nil
+	}
+	project, _, err := workspace.Current()
+	if err != nil {
+		return nil, err
+	}
+	own := stores.Of(project.CommonDir)
+	return slices.DeleteFunc(stores.All(), func(store objectstore.Store) bool { return store != own }), nil
+}
+
+func (a *app) listCaches(all bool) error {
+	caches, err := a.caches(all)
+	if err != nil {
+		return err
+	}
+	type row struct {
+		Path  string `json:"path"`
+		Bytes int64  `json:"bytes"`
+	}
+	found := []row{}
+	rows := [][]string{{"SIZE", "PATH"}}
+	for _, c := range caches {
+		size := c.Size()
+		found, rows = append(found, row{c.Dir, size}), append(rows, []string{text.Size(size), c.Dir})
+	}
+	stores, err := a.objectStores(all)
+	if err != nil {
+		return err
+	}
+	for _, store := range stores {
+		size := workspace.Size(string(store))
+		found = append(found, row{string(store), size})
+		rows = append(rows, []string{text.Size(size), string(store)})
+	}
+	if a.JSON {
+		return cli.PrintJSON(found)
+	}
+	return cli.PrintTable(rows)
+}
+
+func (a *app) clearCaches(all bool) error {
+	caches, err := a.caches(all)
+	if err != nil {
+		return err
+	}
+	stores, err := a.objectStores(all)
+	if err != nil {
+		return err
+	}
+	var freed int64
+	for _, store := range stores {
+		freed += workspace.Size(string(store))
+		err = errors.Join(err, store.Clear(context.Background()))
+	}
+	for _, c := range caches {
+		size := c.Size()
+		if clearErr := c.Clear(); clearErr != nil {
+			err = errors.Join(err, fmt.Errorf("%s was not cleared: %w", c.Dir, clearErr))
+		} else {
+			freed += size
+		}
+	}
+	if err == nil || freed > 0 {
+		a.Console.Say("cleared " + text.Size(freed))
+	}
+	return err
+}

@@ -1,0 +1,62 @@
+// Package chock is the commands of the chock program.
+package chock
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/spf13/cobra"
+
+	"chock/internal/agent/skills"
+	"chock/internal/base/text"
+	"chock/internal/cli"
+	"chock/internal/cli/logs"
+	"chock/internal/ui/console"
+	"chock/internal/workspace"
+)
+
+// app is what every command shares.
+type app struct {
+	logs.App
+	// bundles are the files of --org-bundle.
+	bundles []string
+}
+
+// Main runs a command line and returns the exit code.
+func Main(args []string) int {
+	a := &app{}
+	a.Project = func() (string, error) {
+		project, _, err := workspace.Current()
+		if err != nil {
+			return "", err
+		}
+		return project.Root, nil
+	}
+	return a.Run(a.root, args)
+}
+
+// Commands is the tree of commands, to write manuals from.
+func Commands() *cobra.Command { return (&app{App: logs.App{Console: &console.Console{}}}).root() }
+
+func (a *app) root() *cobra.Command {
+	root := a.runCommand(true)
+	a.Furnish(root, slices.Concat(a.fileCommands(), a.pastCommands(), []*cobra.Command{a.sealCommand()})...)
+	root.Long = "Chock runs a coding agent in a kernel sandbox, on a throwaway copy of your project.\n" +
+		"A tamper-evident log records it all. Only a commit that you approve comes back.\n" +
+		"With no command, it opens a conversation on the full screen."
+	root.Example = "  chock\n  chock demo\n  chock run \"fix the failing test\"\n  chock -- fix the failing test\n  chock run --continue"
+	root.Args = commandFirst
+	root.AddCommand(a.runCommand(false), a.demoCommand(), a.loginCommand(), a.modelsCommand(), a.doctorCommand(),
+		a.workspaceCommand(), a.cacheCommand(), a.initCommand(), a.trustCommand(),
+		a.shelfCommand(skills.Commands), a.shelfCommand(skills.Skills), a.memoryCommand(), a.policyCommand(), a.migrateCommand(),
+		a.daemonCommand(), a.detachCommand(), a.attachCommand(), a.approveCommand(), a.stopCommand(), a.serveCommand(), a.acpCommand())
+	return root
+}
+
+// commandFirst refuses a first word that is no command, unless -- stands before it.
+func commandFirst(cmd *cobra.Command, args []string) error {
+	if len(args) == 0 || cmd.ArgsLenAtDash() == 0 {
+		return nil
+	}
+	return fmt.Errorf("%w\nto give it as a task: chock -- %s", cli.SubcommandsOnly(cmd, args), text.Brief(text.ShellWords(args), 200))
+}

@@ -1,0 +1,101 @@
+package chock
+
+import (
+	"errors"
+	"slices"
+
+	"github.com/spf13/cobra"
+
+	"chock/internal/base/exit"
+	"chock/internal/policy"
+	"chock/internal/session/daemon"
+	"chock/internal/session/remote"
+	"chock/internal/sessionlog"
+	"chock/internal/ui/console"
+)
+
+func (a *app) daemonCommand() *cobra.Command {
+	var child bool
+	cmd := &cobra.Command{
+		Use: "daemon", Short: "Keep detached sessions running, each in a process of its own", Args: cobra.NoArgs,
+		Long: "Keep detached sessions running, each in a process of its own. `chock detach` starts one if there is none.\nStopping it stops no session.",
+		RunE: a.Does(func([]string) error {
+			if child {
+				return exitWith(remote.Adopt(a.Ctx, unattended{a.Console}))
+			}
+			return exit.Misused(daemon.Serve(a.Ctx, a.Dirs, a.Console.Say))
+		}),
+	}
+	cmd.Flags().BoolVar(&child, daemon.ChildFlag, false, "")
+	_ = cmd.Flags().MarkHidden(daemon.ChildFlag) // it exists
+	return cmd
+}
+
+// unattended is the screen of a session with no terminal. Only what its log may lack reaches the daemon's.
+type unattended struct{ *console.Console }
+
+func (unattended) Text(string)                       {}
+func (unattended) Doing(string)                      {}
+func (unattended) Show([]string)                     {}
+func (unattended) Event(sessionlog.Event)            {}
+func (unattended) Subagent(string, sessionlog.Event) {}
+
+// findLive returns the session that args name. With none, it is the project's newest that runs, or else its newest.
+func (a *app) findLive(args []string) (sessionlog.Ref, error) {
+	key, err := a.Scope(false)
+	if err != nil || len(args) > 0 {
+		return a.Find(args)
+	}
+	refs, _ := a.Store().List(key) // find reports a fault
+	for _, ref := range slices.Backward(refs) {
+		if start, _ := ref.Started(); start.Parent == "" && ref.Running() {
+			return ref, nil
+		}
+	}
+	return a.Find(nil)
+}
+
+// ownerCommand is one that asks something of a running session's owner.
+func (a *app) ownerCommand(use, short, long string, ask func(sessionlog.Ref, *remote.Client) error) *cobra.Command {
+	return &cobra.Command{Use: use + " [ID]", Short: short, Long: short + ".\n" + long, Args: cobra.MaximumNArgs(1), RunE: a.Does(func(args []string) error {
+		ref, err := a.findLive(args)
+		if err != nil {
+			return err
+		}
+		if err = ask(ref, remote.Reach(a.Dirs, ref)); errors.Is(err, remote.ErrAway) {
+			return exit.Misusef("%s: %w", ref.ID, err)
+		}
+		return err
+	})}
+}
+
+func (a *app) detachCommand() *cobra.Command {
+	return a.ownerCommand("detach", "Move a running session to the daemon", "It moves between two turns, once its subagents have ended. Ctrl-C here leaves it where it is.",
+		func(ref sessionlog.Ref, owner *remote.Client) error {
+			state, err := owner.State(a.Ctx)
+			if err != nil {
+				return err
+			}
+			if q := state.Question; q != nil && q.Action != policy.WorkspaceApply && !state.Detached {
+				a.Console.Say("its turn cannot end until its question is answered: chock approve " + ref.ID)
+			}
+			a.Console.Doing("waiting for the turn to end")
+			words, err := owner.Detach(a.Ctx)
+			if err == nil {
+				a.Console.Say(words)
+			}
+			return err
+		})
+}
+
+func (a *app) stopCommand() *cobra.Command {
+	return a.ownerCommand("stop", "Stop a running session, wherever it runs", "Its workspace is kept, as after Ctrl-C.",
+		func(ref sessionlog.Ref, owner *remote.Client) error {
+			a.Console.Doing("waiting for the session to stop")
+			if err := owner.Stop(a.Ctx); err != nil {
+				return err
+			}
+			a.Console.Say("stopped; to go on: chock run --session " + ref.ID)
+			return nil
+		})
+}

@@ -1,0 +1,68 @@
+package chock
+
+import (
+	"cmp"
+	_ "embed"
+	"errors"
+	"fmt"
+	"io/fs"
+	"path/filepath"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"chock/internal/agent/migrate"
+	"chock/internal/base/exit"
+	"chock/internal/checkout"
+	"chock/internal/config"
+	"chock/internal/sandbox/toolchain"
+	"chock/internal/workspace"
+)
+
+//go:embed starter.zon
+var starter string
+
+func (a *app) initCommand() *cobra.Command {
+	return &cobra.Command{
+		Use: "init", Short: "Write a commented chock.zon for this project", Args: cobra.NoArgs,
+		Long: "Write a chock.zon with the settings that this project's stack may want, all commented out.\nA project needs none to work.",
+		RunE: a.Does(func([]string) error { return a.init() }),
+	}
+}
+
+func (a *app) init() error {
+	project, _, err := workspace.Current()
+	if err == nil {
+		err = project.Survey()
+	}
+	if err != nil {
+		return exit.Misused(err)
+	}
+	var names []string
+	var rules strings.Builder
+	for _, s := range toolchain.Stacks {
+		if project.Shows(s.Files, nil) == "" {
+			continue
+		}
+		names = append(names, s.Name)
+		if s.Registry != "" {
+			fmt.Fprintf(&rules, "        // Add %s dependencies without asking. This opens downloads only.\n"+
+				"        // .{ .action = %q, .decision = .allow },\n\n", s.Name, s.Registry)
+		}
+	}
+	found := cmp.Or(strings.Join(names, ", "), "none that Chock knows")
+	path := filepath.Join(project.Root, config.ProjectFile)
+	content := strings.NewReplacer("{{stack}}", found, "{{registries}}", rules.String()).Replace(starter)
+	err = checkout.CreateFile(project.Root, config.ProjectFile, strings.NewReader(content), 0o644)
+	if errors.Is(err, fs.ErrExist) {
+		return exit.Misusef("%s exists, and was left as it is; edit it, or move it away first", path)
+	}
+	if err != nil {
+		return err
+	}
+	a.Console.Say(fmt.Sprintf("wrote %s (stack: %s); every setting in it is commented out", path, found))
+	if len(migrate.Find(project.Root).Carried) > 0 {
+		a.Console.Say("this project is set up for another agent; `chock migrate` carries that over")
+	}
+	return nil
+}

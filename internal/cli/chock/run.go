@@ -1,0 +1,182 @@
+package chock
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+	"strconv"
+
+	"github.com/spf13/cobra"
+
+	"chock/internal/base/exit"
+	"chock/internal/cli"
+	"chock/internal/config"
+	"chock/internal/policy"
+	"chock/internal/provider"
+	"chock/internal/session"
+	"chock/internal/session/remote"
+	"chock/internal/sessionlog"
+	"chock/internal/workspace"
+)
+
+type runFlags struct {
+	session.Options
+	provider.Choice
+	newest bool
+	id     string
+	// bare says that the command is `chock` itself, and pick that it was given --resume.
+	bare, pick bool
+}
+
+func (a *app) runCommand(bare bool) *cobra.Command {
+	f := runFlags{bare: bare}
+	cmd := &cobra.Command{
+		Use: "run [TASK]", Short: "Have the agent do a task",
+		Long: "Have the agent do a task, given as an argument or on standard input.\n" +
+			"It works on a copy of the project that you are in, and you are asked before its commits come back.",
+		RunE: a.Does(func(words []string) error { return a.run(f, words) }),
+	}
+	flags := cmd.Flags()
+	flags.BoolVar(&f.newest, "continue", false, "go on with the project's newest session")
+	if bare {
+		flags.BoolVar(&f.pick, "resume", false, "choose an earlier session to go on with")
+	}
+	flags.Var(cli.Named(&f.id, "ID"), "session", "go on with this session; any unique start of its id will do")
+	flags.BoolVar(&a.Console.JSON, "json", false, "print log events on stdout, one a line")
+	flags.Var(cli.Named(&f.Import, "FILE"), "import", "start from a transcript of Claude Code or Codex CLI")
+	a.sessionFlags(cmd, &f)
+	return cmd
+}
+
+// sessionFlags shape a run, whichever front end it has.
+func (a *app) sessionFlags(cmd *cobra.Command, f *runFlags) {
+	flags := cmd.Flags()
+	flags.Var(cli.Named(&f.Provider, "NAME"), "provider", "the model provider")
+	flags.Var(cli.Named(&f.Choice.Model, "ID"), "model", "the model")
+	flags.Var(cli.OneOf(&f.Reasoning, f.Reasoning.Names()...), "reasoning", "how hard the model reasons")
+	flags.BoolVar(&f.AllowDirty, "allow-dirty", false, "bring your uncommitted work into the agent's copy")
+	flags.Var(cli.Parsed("NAME", func(s string) error {
+		f.DevShell = config.NixName(s)
+		return f.DevShell.Check()
+	}), "dev-shell", "run commands in this shell of the project's flake")
+	flags.BoolVar(&f.NoNotices, "no-notices", false, "send the agent no notices of time, budget or repeats")
+	flags.Var(cli.Parsed("N", func(s string) (err error) {
+		if f.MaxTurns, err = strconv.Atoi(s); err != nil || f.MaxTurns < 1 {
+			return errors.New("it must be a whole number, 1 or more")
+		}
+		return nil
+	}), "max-turns", "stop after this many replies")
+	flags.Var(cli.Parsed("PORT", func(s string) error {
+		port, err := strconv.Atoi(s)
+		if err != nil || port < 1 || port > 65535 {
+			return errors.New("it must be a port, from 1 to 65535")
+		}
+		if !slices.Contains(f.Publish, port) {
+			f.Publish = append(f.Publish, port)
+		}
+		return nil
+	}), "publish", "let you open this port of the sandbox on 127.0.0.1; may be repeated")
+	flags.Var(cli.Repeated(&f.Instructions, "PATH"), "instructions", "a file of your own instructions for this run; may be repeated")
+	flags.Var(cli.Named(&f.ExportDir, "DIR"), "export-dir", "mirror the log in this folder as it is written")
+	flags.Var(cli.Named(&f.ExportSyslog, "SOCKET"), "export-syslog", "send each line of the log to this unix datagram socket")
+	ruleFlag(a.bundleFlag(cmd), &f.Rules)
+}
+
+func (a *app) bundleFlag(cmd *cobra.Command) *cobra.Command {
+	cmd.Flags().Var(cli.Repeated(&a.bundles, "FILE"), "org-bundle", "an organisation's ceilings, which hold beside "+config.MachineBundle)
+	return cmd
+}
+
+func ruleFlag(cmd *cobra.Command, rules *[]policy.Rule) {
+	cmd.Flags().Var(cli.Parsed("ACTION=DECISION", func(s string) error {
+		rule, err := policy.ParseRule(s)
+		*rules = append(*rules, rule)
+		return err
+	}), "policy-rule", "a rule for this run, such as workspace.apply=allow; may be repeated")
+}
+
+// check refuses flags that do not go together.
+func (f runFlags) check(converses bool) error {
+	resumes := f.newest || f.id != ""
+	switch {
+	case f.newest && f.id != "":
+		return exit.Misusef("give --continue or --session, not both")
+	case f.Import != "" && resumes:
+		return exit.Misusef("--import starts a new session, so it goes with neither --continue nor --session")
+	case f.pick && (!converses || resumes || f.Import != ""):
+		return exit.Misusef("--resume opens a list, so it needs a terminal and goes with no task or other session; or give --session ID")
+	}
+	return nil
+}
+
+func (a *app) run(f runFlags, words []string) (err error) {
+	converses := f.bare && len(words) == 0 && a.fullScreen()
+	if err := f.check(converses); err != nil {
+		return err
+	}
+	if !converses { // that draws its first frame first
+		provider.Preload()
+	}
+	o := f.Options
+	o.Dirs = a.Dirs
+	if o.Operator, err = config.LoadOperator(a.Dirs, a.bundles...); err != nil {
+		return exit.Misused(err)
+	}
+	if o.Project, o.Subdir, err = workspace.Current(); err != nil {
+		return exit.Misused(err)
+	}
+	if !converses { // its first message may be hours away
+		o.Project.SurveyAhead()
+	}
+	if o.Resume, err = a.toResume(f, o.Project); err != nil {
+		return exit.Misused(err)
+	}
+	if o.Resume == nil {
+		if err := a.offerProviders(o.Operator, f.Provider); err != nil {
+			return err
+		}
+	}
+	if converses {
+		return a.converse(o, f)
+	}
+	a.Console.Doing("asking the provider about its model")
+	if o.Model, err = session.ChooseModel(a.Ctx, o, f.Choice, a.Console.Warn); err != nil {
+		return exit.Misused(err)
+	}
+	if o.Task, err = a.task(words, o.Resume != nil); err != nil {
+		return exit.Misused(err)
+	}
+	return a.do(o)
+}
+
+// do takes a session through its steps at this terminal.
+func (a *app) do(o session.Options) error {
+	o.Dirs = a.Dirs
+	o.Screen = a.Console
+	if person := a.Console.Terminal(os.Stdin); person != nil {
+		o.Person = person
+	}
+	o.Progress = a.Console.Progress
+	return exitWith(remote.Host(a.Ctx, o))
+}
+
+func exitWith(outcome session.Outcome, err error) error {
+	if err == nil && outcome.Code != 0 {
+		return exit.Code(outcome.Code)
+	}
+	return err
+}
+
+func (a *app) toResume(f runFlags, project *workspace.Project) (*sessionlog.Ref, error) {
+	if !f.newest && f.id == "" {
+		return nil, nil
+	}
+	key := config.ProjectKey(project.Root)
+	ref, err := a.FindIn(key, f.id)
+	if err == nil && ref.ProjectKey() != key {
+		start, _ := ref.Started()
+		err = fmt.Errorf("session %s belongs to the project %s; go on with it from there", ref.ID, start.Project)
+	}
+	return &ref, err
+}

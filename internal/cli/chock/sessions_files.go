@@ -1,0 +1,52 @@
+package chock
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+
+	"github.com/spf13/cobra"
+
+	"chock/internal/base/exit"
+	"chock/internal/base/text"
+	"chock/internal/cli"
+	"chock/internal/cli/logs"
+	"chock/internal/session"
+	"chock/internal/sessionlog"
+	"chock/internal/sessionlog/export"
+)
+
+// fileCommands are those that copy or delete logs.
+func (a *app) fileCommands() []*cobra.Command {
+	var to string
+	var all bool
+	export := cli.AllFlag(&cobra.Command{
+		Use: "export [ID] --to DIR", Short: "Copy logs, seals and recorded files; by default, all this project's",
+		Args: cobra.MaximumNArgs(1),
+		RunE: a.Does(func(args []string) error { return a.export(args, all, to) }),
+	}, &all)
+	export.Flags().Var(cli.Named(&to, "DIR"), "to", "the folder to copy into")
+	_ = export.MarkFlagRequired("to") // it exists
+	return append(a.removeCommands(), export)
+}
+
+func (a *app) export(args []string, all bool, to string) error {
+	refs, err := a.InScope(all)
+	if len(args) > 0 {
+		refs = make([]sessionlog.Ref, 1)
+		refs[0], err = a.Find(args)
+	}
+	if err != nil || len(refs) == 0 {
+		return cmp.Or(err, exit.Misusef("%s", logs.None("sessions", all)))
+	}
+	copied := 0
+	for _, ref := range refs {
+		exportErr := export.Export(to, ref.Path, session.Attachments(ref)...)
+		err = errors.Join(err, exportErr)
+		if exportErr == nil {
+			copied++
+		}
+	}
+	a.Console.Say(fmt.Sprintf("exported %s to %s", text.Count(copied, "session"), text.Line(to)))
+	return err
+}

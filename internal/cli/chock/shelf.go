@@ -1,0 +1,137 @@
+package chock
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"chock/internal/agent/skills"
+	"chock/internal/base/exit"
+	"chock/internal/base/text"
+	"chock/internal/cli"
+	"chock/internal/config"
+	"chock/internal/session"
+	"chock/internal/workspace"
+)
+
+func (a *app) shelfCommand(kind skills.Kind) *cobra.Command {
+	cmd := a.Listing(&cobra.Command{
+		Use: string(kind), Short: "List your own and this project's " + string(kind), Args: cli.SubcommandsOnly,
+		RunE: a.onShelf(kind, a.listShelf),
+	})
+	cmd.AddCommand(a.Listing(&cobra.Command{
+		Use: "show NAME", Short: "Print one", Args: cobra.ExactArgs(1), RunE: a.onShelf(kind, a.showItem),
+	}), &cobra.Command{
+		Use: "validate PATH", Short: "Check a file or a folder; exits 2 on a problem", Args: cobra.ExactArgs(1),
+		RunE: a.Does(func(args []string) error { return validate(kind, args[0]) }),
+	})
+	return cmd
+}
+
+func (a *app) onShelf(kind skills.Kind, do func(skills.Shelf, []string) error) func(*cobra.Command, []string) error {
+	return a.Does(func(args []string) error {
+		project, _, err := workspace.Current()
+		if err != nil {
+			return exit.Misused(err)
+		}
+		operator, operatorErr := config.LoadOperator(a.Dirs)
+		settings, err := config.LoadProject(project.Root)
+		if err := cmp.Or(operatorErr, err); err != nil {
+			return exit.Misused(err)
+		}
+		_ = session.Survey(a.Dirs, operator, project, settings) // the operator's own can be listed from anywhere
+		found := session.Shelf(kind, a.Dirs, settings, session.Locator(project))
+		for _, why := range found.LeftOut {
+			a.Console.Warn(why)
+		}
+		return do(found, args)
+	})
+}
+
+func (a *app) listShelf(s skills.Shelf, _ []string) error {
+	items := []skills.Item{}
+	rows := [][]string{{"NAME", "LAYER", "DESCRIPTION"}}
+	for _, item := range s.Items {
+		item.Body = ""
+		items = append(items, item)
+		rows = append(rows, []string{strings.TrimSpace(item.Name + " " + item.Hint), item.Layer, text.Brief(item.Description, 200)})
+	}
+	switch {
+	case a.JSON:
+		return cli.PrintJSON(items)
+	case len(items) == 0:
+		a.Console.Say(fmt.Sprintf("there are no %s; put them in %s, or in the project's .chock/%[1]s", s.Kind, filepath.Join(a.Dirs.Config, string(s.Kind))))
+		return nil
+	}
+	return cli.PrintTable(rows)
+}
+
+func (a *app) showItem(s skills.Shelf, args []string) error {
+	item, err := s.Find(strings.TrimPrefix(args[0], "/"))
+	switch {
+	case err != nil:
+		return exit.Misused(err)
+	case a.JSON:
+		return cli.PrintJSON(item)
+	}
+	return cli.PrintLine(text.Line(fmt.Sprintf("%s (%s, %s): %s", item.Name, item.Layer, item.Path, item.Description)) + "\n\n" + text.Escape(item.Body))
+}
+
+// toValidate takes one file, one skill's folder, or a folder of either.
+func toValidate(kind skills.Kind, path string) ([]skills.Item, error) {
+	whole, _ := filepath.Abs(path)
+	info, err := os.Stat(path)
+	_, noSkill := os.Lstat(filepath.Join(path, skills.SkillFile))
+	switch {
+	case err != nil:
+		return nil, err
+	case kind == skills.Skills && noSkill == nil:
+		return []skills.Item{{Name: filepath.Base(whole), Path: filepath.Join(path, skills.SkillFile)}}, nil
+	case info.IsDir():
+		items, err := kind.In(path)
+		if len(items) == 0 {
+			return nil, cmp.Or(err, fmt.Errorf("it holds no %s", kind))
+		}
+		return items, err
+	case kind == skills.Skills && filepath.Base(path) == skills.SkillFile:
+		return []skills.Item{{Name: filepath.Base(filepath.Dir(whole)), Path: path}}, nil
+	case kind == skills.Commands && filepath.Ext(path) == ".md":
+		return []skills.Item{{Name: strings.TrimSuffix(filepath.Base(path), ".md"), Path: path}}, nil
+	}
+	return nil, errors.New("a command's file must end in .md, and a skill's be named " + skills.SkillFile)
+}
+
+func validate(kind skills.Kind, path string) error {
+	var lines []string
+	failed := false
+	add := func(word, path, words string) {
+		lines = append(lines, text.Line(strings.TrimSuffix(word+" "+path+": "+words, ": ")))
+		failed = failed || word == "problem"
+	}
+	items, err := toValidate(kind, path)
+	if err != nil {
+		add("problem", path, err.Error())
+	}
+	for i, item := range items {
+		if err := kind.Read(item.Path, &item); err != nil {
+			add("problem", item.Path, err.Error())
+			continue
+		}
+		add("ok", item.Path, "")
+		if i >= skills.MaxItems {
+			add("note", item.Path, fmt.Sprintf("only the first %d are read", skills.MaxItems))
+		}
+		for _, note := range item.Notes {
+			add("note", item.Path, note)
+		}
+	}
+	if err := cli.PrintLine(strings.Join(lines, "\n")); err != nil || !failed {
+		return err
+	}
+	return exit.Code(2)
+}

@@ -1,0 +1,66 @@
+package chock
+
+import (
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"chock/internal/base/exit"
+	"chock/internal/base/text"
+	"chock/internal/cli"
+	"chock/internal/config"
+	"chock/internal/session"
+	"chock/internal/workspace"
+)
+
+func (a *app) trustCommand() *cobra.Command {
+	var forget bool
+	cmd := &cobra.Command{
+		Use: "trust", Short: "Let this project's rules and limits allow more than the defaults", Args: cobra.NoArgs,
+		Long: "Show the rules and limits in chock.zon that count only once you trust them, and remember them.\n" +
+			"One that is added or changed later is asked about again.",
+		RunE: a.Does(func([]string) error { return a.trust(forget) }),
+	}
+	cmd.Flags().BoolVar(&forget, "forget", false, "take the trust back")
+	return cmd
+}
+
+func (a *app) trust(forget bool) error {
+	project, _, err := workspace.Current()
+	if err != nil {
+		return exit.Misused(err)
+	}
+	var settings config.Project
+	var operator config.Operator
+	if !forget { // trust can be taken back even from a file that cannot be read
+		if settings, err = config.LoadProject(project.Root); err != nil {
+			return exit.Misused(err)
+		}
+		if operator, err = config.LoadOperator(a.Dirs); err != nil {
+			return exit.Misused(err)
+		}
+	}
+	rules, err := session.LoadRules(a.Dirs, operator, project, settings)
+	if err != nil {
+		return exit.Misused(err)
+	}
+	lines := rules.Lines()
+	if len(lines) == 0 {
+		if err := rules.Forget(); err != nil {
+			return err
+		}
+		if !forget {
+			a.Console.Say("this project has no rule that needs your trust")
+		}
+		a.Console.Say("nothing in this project is trusted now")
+		return nil
+	}
+	if err := cli.PrintLine(strings.Join(lines, "\n")); err != nil {
+		return err
+	}
+	if err := rules.Trust(); err != nil {
+		return err
+	}
+	a.Console.Say("these are now trusted in " + text.Line(project.Root) + "; to take that back: chock trust --forget")
+	return nil
+}

@@ -1,0 +1,89 @@
+package doctor
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"net"
+	"path/filepath"
+	"strings"
+
+	"golang.org/x/sys/unix"
+
+	"chock/internal/base/text"
+	"chock/internal/config"
+	"chock/internal/sessionlog"
+)
+
+// checkBundles gives a row to each bundle, and one to each thing that it holds.
+func checkBundles(bundles []config.Bundle, err error) (checks []Check) {
+	if err != nil {
+		return []Check{Outcome("org bundle", "", err)}
+	}
+	if len(bundles) == 0 {
+		return []Check{{Name: "org bundle", Detail: "there is no " + config.MachineBundle, absent: true}}
+	}
+	for _, b := range bundles {
+		checks = append(checks, Outcome("org bundle", b.Path, nil))
+		var rules, limits, denied []string
+		for _, r := range b.Policy.Rules {
+			rules = append(rules, r.String())
+		}
+		for _, l := range [][2]string{{"memory", string(b.Limits.Memory)}, {"processes", string(b.Limits.Processes)}, {"file_size", string(b.Limits.FileSize)}, {"scratch", string(b.Limits.Scratch)}} {
+			if l[1] != "" {
+				limits = append(limits, l[0]+" "+l[1])
+			}
+		}
+		for _, pattern := range b.DenyRead {
+			denied = append(denied, string(pattern))
+		}
+		for _, row := range []struct {
+			name  string
+			items []string
+		}{{"policy", rules}, {"budget", budgetOf(b)}, {"subagents", subagentsOf(b)}, {"limits", limits}, {"deny_read", denied}} {
+			if len(row.items) > 0 {
+				checks = append(checks, Check{Name: "org " + row.name, On: true, Detail: text.Line(strings.Join(row.items, ", "))})
+			}
+		}
+		if dir := b.Audit.ExportDir; dir != "" {
+			checks = append(checks, Outcome("org audit folder", dir, tryFolder(dir)))
+		}
+		if socket := b.Audit.ExportSyslog; socket != "" {
+			conn, err := net.Dial("unixgram", socket)
+			checks = append(checks, Outcome("org audit syslog", socket, err))
+			if err == nil {
+				_ = conn.Close() // nothing was sent
+			}
+		}
+	}
+	return checks
+}
+
+// tryFolder asks of the nearest folder that exists, since a session makes the rest.
+func tryFolder(dir string) error {
+	err := unix.Access(dir+"/.", unix.W_OK)
+	if errors.Is(err, unix.ENOENT) {
+		return tryFolder(filepath.Dir(dir))
+	} else if err != nil {
+		return fmt.Errorf("%s cannot be written: %w", dir, err)
+	}
+	return nil
+}
+
+func budgetOf(b config.Bundle) []string {
+	if b.Budget == nil {
+		return nil
+	}
+	return []string{sessionlog.Dollars(b.Budget.MaxCost) + " for a session"}
+}
+
+func subagentsOf(b config.Bundle) (bounds []string) {
+	s := cmp.Or(b.Subagents, &config.Subagents{})
+	if s.MaxDepth != nil {
+		bounds = append(bounds, fmt.Sprint("depth ", *s.MaxDepth))
+	}
+	if s.MaxWidth != nil {
+		bounds = append(bounds, fmt.Sprint("width ", *s.MaxWidth))
+	}
+	return bounds
+}

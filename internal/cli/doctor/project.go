@@ -1,0 +1,110 @@
+package doctor
+
+import (
+	"errors"
+	"os"
+	"slices"
+
+	"chock/internal/base/text"
+	"chock/internal/config"
+	"chock/internal/policy"
+	"chock/internal/policy/approval"
+	"chock/internal/sandbox"
+	"chock/internal/session"
+	"chock/internal/workspace"
+	"chock/internal/workspace/buildcache"
+)
+
+// misfit is something that projects do, and that cannot work in the sandbox.
+type misfit struct {
+	name string
+	// files and mentions, in a manifest, show that a project does it.
+	files, mentions []string
+	why, wayRound   string
+}
+
+var misfits = []misfit{
+	{"Docker", []string{"docker-compose*.y*ml", "compose.y*ml"}, []string{"testcontainers", "dockertest"},
+		"no daemon can be reached inside, since one could write any of your files",
+		"start the services yourself, and forward each port with a rule such as net.connect.localhost.5432=allow"},
+	{"browser sandbox", []string{"playwright.config.*", "cypress.config.*", "karma.conf.*"}, []string{"puppeteer", "playwright", "selenium", "chromedp"},
+		"a browser cannot build its own sandbox inside Chock's",
+		"start Chromium with --no-sandbox, as Playwright does; Chock's sandbox still holds it"},
+	{"ptrace", nil, []string{"-fsanitize=address", "-fsanitize=leak"},
+		"debuggers, strace and LeakSanitizer cannot attach to a process inside",
+		"run sanitized tests with ASAN_OPTIONS=detect_leaks=0"},
+}
+
+func isOn(checks []Check, layer sandbox.Layer) bool {
+	return slices.ContainsFunc(checks, func(c Check) bool { return c.Name == string(layer) && c.On })
+}
+
+func checkProject(dirs config.Dirs, bundles []config.Bundle, layers []Check, means sandbox.Means) []Check {
+	project, _, err := workspace.Current()
+	if err != nil {
+		return []Check{Outcome("project", "", err)}
+	}
+	operator, _ := config.LoadOperator(dirs) // the provider's row has any fault
+	operator.Bundles = bundles
+	settings, settingsErr := operator.Project(project.Root)
+	var rules policy.Policy
+	loaded, rulesErr := session.LoadRules(dirs, operator, project, settings)
+	if rulesErr == nil {
+		rules = loaded.Policy
+		settings = loaded.Settings
+	}
+	surveyErr := session.Survey(dirs, operator, project, settings)
+	_, instructionsErr := session.Gather(dirs, project, settings, session.Locator(project), nil)
+	row := Outcome("project", project.Root, errors.Join(settingsErr, rulesErr, instructionsErr))
+	if row.On && surveyErr != nil {
+		row = Outcome("project", "", surveyErr)
+		row.Required = !project.Plain // the doctor may be run from anywhere
+	} else if row.On && project.Plain {
+		row.Detail += ", not in git, so it needs the overlay layer"
+		row.On = isOn(layers, sandbox.Overlay)
+	}
+	checks := []Check{row}
+	if err := tryCache(dirs.BuildCache(project.Root)); err != nil {
+		checks = append(checks, Outcome("build cache", "", err))
+	}
+	if means != "" {
+		limits, _ := session.Limits(dirs, settings.Limits, bundles...)
+		checks = append(checks, limitsCheck(limits, means), jitCheck(&approval.Gate{Policy: rules}, project, layers))
+	}
+	for _, m := range misfits {
+		if file := project.Shows(m.files, m.mentions); file != "" {
+			checks = append(checks, Check{Name: m.name, Detail: text.Line(file) + " suggests a need for it, but " + m.why, Remedy: m.wayRound})
+		}
+	}
+	return checks
+}
+
+// tryCache opens the project's build cache as a run would, if an earlier run has made one.
+func tryCache(dir string) error {
+	if _, err := os.Lstat(dir); err != nil {
+		return nil //nolint:nilerr // a run makes it, in a folder that is known to be writable
+	}
+	built := buildcache.Of(dir)
+	defer built.Release()
+	return built.Use()
+}
+
+func limitsCheck(l sandbox.Limits, means sandbox.Means) Check {
+	c := Check{Name: "limits", On: true, Detail: session.DescribeLimits(l, means)}
+	if means != sandbox.ByCgroup {
+		c.Remedy = "for limits that the kernel holds: systemd-run --user --scope -p Delegate=yes chock run …"
+	}
+	return c
+}
+
+func jitCheck(gate *approval.Gate, project *workspace.Project, layers []Check) Check {
+	jit := session.DecideJIT(gate, project)
+	c := Check{Name: "write-and-execute", On: !jit.Lifted, Detail: "in force, " + text.Line(jit.Why)}
+	if jit.Lifted {
+		c.Detail = "lifted, " + text.Line(jit.Why)
+	} else if !isOn(layers, sandbox.Seccomp) {
+		c.On = false
+		c.Detail = "it needs seccomp"
+	}
+	return c
+}

@@ -1,0 +1,39 @@
+package approval
+
+import (
+	"fmt"
+	"slices"
+
+	"chock/internal/base/text"
+	"chock/internal/policy"
+)
+
+// HowToAllow tells the person what would allow q, or else which rule stands in the way.
+func (g *Gate) HowToAllow(q Question) string {
+	if most := g.Cap(q); most.Capped { // no other rule would help
+		return fmt.Sprintf("the rule %s in %s caps it", most.Rule, most.Layer)
+	}
+	verdict := g.Decide(q)
+	rule := policy.Rule{Action: policy.Covering(q.Action), Decision: policy.Allow}
+	operatorDenies := verdict.Layer == policy.OperatorLayer && verdict.Decision == policy.Deny // which no layer lifts
+	switch {
+	case verdict.Untrusted:
+		return "to allow it, run `chock trust`"
+	case g.Policy.TakesFlags && !operatorDenies:
+		return "to allow it, pass --policy-rule " + text.ShellWord(string(rule.Action)+"=allow")
+	}
+
+	// The rule is tried first, since one that is written already may outrank it.
+	amended := g.Policy
+	amended.Project = append(slices.Clip(amended.Project), rule)
+	then := amended.Decide(g.request(q))
+	add := fmt.Sprintf("to allow it, add to .policy.rules in %s: .{ .action = %q, .decision = .allow }",
+		policy.ProjectLayer, rule.Action)
+	switch {
+	case then.Decision == policy.Allow:
+		return add
+	case then.Untrusted:
+		return add + ", and run `chock trust`"
+	}
+	return fmt.Sprintf("to allow it, change the rule %s in %s", then.Rule, then.Layer)
+}

@@ -1,0 +1,131 @@
+package provider
+
+import (
+	"cmp"
+	"net/url"
+	"slices"
+
+	"chock/internal/chat"
+	"chock/internal/config"
+	"chock/internal/provider/catalog"
+)
+
+// Preload decodes the catalogue in the background.
+func Preload() { go catalog.All() }
+
+var vendorAt = map[string]catalog.Vendor{
+	"api.anthropic.com":                 catalog.Anthropic,
+	"api.openai.com":                    catalog.OpenAI,
+	"openrouter.ai":                     catalog.OpenRouter,
+	"generativelanguage.googleapis.com": catalog.Gemini,
+	"api.deepseek.com":                  catalog.DeepSeek,
+	"api.x.ai":                          catalog.XAI,
+	"api.mistral.ai":                    catalog.Mistral,
+	"api.groq.com":                      catalog.Groq,
+}
+
+// vendorOf is the vendor whose own address p has, or "" for a cloud, a gateway or a local server.
+func vendorOf(p config.Provider) catalog.Vendor {
+	address, err := url.Parse(p.URL())
+	if err != nil {
+		return ""
+	}
+	return vendorAt[address.Hostname()]
+}
+
+// sellers lists the vendors whose entries may describe p's models. A gateway may stand for any vendor of closed
+// models. An open model's name says nothing of the limits or the price at somebody else's server.
+func sellers(p config.Provider) []catalog.Vendor {
+	if vendor := vendorOf(p); vendor != "" && vendor != catalog.OpenRouter {
+		return []catalog.Vendor{vendor}
+	}
+	return []catalog.Vendor{catalog.Bedrock, catalog.Anthropic, catalog.OpenAI, catalog.Gemini, catalog.XAI}
+}
+
+// defaultModel returns the vendor's usual model for coding or its cheap one, or "" for a server that has no vendor.
+func defaultModel(p config.Provider, cheap bool) string {
+	vendor := vendorOf(p)
+	switch {
+	case vendor != "":
+	case p.Kind == config.Anthropic:
+		vendor = catalog.Anthropic
+	case p.Kind == config.OpenAI && p.Cloud == "": // at Azure, a model has the name that its deployment was given
+		vendor = catalog.OpenAI
+	}
+	usual := catalog.DefaultsOf[vendor].Coding
+	if cheap {
+		usual = catalog.DefaultsOf[vendor].Cheap
+	}
+	return cmp.Or(p.ModelFromEnvironment(cheap), usual)
+}
+
+// ConfiguredModel is the model that p runs when no flag names one, or "".
+func ConfiguredModel(o config.Operator, dirs config.Dirs, p config.Provider) string {
+	if usual, err := o.Provider(dirs, ""); err == nil && usual.Name == p.Name && o.Defaults.Model != "" {
+		return o.Defaults.Model
+	}
+	return defaultModel(p, false)
+}
+
+// Facts are all that is known of a model at one provider.
+type Facts struct {
+	catalog.Traits
+	Billing chat.Billing
+	// Catalogued says that the catalogue has this very model, and not only a relative of it.
+	Catalogued bool
+}
+
+// Lookup merges what is known of a model. Each of these wins over the next: config.zon, what the provider reported,
+// the catalogue, and the newest known model of the same family. A relative's price is not taken.
+func Lookup(o config.Operator, p config.Provider, model string, reported catalog.Traits) Facts {
+	known, found := catalog.Find(model, sellers(p)...)
+	if !found {
+		known, _ = catalog.Relative(model, sellers(p)...)
+		known.Price = nil
+	}
+	facts := Facts{Traits: configured(o, p, model).Or(reported).Or(known.Traits), Billing: chat.Priced, Catalogued: found}
+	switch {
+	case facts.Price == nil:
+		facts.Billing = chat.Unknown
+	case facts.Price.Rates == catalog.Rates{}:
+		facts.Billing = chat.Free
+	}
+	return facts
+}
+
+func configured(o config.Operator, p config.Provider, model string) catalog.Traits {
+	own := o.Model(model)
+	traits := catalog.Traits{
+		Window:    cmp.Or(own.ContextTokens, p.ContextTokens),
+		MaxOutput: own.OutputTokens,
+		Images:    cmp.Or(own.Images, p.Capabilities.Images),
+		Thinking:  own.Thinking,
+	}
+	if own.Efforts != nil {
+		traits.Efforts = slices.DeleteFunc(config.Effort("").Names(), func(name string) bool {
+			return !slices.Contains(own.Efforts, config.Effort(name))
+		})
+	}
+	for _, price := range o.Prices {
+		if price.Model == model {
+			traits.Price = &catalog.Price{Rates: catalog.Rates{
+				Input:      price.Input,
+				Output:     price.Output,
+				CacheRead:  *cmp.Or(price.CacheRead, &price.Input),
+				CacheWrite: *cmp.Or(price.CacheWrite, &price.Input),
+			}}
+		}
+	}
+	return traits
+}
+
+// Bill prices one request. Usage is nil when the server reported none.
+func (f Facts) Bill(u *chat.Usage) (chat.Billing, float64) {
+	switch {
+	case f.Billing != chat.Priced:
+		return f.Billing, 0
+	case u == nil:
+		return chat.Unknown, 0
+	}
+	return chat.Priced, f.Price.Cost(*u)
+}

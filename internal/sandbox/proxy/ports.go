@@ -1,0 +1,148 @@
+package proxy
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"net/netip"
+	"os"
+	"slices"
+	"syscall"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"chock/internal/policy"
+	"chock/internal/sandbox/toolchain"
+)
+
+// Loopback is a sandbox's own network.
+type Loopback interface {
+	Listen(netip.AddrPort) (*os.File, error)
+	Connect(netip.AddrPort) (*os.File, error)
+}
+
+// door is an address in the sandbox on which Chock listens.
+type door struct {
+	at    netip.AddrPort
+	serve func(net.Listener)
+}
+
+// planDoors opens the proxy's own port, and the loopback ports that a rule or a
+// registry names, because programs use no proxy for those.
+func (p *Proxy) planDoors() {
+	add := func(t target, serve func(net.Listener)) {
+		for _, ip := range t.loopback() {
+			if at := netip.AddrPortFrom(ip, uint16(t.port)); !slices.ContainsFunc(p.doors, func(d door) bool { return d.at == at }) {
+				p.doors = append(p.doors, door{at, serve})
+			}
+		}
+	}
+	add(target{toolchain.ProxyHost, toolchain.ProxyPort}, func(l net.Listener) { p.serveHTTP(l, p.asProxy) })
+	for _, rule := range p.Gate.Policy.Rules() {
+		t, ok := targetIn(rule.Action)
+		if ok && t.loopback() != nil && !p.serves(origin{"http", t}) && p.Gate.Decide(complete(t.question())).Decision != policy.Deny {
+			add(t, func(l net.Listener) { p.accept(l, func(in net.Conn) { p.forwardPort(in, t) }) })
+		}
+	}
+	for _, r := range p.list {
+		add(r.target, func(l net.Listener) { p.serveOrigin(l, r.origin) })
+	}
+}
+
+// Ports lists the sandbox's ports that Serve takes.
+func (p *Proxy) Ports() (ports []int) {
+	for _, d := range p.doors {
+		ports = append(ports, int(d.at.Port()))
+	}
+	slices.Sort(ports)
+	return slices.Compact(ports)
+}
+
+// Serve listens in the sandbox until Close.
+func (p *Proxy) Serve(box Loopback) error {
+	for _, d := range p.doors {
+		f, err := box.Listen(d.at)
+		if err != nil && d.at.Addr().Is6() {
+			continue // a kernel need not have IPv6
+		}
+		var l net.Listener
+		if err == nil {
+			l, err = net.FileListener(f)
+			_ = f.Close()
+		}
+		if err != nil {
+			return fmt.Errorf("the proxy cannot listen on %s in the sandbox: %w", d.at, err)
+		}
+		go d.serve(limit(l))
+	}
+	return nil
+}
+
+func (p *Proxy) accept(l net.Listener, handle func(net.Conn)) {
+	defer context.AfterFunc(p.ctx, func() { _ = l.Close() })()
+	for p.ctx.Err() == nil {
+		conn, err := l.Accept()
+		if err != nil {
+			time.Sleep(10 * time.Millisecond) // out of descriptors, for now
+			continue
+		}
+		go func() {
+			defer conn.Close()
+			handle(conn)
+		}()
+	}
+}
+
+func (p *Proxy) forwardPort(in net.Conn, t target) {
+	ctx, cancel := context.WithCancel(p.ctx)
+	go awaitHangUp(ctx, in, cancel)
+	r, err := p.admit(ctx, t)
+	cancel()
+	if err != nil {
+		return
+	}
+	if out, err := p.direct(p.ctx, r); err != nil {
+		_ = p.unreachable(t, err)
+	} else {
+		p.relay(in, out)
+	}
+}
+
+// awaitHangUp withdraws a question that no program is waiting for any more.
+func awaitHangUp(ctx context.Context, conn net.Conn, hungUp func()) {
+	raw, err := conn.(syscall.Conn).SyscallConn()
+	for gone := 0; err == nil && ctx.Err() == nil; time.Sleep(100 * time.Millisecond) {
+		err = raw.Control(func(fd uintptr) { gone, _ = unix.Poll([]unix.PollFd{{Fd: int32(fd), Events: unix.POLLRDHUP}}, 0) })
+		if gone > 0 {
+			hungUp()
+		}
+	}
+}
+
+// Publish lets the person reach a port of the sandbox on the host's loopback, until Close.
+func (p *Proxy) Publish(box Loopback, port int) error {
+	if slices.Contains(p.Ports(), port) {
+		return fmt.Errorf("port %d cannot be published, because it leads out of the sandbox; choose another", port)
+	}
+	l, err := net.Listen("tcp", netip.AddrPortFrom(bothLoopbacks[0], uint16(port)).String())
+	if err != nil {
+		return fmt.Errorf("port %d cannot be published: %w; stop what uses it, or choose another", port, errors.Unwrap(err))
+	}
+	go p.accept(l, func(out net.Conn) {
+		for _, ip := range bothLoopbacks {
+			f, err := box.Connect(netip.AddrPortFrom(ip, uint16(port)))
+			if err != nil {
+				continue
+			}
+			in, err := net.FileConn(f)
+			_ = f.Close()
+			if err == nil {
+				p.relay(out, in)
+			}
+			return
+		}
+	})
+	return nil
+}

@@ -1,0 +1,243 @@
+package proxy
+
+import (
+	"bytes"
+	"context"
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"net/url"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"chock/internal/policy/approval"
+	"chock/internal/sandbox/toolchain"
+)
+
+// A package manager talks to its registry at the real address, so that its
+// lockfile stays true. The proxy ends the TLS itself, which lets it pass
+// downloads only, and add a credential that the sandbox never holds.
+
+type origin struct {
+	scheme string
+	target
+}
+
+type registry struct {
+	toolchain.Registry
+	origin
+}
+
+type registries struct {
+	known sync.RWMutex
+	list  []registry
+	// transports go to the user's own registries, and to public addresses only.
+	transports [2]func() *http.Transport
+}
+
+func (p *Proxy) planRegistries(list []toolchain.Registry) {
+	for _, r := range list {
+		p.learn(r)
+	}
+	p.transports[0] = sync.OnceValue(p.newTransport)
+	p.transports[1] = sync.OnceValue(func() *http.Transport {
+		t := p.newTransport()
+		t.DialContext = p.dialPublic
+		return t
+	})
+}
+
+func (p *Proxy) learn(r toolchain.Registry) {
+	if t, err := targetOf(r.URL); err == nil {
+		p.known.Lock()
+		defer p.known.Unlock()
+		p.list = append(p.list, registry{r, origin{r.URL.Scheme, t}})
+	}
+}
+
+func (p *Proxy) newTransport() *http.Transport {
+	return &http.Transport{
+		Proxy: p.upstream, DialContext: p.dial, TLSClientConfig: &tls.Config{RootCAs: p.roots()}, TLSHandshakeTimeout: connectTimeout,
+		DisableCompression: true, ForceAttemptHTTP2: true, MaxIdleConnsPerHost: 32, IdleConnTimeout: time.Minute,
+	}
+}
+
+func (p *Proxy) dialPublic(ctx context.Context, _, address string) (net.Conn, error) {
+	host, port, _ := net.SplitHostPort(address) // newTarget refuses what this leaves empty
+	t, err := newTarget(host, port)
+	if err != nil {
+		return nil, err
+	}
+	r, err := p.resolve(ctx, t)
+	if err != nil {
+		return nil, err
+	}
+	if slices.ContainsFunc(r.addresses, private) {
+		return nil, fmt.Errorf("the registry redirects to %s, a private address", t)
+	}
+	return p.direct(ctx, r)
+}
+
+func (p *Proxy) serves(o origin) bool {
+	p.known.RLock()
+	defer p.known.RUnlock()
+	return slices.ContainsFunc(p.list, func(r registry) bool { return r.origin == o })
+}
+
+// match returns the registry whose path holds u's most closely.
+func (p *Proxy) match(u *url.URL) (best registry, found bool) {
+	t, err := targetOf(u)
+	// Servers differ on what these mean, so they could lead out of the registry's path.
+	segments := strings.Split(u.Path, "/")
+	if err != nil || strings.ContainsAny(u.Path, `\;%`) || slices.Contains(segments, "..") {
+		return best, false
+	}
+	p.known.RLock()
+	defer p.known.RUnlock()
+	for _, r := range p.list {
+		if r.origin == (origin{u.Scheme, t}) && strings.HasPrefix(u.Path+"/", r.URL.Path) &&
+			(!found || len(r.URL.Path) > len(best.URL.Path) || r.URL.Path == best.URL.Path && best.Authorization == "") {
+			best = r
+			found = true
+		}
+	}
+	return best, found
+}
+
+// serveOrigin stands in for a registry's server on a listener.
+func (p *Proxy) serveOrigin(l net.Listener, o origin) {
+	if o.scheme == "https" {
+		l = tls.NewListener(l, &tls.Config{GetCertificate: func(*tls.ClientHelloInfo) (*tls.Certificate, error) { return p.authority.issue(o.host) }})
+	}
+	p.serveHTTP(l, func(w http.ResponseWriter, r *http.Request) { p.request(w, r, o) })
+}
+
+func (p *Proxy) request(w http.ResponseWriter, r *http.Request, o origin) {
+	// Only the origin that was decided on counts, whatever the request's headers say.
+	r.URL.Scheme = o.scheme
+	r.URL.User = nil
+	r.URL.Host = strings.TrimSuffix(o.String(), map[string]string{"http": ":80", "https": ":443"}[o.scheme])
+	r.Host = r.URL.Host
+	reg, found := p.match(r.URL)
+	download := r.Method == http.MethodGet || r.Method == http.MethodHead
+	q := approval.Question{Action: reg.Action}
+	switch open := p.allowedByRule(o.question()); {
+	case !found, open && (!download || !reg.HasCredential() && !p.allowedByRule(q)):
+		p.forward(w, r, o)
+	case !download:
+		p.fail(w, o.target, p.refuse(o.question(), fmt.Sprintf("%s is for downloads only, and %s needs a rule for the host", reg.Action, r.Method)))
+	default:
+		q.Detail = p.describe(reg.Action)
+		if err := p.permit(r.Context(), q); err != nil {
+			p.fail(w, o.target, err)
+		} else if err := p.download(w, r, reg); err != nil {
+			p.fail(w, o.target, err)
+		}
+	}
+}
+
+func (p *Proxy) refuse(q approval.Question, why string) error {
+	p.busy.RLock()
+	defer p.busy.RUnlock()
+	if err := p.ctx.Err(); err != nil {
+		return err
+	}
+	err := p.Gate.Refuse(q, why)
+	p.note(err.Error())
+	return err
+}
+
+func (p *Proxy) describe(action string) []string {
+	lines := []string{"a command wants to download packages; a yes holds for this run, and opens only:"}
+	p.known.RLock()
+	defer p.known.RUnlock()
+	for _, r := range p.list {
+		line := r.URL.String()
+		if r.HasCredential() {
+			line += " (with your credential, which stays outside)"
+		}
+		if r.Action == action && !slices.Contains(lines, line) {
+			lines = append(lines, line)
+		}
+	}
+	return lines
+}
+
+// The headers that pass. Others could change the method, or bring a session's cookie back.
+var (
+	askedHeaders    = []string{"Accept", "Accept-Encoding", "Cache-Control", "Cargo-Protocol", "If-Modified-Since", "If-None-Match", "If-Range", "Range", "User-Agent"}
+	answeredHeaders = []string{
+		"Accept-Ranges", "Age", "Cache-Control", "Content-Disposition", "Content-Encoding", "Content-Length", "Content-Range", "Content-Type",
+		"Date", "Etag", "Expires", "Last-Modified", "Retry-After", "Vary", "Www-Authenticate", "X-Checksum-Md5", "X-Checksum-Sha1",
+	}
+)
+
+func copyHeaders(to, from http.Header, names []string) {
+	for _, name := range names {
+		if values := from[name]; values != nil {
+			to[name] = values
+		}
+	}
+}
+
+func (p *Proxy) download(w http.ResponseWriter, r *http.Request, reg registry) error {
+	req, err := http.NewRequestWithContext(r.Context(), r.Method, r.URL.String(), nil)
+	if err != nil {
+		return err
+	}
+	copyHeaders(req.Header, r.Header, askedHeaders)
+	isIndex := reg.NamesDownloads != nil && r.URL.Path == reg.URL.Path+"config.json"
+	if isIndex {
+		req.Header.Del("Accept-Encoding")
+	}
+	resp, err := (&http.Client{Transport: hop{p, reg}}).Do(req)
+	if err != nil {
+		return err
+	}
+	defer resp.Body.Close()
+	var body io.Reader = resp.Body
+	if isIndex && resp.StatusCode == http.StatusOK {
+		head, _ := io.ReadAll(io.LimitReader(body, 64<<10)) // a fault shows again in the copy
+		if more, ok := reg.NamesDownloads(head); ok {
+			p.learn(more)
+		}
+		body = io.MultiReader(bytes.NewReader(head), body)
+	}
+	copyHeaders(w.Header(), resp.Header, answeredHeaders)
+	w.WriteHeader(resp.StatusCode)
+	if _, err := io.Copy(w, body); err != nil {
+		panic(http.ErrAbortHandler) // so that half a file is not taken for a whole one
+	}
+	return nil
+}
+
+// hop sends a download and each of its redirects, with only the credential that belongs there.
+type hop struct {
+	*Proxy
+	first registry
+}
+
+func (h hop) RoundTrip(req *http.Request) (*http.Response, error) {
+	req = req.Clone(req.Context())
+	req.Header.Del("Referer")
+	reg, found := h.match(req.URL)
+	if found && reg.Action == h.first.Action && reg.Authorization != "" {
+		req.Header.Set("Authorization", reg.Authorization)
+	}
+	t, err := targetOf(req.URL)
+	upstream, upstreamErr := h.upstream(req)
+	switch {
+	case err != nil || upstreamErr != nil:
+		return nil, errors.Join(err, upstreamErr)
+	case found && reg.Action == h.first.Action && reg.Real != nil:
+		return withTokens(h.transports[0](), req, reg)
+	case t == h.first.target || found && reg.Action == h.first.Action || upstream != nil && !t.question().Private:
+		return h.transports[0]().RoundTrip(req)
+	}
+	return h.transports[1]().RoundTrip(req)
+}

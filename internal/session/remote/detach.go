@@ -1,0 +1,206 @@
+package remote
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"os"
+	"strconv"
+	"strings"
+	"sync"
+
+	"chock/internal/base/text"
+	"chock/internal/config"
+	"chock/internal/provider"
+	"chock/internal/session"
+	"chock/internal/session/daemon"
+	"chock/internal/sessionlog"
+	"chock/internal/workspace"
+)
+
+// leaving is a handover that a client waits for.
+type leaving struct {
+	line *daemon.Line
+	once sync.Once
+	// done closes once words and err are set, and told once the client has them.
+	done, told chan struct{}
+	words      string
+	err        error
+}
+
+func (l *leaving) finish(words string, err error) {
+	l.once.Do(func() {
+		l.words = words
+		l.err = err
+		close(l.done)
+	})
+}
+
+// plan describes this run for the next, as it is now.
+func (h *host) plan() (daemon.Plan, error) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	o := h.options
+	switch {
+	case h.detached:
+		return daemon.Plan{}, errors.New("the daemon has this session already")
+	case h.leaving != nil:
+		return daemon.Plan{}, errors.New("the session is being handed over already")
+	case o.Model == nil || !h.spoken:
+		return daemon.Plan{}, errors.New("the session has no task to go on with")
+	}
+	setup := h.setup
+	if setup.Model == "" { // a resume logs none if it is the same
+		setup = o.Model.Setup()
+	}
+	dir, err := os.Getwd()
+	plan := daemon.Plan{
+		Dir: dir, Root: o.Project.Root, Subdir: o.Subdir, Ref: h.ref, Choice: provider.Choice{Provider: setup.Provider, Model: setup.Model, Reasoning: config.Effort(setup.Reasoning)},
+		Instructions: o.Instructions, Rules: o.Rules, Publish: o.Publish, DevShell: o.DevShell, ExportDir: o.ExportDir, ExportSyslog: o.ExportSyslog, NoNotices: o.NoNotices, Servers: o.Servers,
+	}
+	if o.MaxTurns > 0 {
+		plan.MaxTurns = max(o.MaxTurns-h.turns, 1)
+	}
+	for _, b := range o.Operator.Bundles {
+		if b.Path != config.MachineBundle {
+			plan.Bundles = append(plan.Bundles, b.Path)
+		}
+	}
+	return plan, err
+}
+
+// detach has the daemon get ready first, so that most failures cost the session nothing.
+func (h *host) detach(w http.ResponseWriter, r *http.Request) {
+	l := &leaving{done: make(chan struct{}), told: make(chan struct{})}
+	defer close(l.told)
+	_, _ = io.Copy(io.Discard, r.Body) // only then does the server notice a client that hangs up
+	plan, err := h.plan()
+	if err == nil {
+		l.line, err = daemon.Offer(r.Context(), h.options.Dirs, plan)
+	}
+	if err == nil {
+		defer l.line.Close()
+		err = h.leave(r.Context(), l)
+	}
+	words := l.words
+	status := http.StatusOK
+	if err != nil {
+		words = "the session stays where it is: " + err.Error()
+		status = http.StatusConflict
+	}
+	w.Header().Set("Content-Length", strconv.Itoa(len(words))) // the process is about to end
+	w.WriteHeader(status)
+	_, _ = io.WriteString(w, words)
+	_ = http.NewResponseController(w).Flush()
+}
+
+func (h *host) leave(ctx context.Context, l *leaving) (err error) {
+	h.update(func() {
+		if err = h.options.Inbox.Leave(); err == nil {
+			h.leaving = l
+			h.lastLeaving = l
+		}
+	})
+	if err != nil {
+		return err
+	}
+	defer h.update(func() { h.leaving = nil })
+	h.Say("handing over to the daemon, at the end of this turn")
+	select {
+	case <-l.done:
+	case <-ctx.Done():
+		if h.options.Inbox.Stay() {
+			return ctx.Err()
+		}
+		<-l.done
+	}
+	return l.err
+}
+
+// give passes the lock to the daemon's child, and reports whether that now runs the session.
+func (h *host) give(o session.Outcome) bool {
+	h.mu.Lock()
+	l := h.leaving
+	h.mu.Unlock()
+	if err := l.line.Give(o.Handover); err != nil {
+		h.Warn("the daemon could not take the session, so it goes on here: " + err.Error())
+		h.options.Inbox.Reopen()
+		l.finish("", err)
+		return false
+	}
+	_ = o.Handover.Log.Close() // the child's copy keeps the lock
+	words := fmt.Sprintf("session %s is %s\nto follow it: chock attach %[1]s\nfrom a browser or a phone: chock serve", h.ref.ID, text.Line(o.Detail))
+	h.Say(words)
+	l.finish(words, nil)
+	return true
+}
+
+// Adopt is the whole life of a daemon's child: it takes one session, and runs it to its end.
+func Adopt(ctx context.Context, screen session.Screen) (session.Outcome, error) {
+	line, plan, err := daemon.Accept()
+	if line == nil {
+		return session.Outcome{}, err
+	}
+	var o session.Options
+	if err == nil {
+		o, err = optionsOf(ctx, plan, screen)
+	}
+	line.Answer(err)
+	if err != nil {
+		return session.Outcome{}, err
+	}
+	if o.Handed, err = line.Take(plan.Ref.Path); err != nil {
+		return session.Outcome{}, nil // it was called off
+	}
+	// Only once this run can no longer write may the owner hear that it failed, and take the log back.
+	answer := sync.OnceFunc(func() { line.Answer(err); line.Close() })
+	outcome, err := run(ctx, o, answer)
+	answer()
+	return outcome, err
+}
+
+func optionsOf(ctx context.Context, plan daemon.Plan, screen session.Screen) (o session.Options, err error) {
+	o = session.Options{
+		Resume: &plan.Ref, Subdir: plan.Subdir, Task: plan.Task, Screen: screen, Instructions: plan.Instructions, Rules: plan.Rules, Publish: plan.Publish,
+		DevShell: plan.DevShell, ExportDir: plan.ExportDir, ExportSyslog: plan.ExportSyslog, NoNotices: plan.NoNotices, MaxTurns: plan.MaxTurns, Servers: plan.Servers,
+	}
+	if o.Dirs, err = config.FindDirs(); err != nil {
+		return o, err
+	}
+	if o.Operator, err = config.LoadOperator(o.Dirs, plan.Bundles...); err != nil {
+		return o, err
+	}
+	if o.Project, err = workspace.FindProject(plan.Root); err != nil {
+		return o, err
+	}
+	if o.Model, err = session.ChooseModel(ctx, o, plan.Choice, screen.Warn); err != nil {
+		return o, err
+	}
+	return o, session.Check(o)
+}
+
+// Revive has the daemon go on with a session that has ended, as a resume with no flags would.
+func Revive(ctx context.Context, dirs config.Dirs, ref sessionlog.Ref, m Message) error {
+	if err := session.RefuseTicket(ref); err != nil { // the child would refuse too, but only once it has found a key
+		return err
+	}
+	plan := daemon.Plan{Ref: ref, Task: strings.TrimSpace(m.Text)}
+	_, err := sessionlog.ScanFile(ref.Path, func(e sessionlog.Event) {
+		if start, ok := e.Body.(sessionlog.SessionStart); ok {
+			plan.Dir = start.Project
+			plan.Root = start.Project
+		}
+	})
+	if err := cmp.Or(m.Check(), err); err != nil {
+		return err
+	}
+	line, err := daemon.Offer(ctx, dirs, plan)
+	if err != nil {
+		return err
+	}
+	defer line.Close()
+	return line.Give(nil)
+}

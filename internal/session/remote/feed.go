@@ -1,0 +1,88 @@
+package remote
+
+import (
+	"bufio"
+	"context"
+	"errors"
+	"io"
+	"math"
+	"sync/atomic"
+	"time"
+
+	"chock/internal/base/text"
+	"chock/internal/config"
+	"chock/internal/sessionlog"
+)
+
+// Feed follows a session, through any change of owner, for any number of readers.
+type Feed struct {
+	ref     sessionlog.Ref
+	changed signal
+	state   atomic.Pointer[State]
+}
+
+// look is how often a feed tries a session that it cannot reach.
+const look = 250 * time.Millisecond
+
+// Follow starts a feed that lasts until ctx ends. With attend, its readers can answer questions.
+func Follow(ctx context.Context, dirs config.Dirs, ref sessionlog.Ref, attend bool) *Feed {
+	f := &Feed{ref: ref}
+	set := func(s State) {
+		f.state.Store(&s)
+		f.changed.fire()
+	}
+	go func() {
+		for client := Reach(dirs, ref); ctx.Err() == nil; time.Sleep(look) {
+			client.watch(ctx, attend, set)
+			set(State{Running: ref.Running()})
+		}
+	}()
+	return f
+}
+
+// Reader takes a feed. An error from either ends the reading.
+type Reader struct {
+	// Line gets each line of the log, without its newline. Its id is its place.
+	Line func(id int64, line []byte) error
+	// State gets the state whenever the reader has caught up with the log.
+	State func(State) error
+}
+
+// Read passes on the events after the one with that id, each once and in order, at the reader's own pace.
+func (f *Feed) Read(ctx context.Context, after int64, r Reader) error {
+	file, _, err := text.Open(f.ref.Path)
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	in := bufio.NewReader(nil)
+	offset := int64(0)
+	id := int64(0)
+	for {
+		// The state is taken first, so that no reader hears of an end before the events that led to it.
+		changed := f.changed.armed()
+		state := f.state.Load()
+		for in.Reset(io.NewSectionReader(file, offset, math.MaxInt64-offset)); ; id++ {
+			line, err := in.ReadBytes('\n')
+			if errors.Is(err, io.EOF) {
+				break // half a line is read again, as it may yet be finished or repaired
+			} else if err == nil && id > after {
+				err = r.Line(id, line[:len(line)-1])
+			}
+			offset += int64(len(line))
+			if err != nil {
+				return err
+			}
+		}
+		if state != nil {
+			if err := r.State(*state); err != nil {
+				return err
+			}
+		}
+		select {
+		case <-changed:
+		case <-ctx.Done():
+			return context.Cause(ctx)
+		}
+	}
+}

@@ -1,0 +1,273 @@
+// Package acp is the front end for editors: the Agent Client Protocol, on stdio.
+package acp
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"path/filepath"
+	"slices"
+	"sync"
+	"time"
+
+	sdk "github.com/coder/acp-go-sdk"
+
+	"chock/internal/base/exit"
+	"chock/internal/base/text"
+	"chock/internal/config"
+	"chock/internal/session"
+	"chock/internal/sessionlog"
+)
+
+// Config is what the agent is given.
+type Config struct {
+	Version string
+	// Prepare returns the options of a run in a folder.
+	Prepare func(dir string) (session.Options, error)
+	// Choose returns the model for a run with these options.
+	Choose func(context.Context, session.Options) (session.Model, error)
+	// FindKey checks that there is a key for the model. Like Choose, it returns a NoKey if a login would help.
+	FindKey func() error
+}
+
+type agent struct {
+	ctx    context.Context
+	config Config
+	editor *sdk.AgentSideConnection
+
+	mu      sync.Mutex
+	threads map[sdk.SessionId]*thread
+}
+
+// Serve answers an editor until it hangs up or ctx ends, and then closes each session in order.
+func Serve(ctx context.Context, in io.Reader, out io.Writer, c Config) error {
+	a := &agent{ctx: ctx, config: c, threads: map[sdk.SessionId]*thread{}}
+	// The SDK starts to read before its connection is whole, so the first request must wait for that.
+	connected := make(chan struct{})
+	a.editor = sdk.NewAgentSideConnection(a, out, heldReader{in, connected})
+	close(connected)
+	select {
+	case <-a.editor.Done():
+	case <-ctx.Done():
+	}
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	for _, t := range a.threads {
+		t.gone.Store(true)
+		t.close()
+	}
+	return context.Cause(ctx)
+}
+
+// heldReader gives nothing until ready is closed.
+type heldReader struct {
+	in    io.Reader
+	ready <-chan struct{}
+}
+
+func (r heldReader) Read(p []byte) (int, error) {
+	<-r.ready
+	return r.in.Read(p)
+}
+
+func fault(err error) error {
+	const invalidParams, internal = -32602, -32603
+	if required := authRequired(err); required != nil {
+		return required
+	}
+	if _, ok := errors.AsType[exit.Misuse](err); ok {
+		return sdk.NewRequestError(invalidParams, err.Error(), nil)
+	} else if err != nil {
+		return sdk.NewRequestError(internal, err.Error(), nil)
+	}
+	return nil
+}
+
+func misuse(format string, args ...any) error {
+	return fault(exit.Misuse{Err: fmt.Errorf(format, args...)})
+}
+
+func (a *agent) Initialize(_ context.Context, req sdk.InitializeRequest) (sdk.InitializeResponse, error) {
+	return sdk.InitializeResponse{
+		ProtocolVersion: sdk.ProtocolVersionNumber,
+		AgentInfo:       &sdk.Implementation{Name: "chock", Version: a.config.Version},
+		AuthMethods:     authMethods(req.ClientCapabilities),
+		AgentCapabilities: sdk.AgentCapabilities{
+			LoadSession: true, McpCapabilities: sdk.McpCapabilities{Http: true}, PromptCapabilities: sdk.PromptCapabilities{Image: true, EmbeddedContext: true},
+			SessionCapabilities: sdk.SessionCapabilities{List: &sdk.SessionListCapabilities{}, Close: &sdk.SessionCloseCapabilities{}},
+		},
+	}, nil
+}
+
+func (a *agent) options(dir string, servers []sdk.McpServer) (o session.Options, err error) {
+	if !filepath.IsAbs(dir) {
+		return o, misuse("cwd must be an absolute path, and %q is not", dir)
+	}
+	if o, err = a.config.Prepare(dir); err == nil {
+		o.Servers, err = serversOf(servers)
+	}
+	if err != nil {
+		return o, misuse("%w", err)
+	}
+	return o, nil
+}
+
+func serversOf(given []sdk.McpServer) (servers []config.MCPServer, _ error) {
+	for _, g := range given {
+		var s config.MCPServer
+		switch {
+		case g.Stdio != nil:
+			s.Name = g.Stdio.Name
+			s.Command = append([]string{g.Stdio.Command}, g.Stdio.Args...)
+			for _, v := range g.Stdio.Env {
+				s.Env = append(s.Env, v.Name+"="+v.Value)
+			}
+		case g.Http != nil:
+			s.Name = g.Http.Name
+			s.URL = g.Http.Url
+			for _, h := range g.Http.Headers {
+				s.Headers = append(s.Headers, h.Name+": "+h.Value)
+			}
+		default:
+			return nil, errors.New("an MCP server must be on stdio or streamable HTTP")
+		}
+		s.Name = config.ServerName(s.Name)
+		if err := s.Check(); err != nil {
+			return nil, fmt.Errorf("the MCP server %s: %w", s.Name, err)
+		}
+		servers = append(servers, s)
+	}
+	return servers, nil
+}
+
+// add makes a thread. Its session opens with the first prompt, when the editor knows its id and can be asked.
+func (a *agent) add(o session.Options, ref sessionlog.Ref) *thread {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	id := sdk.SessionId(ref.ID)
+	if a.threads[id] == nil {
+		a.threads[id] = &thread{agent: a, id: id, ref: ref, options: o}
+	}
+	return a.threads[id]
+}
+
+func (a *agent) thread(id sdk.SessionId) (*thread, error) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	if t := a.threads[id]; t != nil {
+		return t, nil
+	}
+	return nil, misuse("session %q is not open; make or load it first", text.Brief(string(id), 80))
+}
+
+func (a *agent) NewSession(ctx context.Context, req sdk.NewSessionRequest) (sdk.NewSessionResponse, error) {
+	o, err := a.options(req.Cwd, req.McpServers)
+	if err != nil {
+		return sdk.NewSessionResponse{}, err
+	}
+	if o.Model, err = a.config.Choose(ctx, o); err != nil {
+		return sdk.NewSessionResponse{}, misuse("%w", err)
+	}
+	t := a.add(o, session.NewRef(o.Dirs, o.Project))
+	time.AfterFunc(50*time.Millisecond, t.advertise) // an editor drops updates for an id that it has not been given yet
+	return sdk.NewSessionResponse{SessionId: t.id}, nil
+}
+
+func (a *agent) LoadSession(ctx context.Context, req sdk.LoadSessionRequest) (none sdk.LoadSessionResponse, _ error) {
+	o, err := a.options(req.Cwd, req.McpServers)
+	if err != nil {
+		return none, err
+	}
+	key := config.ProjectKey(o.Project.Root)
+	ref, err := sessionlog.Store(o.Dirs.Sessions()).Find(key, string(req.SessionId))
+	if err != nil || ref.ProjectKey() != key || ref.ID != string(req.SessionId) {
+		return none, misuse("%s has no session %q", o.Project.Root, text.Brief(string(req.SessionId), 80))
+	}
+	o.Resume = &ref
+	if o.Model, err = a.config.Choose(ctx, o); err != nil {
+		return none, misuse("%w", err)
+	}
+	t := a.add(o, ref)
+	past := &updates{recalling: true}
+	if _, err := sessionlog.ScanFile(ref.Path, func(e sessionlog.Event) { t.send(past.of(e)...) }); err != nil {
+		return none, fault(fmt.Errorf("the log %s is broken: %w", ref.Path, err))
+	}
+	t.updates.plan = past.plan
+	t.advertise()
+	return none, nil
+}
+
+func (a *agent) ListSessions(ctx context.Context, req sdk.ListSessionsRequest) (sdk.ListSessionsResponse, error) {
+	found := sdk.ListSessionsResponse{Sessions: []sdk.SessionInfo{}}
+	key := ""
+	dirs, err := config.FindDirs()
+	if req.Cwd != nil && err == nil {
+		var o session.Options
+		if o, err = a.options(*req.Cwd, nil); err != nil {
+			return found, err
+		}
+		key = config.ProjectKey(o.Project.Root)
+	}
+	if err != nil {
+		return found, fault(err)
+	}
+	refs, err := sessionlog.Store(dirs.Sessions()).List(key)
+	for _, ref := range slices.Backward(refs) {
+		if start, err := ref.Started(); err == nil && start.Parent == "" && ref.TicketBranch() == "" {
+			found.Sessions = append(found.Sessions, sdk.SessionInfo{SessionId: sdk.SessionId(ref.ID), Cwd: start.Project, Title: new(ref.Summarize().Title)})
+		}
+	}
+	return found, fault(err)
+}
+
+func (a *agent) Prompt(ctx context.Context, req sdk.PromptRequest) (sdk.PromptResponse, error) {
+	t, err := a.thread(req.SessionId)
+	if err != nil {
+		return sdk.PromptResponse{}, err
+	}
+	wish, err := wishOf(req.Prompt, t.options.Model.Setup().Images)
+	if err != nil {
+		return sdk.PromptResponse{}, misuse("%w", err)
+	}
+	reason, err := t.prompt(ctx, wish)
+	return sdk.PromptResponse{StopReason: reason}, fault(err)
+}
+
+// Cancel has nothing to do, as the connection ends the prompt's context.
+func (a *agent) Cancel(context.Context, sdk.CancelNotification) error { return nil }
+
+func (a *agent) CloseSession(_ context.Context, req sdk.CloseSessionRequest) (none sdk.CloseSessionResponse, _ error) {
+	t, err := a.thread(req.SessionId)
+	if err != nil {
+		return none, err
+	}
+	t.gone.Store(true)
+	t.close()
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	delete(a.threads, req.SessionId)
+	return none, nil
+}
+
+// These are not among its capabilities.
+
+func (*agent) Logout(context.Context, sdk.LogoutRequest) (none sdk.LogoutResponse, _ error) {
+	return none, sdk.NewMethodNotFound(sdk.AgentMethodLogout)
+}
+
+func (*agent) DeleteSession(context.Context, sdk.DeleteSessionRequest) (none sdk.DeleteSessionResponse, _ error) {
+	return none, sdk.NewMethodNotFound(sdk.AgentMethodSessionDelete)
+}
+
+func (*agent) ResumeSession(context.Context, sdk.ResumeSessionRequest) (none sdk.ResumeSessionResponse, _ error) {
+	return none, sdk.NewMethodNotFound(sdk.AgentMethodSessionResume)
+}
+
+func (*agent) SetSessionConfigOption(context.Context, sdk.SetSessionConfigOptionRequest) (none sdk.SetSessionConfigOptionResponse, _ error) {
+	return none, sdk.NewMethodNotFound(sdk.AgentMethodSessionSetConfigOption)
+}
+
+func (*agent) SetSessionMode(context.Context, sdk.SetSessionModeRequest) (none sdk.SetSessionModeResponse, _ error) {
+	return none, sdk.NewMethodNotFound(sdk.AgentMethodSessionSetMode)
+}

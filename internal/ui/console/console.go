@@ -1,0 +1,198 @@
+// Package console is the line-by-line front end. The agent's words go to
+// stdout and Chock's own to stderr, and all of it is escaped on the way.
+package console
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+	"os"
+	"strconv"
+	"strings"
+	"sync"
+	"sync/atomic"
+
+	"golang.org/x/term"
+
+	"chock/internal/base/text"
+)
+
+// Options are the flags that shape output.
+type Options struct {
+	// Color is "auto", "always" or "never".
+	Color   string
+	Verbose bool
+	// JSON puts log events on stdout, in place of the agent's words.
+	JSON bool
+}
+
+// Console writes to a pair of streams. Its methods are safe to call together.
+type Console struct {
+	Options
+	// Broken, if set, hears that stdout can no longer be written.
+	Broken func(error)
+
+	// Prefix, if set, starts every line of a message.
+	Prefix string
+	// Copy, if set, gets each message too, without colour.
+	Copy io.Writer
+
+	// Divert, if it holds a function, gets the warnings while another front end has the screen.
+	Divert atomic.Pointer[func(string)]
+
+	program  string
+	out, err *stream
+	stopping chan struct{}
+	stopOnce sync.Once
+
+	mu sync.Mutex
+	// midLine says that the agent's words have not ended their line.
+	midLine bool
+	progress
+	// calls are those that are running, by the agent's label and the call's id.
+	calls sync.Map
+	// held are subagents' lines, kept back while a question is open.
+	asking bool
+	held   []func()
+}
+
+// New returns a console on stdout and stderr.
+func New(program string, out, err *os.File) *Console {
+	c := &Console{program: program, stopping: make(chan struct{})}
+	c.out = &stream{File: out, stopping: c.stopping}
+	c.err = &stream{File: err, stopping: c.stopping}
+	return c
+}
+
+// IsTerminal reports whether f is a terminal.
+func IsTerminal(f *os.File) bool { return term.IsTerminal(int(f.Fd())) }
+
+// Capable reports whether f is a terminal that takes escape codes.
+func Capable(f *os.File) bool { return IsTerminal(f) && os.Getenv("TERM") != "dumb" }
+
+// A style says how important a line is.
+type style string
+
+const (
+	plain   style = ""
+	faint   style = "2"
+	strong  style = "1"
+	warning style = "33"
+	failure style = "1;31"
+)
+
+func (c *Console) paint(s style, words string) string {
+	if s == plain || c.Color == "never" || c.Color != "always" && (!Capable(c.err.File) || os.Getenv("NO_COLOR") != "") {
+		return words
+	}
+	return "\x1b[" + string(s) + "m" + words + "\x1b[0m"
+}
+
+// say writes one message. Its further lines are indented, so none can pass for a message of its own.
+func (c *Console) say(s style, words string) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.interrupt()
+	words = c.Prefix + strings.ReplaceAll(text.Escape(words), "\n", "\n"+c.Prefix+"  ")
+	fmt.Fprintln(c.err, c.paint(s, words))
+	if c.Copy != nil {
+		fmt.Fprintln(c.Copy, words)
+	}
+}
+
+// interrupt leaves the cursor at the start of an empty line.
+func (c *Console) interrupt() {
+	c.erase()
+	if c.midLine {
+		c.midLine = false
+		c.write("\n")
+	}
+}
+
+func (c *Console) write(s string) {
+	if _, err := io.WriteString(c.out, s); err != nil && c.Broken != nil {
+		c.Broken(err)
+	}
+}
+
+// Say writes an ordinary message.
+func (c *Console) Say(words string) { c.say(plain, words) }
+
+// Aside writes a message that only --verbose shows.
+func (c *Console) Aside(words string) {
+	if c.Verbose {
+		c.say(faint, words)
+	}
+}
+
+// Warn writes about something that the person may not expect.
+func (c *Console) Warn(words string) {
+	if elsewhere := c.Divert.Load(); elsewhere != nil {
+		(*elsewhere)(words)
+	} else {
+		c.say(warning, "warning: "+words)
+	}
+}
+
+// Fail writes why a command did not do its job.
+func (c *Console) Fail(words string) { c.say(failure, c.program+": "+words) }
+
+// Alert writes the line that the person came back to read.
+func (c *Console) Alert(words string) { c.say(strong, words) }
+
+// Paste writes commands without the prefix, so that they can be copied whole.
+func (c *Console) Paste(commands ...string) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.interrupt()
+	for _, command := range commands {
+		line := "    " + text.Line(command)
+		fmt.Fprintln(c.err, line)
+		if c.Copy != nil {
+			fmt.Fprintln(c.Copy, line)
+		}
+	}
+}
+
+// Picture writes lines of blocks, black on white whatever the terminal's theme.
+func (c *Console) Picture(lines []string) {
+	for _, line := range lines {
+		c.say("30;107", line)
+	}
+}
+
+// Show writes a heading and its details, each kept to one line.
+func (c *Console) Show(lines []string) {
+	for i, line := range lines {
+		line = text.Line(line)
+		if i == 0 {
+			c.say(strong, line)
+		} else {
+			c.say(plain, "  "+line)
+		}
+	}
+}
+
+// Text writes the agent's words as they come.
+func (c *Console) Text(words string) {
+	if words == "" || c.JSON {
+		return
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.erase()
+	c.write(text.Escape(strings.ReplaceAll(words, "\r\n", "\n")))
+	c.midLine = !strings.HasSuffix(words, "\n")
+}
+
+func (c *Console) prompt(words string) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.interrupt()
+	fmt.Fprint(c.err, c.paint(strong, text.Line(words)))
+}
+
+// UserName is the user's login name.
+func UserName() string {
+	return cmp.Or(os.Getenv("USER"), os.Getenv("LOGNAME"), "uid "+strconv.Itoa(os.Getuid()))
+}

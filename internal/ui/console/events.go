@@ -1,0 +1,133 @@
+package console
+
+import (
+	"fmt"
+	"strings"
+
+	"chock/internal/base/text"
+	"chock/internal/chat"
+	"chock/internal/sessionlog"
+)
+
+// Event shows what a person should know of an event that was just logged.
+func (c *Console) Event(e sessionlog.Event) {
+	if c.JSON {
+		line := string(e.Line) // anywhere but on a terminal, the very bytes of the log
+		if IsTerminal(c.out.File) {
+			line = text.EscapeJSON(line)
+		}
+		c.mu.Lock()
+		c.erase()
+		c.write(line + "\n")
+		c.mu.Unlock()
+	}
+	switch b := e.Body.(type) {
+	case sessionlog.AssistantMessage:
+		c.mu.Lock()
+		c.interrupt()
+		c.mu.Unlock()
+		for note := range strings.Lines(chat.Notes(b.Parts)) {
+			c.say(faint, text.Line(strings.TrimSpace(note)))
+		}
+	case sessionlog.ToolCall:
+		c.Doing(c.started("", b))
+	case sessionlog.ToolResult:
+		c.Doing("")
+		c.say(c.result("", b))
+	case sessionlog.ModelRetry:
+		c.say(warning, b.String())
+	case sessionlog.SubagentEnd:
+		c.Say(text.Line(b.String()))
+	case sessionlog.MCPOpen:
+		if b.JIT {
+			c.Say(b.String())
+		}
+	case sessionlog.ModelUsage:
+		c.Aside(fmt.Sprintf("tokens: %d in, %d read from cache, %d written to it, %d out", b.Input, b.CacheRead, b.CacheWrite, b.Output))
+	case sessionlog.Notice:
+		c.Aside("notice to the agent: " + b.Kind)
+	case sessionlog.PlanUpdate:
+		var changes []string
+		for _, step := range b.Steps {
+			changes = append(changes, step.String())
+		}
+		c.Say("plan: " + text.Line(text.Brief(strings.Join(changes, "; "), 400)))
+	case sessionlog.ApprovalAnswer:
+		if b.By == "reviewer" {
+			c.Say(text.Line(b.String()))
+		}
+	case sessionlog.Compaction:
+		c.Say("compacted the context; the log keeps every turn")
+	case sessionlog.ImagesDropped:
+		c.Warn("the provider refused the images, so they are left out")
+	case sessionlog.ReasoningDropped:
+		c.Warn("the provider refused the model's earlier reasoning, so it is left out: " + b.Cause)
+	case sessionlog.LogRepair:
+		c.Warn("a crash had cut the log's last line short; the repair is logged")
+	}
+}
+
+func (c *Console) started(label string, call sessionlog.ToolCall) string {
+	words := text.Line(call.String())
+	c.calls.Store(label+call.CallID, words)
+	return words
+}
+
+func (c *Console) result(label string, r sessionlog.ToolResult) (style, string) {
+	call, known := c.calls.LoadAndDelete(label + r.CallID)
+	switch first, _, _ := strings.Cut(r.Text, "\n"); {
+	case !known:
+		return faint, "· a call of the last run was interrupted, and is not run again"
+	case r.IsError:
+		return plain, fmt.Sprintf("%s✗ %s: %s", label, call, text.Brief(first, 200))
+	}
+	return faint, fmt.Sprint(label, "· ", call)
+}
+
+// Subagent shows the calls and waits of an agent below the session's own.
+func (c *Console) Subagent(label string, e sessionlog.Event) {
+	label = "[" + label + "] "
+	s := plain
+	words := ""
+	switch b := e.Body.(type) {
+	case sessionlog.SessionStart:
+		words = fmt.Sprintf("%ssubagent %s (%s)", label, b.Session, b.Kind)
+	case sessionlog.ToolCall:
+		c.started(label, b)
+	case sessionlog.ToolResult:
+		s, words = c.result(label, b)
+	case sessionlog.ModelRetry:
+		s, words = warning, label+b.String()
+	case sessionlog.SubagentEnd:
+		words = label + text.Line(b.String())
+	}
+	if words == "" {
+		return
+	}
+	c.mu.Lock()
+	asking := c.asking
+	if asking {
+		c.held = append(c.held, func() { c.say(s, words) })
+	}
+	c.mu.Unlock()
+	if !asking {
+		c.say(s, words)
+	}
+}
+
+// hold keeps subagents' lines out of a question, until the function that it returns is called.
+func (c *Console) hold() func() {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.asking = true
+	return func() {
+		c.mu.Lock()
+		held := c.held
+		c.asking = false
+		c.held = nil
+		c.mu.Unlock()
+		for _, say := range held {
+			say()
+		}
+	}
+}

@@ -1,0 +1,82 @@
+package console
+
+import (
+	"fmt"
+	"time"
+
+	"golang.org/x/term"
+
+	"chock/internal/base/text"
+)
+
+const (
+	patience = time.Second
+	// A file or a pipe keeps every line, so it gets them seldom.
+	plainEvery = 30 * time.Second
+)
+
+// progress is the line that shows a wait once it passes a second.
+type progress struct {
+	doing string
+	// newest is the last line that the awaited command printed.
+	newest string
+	since  time.Time
+	timer  *time.Timer
+	drawn  bool
+}
+
+// Doing names what is now being waited for. With "", nothing is.
+func (c *Console) Doing(what string) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.doing, c.newest, c.since = what, "", time.Now()
+	if c.timer == nil {
+		c.timer = time.AfterFunc(patience, c.tick)
+	}
+	c.erase()
+}
+
+// Progress takes the newest line of the command that is being waited for.
+func (c *Console) Progress(line string) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.newest = line
+}
+
+// erase removes the line, and starts the second anew: other output is progress too.
+func (c *Console) erase() {
+	if c.drawn {
+		c.drawn = false
+		fmt.Fprint(c.err, "\r\x1b[K")
+	}
+	if c.timer != nil {
+		c.timer.Reset(patience)
+	}
+}
+
+func (c *Console) tick() {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.doing == "" {
+		return
+	}
+	what := c.doing
+	if c.newest != "" { // the command's words leave room for its output
+		what = text.Brief(what, 40) + ": " + text.Flat(c.newest, 200)
+	}
+	line := fmt.Sprintf("… %v %s", time.Since(c.since).Round(time.Second), text.Line(what))
+	c.erase()
+	if c.midLine && IsTerminal(c.out.File) {
+		c.interrupt()
+	}
+	if !Capable(c.err.File) {
+		fmt.Fprintln(c.err, c.paint(faint, line))
+		c.timer.Reset(plainEvery)
+		return
+	}
+	if width, _, err := term.GetSize(int(c.err.Fd())); err == nil && width > 0 {
+		line = text.Head(line, width-1) // a line that wraps cannot be erased
+	}
+	fmt.Fprint(c.err, c.paint(faint, line))
+	c.drawn = true
+}

@@ -1,0 +1,107 @@
+package tui
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"net/url"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"chock/internal/agent/tool"
+	"chock/internal/base/text"
+	"chock/internal/chat"
+	"chock/internal/session"
+)
+
+func isImageName(name string) bool {
+	return slices.Contains([]string{".png", ".jpg", ".jpeg", ".gif", ".webp"}, strings.ToLower(filepath.Ext(name)))
+}
+
+// locate reads a name as the person's shell would, and else from the project's root.
+func (m *model) locate(name string) string {
+	if _, err := os.Stat(name); err == nil {
+		return name
+	}
+	return text.Resolve(m.root, name)
+}
+
+func readImage(path string) (*chat.Image, error) {
+	data, err := text.ReadFile(path, 64<<20)
+	if err != nil {
+		return nil, err
+	}
+	image, _, err := tool.Picture(filepath.Base(path), data)
+	return image, err
+}
+
+// named reads the images that a message names with @. One that only the agent has is its own to read.
+func (m *model) named(words string) (images []chat.Image, _ error) {
+	for _, match := range mention().FindAllStringSubmatch(words, -1) {
+		if name := cmp.Or(match[1], strings.TrimRight(match[2], ".,;:!?)")); isImageName(name) {
+			if image, err := readImage(m.locate(name)); err == nil {
+				images = append(images, *image)
+			} else if !errors.Is(err, fs.ErrNotExist) {
+				return nil, err
+			}
+		}
+	}
+	return images, nil
+}
+
+var mention = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(?:^|\s)@(?:"([^"\n]+)"|(\S+))`) })
+
+// paste takes text, or the image whose path a terminal gives for a file that is dropped on it.
+func (m *model) paste(words string) {
+	name := strings.ReplaceAll(strings.Trim(strings.TrimSpace(words), `'"`), `\ `, " ")
+	if u, err := url.Parse(name); err == nil && u.Scheme == "file" {
+		name = u.Path
+	}
+	if len(words) > session.MaxTask {
+		m.tell(failure, fmt.Sprintf("the paste is %s, and a message is at most %s; save it as a file, and name that", text.Size(int64(len(words))), text.Size(session.MaxTask)))
+		return
+	}
+	if isImageName(name) && strings.Contains(name, "/") {
+		if image, err := readImage(m.locate(name)); err == nil {
+			m.input.insertImage(image, filepath.Base(name))
+			return
+		} else if !errors.Is(err, fs.ErrNotExist) {
+			m.tell(warning, "it is pasted as text: "+err.Error())
+		}
+	}
+	m.input.insert(words, 8)
+}
+
+// pasteImage asks the desktop, since a terminal passes on only text.
+func (m *model) pasteImage() {
+	go func() {
+		image, err := clipboardImage(m.ctx)
+		m.bridge.post(func(m *model) {
+			if err != nil {
+				m.tell(warning, err.Error())
+			} else {
+				m.input.insertImage(image, "clipboard")
+			}
+		})
+	}()
+}
+
+func clipboardImage(ctx context.Context) (*chat.Image, error) {
+	ctx, cancel := context.WithTimeout(ctx, 5*time.Second)
+	defer cancel()
+	for _, argv := range [][]string{{"wl-paste", "--type", "image/png"}, {"xclip", "-selection", "clipboard", "-target", "image/png", "-out"}} {
+		if data, err := exec.CommandContext(ctx, argv[0], argv[1:]...).Output(); err == nil && len(data) > 0 {
+			image, _, err := tool.Picture("the clipboard's content", data)
+			return image, err
+		}
+	}
+	return nil, errors.New("no image came from the clipboard, which takes wl-paste or xclip; paste text with your terminal's own key")
+}

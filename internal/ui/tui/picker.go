@@ -1,0 +1,149 @@
+package tui
+
+import (
+	"cmp"
+	"path"
+	"slices"
+	"strings"
+	"unicode/utf8"
+
+	tea "charm.land/bubbletea/v2"
+	"github.com/charmbracelet/x/ansi"
+
+	"chock/internal/base/text"
+)
+
+// Option is one row of a list to choose from.
+type Option struct {
+	// Value is what choosing it gives. Label, if set, is shown in its place.
+	Value, Label, Detail string
+}
+
+func (o Option) label() string { return cmp.Or(o.Label, o.Value) }
+
+// menu is a list with one row selected.
+type menu struct {
+	options  []Option
+	selected int
+}
+
+// matching keeps the options that hold the query, best first: a name that starts with it, a label that has it, one that has its letters in order.
+func matching(options []Option, query string) []Option {
+	const most = 200
+	query = strings.ToLower(query)
+	var ranks [4][]Option
+	for _, o := range options {
+		label := strings.ToLower(o.label())
+		rank := 3
+		switch {
+		case label == query:
+			rank = 0
+		case strings.HasPrefix(label, query) || strings.HasPrefix(path.Base(label), query):
+			rank = 1
+		case strings.Contains(label, query):
+			rank = 2
+		case !inOrder(label, query):
+			continue
+		}
+		if len(ranks[rank]) < most {
+			ranks[rank] = append(ranks[rank], o)
+		}
+	}
+	return slices.Concat(ranks[:]...)
+}
+
+func inOrder(label, letters string) (found bool) {
+	for _, letter := range letters {
+		_, label, found = strings.Cut(label, string(letter))
+		if !found {
+			return false
+		}
+	}
+	return true
+}
+
+// steer reports whether the key moved the selection.
+func (u *menu) steer(key string) bool {
+	step := map[string]int{"up": -1, "ctrl+p": -1, "down": 1, "ctrl+n": 1}[key]
+	if n := len(u.options); n > 0 {
+		u.selected = (u.selected + step + n) % n
+	}
+	return step != 0
+}
+
+func (u *menu) view(width, height int) (lines []string) {
+	first := max(min(u.selected-height/2, len(u.options)-height), 0)
+	shown := u.options[first:min(first+height, len(u.options))]
+	column := 0
+	for _, o := range shown {
+		column = min(max(column, ansi.StringWidth(text.Line(o.label()))), width*2/3)
+	}
+	for i, o := range shown {
+		mark := "  "
+		label := text.Line(o.label())
+		if o.Detail != "" {
+			label = pad(clip(label, column), column)
+		}
+		if first+i == u.selected {
+			mark = accent.of("› ")
+			label = bold.of(label)
+		}
+		lines = append(lines, clip(mark+label+"  "+faint.of(text.Line(o.Detail)), width))
+	}
+	return lines
+}
+
+// picker is a menu that typing narrows.
+type picker struct {
+	menu
+	title, query string
+	all          []Option
+	loaded       bool
+	pick         func(value string)
+}
+
+// offer opens a picker, whose options are found meanwhile.
+func (m *model) offer(title string, list func() ([]Option, error), pick func(string)) {
+	p := &picker{title: title, pick: pick}
+	m.picker = p
+	go func() {
+		all, err := list()
+		m.bridge.post(func(m *model) {
+			p.all, p.options, p.loaded = all, matching(all, p.query), true
+			if err != nil {
+				m.tell(failure, err.Error())
+			}
+			if len(all) == 0 && m.picker == p {
+				m.picker = nil
+			}
+		})
+	}()
+}
+
+func (m *model) pickerKey(key tea.KeyPressMsg) {
+	p := m.picker
+	switch name := key.String(); {
+	case name == "esc" || name == "ctrl+c":
+		m.picker = nil
+	case name == "enter" && len(p.options) > 0:
+		m.picker = nil
+		p.pick(p.options[p.selected].Value)
+	case p.steer(name):
+	case name == "backspace" || key.Text != "":
+		if _, size := utf8.DecodeLastRuneInString(p.query); name == "backspace" {
+			p.query = p.query[:len(p.query)-size]
+		}
+		p.query += key.Text
+		p.menu = menu{options: matching(p.all, p.query)}
+	}
+}
+
+func (p *picker) view(width, height int) []string {
+	lines := []string{clip(bold.of(p.title)+"  "+cmp.Or(text.Line(p.query), faint.of("type to narrow")), width)}
+	if !p.loaded {
+		return append(lines, faint.of("  looking…"))
+	} else if len(p.options) == 0 {
+		return append(lines, faint.of("  nothing matches"))
+	}
+	return append(lines, p.menu.view(width, height)...)
+}

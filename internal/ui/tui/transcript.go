@@ -1,0 +1,234 @@
+package tui
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"chock/internal/base/text"
+	"chock/internal/chat"
+	"chock/internal/sessionlog"
+)
+
+// transcript is the session as the person sees it, folded from the log.
+type transcript struct {
+	blocks []*block
+	// messages holds the place of each message that is still in the conversation, and the task list before it.
+	messages []message
+	// draft is the reply that is arriving, and command the call whose output is.
+	draft, command *block
+	asked          map[string]chat.Call
+	running        map[string]*block
+	unfolded       bool
+
+	setup    chat.Origin
+	plan     sessionlog.Plan
+	planning bool
+	title    string
+	// spent is by model, and total covers subagents too.
+	spent  map[chat.Origin]*sessionlog.Totals
+	total  sessionlog.Totals
+	tokens int
+	// written are files that the person's checkout may lack.
+	written []string
+}
+
+type message struct {
+	at   int
+	text string
+	plan sessionlog.Plan
+}
+
+func newTranscript() *transcript {
+	return &transcript{asked: map[string]chat.Call{}, running: map[string]*block{}, spent: map[chat.Origin]*sessionlog.Totals{}}
+}
+
+func (t *transcript) add(k kind, words string) *block {
+	b := &block{kind: k, text: words, open: t.unfolded}
+	t.blocks = append(t.blocks, b)
+	return b
+}
+
+func (t *transcript) stream(words string) {
+	if t.draft == nil {
+		t.draft = t.add(reply, "")
+	}
+	t.draft.text += words
+	t.draft.width = 0
+}
+
+func (t *transcript) output(tail string) {
+	if b := t.command; b != nil && b.result != tail {
+		b.result = tail
+		b.width = 0
+	}
+}
+
+func (t *transcript) begin(id string, c chat.Call, subject string) {
+	b := t.add(call, subject)
+	b.tool, b.running, t.running[id], t.command = c, true, b, b
+}
+
+func (t *transcript) end(id, result string, failed bool) {
+	if b := t.running[id]; b != nil {
+		b.result = result
+		b.failed = failed
+		b.running = false
+		b.width = 0
+	}
+	delete(t.running, id)
+	t.command = nil
+}
+
+func (t *transcript) unfold(open bool) {
+	t.unfolded = open
+	for _, b := range t.blocks {
+		if b.kind == call {
+			b.open = open
+			b.width = 0
+		}
+	}
+}
+
+// typed is a message as the person typed it, without a stored command's text.
+func typed(words string) string {
+	if first, rest, _ := strings.Cut(words, "\n"); strings.HasPrefix(first, "/") && strings.HasPrefix(rest, "The person ran the command /") {
+		return first
+	}
+	return words
+}
+
+func (t *transcript) fold(e sessionlog.Event) {
+	switch b := e.Body.(type) {
+	case sessionlog.UserMessage:
+		t.messages, t.title = append(t.messages, message{len(t.blocks), typed(b.Text), t.plan}), cmp.Or(t.title, sessionlog.Title(b.Text))
+		t.add(said, text.Cut(typed(b.Text), 4000))
+		if len(b.Images) > 0 {
+			t.add(note, "with "+text.Count(len(b.Images), "image"))
+		}
+	case sessionlog.AssistantMessage:
+		t.dropDraft()
+		if notes := chat.Notes(b.Parts); notes != "" {
+			t.add(note, notes)
+		}
+		if words := chat.Text(b.Parts); !text.Blank(words) {
+			t.stream(words)
+		}
+		t.draft = nil
+		clear(t.asked)
+		for _, c := range chat.Calls(b.Parts) {
+			t.asked[c.ID] = c
+		}
+	case sessionlog.ToolCall:
+		t.begin(b.CallID, cmp.Or(t.asked[b.CallID], chat.Call{Name: b.Name}), b.Summary)
+	case sessionlog.ToolResult:
+		if b.Text == chat.Interrupted {
+			b.Text = "Interrupted."
+		}
+		t.end(b.CallID, b.Text, b.IsError)
+		if b.File != nil && b.File.Written {
+			t.written = append(t.written, b.File.Path)
+		}
+	case sessionlog.PersonCommand:
+		t.begin("", chat.Call{Name: ownCommand}, b.Command)
+	case sessionlog.PersonResult:
+		t.end("", b.Text, b.IsError)
+	case sessionlog.SessionUndo:
+		if n := len(t.messages) - 1; n >= 0 {
+			last := t.messages[n]
+			t.blocks = t.blocks[:last.at]
+			t.plan = last.plan
+			t.messages = t.messages[:n]
+			t.add(note, "undid “"+text.Brief(last.text, 60)+"”, and its changes to the files")
+		}
+	case sessionlog.ContextClear:
+		t.blocks = nil
+		t.messages = nil
+		t.plan = nil
+		t.add(note, "the conversation is cleared; the agent's files and the log are kept")
+	default:
+		t.foldStanding(e.Body)
+	}
+}
+
+// foldStanding takes in the events that change the status line, or are worth one line.
+func (t *transcript) foldStanding(body sessionlog.Body) {
+	switch b := body.(type) {
+	case sessionlog.ModelSetup:
+		if t.setup != b.Origin && t.setup != (chat.Origin{}) {
+			t.add(note, fmt.Sprintf("the model is now %s on %s", b.Model, b.Provider))
+		}
+		t.setup = b.Origin
+	case sessionlog.ModelUsage:
+		t.pay(b)
+		if b.Purpose == "turn" && b.Sent() > 0 {
+			t.tokens = b.Sent() + b.Output
+		}
+	case sessionlog.SessionTitle:
+		t.title = b.Title
+	case sessionlog.PlanUpdate:
+		t.plan = t.plan.With(b)
+	case sessionlog.PlanMode:
+		t.planning = b.On
+		message := "plan mode is over"
+		if b.On {
+			message = "plan mode: the agent can only read, until you accept its plan or type /plan"
+		}
+		t.add(note, message)
+	case sessionlog.ModelRetry:
+		t.dropDraft()
+		t.add(warning, b.String())
+	case sessionlog.SubagentEnd:
+		t.add(note, b.String())
+	case sessionlog.Compaction:
+		t.add(note, "compacted the context; the log keeps every turn")
+	case sessionlog.ApprovalAnswer:
+		if b.By == "reviewer" {
+			t.add(note, b.String())
+		}
+	case sessionlog.MCPOpen:
+		if b.JIT {
+			t.add(note, b.String())
+		}
+	case sessionlog.SessionConfig:
+		for id := range t.running { // a killed run's
+			t.end(id, "Interrupted.", true)
+		}
+	}
+}
+
+func (t *transcript) pay(u sessionlog.ModelUsage) {
+	if t.spent[u.Origin] == nil {
+		t.spent[u.Origin] = &sessionlog.Totals{}
+	}
+	t.spent[u.Origin].Add(u)
+	t.total.Add(u)
+}
+
+// recall folds an earlier run's event, where the screen's own messages are not there to speak for it.
+func (t *transcript) recall(e sessionlog.Event) {
+	switch b := e.Body.(type) {
+	case sessionlog.SubagentEnd:
+		t.total.Merge(b.Spent)
+	case sessionlog.WorkspaceApply:
+		if b.Integrated {
+			t.add(note, "applied to "+b.Branch)
+		} else {
+			t.add(warning, b.NotArrived())
+		}
+	case sessionlog.SessionEnd:
+		if words := b.NotArrived(); words != "" {
+			t.add(warning, words)
+		}
+	case sessionlog.WorkspaceSync:
+		t.add(note, "brought in your changes")
+	}
+	t.fold(e)
+}
+
+// dropDraft removes the words that have streamed in, since the log has the whole reply, or the reply broke off.
+func (t *transcript) dropDraft() {
+	t.blocks = slices.DeleteFunc(t.blocks, func(b *block) bool { return b == t.draft })
+	t.draft = nil
+}
