@@ -140,7 +140,7 @@ func TestImportedTurnsAreContextAndNotLog(t *testing.T) {
 			w.lacks(w.read(w.newest().Path), "a.txt say")
 		}
 		w.runWith([]string{"--continue"}, fakemodel.Fail(400, "invalid_request_error", "prompt is too long")).want(0, "compacted")
-		w.sh("echo >>" + w.newest().Beside("import"))
+		w.sh("echo >>" + w.newest().Attachment("import"))
 		w.runWith([]string{"--continue"}).want(2, "does not match the log's content_hash")
 		w.runWith([]string{"--import=../t.jsonl"}).want(1, "line 1 is not a record")
 		w.spentNothing()

@@ -24,7 +24,7 @@ func TestReplayReproducesTheTreeOfToolsAndCommands(t *testing.T) {
 	w.chock("sessions", "replay").want(0, "same: 4 calls gave the recorded tree "+tree)
 	same(w, "the log", w.read(w.newest().Path), log)
 	same(w, "what a replay leaves", w.sh("ls ~/.local/state/chock/workspaces; git for-each-ref refs/chock-base"), "")
-	w.sh("echo nonsense >" + w.newest().Beside("packs"))
+	w.sh("echo nonsense >" + w.newest().Attachment("packs"))
 	w.chock("sessions", "replay").want(2, "are damaged")
 }
 

@@ -44,7 +44,7 @@ func TestPrintedKeysKeepTheirNames(t *testing.T) {
 		golden.Keys("chock sessions", "json", sessionlog.Summary{}),
 		golden.Keys("chock sessions tree", "json", sessionlog.Node{}),
 		golden.Keys("chock sessions verify", "json", seal.Report{}),
-		golden.Keys("chock sessions replay", "json", session.Replayed{}),
+		golden.Keys("chock sessions replay", "json", session.ReplayResult{}),
 		golden.Keys("chock skills", "json", skills.Item{}),
 		golden.Keys("chock doctor", "json", doctor.Check{}),
 		golden.Keys("chalk status", "json", ticket.Status{}),

@@ -31,8 +31,8 @@ type Tools interface {
 	Run(context.Context, chat.Call) (sessionlog.ToolResult, error)
 }
 
-// Crew is the other agents that spend from this one's budget.
-type Crew interface {
+// Subagents is the other agents that spend from this one's budget.
+type Subagents interface {
 	// Held is what those that it started have spent, or have had set aside, in USD.
 	Held() float64
 	// Await waits for those still running, and reports whether there is news of any.
@@ -45,8 +45,8 @@ type Crew interface {
 type Screen interface {
 	// Text gets the reply's words as they come.
 	Text(string)
-	// Doing names what is now being waited for.
-	Doing(string)
+	// Activity names what is now being waited for.
+	Activity(string)
 	Warn(string)
 }
 
@@ -62,17 +62,17 @@ var (
 
 // Agent is one run of a session.
 type Agent struct {
-	Model  Model
-	Tools  Tools
-	Screen Screen
-	Crew   Crew
+	Model     Model
+	Tools     Tools
+	Screen    Screen
+	Subagents Subagents
 	// Log stores events, and has each folded into State before it returns.
 	Log   func(...sessionlog.Body) error
 	State *State
 	Now   func() time.Time
 
-	// News returns what the outside has to tell the agent, each thing once.
-	News func(context.Context) ([]sessionlog.Notice, error)
+	// Notices returns what the outside has to tell the agent, each thing once.
+	Notices func(context.Context) ([]sessionlog.Notice, error)
 	// Unfinished returns a reminder if ending now would leave work behind.
 	Unfinished func(context.Context) (*sessionlog.Notice, error)
 

@@ -51,7 +51,7 @@ func (r *rig) Window() int                              { return r.window }
 func (r *rig) Bill(*chat.Usage) (chat.Billing, float64) { return chat.Free, 0 }
 func (r *rig) Describe(chat.Call) string                { return "" }
 func (r *rig) Text(string)                              {}
-func (r *rig) Doing(string)                             {}
+func (r *rig) Activity(string)                          {}
 func (r *rig) Warn(string)                              {}
 
 func (r *rig) Run(_ context.Context, c chat.Call) (sessionlog.ToolResult, error) {
@@ -73,7 +73,7 @@ func newRig(script ...string) *rig {
 func (r *rig) run(task string) error {
 	_ = r.log(sessionlog.SessionConfig{}, sessionlog.ModelSetup{Setup: chat.Setup{Tools: []chat.ToolDef{{Name: "echo"}}}}, sessionlog.UserMessage{Text: task})
 	a := Agent{Model: r, Tools: r, Screen: r, Log: r.log, State: &r.State, Now: time.Now,
-		Crew: alone{}, News: func(context.Context) ([]sessionlog.Notice, error) { return nil, nil }, Unfinished: func(context.Context) (*sessionlog.Notice, error) { return nil, nil }}
+		Subagents: alone{}, Notices: func(context.Context) ([]sessionlog.Notice, error) { return nil, nil }, Unfinished: func(context.Context) (*sessionlog.Notice, error) { return nil, nil }}
 	return a.Run(context.Background())
 }
 

@@ -22,7 +22,7 @@ func (a *Agent) ask(ctx context.Context, nudge []sessionlog.Body) ([]chat.Call, 
 	if err := a.compactIfFull(ctx); err != nil {
 		return nil, err
 	}
-	news, err := a.News(ctx)
+	news, err := a.Notices(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -30,7 +30,7 @@ func (a *Agent) ask(ctx context.Context, nudge []sessionlog.Body) ([]chat.Call, 
 		return nil, err
 	}
 	for squeezes := 0; ; squeezes++ {
-		a.Screen.Doing("waiting for the model")
+		a.Screen.Activity("waiting for the model")
 		req := a.State.Request()
 		reply, err := a.request(ctx, turnPurpose, req, a.Screen.Text)
 		if errors.Is(err, chat.ErrRejected) {

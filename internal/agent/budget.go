@@ -41,7 +41,7 @@ func (a *Agent) budget() *Budget {
 }
 
 func (a *Agent) left(b *Budget) float64 {
-	return b.Amount - (a.State.Totals.Charged() + a.Crew.Held() - b.Since)
+	return b.Amount - (a.State.Totals.Charged() + a.Subagents.Held() - b.Since)
 }
 
 // checkBudget returns ErrBudget if the agent's own budget is spent, or its whole tree's.
@@ -49,7 +49,7 @@ func (a *Agent) checkBudget() error {
 	if b := a.budget(); b != nil && a.left(b) <= 0 {
 		return b.Exhausted(a.State.spent())
 	}
-	return a.Crew.Overdrawn()
+	return a.Subagents.Overdrawn()
 }
 
 func (a *Agent) withinBudget(ctx context.Context) error {
@@ -57,7 +57,7 @@ func (a *Agent) withinBudget(ctx context.Context) error {
 		return nil
 	}
 	// Subagents give back what they do not spend, and a request that was cut short would go uncounted.
-	if _, err := a.Crew.Await(ctx); err != nil {
+	if _, err := a.Subagents.Await(ctx); err != nil {
 		return err
 	}
 	if err := a.checkBudget(); !errors.Is(err, ErrBudget) || a.Renew == nil {

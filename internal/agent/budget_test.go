@@ -30,9 +30,9 @@ func (s silent) runWithin(amount float64) error {
 	setup := chat.Setup{Tools: []chat.ToolDef{{Name: "echo"}}}
 	_ = s.log(sessionlog.SessionConfig{}, sessionlog.ModelSetup{Setup: setup}, sessionlog.UserMessage{Text: "task"})
 	a := Agent{
-		Model: s, Tools: s, Screen: s, Log: s.log, State: &s.State, Now: time.Now, Crew: alone{},
+		Model: s, Tools: s, Screen: s, Log: s.log, State: &s.State, Now: time.Now, Subagents: alone{},
 		Budget:     func() *Budget { return &Budget{Amount: amount} },
-		News:       func(context.Context) ([]sessionlog.Notice, error) { return nil, nil },
+		Notices:    func(context.Context) ([]sessionlog.Notice, error) { return nil, nil },
 		Unfinished: func(context.Context) (*sessionlog.Notice, error) { return nil, nil },
 	}
 	return a.Run(context.Background())

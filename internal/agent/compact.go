@@ -95,7 +95,7 @@ func (a *Agent) summarize(ctx context.Context, transcript string, room int) (str
 	const tries, leastRoom = 4, 2048
 	room = max(room, leastRoom)
 	size := max(a.State.estimated(room/2), leastRoom/2) * chat.BytesPerToken
-	a.Screen.Doing("summarising earlier turns")
+	a.Screen.Activity("summarising earlier turns")
 	for try := 1; ; try, size = try+1, size/2 {
 		ask := sessionlog.SummaryRequest{System: summaryPrompt, Text: text.Cut(transcript, size), MaxOutput: a.State.Setup.MaxOutput}
 		if err := a.Log(ask); err != nil {

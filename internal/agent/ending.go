@@ -66,7 +66,7 @@ func (a *Agent) next(ctx context.Context) (nudge []sessionlog.Body, done bool, e
 	case s.ending != finished && s.ending != empty:
 		return nil, false, nil
 	}
-	if news, err := a.Crew.Await(ctx); news || err != nil {
+	if news, err := a.Subagents.Await(ctx); news || err != nil {
 		return nil, false, err
 	}
 	if a.reminded {

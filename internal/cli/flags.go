@@ -52,7 +52,7 @@ func (c choice[T]) Set(s string) error {
 // OutputFlags gives every command --verbose and --color.
 func OutputFlags(root *cobra.Command, o *console.Options) {
 	o.Color = "auto"
-	root.PersistentFlags().BoolVar(&o.Verbose, "verbose", false, "say more: paths, usage and notices")
+	root.PersistentFlags().BoolVar(&o.ShowVerbose, "verbose", false, "say more: paths, usage and notices")
 	root.PersistentFlags().Var(OneOf(&o.Color, "auto", "always", "never"), "color", "when to use colour")
 }
 

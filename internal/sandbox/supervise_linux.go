@@ -31,8 +31,8 @@ func (s *supervisor) runErrands(wait func()) {
 	}()
 	for {
 		select {
-		case errand := <-s.errands:
-			errand()
+		case task := <-s.errands:
+			task()
 		case <-done:
 			return
 		}

@@ -9,8 +9,8 @@ import (
 func (s *Session) agent() *agent.Agent {
 	a := &agent.Agent{
 		Model: s.Model, Screen: s.Screen, Log: s.gate.Log, State: &s.state, Now: time.Now,
-		Crew: spending{s}, Budget: s.budget, Renew: s.renewBudget,
-		Tools: s.tools, News: s.takeNews, Unfinished: s.reminder, MaxTurns: s.MaxTurns, NoNotices: s.NoNotices,
+		Subagents: subagentCosts{s}, Budget: s.budget, Renew: s.renewBudget,
+		Tools: s.tools, Notices: s.takeNotices, Unfinished: s.unfinishedWork, MaxTurns: s.MaxTurns, NoNotices: s.NoNotices,
 	}
 	if s.trees != nil {
 		a.Tools = s.trees

@@ -19,8 +19,8 @@ import (
 
 // announce names the session, and warns of whatever changes what the agent can see or do.
 func (s *Session) announce() {
-	say := s.Screen.Say
-	aside := s.Screen.Aside
+	say := s.Screen.Info
+	aside := s.Screen.Verbose
 	warn := s.Screen.Warn
 	line := "session " + s.ID
 	if s.Resume != nil {
@@ -33,7 +33,7 @@ func (s *Session) announce() {
 	aside("log: " + s.Path)
 	aside("workspace: " + s.ws.Files())
 	aside("build cache: " + s.Dirs.BuildCache(s.Project.Root))
-	for _, gap := range s.box.Missing {
+	for _, gap := range s.sandbox.Missing {
 		warn(fmt.Sprintf("the sandbox has no %s layer (%s); `chock doctor` gives the remedy", gap.Layer, gap.Cause))
 	}
 	s.announceBundles()
@@ -44,15 +44,15 @@ func (s *Session) announce() {
 	s.announceInstructions()
 	s.announceSandbox()
 	s.announceNix()
-	if s.gate.Planning() && s.Companion == nil {
+	if s.gate.Planning() && s.Interactive == nil {
 		warn("the session is in plan mode, so the agent can only read; to end that, run `chock --session " + s.ID + "` and type /plan")
 	}
 	s.announcePrice()
 }
 
 func (s *Session) announceSandbox() {
-	say := s.Screen.Say
-	aside := s.Screen.Aside
+	say := s.Screen.Info
+	aside := s.Screen.Verbose
 	warn := s.Screen.Warn
 	if s.Project.Plain {
 		say("the project is not in git, so the agent works on an overlay of " + text.Line(s.Project.Root))
@@ -84,12 +84,12 @@ func (s *Session) announceSandbox() {
 	if len(s.Project.Dependencies) > 0 {
 		aside("copy-on-write: " + text.Line(text.Some(s.Project.Dependencies)))
 	}
-	aside("limits: " + DescribeLimits(s.spec.Limits, s.box.Means()))
+	aside("limits: " + DescribeLimits(s.spec.Limits, s.sandbox.Means()))
 }
 
 func (s *Session) announcePort(port int) {
-	s.Screen.Say(fmt.Sprintf("the sandbox's port %d is published at http://127.0.0.1:%[1]d", port))
-	s.news = append(s.news, prompt.Notice(fmt.Sprint("publish_", port), fmt.Sprintf("The person can open port %d of your localhost while the session lasts.", port)))
+	s.Screen.Info(fmt.Sprintf("the sandbox's port %d is published at http://127.0.0.1:%[1]d", port))
+	s.notices = append(s.notices, prompt.Notice(fmt.Sprint("publish_", port), fmt.Sprintf("The person can open port %d of your localhost while the session lasts.", port)))
 }
 
 // DescribeLimits words the limits, and what holds a call to them.
@@ -105,11 +105,11 @@ func (s *Session) announceInstructions() {
 		s.Screen.Warn(why)
 	}
 	for _, skill := range s.context.Skills.Items {
-		s.Screen.Aside(text.Line(fmt.Sprintf("skill: %s (%s, %s)", skill.Name, skill.Layer, skill.Path)))
+		s.Screen.Verbose(text.Line(fmt.Sprintf("skill: %s (%s, %s)", skill.Name, skill.Layer, skill.Path)))
 	}
 	for _, f := range instructions {
-		s.Screen.Say("instructions: " + text.Line(f.Path))
-		s.Screen.Aside(fmt.Sprintf("%s: %s layer, %s", f.Path, f.Layer, text.Size(f.Size)))
+		s.Screen.Info("instructions: " + text.Line(f.Path))
+		s.Screen.Verbose(fmt.Sprintf("%s: %s layer, %s", f.Path, f.Layer, text.Size(f.Size)))
 		if f.Cut {
 			s.Screen.Warn(fmt.Sprintf("%s is %s, and only its first %s reach the prompt", f.Path, text.Size(f.Size), text.Size(prompt.MaxInstructions)))
 		}
@@ -118,7 +118,7 @@ func (s *Session) announceInstructions() {
 		return
 	}
 	if path, _ := config.ProjectPath(s.Project.Root, "CLAUDE.md"); path != "" {
-		s.Screen.Say(`CLAUDE.md is not read; to use it, put .instructions = .{ "CLAUDE.md" } in chock.zon, or run: chock migrate`)
+		s.Screen.Info(`CLAUDE.md is not read; to use it, put .instructions = .{ "CLAUDE.md" } in chock.zon, or run: chock migrate`)
 	}
 }
 

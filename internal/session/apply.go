@@ -21,18 +21,18 @@ import (
 
 // Apply offers the workspace's commits, and on a yes brings them to the project.
 func (s *Session) Apply(ctx context.Context) (err error) {
-	s.Screen.Doing("checking the commits")
+	s.Screen.Activity("checking the commits")
 	if err := s.ready(ctx); err != nil {
 		return err
 	}
-	s.hearOfUnseen(time.Minute)
+	s.reportUnseen(time.Minute)
 	if s.Project.Plain {
 		return nil
 	}
 	if s.offered, err = s.ws.Head(ctx); err != nil {
 		return err
 	}
-	if err := s.lookForStrays(); err != nil {
+	if err := s.checkOutsideCommits(); err != nil {
 		return err
 	}
 	s.delivery.blocked = nil
@@ -44,13 +44,13 @@ func (s *Session) Apply(ctx context.Context) (err error) {
 	}
 	if offer == nil {
 		if err == nil {
-			s.Screen.Say("no new commits, so there is nothing to apply")
+			s.Screen.Info("no new commits, so there is nothing to apply")
 		}
 		return err
 	}
 	defer offer.Close()
 	if len(offer.Commits) == 0 {
-		s.Screen.Say("the project already has these commits")
+		s.Screen.Info("the project already has these commits")
 		return nil
 	}
 	err = s.ws.CheckSecrets(offer)
@@ -65,7 +65,7 @@ func (s *Session) Apply(ctx context.Context) (err error) {
 	if err := s.permitApply(ctx, offer); err != nil {
 		return err
 	}
-	s.Screen.Doing("applying the commits")
+	s.Screen.Activity("applying the commits")
 	if err := s.ws.Store(offer); err != nil {
 		return fmt.Errorf("the commits cannot be stored in the project: %w", err)
 	}
@@ -147,15 +147,15 @@ func (s *Session) question(o *workspace.Offer) approval.Question {
 	for _, path := range o.RunsOnHost {
 		q.Detail = append(q.Detail, "! may run outside the sandbox, on your machine or in CI: "+path)
 	}
-	if s.holdsStrays() {
-		q.NeedsPerson = "the work holds a commit that was not made in one of the model's calls"
-		q.Detail = append(q.Detail, "! "+q.NeedsPerson)
+	if s.hasOutsideCommits() {
+		q.NeedsUser = "the work holds a commit that was not made in one of the model's calls"
+		q.Detail = append(q.Detail, "! "+q.NeedsUser)
 	}
 	if o.ChangesPolicy {
-		q.NeedsPerson = "the work changes " + config.ProjectFile
-		q.Detail = append(q.Detail, "! "+q.NeedsPerson+", the policy of later sessions")
+		q.NeedsUser = "the work changes " + config.ProjectFile
+		q.Detail = append(q.Detail, "! "+q.NeedsUser+", the policy of later sessions")
 	}
-	if d := s.gate.Decide(q).Decision; s.gate.Attended() && s.Companion == nil && (d == policy.Ask || d == policy.Allow && q.NeedsPerson != "") {
+	if d := s.gate.Decide(q).Decision; s.gate.Attended() && s.Interactive == nil && (d == policy.Ask || d == policy.Allow && q.NeedsUser != "") {
 		hint := "To look first, in another terminal: chock approve --diff %s (or chock workspace shell, or path)"
 		q.Detail = append(q.Detail, fmt.Sprintf(hint, s.ID))
 	}
@@ -218,5 +218,5 @@ func (s *Session) reportApplied(o *workspace.Offer, a sessionlog.WorkspaceApply)
 	if o.Unsigned() {
 		words += "\nthe commits are not signed, as your key stays outside; to sign them: git rebase --force-rebase --gpg-sign " + cmp.Or(git.Short(a.From), "--root")
 	}
-	s.Screen.Say(words)
+	s.Screen.Info(words)
 }

@@ -12,7 +12,7 @@ import (
 func Attachments(ref sessionlog.Ref) []string {
 	var paths []string
 	for _, name := range []string{packsFile, importFile} {
-		path := ref.Beside(name)
+		path := ref.Attachment(name)
 		if _, err := os.Lstat(path); !errors.Is(err, fs.ErrNotExist) {
 			paths = append(paths, path)
 		}

@@ -9,7 +9,7 @@ type background[T any] struct {
 	err   error
 }
 
-func start[T any](work func() (T, error)) *background[T] {
+func inBackground[T any](work func() (T, error)) *background[T] {
 	b := &background[T]{done: make(chan struct{})}
 	go func() {
 		defer close(b.done)

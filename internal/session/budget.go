@@ -20,8 +20,8 @@ const defaultBudget = 25.0
 // renewAction names the question whether to spend as much again. No rule answers it.
 const renewAction = "budget.renew"
 
-// tree is what all the agents under one root share.
-type tree struct {
+// sharedBudget is what all the agents under one root share.
+type sharedBudget struct {
 	root *Session
 
 	mu sync.Mutex
@@ -55,7 +55,7 @@ func (c *crew) count(e sessionlog.Event, live bool) {
 }
 
 // foldRenewal follows the root's log to find where the default budget last began.
-func (t *tree) foldRenewal(e sessionlog.Event, live bool) {
+func (t *sharedBudget) foldRenewal(e sessionlog.Event, live bool) {
 	switch b := e.Body.(type) {
 	case sessionlog.SessionConfig:
 		if !t.handedOver {
@@ -86,7 +86,7 @@ func (t *tree) foldRenewal(e sessionlog.Event, live bool) {
 	}
 }
 
-func (t *tree) add(cost float64) (total float64) {
+func (t *sharedBudget) add(cost float64) (total float64) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	t.spent += cost
@@ -121,11 +121,11 @@ func (s *Session) renewBudget(ctx context.Context) error {
 	if s == root {
 		return root.askToRenew(ctx)
 	}
-	return root.gate.Aside(ctx, func() error { return root.askToRenew(ctx) })
+	return root.gate.Verbose(ctx, func() error { return root.askToRenew(ctx) })
 }
 
 // awaitsRenewal reports whether the default budget is spent, and the person has yet to say if they want to go on.
-func (t *tree) awaitsRenewal() bool {
+func (t *sharedBudget) awaitsRenewal() bool {
 	const rounding = 1e-9 // an agent adds up the same costs in another order
 	t.mu.Lock()
 	defer t.mu.Unlock()
@@ -150,10 +150,10 @@ func (s *Session) askToRenew(ctx context.Context) error {
 	return err
 }
 
-// spending is a session's side of agent.Crew.
-type spending struct{ *Session }
+// subagentCosts is a session's side of agent.Crew.
+type subagentCosts struct{ *Session }
 
-func (s spending) Held() float64 {
+func (s subagentCosts) Held() float64 {
 	held := s.record.delegated().Charged()
 	for _, child := range s.record.subagents {
 		if child.end == nil && child.Reserved != nil {
@@ -163,7 +163,7 @@ func (s spending) Held() float64 {
 	return held
 }
 
-func (s spending) Await(ctx context.Context) (bool, error) {
+func (s subagentCosts) Await(ctx context.Context) (bool, error) {
 	for len(s.crew.running) > 0 {
 		if err := s.await(ctx, s.crew.running[0]); err != nil {
 			return false, err
@@ -173,7 +173,7 @@ func (s spending) Await(ctx context.Context) (bool, error) {
 }
 
 // Overdrawn covers what other agents have spent, which their parents learn of only later.
-func (s spending) Overdrawn() error {
+func (s subagentCosts) Overdrawn() error {
 	budget := s.crew.root.budget()
 	switch {
 	case s.crew.add(0)-budget.Since < budget.Amount:
@@ -184,25 +184,25 @@ func (s spending) Overdrawn() error {
 	return fmt.Errorf("%w: all the agents together have used up %s", agent.ErrBudget, sessionlog.Dollars(budget.Amount))
 }
 
-// slice is a child's budget: what it asks for, or else a share of what is left. Some always stays, to merge its work
+// reserveBudget is a child's budget: what it asks for, or else a share of what is left. Some always stays, to merge its work
 // with. Under the default budget a child that asks for none has none, so that it may go on when that is renewed.
-func (s *Session) slice(errand tool.Errand) *float64 {
-	if s.settings.Budget == nil && errand.MaxCost == 0 {
+func (s *Session) reserveBudget(task tool.SubagentTask) *float64 {
+	if s.settings.Budget == nil && task.MaxCost == 0 {
 		return nil
 	}
 	var left float64
 	if own := s.settings.Budget; own != nil {
-		left = own.MaxCost - s.state.Totals.Charged() - spending{s}.Held()
+		left = own.MaxCost - s.state.Totals.Charged() - subagentCosts{s}.Held()
 	} else {
 		shared := s.crew.root.budget()
 		left = shared.Amount - (s.crew.add(0) - shared.Since)
 	}
 	left = max(left, 0)
 	share := 0.75
-	if errand.Background {
+	if task.Background {
 		share = 0.25
 	}
-	return new(min(cmp.Or(errand.MaxCost, left*share), left*0.9))
+	return new(min(cmp.Or(task.MaxCost, left*share), left*0.9))
 }
 
 func (s *Session) announcePrice() {
@@ -211,7 +211,7 @@ func (s *Session) announcePrice() {
 	}
 	tell := s.Screen.Warn
 	if s.settings.Budget == nil { // the default leaves room for an estimate that is too high
-		tell = s.Screen.Say
+		tell = s.Screen.Info
 	}
 	tell(agent.PriceAdvice(s.Model.Setup().Model, s.Dirs.OperatorFile()))
 }

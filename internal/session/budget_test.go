@@ -22,7 +22,7 @@ func TestWhereTheDefaultBudgetBeginsAgain(t *testing.T) {
 		"not at a handover": {[]sessionlog.Body{run, turn, end(sessionlog.HandedOver), run, turn}, 20},
 	} {
 		s := &Session{}
-		s.crew.tree = &tree{root: s}
+		s.crew.sharedBudget = &sharedBudget{root: s}
 		for _, body := range c.events {
 			s.crew.count(sessionlog.Event{Body: body}, false)
 		}

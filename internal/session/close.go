@@ -22,24 +22,24 @@ import (
 // removes the workspace, and every other keeps it. An error means that the run
 // never began, and has left nothing.
 func (s *Session) Close(ctx context.Context, cause error) (Outcome, error) {
-	s.Screen.Doing("closing the session")
+	s.Screen.Activity("closing the session")
 	_, checkoutErr := s.checkout.wait(context.WithoutCancel(ctx))
 	if errors.Is(cause, chat.ErrSetup) && s.Resume == nil && s.parent == nil && !s.record.replied {
 		s.abandon()
 		return Outcome{}, exit.Misuse{Err: cause}
 	}
 	// Both must run whatever has failed, and the first fault is the one to report.
-	treesErr := s.trees.settle()
+	treesErr := s.trees.flush()
 	subagentsErr := s.stopSubagents(ctx)
 	cause = cmp.Or(cause, treesErr, subagentsErr)
-	s.hearOfUnseen(time.Second)
+	s.reportUnseen(time.Second)
 	s.Inbox.close()
 	if running := s.tools.Running(); errors.Is(cause, errHandedOver) && len(running) > 0 {
 		cause = fmt.Errorf("%w, which ends its background commands: %s", cause, strings.Join(running, "; "))
 	}
 	s.closeTools()
 	if s.parent != nil && checkoutErr == nil {
-		cause = cmp.Or(cause, s.handBack(context.WithoutCancel(ctx)))
+		cause = cmp.Or(cause, s.returnWork(context.WithoutCancel(ctx)))
 	}
 	cause = cmp.Or(cause, checkoutErr)
 	if cause == nil {
@@ -62,7 +62,7 @@ func (s *Session) Close(ctx context.Context, cause error) (Outcome, error) {
 		}
 	}
 	s.release()
-	s.Screen.Doing("")
+	s.Screen.Activity("")
 	if errors.Is(cause, errHandedOver) {
 		return s.handOver(cause), nil
 	}
@@ -76,7 +76,7 @@ func (s *Session) overlayUnchanged() error {
 		return err
 	}
 	if c.Count() == 0 {
-		s.Screen.Say("no files were changed")
+		s.Screen.Info("no files were changed")
 		return nil
 	}
 	names := slices.Concat(c.Written, c.Deleted)
@@ -116,7 +116,7 @@ func (s *Session) nothingLeft(ctx context.Context) error {
 func (s *Session) end(o Outcome) Outcome {
 	defer s.log.Close()
 	totals := s.state.Totals
-	o = s.settleSinks(o, (*export.Sink).Flush)
+	o = s.waitForSinks(o, (*export.Sink).Flush)
 	if s.crew.auditGap && o.Reason != sessionlog.Signalled {
 		o = Outcome{Reason: sessionlog.AuditGap, Code: 9, Detail: ErrAuditGap.Error() + " of a subagent"}
 	}
@@ -131,7 +131,7 @@ func (s *Session) end(o Outcome) Outcome {
 	}
 	if s.record.open != nil && o.Reason != sessionlog.HandedOver {
 		subcommand := "run "
-		if s.Companion != nil {
+		if s.Interactive != nil {
 			subcommand = ""
 		}
 		next := fmt.Sprintf("the workspace is kept at %s\nto go on: chock %s--session %s", s.ws.Files(), subcommand, s.ID)
@@ -145,9 +145,9 @@ func (s *Session) end(o Outcome) Outcome {
 		case s.record.used:
 			next += "\nto take its commits: chock workspace apply " + s.ID
 		}
-		s.Screen.Say(next)
+		s.Screen.Info(next)
 	}
-	s.Screen.Aside(fmt.Sprintf("tokens in all: %d in, %d read from cache, %d written to it, %d out", totals.Input, totals.CacheRead, totals.CacheWrite, totals.Output))
+	s.Screen.Verbose(fmt.Sprintf("tokens in all: %d in, %d read from cache, %d written to it, %d out", totals.Input, totals.CacheRead, totals.CacheWrite, totals.Output))
 	last := fmt.Sprintf("%s, cost: %s", text.Count(totals.Turns, "turn"), totals.CostText())
 	if len(s.record.subagents) > 0 {
 		totals.Merge(s.record.delegated())
@@ -161,10 +161,10 @@ func (s *Session) end(o Outcome) Outcome {
 	} else if key, err := seal.Sign(s.Path, s.log.Chain().Head, s.Dirs.SealKey()); err != nil {
 		s.Screen.Warn(fmt.Sprintf("%s; the log is not sealed (%v); mend that, then run: chock sessions seal %s", last, err, s.ID))
 	} else {
-		s.Screen.Aside("seal key: " + key)
-		s.Screen.Say(last + "; the log is sealed with your software key")
+		s.Screen.Verbose("seal key: " + key)
+		s.Screen.Info(last + "; the log is sealed with your software key")
 	}
-	return s.settleSinks(o, (*export.Sink).Finish)
+	return s.waitForSinks(o, (*export.Sink).Finish)
 }
 
 // checkSeals catches what the chain alone cannot: a changed or missing end.

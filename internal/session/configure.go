@@ -35,7 +35,7 @@ func (s *Session) configure() (err error) {
 	s.gate.Policy.Kept = s.kept
 	s.gate.Policy.TakesFlags = true // a ticket's sessions get their desk's policy instead
 	s.gate.Policy.Flags = s.Rules
-	s.gate.Person = s.Person
+	s.gate.Approver = s.Approver
 	s.gate.Save = s.saveRule
 	if s.Model != nil {
 		s.gate.Model = s.Model.Setup().Model
@@ -46,7 +46,7 @@ func (s *Session) configure() (err error) {
 
 // askForTrust puts the project's rules to the person, if one is there.
 func (s *Session) askForTrust(ctx context.Context) error {
-	if s.Model == nil || s.Handed != nil {
+	if s.Model == nil || s.Handover != nil {
 		return nil
 	}
 	trusted, err := s.rules.Ask(ctx, &s.gate)

@@ -32,16 +32,16 @@ func Locator(project *workspace.Project, roots ...string) func(string) (string, 
 	}
 }
 
-// Shelf reads a surveyed project's commands or skills, and the operator's.
-func Shelf(kind skills.Kind, dirs config.Dirs, settings config.Project, locate func(string) (string, error)) skills.Shelf {
+// LoadSkills reads a surveyed project's commands or skills, and the operator's.
+func LoadSkills(kind skills.Kind, dirs config.Dirs, settings config.Project, locate func(string) (string, error)) skills.Library {
 	return skills.Load(kind, skills.Source{ConfigDir: dirs.Config, Locate: locate,
 		Folders: map[skills.Kind][]string{skills.Commands: settings.Commands, skills.Skills: settings.Skills}[kind]})
 }
 
-// Gather reads all that reaches the prompt of a surveyed project, but its memory.
-func Gather(dirs config.Dirs, project *workspace.Project, settings config.Project, locate func(string) (string, error), given []string) (c prompt.Context, err error) {
+// LoadContext reads all that reaches the prompt of a surveyed project, but its memory.
+func LoadContext(dirs config.Dirs, project *workspace.Project, settings config.Project, locate func(string) (string, error), given []string) (c prompt.Context, err error) {
 	c.Instructions, err = prompt.Load(prompt.Sources{ConfigDir: dirs.Config, Named: settings.Instructions, Given: given, Locate: locate})
-	c.Root, c.Skills = project.Root, Shelf(skills.Skills, dirs, settings, locate)
+	c.Root, c.Skills = project.Root, LoadSkills(skills.Skills, dirs, settings, locate)
 	c.Subtrees = slices.DeleteFunc(project.Below(prompt.InstructionsFile), func(path string) bool { return slices.Contains(settings.Instructions, path) })
 	return c, err
 }
@@ -52,10 +52,10 @@ func Memory(dirs config.Dirs, project *workspace.Project) (memory.Store, error) 
 	return memory.Store{Dir: dirs.Memory(repo)}, err
 }
 
-// compose reads the prompt's files.
-func (s *Session) compose() (err error) {
+// loadPrompt reads the prompt's files.
+func (s *Session) loadPrompt() (err error) {
 	locate := Locator(s.Project)
-	if s.context, err = Gather(s.Dirs, s.Project, s.settings, locate, s.Instructions); err != nil {
+	if s.context, err = LoadContext(s.Dirs, s.Project, s.settings, locate, s.Instructions); err != nil {
 		return err
 	}
 	if s.memory, err = Memory(s.Dirs, s.Project); err != nil {
@@ -68,8 +68,8 @@ func (s *Session) compose() (err error) {
 	if s.Project.Plain {
 		s.role = prompt.Worker(prompt.ByOverlay)
 	}
-	if s.Companion != nil {
-		s.role = prompt.Beside(s.role)
+	if s.Interactive != nil {
+		s.role = prompt.Interactive(s.role)
 	}
 	s.findEngine()
 	s.Task, err = s.expand(s.Task)
@@ -82,7 +82,7 @@ func (s *Session) expand(task string) (string, error) {
 	if !isCommand {
 		return task, nil
 	}
-	commands := Shelf(skills.Commands, s.Dirs, s.settings, Locator(s.Project))
+	commands := LoadSkills(skills.Commands, s.Dirs, s.settings, Locator(s.Project))
 	for _, why := range commands.LeftOut {
 		s.Screen.Warn(why)
 	}
@@ -91,7 +91,7 @@ func (s *Session) expand(task string) (string, error) {
 		return "", fmt.Errorf("%w\nto send it as a task, start with another word", err)
 	}
 	expanded, err := skills.Expand(command.Body, arguments, MaxTask)
-	s.Screen.Say(text.Line(fmt.Sprintf("command: /%s (%s, %s)", command.Name, command.Layer, command.Path)))
+	s.Screen.Info(text.Line(fmt.Sprintf("command: /%s (%s, %s)", command.Name, command.Layer, command.Path)))
 	return prompt.Command(task, command, expanded), err
 }
 

@@ -12,8 +12,8 @@ import (
 	"chock/internal/sessionlog"
 )
 
-// Companion is the screen of a person who stays.
-type Companion interface {
+// Interactive is the screen of a person who stays.
+type Interactive interface {
 	// Patch gets a diff that the person asked for.
 	Patch(string)
 	// Idle hears that a wish has been dealt with, and how many tokens the context now holds.
@@ -45,16 +45,16 @@ func (s *Session) converse(ctx context.Context) error {
 func (c *conversation) newLoop() {
 	c.loop = c.agent()
 	c.loop.Unfinished = func(context.Context) (*sessionlog.Notice, error) { return nil, nil } // /apply offers to commit
-	c.loop.News = func(ctx context.Context) ([]sessionlog.Notice, error) {
-		for wish, ok := c.Inbox.take(nil); ok; wish, ok = c.Inbox.take(nil) {
-			if _, err := c.grant(ctx, wish); err != nil {
+	c.loop.Notices = func(ctx context.Context) ([]sessionlog.Notice, error) {
+		for input, ok := c.Inbox.take(nil); ok; input, ok = c.Inbox.take(nil) {
+			if _, err := c.handle(ctx, input); err != nil {
 				c.report(err)
 			}
 		}
-		if err := c.leaveIfAsked(ctx); err != nil {
+		if err := c.handOverIfAsked(ctx); err != nil {
 			return nil, err
 		}
-		return c.takeNews(ctx)
+		return c.takeNotices(ctx)
 	}
 }
 
@@ -62,14 +62,14 @@ func (c *conversation) newLoop() {
 func (c *conversation) serve(ctx context.Context) error {
 	for ctx.Err() == nil {
 		turn, interrupt := context.WithCancelCause(ctx)
-		wish, ok := c.Inbox.take(interrupt)
+		input, ok := c.Inbox.take(interrupt)
 		if !ok {
 			interrupt(nil)
-			if err := c.leaveIfAsked(ctx); err != nil {
+			if err := c.handOverIfAsked(ctx); err != nil {
 				return err
 			}
-			c.Screen.Doing("")
-			c.Companion.Idle(c.state.Tokens())
+			c.Screen.Activity("")
+			c.Interactive.Idle(c.state.Tokens())
 			c.gate.Yield(func() { // a background command may have a question
 				select {
 				case <-c.Inbox.arrived:
@@ -78,12 +78,12 @@ func (c *conversation) serve(ctx context.Context) error {
 			})
 			continue
 		}
-		if wish.Want == Quit {
+		if input.Kind == Quit {
 			defer interrupt(nil)
 			return c.applyNow(ctx, "", true)
 		}
 		c.offer = false
-		answer, err := c.grant(turn, wish)
+		answer, err := c.handle(turn, input)
 		if answer && err == nil {
 			err = c.answer(turn)
 		}
@@ -91,22 +91,22 @@ func (c *conversation) serve(ctx context.Context) error {
 			interrupt(nil)
 			return err
 		} else if err == nil && answer && c.offer {
-			err = c.offerOrSayWhy(turn)
+			err = c.offerOrExplain(turn)
 		}
 		if ctx.Err() == nil {
-			c.report(cmp.Or(c.tidy(turn, err), err))
+			c.report(cmp.Or(c.cleanUpAfter(turn, err), err))
 		}
 		interrupt(nil)
-		c.Inbox.hold(nil)
+		c.Inbox.setInterruptHandler(nil)
 	}
 	return context.Cause(ctx)
 }
 
 func (c *conversation) report(err error) {
 	if _, refused := errors.AsType[*approval.Refusal](err); refused || errors.Is(err, errInterrupted) {
-		c.Screen.Say(err.Error())
+		c.Screen.Info(err.Error())
 	} else if err != nil {
-		c.Companion.Stopped(outcomeOf(err))
+		c.Interactive.Stopped(outcomeOf(err))
 	}
 }
 
@@ -126,13 +126,13 @@ func (c *conversation) answer(ctx context.Context) error {
 	return c.answer(ctx)
 }
 
-// tidy leaves the log and the workspace whole after a wish that ended for the given cause.
-func (c *conversation) tidy(ctx context.Context, cause error) error {
-	err := cmp.Or(c.stopSubagents(ctx), c.trees.settle())
+// cleanUpAfter leaves the log and the workspace whole after a wish that ended for the given cause.
+func (c *conversation) cleanUpAfter(ctx context.Context, cause error) error {
+	err := cmp.Or(c.stopSubagents(ctx), c.trees.flush())
 	open := c.state.Interrupted()
 	err = cmp.Or(err, c.log.Append(open...))
 	if len(open) > 0 {
-		err = cmp.Or(err, c.trees.note("an interrupt"))
+		err = cmp.Or(err, c.trees.recordNow("an interrupt"))
 	}
 	if errors.Is(cause, errInterrupted) && c.state.Midway() {
 		err = cmp.Or(err, c.log.Append(prompt.Notice("interrupted", "The person interrupted you here.")))
@@ -140,48 +140,48 @@ func (c *conversation) tidy(ctx context.Context, cause error) error {
 	return err
 }
 
-// grant deals with a wish, and reports whether the agent now has something to answer.
-func (c *conversation) grant(ctx context.Context, w Wish) (answer bool, _ error) {
+// handle deals with a wish, and reports whether the agent now has something to answer.
+func (c *conversation) handle(ctx context.Context, w Input) (answer bool, _ error) {
 	c.offer = c.offer || w.Offer
-	switch w.Want {
-	case Say:
-		return true, c.say(w)
+	switch w.Kind {
+	case MessageInput:
+		return true, c.logMessage(w)
 	case Plan:
 		if err := c.plan(w.Text != "" || !c.gate.Planning()); err != nil || w.Text == "" {
 			return false, err
 		}
-		return true, c.say(w)
-	case Run:
+		return true, c.logMessage(w)
+	case ShellInput:
 		return false, c.command(ctx, w.Text)
 	case Diff:
 		return false, c.diff(ctx)
 	case Apply:
-		return false, c.applyOrSayWhy(ctx, w.Text)
+		return false, c.applyOrExplain(ctx, w.Text)
 	case Sync:
 		return false, c.sync(ctx)
 	case Undo:
 		return false, c.undo(ctx)
 	case Publish:
 		return false, c.publish(w.Text)
-	case Switch:
+	case SwitchModel:
 		return false, c.switchTo(w.Model)
 	case Compact:
 		compacted, err := c.loop.Compact(ctx)
 		if !compacted && err == nil {
-			c.Screen.Say("there is nothing to compact")
+			c.Screen.Info("there is nothing to compact")
 		}
 		return false, err
 	case Clear:
 		return false, c.log.Append(append([]sessionlog.Body{sessionlog.ContextClear{}}, c.stillPlanning()...)...)
 	default:
-		return false, fmt.Errorf("%q is not something that a session does", w.Want)
+		return false, fmt.Errorf("%q is not something that a session does", w.Kind)
 	}
 }
 
-func (c *conversation) say(w Wish) error {
+func (c *conversation) logMessage(w Input) error {
 	words, err := c.expand(w.Text)
 	if err == nil && c.record.used { // an undo goes back to these files
-		err = c.trees.note("")
+		err = c.trees.recordNow("")
 	}
 	if err == nil {
 		err = c.log.Append(sessionlog.UserMessage{Text: words, Images: w.Images, Queued: w.Key})
@@ -191,7 +191,7 @@ func (c *conversation) say(w Wish) error {
 	}
 	// If the log cannot be written either, it keeps the message for the next run.
 	if c.log.Append(sessionlog.MessageWithdrawn{Key: w.Key}) == nil {
-		c.Companion.Return(w.String())
+		c.Interactive.Return(w.String())
 	}
 	return err
 }

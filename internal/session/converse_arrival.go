@@ -10,8 +10,8 @@ import (
 
 // A conversation goes on after work has failed to arrive, so it has no exit code to say that with.
 
-// applyOrSayWhy is /apply. Approved work that could not join the branch fails the wish.
-func (c *conversation) applyOrSayWhy(ctx context.Context, message string) error {
+// applyOrExplain is /apply. Approved work that could not join the branch fails the wish.
+func (c *conversation) applyOrExplain(ctx context.Context, message string) error {
 	before := c.record.applied
 	if err := c.applyNow(ctx, message, false); err != nil {
 		return err
@@ -19,8 +19,8 @@ func (c *conversation) applyOrSayWhy(ctx context.Context, message string) error 
 	return c.blockedSince(before)
 }
 
-// offerOrSayWhy follows a reply to an editor, whose person would otherwise take the work to be in their files.
-func (c *conversation) offerOrSayWhy(ctx context.Context) error {
+// offerOrExplain follows a reply to an editor, whose person would otherwise take the work to be in their files.
+func (c *conversation) offerOrExplain(ctx context.Context) error {
 	before := c.record.applied
 	if err := c.offerNew(ctx); err != nil {
 		return err

@@ -18,26 +18,26 @@ import (
 
 // crew is an agent's place in the tree, and the children that it has running.
 type crew struct {
-	*tree
+	*sharedBudget
 	depth int
 	// label is such as "2.1", and "" at the root.
 	label   string
 	running []*child
 	// parcel is the work that a subagent hands back.
-	parcel   workspace.Parcel
+	parcel   workspace.CommitBundle
 	auditGap bool
 }
 
 // child is a subagent that has not been settled.
 type child struct {
 	stop context.CancelCauseFunc
-	*background[returned]
+	*background[subagentResult]
 }
 
-// returned is how a subagent ended, and its work.
-type returned struct {
+// subagentResult is how a subagent ended, and its work.
+type subagentResult struct {
 	sessionlog.SubagentEnd
-	parcels  []workspace.Parcel
+	parcels  []workspace.CommitBundle
 	auditGap bool
 }
 
@@ -46,40 +46,40 @@ func (s *Session) maySpawn() bool {
 	return s.crew.depth < depth.Most && width.Most > 0
 }
 
-func (s *Session) spawn(ctx context.Context, errand tool.Errand) (tool.Result, error) {
+func (s *Session) spawn(ctx context.Context, task tool.SubagentTask) (tool.Result, error) {
 	refuse := func(format string, args ...any) (tool.Result, error) {
 		return tool.Result{IsError: true, Text: "No agent was started: " + fmt.Sprintf(format, args...)}, nil
 	}
-	if err := s.trees.settle(); err != nil {
+	if err := s.trees.flush(); err != nil {
 		return tool.Result{}, err
 	}
-	if err := s.settleEnded(ctx); err != nil {
+	if err := s.collectEnded(ctx); err != nil {
 		return tool.Result{}, err
 	}
 	if _, width := s.settings.Subagents.Within(s.Operator.Bundles); len(s.crew.running) >= width.Most {
 		return refuse("%d at once is the limit (.subagents.max_width in %s). To wait for them, reply with no call.", width.Most, width.SetBy)
 	}
 	var files workspace.State
-	var parcel workspace.Parcel
+	var bundle workspace.CommitBundle
 	if !s.Project.Plain {
 		var err error
-		files, parcel, err = s.ws.Lend(ctx)
+		files, bundle, err = s.ws.Lend(ctx)
 		if ctx.Err() != nil {
 			return tool.Result{}, context.Cause(ctx)
 		} else if err != nil {
 			return refuse("your files cannot be copied: %v.", err)
 		}
 	}
-	begun := sessionlog.SubagentStart{Session: NewRef(s.Dirs, s.Project).ID, Kind: errand.Kind, Title: sessionlog.Title(errand.Task),
-		Background: errand.Background, Reserved: s.slice(errand)}
-	sub := s.subagent(begun, errand.Task)
+	begun := sessionlog.SubagentStart{Session: NewRef(s.Dirs, s.Project).ID, Kind: task.Kind, Title: sessionlog.Title(task.Task),
+		Background: task.Background, Reserved: s.reserveBudget(task)}
+	sub := s.subagent(begun, task.Task)
 	if err := s.log.Append(begun); err != nil {
 		return tool.Result{}, err
 	}
 	life, stop := context.WithCancelCause(context.WithoutCancel(ctx))
-	c := &child{stop, start(func() (returned, error) { return sub.serveParent(life, files, parcel), nil })}
+	c := &child{stop, inBackground(func() (subagentResult, error) { return sub.runForParent(life, files, bundle), nil })}
 	s.crew.running = append(s.crew.running, c)
-	if errand.Background {
+	if task.Background {
 		words := "Subagent " + begun.Session + " is running"
 		if begun.Reserved != nil {
 			words += ", with " + sessionlog.Dollars(*begun.Reserved) + " of your budget"
@@ -90,26 +90,26 @@ func (s *Session) spawn(ctx context.Context, errand tool.Errand) (tool.Result, e
 		return tool.Result{}, err
 	}
 	end := *s.record.subagent(begun.Session).end
-	return tool.Result{Text: tell(end), IsError: end.Outcome != sessionlog.Finished.Outcome(), Subagent: end.Session}, nil
+	return tool.Result{Text: describeEnd(end), IsError: end.Outcome != sessionlog.Finished.Outcome(), Subagent: end.Session}, nil
 }
 
 // await waits for a child, and lets any agent below ask the person meanwhile.
 func (s *Session) await(ctx context.Context, c *child) (err error) {
-	s.Screen.Doing("waiting for " + text.Count(len(s.crew.running), "subagent"))
+	s.Screen.Activity("waiting for " + text.Count(len(s.crew.running), "subagent"))
 	s.gate.Yield(func() { _, err = c.wait(ctx) })
 	if err != nil {
 		return err
 	}
-	return s.settleEnded(ctx)
+	return s.collectEnded(ctx)
 }
 
-func (s *Session) settleEnded(ctx context.Context) error {
+func (s *Session) collectEnded(ctx context.Context) error {
 	for _, c := range slices.Clone(s.crew.running) {
 		select {
 		case <-c.done:
 			c.stop(nil)
 			s.crew.running = slices.DeleteFunc(s.crew.running, func(other *child) bool { return other == c })
-			if err := s.takeBack(ctx, c.value); err != nil {
+			if err := s.collect(ctx, c.value); err != nil {
 				return err
 			}
 		default:
@@ -126,22 +126,22 @@ func (s *Session) stopSubagents(ctx context.Context) error {
 	for _, c := range s.crew.running {
 		<-c.done
 	}
-	return s.settleEnded(ctx)
+	return s.collectEnded(ctx)
 }
 
-// takeBack puts a child's work in this agent's repository and beside its log, and settles its slice.
-func (s *Session) takeBack(ctx context.Context, r returned) error {
+// collect puts a child's work in this agent's repository and beside its log, and settles its slice.
+func (s *Session) collect(ctx context.Context, r subagentResult) error {
 	ctx = context.WithoutCancel(ctx)
 	if err := s.ready(ctx); err != nil {
 		return err
 	}
-	if err := s.trees.settle(); err != nil {
+	if err := s.trees.flush(); err != nil {
 		return err
 	}
-	for _, parcel := range slices.DeleteFunc(r.parcels, func(p workspace.Parcel) bool { return len(p.Refs) == 0 }) {
-		work, err := storeWork(s.Ref, parcel)
+	for _, bundle := range slices.DeleteFunc(r.parcels, func(p workspace.CommitBundle) bool { return len(p.Refs) == 0 }) {
+		work, err := storeWork(s.Ref, bundle)
 		if err == nil {
-			err = s.ws.Receive(ctx, parcel)
+			err = s.ws.Receive(ctx, bundle)
 		}
 		if err == nil {
 			r.Work = append(r.Work, work)
@@ -158,8 +158,8 @@ func (s *Session) takeBack(ctx context.Context, r returned) error {
 	return s.log.Append(r.SubagentEnd)
 }
 
-// tell words a child's end for its parent.
-func tell(end sessionlog.SubagentEnd) string {
+// describeEnd words a child's end for its parent.
+func describeEnd(end sessionlog.SubagentEnd) string {
 	words := fmt.Sprintf("Subagent %s ended with the outcome %s, at a cost of %s.", end.Session, end.Outcome, end.Spent.CostText())
 	if end.Detail != "" {
 		words += " " + text.Flat(end.Detail, 1500)

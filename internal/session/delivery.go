@@ -42,9 +42,9 @@ func (d *delivery) fold(e sessionlog.Event) {
 	}
 }
 
-// settleMove finds out what became of an apply that the last run did not live to log. If the branch has
+// recoverMove finds out what became of an apply that the last run did not live to log. If the branch has
 // the result, it returns the missing event, so that the same commits are not applied twice.
-func (s *Session) settleMove(ctx context.Context) ([]sessionlog.Body, error) {
+func (s *Session) recoverMove(ctx context.Context) ([]sessionlog.Body, error) {
 	if s.Project.Plain {
 		return nil, nil
 	}
@@ -65,7 +65,7 @@ func (s *Session) settleMove(ctx context.Context) ([]sessionlog.Body, error) {
 	if arrived, err := s.Project.Contains(tip, m.To); !arrived {
 		return nil, err
 	}
-	s.Screen.Say(fmt.Sprintf("the last run had applied its commits to %s, as %s%s", m.Branch, git.Short(m.To), s.backupLines()))
+	s.Screen.Info(fmt.Sprintf("the last run had applied its commits to %s, as %s%s", m.Branch, git.Short(m.To), s.backupLines()))
 	applied := sessionlog.WorkspaceApply{
 		Head: m.Head, Ref: s.ws.Ref(), Branch: m.Branch, Mode: m.Mode, Integrated: true, From: m.From, To: m.To,
 	}

@@ -20,8 +20,8 @@ import (
 	"chock/internal/workspace/buildcache"
 )
 
-// DeskOptions are all that a desk is given.
-type DeskOptions struct {
+// WorkbenchOptions are all that a desk is given.
+type WorkbenchOptions struct {
 	Dirs     config.Dirs
 	Operator config.Operator
 	Project  *workspace.Project
@@ -33,15 +33,15 @@ type DeskOptions struct {
 	Origin    workspace.Origin
 	// CAFile holds more certificates for the proxy to trust, or is "".
 	CAFile string
-	// Person, if set, may be asked whether to trust the project's rules, and nothing else.
-	Person approval.Person
+	// Approver, if set, may be asked whether to trust the project's rules, and nothing else.
+	Approver approval.Approver
 }
 
-// Desk is where a program works through many sessions, with nobody to ask. It has two
+// Workbench is where a program works through many sessions, with nobody to ask. It has two
 // checkouts: the agent's, which lasts from one session to the next, and a pristine one
 // for tests and readers, which nothing of the agent's reaches but a commit.
-type Desk struct {
-	DeskOptions
+type Workbench struct {
+	WorkbenchOptions
 	rules   *Rules
 	policy  policy.Policy
 	context prompt.Context
@@ -58,16 +58,16 @@ type Desk struct {
 	installed, built []workspace.Bound
 }
 
-// OpenDesk takes the desk in o.Dir as it finds it. Nothing is checked out until it is needed.
-func OpenDesk(ctx context.Context, o DeskOptions) (_ *Desk, err error) {
-	d := &Desk{DeskOptions: o}
+// OpenWorkbench takes the desk in o.Dir as it finds it. Nothing is checked out until it is needed.
+func OpenWorkbench(ctx context.Context, o WorkbenchOptions) (_ *Workbench, err error) {
+	d := &Workbench{WorkbenchOptions: o}
 	if err := d.loadRules(ctx); err != nil {
 		return nil, exit.Misuse{Err: err}
 	}
 	if err := Survey(o.Dirs, o.Operator, o.Project, o.Settings); err != nil {
 		return nil, err
 	}
-	if d.context, err = Gather(o.Dirs, o.Project, o.Settings, Locator(o.Project, o.Worktree), nil); err != nil {
+	if d.context, err = LoadContext(o.Dirs, o.Project, o.Settings, Locator(o.Project, o.Worktree), nil); err != nil {
 		return nil, exit.Misuse{Err: err}
 	}
 	gate := d.gate()
@@ -75,7 +75,7 @@ func OpenDesk(ctx context.Context, o DeskOptions) (_ *Desk, err error) {
 		d.answers = append(d.answers, events...)
 		return nil
 	}
-	if err := d.grants.settle(ctx, gate, o.Project, o.Settings, nil); err != nil {
+	if err := d.grants.resolve(ctx, gate, o.Project, o.Settings, nil); err != nil {
 		return nil, err
 	}
 	if err := o.Project.LoadGranted(o.Dirs, d.grants.secrets); err != nil {
@@ -89,19 +89,19 @@ func OpenDesk(ctx context.Context, o DeskOptions) (_ *Desk, err error) {
 		d.workLock, err = d.work.Lock(10 * time.Second)
 	}
 	if err != nil {
-		d.Leave()
+		d.Close()
 		return nil, err
 	}
 	return d, nil
 }
 
 // loadRules asks about the project's rules if a person is there, as they are at the start of most runs.
-func (d *Desk) loadRules(ctx context.Context) (err error) {
+func (d *Workbench) loadRules(ctx context.Context) (err error) {
 	if d.rules, err = LoadRules(d.Dirs, d.Operator, d.Project, d.Settings); err != nil {
 		return err
 	}
 	gate := d.gate()
-	gate.Person = d.Person
+	gate.Approver = d.Approver
 	trusted, err := d.rules.Ask(ctx, gate)
 	if err != nil {
 		return err
@@ -116,30 +116,30 @@ func (d *Desk) loadRules(ctx context.Context) (err error) {
 	return d.Project.Claim(d.Dirs)
 }
 
-func (d *Desk) checkout(role string) *workspace.Workspace {
+func (d *Workbench) checkout(role string) *workspace.Workspace {
 	return &workspace.Workspace{Dir: filepath.Join(d.Dir, d.Name+"-"+role), Project: d.Project, Origin: d.Origin, Settings: d.Settings.Source}
 }
 
-// DeskFiles is where the agent's files are, for a desk that may not open.
-func DeskFiles(dir, name string) string {
-	return (&Desk{DeskOptions: DeskOptions{Dir: dir, Name: name}}).checkout("agent").Files()
+// AgentFiles is where the agent's files are, for a desk that may not open.
+func AgentFiles(dir, name string) string {
+	return (&Workbench{WorkbenchOptions: WorkbenchOptions{Dir: dir, Name: name}}).checkout("agent").Files()
 }
 
 // gate answers by the rules alone, and logs nothing.
-func (d *Desk) gate() *approval.Gate {
+func (d *Workbench) gate() *approval.Gate {
 	return &approval.Gate{Policy: d.policy, Log: func(...sessionlog.Body) error { return nil }}
 }
 
 // Refusals says what the project's settings ask for and do not get.
-func (d *Desk) Refusals() []string { return d.grants.refusals }
+func (d *Workbench) Refusals() []string { return d.grants.refusals }
 
 // Allows reports whether a command of the agent's would be granted an action.
-func (d *Desk) Allows(action, tool string) bool {
+func (d *Workbench) Allows(action, tool string) bool {
 	return d.gate().Decide(approval.Question{Action: action, Tool: tool}).Decision.Unattended()
 }
 
 // SkillActions are those that reading the skills takes.
-func (d *Desk) SkillActions() (actions []string) {
+func (d *Workbench) SkillActions() (actions []string) {
 	for _, skill := range d.context.Skills.Items {
 		actions = append(actions, policy.Skill+skill.Layer)
 	}
@@ -147,7 +147,7 @@ func (d *Desk) SkillActions() (actions []string) {
 }
 
 // Withheld lists the written rules about calls and programs that do not end in a yes.
-func (d *Desk) Withheld() (actions []string) {
+func (d *Workbench) Withheld() (actions []string) {
 	for _, v := range d.policy.Rules() {
 		if (v.Action.Overlaps("call.*") || v.Action.Overlaps("exec.*")) && v.Decision != policy.Allow && !d.Allows(string(v.Action), string(v.Tool)) {
 			actions = append(actions, string(v.Action))
@@ -156,12 +156,12 @@ func (d *Desk) Withheld() (actions []string) {
 	return actions
 }
 
-// Expect has the agent's checkout made while other things go on.
-func (d *Desk) Expect() {
-	d.filling = start(func() (struct{}, error) { return struct{}{}, d.work.Fill() })
+// PrepareCheckout has the agent's checkout made while other things go on.
+func (d *Workbench) PrepareCheckout() {
+	d.filling = inBackground(func() (struct{}, error) { return struct{}{}, d.work.Fill() })
 }
 
-func (d *Desk) filled() (err error) {
+func (d *Workbench) filled() (err error) {
 	if d.filling != nil {
 		_, err = d.filling.wait(context.Background())
 	}
@@ -169,10 +169,10 @@ func (d *Desk) filled() (err error) {
 }
 
 // Used reports whether an agent has had its checkout.
-func (d *Desk) Used() bool { return d.work.Ready() }
+func (d *Workbench) Used() bool { return d.work.Ready() }
 
 // Capture stores the agent's files in the project, as a tree.
-func (d *Desk) Capture(ctx context.Context) (workspace.Capture, error) {
+func (d *Workbench) Capture(ctx context.Context) (workspace.Capture, error) {
 	if d.captured != nil {
 		return *d.captured, nil
 	}
@@ -185,12 +185,12 @@ func (d *Desk) Capture(ctx context.Context) (workspace.Capture, error) {
 	return c, err
 }
 
-func (d *Desk) capture(ctx context.Context) (c workspace.Capture, err error) {
+func (d *Workbench) capture(ctx context.Context) (c workspace.Capture, err error) {
 	s, layers, err := d.agentSite()
 	if err != nil {
 		return c, err
 	}
-	defer s.vacate()
+	defer s.Close()
 	if err := d.open(ctx, s, layers, nil); err != nil {
 		return c, err
 	}
@@ -198,10 +198,10 @@ func (d *Desk) capture(ctx context.Context) (c workspace.Capture, err error) {
 }
 
 // Keep has write make a commit in the project, and keeps that from a gc for as long as the desk lasts.
-func (d *Desk) Keep(write func() (string, error)) (string, error) { return d.work.Keep(write) }
+func (d *Workbench) Keep(write func() (string, error)) (string, error) { return d.work.Keep(write) }
 
 // CopyOut copies to dir the files that a session wrote and that a captured tree lacks, and returns them.
-func (d *Desk) CopyOut(ref sessionlog.Ref, tree, dir string) ([]string, error) {
+func (d *Workbench) CopyOut(ref sessionlog.Ref, tree, dir string) ([]string, error) {
 	var logged delivery
 	if _, err := sessionlog.ScanFile(ref.Path, logged.fold); err != nil && len(logged.written) == 0 {
 		return nil, nil // a log that is lost names no file, and `chock sessions` reports it
@@ -211,7 +211,7 @@ func (d *Desk) CopyOut(ref sessionlog.Ref, tree, dir string) ([]string, error) {
 
 // Land moves the checked-out branch, and the agent's, to a kept commit of the captured tree.
 // It returns the ref that keeps any local changes which it replaced.
-func (d *Desk) Land(ctx context.Context, commit string, c workspace.Capture, owner string) (backup string, _ error) {
+func (d *Workbench) Land(ctx context.Context, commit string, c workspace.Capture, owner string) (backup string, _ error) {
 	backup, err := d.work.Land(ctx, commit, owner)
 	if err == nil {
 		d.captured = &workspace.Capture{Tree: c.Tree}
@@ -219,16 +219,16 @@ func (d *Desk) Land(ctx context.Context, commit string, c workspace.Capture, own
 	return backup, err
 }
 
-// Leave lets go of the desk, and keeps its files.
-func (d *Desk) Leave() {
+// Close lets go of the desk, and keeps its files.
+func (d *Workbench) Close() {
 	d.work.Unlock()
 	d.clean.Unlock()
 	d.Project.Hold = nil
 }
 
 // Remove deletes the desk.
-func (d *Desk) Remove() error {
-	defer d.Leave()
+func (d *Workbench) Remove() error {
+	defer d.Close()
 	_ = d.filled() // whatever it made goes too
 	return errors.Join(d.work.Remove(), d.clean.Remove(), workspace.RemoveAll(d.Dir))
 }

@@ -39,7 +39,7 @@ func (a Agent) Window() int {
 }
 
 // ToolRules lists the written rules that only Chock's own tools can keep. Those about git's network are moot without one.
-func (d *Desk) ToolRules() (actions []string) {
+func (d *Workbench) ToolRules() (actions []string) {
 	var rules []policy.Rule
 	for _, v := range d.policy.Rules() {
 		rules = append(rules, v.Rule)
@@ -56,9 +56,9 @@ func (d *Desk) ToolRules() (actions []string) {
 	return actions
 }
 
-// lodge runs Claude Code as one call of the session's sandbox.
-func (s *Session) lodge(ctx context.Context, guest *claudecode.Session, job Job) error {
-	s.context.Skills = (skills.Shelf{})
+// runClaudeCode runs Claude Code as one call of the session's sandbox.
+func (s *Session) runClaudeCode(ctx context.Context, guest *claudecode.Session, job Job) error {
+	s.context.Skills = (skills.Library{})
 	if len(s.settings.MCP) > 0 { // it finds its own skills
 		s.Screen.Warn("Claude Code gets none of the project's MCP servers")
 	}
@@ -74,13 +74,13 @@ func (s *Session) lodge(ctx context.Context, guest *claudecode.Session, job Job)
 	if err != nil {
 		return err
 	}
-	s.Screen.Doing("Claude Code is working")
+	s.Screen.Activity("Claude Code is working")
 	return guest.Work(ctx, claudecode.Seat{
 		SystemFile: filepath.Join(s.spool.Mount().Target, name), Task: job.Task, Report: job.Report, OnlyReads: job.Commit != "", Secrets: s.secrets,
 		MaxCost: s.settings.Budget.MaxCost, MaxTurns: job.MaxTurns, Env: sandbox.WithEnv(env, "PWD="+s.Project.Root), Log: s.log.Append, Warn: s.Screen.Warn,
 		Run: func(ctx context.Context, cmd sandbox.Command) (sandbox.Status, error) {
-			cmd.Dir, cmd.Devices = s.Project.Root, s.attached()
-			return s.box.Run(ctx, cmd)
+			cmd.Dir, cmd.Devices = s.Project.Root, s.AttachedDevices()
+			return s.sandbox.Run(ctx, cmd)
 		},
 	})
 }

@@ -9,8 +9,8 @@ import (
 	"chock/internal/sandbox"
 )
 
-// Hooked is what the project's hooks made of a commit.
-type Hooked struct {
+// HookResult is what the project's hooks made of a commit.
+type HookResult struct {
 	// Message is the commit's, as the hooks left it, and Patch holds their changes to its files.
 	Message, Patch string
 }
@@ -25,14 +25,14 @@ git diff-index --patch --binary --ignore-submodules "$made" --
 exit $status`
 
 // CommitHooks runs the hooks of a commit on t.Commit, in a sandbox that the agent has had no hand in.
-func (d *Desk) CommitHooks(ctx context.Context, t Trial, message string) (Hooked, sandbox.Status, error) {
+func (d *Workbench) CommitHooks(ctx context.Context, t TestCommand, message string) (HookResult, sandbox.Status, error) {
 	const most = 16 << 20
 	printed := &text.Last{Limit: most}
 	t.Argv = []string{"bash", "-c", commitAgain, message}
 	t.Answer = printed
 	status, err := d.hook(ctx, t)
 	message, patch, _ := strings.Cut(printed.String(), "\x00")
-	return Hooked{strings.TrimSpace(d.grants.secrets.Mask(message)), patch}, status, err
+	return HookResult{strings.TrimSpace(d.grants.secrets.Mask(message)), patch}, status, err
 }
 
 // pushAgain gives the hook what git would. The remote's address stays outside, since it may hold a token.
@@ -43,8 +43,8 @@ git cat-file -e "$2" 2>/dev/null || set -- "$1" "${head//?/0}"
 hook=$(git rev-parse --git-path hooks/pre-push)
 echo "$1 $head $1 $2" | "$hook" "$0" "$0"`
 
-// Pushing describes a push to the pre-push hook.
-type Pushing struct {
+// Push describes a push to the pre-push hook.
+type Push struct {
 	// Ref is the branch's full name on Remote, and Before its commit there, or "".
 	Remote, Ref, Before string
 	// Base is the remote's branch that the work is for, and Fork the last commit that both have.
@@ -52,12 +52,12 @@ type Pushing struct {
 }
 
 // PushHook runs the pre-push hook on t.Commit.
-func (d *Desk) PushHook(ctx context.Context, t Trial, p Pushing) (sandbox.Status, error) {
+func (d *Workbench) PushHook(ctx context.Context, t TestCommand, p Push) (sandbox.Status, error) {
 	t.Argv = []string{"bash", "-c", pushAgain, p.Remote, p.Ref, p.Before, p.Fork, p.Base}
 	return d.hook(ctx, t)
 }
 
-func (d *Desk) hook(ctx context.Context, t Trial) (sandbox.Status, error) {
+func (d *Workbench) hook(ctx context.Context, t TestCommand) (sandbox.Status, error) {
 	s, layers, err := d.cleanSite(t.Commit, filepath.Join(d.Dir, "trial"))
 	if err != nil {
 		return sandbox.Status{}, err
@@ -69,12 +69,12 @@ func (d *Desk) hook(ctx context.Context, t Trial) (sandbox.Status, error) {
 }
 
 // Amend applies a hook's changes to the agent's files.
-func (d *Desk) Amend(ctx context.Context, patch string) error {
+func (d *Workbench) Amend(ctx context.Context, patch string) error {
 	s, layers, err := d.agentSite()
 	if err != nil {
 		return err
 	}
-	defer s.vacate()
+	defer s.Close()
 	if err := d.open(ctx, s, layers, nil); err != nil {
 		return err
 	}

@@ -42,12 +42,12 @@ type Result struct {
 	Refused []string
 }
 
-// Do runs a job to its report. The error says why the agent stopped short of that.
-func (d *Desk) Do(ctx context.Context, job Job) (Result, error) {
+// Run runs a job to its report. The error says why the agent stopped short of that.
+func (d *Workbench) Run(ctx context.Context, job Job) (Result, error) {
 	s := &Session{settings: d.Settings, role: job.Role, context: d.context, Options: Options{
 		Dirs: d.Dirs, Operator: d.Operator, Project: d.Project, Task: job.Task, Model: job.Model, MaxTurns: job.MaxTurns, Screen: job.Screen,
 	}}
-	s.crew.tree = &tree{root: s}
+	s.crew.sharedBudget = &sharedBudget{root: s}
 	s.Ref, s.gate.Policy = NewRef(d.Dirs, d.Project), d.policy
 	s.gate.Reviewer, s.gate.Model = s.review, job.Name()
 	if own := s.settings.Budget; own == nil || job.MaxCost < own.MaxCost {
@@ -64,10 +64,10 @@ func (d *Desk) Do(ctx context.Context, job Job) (Result, error) {
 	err := job.Opened(s.Ref)
 	model := job.Name()
 	if err == nil && guest != nil {
-		err = s.lodge(ctx, guest, job)
+		err = s.runClaudeCode(ctx, guest, job)
 		model = guest.Model()
 	} else if err == nil {
-		err = s.workTo(ctx, job.Report)
+		err = s.runToReport(ctx, job.Report)
 	}
 	s.closeTools()
 	if err != nil && ctx.Err() != nil {
@@ -79,7 +79,7 @@ func (d *Desk) Do(ctx context.Context, job Job) (Result, error) {
 			d.captured = &c
 		}
 	}
-	s.vacate()
+	s.Env.Close()
 	err = cmp.Or(err, s.log.Append(sessionlog.WorkspaceClose{})) // the desk's, so no resume may count on it
 	if outcome := s.end(outcomeOf(err)); outcome.Reason == sessionlog.AuditGap {
 		err = ErrAuditGap
@@ -89,23 +89,23 @@ func (d *Desk) Do(ctx context.Context, job Job) (Result, error) {
 	return Result{Head: s.log.Chain().Head.Hash(), Model: model, Totals: s.state.Totals, Refused: s.record.refused}, err
 }
 
-func (s *Session) workTo(ctx context.Context, report *tool.Report) error {
+func (s *Session) runToReport(ctx context.Context, report *tool.Report) error {
 	if err := s.setUp(ctx); err != nil {
 		return err
 	}
 	a := s.agent()
-	a.Done, a.Unfinished = report.Given, remindOf(report)
+	a.Done, a.Unfinished = report.Given, reportReminder(report)
 	return a.Run(ctx)
 }
 
 // seat builds the job's sandbox, and begins its log.
-func (d *Desk) seat(ctx context.Context, s *Session, job Job, guest *claudecode.Session) (err error) {
+func (d *Workbench) seat(ctx context.Context, s *Session, job Job, guest *claudecode.Session) (err error) {
 	s.findEngine()
 	var layers toolchain.Layers
 	if job.Commit != "" {
-		s.context.Skills = skills.Shelf{}
-		s.site, layers, err = d.cleanSite(job.Commit, filepath.Join(d.Dir, "trial"))
-	} else if s.site, layers, err = d.agentSite(); err == nil && d.work.Ready() {
+		s.context.Skills = skills.Library{}
+		s.Env, layers, err = d.cleanSite(job.Commit, filepath.Join(d.Dir, "trial"))
+	} else if s.Env, layers, err = d.agentSite(); err == nil && d.work.Ready() {
 		err = d.work.Rebase(d.work.Base)
 	}
 	gate := &s.gate
@@ -116,20 +116,20 @@ func (d *Desk) seat(ctx context.Context, s *Session, job Job, guest *claudecode.
 		s.jit.Lifted = s.jit.Lifted || !s.jit.Written // the CLI has a JIT
 	}
 	if err == nil {
-		err = d.open(ctx, s.site, layers, gate)
+		err = d.open(ctx, s.Env, layers, gate)
 	}
 	if err == nil {
-		tools := append(tool.Workers(), s.able().Tools()...)
+		tools := append(tool.Workers(), s.capabilities().Tools()...)
 		if job.Commit != "" {
 			tools = tool.Readers()
 			s.servers = nil
 		}
-		s.equip(tools.With(job.Report), func(context.Context) error { return nil })
+		s.newExecutor(tools.With(job.Report), func(context.Context) error { return nil })
 		opened := sessionlog.WorkspaceOpen{Path: text.Valid(s.ws.Files()), Base: s.ws.Base, Branch: s.ws.Branch}
 		err = s.begin(ctx, append(slices.Clip(d.answers), opened))
 	}
 	if err != nil {
-		s.vacate()
+		s.Env.Close()
 	}
 	return err
 }

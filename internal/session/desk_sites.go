@@ -20,19 +20,19 @@ import (
 // installs, and its changes to package caches. Each of the others sees that through a
 // layer of its own, so none of them sees what another did.
 
-func (d *Desk) setUpDir(name string) string { return filepath.Join(d.Dir, "setup", name) }
+func (d *Workbench) setUpDir(name string) string { return filepath.Join(d.Dir, "setup", name) }
 
-func (d *Desk) site(ws *workspace.Workspace, lock *os.File, scratch string) (*site, toolchain.Layers) {
-	s := &site{ws: ws, lock: lock, scratch: scratch, spool: tool.Spool(filepath.Join(scratch, "output")), grants: d.grants, caFile: d.CAFile}
+func (d *Workbench) site(ws *workspace.Workspace, lock *os.File, scratch string) (*Env, toolchain.Layers) {
+	s := &Env{ws: ws, lock: lock, scratch: scratch, spool: tool.Spool(filepath.Join(scratch, "output")), grants: d.grants, caFile: d.CAFile}
 	s.cache = buildcache.Of(d.Dirs.BuildCache(d.Project.Root)).ForRubrics()
 	s.binds = slices.Concat(s.binds, d.installed)
-	s.veils = []veil{{filepath.Join(scratch, "home"), d.setUpDir("home")}, {s.cache.Dir, s.cache.Dir}}
+	s.overlays = []overlay{{filepath.Join(scratch, "home"), d.setUpDir("home")}, {s.cache.Dir, s.cache.Dir}}
 	return s, toolchain.Layers{Own: filepath.Join(scratch, "layers"), Over: d.setUpDir("layers")}
 }
 
-func (d *Desk) agentScratch() string { return filepath.Join(d.work.Dir, "scratch") }
+func (d *Workbench) agentScratch() string { return filepath.Join(d.work.Dir, "scratch") }
 
-func (d *Desk) agentSite() (*site, toolchain.Layers, error) {
+func (d *Workbench) agentSite() (*Env, toolchain.Layers, error) {
 	s, layers := d.site(d.work, d.workLock, d.agentScratch())
 	if err := d.filled(); err != nil {
 		return s, layers, fmt.Errorf("the workspace cannot be checked out: %w", err)
@@ -42,13 +42,13 @@ func (d *Desk) agentSite() (*site, toolchain.Layers, error) {
 }
 
 // cleanSite shows exactly a commit. What it writes goes to scratch, which starts empty.
-func (d *Desk) cleanSite(commit, scratch string) (*site, toolchain.Layers, error) {
+func (d *Workbench) cleanSite(commit, scratch string) (*Env, toolchain.Layers, error) {
 	s, layers := d.site(d.clean, d.cleanLock, scratch)
-	s.binds, d.clean.Veil = append(s.binds, d.built...), filepath.Join(scratch, "tree")
+	s.binds, d.clean.WriteLayer = append(s.binds, d.built...), filepath.Join(scratch, "tree")
 	return s, layers, errors.Join(workspace.RemoveAll(scratch), d.clean.Advance(commit))
 }
 
-func (d *Desk) open(ctx context.Context, s *site, layers toolchain.Layers, gate *approval.Gate) error {
+func (d *Workbench) open(ctx context.Context, s *Env, layers toolchain.Layers, gate *approval.Gate) error {
 	lent := s.ws.LendAhead(ctx)
 	defer lent()
 	if err := s.plan(d.Dirs, d.Operator, d.Settings, layers, gate); err != nil {
@@ -61,11 +61,11 @@ func (d *Desk) open(ctx context.Context, s *site, layers toolchain.Layers, gate 
 	return s.ws.Checkout(ctx)
 }
 
-// veil has a writable folder of the sandbox replaced by an overlay of another.
-type veil struct{ folder, lower string }
+// overlay has a writable folder of the sandbox replaced by an overlay of another.
+type overlay struct{ folder, lower string }
 
-func (s *site) drawVeils(layers toolchain.Layers) error {
-	for _, v := range s.veils {
+func (s *Env) mountOverlays(layers toolchain.Layers) error {
+	for _, v := range s.overlays {
 		if err := os.MkdirAll(v.lower, 0o700); err != nil {
 			return err
 		}
@@ -79,8 +79,8 @@ func (s *site) drawVeils(layers toolchain.Layers) error {
 	return nil
 }
 
-// vacate ends a sandbox whose workspace stays locked.
-func (s *site) vacate() {
+// Close ends a sandbox whose workspace stays locked.
+func (s *Env) Close() {
 	s.closeSandbox()
 	s.cache.Release()
 }

@@ -18,8 +18,8 @@ import (
 	"chock/internal/workspace"
 )
 
-// Trial is a command to run on a commit.
-type Trial struct {
+// TestCommand is a command to run on a commit.
+type TestCommand struct {
 	Commit string
 	Argv   []string
 	Output io.Writer
@@ -33,12 +33,12 @@ type Trial struct {
 	Read   func(io.Reader)
 }
 
-// ErrTrialTimeout means that the command was killed when its time ran out.
-var ErrTrialTimeout = errors.New("timed out")
+// ErrTimeout means that the command was killed when its time ran out.
+var ErrTimeout = errors.New("timed out")
 
 // SetUp runs a command with the package registries open, unless a rule denies them.
 // What it installs is in every later sandbox. It returns the committed files that it changed, to no effect.
-func (d *Desk) SetUp(ctx context.Context, t Trial) (status sandbox.Status, altered []string, err error) {
+func (d *Workbench) SetUp(ctx context.Context, t TestCommand) (status sandbox.Status, altered []string, err error) {
 	d.work.Withdraw(d.installed)
 	d.installed = nil
 	d.built = nil
@@ -47,9 +47,9 @@ func (d *Desk) SetUp(ctx context.Context, t Trial) (status sandbox.Status, alter
 		return status, nil, err
 	}
 	layers.Over = ""
-	s.veils = s.veils[1:]
+	s.overlays = s.overlays[1:]
 	if t.Trusted {
-		s.veils = nil
+		s.overlays = nil
 	}
 	if status, err = d.try(ctx, s, layers, d.installing(), t); err == nil {
 		d.installed, altered, err = d.clean.Made()
@@ -58,14 +58,14 @@ func (d *Desk) SetUp(ctx context.Context, t Trial) (status sandbox.Status, alter
 }
 
 // installing is the gate of a command that may fetch packages.
-func (d *Desk) installing() *approval.Gate {
+func (d *Workbench) installing() *approval.Gate {
 	gate := d.gate()
 	gate.Policy.Saved = append(slices.Clip(gate.Policy.Saved), policy.Rule{Action: policy.Registry + "*", Decision: policy.Allow})
 	return gate
 }
 
 // Test runs a command in a fresh sandbox, on exactly a commit and what the set-up installed.
-func (d *Desk) Test(ctx context.Context, t Trial) (status sandbox.Status, err error) {
+func (d *Workbench) Test(ctx context.Context, t TestCommand) (status sandbox.Status, err error) {
 	scratch := filepath.Join(d.Dir, "trial")
 	if t.Trusted {
 		scratch = filepath.Join(d.Dir, "base")
@@ -76,7 +76,7 @@ func (d *Desk) Test(ctx context.Context, t Trial) (status sandbox.Status, err er
 		return status, err
 	}
 	if t.Trusted {
-		s.veils = s.veils[:1]
+		s.overlays = s.overlays[:1]
 	}
 	if status, err = d.try(ctx, s, layers, d.gate(), t); err != nil || !t.Trusted {
 		return status, err
@@ -90,8 +90,8 @@ func (d *Desk) Test(ctx context.Context, t Trial) (status sandbox.Status, err er
 	return status, err
 }
 
-func (d *Desk) try(ctx context.Context, s *site, layers toolchain.Layers, gate *approval.Gate, t Trial) (status sandbox.Status, err error) {
-	defer s.vacate()
+func (d *Workbench) try(ctx context.Context, s *Env, layers toolchain.Layers, gate *approval.Gate, t TestCommand) (status sandbox.Status, err error) {
+	defer s.Close()
 	if err := d.open(ctx, s, layers, gate); err != nil {
 		return status, err
 	}
@@ -99,14 +99,14 @@ func (d *Desk) try(ctx context.Context, s *site, layers toolchain.Layers, gate *
 	if err != nil {
 		return status, err
 	}
-	cmd := sandbox.Command{Dir: d.Project.Root, Env: sandbox.WithEnv(env, "PWD="+d.Project.Root), Devices: s.attached()}
+	cmd := sandbox.Command{Dir: d.Project.Root, Env: sandbox.WithEnv(env, "PWD="+d.Project.Root), Devices: s.AttachedDevices()}
 	run := func(stdout, stderr io.Writer, argv ...string) (sandbox.Status, error) {
-		ctx, cancel := context.WithTimeoutCause(ctx, t.Timeout, ErrTrialTimeout)
+		ctx, cancel := context.WithTimeoutCause(ctx, t.Timeout, ErrTimeout)
 		defer cancel()
 		cmd.Argv = argv
 		cmd.Stdout = stdout
 		cmd.Stderr = stderr
-		return s.box.Run(ctx, cmd)
+		return s.sandbox.Run(ctx, cmd)
 	}
 	if t.Report != "" { // one that was committed must not pass for this run's
 		if _, err := run(nil, nil, "bash", "-c", "IFS=; shopt -s globstar; rm -f -- $0", t.Report); err != nil {
@@ -120,7 +120,7 @@ func (d *Desk) try(ctx context.Context, s *site, layers toolchain.Layers, gate *
 		status, err = run(output, nil, t.Argv...)
 	}
 	err = cmp.Or(err, output.Flush())
-	for _, refusal := range s.proxy.Settle() {
+	for _, refusal := range s.proxy.TakeRefusals() {
 		fmt.Fprintln(t.Output, "chalk: network: "+refusal)
 	}
 	if err != nil || t.Report == "" {
@@ -128,7 +128,7 @@ func (d *Desk) try(ctx context.Context, s *site, layers toolchain.Layers, gate *
 	}
 	// Read inside, where a link can lead to nothing of the host's.
 	report, feed := io.Pipe()
-	read := start(func() (struct{}, error) {
+	read := inBackground(func() (struct{}, error) {
 		t.Read(report)
 		return struct{}{}, report.Close()
 	})

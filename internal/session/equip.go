@@ -12,49 +12,49 @@ import (
 	"chock/internal/sessionlog"
 )
 
-// newBox returns tools that work in the site's sandbox, and have nothing of a session's.
-func (s *site) newBox(tools tool.Set, gate *approval.Gate, known *tool.Known) *tool.Box {
-	return &tool.Box{
-		Tools: tools, Sandbox: s.box, Root: s.ws.Project.Root, Env: s.env, Spool: s.spool, Gate: gate, Known: known,
-		CappedBy: s.cappedBy, Devices: s.attached, Hints: s.hints(), Nix: s.nix, Secrets: s.secrets,
+// NewExecutor returns tools that work in the site's sandbox, and have nothing of a session's.
+func (s *Env) NewExecutor(tools tool.Set, gate *approval.Gate, known *tool.KnownFiles) *tool.Executor {
+	return &tool.Executor{
+		Tools: tools, Sandbox: s.sandbox, Root: s.ws.Project.Root, Env: s.env, Spool: s.spool, Gate: gate, Known: known,
+		CappedBy: s.cappedBy, Devices: s.AttachedDevices, Hints: s.hints(), Nix: s.nix, Secrets: s.secrets,
 		Ready: func(context.Context) error { return nil }, Denied: func(string) string { return "" },
-		Settle: func() []string { return nil }, Warn: func(string) {},
+		NetworkRefusals: func() []string { return nil }, Warn: func(string) {},
 	}
 }
 
-func (s *Session) equip(tools tool.Set, ready func(context.Context) error) {
-	b := s.newBox(tools, &s.gate, &s.known)
+func (s *Session) newExecutor(tools tool.Set, ready func(context.Context) error) {
+	b := s.NewExecutor(tools, &s.gate, &s.known)
 	b.Ready = ready
 	b.Denied = s.deniedBy
-	b.Settle = s.proxy.Settle
+	b.NetworkRefusals = s.proxy.TakeRefusals
 	b.Fetcher = s.proxy.Fetcher
 	b.Warn = s.Screen.Warn
 	b.Plan = func() sessionlog.Plan { return s.state.Plan }
 	b.Offer = s.offerNow
 	b.Provide = s.provide
 	b.Spawn = s.spawn
-	b.Memory, b.Skills, b.Engine, b.Images = s.memory, s.context.Skills, s.engine, s.able().Images
+	b.Memory, b.Skills, b.Engine, b.Images = s.memory, s.context.Skills, s.engine, s.capabilities().Images
 	b.Progress = s.Progress
-	b.Watch = s.Watch
+	b.Output = s.CommandOutput
 	s.tools = b
 	if s.Inbox != nil {
-		b.Orders = s.Inbox.orders
+		b.Controls = s.Inbox.controls
 	}
 }
 
 // toolset is that of an agent with a session to itself.
 func (s *Session) toolset() tool.Set {
-	able := s.able()
+	able := s.capabilities()
 	able.Commits, able.Spawn = !s.Project.Plain && s.parent == nil, s.maySpawn()
-	tools := slices.Concat(tool.Workers(), tool.Own(), able.Tools())
+	tools := slices.Concat(tool.Workers(), tool.SessionTools(), able.Tools())
 	for _, server := range s.connected {
 		tools = tools.Serving(server)
 	}
 	return tools
 }
 
-func (s *Session) able() tool.Able {
-	return tool.Able{
+func (s *Session) capabilities() tool.Capabilities {
+	return tool.Capabilities{
 		Images: s.Model != nil && s.Model.Setup().Images, Skills: len(s.context.Skills.Items) > 0,
 		Fetch: true, Search: s.engine != nil, Nix: s.nix != nil, Provide: s.nix != nil && s.provides,
 	}
@@ -80,7 +80,7 @@ func (s *Session) setUp(ctx context.Context) error {
 		return err
 	}
 	if s.context.Place == nil {
-		s.context.Place = s.whereabouts(ctx)
+		s.context.Place = s.describePlace(ctx)
 	}
 	return s.log.Append(s.newSetup()...)
 }

@@ -22,7 +22,7 @@ import (
 // These are the wishes that move files: to the person, from them, and back in time.
 
 func (c *conversation) diff(ctx context.Context) error {
-	c.Screen.Doing("making the diff")
+	c.Screen.Activity("making the diff")
 	patch := &workspace.Patch{}
 	if err := c.ready(ctx); err != nil {
 		return err
@@ -31,9 +31,9 @@ func (c *conversation) diff(ctx context.Context) error {
 		return err
 	}
 	if patch.String() == "" {
-		c.Screen.Say("the agent has changed nothing that you do not have")
+		c.Screen.Info("the agent has changed nothing that you do not have")
 	} else {
-		c.Companion.Patch(patch.String())
+		c.Interactive.Patch(patch.String())
 	}
 	return nil
 }
@@ -58,14 +58,14 @@ func (c *conversation) applyNow(ctx context.Context, message string, quitting bo
 	}
 	before := c.record.applied
 	if !quitting && c.decided.refusal != nil { // they have changed their mind
-		c.decided = decided{}
+		c.decided = earlyDecision{}
 	}
 	if err := c.Apply(ctx); err != nil || c.record.applied == before || quitting {
 		return err
 	}
 	c.approved = nil
 	if !c.record.applied.Integrated {
-		c.Screen.Say("to settle that here: /sync, and then /apply again")
+		c.Screen.Info("to settle that here: /sync, and then /apply again")
 		return nil
 	}
 	return c.log.Append(prompt.Notice("applied", "The person applied your commits up to "+git.Short(c.offered)+". Do not rewrite them: add new ones."))
@@ -87,7 +87,7 @@ func (c *conversation) offerNew(ctx context.Context) error {
 const commitScript = `git reset --quiet && git --literal-pathspecs add --all --force --pathspec-from-file=- --pathspec-file-nul && git commit --message "$0"`
 
 func (c *conversation) commitRest(ctx context.Context, message string) error {
-	c.Screen.Doing("looking for uncommitted work")
+	c.Screen.Activity("looking for uncommitted work")
 	paths, err := c.ws.Uncommitted(ctx)
 	if err != nil || len(paths) == 0 {
 		return err
@@ -99,9 +99,9 @@ func (c *conversation) commitRest(ctx context.Context, message string) error {
 	if choice, err := c.gate.Choose(ctx, q, choices); err != nil || choice == choices[0].Name {
 		return err
 	}
-	result, err := c.runOwn(ctx, "git commit -m "+text.ShellWord(message), strings.Join(paths, "\x00"), "sh", "-c", commitScript, message)
+	result, err := c.runUserCommand(ctx, "git commit -m "+text.ShellWord(message), strings.Join(paths, "\x00"), "sh", "-c", commitScript, message)
 	if err == nil && result.IsError {
-		c.news = append(c.news, prompt.Notice("commit", "The person tried to commit your changes, and that failed:\n"+result.Text))
+		c.notices = append(c.notices, prompt.Notice("commit", "The person tried to commit your changes, and that failed:\n"+result.Text))
 		return errors.New("the commit failed, so nothing was applied; the agent will be told why")
 	}
 	return err
@@ -109,15 +109,15 @@ func (c *conversation) commitRest(ctx context.Context, message string) error {
 
 func (c *conversation) sync(ctx context.Context) error {
 	if c.Project.Plain {
-		c.Screen.Say("the project is not in git, so the agent already sees your files, but for those that it has changed itself")
+		c.Screen.Info("the project is not in git, so the agent already sees your files, but for those that it has changed itself")
 		return nil
 	}
-	c.Screen.Doing("bringing your changes in")
-	if err := c.recorded(ctx); err != nil {
+	c.Screen.Activity("bringing your changes in")
+	if err := c.ensureRecorded(ctx); err != nil {
 		return err
 	}
-	c.hearOfUnseen(time.Minute)
-	c.news = slices.DeleteFunc(c.news, func(n sessionlog.Notice) bool { return n.Kind == "dirty" })
+	c.reportUnseen(time.Minute)
+	c.notices = slices.DeleteFunc(c.notices, func(n sessionlog.Notice) bool { return n.Kind == "dirty" })
 	before := stateOf(c.record.tree)
 	today, err := config.LoadProject(c.Project.Root)
 	if err != nil {
@@ -127,13 +127,13 @@ func (c *conversation) sync(ctx context.Context) error {
 	if err != nil {
 		return fmt.Errorf("nothing was brought in: %w", errors.Join(err, c.ws.Restore(context.WithoutCancel(ctx), before)))
 	} else if done == nil {
-		c.Screen.Say("the agent has all your changes already")
+		c.Screen.Info("the agent has all your changes already")
 		return nil
 	}
 	changed := cmp.Or(text.Some(done.Changed), "no file")
 	words := "The person brought in their own work, which changed " + changed + ". Read a file again before you edit it, and keep their changes. " +
 		"Those that git status shows are uncommitted on their side too: commit them only with your own changes to the same file."
-	c.Screen.Say("brought in your changes to " + text.Line(changed))
+	c.Screen.Info("brought in your changes to " + text.Line(changed))
 	if done.Uncommitted != "" {
 		words += " Your unapplied commits, up to " + done.Uncommitted + ", did not fit on theirs, so those changes are uncommitted now."
 	}
@@ -143,22 +143,22 @@ func (c *conversation) sync(ctx context.Context) error {
 		c.Screen.Warn(fmt.Sprintf("you and the agent both changed %s; its copy now has both sides, and yours is untouched\nask the agent to resolve that", text.Line(text.Some(done.Conflicts))))
 	}
 	if slices.Contains(done.Changed, config.ProjectFile) {
-		c.Screen.Say("a change to " + config.ProjectFile + " holds from the next run")
+		c.Screen.Info("a change to " + config.ProjectFile + " holds from the next run")
 	}
 	conflicts := strings.Split(text.Valid(strings.Join(done.Conflicts, "\x00")), "\x00")[:len(done.Conflicts)]
 	synced := sessionlog.WorkspaceSync{Base: c.ws.Base, Snapshot: c.ws.Snapshot, Conflicts: conflicts}
 	if err := c.log.Append(synced, prompt.Notice("sync", words)); err != nil {
 		return err
 	}
-	return c.trees.note(string(Sync))
+	return c.trees.recordNow(string(Sync))
 }
 
-// recorded makes sure that the log has the files as they are, before they are replaced.
-func (c *conversation) recorded(ctx context.Context) error {
+// ensureRecorded makes sure that the log has the files as they are, before they are replaced.
+func (c *conversation) ensureRecorded(ctx context.Context) error {
 	if err := c.ready(ctx); err != nil {
 		return err
 	}
-	if err := c.trees.note(""); err != nil {
+	if err := c.trees.recordNow(""); err != nil {
 		return err
 	}
 	if why := c.record.tree.Error; why != "" {
@@ -168,7 +168,7 @@ func (c *conversation) recorded(ctx context.Context) error {
 }
 
 func (c *conversation) undo(ctx context.Context) error {
-	marks := c.record.marks
+	marks := c.record.undoPoints
 	switch {
 	case c.Project.Plain:
 		return errors.New("the project is not in git, so its files were not recorded, and nothing can be undone")
@@ -181,8 +181,8 @@ func (c *conversation) undo(ctx context.Context) error {
 	if last.tree.Error != "" {
 		return fmt.Errorf("that message cannot be undone, as the files before it were not recorded: %s", last.tree.Error)
 	}
-	c.Screen.Doing("taking the files back")
-	if err := c.recorded(ctx); err != nil {
+	c.Screen.Activity("taking the files back")
+	if err := c.ensureRecorded(ctx); err != nil {
 		return err
 	}
 	then := stateOf(last.tree)
@@ -198,12 +198,12 @@ func (c *conversation) undo(ctx context.Context) error {
 		err = c.ws.Restore(context.WithoutCancel(ctx), then)
 	}
 	if err != nil {
-		return fmt.Errorf("the files cannot be taken back: %w", errors.Join(err, c.trees.note(string(Undo))))
+		return fmt.Errorf("the files cannot be taken back: %w", errors.Join(err, c.trees.recordNow(string(Undo))))
 	}
 	if err := c.log.Append(append([]sessionlog.Body{sessionlog.SessionUndo{Message: last.event}}, c.stillPlanning()...)...); err != nil {
 		return err
 	}
-	if err := c.trees.note(string(Undo)); err != nil {
+	if err := c.trees.recordNow(string(Undo)); err != nil {
 		return err
 	}
 	if applied {

@@ -14,16 +14,16 @@ type family struct {
 	// parent is set in a subagent's log, and inherited is the workspace that it was given.
 	parent    string
 	inherited workspace.State
-	// handed is the work that it gave back.
-	handed    *sessionlog.WorkBack
-	subagents []subagent
+	// returned is the work that it gave back.
+	returned  *sessionlog.WorkBack
+	subagents []subagentRecord
 	// turns counts the replies, and lastWords are those of the last that had any.
 	turns     int
-	lastWords string
+	lastReply string
 }
 
-// subagent is what the log says of a child.
-type subagent struct {
+// subagentRecord is what the log says of a child.
+type subagentRecord struct {
 	sessionlog.SubagentStart
 	end *sessionlog.SubagentEnd
 	// told says that the agent has heard of its end.
@@ -33,13 +33,13 @@ type subagent struct {
 // subagentNotice starts the kind of the notice that reports a child's end.
 const subagentNotice = "subagent_"
 
-func (r *family) subagent(id string) *subagent {
+func (r *family) subagent(id string) *subagentRecord {
 	for i := range r.subagents {
 		if r.subagents[i].Session == id {
 			return &r.subagents[i]
 		}
 	}
-	return &subagent{}
+	return &subagentRecord{}
 }
 
 func (r *family) untold() (ends []sessionlog.SubagentEnd) {
@@ -66,13 +66,13 @@ func (r *family) fold(e sessionlog.Event) {
 	case sessionlog.SessionStart:
 		r.parent = b.Parent
 	case sessionlog.SubagentStart:
-		r.subagents = append(r.subagents, subagent{SubagentStart: b})
+		r.subagents = append(r.subagents, subagentRecord{SubagentStart: b})
 	case sessionlog.SubagentEnd:
 		r.subagent(b.Session).end = &b
 	case sessionlog.SubagentReturn:
-		r.handed = &b.WorkBack
+		r.returned = &b.WorkBack
 	case sessionlog.AssistantMessage:
-		r.turns, r.lastWords = r.turns+1, cmp.Or(strings.TrimSpace(chat.Text(b.Parts)), r.lastWords)
+		r.turns, r.lastReply = r.turns+1, cmp.Or(strings.TrimSpace(chat.Text(b.Parts)), r.lastReply)
 	case sessionlog.Notice:
 		r.subagent(strings.TrimPrefix(b.Kind, subagentNotice)).told = true
 	case sessionlog.ToolResult:

@@ -19,7 +19,7 @@ import (
 )
 
 // Fork starts a session with the conversation and the files as they were when a turn had ended. It runs nothing.
-func (p *Past) Fork(ctx context.Context, turn int) (ref sessionlog.Ref, err error) {
+func (p *Recording) Fork(ctx context.Context, turn int) (ref sessionlog.Ref, err error) {
 	end, err := p.endOf(turn)
 	if err != nil {
 		return ref, exit.Misuse{Err: err}
@@ -36,7 +36,7 @@ func (p *Past) Fork(ctx context.Context, turn int) (ref sessionlog.Ref, err erro
 	defer func() {
 		if err != nil {
 			err = errors.Join(err, s.discard())
-			for _, path := range []string{ref.Path, ref.Beside(packsFile), ref.Beside(importFile)} {
+			for _, path := range []string{ref.Path, ref.Attachment(packsFile), ref.Attachment(importFile)} {
 				_ = os.Remove(path) // not all were made
 			}
 			return
@@ -66,7 +66,7 @@ func (p *Past) Fork(ctx context.Context, turn int) (ref sessionlog.Ref, err erro
 		if err := s.ws.Restore(ctx, state); err != nil {
 			return ref, err
 		}
-		if err := keep(ctx, s.ws, s.ws, ref, state, stateOf(sessionlog.WorkspaceTree{}), &first); err != nil {
+		if err := recordTree(ctx, s.ws, s.ws, ref, state, stateOf(sessionlog.WorkspaceTree{}), &first); err != nil {
 			return ref, err
 		}
 		events = append(events, first)
@@ -76,14 +76,14 @@ func (p *Past) Fork(ctx context.Context, turn int) (ref sessionlog.Ref, err erro
 }
 
 // write stores a fork's log, ended and sealed.
-func (p *Past) write(ref sessionlog.Ref, events []sessionlog.Body) error {
+func (p *Recording) write(ref sessionlog.Ref, events []sessionlog.Body) error {
 	end := sessionlog.SessionEnd{Reason: sessionlog.Forked}
 	for _, e := range events {
 		switch b := e.(type) {
 		case sessionlog.SessionImported:
-			data, err := text.ReadFile(p.Resume.Beside(importFile), transcript.MaxSize)
+			data, err := text.ReadFile(p.Resume.Attachment(importFile), transcript.MaxSize)
 			if err == nil {
-				err = fsutil.WritePrivate(ref.Beside(importFile), string(data))
+				err = fsutil.WritePrivate(ref.Attachment(importFile), string(data))
 			}
 			if err != nil {
 				return fmt.Errorf("the imported transcript cannot be copied: %w", err)
@@ -104,7 +104,7 @@ func (p *Past) write(ref sessionlog.Ref, events []sessionlog.Body) error {
 }
 
 // endOf counts the events up to a turn's last. A turn is a reply, and the results of its calls.
-func (p *Past) endOf(turn int) (end int, _ error) {
+func (p *Recording) endOf(turn int) (end int, _ error) {
 	turns := 0
 	for i, e := range p.events {
 		switch e.Body.(type) {
@@ -126,7 +126,7 @@ func (p *Past) endOf(turn int) (end int, _ error) {
 }
 
 // filesAt returns the workspace in use after so many events, and its trees up to then.
-func (p *Past) filesAt(end int) (open sessionlog.WorkspaceOpen, trees []sessionlog.WorkspaceTree, _ error) {
+func (p *Recording) filesAt(end int) (open sessionlog.WorkspaceOpen, trees []sessionlog.WorkspaceTree, _ error) {
 	opened := false
 	changing := ""
 	late := -1

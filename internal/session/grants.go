@@ -60,8 +60,8 @@ func DecideJIT(gate *approval.Gate, project *workspace.Project) JIT {
 	return JIT{false, "as no file shows a stack with a JIT; sandbox.jit=allow lifts it", false}
 }
 
-// settle asks what must be asked. A subagent asks nothing: it gets those of its parent's grants that its own rules leave it.
-func (g *grants) settle(ctx context.Context, gate *approval.Gate, project *workspace.Project, settings config.Project, parents *grants) error {
+// resolve asks what must be asked. A subagent asks nothing: it gets those of its parent's grants that its own rules leave it.
+func (g *grants) resolve(ctx context.Context, gate *approval.Gate, project *workspace.Project, settings config.Project, parents *grants) error {
 	g.jit = DecideJIT(gate, project)
 	g.given = map[string]policy.Decision{}
 	g.provides = gate.Decide(approval.Question{Action: policy.NixBuild}).Decision == policy.Allow
@@ -82,7 +82,7 @@ func (g *grants) settle(ctx context.Context, gate *approval.Gate, project *works
 		g.given[action] = gate.Decide(q).Decision
 		return err == nil, err
 	}
-	if err := g.settleServers(gate, settings.MCP, permit); err != nil {
+	if err := g.resolveServers(gate, settings.MCP, permit); err != nil {
 		return err
 	}
 	for _, name := range settings.Env {

@@ -30,34 +30,34 @@ func Check(o Options) error {
 	if err := Survey(s.Dirs, s.Operator, s.Project, s.settings); err != nil {
 		return err
 	}
-	return s.compose()
+	return s.loadPrompt()
 }
 
-// Leave asks for a handover at the next boundary between turns.
-func (in *Inbox) Leave() error {
+// RequestHandover asks for a handover at the next boundary between turns.
+func (in *Inbox) RequestHandover() error {
 	in.mu.Lock()
 	defer in.mu.Unlock()
 	if in.closed {
 		return ErrClosed
-	} else if in.leaving {
+	} else if in.handoverWanted {
 		return errors.New("the session is being handed over already")
 	}
-	in.leaving = true
-	if in.leaveNow != nil && len(in.queue) == 0 {
-		in.left = true
+	in.handoverWanted = true
+	if in.cancelForHandover != nil && len(in.queue) == 0 {
+		in.handoverFinal = true
 		in.closed = true
-		in.leaveNow(errHandedOver)
+		in.cancelForHandover(errHandedOver)
 	}
-	in.ring()
+	in.wake()
 	return nil
 }
 
-// Stay calls a handover off, and reports whether that was in time.
-func (in *Inbox) Stay() bool {
+// CancelHandover calls a handover off, and reports whether that was in time.
+func (in *Inbox) CancelHandover() bool {
 	in.mu.Lock()
 	defer in.mu.Unlock()
-	in.leaving = in.left
-	return !in.left
+	in.handoverWanted = in.handoverFinal
+	return !in.handoverFinal
 }
 
 // Reopen has the inbox serve the run that follows a failed handover.
@@ -65,53 +65,53 @@ func (in *Inbox) Reopen() {
 	in.mu.Lock()
 	defer in.mu.Unlock()
 	in.closed = false
-	in.leaving = false
-	in.left = false
+	in.handoverWanted = false
+	in.handoverFinal = false
 	in.interrupt = nil
 }
 
-// leaves reports whether a handover is wanted, with no wish waiting that should come first.
+// handoverDue reports whether a handover is wanted, with no wish waiting that should come first.
 // With commit, that settles it.
-func (in *Inbox) leaves(commit bool) bool {
+func (in *Inbox) handoverDue(commit bool) bool {
 	in.mu.Lock()
 	defer in.mu.Unlock()
-	wanted := in.leaving && !slices.ContainsFunc(in.queue, func(w Wish) bool {
-		return w.IsMessage() || w.Want == Publish || w.Want == Quit
+	wanted := in.handoverWanted && !slices.ContainsFunc(in.queue, func(w Input) bool {
+		return w.IsMessage() || w.Kind == Publish || w.Kind == Quit
 	})
 	if wanted && commit {
-		in.left = true
+		in.handoverFinal = true
 		in.closed = true
 	}
 	return wanted
 }
 
-func (in *Inbox) whileWaiting(leaveNow context.CancelCauseFunc) {
+func (in *Inbox) setHandoverHandler(leaveNow context.CancelCauseFunc) {
 	in.mu.Lock()
 	defer in.mu.Unlock()
-	in.leaveNow = leaveNow
+	in.cancelForHandover = leaveNow
 }
 
-// leaveIfAsked ends the run for a handover, once its subagents have.
-func (s *Session) leaveIfAsked(ctx context.Context) error {
-	if !s.Inbox.leaves(false) {
+// handOverIfAsked ends the run for a handover, once its subagents have.
+func (s *Session) handOverIfAsked(ctx context.Context) error {
+	if !s.Inbox.handoverDue(false) {
 		return nil
 	}
-	if _, err := (spending{s}).Await(ctx); err != nil {
+	if _, err := (subagentCosts{s}).Await(ctx); err != nil {
 		return err
 	}
-	if s.Inbox.leaves(true) {
+	if s.Inbox.handoverDue(true) {
 		return errHandedOver
 	}
 	return nil
 }
 
-// applyUnlessLeaving lets a handover cut the last question short, since the next process will ask it again.
-func (s *Session) applyUnlessLeaving(ctx context.Context) error {
+// applyUnlessHandedOver lets a handover cut the last question short, since the next process will ask it again.
+func (s *Session) applyUnlessHandedOver(ctx context.Context) error {
 	ctx, leaveNow := context.WithCancelCause(ctx)
 	defer leaveNow(nil)
-	s.Inbox.whileWaiting(leaveNow)
-	defer s.Inbox.whileWaiting(nil)
-	if err := s.leaveIfAsked(ctx); err != nil {
+	s.Inbox.setHandoverHandler(leaveNow)
+	defer s.Inbox.setHandoverHandler(nil)
+	if err := s.handOverIfAsked(ctx); err != nil {
 		return err
 	}
 	err := s.Apply(ctx)
@@ -121,13 +121,13 @@ func (s *Session) applyUnlessLeaving(ctx context.Context) error {
 	return err
 }
 
-// hear logs the messages that clients have sent.
-func (s *Session) hear() error {
-	for wish, ok := s.Inbox.take(nil); ok; wish, ok = s.Inbox.take(nil) {
-		if err := s.trees.settle(); err != nil {
+// deliverMessages logs the messages that clients have sent.
+func (s *Session) deliverMessages() error {
+	for input, ok := s.Inbox.take(nil); ok; input, ok = s.Inbox.take(nil) {
+		if err := s.trees.flush(); err != nil {
 			return err
 		}
-		if err := s.log.Append(s.deliveries(wish)...); err != nil {
+		if err := s.log.Append(s.deliveries(input)...); err != nil {
 			return err
 		}
 	}
@@ -141,7 +141,7 @@ func (s *Session) handOver(cause error) Outcome {
 		return s.end(outcomeOf(fmt.Errorf("the log's lock cannot be passed on: %w", err)))
 	}
 	waiting, _ := s.Inbox.Queued()
-	waiting = slices.DeleteFunc(waiting, Wish.Logged)
+	waiting = slices.DeleteFunc(waiting, Input.Logged)
 	if len(waiting) > 0 {
 		s.Screen.Warn(fmt.Sprintf("these were still queued, and are not carried over: %s", waiting))
 	}

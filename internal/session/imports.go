@@ -40,11 +40,11 @@ func (s *Session) readImport() ([]sessionlog.Body, error) {
 		s.Screen.Warn(fmt.Sprintf("the transcript is too long for any model, so its oldest %s left out", messages))
 	}
 	source, _ := filepath.Abs(s.Import)
-	s.Screen.Say(fmt.Sprintf("imported %s from %s", text.Count(len(t.Messages), "message"), t.From))
+	s.Screen.Info(fmt.Sprintf("imported %s from %s", text.Count(len(t.Messages), "message"), t.From))
 	return []sessionlog.Body{
 		sessionlog.SessionImported{From: t.From, SourcePath: text.Valid(source), ContentHash: fmt.Sprintf("%x", sha256.Sum256(data)), ImportedMS: time.Now().UnixMilli(), Messages: len(t.Messages)},
 		prompt.Notice("imported", "The turns above were imported from another agent. You do not have its tools, and your copy may lack the changes that it made: look before you rely on them."),
-	}, fsutil.WritePrivate(s.Beside(importFile), string(data))
+	}, fsutil.WritePrivate(s.Attachment(importFile), string(data))
 }
 
 // foldImport puts the stored copy's turns in the context, if it is the one that was imported.
@@ -54,7 +54,7 @@ func (s *Session) foldImport(e sessionlog.SessionImported) error {
 		s.imported = nil
 		return nil
 	}
-	path := s.Beside(importFile)
+	path := s.Attachment(importFile)
 	data, err := text.ReadFile(path, transcript.MaxSize)
 	if err == nil && fmt.Sprintf("%x", sha256.Sum256(data)) != e.ContentHash {
 		err = errors.New("it does not match the log's content_hash")

@@ -13,29 +13,29 @@ import (
 	"chock/internal/sessionlog"
 )
 
-// Want is a kind of thing that the person asks of a conversation. Most are named as they are typed.
-type Want string
+// InputKind is a kind of thing that the person asks of a conversation. Most are named as they are typed.
+type InputKind string
 
 // The wants.
 const (
-	Say     Want = "message"
-	Run     Want = "!"
-	Diff    Want = "/diff"
-	Apply   Want = "/apply"
-	Sync    Want = "/sync"
-	Undo    Want = "/undo"
-	Plan    Want = "/plan"
-	Publish Want = "/publish"
-	Switch  Want = "/model"
-	Compact Want = "/compact"
-	Clear   Want = "/clear"
-	Quit    Want = "/quit"
+	MessageInput InputKind = "message"
+	ShellInput   InputKind = "!"
+	Diff         InputKind = "/diff"
+	Apply        InputKind = "/apply"
+	Sync         InputKind = "/sync"
+	Undo         InputKind = "/undo"
+	Plan         InputKind = "/plan"
+	Publish      InputKind = "/publish"
+	SwitchModel  InputKind = "/model"
+	Compact      InputKind = "/compact"
+	Clear        InputKind = "/clear"
+	Quit         InputKind = "/quit"
 )
 
 // Command is a want that any front end offers as it is typed.
 type Command struct {
-	Want        Want
-	Takes, Does string
+	Kind          InputKind
+	Args, Summary string
 }
 
 // Commands lists them.
@@ -50,9 +50,9 @@ var Commands = []Command{
 	{Clear, "", "start the conversation afresh, on the same files"},
 }
 
-// Wish is one thing that the person asks.
-type Wish struct {
-	Want Want
+// Input is one thing that the person asks.
+type Input struct {
+	Kind InputKind
 	// Text is the message, or what follows the command.
 	Text   string
 	Images []chat.Image
@@ -66,26 +66,26 @@ type Wish struct {
 	logged bool
 }
 
-func (w Wish) String() string {
-	switch w.Want {
-	case Say:
+func (w Input) String() string {
+	switch w.Kind {
+	case MessageInput:
 		return w.Text
-	case Run:
+	case ShellInput:
 		return "!" + w.Text
 	default:
-		return strings.TrimSpace(string(w.Want) + " " + w.Text)
+		return strings.TrimSpace(string(w.Kind) + " " + w.Text)
 	}
 }
 
-// urgent reports whether the wish is granted between two of the agent's turns. The others wait until it has stopped.
-func (w Wish) urgent() bool {
-	return w.Want == Say || w.Want == Diff || w.Want == Publish || w.Want == Plan
+// betweenTurns reports whether the wish is granted between two of the agent's turns. The others wait until it has stopped.
+func (w Input) betweenTurns() bool {
+	return w.Kind == MessageInput || w.Kind == Diff || w.Kind == Publish || w.Kind == Plan
 }
 
 // Inbox carries a front end's input to a conversation. Any goroutine may use it.
 type Inbox struct {
-	arrived chan struct{}
-	orders  chan tool.Order
+	arrived  chan struct{}
+	controls chan tool.Control
 
 	// logging is held from the check of a message until it is in the queue. It is taken before mu,
 	// which cannot be held while the log is written, since screens hear of events and then read the queue.
@@ -95,25 +95,27 @@ type Inbox struct {
 	accepted bool
 
 	mu        sync.Mutex
-	queue     []Wish
+	queue     []Input
 	interrupt context.CancelCauseFunc
 	closed    bool
-	// leaving says that a handover is wanted, and left that it can no longer be called off.
-	leaving, left bool
-	// leaveNow, if set, ends a wait that a handover need not sit out.
-	leaveNow context.CancelCauseFunc
+	// handoverWanted says that a handover is wanted, and handoverFinal that it can no longer be called off.
+	handoverWanted, handoverFinal bool
+	// cancelForHandover, if set, ends a wait that a handover need not sit out.
+	cancelForHandover context.CancelCauseFunc
 }
 
 // NewInbox returns an empty one.
-func NewInbox() *Inbox { return &Inbox{arrived: make(chan struct{}, 1), orders: make(chan tool.Order)} }
+func NewInbox() *Inbox {
+	return &Inbox{arrived: make(chan struct{}, 1), controls: make(chan tool.Control)}
+}
 
 // ErrClosed is the answer to a wish that comes too late.
 var ErrClosed = errors.New("the session is ending, and takes nothing more; try again in a moment")
 
 // Send queues a wish, and logs it first if it is a message. One to quit goes first, interrupts,
 // and drops the commands that are waiting.
-func (in *Inbox) Send(w Wish) error {
-	if w.Want == Quit {
+func (in *Inbox) Send(w Input) error {
+	if w.Kind == Quit {
 		return in.quit(w)
 	}
 	in.logging.Lock()
@@ -134,20 +136,20 @@ func (in *Inbox) Send(w Wish) error {
 	in.mu.Lock()
 	defer in.mu.Unlock()
 	in.queue = append(in.queue, w)
-	in.ring()
+	in.wake()
 	return nil
 }
 
-func (in *Inbox) quit(w Wish) error {
+func (in *Inbox) quit(w Input) error {
 	in.mu.Lock()
 	defer in.mu.Unlock()
 	if in.closed {
 		return ErrClosed
 	}
-	messages := slices.DeleteFunc(in.queue, func(w Wish) bool { return !w.IsMessage() })
+	messages := slices.DeleteFunc(in.queue, func(w Input) bool { return !w.IsMessage() })
 	in.queue = slices.Insert(messages, 0, w)
 	in.stop()
-	in.ring()
+	in.wake()
 	return nil
 }
 
@@ -176,7 +178,7 @@ func (in *Inbox) closeIfEmpty() bool {
 	return in.closed
 }
 
-func (in *Inbox) ring() {
+func (in *Inbox) wake() {
 	select {
 	case in.arrived <- struct{}{}:
 	default:
@@ -198,10 +200,10 @@ func (in *Inbox) Interrupt() {
 	in.stop()
 }
 
-// Order acts on the command that is running, and reports whether there is one.
-func (in *Inbox) Order(order tool.Order) bool {
+// Control acts on the command that is running, and reports whether there is one.
+func (in *Inbox) Control(order tool.Control) bool {
 	select {
-	case in.orders <- order:
+	case in.controls <- order:
 		return true
 	case <-time.After(200 * time.Millisecond): // it may be about to start
 		return false
@@ -209,7 +211,7 @@ func (in *Inbox) Order(order tool.Order) bool {
 }
 
 // Queued returns the wishes that are waiting, and whether another is in hand.
-func (in *Inbox) Queued() (waiting []Wish, busy bool) {
+func (in *Inbox) Queued() (waiting []Input, busy bool) {
 	in.mu.Lock()
 	defer in.mu.Unlock()
 	return slices.Clone(in.queue), in.interrupt != nil
@@ -227,12 +229,12 @@ func (in *Inbox) Withdraw(key string) (bool, error) {
 }
 
 // remove leaves a logged message alone once the log is closed, since the next run will deliver it.
-func (in *Inbox) remove(key string) (Wish, bool) {
+func (in *Inbox) remove(key string) (Input, bool) {
 	in.mu.Lock()
 	defer in.mu.Unlock()
-	i := slices.IndexFunc(in.queue, func(w Wish) bool { return w.Key == key })
+	i := slices.IndexFunc(in.queue, func(w Input) bool { return w.Key == key })
 	if i < 0 || in.queue[i].logged && in.log == nil {
-		return Wish{}, false
+		return Input{}, false
 	}
 	w := in.queue[i]
 	in.queue = slices.Delete(in.queue, i, i+1)
@@ -240,10 +242,10 @@ func (in *Inbox) remove(key string) (Wish, bool) {
 }
 
 // take returns the oldest wish. With an interrupt, it takes it in hand; without, it takes only an urgent one.
-func (in *Inbox) take(interrupt context.CancelCauseFunc) (first Wish, ok bool) {
+func (in *Inbox) take(interrupt context.CancelCauseFunc) (first Input, ok bool) {
 	in.mu.Lock()
 	defer in.mu.Unlock()
-	if len(in.queue) == 0 || interrupt == nil && !in.queue[0].urgent() {
+	if len(in.queue) == 0 || interrupt == nil && !in.queue[0].betweenTurns() {
 		return first, false
 	}
 	first = in.queue[0]
@@ -254,8 +256,8 @@ func (in *Inbox) take(interrupt context.CancelCauseFunc) (first Wish, ok bool) {
 	return first, true
 }
 
-// hold has an interrupt reach something other than a wish, or with nil, nothing.
-func (in *Inbox) hold(interrupt context.CancelCauseFunc) {
+// setInterruptHandler has an interrupt reach something other than a wish, or with nil, nothing.
+func (in *Inbox) setInterruptHandler(interrupt context.CancelCauseFunc) {
 	in.mu.Lock()
 	defer in.mu.Unlock()
 	in.interrupt = interrupt

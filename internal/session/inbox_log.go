@@ -14,22 +14,22 @@ import (
 // the message.user that delivers it, or with a message.withdrawn. The next run delivers whatever is left.
 
 // IsMessage reports whether the wish has words for the agent. Only those outlast a run.
-func (w Wish) IsMessage() bool { return w.Want == Say || w.Want == Plan && w.Text != "" }
+func (w Input) IsMessage() bool { return w.Kind == MessageInput || w.Kind == Plan && w.Text != "" }
 
 // Logged reports whether the log has the message, so that the next run delivers it if this one does not.
-func (w Wish) Logged() bool { return w.logged }
+func (w Input) Logged() bool { return w.logged }
 
 // NewKey returns a value for Wish.Key.
 func NewKey() string { return rand.Text() }
 
-func (w Wish) queuedEvent() sessionlog.MessageQueued {
-	return sessionlog.MessageQueued{Key: w.Key, Text: w.Text, Images: w.Images, Plan: w.Want == Plan}
+func (w Input) queuedEvent() sessionlog.MessageQueued {
+	return sessionlog.MessageQueued{Key: w.Key, Text: w.Text, Images: w.Images, Plan: w.Kind == Plan}
 }
 
-func restoredWish(m sessionlog.MessageQueued) Wish {
-	w := Wish{Want: Say, Key: m.Key, Text: m.Text, Images: m.Images, logged: true}
+func restoredInput(m sessionlog.MessageQueued) Input {
+	w := Input{Kind: MessageInput, Key: m.Key, Text: m.Text, Images: m.Images, logged: true}
 	if m.Plan {
-		w.Want = Plan
+		w.Kind = Plan
 	}
 	return w
 }
@@ -51,14 +51,14 @@ func (s *Session) observe(e sessionlog.Event) {
 }
 
 // deliveries returns the events that give the agent a message outside a conversation.
-func (s *Session) deliveries(w Wish) []sessionlog.Body {
+func (s *Session) deliveries(w Input) []sessionlog.Body {
 	words, err := s.expand(w.Text)
 	if err != nil { // the command's file has changed since the message was accepted
 		s.Screen.Warn("a queued command is sent as it was typed: " + err.Error())
 		words = w.Text
 	}
 	message := sessionlog.UserMessage{Text: words, Images: w.Images, Queued: w.Key}
-	if w.Want == Plan && !s.gate.Planning() {
+	if w.Kind == Plan && !s.gate.Planning() {
 		return []sessionlog.Body{sessionlog.PlanMode{On: true}, planNotice(), message}
 	}
 	return []sessionlog.Body{message}
@@ -66,15 +66,15 @@ func (s *Session) deliveries(w Wish) []sessionlog.Body {
 
 // leftovers returns the messages that earlier runs left. A conversation takes them from its inbox,
 // and any other run gets them as events for its start.
-func (s *Session) leftovers() (events []sessionlog.Body, waiting []Wish) {
+func (s *Session) leftovers() (events []sessionlog.Body, waiting []Input) {
 	if s.Model == nil {
 		return nil, nil
 	}
 	for _, m := range s.record.undelivered {
-		if s.Companion != nil {
-			waiting = append(waiting, restoredWish(m))
+		if s.Interactive != nil {
+			waiting = append(waiting, restoredInput(m))
 		} else {
-			events = append(events, s.deliveries(restoredWish(m))...)
+			events = append(events, s.deliveries(restoredInput(m))...)
 		}
 	}
 	return events, waiting
@@ -82,7 +82,7 @@ func (s *Session) leftovers() (events []sessionlog.Body, waiting []Wish) {
 
 // attach has the inbox log its messages from now on, starting with those that came before there was a log.
 // Restored are the logged messages that are still to be delivered. The caller holds in.logging.
-func (in *Inbox) attach(log *sessionlog.Writer, restored []Wish) error {
+func (in *Inbox) attach(log *sessionlog.Writer, restored []Input) error {
 	waiting, _ := in.Queued()
 	var events []sessionlog.Body
 	for _, w := range waiting {
@@ -99,12 +99,12 @@ func (in *Inbox) attach(log *sessionlog.Writer, restored []Wish) error {
 	in.mu.Lock()
 	defer in.mu.Unlock()
 	// After a failed handover the queue still has messages of the last run, and the log is the judge of those.
-	in.queue = slices.DeleteFunc(in.queue, Wish.Logged)
+	in.queue = slices.DeleteFunc(in.queue, Input.Logged)
 	for i, w := range in.queue {
 		in.queue[i].logged = w.IsMessage()
 	}
 	front := 0
-	if len(in.queue) > 0 && in.queue[0].Want == Quit {
+	if len(in.queue) > 0 && in.queue[0].Kind == Quit {
 		front = 1
 	}
 	in.queue = slices.Insert(in.queue, front, restored...)
@@ -122,14 +122,14 @@ func (in *Inbox) forgetLog() {
 
 // holdsOnlyCopy reports whether removing the log would lose a message. The inbox must be closed.
 // A conversation's front end has the person before it, and gives their words back.
-func (s *Session) holdsOnlyCopy() bool { return s.Companion == nil && s.Inbox.accepted }
+func (s *Session) holdsOnlyCopy() bool { return s.Interactive == nil && s.Inbox.accepted }
 
 // mentionQueued tells the person of the messages that this run will not deliver.
 func (s *Session) mentionQueued() {
 	waiting, _ := s.Inbox.Queued()
-	waiting = slices.DeleteFunc(waiting, func(w Wish) bool { return !w.logged })
+	waiting = slices.DeleteFunc(waiting, func(w Input) bool { return !w.logged })
 	if len(waiting) > 0 {
-		s.Screen.Say("kept for the session's next run: " + text.Count(len(waiting), "queued message"))
+		s.Screen.Info("kept for the session's next run: " + text.Count(len(waiting), "queued message"))
 	}
 }
 
@@ -145,7 +145,7 @@ func CheckCommand(o Options, message string) error {
 	}
 	s := &Session{Options: o}
 	s.Project = project
-	s.Screen = silent{}
+	s.Screen = silentScreen{}
 	if s.settings, err = o.Operator.Project(project.Root); err != nil {
 		return err
 	}
@@ -156,8 +156,8 @@ func CheckCommand(o Options, message string) error {
 	return err
 }
 
-// silent is the screen of a trial expansion, which would otherwise announce its command twice.
-type silent struct{ Screen }
+// silentScreen is the screen of a trial expansion, which would otherwise announce its command twice.
+type silentScreen struct{ Screen }
 
-func (silent) Say(string)  {}
-func (silent) Warn(string) {}
+func (silentScreen) Info(string) {}
+func (silentScreen) Warn(string) {}

@@ -37,7 +37,7 @@ func Limits(dirs config.Dirs, set config.Limits, bundles ...config.Bundle) (sand
 	return l, cappedBy
 }
 
-func (s *site) limit(dirs config.Dirs, operator config.Operator, settings config.Project) (l sandbox.Limits) {
+func (s *Env) limit(dirs config.Dirs, operator config.Operator, settings config.Project) (l sandbox.Limits) {
 	l, s.cappedBy = Limits(dirs, settings.Limits, operator.Bundles...)
 	return l
 }
@@ -60,7 +60,7 @@ func (s *Session) deniedBy(path string) string {
 
 func (s *Session) announceBundles() {
 	for _, b := range s.Operator.Bundles {
-		s.Screen.Say(text.Line(b.String() + " is in force"))
+		s.Screen.Info(text.Line(b.String() + " is in force"))
 	}
 	set := s.settings.Limits
 	own := map[sandbox.Limit]bool{sandbox.MemoryLimit: set.Memory != "", sandbox.ProcessLimit: set.Processes != "", sandbox.FileLimit: set.FileSize != "", sandbox.ScratchLimit: set.Scratch != ""}

@@ -12,29 +12,29 @@ import (
 	"chock/internal/sessionlog"
 )
 
-func (s *Session) takeNews(ctx context.Context) ([]sessionlog.Notice, error) {
+func (s *Session) takeNotices(ctx context.Context) ([]sessionlog.Notice, error) {
 	// A small project's answer is worth a moment; a large one's comes with the next turn.
 	if s.Project.Large() {
-		s.hearOfUnseen(0)
+		s.reportUnseen(0)
 	} else {
-		s.hearOfUnseen(20 * time.Millisecond)
+		s.reportUnseen(20 * time.Millisecond)
 	}
-	news := s.news
+	news := s.notices
 	for _, report := range s.tools.Reports() {
 		news = append(news, prompt.Notice("background", report))
 	}
-	s.news = nil
-	if err := s.settleEnded(ctx); err != nil {
+	s.notices = nil
+	if err := s.collectEnded(ctx); err != nil {
 		return nil, err
 	}
 	for _, end := range s.record.untold() {
-		news = append(news, prompt.Notice(subagentNotice+end.Session, tell(end)))
+		news = append(news, prompt.Notice(subagentNotice+end.Session, describeEnd(end)))
 	}
 	return news, nil
 }
 
-// hearOfUnseen tells person and agent of what the workspace lacks, once that is known.
-func (s *Session) hearOfUnseen(patience time.Duration) {
+// reportUnseen tells person and agent of what the workspace lacks, once that is known.
+func (s *Session) reportUnseen(patience time.Duration) {
 	if s.unseen == nil {
 		return
 	}
@@ -50,12 +50,12 @@ func (s *Session) hearOfUnseen(patience time.Duration) {
 	}
 	tell := func(kind, words string, paths []string) {
 		if !s.NoNotices {
-			s.news = append(s.news, prompt.Notice(kind, words+text.Some(paths)+"."))
+			s.notices = append(s.notices, prompt.Notice(kind, words+text.Some(paths)+"."))
 		}
 	}
 	if len(u.Uncommitted) > 0 {
 		remedy := "start with --allow-dirty"
-		if s.Companion != nil {
+		if s.Interactive != nil {
 			remedy = "type /sync"
 		}
 		s.Screen.Warn(fmt.Sprintf("the agent cannot see your uncommitted work (%s); %s to bring it in", text.Line(text.Some(u.Uncommitted)),
@@ -72,8 +72,8 @@ func (s *Session) hearOfUnseen(patience time.Duration) {
 	}
 }
 
-func (s *Session) reminder(ctx context.Context) (*sessionlog.Notice, error) {
-	s.Screen.Doing("looking at the workspace")
+func (s *Session) unfinishedWork(ctx context.Context) (*sessionlog.Notice, error) {
+	s.Screen.Activity("looking at the workspace")
 	if err := s.ready(ctx); err != nil {
 		return nil, err
 	}

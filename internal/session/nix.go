@@ -17,7 +17,7 @@ import (
 	"chock/internal/sessionlog"
 )
 
-func (s *site) planNix(settings config.Nix) {
+func (s *Env) planNix(settings config.Nix) {
 	s.nix = nil
 	if s.host.Nix == nil {
 		return
@@ -33,8 +33,8 @@ func (s *site) planNix(settings config.Nix) {
 }
 
 // environment is that of a command which is no tool's call.
-func (s *site) environment(ctx context.Context, warn func(string)) ([]string, error) {
-	box := s.newBox(nil, &approval.Gate{}, nil)
+func (s *Env) environment(ctx context.Context, warn func(string)) ([]string, error) {
+	box := s.NewExecutor(nil, &approval.Gate{}, nil)
 	box.Warn = warn
 	err := box.EnterShell(ctx)
 	return box.Environment(), err
@@ -45,10 +45,10 @@ func (s *Session) checkDevShell(ctx context.Context) error {
 	if s.Model == nil || s.nix == nil || s.nix.Shell == "" {
 		return nil
 	}
-	s.Screen.Doing("loading the dev shell")
+	s.Screen.Activity("loading the dev shell")
 	err := s.ready(ctx)
 	if err == nil {
-		err = s.trees.settle()
+		err = s.trees.flush()
 	}
 	if err == nil && !s.nix.Stale() {
 		err = nix.Failure("the project has no flake.nix in git")
@@ -59,7 +59,7 @@ func (s *Session) checkDevShell(ctx context.Context) error {
 		<-s.checkout.done // the workspace may be about to be removed
 		return err
 	}
-	words := strings.Join(append([]string{fmt.Sprintf("the dev shell %s cannot be loaded: %v", s.nix.Shell, err)}, s.proxy.Settle()...), "\n")
+	words := strings.Join(append([]string{fmt.Sprintf("the dev shell %s cannot be loaded: %v", s.nix.Shell, err)}, s.proxy.TakeRefusals()...), "\n")
 	if s.Resume != nil { // the agent may have broken the flake, and may mend it
 		s.Screen.Warn(words)
 		return nil
@@ -75,17 +75,17 @@ func (s *Session) announceNix() {
 	case s.nix == nil && s.provides:
 		s.Screen.Warn("nix.build is allowed, but nix is not on PATH, so the agent has no provide_tool")
 	case s.nix != nil && hasFlake && (!s.settings.Nix.NoDevShell || s.shell != ""):
-		s.Screen.Say("commands run in the flake's dev shell: " + cmp.Or(s.nix.Shell, "default"))
+		s.Screen.Info("commands run in the flake's dev shell: " + cmp.Or(s.nix.Shell, "default"))
 	}
 	for _, path := range s.record.provided {
 		if s.nix == nil || !s.nix.Has(path) {
-			s.news = append(s.news, prompt.Notice("collected_"+filepath.Base(path), path+" has left the Nix store, so its programs are no longer on PATH."))
+			s.notices = append(s.notices, prompt.Notice("collected_"+filepath.Base(path), path+" has left the Nix store, so its programs are no longer on PATH."))
 		}
 	}
 }
 
 func (s *Session) provide(ctx context.Context, name config.NixName) ([]string, error) {
-	s.Screen.Say(fmt.Sprintf("realising nixpkgs#%s outside the sandbox; this may take up to %v", name, s.nix.Timeout))
+	s.Screen.Info(fmt.Sprintf("realising nixpkgs#%s outside the sandbox; this may take up to %v", name, s.nix.Timeout))
 	paths, err := s.nix.Provide(ctx, name, filepath.Join(s.ws.Dir, "nix-roots"))
 	if err != nil {
 		return nil, err

@@ -24,7 +24,7 @@ import (
 // nothing has run and nothing new is left behind.
 func Open(ctx context.Context, o Options) (_ *Session, err error) {
 	s := &Session{Options: o}
-	s.crew.tree, s.Inbox = &tree{root: s}, cmp.Or(o.Inbox, NewInbox())
+	s.crew.sharedBudget, s.Inbox = &sharedBudget{root: s}, cmp.Or(o.Inbox, NewInbox())
 	if err := s.inherit(); err != nil {
 		return nil, exit.Misuse{Err: err}
 	}
@@ -36,20 +36,20 @@ func Open(ctx context.Context, o Options) (_ *Session, err error) {
 			s.abandon()
 		}
 	}()
-	s.Screen.Doing("opening the session")
+	s.Screen.Activity("opening the session")
 	if err := s.claim(); err != nil {
 		return nil, err
 	}
 	s.holder = sandbox.StartHolder(s.lock)
-	if s.Handed == nil {
+	if s.Handover == nil {
 		s.gate.Revoke()
 	}
-	s.Project.Progress = s.Screen.Say
+	s.Project.Progress = s.Screen.Info
 	if err := Survey(s.Dirs, s.Operator, s.Project, s.settings); err != nil {
 		return nil, err
 	}
 	if s.Model != nil {
-		if err := s.compose(); err != nil {
+		if err := s.loadPrompt(); err != nil {
 			return nil, exit.Misuse{Err: err}
 		}
 	}
@@ -66,17 +66,17 @@ func Open(ctx context.Context, o Options) (_ *Session, err error) {
 	if err := s.askForTrust(ctx); err != nil {
 		return nil, err
 	}
-	if err := s.settle(ctx, gate, s.Project, s.settings, nil); err != nil {
+	if err := s.resolve(ctx, gate, s.Project, s.settings, nil); err != nil {
 		return nil, err
 	}
-	s.gate.Person = s.Person
-	opened, err := s.place(ctx)
+	s.gate.Approver = s.Approver
+	opened, err := s.chooseWorkspace(ctx)
 	if err != nil {
 		return nil, err
 	}
 	// The first request waits for a small project's answer. A large one's would only slow the rest of the start.
 	if s.Model != nil && !s.Project.Large() {
-		s.unseen = start(s.ws.Unseen)
+		s.unseen = inBackground(s.ws.Unseen)
 	}
 	if err := s.ws.Tidy(); err != nil {
 		return nil, fmt.Errorf("the workspace cannot be prepared: %w", err)
@@ -97,18 +97,18 @@ func Open(ctx context.Context, o Options) (_ *Session, err error) {
 
 // startCheckout fills the workspace beside the first request.
 func (s *Session) startCheckout(ctx context.Context) {
-	s.checkout = start(func() (struct{}, error) {
-		defer s.box.Prepare()
+	s.checkout = inBackground(func() (struct{}, error) {
+		defer s.sandbox.Prepare()
 		return struct{}{}, s.ws.Checkout(ctx)
 	})
 	if s.Model != nil && s.unseen == nil {
-		s.unseen = start(s.ws.Unseen)
+		s.unseen = inBackground(s.ws.Unseen)
 	}
 	if !s.Project.Plain {
 		// A kept workspace may hold what a person, or an interrupted call, did.
 		s.trees = s.newRecorder(ctx)
 		if s.record.used {
-			s.trees.look(sessionlog.WorkspaceTree{})
+			s.trees.start(sessionlog.WorkspaceTree{})
 		}
 	}
 }
@@ -128,11 +128,11 @@ func (s *Session) openSandbox(over toolchain.Layers) error {
 		return err
 	}
 	for _, port := range s.Publish {
-		if err := s.proxy.Publish(s.box, port); err != nil {
+		if err := s.proxy.Publish(s.sandbox, port); err != nil {
 			return exit.Misuse{Err: err}
 		}
 	}
-	s.equip(s.toolset(), s.ready)
+	s.newExecutor(s.toolset(), s.ready)
 	return nil
 }
 
@@ -140,7 +140,7 @@ func (s *Session) saveRule(action string) {
 	if err := s.Dirs.SaveAllow(s.rules.repo, action); err != nil {
 		s.Screen.Warn("the rule was not saved, so the yes holds for this session only: " + err.Error())
 	} else {
-		s.Screen.Say("saved in " + s.Dirs.SavedRulesFile(s.rules.repo))
+		s.Screen.Info("saved in " + s.Dirs.SavedRulesFile(s.rules.repo))
 	}
 }
 
@@ -162,7 +162,7 @@ func (s *Session) claim() (err error) {
 	if s.Model == nil && s.record.open == nil {
 		return exit.Misuse{Err: NoWorkspace(s.ID)}
 	}
-	if err := s.record.fits(s.Project, s.Dirs, s.ID); err != nil {
+	if err := s.record.checkProjectKind(s.Project, s.Dirs, s.ID); err != nil {
 		return err
 	}
 	if s.Model == nil && s.Project.Plain {
@@ -177,21 +177,21 @@ func NewRef(dirs config.Dirs, project *workspace.Project) sessionlog.Ref {
 }
 
 func (s *Session) lockSite() (err error) {
-	site := newSite(s.Dirs, s.Project, s.ID, s.settings)
+	site := newEnv(s.Dirs, s.Project, s.ID, s.settings)
 	// The remains of a killed run take a moment to go.
 	if site.lock, err = site.ws.Lock(5 * time.Second); errors.Is(err, workspace.ErrLive) {
 		return exit.Misusef("%w; leave any `chock workspace shell` of session %s, and try again", err, s.ID)
 	} else if err != nil {
 		return fmt.Errorf("the workspace cannot be made: %w", err)
 	}
-	s.site = site
+	s.Env = site
 	return nil
 }
 
 func (s *Session) reopen() (err error) {
 	s.Ref = *s.Resume
-	if s.Handed != nil && s.Handed.Log != nil {
-		s.log, err = sessionlog.Adopt(s.Handed.Log, s.observe)
+	if s.Handover != nil && s.Handover.Log != nil {
+		s.log, err = sessionlog.Adopt(s.Handover.Log, s.observe)
 		s.Publish = s.record.published
 	} else {
 		s.log, err = sessionlog.Open(s.Path, s.observe)
@@ -227,14 +227,14 @@ func (s *Session) begin(ctx context.Context, opened []sessionlog.Body) (err erro
 		conf.PolicyRules = append(conf.PolicyRules, r.String())
 	}
 	box := sessionlog.SandboxOpen{Run: s.record.runs + 1, Reach: s.spec.Reach(),
-		WriteExecuteRule: s.box.WriteExecuteRule(), LimitsBy: string(s.box.Means()), Published: s.Publish}
-	for _, gap := range s.box.Missing {
+		WriteExecuteRule: s.sandbox.WriteExecuteRule(), LimitsBy: string(s.sandbox.Means()), Published: s.Publish}
+	for _, gap := range s.sandbox.Missing {
 		box.MissingLayers = append(box.MissingLayers, string(gap.Layer))
 	}
 	events := append([]sessionlog.Body{conf, box}, opened...)
 	if s.Model != nil {
 		if s.toolchainPins() == "" { // else the versions can be asked for only in the checkout
-			s.context.Place = s.whereabouts(ctx)
+			s.context.Place = s.describePlace(ctx)
 		}
 		if len(s.servers) == 0 && s.context.Place != nil { // else the tools or the prompt are not known yet
 			events = append(events, s.newSetup()...)
@@ -274,14 +274,14 @@ func (s *Session) begin(ctx context.Context, opened []sessionlog.Body) (err erro
 
 // openingGate returns the gate that answers the questions at the start.
 func (s *Session) openingGate() *approval.Gate {
-	if s.Handed != nil { // nobody can reach the run before it has begun
-		s.gate.Person = nil
-		for _, action := range s.Handed.Granted {
+	if s.Handover != nil { // nobody can reach the run before it has begun
+		s.gate.Approver = nil
+		for _, action := range s.Handover.Granted {
 			s.gate.Grant(action)
 		}
 	}
 	if s.Model == nil {
-		return s.record.asLastRun(s.gate.Bound())
+		return s.record.lastRunGate(s.gate.Bound())
 	}
 	return &s.gate
 }
@@ -300,12 +300,12 @@ func (s *Session) recordProject() error {
 
 // abandon undoes a run in which nothing happened. A resumed session keeps what it had.
 func (s *Session) abandon() {
-	s.Screen.Doing("")
+	s.Screen.Activity("")
 	s.Inbox.close()
 	if s.tools != nil {
 		s.closeTools()
 	}
-	if s.site != nil {
+	if s.Env != nil {
 		s.closeSandbox()
 		if s.Resume == nil || !s.ws.Ready() {
 			_ = s.ws.Remove() // the fault that led here is the one to report
@@ -324,8 +324,8 @@ func (s *Session) abandon() {
 	} else {
 		s.Inbox.forgetLog()
 		_ = os.Remove(s.Path)
-		_ = os.Remove(s.Beside(importFile))
-		_ = os.Remove(s.Beside(packsFile))
+		_ = os.Remove(s.Attachment(importFile))
+		_ = os.Remove(s.Attachment(packsFile))
 		if os.Remove(filepath.Dir(s.Path)) == nil && s.newRepository != "" { // the project has no other session
 			s.Dirs.ForgetIdentity(s.newRepository)
 			_ = s.Project.Stores.Of(s.Project.CommonDir).Clear(context.Background())

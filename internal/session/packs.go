@@ -21,12 +21,12 @@ type packer interface {
 	Pack(ctx context.Context, now, earlier workspace.State, to io.Writer) error
 }
 
-// keep puts a state's new objects on disk, and then fills in its event.
-func keep(ctx context.Context, ws *workspace.Workspace, from packer, ref sessionlog.Ref, now, earlier workspace.State, event *sessionlog.WorkspaceTree) error {
+// recordTree puts a state's new objects on disk, and then fills in its event.
+func recordTree(ctx context.Context, ws *workspace.Workspace, from packer, ref sessionlog.Ref, now, earlier workspace.State, event *sessionlog.WorkspaceTree) error {
 	if err := ws.CheckRecordable(ctx, now, earlier); err != nil { // the packs go with every export
 		return err
 	}
-	offset, size, err := storePack(ref, func(out *capped) error {
+	offset, size, err := storePack(ref, func(out *limitedWriter) error {
 		err := from.Pack(ctx, now, earlier, out)
 		if err != nil && out.err == nil && earlier != (workspace.State{}) && out.size == 0 {
 			err = ws.Pack(ctx, now, workspace.State{}, out) // the agent may have pruned the earlier objects
@@ -43,8 +43,8 @@ func keep(ctx context.Context, ws *workspace.Workspace, from packer, ref session
 }
 
 // storePack adds a whole pack to the session's file of them, or nothing.
-func storePack(ref sessionlog.Ref, write func(*capped) error) (offset, size int64, _ error) {
-	f, err := os.OpenFile(ref.Beside(packsFile), os.O_WRONLY|os.O_CREATE, 0o600)
+func storePack(ref sessionlog.Ref, write func(*limitedWriter) error) (offset, size int64, _ error) {
+	f, err := os.OpenFile(ref.Attachment(packsFile), os.O_WRONLY|os.O_CREATE, 0o600)
 	if err != nil {
 		return 0, 0, err
 	}
@@ -52,7 +52,7 @@ func storePack(ref sessionlog.Ref, write func(*capped) error) (offset, size int6
 	if offset, err = f.Seek(0, io.SeekEnd); err != nil {
 		return 0, 0, err
 	}
-	out := &capped{to: f}
+	out := &limitedWriter{to: f}
 	err = write(out)
 	if err = cmp.Or(out.err, err, f.Sync()); err != nil {
 		return 0, 0, errors.Join(err, f.Truncate(offset))
@@ -60,14 +60,14 @@ func storePack(ref sessionlog.Ref, write func(*capped) error) (offset, size int6
 	return offset, out.size, nil
 }
 
-// capped passes on at most one pack's worth of bytes.
-type capped struct {
+// limitedWriter passes on at most one pack's worth of bytes.
+type limitedWriter struct {
 	to   io.Writer
 	size int64
 	err  error
 }
 
-func (c *capped) Write(p []byte) (n int, _ error) {
+func (c *limitedWriter) Write(p []byte) (n int, _ error) {
 	c.size += int64(len(p))
 	if c.size > maxPack {
 		c.err = fmt.Errorf("the new files take more than %s; have git ignore the large ones", text.Size(maxPack))
@@ -88,39 +88,39 @@ func unpack(ctx context.Context, ws *workspace.Workspace, ref sessionlog.Ref, tr
 }
 
 func unpackWork(ctx context.Context, ws *workspace.Workspace, ref sessionlog.Ref, work sessionlog.WorkBack) error {
-	parcel, err := readWork(ref, work)
+	bundle, err := readWork(ref, work)
 	if err != nil {
 		return err
 	}
-	if err := ws.Receive(ctx, parcel); err != nil {
-		return fmt.Errorf("the recorded files in %s are damaged: %w", ref.Beside(packsFile), err)
+	if err := ws.Receive(ctx, bundle); err != nil {
+		return fmt.Errorf("the recorded files in %s are damaged: %w", ref.Attachment(packsFile), err)
 	}
 	return nil
 }
 
-func storeWork(ref sessionlog.Ref, parcel workspace.Parcel) (work sessionlog.WorkBack, err error) {
-	work.Refs = parcel.Refs
-	if err := storeLFS(ref, parcel.LFS); err != nil {
+func storeWork(ref sessionlog.Ref, bundle workspace.CommitBundle) (work sessionlog.WorkBack, err error) {
+	work.Refs = bundle.Refs
+	if err := storeLFS(ref, bundle.LFS); err != nil {
 		return work, err
 	}
-	work.PackOffset, work.PackSize, err = storePack(ref, func(out *capped) error {
-		_, err := io.WriteString(out, parcel.Pack)
+	work.PackOffset, work.PackSize, err = storePack(ref, func(out *limitedWriter) error {
+		_, err := io.WriteString(out, bundle.Pack)
 		return err
 	})
 	return work, err
 }
 
-func readWork(ref sessionlog.Ref, work sessionlog.WorkBack) (workspace.Parcel, error) {
-	f, _, err := text.Open(ref.Beside(packsFile))
+func readWork(ref sessionlog.Ref, work sessionlog.WorkBack) (workspace.CommitBundle, error) {
+	f, _, err := text.Open(ref.Attachment(packsFile))
 	if err != nil {
-		return workspace.Parcel{}, fmt.Errorf("the recorded files cannot be read: %w", err)
+		return workspace.CommitBundle{}, fmt.Errorf("the recorded files cannot be read: %w", err)
 	}
 	defer f.Close()
 	pack := make([]byte, min(max(work.PackSize, 0), maxPack))
 	if _, err = f.ReadAt(pack, work.PackOffset); err != nil {
-		return workspace.Parcel{}, fmt.Errorf("the recorded files in %s are damaged: %w", f.Name(), err)
+		return workspace.CommitBundle{}, fmt.Errorf("the recorded files in %s are damaged: %w", f.Name(), err)
 	}
-	return workspace.Parcel{Refs: work.Refs, Pack: string(pack)}, nil
+	return workspace.CommitBundle{Refs: work.Refs, Pack: string(pack)}, nil
 }
 
 // lfsFile, beside the log, holds the large files of the work that a session gave or got.
@@ -135,11 +135,11 @@ func storeLFS(ref sessionlog.Ref, archive string) error {
 	if err != nil || strings.Contains(earlier, archive) {
 		return err
 	}
-	return fsutil.WritePrivate(ref.Beside(lfsFile), earlier+archive)
+	return fsutil.WritePrivate(ref.Attachment(lfsFile), earlier+archive)
 }
 
 func readLFS(ref sessionlog.Ref) (string, error) {
-	data, err := os.ReadFile(ref.Beside(lfsFile))
+	data, err := os.ReadFile(ref.Attachment(lfsFile))
 	if errors.Is(err, fs.ErrNotExist) {
 		return "", nil
 	}

@@ -17,8 +17,8 @@ import (
 	"chock/internal/workspace"
 )
 
-// Past is a session's log, read to be replayed or forked.
-type Past struct {
+// Recording is a session's log, read to be replayed or forked.
+type Recording struct {
 	Options
 	events   []sessionlog.Event
 	record   record
@@ -26,9 +26,9 @@ type Past struct {
 	rules    policy.Policy
 }
 
-// Recall reads the session o.Resume, and refuses a broken log.
-func Recall(o Options) (_ *Past, err error) {
-	p := &Past{Options: o}
+// ReadRecording reads the session o.Resume, and refuses a broken log.
+func ReadRecording(o Options) (_ *Recording, err error) {
+	p := &Recording{Options: o}
 	if report := seal.Verify(o.Resume.Path, o.Dirs.SealKey()); report.Status == seal.Broken {
 		return nil, fmt.Errorf("the log of session %s is broken: %s", o.Resume.ID, report.Detail)
 	}
@@ -56,7 +56,7 @@ func Recall(o Options) (_ *Past, err error) {
 }
 
 // rebuild makes a workspace like the one that open stands for, with no network and no devices.
-func (p *Past) rebuild(ctx context.Context, id string, open sessionlog.WorkspaceOpen) (_ *site, err error) {
+func (p *Recording) rebuild(ctx context.Context, id string, open sessionlog.WorkspaceOpen) (_ *Env, err error) {
 	for _, commit := range []string{open.Base, open.Snapshot} {
 		if commit == "" {
 			continue
@@ -65,13 +65,13 @@ func (p *Past) rebuild(ctx context.Context, id string, open sessionlog.Workspace
 			return nil, errors.Join(fmt.Errorf("the session began from commit %s, which the project no longer has; fetch it, and try again", git.Short(commit)), err)
 		}
 	}
-	s := newSite(p.Dirs, p.Project, id, p.settings)
+	s := newEnv(p.Dirs, p.Project, id, p.settings)
 	s.ws.Origin = workspace.Origin{Base: open.Base, Branch: open.Branch, Snapshot: open.Snapshot}
 	if s.lock, err = s.ws.Lock(0); err != nil {
 		return nil, err
 	}
 	for _, step := range []func() error{
-		func() error { return s.settle(ctx, p.record.asLastRun(p.rules), p.Project, p.settings, nil) },
+		func() error { return s.resolve(ctx, p.record.lastRunGate(p.rules), p.Project, p.settings, nil) },
 		s.ws.Tidy,
 		func() error {
 			s.devices = nil
@@ -89,7 +89,7 @@ func (p *Past) rebuild(ctx context.Context, id string, open sessionlog.Workspace
 }
 
 // discard removes a workspace that no log names.
-func (s *site) discard() error {
+func (s *Env) discard() error {
 	s.closeSandbox()
 	defer s.release()
 	if err := s.ws.Remove(); !errors.Is(err, fs.ErrNotExist) {
@@ -99,7 +99,7 @@ func (s *site) discard() error {
 }
 
 // syncedTo lists the commits of the person's that came into the workspace after it was made.
-func (p *Past) syncedTo() (commits []string) {
+func (p *Recording) syncedTo() (commits []string) {
 	for _, e := range p.events {
 		if synced, ok := e.Body.(sessionlog.WorkspaceSync); ok {
 			commits = append(commits, synced.Base, synced.Snapshot)

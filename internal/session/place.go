@@ -17,9 +17,9 @@ func NoWorkspace(id string) error {
 	return fmt.Errorf("session %s has no workspace; `chock workspace` lists those that are kept", id)
 }
 
-// place settles any apply that was cut short, and decides what the workspace starts from. It returns the events for both.
-func (s *Session) place(ctx context.Context) ([]sessionlog.Body, error) {
-	settled, err := s.settleMove(ctx)
+// chooseWorkspace settles any apply that was cut short, and decides what the workspace starts from. It returns the events for both.
+func (s *Session) chooseWorkspace(ctx context.Context) ([]sessionlog.Body, error) {
+	settled, err := s.recoverMove(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -31,7 +31,7 @@ func (s *Session) place(ctx context.Context) ([]sessionlog.Body, error) {
 func (s *Session) chooseOrigin() (_ []sessionlog.Body, err error) {
 	ws := s.ws
 	if s.record.leftRunning {
-		s.news = append(s.news, prompt.Notice("background", "Your background commands ended with the last run. Start again any that you need."))
+		s.notices = append(s.notices, prompt.Notice("background", "Your background commands ended with the last run. Start again any that you need."))
 	}
 	if s.record.open != nil && ws.Ready() {
 		ws.Origin, ws.Inherited = s.record.origin(), s.record.inherited.Tree
@@ -48,7 +48,7 @@ func (s *Session) chooseOrigin() (_ []sessionlog.Body, err error) {
 	}
 	if s.Project.Plain {
 		if s.record.open != nil && s.record.used {
-			s.news = append(s.news, prompt.Notice("moved", "Your last copy of the project was removed, with your changes. You now have a fresh one."))
+			s.notices = append(s.notices, prompt.Notice("moved", "Your last copy of the project was removed, with your changes. You now have a fresh one."))
 		}
 		return []sessionlog.Body{sessionlog.WorkspaceOpen{Path: text.Valid(ws.Files()), Overlay: true}}, nil
 	}
@@ -69,10 +69,10 @@ func (s *Session) chooseOrigin() (_ []sessionlog.Body, err error) {
 		}
 	}
 	if s.record.used || s.record.runs > 0 && s.record.open == nil {
-		s.news = append(s.news, s.moved(waiting != ""))
+		s.notices = append(s.notices, s.movedNotice(waiting != ""))
 	}
 	if ws.Snapshot != "" {
-		s.news = append(s.news, prompt.Notice("brought_in", "The changes that git status shows at the start are the person's own uncommitted work. "+
+		s.notices = append(s.notices, prompt.Notice("brought_in", "The changes that git status shows at the start are the person's own uncommitted work. "+
 			"Commit of them only what the task needs, and discard none."))
 	}
 	return []sessionlog.Body{sessionlog.WorkspaceOpen{Path: text.Valid(ws.Files()), Base: ws.Base, Branch: ws.Branch, Snapshot: ws.Snapshot}}, nil
@@ -93,8 +93,8 @@ func (s *Session) waitingAtRef(head string) (string, error) {
 	return commit, nil
 }
 
-// moved tells the agent how a new workspace differs from its last.
-func (s *Session) moved(fromRef bool) sessionlog.Notice {
+// movedNotice tells the agent how a new workspace differs from its last.
+func (s *Session) movedNotice(fromRef bool) sessionlog.Notice {
 	base := s.ws.Base
 	words := fmt.Sprintf("You now have a fresh copy of the project, at commit %s. ", cmp.Or(git.Short(base), "none"))
 	last := s.record.base

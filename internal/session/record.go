@@ -44,35 +44,35 @@ type record struct {
 	undelivered sessionlog.Queue
 
 	family
-	strays
+	outsideCommits
 
 	// exchanged is the head that was last integrated, unless the workspace was made or synced since.
 	exchanged string
 	// conflicts are the files that the last sync could not merge.
 	conflicts []string
-	// marks are the person's messages that can be undone, and barrier says why no earlier one can.
-	marks   []mark
-	barrier string
+	// undoPoints are the person's messages that can be undone, and barrier says why no earlier one can.
+	undoPoints []undoPoint
+	barrier    string
 }
 
-// mark is a message, and the workspace as it found it.
-type mark struct {
+// undoPoint is a message, and the workspace as it found it.
+type undoPoint struct {
 	event  int64
 	tree   sessionlog.WorkspaceTree
 	landed string
 }
 
-func (r *record) foldBeside(e sessionlog.Event) {
+func (r *record) foldConversation(e sessionlog.Event) {
 	switch b := e.Body.(type) {
 	case sessionlog.UserMessage:
-		r.marks = append(r.marks, mark{e.ID, r.tree, r.landed})
+		r.undoPoints = append(r.undoPoints, undoPoint{e.ID, r.tree, r.landed})
 	case sessionlog.SessionUndo:
-		r.marks = r.marks[:max(len(r.marks)-1, 0)]
+		r.undoPoints = r.undoPoints[:max(len(r.undoPoints)-1, 0)]
 	case sessionlog.ContextClear:
-		r.marks = nil
+		r.undoPoints = nil
 		r.barrier = ""
 	case sessionlog.WorkspaceOpen:
-		r.marks = nil
+		r.undoPoints = nil
 		r.barrier = "earlier messages were in another workspace"
 		r.exchanged = ""
 		r.conflicts = nil
@@ -82,7 +82,7 @@ func (r *record) foldBeside(e sessionlog.Event) {
 			r.conflicts = nil
 		}
 	case sessionlog.WorkspaceSync:
-		r.marks = nil
+		r.undoPoints = nil
 		r.barrier = "going back past your /sync would take your own changes out"
 		r.exchanged = ""
 		r.conflicts = append(r.conflicts, b.Conflicts...)
@@ -94,8 +94,8 @@ func (r *record) foldBeside(e sessionlog.Event) {
 
 func (r *record) fold(e sessionlog.Event) {
 	r.family.fold(e)
-	r.strays.fold(e)
-	r.foldBeside(e)
+	r.outsideCommits.fold(e)
+	r.foldConversation(e)
 	switch b := e.Body.(type) {
 	case sessionlog.ToolProvided:
 		r.provided = append(r.provided, b.Paths...)
@@ -149,8 +149,8 @@ func (r *record) fold(e sessionlog.Event) {
 	}
 }
 
-// fits refuses a kept workspace if git has come to the project, or gone, since it was made.
-func (r *record) fits(now *workspace.Project, dirs config.Dirs, id string) error {
+// checkProjectKind refuses a kept workspace if git has come to the project, or gone, since it was made.
+func (r *record) checkProjectKind(now *workspace.Project, dirs config.Dirs, id string) error {
 	ws := workspace.Workspace{Dir: filepath.Join(dirs.Workspaces(), id)}
 	switch {
 	case r.open == nil || !ws.Ready() || r.open.Overlay == now.Plain:
@@ -161,8 +161,8 @@ func (r *record) fits(now *workspace.Project, dirs config.Dirs, id string) error
 	return exit.Misusef("%s is no longer in git; put its .git back, or take the files from %s", now.Root, ws.Files())
 }
 
-// asLastRun returns a gate that grants what the last run was granted, asks nobody and logs nothing.
-func (r *record) asLastRun(p policy.Policy) *approval.Gate {
+// lastRunGate returns a gate that grants what the last run was granted, asks nobody and logs nothing.
+func (r *record) lastRunGate(p policy.Policy) *approval.Gate {
 	p.Flags = r.allowed
 	return &approval.Gate{Policy: p, Log: func(...sessionlog.Body) error { return nil }}
 }

@@ -13,8 +13,8 @@ import (
 	"chock/internal/sessionlog"
 )
 
-// Replayed is what a replay found.
-type Replayed struct {
+// ReplayResult is what a replay found.
+type ReplayResult struct {
 	// Same is false with no Difference if the log has no files to compare a last call with.
 	Same  bool `json:"same"`
 	Calls int  `json:"calls"`
@@ -48,14 +48,14 @@ type Difference struct {
 
 // replay is the work in one of the session's workspaces, done again.
 type replay struct {
-	*Past
-	*site
-	found *Replayed
+	*Recording
+	*Env
+	found *ReplayResult
 	doing func(string)
 	// then and known are the folds up to the event in hand.
 	then  record
-	known tool.Known
-	tools *tool.Box
+	known tool.KnownFiles
+	tools *tool.Executor
 	turn  int
 	calls []chat.Call
 	// at is the call in hand, and refused says that it was not allowed to run.
@@ -70,8 +70,8 @@ type replay struct {
 }
 
 // Replay runs again each logged call that can change files, and compares what it leaves with the log.
-func (p *Past) Replay(ctx context.Context, doing func(string)) (found Replayed, err error) {
-	r := &replay{Past: p, found: &found, doing: doing}
+func (p *Recording) Replay(ctx context.Context, doing func(string)) (found ReplayResult, err error) {
+	r := &replay{Recording: p, found: &found, doing: doing}
 	defer func() { err = errors.Join(err, r.leave()) }()
 	for i := 0; i < len(p.events) && found.Difference == nil; i++ {
 		if err := r.take(ctx, i); err != nil {
@@ -105,9 +105,9 @@ func (r *replay) endRun() {
 
 func (r *replay) leave() (err error) {
 	r.endRun()
-	if r.site != nil {
+	if r.Env != nil {
 		err = r.discard()
-		r.site = nil
+		r.Env = nil
 	}
 	return err
 }
@@ -119,11 +119,11 @@ func (r *replay) take(ctx context.Context, i int) (err error) {
 	case sessionlog.WorkspaceOpen:
 		r.reportUncompared()
 		if err = r.leave(); err == nil {
-			r.site, err = r.rebuild(ctx, NewRef(r.Dirs, r.Project).ID, b)
+			r.Env, err = r.rebuild(ctx, NewRef(r.Dirs, r.Project).ID, b)
 		}
 	case sessionlog.SubagentEnd:
 		for _, work := range b.Work {
-			if r.site != nil && err == nil {
+			if r.Env != nil && err == nil {
 				err = unpackWork(ctx, r.ws, *r.Resume, work)
 			}
 		}
@@ -132,7 +132,7 @@ func (r *replay) take(ctx context.Context, i int) (err error) {
 	case sessionlog.ToolCall:
 		r.at = Difference{Event: e.ID, Turn: r.turn, CallID: b.CallID, Name: b.Name, Summary: b.Summary}
 		r.refused = false
-		if r.site != nil && tool.Changes(b.Name) { // before the first workspace stand only a fork's copies
+		if r.Env != nil && tool.Changes(b.Name) { // before the first workspace stand only a fork's copies
 			const why = "the run was stopped before its files were recorded"
 			r.uncompared = append(r.uncompared, Unchecked{e.ID, b.Name, why})
 		}
@@ -140,7 +140,7 @@ func (r *replay) take(ctx context.Context, i int) (err error) {
 		r.refused = r.refused || !b.Allowed && !strings.HasPrefix(b.Action, "net.")
 	case sessionlog.ToolResult:
 		switch {
-		case r.site == nil || b.CallID != r.at.CallID || !tool.Changes(r.at.Name):
+		case r.Env == nil || b.CallID != r.at.CallID || !tool.Changes(r.at.Name):
 		case r.refused, r.didNothing(i, b):
 			r.dropUncompared()
 		case b.Text != chat.Interrupted:
@@ -153,7 +153,7 @@ func (r *replay) take(ctx context.Context, i int) (err error) {
 }
 
 func (r *replay) takeTree(ctx context.Context, event int64, t sessionlog.WorkspaceTree) error {
-	if r.site == nil || t.Error != "" || t == r.taken {
+	if r.Env == nil || t.Error != "" || t == r.taken {
 		return nil
 	}
 	err := unpack(ctx, r.ws, *r.Resume, t)
@@ -184,7 +184,7 @@ func (r *replay) repeat(ctx context.Context, i int, takenInHand bool) error {
 	}
 	unchecked := func(why string) { r.found.Unchecked = append(r.found.Unchecked, Unchecked{r.at.Event, r.at.Name, why}) }
 	// A server may act on the world, and a command that was stopped might never end.
-	if tool.IsServers(r.at.Name) || takenInHand {
+	if tool.IsMCP(r.at.Name) || takenInHand {
 		if state != cutShort {
 			r.dropUncompared()
 		}
@@ -225,10 +225,10 @@ func (r *replay) didNothing(i int, result sessionlog.ToolResult) bool {
 }
 
 // toolBox returns the tools of the run in hand.
-func (r *replay) toolBox(ctx context.Context) *tool.Box {
-	gate := r.then.asLastRun(r.rules)
+func (r *replay) toolBox(ctx context.Context) *tool.Executor {
+	gate := r.then.lastRunGate(r.rules)
 	if r.tools == nil {
-		r.tools = r.newBox(append(tool.Workers(), tool.Able{Nix: r.nix != nil}.Tools()...), gate, &r.known)
+		r.tools = r.NewExecutor(append(tool.Workers(), tool.Capabilities{Nix: r.nix != nil}.Tools()...), gate, &r.known)
 		if r.nix != nil {
 			r.nix.Provided = func() []string { return r.then.provided }
 			r.nix.Shell = string(r.then.devShell)

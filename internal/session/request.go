@@ -10,8 +10,8 @@ import (
 	"chock/internal/workspace"
 )
 
-// decided is an answer to workspace.apply that the agent asked for in this run.
-type decided struct {
+// earlyDecision is an answer to workspace.apply that the agent asked for in this run.
+type earlyDecision struct {
 	head    string
 	refusal error
 }
@@ -42,7 +42,7 @@ func (s *Session) offerNow(ctx context.Context, reason string) (string, error) {
 	s.Screen.Show(q.Detail)
 	err = s.gate.Permit(ctx, q)
 	if _, refused := errors.AsType[*approval.Refusal](err); refused || err == nil {
-		s.decided = decided{head, err}
+		s.decided = earlyDecision{head, err}
 	}
 	if err != nil {
 		return "", err
@@ -67,7 +67,7 @@ func (s *Session) permitApply(ctx context.Context, offer *workspace.Offer) error
 	s.Screen.Show(q.Detail)
 	err := s.gate.Permit(ctx, q)
 	if err != nil && len(s.approved) > 0 {
-		s.Screen.Say("what was approved earlier stays at " + s.ws.Ref() + "; to take it: git merge " + s.ws.Ref())
+		s.Screen.Info("what was approved earlier stays at " + s.ws.Ref() + "; to take it: git merge " + s.ws.Ref())
 	}
 	return err
 }

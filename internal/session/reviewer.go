@@ -41,7 +41,7 @@ func (s *Session) review(ctx context.Context, q approval.Question) (opinion appr
 		}
 		return s.gate.Log(wrapped...)
 	}
-	box := &tool.Box{Tools: tool.Set{}.With(report), Known: &tool.Known{}, Ready: func(context.Context) error { return nil },
+	box := &tool.Executor{Tools: tool.Set{}.With(report), Known: &tool.KnownFiles{}, Ready: func(context.Context) error { return nil },
 		Gate: &approval.Gate{Policy: s.gate.Bound(), Model: s.Model.Setup().Model, Kind: "reviewer", Parent: s.gate.Parent, Log: log}}
 	if t := s.tools; t != nil { // else the sandbox is yet to be built
 		box.Tools = tool.Readers().With(report)
@@ -61,12 +61,12 @@ func (s *Session) review(ctx context.Context, q approval.Question) (opinion appr
 	a.State = &state
 	a.Log = log
 	a.Tools = box
-	a.Screen = unheard{s.Screen}
+	a.Screen = noReplyText{s.Screen}
 	a.MaxTurns = mostTurns
 	a.NoNotices = true
 	a.Done = report.Given
-	a.News, a.Unfinished = func(context.Context) ([]sessionlog.Notice, error) { return nil, nil }, remindOf(report)
-	a.Crew = unwaited{a.Crew}
+	a.Notices, a.Unfinished = func(context.Context) ([]sessionlog.Notice, error) { return nil, nil }, reportReminder(report)
+	a.Subagents = noWaiting{a.Subagents}
 	a.Renew = nil // a review may run while another question is open, so it leaves this one to the agent
 	err := a.Run(ctx)
 	if err == nil && !report.Given() {
@@ -75,17 +75,17 @@ func (s *Session) review(ctx context.Context, q approval.Question) (opinion appr
 	return opinion, err
 }
 
-// unwaited keeps a reviewer from waiting for subagents, which may be waiting to ask in turn.
-type unwaited struct{ agent.Crew }
+// noWaiting keeps a reviewer from waiting for subagents, which may be waiting to ask in turn.
+type noWaiting struct{ agent.Subagents }
 
-func (unwaited) Await(context.Context) (bool, error) { return false, nil }
+func (noWaiting) Await(context.Context) (bool, error) { return false, nil }
 
-// unheard keeps a reviewer's words from passing for the agent's.
-type unheard struct{ agent.Screen }
+// noReplyText keeps a reviewer's words from passing for the agent's.
+type noReplyText struct{ agent.Screen }
 
-func (unheard) Text(string) {}
+func (noReplyText) Text(string) {}
 
-func remindOf(report *tool.Report) func(context.Context) (*sessionlog.Notice, error) {
+func reportReminder(report *tool.Report) func(context.Context) (*sessionlog.Notice, error) {
 	return func(context.Context) (*sessionlog.Notice, error) {
 		return new(prompt.Notice("report", "You have not reported yet. When you are done, call "+report.Name+".")), nil
 	}

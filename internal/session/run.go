@@ -18,18 +18,18 @@ func Do(ctx context.Context, o Options) (Outcome, error) {
 	}
 	if o.Model == nil {
 		return s.Close(ctx, s.Apply(ctx))
-	} else if o.Companion != nil {
+	} else if o.Interactive != nil {
 		return s.finish(ctx, s.converse(ctx))
 	}
 	for again := true; again; {
 		if err = s.Run(ctx); err == nil {
-			err = s.applyUnlessLeaving(ctx)
+			err = s.applyUnlessHandedOver(ctx)
 		}
 		// A message that came while the question was open is answered too, whatever became of that.
 		_, refused := errors.AsType[*approval.Refusal](err)
 		again = (err == nil || refused) && !s.Inbox.closeIfEmpty()
 		if again {
-			err = s.hear()
+			err = s.deliverMessages()
 			again = err == nil
 		}
 	}
@@ -55,15 +55,15 @@ func (s *Session) Run(ctx context.Context) error {
 		return err
 	}
 	a := s.agent()
-	a.News = func(ctx context.Context) ([]sessionlog.Notice, error) {
-		if err := s.hear(); err != nil {
+	a.Notices = func(ctx context.Context) ([]sessionlog.Notice, error) {
+		if err := s.deliverMessages(); err != nil {
 			return nil, err
 		}
-		if err := s.leaveIfAsked(ctx); err != nil {
+		if err := s.handOverIfAsked(ctx); err != nil {
 			return nil, err
 		}
-		return s.takeNews(ctx)
+		return s.takeNotices(ctx)
 	}
 	err := a.Run(ctx)
-	return cmp.Or(err, s.trees.settle())
+	return cmp.Or(err, s.trees.flush())
 }

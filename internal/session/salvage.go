@@ -17,46 +17,46 @@ func (s *Session) recoverSubagents(ctx context.Context) error {
 		if child.end != nil {
 			continue
 		}
-		s.Screen.Doing("collecting the work of interrupted subagents")
+		s.Screen.Activity("collecting the work of interrupted subagents")
 		node := s.Relative(child.Session).Tree()
-		r := returned{SubagentEnd: sessionlog.SubagentEnd{Session: child.Session, Outcome: sessionlog.Reason(node.State).Outcome(), Spent: node.Total}}
+		r := subagentResult{SubagentEnd: sessionlog.SubagentEnd{Session: child.Session, Outcome: sessionlog.Reason(node.State).Outcome(), Spent: node.Total}}
 		if node.State == sessionlog.Interrupted {
 			r.Detail = "It was interrupted with the last run."
 		}
 		// Logging the child's end is final, so a collection that was cut short must not get that far.
-		if err := s.salvage(ctx, node, &r); err != nil {
+		if err := s.recoverWork(ctx, node, &r); err != nil {
 			return fmt.Errorf("the work of the subagent %s was not collected, and the next run tries again: %w", child.Session, err)
 		}
 		s.crew.add(r.Spent.Charged())
-		if err := s.takeBack(ctx, r); err != nil {
+		if err := s.collect(ctx, r); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-// salvage adds the work of one interrupted agent, and of those below it that it had not settled.
+// recoverWork adds the work of one interrupted agent, and of those below it that it had not settled.
 // It fails only for a cause that another try may not meet.
-func (s *Session) salvage(ctx context.Context, node *sessionlog.Node, r *returned) error {
+func (s *Session) recoverWork(ctx context.Context, node *sessionlog.Node, r *subagentResult) error {
 	for _, child := range node.Children {
 		if child.Outcome != "" {
 			continue
 		}
-		if err := s.salvage(ctx, child, r); err != nil {
+		if err := s.recoverWork(ctx, child, r); err != nil {
 			return err
 		}
 	}
 	if s.Project.Plain || node.State == sessionlog.Removed {
 		return nil
 	}
-	parcel, err := s.salvageOne(ctx, s.Relative(node.ID))
+	bundle, err := s.recoverOne(ctx, s.Relative(node.ID))
 	if ctx.Err() != nil {
 		return context.Cause(ctx)
 	}
 	if fault.NoSpace(err) {
 		return err
 	}
-	r.parcels = append(r.parcels, parcel)
+	r.parcels = append(r.parcels, bundle)
 	if err != nil {
 		r.Detail += fmt.Sprintf(" The work of %s did not all come back: %v.", node.ID, err)
 		s.Screen.Warn(text.Line(fmt.Sprintf("the work of a subagent did not all come back (%v); %s", err, s.howToFork(node.ID))))
@@ -64,27 +64,27 @@ func (s *Session) salvage(ctx context.Context, node *sessionlog.Node, r *returne
 	return nil
 }
 
-func (s *Session) salvageOne(ctx context.Context, ref sessionlog.Ref) (workspace.Parcel, error) {
+func (s *Session) recoverOne(ctx context.Context, ref sessionlog.Ref) (workspace.CommitBundle, error) {
 	var r record
 	if _, err := sessionlog.ScanFile(ref.Path, r.fold); err != nil {
-		return workspace.Parcel{}, err
+		return workspace.CommitBundle{}, err
 	}
-	if r.handed != nil {
-		parcel, err := readWork(ref, *r.handed)
+	if r.returned != nil {
+		bundle, err := readWork(ref, *r.returned)
 		if err != nil {
-			return parcel, err
+			return bundle, err
 		}
-		parcel.LFS, err = readLFS(ref)
-		return parcel, err
+		bundle.LFS, err = readLFS(ref)
+		return bundle, err
 	}
 	project := *s.Project
 	visit, err := Enter(s.Dirs, s.Operator, &project, ref)
 	if err != nil {
-		return workspace.Parcel{}, err
+		return workspace.CommitBundle{}, err
 	}
-	defer visit.Leave()
+	defer visit.Close()
 	if err := visit.site.ws.Tidy(); err != nil {
-		return workspace.Parcel{}, err
+		return workspace.CommitBundle{}, err
 	}
 	return visit.site.ws.Return(ctx, r.inherited)
 }

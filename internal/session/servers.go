@@ -26,8 +26,8 @@ func connection(server config.MCPServer) approval.Question {
 		Detail: []string{fmt.Sprintf("the project names the MCP server %s, at %s", server.Name, server.URL)}}
 }
 
-// settleServers fills in each server's variables, as far as the policy lets the project have them.
-func (g *grants) settleServers(gate *approval.Gate, servers []config.MCPServer, permit func(action, detail string) (bool, error)) error {
+// resolveServers fills in each server's variables, as far as the policy lets the project have them.
+func (g *grants) resolveServers(gate *approval.Gate, servers []config.MCPServer, permit func(action, detail string) (bool, error)) error {
 	errWithheld := errors.New("a variable that it needs was not given")
 	for _, entry := range servers {
 		if v := gate.Decide(connection(entry)); v.Decision == policy.Deny {
@@ -62,14 +62,14 @@ func (g *grants) settleServers(gate *approval.Gate, servers []config.MCPServer, 
 	return nil
 }
 
-// lend returns a server that runs in this session's sandbox, under its policy.
-func (s *Session) lend(server *mcp.Server) *mcp.Server {
+// hostServer returns a server that runs in this session's sandbox, under its policy.
+func (s *Session) hostServer(server *mcp.Server) *mcp.Server {
 	written := s.settings.MCP[slices.IndexFunc(s.settings.MCP, func(entry config.MCPServer) bool { return entry.Name == server.Name })]
 	return &mcp.Server{MCPServer: server.MCPServer, Host: mcp.Host{
 		Secrets: server.Secrets, MayJIT: !s.jit.Written,
 		Run: func(ctx context.Context, cmd sandbox.Command) (sandbox.Status, error) {
 			cmd.Dir, cmd.Env = s.Project.Root, sandbox.WithEnv(s.tools.Environment(), append(slices.Clip(cmd.Env), "PWD="+s.Project.Root)...)
-			return s.box.Run(ctx, cmd)
+			return s.sandbox.Run(ctx, cmd)
 		},
 		Reach: func(ctx context.Context, u *url.URL) (http.RoundTripper, error) {
 			way, err := s.proxy.Server(ctx, u, connection(written))
@@ -92,18 +92,18 @@ func (s *Session) connectServers(ctx context.Context) error {
 	s.asked = true
 	servers, errs := make([]*mcp.Server, len(s.servers)), make([]error, len(s.servers))
 	for i := range servers {
-		servers[i] = s.lend(&s.servers[i])
+		servers[i] = s.hostServer(&s.servers[i])
 	}
 	if s.parent != nil { // a subagent starts a server only once it calls it
 		for _, known := range s.parent.connected {
 			if i := slices.IndexFunc(servers, func(own *mcp.Server) bool { return own.Name == known.Name }); i >= 0 {
 				servers[i].Tools = known.Tools
-				s.serve(servers[i])
+				s.addServer(servers[i])
 			}
 		}
 		return nil
 	}
-	s.Screen.Doing("starting the MCP servers")
+	s.Screen.Activity("starting the MCP servers")
 	if slices.ContainsFunc(servers, func(server *mcp.Server) bool { return server.URL == "" }) {
 		if err := s.tools.Ready(ctx); err != nil {
 			return err
@@ -119,21 +119,21 @@ func (s *Session) connectServers(ctx context.Context) error {
 		}
 		listing.Wait()
 	})
-	refusals := s.proxy.Settle()
+	refusals := s.proxy.TakeRefusals()
 	for i, server := range servers {
 		if _, fault := errors.AsType[mcp.Fault](errs[i]); !fault {
-			s.serve(server)
+			s.addServer(server)
 			continue
 		}
 		server.Close()
 		s.Screen.Warn(strings.Join(append([]string{fmt.Sprintf("the MCP server %s is left out of this run: %v", server.Name, errs[i])}, refusals...), "\n"))
-		s.news = append(s.news, prompt.Notice("mcp_"+server.Name, "The MCP server "+server.Name+" did not start, so you lack its tools."))
+		s.notices = append(s.notices, prompt.Notice("mcp_"+server.Name, "The MCP server "+server.Name+" did not start, so you lack its tools."))
 		errs[i] = nil
 	}
 	return cmp.Or(errs...)
 }
 
-func (s *Session) serve(server *mcp.Server) {
+func (s *Session) addServer(server *mcp.Server) {
 	room := mcp.MostTools
 	for _, other := range s.connected {
 		room -= len(other.Tools)
@@ -142,6 +142,6 @@ func (s *Session) serve(server *mcp.Server) {
 		server.Tools = server.Tools[:room]
 		s.Screen.Warn(fmt.Sprintf("the agent gets only %d tools of the MCP server %s, as the limit is %d in all; choose them with .tools", room, server.Name, mcp.MostTools))
 	}
-	s.Screen.Say(fmt.Sprintf("MCP server: %s, with %s", server.Name, text.Count(len(server.Tools), "tool")))
+	s.Screen.Info(fmt.Sprintf("MCP server: %s, with %s", server.Name, text.Count(len(server.Tools), "tool")))
 	s.connected, s.tools.Tools = append(s.connected, server), s.tools.Tools.Serving(server)
 }

@@ -32,11 +32,11 @@ type Screen interface {
 	Event(sessionlog.Event)
 	// Subagent gets each event of an agent below this one. Its label is its place in the tree, such as "2.1".
 	Subagent(label string, e sessionlog.Event)
-	Say(string)
+	Info(string)
 	// Fail says why the run stopped short.
 	Fail(string)
-	// Aside is for a person who asked to know more.
-	Aside(string)
+	// Verbose is for a person who asked to know more.
+	Verbose(string)
 	// Show gets a heading and its details.
 	Show([]string)
 }
@@ -73,21 +73,21 @@ type Options struct {
 	Publish []int
 
 	Screen Screen
-	// Person is nil when nobody can be asked.
-	Person approval.Person
-	// Watch, if set, gets a running command's output as it comes, and must not keep the slice.
-	Watch func([]byte)
+	// Approver is nil when nobody can be asked.
+	Approver approval.Approver
+	// CommandOutput, if set, gets a running command's output as it comes, and must not keep the slice.
+	CommandOutput func([]byte)
 	// Progress, if set, gets the newest line of a command that takes a while.
 	Progress func(string)
 	// Inbox, if set, has the person's wishes while the run lasts.
 	Inbox *Inbox
-	// Companion is set if the person stays, to work beside the agent. Then the run takes wishes in place of a task.
-	Companion Companion
+	// Interactive is set if the person stays, to work beside the agent. Then the run takes wishes in place of a task.
+	Interactive Interactive
 
 	// New, if set, names a new session in advance.
 	New sessionlog.Ref
-	// Handed is set if the session to resume is being handed over.
-	Handed *Handover
+	// Handover is set if the session to resume is being handed over.
+	Handover *Handover
 }
 
 // Session is one run. One goroutine uses it.
@@ -103,7 +103,7 @@ type Session struct {
 	role    string
 	context prompt.Context
 	memory  memory.Store
-	decided decided
+	decided earlyDecision
 	// approved lists the commits that were stored before the run's end, as an offer shows them.
 	approved []string
 	log      *sessionlog.Writer
@@ -118,11 +118,11 @@ type Session struct {
 	state    agent.State
 	record   record
 	delivery delivery
-	known    tool.Known
+	known    tool.KnownFiles
 	gate     approval.Gate
 
-	*site
-	tools  *tool.Box
+	*Env
+	tools  *tool.Executor
 	trees  *recorder
 	engine *webfetch.Engine
 	// connected are the MCP servers whose tools are offered.
@@ -135,7 +135,7 @@ type Session struct {
 	// checkout and unseen are the work that goes on beside the first request.
 	checkout *background[struct{}]
 	unseen   *background[workspace.Unseen]
-	news     []sessionlog.Notice
+	notices  []sessionlog.Notice
 	// offered is the workspace's commit when its work was settled.
 	offered string
 	// newRepository is set if this run is the first that Chock knows of in its repository.

@@ -39,8 +39,8 @@ func (s *Session) startSinks() {
 	}
 }
 
-// settleSinks waits for each sink, and gives up on one with a gap. A required one's changes the outcome.
-func (s *Session) settleSinks(o Outcome, wait func(*export.Sink) error) Outcome {
+// waitForSinks waits for each sink, and gives up on one with a gap. A required one's changes the outcome.
+func (s *Session) waitForSinks(o Outcome, wait func(*export.Sink) error) Outcome {
 	s.sinks = slices.DeleteFunc(s.sinks, func(one *export.Sink) bool {
 		gap := wait(one)
 		if gap == nil {

@@ -26,31 +26,31 @@ import (
 	"chock/internal/workspace/objectstore"
 )
 
-// site is a workspace and the sandbox around it.
-type site struct {
+// Env is a workspace and the sandbox around it.
+type Env struct {
 	ws    *workspace.Workspace
 	lock  *os.File
 	spool tool.Spool
 	cache *buildcache.Cache
 	grants
 	// scratch holds the sandbox's home and /tmp.
-	scratch string
-	veils   []veil
-	caFile  string
+	scratch  string
+	overlays []overlay
+	caFile   string
 	// relay, if set, is all that a sandbox with no gate can reach.
 	relay http.Handler
 	// cappedBy names the bundle that lowered each limit.
 	cappedBy map[sandbox.Limit]string
 
-	host toolchain.Host
-	spec sandbox.Spec
-	env  []string
-	box  *sandbox.Sandbox
+	host    toolchain.Host
+	spec    sandbox.Spec
+	env     []string
+	sandbox *sandbox.Sandbox
 	// holder, if set, was started ahead for the next sandbox.
 	holder *sandbox.Holder
 	proxy  *proxy.Proxy
-	// layered is where the sandbox keeps and finds changes to what it sees copy-on-write.
-	layered toolchain.Layers
+	// layering is where the sandbox keeps and finds changes to what it sees copy-on-write.
+	layering toolchain.Layers
 
 	// nix is nil on a machine without it. These two shape it, if they are set before the plan.
 	nix      *nix.Session
@@ -58,10 +58,10 @@ type site struct {
 	provided func() []string
 }
 
-func newSite(dirs config.Dirs, project *workspace.Project, id string, settings config.Project) *site {
+func newEnv(dirs config.Dirs, project *workspace.Project, id string, settings config.Project) *Env {
 	dir := filepath.Join(dirs.Workspaces(), id)
 	built := buildcache.Of(dirs.BuildCache(project.Root))
-	return &site{
+	return &Env{
 		ws:    &workspace.Workspace{Dir: dir, Project: project, Settings: settings.Source, Outputs: built.Outputs()},
 		spool: tool.Spool(filepath.Join(dir, "output")),
 		cache: built, scratch: dir,
@@ -106,7 +106,7 @@ func secrets(dirs config.Dirs, operator config.Operator) []string {
 }
 
 // plan works out what calls may reach. Without a gate they get no network.
-func (s *site) plan(dirs config.Dirs, operator config.Operator, settings config.Project, layers toolchain.Layers, gate *approval.Gate) error {
+func (s *Env) plan(dirs config.Dirs, operator config.Operator, settings config.Project, layers toolchain.Layers, gate *approval.Gate) error {
 	authority, err := proxy.NewAuthority()
 	if err != nil {
 		return err
@@ -117,7 +117,7 @@ func (s *site) plan(dirs config.Dirs, operator config.Operator, settings config.
 		Secret: append(secrets(dirs, operator), project.GitDir()), Authority: authority.Certificate,
 		Closed: func(action string) bool { return closed(gate, action) }, NixRoot: dirs.NixRoot(), Provides: s.provides,
 	})
-	if err := s.drawVeils(layers); err != nil {
+	if err := s.mountOverlays(layers); err != nil {
 		return err
 	}
 	if s.caFile != "" {
@@ -128,7 +128,7 @@ func (s *site) plan(dirs config.Dirs, operator config.Operator, settings config.
 		Mounts: slices.Concat(s.host.Mounts, s.ws.Mounts(layers), []sandbox.Mount{s.spool.Mount()}),
 		Limits: s.limit(dirs, operator, settings), WriteExecuteRule: !s.jit.Lifted, Devices: s.devices, Since: s.ws.ReadyMark(),
 	}
-	s.layered = layers
+	s.layering = layers
 	s.planNix(settings.Nix)
 	if len(s.devices) > 0 {
 		s.spec.Mounts = append(s.spec.Mounts, sandbox.Mount{Kind: sandbox.Nodes, Source: device.Nodes(), Target: toolchain.Inside + "/nodes"})
@@ -153,22 +153,22 @@ func closed(gate *approval.Gate, action string) bool {
 }
 
 // hints explain the failures that a program sees only as a closed port or a missing package.
-func (s *site) hints() []tool.Hint {
+func (s *Env) hints() []tool.Hint {
 	hints := []tool.Hint{{
 		Phrases: []string{"connection refused", "econnrefused", "failed to connect to localhost", "failed to connect to 127.0.0.1"},
-		Words:   "Localhost is the sandbox's own; a service on the person's machine needs the rule " + policy.Connect + "localhost.<port>.",
+		Text:    "Localhost is the sandbox's own; a service on the person's machine needs the rule " + policy.Connect + "localhost.<port>.",
 	}}
 	if slices.Contains(s.env, "CARGO_NET_OFFLINE=true") {
 		hints = append(hints, tool.Hint{
 			Phrases: []string{"--offline", "offline mode", "in registry index", "no matching package named", "failed to select a version"},
-			Words:   "Cargo is offline here, because " + toolchain.CargoRegistry + " is not allowed.",
+			Text:    "Cargo is offline here, because " + toolchain.CargoRegistry + " is not allowed.",
 		})
 	}
 	return hints
 }
 
 // build makes the sandbox that was planned.
-func (s *site) build() error {
+func (s *Env) build() error {
 	err := s.cache.Use()
 	for _, dir := range append(s.host.Dirs(), string(s.spool)) {
 		err = errors.Join(err, os.MkdirAll(dir, 0o700))
@@ -179,26 +179,26 @@ func (s *site) build() error {
 	if s.holder == nil {
 		s.holder = sandbox.StartHolder(s.lock)
 	}
-	s.box, err = s.holder.Open(s.spec)
+	s.sandbox, err = s.holder.Open(s.spec)
 	s.holder = nil
 	if err != nil {
 		return err
 	}
 	if s.nix != nil {
-		s.nix.Box = s.box
+		s.nix.Box = s.sandbox
 	}
-	s.ws.Attach(s.box, s.env)
+	s.ws.Attach(s.sandbox, s.env)
 	if s.proxy != nil {
-		return s.proxy.Serve(s.box)
+		return s.proxy.Serve(s.sandbox)
 	}
 	return nil
 }
 
-func (s *site) layers() string { return filepath.Join(s.ws.Dir, "layers") }
+func (s *Env) layers() string { return filepath.Join(s.ws.Dir, "layers") }
 
-func (s *site) attached() []string { return device.Attached(s.devices) }
+func (s *Env) AttachedDevices() []string { return device.Attached(s.devices) }
 
-func (s *site) closeSandbox() {
+func (s *Env) closeSandbox() {
 	if s.holder != nil {
 		s.holder.Close()
 		s.holder = nil
@@ -206,14 +206,14 @@ func (s *site) closeSandbox() {
 	if s.proxy != nil {
 		s.proxy.Close()
 	}
-	if s.box != nil {
-		s.box.Close()
-		s.box = nil
+	if s.sandbox != nil {
+		s.sandbox.Close()
+		s.sandbox = nil
 	}
 }
 
 // release lets go of the workspace and the cache.
-func (s *site) release() {
+func (s *Env) release() {
 	s.ws.Unlock()
 	s.cache.Release()
 }

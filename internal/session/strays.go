@@ -6,8 +6,8 @@ import (
 	"chock/internal/sessionlog"
 )
 
-// strays finds the commits that were made outside the model's calls: by a server, by a dev shell's hook or by hand.
-type strays struct {
+// outsideCommits finds the commits that were made outside the model's calls: by a server, by a dev shell's hook or by hand.
+type outsideCommits struct {
 	// strayed says that the work which has not been approved yet may hold such a commit.
 	strayed bool
 	// seen is the workspace's commit at the last look, or "" if that look failed.
@@ -19,10 +19,10 @@ type strays struct {
 	inCall bool
 }
 
-func (s *strays) fold(e sessionlog.Event) {
+func (s *outsideCommits) fold(e sessionlog.Event) {
 	switch b := e.Body.(type) {
 	case sessionlog.WorkspaceOpen:
-		*s = strays{seen: cmp.Or(b.Snapshot, b.Base)}
+		*s = outsideCommits{seen: cmp.Or(b.Snapshot, b.Base)}
 	case sessionlog.WorkspaceApply:
 		s.strayed = false
 	case sessionlog.ToolCall:
@@ -49,20 +49,20 @@ func (s *strays) fold(e sessionlog.Event) {
 	}
 }
 
-// othersRun reports whether the project has programs of its own running between the model's calls.
-func (s *Session) othersRun() bool {
+// hasBackgroundWriters reports whether the project has programs of its own running between the model's calls.
+func (s *Session) hasBackgroundWriters() bool {
 	return len(s.servers) > 0 || s.nix != nil && s.nix.Shell != ""
 }
 
-// holdsStrays reports whether the work may hold a commit that none of the model's calls made.
-func (s *Session) holdsStrays() bool {
-	return s.record.strayed || s.record.seen == "" && s.othersRun()
+// hasOutsideCommits reports whether the work may hold a commit that none of the model's calls made.
+func (s *Session) hasOutsideCommits() bool {
+	return s.record.strayed || s.record.seen == "" && s.hasBackgroundWriters()
 }
 
-// lookForStrays logs the files again if the commit to offer is not the one that the last call left.
-func (s *Session) lookForStrays() error {
-	if err := s.trees.settle(); err != nil || s.offered == s.record.seen {
+// checkOutsideCommits logs the files again if the commit to offer is not the one that the last call left.
+func (s *Session) checkOutsideCommits() error {
+	if err := s.trees.flush(); err != nil || s.offered == s.record.seen {
 		return err
 	}
-	return s.trees.note("")
+	return s.trees.recordNow("")
 }

@@ -24,10 +24,10 @@ func (s *Session) subagent(begun sessionlog.SubagentStart, task string) *Session
 	c := &Session{
 		Options: Options{
 			Dirs: s.Dirs, Operator: s.Operator, Project: &project, Task: task, Model: s.Model, ExportDir: s.ExportDir, ExportSyslog: s.ExportSyslog,
-			Instructions: s.Instructions, Rules: s.Rules, DevShell: s.DevShell, NoNotices: s.NoNotices, MaxTurns: s.MaxTurns, Screen: below{root.Screen, label}, Inbox: NewInbox(),
+			Instructions: s.Instructions, Rules: s.Rules, DevShell: s.DevShell, NoNotices: s.NoNotices, MaxTurns: s.MaxTurns, Screen: subagentScreen{root.Screen, label}, Inbox: NewInbox(),
 		},
 		Ref: s.Relative(begun.Session), settings: s.settings, role: prompt.Subagent(project.Plain), context: s.context, memory: s.memory, engine: s.engine,
-		parent: s, crew: crew{tree: s.crew.tree, depth: s.crew.depth + 1, label: label},
+		parent: s, crew: crew{sharedBudget: s.crew.sharedBudget, depth: s.crew.depth + 1, label: label},
 	}
 	c.memory.Session = c.ID
 	c.settings.Budget = nil
@@ -37,19 +37,19 @@ func (s *Session) subagent(begun sessionlog.SubagentStart, task string) *Session
 	c.gate.Policy, c.gate.Model, c.gate.Kind, c.gate.Parent = s.gate.Policy, s.Model.Setup().Model, begun.Kind, &s.gate
 	c.gate.Reviewer = c.review
 	c.gate.Save = root.saveRule
-	if root.Person != nil {
-		c.gate.Person = relayed{root.Person, &root.gate, fmt.Sprintf("subagent [%s] (%s) asks:", label, begun.Kind)}
+	if root.Approver != nil {
+		c.gate.Approver = subagentApprover{root.Approver, &root.gate, fmt.Sprintf("subagent [%s] (%s) asks:", label, begun.Kind)}
 	}
 	return c
 }
 
-// serveParent takes a subagent's session through all its steps.
-func (s *Session) serveParent(ctx context.Context, files workspace.State, parcel workspace.Parcel) returned {
+// runForParent takes a subagent's session through all its steps.
+func (s *Session) runForParent(ctx context.Context, files workspace.State, bundle workspace.CommitBundle) subagentResult {
 	var outcome Outcome
 	var err error
 	if s.Project.Plain {
-		outcome, err = s.read(ctx)
-	} else if err = s.openFrom(ctx, files, parcel); err != nil {
+		outcome, err = s.runReadOnly(ctx)
+	} else if err = s.openFrom(ctx, files, bundle); err != nil {
 		s.abandon()
 	} else {
 		outcome, err = s.Close(ctx, s.Run(ctx))
@@ -57,27 +57,27 @@ func (s *Session) serveParent(ctx context.Context, files workspace.State, parcel
 	if err != nil {
 		outcome = outcomeOf(err)
 	}
-	end := sessionlog.SubagentEnd{Session: s.ID, Outcome: outcome.Reason.Outcome(), Detail: outcome.Detail, Reply: text.Cut(s.record.lastWords, 16<<10), Spent: s.state.Totals}
+	end := sessionlog.SubagentEnd{Session: s.ID, Outcome: outcome.Reason.Outcome(), Detail: outcome.Detail, Reply: text.Cut(s.record.lastReply, 16<<10), Spent: s.state.Totals}
 	end.Spent.Merge(s.record.delegated())
-	return returned{end, []workspace.Parcel{s.crew.parcel}, outcome.Reason == sessionlog.AuditGap}
+	return subagentResult{end, []workspace.CommitBundle{s.crew.parcel}, outcome.Reason == sessionlog.AuditGap}
 }
 
 // openFrom gives a subagent a workspace of its own, with its parent's commit and files.
-func (s *Session) openFrom(ctx context.Context, files workspace.State, parcel workspace.Parcel) error {
-	parent := s.parent.site
+func (s *Session) openFrom(ctx context.Context, files workspace.State, bundle workspace.CommitBundle) error {
+	parent := s.parent.Env
 	if err := s.lockSite(); err != nil {
 		return err
 	}
 	s.ws.Origin, s.ws.Inherited = workspace.Origin{Base: parent.ws.Base, Branch: parent.ws.Branch}, files.Tree
 	first := sessionlog.WorkspaceTree{Restored: true}
 	for _, step := range []func() error{
-		func() error { return s.settle(ctx, &s.gate, s.Project, s.settings, &parent.grants) },
+		func() error { return s.resolve(ctx, &s.gate, s.Project, s.settings, &parent.grants) },
 		s.ws.Tidy,
-		func() error { return s.openSandbox(parent.layered.Beneath()) }, // it sees what its ancestors have installed
+		func() error { return s.openSandbox(parent.layering.Beneath()) }, // it sees what its ancestors have installed
 		func() error { return s.ws.Checkout(ctx) },
-		func() error { return s.ws.Receive(ctx, parcel) },
+		func() error { return s.ws.Receive(ctx, bundle) },
 		func() error { return s.ws.Restore(ctx, files) },
-		func() error { return keep(ctx, s.ws, s.ws, s.Ref, files, workspace.State{}, &first) },
+		func() error { return recordTree(ctx, s.ws, s.ws, s.Ref, files, workspace.State{}, &first) },
 		func() error {
 			return s.begin(ctx, []sessionlog.Body{sessionlog.WorkspaceOpen{Path: text.Valid(s.ws.Files()), Base: s.ws.Base, Branch: s.ws.Branch}, first})
 		},
@@ -86,12 +86,12 @@ func (s *Session) openFrom(ctx context.Context, files workspace.State, parcel wo
 			return err
 		}
 	}
-	s.checkout, s.trees = start(func() (struct{}, error) { return struct{}{}, nil }), s.newRecorder(ctx)
+	s.checkout, s.trees = inBackground(func() (struct{}, error) { return struct{}{}, nil }), s.newRecorder(ctx)
 	return nil
 }
 
-// handBack collects the work for the parent. An error keeps the workspace.
-func (s *Session) handBack(ctx context.Context) (err error) {
+// returnWork collects the work for the parent. An error keeps the workspace.
+func (s *Session) returnWork(ctx context.Context) (err error) {
 	if s.crew.parcel, err = s.ws.Return(ctx, s.record.inherited); err != nil {
 		return fmt.Errorf("its work did not all come back, and is kept in its workspace: %w", err)
 	}
@@ -106,12 +106,12 @@ func (s *Session) handBack(ctx context.Context) (err error) {
 	return s.log.Append(sessionlog.SubagentReturn{WorkBack: work})
 }
 
-// read runs a subagent of a project that is not in git. It can change nothing, so it looks through its parent's sandbox.
-func (s *Session) read(ctx context.Context) (Outcome, error) {
-	view := *s.parent.site
-	view.servers, s.site, s.checkout, s.context.Skills = nil, &view, s.parent.checkout, skills.Shelf{}
-	s.equip(append(tool.Readers(), tool.Able{Images: s.able().Images, Spawn: s.maySpawn()}.Tools()...), s.ready)
-	s.tools.Settle = func() []string { return nil }
+// runReadOnly runs a subagent of a project that is not in git. It can change nothing, so it looks through its parent's sandbox.
+func (s *Session) runReadOnly(ctx context.Context) (Outcome, error) {
+	view := *s.parent.Env
+	view.servers, s.Env, s.checkout, s.context.Skills = nil, &view, s.parent.checkout, skills.Library{}
+	s.newExecutor(append(tool.Readers(), tool.Capabilities{Images: s.capabilities().Images, Spawn: s.maySpawn()}.Tools()...), s.ready)
+	s.tools.NetworkRefusals = func() []string { return nil }
 	if err := s.begin(ctx, nil); err != nil {
 		return Outcome{}, err
 	}
@@ -119,33 +119,33 @@ func (s *Session) read(ctx context.Context) (Outcome, error) {
 	return s.end(outcomeOf(cmp.Or(err, s.stopSubagents(ctx)))), nil
 }
 
-// below is a subagent's screen. The person sees its events and warnings, and its words go to its parent.
-type below struct {
+// subagentScreen is a subagent's screen. The person sees its events and warnings, and its words go to its parent.
+type subagentScreen struct {
 	root  Screen
 	label string
 }
 
-func (b below) Event(e sessionlog.Event)                  { b.root.Subagent(b.label, e) }
-func (b below) Subagent(label string, e sessionlog.Event) { b.root.Subagent(label, e) }
-func (b below) Warn(words string)                         { b.root.Warn("[" + b.label + "] " + words) }
-func (b below) Say(words string)                          { b.Aside(words) }
-func (b below) Fail(words string)                         { b.Aside(words) }
-func (b below) Aside(words string)                        { b.root.Aside("[" + b.label + "] " + words) }
-func (below) Text(string)                                 {}
-func (below) Doing(string)                                {}
-func (below) Show([]string)                               {}
+func (b subagentScreen) Event(e sessionlog.Event)                  { b.root.Subagent(b.label, e) }
+func (b subagentScreen) Subagent(label string, e sessionlog.Event) { b.root.Subagent(label, e) }
+func (b subagentScreen) Warn(words string)                         { b.root.Warn("[" + b.label + "] " + words) }
+func (b subagentScreen) Info(words string)                         { b.Verbose(words) }
+func (b subagentScreen) Fail(words string)                         { b.Verbose(words) }
+func (b subagentScreen) Verbose(words string)                      { b.root.Verbose("[" + b.label + "] " + words) }
+func (subagentScreen) Text(string)                                 {}
+func (subagentScreen) Activity(string)                             {}
+func (subagentScreen) Show([]string)                               {}
 
-// relayed is the person as a subagent reaches them: one question at a time, while the root has nothing to say.
-type relayed struct {
-	approval.Person
+// subagentApprover is the person as a subagent reaches them: one question at a time, while the root has nothing to say.
+type subagentApprover struct {
+	approval.Approver
 	root    *approval.Gate
 	heading string
 }
 
-func (r relayed) Ask(ctx context.Context, q approval.Question, choices []approval.Choice) (answer approval.Answer, err error) {
+func (r subagentApprover) Ask(ctx context.Context, q approval.Question, choices []approval.Choice) (answer approval.Answer, err error) {
 	q.Detail = append([]string{r.heading}, q.Detail...)
-	err = r.root.Aside(ctx, func() (err error) {
-		answer, err = r.Person.Ask(ctx, q, choices)
+	err = r.root.Verbose(ctx, func() (err error) {
+		answer, err = r.Approver.Ask(ctx, q, choices)
 		return err
 	})
 	return answer, err

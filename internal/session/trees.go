@@ -27,7 +27,7 @@ var errTreeTime = fmt.Errorf("git took more than %v to read the files; have it i
 
 // recorder runs calls, and logs the tree that each leaves. A tree is read beside the next request.
 type recorder struct {
-	*tool.Box
+	*tool.Executor
 	s *Session
 	// life is the run's, since a tree is wanted even of a turn that was interrupted.
 	life    context.Context
@@ -38,43 +38,43 @@ type recorder struct {
 }
 
 func (s *Session) newRecorder(life context.Context) *recorder {
-	return &recorder{Box: s.tools, s: s, life: life, tracker: s.ws.NewTracker()}
+	return &recorder{Executor: s.tools, s: s, life: life, tracker: s.ws.NewTracker()}
 }
 
-// note logs the files as they are now. By is what the person has just done to them, if anything.
-func (r *recorder) note(by string) error {
-	if err := r.settle(); r == nil || err != nil {
+// recordNow logs the files as they are now. By is what the person has just done to them, if anything.
+func (r *recorder) recordNow(by string) error {
+	if err := r.flush(); r == nil || err != nil {
 		return err
 	}
-	r.look(sessionlog.WorkspaceTree{By: by})
-	return r.settle()
+	r.start(sessionlog.WorkspaceTree{By: by})
+	return r.flush()
 }
 
 func (r *recorder) Run(ctx context.Context, call chat.Call) (sessionlog.ToolResult, error) {
 	if !tool.Changes(call.Name) {
-		return r.Box.Run(ctx, call)
+		return r.Executor.Run(ctx, call)
 	}
-	if err := r.settle(); err != nil {
+	if err := r.flush(); err != nil {
 		return sessionlog.ToolResult{}, err
 	}
-	if r.s.othersRun() { // what they did since the last call must not pass for this one's work
-		if err := r.note(byOthers); err != nil {
+	if r.s.hasBackgroundWriters() { // what they did since the last call must not pass for this one's work
+		if err := r.recordNow(byOthers); err != nil {
 			return sessionlog.ToolResult{}, err
 		}
 	}
-	result, err := r.Box.Run(ctx, call)
+	result, err := r.Executor.Run(ctx, call)
 	if err == nil {
-		r.look(sessionlog.WorkspaceTree{CallID: call.ID})
+		r.start(sessionlog.WorkspaceTree{CallID: call.ID})
 	}
 	return result, err
 }
 
-func (r *recorder) look(event sessionlog.WorkspaceTree) {
+func (r *recorder) start(event sessionlog.WorkspaceTree) {
 	ctx := r.life
 	last := r.s.record.tree
 	good := r.s.record.goodTree
 	gaveUp := r.gaveUp
-	r.pending = start(func() (*sessionlog.WorkspaceTree, error) {
+	r.pending = inBackground(func() (*sessionlog.WorkspaceTree, error) {
 		if gaveUp || r.s.ready(ctx) != nil { // a failed checkout is reported elsewhere
 			return nil, nil
 		}
@@ -84,7 +84,7 @@ func (r *recorder) look(event sessionlog.WorkspaceTree) {
 		if err == nil && now == stateOf(last) {
 			return nil, nil
 		} else if err == nil {
-			err = keep(limited, r.s.ws, r.tracker, r.s.Ref, now, stateOf(good), &event)
+			err = recordTree(limited, r.s.ws, r.tracker, r.s.Ref, now, stateOf(good), &event)
 		}
 		if err != nil {
 			r.tracker.Forget() // the agent may have pruned objects that its index names
@@ -96,8 +96,8 @@ func (r *recorder) look(event sessionlog.WorkspaceTree) {
 	})
 }
 
-// settle logs the tree that was being read. A project that is not in git has no recorder.
-func (r *recorder) settle() error {
+// flush logs the tree that was being read. A project that is not in git has no recorder.
+func (r *recorder) flush() error {
 	if r == nil || r.pending == nil {
 		return nil
 	}

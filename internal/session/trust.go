@@ -12,8 +12,8 @@ import (
 	"chock/internal/workspace"
 )
 
-// wanted is something in a project's chock.zon that loosens, and so counts only once the person trusts it.
-type wanted struct {
+// trustItem is something in a project's chock.zon that loosens, and so counts only once the person trusts it.
+type trustItem struct {
 	// key is what is remembered, and line is how the person sees it.
 	key, line string
 }
@@ -27,7 +27,7 @@ type Rules struct {
 	project *workspace.Project
 	repo    config.Repository
 	trust   config.Trust
-	wanted  []wanted
+	items   []trustItem
 }
 
 // LoadRules gathers every layer of rules but the command line's, and takes back the limits that loosen untrusted.
@@ -48,81 +48,81 @@ func LoadRules(dirs config.Dirs, operator config.Operator, project *workspace.Pr
 		r.Policy.Ceilings = append(r.Policy.Ceilings, policy.Ceiling{Name: policy.Layer(b.String()), Rules: b.Policy.Rules})
 	}
 	for _, rule := range settings.Policy.Rules {
-		r.weighRule(rule)
+		r.requireTrustForRule(rule)
 	}
-	r.weighLimits(slices.ContainsFunc(operator.Bundles, func(b config.Bundle) bool { return b.Budget != nil }))
+	r.requireTrustForLimits(slices.ContainsFunc(operator.Bundles, func(b config.Bundle) bool { return b.Budget != nil }))
 	return r, nil
 }
 
-// want notes something that needs trust, and reports whether it has it.
-func (r *Rules) want(key, line string) bool {
-	r.wanted = append(r.wanted, wanted{key, text.Line(line)})
+// requireTrust notes something that needs trust, and reports whether it has it.
+func (r *Rules) requireTrust(key, line string) bool {
+	r.items = append(r.items, trustItem{key, text.Line(line)})
 	return slices.Contains(r.trust.Trusted, key)
 }
 
-func (r *Rules) weighRule(rule policy.Rule) {
+func (r *Rules) requireTrustForRule(rule policy.Rule) {
 	if !r.Policy.NeedsTrust(rule) {
 		return
 	}
-	r.want(rule.String(), rule.String())
+	r.requireTrust(rule.String(), rule.String())
 	for _, server := range r.Settings.MCP {
 		if rule.Action.Overlaps(policy.Pattern(policy.MCP + server.Name + ".*")) {
-			r.want(server.Vouch(), "  which now gives "+server.Vouch())
+			r.requireTrust(server.Vouch(), "  which now gives "+server.Vouch())
 		}
 	}
 	for _, action := range r.Settings.Handovers() {
 		if policy.Pattern(action) == rule.Action {
-			r.want(action, "")
+			r.requireTrust(action, "")
 		} else if rule.Action.Matches(action) {
-			r.want(action, "  which now gives "+action)
+			r.requireTrust(action, "  which now gives "+action)
 		}
 	}
 }
 
-func (r *Rules) weighLimits(capped bool) {
+func (r *Rules) requireTrustForLimits(capped bool) {
 	if set := &r.Settings.Limits; *set != (config.Limits{}) {
 		usual, _ := Limits(r.dirs, config.Limits{})
 		asked, _ := Limits(r.dirs, *set)
-		weighLimit(r, ".limits.memory", &set.Memory, asked.Memory > usual.Memory)
-		weighLimit(r, ".limits.processes", &set.Processes, asked.Processes > usual.Processes)
-		weighLimit(r, ".limits.file_size", &set.FileSize, asked.FileSize > usual.FileSize)
-		weighLimit(r, ".limits.scratch", &set.Scratch, asked.Scratch > usual.Scratch)
+		requireTrustForLimit(r, ".limits.memory", &set.Memory, asked.Memory > usual.Memory)
+		requireTrustForLimit(r, ".limits.processes", &set.Processes, asked.Processes > usual.Processes)
+		requireTrustForLimit(r, ".limits.file_size", &set.FileSize, asked.FileSize > usual.FileSize)
+		requireTrustForLimit(r, ".limits.scratch", &set.Scratch, asked.Scratch > usual.Scratch)
 	}
 	// Under a bundle's ceiling a project's budget can only be lower.
 	if budget := r.Settings.Budget; budget != nil && !capped && budget.MaxCost > defaultBudget {
-		if !r.wantSetting(".budget.max_cost", fmt.Sprint(budget.MaxCost)) {
+		if !r.requireTrustForSetting(".budget.max_cost", fmt.Sprint(budget.MaxCost)) {
 			r.Settings.Budget = nil
 		}
 	}
 	agents := &r.Settings.Subagents
 	usualDepth, usualWidth := config.Subagents{}.Within(nil)
 	depth, width := agents.Within(nil)
-	if depth.Most > usualDepth.Most && !r.wantSetting(".subagents.max_depth", fmt.Sprint(depth.Most)) {
+	if depth.Most > usualDepth.Most && !r.requireTrustForSetting(".subagents.max_depth", fmt.Sprint(depth.Most)) {
 		agents.MaxDepth = nil
 	}
-	if width.Most > usualWidth.Most && !r.wantSetting(".subagents.max_width", fmt.Sprint(width.Most)) {
+	if width.Most > usualWidth.Most && !r.requireTrustForSetting(".subagents.max_width", fmt.Sprint(width.Most)) {
 		agents.MaxWidth = nil
 	}
 	nix := &r.Settings.Nix
-	weighLimit(r, ".nix.build_timeout_s", &nix.BuildSeconds, nix.BuildTimeout() > config.Nix{}.BuildTimeout())
+	requireTrustForLimit(r, ".nix.build_timeout_s", &nix.BuildSeconds, nix.BuildTimeout() > config.Nix{}.BuildTimeout())
 }
 
-// weighLimit clears a limit that loosens and is not trusted, so that its default holds.
-func weighLimit[T ~string | ~int](r *Rules, name string, limit *T, loosens bool) {
-	if loosens && !r.wantSetting(name, fmt.Sprint(*limit)) {
+// requireTrustForLimit clears a limit that loosens and is not trusted, so that its default holds.
+func requireTrustForLimit[T ~string | ~int](r *Rules, name string, limit *T, loosens bool) {
+	if loosens && !r.requireTrustForSetting(name, fmt.Sprint(*limit)) {
 		var unset T
 		*limit = unset
 	}
 }
 
-func (r *Rules) wantSetting(name, value string) bool {
+func (r *Rules) requireTrustForSetting(name, value string) bool {
 	setting := name + " = " + value
-	return r.want(setting, setting)
+	return r.requireTrust(setting, setting)
 }
 
 // Lines shows all that needs the person's trust, whether or not it has it.
 func (r *Rules) Lines() (lines []string) {
-	for _, w := range r.wanted {
+	for _, w := range r.items {
 		if w.line != "" {
 			lines = append(lines, w.line)
 		}
@@ -131,7 +131,7 @@ func (r *Rules) Lines() (lines []string) {
 }
 
 func (r *Rules) keys() (keys []string) {
-	for _, w := range r.wanted {
+	for _, w := range r.items {
 		keys = append(keys, w.key)
 	}
 	return keys

@@ -94,7 +94,7 @@ func (s *Session) askVersion(ctx context.Context, argv []string, dir string) str
 		return strings.HasSuffix(strings.ToLower(name), "_proxy")
 	})
 	output := text.Last{Limit: 4 << 10}
-	status, err := s.box.Run(ctx, sandbox.Command{Argv: argv, Dir: dir, Env: sandbox.WithEnv(env, "GOTOOLCHAIN=local"), Stdout: &output, Early: true})
+	status, err := s.sandbox.Run(ctx, sandbox.Command{Argv: argv, Dir: dir, Env: sandbox.WithEnv(env, "GOTOOLCHAIN=local"), Stdout: &output, Early: true})
 	if err == nil && status.NotStarted != "" {
 		return "no " + argv[0]
 	}

@@ -18,7 +18,7 @@ import (
 
 // Visit is a person's look at a workspace, which may be waiting for their answer.
 type Visit struct {
-	site *site
+	site *Env
 	// scratch holds the visit's own changes to caches while the owner has its layers mounted.
 	scratch string
 }
@@ -33,10 +33,10 @@ func Enter(dirs config.Dirs, operator config.Operator, project *workspace.Projec
 	if err != nil {
 		return nil, exit.Misuse{Err: err}
 	}
-	if err := r.fits(project, dirs, ref.ID); err != nil {
+	if err := r.checkProjectKind(project, dirs, ref.ID); err != nil {
 		return nil, err
 	}
-	s := newSite(dirs, project, ref.ID, settings)
+	s := newEnv(dirs, project, ref.ID, settings)
 	if r.open == nil || !s.ws.Ready() {
 		return nil, exit.Misuse{Err: NoWorkspace(ref.ID)}
 	}
@@ -48,7 +48,7 @@ func Enter(dirs config.Dirs, operator config.Operator, project *workspace.Projec
 	if err := survey(dirs, operator, project, settings); err != nil {
 		return nil, err
 	}
-	if err := s.settle(context.Background(), r.asLastRun(rules.Policy), project, settings, nil); err != nil {
+	if err := s.resolve(context.Background(), r.lastRunGate(rules.Policy), project, settings, nil); err != nil {
 		return nil, err
 	}
 	v := &Visit{site: s}
@@ -68,14 +68,14 @@ func Enter(dirs config.Dirs, operator config.Operator, project *workspace.Projec
 		err = s.build()
 	}
 	if err != nil {
-		v.Leave()
+		v.Close()
 		return nil, err
 	}
 	return v, nil
 }
 
-// Leave ends every process of the visit.
-func (v *Visit) Leave() {
+// Close ends every process of the visit.
+func (v *Visit) Close() {
 	v.site.closeSandbox()
 	if v.scratch != "" {
 		_ = workspace.RemoveAll(v.scratch) // it goes with the workspace at the latest
@@ -106,7 +106,7 @@ func Changes(ctx context.Context, o Options, out io.Writer) error {
 	if err != nil {
 		return err
 	}
-	defer v.Leave()
+	defer v.Close()
 	return v.Diff(ctx, out)
 }
 
@@ -120,7 +120,7 @@ func Approved(ctx context.Context, o Options, out io.Writer) error {
 	if err != nil {
 		return err
 	}
-	defer v.Leave()
+	defer v.Close()
 	head, err := o.Project.Commit(v.site.ws.Ref())
 	if err != nil {
 		return err
@@ -146,6 +146,6 @@ func (v *Visit) EnterShell(ctx context.Context, warn func(string)) (err error) {
 // Run runs a program at the project's root, as a tool call would. Its Env is added to the sandbox's.
 func (v *Visit) Run(ctx context.Context, cmd sandbox.Command) (sandbox.Status, error) {
 	cmd.Dir, cmd.Env = v.site.ws.Project.Root, sandbox.WithEnv(v.site.env, cmd.Env...)
-	cmd.Devices = v.site.attached()
-	return v.site.box.Run(ctx, cmd)
+	cmd.Devices = v.site.AttachedDevices()
+	return v.site.sandbox.Run(ctx, cmd)
 }

@@ -13,8 +13,8 @@ import (
 	"chock/internal/sandbox/toolchain"
 )
 
-// whereabouts is what the first request says of the project and the sandbox.
-func (s *Session) whereabouts(ctx context.Context) *prompt.Place {
+// describePlace is what the first request says of the project and the sandbox.
+func (s *Session) describePlace(ctx context.Context) *prompt.Place {
 	place := &prompt.Place{Branch: s.ws.Branch, Top: s.Project.Top(), Tests: stack.GuessAt(s.Project.Root).Usual}
 	names := namesNearRoot(s.Project.Files())
 	var stacks []toolchain.Stack

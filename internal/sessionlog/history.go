@@ -13,8 +13,8 @@ type SessionImported struct {
 
 func (SessionImported) Event() string { return "session.imported" }
 
-// Beside is the path of one of the session's other files.
-func (r Ref) Beside(name string) string { return strings.TrimSuffix(r.Path, Ext) + "." + name }
+// Attachment is the path of one of the session's other files.
+func (r Ref) Attachment(name string) string { return strings.TrimSuffix(r.Path, Ext) + "." + name }
 
 // WorkspaceTree is the workspace after a call that changed it.
 type WorkspaceTree struct {

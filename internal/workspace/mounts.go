@@ -42,9 +42,9 @@ func (w *Workspace) Mounts(layers toolchain.Layers) []sandbox.Mount {
 	} else {
 		files := sandbox.Mount{Kind: sandbox.Writable, Source: w.Files(), Target: p.Root}
 		repository := sandbox.Mount{Kind: sandbox.Writable, Source: w.gitDir(), Target: filepath.Join(p.Root, ".git")}
-		if w.Veil != "" {
-			files = files.Veiled(w.Veil)
-			repository = repository.Veiled(w.Veil + "-git")
+		if w.WriteLayer != "" {
+			files = files.Veiled(w.WriteLayer)
+			repository = repository.Veiled(w.WriteLayer + "-git")
 		}
 		mounts = append(mounts, sandbox.Mount{Kind: sandbox.ReadOnly, Source: w.loans(), Target: loansInside}, files, repository)
 	}

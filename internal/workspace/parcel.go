@@ -19,21 +19,21 @@ import (
 // MaxParcel bounds the objects that pass between an agent and its subagent.
 const MaxParcel = 64 << 20
 
-// Parcel is work on its way from one agent's repository to another's. Only sandboxes open it.
-type Parcel struct {
+// CommitBundle is work on its way from one agent's repository to another's. Only sandboxes open it.
+type CommitBundle struct {
 	Refs []sessionlog.GitRef
 	// Pack holds all that they need and the project lacks. LFS is a tar file of the large files among that.
 	Pack, LFS string
 }
 
-func (w *Workspace) parcel(ctx context.Context, ids ...string) (p Parcel, err error) {
+func (w *Workspace) bundle(ctx context.Context, ids ...string) (p CommitBundle, err error) {
 	pack := &bounded{limit: MaxParcel}
 	large := &bounded{limit: MaxParcel}
 	err = agentGit{Workspace: w}.stream(ctx, git.Revisions(strings.Join(ids, "\n"), w.Base), pack, packArgs...)
 	if err == nil && exists(filepath.Join(w.gitDir(), "lfs", "objects")) {
 		err = w.tar(ctx, nil, large, "-cf", "-", "lfs/objects")
 	}
-	return Parcel{Pack: pack.String(), LFS: large.String()}, err
+	return CommitBundle{Pack: pack.String(), LFS: large.String()}, err
 }
 
 func (w *Workspace) tar(ctx context.Context, in io.Reader, out io.Writer, args ...string) error {
@@ -47,12 +47,12 @@ func (w *Workspace) tar(ctx context.Context, in io.Reader, out io.Writer, args .
 }
 
 // Lend returns the workspace as it is now, for a subagent to start from.
-func (w *Workspace) Lend(ctx context.Context) (State, Parcel, error) {
+func (w *Workspace) Lend(ctx context.Context) (State, CommitBundle, error) {
 	now, err := w.State(ctx)
 	if err != nil {
-		return now, Parcel{}, err
+		return now, CommitBundle{}, err
 	}
-	p, err := w.parcel(ctx, strings.Fields(now.Tree+" "+now.Head)...)
+	p, err := w.bundle(ctx, strings.Fields(now.Tree+" "+now.Head)...)
 	return now, p, err
 }
 
@@ -63,37 +63,37 @@ var subagentRef = regexp.MustCompile(`^refs/chock/[0-9A-Z]{26}(` + Unfinished + 
 
 // Return collects a subagent's work: its commits, what it left uncommitted, and what it has not merged of its own subagents'.
 // With a parcel, an error names the work that the parcel lacks.
-func (w *Workspace) Return(ctx context.Context, started State) (Parcel, error) {
+func (w *Workspace) Return(ctx context.Context, started State) (CommitBundle, error) {
 	now, err := w.State(ctx)
 	if err != nil {
-		return Parcel{}, err
+		return CommitBundle{}, err
 	}
 	refs, err := w.Unmerged(ctx)
 	if err != nil {
-		return Parcel{}, err
+		return CommitBundle{}, err
 	}
 	if now.Head != "" && now.Head != started.Head {
 		refs = append(refs, sessionlog.GitRef{Name: w.Ref(), Commit: now.Head})
 	}
 	changed, err := w.Differences(ctx, started, now)
 	if err != nil {
-		return Parcel{}, err
+		return CommitBundle{}, err
 	}
 	if rest, err := w.commitRest(ctx, now, changed); err != nil {
-		return Parcel{}, err
+		return CommitBundle{}, err
 	} else if rest != "" {
 		refs = append(refs, sessionlog.GitRef{Name: w.Ref() + Unfinished, Commit: rest})
 	}
 	if len(refs) == 0 {
-		return Parcel{}, nil
+		return CommitBundle{}, nil
 	}
 	var ids []string
 	for _, ref := range refs {
 		ids = append(ids, ref.Commit)
 	}
-	p, err := w.parcel(ctx, ids...)
+	p, err := w.bundle(ctx, ids...)
 	if err != nil {
-		return Parcel{}, err
+		return CommitBundle{}, err
 	}
 	p.Refs = refs
 	for _, sub := range w.Project.submodules {
@@ -122,7 +122,7 @@ func (w *Workspace) commitRest(ctx context.Context, now State, changed []string)
 }
 
 // Receive adds a parcel's objects and refs to the agent's repository.
-func (w *Workspace) Receive(ctx context.Context, p Parcel) error {
+func (w *Workspace) Receive(ctx context.Context, p CommitBundle) error {
 	err := w.Unpack(ctx, p.Pack)
 	if err == nil {
 		err = w.ReceiveLFS(ctx, p.LFS)

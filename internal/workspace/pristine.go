@@ -51,7 +51,7 @@ func (w *Workspace) step(commit string) error {
 // Made lists what a pristine workspace's sandbox added to the checkout, as binds for other sandboxes.
 // Altered are the files of the commit that it changed.
 func (w *Workspace) Made() (made []Bound, altered []string, err error) {
-	upper := sandbox.Upper(w.Veil)
+	upper := sandbox.Upper(w.WriteLayer)
 	mounted := append(w.brought(), ".git")
 	var c comparison
 	if c.upper, err = os.OpenRoot(upper); err != nil {

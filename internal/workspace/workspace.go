@@ -31,8 +31,8 @@ type Workspace struct {
 	Outputs string
 	// Inherited is the tree that a subagent started from.
 	Inherited string
-	// Veil, if set, is the layer that takes all that a sandbox writes to the checkout.
-	Veil string
+	// WriteLayer, if set, is the layer that takes all that a sandbox writes to the checkout.
+	WriteLayer string
 
 	// sub is the path of a submodule's workspace, within the session's.
 	sub string

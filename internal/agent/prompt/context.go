@@ -18,7 +18,7 @@ type Context struct {
 	Instructions []Instructions
 	// Subtrees are the paths of instruction files further down.
 	Subtrees []string
-	Skills   skills.Shelf
+	Skills   skills.Library
 	Notes    []memory.Note
 }
 

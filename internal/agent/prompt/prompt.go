@@ -25,8 +25,8 @@ const (
 // Worker is the role of an agent that changes the project.
 func Worker(wayBack string) string { return strings.Replace(system, "{{return}}", wayBack, 1) }
 
-// Beside turns a worker's role into that of an agent whose person stays.
-func Beside(role string) string {
+// Interactive turns a worker's role into that of an agent whose person stays.
+func Interactive(role string) string {
 	_, rest, _ := strings.Cut(role, "\n")
 	return "You are a coding agent run by Chock. The person is working beside you, and reads your replies as Markdown. Keep them short, and ask when a choice is theirs.\n" + rest
 }

@@ -62,16 +62,16 @@ func (i Item) Author() string {
 	return "the project's authors"
 }
 
-// Shelf is all of one kind.
-type Shelf struct {
+// Library is all of one kind.
+type Library struct {
 	Kind  Kind
 	Items []Item
 	// LeftOut says what is not among the items, and why.
 	LeftOut []string
 
 	from Source
-	// beaten are those that lost a clash, and can still be named with their layer.
-	beaten []Item
+	// shadowed are those that lost a clash, and can still be named with their layer.
+	shadowed []Item
 }
 
 // Source is where to look.
@@ -94,8 +94,8 @@ func (s Source) locate(layer, path string) (string, error) {
 }
 
 // Load reads the first MaxItems, by layer and name.
-func Load(kind Kind, from Source) Shelf {
-	s := Shelf{Kind: kind, from: from}
+func Load(kind Kind, from Source) Library {
+	s := Library{Kind: kind, from: from}
 	found := s.list(Operator, filepath.Join(from.ConfigDir, string(kind)), false)
 	var project []Item
 	for _, folder := range from.Folders {
@@ -112,7 +112,7 @@ func Load(kind Kind, from Source) Shelf {
 		switch {
 		case clash:
 			s.leave(item.Path, fmt.Errorf("the %s's %s has that name, and wins", winner.Layer, winner.Path))
-			s.beaten = append(s.beaten, item)
+			s.shadowed = append(s.shadowed, item)
 			continue
 		case len(winners) >= MaxItems:
 			unread = append(unread, item.Name)
@@ -131,11 +131,11 @@ func Load(kind Kind, from Source) Shelf {
 	return s
 }
 
-func (s *Shelf) leave(path string, why error) {
+func (s *Library) leave(path string, why error) {
 	s.LeftOut = append(s.LeftOut, text.Line(fmt.Sprintf("%s is left out: %v", path, why)))
 }
 
-func (s *Shelf) list(layer, folder string, named bool) (items []Item) {
+func (s *Library) list(layer, folder string, named bool) (items []Item) {
 	dir, err := s.from.locate(layer, folder)
 	if dir == "" {
 		if err != nil || named {
@@ -169,7 +169,7 @@ func (k Kind) In(dir string) (items []Item, _ error) {
 	return items, err
 }
 
-func (s Shelf) read(item *Item) error {
+func (s Library) read(item *Item) error {
 	path, err := s.from.locate(item.Layer, item.Path)
 	if path == "" {
 		return cmp.Or(err, errors.New("there is no such file"))
@@ -178,7 +178,7 @@ func (s Shelf) read(item *Item) error {
 }
 
 // Find returns an item by its name, or as LAYER:NAME.
-func (s Shelf) Find(name string) (Item, error) {
+func (s Library) Find(name string) (Item, error) {
 	var names []string
 	for _, item := range s.Items {
 		names = append(names, item.Name)
@@ -186,7 +186,7 @@ func (s Shelf) Find(name string) (Item, error) {
 			return item, nil
 		}
 	}
-	for _, item := range s.beaten {
+	for _, item := range s.shadowed {
 		if name == item.Layer+":"+item.Name {
 			err := s.read(&item)
 			return item, err
@@ -195,8 +195,8 @@ func (s Shelf) Find(name string) (Item, error) {
 	return Item{}, fmt.Errorf("there is no %s named %q; the known ones are: %s", s.Kind.Noun(), text.Brief(name, 80), cmp.Or(strings.Join(names, ", "), "none"))
 }
 
-// Beside reads another file of a skill's folder.
-func (s Shelf) Beside(skill Item, name string) (string, error) {
+// ReadFile reads another file of a skill's folder.
+func (s Library) ReadFile(skill Item, name string) (string, error) {
 	folder := filepath.Dir(skill.Path)
 	dir, dirErr := s.from.locate(skill.Layer, folder)
 	path, err := s.from.locate(skill.Layer, filepath.Join(folder, name))

@@ -16,7 +16,7 @@ type question struct{ Question string }
 
 func (q question) subject() string { return q.Question }
 
-func (q question) run(ctx context.Context, b *Box) (Result, error) {
+func (q question) run(ctx context.Context, b *Executor) (Result, error) {
 	const carryOn = " Choose what seems best, and say in your last message what you chose."
 	switch {
 	case text.Blank(q.Question):
@@ -24,7 +24,7 @@ func (q question) run(ctx context.Context, b *Box) (Result, error) {
 	case !b.Gate.Attended():
 		return Result{Text: "Nobody is there to answer." + carryOn}, nil
 	}
-	answer, err := b.Gate.Person.Ask(ctx, approval.Question{Prompt: text.Cut(strings.TrimSpace(q.Question), 4000)}, nil)
+	answer, err := b.Gate.Approver.Ask(ctx, approval.Question{Prompt: text.Cut(strings.TrimSpace(q.Question), 4000)}, nil)
 	if answer.Name == "" {
 		return Result{Text: "The person gave no answer." + carryOn}, err
 	}

@@ -9,13 +9,13 @@ import (
 	"chock/internal/sandbox"
 )
 
-// Order is what the person wants done with the command that is running.
-type Order string
+// Control is what the person wants done with the command that is running.
+type Control string
 
 // The orders, as a result's Taken names them.
 const (
-	Stop       Order = "stopped"
-	Background Order = "background"
+	Stop       Control = "stopped"
+	Background Control = "background"
 )
 
 const progressEvery = 250 * time.Millisecond
@@ -23,23 +23,23 @@ const progressEvery = 250 * time.Millisecond
 var errPersonStopped = errors.New("stopped by the person")
 
 // attend runs a command and waits for it, unless the person takes it in hand.
-func (b *Box) attend(ctx context.Context, c command, cmd sandbox.Command) (Result, error) {
+func (b *Executor) attend(ctx context.Context, c command, cmd sandbox.Command) (Result, error) {
 	if ctx.Err() != nil {
 		return Result{}, context.Cause(ctx)
 	}
-	j := &job{front: b.Spool.capture(), watch: b.Watch}
+	j := &job{front: b.Spool.capture(), watch: b.Output}
 	b.begin(ctx, j, c, cmd)
 	defer context.AfterFunc(ctx, func() { j.cancel(context.Cause(ctx)) })()
 	ticker := time.NewTicker(progressEvery)
 	defer ticker.Stop()
-	for taken := Order(""); ; {
+	for taken := Control(""); ; {
 		select {
 		case <-j.done:
 			j.result.Taken = string(taken)
 			return j.result, j.err
 		case <-ticker.C:
 			b.showProgress(j)
-		case order := <-b.Orders:
+		case order := <-b.Controls:
 			if order == Stop {
 				j.cancel(errPersonStopped)
 				taken = Stop
@@ -50,7 +50,7 @@ func (b *Box) attend(ctx context.Context, c command, cmd sandbox.Command) (Resul
 	}
 }
 
-func (b *Box) moveBack(j *job) (Result, bool) {
+func (b *Executor) moveBack(j *job) (Result, bool) {
 	j.mu.Lock()
 	defer j.mu.Unlock()
 	if j.finished {
@@ -69,7 +69,7 @@ func (b *Box) moveBack(j *job) (Result, bool) {
 	return result, true
 }
 
-func (b *Box) showProgress(j *job) {
+func (b *Executor) showProgress(j *job) {
 	j.mu.Lock()
 	defer j.mu.Unlock()
 	if b.Progress != nil {

@@ -58,7 +58,7 @@ func (a editArgs) changes() ([]fileop.Change, error) {
 	return changes, nil
 }
 
-func (a editArgs) run(ctx context.Context, b *Box) (Result, error) {
+func (a editArgs) run(ctx context.Context, b *Executor) (Result, error) {
 	changes, err := a.changes()
 	if err != nil {
 		return Result{}, err

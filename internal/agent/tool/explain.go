@@ -14,14 +14,14 @@ import (
 // Hint is added to the result of a failed command whose output has one of some phrases, in lower case.
 type Hint struct {
 	Phrases []string
-	Words   string
+	Text    string
 }
 
 // tooLarge is how programs that outlive SIGXFSZ, and shells whose child did not, word it.
 var tooLarge = []string{"file too large", "efbig", "file size limit exceeded"}
 
 // explain says what the sandbox had to do with a failure, after a space.
-func (b *Box) explain(status sandbox.Status, output string) (limit sandbox.Limit, words string) {
+func (b *Executor) explain(status sandbox.Status, output string) (limit sandbox.Limit, words string) {
 	lower := strings.ToLower(output)
 	has := func(phrase string) bool { return strings.Contains(lower, phrase) }
 	limit = status.Limit
@@ -39,13 +39,13 @@ func (b *Box) explain(status sandbox.Status, output string) (limit sandbox.Limit
 	}
 	for _, hint := range b.Hints {
 		if slices.ContainsFunc(hint.Phrases, has) {
-			words += " " + hint.Words
+			words += " " + hint.Text
 		}
 	}
 	return limit, words
 }
 
-func (b *Box) limitWords(limit sandbox.Limit) string {
+func (b *Executor) limitWords(limit sandbox.Limit) string {
 	var name, size, advice string
 	switch l := b.Sandbox.Limits(); limit {
 	case sandbox.MemoryLimit:

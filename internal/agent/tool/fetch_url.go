@@ -20,7 +20,7 @@ type fetchArgs struct {
 
 func (a fetchArgs) subject() string { return a.URL }
 
-func (a fetchArgs) run(ctx context.Context, b *Box) (Result, error) {
+func (a fetchArgs) run(ctx context.Context, b *Executor) (Result, error) {
 	timeout, err := seconds(a.Timeout, 30*time.Second, defaultTimeout)
 	if err != nil {
 		return Result{}, err

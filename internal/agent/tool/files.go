@@ -17,11 +17,11 @@ import (
 	"chock/internal/sessionlog"
 )
 
-// Known is the version of each file that the agent last saw, folded from the log.
-type Known struct{ versions map[string]string }
+// KnownFiles is the version of each file that the agent last saw, folded from the log.
+type KnownFiles struct{ versions map[string]string }
 
 // Fold takes in one event.
-func (k *Known) Fold(e sessionlog.Event) {
+func (k *KnownFiles) Fold(e sessionlog.Event) {
 	if r, ok := e.Body.(sessionlog.ToolResult); ok && r.File != nil {
 		if k.versions == nil {
 			k.versions = map[string]string{}
@@ -44,7 +44,7 @@ func inProject(root, path string) (string, error) {
 }
 
 // readable is inProject, and also admits spooled output.
-func (b *Box) readable(path string) (string, error) {
+func (b *Executor) readable(path string) (string, error) {
 	if clean := filepath.Clean(path); text.Within(clean, spoolInside) {
 		return clean, nil
 	}
@@ -52,7 +52,7 @@ func (b *Box) readable(path string) (string, error) {
 }
 
 // operate has a fresh sandbox perform a file operation on path.
-func (b *Box) operate(ctx context.Context, path string, req fileop.Request) (Result, error) {
+func (b *Executor) operate(ctx context.Context, path string, req fileop.Request) (Result, error) {
 	if why := b.Denied(path); why != "" {
 		return Result{}, mistakef("%s %s, so you can neither read nor change it.", text.Brief(path, 200), why)
 	}

@@ -25,7 +25,7 @@ func searching(pattern, path string) string {
 	return pattern + " in " + path
 }
 
-func (a globArgs) run(ctx context.Context, b *Box) (Result, error) {
+func (a globArgs) run(ctx context.Context, b *Executor) (Result, error) {
 	if rest, absolute := strings.CutPrefix(a.Pattern, b.Root+"/"); absolute {
 		a.Pattern = rest
 		a.Path = ""

@@ -24,7 +24,7 @@ type grepArgs struct {
 
 func (a grepArgs) subject() string { return searching(a.Pattern, a.Path) }
 
-func (a grepArgs) run(ctx context.Context, b *Box) (_ Result, err error) {
+func (a grepArgs) run(ctx context.Context, b *Executor) (_ Result, err error) {
 	if a.Path, err = b.readable(a.Path); err != nil {
 		return Result{}, err
 	}

@@ -15,7 +15,7 @@ type listArgs struct{ Path string }
 
 func (a listArgs) subject() string { return cmp.Or(a.Path, ".") }
 
-func (a listArgs) run(ctx context.Context, b *Box) (Result, error) {
+func (a listArgs) run(ctx context.Context, b *Executor) (Result, error) {
 	path, err := b.readable(a.Path)
 	if err != nil {
 		return Result{}, err

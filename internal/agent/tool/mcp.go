@@ -14,8 +14,8 @@ import (
 	"chock/internal/chat"
 )
 
-// IsServers reports whether the named tool is an MCP server's.
-func IsServers(name string) bool { return strings.HasPrefix(name, mcp.Prefix) }
+// IsMCP reports whether the named tool is an MCP server's.
+func IsMCP(name string) bool { return strings.HasPrefix(name, mcp.Prefix) }
 
 // Serving adds a server's tools to the set.
 func (s Set) Serving(server *mcp.Server) Set {
@@ -44,16 +44,16 @@ type served struct {
 func (c served) subject() string { return text.Cut(string(c.args), 4000) }
 func (served) details() []string { return nil }
 
-func (c served) actions(context.Context, *Box) ([]string, error) { //nolint:unparam // as act has it
+func (c served) actions(context.Context, *Executor) ([]string, error) { //nolint:unparam // as act has it
 	return []string{c.server.ToolAction(c.tool)}, nil
 }
 
-func (c served) run(ctx context.Context, b *Box) (Result, error) {
+func (c served) run(ctx context.Context, b *Executor) (Result, error) {
 	var answer mcp.Answer
 	var err error
 	b.Gate.Yield(func() { answer, err = c.server.Call(ctx, c.tool, c.args) })
 	var notes string
-	for _, refusal := range b.Settle() {
+	for _, refusal := range b.NetworkRefusals() {
 		notes += "Network: " + text.Line(refusal) + ".\n"
 	}
 	if _, fault := errors.AsType[mcp.Fault](err); fault {
@@ -72,7 +72,7 @@ func (c served) run(ctx context.Context, b *Box) (Result, error) {
 }
 
 // attach gives a result its one image, and keeps any further one where read_image finds it.
-func (b *Box) attach(result *Result, name string, data []byte) string {
+func (b *Executor) attach(result *Result, name string, data []byte) string {
 	image, words, err := Picture(name, data)
 	switch {
 	case err != nil:

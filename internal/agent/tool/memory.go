@@ -28,7 +28,7 @@ type recall struct{ Name string }
 
 func (r recall) subject() string { return r.Name }
 
-func (r recall) run(_ context.Context, b *Box) (Result, error) {
+func (r recall) run(_ context.Context, b *Executor) (Result, error) {
 	versions, err := b.Memory.Versions(r.Name)
 	if err != nil {
 		return Result{}, mistakef("%v. The notes are: %s.", err, cmp.Or(strings.Join(b.Memory.Names(), ", "), "none"))
@@ -42,7 +42,7 @@ type remember struct{ Name, Kind, Description, Body string }
 
 func (r remember) subject() string { return r.Name }
 
-func (r remember) run(_ context.Context, b *Box) (Result, error) {
+func (r remember) run(_ context.Context, b *Executor) (Result, error) {
 	version, err := b.Memory.Write(memory.Note{Name: r.Name, Kind: r.Kind, Description: r.Description, Body: r.Body})
 	if err != nil {
 		return Result{}, mistakef("The note was not kept: %v.", err)

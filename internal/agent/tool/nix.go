@@ -37,7 +37,7 @@ func (a attribute) installable() (string, error) {
 	return ".#" + a.join("%22"), nil
 }
 
-func (b *Box) nix(ctx context.Context, timeout time.Duration, args []string) (Result, error) {
+func (b *Executor) nix(ctx context.Context, timeout time.Duration, args []string) (Result, error) {
 	env, err := b.Nix.Prepare(ctx)
 	if _, failed := errors.AsType[nix.Failure](err); failed {
 		return Result{}, mistakef("Not run: %v", err)
@@ -50,7 +50,7 @@ func (b *Box) nix(ctx context.Context, timeout time.Duration, args []string) (Re
 }
 
 // LoadShell brings the dev shell up to date with the flake.
-func (b *Box) LoadShell(ctx context.Context) (err error) {
+func (b *Executor) LoadShell(ctx context.Context) (err error) {
 	if b.Nix != nil && b.Nix.Stale() {
 		b.Gate.Yield(func() { err = b.Nix.Load(ctx) }) // its inputs may need a person's answer
 	}
@@ -61,7 +61,7 @@ func (b *Box) LoadShell(ctx context.Context) (err error) {
 }
 
 // EnterShell lets a command run even if the flake is broken, since that may be how it is mended.
-func (b *Box) EnterShell(ctx context.Context) error {
+func (b *Executor) EnterShell(ctx context.Context) error {
 	err := b.LoadShell(ctx)
 	if _, failed := errors.AsType[nix.Failure](err); !failed {
 		return err

@@ -25,7 +25,7 @@ func (a evalArgs) subject() string {
 	return strings.TrimSpace(a.Attribute.join("") + " " + a.Expression)
 }
 
-func (a evalArgs) run(ctx context.Context, b *Box) (Result, error) {
+func (a evalArgs) run(ctx context.Context, b *Executor) (Result, error) {
 	timeout, err := seconds(a.Timeout, time.Minute, defaultTimeout)
 	if err != nil {
 		return Result{}, err

@@ -61,7 +61,7 @@ func Script(call chat.Call) string {
 	return ""
 }
 
-func (a editArgs) diff(context.Context, *Box) string { return a.hunks() }
+func (a editArgs) diff(context.Context, *Executor) string { return a.hunks() }
 
 func (a editArgs) hunks() string {
 	changes, _ := a.changes() // a malformed call changes nothing
@@ -72,7 +72,7 @@ func (a editArgs) hunks() string {
 	return all.String()
 }
 
-func (a writeArgs) diff(ctx context.Context, b *Box) string {
+func (a writeArgs) diff(ctx context.Context, b *Executor) string {
 	var before string
 	if path, err := inProject(b.Root, a.Path); err == nil && b.Ready(ctx) == nil {
 		if old, _ := b.operate(ctx, path, fileop.Request{Fetch: &fileop.Fetch{Path: path, Limit: fileop.MaxEdit}}); old.Image != nil {

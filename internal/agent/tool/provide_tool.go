@@ -21,7 +21,7 @@ type provision struct{ Program config.NixName }
 
 func (p provision) subject() string { return string(p.Program) }
 
-func (p provision) run(ctx context.Context, b *Box) (Result, error) {
+func (p provision) run(ctx context.Context, b *Executor) (Result, error) {
 	if err := p.Program.Check(); err != nil {
 		return Result{}, mistakef("Nothing was provided: %v.", err)
 	}
@@ -44,7 +44,7 @@ func (p provision) run(ctx context.Context, b *Box) (Result, error) {
 }
 
 // howToProvide points a failure to find a program at the tool that would mend it, after a space.
-func (b *Box) howToProvide(failure string) string {
+func (b *Executor) howToProvide(failure string) string {
 	missing := strings.Contains(failure, "not found") || strings.Contains(strings.ToLower(failure), "no such file")
 	if !missing || !slices.Contains(b.Tools.Names(), provideTool.Name) {
 		return ""

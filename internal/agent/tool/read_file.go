@@ -27,7 +27,7 @@ func (a readArgs) subject() string {
 	return a.Path
 }
 
-func (a readArgs) run(ctx context.Context, b *Box) (Result, error) {
+func (a readArgs) run(ctx context.Context, b *Executor) (Result, error) {
 	path, err := b.readable(a.Path)
 	if err != nil {
 		return Result{}, err

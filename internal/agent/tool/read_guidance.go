@@ -18,7 +18,7 @@ type guidanceArgs struct{ Topic string }
 
 func (a guidanceArgs) subject() string { return a.Topic }
 
-func (a guidanceArgs) run(context.Context, *Box) (Result, error) {
+func (a guidanceArgs) run(context.Context, *Executor) (Result, error) {
 	pages, _ := guidance.ReadDir("guidance") // it is embedded
 	index := "The topics are:"
 	for _, page := range pages {

@@ -29,7 +29,7 @@ type imageArgs struct{ Path string }
 
 func (a imageArgs) subject() string { return a.Path }
 
-func (a imageArgs) run(ctx context.Context, b *Box) (Result, error) {
+func (a imageArgs) run(ctx context.Context, b *Executor) (Result, error) {
 	path, err := b.readable(a.Path)
 	if err != nil {
 		return Result{}, err

@@ -26,7 +26,7 @@ type skillArgs struct {
 
 func (a skillArgs) subject() string { return strings.TrimSpace(a.Name + " " + a.File) }
 
-func (a skillArgs) run(ctx context.Context, b *Box) (Result, error) {
+func (a skillArgs) run(ctx context.Context, b *Executor) (Result, error) {
 	skill, err := b.Skills.Find(a.Name)
 	if err != nil {
 		return Result{}, mistakef("%v.", err)
@@ -38,7 +38,7 @@ func (a skillArgs) run(ctx context.Context, b *Box) (Result, error) {
 		return Result{}, err
 	}
 	if a.File != "" {
-		if skill.Body, err = b.Skills.Beside(skill, a.File); err != nil {
+		if skill.Body, err = b.Skills.ReadFile(skill, a.File); err != nil {
 			return Result{}, mistakef("%v.", err)
 		}
 	}

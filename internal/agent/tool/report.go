@@ -57,7 +57,7 @@ type report func()
 
 func (report) subject() string { return "" }
 
-func (store report) run(context.Context, *Box) (Result, error) {
+func (store report) run(context.Context, *Executor) (Result, error) {
 	store()
 	return Result{Text: "Reported."}, nil
 }

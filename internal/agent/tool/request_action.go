@@ -17,7 +17,7 @@ type request struct{ Action, Reason string }
 
 func (r request) subject() string { return r.Action }
 
-func (r request) run(ctx context.Context, b *Box) (Result, error) {
+func (r request) run(ctx context.Context, b *Executor) (Result, error) {
 	if r.Action != policy.WorkspaceApply {
 		return Result{}, mistakef("Only %s can be requested. Any other action is decided when you try it.", policy.WorkspaceApply)
 	}

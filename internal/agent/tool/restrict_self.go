@@ -24,7 +24,7 @@ type restriction struct{ Action, Decision, Reason string }
 
 func (r restriction) subject() string { return r.Action + "=" + r.Decision }
 
-func (r restriction) run(ctx context.Context, b *Box) (Result, error) {
+func (r restriction) run(ctx context.Context, b *Executor) (Result, error) {
 	const mostPromises = 100
 	rule, err := policy.ParseRule(r.subject())
 	if err != nil {

@@ -89,7 +89,7 @@ func (c command) details() (lines []string) {
 	return lines
 }
 
-func (c command) actions(ctx context.Context, b *Box) ([]string, error) {
+func (c command) actions(ctx context.Context, b *Executor) ([]string, error) {
 	// A malformed call must not load the dev shell, or put its program to the person.
 	if _, err := c.check(b.Root); err != nil {
 		return nil, err
@@ -126,7 +126,7 @@ func (c command) check(root string) (string, error) {
 }
 
 // checkInSandbox refuses a command whose directory or program is not there, and runs nothing.
-func (c command) checkInSandbox(ctx context.Context, b *Box, dir string) error {
+func (c command) checkInSandbox(ctx context.Context, b *Executor, dir string) error {
 	status, err := b.Sandbox.Run(ctx, sandbox.Command{Argv: c.words(), Env: b.Environment(), Dir: dir, DryRun: true})
 	switch {
 	case errors.Is(err, sandbox.ErrCallDied):
@@ -139,7 +139,7 @@ func (c command) checkInSandbox(ctx context.Context, b *Box, dir string) error {
 	return nil
 }
 
-func (c command) run(ctx context.Context, b *Box) (Result, error) {
+func (c command) run(ctx context.Context, b *Executor) (Result, error) {
 	dir, err := c.check(b.Root)
 	if err != nil {
 		return Result{}, err
@@ -160,14 +160,14 @@ func (c command) run(ctx context.Context, b *Box) (Result, error) {
 }
 
 // Environment is that of a command.
-func (b *Box) Environment() []string {
+func (b *Executor) Environment() []string {
 	if b.Nix != nil {
 		return b.Nix.Env()
 	}
 	return b.Env
 }
 
-func (b *Box) launch(ctx context.Context, c command, dir string, env []string) (result Result, err error) {
+func (b *Executor) launch(ctx context.Context, c command, dir string, env []string) (result Result, err error) {
 	cmd := sandbox.Command{Argv: c.words(), Env: sandbox.WithEnv(env, "PWD="+dir), Dir: dir, Stdin: strings.NewReader(c.Stdin), Devices: b.Devices()}
 	b.Gate.Yield(func() { // the command's connections may need a person's answer
 		if c.Background {
@@ -178,7 +178,7 @@ func (b *Box) launch(ctx context.Context, c command, dir string, env []string) (
 	})
 	// What the sandbox did goes before the output, so that no program can write it.
 	ending, output, _ := strings.Cut(result.Text, "\n")
-	for _, refusal := range b.Settle() {
+	for _, refusal := range b.NetworkRefusals() {
 		ending += "\nNetwork: " + text.Line(refusal) + "."
 	}
 	ending += b.shellNews
@@ -203,7 +203,7 @@ func (c command) timeout() time.Duration {
 }
 
 // Command runs a line that the person typed. No rule is asked, as the act is their own.
-func (b *Box) Command(ctx context.Context, stdin string, argv ...string) (Result, error) {
+func (b *Executor) Command(ctx context.Context, stdin string, argv ...string) (Result, error) {
 	if err := b.Ready(ctx); err != nil {
 		return Result{}, err
 	}
@@ -216,7 +216,7 @@ func (b *Box) Command(ctx context.Context, stdin string, argv ...string) (Result
 }
 
 // execute runs a command to its end.
-func (b *Box) execute(ctx context.Context, c command, cmd sandbox.Command, finish func() string) (Result, error) {
+func (b *Executor) execute(ctx context.Context, c command, cmd sandbox.Command, finish func() string) (Result, error) {
 	status, err := b.Sandbox.Run(ctx, cmd)
 	output := finish()
 	ending := c.ending(status)

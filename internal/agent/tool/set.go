@@ -19,17 +19,19 @@ func Workers() Set { return append(Readers(), writeFile, editFile, runCommand, r
 
 // Changes reports whether the named tool can change the project's files.
 func Changes(name string) bool {
-	return name == writeFile.Name || name == editFile.Name || name == runCommand.Name || name == nixBuild.Name || IsServers(name)
+	return name == writeFile.Name || name == editFile.Name || name == runCommand.Name || name == nixBuild.Name || IsMCP(name)
 }
 
-// Own are the tools of an agent that has a session to itself.
-func Own() Set { return Set{readMemory, writeMemory, askUser, setTitle, updatePlan, restrictSelf} }
+// SessionTools are the tools of an agent that has a session to itself.
+func SessionTools() Set {
+	return Set{readMemory, writeMemory, askUser, setTitle, updatePlan, restrictSelf}
+}
 
-// Able says what a session has, for the tools that need it.
-type Able struct{ Images, Skills, Commits, Fetch, Search, Nix, Provide, Spawn bool }
+// Capabilities says what a session has, for the tools that need it.
+type Capabilities struct{ Images, Skills, Commits, Fetch, Search, Nix, Provide, Spawn bool }
 
 // Tools returns those that can work.
-func (a Able) Tools() (s Set) {
+func (a Capabilities) Tools() (s Set) {
 	for _, t := range []struct {
 		tool
 		works bool
@@ -44,7 +46,7 @@ func (a Able) Tools() (s Set) {
 
 // All is every tool.
 func All() Set {
-	return slices.Concat(Workers(), Own(), Able{true, true, true, true, true, true, true, true}.Tools())
+	return slices.Concat(Workers(), SessionTools(), Capabilities{true, true, true, true, true, true, true, true}.Tools())
 }
 
 // Defs describes the tools to a model.

@@ -14,7 +14,7 @@ type titleArgs struct{ Title string }
 
 func (a titleArgs) subject() string { return a.Title }
 
-func (a titleArgs) run(_ context.Context, b *Box) (Result, error) {
+func (a titleArgs) run(_ context.Context, b *Executor) (Result, error) {
 	title := text.Flat(a.Title, 100)
 	if title == "" {
 		return Result{}, mistake("The title is empty.")

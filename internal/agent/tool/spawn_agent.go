@@ -8,7 +8,7 @@ import (
 	"chock/internal/base/text"
 )
 
-var spawnAgent = define[Errand]("spawn_agent",
+var spawnAgent = define[SubagentTask]("spawn_agent",
 	"Hand separate work to a new agent, which sees only this task and a copy of your files. Commit first: its commits come back as a ref to merge.",
 	`{"type":"object","properties":{
 		"task":{"type":"string"},
@@ -17,16 +17,16 @@ var spawnAgent = define[Errand]("spawn_agent",
 		"max_cost":{"type":"number","description":"USD of your budget"}
 	},"required":["task"]}`)
 
-// Errand is the work that a subagent is given.
-type Errand struct {
+// SubagentTask is the work that a subagent is given.
+type SubagentTask struct {
 	Task, Kind string
 	Background bool
 	MaxCost    float64 `json:"max_cost"`
 }
 
-func (e Errand) subject() string { return e.Task }
+func (e SubagentTask) subject() string { return e.Task }
 
-func (e Errand) run(ctx context.Context, b *Box) (Result, error) {
+func (e SubagentTask) run(ctx context.Context, b *Executor) (Result, error) {
 	e.Kind = cmp.Or(strings.TrimSpace(e.Kind), "worker")
 	switch {
 	case text.Blank(e.Task) || len(e.Task) > 1<<20:

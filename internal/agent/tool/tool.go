@@ -32,19 +32,19 @@ type invocation interface {
 	// subject says in a few words what the call is about.
 	subject() string
 	// run returns a mistake for whatever the model can put right. Any other error ends the session.
-	run(ctx context.Context, b *Box) (Result, error)
+	run(ctx context.Context, b *Executor) (Result, error)
 }
 
 // act is an invocation with actions of its own, beside that of its tool.
 type act interface {
 	// details is the rest of what a person needs to judge it.
 	details() []string
-	actions(ctx context.Context, b *Box) ([]string, error)
+	actions(ctx context.Context, b *Executor) ([]string, error)
 }
 
 // change is an invocation that can show what it would do to a file.
 type change interface {
-	diff(ctx context.Context, b *Box) string
+	diff(ctx context.Context, b *Executor) string
 }
 
 // mistake is a fault that the model reads as its call's result.
@@ -69,8 +69,8 @@ func define[A invocation](name, description, schema string) tool {
 	}
 }
 
-// Box runs the calls of one session.
-type Box struct {
+// Executor runs the calls of one session.
+type Executor struct {
 	// Secrets are masked in every result.
 	Secrets *secret.Set
 	Tools   Set
@@ -80,7 +80,7 @@ type Box struct {
 	Env   []string
 	Spool Spool
 	Gate  *approval.Gate
-	Known *Known
+	Known *KnownFiles
 	// Ready waits until the workspace is checked out.
 	Ready func(context.Context) error
 	// Denied says why a path from the root is hidden, in words that follow the path. It returns "" for any other.
@@ -89,8 +89,8 @@ type Box struct {
 	CappedBy map[sandbox.Limit]string
 	// Devices returns the nodes that a command is to have now.
 	Devices func() []string
-	// Settle ends a command's network decisions, and returns what was refused.
-	Settle func() []string
+	// NetworkRefusals ends a command's network decisions, and returns what was refused.
+	NetworkRefusals func() []string
 	// Hints explain failures that the sandbox causes and a program cannot name.
 	Hints []Hint
 
@@ -98,7 +98,7 @@ type Box struct {
 	Plan   func() sessionlog.Plan
 	Offer  func(ctx context.Context, reason string) (string, error)
 	Memory memory.Store
-	Skills skills.Shelf
+	Skills skills.Library
 
 	// Nix is nil on a machine without it. Provide puts a package on PATH, and returns its outputs.
 	Nix     *nix.Session
@@ -106,12 +106,12 @@ type Box struct {
 	// Fetcher decides each hop of a fetch.
 	Fetcher webfetch.Admit
 	Engine  *webfetch.Engine
-	Spawn   func(context.Context, Errand) (Result, error)
+	Spawn   func(context.Context, SubagentTask) (Result, error)
 	// Images says that the model takes them.
 	Images bool
-	// Watch, if set, gets a command's output as it comes, and Orders what the person wants done with the command.
-	Watch  func([]byte)
-	Orders <-chan Order
+	// Output, if set, gets a command's output as it comes, and Orders what the person wants done with the command.
+	Output   func([]byte)
+	Controls <-chan Control
 	// Progress, if set, gets the newest line of a command that takes a while.
 	Progress func(string)
 	// Warn tells the person of what a call found amiss.
@@ -123,7 +123,7 @@ type Box struct {
 }
 
 // Describe says in one short line what a call is about.
-func (b *Box) Describe(call chat.Call) string {
+func (b *Executor) Describe(call chat.Call) string {
 	inv, err := b.Tools.parse(call)
 	if err != nil {
 		return ""
@@ -132,7 +132,7 @@ func (b *Box) Describe(call chat.Call) string {
 }
 
 // Run makes one call. An error means that the session cannot go on.
-func (b *Box) Run(ctx context.Context, call chat.Call) (Result, error) {
+func (b *Executor) Run(ctx context.Context, call chat.Call) (Result, error) {
 	result, err := b.run(ctx, call)
 	_, mistaken := errors.AsType[mistake](err)
 	if _, refused := errors.AsType[*approval.Refusal](err); mistaken || refused {
@@ -143,7 +143,7 @@ func (b *Box) Run(ctx context.Context, call chat.Call) (Result, error) {
 	return result, err
 }
 
-func (b *Box) run(ctx context.Context, call chat.Call) (Result, error) {
+func (b *Executor) run(ctx context.Context, call chat.Call) (Result, error) {
 	inv, err := b.Tools.parse(call)
 	if err != nil {
 		return Result{}, err
@@ -181,6 +181,6 @@ func (b *Box) run(ctx context.Context, call chat.Call) (Result, error) {
 }
 
 // OnlyReads implements agent.Tools.
-func (b *Box) OnlyReads(call chat.Call) bool {
+func (b *Executor) OnlyReads(call chat.Call) bool {
 	return slices.Contains(append(Readers(), readImage, readMemory, readGuidance, fetchURL, webSearch).Names(), call.Name)
 }

@@ -29,7 +29,7 @@ type planArgs struct {
 
 func (planArgs) subject() string { return "" }
 
-func (a planArgs) run(_ context.Context, b *Box) (Result, error) {
+func (a planArgs) run(_ context.Context, b *Executor) (Result, error) {
 	var given []struct {
 		ID           json.RawMessage // models send numbers too
 		Text, Status string

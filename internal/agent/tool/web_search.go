@@ -18,7 +18,7 @@ type searchArgs struct{ Query string }
 func (a searchArgs) subject() string { return a.Query }
 func (searchArgs) details() []string { return nil }
 
-func (a searchArgs) actions(context.Context, *Box) ([]string, error) {
+func (a searchArgs) actions(context.Context, *Executor) ([]string, error) {
 	const longest = 400
 	if text.Blank(a.Query) || len([]rune(a.Query)) > longest {
 		return nil, mistakef("A query is 1 to %d characters.", longest)
@@ -26,7 +26,7 @@ func (a searchArgs) actions(context.Context, *Box) ([]string, error) {
 	return []string{policy.WebSearch}, nil
 }
 
-func (a searchArgs) run(ctx context.Context, b *Box) (Result, error) {
+func (a searchArgs) run(ctx context.Context, b *Executor) (Result, error) {
 	hits, err := b.Engine.Find(ctx, a.Query)
 	if err != nil {
 		return Result{}, cmp.Or(context.Cause(ctx), mistakef("The search failed: %v.", err))

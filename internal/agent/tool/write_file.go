@@ -14,7 +14,7 @@ type writeArgs struct{ Path, Content string }
 
 func (a writeArgs) subject() string { return a.Path }
 
-func (a writeArgs) run(ctx context.Context, b *Box) (Result, error) {
+func (a writeArgs) run(ctx context.Context, b *Executor) (Result, error) {
 	path, err := inProject(b.Root, a.Path)
 	if err != nil {
 		return Result{}, err

@@ -22,7 +22,7 @@ func (c *Cluster) awaitStopped(ctx context.Context, epic ticket.Name) error {
 	if err != nil || !stopping {
 		return err
 	}
-	c.voice.Say(fmt.Sprintf("%s is still stopping; a new run starts once the workers have closed the last one", epic))
+	c.voice.Info(fmt.Sprintf("%s is still stopping; a new run starts once the workers have closed the last one", epic))
 	c.warnOfNoWorkers(ctx)
 	const waitForIt = true
 	closing := c.client.GetWorkflowHistory(ctx, c.workflowOf(epic), runID, waitForIt,

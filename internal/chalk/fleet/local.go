@@ -34,7 +34,7 @@ func (f *Fleet) RunHere(ctx context.Context) (Board, error) {
 	board := NewBoard(f.Plan)
 	endings := make(chan ending)
 	slots := Slots(f.Settings)
-	f.Voice.Say(fmt.Sprintf("running on this machine, %d at a time (CHALK_MAX_PARALLEL); `chalk logs TICKET -f` follows one", slots))
+	f.Voice.Info(fmt.Sprintf("running on this machine, %d at a time (CHALK_MAX_PARALLEL); `chalk logs TICKET -f` follows one", slots))
 	look := time.NewTicker(time.Second)
 	left := map[ticket.Name]ticket.Phase{}
 	defer look.Stop()
@@ -62,7 +62,7 @@ func (f *Fleet) RunHere(ctx context.Context) (Board, error) {
 
 func (f *Fleet) serve(ctx context.Context, start Start) ticket.Outcome {
 	w, _ := f.Plan.Find(start.Ticket)
-	outcome, err := f.Serve(ctx, w.Order(f.Ticket, f.Base, start.After), func() { f.Voice.Say(string(w.Ticket) + " started") })
+	outcome, err := f.Serve(ctx, w.Order(f.Ticket, f.Base, start.After), func() { f.Voice.Info(string(w.Ticket) + " started") })
 	if outcome.Phase == "" {
 		return ticket.Failure(err)
 	}

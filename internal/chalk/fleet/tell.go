@@ -54,7 +54,7 @@ func (f *Fleet) tell(name ticket.Name, o ticket.Outcome) {
 	}
 	if f.told[name] != o {
 		f.told[name] = o
-		f.Voice.Say(Describe(name, o))
+		f.Voice.Info(Describe(name, o))
 	}
 }
 
@@ -83,7 +83,7 @@ func (f *Fleet) Close(board Board, err error) int {
 		}
 	}
 	for _, line := range waiting {
-		f.Voice.Say(line)
+		f.Voice.Info(line)
 	}
 	f.Voice.Alert(fmt.Sprintf("%d of %s done: %s, cost %s", done, text.Count(len(board), "ticket"), text.Count(loops, "loop"), spent.CostText()))
 	var phase ticket.Phase
@@ -135,7 +135,7 @@ func (f *Fleet) advise(c Cell) {
 	case err != nil:
 		f.Voice.Warn(fmt.Sprintf("the next step for %s is not known: %v", c.Ticket, err))
 	case s.DetentionBranch != "":
-		f.Voice.Say(fmt.Sprintf("%s next: %s", c.Ticket, s.Next))
+		f.Voice.Info(fmt.Sprintf("%s next: %s", c.Ticket, s.Next))
 		f.Voice.Paste(ticket.ToOfficeHours(s.Worktree, s.DetentionBranch)...)
 	case s.Worktree != "":
 		f.Voice.Paste("cd " + text.ShellWord(s.Worktree) + " && chalk run   # once that is mended")

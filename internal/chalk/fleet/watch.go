@@ -23,7 +23,7 @@ func (f *Fleet) Hand(ctx context.Context, c *Cluster) (client.WorkflowRun, error
 	if err != nil {
 		return nil, err
 	}
-	f.Voice.Say(fmt.Sprintf("handed to the workers, as the workflow %s; it goes on without this command, until `chalk stop %s`", run.GetID(), f.Ticket))
+	f.Voice.Info(fmt.Sprintf("handed to the workers, as the workflow %s; it goes on without this command, until `chalk stop %s`", run.GetID(), f.Ticket))
 	c.warnOfNoWorkers(ctx)
 	return run, nil
 }
@@ -92,9 +92,9 @@ func (f *Fleet) tellStarts(ctx context.Context, c *Cluster, run client.WorkflowR
 		}
 		attempts[name] = a.GetAttempt()
 		if a.GetAttempt() == 1 {
-			f.Voice.Say(fmt.Sprintf("%s started on %s", name, a.GetLastWorkerIdentity()))
+			f.Voice.Info(fmt.Sprintf("%s started on %s", name, a.GetLastWorkerIdentity()))
 		} else {
-			f.Voice.Say(fmt.Sprintf("%s resumed on %s, after: %s", name, a.GetLastWorkerIdentity(), text.Flat(a.GetLastFailure().GetMessage(), 300)))
+			f.Voice.Info(fmt.Sprintf("%s resumed on %s, after: %s", name, a.GetLastWorkerIdentity(), text.Flat(a.GetLastFailure().GetMessage(), 300)))
 		}
 	}
 }

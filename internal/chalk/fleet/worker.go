@@ -42,12 +42,12 @@ func (c *Cluster) Work(ctx context.Context, repo *ticket.Repo) error {
 		return ticket.NotReady{Err: fmt.Errorf("the worker cannot start: %w", err)}
 	}
 	defer w.Stop()
-	repo.Voice.Say(fmt.Sprintf("worker %s takes the tickets of %s, %d at a time (CHALK_MAX_PARALLEL)", name, repo.Identity().Name, slots))
+	repo.Voice.Info(fmt.Sprintf("worker %s takes the tickets of %s, %d at a time (CHALK_MAX_PARALLEL)", name, repo.Identity().Name, slots))
 	select {
 	case err := <-fatal:
 		return fmt.Errorf("the Temporal service turned the worker away: %w", err)
 	case <-ctx.Done():
-		repo.Voice.Say("stopping; the tickets go on elsewhere, from their last passing loops")
+		repo.Voice.Info("stopping; the tickets go on elsewhere, from their last passing loops")
 		return context.Cause(ctx)
 	}
 }
@@ -78,10 +78,10 @@ func (h *hand) serve(ctx context.Context, e Errand) (ticket.Outcome, error) {
 		err = nil
 	}
 	if err != nil {
-		h.repo.Voice.Say(fmt.Sprintf("%s was given up: %s", e.Ticket, text.Flat(err.Error(), 600)))
+		h.repo.Voice.Info(fmt.Sprintf("%s was given up: %s", e.Ticket, text.Flat(err.Error(), 600)))
 		return outcome, cmp.Or(ctx.Err(), err)
 	}
-	h.repo.Voice.Say(Describe(e.Ticket, outcome))
+	h.repo.Voice.Info(Describe(e.Ticket, outcome))
 	return outcome, nil
 }
 
@@ -116,5 +116,5 @@ func (h *hand) run(ctx context.Context, e Errand) (none ticket.Outcome, _ error)
 			h.repo.Voice.Warn(err.Error())
 		}
 	}()
-	return h.repo.Serve(ctx, order, func() { h.repo.Voice.Say(fmt.Sprintf("%s started, of %s", w.Ticket, e.Epic)) })
+	return h.repo.Serve(ctx, order, func() { h.repo.Voice.Info(fmt.Sprintf("%s started, of %s", w.Ticket, e.Epic)) })
 }

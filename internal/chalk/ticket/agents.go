@@ -58,7 +58,7 @@ func (t *Held) claudeAgents(_ context.Context, operator config.Operator) (worker
 }
 
 // unbound refuses Claude Code where the policy has rules that only Chock's own tools can keep.
-func unbound(s chalkconf.Settings, d *session.Desk) error {
+func unbound(s chalkconf.Settings, d *session.Workbench) error {
 	if s.Agent != chalkconf.Claude {
 		return nil
 	}

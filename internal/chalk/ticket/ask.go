@@ -56,7 +56,7 @@ func (t *Held) askOnce(ctx context.Context, record Session, job session.Job) ([]
 	}
 	limited, cancel := context.WithTimeoutCause(ctx, t.settings.AgentTimeout, errAgentTimeout)
 	defer cancel()
-	result, err := t.desk.Do(limited, job)
+	result, err := t.desk.Run(limited, job)
 	if record.ID == "" {
 		return nil, cmp.Or(context.Cause(ctx), err)
 	}
@@ -105,7 +105,7 @@ func (t *Held) sleep(ctx context.Context, until time.Time) (slept bool, _ error)
 	until = time.Now().Add(wait).Round(0)
 	t.waited += wait
 	t.sayf("the usage limit is reached; sleeping until %s (CHALK_WAIT_HOURS)", until.Format("2006-01-02 15:04:05 MST"))
-	t.Voice.Doing("")
+	t.Voice.Activity("")
 	for time.Now().Before(until) { // by the wall clock, which goes on while a laptop is shut
 		select {
 		case <-time.After(min(time.Until(until), time.Minute)):

@@ -95,7 +95,7 @@ func (s *Sweep) isSafe(b sweptBranch) (bool, error) {
 }
 
 func (s *Sweep) tellKept(b sweptBranch, why checkout.Obstacle) {
-	s.repo.Voice.Say(text.Line(fmt.Sprintf("kept %s: %s", cmp.Or(b.worktree, b.name), why)))
+	s.repo.Voice.Info(text.Line(fmt.Sprintf("kept %s: %s", cmp.Or(b.worktree, b.name), why)))
 }
 
 // Unsafe lists the branches that are detentions, or neither merged nor pushed.
@@ -112,11 +112,11 @@ func (s *Sweep) Unsafe() (names []string) {
 func (s *Sweep) Do(ctx context.Context, all bool) (err error) {
 	r := s.repo
 	if unsafe := s.Unsafe(); !all && len(unsafe) > 0 {
-		r.Voice.Say("kept the unmerged and detention branches, which --all deletes: " + text.Some(unsafe))
+		r.Voice.Info("kept the unmerged and detention branches, which --all deletes: " + text.Some(unsafe))
 	}
 	doomed := slices.DeleteFunc(slices.Clone(s.branches), func(b sweptBranch) bool { return !all && !b.safe && b.worktree == "" })
 	if len(doomed) == 0 {
-		r.Voice.Say("there is nothing to clean up")
+		r.Voice.Info("there is nothing to clean up")
 	}
 	for _, b := range doomed {
 		if ctx.Err() != nil {
@@ -159,7 +159,7 @@ func (s *Sweep) remove(ctx context.Context, b sweptBranch, all bool) error {
 		if len(caches) > 0 {
 			removed += ", with its ignored caches: " + strings.Join(caches, ", ")
 		}
-		r.Voice.Say(text.Line(removed))
+		r.Voice.Info(text.Line(removed))
 	}
 	if !b.safe && !all {
 		return nil
@@ -168,9 +168,9 @@ func (s *Sweep) remove(ctx context.Context, b sweptBranch, all bool) error {
 	if err != nil {
 		return err
 	}
-	r.Voice.Say(fmt.Sprintf("deleted %s, which was at %s; %s has its commits", b.name, git.Short(b.commit), keptAt))
+	r.Voice.Info(fmt.Sprintf("deleted %s, which was at %s; %s has its commits", b.name, git.Short(b.commit), keptAt))
 	if strings.HasPrefix(keptAt, checkout.DeletedPrefix) {
-		r.Voice.Say("to drop them for good: git update-ref -d " + keptAt)
+		r.Voice.Info("to drop them for good: git update-ref -d " + keptAt)
 	}
 	return nil
 }

@@ -28,7 +28,7 @@ func (r *Repo) Examine(ctx context.Context, sandboxed bool) []doctor.Check {
 	checks := []doctor.Check{doctor.Outcome("settings", filepath.Join(r.holding(chalkconf.File), chalkconf.File), err)}
 	var actions []doctor.Check
 	if err == nil && sandboxed {
-		result, err := r.gradeHere(ctx, settings, func(d *session.Desk) {
+		result, err := r.gradeHere(ctx, settings, func(d *session.Workbench) {
 			actions = []doctor.Check{refusedActions(d)}
 			if settings.Agent == chalkconf.Claude {
 				path, err := claudecode.Installed()
@@ -57,7 +57,7 @@ func rubricCheck(result grade, err error) doctor.Check {
 func (r *Repo) examineForge(ctx context.Context, settings chalkconf.Settings) []doctor.Check {
 	ctx, cancel := context.WithTimeoutCause(ctx, 30*time.Second, errors.New("there was no answer in 30 seconds"))
 	defer cancel()
-	r.Voice.Doing("asking the remote and the forge")
+	r.Voice.Activity("asking the remote and the forge")
 	d, err := r.destination(ctx, settings)
 	if d.remote == "" {
 		return []doctor.Check{{Name: "remote", Required: settings.AutoRequest, Detail: err.Error()}}
@@ -74,7 +74,7 @@ func (r *Repo) examineForge(ctx context.Context, settings chalkconf.Settings) []
 }
 
 // refusedActions lists what a loop is likely to need, and would not get with nobody to ask.
-func refusedActions(d *session.Desk) doctor.Check {
+func refusedActions(d *session.Workbench) doctor.Check {
 	c := doctor.Check{Name: "loop actions"}
 	var refused []string
 	for _, name := range append(tool.Workers().Names(), "report_loop", "report_check", "report_review", "report_lesson") {

@@ -45,12 +45,12 @@ func (r *Repo) Gate(ctx context.Context, name Name, onHost bool) error {
 	if !result.green() {
 		return fmt.Errorf("the gate fails: %s\n%s", result.reason(), strings.TrimSpace(result.meaning()+"\n"+result.tail))
 	}
-	r.Voice.Say("the gate passes: every checkpoint is ticked, and the rubric is green" + counted(result))
+	r.Voice.Info("the gate passes: every checkpoint is ticked, and the rubric is green" + counted(result))
 	return nil
 }
 
 // gradeHere runs the set-up and the rubric in the sandbox, on the worktree's files. Look, if set, sees the desk first.
-func (r *Repo) gradeHere(ctx context.Context, settings chalkconf.Settings, look func(*session.Desk)) (result grade, _ error) {
+func (r *Repo) gradeHere(ctx context.Context, settings chalkconf.Settings, look func(*session.Workbench)) (result grade, _ error) {
 	head, branch, err := r.Here.Head()
 	if head == "" {
 		return result, cmp.Or(err, notReadyf("the repository has no commit yet; make one"))
@@ -67,19 +67,19 @@ func (r *Repo) gradeHere(ctx context.Context, settings chalkconf.Settings, look 
 	if err := workspace.RemoveAll(folder.path(deskFolder)); err != nil {
 		return result, err
 	}
-	desk, err := r.newDesk(ctx, settings, folder.path(deskFolder), config.ProjectKey(string(folder)), workspace.Origin{Base: head, Branch: branch})
+	bench, err := r.newDesk(ctx, settings, folder.path(deskFolder), config.ProjectKey(string(folder)), workspace.Origin{Base: head, Branch: branch})
 	if err != nil {
 		return result, err
 	}
-	defer desk.Remove() //nolint:errcheck // the next trial clears it
+	defer bench.Remove() //nolint:errcheck // the next trial clears it
 	if look != nil {
-		look(desk)
+		look(bench)
 	}
-	dirty, err := desk.Keep(func() (string, error) { return desk.Project.Snapshot(head) })
+	dirty, err := bench.Keep(func() (string, error) { return bench.Project.Snapshot(head) })
 	if err != nil {
 		return result, err
 	}
-	g := grader{desk: desk, settings: settings, folder: folder, screen: &screen{voice: r.Voice}}
+	g := grader{desk: bench, settings: settings, folder: folder, screen: &screen{voice: r.Voice}}
 	return g.base(ctx, cmp.Or(dirty, head))
 }
 
@@ -88,7 +88,7 @@ func (r *Repo) gradeOnHost(ctx context.Context, settings chalkconf.Settings) (re
 		if command == "" || !result.green() {
 			continue
 		}
-		r.Voice.Say("running: " + text.Flat(command, 200))
+		r.Voice.Info("running: " + text.Flat(command, 200))
 		limited, cancel := context.WithTimeout(ctx, settings.RubricTimeout)
 		cmd := exec.CommandContext(limited, "bash", "-c", command)
 		cmd.Dir = r.Here.Root

@@ -39,7 +39,7 @@ type Held struct {
 	settingFiles []string
 	models       map[Kind]session.Agent
 	identity     func() lesson.Repository
-	desk         *session.Desk
+	desk         *session.Workbench
 	screen       *screen
 	// waited is the time slept on usage limits, and storeFailed says that the person has been told.
 	waited      time.Duration
@@ -127,7 +127,7 @@ func (r *Repo) holdIn(folderOf func(Name) Folder, name Name, lock *os.File, pati
 
 // Release lets go of the ticket.
 func (t *Held) Release() {
-	t.Voice.Doing("")
+	t.Voice.Activity("")
 	t.Voice.Prefix = ""
 	t.Voice.Copy = nil
 	_ = t.log.Close()
@@ -175,7 +175,7 @@ func (t *Held) save() error {
 	return nil
 }
 
-func (t *Held) sayf(format string, args ...any) { t.Voice.Say(fmt.Sprintf(format, args...)) }
+func (t *Held) sayf(format string, args ...any) { t.Voice.Info(fmt.Sprintf(format, args...)) }
 
 // deskName keeps apart the refs of two users of one repository.
 func (t *Held) deskName() string { return config.ProjectKey(string(t.folder)) }
@@ -196,17 +196,17 @@ func (t *Held) freshDesk(ctx context.Context) error {
 	return unbound(t.settings, t.desk)
 }
 
-func (r *Repo) newDesk(ctx context.Context, s chalkconf.Settings, dir, name string, origin workspace.Origin) (_ *session.Desk, err error) {
-	o := session.DeskOptions{Dirs: r.Dirs, Project: r.Here.AtMain(), Dir: dir, Name: name, Origin: origin, CAFile: s.ExtraCACerts, Worktree: r.Here.Root}
+func (r *Repo) newDesk(ctx context.Context, s chalkconf.Settings, dir, name string, origin workspace.Origin) (_ *session.Workbench, err error) {
+	o := session.WorkbenchOptions{Dirs: r.Dirs, Project: r.Here.AtMain(), Dir: dir, Name: name, Origin: origin, CAFile: s.ExtraCACerts, Worktree: r.Here.Root}
 	if o.Operator, err = config.LoadOperator(r.Dirs); err == nil {
 		o.Settings, err = o.Operator.Project(r.holding(config.ProjectFile))
 	}
 	if err != nil {
 		return nil, notReady(err)
 	}
-	o.Person = r.Person
-	o.Project.Progress = r.Voice.Say
-	return session.OpenDesk(ctx, o)
+	o.Approver = r.Person
+	o.Project.Progress = r.Voice.Info
+	return session.OpenWorkbench(ctx, o)
 }
 
 // clearDesk is for a desk whose work is safe elsewhere.
@@ -214,7 +214,7 @@ func (t *Held) clearDesk() {
 	if t.desk == nil {
 		return
 	}
-	t.Voice.Doing("removing the workspace")
+	t.Voice.Activity("removing the workspace")
 	if err := t.desk.Remove(); err != nil {
 		t.Voice.Warn(fmt.Sprintf("%s was not removed: %v", t.desk.Dir, err))
 	}

@@ -32,7 +32,7 @@ func hookSetback(which string, result grade) *setback {
 }
 
 // hookCommit runs the commit hooks on one of Chalk's commits. It returns a *setback if they refuse it.
-func (t *Held) hookCommit(ctx context.Context, g *grader, commit string) (hooked session.Hooked, _ error) {
+func (t *Held) hookCommit(ctx context.Context, g *grader, commit string) (hooked session.HookResult, _ error) {
 	message, err := t.Here.Run("log", "-1", "--no-show-signature", "--format=%B", commit)
 	if err != nil {
 		return hooked, err
@@ -41,7 +41,7 @@ func (t *Held) hookCommit(ctx context.Context, g *grader, commit string) (hooked
 	if t.hooks.Has("commit-msg") {
 		messages = append(messages, t.conventional(message))
 	}
-	t.Voice.Doing("running the project's hooks")
+	t.Voice.Activity("running the project's hooks")
 	var refusal *setback
 	for _, message := range messages {
 		result, err := g.run(ctx, hooksLog, func(ctx context.Context, output io.Writer) (status sandbox.Status, err error) {
@@ -121,8 +121,8 @@ func (t *Held) hookPush(ctx context.Context, g *grader, commit string) error {
 	}
 	remote, _ := t.Remote()
 	fork, _ := t.forkPoint(t.Base, commit) // with none, the hook looks at all of the history
-	p := session.Pushing{Remote: cmp.Or(remote, "origin"), Ref: "refs/heads/" + t.Ticket.Branch(), Before: t.Pushed, Base: t.Base, Fork: fork}
-	t.Voice.Doing("running the pre-push hook")
+	p := session.Push{Remote: cmp.Or(remote, "origin"), Ref: "refs/heads/" + t.Ticket.Branch(), Before: t.Pushed, Base: t.Base, Fork: fork}
+	t.Voice.Activity("running the pre-push hook")
 	result, err := g.run(ctx, hooksLog, func(ctx context.Context, output io.Writer) (sandbox.Status, error) {
 		return g.desk.PushHook(ctx, g.trial(commit, "", false, output), p)
 	})
@@ -142,19 +142,19 @@ func (t *Held) aside(ctx context.Context, commit string, do func(*grader) error)
 	if err := workspace.RemoveAll(dir); err != nil {
 		return err
 	}
-	desk, err := t.newDesk(ctx, t.settings, dir, t.deskName()+"-hooks", workspace.Origin{Base: commit, Branch: t.Branch})
+	bench, err := t.newDesk(ctx, t.settings, dir, t.deskName()+"-hooks", workspace.Origin{Base: commit, Branch: t.Branch})
 	if err != nil {
 		return err
 	}
 	g := t.grader()
-	g.desk = desk
+	g.desk = bench
 	result, err := g.setUp(ctx, commit, false)
 	if err == nil && !result.green() {
 		err = setUpSetback(result)
 	} else if err == nil {
 		err = do(g)
 	}
-	return errors.Join(err, desk.Remove())
+	return errors.Join(err, bench.Remove())
 }
 
 // prePush is the hook as a push asks for it.
@@ -175,7 +175,7 @@ func (t *Held) hookSpec(ctx context.Context) error {
 	if unhooked != t.Tip || !t.hooks.Has(commitHooks...) {
 		return nil
 	}
-	var hooked session.Hooked
+	var hooked session.HookResult
 	err := t.aside(ctx, unhooked, func(g *grader) (err error) {
 		hooked, err = t.hookCommit(ctx, g, unhooked)
 		return err

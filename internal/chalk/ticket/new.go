@@ -36,7 +36,7 @@ func (r *Repo) worktreeOf(name Name) string { return filepath.Join(r.worktrees()
 func (r *Repo) addWorktree(dir, branch, start string) error {
 	worktreeChanges.Lock()
 	defer worktreeChanges.Unlock()
-	r.Voice.Doing("checking the worktree out")
+	r.Voice.Activity("checking the worktree out")
 	return r.Here.AddWorktree(dir, branch, start)
 }
 

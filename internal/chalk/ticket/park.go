@@ -18,7 +18,7 @@ import (
 
 // park commits all the work on a detention branch. With always, it makes one even if there is no new work.
 func (t *Held) park(ctx context.Context, s *setback, always bool) (ok bool) {
-	t.Voice.Doing("parking the work")
+	t.Voice.Activity("parking the work")
 	t.Detail = s.reason
 	commit, unfit, err := t.gather(ctx, s)
 	if err == nil && commit == t.Tip && !always && len(unfit) == 0 {
@@ -33,7 +33,7 @@ func (t *Held) park(ctx context.Context, s *setback, always bool) (ok bool) {
 	}
 	t.Voice.Alert("DETENTION: " + s.reason)
 	if len(s.details) > 0 {
-		t.Voice.Say(strings.Join(s.details, "\n"))
+		t.Voice.Info(strings.Join(s.details, "\n"))
 	}
 	t.Voice.Alert("next: " + s.remedy())
 	if err != nil {
@@ -132,7 +132,7 @@ func (t *Held) detentionBranch(commit string) (branch, parked string, _ error) {
 func (t *Held) keepDesk() {
 	t.Phase = Running
 	if t.desk != nil {
-		t.desk.Leave()
+		t.desk.Close()
 		t.desk = nil
 	}
 }
@@ -154,7 +154,7 @@ func (t *Held) detain(s *setback, branch, commit string, withheld bool) {
 
 // keepFiles moves the agent's files out of the desk, which the next run clears.
 func (t *Held) keepFiles() {
-	files := session.DeskFiles(t.folder.path(deskFolder), t.deskName())
+	files := session.AgentFiles(t.folder.path(deskFolder), t.deskName())
 	kept := t.folder.path(fmt.Sprint("kept-", time.Now().UnixNano()))
 	if err := os.Rename(files, kept); errors.Is(err, fs.ErrNotExist) {
 		t.sayf("the workspace is gone; %s has every loop that passed", t.Branch)

@@ -28,7 +28,7 @@ type Repo struct {
 	// Voice tells the person what happens.
 	Voice *console.Console
 	// Person is nil unless someone is at a terminal as the command starts.
-	Person approval.Person
+	Person approval.Approver
 	Store  *lesson.Store
 	// Models finds the model for a session. The demo has its own.
 	Models func(context.Context, config.Operator, provider.Choice) (session.Model, error)

@@ -74,7 +74,7 @@ func (g grade) setback() *setback {
 
 // grader runs the set-up and the rubric at a desk.
 type grader struct {
-	desk     *session.Desk
+	desk     *session.Workbench
 	settings chalkconf.Settings
 	folder   Folder
 	screen   *screen
@@ -103,7 +103,7 @@ func (g *grader) run(ctx context.Context, logName string, do func(context.Contex
 		fmt.Fprintf(log, "\n[… %d bytes cut; the last lines follow …]\n%s\n", kept.dropped, result.tail)
 	}
 	switch {
-	case errors.Is(err, session.ErrTrialTimeout):
+	case errors.Is(err, session.ErrTimeout):
 		result.code = 124
 		result.timeout = g.settings.RubricTimeout
 		err = nil
@@ -120,8 +120,8 @@ func (g *grader) run(ctx context.Context, logName string, do func(context.Contex
 	return result, cmp.Or(context.Cause(ctx), err)
 }
 
-func (g *grader) trial(commit, command string, trusted bool, output io.Writer) session.Trial {
-	return session.Trial{Commit: commit, Argv: []string{"bash", "-c", command}, Output: output, Trusted: trusted, Timeout: g.settings.RubricTimeout}
+func (g *grader) trial(commit, command string, trusted bool, output io.Writer) session.TestCommand {
+	return session.TestCommand{Commit: commit, Argv: []string{"bash", "-c", command}, Output: output, Trusted: trusted, Timeout: g.settings.RubricTimeout}
 }
 
 // setUp runs the set-up, if it has not run for what the commit says to install.
@@ -141,8 +141,8 @@ func (g *grader) setUp(ctx context.Context, commit string, trusted bool) (grade,
 	if command == "" {
 		return grade{}, nil
 	}
-	g.screen.voice.Say("set-up: " + text.Flat(command, 200))
-	g.screen.Doing("running the set-up")
+	g.screen.voice.Info("set-up: " + text.Flat(command, 200))
+	g.screen.Activity("running the set-up")
 	result, err := g.run(ctx, setUpLog, func(ctx context.Context, output io.Writer) (sandbox.Status, error) {
 		status, altered, err := g.desk.SetUp(ctx, g.trial(commit, command, trusted, output))
 		if len(altered) > 0 {
@@ -164,7 +164,7 @@ func mentions(command, file string) bool {
 
 // test runs the rubric on exactly a commit.
 func (g *grader) test(ctx context.Context, commit string, trusted bool) (grade, error) {
-	g.screen.Doing("running the rubric")
+	g.screen.Activity("running the rubric")
 	var fromFile testreport.Report
 	fileErr := testreport.ErrEmpty
 	result, err := g.run(ctx, rubricLog, func(ctx context.Context, output io.Writer) (sandbox.Status, error) {

@@ -129,7 +129,7 @@ func (r *run) begin(ctx context.Context) (err error) {
 		return err
 	}
 	if len(r.spec.Open()) > 0 {
-		r.desk.Expect()
+		r.desk.PrepareCheckout()
 	}
 	r.stored(r.Store.Check())
 	r.saveLessons()

@@ -13,12 +13,12 @@ type screen struct {
 	warned sync.Map
 }
 
-func (s *screen) Text(string)        {}
-func (s *screen) Show([]string)      {}
-func (s *screen) Doing(what string)  { s.voice.Doing(what) }
-func (s *screen) Say(words string)   { s.voice.Aside(words) }
-func (s *screen) Aside(words string) { s.voice.Aside(words) }
-func (s *screen) Fail(words string)  { s.voice.Aside(words) }
+func (s *screen) Text(string)          {}
+func (s *screen) Show([]string)        {}
+func (s *screen) Activity(what string) { s.voice.Activity(what) }
+func (s *screen) Info(words string)    { s.voice.Verbose(words) }
+func (s *screen) Verbose(words string) { s.voice.Verbose(words) }
+func (s *screen) Fail(words string)    { s.voice.Verbose(words) }
 
 func (s *screen) Warn(words string) {
 	if _, told := s.warned.LoadOrStore(words, true); !told {

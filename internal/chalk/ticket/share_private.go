@@ -142,7 +142,7 @@ func (s *Sweep) removeEpicRefs(ctx context.Context, epic Name, closed []Name) er
 	for _, name := range slices.Compact(slices.Sorted(slices.Values(tickets))) {
 		ours, _ := r.Here.Commit(name.ref())
 		if at := theirs[name.ref()]; at != "" && (at != ours || !slices.Contains(closed, name)) {
-			r.Voice.Say("kept the refs of " + string(epic) + " on the fleet's remote, because " + string(name) + " went on elsewhere")
+			r.Voice.Info("kept the refs of " + string(epic) + " on the fleet's remote, because " + string(name) + " went on elsewhere")
 			return nil
 		}
 		refs = append(refs, name.ref())
@@ -156,7 +156,7 @@ func (s *Sweep) removeEpicRefs(ctx context.Context, epic Name, closed []Name) er
 			return err
 		}
 	}
-	r.Voice.Say("removed the refs of " + string(epic) + " from the fleet's remote")
+	r.Voice.Info("removed the refs of " + string(epic) + " from the fleet's remote")
 	for _, ref := range slices.Clone(refs) {
 		refs = append(refs, seenAs(ref))
 	}

@@ -156,7 +156,7 @@ func (t *Held) publish(ctx context.Context) error {
 	if t.Request != nil {
 		request.Number = t.Request.Number
 	}
-	t.Voice.Doing("opening the request")
+	t.Voice.Activity("opening the request")
 	opened, isNew, err := d.forge.Submit(ctx, request)
 	if err != nil {
 		return fmt.Errorf("no request was opened: %w", err)
@@ -171,7 +171,7 @@ func (t *Held) publish(ctx context.Context) error {
 }
 
 func (t *Held) push(ctx context.Context, remote string) error {
-	t.Voice.Doing("pushing")
+	t.Voice.Activity("pushing")
 	p, err := t.pushRequest(remote, "refs/heads/"+t.Ticket.Branch(), t.Tip)
 	if err != nil {
 		return err

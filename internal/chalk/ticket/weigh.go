@@ -19,7 +19,7 @@ const sessionTrailer = "Chock-Session: "
 
 // weigh lands the agent's files if they pass. An agent that stopped early may have finished first.
 func (r *run) weigh(ctx context.Context, g goal, summary string, early *stop) error {
-	r.Voice.Doing("collecting the agent's work")
+	r.Voice.Activity("collecting the agent's work")
 	work, err := r.capture(ctx)
 	if err != nil {
 		return cmp.Or(context.Cause(ctx), err)

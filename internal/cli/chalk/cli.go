@@ -47,8 +47,8 @@ func Main(args []string) int {
 	cli.Offers{"TICKET": a.offer((*ticket.Repo).Names), "EPIC": a.offer((*ticket.Repo).Epics)}.Complete(root)
 	root.SetArgs(args)
 	cmd, err := root.ExecuteC()
-	a.voice.Doing("")
-	a.faults.Doing("")
+	a.voice.Activity("")
+	a.faults.Activity("")
 	if code, ok := errors.AsType[exit.Code](err); ok || err == nil {
 		return int(code)
 	}

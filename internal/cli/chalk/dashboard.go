@@ -34,12 +34,12 @@ func (a *app) dashboardCommand() *cobra.Command {
 			return nil
 		}),
 		RunE: a.inRepo(func(repo *ticket.Repo, _ []string) error {
-			repo.Voice.Doing("reading the records")
+			repo.Voice.Activity("reading the records")
 			card := reportcard.Fold(reportcard.Gather(repo, days, time.Now()))
 			for _, gap := range card.Gaps {
 				a.faults.Warn(gap)
 			}
-			repo.Voice.Doing("")
+			repo.Voice.Activity("")
 			if a.json {
 				return cli.PrintJSON(card)
 			}
@@ -66,7 +66,7 @@ func (a *app) dashboard(repo *ticket.Repo, card reportcard.Card, path string, op
 		return fmt.Errorf("the report card cannot be written: %w; choose another --output", err)
 	}
 	path, _ = filepath.Abs(path) // it was just written
-	a.voice.Say(fmt.Sprintf("%s in %s, cost %s; the report card is %s", text.Count(card.Total.Checkpoints, "checkpoint"), text.Count(card.Total.Loops, "loop"), card.Total.CostText(), path))
+	a.voice.Info(fmt.Sprintf("%s in %s, cost %s; the report card is %s", text.Count(card.Total.Checkpoints, "checkpoint"), text.Count(card.Total.Loops, "loop"), card.Total.CostText(), path))
 	if open && cmp.Or(os.Getenv("DISPLAY"), os.Getenv("WAYLAND_DISPLAY"), os.Getenv("BROWSER")) != "" {
 		browser := exec.Command("xdg-open", path)
 		browser.SysProcAttr = (&syscall.SysProcAttr{Setsid: true})

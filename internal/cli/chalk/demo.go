@@ -44,8 +44,8 @@ func (a *app) demo() error {
 	if err != nil {
 		return err
 	}
-	a.voice.Say("This is a demo: a built-in script plays the model, the person and the forge. The sandbox, the rubric, git and the logs are real.")
-	a.voice.Say("It all happens in " + dir)
+	a.voice.Info("This is a demo: a built-in script plays the model, the person and the forge. The sandbox, the rubric, git and the logs are real.")
+	a.voice.Info("It all happens in " + dir)
 	s := &stage{a, dir, demo.TicketModel(), make(chan string, 1)}
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	if err != nil {
@@ -60,8 +60,8 @@ func (a *app) demo() error {
 		return err
 	}
 	a.voice.Show(append([]string{"The pull request says:"}, strings.Split(strings.TrimSpace(<-s.requests), "\n")...))
-	a.voice.Say("That was a script. See its commits: git -C " + text.ShellWord(filepath.Join(dir, "shop")) + " log --oneline --graph --all")
-	a.voice.Say(`Then, in a project of your own: chock login && chalk init && chalk new TICKET "title"`)
+	a.voice.Info("That was a script. See its commits: git -C " + text.ShellWord(filepath.Join(dir, "shop")) + " log --oneline --graph --all")
+	a.voice.Info(`Then, in a project of your own: chock login && chalk init && chalk new TICKET "title"`)
 	return nil
 }
 
@@ -116,7 +116,7 @@ func (s *stage) open(dir string) (*ticket.Repo, error) {
 }
 
 func (s *stage) types(words string) {
-	s.voice.Say("")
+	s.voice.Info("")
 	s.voice.Alert("$ " + words)
 }
 

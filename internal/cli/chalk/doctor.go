@@ -44,7 +44,7 @@ func (a *app) doctor() error {
 		checks = append(checks, doctor.Outcome("settings", "", err))
 	} else {
 		checks = slices.Concat(checks, repo.Examine(a.ctx, sandboxed), a.examineCluster(repo))
-		repo.Voice.Doing("")
+		repo.Voice.Activity("")
 		if slices.ContainsFunc(checks, func(c doctor.Check) bool { return c.Name == ticket.ClaudeRow }) {
 			checks = slices.DeleteFunc(checks, func(c doctor.Check) bool { return c.Name == "provider" })
 		}

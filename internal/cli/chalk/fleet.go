@@ -112,7 +112,7 @@ func (a *app) holdEpic(repo *ticket.Repo, name ticket.Name, s chalkconf.Settings
 		if o.detach {
 			return nil, unready(fmt.Errorf("%s is already running; follow it with `chalk logs %[1]s -f`, or end it with `chalk stop %[1]s`", name))
 		}
-		a.voice.Say(fmt.Sprintf("%s is already running, so this follows it; `chalk stop %[1]s` ends it", name))
+		a.voice.Info(fmt.Sprintf("%s is already running, so this follows it; `chalk stop %[1]s` ends it", name))
 		if err := a.logs(repo, repo.EpicFolder(name), true); err != nil {
 			return nil, err
 		}
@@ -168,7 +168,7 @@ func (a *app) findPlan(f *fleet.Fleet, o fleetFlags, confirmed []byte) (err erro
 		return nil
 	case confirmed != nil:
 		if o.from != "" {
-			a.voice.Say("the epic has a plan already, so it goes on with that; to change it, edit a copy of " + f.Path(ticket.PlanFile) + ", and pass it as --plan")
+			a.voice.Info("the epic has a plan already, so it goes on with that; to change it, edit a copy of " + f.Path(ticket.PlanFile) + ", and pass it as --plan")
 		}
 		f.Plan, err = fleet.ParsePlan(confirmed)
 		return unready(err)
@@ -183,7 +183,7 @@ func (a *app) findPlan(f *fleet.Fleet, o fleetFlags, confirmed []byte) (err erro
 	if err != nil {
 		return err
 	}
-	a.voice.Say("an agent is drafting the plan")
+	a.voice.Info("an agent is drafting the plan")
 	if f.Plan, err = fleet.Draft(a.ctx, f.Epic, f.Base, brief); err != nil {
 		return err
 	}
@@ -191,7 +191,7 @@ func (a *app) findPlan(f *fleet.Fleet, o fleetFlags, confirmed []byte) (err erro
 	if err := fsutil.WritePrivate(draft, string(f.Plan.JSON())); err != nil {
 		return err
 	}
-	a.voice.Say(fmt.Sprintf("the draft cost %s; to change it, say no, edit %s, and pass that as --plan", f.Spent().CostText(), draft))
+	a.voice.Info(fmt.Sprintf("the draft cost %s; to change it, say no, edit %s, and pass that as --plan", f.Spent().CostText(), draft))
 	return nil
 }
 
@@ -229,7 +229,7 @@ func (a *app) handOver(f *fleet.Fleet, cluster *fleet.Cluster, detach bool) erro
 	}
 	board, err := f.Watch(a.ctx, cluster, run)
 	if err != nil && a.ctx.Err() != nil { // with no error, the workflow ended before the signal came
-		a.voice.Say(fmt.Sprintf("the workers go on; `chalk fleet %s` follows them again", f.Ticket))
+		a.voice.Info(fmt.Sprintf("the workers go on; `chalk fleet %s` follows them again", f.Ticket))
 		return err
 	}
 	return exit.Code(f.Close(board, err))

@@ -79,7 +79,7 @@ func (a *app) run(t *ticket.Held, detach bool) int {
 		return t.Run(a.ctx)
 	}
 	a.detached = true
-	return t.Detach(a.ctx, ticket.Self("run", fmt.Sprint("--verbose=", a.voice.Verbose)))
+	return t.Detach(a.ctx, ticket.Self("run", fmt.Sprint("--verbose=", a.voice.ShowVerbose)))
 }
 
 func (a *app) officeHoursCommand() *cobra.Command {

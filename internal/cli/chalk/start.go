@@ -37,14 +37,14 @@ func (a *app) init(repo *ticket.Repo) error {
 	for _, f := range files {
 		switch {
 		case !f.Written:
-			a.voice.Say("kept " + f.Path + ", which exists")
+			a.voice.Info("kept " + f.Path + ", which exists")
 		case f.Path == chalkconf.File && guess.Test == "":
-			a.voice.Say("wrote " + f.Path)
+			a.voice.Info("wrote " + f.Path)
 			a.voice.Warn("no test runner was recognised; set CHALK_TEST_CMD there")
 		case f.Path == chalkconf.File:
-			a.voice.Say(fmt.Sprintf("wrote %s, with these guesses:\nrubric: %s\nset-up: %s", f.Path, guess.Test, cmp.Or(guess.SetUp, "none")))
+			a.voice.Info(fmt.Sprintf("wrote %s, with these guesses:\nrubric: %s\nset-up: %s", f.Path, guess.Test, cmp.Or(guess.SetUp, "none")))
 		case f.Path == scaffold.IncludedFile:
-			a.voice.Say(fmt.Sprintf("wrote %s; add this to %s, or to the list that it has:\ninclude: [{local: %[1]s}]",
+			a.voice.Info(fmt.Sprintf("wrote %s; add this to %s, or to the list that it has:\ninclude: [{local: %[1]s}]",
 				f.Path, scaffold.GitLabFile))
 			if f.Stage == scaffold.LastStage {
 				a.voice.Warn(fmt.Sprintf("the pipeline's stages cannot be read from here, so the job is in %s, "+
@@ -52,18 +52,18 @@ func (a *app) init(repo *ticket.Repo) error {
 					f.Stage, f.Path))
 			}
 		case f.Path == chalkconf.Textbook:
-			a.voice.Say("wrote " + f.Path + ", for rules that every ticket must follow")
+			a.voice.Info("wrote " + f.Path + ", for rules that every ticket must follow")
 		default:
-			a.voice.Say("wrote " + f.Path + "; it needs the CI variable GATE_BINARY_URL, the address of a chalk binary")
+			a.voice.Info("wrote " + f.Path + "; it needs the CI variable GATE_BINARY_URL, the address of a chalk binary")
 		}
 	}
 	if err != nil {
 		return err
 	}
 	if guess.Registry != "" {
-		a.voice.Say(fmt.Sprintf("to let the agent itself add packages, allow %s in chock.zon; `chock init` writes the line", guess.Registry))
+		a.voice.Info(fmt.Sprintf("to let the agent itself add packages, allow %s in chock.zon; `chock init` writes the line", guess.Registry))
 	}
-	a.voice.Say("next: commit these, try them with `chalk doctor`, and start with `chalk new TICKET \"title\"`")
+	a.voice.Info("next: commit these, try them with `chalk doctor`, and start with `chalk new TICKET \"title\"`")
 	return nil
 }
 

@@ -81,9 +81,9 @@ func (a *app) stopWorkers(repo *ticket.Repo, epic ticket.Name) error {
 	return a.withCluster(repo, func(c *fleet.Cluster, _ chalkconf.Settings) error {
 		was, err := c.Stop(a.ctx, epic)
 		if was && err == nil {
-			a.voice.Say(fmt.Sprintf("the workers are parking the tickets of %s; `chalk fleet %[1]s` goes on", epic))
+			a.voice.Info(fmt.Sprintf("the workers are parking the tickets of %s; `chalk fleet %[1]s` goes on", epic))
 		} else if err == nil {
-			a.voice.Say(fmt.Sprintf("%s is not running", epic))
+			a.voice.Info(fmt.Sprintf("%s is not running", epic))
 		}
 		return err
 	})
@@ -103,7 +103,7 @@ func (a *app) release(repo *ticket.Repo, s *ticket.State) (err error) {
 			if _, err := c.Resume(a.ctx, s.Epic, posted); err != nil {
 				return err
 			}
-			a.voice.Say(fmt.Sprintf("the workers go on with %s; `chalk fleet %[1]s` follows them", s.Epic))
+			a.voice.Info(fmt.Sprintf("the workers go on with %s; `chalk fleet %[1]s` follows them", s.Epic))
 			return nil
 		})
 	} else {
@@ -139,9 +139,9 @@ func (a *app) releaseHere(repo *ticket.Repo, s *ticket.State) error {
 	switch {
 	case !slices.ContainsFunc(plan.Workstreams, waits):
 	case epic.Phase == ticket.Stopped || epic.Phase == ticket.Running: // by a person, or a kill
-		a.voice.Say(fmt.Sprintf("the fleet was stopped; `chalk fleet %s` goes on with the tickets that waited for %s", s.Epic, s.Ticket))
+		a.voice.Info(fmt.Sprintf("the fleet was stopped; `chalk fleet %s` goes on with the tickets that waited for %s", s.Epic, s.Ticket))
 	default:
-		a.voice.Say(fmt.Sprintf("%s is finished, which releases the tickets after it", s.Ticket))
+		a.voice.Info(fmt.Sprintf("%s is finished, which releases the tickets after it", s.Ticket))
 		if code := epic.Background(ticket.Self("fleet", string(s.Epic))); code != 0 {
 			return errors.New("its process could not be started")
 		}

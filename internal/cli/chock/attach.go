@@ -49,7 +49,7 @@ func (a *app) approveCommand() *cobra.Command {
 				}
 				return exit.Misusef("there is no terminal to ask at; answer the open question with --yes or --no")
 			case state.Question == nil:
-				a.Console.Say("it has no question now; waiting for one")
+				a.Console.Info("it has no question now; waiting for one")
 			}
 			return (&follower{app: a, owner: owner}).follow(ref)
 		})
@@ -119,7 +119,7 @@ func (f *follower) follow(ref sessionlog.Ref) error {
 		return err
 	}
 	summary := ref.Summarize()
-	f.Console.Say(fmt.Sprintf("session %s: %s, cost: %s", ref.ID, summary.State, logs.CostOf(summary)))
+	f.Console.Info(fmt.Sprintf("session %s: %s, cost: %s", ref.ID, summary.State, logs.CostOf(summary)))
 	if summary.State == string(sessionlog.NotApplied) { // a yes given here must not pass for an apply
 		return exit.Code(4)
 	}
@@ -156,7 +156,7 @@ func (f *follower) line(id int64, line []byte) error {
 
 func (f *follower) narrate(body sessionlog.Body) {
 	if heading, more := logs.Narrate(body); f.shows || f.caughtUp {
-		f.Console.Say(strings.TrimSpace(text.Line(heading) + "\n" + more))
+		f.Console.Info(strings.TrimSpace(text.Line(heading) + "\n" + more))
 	}
 }
 
@@ -179,7 +179,7 @@ func (f *follower) state(s remote.State) error {
 	}
 	if doing != f.doing {
 		f.doing = doing
-		f.Console.Doing(doing)
+		f.Console.Activity(doing)
 	}
 	return nil
 }
@@ -193,7 +193,7 @@ func (f *follower) ask(q remote.Question) {
 	var asker sync.WaitGroup
 	f.doing = ""
 	f.withdraw = func() { cancel(); asker.Wait() }
-	f.Console.Doing("")
+	f.Console.Activity("")
 	asker.Go(func() {
 		answer, err := f.person.Ask(ctx, approval.Question{Detail: q.Detail, Prompt: q.Prompt}, q.Choices)
 		if err != nil {

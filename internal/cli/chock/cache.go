@@ -109,7 +109,7 @@ func (a *app) clearCaches(all bool) error {
 		}
 	}
 	if err == nil || freed > 0 {
-		a.Console.Say("cleared " + text.Size(freed))
+		a.Console.Info("cleared " + text.Size(freed))
 	}
 	return err
 }

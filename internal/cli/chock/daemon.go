@@ -23,7 +23,7 @@ func (a *app) daemonCommand() *cobra.Command {
 			if child {
 				return exitWith(remote.Adopt(a.Ctx, unattended{a.Console}))
 			}
-			return exit.Misused(daemon.Serve(a.Ctx, a.Dirs, a.Console.Say))
+			return exit.Misused(daemon.Serve(a.Ctx, a.Dirs, a.Console.Info))
 		}),
 	}
 	cmd.Flags().BoolVar(&child, daemon.ChildFlag, false, "")
@@ -35,7 +35,7 @@ func (a *app) daemonCommand() *cobra.Command {
 type unattended struct{ *console.Console }
 
 func (unattended) Text(string)                       {}
-func (unattended) Doing(string)                      {}
+func (unattended) Activity(string)                   {}
 func (unattended) Show([]string)                     {}
 func (unattended) Event(sessionlog.Event)            {}
 func (unattended) Subagent(string, sessionlog.Event) {}
@@ -62,7 +62,7 @@ func (a *app) ownerCommand(use, short, long string, ask func(sessionlog.Ref, *re
 		if err != nil {
 			return err
 		}
-		if err = ask(ref, remote.Reach(a.Dirs, ref)); errors.Is(err, remote.ErrAway) {
+		if err = ask(ref, remote.NewClient(a.Dirs, ref)); errors.Is(err, remote.ErrNotRunning) {
 			return exit.Misusef("%s: %w", ref.ID, err)
 		}
 		return err
@@ -77,12 +77,12 @@ func (a *app) detachCommand() *cobra.Command {
 				return err
 			}
 			if q := state.Question; q != nil && q.Action != policy.WorkspaceApply && !state.Detached {
-				a.Console.Say("its turn cannot end until its question is answered: chock approve " + ref.ID)
+				a.Console.Info("its turn cannot end until its question is answered: chock approve " + ref.ID)
 			}
-			a.Console.Doing("waiting for the turn to end")
+			a.Console.Activity("waiting for the turn to end")
 			words, err := owner.Detach(a.Ctx)
 			if err == nil {
-				a.Console.Say(words)
+				a.Console.Info(words)
 			}
 			return err
 		})
@@ -91,11 +91,11 @@ func (a *app) detachCommand() *cobra.Command {
 func (a *app) stopCommand() *cobra.Command {
 	return a.ownerCommand("stop", "Stop a running session, wherever it runs", "Its workspace is kept, as after Ctrl-C.",
 		func(ref sessionlog.Ref, owner *remote.Client) error {
-			a.Console.Doing("waiting for the session to stop")
+			a.Console.Activity("waiting for the session to stop")
 			if err := owner.Stop(a.Ctx); err != nil {
 				return err
 			}
-			a.Console.Say("stopped; to go on: chock run --session " + ref.ID)
+			a.Console.Info("stopped; to go on: chock run --session " + ref.ID)
 			return nil
 		})
 }

@@ -26,14 +26,14 @@ func (a *app) demo() error {
 	if err != nil {
 		return fmt.Errorf("the demo's project cannot be made: %w", err)
 	}
-	a.Console.Say("This is a demo: a built-in script plays the model. The sandbox, tools, commit, apply and log are real.")
-	a.Console.Say("It works on a small project with a bug, in " + project.Root)
+	a.Console.Info("This is a demo: a built-in script plays the model. The sandbox, tools, commit, apply and log are real.")
+	a.Console.Info("It works on a small project with a bug, in " + project.Root)
 	o := session.Options{Project: project, Subdir: ".", Task: demo.Task, Model: demo.TaskModel()}
 	if a.Console.Terminal(os.Stdin) == nil {
-		a.Console.Say("Nobody is at a terminal to approve the commit, so a rule does.")
+		a.Console.Info("Nobody is at a terminal to approve the commit, so a rule does.")
 		o.Rules = []policy.Rule{{Action: policy.WorkspaceApply, Decision: policy.Allow}}
 	}
-	a.Console.Say("task: " + demo.Task)
+	a.Console.Info("task: " + demo.Task)
 	err = a.do(o)
 	ref, findErr := a.Store().Newest(config.ProjectKey(project.Root))
 	if findErr != nil {
@@ -45,7 +45,7 @@ func (a *app) demo() error {
 	if err := a.Verify([]string{ref.Path}, nil); err != nil {
 		return err
 	}
-	a.Console.Say("See the commit: git -C " + text.ShellWord(project.Root) + " show")
-	a.Console.Say(`Then, in a project of your own: chock login && chock run "TASK"`)
+	a.Console.Info("See the commit: git -C " + text.ShellWord(project.Root) + " show")
+	a.Console.Info(`Then, in a project of your own: chock login && chock run "TASK"`)
 	return nil
 }

@@ -73,6 +73,6 @@ func (a *app) savePick(p config.Provider) error {
 	if err != nil {
 		return fmt.Errorf("the choice cannot be stored: %w", err)
 	}
-	a.Console.Say(fmt.Sprintf("%s is now your provider; to change that, set .defaults.provider in config.zon, or delete %s", p.Name, path))
+	a.Console.Info(fmt.Sprintf("%s is now your provider; to change that, set .defaults.provider in config.zon, or delete %s", p.Name, path))
 	return nil
 }

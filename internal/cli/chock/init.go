@@ -60,9 +60,9 @@ func (a *app) init() error {
 	if err != nil {
 		return err
 	}
-	a.Console.Say(fmt.Sprintf("wrote %s (stack: %s); every setting in it is commented out", path, found))
+	a.Console.Info(fmt.Sprintf("wrote %s (stack: %s); every setting in it is commented out", path, found))
 	if len(migrate.Find(project.Root).Carried) > 0 {
-		a.Console.Say("this project is set up for another agent; `chock migrate` carries that over")
+		a.Console.Info("this project is set up for another agent; `chock migrate` carries that over")
 	}
 	return nil
 }

@@ -50,7 +50,7 @@ func (a *app) login(name string) error {
 	if err != nil {
 		return exit.Misused(err)
 	}
-	a.Console.Doing("trying the key at " + p.URL())
+	a.Console.Activity("trying the key at " + p.URL())
 	if err := provider.NewClient(p, key).TryKey(a.Ctx, provider.ConfiguredModel(operator, a.Dirs, p)); err != nil {
 		if errors.Is(err, chat.ErrSetup) {
 			err = exit.Misused(err)
@@ -61,7 +61,7 @@ func (a *app) login(name string) error {
 	if err != nil {
 		return fmt.Errorf("the key works, but cannot be stored: %w", err)
 	}
-	a.Console.Say(fmt.Sprintf("the key for %s works, and is stored in %s", p.Name, path))
+	a.Console.Info(fmt.Sprintf("the key for %s works, and is stored in %s", p.Name, path))
 	if used, _ := p.Credential(a.Dirs); used.Source != path {
 		a.Console.Warn(fmt.Sprintf("runs take this provider's key from %s first; remove that to use the stored one", cmp.Or(used.Source, "config.zon")))
 	}

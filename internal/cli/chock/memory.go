@@ -58,7 +58,7 @@ func (a *app) listNotes(s memory.Store, _ []string) error {
 		rows = append(rows, []string{n.Name, n.Kind, strconv.Itoa(n.Version), n.Written.Local().Format(logs.TimeLayout), n.Description})
 	}
 	if len(notes) == 0 {
-		a.Console.Say("this project has no notes")
+		a.Console.Info("this project has no notes")
 		return nil
 	}
 	return cli.PrintTable(rows)
@@ -82,6 +82,6 @@ func (a *app) forget(s memory.Store, names []string) error {
 			return err
 		}
 	}
-	a.Console.Say("forgot " + strings.TrimSuffix(text.Count(len(names), "note")+": "+text.Some(names), ": "))
+	a.Console.Info("forgot " + strings.TrimSuffix(text.Count(len(names), "note")+": "+text.Some(names), ": "))
 	return nil
 }

@@ -33,16 +33,16 @@ func (a *app) migrate() error {
 		return err
 	}
 	for _, e := range added {
-		a.Console.Say(text.Line(fmt.Sprintf("added %s to .%s in %s", e.Value, e.Field, config.ProjectFile)))
+		a.Console.Info(text.Line(fmt.Sprintf("added %s to .%s in %s", e.Value, e.Field, config.ProjectFile)))
 	}
 	if len(added) == 0 {
-		a.Console.Say("there is nothing to add to " + config.ProjectFile)
+		a.Console.Info("there is nothing to add to " + config.ProjectFile)
 	}
 	if slices.ContainsFunc(added, func(e migrate.Entry) bool { return e.Field == string(skills.Skills) }) {
-		a.Console.Say("you are asked before the agent reads a project's skill; the rule skill.read.project=allow spares that")
+		a.Console.Info("you are asked before the agent reads a project's skill; the rule skill.read.project=allow spares that")
 	}
 	if slices.ContainsFunc(added, func(e migrate.Entry) bool { return e.Field == "mcp" }) {
-		a.Console.Say("you are asked before each call to an MCP server; a rule such as mcp.NAME.tool.*=allow spares that\n" +
+		a.Console.Info("you are asked before each call to an MCP server; a rule such as mcp.NAME.tool.*=allow spares that\n" +
 			"a server's command runs in the sandbox, so each host that it needs takes a net.connect rule")
 	}
 	for _, left := range found.Left {

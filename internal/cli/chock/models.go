@@ -53,7 +53,7 @@ func (a *app) models(only string) error {
 	found := []modelRow{}
 	var failed error
 	for _, p := range providers {
-		a.Console.Doing("asking " + p.Name + " for its models")
+		a.Console.Activity("asking " + p.Name + " for its models")
 		rows, err := a.modelsOf(p, operator)
 		if err == nil && len(rows) == 0 {
 			a.Console.Warn("provider " + p.Name + " lists no models; name one with --model")
@@ -66,7 +66,7 @@ func (a *app) models(only string) error {
 			failed = errors.New("no provider listed its models")
 		}
 	}
-	a.Console.Doing("")
+	a.Console.Activity("")
 	if len(found) == 0 && failed != nil {
 		return failed
 	}

@@ -140,7 +140,7 @@ func (a *app) run(f runFlags, words []string) (err error) {
 	if converses {
 		return a.converse(o, f)
 	}
-	a.Console.Doing("asking the provider about its model")
+	a.Console.Activity("asking the provider about its model")
 	if o.Model, err = session.ChooseModel(a.Ctx, o, f.Choice, a.Console.Warn); err != nil {
 		return exit.Misused(err)
 	}
@@ -155,7 +155,7 @@ func (a *app) do(o session.Options) error {
 	o.Dirs = a.Dirs
 	o.Screen = a.Console
 	if person := a.Console.Terminal(os.Stdin); person != nil {
-		o.Person = person
+		o.Approver = person
 	}
 	o.Progress = a.Console.Progress
 	return exitWith(remote.Host(a.Ctx, o))

@@ -58,9 +58,9 @@ func (a *app) converse(o session.Options, f runFlags) error {
 			return model, err
 		},
 		Models: func() ([]tui.Option, error) { return a.modelOptions(o.Operator) },
-		Commands: func() skills.Shelf {
+		Commands: func() skills.Library {
 			project, settings := surveyed()
-			return session.Shelf(skills.Commands, a.Dirs, settings, session.Locator(project))
+			return session.LoadSkills(skills.Commands, a.Dirs, settings, session.Locator(project))
 		},
 		Files: func() []string {
 			project, _ := surveyed()

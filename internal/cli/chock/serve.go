@@ -44,11 +44,11 @@ func (a *app) serve(c webui.Config) error {
 	}
 	a.Console.Picture(server.Code())
 	if server.Fingerprint != "" {
-		a.Console.Say("your browser will ask about Chock's own certificate; its SHA-256 is " + server.Fingerprint)
+		a.Console.Info("your browser will ask about Chock's own certificate; its SHA-256 is " + server.Fingerprint)
 	} else if c.Host == "127.0.0.1" {
-		a.Console.Say("only this machine can open it; for a phone, pass --host, or use a tunnel")
+		a.Console.Info("only this machine can open it; for a phone, pass --host, or use a tunnel")
 	}
-	a.Console.Say("whoever has this link can approve work as you:")
+	a.Console.Info("whoever has this link can approve work as you:")
 	if err := cli.PrintLine(server.Link); err != nil {
 		return err
 	}

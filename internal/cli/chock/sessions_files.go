@@ -47,6 +47,6 @@ func (a *app) export(args []string, all bool, to string) error {
 			copied++
 		}
 	}
-	a.Console.Say(fmt.Sprintf("exported %s to %s", text.Count(copied, "session"), text.Line(to)))
+	a.Console.Info(fmt.Sprintf("exported %s to %s", text.Count(copied, "session"), text.Line(to)))
 	return err
 }

@@ -68,7 +68,7 @@ func (a *app) prune(days float64, all, yes bool) error {
 		return busy != nil
 	})
 	if err != nil || len(refs) == 0 {
-		a.Console.Say("there is no session to remove")
+		a.Console.Info("there is no session to remove")
 		return err
 	}
 	return a.removeSessions(refs, yes)
@@ -102,7 +102,7 @@ func (a *app) removeSessions(refs []sessionlog.Ref, yes bool) (err error) {
 		}
 	}
 	if err == nil {
-		a.Console.Say("removed " + text.Count(len(refs), "session"))
+		a.Console.Info("removed " + text.Count(len(refs), "session"))
 	}
 	return err
 }
@@ -141,7 +141,7 @@ func (a *app) removeRefOf(ref sessionlog.Ref) error {
 	ws.Project = project
 	left, err := ws.DropRef(applied.Stored(), applied.To)
 	if len(left) > 0 {
-		a.Console.Say("these refs hold work that is on no branch, so they stay: " + strings.Join(left, ", "))
+		a.Console.Info("these refs hold work that is on no branch, so they stay: " + strings.Join(left, ", "))
 	}
 	return err
 }

@@ -28,7 +28,7 @@ func (a *app) pastCommands() []*cobra.Command {
 	})}
 }
 
-func (a *app) recall(args []string) (*session.Past, error) {
+func (a *app) recall(args []string) (*session.Recording, error) {
 	ref, err := a.Find(args)
 	if err != nil {
 		return nil, err
@@ -37,12 +37,12 @@ func (a *app) recall(args []string) (*session.Past, error) {
 	if err != nil {
 		return nil, err
 	}
-	a.Console.Doing("rebuilding the workspace")
-	return session.Recall(o)
+	a.Console.Activity("rebuilding the workspace")
+	return session.ReadRecording(o)
 }
 
 func (a *app) fork(args []string, turn int) error {
-	defer a.Console.Doing("")
+	defer a.Console.Activity("")
 	past, err := a.recall(args)
 	if err != nil {
 		return err
@@ -54,22 +54,22 @@ func (a *app) fork(args []string, turn int) error {
 	if err != nil {
 		return err
 	}
-	a.Console.Doing("")
-	a.Console.Say(fmt.Sprintf("forked after turn %d\nto go on: chock run --session %s \"what to do next\"", turn, ref.ID))
+	a.Console.Activity("")
+	a.Console.Info(fmt.Sprintf("forked after turn %d\nto go on: chock run --session %s \"what to do next\"", turn, ref.ID))
 	return cli.PrintLine(ref.ID)
 }
 
 func (a *app) replay(args []string) error {
-	defer a.Console.Doing("")
+	defer a.Console.Activity("")
 	past, err := a.recall(args)
 	if err != nil {
 		return err
 	}
-	found, err := past.Replay(a.Ctx, a.Console.Doing)
+	found, err := past.Replay(a.Ctx, a.Console.Activity)
 	if err != nil {
 		return err
 	}
-	a.Console.Doing("")
+	a.Console.Activity("")
 	if a.JSON {
 		err = cli.PrintJSON(found)
 	} else {
@@ -85,12 +85,12 @@ func (a *app) replay(args []string) error {
 		return exit.Code(3)
 	}
 	if d := found.Difference; !a.JSON && d.Result != "" {
-		a.Console.Say("this time the call gave: " + text.Line(text.Brief(d.Result, 400)))
+		a.Console.Info("this time the call gave: " + text.Line(text.Brief(d.Result, 400)))
 	}
 	return exit.Code(2)
 }
 
-func verdict(found session.Replayed) string {
+func verdict(found session.ReplayResult) string {
 	switch d := found.Difference; {
 	case d == nil && !found.Same:
 		return fmt.Sprintf("incomplete: the log has no files to compare its last call with; %s compared, %d not",

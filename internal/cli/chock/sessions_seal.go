@@ -49,7 +49,7 @@ func (a *app) seal(args []string, requireCard bool) error {
 	case requireCard:
 		return fmt.Errorf("no seal was made, because --require-card was given and %w", without)
 	default:
-		a.Console.Say("this is a software seal, because " + without.Error())
+		a.Console.Info("this is a software seal, because " + without.Error())
 		key, err = seal.Sign(ref.Path, report.Head, a.Dirs.SealKey())
 	}
 	if err != nil {

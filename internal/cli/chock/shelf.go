@@ -33,7 +33,7 @@ func (a *app) shelfCommand(kind skills.Kind) *cobra.Command {
 	return cmd
 }
 
-func (a *app) onShelf(kind skills.Kind, do func(skills.Shelf, []string) error) func(*cobra.Command, []string) error {
+func (a *app) onShelf(kind skills.Kind, do func(skills.Library, []string) error) func(*cobra.Command, []string) error {
 	return a.Does(func(args []string) error {
 		project, _, err := workspace.Current()
 		if err != nil {
@@ -45,7 +45,7 @@ func (a *app) onShelf(kind skills.Kind, do func(skills.Shelf, []string) error) f
 			return exit.Misused(err)
 		}
 		_ = session.Survey(a.Dirs, operator, project, settings) // the operator's own can be listed from anywhere
-		found := session.Shelf(kind, a.Dirs, settings, session.Locator(project))
+		found := session.LoadSkills(kind, a.Dirs, settings, session.Locator(project))
 		for _, why := range found.LeftOut {
 			a.Console.Warn(why)
 		}
@@ -53,7 +53,7 @@ func (a *app) onShelf(kind skills.Kind, do func(skills.Shelf, []string) error) f
 	})
 }
 
-func (a *app) listShelf(s skills.Shelf, _ []string) error {
+func (a *app) listShelf(s skills.Library, _ []string) error {
 	items := []skills.Item{}
 	rows := [][]string{{"NAME", "LAYER", "DESCRIPTION"}}
 	for _, item := range s.Items {
@@ -65,13 +65,13 @@ func (a *app) listShelf(s skills.Shelf, _ []string) error {
 	case a.JSON:
 		return cli.PrintJSON(items)
 	case len(items) == 0:
-		a.Console.Say(fmt.Sprintf("there are no %s; put them in %s, or in the project's .chock/%[1]s", s.Kind, filepath.Join(a.Dirs.Config, string(s.Kind))))
+		a.Console.Info(fmt.Sprintf("there are no %s; put them in %s, or in the project's .chock/%[1]s", s.Kind, filepath.Join(a.Dirs.Config, string(s.Kind))))
 		return nil
 	}
 	return cli.PrintTable(rows)
 }
 
-func (a *app) showItem(s skills.Shelf, args []string) error {
+func (a *app) showItem(s skills.Library, args []string) error {
 	item, err := s.Find(strings.TrimPrefix(args[0], "/"))
 	switch {
 	case err != nil:

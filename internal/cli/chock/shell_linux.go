@@ -25,16 +25,16 @@ func (a *app) shell(args []string) error {
 	if err != nil {
 		return err
 	}
-	defer visit.Leave()
-	a.Console.Doing("loading the dev shell")
+	defer visit.Close()
+	a.Console.Activity("loading the dev shell")
 	if err := visit.EnterShell(a.Ctx, a.Console.Warn); err != nil {
 		return err
 	}
-	a.Console.Doing("")
+	a.Console.Activity("")
 	cmd := sandbox.Command{Argv: []string{"sh", "-c", startShell}, Stdin: os.Stdin, Stdout: os.Stdout, Stderr: os.Stderr}
 	var status sandbox.Status
 	if console.IsTerminal(os.Stdin) && console.IsTerminal(os.Stdout) {
-		a.Console.Say("This shell is in the sandbox, on the agent's copy. Leave it with exit.")
+		a.Console.Info("This shell is in the sandbox, on the agent's copy. Leave it with exit.")
 		status, err = a.runOnTerminal(visit, cmd.Argv)
 	} else {
 		status, err = visit.Run(a.Ctx, cmd)

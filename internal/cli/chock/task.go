@@ -19,10 +19,10 @@ func (a *app) task(words []string, optional bool) (task string, err error) {
 	case len(words) > 0:
 		raw, err = text.ReadAll(strings.NewReader(strings.Join(words, " ")), "the task", session.MaxTask)
 	case !console.IsTerminal(os.Stdin):
-		a.Console.Doing("reading the task from standard input")
+		a.Console.Activity("reading the task from standard input")
 		raw, err = readInput(a.Ctx, "the task", session.MaxTask)
 	case !optional:
-		a.Console.Doing("")
+		a.Console.Activity("")
 		task, err = (&console.Terminal{Console: a.Console, In: os.Stdin}).ReadLine(a.Ctx, "What should the agent do? ")
 		raw = []byte(task)
 	}

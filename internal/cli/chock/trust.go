@@ -50,9 +50,9 @@ func (a *app) trust(forget bool) error {
 			return err
 		}
 		if !forget {
-			a.Console.Say("this project has no rule that needs your trust")
+			a.Console.Info("this project has no rule that needs your trust")
 		}
-		a.Console.Say("nothing in this project is trusted now")
+		a.Console.Info("nothing in this project is trusted now")
 		return nil
 	}
 	if err := cli.PrintLine(strings.Join(lines, "\n")); err != nil {
@@ -61,6 +61,6 @@ func (a *app) trust(forget bool) error {
 	if err := rules.Trust(); err != nil {
 		return err
 	}
-	a.Console.Say("these are now trusted in " + text.Line(project.Root) + "; to take that back: chock trust --forget")
+	a.Console.Info("these are now trusted in " + text.Line(project.Root) + "; to take that back: chock trust --forget")
 	return nil
 }

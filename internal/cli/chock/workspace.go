@@ -104,7 +104,7 @@ func (a *app) listWorkspaces(all bool) error {
 	case a.JSON:
 		return cli.PrintJSON(found)
 	case len(found) == 0:
-		a.Console.Say(logs.None("kept workspaces", all))
+		a.Console.Info(logs.None("kept workspaces", all))
 		return nil
 	}
 	rows := [][]string{{"ID", "STATE", "SIZE", "TITLE"}}
@@ -205,7 +205,7 @@ func (a *app) adoptWorkspace(args []string) error {
 	if len(c.Skipped) > 0 {
 		a.Console.Warn(fmt.Sprintf("%s could not be carried; the reasons are in %s/skipped", text.Count(len(c.Skipped), "change"), dir))
 	}
-	a.Console.Say(fmt.Sprintf("copied %s and listed %s; your own files are as they were\nto put the files in place: cp -R %s %s",
+	a.Console.Info(fmt.Sprintf("copied %s and listed %s; your own files are as they were\nto put the files in place: cp -R %s %s",
 		text.Count(len(c.Written), "file"), text.Count(len(c.Deleted), "deletion"), text.ShellWord(dir+"/files/."), text.ShellWord(root)))
 	return cli.PrintLine(text.Line(dir))
 }
@@ -223,7 +223,7 @@ func (a *app) diffWorkspace(args []string) error {
 	if err != nil {
 		return err
 	}
-	defer visit.Leave()
+	defer visit.Close()
 	var out io.Writer = os.Stdout // a patch for a program must stay exact
 	if console.IsTerminal(os.Stdout) {
 		out = &escaped{}

@@ -27,7 +27,7 @@ func (a *app) clearWorkspaces(ids []string, all, yes bool) (err error) {
 	}
 	if err != nil || len(doomed) == 0 {
 		if err == nil {
-			a.Console.Say(logs.None("kept workspaces", all))
+			a.Console.Info(logs.None("kept workspaces", all))
 		}
 		return err
 	}
@@ -59,7 +59,7 @@ func (a *app) confirm(lines []string, prompt string) error {
 	}
 	answer, err := person.Choose(a.Ctx, approval.Question{Detail: lines, Prompt: prompt}, []approval.Choice{approval.No, approval.Yes})
 	if err == nil && answer != approval.Yes.Name {
-		a.Console.Say("nothing was removed")
+		a.Console.Info("nothing was removed")
 		return exit.Code(3)
 	}
 	return err
@@ -73,7 +73,7 @@ func (a *app) remove(k kept) error {
 		ws.Project = project // one that has gone took its pin along
 	}
 	if _, err := ws.Lock(0); errors.Is(err, workspace.ErrLive) {
-		a.Console.Say("left " + k.ID + ", which is in use")
+		a.Console.Info("left " + k.ID + ", which is in use")
 		return nil
 	} else if err != nil {
 		return err
@@ -82,6 +82,6 @@ func (a *app) remove(k kept) error {
 	if err := ws.Remove(); err != nil {
 		return fmt.Errorf("workspace %s was not removed: %w", k.ID, err)
 	}
-	a.Console.Say(fmt.Sprintf("removed %s (%s)", k.ID, text.Size(k.Bytes)))
+	a.Console.Info(fmt.Sprintf("removed %s (%s)", k.ID, text.Size(k.Bytes)))
 	return nil
 }

@@ -54,7 +54,7 @@ func checkProject(dirs config.Dirs, bundles []config.Bundle, layers []Check, mea
 		settings = loaded.Settings
 	}
 	surveyErr := session.Survey(dirs, operator, project, settings)
-	_, instructionsErr := session.Gather(dirs, project, settings, session.Locator(project), nil)
+	_, instructionsErr := session.LoadContext(dirs, project, settings, session.Locator(project), nil)
 	row := Outcome("project", project.Root, errors.Join(settingsErr, rulesErr, instructionsErr))
 	if row.On && surveyErr != nil {
 		row = Outcome("project", "", surveyErr)

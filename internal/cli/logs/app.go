@@ -39,7 +39,7 @@ func (a *App) Run(root func() *cobra.Command, args []string) int {
 	cli.Offers{"ID": a.offerIDs, "--session": a.offerIDs}.Complete(cmd)
 	cmd.SetArgs(args)
 	cmd, err := cmd.ExecuteC()
-	a.Console.Doing("")
+	a.Console.Activity("")
 	if code, ok := errors.AsType[exit.Code](err); ok || err == nil {
 		return int(code)
 	}

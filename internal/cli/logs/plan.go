@@ -63,7 +63,7 @@ func (a *App) listPlans(all bool) error {
 	case a.JSON:
 		return cli.PrintJSON(plans)
 	case len(plans) == 0:
-		a.Console.Say(None("task lists", all || a.Project == nil))
+		a.Console.Info(None("task lists", all || a.Project == nil))
 		return nil
 	}
 	return cli.PrintTable(rows)

@@ -95,7 +95,7 @@ func (a *App) summaries(all bool) ([]sessionlog.Summary, error) {
 		}
 	}
 	if len(refs) == 0 && err == nil && !a.JSON {
-		a.Console.Say(None("sessions", all || a.Project == nil))
+		a.Console.Info(None("sessions", all || a.Project == nil))
 	}
 	return summaries, err
 }

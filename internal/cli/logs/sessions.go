@@ -72,7 +72,7 @@ func (a *App) Verify(args, signerFiles []string) error {
 	if err != nil {
 		return err
 	}
-	a.Console.Doing("checking the log")
+	a.Console.Activity("checking the log")
 	var signers []seal.Signer
 	for i, file := range append([]string{a.Dirs.AllowedSigners(), a.Dirs.CardKeys()}, signerFiles...) {
 		more, err := seal.ReadSigners(file)
@@ -82,7 +82,7 @@ func (a *App) Verify(args, signerFiles []string) error {
 		}
 	}
 	report := seal.Verify(ref.Path, a.Dirs.SealKey(), signers...)
-	a.Console.Doing("")
+	a.Console.Activity("")
 	switch {
 	case a.JSON:
 		err = cli.PrintJSON(report)

@@ -31,9 +31,9 @@ type Gate struct {
 	Parent *Gate
 	// Reviewer, if set, judges the acts that the policy gives to an agent.
 	Reviewer func(context.Context, Question) (Opinion, error)
-	// Person is nil when nobody is there.
-	Person Person
-	Log    func(...sessionlog.Body) error
+	// Approver is nil when nobody is there.
+	Approver Approver
+	Log      func(...sessionlog.Body) error
 	// Save stores a rule that allows the action in this project.
 	Save func(action string)
 
@@ -131,31 +131,31 @@ func (g *Gate) Permit(ctx context.Context, q Question) error {
 	switch {
 	case v.Unnamed():
 		why := "its address is private, and no rule names that host exactly; " + g.HowToAllow(q)
-		return g.settle(q, No.Name, "rule", "a private address that no rule names", why)
+		return g.logAnswer(q, No.Name, "rule", "a private address that no rule names", why)
 	case v.Decision == policy.Deny && v.Untrusted:
-		return g.settle(q, No.Name, "rule", rule, rule+" denies it; "+g.HowToAllow(q))
+		return g.logAnswer(q, No.Name, "rule", rule, rule+" denies it; "+g.HowToAllow(q))
 	case v.Decision == policy.Deny:
-		return g.settle(q, No.Name, "rule", rule, rule+" denies it")
+		return g.logAnswer(q, No.Name, "rule", rule, rule+" denies it")
 	case v.Decision == policy.AgentThenHuman && !g.Attended(): // a review would be wasted
 		return g.ask(ctx, q, choices[:2], nobody())
-	case v.Decision == policy.AgentReview && q.NeedsPerson == "":
+	case v.Decision == policy.AgentReview && q.NeedsUser == "":
 		return g.review(ctx, q, rule)
 	case v.Decision == policy.AgentThenHuman:
 		return g.reviewThenAsk(ctx, q, rule)
-	case q.NeedsPerson != "":
-		return g.ask(ctx, q, []Choice{No, Yes}, q.NeedsPerson+", which needs a person's yes whatever the rules say, and nobody is at a terminal")
+	case q.NeedsUser != "":
+		return g.ask(ctx, q, []Choice{No, Yes}, q.NeedsUser+", which needs a person's yes whatever the rules say, and nobody is at a terminal")
 	case v.Decision == policy.Allow && !q.Logged:
 		return nil // the call's own event is record enough
 	case v.Decision == policy.Allow:
-		return g.settle(q, Yes.Name, "rule", rule, "")
+		return g.logAnswer(q, Yes.Name, "rule", rule, "")
 	case g.isGranted(q):
-		return g.settle(q, Yes.Name, "session", "", "")
+		return g.logAnswer(q, Yes.Name, "session", "", "")
 	}
 	return g.ask(ctx, q, choices, nobody())
 }
 
 // Attended reports whether a question would reach a person.
-func (g *Gate) Attended() bool { return g.Person != nil && g.Person.Present() }
+func (g *Gate) Attended() bool { return g.Approver != nil && g.Approver.Present() }
 
 // Grant carries over a yes that was given before the session changed hands.
 func (g *Gate) Grant(action string) { g.granted.Store(action, true) }
@@ -164,36 +164,36 @@ func (g *Gate) Grant(action string) { g.granted.Store(action, true) }
 func (g *Gate) Revoke() { g.granted.Clear() }
 
 func (g *Gate) ask(ctx context.Context, q Question, choices []Choice, ifNobody string) error {
-	a, err := g.put(ctx, q, choices)
+	a, err := g.askApprover(ctx, q, choices)
 	switch {
 	case err != nil:
 		return err
 	case a.By == Nobody:
-		return g.settle(q, No.Name, Nobody, "", cmp.Or(ifNobody, "nobody answered"))
+		return g.logAnswer(q, No.Name, Nobody, "", cmp.Or(ifNobody, "nobody answered"))
 	case a.Name == No.Name:
-		return g.settle(q, a.Name, a.By, a.Who, "the person said no")
+		return g.logAnswer(q, a.Name, a.By, a.Who, "the person said no")
 	case a.Name == save.Name:
 		g.Save(q.Action)
 	}
-	return g.settle(q, a.Name, a.By, a.Who, "")
+	return g.logAnswer(q, a.Name, a.By, a.Who, "")
 }
 
 // Choose asks which way to do something. With nobody there, it is the first.
 func (g *Gate) Choose(ctx context.Context, q Question, choices []Choice) (string, error) {
-	a, err := g.put(ctx, q, choices)
+	a, err := g.askApprover(ctx, q, choices)
 	if err != nil {
 		return "", err
 	}
 	return a.Name, g.Log(sessionlog.ApprovalAnswer{Action: q.Action, Allowed: a.Name != choices[0].Name, Answer: a.Name, By: a.By, Who: a.Who})
 }
 
-func (g *Gate) put(ctx context.Context, q Question, choices []Choice) (Answer, error) {
+func (g *Gate) askApprover(ctx context.Context, q Question, choices []Choice) (Answer, error) {
 	none := Answer{Name: choices[0].Name, By: Nobody}
 	whole := strings.TrimSpace(strings.Join(q.Detail, "\n") + "\n" + q.Prompt)
 	if err := g.Log(sessionlog.ApprovalAsk{Action: q.Action, Question: text.Valid(whole)}); err != nil || !g.Attended() {
 		return none, err
 	}
-	a, err := g.Person.Ask(ctx, q, choices)
+	a, err := g.Approver.Ask(ctx, q, choices)
 	// What was not on offer is no yes, whichever front end let it through.
 	if a.By == Nobody || !slices.ContainsFunc(choices, func(c Choice) bool { return c.Name == a.Name }) {
 		return none, err
@@ -201,8 +201,8 @@ func (g *Gate) put(ctx context.Context, q Question, choices []Choice) (Answer, e
 	return a, err
 }
 
-// settle logs the answer. A reason makes it a refusal.
-func (g *Gate) settle(q Question, answer, by, who, whyNot string) error {
+// logAnswer logs the answer. A reason makes it a refusal.
+func (g *Gate) logAnswer(q Question, answer, by, who, whyNot string) error {
 	err := g.Log(sessionlog.ApprovalAnswer{Action: q.Action, Allowed: whyNot == "", Answer: answer, By: by, Who: who})
 	if err == nil && whyNot != "" {
 		return &Refusal{q.Action, whyNot}
@@ -211,4 +211,4 @@ func (g *Gate) settle(q Question, answer, by, who, whyNot string) error {
 }
 
 // Refuse logs a no that was not a person's to give, and returns it.
-func (g *Gate) Refuse(q Question, why string) error { return g.settle(q, No.Name, "rule", why, why) }
+func (g *Gate) Refuse(q Question, why string) error { return g.logAnswer(q, No.Name, "rule", why, why) }

@@ -10,8 +10,8 @@ var (
 	save    = Choice{"s", "save", "yes, and save a rule for this project"}
 )
 
-// Person is someone who can be asked.
-type Person interface {
+// Approver is someone who can be asked.
+type Approver interface {
 	// Present reports whether a question would reach anyone now.
 	Present() bool
 	// Ask returns the Name of one of choices, of which the first is the safe one and the default.
@@ -53,8 +53,8 @@ type Question struct {
 	Prompt string
 	// Shown says that the detail is already before the person.
 	Shown bool
-	// NeedsPerson, if set, is why no rule or earlier answer may say yes.
-	NeedsPerson string
+	// NeedsUser, if set, is why no rule or earlier answer may say yes.
+	NeedsUser string
 }
 
 // Nobody stands in the log for the one who did not answer.

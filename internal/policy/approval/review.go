@@ -28,11 +28,11 @@ func (g *Gate) review(ctx context.Context, q Question, rule string) error {
 		return context.Cause(ctx)
 	case err != nil:
 		reason = "it failed: " + text.Flat(err.Error(), 400)
-		return g.settle(q, No.Name, "reviewer", reason, rule+" asks a reviewer, and "+reason)
+		return g.logAnswer(q, No.Name, "reviewer", reason, rule+" asks a reviewer, and "+reason)
 	case !opinion.Allow:
-		return g.settle(q, No.Name, "reviewer", reason, rule+" asks a reviewer, which said no: "+reason)
+		return g.logAnswer(q, No.Name, "reviewer", reason, rule+" asks a reviewer, which said no: "+reason)
 	}
-	return g.settle(q, Yes.Name, "reviewer", text.Flat(opinion.Reason, 400), "")
+	return g.logAnswer(q, Yes.Name, "reviewer", text.Flat(opinion.Reason, 400), "")
 }
 
 func (g *Gate) reviewThenAsk(ctx context.Context, q Question, rule string) error {

@@ -45,9 +45,9 @@ func (p *Proxy) note(words string) {
 	}
 }
 
-// Settle ends a command. It returns what was refused, and forgets every answer
+// TakeRefusals ends a command. It returns what was refused, and forgets every answer
 // but a yes to a registry, which holds for the run.
-func (p *Proxy) Settle() []string {
+func (p *Proxy) TakeRefusals() []string {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	for key, d := range p.answers {

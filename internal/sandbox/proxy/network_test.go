@@ -113,7 +113,7 @@ func TestWhichRuleOpensWhichHost(t *testing.T) {
 		{"net.connect.com.example.inner.443", "inner.example.com", true},
 	} {
 		n := newInternet(t, nil, c.rule+"=allow")
-		if got := n.reaches("https://" + c.host); got != c.open || len(n.proxy.Settle()) == 0 != c.open {
+		if got := n.reaches("https://" + c.host); got != c.open || len(n.proxy.TakeRefusals()) == 0 != c.open {
 			t.Errorf("%s reaches %s: %v, want %v", c.rule, c.host, got, c.open)
 		}
 	}
@@ -124,7 +124,7 @@ func TestARefusedNameIsNotLookedUp(t *testing.T) {
 	if n.reaches("https://data.example.com") || len(n.lookedUp) > 0 {
 		t.Fatalf("looked up: %v", n.lookedUp)
 	}
-	if notes := n.proxy.Settle(); len(notes) != 1 || !strings.Contains(notes[0], "net.connect.com.example.data.443 was refused") {
+	if notes := n.proxy.TakeRefusals(); len(notes) != 1 || !strings.Contains(notes[0], "net.connect.com.example.data.443 was refused") {
 		t.Fatal(notes)
 	}
 }

@@ -12,8 +12,8 @@ import (
 	"chock/internal/policy/approval"
 )
 
-// asking is the open question.
-type asking struct {
+// openQuestion is the open question.
+type openQuestion struct {
 	Question
 	diff func() string
 	// answer has room for the one that wins, and remote says that it came from another process.
@@ -28,11 +28,11 @@ func (h *host) Present() bool {
 	return h.attendedHere() || h.detached || h.watchers > 0
 }
 
-func (h *host) attendedHere() bool { return h.options.Person != nil && h.options.Person.Present() }
+func (h *host) attendedHere() bool { return h.options.Approver != nil && h.options.Approver.Present() }
 
 // Ask implements approval.Person. The question goes to everyone at once, and the first answer is the decision.
 func (h *host) Ask(ctx context.Context, q approval.Question, choices []approval.Choice) (approval.Answer, error) {
-	open := &asking{Question: Question{rand.Text(), q.Action, q.Prompt, q.Detail, choices, q.Diff != nil}, answer: make(chan approval.Answer, 1)}
+	open := &openQuestion{Question: Question{rand.Text(), q.Action, q.Prompt, q.Detail, choices, q.Diff != nil}, answer: make(chan approval.Answer, 1)}
 	if q.Diff != nil {
 		q.Diff = sync.OnceValue(q.Diff)
 	}
@@ -42,7 +42,7 @@ func (h *host) Ask(ctx context.Context, q approval.Question, choices []approval.
 	var asker sync.WaitGroup
 	if h.attendedHere() {
 		asker.Go(func() {
-			if a, err := h.options.Person.Ask(here, q, choices); err == nil && a.By != approval.Nobody {
+			if a, err := h.options.Approver.Ask(here, q, choices); err == nil && a.By != approval.Nobody {
 				_ = h.reply(Reply{open.ID, a}, false) // it hears below if it came second
 			}
 			h.changed.fire()
@@ -52,12 +52,12 @@ func (h *host) Ask(ctx context.Context, q approval.Question, choices []approval.
 	withdraw()
 	asker.Wait()
 	if err == nil && a.By != approval.Nobody && open.remote {
-		h.Say(text.Line(fmt.Sprintf("%s answered elsewhere, in a %s: %s", a.Who, a.By, text.Brief(a.Name, 200))))
+		h.Info(text.Line(fmt.Sprintf("%s answered elsewhere, in a %s: %s", a.Who, a.By, text.Brief(a.Name, 200))))
 	}
 	return a, err
 }
 
-func (h *host) await(ctx context.Context, open *asking) (approval.Answer, error) {
+func (h *host) await(ctx context.Context, open *openQuestion) (approval.Answer, error) {
 	for {
 		changed := h.changed.armed()
 		if !h.Present() || ctx.Err() != nil {

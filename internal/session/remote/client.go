@@ -30,11 +30,11 @@ type Client struct {
 	answerLimit, stopLimit time.Duration
 }
 
-// ErrAway means that no process answers for the session.
-var ErrAway = errors.New("the session is not running, or is a ticket's or a subagent's, which take no clients")
+// ErrNotRunning means that no process answers for the session.
+var ErrNotRunning = errors.New("the session is not running, or is a ticket's or a subagent's, which take no clients")
 
-// Reach makes no connection yet.
-func Reach(dirs config.Dirs, ref sessionlog.Ref) *Client {
+// NewClient makes no connection yet.
+func NewClient(dirs config.Dirs, ref sessionlog.Ref) *Client {
 	c := &Client{ref: ref, dirs: dirs, answerLimit: answerLimit, stopLimit: stopLimit}
 	c.http = &http.Client{Transport: &http.Transport{
 		DisableKeepAlives: true,
@@ -52,7 +52,7 @@ func Reach(dirs config.Dirs, ref sessionlog.Ref) *Client {
 func (c *Client) dial() (*net.UnixConn, error) {
 	conn, err := daemon.Dial(c.dirs.Sockets(), c.ref.ID)
 	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ECONNREFUSED) {
-		return nil, ErrAway
+		return nil, ErrNotRunning
 	}
 	return conn, err
 }
@@ -107,8 +107,8 @@ func (c *Client) Diff(ctx context.Context, question string) (string, error) {
 	return post(ctx, c, "diff", Reply{Question: question})
 }
 
-// Say queues a message for the agent's next turn.
-func (c *Client) Say(ctx context.Context, m Message) error {
+// Send queues a message for the agent's next turn.
+func (c *Client) Send(ctx context.Context, m Typed) error {
 	_, err := post(ctx, c, "message", m)
 	return err
 }

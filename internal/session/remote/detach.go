@@ -21,8 +21,8 @@ import (
 	"chock/internal/workspace"
 )
 
-// leaving is a handover that a client waits for.
-type leaving struct {
+// handover is a handover that a client waits for.
+type handover struct {
 	line *daemon.Line
 	once sync.Once
 	// done closes once words and err are set, and told once the client has them.
@@ -31,7 +31,7 @@ type leaving struct {
 	err        error
 }
 
-func (l *leaving) finish(words string, err error) {
+func (l *handover) finish(words string, err error) {
 	l.once.Do(func() {
 		l.words = words
 		l.err = err
@@ -74,7 +74,7 @@ func (h *host) plan() (daemon.Plan, error) {
 
 // detach has the daemon get ready first, so that most failures cost the session nothing.
 func (h *host) detach(w http.ResponseWriter, r *http.Request) {
-	l := &leaving{done: make(chan struct{}), told: make(chan struct{})}
+	l := &handover{done: make(chan struct{}), told: make(chan struct{})}
 	defer close(l.told)
 	_, _ = io.Copy(io.Discard, r.Body) // only then does the server notice a client that hangs up
 	plan, err := h.plan()
@@ -97,9 +97,9 @@ func (h *host) detach(w http.ResponseWriter, r *http.Request) {
 	_ = http.NewResponseController(w).Flush()
 }
 
-func (h *host) leave(ctx context.Context, l *leaving) (err error) {
+func (h *host) leave(ctx context.Context, l *handover) (err error) {
 	h.update(func() {
-		if err = h.options.Inbox.Leave(); err == nil {
+		if err = h.options.Inbox.RequestHandover(); err == nil {
 			h.leaving = l
 			h.lastLeaving = l
 		}
@@ -108,11 +108,11 @@ func (h *host) leave(ctx context.Context, l *leaving) (err error) {
 		return err
 	}
 	defer h.update(func() { h.leaving = nil })
-	h.Say("handing over to the daemon, at the end of this turn")
+	h.Info("handing over to the daemon, at the end of this turn")
 	select {
 	case <-l.done:
 	case <-ctx.Done():
-		if h.options.Inbox.Stay() {
+		if h.options.Inbox.CancelHandover() {
 			return ctx.Err()
 		}
 		<-l.done
@@ -133,7 +133,7 @@ func (h *host) give(o session.Outcome) bool {
 	}
 	_ = o.Handover.Log.Close() // the child's copy keeps the lock
 	words := fmt.Sprintf("session %s is %s\nto follow it: chock attach %[1]s\nfrom a browser or a phone: chock serve", h.ref.ID, text.Line(o.Detail))
-	h.Say(words)
+	h.Info(words)
 	l.finish(words, nil)
 	return true
 }
@@ -152,7 +152,7 @@ func Adopt(ctx context.Context, screen session.Screen) (session.Outcome, error) 
 	if err != nil {
 		return session.Outcome{}, err
 	}
-	if o.Handed, err = line.Take(plan.Ref.Path); err != nil {
+	if o.Handover, err = line.Take(plan.Ref.Path); err != nil {
 		return session.Outcome{}, nil // it was called off
 	}
 	// Only once this run can no longer write may the owner hear that it failed, and take the log back.
@@ -183,7 +183,7 @@ func optionsOf(ctx context.Context, plan daemon.Plan, screen session.Screen) (o 
 }
 
 // Revive has the daemon go on with a session that has ended, as a resume with no flags would.
-func Revive(ctx context.Context, dirs config.Dirs, ref sessionlog.Ref, m Message) error {
+func Revive(ctx context.Context, dirs config.Dirs, ref sessionlog.Ref, m Typed) error {
 	if err := session.RefuseTicket(ref); err != nil { // the child would refuse too, but only once it has found a key
 		return err
 	}

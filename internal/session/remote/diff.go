@@ -30,9 +30,9 @@ func (c *Client) WriteDiff(ctx context.Context, q *Question, o session.Options, 
 // WriteChanges writes a session's work as a patch. While the session asks whether to apply,
 // that is only what a yes would apply, since the person will take it for that.
 func WriteChanges(ctx context.Context, o session.Options, out io.Writer) error {
-	owner := Reach(o.Dirs, *o.Resume)
+	owner := NewClient(o.Dirs, *o.Resume)
 	state, err := owner.State(ctx)
-	if err != nil && !errors.Is(err, ErrAway) {
+	if err != nil && !errors.Is(err, ErrNotRunning) {
 		return err
 	}
 	if state.Question.Applies() {

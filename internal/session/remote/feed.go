@@ -21,8 +21,8 @@ type Feed struct {
 	state   atomic.Pointer[State]
 }
 
-// look is how often a feed tries a session that it cannot reach.
-const look = 250 * time.Millisecond
+// retryEvery is how often a feed tries a session that it cannot reach.
+const retryEvery = 250 * time.Millisecond
 
 // Follow starts a feed that lasts until ctx ends. With attend, its readers can answer questions.
 func Follow(ctx context.Context, dirs config.Dirs, ref sessionlog.Ref, attend bool) *Feed {
@@ -32,7 +32,7 @@ func Follow(ctx context.Context, dirs config.Dirs, ref sessionlog.Ref, attend bo
 		f.changed.fire()
 	}
 	go func() {
-		for client := Reach(dirs, ref); ctx.Err() == nil; time.Sleep(look) {
+		for client := NewClient(dirs, ref); ctx.Err() == nil; time.Sleep(retryEvery) {
 			client.watch(ctx, attend, set)
 			set(State{Running: ref.Running()})
 		}

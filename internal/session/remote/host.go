@@ -43,12 +43,12 @@ type host struct {
 	below    map[string]float64
 	children map[string]string
 	watchers int
-	open     *asking
+	open     *openQuestion
 	// settled is the last question, and how it was answered.
 	settled Reply
-	leaving *leaving
+	leaving *handover
 	// lastLeaving outlasts its handover, so that the process does not end before that client has its answer.
-	lastLeaving *leaving
+	lastLeaving *handover
 }
 
 // Host runs a session that clients can join.
@@ -67,8 +67,8 @@ func run(ctx context.Context, o session.Options, begun func()) (session.Outcome,
 	h := &host{Screen: o.Screen, options: o, ref: *cmp.Or(o.Resume, &o.New), stop: stop, begun: begun, detached: begun != nil, spoken: o.Resume != nil,
 		draft: text.Last{Limit: 16 << 10}, output: text.Last{Limit: 4 << 10}, below: map[string]float64{}, children: map[string]string{}}
 	o.Screen = h
-	o.Person = h
-	o.Watch = h.watch
+	o.Approver = h
+	o.CommandOutput = h.watch
 	defer h.hangUp()
 	for {
 		outcome, err := session.Do(ctx, o)
@@ -81,7 +81,7 @@ func run(ctx context.Context, o session.Options, begun func()) (session.Outcome,
 			return outcome, err
 		}
 		o.Resume = &h.ref
-		o.Handed = outcome.Handover
+		o.Handover = outcome.Handover
 		o.Task = ""
 		o.Import = ""
 		o.AllowDirty = false
@@ -95,9 +95,9 @@ func (h *host) update(change func()) {
 	h.changed.fire()
 }
 
-func (h *host) Doing(what string) {
+func (h *host) Activity(what string) {
 	h.update(func() { h.doing = what })
-	h.Screen.Doing(what)
+	h.Screen.Activity(what)
 }
 
 func (h *host) Text(words string) {
@@ -112,8 +112,8 @@ func (h *host) Text(words string) {
 func (h *host) watch(p []byte) {
 	_, _ = h.output.Write(p)
 	h.changed.fireSoon()
-	if h.options.Watch != nil {
-		h.options.Watch(p)
+	if h.options.CommandOutput != nil {
+		h.options.CommandOutput(p)
 	}
 }
 
@@ -164,9 +164,9 @@ func (h *host) state() State {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	s := State{Running: true, Detached: h.detached, Doing: h.doing, Draft: h.draft.String(), Output: h.output.String()}
-	for _, wish := range waiting {
-		if wish.Want != session.Quit {
-			s.Queued = append(s.Queued, text.Flat(wish.String(), 200))
+	for _, input := range waiting {
+		if input.Kind != session.Quit {
+			s.Queued = append(s.Queued, text.Flat(input.String(), 200))
 		}
 	}
 	for _, cost := range h.below {
@@ -207,7 +207,7 @@ func (h *host) unlisten() {
 // hangUp lets a client that asked for a handover hear how it went, and then drops them all.
 func (h *host) hangUp() {
 	h.unlisten()
-	var l *leaving
+	var l *handover
 	h.update(func() { l = h.lastLeaving })
 	if l != nil {
 		l.finish("", errors.New("the session ended before it could be handed over"))

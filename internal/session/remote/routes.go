@@ -55,7 +55,7 @@ func (h *host) routes() http.Handler {
 		}
 		return open.diff(), nil
 	}))
-	mux.Handle("POST /message", Handle(func(_ *http.Request, m Message) (string, error) {
+	mux.Handle("POST /message", Handle(func(_ *http.Request, m Typed) (string, error) {
 		if h.options.Model == nil {
 			return "", errors.New("this run only offers the commits again, and has no agent")
 		} else if err := m.Check(); err != nil {
@@ -66,7 +66,7 @@ func (h *host) routes() http.Handler {
 			return "", err
 		}
 		defer h.changed.fire()
-		return "", h.options.Inbox.Send(session.Wish{Want: session.Say, Text: words})
+		return "", h.options.Inbox.Send(session.Input{Kind: session.MessageInput, Text: words})
 	}))
 	mux.Handle("POST /stop", Handle(func(*http.Request, struct{}) (string, error) {
 		h.stop(exit.Signal(syscall.SIGTERM))

@@ -46,13 +46,13 @@ type Reply struct {
 	approval.Answer
 }
 
-// Message is the person's words.
-type Message struct {
+// Typed is the person's words.
+type Typed struct {
 	Text string `json:"text"`
 }
 
 // Check refuses what a task could not be.
-func (m Message) Check() error {
+func (m Typed) Check() error {
 	if text.Blank(m.Text) || len(m.Text) > session.MaxTask || strings.Contains(m.Text, "\x00") {
 		return fmt.Errorf("a message is text of up to %s", text.Size(session.MaxTask))
 	}

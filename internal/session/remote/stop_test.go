@@ -29,7 +29,7 @@ func TestStopSaysWhyASessionGoesOn(t *testing.T) {
 				t.Fatal(err)
 			}
 			defer listener.Remove()
-			client := Reach(dirs, ref)
+			client := NewClient(dirs, ref)
 			client.stopLimit = time.Millisecond
 			if answers {
 				agree := http.HandlerFunc(func(http.ResponseWriter, *http.Request) {})

@@ -226,11 +226,11 @@ func (a *agent) Prompt(ctx context.Context, req sdk.PromptRequest) (sdk.PromptRe
 	if err != nil {
 		return sdk.PromptResponse{}, err
 	}
-	wish, err := wishOf(req.Prompt, t.options.Model.Setup().Images)
+	input, err := wishOf(req.Prompt, t.options.Model.Setup().Images)
 	if err != nil {
 		return sdk.PromptResponse{}, misuse("%w", err)
 	}
-	reason, err := t.prompt(ctx, wish)
+	reason, err := t.prompt(ctx, input)
 	return sdk.PromptResponse{StopReason: reason}, fault(err)
 }
 

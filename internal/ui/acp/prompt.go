@@ -19,7 +19,7 @@ import (
 )
 
 // wishOf reads a prompt as a message, or as one of the commands.
-func wishOf(blocks []sdk.ContentBlock, takesImages bool) (w session.Wish, _ error) {
+func wishOf(blocks []sdk.ContentBlock, takesImages bool) (w session.Input, _ error) {
 	var words, attached strings.Builder
 	for _, b := range blocks {
 		switch {
@@ -47,17 +47,17 @@ func wishOf(blocks []sdk.ContentBlock, takesImages bool) (w session.Wish, _ erro
 			return w, errors.New("a prompt may hold only text, images, links and text files")
 		}
 	}
-	w.Want, w.Text, w.Offer = session.Say, strings.TrimSpace(words.String()+attached.String()), true
-	if err := (remote.Message{Text: w.Text}).Check(); err != nil {
+	w.Kind, w.Text, w.Offer = session.MessageInput, strings.TrimSpace(words.String()+attached.String()), true
+	if err := (remote.Typed{Text: w.Text}).Check(); err != nil {
 		return w, err
 	}
 	if name, argument, ok := skills.Invocation(w.Text); ok {
-		if i := slices.IndexFunc(session.Commands, func(c session.Command) bool { return string(c.Want) == "/"+name }); i >= 0 {
-			w.Want = session.Commands[i].Want
+		if i := slices.IndexFunc(session.Commands, func(c session.Command) bool { return string(c.Kind) == "/"+name }); i >= 0 {
+			w.Kind = session.Commands[i].Kind
 			w.Text = argument
 		}
 	} else if line, ok := strings.CutPrefix(w.Text, "!"); ok {
-		w.Want = session.Run
+		w.Kind = session.ShellInput
 		w.Text = line
 	}
 	return w, nil
@@ -73,9 +73,9 @@ func pathOf(uri string) string {
 func (t *thread) advertise() {
 	var commands []sdk.AvailableCommand
 	for _, c := range session.Commands {
-		command := sdk.AvailableCommand{Name: strings.TrimPrefix(string(c.Want), "/"), Description: c.Does}
-		if c.Takes != "" {
-			command.Input = &sdk.AvailableCommandInput{Unstructured: &sdk.UnstructuredCommandInput{Hint: c.Takes}}
+		command := sdk.AvailableCommand{Name: strings.TrimPrefix(string(c.Kind), "/"), Description: c.Summary}
+		if c.Args != "" {
+			command.Input = &sdk.AvailableCommandInput{Unstructured: &sdk.UnstructuredCommandInput{Hint: c.Args}}
 		}
 		commands = append(commands, command)
 	}

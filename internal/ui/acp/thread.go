@@ -51,12 +51,12 @@ type run struct {
 }
 
 // submit gives the session a wish, and opens it first if need be.
-func (t *thread) submit(wish session.Wish) (*run, error) {
+func (t *thread) submit(input session.Input) (*run, error) {
 	if r := t.run.Load(); r != nil {
-		return r, r.inbox.Send(wish)
+		return r, r.inbox.Send(input)
 	}
 	r := &run{inbox: session.NewInbox(), over: make(chan struct{})}
-	if err := r.inbox.Send(wish); err != nil { // a session that fails to open would close its inbox
+	if err := r.inbox.Send(input); err != nil { // a session that fails to open would close its inbox
 		return nil, err
 	}
 	o := t.options
@@ -66,8 +66,8 @@ func (t *thread) submit(wish session.Wish) (*run, error) {
 	o.New = t.ref
 	o.Inbox = r.inbox
 	o.Screen = t
-	o.Person = t
-	o.Companion = t
+	o.Approver = t
+	o.Interactive = t
 	t.idle = make(chan struct{}, 1)
 	t.run.Store(r)
 	go func() {
@@ -80,25 +80,25 @@ func (t *thread) submit(wish session.Wish) (*run, error) {
 
 func (t *thread) close() {
 	if r := t.run.Load(); r != nil {
-		_ = r.inbox.Send(session.Wish{Want: session.Quit}) // one that is closed is ending already
+		_ = r.inbox.Send(session.Input{Kind: session.Quit}) // one that is closed is ending already
 		<-r.over
 	}
 }
 
-func (t *thread) prompt(ctx context.Context, wish session.Wish) (sdk.StopReason, error) {
+func (t *thread) prompt(ctx context.Context, input session.Input) (sdk.StopReason, error) {
 	t.turn.Lock()
 	defer t.turn.Unlock()
-	wish.Key = session.NewKey()
+	input.Key = session.NewKey()
 	t.told.Lock()
 	t.stopped = session.Outcome{}
-	t.updates.prompted = wish.Key
+	t.updates.prompted = input.Key
 	t.told.Unlock()
-	r, err := t.submit(wish)
+	r, err := t.submit(input)
 	if err != nil {
 		return "", err
 	}
-	defer context.AfterFunc(ctx, func() { t.cancel(r, wish) })()
-	for waiting, busy := []session.Wish{wish}, true; busy || len(waiting) > 0; waiting, busy = r.inbox.Queued() {
+	defer context.AfterFunc(ctx, func() { t.cancel(r, input) })()
+	for waiting, busy := []session.Input{input}, true; busy || len(waiting) > 0; waiting, busy = r.inbox.Queued() {
 		select {
 		case <-t.idle:
 		case <-r.over:
@@ -117,19 +117,19 @@ func (t *thread) prompt(ctx context.Context, wish session.Wish) (sdk.StopReason,
 	case !known:
 		return "", errors.New(stopped.Detail)
 	default:
-		t.Say(stopped.Detail)
+		t.Info(stopped.Detail)
 		return reason, nil
 	}
 }
 
 // cancel ends a prompt. One that is still waiting is withdrawn, unless it ends because the editor has hung up.
-func (t *thread) cancel(r *run, wish session.Wish) {
+func (t *thread) cancel(r *run, input session.Input) {
 	select {
 	case <-t.editor.Done():
 		return // Serve closes the session
 	default:
 	}
-	if _, err := r.inbox.Withdraw(wish.Key); err != nil {
+	if _, err := r.inbox.Withdraw(input.Key); err != nil {
 		t.Warn("the prompt stays queued for the next run: " + err.Error())
 	}
 	r.inbox.Interrupt()
@@ -154,18 +154,18 @@ func fenced(language, words string) string {
 	return fmt.Sprintf("\n\n%s%s\n%s\n%[1]s\n\n", fence, language, text.Escape(strings.TrimRight(words, "\n")))
 }
 
-func (t *thread) Say(words string) {
+func (t *thread) Info(words string) {
 	if words != "" {
 		t.Text(fenced("", "chock: "+words))
 	}
 }
 
 func (t *thread) Text(words string)               { t.send(sdk.UpdateAgentMessageText(words)) }
-func (t *thread) Warn(words string)               { t.Say("warning: " + words) }
-func (t *thread) Fail(words string)               { t.Say(words) }
+func (t *thread) Warn(words string)               { t.Info("warning: " + words) }
+func (t *thread) Fail(words string)               { t.Info(words) }
 func (t *thread) Patch(diff string)               { t.Text(fenced("diff", diff)) }
-func (*thread) Aside(string)                      {}
-func (*thread) Doing(string)                      {}
+func (*thread) Verbose(string)                    {}
+func (*thread) Activity(string)                   {}
 func (*thread) Show([]string)                     {} // the permission request has it
 func (*thread) Return(string)                     {}
 func (*thread) Subagent(string, sessionlog.Event) {}

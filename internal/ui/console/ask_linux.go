@@ -62,8 +62,8 @@ func (t *Terminal) Choose(ctx context.Context, q approval.Question, choices []ap
 	t.mu.Lock()
 	doing := t.doing
 	t.mu.Unlock()
-	t.Doing("")
-	defer t.Doing(doing)
+	t.Activity("")
+	defer t.Activity(doing)
 	defer t.hold()()
 	if !q.Shown {
 		t.Show(q.Detail)
@@ -99,7 +99,7 @@ func (t *Terminal) Choose(ctx context.Context, q approval.Question, choices []ap
 }
 
 func (t *Terminal) answer(ctx context.Context, question string) (string, error) {
-	t.Doing("")
+	t.Activity("")
 	defer t.hold()()
 	t.Show(append([]string{"The agent asks (your answer grants nothing):"}, strings.Split(question, "\n")...))
 	_ = unix.IoctlSetInt(int(t.In.Fd()), unix.TCFLSH, unix.TCIFLUSH) // keys typed before were not meant for it

@@ -20,8 +20,8 @@ import (
 // Options are the flags that shape output.
 type Options struct {
 	// Color is "auto", "always" or "never".
-	Color   string
-	Verbose bool
+	Color       string
+	ShowVerbose bool
 	// JSON puts log events on stdout, in place of the agent's words.
 	JSON bool
 }
@@ -115,12 +115,12 @@ func (c *Console) write(s string) {
 	}
 }
 
-// Say writes an ordinary message.
-func (c *Console) Say(words string) { c.say(plain, words) }
+// Info writes an ordinary message.
+func (c *Console) Info(words string) { c.say(plain, words) }
 
-// Aside writes a message that only --verbose shows.
-func (c *Console) Aside(words string) {
-	if c.Verbose {
+// Verbose writes a message that only --verbose shows.
+func (c *Console) Verbose(words string) {
+	if c.ShowVerbose {
 		c.say(faint, words)
 	}
 }

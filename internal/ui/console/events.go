@@ -30,34 +30,34 @@ func (c *Console) Event(e sessionlog.Event) {
 			c.say(faint, text.Line(strings.TrimSpace(note)))
 		}
 	case sessionlog.ToolCall:
-		c.Doing(c.started("", b))
+		c.Activity(c.started("", b))
 	case sessionlog.ToolResult:
-		c.Doing("")
+		c.Activity("")
 		c.say(c.result("", b))
 	case sessionlog.ModelRetry:
 		c.say(warning, b.String())
 	case sessionlog.SubagentEnd:
-		c.Say(text.Line(b.String()))
+		c.Info(text.Line(b.String()))
 	case sessionlog.MCPOpen:
 		if b.JIT {
-			c.Say(b.String())
+			c.Info(b.String())
 		}
 	case sessionlog.ModelUsage:
-		c.Aside(fmt.Sprintf("tokens: %d in, %d read from cache, %d written to it, %d out", b.Input, b.CacheRead, b.CacheWrite, b.Output))
+		c.Verbose(fmt.Sprintf("tokens: %d in, %d read from cache, %d written to it, %d out", b.Input, b.CacheRead, b.CacheWrite, b.Output))
 	case sessionlog.Notice:
-		c.Aside("notice to the agent: " + b.Kind)
+		c.Verbose("notice to the agent: " + b.Kind)
 	case sessionlog.PlanUpdate:
 		var changes []string
 		for _, step := range b.Steps {
 			changes = append(changes, step.String())
 		}
-		c.Say("plan: " + text.Line(text.Brief(strings.Join(changes, "; "), 400)))
+		c.Info("plan: " + text.Line(text.Brief(strings.Join(changes, "; "), 400)))
 	case sessionlog.ApprovalAnswer:
 		if b.By == "reviewer" {
-			c.Say(text.Line(b.String()))
+			c.Info(text.Line(b.String()))
 		}
 	case sessionlog.Compaction:
-		c.Say("compacted the context; the log keeps every turn")
+		c.Info("compacted the context; the log keeps every turn")
 	case sessionlog.ImagesDropped:
 		c.Warn("the provider refused the images, so they are left out")
 	case sessionlog.ReasoningDropped:

@@ -25,8 +25,8 @@ type progress struct {
 	drawn  bool
 }
 
-// Doing names what is now being waited for. With "", nothing is.
-func (c *Console) Doing(what string) {
+// Activity names what is now being waited for. With "", nothing is.
+func (c *Console) Activity(what string) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.doing, c.newest, c.since = what, "", time.Now()

@@ -63,20 +63,20 @@ func asShown(output string) string {
 
 func (b *bridge) tell(k kind, words string) { b.post(func(m *model) { m.tell(k, words) }) }
 
-func (b *bridge) Say(words string)    { b.tell(note, words) }
-func (b *bridge) Warn(words string)   { b.tell(warning, words) }
-func (b *bridge) Fail(words string)   { b.tell(failure, words) }
-func (b *bridge) Text(words string)   { b.post(func(m *model) { m.log.stream(words) }) }
-func (b *bridge) Doing(what string)   { b.post(func(m *model) { m.doing = what }) }
-func (b *bridge) Idle(tokens int)     { b.post(func(m *model) { m.rest(tokens) }) }
-func (b *bridge) Return(words string) { b.post(func(m *model) { m.input.giveBack(words) }) }
-func (b *bridge) Patch(diff string)   { b.post(func(m *model) { m.showFromStart(patch, diff) }) }
+func (b *bridge) Info(words string)    { b.tell(note, words) }
+func (b *bridge) Warn(words string)    { b.tell(warning, words) }
+func (b *bridge) Fail(words string)    { b.tell(failure, words) }
+func (b *bridge) Text(words string)    { b.post(func(m *model) { m.log.stream(words) }) }
+func (b *bridge) Activity(what string) { b.post(func(m *model) { m.doing = what }) }
+func (b *bridge) Idle(tokens int)      { b.post(func(m *model) { m.rest(tokens) }) }
+func (b *bridge) Return(words string)  { b.post(func(m *model) { m.input.giveBack(words) }) }
+func (b *bridge) Patch(diff string)    { b.post(func(m *model) { m.showFromStart(patch, diff) }) }
 
 func (b *bridge) Stopped(o session.Outcome) { b.Fail(o.Detail) }
 
-func (b *bridge) Aside(words string) {
+func (b *bridge) Verbose(words string) {
 	b.post(func(m *model) {
-		if m.Console.Verbose {
+		if m.Console.ShowVerbose {
 			m.tell(note, words)
 		}
 	})

@@ -25,7 +25,7 @@ type command struct {
 
 func commands() (all []command) {
 	for _, c := range session.Commands {
-		all = append(all, command{string(c.Want), c.Takes, c.Does, nil})
+		all = append(all, command{string(c.Kind), c.Args, c.Summary, nil})
 	}
 	return append(all, []command{
 		{"/model", "[PROVIDER] [MODEL]", "go on with another model", (*model).switchModel},
@@ -67,7 +67,7 @@ func (m *model) submit() {
 }
 
 func (m *model) read(words string, images []chat.Image) (act func(), _ error) {
-	wish := session.Wish{Want: session.Say, Text: words, Images: images}
+	input := session.Input{Kind: session.MessageInput, Text: words, Images: images}
 	name, argument, isCommand := skills.Invocation(words)
 	c, isBuiltIn := builtIn("/" + name)
 	switch line, isLine := strings.CutPrefix(words, "!"); {
@@ -76,26 +76,26 @@ func (m *model) read(words string, images []chat.Image) (act func(), _ error) {
 	case isLine && text.Blank(line):
 		return nil, errors.New("put a command after the !, as in !ls")
 	case isLine:
-		return func() { m.send(session.Wish{Want: session.Run, Text: strings.TrimSpace(line)}) }, nil
+		return func() { m.send(session.Input{Kind: session.ShellInput, Text: strings.TrimSpace(line)}) }, nil
 	case !isCommand:
 	case isBuiltIn && c.takes == "" && argument != "":
 		return nil, fmt.Errorf("%s takes nothing after it; a stored command of that name is /project:%s or /operator:%[2]s", c.name, name)
 	case isBuiltIn && c.run != nil:
 		return func() { c.run(m, argument) }, nil
 	case isBuiltIn:
-		wish.Want = session.Want(c.name)
-		wish.Text = argument
+		input.Kind = session.InputKind(c.name)
+		input.Text = argument
 	default:
 		if err := m.known(name); err != nil {
 			return nil, err
 		}
 	}
 	more, err := m.named(words)
-	wish.Images = append(wish.Images, more...)
-	if err == nil && len(wish.Images) > 0 && !m.Model.Setup().Images {
+	input.Images = append(input.Images, more...)
+	if err == nil && len(input.Images) > 0 && !m.Model.Setup().Images {
 		err = fmt.Errorf("%s is not known to take images; give it .images = true under .models in config.zon, or pick another with /model", m.Model.Setup().Model)
 	}
-	return func() { m.send(wish) }, err
+	return func() { m.send(input) }, err
 }
 
 func (m *model) known(name string) error {
@@ -140,7 +140,7 @@ func (m *model) takeModel(words string, chosen session.Model, err error) {
 		m.tell(failure, err.Error())
 	case m.inbox != nil:
 		m.Model = chosen
-		m.send(session.Wish{Want: session.Switch, Text: words, Model: chosen})
+		m.send(session.Input{Kind: session.SwitchModel, Text: words, Model: chosen})
 	case words != "":
 		m.Model = chosen
 		m.tell(note, fmt.Sprintf("the model is now %s on %s", chosen.Setup().Model, chosen.Setup().Provider))
@@ -161,7 +161,7 @@ func (m *model) detach(string) {
 	}
 	m.tell(note, "asking the daemon to get ready")
 	go func(ref sessionlog.Ref) {
-		if _, err := remote.Reach(m.Dirs, ref).Detach(m.ctx); err != nil {
+		if _, err := remote.NewClient(m.Dirs, ref).Detach(m.ctx); err != nil {
 			m.bridge.Fail(err.Error())
 		}
 	}(m.ref)

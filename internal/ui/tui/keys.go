@@ -69,7 +69,7 @@ func (m *model) cancel(armed bool) {
 }
 
 func (m *model) sessionKey(name string) bool {
-	switch order, isOrder := map[string]tool.Order{"ctrl+x": tool.Stop, "ctrl+b": tool.Background}[name]; {
+	switch order, isOrder := map[string]tool.Control{"ctrl+x": tool.Stop, "ctrl+b": tool.Background}[name]; {
 	case name == "ctrl+d" && m.input.Value() == "":
 		m.quit()
 	case name == "esc" && m.question != nil && m.question.choices == nil:
@@ -79,7 +79,7 @@ func (m *model) sessionKey(name string) bool {
 	case name == "esc":
 		m.window.top = nil
 	case isOrder && m.commandRuns():
-		go m.inbox.Order(order)
+		go m.inbox.Control(order)
 	default:
 		return false
 	}
@@ -127,12 +127,12 @@ func (m *model) takeBack() bool {
 	if len(waiting) == 0 {
 		return false
 	}
-	wish := waiting[len(waiting)-1]
-	withdrawn, err := m.inbox.Withdraw(wish.Key)
+	input := waiting[len(waiting)-1]
+	withdrawn, err := m.inbox.Withdraw(input.Key)
 	if err != nil {
 		m.tell(failure, "the message stays queued for the next run: "+err.Error())
 	} else if withdrawn {
-		m.input.giveBack(wish.String())
+		m.input.giveBack(input.String())
 	}
 	return withdrawn
 }

@@ -197,11 +197,11 @@ func (m *model) hearBelow(label string, e sessionlog.Event) {
 	}
 }
 
-func (m *model) send(w session.Wish) {
+func (m *model) send(w session.Input) {
 	if m.inbox == nil {
 		m.open()
 	}
-	if err := m.inbox.Send(w); err != nil && w.Want != session.Quit {
+	if err := m.inbox.Send(w); err != nil && w.Kind != session.Quit {
 		m.tell(failure, fmt.Sprintf("%v\nthis was not sent: %s", err, w))
 		m.input.giveBack(w.String())
 		return
@@ -222,10 +222,10 @@ func (m *model) open() {
 		o.New = m.ref
 	}
 	o.Screen = m.bridge
-	o.Person = m.bridge
-	o.Watch = m.bridge.Output
+	o.Approver = m.bridge
+	o.CommandOutput = m.bridge.Output
 	o.Inbox = m.inbox
-	o.Companion = m.bridge
+	o.Interactive = m.bridge
 	go func() {
 		outcome, err := remote.Host(m.ctx, o)
 		m.bridge.post(func(m *model) { m.ended(outcome, err) })
@@ -248,18 +248,18 @@ func (m *model) quit() {
 	m.done = m.inbox == nil
 	if !m.done && !m.closing {
 		m.closing = true
-		m.send(session.Wish{Want: session.Quit})
+		m.send(session.Input{Kind: session.Quit})
 	}
 }
 
 // ended hears that the session is over, or with an error that it never began.
 func (m *model) ended(outcome session.Outcome, err error) {
 	waiting, _ := m.inbox.Queued()
-	waiting = slices.DeleteFunc(waiting, session.Wish.Logged) // the session's next run has those
+	waiting = slices.DeleteFunc(waiting, session.Input.Logged) // the session's next run has those
 	if m.closing || m.ctx.Err() != nil {
-		for _, wish := range waiting {
-			if wish.IsMessage() {
-				m.tell(warning, "the session never began, so this was not sent: "+wish.String())
+		for _, input := range waiting {
+			if input.IsMessage() {
+				m.tell(warning, "the session never began, so this was not sent: "+input.String())
 			}
 		}
 	}
@@ -279,8 +279,8 @@ func (m *model) ended(outcome session.Outcome, err error) {
 		m.log.blocks = append(m.log.blocks, farewell...)
 	default:
 		m.tell(failure, err.Error())
-		for _, wish := range slices.Backward(waiting) {
-			m.input.giveBack(wish.String())
+		for _, input := range slices.Backward(waiting) {
+			m.input.giveBack(input.String())
 		}
 	}
 }

@@ -31,7 +31,7 @@ type Config struct {
 	// ChooseFor finds the model for an earlier session, which keeps its own unless a flag names another.
 	ChooseFor func(sessionlog.Ref) (session.Model, error)
 	Models    func() ([]Option, error)
-	Commands  func() skills.Shelf
+	Commands  func() skills.Library
 	// Files lists the project's, from its root.
 	Files func() []string
 }
@@ -73,7 +73,7 @@ func Run(ctx context.Context, c Config) (session.Outcome, error) {
 	}
 	c.Console.Divert.Store(nil)
 	for _, b := range m.farewell {
-		map[kind]func(string){note: c.Console.Say, success: c.Console.Say, warning: c.Console.Warn, failure: c.Console.Fail}[b.kind](b.text)
+		map[kind]func(string){note: c.Console.Info, success: c.Console.Info, warning: c.Console.Warn, failure: c.Console.Fail}[b.kind](b.text)
 	}
 	if m.outcome.Reason == "" && m.err == nil {
 		return m.outcome, context.Cause(ctx)

@@ -114,9 +114,9 @@ func (m *model) activity(width int) (lines []string) {
 		lines = append(lines, clip(fmt.Sprintf("%s %s %s", spin, clip(text.Line(doing), width/2), faint.of(fmt.Sprint(elapsed.Truncate(time.Second), " · ", keys))), width))
 	}
 	waiting, _ := m.inbox.Queued()
-	for _, wish := range waiting[max(len(waiting)-3, 0):] {
-		if wish.Want != session.Quit {
-			lines = append(lines, clip(faint.of("  queued: ")+text.Line(text.Flat(wish.String(), 4*width)), width))
+	for _, input := range waiting[max(len(waiting)-3, 0):] {
+		if input.Kind != session.Quit {
+			lines = append(lines, clip(faint.of("  queued: ")+text.Line(text.Flat(input.String(), 4*width)), width))
 		}
 	}
 	return lines

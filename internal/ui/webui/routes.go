@@ -23,7 +23,7 @@ func (s *Server) routes() *http.ServeMux {
 			if ref, err := sessionlog.Store(s.Dirs.Sessions()).Find("", r.PathValue("id")); err != nil {
 				http.Error(w, err.Error(), http.StatusNotFound)
 			} else {
-				handler(ref, remote.Reach(s.Dirs, ref))(w, r)
+				handler(ref, remote.NewClient(s.Dirs, ref))(w, r)
 			}
 		})
 	}
@@ -48,9 +48,9 @@ func (s *Server) routes() *http.ServeMux {
 		})
 	})
 	of("POST /message", func(ref sessionlog.Ref, owner *remote.Client) http.HandlerFunc {
-		return remote.Handle(func(r *http.Request, m remote.Message) (string, error) {
+		return remote.Handle(func(r *http.Request, m remote.Typed) (string, error) {
 			if ref.Running() {
-				return "", owner.Say(r.Context(), m)
+				return "", owner.Send(r.Context(), m)
 			}
 			return "", remote.Revive(r.Context(), s.Dirs, ref, m)
 		})
@@ -91,7 +91,7 @@ func (s *Server) list(w http.ResponseWriter, r *http.Request) {
 		one := row{Summary: ref.Summarize(), Project: start.Project, TicketBranch: ref.TicketBranch()}
 		if one.State == sessionlog.Running {
 			ctx, cancel := context.WithTimeout(r.Context(), time.Second) // it may be suspended
-			if state, _ := remote.Reach(s.Dirs, ref).State(ctx); state.Question != nil {
+			if state, _ := remote.NewClient(s.Dirs, ref).State(ctx); state.Question != nil {
 				one.Asks = state.Question.Prompt
 			}
 			cancel()
