@@ -17,7 +17,7 @@ import (
 
 	"github.com/chromedp/chromedp"
 
-	"chock/internal/session/remote"
+	"chock/internal/protocol"
 	"chock/internal/testutil/chromium"
 	"chock/internal/testutil/fakemodel"
 	"chock/internal/testutil/vterm"
@@ -66,7 +66,7 @@ func (s *served) ask(path, body string, headers ...string) string {
 func (s *served) session(route string) string { return "/api/sessions/" + s.w.newest().ID + route }
 
 // events reads the stream after an id, until enough says so.
-func (s *served) events(after int, enough func(lines []string, state remote.State) bool) (lines []string, state remote.State) {
+func (s *served) events(after int, enough func(lines []string, state protocol.State) bool) (lines []string, state protocol.State) {
 	resp := s.open(s.session("/events"), "", "Last-Event-ID", fmt.Sprint(after))
 	defer resp.Body.Close()
 	for in := bufio.NewReader(resp.Body); !enough(lines, state); {
@@ -83,7 +83,7 @@ func (s *served) events(after int, enough func(lines []string, state remote.Stat
 	return lines, state
 }
 
-func asks(_ []string, state remote.State) bool { return state.Question != nil }
+func asks(_ []string, state protocol.State) bool { return state.Question != nil }
 
 func TestARequestNeedsTheTokenItsOriginAndItsHost(t *testing.T) {
 	w := newWorld(t)
@@ -135,10 +135,10 @@ func TestClientsGetOneDecisionAndEveryEventOnce(t *testing.T) {
 	go func(body io.Reader) { _, _ = io.Copy(io.Discard, body) }(steady.Body)
 	w.openGate()
 	var all []string
-	var state remote.State
+	var state protocol.State
 	for state.Question == nil {
 		var more []string
-		more, state = s.events(len(all)-1, func(lines []string, state remote.State) bool { return len(lines) == 37 || state.Question != nil })
+		more, state = s.events(len(all)-1, func(lines []string, state protocol.State) bool { return len(lines) == 37 || state.Question != nil })
 		all = append(all, more...)
 	}
 
@@ -157,7 +157,7 @@ func TestClientsGetOneDecisionAndEveryEventOnce(t *testing.T) {
 	winner := slices.Index(replies, "200 ") % 2
 	run.wait().want([]int{0, 3}[winner])
 	for range 2 {
-		rest, _ := s.events(len(all)-1, func(lines []string, _ remote.State) bool {
+		rest, _ := s.events(len(all)-1, func(lines []string, _ protocol.State) bool {
 			return strings.Contains(strings.Join(lines, ""), `"session.end"`)
 		})
 		same(w, "the stream is the log", strings.Join(append(slices.Clip(all), rest...), "") == w.read(w.newest().Path), true)

@@ -21,6 +21,7 @@ var layers = [][]string{
 	{"sandbox", "provider"},
 	{"config"},
 	{"policy"},
+	{"protocol"},
 	{"sessionlog"},
 	{"chat"},
 	{"base"},
@@ -90,6 +91,16 @@ func TestEachProgramLinksOnlyWhatItNeeds(t *testing.T) {
 		linked := regexp.MustCompile(unwanted).FindString(goList(t, "-deps", "../cmd/"+program))
 		if linked != "" {
 			t.Errorf("%s links %s", program, linked)
+		}
+	}
+}
+
+// A client knows a session only through the protocol, so it builds where the sandbox does not.
+func TestClientsSeeOnlyTheProtocol(t *testing.T) {
+	allowed := []string{"ui", "protocol", "sessionlog", "chat", "base"}
+	for path := range strings.FieldsSeq(goList(t, "-deps", "./ui/...")) {
+		if pkg, isOurs := strings.CutPrefix(path, prefix); isOurs && !slices.Contains(allowed, areaOf(pkg)) {
+			t.Errorf("ui/ depends on %s", pkg)
 		}
 	}
 }

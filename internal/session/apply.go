@@ -15,6 +15,7 @@ import (
 	"chock/internal/config"
 	"chock/internal/policy"
 	"chock/internal/policy/approval"
+	"chock/internal/protocol"
 	"chock/internal/sessionlog"
 	"chock/internal/workspace"
 )
@@ -162,7 +163,7 @@ func (s *Session) question(o *workspace.Offer) approval.Question {
 	return q
 }
 
-var modes = []approval.Choice{
+var modes = []protocol.Choice{
 	{Key: "l", Name: "leave", Meaning: "leave it at the ref"},
 	{Key: "m", Name: string(config.Merge), Meaning: "merge"},
 	{Key: "r", Name: string(config.Rebase), Meaning: "rebase"},

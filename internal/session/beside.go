@@ -10,6 +10,7 @@ import (
 	"chock/internal/agent/prompt"
 	"chock/internal/agent/tool"
 	"chock/internal/base/text"
+	"chock/internal/protocol"
 	"chock/internal/sessionlog"
 )
 
@@ -77,7 +78,11 @@ func (c *conversation) publish(words string) error {
 	return c.log.Append(sessionlog.SandboxPublish{Port: port})
 }
 
-func (c *conversation) switchTo(model Model) error {
+func (c *conversation) switchTo(chosen protocol.Model) error {
+	model, err := c.FindModel(chosen)
+	if err != nil {
+		return err
+	}
 	c.Model = model
 	c.gate.Switch(model.Setup().Model)
 	c.tools.Tools, c.tools.Images = c.toolset(), model.Setup().Images

@@ -11,6 +11,7 @@ import (
 	"chock/internal/chat"
 	"chock/internal/config"
 	"chock/internal/policy/approval"
+	"chock/internal/protocol"
 	"chock/internal/sessionlog"
 )
 
@@ -121,7 +122,7 @@ func (s *Session) renewBudget(ctx context.Context) error {
 	if s == root {
 		return root.askToRenew(ctx)
 	}
-	return root.gate.Verbose(ctx, func() error { return root.askToRenew(ctx) })
+	return root.gate.WhileIdle(ctx, func() error { return root.askToRenew(ctx) })
 }
 
 // awaitsRenewal reports whether the default budget is spent, and the person has yet to say if they want to go on.
@@ -146,7 +147,7 @@ func (s *Session) askToRenew(ctx context.Context) error {
 		},
 		Prompt: "Go on, with another " + amount + "?",
 	}
-	_, err := s.gate.Choose(ctx, question, []approval.Choice{approval.No, approval.Yes})
+	_, err := s.gate.Choose(ctx, question, []protocol.Choice{protocol.No, protocol.Yes})
 	return err
 }
 

@@ -10,6 +10,7 @@ import (
 	"chock/internal/agent/skills"
 	"chock/internal/base/text"
 	"chock/internal/config"
+	"chock/internal/protocol"
 	"chock/internal/workspace"
 )
 
@@ -78,7 +79,7 @@ func (s *Session) loadPrompt() (err error) {
 
 // expand turns a stored command into its message. Any other task is its own.
 func (s *Session) expand(task string) (string, error) {
-	name, arguments, isCommand := skills.Invocation(task)
+	name, arguments, isCommand := protocol.SplitCommand(task)
 	if !isCommand {
 		return task, nil
 	}
@@ -90,10 +91,7 @@ func (s *Session) expand(task string) (string, error) {
 	if err != nil {
 		return "", fmt.Errorf("%w\nto send it as a task, start with another word", err)
 	}
-	expanded, err := skills.Expand(command.Body, arguments, MaxTask)
+	expanded, err := skills.Expand(command.Body, arguments, protocol.MaxMessage)
 	s.Screen.Info(text.Line(fmt.Sprintf("command: /%s (%s, %s)", command.Name, command.Layer, command.Path)))
 	return prompt.Command(task, command, expanded), err
 }
-
-// MaxTask bounds a task, in bytes.
-const MaxTask = 1 << 20

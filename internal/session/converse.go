@@ -9,6 +9,7 @@ import (
 	"chock/internal/agent"
 	"chock/internal/agent/prompt"
 	"chock/internal/policy/approval"
+	"chock/internal/protocol"
 	"chock/internal/sessionlog"
 )
 
@@ -17,7 +18,7 @@ type Interactive interface {
 	// Patch gets a diff that the person asked for.
 	Patch(string)
 	// Idle hears that a wish has been dealt with, and how many tokens the context now holds.
-	Idle(tokens int)
+	Idle(protocol.Idle)
 	// Stopped hears why a wish was not granted in full.
 	Stopped(Outcome)
 	// Return gives back the words of a message that was not sent.
@@ -69,7 +70,7 @@ func (c *conversation) serve(ctx context.Context) error {
 				return err
 			}
 			c.Screen.Activity("")
-			c.Interactive.Idle(c.state.Tokens())
+			c.Interactive.Idle(protocol.Idle{Tokens: c.state.Tokens()})
 			c.gate.Yield(func() { // a background command may have a question
 				select {
 				case <-c.Inbox.arrived:
@@ -78,7 +79,7 @@ func (c *conversation) serve(ctx context.Context) error {
 			})
 			continue
 		}
-		if input.Kind == Quit {
+		if input.Kind == protocol.QuitInput {
 			defer interrupt(nil)
 			return c.applyNow(ctx, "", true)
 		}
@@ -103,7 +104,7 @@ func (c *conversation) serve(ctx context.Context) error {
 }
 
 func (c *conversation) report(err error) {
-	if _, refused := errors.AsType[*approval.Refusal](err); refused || errors.Is(err, errInterrupted) {
+	if approval.IsRefusal(err) || errors.Is(err, errInterrupted) {
 		c.Screen.Info(err.Error())
 	} else if err != nil {
 		c.Interactive.Stopped(outcomeOf(err))
@@ -116,7 +117,7 @@ func (c *conversation) answer(ctx context.Context) error {
 	if waiting, _ := c.Inbox.Queued(); err != nil || !c.gate.Planning() || len(waiting) > 0 {
 		return err
 	}
-	choices := []approval.Choice{{Key: "n", Name: "no", Meaning: "keep planning"}, {Key: "y", Name: "yes", Meaning: "accept it, and start"}}
+	choices := []protocol.Choice{{Key: "n", Name: "no", Meaning: "keep planning"}, {Key: "y", Name: "yes", Meaning: "accept it, and start"}}
 	if choice, err := c.gate.Choose(ctx, approval.Question{Action: "plan.accept", Prompt: "Accept the plan?"}, choices); err != nil || choice == choices[0].Name {
 		return err
 	}
@@ -141,44 +142,44 @@ func (c *conversation) cleanUpAfter(ctx context.Context, cause error) error {
 }
 
 // handle deals with a wish, and reports whether the agent now has something to answer.
-func (c *conversation) handle(ctx context.Context, w Input) (answer bool, _ error) {
+func (c *conversation) handle(ctx context.Context, w protocol.Input) (answer bool, _ error) {
 	c.offer = c.offer || w.Offer
 	switch w.Kind {
-	case MessageInput:
+	case protocol.MessageInput:
 		return true, c.logMessage(w)
-	case Plan:
+	case protocol.PlanInput:
 		if err := c.plan(w.Text != "" || !c.gate.Planning()); err != nil || w.Text == "" {
 			return false, err
 		}
 		return true, c.logMessage(w)
-	case ShellInput:
+	case protocol.ShellInput:
 		return false, c.command(ctx, w.Text)
-	case Diff:
+	case protocol.DiffInput:
 		return false, c.diff(ctx)
-	case Apply:
+	case protocol.ApplyInput:
 		return false, c.applyOrExplain(ctx, w.Text)
-	case Sync:
+	case protocol.SyncInput:
 		return false, c.sync(ctx)
-	case Undo:
+	case protocol.UndoInput:
 		return false, c.undo(ctx)
-	case Publish:
+	case protocol.PublishInput:
 		return false, c.publish(w.Text)
-	case SwitchModel:
+	case protocol.ModelInput:
 		return false, c.switchTo(w.Model)
-	case Compact:
+	case protocol.CompactInput:
 		compacted, err := c.loop.Compact(ctx)
 		if !compacted && err == nil {
 			c.Screen.Info("there is nothing to compact")
 		}
 		return false, err
-	case Clear:
+	case protocol.ClearInput:
 		return false, c.log.Append(append([]sessionlog.Body{sessionlog.ContextClear{}}, c.stillPlanning()...)...)
 	default:
 		return false, fmt.Errorf("%q is not something that a session does", w.Kind)
 	}
 }
 
-func (c *conversation) logMessage(w Input) error {
+func (c *conversation) logMessage(w protocol.Input) error {
 	words, err := c.expand(w.Text)
 	if err == nil && c.record.used { // an undo goes back to these files
 		err = c.trees.recordNow("")

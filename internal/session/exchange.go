@@ -15,6 +15,7 @@ import (
 	"chock/internal/base/text"
 	"chock/internal/config"
 	"chock/internal/policy/approval"
+	"chock/internal/protocol"
 	"chock/internal/sessionlog"
 	"chock/internal/workspace"
 )
@@ -95,7 +96,7 @@ func (c *conversation) commitRest(ctx context.Context, message string) error {
 	message = cmp.Or(message, sessionlog.Title(c.state.Task), "Work from a Chock session")
 	q := approval.Question{Action: "workspace.commit", Prompt: "Commit first?", Detail: []string{
 		fmt.Sprintf("%s not committed: %s", text.Count(len(paths), "file"), text.Some(paths)), fmt.Sprintf("the message would be %q; /apply MESSAGE gives another", message)}}
-	choices := []approval.Choice{{Key: "n", Name: "no", Meaning: "no, leave them"}, {Key: "y", Name: "yes", Meaning: "yes, commit them"}}
+	choices := []protocol.Choice{{Key: "n", Name: "no", Meaning: "no, leave them"}, {Key: "y", Name: "yes", Meaning: "yes, commit them"}}
 	if choice, err := c.gate.Choose(ctx, q, choices); err != nil || choice == choices[0].Name {
 		return err
 	}
@@ -150,7 +151,7 @@ func (c *conversation) sync(ctx context.Context) error {
 	if err := c.log.Append(synced, prompt.Notice("sync", words)); err != nil {
 		return err
 	}
-	return c.trees.recordNow(string(Sync))
+	return c.trees.recordNow(string(protocol.SyncInput))
 }
 
 // ensureRecorded makes sure that the log has the files as they are, before they are replaced.
@@ -198,12 +199,12 @@ func (c *conversation) undo(ctx context.Context) error {
 		err = c.ws.Restore(context.WithoutCancel(ctx), then)
 	}
 	if err != nil {
-		return fmt.Errorf("the files cannot be taken back: %w", errors.Join(err, c.trees.recordNow(string(Undo))))
+		return fmt.Errorf("the files cannot be taken back: %w", errors.Join(err, c.trees.recordNow(string(protocol.UndoInput))))
 	}
 	if err := c.log.Append(append([]sessionlog.Body{sessionlog.SessionUndo{Message: last.event}}, c.stillPlanning()...)...); err != nil {
 		return err
 	}
-	if err := c.trees.recordNow(string(Undo)); err != nil {
+	if err := c.trees.recordNow(string(protocol.UndoInput)); err != nil {
 		return err
 	}
 	if applied {

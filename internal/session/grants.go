@@ -2,7 +2,6 @@ package session
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"os"
 	"slices"
@@ -75,7 +74,7 @@ func (g *grants) resolve(ctx context.Context, gate *approval.Gate, project *work
 		} else if then, given := parents.given[action]; !given || gate.Decide(q).Decision.Stricter(then) {
 			return false, nil
 		}
-		if _, refused := errors.AsType[*approval.Refusal](err); refused {
+		if approval.IsRefusal(err) {
 			g.refusals = append(g.refusals, "the session goes on without it, but "+err.Error())
 			return false, nil
 		}

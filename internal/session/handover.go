@@ -8,6 +8,7 @@ import (
 	"os"
 	"slices"
 
+	"chock/internal/protocol"
 	"chock/internal/sessionlog"
 )
 
@@ -75,8 +76,8 @@ func (in *Inbox) Reopen() {
 func (in *Inbox) handoverDue(commit bool) bool {
 	in.mu.Lock()
 	defer in.mu.Unlock()
-	wanted := in.handoverWanted && !slices.ContainsFunc(in.queue, func(w Input) bool {
-		return w.IsMessage() || w.Kind == Publish || w.Kind == Quit
+	wanted := in.handoverWanted && !slices.ContainsFunc(in.queue, func(w protocol.Input) bool {
+		return w.IsMessage() || w.Kind == protocol.PublishInput || w.Kind == protocol.QuitInput
 	})
 	if wanted && commit {
 		in.handoverFinal = true
@@ -121,17 +122,21 @@ func (s *Session) applyUnlessHandedOver(ctx context.Context) error {
 	return err
 }
 
-// deliverMessages logs the messages that clients have sent.
+// deliverMessages logs the messages that clients have sent since the agent's last turn.
 func (s *Session) deliverMessages() error {
 	for input, ok := s.Inbox.take(nil); ok; input, ok = s.Inbox.take(nil) {
-		if err := s.trees.flush(); err != nil {
-			return err
-		}
-		if err := s.log.Append(s.deliveries(input)...); err != nil {
+		if err := s.deliver(input); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+func (s *Session) deliver(message protocol.Input) error {
+	if err := s.trees.flush(); err != nil {
+		return err
+	}
+	return s.log.Append(s.deliveries(message)...)
 }
 
 // handOver ends the run, and keeps hold of the log's lock.
@@ -141,7 +146,7 @@ func (s *Session) handOver(cause error) Outcome {
 		return s.end(outcomeOf(fmt.Errorf("the log's lock cannot be passed on: %w", err)))
 	}
 	waiting, _ := s.Inbox.Queued()
-	waiting = slices.DeleteFunc(waiting, Input.Logged)
+	waiting = slices.DeleteFunc(waiting, isLogged)
 	if len(waiting) > 0 {
 		s.Screen.Warn(fmt.Sprintf("these were still queued, and are not carried over: %s", waiting))
 	}

@@ -4,88 +4,17 @@ import (
 	"context"
 	"errors"
 	"slices"
-	"strings"
 	"sync"
 	"time"
 
-	"chock/internal/agent/tool"
-	"chock/internal/chat"
+	"chock/internal/protocol"
 	"chock/internal/sessionlog"
 )
-
-// InputKind is a kind of thing that the person asks of a conversation. Most are named as they are typed.
-type InputKind string
-
-// The wants.
-const (
-	MessageInput InputKind = "message"
-	ShellInput   InputKind = "!"
-	Diff         InputKind = "/diff"
-	Apply        InputKind = "/apply"
-	Sync         InputKind = "/sync"
-	Undo         InputKind = "/undo"
-	Plan         InputKind = "/plan"
-	Publish      InputKind = "/publish"
-	SwitchModel  InputKind = "/model"
-	Compact      InputKind = "/compact"
-	Clear        InputKind = "/clear"
-	Quit         InputKind = "/quit"
-)
-
-// Command is a want that any front end offers as it is typed.
-type Command struct {
-	Kind          InputKind
-	Args, Summary string
-}
-
-// Commands lists them.
-var Commands = []Command{
-	{Diff, "", "show all that the agent changed since the last apply"},
-	{Apply, "[MESSAGE]", "bring its work into your branch, and go on"},
-	{Sync, "", "give it your new commits and edits"},
-	{Undo, "", "take the conversation and its files back one message"},
-	{Plan, "[TASK]", "let it only read, until you accept its plan"},
-	{Publish, "PORT", "open a port of the sandbox on 127.0.0.1"},
-	{Compact, "", "summarise the conversation, to make room"},
-	{Clear, "", "start the conversation afresh, on the same files"},
-}
-
-// Input is one thing that the person asks.
-type Input struct {
-	Kind InputKind
-	// Text is the message, or what follows the command.
-	Text   string
-	Images []chat.Image
-	// Offer has any new commits put to the person, once the message is answered.
-	Offer bool
-	// Model is the one to switch to.
-	Model Model
-	// Key tells a wish from every other. Send fills it in, unless the sender has.
-	Key string
-
-	logged bool
-}
-
-func (w Input) String() string {
-	switch w.Kind {
-	case MessageInput:
-		return w.Text
-	case ShellInput:
-		return "!" + w.Text
-	default:
-		return strings.TrimSpace(string(w.Kind) + " " + w.Text)
-	}
-}
-
-// betweenTurns reports whether the wish is granted between two of the agent's turns. The others wait until it has stopped.
-func (w Input) betweenTurns() bool {
-	return w.Kind == MessageInput || w.Kind == Diff || w.Kind == Publish || w.Kind == Plan
-}
 
 // Inbox carries a front end's input to a conversation. Any goroutine may use it.
 type Inbox struct {
 	arrived  chan struct{}
-	controls chan tool.Control
+	controls chan protocol.Control
 
 	// logging is held from the check of a message until it is in the queue. It is taken before mu,
 	// which cannot be held while the log is written, since screens hear of events and then read the queue.
@@ -95,7 +24,7 @@ type Inbox struct {
 	accepted bool
 
 	mu        sync.Mutex
-	queue     []Input
+	queue     []protocol.Input
 	interrupt context.CancelCauseFunc
 	closed    bool
 	// handoverWanted says that a handover is wanted, and handoverFinal that it can no longer be called off.
@@ -106,7 +35,7 @@ type Inbox struct {
 
 // NewInbox returns an empty one.
 func NewInbox() *Inbox {
-	return &Inbox{arrived: make(chan struct{}, 1), controls: make(chan tool.Control)}
+	return &Inbox{arrived: make(chan struct{}, 1), controls: make(chan protocol.Control)}
 }
 
 // ErrClosed is the answer to a wish that comes too late.
@@ -114,8 +43,8 @@ var ErrClosed = errors.New("the session is ending, and takes nothing more; try a
 
 // Send queues a wish, and logs it first if it is a message. One to quit goes first, interrupts,
 // and drops the commands that are waiting.
-func (in *Inbox) Send(w Input) error {
-	if w.Kind == Quit {
+func (in *Inbox) Send(w protocol.Input) error {
+	if w.Kind == protocol.QuitInput {
 		return in.quit(w)
 	}
 	in.logging.Lock()
@@ -124,13 +53,13 @@ func (in *Inbox) Send(w Input) error {
 		return ErrClosed
 	}
 	if w.Key == "" {
-		w.Key = NewKey()
+		w.Key = protocol.NewKey()
 	}
 	if w.IsMessage() && in.log != nil {
-		if err := in.log.Append(w.queuedEvent()); err != nil {
+		if err := in.log.Append(queuedEvent(w)); err != nil {
 			return err
 		}
-		w.logged = true
+		w.Logged = true
 		in.accepted = true
 	}
 	in.mu.Lock()
@@ -140,13 +69,13 @@ func (in *Inbox) Send(w Input) error {
 	return nil
 }
 
-func (in *Inbox) quit(w Input) error {
+func (in *Inbox) quit(w protocol.Input) error {
 	in.mu.Lock()
 	defer in.mu.Unlock()
 	if in.closed {
 		return ErrClosed
 	}
-	messages := slices.DeleteFunc(in.queue, func(w Input) bool { return !w.IsMessage() })
+	messages := slices.DeleteFunc(in.queue, func(w protocol.Input) bool { return !w.IsMessage() })
 	in.queue = slices.Insert(messages, 0, w)
 	in.stop()
 	in.wake()
@@ -201,7 +130,7 @@ func (in *Inbox) Interrupt() {
 }
 
 // Control acts on the command that is running, and reports whether there is one.
-func (in *Inbox) Control(order tool.Control) bool {
+func (in *Inbox) Control(order protocol.Control) bool {
 	select {
 	case in.controls <- order:
 		return true
@@ -211,7 +140,7 @@ func (in *Inbox) Control(order tool.Control) bool {
 }
 
 // Queued returns the wishes that are waiting, and whether another is in hand.
-func (in *Inbox) Queued() (waiting []Input, busy bool) {
+func (in *Inbox) Queued() (waiting []protocol.Input, busy bool) {
 	in.mu.Lock()
 	defer in.mu.Unlock()
 	return slices.Clone(in.queue), in.interrupt != nil
@@ -222,19 +151,19 @@ func (in *Inbox) Withdraw(key string) (bool, error) {
 	in.logging.Lock()
 	defer in.logging.Unlock()
 	w, found := in.remove(key)
-	if !found || !w.logged {
+	if !found || !w.Logged {
 		return found, nil
 	}
 	return true, in.log.Append(sessionlog.MessageWithdrawn{Key: key})
 }
 
 // remove leaves a logged message alone once the log is closed, since the next run will deliver it.
-func (in *Inbox) remove(key string) (Input, bool) {
+func (in *Inbox) remove(key string) (protocol.Input, bool) {
 	in.mu.Lock()
 	defer in.mu.Unlock()
-	i := slices.IndexFunc(in.queue, func(w Input) bool { return w.Key == key })
-	if i < 0 || in.queue[i].logged && in.log == nil {
-		return Input{}, false
+	i := slices.IndexFunc(in.queue, func(w protocol.Input) bool { return w.Key == key })
+	if i < 0 || in.queue[i].Logged && in.log == nil {
+		return protocol.Input{}, false
 	}
 	w := in.queue[i]
 	in.queue = slices.Delete(in.queue, i, i+1)
@@ -242,10 +171,10 @@ func (in *Inbox) remove(key string) (Input, bool) {
 }
 
 // take returns the oldest wish. With an interrupt, it takes it in hand; without, it takes only an urgent one.
-func (in *Inbox) take(interrupt context.CancelCauseFunc) (first Input, ok bool) {
+func (in *Inbox) take(interrupt context.CancelCauseFunc) (first protocol.Input, ok bool) {
 	in.mu.Lock()
 	defer in.mu.Unlock()
-	if len(in.queue) == 0 || interrupt == nil && !in.queue[0].betweenTurns() {
+	if len(in.queue) == 0 || interrupt == nil && !betweenTurns(in.queue[0]) {
 		return first, false
 	}
 	first = in.queue[0]
@@ -262,3 +191,28 @@ func (in *Inbox) setInterruptHandler(interrupt context.CancelCauseFunc) {
 	defer in.mu.Unlock()
 	in.interrupt = interrupt
 }
+
+// next returns the oldest input, whatever its kind.
+func (in *Inbox) next() (protocol.Input, bool) {
+	in.mu.Lock()
+	defer in.mu.Unlock()
+	if len(in.queue) == 0 {
+		return protocol.Input{}, false
+	}
+	first := in.queue[0]
+	in.queue = in.queue[1:]
+	return first, true
+}
+
+// betweenTurns reports whether an input is handled between two of the agent's turns.
+// The other kinds wait until the agent has stopped.
+func betweenTurns(input protocol.Input) bool {
+	switch input.Kind {
+	case protocol.MessageInput, protocol.DiffInput, protocol.PublishInput, protocol.PlanInput:
+		return true
+	default:
+		return false
+	}
+}
+
+func isLogged(input protocol.Input) bool { return input.Logged }

@@ -1,11 +1,10 @@
 package session
 
 import (
-	"crypto/rand"
 	"slices"
 
-	"chock/internal/agent/skills"
 	"chock/internal/base/text"
+	"chock/internal/protocol"
 	"chock/internal/sessionlog"
 	"chock/internal/workspace"
 )
@@ -13,23 +12,14 @@ import (
 // A message is logged as message.queued before its sender hears that it was accepted. It leaves the queue with
 // the message.user that delivers it, or with a message.withdrawn. The next run delivers whatever is left.
 
-// IsMessage reports whether the wish has words for the agent. Only those outlast a run.
-func (w Input) IsMessage() bool { return w.Kind == MessageInput || w.Kind == Plan && w.Text != "" }
-
-// Logged reports whether the log has the message, so that the next run delivers it if this one does not.
-func (w Input) Logged() bool { return w.logged }
-
-// NewKey returns a value for Wish.Key.
-func NewKey() string { return rand.Text() }
-
-func (w Input) queuedEvent() sessionlog.MessageQueued {
-	return sessionlog.MessageQueued{Key: w.Key, Text: w.Text, Images: w.Images, Plan: w.Kind == Plan}
+func queuedEvent(w protocol.Input) sessionlog.MessageQueued {
+	return sessionlog.MessageQueued{Key: w.Key, Text: w.Text, Images: w.Images, Plan: w.Kind == protocol.PlanInput}
 }
 
-func restoredInput(m sessionlog.MessageQueued) Input {
-	w := Input{Kind: MessageInput, Key: m.Key, Text: m.Text, Images: m.Images, logged: true}
+func restoredInput(m sessionlog.MessageQueued) protocol.Input {
+	w := protocol.Input{Kind: protocol.MessageInput, Key: m.Key, Text: m.Text, Images: m.Images, Logged: true}
 	if m.Plan {
-		w.Kind = Plan
+		w.Kind = protocol.PlanInput
 	}
 	return w
 }
@@ -51,14 +41,14 @@ func (s *Session) observe(e sessionlog.Event) {
 }
 
 // deliveries returns the events that give the agent a message outside a conversation.
-func (s *Session) deliveries(w Input) []sessionlog.Body {
+func (s *Session) deliveries(w protocol.Input) []sessionlog.Body {
 	words, err := s.expand(w.Text)
 	if err != nil { // the command's file has changed since the message was accepted
 		s.Screen.Warn("a queued command is sent as it was typed: " + err.Error())
 		words = w.Text
 	}
 	message := sessionlog.UserMessage{Text: words, Images: w.Images, Queued: w.Key}
-	if w.Kind == Plan && !s.gate.Planning() {
+	if w.Kind == protocol.PlanInput && !s.gate.Planning() {
 		return []sessionlog.Body{sessionlog.PlanMode{On: true}, planNotice(), message}
 	}
 	return []sessionlog.Body{message}
@@ -66,7 +56,7 @@ func (s *Session) deliveries(w Input) []sessionlog.Body {
 
 // leftovers returns the messages that earlier runs left. A conversation takes them from its inbox,
 // and any other run gets them as events for its start.
-func (s *Session) leftovers() (events []sessionlog.Body, waiting []Input) {
+func (s *Session) leftovers() (events []sessionlog.Body, waiting []protocol.Input) {
 	if s.Model == nil {
 		return nil, nil
 	}
@@ -82,12 +72,12 @@ func (s *Session) leftovers() (events []sessionlog.Body, waiting []Input) {
 
 // attach has the inbox log its messages from now on, starting with those that came before there was a log.
 // Restored are the logged messages that are still to be delivered. The caller holds in.logging.
-func (in *Inbox) attach(log *sessionlog.Writer, restored []Input) error {
+func (in *Inbox) attach(log *sessionlog.Writer, restored []protocol.Input) error {
 	waiting, _ := in.Queued()
 	var events []sessionlog.Body
 	for _, w := range waiting {
-		if w.IsMessage() && !w.logged {
-			events = append(events, w.queuedEvent())
+		if w.IsMessage() && !w.Logged {
+			events = append(events, queuedEvent(w))
 		}
 	}
 	if err := log.Append(events...); err != nil {
@@ -99,12 +89,12 @@ func (in *Inbox) attach(log *sessionlog.Writer, restored []Input) error {
 	in.mu.Lock()
 	defer in.mu.Unlock()
 	// After a failed handover the queue still has messages of the last run, and the log is the judge of those.
-	in.queue = slices.DeleteFunc(in.queue, Input.Logged)
+	in.queue = slices.DeleteFunc(in.queue, isLogged)
 	for i, w := range in.queue {
-		in.queue[i].logged = w.IsMessage()
+		in.queue[i].Logged = w.IsMessage()
 	}
 	front := 0
-	if len(in.queue) > 0 && in.queue[0].Kind == Quit {
+	if len(in.queue) > 0 && in.queue[0].Kind == protocol.QuitInput {
 		front = 1
 	}
 	in.queue = slices.Insert(in.queue, front, restored...)
@@ -116,7 +106,7 @@ func (in *Inbox) forgetLog() {
 	in.mu.Lock()
 	defer in.mu.Unlock()
 	for i := range in.queue {
-		in.queue[i].logged = false
+		in.queue[i].Logged = false
 	}
 }
 
@@ -127,7 +117,7 @@ func (s *Session) holdsOnlyCopy() bool { return s.Interactive == nil && s.Inbox.
 // mentionQueued tells the person of the messages that this run will not deliver.
 func (s *Session) mentionQueued() {
 	waiting, _ := s.Inbox.Queued()
-	waiting = slices.DeleteFunc(waiting, func(w Input) bool { return !w.logged })
+	waiting = slices.DeleteFunc(waiting, func(w protocol.Input) bool { return !w.Logged })
 	if len(waiting) > 0 {
 		s.Screen.Info("kept for the session's next run: " + text.Count(len(waiting), "queued message"))
 	}
@@ -136,7 +126,7 @@ func (s *Session) mentionQueued() {
 // CheckCommand returns an error if a message starts with a stored command that cannot be expanded.
 // It reads the project afresh, so any goroutine may call it while the session runs.
 func CheckCommand(o Options, message string) error {
-	if _, _, isCommand := skills.Invocation(message); !isCommand {
+	if _, _, isCommand := protocol.SplitCommand(message); !isCommand {
 		return nil
 	}
 	project, err := workspace.FindProject(o.Project.Root)

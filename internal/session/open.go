@@ -159,7 +159,7 @@ func (s *Session) claim() (err error) {
 			return err
 		}
 	}
-	if s.Model == nil && s.record.open == nil {
+	if (s.Model == nil || s.Command != nil) && s.record.open == nil {
 		return exit.Misuse{Err: NoWorkspace(s.ID)}
 	}
 	if err := s.record.checkProjectKind(s.Project, s.Dirs, s.ID); err != nil {

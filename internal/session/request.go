@@ -2,7 +2,6 @@ package session
 
 import (
 	"context"
-	"errors"
 	"fmt"
 
 	"chock/internal/policy"
@@ -41,7 +40,7 @@ func (s *Session) offerNow(ctx context.Context, reason string) (string, error) {
 	q.Detail = append(q.Detail, "the agent asks before it has ended: "+reason, "a yes stores them at "+s.ws.Ref()+" now, and no branch moves until the session ends")
 	s.Screen.Show(q.Detail)
 	err = s.gate.Permit(ctx, q)
-	if _, refused := errors.AsType[*approval.Refusal](err); refused || err == nil {
+	if approval.IsRefusal(err) || err == nil {
 		s.decided = earlyDecision{head, err}
 	}
 	if err != nil {

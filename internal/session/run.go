@@ -6,7 +6,6 @@ import (
 	"errors"
 
 	"chock/internal/chat"
-	"chock/internal/policy/approval"
 	"chock/internal/sessionlog"
 )
 
@@ -16,24 +15,14 @@ func Do(ctx context.Context, o Options) (Outcome, error) {
 	if err != nil {
 		return Outcome{}, err
 	}
-	if o.Model == nil {
+	switch {
+	case o.Model == nil:
 		return s.Close(ctx, s.Apply(ctx))
-	} else if o.Interactive != nil {
+	case o.Interactive != nil:
 		return s.finish(ctx, s.converse(ctx))
+	default:
+		return s.finish(ctx, runTask(ctx, s))
 	}
-	for again := true; again; {
-		if err = s.Run(ctx); err == nil {
-			err = s.applyUnlessHandedOver(ctx)
-		}
-		// A message that came while the question was open is answered too, whatever became of that.
-		_, refused := errors.AsType[*approval.Refusal](err)
-		again = (err == nil || refused) && !s.Inbox.closeIfEmpty()
-		if again {
-			err = s.deliverMessages()
-			again = err == nil
-		}
-	}
-	return s.finish(ctx, err)
 }
 
 // finish closes a run that took messages.

@@ -14,6 +14,7 @@ import (
 	"chock/internal/config"
 	"chock/internal/policy"
 	"chock/internal/policy/approval"
+	"chock/internal/protocol"
 	"chock/internal/sessionlog"
 	"chock/internal/sessionlog/export"
 	"chock/internal/workspace"
@@ -52,8 +53,12 @@ type Options struct {
 	Resume *sessionlog.Ref
 	// Task may be empty on a resume.
 	Task string
+	// Command, if set, is the /apply, /sync or /undo for which a session is resumed. The agent then does not run.
+	Command *protocol.Input
 	// Model is nil for a run that only offers a kept workspace's commits again.
 	Model Model
+	// FindModel returns the model that a client has chosen with /model.
+	FindModel func(protocol.Model) (Model, error)
 
 	// Import is another agent's transcript, for a new session to go on from.
 	Import string

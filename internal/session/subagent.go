@@ -12,6 +12,7 @@ import (
 	"chock/internal/base/text"
 	"chock/internal/config"
 	"chock/internal/policy/approval"
+	"chock/internal/protocol"
 	"chock/internal/sessionlog"
 	"chock/internal/workspace"
 )
@@ -142,10 +143,10 @@ type subagentApprover struct {
 	heading string
 }
 
-func (r subagentApprover) Ask(ctx context.Context, q approval.Question, choices []approval.Choice) (answer approval.Answer, err error) {
+func (r subagentApprover) Ask(ctx context.Context, q protocol.Question) (answer protocol.Answer, err error) {
 	q.Detail = append([]string{r.heading}, q.Detail...)
-	err = r.root.Verbose(ctx, func() (err error) {
-		answer, err = r.Approver.Ask(ctx, q, choices)
+	err = r.root.WhileIdle(ctx, func() (err error) {
+		answer, err = r.Approver.Ask(ctx, q)
 		return err
 	})
 	return answer, err

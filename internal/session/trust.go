@@ -9,6 +9,7 @@ import (
 	"chock/internal/config"
 	"chock/internal/policy"
 	"chock/internal/policy/approval"
+	"chock/internal/protocol"
 	"chock/internal/workspace"
 )
 
@@ -174,11 +175,11 @@ func (r *Rules) Ask(ctx context.Context, gate *approval.Gate) (bool, error) {
 	q := approval.Question{Action: "project.trust", Prompt: "Trust these rules?"}
 	q.Detail = append(q.Detail, config.ProjectFile+" asks for more than the defaults allow:")
 	q.Detail = append(q.Detail, r.Lines()...)
-	answer, err := gate.Choose(ctx, q, []approval.Choice{approval.No, approval.Yes})
+	answer, err := gate.Choose(ctx, q, []protocol.Choice{protocol.No, protocol.Yes})
 	if err != nil {
 		return false, err
 	}
-	if answer == approval.Yes.Name {
+	if answer == protocol.Yes.Name {
 		return true, r.Trust()
 	}
 	return false, r.save(config.Trust{Trusted: r.trust.Trusted, Declined: untrusted})

@@ -9,15 +9,8 @@ import (
 	"unicode"
 
 	"chock/internal/base/text"
+	"chock/internal/protocol"
 )
-
-// Invocation splits a task that starts with /NAME. A first word that cannot be a name makes an ordinary task.
-func Invocation(task string) (name, arguments string, ok bool) {
-	end := strings.IndexFunc(task+" ", unicode.IsSpace)
-	name, ok = strings.CutPrefix(task[:end], "/")
-	bare := strings.TrimPrefix(strings.TrimPrefix(name, Operator+":"), Project+":")
-	return name, strings.TrimSpace(task[end:]), ok && IsName(bare)
-}
 
 var placeholder = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\\\$|\$(\$|ARGUMENTS|[1-9])`) })
 
@@ -78,4 +71,18 @@ func doubtful(body string) (notes []string) {
 		}
 	}
 	return slices.Compact(notes)
+}
+
+// Describe lists a library of commands for a client.
+func (s Library) Describe() protocol.StoredCommands {
+	described := protocol.StoredCommands{Problems: s.LeftOut}
+	for _, item := range s.Items {
+		described.Items = append(described.Items, protocol.StoredCommand{
+			Name: item.Name, Layer: item.Layer, Description: item.Description, ArgumentHint: item.Hint,
+		})
+	}
+	for _, item := range s.shadowed {
+		described.Hidden = append(described.Hidden, item.Layer+":"+item.Name)
+	}
+	return described
 }

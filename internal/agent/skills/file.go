@@ -4,23 +4,17 @@ import (
 	"errors"
 	"fmt"
 	"strings"
-	"unicode"
 	"unicode/utf8"
 
 	"go.yaml.in/yaml/v3"
 
 	"chock/internal/base/text"
+	"chock/internal/protocol"
 )
-
-// IsName reports whether a command or skill can have the name.
-func IsName(name string) bool {
-	return name != "" && len(name) <= 64 && name[0] != '-' &&
-		!strings.ContainsFunc(name, func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) && r != '-' && r != '_' })
-}
 
 // Read fills in an item from its file.
 func (k Kind) Read(path string, item *Item) error {
-	if !IsName(item.Name) {
+	if !protocol.IsCommandName(item.Name) {
 		return errors.New("its name must be up to 64 letters, digits, dashes and underscores")
 	}
 	data, err := text.ReadFile(path, map[Kind]int64{Commands: MaxCommand, Skills: MaxSkill}[k])
@@ -81,7 +75,7 @@ func frontmatter(content string) (fields []field, body string, _ error) {
 		switch {
 		case strings.TrimRight(line, " \t\n") == "---":
 			return fields, strings.Join(lines[i+2:], ""), nil
-		case hasColon && IsName(key):
+		case hasColon && protocol.IsCommandName(key):
 			fields = append(fields, field{strings.ToLower(key), rest})
 		case len(fields) > 0 && !strings.HasPrefix(line, "#"):
 			fields[len(fields)-1].raw += line

@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	"chock/internal/base/text"
+	"chock/internal/protocol"
 )
 
 func TestTheShapesThatPeoplePublish(t *testing.T) {
@@ -43,7 +44,7 @@ func FuzzParse(f *testing.F) {
 	f.Add("---\ndescription: |\n  a\nname: 'b'\n---\n$1 `$2` $ARGUMENTS \\$", "/a b")
 	f.Fuzz(func(t *testing.T, content, task string) {
 		var item Item
-		_, arguments, _ := Invocation(task)
+		_, arguments, _ := protocol.SplitCommand(task)
 		if out, _ := Expand(content, arguments, 200); len(out) > 200 || Commands.parse(content, &item) == nil && (item.Description == "" || strings.Contains(item.Description, "\n")) {
 			t.Fatalf("%+v", item)
 		}

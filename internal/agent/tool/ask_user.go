@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"chock/internal/base/text"
-	"chock/internal/policy/approval"
+	"chock/internal/protocol"
 )
 
 var askUser = define[question]("ask_user", "Ask the person, only if the task cannot go on without their choice. An answer grants no permission.",
@@ -24,7 +24,7 @@ func (q question) run(ctx context.Context, b *Executor) (Result, error) {
 	case !b.Gate.Attended():
 		return Result{Text: "Nobody is there to answer." + carryOn}, nil
 	}
-	answer, err := b.Gate.Approver.Ask(ctx, approval.Question{Prompt: text.Cut(strings.TrimSpace(q.Question), 4000)}, nil)
+	answer, err := b.Gate.Approver.Ask(ctx, protocol.Question{Prompt: text.Cut(strings.TrimSpace(q.Question), 4000)})
 	if answer.Name == "" {
 		return Result{Text: "The person gave no answer." + carryOn}, err
 	}

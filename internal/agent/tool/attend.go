@@ -6,16 +6,8 @@ import (
 	"time"
 
 	"chock/internal/base/text"
+	"chock/internal/protocol"
 	"chock/internal/sandbox"
-)
-
-// Control is what the person wants done with the command that is running.
-type Control string
-
-// The orders, as a result's Taken names them.
-const (
-	Stop       Control = "stopped"
-	Background Control = "background"
 )
 
 const progressEvery = 250 * time.Millisecond
@@ -32,7 +24,7 @@ func (b *Executor) attend(ctx context.Context, c command, cmd sandbox.Command) (
 	defer context.AfterFunc(ctx, func() { j.cancel(context.Cause(ctx)) })()
 	ticker := time.NewTicker(progressEvery)
 	defer ticker.Stop()
-	for taken := Control(""); ; {
+	for taken := protocol.Control(""); ; {
 		select {
 		case <-j.done:
 			j.result.Taken = string(taken)
@@ -40,9 +32,9 @@ func (b *Executor) attend(ctx context.Context, c command, cmd sandbox.Command) (
 		case <-ticker.C:
 			b.showProgress(j)
 		case order := <-b.Controls:
-			if order == Stop {
+			if order == protocol.StopCommand {
 				j.cancel(errPersonStopped)
-				taken = Stop
+				taken = protocol.StopCommand
 			} else if result, moved := b.moveBack(j); moved {
 				return result, nil
 			}
@@ -64,7 +56,7 @@ func (b *Executor) moveBack(j *job) (Result, bool) {
 	j.screen.flush()
 	result := b.leave(j, j.front.finish())
 	j.front = nil
-	result.Taken = string(Background)
+	result.Taken = string(protocol.MoveToBackground)
 	result.Text = "The person sent this command to the background. " + result.Text
 	return result, true
 }

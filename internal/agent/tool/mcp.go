@@ -73,7 +73,7 @@ func (c served) run(ctx context.Context, b *Executor) (Result, error) {
 
 // attach gives a result its one image, and keeps any further one where read_image finds it.
 func (b *Executor) attach(result *Result, name string, data []byte) string {
-	image, words, err := Picture(name, data)
+	image, words, err := describeImage(name, data)
 	switch {
 	case err != nil:
 		return err.Error()

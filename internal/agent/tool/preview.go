@@ -9,6 +9,7 @@ import (
 
 	"chock/internal/base/text"
 	"chock/internal/chat"
+	"chock/internal/protocol"
 	"chock/internal/sandbox/fileop"
 )
 
@@ -39,8 +40,13 @@ func patch(before, after string, whole bool) string {
 	return out.String()
 }
 
-// Preview returns the hunks of what a call writes, as far as its arguments tell, or "".
-func Preview(call chat.Call) string {
+// Display describes a call for a client.
+func Display(call chat.Call) protocol.Call {
+	return protocol.Call{ID: call.ID, Name: call.Name, Script: script(call), Hunks: preview(call)}
+}
+
+// preview returns the hunks of what a call writes, as far as its arguments tell, or "".
+func preview(call chat.Call) string {
 	inv, _ := Set{editFile, writeFile}.parse(call)
 	switch a := inv.(type) {
 	case editArgs:
@@ -51,8 +57,8 @@ func Preview(call chat.Call) string {
 	return ""
 }
 
-// Script returns the script of a call that hands one to a shell, or "".
-func Script(call chat.Call) string {
+// script returns the script of a call that hands one to a shell, or "".
+func script(call chat.Call) string {
 	inv, _ := Set{runCommand}.parse(call)
 	c, _ := inv.(command)
 	if words := c.words(); len(words) == 3 && words[1] == "-c" && (words[0] == "sh" || words[0] == "bash") && !c.Background {

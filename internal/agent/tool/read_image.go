@@ -1,15 +1,10 @@
 package tool
 
 import (
-	"bytes"
 	"context"
 	"crypto/sha256"
+	"errors"
 	"fmt"
-	"image"
-	_ "image/gif"  // for DecodeConfig
-	_ "image/jpeg" // likewise
-	_ "image/png"  // likewise
-	"net/http"
 
 	"chock/internal/base/text"
 	"chock/internal/chat"
@@ -18,12 +13,6 @@ import (
 
 var readImage = define[imageArgs]("read_image", "Look at a PNG, JPEG, GIF or WebP file.",
 	`{"type":"object","properties":{"path":{"type":"string"}},"required":["path"]}`)
-
-// The limits of an image, in bytes and in pixels.
-const (
-	maxImage    = 3 << 20
-	longestSide = 8000
-)
 
 type imageArgs struct{ Path string }
 
@@ -34,27 +23,24 @@ func (a imageArgs) run(ctx context.Context, b *Executor) (Result, error) {
 	if err != nil {
 		return Result{}, err
 	}
-	result, err := b.operate(ctx, path, fileop.Request{Fetch: &fileop.Fetch{Path: path, Limit: maxImage}})
+	result, err := b.operate(ctx, path, fileop.Request{Fetch: &fileop.Fetch{Path: path, Limit: chat.MaxImage}})
 	if err != nil || result.IsError {
 		return result, err
 	}
-	result.Image, result.Text, err = Picture(path, result.Image.Data)
+	result.Image, result.Text, err = describeImage(path, result.Image.Data)
 	return result, err
 }
 
-// Picture checks that a model can take an image, and describes it.
-func Picture(path string, data []byte) (*chat.Image, string, error) {
-	size, kind, err := image.DecodeConfig(bytes.NewReader(data))
-	switch {
-	case len(data) > maxImage:
-		return nil, "", mistakef("%s is %s, and the limit is %s.", path, text.Size(int64(len(data))), text.Size(maxImage))
-	case http.DetectContentType(data) == "image/webp":
-		kind = "webp"
-	case err != nil:
-		return nil, "", mistakef("%s is not a PNG, JPEG, GIF or WebP image, going by its content. For text, use read_file.", path)
-	case max(size.Width, size.Height) > longestSide:
-		return nil, "", mistakef("%s is %d by %d pixels, and the limit is %d a side. Make a smaller copy.", path, size.Width, size.Height, longestSide)
+// describeImage checks that a model can take an image, and describes it for the call's result.
+func describeImage(name string, data []byte) (*chat.Image, string, error) {
+	image, err := chat.NewImage(name, data)
+	if errors.Is(err, chat.ErrNotImage) {
+		return nil, "", mistakef("%v. For text, use read_file.", err)
 	}
-	// The hash tells a picture that has changed from a repeat.
-	return &chat.Image{MediaType: "image/" + kind, Data: data}, fmt.Sprintf("%s: image/%s, %s, SHA-256 %.6x", path, kind, text.Size(int64(len(data))), sha256.Sum256(data)), nil
+	if err != nil {
+		return nil, "", mistakef("%v. Make a smaller copy.", err)
+	}
+	// The hash tells an image that has changed from a repeated call.
+	size := text.Size(int64(len(data)))
+	return image, fmt.Sprintf("%s: %s, %s, SHA-256 %.6x", name, image.MediaType, size, sha256.Sum256(data)), nil
 }

@@ -18,6 +18,7 @@ import (
 	"chock/internal/chat"
 	"chock/internal/config"
 	"chock/internal/policy/approval"
+	"chock/internal/protocol"
 	"chock/internal/sandbox"
 	"chock/internal/sandbox/fileop"
 	"chock/internal/sandbox/nix"
@@ -111,7 +112,7 @@ type Executor struct {
 	Images bool
 	// Output, if set, gets a command's output as it comes, and Orders what the person wants done with the command.
 	Output   func([]byte)
-	Controls <-chan Control
+	Controls <-chan protocol.Control
 	// Progress, if set, gets the newest line of a command that takes a while.
 	Progress func(string)
 	// Warn tells the person of what a call found amiss.

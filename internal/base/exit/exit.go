@@ -2,6 +2,7 @@
 package exit
 
 import (
+	"errors"
 	"fmt"
 	"syscall"
 )
@@ -37,3 +38,32 @@ func (s Signal) Error() string {
 
 // Code is the exit code that shells use for the signal.
 func (s Signal) Code() int { return 128 + int(s) }
+
+// The exit codes of errors.
+const (
+	MisuseCode = 1
+	FaultCode  = 2
+)
+
+// CodeOf returns the exit code for an error that is not nil.
+func CodeOf(err error) int {
+	if signal, ok := errors.AsType[Signal](err); ok {
+		return signal.Code()
+	}
+	if _, ok := errors.AsType[Misuse](err); ok {
+		return MisuseCode
+	}
+	return FaultCode
+}
+
+// WithCode is the inverse of CodeOf, for an error that reached a client as a code and a message.
+func WithCode(code int, err error) error {
+	switch {
+	case code == MisuseCode:
+		return Misuse{err}
+	case code > 128:
+		return Signal(code - 128)
+	default:
+		return err
+	}
+}

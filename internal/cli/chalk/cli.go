@@ -16,7 +16,7 @@ import (
 	"chock/internal/chalk/ticket"
 	"chock/internal/cli"
 	"chock/internal/config"
-	"chock/internal/policy/approval"
+	"chock/internal/protocol"
 	"chock/internal/ui/console"
 	"chock/internal/workspace"
 )
@@ -160,8 +160,8 @@ func (a *app) confirm(question, done string) error {
 	if person == nil {
 		return unready(fmt.Errorf("nobody is at a terminal to ask, so nothing was %s; pass --yes", done))
 	}
-	answer, err := person.Choose(a.ctx, approval.Question{Prompt: question}, []approval.Choice{approval.No, approval.Yes})
-	if err == nil && answer != approval.Yes.Name {
+	answer, err := person.Choose(a.ctx, protocol.Question{Prompt: question, Choices: []protocol.Choice{protocol.No, protocol.Yes}})
+	if err == nil && answer != protocol.Yes.Name {
 		return unready(errors.New("nothing was " + done))
 	}
 	return err

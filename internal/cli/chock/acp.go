@@ -1,16 +1,14 @@
 package chock
 
 import (
-	"context"
-	"errors"
 	"os"
 
 	"github.com/spf13/cobra"
 
 	"chock/internal/cli"
 	"chock/internal/config"
-	"chock/internal/provider"
-	"chock/internal/session"
+	"chock/internal/protocol"
+	"chock/internal/session/host"
 	"chock/internal/ui/acp"
 	"chock/internal/workspace"
 )
@@ -26,11 +24,11 @@ func (a *app) acpCommand() *cobra.Command {
 			}
 			return acp.Serve(a.Ctx, os.Stdin, os.Stdout, acp.Config{
 				Version: cli.Version(),
-				Prepare: func(dir string) (session.Options, error) { return a.editorOptions(f, dir) },
-				Choose: func(ctx context.Context, o session.Options) (session.Model, error) {
-					return a.editorModel(ctx, o, f.Choice)
+				OpenProject: func(dir string, servers []protocol.MCPServer) (protocol.Project, error) {
+					return a.editorProject(f, dir, servers)
 				},
-				FindKey: func() error { return a.findKey(f.Provider) },
+				Directory: a.directory(),
+				FindKey:   func() error { return a.findKey(f.Provider) },
 			})
 		}),
 	}
@@ -39,43 +37,30 @@ func (a *app) acpCommand() *cobra.Command {
 	return cmd
 }
 
-func (a *app) editorOptions(f runFlags, dir string) (o session.Options, err error) {
-	o = f.Options
+func (a *app) editorProject(f runFlags, dir string, servers []protocol.MCPServer) (_ protocol.Project, err error) {
+	o := f.Options
 	o.Dirs = a.Dirs
 	if o.Operator, err = config.LoadOperator(a.Dirs, a.bundles...); err != nil {
-		return o, err
-	}
-	o.Project, o.Subdir, err = workspace.At(dir)
-	return o, err
-}
-
-func (a *app) editorModel(ctx context.Context, o session.Options, choice provider.Choice) (session.Model, error) {
-	choice, err := session.KeepChoice(o, choice)
-	if err != nil {
 		return nil, err
 	}
-	if err := a.findKey(choice.Provider); err != nil {
+	if o.Project, o.Subdir, err = workspace.At(dir); err != nil {
 		return nil, err
 	}
-	return session.ChooseModel(ctx, o, choice, a.Console.Warn)
+	if o.Servers, err = host.MCPServers(servers); err != nil {
+		return nil, err
+	}
+	return a.hostProject(o, f.Choice), nil
 }
 
-// findKey returns an acp.NoKey if the named provider, or else the usual one, lacks a key that a login would give it.
+// findKey returns a protocol.NoKeyError if the named provider, or else the usual one, lacks a key that a login would give it.
 func (a *app) findKey(name string) error {
 	operator, err := config.LoadOperator(a.Dirs, a.bundles...)
 	if err != nil {
 		return err
 	}
 	p, err := operator.Provider(a.Dirs, name)
-	if err != nil {
-		if errors.Is(err, config.ErrNoProvider) {
-			return acp.NoKey{Err: err}
-		}
-		return err
+	if err == nil {
+		_, err = p.Credential(a.Dirs)
 	}
-	_, err = p.Credential(a.Dirs)
-	if errors.Is(err, config.ErrNoCredential) {
-		return acp.NoKey{Err: err}
-	}
-	return err
+	return host.MarkNoKey(err)
 }

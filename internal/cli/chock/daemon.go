@@ -9,6 +9,7 @@ import (
 	"chock/internal/base/exit"
 	"chock/internal/policy"
 	"chock/internal/session/daemon"
+	"chock/internal/session/host"
 	"chock/internal/session/remote"
 	"chock/internal/sessionlog"
 	"chock/internal/ui/console"
@@ -21,7 +22,7 @@ func (a *app) daemonCommand() *cobra.Command {
 		Long: "Keep detached sessions running, each in a process of its own. `chock detach` starts one if there is none.\nStopping it stops no session.",
 		RunE: a.Does(func([]string) error {
 			if child {
-				return exitWith(remote.Adopt(a.Ctx, unattended{a.Console}))
+				return exitWith(host.Adopt(a.Ctx, unattended{a.Console}))
 			}
 			return exit.Misused(daemon.Serve(a.Ctx, a.Dirs, a.Console.Info))
 		}),

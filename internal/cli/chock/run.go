@@ -15,7 +15,7 @@ import (
 	"chock/internal/policy"
 	"chock/internal/provider"
 	"chock/internal/session"
-	"chock/internal/session/remote"
+	"chock/internal/session/host"
 	"chock/internal/sessionlog"
 	"chock/internal/workspace"
 )
@@ -158,7 +158,7 @@ func (a *app) do(o session.Options) error {
 		o.Approver = person
 	}
 	o.Progress = a.Console.Progress
-	return exitWith(remote.Host(a.Ctx, o))
+	return exitWith(host.Run(a.Ctx, o))
 }
 
 func exitWith(outcome session.Outcome, err error) error {

@@ -1,15 +1,10 @@
 package chock
 
 import (
-	"context"
-	"io"
-
 	"github.com/spf13/cobra"
 
 	"chock/internal/base/exit"
 	"chock/internal/cli"
-	"chock/internal/session/remote"
-	"chock/internal/sessionlog"
 	"chock/internal/ui/webui"
 )
 
@@ -31,13 +26,7 @@ func (a *app) serveCommand() *cobra.Command {
 }
 
 func (a *app) serve(c webui.Config) error {
-	c.Dirs, c.Changes = a.Dirs, func(ctx context.Context, ref sessionlog.Ref, out io.Writer) error {
-		o, err := a.optionsFor(ref)
-		if err != nil {
-			return err
-		}
-		return remote.WriteChanges(ctx, o, out)
-	}
+	c.Directory = a.directory()
 	server, err := webui.Listen(c)
 	if err != nil {
 		return exit.Misused(err)

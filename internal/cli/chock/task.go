@@ -9,7 +9,7 @@ import (
 	"unicode/utf8"
 
 	"chock/internal/base/text"
-	"chock/internal/session"
+	"chock/internal/protocol"
 	"chock/internal/ui/console"
 )
 
@@ -17,10 +17,10 @@ func (a *app) task(words []string, optional bool) (task string, err error) {
 	var raw []byte
 	switch {
 	case len(words) > 0:
-		raw, err = text.ReadAll(strings.NewReader(strings.Join(words, " ")), "the task", session.MaxTask)
+		raw, err = text.ReadAll(strings.NewReader(strings.Join(words, " ")), "the task", protocol.MaxMessage)
 	case !console.IsTerminal(os.Stdin):
 		a.Console.Activity("reading the task from standard input")
-		raw, err = readInput(a.Ctx, "the task", session.MaxTask)
+		raw, err = readInput(a.Ctx, "the task", protocol.MaxMessage)
 	case !optional:
 		a.Console.Activity("")
 		task, err = (&console.Terminal{Console: a.Console, In: os.Stdin}).ReadLine(a.Ctx, "What should the agent do? ")

@@ -9,7 +9,7 @@ import (
 	"chock/internal/base/exit"
 	"chock/internal/base/text"
 	"chock/internal/cli/logs"
-	"chock/internal/policy/approval"
+	"chock/internal/protocol"
 	"chock/internal/workspace"
 	"chock/internal/workspace/buildcache"
 )
@@ -57,8 +57,8 @@ func (a *app) confirm(lines []string, prompt string) error {
 		a.Console.Fail("nobody is at a terminal to ask, so nothing was removed; pass --yes")
 		return exit.Code(3)
 	}
-	answer, err := person.Choose(a.Ctx, approval.Question{Detail: lines, Prompt: prompt}, []approval.Choice{approval.No, approval.Yes})
-	if err == nil && answer != approval.Yes.Name {
+	answer, err := person.Choose(a.Ctx, protocol.Question{Detail: lines, Prompt: prompt, Choices: []protocol.Choice{protocol.No, protocol.Yes}})
+	if err == nil && answer != protocol.Yes.Name {
 		a.Console.Info("nothing was removed")
 		return exit.Code(3)
 	}

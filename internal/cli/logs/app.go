@@ -50,10 +50,7 @@ func (a *App) Run(root func() *cobra.Command, args []string) int {
 		err = exit.Misusef("%w\nsee `%s --help`", err, cmd.CommandPath())
 	}
 	a.Console.Fail(err.Error())
-	if _, ok := errors.AsType[exit.Misuse](err); ok {
-		return 1
-	}
-	return 2
+	return exit.CodeOf(err)
 }
 
 // Furnish makes a command the root of chock, with the commands that read logs. More go under `sessions`.

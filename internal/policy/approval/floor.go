@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"sync"
+
+	"chock/internal/protocol"
 )
 
 // floor is the right to put a question on the screen. The session's own
@@ -41,8 +43,8 @@ func (g *Gate) Yield(wait func()) {
 	}
 }
 
-// Verbose runs ask once the session has yielded, unless ctx ends first.
-func (g *Gate) Verbose(ctx context.Context, ask func() error) error {
+// WhileIdle runs ask once the session has yielded, unless ctx ends first.
+func (g *Gate) WhileIdle(ctx context.Context, ask func() error) error {
 	select {
 	case token := <-g.floor.free():
 		defer func() { g.floor.free() <- token }()
@@ -55,12 +57,12 @@ func (g *Gate) Verbose(ctx context.Context, ask func() error) error {
 // PermitAside is Permit for any other goroutine. If ctx ends first, the answer is no.
 func (g *Gate) PermitAside(ctx context.Context, q Question) (err error) {
 	if g.wouldAsk(q) {
-		err = g.Verbose(ctx, func() error { return g.Permit(ctx, q) })
+		err = g.WhileIdle(ctx, func() error { return g.Permit(ctx, q) })
 	} else {
 		err = g.Permit(ctx, q)
 	}
 	if ctx.Err() != nil && errors.Is(err, context.Cause(ctx)) {
-		return g.logAnswer(q, No.Name, "nobody", "", "the program gave up before the person had answered")
+		return g.logAnswer(q, protocol.No.Name, "nobody", "", "the program gave up before the person had answered")
 	}
 	return err
 }
@@ -70,6 +72,6 @@ func (g *Gate) PermitAmong(ctx context.Context, q Question) (err error) {
 	if !g.wouldAsk(q) {
 		return g.Permit(ctx, q)
 	}
-	g.Yield(func() { err = g.Verbose(ctx, func() error { return g.Permit(ctx, q) }) })
+	g.Yield(func() { err = g.WhileIdle(ctx, func() error { return g.Permit(ctx, q) }) })
 	return err
 }

@@ -5,14 +5,15 @@ package approval
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
-	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
 
 	"chock/internal/base/text"
 	"chock/internal/policy"
+	"chock/internal/protocol"
 	"chock/internal/sessionlog"
 )
 
@@ -50,7 +51,7 @@ type Gate struct {
 
 // Fold takes in one event, so that an answer for the session outlasts a handover.
 func (g *Gate) Fold(e sessionlog.Event) {
-	if a, ok := e.Body.(sessionlog.ApprovalAnswer); ok && a.Allowed && (a.Answer == session.Name || a.Answer == save.Name) {
+	if a, ok := e.Body.(sessionlog.ApprovalAnswer); ok && a.Allowed && (a.Answer == protocol.YesForSession.Name || a.Answer == protocol.YesAndSave.Name) {
 		g.granted.Store(a.Action, true)
 	}
 	if p, ok := e.Body.(sessionlog.Promise); ok {
@@ -123,7 +124,7 @@ func (g *Gate) Permit(ctx context.Context, q Question) error {
 	v := g.Decide(q)
 	q.Prompt = cmp.Or(q.Prompt, "Allow "+q.Action+"?")
 	rule := fmt.Sprintf("the rule %s in %s", v.Rule, v.Layer)
-	choices := []Choice{No, Yes, session, save}
+	choices := []protocol.Choice{protocol.No, protocol.Yes, protocol.YesForSession, protocol.YesAndSave}
 	if g.Cap(q).Capped { // no saved rule would help
 		choices = choices[:3]
 	}
@@ -131,11 +132,11 @@ func (g *Gate) Permit(ctx context.Context, q Question) error {
 	switch {
 	case v.Unnamed():
 		why := "its address is private, and no rule names that host exactly; " + g.HowToAllow(q)
-		return g.logAnswer(q, No.Name, "rule", "a private address that no rule names", why)
+		return g.logAnswer(q, protocol.No.Name, "rule", "a private address that no rule names", why)
 	case v.Decision == policy.Deny && v.Untrusted:
-		return g.logAnswer(q, No.Name, "rule", rule, rule+" denies it; "+g.HowToAllow(q))
+		return g.logAnswer(q, protocol.No.Name, "rule", rule, rule+" denies it; "+g.HowToAllow(q))
 	case v.Decision == policy.Deny:
-		return g.logAnswer(q, No.Name, "rule", rule, rule+" denies it")
+		return g.logAnswer(q, protocol.No.Name, "rule", rule, rule+" denies it")
 	case v.Decision == policy.AgentThenHuman && !g.Attended(): // a review would be wasted
 		return g.ask(ctx, q, choices[:2], nobody())
 	case v.Decision == policy.AgentReview && q.NeedsUser == "":
@@ -143,13 +144,13 @@ func (g *Gate) Permit(ctx context.Context, q Question) error {
 	case v.Decision == policy.AgentThenHuman:
 		return g.reviewThenAsk(ctx, q, rule)
 	case q.NeedsUser != "":
-		return g.ask(ctx, q, []Choice{No, Yes}, q.NeedsUser+", which needs a person's yes whatever the rules say, and nobody is at a terminal")
+		return g.ask(ctx, q, []protocol.Choice{protocol.No, protocol.Yes}, q.NeedsUser+", which needs a person's yes whatever the rules say, and nobody is at a terminal")
 	case v.Decision == policy.Allow && !q.Logged:
 		return nil // the call's own event is record enough
 	case v.Decision == policy.Allow:
-		return g.logAnswer(q, Yes.Name, "rule", rule, "")
+		return g.logAnswer(q, protocol.Yes.Name, "rule", rule, "")
 	case g.isGranted(q):
-		return g.logAnswer(q, Yes.Name, "session", "", "")
+		return g.logAnswer(q, protocol.Yes.Name, "session", "", "")
 	}
 	return g.ask(ctx, q, choices, nobody())
 }
@@ -163,23 +164,23 @@ func (g *Gate) Grant(action string) { g.granted.Store(action, true) }
 // Revoke drops every yes that was given for the session.
 func (g *Gate) Revoke() { g.granted.Clear() }
 
-func (g *Gate) ask(ctx context.Context, q Question, choices []Choice, ifNobody string) error {
+func (g *Gate) ask(ctx context.Context, q Question, choices []protocol.Choice, ifNobody string) error {
 	a, err := g.askApprover(ctx, q, choices)
 	switch {
 	case err != nil:
 		return err
-	case a.By == Nobody:
-		return g.logAnswer(q, No.Name, Nobody, "", cmp.Or(ifNobody, "nobody answered"))
-	case a.Name == No.Name:
+	case a.By == protocol.Nobody:
+		return g.logAnswer(q, protocol.No.Name, protocol.Nobody, "", cmp.Or(ifNobody, "nobody answered"))
+	case a.Name == protocol.No.Name:
 		return g.logAnswer(q, a.Name, a.By, a.Who, "the person said no")
-	case a.Name == save.Name:
+	case a.Name == protocol.YesAndSave.Name:
 		g.Save(q.Action)
 	}
 	return g.logAnswer(q, a.Name, a.By, a.Who, "")
 }
 
 // Choose asks which way to do something. With nobody there, it is the first.
-func (g *Gate) Choose(ctx context.Context, q Question, choices []Choice) (string, error) {
+func (g *Gate) Choose(ctx context.Context, q Question, choices []protocol.Choice) (string, error) {
 	a, err := g.askApprover(ctx, q, choices)
 	if err != nil {
 		return "", err
@@ -187,15 +188,16 @@ func (g *Gate) Choose(ctx context.Context, q Question, choices []Choice) (string
 	return a.Name, g.Log(sessionlog.ApprovalAnswer{Action: q.Action, Allowed: a.Name != choices[0].Name, Answer: a.Name, By: a.By, Who: a.Who})
 }
 
-func (g *Gate) askApprover(ctx context.Context, q Question, choices []Choice) (Answer, error) {
-	none := Answer{Name: choices[0].Name, By: Nobody}
+func (g *Gate) askApprover(ctx context.Context, q Question, choices []protocol.Choice) (protocol.Answer, error) {
+	none := protocol.Answer{Name: choices[0].Name, By: protocol.Nobody}
 	whole := strings.TrimSpace(strings.Join(q.Detail, "\n") + "\n" + q.Prompt)
 	if err := g.Log(sessionlog.ApprovalAsk{Action: q.Action, Question: text.Valid(whole)}); err != nil || !g.Attended() {
 		return none, err
 	}
-	a, err := g.Approver.Ask(ctx, q, choices)
+	asked := q.forUser(choices)
+	a, err := g.Approver.Ask(ctx, asked)
 	// What was not on offer is no yes, whichever front end let it through.
-	if a.By == Nobody || !slices.ContainsFunc(choices, func(c Choice) bool { return c.Name == a.Name }) {
+	if a.By == protocol.Nobody || !asked.Offers(a.Name) {
 		return none, err
 	}
 	return a, err
@@ -211,4 +213,12 @@ func (g *Gate) logAnswer(q Question, answer, by, who, whyNot string) error {
 }
 
 // Refuse logs a no that was not a person's to give, and returns it.
-func (g *Gate) Refuse(q Question, why string) error { return g.logAnswer(q, No.Name, "rule", why, why) }
+func (g *Gate) Refuse(q Question, why string) error {
+	return g.logAnswer(q, protocol.No.Name, "rule", why, why)
+}
+
+// IsRefusal reports whether an error is a *Refusal.
+func IsRefusal(err error) bool {
+	_, refused := errors.AsType[*Refusal](err)
+	return refused
+}

@@ -5,6 +5,7 @@ import (
 	"errors"
 
 	"chock/internal/base/text"
+	"chock/internal/protocol"
 )
 
 // Opinion is a reviewer's answer.
@@ -28,16 +29,16 @@ func (g *Gate) review(ctx context.Context, q Question, rule string) error {
 		return context.Cause(ctx)
 	case err != nil:
 		reason = "it failed: " + text.Flat(err.Error(), 400)
-		return g.logAnswer(q, No.Name, "reviewer", reason, rule+" asks a reviewer, and "+reason)
+		return g.logAnswer(q, protocol.No.Name, "reviewer", reason, rule+" asks a reviewer, and "+reason)
 	case !opinion.Allow:
-		return g.logAnswer(q, No.Name, "reviewer", reason, rule+" asks a reviewer, which said no: "+reason)
+		return g.logAnswer(q, protocol.No.Name, "reviewer", reason, rule+" asks a reviewer, which said no: "+reason)
 	}
-	return g.logAnswer(q, Yes.Name, "reviewer", text.Flat(opinion.Reason, 400), "")
+	return g.logAnswer(q, protocol.Yes.Name, "reviewer", text.Flat(opinion.Reason, 400), "")
 }
 
 func (g *Gate) reviewThenAsk(ctx context.Context, q Question, rule string) error {
 	if err := g.review(ctx, q, rule); err != nil {
 		return err
 	}
-	return g.ask(ctx, q, []Choice{No, Yes}, "")
+	return g.ask(ctx, q, []protocol.Choice{protocol.No, protocol.Yes}, "")
 }

@@ -1,3 +1,7 @@
+// Package remote is the client of a running session's socket. Package host is the server.
+//
+// The socket carries only what is not in the log: what the session is doing, its open question, and the user's
+// input. A [Feed] reads the events from the log itself, so no client can slow a session down.
 package remote
 
 import (
@@ -17,6 +21,7 @@ import (
 	"time"
 
 	"chock/internal/config"
+	"chock/internal/protocol"
 	"chock/internal/session/daemon"
 	"chock/internal/sessionlog"
 )
@@ -84,7 +89,7 @@ func post[T any](ctx context.Context, c *Client, route string, body T) (string, 
 }
 
 // State is what the session is doing now.
-func (c *Client) State(ctx context.Context) (s State, _ error) {
+func (c *Client) State(ctx context.Context) (s protocol.State, _ error) {
 	silence := fmt.Errorf("%w; if it is suspended, run `fg` in its terminal, or `chock stop`", ErrUnresponsive)
 	ctx, cancel := context.WithTimeoutCause(ctx, c.answerLimit, silence)
 	defer cancel()
@@ -97,18 +102,18 @@ func (c *Client) State(ctx context.Context) (s State, _ error) {
 }
 
 // Answer settles a question, unless another answer came first.
-func (c *Client) Answer(ctx context.Context, r Reply) error {
+func (c *Client) Answer(ctx context.Context, r protocol.Reply) error {
 	_, err := post(ctx, c, "answer", r)
 	return err
 }
 
 // Diff returns the change that an open question is about.
 func (c *Client) Diff(ctx context.Context, question string) (string, error) {
-	return post(ctx, c, "diff", Reply{Question: question})
+	return post(ctx, c, "diff", protocol.Reply{Question: question})
 }
 
 // Send queues a message for the agent's next turn.
-func (c *Client) Send(ctx context.Context, m Typed) error {
+func (c *Client) Send(ctx context.Context, m protocol.Message) error {
 	_, err := post(ctx, c, "message", m)
 	return err
 }
@@ -119,7 +124,7 @@ func (c *Client) Detach(ctx context.Context) (string, error) {
 }
 
 // watch passes on each state until the owner hangs up. One who attends is someone for it to ask.
-func (c *Client) watch(ctx context.Context, attend bool, visit func(State)) {
+func (c *Client) watch(ctx context.Context, attend bool, visit func(protocol.State)) {
 	query := ""
 	if attend {
 		query = "?attend"
@@ -130,7 +135,7 @@ func (c *Client) watch(ctx context.Context, attend bool, visit func(State)) {
 	}
 	defer resp.Body.Close()
 	for in := json.NewDecoder(resp.Body); ; {
-		var s State
+		var s protocol.State
 		if in.Decode(&s) != nil {
 			return
 		}

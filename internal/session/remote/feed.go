@@ -9,16 +9,18 @@ import (
 	"sync/atomic"
 	"time"
 
+	"chock/internal/base/broadcast"
 	"chock/internal/base/text"
 	"chock/internal/config"
+	"chock/internal/protocol"
 	"chock/internal/sessionlog"
 )
 
 // Feed follows a session, through any change of owner, for any number of readers.
 type Feed struct {
 	ref     sessionlog.Ref
-	changed signal
-	state   atomic.Pointer[State]
+	changed broadcast.Signal
+	state   atomic.Pointer[protocol.State]
 }
 
 // retryEvery is how often a feed tries a session that it cannot reach.
@@ -27,29 +29,21 @@ const retryEvery = 250 * time.Millisecond
 // Follow starts a feed that lasts until ctx ends. With attend, its readers can answer questions.
 func Follow(ctx context.Context, dirs config.Dirs, ref sessionlog.Ref, attend bool) *Feed {
 	f := &Feed{ref: ref}
-	set := func(s State) {
+	set := func(s protocol.State) {
 		f.state.Store(&s)
-		f.changed.fire()
+		f.changed.Notify()
 	}
 	go func() {
 		for client := NewClient(dirs, ref); ctx.Err() == nil; time.Sleep(retryEvery) {
 			client.watch(ctx, attend, set)
-			set(State{Running: ref.Running()})
+			set(protocol.State{Running: ref.Running()})
 		}
 	}()
 	return f
 }
 
-// Reader takes a feed. An error from either ends the reading.
-type Reader struct {
-	// Line gets each line of the log, without its newline. Its id is its place.
-	Line func(id int64, line []byte) error
-	// State gets the state whenever the reader has caught up with the log.
-	State func(State) error
-}
-
 // Read passes on the events after the one with that id, each once and in order, at the reader's own pace.
-func (f *Feed) Read(ctx context.Context, after int64, r Reader) error {
+func (f *Feed) Read(ctx context.Context, after int64, r protocol.Follower) error {
 	file, _, err := text.Open(f.ref.Path)
 	if err != nil {
 		return err
@@ -60,7 +54,7 @@ func (f *Feed) Read(ctx context.Context, after int64, r Reader) error {
 	id := int64(0)
 	for {
 		// The state is taken first, so that no reader hears of an end before the events that led to it.
-		changed := f.changed.armed()
+		changed := f.changed.Next()
 		state := f.state.Load()
 		for in.Reset(io.NewSectionReader(file, offset, math.MaxInt64-offset)); ; id++ {
 			line, err := in.ReadBytes('\n')

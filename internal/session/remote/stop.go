@@ -58,8 +58,8 @@ func (c *Client) whyStillRunning(ctx context.Context, pid int) string {
 	if suspended(pid) {
 		return why
 	}
-	if state, err := c.State(ctx); err == nil && state.Doing != "" {
-		why += " (" + text.Line(state.Doing) + ")"
+	if state, err := c.State(ctx); err == nil && state.Activity != "" {
+		why += " (" + text.Line(state.Activity) + ")"
 	}
 	return why + "; whatever reads its output may be stuck"
 }

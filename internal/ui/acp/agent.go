@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"io"
 	"path/filepath"
-	"slices"
 	"sync"
 	"time"
 
@@ -15,19 +14,16 @@ import (
 
 	"chock/internal/base/exit"
 	"chock/internal/base/text"
-	"chock/internal/config"
-	"chock/internal/session"
-	"chock/internal/sessionlog"
+	"chock/internal/protocol"
 )
 
 // Config is what the agent is given.
 type Config struct {
 	Version string
-	// Prepare returns the options of a run in a folder.
-	Prepare func(dir string) (session.Options, error)
-	// Choose returns the model for a run with these options.
-	Choose func(context.Context, session.Options) (session.Model, error)
-	// FindKey checks that there is a key for the model. Like Choose, it returns a NoKey if a login would help.
+	// OpenProject finds the project that holds a folder. Its sessions get the editor's MCP servers too.
+	OpenProject func(dir string, servers []protocol.MCPServer) (protocol.Project, error)
+	Directory   protocol.Directory
+	// FindKey checks that there is a key for the model. It returns a protocol.NoKeyError if a login would help.
 	FindKey func() error
 }
 
@@ -54,7 +50,6 @@ func Serve(ctx context.Context, in io.Reader, out io.Writer, c Config) error {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	for _, t := range a.threads {
-		t.gone.Store(true)
 		t.close()
 	}
 	return context.Cause(ctx)
@@ -76,7 +71,7 @@ func fault(err error) error {
 	if required := authRequired(err); required != nil {
 		return required
 	}
-	if _, ok := errors.AsType[exit.Misuse](err); ok {
+	if err != nil && exit.CodeOf(err) == exit.MisuseCode {
 		return sdk.NewRequestError(invalidParams, err.Error(), nil)
 	} else if err != nil {
 		return sdk.NewRequestError(internal, err.Error(), nil)
@@ -100,22 +95,24 @@ func (a *agent) Initialize(_ context.Context, req sdk.InitializeRequest) (sdk.In
 	}, nil
 }
 
-func (a *agent) options(dir string, servers []sdk.McpServer) (o session.Options, err error) {
+func (a *agent) openProject(dir string, given []sdk.McpServer) (protocol.Project, error) {
 	if !filepath.IsAbs(dir) {
-		return o, misuse("cwd must be an absolute path, and %q is not", dir)
+		return nil, misuse("cwd must be an absolute path, and %q is not", dir)
 	}
-	if o, err = a.config.Prepare(dir); err == nil {
-		o.Servers, err = serversOf(servers)
-	}
+	servers, err := serversOf(given)
 	if err != nil {
-		return o, misuse("%w", err)
+		return nil, misuse("%w", err)
 	}
-	return o, nil
+	project, err := a.config.OpenProject(dir, servers)
+	if err != nil {
+		return nil, misuse("%w", err)
+	}
+	return project, nil
 }
 
-func serversOf(given []sdk.McpServer) (servers []config.MCPServer, _ error) {
+func serversOf(given []sdk.McpServer) (servers []protocol.MCPServer, _ error) {
 	for _, g := range given {
-		var s config.MCPServer
+		var s protocol.MCPServer
 		switch {
 		case g.Stdio != nil:
 			s.Name = g.Stdio.Name
@@ -132,22 +129,18 @@ func serversOf(given []sdk.McpServer) (servers []config.MCPServer, _ error) {
 		default:
 			return nil, errors.New("an MCP server must be on stdio or streamable HTTP")
 		}
-		s.Name = config.ServerName(s.Name)
-		if err := s.Check(); err != nil {
-			return nil, fmt.Errorf("the MCP server %s: %w", s.Name, err)
-		}
 		servers = append(servers, s)
 	}
 	return servers, nil
 }
 
 // add makes a thread. Its session opens with the first prompt, when the editor knows its id and can be asked.
-func (a *agent) add(o session.Options, ref sessionlog.Ref) *thread {
+func (a *agent) add(project protocol.Project, session string, model protocol.Model) *thread {
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	id := sdk.SessionId(ref.ID)
+	id := sdk.SessionId(session)
 	if a.threads[id] == nil {
-		a.threads[id] = &thread{agent: a, id: id, ref: ref, options: o}
+		a.threads[id] = &thread{agent: a, id: id, project: project, model: model}
 	}
 	return a.threads[id]
 }
@@ -162,36 +155,36 @@ func (a *agent) thread(id sdk.SessionId) (*thread, error) {
 }
 
 func (a *agent) NewSession(ctx context.Context, req sdk.NewSessionRequest) (sdk.NewSessionResponse, error) {
-	o, err := a.options(req.Cwd, req.McpServers)
+	project, err := a.openProject(req.Cwd, req.McpServers)
 	if err != nil {
 		return sdk.NewSessionResponse{}, err
 	}
-	if o.Model, err = a.config.Choose(ctx, o); err != nil {
+	model, err := project.ChooseModel(ctx, protocol.ModelRequest{})
+	if err != nil {
 		return sdk.NewSessionResponse{}, misuse("%w", err)
 	}
-	t := a.add(o, session.NewRef(o.Dirs, o.Project))
+	t := a.add(project, project.NewSessionID(), model)
 	time.AfterFunc(50*time.Millisecond, t.advertise) // an editor drops updates for an id that it has not been given yet
 	return sdk.NewSessionResponse{SessionId: t.id}, nil
 }
 
 func (a *agent) LoadSession(ctx context.Context, req sdk.LoadSessionRequest) (none sdk.LoadSessionResponse, _ error) {
-	o, err := a.options(req.Cwd, req.McpServers)
+	project, err := a.openProject(req.Cwd, req.McpServers)
 	if err != nil {
 		return none, err
 	}
-	key := config.ProjectKey(o.Project.Root)
-	ref, err := sessionlog.Store(o.Dirs.Sessions()).Find(key, string(req.SessionId))
-	if err != nil || ref.ProjectKey() != key || ref.ID != string(req.SessionId) {
-		return none, misuse("%s has no session %q", o.Project.Root, text.Brief(string(req.SessionId), 80))
+	id, _ := project.FindSession(string(req.SessionId)) // a ticket's session can be read, and its first prompt is refused
+	if id == "" || id != string(req.SessionId) {
+		return none, misuse("%s has no session %q", project.Root(), text.Brief(string(req.SessionId), 80))
 	}
-	o.Resume = &ref
-	if o.Model, err = a.config.Choose(ctx, o); err != nil {
+	model, err := project.ChooseModel(ctx, protocol.ModelRequest{Session: id})
+	if err != nil {
 		return none, misuse("%w", err)
 	}
-	t := a.add(o, ref)
+	t := a.add(project, id, model)
 	past := &updates{recalling: true}
-	if _, err := sessionlog.ScanFile(ref.Path, func(e sessionlog.Event) { t.send(past.of(e)...) }); err != nil {
-		return none, fault(fmt.Errorf("the log %s is broken: %w", ref.Path, err))
+	if err := project.History(id, func(e protocol.Event) { t.send(past.of(e)...) }); err != nil {
+		return none, fault(err)
 	}
 	t.updates.plan = past.plan
 	t.advertise()
@@ -200,22 +193,18 @@ func (a *agent) LoadSession(ctx context.Context, req sdk.LoadSessionRequest) (no
 
 func (a *agent) ListSessions(ctx context.Context, req sdk.ListSessionsRequest) (sdk.ListSessionsResponse, error) {
 	found := sdk.ListSessionsResponse{Sessions: []sdk.SessionInfo{}}
-	key := ""
-	dirs, err := config.FindDirs()
-	if req.Cwd != nil && err == nil {
-		var o session.Options
-		if o, err = a.options(*req.Cwd, nil); err != nil {
+	list := func() ([]protocol.SessionInfo, error) { return a.config.Directory.Sessions(ctx, 0) }
+	if req.Cwd != nil {
+		project, err := a.openProject(*req.Cwd, nil)
+		if err != nil {
 			return found, err
 		}
-		key = config.ProjectKey(o.Project.Root)
+		list = project.Sessions
 	}
-	if err != nil {
-		return found, fault(err)
-	}
-	refs, err := sessionlog.Store(dirs.Sessions()).List(key)
-	for _, ref := range slices.Backward(refs) {
-		if start, err := ref.Started(); err == nil && start.Parent == "" && ref.TicketBranch() == "" {
-			found.Sessions = append(found.Sessions, sdk.SessionInfo{SessionId: sdk.SessionId(ref.ID), Cwd: start.Project, Title: new(ref.Summarize().Title)})
+	sessions, err := list()
+	for _, s := range sessions {
+		if s.Project != "" && s.TicketBranch == "" {
+			found.Sessions = append(found.Sessions, sdk.SessionInfo{SessionId: sdk.SessionId(s.ID), Cwd: s.Project, Title: new(s.Title)})
 		}
 	}
 	return found, fault(err)
@@ -226,7 +215,7 @@ func (a *agent) Prompt(ctx context.Context, req sdk.PromptRequest) (sdk.PromptRe
 	if err != nil {
 		return sdk.PromptResponse{}, err
 	}
-	input, err := wishOf(req.Prompt, t.options.Model.Setup().Images)
+	input, err := parsePrompt(req.Prompt, t.model.Images)
 	if err != nil {
 		return sdk.PromptResponse{}, misuse("%w", err)
 	}
@@ -242,7 +231,6 @@ func (a *agent) CloseSession(_ context.Context, req sdk.CloseSessionRequest) (no
 	if err != nil {
 		return none, err
 	}
-	t.gone.Store(true)
 	t.close()
 	a.mu.Lock()
 	defer a.mu.Unlock()

@@ -7,6 +7,7 @@ import (
 	sdk "github.com/coder/acp-go-sdk"
 
 	"chock/internal/base/text"
+	"chock/internal/protocol"
 )
 
 // LoginFlag makes `chock acp` ask for a key in place of serving. An editor appends it to its own command line.
@@ -16,12 +17,6 @@ const (
 	terminalLogin sdk.AuthMethodId = "login"
 	storedKey     sdk.AuthMethodId = "stored-key"
 )
-
-// NoKey marks a fault that logging in would mend.
-type NoKey struct{ Err error }
-
-func (n NoKey) Error() string { return n.Err.Error() }
-func (n NoKey) Unwrap() error { return n.Err }
 
 // authMethods lists the ways to log in. The protocol allows the terminal's only for an editor that asks for it.
 func authMethods(editor sdk.ClientCapabilities) []sdk.AuthMethod {
@@ -52,7 +47,7 @@ func (a *agent) Authenticate(_ context.Context, req sdk.AuthenticateRequest) (sd
 
 // authRequired returns the error that has an editor offer its auth methods, or nil if err is of another kind.
 func authRequired(err error) error {
-	if _, noKey := errors.AsType[NoKey](err); !noKey {
+	if _, noKey := errors.AsType[protocol.NoKeyError](err); !noKey {
 		return nil
 	}
 	required := sdk.NewAuthRequired(nil)

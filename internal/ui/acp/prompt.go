@@ -5,62 +5,54 @@ import (
 	"errors"
 	"fmt"
 	"net/url"
-	"slices"
 	"strings"
 
-	sdk "github.com/coder/acp-go-sdk"
+	"chock/internal/chat"
+	"chock/internal/protocol"
 
-	"chock/internal/agent/prompt"
-	"chock/internal/agent/skills"
-	"chock/internal/agent/tool"
-	"chock/internal/base/text"
-	"chock/internal/session"
-	"chock/internal/session/remote"
+	sdk "github.com/coder/acp-go-sdk"
 )
 
-// wishOf reads a prompt as a message, or as one of the commands.
-func wishOf(blocks []sdk.ContentBlock, takesImages bool) (w session.Input, _ error) {
-	var words, attached strings.Builder
+// parsePrompt reads an editor's prompt as a message or a command.
+func parsePrompt(blocks []sdk.ContentBlock, takesImages bool) (none protocol.Input, _ error) {
+	var typed strings.Builder
+	var images []chat.Image
+	var attachments []protocol.Attachment
 	for _, b := range blocks {
 		switch {
 		case b.Text != nil:
-			words.WriteString(b.Text.Text)
+			typed.WriteString(b.Text.Text)
 		case b.ResourceLink != nil:
-			words.WriteString(" @" + pathOf(b.ResourceLink.Uri) + " ")
+			typed.WriteString(" @" + pathOf(b.ResourceLink.Uri) + " ")
 		case b.Resource != nil && b.Resource.Resource.TextResourceContents != nil:
 			r := b.Resource.Resource.TextResourceContents
-			words.WriteString(" @" + pathOf(r.Uri) + " ")
-			attached.WriteString("\n\nThe person's editor shows this for " + text.Line(pathOf(r.Uri)) + ":\n" + prompt.Quote("attachment", r.Text))
+			typed.WriteString(" @" + pathOf(r.Uri) + " ")
+			attachments = append(attachments, protocol.Attachment{Path: pathOf(r.Uri), Text: r.Text})
 		case b.Image != nil && takesImages:
 			data, err := base64.StdEncoding.DecodeString(b.Image.Data)
 			if err != nil {
-				return w, fmt.Errorf("an image is not in base64: %w", err)
+				return none, fmt.Errorf("an image is not in base64: %w", err)
 			}
-			image, _, err := tool.Picture("the image", data)
+			image, err := chat.NewImage("the image", data)
 			if err != nil {
-				return w, err
+				return none, err
 			}
-			w.Images = append(w.Images, *image)
+			images = append(images, *image)
 		case b.Image != nil:
-			return w, errors.New("the model is not known to take images; give it .images = true under .models in config.zon")
+			return none, errors.New("the model is not known to take images; give it .images = true under .models in config.zon")
 		default:
-			return w, errors.New("a prompt may hold only text, images, links and text files")
+			return none, errors.New("a prompt may hold only text, images, links and text files")
 		}
 	}
-	w.Kind, w.Text, w.Offer = session.MessageInput, strings.TrimSpace(words.String()+attached.String()), true
-	if err := (remote.Typed{Text: w.Text}).Check(); err != nil {
-		return w, err
+	message := protocol.Message{Text: strings.TrimSpace(typed.String())}
+	if err := message.Check(); err != nil {
+		return none, err
 	}
-	if name, argument, ok := skills.Invocation(w.Text); ok {
-		if i := slices.IndexFunc(session.Commands, func(c session.Command) bool { return string(c.Kind) == "/"+name }); i >= 0 {
-			w.Kind = session.Commands[i].Kind
-			w.Text = argument
-		}
-	} else if line, ok := strings.CutPrefix(w.Text, "!"); ok {
-		w.Kind = session.ShellInput
-		w.Text = line
-	}
-	return w, nil
+	input, err := protocol.ParseInput(message.Text)
+	input.Images = images
+	input.Attachments = attachments
+	input.Offer = true
+	return input, err
 }
 
 func pathOf(uri string) string {
@@ -72,7 +64,7 @@ func pathOf(uri string) string {
 
 func (t *thread) advertise() {
 	var commands []sdk.AvailableCommand
-	for _, c := range session.Commands {
+	for _, c := range protocol.Commands {
 		command := sdk.AvailableCommand{Name: strings.TrimPrefix(string(c.Kind), "/"), Description: c.Summary}
 		if c.Args != "" {
 			command.Input = &sdk.AvailableCommandInput{Unstructured: &sdk.UnstructuredCommandInput{Hint: c.Args}}

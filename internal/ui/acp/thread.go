@@ -2,137 +2,147 @@ package acp
 
 import (
 	"context"
-	"crypto/rand"
 	"errors"
 	"fmt"
-	"os"
-	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
 
 	sdk "github.com/coder/acp-go-sdk"
 
+	"chock/internal/base/exit"
 	"chock/internal/base/text"
-	"chock/internal/policy/approval"
-	"chock/internal/session"
-	"chock/internal/session/remote"
+	"chock/internal/protocol"
 	"chock/internal/sessionlog"
-	"chock/internal/ui/console"
 )
 
-// thread is one session, as an editor has it. It is the session's screen, companion and person.
+// thread is one session as an editor has it. It may span many runs.
 type thread struct {
 	*agent
 	id      sdk.SessionId
-	ref     sessionlog.Ref
-	options session.Options
-	// gone says that the editor can no longer be asked.
-	gone atomic.Bool
+	project protocol.Project
+	model   protocol.Model
 
 	// turn is held for a whole prompt.
 	turn sync.Mutex
-	// idle hears that the session has come to rest.
-	idle chan struct{}
 	run  atomic.Pointer[run]
 
-	told    sync.Mutex
+	mu      sync.Mutex
 	updates updates
-	stopped session.Outcome
+	// failure says why the prompt in hand was not carried out in full.
+	failure protocol.InputFailed
+	// withdraw ends the permission request that is open, if there is one.
+	withdraw func()
 }
 
-// run is the session while it is open.
+// run is a session while it is open.
 type run struct {
-	inbox *session.Inbox
-	// over closes once outcome and err are set.
-	over    chan struct{}
-	outcome session.Outcome
-	err     error
+	conn protocol.Conn
+	// opened closes once conn is set.
+	opened chan struct{}
+	// idle gets a value when the session has handled all its input.
+	idle chan struct{}
+	// over closes once end is set.
+	over chan struct{}
+	end  protocol.Ended
 }
 
-// submit gives the session a wish, and opens it first if need be.
-func (t *thread) submit(input session.Input) (*run, error) {
+// submit gives the session an input, and opens it first if need be.
+func (t *thread) submit(input protocol.Input) (*run, error) {
 	if r := t.run.Load(); r != nil {
-		return r, r.inbox.Send(input)
+		return r, r.conn.Send(input)
 	}
-	r := &run{inbox: session.NewInbox(), over: make(chan struct{})}
-	if err := r.inbox.Send(input); err != nil { // a session that fails to open would close its inbox
+	r := &run{opened: make(chan struct{}), idle: make(chan struct{}, 1), over: make(chan struct{})}
+	defer close(r.opened)
+	request := protocol.OpenRequest{Session: string(t.id), Model: t.model, Inputs: []protocol.Input{input}}
+	conn, err := t.project.Open(t.ctx, request, func(update protocol.Update) {
+		<-r.opened
+		t.receive(r, update)
+	})
+	if err != nil {
 		return nil, err
 	}
-	o := t.options
-	if _, err := os.Stat(t.ref.Path); err == nil {
-		o.Resume = &t.ref
-	}
-	o.New = t.ref
-	o.Inbox = r.inbox
-	o.Screen = t
-	o.Approver = t
-	o.Interactive = t
-	t.idle = make(chan struct{}, 1)
+	r.conn = conn
 	t.run.Store(r)
-	go func() {
-		r.outcome, r.err = remote.Host(t.ctx, o)
-		t.run.Store(nil)
-		close(r.over)
-	}()
 	return r, nil
 }
 
+// close ends the run, which can no longer ask the editor anything.
 func (t *thread) close() {
 	if r := t.run.Load(); r != nil {
-		_ = r.inbox.Send(session.Input{Kind: session.Quit}) // one that is closed is ending already
+		r.conn.Leave()
+		_ = r.conn.Send(protocol.Input{Kind: protocol.QuitInput}) // a session that refuses it is ending already
 		<-r.over
 	}
 }
 
-func (t *thread) prompt(ctx context.Context, input session.Input) (sdk.StopReason, error) {
+func (t *thread) prompt(ctx context.Context, input protocol.Input) (sdk.StopReason, error) {
 	t.turn.Lock()
 	defer t.turn.Unlock()
-	input.Key = session.NewKey()
-	t.told.Lock()
-	t.stopped = session.Outcome{}
+	input.Key = protocol.NewKey()
+	t.mu.Lock()
+	t.failure = protocol.InputFailed{}
 	t.updates.prompted = input.Key
-	t.told.Unlock()
+	t.mu.Unlock()
 	r, err := t.submit(input)
 	if err != nil {
 		return "", err
 	}
 	defer context.AfterFunc(ctx, func() { t.cancel(r, input) })()
-	for waiting, busy := []session.Input{input}, true; busy || len(waiting) > 0; waiting, busy = r.inbox.Queued() {
-		select {
-		case <-t.idle:
-		case <-r.over:
-			if r.outcome.Reason == sessionlog.HandedOver {
-				return sdk.StopReasonEndTurn, nil
-			}
-			return sdk.StopReasonCancelled, r.err
-		}
+	if !r.waitUntilIdle() {
+		return r.stopReason()
 	}
-	t.told.Lock()
-	stopped := t.stopped
-	t.told.Unlock()
-	switch reason, known := stopReasons[stopped.Reason]; {
+	t.mu.Lock()
+	failure := t.failure
+	t.mu.Unlock()
+	switch reason, known := stopReasons[failure.Reason]; {
 	case ctx.Err() != nil:
 		return sdk.StopReasonCancelled, nil
 	case !known:
-		return "", errors.New(stopped.Detail)
+		return "", errors.New(failure.Detail)
 	default:
-		t.Info(stopped.Detail)
+		t.notify(failure.Detail)
 		return reason, nil
 	}
 }
 
+// waitUntilIdle returns false if the run ended instead.
+func (r *run) waitUntilIdle() bool {
+	for {
+		select {
+		case <-r.idle:
+		case <-r.over:
+			return false
+		}
+		if waiting, busy := r.conn.Queued(); len(waiting) == 0 && !busy {
+			return true
+		}
+	}
+}
+
+// stopReason is the answer to a prompt whose run has ended.
+func (r *run) stopReason() (sdk.StopReason, error) {
+	switch {
+	case r.end.NeverBegan:
+		return sdk.StopReasonCancelled, exit.WithCode(r.end.Code, errors.New(r.end.Detail))
+	case r.end.Reason == sessionlog.HandedOver:
+		return sdk.StopReasonEndTurn, nil
+	default:
+		return sdk.StopReasonCancelled, nil
+	}
+}
+
 // cancel ends a prompt. One that is still waiting is withdrawn, unless it ends because the editor has hung up.
-func (t *thread) cancel(r *run, input session.Input) {
+func (t *thread) cancel(r *run, input protocol.Input) {
 	select {
 	case <-t.editor.Done():
 		return // Serve closes the session
 	default:
 	}
-	if _, err := r.inbox.Withdraw(input.Key); err != nil {
-		t.Warn("the prompt stays queued for the next run: " + err.Error())
+	if _, err := r.conn.Withdraw(input.Key); err != nil {
+		t.notify("warning: the prompt stays queued for the next run: " + err.Error())
 	}
-	r.inbox.Interrupt()
+	r.conn.Interrupt()
 }
 
 var stopReasons = map[sessionlog.Reason]sdk.StopReason{
@@ -154,73 +164,46 @@ func fenced(language, words string) string {
 	return fmt.Sprintf("\n\n%s%s\n%s\n%[1]s\n\n", fence, language, text.Escape(strings.TrimRight(words, "\n")))
 }
 
-func (t *thread) Info(words string) {
-	if words != "" {
-		t.Text(fenced("", "chock: "+words))
+// notify shows one of Chock's own messages in the editor.
+func (t *thread) notify(message string) {
+	if message != "" {
+		t.send(sdk.UpdateAgentMessageText(fenced("", "chock: "+message)))
 	}
 }
 
-func (t *thread) Text(words string)               { t.send(sdk.UpdateAgentMessageText(words)) }
-func (t *thread) Warn(words string)               { t.Info("warning: " + words) }
-func (t *thread) Fail(words string)               { t.Info(words) }
-func (t *thread) Patch(diff string)               { t.Text(fenced("diff", diff)) }
-func (*thread) Verbose(string)                    {}
-func (*thread) Activity(string)                   {}
-func (*thread) Show([]string)                     {} // the permission request has it
-func (*thread) Return(string)                     {}
-func (*thread) Subagent(string, sessionlog.Event) {}
-func (t *thread) Present() bool                   { return !t.gone.Load() }
-
-func (t *thread) Event(e sessionlog.Event) {
-	t.told.Lock()
-	defer t.told.Unlock()
-	t.send(t.updates.of(e)...)
-}
-
-func (t *thread) Stopped(o session.Outcome) {
-	t.told.Lock()
-	defer t.told.Unlock()
-	t.stopped = o
-}
-
-func (t *thread) Idle(int) {
-	select {
-	case t.idle <- struct{}{}:
-	default:
-	}
-}
-
-// Ask implements approval.Person. The protocol has no place for a person's own words, so those come with their next prompt.
-func (t *thread) Ask(ctx context.Context, q approval.Question, choices []approval.Choice) (approval.Answer, error) {
-	answer := approval.Answer{By: "editor", Who: console.UserName()}
-	if choices == nil {
-		answer.Name = "(They can answer only with their next message. End your reply with the question.)"
-		return answer, nil
-	}
-	about := fenced("", strings.Join(q.Detail, "\n"))
-	if q.Diff != nil {
-		about += fenced("diff", q.Diff())
-	}
-	id := sdk.ToolCallId("ask-" + rand.Text())
-	req := sdk.RequestPermissionRequest{SessionId: t.id, ToolCall: sdk.ToolCallUpdate{ToolCallId: id, Title: sdk.PatchSet(text.Line(q.Prompt)), Content: sdk.PatchSet(content(about))}}
-	for i, c := range choices {
-		kind := sdk.PermissionOptionKindAllowOnce
-		if i == 0 {
-			kind = sdk.PermissionOptionKindRejectOnce
-		} else if c.Lasts() {
-			kind = sdk.PermissionOptionKindAllowAlways
+// receive passes an update on to the editor. Details are left out, since the permission request repeats them.
+func (t *thread) receive(r *run, update protocol.Update) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	switch u := update.(type) {
+	case protocol.Notice:
+		if u.Level == protocol.Warning {
+			t.notify("warning: " + u.Text)
+		} else if u.Level != protocol.Verbose {
+			t.notify(u.Text)
 		}
-		req.Options = append(req.Options, sdk.PermissionOption{OptionId: sdk.PermissionOptionId(c.Name), Name: c.Meaning, Kind: kind})
+	case protocol.ReplyText:
+		t.send(sdk.UpdateAgentMessageText(string(u)))
+	case protocol.Patch:
+		t.send(sdk.UpdateAgentMessageText(fenced("diff", string(u))))
+	case protocol.Event:
+		if u.Subagent == "" {
+			t.send(t.updates.of(u)...)
+		}
+	case protocol.InputFailed:
+		t.failure = u
+	case protocol.Question:
+		t.ask(r.conn, u)
+	case protocol.QuestionClosed:
+		t.withdraw()
+	case protocol.Idle:
+		select {
+		case r.idle <- struct{}{}:
+		default:
+		}
+	case protocol.Ended:
+		r.end = u
+		t.run.Store(nil)
+		close(r.over)
 	}
-	t.send(sdk.StartToolCall(id, text.Line(q.Prompt), sdk.WithStartStatus(sdk.ToolCallStatusPending)))
-	resp, err := t.editor.RequestPermission(ctx, req)
-	answer.Name = choices[0].Name
-	if chosen := resp.Outcome.Selected; err == nil && chosen != nil && slices.ContainsFunc(choices, func(c approval.Choice) bool { return c.Name == string(chosen.OptionId) }) {
-		answer.Name = string(chosen.OptionId)
-	}
-	t.send(ended(id, "", answer.Name == choices[0].Name))
-	if err != nil && ctx.Err() == nil { // an editor that fails to ask has said no
-		return answer, nil
-	}
-	return answer, context.Cause(ctx)
 }

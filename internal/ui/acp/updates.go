@@ -7,9 +7,9 @@ import (
 
 	sdk "github.com/coder/acp-go-sdk"
 
-	"chock/internal/agent/tool"
 	"chock/internal/base/text"
 	"chock/internal/chat"
+	"chock/internal/protocol"
 	"chock/internal/sessionlog"
 )
 
@@ -20,7 +20,7 @@ type updates struct {
 	// prompted is the key of the editor's own newest message, which it shows by itself.
 	prompted string
 	plan     sessionlog.Plan
-	asked    map[string]chat.Call
+	asked    map[string]protocol.Call
 	command  sdk.ToolCallId
 }
 
@@ -46,7 +46,7 @@ func ended(id sdk.ToolCallId, markdown string, failed bool) sdk.SessionUpdate {
 	return sdk.UpdateToolCall(id, options...)
 }
 
-func (u *updates) of(e sessionlog.Event) (out []sdk.SessionUpdate) {
+func (u *updates) of(e protocol.Event) (out []sdk.SessionUpdate) {
 	running := sdk.WithStartStatus(sdk.ToolCallStatusInProgress)
 	switch b := e.Body.(type) {
 	case sessionlog.UserMessage:
@@ -54,8 +54,8 @@ func (u *updates) of(e sessionlog.Event) (out []sdk.SessionUpdate) {
 			out = append(out, sdk.UpdateUserMessageText(b.Text))
 		}
 	case sessionlog.AssistantMessage:
-		u.asked = map[string]chat.Call{}
-		for _, call := range chat.Calls(b.Parts) {
+		u.asked = map[string]protocol.Call{}
+		for _, call := range e.Calls {
 			u.asked[call.ID] = call
 		}
 		if notes := chat.Notes(b.Parts); notes != "" {
@@ -69,7 +69,7 @@ func (u *updates) of(e sessionlog.Event) (out []sdk.SessionUpdate) {
 	case sessionlog.ToolResult:
 		// An edit is shown as text, since the protocol's own diff would speak of the person's file, which has not changed.
 		shown := fenced("", b.Text)
-		if hunks := tool.Preview(u.asked[b.CallID]); hunks != "" && !b.IsError {
+		if hunks := u.asked[b.CallID].Hunks; hunks != "" && !b.IsError {
 			shown = fenced("diff", hunks)
 		}
 		out = append(out, ended(sdk.ToolCallId(b.CallID), shown, b.IsError))

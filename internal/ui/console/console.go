@@ -3,11 +3,9 @@
 package console
 
 import (
-	"cmp"
 	"fmt"
 	"io"
 	"os"
-	"strconv"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -190,9 +188,4 @@ func (c *Console) prompt(words string) {
 	defer c.mu.Unlock()
 	c.interrupt()
 	fmt.Fprint(c.err, c.paint(strong, text.Line(words)))
-}
-
-// UserName is the user's login name.
-func UserName() string {
-	return cmp.Or(os.Getenv("USER"), os.Getenv("LOGNAME"), "uid "+strconv.Itoa(os.Getuid()))
 }

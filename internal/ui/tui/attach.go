@@ -16,10 +16,9 @@ import (
 	"sync"
 	"time"
 
-	"chock/internal/agent/tool"
 	"chock/internal/base/text"
 	"chock/internal/chat"
-	"chock/internal/session"
+	"chock/internal/protocol"
 )
 
 func isImageName(name string) bool {
@@ -39,8 +38,7 @@ func readImage(path string) (*chat.Image, error) {
 	if err != nil {
 		return nil, err
 	}
-	image, _, err := tool.Picture(filepath.Base(path), data)
-	return image, err
+	return chat.NewImage(filepath.Base(path), data)
 }
 
 // named reads the images that a message names with @. One that only the agent has is its own to read.
@@ -65,8 +63,8 @@ func (m *model) paste(words string) {
 	if u, err := url.Parse(name); err == nil && u.Scheme == "file" {
 		name = u.Path
 	}
-	if len(words) > session.MaxTask {
-		m.tell(failure, fmt.Sprintf("the paste is %s, and a message is at most %s; save it as a file, and name that", text.Size(int64(len(words))), text.Size(session.MaxTask)))
+	if len(words) > protocol.MaxMessage {
+		m.tell(failure, fmt.Sprintf("the paste is %s, and a message is at most %s; save it as a file, and name that", text.Size(int64(len(words))), text.Size(protocol.MaxMessage)))
 		return
 	}
 	if isImageName(name) && strings.Contains(name, "/") {
@@ -99,8 +97,7 @@ func clipboardImage(ctx context.Context) (*chat.Image, error) {
 	defer cancel()
 	for _, argv := range [][]string{{"wl-paste", "--type", "image/png"}, {"xclip", "-selection", "clipboard", "-target", "image/png", "-out"}} {
 		if data, err := exec.CommandContext(ctx, argv[0], argv[1:]...).Output(); err == nil && len(data) > 0 {
-			image, _, err := tool.Picture("the clipboard's content", data)
-			return image, err
+			return chat.NewImage("the clipboard's content", data)
 		}
 	}
 	return nil, errors.New("no image came from the clipboard, which takes wl-paste or xclip; paste text with your terminal's own key")

@@ -8,9 +8,8 @@ import (
 
 	"github.com/charmbracelet/x/ansi"
 
-	"chock/internal/agent/tool"
 	"chock/internal/base/text"
-	"chock/internal/chat"
+	"chock/internal/protocol"
 )
 
 type kind int
@@ -35,7 +34,7 @@ type block struct {
 	text string
 
 	// These are a call's.
-	tool            chat.Call
+	tool            protocol.Call
 	result          string
 	running, failed bool
 	open            bool
@@ -128,7 +127,7 @@ func (b *block) renderCall(width int) []string {
 		dot = red.of("✗ ")
 	}
 	title := bold.of(text.Line(cmp.Or(verbs[b.tool.Name], text.Brief(b.tool.Name, 64)))) + " "
-	subject := cmp.Or(strings.TrimSpace(tool.Script(b.tool)), b.text)
+	subject := cmp.Or(strings.TrimSpace(b.tool.Script), b.text)
 	body, hidden := b.body(width - 2)
 	head := wrap(title+safe(subject), width)
 	if size := ""; !b.open {
@@ -142,7 +141,7 @@ func (b *block) renderCall(width int) []string {
 
 // body returns the lines of a result that are in sight, or counts them if none is.
 func (b *block) body(width int) (lines []string, hidden int) {
-	if hunks := tool.Preview(b.tool); hunks != "" && !b.failed && !b.running {
+	if hunks := b.tool.Hunks; hunks != "" && !b.failed && !b.running {
 		return b.fold(diffLines(hunks, width), 12, 0), 0
 	}
 	result := strings.TrimRight(strings.TrimPrefix(b.result, "Exit status 0.\n"), "\n")

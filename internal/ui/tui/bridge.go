@@ -1,21 +1,18 @@
 package tui
 
 import (
-	"context"
 	"strings"
 	"sync"
 
 	"chock/internal/base/text"
-	"chock/internal/policy/approval"
-	"chock/internal/session"
+	"chock/internal/protocol"
 	"chock/internal/sessionlog"
-	"chock/internal/ui/console"
 )
 
-// bridge is the session's screen and person. It never makes the session wait for a frame:
-// each call leaves a change for the interface's own goroutine to make.
+// bridge carries changes from other goroutines to the screen's own, so that the session never waits for a frame.
 type bridge struct {
 	wake chan struct{}
+	// live is the end of the running command's output.
 	live text.Last
 
 	mu      sync.Mutex
@@ -61,30 +58,26 @@ func asShown(output string) string {
 	return strings.Join(lines, "\n")
 }
 
-func (b *bridge) tell(k kind, words string) { b.post(func(m *model) { m.tell(k, words) }) }
-
-func (b *bridge) Info(words string)    { b.tell(note, words) }
-func (b *bridge) Warn(words string)    { b.tell(warning, words) }
-func (b *bridge) Fail(words string)    { b.tell(failure, words) }
-func (b *bridge) Text(words string)    { b.post(func(m *model) { m.log.stream(words) }) }
-func (b *bridge) Activity(what string) { b.post(func(m *model) { m.doing = what }) }
-func (b *bridge) Idle(tokens int)      { b.post(func(m *model) { m.rest(tokens) }) }
-func (b *bridge) Return(words string)  { b.post(func(m *model) { m.input.giveBack(words) }) }
-func (b *bridge) Patch(diff string)    { b.post(func(m *model) { m.showFromStart(patch, diff) }) }
-
-func (b *bridge) Stopped(o session.Outcome) { b.Fail(o.Detail) }
-
-func (b *bridge) Verbose(words string) {
-	b.post(func(m *model) {
-		if m.Console.ShowVerbose {
-			m.tell(note, words)
-		}
-	})
+func (b *bridge) warn(message string) {
+	b.receive(protocol.Notice{Level: protocol.Warning, Text: message})
 }
 
-func (b *bridge) Show(lines []string) {
-	words := oneEach(lines)
-	b.post(func(m *model) { m.showFromStart(heading, words) })
+// receive takes an update from the session.
+func (b *bridge) receive(update protocol.Update) {
+	switch u := update.(type) {
+	case protocol.CommandOutput: // only its end is kept, so a flood of output queues nothing
+		_, _ = b.live.Write([]byte(u))
+		b.ring()
+		return
+	case protocol.Event:
+		switch u.Body.(type) {
+		case sessionlog.ToolCall, sessionlog.PersonCommand:
+			if u.Subagent == "" {
+				b.live.Take()
+			}
+		}
+	}
+	b.post(func(m *model) { m.apply(update) })
 }
 
 // oneEach joins details so that none can pass for two.
@@ -94,38 +87,4 @@ func oneEach(details []string) string {
 		lines[i] = text.Line(detail)
 	}
 	return strings.Join(lines, "\n")
-}
-
-func (b *bridge) Output(p []byte) {
-	_, _ = b.live.Write(p)
-	b.ring()
-}
-
-func (b *bridge) Event(e sessionlog.Event) {
-	switch e.Body.(type) {
-	case sessionlog.ToolCall, sessionlog.PersonCommand:
-		b.live.Take()
-	}
-	b.post(func(m *model) { m.hear(e) })
-}
-
-func (b *bridge) Subagent(label string, e sessionlog.Event) {
-	b.post(func(m *model) { m.hearBelow(label, e) })
-}
-
-func (b *bridge) Present() bool { return true }
-
-func (b *bridge) Ask(ctx context.Context, asked approval.Question, choices []approval.Choice) (approval.Answer, error) {
-	q := &question{Question: asked, choices: choices, answer: make(chan string, 1)}
-	if q.Diff != nil {
-		q.patch = q.Diff()
-	}
-	b.post(func(m *model) { m.pose(q) })
-	select {
-	case answer := <-q.answer:
-		return approval.Answer{Name: answer, By: "terminal", Who: console.UserName()}, nil
-	case <-ctx.Done():
-		b.post(func(m *model) { m.withdraw(q) })
-		return approval.Answer{}, context.Cause(ctx)
-	}
 }

@@ -1,20 +1,15 @@
 package tui
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"slices"
 	"strings"
 
-	"chock/internal/agent/skills"
 	"chock/internal/base/exit"
 	"chock/internal/base/text"
 	"chock/internal/chat"
-	"chock/internal/config"
-	"chock/internal/session"
-	"chock/internal/session/remote"
-	"chock/internal/sessionlog"
+	"chock/internal/protocol"
 )
 
 // command is a built-in one. With no run, it is a wish of the same name for the session.
@@ -24,7 +19,7 @@ type command struct {
 }
 
 func commands() (all []command) {
-	for _, c := range session.Commands {
+	for _, c := range protocol.Commands {
 		all = append(all, command{string(c.Kind), c.Args, c.Summary, nil})
 	}
 	return append(all, []command{
@@ -66,41 +61,41 @@ func (m *model) submit() {
 	act()
 }
 
-func (m *model) read(words string, images []chat.Image) (act func(), _ error) {
-	input := session.Input{Kind: session.MessageInput, Text: words, Images: images}
-	name, argument, isCommand := skills.Invocation(words)
-	c, isBuiltIn := builtIn("/" + name)
-	switch line, isLine := strings.CutPrefix(words, "!"); {
-	case len(words) > session.MaxTask:
-		return nil, fmt.Errorf("a message is at most %s; save it as a file, and name that", text.Size(session.MaxTask))
-	case isLine && text.Blank(line):
-		return nil, errors.New("put a command after the !, as in !ls")
-	case isLine:
-		return func() { m.send(session.Input{Kind: session.ShellInput, Text: strings.TrimSpace(line)}) }, nil
-	case !isCommand:
-	case isBuiltIn && c.takes == "" && argument != "":
-		return nil, fmt.Errorf("%s takes nothing after it; a stored command of that name is /project:%s or /operator:%[2]s", c.name, name)
-	case isBuiltIn && c.run != nil:
+// read checks what the user typed, and returns the function that acts on it.
+func (m *model) read(typed string, images []chat.Image) (act func(), _ error) {
+	if len(typed) > protocol.MaxMessage {
+		return nil, fmt.Errorf("a message is at most %s; save it as a file, and name that", text.Size(protocol.MaxMessage))
+	}
+	name, argument, isCommand := protocol.SplitCommand(typed)
+	if c, isBuiltIn := builtIn("/" + name); isCommand && isBuiltIn && c.run != nil {
+		if c.takes == "" && argument != "" {
+			return nil, protocol.UnwantedArgument(name)
+		}
 		return func() { c.run(m, argument) }, nil
-	case isBuiltIn:
-		input.Kind = session.InputKind(c.name)
-		input.Text = argument
-	default:
-		if err := m.known(name); err != nil {
+	}
+	input, err := protocol.ParseInput(typed)
+	if err != nil || input.Kind == protocol.ShellInput {
+		return func() { m.send(input) }, err
+	}
+	if isCommand && input.Kind == protocol.MessageInput {
+		if err := checkStored(m.Project.StoredCommands(), name); err != nil {
 			return nil, err
 		}
 	}
-	more, err := m.named(words)
-	input.Images = append(input.Images, more...)
-	if err == nil && len(input.Images) > 0 && !m.Model.Setup().Images {
-		err = fmt.Errorf("%s is not known to take images; give it .images = true under .models in config.zon, or pick another with /model", m.Model.Setup().Model)
+	named, err := m.named(typed)
+	if err != nil {
+		return nil, err
 	}
-	return func() { m.send(input) }, err
+	input.Images = slices.Concat(images, named)
+	if len(input.Images) > 0 && !m.chosen.Images {
+		return nil, fmt.Errorf("%s is not known to take images; give it .images = true under .models in config.zon, or pick another with /model", m.chosen.Name)
+	}
+	return func() { m.send(input) }, nil
 }
 
-func (m *model) known(name string) error {
-	stored := m.Commands()
-	if _, err := stored.Find(name); err == nil {
+// checkStored returns an error that suggests the nearest name, unless a stored command has this one.
+func checkStored(stored protocol.StoredCommands, name string) error {
+	if stored.Has(name) {
 		return nil
 	}
 	var names []string
@@ -110,12 +105,12 @@ func (m *model) known(name string) error {
 	for _, item := range stored.Items {
 		names = append(names, "/"+item.Name)
 	}
-	return errors.New(strings.Join(append([]string{fmt.Sprintf("there is no command /%s; did you mean %s?", name, text.Nearest("/"+name, names))}, stored.LeftOut...), "\n"))
+	return errors.New(strings.Join(append([]string{fmt.Sprintf("there is no command /%s; did you mean %s?", name, text.Nearest("/"+name, names))}, stored.Problems...), "\n"))
 }
 
 func (m *model) switchModel(words string) {
 	if words == "" {
-		m.offer("Go on with which model?", m.Models, m.switchModel)
+		m.offer("Go on with which model?", m.Project.Models, m.switchModel)
 		return
 	}
 	m.chooseModel(words)
@@ -124,13 +119,17 @@ func (m *model) switchModel(words string) {
 // chooseModel may have to ask a server, so keys wait for it and the screen does not. With no words, it is the run's own choice.
 func (m *model) chooseModel(words string) {
 	m.choosing = true
+	request := protocol.ModelRequest{Name: words}
+	if words == "" {
+		request.Session = m.Resume
+	}
 	go func() {
-		chosen, err := m.Choose(words)
+		chosen, err := m.Project.ChooseModel(m.ctx, request)
 		m.bridge.post(func(m *model) { m.takeModel(words, chosen, err) })
 	}()
 }
 
-func (m *model) takeModel(words string, chosen session.Model, err error) {
+func (m *model) takeModel(words string, chosen protocol.Model, err error) {
 	m.choosing = false
 	switch {
 	case err != nil && words == "":
@@ -138,90 +137,20 @@ func (m *model) takeModel(words string, chosen session.Model, err error) {
 		m.done = true
 	case err != nil:
 		m.tell(failure, err.Error())
-	case m.inbox != nil:
-		m.Model = chosen
-		m.send(session.Input{Kind: session.SwitchModel, Text: words, Model: chosen})
+	case m.conn != nil:
+		m.chosen = chosen
+		m.send(protocol.Input{Kind: protocol.ModelInput, Text: words, Model: chosen})
 	case words != "":
-		m.Model = chosen
-		m.tell(note, fmt.Sprintf("the model is now %s on %s", chosen.Setup().Model, chosen.Setup().Provider))
+		m.chosen = chosen
+		m.tell(note, fmt.Sprintf("the model is now %s on %s", chosen.Name, chosen.Provider))
 	default:
-		m.Model = chosen
-		if m.Resume != nil {
-			m.reopen(*m.Resume)
+		m.chosen = chosen
+		if m.Resume != "" {
+			m.reopen(m.Resume)
 		} else if m.Pick {
 			m.resume("")
 		}
 	}
-}
-
-func (m *model) detach(string) {
-	if m.inbox == nil {
-		m.tell(failure, "there is no session yet; send a message first")
-		return
-	}
-	m.tell(note, "asking the daemon to get ready")
-	go func(ref sessionlog.Ref) {
-		if _, err := remote.NewClient(m.Dirs, ref).Detach(m.ctx); err != nil {
-			m.bridge.Fail(err.Error())
-		}
-	}(m.ref)
-}
-
-func (m *model) store() (sessionlog.Store, string) {
-	return sessionlog.Store(m.Dirs.Sessions()), config.ProjectKey(m.root)
-}
-
-func (m *model) resume(id string) {
-	store, project := m.store()
-	if id == "" {
-		m.offer("Go on with which session?", func() ([]Option, error) { return resumable(store, project) }, m.resume)
-		return
-	}
-	ref, err := store.Find(project, id)
-	switch {
-	case err != nil:
-		m.tell(failure, err.Error())
-	case ref.ProjectKey() != project:
-		m.tell(failure, "session "+ref.ID+" belongs to another project; go on with it from there")
-	case ref.TicketBranch() != "":
-		m.tell(failure, session.RefuseTicket(ref).Error())
-	default:
-		m.choosing = true
-		go func() {
-			chosen, err := m.ChooseFor(ref)
-			m.bridge.post(func(m *model) { m.goOnWith(ref, chosen, err) })
-		}()
-	}
-}
-
-// goOnWith changes to an earlier session, once its model is found.
-func (m *model) goOnWith(ref sessionlog.Ref, chosen session.Model, err error) {
-	m.choosing = false
-	if err != nil {
-		m.tell(failure, err.Error())
-		return
-	}
-	m.Model = chosen
-	if m.inbox != nil {
-		m.next = &ref
-		m.quit()
-		return
-	}
-	m.reopen(ref)
-}
-
-func resumable(store sessionlog.Store, project string) (options []Option, _ error) {
-	refs, err := store.List(project)
-	for _, ref := range slices.Backward(refs) {
-		s := ref.Summarize()
-		if s.Parent == "" && s.State != sessionlog.Running && s.State != sessionlog.Damaged && ref.TicketBranch() == "" {
-			options = append(options, Option{ref.ID, cmp.Or(s.Title, "(no message)"), fmt.Sprintf("%s · %s · %s", s.Start.Local().Format("Jan 2 15:04"), s.State, s.CostText())})
-		}
-	}
-	if len(options) == 0 {
-		return nil, cmp.Or(err, errors.New("this project has no earlier session"))
-	}
-	return options, nil
 }
 
 func (m *model) usage(string) {
@@ -232,7 +161,7 @@ func (m *model) usage(string) {
 	}
 	slices.Sort(rows)
 	m.log.add(table, strings.Join(rows, "")+fmt.Sprintf("in all\t%s, %s\ncontext\tabout %d of %d tokens",
-		text.Count(m.log.total.Turns, "turn"), m.log.total.CostText(), m.log.tokens, m.Model.Window()))
+		text.Count(m.log.total.Turns, "turn"), m.log.total.CostText(), m.log.tokens, m.chosen.Window))
 }
 
 const keyHelp = `!COMMAND	run it in the sandbox, for you and the agent to see

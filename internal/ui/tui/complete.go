@@ -5,6 +5,8 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"chock/internal/protocol"
+
 	tea "charm.land/bubbletea/v2"
 )
 
@@ -14,7 +16,7 @@ type completion struct {
 	// word is the one that the options are for.
 	word string
 	// files and stored are found anew, meanwhile, each time that such a word is begun.
-	files, stored []Option
+	files, stored []protocol.Option
 }
 
 // wordInHand is the command or @path that ends at the cursor, or "".
@@ -45,21 +47,21 @@ func (m *model) complete() {
 }
 
 func (m *model) findOptions(paths bool, written []string) {
-	var found []Option
+	var found []protocol.Option
 	if paths {
-		for _, name := range slices.Compact(slices.Sorted(slices.Values(append(m.Files(), written...)))) {
-			found = append(found, Option{Value: "@" + name, Label: name})
+		for _, name := range slices.Compact(slices.Sorted(slices.Values(append(m.Project.Files(), written...)))) {
+			found = append(found, protocol.Option{Value: "@" + name, Label: name})
 			if strings.Contains(name, " ") {
 				found[len(found)-1].Value = `@"` + name + `"`
 			}
 		}
 	} else {
-		for _, item := range m.Commands().Items {
+		for _, item := range m.Project.StoredCommands().Items {
 			name := "/" + item.Name
 			if _, taken := builtIn(name); taken {
 				name = "/" + item.Layer + ":" + item.Name
 			}
-			found = append(found, Option{Value: name, Detail: strings.TrimSpace(item.Hint + " " + item.Description)})
+			found = append(found, protocol.Option{Value: name, Detail: strings.TrimSpace(item.ArgumentHint + " " + item.Description)})
 		}
 	}
 	m.bridge.post(func(m *model) {
@@ -73,12 +75,12 @@ func (m *model) findOptions(paths bool, written []string) {
 }
 
 func (c *completion) narrow() {
-	var options []Option
+	var options []protocol.Option
 	if query, isPath := strings.CutPrefix(c.word, "@"); isPath {
 		options = matching(c.files, query)
 	} else if c.word != "" {
 		for _, command := range commands() {
-			options = append(options, Option{Value: command.name, Detail: command.does})
+			options = append(options, protocol.Option{Value: command.name, Detail: command.does})
 		}
 		options = matching(append(options, c.stored...), c.word)
 	}

@@ -1,14 +1,12 @@
 package tui
 
 import (
-	"os"
 	"slices"
 	"strings"
 
-	tea "charm.land/bubbletea/v2"
+	"chock/internal/protocol"
 
-	"chock/internal/agent/tool"
-	"chock/internal/sessionlog"
+	tea "charm.land/bubbletea/v2"
 )
 
 // key gives a key to whatever has the person's attention.
@@ -20,7 +18,7 @@ func (m *model) key(key tea.KeyPressMsg) tea.Cmd {
 	case name == "ctrl+z":
 		return tea.Suspend
 	case m.viewKey(name):
-	case m.question != nil && m.question.choices != nil && !m.typing:
+	case m.question != nil && m.question.Choices != nil && !m.typing:
 		m.questionKey(key)
 	case m.picker != nil:
 		m.pickerKey(key)
@@ -69,17 +67,17 @@ func (m *model) cancel(armed bool) {
 }
 
 func (m *model) sessionKey(name string) bool {
-	switch order, isOrder := map[string]tool.Control{"ctrl+x": tool.Stop, "ctrl+b": tool.Background}[name]; {
+	switch order, isOrder := map[string]protocol.Control{"ctrl+x": protocol.StopCommand, "ctrl+b": protocol.MoveToBackground}[name]; {
 	case name == "ctrl+d" && m.input.Value() == "":
 		m.quit()
-	case name == "esc" && m.question != nil && m.question.choices == nil:
+	case name == "esc" && m.question != nil && m.question.Choices == nil:
 		m.settle("", "")
 	case name == "esc" && m.busy:
-		m.inbox.Interrupt()
+		m.conn.Interrupt()
 	case name == "esc":
 		m.window.top = nil
 	case isOrder && m.commandRuns():
-		go m.inbox.Control(order)
+		go m.conn.Control(order)
 	default:
 		return false
 	}
@@ -88,7 +86,7 @@ func (m *model) sessionKey(name string) bool {
 
 func (m *model) commandRuns() bool {
 	b := m.log.command
-	return m.inbox != nil && b != nil && slices.Contains([]string{"run_command", "nix_build", ownCommand}, b.tool.Name)
+	return m.conn != nil && b != nil && slices.Contains([]string{"run_command", "nix_build", ownCommand}, b.tool.Name)
 }
 
 func (m *model) inputKey(name string) bool {
@@ -96,7 +94,7 @@ func (m *model) inputKey(name string) bool {
 	case "enter":
 		if strings.HasSuffix(in.Value(), `\`) {
 			in.SetValue(strings.TrimSuffix(in.Value(), `\`) + "\n")
-		} else if q := m.question; q != nil && q.choices != nil { // it was begun before the question came
+		} else if q := m.question; q != nil && q.Choices != nil { // it was begun before the question came
 			m.question = nil
 			m.submit()
 			m.question = q
@@ -120,15 +118,15 @@ func (m *model) inputKey(name string) bool {
 
 // takeBack puts the newest queued wish in an empty input.
 func (m *model) takeBack() bool {
-	if m.inbox == nil || m.input.Value() != "" || m.closing {
+	if m.conn == nil || m.input.Value() != "" || m.closing {
 		return false
 	}
-	waiting, _ := m.inbox.Queued()
+	waiting, _ := m.conn.Queued()
 	if len(waiting) == 0 {
 		return false
 	}
 	input := waiting[len(waiting)-1]
-	withdrawn, err := m.inbox.Withdraw(input.Key)
+	withdrawn, err := m.conn.Withdraw(input.Key)
 	if err != nil {
 		m.tell(failure, "the message stays queued for the next run: "+err.Error())
 	} else if withdrawn {
@@ -139,24 +137,14 @@ func (m *model) takeBack() bool {
 
 // recallMessages puts those of the project's last sessions in the history, the first time that it is wanted.
 func (m *model) recallMessages() {
-	const sessions, largest = 10, 4 << 20
 	if m.recalled {
 		return
 	}
 	m.recalled = true
-	store, project := m.store()
-	refs, _ := store.List(project) // a history can do without them
 	var older []string
-	for _, ref := range refs[max(len(refs)-sessions, 0):] {
-		if start, _ := ref.Started(); start.Parent != "" {
-			continue
-		}
-		if info, err := os.Stat(ref.Path); err == nil && info.Size() <= largest {
-			_, _ = sessionlog.ScanFile(ref.Path, func(e sessionlog.Event) {
-				if b, ok := e.Body.(sessionlog.UserMessage); ok && !slices.Contains(m.input.history, typed(b.Text)) {
-					older = append(older, typed(b.Text))
-				}
-			})
+	for _, message := range m.Project.RecentMessages() {
+		if !slices.Contains(m.input.history, typed(message)) {
+			older = append(older, typed(message))
 		}
 	}
 	m.input.history = append(slices.Compact(older), m.input.history...)

@@ -11,29 +11,24 @@ import (
 	"github.com/charmbracelet/x/ansi"
 
 	"chock/internal/base/text"
+	"chock/internal/protocol"
 )
 
-// Option is one row of a list to choose from.
-type Option struct {
-	// Value is what choosing it gives. Label, if set, is shown in its place.
-	Value, Label, Detail string
-}
-
-func (o Option) label() string { return cmp.Or(o.Label, o.Value) }
+func labelOf(o protocol.Option) string { return cmp.Or(o.Label, o.Value) }
 
 // menu is a list with one row selected.
 type menu struct {
-	options  []Option
+	options  []protocol.Option
 	selected int
 }
 
 // matching keeps the options that hold the query, best first: a name that starts with it, a label that has it, one that has its letters in order.
-func matching(options []Option, query string) []Option {
+func matching(options []protocol.Option, query string) []protocol.Option {
 	const most = 200
 	query = strings.ToLower(query)
-	var ranks [4][]Option
+	var ranks [4][]protocol.Option
 	for _, o := range options {
-		label := strings.ToLower(o.label())
+		label := strings.ToLower(labelOf(o))
 		rank := 3
 		switch {
 		case label == query:
@@ -76,11 +71,11 @@ func (u *menu) view(width, height int) (lines []string) {
 	shown := u.options[first:min(first+height, len(u.options))]
 	column := 0
 	for _, o := range shown {
-		column = min(max(column, ansi.StringWidth(text.Line(o.label()))), width*2/3)
+		column = min(max(column, ansi.StringWidth(text.Line(labelOf(o)))), width*2/3)
 	}
 	for i, o := range shown {
 		mark := "  "
-		label := text.Line(o.label())
+		label := text.Line(labelOf(o))
 		if o.Detail != "" {
 			label = pad(clip(label, column), column)
 		}
@@ -97,13 +92,13 @@ func (u *menu) view(width, height int) (lines []string) {
 type picker struct {
 	menu
 	title, query string
-	all          []Option
+	all          []protocol.Option
 	loaded       bool
 	pick         func(value string)
 }
 
 // offer opens a picker, whose options are found meanwhile.
-func (m *model) offer(title string, list func() ([]Option, error), pick func(string)) {
+func (m *model) offer(title string, list func() ([]protocol.Option, error), pick func(string)) {
 	p := &picker{title: title, pick: pick}
 	m.picker = p
 	go func() {

@@ -9,15 +9,12 @@ import (
 	tea "charm.land/bubbletea/v2"
 
 	"chock/internal/base/text"
-	"chock/internal/policy/approval"
+	"chock/internal/protocol"
 )
 
 // question is what the session waits for. With no choices, it wants the person's own words.
 type question struct {
-	approval.Question
-	choices []approval.Choice
-	patch   string
-	answer  chan string
+	protocol.Question
 
 	// inBox are the details that are short enough to stand with the choices.
 	inBox    []string
@@ -34,19 +31,19 @@ func (m *model) pose(q *question) {
 	m.picker = nil
 	m.typing = m.input.Value() != "" && time.Since(m.lastKey) < typingPause
 	switch {
-	case q.choices == nil:
+	case q.Choices == nil:
 		m.showFromStart(heading, cmp.Or(oneEach(q.Detail), "The agent asks")+"\n"+q.Prompt)
 		q.draft = m.input.Value()
 		m.input.Reset()
 	case q.Shown:
 		m.window.top = &place{block: m.shownAt}
-	case q.patch != "" || len(strings.Join(q.Detail, "")) > 200 || len(q.Detail) > 3: // these scroll, so that all can be read
+	case q.Diff != "" || len(strings.Join(q.Detail, "")) > 200 || len(q.Detail) > 3: // these scroll, so that all can be read
 		m.showFromStart(heading, oneEach(q.Detail))
 	default:
 		q.inBox = q.Detail
 	}
-	if q.patch != "" {
-		m.log.add(patch, q.patch)
+	if q.Diff != "" {
+		m.log.add(patch, q.Diff)
 	}
 }
 
@@ -55,7 +52,7 @@ func (m *model) withdraw(q *question) {
 		return
 	}
 	m.question, m.typing, m.window.top, m.since = nil, false, nil, time.Now()
-	if q.choices == nil {
+	if q.Choices == nil {
 		m.input.SetValue(q.draft)
 	}
 }
@@ -63,15 +60,15 @@ func (m *model) withdraw(q *question) {
 func (m *model) settle(answer, shown string) {
 	q := m.question
 	m.withdraw(q)
-	if q.choices != nil {
+	if q.Choices != nil {
 		m.log.add(note, q.Prompt+" "+shown)
 	} else if answer != "" {
 		m.log.add(said, answer)
 	}
-	q.answer <- answer
+	m.conn.Answer(protocol.Reply{Question: q.ID, Answer: protocol.Answer{Name: answer, By: "terminal", Who: protocol.UserName()}})
 }
 
-func (m *model) choose(i int) { m.settle(m.question.choices[i].Name, m.question.choices[i].Meaning) }
+func (m *model) choose(i int) { m.settle(m.question.Choices[i].Name, m.question.Choices[i].Meaning) }
 
 // questionKey takes every key while there are choices.
 func (m *model) questionKey(key tea.KeyPressMsg) {
@@ -82,12 +79,12 @@ func (m *model) questionKey(key tea.KeyPressMsg) {
 	case "enter":
 		m.choose(q.selected)
 	case "up", "left", "shift+tab":
-		q.selected = (q.selected + len(q.choices) - 1) % len(q.choices)
+		q.selected = (q.selected + len(q.Choices) - 1) % len(q.Choices)
 	case "down", "right", "tab":
-		q.selected = (q.selected + 1) % len(q.choices)
+		q.selected = (q.selected + 1) % len(q.Choices)
 	default:
 		// An answer that outlasts this one act also takes Enter, so that no stray letter gives it.
-		if i := slices.IndexFunc(q.choices, func(c approval.Choice) bool { return strings.EqualFold(c.Key, key.Text) }); i >= 0 && q.choices[i].Lasts() {
+		if i := slices.IndexFunc(q.Choices, func(c protocol.Choice) bool { return strings.EqualFold(c.Key, key.Text) }); i >= 0 && q.Choices[i].Lasts() {
 			q.selected = i
 		} else if i >= 0 {
 			m.choose(i)
@@ -100,7 +97,7 @@ func (q *question) view(width int) []string {
 	for _, detail := range q.inBox {
 		lines = append(lines, paragraph(faint, text.Line(detail), width)...)
 	}
-	for i, c := range q.choices {
+	for i, c := range q.Choices {
 		line := "  " + accent.of(c.Key) + "  " + text.Line(c.Meaning)
 		if i == q.selected {
 			line = accent.of("› "+c.Key) + "  " + bold.of(text.Line(c.Meaning)) + faint.of("  (enter)")

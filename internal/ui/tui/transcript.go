@@ -8,6 +8,7 @@ import (
 
 	"chock/internal/base/text"
 	"chock/internal/chat"
+	"chock/internal/protocol"
 	"chock/internal/sessionlog"
 )
 
@@ -18,7 +19,7 @@ type transcript struct {
 	messages []message
 	// draft is the reply that is arriving, and command the call whose output is.
 	draft, command *block
-	asked          map[string]chat.Call
+	asked          map[string]protocol.Call
 	running        map[string]*block
 	unfolded       bool
 
@@ -41,7 +42,7 @@ type message struct {
 }
 
 func newTranscript() *transcript {
-	return &transcript{asked: map[string]chat.Call{}, running: map[string]*block{}, spent: map[chat.Origin]*sessionlog.Totals{}}
+	return &transcript{asked: map[string]protocol.Call{}, running: map[string]*block{}, spent: map[chat.Origin]*sessionlog.Totals{}}
 }
 
 func (t *transcript) add(k kind, words string) *block {
@@ -65,7 +66,7 @@ func (t *transcript) output(tail string) {
 	}
 }
 
-func (t *transcript) begin(id string, c chat.Call, subject string) {
+func (t *transcript) begin(id string, c protocol.Call, subject string) {
 	b := t.add(call, subject)
 	b.tool, b.running, t.running[id], t.command = c, true, b, b
 }
@@ -99,7 +100,7 @@ func typed(words string) string {
 	return words
 }
 
-func (t *transcript) fold(e sessionlog.Event) {
+func (t *transcript) fold(e protocol.Event) {
 	switch b := e.Body.(type) {
 	case sessionlog.UserMessage:
 		t.messages, t.title = append(t.messages, message{len(t.blocks), typed(b.Text), t.plan}), cmp.Or(t.title, sessionlog.Title(b.Text))
@@ -117,11 +118,11 @@ func (t *transcript) fold(e sessionlog.Event) {
 		}
 		t.draft = nil
 		clear(t.asked)
-		for _, c := range chat.Calls(b.Parts) {
+		for _, c := range e.Calls {
 			t.asked[c.ID] = c
 		}
 	case sessionlog.ToolCall:
-		t.begin(b.CallID, cmp.Or(t.asked[b.CallID], chat.Call{Name: b.Name}), b.Summary)
+		t.begin(b.CallID, cmp.Or(t.asked[b.CallID], protocol.Call{Name: b.Name}), b.Summary)
 	case sessionlog.ToolResult:
 		if b.Text == chat.Interrupted {
 			b.Text = "Interrupted."
@@ -131,7 +132,7 @@ func (t *transcript) fold(e sessionlog.Event) {
 			t.written = append(t.written, b.File.Path)
 		}
 	case sessionlog.PersonCommand:
-		t.begin("", chat.Call{Name: ownCommand}, b.Command)
+		t.begin("", protocol.Call{Name: ownCommand}, b.Command)
 	case sessionlog.PersonResult:
 		t.end("", b.Text, b.IsError)
 	case sessionlog.SessionUndo:
@@ -207,7 +208,7 @@ func (t *transcript) pay(u sessionlog.ModelUsage) {
 }
 
 // recall folds an earlier run's event, where the screen's own messages are not there to speak for it.
-func (t *transcript) recall(e sessionlog.Event) {
+func (t *transcript) recall(e protocol.Event) {
 	switch b := e.Body.(type) {
 	case sessionlog.SubagentEnd:
 		t.total.Merge(b.Spent)

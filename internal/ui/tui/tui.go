@@ -11,45 +11,37 @@ import (
 	tea "charm.land/bubbletea/v2"
 	"github.com/charmbracelet/colorprofile"
 
-	"chock/internal/agent/skills"
+	"chock/internal/base/exit"
 	"chock/internal/base/termrestore"
-	"chock/internal/session"
-	"chock/internal/sessionlog"
+	"chock/internal/protocol"
 	"chock/internal/ui/console"
 )
 
-// Config is what the interface is given. Its functions may be called from any goroutine.
+// Config is what the full screen is given.
 type Config struct {
-	session.Options
-	// Console gets the last words, once the screen is given back.
+	Project protocol.Project
+	// Console gets the last notices, once the terminal has been given back.
 	Console *console.Console
-	// Pick starts with the list of earlier sessions.
+	// Resume is the id of the session to open at once, or "".
+	Resume string
+	// Pick makes the screen start with the list of earlier sessions.
 	Pick bool
-
-	// Choose finds the model that words name, or with none that of the run's flags.
-	Choose func(words string) (session.Model, error)
-	// ChooseFor finds the model for an earlier session, which keeps its own unless a flag names another.
-	ChooseFor func(sessionlog.Ref) (session.Model, error)
-	Models    func() ([]Option, error)
-	Commands  func() skills.Library
-	// Files lists the project's, from its root.
-	Files func() []string
 }
 
 func newModel(ctx context.Context, c Config) *model {
-	return &model{Config: c, ctx: ctx, root: c.Project.Root, bridge: newBridge(), log: newTranscript(), input: newInput(), below: map[string]string{}}
+	return &model{Config: c, ctx: ctx, root: c.Project.Root(), bridge: newBridge(), log: newTranscript(), input: newInput(), below: map[string]string{}}
 }
 
 // Run holds a conversation on the terminal, until the person quits or ctx ends.
-func Run(ctx context.Context, c Config) (session.Outcome, error) {
+func Run(ctx context.Context, c Config) error {
 	ctx, stop := context.WithCancelCause(ctx)
 	defer stop(nil)
 	release, err := termrestore.Terminal(os.Stdin)
 	if err != nil {
-		return session.Outcome{}, err
+		return err
 	}
 	m := newModel(ctx, c)
-	c.Console.Divert.Store(new(m.bridge.Warn))
+	c.Console.Divert.Store(new(m.bridge.warn))
 	m.chooseModel("")
 	options := []tea.ProgramOption{tea.WithoutSignalHandler(), tea.WithFPS(120)}
 	if profile, set := map[string]colorprofile.Profile{"never": colorprofile.ASCII, "always": colorprofile.ANSI}[c.Console.Color]; set {
@@ -59,7 +51,7 @@ func Run(ctx context.Context, c Config) (session.Outcome, error) {
 	}
 	program := tea.NewProgram(m, options...)
 	over := make(chan struct{})
-	context.AfterFunc(ctx, func() { m.bridge.post(func(m *model) { m.done = m.inbox == nil }) })
+	context.AfterFunc(ctx, func() { m.bridge.post(func(m *model) { m.done = m.conn == nil }) })
 	go m.bridge.pump(program, over)
 	_, err = program.Run()
 	close(over)
@@ -68,17 +60,22 @@ func Run(ctx context.Context, c Config) (session.Outcome, error) {
 		stop(fmt.Errorf("the screen failed: %w", err))
 	}
 	// With the screen gone, the session still closes in order.
-	for ; m.inbox != nil; m.bridge.deliver(m) {
+	for ; m.conn != nil; m.bridge.deliver(m) {
 		time.Sleep(10 * time.Millisecond)
 	}
 	c.Console.Divert.Store(nil)
 	for _, b := range m.farewell {
 		map[kind]func(string){note: c.Console.Info, success: c.Console.Info, warning: c.Console.Warn, failure: c.Console.Fail}[b.kind](b.text)
 	}
-	if m.outcome.Reason == "" && m.err == nil {
-		return m.outcome, context.Cause(ctx)
+	switch {
+	case m.err != nil:
+		return m.err
+	case m.outcome.Reason == "":
+		return context.Cause(ctx)
+	case m.outcome.Code != 0:
+		return exit.Code(m.outcome.Code)
 	}
-	return m.outcome, m.err
+	return nil
 }
 
 // pump has the changes made, many at a time if they come quickly.

@@ -11,7 +11,7 @@ import (
 	"pgregory.net/rapid"
 
 	"chock/internal/base/text"
-	"chock/internal/chat"
+	"chock/internal/protocol"
 	_ "chock/internal/testutil/rapidseed"
 )
 
@@ -47,7 +47,7 @@ func FuzzBlocks(f *testing.F) {
 	f.Fuzz(func(t *testing.T, words string, more uint8) {
 		width := 30 + int(more)
 		for _, k := range []kind{said, reply, call, note, heading, patch} {
-			for _, line := range (&block{kind: k, text: words, result: words, failed: true, tool: chat.Call{Name: "run_command"}}).layout(width) {
+			for _, line := range (&block{kind: k, text: words, result: words, failed: true, tool: protocol.Call{Name: "run_command"}}).layout(width) {
 				if bare := ownCodes.ReplaceAllString(line, ""); text.Line(bare) != bare {
 					t.Fatalf("kind %d gives %q", k, line)
 				}

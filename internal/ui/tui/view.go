@@ -12,7 +12,7 @@ import (
 	tea "charm.land/bubbletea/v2"
 
 	"chock/internal/base/text"
-	"chock/internal/session"
+	"chock/internal/protocol"
 	"chock/internal/sessionlog"
 )
 
@@ -113,9 +113,9 @@ func (m *model) activity(width int) (lines []string) {
 		spin := accent.of(string(spinner[int(elapsed/frame)%len(spinner)]))
 		lines = append(lines, clip(fmt.Sprintf("%s %s %s", spin, clip(text.Line(doing), width/2), faint.of(fmt.Sprint(elapsed.Truncate(time.Second), " · ", keys))), width))
 	}
-	waiting, _ := m.inbox.Queued()
+	waiting, _ := m.conn.Queued()
 	for _, input := range waiting[max(len(waiting)-3, 0):] {
-		if input.Kind != session.Quit {
+		if input.Kind != protocol.QuitInput {
 			lines = append(lines, clip(faint.of("  queued: ")+text.Line(text.Flat(input.String(), 4*width)), width))
 		}
 	}
@@ -127,7 +127,7 @@ func (m *model) box(width int) (lines []string, isInput bool) {
 	edge := faint
 	inner := width - 4
 	switch q := m.question; {
-	case q != nil && q.choices != nil && !m.typing:
+	case q != nil && q.Choices != nil && !m.typing:
 		edge = yellow
 		lines = q.view(inner)
 	case m.picker != nil:
@@ -155,14 +155,14 @@ func (m *model) box(width int) (lines []string, isInput bool) {
 }
 
 func (m *model) status(width int) string {
-	if m.Model == nil {
+	if m.chosen.Name == "" {
 		return " " + faint.of("finding the model")
 	}
 	cost := m.log.total.CostText()
 	if strings.HasPrefix(cost, "unknown") {
 		cost = "no price known"
 	}
-	left := faint.of(fmt.Sprintf("%s · %s · %d%% of context", text.Line(m.Model.Setup().Model), cost, min(100*m.log.tokens/max(m.Model.Window(), 1), 100)))
+	left := faint.of(fmt.Sprintf("%s · %s · %d%% of context", text.Line(m.chosen.Name), cost, min(100*m.log.tokens/max(m.chosen.Window, 1), 100)))
 	if m.log.planning {
 		left = accent.of("plan mode") + faint.of(" · ") + left
 	}

@@ -20,10 +20,9 @@ import (
 	"strings"
 	"time"
 
-	"rsc.io/qr"
+	"chock/internal/protocol"
 
-	"chock/internal/config"
-	"chock/internal/sessionlog"
+	"rsc.io/qr"
 )
 
 var (
@@ -39,15 +38,13 @@ var (
 
 // Config says where and how to serve.
 type Config struct {
-	Dirs config.Dirs
-	Host string
+	Directory protocol.Directory
+	Host      string
 	// Port is 0 for any that is free.
 	Port int
 	// Names are more that the server goes by, as behind a tunnel.
 	Names             []string
 	CertFile, KeyFile string
-	// Changes writes a session's work as a patch.
-	Changes func(context.Context, sessionlog.Ref, io.Writer) error
 }
 
 // Server is one that listens.
@@ -62,12 +59,11 @@ type Server struct {
 	token       string
 	names       []string
 	certificate *x509.Certificate
-	feeds       feeds
 }
 
 // Listen takes the port.
 func Listen(c Config) (*Server, error) {
-	s := &Server{Config: c, token: rand.Text(), feeds: feeds{open: map[string]*sharedFeed{}}}
+	s := &Server{Config: c, token: rand.Text()}
 	scheme := "http"
 	var secure *tls.Config
 	if c.CertFile+c.KeyFile != "" {
@@ -120,7 +116,7 @@ func (s *Server) Serve(ctx context.Context) error {
 	// With trusted types and no policy, the browser itself refuses to read any string as markup.
 	rules := fmt.Sprintf("default-src 'none'; script-src %s; style-src %s; connect-src 'self'; img-src data:; base-uri 'none'; form-action 'none'; "+
 		"frame-ancestors 'none'; require-trusted-types-for 'script'", hash(code), hash(styles))
-	mux := s.routes()
+	mux := routes(s.Directory)
 	mux.HandleFunc("GET /{$}", func(w http.ResponseWriter, _ *http.Request) {
 		w.Header().Set("Content-Type", "text/html; charset=utf-8")
 		_, _ = io.WriteString(w, whole) // a browser may hang up

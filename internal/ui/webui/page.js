@@ -188,6 +188,7 @@ class Session {
     $("plan").lastChild.replaceChildren(...steps.map((step) => el("li", step.status, step.text)));
     $("now").replaceChildren(...[
       s.draft && reply(s.draft), s.output && el("pre", "", s.output.split("\n").slice(-12).join("\n")), s.doing && !s.question && !s.draft && el("p", "note", s.doing + "…"),
+      ...(s.notices ?? []).map((notice) => el("p", notice.level === "info" ? "note" : "failure", notice.text)),
       ...(s.queued ?? []).map((words) => el("p", "said note", "Queued: " + words)),
       ...(s.running ? [] : [...this.queued.values()]).map((words) => el("p", "said note", "Kept for the next run: " + words)),
     ].filter(Boolean));

@@ -1,103 +1,68 @@
 package webui
 
 import (
-	"context"
 	"encoding/json"
 	"net"
 	"net/http"
-	"slices"
-	"strings"
-	"time"
 
-	"chock/internal/session/remote"
-	"chock/internal/sessionlog"
-	"chock/internal/ui/console"
-	"chock/internal/workspace"
+	"chock/internal/protocol"
 )
 
-func (s *Server) routes() *http.ServeMux {
+func routes(directory protocol.Directory) *http.ServeMux {
 	mux := http.NewServeMux()
-	mux.HandleFunc("GET /api/sessions", s.list)
-	of := func(pattern string, handler func(sessionlog.Ref, *remote.Client) http.HandlerFunc) {
-		mux.HandleFunc(strings.Replace(pattern, " /", " /api/sessions/{id}/", 1), func(w http.ResponseWriter, r *http.Request) {
-			if ref, err := sessionlog.Store(s.Dirs.Sessions()).Find("", r.PathValue("id")); err != nil {
+	mux.HandleFunc("GET /api/sessions", func(w http.ResponseWriter, r *http.Request) { list(w, r, directory) })
+	handle := func(method, name string, serve func(http.ResponseWriter, *http.Request, protocol.Remote)) {
+		mux.HandleFunc(method+" /api/sessions/{id}/"+name, func(w http.ResponseWriter, r *http.Request) {
+			session, err := directory.Join(r.PathValue("id"))
+			if err != nil {
 				http.Error(w, err.Error(), http.StatusNotFound)
-			} else {
-				handler(ref, remote.NewClient(s.Dirs, ref))(w, r)
+				return
 			}
+			serve(w, r, session)
 		})
 	}
-	of("GET /events", func(ref sessionlog.Ref, _ *remote.Client) http.HandlerFunc {
-		return func(w http.ResponseWriter, r *http.Request) { s.events(w, r, ref) }
-	})
-	of("GET /diff", func(ref sessionlog.Ref, owner *remote.Client) http.HandlerFunc {
-		return remote.Handle(func(r *http.Request, _ struct{}) (string, error) {
-			if question := r.URL.Query().Get("question"); question != "" {
-				return owner.Diff(r.Context(), question)
-			}
-			patch := &workspace.Patch{}
-			err := s.Changes(r.Context(), ref, patch)
-			return patch.String(), err
-		})
-	})
-	of("POST /answer", func(_ sessionlog.Ref, owner *remote.Client) http.HandlerFunc {
-		return remote.Handle(func(r *http.Request, reply remote.Reply) (string, error) {
-			address, _, _ := net.SplitHostPort(r.RemoteAddr)
-			reply.By, reply.Who = "browser", console.UserName()+" at "+address
-			return "", owner.Answer(r.Context(), reply)
-		})
-	})
-	of("POST /message", func(ref sessionlog.Ref, owner *remote.Client) http.HandlerFunc {
-		return remote.Handle(func(r *http.Request, m remote.Typed) (string, error) {
-			if ref.Running() {
-				return "", owner.Send(r.Context(), m)
-			}
-			return "", remote.Revive(r.Context(), s.Dirs, ref, m)
-		})
-	})
-	of("POST /stop", func(_ sessionlog.Ref, owner *remote.Client) http.HandlerFunc {
-		return remote.Handle(func(r *http.Request, _ struct{}) (string, error) { return "", owner.Stop(r.Context()) })
-	})
+	handle(http.MethodGet, "events", events)
+	handle(http.MethodGet, "diff", withBody(diff))
+	handle(http.MethodPost, "answer", withBody(answer))
+	handle(http.MethodPost, "message", withBody(message))
+	handle(http.MethodPost, "stop", withBody(stop))
 	return mux
 }
 
-// row is one session of the list.
-type row struct {
-	sessionlog.Summary
-	Project string `json:"project"`
-	// Asks is the open question's prompt.
-	Asks string `json:"asks,omitempty"`
-	// TicketBranch is set for a session that Chalk ran, which takes no message.
-	TicketBranch string `json:"ticket_branch,omitempty"`
+// withBody adapts a handler that takes a JSON body and returns plain text.
+func withBody[T any](serve func(*http.Request, protocol.Remote, T) (string, error)) func(http.ResponseWriter, *http.Request, protocol.Remote) {
+	return func(w http.ResponseWriter, r *http.Request, session protocol.Remote) {
+		protocol.Handle(func(r *http.Request, body T) (string, error) { return serve(r, session, body) })(w, r)
+	}
 }
 
-// list has the newest sessions of every project, and all that are running.
-func (s *Server) list(w http.ResponseWriter, r *http.Request) {
+func diff(r *http.Request, session protocol.Remote, _ struct{}) (string, error) {
+	return session.Diff(r.Context(), r.URL.Query().Get("question"))
+}
+
+func answer(r *http.Request, session protocol.Remote, reply protocol.Reply) (string, error) {
+	address, _, _ := net.SplitHostPort(r.RemoteAddr)
+	reply.By = "browser"
+	reply.Who = protocol.UserName() + " at " + address
+	return "", session.Answer(r.Context(), reply)
+}
+
+func message(r *http.Request, session protocol.Remote, m protocol.Message) (string, error) {
+	return "", session.Send(r.Context(), m)
+}
+
+func stop(r *http.Request, session protocol.Remote, _ struct{}) (string, error) {
+	return "", session.Stop(r.Context())
+}
+
+// list sends the newest sessions of every project, and all that are running.
+func list(w http.ResponseWriter, r *http.Request, directory protocol.Directory) {
 	const most = 100
-	refs, err := sessionlog.Store(s.Dirs.Sessions()).List("")
+	sessions, err := directory.Sessions(r.Context(), most)
 	if err != nil {
 		http.Error(w, err.Error(), http.StatusInternalServerError)
 		return
 	}
-	rows := []row{}
-	for _, ref := range slices.Backward(refs) {
-		if len(rows) >= most && !ref.Running() {
-			continue
-		}
-		start, _ := ref.Started() // the summary says if it is damaged
-		if start.Parent != "" {
-			continue
-		}
-		one := row{Summary: ref.Summarize(), Project: start.Project, TicketBranch: ref.TicketBranch()}
-		if one.State == sessionlog.Running {
-			ctx, cancel := context.WithTimeout(r.Context(), time.Second) // it may be suspended
-			if state, _ := remote.NewClient(s.Dirs, ref).State(ctx); state.Question != nil {
-				one.Asks = state.Question.Prompt
-			}
-			cancel()
-		}
-		rows = append(rows, one)
-	}
 	w.Header().Set("Content-Type", "application/json")
-	_ = json.NewEncoder(w).Encode(rows) // a browser may hang up
+	_ = json.NewEncoder(w).Encode(sessions) // a browser may hang up
 }

@@ -1,3 +1,5 @@
+//go:build linux || darwin
+
 package console
 
 import (
@@ -9,10 +11,11 @@ import (
 	"os"
 	"slices"
 	"strings"
+	"time"
+
+	"chock/internal/protocol"
 
 	"golang.org/x/sys/unix"
-
-	"chock/internal/policy/approval"
 )
 
 // Terminal is the person at the keyboard.
@@ -43,22 +46,23 @@ func (c *Console) Terminal(stdin *os.File) *Terminal {
 	return &Terminal{own, tty}
 }
 
-// Present implements approval.Person.
+// Present reports that the user can be asked.
 func (t *Terminal) Present() bool { return true }
 
-// Ask implements approval.Person.
-func (t *Terminal) Ask(ctx context.Context, q approval.Question, choices []approval.Choice) (a approval.Answer, err error) {
-	a.By, a.Who = "terminal", UserName()
-	if choices == nil {
+// Ask puts a question to the user, and waits for the answer.
+func (t *Terminal) Ask(ctx context.Context, q protocol.Question) (a protocol.Answer, err error) {
+	a = protocol.Answer{By: "terminal", Who: protocol.UserName()}
+	if q.Choices == nil {
 		a.Name, err = t.answer(ctx, strings.Join(append(slices.Clip(q.Detail), q.Prompt), "\n"))
 	} else {
-		a.Name, err = t.Choose(ctx, q, choices)
+		a.Name, err = t.Choose(ctx, q)
 	}
 	return a, err
 }
 
 // Choose returns the name of one of choices. The end of input is the first choice.
-func (t *Terminal) Choose(ctx context.Context, q approval.Question, choices []approval.Choice) (string, error) {
+func (t *Terminal) Choose(ctx context.Context, q protocol.Question) (string, error) {
+	choices := q.Choices
 	t.mu.Lock()
 	doing := t.doing
 	t.mu.Unlock()
@@ -79,7 +83,7 @@ func (t *Terminal) Choose(ctx context.Context, q approval.Question, choices []ap
 			t.say(faint, strings.Join(help, " · "))
 		}
 		// Keys typed before now were not meant for this question.
-		if err := unix.IoctlSetInt(int(t.In.Fd()), unix.TCFLSH, unix.TCIFLUSH); err != nil {
+		if err := discardInput(int(t.In.Fd())); err != nil {
 			return choices[0].Name, nil
 		}
 		typed, err := t.ReadLine(ctx, fmt.Sprintf("%s [%s] ", q.Prompt, strings.Join(keys, "/")))
@@ -102,7 +106,7 @@ func (t *Terminal) answer(ctx context.Context, question string) (string, error) 
 	t.Activity("")
 	defer t.hold()()
 	t.Show(append([]string{"The agent asks (your answer grants nothing):"}, strings.Split(question, "\n")...))
-	_ = unix.IoctlSetInt(int(t.In.Fd()), unix.TCFLSH, unix.TCIFLUSH) // keys typed before were not meant for it
+	_ = discardInput(int(t.In.Fd())) // keys typed before were not meant for it
 	typed, _ := t.ReadLine(ctx, "Your answer: ")
 	return strings.TrimSpace(typed), context.Cause(ctx)
 }
@@ -110,12 +114,30 @@ func (t *Terminal) answer(ctx context.Context, question string) (string, error) 
 // ReadLine shows a prompt and waits for one line, or for ctx to end.
 func (t *Terminal) ReadLine(ctx context.Context, prompt string) (string, error) {
 	t.prompt(prompt)
+	line, err := t.readLine(ctx, func() bool { return true })
+	if err != nil {
+		fmt.Fprintln(t.err)
+	}
+	return line, err
+}
+
+// NextLine waits for a line without showing a prompt. It reads nothing while the process is a background job,
+// which the kernel would suspend for trying.
+func (t *Terminal) NextLine(ctx context.Context) (string, error) {
+	return t.readLine(ctx, t.inForeground)
+}
+
+func (t *Terminal) readLine(ctx context.Context, mayRead func() bool) (string, error) {
 	var line []byte
 	buf := make([]byte, 4096)
 	for ctx.Err() == nil {
 		// Polled, because a read that is left waiting would take the next question's answer.
 		ready, err := unix.Poll([]unix.PollFd{{Fd: int32(t.In.Fd()), Events: unix.POLLIN}}, 100)
 		if ready <= 0 && (err == nil || errors.Is(err, unix.EINTR)) {
+			continue
+		}
+		if !mayRead() {
+			time.Sleep(100 * time.Millisecond)
 			continue
 		}
 		n, err := t.In.Read(buf)
@@ -127,22 +149,26 @@ func (t *Terminal) ReadLine(ctx context.Context, prompt string) (string, error) 
 			return string(line[:end]), nil
 		}
 	}
-	fmt.Fprintln(t.err)
 	return "", cmp.Or(context.Cause(ctx), io.EOF)
 }
 
 // ReadSecret is ReadLine without echo.
 func (t *Terminal) ReadSecret(ctx context.Context, prompt string) (string, error) {
 	fd := int(t.In.Fd())
-	modes, err := unix.IoctlGetTermios(fd, unix.TCGETS)
+	modes, err := unix.IoctlGetTermios(fd, getTermios)
 	if err != nil {
 		return "", err
 	}
 	quiet := *modes
 	quiet.Lflag = quiet.Lflag&^unix.ECHO | unix.ECHONL
-	if err := unix.IoctlSetTermios(fd, unix.TCSETS, &quiet); err != nil {
+	if err := unix.IoctlSetTermios(fd, setTermios, &quiet); err != nil {
 		return "", err
 	}
 	secret, err := t.ReadLine(ctx, prompt)
-	return secret, errors.Join(err, unix.IoctlSetTermios(fd, unix.TCSETS, modes))
+	return secret, errors.Join(err, unix.IoctlSetTermios(fd, setTermios, modes))
+}
+
+func (t *Terminal) inForeground() bool {
+	group, err := unix.IoctlGetInt(int(t.In.Fd()), unix.TIOCGPGRP)
+	return err != nil || group == unix.Getpgrp() // job control applies only to the controlling terminal
 }

@@ -1,3 +1,5 @@
+//go:build linux || darwin
+
 // Package termrestore gives a terminal back however the program that took it ends.
 // A panic on any goroutine, or a kill, runs none of the program's own code, so a second process waits for that.
 package termrestore
@@ -44,7 +46,7 @@ func watch(program *os.File, saved *unix.Termios) {
 		return
 	}
 	// Nothing can be done about a terminal that is gone.
-	_ = unix.IoctlSetTermios(0, unix.TCSETS, saved)
+	_ = unix.IoctlSetTermios(0, setTermios, saved)
 	trace, _ := io.ReadAll(in)
 	_, _ = os.Stdout.WriteString(modes)
 	_, _ = os.Stderr.Write(trace) // its first printing went with the screen
@@ -52,7 +54,7 @@ func watch(program *os.File, saved *unix.Termios) {
 
 // Terminal guards the terminal as it is now, until release is called.
 func Terminal(tty *os.File) (release func(), _ error) {
-	saved, err := unix.IoctlGetTermios(int(tty.Fd()), unix.TCGETS)
+	saved, err := unix.IoctlGetTermios(int(tty.Fd()), getTermios)
 	if err != nil {
 		return nil, fmt.Errorf("the terminal's settings cannot be read: %w", err)
 	}
@@ -63,7 +65,7 @@ func Terminal(tty *os.File) (release func(), _ error) {
 	}
 	defer theirs.Close()
 	// In a session of its own, it gets none of the terminal's signals.
-	cmd := &exec.Cmd{Path: "/proc/self/exe", Args: []string{name, hex.EncodeToString(raw)}, Env: []string{}, Dir: "/",
+	cmd := &exec.Cmd{Path: executable(), Args: []string{name, hex.EncodeToString(raw)}, Env: []string{}, Dir: "/",
 		Stdin: tty, Stdout: os.Stdout, Stderr: os.Stderr, ExtraFiles: []*os.File{theirs}, SysProcAttr: &syscall.SysProcAttr{Setsid: true}}
 	err = cmd.Start()
 	if err == nil {

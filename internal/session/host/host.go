@@ -1,4 +1,9 @@
-package remote
+// Package host runs a session on this machine, and offers it to clients through package protocol.
+//
+// [Run] wraps a session in a socket that other processes can join, and hands the session to the daemon when one of
+// them asks. [Project] starts such runs for the full screen and for editors. [Directory] joins them for the page
+// and for `chock attach`. A question goes to the run's own client and to every joined one, and the first answer wins.
+package host
 
 import (
 	"cmp"
@@ -8,12 +13,15 @@ import (
 	"log"
 	"net/http"
 	"os"
+	"slices"
 	"strings"
 	"sync"
 	"time"
 
+	"chock/internal/base/broadcast"
 	"chock/internal/base/text"
 	"chock/internal/chat"
+	"chock/internal/protocol"
 	"chock/internal/session"
 	"chock/internal/session/daemon"
 	"chock/internal/sessionlog"
@@ -29,7 +37,7 @@ type host struct {
 	detached bool
 	begun    func()
 
-	changed       signal
+	changed       broadcast.Signal
 	draft, output text.Last
 	listener      *daemon.Listener
 	server        *http.Server
@@ -43,16 +51,20 @@ type host struct {
 	below    map[string]float64
 	children map[string]string
 	watchers int
-	open     *openQuestion
+	// sharesNotices is set once a joined client has sent a command, whose result it can learn only from notices.
+	sharesNotices bool
+	notices       []protocol.Notice
+	noticeCount   int
+	open          *openQuestion
 	// settled is the last question, and how it was answered.
-	settled Reply
+	settled protocol.Reply
 	leaving *handover
 	// lastLeaving outlasts its handover, so that the process does not end before that client has its answer.
 	lastLeaving *handover
 }
 
-// Host runs a session that clients can join.
-func Host(ctx context.Context, o session.Options) (session.Outcome, error) { return run(ctx, o, nil) }
+// Run runs a session that clients can join.
+func Run(ctx context.Context, o session.Options) (session.Outcome, error) { return run(ctx, o, nil) }
 
 func run(ctx context.Context, o session.Options, begun func()) (session.Outcome, error) {
 	ctx, stop := context.WithCancelCause(ctx)
@@ -66,6 +78,7 @@ func run(ctx context.Context, o session.Options, begun func()) (session.Outcome,
 	}
 	h := &host{Screen: o.Screen, options: o, ref: *cmp.Or(o.Resume, &o.New), stop: stop, begun: begun, detached: begun != nil, spoken: o.Resume != nil,
 		draft: text.Last{Limit: 16 << 10}, output: text.Last{Limit: 4 << 10}, below: map[string]float64{}, children: map[string]string{}}
+	h.sharesNotices = o.Command != nil
 	o.Screen = h
 	o.Approver = h
 	o.CommandOutput = h.watch
@@ -92,7 +105,7 @@ func (h *host) update(change func()) {
 	h.mu.Lock()
 	change()
 	h.mu.Unlock()
-	h.changed.fire()
+	h.changed.Notify()
 }
 
 func (h *host) Activity(what string) {
@@ -100,18 +113,44 @@ func (h *host) Activity(what string) {
 	h.Screen.Activity(what)
 }
 
+func (h *host) Info(message string) {
+	h.share(protocol.Info, message)
+	h.Screen.Info(message)
+}
+
+func (h *host) Warn(message string) {
+	h.share(protocol.Warning, message)
+	h.Screen.Warn(message)
+}
+
+func (h *host) Fail(message string) {
+	h.share(protocol.Failure, message)
+	h.Screen.Fail(message)
+}
+
+func (h *host) share(level protocol.Level, message string) {
+	const most = 8
+	h.update(func() {
+		if h.sharesNotices {
+			h.notices = append(h.notices, protocol.Notice{Level: level, Text: message})
+			h.notices = h.notices[max(len(h.notices)-most, 0):]
+			h.noticeCount++
+		}
+	})
+}
+
 func (h *host) Text(words string) {
 	if words == "" {
 		return
 	}
 	_, _ = h.draft.Write([]byte(words))
-	h.changed.fireSoon()
+	h.changed.NotifySoon()
 	h.Screen.Text(words)
 }
 
 func (h *host) watch(p []byte) {
 	_, _ = h.output.Write(p)
-	h.changed.fireSoon()
+	h.changed.NotifySoon()
 	if h.options.CommandOutput != nil {
 		h.options.CommandOutput(p)
 	}
@@ -159,18 +198,20 @@ func (h *host) Subagent(label string, e sessionlog.Event) {
 	h.Screen.Subagent(label, e)
 }
 
-func (h *host) state() State {
+func (h *host) state() protocol.State {
 	waiting, _ := h.options.Inbox.Queued()
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	s := State{Running: true, Detached: h.detached, Doing: h.doing, Draft: h.draft.String(), Output: h.output.String()}
+	s := protocol.State{Running: true, Detached: h.detached, Activity: h.doing, Draft: h.draft.String(), Output: h.output.String()}
+	s.Notices = slices.Clone(h.notices)
+	s.NoticeCount = h.noticeCount
 	for _, input := range waiting {
-		if input.Kind != session.Quit {
+		if input.Kind != protocol.QuitInput {
 			s.Queued = append(s.Queued, text.Flat(input.String(), 200))
 		}
 	}
 	for _, cost := range h.below {
-		s.Below += cost
+		s.SubagentCost += cost
 	}
 	if h.open != nil {
 		s.Question = &h.open.Question

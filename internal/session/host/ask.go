@@ -1,24 +1,22 @@
-package remote
+package host
 
 import (
 	"context"
 	"crypto/rand"
 	"errors"
 	"fmt"
-	"slices"
 	"sync"
 
 	"chock/internal/base/text"
-	"chock/internal/policy/approval"
+	"chock/internal/protocol"
 )
 
-// openQuestion is the open question.
+// openQuestion is the question that the session waits for.
 type openQuestion struct {
-	Question
-	diff func() string
-	// answer has room for the one that wins, and remote says that it came from another process.
+	protocol.Question
+	// answer has room for the first answer, and remote is set if that came from another process.
+	answer chan protocol.Answer
 	remote bool
-	answer chan approval.Answer
 }
 
 // Present implements approval.Person. The daemon's sessions wait for someone to come.
@@ -31,39 +29,36 @@ func (h *host) Present() bool {
 func (h *host) attendedHere() bool { return h.options.Approver != nil && h.options.Approver.Present() }
 
 // Ask implements approval.Person. The question goes to everyone at once, and the first answer is the decision.
-func (h *host) Ask(ctx context.Context, q approval.Question, choices []approval.Choice) (approval.Answer, error) {
-	open := &openQuestion{Question: Question{rand.Text(), q.Action, q.Prompt, q.Detail, choices, q.Diff != nil}, answer: make(chan approval.Answer, 1)}
-	if q.Diff != nil {
-		q.Diff = sync.OnceValue(q.Diff)
-	}
-	open.diff = q.Diff
+func (h *host) Ask(ctx context.Context, q protocol.Question) (protocol.Answer, error) {
+	q.ID = rand.Text()
+	open := &openQuestion{Question: q, answer: make(chan protocol.Answer, 1)}
 	h.update(func() { h.open = open })
 	here, withdraw := context.WithCancel(ctx)
 	var asker sync.WaitGroup
 	if h.attendedHere() {
 		asker.Go(func() {
-			if a, err := h.options.Approver.Ask(here, q, choices); err == nil && a.By != approval.Nobody {
-				_ = h.reply(Reply{open.ID, a}, false) // it hears below if it came second
+			if a, err := h.options.Approver.Ask(here, q); err == nil && a.By != protocol.Nobody {
+				_ = h.reply(protocol.Reply{Question: open.ID, Answer: a}, false) // it hears below if it came second
 			}
-			h.changed.fire()
+			h.changed.Notify()
 		})
 	}
 	a, err := h.await(ctx, open)
 	withdraw()
 	asker.Wait()
-	if err == nil && a.By != approval.Nobody && open.remote {
+	if err == nil && a.By != protocol.Nobody && open.remote {
 		h.Info(text.Line(fmt.Sprintf("%s answered elsewhere, in a %s: %s", a.Who, a.By, text.Brief(a.Name, 200))))
 	}
 	return a, err
 }
 
-func (h *host) await(ctx context.Context, open *openQuestion) (approval.Answer, error) {
+func (h *host) await(ctx context.Context, open *openQuestion) (protocol.Answer, error) {
 	for {
-		changed := h.changed.armed()
+		changed := h.changed.Next()
 		if !h.Present() || ctx.Err() != nil {
-			_ = h.reply(Reply{open.ID, approval.Answer{By: approval.Nobody}}, false) // an answer that is in already stands
+			_ = h.reply(protocol.Reply{Question: open.ID, Answer: protocol.Answer{By: protocol.Nobody}}, false) // an answer that is in already stands
 			a := <-open.answer
-			if a.By == approval.Nobody {
+			if a.By == protocol.Nobody {
 				return a, context.Cause(ctx)
 			}
 			return a, nil
@@ -78,14 +73,14 @@ func (h *host) await(ctx context.Context, open *openQuestion) (approval.Answer, 
 }
 
 // reply settles the open question, or says why it cannot.
-func (h *host) reply(r Reply, remote bool) (err error) {
+func (h *host) reply(r protocol.Reply, remote bool) (err error) {
 	h.update(func() {
 		switch open, last := h.open, h.settled; {
-		case last.Question == r.Question && last.By != approval.Nobody:
+		case last.Question == r.Question && last.By != protocol.Nobody:
 			err = fmt.Errorf("that was answered already: %s, by %s %s", text.Brief(last.Name, 80), last.By, last.Who)
 		case open == nil || open.ID != r.Question:
 			err = errors.New("that question is no longer open")
-		case r.By != approval.Nobody && open.Choices != nil && !slices.ContainsFunc(open.Choices, func(c approval.Choice) bool { return c.Name == r.Name }):
+		case r.By != protocol.Nobody && open.Choices != nil && !open.Offers(r.Name):
 			err = fmt.Errorf("%q is not one of its answers", text.Brief(r.Name, 80))
 		default:
 			h.open, h.settled, open.remote = nil, r, remote

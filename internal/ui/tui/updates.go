@@ -1,0 +1,109 @@
+package tui
+
+import (
+	"time"
+
+	"chock/internal/protocol"
+	"chock/internal/sessionlog"
+)
+
+var noticeKinds = map[protocol.Level]kind{
+	protocol.Verbose: note,
+	protocol.Info:    note,
+	protocol.Warning: warning,
+	protocol.Failure: failure,
+}
+
+// apply changes the screen for one of the session's updates.
+func (m *model) apply(update protocol.Update) {
+	switch u := update.(type) {
+	case protocol.Notice:
+		if u.Level != protocol.Verbose || m.Console.ShowVerbose {
+			m.tell(noticeKinds[u.Level], u.Text)
+		}
+	case protocol.Event:
+		if u.Subagent == "" {
+			m.showEvent(u)
+		} else {
+			m.showSubagentEvent(u)
+		}
+	case protocol.ReplyText:
+		m.log.stream(string(u))
+	case protocol.Activity:
+		m.doing = string(u)
+	case protocol.Details:
+		m.showFromStart(heading, oneEach(u))
+	case protocol.Patch:
+		m.showFromStart(patch, string(u))
+	case protocol.InputReturned:
+		m.input.giveBack(string(u))
+	case protocol.InputFailed:
+		m.tell(failure, u.Detail)
+	case protocol.Question:
+		m.pose(&question{Question: u})
+	case protocol.QuestionClosed:
+		if m.question != nil && m.question.ID == string(u) {
+			m.withdraw(m.question)
+		}
+	case protocol.Idle:
+		m.idle(u)
+	case protocol.Ended:
+		m.ended(u)
+	}
+}
+
+// idle checks the queue again, since the user may have sent more while the update was on its way.
+func (m *model) idle(u protocol.Idle) {
+	m.log.tokens = u.Tokens
+	m.log.draft = nil
+	if waiting, busy := m.conn.Queued(); len(waiting) == 0 && !busy {
+		m.busy = false
+	}
+}
+
+func (m *model) showEvent(e protocol.Event) {
+	switch b := e.Body.(type) {
+	case sessionlog.SessionUndo:
+		if n := len(m.log.messages); n > 0 && m.input.Value() == "" {
+			m.input.giveBack(m.log.messages[n-1].text)
+		}
+	case sessionlog.ToolCall:
+		m.doing = b.String()
+	case sessionlog.WorkspaceApply:
+		if last := m.log.blocks[len(m.log.blocks)-1]; b.Integrated && last.kind == note { // the session has just said where
+			last.kind = success
+			last.width = 0
+		}
+	case sessionlog.SessionEnd:
+		m.handing = b.Reason == sessionlog.HandedOver
+		m.closing = m.closing || m.handing
+	case sessionlog.SessionConfig: // a handover that failed comes back as a new run
+		if m.handing {
+			m.closing = false
+			m.handing = false
+			m.farewell = nil
+		}
+	case sessionlog.UserMessage: // it may be from another client
+		m.log.draft = nil
+		if !m.busy {
+			m.busy, m.since = true, time.Now()
+		}
+	}
+	m.log.fold(e)
+}
+
+func (m *model) showSubagentEvent(e protocol.Event) {
+	label := e.Subagent
+	switch b := e.Body.(type) {
+	case sessionlog.UserMessage:
+		m.below[label] = sessionlog.Title(b.Text)
+	case sessionlog.ToolCall:
+		m.below[label] = b.String()
+	case sessionlog.ModelRetry:
+		m.below[label] = b.String()
+	case sessionlog.ModelUsage:
+		m.log.pay(b)
+	case sessionlog.SessionEnd:
+		delete(m.below, label)
+	}
+}
