@@ -54,9 +54,9 @@ func (s *Session) announceSandbox() {
 	say := s.Screen.Info
 	aside := s.Screen.Verbose
 	warn := s.Screen.Warn
-	if s.Project.Plain {
+	if s.Project.RequireGit() != nil {
 		say("the project is not in git, so the agent works on an overlay of " + text.Line(s.Project.Root))
-		if withheld := s.ws.Withheld(); len(withheld) > 0 {
+		if withheld := s.ws.Overlay().Withheld(); len(withheld) > 0 {
 			say("ignored files, environments and keys stay out until " + config.ProjectFile + " binds them: " + text.Some(withheld))
 		}
 	}

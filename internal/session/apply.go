@@ -27,10 +27,10 @@ func (s *Session) Apply(ctx context.Context) (err error) {
 		return err
 	}
 	s.reportUnseen(time.Minute)
-	if s.Project.Plain {
+	if s.Project.RequireGit() != nil {
 		return nil
 	}
-	if s.offered, err = s.ws.Head(ctx); err != nil {
+	if s.offered, err = s.ws.Git().Commits.Head(ctx); err != nil {
 		return err
 	}
 	if err := s.checkOutsideCommits(); err != nil {
@@ -54,7 +54,7 @@ func (s *Session) Apply(ctx context.Context) (err error) {
 		s.Screen.Info("the project already has these commits")
 		return nil
 	}
-	err = s.ws.CheckSecrets(offer)
+	err = s.ws.Git().Commits.CheckSecrets(offer)
 	if workspace.IsRefusal(err) {
 		s.delivery.blocked = err
 		s.Screen.Warn(text.Line(err.Error()) + "\nhave the agent rewrite its commits without it")
@@ -67,7 +67,7 @@ func (s *Session) Apply(ctx context.Context) (err error) {
 		return err
 	}
 	s.Screen.Activity("applying the commits")
-	if err := s.ws.Store(offer); err != nil {
+	if err := s.ws.Git().Commits.Store(offer); err != nil {
 		return fmt.Errorf("the commits cannot be stored in the project: %w", err)
 	}
 	applied := s.storedEvent(offer)
@@ -108,9 +108,9 @@ func (s *Session) offer(ctx context.Context) (*workspace.Offer, error) {
 	waiting := earlier != nil && !earlier.Integrated && s.offered != s.record.landed &&
 		(earlier.Head == s.offered || earlier.Stored() == s.offered)
 	if waiting && s.gate.Decide(integration).Decision != policy.Deny {
-		return s.ws.OfferAgain(ctx, s.offered, s.record.landed)
+		return s.ws.Git().Commits.OfferAgain(ctx, s.offered, s.record.landed)
 	}
-	return s.ws.Offer(ctx, s.offered, s.record.landed)
+	return s.ws.Git().Commits.Offer(ctx, s.offered, s.record.landed)
 }
 
 // wantedAtRef reports whether a rule or a person asked that the work stop at its ref. Declined says that
@@ -189,7 +189,7 @@ func (s *Session) integrate(ctx context.Context, o *workspace.Offer, applied *se
 	plan.Moving = func(from, to string) error {
 		return s.log.Append(sessionlog.WorkspaceMove{Head: o.Head, Branch: o.Branch, Mode: applied.Mode, From: from, To: to})
 	}
-	from, to, err := s.ws.Integrate(ctx, o, plan)
+	from, to, err := s.ws.Git().Commits.Integrate(ctx, o, plan)
 	if err == nil {
 		applied.From = from
 		applied.To = to

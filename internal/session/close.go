@@ -49,7 +49,7 @@ func (s *Session) Close(ctx context.Context, cause error) (Outcome, error) {
 		cause = context.Cause(ctx)
 	}
 	s.closeSandbox()
-	if cause == nil && s.Project.Plain {
+	if cause == nil && (s.Project.RequireGit() != nil) {
 		cause = s.overlayUnchanged()
 	}
 	if cause == nil {
@@ -71,7 +71,7 @@ func (s *Session) Close(ctx context.Context, cause error) (Outcome, error) {
 
 // overlayUnchanged returns errNotApplied if an overlay has work in it, since that never reaches the folder by itself.
 func (s *Session) overlayUnchanged() error {
-	c, err := s.ws.Changes()
+	c, err := s.ws.Overlay().Changes()
 	if err != nil {
 		return err
 	}
@@ -90,14 +90,14 @@ func (s *Session) overlayUnchanged() error {
 // nothingLeft checks that removing the workspace would lose nothing. It looks
 // again after the question, because a person may have worked there meanwhile.
 func (s *Session) nothingLeft(ctx context.Context) error {
-	if s.Project.Plain {
+	if s.Project.RequireGit() != nil {
 		return nil
 	}
 	left, err := s.ws.Leftovers(ctx)
 	if err != nil {
 		return err
 	}
-	if head, err := s.ws.Head(ctx); err != nil {
+	if head, err := s.ws.Git().Commits.Head(ctx); err != nil {
 		return err
 	} else if head != s.offered {
 		left = append(left, "commits made after the question was asked")
@@ -136,7 +136,7 @@ func (s *Session) end(o Outcome) Outcome {
 		}
 		next := fmt.Sprintf("the workspace is kept at %s\nto go on: chock %s--session %s", s.ws.Files(), subcommand, s.ID)
 		switch {
-		case s.record.used && s.Project.Plain:
+		case s.record.used && (s.Project.RequireGit() != nil):
 			next += "\nto see its changes: chock workspace diff " + s.ID + "\nto take them: chock workspace adopt " + s.ID
 		case o.Reason == sessionlog.NotApplied && s.delivery.blocked == nil:
 			next += "\nonce you have taken what you want: chock workspace clear " + s.ID

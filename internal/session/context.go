@@ -66,7 +66,7 @@ func (s *Session) loadPrompt() (err error) {
 		s.Screen.Warn(err.Error())
 	}
 	s.context.Subdir, s.memory.Session, s.role = s.Subdir, s.ID, prompt.Worker(prompt.ByCommit)
-	if s.Project.Plain {
+	if s.Project.RequireGit() != nil {
 		s.role = prompt.Worker(prompt.ByOverlay)
 	}
 	if s.Interactive != nil {

@@ -25,10 +25,10 @@ func (c *conversation) offerOrExplain(ctx context.Context) error {
 	if err := c.offerNew(ctx); err != nil {
 		return err
 	}
-	if !c.Project.Plain {
+	if c.Project.RequireGit() == nil {
 		return c.blockedSince(before)
 	}
-	changes, err := c.ws.Changes()
+	changes, err := c.ws.Overlay().Changes()
 	if err != nil || changes.Count() == 0 {
 		return err
 	}

@@ -61,9 +61,9 @@ func (s *Session) spawn(ctx context.Context, task tool.SubagentTask) (tool.Resul
 	}
 	var files workspace.State
 	var bundle workspace.CommitBundle
-	if !s.Project.Plain {
+	if s.Project.RequireGit() == nil {
 		var err error
-		files, bundle, err = s.ws.Lend(ctx)
+		files, bundle, err = s.ws.Git().Bundler.Share(ctx)
 		if ctx.Err() != nil {
 			return tool.Result{}, context.Cause(ctx)
 		} else if err != nil {
@@ -141,7 +141,7 @@ func (s *Session) collect(ctx context.Context, r subagentResult) error {
 	for _, bundle := range slices.DeleteFunc(r.parcels, func(p workspace.CommitBundle) bool { return len(p.Refs) == 0 }) {
 		work, err := storeWork(s.Ref, bundle)
 		if err == nil {
-			err = s.ws.Receive(ctx, bundle)
+			err = s.ws.Git().Bundler.Receive(ctx, bundle)
 		}
 		if err == nil {
 			r.Work = append(r.Work, work)
@@ -183,10 +183,10 @@ func describeEnd(end sessionlog.SubagentEnd) string {
 }
 
 func (s *Session) unmerged(ctx context.Context) (names []string, _ error) {
-	if len(s.record.subagents) == 0 || s.Project.Plain {
+	if len(s.record.subagents) == 0 || (s.Project.RequireGit() != nil) {
 		return nil, nil
 	}
-	refs, err := s.ws.Unmerged(ctx)
+	refs, err := s.ws.Git().Bundler.Unmerged(ctx)
 	for _, ref := range refs {
 		names = append(names, ref.Name)
 	}

@@ -45,7 +45,7 @@ func (d *delivery) fold(e sessionlog.Event) {
 // recoverMove finds out what became of an apply that the last run did not live to log. If the branch has
 // the result, it returns the missing event, so that the same commits are not applied twice.
 func (s *Session) recoverMove(ctx context.Context) ([]sessionlog.Body, error) {
-	if s.Project.Plain {
+	if s.Project.RequireGit() != nil {
 		return nil, nil
 	}
 	if err := s.Project.Recover(ctx); err != nil {

@@ -158,7 +158,7 @@ func (d *Workbench) Withheld() (actions []string) {
 
 // PrepareCheckout has the agent's checkout made while other things go on.
 func (d *Workbench) PrepareCheckout() {
-	d.filling = inBackground(func() (struct{}, error) { return struct{}{}, d.work.Fill() })
+	d.filling = inBackground(func() (struct{}, error) { return struct{}{}, d.work.Git().Reuser.Fill() })
 }
 
 func (d *Workbench) filled() (err error) {
@@ -178,7 +178,7 @@ func (d *Workbench) Capture(ctx context.Context) (workspace.Capture, error) {
 	}
 	c, err := d.capture(ctx)
 	if _, fromGit := errors.AsType[*git.Error](err); fromGit && !fault.NoSpace(err) {
-		if err = d.work.Repair(); err == nil {
+		if err = d.work.Git().Reuser.Repair(); err == nil {
 			return d.capture(ctx)
 		}
 	}
@@ -194,11 +194,13 @@ func (d *Workbench) capture(ctx context.Context) (c workspace.Capture, err error
 	if err := d.open(ctx, s, layers, nil); err != nil {
 		return c, err
 	}
-	return d.work.Capture(ctx)
+	return d.work.Git().Reuser.Capture(ctx)
 }
 
 // Keep has write make a commit in the project, and keeps that from a gc for as long as the desk lasts.
-func (d *Workbench) Keep(write func() (string, error)) (string, error) { return d.work.Keep(write) }
+func (d *Workbench) Keep(write func() (string, error)) (string, error) {
+	return d.work.Git().Commits.Keep(write)
+}
 
 // CopyOut copies to dir the files that a session wrote and that a captured tree lacks, and returns them.
 func (d *Workbench) CopyOut(ref sessionlog.Ref, tree, dir string) ([]string, error) {
@@ -206,13 +208,13 @@ func (d *Workbench) CopyOut(ref sessionlog.Ref, tree, dir string) ([]string, err
 	if _, err := sessionlog.ScanFile(ref.Path, logged.fold); err != nil && len(logged.written) == 0 {
 		return nil, nil // a log that is lost names no file, and `chock sessions` reports it
 	}
-	return d.work.CopyOut(logged.written, tree, dir)
+	return d.work.Git().Reuser.CopyOut(logged.written, tree, dir)
 }
 
 // Land moves the checked-out branch, and the agent's, to a kept commit of the captured tree.
 // It returns the ref that keeps any local changes which it replaced.
 func (d *Workbench) Land(ctx context.Context, commit string, c workspace.Capture, owner string) (backup string, _ error) {
-	backup, err := d.work.Land(ctx, commit, owner)
+	backup, err := d.work.Git().Commits.Land(ctx, commit, owner)
 	if err == nil {
 		d.captured = &workspace.Capture{Tree: c.Tree}
 	}

@@ -62,7 +62,7 @@ func (d *Workbench) hook(ctx context.Context, t TestCommand) (sandbox.Status, er
 	if err != nil {
 		return sandbox.Status{}, err
 	}
-	if s.binds, err = d.clean.WithHooks(s.binds); err != nil {
+	if s.binds, err = d.clean.Git().Reuser.WithHooks(s.binds); err != nil {
 		return sandbox.Status{}, err
 	}
 	return d.try(ctx, s, layers, d.installing(), t)
@@ -78,5 +78,5 @@ func (d *Workbench) Amend(ctx context.Context, patch string) error {
 	if err := d.open(ctx, s, layers, nil); err != nil {
 		return err
 	}
-	return d.work.Patch(ctx, patch)
+	return d.work.Git().Reuser.Patch(ctx, patch)
 }

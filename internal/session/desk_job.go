@@ -75,7 +75,7 @@ func (d *Workbench) Run(ctx context.Context, job Job) (Result, error) {
 	}
 	s.proxy.Close()
 	if job.Commit == "" { // this spares Capture a sandbox; after a fault, it starts over
-		if c, err := d.work.Capture(ctx); err == nil {
+		if c, err := d.work.Git().Reuser.Capture(ctx); err == nil {
 			d.captured = &c
 		}
 	}
@@ -106,7 +106,7 @@ func (d *Workbench) seat(ctx context.Context, s *Session, job Job, guest *claude
 		s.context.Skills = skills.Library{}
 		s.Env, layers, err = d.cleanSite(job.Commit, filepath.Join(d.Dir, "trial"))
 	} else if s.Env, layers, err = d.agentSite(); err == nil && d.work.Ready() {
-		err = d.work.Rebase(d.work.Base)
+		err = d.work.Git().Reuser.Rebase(d.work.Base)
 	}
 	gate := &s.gate
 	if guest != nil {

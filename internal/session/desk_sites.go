@@ -45,11 +45,11 @@ func (d *Workbench) agentSite() (*Env, toolchain.Layers, error) {
 func (d *Workbench) cleanSite(commit, scratch string) (*Env, toolchain.Layers, error) {
 	s, layers := d.site(d.clean, d.cleanLock, scratch)
 	s.binds, d.clean.WriteLayer = append(s.binds, d.built...), filepath.Join(scratch, "tree")
-	return s, layers, errors.Join(workspace.RemoveAll(scratch), d.clean.Advance(commit))
+	return s, layers, errors.Join(workspace.RemoveAll(scratch), d.clean.Git().Reuser.Advance(commit))
 }
 
 func (d *Workbench) open(ctx context.Context, s *Env, layers toolchain.Layers, gate *approval.Gate) error {
-	lent := s.ws.LendAhead(ctx)
+	lent := s.ws.Lender().LendAhead(ctx)
 	defer lent()
 	if err := s.plan(d.Dirs, d.Operator, d.Settings, layers, gate); err != nil {
 		return err

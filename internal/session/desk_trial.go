@@ -39,7 +39,7 @@ var ErrTimeout = errors.New("timed out")
 // SetUp runs a command with the package registries open, unless a rule denies them.
 // What it installs is in every later sandbox. It returns the committed files that it changed, to no effect.
 func (d *Workbench) SetUp(ctx context.Context, t TestCommand) (status sandbox.Status, altered []string, err error) {
-	d.work.Withdraw(d.installed)
+	d.work.Git().Reuser.Withdraw(d.installed)
 	d.installed = nil
 	d.built = nil
 	s, layers, err := d.cleanSite(t.Commit, d.setUpDir(""))
@@ -52,7 +52,7 @@ func (d *Workbench) SetUp(ctx context.Context, t TestCommand) (status sandbox.St
 		s.overlays = nil
 	}
 	if status, err = d.try(ctx, s, layers, d.installing(), t); err == nil {
-		d.installed, altered, err = d.clean.Made()
+		d.installed, altered, err = d.clean.Git().Reuser.Made()
 	}
 	return status, altered, err
 }
@@ -81,7 +81,7 @@ func (d *Workbench) Test(ctx context.Context, t TestCommand) (status sandbox.Sta
 	if status, err = d.try(ctx, s, layers, d.gate(), t); err != nil || !t.Trusted {
 		return status, err
 	}
-	made, _, err := d.clean.Made()
+	made, _, err := d.clean.Git().Reuser.Made()
 	for i, path := range workspace.Paths(made) {
 		if slices.Contains(d.Project.Outputs, path) {
 			d.built = append(d.built, made[i])

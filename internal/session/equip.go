@@ -45,7 +45,7 @@ func (s *Session) newExecutor(tools tool.Set, ready func(context.Context) error)
 // toolset is that of an agent with a session to itself.
 func (s *Session) toolset() tool.Set {
 	able := s.capabilities()
-	able.Commits, able.Spawn = !s.Project.Plain && s.parent == nil, s.maySpawn()
+	able.Commits, able.Spawn = s.Project.RequireGit() == nil && s.parent == nil, s.maySpawn()
 	tools := slices.Concat(tool.Workers(), tool.SessionTools(), able.Tools())
 	for _, server := range s.connected {
 		tools = tools.Serving(server)

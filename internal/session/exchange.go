@@ -44,12 +44,12 @@ func (c *conversation) applyNow(ctx context.Context, message string, quitting bo
 	switch err := c.ready(ctx); {
 	case err != nil:
 		return err
-	case c.Project.Plain && quitting:
+	case (c.Project.RequireGit() != nil) && quitting:
 		return nil
-	case c.Project.Plain:
+	case (c.Project.RequireGit() != nil):
 		return fmt.Errorf("the project is not in git, so there is no commit to apply; quit, and run: chock workspace adopt %s", c.ID)
 	}
-	if marked, err := c.ws.Marked(ctx, c.record.conflicts); err != nil {
+	if marked, err := c.ws.Git().Syncer.Marked(ctx, c.record.conflicts); err != nil {
 		return err
 	} else if len(marked) > 0 {
 		return fmt.Errorf("nothing was applied, as the conflict of a /sync is still marked in %s; ask the agent to resolve it", text.Line(text.Some(marked)))
@@ -74,10 +74,10 @@ func (c *conversation) applyNow(ctx context.Context, message string, quitting bo
 
 // offerNew applies the commits that the person has not been asked about yet, if there are any.
 func (c *conversation) offerNew(ctx context.Context) error {
-	if err := c.ready(ctx); err != nil || c.Project.Plain {
+	if err := c.ready(ctx); err != nil || (c.Project.RequireGit() != nil) {
 		return err
 	}
-	head, err := c.ws.Head(ctx)
+	head, err := c.ws.Git().Commits.Head(ctx)
 	if err != nil || head == c.offered || head == c.ws.Base || head == c.record.landed {
 		return err
 	}
@@ -89,7 +89,7 @@ const commitScript = `git reset --quiet && git --literal-pathspecs add --all --f
 
 func (c *conversation) commitRest(ctx context.Context, message string) error {
 	c.Screen.Activity("looking for uncommitted work")
-	paths, err := c.ws.Uncommitted(ctx)
+	paths, err := c.ws.Git().Syncer.Uncommitted(ctx)
 	if err != nil || len(paths) == 0 {
 		return err
 	}
@@ -109,7 +109,7 @@ func (c *conversation) commitRest(ctx context.Context, message string) error {
 }
 
 func (c *conversation) sync(ctx context.Context) error {
-	if c.Project.Plain {
+	if c.Project.RequireGit() != nil {
 		c.Screen.Info("the project is not in git, so the agent already sees your files, but for those that it has changed itself")
 		return nil
 	}
@@ -124,9 +124,9 @@ func (c *conversation) sync(ctx context.Context) error {
 	if err != nil {
 		return fmt.Errorf("nothing was brought in, as what it may hold is not known: %w", err)
 	}
-	done, err := c.ws.Sync(ctx, c.record.exchanged, gitignore.New(".", today.DenyRead))
+	done, err := c.ws.Git().Syncer.Run(ctx, c.record.exchanged, gitignore.New(".", today.DenyRead))
 	if err != nil {
-		return fmt.Errorf("nothing was brought in: %w", errors.Join(err, c.ws.Restore(context.WithoutCancel(ctx), before)))
+		return fmt.Errorf("nothing was brought in: %w", errors.Join(err, c.ws.Git().Trees.Restore(context.WithoutCancel(ctx), before)))
 	} else if done == nil {
 		c.Screen.Info("the agent has all your changes already")
 		return nil
@@ -171,7 +171,7 @@ func (c *conversation) ensureRecorded(ctx context.Context) error {
 func (c *conversation) undo(ctx context.Context) error {
 	marks := c.record.undoPoints
 	switch {
-	case c.Project.Plain:
+	case (c.Project.RequireGit() != nil):
 		return errors.New("the project is not in git, so its files were not recorded, and nothing can be undone")
 	case len(marks) == 0 && c.state.Task != "":
 		return errors.New("there is nothing more to undo: " + c.record.barrier)
@@ -189,14 +189,14 @@ func (c *conversation) undo(ctx context.Context) error {
 	then := stateOf(last.tree)
 	err := error(nil)
 	if then.Tree == "" {
-		then, err = c.ws.Start()
+		then, err = c.ws.Git().Trees.Initial()
 	}
 	applied := last.landed != c.record.landed
 	if applied { // the person has those commits, so going back is a change on top of them
 		then.Head = c.record.landed
 	}
 	if err == nil {
-		err = c.ws.Restore(context.WithoutCancel(ctx), then)
+		err = c.ws.Git().Trees.Restore(context.WithoutCancel(ctx), then)
 	}
 	if err != nil {
 		return fmt.Errorf("the files cannot be taken back: %w", errors.Join(err, c.trees.recordNow(string(protocol.UndoInput))))

@@ -63,10 +63,10 @@ func (p *Recording) Fork(ctx context.Context, turn int) (ref sessionlog.Ref, err
 		if err := unpackLFS(ctx, s.ws, *p.Resume); err != nil {
 			return ref, err
 		}
-		if err := s.ws.Restore(ctx, state); err != nil {
+		if err := s.ws.Git().Trees.Restore(ctx, state); err != nil {
 			return ref, err
 		}
-		if err := recordTree(ctx, s.ws, s.ws, ref, state, stateOf(sessionlog.WorkspaceTree{}), &first); err != nil {
+		if err := recordTree(ctx, s.ws, s.ws.Git().Trees, ref, state, stateOf(sessionlog.WorkspaceTree{}), &first); err != nil {
 			return ref, err
 		}
 		events = append(events, first)

@@ -104,7 +104,7 @@ func (s *Session) startCheckout(ctx context.Context) {
 	if s.Model != nil && s.unseen == nil {
 		s.unseen = inBackground(s.ws.Unseen)
 	}
-	if !s.Project.Plain {
+	if s.Project.RequireGit() == nil {
 		// A kept workspace may hold what a person, or an interrupted call, did.
 		s.trees = s.newRecorder(ctx)
 		if s.record.used {
@@ -165,7 +165,7 @@ func (s *Session) claim() (err error) {
 	if err := s.record.checkProjectKind(s.Project, s.Dirs, s.ID); err != nil {
 		return err
 	}
-	if s.Model == nil && s.Project.Plain {
+	if s.Model == nil && (s.Project.RequireGit() != nil) {
 		return exit.Misusef("the project of session %s is not in git, so there are no commits to apply; run: chock workspace adopt %[1]s", s.ID)
 	}
 	return s.lockSite()

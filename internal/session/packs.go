@@ -23,13 +23,13 @@ type packer interface {
 
 // recordTree puts a state's new objects on disk, and then fills in its event.
 func recordTree(ctx context.Context, ws *workspace.Workspace, from packer, ref sessionlog.Ref, now, earlier workspace.State, event *sessionlog.WorkspaceTree) error {
-	if err := ws.CheckRecordable(ctx, now, earlier); err != nil { // the packs go with every export
+	if err := ws.Git().Trees.CheckRecordable(ctx, now, earlier); err != nil { // the packs go with every export
 		return err
 	}
 	offset, size, err := storePack(ref, func(out *limitedWriter) error {
 		err := from.Pack(ctx, now, earlier, out)
 		if err != nil && out.err == nil && earlier != (workspace.State{}) && out.size == 0 {
-			err = ws.Pack(ctx, now, workspace.State{}, out) // the agent may have pruned the earlier objects
+			err = ws.Git().Trees.Pack(ctx, now, workspace.State{}, out) // the agent may have pruned the earlier objects
 		}
 		return err
 	})
@@ -92,7 +92,7 @@ func unpackWork(ctx context.Context, ws *workspace.Workspace, ref sessionlog.Ref
 	if err != nil {
 		return err
 	}
-	if err := ws.Receive(ctx, bundle); err != nil {
+	if err := ws.Git().Bundler.Receive(ctx, bundle); err != nil {
 		return fmt.Errorf("the recorded files in %s are damaged: %w", ref.Attachment(packsFile), err)
 	}
 	return nil
@@ -152,5 +152,5 @@ func unpackLFS(ctx context.Context, ws *workspace.Workspace, ref sessionlog.Ref)
 	if err != nil {
 		return err
 	}
-	return ws.ReceiveLFS(ctx, archives)
+	return ws.Git().Bundler.ReceiveLFS(ctx, archives)
 }

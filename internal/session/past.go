@@ -38,7 +38,7 @@ func ReadRecording(o Options) (_ *Recording, err error) {
 	}); err != nil {
 		return nil, err
 	}
-	if o.Project.Plain || slices.ContainsFunc(p.events, func(e sessionlog.Event) bool {
+	if (o.Project.RequireGit() != nil) || slices.ContainsFunc(p.events, func(e sessionlog.Event) bool {
 		open, ok := e.Body.(sessionlog.WorkspaceOpen)
 		return ok && open.Overlay
 	}) {
@@ -79,7 +79,7 @@ func (p *Recording) rebuild(ctx context.Context, id string, open sessionlog.Work
 		},
 		s.build,
 		func() error { return s.ws.Checkout(ctx) },
-		func() error { return s.ws.LendObjects(ctx, p.syncedTo()...) },
+		func() error { return s.ws.Lender().LendObjects(ctx, p.syncedTo()...) },
 	} {
 		if err := step(); err != nil {
 			return nil, errors.Join(err, s.discard())

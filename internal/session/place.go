@@ -46,7 +46,7 @@ func (s *Session) chooseOrigin() (_ []sessionlog.Body, err error) {
 	if err := ws.Forget(); err != nil {
 		return nil, err
 	}
-	if s.Project.Plain {
+	if s.Project.RequireGit() != nil {
 		if s.record.open != nil && s.record.used {
 			s.notices = append(s.notices, prompt.Notice("moved", "Your last copy of the project was removed, with your changes. You now have a fresh one."))
 		}
@@ -64,7 +64,7 @@ func (s *Session) chooseOrigin() (_ []sessionlog.Body, err error) {
 	case s.AllowDirty && waiting != "":
 		s.Screen.Warn("--allow-dirty brings nothing in: the session goes on from " + ws.Ref())
 	case s.AllowDirty:
-		if err := ws.BringIn(); err != nil {
+		if err := ws.Git().Syncer.BringIn(); err != nil {
 			return nil, err
 		}
 	}

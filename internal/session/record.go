@@ -153,7 +153,7 @@ func (r *record) fold(e sessionlog.Event) {
 func (r *record) checkProjectKind(now *workspace.Project, dirs config.Dirs, id string) error {
 	ws := workspace.Workspace{Dir: filepath.Join(dirs.Workspaces(), id)}
 	switch {
-	case r.open == nil || !ws.Ready() || r.open.Overlay == now.Plain:
+	case r.open == nil || !ws.Ready() || r.open.Overlay == (now.RequireGit() != nil):
 		return nil
 	case r.open.Overlay: // it would show the repository's settings and credentials
 		return exit.Misusef("%s was put in git after session %s began; take its work with `chock workspace adopt %[2]s`, and start a new one", now.Root, id)

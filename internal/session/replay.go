@@ -158,7 +158,7 @@ func (r *replay) takeTree(ctx context.Context, event int64, t sessionlog.Workspa
 	}
 	err := unpack(ctx, r.ws, *r.Resume, t)
 	if err == nil && (t.Restored || t.By != "") {
-		err = r.ws.Restore(ctx, stateOf(t))
+		err = r.ws.Git().Trees.Restore(ctx, stateOf(t))
 	}
 	if t.By != "" && t.Tree != r.then.goodTree.Tree {
 		r.found.Unchecked = append(r.found.Unchecked, Unchecked{event, t.By, "the person made this change, which was taken from the log"})
@@ -196,7 +196,7 @@ func (r *replay) repeat(ctx context.Context, i int, takenInHand bool) error {
 			maker = "a command that the person cut short"
 		}
 		unchecked(maker + " made this change, which was taken from the log")
-		return r.ws.Restore(ctx, stateOf(want))
+		return r.ws.Git().Trees.Restore(ctx, stateOf(want))
 	}
 	r.doing(text.Line(fmt.Sprintf("turn %d: %s %s", r.turn, r.at.Name, r.at.Summary)))
 	result, err := r.toolBox(ctx).Run(ctx, r.calls[call])
@@ -286,18 +286,18 @@ func treeAfter(rest []sessionlog.Event, callID string, before sessionlog.Workspa
 
 func (r *replay) compare(ctx context.Context, want sessionlog.WorkspaceTree, at Difference) error {
 	r.uncompared = nil
-	now, err := r.ws.State(ctx)
+	now, err := r.ws.Git().Trees.State(ctx)
 	r.found.Tree = now.Tree
 	switch {
 	case err != nil || now == stateOf(want):
 		return err
 	case now.Tree == want.Tree && now.Head != "": // commits hold the time, and later calls may name or merge the recorded ones
-		return r.ws.Reseat(ctx, stateOf(want))
+		return r.ws.Git().Trees.Reseat(ctx, stateOf(want))
 	case now.Tree == want.Tree:
 		return nil
 	}
 	at.RecordedTree = want.Tree
 	r.found.Difference = &at
-	at.Files, err = r.ws.Differences(ctx, now, stateOf(want))
+	at.Files, err = r.ws.Git().Trees.Differences(ctx, now, stateOf(want))
 	return err
 }

@@ -17,19 +17,19 @@ type earlyDecision struct {
 
 // offerNow asks about the commits so far, and on a yes stores them at the session's ref.
 func (s *Session) offerNow(ctx context.Context, reason string) (string, error) {
-	head, err := s.ws.Head(ctx)
+	head, err := s.ws.Git().Commits.Head(ctx)
 	if err != nil {
 		return "", err
 	}
 	if head != "" && head == s.decided.head {
 		return "These commits were approved already.", s.decided.refusal
 	}
-	offer, err := s.ws.Offer(ctx, head, s.record.landed)
+	offer, err := s.ws.Git().Commits.Offer(ctx, head, s.record.landed)
 	if offer == nil {
 		return "There is no new commit, so nobody was asked. Commit first.", err
 	}
 	defer offer.Close()
-	err = s.ws.CheckSecrets(offer)
+	err = s.ws.Git().Commits.CheckSecrets(offer)
 	if workspace.IsRefusal(err) {
 		return "", s.gate.Refuse(approval.Question{Action: policy.WorkspaceApply}, err.Error()+"; rewrite your commits without it")
 	}
@@ -46,7 +46,7 @@ func (s *Session) offerNow(ctx context.Context, reason string) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	if err := s.ws.Store(offer); err != nil {
+	if err := s.ws.Git().Commits.Store(offer); err != nil {
 		return "", err
 	}
 	s.approved = offer.Commits

@@ -46,7 +46,7 @@ func (s *Session) recoverWork(ctx context.Context, node *sessionlog.Node, r *sub
 			return err
 		}
 	}
-	if s.Project.Plain || node.State == sessionlog.Removed {
+	if (s.Project.RequireGit() != nil) || node.State == sessionlog.Removed {
 		return nil
 	}
 	bundle, err := s.recoverOne(ctx, s.Relative(node.ID))
@@ -86,5 +86,5 @@ func (s *Session) recoverOne(ctx context.Context, ref sessionlog.Ref) (workspace
 	if err := visit.site.ws.Tidy(); err != nil {
 		return workspace.CommitBundle{}, err
 	}
-	return visit.site.ws.Return(ctx, r.inherited)
+	return visit.site.ws.Git().Bundler.Return(ctx, r.inherited)
 }

@@ -80,7 +80,7 @@ func Survey(dirs config.Dirs, operator config.Operator, project *workspace.Proje
 func survey(dirs config.Dirs, operator config.Operator, project *workspace.Project, settings config.Project) error {
 	// An overlay shows nearly every file, where git shows only what was committed.
 	for _, own := range []string{os.Getenv("HOME"), dirs.Config, dirs.State, dirs.Data, dirs.Cache} {
-		if resolved, _ := filepath.EvalSymlinks(own); project.Plain && own != "" && text.Within(cmp.Or(resolved, own), project.Root) {
+		if resolved, _ := filepath.EvalSymlinks(own); (project.RequireGit() != nil) && own != "" && text.Within(cmp.Or(resolved, own), project.Root) {
 			return exit.Misusef("%s is not in git and holds %s, so the agent would see your keys; start in the project's own folder", project.Root, own)
 		}
 	}

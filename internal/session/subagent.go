@@ -27,7 +27,7 @@ func (s *Session) subagent(begun sessionlog.SubagentStart, task string) *Session
 			Dirs: s.Dirs, Operator: s.Operator, Project: &project, Task: task, Model: s.Model, ExportDir: s.ExportDir, ExportSyslog: s.ExportSyslog,
 			Instructions: s.Instructions, Rules: s.Rules, DevShell: s.DevShell, NoNotices: s.NoNotices, MaxTurns: s.MaxTurns, Screen: subagentScreen{root.Screen, label}, Inbox: NewInbox(),
 		},
-		Ref: s.Relative(begun.Session), settings: s.settings, role: prompt.Subagent(project.Plain), context: s.context, memory: s.memory, engine: s.engine,
+		Ref: s.Relative(begun.Session), settings: s.settings, role: prompt.Subagent((project.RequireGit() != nil)), context: s.context, memory: s.memory, engine: s.engine,
 		parent: s, crew: crew{sharedBudget: s.crew.sharedBudget, depth: s.crew.depth + 1, label: label},
 	}
 	c.memory.Session = c.ID
@@ -48,7 +48,7 @@ func (s *Session) subagent(begun sessionlog.SubagentStart, task string) *Session
 func (s *Session) runForParent(ctx context.Context, files workspace.State, bundle workspace.CommitBundle) subagentResult {
 	var outcome Outcome
 	var err error
-	if s.Project.Plain {
+	if s.Project.RequireGit() != nil {
 		outcome, err = s.runReadOnly(ctx)
 	} else if err = s.openFrom(ctx, files, bundle); err != nil {
 		s.abandon()
@@ -76,9 +76,9 @@ func (s *Session) openFrom(ctx context.Context, files workspace.State, bundle wo
 		s.ws.Tidy,
 		func() error { return s.openSandbox(parent.layering.Beneath()) }, // it sees what its ancestors have installed
 		func() error { return s.ws.Checkout(ctx) },
-		func() error { return s.ws.Receive(ctx, bundle) },
-		func() error { return s.ws.Restore(ctx, files) },
-		func() error { return recordTree(ctx, s.ws, s.ws, s.Ref, files, workspace.State{}, &first) },
+		func() error { return s.ws.Git().Bundler.Receive(ctx, bundle) },
+		func() error { return s.ws.Git().Trees.Restore(ctx, files) },
+		func() error { return recordTree(ctx, s.ws, s.ws.Git().Trees, s.Ref, files, workspace.State{}, &first) },
 		func() error {
 			return s.begin(ctx, []sessionlog.Body{sessionlog.WorkspaceOpen{Path: text.Valid(s.ws.Files()), Base: s.ws.Base, Branch: s.ws.Branch}, first})
 		},
@@ -93,13 +93,13 @@ func (s *Session) openFrom(ctx context.Context, files workspace.State, bundle wo
 
 // returnWork collects the work for the parent. An error keeps the workspace.
 func (s *Session) returnWork(ctx context.Context) (err error) {
-	if s.crew.parcel, err = s.ws.Return(ctx, s.record.inherited); err != nil {
+	if s.crew.parcel, err = s.ws.Git().Bundler.Return(ctx, s.record.inherited); err != nil {
 		return fmt.Errorf("its work did not all come back, and is kept in its workspace: %w", err)
 	}
 	// The workspace is about to go, and the parent may be killed before it has the parcel.
 	work, err := storeWork(s.Ref, s.crew.parcel)
 	if err == nil {
-		s.offered, err = s.ws.Head(ctx)
+		s.offered, err = s.ws.Git().Commits.Head(ctx)
 	}
 	if err != nil {
 		return err

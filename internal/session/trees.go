@@ -38,7 +38,7 @@ type recorder struct {
 }
 
 func (s *Session) newRecorder(life context.Context) *recorder {
-	return &recorder{Executor: s.tools, s: s, life: life, tracker: s.ws.NewTracker()}
+	return &recorder{Executor: s.tools, s: s, life: life, tracker: s.ws.Git().Trees.NewTracker()}
 }
 
 // recordNow logs the files as they are now. By is what the person has just done to them, if anything.

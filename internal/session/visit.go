@@ -59,7 +59,7 @@ func Enter(dirs config.Dirs, operator config.Operator, project *workspace.Projec
 		layers = toolchain.Layers{Own: v.scratch, Over: s.layers()}
 	}
 	if err == nil && s.lock != nil {
-		err = s.ws.Relend(context.Background())
+		err = s.ws.Lender().Relend(context.Background())
 	}
 	if err == nil {
 		err = s.plan(dirs, operator, settings, layers, nil)
@@ -125,7 +125,7 @@ func Approved(ctx context.Context, o Options, out io.Writer) error {
 	if err != nil {
 		return err
 	}
-	offer, err := v.site.ws.OfferAgain(ctx, head, r.landed)
+	offer, err := v.site.ws.Git().Commits.OfferAgain(ctx, head, r.landed)
 	if err != nil {
 		return err
 	}

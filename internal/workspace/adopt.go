@@ -21,10 +21,10 @@ const AdoptedDir = ".chock-adopted"
 var ErrOccupied = errors.New("is in the way")
 
 // Adopt copies an overlay's changes into a new folder of the project, and returns that.
-func (w *Workspace) Adopt() (dir string, changes Changes, err error) {
-	rel := path.Join(AdoptedDir, w.ID())
-	err = w.compare(func(c *comparison) error {
-		return checkout.CreateFolder(w.Project.Root, rel, func(draft string) error {
+func (ov Overlay) Adopt() (dir string, changes Changes, err error) {
+	rel := path.Join(AdoptedDir, ov.w.ID())
+	err = ov.compare(func(c *comparison) error {
+		return checkout.CreateFolder(ov.w.Project.Root, rel, func(draft string) error {
 			changes, err = c.carryAll(draft)
 			return err
 		})
@@ -32,7 +32,7 @@ func (w *Workspace) Adopt() (dir string, changes Changes, err error) {
 	if occupied, ok := errors.AsType[*fs.PathError](err); ok && errors.Is(err, fs.ErrExist) {
 		err = fmt.Errorf("%s %w, and adopting overwrites nothing; move it, and adopt again", occupied.Path, ErrOccupied)
 	}
-	return filepath.Join(w.Project.Root, rel), changes, err
+	return filepath.Join(ov.w.Project.Root, rel), changes, err
 }
 
 func (c *comparison) carryAll(dir string) (Changes, error) {

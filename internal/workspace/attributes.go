@@ -16,20 +16,20 @@ import (
 // bytes are as they were checked out is a change neither to Chock nor to the agent's git.
 
 // finishFiles fills in the large files of a new checkout, and exempts the files that would look changed.
-func (w *Workspace) finishFiles(r git.Repo, s checkout.Settings) error {
+func (fl filler) finishFiles(r git.Repo, s checkout.Settings) error {
 	var rules []string
-	if w.Project.UsesLFS(s) {
-		plain, err := w.Project.FillLFS(r)
+	if fl.w.Project.UsesLFS(s) {
+		plain, err := fl.w.Project.FillLFS(r)
 		if err != nil {
 			return err
 		}
 		rules = attributeLines(plain, "-filter")
 	}
-	converted, err := w.exemptOldEndings(r, rules...)
+	converted, err := fl.exemptOldEndings(r, rules...)
 	if err != nil || len(converted) == 0 {
 		return err
 	}
-	root, err := os.OpenRoot(w.Files())
+	root, err := os.OpenRoot(fl.w.Files())
 	if err != nil {
 		return err
 	}
@@ -45,9 +45,9 @@ func (w *Workspace) finishFiles(r git.Repo, s checkout.Settings) error {
 
 // exemptOldEndings gives text=auto, which leaves alone what is stored with CRLF, to each such file that a rule calls text.
 // It writes the other rules too, and returns the files that their checkout may have converted.
-func (w *Workspace) exemptOldEndings(r git.Repo, rules ...string) (converted []string, _ error) {
+func (fl filler) exemptOldEndings(r git.Repo, rules ...string) (converted []string, _ error) {
 	var old []string
-	if slices.ContainsFunc(w.Project.files, func(file string) bool { return path.Base(file) == ".gitattributes" }) {
+	if slices.ContainsFunc(fl.w.Project.files, func(file string) bool { return path.Base(file) == ".gitattributes" }) {
 		out, err := r.WithPatterns().Run("ls-files", "-z", "--eol", "--",
 			":(attr:text)", ":(attr:!text eol=lf)", ":(attr:!text eol=crlf)", ":(attr:!text crlf)", ":(attr:!text crlf=input)")
 		if err != nil {
@@ -71,7 +71,7 @@ func (w *Workspace) exemptOldEndings(r git.Repo, rules ...string) (converted []s
 	if len(rules) == 0 {
 		return nil, nil
 	}
-	return converted, writeFiles(w.gitDir(), map[string]string{"info/attributes": strings.Join(rules, "")})
+	return converted, writeFiles(fl.w.gitDir(), map[string]string{"info/attributes": strings.Join(rules, "")})
 }
 
 func attributeLines(files []string, attribute string) []string {

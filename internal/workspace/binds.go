@@ -86,7 +86,7 @@ func isFolder(root, rel string) bool {
 func (p *Project) bind(rel string, b config.Bind) (Bound, error) {
 	source, err := filepath.EvalSymlinks(filepath.Join(p.Root, rel))
 	inner, _ := filepath.Rel(p.Root, source)
-	if err != nil || source == p.Root || !text.Within(source, p.Root) || !p.Plain && text.Within(source, p.CommonDir) || slices.Contains(strings.Split(inner, "/"), ".git") {
+	if err != nil || source == p.Root || !text.Within(source, p.Root) || !p.plain && text.Within(source, p.CommonDir) || slices.Contains(strings.Split(inner, "/"), ".git") {
 		return Bound{}, fmt.Errorf("the bind %q matches %s, a link that leaves the project's files; replace it with a copy, or narrow the bind", b.Name, rel)
 	}
 	info, err := os.Stat(source)

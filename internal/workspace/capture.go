@@ -29,11 +29,18 @@ type Capture struct {
 	Kept []string
 }
 
+// Reuser keeps one workspace in use across many sessions, as a ticket does.
+type Reuser struct {
+	w *Workspace
+}
+
+func (w *Workspace) reuser() Reuser { return Reuser{w} }
+
 // Capture stores the files as they are, committed or not. The agent's git says what
 // they are, which is safe because the tree is all that is tested or kept.
-func (w *Workspace) Capture(ctx context.Context) (c Capture, err error) {
-	g := agentGit{Workspace: w}
-	_, err = g.run(ctx, append(w.addAll(), "--ignore-errors")...)
+func (ru Reuser) Capture(ctx context.Context) (c Capture, err error) {
+	g := agentGit{Workspace: ru.w}
+	_, err = g.run(ctx, append(ru.w.filler().addAll(), "--ignore-errors")...)
 	if failed, ok := errors.AsType[*git.Error](err); ok && failed.Code == 1 && !fault.NoSpace(err) {
 		c.Unfit = append(c.Unfit, "files that git cannot add ("+text.Brief(failed.Words(), 300)+")")
 	} else if err != nil {
@@ -43,24 +50,24 @@ func (w *Workspace) Capture(ctx context.Context) (c Capture, err error) {
 	if err != nil {
 		return c, err
 	}
-	if err := w.keepTree(ctx, tree, &c); err != nil {
+	if err := ru.keepTree(ctx, tree, &c); err != nil {
 		return c, err
 	}
-	if err := w.keepSideRefs(ctx, &c); err != nil {
+	if err := ru.keepSideRefs(ctx, &c); err != nil {
 		return c, err
 	}
-	return c, w.inspect(ctx, &c)
+	return c, ru.inspect(ctx, &c)
 }
 
 // keepTree filters a tree of the agent's repository, and stores the result in the project as c's.
-func (w *Workspace) keepTree(ctx context.Context, tree string, c *Capture) error {
-	in, err := w.receiveFiltered(ctx, tree)
+func (ru Reuser) keepTree(ctx context.Context, tree string, c *Capture) error {
+	in, err := ru.w.commits().receiveFiltered(ctx, tree)
 	if err != nil {
 		return err
 	}
 	defer in.review.close()
 	var misplaced DenialRefusal
-	if in.id, misplaced, err = w.withoutMisplaced(in.review, in.id); err != nil {
+	if in.id, misplaced, err = ru.w.Lender().withoutMisplaced(in.review, in.id); err != nil {
 		return err
 	}
 	if len(misplaced) > 0 {
@@ -68,21 +75,21 @@ func (w *Workspace) keepTree(ctx context.Context, tree string, c *Capture) error
 	}
 	c.Tree = in.id
 	c.Unfit = append(c.Unfit, in.refused...)
-	_, err = w.Keep(func() (string, error) {
-		if err := in.copyTo(w); err != nil {
+	_, err = ru.w.commits().Keep(func() (string, error) {
+		if err := in.copyTo(ru.w); err != nil {
 			return "", err
 		}
-		return in.review.settings.AsUser(w.Project.Repo).Run("commit-tree", "-p", w.Base, "-m", "An agent's files", c.Tree)
+		return in.review.settings.AsUser(ru.w.Project.Repo).Run("commit-tree", "-p", ru.w.Base, "-m", "An agent's files", c.Tree)
 	})
 	if err != nil {
 		return notReceived("files", err)
 	}
-	return w.sendLFS(&Offer{Filtered: c.Tree, review: in.review}, w.Base)
+	return ru.w.commits().sendLFS(&Offer{Filtered: c.Tree, review: in.review}, ru.w.Base)
 }
 
-func (w *Workspace) inspect(ctx context.Context, c *Capture) error {
-	raw, err := w.Project.Run("diff-tree", "-r", "-z", "--no-renames", "--ignore-submodules=none", w.Base, c.Tree)
-	brought := w.brought()
+func (ru Reuser) inspect(ctx context.Context, c *Capture) error {
+	raw, err := ru.w.Project.Run("diff-tree", "-r", "-z", "--no-renames", "--ignore-submodules=none", ru.w.Base, c.Tree)
+	brought := ru.w.brought()
 	for change := range slices.Chunk(git.SplitZ(raw), 2) {
 		path := change[1]
 		c.Changed = append(c.Changed, path)
@@ -92,12 +99,12 @@ func (w *Workspace) inspect(ctx context.Context, c *Capture) error {
 			c.Unfit = append(c.Unfit, path+", which was brought in from outside git")
 		}
 	}
-	leaks, leakErr := w.Project.leaks(w.Project.Repo, c.Tree, w.Base)
+	leaks, leakErr := ru.w.Project.leaks(ru.w.Project.Repo, c.Tree, ru.w.Base)
 	err = errors.Join(err, leakErr)
 	for _, leak := range leaks {
 		c.Leaks = append(c.Leaks, leak.String())
 	}
-	for _, sub := range w.present() {
+	for _, sub := range ru.w.modules().present() {
 		left, subErr := sub.Leftovers(ctx)
 		err = errors.Join(err, subErr)
 		if len(left) > 0 {
@@ -108,61 +115,61 @@ func (w *Workspace) inspect(ctx context.Context, c *Capture) error {
 }
 
 // Fill checks a new workspace out, before any sandbox is open on it.
-func (w *Workspace) Fill() error {
-	if err := w.Tidy(); err != nil {
+func (ru Reuser) Fill() error {
+	if err := ru.w.Tidy(); err != nil {
 		return err
 	}
-	if err := w.fillAndLend(context.Background()); err != nil || !w.Project.Large() {
+	if err := ru.w.filler().fillAndLend(context.Background()); err != nil || !ru.w.Project.Large() {
 		return err
 	}
 	// Git reads again each file that was written in the same second as its index.
 	next := time.Now().Truncate(time.Second).Add(time.Second)
 	time.Sleep(time.Until(next) + 20*time.Millisecond) // the clock that dates files lags a little
-	return w.dateIndex(next)
+	return ru.dateIndex(next)
 }
 
-func (w *Workspace) dateIndex(at time.Time) error {
-	return os.Chtimes(filepath.Join(w.gitDir(), "index"), at, at)
+func (ru Reuser) dateIndex(at time.Time) error {
+	return os.Chtimes(filepath.Join(ru.w.gitDir(), "index"), at, at)
 }
 
 // Rebase puts the agent's branch at a commit of the project, and leaves its files alone.
-func (w *Workspace) Rebase(commit string) error {
-	root, err := os.OpenRoot(w.gitDir()) // so that no link of the agent's leads outside
+func (ru Reuser) Rebase(commit string) error {
+	root, err := os.OpenRoot(ru.w.gitDir()) // so that no link of the agent's leads outside
 	if err != nil {
 		return err
 	}
 	defer root.Close()
-	w.Base = commit
-	ref := "refs/heads/" + w.Branch
+	ru.w.Base = commit
+	ref := "refs/heads/" + ru.w.Branch
 	return errors.Join(root.RemoveAll("HEAD"), root.RemoveAll(ref), root.MkdirAll(filepath.Dir(ref), 0o755),
 		root.WriteFile("HEAD", []byte("ref: "+ref+"\n"), 0o644), root.WriteFile(ref, []byte(commit+"\n"), 0o644))
 }
 
 // Repair replaces a repository that the agent broke, and leaves its files alone. No sandbox may be open on it.
-func (w *Workspace) Repair() error {
-	s, err := w.Project.Settings()
-	if err := errors.Join(err, RemoveAll(w.gitDir())); err != nil {
+func (ru Reuser) Repair() error {
+	s, err := ru.w.Project.Settings()
+	if err := errors.Join(err, RemoveAll(ru.w.gitDir())); err != nil {
 		return err
 	}
-	r, err := w.borrow(w.gitDir(), w.Files(), s, "ref: refs/heads/"+w.Branch)
+	r, err := ru.w.filler().borrow(ru.w.gitDir(), ru.w.Files(), s, "ref: refs/heads/"+ru.w.Branch)
 	if err == nil {
-		err = runAll(r, []string{"read-tree", w.Base}, []string{"update-ref", "HEAD", w.Base})
+		err = runAll(r, []string{"read-tree", ru.w.Base}, []string{"update-ref", "HEAD", ru.w.Base})
 	}
 	if err == nil {
-		err = w.restoreSparseness(r, s)
+		err = ru.w.filler().restoreSparseness(r, s)
 	}
 	if err == nil {
-		_, err = w.exemptOldEndings(r)
+		_, err = ru.w.filler().exemptOldEndings(r)
 	}
 	if err != nil {
 		return err
 	}
-	return w.handOver(r, s)
+	return ru.w.filler().handOver(r, s)
 }
 
 // Withdraw removes the copies of files that were brought in, so that the next sandbox makes them anew.
-func (w *Workspace) Withdraw(binds []Bound) {
-	root, err := os.OpenRoot(w.Files())
+func (ru Reuser) Withdraw(binds []Bound) {
+	root, err := os.OpenRoot(ru.w.Files())
 	if err != nil {
 		return
 	}

@@ -21,8 +21,8 @@ import (
 )
 
 // borrow lays out a new repository that has the project's objects and nothing else of it.
-func (w *Workspace) borrow(gitDir, workTree string, s checkout.Settings, head string) (git.Repo, error) {
-	p := w.Project
+func (fl filler) borrow(gitDir, workTree string, s checkout.Settings, head string) (git.Repo, error) {
+	p := fl.w.Project
 	name, email := s.Identity()
 	var conf strings.Builder
 	if s.Partial() {
@@ -39,7 +39,7 @@ func (w *Workspace) borrow(gitDir, workTree string, s checkout.Settings, head st
 			fmt.Fprintf(&conf, "\t%s = %s\n", key, git.Quote(value))
 		}
 	}
-	if w.sub == "" {
+	if fl.w.sub == "" {
 		fmt.Fprintf(&conf, "\texcludesFile = %s/ignore\n", sharedInside)
 	}
 	fmt.Fprintf(&conf, "\tbare = false\n[gc]\n\tauto = 0\n[maintenance]\n\tauto = false\n[user]\n\tname = %s\n\temail = %s\n",
@@ -53,16 +53,16 @@ func (w *Workspace) borrow(gitDir, workTree string, s checkout.Settings, head st
 		err = copyFile(shallow, filepath.Join(gitDir, "shallow"))
 	}
 	r := git.Private(gitDir, workTree).WithConfig("checkout.workers=0")
-	r.Hold = w.lock
+	r.Hold = fl.w.lock
 	return r, err
 }
 
 // Checkout readies the workspace for a run, and fills it if it is new. That is
 // the last time that the host's git touches the workspace's repository.
 func (w *Workspace) Checkout(ctx context.Context) error {
-	err := w.fillAndLend(ctx)
+	err := w.filler().fillAndLend(ctx)
 	if err == nil {
-		err = w.flagDenied(context.WithoutCancel(ctx))
+		err = w.filler().flagDenied(context.WithoutCancel(ctx))
 	}
 	if err != nil {
 		return fmt.Errorf("the workspace cannot be checked out: %w", err)
@@ -70,38 +70,38 @@ func (w *Workspace) Checkout(ctx context.Context) error {
 	return nil
 }
 
-func (w *Workspace) fillAndLend(ctx context.Context) error {
+func (fl filler) fillAndLend(ctx context.Context) error {
 	lent := make(chan error, 1)
-	if w.Project.Plain || w.Ready() {
+	if fl.w.Project.plain || fl.w.Ready() {
 		lent <- nil
 	} else { // the history is copied while the files are written
-		go func() { lent <- w.LendObjects(ctx, w.Base, w.Snapshot) }()
+		go func() { lent <- fl.w.Lender().LendObjects(ctx, fl.w.Base, fl.w.Snapshot) }()
 	}
-	if err := errors.Join(w.fillOnce(), <-lent); err != nil {
+	if err := errors.Join(fl.fillOnce(), <-lent); err != nil {
 		return err
 	}
-	return w.Relend(ctx)
+	return fl.w.Lender().Relend(ctx)
 }
 
-func (w *Workspace) fillOnce() error {
-	s, err := w.Project.Settings()
+func (fl filler) fillOnce() error {
+	s, err := fl.w.Project.Settings()
 	if err == nil {
-		err = w.shareSettings(s)
+		err = fl.shareSettings(s)
 	}
-	if err == nil && !w.Ready() {
-		if !w.Project.Plain {
-			w.takeOutputs()
-			err = w.populate(s)
+	if err == nil && !fl.w.Ready() {
+		if !fl.w.Project.plain {
+			fl.w.takeOutputs()
+			err = fl.populate(s)
 		}
 		if err == nil {
-			err = os.WriteFile(w.ReadyMark(), nil, 0o600)
+			err = os.WriteFile(fl.w.ReadyMark(), nil, 0o600)
 		}
 	}
 	return err
 }
 
 // shareSettings writes what every git in the sandbox reads, as it would read the user's own settings outside.
-func (w *Workspace) shareSettings(s checkout.Settings) error {
+func (fl filler) shareSettings(s checkout.Settings) error {
 	name, email := s.Identity()
 	conf := fmt.Sprintf("[user]\n\tname = %s\n\temail = %s\n", git.Quote(name), git.Quote(email))
 	if branch := s["init.defaultbranch"]; branch != "" {
@@ -112,69 +112,69 @@ func (w *Workspace) shareSettings(s checkout.Settings) error {
 	}
 	// What was brought in must never be committed, whatever the project's own rules say.
 	// That holds for an earlier run's too, whose copies may still be there.
-	earlier, _ := os.ReadFile(filepath.Join(w.shared(), "ignore"))
+	earlier, _ := os.ReadFile(filepath.Join(fl.w.shared(), "ignore"))
 	ignored := slices.Collect(strings.Lines(string(earlier)))
-	for _, path := range slices.Concat(w.brought(), w.Project.Outputs) {
+	for _, path := range slices.Concat(fl.w.brought(), fl.w.Project.Outputs) {
 		ignored = append(ignored, gitignore.Exactly(path)+"\n")
 	}
 	slices.Sort(ignored)
-	return writeFiles(w.shared(), map[string]string{"gitconfig": conf, "ignore": strings.Join(slices.Compact(ignored), "")})
+	return writeFiles(fl.w.shared(), map[string]string{"gitconfig": conf, "ignore": strings.Join(slices.Compact(ignored), "")})
 }
 
-func (w *Workspace) populate(s checkout.Settings) error {
-	head := w.Base
-	if w.Branch != "" {
-		head = "ref: refs/heads/" + w.Branch
+func (fl filler) populate(s checkout.Settings) error {
+	head := fl.w.Base
+	if fl.w.Branch != "" {
+		head = "ref: refs/heads/" + fl.w.Branch
 	}
-	r, err := w.borrow(w.gitDir(), w.Files(), s, head)
+	r, err := fl.borrow(fl.w.gitDir(), fl.w.Files(), s, head)
 	if err != nil {
 		return err
 	}
-	if err := w.fill(r, s); err != nil {
+	if err := fl.fill(r, s); err != nil {
 		return err
 	}
-	if err := w.checkoutSubmodules(r); err != nil {
+	if err := fl.w.modules().checkoutSubmodules(r); err != nil {
 		return err
 	}
-	if path := filepath.Join(w.Files(), config.ProjectFile); w.Settings != nil && !exists(path) {
-		if err := os.WriteFile(path, w.Settings, 0o644); err != nil {
+	if path := filepath.Join(fl.w.Files(), config.ProjectFile); fl.w.Settings != nil && !exists(path) {
+		if err := os.WriteFile(path, fl.w.Settings, 0o644); err != nil {
 			return err
 		}
 	}
-	return w.handOver(r, s)
+	return fl.handOver(r, s)
 }
 
 // handOver turns a repository that the host has filled into one for the sandbox.
-func (w *Workspace) handOver(r git.Repo, s checkout.Settings) error {
-	excludes := w.excludes(s)
-	if w.Settings != nil { // this matters only to a copy that git does not track
+func (fl filler) handOver(r git.Repo, s checkout.Settings) error {
+	excludes := fl.excludes(s)
+	if fl.w.Settings != nil { // this matters only to a copy that git does not track
 		excludes += "/" + config.ProjectFile + "\n"
 	}
-	return errors.Join(w.carryHooks(r, s), writeFiles(w.gitDir(), map[string]string{
-		"info/exclude": excludes, "objects/info/alternates": w.alternates(),
+	return errors.Join(fl.carryHooks(r, s), writeFiles(fl.w.gitDir(), map[string]string{
+		"info/exclude": excludes, "objects/info/alternates": fl.w.Lender().alternates(),
 	}))
 }
 
 // fill writes the files, and leaves what was brought in as uncommitted as it was.
-func (w *Workspace) fill(r git.Repo, s checkout.Settings) error {
-	start := cmp.Or(w.Snapshot, w.Base)
+func (fl filler) fill(r git.Repo, s checkout.Settings) error {
+	start := cmp.Or(fl.w.Snapshot, fl.w.Base)
 	if start == "" {
 		return nil
 	}
-	if err := w.Project.SetRef(w.pin(), start); err != nil {
+	if err := fl.w.Project.SetRef(fl.w.pin(), start); err != nil {
 		return err
 	}
-	if err := w.Project.copySparseness(r, w.gitDir(), s); err != nil {
+	if err := fl.w.Project.copySparseness(r, fl.w.gitDir(), s); err != nil {
 		return err
 	}
 	if _, err := r.Run("read-tree", "--reset", "-u", start); err != nil {
 		return err
 	}
-	if err := w.finishFiles(r, s); err != nil {
+	if err := fl.finishFiles(r, s); err != nil {
 		return err
 	}
-	if w.Snapshot != "" {
-		staged, err := w.Project.SnapshotIndex(w.Snapshot)
+	if fl.w.Snapshot != "" {
+		staged, err := fl.w.Project.SnapshotIndex(fl.w.Snapshot)
 		if err != nil {
 			return err
 		}
@@ -182,10 +182,10 @@ func (w *Workspace) fill(r git.Repo, s checkout.Settings) error {
 			return err
 		}
 	}
-	if w.Base == "" {
+	if fl.w.Base == "" {
 		return nil
 	}
-	_, err := r.Run("update-ref", "HEAD", w.Base)
+	_, err := r.Run("update-ref", "HEAD", fl.w.Base)
 	return err
 }
 
@@ -212,12 +212,12 @@ func runAll(r git.Repo, steps ...[]string) error {
 }
 
 // excludes gathers the user's private ignore rules, so that git agrees inside and out.
-func (w *Workspace) excludes(s checkout.Settings) string {
+func (fl filler) excludes(s checkout.Settings) string {
 	configDir, _ := os.UserConfigDir()
 	var b strings.Builder
 	for _, path := range []string{
-		cmp.Or(s.Path("core.excludesfile", w.Project.Root), filepath.Join(configDir, "git", "ignore")),
-		filepath.Join(w.Project.CommonDir, "info", "exclude"),
+		cmp.Or(s.Path("core.excludesfile", fl.w.Project.Root), filepath.Join(configDir, "git", "ignore")),
+		filepath.Join(fl.w.Project.CommonDir, "info", "exclude"),
 	} {
 		data, _ := text.ReadFile(path, 8<<20) // git goes on without them too
 		b.WriteString(text.Clean(data) + "\n")
@@ -226,22 +226,22 @@ func (w *Workspace) excludes(s checkout.Settings) string {
 }
 
 // carryHooks makes the project's hooks run on commits inside the sandbox.
-func (w *Workspace) carryHooks(r git.Repo, s checkout.Settings) error {
-	root := w.Project.Root
-	dir := cmp.Or(s.Path("core.hookspath", root), filepath.Join(w.Project.CommonDir, "hooks"))
-	if text.Within(dir, root) && !text.Within(dir, w.Project.CommonDir) {
+func (fl filler) carryHooks(r git.Repo, s checkout.Settings) error {
+	root := fl.w.Project.Root
+	dir := cmp.Or(s.Path("core.hookspath", root), filepath.Join(fl.w.Project.CommonDir, "hooks"))
+	if text.Within(dir, root) && !text.Within(dir, fl.w.Project.CommonDir) {
 		_, err := r.Run("config", "core.hooksPath", dir) // the workspace has its own copy at that path
 		return err
 	}
 	entries, _ := os.ReadDir(dir) // a project need not have hooks
 	for _, entry := range entries {
 		from := filepath.Join(dir, entry.Name())
-		to := filepath.Join(w.gitDir(), "hooks", entry.Name())
+		to := filepath.Join(fl.w.gitDir(), "hooks", entry.Name())
 		target, err := filepath.EvalSymlinks(from)
 		switch {
 		case err != nil || strings.HasSuffix(from, ".sample"):
 			continue
-		case entry.Type() == fs.ModeSymlink && text.Within(target, root) && !text.Within(target, w.Project.CommonDir):
+		case entry.Type() == fs.ModeSymlink && text.Within(target, root) && !text.Within(target, fl.w.Project.CommonDir):
 			err = errors.Join(os.MkdirAll(filepath.Dir(to), 0o755), os.Symlink(target, to))
 		default:
 			err = copyFile(target, to)
@@ -252,3 +252,10 @@ func (w *Workspace) carryHooks(r git.Repo, s checkout.Settings) error {
 	}
 	return nil
 }
+
+// filler makes a new workspace's repository and checks its files out.
+type filler struct {
+	w *Workspace
+}
+
+func (w *Workspace) filler() filler { return filler{w} }

@@ -20,7 +20,7 @@ import (
 // deniedInGit lists the tracked files that the agent may not read, and those that such links lead to.
 func (p *Project) deniedInGit() (files []string) {
 	for _, file := range p.files {
-		if p.Plain || !p.Deny.Covers(file, false) {
+		if p.plain || !p.Deny.Covers(file, false) {
 			continue
 		}
 		files = append(files, file)
@@ -41,8 +41,8 @@ func (p *Project) linked(rel string) string {
 }
 
 // covers hides the denied files behind empty ones, which a program that loads them takes better than a fault.
-func (w *Workspace) covers() (mounts []sandbox.Mount) {
-	p := w.Project
+func (fl filler) covers() (mounts []sandbox.Mount) {
+	p := fl.w.Project
 	if len(p.Deny) == 0 {
 		return nil
 	}
@@ -55,10 +55,10 @@ func (w *Workspace) covers() (mounts []sandbox.Mount) {
 	}
 	var hidden []string
 	withheld := map[string]bool{}
-	for _, rel := range w.Withheld() {
+	for _, rel := range fl.w.overlay().Withheld() {
 		withheld[rel] = true
 	}
-	for _, tree := range w.shownTrees() {
+	for _, tree := range fl.shownTrees() {
 		_ = filepath.WalkDir(tree.source, func(source string, d fs.DirEntry, _ error) error {
 			rel := path.Join(tree.path, strings.TrimPrefix(source, tree.source))
 			inner := strings.TrimPrefix(source, p.Root+"/")
@@ -98,10 +98,10 @@ func (w *Workspace) covers() (mounts []sandbox.Mount) {
 
 // shownTrees are the real project's folders that the sandbox shows. A dependency folder
 // counts only if a pattern names it: *.pem is not meant for a library's certificates.
-func (w *Workspace) shownTrees() []Bound {
-	p := w.Project
-	trees := slices.Clone(w.Binds)
-	if p.Plain {
+func (fl filler) shownTrees() []Bound {
+	p := fl.w.Project
+	trees := slices.Clone(fl.w.Binds)
+	if p.plain {
 		trees = append(trees, Bound{path: ".", source: p.Root})
 	}
 	for _, dir := range p.Dependencies {
@@ -114,14 +114,14 @@ func (w *Workspace) shownTrees() []Bound {
 
 // flagDenied keeps git from taking a covered file for an emptied one, and
 // clears the flag from files that an earlier run covered and this one does not.
-func (w *Workspace) flagDenied(ctx context.Context) error {
-	list := filepath.Join(w.Dir, "denied")
-	now := w.Project.deniedInGit()
+func (fl filler) flagDenied(ctx context.Context) error {
+	list := filepath.Join(fl.w.Dir, "denied")
+	now := fl.w.Project.deniedInGit()
 	before, _ := os.ReadFile(list)
 	if len(before)+len(now) == 0 {
 		return nil
 	}
-	err := w.eachRepository(func(r *Workspace) error {
+	err := fl.w.modules().eachRepository(func(r *Workspace) error {
 		g := agentGit{Workspace: r}
 		return errors.Join(g.setSkipped(ctx, among(git.SplitZ(string(before)), now, false), "--no-skip-worktree"), g.setSkipped(ctx, now, "--skip-worktree"))
 	})

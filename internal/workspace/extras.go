@@ -19,10 +19,10 @@ const pathsAtOnce = 500
 // Extras names the agent's finished work that no commit can bring back: its tags and notes, and the files
 // that it wrote at paths which git ignores. Written lists the paths that its file tools wrote.
 func (w *Workspace) Extras(ctx context.Context, written []string) (extras []string, _ error) {
-	if w.Project.Plain {
+	if w.Project.plain {
 		return nil, nil
 	}
-	err := w.eachRepository(func(r *Workspace) error {
+	err := w.modules().eachRepository(func(r *Workspace) error {
 		g := agentGit{r, []string{"GIT_LITERAL_PATHSPECS=1"}}
 		var own []string
 		for _, file := range written {
@@ -62,9 +62,9 @@ func (w *Workspace) throwaway(file string) bool {
 
 // keepSideRefs stores in the project the agent's tags, its stashes, and the branches that its HEAD lacks.
 // It adds their refs there to c.
-func (w *Workspace) keepSideRefs(ctx context.Context, c *Capture) error {
+func (ru Reuser) keepSideRefs(ctx context.Context, c *Capture) error {
 	const most = 100
-	g := agentGit{Workspace: w}
+	g := agentGit{Workspace: ru.w}
 	out, err := g.run(ctx, "for-each-ref", "--format=%(objectname) %(refname)", "refs/tags", "refs/notes", "refs/stash", "refs/heads")
 	if err != nil {
 		return err
@@ -79,23 +79,23 @@ func (w *Workspace) keepSideRefs(ctx context.Context, c *Capture) error {
 	}
 	for _, line := range lines[:min(len(lines), most)] {
 		id, name, _ := strings.Cut(strings.TrimSpace(line), " ")
-		if !objectID.MatchString(id) || name == "refs/heads/"+w.Branch && len(lines) == 1 {
+		if !objectID.MatchString(id) || name == "refs/heads/"+ru.w.Branch && len(lines) == 1 {
 			continue
 		}
 		if strings.HasPrefix(name, "refs/heads/") {
-			if _, err := g.run(ctx, "merge-base", "--is-ancestor", id, "HEAD"); err == nil || id == w.Base {
+			if _, err := g.run(ctx, "merge-base", "--is-ancestor", id, "HEAD"); err == nil || id == ru.w.Base {
 				continue
 			}
 		}
-		if err := w.keepSideRef(ctx, name, id, c); err != nil {
+		if err := ru.keepSideRef(ctx, name, id, c); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func (w *Workspace) keepSideRef(ctx context.Context, name, id string, c *Capture) error {
-	in, err := w.receiveFiltered(ctx, id)
+func (ru Reuser) keepSideRef(ctx context.Context, name, id string, c *Capture) error {
+	in, err := ru.w.commits().receiveFiltered(ctx, id)
 	if err != nil {
 		return err
 	}
@@ -103,8 +103,8 @@ func (w *Workspace) keepSideRef(ctx context.Context, name, id string, c *Capture
 	for _, refused := range in.refused {
 		c.Unfit = append(c.Unfit, "in "+name+", "+refused)
 	}
-	ref := path.Join("refs/chock-kept", w.Branch, git.Short(id), strings.TrimPrefix(path.Clean("/"+name), "/refs/"))
-	if _, err := w.Project.Keep(ref, w.Base, func() (string, error) { return in.id, in.copyTo(w) }); err != nil {
+	ref := path.Join("refs/chock-kept", ru.w.Branch, git.Short(id), strings.TrimPrefix(path.Clean("/"+name), "/refs/"))
+	if _, err := ru.w.Project.Keep(ref, ru.w.Base, func() (string, error) { return in.id, in.copyTo(ru.w) }); err != nil {
 		return notReceived("tags and branches", err)
 	}
 	c.Kept = append(c.Kept, ref)
@@ -112,18 +112,18 @@ func (w *Workspace) keepSideRef(ctx context.Context, name, id string, c *Capture
 }
 
 // CopyOut copies those of the written files that a captured tree lacks into dir, and returns them.
-func (w *Workspace) CopyOut(written []string, tree, dir string) (copied []string, _ error) {
+func (ru Reuser) CopyOut(written []string, tree, dir string) (copied []string, _ error) {
 	if len(written) == 0 {
 		return nil, nil
 	}
-	root, err := os.OpenRoot(w.Files()) // so that no link of the agent's leads outside
+	root, err := os.OpenRoot(ru.w.Files()) // so that no link of the agent's leads outside
 	if err != nil {
 		return nil, err
 	}
 	defer root.Close()
 	var captured []string
 	for paths := range slices.Chunk(written, pathsAtOnce) {
-		out, err := w.Project.Run(append([]string{"ls-tree", "-z", "--name-only", tree, "--"}, paths...)...)
+		out, err := ru.w.Project.Run(append([]string{"ls-tree", "-z", "--name-only", tree, "--"}, paths...)...)
 		if err != nil {
 			return nil, err
 		}
@@ -131,7 +131,7 @@ func (w *Workspace) CopyOut(written []string, tree, dir string) (copied []string
 	}
 	c := comparison{upper: root}
 	for _, file := range among(written, captured, false) {
-		if info, err := root.Lstat(file); err != nil || !info.Mode().IsRegular() || w.throwaway(file) {
+		if info, err := root.Lstat(file); err != nil || !info.Mode().IsRegular() || ru.w.throwaway(file) {
 			continue
 		}
 		if err := os.MkdirAll(dir, 0o700); err != nil {

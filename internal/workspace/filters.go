@@ -30,17 +30,17 @@ func (p *Project) mainCheckout() (checkout.Checkout, error) {
 }
 
 // cleaner filters work that is in a review repository. Known lists commits of the person's beside the origin's.
-func (w *Workspace) cleaner(r *review, known ...string) (*checkout.Cleaner, error) {
-	main, err := w.Project.mainCheckout()
+func (cm Commits) cleaner(r *review, known ...string) (*checkout.Cleaner, error) {
+	main, err := cm.w.Project.mainCheckout()
 	if err != nil {
 		return nil, err
 	}
-	return main.NewCleaner(filepath.Join(r.dir, "git", "objects"), w.Base, append(known, w.Snapshot)...)
+	return main.NewCleaner(filepath.Join(r.dir, "git", "objects"), cm.w.Base, append(known, cm.w.Snapshot)...)
 }
 
 // filterOffer sets the commit that the project is to get, and returns what became of the commit landed.
-func (w *Workspace) filterOffer(ctx context.Context, o *Offer, landed string) (string, error) {
-	cleaner, err := w.cleaner(o.review, o.Tip)
+func (cm Commits) filterOffer(ctx context.Context, o *Offer, landed string) (string, error) {
+	cleaner, err := cm.cleaner(o.review, o.Tip)
 	if err != nil {
 		return "", err
 	}
@@ -51,7 +51,7 @@ func (w *Workspace) filterOffer(ctx context.Context, o *Offer, landed string) (s
 		return "", err
 	case len(cleaner.Refused) > 0:
 		return "", FilterRefusal(cleaner.Refused)
-	case w.sub != "" && o.Filtered != o.Head:
+	case cm.w.sub != "" && o.Filtered != o.Head:
 		// The outer commits point to this one by its id, so it cannot be replaced.
 		paths := slices.Sorted(maps.Keys(cleaner.Decoded))
 		return "", FilterRefusal{text.Some(paths) + " cannot be filtered in a submodule"}
@@ -69,29 +69,29 @@ type incoming struct {
 
 // receiveFiltered brings a tree, a commit or a tag into a review repository, and filters it there.
 // The caller closes that repository.
-func (w *Workspace) receiveFiltered(ctx context.Context, id string) (*incoming, error) {
-	r, err := w.receive(ctx, id)
+func (cm Commits) receiveFiltered(ctx context.Context, id string) (*incoming, error) {
+	r, err := cm.receive(ctx, id)
 	if err != nil {
 		return nil, err
 	}
 	in := &incoming{review: r, id: id}
-	if err := w.filterIncoming(ctx, in); err != nil {
+	if err := cm.filterIncoming(ctx, in); err != nil {
 		r.close()
 		return nil, err
 	}
 	return in, nil
 }
 
-func (w *Workspace) filterIncoming(ctx context.Context, in *incoming) error {
-	cleaner, err := w.cleaner(in.review)
+func (cm Commits) filterIncoming(ctx context.Context, in *incoming) error {
+	cleaner, err := cm.cleaner(in.review)
 	if err != nil {
 		return err
 	}
 	defer cleaner.Close()
-	if w.decoded == nil {
-		w.decoded = cleaner.Decoded
+	if cm.w.decoded == nil {
+		cm.w.decoded = cleaner.Decoded
 	}
-	cleaner.Decoded = w.decoded
+	cleaner.Decoded = cm.w.decoded
 	about, err := in.review.Input(in.id+"^{}\n", "cat-file", "--batch-check=%(objectname) %(objecttype)")
 	if err != nil {
 		return err

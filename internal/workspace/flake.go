@@ -10,7 +10,7 @@ import (
 func (w *Workspace) FlakeVersion() string {
 	dirs := []string{w.Files()}
 	version := ""
-	if w.Overlay() {
+	if w.isOverlay() {
 		dirs = append(dirs, w.Project.Root)
 	}
 	for _, dir := range dirs {

@@ -94,8 +94,8 @@ func (b *bounded) Write(p []byte) (int, error) {
 }
 
 // Head returns the workspace's current commit, or "" if it has none.
-func (w *Workspace) Head(ctx context.Context) (string, error) {
-	id, err := agentGit{Workspace: w}.id(ctx, "rev-parse", "--quiet", "--verify", "HEAD^{commit}")
+func (cm Commits) Head(ctx context.Context) (string, error) {
+	id, err := agentGit{Workspace: cm.w}.id(ctx, "rev-parse", "--quiet", "--verify", "HEAD^{commit}")
 	if failed, ok := errors.AsType[*git.Error](err); ok && failed.Code == 1 {
 		return "", nil
 	}
@@ -114,7 +114,7 @@ func (w *Workspace) tree(ctx context.Context, like string) (string, error) {
 	if err := g.skipLikeCheckout(ctx); err != nil {
 		return "", err
 	}
-	if _, err := g.run(ctx, w.addAll()...); err != nil {
+	if _, err := g.run(ctx, w.filler().addAll()...); err != nil {
 		return "", err
 	}
 	return g.id(ctx, "write-tree", "--missing-ok")
@@ -123,7 +123,7 @@ func (w *Workspace) tree(ctx context.Context, like string) (string, error) {
 // Leftovers names the agent's work that HEAD does not hold, and that removing
 // the workspace would lose: changed files, stashes and other branches.
 func (w *Workspace) Leftovers(ctx context.Context) ([]string, error) {
-	if w.Project.Plain {
+	if w.Project.plain {
 		return nil, nil
 	}
 	g := agentGit{Workspace: w}
@@ -142,7 +142,7 @@ func (w *Workspace) Leftovers(ctx context.Context) ([]string, error) {
 			return nil, err
 		}
 	}
-	nested, err := w.nestedLeftovers(ctx)
+	nested, err := w.modules().nestedLeftovers(ctx)
 	left = append(left, nested...)
 	if err != nil {
 		return nil, err

@@ -17,23 +17,23 @@ import (
 )
 
 // Store copies the offered commits into the project, at the session's ref.
-func (w *Workspace) Store(o *Offer) error {
+func (cm Commits) Store(o *Offer) error {
 	for _, n := range o.nested {
-		if err := n.ws.Store(n.Offer); err != nil {
+		if err := n.ws.commits().Store(n.Offer); err != nil {
 			return fmt.Errorf("in the submodule %s: %w", n.ws.sub, err)
 		}
 	}
-	if err := w.sendLFS(o, w.Base); err != nil {
+	if err := cm.sendLFS(o, cm.w.Base); err != nil {
 		return err
 	}
-	return w.send(o.review, w.Ref(), o.Filtered, o.Tip)
+	return cm.send(o.review, cm.w.Ref(), o.Filtered, o.Tip)
 }
 
 // send copies a commit from the review repository to a ref of the project, which has tip already.
-func (w *Workspace) send(r *review, ref, commit, tip string) error {
-	_, err := w.Project.Keep(ref, cmp.Or(tip, w.Base), func() (string, error) {
-		return commit, transfer(w.Project.Repo, r.settings, func(pack io.Writer) error {
-			return r.Stream(strings.NewReader(git.Revisions(commit, tip, w.Base)), pack, packArgs...)
+func (cm Commits) send(r *review, ref, commit, tip string) error {
+	_, err := cm.w.Project.Keep(ref, cmp.Or(tip, cm.w.Base), func() (string, error) {
+		return commit, transfer(cm.w.Project.Repo, r.settings, func(pack io.Writer) error {
+			return r.Stream(strings.NewReader(git.Revisions(commit, tip, cm.w.Base)), pack, packArgs...)
 		})
 	})
 	return err
@@ -41,13 +41,13 @@ func (w *Workspace) send(r *review, ref, commit, tip string) error {
 
 // DropRef removes the session's ref if a branch has its commit, or has result, the commit that head was
 // rebased or squashed into. It returns the session's refs that are left.
-func (w *Workspace) DropRef(head, result string) (left []string, _ error) {
-	p := w.Project
-	left, err := p.Backups(w.ID())
+func (cm Commits) DropRef(head, result string) (left []string, _ error) {
+	p := cm.w.Project
+	left, err := p.Backups(cm.w.ID())
 	if err != nil {
 		return nil, err
 	}
-	commit, err := p.Commit(w.Ref())
+	commit, err := p.Commit(cm.w.Ref())
 	if commit == "" {
 		return left, err
 	}
@@ -61,10 +61,10 @@ func (w *Workspace) DropRef(head, result string) (left []string, _ error) {
 			return nil, err
 		}
 		if merged {
-			return left, p.DeleteRefs(w.Ref())
+			return left, p.DeleteRefs(cm.w.Ref())
 		}
 	}
-	return append(left, w.Ref()), nil
+	return append(left, cm.w.Ref()), nil
 }
 
 // Plan says how stored work is to join the branch.
@@ -80,9 +80,9 @@ type Plan struct {
 
 // Integrate builds the result aside, then moves the checked-out branch to it.
 // It returns where the branch was and is, or a checkout.Obstacle.
-func (w *Workspace) Integrate(ctx context.Context, o *Offer, plan Plan) (from, to string, err error) {
+func (cm Commits) Integrate(ctx context.Context, o *Offer, plan Plan) (from, to string, err error) {
 	// Sessions that end together take turns, so that none finds the branch moving under it.
-	locked, err := w.Project.Lock(ctx)
+	locked, err := cm.w.Project.Lock(ctx)
 	if err != nil {
 		return "", "", err
 	}
@@ -95,18 +95,18 @@ func (w *Workspace) Integrate(ctx context.Context, o *Offer, plan Plan) (from, t
 	} else if !kept {
 		return "", "", checkout.Obstacle(o.Branch + " was rewritten after the question was asked")
 	}
-	if to, err = w.build(o, from, plan); err != nil || to == from {
+	if to, err = cm.build(o, from, plan); err != nil || to == from {
 		return from, to, err
 	}
 	changed, err := o.review.Changed(from, to)
 	if err != nil {
 		return "", "", err
 	}
-	if !plan.PolicyApproved && slices.ContainsFunc(changed, w.policyTest()) {
+	if !plan.PolicyApproved && slices.ContainsFunc(changed, cm.policyTest()) {
 		return "", "", checkout.Obstacle("the result would change " + config.ProjectFile + ", which needs a person's yes")
 	}
 	if to != o.Filtered { // that one is at the session's ref
-		if err := w.send(o.review, w.resultRef(), to, from); err != nil {
+		if err := cm.send(o.review, cm.resultRef(), to, from); err != nil {
 			return "", "", err
 		}
 	}
@@ -114,21 +114,21 @@ func (w *Workspace) Integrate(ctx context.Context, o *Offer, plan Plan) (from, t
 		return "", "", err
 	}
 	_, err = locked.Move(ctx, checkout.Move{
-		Branch: o.Branch, From: from, To: to, Snapshot: w.Snapshot, Owner: w.ID(), Reason: "chock " + w.ID(),
+		Branch: o.Branch, From: from, To: to, Snapshot: cm.w.Snapshot, Owner: cm.w.ID(), Reason: "chock " + cm.w.ID(),
 	})
 	return from, to, err
 }
 
 // policyTest recognises chock.zon, and the file that it links to.
-func (w *Workspace) policyTest() func(path string) bool {
-	linked, _ := config.ProjectPath(w.Project.Root, config.ProjectFile)
+func (cm Commits) policyTest() func(path string) bool {
+	linked, _ := config.ProjectPath(cm.w.Project.Root, config.ProjectFile)
 	return func(path string) bool {
-		return strings.EqualFold(path, config.ProjectFile) || filepath.Join(w.Project.Root, path) == linked
+		return strings.EqualFold(path, config.ProjectFile) || filepath.Join(cm.w.Project.Root, path) == linked
 	}
 }
 
 // build makes, in the review repository, the commit that tip is to become.
-func (w *Workspace) build(o *Offer, tip string, plan Plan) (string, error) {
+func (cm Commits) build(o *Offer, tip string, plan Plan) (string, error) {
 	r := o.review
 	if there, err := r.Contains(tip, o.Filtered); err != nil || there {
 		return tip, err
@@ -137,7 +137,7 @@ func (w *Workspace) build(o *Offer, tip string, plan Plan) (string, error) {
 	if ahead, err := r.Contains(o.Filtered, tip); err != nil {
 		return "", err
 	} else if !ahead {
-		if result, err = w.combine(o, tip, plan.Mode); err != nil {
+		if result, err = cm.combine(o, tip, plan.Mode); err != nil {
 			return "", err
 		}
 	}
@@ -163,10 +163,10 @@ func (w *Workspace) build(o *Offer, tip string, plan Plan) (string, error) {
 
 // combine joins two lines of history. The review repository has no hooks,
 // drivers or filters, so the attributes in the agent's commits start nothing.
-func (w *Workspace) combine(o *Offer, tip string, mode config.ApplyMode) (string, error) {
+func (cm Commits) combine(o *Offer, tip string, mode config.ApplyMode) (string, error) {
 	r := o.review
 	start := tip
-	join := []string{"merge", "--quiet", "--allow-unrelated-histories", "-m", "Merge Chock session " + w.ID(), o.Filtered}
+	join := []string{"merge", "--quiet", "--allow-unrelated-histories", "-m", "Merge Chock session " + cm.w.ID(), o.Filtered}
 	if o.upstream != "" {
 		start = o.Filtered
 		join = []string{"rebase", "--quiet", "--onto", tip, o.upstream}
@@ -198,30 +198,30 @@ func (r *review) join(start string, command ...string) (result string, conflicts
 }
 
 // Merge joins another of the project's commits to the base, aside, and keeps the result in the project.
-func (w *Workspace) Merge(other, message string) (result string, conflicts []string, _ error) {
-	r, err := w.newReview()
+func (cm Commits) Merge(other, message string) (result string, conflicts []string, _ error) {
+	r, err := cm.newReview()
 	if err != nil {
 		return "", nil, err
 	}
 	defer r.close()
-	result, conflicts, err = r.join(w.Base, "merge", "--quiet", "-m", message, other)
+	result, conflicts, err = r.join(cm.w.Base, "merge", "--quiet", "-m", message, other)
 	if result == "" {
 		return "", conflicts, err
 	}
-	return result, nil, w.send(r, w.resultRef(), result, other)
+	return result, nil, cm.send(r, cm.resultRef(), result, other)
 }
 
 // Land moves the checked-out branch from the base to a commit that Keep has kept, and makes that the base.
 // It returns the ref that keeps any local changes which it replaced.
-func (w *Workspace) Land(ctx context.Context, commit, owner string) (backup string, _ error) {
-	locked, err := w.Project.Lock(ctx)
+func (cm Commits) Land(ctx context.Context, commit, owner string) (backup string, _ error) {
+	locked, err := cm.w.Project.Lock(ctx)
 	if err != nil {
 		return "", err
 	}
 	defer locked.Unlock()
-	backup, err = locked.Move(ctx, checkout.Move{Branch: w.Branch, From: w.Base, To: commit, Owner: owner, Reason: "chalk " + owner})
+	backup, err = locked.Move(ctx, checkout.Move{Branch: cm.w.Branch, From: cm.w.Base, To: commit, Owner: owner, Reason: "chalk " + owner})
 	if err == nil {
-		w.Base = commit
+		cm.w.Base = commit
 	}
 	return backup, err
 }

@@ -60,7 +60,7 @@ func (p *Project) Survey() (err error) {
 	if p.ahead != nil {
 		p.Layout, err = p.ahead()
 		return err
-	} else if p.Plain {
+	} else if p.plain {
 		p.listFolder(".", nil)
 	} else if err := p.listIndex(); err != nil {
 		return err
@@ -105,7 +105,7 @@ func (p *Project) surveyFolder(dir string, hasManifest bool) {
 		}
 	}
 	inCrate := slices.ContainsFunc(p.Outputs, func(target string) bool { return path.Dir(target) == "." || text.Within(dir, path.Dir(target)) })
-	if target := path.Join(dir, "target"); !p.Plain && !inCrate && p.tracks(path.Join(dir, "Cargo.toml")) && !p.tracks(target) {
+	if target := path.Join(dir, "target"); !p.plain && !inCrate && p.tracks(path.Join(dir, "Cargo.toml")) && !p.tracks(target) {
 		p.Outputs = append(p.Outputs, target)
 	}
 }
@@ -129,7 +129,7 @@ func (p *Project) isDependency(rel string) bool {
 }
 
 func (p *Project) ignores(rel string) bool {
-	if p.Plain {
+	if p.plain {
 		return gitignore.Rules{}.With(".", filepath.Join(p.Root, ".gitignore")).Covers(rel, true)
 	}
 	_, yes, _ := p.WithPatterns().Maybe("check-ignore", "--quiet", "./"+rel+"/") // it takes no literal pathspecs
@@ -149,7 +149,7 @@ func (p *Project) Files() []string { return p.files }
 // Names lists the surveyed files, and those that git neither tracks nor ignores, but for any that is denied.
 func (p *Project) Names() []string {
 	names := slices.Clone(p.files)
-	if !p.Plain {
+	if !p.plain {
 		untracked, _ := p.Run("ls-files", "-z", "--others", "--exclude-standard") // the rest are of use without them
 		names = append(names, git.SplitZ(untracked)...)
 	}
@@ -182,7 +182,7 @@ func (p *Project) listIndex() error {
 			continue
 		}
 		// One that cannot be read stays empty, as one that was never checked out does.
-		if sub, err := FindProject(filepath.Join(p.Root, file)); err == nil && sub.Root == filepath.Join(p.Root, file) && !sub.Plain && sub.listIndex() == nil {
+		if sub, err := FindProject(filepath.Join(p.Root, file)); err == nil && sub.Root == filepath.Join(p.Root, file) && !sub.plain && sub.listIndex() == nil {
 			p.submodules = append(p.submodules, submodule{file, sub})
 			for _, inner := range sub.files {
 				p.files = append(p.files, file+"/"+inner)

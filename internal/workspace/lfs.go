@@ -21,24 +21,24 @@ const lfsSettings = `[filter "lfs"]
 `
 
 // sendLFS copies the large files that the offer's commits point to into the project's store.
-func (w *Workspace) sendLFS(o *Offer, base string) error {
-	theirs, err := os.OpenRoot(filepath.Join(w.Dir, "git")) // the agent cannot replace this one by a link
+func (cm Commits) sendLFS(o *Offer, base string) error {
+	theirs, err := os.OpenRoot(filepath.Join(cm.w.Dir, "git")) // the agent cannot replace this one by a link
 	if err != nil {
 		return err
 	}
 	defer theirs.Close()
-	from := filepath.Join(w.module(), "lfs", "objects")
+	from := filepath.Join(cm.w.modules().module(), "lfs", "objects")
 	if _, err := theirs.Lstat(from); err != nil {
 		return nil
 	}
 	ids, err := o.pointers(base)
 	for _, id := range ids {
-		err = errors.Join(err, w.sendLFSObject(theirs, filepath.Join(from, checkout.LFSPath(id)), id))
+		err = errors.Join(err, cm.sendLFSObject(theirs, filepath.Join(from, checkout.LFSPath(id)), id))
 	}
 	return err
 }
 
-func (w *Workspace) sendLFSObject(theirs *os.Root, path, id string) error {
+func (cm Commits) sendLFSObject(theirs *os.Root, path, id string) error {
 	if info, err := theirs.Lstat(path); err != nil || !info.Mode().IsRegular() {
 		return nil // the agent made no such object
 	}
@@ -47,7 +47,7 @@ func (w *Workspace) sendLFSObject(theirs *os.Root, path, id string) error {
 		return err
 	}
 	defer object.Close()
-	return w.Project.AddLFSObject(id, object)
+	return cm.w.Project.AddLFSObject(id, object)
 }
 
 // pointers lists the LFS objects that the offer's new files point to.

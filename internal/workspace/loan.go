@@ -20,77 +20,85 @@ import (
 
 const loansInside = toolchain.Inside + "/borrowed"
 
+// Lender lends a workspace the project's git objects, without those that the agent may not read.
+type Lender struct {
+	w *Workspace
+}
+
+// Lender returns the workspace's lender. It does nothing for an overlay.
+func (w *Workspace) Lender() Lender { return Lender{w} }
+
 // loans holds a folder for the project's objects, and one for each submodule's.
-func (w *Workspace) loans() string { return filepath.Join(w.Dir, "borrowed") }
+func (ln Lender) loans() string { return filepath.Join(ln.w.Dir, "borrowed") }
 
-func (w *Workspace) loanName() string { return shortHash(w.sub) + "-0" }
+func (ln Lender) loanName() string { return shortHash(ln.w.sub) + "-0" }
 
-func (w *Workspace) loan() objectstore.Loan {
-	return objectstore.Loan{Dir: filepath.Join(w.loans(), w.loanName())}
+func (ln Lender) loan() objectstore.Loan {
+	return objectstore.Loan{Dir: filepath.Join(ln.loans(), ln.loanName())}
 }
 
 // alternates is the file by which git in the sandbox finds the loan.
-func (w *Workspace) alternates() string { return loansInside + "/" + w.loanName() + "/objects\n" }
+func (ln Lender) alternates() string { return loansInside + "/" + ln.loanName() + "/objects\n" }
 
 // denies returns the test for the paths of one repository of the workspace, or nil if nothing is denied.
-func (w *Workspace) denies(sub string, more gitignore.Rules) (denied func(string) bool, by string) {
-	rules := slices.Concat(w.Project.Deny, more)
+func (ln Lender) denies(sub string, more gitignore.Rules) (denied func(string) bool, by string) {
+	rules := slices.Concat(ln.w.Project.Deny, more)
 	if len(rules) == 0 {
 		return nil, ""
 	}
 	// A denied link also hides the file that it leads to.
-	linked := slices.DeleteFunc(w.Project.deniedInGit(), func(file string) bool { return rules.Covers(file, false) })
+	linked := slices.DeleteFunc(ln.w.Project.deniedInGit(), func(file string) bool { return rules.Covers(file, false) })
 	return func(file string) bool {
 		file = path.Join(sub, file)
 		return rules.Covers(file, false) || slices.Contains(linked, file)
-	}, fmt.Sprint(sub, w.Project.Deny, linked)
+	}, fmt.Sprint(sub, ln.w.Project.Deny, linked)
 }
 
 // LendObjects gives the workspace the project's history, and some commits that no branch may have.
-func (w *Workspace) LendObjects(ctx context.Context, commits ...string) error {
-	return w.lendTo(ctx, w, nil, commits...)
+func (ln Lender) LendObjects(ctx context.Context, commits ...string) error {
+	return ln.lendTo(ctx, ln.w, nil, commits...)
 }
 
 // LendAhead begins to lend a filled workspace its new base, so that this runs while its sandbox is built.
-func (w *Workspace) LendAhead(ctx context.Context) (wait func()) {
+func (ln Lender) LendAhead(ctx context.Context) (wait func()) {
 	var lending sync.WaitGroup
-	if ahead := *w; !w.Project.Plain && w.Ready() && w.loan().Made() {
-		lending.Go(func() { _ = ahead.LendObjects(ctx, ahead.Base, ahead.Snapshot) }) // Checkout tries again, and reports a fault
+	if ahead := *ln.w; !ln.w.Project.plain && ln.w.Ready() && ln.loan().Made() {
+		lending.Go(func() { _ = ahead.Lender().LendObjects(ctx, ahead.Base, ahead.Snapshot) }) // Checkout tries again, and reports a fault
 	}
 	return lending.Wait
 }
 
 // Relend gives a workspace that is filled, and its submodules, what they start from, by today's deny_read.
-func (w *Workspace) Relend(ctx context.Context) error {
-	if w.Project.Plain {
+func (ln Lender) Relend(ctx context.Context) error {
+	if ln.w.Project.plain {
 		return nil
 	}
-	return w.eachRepository(func(r *Workspace) error {
-		migrated := !r.loan().Made()
-		if err := w.lendTo(ctx, r, nil, r.Base, r.Snapshot); err != nil || !migrated {
+	return ln.w.modules().eachRepository(func(r *Workspace) error {
+		migrated := !r.Lender().loan().Made()
+		if err := ln.lendTo(ctx, r, nil, r.Base, r.Snapshot); err != nil || !migrated {
 			return err
 		}
 		// A workspace that was kept without a loan names the project's own folders of objects.
-		root, err := os.OpenRoot(filepath.Join(w.Dir, "git")) // so that no link of the agent's leads outside
+		root, err := os.OpenRoot(filepath.Join(ln.w.Dir, "git")) // so that no link of the agent's leads outside
 		if err != nil {
 			return err
 		}
 		defer root.Close()
-		return root.WriteFile(filepath.Join(r.module(), "objects", "info", "alternates"), []byte(r.alternates()), 0o644)
+		return root.WriteFile(filepath.Join(r.modules().module(), "objects", "info", "alternates"), []byte(r.Lender().alternates()), 0o644)
 	})
 }
 
-func (w *Workspace) lendTo(ctx context.Context, r *Workspace, more gitignore.Rules, commits ...string) error {
+func (ln Lender) lendTo(ctx context.Context, r *Workspace, more gitignore.Rules, commits ...string) error {
 	// An interrupt ends a long copy, and lets a short one finish, so that the run can close as usual.
 	lasting, cancel := context.WithCancelCause(context.WithoutCancel(ctx))
 	defer cancel(nil)
 	defer context.AfterFunc(ctx, func() { time.AfterFunc(2*time.Second, func() { cancel(context.Cause(ctx)) }) })()
-	if w.Project.Progress != nil {
-		go w.showProgress(lasting, r)
+	if ln.w.Project.Progress != nil {
+		go ln.showProgress(lasting, r)
 	}
 	source := objectstore.Source{CommonDir: r.Project.CommonDir, Format: r.Project.ObjectFormat, Partial: r.Project.isPartial()}
-	source.Denied, source.DeniedBy = w.denies(r.sub, more)
-	if err := w.Project.Stores.Lend(lasting, source, r.loan(), commits...); err != nil {
+	source.Denied, source.DeniedBy = ln.denies(r.sub, more)
+	if err := ln.w.Project.Stores.Lend(lasting, source, r.Lender().loan(), commits...); err != nil {
 		return fmt.Errorf("the project's history cannot be copied: %w", err)
 	}
 	return nil
@@ -101,15 +109,15 @@ func (p *Project) isPartial() bool {
 	return slices.ContainsFunc(packs, func(pack os.DirEntry) bool { return filepath.Ext(pack.Name()) == ".promisor" })
 }
 
-func (w *Workspace) showProgress(ctx context.Context, r *Workspace) {
+func (ln Lender) showProgress(ctx context.Context, r *Workspace) {
 	began := time.Now()
 	for wait := 2 * time.Second; ; wait = min(2*wait, 30*time.Second) {
 		select {
 		case <-ctx.Done():
 			return
 		case <-time.After(wait):
-			copied := Size(string(w.Project.Stores.Of(r.Project.CommonDir)))
-			w.Project.Progress(fmt.Sprintf("copying the project's history for the sandbox, which later sessions reuse (%s after %v)",
+			copied := Size(string(ln.w.Project.Stores.Of(r.Project.CommonDir)))
+			ln.w.Project.Progress(fmt.Sprintf("copying the project's history for the sandbox, which later sessions reuse (%s after %v)",
 				text.Size(copied), time.Since(began).Round(time.Second)))
 		}
 	}
@@ -124,12 +132,12 @@ func (r DenialRefusal) Error() string {
 
 // misplaced returns the paths of those changes that put a denied file's contents where they can be read,
 // or replace them by what the agent wrote blind. With strict, those contents may not move at all.
-func (w *Workspace) misplaced(r *Workspace, changes []objectstore.Change, strict bool) (paths DenialRefusal) {
-	denied, _ := w.denies(r.sub, nil)
+func (ln Lender) misplaced(r *Workspace, changes []objectstore.Change, strict bool) (paths DenialRefusal) {
+	denied, _ := ln.denies(r.sub, nil)
 	if denied == nil {
 		return nil
 	}
-	withheld := r.loan().Withheld()
+	withheld := r.Lender().loan().Withheld()
 	for _, c := range changes {
 		shows := withheld[c.ID] && (strict || !denied(c.Path))
 		spoils := c.Modified && c.IsBlob() && !withheld[c.ID] && denied(c.Path)
@@ -141,40 +149,40 @@ func (w *Workspace) misplaced(r *Workspace, changes []objectstore.Change, strict
 }
 
 // checkDenied returns a DenialRefusal for the commits of one of the workspace's repositories.
-func (w *Workspace) checkDenied(r *Workspace, repo git.Repo, revisions string, strict bool) error {
-	if len(w.Project.Deny) == 0 {
+func (ln Lender) checkDenied(r *Workspace, repo git.Repo, revisions string, strict bool) error {
+	if len(ln.w.Project.Deny) == 0 {
 		return nil
 	}
 	changes, err := objectstore.Changes(repo, revisions)
-	if paths := w.misplaced(r, changes, strict); err == nil && len(paths) > 0 {
+	if paths := ln.misplaced(r, changes, strict); err == nil && len(paths) > 0 {
 		return paths
 	}
 	return err
 }
 
 // misplacedIn is misplaced for the differences of a tree from the base.
-func (w *Workspace) misplacedIn(repo git.Repo, tree string, strict bool) (DenialRefusal, error) {
-	if len(w.Project.Deny) == 0 {
+func (ln Lender) misplacedIn(repo git.Repo, tree string, strict bool) (DenialRefusal, error) {
+	if len(ln.w.Project.Deny) == 0 {
 		return nil, nil
 	}
-	base, err := repo.Tree(w.Base)
+	base, err := repo.Tree(ln.w.Base)
 	if err != nil {
 		return nil, err
 	}
 	changes, err := objectstore.Differences(repo, base, tree)
-	return w.misplaced(w, changes, strict), err
+	return ln.misplaced(ln.w, changes, strict), err
 }
 
 // withoutMisplaced returns a tree in which such paths are as the base has them, and names them.
-func (w *Workspace) withoutMisplaced(r *review, tree string) (string, DenialRefusal, error) {
-	paths, err := w.misplacedIn(r.Repo, tree, false)
+func (ln Lender) withoutMisplaced(r *review, tree string) (string, DenialRefusal, error) {
+	paths, err := ln.misplacedIn(r.Repo, tree, false)
 	if err != nil || len(paths) == 0 {
 		return tree, nil, err
 	}
 	if _, err := r.Run("read-tree", tree); err != nil {
 		return "", nil, err
 	}
-	_, err = r.Input(strings.Join(paths, "\x00"), "reset", "--quiet", "--pathspec-from-file=-", "--pathspec-file-nul", w.Base)
+	_, err = r.Input(strings.Join(paths, "\x00"), "reset", "--quiet", "--pathspec-from-file=-", "--pathspec-file-nul", ln.w.Base)
 	if err != nil {
 		return "", nil, err
 	}

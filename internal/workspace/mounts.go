@@ -29,14 +29,14 @@ func (w *Workspace) Mounts(layers toolchain.Layers) []sandbox.Mount {
 		return m
 	}
 	mounts := []sandbox.Mount{{Kind: sandbox.ReadOnly, Source: w.shared(), Target: sharedInside}}
-	if p.Plain {
+	if p.plain {
 		m := inProject(p.Root, ".")
-		m.Hidden = w.Withheld()
+		m.Hidden = w.overlay().Withheld()
 		m.Vital = true
 		if m.Over == "" {
-			m.Layer = w.layer()
+			m.Layer = w.overlay().layer()
 		} else {
-			m.Over = w.layer()
+			m.Over = w.overlay().layer()
 		}
 		mounts = append(mounts, m)
 	} else {
@@ -46,7 +46,7 @@ func (w *Workspace) Mounts(layers toolchain.Layers) []sandbox.Mount {
 			files = files.Veiled(w.WriteLayer)
 			repository = repository.Veiled(w.WriteLayer + "-git")
 		}
-		mounts = append(mounts, sandbox.Mount{Kind: sandbox.ReadOnly, Source: w.loans(), Target: loansInside}, files, repository)
+		mounts = append(mounts, sandbox.Mount{Kind: sandbox.ReadOnly, Source: w.Lender().loans(), Target: loansInside}, files, repository)
 	}
 	for _, dir := range p.Dependencies {
 		if !p.Deny.Covers(dir, true) {
@@ -71,7 +71,7 @@ func (w *Workspace) Mounts(layers toolchain.Layers) []sandbox.Mount {
 	if w.Settings != nil {
 		mounts = append(mounts, sandbox.Mount{Kind: sandbox.Frozen, Target: filepath.Join(p.Root, config.ProjectFile)})
 	}
-	return append(mounts, w.covers()...)
+	return append(mounts, w.filler().covers()...)
 }
 
 func shortHash(s string) string {

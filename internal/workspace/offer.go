@@ -43,28 +43,28 @@ func (o *Offer) Diff() string {
 
 // Offer collects the commits up to head that the project lacks, or returns nil
 // if the agent made none. Landed is the head that was last integrated, if any.
-func (w *Workspace) Offer(ctx context.Context, head, landed string) (*Offer, error) {
-	if head == "" || head == w.Base || head == landed {
+func (cm Commits) Offer(ctx context.Context, head, landed string) (*Offer, error) {
+	if head == "" || head == cm.w.Base || head == landed {
 		return nil, nil
 	}
-	return w.OfferAgain(ctx, head, landed)
+	return cm.OfferAgain(ctx, head, landed)
 }
 
 // OfferAgain is Offer for work that is known to wait, even if the workspace began from it.
-func (w *Workspace) OfferAgain(ctx context.Context, head, landed string) (_ *Offer, err error) {
+func (cm Commits) OfferAgain(ctx context.Context, head, landed string) (_ *Offer, err error) {
 	o := &Offer{Head: head}
-	if o.Tip, o.Branch, err = w.Project.Head(); err != nil {
+	if o.Tip, o.Branch, err = cm.w.Project.Head(); err != nil {
 		return nil, err
 	}
-	if o.review, err = w.receive(ctx, head); err != nil {
+	if o.review, err = cm.receive(ctx, head); err != nil {
 		return nil, err
 	}
-	landed, err = w.filterOffer(ctx, o, landed)
+	landed, err = cm.filterOffer(ctx, o, landed)
 	if err == nil {
-		err = o.describe(landed, w.policyTest())
+		err = o.describe(landed, cm.policyTest())
 	}
 	if err == nil {
-		err = w.offerSubmodules(ctx, o)
+		err = cm.w.modules().offerSubmodules(ctx, o)
 	}
 	if err != nil {
 		o.Close()
@@ -129,3 +129,10 @@ func (o *Offer) Summary() string {
 	}
 	return text.Count(len(o.Commits), "commit") + ", " + o.Stat[len(o.Stat)-1]
 }
+
+// Commits brings the agent's commits to the project: it offers them, stores them at a ref, and integrates them.
+type Commits struct {
+	w *Workspace
+}
+
+func (w *Workspace) commits() Commits { return Commits{w} }

@@ -23,10 +23,20 @@ import (
 
 // A project that is not in git is shown through an overlay, whose upper folder is the agent's work.
 
-func (w *Workspace) layer() string { return filepath.Join(w.Dir, "overlay") }
+func (ov Overlay) layer() string { return filepath.Join(ov.w.Dir, "overlay") }
 
-// Overlay reports whether this is the workspace of a project that is not in git.
-func (w *Workspace) Overlay() bool { return w.Project != nil && w.Project.Plain || exists(w.layer()) }
+// isOverlay reports whether this is the workspace of a project that is not in git.
+func (w *Workspace) isOverlay() bool {
+	return w.Project != nil && w.Project.plain || exists(w.overlay().layer())
+}
+
+// Overlay returns the operations of a workspace that lies over a plain folder, or nil for a git checkout.
+func (w *Workspace) Overlay() *Overlay {
+	if !w.isOverlay() {
+		return nil
+	}
+	return &Overlay{w}
+}
 
 // Changes are how an overlay differs from its project.
 type Changes struct {
@@ -47,26 +57,26 @@ type comparison struct {
 	mask string
 }
 
-func (w *Workspace) compare(use func(*comparison) error) error {
-	upper, err := os.OpenRoot(w.Files())
+func (ov Overlay) compare(use func(*comparison) error) error {
+	upper, err := os.OpenRoot(ov.w.Files())
 	if err != nil {
 		return err
 	}
 	defer upper.Close()
-	lower, err := os.OpenRoot(w.Project.Root)
+	lower, err := os.OpenRoot(ov.w.Project.Root)
 	if err != nil {
 		return err
 	}
 	defer lower.Close()
-	c := &comparison{upper: upper, lower: lower, mask: sandbox.Mask(w.layer())}
+	c := &comparison{upper: upper, lower: lower, mask: sandbox.Mask(ov.layer())}
 	c.folder(".", false)
 	slices.Sort(c.Deleted)
 	return use(c)
 }
 
 // Changes lists what the agent changed in an overlay.
-func (w *Workspace) Changes() (changes Changes, err error) {
-	err = w.compare(func(c *comparison) error {
+func (ov Overlay) Changes() (changes Changes, err error) {
+	err = ov.compare(func(c *comparison) error {
 		changes = c.Changes
 		return nil
 	})
@@ -180,8 +190,8 @@ func (c *comparison) sameContent(rel string) bool {
 	return bytes.Equal(sums[0], sums[1])
 }
 
-func (w *Workspace) diffOverlay(out io.Writer) error {
-	return w.compare(func(c *comparison) (err error) {
+func (ov Overlay) diffOverlay(out io.Writer) error {
+	return ov.compare(func(c *comparison) (err error) {
 		for _, rel := range slices.Sorted(slices.Values(slices.Concat(c.Written, c.Deleted))) {
 			before, oldOK := readText(c.lower, rel)
 			after, newOK := readText(c.upper, rel)
@@ -213,3 +223,10 @@ func readText(root *os.Root, rel string) (string, bool) {
 	data, err := text.ReadAll(f, rel, 4<<20)
 	return string(data), err == nil && bytes.IndexByte(data, 0) < 0
 }
+
+// Overlay holds the operations of a workspace that lies over a plain folder.
+type Overlay struct {
+	w *Workspace
+}
+
+func (w *Workspace) overlay() Overlay { return Overlay{w} }

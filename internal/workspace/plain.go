@@ -44,14 +44,14 @@ func isPrivateFile(file string) bool {
 }
 
 // Withheld lists what the overlay of a project that is not in git leaves out.
-func (w *Workspace) Withheld() (hidden []string) {
-	brought := w.brought()
-	for queue := slices.Clone(w.Project.withheld); len(queue) > 0; queue = queue[1:] {
+func (ov Overlay) Withheld() (hidden []string) {
+	brought := ov.w.brought()
+	for queue := slices.Clone(ov.w.Project.withheld); len(queue) > 0; queue = queue[1:] {
 		rel := queue[0]
 		switch {
-		case slices.Contains(brought, rel), w.Project.Deny.Covers(rel, isFolder(w.Project.Root, rel)): // a denied file is covered
+		case slices.Contains(brought, rel), ov.w.Project.Deny.Covers(rel, isFolder(ov.w.Project.Root, rel)): // a denied file is covered
 		case slices.ContainsFunc(brought, func(inner string) bool { return text.Within(inner, rel) }):
-			entries, _ := os.ReadDir(filepath.Join(w.Project.Root, rel))
+			entries, _ := os.ReadDir(filepath.Join(ov.w.Project.Root, rel))
 			for _, entry := range entries {
 				queue = append(queue, path.Join(rel, entry.Name()))
 			}

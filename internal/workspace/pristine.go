@@ -19,29 +19,29 @@ import (
 // checkout is always exactly one commit, and the host's git may keep it up to date.
 
 // Advance makes a pristine checkout that of another commit.
-func (w *Workspace) Advance(commit string) error {
-	if err := w.Project.SetRef(w.pin(), commit); err != nil {
+func (ru Reuser) Advance(commit string) error {
+	if err := ru.w.Project.SetRef(ru.w.pin(), commit); err != nil {
 		return err
 	}
-	if w.Ready() && (commit == w.Base || w.step(commit) == nil) {
-		w.Base = commit
+	if ru.w.Ready() && (commit == ru.w.Base || ru.step(commit) == nil) {
+		ru.w.Base = commit
 		return nil
 	}
-	w.Base = commit
-	if err := errors.Join(w.Forget(), w.Tidy()); err != nil {
+	ru.w.Base = commit
+	if err := errors.Join(ru.w.Forget(), ru.w.Tidy()); err != nil {
 		return err
 	}
-	return w.fillOnce()
+	return ru.w.filler().fillOnce()
 }
 
 // step writes only what differs. If it fails, a new checkout does the job.
-func (w *Workspace) step(commit string) error {
-	p := w.Project
+func (ru Reuser) step(commit string) error {
+	p := ru.w.Project
 	// The repository's own list of borrowed objects has the sandbox's paths by now.
-	r := git.Private(w.gitDir(), w.Files()).WithEnv("GIT_OBJECT_DIRECTORY=" + filepath.Join(p.CommonDir, "objects"))
-	r.Hold = w.lock
-	_ = w.dateIndex(time.Now().Add(time.Second)) // no file has changed, so git need doubt none
-	if err := runAll(r, []string{"read-tree", "-m", "-u", w.Base, commit}, []string{"update-ref", "HEAD", commit}); err != nil || !exists(p.LFSStore()) {
+	r := git.Private(ru.w.gitDir(), ru.w.Files()).WithEnv("GIT_OBJECT_DIRECTORY=" + filepath.Join(p.CommonDir, "objects"))
+	r.Hold = ru.w.lock
+	_ = ru.dateIndex(time.Now().Add(time.Second)) // no file has changed, so git need doubt none
+	if err := runAll(r, []string{"read-tree", "-m", "-u", ru.w.Base, commit}, []string{"update-ref", "HEAD", commit}); err != nil || !exists(p.LFSStore()) {
 		return err
 	}
 	_, err := p.FillLFS(r)
@@ -50,15 +50,15 @@ func (w *Workspace) step(commit string) error {
 
 // Made lists what a pristine workspace's sandbox added to the checkout, as binds for other sandboxes.
 // Altered are the files of the commit that it changed.
-func (w *Workspace) Made() (made []Bound, altered []string, err error) {
-	upper := sandbox.Upper(w.WriteLayer)
-	mounted := append(w.brought(), ".git")
+func (ru Reuser) Made() (made []Bound, altered []string, err error) {
+	upper := sandbox.Upper(ru.w.WriteLayer)
+	mounted := append(ru.w.brought(), ".git")
 	var c comparison
 	if c.upper, err = os.OpenRoot(upper); err != nil {
 		return nil, nil, err
 	}
 	defer c.upper.Close()
-	if c.lower, err = os.OpenRoot(w.Files()); err != nil {
+	if c.lower, err = os.OpenRoot(ru.w.Files()); err != nil {
 		return nil, nil, err
 	}
 	defer c.lower.Close()
@@ -70,9 +70,9 @@ func (w *Workspace) Made() (made []Bound, altered []string, err error) {
 		b := Bound{path: rel, source: source, mode: config.TempCopy, isDir: d.IsDir()}
 		switch {
 		case slices.Contains(mounted, rel) || d.Name() == "__pycache__":
-		case d.IsDir() && (isFolder(w.Files(), rel) || slices.ContainsFunc(mounted, func(m string) bool { return text.Within(m, rel) })):
+		case d.IsDir() && (isFolder(ru.w.Files(), rel) || slices.ContainsFunc(mounted, func(m string) bool { return text.Within(m, rel) })):
 			return nil
-		case exists(filepath.Join(w.Files(), rel)):
+		case exists(filepath.Join(ru.w.Files(), rel)):
 			if !c.sameContent(rel) {
 				altered = append(altered, rel)
 			}

@@ -25,8 +25,8 @@ import (
 type Project struct {
 	checkout.Checkout
 	Root string
-	// Plain marks a project that is not in git.
-	Plain bool
+	// plain marks a project that is not in git.
+	plain bool
 	// Deny matches the files that the agent may not read.
 	Deny gitignore.Rules
 	// Secrets is the part of Deny that hides key files and Chock's own folders.
@@ -72,7 +72,7 @@ func Home() string {
 
 // PlainProject takes a folder as it is, whether or not git knows it.
 func PlainProject(dir string) *Project {
-	return &Project{Checkout: checkout.Checkout{Repo: git.Repo{Dir: dir}}, Root: dir, Plain: true}
+	return &Project{Checkout: checkout.Checkout{Repo: git.Repo{Dir: dir}}, Root: dir, plain: true}
 }
 
 // GitDir is the folder with the repository's config and credentials.

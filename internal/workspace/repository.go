@@ -75,7 +75,7 @@ func (p *Project) isCopyOf(id config.Identity, path string) bool {
 	switch {
 	case id.Origin == "" && id.Commit == "": // such a project has nothing but its folder, or else its path
 		return id.Folder == "" && id.Path == path
-	case p.Plain:
+	case p.plain:
 		return false
 	case id.Origin != "":
 		return id.Origin == p.originHash()
@@ -100,18 +100,18 @@ func (p *Project) Claim(dirs config.Dirs) error {
 	if err != nil {
 		return err
 	}
-	now := config.Identity{Path: p.AtMain().Root, Plain: p.Plain, Folder: birth(p.Root)}
-	if !p.Plain {
+	now := config.Identity{Path: p.AtMain().Root, Plain: p.plain, Folder: birth(p.Root)}
+	if !p.plain {
 		now.Folder = birth(p.CommonDir)
 	}
 	last, err := dirs.Identity(repo)
 	if err != nil {
 		return err
 	}
-	if last != nil && last.Path == now.Path && last.Folder == now.Folder && (p.Plain || last.Commit != "") {
+	if last != nil && last.Path == now.Path && last.Folder == now.Folder && (p.plain || last.Commit != "") {
 		return nil
 	}
-	if !p.Plain {
+	if !p.plain {
 		now.Origin = p.originHash()
 		now.Commit, _, _ = p.Maybe("rev-parse", "--quiet", "--verify", "HEAD")
 	}

@@ -26,22 +26,22 @@ type review struct {
 }
 
 // newReview makes a review repository that has only the project's objects.
-func (w *Workspace) newReview() (_ *review, err error) {
+func (cm Commits) newReview() (_ *review, err error) {
 	r := &review{}
-	if r.settings, err = w.Project.Settings(); err != nil {
+	if r.settings, err = cm.w.Project.Settings(); err != nil {
 		return nil, err
 	}
-	if r.dir, err = os.MkdirTemp(w.Dir, "review-"); err != nil {
+	if r.dir, err = os.MkdirTemp(cm.w.Dir, "review-"); err != nil {
 		return nil, err
 	}
 	gitDir := filepath.Join(r.dir, "git")
-	r.Repo, err = w.borrow(gitDir, filepath.Join(r.dir, "work"), r.settings, "ref: refs/heads/review")
+	r.Repo, err = cm.w.filler().borrow(gitDir, filepath.Join(r.dir, "work"), r.settings, "ref: refs/heads/review")
 	if err == nil {
 		// Files are merged as they are stored, so none of them can look changed after a checkout.
 		err = writeFiles(gitDir, map[string]string{"info/attributes": "* -text -ident -working-tree-encoding\n"})
 	}
 	if err == nil && r.settings.Partial() {
-		err = w.Project.copySparseness(r.Repo, gitDir, r.settings)
+		err = cm.w.Project.copySparseness(r.Repo, gitDir, r.settings)
 	}
 	if err != nil {
 		r.close()
@@ -51,8 +51,8 @@ func (w *Workspace) newReview() (_ *review, err error) {
 }
 
 // receive makes a review repository that holds the agent's objects up to id.
-func (w *Workspace) receive(ctx context.Context, id string) (_ *review, err error) {
-	r, err := w.newReview()
+func (cm Commits) receive(ctx context.Context, id string) (_ *review, err error) {
+	r, err := cm.newReview()
 	if err != nil {
 		return nil, err
 	}
@@ -62,10 +62,10 @@ func (w *Workspace) receive(ctx context.Context, id string) (_ *review, err erro
 		}
 	}()
 	err = transfer(r.Repo, r.settings, func(pack io.Writer) error {
-		return agentGit{Workspace: w}.stream(ctx, git.Revisions(id, w.Base), pack, packArgs...)
+		return agentGit{Workspace: cm.w}.stream(ctx, git.Revisions(id, cm.w.Base), pack, packArgs...)
 	})
 	if err == nil { // every object must be there, not only those that the pack names
-		err = r.Whole(id, w.Base)
+		err = r.Whole(id, cm.w.Base)
 	}
 	if err != nil {
 		return nil, notReceived("commits", err)
@@ -103,10 +103,10 @@ func transfer(to git.Repo, s checkout.Settings, send func(pack io.Writer) error)
 // Diff writes all that the agent changed, committed or not, since the head that was exchanged or else the start.
 // The host makes the diff, so the agent's git settings cannot hide any of it.
 func (w *Workspace) Diff(ctx context.Context, exchanged string, out io.Writer) error {
-	if w.Overlay() {
-		return w.diffOverlay(out)
+	if w.isOverlay() {
+		return w.overlay().diffOverlay(out)
 	}
-	head, err := w.Head(ctx)
+	head, err := w.commits().Head(ctx)
 	if err != nil {
 		return err
 	}
@@ -114,12 +114,12 @@ func (w *Workspace) Diff(ctx context.Context, exchanged string, out io.Writer) e
 	if err != nil {
 		return err
 	}
-	r, err := w.receive(ctx, now)
+	r, err := w.commits().receive(ctx, now)
 	if err != nil {
 		return err
 	}
 	defer r.close()
-	from, err := w.common(r, exchanged)
+	from, err := w.syncer().common(r, exchanged)
 	if err != nil {
 		return err
 	}

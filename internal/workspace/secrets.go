@@ -93,13 +93,13 @@ func (p *Project) leaks(r git.Repo, id string, others ...string) ([]secret.Leak,
 }
 
 // CheckSecrets returns a SecretRefusal or a DenialRefusal if the offer holds what must stay out of the project's history.
-func (w *Workspace) CheckSecrets(o *Offer) error { return w.checkSecrets(w, o) }
+func (cm Commits) CheckSecrets(o *Offer) error { return cm.checkSecrets(cm.w, o) }
 
-func (w *Workspace) checkSecrets(r *Workspace, o *Offer) error {
-	if err := w.checkDenied(r, o.review.Repo, git.Revisions(o.Filtered, o.Tip, r.Base), false); err != nil {
+func (cm Commits) checkSecrets(r *Workspace, o *Offer) error {
+	if err := cm.w.Lender().checkDenied(r, o.review.Repo, git.Revisions(o.Filtered, o.Tip, r.Base), false); err != nil {
 		return err
 	}
-	leaks, err := w.Project.leaks(o.review.Repo, o.Filtered, o.Tip)
+	leaks, err := cm.w.Project.leaks(o.review.Repo, o.Filtered, o.Tip)
 	if err != nil {
 		return err
 	}
@@ -107,7 +107,7 @@ func (w *Workspace) checkSecrets(r *Workspace, o *Offer) error {
 		return SecretRefusal(leaks)
 	}
 	for _, n := range o.nested {
-		if err := w.checkSecrets(n.ws, n.Offer); err != nil {
+		if err := cm.checkSecrets(n.ws, n.Offer); err != nil {
 			return err
 		}
 	}
@@ -122,24 +122,24 @@ func IsRefusal(err error) bool {
 }
 
 // CheckRecordable returns an error if the objects that Pack would write hold a granted secret.
-func (w *Workspace) CheckRecordable(ctx context.Context, now, earlier State) error {
+func (tr Trees) CheckRecordable(ctx context.Context, now, earlier State) error {
 	inside := func(stdin io.Reader, stdout io.Writer, args ...string) error {
 		input, err := io.ReadAll(stdin)
 		if err != nil {
 			return err
 		}
-		return agentGit{Workspace: w}.stream(ctx, string(input), stdout, args...)
+		return agentGit{Workspace: tr.w}.stream(ctx, string(input), stdout, args...)
 	}
-	revisions := git.Revisions(now.Tree, earlier.Tree, earlier.Head, w.Base)
+	revisions := git.Revisions(now.Tree, earlier.Tree, earlier.Head, tr.w.Base)
 	if now.Head != "" {
 		revisions += git.Revisions(now.Head)
 	}
-	if w.Base != "" {
-		revisions += "^" + w.Base + "^{tree}\n"
+	if tr.w.Base != "" {
+		revisions += "^" + tr.w.Base + "^{tree}\n"
 	}
-	leaks, err := w.Project.Granted.InObjects(inside, revisions)
+	leaks, err := tr.w.Project.Granted.InObjects(inside, revisions)
 	if err == nil {
-		leaks, err = secret.NewIn(w.Project.Repo, leaks, w.Base)
+		leaks, err = secret.NewIn(tr.w.Project.Repo, leaks, tr.w.Base)
 	}
 	if err == nil && len(leaks) > 0 {
 		return errors.New(leaks[0].String())

@@ -11,8 +11,8 @@ func (p *Project) Snapshot(head string) (string, error) {
 }
 
 // BringIn makes the person's uncommitted work part of what the workspace starts from.
-func (w *Workspace) BringIn() (err error) {
-	w.Snapshot, err = w.Project.Keep(w.pin(), w.Base, func() (string, error) { return w.Project.Snapshot(w.Base) })
+func (sy Syncer) BringIn() (err error) {
+	sy.w.Snapshot, err = sy.w.Project.Keep(sy.w.pin(), sy.w.Base, func() (string, error) { return sy.w.Project.Snapshot(sy.w.Base) })
 	return err
 }
 

@@ -18,15 +18,15 @@ func addAll(sparse bool) []string {
 	return []string{"add", "--all"}
 }
 
-func (w *Workspace) addAll() []string { return addAll(w.sparse()) }
+func (fl filler) addAll() []string { return addAll(fl.sparse()) }
 
-func (w *Workspace) sparse() bool {
-	return exists(filepath.Join(w.gitDir(), "info", "sparse-checkout"))
+func (fl filler) sparse() bool {
+	return exists(filepath.Join(fl.w.gitDir(), "info", "sparse-checkout"))
 }
 
 // skipLikeCheckout marks in a new index the files that a sparse checkout left out, which would else count as deleted.
 func (g agentGit) skipLikeCheckout(ctx context.Context) error {
-	if !g.sparse() {
+	if !g.filler().sparse() {
 		return nil
 	}
 	entries, err := agentGit{Workspace: g.Workspace}.run(ctx, "ls-files", "-z", "-t")
@@ -42,11 +42,11 @@ func (g agentGit) skipLikeCheckout(ctx context.Context) error {
 }
 
 // restoreSparseness makes a repaired repository as sparse as the project, and leaves its files alone.
-func (w *Workspace) restoreSparseness(r git.Repo, s checkout.Settings) error {
-	if err := w.Project.copySparseness(r, w.gitDir(), s); err != nil || !w.sparse() {
+func (fl filler) restoreSparseness(r git.Repo, s checkout.Settings) error {
+	if err := fl.w.Project.copySparseness(r, fl.w.gitDir(), s); err != nil || !fl.sparse() {
 		return err
 	}
-	entries, err := w.Project.Run("ls-files", "-z", "-t")
+	entries, err := fl.w.Project.Run("ls-files", "-z", "-t")
 	if err != nil {
 		return err
 	}

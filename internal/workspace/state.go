@@ -29,16 +29,16 @@ git -c core.splitIndex=false -c core.safecrlf=false "$@" && tree=$(git write-tre
 echo "$tree" && echo "$(git rev-parse --quiet --verify 'HEAD^{commit}')"`
 
 // State reads the files that git does not ignore, and changes neither them nor the index.
-func (w *Workspace) State(ctx context.Context) (State, error) {
+func (tr Trees) State(ctx context.Context) (State, error) {
 	const tidying = `trap 'rm -f "$GIT_INDEX_FILE"' EXIT` + "\n"
-	s, _, err := w.readState(ctx, tidying+stateScript, "index.chock-"+rand.Text())
+	s, _, err := tr.readState(ctx, tidying+stateScript, "index.chock-"+rand.Text())
 	return s, err
 }
 
 // readState also returns what the script printed after the state.
-func (w *Workspace) readState(ctx context.Context, script, index string) (s State, rest string, err error) {
+func (tr Trees) readState(ctx context.Context, script, index string) (s State, rest string, err error) {
 	out := &bounded{limit: 32 << 20}
-	err = agentGit{Workspace: w}.streamScript(ctx, out, script, append([]string{index}, w.addAll()...)...)
+	err = agentGit{Workspace: tr.w}.streamScript(ctx, out, script, append([]string{index}, tr.w.filler().addAll()...)...)
 	if err != nil {
 		return State{}, "", err
 	}
@@ -64,24 +64,24 @@ END
 } | git pack-objects --local --stdout --quiet`
 
 // Pack writes the objects of now that neither the project nor an earlier state has.
-func (w *Workspace) Pack(ctx context.Context, now, earlier State, to io.Writer) error {
+func (tr Trees) Pack(ctx context.Context, now, earlier State, to io.Writer) error {
 	if earlier.Tree != "" && now.Head == earlier.Head {
-		return agentGit{Workspace: w}.streamScript(ctx, to, packChangesScript, earlier.Tree, now.Tree)
+		return agentGit{Workspace: tr.w}.streamScript(ctx, to, packChangesScript, earlier.Tree, now.Tree)
 	}
-	revs := git.Revisions(now.Tree, earlier.Tree, earlier.Head, w.Base)
+	revs := git.Revisions(now.Tree, earlier.Tree, earlier.Head, tr.w.Base)
 	if now.Head != "" {
 		revs += git.Revisions(now.Head)
 	}
-	return agentGit{Workspace: w}.stream(ctx, revs, to, packArgs...)
+	return agentGit{Workspace: tr.w}.stream(ctx, revs, to, packArgs...)
 }
 
 // Unpack adds the objects that Pack wrote.
-func (w *Workspace) Unpack(ctx context.Context, pack string) error {
-	return agentGit{Workspace: w}.stream(ctx, pack, io.Discard, "unpack-objects", "-q")
+func (tr Trees) Unpack(ctx context.Context, pack string) error {
+	return agentGit{Workspace: tr.w}.stream(ctx, pack, io.Discard, "unpack-objects", "-q")
 }
 
 // Restore makes the files and the commit those of s, with nothing staged.
-func (w *Workspace) Restore(ctx context.Context, s State) error {
+func (tr Trees) Restore(ctx context.Context, s State) error {
 	if err := s.check(); err != nil {
 		return err
 	}
@@ -89,17 +89,17 @@ func (w *Workspace) Restore(ctx context.Context, s State) error {
 	if s.Head == "" {
 		unstage = []string{"read-tree", "--empty"}
 	}
-	if err := w.restoreSettings(ctx, s.Tree); err != nil {
+	if err := tr.restoreSettings(ctx, s.Tree); err != nil {
 		return err
 	}
 	// Git removes only the files that its index names, so all are added first.
-	steps := [][]string{w.addAll(), {"read-tree", "--reset", "-u", s.Tree}, unstage}
-	denied := w.Project.deniedInGit()
+	steps := [][]string{tr.w.filler().addAll(), {"read-tree", "--reset", "-u", s.Tree}, unstage}
+	denied := tr.w.Project.deniedInGit()
 	if len(denied) > 0 { // a covered file cannot be written, so only its entry changes
 		steps = slices.Insert(steps, 1, append([]string{"reset", "--quiet", s.Tree, "--"}, denied...))
 	}
 	for _, args := range steps {
-		g := agentGit{w, []string{"GIT_LITERAL_PATHSPECS=1"}}
+		g := agentGit{tr.w, []string{"GIT_LITERAL_PATHSPECS=1"}}
 		if _, err := g.run(ctx, args...); err != nil {
 			return err
 		}
@@ -107,23 +107,23 @@ func (w *Workspace) Restore(ctx context.Context, s State) error {
 			return err
 		}
 	}
-	now, err := w.State(ctx)
+	now, err := tr.State(ctx)
 	if err != nil || now == s {
 		return err
 	}
 	// The workspace's git ignores its copy of a chock.zon that no commit holds.
-	if differing, err := w.Differences(ctx, now, s); err != nil || now.Head != s.Head || !slices.Equal(differing, []string{config.ProjectFile}) {
+	if differing, err := tr.Differences(ctx, now, s); err != nil || now.Head != s.Head || !slices.Equal(differing, []string{config.ProjectFile}) {
 		return cmp.Or(err, errors.New("the restored files are not the recorded ones"))
 	}
 	return nil
 }
 
 // restoreSettings writes the workspace's copy of chock.zon, which is read-only inside. It does so in place, which keeps it so.
-func (w *Workspace) restoreSettings(ctx context.Context, tree string) error {
-	g := agentGit{Workspace: w}
+func (tr Trees) restoreSettings(ctx context.Context, tree string) error {
+	g := agentGit{Workspace: tr.w}
 	content := &bounded{limit: zon.MaxSize}
-	path := filepath.Join(w.Files(), config.ProjectFile)
-	if info, err := os.Lstat(path); w.Settings == nil || err != nil || !info.Mode().IsRegular() ||
+	path := filepath.Join(tr.w.Files(), config.ProjectFile)
+	if info, err := os.Lstat(path); tr.w.Settings == nil || err != nil || !info.Mode().IsRegular() ||
 		g.stream(ctx, "", content, "cat-file", "--filters", tree+":"+config.ProjectFile) != nil {
 		return nil
 	}
@@ -139,19 +139,35 @@ func (w *Workspace) restoreSettings(ctx context.Context, tree string) error {
 }
 
 // Reseat puts the branch at another commit of the same files, and leaves them and the index alone.
-func (w *Workspace) Reseat(ctx context.Context, s State) error {
+func (tr Trees) Reseat(ctx context.Context, s State) error {
 	if err := s.check(); err != nil || s.Head == "" {
 		return err
 	}
-	_, err := agentGit{Workspace: w}.run(ctx, "update-ref", "HEAD", s.Head)
+	_, err := agentGit{Workspace: tr.w}.run(ctx, "update-ref", "HEAD", s.Head)
 	return err
 }
 
 // Differences names the files that differ between two trees.
-func (w *Workspace) Differences(ctx context.Context, a, b State) ([]string, error) {
+func (tr Trees) Differences(ctx context.Context, a, b State) ([]string, error) {
 	if err := errors.Join(a.check(), b.check()); err != nil {
 		return nil, err
 	}
-	out, err := agentGit{Workspace: w}.run(ctx, "diff-tree", "-r", "-z", "--name-only", "--no-renames", a.Tree, b.Tree)
+	out, err := agentGit{Workspace: tr.w}.run(ctx, "diff-tree", "-r", "-z", "--name-only", "--no-renames", a.Tree, b.Tree)
 	return git.SplitZ(out), err
 }
+
+// Initial is the workspace as it was made or last synced.
+func (tr Trees) Initial() (State, error) {
+	files, err := tr.w.Project.Tree(cmp.Or(tr.w.Snapshot, tr.w.Base))
+	if err == nil {
+		files, err = tr.w.Project.Run("rev-parse", files+"^{tree}")
+	}
+	return State{Head: tr.w.Base, Tree: files}, err
+}
+
+// Trees records the workspace's files as git trees, and restores them. Undo, fork and replay build on it.
+type Trees struct {
+	w *Workspace
+}
+
+func (w *Workspace) trees() Trees { return Trees{w} }

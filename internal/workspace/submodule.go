@@ -20,40 +20,47 @@ type submodule struct {
 	project *Project
 }
 
-// module is where a submodule's repository lies within the session's.
-func (w *Workspace) module() string {
-	if w.sub == "" {
-		return ""
-	}
-	return filepath.Join("modules", shortHash(w.sub))
+// modules handles a workspace's submodules, each of which is a workspace of its own.
+type modules struct {
+	w *Workspace
 }
 
-func (w *Workspace) submodules() (subs []*Workspace) {
-	for _, s := range w.Project.submodules {
-		subs = append(subs, &Workspace{Dir: w.Dir, Project: s.project, sub: path.Join(w.sub, s.path), lock: w.lock, box: w.box, env: w.env})
+func (w *Workspace) modules() modules { return modules{w} }
+
+// module is where a submodule's repository lies within the session's.
+func (ms modules) module() string {
+	if ms.w.sub == "" {
+		return ""
+	}
+	return filepath.Join("modules", shortHash(ms.w.sub))
+}
+
+func (ms modules) submodules() (subs []*Workspace) {
+	for _, s := range ms.w.Project.submodules {
+		subs = append(subs, &Workspace{Dir: ms.w.Dir, Project: s.project, sub: path.Join(ms.w.sub, s.path), lock: ms.w.lock, box: ms.w.box, env: ms.w.env})
 	}
 	return subs
 }
 
 // present returns the submodules that were checked out and are still there, each with the commit that it started at.
-func (w *Workspace) present() []*Workspace {
-	return slices.DeleteFunc(w.submodules(), func(sub *Workspace) bool {
+func (ms modules) present() []*Workspace {
+	return slices.DeleteFunc(ms.submodules(), func(sub *Workspace) bool {
 		sub.Base, _ = sub.Project.Commit(sub.pin())
 		return sub.Base == "" || !exists(filepath.Join(sub.Files(), ".git"))
 	})
 }
 
-func (w *Workspace) eachRepository(do func(*Workspace) error) error {
-	err := do(w)
-	for _, sub := range w.present() {
-		err = errors.Join(err, sub.eachRepository(do))
+func (ms modules) eachRepository(do func(*Workspace) error) error {
+	err := do(ms.w)
+	for _, sub := range ms.present() {
+		err = errors.Join(err, sub.modules().eachRepository(do))
 	}
 	return err
 }
 
 // gitlink returns the commit that a tree records for a submodule, or "".
-func (w *Workspace) gitlink(r git.Repo, tree string, sub *Workspace) string {
-	rel, _ := filepath.Rel(w.Files(), sub.Files())
+func (ms modules) gitlink(r git.Repo, tree string, sub *Workspace) string {
+	rel, _ := filepath.Rel(ms.w.Files(), sub.Files())
 	out, _ := r.Run("ls-tree", "-z", tree, "--", rel)
 	if words := strings.Fields(out); len(words) > 2 && words[0] == gitlinkMode {
 		return words[2]
@@ -61,22 +68,22 @@ func (w *Workspace) gitlink(r git.Repo, tree string, sub *Workspace) string {
 	return ""
 }
 
-func (w *Workspace) checkoutSubmodules(r git.Repo) error {
-	for _, sub := range w.submodules() {
-		id := w.gitlink(r, cmp.Or(w.Snapshot, w.Base), sub)
+func (ms modules) checkoutSubmodules(r git.Repo) error {
+	for _, sub := range ms.submodules() {
+		id := ms.gitlink(r, cmp.Or(ms.w.Snapshot, ms.w.Base), sub)
 		sub.Base, _ = sub.Project.Commit(id)
 		if id == "" || sub.Base == "" {
 			continue // the person has not fetched it
 		}
 		s, err := sub.Project.Settings()
 		if err == nil {
-			err = sub.populate(s)
+			err = sub.filler().populate(s)
 		}
 		if err != nil {
 			return fmt.Errorf("in the submodule %s: %w", sub.sub, err)
 		}
 		// Relative, so that on the host it leads to no repository of the agent's.
-		link := strings.Repeat("../", strings.Count(sub.sub, "/")+1) + ".git/" + sub.module()
+		link := strings.Repeat("../", strings.Count(sub.sub, "/")+1) + ".git/" + sub.modules().module()
 		_, err = r.Run("config", "submodule.active", ".")
 		if err := errors.Join(err, writeFiles(sub.Files(), map[string]string{".git": "gitdir: " + link + "\n"})); err != nil {
 			return err
@@ -91,16 +98,16 @@ type nestedOffer struct {
 }
 
 // offerSubmodules adds the commits that the offer points to and the person's submodules lack.
-func (w *Workspace) offerSubmodules(ctx context.Context, o *Offer) error {
-	for _, sub := range w.present() {
-		nested, err := sub.Offer(ctx, w.gitlink(o.review.Repo, o.Head, sub), "")
+func (ms modules) offerSubmodules(ctx context.Context, o *Offer) error {
+	for _, sub := range ms.present() {
+		nested, err := sub.commits().Offer(ctx, ms.gitlink(o.review.Repo, o.Head, sub), "")
 		if err != nil {
 			return fmt.Errorf("in the submodule %s: %w", sub.sub, err)
 		} else if nested == nil {
 			continue
 		}
 		o.nested = append(o.nested, nestedOffer{nested, sub})
-		rel, _ := filepath.Rel(w.Files(), sub.Files())
+		rel, _ := filepath.Rel(ms.w.Files(), sub.Files())
 		for _, commit := range nested.Commits {
 			o.Commits = append(o.Commits, commit+" (in "+rel+")")
 		}
@@ -112,8 +119,8 @@ func (w *Workspace) offerSubmodules(ctx context.Context, o *Offer) error {
 }
 
 // nestedLeftovers names the work in submodules, and in repositories that the agent made, that would be lost.
-func (w *Workspace) nestedLeftovers(ctx context.Context) (left []string, _ error) {
-	subs := w.present()
+func (ms modules) nestedLeftovers(ctx context.Context) (left []string, _ error) {
+	subs := ms.present()
 	for _, sub := range subs {
 		inner, err := sub.Leftovers(ctx)
 		if err != nil {
@@ -123,13 +130,13 @@ func (w *Workspace) nestedLeftovers(ctx context.Context) (left []string, _ error
 			left = append(left, item+" in "+sub.sub)
 		}
 	}
-	g := agentGit{Workspace: w}
-	from, err := w.Project.Tree(w.Base)
+	g := agentGit{Workspace: ms.w}
+	from, err := ms.w.Project.Tree(ms.w.Base)
 	// With no commit yet this fails, and there is nothing to find.
 	raw, _ := g.run(ctx, "diff-tree", "-r", "-z", "--no-renames", "--ignore-submodules=none", from, "HEAD")
 	for change := range slices.Chunk(git.SplitZ(raw), 2) {
-		if len(change) < 2 || !strings.Contains(change[0], " "+gitlinkMode+" ") || !exists(filepath.Join(w.Files(), change[1], ".git")) ||
-			slices.ContainsFunc(subs, func(sub *Workspace) bool { return sub.sub == path.Join(w.sub, change[1]) }) {
+		if len(change) < 2 || !strings.Contains(change[0], " "+gitlinkMode+" ") || !exists(filepath.Join(ms.w.Files(), change[1], ".git")) ||
+			slices.ContainsFunc(subs, func(sub *Workspace) bool { return sub.sub == path.Join(ms.w.sub, change[1]) }) {
 			continue
 		}
 		if only, err := g.run(ctx, "-C", change[1], "rev-list", "-1", "HEAD", "--not", "--remotes", "--tags"); only != "" || err != nil {

@@ -13,16 +13,16 @@ import (
 )
 
 // common returns the files that the person and the agent last had in common. Exchanged is the head that was integrated since, if any.
-func (w *Workspace) common(r *review, exchanged string) (string, error) {
-	if exchanged == "" || w.Snapshot == "" {
-		return r.Tree(cmp.Or(exchanged, w.Snapshot, w.Base))
+func (sy Syncer) common(r *review, exchanged string) (string, error) {
+	if exchanged == "" || sy.w.Snapshot == "" {
+		return r.Tree(cmp.Or(exchanged, sy.w.Snapshot, sy.w.Base))
 	}
-	dirty, dirtyErr := r.Changed(w.Base, w.Snapshot)
-	applied, appliedErr := r.Changed(w.Base, exchanged)
+	dirty, dirtyErr := r.Changed(sy.w.Base, sy.w.Snapshot)
+	applied, appliedErr := r.Changed(sy.w.Base, exchanged)
 	_, err := r.Run("read-tree", exchanged)
 	dirty = among(dirty, applied, false)
 	if len(dirty) > 0 && err == nil {
-		_, err = r.Input(strings.Join(dirty, "\x00"), "reset", "--quiet", "--pathspec-from-file=-", "--pathspec-file-nul", w.Snapshot)
+		_, err = r.Input(strings.Join(dirty, "\x00"), "reset", "--quiet", "--pathspec-from-file=-", "--pathspec-file-nul", sy.w.Snapshot)
 	}
 	if err := errors.Join(dirtyErr, appliedErr, err); err != nil {
 		return "", err
@@ -38,44 +38,44 @@ type Synced struct {
 	Uncommitted string
 }
 
-// Sync brings the person's commits and edits into the workspace, and moves the origin to them. It returns nil if there are none.
+// Run brings the person's commits and edits into the workspace, and moves the origin to them. It returns nil if there are none.
 // DeniedNow is today's deny_read, which may have grown since the run began. All is worked out aside, and the project's files and branches are only read.
-func (w *Workspace) Sync(ctx context.Context, exchanged string, deniedNow gitignore.Rules) (*Synced, error) {
-	theirs := Origin{Branch: w.Branch}
-	guarded := *w.Project
+func (sy Syncer) Run(ctx context.Context, exchanged string, deniedNow gitignore.Rules) (*Synced, error) {
+	theirs := Origin{Branch: sy.w.Branch}
+	guarded := *sy.w.Project
 	guarded.Deny = slices.Concat(guarded.Deny, deniedNow)
-	now, err := w.State(ctx)
+	now, err := sy.w.trees().State(ctx)
 	if err == nil {
-		err = w.Project.Recover(ctx)
+		err = sy.w.Project.Recover(ctx)
 	}
 	if err == nil {
-		theirs.Base, _, err = w.Project.Head()
+		theirs.Base, _, err = sy.w.Project.Head()
 	}
 	if err == nil {
-		theirs.Snapshot, err = w.Keep(func() (string, error) { return guarded.Snapshot(theirs.Base) })
+		theirs.Snapshot, err = sy.w.commits().Keep(func() (string, error) { return guarded.Snapshot(theirs.Base) })
 	}
 	if err != nil {
 		return nil, err
 	}
-	r, err := w.receive(ctx, strings.TrimSpace(now.Tree+"\n"+now.Head))
+	r, err := sy.w.commits().receive(ctx, strings.TrimSpace(now.Tree+"\n"+now.Head))
 	if err != nil {
 		return nil, err
 	}
 	defer r.close()
-	if err := w.checkMergeable(r, now); err != nil {
+	if err := sy.checkMergeable(r, now); err != nil {
 		return nil, err
 	}
 	done := &Synced{}
-	common, commonErr := w.common(r, exchanged)
+	common, commonErr := sy.common(r, exchanged)
 	files, filesErr := r.Tree(cmp.Or(theirs.Snapshot, theirs.Base))
 	if done.Changed, err = r.Changed(common, files); cmp.Or(commonErr, filesErr, err) != nil {
 		return nil, cmp.Or(commonErr, filesErr, err)
 	}
-	upstream := cmp.Or(exchanged, w.Base)
+	upstream := cmp.Or(exchanged, sy.w.Base)
 	if len(done.Changed) == 0 && theirs.Base == upstream {
 		return nil, nil
 	}
-	if err := w.canFollow(done.Changed, guarded.Deny); err != nil {
+	if err := sy.canFollow(done.Changed, guarded.Deny); err != nil {
 		return nil, err
 	}
 	next := State{Head: now.Head}
@@ -85,17 +85,17 @@ func (w *Workspace) Sync(ctx context.Context, exchanged string, deniedNow gitign
 	if next.Tree, done.Conflicts, err = r.mergeFiles(common, now.Tree, files); err != nil {
 		return nil, err
 	}
-	if err := w.lendTo(ctx, w, deniedNow, theirs.Base, theirs.Snapshot); err != nil {
+	if err := sy.w.Lender().lendTo(ctx, sy.w, deniedNow, theirs.Base, theirs.Snapshot); err != nil {
 		return nil, err
 	}
-	return done, w.moveTo(ctx, r, next, theirs)
+	return done, sy.moveTo(ctx, r, next, theirs)
 }
 
 // checkMergeable refuses work that has moved a denied file, since a merge on the host would hand back its real contents.
-func (w *Workspace) checkMergeable(r *review, now State) error {
-	paths, err := w.misplacedIn(r.Repo, now.Tree, true)
+func (sy Syncer) checkMergeable(r *review, now State) error {
+	paths, err := sy.w.Lender().misplacedIn(r.Repo, now.Tree, true)
 	if err == nil && now.Head != "" {
-		err = w.checkDenied(w, r.Repo, git.Revisions(now.Head, w.Base), true)
+		err = sy.w.Lender().checkDenied(sy.w, r.Repo, git.Revisions(now.Head, sy.w.Base), true)
 	}
 	if committed, refused := errors.AsType[DenialRefusal](err); refused || len(paths) > 0 {
 		return checkout.Obstacle(append(paths, committed...).Error() + "; have the agent undo that first")
@@ -103,10 +103,10 @@ func (w *Workspace) checkMergeable(r *review, now State) error {
 	return err
 }
 
-func (w *Workspace) canFollow(changed []string, deny gitignore.Rules) error {
-	covered := w.Project.deniedInGit()
+func (sy Syncer) canFollow(changed []string, deny gitignore.Rules) error {
+	covered := sy.w.Project.deniedInGit()
 	for _, path := range changed {
-		if slices.ContainsFunc(w.Project.submodules, func(sub submodule) bool { return sub.path == path }) {
+		if slices.ContainsFunc(sy.w.Project.submodules, func(sub submodule) bool { return sub.path == path }) {
 			return checkout.Obstacle("you moved the submodule " + path + ", which a workspace cannot follow; apply the agent's work, and start a new session")
 		}
 		if deny.Covers(path, false) && !slices.Contains(covered, path) {
@@ -158,33 +158,33 @@ func (r *review) addAll(options ...string) []string {
 	return append(addAll(r.settings.Partial()), options...)
 }
 
-func (w *Workspace) moveTo(ctx context.Context, r *review, next State, origin Origin) error {
+func (sy Syncer) moveTo(ctx context.Context, r *review, next State, origin Origin) error {
 	pack := &bounded{limit: MaxParcel}
 	if err := r.Stream(strings.NewReader(git.Revisions(strings.TrimSpace(next.Tree+"\n"+next.Head), origin.Base)), pack, packArgs...); err != nil {
 		return err
 	}
 	if pinned := cmp.Or(origin.Snapshot, origin.Base); pinned != "" {
-		if err := w.Project.SetRef(w.pin(), pinned); err != nil {
+		if err := sy.w.Project.SetRef(sy.w.pin(), pinned); err != nil {
 			return err
 		}
 	}
-	if err := w.Unpack(ctx, pack.String()); err != nil {
+	if err := sy.w.trees().Unpack(ctx, pack.String()); err != nil {
 		return err
 	}
 	// Once the files begin to change, an interrupt must not leave them half done.
-	if err := w.Restore(context.WithoutCancel(ctx), next); err != nil {
+	if err := sy.w.trees().Restore(context.WithoutCancel(ctx), next); err != nil {
 		return err
 	}
-	w.Origin = origin
+	sy.w.Origin = origin
 	return nil
 }
 
 // Marked returns those of paths that still hold a conflict's markers.
-func (w *Workspace) Marked(ctx context.Context, paths []string) ([]string, error) {
+func (sy Syncer) Marked(ctx context.Context, paths []string) ([]string, error) {
 	if len(paths) == 0 {
 		return nil, nil
 	}
-	out, err := agentGit{w, []string{"GIT_LITERAL_PATHSPECS=1"}}.run(ctx, append([]string{"grep", "--untracked", "-lz", "-E", "^(<<<<<<< agent|>>>>>>> person)", "--"}, paths...)...)
+	out, err := agentGit{sy.w, []string{"GIT_LITERAL_PATHSPECS=1"}}.run(ctx, append([]string{"grep", "--untracked", "-lz", "-E", "^(<<<<<<< agent|>>>>>>> person)", "--"}, paths...)...)
 	if failed, ok := errors.AsType[*git.Error](err); ok && failed.Code == 1 {
 		return nil, nil
 	}
@@ -192,28 +192,26 @@ func (w *Workspace) Marked(ctx context.Context, paths []string) ([]string, error
 }
 
 // Uncommitted lists the files that differ from HEAD, but for those that are still as the person had them.
-func (w *Workspace) Uncommitted(ctx context.Context) ([]string, error) {
-	now, err := w.State(ctx)
+func (sy Syncer) Uncommitted(ctx context.Context) ([]string, error) {
+	now, err := sy.w.trees().State(ctx)
 	if err != nil {
 		return nil, err
 	}
-	head, err := w.Project.Tree(now.Head)
+	head, err := sy.w.Project.Tree(now.Head)
 	if err != nil {
 		return nil, err
 	}
-	paths, err := w.Differences(ctx, State{Tree: head}, now)
-	if err != nil || w.Snapshot == "" {
+	paths, err := sy.w.trees().Differences(ctx, State{Tree: head}, now)
+	if err != nil || sy.w.Snapshot == "" {
 		return paths, err
 	}
-	touched, err := w.Differences(ctx, State{Tree: w.Snapshot}, now)
+	touched, err := sy.w.trees().Differences(ctx, State{Tree: sy.w.Snapshot}, now)
 	return among(paths, touched, true), err
 }
 
-// Start is the workspace as it was made or last synced.
-func (w *Workspace) Start() (State, error) {
-	files, err := w.Project.Tree(cmp.Or(w.Snapshot, w.Base))
-	if err == nil {
-		files, err = w.Project.Run("rev-parse", files+"^{tree}")
-	}
-	return State{Head: w.Base, Tree: files}, err
+// Syncer brings the user's own commits and edits into the workspace.
+type Syncer struct {
+	w *Workspace
 }
+
+func (w *Workspace) syncer() Syncer { return Syncer{w} }

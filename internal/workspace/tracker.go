@@ -40,7 +40,7 @@ const (
 const trackerIndex = "index.chock-tracker"
 
 // NewTracker returns a tracker that has read nothing yet.
-func (w *Workspace) NewTracker() *Tracker { return &Tracker{ws: w} }
+func (tr Trees) NewTracker() *Tracker { return &Tracker{ws: tr.w} }
 
 // wholeScript starts the tracker's index anew, since a killed git may have left its lock.
 // After the state it prints the paths that git tracks and the tree lacks.
@@ -67,7 +67,7 @@ func (t *Tracker) State(ctx context.Context) (State, error) {
 	var err error
 	if !scanned || !t.readChanges(ctx, files, repository) {
 		var removed string
-		t.state, removed, err = t.ws.readState(ctx, wholeScript, trackerIndex)
+		t.state, removed, err = t.ws.trees().readState(ctx, wholeScript, trackerIndex)
 		t.removed = git.SplitZ(removed)
 		t.pack = ""
 	}
@@ -94,7 +94,7 @@ func (t *Tracker) readChanges(ctx context.Context, files, repository *scan) bool
 	if len(changed) == 0 {
 		return true
 	}
-	if len(changed) > mostNamed || slices.ContainsFunc(changed, t.needsWholeReading) || t.ws.sparse() {
+	if len(changed) > mostNamed || slices.ContainsFunc(changed, t.needsWholeReading) || t.ws.filler().sparse() {
 		return false
 	}
 	args := []string{t.state.Tree}
@@ -119,7 +119,7 @@ func (t *Tracker) readChanges(ctx context.Context, files, repository *scan) bool
 // Pack is Workspace.Pack. It spares a sandbox if the last reading has made that very pack.
 func (t *Tracker) Pack(ctx context.Context, now, earlier State, to io.Writer) error {
 	if t.pack == "" || now != t.state || earlier != t.packedFrom {
-		return t.ws.Pack(ctx, now, earlier, to)
+		return t.ws.trees().Pack(ctx, now, earlier, to)
 	}
 	_, err := io.WriteString(to, t.pack)
 	return err

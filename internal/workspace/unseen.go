@@ -27,7 +27,7 @@ var debris = []string{
 // Unseen looks at the real project. It is slow on a large one.
 func (w *Workspace) Unseen() (u Unseen, _ error) {
 	p, brought := w.Project, w.brought()
-	if p.Plain {
+	if p.plain {
 		return u, nil
 	}
 	untracked := "--untracked-files=normal"

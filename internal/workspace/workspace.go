@@ -49,8 +49,8 @@ func (w *Workspace) ID() string { return filepath.Base(w.Dir) }
 
 // Files is the host's path to the checkout, or to an overlay's changes.
 func (w *Workspace) Files() string {
-	if w.Overlay() {
-		return sandbox.Upper(w.layer())
+	if w.isOverlay() {
+		return sandbox.Upper(w.overlay().layer())
 	}
 	return filepath.Join(w.Dir, "work", w.sub)
 }
@@ -62,14 +62,14 @@ func (w *Workspace) Ref() string { return "refs/chock/" + w.ID() }
 func (w *Workspace) pin() string { return "refs/chock-base/" + w.ID() }
 
 // resultRef keeps a commit that was made for the project, until a branch has it.
-func (w *Workspace) resultRef() string { return "refs/chock-result/" + w.ID() }
+func (cm Commits) resultRef() string { return "refs/chock-result/" + cm.w.ID() }
 
 // Keep has write store such a commit in the project, and keeps it for as long as the workspace lasts.
-func (w *Workspace) Keep(write func() (string, error)) (string, error) {
-	return w.Project.Keep(w.resultRef(), w.Base, write)
+func (cm Commits) Keep(write func() (string, error)) (string, error) {
+	return cm.w.Project.Keep(cm.resultRef(), cm.w.Base, write)
 }
 
-func (w *Workspace) gitDir() string { return filepath.Join(w.Dir, "git", w.module()) }
+func (w *Workspace) gitDir() string { return filepath.Join(w.Dir, "git", w.modules().module()) }
 
 // ReadyMark is a file made when the checkout was completed.
 func (w *Workspace) ReadyMark() string { return filepath.Join(w.Dir, "ready") }
@@ -123,10 +123,10 @@ func (w *Workspace) Unlock() {
 // Tidy readies the folder for its owner's sandbox: it clears what a killed run
 // left half done, and makes the folders that are to be mounted.
 func (w *Workspace) Tidy() error {
-	if w.Project.Plain {
-		return errors.Join(os.MkdirAll(sandbox.Upper(w.layer()), 0o755), os.MkdirAll(w.shared(), 0o755))
+	if w.Project.plain {
+		return errors.Join(os.MkdirAll(sandbox.Upper(w.overlay().layer()), 0o755), os.MkdirAll(w.shared(), 0o755))
 	}
-	if err := errors.Join(os.MkdirAll(w.shared(), 0o755), os.MkdirAll(w.loans(), 0o755)); err != nil {
+	if err := errors.Join(os.MkdirAll(w.shared(), 0o755), os.MkdirAll(w.Lender().loans(), 0o755)); err != nil {
 		return err
 	}
 	if w.Ready() {
@@ -156,7 +156,7 @@ func (w *Workspace) Remove() error {
 	if err := w.Forget(); err != nil {
 		return err
 	}
-	if w.Project != nil && !w.Project.Plain {
+	if w.Project != nil && !w.Project.plain {
 		if err := w.unpin(); err != nil {
 			return err
 		}
@@ -165,8 +165,8 @@ func (w *Workspace) Remove() error {
 }
 
 func (w *Workspace) unpin() error {
-	err := w.Project.DeleteRefs(w.pin(), w.resultRef())
-	for _, sub := range w.submodules() {
+	err := w.Project.DeleteRefs(w.pin(), w.commits().resultRef())
+	for _, sub := range w.modules().submodules() {
 		err = errors.Join(err, sub.unpin())
 	}
 	return err

@@ -45,14 +45,14 @@ func (t *Held) merge(ctx context.Context, p Prior) error {
 		return err
 	}
 	defer aside.Remove() //nolint:errcheck // the next merge uses what is left
-	result, conflicts, err := aside.Merge(p.Commit, fmt.Sprintf("%s: merge %s", t.Ticket, p.Ticket))
+	result, conflicts, err := aside.Git().Commits.Merge(p.Commit, fmt.Sprintf("%s: merge %s", t.Ticket, p.Ticket))
 	if len(conflicts) > 0 {
 		return clash(p, text.Some(conflicts))
 	}
 	if err != nil {
 		return err
 	}
-	backup, err := aside.Land(ctx, result, t.Ticket.owner())
+	backup, err := aside.Git().Commits.Land(ctx, result, t.Ticket.owner())
 	t.tellOfBackup(backup)
 	if obstacle, ok := errors.AsType[checkout.Obstacle](err); ok {
 		return clash(p, obstacle.Error())

@@ -50,7 +50,7 @@ func OpenRepo(dirs config.Dirs, dir string, voice *console.Console) (*Repo, erro
 	if here.Root == workspace.Home() {
 		return nil, notReadyf("%s is your home folder, so the agent would see your keys; change to your project", here.Root)
 	}
-	if here.Plain {
+	if here.RequireGit() != nil {
 		return nil, notReadyf("%s is not in a git repository; change to your project, or run `git init` and commit", dir)
 	}
 	r := &Repo{Dirs: dirs, Here: here, Main: here.AtMain().Root, Voice: voice, Store: StoreIn(dirs)}

@@ -128,7 +128,7 @@ func (a *app) removeWorkspaceOf(ref sessionlog.Ref) error {
 func (a *app) removeRefOf(ref sessionlog.Ref) error {
 	root, _ := projectRoot(ref)
 	project, err := workspace.FindProject(root)
-	if err != nil || project.Plain || project.Root != root {
+	if err != nil || project.RequireGit() != nil || project.Root != root {
 		return nil // a project that has gone took its refs along
 	}
 	var applied sessionlog.WorkspaceApply
@@ -139,7 +139,7 @@ func (a *app) removeRefOf(ref sessionlog.Ref) error {
 	})
 	ws := a.workspaceOf(ref.ID)
 	ws.Project = project
-	left, err := ws.DropRef(applied.Stored(), applied.To)
+	left, err := ws.Git().Commits.DropRef(applied.Stored(), applied.To)
 	if len(left) > 0 {
 		a.Console.Info("these refs hold work that is on no branch, so they stay: " + strings.Join(left, ", "))
 	}

@@ -184,7 +184,7 @@ func (a *app) adoptWorkspace(args []string) error {
 		return err
 	}
 	ws := a.workspaceOf(ref.ID)
-	if !ws.Overlay() {
+	if ws.Overlay() == nil {
 		return exit.Misusef("the project of session %s is in git, so its work comes back as commits; run: chock workspace apply %[1]s", ref.ID)
 	}
 	root, err := projectRoot(ref)
@@ -196,7 +196,7 @@ func (a *app) adoptWorkspace(args []string) error {
 	}
 	defer ws.Unlock()
 	ws.Project = workspace.PlainProject(root)
-	dir, c, err := ws.Adopt()
+	dir, c, err := ws.Overlay().Adopt()
 	if errors.Is(err, workspace.ErrOccupied) {
 		return exit.Misused(err)
 	} else if err != nil {

@@ -58,8 +58,8 @@ func checkProject(dirs config.Dirs, bundles []config.Bundle, layers []Check, mea
 	row := Outcome("project", project.Root, errors.Join(settingsErr, rulesErr, instructionsErr))
 	if row.On && surveyErr != nil {
 		row = Outcome("project", "", surveyErr)
-		row.Required = !project.Plain // the doctor may be run from anywhere
-	} else if row.On && project.Plain {
+		row.Required = project.RequireGit() == nil // the doctor may be run from anywhere
+	} else if row.On && project.RequireGit() != nil {
 		row.Detail += ", not in git, so it needs the overlay layer"
 		row.On = isOn(layers, sandbox.Overlay)
 	}

@@ -26,33 +26,40 @@ type CommitBundle struct {
 	Pack, LFS string
 }
 
-func (w *Workspace) bundle(ctx context.Context, ids ...string) (p CommitBundle, err error) {
+// Bundler moves work between the workspaces of an agent and its subagents.
+type Bundler struct {
+	w *Workspace
+}
+
+func (w *Workspace) bundler() Bundler { return Bundler{w} }
+
+func (bn Bundler) bundle(ctx context.Context, ids ...string) (p CommitBundle, err error) {
 	pack := &bounded{limit: MaxParcel}
 	large := &bounded{limit: MaxParcel}
-	err = agentGit{Workspace: w}.stream(ctx, git.Revisions(strings.Join(ids, "\n"), w.Base), pack, packArgs...)
-	if err == nil && exists(filepath.Join(w.gitDir(), "lfs", "objects")) {
-		err = w.tar(ctx, nil, large, "-cf", "-", "lfs/objects")
+	err = agentGit{Workspace: bn.w}.stream(ctx, git.Revisions(strings.Join(ids, "\n"), bn.w.Base), pack, packArgs...)
+	if err == nil && exists(filepath.Join(bn.w.gitDir(), "lfs", "objects")) {
+		err = bn.tar(ctx, nil, large, "-cf", "-", "lfs/objects")
 	}
 	return CommitBundle{Pack: pack.String(), LFS: large.String()}, err
 }
 
-func (w *Workspace) tar(ctx context.Context, in io.Reader, out io.Writer, args ...string) error {
+func (bn Bundler) tar(ctx context.Context, in io.Reader, out io.Writer, args ...string) error {
 	stderr := &text.Last{Limit: 500}
-	status, err := w.box.Run(ctx, sandbox.Command{Argv: append([]string{"tar"}, args...), Env: w.env,
-		Dir: filepath.Join(w.Project.Root, ".git"), Stdin: in, Stdout: out, Stderr: stderr})
+	status, err := bn.w.box.Run(ctx, sandbox.Command{Argv: append([]string{"tar"}, args...), Env: bn.w.env,
+		Dir: filepath.Join(bn.w.Project.Root, ".git"), Stdin: in, Stdout: out, Stderr: stderr})
 	if err == nil && !status.OK() {
 		err = fmt.Errorf("the LFS files cannot be copied: %s%s", status.NotStarted, stderr)
 	}
 	return err
 }
 
-// Lend returns the workspace as it is now, for a subagent to start from.
-func (w *Workspace) Lend(ctx context.Context) (State, CommitBundle, error) {
-	now, err := w.State(ctx)
+// Share returns the workspace as it is now, for a subagent to start from.
+func (bn Bundler) Share(ctx context.Context) (State, CommitBundle, error) {
+	now, err := bn.w.trees().State(ctx)
 	if err != nil {
 		return now, CommitBundle{}, err
 	}
-	p, err := w.bundle(ctx, strings.Fields(now.Tree+" "+now.Head)...)
+	p, err := bn.bundle(ctx, strings.Fields(now.Tree+" "+now.Head)...)
 	return now, p, err
 }
 
@@ -63,26 +70,26 @@ var subagentRef = regexp.MustCompile(`^refs/chock/[0-9A-Z]{26}(` + Unfinished + 
 
 // Return collects a subagent's work: its commits, what it left uncommitted, and what it has not merged of its own subagents'.
 // With a parcel, an error names the work that the parcel lacks.
-func (w *Workspace) Return(ctx context.Context, started State) (CommitBundle, error) {
-	now, err := w.State(ctx)
+func (bn Bundler) Return(ctx context.Context, started State) (CommitBundle, error) {
+	now, err := bn.w.trees().State(ctx)
 	if err != nil {
 		return CommitBundle{}, err
 	}
-	refs, err := w.Unmerged(ctx)
+	refs, err := bn.Unmerged(ctx)
 	if err != nil {
 		return CommitBundle{}, err
 	}
 	if now.Head != "" && now.Head != started.Head {
-		refs = append(refs, sessionlog.GitRef{Name: w.Ref(), Commit: now.Head})
+		refs = append(refs, sessionlog.GitRef{Name: bn.w.Ref(), Commit: now.Head})
 	}
-	changed, err := w.Differences(ctx, started, now)
+	changed, err := bn.w.trees().Differences(ctx, started, now)
 	if err != nil {
 		return CommitBundle{}, err
 	}
-	if rest, err := w.commitRest(ctx, now, changed); err != nil {
+	if rest, err := bn.commitRest(ctx, now, changed); err != nil {
 		return CommitBundle{}, err
 	} else if rest != "" {
-		refs = append(refs, sessionlog.GitRef{Name: w.Ref() + Unfinished, Commit: rest})
+		refs = append(refs, sessionlog.GitRef{Name: bn.w.Ref() + Unfinished, Commit: rest})
 	}
 	if len(refs) == 0 {
 		return CommitBundle{}, nil
@@ -91,12 +98,12 @@ func (w *Workspace) Return(ctx context.Context, started State) (CommitBundle, er
 	for _, ref := range refs {
 		ids = append(ids, ref.Commit)
 	}
-	p, err := w.bundle(ctx, ids...)
+	p, err := bn.bundle(ctx, ids...)
 	if err != nil {
 		return CommitBundle{}, err
 	}
 	p.Refs = refs
-	for _, sub := range w.Project.submodules {
+	for _, sub := range bn.w.Project.submodules {
 		if slices.Contains(changed, sub.path) {
 			err = errors.Join(err, fmt.Errorf("its commits in the submodule %s stay in its workspace", sub.path))
 		}
@@ -105,10 +112,10 @@ func (w *Workspace) Return(ctx context.Context, started State) (CommitBundle, er
 }
 
 // commitRest commits the files aside, if any that were changed are not as HEAD has them.
-func (w *Workspace) commitRest(ctx context.Context, now State, changed []string) (string, error) {
+func (bn Bundler) commitRest(ctx context.Context, now State, changed []string) (string, error) {
 	args := []string{"commit-tree", "-m", "Unfinished work of a subagent", now.Tree}
 	if now.Head != "" {
-		uncommitted, err := w.Differences(ctx, State{Tree: now.Head}, now)
+		uncommitted, err := bn.w.trees().Differences(ctx, State{Tree: now.Head}, now)
 		if err != nil {
 			return "", err
 		}
@@ -118,37 +125,37 @@ func (w *Workspace) commitRest(ctx context.Context, now State, changed []string)
 	if len(changed) == 0 {
 		return "", nil
 	}
-	return agentGit{Workspace: w}.id(ctx, args...)
+	return agentGit{Workspace: bn.w}.id(ctx, args...)
 }
 
 // Receive adds a parcel's objects and refs to the agent's repository.
-func (w *Workspace) Receive(ctx context.Context, p CommitBundle) error {
-	err := w.Unpack(ctx, p.Pack)
+func (bn Bundler) Receive(ctx context.Context, p CommitBundle) error {
+	err := bn.w.trees().Unpack(ctx, p.Pack)
 	if err == nil {
-		err = w.ReceiveLFS(ctx, p.LFS)
+		err = bn.ReceiveLFS(ctx, p.LFS)
 	}
 	for _, ref := range p.Refs {
 		if !subagentRef.MatchString(ref.Name) || !objectID.MatchString(ref.Commit) {
 			return fmt.Errorf("%q is not the ref of a subagent", text.Brief(ref.Name, 100))
 		}
 		if err == nil {
-			_, err = agentGit{Workspace: w}.run(ctx, "update-ref", ref.Name, ref.Commit)
+			_, err = agentGit{Workspace: bn.w}.run(ctx, "update-ref", ref.Name, ref.Commit)
 		}
 	}
 	return err
 }
 
 // ReceiveLFS adds the large files of one or more parcels to the agent's repository.
-func (w *Workspace) ReceiveLFS(ctx context.Context, archives string) error {
+func (bn Bundler) ReceiveLFS(ctx context.Context, archives string) error {
 	if archives == "" {
 		return nil
 	}
-	return w.tar(ctx, strings.NewReader(archives), nil, "--ignore-zeros", "-xf", "-", "lfs/objects")
+	return bn.tar(ctx, strings.NewReader(archives), nil, "--ignore-zeros", "-xf", "-", "lfs/objects")
 }
 
 // Unmerged lists the subagents' refs that HEAD does not hold.
-func (w *Workspace) Unmerged(ctx context.Context) (refs []sessionlog.GitRef, _ error) {
-	head, err := w.Head(ctx)
+func (bn Bundler) Unmerged(ctx context.Context) (refs []sessionlog.GitRef, _ error) {
+	head, err := bn.w.commits().Head(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -156,7 +163,7 @@ func (w *Workspace) Unmerged(ctx context.Context) (refs []sessionlog.GitRef, _ e
 	if head != "" {
 		args = append(args, "--no-merged", head)
 	}
-	out, err := agentGit{Workspace: w}.run(ctx, args...)
+	out, err := agentGit{Workspace: bn.w}.run(ctx, args...)
 	for line := range strings.Lines(out) {
 		if name, id, _ := strings.Cut(strings.TrimSpace(line), " "); subagentRef.MatchString(name) && objectID.MatchString(id) {
 			refs = append(refs, sessionlog.GitRef{Name: name, Commit: id})
