@@ -18,8 +18,8 @@ import (
 	"chock/internal/cli/chock"
 	"chock/internal/cli/doctor"
 	"chock/internal/config"
-	"chock/internal/session"
 	"chock/internal/session/daemon"
+	"chock/internal/session/replay"
 	"chock/internal/sessionlog"
 	"chock/internal/sessionlog/seal"
 	"chock/internal/testutil/golden"
@@ -44,7 +44,7 @@ func TestPrintedKeysKeepTheirNames(t *testing.T) {
 		golden.Keys("chock sessions", "json", sessionlog.Summary{}),
 		golden.Keys("chock sessions tree", "json", sessionlog.Node{}),
 		golden.Keys("chock sessions verify", "json", seal.Report{}),
-		golden.Keys("chock sessions replay", "json", session.ReplayResult{}),
+		golden.Keys("chock sessions replay", "json", replay.ReplayResult{}),
 		golden.Keys("chock skills", "json", skills.Item{}),
 		golden.Keys("chock doctor", "json", doctor.Check{}),
 		golden.Keys("chalk status", "json", ticket.Status{}),

@@ -1,19 +1,32 @@
 package session
 
 import (
+	"context"
 	"time"
 
 	"chock/internal/agent"
+	"chock/internal/sessionlog"
 )
 
+// agent returns the turn loop, wired to this session.
 func (s *Session) agent() *agent.Agent {
 	a := &agent.Agent{
-		Model: s.Model, Screen: s.Screen, Log: s.gate.Log, State: &s.state, Now: time.Now,
-		Subagents: subagentCosts{s}, Budget: s.budget, Renew: s.renewBudget,
-		Tools: s.tools, Notices: s.takeNotices, Unfinished: s.unfinishedWork, MaxTurns: s.MaxTurns, NoNotices: s.NoNotices,
+		Model:      s.Model,
+		Screen:     s.Screen,
+		Log:        s.gate.Log,
+		State:      &s.state,
+		Now:        time.Now,
+		Subagents:  subagentCosts{s},
+		Budget:     s.budget,
+		Renew:      s.renewBudget,
+		Tools:      steppedTools{s.tools, s},
+		Notices:    s.takeNotices,
+		Unfinished: func(ctx context.Context) (*sessionlog.Notice, error) { return checkFinished(ctx, s) },
+		MaxTurns:   s.MaxTurns,
+		NoNotices:  s.NoNotices,
 	}
-	if s.trees != nil {
-		a.Tools = s.trees
+	if s.report != nil {
+		a.Done = s.report.Given
 	}
 	return a
 }

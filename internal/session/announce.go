@@ -12,13 +12,14 @@ import (
 	"chock/internal/base/text"
 	"chock/internal/config"
 	"chock/internal/policy"
-	"chock/internal/sandbox"
+	"chock/internal/runenv"
 	"chock/internal/sandbox/toolchain"
 	"chock/internal/workspace"
 )
 
 // announce names the session, and warns of whatever changes what the agent can see or do.
-func (s *Session) announce() {
+// Untrusted is the warning about the project's rules, or "".
+func (s *Session) announce(untrusted string) {
 	say := s.Screen.Info
 	aside := s.Screen.Verbose
 	warn := s.Screen.Warn
@@ -33,11 +34,11 @@ func (s *Session) announce() {
 	aside("log: " + s.Path)
 	aside("workspace: " + s.ws.Files())
 	aside("build cache: " + s.Dirs.BuildCache(s.Project.Root))
-	for _, gap := range s.sandbox.Missing {
+	for _, gap := range s.env.Sandbox.Missing {
 		warn(fmt.Sprintf("the sandbox has no %s layer (%s); `chock doctor` gives the remedy", gap.Layer, gap.Cause))
 	}
 	s.announceBundles()
-	s.announceRules()
+	s.announceRules(untrusted)
 	if s.Model == nil {
 		return
 	}
@@ -54,29 +55,29 @@ func (s *Session) announceSandbox() {
 	say := s.Screen.Info
 	aside := s.Screen.Verbose
 	warn := s.Screen.Warn
-	if s.Project.RequireGit() != nil {
+	if overlay := s.ws.Overlay(); overlay != nil {
 		say("the project is not in git, so the agent works on an overlay of " + text.Line(s.Project.Root))
-		if withheld := s.ws.Overlay().Withheld(); len(withheld) > 0 {
+		if withheld := overlay.Withheld(); len(withheld) > 0 {
 			say("ignored files, environments and keys stay out until " + config.ProjectFile + " binds them: " + text.Some(withheld))
 		}
 	}
-	if s.jit.Lifted {
-		say("the write-and-execute rule is lifted, " + text.Line(s.jit.Why))
+	if s.grants.JIT.Lifted {
+		say("the write-and-execute rule is lifted, " + text.Line(s.grants.JIT.Why))
 	}
-	if len(s.host.LeftOut) > 0 {
-		warn("these entries of PATH would show too much, so the sandbox lacks them: " + text.Some(s.host.LeftOut))
+	if len(s.env.Host.LeftOut) > 0 {
+		warn("these entries of PATH would show too much, so the sandbox lacks them: " + text.Some(s.env.Host.LeftOut))
 	}
-	for _, problem := range s.host.Problems {
+	for _, problem := range s.env.Host.Problems {
 		warn("a package manager's settings were not carried into the sandbox: " + problem)
 	}
-	for _, refusal := range s.refusals {
+	for _, refusal := range s.grants.Refusals {
 		warn(text.Line(refusal))
 	}
-	if len(s.binds) > 0 {
-		say("brought in: " + text.Line(text.Some(workspace.Paths(s.binds))))
+	if len(s.grants.Binds) > 0 {
+		say("brought in: " + text.Line(text.Some(workspace.Paths(s.grants.Binds))))
 	}
-	if len(s.devices) > 0 {
-		say("devices, while attached: " + strings.Join(s.devices, ", "))
+	if len(s.grants.Devices) > 0 {
+		say("devices, while attached: " + strings.Join(s.grants.Devices, ", "))
 	}
 	for _, port := range s.Publish {
 		s.announcePort(port)
@@ -84,19 +85,12 @@ func (s *Session) announceSandbox() {
 	if len(s.Project.Dependencies) > 0 {
 		aside("copy-on-write: " + text.Line(text.Some(s.Project.Dependencies)))
 	}
-	aside("limits: " + DescribeLimits(s.spec.Limits, s.sandbox.Means()))
+	aside("limits: " + runenv.DescribeLimits(s.env.Spec.Limits, s.env.Sandbox.Means()))
 }
 
 func (s *Session) announcePort(port int) {
 	s.Screen.Info(fmt.Sprintf("the sandbox's port %d is published at http://127.0.0.1:%[1]d", port))
 	s.notices = append(s.notices, prompt.Notice(fmt.Sprint("publish_", port), fmt.Sprintf("The person can open port %d of your localhost while the session lasts.", port)))
-}
-
-// DescribeLimits words the limits, and what holds a call to them.
-func DescribeLimits(l sandbox.Limits, means sandbox.Means) string {
-	by := map[sandbox.Means]string{sandbox.ByCgroup: "cgroup v2", sandbox.ByWatchdog: "a watchdog, as no cgroup v2 is delegated"}[means]
-	return fmt.Sprintf("memory %s and %d processes, by %s; file size %s, by rlimit; scratch %s, by counting",
-		text.Size(l.Memory), l.Processes, by, text.Size(l.FileSize), text.Size(l.Scratch))
 }
 
 func (s *Session) announceInstructions() {
@@ -122,7 +116,7 @@ func (s *Session) announceInstructions() {
 	}
 }
 
-func (s *Session) announceRules() {
+func (s *Session) announceRules(untrusted string) {
 	actions := []policy.Pattern{"exec.path.*", "exec.workspace.*", "exec.devshell.*", "git.*", policy.WorkspaceApply, policy.WorkspaceIntegrate, policy.SandboxJIT, policy.Widen, policy.Skill + skills.Operator, policy.Skill + skills.Project,
 		policy.Env + "*", policy.Bind + "*", policy.Connect + "*", policy.Device + "usb.*", policy.Device + "tty.*",
 		toolchain.GoRegistry, toolchain.NpmRegistry, toolchain.PyPIRegistry, toolchain.CargoRegistry, toolchain.MavenRegistry, toolchain.NixRegistry,
@@ -143,8 +137,8 @@ func (s *Session) announceRules() {
 			s.Screen.Warn("no action has the name in the rule " + rule + ", so it does nothing")
 		}
 	}
-	if s.rules != nil && s.rules.Warning() != "" { // a desk has said it once for all its sessions
-		s.Screen.Warn(s.rules.Warning())
+	if untrusted != "" {
+		s.Screen.Warn(untrusted)
 	}
 	if len(wider) > 0 {
 		s.Screen.Warn("rules allow more than the defaults: " + strings.Join(wider, ", "))

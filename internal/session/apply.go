@@ -27,7 +27,7 @@ func (s *Session) Apply(ctx context.Context) (err error) {
 		return err
 	}
 	s.reportUnseen(time.Minute)
-	if s.Project.RequireGit() != nil {
+	if s.ws.Git() == nil {
 		return nil
 	}
 	if s.offered, err = s.ws.Git().Commits.Head(ctx); err != nil {
@@ -36,10 +36,10 @@ func (s *Session) Apply(ctx context.Context) (err error) {
 	if err := s.checkOutsideCommits(); err != nil {
 		return err
 	}
-	s.delivery.blocked = nil
+	s.blocked = nil
 	offer, err := s.offer(ctx)
 	if refusal, ok := errors.AsType[workspace.FilterRefusal](err); ok {
-		s.delivery.blocked = err
+		s.blocked = err
 		s.Screen.Warn(text.Line(refusal.Error()) + "\nset the filter up, or have the agent rewrite its commits without that change")
 		return nil
 	}
@@ -56,7 +56,7 @@ func (s *Session) Apply(ctx context.Context) (err error) {
 	}
 	err = s.ws.Git().Commits.CheckSecrets(offer)
 	if workspace.IsRefusal(err) {
-		s.delivery.blocked = err
+		s.blocked = err
 		s.Screen.Warn(text.Line(err.Error()) + "\nhave the agent rewrite its commits without it")
 		return nil
 	}
@@ -83,7 +83,7 @@ func (s *Session) Apply(ctx context.Context) (err error) {
 		s.reportApplied(offer, applied)
 	case obstacle || refused:
 		if !s.wantedAtRef(refused || errors.Is(err, errLeftAtRef)) {
-			s.delivery.blocked = err
+			s.blocked = err
 		}
 		s.reportLeftAtRef(applied)
 		err = nil
@@ -104,13 +104,13 @@ func (s *Session) storedEvent(o *workspace.Offer) sessionlog.WorkspaceApply {
 
 // offer collects the commits to ask about. Those that were approved, and could not join the branch, are among them.
 func (s *Session) offer(ctx context.Context) (*workspace.Offer, error) {
-	earlier := s.record.applied
-	waiting := earlier != nil && !earlier.Integrated && s.offered != s.record.landed &&
+	earlier := s.record.Applied
+	waiting := earlier != nil && !earlier.Integrated && s.offered != s.record.Landed &&
 		(earlier.Head == s.offered || earlier.Stored() == s.offered)
 	if waiting && s.gate.Decide(integration).Decision != policy.Deny {
-		return s.ws.Git().Commits.OfferAgain(ctx, s.offered, s.record.landed)
+		return s.ws.Git().Commits.OfferAgain(ctx, s.offered, s.record.Landed)
 	}
-	return s.ws.Git().Commits.Offer(ctx, s.offered, s.record.landed)
+	return s.ws.Git().Commits.Offer(ctx, s.offered, s.record.Landed)
 }
 
 // wantedAtRef reports whether a rule or a person asked that the work stop at its ref. Declined says that
@@ -220,4 +220,17 @@ func (s *Session) reportApplied(o *workspace.Offer, a sessionlog.WorkspaceApply)
 		words += "\nthe commits are not signed, as your key stays outside; to sign them: git rebase --force-rebase --gpg-sign " + cmp.Or(git.Short(a.From), "--root")
 	}
 	s.Screen.Info(words)
+}
+
+// hasOutsideCommits reports whether the work may hold a commit that none of the model's calls made.
+func (s *Session) hasOutsideCommits() bool {
+	return s.record.HasOutsideCommit || s.record.SeenHead == "" && s.hasBackgroundWriters()
+}
+
+// checkOutsideCommits logs the files again if the commit to offer is not the one that the last call left.
+func (s *Session) checkOutsideCommits() error {
+	if err := s.trees.flush(); err != nil || s.offered == s.record.SeenHead {
+		return err
+	}
+	return s.trees.recordNow("")
 }

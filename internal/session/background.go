@@ -31,3 +31,10 @@ func (b *background[T]) wait(ctx context.Context) (none T, _ error) {
 		return none, context.Cause(ctx)
 	}
 }
+
+// finished returns work that is already done.
+func finished() *background[struct{}] {
+	done := make(chan struct{})
+	close(done)
+	return &background[struct{}]{done: done}
+}

@@ -11,6 +11,7 @@ import (
 	"chock/internal/agent/tool"
 	"chock/internal/base/text"
 	"chock/internal/protocol"
+	"chock/internal/session/history"
 	"chock/internal/sessionlog"
 )
 
@@ -63,7 +64,7 @@ func (c *conversation) runUserCommand(ctx context.Context, line, stdin string, a
 	if err != nil {
 		result = tool.Result{Text: err.Error(), IsError: true}
 	}
-	return result, cmp.Or(c.log.Append(sessionlog.PersonResult{Text: result.Text, IsError: result.IsError}), c.trees.recordNow(byCommand), err)
+	return result, cmp.Or(c.log.Append(sessionlog.PersonResult{Text: result.Text, IsError: result.IsError}), c.trees.recordNow(history.ByCommand), err)
 }
 
 func (c *conversation) publish(words string) error {
@@ -71,7 +72,7 @@ func (c *conversation) publish(words string) error {
 	if err != nil || port < 1 || port > 65535 {
 		return errors.New("give a port from 1 to 65535, as in /publish 3000")
 	}
-	if err := c.proxy.Publish(c.sandbox, port); err != nil {
+	if err := c.env.Proxy.Publish(c.env.Sandbox, port); err != nil {
 		return err
 	}
 	c.announcePort(port)
@@ -85,7 +86,7 @@ func (c *conversation) switchTo(chosen protocol.Model) error {
 	}
 	c.Model = model
 	c.gate.Switch(model.Setup().Model)
-	c.tools.Tools, c.tools.Images = c.toolset(), model.Setup().Images
+	c.tools.Tools, c.tools.Images = toolset(c.Session), model.Setup().Images
 	c.newLoop()
 	c.announcePrice()
 	return c.log.Append(c.newSetup()...)

@@ -12,11 +12,9 @@ import (
 	"chock/internal/config"
 	"chock/internal/policy/approval"
 	"chock/internal/protocol"
+	"chock/internal/runenv"
 	"chock/internal/sessionlog"
 )
-
-// defaultBudget, in USD, bounds each run of a session that has no budget.
-const defaultBudget = 25.0
 
 // renewAction names the question whether to spend as much again. No rule answers it.
 const renewAction = "budget.renew"
@@ -104,7 +102,7 @@ func (s *Session) budget() *agent.Budget {
 		s.crew.mu.Lock()
 		defer s.crew.mu.Unlock()
 		note := "`chock run --continue` gives as much again, and .budget.max_cost in chock.zon sets another"
-		return &agent.Budget{Amount: defaultBudget, Since: s.crew.renewedAt, Default: true, Note: note}
+		return &agent.Budget{Amount: runenv.DefaultBudget, Since: s.crew.renewedAt, Default: true, Note: note}
 	case set.SetBy != "":
 		return &agent.Budget{Amount: set.MaxCost, Note: "that is the ceiling in " + set.SetBy}
 	case s.parent != nil:
@@ -130,7 +128,7 @@ func (t *sharedBudget) awaitsRenewal() bool {
 	const rounding = 1e-9 // an agent adds up the same costs in another order
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	return !t.declined && t.spent-t.renewedAt > defaultBudget-rounding
+	return !t.declined && t.spent-t.renewedAt > runenv.DefaultBudget-rounding
 }
 
 // askToRenew logs the answer, which foldRenewal acts on. Another agent may have asked while this one waited its turn.
@@ -138,7 +136,7 @@ func (s *Session) askToRenew(ctx context.Context) error {
 	if !s.crew.awaitsRenewal() {
 		return nil
 	}
-	amount := sessionlog.Dollars(defaultBudget)
+	amount := sessionlog.Dollars(runenv.DefaultBudget)
 	question := approval.Question{
 		Action: renewAction,
 		Detail: []string{
@@ -155,9 +153,9 @@ func (s *Session) askToRenew(ctx context.Context) error {
 type subagentCosts struct{ *Session }
 
 func (s subagentCosts) Held() float64 {
-	held := s.record.delegated().Charged()
-	for _, child := range s.record.subagents {
-		if child.end == nil && child.Reserved != nil {
+	held := s.record.Delegated().Charged()
+	for _, child := range s.record.Subagents {
+		if child.End == nil && child.Reserved != nil {
 			held += *child.Reserved
 		}
 	}
@@ -170,7 +168,7 @@ func (s subagentCosts) Await(ctx context.Context) (bool, error) {
 			return false, err
 		}
 	}
-	return len(s.record.untold()) > 0, nil
+	return len(s.record.Untold()) > 0, nil
 }
 
 // Overdrawn covers what other agents have spent, which their parents learn of only later.

@@ -21,8 +21,7 @@ func TestWhereTheDefaultBudgetBeginsAgain(t *testing.T) {
 		"not at a no":       {[]sessionlog.Body{run, turn, answer(false), turn}, 20},
 		"not at a handover": {[]sessionlog.Body{run, turn, end(sessionlog.HandedOver), run, turn}, 20},
 	} {
-		s := &Session{}
-		s.crew.sharedBudget = &sharedBudget{root: s}
+		s := newSession(Options{}, sessionlog.Ref{}, parts{})
 		for _, body := range c.events {
 			s.crew.count(sessionlog.Event{Body: body}, false)
 		}

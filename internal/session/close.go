@@ -24,7 +24,7 @@ import (
 func (s *Session) Close(ctx context.Context, cause error) (Outcome, error) {
 	s.Screen.Activity("closing the session")
 	_, checkoutErr := s.checkout.wait(context.WithoutCancel(ctx))
-	if errors.Is(cause, chat.ErrSetup) && s.Resume == nil && s.parent == nil && !s.record.replied {
+	if errors.Is(cause, chat.ErrSetup) && s.Resume == nil && s.parent == nil && !s.record.Replied {
 		s.abandon()
 		return Outcome{}, exit.Misuse{Err: cause}
 	}
@@ -48,8 +48,8 @@ func (s *Session) Close(ctx context.Context, cause error) (Outcome, error) {
 	} else if ctx.Err() != nil {
 		cause = context.Cause(ctx)
 	}
-	s.closeSandbox()
-	if cause == nil && (s.Project.RequireGit() != nil) {
+	s.env.CloseSandbox()
+	if cause == nil && s.ws.Git() == nil {
 		cause = s.overlayUnchanged()
 	}
 	if cause == nil {
@@ -61,7 +61,8 @@ func (s *Session) Close(ctx context.Context, cause error) (Outcome, error) {
 			}
 		}
 	}
-	s.release()
+	s.ws.Unlock()
+	s.env.Close()
 	s.Screen.Activity("")
 	if errors.Is(cause, errHandedOver) {
 		return s.handOver(cause), nil
@@ -90,7 +91,7 @@ func (s *Session) overlayUnchanged() error {
 // nothingLeft checks that removing the workspace would lose nothing. It looks
 // again after the question, because a person may have worked there meanwhile.
 func (s *Session) nothingLeft(ctx context.Context) error {
-	if s.Project.RequireGit() != nil {
+	if s.ws.Git() == nil {
 		return nil
 	}
 	left, err := s.ws.Leftovers(ctx)
@@ -103,7 +104,7 @@ func (s *Session) nothingLeft(ctx context.Context) error {
 		left = append(left, "commits made after the question was asked")
 	}
 	if len(left) > 0 {
-		extras, _ := s.ws.Extras(ctx, s.delivery.written) // the workspace is kept either way
+		extras, _ := s.ws.Extras(ctx, s.record.Written) // the workspace is kept either way
 		return fmt.Errorf("%w, and only a commit comes back: %s", errUncommitted, text.Line(text.Some(append(left, extras...))))
 	}
 	if err := s.allArrived(ctx); err != nil {
@@ -121,7 +122,7 @@ func (s *Session) end(o Outcome) Outcome {
 		o = Outcome{Reason: sessionlog.AuditGap, Code: 9, Detail: ErrAuditGap.Error() + " of a subagent"}
 	}
 	logErr := s.log.Append(sessionlog.SessionEnd{
-		Reason: o.Reason, Detail: text.Valid(text.Cut(o.Detail, 1500)), ExitCode: o.Code, Title: s.state.Title, Parent: s.record.parent, Totals: totals,
+		Reason: o.Reason, Detail: text.Valid(text.Cut(o.Detail, 1500)), ExitCode: o.Code, Title: s.state.Title, Parent: s.record.Parent, Totals: totals,
 	})
 	if logErr != nil && o.Code == 0 {
 		o = outcomeOf(logErr)
@@ -129,28 +130,28 @@ func (s *Session) end(o Outcome) Outcome {
 	if o.Detail != "" && o.Reason != sessionlog.HandedOver {
 		s.Screen.Fail(o.Detail)
 	}
-	if s.record.open != nil && o.Reason != sessionlog.HandedOver {
+	if s.record.Workspace != nil && o.Reason != sessionlog.HandedOver {
 		subcommand := "run "
 		if s.Interactive != nil {
 			subcommand = ""
 		}
 		next := fmt.Sprintf("the workspace is kept at %s\nto go on: chock %s--session %s", s.ws.Files(), subcommand, s.ID)
 		switch {
-		case s.record.used && (s.Project.RequireGit() != nil):
+		case s.record.WorkspaceUsed && s.ws.Git() == nil:
 			next += "\nto see its changes: chock workspace diff " + s.ID + "\nto take them: chock workspace adopt " + s.ID
-		case o.Reason == sessionlog.NotApplied && s.delivery.blocked == nil:
+		case o.Reason == sessionlog.NotApplied && s.blocked == nil:
 			next += "\nonce you have taken what you want: chock workspace clear " + s.ID
-		case workspace.IsRefusal(s.delivery.blocked):
+		case workspace.IsRefusal(s.blocked):
 			next += " 'rewrite your commits without that'"
-		case s.record.used:
+		case s.record.WorkspaceUsed:
 			next += "\nto take its commits: chock workspace apply " + s.ID
 		}
 		s.Screen.Info(next)
 	}
 	s.Screen.Verbose(fmt.Sprintf("tokens in all: %d in, %d read from cache, %d written to it, %d out", totals.Input, totals.CacheRead, totals.CacheWrite, totals.Output))
 	last := fmt.Sprintf("%s, cost: %s", text.Count(totals.Turns, "turn"), totals.CostText())
-	if len(s.record.subagents) > 0 {
-		totals.Merge(s.record.delegated())
+	if len(s.record.Subagents) > 0 {
+		totals.Merge(s.record.Delegated())
 		last += ", and " + totals.CostText() + " with its subagents"
 	}
 	if totals.CacheRead+totals.CacheWrite > 0 {

@@ -1,12 +1,15 @@
 package session
 
 import (
-	"context"
 	"reflect"
 	"slices"
 
 	"chock/internal/config"
+	"chock/internal/policy"
+	"chock/internal/protocol"
+	"chock/internal/runenv"
 	"chock/internal/sessionlog"
+	"chock/internal/workspace"
 )
 
 // newSetup returns the event for a model, prompt or list of tools that is not the last one logged.
@@ -19,39 +22,65 @@ func (s *Session) newSetup() []sessionlog.Body {
 	return []sessionlog.Body{sessionlog.ModelSetup{Setup: setup}}
 }
 
-// configure reads today's settings from the real project.
-func (s *Session) configure() (err error) {
-	if s.settings, err = s.Operator.Project(s.Project.Root); err != nil {
-		return err
+// loadPolicy reads today's settings and rules from the real project. Kept are the last run's flags.
+func loadPolicy(o Options, kept []policy.Rule) (*runenv.Rules, parts, error) {
+	settings, err := o.Operator.Project(o.Project.Root)
+	if err != nil {
+		return nil, parts{}, err
 	}
-	if s.rules, err = LoadRules(s.Dirs, s.Operator, s.Project, s.settings); err != nil {
-		return err
+	rules, err := runenv.LoadRules(o.Dirs, o.Operator, o.Project, settings)
+	if err != nil {
+		return nil, parts{}, err
 	}
-	s.settings = s.rules.Settings
-	s.settings.MCP = append(s.settings.MCP, slices.DeleteFunc(slices.Clone(s.Servers), func(given config.MCPServer) bool {
-		return slices.ContainsFunc(s.settings.MCP, func(own config.MCPServer) bool { return own.Name == given.Name })
-	})...)
-	s.gate.Policy = s.rules.Policy
-	s.gate.Policy.Kept = s.kept
-	s.gate.Policy.TakesFlags = true // a ticket's sessions get their desk's policy instead
-	s.gate.Policy.Flags = s.Rules
-	s.gate.Approver = s.Approver
-	s.gate.Save = s.saveRule
-	if s.Model != nil {
-		s.gate.Model = s.Model.Setup().Model
-		s.gate.Reviewer = s.review
+	p := parts{settings: rules.Settings, policy: rules.Policy}
+	for _, given := range o.Servers {
+		if !slices.ContainsFunc(settings.MCP, func(own config.MCPServer) bool { return own.Name == given.Name }) {
+			p.settings.MCP = append(p.settings.MCP, given)
+		}
 	}
-	return nil
+	p.policy.Kept = kept
+	p.policy.TakesFlags = true
+	p.policy.Flags = o.Rules
+	return rules, p, nil
 }
 
-// askForTrust puts the project's rules to the person, if one is there.
-func (s *Session) askForTrust(ctx context.Context) error {
-	if s.Model == nil || s.Handover != nil {
-		return nil
-	}
-	trusted, err := s.rules.Ask(ctx, &s.gate)
-	if err != nil || !trusted {
+// Check reports what would keep a run with these options from starting, as far as is known without its workspace.
+func Check(o Options) error {
+	_, p, err := loadPolicy(o, nil)
+	if err != nil {
 		return err
 	}
-	return s.configure()
+	if err := runenv.Survey(o.Dirs, o.Operator, o.Project, p.settings); err != nil {
+		return err
+	}
+	_, err = p.loadPrompt(o)
+	return err
 }
+
+// CheckCommand returns an error if a message starts with a stored command that cannot be expanded.
+// It reads the project afresh, so any goroutine may call it while the session runs.
+func CheckCommand(o Options, message string) (err error) {
+	if _, _, isCommand := protocol.SplitCommand(message); !isCommand {
+		return nil
+	}
+	o.Screen = silentScreen{}
+	if o.Project, err = workspace.FindProject(o.Project.Root); err != nil {
+		return err
+	}
+	settings, err := o.Operator.Project(o.Project.Root)
+	if err != nil {
+		return err
+	}
+	if err := runenv.SurveyKept(o.Dirs, o.Operator, o.Project, settings); err != nil {
+		return err
+	}
+	_, err = expand(o, settings, message)
+	return err
+}
+
+// silentScreen is the screen of a trial expansion, which would otherwise announce its command twice.
+type silentScreen struct{ Screen }
+
+func (silentScreen) Info(string) {}
+
+func (silentScreen) Warn(string) {}

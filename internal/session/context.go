@@ -8,6 +8,7 @@ import (
 	"chock/internal/agent/memory"
 	"chock/internal/agent/prompt"
 	"chock/internal/agent/skills"
+	"chock/internal/agent/webfetch"
 	"chock/internal/base/text"
 	"chock/internal/config"
 	"chock/internal/protocol"
@@ -53,45 +54,57 @@ func Memory(dirs config.Dirs, project *workspace.Project) (memory.Store, error) 
 	return memory.Store{Dir: dirs.Memory(repo)}, err
 }
 
-// loadPrompt reads the prompt's files.
-func (s *Session) loadPrompt() (err error) {
-	locate := Locator(s.Project)
-	if s.context, err = LoadContext(s.Dirs, s.Project, s.settings, locate, s.Instructions); err != nil {
-		return err
+// loadPrompt reads the files of the system prompt, and returns the task with any stored command expanded.
+func (p *parts) loadPrompt(o Options) (task string, err error) {
+	if p.context, err = LoadContext(o.Dirs, o.Project, p.settings, Locator(o.Project), o.Instructions); err != nil {
+		return "", err
 	}
-	if s.memory, err = Memory(s.Dirs, s.Project); err != nil {
-		return err
+	if p.memory, err = Memory(o.Dirs, o.Project); err != nil {
+		return "", err
 	}
-	if s.context.Notes, err = s.memory.List(); err != nil {
-		s.Screen.Warn(err.Error())
+	if p.context.Notes, err = p.memory.List(); err != nil {
+		o.Screen.Warn(err.Error())
 	}
-	s.context.Subdir, s.memory.Session, s.role = s.Subdir, s.ID, prompt.Worker(prompt.ByCommit)
-	if s.Project.RequireGit() != nil {
-		s.role = prompt.Worker(prompt.ByOverlay)
+	p.context.Subdir = o.Subdir
+	p.role = prompt.Worker(prompt.ByCommit)
+	if o.Project.RequireGit() != nil {
+		p.role = prompt.Worker(prompt.ByOverlay)
 	}
-	if s.Interactive != nil {
-		s.role = prompt.Interactive(s.role)
+	if o.Interactive != nil {
+		p.role = prompt.Interactive(p.role)
 	}
-	s.findEngine()
-	s.Task, err = s.expand(s.Task)
-	return err
+	p.engine = findEngine(o)
+	return expand(o, p.settings, o.Task)
 }
 
-// expand turns a stored command into its message. Any other task is its own.
-func (s *Session) expand(task string) (string, error) {
-	name, arguments, isCommand := protocol.SplitCommand(task)
-	if !isCommand {
-		return task, nil
+// findEngine returns the search engine that the user has set up, or nil.
+func findEngine(o Options) *webfetch.Engine {
+	if o.Operator.Search == nil {
+		return nil
 	}
-	commands := LoadSkills(skills.Commands, s.Dirs, s.settings, Locator(s.Project))
+	key, err := o.Operator.Search.Credential(o.Dirs)
+	if err != nil {
+		o.Screen.Warn(fmt.Sprintf("the agent has no web_search, as the engine has no key: %v", err))
+		return nil
+	}
+	return &webfetch.Engine{Search: *o.Operator.Search, Key: key}
+}
+
+// expand turns a stored command into its message. It returns any other message as it is.
+func expand(o Options, settings config.Project, message string) (string, error) {
+	name, arguments, isCommand := protocol.SplitCommand(message)
+	if !isCommand {
+		return message, nil
+	}
+	commands := LoadSkills(skills.Commands, o.Dirs, settings, Locator(o.Project))
 	for _, why := range commands.LeftOut {
-		s.Screen.Warn(why)
+		o.Screen.Warn(why)
 	}
 	command, err := commands.Find(name)
 	if err != nil {
 		return "", fmt.Errorf("%w\nto send it as a task, start with another word", err)
 	}
 	expanded, err := skills.Expand(command.Body, arguments, protocol.MaxMessage)
-	s.Screen.Info(text.Line(fmt.Sprintf("command: /%s (%s, %s)", command.Name, command.Layer, command.Path)))
-	return prompt.Command(task, command, expanded), err
+	o.Screen.Info(text.Line(fmt.Sprintf("command: /%s (%s, %s)", command.Name, command.Layer, command.Path)))
+	return prompt.Command(message, command, expanded), err
 }

@@ -180,8 +180,8 @@ func (c *conversation) handle(ctx context.Context, w protocol.Input) (answer boo
 }
 
 func (c *conversation) logMessage(w protocol.Input) error {
-	words, err := c.expand(w.Text)
-	if err == nil && c.record.used { // an undo goes back to these files
+	words, err := expand(c.Options, c.settings, w.Text)
+	if err == nil && c.record.WorkspaceUsed { // an undo goes back to these files
 		err = c.trees.recordNow("")
 	}
 	if err == nil {

@@ -12,7 +12,7 @@ import (
 
 // applyOrExplain is /apply. Approved work that could not join the branch fails the wish.
 func (c *conversation) applyOrExplain(ctx context.Context, message string) error {
-	before := c.record.applied
+	before := c.record.Applied
 	if err := c.applyNow(ctx, message, false); err != nil {
 		return err
 	}
@@ -21,11 +21,11 @@ func (c *conversation) applyOrExplain(ctx context.Context, message string) error
 
 // offerOrExplain follows a reply to an editor, whose person would otherwise take the work to be in their files.
 func (c *conversation) offerOrExplain(ctx context.Context) error {
-	before := c.record.applied
+	before := c.record.Applied
 	if err := c.offerNew(ctx); err != nil {
 		return err
 	}
-	if c.Project.RequireGit() == nil {
+	if c.ws.Git() != nil {
 		return c.blockedSince(before)
 	}
 	changes, err := c.ws.Overlay().Changes()
@@ -40,7 +40,7 @@ func (c *conversation) offerOrExplain(ctx context.Context) error {
 
 // blockedSince returns errNotApplied if an apply later than the given one met an obstacle.
 func (c *conversation) blockedSince(earlier *sessionlog.WorkspaceApply) error {
-	if c.record.applied == earlier || c.delivery.blocked == nil {
+	if c.record.Applied == earlier || c.blocked == nil {
 		return nil
 	}
 	return fmt.Errorf("%w: it is at %s", errNotApplied, c.ws.Ref())

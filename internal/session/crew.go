@@ -12,6 +12,7 @@ import (
 	"chock/internal/agent/tool"
 	"chock/internal/base/fault"
 	"chock/internal/base/text"
+	"chock/internal/session/history"
 	"chock/internal/sessionlog"
 	"chock/internal/workspace"
 )
@@ -43,7 +44,7 @@ type subagentResult struct {
 
 func (s *Session) maySpawn() bool {
 	depth, width := s.settings.Subagents.Within(s.Operator.Bundles)
-	return s.crew.depth < depth.Most && width.Most > 0
+	return !s.noSubagents && s.crew.depth < depth.Most && width.Most > 0
 }
 
 func (s *Session) spawn(ctx context.Context, task tool.SubagentTask) (tool.Result, error) {
@@ -61,7 +62,7 @@ func (s *Session) spawn(ctx context.Context, task tool.SubagentTask) (tool.Resul
 	}
 	var files workspace.State
 	var bundle workspace.CommitBundle
-	if s.Project.RequireGit() == nil {
+	if s.ws.Git() != nil {
 		var err error
 		files, bundle, err = s.ws.Git().Bundler.Share(ctx)
 		if ctx.Err() != nil {
@@ -70,14 +71,14 @@ func (s *Session) spawn(ctx context.Context, task tool.SubagentTask) (tool.Resul
 			return refuse("your files cannot be copied: %v.", err)
 		}
 	}
-	begun := sessionlog.SubagentStart{Session: NewRef(s.Dirs, s.Project).ID, Kind: task.Kind, Title: sessionlog.Title(task.Task),
+	begun := sessionlog.SubagentStart{Session: history.NewRef(s.Dirs, s.Project).ID, Kind: task.Kind, Title: sessionlog.Title(task.Task),
 		Background: task.Background, Reserved: s.reserveBudget(task)}
 	sub := s.subagent(begun, task.Task)
 	if err := s.log.Append(begun); err != nil {
 		return tool.Result{}, err
 	}
 	life, stop := context.WithCancelCause(context.WithoutCancel(ctx))
-	c := &child{stop, inBackground(func() (subagentResult, error) { return sub.runForParent(life, files, bundle), nil })}
+	c := &child{stop, inBackground(func() (subagentResult, error) { return runSubagent(life, sub, files, bundle), nil })}
 	s.crew.running = append(s.crew.running, c)
 	if task.Background {
 		words := "Subagent " + begun.Session + " is running"
@@ -89,7 +90,7 @@ func (s *Session) spawn(ctx context.Context, task tool.SubagentTask) (tool.Resul
 	if err := s.await(ctx, c); err != nil {
 		return tool.Result{}, err
 	}
-	end := *s.record.subagent(begun.Session).end
+	end := *s.record.Subagent(begun.Session).End
 	return tool.Result{Text: describeEnd(end), IsError: end.Outcome != sessionlog.Finished.Outcome(), Subagent: end.Session}, nil
 }
 
@@ -139,7 +140,7 @@ func (s *Session) collect(ctx context.Context, r subagentResult) error {
 		return err
 	}
 	for _, bundle := range slices.DeleteFunc(r.parcels, func(p workspace.CommitBundle) bool { return len(p.Refs) == 0 }) {
-		work, err := storeWork(s.Ref, bundle)
+		work, err := history.StoreWork(s.Ref, bundle)
 		if err == nil {
 			err = s.ws.Git().Bundler.Receive(ctx, bundle)
 		}
@@ -183,7 +184,7 @@ func describeEnd(end sessionlog.SubagentEnd) string {
 }
 
 func (s *Session) unmerged(ctx context.Context) (names []string, _ error) {
-	if len(s.record.subagents) == 0 || (s.Project.RequireGit() != nil) {
+	if len(s.record.Subagents) == 0 || s.ws.Git() == nil {
 		return nil, nil
 	}
 	refs, err := s.ws.Git().Bundler.Unmerged(ctx)
@@ -207,10 +208,9 @@ func (s *Session) warnOfUnmerged(ctx context.Context) error {
 }
 
 func (s *Session) howToFork(id string) string {
-	var r record
-	_, _ = sessionlog.ScanFile(s.Relative(id).Path, r.fold) // the fork reports a log that cannot be read
-	if r.open != nil {
+	r, _ := history.Read(s.Relative(id)) // the fork reports a log that cannot be read
+	if r.Workspace != nil {
 		return "to see that work: chock workspace diff " + id
 	}
-	return fmt.Sprintf("to get that work in a session of its own: chock sessions fork %s --at %d", id, r.turns)
+	return fmt.Sprintf("to get that work in a session of its own: chock sessions fork %s --at %d", id, r.Turns)
 }

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
 
 	"chock/internal/base/git"
@@ -15,43 +14,16 @@ import (
 // errNotApplied ends a run whose work is done and kept, but is not where the person wanted it.
 var errNotApplied = errors.New("the work is kept, but did not arrive")
 
-// delivery is what a session knows of its work's way to the person.
-type delivery struct {
-	// moving is a move of the branch that the log does not say was completed.
-	moving *sessionlog.WorkspaceMove
-	// written lists the paths that the agent's file tools wrote in this workspace.
-	written []string
-	// blocked is why the last apply of this run moved no branch, unless the person wanted that.
-	blocked error
-}
-
-func (d *delivery) fold(e sessionlog.Event) {
-	switch b := e.Body.(type) {
-	case sessionlog.WorkspaceOpen:
-		d.written = nil
-	case sessionlog.ToolResult:
-		if b.File != nil && b.File.Written && !slices.Contains(d.written, b.File.Path) {
-			d.written = append(d.written, b.File.Path)
-		}
-	case sessionlog.WorkspaceMove:
-		d.moving = &b
-	case sessionlog.WorkspaceApply:
-		if b.Integrated {
-			d.moving = nil
-		}
-	}
-}
-
 // recoverMove finds out what became of an apply that the last run did not live to log. If the branch has
 // the result, it returns the missing event, so that the same commits are not applied twice.
 func (s *Session) recoverMove(ctx context.Context) ([]sessionlog.Body, error) {
-	if s.Project.RequireGit() != nil {
+	if s.ws.Git() == nil {
 		return nil, nil
 	}
 	if err := s.Project.Recover(ctx); err != nil {
 		return nil, err
 	}
-	m := s.delivery.moving
+	m := s.record.Moving
 	if m == nil {
 		return nil, nil
 	}
@@ -86,15 +58,15 @@ func (s *Session) backupLines() string {
 
 // allArrived checks, once nothing is left uncommitted, that the person has all of the work.
 func (s *Session) allArrived(ctx context.Context) error {
-	extras, err := s.ws.Extras(ctx, s.delivery.written)
+	extras, err := s.ws.Extras(ctx, s.record.Written)
 	switch {
 	case err != nil:
 		return err
 	case len(extras) > 0 && s.parent != nil:
 		s.Screen.Warn(text.Line(fmt.Sprintf("only commits come back, so %s keeps %s", s.ws.Files(), text.Some(extras))))
 		return fmt.Errorf("%w, and only a commit comes back: %s", errUncommitted, text.Line(text.Some(extras)))
-	case s.delivery.blocked != nil:
-		return fmt.Errorf("%w: %s", errNotApplied, text.Line(s.delivery.blocked.Error()))
+	case s.blocked != nil:
+		return fmt.Errorf("%w: %s", errNotApplied, text.Line(s.blocked.Error()))
 	case len(extras) > 0:
 		return fmt.Errorf("some of %w: only commits come back, and the agent also made %s", errNotApplied, text.Line(text.Some(extras)))
 	}

@@ -16,6 +16,7 @@ import (
 	"chock/internal/config"
 	"chock/internal/policy/approval"
 	"chock/internal/protocol"
+	"chock/internal/session/history"
 	"chock/internal/sessionlog"
 	"chock/internal/workspace"
 )
@@ -28,7 +29,7 @@ func (c *conversation) diff(ctx context.Context) error {
 	if err := c.ready(ctx); err != nil {
 		return err
 	}
-	if err := c.ws.Diff(ctx, c.record.exchanged, patch); err != nil {
+	if err := c.ws.Diff(ctx, c.record.Exchanged, patch); err != nil {
 		return err
 	}
 	if patch.String() == "" {
@@ -44,12 +45,12 @@ func (c *conversation) applyNow(ctx context.Context, message string, quitting bo
 	switch err := c.ready(ctx); {
 	case err != nil:
 		return err
-	case (c.Project.RequireGit() != nil) && quitting:
+	case c.ws.Git() == nil && quitting:
 		return nil
-	case (c.Project.RequireGit() != nil):
+	case c.ws.Git() == nil:
 		return fmt.Errorf("the project is not in git, so there is no commit to apply; quit, and run: chock workspace adopt %s", c.ID)
 	}
-	if marked, err := c.ws.Git().Syncer.Marked(ctx, c.record.conflicts); err != nil {
+	if marked, err := c.ws.Git().Syncer.Marked(ctx, c.record.Conflicts); err != nil {
 		return err
 	} else if len(marked) > 0 {
 		return fmt.Errorf("nothing was applied, as the conflict of a /sync is still marked in %s; ask the agent to resolve it", text.Line(text.Some(marked)))
@@ -57,15 +58,15 @@ func (c *conversation) applyNow(ctx context.Context, message string, quitting bo
 	if err := c.commitRest(ctx, message); err != nil {
 		return err
 	}
-	before := c.record.applied
+	before := c.record.Applied
 	if !quitting && c.decided.refusal != nil { // they have changed their mind
 		c.decided = earlyDecision{}
 	}
-	if err := c.Apply(ctx); err != nil || c.record.applied == before || quitting {
+	if err := c.Apply(ctx); err != nil || c.record.Applied == before || quitting {
 		return err
 	}
 	c.approved = nil
-	if !c.record.applied.Integrated {
+	if !c.record.Applied.Integrated {
 		c.Screen.Info("to settle that here: /sync, and then /apply again")
 		return nil
 	}
@@ -74,11 +75,11 @@ func (c *conversation) applyNow(ctx context.Context, message string, quitting bo
 
 // offerNew applies the commits that the person has not been asked about yet, if there are any.
 func (c *conversation) offerNew(ctx context.Context) error {
-	if err := c.ready(ctx); err != nil || (c.Project.RequireGit() != nil) {
+	if err := c.ready(ctx); err != nil || c.ws.Git() == nil {
 		return err
 	}
 	head, err := c.ws.Git().Commits.Head(ctx)
-	if err != nil || head == c.offered || head == c.ws.Base || head == c.record.landed {
+	if err != nil || head == c.offered || head == c.ws.Base || head == c.record.Landed {
 		return err
 	}
 	return c.applyNow(ctx, "", false)
@@ -109,7 +110,7 @@ func (c *conversation) commitRest(ctx context.Context, message string) error {
 }
 
 func (c *conversation) sync(ctx context.Context) error {
-	if c.Project.RequireGit() != nil {
+	if c.ws.Git() == nil {
 		c.Screen.Info("the project is not in git, so the agent already sees your files, but for those that it has changed itself")
 		return nil
 	}
@@ -119,12 +120,12 @@ func (c *conversation) sync(ctx context.Context) error {
 	}
 	c.reportUnseen(time.Minute)
 	c.notices = slices.DeleteFunc(c.notices, func(n sessionlog.Notice) bool { return n.Kind == "dirty" })
-	before := stateOf(c.record.tree)
+	before := history.StateOf(c.record.Tree)
 	today, err := config.LoadProject(c.Project.Root)
 	if err != nil {
 		return fmt.Errorf("nothing was brought in, as what it may hold is not known: %w", err)
 	}
-	done, err := c.ws.Git().Syncer.Run(ctx, c.record.exchanged, gitignore.New(".", today.DenyRead))
+	done, err := c.ws.Git().Syncer.Run(ctx, c.record.Exchanged, gitignore.New(".", today.DenyRead))
 	if err != nil {
 		return fmt.Errorf("nothing was brought in: %w", errors.Join(err, c.ws.Git().Trees.Restore(context.WithoutCancel(ctx), before)))
 	} else if done == nil {
@@ -162,38 +163,38 @@ func (c *conversation) ensureRecorded(ctx context.Context) error {
 	if err := c.trees.recordNow(""); err != nil {
 		return err
 	}
-	if why := c.record.tree.Error; why != "" {
+	if why := c.record.Tree.Error; why != "" {
 		return fmt.Errorf("nothing was changed, as the agent's files cannot be recorded first: %s", why)
 	}
 	return nil
 }
 
 func (c *conversation) undo(ctx context.Context) error {
-	marks := c.record.undoPoints
+	marks := c.record.UndoPoints
 	switch {
-	case (c.Project.RequireGit() != nil):
+	case c.ws.Git() == nil:
 		return errors.New("the project is not in git, so its files were not recorded, and nothing can be undone")
 	case len(marks) == 0 && c.state.Task != "":
-		return errors.New("there is nothing more to undo: " + c.record.barrier)
+		return errors.New("there is nothing more to undo: " + c.record.Barrier)
 	case len(marks) == 0:
 		return errors.New("there is nothing to undo")
 	}
 	last := marks[len(marks)-1]
-	if last.tree.Error != "" {
-		return fmt.Errorf("that message cannot be undone, as the files before it were not recorded: %s", last.tree.Error)
+	if last.Tree.Error != "" {
+		return fmt.Errorf("that message cannot be undone, as the files before it were not recorded: %s", last.Tree.Error)
 	}
 	c.Screen.Activity("taking the files back")
 	if err := c.ensureRecorded(ctx); err != nil {
 		return err
 	}
-	then := stateOf(last.tree)
+	then := history.StateOf(last.Tree)
 	err := error(nil)
 	if then.Tree == "" {
 		then, err = c.ws.Git().Trees.Initial()
 	}
-	applied := last.landed != c.record.landed
+	applied := last.Landed != c.record.Landed
 	if applied { // the person has those commits, so going back is a change on top of them
-		then.Head = c.record.landed
+		then.Head = c.record.Landed
 	}
 	if err == nil {
 		err = c.ws.Git().Trees.Restore(context.WithoutCancel(ctx), then)
@@ -201,7 +202,7 @@ func (c *conversation) undo(ctx context.Context) error {
 	if err != nil {
 		return fmt.Errorf("the files cannot be taken back: %w", errors.Join(err, c.trees.recordNow(string(protocol.UndoInput))))
 	}
-	if err := c.log.Append(append([]sessionlog.Body{sessionlog.SessionUndo{Message: last.event}}, c.stillPlanning()...)...); err != nil {
+	if err := c.log.Append(append([]sessionlog.Body{sessionlog.SessionUndo{Message: last.Event}}, c.stillPlanning()...)...); err != nil {
 		return err
 	}
 	if err := c.trees.recordNow(string(protocol.UndoInput)); err != nil {

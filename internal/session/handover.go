@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
 	"os"
 	"slices"
 
@@ -21,18 +20,6 @@ type Handover struct {
 }
 
 var errHandedOver = errors.New("handed over to the daemon")
-
-// Check reports what would keep a run with these options from starting, as far as is known without its workspace.
-func Check(o Options) error {
-	s := &Session{Options: o}
-	if err := s.configure(); err != nil {
-		return err
-	}
-	if err := Survey(s.Dirs, s.Operator, s.Project, s.settings); err != nil {
-		return err
-	}
-	return s.loadPrompt()
-}
 
 // RequestHandover asks for a handover at the next boundary between turns.
 func (in *Inbox) RequestHandover() error {
@@ -155,6 +142,6 @@ func (s *Session) handOver(cause error) Outcome {
 		_ = log.Close()
 		return o
 	}
-	o.Handover = &Handover{Log: log, Granted: slices.Sorted(maps.Keys(s.given))}
+	o.Handover = &Handover{Log: log, Granted: s.grants.Actions()}
 	return o
 }

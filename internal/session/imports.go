@@ -12,11 +12,9 @@ import (
 	"chock/internal/base/exit"
 	"chock/internal/base/fsutil"
 	"chock/internal/base/text"
+	"chock/internal/session/history"
 	"chock/internal/sessionlog"
 )
-
-// importFile is the copy of an imported transcript, beside the log.
-const importFile = "import"
 
 // readImport stores a copy of the transcript, and returns the events that stand for it.
 func (s *Session) readImport() ([]sessionlog.Body, error) {
@@ -44,7 +42,7 @@ func (s *Session) readImport() ([]sessionlog.Body, error) {
 	return []sessionlog.Body{
 		sessionlog.SessionImported{From: t.From, SourcePath: text.Valid(source), ContentHash: fmt.Sprintf("%x", sha256.Sum256(data)), ImportedMS: time.Now().UnixMilli(), Messages: len(t.Messages)},
 		prompt.Notice("imported", "The turns above were imported from another agent. You do not have its tools, and your copy may lack the changes that it made: look before you rely on them."),
-	}, fsutil.WritePrivate(s.Attachment(importFile), string(data))
+	}, fsutil.WritePrivate(s.Attachment(history.ImportFile), string(data))
 }
 
 // foldImport puts the stored copy's turns in the context, if it is the one that was imported.
@@ -54,7 +52,7 @@ func (s *Session) foldImport(e sessionlog.SessionImported) error {
 		s.imported = nil
 		return nil
 	}
-	path := s.Attachment(importFile)
+	path := s.Attachment(history.ImportFile)
 	data, err := text.ReadFile(path, transcript.MaxSize)
 	if err == nil && fmt.Sprintf("%x", sha256.Sum256(data)) != e.ContentHash {
 		err = errors.New("it does not match the log's content_hash")

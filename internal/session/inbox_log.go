@@ -6,7 +6,6 @@ import (
 	"chock/internal/base/text"
 	"chock/internal/protocol"
 	"chock/internal/sessionlog"
-	"chock/internal/workspace"
 )
 
 // A message is logged as message.queued before its sender hears that it was accepted. It leaves the queue with
@@ -28,7 +27,7 @@ func restoredInput(m sessionlog.MessageQueued) protocol.Input {
 // so they are kept from the folds that the agent's loop reads without a lock.
 func (s *Session) observe(e sessionlog.Event) {
 	if !s.live {
-		s.record.undelivered.Fold(e)
+		s.record.Undelivered.Fold(e)
 	}
 	switch e.Body.(type) {
 	case sessionlog.MessageQueued, sessionlog.MessageWithdrawn:
@@ -42,7 +41,7 @@ func (s *Session) observe(e sessionlog.Event) {
 
 // deliveries returns the events that give the agent a message outside a conversation.
 func (s *Session) deliveries(w protocol.Input) []sessionlog.Body {
-	words, err := s.expand(w.Text)
+	words, err := expand(s.Options, s.settings, w.Text)
 	if err != nil { // the command's file has changed since the message was accepted
 		s.Screen.Warn("a queued command is sent as it was typed: " + err.Error())
 		words = w.Text
@@ -60,7 +59,7 @@ func (s *Session) leftovers() (events []sessionlog.Body, waiting []protocol.Inpu
 	if s.Model == nil {
 		return nil, nil
 	}
-	for _, m := range s.record.undelivered {
+	for _, m := range s.record.Undelivered {
 		if s.Interactive != nil {
 			waiting = append(waiting, restoredInput(m))
 		} else {
@@ -122,32 +121,3 @@ func (s *Session) mentionQueued() {
 		s.Screen.Info("kept for the session's next run: " + text.Count(len(waiting), "queued message"))
 	}
 }
-
-// CheckCommand returns an error if a message starts with a stored command that cannot be expanded.
-// It reads the project afresh, so any goroutine may call it while the session runs.
-func CheckCommand(o Options, message string) error {
-	if _, _, isCommand := protocol.SplitCommand(message); !isCommand {
-		return nil
-	}
-	project, err := workspace.FindProject(o.Project.Root)
-	if err != nil {
-		return err
-	}
-	s := &Session{Options: o}
-	s.Project = project
-	s.Screen = silentScreen{}
-	if s.settings, err = o.Operator.Project(project.Root); err != nil {
-		return err
-	}
-	if err := survey(o.Dirs, o.Operator, project, s.settings); err != nil {
-		return err
-	}
-	_, err = s.expand(message)
-	return err
-}
-
-// silentScreen is the screen of a trial expansion, which would otherwise announce its command twice.
-type silentScreen struct{ Screen }
-
-func (silentScreen) Info(string) {}
-func (silentScreen) Warn(string) {}

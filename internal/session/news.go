@@ -4,11 +4,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"strings"
 	"time"
 
 	"chock/internal/agent/prompt"
 	"chock/internal/base/text"
+	"chock/internal/session/history"
 	"chock/internal/sessionlog"
 )
 
@@ -27,8 +27,8 @@ func (s *Session) takeNotices(ctx context.Context) ([]sessionlog.Notice, error) 
 	if err := s.collectEnded(ctx); err != nil {
 		return nil, err
 	}
-	for _, end := range s.record.untold() {
-		news = append(news, prompt.Notice(subagentNotice+end.Session, describeEnd(end)))
+	for _, end := range s.record.Untold() {
+		news = append(news, prompt.Notice(history.SubagentNotice+end.Session, describeEnd(end)))
 	}
 	return news, nil
 }
@@ -70,34 +70,4 @@ func (s *Session) reportUnseen(patience time.Duration) {
 		s.Screen.Warn(fmt.Sprintf("ignored paths are left out (%s); if the build needs one, name it in .worktreeinclude or under .workspace.binds", text.Line(text.Some(u.Ignored))))
 		tell("ignored", "Your copy lacks these ignored paths of the person's: ", u.Ignored)
 	}
-}
-
-func (s *Session) unfinishedWork(ctx context.Context) (*sessionlog.Notice, error) {
-	s.Screen.Activity("looking at the workspace")
-	if err := s.ready(ctx); err != nil {
-		return nil, err
-	}
-	var words []string
-	left, err := s.ws.Leftovers(ctx)
-	if err != nil {
-		return nil, err
-	} else if len(left) > 0 {
-		words = append(words, "You have uncommitted changes: "+text.Some(left)+
-			". Only commits on the current branch come back. Commit what belongs to the task, and remove the rest.")
-	}
-	extras, err := s.ws.Extras(ctx, s.delivery.written)
-	if err != nil {
-		return nil, err
-	} else if len(extras) > 0 {
-		words = append(words, "No commit can bring these back: "+text.Some(extras)+
-			". Remove those that were only for your own use. Leave what the person asked for, and it is kept for them.")
-	}
-	refs, err := s.unmerged(ctx)
-	if len(refs) > 0 {
-		words = append(words, "You have not merged this work of your subagents: "+strings.Join(refs, ", ")+". Merge each, or drop it with git update-ref -d.")
-	}
-	if err != nil || len(words) == 0 {
-		return nil, err
-	}
-	return new(prompt.Notice("uncommitted", strings.Join(words, "\n"))), nil
 }

@@ -9,13 +9,10 @@ import (
 	"chock/internal/base/exit"
 	"chock/internal/base/git"
 	"chock/internal/base/text"
+	"chock/internal/session/history"
 	"chock/internal/sessionlog"
+	"chock/internal/workspace"
 )
-
-// NoWorkspace is the fault of asking for a workspace that was not kept.
-func NoWorkspace(id string) error {
-	return fmt.Errorf("session %s has no workspace; `chock workspace` lists those that are kept", id)
-}
 
 // chooseWorkspace settles any apply that was cut short, and decides what the workspace starts from. It returns the events for both.
 func (s *Session) chooseWorkspace(ctx context.Context) ([]sessionlog.Body, error) {
@@ -30,27 +27,27 @@ func (s *Session) chooseWorkspace(ctx context.Context) ([]sessionlog.Body, error
 // chooseOrigin returns the event for a new workspace, or nothing if a kept one is used.
 func (s *Session) chooseOrigin() (_ []sessionlog.Body, err error) {
 	ws := s.ws
-	if s.record.leftRunning {
+	if s.record.LeftRunning {
 		s.notices = append(s.notices, prompt.Notice("background", "Your background commands ended with the last run. Start again any that you need."))
 	}
-	if s.record.open != nil && ws.Ready() {
-		ws.Origin, ws.Inherited = s.record.origin(), s.record.inherited.Tree
+	if s.record.Workspace != nil && ws.Ready() {
+		ws.Origin, ws.Inherited = workspace.OriginOf(*s.record.Workspace), s.record.Inherited.Tree
 		if s.AllowDirty {
 			s.Screen.Warn("--allow-dirty brings nothing in: the session goes on in its kept workspace")
 		}
 		return nil, nil
 	}
 	if s.Model == nil {
-		return nil, exit.Misuse{Err: NoWorkspace(s.ID)}
+		return nil, exit.Misuse{Err: history.NoWorkspace(s.ID)}
 	}
 	if err := ws.Forget(); err != nil {
 		return nil, err
 	}
-	if s.Project.RequireGit() != nil {
-		if s.record.open != nil && s.record.used {
+	if s.ws.Git() == nil {
+		if s.record.Workspace != nil && s.record.WorkspaceUsed {
 			s.notices = append(s.notices, prompt.Notice("moved", "Your last copy of the project was removed, with your changes. You now have a fresh one."))
 		}
-		return []sessionlog.Body{sessionlog.WorkspaceOpen{Path: text.Valid(ws.Files()), Overlay: true}}, nil
+		return []sessionlog.Body{ws.OpenEvent()}, nil
 	}
 	if ws.Base, ws.Branch, err = s.Project.Head(); err != nil {
 		return nil, err
@@ -68,19 +65,19 @@ func (s *Session) chooseOrigin() (_ []sessionlog.Body, err error) {
 			return nil, err
 		}
 	}
-	if s.record.used || s.record.runs > 0 && s.record.open == nil {
+	if s.record.WorkspaceUsed || s.record.Runs > 0 && s.record.Workspace == nil {
 		s.notices = append(s.notices, s.movedNotice(waiting != ""))
 	}
 	if ws.Snapshot != "" {
 		s.notices = append(s.notices, prompt.Notice("brought_in", "The changes that git status shows at the start are the person's own uncommitted work. "+
 			"Commit of them only what the task needs, and discard none."))
 	}
-	return []sessionlog.Body{sessionlog.WorkspaceOpen{Path: text.Valid(ws.Files()), Base: ws.Base, Branch: ws.Branch, Snapshot: ws.Snapshot}}, nil
+	return []sessionlog.Body{ws.OpenEvent()}, nil
 }
 
 // waitingAtRef returns approved work that has not joined the branch, or "".
 func (s *Session) waitingAtRef(head string) (string, error) {
-	if a := s.record.applied; a == nil || a.Integrated {
+	if a := s.record.Applied; a == nil || a.Integrated {
 		return "", nil
 	}
 	commit, err := s.Project.Commit(s.ws.Ref())
@@ -97,9 +94,9 @@ func (s *Session) waitingAtRef(head string) (string, error) {
 func (s *Session) movedNotice(fromRef bool) sessionlog.Notice {
 	base := s.ws.Base
 	words := fmt.Sprintf("You now have a fresh copy of the project, at commit %s. ", cmp.Or(git.Short(base), "none"))
-	last := s.record.base
-	switch a := s.record.applied; {
-	case s.record.open != nil:
+	last := s.record.Base
+	switch a := s.record.Applied; {
+	case s.record.Workspace != nil:
 		s.Screen.Warn("the session's workspace was removed, so it goes on in a new one")
 		words += "Your last copy was removed, with all work in it that had not been applied."
 	case fromRef:

@@ -24,7 +24,7 @@ func (s *Session) offerNow(ctx context.Context, reason string) (string, error) {
 	if head != "" && head == s.decided.head {
 		return "These commits were approved already.", s.decided.refusal
 	}
-	offer, err := s.ws.Git().Commits.Offer(ctx, head, s.record.landed)
+	offer, err := s.ws.Git().Commits.Offer(ctx, head, s.record.Landed)
 	if offer == nil {
 		return "There is no new commit, so nobody was asked. Commit first.", err
 	}

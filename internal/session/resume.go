@@ -56,31 +56,28 @@ func KeepChoice(o Options, choice provider.Choice) (provider.Choice, error) {
 	return choice, nil
 }
 
-// inherit takes over the bundles and the rules of the last run. Those rules can only tighten.
-func (s *Session) inherit() error {
-	if s.Resume == nil {
-		return nil
+// inherit gives a resumed run the bundles of the last one, and returns those of its flags that tighten the policy.
+func inherit(o *Options) (kept []policy.Rule, _ error) {
+	if o.Resume == nil {
+		return nil, nil
 	}
-	last, err := sessionlog.Last[sessionlog.SessionConfig](*s.Resume)
+	last, err := sessionlog.Last[sessionlog.SessionConfig](*o.Resume)
 	if err != nil {
-		return nil // opening the log names the fault
+		return nil, nil // opening the log reports the damage
 	}
-	repo, err := s.Project.Repository(s.Dirs)
+	repo, err := o.Project.Repository(o.Dirs)
 	if err != nil {
-		return err
+		return nil, err
 	}
-	if s.Model != nil && last.Repository != "" && last.Repository != string(repo) {
-		return fmt.Errorf("session %s belongs to another repository that was at %s; start a new session", s.Resume.ID, s.Project.Root)
+	if o.Model != nil && last.Repository != "" && last.Repository != string(repo) {
+		return nil, fmt.Errorf("session %s belongs to another repository that was at %s; start a new session", o.Resume.ID, o.Project.Root)
 	}
 	for _, written := range last.PolicyRules {
 		rule, err := policy.ParseRule(written)
-		changed := slices.ContainsFunc(s.Rules, func(flag policy.Rule) bool { return flag.Action == rule.Action })
+		changed := slices.ContainsFunc(o.Rules, func(flag policy.Rule) bool { return flag.Action == rule.Action })
 		if err == nil && rule.Decision != policy.Allow && !changed {
-			s.kept = append(s.kept, rule)
+			kept = append(kept, rule)
 		}
-	}
-	if s.Operator.NamesBundle() {
-		return nil
 	}
 	var paths []string
 	for _, b := range last.OrgBundles {
@@ -88,11 +85,11 @@ func (s *Session) inherit() error {
 			paths = append(paths, b.Path)
 		}
 	}
-	if len(paths) == 0 {
-		return nil
+	if len(paths) == 0 || o.Operator.NamesBundle() {
+		return kept, nil
 	}
-	if s.Operator.Bundles, err = config.LoadBundles(paths...); err != nil {
-		return fmt.Errorf("%w; session %s ran under it, so put it back, or give another with --org-bundle", err, s.Resume.ID)
+	if o.Operator.Bundles, err = config.LoadBundles(paths...); err != nil {
+		return nil, fmt.Errorf("%w; session %s ran under it, so put it back, or give another with --org-bundle", err, o.Resume.ID)
 	}
-	return nil
+	return kept, nil
 }

@@ -65,7 +65,10 @@ func (s *Session) review(ctx context.Context, q approval.Question) (opinion appr
 	a.MaxTurns = mostTurns
 	a.NoNotices = true
 	a.Done = report.Given
-	a.Notices, a.Unfinished = func(context.Context) ([]sessionlog.Notice, error) { return nil, nil }, reportReminder(report)
+	a.Notices = func(context.Context) ([]sessionlog.Notice, error) { return nil, nil }
+	a.Unfinished = func(context.Context) (*sessionlog.Notice, error) {
+		return new(prompt.Notice("report", reportReminder(report))), nil
+	}
 	a.Subagents = noWaiting{a.Subagents}
 	a.Renew = nil // a review may run while another question is open, so it leaves this one to the agent
 	err := a.Run(ctx)
@@ -84,9 +87,3 @@ func (noWaiting) Await(context.Context) (bool, error) { return false, nil }
 type noReplyText struct{ agent.Screen }
 
 func (noReplyText) Text(string) {}
-
-func reportReminder(report *tool.Report) func(context.Context) (*sessionlog.Notice, error) {
-	return func(context.Context) (*sessionlog.Notice, error) {
-		return new(prompt.Notice("report", "You have not reported yet. When you are done, call "+report.Name+".")), nil
-	}
-}

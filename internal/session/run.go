@@ -11,7 +11,7 @@ import (
 
 // Do takes a run through all its steps, and says how it ended.
 func Do(ctx context.Context, o Options) (Outcome, error) {
-	s, err := Open(ctx, o)
+	s, err := open(ctx, o)
 	if err != nil {
 		return Outcome{}, err
 	}

@@ -7,14 +7,15 @@ import (
 
 	"chock/internal/base/fault"
 	"chock/internal/base/text"
+	"chock/internal/session/history"
 	"chock/internal/sessionlog"
 	"chock/internal/workspace"
 )
 
 // recoverSubagents settles the children of a run that was killed, from their logs and the workspaces that they left.
 func (s *Session) recoverSubagents(ctx context.Context) error {
-	for _, child := range slices.Clone(s.record.subagents) {
-		if child.end != nil {
+	for _, child := range slices.Clone(s.record.Subagents) {
+		if child.End != nil {
 			continue
 		}
 		s.Screen.Activity("collecting the work of interrupted subagents")
@@ -46,7 +47,7 @@ func (s *Session) recoverWork(ctx context.Context, node *sessionlog.Node, r *sub
 			return err
 		}
 	}
-	if (s.Project.RequireGit() != nil) || node.State == sessionlog.Removed {
+	if s.ws.Git() == nil || node.State == sessionlog.Removed {
 		return nil
 	}
 	bundle, err := s.recoverOne(ctx, s.Relative(node.ID))
@@ -65,26 +66,26 @@ func (s *Session) recoverWork(ctx context.Context, node *sessionlog.Node, r *sub
 }
 
 func (s *Session) recoverOne(ctx context.Context, ref sessionlog.Ref) (workspace.CommitBundle, error) {
-	var r record
-	if _, err := sessionlog.ScanFile(ref.Path, r.fold); err != nil {
+	r, err := history.Read(ref)
+	if err != nil {
 		return workspace.CommitBundle{}, err
 	}
-	if r.returned != nil {
-		bundle, err := readWork(ref, *r.returned)
+	if r.Returned != nil {
+		bundle, err := history.ReadWork(ref, *r.Returned)
 		if err != nil {
 			return bundle, err
 		}
-		bundle.LFS, err = readLFS(ref)
+		bundle.LFS, err = history.ReadLFS(ref)
 		return bundle, err
 	}
 	project := *s.Project
-	visit, err := Enter(s.Dirs, s.Operator, &project, ref)
+	visit, err := history.Stored{Dirs: s.Dirs, Operator: s.Operator, Project: &project, Ref: ref}.Enter(ctx)
 	if err != nil {
 		return workspace.CommitBundle{}, err
 	}
 	defer visit.Close()
-	if err := visit.site.ws.Tidy(); err != nil {
+	if err := visit.Workspace.Tidy(); err != nil {
 		return workspace.CommitBundle{}, err
 	}
-	return visit.site.ws.Git().Bundler.Return(ctx, r.inherited)
+	return visit.Workspace.Git().Bundler.Return(ctx, r.Inherited)
 }

@@ -15,64 +15,22 @@ import (
 	"chock/internal/agent/prompt"
 	"chock/internal/base/text"
 	"chock/internal/config"
-	"chock/internal/policy"
-	"chock/internal/policy/approval"
+	"chock/internal/runenv"
 	"chock/internal/sandbox"
 	"chock/internal/sessionlog"
 )
-
-func connection(server config.MCPServer) approval.Question {
-	return approval.Question{Action: server.ConnectAction(), Serves: server.ToolAction(""), Vouch: server.Vouch(), Logged: true,
-		Detail: []string{fmt.Sprintf("the project names the MCP server %s, at %s", server.Name, server.URL)}}
-}
-
-// resolveServers fills in each server's variables, as far as the policy lets the project have them.
-func (g *grants) resolveServers(gate *approval.Gate, servers []config.MCPServer, permit func(action, detail string) (bool, error)) error {
-	errWithheld := errors.New("a variable that it needs was not given")
-	for _, entry := range servers {
-		if v := gate.Decide(connection(entry)); v.Decision == policy.Deny {
-			g.refusals = append(g.refusals, fmt.Sprintf("the MCP server %s is left out, by the rule %s in %s", entry.Name, v.Rule, v.Layer))
-			continue
-		}
-		var server mcp.Server
-		var err error
-		given := map[config.EnvName]bool{}
-		server.MCPServer, err = entry.Expand(func(name config.EnvName) (string, error) {
-			value, err := name.Value()
-			if err != nil || given[name] {
-				return value, err
-			}
-			to := cmp.Or(entry.URL, text.ShellWords(entry.Command))
-			given[name], err = permit(name.Action(), fmt.Sprintf("the project asks that its MCP server %s (%s) get your $%s", entry.Name, to, name))
-			if !given[name] {
-				return "", cmp.Or(err, errWithheld)
-			}
-			server.Secrets = append(server.Secrets, value)
-			return value, nil
-		})
-		switch {
-		case errors.Is(err, errWithheld) || errors.Is(err, config.ErrUnset):
-			g.refusals = append(g.refusals, fmt.Sprintf("the MCP server %s is left out, as %v", entry.Name, err))
-		case err != nil:
-			return err
-		default:
-			g.servers = append(g.servers, server)
-		}
-	}
-	return nil
-}
 
 // hostServer returns a server that runs in this session's sandbox, under its policy.
 func (s *Session) hostServer(server *mcp.Server) *mcp.Server {
 	written := s.settings.MCP[slices.IndexFunc(s.settings.MCP, func(entry config.MCPServer) bool { return entry.Name == server.Name })]
 	return &mcp.Server{MCPServer: server.MCPServer, Host: mcp.Host{
-		Secrets: server.Secrets, MayJIT: !s.jit.Written,
+		Secrets: server.Secrets, MayJIT: !s.grants.JIT.Written,
 		Run: func(ctx context.Context, cmd sandbox.Command) (sandbox.Status, error) {
 			cmd.Dir, cmd.Env = s.Project.Root, sandbox.WithEnv(s.tools.Environment(), append(slices.Clip(cmd.Env), "PWD="+s.Project.Root)...)
-			return s.sandbox.Run(ctx, cmd)
+			return s.env.Sandbox.Run(ctx, cmd)
 		},
 		Reach: func(ctx context.Context, u *url.URL) (http.RoundTripper, error) {
-			way, err := s.proxy.Server(ctx, u, connection(written))
+			way, err := s.env.Proxy.Server(ctx, u, runenv.ConnectQuestion(written))
 			if err != nil && ctx.Err() == nil {
 				err = mcp.Fault{Err: err}
 			}
@@ -86,13 +44,13 @@ func (s *Session) hostServer(server *mcp.Server) *mcp.Server {
 
 // connectServers asks all the servers for their tools. One that fails is left out of the run.
 func (s *Session) connectServers(ctx context.Context) error {
-	if len(s.servers) == 0 || s.asked {
+	if len(s.grants.Servers) == 0 || s.asked {
 		return nil
 	}
 	s.asked = true
-	servers, errs := make([]*mcp.Server, len(s.servers)), make([]error, len(s.servers))
+	servers, errs := make([]*mcp.Server, len(s.grants.Servers)), make([]error, len(s.grants.Servers))
 	for i := range servers {
-		servers[i] = s.hostServer(&s.servers[i])
+		servers[i] = s.hostServer(&s.grants.Servers[i])
 	}
 	if s.parent != nil { // a subagent starts a server only once it calls it
 		for _, known := range s.parent.connected {
@@ -119,7 +77,7 @@ func (s *Session) connectServers(ctx context.Context) error {
 		}
 		listing.Wait()
 	})
-	refusals := s.proxy.TakeRefusals()
+	refusals := s.env.Proxy.TakeRefusals()
 	for i, server := range servers {
 		if _, fault := errors.AsType[mcp.Fault](errs[i]); !fault {
 			s.addServer(server)

@@ -1,4 +1,16 @@
-// Package session wires one run together, as four steps: Open, Run, Apply, Close.
+// Package session runs one agent on one project, from its first event to its seal.
+//
+// The log is the session. A [Session] keeps nothing that it could not rebuild by folding the log's events,
+// so a resume, a handover to the daemon and a recovery from a crash all take the same path.
+//
+// Every session comes from one constructor, and differs only in the parts that it is given:
+//
+//   - [Do] runs the user's own session, as a task or as a conversation, in a workspace of its own.
+//   - [RunJob] runs an unattended session in a workspace that its caller owns, until it gives a report.
+//   - A subagent's session starts from a copy of its parent's files, and hands commits back.
+//
+// A run has four stages: open.go prepares it, run.go lets the agent work, apply.go offers the commits, and close.go
+// ends it. To add something after each tool call, or before the agent may finish, add a step in steps.go.
 package session
 
 import (
@@ -14,137 +26,106 @@ import (
 	"chock/internal/config"
 	"chock/internal/policy"
 	"chock/internal/policy/approval"
-	"chock/internal/protocol"
+	"chock/internal/runenv"
+	"chock/internal/session/history"
 	"chock/internal/sessionlog"
 	"chock/internal/sessionlog/export"
 	"chock/internal/workspace"
 )
 
-// Model is the agent's model, and its part of every request.
-type Model interface {
-	agent.Model
-	Setup() chat.Setup
-}
-
-// Screen is a front end.
-type Screen interface {
-	agent.Screen
-	// Event gets each event of this run once it is on disk.
-	Event(sessionlog.Event)
-	// Subagent gets each event of an agent below this one. Its label is its place in the tree, such as "2.1".
-	Subagent(label string, e sessionlog.Event)
-	Info(string)
-	// Fail says why the run stopped short.
-	Fail(string)
-	// Verbose is for a person who asked to know more.
-	Verbose(string)
-	// Show gets a heading and its details.
-	Show([]string)
-}
-
-// Options are all that a run is given. A resumed run inherits only what resume.go says.
-type Options struct {
-	Dirs     config.Dirs
-	Operator config.Operator
-	Project  *workspace.Project
-	// Subdir is where the person stood, from the project's root.
-	Subdir string
-	// Resume is the session to go on with, or nil for a new one.
-	Resume *sessionlog.Ref
-	// Task may be empty on a resume.
-	Task string
-	// Command, if set, is the /apply, /sync or /undo for which a session is resumed. The agent then does not run.
-	Command *protocol.Input
-	// Model is nil for a run that only offers a kept workspace's commits again.
-	Model Model
-	// FindModel returns the model that a client has chosen with /model.
-	FindModel func(protocol.Model) (Model, error)
-
-	// Import is another agent's transcript, for a new session to go on from.
-	Import string
-	// ExportDir and ExportSyslog, if set, get the log as it is written.
-	ExportDir, ExportSyslog string
-	// Instructions are more files for the prompt.
-	Instructions []string
-	Rules        []policy.Rule
-	// Servers are an editor's. One of the project's with the same name wins.
-	Servers []config.MCPServer
-	// DevShell names a shell of the project's flake, in place of the one in chock.zon.
-	DevShell   config.NixName
-	AllowDirty bool
-	NoNotices  bool
-	MaxTurns   int
-	// Publish lists ports of the sandbox that the person may open on the host's loopback.
-	Publish []int
-
-	Screen Screen
-	// Approver is nil when nobody can be asked.
-	Approver approval.Approver
-	// CommandOutput, if set, gets a running command's output as it comes, and must not keep the slice.
-	CommandOutput func([]byte)
-	// Progress, if set, gets the newest line of a command that takes a while.
-	Progress func(string)
-	// Inbox, if set, has the person's wishes while the run lasts.
-	Inbox *Inbox
-	// Interactive is set if the person stays, to work beside the agent. Then the run takes wishes in place of a task.
-	Interactive Interactive
-
-	// New, if set, names a new session in advance.
-	New sessionlog.Ref
-	// Handover is set if the session to resume is being handed over.
-	Handover *Handover
-}
-
-// Session is one run. One goroutine uses it.
-type Session struct {
-	Options
-	sessionlog.Ref
-
+// parts are what a session is made from, beside the options of its run.
+type parts struct {
 	settings config.Project
-	rules    *Rules
-	// kept holds the last run's flags that may tighten this run's policy.
-	kept []policy.Rule
+	policy   policy.Policy
 	// role and context make the system prompt.
 	role    string
 	context prompt.Context
 	memory  memory.Store
+	// engine is nil if the agent cannot search the web.
+	engine *webfetch.Engine
+	// report, if set, is the tool whose call ends the session.
+	report *tool.Report
+	// readOnly gives the agent only the tools that change nothing.
+	readOnly bool
+	// noSubagents withholds the tool that starts them.
+	noSubagents bool
+	// parent is nil for all but a subagent.
+	parent *Session
+}
+
+// Session is one run. Only one goroutine uses it.
+type Session struct {
+	Options
+	sessionlog.Ref
+	parts
+
+	log *sessionlog.Writer
+	// live is set once the events that arrive are this run's, and no longer those of earlier runs.
+	live bool
+
+	// These are folds of the log.
+	state  agent.State
+	record history.Record
+	known  tool.KnownFiles
+	gate   approval.Gate
+
+	ws     *workspace.Workspace
+	grants runenv.Grants
+	env    *runenv.Env
+	tools  *tool.Executor
+	// checkout fills the workspace while the first request is under way.
+	checkout *background[struct{}]
+	// trees is nil if the files are not recorded.
+	trees *recorder
+	// newRepository is set if this run is the first that Chock knows of in its repository.
+	newRepository config.Repository
+
+	// decided is the answer to the last request_action of this run.
 	decided earlyDecision
 	// approved lists the commits that were stored before the run's end, as an offer shows them.
 	approved []string
-	log      *sessionlog.Writer
-	// imported holds a transcript's turns until their event is folded, and importErr is why they are not in the context.
-	imported  []chat.Message
+	// offered is the workspace's commit when its work was last offered or handed back.
+	offered string
+	// blocked says why the last apply of this run moved no branch, unless the user wanted that.
+	blocked error
+	// imported holds a transcript's turns until their event is folded.
+	imported []chat.Message
+	// importErr says why the turns are not in the context.
 	importErr error
 	sinks     []*export.Sink
-	// live says that the events now arriving are this run's.
-	live bool
-
-	// The folds of the log.
-	state    agent.State
-	record   record
-	delivery delivery
-	known    tool.KnownFiles
-	gate     approval.Gate
-
-	*Env
-	tools  *tool.Executor
-	trees  *recorder
-	engine *webfetch.Engine
-	// connected are the MCP servers whose tools are offered.
+	// connected holds the servers whose tools are offered.
 	connected []*mcp.Server
-	// asked says that the servers have been asked for them.
+	// asked is set once the servers have been asked for their tools.
 	asked bool
-	// parent is nil for the agent that the person started.
-	parent *Session
-	crew   crew
-	// checkout and unseen are the work that goes on beside the first request.
-	checkout *background[struct{}]
-	unseen   *background[workspace.Unseen]
-	notices  []sessionlog.Notice
-	// offered is the workspace's commit when its work was settled.
-	offered string
-	// newRepository is set if this run is the first that Chock knows of in its repository.
-	newRepository config.Repository
+	crew  crew
+	// unseen looks for the user's files that the workspace lacks, while the first request is under way.
+	unseen *background[workspace.Unseen]
+	// notices wait for the agent's next turn.
+	notices []sessionlog.Notice
+}
+
+// newSession is the only constructor of a Session. The session has no log, workspace or sandbox yet.
+func newSession(o Options, ref sessionlog.Ref, p parts) *Session {
+	s := &Session{Options: o, Ref: ref, parts: p}
+	if s.Inbox == nil {
+		s.Inbox = NewInbox()
+	}
+	s.memory.Session = ref.ID
+	s.gate.Policy = p.policy
+	s.gate.Approver = o.Approver
+	if o.Model != nil {
+		s.gate.Model = o.Model.Setup().Model
+		s.gate.Reviewer = s.review
+	}
+	if p.parent == nil {
+		s.crew.sharedBudget = &sharedBudget{root: s}
+	} else {
+		s.crew.sharedBudget = p.parent.crew.sharedBudget
+		s.crew.depth = p.parent.crew.depth + 1
+		s.gate.Parent = &p.parent.gate
+		s.gate.Save = p.parent.gate.Save
+	}
+	return s
 }
 
 func (s *Session) fold(e sessionlog.Event) {
@@ -152,8 +133,7 @@ func (s *Session) fold(e sessionlog.Event) {
 		s.importErr = s.foldImport(imported)
 	}
 	s.state.Fold(e)
-	s.record.fold(e)
-	s.delivery.fold(e)
+	s.record.Fold(e)
 	s.known.Fold(e)
 	s.crew.count(e, s.live)
 	// A promise binds the agent, and not a person who comes to take its commits.

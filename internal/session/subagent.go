@@ -8,49 +8,65 @@ import (
 
 	"chock/internal/agent/prompt"
 	"chock/internal/agent/skills"
-	"chock/internal/agent/tool"
 	"chock/internal/base/text"
 	"chock/internal/config"
 	"chock/internal/policy/approval"
 	"chock/internal/protocol"
+	"chock/internal/runenv"
+	"chock/internal/session/history"
 	"chock/internal/sessionlog"
 	"chock/internal/workspace"
 )
 
-// subagent returns a child's session, which has done nothing yet. From here on it shares with its parent only what is safe to.
+// subagent returns a child's session, which has done nothing yet. It shares with its parent only what is safe to share.
 func (s *Session) subagent(begun sessionlog.SubagentStart, task string) *Session {
 	project := *s.Project // a workspace keeps its lock there
-	label := strings.TrimPrefix(fmt.Sprint(s.crew.label, ".", len(s.record.subagents)+1), ".")
+	label := strings.TrimPrefix(fmt.Sprint(s.crew.label, ".", len(s.record.Subagents)+1), ".")
 	root := s.crew.root
-	c := &Session{
-		Options: Options{
-			Dirs: s.Dirs, Operator: s.Operator, Project: &project, Task: task, Model: s.Model, ExportDir: s.ExportDir, ExportSyslog: s.ExportSyslog,
-			Instructions: s.Instructions, Rules: s.Rules, DevShell: s.DevShell, NoNotices: s.NoNotices, MaxTurns: s.MaxTurns, Screen: subagentScreen{root.Screen, label}, Inbox: NewInbox(),
-		},
-		Ref: s.Relative(begun.Session), settings: s.settings, role: prompt.Subagent((project.RequireGit() != nil)), context: s.context, memory: s.memory, engine: s.engine,
-		parent: s, crew: crew{sharedBudget: s.crew.sharedBudget, depth: s.crew.depth + 1, label: label},
+	o := Options{
+		Dirs:         s.Dirs,
+		Operator:     s.Operator,
+		Project:      &project,
+		Task:         task,
+		Model:        s.Model,
+		ExportDir:    s.ExportDir,
+		ExportSyslog: s.ExportSyslog,
+		Instructions: s.Instructions,
+		Rules:        s.Rules,
+		NoNotices:    s.NoNotices,
+		MaxTurns:     s.MaxTurns,
+		Screen:       subagentScreen{root.Screen, label},
 	}
-	c.memory.Session = c.ID
-	c.settings.Budget = nil
-	if begun.Reserved != nil {
-		c.settings.Budget = &config.Budget{MaxCost: *begun.Reserved}
-	}
-	c.gate.Policy, c.gate.Model, c.gate.Kind, c.gate.Parent = s.gate.Policy, s.Model.Setup().Model, begun.Kind, &s.gate
-	c.gate.Reviewer = c.review
-	c.gate.Save = root.saveRule
 	if root.Approver != nil {
-		c.gate.Approver = subagentApprover{root.Approver, &root.gate, fmt.Sprintf("subagent [%s] (%s) asks:", label, begun.Kind)}
+		o.Approver = subagentApprover{root.Approver, &root.gate, fmt.Sprintf("subagent [%s] (%s) asks:", label, begun.Kind)}
 	}
-	return c
+	p := parts{
+		settings: s.settings,
+		policy:   s.gate.Policy,
+		context:  s.context,
+		memory:   s.memory,
+		engine:   s.engine,
+		readOnly: s.ws.Git() == nil, // without commits, its changes would have no way back
+		parent:   s,
+	}
+	p.role = prompt.Subagent(p.readOnly)
+	p.settings.Budget = nil
+	if begun.Reserved != nil {
+		p.settings.Budget = &config.Budget{MaxCost: *begun.Reserved}
+	}
+	child := newSession(o, s.Relative(begun.Session), p)
+	child.crew.label = label
+	child.gate.Kind = begun.Kind
+	return child
 }
 
-// runForParent takes a subagent's session through all its steps.
-func (s *Session) runForParent(ctx context.Context, files workspace.State, bundle workspace.CommitBundle) subagentResult {
+// runSubagent takes a subagent's session from its start to its end.
+func runSubagent(ctx context.Context, s *Session, files workspace.State, bundle workspace.CommitBundle) subagentResult {
 	var outcome Outcome
 	var err error
-	if s.Project.RequireGit() != nil {
-		outcome, err = s.runReadOnly(ctx)
-	} else if err = s.openFrom(ctx, files, bundle); err != nil {
+	if s.readOnly {
+		outcome, err = runReadOnly(ctx, s)
+	} else if err = openCopy(ctx, s, files, bundle); err != nil {
 		s.abandon()
 	} else {
 		outcome, err = s.Close(ctx, s.Run(ctx))
@@ -58,46 +74,74 @@ func (s *Session) runForParent(ctx context.Context, files workspace.State, bundl
 	if err != nil {
 		outcome = outcomeOf(err)
 	}
-	end := sessionlog.SubagentEnd{Session: s.ID, Outcome: outcome.Reason.Outcome(), Detail: outcome.Detail, Reply: text.Cut(s.record.lastReply, 16<<10), Spent: s.state.Totals}
-	end.Spent.Merge(s.record.delegated())
+	end := sessionlog.SubagentEnd{
+		Session: s.ID,
+		Outcome: outcome.Reason.Outcome(),
+		Detail:  outcome.Detail,
+		Reply:   text.Cut(s.record.LastReply, 16<<10),
+		Spent:   s.state.Totals,
+	}
+	end.Spent.Merge(s.record.Delegated())
 	return subagentResult{end, []workspace.CommitBundle{s.crew.parcel}, outcome.Reason == sessionlog.AuditGap}
 }
 
-// openFrom gives a subagent a workspace of its own, with its parent's commit and files.
-func (s *Session) openFrom(ctx context.Context, files workspace.State, bundle workspace.CommitBundle) error {
-	parent := s.parent.Env
-	if err := s.lockSite(); err != nil {
+// openCopy gives a subagent a workspace of its own, with its parent's commit and files.
+func openCopy(ctx context.Context, s *Session, files workspace.State, bundle workspace.CommitBundle) (err error) {
+	parent := s.parent
+	if err := s.lock(runenv.NewWorkspace(s.Dirs, s.Project, s.ID, s.settings)); err != nil {
 		return err
 	}
-	s.ws.Origin, s.ws.Inherited = workspace.Origin{Base: parent.ws.Base, Branch: parent.ws.Branch}, files.Tree
-	first := sessionlog.WorkspaceTree{Restored: true}
-	for _, step := range []func() error{
-		func() error { return s.resolve(ctx, &s.gate, s.Project, s.settings, &parent.grants) },
-		s.ws.Tidy,
-		func() error { return s.openSandbox(parent.layering.Beneath()) }, // it sees what its ancestors have installed
-		func() error { return s.ws.Checkout(ctx) },
-		func() error { return s.ws.Git().Bundler.Receive(ctx, bundle) },
-		func() error { return s.ws.Git().Trees.Restore(ctx, files) },
-		func() error { return recordTree(ctx, s.ws, s.ws.Git().Trees, s.Ref, files, workspace.State{}, &first) },
-		func() error {
-			return s.begin(ctx, []sessionlog.Body{sessionlog.WorkspaceOpen{Path: text.Valid(s.ws.Files()), Base: s.ws.Base, Branch: s.ws.Branch}, first})
-		},
-	} {
-		if err := step(); err != nil {
-			return err
-		}
+	s.ws.Origin = workspace.Origin{Base: parent.ws.Base, Branch: parent.ws.Branch}
+	s.ws.Inherited = files.Tree
+	if s.grants, err = runenv.Resolve(ctx, &s.gate, s.Project, s.settings, &parent.grants); err != nil {
+		return err
 	}
-	s.checkout, s.trees = inBackground(func() (struct{}, error) { return struct{}{}, nil }), s.newRecorder(ctx)
-	return nil
+	s.grants.NixBuild = s.grants.NixBuild && parent.grants.NixBuild
+	if err := s.ws.Tidy(); err != nil {
+		return err
+	}
+	if s.env, err = runenv.OpenAndCheckOut(ctx, s.completeConfig(parent.env.SubagentConfig(s.ws))); err != nil {
+		return err
+	}
+	s.checkout = finished()
+	git := s.ws.Git()
+	if err := git.Bundler.Receive(ctx, bundle); err != nil {
+		return err
+	}
+	if err := git.Trees.Restore(ctx, files); err != nil {
+		return err
+	}
+	first := sessionlog.WorkspaceTree{Restored: true}
+	if err := history.RecordTree(ctx, s.ws, git.Trees, s.Ref, files, workspace.State{}, &first); err != nil {
+		return err
+	}
+	s.trees = newRecorder(ctx, s)
+	return s.begin(ctx, s.configEvent(), s.ws.OpenEvent(), first)
+}
+
+// runReadOnly runs a subagent that can change nothing, and so looks through its parent's sandbox.
+func runReadOnly(ctx context.Context, s *Session) (Outcome, error) {
+	s.ws = s.parent.ws
+	s.env = s.parent.env
+	s.checkout = s.parent.checkout
+	s.grants = s.parent.grants
+	s.grants.Servers = nil
+	s.context.Skills = skills.Library{}
+	if err := s.begin(ctx, s.configEvent()); err != nil {
+		return Outcome{}, err
+	}
+	runErr := s.Run(ctx)
+	stopErr := s.stopSubagents(ctx)
+	return s.end(outcomeOf(cmp.Or(runErr, stopErr))), nil
 }
 
 // returnWork collects the work for the parent. An error keeps the workspace.
 func (s *Session) returnWork(ctx context.Context) (err error) {
-	if s.crew.parcel, err = s.ws.Git().Bundler.Return(ctx, s.record.inherited); err != nil {
+	if s.crew.parcel, err = s.ws.Git().Bundler.Return(ctx, s.record.Inherited); err != nil {
 		return fmt.Errorf("its work did not all come back, and is kept in its workspace: %w", err)
 	}
 	// The workspace is about to go, and the parent may be killed before it has the parcel.
-	work, err := storeWork(s.Ref, s.crew.parcel)
+	work, err := history.StoreWork(s.Ref, s.crew.parcel)
 	if err == nil {
 		s.offered, err = s.ws.Git().Commits.Head(ctx)
 	}
@@ -105,19 +149,6 @@ func (s *Session) returnWork(ctx context.Context) (err error) {
 		return err
 	}
 	return s.log.Append(sessionlog.SubagentReturn{WorkBack: work})
-}
-
-// runReadOnly runs a subagent of a project that is not in git. It can change nothing, so it looks through its parent's sandbox.
-func (s *Session) runReadOnly(ctx context.Context) (Outcome, error) {
-	view := *s.parent.Env
-	view.servers, s.Env, s.checkout, s.context.Skills = nil, &view, s.parent.checkout, skills.Library{}
-	s.newExecutor(append(tool.Readers(), tool.Capabilities{Images: s.capabilities().Images, Spawn: s.maySpawn()}.Tools()...), s.ready)
-	s.tools.NetworkRefusals = func() []string { return nil }
-	if err := s.begin(ctx, nil); err != nil {
-		return Outcome{}, err
-	}
-	err := s.Run(ctx)
-	return s.end(outcomeOf(cmp.Or(err, s.stopSubagents(ctx)))), nil
 }
 
 // subagentScreen is a subagent's screen. The person sees its events and warnings, and its words go to its parent.

@@ -6,10 +6,15 @@ import (
 	"chock/internal/sessionlog"
 )
 
-// RefuseTicket returns an error if Chalk ran the session. Going on with it would offer
+// RefuseTicket returns an error if Chalk ran the session, or the one above it. Going on with it would offer
 // a ticket's work to the main checkout, past the ticket's rubric, review and request.
 func RefuseTicket(ref sessionlog.Ref) error {
-	branch := ref.TicketBranch()
+	root := ref
+	// The ids of sessions sort by time, so requiring an earlier parent keeps a forged log from making a loop.
+	for start, _ := root.Started(); start.Parent != "" && start.Parent < root.ID; start, _ = root.Started() {
+		root = root.Relative(start.Parent)
+	}
+	branch := root.TicketBranch()
 	if branch == "" {
 		return nil
 	}

@@ -6,39 +6,36 @@ import (
 	"fmt"
 	"time"
 
-	"chock/internal/agent/tool"
 	"chock/internal/base/text"
-	"chock/internal/chat"
+	"chock/internal/session/history"
 	"chock/internal/sessionlog"
 	"chock/internal/workspace"
 )
 
-const (
-	// packsFile, beside the log, holds one git pack for each recorded tree.
-	packsFile = "packs"
-	maxPack   = 64 << 20
-	treeTime  = 30 * time.Second
-	// byOthers stands for the project's own programs as the maker of a tree.
-	byOthers  = "a server or a dev shell"
-	byCommand = "a command"
-)
+// treeTime bounds how long reading one tree may take.
+const treeTime = 30 * time.Second
 
 var errTreeTime = fmt.Errorf("git took more than %v to read the files; have it ignore the large ones", treeTime)
 
-// recorder runs calls, and logs the tree that each leaves. A tree is read beside the next request.
+// recorder logs the files that each call leaves. It reads them while the next request is under way.
 type recorder struct {
-	*tool.Executor
 	s *Session
-	// life is the run's, since a tree is wanted even of a turn that was interrupted.
+	// life is the run's context, since a tree is wanted even of a turn that was interrupted.
 	life    context.Context
 	pending *background[*sessionlog.WorkspaceTree]
 	tracker *workspace.Tracker
-	// gaveUp spares a project that is too slow to read from paying for it after each call.
-	warned, gaveUp bool
+	warned  bool
+	// gaveUp spares a project that is too slow to read from paying for that after each call.
+	gaveUp bool
 }
 
-func (s *Session) newRecorder(life context.Context) *recorder {
-	return &recorder{Executor: s.tools, s: s, life: life, tracker: s.ws.Git().Trees.NewTracker()}
+// newRecorder returns nil if the workspace cannot record trees.
+func newRecorder(life context.Context, s *Session) *recorder {
+	git := s.ws.Git()
+	if git == nil {
+		return nil
+	}
+	return &recorder{s: s, life: life, tracker: git.Trees.NewTracker()}
 }
 
 // recordNow logs the files as they are now. By is what the person has just done to them, if anything.
@@ -50,29 +47,10 @@ func (r *recorder) recordNow(by string) error {
 	return r.flush()
 }
 
-func (r *recorder) Run(ctx context.Context, call chat.Call) (sessionlog.ToolResult, error) {
-	if !tool.Changes(call.Name) {
-		return r.Executor.Run(ctx, call)
-	}
-	if err := r.flush(); err != nil {
-		return sessionlog.ToolResult{}, err
-	}
-	if r.s.hasBackgroundWriters() { // what they did since the last call must not pass for this one's work
-		if err := r.recordNow(byOthers); err != nil {
-			return sessionlog.ToolResult{}, err
-		}
-	}
-	result, err := r.Executor.Run(ctx, call)
-	if err == nil {
-		r.start(sessionlog.WorkspaceTree{CallID: call.ID})
-	}
-	return result, err
-}
-
 func (r *recorder) start(event sessionlog.WorkspaceTree) {
 	ctx := r.life
-	last := r.s.record.tree
-	good := r.s.record.goodTree
+	last := r.s.record.Tree
+	good := r.s.record.GoodTree
 	gaveUp := r.gaveUp
 	r.pending = inBackground(func() (*sessionlog.WorkspaceTree, error) {
 		if gaveUp || r.s.ready(ctx) != nil { // a failed checkout is reported elsewhere
@@ -81,10 +59,10 @@ func (r *recorder) start(event sessionlog.WorkspaceTree) {
 		limited, cancel := context.WithTimeoutCause(ctx, treeTime, errTreeTime)
 		defer cancel()
 		now, err := r.tracker.State(limited)
-		if err == nil && now == stateOf(last) {
+		if err == nil && now == history.StateOf(last) {
 			return nil, nil
 		} else if err == nil {
-			err = recordTree(limited, r.s.ws, r.tracker, r.s.Ref, now, stateOf(good), &event)
+			err = history.RecordTree(limited, r.s.ws, r.tracker, r.s.Ref, now, history.StateOf(good), &event)
 		}
 		if err != nil {
 			r.tracker.Forget() // the agent may have pruned objects that its index names
@@ -116,6 +94,7 @@ func (r *recorder) flush() error {
 	return r.s.log.Append(*event)
 }
 
-func stateOf(t sessionlog.WorkspaceTree) workspace.State {
-	return workspace.State{Head: t.Head, Tree: t.Tree}
+// hasBackgroundWriters reports whether the project has programs of its own running between the model's calls.
+func (s *Session) hasBackgroundWriters() bool {
+	return len(s.grants.Servers) > 0 || s.env.Nix != nil && s.env.Nix.Shell != ""
 }

@@ -37,7 +37,7 @@ type knownVersions struct {
 
 // toolchainVersions asks each stack's program for its version. Those of a dev shell are unknown until it loads.
 func (s *Session) toolchainVersions(ctx context.Context, stacks []toolchain.Stack) []string {
-	if len(stacks) == 0 || s.nix != nil && slices.Contains(s.Project.Files(), "flake.nix") {
+	if len(stacks) == 0 || s.env.Nix != nil && slices.Contains(s.Project.Files(), "flake.nix") {
 		return nil
 	}
 	pins := s.toolchainPins()
@@ -89,12 +89,12 @@ func readVersions(file string) (kept knownVersions) {
 // askVersion runs the program in the sandbox, since a version manager obeys the project's files.
 func (s *Session) askVersion(ctx context.Context, argv []string, dir string) string {
 	// Without a proxy, no version manager can start a download, which would put a question to the person.
-	env := slices.DeleteFunc(slices.Clone(s.env), func(entry string) bool {
+	env := slices.DeleteFunc(slices.Clone(s.env.Vars), func(entry string) bool {
 		name, _, _ := strings.Cut(entry, "=")
 		return strings.HasSuffix(strings.ToLower(name), "_proxy")
 	})
 	output := text.Last{Limit: 4 << 10}
-	status, err := s.sandbox.Run(ctx, sandbox.Command{Argv: argv, Dir: dir, Env: sandbox.WithEnv(env, "GOTOOLCHAIN=local"), Stdout: &output, Early: true})
+	status, err := s.env.Sandbox.Run(ctx, sandbox.Command{Argv: argv, Dir: dir, Env: sandbox.WithEnv(env, "GOTOOLCHAIN=local"), Stdout: &output, Early: true})
 	if err == nil && status.NotStarted != "" {
 		return "no " + argv[0]
 	}

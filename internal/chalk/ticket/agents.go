@@ -9,7 +9,7 @@ import (
 	"chock/internal/chalk/chalkconf"
 	"chock/internal/config"
 	"chock/internal/provider"
-	"chock/internal/session"
+	"chock/internal/session/workbench"
 )
 
 // chooseModels finds the agent of each kind of session, before anything is spent.
@@ -27,19 +27,19 @@ func (t *Held) chooseModels(ctx context.Context) error {
 	}
 	worker, reviewer, cheap, err := choose(ctx, operator)
 	if err == nil {
-		t.models = map[Kind]session.Agent{Loop: worker, Fix: worker, Planning: worker, Reading: reviewer, Check: cheap, Distill: cheap}
+		t.models = map[Kind]workbench.Agent{Loop: worker, Fix: worker, Planning: worker, Reading: reviewer, Check: cheap, Distill: cheap}
 	}
 	return notReady(err)
 }
 
-func (t *Held) ownAgents(ctx context.Context, operator config.Operator) (worker, reviewer, cheap session.Agent, err error) {
+func (t *Held) ownAgents(ctx context.Context, operator config.Operator) (worker, reviewer, cheap workbench.Agent, err error) {
 	s := t.settings
 	if worker.Model, err = t.Models(ctx, operator, provider.Choice{Model: s.Model, Reasoning: config.Effort(s.Effort)}); err != nil {
 		return worker, worker, worker, err
 	}
-	or := func(c provider.Choice) session.Agent {
+	or := func(c provider.Choice) workbench.Agent {
 		if m, err := t.Models(ctx, operator, c); err == nil {
-			return session.Agent{Model: m}
+			return workbench.Agent{Model: m}
 		}
 		return worker // the provider has no usual model
 	}
@@ -48,7 +48,7 @@ func (t *Held) ownAgents(ctx context.Context, operator config.Operator) (worker,
 	return worker, reviewer, cheap, nil
 }
 
-func (t *Held) claudeAgents(_ context.Context, operator config.Operator) (worker, reviewer, cheap session.Agent, _ error) {
+func (t *Held) claudeAgents(_ context.Context, operator config.Operator) (worker, reviewer, cheap workbench.Agent, _ error) {
 	cli, err := claudecode.Find(operator, t.Dirs)
 	s := t.settings
 	worker.Claude = cli.With(s.Model, s.Effort)
@@ -58,7 +58,7 @@ func (t *Held) claudeAgents(_ context.Context, operator config.Operator) (worker
 }
 
 // unbound refuses Claude Code where the policy has rules that only Chock's own tools can keep.
-func unbound(s chalkconf.Settings, d *session.Workbench) error {
+func unbound(s chalkconf.Settings, d *workbench.Workbench) error {
 	if s.Agent != chalkconf.Claude {
 		return nil
 	}

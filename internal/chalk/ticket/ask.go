@@ -12,7 +12,7 @@ import (
 	"chock/internal/chalk/lesson"
 	"chock/internal/chat"
 	"chock/internal/config"
-	"chock/internal/session"
+	"chock/internal/session/workbench"
 	"chock/internal/sessionlog"
 )
 
@@ -20,7 +20,7 @@ const sleptThrough = "a usage limit, which was slept through"
 
 // ask runs a session, and again after any usage limit that may be slept through. It returns the actions
 // that were refused. The error is a *stop, unless the run cannot go on. The session is the state's last.
-func (t *Held) ask(ctx context.Context, record Session, job session.Job) (refused []string, err error) {
+func (t *Held) ask(ctx context.Context, record Session, job workbench.Attempt) (refused []string, err error) {
 	job.Agent, job.MaxTurns, job.Screen = t.models[record.Kind], t.settings.MaxTurns, t.screen
 	record.Model = job.Name()
 	for {
@@ -47,7 +47,7 @@ func (t *Held) budgetOf(kind Kind) float64 {
 	return min(t.settings.Budget, max(most-t.Spent().Charged(), 0))
 }
 
-func (t *Held) askOnce(ctx context.Context, record Session, job session.Job) ([]string, error) {
+func (t *Held) askOnce(ctx context.Context, record Session, job workbench.Attempt) ([]string, error) {
 	job.Opened = func(ref sessionlog.Ref) error {
 		record.ID = ref.ID
 		t.Sessions = append(t.Sessions, record)

@@ -9,7 +9,7 @@ import (
 	"chock/internal/base/text"
 	"chock/internal/chalk/checklist"
 	"chock/internal/chat"
-	"chock/internal/session"
+	"chock/internal/session/workbench"
 )
 
 // checkSpec has a cheap agent judge the checkpoints. Asked says that the person wants this alone, so any fault is one.
@@ -23,7 +23,7 @@ func (t *Held) checkSpec(ctx context.Context, spec checklist.Spec, asked bool) e
 	what.linef("Check the spec of ticket %s.", t.Ticket)
 	what.quote("The spec:", "spec", text.Cut(spec.Source, maxQuoted))
 	what.quote("The tests are run by:", "rubric", t.settings.TestCmd)
-	_, err := t.ask(ctx, Session{Kind: Check}, session.Job{Commit: t.Tip, Role: checkRole, Task: what.String(), Report: reportJudgement("report_check", &answer)})
+	_, err := t.ask(ctx, Session{Kind: Check}, workbench.Attempt{Commit: t.Tip, Role: checkRole, Task: what.String(), Report: reportJudgement("report_check", &answer)})
 	s, stopped := errors.AsType[*stop](err)
 	switch {
 	case stopped && (asked || s.final && s.class != chat.Other):

@@ -15,7 +15,7 @@ import (
 	"chock/internal/chalk/chalkconf"
 	"chock/internal/cli/doctor"
 	"chock/internal/sandbox/toolchain"
-	"chock/internal/session"
+	"chock/internal/session/workbench"
 )
 
 // ClaudeRow is the doctor's row for Claude Code, which covers its key too.
@@ -28,7 +28,7 @@ func (r *Repo) Examine(ctx context.Context, sandboxed bool) []doctor.Check {
 	checks := []doctor.Check{doctor.Outcome("settings", filepath.Join(r.holding(chalkconf.File), chalkconf.File), err)}
 	var actions []doctor.Check
 	if err == nil && sandboxed {
-		result, err := r.gradeHere(ctx, settings, func(d *session.Workbench) {
+		result, err := r.gradeHere(ctx, settings, func(d *workbench.Workbench) {
 			actions = []doctor.Check{refusedActions(d)}
 			if settings.Agent == chalkconf.Claude {
 				path, err := claudecode.Installed()
@@ -74,7 +74,7 @@ func (r *Repo) examineForge(ctx context.Context, settings chalkconf.Settings) []
 }
 
 // refusedActions lists what a loop is likely to need, and would not get with nobody to ask.
-func refusedActions(d *session.Workbench) doctor.Check {
+func refusedActions(d *workbench.Workbench) doctor.Check {
 	c := doctor.Check{Name: "loop actions"}
 	var refused []string
 	for _, name := range append(tool.Workers().Names(), "report_loop", "report_check", "report_review", "report_lesson") {

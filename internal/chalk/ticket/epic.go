@@ -14,7 +14,7 @@ import (
 	"chock/internal/chalk/chalkconf"
 	"chock/internal/checkout"
 	"chock/internal/config"
-	"chock/internal/session"
+	"chock/internal/session/workbench"
 )
 
 // Epic is a fleet's run files, which are this process's until Release. They are laid out as a ticket's.
@@ -72,7 +72,7 @@ func (e *Epic) Consult(ctx context.Context, base Base, role, task string, report
 	if err := e.freshDesk(ctx); err != nil {
 		return err
 	}
-	_, err := e.ask(ctx, Session{Kind: Planning}, session.Job{Commit: e.Tip, Role: role, Task: task, Report: report})
+	_, err := e.ask(ctx, Session{Kind: Planning}, workbench.Attempt{Commit: e.Tip, Role: role, Task: task, Report: report})
 	if s, stopped := errors.AsType[*stop](err); stopped {
 		err = notReadyf("the agent stopped early (%v); %s", s, s.remedy)
 	}

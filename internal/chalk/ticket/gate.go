@@ -14,7 +14,7 @@ import (
 	"chock/internal/base/text"
 	"chock/internal/chalk/chalkconf"
 	"chock/internal/config"
-	"chock/internal/session"
+	"chock/internal/session/workbench"
 	"chock/internal/workspace"
 )
 
@@ -50,7 +50,7 @@ func (r *Repo) Gate(ctx context.Context, name Name, onHost bool) error {
 }
 
 // gradeHere runs the set-up and the rubric in the sandbox, on the worktree's files. Look, if set, sees the desk first.
-func (r *Repo) gradeHere(ctx context.Context, settings chalkconf.Settings, look func(*session.Workbench)) (result grade, _ error) {
+func (r *Repo) gradeHere(ctx context.Context, settings chalkconf.Settings, look func(*workbench.Workbench)) (result grade, _ error) {
 	head, branch, err := r.Here.Head()
 	if head == "" {
 		return result, cmp.Or(err, notReadyf("the repository has no commit yet; make one"))

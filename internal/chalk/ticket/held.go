@@ -17,7 +17,7 @@ import (
 	"chock/internal/chalk/lesson"
 	"chock/internal/checkout"
 	"chock/internal/config"
-	"chock/internal/session"
+	"chock/internal/session/workbench"
 	"chock/internal/workspace"
 )
 
@@ -37,9 +37,9 @@ type Held struct {
 	settings chalkconf.Settings
 	// settingFiles are where the settings really are, which links may hide.
 	settingFiles []string
-	models       map[Kind]session.Agent
+	models       map[Kind]workbench.Agent
 	identity     func() lesson.Repository
-	desk         *session.Workbench
+	desk         *workbench.Workbench
 	screen       *screen
 	// waited is the time slept on usage limits, and storeFailed says that the person has been told.
 	waited      time.Duration
@@ -196,8 +196,8 @@ func (t *Held) freshDesk(ctx context.Context) error {
 	return unbound(t.settings, t.desk)
 }
 
-func (r *Repo) newDesk(ctx context.Context, s chalkconf.Settings, dir, name string, origin workspace.Origin) (_ *session.Workbench, err error) {
-	o := session.WorkbenchOptions{Dirs: r.Dirs, Project: r.Here.AtMain(), Dir: dir, Name: name, Origin: origin, CAFile: s.ExtraCACerts, Worktree: r.Here.Root}
+func (r *Repo) newDesk(ctx context.Context, s chalkconf.Settings, dir, name string, origin workspace.Origin) (_ *workbench.Workbench, err error) {
+	o := workbench.WorkbenchOptions{Dirs: r.Dirs, Project: r.Here.AtMain(), Dir: dir, Name: name, Origin: origin, CAFile: s.ExtraCACerts, Worktree: r.Here.Root}
 	if o.Operator, err = config.LoadOperator(r.Dirs); err == nil {
 		o.Settings, err = o.Operator.Project(r.holding(config.ProjectFile))
 	}
@@ -206,7 +206,7 @@ func (r *Repo) newDesk(ctx context.Context, s chalkconf.Settings, dir, name stri
 	}
 	o.Approver = r.Person
 	o.Project.Progress = r.Voice.Info
-	return session.OpenWorkbench(ctx, o)
+	return workbench.OpenWorkbench(ctx, o)
 }
 
 // clearDesk is for a desk whose work is safe elsewhere.

@@ -14,7 +14,7 @@ import (
 	"chock/internal/base/text"
 	"chock/internal/checkout"
 	"chock/internal/sandbox"
-	"chock/internal/session"
+	"chock/internal/session/workbench"
 	"chock/internal/workspace"
 )
 
@@ -32,7 +32,7 @@ func hookSetback(which string, result grade) *setback {
 }
 
 // hookCommit runs the commit hooks on one of Chalk's commits. It returns a *setback if they refuse it.
-func (t *Held) hookCommit(ctx context.Context, g *grader, commit string) (hooked session.HookResult, _ error) {
+func (t *Held) hookCommit(ctx context.Context, g *grader, commit string) (hooked workbench.HookResult, _ error) {
 	message, err := t.Here.Run("log", "-1", "--no-show-signature", "--format=%B", commit)
 	if err != nil {
 		return hooked, err
@@ -121,7 +121,7 @@ func (t *Held) hookPush(ctx context.Context, g *grader, commit string) error {
 	}
 	remote, _ := t.Remote()
 	fork, _ := t.forkPoint(t.Base, commit) // with none, the hook looks at all of the history
-	p := session.Push{Remote: cmp.Or(remote, "origin"), Ref: "refs/heads/" + t.Ticket.Branch(), Before: t.Pushed, Base: t.Base, Fork: fork}
+	p := workbench.Push{Remote: cmp.Or(remote, "origin"), Ref: "refs/heads/" + t.Ticket.Branch(), Before: t.Pushed, Base: t.Base, Fork: fork}
 	t.Voice.Activity("running the pre-push hook")
 	result, err := g.run(ctx, hooksLog, func(ctx context.Context, output io.Writer) (sandbox.Status, error) {
 		return g.desk.PushHook(ctx, g.trial(commit, "", false, output), p)
@@ -175,7 +175,7 @@ func (t *Held) hookSpec(ctx context.Context) error {
 	if unhooked != t.Tip || !t.hooks.Has(commitHooks...) {
 		return nil
 	}
-	var hooked session.HookResult
+	var hooked workbench.HookResult
 	err := t.aside(ctx, unhooked, func(g *grader) (err error) {
 		hooked, err = t.hookCommit(ctx, g, unhooked)
 		return err

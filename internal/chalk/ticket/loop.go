@@ -10,7 +10,7 @@ import (
 	"chock/internal/agent/prompt"
 	"chock/internal/base/text"
 	"chock/internal/chalk/lesson"
-	"chock/internal/session"
+	"chock/internal/session/workbench"
 	"chock/internal/sessionlog"
 )
 
@@ -85,7 +85,7 @@ func (r *run) attempt(ctx context.Context, g goal, try int, failed *setback) (er
 		r.sayf("recalled lesson %s: %s", l.ID, text.Flat(l.Text(), 200))
 	}
 	var said loopReport
-	job := session.Job{
+	job := workbench.Attempt{
 		Role:   prompt.Worker(strings.TrimSpace(loopWayBack)),
 		Task:   r.loopTask(g, lessons, failed),
 		Report: reportLoop(&said),

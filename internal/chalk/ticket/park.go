@@ -13,7 +13,7 @@ import (
 	"chock/internal/base/fault"
 	"chock/internal/base/text"
 	"chock/internal/chalk/lesson"
-	"chock/internal/session"
+	"chock/internal/session/workbench"
 )
 
 // park commits all the work on a detention branch. With always, it makes one even if there is no new work.
@@ -154,7 +154,7 @@ func (t *Held) detain(s *setback, branch, commit string, withheld bool) {
 
 // keepFiles moves the agent's files out of the desk, which the next run clears.
 func (t *Held) keepFiles() {
-	files := session.AgentFiles(t.folder.path(deskFolder), t.deskName())
+	files := workbench.AgentFiles(t.folder.path(deskFolder), t.deskName())
 	kept := t.folder.path(fmt.Sprint("kept-", time.Now().UnixNano()))
 	if err := os.Rename(files, kept); errors.Is(err, fs.ErrNotExist) {
 		t.sayf("the workspace is gone; %s has every loop that passed", t.Branch)

@@ -6,7 +6,7 @@ import (
 	"fmt"
 
 	"chock/internal/base/text"
-	"chock/internal/session"
+	"chock/internal/session/workbench"
 )
 
 // review has an independent agent read the work, and mends what it finds.
@@ -63,7 +63,7 @@ func (r *run) read(ctx context.Context) error {
 	what.quote("All that the ticket changes:", "diff", diff)
 	var answer judgement
 	r.sayf("review: reading the work")
-	_, err = r.ask(ctx, Session{Kind: Reading}, session.Job{Commit: r.Tip, Role: reviewRole, Task: what.String(), Report: reportJudgement("report_review", &answer)})
+	_, err = r.ask(ctx, Session{Kind: Reading}, workbench.Attempt{Commit: r.Tip, Role: reviewRole, Task: what.String(), Report: reportJudgement("report_review", &answer)})
 	r.Review = (&Review{Commit: r.Tip, Pass: answer.Pass, Findings: answer.listed()})
 	if err != nil {
 		r.Review = &Review{Commit: r.Tip, Fault: err.Error()}

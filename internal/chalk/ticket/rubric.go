@@ -16,7 +16,7 @@ import (
 	"chock/internal/base/text"
 	"chock/internal/chalk/chalkconf"
 	"chock/internal/sandbox"
-	"chock/internal/session"
+	"chock/internal/session/workbench"
 	"chock/internal/workspace"
 )
 
@@ -74,7 +74,7 @@ func (g grade) setback() *setback {
 
 // grader runs the set-up and the rubric at a desk.
 type grader struct {
-	desk     *session.Workbench
+	desk     *workbench.Workbench
 	settings chalkconf.Settings
 	folder   Folder
 	screen   *screen
@@ -103,7 +103,7 @@ func (g *grader) run(ctx context.Context, logName string, do func(context.Contex
 		fmt.Fprintf(log, "\n[… %d bytes cut; the last lines follow …]\n%s\n", kept.dropped, result.tail)
 	}
 	switch {
-	case errors.Is(err, session.ErrTimeout):
+	case errors.Is(err, workbench.ErrTimeout):
 		result.code = 124
 		result.timeout = g.settings.RubricTimeout
 		err = nil
@@ -120,8 +120,8 @@ func (g *grader) run(ctx context.Context, logName string, do func(context.Contex
 	return result, cmp.Or(context.Cause(ctx), err)
 }
 
-func (g *grader) trial(commit, command string, trusted bool, output io.Writer) session.TestCommand {
-	return session.TestCommand{Commit: commit, Argv: []string{"bash", "-c", command}, Output: output, Trusted: trusted, Timeout: g.settings.RubricTimeout}
+func (g *grader) trial(commit, command string, trusted bool, output io.Writer) workbench.TestCommand {
+	return workbench.TestCommand{Commit: commit, Argv: []string{"bash", "-c", command}, Output: output, Trusted: trusted, Timeout: g.settings.RubricTimeout}
 }
 
 // setUp runs the set-up, if it has not run for what the commit says to install.

@@ -13,7 +13,7 @@ import (
 	"chock/internal/base/text"
 	"chock/internal/chalk/lesson"
 	"chock/internal/checkout"
-	"chock/internal/session"
+	"chock/internal/session/workbench"
 )
 
 // MaxNote bounds a note, in bytes.
@@ -170,6 +170,6 @@ func (t *Held) askForLesson(ctx context.Context, d Detention) (answer lessonRepo
 	if text.Blank(diff) {
 		what.linef("\nThey committed nothing: the fix was made outside the repository.")
 	}
-	_, err = t.ask(ctx, Session{Kind: Distill}, session.Job{Commit: t.Tip, Role: lessonRole, Task: what.String(), Report: reportLesson(&answer)})
+	_, err = t.ask(ctx, Session{Kind: Distill}, workbench.Attempt{Commit: t.Tip, Role: lessonRole, Task: what.String(), Report: reportLesson(&answer)})
 	return answer, err
 }

@@ -13,8 +13,8 @@ import (
 	"chock/internal/config"
 	"chock/internal/policy"
 	"chock/internal/provider"
+	"chock/internal/runenv"
 	"chock/internal/sandbox/proxy"
-	"chock/internal/session"
 	"chock/internal/workspace"
 )
 
@@ -58,7 +58,7 @@ func (a *app) explain(req policy.Request, flags []policy.Rule) error {
 	}
 	operator, operatorErr := config.LoadOperator(a.Dirs, a.bundles...)
 	settings, settingsErr := config.LoadProject(project.Root)
-	loaded, err := session.LoadRules(a.Dirs, operator, project, settings)
+	loaded, err := runenv.LoadRules(a.Dirs, operator, project, settings)
 	if err := cmp.Or(operatorErr, settingsErr, err); err != nil {
 		return exit.Misused(err)
 	}

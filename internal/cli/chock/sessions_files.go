@@ -11,7 +11,7 @@ import (
 	"chock/internal/base/text"
 	"chock/internal/cli"
 	"chock/internal/cli/logs"
-	"chock/internal/session"
+	"chock/internal/session/history"
 	"chock/internal/sessionlog"
 	"chock/internal/sessionlog/export"
 )
@@ -41,7 +41,7 @@ func (a *app) export(args []string, all bool, to string) error {
 	}
 	copied := 0
 	for _, ref := range refs {
-		exportErr := export.Export(to, ref.Path, session.Attachments(ref)...)
+		exportErr := export.Export(to, ref.Path, history.Attachments(ref)...)
 		err = errors.Join(err, exportErr)
 		if exportErr == nil {
 			copied++

@@ -9,6 +9,7 @@ import (
 	"chock/internal/base/text"
 	"chock/internal/cli"
 	"chock/internal/session"
+	"chock/internal/session/replay"
 )
 
 // pastCommands are those that rebuild a session's files from its log.
@@ -28,7 +29,7 @@ func (a *app) pastCommands() []*cobra.Command {
 	})}
 }
 
-func (a *app) recall(args []string) (*session.Recording, error) {
+func (a *app) recall(args []string) (*replay.Recording, error) {
 	ref, err := a.Find(args)
 	if err != nil {
 		return nil, err
@@ -38,7 +39,7 @@ func (a *app) recall(args []string) (*session.Recording, error) {
 		return nil, err
 	}
 	a.Console.Activity("rebuilding the workspace")
-	return session.ReadRecording(o)
+	return replay.ReadRecording(o)
 }
 
 func (a *app) fork(args []string, turn int) error {
@@ -47,7 +48,7 @@ func (a *app) fork(args []string, turn int) error {
 	if err != nil {
 		return err
 	}
-	if err := session.RefuseTicket(*past.Resume); err != nil {
+	if err := session.RefuseTicket(past.Ref); err != nil {
 		return err
 	}
 	ref, err := past.Fork(a.Ctx, turn)
@@ -90,7 +91,7 @@ func (a *app) replay(args []string) error {
 	return exit.Code(2)
 }
 
-func verdict(found session.ReplayResult) string {
+func verdict(found replay.ReplayResult) string {
 	switch d := found.Difference; {
 	case d == nil && !found.Same:
 		return fmt.Sprintf("incomplete: the log has no files to compare its last call with; %s compared, %d not",

@@ -15,6 +15,7 @@ import (
 	"chock/internal/base/text"
 	"chock/internal/cli"
 	"chock/internal/config"
+	"chock/internal/runenv"
 	"chock/internal/session"
 	"chock/internal/workspace"
 )
@@ -44,7 +45,7 @@ func (a *app) onShelf(kind skills.Kind, do func(skills.Library, []string) error)
 		if err := cmp.Or(operatorErr, err); err != nil {
 			return exit.Misused(err)
 		}
-		_ = session.Survey(a.Dirs, operator, project, settings) // the operator's own can be listed from anywhere
+		_ = runenv.Survey(a.Dirs, operator, project, settings) // the operator's own can be listed from anywhere
 		found := session.LoadSkills(kind, a.Dirs, settings, session.Locator(project))
 		for _, why := range found.LeftOut {
 			a.Console.Warn(why)

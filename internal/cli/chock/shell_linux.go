@@ -13,7 +13,7 @@ import (
 
 	"chock/internal/base/exit"
 	"chock/internal/sandbox"
-	"chock/internal/session"
+	"chock/internal/session/history"
 	"chock/internal/ui/console"
 )
 
@@ -51,7 +51,7 @@ func (a *app) shell(args []string) error {
 }
 
 // runOnTerminal relays a pty of its own, so that nothing in the sandbox holds the person's terminal.
-func (a *app) runOnTerminal(visit *session.Visit, argv []string) (sandbox.Status, error) {
+func (a *app) runOnTerminal(visit *history.Visit, argv []string) (sandbox.Status, error) {
 	ours, theirs, err := pty.Open()
 	if err != nil {
 		return sandbox.Status{}, err

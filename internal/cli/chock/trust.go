@@ -9,7 +9,7 @@ import (
 	"chock/internal/base/text"
 	"chock/internal/cli"
 	"chock/internal/config"
-	"chock/internal/session"
+	"chock/internal/runenv"
 	"chock/internal/workspace"
 )
 
@@ -40,7 +40,7 @@ func (a *app) trust(forget bool) error {
 			return exit.Misused(err)
 		}
 	}
-	rules, err := session.LoadRules(a.Dirs, operator, project, settings)
+	rules, err := runenv.LoadRules(a.Dirs, operator, project, settings)
 	if err != nil {
 		return exit.Misused(err)
 	}

@@ -17,6 +17,7 @@ import (
 	"chock/internal/config"
 	"chock/internal/policy"
 	"chock/internal/session"
+	"chock/internal/session/history"
 	"chock/internal/sessionlog"
 	"chock/internal/ui/console"
 	"chock/internal/workspace"
@@ -121,13 +122,13 @@ func (a *app) findKept(args []string) (sessionlog.Ref, error) {
 		return ref, err
 	}
 	if _, err := os.Stat(a.workspaceOf(ref.ID).Dir); err != nil {
-		return ref, exit.Misused(session.NoWorkspace(ref.ID))
+		return ref, exit.Misused(history.NoWorkspace(ref.ID))
 	}
 	return ref, nil
 }
 
 // resumable gathers what is needed to open a kept workspace, from any directory.
-func (a *app) resumable(args []string) (o session.Options, err error) {
+func (a *app) resumable(args []string) (o history.Stored, err error) {
 	ref, err := a.findKept(args)
 	if err != nil {
 		return o, err
@@ -136,9 +137,9 @@ func (a *app) resumable(args []string) (o session.Options, err error) {
 }
 
 // optionsFor finds a session's project, wherever the person stands.
-func (a *app) optionsFor(ref sessionlog.Ref) (o session.Options, err error) {
+func (a *app) optionsFor(ref sessionlog.Ref) (o history.Stored, err error) {
 	o.Dirs = a.Dirs
-	o.Resume = &ref
+	o.Ref = ref
 	if o.Operator, err = config.LoadOperator(a.Dirs); err != nil {
 		return o, exit.Misused(err)
 	}
@@ -171,11 +172,10 @@ func projectRoot(ref sessionlog.Ref) (string, error) {
 
 func (a *app) applyWorkspace(args []string, rules []policy.Rule) error {
 	o, err := a.resumable(args)
-	o.Rules = rules
 	if err != nil {
 		return err
 	}
-	return a.do(o)
+	return a.do(session.Options{Operator: o.Operator, Project: o.Project, Resume: &o.Ref, Rules: rules})
 }
 
 func (a *app) adoptWorkspace(args []string) error {
@@ -210,12 +210,12 @@ func (a *app) adoptWorkspace(args []string) error {
 	return cli.PrintLine(text.Line(dir))
 }
 
-func (a *app) visit(args []string) (*session.Visit, error) {
+func (a *app) visit(args []string) (*history.Visit, error) {
 	o, err := a.resumable(args)
 	if err != nil {
 		return nil, err
 	}
-	return session.Enter(a.Dirs, o.Operator, o.Project, *o.Resume)
+	return o.Enter(a.Ctx)
 }
 
 func (a *app) diffWorkspace(args []string) error {
@@ -228,7 +228,7 @@ func (a *app) diffWorkspace(args []string) error {
 	if console.IsTerminal(os.Stdout) {
 		out = &escaped{}
 	}
-	return visit.Diff(a.Ctx, out)
+	return visit.Workspace.Diff(a.Ctx, "", out)
 }
 
 func (a *app) workspacePath(args []string) error {

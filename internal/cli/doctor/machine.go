@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
-	"path/filepath"
 	"slices"
 	"strings"
 
@@ -13,10 +12,9 @@ import (
 	"chock/internal/base/text"
 	"chock/internal/config"
 	"chock/internal/provider"
+	"chock/internal/runenv"
 	"chock/internal/sandbox"
 	"chock/internal/sandbox/device"
-	"chock/internal/sandbox/toolchain"
-	"chock/internal/session"
 	"chock/internal/workspace"
 )
 
@@ -32,13 +30,10 @@ func checkLayers(dirs config.Dirs) ([]Check, sandbox.Means) {
 	}
 	defer os.Remove(dirs.State) // if it is empty
 	defer workspace.RemoveAll(dir)
-	lower := filepath.Join(dir, "lower")
-	if err := os.Mkdir(lower, 0o700); err != nil {
+	gaps, means, err := runenv.Probe(dirs, dir)
+	if err != nil {
 		return []Check{Outcome("state folder", "", err)}, ""
 	}
-	mounts := append(sandbox.Kernel(), sandbox.Mount{Kind: sandbox.CopyOnWrite, Source: lower, Target: "/trial", Layer: filepath.Join(dir, "layer")})
-	limits, _ := session.Limits(dirs, config.Limits{})
-	gaps, means := sandbox.Probe(sandbox.Spec{Mounts: append(mounts, toolchain.System()...), Limits: limits})
 	var checks []Check
 	for _, layer := range sandbox.Layers {
 		c := Check{Name: string(layer), On: true, Required: layer.Required()}

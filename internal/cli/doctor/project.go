@@ -9,6 +9,7 @@ import (
 	"chock/internal/config"
 	"chock/internal/policy"
 	"chock/internal/policy/approval"
+	"chock/internal/runenv"
 	"chock/internal/sandbox"
 	"chock/internal/session"
 	"chock/internal/workspace"
@@ -48,12 +49,12 @@ func checkProject(dirs config.Dirs, bundles []config.Bundle, layers []Check, mea
 	operator.Bundles = bundles
 	settings, settingsErr := operator.Project(project.Root)
 	var rules policy.Policy
-	loaded, rulesErr := session.LoadRules(dirs, operator, project, settings)
+	loaded, rulesErr := runenv.LoadRules(dirs, operator, project, settings)
 	if rulesErr == nil {
 		rules = loaded.Policy
 		settings = loaded.Settings
 	}
-	surveyErr := session.Survey(dirs, operator, project, settings)
+	surveyErr := runenv.Survey(dirs, operator, project, settings)
 	_, instructionsErr := session.LoadContext(dirs, project, settings, session.Locator(project), nil)
 	row := Outcome("project", project.Root, errors.Join(settingsErr, rulesErr, instructionsErr))
 	if row.On && surveyErr != nil {
@@ -68,7 +69,7 @@ func checkProject(dirs config.Dirs, bundles []config.Bundle, layers []Check, mea
 		checks = append(checks, Outcome("build cache", "", err))
 	}
 	if means != "" {
-		limits, _ := session.Limits(dirs, settings.Limits, bundles...)
+		limits, _ := runenv.Limits(dirs, settings.Limits, bundles...)
 		checks = append(checks, limitsCheck(limits, means), jitCheck(&approval.Gate{Policy: rules}, project, layers))
 	}
 	for _, m := range misfits {
@@ -90,7 +91,7 @@ func tryCache(dir string) error {
 }
 
 func limitsCheck(l sandbox.Limits, means sandbox.Means) Check {
-	c := Check{Name: "limits", On: true, Detail: session.DescribeLimits(l, means)}
+	c := Check{Name: "limits", On: true, Detail: runenv.DescribeLimits(l, means)}
 	if means != sandbox.ByCgroup {
 		c.Remedy = "for limits that the kernel holds: systemd-run --user --scope -p Delegate=yes chock run …"
 	}
@@ -98,7 +99,7 @@ func limitsCheck(l sandbox.Limits, means sandbox.Means) Check {
 }
 
 func jitCheck(gate *approval.Gate, project *workspace.Project, layers []Check) Check {
-	jit := session.DecideJIT(gate, project)
+	jit := runenv.DecideJIT(gate, project)
 	c := Check{Name: "write-and-execute", On: !jit.Lifted, Detail: "in force, " + text.Line(jit.Why)}
 	if jit.Lifted {
 		c.Detail = "lifted, " + text.Line(jit.Why)

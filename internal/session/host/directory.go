@@ -10,7 +10,7 @@ import (
 	"chock/internal/config"
 	"chock/internal/policy"
 	"chock/internal/protocol"
-	"chock/internal/session"
+	"chock/internal/session/history"
 	"chock/internal/session/remote"
 	"chock/internal/sessionlog"
 	"chock/internal/workspace"
@@ -20,7 +20,7 @@ import (
 type Directory struct {
 	Dirs config.Dirs
 	// Load finds the project and the settings of a session.
-	Load func(sessionlog.Ref) (session.Options, error)
+	Load func(sessionlog.Ref) (history.Stored, error)
 
 	feeds remote.Feeds
 }
@@ -120,7 +120,7 @@ func (j *Joined) writeChanges(ctx context.Context, out io.Writer) error {
 	if IsAboutApplying(state.Question) {
 		return j.WriteDiff(ctx, state.Question, out)
 	}
-	return session.Changes(ctx, o, out)
+	return o.WriteChanges(ctx, out)
 }
 
 // WriteDiff writes exactly what a yes to an open question would change.
@@ -130,7 +130,7 @@ func (j *Joined) WriteDiff(ctx context.Context, q *protocol.Question, out io.Wri
 		if err != nil {
 			return err
 		}
-		return session.Approved(ctx, o, out)
+		return o.WriteApproved(ctx, out)
 	}
 	patch, err := j.Client.Diff(ctx, q.ID)
 	if err != nil {

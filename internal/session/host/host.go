@@ -24,6 +24,7 @@ import (
 	"chock/internal/protocol"
 	"chock/internal/session"
 	"chock/internal/session/daemon"
+	"chock/internal/session/history"
 	"chock/internal/sessionlog"
 )
 
@@ -74,7 +75,7 @@ func run(ctx context.Context, o session.Options, begun func()) (session.Outcome,
 	}
 	o.Inbox = cmp.Or(o.Inbox, session.NewInbox())
 	if o.Resume == nil {
-		o.New = cmp.Or(o.New, session.NewRef(o.Dirs, o.Project))
+		o.New = cmp.Or(o.New, history.NewRef(o.Dirs, o.Project))
 	}
 	h := &host{Screen: o.Screen, options: o, ref: *cmp.Or(o.Resume, &o.New), stop: stop, begun: begun, detached: begun != nil, spoken: o.Resume != nil,
 		draft: text.Last{Limit: 16 << 10}, output: text.Last{Limit: 4 << 10}, below: map[string]float64{}, children: map[string]string{}}

@@ -11,6 +11,7 @@ import (
 	"chock/internal/config"
 	"chock/internal/protocol"
 	"chock/internal/provider"
+	"chock/internal/runenv"
 	"chock/internal/session"
 	"chock/internal/sessionlog"
 	"chock/internal/workspace"
@@ -65,7 +66,7 @@ func (p *Project) survey() (*workspace.Project, config.Project) {
 	o := p.config.Options
 	project := p.unsurveyed
 	settings, _ := o.Operator.Project(project.Root)
-	_ = session.Survey(o.Dirs, o.Operator, &project, settings)
+	_ = runenv.Survey(o.Dirs, o.Operator, &project, settings)
 	return &project, settings
 }
 

@@ -1,4 +1,4 @@
-package session
+package replay
 
 import (
 	"context"
@@ -10,6 +10,8 @@ import (
 	"chock/internal/agent/tool"
 	"chock/internal/base/text"
 	"chock/internal/chat"
+	"chock/internal/runenv"
+	"chock/internal/session/history"
 	"chock/internal/sessionlog"
 )
 
@@ -49,11 +51,11 @@ type Difference struct {
 // replay is the work in one of the session's workspaces, done again.
 type replay struct {
 	*Recording
-	*Env
+	env   *runenv.Env
 	found *ReplayResult
 	doing func(string)
 	// then and known are the folds up to the event in hand.
-	then  record
+	then  history.Record
 	known tool.KnownFiles
 	tools *tool.Executor
 	turn  int
@@ -77,7 +79,7 @@ func (p *Recording) Replay(ctx context.Context, doing func(string)) (found Repla
 		if err := r.take(ctx, i); err != nil {
 			return found, err
 		}
-		r.then.fold(p.events[i])
+		r.then.Fold(p.events[i])
 		r.known.Fold(p.events[i])
 	}
 	r.reportUncompared()
@@ -105,9 +107,9 @@ func (r *replay) endRun() {
 
 func (r *replay) leave() (err error) {
 	r.endRun()
-	if r.Env != nil {
-		err = r.discard()
-		r.Env = nil
+	if r.env != nil {
+		err = discard(r.env)
+		r.env = nil
 	}
 	return err
 }
@@ -119,12 +121,12 @@ func (r *replay) take(ctx context.Context, i int) (err error) {
 	case sessionlog.WorkspaceOpen:
 		r.reportUncompared()
 		if err = r.leave(); err == nil {
-			r.Env, err = r.rebuild(ctx, NewRef(r.Dirs, r.Project).ID, b)
+			r.env, err = r.rebuild(ctx, history.NewRef(r.Dirs, r.Project).ID, b)
 		}
 	case sessionlog.SubagentEnd:
 		for _, work := range b.Work {
-			if r.Env != nil && err == nil {
-				err = unpackWork(ctx, r.ws, *r.Resume, work)
+			if r.env != nil && err == nil {
+				err = history.UnpackWork(ctx, r.env.Workspace, r.Ref, work)
 			}
 		}
 	case sessionlog.AssistantMessage:
@@ -132,7 +134,7 @@ func (r *replay) take(ctx context.Context, i int) (err error) {
 	case sessionlog.ToolCall:
 		r.at = Difference{Event: e.ID, Turn: r.turn, CallID: b.CallID, Name: b.Name, Summary: b.Summary}
 		r.refused = false
-		if r.Env != nil && tool.Changes(b.Name) { // before the first workspace stand only a fork's copies
+		if r.env != nil && tool.Changes(b.Name) { // before the first workspace stand only a fork's copies
 			const why = "the run was stopped before its files were recorded"
 			r.uncompared = append(r.uncompared, Unchecked{e.ID, b.Name, why})
 		}
@@ -140,7 +142,7 @@ func (r *replay) take(ctx context.Context, i int) (err error) {
 		r.refused = r.refused || !b.Allowed && !strings.HasPrefix(b.Action, "net.")
 	case sessionlog.ToolResult:
 		switch {
-		case r.Env == nil || b.CallID != r.at.CallID || !tool.Changes(r.at.Name):
+		case r.env == nil || b.CallID != r.at.CallID || !tool.Changes(r.at.Name):
 		case r.refused, r.didNothing(i, b):
 			r.dropUncompared()
 		case b.Text != chat.Interrupted:
@@ -153,14 +155,14 @@ func (r *replay) take(ctx context.Context, i int) (err error) {
 }
 
 func (r *replay) takeTree(ctx context.Context, event int64, t sessionlog.WorkspaceTree) error {
-	if r.Env == nil || t.Error != "" || t == r.taken {
+	if r.env == nil || t.Error != "" || t == r.taken {
 		return nil
 	}
-	err := unpack(ctx, r.ws, *r.Resume, t)
+	err := history.UnpackTrees(ctx, r.env.Workspace, r.Ref, t)
 	if err == nil && (t.Restored || t.By != "") {
-		err = r.ws.Git().Trees.Restore(ctx, stateOf(t))
+		err = r.env.Workspace.Git().Trees.Restore(ctx, history.StateOf(t))
 	}
-	if t.By != "" && t.Tree != r.then.goodTree.Tree {
+	if t.By != "" && t.Tree != r.then.GoodTree.Tree {
 		r.found.Unchecked = append(r.found.Unchecked, Unchecked{event, t.By, "the person made this change, which was taken from the log"})
 	}
 	if err == nil && t.CallID == "" {
@@ -175,9 +177,9 @@ func (r *replay) repeat(ctx context.Context, i int, takenInHand bool) error {
 	if call < 0 {
 		return fmt.Errorf("event %d is a call that no reply made", r.at.Event)
 	}
-	want, state := treeAfter(r.events[i+1:], r.at.CallID, r.then.tree)
+	want, state := treeAfter(r.events[i+1:], r.at.CallID, r.then.Tree)
 	if state == changed {
-		if err := unpack(ctx, r.ws, *r.Resume, want); err != nil {
+		if err := history.UnpackTrees(ctx, r.env.Workspace, r.Ref, want); err != nil {
 			return err
 		}
 		r.taken = want
@@ -196,7 +198,7 @@ func (r *replay) repeat(ctx context.Context, i int, takenInHand bool) error {
 			maker = "a command that the person cut short"
 		}
 		unchecked(maker + " made this change, which was taken from the log")
-		return r.ws.Git().Trees.Restore(ctx, stateOf(want))
+		return r.env.Workspace.Git().Trees.Restore(ctx, history.StateOf(want))
 	}
 	r.doing(text.Line(fmt.Sprintf("turn %d: %s %s", r.turn, r.at.Name, r.at.Summary)))
 	result, err := r.toolBox(ctx).Run(ctx, r.calls[call])
@@ -220,19 +222,19 @@ func (r *replay) repeat(ctx context.Context, i int, takenInHand bool) error {
 // didNothing reports whether the call whose result is event i was refused by its tool, and changed no file.
 // It is not run again, because today's tools take some calls that those of an earlier release refused.
 func (r *replay) didNothing(i int, result sessionlog.ToolResult) bool {
-	_, state := treeAfter(r.events[i+1:], r.at.CallID, r.then.tree)
+	_, state := treeAfter(r.events[i+1:], r.at.CallID, r.then.Tree)
 	return tool.WasRefused(r.at.Name, result) && state != changed
 }
 
 // toolBox returns the tools of the run in hand.
 func (r *replay) toolBox(ctx context.Context) *tool.Executor {
-	gate := r.then.lastRunGate(r.rules)
+	gate := r.then.LastRunGate(r.rules.Policy)
 	if r.tools == nil {
-		r.tools = r.NewExecutor(append(tool.Workers(), tool.Capabilities{Nix: r.nix != nil}.Tools()...), gate, &r.known)
-		if r.nix != nil {
-			r.nix.Provided = func() []string { return r.then.provided }
-			r.nix.Shell = string(r.then.devShell)
-			if r.nix.Shell != "" {
+		r.tools = r.env.NewExecutor(append(tool.Workers(), tool.Capabilities{Nix: r.env.Nix != nil}.Tools()...), gate, &r.known)
+		if r.env.Nix != nil {
+			r.env.Nix.Provided = func() []string { return r.then.Provided }
+			r.env.Nix.Shell = string(r.then.DevShell)
+			if r.env.Nix.Shell != "" {
 				_ = r.tools.LoadShell(ctx) // the calls that needed it will differ
 			}
 		}
@@ -286,18 +288,18 @@ func treeAfter(rest []sessionlog.Event, callID string, before sessionlog.Workspa
 
 func (r *replay) compare(ctx context.Context, want sessionlog.WorkspaceTree, at Difference) error {
 	r.uncompared = nil
-	now, err := r.ws.Git().Trees.State(ctx)
+	now, err := r.env.Workspace.Git().Trees.State(ctx)
 	r.found.Tree = now.Tree
 	switch {
-	case err != nil || now == stateOf(want):
+	case err != nil || now == history.StateOf(want):
 		return err
 	case now.Tree == want.Tree && now.Head != "": // commits hold the time, and later calls may name or merge the recorded ones
-		return r.ws.Git().Trees.Reseat(ctx, stateOf(want))
+		return r.env.Workspace.Git().Trees.Reseat(ctx, history.StateOf(want))
 	case now.Tree == want.Tree:
 		return nil
 	}
 	at.RecordedTree = want.Tree
 	r.found.Difference = &at
-	at.Files, err = r.ws.Git().Trees.Differences(ctx, now, stateOf(want))
+	at.Files, err = r.env.Workspace.Git().Trees.Differences(ctx, now, history.StateOf(want))
 	return err
 }

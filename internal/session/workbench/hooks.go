@@ -1,8 +1,8 @@
-package session
+package workbench
 
 import (
 	"context"
-	"path/filepath"
+	"slices"
 	"strings"
 
 	"chock/internal/base/text"
@@ -32,7 +32,7 @@ func (d *Workbench) CommitHooks(ctx context.Context, t TestCommand, message stri
 	t.Answer = printed
 	status, err := d.hook(ctx, t)
 	message, patch, _ := strings.Cut(printed.String(), "\x00")
-	return HookResult{strings.TrimSpace(d.grants.secrets.Mask(message)), patch}, status, err
+	return HookResult{strings.TrimSpace(d.grants.Secrets.Mask(message)), patch}, status, err
 }
 
 // pushAgain gives the hook what git would. The remote's address stays outside, since it may hold a token.
@@ -58,25 +58,25 @@ func (d *Workbench) PushHook(ctx context.Context, t TestCommand, p Push) (sandbo
 }
 
 func (d *Workbench) hook(ctx context.Context, t TestCommand) (sandbox.Status, error) {
-	s, layers, err := d.cleanSite(t.Commit, filepath.Join(d.Dir, "trial"))
+	c, err := d.cleanConfig(t.Commit, d.testScratch())
 	if err != nil {
 		return sandbox.Status{}, err
 	}
-	if s.binds, err = d.clean.Git().Reuser.WithHooks(s.binds); err != nil {
+	c.Installed, err = d.clean.Git().Reuser.WithHooks(slices.Concat(c.Grants.Binds, c.Installed))
+	if err != nil {
 		return sandbox.Status{}, err
 	}
-	return d.try(ctx, s, layers, d.installing(), t)
+	c.Grants.Binds = nil // they are among the installed files now
+	c.Gate = d.installing()
+	return runCommand(ctx, c, t)
 }
 
 // Amend applies a hook's changes to the agent's files.
 func (d *Workbench) Amend(ctx context.Context, patch string) error {
-	s, layers, err := d.agentSite()
+	env, err := d.openAgentSandbox(ctx)
 	if err != nil {
 		return err
 	}
-	defer s.Close()
-	if err := d.open(ctx, s, layers, nil); err != nil {
-		return err
-	}
+	defer env.Close()
 	return d.work.Git().Reuser.Patch(ctx, patch)
 }

@@ -1,4 +1,4 @@
-package session
+package history
 
 import (
 	"errors"
@@ -11,7 +11,7 @@ import (
 // Attachments lists the files beside a log that a replay, a fork or a resume reads.
 func Attachments(ref sessionlog.Ref) []string {
 	var paths []string
-	for _, name := range []string{packsFile, importFile} {
+	for _, name := range []string{PacksFile, ImportFile} {
 		path := ref.Attachment(name)
 		if _, err := os.Lstat(path); !errors.Is(err, fs.ErrNotExist) {
 			paths = append(paths, path)
@@ -19,3 +19,6 @@ func Attachments(ref sessionlog.Ref) []string {
 	}
 	return paths
 }
+
+// ImportFile is the copy of an imported transcript, beside the log.
+const ImportFile = "import"

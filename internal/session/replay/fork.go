@@ -1,4 +1,4 @@
-package session
+package replay
 
 import (
 	"cmp"
@@ -14,6 +14,7 @@ import (
 	"chock/internal/base/exit"
 	"chock/internal/base/fsutil"
 	"chock/internal/base/text"
+	"chock/internal/session/history"
 	"chock/internal/sessionlog"
 	"chock/internal/sessionlog/seal"
 )
@@ -26,28 +27,28 @@ func (p *Recording) Fork(ctx context.Context, turn int) (ref sessionlog.Ref, err
 	}
 	open, trees, err := p.filesAt(end)
 	if err != nil {
-		return ref, exit.Misusef("session %s cannot be forked at turn %d: %w", p.Resume.ID, turn, err)
+		return ref, exit.Misusef("session %s cannot be forked at turn %d: %w", p.Ref.ID, turn, err)
 	}
-	ref = NewRef(p.Dirs, p.Project)
-	s, err := p.rebuild(ctx, ref.ID, open)
+	ref = history.NewRef(p.Dirs, p.Project)
+	env, err := p.rebuild(ctx, ref.ID, open)
 	if err != nil {
 		return ref, err
 	}
 	defer func() {
 		if err != nil {
-			err = errors.Join(err, s.discard())
-			for _, path := range []string{ref.Path, ref.Attachment(packsFile), ref.Attachment(importFile)} {
+			err = errors.Join(err, discard(env))
+			for _, path := range []string{ref.Path, ref.Attachment(history.PacksFile), ref.Attachment(history.ImportFile)} {
 				_ = os.Remove(path) // not all were made
 			}
 			return
 		}
-		s.closeSandbox()
-		s.release()
+		env.Close()
+		env.Workspace.Unlock()
 	}()
-	open.Path = text.Valid(s.ws.Files())
+	open.Path = text.Valid(env.Workspace.Files())
 	events := append(copyConversation(p.events[:end],
 		sessionlog.SessionStart{Format: sessionlog.Format, Session: ref.ID, Project: text.Valid(p.Project.Root)},
-		sessionlog.SessionForked{From: p.Resume.ID, Turn: turn}), open)
+		sessionlog.SessionForked{From: p.Ref.ID, Turn: turn}), open)
 	for _, e := range slices.Backward(p.events) { // the fork's first run keeps its denials and bundles from this
 		if conf, ok := e.Body.(sessionlog.SessionConfig); ok {
 			events = slices.Insert(events, len(events)-1, sessionlog.Body(conf))
@@ -55,18 +56,18 @@ func (p *Recording) Fork(ctx context.Context, turn int) (ref sessionlog.Ref, err
 		}
 	}
 	if len(trees) > 0 {
-		state := stateOf(trees[len(trees)-1])
+		state := history.StateOf(trees[len(trees)-1])
 		first := sessionlog.WorkspaceTree{Restored: true}
-		if err := unpack(ctx, s.ws, *p.Resume, trees...); err != nil {
+		if err := history.UnpackTrees(ctx, env.Workspace, p.Ref, trees...); err != nil {
 			return ref, err
 		}
-		if err := unpackLFS(ctx, s.ws, *p.Resume); err != nil {
+		if err := history.UnpackLFS(ctx, env.Workspace, p.Ref); err != nil {
 			return ref, err
 		}
-		if err := s.ws.Git().Trees.Restore(ctx, state); err != nil {
+		if err := env.Workspace.Git().Trees.Restore(ctx, state); err != nil {
 			return ref, err
 		}
-		if err := recordTree(ctx, s.ws, s.ws.Git().Trees, ref, state, stateOf(sessionlog.WorkspaceTree{}), &first); err != nil {
+		if err := history.RecordTree(ctx, env.Workspace, env.Workspace.Git().Trees, ref, state, history.StateOf(sessionlog.WorkspaceTree{}), &first); err != nil {
 			return ref, err
 		}
 		events = append(events, first)
@@ -81,9 +82,9 @@ func (p *Recording) write(ref sessionlog.Ref, events []sessionlog.Body) error {
 	for _, e := range events {
 		switch b := e.(type) {
 		case sessionlog.SessionImported:
-			data, err := text.ReadFile(p.Resume.Attachment(importFile), transcript.MaxSize)
+			data, err := text.ReadFile(p.Ref.Attachment(history.ImportFile), transcript.MaxSize)
 			if err == nil {
-				err = fsutil.WritePrivate(ref.Attachment(importFile), string(data))
+				err = fsutil.WritePrivate(ref.Attachment(history.ImportFile), string(data))
 			}
 			if err != nil {
 				return fmt.Errorf("the imported transcript cannot be copied: %w", err)
@@ -120,7 +121,7 @@ func (p *Recording) endOf(turn int) (end int, _ error) {
 		}
 	}
 	if turn < 1 || turn > turns {
-		return 0, fmt.Errorf("session %s has %s, so there is no turn %d; `chock sessions show %[1]s` numbers them", p.Resume.ID, text.Count(turns, "turn"), turn)
+		return 0, fmt.Errorf("session %s has %s, so there is no turn %d; `chock sessions show %[1]s` numbers them", p.Ref.ID, text.Count(turns, "turn"), turn)
 	}
 	return end, nil
 }

@@ -1,4 +1,4 @@
-package session
+package history
 
 import (
 	"cmp"
@@ -16,13 +16,18 @@ import (
 	"chock/internal/workspace"
 )
 
+// PacksFile, beside the log, holds one git pack for each recorded tree.
+const PacksFile = "packs"
+
+const maxPack = 64 << 20
+
 // packer is a workspace, or its tracker.
 type packer interface {
 	Pack(ctx context.Context, now, earlier workspace.State, to io.Writer) error
 }
 
-// recordTree puts a state's new objects on disk, and then fills in its event.
-func recordTree(ctx context.Context, ws *workspace.Workspace, from packer, ref sessionlog.Ref, now, earlier workspace.State, event *sessionlog.WorkspaceTree) error {
+// RecordTree puts a state's new objects on disk, and then fills in its event.
+func RecordTree(ctx context.Context, ws *workspace.Workspace, from packer, ref sessionlog.Ref, now, earlier workspace.State, event *sessionlog.WorkspaceTree) error {
 	if err := ws.Git().Trees.CheckRecordable(ctx, now, earlier); err != nil { // the packs go with every export
 		return err
 	}
@@ -44,7 +49,7 @@ func recordTree(ctx context.Context, ws *workspace.Workspace, from packer, ref s
 
 // storePack adds a whole pack to the session's file of them, or nothing.
 func storePack(ref sessionlog.Ref, write func(*limitedWriter) error) (offset, size int64, _ error) {
-	f, err := os.OpenFile(ref.Attachment(packsFile), os.O_WRONLY|os.O_CREATE, 0o600)
+	f, err := os.OpenFile(ref.Attachment(PacksFile), os.O_WRONLY|os.O_CREATE, 0o600)
 	if err != nil {
 		return 0, 0, err
 	}
@@ -77,28 +82,28 @@ func (c *limitedWriter) Write(p []byte) (n int, _ error) {
 	return n, c.err
 }
 
-// unpack gives a workspace the objects of recorded trees.
-func unpack(ctx context.Context, ws *workspace.Workspace, ref sessionlog.Ref, trees ...sessionlog.WorkspaceTree) (err error) {
+// UnpackTrees gives a workspace the objects of recorded trees.
+func UnpackTrees(ctx context.Context, ws *workspace.Workspace, ref sessionlog.Ref, trees ...sessionlog.WorkspaceTree) (err error) {
 	for _, t := range trees {
 		if t.Error == "" && err == nil {
-			err = unpackWork(ctx, ws, ref, sessionlog.WorkBack{PackOffset: t.PackOffset, PackSize: t.PackSize})
+			err = UnpackWork(ctx, ws, ref, sessionlog.WorkBack{PackOffset: t.PackOffset, PackSize: t.PackSize})
 		}
 	}
 	return err
 }
 
-func unpackWork(ctx context.Context, ws *workspace.Workspace, ref sessionlog.Ref, work sessionlog.WorkBack) error {
-	bundle, err := readWork(ref, work)
+func UnpackWork(ctx context.Context, ws *workspace.Workspace, ref sessionlog.Ref, work sessionlog.WorkBack) error {
+	bundle, err := ReadWork(ref, work)
 	if err != nil {
 		return err
 	}
 	if err := ws.Git().Bundler.Receive(ctx, bundle); err != nil {
-		return fmt.Errorf("the recorded files in %s are damaged: %w", ref.Attachment(packsFile), err)
+		return fmt.Errorf("the recorded files in %s are damaged: %w", ref.Attachment(PacksFile), err)
 	}
 	return nil
 }
 
-func storeWork(ref sessionlog.Ref, bundle workspace.CommitBundle) (work sessionlog.WorkBack, err error) {
+func StoreWork(ref sessionlog.Ref, bundle workspace.CommitBundle) (work sessionlog.WorkBack, err error) {
 	work.Refs = bundle.Refs
 	if err := storeLFS(ref, bundle.LFS); err != nil {
 		return work, err
@@ -110,8 +115,8 @@ func storeWork(ref sessionlog.Ref, bundle workspace.CommitBundle) (work sessionl
 	return work, err
 }
 
-func readWork(ref sessionlog.Ref, work sessionlog.WorkBack) (workspace.CommitBundle, error) {
-	f, _, err := text.Open(ref.Attachment(packsFile))
+func ReadWork(ref sessionlog.Ref, work sessionlog.WorkBack) (workspace.CommitBundle, error) {
+	f, _, err := text.Open(ref.Attachment(PacksFile))
 	if err != nil {
 		return workspace.CommitBundle{}, fmt.Errorf("the recorded files cannot be read: %w", err)
 	}
@@ -131,14 +136,14 @@ func storeLFS(ref sessionlog.Ref, archive string) error {
 	if archive == "" {
 		return nil
 	}
-	earlier, err := readLFS(ref)
+	earlier, err := ReadLFS(ref)
 	if err != nil || strings.Contains(earlier, archive) {
 		return err
 	}
 	return fsutil.WritePrivate(ref.Attachment(lfsFile), earlier+archive)
 }
 
-func readLFS(ref sessionlog.Ref) (string, error) {
+func ReadLFS(ref sessionlog.Ref) (string, error) {
 	data, err := os.ReadFile(ref.Attachment(lfsFile))
 	if errors.Is(err, fs.ErrNotExist) {
 		return "", nil
@@ -146,11 +151,15 @@ func readLFS(ref sessionlog.Ref) (string, error) {
 	return string(data), err
 }
 
-// unpackLFS gives a workspace the large files that were stored beside a session's log.
-func unpackLFS(ctx context.Context, ws *workspace.Workspace, ref sessionlog.Ref) error {
-	archives, err := readLFS(ref)
+// UnpackLFS gives a workspace the large files that were stored beside a session's log.
+func UnpackLFS(ctx context.Context, ws *workspace.Workspace, ref sessionlog.Ref) error {
+	archives, err := ReadLFS(ref)
 	if err != nil {
 		return err
 	}
 	return ws.Git().Bundler.ReceiveLFS(ctx, archives)
+}
+
+func StateOf(t sessionlog.WorkspaceTree) workspace.State {
+	return workspace.State{Head: t.Head, Tree: t.Tree}
 }

@@ -1,12 +1,13 @@
-package session
+package workbench
 
 import (
 	"context"
 	"errors"
-	"os"
 	"path/filepath"
 	"slices"
 	"time"
+
+	"golang.org/x/sync/errgroup"
 
 	"chock/internal/agent/prompt"
 	"chock/internal/base/exit"
@@ -15,6 +16,9 @@ import (
 	"chock/internal/config"
 	"chock/internal/policy"
 	"chock/internal/policy/approval"
+	"chock/internal/runenv"
+	"chock/internal/session"
+	"chock/internal/session/history"
 	"chock/internal/sessionlog"
 	"chock/internal/workspace"
 	"chock/internal/workspace/buildcache"
@@ -42,17 +46,17 @@ type WorkbenchOptions struct {
 // for tests and readers, which nothing of the agent's reaches but a commit.
 type Workbench struct {
 	WorkbenchOptions
-	rules   *Rules
 	policy  policy.Policy
 	context prompt.Context
-	grants  grants
+	grants  runenv.Grants
+	// untrusted is the warning about the project's rules, or "".
+	untrusted string
 	// answers settled the grants, and begin each session's log.
 	answers []sessionlog.Body
 
-	work, clean         *workspace.Workspace
-	workLock, cleanLock *os.File
+	work, clean *workspace.Workspace
 	// filling is the agent's checkout being made ahead, and captured its files as the last session left them.
-	filling  *background[struct{}]
+	filling  errgroup.Group
 	captured *workspace.Capture
 	// installed is what the set-up made, and built what the tests of a trusted commit left to build on.
 	installed, built []workspace.Bound
@@ -64,10 +68,10 @@ func OpenWorkbench(ctx context.Context, o WorkbenchOptions) (_ *Workbench, err e
 	if err := d.loadRules(ctx); err != nil {
 		return nil, exit.Misuse{Err: err}
 	}
-	if err := Survey(o.Dirs, o.Operator, o.Project, o.Settings); err != nil {
+	if err := runenv.Survey(o.Dirs, o.Operator, o.Project, o.Settings); err != nil {
 		return nil, err
 	}
-	if d.context, err = LoadContext(o.Dirs, o.Project, o.Settings, Locator(o.Project, o.Worktree), nil); err != nil {
+	if d.context, err = session.LoadContext(o.Dirs, o.Project, o.Settings, session.Locator(o.Project, o.Worktree), nil); err != nil {
 		return nil, exit.Misuse{Err: err}
 	}
 	gate := d.gate()
@@ -75,18 +79,18 @@ func OpenWorkbench(ctx context.Context, o WorkbenchOptions) (_ *Workbench, err e
 		d.answers = append(d.answers, events...)
 		return nil
 	}
-	if err := d.grants.resolve(ctx, gate, o.Project, o.Settings, nil); err != nil {
+	if d.grants, err = runenv.Resolve(ctx, gate, o.Project, o.Settings, nil); err != nil {
 		return nil, err
 	}
-	if err := o.Project.LoadGranted(o.Dirs, d.grants.secrets); err != nil {
+	if err := o.Project.LoadGranted(o.Dirs, d.grants.Secrets); err != nil {
 		return nil, err
 	}
-	d.grants.provides = false // the rubric would lack what an agent was given
+	d.grants.NixBuild = false // the rubric would lack what an agent was given
 	d.work, d.clean = d.checkout("agent"), d.checkout("clean")
 	d.work.Outputs = buildcache.Of(o.Dirs.BuildCache(o.Project.Root)).Outputs()
 	// The remains of a killed run take a moment to go.
-	if d.cleanLock, err = d.clean.Lock(10 * time.Second); err == nil {
-		d.workLock, err = d.work.Lock(10 * time.Second)
+	if _, err = d.clean.Lock(10 * time.Second); err == nil {
+		_, err = d.work.Lock(10 * time.Second)
 	}
 	if err != nil {
 		d.Close()
@@ -96,23 +100,22 @@ func OpenWorkbench(ctx context.Context, o WorkbenchOptions) (_ *Workbench, err e
 }
 
 // loadRules asks about the project's rules if a person is there, as they are at the start of most runs.
-func (d *Workbench) loadRules(ctx context.Context) (err error) {
-	if d.rules, err = LoadRules(d.Dirs, d.Operator, d.Project, d.Settings); err != nil {
+func (d *Workbench) loadRules(ctx context.Context) error {
+	rules, err := runenv.LoadRules(d.Dirs, d.Operator, d.Project, d.Settings)
+	if err != nil {
 		return err
 	}
 	gate := d.gate()
 	gate.Approver = d.Approver
-	trusted, err := d.rules.Ask(ctx, gate)
+	trusted, err := rules.Ask(ctx, gate)
 	if err != nil {
 		return err
 	}
 	if trusted {
 		return d.loadRules(ctx)
 	}
-	d.policy, d.Settings = d.rules.Policy, d.rules.Settings
-	if warning := d.rules.Warning(); warning != "" {
-		d.grants.refusals = append(d.grants.refusals, warning)
-	}
+	d.policy, d.Settings = rules.Policy, rules.Settings
+	d.untrusted = rules.Warning()
 	return d.Project.Claim(d.Dirs)
 }
 
@@ -131,7 +134,12 @@ func (d *Workbench) gate() *approval.Gate {
 }
 
 // Refusals says what the project's settings ask for and do not get.
-func (d *Workbench) Refusals() []string { return d.grants.refusals }
+func (d *Workbench) Refusals() []string {
+	if d.untrusted == "" {
+		return d.grants.Refusals
+	}
+	return append([]string{d.untrusted}, d.grants.Refusals...)
+}
 
 // Allows reports whether a command of the agent's would be granted an action.
 func (d *Workbench) Allows(action, tool string) bool {
@@ -158,15 +166,11 @@ func (d *Workbench) Withheld() (actions []string) {
 
 // PrepareCheckout has the agent's checkout made while other things go on.
 func (d *Workbench) PrepareCheckout() {
-	d.filling = inBackground(func() (struct{}, error) { return struct{}{}, d.work.Git().Reuser.Fill() })
+	d.filling.Go(d.work.Git().Reuser.Fill)
 }
 
-func (d *Workbench) filled() (err error) {
-	if d.filling != nil {
-		_, err = d.filling.wait(context.Background())
-	}
-	return err
-}
+// filled waits for the checkout that PrepareCheckout began, if it did.
+func (d *Workbench) filled() error { return d.filling.Wait() }
 
 // Used reports whether an agent has had its checkout.
 func (d *Workbench) Used() bool { return d.work.Ready() }
@@ -185,15 +189,12 @@ func (d *Workbench) Capture(ctx context.Context) (workspace.Capture, error) {
 	return c, err
 }
 
-func (d *Workbench) capture(ctx context.Context) (c workspace.Capture, err error) {
-	s, layers, err := d.agentSite()
+func (d *Workbench) capture(ctx context.Context) (workspace.Capture, error) {
+	env, err := d.openAgentSandbox(ctx)
 	if err != nil {
-		return c, err
+		return workspace.Capture{}, err
 	}
-	defer s.Close()
-	if err := d.open(ctx, s, layers, nil); err != nil {
-		return c, err
-	}
+	defer env.Close()
 	return d.work.Git().Reuser.Capture(ctx)
 }
 
@@ -204,11 +205,11 @@ func (d *Workbench) Keep(write func() (string, error)) (string, error) {
 
 // CopyOut copies to dir the files that a session wrote and that a captured tree lacks, and returns them.
 func (d *Workbench) CopyOut(ref sessionlog.Ref, tree, dir string) ([]string, error) {
-	var logged delivery
-	if _, err := sessionlog.ScanFile(ref.Path, logged.fold); err != nil && len(logged.written) == 0 {
+	logged, err := history.Read(ref)
+	if err != nil && len(logged.Written) == 0 {
 		return nil, nil // a log that is lost names no file, and `chock sessions` reports it
 	}
-	return d.work.Git().Reuser.CopyOut(logged.written, tree, dir)
+	return d.work.Git().Reuser.CopyOut(logged.Written, tree, dir)
 }
 
 // Land moves the checked-out branch, and the agent's, to a kept commit of the captured tree.

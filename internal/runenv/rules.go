@@ -1,4 +1,4 @@
-package session
+package runenv
 
 import (
 	"context"
@@ -21,12 +21,12 @@ type trustItem struct {
 
 // Rules is a project's policy and settings, as far as the person trusts them.
 type Rules struct {
-	Policy   policy.Policy
-	Settings config.Project
+	Policy     policy.Policy
+	Settings   config.Project
+	Repository config.Repository
 
 	dirs    config.Dirs
 	project *workspace.Project
-	repo    config.Repository
 	trust   config.Trust
 	items   []trustItem
 }
@@ -35,14 +35,14 @@ type Rules struct {
 func LoadRules(dirs config.Dirs, operator config.Operator, project *workspace.Project, settings config.Project) (*Rules, error) {
 	r := &Rules{Settings: settings, dirs: dirs, project: project}
 	var err error
-	if r.repo, err = project.Repository(dirs); err != nil {
+	if r.Repository, err = project.Repository(dirs); err != nil {
 		return nil, err
 	}
-	if r.trust, err = dirs.Trust(r.repo); err != nil {
+	if r.trust, err = dirs.Trust(r.Repository); err != nil {
 		return nil, err
 	}
 	r.Policy = policy.Policy{Project: settings.Policy.Rules, Operator: operator.Policy.Rules, Trusted: r.trust.Trusted}
-	if r.Policy.Saved, err = dirs.SavedRules(r.repo); err != nil {
+	if r.Policy.Saved, err = dirs.SavedRules(r.Repository); err != nil {
 		return nil, err
 	}
 	for _, b := range operator.Bundles {
@@ -90,7 +90,7 @@ func (r *Rules) requireTrustForLimits(capped bool) {
 		requireTrustForLimit(r, ".limits.scratch", &set.Scratch, asked.Scratch > usual.Scratch)
 	}
 	// Under a bundle's ceiling a project's budget can only be lower.
-	if budget := r.Settings.Budget; budget != nil && !capped && budget.MaxCost > defaultBudget {
+	if budget := r.Settings.Budget; budget != nil && !capped && budget.MaxCost > DefaultBudget {
 		if !r.requireTrustForSetting(".budget.max_cost", fmt.Sprint(budget.MaxCost)) {
 			r.Settings.Budget = nil
 		}
@@ -162,7 +162,7 @@ func (r *Rules) save(trust config.Trust) error {
 	if err := r.project.Claim(r.dirs); err != nil {
 		return err
 	}
-	return r.dirs.SaveTrust(r.repo, trust)
+	return r.dirs.SaveTrust(r.Repository, trust)
 }
 
 // Ask puts the rules to the person, unless they have answered for each one before. It reports a new yes.

@@ -1,8 +1,9 @@
-package session
+package runenv
 
 import (
 	"context"
 	"fmt"
+	"maps"
 	"os"
 	"slices"
 	"strings"
@@ -18,23 +19,23 @@ import (
 	"chock/internal/workspace"
 )
 
-// grants is what the policy gave of all that the project's files ask for. It is settled before the sandbox is built.
-type grants struct {
+// Grants is what the policy gave of all that the project's files ask for. It is settled before the sandbox is built.
+type Grants struct {
 	// variables are NAME=value entries.
 	variables []string
-	binds     []workspace.Bound
-	// secrets are those among the variables and the bound files.
-	secrets *secret.Set
-	devices []string
-	jit     JIT
-	// provides says that nix.build was allowed.
-	provides bool
-	// servers are those of .mcp that may start, with their variables filled in.
-	servers []mcp.Server
+	Binds     []workspace.Bound
+	// Secrets are those among the variables and the bound files.
+	Secrets *secret.Set
+	Devices []string
+	JIT     JIT
+	// NixBuild says that nix.build was allowed.
+	NixBuild bool
+	// Servers are those of .mcp that may start, with their variables filled in.
+	Servers []mcp.Server
 	// given holds what the rules said of each action that got a yes.
 	given map[string]policy.Decision
-	// refusals tell the person what was left out, and why.
-	refusals []string
+	// Refusals tell the person what was left out, and why.
+	Refusals []string
 }
 
 // JIT says whether the write-and-execute rule is lifted for a project, and why.
@@ -59,13 +60,23 @@ func DecideJIT(gate *approval.Gate, project *workspace.Project) JIT {
 	return JIT{false, "as no file shows a stack with a JIT; sandbox.jit=allow lifts it", false}
 }
 
-// resolve asks what must be asked. A subagent asks nothing: it gets those of its parent's grants that its own rules leave it.
-func (g *grants) resolve(ctx context.Context, gate *approval.Gate, project *workspace.Project, settings config.Project, parents *grants) error {
-	g.jit = DecideJIT(gate, project)
+// Resolve asks the gate about all that the project's settings want. For a subagent, parents holds its parent's grants.
+// A subagent asks nothing, and gets those of them that its own rules allow.
+func Resolve(ctx context.Context, gate *approval.Gate, project *workspace.Project, settings config.Project, parents *Grants) (Grants, error) {
+	var g Grants
+	err := g.resolve(ctx, gate, project, settings, parents)
+	return g, err
+}
+
+// Actions lists the actions that got a yes, in sorted order.
+func (g *Grants) Actions() []string { return slices.Sorted(maps.Keys(g.given)) }
+
+func (g *Grants) resolve(ctx context.Context, gate *approval.Gate, project *workspace.Project, settings config.Project, parents *Grants) error {
+	g.JIT = DecideJIT(gate, project)
 	g.given = map[string]policy.Decision{}
-	g.provides = gate.Decide(approval.Question{Action: policy.NixBuild}).Decision == policy.Allow
-	if parents != nil && !parents.jit.Lifted {
-		g.jit = parents.jit
+	g.NixBuild = gate.Decide(approval.Question{Action: policy.NixBuild}).Decision == policy.Allow
+	if parents != nil && !parents.JIT.Lifted {
+		g.JIT = parents.JIT
 	}
 	permit := func(action, detail string) (_ bool, err error) {
 		q := approval.Question{Action: action, Detail: []string{detail}, Logged: true}
@@ -75,7 +86,7 @@ func (g *grants) resolve(ctx context.Context, gate *approval.Gate, project *work
 			return false, nil
 		}
 		if approval.IsRefusal(err) {
-			g.refusals = append(g.refusals, "the session goes on without it, but "+err.Error())
+			g.Refusals = append(g.Refusals, "the session goes on without it, but "+err.Error())
 			return false, nil
 		}
 		g.given[action] = gate.Decide(q).Decision
@@ -87,7 +98,7 @@ func (g *grants) resolve(ctx context.Context, gate *approval.Gate, project *work
 	for _, name := range settings.Env {
 		value, set := os.LookupEnv(string(name))
 		if !set {
-			g.refusals = append(g.refusals, fmt.Sprintf("%s asks for $%s, which is not set", config.ProjectFile, name))
+			g.Refusals = append(g.Refusals, fmt.Sprintf("%s asks for $%s, which is not set", config.ProjectFile, name))
 		} else if yes, err := permit(name.Action(), fmt.Sprintf("the project asks that the agent's commands get your $%s", name)); err != nil {
 			return err
 		} else if yes {
@@ -97,47 +108,47 @@ func (g *grants) resolve(ctx context.Context, gate *approval.Gate, project *work
 	for _, b := range settings.Workspace.Binds {
 		found, err := project.Match(b, gitignore.New(".", settings.NotIncluded))
 		if err != nil && b.Included { // that file is written for other tools too
-			g.refusals = append(g.refusals, "a pattern of "+config.IncludeFile+" was refused: "+err.Error())
+			g.Refusals = append(g.Refusals, "a pattern of "+config.IncludeFile+" was refused: "+err.Error())
 		} else if err != nil {
 			return exit.Misuse{Err: err}
 		}
-		found = slices.DeleteFunc(found, func(one workspace.Bound) bool { return slices.ContainsFunc(g.binds, one.Overlaps) })
+		found = slices.DeleteFunc(found, func(one workspace.Bound) bool { return slices.ContainsFunc(g.Binds, one.Overlaps) })
 		if len(found) == 0 {
 			continue
 		}
 		if yes, err := permit(b.Action(), "the project asks that the agent see these, which are not in git: "+text.Some(workspace.Paths(found))); err != nil {
 			return err
 		} else if yes {
-			g.binds = append(g.binds, found...)
+			g.Binds = append(g.Binds, found...)
 		}
 	}
 	g.findSecrets()
 	for _, d := range settings.Devices {
 		switch q := (approval.Question{Action: d.Action}); {
 		case gate.Decide(q).Decision == policy.Allow:
-			g.devices = append(g.devices, d.Action)
+			g.Devices = append(g.Devices, d.Action)
 		case gate.Cap(q).Capped:
-			g.refusals = append(g.refusals, fmt.Sprintf("%s stays out, by the rule %s in %s", d.Action, gate.Cap(q).Rule, gate.Cap(q).Layer))
+			g.Refusals = append(g.Refusals, fmt.Sprintf("%s stays out, by the rule %s in %s", d.Action, gate.Cap(q).Rule, gate.Cap(q).Layer))
 		default:
-			g.refusals = append(g.refusals, d.Action+" stays out, because no rule allows it; "+gate.HowToAllow(q))
+			g.Refusals = append(g.Refusals, d.Action+" stays out, because no rule allows it; "+gate.HowToAllow(q))
 		}
 	}
 	return nil
 }
 
-func (g *grants) findSecrets() {
+func (g *Grants) findSecrets() {
 	var found []secret.Secret
 	for _, entry := range g.variables {
 		name, value, _ := strings.Cut(entry, "=")
 		found = append(found, secret.FromVariable(name, value)...)
 	}
-	for _, b := range g.binds {
+	for _, b := range g.Binds {
 		found = append(found, b.Secrets()...)
 	}
-	for _, server := range g.servers {
+	for _, server := range g.Servers {
 		for _, value := range server.Secrets {
 			found = append(found, secret.FromVariable(server.Name, value)...)
 		}
 	}
-	g.secrets = secret.NewSet(found)
+	g.Secrets = secret.NewSet(found)
 }

@@ -1,0 +1,187 @@
+package history
+
+import (
+	"slices"
+	"strings"
+
+	"chock/internal/config"
+	"chock/internal/policy"
+	"chock/internal/policy/approval"
+	"chock/internal/sessionlog"
+)
+
+// Record is what the log says of a session's runs and workspace.
+type Record struct {
+	Runs    int
+	Replied bool
+	// Workspace is the workspace that was made and not yet removed, and used says that a call ran in it.
+	Workspace     *sessionlog.WorkspaceOpen
+	WorkspaceUsed bool
+	// Tree is the workspace's last record, and GoodTree the last that did not fail.
+	Tree, GoodTree sessionlog.WorkspaceTree
+	// Base is where the last workspace started.
+	Base string
+	// Applied is the newest approved work, and landed the newest head that joined a branch.
+	Applied *sessionlog.WorkspaceApply
+	Landed  string
+	// appliedOn is the base of the workspace that applied came from.
+	appliedOn string
+	// LeftRunning says that the last run started a background command.
+	LeftRunning bool
+	// allowed holds the last run's own rules, and one for each yes that it got.
+	allowed []policy.Rule
+	// Refused holds each action that the agent tried and did not get.
+	Refused []string
+	// DevShell is the last run's, and provided holds the store paths that are on PATH.
+	DevShell config.NixName
+	Provided []string
+	// Published holds the ports that the last run had open.
+	Published []int
+	// Undelivered holds the messages that earlier runs left. The inbox keeps track of this run's.
+	Undelivered sessionlog.Queue
+
+	family
+	delivery
+	outsideCommits
+
+	// Exchanged is the head that was last integrated, unless the workspace was made or synced since.
+	Exchanged string
+	// Conflicts are the files that the last sync could not merge.
+	Conflicts []string
+	// UndoPoints are the person's messages that can be undone, and barrier says why no earlier one can.
+	UndoPoints []undoPoint
+	Barrier    string
+}
+
+// undoPoint is a message, and the workspace as it found it.
+type undoPoint struct {
+	Event  int64
+	Tree   sessionlog.WorkspaceTree
+	Landed string
+}
+
+func (r *Record) foldConversation(e sessionlog.Event) {
+	switch b := e.Body.(type) {
+	case sessionlog.UserMessage:
+		r.UndoPoints = append(r.UndoPoints, undoPoint{e.ID, r.Tree, r.Landed})
+	case sessionlog.SessionUndo:
+		r.UndoPoints = r.UndoPoints[:max(len(r.UndoPoints)-1, 0)]
+	case sessionlog.ContextClear:
+		r.UndoPoints = nil
+		r.Barrier = ""
+	case sessionlog.WorkspaceOpen:
+		r.UndoPoints = nil
+		r.Barrier = "earlier messages were in another workspace"
+		r.Exchanged = ""
+		r.Conflicts = nil
+	case sessionlog.WorkspaceApply:
+		if b.Integrated {
+			r.Exchanged = b.Head
+			r.Conflicts = nil
+		}
+	case sessionlog.WorkspaceSync:
+		r.UndoPoints = nil
+		r.Barrier = "going back past your /sync would take your own changes out"
+		r.Exchanged = ""
+		r.Conflicts = append(r.Conflicts, b.Conflicts...)
+		if r.Workspace != nil {
+			r.Workspace.Base, r.Workspace.Snapshot, r.Base = b.Base, b.Snapshot, b.Base
+		}
+	}
+}
+
+func (r *Record) Fold(e sessionlog.Event) {
+	r.family.foldFamily(e)
+	r.delivery.foldDelivery(e)
+	r.outsideCommits.foldOutsideCommits(e)
+	r.foldConversation(e)
+	switch b := e.Body.(type) {
+	case sessionlog.ToolProvided:
+		r.Provided = append(r.Provided, b.Paths...)
+	case sessionlog.SandboxOpen:
+		r.Published = slices.Clone(b.Published)
+	case sessionlog.SandboxPublish:
+		r.Published = append(r.Published, b.Port)
+	case sessionlog.SessionConfig:
+		r.Runs++
+		r.LeftRunning = false
+		r.allowed = nil
+		r.DevShell = config.NixName(b.DevShell)
+		for _, written := range b.PolicyRules {
+			if rule, err := policy.ParseRule(written); err == nil {
+				r.allowed = append(r.allowed, rule)
+			}
+		}
+	case sessionlog.ApprovalAnswer:
+		if !b.Allowed && r.Replied {
+			r.Refused = append(r.Refused, b.Action)
+		}
+		if b.Allowed && !strings.HasPrefix(b.Action, "net.") {
+			r.allowed = append(r.allowed, policy.Rule{Action: policy.Pattern(b.Action), Decision: policy.Allow})
+		}
+	case sessionlog.ToolResult:
+		r.LeftRunning = r.LeftRunning || b.Background != 0
+	case sessionlog.ModelUsage:
+		r.Replied = true
+	case sessionlog.WorkspaceOpen:
+		r.Workspace = &b
+		r.WorkspaceUsed = false
+		r.Base = b.Base
+		r.Tree = sessionlog.WorkspaceTree{}
+		r.GoodTree = sessionlog.WorkspaceTree{}
+	case sessionlog.WorkspaceTree:
+		r.Tree = b
+		r.WorkspaceUsed = true
+		if b.Error == "" {
+			r.GoodTree = b
+		}
+	case sessionlog.ToolCall, sessionlog.PersonCommand:
+		r.WorkspaceUsed = true
+	case sessionlog.WorkspaceClose:
+		r.Workspace = nil
+	case sessionlog.WorkspaceApply:
+		r.Applied = &b
+		r.appliedOn = r.Base
+		if b.Integrated {
+			r.Landed = b.Head
+		}
+	}
+}
+
+// LastRunGate returns a gate that grants what the last run was granted, asks nobody and logs nothing.
+func (r *Record) LastRunGate(p policy.Policy) *approval.Gate {
+	p.Flags = r.allowed
+	return &approval.Gate{Policy: p, Log: func(...sessionlog.Body) error { return nil }}
+}
+
+// delivery is what the log says of the work's way to the user.
+type delivery struct {
+	// Moving is a move of the branch that the log does not say was completed.
+	Moving *sessionlog.WorkspaceMove
+	// Written lists the paths that the agent's file tools wrote in this workspace.
+	Written []string
+}
+
+func (d *delivery) foldDelivery(e sessionlog.Event) {
+	switch b := e.Body.(type) {
+	case sessionlog.WorkspaceOpen:
+		d.Written = nil
+	case sessionlog.ToolResult:
+		if b.File != nil && b.File.Written && !slices.Contains(d.Written, b.File.Path) {
+			d.Written = append(d.Written, b.File.Path)
+		}
+	case sessionlog.WorkspaceMove:
+		d.Moving = &b
+	case sessionlog.WorkspaceApply:
+		if b.Integrated {
+			d.Moving = nil
+		}
+	}
+}
+
+// Read folds a session's log. If the log is damaged, it returns what came before the damage too.
+func Read(ref sessionlog.Ref) (*Record, error) {
+	r := &Record{}
+	_, err := sessionlog.ScanFile(ref.Path, r.Fold)
+	return r, err
+}

@@ -1,0 +1,167 @@
+package session
+
+import (
+	"context"
+	"fmt"
+	"strings"
+
+	"chock/internal/agent/prompt"
+	"chock/internal/agent/tool"
+	"chock/internal/base/text"
+	"chock/internal/chat"
+	"chock/internal/session/history"
+	"chock/internal/sessionlog"
+)
+
+// callStep is something that a session does around each tool call that can change files.
+// An error ends the session.
+type callStep struct {
+	name string
+	run  func(context.Context, *Session, chat.Call) error
+}
+
+// beforeCall and afterCall list those steps, in the order in which they run.
+var (
+	beforeCall = []callStep{
+		{"logging the last call's files", logLastTree},
+		{"logging what other programs changed", logOutsideChanges},
+	}
+	afterCall = []callStep{
+		{"recording the call's files", startTree},
+	}
+)
+
+// finishStep looks for work that the agent would leave undone by ending now.
+// It returns a reminder for the agent, or "" if there is no such work.
+type finishStep struct {
+	name string
+	run  func(context.Context, *Session) (string, error)
+}
+
+// beforeFinish lists the steps for a session whose commits come back, and beforeReport those for one that reports.
+var (
+	beforeFinish = []finishStep{
+		{"looking for uncommitted changes", remindToCommit},
+		{"looking for files that no commit can hold", remindOfExtras},
+		{"looking for subagents' work that is not merged", remindToMerge},
+	}
+	beforeReport = []finishStep{
+		{"looking for subagents' work that is not merged", remindToMerge},
+		{"looking for the report", remindToReport},
+	}
+)
+
+// steppedTools runs each call between its steps.
+type steppedTools struct {
+	*tool.Executor
+	session *Session
+}
+
+func (t steppedTools) Run(ctx context.Context, call chat.Call) (sessionlog.ToolResult, error) {
+	if !tool.Changes(call.Name) {
+		return t.Executor.Run(ctx, call)
+	}
+	if err := t.runSteps(ctx, beforeCall, call); err != nil {
+		return sessionlog.ToolResult{}, err
+	}
+	result, err := t.Executor.Run(ctx, call)
+	if err != nil {
+		return result, err
+	}
+	return result, t.runSteps(ctx, afterCall, call)
+}
+
+func (t steppedTools) runSteps(ctx context.Context, steps []callStep, call chat.Call) error {
+	for _, step := range steps {
+		if err := step.run(ctx, t.session, call); err != nil {
+			return stepError(ctx, step.name, err)
+		}
+	}
+	return nil
+}
+
+// checkFinished runs the steps that precede finishing, and joins their reminders into one notice.
+func checkFinished(ctx context.Context, s *Session) (*sessionlog.Notice, error) {
+	steps, kind := beforeFinish, "uncommitted"
+	if s.report != nil {
+		steps, kind = beforeReport, "report"
+	}
+	if err := s.ready(ctx); err != nil {
+		return nil, err
+	}
+	var reminders []string
+	for _, step := range steps {
+		s.Screen.Activity(step.name)
+		reminder, err := step.run(ctx, s)
+		if err != nil {
+			return nil, stepError(ctx, step.name, err)
+		}
+		if reminder != "" {
+			reminders = append(reminders, reminder)
+		}
+	}
+	if len(reminders) == 0 {
+		return nil, nil
+	}
+	return new(prompt.Notice(kind, strings.Join(reminders, "\n"))), nil
+}
+
+// stepError names the step that failed, unless the run was stopped from outside.
+func stepError(ctx context.Context, name string, err error) error {
+	if ctx.Err() != nil {
+		return err
+	}
+	return fmt.Errorf("%s: %w", name, err)
+}
+
+func logLastTree(_ context.Context, s *Session, _ chat.Call) error { return s.trees.flush() }
+
+// logOutsideChanges keeps what a server or a dev shell did since the last call from passing for this call's work.
+func logOutsideChanges(_ context.Context, s *Session, _ chat.Call) error {
+	if !s.hasBackgroundWriters() {
+		return nil
+	}
+	return s.trees.recordNow(history.ByOthers)
+}
+
+func startTree(_ context.Context, s *Session, call chat.Call) error {
+	if s.trees != nil {
+		s.trees.start(sessionlog.WorkspaceTree{CallID: call.ID})
+	}
+	return nil
+}
+
+func remindToCommit(ctx context.Context, s *Session) (string, error) {
+	left, err := s.ws.Leftovers(ctx)
+	if err != nil || len(left) == 0 {
+		return "", err
+	}
+	return "You have uncommitted changes: " + text.Some(left) +
+		". Only commits on the current branch come back. Commit what belongs to the task, and remove the rest.", nil
+}
+
+func remindOfExtras(ctx context.Context, s *Session) (string, error) {
+	extras, err := s.ws.Extras(ctx, s.record.Written)
+	if err != nil || len(extras) == 0 {
+		return "", err
+	}
+	return "No commit can bring these back: " + text.Some(extras) +
+		". Remove those that were only for your own use. Leave what the person asked for, and it is kept for them.", nil
+}
+
+func remindToMerge(ctx context.Context, s *Session) (string, error) {
+	refs, err := s.unmerged(ctx)
+	if err != nil || len(refs) == 0 {
+		return "", err
+	}
+	return "You have not merged this work of your subagents: " + strings.Join(refs, ", ") +
+		". Merge each, or drop it with git update-ref -d.", nil
+}
+
+func remindToReport(_ context.Context, s *Session) (string, error) {
+	return reportReminder(s.report), nil
+}
+
+func reportReminder(report *tool.Report) string {
+	return "You have not reported yet. When you are done, call " + report.Name + "."
+}

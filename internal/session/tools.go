@@ -1,0 +1,81 @@
+package session
+
+import (
+	"context"
+	"slices"
+	"sync"
+
+	"chock/internal/agent/tool"
+	"chock/internal/sessionlog"
+)
+
+// setUp collects what a killed run's subagents left, adds the servers' tools, and logs what the model is now given.
+func (s *Session) setUp(ctx context.Context) error {
+	if err := s.recoverSubagents(ctx); err != nil {
+		return err
+	}
+	if err := s.connectServers(ctx); err != nil {
+		return err
+	}
+	if s.context.Place == nil {
+		s.context.Place = s.describePlace(ctx)
+	}
+	return s.log.Append(s.newSetup()...)
+}
+
+// closeTools ends the background commands and the servers.
+func (s *Session) closeTools() {
+	s.tools.Close()
+	var closing sync.WaitGroup
+	for _, server := range s.connected {
+		closing.Go(server.Close)
+	}
+	closing.Wait()
+}
+
+func newExecutor(s *Session) *tool.Executor {
+	executor := s.env.NewExecutor(toolset(s), &s.gate, &s.known)
+	executor.Ready = s.ready
+	executor.Fetcher = s.env.Proxy.Fetcher
+	executor.Warn = s.Screen.Warn
+	executor.Plan = func() sessionlog.Plan { return s.state.Plan }
+	executor.Offer = s.offerNow
+	executor.Provide = s.provide
+	executor.Spawn = s.spawn
+	executor.Memory = s.memory
+	executor.Skills = s.context.Skills
+	executor.Engine = s.engine
+	executor.Images = s.Model != nil && s.Model.Setup().Images
+	executor.Progress = s.Progress
+	executor.Output = s.CommandOutput
+	executor.Controls = s.Inbox.controls
+	if !s.readOnly { // a reader may share its parent's proxy, whose refusals are the parent's to hear of
+		executor.NetworkRefusals = s.env.Proxy.TakeRefusals
+	}
+	return executor
+}
+
+// toolset returns the tools that the session's parts allow.
+func toolset(s *Session) tool.Set {
+	can := tool.Capabilities{Images: s.Model != nil && s.Model.Setup().Images, Spawn: s.maySpawn()}
+	if s.readOnly && s.report != nil {
+		return tool.Readers().With(s.report)
+	}
+	if s.readOnly {
+		return append(tool.Readers(), can.Tools()...)
+	}
+	can.Skills = len(s.context.Skills.Items) > 0
+	can.Fetch = true
+	can.Search = s.engine != nil
+	can.Nix = s.env.Nix != nil
+	can.Provide = can.Nix && s.grants.NixBuild
+	if s.report != nil {
+		return append(tool.Workers(), can.Tools()...).With(s.report)
+	}
+	can.Commits = s.ws.Git() != nil && s.parent == nil
+	tools := slices.Concat(tool.Workers(), tool.SessionTools(), can.Tools())
+	for _, server := range s.connected {
+		tools = tools.Serving(server)
+	}
+	return tools
+}

@@ -1,0 +1,50 @@
+package workbench
+
+import (
+	"cmp"
+	"slices"
+
+	"chock/internal/agent/claudecode"
+	"chock/internal/policy"
+	"chock/internal/session"
+)
+
+// Agent does a job: Chock's own loop with a Model, or else Claude Code.
+type Agent struct {
+	Model  session.Model
+	Claude *claudecode.CLI
+}
+
+// Name is its model's.
+func (a Agent) Name() string {
+	if a.Claude != nil {
+		return a.Claude.Origin().Model
+	}
+	return a.Model.Setup().Model
+}
+
+// Window is how many tokens a request may hold.
+func (a Agent) Window() int {
+	if a.Claude != nil {
+		return claudecode.Window
+	}
+	return a.Model.Window()
+}
+
+// ToolRules lists the written rules that only Chock's own tools can keep. Those about git's network are moot without one.
+func (d *Workbench) ToolRules() (actions []string) {
+	var rules []policy.Rule
+	for _, v := range d.policy.Rules() {
+		rules = append(rules, v.Rule)
+	}
+	for _, ceiling := range d.policy.Ceilings {
+		rules = append(rules, ceiling.Rules...)
+	}
+	for _, v := range rules {
+		moot := slices.Contains([]policy.Pattern{"git.push", "git.fetch", "git.pull", "git.clone", "call.fetch_url", "call.web_search"}, v.Action)
+		if v.Decision != policy.Allow && !moot && slices.ContainsFunc([]policy.Pattern{"call.*", "exec.*", "git.*"}, v.Action.Overlaps) {
+			actions = append(actions, cmp.Or(string(v.Action), "every action"))
+		}
+	}
+	return actions
+}

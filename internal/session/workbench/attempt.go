@@ -1,0 +1,71 @@
+package workbench
+
+import (
+	"context"
+
+	"chock/internal/agent/tool"
+	"chock/internal/session"
+	"chock/internal/sessionlog"
+)
+
+// Attempt is one session at a workbench.
+type Attempt struct {
+	// Commit, if set, makes the agent a reader of that commit. Otherwise it works in its own checkout.
+	Commit string
+	// Role starts the system prompt.
+	Role, Task string
+	Report     *tool.Report
+	Agent
+	// Subagents lets an agent that works in its own checkout start others.
+	Subagents bool
+	// MaxCost is in USD. The project's own budget holds too.
+	MaxCost  float64
+	MaxTurns int
+	Screen   session.Screen
+	// Opened is called once the session has a log, before anything is spent.
+	Opened func(sessionlog.Ref) error
+}
+
+// Run runs a session to its report. The error says why the agent stopped short of that.
+func (d *Workbench) Run(ctx context.Context, a Attempt) (_ session.JobResult, err error) {
+	job := session.Job{
+		Policy:    d.policy,
+		Answers:   d.answers,
+		Role:      a.Role,
+		Context:   d.context,
+		Report:    a.Report,
+		ReadOnly:  a.Commit != "",
+		Subagents: a.Subagents,
+		MaxCost:   a.MaxCost,
+		Claude:    a.Claude,
+		Opened:    a.Opened,
+		Stopped:   func() {},
+	}
+	if job.ReadOnly {
+		job.Sandbox, err = d.cleanConfig(a.Commit, d.testScratch())
+	} else {
+		job.Sandbox, err = d.agentConfig()
+		if err == nil && d.work.Ready() {
+			err = d.work.Git().Reuser.Rebase(d.work.Base)
+		}
+		// Capturing while the sandbox is open saves building another. If it fails, Capture tries again.
+		job.Stopped = func() {
+			if captured, err := d.work.Git().Reuser.Capture(ctx); err == nil {
+				d.captured = &captured
+			}
+		}
+	}
+	if err != nil {
+		return session.JobResult{}, err
+	}
+	o := session.Options{
+		Dirs:     d.Dirs,
+		Operator: d.Operator,
+		Project:  d.Project,
+		Task:     a.Task,
+		Model:    a.Model,
+		MaxTurns: a.MaxTurns,
+		Screen:   a.Screen,
+	}
+	return session.RunJob(ctx, o, job)
+}

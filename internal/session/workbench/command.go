@@ -1,0 +1,152 @@
+package workbench
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"path/filepath"
+	"slices"
+	"sync"
+	"time"
+
+	"chock/internal/base/secret"
+	"chock/internal/policy"
+	"chock/internal/policy/approval"
+	"chock/internal/runenv"
+	"chock/internal/sandbox"
+	"chock/internal/workspace"
+)
+
+// TestCommand is a command to run on a commit.
+type TestCommand struct {
+	Commit string
+	Argv   []string
+	Output io.Writer
+	// Answer, if set, gets the standard output, and Output only the errors.
+	Answer  io.Writer
+	Timeout time.Duration
+	// Trusted says that the commit is on a branch, so what it builds may be kept for later trials.
+	Trusted bool
+	// Report, if set, matches files that the command writes, and Read gets them.
+	Report string
+	Read   func(io.Reader)
+}
+
+// ErrTimeout means that the command was killed when its time ran out.
+var ErrTimeout = errors.New("timed out")
+
+// SetUp runs a command with the package registries open, unless a rule denies them.
+// What it installs is in every later sandbox. It returns the committed files that it changed, to no effect.
+func (d *Workbench) SetUp(ctx context.Context, t TestCommand) (status sandbox.Status, altered []string, err error) {
+	d.work.Git().Reuser.Withdraw(d.installed)
+	d.installed = nil
+	d.built = nil
+	c, err := d.cleanConfig(t.Commit, d.setUpDir())
+	if err := errors.Join(err, workspace.RemoveAll(d.agentScratch())); err != nil {
+		return status, nil, err
+	}
+	c.Layers.Over = ""
+	c.HomeBase = ""
+	c.ProtectCache = !t.Trusted
+	c.Gate = d.installing()
+	if status, err = runCommand(ctx, c, t); err == nil {
+		d.installed, altered, err = d.clean.Git().Reuser.Made()
+	}
+	return status, altered, err
+}
+
+// installing is the gate of a command that may fetch packages.
+func (d *Workbench) installing() *approval.Gate {
+	gate := d.gate()
+	gate.Policy.Saved = append(slices.Clip(gate.Policy.Saved), policy.Rule{Action: policy.Registry + "*", Decision: policy.Allow})
+	return gate
+}
+
+// Test runs a command in a fresh sandbox, on exactly a commit and what the set-up installed.
+func (d *Workbench) Test(ctx context.Context, t TestCommand) (status sandbox.Status, err error) {
+	scratch := d.testScratch()
+	if t.Trusted {
+		scratch = filepath.Join(d.Dir, "base")
+		d.built = nil
+	}
+	c, err := d.cleanConfig(t.Commit, scratch)
+	if err != nil {
+		return status, err
+	}
+	c.ProtectCache = !t.Trusted
+	c.Gate = d.gate()
+	if status, err = runCommand(ctx, c, t); err != nil || !t.Trusted {
+		return status, err
+	}
+	made, _, err := d.clean.Git().Reuser.Made()
+	for i, path := range workspace.Paths(made) {
+		if slices.Contains(d.Project.Outputs, path) {
+			d.built = append(d.built, made[i])
+		}
+	}
+	return status, err
+}
+
+// runCommand runs a command in a sandbox of its own, with the granted secrets masked in its output.
+func runCommand(ctx context.Context, c runenv.Config, t TestCommand) (status sandbox.Status, err error) {
+	env, err := runenv.OpenAndCheckOut(ctx, c)
+	if err != nil {
+		return status, err
+	}
+	defer env.Close()
+	if err := env.EnterShell(ctx, func(warning string) { fmt.Fprintln(t.Output, "chalk: "+warning) }); err != nil {
+		return status, err
+	}
+	if t.Report != "" { // a report that was committed must not pass for this run's
+		if _, err := t.run(ctx, env, sandbox.Command{Argv: t.onReports("rm -f")}); err != nil {
+			return status, err
+		}
+	}
+	output := &secret.Writer{Set: c.Grants.Secrets, To: t.Output}
+	cmd := sandbox.Command{Argv: t.Argv, Stdout: output}
+	if t.Answer != nil {
+		cmd.Stdout = t.Answer
+		cmd.Stderr = output
+	}
+	status, err = t.run(ctx, env, cmd)
+	flushErr := output.Flush()
+	for _, refusal := range env.Proxy.TakeRefusals() {
+		fmt.Fprintln(t.Output, "chalk: network: "+refusal)
+	}
+	if err := cmp.Or(err, flushErr); err != nil || t.Report == "" {
+		return status, err
+	}
+	return status, t.readReports(ctx, env)
+}
+
+func (t TestCommand) run(ctx context.Context, env *runenv.Env, cmd sandbox.Command) (sandbox.Status, error) {
+	ctx, cancel := context.WithTimeoutCause(ctx, t.Timeout, ErrTimeout)
+	defer cancel()
+	return env.Run(ctx, cmd)
+}
+
+// onReports returns the arguments that run a program on every file that t.Report matches.
+func (t TestCommand) onReports(program string) []string {
+	return []string{"bash", "-c", "IFS=; shopt -s globstar; " + program + " -- $0", t.Report}
+}
+
+// readReports reads the files inside the sandbox, where a link can lead to nothing of the host's.
+func (t TestCommand) readReports(ctx context.Context, env *runenv.Env) error {
+	reports, feed := io.Pipe()
+	var reading sync.WaitGroup
+	reading.Go(func() {
+		t.Read(reports)
+		_ = reports.Close()
+	})
+	masked := &secret.Writer{Set: env.Grants.Secrets, To: feed}
+	_, err := t.run(ctx, env, sandbox.Command{Argv: t.onReports("cat"), Stdout: masked, Stderr: io.Discard})
+	_ = masked.Flush()
+	_ = feed.Close()
+	reading.Wait()
+	if errors.Is(err, io.ErrClosedPipe) { // the reader has had enough
+		return nil
+	}
+	return err
+}
