@@ -87,15 +87,15 @@ func (s *Session) begin(ctx context.Context, conf sessionlog.SessionConfig, open
 	s.tools = newExecutor(s)
 	events := append([]sessionlog.Body{conf, sandboxEvent(s.env, s.record.Runs+1, s.Publish)}, opened...)
 	if s.Model != nil {
-		if s.toolchainPins() == "" { // with pins, the versions can be asked for only in the checkout
-			s.context.Place = s.describePlace(ctx)
+		if s.describer().toolchainPins() == "" { // with pins, the versions can be asked for only in the checkout
+			s.context.Place = s.describer().describe(ctx)
 		}
 		if len(s.grants.Servers) == 0 && s.context.Place != nil { // otherwise the tools or the prompt are not known yet
 			events = append(events, s.newSetup()...)
 		}
 		events = append(events, s.state.Interrupted()...)
 	}
-	delivered, restored := s.leftovers()
+	delivered, restored := s.messages().leftovers()
 	events = append(events, delivered...)
 	if s.Task != "" {
 		events = append(events, sessionlog.UserMessage{Text: s.grants.Secrets.Mask(s.Task)})
@@ -109,11 +109,11 @@ func (s *Session) begin(ctx context.Context, conf sessionlog.SessionConfig, open
 	}
 	s.log.Mask = s.grants.Secrets.Mask
 	s.gate.Log = s.log.Append
-	s.startSinks()
+	s.sinks.start()
 	if err := s.Inbox.attach(s.log, restored); err != nil {
 		return err
 	}
-	return s.importErr
+	return s.importer.err
 }
 
 func (s *Session) appendOrCreate(events []sessionlog.Body) (err error) {
@@ -151,14 +151,14 @@ func (s *Session) abandon() {
 	if s.env != nil {
 		s.env.Cache.Unmake()
 	}
-	for _, sink := range s.sinks {
+	for _, sink := range s.sinks.open {
 		sink.Stop()
 	}
 	if s.log != nil {
 		_ = s.log.Close()
 	}
-	if s.Resume != nil || s.holdsOnlyCopy() {
-		s.mentionQueued()
+	if s.Resume != nil || s.messages().holdsOnlyCopy() {
+		s.messages().mentionQueued()
 	} else {
 		s.Inbox.forgetLog()
 		removeTraces(s)

@@ -8,7 +8,6 @@ import (
 
 	"chock/internal/agent"
 	"chock/internal/agent/tool"
-	"chock/internal/chat"
 	"chock/internal/config"
 	"chock/internal/policy/approval"
 	"chock/internal/protocol"
@@ -35,7 +34,7 @@ type sharedBudget struct {
 }
 
 // count adds up what is spent. A child of this run has counted its own requests already.
-func (c *crew) count(e sessionlog.Event, live bool) {
+func (c *subagents) count(e sessionlog.Event, live bool) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	switch b := e.Body.(type) {
@@ -92,35 +91,42 @@ func (t *sharedBudget) add(cost float64) (total float64) {
 	return t.spent
 }
 
-// budget is the agent's own. It is nil for a subagent that has no slice, and draws on its root's default budget.
-func (s *Session) budget() *agent.Budget {
-	set := s.settings.Budget
+// budgeter works out what an agent may still spend.
+type budgeter struct {
+	s *Session
+}
+
+func (s *Session) budget() budgeter { return budgeter{s} }
+
+// current is the agent's own. It is nil for a subagent that has no slice, and draws on its root's default budget.
+func (bg budgeter) current() *agent.Budget {
+	set := bg.s.settings.Budget
 	switch {
-	case set == nil && s.parent != nil:
+	case set == nil && bg.s.parent != nil:
 		return nil
 	case set == nil:
-		s.crew.mu.Lock()
-		defer s.crew.mu.Unlock()
+		bg.s.subagents.mu.Lock()
+		defer bg.s.subagents.mu.Unlock()
 		note := "`chock run --continue` gives as much again, and .budget.max_cost in chock.zon sets another"
-		return &agent.Budget{Amount: runenv.DefaultBudget, Since: s.crew.renewedAt, Default: true, Note: note}
+		return &agent.Budget{Amount: runenv.DefaultBudget, Since: bg.s.subagents.renewedAt, Default: true, Note: note}
 	case set.SetBy != "":
 		return &agent.Budget{Amount: set.MaxCost, Note: "that is the ceiling in " + set.SetBy}
-	case s.parent != nil:
+	case bg.s.parent != nil:
 		return &agent.Budget{Amount: set.MaxCost, Note: "that was its slice"}
 	}
 	return &agent.Budget{Amount: set.MaxCost, Note: "raise .budget.max_cost in " + config.ProjectFile + " to go on"}
 }
 
-// renewBudget asks the person whether to go on once the default budget is spent. A budget that someone set is final.
-func (s *Session) renewBudget(ctx context.Context) error {
-	root := s.crew.root
-	if root.settings.Budget != nil || !root.gate.Attended() || !s.crew.awaitsRenewal() {
+// renew asks the person whether to go on once the default budget is spent. A budget that someone set is final.
+func (bg budgeter) renew(ctx context.Context) error {
+	root := bg.s.subagents.root
+	if root.settings.Budget != nil || !root.gate.Attended() || !bg.s.subagents.awaitsRenewal() {
 		return nil
 	}
-	if s == root {
-		return root.askToRenew(ctx)
+	if bg.s == root {
+		return root.budget().askToRenew(ctx)
 	}
-	return root.gate.WhileIdle(ctx, func() error { return root.askToRenew(ctx) })
+	return root.gate.WhileIdle(ctx, func() error { return root.budget().askToRenew(ctx) })
 }
 
 // awaitsRenewal reports whether the default budget is spent, and the person has yet to say if they want to go on.
@@ -132,8 +138,8 @@ func (t *sharedBudget) awaitsRenewal() bool {
 }
 
 // askToRenew logs the answer, which foldRenewal acts on. Another agent may have asked while this one waited its turn.
-func (s *Session) askToRenew(ctx context.Context) error {
-	if !s.crew.awaitsRenewal() {
+func (bg budgeter) askToRenew(ctx context.Context) error {
+	if !bg.s.subagents.awaitsRenewal() {
 		return nil
 	}
 	amount := sessionlog.Dollars(runenv.DefaultBudget)
@@ -145,7 +151,7 @@ func (s *Session) askToRenew(ctx context.Context) error {
 		},
 		Prompt: "Go on, with another " + amount + "?",
 	}
-	_, err := s.gate.Choose(ctx, question, []protocol.Choice{protocol.No, protocol.Yes})
+	_, err := bg.s.gate.Choose(ctx, question, []protocol.Choice{protocol.No, protocol.Yes})
 	return err
 }
 
@@ -163,8 +169,8 @@ func (s subagentCosts) Held() float64 {
 }
 
 func (s subagentCosts) Await(ctx context.Context) (bool, error) {
-	for len(s.crew.running) > 0 {
-		if err := s.await(ctx, s.crew.running[0]); err != nil {
+	for len(s.subagents.running) > 0 {
+		if err := s.subagents.await(ctx, s.subagents.running[0]); err != nil {
 			return false, err
 		}
 	}
@@ -173,9 +179,9 @@ func (s subagentCosts) Await(ctx context.Context) (bool, error) {
 
 // Overdrawn covers what other agents have spent, which their parents learn of only later.
 func (s subagentCosts) Overdrawn() error {
-	budget := s.crew.root.budget()
+	budget := s.subagents.root.budget().current()
 	switch {
-	case s.crew.add(0)-budget.Since < budget.Amount:
+	case s.subagents.add(0)-budget.Since < budget.Amount:
 		return nil
 	case budget.Default:
 		return budget.Exhausted(sessionlog.Totals{})
@@ -183,18 +189,18 @@ func (s subagentCosts) Overdrawn() error {
 	return fmt.Errorf("%w: all the agents together have used up %s", agent.ErrBudget, sessionlog.Dollars(budget.Amount))
 }
 
-// reserveBudget is a child's budget: what it asks for, or else a share of what is left. Some always stays, to merge its work
+// reserve is a child's budget: what it asks for, or else a share of what is left. Some always stays, to merge its work
 // with. Under the default budget a child that asks for none has none, so that it may go on when that is renewed.
-func (s *Session) reserveBudget(task tool.SubagentTask) *float64 {
-	if s.settings.Budget == nil && task.MaxCost == 0 {
+func (bg budgeter) reserve(task tool.SubagentTask) *float64 {
+	if bg.s.settings.Budget == nil && task.MaxCost == 0 {
 		return nil
 	}
 	var left float64
-	if own := s.settings.Budget; own != nil {
-		left = own.MaxCost - s.state.Totals.Charged() - subagentCosts{s}.Held()
+	if own := bg.s.settings.Budget; own != nil {
+		left = own.MaxCost - bg.s.state.Totals.Charged() - subagentCosts{bg.s}.Held()
 	} else {
-		shared := s.crew.root.budget()
-		left = shared.Amount - (s.crew.add(0) - shared.Since)
+		shared := bg.s.subagents.root.budget().current()
+		left = shared.Amount - (bg.s.subagents.add(0) - shared.Since)
 	}
 	left = max(left, 0)
 	share := 0.75
@@ -202,15 +208,4 @@ func (s *Session) reserveBudget(task tool.SubagentTask) *float64 {
 		share = 0.25
 	}
 	return new(min(cmp.Or(task.MaxCost, left*share), left*0.9))
-}
-
-func (s *Session) announcePrice() {
-	if billing, _ := s.Model.Bill(&chat.Usage{}); billing != chat.Unknown {
-		return
-	}
-	tell := s.Screen.Warn
-	if s.settings.Budget == nil { // the default leaves room for an estimate that is too high
-		tell = s.Screen.Info
-	}
-	tell(agent.PriceAdvice(s.Model.Setup().Model, s.Dirs.OperatorFile()))
 }

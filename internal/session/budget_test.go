@@ -23,9 +23,9 @@ func TestWhereTheDefaultBudgetBeginsAgain(t *testing.T) {
 	} {
 		s := newSession(Options{}, sessionlog.Ref{}, parts{})
 		for _, body := range c.events {
-			s.crew.count(sessionlog.Event{Body: body}, false)
+			s.subagents.count(sessionlog.Event{Body: body}, false)
 		}
-		if used := s.crew.spent - s.budget().Since; used != c.used {
+		if used := s.subagents.spent - s.budget().current().Since; used != c.used {
 			t.Errorf("%s: %v is used, want %v", name, used, c.used)
 		}
 	}

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
 	"time"
 
@@ -30,27 +29,27 @@ func (s *Session) Close(ctx context.Context, cause error) (Outcome, error) {
 	}
 	// Both must run whatever has failed, and the first fault is the one to report.
 	treesErr := s.trees.flush()
-	subagentsErr := s.stopSubagents(ctx)
+	subagentsErr := s.subagents.stop(ctx)
 	cause = cmp.Or(cause, treesErr, subagentsErr)
-	s.reportUnseen(time.Second)
+	s.notices.reportUnseen(time.Second)
 	s.Inbox.close()
 	if running := s.tools.Running(); errors.Is(cause, errHandedOver) && len(running) > 0 {
 		cause = fmt.Errorf("%w, which ends its background commands: %s", cause, strings.Join(running, "; "))
 	}
 	s.closeTools()
 	if s.parent != nil && checkoutErr == nil {
-		cause = cmp.Or(cause, s.returnWork(context.WithoutCancel(ctx)))
+		cause = cmp.Or(cause, returnWork(context.WithoutCancel(ctx), s))
 	}
 	cause = cmp.Or(cause, checkoutErr)
 	if cause == nil {
 		// Once the work is settled, a late signal changes nothing.
-		cause = s.nothingLeft(context.WithoutCancel(ctx))
+		cause = s.applier.nothingLeft(context.WithoutCancel(ctx))
 	} else if ctx.Err() != nil {
 		cause = context.Cause(ctx)
 	}
 	s.env.CloseSandbox()
 	if cause == nil && s.ws.Git() == nil {
-		cause = s.overlayUnchanged()
+		cause = s.applier.overlayUnchanged()
 	}
 	if cause == nil {
 		// Logged first, so that a resume never trusts half a workspace.
@@ -70,55 +69,12 @@ func (s *Session) Close(ctx context.Context, cause error) (Outcome, error) {
 	return s.end(outcomeOf(cause)), nil
 }
 
-// overlayUnchanged returns errNotApplied if an overlay has work in it, since that never reaches the folder by itself.
-func (s *Session) overlayUnchanged() error {
-	c, err := s.ws.Overlay().Changes()
-	if err != nil {
-		return err
-	}
-	if c.Count() == 0 {
-		s.Screen.Info("no files were changed")
-		return nil
-	}
-	names := slices.Concat(c.Written, c.Deleted)
-	for _, skipped := range c.Skipped {
-		names = append(names, skipped[0])
-	}
-	return fmt.Errorf("%w: the project is not in git, so the workspace has %s, and your own files are as they were: %s",
-		errNotApplied, text.Count(c.Count(), "change"), text.Line(text.Some(names)))
-}
-
-// nothingLeft checks that removing the workspace would lose nothing. It looks
-// again after the question, because a person may have worked there meanwhile.
-func (s *Session) nothingLeft(ctx context.Context) error {
-	if s.ws.Git() == nil {
-		return nil
-	}
-	left, err := s.ws.Leftovers(ctx)
-	if err != nil {
-		return err
-	}
-	if head, err := s.ws.Git().Commits.Head(ctx); err != nil {
-		return err
-	} else if head != s.offered {
-		left = append(left, "commits made after the question was asked")
-	}
-	if len(left) > 0 {
-		extras, _ := s.ws.Extras(ctx, s.record.Written) // the workspace is kept either way
-		return fmt.Errorf("%w, and only a commit comes back: %s", errUncommitted, text.Line(text.Some(append(left, extras...))))
-	}
-	if err := s.allArrived(ctx); err != nil {
-		return err
-	}
-	return s.warnOfUnmerged(ctx)
-}
-
 // end logs the outcome, seals the log, and tells the person where things stand.
 func (s *Session) end(o Outcome) Outcome {
 	defer s.log.Close()
 	totals := s.state.Totals
-	o = s.waitForSinks(o, (*export.Sink).Flush)
-	if s.crew.auditGap && o.Reason != sessionlog.Signalled {
+	o = s.sinks.wait(o, (*export.Sink).Flush)
+	if s.subagents.auditGap && o.Reason != sessionlog.Signalled {
 		o = Outcome{Reason: sessionlog.AuditGap, Code: 9, Detail: ErrAuditGap.Error() + " of a subagent"}
 	}
 	logErr := s.log.Append(sessionlog.SessionEnd{
@@ -139,9 +95,9 @@ func (s *Session) end(o Outcome) Outcome {
 		switch {
 		case s.record.WorkspaceUsed && s.ws.Git() == nil:
 			next += "\nto see its changes: chock workspace diff " + s.ID + "\nto take them: chock workspace adopt " + s.ID
-		case o.Reason == sessionlog.NotApplied && s.blocked == nil:
+		case o.Reason == sessionlog.NotApplied && s.applier.blocked == nil:
 			next += "\nonce you have taken what you want: chock workspace clear " + s.ID
-		case workspace.IsRefusal(s.blocked):
+		case workspace.IsRefusal(s.applier.blocked):
 			next += " 'rewrite your commits without that'"
 		case s.record.WorkspaceUsed:
 			next += "\nto take its commits: chock workspace apply " + s.ID
@@ -165,11 +121,11 @@ func (s *Session) end(o Outcome) Outcome {
 		s.Screen.Verbose("seal key: " + key)
 		s.Screen.Info(last + "; the log is sealed with your software key")
 	}
-	return s.waitForSinks(o, (*export.Sink).Finish)
+	return s.sinks.wait(o, (*export.Sink).Finish)
 }
 
 // checkSeals catches what the chain alone cannot: a changed or missing end.
-func (s *Session) checkSeals() error {
+func checkSeals(s *Session) error {
 	if report := seal.Verify(s.Path, s.Dirs.SealKey()); report.Status == seal.Broken {
 		return errors.New(report.Detail)
 	}

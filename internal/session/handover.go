@@ -102,28 +102,11 @@ func (s *Session) applyUnlessHandedOver(ctx context.Context) error {
 	if err := s.handOverIfAsked(ctx); err != nil {
 		return err
 	}
-	err := s.Apply(ctx)
+	err := s.applier.run(ctx)
 	if err != nil && errors.Is(context.Cause(ctx), errHandedOver) {
 		return errHandedOver
 	}
 	return err
-}
-
-// deliverMessages logs the messages that clients have sent since the agent's last turn.
-func (s *Session) deliverMessages() error {
-	for input, ok := s.Inbox.take(nil); ok; input, ok = s.Inbox.take(nil) {
-		if err := s.deliver(input); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-func (s *Session) deliver(message protocol.Input) error {
-	if err := s.trees.flush(); err != nil {
-		return err
-	}
-	return s.log.Append(s.deliveries(message)...)
 }
 
 // handOver ends the run, and keeps hold of the log's lock.

@@ -40,14 +40,14 @@ func (s *Session) observe(e sessionlog.Event) {
 }
 
 // deliveries returns the events that give the agent a message outside a conversation.
-func (s *Session) deliveries(w protocol.Input) []sessionlog.Body {
-	words, err := expand(s.Options, s.settings, w.Text)
+func (ms messages) deliveries(w protocol.Input) []sessionlog.Body {
+	words, err := expand(ms.s.Options, ms.s.settings, w.Text)
 	if err != nil { // the command's file has changed since the message was accepted
-		s.Screen.Warn("a queued command is sent as it was typed: " + err.Error())
+		ms.s.Screen.Warn("a queued command is sent as it was typed: " + err.Error())
 		words = w.Text
 	}
 	message := sessionlog.UserMessage{Text: words, Images: w.Images, Queued: w.Key}
-	if w.Kind == protocol.PlanInput && !s.gate.Planning() {
+	if w.Kind == protocol.PlanInput && !ms.s.gate.Planning() {
 		return []sessionlog.Body{sessionlog.PlanMode{On: true}, planNotice(), message}
 	}
 	return []sessionlog.Body{message}
@@ -55,15 +55,15 @@ func (s *Session) deliveries(w protocol.Input) []sessionlog.Body {
 
 // leftovers returns the messages that earlier runs left. A conversation takes them from its inbox,
 // and any other run gets them as events for its start.
-func (s *Session) leftovers() (events []sessionlog.Body, waiting []protocol.Input) {
-	if s.Model == nil {
+func (ms messages) leftovers() (events []sessionlog.Body, waiting []protocol.Input) {
+	if ms.s.Model == nil {
 		return nil, nil
 	}
-	for _, m := range s.record.Undelivered {
-		if s.Interactive != nil {
+	for _, m := range ms.s.record.Undelivered {
+		if ms.s.Interactive != nil {
 			waiting = append(waiting, restoredInput(m))
 		} else {
-			events = append(events, s.deliveries(restoredInput(m))...)
+			events = append(events, ms.deliveries(restoredInput(m))...)
 		}
 	}
 	return events, waiting
@@ -111,13 +111,37 @@ func (in *Inbox) forgetLog() {
 
 // holdsOnlyCopy reports whether removing the log would lose a message. The inbox must be closed.
 // A conversation's front end has the person before it, and gives their words back.
-func (s *Session) holdsOnlyCopy() bool { return s.Interactive == nil && s.Inbox.accepted }
+func (ms messages) holdsOnlyCopy() bool { return ms.s.Interactive == nil && ms.s.Inbox.accepted }
 
 // mentionQueued tells the person of the messages that this run will not deliver.
-func (s *Session) mentionQueued() {
-	waiting, _ := s.Inbox.Queued()
+func (ms messages) mentionQueued() {
+	waiting, _ := ms.s.Inbox.Queued()
 	waiting = slices.DeleteFunc(waiting, func(w protocol.Input) bool { return !w.Logged })
 	if len(waiting) > 0 {
-		s.Screen.Info("kept for the session's next run: " + text.Count(len(waiting), "queued message"))
+		ms.s.Screen.Info("kept for the session's next run: " + text.Count(len(waiting), "queued message"))
 	}
+}
+
+// messages delivers the messages that clients have queued.
+type messages struct {
+	s *Session
+}
+
+func (s *Session) messages() messages { return messages{s} }
+
+// deliverAll logs the messages that clients have sent since the agent's last turn.
+func (ms messages) deliverAll() error {
+	for input, ok := ms.s.Inbox.take(nil); ok; input, ok = ms.s.Inbox.take(nil) {
+		if err := ms.deliver(input); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (ms messages) deliver(message protocol.Input) error {
+	if err := ms.s.trees.flush(); err != nil {
+		return err
+	}
+	return ms.s.log.Append(ms.deliveries(message)...)
 }

@@ -129,14 +129,14 @@ func (job Job) open(ctx context.Context, s *Session) (err error) {
 		s.trees = newRecorder(ctx, s)
 		s.trees.start(sessionlog.WorkspaceTree{Restored: true})
 	}
-	s.announce("")
+	s.announce().all("")
 	return nil
 }
 
 // close ends the session, which stopped for the given cause or nil, and leaves the workspace to the caller.
 func (job Job) close(ctx context.Context, s *Session, cause error) error {
 	treesErr := s.trees.flush()
-	subagentsErr := s.stopSubagents(ctx)
+	subagentsErr := s.subagents.stop(ctx)
 	cause = cmp.Or(cause, treesErr, subagentsErr)
 	if cause != nil && ctx.Err() != nil {
 		cause = context.Cause(ctx)

@@ -1,23 +1,20 @@
 package session
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"path/filepath"
 	"strings"
 
-	"chock/internal/agent/prompt"
 	"chock/internal/base/exit"
-	"chock/internal/base/text"
 	"chock/internal/config"
 	"chock/internal/sandbox/nix"
 	"chock/internal/sessionlog"
 )
 
 // checkDevShell loads a shell that was named, so that a wrong name costs no request.
-func (s *Session) checkDevShell(ctx context.Context) error {
+func checkDevShell(ctx context.Context, s *Session) error {
 	if s.Model == nil || s.env.Nix == nil || s.env.Nix.Shell == "" {
 		return nil
 	}
@@ -43,24 +40,7 @@ func (s *Session) checkDevShell(ctx context.Context) error {
 	return exit.Misuse{Err: errors.New(words)}
 }
 
-func (s *Session) announceNix() {
-	hasFlake := text.Versions(s.Project.Root, "flake.nix") != ""
-	switch named := s.settings.Nix.DevShell; {
-	case s.env.Nix == nil && named != "":
-		s.Screen.Warn(fmt.Sprintf("%s names the dev shell %s, but nix is not on PATH, so commands get your own tools", config.ProjectFile, named))
-	case s.env.Nix == nil && s.grants.NixBuild:
-		s.Screen.Warn("nix.build is allowed, but nix is not on PATH, so the agent has no provide_tool")
-	case s.env.Nix != nil && hasFlake && (!s.settings.Nix.NoDevShell || s.DevShell != ""):
-		s.Screen.Info("commands run in the flake's dev shell: " + cmp.Or(s.env.Nix.Shell, "default"))
-	}
-	for _, path := range s.record.Provided {
-		if s.env.Nix == nil || !s.env.Nix.Has(path) {
-			s.notices = append(s.notices, prompt.Notice("collected_"+filepath.Base(path), path+" has left the Nix store, so its programs are no longer on PATH."))
-		}
-	}
-}
-
-func (s *Session) provide(ctx context.Context, name config.NixName) ([]string, error) {
+func provideTool(ctx context.Context, s *Session, name config.NixName) ([]string, error) {
 	s.Screen.Info(fmt.Sprintf("realising nixpkgs#%s outside the sandbox; this may take up to %v", name, s.env.Nix.Timeout))
 	paths, err := s.env.Nix.Provide(ctx, name, filepath.Join(s.ws.Dir, "nix-roots"))
 	if err != nil {

@@ -17,7 +17,7 @@ import (
 	"chock/internal/workspace"
 )
 
-func (s *Session) reopen() (err error) {
+func reopenLog(s *Session) (err error) {
 	if s.Handover != nil && s.Handover.Log != nil {
 		s.log, err = sessionlog.Adopt(s.Handover.Log, s.observe)
 		s.Publish = s.record.Published
@@ -28,16 +28,16 @@ func (s *Session) reopen() (err error) {
 		return exit.Misusef("session %s is running in another process; wait for it, or stop it there", s.ID)
 	}
 	if err == nil {
-		err = s.checkSeals()
+		err = checkSeals(s)
 	}
 	if err != nil {
 		return fmt.Errorf("session %s cannot be resumed, because its log %s is broken: %w; start a new session", s.ID, s.Path, err)
 	}
-	return s.importErr
+	return s.importer.err
 }
 
 // openingGate returns the gate that answers the questions at the start.
-func (s *Session) openingGate() *approval.Gate {
+func openingGate(s *Session) *approval.Gate {
 	if s.Handover != nil { // nobody can reach the run before it has begun
 		s.gate.Approver = nil
 		for _, action := range s.Handover.Granted {
@@ -51,7 +51,7 @@ func (s *Session) openingGate() *approval.Gate {
 }
 
 // recordProject notes which repository this is, and the fingerprints of the secrets that it was granted.
-func (s *Session) recordProject() error {
+func recordProject(s *Session) error {
 	repo, err := s.Project.Repository(s.Dirs)
 	if err != nil {
 		return err
@@ -114,7 +114,7 @@ func open(ctx context.Context, o Options) (*Session, error) {
 func (op *opener) claim(context.Context) error {
 	s := op.s
 	if s.Resume != nil {
-		if err := s.reopen(); err != nil {
+		if err := reopenLog(s); err != nil {
 			return err
 		}
 	}
@@ -170,14 +170,14 @@ func (op *opener) readProject(context.Context) (err error) {
 		}
 		s.memory.Session = s.ID
 	}
-	op.events, err = s.readImport()
+	op.events, err = s.importer.read()
 	return err
 }
 
 // askQuestions asks about the project's rules, and then about what the project wants in its sandbox.
 func (op *opener) askQuestions(ctx context.Context) (err error) {
 	s := op.s
-	gate := s.openingGate()
+	gate := openingGate(s)
 	gate.Log = func(events ...sessionlog.Body) error {
 		op.events = append(op.events, events...)
 		return nil
@@ -211,14 +211,14 @@ func (op *opener) askForTrust(ctx context.Context) error {
 
 func (op *opener) prepareWorkspace(ctx context.Context) error {
 	s := op.s
-	opened, err := s.chooseWorkspace(ctx)
+	opened, err := s.placer().choose(ctx)
 	if err != nil {
 		return err
 	}
 	op.events = append(op.events, opened...)
 	// The first request waits for a small project's answer. A large one's would only slow the rest of the start.
 	if s.Model != nil && !s.Project.Large() {
-		s.unseen = inBackground(s.ws.Unseen)
+		s.notices.unseen = inBackground(s.ws.Unseen)
 	}
 	if err := s.ws.Tidy(); err != nil {
 		return fmt.Errorf("the workspace cannot be prepared: %w", err)
@@ -254,7 +254,7 @@ func (op *opener) buildSandbox(context.Context) (err error) {
 // start begins the log, and fills the workspace in the background.
 func (op *opener) start(ctx context.Context) error {
 	s := op.s
-	if err := s.recordProject(); err != nil {
+	if err := recordProject(s); err != nil {
 		return fmt.Errorf("the project cannot be recorded: %w", err)
 	}
 	conf := s.configEvent()
@@ -267,15 +267,15 @@ func (op *opener) start(ctx context.Context) error {
 		defer s.env.Sandbox.Prepare()
 		return struct{}{}, s.ws.Checkout(ctx)
 	})
-	if s.Model != nil && s.unseen == nil {
-		s.unseen = inBackground(s.ws.Unseen)
+	if s.Model != nil && s.notices.unseen == nil {
+		s.notices.unseen = inBackground(s.ws.Unseen)
 	}
 	s.trees = newRecorder(ctx, s)
 	if s.trees != nil && s.record.WorkspaceUsed { // a kept workspace may hold what the user, or an interrupted call, did
 		s.trees.start(sessionlog.WorkspaceTree{})
 	}
-	s.announce(op.rules.Warning())
-	return s.checkDevShell(ctx)
+	s.announce().all(op.rules.Warning())
+	return checkDevShell(ctx, s)
 }
 
 func (op *opener) saveRule(action string) {

@@ -14,103 +14,140 @@ import (
 	"chock/internal/workspace"
 )
 
-// chooseWorkspace settles any apply that was cut short, and decides what the workspace starts from. It returns the events for both.
-func (s *Session) chooseWorkspace(ctx context.Context) ([]sessionlog.Body, error) {
-	settled, err := s.recoverMove(ctx)
+// choose settles any apply that was cut short, and decides what the workspace starts from. It returns the events for both.
+func (pl placer) choose(ctx context.Context) ([]sessionlog.Body, error) {
+	settled, err := pl.recoverMove(ctx)
 	if err != nil {
 		return nil, err
 	}
-	opened, err := s.chooseOrigin()
+	opened, err := pl.chooseOrigin()
 	return append(settled, opened...), err
 }
 
 // chooseOrigin returns the event for a new workspace, or nothing if a kept one is used.
-func (s *Session) chooseOrigin() (_ []sessionlog.Body, err error) {
-	ws := s.ws
-	if s.record.LeftRunning {
-		s.notices = append(s.notices, prompt.Notice("background", "Your background commands ended with the last run. Start again any that you need."))
+func (pl placer) chooseOrigin() (_ []sessionlog.Body, err error) {
+	ws := pl.s.ws
+	if pl.s.record.LeftRunning {
+		pl.s.notices.add(prompt.Notice("background", "Your background commands ended with the last run. Start again any that you need."))
 	}
-	if s.record.Workspace != nil && ws.Ready() {
-		ws.Origin, ws.Inherited = workspace.OriginOf(*s.record.Workspace), s.record.Inherited.Tree
-		if s.AllowDirty {
-			s.Screen.Warn("--allow-dirty brings nothing in: the session goes on in its kept workspace")
+	if pl.s.record.Workspace != nil && ws.Ready() {
+		ws.Origin, ws.Inherited = workspace.OriginOf(*pl.s.record.Workspace), pl.s.record.Inherited.Tree
+		if pl.s.AllowDirty {
+			pl.s.Screen.Warn("--allow-dirty brings nothing in: the session goes on in its kept workspace")
 		}
 		return nil, nil
 	}
-	if s.Model == nil {
-		return nil, exit.Misuse{Err: history.NoWorkspace(s.ID)}
+	if pl.s.Model == nil {
+		return nil, exit.Misuse{Err: history.NoWorkspace(pl.s.ID)}
 	}
 	if err := ws.Forget(); err != nil {
 		return nil, err
 	}
-	if s.ws.Git() == nil {
-		if s.record.Workspace != nil && s.record.WorkspaceUsed {
-			s.notices = append(s.notices, prompt.Notice("moved", "Your last copy of the project was removed, with your changes. You now have a fresh one."))
+	if pl.s.ws.Git() == nil {
+		if pl.s.record.Workspace != nil && pl.s.record.WorkspaceUsed {
+			pl.s.notices.add(prompt.Notice("moved", "Your last copy of the project was removed, with your changes. You now have a fresh one."))
 		}
 		return []sessionlog.Body{ws.OpenEvent()}, nil
 	}
-	if ws.Base, ws.Branch, err = s.Project.Head(); err != nil {
+	if ws.Base, ws.Branch, err = pl.s.Project.Head(); err != nil {
 		return nil, err
 	}
-	waiting, err := s.waitingAtRef(ws.Base)
+	waiting, err := pl.waitingAtRef(ws.Base)
 	if err != nil {
 		return nil, err
 	}
 	ws.Base = cmp.Or(waiting, ws.Base)
 	switch {
-	case s.AllowDirty && waiting != "":
-		s.Screen.Warn("--allow-dirty brings nothing in: the session goes on from " + ws.Ref())
-	case s.AllowDirty:
+	case pl.s.AllowDirty && waiting != "":
+		pl.s.Screen.Warn("--allow-dirty brings nothing in: the session goes on from " + ws.Ref())
+	case pl.s.AllowDirty:
 		if err := ws.Git().Syncer.BringIn(); err != nil {
 			return nil, err
 		}
 	}
-	if s.record.WorkspaceUsed || s.record.Runs > 0 && s.record.Workspace == nil {
-		s.notices = append(s.notices, s.movedNotice(waiting != ""))
+	if pl.s.record.WorkspaceUsed || pl.s.record.Runs > 0 && pl.s.record.Workspace == nil {
+		pl.s.notices.add(pl.movedNotice(waiting != ""))
 	}
 	if ws.Snapshot != "" {
-		s.notices = append(s.notices, prompt.Notice("brought_in", "The changes that git status shows at the start are the person's own uncommitted work. "+
+		pl.s.notices.waiting = append(pl.s.notices.waiting, prompt.Notice("brought_in", "The changes that git status shows at the start are the person's own uncommitted work. "+
 			"Commit of them only what the task needs, and discard none."))
 	}
 	return []sessionlog.Body{ws.OpenEvent()}, nil
 }
 
 // waitingAtRef returns approved work that has not joined the branch, or "".
-func (s *Session) waitingAtRef(head string) (string, error) {
-	if a := s.record.Applied; a == nil || a.Integrated {
+func (pl placer) waitingAtRef(head string) (string, error) {
+	if a := pl.s.record.Applied; a == nil || a.Integrated {
 		return "", nil
 	}
-	commit, err := s.Project.Commit(s.ws.Ref())
+	commit, err := pl.s.Project.Commit(pl.s.ws.Ref())
 	if commit == "" {
 		return "", err
 	}
-	if merged, err := s.Project.Contains(head, commit); merged || err != nil {
+	if merged, err := pl.s.Project.Contains(head, commit); merged || err != nil {
 		return "", err
 	}
 	return commit, nil
 }
 
 // movedNotice tells the agent how a new workspace differs from its last.
-func (s *Session) movedNotice(fromRef bool) sessionlog.Notice {
-	base := s.ws.Base
+func (pl placer) movedNotice(fromRef bool) sessionlog.Notice {
+	base := pl.s.ws.Base
 	words := fmt.Sprintf("You now have a fresh copy of the project, at commit %s. ", cmp.Or(git.Short(base), "none"))
-	last := s.record.Base
-	switch a := s.record.Applied; {
-	case s.record.Workspace != nil:
-		s.Screen.Warn("the session's workspace was removed, so it goes on in a new one")
+	last := pl.s.record.Base
+	switch a := pl.s.record.Applied; {
+	case pl.s.record.Workspace != nil:
+		pl.s.Screen.Warn("the session's workspace was removed, so it goes on in a new one")
 		words += "Your last copy was removed, with all work in it that had not been applied."
 	case fromRef:
 		last = a.Stored()
-		words += "Your earlier commits were approved, but wait at " + s.ws.Ref() + " and are not on the person's branch. You go on from them."
+		words += "Your earlier commits were approved, but wait at " + pl.s.ws.Ref() + " and are not on the person's branch. You go on from them."
 	case a != nil:
 		last = cmp.Or(a.To, a.Stored())
 		words += "Your earlier commits were integrated into the person's branch."
 	}
 	if base != "" && last != "" && base != last {
 		// If the old commit is gone there is nothing to compare with, and the rest still holds.
-		log, _ := s.Project.Run("log", "--max-count=20", "--no-show-signature", "--format=%h %s", last+".."+base)
-		changed, _ := s.Project.Changed(last, base)
+		log, _ := pl.s.Project.Run("log", "--max-count=20", "--no-show-signature", "--format=%h %s", last+".."+base)
+		changed, _ := pl.s.Project.Changed(last, base)
 		words += fmt.Sprintf("\nThe project has moved since. Files changed: %s. Newest commits:\n%s", cmp.Or(text.Some(changed), "none"), text.Cut(log, 2000))
 	}
 	return prompt.Notice("moved", words)
+}
+
+// placer decides what a run's workspace starts from.
+type placer struct {
+	s *Session
+}
+
+func (s *Session) placer() placer { return placer{s} }
+
+// recoverMove finds out what became of an apply that the last run did not live to log. If the branch has
+// the result, it returns the missing event, so that the same commits are not applied twice.
+func (pl placer) recoverMove(ctx context.Context) ([]sessionlog.Body, error) {
+	if pl.s.ws.Git() == nil {
+		return nil, nil
+	}
+	if err := pl.s.Project.Recover(ctx); err != nil {
+		return nil, err
+	}
+	m := pl.s.record.Moving
+	if m == nil {
+		return nil, nil
+	}
+	if result, err := pl.s.Project.Commit(m.To); result == "" { // a gc has taken a result that never arrived
+		return nil, err
+	}
+	tip, err := pl.s.Project.Commit("refs/heads/" + m.Branch)
+	if err != nil {
+		return nil, err
+	}
+	if arrived, err := pl.s.Project.Contains(tip, m.To); !arrived {
+		return nil, err
+	}
+	pl.s.Screen.Info(fmt.Sprintf("the last run had applied its commits to %s, as %s%s", m.Branch, git.Short(m.To), pl.s.applier.backupLines()))
+	applied := sessionlog.WorkspaceApply{
+		Head: m.Head, Ref: pl.s.ws.Ref(), Branch: m.Branch, Mode: m.Mode, Integrated: true, From: m.From, To: m.To,
+	}
+	return []sessionlog.Body{applied}, nil
 }

@@ -20,8 +20,8 @@ import (
 //go:embed reviewer.txt
 var reviewerRole string
 
-// review has a read-only agent judge an act. It sees the person's task and the act, and none of the agent's conversation.
-func (s *Session) review(ctx context.Context, q approval.Question) (opinion approval.Opinion, _ error) {
+// reviewAct has a read-only agent judge an act. It sees the person's task and the act, and none of the agent's conversation.
+func reviewAct(ctx context.Context, s *Session, q approval.Question) (opinion approval.Opinion, _ error) {
 	const mostTurns = 12
 	report := tool.NewReport("report_decision", "Give your decision, and end.",
 		`{"type":"object","properties":{"allow":{"type":"boolean"},"reason":{"type":"string"}},"required":["allow","reason"]}`, &opinion)

@@ -17,7 +17,7 @@ func Do(ctx context.Context, o Options) (Outcome, error) {
 	}
 	switch {
 	case o.Model == nil:
-		return s.Close(ctx, s.Apply(ctx))
+		return s.Close(ctx, s.applier.run(ctx))
 	case o.Interactive != nil:
 		return s.finish(ctx, s.converse(ctx))
 	default:
@@ -28,12 +28,12 @@ func Do(ctx context.Context, o Options) (Outcome, error) {
 // finish closes a run that took messages.
 func (s *Session) finish(ctx context.Context, cause error) (Outcome, error) {
 	s.Inbox.close()
-	if errors.Is(cause, chat.ErrSetup) && s.holdsOnlyCopy() {
+	if errors.Is(cause, chat.ErrSetup) && s.messages().holdsOnlyCopy() {
 		// As a fault of the set-up, it would have Close remove the session.
 		cause = errors.New(cause.Error())
 	}
 	if !errors.Is(cause, errHandedOver) {
-		s.mentionQueued()
+		s.messages().mentionQueued()
 	}
 	return s.Close(ctx, cause)
 }
@@ -45,13 +45,13 @@ func (s *Session) Run(ctx context.Context) error {
 	}
 	a := s.agent()
 	a.Notices = func(ctx context.Context) ([]sessionlog.Notice, error) {
-		if err := s.deliverMessages(); err != nil {
+		if err := s.messages().deliverAll(); err != nil {
 			return nil, err
 		}
 		if err := s.handOverIfAsked(ctx); err != nil {
 			return nil, err
 		}
-		return s.takeNotices(ctx)
+		return s.notices.take(ctx)
 	}
 	err := a.Run(ctx)
 	return cmp.Or(err, s.trees.flush())

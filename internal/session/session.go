@@ -17,19 +17,16 @@ import (
 	"context"
 
 	"chock/internal/agent"
-	"chock/internal/agent/mcp"
 	"chock/internal/agent/memory"
 	"chock/internal/agent/prompt"
 	"chock/internal/agent/tool"
 	"chock/internal/agent/webfetch"
-	"chock/internal/chat"
 	"chock/internal/config"
 	"chock/internal/policy"
 	"chock/internal/policy/approval"
 	"chock/internal/runenv"
 	"chock/internal/session/history"
 	"chock/internal/sessionlog"
-	"chock/internal/sessionlog/export"
 	"chock/internal/workspace"
 )
 
@@ -80,33 +77,24 @@ type Session struct {
 	// newRepository is set if this run is the first that Chock knows of in its repository.
 	newRepository config.Repository
 
-	// decided is the answer to the last request_action of this run.
-	decided earlyDecision
-	// approved lists the commits that were stored before the run's end, as an offer shows them.
-	approved []string
-	// offered is the workspace's commit when its work was last offered or handed back.
-	offered string
-	// blocked says why the last apply of this run moved no branch, unless the user wanted that.
-	blocked error
-	// imported holds a transcript's turns until their event is folded.
-	imported []chat.Message
-	// importErr says why the turns are not in the context.
-	importErr error
-	sinks     []*export.Sink
-	// connected holds the servers whose tools are offered.
-	connected []*mcp.Server
-	// asked is set once the servers have been asked for their tools.
-	asked bool
-	crew  crew
-	// unseen looks for the user's files that the workspace lacks, while the first request is under way.
-	unseen *background[workspace.Unseen]
-	// notices wait for the agent's next turn.
-	notices []sessionlog.Notice
+	// Each of these does one job for the session.
+	applier   applier
+	subagents subagents
+	servers   servers
+	sinks     sinks
+	importer  importer
+	notices   notices
 }
 
 // newSession is the only constructor of a Session. The session has no log, workspace or sandbox yet.
 func newSession(o Options, ref sessionlog.Ref, p parts) *Session {
 	s := &Session{Options: o, Ref: ref, parts: p}
+	s.applier.s = s
+	s.subagents.s = s
+	s.servers.s = s
+	s.sinks.s = s
+	s.importer.s = s
+	s.notices.s = s
 	if s.Inbox == nil {
 		s.Inbox = NewInbox()
 	}
@@ -115,13 +103,13 @@ func newSession(o Options, ref sessionlog.Ref, p parts) *Session {
 	s.gate.Approver = o.Approver
 	if o.Model != nil {
 		s.gate.Model = o.Model.Setup().Model
-		s.gate.Reviewer = s.review
+		s.gate.Reviewer = func(ctx context.Context, q approval.Question) (approval.Opinion, error) { return reviewAct(ctx, s, q) }
 	}
 	if p.parent == nil {
-		s.crew.sharedBudget = &sharedBudget{root: s}
+		s.subagents.sharedBudget = &sharedBudget{root: s}
 	} else {
-		s.crew.sharedBudget = p.parent.crew.sharedBudget
-		s.crew.depth = p.parent.crew.depth + 1
+		s.subagents.sharedBudget = p.parent.subagents.sharedBudget
+		s.subagents.depth = p.parent.subagents.depth + 1
 		s.gate.Parent = &p.parent.gate
 		s.gate.Save = p.parent.gate.Save
 	}
@@ -130,12 +118,12 @@ func newSession(o Options, ref sessionlog.Ref, p parts) *Session {
 
 func (s *Session) fold(e sessionlog.Event) {
 	if imported, ok := e.Body.(sessionlog.SessionImported); ok && s.Model != nil {
-		s.importErr = s.foldImport(imported)
+		s.importer.err = s.importer.fold(imported)
 	}
 	s.state.Fold(e)
 	s.record.Fold(e)
 	s.known.Fold(e)
-	s.crew.count(e, s.live)
+	s.subagents.count(e, s.live)
 	// A promise binds the agent, and not a person who comes to take its commits.
 	if _, promised := e.Body.(sessionlog.Promise); !promised || s.Model != nil {
 		s.gate.Fold(e)

@@ -150,7 +150,7 @@ func remindOfExtras(ctx context.Context, s *Session) (string, error) {
 }
 
 func remindToMerge(ctx context.Context, s *Session) (string, error) {
-	refs, err := s.unmerged(ctx)
+	refs, err := s.subagents.unmerged(ctx)
 	if err != nil || len(refs) == 0 {
 		return "", err
 	}

@@ -18,44 +18,44 @@ import (
 	"chock/internal/workspace"
 )
 
-// subagent returns a child's session, which has done nothing yet. It shares with its parent only what is safe to share.
-func (s *Session) subagent(begun sessionlog.SubagentStart, task string) *Session {
-	project := *s.Project // a workspace keeps its lock there
-	label := strings.TrimPrefix(fmt.Sprint(s.crew.label, ".", len(s.record.Subagents)+1), ".")
-	root := s.crew.root
+// newChild returns a child's session, which has done nothing yet. It shares with its parent only what is safe to share.
+func (sa *subagents) newChild(begun sessionlog.SubagentStart, task string) *Session {
+	project := *sa.s.Project // a workspace keeps its lock there
+	label := strings.TrimPrefix(fmt.Sprint(sa.label, ".", len(sa.s.record.Subagents)+1), ".")
+	root := sa.root
 	o := Options{
-		Dirs:         s.Dirs,
-		Operator:     s.Operator,
+		Dirs:         sa.s.Dirs,
+		Operator:     sa.s.Operator,
 		Project:      &project,
 		Task:         task,
-		Model:        s.Model,
-		ExportDir:    s.ExportDir,
-		ExportSyslog: s.ExportSyslog,
-		Instructions: s.Instructions,
-		Rules:        s.Rules,
-		NoNotices:    s.NoNotices,
-		MaxTurns:     s.MaxTurns,
+		Model:        sa.s.Model,
+		ExportDir:    sa.s.ExportDir,
+		ExportSyslog: sa.s.ExportSyslog,
+		Instructions: sa.s.Instructions,
+		Rules:        sa.s.Rules,
+		NoNotices:    sa.s.NoNotices,
+		MaxTurns:     sa.s.MaxTurns,
 		Screen:       subagentScreen{root.Screen, label},
 	}
 	if root.Approver != nil {
 		o.Approver = subagentApprover{root.Approver, &root.gate, fmt.Sprintf("subagent [%s] (%s) asks:", label, begun.Kind)}
 	}
 	p := parts{
-		settings: s.settings,
-		policy:   s.gate.Policy,
-		context:  s.context,
-		memory:   s.memory,
-		engine:   s.engine,
-		readOnly: s.ws.Git() == nil, // without commits, its changes would have no way back
-		parent:   s,
+		settings: sa.s.settings,
+		policy:   sa.s.gate.Policy,
+		context:  sa.s.context,
+		memory:   sa.s.memory,
+		engine:   sa.s.engine,
+		readOnly: sa.s.ws.Git() == nil, // without commits, its changes would have no way back
+		parent:   sa.s,
 	}
 	p.role = prompt.Subagent(p.readOnly)
 	p.settings.Budget = nil
 	if begun.Reserved != nil {
 		p.settings.Budget = &config.Budget{MaxCost: *begun.Reserved}
 	}
-	child := newSession(o, s.Relative(begun.Session), p)
-	child.crew.label = label
+	child := newSession(o, sa.s.Relative(begun.Session), p)
+	child.subagents.label = label
 	child.gate.Kind = begun.Kind
 	return child
 }
@@ -82,7 +82,7 @@ func runSubagent(ctx context.Context, s *Session, files workspace.State, bundle 
 		Spent:   s.state.Totals,
 	}
 	end.Spent.Merge(s.record.Delegated())
-	return subagentResult{end, []workspace.CommitBundle{s.crew.parcel}, outcome.Reason == sessionlog.AuditGap}
+	return subagentResult{end, []workspace.CommitBundle{s.subagents.bundle}, outcome.Reason == sessionlog.AuditGap}
 }
 
 // openCopy gives a subagent a workspace of its own, with its parent's commit and files.
@@ -131,19 +131,19 @@ func runReadOnly(ctx context.Context, s *Session) (Outcome, error) {
 		return Outcome{}, err
 	}
 	runErr := s.Run(ctx)
-	stopErr := s.stopSubagents(ctx)
+	stopErr := s.subagents.stop(ctx)
 	return s.end(outcomeOf(cmp.Or(runErr, stopErr))), nil
 }
 
 // returnWork collects the work for the parent. An error keeps the workspace.
-func (s *Session) returnWork(ctx context.Context) (err error) {
-	if s.crew.parcel, err = s.ws.Git().Bundler.Return(ctx, s.record.Inherited); err != nil {
+func returnWork(ctx context.Context, s *Session) (err error) {
+	if s.subagents.bundle, err = s.ws.Git().Bundler.Return(ctx, s.record.Inherited); err != nil {
 		return fmt.Errorf("its work did not all come back, and is kept in its workspace: %w", err)
 	}
 	// The workspace is about to go, and the parent may be killed before it has the parcel.
-	work, err := history.StoreWork(s.Ref, s.crew.parcel)
+	work, err := history.StoreWork(s.Ref, s.subagents.bundle)
 	if err == nil {
-		s.offered, err = s.ws.Git().Commits.Head(ctx)
+		s.applier.offered, err = s.ws.Git().Commits.Head(ctx)
 	}
 	if err != nil {
 		return err

@@ -6,19 +6,20 @@ import (
 	"sync"
 
 	"chock/internal/agent/tool"
+	"chock/internal/config"
 	"chock/internal/sessionlog"
 )
 
 // setUp collects what a killed run's subagents left, adds the servers' tools, and logs what the model is now given.
 func (s *Session) setUp(ctx context.Context) error {
-	if err := s.recoverSubagents(ctx); err != nil {
+	if err := s.subagents.recover(ctx); err != nil {
 		return err
 	}
-	if err := s.connectServers(ctx); err != nil {
+	if err := s.servers.connect(ctx); err != nil {
 		return err
 	}
 	if s.context.Place == nil {
-		s.context.Place = s.describePlace(ctx)
+		s.context.Place = s.describer().describe(ctx)
 	}
 	return s.log.Append(s.newSetup()...)
 }
@@ -27,7 +28,7 @@ func (s *Session) setUp(ctx context.Context) error {
 func (s *Session) closeTools() {
 	s.tools.Close()
 	var closing sync.WaitGroup
-	for _, server := range s.connected {
+	for _, server := range s.servers.connected {
 		closing.Go(server.Close)
 	}
 	closing.Wait()
@@ -39,9 +40,9 @@ func newExecutor(s *Session) *tool.Executor {
 	executor.Fetcher = s.env.Proxy.Fetcher
 	executor.Warn = s.Screen.Warn
 	executor.Plan = func() sessionlog.Plan { return s.state.Plan }
-	executor.Offer = s.offerNow
-	executor.Provide = s.provide
-	executor.Spawn = s.spawn
+	executor.Offer = s.applier.offerNow
+	executor.Provide = func(ctx context.Context, name config.NixName) ([]string, error) { return provideTool(ctx, s, name) }
+	executor.Spawn = s.subagents.spawn
 	executor.Memory = s.memory
 	executor.Skills = s.context.Skills
 	executor.Engine = s.engine
@@ -57,7 +58,7 @@ func newExecutor(s *Session) *tool.Executor {
 
 // toolset returns the tools that the session's parts allow.
 func toolset(s *Session) tool.Set {
-	can := tool.Capabilities{Images: s.Model != nil && s.Model.Setup().Images, Spawn: s.maySpawn()}
+	can := tool.Capabilities{Images: s.Model != nil && s.Model.Setup().Images, Spawn: s.subagents.maySpawn()}
 	if s.readOnly && s.report != nil {
 		return tool.Readers().With(s.report)
 	}
@@ -74,7 +75,7 @@ func toolset(s *Session) tool.Set {
 	}
 	can.Commits = s.ws.Git() != nil && s.parent == nil
 	tools := slices.Concat(tool.Workers(), tool.SessionTools(), can.Tools())
-	for _, server := range s.connected {
+	for _, server := range s.servers.connected {
 		tools = tools.Serving(server)
 	}
 	return tools

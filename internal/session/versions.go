@@ -35,18 +35,25 @@ type knownVersions struct {
 	Versions []string
 }
 
+// describer works out what the first request says of the project and the sandbox.
+type describer struct {
+	s *Session
+}
+
+func (s *Session) describer() describer { return describer{s} }
+
 // toolchainVersions asks each stack's program for its version. Those of a dev shell are unknown until it loads.
-func (s *Session) toolchainVersions(ctx context.Context, stacks []toolchain.Stack) []string {
-	if len(stacks) == 0 || s.env.Nix != nil && slices.Contains(s.Project.Files(), "flake.nix") {
+func (ds describer) toolchainVersions(ctx context.Context, stacks []toolchain.Stack) []string {
+	if len(stacks) == 0 || ds.s.env.Nix != nil && slices.Contains(ds.s.Project.Files(), "flake.nix") {
 		return nil
 	}
-	pins := s.toolchainPins()
+	pins := ds.toolchainPins()
 	now := knownVersions{Of: pins}
 	for _, known := range stacks {
 		program, _ := exec.LookPath(known.Version[0]) // a missing one is part of the answer
 		now.Of += known.Name + program + text.Versions(filepath.Dir(program), known.Version[0])
 	}
-	file := s.Dirs.ToolchainVersions(s.Project.Root)
+	file := ds.s.Dirs.ToolchainVersions(ds.s.Project.Root)
 	if kept := readVersions(file); kept.Of == now.Of {
 		return kept.Versions
 	}
@@ -54,15 +61,15 @@ func (s *Session) toolchainVersions(ctx context.Context, stacks []toolchain.Stac
 	defer cancel()
 	dir := "/"
 	if pins != "" { // only then is the checkout worth waiting for
-		dir = s.Project.Root
-		if s.tools.Ready(ctx) != nil {
+		dir = ds.s.Project.Root
+		if ds.s.tools.Ready(ctx) != nil {
 			return nil
 		}
 	}
 	now.Versions = make([]string, len(stacks))
 	var asking sync.WaitGroup
 	for i, known := range stacks {
-		asking.Go(func() { now.Versions[i] = s.askVersion(ctx, known.Version, dir) })
+		asking.Go(func() { now.Versions[i] = ds.askVersion(ctx, known.Version, dir) })
 	}
 	asking.Wait()
 	now.Versions = slices.DeleteFunc(now.Versions, text.Blank)
@@ -73,7 +80,7 @@ func (s *Session) toolchainVersions(ctx context.Context, stacks []toolchain.Stac
 }
 
 // toolchainPins changes whenever the project's pins do, and is "" if it has none.
-func (s *Session) toolchainPins() string { return text.Versions(s.Project.Root, pinFiles...) }
+func (ds describer) toolchainPins() string { return text.Versions(ds.s.Project.Root, pinFiles...) }
 
 func readVersions(file string) (kept knownVersions) {
 	if info, err := os.Stat(file); err != nil || time.Since(info.ModTime()) > versionsLast {
@@ -87,14 +94,14 @@ func readVersions(file string) (kept knownVersions) {
 }
 
 // askVersion runs the program in the sandbox, since a version manager obeys the project's files.
-func (s *Session) askVersion(ctx context.Context, argv []string, dir string) string {
+func (ds describer) askVersion(ctx context.Context, argv []string, dir string) string {
 	// Without a proxy, no version manager can start a download, which would put a question to the person.
-	env := slices.DeleteFunc(slices.Clone(s.env.Vars), func(entry string) bool {
+	env := slices.DeleteFunc(slices.Clone(ds.s.env.Vars), func(entry string) bool {
 		name, _, _ := strings.Cut(entry, "=")
 		return strings.HasSuffix(strings.ToLower(name), "_proxy")
 	})
 	output := text.Last{Limit: 4 << 10}
-	status, err := s.env.Sandbox.Run(ctx, sandbox.Command{Argv: argv, Dir: dir, Env: sandbox.WithEnv(env, "GOTOOLCHAIN=local"), Stdout: &output, Early: true})
+	status, err := ds.s.env.Sandbox.Run(ctx, sandbox.Command{Argv: argv, Dir: dir, Env: sandbox.WithEnv(env, "GOTOOLCHAIN=local"), Stdout: &output, Early: true})
 	if err == nil && status.NotStarted != "" {
 		return "no " + argv[0]
 	}

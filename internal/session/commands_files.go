@@ -59,18 +59,18 @@ func (c *conversation) applyNow(ctx context.Context, message string, quitting bo
 		return err
 	}
 	before := c.record.Applied
-	if !quitting && c.decided.refusal != nil { // they have changed their mind
-		c.decided = earlyDecision{}
+	if !quitting && c.applier.decided.refusal != nil { // they have changed their mind
+		c.applier.decided = earlyDecision{}
 	}
-	if err := c.Apply(ctx); err != nil || c.record.Applied == before || quitting {
+	if err := c.applier.run(ctx); err != nil || c.record.Applied == before || quitting {
 		return err
 	}
-	c.approved = nil
+	c.applier.approved = nil
 	if !c.record.Applied.Integrated {
 		c.Screen.Info("to settle that here: /sync, and then /apply again")
 		return nil
 	}
-	return c.log.Append(prompt.Notice("applied", "The person applied your commits up to "+git.Short(c.offered)+". Do not rewrite them: add new ones."))
+	return c.log.Append(prompt.Notice("applied", "The person applied your commits up to "+git.Short(c.applier.offered)+". Do not rewrite them: add new ones."))
 }
 
 // offerNew applies the commits that the person has not been asked about yet, if there are any.
@@ -79,7 +79,7 @@ func (c *conversation) offerNew(ctx context.Context) error {
 		return err
 	}
 	head, err := c.ws.Git().Commits.Head(ctx)
-	if err != nil || head == c.offered || head == c.ws.Base || head == c.record.Landed {
+	if err != nil || head == c.applier.offered || head == c.ws.Base || head == c.record.Landed {
 		return err
 	}
 	return c.applyNow(ctx, "", false)
@@ -103,7 +103,7 @@ func (c *conversation) commitRest(ctx context.Context, message string) error {
 	}
 	result, err := c.runUserCommand(ctx, "git commit -m "+text.ShellWord(message), strings.Join(paths, "\x00"), "sh", "-c", commitScript, message)
 	if err == nil && result.IsError {
-		c.notices = append(c.notices, prompt.Notice("commit", "The person tried to commit your changes, and that failed:\n"+result.Text))
+		c.notices.add(prompt.Notice("commit", "The person tried to commit your changes, and that failed:\n"+result.Text))
 		return errors.New("the commit failed, so nothing was applied; the agent will be told why")
 	}
 	return err
@@ -118,8 +118,8 @@ func (c *conversation) sync(ctx context.Context) error {
 	if err := c.ensureRecorded(ctx); err != nil {
 		return err
 	}
-	c.reportUnseen(time.Minute)
-	c.notices = slices.DeleteFunc(c.notices, func(n sessionlog.Notice) bool { return n.Kind == "dirty" })
+	c.notices.reportUnseen(time.Minute)
+	c.notices.waiting = slices.DeleteFunc(c.notices.waiting, func(n sessionlog.Notice) bool { return n.Kind == "dirty" })
 	before := history.StateOf(c.record.Tree)
 	today, err := config.LoadProject(c.Project.Root)
 	if err != nil {

@@ -12,24 +12,24 @@ import (
 	"chock/internal/workspace"
 )
 
-// recoverSubagents settles the children of a run that was killed, from their logs and the workspaces that they left.
-func (s *Session) recoverSubagents(ctx context.Context) error {
-	for _, child := range slices.Clone(s.record.Subagents) {
+// recover settles the children of a run that was killed, from their logs and the workspaces that they left.
+func (sa *subagents) recover(ctx context.Context) error {
+	for _, child := range slices.Clone(sa.s.record.Subagents) {
 		if child.End != nil {
 			continue
 		}
-		s.Screen.Activity("collecting the work of interrupted subagents")
-		node := s.Relative(child.Session).Tree()
+		sa.s.Screen.Activity("collecting the work of interrupted subagents")
+		node := sa.s.Relative(child.Session).Tree()
 		r := subagentResult{SubagentEnd: sessionlog.SubagentEnd{Session: child.Session, Outcome: sessionlog.Reason(node.State).Outcome(), Spent: node.Total}}
 		if node.State == sessionlog.Interrupted {
 			r.Detail = "It was interrupted with the last run."
 		}
 		// Logging the child's end is final, so a collection that was cut short must not get that far.
-		if err := s.recoverWork(ctx, node, &r); err != nil {
+		if err := sa.recoverWork(ctx, node, &r); err != nil {
 			return fmt.Errorf("the work of the subagent %s was not collected, and the next run tries again: %w", child.Session, err)
 		}
-		s.crew.add(r.Spent.Charged())
-		if err := s.collect(ctx, r); err != nil {
+		sa.add(r.Spent.Charged())
+		if err := sa.collect(ctx, r); err != nil {
 			return err
 		}
 	}
@@ -38,19 +38,19 @@ func (s *Session) recoverSubagents(ctx context.Context) error {
 
 // recoverWork adds the work of one interrupted agent, and of those below it that it had not settled.
 // It fails only for a cause that another try may not meet.
-func (s *Session) recoverWork(ctx context.Context, node *sessionlog.Node, r *subagentResult) error {
+func (sa *subagents) recoverWork(ctx context.Context, node *sessionlog.Node, r *subagentResult) error {
 	for _, child := range node.Children {
 		if child.Outcome != "" {
 			continue
 		}
-		if err := s.recoverWork(ctx, child, r); err != nil {
+		if err := sa.recoverWork(ctx, child, r); err != nil {
 			return err
 		}
 	}
-	if s.ws.Git() == nil || node.State == sessionlog.Removed {
+	if sa.s.ws.Git() == nil || node.State == sessionlog.Removed {
 		return nil
 	}
-	bundle, err := s.recoverOne(ctx, s.Relative(node.ID))
+	bundle, err := sa.recoverOne(ctx, sa.s.Relative(node.ID))
 	if ctx.Err() != nil {
 		return context.Cause(ctx)
 	}
@@ -60,12 +60,12 @@ func (s *Session) recoverWork(ctx context.Context, node *sessionlog.Node, r *sub
 	r.parcels = append(r.parcels, bundle)
 	if err != nil {
 		r.Detail += fmt.Sprintf(" The work of %s did not all come back: %v.", node.ID, err)
-		s.Screen.Warn(text.Line(fmt.Sprintf("the work of a subagent did not all come back (%v); %s", err, s.howToFork(node.ID))))
+		sa.s.Screen.Warn(text.Line(fmt.Sprintf("the work of a subagent did not all come back (%v); %s", err, sa.howToFork(node.ID))))
 	}
 	return nil
 }
 
-func (s *Session) recoverOne(ctx context.Context, ref sessionlog.Ref) (workspace.CommitBundle, error) {
+func (sa *subagents) recoverOne(ctx context.Context, ref sessionlog.Ref) (workspace.CommitBundle, error) {
 	r, err := history.Read(ref)
 	if err != nil {
 		return workspace.CommitBundle{}, err
@@ -78,8 +78,8 @@ func (s *Session) recoverOne(ctx context.Context, ref sessionlog.Ref) (workspace
 		bundle.LFS, err = history.ReadLFS(ref)
 		return bundle, err
 	}
-	project := *s.Project
-	visit, err := history.Stored{Dirs: s.Dirs, Operator: s.Operator, Project: &project, Ref: ref}.Enter(ctx)
+	project := *sa.s.Project
+	visit, err := history.Stored{Dirs: sa.s.Dirs, Operator: sa.s.Operator, Project: &project, Ref: ref}.Enter(ctx)
 	if err != nil {
 		return workspace.CommitBundle{}, err
 	}

@@ -24,7 +24,7 @@ func (c *conversation) plan(on bool) error {
 	}
 	if n := len(c.tools.Running()); n > 0 { // they could still write
 		c.Screen.Info("stopped " + text.Count(n, "background command"))
-		c.notices = append(c.notices, prompt.Notice("background", "Your background commands were stopped."))
+		c.notices.add(prompt.Notice("background", "Your background commands were stopped."))
 	}
 	c.closeTools()
 	return c.log.Append(sessionlog.PlanMode{On: true}, planNotice())
@@ -75,7 +75,7 @@ func (c *conversation) publish(words string) error {
 	if err := c.env.Proxy.Publish(c.env.Sandbox, port); err != nil {
 		return err
 	}
-	c.announcePort(port)
+	c.announce().port(port)
 	return c.log.Append(sessionlog.SandboxPublish{Port: port})
 }
 
@@ -88,6 +88,6 @@ func (c *conversation) switchTo(chosen protocol.Model) error {
 	c.gate.Switch(model.Setup().Model)
 	c.tools.Tools, c.tools.Images = toolset(c.Session), model.Setup().Images
 	c.newLoop()
-	c.announcePrice()
+	c.announce().price()
 	return c.log.Append(c.newSetup()...)
 }

@@ -55,7 +55,7 @@ func (c *conversation) newLoop() {
 		if err := c.handOverIfAsked(ctx); err != nil {
 			return nil, err
 		}
-		return c.takeNotices(ctx)
+		return c.notices.take(ctx)
 	}
 }
 
@@ -129,7 +129,7 @@ func (c *conversation) answer(ctx context.Context) error {
 
 // cleanUpAfter leaves the log and the workspace whole after a wish that ended for the given cause.
 func (c *conversation) cleanUpAfter(ctx context.Context, cause error) error {
-	err := cmp.Or(c.stopSubagents(ctx), c.trees.flush())
+	err := cmp.Or(c.subagents.stop(ctx), c.trees.flush())
 	open := c.state.Interrupted()
 	err = cmp.Or(err, c.log.Append(open...))
 	if len(open) > 0 {

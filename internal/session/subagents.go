@@ -17,18 +17,6 @@ import (
 	"chock/internal/workspace"
 )
 
-// crew is an agent's place in the tree, and the children that it has running.
-type crew struct {
-	*sharedBudget
-	depth int
-	// label is such as "2.1", and "" at the root.
-	label   string
-	running []*child
-	// parcel is the work that a subagent hands back.
-	parcel   workspace.CommitBundle
-	auditGap bool
-}
-
 // child is a subagent that has not been settled.
 type child struct {
 	stop context.CancelCauseFunc
@@ -42,44 +30,57 @@ type subagentResult struct {
 	auditGap bool
 }
 
-func (s *Session) maySpawn() bool {
-	depth, width := s.settings.Subagents.Within(s.Operator.Bundles)
-	return !s.noSubagents && s.crew.depth < depth.Most && width.Most > 0
+// subagents starts an agent's children, waits for them and collects their work.
+type subagents struct {
+	s *Session
+	*sharedBudget
+	depth int
+	// label is such as "2.1", and "" at the root.
+	label   string
+	running []*child
+	// bundle is the work that a subagent hands back.
+	bundle   workspace.CommitBundle
+	auditGap bool
 }
 
-func (s *Session) spawn(ctx context.Context, task tool.SubagentTask) (tool.Result, error) {
+func (sa *subagents) maySpawn() bool {
+	depth, width := sa.s.settings.Subagents.Within(sa.s.Operator.Bundles)
+	return !sa.s.noSubagents && sa.depth < depth.Most && width.Most > 0
+}
+
+func (sa *subagents) spawn(ctx context.Context, task tool.SubagentTask) (tool.Result, error) {
 	refuse := func(format string, args ...any) (tool.Result, error) {
 		return tool.Result{IsError: true, Text: "No agent was started: " + fmt.Sprintf(format, args...)}, nil
 	}
-	if err := s.trees.flush(); err != nil {
+	if err := sa.s.trees.flush(); err != nil {
 		return tool.Result{}, err
 	}
-	if err := s.collectEnded(ctx); err != nil {
+	if err := sa.collectEnded(ctx); err != nil {
 		return tool.Result{}, err
 	}
-	if _, width := s.settings.Subagents.Within(s.Operator.Bundles); len(s.crew.running) >= width.Most {
+	if _, width := sa.s.settings.Subagents.Within(sa.s.Operator.Bundles); len(sa.running) >= width.Most {
 		return refuse("%d at once is the limit (.subagents.max_width in %s). To wait for them, reply with no call.", width.Most, width.SetBy)
 	}
 	var files workspace.State
 	var bundle workspace.CommitBundle
-	if s.ws.Git() != nil {
+	if sa.s.ws.Git() != nil {
 		var err error
-		files, bundle, err = s.ws.Git().Bundler.Share(ctx)
+		files, bundle, err = sa.s.ws.Git().Bundler.Share(ctx)
 		if ctx.Err() != nil {
 			return tool.Result{}, context.Cause(ctx)
 		} else if err != nil {
 			return refuse("your files cannot be copied: %v.", err)
 		}
 	}
-	begun := sessionlog.SubagentStart{Session: history.NewRef(s.Dirs, s.Project).ID, Kind: task.Kind, Title: sessionlog.Title(task.Task),
-		Background: task.Background, Reserved: s.reserveBudget(task)}
-	sub := s.subagent(begun, task.Task)
-	if err := s.log.Append(begun); err != nil {
+	begun := sessionlog.SubagentStart{Session: history.NewRef(sa.s.Dirs, sa.s.Project).ID, Kind: task.Kind, Title: sessionlog.Title(task.Task),
+		Background: task.Background, Reserved: sa.s.budget().reserve(task)}
+	sub := sa.newChild(begun, task.Task)
+	if err := sa.s.log.Append(begun); err != nil {
 		return tool.Result{}, err
 	}
 	life, stop := context.WithCancelCause(context.WithoutCancel(ctx))
 	c := &child{stop, inBackground(func() (subagentResult, error) { return runSubagent(life, sub, files, bundle), nil })}
-	s.crew.running = append(s.crew.running, c)
+	sa.running = append(sa.running, c)
 	if task.Background {
 		words := "Subagent " + begun.Session + " is running"
 		if begun.Reserved != nil {
@@ -87,30 +88,30 @@ func (s *Session) spawn(ctx context.Context, task tool.SubagentTask) (tool.Resul
 		}
 		return tool.Result{Text: words + ". You will be told when it ends."}, nil
 	}
-	if err := s.await(ctx, c); err != nil {
+	if err := sa.await(ctx, c); err != nil {
 		return tool.Result{}, err
 	}
-	end := *s.record.Subagent(begun.Session).End
+	end := *sa.s.record.Subagent(begun.Session).End
 	return tool.Result{Text: describeEnd(end), IsError: end.Outcome != sessionlog.Finished.Outcome(), Subagent: end.Session}, nil
 }
 
 // await waits for a child, and lets any agent below ask the person meanwhile.
-func (s *Session) await(ctx context.Context, c *child) (err error) {
-	s.Screen.Activity("waiting for " + text.Count(len(s.crew.running), "subagent"))
-	s.gate.Yield(func() { _, err = c.wait(ctx) })
+func (sa *subagents) await(ctx context.Context, c *child) (err error) {
+	sa.s.Screen.Activity("waiting for " + text.Count(len(sa.running), "subagent"))
+	sa.s.gate.Yield(func() { _, err = c.wait(ctx) })
 	if err != nil {
 		return err
 	}
-	return s.collectEnded(ctx)
+	return sa.collectEnded(ctx)
 }
 
-func (s *Session) collectEnded(ctx context.Context) error {
-	for _, c := range slices.Clone(s.crew.running) {
+func (sa *subagents) collectEnded(ctx context.Context) error {
+	for _, c := range slices.Clone(sa.running) {
 		select {
 		case <-c.done:
 			c.stop(nil)
-			s.crew.running = slices.DeleteFunc(s.crew.running, func(other *child) bool { return other == c })
-			if err := s.collect(ctx, c.value); err != nil {
+			sa.running = slices.DeleteFunc(sa.running, func(other *child) bool { return other == c })
+			if err := sa.collect(ctx, c.value); err != nil {
 				return err
 			}
 		default:
@@ -119,30 +120,30 @@ func (s *Session) collectEnded(ctx context.Context) error {
 	return nil
 }
 
-// stopSubagents ends those still running, and takes their work as it is.
-func (s *Session) stopSubagents(ctx context.Context) error {
-	for _, c := range s.crew.running {
+// stop ends those still running, and takes their work as it is.
+func (sa *subagents) stop(ctx context.Context) error {
+	for _, c := range sa.running {
 		c.stop(cmp.Or(context.Cause(ctx), errors.New("its parent stopped")))
 	}
-	for _, c := range s.crew.running {
+	for _, c := range sa.running {
 		<-c.done
 	}
-	return s.collectEnded(ctx)
+	return sa.collectEnded(ctx)
 }
 
 // collect puts a child's work in this agent's repository and beside its log, and settles its slice.
-func (s *Session) collect(ctx context.Context, r subagentResult) error {
+func (sa *subagents) collect(ctx context.Context, r subagentResult) error {
 	ctx = context.WithoutCancel(ctx)
-	if err := s.ready(ctx); err != nil {
+	if err := sa.s.ready(ctx); err != nil {
 		return err
 	}
-	if err := s.trees.flush(); err != nil {
+	if err := sa.s.trees.flush(); err != nil {
 		return err
 	}
 	for _, bundle := range slices.DeleteFunc(r.parcels, func(p workspace.CommitBundle) bool { return len(p.Refs) == 0 }) {
-		work, err := history.StoreWork(s.Ref, bundle)
+		work, err := history.StoreWork(sa.s.Ref, bundle)
 		if err == nil {
-			err = s.ws.Git().Bundler.Receive(ctx, bundle)
+			err = sa.s.ws.Git().Bundler.Receive(ctx, bundle)
 		}
 		if err == nil {
 			r.Work = append(r.Work, work)
@@ -152,11 +153,11 @@ func (s *Session) collect(ctx context.Context, r subagentResult) error {
 			return fmt.Errorf("the work of the subagent %s was not collected: %w", r.Session, err)
 		}
 		r.Outcome, r.Detail = sessionlog.Fault.Outcome(), fmt.Sprintf("its work did not come back: %v", err)
-		s.Screen.Warn(text.Line(fmt.Sprintf("the work of a subagent did not come back (%v); %s", err, s.howToFork(r.Session))))
+		sa.s.Screen.Warn(text.Line(fmt.Sprintf("the work of a subagent did not come back (%v); %s", err, sa.howToFork(r.Session))))
 	}
 	r.Detail = text.Valid(text.Cut(r.Detail, 1500))
-	s.crew.auditGap = s.crew.auditGap || r.auditGap
-	return s.log.Append(r.SubagentEnd)
+	sa.auditGap = sa.auditGap || r.auditGap
+	return sa.s.log.Append(r.SubagentEnd)
 }
 
 // describeEnd words a child's end for its parent.
@@ -183,11 +184,11 @@ func describeEnd(end sessionlog.SubagentEnd) string {
 	return words
 }
 
-func (s *Session) unmerged(ctx context.Context) (names []string, _ error) {
-	if len(s.record.Subagents) == 0 || s.ws.Git() == nil {
+func (sa *subagents) unmerged(ctx context.Context) (names []string, _ error) {
+	if len(sa.s.record.Subagents) == 0 || sa.s.ws.Git() == nil {
 		return nil, nil
 	}
-	refs, err := s.ws.Git().Bundler.Unmerged(ctx)
+	refs, err := sa.s.ws.Git().Bundler.Unmerged(ctx)
 	for _, ref := range refs {
 		names = append(names, ref.Name)
 	}
@@ -195,20 +196,20 @@ func (s *Session) unmerged(ctx context.Context) (names []string, _ error) {
 }
 
 // warnOfUnmerged says where work is that goes with the root's workspace. A subagent passes such work up.
-func (s *Session) warnOfUnmerged(ctx context.Context) error {
-	if s.parent != nil {
+func (sa *subagents) warnOfUnmerged(ctx context.Context) error {
+	if sa.s.parent != nil {
 		return nil
 	}
-	refs, err := s.unmerged(ctx)
+	refs, err := sa.unmerged(ctx)
 	for _, ref := range refs {
 		id := strings.TrimSuffix(path.Base(ref), workspace.Unfinished)
-		s.Screen.Warn("the agent did not merge " + ref + "; " + s.howToFork(id))
+		sa.s.Screen.Warn("the agent did not merge " + ref + "; " + sa.howToFork(id))
 	}
 	return err
 }
 
-func (s *Session) howToFork(id string) string {
-	r, _ := history.Read(s.Relative(id)) // the fork reports a log that cannot be read
+func (sa *subagents) howToFork(id string) string {
+	r, _ := history.Read(sa.s.Relative(id)) // the fork reports a log that cannot be read
 	if r.Workspace != nil {
 		return "to see that work: chock workspace diff " + id
 	}

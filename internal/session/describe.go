@@ -13,10 +13,10 @@ import (
 	"chock/internal/sandbox/toolchain"
 )
 
-// describePlace is what the first request says of the project and the sandbox.
-func (s *Session) describePlace(ctx context.Context) *prompt.Place {
-	place := &prompt.Place{Branch: s.ws.Branch, Top: s.Project.Top(), Tests: stack.GuessAt(s.Project.Root).Usual}
-	names := namesNearRoot(s.Project.Files())
+// describe is what the first request says of the project and the sandbox.
+func (ds describer) describe(ctx context.Context) *prompt.Place {
+	place := &prompt.Place{Branch: ds.s.ws.Branch, Top: ds.s.Project.Top(), Tests: stack.GuessAt(ds.s.Project.Root).Usual}
+	names := namesNearRoot(ds.s.Project.Files())
 	var stacks []toolchain.Stack
 	for _, known := range toolchain.Stacks {
 		if shows(known, names) {
@@ -24,11 +24,11 @@ func (s *Session) describePlace(ctx context.Context) *prompt.Place {
 			place.Stacks = append(place.Stacks, known.Name)
 		}
 	}
-	place.Toolchains, place.Installed = s.toolchainVersions(ctx, stacks), s.Project.Installed()
+	place.Toolchains, place.Installed = ds.toolchainVersions(ctx, stacks), ds.s.Project.Installed()
 	if len(place.Installed) == 0 && (slices.Contains(place.Stacks, "Node") || slices.Contains(place.Stacks, "Python")) {
 		place.Installed = []string{"no node_modules or virtual environment"}
 	}
-	place.Open, place.Asks = s.openNetwork(), !s.gate.Closed(approval.Question{Action: policy.Connect + "com.example.443", Tool: "run_command"})
+	place.Open, place.Asks = ds.openNetwork(), !ds.s.gate.Closed(approval.Question{Action: policy.Connect + "com.example.443", Tool: "run_command"})
 	return place
 }
 
@@ -52,16 +52,16 @@ func shows(known toolchain.Stack, names []string) bool {
 }
 
 // openNetwork names the registries and hosts that commands reach without a question.
-func (s *Session) openNetwork() (open []string) {
+func (ds describer) openNetwork() (open []string) {
 	allows := func(action string) bool {
-		return s.gate.Decide(approval.Question{Action: action, Tool: "run_command"}).Decision == policy.Allow
+		return ds.s.gate.Decide(approval.Question{Action: action, Tool: "run_command"}).Decision == policy.Allow
 	}
 	for _, known := range toolchain.Stacks {
 		if known.Registry != "" && allows(known.Registry) {
 			open = append(open, known.Name+"'s packages")
 		}
 	}
-	for _, rule := range s.gate.Policy.Rules() {
+	for _, rule := range ds.s.gate.Policy.Rules() {
 		action := string(rule.Action)
 		if strings.HasPrefix(action, policy.Connect) && allows(action) && !slices.Contains(open, action) {
 			open = append(open, action)

@@ -40,7 +40,7 @@ func (c *conversation) offerOrExplain(ctx context.Context) error {
 
 // blockedSince returns errNotApplied if an apply later than the given one met an obstacle.
 func (c *conversation) blockedSince(earlier *sessionlog.WorkspaceApply) error {
-	if c.record.Applied == earlier || c.blocked == nil {
+	if c.record.Applied == earlier || c.applier.blocked == nil {
 		return nil
 	}
 	return fmt.Errorf("%w: it is at %s", errNotApplied, c.ws.Ref())

@@ -1,0 +1,86 @@
+package session
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"chock/internal/base/text"
+)
+
+// errNotApplied ends a run whose work is done and kept, but is not where the person wanted it.
+var errNotApplied = errors.New("the work is kept, but did not arrive")
+
+// backupLines names every ref that keeps uncommitted work which this session's applies replaced.
+func (ap *applier) backupLines() string {
+	refs, err := ap.s.Project.Backups(ap.s.ID)
+	switch {
+	case err != nil:
+		return "\nany uncommitted work that this replaced is listed by: git for-each-ref 'refs/chock-dirty/" + ap.s.ID + "*'"
+	case len(refs) == 0:
+		return ""
+	}
+	return "\nthe uncommitted work that was replaced is kept, in the shape of a stash, at:\n" + strings.Join(refs, "\n")
+}
+
+// allArrived checks, once nothing is left uncommitted, that the person has all of the work.
+func (ap *applier) allArrived(ctx context.Context) error {
+	extras, err := ap.s.ws.Extras(ctx, ap.s.record.Written)
+	switch {
+	case err != nil:
+		return err
+	case len(extras) > 0 && ap.s.parent != nil:
+		ap.s.Screen.Warn(text.Line(fmt.Sprintf("only commits come back, so %s keeps %s", ap.s.ws.Files(), text.Some(extras))))
+		return fmt.Errorf("%w, and only a commit comes back: %s", errUncommitted, text.Line(text.Some(extras)))
+	case ap.blocked != nil:
+		return fmt.Errorf("%w: %s", errNotApplied, text.Line(ap.blocked.Error()))
+	case len(extras) > 0:
+		return fmt.Errorf("some of %w: only commits come back, and the agent also made %s", errNotApplied, text.Line(text.Some(extras)))
+	}
+	return nil
+}
+
+// nothingLeft checks that removing the workspace would lose nothing. It looks
+// again after the question, because a person may have worked there meanwhile.
+func (ap *applier) nothingLeft(ctx context.Context) error {
+	if ap.s.ws.Git() == nil {
+		return nil
+	}
+	left, err := ap.s.ws.Leftovers(ctx)
+	if err != nil {
+		return err
+	}
+	if head, err := ap.s.ws.Git().Commits.Head(ctx); err != nil {
+		return err
+	} else if head != ap.offered {
+		left = append(left, "commits made after the question was asked")
+	}
+	if len(left) > 0 {
+		extras, _ := ap.s.ws.Extras(ctx, ap.s.record.Written) // the workspace is kept either way
+		return fmt.Errorf("%w, and only a commit comes back: %s", errUncommitted, text.Line(text.Some(append(left, extras...))))
+	}
+	if err := ap.allArrived(ctx); err != nil {
+		return err
+	}
+	return ap.s.subagents.warnOfUnmerged(ctx)
+}
+
+// overlayUnchanged returns errNotApplied if an overlay has work in it, since that never reaches the folder by itself.
+func (ap *applier) overlayUnchanged() error {
+	c, err := ap.s.ws.Overlay().Changes()
+	if err != nil {
+		return err
+	}
+	if c.Count() == 0 {
+		ap.s.Screen.Info("no files were changed")
+		return nil
+	}
+	names := slices.Concat(c.Written, c.Deleted)
+	for _, skipped := range c.Skipped {
+		names = append(names, skipped[0])
+	}
+	return fmt.Errorf("%w: the project is not in git, so the workspace has %s, and your own files are as they were: %s",
+		errNotApplied, text.Count(c.Count(), "change"), text.Line(text.Some(names)))
+}

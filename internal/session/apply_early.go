@@ -1,0 +1,72 @@
+package session
+
+import (
+	"context"
+	"fmt"
+
+	"chock/internal/policy"
+	"chock/internal/policy/approval"
+	"chock/internal/workspace"
+)
+
+// earlyDecision is an answer to workspace.apply that the agent asked for in this run.
+type earlyDecision struct {
+	head    string
+	refusal error
+}
+
+// offerNow asks about the commits so far, and on a yes stores them at the session's ref.
+func (ap *applier) offerNow(ctx context.Context, reason string) (string, error) {
+	head, err := ap.s.ws.Git().Commits.Head(ctx)
+	if err != nil {
+		return "", err
+	}
+	if head != "" && head == ap.decided.head {
+		return "These commits were approved already.", ap.decided.refusal
+	}
+	offer, err := ap.s.ws.Git().Commits.Offer(ctx, head, ap.s.record.Landed)
+	if offer == nil {
+		return "There is no new commit, so nobody was asked. Commit first.", err
+	}
+	defer offer.Close()
+	err = ap.s.ws.Git().Commits.CheckSecrets(offer)
+	if workspace.IsRefusal(err) {
+		return "", ap.s.gate.Refuse(approval.Question{Action: policy.WorkspaceApply}, err.Error()+"; rewrite your commits without it")
+	}
+	if err != nil {
+		return "", err
+	}
+	q := ap.question(offer)
+	q.Detail = append(q.Detail, "the agent asks before it has ended: "+reason, "a yes stores them at "+ap.s.ws.Ref()+" now, and no branch moves until the session ends")
+	ap.s.Screen.Show(q.Detail)
+	err = ap.s.gate.Permit(ctx, q)
+	if approval.IsRefusal(err) || err == nil {
+		ap.decided = earlyDecision{head, err}
+	}
+	if err != nil {
+		return "", err
+	}
+	if err := ap.s.ws.Git().Commits.Store(offer); err != nil {
+		return "", err
+	}
+	ap.approved = offer.Commits
+	stored := ap.storedEvent(offer)
+	stored.Reason = "the session goes on"
+	return fmt.Sprintf("Approved, and stored at %s. No branch has moved. Later commits are asked about when you end.", ap.s.ws.Ref()),
+		ap.s.log.Append(stored)
+}
+
+// permitApply asks only about what is still undecided.
+func (ap *applier) permitApply(ctx context.Context, offer *workspace.Offer) error {
+	q := ap.question(offer)
+	// A later promise still holds, as does a rule that denies it.
+	if offer.Head == ap.decided.head && ap.s.gate.Decide(q).Decision != policy.Deny {
+		return ap.decided.refusal
+	}
+	ap.s.Screen.Show(q.Detail)
+	err := ap.s.gate.Permit(ctx, q)
+	if err != nil && len(ap.approved) > 0 {
+		ap.s.Screen.Info("what was approved earlier stays at " + ap.s.ws.Ref() + "; to take it: git merge " + ap.s.ws.Ref())
+	}
+	return err
+}

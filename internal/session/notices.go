@@ -1,0 +1,85 @@
+package session
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"chock/internal/agent/prompt"
+	"chock/internal/base/text"
+	"chock/internal/session/history"
+	"chock/internal/sessionlog"
+	"chock/internal/workspace"
+)
+
+// notices holds what the agent is to be told at its next turn.
+type notices struct {
+	s *Session
+	// unseen looks for the user's files that the workspace lacks, while the first request is under way.
+	unseen *background[workspace.Unseen]
+	// waiting wait for the agent's next turn.
+	waiting []sessionlog.Notice
+}
+
+func (nt *notices) add(notice sessionlog.Notice) { nt.waiting = append(nt.waiting, notice) }
+
+func (nt *notices) take(ctx context.Context) ([]sessionlog.Notice, error) {
+	// A small project's answer is worth a moment; a large one's comes with the next turn.
+	if nt.s.Project.Large() {
+		nt.reportUnseen(0)
+	} else {
+		nt.reportUnseen(20 * time.Millisecond)
+	}
+	news := nt.waiting
+	for _, report := range nt.s.tools.Reports() {
+		news = append(news, prompt.Notice("background", report))
+	}
+	nt.waiting = nil
+	if err := nt.s.subagents.collectEnded(ctx); err != nil {
+		return nil, err
+	}
+	for _, end := range nt.s.record.Untold() {
+		news = append(news, prompt.Notice(history.SubagentNotice+end.Session, describeEnd(end)))
+	}
+	return news, nil
+}
+
+// reportUnseen tells person and agent of what the workspace lacks, once that is known.
+func (nt *notices) reportUnseen(patience time.Duration) {
+	if nt.unseen == nil {
+		return
+	}
+	ctx, cancel := context.WithTimeout(context.Background(), patience)
+	defer cancel()
+	u, err := nt.unseen.wait(ctx)
+	if errors.Is(err, context.DeadlineExceeded) {
+		return
+	}
+	nt.unseen = nil
+	if err != nil {
+		nt.s.Screen.Warn("could not look for uncommitted work: " + err.Error())
+	}
+	tell := func(kind, words string, paths []string) {
+		if !nt.s.NoNotices {
+			nt.waiting = append(nt.waiting, prompt.Notice(kind, words+text.Some(paths)+"."))
+		}
+	}
+	if len(u.Uncommitted) > 0 {
+		remedy := "start with --allow-dirty"
+		if nt.s.Interactive != nil {
+			remedy = "type /sync"
+		}
+		nt.s.Screen.Warn(fmt.Sprintf("the agent cannot see your uncommitted work (%s); %s to bring it in", text.Line(text.Some(u.Uncommitted)),
+			remedy))
+		tell("dirty", "The person has uncommitted work that your copy lacks and you cannot see: ", u.Uncommitted)
+	}
+	if len(u.Repositories) > 0 {
+		nt.s.Screen.Warn("the agent cannot see these, which are git repositories of their own: " + text.Line(text.Some(u.Repositories)))
+		tell("repositories", "The person has git repositories of their own at these paths, which your copy lacks. Put nothing there: ", u.Repositories)
+	}
+	if len(u.Ignored) > 0 {
+		nt.s.Screen.Warn(fmt.Sprintf("ignored paths are left out (%s); if the build needs one, name it in .worktreeinclude or under .workspace.binds", text.Line(text.Some(u.Ignored))))
+		tell("ignored", "Your copy lacks these ignored paths of the person's: ", u.Ignored)
+	}
+}
