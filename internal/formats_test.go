@@ -9,6 +9,7 @@ import (
 
 	"chock/internal/agent/memory"
 	"chock/internal/agent/skills"
+	"chock/internal/base/health"
 	"chock/internal/base/secret"
 	"chock/internal/chalk/fleet"
 	"chock/internal/chalk/lesson"
@@ -16,7 +17,6 @@ import (
 	"chock/internal/chalk/ticket"
 	"chock/internal/cli/chalk"
 	"chock/internal/cli/chock"
-	"chock/internal/cli/doctor"
 	"chock/internal/config"
 	"chock/internal/session/daemon"
 	"chock/internal/session/replay"
@@ -46,7 +46,7 @@ func TestPrintedKeysKeepTheirNames(t *testing.T) {
 		golden.Keys("chock sessions verify", "json", seal.Report{}),
 		golden.Keys("chock sessions replay", "json", replay.ReplayResult{}),
 		golden.Keys("chock skills", "json", skills.Item{}),
-		golden.Keys("chock doctor", "json", doctor.Check{}),
+		golden.Keys("chock doctor", "json", health.Check{}),
 		golden.Keys("chalk status", "json", ticket.Status{}),
 		golden.Keys("chalk dashboard", "json", reportcard.Card{}),
 	))

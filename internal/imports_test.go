@@ -28,13 +28,6 @@ var layers = [][]string{
 	{"base"},
 }
 
-// exceptions are the imports that go against the layers. The list may only shrink.
-var exceptions = []string{
-	"chalk/fleet imports ui/console",
-	"chalk/ticket imports cli/doctor",
-	"chalk/ticket imports ui/console",
-}
-
 const prefix = "chock/internal/"
 
 func areaOf(pkg string) string {
@@ -59,7 +52,6 @@ func goList(t *testing.T, args ...string) string {
 }
 
 func TestImportsPointDown(t *testing.T) {
-	var against []string
 	for line := range strings.Lines(goList(t, "-f", `{{if .GoFiles}}{{.ImportPath}} {{join .Imports " "}}{{end}}`, "./...")) {
 		paths := strings.Fields(line)
 		pkg := strings.TrimPrefix(paths[0], prefix)
@@ -72,14 +64,9 @@ func TestImportsPointDown(t *testing.T) {
 		for _, path := range paths[1:] {
 			imported, isOurs := strings.CutPrefix(path, prefix)
 			if isOurs && areaOf(imported) != areaOf(pkg) && layerOf(imported) <= layerOf(pkg) {
-				against = append(against, pkg+" imports "+imported)
+				t.Errorf("%s imports %s, which is not in a lower layer", pkg, imported)
 			}
 		}
-	}
-	slices.Sort(against)
-	if !slices.Equal(against, exceptions) {
-		t.Errorf("these imports go against the layers:\n%s\nthe exceptions are:\n%s",
-			strings.Join(against, "\n"), strings.Join(exceptions, "\n"))
 	}
 }
 

@@ -119,8 +119,8 @@ func (c *Checkout) CheckPush(ctx context.Context, p Push) error {
 	return nil
 }
 
-// Foresee runs one check of Push, by its name, as far as that can be done without the network.
-func (c *Checkout) Foresee(ctx context.Context, p Push, name string) (_ []Finding, err error) {
+// Predict runs one check of Push, by its name, as far as that can be done without the network.
+func (c *Checkout) Predict(ctx context.Context, p Push, name string) (_ []Finding, err error) {
 	out := &Outgoing{Push: p}
 	if out.Commits, err = c.Unpublished(p); err != nil {
 		return nil, err

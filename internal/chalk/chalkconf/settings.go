@@ -45,6 +45,7 @@ type Settings struct {
 	Budget, TicketBudget, WaitHours                           float64
 	MaxLoops, MaxRetries, MaxTurns, ReviewRounds, MaxParallel int
 	SpecCheck, Review, ReviewRequired, Distill, AutoRequest   bool
+	Subagents                                                 bool
 	Effort, ReviewEffort, CheapEffort                         string
 	Model, ReviewModel, CheapModel, Agent                     string
 	Rules, BaseBranch, Forge                                  string
@@ -61,26 +62,49 @@ type key struct {
 
 func (s *Settings) projectKeys() []key {
 	return []key{
-		{"TEST_CMD", "", anyText(&s.TestCmd)}, {"SETUP_CMD", "", anyText(&s.SetupCmd)},
-		{"TEST_REPORT", "", anyText(&s.TestReport)}, {"TEXTBOOK", Textbook, localPath(&s.Textbook)},
-		{"RUBRIC_TIMEOUT", "900", seconds(&s.RubricTimeout)}, {"AGENT_TIMEOUT", "1800", seconds(&s.AgentTimeout)}, {"WORKER_TIMEOUT", "60", seconds(&s.WorkerTimeout)},
-		{"BUDGET_USD", "1.00", dollars(&s.Budget)}, {"TICKET_BUDGET_USD", "", dollars(&s.TicketBudget)}, {"WAIT_HOURS", "0", hours(&s.WaitHours)},
-		{"MAX_LOOPS", "20", count(&s.MaxLoops, 1)}, {"MAX_RETRIES", "2", count(&s.MaxRetries, 0)}, {"MAX_TURNS", "200", count(&s.MaxTurns, 1)},
-		{"REVIEW_ROUNDS", "1", count(&s.ReviewRounds, 0)}, {"MAX_PARALLEL", "", count(&s.MaxParallel, 1)},
-		{"SPEC_CHECK", "true", flag(&s.SpecCheck)}, {"REVIEW", "true", flag(&s.Review)}, {"REVIEW_REQUIRED", "true", flag(&s.ReviewRequired)},
-		{"DISTILL", "true", flag(&s.Distill)}, {"AUTO_MR", "true", flag(&s.AutoRequest)},
-		{"MODEL", "", anyText(&s.Model)}, {"REVIEW_MODEL", "", anyText(&s.ReviewModel)}, {"CHEAP_MODEL", "", anyText(&s.CheapModel)},
-		{"EFFORT", "", effort(&s.Effort)}, {"REVIEW_EFFORT", "", effort(&s.ReviewEffort)}, {"CHEAP_EFFORT", "", effort(&s.CheapEffort)},
-		{"AGENT", "chock", oneOf(&s.Agent, "chock", Claude)}, {"FP_RULES", RulesShadow, oneOf(&s.Rules, RulesOff, RulesShadow, RulesOn)},
-		{"BASE_BRANCH", "", branch(&s.BaseBranch)}, {"FORGE", "", oneOf(&s.Forge, "github", "gitlab", "none")},
+		{"TEST_CMD", "", anyText(&s.TestCmd)},
+		{"SETUP_CMD", "", anyText(&s.SetupCmd)},
+		{"TEST_REPORT", "", anyText(&s.TestReport)},
+		{"TEXTBOOK", Textbook, localPath(&s.Textbook)},
+		{"RUBRIC_TIMEOUT", "900", seconds(&s.RubricTimeout)},
+		{"AGENT_TIMEOUT", "1800", seconds(&s.AgentTimeout)},
+		{"WORKER_TIMEOUT", "60", seconds(&s.WorkerTimeout)},
+		{"BUDGET_USD", "1.00", dollars(&s.Budget)},
+		{"TICKET_BUDGET_USD", "", dollars(&s.TicketBudget)},
+		{"WAIT_HOURS", "0", hours(&s.WaitHours)},
+		{"MAX_LOOPS", "20", count(&s.MaxLoops, 1)},
+		{"MAX_RETRIES", "2", count(&s.MaxRetries, 0)},
+		{"MAX_TURNS", "200", count(&s.MaxTurns, 1)},
+		{"REVIEW_ROUNDS", "1", count(&s.ReviewRounds, 0)},
+		{"MAX_PARALLEL", "", count(&s.MaxParallel, 1)},
+		{"SPEC_CHECK", "true", flag(&s.SpecCheck)},
+		{"REVIEW", "true", flag(&s.Review)},
+		{"REVIEW_REQUIRED", "true", flag(&s.ReviewRequired)},
+		{"DISTILL", "true", flag(&s.Distill)},
+		{"AUTO_MR", "true", flag(&s.AutoRequest)},
+		{"SUBAGENTS", "false", flag(&s.Subagents)},
+		{"MODEL", "", anyText(&s.Model)},
+		{"REVIEW_MODEL", "", anyText(&s.ReviewModel)},
+		{"CHEAP_MODEL", "", anyText(&s.CheapModel)},
+		{"EFFORT", "", effort(&s.Effort)},
+		{"REVIEW_EFFORT", "", effort(&s.ReviewEffort)},
+		{"CHEAP_EFFORT", "", effort(&s.CheapEffort)},
+		{"AGENT", "chock", oneOf(&s.Agent, "chock", Claude)},
+		{"FP_RULES", RulesShadow, oneOf(&s.Rules, RulesOff, RulesShadow, RulesOn)},
+		{"BASE_BRANCH", "", branch(&s.BaseBranch)},
+		{"FORGE", "", oneOf(&s.Forge, "github", "gitlab", "none")},
 	}
 }
 
 // privateKeys say where secrets and records go, which a cloned repository must not choose.
 func (s *Settings) privateKeys() []key {
 	return []key{
-		{"DB_URL", "", anyText(&s.DatabaseURL)}, {"TEMPORAL_ADDRESS", "", hostAndPort(&s.TemporalAddress)}, {"FLEET_REMOTE", "", anyText(&s.FleetRemote)},
-		{"FORGE_URL", "", address(&s.ForgeURL)}, {"NOTIFY_URL", "", address(&s.NotifyURL)}, {"EXTRA_CA_CERTS", "", anyText(&s.ExtraCACerts)},
+		{"DB_URL", "", anyText(&s.DatabaseURL)},
+		{"TEMPORAL_ADDRESS", "", hostAndPort(&s.TemporalAddress)},
+		{"FLEET_REMOTE", "", anyText(&s.FleetRemote)},
+		{"FORGE_URL", "", address(&s.ForgeURL)},
+		{"NOTIFY_URL", "", address(&s.NotifyURL)},
+		{"EXTRA_CA_CERTS", "", anyText(&s.ExtraCACerts)},
 	}
 }
 

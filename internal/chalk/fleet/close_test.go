@@ -24,13 +24,13 @@ func newFleet(t *testing.T) (*Fleet, *strings.Builder) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	epic, err := repo.HoldEpic("EPIC", chalkconf.Settings{}, nil)
+	epic, err := repo.LockEpic("EPIC", chalkconf.Settings{}, nil)
 	if err != nil {
 		t.Fatal(err)
 	}
-	t.Cleanup(epic.Release)
+	t.Cleanup(epic.Ticket.Release)
 	said := &strings.Builder{}
-	voice.Copy = said
+	voice.CopyTo(said)
 	return &Fleet{Epic: epic}, said
 }
 
@@ -56,7 +56,7 @@ func TestAFleetExitsZeroOnlyIfEveryTicketIsDone(t *testing.T) {
 		"detained, and failing": {Board{ended("B", ticket.Detained), ended("C", ticket.Failed)}, ticket.ExitDetention, ticket.Detained},
 	} {
 		code := f.Close(c.board, nil)
-		stored, err := f.EpicFolder("EPIC").Load()
+		stored, err := f.Epic.Ticket.Repo.EpicFolder("EPIC").Load()
 		if err != nil || code != c.code || stored.Phase != c.phase {
 			t.Errorf("%s: exit %d, phase %s, %v", name, code, stored.Phase, err)
 		}
@@ -65,8 +65,8 @@ func TestAFleetExitsZeroOnlyIfEveryTicketIsDone(t *testing.T) {
 
 func TestAFleetNamesTheRunFilesThatItCannotUse(t *testing.T) {
 	f, said := newFleet(t)
-	epicState := f.Path("state.json")
-	ticketState := string(f.Folder("A")) + "/state.json"
+	epicState := f.Epic.Path("state.json")
+	ticketState := string(f.Epic.Ticket.Repo.Folder("A")) + "/state.json"
 	for _, path := range []string{epicState, ticketState} {
 		if err := os.MkdirAll(path+"/in the way", 0o700); err != nil {
 			t.Fatal(err)

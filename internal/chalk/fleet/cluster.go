@@ -15,14 +15,13 @@ import (
 	"chock/internal/base/text"
 	"chock/internal/chalk/chalkconf"
 	"chock/internal/chalk/ticket"
-	"chock/internal/ui/console"
 )
 
 // Cluster is the Temporal service, as one repository uses it.
 type Cluster struct {
 	client   client.Client
 	settings chalkconf.Settings
-	voice    *console.Console
+	voice    ticket.Output
 	// queue is the same in every clone.
 	queue string
 }
@@ -40,8 +39,8 @@ func Dial(ctx context.Context, repo *ticket.Repo, s chalkconf.Settings) (*Cluste
 	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
 	options.HostPort = s.TemporalAddress
-	options.Logger = &complaints{warn: repo.Voice.Warn}
-	c := &Cluster{settings: s, voice: repo.Voice, queue: "chalk-" + git.Short(root)}
+	options.Logger = &logger{warn: repo.Out.Warn}
+	c := &Cluster{settings: s, voice: repo.Out, queue: "chalk-" + git.Short(root)}
 	if c.client, err = client.DialContext(ctx, options); err != nil {
 		return nil, ticket.NotReady{Err: fmt.Errorf("no Temporal service answers at %s (%s); start one with `temporal server start-dev`, or unset CHALK_TEMPORAL_ADDRESS to run on this machine",
 			s.TemporalAddress, text.Flat(err.Error(), 300))}
@@ -68,7 +67,7 @@ func (c *Cluster) Resume(ctx context.Context, epic ticket.Name, posted ticket.Po
 	} else if err != nil {
 		return nil, ticket.NotReady{Err: fmt.Errorf("the Temporal service did not say how the epic stands: %w", err)}
 	}
-	charter := Charter{Epic: epic, Posted: posted.Commit, Board: NewBoard(plan), Most: c.settings.MaxParallel, Silence: c.settings.WorkerTimeout}
+	charter := EpicInput{Epic: epic, Posted: posted.Commit, Board: NewBoard(plan), Most: c.settings.MaxParallel, Silence: c.settings.WorkerTimeout}
 	run, err := c.client.SignalWithStartWorkflow(ctx, c.workflowOf(epic), resumeSignal, charter, client.StartWorkflowOptions{TaskQueue: c.queue}, workflowName)
 	if err != nil {
 		return nil, ticket.NotReady{Err: fmt.Errorf("the Temporal service did not take the epic: %w", err)}
@@ -97,18 +96,18 @@ func (c *Cluster) warnOfNoWorkers(ctx context.Context) {
 	}
 }
 
-// complaints passes on the library's warnings, each at most once a minute.
-type complaints struct {
+// logger passes on the library's warnings, each at most once a minute.
+type logger struct {
 	warn func(string)
 	said sync.Map
 }
 
-func (*complaints) Debug(string, ...any) {}
-func (*complaints) Info(string, ...any)  {}
+func (*logger) Debug(string, ...any) {}
+func (*logger) Info(string, ...any)  {}
 
-func (c *complaints) Error(words string, pairs ...any) { c.Warn(words, pairs...) }
+func (c *logger) Error(words string, pairs ...any) { c.Warn(words, pairs...) }
 
-func (c *complaints) Warn(words string, pairs ...any) {
+func (c *logger) Warn(words string, pairs ...any) {
 	if last, ok := c.said.Load(words); ok && time.Since(last.(time.Time)) < time.Minute || words == "Activity error." { // the worker words those itself
 		return
 	}

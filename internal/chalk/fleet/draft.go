@@ -25,7 +25,7 @@ func Draft(ctx context.Context, e *ticket.Epic, base ticket.Base, brief string) 
 		"checkpoints":{"type":"array","items":{"type":"string"}},
 		"after":{"type":"array","items":{"type":"string"},"description":"The tickets whose work it needs"}
 	},"required":["ticket","title","context","checkpoints"]}}},"required":["workstreams"]}`, &p)
-	task := fmt.Sprintf("Plan the epic %s. Name its tickets %[1]s-1, %[1]s-2 and so on, unless the description names them.\n\n%s", e.Ticket, prompt.Quote("epic", brief))
+	task := fmt.Sprintf("Plan the epic %s. Name its tickets %[1]s-1, %[1]s-2 and so on, unless the description names them.\n\n%s", e.Ticket.State.Ticket, prompt.Quote("epic", brief))
 	err := e.Consult(ctx, base, draftRole, task, report)
 	return p, err
 }

@@ -12,8 +12,8 @@ import (
 func TestTemporalNamesAndKeysStayTheSame(t *testing.T) {
 	golden.Check(t, "temporal", slices.Concat(
 		[]string{workflowName, activityName, boardQuery, resumeSignal},
-		golden.Keys("workflow input", "json", Charter{}),
-		golden.Keys("activity input", "json", Errand{}),
+		golden.Keys("workflow input", "json", EpicInput{}),
+		golden.Keys("activity input", "json", TicketInput{}),
 		golden.Keys("activity result", "json", ticket.Outcome{}),
 		golden.Keys("board", "json", Board{}),
 	))

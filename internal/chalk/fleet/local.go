@@ -13,7 +13,7 @@ import (
 
 // Fleet is one run of an epic.
 type Fleet struct {
-	*ticket.Epic
+	Epic     *ticket.Epic
 	Settings chalkconf.Settings
 	Plan     Plan
 	Base     ticket.Base
@@ -34,7 +34,7 @@ func (f *Fleet) RunHere(ctx context.Context) (Board, error) {
 	board := NewBoard(f.Plan)
 	endings := make(chan ending)
 	slots := Slots(f.Settings)
-	f.Voice.Info(fmt.Sprintf("running on this machine, %d at a time (CHALK_MAX_PARALLEL); `chalk logs TICKET -f` follows one", slots))
+	f.Epic.Ticket.Repo.Out.Info(fmt.Sprintf("running on this machine, %d at a time (CHALK_MAX_PARALLEL); `chalk logs TICKET -f` follows one", slots))
 	look := time.NewTicker(time.Second)
 	left := map[ticket.Name]ticket.Phase{}
 	defer look.Stop()
@@ -52,7 +52,7 @@ func (f *Fleet) RunHere(ctx context.Context) (Board, error) {
 		case e := <-endings:
 			board.End(e.name, e.outcome)
 			f.tell(e.name, e.outcome)
-			if s, err := f.Folder(e.name).Load(); err == nil {
+			if s, err := f.Epic.Ticket.Repo.Folder(e.name).Load(); err == nil {
 				left[e.name] = s.Phase
 			}
 		case <-look.C:
@@ -62,12 +62,12 @@ func (f *Fleet) RunHere(ctx context.Context) (Board, error) {
 
 func (f *Fleet) serve(ctx context.Context, start Start) ticket.Outcome {
 	w, _ := f.Plan.Find(start.Ticket)
-	outcome, err := f.Serve(ctx, w.Order(f.Ticket, f.Base, start.After), func() { f.Voice.Info(string(w.Ticket) + " started") })
+	outcome, err := f.Epic.Ticket.Repo.Serve(ctx, w.Order(f.Epic.Ticket.State.Ticket, f.Base, start.After), func() { f.Epic.Ticket.Repo.Out.Info(string(w.Ticket) + " started") })
 	if outcome.Phase == "" {
 		return ticket.Failure(err)
 	}
 	if err != nil && ctx.Err() == nil {
-		f.Voice.Warn(fmt.Sprintf("%s: %v", w.Ticket, err))
+		f.Epic.Ticket.Repo.Out.Warn(fmt.Sprintf("%s: %v", w.Ticket, err))
 	}
 	return outcome
 }
@@ -78,7 +78,7 @@ func (f *Fleet) notice(board Board, left map[ticket.Name]ticket.Phase) {
 		if c.Stage != Ended || c.Done() {
 			continue
 		}
-		if s, err := f.Folder(c.Ticket).Load(); err == nil && s.Phase != left[c.Ticket] && (s.Phase == ticket.Running || s.Finished()) {
+		if s, err := f.Epic.Ticket.Repo.Folder(c.Ticket).Load(); err == nil && s.Phase != left[c.Ticket] && (s.Phase == ticket.Running || s.Finished()) {
 			board.Retry(c.Ticket)
 		}
 	}

@@ -179,8 +179,8 @@ func (w Workstream) Spec(epic ticket.Name) string {
 }
 
 // Order is the workstream as a ticket is asked for.
-func (w Workstream) Order(epic ticket.Name, base ticket.Base, after []ticket.Prior) ticket.Order {
-	return ticket.Order{Epic: epic, Ticket: w.Ticket, Title: text.Flat(w.Title, 200), Spec: w.Spec(epic), Base: base, After: after}
+func (w Workstream) Order(epic ticket.Name, base ticket.Base, after []ticket.Prior) ticket.Assignment {
+	return ticket.Assignment{Epic: epic, Ticket: w.Ticket, Title: text.Flat(w.Title, 200), Spec: w.Spec(epic), Base: base, After: after}
 }
 
 // Find returns a ticket's workstream.

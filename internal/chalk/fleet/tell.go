@@ -54,7 +54,7 @@ func (f *Fleet) tell(name ticket.Name, o ticket.Outcome) {
 	}
 	if f.told[name] != o {
 		f.told[name] = o
-		f.Voice.Info(Describe(name, o))
+		f.Epic.Ticket.Repo.Out.Info(Describe(name, o))
 	}
 }
 
@@ -83,16 +83,16 @@ func (f *Fleet) Close(board Board, err error) int {
 		}
 	}
 	for _, line := range waiting {
-		f.Voice.Info(line)
+		f.Epic.Ticket.Repo.Out.Info(line)
 	}
-	f.Voice.Alert(fmt.Sprintf("%d of %s done: %s, cost %s", done, text.Count(len(board), "ticket"), text.Count(loops, "loop"), spent.CostText()))
+	f.Epic.Ticket.Repo.Out.Alert(fmt.Sprintf("%d of %s done: %s, cost %s", done, text.Count(len(board), "ticket"), text.Count(loops, "loop"), spent.CostText()))
 	var phase ticket.Phase
 	var code int
 	var next string
-	again := fmt.Sprintf("`chalk fleet %s` goes on", f.Ticket)
+	again := fmt.Sprintf("`chalk fleet %s` goes on", f.Epic.Ticket.State.Ticket)
 	switch {
 	case err != nil:
-		f.Voice.Alert(err.Error())
+		f.Epic.Ticket.Repo.Out.Alert(err.Error())
 		phase = ticket.Stopped
 		code = ticket.ExitCode(err)
 		next = again
@@ -109,7 +109,7 @@ func (f *Fleet) Close(board Board, err error) int {
 		code = ticket.ExitFailed
 		next = "mend that, and " + again
 	case done == 0 || done < len(board): // a stop came before these tickets began
-		f.Voice.Alert("the fleet ended with tickets that it did not run")
+		f.Epic.Ticket.Repo.Out.Alert("the fleet ended with tickets that it did not run")
 		phase = ticket.Stopped
 		code = ticket.ExitFailed
 		next = again
@@ -118,26 +118,26 @@ func (f *Fleet) Close(board Board, err error) int {
 		code = 0
 		next = "`chalk dashboard` shows the report card"
 	}
-	if err := f.Mark(phase); err != nil {
-		f.Voice.Alert("the fleet's run files cannot be written: " + err.Error())
-		f.Voice.Alert("next: mend that, and " + again)
+	if err := f.Epic.Mark(phase); err != nil {
+		f.Epic.Ticket.Repo.Out.Alert("the fleet's run files cannot be written: " + err.Error())
+		f.Epic.Ticket.Repo.Out.Alert("next: mend that, and " + again)
 		return cmp.Or(code, ticket.ExitFailed)
 	}
-	f.Voice.Alert("next: " + next)
+	f.Epic.Ticket.Repo.Out.Alert("next: " + next)
 	return code
 }
 
 // advise repeats what holds a ticket, since that line may be hours back.
 func (f *Fleet) advise(c Cell) {
-	f.Voice.Alert(Describe(c.Ticket, *c.Outcome))
-	s, err := f.Status(c.Ticket)
+	f.Epic.Ticket.Repo.Out.Alert(Describe(c.Ticket, *c.Outcome))
+	s, err := f.Epic.Ticket.Repo.Status(c.Ticket)
 	switch {
 	case err != nil:
-		f.Voice.Warn(fmt.Sprintf("the next step for %s is not known: %v", c.Ticket, err))
+		f.Epic.Ticket.Repo.Out.Warn(fmt.Sprintf("the next step for %s is not known: %v", c.Ticket, err))
 	case s.DetentionBranch != "":
-		f.Voice.Info(fmt.Sprintf("%s next: %s", c.Ticket, s.Next))
-		f.Voice.Paste(ticket.ToOfficeHours(s.Worktree, s.DetentionBranch)...)
+		f.Epic.Ticket.Repo.Out.Info(fmt.Sprintf("%s next: %s", c.Ticket, s.Next))
+		f.Epic.Ticket.Repo.Out.Paste(ticket.ToOfficeHours(s.Worktree, s.DetentionBranch)...)
 	case s.Worktree != "":
-		f.Voice.Paste("cd " + text.ShellWord(s.Worktree) + " && chalk run   # once that is mended")
+		f.Epic.Ticket.Repo.Out.Paste("cd " + text.ShellWord(s.Worktree) + " && chalk run   # once that is mended")
 	}
 }

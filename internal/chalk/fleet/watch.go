@@ -15,15 +15,15 @@ import (
 
 // Hand gives the epic to the workers.
 func (f *Fleet) Hand(ctx context.Context, c *Cluster) (client.WorkflowRun, error) {
-	posted, err := f.Post(ctx, f.Settings, f.Ticket, f.Plan.JSON(), f.Base)
+	posted, err := f.Epic.Ticket.Repo.Post(ctx, f.Settings, f.Epic.Ticket.State.Ticket, f.Plan.JSON(), f.Base)
 	if err != nil {
 		return nil, err
 	}
-	run, err := c.Resume(ctx, f.Ticket, posted)
+	run, err := c.Resume(ctx, f.Epic.Ticket.State.Ticket, posted)
 	if err != nil {
 		return nil, err
 	}
-	f.Voice.Info(fmt.Sprintf("handed to the workers, as the workflow %s; it goes on without this command, until `chalk stop %s`", run.GetID(), f.Ticket))
+	f.Epic.Ticket.Repo.Out.Info(fmt.Sprintf("handed to the workers, as the workflow %s; it goes on without this command, until `chalk stop %s`", run.GetID(), f.Epic.Ticket.State.Ticket))
 	c.warnOfNoWorkers(ctx)
 	return run, nil
 }
@@ -72,8 +72,8 @@ func (f *Fleet) collect(ctx context.Context, board Board) {
 			continue
 		}
 		if c.Outcome.Phase != ticket.Merged {
-			if err := f.Collect(ctx, c.Ticket); err != nil {
-				f.Voice.Warn(fmt.Sprintf("%s was not brought here: %v", c.Ticket, err))
+			if err := f.Epic.Ticket.Repo.Collect(ctx, c.Ticket); err != nil {
+				f.Epic.Ticket.Repo.Out.Warn(fmt.Sprintf("%s was not brought here: %v", c.Ticket, err))
 			}
 		}
 		f.tell(c.Ticket, *c.Outcome)
@@ -92,9 +92,9 @@ func (f *Fleet) tellStarts(ctx context.Context, c *Cluster, run client.WorkflowR
 		}
 		attempts[name] = a.GetAttempt()
 		if a.GetAttempt() == 1 {
-			f.Voice.Info(fmt.Sprintf("%s started on %s", name, a.GetLastWorkerIdentity()))
+			f.Epic.Ticket.Repo.Out.Info(fmt.Sprintf("%s started on %s", name, a.GetLastWorkerIdentity()))
 		} else {
-			f.Voice.Info(fmt.Sprintf("%s resumed on %s, after: %s", name, a.GetLastWorkerIdentity(), text.Flat(a.GetLastFailure().GetMessage(), 300)))
+			f.Epic.Ticket.Repo.Out.Info(fmt.Sprintf("%s resumed on %s, after: %s", name, a.GetLastWorkerIdentity(), text.Flat(a.GetLastFailure().GetMessage(), 300)))
 		}
 	}
 }

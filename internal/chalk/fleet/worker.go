@@ -16,8 +16,8 @@ import (
 	"chock/internal/chalk/ticket"
 )
 
-// hand is one worker.
-type hand struct {
+// runner is one worker.
+type runner struct {
 	*Cluster
 	repo *ticket.Repo
 	// life ends when the worker is told to stop.
@@ -37,23 +37,23 @@ func (c *Cluster) Work(ctx context.Context, repo *ticket.Repo) error {
 		OnFatalError: func(err error) { fatal <- err },
 	})
 	w.RegisterWorkflowWithOptions(runEpic, workflow.RegisterOptions{Name: workflowName})
-	w.RegisterActivityWithOptions((&hand{c, repo, ctx}).serve, activity.RegisterOptions{Name: activityName})
+	w.RegisterActivityWithOptions((&runner{c, repo, ctx}).serve, activity.RegisterOptions{Name: activityName})
 	if err := w.Start(); err != nil {
 		return ticket.NotReady{Err: fmt.Errorf("the worker cannot start: %w", err)}
 	}
 	defer w.Stop()
-	repo.Voice.Info(fmt.Sprintf("worker %s takes the tickets of %s, %d at a time (CHALK_MAX_PARALLEL)", name, repo.Identity().Name, slots))
+	repo.Out.Info(fmt.Sprintf("worker %s takes the tickets of %s, %d at a time (CHALK_MAX_PARALLEL)", name, repo.Identity().Name, slots))
 	select {
 	case err := <-fatal:
 		return fmt.Errorf("the Temporal service turned the worker away: %w", err)
 	case <-ctx.Done():
-		repo.Voice.Info("stopping; the tickets go on elsewhere, from their last passing loops")
+		repo.Out.Info("stopping; the tickets go on elsewhere, from their last passing loops")
 		return context.Cause(ctx)
 	}
 }
 
 // serve returns an error only if another attempt, on any worker, may do better.
-func (h *hand) serve(ctx context.Context, e Errand) (ticket.Outcome, error) {
+func (h *runner) serve(ctx context.Context, e TicketInput) (ticket.Outcome, error) {
 	beat := time.NewTicker(max(min(activity.GetInfo(ctx).HeartbeatTimeout/4, 5*time.Second), 100*time.Millisecond))
 	defer beat.Stop()
 	served := make(chan struct{})
@@ -78,14 +78,14 @@ func (h *hand) serve(ctx context.Context, e Errand) (ticket.Outcome, error) {
 		err = nil
 	}
 	if err != nil {
-		h.repo.Voice.Info(fmt.Sprintf("%s was given up: %s", e.Ticket, text.Flat(err.Error(), 600)))
+		h.repo.Out.Info(fmt.Sprintf("%s was given up: %s", e.Ticket, text.Flat(err.Error(), 600)))
 		return outcome, cmp.Or(ctx.Err(), err)
 	}
-	h.repo.Voice.Info(Describe(e.Ticket, outcome))
+	h.repo.Out.Info(Describe(e.Ticket, outcome))
 	return outcome, nil
 }
 
-func (h *hand) run(ctx context.Context, e Errand) (none ticket.Outcome, _ error) {
+func (h *runner) run(ctx context.Context, e TicketInput) (none ticket.Outcome, _ error) {
 	_, badEpic := ticket.ParseName(string(e.Epic))
 	commits := e.Posted
 	for _, prior := range e.After {
@@ -113,8 +113,8 @@ func (h *hand) run(ctx context.Context, e Errand) (none ticket.Outcome, _ error)
 	order.Shared = true
 	defer func() {
 		if err := h.repo.Vacate(w.Ticket); err != nil {
-			h.repo.Voice.Warn(err.Error())
+			h.repo.Out.Warn(err.Error())
 		}
 	}()
-	return h.repo.Serve(ctx, order, func() { h.repo.Voice.Info(fmt.Sprintf("%s started, of %s", w.Ticket, e.Epic)) })
+	return h.repo.Serve(ctx, order, func() { h.repo.Out.Info(fmt.Sprintf("%s started, of %s", w.Ticket, e.Epic)) })
 }

@@ -20,8 +20,8 @@ const (
 	boardQuery   = "board"
 )
 
-// Charter is what the workflow is given. It holds names and commits; the plan's text stays in git.
-type Charter struct {
+// EpicInput is what the workflow is given. It holds names and commits; the plan's text stays in git.
+type EpicInput struct {
 	Epic ticket.Name `json:"epic"`
 	// Posted is the commit that has the plan.
 	Posted string `json:"posted"`
@@ -32,8 +32,8 @@ type Charter struct {
 	Silence time.Duration `json:"silence"`
 }
 
-// Errand is what a worker is given.
-type Errand struct {
+// TicketInput is what a worker is given.
+type TicketInput struct {
 	Epic   ticket.Name `json:"epic"`
 	Posted string      `json:"posted"`
 	Start
@@ -47,11 +47,11 @@ func runEpic(ctx workflow.Context) (board Board, _ error) {
 	if err := workflow.SetQueryHandler(ctx, boardQuery, func() (Board, error) { return board, nil }); err != nil {
 		return nil, err
 	}
-	var charter Charter
+	var charter EpicInput
 	resumes := workflow.GetSignalChannel(ctx, resumeSignal)
 	events := workflow.NewSelector(ctx)
 	events.AddReceive(resumes, func(workflow.ReceiveChannel, bool) {
-		charter = Charter{}
+		charter = EpicInput{}
 		resumes.Receive(ctx, &charter)
 		board = board.Replan(charter.Board)
 	})
@@ -67,12 +67,12 @@ func runEpic(ctx workflow.Context) (board Board, _ error) {
 	}
 }
 
-func (c Charter) send(ctx workflow.Context, start Start) workflow.Future {
+func (c EpicInput) send(ctx workflow.Context, start Start) workflow.Future {
 	return workflow.ExecuteActivity(workflow.WithActivityOptions(ctx, workflow.ActivityOptions{
 		ActivityID: string(start.Ticket), HeartbeatTimeout: c.Silence, WaitForCancellation: true, DisableEagerExecution: true,
 		StartToCloseTimeout: 2 * 365 * 24 * time.Hour, // a ticket has its own bounds
 		RetryPolicy:         &temporal.RetryPolicy{MaximumAttempts: mostAttempts, MaximumInterval: 5 * time.Minute},
-	}), activityName, Errand{c.Epic, c.Posted, start})
+	}), activityName, TicketInput{c.Epic, c.Posted, start})
 }
 
 func outcomeOf(ctx workflow.Context, ended workflow.Future) (o ticket.Outcome) {

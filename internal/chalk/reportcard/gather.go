@@ -115,10 +115,15 @@ func (e *Evidence) checkLogs(store sessionlog.Store) {
 			}
 			continue
 		}
-		if one.Head != "" && (summary.Usage != one.Usage || math.Abs(summary.Cost-one.Cost) > 1e-9) {
+		totals := summary.Totals
+		if !sameSpend(totals, one.Totals) { // the record includes subagents, whose logs take longer to read
+			totals = refs[at].Tree().Total
+		}
+		if one.Head != "" && !sameSpend(totals, one.Totals) {
 			differ = append(differ, one.ID)
 		}
-		e.Entries[i].Totals, e.Checked = summary.Totals, e.Checked+1
+		e.Entries[i].Totals = totals
+		e.Checked++
 	}
 	if len(lost) > 0 {
 		e.Gaps = append(e.Gaps, fmt.Sprintf("Records are missing for %s on workers that died, so that spend is not counted: %s.", text.Count(len(lost), "session"), text.Some(lost)))
@@ -126,4 +131,8 @@ func (e *Evidence) checkLogs(store sessionlog.Store) {
 	if len(differ) > 0 {
 		e.Gaps = append(e.Gaps, fmt.Sprintf("The record and the log disagree for %s, and the log is counted; `chock sessions verify` checks one: %s.", text.Count(len(differ), "session"), text.Some(differ)))
 	}
+}
+
+func sameSpend(a, b sessionlog.Totals) bool {
+	return a.Usage == b.Usage && math.Abs(a.Cost-b.Cost) <= 1e-9
 }

@@ -13,11 +13,11 @@ import (
 )
 
 // chooseModels finds the agent of each kind of session, before anything is spent.
-func (t *Held) chooseModels(ctx context.Context) error {
+func (t *LockedTicket) chooseModels(ctx context.Context) error {
 	if t.models != nil {
 		return nil
 	}
-	operator, err := config.LoadOperator(t.Dirs)
+	operator, err := config.LoadOperator(t.Repo.Dirs)
 	if err != nil {
 		return notReady(err)
 	}
@@ -32,13 +32,13 @@ func (t *Held) chooseModels(ctx context.Context) error {
 	return notReady(err)
 }
 
-func (t *Held) ownAgents(ctx context.Context, operator config.Operator) (worker, reviewer, cheap workbench.Agent, err error) {
+func (t *LockedTicket) ownAgents(ctx context.Context, operator config.Operator) (worker, reviewer, cheap workbench.Agent, err error) {
 	s := t.settings
-	if worker.Model, err = t.Models(ctx, operator, provider.Choice{Model: s.Model, Reasoning: config.Effort(s.Effort)}); err != nil {
+	if worker.Model, err = t.Repo.Models(ctx, operator, provider.Choice{Model: s.Model, Reasoning: config.Effort(s.Effort)}); err != nil {
 		return worker, worker, worker, err
 	}
 	or := func(c provider.Choice) workbench.Agent {
-		if m, err := t.Models(ctx, operator, c); err == nil {
+		if m, err := t.Repo.Models(ctx, operator, c); err == nil {
 			return workbench.Agent{Model: m}
 		}
 		return worker // the provider has no usual model
@@ -48,8 +48,8 @@ func (t *Held) ownAgents(ctx context.Context, operator config.Operator) (worker,
 	return worker, reviewer, cheap, nil
 }
 
-func (t *Held) claudeAgents(_ context.Context, operator config.Operator) (worker, reviewer, cheap workbench.Agent, _ error) {
-	cli, err := claudecode.Find(operator, t.Dirs)
+func (t *LockedTicket) claudeAgents(_ context.Context, operator config.Operator) (worker, reviewer, cheap workbench.Agent, _ error) {
+	cli, err := claudecode.Find(operator, t.Repo.Dirs)
 	s := t.settings
 	worker.Claude = cli.With(s.Model, s.Effort)
 	reviewer.Claude = cli.With(s.ReviewModel, s.ReviewEffort)

@@ -11,8 +11,8 @@ import (
 )
 
 // capture stores the agent's files, and keeps and names the work that a commit of them will not hold.
-func (t *Held) capture(ctx context.Context) (workspace.Capture, error) {
-	work, err := t.desk.Capture(ctx)
+func (t *LockedTicket) capture(ctx context.Context) (workspace.Capture, error) {
+	work, err := t.bench.Capture(ctx)
 	if err != nil {
 		return work, err
 	}
@@ -20,12 +20,12 @@ func (t *Held) capture(ctx context.Context) (workspace.Capture, error) {
 		t.screen.Warn("the agent's tags, stashes and other branches are kept at " + text.Line(strings.Join(work.Kept, ", ")))
 	}
 	// After an attempt, its session is the last one that was no reader's.
-	for _, s := range slices.Backward(t.Sessions) {
+	for _, s := range slices.Backward(t.State.Sessions) {
 		if s.Kind != Loop && s.Kind != Fix {
 			continue
 		}
 		dir := t.folder.path("ignored-" + s.ID)
-		copied, err := t.desk.CopyOut(t.logOf(s.ID), work.Tree, dir)
+		copied, err := t.bench.CopyOut(t.Repo.logOf(s.ID), work.Tree, dir)
 		if len(copied) > 0 {
 			t.screen.Warn(text.Line(fmt.Sprintf("the agent wrote files that git ignores (%s); they are kept in %s/files", text.Some(copied), dir)))
 		}
@@ -35,8 +35,8 @@ func (t *Held) capture(ctx context.Context) (workspace.Capture, error) {
 }
 
 // commitWork commits a capture on top of the tip. The desk keeps the commit until a branch has it.
-func (t *Held) commitWork(work workspace.Capture, subject, body string) (string, error) {
-	return t.desk.Keep(func() (string, error) {
-		return t.commit(work.Tree, t.Tip, fmt.Sprintf("%s: %s", t.Ticket, subject), body)
+func (t *LockedTicket) commitWork(work workspace.Capture, subject, body string) (string, error) {
+	return t.bench.Keep(func() (string, error) {
+		return t.Repo.commit(work.Tree, t.State.Tip, fmt.Sprintf("%s: %s", t.State.Ticket, subject), body)
 	})
 }

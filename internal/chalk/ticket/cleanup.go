@@ -95,7 +95,7 @@ func (s *Sweep) isSafe(b sweptBranch) (bool, error) {
 }
 
 func (s *Sweep) tellKept(b sweptBranch, why checkout.Obstacle) {
-	s.repo.Voice.Info(text.Line(fmt.Sprintf("kept %s: %s", cmp.Or(b.worktree, b.name), why)))
+	s.repo.Out.Info(text.Line(fmt.Sprintf("kept %s: %s", cmp.Or(b.worktree, b.name), why)))
 }
 
 // Unsafe lists the branches that are detentions, or neither merged nor pushed.
@@ -112,11 +112,11 @@ func (s *Sweep) Unsafe() (names []string) {
 func (s *Sweep) Do(ctx context.Context, all bool) (err error) {
 	r := s.repo
 	if unsafe := s.Unsafe(); !all && len(unsafe) > 0 {
-		r.Voice.Info("kept the unmerged and detention branches, which --all deletes: " + text.Some(unsafe))
+		r.Out.Info("kept the unmerged and detention branches, which --all deletes: " + text.Some(unsafe))
 	}
 	doomed := slices.DeleteFunc(slices.Clone(s.branches), func(b sweptBranch) bool { return !all && !b.safe && b.worktree == "" })
 	if len(doomed) == 0 {
-		r.Voice.Info("there is nothing to clean up")
+		r.Out.Info("there is nothing to clean up")
 	}
 	for _, b := range doomed {
 		if ctx.Err() != nil {
@@ -159,7 +159,7 @@ func (s *Sweep) remove(ctx context.Context, b sweptBranch, all bool) error {
 		if len(caches) > 0 {
 			removed += ", with its ignored caches: " + strings.Join(caches, ", ")
 		}
-		r.Voice.Info(text.Line(removed))
+		r.Out.Info(text.Line(removed))
 	}
 	if !b.safe && !all {
 		return nil
@@ -168,9 +168,9 @@ func (s *Sweep) remove(ctx context.Context, b sweptBranch, all bool) error {
 	if err != nil {
 		return err
 	}
-	r.Voice.Info(fmt.Sprintf("deleted %s, which was at %s; %s has its commits", b.name, git.Short(b.commit), keptAt))
+	r.Out.Info(fmt.Sprintf("deleted %s, which was at %s; %s has its commits", b.name, git.Short(b.commit), keptAt))
 	if strings.HasPrefix(keptAt, checkout.DeletedPrefix) {
-		r.Voice.Info("to drop them for good: git update-ref -d " + keptAt)
+		r.Out.Info("to drop them for good: git update-ref -d " + keptAt)
 	}
 	return nil
 }
@@ -201,7 +201,7 @@ func (s *Sweep) unchanged(b sweptBranch) error {
 // closeSwept brings the run files in line with the branches that are left.
 func (r *Repo) closeSwept() (err error) {
 	for _, name := range r.Names() {
-		t, holdErr := r.hold(name, nil, 0)
+		t, holdErr := r.lock(name, nil, 0)
 		if errors.Is(holdErr, ErrBusy) {
 			continue
 		}
@@ -215,27 +215,27 @@ func (r *Repo) closeSwept() (err error) {
 	return err
 }
 
-func (t *Held) closeIfSwept() error {
-	if t.Phase == Running { // its work waits to be parked
+func (t *LockedTicket) closeIfSwept() error {
+	if t.State.Phase == Running { // its work waits to be parked
 		return nil
 	}
-	if d := t.OpenDetention(); d != nil {
-		parked, err := t.local(d.Branch)
+	if d := t.State.OpenDetention(); d != nil {
+		parked, err := t.Repo.local(d.Branch)
 		if err != nil {
 			return err
 		}
 		if parked == "" {
-			t.Phase = Stopped
+			t.State.Phase = Stopped
 			d.Open = false
 		}
 	}
-	tip, err := t.local(t.Branch)
+	tip, err := t.Repo.local(t.State.Branch)
 	if err != nil {
 		return err
 	}
-	if tip == "" && t.OpenDetention() == nil {
-		t.Phase = Closed
-		t.Detail = ""
+	if tip == "" && t.State.OpenDetention() == nil {
+		t.State.Phase = Closed
+		t.State.Detail = ""
 	}
 	return t.save()
 }

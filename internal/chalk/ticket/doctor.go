@@ -12,8 +12,8 @@ import (
 
 	"chock/internal/agent/claudecode"
 	"chock/internal/agent/tool"
+	"chock/internal/base/health"
 	"chock/internal/chalk/chalkconf"
-	"chock/internal/cli/doctor"
 	"chock/internal/sandbox/toolchain"
 	"chock/internal/session/workbench"
 )
@@ -21,29 +21,29 @@ import (
 // ClaudeRow is the doctor's row for Claude Code, which covers its key too.
 const ClaudeRow = "claude"
 
-// Examine tries what a run needs beyond a session. Sandboxed says that the sandbox works.
-func (r *Repo) Examine(ctx context.Context, sandboxed bool) []doctor.Check {
+// Diagnose tries what a run needs beyond a session. Sandboxed says that the sandbox works.
+func (r *Repo) Diagnose(ctx context.Context, sandboxed bool) []health.Check {
 	settings, err := r.Settings()
 	err = cmp.Or(err, settings.NeedRubric())
-	checks := []doctor.Check{doctor.Outcome("settings", filepath.Join(r.holding(chalkconf.File), chalkconf.File), err)}
-	var actions []doctor.Check
+	checks := []health.Check{health.Required("settings", filepath.Join(r.rootWith(chalkconf.File), chalkconf.File), err)}
+	var actions []health.Check
 	if err == nil && sandboxed {
 		result, err := r.gradeHere(ctx, settings, func(d *workbench.Workbench) {
-			actions = []doctor.Check{refusedActions(d)}
+			actions = []health.Check{refusedActions(d)}
 			if settings.Agent == chalkconf.Claude {
 				path, err := claudecode.Installed()
-				actions[0] = doctor.Outcome(ClaudeRow, path, cmp.Or(err, r.Fit(ctx, settings), unbound(settings, d)))
+				actions[0] = health.Required(ClaudeRow, path, cmp.Or(err, r.CheckReady(ctx, settings), unbound(settings, d)))
 			}
 		})
 		checks = append(checks, rubricCheck(result, err))
 	}
-	store := doctor.Outcome("store", r.Store.String(), r.Store.Check())
+	store := health.Required("store", r.Store.String(), r.Store.Check())
 	store.Required = false
-	return slices.Concat(checks, []doctor.Check{store}, r.examineForge(ctx, settings), actions)
+	return slices.Concat(checks, []health.Check{store}, r.diagnoseForge(ctx, settings), actions)
 }
 
-func rubricCheck(result grade, err error) doctor.Check {
-	c := doctor.Outcome("rubric", "passes in the sandbox"+counted(result), err)
+func rubricCheck(result grade, err error) health.Check {
+	c := health.Required("rubric", "passes in the sandbox"+counted(result), err)
 	if err == nil && !result.green() {
 		// A ticket may be there to mend a failing test, but not a rubric that cannot run.
 		c.On, c.Required = false, result.meaning() != "" || result.timeout > 0
@@ -54,13 +54,13 @@ func rubricCheck(result grade, err error) doctor.Check {
 	return c
 }
 
-func (r *Repo) examineForge(ctx context.Context, settings chalkconf.Settings) []doctor.Check {
+func (r *Repo) diagnoseForge(ctx context.Context, settings chalkconf.Settings) []health.Check {
 	ctx, cancel := context.WithTimeoutCause(ctx, 30*time.Second, errors.New("there was no answer in 30 seconds"))
 	defer cancel()
-	r.Voice.Activity("asking the remote and the forge")
+	r.Out.Activity("asking the remote and the forge")
 	d, err := r.destination(ctx, settings)
 	if d.remote == "" {
-		return []doctor.Check{{Name: "remote", Required: settings.AutoRequest, Detail: err.Error()}}
+		return []health.Check{{Name: "remote", Required: settings.AutoRequest, Detail: err.Error()}}
 	}
 	_, reachErr := r.outward(ctx).Run("ls-remote", "--", d.remote, "HEAD")
 	detail := "none, so work is only pushed"
@@ -68,14 +68,14 @@ func (r *Repo) examineForge(ctx context.Context, settings chalkconf.Settings) []
 		detail = fmt.Sprintf("%s at %s takes the token in %s", d.forge.Kind, d.forge.API.Host, d.forge.TokenSource())
 		_, err = d.forge.Find(ctx, home+"/doctor", 0)
 	}
-	checks := []doctor.Check{doctor.Outcome("remote", d.remote+" answers", reachErr), doctor.Outcome("forge token", detail, err)}
+	checks := []health.Check{health.Required("remote", d.remote+" answers", reachErr), health.Required("forge token", detail, err)}
 	checks[0].Required, checks[1].Required = settings.AutoRequest, settings.AutoRequest
 	return checks
 }
 
 // refusedActions lists what a loop is likely to need, and would not get with nobody to ask.
-func refusedActions(d *workbench.Workbench) doctor.Check {
-	c := doctor.Check{Name: "loop actions"}
+func refusedActions(d *workbench.Workbench) health.Check {
+	c := health.Check{Name: "loop actions"}
 	var refused []string
 	for _, name := range append(tool.Workers().Names(), "report_loop", "report_check", "report_review", "report_lesson") {
 		if !d.Allows("call."+name, name) {

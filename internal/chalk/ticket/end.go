@@ -7,12 +7,12 @@ import (
 )
 
 // end parks what must be parked, tells the person how things stand, and returns the exit code.
-func (t *Held) end(ctx context.Context, err error) int {
+func (t *LockedTicket) end(ctx context.Context, err error) int {
 	code := ExitCode(err)
-	s, detained := errors.AsType[*setback](err)
+	s, detained := errors.AsType[*failure](err)
 	switch {
 	case err == nil:
-	case detained, t.desk != nil && t.Working:
+	case detained, t.bench != nil && t.State.Working:
 		if !detained {
 			s = interrupted(err)
 			if code < 128 {
@@ -23,23 +23,23 @@ func (t *Held) end(ctx context.Context, err error) int {
 			code = ExitFailed
 		}
 	default:
-		t.Detail = t.tell(err)
-		if t.Phase != Finished && t.Phase != Submitted {
+		t.State.Detail = t.tell(err)
+		if t.State.Phase != Finished && t.State.Phase != Submitted {
 			t.rest(phaseAfter(code))
 		}
 	}
-	if t.Phase != Running { // the state says so first, so that half a desk is never taken for work
-		t.Working = false
+	if t.State.Phase != Running { // the state says so first, so that half a desk is never taken for work
+		t.State.Working = false
 		if err := t.save(); err != nil {
 			// The state on disk is the earlier one, so the next command must find the desk that it names.
-			t.Voice.Alert(err.Error())
-			t.keepDesk()
+			t.Repo.Out.Alert(err.Error())
+			t.keepBench()
 			if code < 128 {
 				code = ExitFailed
 			}
 		}
 	}
-	t.clearDesk()
+	t.clearBench()
 	return code
 }
 
@@ -48,29 +48,29 @@ func phaseAfter(code int) Phase {
 }
 
 // rest ends a run that parked nothing. A detention that is still open shows again.
-func (t *Held) rest(phase Phase) {
-	t.Phase = phase
-	if t.OpenDetention() != nil {
-		t.Phase = Detained
+func (t *LockedTicket) rest(phase Phase) {
+	t.State.Phase = phase
+	if t.State.OpenDetention() != nil {
+		t.State.Phase = Detained
 	}
 }
 
-func (t *Held) tell(err error) (words string) {
+func (t *LockedTicket) tell(err error) (words string) {
 	words = err.Error()
 	if ExitCode(err) > 128 {
 		words = interrupted(err).reason + "; there was nothing to park"
 	}
-	t.Voice.Alert(words)
+	t.Repo.Out.Alert(words)
 	if a, ok := errors.AsType[advised](err); ok {
-		t.Voice.Alert("next: " + a.next)
+		t.Repo.Out.Alert("next: " + a.next)
 	}
 	return words
 }
 
 // errand does something that starts no loop, and returns the exit code.
-func (t *Held) errand(do func() error) int {
+func (t *LockedTicket) errand(do func() error) int {
 	err := do()
-	t.clearDesk()
+	t.clearBench()
 	if err != nil {
 		t.tell(err)
 	}

@@ -18,7 +18,7 @@ import (
 )
 
 // Epic is a fleet's run files, which are this process's until Release. They are laid out as a ticket's.
-type Epic struct{ *Held }
+type Epic struct{ Ticket *LockedTicket }
 
 // EpicFolder returns an epic's run files, which need not exist.
 func (r *Repo) EpicFolder(name Name) Folder {
@@ -28,9 +28,9 @@ func (r *Repo) EpicFolder(name Name) Folder {
 // Epics lists those that have run files.
 func (r *Repo) Epics() []Name { return r.namesIn("fleets") }
 
-// HoldEpic returns ErrBusy if another process has it. Inherited is the lock that a parent handed over, or nil.
-func (r *Repo) HoldEpic(name Name, settings chalkconf.Settings, inherited *os.File) (*Epic, error) {
-	t, err := r.holdIn(r.EpicFolder, name, inherited, time.Second)
+// LockEpic returns ErrBusy if another process has it. Inherited is the lock that a parent handed over, or nil.
+func (r *Repo) LockEpic(name Name, settings chalkconf.Settings, inherited *os.File) (*Epic, error) {
+	t, err := r.lockIn(r.EpicFolder, name, inherited, time.Second)
 	if err != nil {
 		return nil, err
 	}
@@ -39,12 +39,12 @@ func (r *Repo) HoldEpic(name Name, settings chalkconf.Settings, inherited *os.Fi
 }
 
 // Path is that of a file among the epic's.
-func (e *Epic) Path(name string) string { return e.folder.path(name) }
+func (e *Epic) Path(name string) string { return e.Ticket.folder.path(name) }
 
 // Mark records where the epic stands.
 func (e *Epic) Mark(phase Phase) error {
-	e.Phase = phase
-	return write(e.folder, stateFile, e.State)
+	e.Ticket.State.Phase = phase
+	return write(e.Ticket.folder, stateFile, e.Ticket.State)
 }
 
 // FindBase returns the base branch as it is now.
@@ -63,24 +63,24 @@ func (r *Repo) FindBase(s chalkconf.Settings) (Base, error) {
 
 // Consult has a read-only agent answer a question about the base.
 func (e *Epic) Consult(ctx context.Context, base Base, role, task string, report *tool.Report) error {
-	e.Tip = base.Commit
-	e.Branch = base.Branch
-	if err := e.chooseModels(ctx); err != nil {
+	e.Ticket.State.Tip = base.Commit
+	e.Ticket.State.Branch = base.Branch
+	if err := e.Ticket.chooseModels(ctx); err != nil {
 		return err
 	}
-	defer e.clearDesk()
-	if err := e.freshDesk(ctx); err != nil {
+	defer e.Ticket.clearBench()
+	if err := e.Ticket.freshBench(ctx); err != nil {
 		return err
 	}
-	_, err := e.ask(ctx, Session{Kind: Planning}, workbench.Attempt{Commit: e.Tip, Role: role, Task: task, Report: report})
-	if s, stopped := errors.AsType[*stop](err); stopped {
+	_, err := e.Ticket.ask(ctx, Session{Kind: Planning}, workbench.Attempt{Commit: e.Ticket.State.Tip, Role: role, Task: task, Report: report})
+	if s, stopped := errors.AsType[*stopError](err); stopped {
 		err = notReadyf("the agent stopped early (%v); %s", s, s.remedy)
 	}
-	return cmp.Or(err, e.save())
+	return cmp.Or(err, e.Ticket.save())
 }
 
-// FitToShare checks that the fleet's remote answers, and that a request could be opened.
-func (r *Repo) FitToShare(ctx context.Context, s chalkconf.Settings) error {
+// CheckShareable checks that the fleet's remote answers, and that a request could be opened.
+func (r *Repo) CheckShareable(ctx context.Context, s chalkconf.Settings) error {
 	if _, err := r.destination(ctx, s); err != nil && s.AutoRequest {
 		return notReady(err)
 	}
@@ -88,12 +88,12 @@ func (r *Repo) FitToShare(ctx context.Context, s chalkconf.Settings) error {
 	return notReady(err)
 }
 
-// Fit checks the models and the project's policy.
-func (r *Repo) Fit(ctx context.Context, s chalkconf.Settings) error {
-	if err := (&Held{Repo: r, settings: s}).chooseModels(ctx); err != nil {
+// CheckReady checks the models and the project's policy.
+func (r *Repo) CheckReady(ctx context.Context, s chalkconf.Settings) error {
+	if err := (&LockedTicket{Repo: r, settings: s}).chooseModels(ctx); err != nil {
 		return err
 	}
-	_, err := config.LoadProject(r.holding(config.ProjectFile))
+	_, err := config.LoadProject(r.rootWith(config.ProjectFile))
 	if err == nil && s.Agent == chalkconf.Claude {
 		_, err = claudecode.Installed()
 	}

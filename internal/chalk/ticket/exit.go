@@ -36,7 +36,7 @@ func ExitCode(err error) int {
 	signal, signalled := errors.AsType[exit.Signal](err)
 	_, unready := errors.AsType[NotReady](err)
 	_, misused := errors.AsType[exit.Misuse](err)
-	_, detained := errors.AsType[*setback](err)
+	_, detained := errors.AsType[*failure](err)
 	switch {
 	case err == nil:
 		return 0

@@ -45,16 +45,16 @@ func (r *Repo) commitFiles(ctx context.Context, name Name, subject string, files
 	}
 	defer locked.Unlock()
 	backup, err := locked.CommitFiles(string(name)+": "+subject, name.owner(), files...)
-	r.tellOfBackup(backup)
+	r.reportBackup(backup)
 	return err
 }
 
 // owner names the refs that keep what Chalk replaced in a ticket's worktree.
 func (n Name) owner() string { return "chalk-" + string(n) }
 
-func (r *Repo) tellOfBackup(ref string) {
+func (r *Repo) reportBackup(ref string) {
 	if ref != "" {
-		r.Voice.Warn("the uncommitted work that was replaced is kept, in the shape of a stash, at " + ref)
+		r.Out.Warn("the uncommitted work that was replaced is kept, in the shape of a stash, at " + ref)
 	}
 }
 

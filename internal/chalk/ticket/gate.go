@@ -25,7 +25,7 @@ func (r *Repo) Gate(ctx context.Context, name Name, onHost bool) error {
 	if err := cmp.Or(err, notReady(settings.NeedRubric())); err != nil {
 		return err
 	}
-	r.Voice.Prefix = "[" + string(name) + "] "
+	r.Out.SetPrefix("[" + string(name) + "] ")
 	spec, err := r.specOnDisk(name)
 	if err != nil {
 		return fmt.Errorf("the gate fails: %s", err.Error())
@@ -45,7 +45,7 @@ func (r *Repo) Gate(ctx context.Context, name Name, onHost bool) error {
 	if !result.green() {
 		return fmt.Errorf("the gate fails: %s\n%s", result.reason(), strings.TrimSpace(result.meaning()+"\n"+result.tail))
 	}
-	r.Voice.Info("the gate passes: every checkpoint is ticked, and the rubric is green" + counted(result))
+	r.Out.Info("the gate passes: every checkpoint is ticked, and the rubric is green" + counted(result))
 	return nil
 }
 
@@ -67,7 +67,7 @@ func (r *Repo) gradeHere(ctx context.Context, settings chalkconf.Settings, look 
 	if err := workspace.RemoveAll(folder.path(deskFolder)); err != nil {
 		return result, err
 	}
-	bench, err := r.newDesk(ctx, settings, folder.path(deskFolder), config.ProjectKey(string(folder)), workspace.Origin{Base: head, Branch: branch})
+	bench, err := r.newBench(ctx, settings, folder.path(deskFolder), config.ProjectKey(string(folder)), workspace.Origin{Base: head, Branch: branch})
 	if err != nil {
 		return result, err
 	}
@@ -79,7 +79,7 @@ func (r *Repo) gradeHere(ctx context.Context, settings chalkconf.Settings, look 
 	if err != nil {
 		return result, err
 	}
-	g := grader{desk: bench, settings: settings, folder: folder, screen: &screen{voice: r.Voice}}
+	g := grader{desk: bench, settings: settings, folder: folder, screen: &screen{voice: r.Out}}
 	return g.base(ctx, cmp.Or(dirty, head))
 }
 
@@ -88,7 +88,7 @@ func (r *Repo) gradeOnHost(ctx context.Context, settings chalkconf.Settings) (re
 		if command == "" || !result.green() {
 			continue
 		}
-		r.Voice.Info("running: " + text.Flat(command, 200))
+		r.Out.Info("running: " + text.Flat(command, 200))
 		limited, cancel := context.WithTimeout(ctx, settings.RubricTimeout)
 		cmd := exec.CommandContext(limited, "bash", "-c", command)
 		cmd.Dir = r.Here.Root

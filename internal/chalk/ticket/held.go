@@ -21,16 +21,16 @@ import (
 	"chock/internal/workspace"
 )
 
-// Held is one ticket, which is this process's until Release.
-type Held struct {
+// LockedTicket is one ticket, which is this process's until Release.
+type LockedTicket struct {
 	// Confirm, if set, asks the person about a push that needs their yes. It returns nil for a yes.
 	Confirm func(question string) error
 	// hooks are the person's, and pushable the commits that have passed the one for a push.
 	hooks    checkout.Hooks
 	pushable []string
 
-	*Repo
-	*State
+	Repo      *Repo
+	State     *State
 	folder    Folder
 	lock, log *os.File
 
@@ -39,7 +39,7 @@ type Held struct {
 	settingFiles []string
 	models       map[Kind]workbench.Agent
 	identity     func() lesson.Repository
-	desk         *workbench.Workbench
+	bench        *workbench.Workbench
 	screen       *screen
 	// waited is the time slept on usage limits, and storeFailed says that the person has been told.
 	waited      time.Duration
@@ -60,8 +60,8 @@ func (r *Repo) Current() (name Name, branch string, err error) {
 	return name, branch, nil
 }
 
-// Take holds the ticket whose branch is checked out. Inherited is the lock that a parent handed over, or nil.
-func (r *Repo) Take(ctx context.Context, inherited *os.File) (*Held, error) {
+// Lock holds the ticket whose branch is checked out. Inherited is the lock that a parent handed over, or nil.
+func (r *Repo) Lock(ctx context.Context, inherited *os.File) (*LockedTicket, error) {
 	if err := r.Here.Recover(ctx); err != nil {
 		return nil, err
 	}
@@ -73,14 +73,14 @@ func (r *Repo) Take(ctx context.Context, inherited *os.File) (*Held, error) {
 	if err != nil {
 		return nil, err
 	}
-	t, err := r.hold(name, inherited, time.Second)
+	t, err := r.lock(name, inherited, time.Second)
 	if errors.Is(err, ErrBusy) {
 		return nil, notReadyf("%s is already running; follow it with `chalk logs %[1]s -f`, or end it with `chalk stop %[1]s`", name)
 	} else if err != nil {
 		return nil, err
 	}
 	t.recover(ctx)
-	if t.Phase == Running {
+	if t.State.Phase == Running {
 		t.Release()
 		return nil, notReadyf("the last run's work is neither parked nor moved aside; mend the cause above, or copy the work out and remove %s", t.folder.path(deskFolder))
 	}
@@ -94,15 +94,15 @@ func (r *Repo) Take(ctx context.Context, inherited *os.File) (*Held, error) {
 	return t, nil
 }
 
-func (r *Repo) hold(name Name, lock *os.File, patience time.Duration) (*Held, error) {
-	return r.holdIn(r.Folder, name, lock, patience)
+func (r *Repo) lock(name Name, lock *os.File, patience time.Duration) (*LockedTicket, error) {
+	return r.lockIn(r.Folder, name, lock, patience)
 }
 
-func (r *Repo) holdIn(folderOf func(Name) Folder, name Name, lock *os.File, patience time.Duration) (_ *Held, err error) {
+func (r *Repo) lockIn(folderOf func(Name) Folder, name Name, lock *os.File, patience time.Duration) (_ *LockedTicket, err error) {
 	if err := r.claimState(); err != nil {
 		return nil, err
 	}
-	t := &Held{Repo: r, folder: folderOf(name), lock: lock, identity: sync.OnceValue(r.Identity), screen: &screen{voice: r.Voice}}
+	t := &LockedTicket{Repo: r, folder: folderOf(name), lock: lock, identity: sync.OnceValue(r.Identity), screen: &screen{voice: r.Out}}
 	if t.hooks, err = r.Here.AtMain().Hooks(); err != nil {
 		return nil, err
 	}
@@ -120,23 +120,23 @@ func (r *Repo) holdIn(folderOf func(Name) Folder, name Name, lock *os.File, pati
 	if err != nil {
 		return nil, errors.Join(err, t.lock.Close())
 	}
-	r.Voice.Prefix = "[" + string(t.Ticket) + "] "
-	r.Voice.Copy = t.log
+	r.Out.SetPrefix("[" + string(t.State.Ticket) + "] ")
+	r.Out.CopyTo(t.log)
 	return t, nil
 }
 
 // Release lets go of the ticket.
-func (t *Held) Release() {
-	t.Voice.Activity("")
-	t.Voice.Prefix = ""
-	t.Voice.Copy = nil
+func (t *LockedTicket) Release() {
+	t.Repo.Out.Activity("")
+	t.Repo.Out.SetPrefix("")
+	t.Repo.Out.CopyTo(nil)
 	_ = t.log.Close()
 	_ = t.lock.Close() // both were written unbuffered
 }
 
 // Detach starts a command that runs the ticket in the background, and gets the lock as its descriptor 3.
 // It returns the exit code.
-func (t *Held) Detach(ctx context.Context, cmd *exec.Cmd) int {
+func (t *LockedTicket) Detach(ctx context.Context, cmd *exec.Cmd) int {
 	if code := t.errand(func() error { return t.prepare(ctx) }); code != 0 {
 		return code
 	}
@@ -144,9 +144,9 @@ func (t *Held) Detach(ctx context.Context, cmd *exec.Cmd) int {
 }
 
 // Background is Detach with no checks.
-func (t *Held) Background(cmd *exec.Cmd) int {
-	t.Voice.Copy = nil // the run says all that belongs in the log
-	cmd.Dir = t.Here.Root
+func (t *LockedTicket) Background(cmd *exec.Cmd) int {
+	t.Repo.Out.CopyTo(nil) // the run says all that belongs in the log
+	cmd.Dir = t.Repo.Here.Root
 	cmd.ExtraFiles = []*os.File{t.lock}
 	cmd.Stderr = t.log
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
@@ -155,12 +155,12 @@ func (t *Held) Background(cmd *exec.Cmd) int {
 		return ExitFailed
 	}
 	_ = sign(t.lock, cmd.Process.Pid) // the run does so too, a moment later
-	t.sayf("running in the background, as process %d; to follow it, or to end it:", cmd.Process.Pid)
-	t.Voice.Paste(fmt.Sprintf("chalk logs %s -f", t.Ticket), fmt.Sprintf("chalk stop %s", t.Ticket))
+	t.infof("running in the background, as process %d; to follow it, or to end it:", cmd.Process.Pid)
+	t.Repo.Out.Paste(fmt.Sprintf("chalk logs %s -f", t.State.Ticket), fmt.Sprintf("chalk stop %s", t.State.Ticket))
 	return 0
 }
 
-func (t *Held) save() error {
+func (t *LockedTicket) save() error {
 	if err := write(t.folder, stateFile, t.State); err != nil {
 		return fmt.Errorf("the run files cannot be written: %w", err)
 	}
@@ -175,54 +175,56 @@ func (t *Held) save() error {
 	return nil
 }
 
-func (t *Held) sayf(format string, args ...any) { t.Voice.Info(fmt.Sprintf(format, args...)) }
+func (t *LockedTicket) infof(format string, args ...any) {
+	t.Repo.Out.Info(fmt.Sprintf(format, args...))
+}
 
-// deskName keeps apart the refs of two users of one repository.
-func (t *Held) deskName() string { return config.ProjectKey(string(t.folder)) }
+// benchName keeps apart the refs of two users of one repository.
+func (t *LockedTicket) benchName() string { return config.ProjectKey(string(t.folder)) }
 
-func (t *Held) openDesk(ctx context.Context) (err error) {
-	t.desk, err = t.newDesk(ctx, t.settings, t.folder.path(deskFolder), t.deskName(), workspace.Origin{Base: t.Tip, Branch: t.Branch})
+func (t *LockedTicket) openBench(ctx context.Context) (err error) {
+	t.bench, err = t.Repo.newBench(ctx, t.settings, t.folder.path(deskFolder), t.benchName(), workspace.Origin{Base: t.State.Tip, Branch: t.State.Branch})
 	return err
 }
 
-// freshDesk starts from nothing. Any work in the last one was parked, or moved aside.
-func (t *Held) freshDesk(ctx context.Context) error {
+// freshBench starts from nothing. Any work in the last one was parked, or moved aside.
+func (t *LockedTicket) freshBench(ctx context.Context) error {
 	if err := workspace.RemoveAll(t.folder.path(deskFolder)); err != nil {
 		return err
 	}
-	if err := t.openDesk(ctx); err != nil {
+	if err := t.openBench(ctx); err != nil {
 		return err
 	}
-	return unbound(t.settings, t.desk)
+	return unbound(t.settings, t.bench)
 }
 
-func (r *Repo) newDesk(ctx context.Context, s chalkconf.Settings, dir, name string, origin workspace.Origin) (_ *workbench.Workbench, err error) {
+func (r *Repo) newBench(ctx context.Context, s chalkconf.Settings, dir, name string, origin workspace.Origin) (_ *workbench.Workbench, err error) {
 	o := workbench.WorkbenchOptions{Dirs: r.Dirs, Project: r.Here.AtMain(), Dir: dir, Name: name, Origin: origin, CAFile: s.ExtraCACerts, Worktree: r.Here.Root}
 	if o.Operator, err = config.LoadOperator(r.Dirs); err == nil {
-		o.Settings, err = o.Operator.Project(r.holding(config.ProjectFile))
+		o.Settings, err = o.Operator.Project(r.rootWith(config.ProjectFile))
 	}
 	if err != nil {
 		return nil, notReady(err)
 	}
-	o.Approver = r.Person
-	o.Project.Progress = r.Voice.Info
+	o.Approver = r.Approver
+	o.Project.Progress = r.Out.Info
 	return workbench.OpenWorkbench(ctx, o)
 }
 
-// clearDesk is for a desk whose work is safe elsewhere.
-func (t *Held) clearDesk() {
-	if t.desk == nil {
+// clearBench is for a desk whose work is safe elsewhere.
+func (t *LockedTicket) clearBench() {
+	if t.bench == nil {
 		return
 	}
-	t.Voice.Activity("removing the workspace")
-	if err := t.desk.Remove(); err != nil {
-		t.Voice.Warn(fmt.Sprintf("%s was not removed: %v", t.desk.Dir, err))
+	t.Repo.Out.Activity("removing the workspace")
+	if err := t.bench.Remove(); err != nil {
+		t.Repo.Out.Warn(fmt.Sprintf("%s was not removed: %v", t.bench.Dir, err))
 	}
-	t.desk = nil
+	t.bench = nil
 }
 
-// stored takes the outcome of a use of the database, which never stops a run.
-func (t *Held) stored(err error) (ok bool) {
+// warnIfNotStored takes the outcome of a use of the database, which never stops a run.
+func (t *LockedTicket) warnIfNotStored(err error) (ok bool) {
 	if err == nil {
 		return true
 	}
@@ -231,19 +233,19 @@ func (t *Held) stored(err error) (ok bool) {
 		fmt.Fprintln(f, time.Now().Format(time.RFC3339), text.Line(err.Error()))
 		_ = f.Close()
 	}
-	t.RecordsMissing = true
+	t.State.RecordsMissing = true
 	if !t.storeFailed {
 		t.storeFailed = true
-		t.Voice.Warn(fmt.Sprintf("%s; the run goes on, but lessons and records may be missing (%s)", text.Flat(err.Error(), 400), path))
+		t.Repo.Out.Warn(fmt.Sprintf("%s; the run goes on, but lessons and records may be missing (%s)", text.Flat(err.Error(), 400), path))
 	}
 	return false
 }
 
 // saveLessons gives the database the lessons that it lacks, and keeps them for next time if it cannot take them.
-func (t *Held) saveLessons() {
-	for i, d := range t.Detentions {
+func (t *LockedTicket) saveLessons() {
+	for i, d := range t.State.Detentions {
 		if d.Unsaved {
-			t.Detentions[i].Unsaved = !t.stored(t.Store.Save(d.Lesson))
+			t.State.Detentions[i].Unsaved = !t.warnIfNotStored(t.Repo.Store.Save(d.Lesson))
 		}
 	}
 }

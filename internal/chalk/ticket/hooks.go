@@ -23,7 +23,7 @@ const hooksLog = "hooks.log"
 var commitHooks = []string{"pre-commit", "prepare-commit-msg", "commit-msg"}
 
 // hookSetback is the failure of an attempt that a hook refused.
-func hookSetback(which string, result grade) *setback {
+func hookSetback(which string, result grade) *failure {
 	s := about(fmt.Sprintf("the project's %s refused the work (exit %d)", which, result.code),
 		"mend what the hook names in the parked work; if it cannot run in the sandbox, have CHALK_SETUP_CMD install what it needs", result.tail)
 	s.details = []string{result.tail}
@@ -32,8 +32,8 @@ func hookSetback(which string, result grade) *setback {
 }
 
 // hookCommit runs the commit hooks on one of Chalk's commits. It returns a *setback if they refuse it.
-func (t *Held) hookCommit(ctx context.Context, g *grader, commit string) (hooked workbench.HookResult, _ error) {
-	message, err := t.Here.Run("log", "-1", "--no-show-signature", "--format=%B", commit)
+func (t *LockedTicket) hookCommit(ctx context.Context, g *grader, commit string) (hooked workbench.HookResult, _ error) {
+	message, err := t.Repo.Here.Run("log", "-1", "--no-show-signature", "--format=%B", commit)
 	if err != nil {
 		return hooked, err
 	}
@@ -41,8 +41,8 @@ func (t *Held) hookCommit(ctx context.Context, g *grader, commit string) (hooked
 	if t.hooks.Has("commit-msg") {
 		messages = append(messages, t.conventional(message))
 	}
-	t.Voice.Activity("running the project's hooks")
-	var refusal *setback
+	t.Repo.Out.Activity("running the project's hooks")
+	var refusal *failure
 	for _, message := range messages {
 		result, err := g.run(ctx, hooksLog, func(ctx context.Context, output io.Writer) (status sandbox.Status, err error) {
 			hooked, status, err = g.desk.CommitHooks(ctx, g.trial(commit, "", false, output), message)
@@ -59,10 +59,10 @@ func (t *Held) hookCommit(ctx context.Context, g *grader, commit string) (hooked
 }
 
 // conventional rewrites a message for a hook that demands Conventional Commits, since no agent can change Chalk's subject.
-func (t *Held) conventional(message string) string {
+func (t *LockedTicket) conventional(message string) string {
 	lines := strings.Split(strings.TrimSpace(message), "\n")
-	subject := strings.ToLower(strings.TrimPrefix(lines[0], string(t.Ticket)+": "))
-	rewritten := strings.TrimRight(text.Head(fmt.Sprintf("chore(%s): %s", t.Ticket, subject), 72), ". ")
+	subject := strings.ToLower(strings.TrimPrefix(lines[0], string(t.State.Ticket)+": "))
+	rewritten := strings.TrimRight(text.Head(fmt.Sprintf("chore(%s): %s", t.State.Ticket, subject), 72), ". ")
 	if last := lines[len(lines)-1]; strings.HasPrefix(last, sessionTrailer) {
 		rewritten += "\n\n" + last
 	}
@@ -71,8 +71,8 @@ func (t *Held) conventional(message string) string {
 
 // passHooks returns the commit as the hooks leave it, with the work that it then holds. A *setback means a refusal.
 func (r *run) passHooks(ctx context.Context, commit string, work workspace.Capture) (string, workspace.Capture, error) {
-	commits := r.hooks.Has(commitHooks...)
-	pushes := r.Shared && r.hooks.Has("pre-push")
+	commits := r.ticket.hooks.Has(commitHooks...)
+	pushes := r.ticket.State.Shared && r.ticket.hooks.Has("pre-push")
 	if !commits && !pushes {
 		return commit, work, nil
 	}
@@ -89,17 +89,17 @@ func (r *run) passHooks(ctx context.Context, commit string, work workspace.Captu
 		}
 	}
 	if pushes { // a shared ticket's every commit goes to the fleet's remote
-		err = r.hookPush(ctx, r.grader, commit)
+		err = r.ticket.hookPush(ctx, r.grader, commit)
 	}
 	return commit, work, err
 }
 
 func (r *run) takeHooksChanges(ctx context.Context, commit string, work workspace.Capture) (string, workspace.Capture, error) {
-	hooked, refusal := r.hookCommit(ctx, r.grader, commit)
+	hooked, refusal := r.ticket.hookCommit(ctx, r.grader, commit)
 	if hooked.Patch != "" { // a formatter's changes stay in the files even after a refusal, as they would for a person
-		err := r.desk.Amend(ctx, hooked.Patch)
+		err := r.ticket.bench.Amend(ctx, hooked.Patch)
 		if err == nil {
-			work, err = r.desk.Capture(ctx)
+			work, err = r.ticket.bench.Capture(ctx)
 		}
 		if err != nil {
 			return commit, work, fmt.Errorf("the changes that a hook made cannot be taken over: %w", err)
@@ -108,21 +108,21 @@ func (r *run) takeHooksChanges(ctx context.Context, commit string, work workspac
 	if refusal != nil {
 		return commit, work, refusal
 	}
-	commit, err := r.desk.Keep(func() (string, error) {
-		return r.commitTree(work.Tree, skipsCI.ReplaceAllString(hooked.Message, "($1$2)"), r.Tip)
+	commit, err := r.ticket.bench.Keep(func() (string, error) {
+		return r.ticket.Repo.commitTree(work.Tree, skipsCI.ReplaceAllString(hooked.Message, "($1$2)"), r.ticket.State.Tip)
 	})
 	return commit, work, err
 }
 
 // hookPush runs the pre-push hook on a commit, unless it has passed before. It returns a *setback if the hook refuses.
-func (t *Held) hookPush(ctx context.Context, g *grader, commit string) error {
+func (t *LockedTicket) hookPush(ctx context.Context, g *grader, commit string) error {
 	if slices.Contains(t.pushable, commit) {
 		return nil
 	}
-	remote, _ := t.Remote()
-	fork, _ := t.forkPoint(t.Base, commit) // with none, the hook looks at all of the history
-	p := workbench.Push{Remote: cmp.Or(remote, "origin"), Ref: "refs/heads/" + t.Ticket.Branch(), Before: t.Pushed, Base: t.Base, Fork: fork}
-	t.Voice.Activity("running the pre-push hook")
+	remote, _ := t.Repo.Remote()
+	fork, _ := t.Repo.forkPoint(t.State.Base, commit) // with none, the hook looks at all of the history
+	p := workbench.Push{Remote: cmp.Or(remote, "origin"), Ref: "refs/heads/" + t.State.Ticket.Branch(), Before: t.State.Pushed, Base: t.State.Base, Fork: fork}
+	t.Repo.Out.Activity("running the pre-push hook")
 	result, err := g.run(ctx, hooksLog, func(ctx context.Context, output io.Writer) (sandbox.Status, error) {
 		return g.desk.PushHook(ctx, g.trial(commit, "", false, output), p)
 	})
@@ -137,12 +137,12 @@ func (t *Held) hookPush(ctx context.Context, g *grader, commit string) error {
 }
 
 // aside runs do at a desk of its own that is set up for a commit, so that the agent's desk is left as it is.
-func (t *Held) aside(ctx context.Context, commit string, do func(*grader) error) error {
+func (t *LockedTicket) aside(ctx context.Context, commit string, do func(*grader) error) error {
 	dir := t.folder.path(deskFolder + "-hooks")
 	if err := workspace.RemoveAll(dir); err != nil {
 		return err
 	}
-	bench, err := t.newDesk(ctx, t.settings, dir, t.deskName()+"-hooks", workspace.Origin{Base: commit, Branch: t.Branch})
+	bench, err := t.Repo.newBench(ctx, t.settings, dir, t.benchName()+"-hooks", workspace.Origin{Base: commit, Branch: t.State.Branch})
 	if err != nil {
 		return err
 	}
@@ -158,21 +158,21 @@ func (t *Held) aside(ctx context.Context, commit string, do func(*grader) error)
 }
 
 // prePush is the hook as a push asks for it.
-func (t *Held) prePush(ctx context.Context, commit string) (refusal string, _ error) {
+func (t *LockedTicket) prePush(ctx context.Context, commit string) (refusal string, _ error) {
 	if slices.Contains(t.pushable, commit) {
 		return "", nil
 	}
 	err := t.aside(ctx, commit, func(g *grader) error { return t.hookPush(ctx, g, commit) })
-	if s, refused := errors.AsType[*setback](err); refused {
+	if s, refused := errors.AsType[*failure](err); refused {
 		return cmp.Or(s.evidence(), s.reason), nil
 	}
 	return "", err
 }
 
 // hookSpec runs the commit hooks on the spec's commit, which Chalk made before there was a sandbox.
-func (t *Held) hookSpec(ctx context.Context) error {
-	unhooked := t.Unhooked
-	if unhooked != t.Tip || !t.hooks.Has(commitHooks...) {
+func (t *LockedTicket) hookSpec(ctx context.Context) error {
+	unhooked := t.State.Unhooked
+	if unhooked != t.State.Tip || !t.hooks.Has(commitHooks...) {
 		return nil
 	}
 	var hooked workbench.HookResult
@@ -180,56 +180,56 @@ func (t *Held) hookSpec(ctx context.Context) error {
 		hooked, err = t.hookCommit(ctx, g, unhooked)
 		return err
 	})
-	if s, refused := errors.AsType[*setback](err); refused {
-		return advised{notReadyf("%s, in the commit of %s:\n%s", s.reason, t.Ticket.Spec(), s.evidence()),
+	if s, refused := errors.AsType[*failure](err); refused {
+		return advised{notReadyf("%s, in the commit of %s:\n%s", s.reason, t.State.Ticket.Spec(), s.evidence()),
 			"mend that and commit it with `git commit --amend`, then run `chalk run`"}
 	}
 	if err != nil {
 		return err
 	}
-	commit, err := t.Here.Keep(t.Ticket.startRef(), unhooked, func() (string, error) {
-		return t.commitTree(unhooked+"^{tree}", hooked.Message, unhooked+"^")
+	commit, err := t.Repo.Here.Keep(t.State.Ticket.startRef(), unhooked, func() (string, error) {
+		return t.Repo.commitTree(unhooked+"^{tree}", hooked.Message, unhooked+"^")
 	})
 	if err != nil {
 		return err
 	}
-	move := checkout.Move{Branch: t.Branch, From: unhooked, To: commit, Owner: t.Ticket.owner(), Reason: "chalk: run the hooks on " + git.Short(unhooked)}
-	if err := t.changeWorktree(ctx, t.Here.Root, func(l *checkout.Locked) (string, error) { return l.Move(ctx, move) }); err != nil {
+	move := checkout.Move{Branch: t.State.Branch, From: unhooked, To: commit, Owner: t.State.Ticket.owner(), Reason: "chalk: run the hooks on " + git.Short(unhooked)}
+	if err := t.changeWorktree(ctx, t.Repo.Here.Root, func(l *checkout.Locked) (string, error) { return l.Move(ctx, move) }); err != nil {
 		return err
 	}
-	t.Tip = commit
-	t.Unhooked = ""
-	return t.Here.DeleteRefs(t.Ticket.startRef())
+	t.State.Tip = commit
+	t.State.Unhooked = ""
+	return t.Repo.Here.DeleteRefs(t.State.Ticket.startRef())
 }
 
 // satisfyPushHook gives the agent one round to mend what the pre-push hook refuses.
 func (r *run) satisfyPushHook(ctx context.Context) error {
-	if !r.hooks.Has("pre-push") || !r.settings.AutoRequest {
+	if !r.ticket.hooks.Has("pre-push") || !r.ticket.settings.AutoRequest {
 		return nil
 	}
-	err := r.hookPush(ctx, r.grader, r.Tip)
-	s, refused := errors.AsType[*setback](err)
+	err := r.ticket.hookPush(ctx, r.grader, r.ticket.State.Tip)
+	s, refused := errors.AsType[*failure](err)
 	if !refused {
 		return err
 	}
-	r.sayf("%s; the agent gets a round to mend that", s.reason)
+	r.ticket.infof("%s; the agent gets a round to mend that", s.reason)
 	if err := r.reach(ctx, goal{findings: []string{s.reason + ":\n" + s.evidence()}}); err != nil {
 		return err
 	}
 	if err := r.review(ctx); err != nil {
 		return err
 	}
-	return r.hookPush(ctx, r.grader, r.Tip)
+	return r.ticket.hookPush(ctx, r.grader, r.ticket.State.Tip)
 }
 
 // hookFiles picks the files that say what the project's hooks do, if it has any.
-func (t *Held) hookFiles(files []string) []string {
+func (t *LockedTicket) hookFiles(files []string) []string {
 	hooks := t.hooks
 	if !hooks.Has(commitHooks...) && !hooks.Has("pre-push") {
 		return nil
 	}
 	return only(files, func(file string) bool {
 		named := slices.Contains([]string{".pre-commit-config.yaml", "lefthook.yml", ".lefthook.yml", "lefthook.yaml"}, file)
-		return named || text.Within(file, ".husky") || text.Within(filepath.Join(t.Main, file), string(hooks))
+		return named || text.Within(file, ".husky") || text.Within(filepath.Join(t.Repo.Main, file), string(hooks))
 	})
 }

@@ -22,13 +22,13 @@ type goal struct {
 
 // reach makes attempts at a goal until one passes. A *setback means that the run must stop.
 func (r *run) reach(ctx context.Context, g goal) error {
-	var failed *setback
+	var failed *failure
 	for try, timeouts := 0, 0; ; try++ {
 		if limit := r.limitReached(g, failed); limit != nil {
 			return limit
 		}
 		err := r.attempt(ctx, g, try, failed)
-		now, ok := errors.AsType[*setback](err)
+		now, ok := errors.AsType[*failure](err)
 		if !ok {
 			return err
 		}
@@ -37,30 +37,30 @@ func (r *run) reach(ctx context.Context, g goal) error {
 		if failed.timedOut {
 			timeouts++
 		}
-		if failed.final || try == r.settings.MaxRetries {
+		if failed.final || try == r.ticket.settings.MaxRetries {
 			if failed.timedOut && timeouts <= try && !failed.final {
 				failed.reason = "rubric failed (exit 124), timing out on the last try"
 			}
 			return failed
 		}
-		r.sayf("%s; retry %d of %d", failed.reason, try+1, r.settings.MaxRetries)
+		r.ticket.infof("%s; retry %d of %d", failed.reason, try+1, r.ticket.settings.MaxRetries)
 	}
 }
 
 // limitReached carries over the last failure, which is what a lesson can be about.
-func (r *run) limitReached(g goal, failed *setback) *setback {
-	s := *cmp.Or(failed, &setback{})
-	if g.findings == nil && r.loops >= r.settings.MaxLoops {
-		s.reason = fmt.Sprintf("loop limit of %d reached with %d checkpoints open", r.settings.MaxLoops, len(r.spec.Open()))
+func (r *run) limitReached(g goal, failed *failure) *failure {
+	s := *cmp.Or(failed, &failure{})
+	if g.findings == nil && r.loops >= r.ticket.settings.MaxLoops {
+		s.reason = fmt.Sprintf("loop limit of %d reached with %d checkpoints open", r.ticket.settings.MaxLoops, len(r.spec.Open()))
 		s.next = "split the open checkpoints into another ticket, or raise CHALK_MAX_LOOPS"
 		return &s
 	}
 	return r.outOfMoney(s)
 }
 
-func (r *run) outOfMoney(s setback) *setback {
-	spent := r.Spent()
-	most := r.settings.TicketBudget
+func (r *run) outOfMoney(s failure) *failure {
+	spent := r.ticket.State.Spent()
+	most := r.ticket.settings.TicketBudget
 	if most == 0 || spent.Charged() < most {
 		return nil
 	}
@@ -72,17 +72,17 @@ func (r *run) outOfMoney(s setback) *setback {
 }
 
 // attempt is one session, and the rubric on what it left. A *setback says how it failed.
-func (r *run) attempt(ctx context.Context, g goal, try int, failed *setback) (err error) {
+func (r *run) attempt(ctx context.Context, g goal, try int, failed *failure) (err error) {
 	record := Session{Kind: Fix, Retry: try, Checkpoint: text.Flat(g.checkpoint, 300)}
 	if g.findings == nil {
 		record.Kind = Loop
 		r.loops++
-		r.sayf("loop %d: %s", r.Count(Loop)+1, record.Checkpoint)
+		r.ticket.infof("loop %d: %s", r.ticket.State.Count(Loop)+1, record.Checkpoint)
 	}
 	lessons := r.recall(g, failed)
 	for _, l := range lessons {
 		record.Lessons = append(record.Lessons, l.ID)
-		r.sayf("recalled lesson %s: %s", l.ID, text.Flat(l.Text(), 200))
+		r.ticket.infof("recalled lesson %s: %s", l.ID, text.Flat(l.Text(), 200))
 	}
 	var said loopReport
 	job := workbench.Attempt{
@@ -90,8 +90,8 @@ func (r *run) attempt(ctx context.Context, g goal, try int, failed *setback) (er
 		Task:   r.loopTask(g, lessons, failed),
 		Report: reportLoop(&said),
 	}
-	refused, err := r.ask(ctx, record, job)
-	early, stopped := errors.AsType[*stop](err)
+	refused, err := r.ticket.ask(ctx, record, job)
+	early, stopped := errors.AsType[*stopError](err)
 	switch {
 	case !stopped && err != nil:
 		return err
@@ -104,7 +104,7 @@ func (r *run) attempt(ctx context.Context, g goal, try int, failed *setback) (er
 	default:
 		err = r.weigh(ctx, g, said.Summary, early)
 	}
-	if s, ok := errors.AsType[*setback](err); ok {
+	if s, ok := errors.AsType[*failure](err); ok {
 		s.refused = refused
 		if stopped && early.class == overBudget {
 			return cmp.Or(r.outOfMoney(*s), s)
@@ -113,8 +113,8 @@ func (r *run) attempt(ctx context.Context, g goal, try int, failed *setback) (er
 	return err
 }
 
-func (r *run) recall(g goal, failed *setback) []lesson.Lesson {
-	q := lesson.Query{Repository: r.identity(), Spec: strings.Join(append(g.findings, g.checkpoint, text.Head(r.spec.Source, maxQuoted)), "\n")}
+func (r *run) recall(g goal, failed *failure) []lesson.Lesson {
+	q := lesson.Query{Repository: r.ticket.identity(), Spec: strings.Join(append(g.findings, g.checkpoint, text.Head(r.spec.Source, maxQuoted)), "\n")}
 	if failed == nil && !r.before.green() {
 		failed = r.before.setback()
 	}
@@ -122,7 +122,7 @@ func (r *run) recall(g goal, failed *setback) []lesson.Lesson {
 		q.Fingerprint = failed.failure.Fingerprint()
 		q.FirstError = failed.failure.FirstError
 	}
-	lessons, err := r.Store.Recall(q)
-	r.stored(err)
+	lessons, err := r.ticket.Repo.Store.Recall(q)
+	r.ticket.warnIfNotStored(err)
 	return lessons
 }

@@ -36,7 +36,7 @@ func (r *Repo) worktreeOf(name Name) string { return filepath.Join(r.worktrees()
 func (r *Repo) addWorktree(dir, branch, start string) error {
 	worktreeChanges.Lock()
 	defer worktreeChanges.Unlock()
-	r.Voice.Activity("checking the worktree out")
+	r.Out.Activity("checking the worktree out")
 	return r.Here.AddWorktree(dir, branch, start)
 }
 
@@ -55,7 +55,7 @@ func (r *Repo) New(name Name, title string) (string, error) {
 	if entries, err := os.ReadDir(dir); len(entries) > 0 || err != nil && exists(dir) {
 		return "", notReadyf("%s exists already, and was left as it is; go on there, or choose another name", dir)
 	}
-	t, err := r.hold(name, nil, 0)
+	t, err := r.lock(name, nil, 0)
 	if err != nil {
 		return "", notReady(err)
 	}
@@ -69,18 +69,18 @@ func (r *Repo) New(name Name, title string) (string, error) {
 	}
 	if isNew {
 		t.State = &State{Format: stateFormat, Ticket: name, Title: title, Phase: Idle, Base: base}
-		if t.Tip, err = r.local(branch); err != nil {
+		if t.State.Tip, err = r.local(branch); err != nil {
 			return "", err
 		}
-		t.Start = r.startFrom(Base{Branch: base, Commit: t.Tip})
+		t.State.Start = r.startFrom(Base{Branch: base, Commit: t.State.Tip})
 		_ = os.Remove(t.folder.path(baselineFile)) // an earlier ticket had this name
 	} else {
-		t.sayf("%s exists, so the worktree goes on from it", branch)
-		if t.Phase == Closed {
-			t.Phase = Idle
+		t.infof("%s exists, so the worktree goes on from it", branch)
+		if t.State.Phase == Closed {
+			t.State.Phase = Idle
 		}
 	}
-	t.Branch, t.Worktree, t.Base = branch, dir, cmp.Or(t.Base, base)
+	t.State.Branch, t.State.Worktree, t.State.Base = branch, dir, cmp.Or(t.State.Base, base)
 	if err := t.save(); err != nil {
 		return "", err
 	}
@@ -91,26 +91,26 @@ func (r *Repo) New(name Name, title string) (string, error) {
 	if err := worktree.writeSpec(name, title); err != nil {
 		return "", err
 	}
-	t.sayf("made the worktree %s, on %s, for a request into %s", dir, branch, t.Base)
+	t.infof("made the worktree %s, on %s, for a request into %s", dir, branch, t.State.Base)
 	t.nameForeign(context.Background())
 	if err := settings.NeedRubric(); err != nil {
-		r.Voice.Warn(err.Error())
+		r.Out.Warn(err.Error())
 	}
-	t.sayf("next: write the checkpoints in %s, then run:", filepath.Join(dir, name.Spec()))
-	r.Voice.Paste("cd " + text.ShellWord(dir) + " && chalk run --detach")
+	t.infof("next: write the checkpoints in %s, then run:", filepath.Join(dir, name.Spec()))
+	r.Out.Paste("cd " + text.ShellWord(dir) + " && chalk run --detach")
 	return dir, nil
 }
 
 // startingPoint returns the branch to check out, and the commit to make it at if it does not exist.
-func (t *Held) startingPoint(base string) (branch, start string, isNew bool, _ error) {
-	for _, branch := range []string{t.Branch, t.Ticket.Branch()} {
-		if tip, err := t.local(branch); tip != "" || err != nil {
+func (t *LockedTicket) startingPoint(base string) (branch, start string, isNew bool, _ error) {
+	for _, branch := range []string{t.State.Branch, t.State.Ticket.Branch()} {
+		if tip, err := t.Repo.local(branch); tip != "" || err != nil {
 			return branch, "", false, err
 		}
 	}
-	branch = t.Ticket.Branch()
-	start = t.tips(base)[0]
-	if pushed := t.tips(branch); len(pushed) > 0 && !t.within(pushed[0], t.tips(base)) {
+	branch = t.State.Ticket.Branch()
+	start = t.Repo.tips(base)[0]
+	if pushed := t.Repo.tips(branch); len(pushed) > 0 && !t.Repo.within(pushed[0], t.Repo.tips(base)) {
 		return branch, pushed[0], false, nil
 	}
 	return branch, start, true, nil

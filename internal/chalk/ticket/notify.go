@@ -16,14 +16,14 @@ import (
 )
 
 // notify posts how a run ended to CHALK_NOTIFY_URL.
-func (t *Held) notify(ctx context.Context, code int) {
+func (t *LockedTicket) notify(ctx context.Context, code int) {
 	if t.settings.NotifyURL == "" {
 		return
 	}
-	status := t.statusOf(t.State)
+	status := t.Repo.statusOf(t.State)
 	status.Sessions = nil
 	// Chat services show "text", and read these three as markup.
-	words := strings.NewReplacer("&", "&amp;", "<", "&lt;", ">", "&gt;").Replace(text.Flat(fmt.Sprintf("[%s] %s: %s", t.Ticket, phaseAfter(code), cmp.Or(t.Detail, status.RequestURL, t.tally())), 600))
+	words := strings.NewReplacer("&", "&amp;", "<", "&lt;", ">", "&gt;").Replace(text.Flat(fmt.Sprintf("[%s] %s: %s", t.State.Ticket, phaseAfter(code), cmp.Or(t.State.Detail, status.RequestURL, t.tally())), 600))
 	body, _ := json.Marshal(struct { // plain values cannot fail
 		Status
 		Repository string `json:"repository"`
@@ -32,7 +32,7 @@ func (t *Held) notify(ctx context.Context, code int) {
 		Text       string `json:"text"`
 	}{status, t.identity().Name, phaseAfter(code), code, words})
 	if err := post(ctx, t.settings.NotifyURL, body); err != nil {
-		t.Voice.Warn("the post to CHALK_NOTIFY_URL failed: " + err.Error())
+		t.Repo.Out.Warn("the post to CHALK_NOTIFY_URL failed: " + err.Error())
 	}
 }
 

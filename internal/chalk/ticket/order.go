@@ -15,11 +15,10 @@ import (
 	"time"
 
 	"chock/internal/base/text"
-	"chock/internal/ui/console"
 )
 
-// Order is a ticket as a fleet asks for it.
-type Order struct {
+// Assignment is a ticket as a fleet asks for it.
+type Assignment struct {
 	Epic, Ticket Name
 	// Spec is the whole file.
 	Title, Spec string
@@ -37,7 +36,7 @@ type Base struct {
 
 // Serve takes a ticket from wherever it stands, in a `chalk run` of its own, and waits for that. It is
 // safe to repeat: a ticket that is done, or that waits for a person, is only reported. Started hears of a run.
-func (r *Repo) Serve(ctx context.Context, o Order, started func()) (Outcome, error) {
+func (r *Repo) Serve(ctx context.Context, o Assignment, started func()) (Outcome, error) {
 	t, waited, err := r.await(ctx, o.Ticket)
 	if err != nil {
 		return Outcome{}, err
@@ -73,11 +72,11 @@ func (r *Repo) Serve(ctx context.Context, o Order, started func()) (Outcome, err
 }
 
 // await holds a ticket once nobody else does, and speaks only to its log. Many may be held at once.
-func (r *Repo) await(ctx context.Context, name Name) (t *Held, waited bool, err error) {
+func (r *Repo) await(ctx context.Context, name Name) (t *LockedTicket, waited bool, err error) {
 	quiet := *r
-	quiet.Voice, quiet.Store = console.New("chalk", nil, nil), StoreIn(r.Dirs)
+	quiet.Out, quiet.Store = Discard{}, StoreIn(r.Dirs)
 	for {
-		if t, err = quiet.hold(name, nil, time.Second); !errors.Is(err, ErrBusy) {
+		if t, err = quiet.lock(name, nil, time.Second); !errors.Is(err, ErrBusy) {
 			break
 		}
 		waited = true
@@ -88,26 +87,26 @@ func (r *Repo) await(ctx context.Context, name Name) (t *Held, waited bool, err 
 	if err != nil {
 		return nil, false, err
 	}
-	t.Repo = t.at(cmp.Or(t.Worktree, r.Main))
-	if t.Phase == Running {
+	t.Repo = t.Repo.at(cmp.Or(t.State.Worktree, r.Main))
+	if t.State.Phase == Running {
 		t.recover(ctx)
 	}
-	if t.settings, err = t.Settings(); err != nil {
+	if t.settings, err = t.Repo.Settings(); err != nil {
 		t.Release()
 	}
 	return t, waited, err
 }
 
 // accept makes the ticket ready to run, unless there is nothing for a run to do.
-func (t *Held) accept(ctx context.Context, o Order, waited bool) (_ Outcome, runs bool, err error) {
+func (t *LockedTicket) accept(ctx context.Context, o Assignment, waited bool) (_ Outcome, runs bool, err error) {
 	if o.Shared {
 		if err := t.fetch(ctx, true); err != nil {
 			return Outcome{}, false, err
 		}
 	}
-	merged, err := t.vet(o, t.State)
+	merged, err := t.Repo.validate(o, t.State)
 	outcome := t.outcome()
-	d := t.OpenDetention()
+	d := t.State.OpenDetention()
 	switch {
 	case err != nil:
 		return Outcome{}, false, err
@@ -119,17 +118,17 @@ func (t *Held) accept(ctx context.Context, o Order, waited bool) (_ Outcome, run
 		return outcome, false, nil
 	case outcome.Done, d != nil && (waited || !d.Passing):
 		return outcome, false, t.share() // its last push may have failed
-	case t.Epic == "" || t.Phase == Closed && !t.Finished():
-		return outcome, true, t.enrol(ctx, o)
+	case t.State.Epic == "" || t.State.Phase == Closed && !t.State.Finished():
+		return outcome, true, t.create(ctx, o)
 	}
 	return outcome, true, t.checkOut()
 }
 
-// Vet refuses an order whose name is another ticket's.
-func (r *Repo) Vet(o Order) error {
+// Validate refuses an order whose name is another ticket's.
+func (r *Repo) Validate(o Assignment) error {
 	s, err := r.Folder(o.Ticket).Load()
 	if err == nil {
-		_, err = r.vet(o, s)
+		_, err = r.validate(o, s)
 	}
 	return err
 }
@@ -137,8 +136,8 @@ func (r *Repo) Vet(o Order) error {
 // Belonging is the line by which a spec names its epic.
 func Belonging(epic Name) string { return "Part of the epic `" + string(epic) + "`." }
 
-// vet also reports whether the base has the ticket's work already.
-func (r *Repo) vet(o Order, s *State) (merged bool, _ error) {
+// validate also reports whether the base has the ticket's work already.
+func (r *Repo) validate(o Assignment, s *State) (merged bool, _ error) {
 	taken := func(by string) (bool, error) {
 		return false, notReadyf("%s is not of the epic %s, and %s; give the workstream another name", o.Ticket, o.Epic, by)
 	}
@@ -158,38 +157,38 @@ func (r *Repo) vet(o Order, s *State) (merged bool, _ error) {
 	return false, nil
 }
 
-// enrol makes the branch, with the spec. The state comes first, so that a fleet which is killed here can go on.
-func (t *Held) enrol(ctx context.Context, o Order) error {
+// create makes the branch, with the spec. The state comes first, so that a fleet which is killed here can go on.
+func (t *LockedTicket) create(ctx context.Context, o Assignment) error {
 	start := o.Base.Commit
-	after := slices.DeleteFunc(slices.Clone(o.After), func(p Prior) bool { return t.within(p.Commit, []string{start}) })
+	after := slices.DeleteFunc(slices.Clone(o.After), func(p Prior) bool { return t.Repo.within(p.Commit, []string{start}) })
 	for _, p := range after {
 		if err := t.fetchPrior(ctx, p); err != nil {
 			return err
 		}
-		if t.within(start, []string{p.Commit}) { // the others are merged by the run
+		if t.Repo.within(start, []string{p.Commit}) { // the others are merged by the run
 			start = p.Commit
 		}
 	}
-	tip, err := t.Here.Keep(o.Ticket.startRef(), start, func() (string, error) {
-		tree, err := t.Here.TreeWithFile(start, o.Ticket.Spec(), o.Spec)
+	tip, err := t.Repo.Here.Keep(o.Ticket.startRef(), start, func() (string, error) {
+		tree, err := t.Repo.Here.TreeWithFile(start, o.Ticket.Spec(), o.Spec)
 		if err != nil {
 			return "", err
 		}
-		return t.commit(tree, start, string(o.Ticket)+": write the spec", "")
+		return t.Repo.commit(tree, start, string(o.Ticket)+": write the spec", "")
 	})
 	if err != nil {
 		return err
 	}
 	_ = os.Remove(t.folder.path(baselineFile)) // an earlier ticket had this name
 	t.State = &State{Format: stateFormat, Ticket: o.Ticket, Title: o.Title, Phase: Idle, Branch: o.Ticket.Branch(), Base: o.Base.Branch, Tip: tip,
-		Start: t.startFrom(o.Base), Unhooked: tip, Epic: o.Epic, After: after, Shared: o.Shared}
+		Start: t.Repo.startFrom(o.Base), Unhooked: tip, Epic: o.Epic, After: after, Shared: o.Shared}
 	if err := t.save(); err != nil {
 		return err
 	}
 	if err := t.checkOut(); err != nil {
 		return err
 	}
-	return t.Here.DeleteRefs(o.Ticket.startRef())
+	return t.Repo.Here.DeleteRefs(o.Ticket.startRef())
 }
 
 // startRef keeps a fleet ticket's first commit until its branch is made.
@@ -199,31 +198,33 @@ func (n Name) startRef() string { return "refs/chalk/starting/" + string(n) }
 var worktreeChanges sync.Mutex
 
 // checkOut makes the ticket's worktree, and its branch, if they are missing.
-func (t *Held) checkOut() error {
-	t.Worktree = cmp.Or(t.Worktree, t.worktreeOf(t.Ticket))
+func (t *LockedTicket) checkOut() error {
+	t.State.Worktree = cmp.Or(t.State.Worktree, t.Repo.worktreeOf(t.State.Ticket))
 	if !t.hasWorktree() {
-		start := t.Tip
-		if tip, err := t.local(t.Branch); err != nil {
+		start := t.State.Tip
+		if tip, err := t.Repo.local(t.State.Branch); err != nil {
 			return err
 		} else if tip != "" {
 			start = ""
 		}
-		if err := t.addWorktree(t.Worktree, t.Branch, start); err != nil {
+		if err := t.Repo.addWorktree(t.State.Worktree, t.State.Branch, start); err != nil {
 			return notReady(err)
 		}
 	}
 	return t.save()
 }
 
-func (t *Held) hasWorktree() bool { return t.Worktree != "" && exists(t.Worktree+"/.git") }
+func (t *LockedTicket) hasWorktree() bool {
+	return t.State.Worktree != "" && exists(t.State.Worktree+"/.git")
+}
 
 // runChild hands the ticket to a run, which stops if this process does. It returns that one's exit code and stderr.
-func (t *Held) runChild(ctx context.Context) (code int, words string, _ error) {
+func (t *LockedTicket) runChild(ctx context.Context) (code int, words string, _ error) {
 	runtime.LockOSThread() // the kernel watches the thread
 	defer runtime.UnlockOSThread()
 	faults := &text.Last{Limit: 4 << 10}
 	cmd := Self("run", "--"+ServedFlag)
-	cmd.Dir = t.Worktree
+	cmd.Dir = t.State.Worktree
 	cmd.ExtraFiles = []*os.File{t.lock}
 	cmd.Stderr = faults
 	cmd.WaitDelay = time.Second

@@ -24,15 +24,15 @@ func Failure(err error) Outcome {
 	return Outcome{Phase: phaseAfter(ExitCode(err)), Reason: text.Flat(err.Error(), mostReason)}
 }
 
-func (t *Held) outcome() Outcome {
-	o := Outcome{Phase: t.Phase, Reason: text.Flat(t.Detail, mostReason), Machine: t.Machine, Loops: t.Count(Loop), Spent: t.Spent()}
-	if t.Request != nil {
-		o.RequestURL = t.Request.URL
+func (t *LockedTicket) outcome() Outcome {
+	o := Outcome{Phase: t.State.Phase, Reason: text.Flat(t.State.Detail, mostReason), Machine: t.State.Machine, Loops: t.State.Count(Loop), Spent: t.State.Spent()}
+	if t.State.Request != nil {
+		o.RequestURL = t.State.Request.URL
 	}
-	if t.Finished() {
+	if t.State.Finished() {
 		// A cleanup closes any ticket that was pushed, even one whose request could not be opened.
-		delivered := t.Phase == Submitted || t.Phase == Closed && (t.Request != nil || t.settings.Forge == "none")
-		o.Commit = t.Green
+		delivered := t.State.Phase == Submitted || t.State.Phase == Closed && (t.State.Request != nil || t.settings.Forge == "none")
+		o.Commit = t.State.Green
 		o.Done = delivered || !t.settings.AutoRequest
 	}
 	return o

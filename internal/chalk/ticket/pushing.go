@@ -13,9 +13,9 @@ import (
 )
 
 // pushRequest describes a push of this ticket's work, to its branch or to a fleet's ref, with what the checks need.
-func (t *Held) pushRequest(remote, ref, commit string) (checkout.Push, error) {
-	p := checkout.Push{Remote: remote, Ref: ref, Commit: commit, Approved: t.Approved, PrePush: t.prePush}
-	p.Origin, _ = t.Remote()
+func (t *LockedTicket) pushRequest(remote, ref, commit string) (checkout.Push, error) {
+	p := checkout.Push{Remote: remote, Ref: ref, Commit: commit, Approved: t.State.Approved, PrePush: t.prePush}
+	p.Origin, _ = t.Repo.Remote()
 	if p.Origin == "" { // the fleet's remote is then the only way for the base to travel
 		return p, nil
 	}
@@ -25,22 +25,22 @@ func (t *Held) pushRequest(remote, ref, commit string) (checkout.Push, error) {
 }
 
 // others returns the commits whose history is not the ticket's: where it started, and the person's own branches.
-func (t *Held) others() ([]string, error) {
+func (t *LockedTicket) others() ([]string, error) {
 	args := []string{"for-each-ref", "--format=%(objectname) %(refname:strip=2)"}
 	// A branch that has the ticket's first commit, such as a backup, was made from the ticket.
-	made, err := t.Here.Input(git.Revisions(t.Tip, t.Start), "rev-list", "--ignore-missing", "--first-parent", "--fixed-strings",
-		"--grep="+string(t.Ticket)+": ", "--grep=chore("+string(t.Ticket)+"): ", "--stdin")
+	made, err := t.Repo.Here.Input(git.Revisions(t.State.Tip, t.State.Start), "rev-list", "--ignore-missing", "--first-parent", "--fixed-strings",
+		"--grep="+string(t.State.Ticket)+": ", "--grep=chore("+string(t.State.Ticket)+"): ", "--stdin")
 	if err != nil {
 		return nil, err
 	}
-	if own := strings.Fields(made); len(own) > 0 && t.Start != "" {
+	if own := strings.Fields(made); len(own) > 0 && t.State.Start != "" {
 		args = append(args, "--no-contains", own[len(own)-1])
 	}
-	branches, err := t.Here.Run(append(args, "refs/heads/")...)
-	commits := only([]string{t.Start}, func(id string) bool { return id != "" })
+	branches, err := t.Repo.Here.Run(append(args, "refs/heads/")...)
+	commits := only([]string{t.State.Start}, func(id string) bool { return id != "" })
 	for line := range strings.Lines(branches) {
 		id, branch, _ := strings.Cut(strings.TrimSpace(line), " ")
-		if name, _ := OfBranch(branch); name == "" && (t.Start != "" || branch == t.Base) {
+		if name, _ := OfBranch(branch); name == "" && (t.State.Start != "" || branch == t.State.Base) {
 			commits = append(commits, id)
 		}
 	}
@@ -59,34 +59,34 @@ func (r *Repo) startFrom(base Base) string {
 	return base.Commit
 }
 
-// foresee returns what a push of the ticket's branch would ask a person about. It does not use the network.
-func (t *Held) foresee(ctx context.Context, check string) ([]checkout.Finding, error) {
-	remote, _ := t.Remote()
+// predictPush returns what a push of the ticket's branch would ask a person about. It does not use the network.
+func (t *LockedTicket) predictPush(ctx context.Context, check string) ([]checkout.Finding, error) {
+	remote, _ := t.Repo.Remote()
 	if remote == "" {
 		return nil, nil
 	}
-	p, err := t.pushRequest(remote, "refs/heads/"+t.Ticket.Branch(), t.Tip)
+	p, err := t.pushRequest(remote, "refs/heads/"+t.State.Ticket.Branch(), t.State.Tip)
 	if err != nil {
 		return nil, err
 	}
-	return t.Here.Foresee(ctx, p, check)
+	return t.Repo.Here.Predict(ctx, p, check)
 }
 
 // nameForeign tells the person, at the start, of the commits that will hold the push back.
-func (t *Held) nameForeign(ctx context.Context) {
-	findings, _ := t.foresee(ctx, checkout.ForeignCommits) // the push itself reports a fault
+func (t *LockedTicket) nameForeign(ctx context.Context) {
+	findings, _ := t.predictPush(ctx, checkout.ForeignCommits) // the push itself reports a fault
 	if len(findings) > 0 {
-		t.Voice.Warn(fmt.Sprintf("%v\nthe ticket's push waits until %s is pushed, or for your yes at `chalk submit`",
-			&checkout.PushRefused{Findings: findings}, t.Base))
+		t.Repo.Out.Warn(fmt.Sprintf("%v\nthe ticket's push waits until %s is pushed, or for your yes at `chalk submit`",
+			&checkout.PushRefused{Findings: findings}, t.State.Base))
 	}
 }
 
 // detainForCI returns a *setback if CI would run files that nobody has read.
 func (r *run) detainForCI(ctx context.Context) error {
-	if !r.settings.AutoRequest {
+	if !r.ticket.settings.AutoRequest {
 		return nil
 	}
-	findings, err := r.foresee(ctx, checkout.CIFiles)
+	findings, err := r.ticket.predictPush(ctx, checkout.CIFiles)
 	if err != nil || len(findings) == 0 {
 		return err
 	}
@@ -94,39 +94,39 @@ func (r *run) detainForCI(ctx context.Context) error {
 	for _, f := range findings {
 		paths = append(paths, f.Path)
 	}
-	return &setback{reason: text.Line("the work changes the forge's CI files (" + text.Some(paths) + ")"),
+	return &failure{reason: text.Line("the work changes the forge's CI files (" + text.Some(paths) + ")"),
 		next: "run `chalk submit`, which shows those changes and pushes on your yes", unread: true}
 }
 
 // pushApproved pushes, and puts what stops that to the person, if there is one and a yes would help.
-func (t *Held) pushApproved(ctx context.Context, p checkout.Push) error {
-	err := t.pushTo(ctx, p)
+func (t *LockedTicket) pushApproved(ctx context.Context, p checkout.Push) error {
+	err := t.Repo.pushTo(ctx, p)
 	refused, ok := errors.AsType[*checkout.PushRefused](err)
 	if !ok || !refused.Approvable() || t.Confirm == nil {
 		return err
 	}
 	for _, f := range refused.Findings {
-		t.Voice.Alert(f.Reason)
+		t.Repo.Out.Alert(f.Reason)
 		if f.Check == checkout.CIFiles {
-			t.Voice.Alert(t.changeTo(f))
+			t.Repo.Out.Alert(t.changeTo(f))
 		}
 	}
 	if err := t.Confirm("Push this?"); err != nil {
 		return err
 	}
 	for _, f := range refused.Findings {
-		t.Approved = append(t.Approved, f.Key)
+		t.State.Approved = append(t.State.Approved, f.Key)
 	}
-	p.Approved = slices.Clone(t.Approved)
-	return t.pushTo(ctx, p)
+	p.Approved = slices.Clone(t.State.Approved)
+	return t.Repo.pushTo(ctx, p)
 }
 
 // changeTo shows the whole of a change that the person is to approve.
-func (t *Held) changeTo(f checkout.Finding) string {
-	from, err := t.Here.Tree(f.Commit)
+func (t *LockedTicket) changeTo(f checkout.Finding) string {
+	from, err := t.Repo.Here.Tree(f.Commit)
 	patch := ""
 	if err == nil {
-		patch, err = t.Here.Run("diff-tree", "--patch", "--text", from, t.Tip, "--", f.Path)
+		patch, err = t.Repo.Here.Run("diff-tree", "--patch", "--text", from, t.State.Tip, "--", f.Path)
 	}
 	if err != nil {
 		return "the change cannot be shown: " + err.Error()
@@ -135,8 +135,8 @@ func (t *Held) changeTo(f checkout.Finding) string {
 }
 
 // pushRemedy says what the person can do about a push that failed.
-func (t *Held) pushRemedy(err error) error {
-	safe := "the work is safe on " + t.Branch + "; "
+func (t *LockedTicket) pushRemedy(err error) error {
+	safe := "the work is safe on " + t.State.Branch + "; "
 	refused, ok := errors.AsType[*checkout.PushRefused](err)
 	switch {
 	case !ok:
@@ -144,7 +144,7 @@ func (t *Held) pushRemedy(err error) error {
 	case !refused.Approvable():
 		return advised{notReady(err), safe + "rewrite its commits without that, then run `chalk submit`"}
 	case refused.Findings[0].Check == checkout.ForeignCommits:
-		return advised{notReady(err), safe + "push " + t.Base + " and run `chalk submit`, or say yes there to publish those commits too"}
+		return advised{notReady(err), safe + "push " + t.State.Base + " and run `chalk submit`, or say yes there to publish those commits too"}
 	}
 	return advised{notReady(err), safe + "run `chalk submit`, which shows that and pushes on your yes"}
 }

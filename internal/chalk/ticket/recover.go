@@ -10,7 +10,7 @@ import (
 func (r *Repo) Recover(ctx context.Context) {
 	for _, name := range r.Names() {
 		if s, err := r.Folder(name).Load(); err == nil && s.Phase == Running {
-			if t, err := r.at(s.Worktree).hold(name, nil, 0); err == nil { // else it is alive
+			if t, err := r.at(s.Worktree).lock(name, nil, 0); err == nil { // else it is alive
 				t.recover(ctx)
 				t.Release()
 			}
@@ -18,18 +18,18 @@ func (r *Repo) Recover(ctx context.Context) {
 	}
 }
 
-func (t *Held) recover(ctx context.Context) {
-	if t.Phase != Running {
+func (t *LockedTicket) recover(ctx context.Context) {
+	if t.State.Phase != Running {
 		return
 	}
-	if err := t.Here.Recover(ctx); err != nil { // parking reads the branch, which a landing may still be moving
-		t.Voice.Warn(err.Error())
+	if err := t.Repo.Here.Recover(ctx); err != nil { // parking reads the branch, which a landing may still be moving
+		t.Repo.Out.Warn(err.Error())
 		return
 	}
-	if len(t.Sessions) > 0 && t.last().Head == "" {
-		log := t.logOf(t.last().ID)
+	if len(t.State.Sessions) > 0 && t.last().Head == "" {
+		log := t.Repo.logOf(t.last().ID)
 		chain, _ := sessionlog.ScanFile(log.Path, func(sessionlog.Event) {}) // a damaged log shows in `chock sessions`
-		t.last().Head, t.last().Totals = chain.Head.Hash(), log.Summarize().Totals
+		t.last().Head, t.last().Totals = chain.Head.Hash(), log.Tree().Total
 		t.record()
 	}
 	t.park(context.WithoutCancel(ctx), killed(), false)

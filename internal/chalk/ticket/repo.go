@@ -15,7 +15,6 @@ import (
 	"chock/internal/policy/approval"
 	"chock/internal/provider"
 	"chock/internal/session"
-	"chock/internal/ui/console"
 	"chock/internal/workspace"
 )
 
@@ -25,11 +24,11 @@ type Repo struct {
 	// Here is the worktree, and Main the main checkout's path.
 	Here *workspace.Project
 	Main string
-	// Voice tells the person what happens.
-	Voice *console.Console
-	// Person is nil unless someone is at a terminal as the command starts.
-	Person approval.Approver
-	Store  *lesson.Store
+	// Out tells the person what happens.
+	Out Output
+	// Approver is nil unless someone is at a terminal as the command starts.
+	Approver approval.Approver
+	Store    *lesson.Store
 	// Models finds the model for a session. The demo has its own.
 	Models func(context.Context, config.Operator, provider.Choice) (session.Model, error)
 
@@ -42,7 +41,7 @@ func StoreIn(dirs config.Dirs) *lesson.Store {
 }
 
 // OpenRepo finds the repository that holds dir.
-func OpenRepo(dirs config.Dirs, dir string, voice *console.Console) (*Repo, error) {
+func OpenRepo(dirs config.Dirs, dir string, voice Output) (*Repo, error) {
 	here, err := workspace.FindProject(dir)
 	if err != nil {
 		return nil, notReady(err)
@@ -53,7 +52,7 @@ func OpenRepo(dirs config.Dirs, dir string, voice *console.Console) (*Repo, erro
 	if here.RequireGit() != nil {
 		return nil, notReadyf("%s is not in a git repository; change to your project, or run `git init` and commit", dir)
 	}
-	r := &Repo{Dirs: dirs, Here: here, Main: here.AtMain().Root, Voice: voice, Store: StoreIn(dirs)}
+	r := &Repo{Dirs: dirs, Here: here, Main: here.AtMain().Root, Out: voice, Store: StoreIn(dirs)}
 	r.Models = func(ctx context.Context, o config.Operator, c provider.Choice) (session.Model, error) {
 		return provider.Choose(ctx, o, dirs, c, voice.Warn)
 	}
@@ -121,8 +120,8 @@ func (r *Repo) at(worktree string) *Repo {
 // AtMain returns the repository as seen from the main checkout.
 func (r *Repo) AtMain() *Repo { return r.at(r.Main) }
 
-// holding returns the worktree if it has a file, and else the main checkout, where `chalk init` may have left it uncommitted.
-func (r *Repo) holding(file string) string {
+// rootWith returns the worktree if it has a file, and else the main checkout, where `chalk init` may have left it uncommitted.
+func (r *Repo) rootWith(file string) string {
 	if exists(filepath.Join(r.Here.Root, file)) {
 		return r.Here.Root
 	}
@@ -131,7 +130,7 @@ func (r *Repo) holding(file string) string {
 
 // Settings reads .chalk/config and the environment.
 func (r *Repo) Settings() (chalkconf.Settings, error) {
-	s, err := chalkconf.Load(r.holding(chalkconf.File), r.Voice.Warn)
+	s, err := chalkconf.Load(r.rootWith(chalkconf.File), r.Out.Warn)
 	if err == nil {
 		err = trustAlso(s.ExtraCACerts)
 	}

@@ -6,7 +6,6 @@ import (
 	"testing"
 
 	"chock/internal/config"
-	"chock/internal/ui/console"
 )
 
 // The state of a shared ticket names the checkout in which it last ran here, which may be the person's own.
@@ -34,11 +33,11 @@ func TestFollowingAnotherMachineLeavesThePersonsCheckoutAlone(t *testing.T) {
 			tip := sh(`git init -qb main; git config user.name Tester; git config user.email tester@example.com
 				git commit -qm first --allow-empty; git branch chalk/T-1; git switch -qc elsewhere
 				echo theirs >work; git add work; git commit -qm theirs; git rev-parse HEAD; ` + c.script)
-			repo, err := OpenRepo(config.Dirs{State: t.TempDir()}, dir, console.New("chalk", nil, nil))
+			repo, err := OpenRepo(config.Dirs{State: t.TempDir()}, dir, Discard{})
 			if err != nil {
 				t.Fatal(err)
 			}
-			held := &Held{Repo: repo, State: &State{Ticket: "T-1", Branch: "chalk/T-1", Tip: tip, Worktree: dir}}
+			held := &LockedTicket{Repo: repo, State: &State{Ticket: "T-1", Branch: "chalk/T-1", Tip: tip, Worktree: dir}}
 			if err := held.restoreBranches(t.Context()); (err != nil) != c.refused {
 				t.Fatalf("got the error %v", err)
 			}

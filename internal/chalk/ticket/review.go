@@ -11,62 +11,62 @@ import (
 
 // review has an independent agent read the work, and mends what it finds.
 func (r *run) review(ctx context.Context) error {
-	if !r.settings.Review {
-		r.Review = nil
+	if !r.ticket.settings.Review {
+		r.ticket.State.Review = nil
 		return nil
 	}
-	if r.Review != nil && r.Review.Commit == r.Tip && r.Review.Pass {
-		r.sayf("review: passed before, and nothing has changed")
+	if r.ticket.State.Review != nil && r.ticket.State.Review.Commit == r.ticket.State.Tip && r.ticket.State.Review.Pass {
+		r.ticket.infof("review: passed before, and nothing has changed")
 		return nil
 	}
 	for round := 0; ; round++ {
 		err := r.read(ctx)
-		s, stopped := errors.AsType[*stop](err)
+		s, stopped := errors.AsType[*stopError](err)
 		switch {
-		case stopped && r.settings.ReviewRequired:
+		case stopped && r.ticket.settings.ReviewRequired:
 			return unreviewed(s)
 		case stopped:
-			r.Voice.Warn(fmt.Sprintf("the final review did not run (%v), and the request will say so", s))
+			r.ticket.Repo.Out.Warn(fmt.Sprintf("the final review did not run (%v), and the request will say so", s))
 			return nil
 		case err != nil:
 			return err
-		case r.Review.Pass:
-			r.sayf("review: passed")
+		case r.ticket.State.Review.Pass:
+			r.ticket.infof("review: passed")
 			return nil
-		case r.Overruled:
-			r.sayf("the review still finds problems, but you outrank it, so the request only lists them:\n%s", bullets(r.Review.Findings))
+		case r.ticket.State.Overruled:
+			r.ticket.infof("the review still finds problems, but you outrank it, so the request only lists them:\n%s", bullets(r.ticket.State.Review.Findings))
 			return nil
-		case round == r.settings.ReviewRounds:
-			return unmended(r.Review.Findings, round)
+		case round == r.ticket.settings.ReviewRounds:
+			return unmended(r.ticket.State.Review.Findings, round)
 		}
-		r.sayf("review: fix round %d of %d, for:\n%s", round+1, r.settings.ReviewRounds, bullets(r.Review.Findings))
-		if err := r.reach(ctx, goal{findings: r.Review.Findings}); err != nil {
+		r.ticket.infof("review: fix round %d of %d, for:\n%s", round+1, r.ticket.settings.ReviewRounds, bullets(r.ticket.State.Review.Findings))
+		if err := r.reach(ctx, goal{findings: r.ticket.State.Review.Findings}); err != nil {
 			return err
 		}
 	}
 }
 
 func (r *run) read(ctx context.Context) error {
-	from, err := r.ownStart()
+	from, err := r.ticket.ownStart()
 	if err != nil {
 		return err
 	}
-	diff, err := r.diff(from, r.Tip, Reading)
+	diff, err := r.ticket.diff(from, r.ticket.State.Tip, Reading)
 	if err != nil {
 		return err
 	}
 	var what task
-	what.linef("Review the work on ticket %s.", r.Ticket)
+	what.linef("Review the work on ticket %s.", r.ticket.State.Ticket)
 	what.quote("The spec, as the person wrote it:", "spec", text.Cut(r.written.Source, maxQuoted))
 	what.quote("The project's textbook:", "textbook", r.textbook)
-	what.quote("The rubric, which passes:", "rubric", r.settings.TestCmd)
+	what.quote("The rubric, which passes:", "rubric", r.ticket.settings.TestCmd)
 	what.quote("All that the ticket changes:", "diff", diff)
 	var answer judgement
-	r.sayf("review: reading the work")
-	_, err = r.ask(ctx, Session{Kind: Reading}, workbench.Attempt{Commit: r.Tip, Role: reviewRole, Task: what.String(), Report: reportJudgement("report_review", &answer)})
-	r.Review = (&Review{Commit: r.Tip, Pass: answer.Pass, Findings: answer.listed()})
+	r.ticket.infof("review: reading the work")
+	_, err = r.ticket.ask(ctx, Session{Kind: Reading}, workbench.Attempt{Commit: r.ticket.State.Tip, Role: reviewRole, Task: what.String(), Report: reportJudgement("report_review", &answer)})
+	r.ticket.State.Review = (&Review{Commit: r.ticket.State.Tip, Pass: answer.Pass, Findings: answer.listed()})
 	if err != nil {
-		r.Review = &Review{Commit: r.Tip, Fault: err.Error()}
+		r.ticket.State.Review = &Review{Commit: r.ticket.State.Tip, Fault: err.Error()}
 	}
 	return err
 }

@@ -56,12 +56,12 @@ func (g grade) meaning() string {
 	return ""
 }
 
-func (g grade) setback() *setback {
+func (g grade) setback() *failure {
 	next := fmt.Sprintf("read %s and fix the failure, or make the checkpoint smaller", g.log)
 	if g.timeout > 0 {
 		next = fmt.Sprintf("read %s for what hangs, or make the checkpoint smaller, or raise CHALK_RUBRIC_TIMEOUT", g.log)
 	}
-	s := &setback{reason: g.reason(), next: next, output: g.tail, failure: g.Report, ofRubric: true, timedOut: g.timeout > 0}
+	s := &failure{reason: g.reason(), next: next, output: g.tail, failure: g.Report, ofRubric: true, timedOut: g.timeout > 0}
 	if meaning := g.meaning(); meaning != "" {
 		s.next = meaning + "; " + next
 		s.details = []string{meaning}

@@ -4,12 +4,11 @@ import (
 	"sync"
 
 	"chock/internal/sessionlog"
-	"chock/internal/ui/console"
 )
 
 // screen shows of a session only its calls, its waits, and each warning once. Its log has the rest.
 type screen struct {
-	voice  *console.Console
+	voice  Output
 	warned sync.Map
 }
 

@@ -10,8 +10,8 @@ import (
 	"chock/internal/base/text"
 )
 
-// setback is how an attempt failed, and if it is the last, why the ticket is detained.
-type setback struct {
+// failure is how an attempt failed, and if it is the last, why the ticket is detained.
+type failure struct {
 	reason, next string
 	// details are printed, and output is what a lesson keeps.
 	details []string
@@ -32,15 +32,15 @@ type setback struct {
 	ofRubric, timedOut, ofFindings, unmerged bool
 }
 
-func (s *setback) Error() string { return s.reason }
+func (s *failure) Error() string { return s.reason }
 
 // evidence is all that is known of the failure.
-func (s *setback) evidence() string {
+func (s *failure) evidence() string {
 	return text.Cut(strings.TrimSpace(strings.Join(s.details, "\n")+"\n"+s.output), 16<<10)
 }
 
 // remedy is the one line that the person acts on.
-func (s *setback) remedy() string {
+func (s *failure) remedy() string {
 	const telling = 3
 	if len(s.refused) < telling {
 		return s.next
@@ -50,7 +50,7 @@ func (s *setback) remedy() string {
 }
 
 // with adds what an attempt did against the rules.
-func (s *setback) with(offences []string) *setback {
+func (s *failure) with(offences []string) *failure {
 	if len(offences) == 0 {
 		return s
 	}
@@ -68,30 +68,30 @@ func (s *setback) with(offences []string) *setback {
 }
 
 // about is a setback that no test shows, which is recalled by its words.
-func about(reason, next, words string) *setback {
-	return &setback{reason: reason, next: next, output: words, failure: testreport.Report{FirstError: testreport.Steady(text.Flat(words, 600))}}
+func about(reason, next, words string) *failure {
+	return &failure{reason: reason, next: next, output: words, failure: testreport.Report{FirstError: testreport.Steady(text.Flat(words, 600))}}
 }
 
 const blockerReason = "agent reported a blocker"
 
-func blocker(summary string) *setback {
+func blocker(summary string) *failure {
 	s := about(blockerReason, cmp.Or(text.Flat(summary, 600), "the agent did not say what it needs; read its session's log"), summary)
 	s.final = true
 	return s
 }
 
-func (s *stop) setback() *setback {
+func (s *stopError) setback() *failure {
 	b := about(fmt.Sprintf("agent stopped early (%v)", s), s.remedy, s.Error())
 	b.final, b.passing = s.final, s.passing()
 	return b
 }
 
-func noTick(name Name, checkpoint string) *setback {
+func noTick(name Name, checkpoint string) *failure {
 	return about("rubric passed but no checkpoint was ticked in the spec",
 		fmt.Sprintf("if the checkpoint is done, tick it in %s; if not, make it testable", name.Spec()), "not ticked: "+checkpoint)
 }
 
-func stranded(branch string, why error) *setback {
+func stranded(branch string, why error) *failure {
 	s := about("the loop's commits could not be brought onto "+branch, "merge the detention branch into "+branch+", then run `chalk run`", why.Error())
 	s.details = []string{why.Error()}
 	s.output = ""
@@ -100,7 +100,7 @@ func stranded(branch string, why error) *setback {
 	return s
 }
 
-func unmended(findings []string, rounds int) *setback {
+func unmended(findings []string, rounds int) *failure {
 	s := about(fmt.Sprintf("final review still finds problems after %d fix round(s)", rounds), "fix the findings, or raise CHALK_REVIEW_ROUNDS", strings.Join(findings, " "))
 	s.details = []string{bullets(findings)}
 	s.output = ""
@@ -108,16 +108,16 @@ func unmended(findings []string, rounds int) *setback {
 	return s
 }
 
-func unreviewed(s *stop) *setback {
+func unreviewed(s *stopError) *failure {
 	b := about(fmt.Sprintf("the final review did not run (%v)", s),
 		strings.ReplaceAll(s.remedy, "CHALK_MODEL", "CHALK_REVIEW_MODEL")+"; then run `chalk office-hours`, or set CHALK_REVIEW_REQUIRED=false", s.Error())
 	b.passing = s.passing()
 	return b
 }
 
-func interrupted(err error) *setback {
+func interrupted(err error) *failure {
 	if code := ExitCode(err); code > 128 {
-		return &setback{passing: true, reason: fmt.Sprintf("run stopped by a signal (exit %d)", code), next: "look over the parked work, and go on from it with `chalk office-hours`"}
+		return &failure{passing: true, reason: fmt.Sprintf("run stopped by a signal (exit %d)", code), next: "look over the parked work, and go on from it with `chalk office-hours`"}
 	}
 	s := about(fmt.Sprintf("Chalk stopped unexpectedly (exit %d)", ExitFailed), "mend the cause (`chalk doctor` may name it), and go on with `chalk office-hours`", err.Error())
 	s.details = []string{err.Error()}
@@ -126,7 +126,7 @@ func interrupted(err error) *setback {
 	return s
 }
 
-func killed() *setback {
-	return &setback{passing: true, reason: "Chalk stopped unexpectedly (exit 137)", details: []string{"it was killed, or the machine went down"},
+func killed() *failure {
+	return &failure{passing: true, reason: "Chalk stopped unexpectedly (exit 137)", details: []string{"it was killed, or the machine went down"},
 		next: "look over the parked work, and go on from it with `chalk office-hours`"}
 }

@@ -36,29 +36,29 @@ type sharing struct {
 }
 
 // share pushes the state, with the work that it names.
-func (t *Held) share() error {
-	if !t.Shared {
+func (t *LockedTicket) share() error {
+	if !t.State.Shared {
 		return nil
 	}
-	state, _ := json.MarshalIndent(t.published(), "", " ") // plain values cannot fail
+	state, _ := json.MarshalIndent(t.State.published(), "", " ") // plain values cannot fail
 	if string(state) == t.pushed {
 		return nil
 	}
-	commit, err := t.Here.Commit(t.Ticket.ref())
+	commit, err := t.Repo.Here.Commit(t.State.Ticket.ref())
 	// Only a run or a person says that the ticket is here. All else sends what there is.
-	if known, _ := t.file(commit, stateFile, testreport.MaxSize); err == nil && (t.claimed || string(known) != string(state)) {
+	if known, _ := t.Repo.file(commit, stateFile, testreport.MaxSize); err == nil && (t.claimed || string(known) != string(state)) {
 		commit, err = t.commitState(commit, state)
 	}
 	var push checkout.Push
 	if err == nil {
-		push, err = t.pushRequest("", t.Ticket.ref(), commit)
+		push, err = t.pushRequest("", t.State.Ticket.ref(), commit)
 	}
-	push.Work = t.work()
+	push.Work = t.State.work()
 	if err == nil {
-		err = t.send(t.settings, push)
+		err = t.Repo.send(t.settings, push)
 	}
 	if errors.Is(err, errMoved) {
-		err = fmt.Errorf("%w; `chalk fleet %s` fetches it", ErrTakenOver, t.Epic)
+		err = fmt.Errorf("%w; `chalk fleet %s` fetches it", ErrTakenOver, t.State.Epic)
 		if t.abort != nil {
 			t.abort(err)
 		}
@@ -80,43 +80,43 @@ func (s *State) work() []string {
 	return slices.Compact(slices.Sorted(slices.Values(commits)))
 }
 
-func (t *Held) commitState(last string, state []byte) (string, error) {
+func (t *LockedTicket) commitState(last string, state []byte) (string, error) {
 	files := map[string]string{stateFile: string(state)}
 	if baseline, err := os.ReadFile(t.folder.path(baselineFile)); err == nil {
 		files[baselineFile] = string(baseline)
 	}
 	// Two machines must never make the same commit.
-	message := fmt.Sprintf("%s: %s\n\n%s", t.Ticket, t.Phase, rand.Text())
-	return t.Here.Keep(t.Ticket.ref(), t.Tip, func() (string, error) {
-		return t.commitOf(files, message, append([]string{last}, t.work()...)...)
+	message := fmt.Sprintf("%s: %s\n\n%s", t.State.Ticket, t.State.Phase, rand.Text())
+	return t.Repo.Here.Keep(t.State.Ticket.ref(), t.State.Tip, func() (string, error) {
+		return t.Repo.commitOf(files, message, append([]string{last}, t.State.work()...)...)
 	})
 }
 
 // fetch takes what another machine has shared. A ticket that is running there is taken only to be run here.
-func (t *Held) fetch(ctx context.Context, toRun bool) error {
-	theirs, err := t.receive(ctx, t.settings, t.Ticket.ref())
-	ours, _ := t.Here.Commit(t.Ticket.ref())
-	if err != nil || theirs == "" || t.Shared && t.Phase != Closed && t.within(theirs, []string{ours}) {
+func (t *LockedTicket) fetch(ctx context.Context, toRun bool) error {
+	theirs, err := t.Repo.receive(ctx, t.settings, t.State.Ticket.ref())
+	ours, _ := t.Repo.Here.Commit(t.State.Ticket.ref())
+	if err != nil || theirs == "" || t.State.Shared && t.State.Phase != Closed && t.Repo.within(theirs, []string{ours}) {
 		return err
 	}
 	s, err := t.stateIn(theirs)
 	if err != nil {
-		return notReadyf("%s on the remote cannot be used: %w", t.Ticket.ref(), err)
+		return notReadyf("%s on the remote cannot be used: %w", t.State.Ticket.ref(), err)
 	}
-	if !t.Shared && t.Branch != "" && t.Phase != Closed {
-		return notReadyf("%s is a ticket of the epic %s, and another ticket here has that name; use another clone, or `chalk cleanup --all`", t.Ticket, s.Epic)
+	if !t.State.Shared && t.State.Branch != "" && t.State.Phase != Closed {
+		return notReadyf("%s is a ticket of the epic %s, and another ticket here has that name; use another clone, or `chalk cleanup --all`", t.State.Ticket, s.Epic)
 	}
 	if s.Phase == Running && !toRun {
 		return nil
 	}
-	s.Worktree = t.Worktree
+	s.Worktree = t.State.Worktree
 	earlier := t.State
 	t.State = s
 	t.refill(earlier)
 	if s.Phase == Running {
 		t.inherit()
 	}
-	baseline, err := t.file(theirs, baselineFile, testreport.MaxSize)
+	baseline, err := t.Repo.file(theirs, baselineFile, testreport.MaxSize)
 	if err != nil {
 		return err
 	}
@@ -131,12 +131,12 @@ func (t *Held) fetch(ctx context.Context, toRun bool) error {
 	if err := t.save(); err != nil {
 		return err
 	}
-	return t.Here.SetRef(t.Ticket.ref(), theirs)
+	return t.Repo.Here.SetRef(t.State.Ticket.ref(), theirs)
 }
 
 // stateIn checks what goes on to a command or a path, since anybody who can push may have written it.
-func (t *Held) stateIn(commit string) (*State, error) {
-	data, err := t.file(commit, stateFile, testreport.MaxSize)
+func (t *LockedTicket) stateIn(commit string) (*State, error) {
+	data, err := t.Repo.file(commit, stateFile, testreport.MaxSize)
 	s := &State{}
 	if err := cmp.Or(err, json.Unmarshal(data, s)); err != nil {
 		return nil, err
@@ -152,29 +152,29 @@ func (t *Held) stateIn(commit string) (*State, error) {
 	for _, one := range s.Sessions {
 		ids = append(ids, one.ID)
 	}
-	foreign := func(branch string) bool { name, _ := OfBranch(branch); return name != t.Ticket }
-	if _, err := ParseName(string(s.Epic)); err != nil || s.Ticket != t.Ticket || s.Tip == "" || slices.ContainsFunc(branches, foreign) || !text.Only(strings.Join(ids, ""), "") {
+	foreign := func(branch string) bool { name, _ := OfBranch(branch); return name != t.State.Ticket }
+	if _, err := ParseName(string(s.Epic)); err != nil || s.Ticket != t.State.Ticket || s.Tip == "" || slices.ContainsFunc(branches, foreign) || !text.Only(strings.Join(ids, ""), "") {
 		return nil, errors.New("it names another ticket, or what is no branch or commit")
 	}
 	return s, nil
 }
 
 // inherit takes over from a machine that stopped without a word.
-func (t *Held) inherit() {
-	t.sayf("taking over from %s, at the last passing loop", text.Line(t.Machine))
-	t.Working = false
-	if len(t.Sessions) > 0 && t.last().Head == "" && !t.last().Lost {
+func (t *LockedTicket) inherit() {
+	t.infof("taking over from %s, at the last passing loop", text.Line(t.State.Machine))
+	t.State.Working = false
+	if len(t.State.Sessions) > 0 && t.last().Head == "" && !t.last().Lost {
 		t.last().Lost = true
 		t.record()
 	}
 	t.rest(Idle)
 }
 
-func (t *Held) fetchPrior(ctx context.Context, p Prior) error {
-	if id, _ := t.Here.Commit(p.Commit); id != "" {
+func (t *LockedTicket) fetchPrior(ctx context.Context, p Prior) error {
+	if id, _ := t.Repo.Here.Commit(p.Commit); id != "" {
 		return nil
 	}
-	_, err := t.receive(ctx, t.settings, p.Ticket.ref())
+	_, err := t.Repo.receive(ctx, t.settings, p.Ticket.ref())
 	return err
 }
 
@@ -188,7 +188,7 @@ func (r *Repo) Collect(ctx context.Context, name Name) error {
 		return err
 	}
 	defer t.Release()
-	if err := t.fetch(ctx, false); err != nil || !t.Shared || t.Phase == Closed || t.outcome().Done {
+	if err := t.fetch(ctx, false); err != nil || !t.State.Shared || t.State.Phase == Closed || t.outcome().Done {
 		return err
 	}
 	return t.checkOut()

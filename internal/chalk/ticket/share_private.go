@@ -48,31 +48,31 @@ func headline(reason string) string {
 }
 
 // refill puts back what published left out, from the state that was here before or from the store.
-func (t *Held) refill(earlier *State) {
-	for i := range t.Detentions {
-		d := &t.Detentions[i]
+func (t *LockedTicket) refill(earlier *State) {
+	for i := range t.State.Detentions {
+		d := &t.State.Detentions[i]
 		same := func(l lesson.Lesson) bool { return l.ID == d.Lesson.ID && l.State == d.Lesson.State }
 		if at := slices.IndexFunc(earlier.Detentions, func(e Detention) bool { return same(e.Lesson) }); at >= 0 {
 			d.Lesson = earlier.Detentions[at].Lesson
 			d.Unsaved = earlier.Detentions[at].Unsaved
-		} else if stored, err := t.Store.Get(d.Lesson.ID); err == nil && same(stored) {
+		} else if stored, err := t.Repo.Store.Get(d.Lesson.ID); err == nil && same(stored) {
 			d.Lesson = stored
 		}
 		if d.Next == "" {
 			d.Next = blocker(d.Lesson.Output).next
 		}
 	}
-	if earlier.Review != nil && t.Review == nil && earlier.Review.Commit == t.Tip {
-		t.Review = earlier.Review
+	if earlier.Review != nil && t.State.Review == nil && earlier.Review.Commit == t.State.Tip {
+		t.State.Review = earlier.Review
 	}
 }
 
-// mayTravel reports whether parked work, which has passed no check, may go to the fleet's remote.
-func (t *Held) mayTravel(ctx context.Context, commit string) bool {
-	if commit == t.Tip {
+// checkShareable reports whether parked work, which has passed no check, may go to the fleet's remote.
+func (t *LockedTicket) checkShareable(ctx context.Context, commit string) bool {
+	if commit == t.State.Tip {
 		return true
 	}
-	remote, err := t.fleetRemote(t.settings)
+	remote, err := t.Repo.fleetRemote(t.settings)
 	if err != nil {
 		return false
 	}
@@ -82,12 +82,12 @@ func (t *Held) mayTravel(ctx context.Context, commit string) bool {
 			return err
 		})
 	}
-	p, requestErr := t.pushRequest(remote, t.Ticket.ref(), commit)
-	if err != nil || requestErr != nil || t.complete(&p) != nil {
+	p, requestErr := t.pushRequest(remote, t.State.Ticket.ref(), commit)
+	if err != nil || requestErr != nil || t.Repo.complete(&p) != nil {
 		return false
 	}
 	// If the remote does not answer, the push that follows is checked all the same.
-	_, refused := errors.AsType[*checkout.PushRefused](t.AtMain().Here.CheckPush(ctx, p))
+	_, refused := errors.AsType[*checkout.PushRefused](t.Repo.AtMain().Here.CheckPush(ctx, p))
 	return !refused
 }
 
@@ -142,7 +142,7 @@ func (s *Sweep) removeEpicRefs(ctx context.Context, epic Name, closed []Name) er
 	for _, name := range slices.Compact(slices.Sorted(slices.Values(tickets))) {
 		ours, _ := r.Here.Commit(name.ref())
 		if at := theirs[name.ref()]; at != "" && (at != ours || !slices.Contains(closed, name)) {
-			r.Voice.Info("kept the refs of " + string(epic) + " on the fleet's remote, because " + string(name) + " went on elsewhere")
+			r.Out.Info("kept the refs of " + string(epic) + " on the fleet's remote, because " + string(name) + " went on elsewhere")
 			return nil
 		}
 		refs = append(refs, name.ref())
@@ -156,7 +156,7 @@ func (s *Sweep) removeEpicRefs(ctx context.Context, epic Name, closed []Name) er
 			return err
 		}
 	}
-	r.Voice.Info("removed the refs of " + string(epic) + " from the fleet's remote")
+	r.Out.Info("removed the refs of " + string(epic) + " from the fleet's remote")
 	for _, ref := range slices.Clone(refs) {
 		refs = append(refs, seenAs(ref))
 	}

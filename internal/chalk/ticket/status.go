@@ -41,7 +41,7 @@ func (r *Repo) Status(name Name) (Status, error) {
 		s.Phase = Running
 		s.Detail = ""
 		if n := len(s.Sessions); n > 0 && s.Sessions[n-1].Head == "" {
-			s.Sessions[n-1].Totals = r.logOf(s.Sessions[n-1].ID).Summarize().Totals
+			s.Sessions[n-1].Totals = r.logOf(s.Sessions[n-1].ID).Tree().Total
 		}
 	}
 	return r.statusOf(s), nil

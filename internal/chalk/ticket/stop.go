@@ -42,8 +42,8 @@ var remedies = map[chat.Class]string{
 	crash:              "run `chalk doctor`, and read the session's log",
 }
 
-// stop is why an agent's session ended short of its report.
-type stop struct {
+// stopError is why an agent's session ended short of its report.
+type stopError struct {
 	class         chat.Class
 	cause, remedy string
 	// final marks one that no retry can mend.
@@ -53,10 +53,10 @@ type stop struct {
 	waitable bool
 }
 
-func (s *stop) Error() string { return fmt.Sprintf("%s: %s", s.class, s.cause) }
+func (s *stopError) Error() string { return fmt.Sprintf("%s: %s", s.class, s.cause) }
 
 // passing reports whether the cause is the provider's or the machine's.
-func (s *stop) passing() bool {
+func (s *stopError) passing() bool {
 	return !slices.Contains([]chat.Class{chat.Timeout, chat.Other, overBudget, overTurns}, s.class)
 }
 
@@ -65,8 +65,8 @@ var (
 	errNoReport     = errors.New("the agent ended without its report")
 )
 
-func (t *Held) classify(err error, spent sessionlog.Totals) *stop {
-	s := &stop{class: crash, cause: err.Error(), final: errors.Is(err, agent.ErrRefused)}
+func (t *LockedTicket) classify(err error, spent sessionlog.Totals) *stopError {
+	s := &stopError{class: crash, cause: err.Error(), final: errors.Is(err, agent.ErrRefused)}
 	switch failure, ok := errors.AsType[*chat.Fault](err); {
 	case ok:
 		s.class, s.cause, s.until, s.waitable = failure.Class, failure.Cause, failure.Until, errors.Is(err, chat.ErrRateLimited)
@@ -92,7 +92,7 @@ func (t *Held) classify(err error, spent sessionlog.Totals) *stop {
 	case errors.Is(err, agent.ErrBudget):
 		s.class, s.cause = overBudget, "the session spent "+spent.ChargedText()+", which is all of its budget"
 		s.remedy = remedies[overBudget]
-		if own := t.desk.Settings.Budget; own != nil && own.MaxCost < t.settings.Budget {
+		if own := t.bench.Settings.Budget; own != nil && own.MaxCost < t.settings.Budget {
 			s.remedy = fmt.Sprintf("raise .budget.max_cost in %s, which is below CHALK_BUDGET_USD", cmp.Or(own.SetBy, config.ProjectFile))
 		}
 		s.remedy = orGivePrice(s.remedy, spent)

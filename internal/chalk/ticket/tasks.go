@@ -40,21 +40,21 @@ func (t *task) quote(intro, kind, words string) {
 	}
 }
 
-func (r *run) loopTask(g goal, lessons []lesson.Lesson, failed *setback) string {
+func (r *run) loopTask(g goal, lessons []lesson.Lesson, failed *failure) string {
 	var t task
-	t.linef("Ticket %s, whose spec is %s.", r.Ticket, r.Ticket.Spec())
+	t.linef("Ticket %s, whose spec is %s.", r.ticket.State.Ticket, r.ticket.State.Ticket.Spec())
 	if g.findings != nil {
 		t.quote("Its checkpoints are done, but a review found these problems. Mend them, and nothing else:", "findings", bullets(g.findings))
 	} else {
 		t.quote("Do this checkpoint, and no other. When it is done and the rubric passes, tick its box in the spec, as [x]:", "checkpoint", g.checkpoint)
 	}
-	t.quote("The rubric, run by bash at the root, must pass:", "rubric", r.settings.TestCmd)
-	t.quote("To add a dependency, change the project's manifest and lockfile. Chalk then runs this set-up before the rubric:", "setup", r.settings.SetupCmd)
-	t.linef("\n%s", strings.TrimSpace(strings.ReplaceAll(loopRules, "{{notes}}", r.Ticket.notes())))
+	t.quote("The rubric, run by bash at the root, must pass:", "rubric", r.ticket.settings.TestCmd)
+	t.quote("To add a dependency, change the project's manifest and lockfile. Chalk then runs this set-up before the rubric:", "setup", r.ticket.settings.SetupCmd)
+	t.linef("\n%s", strings.TrimSpace(strings.ReplaceAll(loopRules, "{{notes}}", r.ticket.State.Ticket.notes())))
 	t.quote("The spec:", "spec", text.Cut(r.spec.Source, maxQuoted))
 	t.quote("The project's textbook, whose rules hold for every ticket:", "textbook", r.textbook)
 	t.quote("Notes from earlier sessions:", "notes", text.Cut(r.notes, maxQuoted))
-	if fixes := r.Fixes(); len(fixes) > 0 {
+	if fixes := r.ticket.State.Fixes(); len(fixes) > 0 {
 		t.quote("This ticket was stuck once. The person who freed it wrote:", "person", text.Cut(fixes[len(fixes)-1].Note, maxQuoted))
 	}
 	if len(lessons) > 0 {
@@ -73,24 +73,24 @@ func (r *run) loopTask(g goal, lessons []lesson.Lesson, failed *setback) string 
 }
 
 // diff shows how two commits differ, within the share of a model's window that a task may take.
-func (t *Held) diff(from, to string, reader Kind) (string, error) {
-	from, err := t.Here.Tree(from)
+func (t *LockedTicket) diff(from, to string, reader Kind) (string, error) {
+	from, err := t.Repo.Here.Tree(from)
 	if err != nil {
 		return "", err
 	}
-	changed, err := t.Here.Changed(from, to)
+	changed, err := t.Repo.Here.Changed(from, to)
 	if err != nil {
 		return "", err
 	}
 	args := []string{"diff-tree", "-M", "--patch-with-stat", "--stat=200", from, to, "--", "."}
 	for _, path := range changed {
-		if t.desk.Project.Deny.Covers(path, false) {
+		if t.bench.Project.Deny.Covers(path, false) {
 			args = append(args, ":(exclude,literal)"+path)
 		}
 	}
 	out := &head{room: min(256<<10, t.models[reader].Window()*chat.BytesPerToken/3)}
 	out.to = &strings.Builder{}
-	if err := t.Here.WithPatterns().Stream(nil, out, args...); err != nil || out.dropped == 0 {
+	if err := t.Repo.Here.WithPatterns().Stream(nil, out, args...); err != nil || out.dropped == 0 {
 		return fmt.Sprint(out.to), err
 	}
 	return fmt.Sprintf("%s\n[… %d more bytes; read the other files yourself]", out.to, out.dropped), nil

@@ -21,7 +21,7 @@ const MaxNote = 64 << 10
 
 // Tutor holds office hours: the note resolves the lesson, and the work moves to a tutoring branch.
 // It returns the exit code. After 0, the run is ready to resume.
-func (t *Held) Tutor(ctx context.Context, note string) int {
+func (t *LockedTicket) Tutor(ctx context.Context, note string) int {
 	return t.errand(func() error {
 		d, tip, err := t.fixed()
 		if err != nil {
@@ -33,12 +33,12 @@ func (t *Held) Tutor(ctx context.Context, note string) int {
 		if err := t.chooseModels(ctx); err != nil {
 			return err
 		}
-		if _, d.Lesson.Author, err = t.Here.Committer(); err != nil {
+		if _, d.Lesson.Author, err = t.Repo.Here.Committer(); err != nil {
 			return err
 		}
 		// Until an agent has made a rule of it, the note is the lesson.
 		d.Lesson.State, d.Lesson.Note, d.Lesson.Scope, d.Lesson.Rule, d.Unsaved = lesson.Resolved, note, lesson.Note, "", true
-		t.Tip = tip
+		t.State.Tip = tip
 		if err := t.save(); err != nil {
 			return err
 		}
@@ -47,55 +47,55 @@ func (t *Held) Tutor(ctx context.Context, note string) int {
 		if err != nil {
 			return err
 		}
-		branch, err := t.newBranch(tutoring, t.Ticket, tip)
+		branch, err := t.Repo.newBranch(tutoring, t.State.Ticket, tip)
 		if err != nil {
 			return err
 		}
-		switchBranch := func(l *checkout.Locked) (string, error) { return l.Switch(ctx, branch, t.Ticket.owner()) }
-		if err := t.changeWorktree(ctx, t.Here.Root, switchBranch); err != nil {
+		switchBranch := func(l *checkout.Locked) (string, error) { return l.Switch(ctx, branch, t.State.Ticket.owner()) }
+		if err := t.changeWorktree(ctx, t.Repo.Here.Root, switchBranch); err != nil {
 			return err
 		}
-		t.closeDetentions()
-		t.Phase = Idle
-		t.Detail = ""
-		t.Overruled = d.ForFindings
-		t.sayf("the work moves to %s, and %s stays as it is", branch, d.Branch)
-		return t.standOn(branch, tip)
+		t.State.closeDetentions()
+		t.State.Phase = Idle
+		t.State.Detail = ""
+		t.State.Overruled = d.ForFindings
+		t.infof("the work moves to %s, and %s stays as it is", branch, d.Branch)
+		return t.useBase(branch, tip)
 	})
 }
 
 // fixed returns the detention whose branch is checked out, and the person's last commit there.
-func (t *Held) fixed() (d *Detention, tip string, _ error) {
-	tip, branch, err := t.Here.Head()
+func (t *LockedTicket) fixed() (d *Detention, tip string, _ error) {
+	tip, branch, err := t.Repo.Here.Head()
 	if err != nil {
 		return nil, "", err
 	}
 	if _, kind := OfBranch(branch); kind != detention {
-		if open := t.OpenDetention(); open != nil {
+		if open := t.State.OpenDetention(); open != nil {
 			return nil, "", notReadyf("office hours are held on the detention branch; run `git switch %s`, and commit your fix there", open.Branch)
 		}
-		return nil, "", notReadyf("office hours are held on a detention branch, and %s is not in detention; use `chalk run`", t.Ticket)
+		return nil, "", notReadyf("office hours are held on a detention branch, and %s is not in detention; use `chalk run`", t.State.Ticket)
 	}
-	changed, untracked, err := t.uncommitted()
+	changed, untracked, err := t.Repo.uncommitted()
 	if left := slices.Concat(changed, only(untracked, func(file string) bool { return !t.isSetting(file) })); err != nil || len(left) > 0 {
 		return nil, "", cmp.Or(err, notReadyf("your fix is not all committed (%s); commit or remove that, and try again", text.Line(text.Some(left))))
 	}
-	if _, err := t.specOnDisk(t.Ticket); err != nil {
+	if _, err := t.Repo.specOnDisk(t.State.Ticket); err != nil {
 		return nil, "", err
 	}
-	i := slices.IndexFunc(t.Detentions, func(d Detention) bool { return d.Branch == branch })
+	i := slices.IndexFunc(t.State.Detentions, func(d Detention) bool { return d.Branch == branch })
 	if i < 0 {
-		t.Voice.Warn("the run files do not know this detention, so the lesson will lack its failure")
-		i, t.Detentions = len(t.Detentions), append(t.Detentions, Detention{Branch: branch, Commit: tip, From: tip,
-			Lesson: lesson.Lesson{ID: lesson.NewID(), Repository: t.identity(), Ticket: string(t.Ticket), Created: time.Now(), Reason: "unknown"}})
+		t.Repo.Out.Warn("the run files do not know this detention, so the lesson will lack its failure")
+		i, t.State.Detentions = len(t.State.Detentions), append(t.State.Detentions, Detention{Branch: branch, Commit: tip, From: tip,
+			Lesson: lesson.Lesson{ID: lesson.NewID(), Repository: t.identity(), Ticket: string(t.State.Ticket), Created: time.Now(), Reason: "unknown"}})
 	}
-	return &t.Detentions[i], tip, t.unnoticed(t.Detentions[i], tip)
+	return &t.State.Detentions[i], tip, t.unnoticed(t.State.Detentions[i], tip)
 }
 
 // unnoticed refuses what the parked attempt did against the rules, unless the person has had a hand in those files since.
-func (t *Held) unnoticed(d Detention, tip string) error {
-	parked, err := t.Here.Changed(d.From, d.Commit)
-	since, sinceErr := t.Here.Changed(d.Commit, tip)
+func (t *LockedTicket) unnoticed(d Detention, tip string) error {
+	parked, err := t.Repo.Here.Changed(d.From, d.Commit)
+	since, sinceErr := t.Repo.Here.Changed(d.Commit, tip)
 	if err := errors.Join(err, sinceErr); err != nil {
 		return err
 	}
@@ -104,14 +104,14 @@ func (t *Held) unnoticed(d Detention, tip string) error {
 	if len(files) > 0 {
 		did = []string{"changed " + text.Some(files)}
 	}
-	before, _ := t.specIn(d.From, t.Ticket)
-	after, _ := t.specIn(d.Commit, t.Ticket)
-	now, _ := t.specIn(tip, t.Ticket)
-	if change := after.Since(before); len(change.Removed) > 0 && now.Hash() == after.Hash() && !slices.Contains(since, t.Ticket.Spec()) {
-		files = append(files, t.Ticket.Spec())
+	before, _ := t.Repo.specIn(d.From, t.State.Ticket)
+	after, _ := t.Repo.specIn(d.Commit, t.State.Ticket)
+	now, _ := t.Repo.specIn(tip, t.State.Ticket)
+	if change := after.Since(before); len(change.Removed) > 0 && now.Hash() == after.Hash() && !slices.Contains(since, t.State.Ticket.Spec()) {
+		files = append(files, t.State.Ticket.Spec())
 		did = append(did, spoiled(change)[0])
 	} else if gone := only(change.Removed, func(c string) bool { return slices.Contains(now.Since(before).Removed, c) }); len(gone) > 0 {
-		t.Voice.Warn("the parked attempt removed or reworded checkpoints, and your fix leaves it so:\n" + bullets(gone))
+		t.Repo.Out.Warn("the parked attempt removed or reworded checkpoints, and your fix leaves it so:\n" + bullets(gone))
 	}
 	if len(files) == 0 {
 		return nil
@@ -122,10 +122,10 @@ func (t *Held) unnoticed(d Detention, tip string) error {
 }
 
 // distill has a cheap agent turn the note into a rule. Only a signal makes it fail.
-func (t *Held) distill(ctx context.Context, d *Detention) error {
+func (t *LockedTicket) distill(ctx context.Context, d *Detention) error {
 	l := &d.Lesson
 	if !t.settings.Distill {
-		t.sayf("no lesson distilled: CHALK_DISTILL is false, so your note is the lesson, for this repository")
+		t.infof("no lesson distilled: CHALK_DISTILL is false, so your note is the lesson, for this repository")
 		return nil
 	}
 	answer, err := t.askForLesson(ctx, *d)
@@ -134,31 +134,31 @@ func (t *Held) distill(ctx context.Context, d *Detention) error {
 	case ctx.Err() != nil:
 		return context.Cause(ctx)
 	case err != nil:
-		t.sayf("no lesson distilled: the agent failed (%v), so your note is the lesson, for this repository", err)
+		t.infof("no lesson distilled: the agent failed (%v), so your note is the lesson, for this repository", err)
 	case answer.Scope == lesson.Note:
-		t.sayf("no lesson distilled: %s; your note is kept for this repository", strings.TrimRight(cmp.Or(rule, "it seems a one-off"), "."))
+		t.infof("no lesson distilled: %s; your note is kept for this repository", strings.TrimRight(cmp.Or(rule, "it seems a one-off"), "."))
 	case answer.Scope == lesson.Repo:
 		l.Scope = answer.Scope
 		l.Rule = rule
-		t.sayf("lesson, recalled in this repository only: %s", rule)
+		t.infof("lesson, recalled in this repository only: %s", rule)
 	default:
 		l.Scope = answer.Scope
 		l.Rule = rule
 		if private := l.Private(); private != "" {
 			l.Scope = lesson.Repo
-			t.sayf("lesson, recalled in this repository only, as it names %s: %s", private, rule)
+			t.infof("lesson, recalled in this repository only, as it names %s: %s", private, rule)
 		} else {
-			t.sayf("lesson: %s", rule)
+			t.infof("lesson: %s", rule)
 		}
 	}
 	return nil
 }
 
-func (t *Held) askForLesson(ctx context.Context, d Detention) (answer lessonReport, _ error) {
-	if err := t.freshDesk(ctx); err != nil {
+func (t *LockedTicket) askForLesson(ctx context.Context, d Detention) (answer lessonReport, _ error) {
+	if err := t.freshBench(ctx); err != nil {
 		return answer, err
 	}
-	diff, err := t.diff(d.Commit, t.Tip, Distill)
+	diff, err := t.diff(d.Commit, t.State.Tip, Distill)
 	if err != nil {
 		return answer, err
 	}
@@ -170,6 +170,6 @@ func (t *Held) askForLesson(ctx context.Context, d Detention) (answer lessonRepo
 	if text.Blank(diff) {
 		what.linef("\nThey committed nothing: the fix was made outside the repository.")
 	}
-	_, err = t.ask(ctx, Session{Kind: Distill}, workbench.Attempt{Commit: t.Tip, Role: lessonRole, Task: what.String(), Report: reportLesson(&answer)})
+	_, err = t.ask(ctx, Session{Kind: Distill}, workbench.Attempt{Commit: t.State.Tip, Role: lessonRole, Task: what.String(), Report: reportLesson(&answer)})
 	return answer, err
 }

@@ -23,7 +23,7 @@ const (
 )
 
 // verdictOf takes twin to be a ticket in detention for the same failure, or "".
-func verdictOf(now, before *setback, sameFiles bool, twin Name) Verdict {
+func verdictOf(now, before *failure, sameFiles bool, twin Name) Verdict {
 	same := before != nil && now.failure.Fingerprint() == before.failure.Fingerprint()
 	switch {
 	case twin != "":
@@ -43,20 +43,20 @@ func verdictOf(now, before *setback, sameFiles bool, twin Name) Verdict {
 }
 
 // judge records a failed attempt, and makes it final if a rule says that retries are wasted.
-func (r *run) judge(now, before *setback) {
-	record := r.last()
+func (r *run) judge(now, before *failure) {
+	record := r.ticket.last()
 	failing := now.failure.Failing()
 	record.Failure, record.Fingerprint, record.Failing = now.reason, now.failure.Fingerprint(), failing[:min(len(failing), 50)]
-	defer r.record()
+	defer r.ticket.record()
 	if len(failing) > 0 {
-		r.sayf("failing: %s", text.Line(text.Some(failing)))
+		r.ticket.infof("failing: %s", text.Line(text.Some(failing)))
 	}
-	if now.tree == "" || r.settings.Rules == chalkconf.RulesOff { // only an attempt that met the rubric has a verdict
+	if now.tree == "" || r.ticket.settings.Rules == chalkconf.RulesOff { // only an attempt that met the rubric has a verdict
 		return
 	}
 	sameFiles := false
 	if before != nil && before.tree != "" {
-		changed, err := r.Here.Changed(before.tree, now.tree)
+		changed, err := r.ticket.Repo.Here.Changed(before.tree, now.tree)
 		sameFiles = err == nil && !slices.ContainsFunc(changed, r.matters)
 	}
 	twin := r.twinOf(now)
@@ -64,13 +64,13 @@ func (r *run) judge(now, before *setback) {
 	rule, stops := map[Verdict][2]string{
 		DejaVu:   {fmt.Sprintf("it fails just as %s did, which is in detention", twin), fmt.Sprintf("hold office hours for %s first, as one fix may serve both", twin)},
 		Repeat:   {"the same failure on the same tree as the loop before", "fix it by hand; " + now.next},
-		NoChange: {"the agent changed nothing", "write a clearer checkpoint in " + r.Ticket.Spec()},
+		NoChange: {"the agent changed nothing", "write a clearer checkpoint in " + r.ticket.State.Ticket.Spec()},
 	}[record.Verdict]
 	switch {
 	case !stops:
-		r.sayf("verdict: %s", record.Verdict)
-	case r.settings.Rules == chalkconf.RulesShadow:
-		r.sayf("verdict: %s, which would stop the run with CHALK_FP_RULES=on", record.Verdict)
+		r.ticket.infof("verdict: %s", record.Verdict)
+	case r.ticket.settings.Rules == chalkconf.RulesShadow:
+		r.ticket.infof("verdict: %s, which would stop the run with CHALK_FP_RULES=on", record.Verdict)
 	default:
 		now.details = append([]string{now.reason}, now.details...)
 		now.reason = fmt.Sprintf("%s: %s", record.Verdict, rule[0])
@@ -80,12 +80,12 @@ func (r *run) judge(now, before *setback) {
 }
 
 // twinOf goes by the run files, so that it works without the database.
-func (r *run) twinOf(failed *setback) Name {
+func (r *run) twinOf(failed *failure) Name {
 	if !failed.ofRubric {
 		return ""
 	}
-	for _, name := range r.Names() {
-		if other, err := r.Folder(name).Load(); err == nil && name != r.Ticket {
+	for _, name := range r.ticket.Repo.Names() {
+		if other, err := r.ticket.Repo.Folder(name).Load(); err == nil && name != r.ticket.State.Ticket {
 			if d := other.OpenDetention(); d != nil && d.Lesson.Fingerprint == failed.failure.Fingerprint() {
 				return name
 			}

@@ -18,13 +18,13 @@ import (
 const sessionTrailer = "Chock-Session: "
 
 // weigh lands the agent's files if they pass. An agent that stopped early may have finished first.
-func (r *run) weigh(ctx context.Context, g goal, summary string, early *stop) error {
-	r.Voice.Activity("collecting the agent's work")
-	work, err := r.capture(ctx)
+func (r *run) weigh(ctx context.Context, g goal, summary string, early *stopError) error {
+	r.ticket.Repo.Out.Activity("collecting the agent's work")
+	work, err := r.ticket.capture(ctx)
 	if err != nil {
 		return cmp.Or(context.Cause(ctx), err)
 	}
-	if slices.Contains(work.Changed, r.Ticket.notes()) {
+	if slices.Contains(work.Changed, r.ticket.State.Ticket.notes()) {
 		r.readNotes(work.Tree)
 	}
 	spec, change, offences := r.inspect(work)
@@ -35,25 +35,25 @@ func (r *run) weigh(ctx context.Context, g goal, summary string, early *stop) er
 	if g.findings == nil {
 		subject = append(change.Ticked, g.checkpoint)[0]
 	}
-	commit := r.Tip
+	commit := r.ticket.State.Tip
 	if len(work.Changed) > 0 {
-		commit, err = r.commitWork(work, subject, summary+"\n\n"+sessionTrailer+r.last().ID)
+		commit, err = r.ticket.commitWork(work, subject, summary+"\n\n"+sessionTrailer+r.ticket.last().ID)
 		if err != nil {
 			return err
 		}
 	}
-	if commit != r.Tip && len(offences) == 0 {
+	if commit != r.ticket.State.Tip && len(offences) == 0 {
 		commit, work, err = r.passHooks(ctx, commit, work)
 	}
 	var result grade
-	failed, refused := errors.AsType[*setback](err)
+	failed, refused := errors.AsType[*failure](err)
 	if refused {
 		err = nil
 	} else if err == nil {
 		result, failed, err = r.grade(ctx, commit, offences)
 	}
 	if failed == nil && err == nil && g.findings == nil && len(change.Ticked) == 0 {
-		failed = noTick(r.Ticket, g.checkpoint)
+		failed = noTick(r.ticket.State.Ticket, g.checkpoint)
 	}
 	switch {
 	case err != nil:
@@ -68,10 +68,10 @@ func (r *run) weigh(ctx context.Context, g goal, summary string, early *stop) er
 }
 
 // matters is false for the notes, whose change alone is no progress.
-func (r *run) matters(file string) bool { return file != r.Ticket.notes() }
+func (r *run) matters(file string) bool { return file != r.ticket.State.Ticket.notes() }
 
 // grade runs the set-up if need be, and the rubric. It returns a setback unless all is well.
-func (r *run) grade(ctx context.Context, commit string, offences []string) (result grade, _ *setback, err error) {
+func (r *run) grade(ctx context.Context, commit string, offences []string) (result grade, _ *failure, err error) {
 	if result, err = r.grader.setUp(ctx, commit, false); err != nil || !result.green() {
 		return result, setUpSetback(result), err
 	}
@@ -79,13 +79,13 @@ func (r *run) grade(ctx context.Context, commit string, offences []string) (resu
 		return result, nil, err
 	}
 	if doubtful := result.Regressed(r.before.Report, r.before.green()); !result.green() && result.timeout == 0 && len(doubtful) > 0 && len(offences) == 0 {
-		r.sayf("%s passed before, so the rubric gets one more run", text.Line(text.Some(doubtful)))
+		r.ticket.infof("%s passed before, so the rubric gets one more run", text.Line(text.Some(doubtful)))
 		if result, err = r.grader.test(ctx, commit, false); err != nil {
 			return result, nil, err
 		}
 		if flaky := result.Recovered(doubtful, result.green()); len(flaky) > 0 {
-			r.Voice.Warn("flaky, as it failed and then passed on the same files: " + text.Line(text.Some(flaky)))
-			r.Flaky = slices.Compact(slices.Sorted(slices.Values(append(r.Flaky, flaky...))))
+			r.ticket.Repo.Out.Warn("flaky, as it failed and then passed on the same files: " + text.Line(text.Some(flaky)))
+			r.ticket.State.Flaky = slices.Compact(slices.Sorted(slices.Values(append(r.ticket.State.Flaky, flaky...))))
 		}
 	}
 	if !result.green() {
@@ -93,13 +93,13 @@ func (r *run) grade(ctx context.Context, commit string, offences []string) (resu
 	}
 	offences = append(offences, r.lostTests(result)...)
 	if len(offences) > 0 {
-		s := &setback{reason: result.reason(), failure: testreport.Report{FirstError: "the attempt " + offences[0]}}
+		s := &failure{reason: result.reason(), failure: testreport.Report{FirstError: "the attempt " + offences[0]}}
 		return result, s.with(offences), nil
 	}
 	return result, nil, nil
 }
 
-func setUpSetback(result grade) *setback {
+func setUpSetback(result grade) *failure {
 	s := result.setback()
 	s.reason = fmt.Sprintf("rubric failed (exit %d), as %s", result.code, result.ofSetUp())
 	s.timedOut = false
@@ -120,20 +120,20 @@ func (s *State) uncounted(spec checklist.Spec) int {
 
 // land moves the ticket's branch to a commit that has passed.
 func (r *run) land(ctx context.Context, commit string, work workspace.Capture, spec checklist.Spec, result grade) error {
-	if commit != r.Tip {
-		backup, err := r.desk.Land(ctx, commit, work, r.Ticket.owner())
-		r.tellOfBackup(backup)
+	if commit != r.ticket.State.Tip {
+		backup, err := r.ticket.bench.Land(ctx, commit, work, r.ticket.State.Ticket.owner())
+		r.ticket.Repo.reportBackup(backup)
 		if obstacle, ok := errors.AsType[checkout.Obstacle](err); ok {
-			return stranded(r.Branch, obstacle)
+			return stranded(r.ticket.State.Branch, obstacle)
 		}
 		if err != nil {
 			return err
 		}
 	}
-	r.last().Ticked = max(len(spec.Since(r.spec).Ticked), r.uncounted(spec))
-	r.Tip, r.Green, r.last().Commit, r.spec, r.before, r.Overruled = commit, commit, commit, spec, result, false
-	r.sayf("rubric passed%s; committed %s, with %d of %s done (%s)", counted(result), git.Short(commit),
-		len(spec.Checkpoints)-len(spec.Open()), text.Count(len(spec.Checkpoints), "checkpoint"), r.last().CostText())
-	r.record()
-	return r.save()
+	r.ticket.last().Ticked = max(len(spec.Since(r.spec).Ticked), r.ticket.State.uncounted(spec))
+	r.ticket.State.Tip, r.ticket.State.Green, r.ticket.last().Commit, r.spec, r.before, r.ticket.State.Overruled = commit, commit, commit, spec, result, false
+	r.ticket.infof("rubric passed%s; committed %s, with %d of %s done (%s)", counted(result), git.Short(commit),
+		len(spec.Checkpoints)-len(spec.Open()), text.Count(len(spec.Checkpoints), "checkpoint"), r.ticket.last().CostText())
+	r.ticket.record()
+	return r.ticket.save()
 }

@@ -117,7 +117,7 @@ func (a *app) repo() (*ticket.Repo, error) {
 	repo, err := ticket.OpenRepo(a.dirs, dir, voice)
 	if err == nil {
 		if person := a.faults.Terminal(os.Stdin); person != nil {
-			repo.Person = person
+			repo.Approver = person
 		}
 		repo.Recover(a.ctx)
 	}

@@ -34,12 +34,12 @@ func (a *app) dashboardCommand() *cobra.Command {
 			return nil
 		}),
 		RunE: a.inRepo(func(repo *ticket.Repo, _ []string) error {
-			repo.Voice.Activity("reading the records")
+			repo.Out.Activity("reading the records")
 			card := reportcard.Fold(reportcard.Gather(repo, days, time.Now()))
 			for _, gap := range card.Gaps {
 				a.faults.Warn(gap)
 			}
-			repo.Voice.Activity("")
+			repo.Out.Activity("")
 			if a.json {
 				return cli.PrintJSON(card)
 			}

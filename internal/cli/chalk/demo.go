@@ -138,7 +138,7 @@ func (s *stage) play() error {
 		return err
 	}
 	s.types("chalk run")
-	if err := s.expect(repo, ticket.ExitDetention, func(t *ticket.Held) int { return t.Run(s.ctx) }); err != nil {
+	if err := s.expect(repo, ticket.ExitDetention, func(t *ticket.LockedTicket) int { return t.Run(s.ctx) }); err != nil {
 		return err
 	}
 	status, err := repo.Status(demo.Ticket)
@@ -153,13 +153,13 @@ func (s *stage) play() error {
 		return err
 	}
 	s.types("chalk office-hours -m " + text.ShellWord(demo.Note))
-	if err := s.expect(repo, 0, func(t *ticket.Held) int { return t.Tutor(s.ctx, demo.Note) }); err != nil {
+	if err := s.expect(repo, 0, func(t *ticket.LockedTicket) int { return t.Tutor(s.ctx, demo.Note) }); err != nil {
 		return err
 	}
-	return s.expect(repo, 0, func(t *ticket.Held) int { return t.Run(s.ctx) })
+	return s.expect(repo, 0, func(t *ticket.LockedTicket) int { return t.Run(s.ctx) })
 }
 
-func (s *stage) expect(repo *ticket.Repo, code int, do func(*ticket.Held) int) error {
+func (s *stage) expect(repo *ticket.Repo, code int, do func(*ticket.LockedTicket) int) error {
 	err := s.holding(repo, nil, do)
 	if errors.Is(err, exit.Code(code)) {
 		return nil

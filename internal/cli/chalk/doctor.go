@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"chock/internal/base/exit"
+	"chock/internal/base/health"
 	"chock/internal/base/text"
 	"chock/internal/chalk/chalkconf"
 	"chock/internal/chalk/fleet"
@@ -28,7 +29,7 @@ func (a *app) doctorCommand() *cobra.Command {
 }
 
 // forTickets requires overlays, which keep the agent's doings from the rubric.
-func forTickets(checks []doctor.Check) []doctor.Check {
+func forTickets(checks []health.Check) []health.Check {
 	for i, c := range checks {
 		checks[i].Required = c.Required || c.Name == string(sandbox.Overlay)
 	}
@@ -37,16 +38,16 @@ func forTickets(checks []doctor.Check) []doctor.Check {
 
 func (a *app) doctor() error {
 	checks := forTickets(doctor.Session(a.dirs))
-	sandboxed := !slices.ContainsFunc(checks, func(c doctor.Check) bool {
+	sandboxed := !slices.ContainsFunc(checks, func(c health.Check) bool {
 		return c.Required && !c.On && slices.Contains(sandbox.Layers, sandbox.Layer(c.Name))
 	})
 	if repo, err := a.repo(); err != nil {
-		checks = append(checks, doctor.Outcome("settings", "", err))
+		checks = append(checks, health.Required("settings", "", err))
 	} else {
-		checks = slices.Concat(checks, repo.Examine(a.ctx, sandboxed), a.examineCluster(repo))
-		repo.Voice.Activity("")
-		if slices.ContainsFunc(checks, func(c doctor.Check) bool { return c.Name == ticket.ClaudeRow }) {
-			checks = slices.DeleteFunc(checks, func(c doctor.Check) bool { return c.Name == "provider" })
+		checks = slices.Concat(checks, repo.Diagnose(a.ctx, sandboxed), a.examineCluster(repo))
+		repo.Out.Activity("")
+		if slices.ContainsFunc(checks, func(c health.Check) bool { return c.Name == ticket.ClaudeRow }) {
+			checks = slices.DeleteFunc(checks, func(c health.Check) bool { return c.Name == "provider" })
 		}
 	}
 	if a.ctx.Err() != nil {
@@ -59,7 +60,7 @@ func (a *app) doctor() error {
 	return err
 }
 
-func (a *app) examineCluster(repo *ticket.Repo) []doctor.Check {
+func (a *app) examineCluster(repo *ticket.Repo) []health.Check {
 	if os.Getenv("CHALK_TEMPORAL_ADDRESS") == "" {
 		return nil
 	}
@@ -68,9 +69,9 @@ func (a *app) examineCluster(repo *ticket.Repo) []doctor.Check {
 		workers, err = c.Workers(a.ctx)
 		return err
 	})
-	c := doctor.Outcome("temporal", "answers; "+text.Count(workers, "worker")+" lately asked for this repository's tickets", err)
+	c := health.Required("temporal", "answers; "+text.Count(workers, "worker")+" lately asked for this repository's tickets", err)
 	c.Required = false
-	return []doctor.Check{c}
+	return []health.Check{c}
 }
 
 func (a *app) gateCommand() *cobra.Command {

@@ -86,7 +86,7 @@ func (a *app) fleet(repo *ticket.Repo, name ticket.Name, o fleetFlags) (err erro
 	if f.Epic, err = a.holdEpic(repo, name, f.Settings, o); err != nil {
 		return err
 	}
-	defer f.Release()
+	defer f.Epic.Ticket.Release()
 	if err := a.settlePlan(f, o); err != nil {
 		return err
 	}
@@ -94,7 +94,7 @@ func (a *app) fleet(repo *ticket.Repo, name ticket.Name, o fleetFlags) (err erro
 	case cluster != nil:
 		return a.handOver(f, cluster, o.detach)
 	case o.detach:
-		return exit.Code(f.Background(ticket.Self("fleet", string(name))))
+		return exit.Code(f.Epic.Ticket.Background(ticket.Self("fleet", string(name))))
 	}
 	return exit.Code(f.Close(f.RunHere(a.ctx)))
 }
@@ -105,7 +105,7 @@ func (a *app) holdEpic(repo *ticket.Repo, name ticket.Name, s chalkconf.Settings
 		return nil, unready(fmt.Errorf("%s is a ticket's name; give the epic another", name))
 	}
 	for {
-		epic, err := repo.HoldEpic(name, s, inherited(o.held))
+		epic, err := repo.LockEpic(name, s, inherited(o.held))
 		if !errors.Is(err, ticket.ErrBusy) {
 			return epic, err
 		}
@@ -122,18 +122,18 @@ func (a *app) holdEpic(repo *ticket.Repo, name ticket.Name, s chalkconf.Settings
 // settlePlan finds the plan, checks it against the repository, and has the person confirm one that is new.
 func (a *app) settlePlan(f *fleet.Fleet, o fleetFlags) error {
 	shared := f.Settings.TemporalAddress != ""
-	confirmed, err := os.ReadFile(f.Path(ticket.PlanFile))
+	confirmed, err := os.ReadFile(f.Epic.Path(ticket.PlanFile))
 	switch {
-	case err == nil && f.Shared != shared:
+	case err == nil && f.Epic.Ticket.State.Shared != shared:
 		began := "without"
-		if f.Shared {
+		if f.Epic.Ticket.State.Shared {
 			began = "with"
 		}
-		return unready(fmt.Errorf("%s began %s CHALK_TEMPORAL_ADDRESS, and must go on so", f.Ticket, began))
+		return unready(fmt.Errorf("%s began %s CHALK_TEMPORAL_ADDRESS, and must go on so", f.Epic.Ticket.State.Ticket, began))
 	case err != nil && !errors.Is(err, fs.ErrNotExist):
 		return err
 	case shared: // a colleague may have begun it, or changed it
-		posted, err := f.FetchPosted(a.ctx, f.Settings, f.Ticket, "")
+		posted, err := f.Epic.Ticket.Repo.FetchPosted(a.ctx, f.Settings, f.Epic.Ticket.State.Ticket, "")
 		if err != nil {
 			return unready(err)
 		}
@@ -148,18 +148,18 @@ func (a *app) settlePlan(f *fleet.Fleet, o fleetFlags) error {
 		return err
 	}
 	if !bytes.Equal(confirmed, f.Plan.JSON()) {
-		a.voice.Show(f.Plan.Lines(f.Ticket, f.Base))
+		a.voice.Show(f.Plan.Lines(f.Epic.Ticket.State.Ticket, f.Base))
 		if !o.yes {
 			if err := a.confirm("Run them?", "started"); err != nil {
 				return err
 			}
 		}
 	}
-	f.Shared = shared
-	if err := f.Mark(ticket.Running); err != nil { // a plan with no state would pass for that of a fleet on one machine
+	f.Epic.Ticket.State.Shared = shared
+	if err := f.Epic.Mark(ticket.Running); err != nil { // a plan with no state would pass for that of a fleet on one machine
 		return err
 	}
-	return fsutil.WritePrivate(f.Path(ticket.PlanFile), string(f.Plan.JSON()))
+	return fsutil.WritePrivate(f.Epic.Path(ticket.PlanFile), string(f.Plan.JSON()))
 }
 
 func (a *app) findPlan(f *fleet.Fleet, o fleetFlags, confirmed []byte) (err error) {
@@ -168,12 +168,12 @@ func (a *app) findPlan(f *fleet.Fleet, o fleetFlags, confirmed []byte) (err erro
 		return nil
 	case confirmed != nil:
 		if o.from != "" {
-			a.voice.Info("the epic has a plan already, so it goes on with that; to change it, edit a copy of " + f.Path(ticket.PlanFile) + ", and pass it as --plan")
+			a.voice.Info("the epic has a plan already, so it goes on with that; to change it, edit a copy of " + f.Epic.Path(ticket.PlanFile) + ", and pass it as --plan")
 		}
 		f.Plan, err = fleet.ParsePlan(confirmed)
 		return unready(err)
 	case o.from == "":
-		return usage{fmt.Errorf("%s has no plan yet; give one with --plan, or a description with --from", f.Ticket)}
+		return usage{fmt.Errorf("%s has no plan yet; give one with --plan, or a description with --from", f.Epic.Ticket.State.Ticket)}
 	}
 	data, err := text.ReadFile(o.from, fleet.MaxBrief)
 	if err != nil {
@@ -187,11 +187,11 @@ func (a *app) findPlan(f *fleet.Fleet, o fleetFlags, confirmed []byte) (err erro
 	if f.Plan, err = fleet.Draft(a.ctx, f.Epic, f.Base, brief); err != nil {
 		return err
 	}
-	draft := f.Path("draft.json")
+	draft := f.Epic.Path("draft.json")
 	if err := fsutil.WritePrivate(draft, string(f.Plan.JSON())); err != nil {
 		return err
 	}
-	a.voice.Info(fmt.Sprintf("the draft cost %s; to change it, say no, edit %s, and pass that as --plan", f.Spent().CostText(), draft))
+	a.voice.Info(fmt.Sprintf("the draft cost %s; to change it, say no, edit %s, and pass that as --plan", f.Epic.Ticket.State.Spent().CostText(), draft))
 	return nil
 }
 
@@ -199,15 +199,15 @@ func (a *app) vetPlan(f *fleet.Fleet, confirmed []byte) error {
 	before, _ := fleet.ParsePlan(confirmed) // there may be none
 	var changed []string
 	for _, w := range f.Plan.Workstreams {
-		if w.Ticket == f.Ticket {
+		if w.Ticket == f.Epic.Ticket.State.Ticket {
 			return unready(fmt.Errorf("the epic and one of its tickets are both named %s; give the epic another name", w.Ticket))
 		}
 		old, known := before.Find(w.Ticket)
 		if !known {
-			if err := f.Vet(w.Order(f.Ticket, f.Base, nil)); err != nil {
+			if err := f.Epic.Ticket.Repo.Validate(w.Order(f.Epic.Ticket.State.Ticket, f.Base, nil)); err != nil {
 				return err
 			}
-		} else if old.Spec(f.Ticket) != w.Spec(f.Ticket) || !slices.Equal(old.After, w.After) {
+		} else if old.Spec(f.Epic.Ticket.State.Ticket) != w.Spec(f.Epic.Ticket.State.Ticket) || !slices.Equal(old.After, w.After) {
 			changed = append(changed, string(w.Ticket))
 		}
 	}
@@ -219,7 +219,7 @@ func (a *app) vetPlan(f *fleet.Fleet, confirmed []byte) error {
 
 func (a *app) handOver(f *fleet.Fleet, cluster *fleet.Cluster, detach bool) error {
 	for _, file := range []string{chalkconf.File, f.Settings.Textbook, config.ProjectFile} {
-		if !f.Commits(f.Base, file) {
+		if !f.Epic.Ticket.Repo.Commits(f.Base, file) {
 			a.voice.Warn(fmt.Sprintf("the workers read %s as it is committed on %s, which is not as it is here", file, f.Base.Branch))
 		}
 	}
@@ -229,7 +229,7 @@ func (a *app) handOver(f *fleet.Fleet, cluster *fleet.Cluster, detach bool) erro
 	}
 	board, err := f.Watch(a.ctx, cluster, run)
 	if err != nil && a.ctx.Err() != nil { // with no error, the workflow ended before the signal came
-		a.voice.Info(fmt.Sprintf("the workers go on; `chalk fleet %s` follows them again", f.Ticket))
+		a.voice.Info(fmt.Sprintf("the workers go on; `chalk fleet %s` follows them again", f.Epic.Ticket.State.Ticket))
 		return err
 	}
 	return exit.Code(f.Close(board, err))

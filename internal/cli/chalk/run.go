@@ -13,8 +13,8 @@ import (
 )
 
 // holding is inRepo for a command on the current worktree's ticket, which returns its exit code.
-func (a *app) holding(repo *ticket.Repo, inherited *os.File, do func(*ticket.Held) int) error {
-	t, err := repo.Take(a.ctx, inherited)
+func (a *app) holding(repo *ticket.Repo, inherited *os.File, do func(*ticket.LockedTicket) int) error {
+	t, err := repo.Lock(a.ctx, inherited)
 	if err != nil {
 		return err
 	}
@@ -35,9 +35,9 @@ func inherited(held bool) *os.File {
 }
 
 // freeing is holding for a command that may free the tickets that a fleet has after this one.
-func (a *app) freeing(repo *ticket.Repo, lock *os.File, do func(*ticket.Held) int) error {
+func (a *app) freeing(repo *ticket.Repo, lock *os.File, do func(*ticket.LockedTicket) int) error {
 	var after *ticket.State
-	err := a.holding(repo, lock, func(t *ticket.Held) int {
+	err := a.holding(repo, lock, func(t *ticket.LockedTicket) int {
 		code := do(t)
 		after = t.State
 		return code
@@ -55,7 +55,7 @@ func (a *app) runCommand() *cobra.Command {
 		Long: "Run the ticket whose branch is checked out: the spec check, a loop for each checkpoint, the review and the request.\n" +
 			"Exits 0 when done, 3 in detention, 4 if it is not ready, and 1 if Chalk failed.",
 		RunE: a.inRepo(func(repo *ticket.Repo, _ []string) error {
-			run := func(t *ticket.Held) int { return a.run(t, detach) }
+			run := func(t *ticket.LockedTicket) int { return a.run(t, detach) }
 			if served {
 				return a.holding(repo, inherited(held), run)
 			}
@@ -73,7 +73,7 @@ func detachFlag(cmd *cobra.Command, detach *bool) {
 	cmd.Flags().BoolVarP(detach, "detach", "d", false, "go on in the background, even if the terminal closes")
 }
 
-func (a *app) run(t *ticket.Held, detach bool) int {
+func (a *app) run(t *ticket.LockedTicket, detach bool) int {
 	provider.Preload()
 	if !detach {
 		return t.Run(a.ctx)
@@ -94,8 +94,8 @@ func (a *app) officeHoursCommand() *cobra.Command {
 			return err
 		}),
 		RunE: a.inRepo(func(repo *ticket.Repo, _ []string) error {
-			return a.freeing(repo, nil, func(t *ticket.Held) int {
-				if code := t.Tutor(a.ctx, note); code != 0 || t.Shared { // a worker resumes that
+			return a.freeing(repo, nil, func(t *ticket.LockedTicket) int {
+				if code := t.Tutor(a.ctx, note); code != 0 || t.State.Shared { // a worker resumes that
 					return code
 				}
 				return a.run(t, detach)
@@ -111,7 +111,7 @@ func (a *app) checkCommand() *cobra.Command {
 	return &cobra.Command{
 		Use: "check", Short: "Have an agent judge whether the checkpoints are small, testable and clear", Args: cobra.NoArgs,
 		RunE: a.inRepo(func(repo *ticket.Repo, _ []string) error {
-			return a.holding(repo, nil, func(t *ticket.Held) int { return t.Check(a.ctx) })
+			return a.holding(repo, nil, func(t *ticket.LockedTicket) int { return t.Check(a.ctx) })
 		}),
 	}
 }
@@ -121,7 +121,7 @@ func (a *app) submitCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use: "submit", Short: "Push finished work, and open or update its request", Args: cobra.NoArgs,
 		RunE: a.inRepo(func(repo *ticket.Repo, _ []string) error {
-			return a.freeing(repo, nil, func(t *ticket.Held) int {
+			return a.freeing(repo, nil, func(t *ticket.LockedTicket) int {
 				t.Confirm = func(question string) error {
 					if yes {
 						return nil

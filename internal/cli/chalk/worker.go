@@ -8,6 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"chock/internal/base/health"
 	"chock/internal/chalk/chalkconf"
 	"chock/internal/chalk/fleet"
 	"chock/internal/chalk/ticket"
@@ -34,7 +35,7 @@ func (a *app) work(repo *ticket.Repo) error {
 	if err := a.fit(repo, settings); err != nil {
 		return err
 	}
-	if err := repo.FitToShare(a.ctx, settings); err != nil {
+	if err := repo.CheckShareable(a.ctx, settings); err != nil {
 		return err
 	}
 	if settings.DatabaseURL == "" {
@@ -53,10 +54,10 @@ func (a *app) work(repo *ticket.Repo) error {
 // fit checks that tickets can run here, so that a fault of the machine fails one command and not every ticket.
 func (a *app) fit(repo *ticket.Repo, s chalkconf.Settings) error {
 	layers := forTickets(doctor.Layers(a.dirs))
-	if i := slices.IndexFunc(layers, func(c doctor.Check) bool { return c.Required && !c.On }); i >= 0 {
+	if i := slices.IndexFunc(layers, func(c health.Check) bool { return c.Required && !c.On }); i >= 0 {
 		return unready(fmt.Errorf("the sandbox has no %s layer (%s); `chalk doctor` gives the remedy", layers[i].Name, layers[i].Detail))
 	}
-	return repo.Fit(a.ctx, s)
+	return repo.CheckReady(a.ctx, s)
 }
 
 // withCluster does something with the Temporal service.
@@ -120,11 +121,11 @@ func (a *app) releaseHere(repo *ticket.Repo, s *ticket.State) error {
 	if _, running := repo.EpicFolder(s.Epic).Holder(); running {
 		return nil
 	}
-	epic, err := repo.HoldEpic(s.Epic, chalkconf.Settings{}, nil)
+	epic, err := repo.LockEpic(s.Epic, chalkconf.Settings{}, nil)
 	if err != nil {
 		return err
 	}
-	defer epic.Release()
+	defer epic.Ticket.Release()
 	confirmed, err := os.ReadFile(epic.Path(ticket.PlanFile))
 	if err != nil {
 		return err
@@ -138,11 +139,11 @@ func (a *app) releaseHere(repo *ticket.Repo, s *ticket.State) error {
 	}
 	switch {
 	case !slices.ContainsFunc(plan.Workstreams, waits):
-	case epic.Phase == ticket.Stopped || epic.Phase == ticket.Running: // by a person, or a kill
+	case epic.Ticket.State.Phase == ticket.Stopped || epic.Ticket.State.Phase == ticket.Running: // by a person, or a kill
 		a.voice.Info(fmt.Sprintf("the fleet was stopped; `chalk fleet %s` goes on with the tickets that waited for %s", s.Epic, s.Ticket))
 	default:
 		a.voice.Info(fmt.Sprintf("%s is finished, which releases the tickets after it", s.Ticket))
-		if code := epic.Background(ticket.Self("fleet", string(s.Epic))); code != 0 {
+		if code := epic.Ticket.Background(ticket.Self("fleet", string(s.Epic))); code != 0 {
 			return errors.New("its process could not be started")
 		}
 	}

@@ -10,21 +10,22 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"chock/internal/base/health"
 	"chock/internal/base/text"
 	"chock/internal/config"
 	"chock/internal/sessionlog"
 )
 
 // checkBundles gives a row to each bundle, and one to each thing that it holds.
-func checkBundles(bundles []config.Bundle, err error) (checks []Check) {
+func checkBundles(bundles []config.Bundle, err error) (checks []health.Check) {
 	if err != nil {
-		return []Check{Outcome("org bundle", "", err)}
+		return []health.Check{health.Required("org bundle", "", err)}
 	}
 	if len(bundles) == 0 {
-		return []Check{{Name: "org bundle", Detail: "there is no " + config.MachineBundle, absent: true}}
+		return []health.Check{{Name: "org bundle", Detail: "there is no " + config.MachineBundle, Absent: true}}
 	}
 	for _, b := range bundles {
-		checks = append(checks, Outcome("org bundle", b.Path, nil))
+		checks = append(checks, health.Required("org bundle", b.Path, nil))
 		var rules, limits, denied []string
 		for _, r := range b.Policy.Rules {
 			rules = append(rules, r.String())
@@ -42,15 +43,15 @@ func checkBundles(bundles []config.Bundle, err error) (checks []Check) {
 			items []string
 		}{{"policy", rules}, {"budget", budgetOf(b)}, {"subagents", subagentsOf(b)}, {"limits", limits}, {"deny_read", denied}} {
 			if len(row.items) > 0 {
-				checks = append(checks, Check{Name: "org " + row.name, On: true, Detail: text.Line(strings.Join(row.items, ", "))})
+				checks = append(checks, health.Check{Name: "org " + row.name, On: true, Detail: text.Line(strings.Join(row.items, ", "))})
 			}
 		}
 		if dir := b.Audit.ExportDir; dir != "" {
-			checks = append(checks, Outcome("org audit folder", dir, tryFolder(dir)))
+			checks = append(checks, health.Required("org audit folder", dir, tryFolder(dir)))
 		}
 		if socket := b.Audit.ExportSyslog; socket != "" {
 			conn, err := net.Dial("unixgram", socket)
-			checks = append(checks, Outcome("org audit syslog", socket, err))
+			checks = append(checks, health.Required("org audit syslog", socket, err))
 			if err == nil {
 				_ = conn.Close() // nothing was sent
 			}

@@ -5,6 +5,7 @@ import (
 	"os"
 	"slices"
 
+	"chock/internal/base/health"
 	"chock/internal/base/text"
 	"chock/internal/config"
 	"chock/internal/policy"
@@ -36,14 +37,14 @@ var misfits = []misfit{
 		"run sanitized tests with ASAN_OPTIONS=detect_leaks=0"},
 }
 
-func isOn(checks []Check, layer sandbox.Layer) bool {
-	return slices.ContainsFunc(checks, func(c Check) bool { return c.Name == string(layer) && c.On })
+func isOn(checks []health.Check, layer sandbox.Layer) bool {
+	return slices.ContainsFunc(checks, func(c health.Check) bool { return c.Name == string(layer) && c.On })
 }
 
-func checkProject(dirs config.Dirs, bundles []config.Bundle, layers []Check, means sandbox.Means) []Check {
+func checkProject(dirs config.Dirs, bundles []config.Bundle, layers []health.Check, means sandbox.Means) []health.Check {
 	project, _, err := workspace.Current()
 	if err != nil {
-		return []Check{Outcome("project", "", err)}
+		return []health.Check{health.Required("project", "", err)}
 	}
 	operator, _ := config.LoadOperator(dirs) // the provider's row has any fault
 	operator.Bundles = bundles
@@ -56,17 +57,17 @@ func checkProject(dirs config.Dirs, bundles []config.Bundle, layers []Check, mea
 	}
 	surveyErr := runenv.Survey(dirs, operator, project, settings)
 	_, instructionsErr := session.LoadContext(dirs, project, settings, session.Locator(project), nil)
-	row := Outcome("project", project.Root, errors.Join(settingsErr, rulesErr, instructionsErr))
+	row := health.Required("project", project.Root, errors.Join(settingsErr, rulesErr, instructionsErr))
 	if row.On && surveyErr != nil {
-		row = Outcome("project", "", surveyErr)
+		row = health.Required("project", "", surveyErr)
 		row.Required = project.RequireGit() == nil // the doctor may be run from anywhere
 	} else if row.On && project.RequireGit() != nil {
 		row.Detail += ", not in git, so it needs the overlay layer"
 		row.On = isOn(layers, sandbox.Overlay)
 	}
-	checks := []Check{row}
+	checks := []health.Check{row}
 	if err := tryCache(dirs.BuildCache(project.Root)); err != nil {
-		checks = append(checks, Outcome("build cache", "", err))
+		checks = append(checks, health.Required("build cache", "", err))
 	}
 	if means != "" {
 		limits, _ := runenv.Limits(dirs, settings.Limits, bundles...)
@@ -74,7 +75,7 @@ func checkProject(dirs config.Dirs, bundles []config.Bundle, layers []Check, mea
 	}
 	for _, m := range misfits {
 		if file := project.Shows(m.files, m.mentions); file != "" {
-			checks = append(checks, Check{Name: m.name, Detail: text.Line(file) + " suggests a need for it, but " + m.why, Remedy: m.wayRound})
+			checks = append(checks, health.Check{Name: m.name, Detail: text.Line(file) + " suggests a need for it, but " + m.why, Remedy: m.wayRound})
 		}
 	}
 	return checks
@@ -90,17 +91,17 @@ func tryCache(dir string) error {
 	return built.Use()
 }
 
-func limitsCheck(l sandbox.Limits, means sandbox.Means) Check {
-	c := Check{Name: "limits", On: true, Detail: runenv.DescribeLimits(l, means)}
+func limitsCheck(l sandbox.Limits, means sandbox.Means) health.Check {
+	c := health.Check{Name: "limits", On: true, Detail: runenv.DescribeLimits(l, means)}
 	if means != sandbox.ByCgroup {
 		c.Remedy = "for limits that the kernel holds: systemd-run --user --scope -p Delegate=yes chock run …"
 	}
 	return c
 }
 
-func jitCheck(gate *approval.Gate, project *workspace.Project, layers []Check) Check {
+func jitCheck(gate *approval.Gate, project *workspace.Project, layers []health.Check) health.Check {
 	jit := runenv.DecideJIT(gate, project)
-	c := Check{Name: "write-and-execute", On: !jit.Lifted, Detail: "in force, " + text.Line(jit.Why)}
+	c := health.Check{Name: "write-and-execute", On: !jit.Lifted, Detail: "in force, " + text.Line(jit.Why)}
 	if jit.Lifted {
 		c.Detail = "lifted, " + text.Line(jit.Why)
 	} else if !isOn(layers, sandbox.Seccomp) {

@@ -30,11 +30,6 @@ type Console struct {
 	// Broken, if set, hears that stdout can no longer be written.
 	Broken func(error)
 
-	// Prefix, if set, starts every line of a message.
-	Prefix string
-	// Copy, if set, gets each message too, without colour.
-	Copy io.Writer
-
 	// Divert, if it holds a function, gets the warnings while another front end has the screen.
 	Divert atomic.Pointer[func(string)]
 
@@ -44,6 +39,9 @@ type Console struct {
 	stopOnce sync.Once
 
 	mu sync.Mutex
+	// prefix starts every line of a message, and copy, if set, gets each message too, without colour.
+	prefix string
+	copy   io.Writer
 	// midLine says that the agent's words have not ended their line.
 	midLine bool
 	progress
@@ -60,6 +58,20 @@ func New(program string, out, err *os.File) *Console {
 	c.out = &stream{File: out, stopping: c.stopping}
 	c.err = &stream{File: err, stopping: c.stopping}
 	return c
+}
+
+// SetPrefix makes every later message start with the prefix.
+func (c *Console) SetPrefix(prefix string) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.prefix = prefix
+}
+
+// CopyTo makes every later message go to w too, without colour. Nil ends that.
+func (c *Console) CopyTo(w io.Writer) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.copy = w
 }
 
 // IsTerminal reports whether f is a terminal.
@@ -91,10 +103,10 @@ func (c *Console) say(s style, words string) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.interrupt()
-	words = c.Prefix + strings.ReplaceAll(text.Escape(words), "\n", "\n"+c.Prefix+"  ")
+	words = c.prefix + strings.ReplaceAll(text.Escape(words), "\n", "\n"+c.prefix+"  ")
 	fmt.Fprintln(c.err, c.paint(s, words))
-	if c.Copy != nil {
-		fmt.Fprintln(c.Copy, words)
+	if c.copy != nil {
+		fmt.Fprintln(c.copy, words)
 	}
 }
 
@@ -146,8 +158,8 @@ func (c *Console) Paste(commands ...string) {
 	for _, command := range commands {
 		line := "    " + text.Line(command)
 		fmt.Fprintln(c.err, line)
-		if c.Copy != nil {
-			fmt.Fprintln(c.Copy, line)
+		if c.copy != nil {
+			fmt.Fprintln(c.copy, line)
 		}
 	}
 }
