@@ -43,7 +43,7 @@ func (c *Checkout) backUp(s Settings, owner, base string, changes localChanges) 
 	// This may become the only copy, so it must be on the disk before the files go.
 	durable := *c
 	durable.Repo = c.WithConfig("core.fsync=committed")
-	_, err = durable.Keep(ref, base, func() (string, error) {
+	_, err = durable.Refs().Keep(ref, base, func() (string, error) {
 		if _, err := hashFiles(durable.Repo, changes.unstored, "-w", "--no-filters"); err != nil {
 			return "", err
 		}
@@ -67,11 +67,11 @@ func (c *Checkout) treeWith(base string, files []file) (string, error) {
 		return "", err
 	}
 	defer os.RemoveAll(dir)
-	spare := c.withIndex(filepath.Join(dir, "index"))
+	spare := c.writer().withIndex(filepath.Join(dir, "index"))
 	if _, err := spare.Run("read-tree", cmp.Or(base, "--empty")); err != nil {
 		return "", err
 	}
-	if err := c.setEntries(spare, files); err != nil {
+	if err := c.writer().setEntries(spare, files); err != nil {
 		return "", err
 	}
 	return spare.Run("write-tree", "--missing-ok") // a partial clone would fetch every file

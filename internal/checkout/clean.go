@@ -268,7 +268,7 @@ func (c *Cleaner) replace(tree string, files []file) (string, error) {
 	if _, err := index.Run("read-tree", tree); err != nil {
 		return "", err
 	}
-	if err := c.checkout.setEntries(index, files); err != nil {
+	if err := c.checkout.writer().setEntries(index, files); err != nil {
 		return "", err
 	}
 	return index.Run("write-tree", "--missing-ok")

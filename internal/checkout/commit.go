@@ -19,7 +19,7 @@ func (l *Locked) CommitFiles(subject, owner string, paths ...string) (backup str
 	}
 	var replaced localChanges
 	for _, s := range staged {
-		onDisk, _ := l.read(l.path(s.path)) // one that cannot be read differs
+		onDisk, _ := l.writer().read(l.path(s.path)) // one that cannot be read differs
 		if s.after.present() && s.after.ID != onDisk.ID {
 			replaced.staged = append(replaced.staged, file{s.path, s.after})
 		}

@@ -73,8 +73,15 @@ func diff(r git.Repo, command string, args ...string) ([]change, error) {
 	return changes, nil
 }
 
+// writer changes the files and the index, in steps that survive a crash.
+type writer struct {
+	c *Checkout
+}
+
+func (c *Checkout) writer() writer { return writer{c} }
+
 // setEntries puts files in r's index. An entry that is not present removes its path.
-func (c *Checkout) setEntries(r git.Repo, files []file) error {
+func (wr writer) setEntries(r git.Repo, files []file) error {
 	if len(files) == 0 {
 		return nil
 	}
@@ -83,7 +90,7 @@ func (c *Checkout) setEntries(r git.Repo, files []file) error {
 		if f.present() {
 			fmt.Fprintf(&added, "%s %s\t%s\x00", f.Mode, f.ID, f.Path)
 		} else {
-			fmt.Fprintf(&removed, "0 %s\t%s\x00", strings.Repeat("0", len(c.emptyBlob())), f.Path)
+			fmt.Fprintf(&removed, "0 %s\t%s\x00", strings.Repeat("0", len(wr.emptyBlob())), f.Path)
 		}
 	}
 	_, err := r.Input(removed.String()+added.String(), "update-index", "-z", "--index-info")
@@ -91,9 +98,9 @@ func (c *Checkout) setEntries(r git.Repo, files []file) error {
 }
 
 // blobID is the id that git gives to content of the given size.
-func (c *Checkout) blobID(content io.Reader, size int64) (string, error) {
+func (wr writer) blobID(content io.Reader, size int64) (string, error) {
 	sum := sha1.New()
-	if c.ObjectFormat == "sha256" {
+	if wr.c.ObjectFormat == "sha256" {
 		sum = sha256.New()
 	}
 	fmt.Fprintf(sum, "blob %d\x00", size)
@@ -101,14 +108,14 @@ func (c *Checkout) blobID(content io.Reader, size int64) (string, error) {
 	return hex.EncodeToString(sum.Sum(nil)), err
 }
 
-func (c *Checkout) emptyBlob() string {
-	id, _ := c.blobID(strings.NewReader(""), 0) // reading a string cannot fail
+func (wr writer) emptyBlob() string {
+	id, _ := wr.blobID(strings.NewReader(""), 0) // reading a string cannot fail
 	return id
 }
 
 // read returns the entry for the exact bytes of a file or link, with no filter or conversion.
 // Any other kind of file gives text.ErrNotRegular.
-func (c *Checkout) read(path string) (entry, error) {
+func (wr writer) read(path string) (entry, error) {
 	info, err := os.Lstat(path)
 	if err != nil {
 		return entry{}, err
@@ -118,7 +125,7 @@ func (c *Checkout) read(path string) (entry, error) {
 		if err != nil {
 			return entry{}, err
 		}
-		id, err := c.blobID(strings.NewReader(target), int64(len(target)))
+		id, err := wr.blobID(strings.NewReader(target), int64(len(target)))
 		return entry{linkMode, id}, err
 	}
 	if !info.Mode().IsRegular() {
@@ -133,7 +140,7 @@ func (c *Checkout) read(path string) (entry, error) {
 	if info.Mode()&0o100 != 0 {
 		found.Mode = executableMode
 	}
-	found.ID, err = c.blobID(f, info.Size())
+	found.ID, err = wr.blobID(f, info.Size())
 	return found, err
 }
 

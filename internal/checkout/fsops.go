@@ -85,12 +85,12 @@ func rename(from, to string) error {
 }
 
 // makeFolders makes each folder that is missing, and refuses to take a link or a file for one.
-func (c *Checkout) makeFolders(dirs []string) error {
+func (wr writer) makeFolders(dirs []string) error {
 	for _, dir := range dirs {
-		info, err := os.Lstat(c.path(dir))
+		info, err := os.Lstat(wr.c.path(dir))
 		switch {
 		case errors.Is(err, fs.ErrNotExist):
-			if err := os.Mkdir(c.path(dir), 0o777); err != nil {
+			if err := os.Mkdir(wr.c.path(dir), 0o777); err != nil {
 				return err
 			}
 		case err != nil:
@@ -103,20 +103,20 @@ func (c *Checkout) makeFolders(dirs []string) error {
 }
 
 // place moves a file to a path of the checkout at which there is nothing.
-func (c *Checkout) place(from, rel string) error {
-	if err := c.makeFolders(parents(rel)); err != nil {
+func (wr writer) place(from, rel string) error {
+	if err := wr.makeFolders(parents(rel)); err != nil {
 		return err
 	}
 	// A filesystem that ignores case may still have a file that was just taken out in its cache, under this name.
-	if exists(c.path(rel)) && c.listed(rel) {
+	if exists(wr.c.path(rel)) && wr.listed(rel) {
 		return changedMeanwhile(rel)
 	}
-	return rename(from, c.path(rel))
+	return rename(from, wr.c.path(rel))
 }
 
 // listed reports whether a path's folder lists it, in any letter case. No cache of names stands in for that.
-func (c *Checkout) listed(rel string) bool {
-	entries, err := os.ReadDir(filepath.Dir(c.path(rel)))
+func (wr writer) listed(rel string) bool {
+	entries, err := os.ReadDir(filepath.Dir(wr.c.path(rel)))
 	sameName := func(e os.DirEntry) bool { return strings.EqualFold(e.Name(), filepath.Base(rel)) }
 	return err != nil || slices.ContainsFunc(entries, sameName)
 }
@@ -126,11 +126,11 @@ func changedMeanwhile(rel string) Obstacle {
 }
 
 // removeIfEmpty removes a folder that holds nothing, unless this process stands in it, as the person's shell then does.
-func (c *Checkout) removeIfEmpty(rel string) {
-	info, _ := lstat(c.Dir, rel)
+func (wr writer) removeIfEmpty(rel string) {
+	info, _ := lstat(wr.c.Dir, rel)
 	here, _ := os.Stat(".")
 	if info != nil && !os.SameFile(info, here) {
-		_ = syscall.Rmdir(c.path(rel)) // it fails on anything else
+		_ = syscall.Rmdir(wr.c.path(rel)) // it fails on anything else
 	}
 }
 

@@ -28,12 +28,12 @@ func init() {
 }
 
 // startGuard has the move settled at once if this process is killed. If no guard can start, the next run settles it.
-func (c *Checkout) startGuard() (stop func()) {
+func (wr writer) startGuard() (stop func()) {
 	self, err := os.Executable()
 	if err != nil {
 		return func() {}
 	}
-	guard := &exec.Cmd{Path: self, Args: []string{guardName, c.Dir}, SysProcAttr: &syscall.SysProcAttr{Setsid: true}}
+	guard := &exec.Cmd{Path: self, Args: []string{guardName, wr.c.Dir}, SysProcAttr: &syscall.SysProcAttr{Setsid: true}}
 	if _, err := guard.StdinPipe(); err != nil {
 		return func() {}
 	}

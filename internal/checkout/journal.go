@@ -46,24 +46,24 @@ type folder struct {
 }
 
 // displaced is where the stage keeps a file that was taken out.
-func (c *Checkout) displaced(i int) string { return filepath.Join(c.stage(oldFiles), strconv.Itoa(i)) }
+func (wr writer) displaced(i int) string { return filepath.Join(wr.stage(oldFiles), strconv.Itoa(i)) }
 
-func (c *Checkout) writeJournal(j *journal) error {
+func (wr writer) writeJournal(j *journal) error {
 	var encoded bytes.Buffer
 	if err := gob.NewEncoder(&encoded).Encode(j); err != nil {
 		return err
 	}
-	draft := c.stage(journalFile + ".new")
+	draft := wr.stage(journalFile + ".new")
 	if err := writeNewAt(draft, &encoded, 0o666); err != nil {
 		return err
 	}
 	if err := syncFile(draft); err != nil {
 		return err
 	}
-	if err := rename(draft, c.stage(journalFile)); err != nil {
+	if err := rename(draft, wr.stage(journalFile)); err != nil {
 		return err
 	}
-	_ = syncFile(c.stage("")) // not every filesystem can sync a folder
+	_ = syncFile(wr.stage("")) // not every filesystem can sync a folder
 	return nil
 }
 
@@ -78,7 +78,7 @@ func syncFile(path string) error {
 
 // recover settles the move that the stage holds, if it holds one.
 func (l *Locked) recover() error {
-	encoded, err := os.ReadFile(l.stage(journalFile))
+	encoded, err := os.ReadFile(l.writer().stage(journalFile))
 	if errors.Is(err, fs.ErrNotExist) {
 		return l.clearStage() // no file had changed
 	}
@@ -87,7 +87,7 @@ func (l *Locked) recover() error {
 	}
 	j := &journal{}
 	if err := gob.NewDecoder(bytes.NewReader(encoded)).Decode(j); err != nil {
-		return fmt.Errorf("its journal cannot be read (%w); check `git status`, then move %s away", err, l.stage(""))
+		return fmt.Errorf("its journal cannot be read (%w); check `git status`, then move %s away", err, l.writer().stage(""))
 	}
 	head, branch, err := l.Head()
 	if err != nil {
@@ -106,7 +106,7 @@ func (l *Locked) rollBack(j *journal) error {
 		return err
 	}
 	for _, dir := range slices.Backward(j.Swaps.NewFolders) {
-		l.removeIfEmpty(dir)
+		l.writer().removeIfEmpty(dir)
 	}
 	for _, dir := range j.Swaps.OldFolders {
 		if found, info, _ := locate(l.Dir, dir.Path); found == dir.Path && info == nil {
@@ -115,12 +115,12 @@ func (l *Locked) rollBack(j *journal) error {
 			}
 		}
 	}
-	whole := l.holdsIndex()
+	whole := l.writer().holdsIndex()
 	for i, f := range j.Swaps.Out {
-		if !exists(l.displaced(i)) {
+		if !exists(l.writer().displaced(i)) {
 			continue
 		}
-		err := l.place(l.displaced(i), f.Path)
+		err := l.writer().place(l.writer().displaced(i), f.Path)
 		if _, occupied := errors.AsType[Obstacle](err); occupied {
 			whole = false
 		} else if err != nil {
@@ -131,7 +131,7 @@ func (l *Locked) rollBack(j *journal) error {
 		return err
 	}
 	if whole && j.Backup != "" {
-		_ = l.DeleteRefs(j.Backup) // all that it keeps is back in place, so it is only clutter
+		_ = l.Refs().DeleteRefs(j.Backup) // all that it keeps is back in place, so it is only clutter
 	}
 	return l.discard(j)
 }
@@ -139,7 +139,7 @@ func (l *Locked) rollBack(j *journal) error {
 func (l *Locked) removeIncoming(s swaps) error {
 	// No file comes in until all are out, and none goes back until all that came in are gone.
 	for i := range s.Out {
-		if !exists(l.displaced(i)) {
+		if !exists(l.writer().displaced(i)) {
 			return nil
 		}
 	}
@@ -151,7 +151,7 @@ func (l *Locked) removeIncoming(s swaps) error {
 		if info == nil {
 			continue
 		}
-		if now, _ := l.read(l.path(f.Path)); now.ID != f.ID {
+		if now, _ := l.writer().read(l.path(f.Path)); now.ID != f.ID {
 			continue
 		}
 		if err := fault.Step("remove"); err != nil {
@@ -167,9 +167,9 @@ func (l *Locked) removeIncoming(s swaps) error {
 func (l *Locked) restoreIndex(j *journal) error {
 	index := filepath.Join(l.AdminDir, "index")
 	switch {
-	case exists(l.stage(newIndex)): // it was not put in place
+	case exists(l.writer().stage(newIndex)): // it was not put in place
 		return nil
-	case !l.holdsIndex(): // the person removed the lock, and may have staged more since
+	case !l.writer().holdsIndex(): // the person removed the lock, and may have staged more since
 		from, err := l.Tree(j.From)
 		if err != nil {
 			return err
@@ -178,15 +178,15 @@ func (l *Locked) restoreIndex(j *journal) error {
 		return nil
 	case !j.HadIndex:
 		return os.RemoveAll(index)
-	case exists(l.stage(oldIndex)):
-		return rename(l.stage(oldIndex), index)
+	case exists(l.writer().stage(oldIndex)):
+		return rename(l.writer().stage(oldIndex), index)
 	}
 	return nil
 }
 
 // finish removes the folders that a move has emptied, and its stage.
 func (l *Locked) finish(j *journal) error {
-	if err := l.unlockIndex(); err != nil { // first, so that the person's git works whatever else fails
+	if err := l.writer().unlockIndex(); err != nil { // first, so that the person's git works whatever else fails
 		return err
 	}
 	emptied := slices.Clone(j.Swaps.Emptied)
@@ -199,7 +199,7 @@ func (l *Locked) finish(j *journal) error {
 	slices.Sort(emptied)
 	for _, dir := range slices.Backward(slices.Compact(emptied)) {
 		if !slices.Contains(j.Swaps.NewFolders, dir) {
-			l.removeIfEmpty(dir)
+			l.writer().removeIfEmpty(dir)
 		}
 	}
 	return l.discard(j)
@@ -211,10 +211,10 @@ var errRescued = errors.New("a file was written to just as it was replaced")
 func (l *Locked) discard(j *journal) error {
 	var rescued []string
 	for i, f := range j.Swaps.Out {
-		if !exists(l.displaced(i)) {
+		if !exists(l.writer().displaced(i)) {
 			continue
 		}
-		if now, _ := l.read(l.displaced(i)); now.ID == f.ID {
+		if now, _ := l.writer().read(l.writer().displaced(i)); now.ID == f.ID {
 			continue
 		}
 		dir, err := os.MkdirTemp(l.AdminDir, "chock-rescued-")
@@ -222,7 +222,7 @@ func (l *Locked) discard(j *journal) error {
 			return err
 		}
 		kept := filepath.Join(dir, filepath.Base(f.Path))
-		if err := rename(l.displaced(i), kept); err != nil {
+		if err := rename(l.writer().displaced(i), kept); err != nil {
 			return err
 		}
 		rescued = append(rescued, fmt.Sprintf("your %s is at %s", f.Path, kept))
@@ -230,7 +230,7 @@ func (l *Locked) discard(j *journal) error {
 	if err := fault.Step("remove"); err != nil {
 		return err
 	}
-	if err := os.Remove(l.stage(journalFile)); err != nil {
+	if err := os.Remove(l.writer().stage(journalFile)); err != nil {
 		return err
 	}
 	err := l.clearStage()
@@ -241,11 +241,11 @@ func (l *Locked) discard(j *journal) error {
 }
 
 func (l *Locked) clearStage() error {
-	if !exists(l.stage("")) {
+	if !exists(l.writer().stage("")) {
 		return nil
 	}
-	if err := l.unlockIndex(); err != nil {
+	if err := l.writer().unlockIndex(); err != nil {
 		return err
 	}
-	return os.RemoveAll(l.stage(""))
+	return os.RemoveAll(l.writer().stage(""))
 }

@@ -40,11 +40,19 @@ func LFSPath(id string) string { return filepath.Join(id[:2], id[2:4], id) }
 // HasLFS reports whether the user has set git-lfs up.
 func (s Settings) HasLFS() bool { return s["filter.lfs.process"] != "" || s["filter.lfs.clean"] != "" }
 
+// LFS reads and fills the repository's store of large files.
+type LFS struct {
+	c *Checkout
+}
+
+// LFS returns the [LFS].
+func (c *Checkout) LFS() LFS { return LFS{c} }
+
 // LFSStore is the folder of the repository's large files.
-func (c *Checkout) LFSStore() string { return filepath.Join(c.CommonDir, "lfs", "objects") }
+func (lf LFS) LFSStore() string { return filepath.Join(lf.c.CommonDir, "lfs", "objects") }
 
 // UsesLFS reports whether the repository keeps large files with git-lfs.
-func (c *Checkout) UsesLFS(s Settings) bool { return s.HasLFS() && exists(c.LFSStore()) }
+func (lf LFS) UsesLFS(s Settings) bool { return s.HasLFS() && exists(lf.LFSStore()) }
 
 // pointedTo returns the object that a file points to, or "" if it is no pointer.
 func pointedTo(path string) string {
@@ -56,19 +64,19 @@ func pointedTo(path string) string {
 }
 
 // inLFSStore reports whether the store has the object that pointer names, with the same bytes as a file.
-func (c *Checkout) inLFSStore(pointer, path string) bool {
+func (lf LFS) inLFSStore(pointer, path string) bool {
 	id := pointedTo(pointer)
 	if id == "" {
 		return false
 	}
-	object, objectErr := c.read(filepath.Join(c.LFSStore(), LFSPath(id)))
-	found, err := c.read(path)
+	object, objectErr := lf.c.writer().read(filepath.Join(lf.LFSStore(), LFSPath(id)))
+	found, err := lf.c.writer().read(path)
 	return objectErr == nil && err == nil && object.ID == found.ID
 }
 
 // FillLFS replaces the pointers among r's files by what the store has. R's files are not the person's.
 // It returns the files that the attributes give to LFS, and that were stored as they are.
-func (c *Checkout) FillLFS(r git.Repo) (plain []string, _ error) {
+func (lf LFS) FillLFS(r git.Repo) (plain []string, _ error) {
 	out, err := r.WithPatterns().Run("ls-files", "-z", "--stage", "--", ":(attr:filter=lfs)")
 	if err != nil {
 		return nil, err
@@ -89,7 +97,7 @@ func (c *Checkout) FillLFS(r git.Repo) (plain []string, _ error) {
 			plain = append(plain, rel)
 			continue
 		}
-		object, err := os.Open(filepath.Join(c.LFSStore(), LFSPath(id)))
+		object, err := os.Open(filepath.Join(lf.LFSStore(), LFSPath(id)))
 		if err != nil {
 			continue // it was never downloaded, so the pointer stays
 		}
@@ -104,8 +112,8 @@ func (c *Checkout) FillLFS(r git.Repo) (plain []string, _ error) {
 }
 
 // AddLFSObject puts content in the store, if it has the hash id.
-func (c *Checkout) AddLFSObject(id string, content io.Reader) error {
-	path := filepath.Join(c.LFSStore(), LFSPath(id))
+func (lf LFS) AddLFSObject(id string, content io.Reader) error {
+	path := filepath.Join(lf.LFSStore(), LFSPath(id))
 	if exists(path) {
 		return nil
 	}

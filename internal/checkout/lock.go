@@ -65,7 +65,7 @@ func (l *Locked) Unlock() {
 
 // Recover settles a move that was cut short, if there is one. Call it before relying on the checkout's files.
 func (c *Checkout) Recover(ctx context.Context) error {
-	if !exists(c.stage("")) {
+	if !exists(c.writer().stage("")) {
 		return nil
 	}
 	l, err := c.Lock(ctx)

@@ -74,7 +74,7 @@ func (l *Locked) Switch(ctx context.Context, branch, owner string) (backup strin
 }
 
 // stage is the path of a file of the move in progress.
-func (c *Checkout) stage(name string) string { return filepath.Join(c.AdminDir, "chock-move", name) }
+func (wr writer) stage(name string) string { return filepath.Join(wr.c.AdminDir, "chock-move", name) }
 
 // The stage's files and folders.
 const (
@@ -86,7 +86,7 @@ const (
 )
 
 func (l *Locked) transact(ctx context.Context, m Move, toBranch string) (backup string, _ error) {
-	stopGuard := l.startGuard()
+	stopGuard := l.writer().startGuard()
 	defer stopGuard()
 	j := &journal{FromBranch: m.Branch, From: m.From, ToBranch: toBranch, To: m.To}
 	err := l.attempt(ctx, m, j)
@@ -109,11 +109,11 @@ func (l *Locked) transact(ctx context.Context, m Move, toBranch string) (backup 
 // attempt fills in the journal, and acts on it. After an error, the stage says what there is to undo.
 func (l *Locked) attempt(ctx context.Context, m Move, j *journal) error {
 	for _, dir := range []string{newFiles, oldFiles} {
-		if err := os.MkdirAll(l.stage(dir), 0o777); err != nil {
+		if err := os.MkdirAll(l.writer().stage(dir), 0o777); err != nil {
 			return err
 		}
 	}
-	if err := l.lockIndex(ctx); err != nil {
+	if err := l.writer().lockIndex(ctx); err != nil {
 		return err
 	}
 	tip, err := l.Tip(m.Branch)
@@ -131,11 +131,11 @@ func (l *Locked) attempt(ctx context.Context, m Move, j *journal) error {
 		return err
 	}
 	j.Swaps = p.swaps
-	j.HadIndex = exists(l.stage(oldIndex))
+	j.HadIndex = exists(l.writer().stage(oldIndex))
 	if j.Backup, err = l.backUp(p.settings, m.Owner, m.From, p.replaced); err != nil {
 		return err
 	}
-	if err := l.writeJournal(j); err != nil {
+	if err := l.writer().writeJournal(j); err != nil {
 		return err
 	}
 	if err := l.swapFiles(j.Swaps); err != nil {
@@ -145,7 +145,7 @@ func (l *Locked) attempt(ctx context.Context, m Move, j *journal) error {
 	if _, _, err := p.git.Maybe("update-index", "-q", "--ignore-submodules", "--refresh"); err != nil {
 		return err
 	}
-	if err := rename(l.stage(newIndex), filepath.Join(l.AdminDir, "index")); err != nil {
+	if err := rename(l.writer().stage(newIndex), filepath.Join(l.AdminDir, "index")); err != nil {
 		return err
 	}
 	return l.moveHead(j, m.Reason)
@@ -174,11 +174,11 @@ func (l *Locked) swapFiles(s swaps) error {
 		} else if info == nil || info.IsDir() {
 			return changedMeanwhile(f.Path)
 		}
-		if err := rename(l.path(f.Path), l.displaced(i)); err != nil {
+		if err := rename(l.path(f.Path), l.writer().displaced(i)); err != nil {
 			return err
 		}
 		// An editor may have saved the file since it was read.
-		taken, err := l.read(l.displaced(i))
+		taken, err := l.writer().read(l.writer().displaced(i))
 		if err != nil {
 			return err
 		}
@@ -191,11 +191,11 @@ func (l *Locked) swapFiles(s swaps) error {
 			return err
 		}
 	}
-	if err := l.makeFolders(s.NewFolders); err != nil {
+	if err := l.writer().makeFolders(s.NewFolders); err != nil {
 		return err
 	}
 	for _, f := range s.In {
-		if err := l.place(filepath.Join(l.stage(newFiles), f.Path), f.Path); err != nil {
+		if err := l.writer().place(filepath.Join(l.writer().stage(newFiles), f.Path), f.Path); err != nil {
 			return err
 		}
 	}

@@ -96,7 +96,7 @@ func TestOnlyThisPackageCanWrite(t *testing.T) {
 	if _, err := p.Repo.Run("checkout", "next"); err == nil {
 		t.Fatal("a checkout's own git changed its files")
 	}
-	if err := p.SetRef("refs/heads/main", "next"); err == nil {
+	if err := p.Refs().SetRef("refs/heads/main", "next"); err == nil {
 		t.Fatal("a branch was moved as if it were one of Chock's refs")
 	}
 	if _, err := p.Writable().Run("checkout", "next"); err != nil {
@@ -202,7 +202,7 @@ func TestALockThatADeadGitLeftOnAnOwnRefIsRemoved(t *testing.T) {
 	refLockLife = 0
 	p := newProject(t, ":", "echo two >a")
 	p.sh("mkdir .git/refs/chock; touch .git/refs/chock/x.lock; ! git update-ref refs/chock/x next")
-	if err := p.SetRef("refs/chock/x", "next"); err != nil {
+	if err := p.Refs().SetRef("refs/chock/x", "next"); err != nil {
 		t.Fatal(err)
 	}
 	p.want("git log -1 --format=%s refs/chock/x", "next")

@@ -40,10 +40,18 @@ type OutgoingFile struct {
 // Regular reports whether the file has contents, and so is no deletion, link or submodule.
 func (f OutgoingFile) Regular() bool { return strings.HasPrefix(f.Mode, "100") }
 
+// Pusher checks what a push would publish, and makes the push.
+type Pusher struct {
+	c *Checkout
+}
+
+// Pusher returns the [Pusher].
+func (c *Checkout) Pusher() Pusher { return Pusher{c} }
+
 // Outgoing asks the remote what it has, and lists what p would add.
-func (c *Checkout) Outgoing(ctx context.Context, p Push) (*Outgoing, error) {
+func (ps Pusher) Outgoing(ctx context.Context, p Push) (*Outgoing, error) {
 	out := &Outgoing{Push: p}
-	refs, err := c.RemoteRefs(ctx, p.Remote, "refs/heads/*", "refs/tags/*", p.Ref)
+	refs, err := ps.RemoteRefs(ctx, p.Remote, "refs/heads/*", "refs/tags/*", p.Ref)
 	if err != nil {
 		return nil, err
 	}
@@ -54,20 +62,20 @@ func (c *Checkout) Outgoing(ctx context.Context, p Push) (*Outgoing, error) {
 	}
 	if p.Origin != "" && p.Origin != p.Remote {
 		// If the project's remote does not answer, less counts as published, which is the safe side.
-		refs, _ := c.RemoteRefs(ctx, p.Origin, "refs/heads/*")
+		refs, _ := ps.RemoteRefs(ctx, p.Origin, "refs/heads/*")
 		for _, id := range refs {
 			published = append(published, id)
 		}
 	}
-	if out.Commits, err = c.Unpublished(p, published...); err != nil {
+	if out.Commits, err = ps.Unpublished(p, published...); err != nil {
 		return nil, err
 	}
-	return out, c.markForeign(out)
+	return out, ps.markForeign(out)
 }
 
 // RemoteRefs returns the refs of a remote that match some patterns, with their objects.
-func (c *Checkout) RemoteRefs(ctx context.Context, remote string, patterns ...string) (map[string]string, error) {
-	listing, err := c.Until(ctx).Run(append([]string{"ls-remote", "--refs", "--", remote}, patterns...)...)
+func (ps Pusher) RemoteRefs(ctx context.Context, remote string, patterns ...string) (map[string]string, error) {
+	listing, err := ps.c.Until(ctx).Run(append([]string{"ls-remote", "--refs", "--", remote}, patterns...)...)
 	if err != nil {
 		return nil, err
 	}
@@ -88,19 +96,19 @@ func (c *Checkout) RemoteRefs(ctx context.Context, remote string, patterns ...st
 
 // Unpublished lists the commits of p that neither the remote-tracking branches nor some other commits have.
 // It does not use the network.
-func (c *Checkout) Unpublished(p Push, published ...string) ([]OutgoingCommit, error) {
+func (ps Pusher) Unpublished(p Push, published ...string) ([]OutgoingCommit, error) {
 	for _, remote := range []string{p.Origin, p.Remote} {
 		if remote == "" {
 			continue
 		}
-		tracked, err := c.Run("for-each-ref", "--format=%(objectname)", "refs/remotes/"+remote+"/")
+		tracked, err := ps.c.Run("for-each-ref", "--format=%(objectname)", "refs/remotes/"+remote+"/")
 		if err != nil {
 			return nil, err
 		}
 		published = append(published, strings.Fields(tracked)...)
 	}
 	// Only the published commits may be missing here, so the one to push is looked up first.
-	tip, err := c.Run("rev-parse", "--verify", p.Commit+"^{commit}")
+	tip, err := ps.c.Run("rev-parse", "--verify", p.Commit+"^{commit}")
 	if err != nil {
 		return nil, err
 	}
@@ -108,7 +116,7 @@ func (c *Checkout) Unpublished(p Push, published ...string) ([]OutgoingCommit, e
 	for _, id := range published {
 		revisions = append(revisions, "^"+id)
 	}
-	listing, err := c.WithEnv("GIT_NO_LAZY_FETCH=1").Input(strings.Join(revisions, "\n")+"\n",
+	listing, err := ps.c.WithEnv("GIT_NO_LAZY_FETCH=1").Input(strings.Join(revisions, "\n")+"\n",
 		"rev-list", "--ignore-missing", "--topo-order", "--reverse", "--format=%P%x00%s", "--stdin")
 	if err != nil || listing == "" {
 		return nil, err
@@ -121,18 +129,18 @@ func (c *Checkout) Unpublished(p Push, published ...string) ([]OutgoingCommit, e
 			ID: id, Subject: subject, Parents: strings.Fields(parents), Record: len(p.Work) > 0 && id == tip,
 		})
 	}
-	return commits, c.listFiles(commits)
+	return commits, ps.listFiles(commits)
 }
 
 // listFiles fills in the Files of each commit, with one git command for all of them.
-func (c *Checkout) listFiles(commits []OutgoingCommit) error {
+func (ps Pusher) listFiles(commits []OutgoingCommit) error {
 	var ids strings.Builder
 	byID := map[string]*OutgoingCommit{}
 	for i, commit := range commits {
 		byID[commit.ID] = &commits[i]
 		ids.WriteString(commit.ID + "\n")
 	}
-	listing, err := c.Input(ids.String(),
+	listing, err := ps.c.Input(ids.String(),
 		"diff-tree", "--stdin", "-r", "-z", "-c", "--raw", "--root", "--no-renames", "--ignore-submodules=none")
 	if err != nil {
 		return err

@@ -41,7 +41,7 @@ func (l *Locked) plan(m Move) (*plan, error) {
 		return nil, err
 	}
 	p := &plan{Locked: l, Move: m, settings: settings, settled: map[string]bool{}, seen: map[string]bool{}}
-	p.git = settings.withoutFilters(l.withIndex(l.stage(newIndex)), l.UsesLFS(settings)).WithEnv("GIT_LFS_SKIP_SMUDGE=1")
+	p.git = settings.withoutFilters(l.writer().withIndex(l.writer().stage(newIndex)), l.LFS().UsesLFS(settings)).WithEnv("GIT_LFS_SKIP_SMUDGE=1")
 	if p.From, err = l.Tree(m.From); err != nil {
 		return nil, err
 	}
@@ -91,7 +91,7 @@ func (p *plan) compareTrees() (err error) {
 // checkIndex copies the index, and takes out of the copy the staged changes that collide with the move.
 func (p *plan) checkIndex() error {
 	for _, name := range []string{oldIndex, newIndex} {
-		if err := p.copyIndex(p.stage(name)); err != nil {
+		if err := p.writer().copyIndex(p.writer().stage(name)); err != nil {
 			return err
 		}
 	}
@@ -125,7 +125,7 @@ func (p *plan) checkIndex() error {
 			unstaged = append(unstaged, file{s.path, s.before})
 		}
 	}
-	return p.setEntries(p.git, unstaged)
+	return p.writer().setEntries(p.git, unstaged)
 }
 
 func (p *plan) wasBroughtIn(staged change) bool {
@@ -135,7 +135,7 @@ func (p *plan) wasBroughtIn(staged change) bool {
 		}
 	}
 	// After `git add -N` the entry is empty, and only the file holds anything.
-	return !staged.before.present() && staged.after.ID == p.emptyBlob() && p.broughtIn[staged.path].after.present()
+	return !staged.before.present() && staged.after.ID == p.writer().emptyBlob() && p.broughtIn[staged.path].after.present()
 }
 
 // writeNewFiles has git do the checkout in an empty folder. So git decides line endings, modes and what a sparse
@@ -144,13 +144,13 @@ func (p *plan) writeNewFiles() error {
 	if len(p.lost) > 0 {
 		return nil
 	}
-	aside := p.git.WithEnv("GIT_DIR="+p.AdminDir, "GIT_WORK_TREE="+p.stage(newFiles))
-	aside.Dir = p.stage(newFiles)
+	aside := p.git.WithEnv("GIT_DIR="+p.AdminDir, "GIT_WORK_TREE="+p.writer().stage(newFiles))
+	aside.Dir = p.writer().stage(newFiles)
 	if _, err := aside.Run("read-tree", "-m", "-u", p.From, p.To); err != nil {
 		return err
 	}
-	if p.UsesLFS(p.settings) {
-		if _, err := p.FillLFS(aside); err != nil {
+	if p.LFS().UsesLFS(p.settings) {
+		if _, err := p.LFS().FillLFS(aside); err != nil {
 			return err
 		}
 	}
@@ -158,8 +158,8 @@ func (p *plan) writeNewFiles() error {
 		return err
 	}
 	// Git could not see the real files, so it must go on doubting those that are as new as the old index.
-	if info, err := os.Stat(p.stage(oldIndex)); err == nil {
-		return os.Chtimes(p.stage(newIndex), info.ModTime(), info.ModTime())
+	if info, err := os.Stat(p.writer().stage(oldIndex)); err == nil {
+		return os.Chtimes(p.writer().stage(newIndex), info.ModTime(), info.ModTime())
 	}
 	return nil
 }
@@ -173,7 +173,7 @@ func (p *plan) findSwaps() error {
 		if p.settled[c.path] {
 			continue
 		}
-		written, err := lstat(p.stage(newFiles), c.path)
+		written, err := lstat(p.writer().stage(newFiles), c.path)
 		if err != nil {
 			return err
 		}
@@ -211,7 +211,7 @@ func (p *plan) takeOut(rel string) error {
 		return nil
 	}
 	p.seen[key] = true
-	found, err := p.read(p.path(rel))
+	found, err := p.writer().read(p.path(rel))
 	if errors.Is(err, text.ErrNotRegular) || errors.Is(err, fs.ErrPermission) {
 		p.lost = append(p.lost, rel)
 		return nil
@@ -246,7 +246,7 @@ func (p *plan) bringIn(rel string, written fs.FileInfo) error {
 	if written.IsDir() { // a submodule, which git leaves empty
 		folders = append(folders, rel)
 	} else {
-		made, err := p.read(filepath.Join(p.stage(newFiles), rel))
+		made, err := p.writer().read(filepath.Join(p.writer().stage(newFiles), rel))
 		if err != nil {
 			return err
 		}

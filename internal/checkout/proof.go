@@ -28,7 +28,7 @@ func (s Settings) sameMode(onDisk, stored entry) bool {
 
 // prove returns the paths whose exact bytes can be had again from the stored entry: they are its bytes, or they are
 // what checking it out writes, through the person's line endings and filters.
-func (c *Checkout) prove(s Settings, claims []claim) (map[string]bool, error) {
+func (wr writer) prove(s Settings, claims []claim) (map[string]bool, error) {
 	proven := map[string]bool{}
 	var converted []claim
 	for _, one := range claims {
@@ -48,12 +48,12 @@ func (c *Checkout) prove(s Settings, claims []claim) (map[string]bool, error) {
 		return nil, err
 	}
 	defer os.RemoveAll(dir)
-	spare := c.withIndex(filepath.Join(dir, "index")).WithEnv("GIT_LFS_SKIP_SMUDGE=1")
+	spare := wr.withIndex(filepath.Join(dir, "index")).WithEnv("GIT_LFS_SKIP_SMUDGE=1")
 	stored := make([]file, len(converted))
 	for i, one := range converted {
 		stored[i] = file{one.Path, one.stored}
 	}
-	if err := c.setEntries(spare, stored); err != nil {
+	if err := wr.setEntries(spare, stored); err != nil {
 		return nil, err
 	}
 	if _, err := spare.Run("checkout-index", "--all", "--prefix="+dir+"/files/"); err != nil {
@@ -61,18 +61,18 @@ func (c *Checkout) prove(s Settings, claims []claim) (map[string]bool, error) {
 	}
 	for _, one := range converted {
 		path := filepath.Join(dir, "files", one.Path)
-		again, err := c.read(path)
+		again, err := wr.read(path)
 		if err != nil {
 			return nil, err
 		}
-		proven[one.Path] = again.ID == one.ID || c.inLFSStore(path, c.path(one.Path))
+		proven[one.Path] = again.ID == one.ID || wr.c.LFS().inLFSStore(path, wr.c.path(one.Path))
 	}
 	return proven, nil
 }
 
 // withIndex is git on the checkout's files, with an index of Chock's own.
-func (c *Checkout) withIndex(path string) git.Repo {
-	return c.Writable().WithEnv("GIT_INDEX_FILE="+path).WithConfig("core.splitIndex=false", "core.safecrlf=false")
+func (wr writer) withIndex(path string) git.Repo {
+	return wr.c.Writable().WithEnv("GIT_INDEX_FILE="+path).WithConfig("core.splitIndex=false", "core.safecrlf=false")
 }
 
 // hashFiles returns the ids that git gives to regular files, in order.
@@ -90,8 +90,8 @@ func hashFiles(r git.Repo, files []file, options ...string) ([]string, error) {
 }
 
 // copyIndex copies the checkout's index, if it has one.
-func (c *Checkout) copyIndex(to string) error {
-	if from := filepath.Join(c.AdminDir, "index"); exists(from) {
+func (wr writer) copyIndex(to string) error {
+	if from := filepath.Join(wr.c.AdminDir, "index"); exists(from) {
 		return copyFile(from, to)
 	}
 	return nil

@@ -36,16 +36,16 @@ type Push struct {
 // pushCheck looks at what a push would publish. An error means that it could not tell, which stops the push too.
 type pushCheck struct {
 	name string
-	run  func(c *Checkout, ctx context.Context, out *Outgoing) ([]Finding, error)
+	run  func(ps Pusher, ctx context.Context, out *Outgoing) ([]Finding, error)
 }
 
 // pushChecks run in this order before every push that sends a commit.
 var pushChecks = []pushCheck{
-	{ForeignCommits, (*Checkout).checkForeign},
-	{CIFiles, (*Checkout).checkCI},
-	{"git filters", (*Checkout).checkFilters},
-	{"granted secrets", (*Checkout).checkSecrets},
-	{"the pre-push hook", (*Checkout).checkHook},
+	{ForeignCommits, Pusher.checkForeign},
+	{CIFiles, Pusher.checkCI},
+	{"git filters", Pusher.checkFilters},
+	{"granted secrets", Pusher.checkSecrets},
+	{"the pre-push hook", Pusher.checkHook},
 }
 
 // Finding is one reason not to push.
@@ -82,12 +82,12 @@ func (e *PushRefused) Approvable() bool {
 
 // Push is the only code in either program that sends anything to a git remote. It returns a *PushRefused if a check
 // finds something that the person has not approved. Git itself runs no hooks, as they would run outside the sandbox.
-func (c *Checkout) Push(ctx context.Context, p Push) error {
+func (ps Pusher) Push(ctx context.Context, p Push) error {
 	if p.Commit != "" {
-		if err := c.CheckPush(ctx, p); err != nil {
+		if err := ps.CheckPush(ctx, p); err != nil {
 			return err
 		}
-		if err := c.pushLargeFiles(ctx, p); err != nil {
+		if err := ps.pushLargeFiles(ctx, p); err != nil {
 			return err
 		}
 	}
@@ -95,19 +95,19 @@ func (c *Checkout) Push(ctx context.Context, p Push) error {
 	if p.Replaces != "" {
 		args = append(args, "--force-with-lease="+p.Ref+":"+p.Replaces)
 	}
-	_, err := c.Writable().Until(ctx).Run(append(args, "--", p.Remote, p.Commit+":"+p.Ref)...)
+	_, err := ps.c.Writable().Until(ctx).Run(append(args, "--", p.Remote, p.Commit+":"+p.Ref)...)
 	return err
 }
 
 // CheckPush runs the checks of Push, and sends nothing.
-func (c *Checkout) CheckPush(ctx context.Context, p Push) error {
-	out, err := c.Outgoing(ctx, p)
+func (ps Pusher) CheckPush(ctx context.Context, p Push) error {
+	out, err := ps.Outgoing(ctx, p)
 	if err != nil {
 		return err
 	}
 	var open []Finding
 	for _, check := range pushChecks {
-		findings, err := check.open(c, ctx, out)
+		findings, err := check.open(ps.c, ctx, out)
 		if err != nil {
 			return err
 		}
@@ -120,21 +120,21 @@ func (c *Checkout) CheckPush(ctx context.Context, p Push) error {
 }
 
 // Predict runs one check of Push, by its name, as far as that can be done without the network.
-func (c *Checkout) Predict(ctx context.Context, p Push, name string) (_ []Finding, err error) {
+func (ps Pusher) Predict(ctx context.Context, p Push, name string) (_ []Finding, err error) {
 	out := &Outgoing{Push: p}
-	if out.Commits, err = c.Unpublished(p); err != nil {
+	if out.Commits, err = ps.Unpublished(p); err != nil {
 		return nil, err
 	}
-	if err := c.markForeign(out); err != nil {
+	if err := ps.markForeign(out); err != nil {
 		return nil, err
 	}
 	check := pushChecks[slices.IndexFunc(pushChecks, func(check pushCheck) bool { return check.name == name })]
-	return check.open(c, ctx, out)
+	return check.open(ps.c, ctx, out)
 }
 
 // open returns the findings that no person has approved.
 func (check pushCheck) open(c *Checkout, ctx context.Context, out *Outgoing) (open []Finding, _ error) {
-	findings, err := check.run(c, ctx, out)
+	findings, err := check.run(c.Pusher(), ctx, out)
 	if err != nil {
 		return nil, fmt.Errorf("the check for %s could not be made: %w", check.name, err)
 	}
@@ -156,12 +156,12 @@ func (p Push) Tips() []string {
 }
 
 // pushLargeFiles sends Git LFS's files to the project's own remote, where every checkout looks for them.
-func (c *Checkout) pushLargeFiles(ctx context.Context, p Push) error {
-	settings, err := c.Settings()
-	if err != nil || !c.UsesLFS(settings) {
+func (ps Pusher) pushLargeFiles(ctx context.Context, p Push) error {
+	settings, err := ps.c.Settings()
+	if err != nil || !ps.c.LFS().UsesLFS(settings) {
 		return err
 	}
 	args := []string{"lfs", "push", "--", cmp.Or(p.Origin, p.Remote)}
-	_, err = c.Writable().Until(ctx).Run(append(args, p.Tips()...)...)
+	_, err = ps.c.Writable().Until(ctx).Run(append(args, p.Tips()...)...)
 	return err
 }

@@ -33,11 +33,11 @@ func IsCIFile(path string) bool {
 }
 
 // markForeign sets Foreign on the commits that the history of out.Others has.
-func (c *Checkout) markForeign(out *Outgoing) error {
+func (ps Pusher) markForeign(out *Outgoing) error {
 	if len(out.Others) == 0 || len(out.Commits) == 0 {
 		return nil
 	}
-	listing, err := c.Input(git.Revisions(out.Commit, slices.Concat(out.Others, out.Bases())...), "rev-list", "--ignore-missing", "--stdin")
+	listing, err := ps.c.Input(git.Revisions(out.Commit, slices.Concat(out.Others, out.Bases())...), "rev-list", "--ignore-missing", "--stdin")
 	own := map[string]bool{}
 	for id := range strings.FieldsSeq(listing) {
 		own[id] = true
@@ -71,7 +71,7 @@ func parentsOf(commits []OutgoingCommit, chosen func(OutgoingCommit) bool) (pare
 	return parents
 }
 
-func (c *Checkout) checkForeign(_ context.Context, out *Outgoing) (findings []Finding, _ error) {
+func (ps Pusher) checkForeign(_ context.Context, out *Outgoing) (findings []Finding, _ error) {
 	for _, commit := range out.Commits {
 		if commit.Foreign {
 			reason := fmt.Sprintf("the commit %s (%s) is not the ticket's, and is not on the remote", git.Short(commit.ID), text.Flat(commit.Subject, 80))
@@ -82,7 +82,7 @@ func (c *Checkout) checkForeign(_ context.Context, out *Outgoing) (findings []Fi
 }
 
 // checkCI looks at the last commit alone, and only on a branch, since that is all that CI runs.
-func (c *Checkout) checkCI(_ context.Context, out *Outgoing) (findings []Finding, _ error) {
+func (ps Pusher) checkCI(_ context.Context, out *Outgoing) (findings []Finding, _ error) {
 	if !strings.HasPrefix(out.Ref, branchPrefix) {
 		return nil, nil
 	}
@@ -97,14 +97,14 @@ func (c *Checkout) checkCI(_ context.Context, out *Outgoing) (findings []Finding
 	}
 	bases := parentsOf(out.Commits, isOwn)
 	for _, path := range paths {
-		now, err := c.Run("ls-tree", out.Commit, "--", path)
+		now, err := ps.c.Run("ls-tree", out.Commit, "--", path)
 		if err != nil {
 			return nil, err
 		}
 		finding := Finding{Reason: "the work changes the CI file " + text.Line(path), Path: path, Key: "ci " + cmp.Or(now, "without "+path)}
 		changed := true
 		for _, base := range bases {
-			before, err := c.Run("ls-tree", base, "--", path)
+			before, err := ps.c.Run("ls-tree", base, "--", path)
 			if err != nil {
 				return nil, err
 			}
@@ -118,13 +118,13 @@ func (c *Checkout) checkCI(_ context.Context, out *Outgoing) (findings []Finding
 	return findings, nil
 }
 
-func (c *Checkout) checkSecrets(_ context.Context, out *Outgoing) (findings []Finding, _ error) {
+func (ps Pusher) checkSecrets(_ context.Context, out *Outgoing) (findings []Finding, _ error) {
 	if len(out.Commits) == 0 {
 		return nil, nil
 	}
-	leaks, err := out.Secrets.InObjects(c.Stream, git.Revisions(out.Commit, out.Bases()...))
+	leaks, err := out.Secrets.InObjects(ps.c.Stream, git.Revisions(out.Commit, out.Bases()...))
 	if err == nil {
-		leaks, err = secret.NewIn(c.Repo, leaks, out.Bases()...)
+		leaks, err = secret.NewIn(ps.c.Repo, leaks, out.Bases()...)
 	}
 	for _, leak := range leaks {
 		findings = append(findings, Finding{Reason: text.Line(leak.String()), Path: leak.Where})
@@ -132,8 +132,8 @@ func (c *Checkout) checkSecrets(_ context.Context, out *Outgoing) (findings []Fi
 	return findings, err
 }
 
-func (c *Checkout) checkHook(ctx context.Context, out *Outgoing) (findings []Finding, _ error) {
-	hooks, err := c.Hooks()
+func (ps Pusher) checkHook(ctx context.Context, out *Outgoing) (findings []Finding, _ error) {
+	hooks, err := ps.c.Hooks()
 	if err != nil || !hooks.Has("pre-push") {
 		return nil, err
 	}

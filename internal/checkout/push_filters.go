@@ -11,8 +11,8 @@ import (
 
 // checkFilters finds files that were committed without their filter. A Cleaner has filtered an agent's work already,
 // so these come from elsewhere: an earlier release, or a commit that was made before the filter was set up.
-func (c *Checkout) checkFilters(ctx context.Context, out *Outgoing) ([]Finding, error) {
-	runner, err := c.newFilterRunner("")
+func (ps Pusher) checkFilters(ctx context.Context, out *Outgoing) ([]Finding, error) {
+	runner, err := ps.c.newFilterRunner("")
 	if err != nil {
 		return nil, err
 	}

@@ -16,13 +16,21 @@ import (
 // refLockLife is far longer than git holds the lock on one ref.
 var refLockLife = 5 * time.Second
 
+// Refs creates, moves and deletes the repository's refs.
+type Refs struct {
+	c *Checkout
+}
+
+// Refs returns the [Refs].
+func (c *Checkout) Refs() Refs { return Refs{c} }
+
 // claimRef refuses a ref that is not Chock's or Chalk's own, since moving it could strand the person's commits.
 // It removes a lock on the ref that outlasts refLockLife, which a git that died has left.
-func (c *Checkout) claimRef(ref string) error {
+func (rf Refs) claimRef(ref string) error {
 	if !strings.HasPrefix(ref, "refs/chock") && !strings.HasPrefix(ref, "refs/chalk/") || strings.Contains(ref, "..") {
 		return fmt.Errorf("%s was not changed, because it is not one of Chock's own refs", ref)
 	}
-	lock := filepath.Join(c.CommonDir, ref+".lock")
+	lock := filepath.Join(rf.c.CommonDir, ref+".lock")
 	first, err := os.Lstat(lock)
 	if err != nil {
 		return nil
@@ -37,39 +45,39 @@ func (c *Checkout) claimRef(ref string) error {
 }
 
 // SetRef points one of Chock's own refs at an object. Its reflog keeps the earlier ones alive.
-func (c *Checkout) SetRef(ref, id string) error {
-	if err := c.claimRef(ref); err != nil {
+func (rf Refs) SetRef(ref, id string) error {
+	if err := rf.claimRef(ref); err != nil {
 		return err
 	}
-	_, err := c.Writable().Run("update-ref", "--create-reflog", "-m", "chock", ref, id)
+	_, err := rf.c.Writable().Run("update-ref", "--create-reflog", "-m", "chock", ref, id)
 	return err
 }
 
 // DeleteRefs removes some of Chock's own refs, where they exist.
-func (c *Checkout) DeleteRefs(refs ...string) error {
+func (rf Refs) DeleteRefs(refs ...string) error {
 	var commands strings.Builder
 	for _, ref := range refs {
-		if err := c.claimRef(ref); err != nil {
+		if err := rf.claimRef(ref); err != nil {
 			return err
 		}
 		commands.WriteString("delete " + ref + "\n")
 	}
-	_, err := c.Writable().Input(commands.String(), "update-ref", "--stdin")
+	_, err := rf.c.Writable().Input(commands.String(), "update-ref", "--stdin")
 	return err
 }
 
 // Keep has write store a commit, and points ref at it. Known is a commit that a ref keeps already, or "".
 // Until the ref is set, a `git gc --prune=now` may take the new objects, so write may be called again.
 // If write returns "", there is nothing to keep.
-func (c *Checkout) Keep(ref, known string, write func() (string, error)) (id string, err error) {
+func (rf Refs) Keep(ref, known string, write func() (string, error)) (id string, err error) {
 	const attempts = 3
 	for range attempts {
 		id, err = write()
 		if err == nil && id != "" {
-			err = c.SetRef(ref, id)
+			err = rf.SetRef(ref, id)
 		}
 		if err == nil && id != "" {
-			err = c.Whole(id, known)
+			err = rf.c.Whole(id, known)
 		}
 		if _, fromGit := errors.AsType[*git.Error](err); !fromGit || fault.NoSpace(err) {
 			break
@@ -79,37 +87,37 @@ func (c *Checkout) Keep(ref, known string, write func() (string, error)) (id str
 }
 
 // Reachable reports whether a ref keeps a commit. Only refs under the given prefixes count.
-func (c *Checkout) Reachable(commit string, prefixes ...string) (bool, error) {
+func (rf Refs) Reachable(commit string, prefixes ...string) (bool, error) {
 	args := []string{"for-each-ref", "--count=1", "--format=%(refname)", "--contains", commit}
-	out, err := c.Run(append(args, prefixes...)...)
+	out, err := rf.c.Run(append(args, prefixes...)...)
 	return out != "", err
 }
 
 // CreateBranch makes a branch that does not exist.
-func (c *Checkout) CreateBranch(branch, commit, reason string) error {
-	return c.moveBranch(branch, "", commit, reason)
+func (rf Refs) CreateBranch(branch, commit, reason string) error {
+	return rf.moveBranch(branch, "", commit, reason)
 }
 
 // MoveBranch moves a branch that no worktree has checked out, if it still is at from. Another ref must keep from.
-func (c *Checkout) MoveBranch(branch, from, to, reason string) error {
-	if err := c.notCheckedOut(branch); err != nil {
+func (rf Refs) MoveBranch(branch, from, to, reason string) error {
+	if err := rf.notCheckedOut(branch); err != nil {
 		return err
 	}
-	return c.moveBranch(branch, from, to, reason)
+	return rf.moveBranch(branch, from, to, reason)
 }
 
-func (c *Checkout) moveBranch(branch, from, to, reason string) error {
-	_, err := c.Writable().Run("update-ref", "--create-reflog", "-m", reason, branchPrefix+branch, to, from)
+func (rf Refs) moveBranch(branch, from, to, reason string) error {
+	_, err := rf.c.Writable().Run("update-ref", "--create-reflog", "-m", reason, branchPrefix+branch, to, from)
 	return err
 }
 
 // WorktreeOf returns the worktree that has a branch checked out, or "".
-func (c *Checkout) WorktreeOf(branch string) (string, error) {
-	return c.Run("for-each-ref", "--count=1", "--format=%(worktreepath)", branchPrefix+branch)
+func (rf Refs) WorktreeOf(branch string) (string, error) {
+	return rf.c.Run("for-each-ref", "--count=1", "--format=%(worktreepath)", branchPrefix+branch)
 }
 
-func (c *Checkout) notCheckedOut(branch string) error {
-	worktree, err := c.WorktreeOf(branch)
+func (rf Refs) notCheckedOut(branch string) error {
+	worktree, err := rf.WorktreeOf(branch)
 	if worktree != "" {
 		return Obstacle(branch + " is checked out in " + worktree)
 	}
@@ -121,15 +129,15 @@ const DeletedPrefix = "refs/chalk/deleted/"
 
 // DeleteBranch deletes a branch that still is at commit. It returns a ref that has that commit: another branch, here or
 // on a remote, or else one that it makes under DeletedPrefix.
-func (c *Checkout) DeleteBranch(branch, commit string) (keptAt string, _ error) {
-	if err := c.notCheckedOut(branch); err != nil {
+func (rf Refs) DeleteBranch(branch, commit string) (keptAt string, _ error) {
+	if err := rf.notCheckedOut(branch); err != nil {
 		return "", err
 	}
-	holders, err := c.Run("for-each-ref", "--format=%(refname)", "--contains", commit, "refs/heads", "refs/remotes")
+	holders, err := rf.c.Run("for-each-ref", "--format=%(refname)", "--contains", commit, "refs/heads", "refs/remotes")
 	if err != nil {
 		return "", err
 	}
-	if now, err := c.Commit(branchPrefix + branch); err != nil {
+	if now, err := rf.c.Commit(branchPrefix + branch); err != nil {
 		return "", err
 	} else if now != commit {
 		return "", Obstacle("it moved meanwhile")
@@ -139,11 +147,11 @@ func (c *Checkout) DeleteBranch(branch, commit string) (keptAt string, _ error) 
 		keptAt = others[len(others)-1] // a remote's, if there is one, since the next local one may be deleted too
 	} else {
 		keptAt = DeletedPrefix + branch + "-" + git.Short(commit)
-		if err := c.SetRef(keptAt, commit); err != nil {
+		if err := rf.SetRef(keptAt, commit); err != nil {
 			return "", err
 		}
 	}
 	// Unlike update-ref, this knows of a rebase in another worktree, and removes the branch's settings.
-	_, err = c.Writable().Run("branch", "--quiet", "-D", "--", branch)
+	_, err = rf.c.Writable().Run("branch", "--quiet", "-D", "--", branch)
 	return keptAt, err
 }

@@ -58,5 +58,5 @@ func (p *plan) smudgeNewFiles(aside git.Repo) error {
 		smudged = append(smudged, stored)
 	}
 	// Entering them again makes git forget their sizes, by which it would call them changed.
-	return p.setEntries(aside, smudged)
+	return p.writer().setEntries(aside, smudged)
 }

@@ -43,10 +43,10 @@ func (c *Checkout) trees(s Settings, leaveOut func(string) string) (index, files
 		return "", "", err
 	}
 	defer os.RemoveAll(dir)
-	if err := c.copyIndex(filepath.Join(dir, "index")); err != nil {
+	if err := c.writer().copyIndex(filepath.Join(dir, "index")); err != nil {
 		return "", "", err
 	}
-	spare := c.withIndex(filepath.Join(dir, "index"))
+	spare := c.writer().withIndex(filepath.Join(dir, "index"))
 	if index, err = spare.Run("write-tree", "--missing-ok"); err != nil {
 		return "", "", err
 	}

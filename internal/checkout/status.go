@@ -60,9 +60,9 @@ func (c *Checkout) onlyLookChanged(s Settings, modified []file) (map[string]bool
 			continue
 		}
 		// A file that cannot be read counts as changed.
-		if found, err := c.read(c.path(f.Path)); err == nil {
+		if found, err := c.writer().read(c.path(f.Path)); err == nil {
 			claims = append(claims, claim{file{f.Path, found}, f.entry})
 		}
 	}
-	return c.prove(s, claims)
+	return c.writer().prove(s, claims)
 }

@@ -13,14 +13,22 @@ import (
 	"chock/internal/base/text"
 )
 
+// Worktrees adds and removes the repository's linked worktrees.
+type Worktrees struct {
+	c *Checkout
+}
+
+// Worktrees returns the [Worktrees].
+func (c *Checkout) Worktrees() Worktrees { return Worktrees{c} }
+
 // RemoveWorktree removes another worktree of the repository, if its branch has every file in it but caches.
 // Otherwise it returns an Obstacle. It returns the caches that went with the worktree.
-func (c *Checkout) RemoveWorktree(ctx context.Context, dir string) (caches []string, _ error) {
+func (wt Worktrees) RemoveWorktree(ctx context.Context, dir string) (caches []string, _ error) {
 	if !exists(dir) {
-		_, err := c.Writable().Run("worktree", "remove", "--", dir)
+		_, err := wt.c.Writable().Run("worktree", "remove", "--", dir)
 		return nil, err
 	}
-	l, err := c.lockWorktree(ctx, dir)
+	l, err := wt.lockWorktree(ctx, dir)
 	if err != nil {
 		return nil, err
 	}
@@ -29,16 +37,16 @@ func (c *Checkout) RemoveWorktree(ctx context.Context, dir string) (caches []str
 		return nil, err
 	}
 	// Git's own check is weaker than that one, and is fooled by a file that only looks changed.
-	_, err = c.Writable().Run("worktree", "remove", "--force", "--", dir)
+	_, err = wt.c.Writable().Run("worktree", "remove", "--force", "--", dir)
 	return caches, err
 }
 
 // CheckRemovable returns the Obstacle that RemoveWorktree would return now.
-func (c *Checkout) CheckRemovable(ctx context.Context, dir string) error {
+func (wt Worktrees) CheckRemovable(ctx context.Context, dir string) error {
 	if !exists(dir) {
 		return nil
 	}
-	l, err := c.lockWorktree(ctx, dir)
+	l, err := wt.lockWorktree(ctx, dir)
 	if err != nil {
 		return err
 	}
@@ -47,13 +55,13 @@ func (c *Checkout) CheckRemovable(ctx context.Context, dir string) error {
 	return err
 }
 
-func (c *Checkout) lockWorktree(ctx context.Context, dir string) (*Locked, error) {
+func (wt Worktrees) lockWorktree(ctx context.Context, dir string) (*Locked, error) {
 	other, err := Find(dir)
 	if err != nil && !errors.Is(err, ErrNotInGit) {
 		return nil, err
 	}
 	resolved, _ := filepath.EvalSymlinks(dir)
-	if other.Dir != resolved || other.CommonDir != c.CommonDir || other.AdminDir == other.CommonDir {
+	if other.Dir != resolved || other.CommonDir != wt.c.CommonDir || other.AdminDir == other.CommonDir {
 		return nil, Obstacle("it is not a linked worktree of this repository")
 	}
 	return other.Lock(ctx)
@@ -132,7 +140,7 @@ func (l *Locked) unstored(head string, ignored []string) (paths, caches []string
 				return fs.SkipDir
 			}
 		case stored.present():
-			found, _ := l.read(path) // what cannot be read is not proven
+			found, _ := l.writer().read(path) // what cannot be read is not proven
 			claims = append(claims, claim{file{rel, found}, stored})
 		default:
 			paths = append(paths, rel)
@@ -142,7 +150,7 @@ func (l *Locked) unstored(head string, ignored []string) (paths, caches []string
 	if err != nil {
 		return nil, nil, err
 	}
-	proven, err := l.prove(settings, claims)
+	proven, err := l.writer().prove(settings, claims)
 	for _, one := range claims {
 		if !proven[one.Path] {
 			paths = append(paths, one.Path)

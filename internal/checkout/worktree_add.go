@@ -17,51 +17,51 @@ var keyFolders = []string{"git-crypt"}
 
 // AddWorktree checks a branch out in a folder that is empty or missing. With a start, it makes the branch first.
 // If that fails, it leaves neither a worktree nor a new branch.
-func (c *Checkout) AddWorktree(dir, branch, start string) error {
+func (wt Worktrees) AddWorktree(dir, branch, start string) error {
 	if !exists(filepath.Join(dir, ".git")) {
-		_, _ = c.Writable().Run("worktree", "remove", "--", dir) // git may remember a folder that was deleted by hand
+		_, _ = wt.c.Writable().Run("worktree", "remove", "--", dir) // git may remember a folder that was deleted by hand
 	}
 	if start != "" {
-		if err := c.CreateBranch(branch, start, "branch: Created from "+start); err != nil {
+		if err := wt.c.Refs().CreateBranch(branch, start, "branch: Created from "+start); err != nil {
 			return err
 		}
 	}
-	err := c.addFilledWorktree(dir, branch)
+	err := wt.addFilledWorktree(dir, branch)
 	if err == nil {
 		return nil
 	}
 	_ = os.Remove(filepath.Dir(dir)) // this removes only an empty folder
 	if start != "" {
-		_, undoErr := c.Writable().Run("update-ref", "-d", branchPrefix+branch, start)
+		_, undoErr := wt.c.Writable().Run("update-ref", "-d", branchPrefix+branch, start)
 		err = errors.Join(err, undoErr)
 	}
 	return err
 }
 
-func (c *Checkout) addFilledWorktree(dir, branch string) error {
-	if _, err := c.Writable().Run("worktree", "add", "--quiet", "--no-checkout", "--", dir, branch); err != nil {
+func (wt Worktrees) addFilledWorktree(dir, branch string) error {
+	if _, err := wt.c.Writable().Run("worktree", "add", "--quiet", "--no-checkout", "--", dir, branch); err != nil {
 		return err
 	}
-	err := c.fillWorktree(dir)
+	err := wt.fillWorktree(dir)
 	if err != nil {
 		// The folder holds only what git has just written.
-		_, undoErr := c.Writable().Run("worktree", "remove", "--force", "--", dir)
+		_, undoErr := wt.c.Writable().Run("worktree", "remove", "--force", "--", dir)
 		err = errors.Join(err, undoErr)
 	}
 	return err
 }
 
-func (c *Checkout) fillWorktree(dir string) error {
+func (wt Worktrees) fillWorktree(dir string) error {
 	added, err := Find(dir)
 	if err != nil {
 		return err
 	}
 	for _, name := range keyFolders {
-		if err := c.lendKeys(name, added); err != nil {
+		if err := wt.lendKeys(name, added); err != nil {
 			return err
 		}
 	}
-	added.Hold = c.Hold
+	added.Hold = wt.c.Hold
 	_, err = added.Writable().Run("reset", "--hard", "--quiet", "--no-recurse-submodules")
 	if failed, ok := errors.AsType[*git.Error](err); ok && strings.Contains(failed.Stderr, "filter") {
 		return fmt.Errorf("a git filter fails in a new worktree (%s); make it work there, for example with a key that "+
@@ -72,8 +72,8 @@ func (c *Checkout) fillWorktree(dir string) error {
 }
 
 // lendKeys links to the keys and does not copy them, so that locking the repository leaves no key behind.
-func (c *Checkout) lendKeys(name string, to Checkout) error {
-	for _, gitDir := range []string{c.CommonDir, c.AdminDir} {
+func (wt Worktrees) lendKeys(name string, to Checkout) error {
+	for _, gitDir := range []string{wt.c.CommonDir, wt.c.AdminDir} {
 		keys, err := filepath.EvalSymlinks(filepath.Join(gitDir, name))
 		if err != nil {
 			continue

@@ -21,7 +21,7 @@ func (p *plan) checkFiles() error {
 		for i, f := range doubtful {
 			claims[i] = claim{f, version.of(f.Path)}
 		}
-		proven, err := p.prove(p.settings, claims)
+		proven, err := p.writer().prove(p.settings, claims)
 		if err != nil {
 			return err
 		}

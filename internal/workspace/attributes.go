@@ -18,8 +18,8 @@ import (
 // finishFiles fills in the large files of a new checkout, and exempts the files that would look changed.
 func (fl filler) finishFiles(r git.Repo, s checkout.Settings) error {
 	var rules []string
-	if fl.w.Project.UsesLFS(s) {
-		plain, err := fl.w.Project.FillLFS(r)
+	if fl.w.Project.LFS().UsesLFS(s) {
+		plain, err := fl.w.Project.LFS().FillLFS(r)
 		if err != nil {
 			return err
 		}

@@ -31,8 +31,6 @@ type Bundler struct {
 	w *Workspace
 }
 
-func (w *Workspace) bundler() Bundler { return Bundler{w} }
-
 func (bn Bundler) bundle(ctx context.Context, ids ...string) (p CommitBundle, err error) {
 	pack := &bounded{limit: MaxParcel}
 	large := &bounded{limit: MaxParcel}

@@ -79,3 +79,14 @@ func OriginOf(open sessionlog.WorkspaceOpen) Origin {
 
 // LockFile returns the open file that holds the workspace's lock, or nil. Child processes inherit it.
 func (w *Workspace) LockFile() *os.File { return w.lock }
+
+// These return the workspace's parts without asking what kind it is, for the code in this package.
+
+func (w *Workspace) commits() Commits { return Commits{w} }
+func (w *Workspace) trees() Trees     { return Trees{w} }
+func (w *Workspace) syncer() Syncer   { return Syncer{w} }
+func (w *Workspace) bundler() Bundler { return Bundler{w} }
+func (w *Workspace) reuser() Reuser   { return Reuser{w} }
+func (w *Workspace) filler() filler   { return filler{w} }
+func (w *Workspace) modules() modules { return modules{w} }
+func (w *Workspace) overlay() Overlay { return Overlay{w} }

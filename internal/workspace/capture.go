@@ -34,8 +34,6 @@ type Reuser struct {
 	w *Workspace
 }
 
-func (w *Workspace) reuser() Reuser { return Reuser{w} }
-
 // Capture stores the files as they are, committed or not. The agent's git says what
 // they are, which is safe because the tree is all that is tested or kept.
 func (ru Reuser) Capture(ctx context.Context) (c Capture, err error) {

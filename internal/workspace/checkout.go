@@ -90,7 +90,7 @@ func (fl filler) fillOnce() error {
 	}
 	if err == nil && !fl.w.Ready() {
 		if !fl.w.Project.plain {
-			fl.w.takeOutputs()
+			takeOutputs(fl.w)
 			err = fl.populate(s)
 		}
 		if err == nil {
@@ -161,10 +161,10 @@ func (fl filler) fill(r git.Repo, s checkout.Settings) error {
 	if start == "" {
 		return nil
 	}
-	if err := fl.w.Project.SetRef(fl.w.pin(), start); err != nil {
+	if err := fl.w.Project.Refs().SetRef(fl.w.pin(), start); err != nil {
 		return err
 	}
-	if err := fl.w.Project.copySparseness(r, fl.w.gitDir(), s); err != nil {
+	if err := copySparseness(fl.w.Project, r, fl.w.gitDir(), s); err != nil {
 		return err
 	}
 	if _, err := r.Run("read-tree", "--reset", "-u", start); err != nil {
@@ -190,7 +190,7 @@ func (fl filler) fill(r git.Repo, s checkout.Settings) error {
 }
 
 // copySparseness makes a borrowing repository as sparse as the project, since a partial clone may lack the other files.
-func (p *Project) copySparseness(r git.Repo, gitDir string, s checkout.Settings) error {
+func copySparseness(p *Project, r git.Repo, gitDir string, s checkout.Settings) error {
 	patterns := filepath.Join(p.AdminDir, "info", "sparse-checkout")
 	if !s.Bool("core.sparsecheckout", false) || !exists(patterns) {
 		return nil
@@ -257,5 +257,3 @@ func (fl filler) carryHooks(r git.Repo, s checkout.Settings) error {
 type filler struct {
 	w *Workspace
 }
-
-func (w *Workspace) filler() filler { return filler{w} }

@@ -17,14 +17,21 @@ import (
 	"chock/internal/sandbox/toolchain"
 )
 
+// surveyor lists a project's files and folders.
+type surveyor struct {
+	p *Project
+}
+
+func (p *Project) surveyor() surveyor { return surveyor{p} }
+
 // deniedInGit lists the tracked files that the agent may not read, and those that such links lead to.
-func (p *Project) deniedInGit() (files []string) {
-	for _, file := range p.files {
-		if p.plain || !p.Deny.Covers(file, false) {
+func (sv surveyor) deniedInGit() (files []string) {
+	for _, file := range sv.p.files {
+		if sv.p.plain || !sv.p.Deny.Covers(file, false) {
 			continue
 		}
 		files = append(files, file)
-		if target := p.linked(file); p.tracks(target) {
+		if target := sv.linked(file); sv.p.tracks(target) {
 			files = append(files, target)
 		}
 	}
@@ -33,9 +40,9 @@ func (p *Project) deniedInGit() (files []string) {
 }
 
 // linked is the path in the project that rel leads to, or rel itself.
-func (p *Project) linked(rel string) string {
-	if resolved, err := filepath.EvalSymlinks(filepath.Join(p.Root, rel)); err == nil && text.Within(resolved, p.Root) && resolved != p.Root {
-		rel, _ = filepath.Rel(p.Root, resolved)
+func (sv surveyor) linked(rel string) string {
+	if resolved, err := filepath.EvalSymlinks(filepath.Join(sv.p.Root, rel)); err == nil && text.Within(resolved, sv.p.Root) && resolved != sv.p.Root {
+		rel, _ = filepath.Rel(sv.p.Root, resolved)
 	}
 	return rel
 }
@@ -49,7 +56,7 @@ func (fl filler) covers() (mounts []sandbox.Mount) {
 	const empty = toolchain.Inside + "/empty"
 	mounts = append(mounts, sandbox.Mount{Kind: sandbox.Text, Target: empty})
 	// These are checked out after the sandbox is built, so each call covers them.
-	tracked := p.deniedInGit()
+	tracked := p.surveyor().deniedInGit()
 	for _, file := range tracked {
 		mounts = append(mounts, sandbox.Mount{Kind: sandbox.Blank, Source: empty, Target: filepath.Join(p.Root, file)})
 	}
@@ -71,7 +78,7 @@ func (fl filler) covers() (mounts []sandbox.Mount) {
 			case p.Deny.Covers(rel, d.IsDir()) || p.Deny.Covers(inner, d.IsDir()):
 				hidden = append(hidden, rel)
 				if d.Type() == fs.ModeSymlink {
-					hidden[len(hidden)-1] = p.linked(inner)
+					hidden[len(hidden)-1] = p.surveyor().linked(inner)
 				} else if d.IsDir() {
 					return fs.SkipDir
 				}
@@ -82,7 +89,7 @@ func (fl filler) covers() (mounts []sandbox.Mount) {
 		})
 	}
 	for _, file := range tracked {
-		if target := p.linked(file); !p.tracks(target) {
+		if target := p.surveyor().linked(file); !p.tracks(target) {
 			hidden = append(hidden, target)
 		}
 	}
@@ -116,7 +123,7 @@ func (fl filler) shownTrees() []Bound {
 // clears the flag from files that an earlier run covered and this one does not.
 func (fl filler) flagDenied(ctx context.Context) error {
 	list := filepath.Join(fl.w.Dir, "denied")
-	now := fl.w.Project.deniedInGit()
+	now := fl.w.Project.surveyor().deniedInGit()
 	before, _ := os.ReadFile(list)
 	if len(before)+len(now) == 0 {
 		return nil

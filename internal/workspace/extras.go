@@ -37,7 +37,7 @@ func (w *Workspace) Extras(ctx context.Context, written []string) (extras []stri
 			}
 			for _, file := range git.SplitZ(out) {
 				file = path.Join(r.sub, file)
-				if !w.throwaway(file) {
+				if !throwaway(w, file) {
 					extras = append(extras, "the ignored file "+file)
 				}
 			}
@@ -56,7 +56,7 @@ func (w *Workspace) Extras(ctx context.Context, written []string) (extras []stri
 }
 
 // throwaway reports whether a path is a copy of one of the person's, which is known never to come back.
-func (w *Workspace) throwaway(file string) bool {
+func throwaway(w *Workspace, file string) bool {
 	return slices.ContainsFunc(w.brought(), func(dir string) bool { return text.Within(file, dir) })
 }
 
@@ -104,7 +104,7 @@ func (ru Reuser) keepSideRef(ctx context.Context, name, id string, c *Capture) e
 		c.Unfit = append(c.Unfit, "in "+name+", "+refused)
 	}
 	ref := path.Join("refs/chock-kept", ru.w.Branch, git.Short(id), strings.TrimPrefix(path.Clean("/"+name), "/refs/"))
-	if _, err := ru.w.Project.Keep(ref, ru.w.Base, func() (string, error) { return in.id, in.copyTo(ru.w) }); err != nil {
+	if _, err := ru.w.Project.Refs().Keep(ref, ru.w.Base, func() (string, error) { return in.id, in.copyTo(ru.w) }); err != nil {
 		return notReceived("tags and branches", err)
 	}
 	c.Kept = append(c.Kept, ref)
@@ -131,7 +131,7 @@ func (ru Reuser) CopyOut(written []string, tree, dir string) (copied []string, _
 	}
 	c := comparison{upper: root}
 	for _, file := range among(written, captured, false) {
-		if info, err := root.Lstat(file); err != nil || !info.Mode().IsRegular() || ru.w.throwaway(file) {
+		if info, err := root.Lstat(file); err != nil || !info.Mode().IsRegular() || throwaway(ru.w, file) {
 			continue
 		}
 		if err := os.MkdirAll(dir, 0o700); err != nil {

@@ -22,7 +22,7 @@ func (r FilterRefusal) Error() string {
 
 // mainCheckout is where the person's own versions of tracked scripts and attributes are.
 // A ticket's worktree will not do, because the agent's commits land there.
-func (p *Project) mainCheckout() (checkout.Checkout, error) {
+func mainCheckout(p *Project) (checkout.Checkout, error) {
 	if p.Dir == p.Root {
 		return p.Checkout, nil
 	}
@@ -31,7 +31,7 @@ func (p *Project) mainCheckout() (checkout.Checkout, error) {
 
 // cleaner filters work that is in a review repository. Known lists commits of the person's beside the origin's.
 func (cm Commits) cleaner(r *review, known ...string) (*checkout.Cleaner, error) {
-	main, err := cm.w.Project.mainCheckout()
+	main, err := mainCheckout(cm.w.Project)
 	if err != nil {
 		return nil, err
 	}

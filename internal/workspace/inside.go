@@ -108,7 +108,7 @@ func (w *Workspace) tree(ctx context.Context, like string) (string, error) {
 	if _, err := g.run(ctx, "read-tree", cmp.Or(like, "--empty")); err != nil {
 		return "", err
 	}
-	if err := g.setSkipped(ctx, w.Project.deniedInGit(), "--skip-worktree"); err != nil {
+	if err := g.setSkipped(ctx, w.Project.surveyor().deniedInGit(), "--skip-worktree"); err != nil {
 		return "", err
 	}
 	if err := g.skipLikeCheckout(ctx); err != nil {
@@ -138,7 +138,7 @@ func (w *Workspace) Leftovers(ctx context.Context) ([]string, error) {
 	}
 	left := git.StatusPaths(out)
 	if brought != "" && len(left) > 0 {
-		if left, err = w.notBroughtIn(ctx, brought, left); err != nil {
+		if left, err = notBroughtIn(ctx, w, brought, left); err != nil {
 			return nil, err
 		}
 	}
@@ -166,7 +166,7 @@ func (w *Workspace) Leftovers(ctx context.Context) ([]string, error) {
 }
 
 // notBroughtIn drops the paths that are still just as the user had them.
-func (w *Workspace) notBroughtIn(ctx context.Context, brought string, paths []string) ([]string, error) {
+func notBroughtIn(ctx context.Context, w *Workspace, brought string, paths []string) ([]string, error) {
 	now, err := w.tree(ctx, brought)
 	if err != nil {
 		return nil, err

@@ -31,7 +31,7 @@ func (cm Commits) Store(o *Offer) error {
 
 // send copies a commit from the review repository to a ref of the project, which has tip already.
 func (cm Commits) send(r *review, ref, commit, tip string) error {
-	_, err := cm.w.Project.Keep(ref, cmp.Or(tip, cm.w.Base), func() (string, error) {
+	_, err := cm.w.Project.Refs().Keep(ref, cmp.Or(tip, cm.w.Base), func() (string, error) {
 		return commit, transfer(cm.w.Project.Repo, r.settings, func(pack io.Writer) error {
 			return r.Stream(strings.NewReader(git.Revisions(commit, tip, cm.w.Base)), pack, packArgs...)
 		})
@@ -56,12 +56,12 @@ func (cm Commits) DropRef(head, result string) (left []string, _ error) {
 		candidates = append(candidates, result)
 	}
 	for _, candidate := range candidates {
-		merged, err := p.Reachable(candidate, "refs/heads", "refs/remotes", "refs/tags")
+		merged, err := p.Refs().Reachable(candidate, "refs/heads", "refs/remotes", "refs/tags")
 		if err != nil {
 			return nil, err
 		}
 		if merged {
-			return left, p.DeleteRefs(cm.w.Ref())
+			return left, p.Refs().DeleteRefs(cm.w.Ref())
 		}
 	}
 	return append(left, cm.w.Ref()), nil

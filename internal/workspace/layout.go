@@ -61,8 +61,8 @@ func (p *Project) Survey() (err error) {
 		p.Layout, err = p.ahead()
 		return err
 	} else if p.plain {
-		p.listFolder(".", nil)
-	} else if err := p.listIndex(); err != nil {
+		p.surveyor().listFolder(".", nil)
+	} else if err := p.surveyor().listIndex(); err != nil {
 		return err
 	}
 	slices.Sort(p.files)
@@ -84,7 +84,7 @@ func (p *Project) Survey() (err error) {
 	}
 	slices.Sort(p.dirs)
 	for _, dir := range p.dirs {
-		p.surveyFolder(dir, hasManifest[dir])
+		p.surveyor().surveyFolder(dir, hasManifest[dir])
 	}
 	for _, name := range jitNames { // a new project has not committed it yet
 		if p.JIT == "" && exists(filepath.Join(p.Root, name)) {
@@ -94,26 +94,26 @@ func (p *Project) Survey() (err error) {
 	return nil
 }
 
-func (p *Project) surveyFolder(dir string, hasManifest bool) {
+func (sv surveyor) surveyFolder(dir string, hasManifest bool) {
 	for i, name := range dependencyNames {
 		// The rarer names count only beside a manifest, which spares most folders a look.
 		if i > 1 && !hasManifest {
 			return
 		}
-		if rel := path.Join(dir, name); p.isDependency(rel) && !p.tracks(rel) {
-			p.Dependencies = append(p.Dependencies, rel)
+		if rel := path.Join(dir, name); sv.isDependency(rel) && !sv.p.tracks(rel) {
+			sv.p.Dependencies = append(sv.p.Dependencies, rel)
 		}
 	}
-	inCrate := slices.ContainsFunc(p.Outputs, func(target string) bool { return path.Dir(target) == "." || text.Within(dir, path.Dir(target)) })
-	if target := path.Join(dir, "target"); !p.plain && !inCrate && p.tracks(path.Join(dir, "Cargo.toml")) && !p.tracks(target) {
-		p.Outputs = append(p.Outputs, target)
+	inCrate := slices.ContainsFunc(sv.p.Outputs, func(target string) bool { return path.Dir(target) == "." || text.Within(dir, path.Dir(target)) })
+	if target := path.Join(dir, "target"); !sv.p.plain && !inCrate && sv.p.tracks(path.Join(dir, "Cargo.toml")) && !sv.p.tracks(target) {
+		sv.p.Outputs = append(sv.p.Outputs, target)
 	}
 }
 
 // isDependency wants a real folder, since a link could lead anywhere, and one that a package manager made.
-func (p *Project) isDependency(rel string) bool {
-	dir := filepath.Join(p.Root, rel)
-	if !isFolder(p.Root, rel) {
+func (sv surveyor) isDependency(rel string) bool {
+	dir := filepath.Join(sv.p.Root, rel)
+	if !isFolder(sv.p.Root, rel) {
 		return false
 	}
 	if resolved, _ := filepath.EvalSymlinks(dir); resolved != dir {
@@ -123,7 +123,7 @@ func (p *Project) isDependency(rel string) bool {
 	case "venv":
 		return exists(dir + "/pyvenv.cfg")
 	case "vendor":
-		return (exists(dir+"/modules.txt") || exists(dir+"/autoload.php") || exists(dir+"/bundle")) && p.ignores(rel)
+		return (exists(dir+"/modules.txt") || exists(dir+"/autoload.php") || exists(dir+"/bundle")) && sv.p.ignores(rel)
 	}
 	return true
 }
@@ -168,24 +168,24 @@ func (p *Project) Venvs() (dirs []string) {
 
 const gitlinkMode = "160000"
 
-func (p *Project) listIndex() error {
-	if !exists(filepath.Join(p.Root, ".gitmodules")) { // then modes are not needed, and take twice as long to list
-		out, err := p.Run("ls-files", "-z")
-		p.files = git.SplitZ(out)
+func (sv surveyor) listIndex() error {
+	if !exists(filepath.Join(sv.p.Root, ".gitmodules")) { // then modes are not needed, and take twice as long to list
+		out, err := sv.p.Run("ls-files", "-z")
+		sv.p.files = git.SplitZ(out)
 		return err
 	}
-	out, err := p.Run("ls-files", "-z", "--stage")
+	out, err := sv.p.Run("ls-files", "-z", "--stage")
 	for _, entry := range git.SplitZ(out) {
 		_, file, _ := strings.Cut(entry, "\t")
-		p.files = append(p.files, file)
-		if !strings.HasPrefix(entry, gitlinkMode) || !exists(filepath.Join(p.Root, file, ".git")) {
+		sv.p.files = append(sv.p.files, file)
+		if !strings.HasPrefix(entry, gitlinkMode) || !exists(filepath.Join(sv.p.Root, file, ".git")) {
 			continue
 		}
 		// One that cannot be read stays empty, as one that was never checked out does.
-		if sub, err := FindProject(filepath.Join(p.Root, file)); err == nil && sub.Root == filepath.Join(p.Root, file) && !sub.plain && sub.listIndex() == nil {
-			p.submodules = append(p.submodules, submodule{file, sub})
+		if sub, err := FindProject(filepath.Join(sv.p.Root, file)); err == nil && sub.Root == filepath.Join(sv.p.Root, file) && !sub.plain && sub.surveyor().listIndex() == nil {
+			sv.p.submodules = append(sv.p.submodules, submodule{file, sub})
 			for _, inner := range sub.files {
-				p.files = append(p.files, file+"/"+inner)
+				sv.p.files = append(sv.p.files, file+"/"+inner)
 			}
 		}
 	}

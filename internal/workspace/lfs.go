@@ -47,7 +47,7 @@ func (cm Commits) sendLFSObject(theirs *os.Root, path, id string) error {
 		return err
 	}
 	defer object.Close()
-	return cm.w.Project.AddLFSObject(id, object)
+	return cm.w.Project.LFS().AddLFSObject(id, object)
 }
 
 // pointers lists the LFS objects that the offer's new files point to.

@@ -47,7 +47,7 @@ func (ln Lender) denies(sub string, more gitignore.Rules) (denied func(string) b
 		return nil, ""
 	}
 	// A denied link also hides the file that it leads to.
-	linked := slices.DeleteFunc(ln.w.Project.deniedInGit(), func(file string) bool { return rules.Covers(file, false) })
+	linked := slices.DeleteFunc(ln.w.Project.surveyor().deniedInGit(), func(file string) bool { return rules.Covers(file, false) })
 	return func(file string) bool {
 		file = path.Join(sub, file)
 		return rules.Covers(file, false) || slices.Contains(linked, file)
@@ -96,7 +96,7 @@ func (ln Lender) lendTo(ctx context.Context, r *Workspace, more gitignore.Rules,
 	if ln.w.Project.Progress != nil {
 		go ln.showProgress(lasting, r)
 	}
-	source := objectstore.Source{CommonDir: r.Project.CommonDir, Format: r.Project.ObjectFormat, Partial: r.Project.isPartial()}
+	source := objectstore.Source{CommonDir: r.Project.CommonDir, Format: r.Project.ObjectFormat, Partial: isPartial(r.Project)}
 	source.Denied, source.DeniedBy = ln.denies(r.sub, more)
 	if err := ln.w.Project.Stores.Lend(lasting, source, r.Lender().loan(), commits...); err != nil {
 		return fmt.Errorf("the project's history cannot be copied: %w", err)
@@ -104,7 +104,7 @@ func (ln Lender) lendTo(ctx context.Context, r *Workspace, more gitignore.Rules,
 	return nil
 }
 
-func (p *Project) isPartial() bool {
+func isPartial(p *Project) bool {
 	packs, _ := os.ReadDir(filepath.Join(p.CommonDir, "objects", "pack")) // a new repository has none
 	return slices.ContainsFunc(packs, func(pack os.DirEntry) bool { return filepath.Ext(pack.Name()) == ".promisor" })
 }

@@ -134,5 +134,3 @@ func (o *Offer) Summary() string {
 type Commits struct {
 	w *Workspace
 }
-
-func (w *Workspace) commits() Commits { return Commits{w} }

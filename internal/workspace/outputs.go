@@ -12,7 +12,7 @@ import (
 // takes the folder for itself, before its files are written, and hands it back
 // when it goes. Any fault only costs the next build its head start.
 
-func (w *Workspace) takeOutputs() {
+func takeOutputs(w *Workspace) {
 	for _, rel := range w.Project.Outputs {
 		if kept, here := filepath.Join(w.Outputs, shortHash(rel)), filepath.Join(w.Files(), rel); w.Outputs != "" && exists(kept) {
 			_ = os.MkdirAll(filepath.Dir(here), 0o755)
@@ -21,7 +21,7 @@ func (w *Workspace) takeOutputs() {
 	}
 }
 
-func (w *Workspace) returnOutputs() {
+func returnOutputs(w *Workspace) {
 	if w.Outputs == "" || len(w.Project.Outputs) == 0 {
 		return
 	}

@@ -228,5 +228,3 @@ func readText(root *os.Root, rel string) (string, bool) {
 type Overlay struct {
 	w *Workspace
 }
-
-func (w *Workspace) overlay() Overlay { return Overlay{w} }

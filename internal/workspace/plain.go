@@ -15,25 +15,25 @@ import (
 
 // listFolder sorts the files of a project that is not in git into those that are its own, as git would have
 // it, and those that stay out until they are bound: what .gitignore names, environments, logins and keys.
-func (p *Project) listFolder(dir string, rules gitignore.Rules) {
-	entries, _ := os.ReadDir(filepath.Join(p.Root, dir)) // the sandbox cannot list it either
+func (sv surveyor) listFolder(dir string, rules gitignore.Rules) {
+	entries, _ := os.ReadDir(filepath.Join(sv.p.Root, dir)) // the sandbox cannot list it either
 	if slices.ContainsFunc(entries, func(entry fs.DirEntry) bool { return entry.Name() == ".gitignore" }) {
-		rules = rules.With(dir, filepath.Join(p.Root, dir, ".gitignore"))
+		rules = rules.With(dir, filepath.Join(sv.p.Root, dir, ".gitignore"))
 	}
 	for _, entry := range entries {
 		name := entry.Name()
 		isDir := entry.IsDir()
 		rel := path.Join(dir, name)
 		switch {
-		case rel == AdoptedDir, slices.Contains(dependencyNames, name) && p.isDependency(rel):
+		case rel == AdoptedDir, slices.Contains(dependencyNames, name) && sv.isDependency(rel):
 		case rel != config.ProjectFile && rules.Match(rel, isDir), secret.IsPrivateFolder(name):
-			p.withheld = append(p.withheld, rel)
+			sv.p.withheld = append(sv.p.withheld, rel)
 		case isDir:
-			p.listFolder(rel, rules)
-		case isPrivateFile(filepath.Join(p.Root, rel)):
-			p.withheld = append(p.withheld, rel)
+			sv.listFolder(rel, rules)
+		case isPrivateFile(filepath.Join(sv.p.Root, rel)):
+			sv.p.withheld = append(sv.p.withheld, rel)
 		default:
-			p.files = append(p.files, rel)
+			sv.p.files = append(sv.p.files, rel)
 		}
 	}
 }

@@ -20,7 +20,7 @@ import (
 
 // Advance makes a pristine checkout that of another commit.
 func (ru Reuser) Advance(commit string) error {
-	if err := ru.w.Project.SetRef(ru.w.pin(), commit); err != nil {
+	if err := ru.w.Project.Refs().SetRef(ru.w.pin(), commit); err != nil {
 		return err
 	}
 	if ru.w.Ready() && (commit == ru.w.Base || ru.step(commit) == nil) {
@@ -41,10 +41,10 @@ func (ru Reuser) step(commit string) error {
 	r := git.Private(ru.w.gitDir(), ru.w.Files()).WithEnv("GIT_OBJECT_DIRECTORY=" + filepath.Join(p.CommonDir, "objects"))
 	r.Hold = ru.w.lock
 	_ = ru.dateIndex(time.Now().Add(time.Second)) // no file has changed, so git need doubt none
-	if err := runAll(r, []string{"read-tree", "-m", "-u", ru.w.Base, commit}, []string{"update-ref", "HEAD", commit}); err != nil || !exists(p.LFSStore()) {
+	if err := runAll(r, []string{"read-tree", "-m", "-u", ru.w.Base, commit}, []string{"update-ref", "HEAD", commit}); err != nil || !exists(p.LFS().LFSStore()) {
 		return err
 	}
-	_, err := p.FillLFS(r)
+	_, err := p.LFS().FillLFS(r)
 	return err
 }
 

@@ -14,7 +14,7 @@ func (p *Project) Repository(dirs config.Dirs) (config.Repository, error) {
 	if p.repository != "" {
 		return p.repository, nil
 	}
-	repo, err := p.findRepository(dirs)
+	repo, err := p.identifier().findRepository(dirs)
 	if err != nil {
 		return "", err
 	}
@@ -28,11 +28,18 @@ func (p *Project) Repository(dirs config.Dirs) (config.Repository, error) {
 	return repo, err
 }
 
-func (p *Project) findRepository(dirs config.Dirs) (config.Repository, error) {
-	path := p.AtMain().Root
+// identifier works out which known repository a project is.
+type identifier struct {
+	p *Project
+}
+
+func (p *Project) identifier() identifier { return identifier{p} }
+
+func (idf identifier) findRepository(dirs config.Dirs) (config.Repository, error) {
+	path := idf.p.AtMain().Root
 	usual := config.Repository(config.ProjectKey(path))
 	owner, err := dirs.Identity(usual)
-	if err != nil || owner != nil && p.hasFolderOf(*owner) {
+	if err != nil || owner != nil && idf.hasFolderOf(*owner) {
 		return usual, err
 	}
 	known, err := dirs.Repositories()
@@ -44,9 +51,9 @@ func (p *Project) findRepository(dirs config.Dirs) (config.Repository, error) {
 		id, err := dirs.Identity(repo)
 		switch {
 		case err != nil || id == nil: // another project's damaged record is no reason to stop this one
-		case p.hasFolderOf(*id):
+		case idf.hasFolderOf(*id):
 			return repo, nil
-		case again == "" && (id.Path == path || !exists(id.Path)) && p.isCopyOf(*id, path):
+		case again == "" && (id.Path == path || !exists(id.Path)) && idf.isCopyOf(*id, path):
 			again = repo
 		}
 	}
@@ -62,30 +69,30 @@ func (p *Project) findRepository(dirs config.Dirs) (config.Repository, error) {
 }
 
 // hasFolderOf reports whether the project is the very folder that id describes. It may have been put in git since.
-func (p *Project) hasFolderOf(id config.Identity) bool {
-	dir := p.CommonDir
+func (idf identifier) hasFolderOf(id config.Identity) bool {
+	dir := idf.p.CommonDir
 	if id.Plain {
-		dir = p.Root
+		dir = idf.p.Root
 	}
 	return id.Folder != "" && dir != "" && id.Folder == birth(dir)
 }
 
 // isCopyOf reports whether the project is a new clone, or a restored copy, of the one that id describes.
-func (p *Project) isCopyOf(id config.Identity, path string) bool {
+func (idf identifier) isCopyOf(id config.Identity, path string) bool {
 	switch {
 	case id.Origin == "" && id.Commit == "": // such a project has nothing but its folder, or else its path
 		return id.Folder == "" && id.Path == path
-	case p.plain:
+	case idf.p.plain:
 		return false
 	case id.Origin != "":
-		return id.Origin == p.originHash()
+		return id.Origin == idf.originHash()
 	}
-	_, found, _ := p.Maybe("rev-parse", "--quiet", "--verify", id.Commit+"^{commit}")
-	return found && p.originHash() == ""
+	_, found, _ := idf.p.Maybe("rev-parse", "--quiet", "--verify", id.Commit+"^{commit}")
+	return found && idf.originHash() == ""
 }
 
-func (p *Project) originHash() string {
-	address, _, _ := p.Maybe("config", "remote.origin.url")
+func (idf identifier) originHash() string {
+	address, _, _ := idf.p.Maybe("config", "remote.origin.url")
 	if address == "" {
 		return ""
 	}
@@ -112,7 +119,7 @@ func (p *Project) Claim(dirs config.Dirs) error {
 		return nil
 	}
 	if !p.plain {
-		now.Origin = p.originHash()
+		now.Origin = p.identifier().originHash()
 		now.Commit, _, _ = p.Maybe("rev-parse", "--quiet", "--verify", "HEAD")
 	}
 	firstHere := string(repo) == config.ProjectKey(now.Path)

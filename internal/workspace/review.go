@@ -41,7 +41,7 @@ func (cm Commits) newReview() (_ *review, err error) {
 		err = writeFiles(gitDir, map[string]string{"info/attributes": "* -text -ident -working-tree-encoding\n"})
 	}
 	if err == nil && r.settings.Partial() {
-		err = cm.w.Project.copySparseness(r.Repo, gitDir, r.settings)
+		err = copySparseness(cm.w.Project, r.Repo, gitDir, r.settings)
 	}
 	if err != nil {
 		r.close()

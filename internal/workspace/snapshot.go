@@ -12,14 +12,14 @@ func (p *Project) Snapshot(head string) (string, error) {
 
 // BringIn makes the person's uncommitted work part of what the workspace starts from.
 func (sy Syncer) BringIn() (err error) {
-	sy.w.Snapshot, err = sy.w.Project.Keep(sy.w.pin(), sy.w.Base, func() (string, error) { return sy.w.Project.Snapshot(sy.w.Base) })
+	sy.w.Snapshot, err = sy.w.Project.Refs().Keep(sy.w.pin(), sy.w.Base, func() (string, error) { return sy.w.Project.Snapshot(sy.w.Base) })
 	return err
 }
 
 // leftOut keeps dependency folders out of a snapshot, and denied files: the agent can read any object that is written.
 // A chock.zon that git does not track is no part of the work, and a workspace gets its own copy.
 func (p *Project) leftOut(path string) string {
-	if dir, isDependency := p.dependencyAbove(path); isDependency {
+	if dir, isDependency := dependencyAbove(p, path); isDependency {
 		return dir
 	}
 	if p.Deny.Covers(path, false) || path == config.ProjectFile && !p.tracks(path) {
@@ -28,7 +28,7 @@ func (p *Project) leftOut(path string) string {
 	return ""
 }
 
-func (p *Project) dependencyAbove(path string) (string, bool) {
+func dependencyAbove(p *Project, path string) (string, bool) {
 	for _, dir := range p.Dependencies {
 		if text.Within(path, dir) {
 			return dir, true

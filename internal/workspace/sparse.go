@@ -43,7 +43,7 @@ func (g agentGit) skipLikeCheckout(ctx context.Context) error {
 
 // restoreSparseness makes a repaired repository as sparse as the project, and leaves its files alone.
 func (fl filler) restoreSparseness(r git.Repo, s checkout.Settings) error {
-	if err := fl.w.Project.copySparseness(r, fl.w.gitDir(), s); err != nil || !fl.sparse() {
+	if err := copySparseness(fl.w.Project, r, fl.w.gitDir(), s); err != nil || !fl.sparse() {
 		return err
 	}
 	entries, err := fl.w.Project.Run("ls-files", "-z", "-t")

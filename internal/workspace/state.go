@@ -94,7 +94,7 @@ func (tr Trees) Restore(ctx context.Context, s State) error {
 	}
 	// Git removes only the files that its index names, so all are added first.
 	steps := [][]string{tr.w.filler().addAll(), {"read-tree", "--reset", "-u", s.Tree}, unstage}
-	denied := tr.w.Project.deniedInGit()
+	denied := tr.w.Project.surveyor().deniedInGit()
 	if len(denied) > 0 { // a covered file cannot be written, so only its entry changes
 		steps = slices.Insert(steps, 1, append([]string{"reset", "--quiet", s.Tree, "--"}, denied...))
 	}
@@ -169,5 +169,3 @@ func (tr Trees) Initial() (State, error) {
 type Trees struct {
 	w *Workspace
 }
-
-func (w *Workspace) trees() Trees { return Trees{w} }

@@ -25,8 +25,6 @@ type modules struct {
 	w *Workspace
 }
 
-func (w *Workspace) modules() modules { return modules{w} }
-
 // module is where a submodule's repository lies within the session's.
 func (ms modules) module() string {
 	if ms.w.sub == "" {

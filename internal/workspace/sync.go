@@ -104,7 +104,7 @@ func (sy Syncer) checkMergeable(r *review, now State) error {
 }
 
 func (sy Syncer) canFollow(changed []string, deny gitignore.Rules) error {
-	covered := sy.w.Project.deniedInGit()
+	covered := sy.w.Project.surveyor().deniedInGit()
 	for _, path := range changed {
 		if slices.ContainsFunc(sy.w.Project.submodules, func(sub submodule) bool { return sub.path == path }) {
 			return checkout.Obstacle("you moved the submodule " + path + ", which a workspace cannot follow; apply the agent's work, and start a new session")
@@ -164,7 +164,7 @@ func (sy Syncer) moveTo(ctx context.Context, r *review, next State, origin Origi
 		return err
 	}
 	if pinned := cmp.Or(origin.Snapshot, origin.Base); pinned != "" {
-		if err := sy.w.Project.SetRef(sy.w.pin(), pinned); err != nil {
+		if err := sy.w.Project.Refs().SetRef(sy.w.pin(), pinned); err != nil {
 			return err
 		}
 	}
@@ -213,5 +213,3 @@ func (sy Syncer) Uncommitted(ctx context.Context) ([]string, error) {
 type Syncer struct {
 	w *Workspace
 }
-
-func (w *Workspace) syncer() Syncer { return Syncer{w} }

@@ -66,7 +66,7 @@ func (cm Commits) resultRef() string { return "refs/chock-result/" + cm.w.ID() }
 
 // Keep has write store such a commit in the project, and keeps it for as long as the workspace lasts.
 func (cm Commits) Keep(write func() (string, error)) (string, error) {
-	return cm.w.Project.Keep(cm.resultRef(), cm.w.Base, write)
+	return cm.w.Project.Refs().Keep(cm.resultRef(), cm.w.Base, write)
 }
 
 func (w *Workspace) gitDir() string { return filepath.Join(w.Dir, "git", w.modules().module()) }
@@ -150,24 +150,24 @@ func (w *Workspace) Tidy() error {
 // Remove deletes the workspace, and its pin if the project is known.
 func (w *Workspace) Remove() error {
 	if w.Project != nil && w.Ready() {
-		w.returnOutputs()
+		returnOutputs(w)
 	}
 	// The mark goes first, so that half a workspace is never taken for a whole one.
 	if err := w.Forget(); err != nil {
 		return err
 	}
 	if w.Project != nil && !w.Project.plain {
-		if err := w.unpin(); err != nil {
+		if err := unpin(w); err != nil {
 			return err
 		}
 	}
 	return RemoveAll(w.Dir)
 }
 
-func (w *Workspace) unpin() error {
-	err := w.Project.DeleteRefs(w.pin(), w.commits().resultRef())
+func unpin(w *Workspace) error {
+	err := w.Project.Refs().DeleteRefs(w.pin(), w.commits().resultRef())
 	for _, sub := range w.modules().submodules() {
-		err = errors.Join(err, sub.unpin())
+		err = errors.Join(err, unpin(sub))
 	}
 	return err
 }

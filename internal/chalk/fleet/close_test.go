@@ -24,7 +24,7 @@ func newFleet(t *testing.T) (*Fleet, *strings.Builder) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	epic, err := repo.LockEpic("EPIC", chalkconf.Settings{}, nil)
+	epic, err := repo.Epics().Lock("EPIC", chalkconf.Settings{}, nil)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -56,7 +56,7 @@ func TestAFleetExitsZeroOnlyIfEveryTicketIsDone(t *testing.T) {
 		"detained, and failing": {Board{ended("B", ticket.Detained), ended("C", ticket.Failed)}, ticket.ExitDetention, ticket.Detained},
 	} {
 		code := f.Close(c.board, nil)
-		stored, err := f.Epic.Ticket.Repo.EpicFolder("EPIC").Load()
+		stored, err := f.Epic.Ticket.Repo.Epics().Folder("EPIC").Load()
 		if err != nil || code != c.code || stored.Phase != c.phase {
 			t.Errorf("%s: exit %d, phase %s, %v", name, code, stored.Phase, err)
 		}

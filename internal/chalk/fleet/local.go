@@ -62,7 +62,7 @@ func (f *Fleet) RunHere(ctx context.Context) (Board, error) {
 
 func (f *Fleet) serve(ctx context.Context, start Start) ticket.Outcome {
 	w, _ := f.Plan.Find(start.Ticket)
-	outcome, err := f.Epic.Ticket.Repo.Serve(ctx, w.Order(f.Epic.Ticket.State.Ticket, f.Base, start.After), func() { f.Epic.Ticket.Repo.Out.Info(string(w.Ticket) + " started") })
+	outcome, err := f.Epic.Ticket.Repo.Worker().Serve(ctx, w.Order(f.Epic.Ticket.State.Ticket, f.Base, start.After), func() { f.Epic.Ticket.Repo.Out.Info(string(w.Ticket) + " started") })
 	if outcome.Phase == "" {
 		return ticket.Failure(err)
 	}

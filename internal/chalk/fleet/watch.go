@@ -15,7 +15,7 @@ import (
 
 // Hand gives the epic to the workers.
 func (f *Fleet) Hand(ctx context.Context, c *Cluster) (client.WorkflowRun, error) {
-	posted, err := f.Epic.Ticket.Repo.Post(ctx, f.Settings, f.Epic.Ticket.State.Ticket, f.Plan.JSON(), f.Base)
+	posted, err := f.Epic.Ticket.Repo.Epics().Post(ctx, f.Settings, f.Epic.Ticket.State.Ticket, f.Plan.JSON(), f.Base)
 	if err != nil {
 		return nil, err
 	}
@@ -72,7 +72,7 @@ func (f *Fleet) collect(ctx context.Context, board Board) {
 			continue
 		}
 		if c.Outcome.Phase != ticket.Merged {
-			if err := f.Epic.Ticket.Repo.Collect(ctx, c.Ticket); err != nil {
+			if err := f.Epic.Ticket.Repo.Epics().Collect(ctx, c.Ticket); err != nil {
 				f.Epic.Ticket.Repo.Out.Warn(fmt.Sprintf("%s was not brought here: %v", c.Ticket, err))
 			}
 		}

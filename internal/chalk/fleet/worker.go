@@ -96,7 +96,7 @@ func (h *runner) run(ctx context.Context, e TicketInput) (none ticket.Outcome, _
 	if badEpic != nil || !text.Only(commits, "") {
 		return none, ticket.NotReady{Err: errors.New("the workflow sent what is no name or commit")}
 	}
-	posted, err := h.repo.FetchPosted(ctx, h.settings, e.Epic, e.Posted)
+	posted, err := h.repo.Epics().FetchPosted(ctx, h.settings, e.Epic, e.Posted)
 	if err == nil && posted.Commit == "" {
 		err = fmt.Errorf("this worker's remote lacks the epic %s; give every machine the same CHALK_FLEET_REMOTE", e.Epic)
 	}
@@ -108,13 +108,13 @@ func (h *runner) run(ctx context.Context, e TicketInput) (none ticket.Outcome, _
 	if err != nil || !found {
 		return none, ticket.NotReady{Err: cmp.Or(err, errors.New("it is not in the plan"))}
 	}
-	h.repo.Refresh(ctx, posted.Base)
+	h.repo.Epics().Refresh(ctx, posted.Base)
 	order := w.Order(e.Epic, posted.Base, e.After)
 	order.Shared = true
 	defer func() {
-		if err := h.repo.Vacate(w.Ticket); err != nil {
+		if err := h.repo.Worker().Vacate(w.Ticket); err != nil {
 			h.repo.Out.Warn(err.Error())
 		}
 	}()
-	return h.repo.Serve(ctx, order, func() { h.repo.Out.Info(fmt.Sprintf("%s started, of %s", w.Ticket, e.Epic)) })
+	return h.repo.Worker().Serve(ctx, order, func() { h.repo.Out.Info(fmt.Sprintf("%s started, of %s", w.Ticket, e.Epic)) })
 }

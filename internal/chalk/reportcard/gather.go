@@ -91,8 +91,8 @@ func (e *Evidence) addRunFiles(r *ticket.Repo, entries map[string]Entry) {
 			e.States[name] = s
 		}
 	}
-	for _, name := range r.Epics() {
-		add(name, r.EpicFolder(name))
+	for _, name := range r.Epics().Names() {
+		add(name, r.Epics().Folder(name))
 	}
 	if len(troubled) > 0 {
 		e.Gaps = append(e.Gaps, fmt.Sprintf("Records are missing from the database, which was away during runs of %s. Their run files are counted in its place.", text.Some(troubled)))

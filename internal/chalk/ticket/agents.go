@@ -12,33 +12,40 @@ import (
 	"chock/internal/session/workbench"
 )
 
+// agents chooses a ticket's models, and runs their sessions.
+type agents struct {
+	t *LockedTicket
+}
+
+func (l *LockedTicket) agents() agents { return agents{l} }
+
 // chooseModels finds the agent of each kind of session, before anything is spent.
-func (t *LockedTicket) chooseModels(ctx context.Context) error {
-	if t.models != nil {
+func (ag agents) chooseModels(ctx context.Context) error {
+	if ag.t.models != nil {
 		return nil
 	}
-	operator, err := config.LoadOperator(t.Repo.Dirs)
+	operator, err := config.LoadOperator(ag.t.Repo.Dirs)
 	if err != nil {
 		return notReady(err)
 	}
-	choose := t.ownAgents
-	if t.settings.Agent == chalkconf.Claude {
-		choose = t.claudeAgents
+	choose := ag.ownAgents
+	if ag.t.settings.Agent == chalkconf.Claude {
+		choose = ag.claudeAgents
 	}
 	worker, reviewer, cheap, err := choose(ctx, operator)
 	if err == nil {
-		t.models = map[Kind]workbench.Agent{Loop: worker, Fix: worker, Planning: worker, Reading: reviewer, Check: cheap, Distill: cheap}
+		ag.t.models = map[Kind]workbench.Agent{Loop: worker, Fix: worker, Planning: worker, Reading: reviewer, Check: cheap, Distill: cheap}
 	}
 	return notReady(err)
 }
 
-func (t *LockedTicket) ownAgents(ctx context.Context, operator config.Operator) (worker, reviewer, cheap workbench.Agent, err error) {
-	s := t.settings
-	if worker.Model, err = t.Repo.Models(ctx, operator, provider.Choice{Model: s.Model, Reasoning: config.Effort(s.Effort)}); err != nil {
+func (ag agents) ownAgents(ctx context.Context, operator config.Operator) (worker, reviewer, cheap workbench.Agent, err error) {
+	s := ag.t.settings
+	if worker.Model, err = ag.t.Repo.Models(ctx, operator, provider.Choice{Model: s.Model, Reasoning: config.Effort(s.Effort)}); err != nil {
 		return worker, worker, worker, err
 	}
 	or := func(c provider.Choice) workbench.Agent {
-		if m, err := t.Repo.Models(ctx, operator, c); err == nil {
+		if m, err := ag.t.Repo.Models(ctx, operator, c); err == nil {
 			return workbench.Agent{Model: m}
 		}
 		return worker // the provider has no usual model
@@ -48,9 +55,9 @@ func (t *LockedTicket) ownAgents(ctx context.Context, operator config.Operator) 
 	return worker, reviewer, cheap, nil
 }
 
-func (t *LockedTicket) claudeAgents(_ context.Context, operator config.Operator) (worker, reviewer, cheap workbench.Agent, _ error) {
-	cli, err := claudecode.Find(operator, t.Repo.Dirs)
-	s := t.settings
+func (ag agents) claudeAgents(_ context.Context, operator config.Operator) (worker, reviewer, cheap workbench.Agent, _ error) {
+	cli, err := claudecode.Find(operator, ag.t.Repo.Dirs)
+	s := ag.t.settings
 	worker.Claude = cli.With(s.Model, s.Effort)
 	reviewer.Claude = cli.With(s.ReviewModel, s.ReviewEffort)
 	cheap.Claude = cli.With(cmp.Or(s.CheapModel, "haiku"), s.CheapEffort)
@@ -62,7 +69,7 @@ func unbound(s chalkconf.Settings, d *workbench.Workbench) error {
 	if s.Agent != chalkconf.Claude {
 		return nil
 	}
-	if rules := d.ToolRules(); len(rules) > 0 {
+	if rules := d.Permissions().ToolRules(); len(rules) > 0 {
 		return notReadyf("the policy restricts %s, and Claude Code runs its tools without asking the policy; unset CHALK_AGENT, or remove those rules", text.Some(rules))
 	}
 	return nil

@@ -20,61 +20,61 @@ const sleptThrough = "a usage limit, which was slept through"
 
 // ask runs a session, and again after any usage limit that may be slept through. It returns the actions
 // that were refused. The error is a *stop, unless the run cannot go on. The session is the state's last.
-func (t *LockedTicket) ask(ctx context.Context, record Session, job workbench.Attempt) (refused []string, err error) {
-	job.Agent, job.MaxTurns, job.Screen = t.models[record.Kind], t.settings.MaxTurns, t.screen
-	job.Subagents = t.settings.Subagents
+func (ag agents) ask(ctx context.Context, record Session, job workbench.Attempt) (refused []string, err error) {
+	job.Agent, job.MaxTurns, job.Screen = ag.t.models[record.Kind], ag.t.settings.MaxTurns, ag.t.screen
+	job.Subagents = ag.t.settings.Subagents
 	record.Model = job.Name()
 	for {
-		job.MaxCost = t.budgetOf(record.Kind) // a session that met a usage limit has spent some of the ticket's
-		refused, err = t.askOnce(ctx, record, job)
+		job.MaxCost = ag.budgetOf(record.Kind) // a session that met a usage limit has spent some of the ticket's
+		refused, err = ag.askOnce(ctx, record, job)
 		s, stopped := errors.AsType[*stopError](err)
 		if !stopped || s.class != chat.UsageLimit || !s.waitable {
 			return refused, err
 		}
-		if slept, sleepErr := t.sleep(ctx, s.until); !slept || sleepErr != nil {
+		if slept, sleepErr := ag.sleep(ctx, s.until); !slept || sleepErr != nil {
 			return refused, cmp.Or(sleepErr, err)
 		}
-		t.last().Failure = sleptThrough
-		t.record()
+		ag.t.last().Failure = sleptThrough
+		ag.t.record()
 	}
 }
 
 // budgetOf is what the next session of a kind may spend, in USD.
-func (t *LockedTicket) budgetOf(kind Kind) float64 {
-	most := t.settings.TicketBudget
+func (ag agents) budgetOf(kind Kind) float64 {
+	most := ag.t.settings.TicketBudget
 	if most == 0 || kind != Loop && kind != Fix {
-		return t.settings.Budget
+		return ag.t.settings.Budget
 	}
-	return min(t.settings.Budget, max(most-t.State.Spent().Charged(), 0))
+	return min(ag.t.settings.Budget, max(most-ag.t.State.Spent().Charged(), 0))
 }
 
-func (t *LockedTicket) askOnce(ctx context.Context, record Session, job workbench.Attempt) ([]string, error) {
+func (ag agents) askOnce(ctx context.Context, record Session, job workbench.Attempt) ([]string, error) {
 	job.Opened = func(ref sessionlog.Ref) error {
 		record.ID = ref.ID
-		t.State.Sessions = append(t.State.Sessions, record)
-		t.State.Working = t.State.Working || job.Commit == ""
-		return t.save()
+		ag.t.State.Sessions = append(ag.t.State.Sessions, record)
+		ag.t.State.Working = ag.t.State.Working || job.Commit == ""
+		return ag.t.save()
 	}
-	limited, cancel := context.WithTimeoutCause(ctx, t.settings.AgentTimeout, errAgentTimeout)
+	limited, cancel := context.WithTimeoutCause(ctx, ag.t.settings.AgentTimeout, errAgentTimeout)
 	defer cancel()
-	result, err := t.bench.Run(limited, job)
+	result, err := ag.t.bench.Run(limited, job)
 	if record.ID == "" {
 		return nil, cmp.Or(context.Cause(ctx), err)
 	}
-	t.last().Head, t.last().Totals, t.last().Model = result.Head, result.Totals, result.Model
+	ag.t.last().Head, ag.t.last().Totals, ag.t.last().Model = result.Head, result.Totals, result.Model
 	if err == nil && !job.Report.Given() {
 		err = errNoReport
 	}
 	if ctx.Err() != nil {
 		err = context.Cause(ctx)
 	} else if err != nil {
-		s := t.classify(err, result.Totals)
-		s.remedy = strings.Replace(s.remedy, "the session's log", "the session's log ("+t.Repo.logOf(record.ID).Path+")", 1)
-		t.last().Stopped = s.class
+		s := ag.classify(err, result.Totals)
+		s.remedy = strings.Replace(s.remedy, "the session's log", "the session's log ("+ag.t.Repo.logOf(record.ID).Path+")", 1)
+		ag.t.last().Stopped = s.class
 		err = s
 	}
 	if record.Kind != Loop && record.Kind != Fix { // those are recorded once they are judged
-		t.record()
+		ag.t.record()
 	}
 	return result.Refused, err
 }
@@ -92,11 +92,11 @@ func (t *LockedTicket) record() {
 }
 
 // sleep waits for a usage limit to end, if CHALK_WAIT_HOURS has that much left.
-func (t *LockedTicket) sleep(ctx context.Context, until time.Time) (slept bool, _ error) {
+func (ag agents) sleep(ctx context.Context, until time.Time) (slept bool, _ error) {
 	const unknown = 15 * time.Minute
-	left := time.Duration(t.settings.WaitHours*float64(time.Hour)) - t.waited
+	left := time.Duration(ag.t.settings.WaitHours*float64(time.Hour)) - ag.t.waited
 	// A provider that names a past time again and again is asked ever less often.
-	wait := max(time.Until(until), time.Second, min(t.waited, time.Minute))
+	wait := max(time.Until(until), time.Second, min(ag.t.waited, time.Minute))
 	if until.IsZero() {
 		wait = min(unknown, left)
 	}
@@ -104,9 +104,9 @@ func (t *LockedTicket) sleep(ctx context.Context, until time.Time) (slept bool, 
 		return false, nil
 	}
 	until = time.Now().Add(wait).Round(0)
-	t.waited += wait
-	t.infof("the usage limit is reached; sleeping until %s (CHALK_WAIT_HOURS)", until.Format("2006-01-02 15:04:05 MST"))
-	t.Repo.Out.Activity("")
+	ag.t.waited += wait
+	ag.t.infof("the usage limit is reached; sleeping until %s (CHALK_WAIT_HOURS)", until.Format("2006-01-02 15:04:05 MST"))
+	ag.t.Repo.Out.Activity("")
 	for time.Now().Before(until) { // by the wall clock, which goes on while a laptop is shut
 		select {
 		case <-time.After(min(time.Until(until), time.Minute)):

@@ -10,9 +10,17 @@ import (
 	"chock/internal/forge"
 )
 
+// Remotes finds branches on the repository's remotes, and pushes to them.
+type Remotes struct {
+	r *Repo
+}
+
+// Remotes returns the [Remotes].
+func (r *Repo) Remotes() Remotes { return Remotes{r} }
+
 // Remote returns the name and address of the remote that tickets are pushed to, or "".
-func (r *Repo) Remote() (name string, _ forge.Remote) {
-	out, _ := r.Here.Run("remote")
+func (rm Remotes) Remote() (name string, _ forge.Remote) {
+	out, _ := rm.r.Here.Run("remote")
 	if names := strings.Fields(out); slices.Contains(names, "origin") {
 		name = "origin"
 	} else if len(names) == 1 {
@@ -21,20 +29,20 @@ func (r *Repo) Remote() (name string, _ forge.Remote) {
 		return "", forge.Remote{}
 	}
 	// The address as written names the forge, unless it is a short form that insteadOf expands.
-	written, _ := r.Here.Run("config", "remote."+name+".url")
+	written, _ := rm.r.Here.Run("config", "remote."+name+".url")
 	remote := forge.ParseRemote(written)
 	if !strings.Contains(remote.Host, ".") {
-		expanded, _ := r.Here.Run("remote", "get-url", "--", name)
+		expanded, _ := rm.r.Here.Run("remote", "get-url", "--", name)
 		remote = forge.ParseRemote(cmp.Or(expanded, written))
 	}
 	return name, remote
 }
 
 // tips returns the commits of a branch, here and on the remote, where it exists.
-func (r *Repo) tips(branch string) (commits []string) {
-	remote, _ := r.Remote()
+func (rm Remotes) tips(branch string) (commits []string) {
+	remote, _ := rm.Remote()
 	for _, ref := range []string{"refs/heads/" + branch, "refs/remotes/" + remote + "/" + branch} {
-		if id, _ := r.Here.Commit(ref); id != "" {
+		if id, _ := rm.r.Here.Commit(ref); id != "" {
 			commits = append(commits, id)
 		}
 	}
@@ -42,18 +50,18 @@ func (r *Repo) tips(branch string) (commits []string) {
 }
 
 // baseBranch is the named one, else the remote's default, else main or master, else the main checkout's.
-func (r *Repo) baseBranch(named string) (string, error) {
+func (rm Remotes) baseBranch(named string) (string, error) {
 	if named != "" {
-		if len(r.tips(named)) == 0 {
+		if len(rm.tips(named)) == 0 {
 			return "", notReadyf("there is no branch %s to base tickets on; fetch it, or change CHALK_BASE_BRANCH", named)
 		}
 		return named, nil
 	}
-	remote, _ := r.Remote()
-	theirs, _ := r.Here.SymbolicRef("refs/remotes/" + remote + "/HEAD") // a clone need not have it
-	_, ours, _ := r.at(r.Main).Here.Head()
+	remote, _ := rm.Remote()
+	theirs, _ := rm.r.Here.SymbolicRef("refs/remotes/" + remote + "/HEAD") // a clone need not have it
+	_, ours, _ := rm.r.at(rm.r.Main).Here.Head()
 	for _, branch := range []string{strings.TrimPrefix(theirs, "refs/remotes/"+remote+"/"), "main", "master", ours} {
-		if name, _ := OfBranch(branch); branch != "" && name == "" && len(r.tips(branch)) > 0 {
+		if name, _ := OfBranch(branch); branch != "" && name == "" && len(rm.tips(branch)) > 0 {
 			return branch, nil
 		}
 	}
@@ -61,30 +69,30 @@ func (r *Repo) baseBranch(named string) (string, error) {
 }
 
 // forkPoint is where a commit's work left the base branch, or "" for unrelated histories.
-func (r *Repo) forkPoint(base, commit string) (string, error) {
-	id, _, err := r.Here.Maybe(append([]string{"merge-base", commit}, r.tips(base)...)...)
+func (rm Remotes) forkPoint(base, commit string) (string, error) {
+	id, _, err := rm.r.Here.Maybe(append([]string{"merge-base", commit}, rm.tips(base)...)...)
 	return id, err
 }
 
 // local returns the commit of a branch here, or "" if there is no such branch.
-func (r *Repo) local(branch string) (string, error) {
+func (rm Remotes) local(branch string) (string, error) {
 	if branch == "" {
 		return "", nil
 	}
-	return r.Here.Commit("refs/heads/" + branch)
+	return rm.r.Here.Commit("refs/heads/" + branch)
 }
 
 // newBranch makes a dated branch of a ticket, under the first name that is free.
-func (r *Repo) newBranch(kind string, name Name, commit string) (string, error) {
+func (rm Remotes) newBranch(kind string, name Name, commit string) (string, error) {
 	stem := fmt.Sprintf("%s/%s-%d", kind, name, time.Now().Unix())
 	branch := stem
 	for n := 2; ; n++ {
-		taken, err := r.local(branch)
+		taken, err := rm.local(branch)
 		if err != nil {
 			return "", err
 		}
 		if taken == "" {
-			return branch, r.Here.CreateBranch(branch, commit, "chalk: "+kind)
+			return branch, rm.r.Here.Refs().CreateBranch(branch, commit, "chalk: "+kind)
 		}
 		branch = fmt.Sprint(stem, "-", n)
 	}

@@ -10,24 +10,31 @@ import (
 	"chock/internal/workspace"
 )
 
+// committer turns the agent's files into a commit, and runs the project's hooks on it.
+type committer struct {
+	t *LockedTicket
+}
+
+func (l *LockedTicket) committer() committer { return committer{l} }
+
 // capture stores the agent's files, and keeps and names the work that a commit of them will not hold.
-func (t *LockedTicket) capture(ctx context.Context) (workspace.Capture, error) {
-	work, err := t.bench.Capture(ctx)
+func (cm committer) capture(ctx context.Context) (workspace.Capture, error) {
+	work, err := cm.t.bench.Capture(ctx)
 	if err != nil {
 		return work, err
 	}
 	if len(work.Kept) > 0 {
-		t.screen.Warn("the agent's tags, stashes and other branches are kept at " + text.Line(strings.Join(work.Kept, ", ")))
+		cm.t.screen.Warn("the agent's tags, stashes and other branches are kept at " + text.Line(strings.Join(work.Kept, ", ")))
 	}
 	// After an attempt, its session is the last one that was no reader's.
-	for _, s := range slices.Backward(t.State.Sessions) {
+	for _, s := range slices.Backward(cm.t.State.Sessions) {
 		if s.Kind != Loop && s.Kind != Fix {
 			continue
 		}
-		dir := t.folder.path("ignored-" + s.ID)
-		copied, err := t.bench.CopyOut(t.Repo.logOf(s.ID), work.Tree, dir)
+		dir := cm.t.folder.path("ignored-" + s.ID)
+		copied, err := cm.t.bench.CopyOut(cm.t.Repo.logOf(s.ID), work.Tree, dir)
 		if len(copied) > 0 {
-			t.screen.Warn(text.Line(fmt.Sprintf("the agent wrote files that git ignores (%s); they are kept in %s/files", text.Some(copied), dir)))
+			cm.t.screen.Warn(text.Line(fmt.Sprintf("the agent wrote files that git ignores (%s); they are kept in %s/files", text.Some(copied), dir)))
 		}
 		return work, err
 	}
@@ -35,8 +42,8 @@ func (t *LockedTicket) capture(ctx context.Context) (workspace.Capture, error) {
 }
 
 // commitWork commits a capture on top of the tip. The desk keeps the commit until a branch has it.
-func (t *LockedTicket) commitWork(work workspace.Capture, subject, body string) (string, error) {
-	return t.bench.Keep(func() (string, error) {
-		return t.Repo.commit(work.Tree, t.State.Tip, fmt.Sprintf("%s: %s", t.State.Ticket, subject), body)
+func (cm committer) commitWork(work workspace.Capture, subject, body string) (string, error) {
+	return cm.t.bench.Keep(func() (string, error) {
+		return cm.t.Repo.files().commit(work.Tree, cm.t.State.Tip, fmt.Sprintf("%s: %s", cm.t.State.Ticket, subject), body)
 	})
 }

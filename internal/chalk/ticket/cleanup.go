@@ -76,10 +76,10 @@ func (s *Sweep) check(ctx context.Context, b sweptBranch) error {
 		return nil
 	case b.worktree == s.repo.Here.Root:
 		return checkout.Obstacle("you are in it")
-	case !text.Within(b.worktree, s.repo.worktrees()):
+	case !text.Within(b.worktree, s.repo.creator().worktrees()):
 		return checkout.Obstacle("Chalk did not make it")
 	}
-	return s.repo.Here.CheckRemovable(ctx, b.worktree)
+	return s.repo.Here.Worktrees().CheckRemovable(ctx, b.worktree)
 }
 
 func (s *Sweep) isSafe(b sweptBranch) (bool, error) {
@@ -88,10 +88,10 @@ func (s *Sweep) isSafe(b sweptBranch) (bool, error) {
 	if _, kind := OfBranch(b.name); err != nil || kind == detention {
 		return false, err
 	}
-	base, _ := r.baseBranch(cmp.Or(state.Base, s.settings.BaseBranch)) // with none, nothing counts as merged
-	remote, _ := r.Remote()
+	base, _ := r.Remotes().baseBranch(cmp.Or(state.Base, s.settings.BaseBranch)) // with none, nothing counts as merged
+	remote, _ := r.Remotes().Remote()
 	pushed, _ := r.Here.Commit("refs/remotes/" + remote + "/" + b.ticket.Branch())
-	return r.within(b.commit, append(r.tips(base), pushed, state.Pushed)), nil
+	return r.creator().within(b.commit, append(r.Remotes().tips(base), pushed, state.Pushed)), nil
 }
 
 func (s *Sweep) tellKept(b sweptBranch, why checkout.Obstacle) {
@@ -129,7 +129,7 @@ func (s *Sweep) Do(ctx context.Context, all bool) (err error) {
 			err = errors.Join(err, removeErr)
 		}
 	}
-	_ = os.Remove(r.worktrees()) // if it is empty
+	_ = os.Remove(r.creator().worktrees()) // if it is empty
 	return errors.Join(err, r.closeSwept(), s.removeFleetRefs(ctx))
 }
 
@@ -151,7 +151,7 @@ func (s *Sweep) remove(ctx context.Context, b sweptBranch, all bool) error {
 		return err
 	}
 	if b.worktree != "" {
-		caches, err := r.removeWorktree(ctx, b.worktree)
+		caches, err := r.Worker().removeWorktree(ctx, b.worktree)
 		if err != nil {
 			return err
 		}
@@ -164,7 +164,7 @@ func (s *Sweep) remove(ctx context.Context, b sweptBranch, all bool) error {
 	if !b.safe && !all {
 		return nil
 	}
-	keptAt, err := r.Here.DeleteBranch(b.name, b.commit)
+	keptAt, err := r.Here.Refs().DeleteBranch(b.name, b.commit)
 	if err != nil {
 		return err
 	}
@@ -184,11 +184,11 @@ func (s *Sweep) unchanged(b sweptBranch) error {
 	if state.Phase == Running {
 		return checkout.Obstacle("its last run's work is not parked yet")
 	}
-	commit, err := s.repo.local(b.name)
+	commit, err := s.repo.Remotes().local(b.name)
 	if err != nil {
 		return err
 	}
-	worktree, err := s.repo.Here.WorktreeOf(b.name)
+	worktree, err := s.repo.Here.Refs().WorktreeOf(b.name)
 	if err != nil {
 		return err
 	}
@@ -209,33 +209,40 @@ func (r *Repo) closeSwept() (err error) {
 			err = errors.Join(err, holdErr)
 			continue
 		}
-		err = errors.Join(err, t.closeIfSwept())
+		err = errors.Join(err, t.closer().closeIfSwept())
 		t.Release()
 	}
 	return err
 }
 
-func (t *LockedTicket) closeIfSwept() error {
-	if t.State.Phase == Running { // its work waits to be parked
+// closer records and reports how a run ended.
+type closer struct {
+	t *LockedTicket
+}
+
+func (l *LockedTicket) closer() closer { return closer{l} }
+
+func (cl closer) closeIfSwept() error {
+	if cl.t.State.Phase == Running { // its work waits to be parked
 		return nil
 	}
-	if d := t.State.OpenDetention(); d != nil {
-		parked, err := t.Repo.local(d.Branch)
+	if d := cl.t.State.OpenDetention(); d != nil {
+		parked, err := cl.t.Repo.Remotes().local(d.Branch)
 		if err != nil {
 			return err
 		}
 		if parked == "" {
-			t.State.Phase = Stopped
+			cl.t.State.Phase = Stopped
 			d.Open = false
 		}
 	}
-	tip, err := t.Repo.local(t.State.Branch)
+	tip, err := cl.t.Repo.Remotes().local(cl.t.State.Branch)
 	if err != nil {
 		return err
 	}
-	if tip == "" && t.State.OpenDetention() == nil {
-		t.State.Phase = Closed
-		t.State.Detail = ""
+	if tip == "" && cl.t.State.OpenDetention() == nil {
+		cl.t.State.Phase = Closed
+		cl.t.State.Detail = ""
 	}
-	return t.save()
+	return cl.t.save()
 }

@@ -32,7 +32,7 @@ func (r *Repo) Diagnose(ctx context.Context, sandboxed bool) []health.Check {
 			actions = []health.Check{refusedActions(d)}
 			if settings.Agent == chalkconf.Claude {
 				path, err := claudecode.Installed()
-				actions[0] = health.Required(ClaudeRow, path, cmp.Or(err, r.CheckReady(ctx, settings), unbound(settings, d)))
+				actions[0] = health.Required(ClaudeRow, path, cmp.Or(err, r.Epics().CheckReady(ctx, settings), unbound(settings, d)))
 			}
 		})
 		checks = append(checks, rubricCheck(result, err))
@@ -58,11 +58,11 @@ func (r *Repo) diagnoseForge(ctx context.Context, settings chalkconf.Settings) [
 	ctx, cancel := context.WithTimeoutCause(ctx, 30*time.Second, errors.New("there was no answer in 30 seconds"))
 	defer cancel()
 	r.Out.Activity("asking the remote and the forge")
-	d, err := r.destination(ctx, settings)
+	d, err := r.Remotes().destination(ctx, settings)
 	if d.remote == "" {
 		return []health.Check{{Name: "remote", Required: settings.AutoRequest, Detail: err.Error()}}
 	}
-	_, reachErr := r.outward(ctx).Run("ls-remote", "--", d.remote, "HEAD")
+	_, reachErr := r.Remotes().outward(ctx).Run("ls-remote", "--", d.remote, "HEAD")
 	detail := "none, so work is only pushed"
 	if d.forge != nil {
 		detail = fmt.Sprintf("%s at %s takes the token in %s", d.forge.Kind, d.forge.API.Host, d.forge.TokenSource())
@@ -78,25 +78,25 @@ func refusedActions(d *workbench.Workbench) health.Check {
 	c := health.Check{Name: "loop actions"}
 	var refused []string
 	for _, name := range append(tool.Workers().Names(), "report_loop", "report_check", "report_review", "report_lesson") {
-		if !d.Allows("call."+name, name) {
+		if !d.Permissions().Allows("call."+name, name) {
 			refused = append(refused, "call."+name)
 			c.Required = c.Required || strings.HasPrefix(name, "report_")
 		}
 	}
 	wanted := []string{"exec.path.sh", "exec.path.bash", "exec.path.git", "git.status", "git.diff"}
-	wanted = append(wanted, d.SkillActions()...)
+	wanted = append(wanted, d.Permissions().SkillActions()...)
 	for _, stack := range toolchain.Stacks {
 		if stack.Registry != "" && d.Project.Shows(stack.Files, nil) != "" {
 			wanted = append(wanted, stack.Registry)
 		}
 	}
-	refused = append(refused, only(wanted, func(action string) bool { return !d.Allows(action, "run_command") })...)
-	for _, rule := range d.Withheld() {
+	refused = append(refused, only(wanted, func(action string) bool { return !d.Permissions().Allows(action, "run_command") })...)
+	for _, rule := range d.Permissions().Withheld() {
 		if !slices.Contains(refused, rule) {
 			refused = append(refused, rule)
 		}
 	}
-	lines := d.Refusals()
+	lines := d.Permissions().Refusals()
 	if len(refused) > 0 {
 		lines = append([]string{"nobody is asked during a run, so these would be refused: " + strings.Join(refused, ", ")}, lines...)
 		c.Remedy = fmt.Sprintf("to allow one, add to .policy.rules in chock.zon: .{ .action = %q, .decision = .allow }", refused[0])

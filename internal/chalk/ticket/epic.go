@@ -20,17 +20,25 @@ import (
 // Epic is a fleet's run files, which are this process's until Release. They are laid out as a ticket's.
 type Epic struct{ Ticket *LockedTicket }
 
-// EpicFolder returns an epic's run files, which need not exist.
-func (r *Repo) EpicFolder(name Name) Folder {
-	return Folder(filepath.Join(r.state, "fleets", string(name)))
+// EpicStore keeps the epics of a repository, and shares them with workers.
+type EpicStore struct {
+	r *Repo
 }
 
-// Epics lists those that have run files.
-func (r *Repo) Epics() []Name { return r.namesIn("fleets") }
+// Epics returns the [EpicStore].
+func (r *Repo) Epics() EpicStore { return EpicStore{r} }
 
-// LockEpic returns ErrBusy if another process has it. Inherited is the lock that a parent handed over, or nil.
-func (r *Repo) LockEpic(name Name, settings chalkconf.Settings, inherited *os.File) (*Epic, error) {
-	t, err := r.lockIn(r.EpicFolder, name, inherited, time.Second)
+// Folder returns an epic's run files, which need not exist.
+func (es EpicStore) Folder(name Name) Folder {
+	return Folder(filepath.Join(es.r.state, "fleets", string(name)))
+}
+
+// Names lists those that have run files.
+func (es EpicStore) Names() []Name { return es.r.namesIn("fleets") }
+
+// Lock returns ErrBusy if another process has it. Inherited is the lock that a parent handed over, or nil.
+func (es EpicStore) Lock(name Name, settings chalkconf.Settings, inherited *os.File) (*Epic, error) {
+	t, err := es.r.lockIn(es.Folder, name, inherited, time.Second)
 	if err != nil {
 		return nil, err
 	}
@@ -48,14 +56,14 @@ func (e *Epic) Mark(phase Phase) error {
 }
 
 // FindBase returns the base branch as it is now.
-func (r *Repo) FindBase(s chalkconf.Settings) (Base, error) {
-	branch, err := r.baseBranch(s.BaseBranch)
+func (es EpicStore) FindBase(s chalkconf.Settings) (Base, error) {
+	branch, err := es.r.Remotes().baseBranch(s.BaseBranch)
 	if err != nil {
 		return Base{}, err
 	}
 	// Whichever is ahead, so that requests which were merged and fetched count.
-	tips := r.tips(branch)
-	if last := tips[len(tips)-1]; r.within(tips[0], []string{last}) {
+	tips := es.r.Remotes().tips(branch)
+	if last := tips[len(tips)-1]; es.r.creator().within(tips[0], []string{last}) {
 		return Base{branch, last}, nil
 	}
 	return Base{branch, tips[0]}, nil
@@ -65,14 +73,14 @@ func (r *Repo) FindBase(s chalkconf.Settings) (Base, error) {
 func (e *Epic) Consult(ctx context.Context, base Base, role, task string, report *tool.Report) error {
 	e.Ticket.State.Tip = base.Commit
 	e.Ticket.State.Branch = base.Branch
-	if err := e.Ticket.chooseModels(ctx); err != nil {
+	if err := e.Ticket.agents().chooseModels(ctx); err != nil {
 		return err
 	}
 	defer e.Ticket.clearBench()
 	if err := e.Ticket.freshBench(ctx); err != nil {
 		return err
 	}
-	_, err := e.Ticket.ask(ctx, Session{Kind: Planning}, workbench.Attempt{Commit: e.Ticket.State.Tip, Role: role, Task: task, Report: report})
+	_, err := e.Ticket.agents().ask(ctx, Session{Kind: Planning}, workbench.Attempt{Commit: e.Ticket.State.Tip, Role: role, Task: task, Report: report})
 	if s, stopped := errors.AsType[*stopError](err); stopped {
 		err = notReadyf("the agent stopped early (%v); %s", s, s.remedy)
 	}
@@ -80,20 +88,20 @@ func (e *Epic) Consult(ctx context.Context, base Base, role, task string, report
 }
 
 // CheckShareable checks that the fleet's remote answers, and that a request could be opened.
-func (r *Repo) CheckShareable(ctx context.Context, s chalkconf.Settings) error {
-	if _, err := r.destination(ctx, s); err != nil && s.AutoRequest {
+func (es EpicStore) CheckShareable(ctx context.Context, s chalkconf.Settings) error {
+	if _, err := es.r.Remotes().destination(ctx, s); err != nil && s.AutoRequest {
 		return notReady(err)
 	}
-	_, err := r.receive(ctx, s, Name("none").epicRef())
+	_, err := es.r.Remotes().receive(ctx, s, Name("none").epicRef())
 	return notReady(err)
 }
 
 // CheckReady checks the models and the project's policy.
-func (r *Repo) CheckReady(ctx context.Context, s chalkconf.Settings) error {
-	if err := (&LockedTicket{Repo: r, settings: s}).chooseModels(ctx); err != nil {
+func (es EpicStore) CheckReady(ctx context.Context, s chalkconf.Settings) error {
+	if err := (&LockedTicket{Repo: es.r, settings: s}).agents().chooseModels(ctx); err != nil {
 		return err
 	}
-	_, err := config.LoadProject(r.rootWith(config.ProjectFile))
+	_, err := config.LoadProject(es.r.rootWith(config.ProjectFile))
 	if err == nil && s.Agent == chalkconf.Claude {
 		_, err = claudecode.Installed()
 	}
@@ -118,17 +126,17 @@ type Posted struct {
 }
 
 // Post puts a plan on the fleet's remote.
-func (r *Repo) Post(ctx context.Context, s chalkconf.Settings, name Name, plan []byte, base Base) (p Posted, err error) {
-	if p, err = r.FetchPosted(ctx, s, name, ""); err != nil || p.Base == base && string(p.Plan) == string(plan) {
+func (es EpicStore) Post(ctx context.Context, s chalkconf.Settings, name Name, plan []byte, base Base) (p Posted, err error) {
+	if p, err = es.FetchPosted(ctx, s, name, ""); err != nil || p.Base == base && string(p.Plan) == string(plan) {
 		return p, err
 	}
-	commit, err := r.commitOf(map[string]string{PlanFile: string(plan), baseFile: base.Branch}, fmt.Sprint(name, ": plan the epic"), p.Commit, base.Commit)
+	commit, err := es.r.Remotes().commitOf(map[string]string{PlanFile: string(plan), baseFile: base.Branch}, fmt.Sprint(name, ": plan the epic"), p.Commit, base.Commit)
 	if err == nil {
 		push := checkout.Push{Ref: name.epicRef(), Commit: commit, Work: []string{base.Commit}}
-		if origin, _ := r.Remote(); origin != "" {
+		if origin, _ := es.r.Remotes().Remote(); origin != "" {
 			push.Others = push.Work
 		}
-		err = r.send(s, push)
+		err = es.r.Remotes().send(s, push)
 	}
 	if _, refused := errors.AsType[*checkout.PushRefused](err); refused {
 		err = fmt.Errorf("%w; push %s first", err, base.Branch)
@@ -137,36 +145,36 @@ func (r *Repo) Post(ctx context.Context, s chalkconf.Settings, name Name, plan [
 }
 
 // FetchPosted returns an epic as it was at a commit, or with "" as it is now. With none on the remote, its Commit is "".
-func (r *Repo) FetchPosted(ctx context.Context, s chalkconf.Settings, name Name, commit string) (p Posted, err error) {
-	p.Commit, _ = r.Here.Commit(commit)
+func (es EpicStore) FetchPosted(ctx context.Context, s chalkconf.Settings, name Name, commit string) (p Posted, err error) {
+	p.Commit, _ = es.r.Here.Commit(commit)
 	if commit == "" || p.Commit == "" {
-		if p.Commit, err = r.receive(ctx, s, name.epicRef()); err != nil || p.Commit == "" {
+		if p.Commit, err = es.r.Remotes().receive(ctx, s, name.epicRef()); err != nil || p.Commit == "" {
 			return Posted{}, err
 		}
 		p.Commit = cmp.Or(commit, p.Commit)
 	}
-	branch, err := r.file(p.Commit, baseFile, chalkconf.MaxSize)
+	branch, err := es.r.files().file(p.Commit, baseFile, chalkconf.MaxSize)
 	p.Base.Branch = string(branch)
 	if err == nil {
-		p.Plan, err = r.file(p.Commit, PlanFile, 8*chalkconf.MaxSize) // indenting may have grown it
+		p.Plan, err = es.r.files().file(p.Commit, PlanFile, 8*chalkconf.MaxSize) // indenting may have grown it
 	}
-	p.Base.Commit, _ = r.Here.Commit(p.Commit + "^2")
+	p.Base.Commit, _ = es.r.Here.Commit(p.Commit + "^2")
 	if p.Base.Commit == "" && err == nil {
-		p.Base.Commit, err = r.Here.Commit(p.Commit + "^")
+		p.Base.Commit, err = es.r.Here.Commit(p.Commit + "^")
 	}
 	return p, err
 }
 
 // Refresh fetches the base branch, against which a request is described. Without it, the last fetch serves.
-func (r *Repo) Refresh(ctx context.Context, base Base) {
-	if remote, _ := r.Remote(); remote != "" && !r.within(base.Commit, r.tips(base.Branch)) {
-		_ = r.fetchFrom(ctx, remote, fmt.Sprintf("+refs/heads/%s:refs/remotes/%s/%[1]s", base.Branch, remote))
+func (es EpicStore) Refresh(ctx context.Context, base Base) {
+	if remote, _ := es.r.Remotes().Remote(); remote != "" && !es.r.creator().within(base.Commit, es.r.Remotes().tips(base.Branch)) {
+		_ = es.r.Remotes().fetchFrom(ctx, remote, fmt.Sprintf("+refs/heads/%s:refs/remotes/%s/%[1]s", base.Branch, remote))
 	}
 }
 
 // Commits reports whether the base has a file as the main checkout does, committed.
-func (r *Repo) Commits(base Base, file string) bool {
-	committed, _ := r.file(base.Commit, file, chalkconf.MaxSize)
-	onDisk, _ := os.ReadFile(filepath.Join(r.Main, file))
+func (es EpicStore) Commits(base Base, file string) bool {
+	committed, _ := es.r.files().file(base.Commit, file, chalkconf.MaxSize)
+	onDisk, _ := os.ReadFile(filepath.Join(es.r.Main, file))
 	return string(committed) == string(onDisk)
 }

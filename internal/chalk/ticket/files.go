@@ -18,13 +18,20 @@ import (
 // skipsCI matches what a forge takes, anywhere in a message, as leave to skip the gate.
 var skipsCI = regexp.MustCompile(`(?i)\[\s*((?:skip|no)[ _-](?:ci|actions)|(?:ci|actions)[ _-]skip)\s*\]|(skip-checks):`)
 
-func (r *Repo) commit(tree, parent, subject, body string) (string, error) {
-	message := text.Line(text.Flat(subject, 100)) + "\n\n" + text.Escape(text.Cut(body, 4000))
-	return r.commitTree(tree, skipsCI.ReplaceAllString(strings.TrimSpace(message), "($1$2)"), parent)
+// files reads and commits a ticket's own files, such as its spec.
+type files struct {
+	r *Repo
 }
 
-func (r *Repo) commitTree(tree, message string, parents ...string) (string, error) {
-	committer, _, err := r.Here.Committer()
+func (r *Repo) files() files { return files{r} }
+
+func (fs files) commit(tree, parent, subject, body string) (string, error) {
+	message := text.Line(text.Flat(subject, 100)) + "\n\n" + text.Escape(text.Cut(body, 4000))
+	return fs.commitTree(tree, skipsCI.ReplaceAllString(strings.TrimSpace(message), "($1$2)"), parent)
+}
+
+func (fs files) commitTree(tree, message string, parents ...string) (string, error) {
+	committer, _, err := fs.r.Here.Committer()
 	if err != nil {
 		return "", err
 	}
@@ -38,29 +45,29 @@ func (r *Repo) commitTree(tree, message string, parents ...string) (string, erro
 }
 
 // commitFiles commits some files of the worktree, and leaves all else as it is.
-func (r *Repo) commitFiles(ctx context.Context, name Name, subject string, files ...string) error {
-	locked, err := r.Here.Lock(ctx)
+func (fs files) commitFiles(ctx context.Context, name Name, subject string, files ...string) error {
+	locked, err := fs.r.Here.Lock(ctx)
 	if err != nil {
 		return err
 	}
 	defer locked.Unlock()
 	backup, err := locked.CommitFiles(string(name)+": "+subject, name.owner(), files...)
-	r.reportBackup(backup)
+	fs.reportBackup(backup)
 	return err
 }
 
 // owner names the refs that keep what Chalk replaced in a ticket's worktree.
 func (n Name) owner() string { return "chalk-" + string(n) }
 
-func (r *Repo) reportBackup(ref string) {
+func (fs files) reportBackup(ref string) {
 	if ref != "" {
-		r.Out.Warn("the uncommitted work that was replaced is kept, in the shape of a stash, at " + ref)
+		fs.r.Out.Warn("the uncommitted work that was replaced is kept, in the shape of a stash, at " + ref)
 	}
 }
 
 // uncommitted lists the worktree's changes to tracked files, and the files that git does not know.
-func (r *Repo) uncommitted() (changed, untracked []string, _ error) {
-	lines, err := r.Here.Status("--untracked-files=all", "--ignore-submodules=dirty")
+func (fs files) uncommitted() (changed, untracked []string, _ error) {
+	lines, err := fs.r.Here.Status("--untracked-files=all", "--ignore-submodules=dirty")
 	for _, line := range lines {
 		if line.Code == "??" {
 			untracked = append(untracked, line.Path)
@@ -72,8 +79,8 @@ func (r *Repo) uncommitted() (changed, untracked []string, _ error) {
 }
 
 // file returns a plain file of a tree, or nil if there is none.
-func (r *Repo) file(tree, path string, limit int) ([]byte, error) {
-	out, err := r.Here.Run("ls-tree", "--long", "-z", tree, "--", path)
+func (fs files) file(tree, path string, limit int) ([]byte, error) {
+	out, err := fs.r.Here.Run("ls-tree", "--long", "-z", tree, "--", path)
 	words := strings.Fields(out)
 	if err != nil || len(words) < 4 || !strings.HasPrefix(words[0], "100") {
 		return nil, err
@@ -82,13 +89,13 @@ func (r *Repo) file(tree, path string, limit int) ([]byte, error) {
 		return nil, fmt.Errorf("it is larger than the limit of %s", text.Size(int64(limit)))
 	}
 	var content bytes.Buffer
-	err = r.Here.Stream(nil, &content, "cat-file", "blob", words[2])
+	err = fs.r.Here.Stream(nil, &content, "cat-file", "blob", words[2])
 	return append([]byte{}, content.Bytes()...), err
 }
 
 // specIn reads a ticket's spec from a commit or a tree.
-func (r *Repo) specIn(tree string, name Name) (spec checklist.Spec, _ error) {
-	data, err := r.file(tree, name.Spec(), checklist.MaxSize)
+func (fs files) specIn(tree string, name Name) (spec checklist.Spec, _ error) {
+	data, err := fs.file(tree, name.Spec(), checklist.MaxSize)
 	if err == nil && data == nil {
 		err = errors.New("there is no such file")
 	}
@@ -102,8 +109,8 @@ func (r *Repo) specIn(tree string, name Name) (spec checklist.Spec, _ error) {
 }
 
 // specOnDisk reads it from the worktree, and wants it to have checkpoints.
-func (r *Repo) specOnDisk(name Name) (spec checklist.Spec, _ error) {
-	path, err := config.ProjectPath(r.Here.Root, name.Spec())
+func (fs files) specOnDisk(name Name) (spec checklist.Spec, _ error) {
+	path, err := config.ProjectPath(fs.r.Here.Root, name.Spec())
 	if path == "" {
 		return spec, cmp.Or(notReady(err), notReadyf("%s is missing; write it, with a title, ## Context and ## Checkpoints", name.Spec()))
 	}

@@ -26,7 +26,7 @@ func (r *Repo) Gate(ctx context.Context, name Name, onHost bool) error {
 		return err
 	}
 	r.Out.SetPrefix("[" + string(name) + "] ")
-	spec, err := r.specOnDisk(name)
+	spec, err := r.files().specOnDisk(name)
 	if err != nil {
 		return fmt.Errorf("the gate fails: %s", err.Error())
 	}

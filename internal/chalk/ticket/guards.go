@@ -11,12 +11,12 @@ import (
 
 // inspect reads the attempt's spec, and lists what it did that no green rubric excuses.
 func (r *run) inspect(work workspace.Capture) (spec checklist.Spec, change checklist.Change, offences []string) {
-	if settings := only(work.Changed, r.ticket.isSetting); len(settings) > 0 {
+	if settings := only(work.Changed, r.ticket.preparer().isSetting); len(settings) > 0 {
 		offences = append(offences, "changed "+text.Some(settings))
 	}
 	// The hooks that judge an attempt are not the attempt's to change, unless the person's spec names their file.
 	unnamed := func(file string) bool { return !strings.Contains(r.written.Source, file) }
-	if files := only(r.ticket.hookFiles(work.Changed), unnamed); len(files) > 0 {
+	if files := only(r.ticket.committer().hookFiles(work.Changed), unnamed); len(files) > 0 {
 		offences = append(offences, "changed the project's hooks, in "+text.Some(files))
 	}
 	for _, leak := range work.Leaks {
@@ -25,7 +25,7 @@ func (r *run) inspect(work workspace.Capture) (spec checklist.Spec, change check
 	for _, unfit := range work.Unfit {
 		offences = append(offences, "left what cannot be committed: "+unfit)
 	}
-	spec, err := r.ticket.Repo.specIn(work.Tree, r.ticket.State.Ticket)
+	spec, err := r.ticket.Repo.files().specIn(work.Tree, r.ticket.State.Ticket)
 	if err != nil {
 		return spec, change, append(offences, "spoiled the spec: "+err.Error())
 	}

@@ -79,7 +79,7 @@ func (r *Repo) Lock(ctx context.Context, inherited *os.File) (*LockedTicket, err
 	} else if err != nil {
 		return nil, err
 	}
-	t.recover(ctx)
+	t.restorer().recover(ctx)
 	if t.State.Phase == Running {
 		t.Release()
 		return nil, notReadyf("the last run's work is neither parked nor moved aside; mend the cause above, or copy the work out and remove %s", t.folder.path(deskFolder))
@@ -137,7 +137,7 @@ func (t *LockedTicket) Release() {
 // Detach starts a command that runs the ticket in the background, and gets the lock as its descriptor 3.
 // It returns the exit code.
 func (t *LockedTicket) Detach(ctx context.Context, cmd *exec.Cmd) int {
-	if code := t.errand(func() error { return t.prepare(ctx) }); code != 0 {
+	if code := t.closer().errand(func() error { return t.preparer().prepare(ctx) }); code != 0 {
 		return code
 	}
 	return t.Background(cmd)
@@ -151,7 +151,7 @@ func (t *LockedTicket) Background(cmd *exec.Cmd) int {
 	cmd.Stderr = t.log
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
 	if err := cmd.Start(); err != nil {
-		t.tell(err)
+		t.closer().tell(err)
 		return ExitFailed
 	}
 	_ = sign(t.lock, cmd.Process.Pid) // the run does so too, a moment later
@@ -167,7 +167,7 @@ func (t *LockedTicket) save() error {
 	if !t.claimed {
 		return nil
 	}
-	if err := t.share(); errors.Is(err, ErrTakenOver) {
+	if err := t.sharer().share(); errors.Is(err, ErrTakenOver) {
 		return err
 	} else if err != nil { // the next push carries this one
 		t.screen.Warn(err.Error())

@@ -32,16 +32,16 @@ func hookSetback(which string, result grade) *failure {
 }
 
 // hookCommit runs the commit hooks on one of Chalk's commits. It returns a *setback if they refuse it.
-func (t *LockedTicket) hookCommit(ctx context.Context, g *grader, commit string) (hooked workbench.HookResult, _ error) {
-	message, err := t.Repo.Here.Run("log", "-1", "--no-show-signature", "--format=%B", commit)
+func (cm committer) hookCommit(ctx context.Context, g *grader, commit string) (hooked workbench.HookResult, _ error) {
+	message, err := cm.t.Repo.Here.Run("log", "-1", "--no-show-signature", "--format=%B", commit)
 	if err != nil {
 		return hooked, err
 	}
 	messages := []string{message}
-	if t.hooks.Has("commit-msg") {
-		messages = append(messages, t.conventional(message))
+	if cm.t.hooks.Has("commit-msg") {
+		messages = append(messages, cm.conventional(message))
 	}
-	t.Repo.Out.Activity("running the project's hooks")
+	cm.t.Repo.Out.Activity("running the project's hooks")
 	var refusal *failure
 	for _, message := range messages {
 		result, err := g.run(ctx, hooksLog, func(ctx context.Context, output io.Writer) (status sandbox.Status, err error) {
@@ -59,10 +59,10 @@ func (t *LockedTicket) hookCommit(ctx context.Context, g *grader, commit string)
 }
 
 // conventional rewrites a message for a hook that demands Conventional Commits, since no agent can change Chalk's subject.
-func (t *LockedTicket) conventional(message string) string {
+func (cm committer) conventional(message string) string {
 	lines := strings.Split(strings.TrimSpace(message), "\n")
-	subject := strings.ToLower(strings.TrimPrefix(lines[0], string(t.State.Ticket)+": "))
-	rewritten := strings.TrimRight(text.Head(fmt.Sprintf("chore(%s): %s", t.State.Ticket, subject), 72), ". ")
+	subject := strings.ToLower(strings.TrimPrefix(lines[0], string(cm.t.State.Ticket)+": "))
+	rewritten := strings.TrimRight(text.Head(fmt.Sprintf("chore(%s): %s", cm.t.State.Ticket, subject), 72), ". ")
 	if last := lines[len(lines)-1]; strings.HasPrefix(last, sessionTrailer) {
 		rewritten += "\n\n" + last
 	}
@@ -89,13 +89,13 @@ func (r *run) passHooks(ctx context.Context, commit string, work workspace.Captu
 		}
 	}
 	if pushes { // a shared ticket's every commit goes to the fleet's remote
-		err = r.ticket.hookPush(ctx, r.grader, commit)
+		err = r.ticket.committer().hookPush(ctx, r.grader, commit)
 	}
 	return commit, work, err
 }
 
 func (r *run) takeHooksChanges(ctx context.Context, commit string, work workspace.Capture) (string, workspace.Capture, error) {
-	hooked, refusal := r.ticket.hookCommit(ctx, r.grader, commit)
+	hooked, refusal := r.ticket.committer().hookCommit(ctx, r.grader, commit)
 	if hooked.Patch != "" { // a formatter's changes stay in the files even after a refusal, as they would for a person
 		err := r.ticket.bench.Amend(ctx, hooked.Patch)
 		if err == nil {
@@ -109,20 +109,20 @@ func (r *run) takeHooksChanges(ctx context.Context, commit string, work workspac
 		return commit, work, refusal
 	}
 	commit, err := r.ticket.bench.Keep(func() (string, error) {
-		return r.ticket.Repo.commitTree(work.Tree, skipsCI.ReplaceAllString(hooked.Message, "($1$2)"), r.ticket.State.Tip)
+		return r.ticket.Repo.files().commitTree(work.Tree, skipsCI.ReplaceAllString(hooked.Message, "($1$2)"), r.ticket.State.Tip)
 	})
 	return commit, work, err
 }
 
 // hookPush runs the pre-push hook on a commit, unless it has passed before. It returns a *setback if the hook refuses.
-func (t *LockedTicket) hookPush(ctx context.Context, g *grader, commit string) error {
-	if slices.Contains(t.pushable, commit) {
+func (cm committer) hookPush(ctx context.Context, g *grader, commit string) error {
+	if slices.Contains(cm.t.pushable, commit) {
 		return nil
 	}
-	remote, _ := t.Repo.Remote()
-	fork, _ := t.Repo.forkPoint(t.State.Base, commit) // with none, the hook looks at all of the history
-	p := workbench.Push{Remote: cmp.Or(remote, "origin"), Ref: "refs/heads/" + t.State.Ticket.Branch(), Before: t.State.Pushed, Base: t.State.Base, Fork: fork}
-	t.Repo.Out.Activity("running the pre-push hook")
+	remote, _ := cm.t.Repo.Remotes().Remote()
+	fork, _ := cm.t.Repo.Remotes().forkPoint(cm.t.State.Base, commit) // with none, the hook looks at all of the history
+	p := workbench.Push{Remote: cmp.Or(remote, "origin"), Ref: "refs/heads/" + cm.t.State.Ticket.Branch(), Before: cm.t.State.Pushed, Base: cm.t.State.Base, Fork: fork}
+	cm.t.Repo.Out.Activity("running the pre-push hook")
 	result, err := g.run(ctx, hooksLog, func(ctx context.Context, output io.Writer) (sandbox.Status, error) {
 		return g.desk.PushHook(ctx, g.trial(commit, "", false, output), p)
 	})
@@ -132,21 +132,21 @@ func (t *LockedTicket) hookPush(ctx context.Context, g *grader, commit string) e
 	if !result.green() {
 		return hookSetback("pre-push hook", result)
 	}
-	t.pushable = append(t.pushable, commit)
+	cm.t.pushable = append(cm.t.pushable, commit)
 	return nil
 }
 
 // aside runs do at a desk of its own that is set up for a commit, so that the agent's desk is left as it is.
-func (t *LockedTicket) aside(ctx context.Context, commit string, do func(*grader) error) error {
-	dir := t.folder.path(deskFolder + "-hooks")
+func (cm committer) aside(ctx context.Context, commit string, do func(*grader) error) error {
+	dir := cm.t.folder.path(deskFolder + "-hooks")
 	if err := workspace.RemoveAll(dir); err != nil {
 		return err
 	}
-	bench, err := t.Repo.newBench(ctx, t.settings, dir, t.benchName()+"-hooks", workspace.Origin{Base: commit, Branch: t.State.Branch})
+	bench, err := cm.t.Repo.newBench(ctx, cm.t.settings, dir, cm.t.benchName()+"-hooks", workspace.Origin{Base: commit, Branch: cm.t.State.Branch})
 	if err != nil {
 		return err
 	}
-	g := t.grader()
+	g := newGrader(cm.t)
 	g.desk = bench
 	result, err := g.setUp(ctx, commit, false)
 	if err == nil && !result.green() {
@@ -158,11 +158,11 @@ func (t *LockedTicket) aside(ctx context.Context, commit string, do func(*grader
 }
 
 // prePush is the hook as a push asks for it.
-func (t *LockedTicket) prePush(ctx context.Context, commit string) (refusal string, _ error) {
-	if slices.Contains(t.pushable, commit) {
+func (cm committer) prePush(ctx context.Context, commit string) (refusal string, _ error) {
+	if slices.Contains(cm.t.pushable, commit) {
 		return "", nil
 	}
-	err := t.aside(ctx, commit, func(g *grader) error { return t.hookPush(ctx, g, commit) })
+	err := cm.aside(ctx, commit, func(g *grader) error { return cm.hookPush(ctx, g, commit) })
 	if s, refused := errors.AsType[*failure](err); refused {
 		return cmp.Or(s.evidence(), s.reason), nil
 	}
@@ -170,36 +170,36 @@ func (t *LockedTicket) prePush(ctx context.Context, commit string) (refusal stri
 }
 
 // hookSpec runs the commit hooks on the spec's commit, which Chalk made before there was a sandbox.
-func (t *LockedTicket) hookSpec(ctx context.Context) error {
-	unhooked := t.State.Unhooked
-	if unhooked != t.State.Tip || !t.hooks.Has(commitHooks...) {
+func (cm committer) hookSpec(ctx context.Context) error {
+	unhooked := cm.t.State.Unhooked
+	if unhooked != cm.t.State.Tip || !cm.t.hooks.Has(commitHooks...) {
 		return nil
 	}
 	var hooked workbench.HookResult
-	err := t.aside(ctx, unhooked, func(g *grader) (err error) {
-		hooked, err = t.hookCommit(ctx, g, unhooked)
+	err := cm.aside(ctx, unhooked, func(g *grader) (err error) {
+		hooked, err = cm.hookCommit(ctx, g, unhooked)
 		return err
 	})
 	if s, refused := errors.AsType[*failure](err); refused {
-		return advised{notReadyf("%s, in the commit of %s:\n%s", s.reason, t.State.Ticket.Spec(), s.evidence()),
+		return advised{notReadyf("%s, in the commit of %s:\n%s", s.reason, cm.t.State.Ticket.Spec(), s.evidence()),
 			"mend that and commit it with `git commit --amend`, then run `chalk run`"}
 	}
 	if err != nil {
 		return err
 	}
-	commit, err := t.Repo.Here.Keep(t.State.Ticket.startRef(), unhooked, func() (string, error) {
-		return t.Repo.commitTree(unhooked+"^{tree}", hooked.Message, unhooked+"^")
+	commit, err := cm.t.Repo.Here.Refs().Keep(cm.t.State.Ticket.startRef(), unhooked, func() (string, error) {
+		return cm.t.Repo.files().commitTree(unhooked+"^{tree}", hooked.Message, unhooked+"^")
 	})
 	if err != nil {
 		return err
 	}
-	move := checkout.Move{Branch: t.State.Branch, From: unhooked, To: commit, Owner: t.State.Ticket.owner(), Reason: "chalk: run the hooks on " + git.Short(unhooked)}
-	if err := t.changeWorktree(ctx, t.Repo.Here.Root, func(l *checkout.Locked) (string, error) { return l.Move(ctx, move) }); err != nil {
+	move := checkout.Move{Branch: cm.t.State.Branch, From: unhooked, To: commit, Owner: cm.t.State.Ticket.owner(), Reason: "chalk: run the hooks on " + git.Short(unhooked)}
+	if err := cm.t.restorer().changeWorktree(ctx, cm.t.Repo.Here.Root, func(l *checkout.Locked) (string, error) { return l.Move(ctx, move) }); err != nil {
 		return err
 	}
-	t.State.Tip = commit
-	t.State.Unhooked = ""
-	return t.Repo.Here.DeleteRefs(t.State.Ticket.startRef())
+	cm.t.State.Tip = commit
+	cm.t.State.Unhooked = ""
+	return cm.t.Repo.Here.Refs().DeleteRefs(cm.t.State.Ticket.startRef())
 }
 
 // satisfyPushHook gives the agent one round to mend what the pre-push hook refuses.
@@ -207,7 +207,7 @@ func (r *run) satisfyPushHook(ctx context.Context) error {
 	if !r.ticket.hooks.Has("pre-push") || !r.ticket.settings.AutoRequest {
 		return nil
 	}
-	err := r.ticket.hookPush(ctx, r.grader, r.ticket.State.Tip)
+	err := r.ticket.committer().hookPush(ctx, r.grader, r.ticket.State.Tip)
 	s, refused := errors.AsType[*failure](err)
 	if !refused {
 		return err
@@ -219,17 +219,17 @@ func (r *run) satisfyPushHook(ctx context.Context) error {
 	if err := r.review(ctx); err != nil {
 		return err
 	}
-	return r.ticket.hookPush(ctx, r.grader, r.ticket.State.Tip)
+	return r.ticket.committer().hookPush(ctx, r.grader, r.ticket.State.Tip)
 }
 
 // hookFiles picks the files that say what the project's hooks do, if it has any.
-func (t *LockedTicket) hookFiles(files []string) []string {
-	hooks := t.hooks
+func (cm committer) hookFiles(files []string) []string {
+	hooks := cm.t.hooks
 	if !hooks.Has(commitHooks...) && !hooks.Has("pre-push") {
 		return nil
 	}
 	return only(files, func(file string) bool {
 		named := slices.Contains([]string{".pre-commit-config.yaml", "lefthook.yml", ".lefthook.yml", "lefthook.yaml"}, file)
-		return named || text.Within(file, ".husky") || text.Within(filepath.Join(t.Repo.Main, file), string(hooks))
+		return named || text.Within(file, ".husky") || text.Within(filepath.Join(cm.t.Repo.Main, file), string(hooks))
 	})
 }

@@ -90,7 +90,7 @@ func (r *run) attempt(ctx context.Context, g goal, try int, failed *failure) (er
 		Task:   r.loopTask(g, lessons, failed),
 		Report: reportLoop(&said),
 	}
-	refused, err := r.ticket.ask(ctx, record, job)
+	refused, err := r.ticket.agents().ask(ctx, record, job)
 	early, stopped := errors.AsType[*stopError](err)
 	switch {
 	case !stopped && err != nil:

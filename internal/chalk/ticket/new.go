@@ -28,16 +28,23 @@ const skeleton = `# %s
 
 `
 
-func (r *Repo) worktrees() string { return r.anchor() + ".worktrees" }
+// creator makes the branch, the worktree and the spec of a new ticket.
+type creator struct {
+	r *Repo
+}
 
-func (r *Repo) worktreeOf(name Name) string { return filepath.Join(r.worktrees(), string(name)) }
+func (r *Repo) creator() creator { return creator{r} }
+
+func (cr creator) worktrees() string { return cr.r.anchor() + ".worktrees" }
+
+func (cr creator) worktreeOf(name Name) string { return filepath.Join(cr.worktrees(), string(name)) }
 
 // addWorktree checks a branch out, and with a start makes it first.
-func (r *Repo) addWorktree(dir, branch, start string) error {
+func (cr creator) addWorktree(dir, branch, start string) error {
 	worktreeChanges.Lock()
 	defer worktreeChanges.Unlock()
-	r.Out.Activity("checking the worktree out")
-	return r.Here.AddWorktree(dir, branch, start)
+	cr.r.Out.Activity("checking the worktree out")
+	return cr.r.Here.Worktrees().AddWorktree(dir, branch, start)
 }
 
 // New makes a ticket's worktree, branch and spec, and returns the worktree.
@@ -47,11 +54,11 @@ func (r *Repo) New(name Name, title string) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	base, err := r.baseBranch(settings.BaseBranch)
+	base, err := r.Remotes().baseBranch(settings.BaseBranch)
 	if err != nil {
 		return "", err
 	}
-	dir := r.worktreeOf(name)
+	dir := r.creator().worktreeOf(name)
 	if entries, err := os.ReadDir(dir); len(entries) > 0 || err != nil && exists(dir) {
 		return "", notReadyf("%s exists already, and was left as it is; go on there, or choose another name", dir)
 	}
@@ -60,19 +67,19 @@ func (r *Repo) New(name Name, title string) (string, error) {
 		return "", notReady(err)
 	}
 	defer t.Release()
-	branch, start, isNew, err := t.startingPoint(base)
+	branch, start, isNew, err := t.preparer().startingPoint(base)
 	if err != nil {
 		return "", err
 	}
-	if err := r.addWorktree(dir, branch, start); err != nil {
+	if err := r.creator().addWorktree(dir, branch, start); err != nil {
 		return "", notReady(err)
 	}
 	if isNew {
 		t.State = &State{Format: stateFormat, Ticket: name, Title: title, Phase: Idle, Base: base}
-		if t.State.Tip, err = r.local(branch); err != nil {
+		if t.State.Tip, err = r.Remotes().local(branch); err != nil {
 			return "", err
 		}
-		t.State.Start = r.startFrom(Base{Branch: base, Commit: t.State.Tip})
+		t.State.Start = r.Remotes().startFrom(Base{Branch: base, Commit: t.State.Tip})
 		_ = os.Remove(t.folder.path(baselineFile)) // an earlier ticket had this name
 	} else {
 		t.infof("%s exists, so the worktree goes on from it", branch)
@@ -84,15 +91,15 @@ func (r *Repo) New(name Name, title string) (string, error) {
 	if err := t.save(); err != nil {
 		return "", err
 	}
-	worktree, err := r.in(dir)
+	worktree, err := r.creator().in(dir)
 	if err != nil {
 		return "", err
 	}
-	if err := worktree.writeSpec(name, title); err != nil {
+	if err := worktree.creator().writeSpec(name, title); err != nil {
 		return "", err
 	}
 	t.infof("made the worktree %s, on %s, for a request into %s", dir, branch, t.State.Base)
-	t.nameForeign(context.Background())
+	t.requester().nameForeign(context.Background())
 	if err := settings.NeedRubric(); err != nil {
 		r.Out.Warn(err.Error())
 	}
@@ -102,49 +109,49 @@ func (r *Repo) New(name Name, title string) (string, error) {
 }
 
 // startingPoint returns the branch to check out, and the commit to make it at if it does not exist.
-func (t *LockedTicket) startingPoint(base string) (branch, start string, isNew bool, _ error) {
-	for _, branch := range []string{t.State.Branch, t.State.Ticket.Branch()} {
-		if tip, err := t.Repo.local(branch); tip != "" || err != nil {
+func (pp preparer) startingPoint(base string) (branch, start string, isNew bool, _ error) {
+	for _, branch := range []string{pp.t.State.Branch, pp.t.State.Ticket.Branch()} {
+		if tip, err := pp.t.Repo.Remotes().local(branch); tip != "" || err != nil {
 			return branch, "", false, err
 		}
 	}
-	branch = t.State.Ticket.Branch()
-	start = t.Repo.tips(base)[0]
-	if pushed := t.Repo.tips(branch); len(pushed) > 0 && !t.Repo.within(pushed[0], t.Repo.tips(base)) {
+	branch = pp.t.State.Ticket.Branch()
+	start = pp.t.Repo.Remotes().tips(base)[0]
+	if pushed := pp.t.Repo.Remotes().tips(branch); len(pushed) > 0 && !pp.t.Repo.creator().within(pushed[0], pp.t.Repo.Remotes().tips(base)) {
 		return branch, pushed[0], false, nil
 	}
 	return branch, start, true, nil
 }
 
 // in returns the repository as seen from a worktree. Unlike at, it never falls back on this one, so it is fit for writing.
-func (r *Repo) in(worktree string) (*Repo, error) {
+func (cr creator) in(worktree string) (*Repo, error) {
 	here, err := workspace.FindProject(worktree)
 	if err != nil {
 		return nil, err
 	}
-	if resolved, _ := filepath.EvalSymlinks(worktree); here.Root != resolved || here.GitDir() != r.Here.GitDir() {
+	if resolved, _ := filepath.EvalSymlinks(worktree); here.Root != resolved || here.GitDir() != cr.r.Here.GitDir() {
 		return nil, fmt.Errorf("%s is not a worktree of this repository; move it away, and try again", worktree)
 	}
-	other := *r
+	other := *cr.r
 	other.Here = here
 	return &other, nil
 }
 
 // within reports whether a commit is in the history of any of some others.
-func (r *Repo) within(commit string, others []string) bool {
+func (cr creator) within(commit string, others []string) bool {
 	return slices.ContainsFunc(others, func(other string) bool {
-		has, _ := r.Here.Contains(other, commit) // one that has gone has nothing
+		has, _ := cr.r.Here.Contains(other, commit) // one that has gone has nothing
 		return has
 	})
 }
 
-func (r *Repo) writeSpec(name Name, title string) error {
-	err := checkout.CreateFile(r.Here.Root, name.Spec(), strings.NewReader(fmt.Sprintf(skeleton, title)), 0o644)
+func (cr creator) writeSpec(name Name, title string) error {
+	err := checkout.CreateFile(cr.r.Here.Root, name.Spec(), strings.NewReader(fmt.Sprintf(skeleton, title)), 0o644)
 	if errors.Is(err, fs.ErrExist) {
 		return nil
 	}
 	if err != nil {
 		return err
 	}
-	return r.commitFiles(context.Background(), name, "begin the spec", name.Spec())
+	return cr.r.files().commitFiles(context.Background(), name, "begin the spec", name.Spec())
 }

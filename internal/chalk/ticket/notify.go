@@ -16,23 +16,23 @@ import (
 )
 
 // notify posts how a run ended to CHALK_NOTIFY_URL.
-func (t *LockedTicket) notify(ctx context.Context, code int) {
-	if t.settings.NotifyURL == "" {
+func (cl closer) notify(ctx context.Context, code int) {
+	if cl.t.settings.NotifyURL == "" {
 		return
 	}
-	status := t.Repo.statusOf(t.State)
+	status := cl.t.Repo.statusOf(cl.t.State)
 	status.Sessions = nil
 	// Chat services show "text", and read these three as markup.
-	words := strings.NewReplacer("&", "&amp;", "<", "&lt;", ">", "&gt;").Replace(text.Flat(fmt.Sprintf("[%s] %s: %s", t.State.Ticket, phaseAfter(code), cmp.Or(t.State.Detail, status.RequestURL, t.tally())), 600))
+	words := strings.NewReplacer("&", "&amp;", "<", "&lt;", ">", "&gt;").Replace(text.Flat(fmt.Sprintf("[%s] %s: %s", cl.t.State.Ticket, phaseAfter(code), cmp.Or(cl.t.State.Detail, status.RequestURL, cl.t.requester().tally())), 600))
 	body, _ := json.Marshal(struct { // plain values cannot fail
 		Status
 		Repository string `json:"repository"`
 		Outcome    Phase  `json:"outcome"`
 		ExitCode   int    `json:"exit_code"`
 		Text       string `json:"text"`
-	}{status, t.identity().Name, phaseAfter(code), code, words})
-	if err := post(ctx, t.settings.NotifyURL, body); err != nil {
-		t.Repo.Out.Warn("the post to CHALK_NOTIFY_URL failed: " + err.Error())
+	}{status, cl.t.identity().Name, phaseAfter(code), code, words})
+	if err := post(ctx, cl.t.settings.NotifyURL, body); err != nil {
+		cl.t.Repo.Out.Warn("the post to CHALK_NOTIFY_URL failed: " + err.Error())
 	}
 }
 

@@ -34,14 +34,22 @@ type Base struct {
 	Commit string `json:"commit"`
 }
 
+// Worker runs the tickets that a fleet assigns to this machine.
+type Worker struct {
+	r *Repo
+}
+
+// Worker returns the [Worker].
+func (r *Repo) Worker() Worker { return Worker{r} }
+
 // Serve takes a ticket from wherever it stands, in a `chalk run` of its own, and waits for that. It is
 // safe to repeat: a ticket that is done, or that waits for a person, is only reported. Started hears of a run.
-func (r *Repo) Serve(ctx context.Context, o Assignment, started func()) (Outcome, error) {
-	t, waited, err := r.await(ctx, o.Ticket)
+func (wk Worker) Serve(ctx context.Context, o Assignment, started func()) (Outcome, error) {
+	t, waited, err := wk.await(ctx, o.Ticket)
 	if err != nil {
 		return Outcome{}, err
 	}
-	outcome, runs, err := t.accept(ctx, o, waited)
+	outcome, runs, err := t.assignee().accept(ctx, o, waited)
 	if err != nil {
 		outcome = Outcome{}
 	}
@@ -50,31 +58,31 @@ func (r *Repo) Serve(ctx context.Context, o Assignment, started func()) (Outcome
 		return outcome, err
 	}
 	started()
-	code, words, err := t.runChild(ctx)
+	code, words, err := t.assignee().runChild(ctx)
 	if err != nil {
 		return Outcome{}, err
 	}
-	if t, _, err = r.await(context.WithoutCancel(ctx), o.Ticket); err != nil {
+	if t, _, err = wk.await(context.WithoutCancel(ctx), o.Ticket); err != nil {
 		return Outcome{}, err
 	}
 	defer t.Release()
-	outcome = t.outcome()
+	outcome = t.closer().outcome()
 	if code != 0 && !text.Blank(words) { // it failed before it had the ticket, or crashed
 		outcome.Reason = text.Flat(words, mostReason)
 	}
 	if outcome.Phase == Idle {
 		outcome.Phase = phaseAfter(cmp.Or(code, ExitFailed))
 	}
-	if err := t.share(); err != nil {
+	if err := t.sharer().share(); err != nil {
 		return outcome, err
 	}
 	return outcome, context.Cause(ctx)
 }
 
 // await holds a ticket once nobody else does, and speaks only to its log. Many may be held at once.
-func (r *Repo) await(ctx context.Context, name Name) (t *LockedTicket, waited bool, err error) {
-	quiet := *r
-	quiet.Out, quiet.Store = Discard{}, StoreIn(r.Dirs)
+func (wk Worker) await(ctx context.Context, name Name) (t *LockedTicket, waited bool, err error) {
+	quiet := *wk.r
+	quiet.Out, quiet.Store = Discard{}, StoreIn(wk.r.Dirs)
 	for {
 		if t, err = quiet.lock(name, nil, time.Second); !errors.Is(err, ErrBusy) {
 			break
@@ -87,9 +95,9 @@ func (r *Repo) await(ctx context.Context, name Name) (t *LockedTicket, waited bo
 	if err != nil {
 		return nil, false, err
 	}
-	t.Repo = t.Repo.at(cmp.Or(t.State.Worktree, r.Main))
+	t.Repo = t.Repo.at(cmp.Or(t.State.Worktree, wk.r.Main))
 	if t.State.Phase == Running {
-		t.recover(ctx)
+		t.restorer().recover(ctx)
 	}
 	if t.settings, err = t.Repo.Settings(); err != nil {
 		t.Release()
@@ -97,16 +105,23 @@ func (r *Repo) await(ctx context.Context, name Name) (t *LockedTicket, waited bo
 	return t, waited, err
 }
 
+// assignee runs a ticket that a fleet has assigned.
+type assignee struct {
+	t *LockedTicket
+}
+
+func (l *LockedTicket) assignee() assignee { return assignee{l} }
+
 // accept makes the ticket ready to run, unless there is nothing for a run to do.
-func (t *LockedTicket) accept(ctx context.Context, o Assignment, waited bool) (_ Outcome, runs bool, err error) {
+func (as assignee) accept(ctx context.Context, o Assignment, waited bool) (_ Outcome, runs bool, err error) {
 	if o.Shared {
-		if err := t.fetch(ctx, true); err != nil {
+		if err := as.t.sharer().fetch(ctx, true); err != nil {
 			return Outcome{}, false, err
 		}
 	}
-	merged, err := t.Repo.validate(o, t.State)
-	outcome := t.outcome()
-	d := t.State.OpenDetention()
+	merged, err := as.t.Repo.Worker().validate(o, as.t.State)
+	outcome := as.t.closer().outcome()
+	d := as.t.State.OpenDetention()
 	switch {
 	case err != nil:
 		return Outcome{}, false, err
@@ -117,18 +132,18 @@ func (t *LockedTicket) accept(ctx context.Context, o Assignment, waited bool) (_
 		outcome.Reason = ""
 		return outcome, false, nil
 	case outcome.Done, d != nil && (waited || !d.Passing):
-		return outcome, false, t.share() // its last push may have failed
-	case t.State.Epic == "" || t.State.Phase == Closed && !t.State.Finished():
-		return outcome, true, t.create(ctx, o)
+		return outcome, false, as.t.sharer().share() // its last push may have failed
+	case as.t.State.Epic == "" || as.t.State.Phase == Closed && !as.t.State.Finished():
+		return outcome, true, as.create(ctx, o)
 	}
-	return outcome, true, t.checkOut()
+	return outcome, true, as.checkOut()
 }
 
 // Validate refuses an order whose name is another ticket's.
-func (r *Repo) Validate(o Assignment) error {
-	s, err := r.Folder(o.Ticket).Load()
+func (wk Worker) Validate(o Assignment) error {
+	s, err := wk.r.Folder(o.Ticket).Load()
 	if err == nil {
-		_, err = r.validate(o, s)
+		_, err = wk.validate(o, s)
 	}
 	return err
 }
@@ -137,11 +152,11 @@ func (r *Repo) Validate(o Assignment) error {
 func Belonging(epic Name) string { return "Part of the epic `" + string(epic) + "`." }
 
 // validate also reports whether the base has the ticket's work already.
-func (r *Repo) validate(o Assignment, s *State) (merged bool, _ error) {
+func (wk Worker) validate(o Assignment, s *State) (merged bool, _ error) {
 	taken := func(by string) (bool, error) {
 		return false, notReadyf("%s is not of the epic %s, and %s; give the workstream another name", o.Ticket, o.Epic, by)
 	}
-	spec, err := r.specIn(o.Base.Commit, o.Ticket)
+	spec, err := wk.r.files().specIn(o.Base.Commit, o.Ticket)
 	switch {
 	case err == nil && strings.Contains(spec.Source, Belonging(o.Epic)):
 		return len(spec.Open()) == 0, nil
@@ -151,44 +166,44 @@ func (r *Repo) validate(o Assignment, s *State) (merged bool, _ error) {
 		return taken(o.Base.Branch + " has " + o.Ticket.Spec())
 	case s.Branch != "" && s.Phase != Closed:
 		return taken("is a ticket here already")
-	case len(r.tips(o.Ticket.Branch())) > 0:
+	case len(wk.r.Remotes().tips(o.Ticket.Branch())) > 0:
 		return taken("the branch " + o.Ticket.Branch() + " exists")
 	}
 	return false, nil
 }
 
 // create makes the branch, with the spec. The state comes first, so that a fleet which is killed here can go on.
-func (t *LockedTicket) create(ctx context.Context, o Assignment) error {
+func (as assignee) create(ctx context.Context, o Assignment) error {
 	start := o.Base.Commit
-	after := slices.DeleteFunc(slices.Clone(o.After), func(p Prior) bool { return t.Repo.within(p.Commit, []string{start}) })
+	after := slices.DeleteFunc(slices.Clone(o.After), func(p Prior) bool { return as.t.Repo.creator().within(p.Commit, []string{start}) })
 	for _, p := range after {
-		if err := t.fetchPrior(ctx, p); err != nil {
+		if err := as.t.sharer().fetchPrior(ctx, p); err != nil {
 			return err
 		}
-		if t.Repo.within(start, []string{p.Commit}) { // the others are merged by the run
+		if as.t.Repo.creator().within(start, []string{p.Commit}) { // the others are merged by the run
 			start = p.Commit
 		}
 	}
-	tip, err := t.Repo.Here.Keep(o.Ticket.startRef(), start, func() (string, error) {
-		tree, err := t.Repo.Here.TreeWithFile(start, o.Ticket.Spec(), o.Spec)
+	tip, err := as.t.Repo.Here.Refs().Keep(o.Ticket.startRef(), start, func() (string, error) {
+		tree, err := as.t.Repo.Here.TreeWithFile(start, o.Ticket.Spec(), o.Spec)
 		if err != nil {
 			return "", err
 		}
-		return t.Repo.commit(tree, start, string(o.Ticket)+": write the spec", "")
+		return as.t.Repo.files().commit(tree, start, string(o.Ticket)+": write the spec", "")
 	})
 	if err != nil {
 		return err
 	}
-	_ = os.Remove(t.folder.path(baselineFile)) // an earlier ticket had this name
-	t.State = &State{Format: stateFormat, Ticket: o.Ticket, Title: o.Title, Phase: Idle, Branch: o.Ticket.Branch(), Base: o.Base.Branch, Tip: tip,
-		Start: t.Repo.startFrom(o.Base), Unhooked: tip, Epic: o.Epic, After: after, Shared: o.Shared}
-	if err := t.save(); err != nil {
+	_ = os.Remove(as.t.folder.path(baselineFile)) // an earlier ticket had this name
+	as.t.State = &State{Format: stateFormat, Ticket: o.Ticket, Title: o.Title, Phase: Idle, Branch: o.Ticket.Branch(), Base: o.Base.Branch, Tip: tip,
+		Start: as.t.Repo.Remotes().startFrom(o.Base), Unhooked: tip, Epic: o.Epic, After: after, Shared: o.Shared}
+	if err := as.t.save(); err != nil {
 		return err
 	}
-	if err := t.checkOut(); err != nil {
+	if err := as.checkOut(); err != nil {
 		return err
 	}
-	return t.Repo.Here.DeleteRefs(o.Ticket.startRef())
+	return as.t.Repo.Here.Refs().DeleteRefs(o.Ticket.startRef())
 }
 
 // startRef keeps a fleet ticket's first commit until its branch is made.
@@ -198,39 +213,39 @@ func (n Name) startRef() string { return "refs/chalk/starting/" + string(n) }
 var worktreeChanges sync.Mutex
 
 // checkOut makes the ticket's worktree, and its branch, if they are missing.
-func (t *LockedTicket) checkOut() error {
-	t.State.Worktree = cmp.Or(t.State.Worktree, t.Repo.worktreeOf(t.State.Ticket))
-	if !t.hasWorktree() {
-		start := t.State.Tip
-		if tip, err := t.Repo.local(t.State.Branch); err != nil {
+func (as assignee) checkOut() error {
+	as.t.State.Worktree = cmp.Or(as.t.State.Worktree, as.t.Repo.creator().worktreeOf(as.t.State.Ticket))
+	if !as.hasWorktree() {
+		start := as.t.State.Tip
+		if tip, err := as.t.Repo.Remotes().local(as.t.State.Branch); err != nil {
 			return err
 		} else if tip != "" {
 			start = ""
 		}
-		if err := t.Repo.addWorktree(t.State.Worktree, t.State.Branch, start); err != nil {
+		if err := as.t.Repo.creator().addWorktree(as.t.State.Worktree, as.t.State.Branch, start); err != nil {
 			return notReady(err)
 		}
 	}
-	return t.save()
+	return as.t.save()
 }
 
-func (t *LockedTicket) hasWorktree() bool {
-	return t.State.Worktree != "" && exists(t.State.Worktree+"/.git")
+func (as assignee) hasWorktree() bool {
+	return as.t.State.Worktree != "" && exists(as.t.State.Worktree+"/.git")
 }
 
 // runChild hands the ticket to a run, which stops if this process does. It returns that one's exit code and stderr.
-func (t *LockedTicket) runChild(ctx context.Context) (code int, words string, _ error) {
+func (as assignee) runChild(ctx context.Context) (code int, words string, _ error) {
 	runtime.LockOSThread() // the kernel watches the thread
 	defer runtime.UnlockOSThread()
 	faults := &text.Last{Limit: 4 << 10}
 	cmd := Self("run", "--"+ServedFlag)
-	cmd.Dir = t.State.Worktree
-	cmd.ExtraFiles = []*os.File{t.lock}
+	cmd.Dir = as.t.State.Worktree
+	cmd.ExtraFiles = []*os.File{as.t.lock}
 	cmd.Stderr = faults
 	cmd.WaitDelay = time.Second
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true, Pdeathsig: syscall.SIGTERM}
 	err := cmd.Start()
-	t.Release()
+	as.t.Release()
 	if err != nil {
 		return 0, "", err
 	}
@@ -256,11 +271,11 @@ func (s *State) Finished() bool {
 }
 
 // Vacate removes a worktree that nobody will work in, as on a worker. The branches stay.
-func (r *Repo) Vacate(name Name) error {
-	if !exists(r.worktreeOf(name)) {
+func (wk Worker) Vacate(name Name) error {
+	if !exists(wk.r.creator().worktreeOf(name)) {
 		return nil
 	}
-	lock, err := r.Folder(name).lock(0)
+	lock, err := wk.r.Folder(name).lock(0)
 	if errors.Is(err, ErrBusy) {
 		return nil
 	}
@@ -268,14 +283,14 @@ func (r *Repo) Vacate(name Name) error {
 		return err
 	}
 	defer lock.Close()
-	if _, err := r.AtMain().removeWorktree(context.Background(), r.worktreeOf(name)); err != nil {
-		return fmt.Errorf("%s was kept: %w", r.worktreeOf(name), err)
+	if _, err := wk.r.AtMain().Worker().removeWorktree(context.Background(), wk.r.creator().worktreeOf(name)); err != nil {
+		return fmt.Errorf("%s was kept: %w", wk.r.creator().worktreeOf(name), err)
 	}
 	return nil
 }
 
-func (r *Repo) removeWorktree(ctx context.Context, dir string) (caches []string, _ error) {
+func (wk Worker) removeWorktree(ctx context.Context, dir string) (caches []string, _ error) {
 	worktreeChanges.Lock()
 	defer worktreeChanges.Unlock()
-	return r.Here.RemoveWorktree(ctx, dir)
+	return wk.r.Here.Worktrees().RemoveWorktree(ctx, dir)
 }

@@ -24,16 +24,16 @@ func Failure(err error) Outcome {
 	return Outcome{Phase: phaseAfter(ExitCode(err)), Reason: text.Flat(err.Error(), mostReason)}
 }
 
-func (t *LockedTicket) outcome() Outcome {
-	o := Outcome{Phase: t.State.Phase, Reason: text.Flat(t.State.Detail, mostReason), Machine: t.State.Machine, Loops: t.State.Count(Loop), Spent: t.State.Spent()}
-	if t.State.Request != nil {
-		o.RequestURL = t.State.Request.URL
+func (cl closer) outcome() Outcome {
+	o := Outcome{Phase: cl.t.State.Phase, Reason: text.Flat(cl.t.State.Detail, mostReason), Machine: cl.t.State.Machine, Loops: cl.t.State.Count(Loop), Spent: cl.t.State.Spent()}
+	if cl.t.State.Request != nil {
+		o.RequestURL = cl.t.State.Request.URL
 	}
-	if t.State.Finished() {
+	if cl.t.State.Finished() {
 		// A cleanup closes any ticket that was pushed, even one whose request could not be opened.
-		delivered := t.State.Phase == Submitted || t.State.Phase == Closed && (t.State.Request != nil || t.settings.Forge == "none")
-		o.Commit = t.State.Green
-		o.Done = delivered || !t.settings.AutoRequest
+		delivered := cl.t.State.Phase == Submitted || cl.t.State.Phase == Closed && (cl.t.State.Request != nil || cl.t.settings.Forge == "none")
+		o.Commit = cl.t.State.Green
+		o.Done = delivered || !cl.t.settings.AutoRequest
 	}
 	return o
 }

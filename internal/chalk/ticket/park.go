@@ -16,55 +16,62 @@ import (
 	"chock/internal/session/workbench"
 )
 
+// parker saves the work of a ticket that needs a person.
+type parker struct {
+	t *LockedTicket
+}
+
+func (l *LockedTicket) parker() parker { return parker{l} }
+
 // park commits all the work on a detention branch. With always, it makes one even if there is no new work.
-func (t *LockedTicket) park(ctx context.Context, s *failure, always bool) (ok bool) {
-	t.Repo.Out.Activity("parking the work")
-	t.State.Detail = s.reason
-	commit, unfit, err := t.gather(ctx, s)
-	if err == nil && commit == t.State.Tip && !always && len(unfit) == 0 {
-		t.rest(Stopped)
-		t.Repo.Out.Alert(strings.Join(append([]string{s.reason + "; there was nothing to park"}, s.details...), "\n"))
-		t.Repo.Out.Alert("next: go on with `chalk run`")
+func (pk parker) park(ctx context.Context, s *failure, always bool) (ok bool) {
+	pk.t.Repo.Out.Activity("parking the work")
+	pk.t.State.Detail = s.reason
+	commit, unfit, err := pk.gather(ctx, s)
+	if err == nil && commit == pk.t.State.Tip && !always && len(unfit) == 0 {
+		pk.t.closer().rest(Stopped)
+		pk.t.Repo.Out.Alert(strings.Join(append([]string{s.reason + "; there was nothing to park"}, s.details...), "\n"))
+		pk.t.Repo.Out.Alert("next: go on with `chalk run`")
 		return true
 	}
 	var branch string
 	if err == nil {
-		branch, commit, err = t.detentionBranch(commit)
+		branch, commit, err = pk.detentionBranch(commit)
 	}
-	t.Repo.Out.Alert("DETENTION: " + s.reason)
+	pk.t.Repo.Out.Alert("DETENTION: " + s.reason)
 	if len(s.details) > 0 {
-		t.Repo.Out.Info(strings.Join(s.details, "\n"))
+		pk.t.Repo.Out.Info(strings.Join(s.details, "\n"))
 	}
-	t.Repo.Out.Alert("next: " + s.remedy())
+	pk.t.Repo.Out.Alert("next: " + s.remedy())
 	if err != nil {
-		t.State.Phase = Failed
-		t.Repo.Out.Alert("the work could not be parked: " + err.Error())
-		if fault.NoSpace(err) && t.State.Working {
-			t.keepBench()
-			t.infof("the workspace is kept; make room on the disk, and the next chalk command parks the work")
+		pk.t.State.Phase = Failed
+		pk.t.Repo.Out.Alert("the work could not be parked: " + err.Error())
+		if fault.NoSpace(err) && pk.t.State.Working {
+			pk.keepBench()
+			pk.t.infof("the workspace is kept; make room on the disk, and the next chalk command parks the work")
 			return false
 		}
-		t.keepFiles()
+		pk.keepFiles()
 		return false
 	}
-	t.detain(s, branch, commit, t.State.Shared && !t.checkShareable(ctx, commit))
+	pk.detain(s, branch, commit, pk.t.State.Shared && !pk.t.sharer().checkShareable(ctx, commit))
 	if s.unread {
-		t.Repo.Out.Paste("cd " + text.ShellWord(t.State.Worktree) + " && chalk submit")
+		pk.t.Repo.Out.Paste("cd " + text.ShellWord(pk.t.State.Worktree) + " && chalk submit")
 		return true
 	}
 	pushed := "nothing"
-	if t.State.Shared {
+	if pk.t.State.Shared {
 		pushed = "no branch"
 	}
-	t.infof("the work is on %s, and %s was pushed; to take it from there:", branch, pushed)
+	pk.t.infof("the work is on %s, and %s was pushed; to take it from there:", branch, pushed)
 	if s.unmerged {
-		t.Repo.Out.Paste("cd "+text.ShellWord(t.State.Worktree)+" && git switch "+t.State.Branch+" && git merge "+branch, "chalk run")
+		pk.t.Repo.Out.Paste("cd "+text.ShellWord(pk.t.State.Worktree)+" && git switch "+pk.t.State.Branch+" && git merge "+branch, "chalk run")
 	} else {
-		t.Repo.Out.Paste(ToOfficeHours(t.State.Worktree, branch)...)
+		pk.t.Repo.Out.Paste(ToOfficeHours(pk.t.State.Worktree, branch)...)
 	}
 	if len(unfit) > 0 {
-		t.Repo.Out.Warn("the attempt left what a commit cannot carry: " + text.Line(text.Some(unfit)))
-		t.keepFiles()
+		pk.t.Repo.Out.Warn("the attempt left what a commit cannot carry: " + text.Line(text.Some(unfit)))
+		pk.keepFiles()
 	}
 	return true
 }
@@ -75,94 +82,94 @@ func ToOfficeHours(worktree, branch string) []string {
 }
 
 // gather commits the agent's files. It returns the tip if they hold nothing new.
-func (t *LockedTicket) gather(ctx context.Context, s *failure) (commit string, unfit []string, _ error) {
-	if t.bench == nil {
-		if err := t.openBench(ctx); err != nil && t.State.Working {
+func (pk parker) gather(ctx context.Context, s *failure) (commit string, unfit []string, _ error) {
+	if pk.t.bench == nil {
+		if err := pk.t.openBench(ctx); err != nil && pk.t.State.Working {
 			return "", nil, err
 		}
 	}
-	if !t.State.Working {
-		return t.State.Tip, nil, nil
+	if !pk.t.State.Working {
+		return pk.t.State.Tip, nil, nil
 	}
-	if !t.bench.Used() {
+	if !pk.t.bench.Used() {
 		return "", nil, errors.New("its workspace is missing")
 	}
-	work, err := t.capture(ctx)
+	work, err := pk.t.committer().capture(ctx)
 	if err != nil || len(work.Changed) == 0 {
-		return t.State.Tip, work.Unfit, err
+		return pk.t.State.Tip, work.Unfit, err
 	}
 	// A kill may have come between the branch's move and the record of it.
-	landed, err := t.Repo.local(t.State.Branch)
+	landed, err := pk.t.Repo.Remotes().local(pk.t.State.Branch)
 	if err != nil {
 		return "", nil, err
 	}
-	missing, err := t.Repo.Here.Changed(landed, work.Tree)
+	missing, err := pk.t.Repo.Here.Changed(landed, work.Tree)
 	if err != nil || len(missing) == 0 {
-		return t.State.Tip, work.Unfit, err
+		return pk.t.State.Tip, work.Unfit, err
 	}
-	commit, err = t.commitWork(work, "park unfinished work", s.reason)
+	commit, err = pk.t.committer().commitWork(work, "park unfinished work", s.reason)
 	return commit, work.Unfit, err
 }
 
 // detentionBranch puts parked work on a branch. If a run made such a branch and died before it recorded that,
 // it returns that one, with its commit.
-func (t *LockedTicket) detentionBranch(commit string) (branch, parked string, _ error) {
-	tree, err := t.Repo.Here.Run("rev-parse", commit+"^{tree}")
+func (pk parker) detentionBranch(commit string) (branch, parked string, _ error) {
+	tree, err := pk.t.Repo.Here.Run("rev-parse", commit+"^{tree}")
 	if err != nil {
 		return "", "", err
 	}
-	pattern := fmt.Sprintf("refs/heads/%s/%s-*", detention, t.State.Ticket)
-	out, err := t.Repo.Here.Run("for-each-ref", "--format=%(refname:strip=2) %(objectname) %(tree) %(parent)", pattern)
+	pattern := fmt.Sprintf("refs/heads/%s/%s-*", detention, pk.t.State.Ticket)
+	out, err := pk.t.Repo.Here.Run("for-each-ref", "--format=%(refname:strip=2) %(objectname) %(tree) %(parent)", pattern)
 	if err != nil {
 		return "", "", err
 	}
 	for line := range strings.Lines(out) {
 		fields := strings.Fields(line)
 		name, _ := OfBranch(fields[0])
-		recorded := slices.ContainsFunc(t.State.Detentions, func(d Detention) bool { return d.Branch == fields[0] })
-		if name == t.State.Ticket && !recorded && slices.Equal(fields[2:], []string{tree, t.State.Tip}) {
+		recorded := slices.ContainsFunc(pk.t.State.Detentions, func(d Detention) bool { return d.Branch == fields[0] })
+		if name == pk.t.State.Ticket && !recorded && slices.Equal(fields[2:], []string{tree, pk.t.State.Tip}) {
 			return fields[0], fields[1], nil
 		}
 	}
-	branch, err = t.Repo.newBranch(detention, t.State.Ticket, commit)
+	branch, err = pk.t.Repo.Remotes().newBranch(detention, pk.t.State.Ticket, commit)
 	return branch, commit, err
 }
 
 // keepBench leaves the ticket marked as running, so that the next command finds the desk and parks its work.
-func (t *LockedTicket) keepBench() {
-	t.State.Phase = Running
-	if t.bench != nil {
-		t.bench.Close()
-		t.bench = nil
+func (pk parker) keepBench() {
+	pk.t.State.Phase = Running
+	if pk.t.bench != nil {
+		pk.t.bench.Close()
+		pk.t.bench = nil
 	}
 }
 
-func (t *LockedTicket) detain(s *failure, branch, commit string, withheld bool) {
-	l := lesson.Lesson{ID: lesson.NewID(), State: lesson.Open, Repository: t.identity(), Ticket: string(t.State.Ticket), Created: time.Now(),
+func (pk parker) detain(s *failure, branch, commit string, withheld bool) {
+	l := lesson.Lesson{ID: lesson.NewID(), State: lesson.Open, Repository: pk.t.identity(), Ticket: string(pk.t.State.Ticket), Created: time.Now(),
 		Reason: s.reason, Output: text.Valid(s.evidence()), FirstError: s.failure.FirstError}
 	if l.FirstError != "" {
 		l.Fingerprint = s.failure.Fingerprint()
 	}
-	t.State.closeDetentions()
-	t.State.Phase = Detained
-	t.State.Overruled = false
-	t.State.Detentions = append(t.State.Detentions, Detention{Branch: branch, Commit: commit, From: t.State.Tip, Next: s.remedy(), Open: true,
+	pk.t.State.closeDetentions()
+	pk.t.State.Phase = Detained
+	pk.t.State.Overruled = false
+	pk.t.State.Detentions = append(pk.t.State.Detentions, Detention{Branch: branch, Commit: commit, From: pk.t.State.Tip, Next: s.remedy(), Open: true,
 		Unread: s.unread, Withheld: withheld, Passing: s.passing, ForFindings: s.ofFindings, Lesson: l, Unsaved: true})
-	_ = t.save() // before the database, which may be slow; the last save reports a fault
-	t.saveLessons()
+	_ = pk.t.save() // before the database, which may be slow; the last save reports a fault
+	pk.t.saveLessons()
 }
 
 // keepFiles moves the agent's files out of the desk, which the next run clears.
-func (t *LockedTicket) keepFiles() {
-	files := workbench.AgentFiles(t.folder.path(deskFolder), t.benchName())
-	kept := t.folder.path(fmt.Sprint("kept-", time.Now().UnixNano()))
+func (pk parker) keepFiles() {
+	files := workbench.AgentFiles(pk.t.folder.path(deskFolder), pk.t.benchName())
+	kept := pk.t.folder.path(fmt.Sprint("kept-", time.Now().UnixNano()))
 	if err := os.Rename(files, kept); errors.Is(err, fs.ErrNotExist) {
-		t.infof("the workspace is gone; %s has every loop that passed", t.State.Branch)
+		pk.t.infof("the workspace is gone; %s has every loop that passed", pk.t.State.Branch)
 		return
 	} else if err != nil {
 		kept = files
-		t.keepBench()
+		pk.keepBench()
 	}
-	t.infof("the workspace is kept in %s; to copy the work out:", kept)
-	t.Repo.Out.Paste(fmt.Sprintf("tar -C %s --exclude=.git -cf - . | tar -C %s -xf -", text.ShellWord(kept), text.ShellWord(t.State.Worktree)))
+	pk.t.infof("the workspace is kept in %s; to copy the work out:", kept)
+	pk.t.Repo.Out.Paste(fmt.Sprintf("tar -C %s --exclude=.git -cf - . | tar -C %s -xf -", text.ShellWord(kept), text.ShellWord(pk.t.State.Worktree)))
 }

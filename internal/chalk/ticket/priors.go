@@ -20,45 +20,45 @@ type Prior struct {
 }
 
 // join merges the work that the ticket comes after. A *setback means that a person must.
-func (t *LockedTicket) join(ctx context.Context) error {
-	for _, p := range t.State.After {
-		if t.State.From != "" || t.Repo.within(p.Commit, []string{t.State.Tip}) { // later, a person may rebase
+func (pp preparer) join(ctx context.Context) error {
+	for _, p := range pp.t.State.After {
+		if pp.t.State.From != "" || pp.t.Repo.creator().within(p.Commit, []string{pp.t.State.Tip}) { // later, a person may rebase
 			continue
 		}
-		if err := t.merge(ctx, p); err != nil {
+		if err := pp.merge(ctx, p); err != nil {
 			return err
 		}
-		t.infof("merged the work of %s", p.Ticket)
+		pp.t.infof("merged the work of %s", p.Ticket)
 	}
-	if len(t.State.After) > 0 {
-		t.State.From = cmp.Or(t.State.From, t.State.Tip)
+	if len(pp.t.State.After) > 0 {
+		pp.t.State.From = cmp.Or(pp.t.State.From, pp.t.State.Tip)
 	}
 	return nil
 }
 
 // merge works aside, so that the worktree never holds half a merge.
-func (t *LockedTicket) merge(ctx context.Context, p Prior) error {
-	aside := &workspace.Workspace{Dir: t.folder.path(t.benchName() + "-merge"), Project: t.Repo.Here}
-	aside.Base = t.State.Tip
-	aside.Branch = t.State.Branch
+func (pp preparer) merge(ctx context.Context, p Prior) error {
+	aside := &workspace.Workspace{Dir: pp.t.folder.path(pp.t.benchName() + "-merge"), Project: pp.t.Repo.Here}
+	aside.Base = pp.t.State.Tip
+	aside.Branch = pp.t.State.Branch
 	if err := os.MkdirAll(aside.Dir, 0o700); err != nil {
 		return err
 	}
 	defer aside.Remove() //nolint:errcheck // the next merge uses what is left
-	result, conflicts, err := aside.Git().Commits.Merge(p.Commit, fmt.Sprintf("%s: merge %s", t.State.Ticket, p.Ticket))
+	result, conflicts, err := aside.Git().Commits.Merge(p.Commit, fmt.Sprintf("%s: merge %s", pp.t.State.Ticket, p.Ticket))
 	if len(conflicts) > 0 {
 		return clash(p, text.Some(conflicts))
 	}
 	if err != nil {
 		return err
 	}
-	backup, err := aside.Git().Commits.Land(ctx, result, t.State.Ticket.owner())
-	t.Repo.reportBackup(backup)
+	backup, err := aside.Git().Commits.Land(ctx, result, pp.t.State.Ticket.owner())
+	pp.t.Repo.files().reportBackup(backup)
 	if obstacle, ok := errors.AsType[checkout.Obstacle](err); ok {
 		return clash(p, obstacle.Error())
 	}
 	if err == nil {
-		t.State.Tip = result
+		pp.t.State.Tip = result
 	}
 	return err
 }
@@ -69,10 +69,10 @@ func clash(p Prior, where string) *failure {
 }
 
 // ownStart is the commit after which the ticket's own work begins.
-func (t *LockedTicket) ownStart() (string, error) {
-	fork, err := t.Repo.forkPoint(t.State.Base, t.State.Tip)
-	if t.State.From != "" && t.Repo.within(t.State.From, []string{t.State.Tip}) && t.Repo.within(fork, []string{t.State.From}) {
-		return t.State.From, nil
+func (pp preparer) ownStart() (string, error) {
+	fork, err := pp.t.Repo.Remotes().forkPoint(pp.t.State.Base, pp.t.State.Tip)
+	if pp.t.State.From != "" && pp.t.Repo.creator().within(pp.t.State.From, []string{pp.t.State.Tip}) && pp.t.Repo.creator().within(fork, []string{pp.t.State.From}) {
+		return pp.t.State.From, nil
 	}
 	return fork, err
 }

@@ -11,27 +11,34 @@ func (r *Repo) Recover(ctx context.Context) {
 	for _, name := range r.Names() {
 		if s, err := r.Folder(name).Load(); err == nil && s.Phase == Running {
 			if t, err := r.at(s.Worktree).lock(name, nil, 0); err == nil { // else it is alive
-				t.recover(ctx)
+				t.restorer().recover(ctx)
 				t.Release()
 			}
 		}
 	}
 }
 
-func (t *LockedTicket) recover(ctx context.Context) {
-	if t.State.Phase != Running {
+// restorer repairs what a killed run left behind.
+type restorer struct {
+	t *LockedTicket
+}
+
+func (l *LockedTicket) restorer() restorer { return restorer{l} }
+
+func (rs restorer) recover(ctx context.Context) {
+	if rs.t.State.Phase != Running {
 		return
 	}
-	if err := t.Repo.Here.Recover(ctx); err != nil { // parking reads the branch, which a landing may still be moving
-		t.Repo.Out.Warn(err.Error())
+	if err := rs.t.Repo.Here.Recover(ctx); err != nil { // parking reads the branch, which a landing may still be moving
+		rs.t.Repo.Out.Warn(err.Error())
 		return
 	}
-	if len(t.State.Sessions) > 0 && t.last().Head == "" {
-		log := t.Repo.logOf(t.last().ID)
+	if len(rs.t.State.Sessions) > 0 && rs.t.last().Head == "" {
+		log := rs.t.Repo.logOf(rs.t.last().ID)
 		chain, _ := sessionlog.ScanFile(log.Path, func(sessionlog.Event) {}) // a damaged log shows in `chock sessions`
-		t.last().Head, t.last().Totals = chain.Head.Hash(), log.Tree().Total
-		t.record()
+		rs.t.last().Head, rs.t.last().Totals = chain.Head.Hash(), log.Tree().Total
+		rs.t.record()
 	}
-	t.park(context.WithoutCancel(ctx), killed(), false)
-	t.end(ctx, nil)
+	rs.t.parker().park(context.WithoutCancel(ctx), killed(), false)
+	rs.t.closer().end(ctx, nil)
 }

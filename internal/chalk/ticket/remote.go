@@ -16,7 +16,7 @@ import (
 )
 
 // outward is git in the main checkout, from which a remote's relative path is meant.
-func (r *Repo) outward(ctx context.Context) git.Repo { return r.at(r.Main).Here.Until(ctx) }
+func (rm Remotes) outward(ctx context.Context) git.Repo { return rm.r.at(rm.r.Main).Here.Until(ctx) }
 
 func transferring(ctx context.Context) (context.Context, context.CancelFunc) {
 	return context.WithTimeoutCause(ctx, 30*time.Minute, errors.New("it did not finish in 30 minutes"))
@@ -25,27 +25,27 @@ func transferring(ctx context.Context) (context.Context, context.CancelFunc) {
 var errMoved = errors.New("the ref has moved")
 
 // pushTo is the only way by which Chalk pushes.
-func (r *Repo) pushTo(ctx context.Context, p checkout.Push) error {
+func (rm Remotes) pushTo(ctx context.Context, p checkout.Push) error {
 	ctx, cancel := transferring(ctx)
 	defer cancel()
-	if err := r.complete(&p); err != nil {
+	if err := rm.complete(&p); err != nil {
 		return err
 	}
-	return r.AtMain().Here.Push(ctx, p)
+	return rm.r.AtMain().Here.Pusher().Push(ctx, p)
 }
 
 // complete adds to a push what the repository knows.
-func (r *Repo) complete(p *checkout.Push) error {
-	main := r.Here.AtMain()
-	err := main.LoadGranted(r.Dirs, nil)
+func (rm Remotes) complete(p *checkout.Push) error {
+	main := rm.r.Here.AtMain()
+	err := main.LoadGranted(rm.r.Dirs, nil)
 	p.Secrets = main.Granted
-	p.Origin, _ = r.Remote()
+	p.Origin, _ = rm.Remote()
 	return err
 }
 
 // fleetRemote is where shared work goes.
-func (r *Repo) fleetRemote(s chalkconf.Settings) (string, error) {
-	own, _ := r.Remote()
+func (rm Remotes) fleetRemote(s chalkconf.Settings) (string, error) {
+	own, _ := rm.Remote()
 	own = cmp.Or(s.FleetRemote, own)
 	if own == "" {
 		return "", notReadyf("work travels between machines through a git remote; add one named origin, or set CHALK_FLEET_REMOTE")
@@ -54,9 +54,9 @@ func (r *Repo) fleetRemote(s chalkconf.Settings) (string, error) {
 }
 
 // send moves a ref of the fleet's remote forward. No signal cuts it short, since a run that is stopping must still share its work.
-func (r *Repo) send(s chalkconf.Settings, p checkout.Push) (err error) {
-	if p.Remote, err = r.fleetRemote(s); err == nil {
-		err = r.pushTo(context.Background(), p)
+func (rm Remotes) send(s chalkconf.Settings, p checkout.Push) (err error) {
+	if p.Remote, err = rm.fleetRemote(s); err == nil {
+		err = rm.pushTo(context.Background(), p)
 	}
 	if failed, ok := errors.AsType[*git.Error](err); ok && strings.Contains(failed.Stderr, "! [rejected]") {
 		return errMoved
@@ -67,44 +67,44 @@ func (r *Repo) send(s chalkconf.Settings, p checkout.Push) (err error) {
 }
 
 // receive fetches a ref of the fleet's remote, and returns its commit, or "" if there is none.
-func (r *Repo) receive(ctx context.Context, s chalkconf.Settings, ref string) (string, error) {
-	remote, err := r.fleetRemote(s)
+func (rm Remotes) receive(ctx context.Context, s chalkconf.Settings, ref string) (string, error) {
+	remote, err := rm.fleetRemote(s)
 	if err != nil {
 		return "", err
 	}
 	seen := seenAs(ref)
-	err = r.fetchFrom(ctx, remote, "+"+ref+":"+seen)
+	err = rm.fetchFrom(ctx, remote, "+"+ref+":"+seen)
 	if failed, ok := errors.AsType[*git.Error](err); ok && strings.Contains(failed.Stderr, "couldn't find remote ref") {
 		return "", nil
 	} else if err != nil {
 		return "", fmt.Errorf("%s could not be fetched from the fleet's remote: %w", ref, err)
 	}
-	return r.Here.Commit(seen)
+	return rm.r.Here.Commit(seen)
 }
 
-func (r *Repo) fetchFrom(ctx context.Context, remote, refspec string) error {
+func (rm Remotes) fetchFrom(ctx context.Context, remote, refspec string) error {
 	ctx, cancel := transferring(ctx)
 	defer cancel()
 	worktreeChanges.Lock() // a fetch reads every worktree
 	defer worktreeChanges.Unlock()
-	return r.AtMain().Here.Fetch(ctx, remote, refspec)
+	return rm.r.AtMain().Here.Fetch(ctx, remote, refspec)
 }
 
 // commitOf makes a commit of some files alone. A parent of "" is none.
-func (r *Repo) commitOf(files map[string]string, message string, parents ...string) (string, error) {
+func (rm Remotes) commitOf(files map[string]string, message string, parents ...string) (string, error) {
 	var entries strings.Builder
 	for _, name := range slices.Sorted(maps.Keys(files)) {
-		blob, err := r.Here.Input(files[name], "hash-object", "-w", "--stdin")
+		blob, err := rm.r.Here.Input(files[name], "hash-object", "-w", "--stdin")
 		if err != nil {
 			return "", err
 		}
 		fmt.Fprintf(&entries, "100644 blob %s\t%s\n", blob, name)
 	}
-	tree, err := r.Here.Input(entries.String(), "mktree")
+	tree, err := rm.r.Here.Input(entries.String(), "mktree")
 	if err != nil {
 		return "", err
 	}
-	return r.commitTree(tree, message, parents...)
+	return rm.r.files().commitTree(tree, message, parents...)
 }
 
 // seenAs names the local copy of a ref of the fleet's remote.

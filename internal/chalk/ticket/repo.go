@@ -148,7 +148,7 @@ func (r *Repo) Identity() lesson.Repository {
 	if !exists(filepath.Join(r.Here.GitDir(), "shallow")) {
 		id.Root, _ = r.Here.Run("rev-list", "--max-parents=0", "--first-parent", "HEAD") // with no commit, there are no lessons
 	}
-	if _, remote := r.Remote(); remote.Host != "" || id.Root == "" {
+	if _, remote := r.Remotes().Remote(); remote.Host != "" || id.Root == "" {
 		id.Remote = cmp.Or(strings.Trim(remote.String(), "/"), r.anchor())
 	}
 	return id

@@ -20,27 +20,27 @@ var runnerSettings = []string{
 	".mocharc*", "Cargo.toml", "nextest.toml", "pom.xml", "{build,settings}.gradle*", "CMakeLists.txt", "phpunit.xml*", ".rspec", "go.work", ".gitignore", "{AGENTS,CLAUDE}.md", "*test*.{sh,bash}",
 }
 
-func (t *LockedTicket) steersTests(file string) bool {
-	return workspace.RunsOnHost(file) || t.isSetting(file) || mentions(t.settings.TestCmd+" "+t.settings.SetupCmd, file) ||
+func (rq requester) steersTests(file string) bool {
+	return workspace.RunsOnHost(file) || rq.t.preparer().isSetting(file) || mentions(rq.t.settings.TestCmd+" "+rq.t.settings.SetupCmd, file) ||
 		slices.ContainsFunc(runnerSettings, func(glob string) bool { return doublestar.MatchUnvalidated(glob, path.Base(file)) })
 }
 
-func (t *LockedTicket) request() (forge.Request, error) {
-	from, err := t.Repo.forkPoint(t.State.Base, t.State.Tip)
+func (rq requester) request() (forge.Request, error) {
+	from, err := rq.t.Repo.Remotes().forkPoint(rq.t.State.Base, rq.t.State.Tip)
 	if err != nil {
 		return forge.Request{}, err
 	}
-	changed, err := t.Repo.Here.Changed(from, t.State.Tip)
+	changed, err := rq.t.Repo.Here.Changed(from, rq.t.State.Tip)
 	if err != nil {
 		return forge.Request{}, err
 	}
-	spec, err := t.Repo.specIn(t.State.Tip, t.State.Ticket)
-	title := string(t.State.Ticket)
-	if own := strings.TrimLeft(strings.TrimPrefix(t.State.Title, title+":"), " "); own != "" {
+	spec, err := rq.t.Repo.files().specIn(rq.t.State.Tip, rq.t.State.Ticket)
+	title := string(rq.t.State.Ticket)
+	if own := strings.TrimLeft(strings.TrimPrefix(rq.t.State.Title, title+":"), " "); own != "" {
 		title += ": " + text.Line(own)
 	}
-	return forge.Request{Head: t.State.Ticket.Branch(), Base: t.State.Base, Title: text.Head(title, 250),
-		Body: t.State.describe(spec, t.settings.TestCmd, only(changed, t.steersTests))}, err
+	return forge.Request{Head: rq.t.State.Ticket.Branch(), Base: rq.t.State.Base, Title: text.Head(title, 250),
+		Body: rq.t.State.describe(spec, rq.t.settings.TestCmd, only(changed, rq.steersTests))}, err
 }
 
 // page is Markdown in which all text from elsewhere is code, so that it cannot link, mention anyone or give the forge a command.

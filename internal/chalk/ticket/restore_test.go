@@ -38,7 +38,7 @@ func TestFollowingAnotherMachineLeavesThePersonsCheckoutAlone(t *testing.T) {
 				t.Fatal(err)
 			}
 			held := &LockedTicket{Repo: repo, State: &State{Ticket: "T-1", Branch: "chalk/T-1", Tip: tip, Worktree: dir}}
-			if err := held.restoreBranches(t.Context()); (err != nil) != c.refused {
+			if err := held.restorer().restoreBranches(t.Context()); (err != nil) != c.refused {
 				t.Fatalf("got the error %v", err)
 			}
 			if got := sh("git branch --show-current; cat work 2>/dev/null || :"); got != c.want {

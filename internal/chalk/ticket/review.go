@@ -47,11 +47,11 @@ func (r *run) review(ctx context.Context) error {
 }
 
 func (r *run) read(ctx context.Context) error {
-	from, err := r.ticket.ownStart()
+	from, err := r.ticket.preparer().ownStart()
 	if err != nil {
 		return err
 	}
-	diff, err := r.ticket.diff(from, r.ticket.State.Tip, Reading)
+	diff, err := r.ticket.committer().diff(from, r.ticket.State.Tip, Reading)
 	if err != nil {
 		return err
 	}
@@ -63,7 +63,7 @@ func (r *run) read(ctx context.Context) error {
 	what.quote("All that the ticket changes:", "diff", diff)
 	var answer judgement
 	r.ticket.infof("review: reading the work")
-	_, err = r.ticket.ask(ctx, Session{Kind: Reading}, workbench.Attempt{Commit: r.ticket.State.Tip, Role: reviewRole, Task: what.String(), Report: reportJudgement("report_review", &answer)})
+	_, err = r.ticket.agents().ask(ctx, Session{Kind: Reading}, workbench.Attempt{Commit: r.ticket.State.Tip, Role: reviewRole, Task: what.String(), Report: reportJudgement("report_review", &answer)})
 	r.ticket.State.Review = (&Review{Commit: r.ticket.State.Tip, Pass: answer.Pass, Findings: answer.listed()})
 	if err != nil {
 		r.ticket.State.Review = &Review{Commit: r.ticket.State.Tip, Fault: err.Error()}

@@ -30,7 +30,7 @@ func (t *LockedTicket) Run(ctx context.Context) int {
 	r := &run{ticket: t}
 	ctx, t.abort = context.WithCancelCause(ctx)
 	defer t.abort(nil)
-	err := t.prepare(ctx)
+	err := t.preparer().prepare(ctx)
 	if err == nil {
 		err = r.guarded(ctx)
 	}
@@ -40,11 +40,11 @@ func (t *LockedTicket) Run(ctx context.Context) int {
 		err = t.saveAndShare() // only the machine that has the ticket may open its request
 		if err == nil {
 			t.clearBench()
-			err = t.deliver(ctx)
+			err = t.requester().deliver(ctx)
 		}
 	}
-	code := t.end(ctx, err)
-	t.notify(context.WithoutCancel(ctx), code)
+	code := t.closer().end(ctx, err)
+	t.closer().notify(context.WithoutCancel(ctx), code)
 	return code
 }
 
@@ -53,7 +53,7 @@ func (t *LockedTicket) saveAndShare() error {
 	if err := t.save(); err != nil {
 		return err
 	}
-	return t.share()
+	return t.sharer().share()
 }
 
 // guarded makes a fault in Chalk itself an error, so that the work is still parked.
@@ -67,7 +67,7 @@ func (r *run) guarded(ctx context.Context) (err error) {
 		return err
 	}
 	if len(r.spec.Open()) > 0 && r.ticket.settings.SpecCheck {
-		if err := r.ticket.checkSpec(ctx, r.spec, false); err != nil {
+		if err := r.ticket.preparer().checkSpec(ctx, r.spec, false); err != nil {
 			return err
 		}
 	}
@@ -95,12 +95,12 @@ func (r *run) guarded(ctx context.Context) (err error) {
 	if err := r.satisfyPushHook(ctx); err != nil {
 		return err
 	}
-	r.ticket.noteDropped(r.before)
+	noteDropped(r.ticket, r.before)
 	return r.detainForCI(ctx)
 }
 
 // noteDropped finds the tests that have gone since the ticket's first run, by the spec's leave or a person's hand.
-func (t *LockedTicket) noteDropped(last grade) {
+func noteDropped(t *LockedTicket, last grade) {
 	first := testreport.Report{Listed: true}
 	_ = read(t.folder, baselineFile, &first.Tests) // a rubric that names no tests has none
 	t.State.Dropped = nil
@@ -111,18 +111,18 @@ func (t *LockedTicket) noteDropped(last grade) {
 
 // begin opens the desk, and runs the set-up and the rubric on the base.
 func (r *run) begin(ctx context.Context) (err error) {
-	if err := r.ticket.hookSpec(ctx); err != nil {
+	if err := r.ticket.committer().hookSpec(ctx); err != nil {
 		return err
 	}
-	r.ticket.nameForeign(ctx)
-	if err := r.ticket.join(ctx); err != nil {
+	r.ticket.requester().nameForeign(ctx)
+	if err := r.ticket.preparer().join(ctx); err != nil {
 		return err
 	}
-	if r.spec, err = r.ticket.Repo.specIn(r.ticket.State.Tip, r.ticket.State.Ticket); err != nil {
+	if r.spec, err = r.ticket.Repo.files().specIn(r.ticket.State.Tip, r.ticket.State.Ticket); err != nil {
 		return notReady(err)
 	}
 	r.written, r.ticket.State.Title = r.spec, cmp.Or(text.Flat(r.spec.Title, 200), r.ticket.State.Title)
-	r.textbook, _ = r.ticket.textbook() // prepare has read it
+	r.textbook, _ = r.ticket.preparer().textbook() // prepare has read it
 	r.readNotes(r.ticket.State.Tip)
 	r.ticket.infof("running on %s: %d of %s open", r.ticket.State.Branch, len(r.spec.Open()), text.Count(len(r.spec.Checkpoints), "checkpoint"))
 	if r.grader, err = r.ticket.start(ctx); err != nil {
@@ -133,7 +133,7 @@ func (r *run) begin(ctx context.Context) (err error) {
 	}
 	r.ticket.warnIfNotStored(r.ticket.Repo.Store.Check())
 	r.ticket.saveLessons()
-	if _, err := r.ticket.Repo.destination(ctx, r.ticket.settings); err != nil && r.ticket.settings.AutoRequest {
+	if _, err := r.ticket.Repo.Remotes().destination(ctx, r.ticket.settings); err != nil && r.ticket.settings.AutoRequest {
 		r.ticket.Repo.Out.Warn("as things stand, no request can be opened at the end: " + err.Error())
 	}
 	if r.baseline, err = r.grader.base(ctx, r.ticket.State.Tip); err != nil {
@@ -170,13 +170,13 @@ func (t *LockedTicket) start(ctx context.Context) (*grader, error) {
 	if err := t.freshBench(ctx); err != nil {
 		return nil, err
 	}
-	for _, refusal := range t.bench.Refusals() {
+	for _, refusal := range t.bench.Permissions().Refusals() {
 		t.screen.Warn(text.Line(refusal))
 	}
-	return t.grader(), nil
+	return newGrader(t), nil
 }
 
-func (t *LockedTicket) grader() *grader {
+func newGrader(t *LockedTicket) *grader {
 	return &grader{desk: t.bench, settings: t.settings, folder: t.folder, screen: t.screen}
 }
 
@@ -188,7 +188,7 @@ func counted(g grade) string {
 }
 
 func (r *run) readNotes(tree string) {
-	data, err := r.ticket.Repo.file(tree, r.ticket.State.Ticket.notes(), checklist.MaxSize)
+	data, err := r.ticket.Repo.files().file(tree, r.ticket.State.Ticket.notes(), checklist.MaxSize)
 	r.notes = text.Clean(data)
 	if err != nil {
 		r.ticket.screen.Warn(fmt.Sprintf("%s is left out of the task: %v", r.ticket.State.Ticket.notes(), err))

@@ -35,35 +35,42 @@ type sharing struct {
 	pushed string
 }
 
+// sharer sends a ticket's state to a fleet's remote, and fetches it from there.
+type sharer struct {
+	t *LockedTicket
+}
+
+func (l *LockedTicket) sharer() sharer { return sharer{l} }
+
 // share pushes the state, with the work that it names.
-func (t *LockedTicket) share() error {
-	if !t.State.Shared {
+func (sh sharer) share() error {
+	if !sh.t.State.Shared {
 		return nil
 	}
-	state, _ := json.MarshalIndent(t.State.published(), "", " ") // plain values cannot fail
-	if string(state) == t.pushed {
+	state, _ := json.MarshalIndent(sh.t.State.published(), "", " ") // plain values cannot fail
+	if string(state) == sh.t.pushed {
 		return nil
 	}
-	commit, err := t.Repo.Here.Commit(t.State.Ticket.ref())
+	commit, err := sh.t.Repo.Here.Commit(sh.t.State.Ticket.ref())
 	// Only a run or a person says that the ticket is here. All else sends what there is.
-	if known, _ := t.Repo.file(commit, stateFile, testreport.MaxSize); err == nil && (t.claimed || string(known) != string(state)) {
-		commit, err = t.commitState(commit, state)
+	if known, _ := sh.t.Repo.files().file(commit, stateFile, testreport.MaxSize); err == nil && (sh.t.claimed || string(known) != string(state)) {
+		commit, err = sh.commitState(commit, state)
 	}
 	var push checkout.Push
 	if err == nil {
-		push, err = t.pushRequest("", t.State.Ticket.ref(), commit)
+		push, err = sh.t.requester().pushRequest("", sh.t.State.Ticket.ref(), commit)
 	}
-	push.Work = t.State.work()
+	push.Work = sh.t.State.work()
 	if err == nil {
-		err = t.Repo.send(t.settings, push)
+		err = sh.t.Repo.Remotes().send(sh.t.settings, push)
 	}
 	if errors.Is(err, errMoved) {
-		err = fmt.Errorf("%w; `chalk fleet %s` fetches it", ErrTakenOver, t.State.Epic)
-		if t.abort != nil {
-			t.abort(err)
+		err = fmt.Errorf("%w; `chalk fleet %s` fetches it", ErrTakenOver, sh.t.State.Epic)
+		if sh.t.abort != nil {
+			sh.t.abort(err)
 		}
 	} else if err == nil {
-		t.pushed = string(state)
+		sh.t.pushed = string(state)
 	}
 	return err
 }
@@ -80,63 +87,63 @@ func (s *State) work() []string {
 	return slices.Compact(slices.Sorted(slices.Values(commits)))
 }
 
-func (t *LockedTicket) commitState(last string, state []byte) (string, error) {
+func (sh sharer) commitState(last string, state []byte) (string, error) {
 	files := map[string]string{stateFile: string(state)}
-	if baseline, err := os.ReadFile(t.folder.path(baselineFile)); err == nil {
+	if baseline, err := os.ReadFile(sh.t.folder.path(baselineFile)); err == nil {
 		files[baselineFile] = string(baseline)
 	}
 	// Two machines must never make the same commit.
-	message := fmt.Sprintf("%s: %s\n\n%s", t.State.Ticket, t.State.Phase, rand.Text())
-	return t.Repo.Here.Keep(t.State.Ticket.ref(), t.State.Tip, func() (string, error) {
-		return t.Repo.commitOf(files, message, append([]string{last}, t.State.work()...)...)
+	message := fmt.Sprintf("%s: %s\n\n%s", sh.t.State.Ticket, sh.t.State.Phase, rand.Text())
+	return sh.t.Repo.Here.Refs().Keep(sh.t.State.Ticket.ref(), sh.t.State.Tip, func() (string, error) {
+		return sh.t.Repo.Remotes().commitOf(files, message, append([]string{last}, sh.t.State.work()...)...)
 	})
 }
 
 // fetch takes what another machine has shared. A ticket that is running there is taken only to be run here.
-func (t *LockedTicket) fetch(ctx context.Context, toRun bool) error {
-	theirs, err := t.Repo.receive(ctx, t.settings, t.State.Ticket.ref())
-	ours, _ := t.Repo.Here.Commit(t.State.Ticket.ref())
-	if err != nil || theirs == "" || t.State.Shared && t.State.Phase != Closed && t.Repo.within(theirs, []string{ours}) {
+func (sh sharer) fetch(ctx context.Context, toRun bool) error {
+	theirs, err := sh.t.Repo.Remotes().receive(ctx, sh.t.settings, sh.t.State.Ticket.ref())
+	ours, _ := sh.t.Repo.Here.Commit(sh.t.State.Ticket.ref())
+	if err != nil || theirs == "" || sh.t.State.Shared && sh.t.State.Phase != Closed && sh.t.Repo.creator().within(theirs, []string{ours}) {
 		return err
 	}
-	s, err := t.stateIn(theirs)
+	s, err := sh.stateIn(theirs)
 	if err != nil {
-		return notReadyf("%s on the remote cannot be used: %w", t.State.Ticket.ref(), err)
+		return notReadyf("%s on the remote cannot be used: %w", sh.t.State.Ticket.ref(), err)
 	}
-	if !t.State.Shared && t.State.Branch != "" && t.State.Phase != Closed {
-		return notReadyf("%s is a ticket of the epic %s, and another ticket here has that name; use another clone, or `chalk cleanup --all`", t.State.Ticket, s.Epic)
+	if !sh.t.State.Shared && sh.t.State.Branch != "" && sh.t.State.Phase != Closed {
+		return notReadyf("%s is a ticket of the epic %s, and another ticket here has that name; use another clone, or `chalk cleanup --all`", sh.t.State.Ticket, s.Epic)
 	}
 	if s.Phase == Running && !toRun {
 		return nil
 	}
-	s.Worktree = t.State.Worktree
-	earlier := t.State
-	t.State = s
-	t.refill(earlier)
+	s.Worktree = sh.t.State.Worktree
+	earlier := sh.t.State
+	sh.t.State = s
+	sh.refill(earlier)
 	if s.Phase == Running {
-		t.inherit()
+		sh.inherit()
 	}
-	baseline, err := t.Repo.file(theirs, baselineFile, testreport.MaxSize)
+	baseline, err := sh.t.Repo.files().file(theirs, baselineFile, testreport.MaxSize)
 	if err != nil {
 		return err
 	}
 	if baseline != nil {
-		if err := fsutil.WritePrivate(t.folder.path(baselineFile), string(baseline)); err != nil {
+		if err := fsutil.WritePrivate(sh.t.folder.path(baselineFile), string(baseline)); err != nil {
 			return err
 		}
 	}
-	if err := t.restoreBranches(ctx); err != nil {
+	if err := sh.t.restorer().restoreBranches(ctx); err != nil {
 		return notReady(err)
 	}
-	if err := t.save(); err != nil {
+	if err := sh.t.save(); err != nil {
 		return err
 	}
-	return t.Repo.Here.SetRef(t.State.Ticket.ref(), theirs)
+	return sh.t.Repo.Here.Refs().SetRef(sh.t.State.Ticket.ref(), theirs)
 }
 
 // stateIn checks what goes on to a command or a path, since anybody who can push may have written it.
-func (t *LockedTicket) stateIn(commit string) (*State, error) {
-	data, err := t.Repo.file(commit, stateFile, testreport.MaxSize)
+func (sh sharer) stateIn(commit string) (*State, error) {
+	data, err := sh.t.Repo.files().file(commit, stateFile, testreport.MaxSize)
 	s := &State{}
 	if err := cmp.Or(err, json.Unmarshal(data, s)); err != nil {
 		return nil, err
@@ -152,44 +159,44 @@ func (t *LockedTicket) stateIn(commit string) (*State, error) {
 	for _, one := range s.Sessions {
 		ids = append(ids, one.ID)
 	}
-	foreign := func(branch string) bool { name, _ := OfBranch(branch); return name != t.State.Ticket }
-	if _, err := ParseName(string(s.Epic)); err != nil || s.Ticket != t.State.Ticket || s.Tip == "" || slices.ContainsFunc(branches, foreign) || !text.Only(strings.Join(ids, ""), "") {
+	foreign := func(branch string) bool { name, _ := OfBranch(branch); return name != sh.t.State.Ticket }
+	if _, err := ParseName(string(s.Epic)); err != nil || s.Ticket != sh.t.State.Ticket || s.Tip == "" || slices.ContainsFunc(branches, foreign) || !text.Only(strings.Join(ids, ""), "") {
 		return nil, errors.New("it names another ticket, or what is no branch or commit")
 	}
 	return s, nil
 }
 
 // inherit takes over from a machine that stopped without a word.
-func (t *LockedTicket) inherit() {
-	t.infof("taking over from %s, at the last passing loop", text.Line(t.State.Machine))
-	t.State.Working = false
-	if len(t.State.Sessions) > 0 && t.last().Head == "" && !t.last().Lost {
-		t.last().Lost = true
-		t.record()
+func (sh sharer) inherit() {
+	sh.t.infof("taking over from %s, at the last passing loop", text.Line(sh.t.State.Machine))
+	sh.t.State.Working = false
+	if len(sh.t.State.Sessions) > 0 && sh.t.last().Head == "" && !sh.t.last().Lost {
+		sh.t.last().Lost = true
+		sh.t.record()
 	}
-	t.rest(Idle)
+	sh.t.closer().rest(Idle)
 }
 
-func (t *LockedTicket) fetchPrior(ctx context.Context, p Prior) error {
-	if id, _ := t.Repo.Here.Commit(p.Commit); id != "" {
+func (sh sharer) fetchPrior(ctx context.Context, p Prior) error {
+	if id, _ := sh.t.Repo.Here.Commit(p.Commit); id != "" {
 		return nil
 	}
-	_, err := t.Repo.receive(ctx, t.settings, p.Ticket.ref())
+	_, err := sh.t.Repo.Remotes().receive(ctx, sh.t.settings, p.Ticket.ref())
 	return err
 }
 
 // Collect brings a shared ticket here as it ended, and gives one in detention a worktree.
-func (r *Repo) Collect(ctx context.Context, name Name) error {
-	if _, held := r.Folder(name).Holder(); held {
+func (es EpicStore) Collect(ctx context.Context, name Name) error {
+	if _, held := es.r.Folder(name).Holder(); held {
 		return nil
 	}
-	t, _, err := r.await(ctx, name)
+	t, _, err := es.r.Worker().await(ctx, name)
 	if err != nil {
 		return err
 	}
 	defer t.Release()
-	if err := t.fetch(ctx, false); err != nil || !t.State.Shared || t.State.Phase == Closed || t.outcome().Done {
+	if err := t.sharer().fetch(ctx, false); err != nil || !t.State.Shared || t.State.Phase == Closed || t.closer().outcome().Done {
 		return err
 	}
-	return t.checkOut()
+	return t.assignee().checkOut()
 }

@@ -48,46 +48,46 @@ func headline(reason string) string {
 }
 
 // refill puts back what published left out, from the state that was here before or from the store.
-func (t *LockedTicket) refill(earlier *State) {
-	for i := range t.State.Detentions {
-		d := &t.State.Detentions[i]
+func (sh sharer) refill(earlier *State) {
+	for i := range sh.t.State.Detentions {
+		d := &sh.t.State.Detentions[i]
 		same := func(l lesson.Lesson) bool { return l.ID == d.Lesson.ID && l.State == d.Lesson.State }
 		if at := slices.IndexFunc(earlier.Detentions, func(e Detention) bool { return same(e.Lesson) }); at >= 0 {
 			d.Lesson = earlier.Detentions[at].Lesson
 			d.Unsaved = earlier.Detentions[at].Unsaved
-		} else if stored, err := t.Repo.Store.Get(d.Lesson.ID); err == nil && same(stored) {
+		} else if stored, err := sh.t.Repo.Store.Get(d.Lesson.ID); err == nil && same(stored) {
 			d.Lesson = stored
 		}
 		if d.Next == "" {
 			d.Next = blocker(d.Lesson.Output).next
 		}
 	}
-	if earlier.Review != nil && t.State.Review == nil && earlier.Review.Commit == t.State.Tip {
-		t.State.Review = earlier.Review
+	if earlier.Review != nil && sh.t.State.Review == nil && earlier.Review.Commit == sh.t.State.Tip {
+		sh.t.State.Review = earlier.Review
 	}
 }
 
 // checkShareable reports whether parked work, which has passed no check, may go to the fleet's remote.
-func (t *LockedTicket) checkShareable(ctx context.Context, commit string) bool {
-	if commit == t.State.Tip {
+func (sh sharer) checkShareable(ctx context.Context, commit string) bool {
+	if commit == sh.t.State.Tip {
 		return true
 	}
-	remote, err := t.Repo.fleetRemote(t.settings)
+	remote, err := sh.t.Repo.Remotes().fleetRemote(sh.t.settings)
 	if err != nil {
 		return false
 	}
-	if t.hooks.Has("pre-commit") {
-		err = t.aside(ctx, commit, func(g *grader) error {
-			_, err := t.hookCommit(ctx, g, commit)
+	if sh.t.hooks.Has("pre-commit") {
+		err = sh.t.committer().aside(ctx, commit, func(g *grader) error {
+			_, err := sh.t.committer().hookCommit(ctx, g, commit)
 			return err
 		})
 	}
-	p, requestErr := t.pushRequest(remote, t.State.Ticket.ref(), commit)
-	if err != nil || requestErr != nil || t.Repo.complete(&p) != nil {
+	p, requestErr := sh.t.requester().pushRequest(remote, sh.t.State.Ticket.ref(), commit)
+	if err != nil || requestErr != nil || sh.t.Repo.Remotes().complete(&p) != nil {
 		return false
 	}
 	// If the remote does not answer, the push that follows is checked all the same.
-	_, refused := errors.AsType[*checkout.PushRefused](t.Repo.AtMain().Here.CheckPush(ctx, p))
+	_, refused := errors.AsType[*checkout.PushRefused](sh.t.Repo.AtMain().Here.Pusher().CheckPush(ctx, p))
 	return !refused
 }
 
@@ -116,15 +116,15 @@ func (s *Sweep) removeFleetRefs(ctx context.Context) (err error) {
 
 func (s *Sweep) removeEpicRefs(ctx context.Context, epic Name, closed []Name) error {
 	r := s.repo
-	remote, err := r.fleetRemote(s.settings)
+	remote, err := r.Remotes().fleetRemote(s.settings)
 	if err != nil {
 		return err
 	}
-	theirs, err := r.AtMain().Here.RemoteRefs(ctx, remote, "refs/chalk/*")
+	theirs, err := r.AtMain().Here.Pusher().RemoteRefs(ctx, remote, "refs/chalk/*")
 	if err != nil {
 		return err
 	}
-	posted, err := r.FetchPosted(ctx, s.settings, epic, "")
+	posted, err := r.Epics().FetchPosted(ctx, s.settings, epic, "")
 	if err != nil {
 		return err
 	}
@@ -152,7 +152,7 @@ func (s *Sweep) removeEpicRefs(ctx context.Context, epic Name, closed []Name) er
 		if theirs[ref] == "" {
 			continue
 		}
-		if err := r.pushTo(ctx, checkout.Push{Remote: remote, Ref: ref, Replaces: theirs[ref]}); err != nil {
+		if err := r.Remotes().pushTo(ctx, checkout.Push{Remote: remote, Ref: ref, Replaces: theirs[ref]}); err != nil {
 			return err
 		}
 	}
@@ -160,5 +160,5 @@ func (s *Sweep) removeEpicRefs(ctx context.Context, epic Name, closed []Name) er
 	for _, ref := range slices.Clone(refs) {
 		refs = append(refs, seenAs(ref))
 	}
-	return r.Here.DeleteRefs(refs...)
+	return r.Here.Refs().DeleteRefs(refs...)
 }

@@ -65,13 +65,13 @@ var (
 	errNoReport     = errors.New("the agent ended without its report")
 )
 
-func (t *LockedTicket) classify(err error, spent sessionlog.Totals) *stopError {
+func (ag agents) classify(err error, spent sessionlog.Totals) *stopError {
 	s := &stopError{class: crash, cause: err.Error(), final: errors.Is(err, agent.ErrRefused)}
 	switch failure, ok := errors.AsType[*chat.Fault](err); {
 	case ok:
 		s.class, s.cause, s.until, s.waitable = failure.Class, failure.Cause, failure.Until, errors.Is(err, chat.ErrRateLimited)
 		s.final = slices.Contains([]chat.Class{chat.TLS, chat.Auth, chat.UsageLimit, claudecode.Missing}, s.class)
-		if s.class == chat.Auth && t.settings.Agent == chalkconf.Claude {
+		if s.class == chat.Auth && ag.t.settings.Agent == chalkconf.Claude {
 			s.remedy = "renew ANTHROPIC_API_KEY, or CLAUDE_CODE_OAUTH_TOKEN with `claude setup-token`"
 		}
 		if errors.Is(err, chat.ErrTruncated) { // what the agent did without its task must not reach the rubric
@@ -88,16 +88,16 @@ func (t *LockedTicket) classify(err error, spent sessionlog.Totals) *stopError {
 		s.final = true
 		s.remedy = "mend the sink that the organisation's bundle requires; `chalk doctor` tries it"
 	case errors.Is(err, errAgentTimeout):
-		s.class, s.cause = chat.Timeout, "it did not finish in "+inSeconds(t.settings.AgentTimeout)
+		s.class, s.cause = chat.Timeout, "it did not finish in "+inSeconds(ag.t.settings.AgentTimeout)
 	case errors.Is(err, agent.ErrBudget):
 		s.class, s.cause = overBudget, "the session spent "+spent.ChargedText()+", which is all of its budget"
 		s.remedy = remedies[overBudget]
-		if own := t.bench.Settings.Budget; own != nil && own.MaxCost < t.settings.Budget {
+		if own := ag.t.bench.Settings.Budget; own != nil && own.MaxCost < ag.t.settings.Budget {
 			s.remedy = fmt.Sprintf("raise .budget.max_cost in %s, which is below CHALK_BUDGET_USD", cmp.Or(own.SetBy, config.ProjectFile))
 		}
 		s.remedy = orGivePrice(s.remedy, spent)
 	case errors.Is(err, agent.ErrTurnLimit):
-		s.class, s.cause = overTurns, "it did not finish in "+text.Count(t.settings.MaxTurns, "turn")
+		s.class, s.cause = overTurns, "it did not finish in "+text.Count(ag.t.settings.MaxTurns, "turn")
 	case s.final, errors.Is(err, errNoReport), errors.Is(err, agent.ErrNoProgress), errors.Is(err, agent.ErrEmptyReply), errors.Is(err, agent.ErrGarbled):
 		s.class = chat.Other
 	}

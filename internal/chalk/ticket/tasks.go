@@ -73,24 +73,24 @@ func (r *run) loopTask(g goal, lessons []lesson.Lesson, failed *failure) string 
 }
 
 // diff shows how two commits differ, within the share of a model's window that a task may take.
-func (t *LockedTicket) diff(from, to string, reader Kind) (string, error) {
-	from, err := t.Repo.Here.Tree(from)
+func (cm committer) diff(from, to string, reader Kind) (string, error) {
+	from, err := cm.t.Repo.Here.Tree(from)
 	if err != nil {
 		return "", err
 	}
-	changed, err := t.Repo.Here.Changed(from, to)
+	changed, err := cm.t.Repo.Here.Changed(from, to)
 	if err != nil {
 		return "", err
 	}
 	args := []string{"diff-tree", "-M", "--patch-with-stat", "--stat=200", from, to, "--", "."}
 	for _, path := range changed {
-		if t.bench.Project.Deny.Covers(path, false) {
+		if cm.t.bench.Project.Deny.Covers(path, false) {
 			args = append(args, ":(exclude,literal)"+path)
 		}
 	}
-	out := &head{room: min(256<<10, t.models[reader].Window()*chat.BytesPerToken/3)}
+	out := &head{room: min(256<<10, cm.t.models[reader].Window()*chat.BytesPerToken/3)}
 	out.to = &strings.Builder{}
-	if err := t.Repo.Here.WithPatterns().Stream(nil, out, args...); err != nil || out.dropped == 0 {
+	if err := cm.t.Repo.Here.WithPatterns().Stream(nil, out, args...); err != nil || out.dropped == 0 {
 		return fmt.Sprint(out.to), err
 	}
 	return fmt.Sprintf("%s\n[… %d more bytes; read the other files yourself]", out.to, out.dropped), nil

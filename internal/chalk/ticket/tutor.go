@@ -22,15 +22,15 @@ const MaxNote = 64 << 10
 // Tutor holds office hours: the note resolves the lesson, and the work moves to a tutoring branch.
 // It returns the exit code. After 0, the run is ready to resume.
 func (t *LockedTicket) Tutor(ctx context.Context, note string) int {
-	return t.errand(func() error {
-		d, tip, err := t.fixed()
+	return t.closer().errand(func() error {
+		d, tip, err := t.tutor().fixed()
 		if err != nil {
 			return err
 		}
 		if err := t.settings.NeedRubric(); err != nil {
 			return notReady(err)
 		}
-		if err := t.chooseModels(ctx); err != nil {
+		if err := t.agents().chooseModels(ctx); err != nil {
 			return err
 		}
 		if _, d.Lesson.Author, err = t.Repo.Here.Committer(); err != nil {
@@ -42,17 +42,17 @@ func (t *LockedTicket) Tutor(ctx context.Context, note string) int {
 		if err := t.save(); err != nil {
 			return err
 		}
-		err = t.distill(ctx, d)
+		err = t.tutor().distill(ctx, d)
 		t.saveLessons()
 		if err != nil {
 			return err
 		}
-		branch, err := t.Repo.newBranch(tutoring, t.State.Ticket, tip)
+		branch, err := t.Repo.Remotes().newBranch(tutoring, t.State.Ticket, tip)
 		if err != nil {
 			return err
 		}
 		switchBranch := func(l *checkout.Locked) (string, error) { return l.Switch(ctx, branch, t.State.Ticket.owner()) }
-		if err := t.changeWorktree(ctx, t.Repo.Here.Root, switchBranch); err != nil {
+		if err := t.restorer().changeWorktree(ctx, t.Repo.Here.Root, switchBranch); err != nil {
 			return err
 		}
 		t.State.closeDetentions()
@@ -60,58 +60,65 @@ func (t *LockedTicket) Tutor(ctx context.Context, note string) int {
 		t.State.Detail = ""
 		t.State.Overruled = d.ForFindings
 		t.infof("the work moves to %s, and %s stays as it is", branch, d.Branch)
-		return t.useBase(branch, tip)
+		return t.preparer().useBase(branch, tip)
 	})
 }
 
+// tutor turns a person's fix into a lesson.
+type tutor struct {
+	t *LockedTicket
+}
+
+func (l *LockedTicket) tutor() tutor { return tutor{l} }
+
 // fixed returns the detention whose branch is checked out, and the person's last commit there.
-func (t *LockedTicket) fixed() (d *Detention, tip string, _ error) {
-	tip, branch, err := t.Repo.Here.Head()
+func (tu tutor) fixed() (d *Detention, tip string, _ error) {
+	tip, branch, err := tu.t.Repo.Here.Head()
 	if err != nil {
 		return nil, "", err
 	}
 	if _, kind := OfBranch(branch); kind != detention {
-		if open := t.State.OpenDetention(); open != nil {
+		if open := tu.t.State.OpenDetention(); open != nil {
 			return nil, "", notReadyf("office hours are held on the detention branch; run `git switch %s`, and commit your fix there", open.Branch)
 		}
-		return nil, "", notReadyf("office hours are held on a detention branch, and %s is not in detention; use `chalk run`", t.State.Ticket)
+		return nil, "", notReadyf("office hours are held on a detention branch, and %s is not in detention; use `chalk run`", tu.t.State.Ticket)
 	}
-	changed, untracked, err := t.Repo.uncommitted()
-	if left := slices.Concat(changed, only(untracked, func(file string) bool { return !t.isSetting(file) })); err != nil || len(left) > 0 {
+	changed, untracked, err := tu.t.Repo.files().uncommitted()
+	if left := slices.Concat(changed, only(untracked, func(file string) bool { return !tu.t.preparer().isSetting(file) })); err != nil || len(left) > 0 {
 		return nil, "", cmp.Or(err, notReadyf("your fix is not all committed (%s); commit or remove that, and try again", text.Line(text.Some(left))))
 	}
-	if _, err := t.Repo.specOnDisk(t.State.Ticket); err != nil {
+	if _, err := tu.t.Repo.files().specOnDisk(tu.t.State.Ticket); err != nil {
 		return nil, "", err
 	}
-	i := slices.IndexFunc(t.State.Detentions, func(d Detention) bool { return d.Branch == branch })
+	i := slices.IndexFunc(tu.t.State.Detentions, func(d Detention) bool { return d.Branch == branch })
 	if i < 0 {
-		t.Repo.Out.Warn("the run files do not know this detention, so the lesson will lack its failure")
-		i, t.State.Detentions = len(t.State.Detentions), append(t.State.Detentions, Detention{Branch: branch, Commit: tip, From: tip,
-			Lesson: lesson.Lesson{ID: lesson.NewID(), Repository: t.identity(), Ticket: string(t.State.Ticket), Created: time.Now(), Reason: "unknown"}})
+		tu.t.Repo.Out.Warn("the run files do not know this detention, so the lesson will lack its failure")
+		i, tu.t.State.Detentions = len(tu.t.State.Detentions), append(tu.t.State.Detentions, Detention{Branch: branch, Commit: tip, From: tip,
+			Lesson: lesson.Lesson{ID: lesson.NewID(), Repository: tu.t.identity(), Ticket: string(tu.t.State.Ticket), Created: time.Now(), Reason: "unknown"}})
 	}
-	return &t.State.Detentions[i], tip, t.unnoticed(t.State.Detentions[i], tip)
+	return &tu.t.State.Detentions[i], tip, tu.unnoticed(tu.t.State.Detentions[i], tip)
 }
 
 // unnoticed refuses what the parked attempt did against the rules, unless the person has had a hand in those files since.
-func (t *LockedTicket) unnoticed(d Detention, tip string) error {
-	parked, err := t.Repo.Here.Changed(d.From, d.Commit)
-	since, sinceErr := t.Repo.Here.Changed(d.Commit, tip)
+func (tu tutor) unnoticed(d Detention, tip string) error {
+	parked, err := tu.t.Repo.Here.Changed(d.From, d.Commit)
+	since, sinceErr := tu.t.Repo.Here.Changed(d.Commit, tip)
 	if err := errors.Join(err, sinceErr); err != nil {
 		return err
 	}
-	files := only(parked, func(file string) bool { return t.isSetting(file) && !slices.Contains(since, file) })
+	files := only(parked, func(file string) bool { return tu.t.preparer().isSetting(file) && !slices.Contains(since, file) })
 	var did []string
 	if len(files) > 0 {
 		did = []string{"changed " + text.Some(files)}
 	}
-	before, _ := t.Repo.specIn(d.From, t.State.Ticket)
-	after, _ := t.Repo.specIn(d.Commit, t.State.Ticket)
-	now, _ := t.Repo.specIn(tip, t.State.Ticket)
-	if change := after.Since(before); len(change.Removed) > 0 && now.Hash() == after.Hash() && !slices.Contains(since, t.State.Ticket.Spec()) {
-		files = append(files, t.State.Ticket.Spec())
+	before, _ := tu.t.Repo.files().specIn(d.From, tu.t.State.Ticket)
+	after, _ := tu.t.Repo.files().specIn(d.Commit, tu.t.State.Ticket)
+	now, _ := tu.t.Repo.files().specIn(tip, tu.t.State.Ticket)
+	if change := after.Since(before); len(change.Removed) > 0 && now.Hash() == after.Hash() && !slices.Contains(since, tu.t.State.Ticket.Spec()) {
+		files = append(files, tu.t.State.Ticket.Spec())
 		did = append(did, spoiled(change)[0])
 	} else if gone := only(change.Removed, func(c string) bool { return slices.Contains(now.Since(before).Removed, c) }); len(gone) > 0 {
-		t.Repo.Out.Warn("the parked attempt removed or reworded checkpoints, and your fix leaves it so:\n" + bullets(gone))
+		tu.t.Repo.Out.Warn("the parked attempt removed or reworded checkpoints, and your fix leaves it so:\n" + bullets(gone))
 	}
 	if len(files) == 0 {
 		return nil
@@ -122,43 +129,43 @@ func (t *LockedTicket) unnoticed(d Detention, tip string) error {
 }
 
 // distill has a cheap agent turn the note into a rule. Only a signal makes it fail.
-func (t *LockedTicket) distill(ctx context.Context, d *Detention) error {
+func (tu tutor) distill(ctx context.Context, d *Detention) error {
 	l := &d.Lesson
-	if !t.settings.Distill {
-		t.infof("no lesson distilled: CHALK_DISTILL is false, so your note is the lesson, for this repository")
+	if !tu.t.settings.Distill {
+		tu.t.infof("no lesson distilled: CHALK_DISTILL is false, so your note is the lesson, for this repository")
 		return nil
 	}
-	answer, err := t.askForLesson(ctx, *d)
+	answer, err := tu.askForLesson(ctx, *d)
 	rule := text.Flat(answer.Rule, 1000)
 	switch {
 	case ctx.Err() != nil:
 		return context.Cause(ctx)
 	case err != nil:
-		t.infof("no lesson distilled: the agent failed (%v), so your note is the lesson, for this repository", err)
+		tu.t.infof("no lesson distilled: the agent failed (%v), so your note is the lesson, for this repository", err)
 	case answer.Scope == lesson.Note:
-		t.infof("no lesson distilled: %s; your note is kept for this repository", strings.TrimRight(cmp.Or(rule, "it seems a one-off"), "."))
+		tu.t.infof("no lesson distilled: %s; your note is kept for this repository", strings.TrimRight(cmp.Or(rule, "it seems a one-off"), "."))
 	case answer.Scope == lesson.Repo:
 		l.Scope = answer.Scope
 		l.Rule = rule
-		t.infof("lesson, recalled in this repository only: %s", rule)
+		tu.t.infof("lesson, recalled in this repository only: %s", rule)
 	default:
 		l.Scope = answer.Scope
 		l.Rule = rule
 		if private := l.Private(); private != "" {
 			l.Scope = lesson.Repo
-			t.infof("lesson, recalled in this repository only, as it names %s: %s", private, rule)
+			tu.t.infof("lesson, recalled in this repository only, as it names %s: %s", private, rule)
 		} else {
-			t.infof("lesson: %s", rule)
+			tu.t.infof("lesson: %s", rule)
 		}
 	}
 	return nil
 }
 
-func (t *LockedTicket) askForLesson(ctx context.Context, d Detention) (answer lessonReport, _ error) {
-	if err := t.freshBench(ctx); err != nil {
+func (tu tutor) askForLesson(ctx context.Context, d Detention) (answer lessonReport, _ error) {
+	if err := tu.t.freshBench(ctx); err != nil {
 		return answer, err
 	}
-	diff, err := t.diff(d.Commit, t.State.Tip, Distill)
+	diff, err := tu.t.committer().diff(d.Commit, tu.t.State.Tip, Distill)
 	if err != nil {
 		return answer, err
 	}
@@ -170,6 +177,6 @@ func (t *LockedTicket) askForLesson(ctx context.Context, d Detention) (answer le
 	if text.Blank(diff) {
 		what.linef("\nThey committed nothing: the fix was made outside the repository.")
 	}
-	_, err = t.ask(ctx, Session{Kind: Distill}, workbench.Attempt{Commit: t.State.Tip, Role: lessonRole, Task: what.String(), Report: reportLesson(&answer)})
+	_, err = tu.t.agents().ask(ctx, Session{Kind: Distill}, workbench.Attempt{Commit: tu.t.State.Tip, Role: lessonRole, Task: what.String(), Report: reportLesson(&answer)})
 	return answer, err
 }

@@ -20,7 +20,7 @@ const sessionTrailer = "Chock-Session: "
 // weigh lands the agent's files if they pass. An agent that stopped early may have finished first.
 func (r *run) weigh(ctx context.Context, g goal, summary string, early *stopError) error {
 	r.ticket.Repo.Out.Activity("collecting the agent's work")
-	work, err := r.ticket.capture(ctx)
+	work, err := r.ticket.committer().capture(ctx)
 	if err != nil {
 		return cmp.Or(context.Cause(ctx), err)
 	}
@@ -37,7 +37,7 @@ func (r *run) weigh(ctx context.Context, g goal, summary string, early *stopErro
 	}
 	commit := r.ticket.State.Tip
 	if len(work.Changed) > 0 {
-		commit, err = r.ticket.commitWork(work, subject, summary+"\n\n"+sessionTrailer+r.ticket.last().ID)
+		commit, err = r.ticket.committer().commitWork(work, subject, summary+"\n\n"+sessionTrailer+r.ticket.last().ID)
 		if err != nil {
 			return err
 		}
@@ -122,7 +122,7 @@ func (s *State) uncounted(spec checklist.Spec) int {
 func (r *run) land(ctx context.Context, commit string, work workspace.Capture, spec checklist.Spec, result grade) error {
 	if commit != r.ticket.State.Tip {
 		backup, err := r.ticket.bench.Land(ctx, commit, work, r.ticket.State.Ticket.owner())
-		r.ticket.Repo.reportBackup(backup)
+		r.ticket.Repo.files().reportBackup(backup)
 		if obstacle, ok := errors.AsType[checkout.Obstacle](err); ok {
 			return stranded(r.ticket.State.Branch, obstacle)
 		}

@@ -44,7 +44,7 @@ func Main(args []string) int {
 	a := &app{ctx: ctx, voice: console.New("chalk", os.Stdout, os.Stdout), faults: console.New("chalk", os.Stdout, os.Stderr)}
 	cli.WatchSignals(stop)
 	root := a.root()
-	cli.Offers{"TICKET": a.offer((*ticket.Repo).Names), "EPIC": a.offer((*ticket.Repo).Epics)}.Complete(root)
+	cli.Offers{"TICKET": a.offer((*ticket.Repo).Names), "EPIC": a.offer(func(r *ticket.Repo) []ticket.Name { return r.Epics().Names() })}.Complete(root)
 	root.SetArgs(args)
 	cmd, err := root.ExecuteC()
 	a.voice.Activity("")
@@ -76,9 +76,9 @@ func (a *app) root() *cobra.Command {
 		RunE: func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
 	}
 	cli.OutputFlags(root, &a.faults.Options)
-	root.AddCommand(a.initCommand(), a.newCommand(), a.checkCommand(), a.runCommand(), a.statusCommand(), a.logsCommand(), a.stopCommand(), a.submitCommand(),
-		a.officeHoursCommand(), a.lessonsCommand(), a.cleanupCommand(), a.doctorCommand(), a.demoCommand(), a.gateCommand(),
-		a.dashboardCommand(), a.fleetCommand(), a.workerCommand(), cli.VersionCommand("chalk", a.does))
+	root.AddCommand(a.forTickets().initCommand(), a.forTickets().newCommand(), a.forTickets().checkCommand(), a.forTickets().runCommand(), a.statusCommand(), a.logsCommand(), a.forFleets().stopCommand(), a.forTickets().submitCommand(),
+		a.forTickets().officeHoursCommand(), a.lessonsCommand(), a.cleanupCommand(), a.doctorCommand(), a.demoCommand(), a.gateCommand(),
+		a.dashboardCommand(), a.forFleets().fleetCommand(), a.forFleets().workerCommand(), cli.VersionCommand("chalk", a.does))
 	return root
 }
 

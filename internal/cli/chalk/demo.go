@@ -160,7 +160,7 @@ func (s *stage) play() error {
 }
 
 func (s *stage) expect(repo *ticket.Repo, code int, do func(*ticket.LockedTicket) int) error {
-	err := s.holding(repo, nil, do)
+	err := s.forTickets().holding(repo, nil, do)
 	if errors.Is(err, exit.Code(code)) {
 		return nil
 	}

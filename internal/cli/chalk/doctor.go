@@ -65,7 +65,7 @@ func (a *app) examineCluster(repo *ticket.Repo) []health.Check {
 		return nil
 	}
 	var workers int
-	err := a.withCluster(repo, func(c *fleet.Cluster, _ chalkconf.Settings) (err error) {
+	err := a.forFleets().withCluster(repo, func(c *fleet.Cluster, _ chalkconf.Settings) (err error) {
 		workers, err = c.Workers(a.ctx)
 		return err
 	})

@@ -26,7 +26,12 @@ type fleetFlags struct {
 	yes, detach, held bool
 }
 
-func (a *app) fleetCommand() *cobra.Command {
+// fleetCommands are the commands that run and stop fleets.
+type fleetCommands struct{ *app }
+
+func (a *app) forFleets() fleetCommands { return fleetCommands{a} }
+
+func (a fleetCommands) fleetCommand() *cobra.Command {
 	var o fleetFlags
 	cmd := &cobra.Command{
 		Use: "fleet EPIC [--plan FILE | --from FILE]", Short: "Run an epic's tickets, each after those that it needs",
@@ -58,7 +63,7 @@ func unready(err error) error {
 	return ticket.NotReady{Err: err}
 }
 
-func (a *app) fleet(repo *ticket.Repo, name ticket.Name, o fleetFlags) (err error) {
+func (a fleetCommands) fleet(repo *ticket.Repo, name ticket.Name, o fleetFlags) (err error) {
 	f := &fleet.Fleet{}
 	if o.plan != "" {
 		if f.Plan, err = fleet.ReadPlan(o.plan); err != nil {
@@ -68,7 +73,7 @@ func (a *app) fleet(repo *ticket.Repo, name ticket.Name, o fleetFlags) (err erro
 	if f.Settings, err = repo.Settings(); err != nil {
 		return err
 	}
-	if f.Base, err = repo.FindBase(f.Settings); err != nil {
+	if f.Base, err = repo.Epics().FindBase(f.Settings); err != nil {
 		return err
 	}
 	var cluster *fleet.Cluster
@@ -100,12 +105,12 @@ func (a *app) fleet(repo *ticket.Repo, name ticket.Name, o fleetFlags) (err erro
 }
 
 // holdEpic follows a fleet that is running already, to its end.
-func (a *app) holdEpic(repo *ticket.Repo, name ticket.Name, s chalkconf.Settings, o fleetFlags) (*ticket.Epic, error) {
+func (a fleetCommands) holdEpic(repo *ticket.Repo, name ticket.Name, s chalkconf.Settings, o fleetFlags) (*ticket.Epic, error) {
 	if slices.Contains(repo.Names(), name) {
 		return nil, unready(fmt.Errorf("%s is a ticket's name; give the epic another", name))
 	}
 	for {
-		epic, err := repo.LockEpic(name, s, inherited(o.held))
+		epic, err := repo.Epics().Lock(name, s, inherited(o.held))
 		if !errors.Is(err, ticket.ErrBusy) {
 			return epic, err
 		}
@@ -113,14 +118,14 @@ func (a *app) holdEpic(repo *ticket.Repo, name ticket.Name, s chalkconf.Settings
 			return nil, unready(fmt.Errorf("%s is already running; follow it with `chalk logs %[1]s -f`, or end it with `chalk stop %[1]s`", name))
 		}
 		a.voice.Info(fmt.Sprintf("%s is already running, so this follows it; `chalk stop %[1]s` ends it", name))
-		if err := a.logs(repo, repo.EpicFolder(name), true); err != nil {
+		if err := a.logs(repo, repo.Epics().Folder(name), true); err != nil {
 			return nil, err
 		}
 	}
 }
 
 // settlePlan finds the plan, checks it against the repository, and has the person confirm one that is new.
-func (a *app) settlePlan(f *fleet.Fleet, o fleetFlags) error {
+func (a fleetCommands) settlePlan(f *fleet.Fleet, o fleetFlags) error {
 	shared := f.Settings.TemporalAddress != ""
 	confirmed, err := os.ReadFile(f.Epic.Path(ticket.PlanFile))
 	switch {
@@ -133,7 +138,7 @@ func (a *app) settlePlan(f *fleet.Fleet, o fleetFlags) error {
 	case err != nil && !errors.Is(err, fs.ErrNotExist):
 		return err
 	case shared: // a colleague may have begun it, or changed it
-		posted, err := f.Epic.Ticket.Repo.FetchPosted(a.ctx, f.Settings, f.Epic.Ticket.State.Ticket, "")
+		posted, err := f.Epic.Ticket.Repo.Epics().FetchPosted(a.ctx, f.Settings, f.Epic.Ticket.State.Ticket, "")
 		if err != nil {
 			return unready(err)
 		}
@@ -162,7 +167,7 @@ func (a *app) settlePlan(f *fleet.Fleet, o fleetFlags) error {
 	return fsutil.WritePrivate(f.Epic.Path(ticket.PlanFile), string(f.Plan.JSON()))
 }
 
-func (a *app) findPlan(f *fleet.Fleet, o fleetFlags, confirmed []byte) (err error) {
+func (a fleetCommands) findPlan(f *fleet.Fleet, o fleetFlags, confirmed []byte) (err error) {
 	switch {
 	case o.plan != "":
 		return nil
@@ -195,7 +200,7 @@ func (a *app) findPlan(f *fleet.Fleet, o fleetFlags, confirmed []byte) (err erro
 	return nil
 }
 
-func (a *app) vetPlan(f *fleet.Fleet, confirmed []byte) error {
+func (a fleetCommands) vetPlan(f *fleet.Fleet, confirmed []byte) error {
 	before, _ := fleet.ParsePlan(confirmed) // there may be none
 	var changed []string
 	for _, w := range f.Plan.Workstreams {
@@ -204,7 +209,7 @@ func (a *app) vetPlan(f *fleet.Fleet, confirmed []byte) error {
 		}
 		old, known := before.Find(w.Ticket)
 		if !known {
-			if err := f.Epic.Ticket.Repo.Validate(w.Order(f.Epic.Ticket.State.Ticket, f.Base, nil)); err != nil {
+			if err := f.Epic.Ticket.Repo.Worker().Validate(w.Order(f.Epic.Ticket.State.Ticket, f.Base, nil)); err != nil {
 				return err
 			}
 		} else if old.Spec(f.Epic.Ticket.State.Ticket) != w.Spec(f.Epic.Ticket.State.Ticket) || !slices.Equal(old.After, w.After) {
@@ -217,9 +222,9 @@ func (a *app) vetPlan(f *fleet.Fleet, confirmed []byte) error {
 	return nil
 }
 
-func (a *app) handOver(f *fleet.Fleet, cluster *fleet.Cluster, detach bool) error {
+func (a fleetCommands) handOver(f *fleet.Fleet, cluster *fleet.Cluster, detach bool) error {
 	for _, file := range []string{chalkconf.File, f.Settings.Textbook, config.ProjectFile} {
-		if !f.Epic.Ticket.Repo.Commits(f.Base, file) {
+		if !f.Epic.Ticket.Repo.Epics().Commits(f.Base, file) {
 			a.voice.Warn(fmt.Sprintf("the workers read %s as it is committed on %s, which is not as it is here", file, f.Base.Branch))
 		}
 	}

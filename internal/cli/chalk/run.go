@@ -12,8 +12,13 @@ import (
 	"chock/internal/provider"
 )
 
+// ticketCommands are the commands that create and run one ticket.
+type ticketCommands struct{ *app }
+
+func (a *app) forTickets() ticketCommands { return ticketCommands{a} }
+
 // holding is inRepo for a command on the current worktree's ticket, which returns its exit code.
-func (a *app) holding(repo *ticket.Repo, inherited *os.File, do func(*ticket.LockedTicket) int) error {
+func (a ticketCommands) holding(repo *ticket.Repo, inherited *os.File, do func(*ticket.LockedTicket) int) error {
 	t, err := repo.Lock(a.ctx, inherited)
 	if err != nil {
 		return err
@@ -35,7 +40,7 @@ func inherited(held bool) *os.File {
 }
 
 // freeing is holding for a command that may free the tickets that a fleet has after this one.
-func (a *app) freeing(repo *ticket.Repo, lock *os.File, do func(*ticket.LockedTicket) int) error {
+func (a ticketCommands) freeing(repo *ticket.Repo, lock *os.File, do func(*ticket.LockedTicket) int) error {
 	var after *ticket.State
 	err := a.holding(repo, lock, func(t *ticket.LockedTicket) int {
 		code := do(t)
@@ -45,10 +50,10 @@ func (a *app) freeing(repo *ticket.Repo, lock *os.File, do func(*ticket.LockedTi
 	if !errors.Is(err, exit.Code(0)) || after.Epic == "" || a.detached || !after.Finished() && !after.Shared {
 		return err
 	}
-	return a.release(repo, after)
+	return a.forFleets().release(repo, after)
 }
 
-func (a *app) runCommand() *cobra.Command {
+func (a ticketCommands) runCommand() *cobra.Command {
 	var detach, held, served bool
 	cmd := &cobra.Command{
 		Use: "run", Short: "Run this worktree's ticket, to a pull request or to detention", Args: cobra.NoArgs,
@@ -73,7 +78,7 @@ func detachFlag(cmd *cobra.Command, detach *bool) {
 	cmd.Flags().BoolVarP(detach, "detach", "d", false, "go on in the background, even if the terminal closes")
 }
 
-func (a *app) run(t *ticket.LockedTicket, detach bool) int {
+func (a ticketCommands) run(t *ticket.LockedTicket, detach bool) int {
 	provider.Preload()
 	if !detach {
 		return t.Run(a.ctx)
@@ -82,7 +87,7 @@ func (a *app) run(t *ticket.LockedTicket, detach bool) int {
 	return t.Detach(a.ctx, ticket.Self("run", fmt.Sprint("--verbose=", a.voice.ShowVerbose)))
 }
 
-func (a *app) officeHoursCommand() *cobra.Command {
+func (a ticketCommands) officeHoursCommand() *cobra.Command {
 	var note string
 	var detach bool
 	cmd := &cobra.Command{
@@ -107,7 +112,7 @@ func (a *app) officeHoursCommand() *cobra.Command {
 	return cmd
 }
 
-func (a *app) checkCommand() *cobra.Command {
+func (a ticketCommands) checkCommand() *cobra.Command {
 	return &cobra.Command{
 		Use: "check", Short: "Have an agent judge whether the checkpoints are small, testable and clear", Args: cobra.NoArgs,
 		RunE: a.inRepo(func(repo *ticket.Repo, _ []string) error {
@@ -116,7 +121,7 @@ func (a *app) checkCommand() *cobra.Command {
 	}
 }
 
-func (a *app) submitCommand() *cobra.Command {
+func (a ticketCommands) submitCommand() *cobra.Command {
 	var yes bool
 	cmd := &cobra.Command{
 		Use: "submit", Short: "Push finished work, and open or update its request", Args: cobra.NoArgs,

@@ -15,7 +15,7 @@ import (
 	"chock/internal/sandbox/stack"
 )
 
-func (a *app) initCommand() *cobra.Command {
+func (a ticketCommands) initCommand() *cobra.Command {
 	return &cobra.Command{
 		Use: "init", Short: "Write this project's settings, textbook and CI gate", Args: cobra.NoArgs,
 		Long: "Write .chalk/config with a guess at the rubric and the set-up, .chalk/textbook.md, and a CI file that runs `chalk gate`.\nNothing is overwritten.",
@@ -23,13 +23,13 @@ func (a *app) initCommand() *cobra.Command {
 	}
 }
 
-func (a *app) init(repo *ticket.Repo) error {
+func (a ticketCommands) init(repo *ticket.Repo) error {
 	settings, err := repo.Settings()
 	if err != nil {
 		return err
 	}
-	_, remote := repo.Remote()
-	remote = repo.ResolveRemote(a.ctx, remote)
+	_, remote := repo.Remotes().Remote()
+	remote = repo.Remotes().ResolveRemote(a.ctx, remote)
 	guess := stack.GuessAt(repo.Here.Root)
 	guess.OwnTest = settings.TestCmd
 	guess.OwnSetUp = settings.SetupCmd
@@ -67,7 +67,7 @@ func (a *app) init(repo *ticket.Repo) error {
 	return nil
 }
 
-func (a *app) newCommand() *cobra.Command {
+func (a ticketCommands) newCommand() *cobra.Command {
 	return &cobra.Command{
 		Use: "new TICKET [TITLE]", Short: "Make a ticket's worktree, branch and spec", Args: ticketFirst(cobra.MinimumNArgs(1)),
 		RunE: a.inRepo(func(repo *ticket.Repo, args []string) error {

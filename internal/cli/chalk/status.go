@@ -35,8 +35,8 @@ func known(repo *ticket.Repo, args []string) (name ticket.Name, err error) {
 
 // runFiles are those of the ticket or epic that args name.
 func runFiles(repo *ticket.Repo, args []string) (ticket.Folder, error) {
-	if len(args) > 0 && slices.Contains(repo.Epics(), ticket.Name(args[0])) {
-		return repo.EpicFolder(ticket.Name(args[0])), nil
+	if len(args) > 0 && slices.Contains(repo.Epics().Names(), ticket.Name(args[0])) {
+		return repo.Epics().Folder(ticket.Name(args[0])), nil
 	}
 	name, err := known(repo, args)
 	return repo.Folder(name), err
@@ -89,9 +89,9 @@ func (a *app) status(repo *ticket.Repo, args []string) error {
 
 // fleetNotes name the epics that have more tickets than a listing shows.
 func fleetNotes(repo *ticket.Repo) (notes string) {
-	for _, name := range repo.Epics() {
-		s, err := repo.EpicFolder(name).Load()
-		switch _, running := repo.EpicFolder(name).Holder(); {
+	for _, name := range repo.Epics().Names() {
+		s, err := repo.Epics().Folder(name).Load()
+		switch _, running := repo.Epics().Folder(name).Holder(); {
 		case err != nil:
 			notes += fmt.Sprintf("\n[%s] %s", name, text.Line(err.Error()))
 		case s.Phase == ticket.Finished || s.Phase == ticket.Idle:

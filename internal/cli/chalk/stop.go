@@ -14,7 +14,7 @@ import (
 	"chock/internal/chalk/ticket"
 )
 
-func (a *app) stopCommand() *cobra.Command {
+func (a fleetCommands) stopCommand() *cobra.Command {
 	return &cobra.Command{
 		Use: "stop [TICKET | EPIC]", Short: "End a run or a fleet, and park its work", Args: ticketFirst(cobra.MaximumNArgs(1)),
 		RunE: a.inRepo(func(repo *ticket.Repo, args []string) error {
@@ -23,7 +23,7 @@ func (a *app) stopCommand() *cobra.Command {
 				return err
 			}
 			name := ticket.Name(filepath.Base(string(folder)))
-			if folder == repo.EpicFolder(name) {
+			if folder == repo.Epics().Folder(name) {
 				return a.stopEpic(repo, name)
 			}
 			return a.stop(repo, name, folder)
@@ -31,8 +31,8 @@ func (a *app) stopCommand() *cobra.Command {
 	}
 }
 
-func (a *app) stopEpic(repo *ticket.Repo, name ticket.Name) error {
-	folder := repo.EpicFolder(name)
+func (a fleetCommands) stopEpic(repo *ticket.Repo, name ticket.Name) error {
+	folder := repo.Epics().Folder(name)
 	state, err := folder.Load()
 	switch {
 	case err == nil && state.Shared:
@@ -48,7 +48,7 @@ func (a *app) stopEpic(repo *ticket.Repo, name ticket.Name) error {
 	return fmt.Errorf("it is not known whether workers are running %s: %w", name, err)
 }
 
-func (a *app) stop(repo *ticket.Repo, name ticket.Name, folder ticket.Folder) error {
+func (a fleetCommands) stop(repo *ticket.Repo, name ticket.Name, folder ticket.Folder) error {
 	signalled := false
 	log, err := os.Open(folder.Log())
 	if err == nil {

@@ -15,7 +15,7 @@ import (
 	"chock/internal/cli/doctor"
 )
 
-func (a *app) workerCommand() *cobra.Command {
+func (a fleetCommands) workerCommand() *cobra.Command {
 	return &cobra.Command{
 		Use: "worker", Short: "Run this repository's fleet tickets on this machine", Args: cobra.NoArgs,
 		Long: "Run it in a clone of the repository, with CHALK_TEMPORAL_ADDRESS, CHALK_DB_URL, the model's key and the forge's token set.\n" +
@@ -24,7 +24,7 @@ func (a *app) workerCommand() *cobra.Command {
 	}
 }
 
-func (a *app) work(repo *ticket.Repo) error {
+func (a fleetCommands) work(repo *ticket.Repo) error {
 	settings, err := repo.Settings()
 	if err != nil {
 		return err
@@ -35,7 +35,7 @@ func (a *app) work(repo *ticket.Repo) error {
 	if err := a.fit(repo, settings); err != nil {
 		return err
 	}
-	if err := repo.CheckShareable(a.ctx, settings); err != nil {
+	if err := repo.Epics().CheckShareable(a.ctx, settings); err != nil {
 		return err
 	}
 	if settings.DatabaseURL == "" {
@@ -52,16 +52,16 @@ func (a *app) work(repo *ticket.Repo) error {
 }
 
 // fit checks that tickets can run here, so that a fault of the machine fails one command and not every ticket.
-func (a *app) fit(repo *ticket.Repo, s chalkconf.Settings) error {
+func (a fleetCommands) fit(repo *ticket.Repo, s chalkconf.Settings) error {
 	layers := forTickets(doctor.Layers(a.dirs))
 	if i := slices.IndexFunc(layers, func(c health.Check) bool { return c.Required && !c.On }); i >= 0 {
 		return unready(fmt.Errorf("the sandbox has no %s layer (%s); `chalk doctor` gives the remedy", layers[i].Name, layers[i].Detail))
 	}
-	return repo.CheckReady(a.ctx, s)
+	return repo.Epics().CheckReady(a.ctx, s)
 }
 
 // withCluster does something with the Temporal service.
-func (a *app) withCluster(repo *ticket.Repo, do func(*fleet.Cluster, chalkconf.Settings) error) error {
+func (a fleetCommands) withCluster(repo *ticket.Repo, do func(*fleet.Cluster, chalkconf.Settings) error) error {
 	settings, err := repo.Settings()
 	if err != nil {
 		return err
@@ -78,7 +78,7 @@ func (a *app) withCluster(repo *ticket.Repo, do func(*fleet.Cluster, chalkconf.S
 }
 
 // stopWorkers ends an epic that runs on them.
-func (a *app) stopWorkers(repo *ticket.Repo, epic ticket.Name) error {
+func (a fleetCommands) stopWorkers(repo *ticket.Repo, epic ticket.Name) error {
 	return a.withCluster(repo, func(c *fleet.Cluster, _ chalkconf.Settings) error {
 		was, err := c.Stop(a.ctx, epic)
 		if was && err == nil {
@@ -91,10 +91,10 @@ func (a *app) stopWorkers(repo *ticket.Repo, epic ticket.Name) error {
 }
 
 // release has a ticket's fleet go on, once a person has freed the ticket.
-func (a *app) release(repo *ticket.Repo, s *ticket.State) (err error) {
+func (a fleetCommands) release(repo *ticket.Repo, s *ticket.State) (err error) {
 	if s.Shared {
 		err = a.withCluster(repo, func(c *fleet.Cluster, settings chalkconf.Settings) error {
-			posted, err := repo.FetchPosted(a.ctx, settings, s.Epic, "")
+			posted, err := repo.Epics().FetchPosted(a.ctx, settings, s.Epic, "")
 			if err != nil {
 				return err
 			}
@@ -117,11 +117,11 @@ func (a *app) release(repo *ticket.Repo, s *ticket.State) (err error) {
 }
 
 // releaseHere restarts a fleet that ended with tickets waiting for this one. One that is running sees for itself.
-func (a *app) releaseHere(repo *ticket.Repo, s *ticket.State) error {
-	if _, running := repo.EpicFolder(s.Epic).Holder(); running {
+func (a fleetCommands) releaseHere(repo *ticket.Repo, s *ticket.State) error {
+	if _, running := repo.Epics().Folder(s.Epic).Holder(); running {
 		return nil
 	}
-	epic, err := repo.LockEpic(s.Epic, chalkconf.Settings{}, nil)
+	epic, err := repo.Epics().Lock(s.Epic, chalkconf.Settings{}, nil)
 	if err != nil {
 		return err
 	}

@@ -13,7 +13,12 @@ import (
 	"chock/internal/workspace"
 )
 
-func (a *app) acpCommand() *cobra.Command {
+// runCommands are the commands that start a session.
+type runCommands struct{ *app }
+
+func (a *app) forRun() runCommands { return runCommands{a} }
+
+func (a runCommands) acpCommand() *cobra.Command {
 	var f runFlags
 	var login bool
 	cmd := &cobra.Command{
@@ -37,7 +42,7 @@ func (a *app) acpCommand() *cobra.Command {
 	return cmd
 }
 
-func (a *app) editorProject(f runFlags, dir string, servers []protocol.MCPServer) (_ protocol.Project, err error) {
+func (a runCommands) editorProject(f runFlags, dir string, servers []protocol.MCPServer) (_ protocol.Project, err error) {
 	o := f.Options
 	o.Dirs = a.Dirs
 	if o.Operator, err = config.LoadOperator(a.Dirs, a.bundles...); err != nil {
@@ -53,7 +58,7 @@ func (a *app) editorProject(f runFlags, dir string, servers []protocol.MCPServer
 }
 
 // findKey returns a protocol.NoKeyError if the named provider, or else the usual one, lacks a key that a login would give it.
-func (a *app) findKey(name string) error {
+func (a runCommands) findKey(name string) error {
 	operator, err := config.LoadOperator(a.Dirs, a.bundles...)
 	if err != nil {
 		return err

@@ -19,7 +19,12 @@ import (
 	"chock/internal/ui/console"
 )
 
-func (a *app) attachCommand() *cobra.Command {
+// remoteCommands are the commands that reach a running session.
+type remoteCommands struct{ *app }
+
+func (a *app) forRemote() remoteCommands { return remoteCommands{a} }
+
+func (a remoteCommands) attachCommand() *cobra.Command {
 	cmd := a.ownerCommand("attach", "Follow a session, and answer its questions", "At a terminal you can also type /apply, /sync or /undo. Ctrl-C leaves the session running.", func(ref sessionlog.Ref, _ *remote.Client) error {
 		return a.follow(ref, true)
 	})
@@ -27,7 +32,7 @@ func (a *app) attachCommand() *cobra.Command {
 	return cmd
 }
 
-func (a *app) approveCommand() *cobra.Command {
+func (a remoteCommands) approveCommand() *cobra.Command {
 	var yes, no, diff bool
 	cmd := a.ownerCommand("approve", "Answer a running session's questions", "At a terminal it asks each as it comes, until the session ends.",
 		func(ref sessionlog.Ref, owner *remote.Client) error {
@@ -56,7 +61,7 @@ func (a *app) approveCommand() *cobra.Command {
 	return cmd
 }
 
-func (a *app) printQuestionDiff(ref sessionlog.Ref, q *protocol.Question) error {
+func (a remoteCommands) printQuestionDiff(ref sessionlog.Ref, q *protocol.Question) error {
 	if q == nil || !q.HasDiff && !host.IsAboutApplying(q) {
 		return exit.Misusef("the session has no open question about a change; for all its work: chock workspace diff %s",
 			ref.ID)
@@ -68,7 +73,7 @@ func (a *app) printQuestionDiff(ref sessionlog.Ref, q *protocol.Question) error 
 	return a.directory().JoinRef(ref).WriteDiff(a.Ctx, q, out)
 }
 
-func (a *app) answerOnce(owner *remote.Client, q *protocol.Question, yes bool) error {
+func (a remoteCommands) answerOnce(owner *remote.Client, q *protocol.Question, yes bool) error {
 	switch {
 	case q == nil:
 		return exit.Misusef("the session has no open question")
@@ -86,7 +91,7 @@ func (a *app) answerOnce(owner *remote.Client, q *protocol.Question, yes bool) e
 }
 
 // follow prints a session until it ends, and returns the exit code for how it ended.
-func (a *app) follow(ref sessionlog.Ref, showAll bool) error {
+func (a remoteCommands) follow(ref sessionlog.Ref, showAll bool) error {
 	options := attach.Options{Session: a.directory().JoinRef(ref), Console: a.Console, ShowAll: showAll}
 	if err := attach.Follow(a.Ctx, options); err != nil {
 		return err

@@ -17,7 +17,12 @@ import (
 	"chock/internal/workspace/objectstore"
 )
 
-func (a *app) cacheCommand() *cobra.Command {
+// projectCommands are the commands that show and change a project's set-up.
+type projectCommands struct{ *app }
+
+func (a *app) forProject() projectCommands { return projectCommands{a} }
+
+func (a projectCommands) cacheCommand() *cobra.Command {
 	var all bool
 	cmd := cli.AllFlag(a.Listing(&cobra.Command{
 		Use: "cache", Short: "Show this project's build cache, and its copy of the history", Args: cli.SubcommandsOnly,
@@ -30,7 +35,7 @@ func (a *app) cacheCommand() *cobra.Command {
 	return cmd
 }
 
-func (a *app) caches(all bool) ([]*buildcache.Cache, error) {
+func (a projectCommands) caches(all bool) ([]*buildcache.Cache, error) {
 	key, err := a.Scope(all)
 	if all {
 		return buildcache.All(a.Dirs.Cache), nil
@@ -43,7 +48,7 @@ func (a *app) caches(all bool) ([]*buildcache.Cache, error) {
 }
 
 // objectStores lists the copies of history that workspaces borrow from.
-func (a *app) objectStores(all bool) ([]objectstore.Store, error) {
+func (a projectCommands) objectStores(all bool) ([]objectstore.Store, error) {
 	stores := objectstore.Stores(a.Dirs.Objects())
 	if all {
 		return stores.All(), nil
@@ -56,7 +61,7 @@ func (a *app) objectStores(all bool) ([]objectstore.Store, error) {
 	return slices.DeleteFunc(stores.All(), func(store objectstore.Store) bool { return store != own }), nil
 }
 
-func (a *app) listCaches(all bool) error {
+func (a projectCommands) listCaches(all bool) error {
 	caches, err := a.caches(all)
 	if err != nil {
 		return err
@@ -86,7 +91,7 @@ func (a *app) listCaches(all bool) error {
 	return cli.PrintTable(rows)
 }
 
-func (a *app) clearCaches(all bool) error {
+func (a projectCommands) clearCaches(all bool) error {
 	caches, err := a.caches(all)
 	if err != nil {
 		return err

@@ -39,17 +39,17 @@ func Main(args []string) int {
 func Commands() *cobra.Command { return (&app{App: logs.App{Console: &console.Console{}}}).root() }
 
 func (a *app) root() *cobra.Command {
-	root := a.runCommand(true)
-	a.Furnish(root, slices.Concat(a.fileCommands(), a.pastCommands(), []*cobra.Command{a.sealCommand()})...)
+	root := a.forRun().runCommand(true)
+	a.Furnish(root, slices.Concat(a.forSessions().fileCommands(), a.forSessions().pastCommands(), []*cobra.Command{a.forSessions().sealCommand()})...)
 	root.Long = "Chock runs a coding agent in a kernel sandbox, on a throwaway copy of your project.\n" +
 		"A tamper-evident log records it all. Only a commit that you approve comes back.\n" +
 		"With no command, it opens a conversation on the full screen."
 	root.Example = "  chock\n  chock demo\n  chock run \"fix the failing test\"\n  chock -- fix the failing test\n  chock run --continue"
 	root.Args = commandFirst
-	root.AddCommand(a.runCommand(false), a.demoCommand(), a.loginCommand(), a.modelsCommand(), a.doctorCommand(),
-		a.workspaceCommand(), a.cacheCommand(), a.initCommand(), a.trustCommand(),
-		a.shelfCommand(skills.Commands), a.shelfCommand(skills.Skills), a.memoryCommand(), a.policyCommand(), a.migrateCommand(),
-		a.daemonCommand(), a.detachCommand(), a.attachCommand(), a.approveCommand(), a.stopCommand(), a.serveCommand(), a.acpCommand())
+	root.AddCommand(a.forRun().runCommand(false), a.forRun().demoCommand(), a.loginCommand(), a.modelsCommand(), a.doctorCommand(),
+		a.forWorkspaces().workspaceCommand(), a.forProject().cacheCommand(), a.forProject().initCommand(), a.forProject().trustCommand(),
+		a.forProject().shelfCommand(skills.Commands), a.forProject().shelfCommand(skills.Skills), a.forProject().memoryCommand(), a.forProject().policyCommand(), a.forProject().migrateCommand(),
+		a.forRemote().daemonCommand(), a.forRemote().detachCommand(), a.forRemote().attachCommand(), a.forRemote().approveCommand(), a.forRemote().stopCommand(), a.forRemote().serveCommand(), a.forRun().acpCommand())
 	return root
 }
 

@@ -15,7 +15,7 @@ import (
 	"chock/internal/ui/console"
 )
 
-func (a *app) daemonCommand() *cobra.Command {
+func (a remoteCommands) daemonCommand() *cobra.Command {
 	var child bool
 	cmd := &cobra.Command{
 		Use: "daemon", Short: "Keep detached sessions running, each in a process of its own", Args: cobra.NoArgs,
@@ -42,7 +42,7 @@ func (unattended) Event(sessionlog.Event)            {}
 func (unattended) Subagent(string, sessionlog.Event) {}
 
 // findLive returns the session that args name. With none, it is the project's newest that runs, or else its newest.
-func (a *app) findLive(args []string) (sessionlog.Ref, error) {
+func (a remoteCommands) findLive(args []string) (sessionlog.Ref, error) {
 	key, err := a.Scope(false)
 	if err != nil || len(args) > 0 {
 		return a.Find(args)
@@ -57,7 +57,7 @@ func (a *app) findLive(args []string) (sessionlog.Ref, error) {
 }
 
 // ownerCommand is one that asks something of a running session's owner.
-func (a *app) ownerCommand(use, short, long string, ask func(sessionlog.Ref, *remote.Client) error) *cobra.Command {
+func (a remoteCommands) ownerCommand(use, short, long string, ask func(sessionlog.Ref, *remote.Client) error) *cobra.Command {
 	return &cobra.Command{Use: use + " [ID]", Short: short, Long: short + ".\n" + long, Args: cobra.MaximumNArgs(1), RunE: a.Does(func(args []string) error {
 		ref, err := a.findLive(args)
 		if err != nil {
@@ -70,7 +70,7 @@ func (a *app) ownerCommand(use, short, long string, ask func(sessionlog.Ref, *re
 	})}
 }
 
-func (a *app) detachCommand() *cobra.Command {
+func (a remoteCommands) detachCommand() *cobra.Command {
 	return a.ownerCommand("detach", "Move a running session to the daemon", "It moves between two turns, once its subagents have ended. Ctrl-C here leaves it where it is.",
 		func(ref sessionlog.Ref, owner *remote.Client) error {
 			state, err := owner.State(a.Ctx)
@@ -89,7 +89,7 @@ func (a *app) detachCommand() *cobra.Command {
 		})
 }
 
-func (a *app) stopCommand() *cobra.Command {
+func (a remoteCommands) stopCommand() *cobra.Command {
 	return a.ownerCommand("stop", "Stop a running session, wherever it runs", "Its workspace is kept, as after Ctrl-C.",
 		func(ref sessionlog.Ref, owner *remote.Client) error {
 			a.Console.Activity("waiting for the session to stop")

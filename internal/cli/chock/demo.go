@@ -14,14 +14,14 @@ import (
 	"chock/internal/session"
 )
 
-func (a *app) demoCommand() *cobra.Command {
+func (a runCommands) demoCommand() *cobra.Command {
 	return &cobra.Command{
 		Use: "demo", Short: "Watch a whole session, with no key or network", Args: cobra.NoArgs,
 		RunE: a.Does(func([]string) error { return a.demo() }),
 	}
 }
 
-func (a *app) demo() error {
+func (a runCommands) demo() error {
 	project, err := demo.NewProject()
 	if err != nil {
 		return fmt.Errorf("the demo's project cannot be made: %w", err)

@@ -15,7 +15,7 @@ import (
 
 // offerProviders walks a person who has no provider through choosing one. Without a terminal it does nothing, and
 // choosing the model then says what to do.
-func (a *app) offerProviders(operator config.Operator, named string) error {
+func (a runCommands) offerProviders(operator config.Operator, named string) error {
 	_, err := operator.Provider(a.Dirs, named)
 	if !errors.Is(err, config.ErrNoProvider) || a.Console.JSON || !console.IsTerminal(os.Stdin) || !console.IsTerminal(os.Stderr) {
 		return nil
@@ -35,7 +35,7 @@ func (a *app) offerProviders(operator config.Operator, named string) error {
 }
 
 // pickProvider returns noProvider, which names the other ways, if the person picks none.
-func (a *app) pickProvider(operator config.Operator, noProvider error) (config.Provider, error) {
+func (a runCommands) pickProvider(operator config.Operator, noProvider error) (config.Provider, error) {
 	usable := operator.Usable(a.Dirs)
 	var offered []config.Provider
 	lines := []string{"Chock needs a model. Which provider should get your code?"}
@@ -68,7 +68,7 @@ func (a *app) pickProvider(operator config.Operator, noProvider error) (config.P
 	}
 }
 
-func (a *app) savePick(p config.Provider) error {
+func (a runCommands) savePick(p config.Provider) error {
 	path, err := a.Dirs.SavePick(p.Name)
 	if err != nil {
 		return fmt.Errorf("the choice cannot be stored: %w", err)

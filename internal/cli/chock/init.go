@@ -22,7 +22,7 @@ import (
 //go:embed starter.zon
 var starter string
 
-func (a *app) initCommand() *cobra.Command {
+func (a projectCommands) initCommand() *cobra.Command {
 	return &cobra.Command{
 		Use: "init", Short: "Write a commented chock.zon for this project", Args: cobra.NoArgs,
 		Long: "Write a chock.zon with the settings that this project's stack may want, all commented out.\nA project needs none to work.",
@@ -30,7 +30,7 @@ func (a *app) initCommand() *cobra.Command {
 	}
 }
 
-func (a *app) init() error {
+func (a projectCommands) init() error {
 	project, _, err := workspace.Current()
 	if err == nil {
 		err = project.Survey()

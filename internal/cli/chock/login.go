@@ -66,7 +66,7 @@ func (a *app) login(name string) error {
 		a.Console.Warn(fmt.Sprintf("runs take this provider's key from %s first; remove that to use the stored one", cmp.Or(used.Source, "config.zon")))
 	}
 	if _, err := operator.Provider(a.Dirs, ""); errors.Is(err, config.ErrNoProvider) {
-		return a.savePick(p) // to store a key is to pick its provider, if there is no other
+		return a.forRun().savePick(p) // to store a key is to pick its provider, if there is no other
 	}
 	return nil
 }

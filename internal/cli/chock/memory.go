@@ -16,7 +16,7 @@ import (
 	"chock/internal/workspace"
 )
 
-func (a *app) memoryCommand() *cobra.Command {
+func (a projectCommands) memoryCommand() *cobra.Command {
 	cmd := a.Listing(&cobra.Command{
 		Use: "memory", Short: "List the notes that agents keep on this project", Args: cli.SubcommandsOnly, RunE: a.onMemory(a.listNotes),
 	})
@@ -31,7 +31,7 @@ func (a *app) memoryCommand() *cobra.Command {
 	return cmd
 }
 
-func (a *app) onMemory(do func(memory.Store, []string) error) func(*cobra.Command, []string) error {
+func (a projectCommands) onMemory(do func(memory.Store, []string) error) func(*cobra.Command, []string) error {
 	return a.Does(func(args []string) error {
 		project, _, err := workspace.Current()
 		if err != nil {
@@ -45,7 +45,7 @@ func (a *app) onMemory(do func(memory.Store, []string) error) func(*cobra.Comman
 	})
 }
 
-func (a *app) listNotes(s memory.Store, _ []string) error {
+func (a projectCommands) listNotes(s memory.Store, _ []string) error {
 	notes, damaged := s.List()
 	if damaged != nil {
 		a.Console.Warn(damaged.Error())
@@ -64,7 +64,7 @@ func (a *app) listNotes(s memory.Store, _ []string) error {
 	return cli.PrintTable(rows)
 }
 
-func (a *app) showNote(s memory.Store, args []string) error {
+func (a projectCommands) showNote(s memory.Store, args []string) error {
 	versions, err := s.Versions(args[0])
 	switch {
 	case err != nil:
@@ -76,7 +76,7 @@ func (a *app) showNote(s memory.Store, args []string) error {
 	return cli.PrintLine(text.Line(fmt.Sprintf("%s (%s, version %d, by session %s): %s", n.Name, n.Kind, n.Version, n.Session, n.Description)) + "\n\n" + text.Escape(n.Body))
 }
 
-func (a *app) forget(s memory.Store, names []string) error {
+func (a projectCommands) forget(s memory.Store, names []string) error {
 	for _, name := range names {
 		if err := s.Forget(name); err != nil {
 			return err

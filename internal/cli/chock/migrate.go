@@ -14,7 +14,7 @@ import (
 	"chock/internal/workspace"
 )
 
-func (a *app) migrateCommand() *cobra.Command {
+func (a projectCommands) migrateCommand() *cobra.Command {
 	return &cobra.Command{
 		Use: "migrate", Short: "Carry over this project's set-up for Claude Code or Codex", Args: cobra.NoArgs,
 		Long: "Add the project's instructions, commands, skills, MCP servers and unreadable files to chock.zon, and name what cannot be carried.\nNo other file is changed.",
@@ -22,7 +22,7 @@ func (a *app) migrateCommand() *cobra.Command {
 	}
 }
 
-func (a *app) migrate() error {
+func (a projectCommands) migrate() error {
 	project, _, err := workspace.Current()
 	if err != nil {
 		return err

@@ -18,7 +18,7 @@ import (
 	"chock/internal/workspace"
 )
 
-func (a *app) policyCommand() *cobra.Command {
+func (a projectCommands) policyCommand() *cobra.Command {
 	var rules []policy.Rule
 	var req policy.Request
 	explain := a.bundleFlag(a.Listing(&cobra.Command{
@@ -48,7 +48,7 @@ func usualTool(action string) string {
 	return map[string]string{"call": rest, "web": "web_search", "exec": "run_command", "git": "run_command", "net": "run_command", "skill": "read_skill", "policy": "restrict_self"}[first]
 }
 
-func (a *app) explain(req policy.Request, flags []policy.Rule) error {
+func (a projectCommands) explain(req policy.Request, flags []policy.Rule) error {
 	if policy.Pattern(req.Action).Check() != nil || strings.Contains(req.Action, "*") {
 		return exit.Misusef("%q is not an action; give one name, such as git.push", text.Brief(req.Action, 80))
 	}

@@ -29,7 +29,7 @@ type runFlags struct {
 	bare, pick bool
 }
 
-func (a *app) runCommand(bare bool) *cobra.Command {
+func (a runCommands) runCommand(bare bool) *cobra.Command {
 	f := runFlags{bare: bare}
 	cmd := &cobra.Command{
 		Use: "run [TASK]", Short: "Have the agent do a task",
@@ -50,7 +50,7 @@ func (a *app) runCommand(bare bool) *cobra.Command {
 }
 
 // sessionFlags shape a run, whichever front end it has.
-func (a *app) sessionFlags(cmd *cobra.Command, f *runFlags) {
+func (a runCommands) sessionFlags(cmd *cobra.Command, f *runFlags) {
 	flags := cmd.Flags()
 	flags.Var(cli.Named(&f.Provider, "NAME"), "provider", "the model provider")
 	flags.Var(cli.Named(&f.Choice.Model, "ID"), "model", "the model")
@@ -110,7 +110,7 @@ func (f runFlags) check(converses bool) error {
 	return nil
 }
 
-func (a *app) run(f runFlags, words []string) (err error) {
+func (a runCommands) run(f runFlags, words []string) (err error) {
 	converses := f.bare && len(words) == 0 && a.fullScreen()
 	if err := f.check(converses); err != nil {
 		return err
@@ -151,7 +151,7 @@ func (a *app) run(f runFlags, words []string) (err error) {
 }
 
 // do takes a session through its steps at this terminal.
-func (a *app) do(o session.Options) error {
+func (a runCommands) do(o session.Options) error {
 	o.Dirs = a.Dirs
 	o.Screen = a.Console
 	if person := a.Console.Terminal(os.Stdin); person != nil {
@@ -168,7 +168,7 @@ func exitWith(outcome session.Outcome, err error) error {
 	return err
 }
 
-func (a *app) toResume(f runFlags, project *workspace.Project) (*sessionlog.Ref, error) {
+func (a runCommands) toResume(f runFlags, project *workspace.Project) (*sessionlog.Ref, error) {
 	if !f.newest && f.id == "" {
 		return nil, nil
 	}

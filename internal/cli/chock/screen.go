@@ -16,12 +16,12 @@ import (
 )
 
 // fullScreen reports whether bare `chock` has a terminal that can show one.
-func (a *app) fullScreen() bool {
+func (a runCommands) fullScreen() bool {
 	return !a.Console.JSON && console.IsTerminal(os.Stdin) && console.Capable(os.Stdout)
 }
 
 // converse holds a conversation on the full screen.
-func (a *app) converse(o session.Options, f runFlags) error {
+func (a runCommands) converse(o session.Options, f runFlags) error {
 	choice, err := session.KeepChoice(o, f.Choice)
 	if err == nil {
 		_, err = o.Operator.Provider(a.Dirs, choice.Provider)
@@ -36,7 +36,7 @@ func (a *app) converse(o session.Options, f runFlags) error {
 	return tui.Run(a.Ctx, c)
 }
 
-func (a *app) hostProject(o session.Options, choice provider.Choice) *host.Project {
+func (a runCommands) hostProject(o session.Options, choice provider.Choice) *host.Project {
 	o.Resume = nil // the client says which session it wants
 	return host.NewProject(host.ProjectConfig{
 		Options:    o,
@@ -46,7 +46,7 @@ func (a *app) hostProject(o session.Options, choice provider.Choice) *host.Proje
 	})
 }
 
-func (a *app) modelOptions(operator config.Operator) (options []protocol.Option, failed error) {
+func (a runCommands) modelOptions(operator config.Operator) (options []protocol.Option, failed error) {
 	for _, p := range operator.Usable(a.Dirs) {
 		rows, err := a.modelsOf(p, operator)
 		failed = errors.Join(failed, err)

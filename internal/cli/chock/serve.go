@@ -8,7 +8,7 @@ import (
 	"chock/internal/ui/webui"
 )
 
-func (a *app) serveCommand() *cobra.Command {
+func (a remoteCommands) serveCommand() *cobra.Command {
 	c := webui.Config{Host: "127.0.0.1"}
 	cmd := &cobra.Command{
 		Use: "serve", Short: "Follow and answer your sessions in a browser, or on a phone", Args: cobra.NoArgs,
@@ -25,7 +25,7 @@ func (a *app) serveCommand() *cobra.Command {
 	return cmd
 }
 
-func (a *app) serve(c webui.Config) error {
+func (a remoteCommands) serve(c webui.Config) error {
 	c.Directory = a.directory()
 	server, err := webui.Listen(c)
 	if err != nil {

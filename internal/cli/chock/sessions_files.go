@@ -16,8 +16,13 @@ import (
 	"chock/internal/sessionlog/export"
 )
 
+// sessionCommands are the commands under `chock sessions` that change or copy a session.
+type sessionCommands struct{ *app }
+
+func (a *app) forSessions() sessionCommands { return sessionCommands{a} }
+
 // fileCommands are those that copy or delete logs.
-func (a *app) fileCommands() []*cobra.Command {
+func (a sessionCommands) fileCommands() []*cobra.Command {
 	var to string
 	var all bool
 	export := cli.AllFlag(&cobra.Command{
@@ -30,7 +35,7 @@ func (a *app) fileCommands() []*cobra.Command {
 	return append(a.removeCommands(), export)
 }
 
-func (a *app) export(args []string, all bool, to string) error {
+func (a sessionCommands) export(args []string, all bool, to string) error {
 	refs, err := a.InScope(all)
 	if len(args) > 0 {
 		refs = make([]sessionlog.Ref, 1)

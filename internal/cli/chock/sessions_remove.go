@@ -22,7 +22,7 @@ import (
 )
 
 // removeCommands are those that delete sessions.
-func (a *app) removeCommands() []*cobra.Command {
+func (a sessionCommands) removeCommands() []*cobra.Command {
 	var all, yes bool
 	var days float64
 	remove := &cobra.Command{
@@ -55,7 +55,7 @@ func (a *app) removeCommands() []*cobra.Command {
 	return []*cobra.Command{remove, prune}
 }
 
-func (a *app) prune(days float64, all, yes bool) error {
+func (a sessionCommands) prune(days float64, all, yes bool) error {
 	refs, err := a.InScope(all)
 	refs = slices.DeleteFunc(refs, func(ref sessionlog.Ref) bool {
 		if time.Since(ref.Start()).Hours()/24 < days {
@@ -74,7 +74,7 @@ func (a *app) prune(days float64, all, yes bool) error {
 	return a.removeSessions(refs, yes)
 }
 
-func (a *app) removeSessions(refs []sessionlog.Ref, yes bool) (err error) {
+func (a sessionCommands) removeSessions(refs []sessionlog.Ref, yes bool) (err error) {
 	lines := []string{"These go for good, with any work that was not applied:"}
 	for _, ref := range refs {
 		lines = append(lines, fmt.Sprintf("%s  %s", ref.ID, ref.Summarize().Title), "  log and seals: "+ref.Path)
@@ -112,20 +112,20 @@ func hasFolder(dir string) bool {
 	return err == nil
 }
 
-func (a *app) removeWorkspaceOf(ref sessionlog.Ref) error {
+func (a sessionCommands) removeWorkspaceOf(ref sessionlog.Ref) error {
 	dir := a.workspaceOf(ref.ID).Dir
 	if !hasFolder(dir) {
 		return nil
 	}
 	root, _ := projectRoot(ref) // a damaged log names no project, which only leaves a ref there
-	if err := a.remove(kept{ID: ref.ID, Project: root, Bytes: workspace.Size(dir)}); err != nil || !hasFolder(dir) {
+	if err := a.forWorkspaces().remove(kept{ID: ref.ID, Project: root, Bytes: workspace.Size(dir)}); err != nil || !hasFolder(dir) {
 		return err
 	}
 	return fmt.Errorf("session %s was kept, because its workspace is in use", ref.ID)
 }
 
 // removeRefOf drops the session's ref if a branch has its work, and names the refs that stay.
-func (a *app) removeRefOf(ref sessionlog.Ref) error {
+func (a sessionCommands) removeRefOf(ref sessionlog.Ref) error {
 	root, _ := projectRoot(ref)
 	project, err := workspace.FindProject(root)
 	if err != nil || project.RequireGit() != nil || project.Root != root {

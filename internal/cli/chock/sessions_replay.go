@@ -13,7 +13,7 @@ import (
 )
 
 // pastCommands are those that rebuild a session's files from its log.
-func (a *app) pastCommands() []*cobra.Command {
+func (a sessionCommands) pastCommands() []*cobra.Command {
 	var turn int
 	fork := &cobra.Command{
 		Use: "fork ID --at TURN", Short: "Start a new session from the conversation and the files after a turn", Args: cobra.ExactArgs(1),
@@ -29,7 +29,7 @@ func (a *app) pastCommands() []*cobra.Command {
 	})}
 }
 
-func (a *app) recall(args []string) (*replay.Recording, error) {
+func (a sessionCommands) recall(args []string) (*replay.Recording, error) {
 	ref, err := a.Find(args)
 	if err != nil {
 		return nil, err
@@ -42,7 +42,7 @@ func (a *app) recall(args []string) (*replay.Recording, error) {
 	return replay.ReadRecording(o)
 }
 
-func (a *app) fork(args []string, turn int) error {
+func (a sessionCommands) fork(args []string, turn int) error {
 	defer a.Console.Activity("")
 	past, err := a.recall(args)
 	if err != nil {
@@ -60,7 +60,7 @@ func (a *app) fork(args []string, turn int) error {
 	return cli.PrintLine(ref.ID)
 }
 
-func (a *app) replay(args []string) error {
+func (a sessionCommands) replay(args []string) error {
 	defer a.Console.Activity("")
 	past, err := a.recall(args)
 	if err != nil {

@@ -15,7 +15,7 @@ import (
 	"chock/internal/sessionlog/seal"
 )
 
-func (a *app) sealCommand() *cobra.Command {
+func (a sessionCommands) sealCommand() *cobra.Command {
 	var requireCard bool
 	cmd := &cobra.Command{
 		Use: "seal [ID]", Short: "Sign a log as it now stands, with a card if one is present", Args: cobra.MaximumNArgs(1),
@@ -25,7 +25,7 @@ func (a *app) sealCommand() *cobra.Command {
 	return cmd
 }
 
-func (a *app) seal(args []string, requireCard bool) error {
+func (a sessionCommands) seal(args []string, requireCard bool) error {
 	ref, err := a.Find(args)
 	operator, operatorErr := config.LoadOperator(a.Dirs)
 	if err := cmp.Or(err, exit.Misused(operatorErr)); err != nil {
@@ -59,7 +59,7 @@ func (a *app) seal(args []string, requireCard bool) error {
 }
 
 // cardAndPIN returns an error that says why the card is not to be used.
-func (a *app) cardAndPIN(module string) (*seal.Card, string, error) {
+func (a sessionCommands) cardAndPIN(module string) (*seal.Card, string, error) {
 	card, err := seal.FindCard(a.Ctx, module)
 	if err != nil {
 		return nil, "", fmt.Errorf("there is no card: %w", err)

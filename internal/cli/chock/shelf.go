@@ -20,7 +20,7 @@ import (
 	"chock/internal/workspace"
 )
 
-func (a *app) shelfCommand(kind skills.Kind) *cobra.Command {
+func (a projectCommands) shelfCommand(kind skills.Kind) *cobra.Command {
 	cmd := a.Listing(&cobra.Command{
 		Use: string(kind), Short: "List your own and this project's " + string(kind), Args: cli.SubcommandsOnly,
 		RunE: a.onShelf(kind, a.listShelf),
@@ -34,7 +34,7 @@ func (a *app) shelfCommand(kind skills.Kind) *cobra.Command {
 	return cmd
 }
 
-func (a *app) onShelf(kind skills.Kind, do func(skills.Library, []string) error) func(*cobra.Command, []string) error {
+func (a projectCommands) onShelf(kind skills.Kind, do func(skills.Library, []string) error) func(*cobra.Command, []string) error {
 	return a.Does(func(args []string) error {
 		project, _, err := workspace.Current()
 		if err != nil {
@@ -54,7 +54,7 @@ func (a *app) onShelf(kind skills.Kind, do func(skills.Library, []string) error)
 	})
 }
 
-func (a *app) listShelf(s skills.Library, _ []string) error {
+func (a projectCommands) listShelf(s skills.Library, _ []string) error {
 	items := []skills.Item{}
 	rows := [][]string{{"NAME", "LAYER", "DESCRIPTION"}}
 	for _, item := range s.Items {
@@ -72,7 +72,7 @@ func (a *app) listShelf(s skills.Library, _ []string) error {
 	return cli.PrintTable(rows)
 }
 
-func (a *app) showItem(s skills.Library, args []string) error {
+func (a projectCommands) showItem(s skills.Library, args []string) error {
 	item, err := s.Find(strings.TrimPrefix(args[0], "/"))
 	switch {
 	case err != nil:

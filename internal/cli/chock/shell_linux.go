@@ -20,7 +20,12 @@ import (
 // startShell falls back on sh where the person's own shell is not in the sandbox.
 const startShell = `if [ -x "$SHELL" ]; then exec "$SHELL"; fi; exec sh`
 
-func (a *app) shell(args []string) error {
+// workspaceCommands are the commands under `chock workspace`.
+type workspaceCommands struct{ *app }
+
+func (a *app) forWorkspaces() workspaceCommands { return workspaceCommands{a} }
+
+func (a workspaceCommands) shell(args []string) error {
 	visit, err := a.visit(args)
 	if err != nil {
 		return err
@@ -51,7 +56,7 @@ func (a *app) shell(args []string) error {
 }
 
 // runOnTerminal relays a pty of its own, so that nothing in the sandbox holds the person's terminal.
-func (a *app) runOnTerminal(visit *history.Visit, argv []string) (sandbox.Status, error) {
+func (a workspaceCommands) runOnTerminal(visit *history.Visit, argv []string) (sandbox.Status, error) {
 	ours, theirs, err := pty.Open()
 	if err != nil {
 		return sandbox.Status{}, err

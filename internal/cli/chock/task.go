@@ -13,7 +13,7 @@ import (
 	"chock/internal/ui/console"
 )
 
-func (a *app) task(words []string, optional bool) (task string, err error) {
+func (a runCommands) task(words []string, optional bool) (task string, err error) {
 	var raw []byte
 	switch {
 	case len(words) > 0:

@@ -13,7 +13,7 @@ import (
 	"chock/internal/workspace"
 )
 
-func (a *app) trustCommand() *cobra.Command {
+func (a projectCommands) trustCommand() *cobra.Command {
 	var forget bool
 	cmd := &cobra.Command{
 		Use: "trust", Short: "Let this project's rules and limits allow more than the defaults", Args: cobra.NoArgs,
@@ -25,7 +25,7 @@ func (a *app) trustCommand() *cobra.Command {
 	return cmd
 }
 
-func (a *app) trust(forget bool) error {
+func (a projectCommands) trust(forget bool) error {
 	project, _, err := workspace.Current()
 	if err != nil {
 		return exit.Misused(err)

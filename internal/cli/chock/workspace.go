@@ -23,7 +23,7 @@ import (
 	"chock/internal/workspace"
 )
 
-func (a *app) workspaceCommand() *cobra.Command {
+func (a workspaceCommands) workspaceCommand() *cobra.Command {
 	var all, yes bool
 	var rules []policy.Rule
 	cmd := cli.AllFlag(a.Listing(&cobra.Command{
@@ -62,7 +62,7 @@ func (a *app) workspaceOf(id string) *workspace.Workspace {
 	return &workspace.Workspace{Dir: filepath.Join(a.Dirs.Workspaces(), id)}
 }
 
-func (a *app) keptWorkspaces(all bool) ([]kept, error) {
+func (a workspaceCommands) keptWorkspaces(all bool) ([]kept, error) {
 	key, err := a.Scope(all)
 	if err != nil {
 		return nil, err
@@ -90,14 +90,14 @@ func (a *app) keptWorkspaces(all bool) ([]kept, error) {
 	return found, nil
 }
 
-func (a *app) describe(ref sessionlog.Ref) kept {
+func (a workspaceCommands) describe(ref sessionlog.Ref) kept {
 	ws := a.workspaceOf(ref.ID)
 	summary := ref.Summarize()
 	root, _ := projectRoot(ref) // the state says if the log is damaged
 	return kept{ID: ref.ID, State: summary.State, Title: summary.Title, Project: root, Path: ws.Files(), Bytes: workspace.Size(ws.Dir)}
 }
 
-func (a *app) listWorkspaces(all bool) error {
+func (a workspaceCommands) listWorkspaces(all bool) error {
 	found, err := a.keptWorkspaces(all)
 	switch {
 	case err != nil:
@@ -116,7 +116,7 @@ func (a *app) listWorkspaces(all bool) error {
 }
 
 // findKept is find for a session that has a workspace.
-func (a *app) findKept(args []string) (sessionlog.Ref, error) {
+func (a workspaceCommands) findKept(args []string) (sessionlog.Ref, error) {
 	ref, err := a.Find(args)
 	if err != nil {
 		return ref, err
@@ -128,7 +128,7 @@ func (a *app) findKept(args []string) (sessionlog.Ref, error) {
 }
 
 // resumable gathers what is needed to open a kept workspace, from any directory.
-func (a *app) resumable(args []string) (o history.Stored, err error) {
+func (a workspaceCommands) resumable(args []string) (o history.Stored, err error) {
 	ref, err := a.findKept(args)
 	if err != nil {
 		return o, err
@@ -170,15 +170,15 @@ func projectRoot(ref sessionlog.Ref) (string, error) {
 	return start.Project, err
 }
 
-func (a *app) applyWorkspace(args []string, rules []policy.Rule) error {
+func (a workspaceCommands) applyWorkspace(args []string, rules []policy.Rule) error {
 	o, err := a.resumable(args)
 	if err != nil {
 		return err
 	}
-	return a.do(session.Options{Operator: o.Operator, Project: o.Project, Resume: &o.Ref, Rules: rules})
+	return a.forRun().do(session.Options{Operator: o.Operator, Project: o.Project, Resume: &o.Ref, Rules: rules})
 }
 
-func (a *app) adoptWorkspace(args []string) error {
+func (a workspaceCommands) adoptWorkspace(args []string) error {
 	ref, err := a.findKept(args)
 	if err != nil {
 		return err
@@ -210,7 +210,7 @@ func (a *app) adoptWorkspace(args []string) error {
 	return cli.PrintLine(text.Line(dir))
 }
 
-func (a *app) visit(args []string) (*history.Visit, error) {
+func (a workspaceCommands) visit(args []string) (*history.Visit, error) {
 	o, err := a.resumable(args)
 	if err != nil {
 		return nil, err
@@ -218,7 +218,7 @@ func (a *app) visit(args []string) (*history.Visit, error) {
 	return o.Enter(a.Ctx)
 }
 
-func (a *app) diffWorkspace(args []string) error {
+func (a workspaceCommands) diffWorkspace(args []string) error {
 	visit, err := a.visit(args)
 	if err != nil {
 		return err
@@ -231,7 +231,7 @@ func (a *app) diffWorkspace(args []string) error {
 	return visit.Workspace.Diff(a.Ctx, "", out)
 }
 
-func (a *app) workspacePath(args []string) error {
+func (a workspaceCommands) workspacePath(args []string) error {
 	ref, err := a.findKept(args)
 	if err != nil {
 		return err

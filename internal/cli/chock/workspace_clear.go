@@ -14,7 +14,7 @@ import (
 	"chock/internal/workspace/buildcache"
 )
 
-func (a *app) clearWorkspaces(ids []string, all, yes bool) (err error) {
+func (a workspaceCommands) clearWorkspaces(ids []string, all, yes bool) (err error) {
 	var doomed []kept
 	if len(ids) == 0 {
 		doomed, err = a.keptWorkspaces(all)
@@ -42,7 +42,7 @@ func (a *app) clearWorkspaces(ids []string, all, yes bool) (err error) {
 	return err
 }
 
-func (a *app) confirmClear(doomed []kept) error {
+func (a workspaceCommands) confirmClear(doomed []kept) error {
 	lines := []string{"Any work that was not applied goes with:"}
 	for _, k := range doomed {
 		lines = append(lines, fmt.Sprintf("%s  %s  %s  %s", k.ID, k.State, text.Size(k.Bytes), k.Title))
@@ -65,7 +65,7 @@ func (a *app) confirm(lines []string, prompt string) error {
 	return err
 }
 
-func (a *app) remove(k kept) error {
+func (a workspaceCommands) remove(k kept) error {
 	ws := a.workspaceOf(k.ID)
 	if project, err := workspace.FindProject(k.Project); err == nil && project.Root == k.Project {
 		_ = project.Survey() // for the pins in its submodules

@@ -15,10 +15,10 @@ import (
 
 // along returns a transport that reaches only the addresses that were checked.
 func (p *Proxy) along(r route, u *url.URL) *http.Transport {
-	transport := p.newTransport()
+	transport := p.mirror().newTransport()
 	transport.DisableKeepAlives = true
 	if upstream, _ := p.upstream(&http.Request{URL: u}); upstream == nil {
-		transport.DialContext = func(ctx context.Context, _, _ string) (net.Conn, error) { return p.direct(ctx, r) }
+		transport.DialContext = func(ctx context.Context, _, _ string) (net.Conn, error) { return p.dialer().direct(ctx, r) }
 	}
 	return transport
 }

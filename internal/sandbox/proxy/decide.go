@@ -143,7 +143,7 @@ func (p *Proxy) resolve(ctx context.Context, t target) (r route, err error) {
 		return r, nil
 	}
 	r.addresses, err = p.lookup(ctx, "ip", t.host)
-	if upstream, _ := p.upstreamFor(t); err != nil && upstream != nil {
+	if upstream, _ := p.dialer().upstreamFor(t); err != nil && upstream != nil {
 		return r, nil // behind a company's proxy, only that can look up outside names
 	}
 	return r, err

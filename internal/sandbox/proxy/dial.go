@@ -19,28 +19,35 @@ import (
 
 const connectTimeout = 30 * time.Second
 
-// upstreamFor returns the user's own proxy for the target, if they have one.
-func (p *Proxy) upstreamFor(t target) (*url.URL, error) {
-	return p.upstream(&http.Request{URL: &url.URL{Scheme: "https", Host: t.String()}})
+// dialer opens the connections that the gate has allowed.
+type dialer struct {
+	p *Proxy
 }
 
-func (p *Proxy) tunnelTo(ctx context.Context, r route) (net.Conn, error) {
-	upstream, err := p.upstreamFor(r.target)
+func (p *Proxy) dialer() dialer { return dialer{p} }
+
+// upstreamFor returns the user's own proxy for the target, if they have one.
+func (dl dialer) upstreamFor(t target) (*url.URL, error) {
+	return dl.p.upstream(&http.Request{URL: &url.URL{Scheme: "https", Host: t.String()}})
+}
+
+func (dl dialer) tunnelTo(ctx context.Context, r route) (net.Conn, error) {
+	upstream, err := dl.upstreamFor(r.target)
 	if err != nil {
 		return nil, err
 	}
 	if upstream != nil {
-		return p.through(ctx, upstream, r.target)
+		return dl.through(ctx, upstream, r.target)
 	}
-	return p.direct(ctx, r)
+	return dl.direct(ctx, r)
 }
 
 // direct tries each address, and shares the time between them.
-func (p *Proxy) direct(ctx context.Context, r route) (conn net.Conn, err error) {
+func (dl dialer) direct(ctx context.Context, r route) (conn net.Conn, err error) {
 	err = fmt.Errorf("%s has no address", r.host)
 	for _, ip := range r.addresses {
 		ctx, cancel := context.WithTimeout(ctx, max(connectTimeout/time.Duration(len(r.addresses)), 2*time.Second))
-		conn, err = p.dial(ctx, "tcp", netip.AddrPortFrom(ip.Unmap(), uint16(r.port)).String())
+		conn, err = dl.p.dial(ctx, "tcp", netip.AddrPortFrom(ip.Unmap(), uint16(r.port)).String())
 		cancel()
 		if err == nil {
 			break
@@ -49,17 +56,17 @@ func (p *Proxy) direct(ctx context.Context, r route) (conn net.Conn, err error) 
 	return conn, err
 }
 
-func (p *Proxy) through(ctx context.Context, upstream *url.URL, t target) (net.Conn, error) {
+func (dl dialer) through(ctx context.Context, upstream *url.URL, t target) (net.Conn, error) {
 	at, err := targetOf(upstream)
 	if err != nil || upstream.Scheme != "http" && upstream.Scheme != "https" {
 		return nil, errors.New("HTTPS_PROXY must name an http:// or https:// proxy")
 	}
-	conn, err := p.dial(ctx, "tcp", at.String())
+	conn, err := dl.p.dial(ctx, "tcp", at.String())
 	if err != nil {
 		return nil, err
 	}
 	if upstream.Scheme == "https" {
-		conn = tls.Client(conn, &tls.Config{ServerName: at.host, RootCAs: p.roots()})
+		conn = tls.Client(conn, &tls.Config{ServerName: at.host, RootCAs: dl.p.roots()})
 	}
 	req := &http.Request{Method: http.MethodConnect, URL: &url.URL{Opaque: t.String()}, Host: t.String(), Header: http.Header{}}
 	if user := upstream.User; user != nil {
@@ -99,13 +106,13 @@ func closeWrite(conn net.Conn) {
 }
 
 // relay copies both ways until both are done, or the proxy closes.
-func (p *Proxy) relay(a, b net.Conn) {
+func (dl dialer) relay(a, b net.Conn) {
 	both := func() {
 		_ = a.Close()
 		_ = b.Close()
 	}
 	defer both()
-	defer context.AfterFunc(p.ctx, both)()
+	defer context.AfterFunc(dl.p.ctx, both)()
 	var ways sync.WaitGroup
 	for _, way := range [][2]net.Conn{{a, b}, {b, a}} {
 		ways.Go(func() {

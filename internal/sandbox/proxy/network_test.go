@@ -153,7 +153,7 @@ func TestTheUsersOwnProxyIsUsed(t *testing.T) {
 	company := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		n.record(&asked, r.Host+" "+r.Header.Get("Proxy-Authorization"))
 		out, _ := net.Dial("tcp", n.server.Listener.Addr().String())
-		n.proxy.relay(hijack(w), out)
+		n.proxy.dialer().relay(hijack(w), out)
 	}))
 	defer company.Close()
 	n.proxy.upstream = func(*http.Request) (*url.URL, error) {

@@ -42,12 +42,12 @@ func (p *Proxy) planDoors() {
 	add(target{toolchain.ProxyHost, toolchain.ProxyPort}, func(l net.Listener) { p.serveHTTP(l, p.asProxy) })
 	for _, rule := range p.Gate.Policy.Rules() {
 		t, ok := targetIn(rule.Action)
-		if ok && t.loopback() != nil && !p.serves(origin{"http", t}) && p.Gate.Decide(complete(t.question())).Decision != policy.Deny {
+		if ok && t.loopback() != nil && !p.mirror().serves(origin{"http", t}) && p.Gate.Decide(complete(t.question())).Decision != policy.Deny {
 			add(t, func(l net.Listener) { p.accept(l, func(in net.Conn) { p.forwardPort(in, t) }) })
 		}
 	}
 	for _, r := range p.list {
-		add(r.target, func(l net.Listener) { p.serveOrigin(l, r.origin) })
+		add(r.target, func(l net.Listener) { p.mirror().serveOrigin(l, r.origin) })
 	}
 }
 
@@ -103,10 +103,10 @@ func (p *Proxy) forwardPort(in net.Conn, t target) {
 	if err != nil {
 		return
 	}
-	if out, err := p.direct(p.ctx, r); err != nil {
+	if out, err := p.dialer().direct(p.ctx, r); err != nil {
 		_ = p.unreachable(t, err)
 	} else {
-		p.relay(in, out)
+		p.dialer().relay(in, out)
 	}
 }
 
@@ -139,7 +139,7 @@ func (p *Proxy) Publish(box Loopback, port int) error {
 			in, err := net.FileConn(f)
 			_ = f.Close()
 			if err == nil {
-				p.relay(out, in)
+				p.dialer().relay(out, in)
 			}
 			return
 		}

@@ -62,7 +62,7 @@ func New(gate *approval.Gate, authority *Authority, host toolchain.Host) *Proxy 
 		}
 		return pool
 	})
-	p.planRegistries(host.Registries)
+	p.mirror().planRegistries(host.Registries)
 	p.planDoors()
 	return p
 }
@@ -99,10 +99,10 @@ func (p *Proxy) asProxy(w http.ResponseWriter, r *http.Request) {
 	case err != nil:
 		http.Error(w, "Chock's proxy: "+err.Error(), http.StatusBadRequest)
 	case r.Method != http.MethodConnect:
-		p.request(w, r, origin{r.URL.Scheme, t})
-	case p.serves(origin{"https", t}):
+		p.mirror().request(w, r, origin{r.URL.Scheme, t})
+	case p.mirror().serves(origin{"https", t}):
 		if conn := hijack(w); conn != nil {
-			p.serveOrigin(newSingle(conn), origin{"https", t})
+			p.mirror().serveOrigin(newSingle(conn), origin{"https", t})
 		}
 	default:
 		p.tunnel(w, r, t)
@@ -122,7 +122,7 @@ func (p *Proxy) tunnel(w http.ResponseWriter, r *http.Request, t target) {
 	route, err := p.admit(r.Context(), t)
 	var out net.Conn
 	if err == nil {
-		out, err = p.tunnelTo(r.Context(), route)
+		out, err = p.dialer().tunnelTo(r.Context(), route)
 	}
 	if err != nil {
 		p.fail(w, t, err)
@@ -130,7 +130,7 @@ func (p *Proxy) tunnel(w http.ResponseWriter, r *http.Request, t target) {
 	}
 	defer out.Close()
 	if in := hijack(w); in != nil {
-		p.relay(in, out)
+		p.dialer().relay(in, out)
 	}
 }
 

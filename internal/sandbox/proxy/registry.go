@@ -40,66 +40,73 @@ type registries struct {
 	transports [2]func() *http.Transport
 }
 
-func (p *Proxy) planRegistries(list []toolchain.Registry) {
+// mirror serves the package registries, and adds their credentials outside the sandbox.
+type mirror struct {
+	p *Proxy
+}
+
+func (p *Proxy) mirror() mirror { return mirror{p} }
+
+func (mr mirror) planRegistries(list []toolchain.Registry) {
 	for _, r := range list {
-		p.learn(r)
+		mr.learn(r)
 	}
-	p.transports[0] = sync.OnceValue(p.newTransport)
-	p.transports[1] = sync.OnceValue(func() *http.Transport {
-		t := p.newTransport()
-		t.DialContext = p.dialPublic
+	mr.p.transports[0] = sync.OnceValue(mr.newTransport)
+	mr.p.transports[1] = sync.OnceValue(func() *http.Transport {
+		t := mr.newTransport()
+		t.DialContext = mr.dialPublic
 		return t
 	})
 }
 
-func (p *Proxy) learn(r toolchain.Registry) {
+func (mr mirror) learn(r toolchain.Registry) {
 	if t, err := targetOf(r.URL); err == nil {
-		p.known.Lock()
-		defer p.known.Unlock()
-		p.list = append(p.list, registry{r, origin{r.URL.Scheme, t}})
+		mr.p.known.Lock()
+		defer mr.p.known.Unlock()
+		mr.p.list = append(mr.p.list, registry{r, origin{r.URL.Scheme, t}})
 	}
 }
 
-func (p *Proxy) newTransport() *http.Transport {
+func (mr mirror) newTransport() *http.Transport {
 	return &http.Transport{
-		Proxy: p.upstream, DialContext: p.dial, TLSClientConfig: &tls.Config{RootCAs: p.roots()}, TLSHandshakeTimeout: connectTimeout,
+		Proxy: mr.p.upstream, DialContext: mr.p.dial, TLSClientConfig: &tls.Config{RootCAs: mr.p.roots()}, TLSHandshakeTimeout: connectTimeout,
 		DisableCompression: true, ForceAttemptHTTP2: true, MaxIdleConnsPerHost: 32, IdleConnTimeout: time.Minute,
 	}
 }
 
-func (p *Proxy) dialPublic(ctx context.Context, _, address string) (net.Conn, error) {
+func (mr mirror) dialPublic(ctx context.Context, _, address string) (net.Conn, error) {
 	host, port, _ := net.SplitHostPort(address) // newTarget refuses what this leaves empty
 	t, err := newTarget(host, port)
 	if err != nil {
 		return nil, err
 	}
-	r, err := p.resolve(ctx, t)
+	r, err := mr.p.resolve(ctx, t)
 	if err != nil {
 		return nil, err
 	}
 	if slices.ContainsFunc(r.addresses, private) {
 		return nil, fmt.Errorf("the registry redirects to %s, a private address", t)
 	}
-	return p.direct(ctx, r)
+	return mr.p.dialer().direct(ctx, r)
 }
 
-func (p *Proxy) serves(o origin) bool {
-	p.known.RLock()
-	defer p.known.RUnlock()
-	return slices.ContainsFunc(p.list, func(r registry) bool { return r.origin == o })
+func (mr mirror) serves(o origin) bool {
+	mr.p.known.RLock()
+	defer mr.p.known.RUnlock()
+	return slices.ContainsFunc(mr.p.list, func(r registry) bool { return r.origin == o })
 }
 
 // match returns the registry whose path holds u's most closely.
-func (p *Proxy) match(u *url.URL) (best registry, found bool) {
+func (mr mirror) match(u *url.URL) (best registry, found bool) {
 	t, err := targetOf(u)
 	// Servers differ on what these mean, so they could lead out of the registry's path.
 	segments := strings.Split(u.Path, "/")
 	if err != nil || strings.ContainsAny(u.Path, `\;%`) || slices.Contains(segments, "..") {
 		return best, false
 	}
-	p.known.RLock()
-	defer p.known.RUnlock()
-	for _, r := range p.list {
+	mr.p.known.RLock()
+	defer mr.p.known.RUnlock()
+	for _, r := range mr.p.list {
 		if r.origin == (origin{u.Scheme, t}) && strings.HasPrefix(u.Path+"/", r.URL.Path) &&
 			(!found || len(r.URL.Path) > len(best.URL.Path) || r.URL.Path == best.URL.Path && best.Authorization == "") {
 			best = r
@@ -110,53 +117,53 @@ func (p *Proxy) match(u *url.URL) (best registry, found bool) {
 }
 
 // serveOrigin stands in for a registry's server on a listener.
-func (p *Proxy) serveOrigin(l net.Listener, o origin) {
+func (mr mirror) serveOrigin(l net.Listener, o origin) {
 	if o.scheme == "https" {
-		l = tls.NewListener(l, &tls.Config{GetCertificate: func(*tls.ClientHelloInfo) (*tls.Certificate, error) { return p.authority.issue(o.host) }})
+		l = tls.NewListener(l, &tls.Config{GetCertificate: func(*tls.ClientHelloInfo) (*tls.Certificate, error) { return mr.p.authority.issue(o.host) }})
 	}
-	p.serveHTTP(l, func(w http.ResponseWriter, r *http.Request) { p.request(w, r, o) })
+	mr.p.serveHTTP(l, func(w http.ResponseWriter, r *http.Request) { mr.request(w, r, o) })
 }
 
-func (p *Proxy) request(w http.ResponseWriter, r *http.Request, o origin) {
+func (mr mirror) request(w http.ResponseWriter, r *http.Request, o origin) {
 	// Only the origin that was decided on counts, whatever the request's headers say.
 	r.URL.Scheme = o.scheme
 	r.URL.User = nil
 	r.URL.Host = strings.TrimSuffix(o.String(), map[string]string{"http": ":80", "https": ":443"}[o.scheme])
 	r.Host = r.URL.Host
-	reg, found := p.match(r.URL)
+	reg, found := mr.match(r.URL)
 	download := r.Method == http.MethodGet || r.Method == http.MethodHead
 	q := approval.Question{Action: reg.Action}
-	switch open := p.allowedByRule(o.question()); {
-	case !found, open && (!download || !reg.HasCredential() && !p.allowedByRule(q)):
-		p.forward(w, r, o)
+	switch open := mr.p.allowedByRule(o.question()); {
+	case !found, open && (!download || !reg.HasCredential() && !mr.p.allowedByRule(q)):
+		mr.p.forward(w, r, o)
 	case !download:
-		p.fail(w, o.target, p.refuse(o.question(), fmt.Sprintf("%s is for downloads only, and %s needs a rule for the host", reg.Action, r.Method)))
+		mr.p.fail(w, o.target, mr.refuse(o.question(), fmt.Sprintf("%s is for downloads only, and %s needs a rule for the host", reg.Action, r.Method)))
 	default:
-		q.Detail = p.describe(reg.Action)
-		if err := p.permit(r.Context(), q); err != nil {
-			p.fail(w, o.target, err)
-		} else if err := p.download(w, r, reg); err != nil {
-			p.fail(w, o.target, err)
+		q.Detail = mr.describe(reg.Action)
+		if err := mr.p.permit(r.Context(), q); err != nil {
+			mr.p.fail(w, o.target, err)
+		} else if err := mr.download(w, r, reg); err != nil {
+			mr.p.fail(w, o.target, err)
 		}
 	}
 }
 
-func (p *Proxy) refuse(q approval.Question, why string) error {
-	p.busy.RLock()
-	defer p.busy.RUnlock()
-	if err := p.ctx.Err(); err != nil {
+func (mr mirror) refuse(q approval.Question, why string) error {
+	mr.p.busy.RLock()
+	defer mr.p.busy.RUnlock()
+	if err := mr.p.ctx.Err(); err != nil {
 		return err
 	}
-	err := p.Gate.Refuse(q, why)
-	p.note(err.Error())
+	err := mr.p.Gate.Refuse(q, why)
+	mr.p.note(err.Error())
 	return err
 }
 
-func (p *Proxy) describe(action string) []string {
+func (mr mirror) describe(action string) []string {
 	lines := []string{"a command wants to download packages; a yes holds for this run, and opens only:"}
-	p.known.RLock()
-	defer p.known.RUnlock()
-	for _, r := range p.list {
+	mr.p.known.RLock()
+	defer mr.p.known.RUnlock()
+	for _, r := range mr.p.list {
 		line := r.URL.String()
 		if r.HasCredential() {
 			line += " (with your credential, which stays outside)"
@@ -185,7 +192,7 @@ func copyHeaders(to, from http.Header, names []string) {
 	}
 }
 
-func (p *Proxy) download(w http.ResponseWriter, r *http.Request, reg registry) error {
+func (mr mirror) download(w http.ResponseWriter, r *http.Request, reg registry) error {
 	req, err := http.NewRequestWithContext(r.Context(), r.Method, r.URL.String(), nil)
 	if err != nil {
 		return err
@@ -195,7 +202,7 @@ func (p *Proxy) download(w http.ResponseWriter, r *http.Request, reg registry) e
 	if isIndex {
 		req.Header.Del("Accept-Encoding")
 	}
-	resp, err := (&http.Client{Transport: hop{p, reg}}).Do(req)
+	resp, err := (&http.Client{Transport: hop{mr.p, reg}}).Do(req)
 	if err != nil {
 		return err
 	}
@@ -204,7 +211,7 @@ func (p *Proxy) download(w http.ResponseWriter, r *http.Request, reg registry) e
 	if isIndex && resp.StatusCode == http.StatusOK {
 		head, _ := io.ReadAll(io.LimitReader(body, 64<<10)) // a fault shows again in the copy
 		if more, ok := reg.NamesDownloads(head); ok {
-			p.learn(more)
+			mr.learn(more)
 		}
 		body = io.MultiReader(bytes.NewReader(head), body)
 	}
@@ -225,7 +232,7 @@ type hop struct {
 func (h hop) RoundTrip(req *http.Request) (*http.Response, error) {
 	req = req.Clone(req.Context())
 	req.Header.Del("Referer")
-	reg, found := h.match(req.URL)
+	reg, found := h.mirror().match(req.URL)
 	if found && reg.Action == h.first.Action && reg.Authorization != "" {
 		req.Header.Set("Authorization", reg.Authorization)
 	}

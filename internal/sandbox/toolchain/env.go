@@ -45,7 +45,7 @@ func passedEnv() []string {
 	})
 }
 
-func (f *finder) searchPaths() {
+func searchPaths(f *finder) {
 	for _, name := range slices.Sorted(maps.Keys(libraryPaths)) {
 		for _, dir := range filepath.SplitList(os.Getenv(name)) {
 			if name == "PKG_CONFIG_PATH" && filepath.Base(dir) == "pkgconfig" { // its files point at the installation around it

@@ -12,7 +12,12 @@ import (
 	"golang.org/x/mod/module"
 )
 
-func (f *finder) golang() {
+// goFinder finds Go and its module cache.
+type goFinder struct{ *finder }
+
+func (f *finder) forGo() goFinder { return goFinder{f} }
+
+func (f goFinder) golang() {
 	saved := settings(parseINI(f.read(cmp.Or(os.Getenv("GOENV"), filepath.Join(f.place("XDG_CONFIG_HOME", ".config"), "go", "env"))), "="))
 	setting := func(name string) string { return cmp.Or(os.Getenv(name), saved.get(name)) }
 	for _, name := range passed {
@@ -48,7 +53,7 @@ func (f *finder) golang() {
 }
 
 // hidePrivateModules hides the modules that match the patterns, but for those that the project names.
-func (f *finder) hidePrivateModules(cache, patterns string) {
+func (f goFinder) hidePrivateModules(cache, patterns string) {
 	if patterns == "" {
 		return
 	}
@@ -89,7 +94,7 @@ func unescapeModule(escaped string) string {
 }
 
 // goProxies reads a list whose commas and bars say when go tries the next entry.
-func (f *finder) goProxies(list string) {
+func (f goFinder) goProxies(list string) {
 	list = cmp.Or(list, "https://proxy.golang.org,direct")
 	for entry := range strings.FieldsFuncSeq(list, func(r rune) bool { return r == ',' || r == '|' }) {
 		address := strings.TrimSpace(entry)

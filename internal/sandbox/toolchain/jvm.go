@@ -63,9 +63,14 @@ type mavenProxy struct {
 
 const trustStore = Inside + "/ca-bundle.jks"
 
+// jvmFinder finds Java, Maven and Gradle, and their caches.
+type jvmFinder struct{ *finder }
+
+func (f *finder) forJVM() jvmFinder { return jvmFinder{f} }
+
 // jvm sets Maven and Gradle up, since Java reads neither the proxy's variables nor $HOME.
 // JAVA_TOOL_OPTIONS would reach every JVM, and make each print a line that tests trip over.
-func (f *finder) jvm() {
+func (f jvmFinder) jvm() {
 	nuget := f.read(filepath.Join(f.home, ".nuget", "NuGet", "NuGet.Config"))
 	if f.files.has(dotnetMarks...) && !strings.Contains(nuget, "packageSourceCredentials") {
 		f.homeCache(filepath.Join(f.home, ".nuget", "packages"), ".nuget/packages")
@@ -86,7 +91,7 @@ func (f *finder) jvm() {
 }
 
 // jvmOptions keeps the options of a variable that tune the JVM, and adds Chock's.
-func (f *finder) jvmOptions(variable string) {
+func (f jvmFinder) jvmOptions(variable string) {
 	options := slices.DeleteFunc(strings.Fields(os.Getenv(variable)), func(option string) bool {
 		opensModule := strings.HasPrefix(option, "--add-") && strings.Contains(option, "=")
 		return !strings.HasPrefix(option, "-X") && !opensModule
@@ -97,7 +102,7 @@ func (f *finder) jvmOptions(variable string) {
 	f.setenv(variable, strings.Join(append(options, "-Djavax.net.ssl.trustStore="+trustStore), " "))
 }
 
-func (f *finder) maven() {
+func (f jvmFinder) maven() {
 	var s mavenSettings
 	path := filepath.Join(f.home, ".m2", "settings.xml")
 	if content := f.read(path); content != "" {
@@ -139,7 +144,7 @@ func (f *finder) maven() {
 }
 
 // mavenRepositories records each, and takes the credential out of its address.
-func (f *finder) mavenRepositories(repositories []mavenRepository, servers []mavenServer) {
+func (f jvmFinder) mavenRepositories(repositories []mavenRepository, servers []mavenServer) {
 	value := func(s string) string { return expand(strings.TrimSpace(s), "env.") }
 	for i, r := range repositories {
 		authorization := ""
@@ -160,7 +165,7 @@ func (f *finder) mavenRepositories(repositories []mavenRepository, servers []mav
 	}
 }
 
-func (f *finder) gradle() {
+func (f jvmFinder) gradle() {
 	home := f.place("GRADLE_USER_HOME", ".gradle")
 	own := parseINI(f.read(filepath.Join(home, "gradle.properties")), "=:")
 	if f.files.has(".gradle", ".kts") {

@@ -12,7 +12,7 @@ import (
 )
 
 // mavenCache shows the local repository without the private artifacts that the project does not depend on.
-func (f *finder) mavenCache(dir string, s mavenSettings) {
+func (f jvmFinder) mavenCache(dir string, s mavenSettings) {
 	private := map[string]bool{"": true} // an artifact that was installed from a project here has no repository
 	for _, server := range s.Servers {
 		private[strings.TrimSpace(server.ID)] = true
@@ -72,7 +72,7 @@ func privateArtifacts(root string, private map[string]bool) map[string]bool {
 }
 
 // gradleCaches shows the downloads alone. The rest of Gradle's caches hold what other projects built.
-func (f *finder) gradleCaches(home string, properties []setting) {
+func (f jvmFinder) gradleCaches(home string, properties []setting) {
 	names := []string{"wrapper", "jdks"}
 	hasLogin := slices.ContainsFunc(properties, func(s setting) bool {
 		return secret.IsSecretName(s.key) && !strings.HasPrefix(s.key, "signing")

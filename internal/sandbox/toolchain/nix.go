@@ -31,8 +31,13 @@ type Nix struct {
 	Settings string
 }
 
+// nixFinder finds Nix and its settings.
+type nixFinder struct{ *finder }
+
+func (f *finder) forNix() nixFinder { return nixFinder{f} }
+
 // nixSettings reads nix.conf as Nix does, where "extra-" adds to a list.
-func (f *finder) nixSettings() func(key, fallback string) string {
+func (f nixFinder) nixSettings() func(key, fallback string) string {
 	system := filepath.Join(cmp.Or(os.Getenv("NIX_CONF_DIR"), "/etc/nix"), "nix.conf")
 	content := f.read(system) + "\n" + f.read(filepath.Join(filepath.Dir(system), "nix.custom.conf")) + "\n" +
 		f.read(filepath.Join(f.place("XDG_CONFIG_HOME", ".config"), "nix", "nix.conf")) + "\n" + os.Getenv("NIX_CONFIG")
@@ -50,7 +55,7 @@ func (f *finder) nixSettings() func(key, fallback string) string {
 	}
 }
 
-func (f *finder) nix() {
+func (f nixFinder) nix() {
 	if _, err := exec.LookPath("nix"); err != nil {
 		return
 	}
@@ -82,7 +87,7 @@ func (f *finder) nix() {
 }
 
 // nixRoot finds a store that is kept in a folder, as it is for a user who cannot make /nix.
-func (f *finder) nixRoot(setting string) string {
+func (f nixFinder) nixRoot(setting string) string {
 	if u, err := url.Parse(setting); err == nil {
 		if root := cmp.Or(u.Query().Get("root"), u.Path); filepath.IsAbs(root) && u.Scheme != "unix" && u.Host == "" {
 			return filepath.Clean(root)

@@ -13,7 +13,12 @@ import (
 	"chock/internal/sandbox"
 )
 
-func (f *finder) node() {
+// nodeFinder finds Node and its package managers, and their caches.
+type nodeFinder struct{ *finder }
+
+func (f *finder) forNode() nodeFinder { return nodeFinder{f} }
+
+func (f nodeFinder) node() {
 	config := f.place("XDG_CONFIG_HOME", ".config")
 	env := fromEnv("npm_config_")
 	var all settings
@@ -27,7 +32,7 @@ func (f *finder) node() {
 	all = append(all, env...)
 	f.npmRegistries(all)
 	f.seed(".npmrc", npmrc(all))
-	f.trust(all.get("cafile"), os.Getenv("NODE_EXTRA_CA_CERTS"))
+	trustAuthority(f.finder, all.get("cafile"), os.Getenv("NODE_EXTRA_CA_CERTS"))
 	if f.Closed(NpmRegistry) {
 		f.setenv("npm_config_prefer_offline", "true") // npm would not use its cache after a refusal
 	}
@@ -48,7 +53,7 @@ func (f *finder) node() {
 var runOnce []byte
 
 // keepRunnersFromWatching acts only on a project that names a runner which watches even without a terminal.
-func (f *finder) keepRunnersFromWatching() {
+func (f nodeFinder) keepRunnersFromWatching() {
 	const path = Inside + "/run-once.cjs"
 	if manifests := f.files.text("package.json"); strings.Contains(manifests, "vitest") || strings.Contains(manifests, "react-scripts") {
 		f.add(sandbox.Mount{Kind: sandbox.Text, Target: path, Content: runOnce})
@@ -84,7 +89,7 @@ func expand(s, prefix string) string {
 
 func isRegistryKey(key string) bool { return key == "registry" || strings.HasSuffix(key, ":registry") }
 
-func (f *finder) npmRegistries(all settings) {
+func (f nodeFinder) npmRegistries(all settings) {
 	addresses := []string{cmp.Or(all.get("registry"), "https://registry.npmjs.org")}
 	if strings.HasPrefix(addresses[0], "https://registry.npmjs.org") {
 		addresses = append(addresses, "https://registry.yarnpkg.com")

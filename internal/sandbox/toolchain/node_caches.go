@@ -9,7 +9,7 @@ import (
 )
 
 // nodeCaches shows the caches of Node's package managers, and returns pnpm's store, or "" if there is none.
-func (f *finder) nodeCaches(all settings) (store string) {
+func (f nodeFinder) nodeCaches(all settings) (store string) {
 	cache := f.place("XDG_CACHE_HOME", ".cache")
 	data := f.place("XDG_DATA_HOME", ".local/share")
 	f.homeCache(cmp.Or(os.Getenv("COREPACK_HOME"), filepath.Join(cache, "node", "corepack")), ".cache/node/corepack")
@@ -48,7 +48,7 @@ func (f *finder) nodeCaches(all settings) (store string) {
 }
 
 // hideOtherYarnPackages leaves the archives that the project runs from. Yarn names one as "@scope-name-npm-1.0.0-….zip".
-func (f *finder) hideOtherYarnPackages(berry string) {
+func (f nodeFinder) hideOtherYarnPackages(berry string) {
 	locked := map[string]bool{}
 	for word := range words(f.files.text("yarn.lock")) {
 		if at := strings.LastIndexByte(word, '@'); at > 0 {

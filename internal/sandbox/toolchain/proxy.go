@@ -36,7 +36,7 @@ func (f *finder) proxy() {
 	for _, name := range []string{"SSL_CERT_FILE", "NIX_SSL_CERT_FILE", "CURL_CA_BUNDLE", "GIT_SSL_CAINFO", "PIP_CERT", "CARGO_HTTP_CAINFO"} {
 		f.setenv(name, caBundle)
 	}
-	f.gatherCertificates()
+	gatherCertificates(f)
 	f.add(sandbox.Mount{Kind: sandbox.Text, Target: caBundle, Content: encode(f.certificates)})
 	// Node has its own list, and reads this one at every start, so it gets only the additions.
 	f.setenv("NODE_EXTRA_CA_CERTS", Inside+"/ca-extra.pem")
@@ -46,7 +46,7 @@ func (f *finder) proxy() {
 
 var systemBundles = []string{"/etc/ssl/certs/ca-certificates.crt", "/etc/pki/tls/certs/ca-bundle.crt", "/etc/ssl/ca-bundle.pem", "/etc/ssl/cert.pem"}
 
-func (f *finder) gatherCertificates() {
+func gatherCertificates(f *finder) {
 	for _, path := range append([]string{os.Getenv("SSL_CERT_FILE")}, systemBundles...) {
 		f.certificates = certificatesIn(path)
 		if f.certificates != nil {
@@ -60,7 +60,7 @@ func (f *finder) gatherCertificates() {
 	f.certificates = append(f.certificates, f.Authority)
 }
 
-func (f *finder) trust(paths ...string) {
+func trustAuthority(f *finder, paths ...string) {
 	for _, path := range paths {
 		if path != "" && !slices.Contains(f.found.CAFiles, path) {
 			f.found.CAFiles = append(f.found.CAFiles, path)

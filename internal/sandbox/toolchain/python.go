@@ -11,7 +11,12 @@ import (
 	"chock/internal/base/text"
 )
 
-func (f *finder) python() {
+// pythonFinder finds Python and its package managers, and their caches.
+type pythonFinder struct{ *finder }
+
+func (f *finder) forPython() pythonFinder { return pythonFinder{f} }
+
+func (f pythonFinder) python() {
 	data := f.place("XDG_DATA_HOME", ".local/share")
 	pip := f.pip()
 	f.uv()
@@ -34,7 +39,7 @@ func (f *finder) python() {
 
 // interpreter shows the Python that a project's environment was made from. The
 // project chooses the path, so it must really be an installation of Python.
-func (f *finder) interpreter(venv string) {
+func (f pythonFinder) interpreter(venv string) {
 	config, _ := text.ReadFile(filepath.Join(venv, "pyvenv.cfg"), 64<<10)
 	link, _ := os.Readlink(filepath.Join(venv, "bin", "python3"))
 	if !filepath.IsAbs(link) {
@@ -51,7 +56,7 @@ func (f *finder) interpreter(venv string) {
 }
 
 // index records a package index, and returns its address for the sandbox. Its files lie beside its "simple" pages.
-func (f *finder) index(address string) string {
+func (f pythonFinder) index(address string) string {
 	root := strings.TrimSuffix(strings.TrimSuffix(strings.TrimSuffix(address, "/"), "/simple"), "/+simple")
 	f.registry(PyPIRegistry, root, "")
 	if withoutUser(root) == "https://pypi.org" {
@@ -64,7 +69,7 @@ func (f *finder) index(address string) string {
 }
 
 // indexes passes on a variable that lists addresses, each of which may have a name= before it.
-func (f *finder) indexes(variable, list string) {
+func (f pythonFinder) indexes(variable, list string) {
 	entries := strings.Fields(list)
 	for i, entry := range entries {
 		name, address, named := strings.Cut(entry, "=")
@@ -79,7 +84,7 @@ func (f *finder) indexes(variable, list string) {
 	}
 }
 
-func (f *finder) pip() (all settings) {
+func (f pythonFinder) pip() (all settings) {
 	for _, path := range []string{
 		"/etc/xdg/pip/pip.conf", "/etc/pip.conf", filepath.Join(f.home, ".pip/pip.conf"),
 		filepath.Join(f.place("XDG_CONFIG_HOME", ".config"), "pip/pip.conf"), os.Getenv("PIP_CONFIG_FILE"),
@@ -102,12 +107,12 @@ func (f *finder) pip() (all settings) {
 		}
 	}
 	f.setenv("PIP_DISABLE_PIP_VERSION_CHECK", "1")
-	f.trust(all.get("cert"), os.Getenv("REQUESTS_CA_BUNDLE"))
+	trustAuthority(f.finder, all.get("cert"), os.Getenv("REQUESTS_CA_BUNDLE"))
 	f.setenv("REQUESTS_CA_BUNDLE", caBundle)
 	return all
 }
 
-func (f *finder) uv() {
+func (f pythonFinder) uv() {
 	f.setenv("UV_LINK_MODE", "copy") // its cache is another mount
 	for _, name := range []string{"UV_INDEX", "UV_DEFAULT_INDEX", "UV_INDEX_URL", "UV_EXTRA_INDEX_URL"} {
 		f.indexes(name, os.Getenv(name))

@@ -10,7 +10,7 @@ import (
 	"strings"
 )
 
-func (f *finder) pythonCaches(pip settings) {
+func (f pythonFinder) pythonCaches(pip settings) {
 	cache := f.place("XDG_CACHE_HOME", ".cache")
 	hasExtraIndex := cmp.Or(pip.get("extra-index-url"), os.Getenv("UV_EXTRA_INDEX_URL"), os.Getenv("UV_INDEX")) != ""
 	private := hasExtraIndex || f.isPrivate(PyPIRegistry) || slices.ContainsFunc(fromEnv("uv_index_"), isPassword)
@@ -40,7 +40,7 @@ func (f *finder) pythonCaches(pip settings) {
 func isPassword(s setting) bool { return strings.HasSuffix(s.key, "-password") }
 
 // poetry shows only this project's environments. They hold their own paths, so the cache stays where it is.
-func (f *finder) poetry(dir string, private bool) {
+func (f pythonFinder) poetry(dir string, private bool) {
 	dir = f.cache(dir)
 	if dir == "" {
 		return
@@ -66,7 +66,7 @@ func (f *finder) poetry(dir string, private bool) {
 }
 
 // preCommitCache shows the hooks that this project uses. Beside them lie patches of other projects' unstaged work.
-func (f *finder) preCommitCache() {
+func (f pythonFinder) preCommitCache() {
 	if !f.files.has(hookMarks...) {
 		return
 	}

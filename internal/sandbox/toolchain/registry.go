@@ -58,7 +58,7 @@ func newRegistry(action, address, authorization string) (Registry, bool) {
 func (f *finder) registry(action, address, authorization string) {
 	if r, ok := newRegistry(action, address, authorization); ok {
 		if r.Authorization == "" && (action == GoRegistry || action == PyPIRegistry) {
-			r.Authorization = f.netrc(r.URL)
+			r.Authorization = readNetrc(f, r.URL)
 		}
 		f.found.Registries = append(f.found.Registries, r)
 	}
@@ -79,8 +79,8 @@ func withoutUser(address string) string {
 	return address
 }
 
-// netrc returns the user's login for a host, which go and pip would send.
-func (f *finder) netrc(u *url.URL) string {
+// readNetrc returns the user's login for a host, which go and pip would send.
+func readNetrc(f *finder, u *url.URL) string {
 	var machine, login, password string
 	words := strings.Fields(f.read(f.place("NETRC", ".netrc")))
 	for i := 0; i+1 < len(words); i++ {

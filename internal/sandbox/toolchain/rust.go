@@ -39,10 +39,15 @@ type cargoRegistry struct {
 	Token string `toml:"token,omitempty"`
 }
 
-func (f *finder) rust() {
+// rustFinder finds Rust and Cargo, and their caches.
+type rustFinder struct{ *finder }
+
+func (f *finder) forRust() rustFinder { return rustFinder{f} }
+
+func (f rustFinder) rust() {
 	home := f.place("CARGO_HOME", ".cargo")
 	inner := f.toolHome("CARGO_HOME", ".cargo")
-	f.trust(os.Getenv("CARGO_HTTP_CAINFO"))
+	trustAuthority(f.finder, os.Getenv("CARGO_HTTP_CAINFO"))
 	if f.Closed(CargoRegistry) {
 		f.setenv("CARGO_NET_OFFLINE", "true") // cargo would not use its cache after a refusal
 	}
@@ -85,7 +90,7 @@ func (f *finder) rust() {
 }
 
 // cargoCaches shows the public crates, and of other registries and of git only what the project has locked.
-func (f *finder) cargoCaches(home, inner string, config cargoConfig) {
+func (f rustFinder) cargoCaches(home, inner string, config cargoConfig) {
 	f.homeCache(filepath.Join(home, "registry"), inner+"/registry")
 	f.homeCache(filepath.Join(home, "git"), inner+"/git")
 	manifests := f.files.text(rustMarks...)
@@ -133,7 +138,7 @@ var crateVersion = regexp.MustCompile(`-[0-9]+\.[0-9]+\.[0-9].*`)
 // beforeHash returns the host or the repository that one of cargo's folders is named for.
 func beforeHash(name string) string { return name[:strings.LastIndexByte(name, '-')] }
 
-func (f *finder) cargoFile(home, name string) cargoConfig {
+func (f rustFinder) cargoFile(home, name string) cargoConfig {
 	config := cargoConfig{Registries: map[string]cargoRegistry{}}
 	path := filepath.Join(home, name)
 	f.malformed(path+".toml", toml.Unmarshal([]byte(cmp.Or(f.read(path), f.read(path+".toml"))), &config))
@@ -141,7 +146,7 @@ func (f *finder) cargoFile(home, name string) cargoConfig {
 }
 
 // cargoIndex records a sparse index, and returns its address for the sandbox.
-func (f *finder) cargoIndex(home, address, token string) string {
+func (f rustFinder) cargoIndex(home, address, token string) string {
 	url, sparse := strings.CutPrefix(address, "sparse+")
 	index, ok := newRegistry(CargoRegistry, url, token)
 	if !ok || !sparse {

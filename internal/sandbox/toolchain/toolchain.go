@@ -127,7 +127,7 @@ func Discover(o Options) Host {
 	f.system()
 	f.scratch()
 	f.found.LeftOut = f.programs()
-	for _, step := range []func(){f.searchPaths, f.golang, f.node, f.python, f.rust, f.nix, f.proxy, f.jvm, f.account} {
+	for _, step := range []func(){func() { searchPaths(f) }, f.forGo().golang, f.forNode().node, f.forPython().python, f.forRust().rust, f.forNix().nix, f.proxy, f.forJVM().jvm, f.account} {
 		step()
 	}
 	f.sift()

@@ -31,13 +31,21 @@ func (a Agent) Window() int {
 	return a.Model.Window()
 }
 
+// Permissions answers questions about the workbench's policy.
+type Permissions struct {
+	d *Workbench
+}
+
+// Permissions returns the [Permissions].
+func (w *Workbench) Permissions() Permissions { return Permissions{w} }
+
 // ToolRules lists the written rules that only Chock's own tools can keep. Those about git's network are moot without one.
-func (d *Workbench) ToolRules() (actions []string) {
+func (pm Permissions) ToolRules() (actions []string) {
 	var rules []policy.Rule
-	for _, v := range d.policy.Rules() {
+	for _, v := range pm.d.policy.Rules() {
 		rules = append(rules, v.Rule)
 	}
-	for _, ceiling := range d.policy.Ceilings {
+	for _, ceiling := range pm.d.policy.Ceilings {
 		rules = append(rules, ceiling.Rules...)
 	}
 	for _, v := range rules {

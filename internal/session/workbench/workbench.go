@@ -134,30 +134,30 @@ func (d *Workbench) gate() *approval.Gate {
 }
 
 // Refusals says what the project's settings ask for and do not get.
-func (d *Workbench) Refusals() []string {
-	if d.untrusted == "" {
-		return d.grants.Refusals
+func (pm Permissions) Refusals() []string {
+	if pm.d.untrusted == "" {
+		return pm.d.grants.Refusals
 	}
-	return append([]string{d.untrusted}, d.grants.Refusals...)
+	return append([]string{pm.d.untrusted}, pm.d.grants.Refusals...)
 }
 
 // Allows reports whether a command of the agent's would be granted an action.
-func (d *Workbench) Allows(action, tool string) bool {
-	return d.gate().Decide(approval.Question{Action: action, Tool: tool}).Decision.Unattended()
+func (pm Permissions) Allows(action, tool string) bool {
+	return pm.d.gate().Decide(approval.Question{Action: action, Tool: tool}).Decision.Unattended()
 }
 
 // SkillActions are those that reading the skills takes.
-func (d *Workbench) SkillActions() (actions []string) {
-	for _, skill := range d.context.Skills.Items {
+func (pm Permissions) SkillActions() (actions []string) {
+	for _, skill := range pm.d.context.Skills.Items {
 		actions = append(actions, policy.Skill+skill.Layer)
 	}
 	return slices.Compact(actions)
 }
 
 // Withheld lists the written rules about calls and programs that do not end in a yes.
-func (d *Workbench) Withheld() (actions []string) {
-	for _, v := range d.policy.Rules() {
-		if (v.Action.Overlaps("call.*") || v.Action.Overlaps("exec.*")) && v.Decision != policy.Allow && !d.Allows(string(v.Action), string(v.Tool)) {
+func (pm Permissions) Withheld() (actions []string) {
+	for _, v := range pm.d.policy.Rules() {
+		if (v.Action.Overlaps("call.*") || v.Action.Overlaps("exec.*")) && v.Decision != policy.Allow && !pm.Allows(string(v.Action), string(v.Tool)) {
 			actions = append(actions, string(v.Action))
 		}
 	}

@@ -24,11 +24,11 @@ func commands() (all []command) {
 	}
 	return append(all, []command{
 		{"/model", "[PROVIDER] [MODEL]", "go on with another model", (*model).switchModel},
-		{"/resume", "[ID]", "go on with an earlier session", (*model).resume},
-		{"/detach", "", "let the daemon finish the work, and leave", (*model).detach},
-		{"/usage", "", "show the tokens and the cost", (*model).usage},
-		{"/help", "", "list the commands and keys", (*model).help},
-		{"/quit", "", "offer what is not applied yet, and leave", func(m *model, _ string) { m.quit() }},
+		{"/resume", "[ID]", "go on with an earlier session", func(m *model, argument string) { m.client().resume(argument) }},
+		{"/detach", "", "let the daemon finish the work, and leave", func(m *model, _ string) { m.client().detach() }},
+		{"/usage", "", "show the tokens and the cost", showUsage},
+		{"/help", "", "list the commands and keys", showHelp},
+		{"/quit", "", "offer what is not applied yet, and leave", func(m *model, _ string) { m.client().quit() }},
 	}...)
 }
 
@@ -75,7 +75,7 @@ func (m *model) read(typed string, images []chat.Image) (act func(), _ error) {
 	}
 	input, err := protocol.ParseInput(typed)
 	if err != nil || input.Kind == protocol.ShellInput {
-		return func() { m.send(input) }, err
+		return func() { m.client().send(input) }, err
 	}
 	if isCommand && input.Kind == protocol.MessageInput {
 		if err := checkStored(m.Project.StoredCommands(), name); err != nil {
@@ -90,7 +90,7 @@ func (m *model) read(typed string, images []chat.Image) (act func(), _ error) {
 	if len(input.Images) > 0 && !m.chosen.Images {
 		return nil, fmt.Errorf("%s is not known to take images; give it .images = true under .models in config.zon, or pick another with /model", m.chosen.Name)
 	}
-	return func() { m.send(input) }, nil
+	return func() { m.client().send(input) }, nil
 }
 
 // checkStored returns an error that suggests the nearest name, unless a stored command has this one.
@@ -139,21 +139,21 @@ func (m *model) takeModel(words string, chosen protocol.Model, err error) {
 		m.tell(failure, err.Error())
 	case m.conn != nil:
 		m.chosen = chosen
-		m.send(protocol.Input{Kind: protocol.ModelInput, Text: words, Model: chosen})
+		m.client().send(protocol.Input{Kind: protocol.ModelInput, Text: words, Model: chosen})
 	case words != "":
 		m.chosen = chosen
 		m.tell(note, fmt.Sprintf("the model is now %s on %s", chosen.Name, chosen.Provider))
 	default:
 		m.chosen = chosen
 		if m.Resume != "" {
-			m.reopen(m.Resume)
+			m.client().reopen(m.Resume)
 		} else if m.Pick {
-			m.resume("")
+			m.client().resume("")
 		}
 	}
 }
 
-func (m *model) usage(string) {
+func showUsage(m *model, _ string) {
 	var rows []string
 	for origin, t := range m.log.spent {
 		rows = append(rows, fmt.Sprintf("%s\t%s, %s; tokens: %d in, %d read from cache, %d written to it, %d out\n",
@@ -178,7 +178,7 @@ ctrl+o	unfold every call; a click unfolds one
 ctrl+v	attach the clipboard's image
 ctrl+d	quit, as does ctrl+c twice`
 
-func (m *model) help(string) {
+func showHelp(m *model, _ string) {
 	var rows strings.Builder
 	for _, c := range commands() {
 		fmt.Fprintf(&rows, "%s\t%s\n", strings.TrimSpace(c.name+" "+strings.TrimPrefix(c.takes, "[PROVIDER] ")), c.does)

@@ -89,8 +89,13 @@ func (c *completion) narrow() {
 	}
 }
 
+// keyHandler decides what each key does.
+type keyHandler struct{ *model }
+
+func (m *model) keys() keyHandler { return keyHandler{m} }
+
 // completionKey reports whether the key was the menu's.
-func (m *model) completionKey(key string) bool {
+func (m keyHandler) completionKey(key string) bool {
 	c := &m.completion
 	if len(c.options) == 0 {
 		return false

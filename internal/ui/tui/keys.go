@@ -10,7 +10,7 @@ import (
 )
 
 // key gives a key to whatever has the person's attention.
-func (m *model) key(key tea.KeyPressMsg) tea.Cmd {
+func (m keyHandler) key(key tea.KeyPressMsg) tea.Cmd {
 	name := key.String()
 	armed := m.armed
 	m.armed = false
@@ -34,7 +34,7 @@ func (m *model) key(key tea.KeyPressMsg) tea.Cmd {
 	return nil
 }
 
-func (m *model) viewKey(name string) bool {
+func (m keyHandler) viewKey(name string) bool {
 	page := max(m.window.height-2, 1)
 	switch name {
 	case "pgup":
@@ -54,22 +54,22 @@ func (m *model) viewKey(name string) bool {
 }
 
 // cancel does the mildest thing that ctrl+c can mean.
-func (m *model) cancel(armed bool) {
+func (m keyHandler) cancel(armed bool) {
 	switch {
 	case m.input.Value() != "":
 		m.input.take()
 	case armed:
-		m.quit()
+		m.client().quit()
 	default:
 		m.sessionKey("esc")
 		m.armed = true
 	}
 }
 
-func (m *model) sessionKey(name string) bool {
+func (m keyHandler) sessionKey(name string) bool {
 	switch order, isOrder := map[string]protocol.Control{"ctrl+x": protocol.StopCommand, "ctrl+b": protocol.MoveToBackground}[name]; {
 	case name == "ctrl+d" && m.input.Value() == "":
-		m.quit()
+		m.client().quit()
 	case name == "esc" && m.question != nil && m.question.Choices == nil:
 		m.settle("", "")
 	case name == "esc" && m.busy:
@@ -84,12 +84,12 @@ func (m *model) sessionKey(name string) bool {
 	return true
 }
 
-func (m *model) commandRuns() bool {
+func (m keyHandler) commandRuns() bool {
 	b := m.log.command
 	return m.conn != nil && b != nil && slices.Contains([]string{"run_command", "nix_build", ownCommand}, b.tool.Name)
 }
 
-func (m *model) inputKey(name string) bool {
+func (m keyHandler) inputKey(name string) bool {
 	switch in := m.input; name {
 	case "enter":
 		if strings.HasSuffix(in.Value(), `\`) {
@@ -117,7 +117,7 @@ func (m *model) inputKey(name string) bool {
 }
 
 // takeBack puts the newest queued wish in an empty input.
-func (m *model) takeBack() bool {
+func (m keyHandler) takeBack() bool {
 	if m.conn == nil || m.input.Value() != "" || m.closing {
 		return false
 	}
@@ -136,7 +136,7 @@ func (m *model) takeBack() bool {
 }
 
 // recallMessages puts those of the project's last sessions in the history, the first time that it is wanted.
-func (m *model) recallMessages() {
+func (m keyHandler) recallMessages() {
 	if m.recalled {
 		return
 	}

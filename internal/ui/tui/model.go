@@ -83,7 +83,7 @@ func (m *model) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
 		m.height = msg.Height
 		m.input.SetWidth(max(m.width-6, 4))
 	case tea.KeyPressMsg:
-		cmd = m.key(msg)
+		cmd = m.keys().key(msg)
 		m.lastKey = time.Now()
 	case tea.PasteMsg:
 		if m.picker == nil {

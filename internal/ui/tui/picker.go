@@ -115,7 +115,7 @@ func (m *model) offer(title string, list func() ([]protocol.Option, error), pick
 	}()
 }
 
-func (m *model) pickerKey(key tea.KeyPressMsg) {
+func (m keyHandler) pickerKey(key tea.KeyPressMsg) {
 	p := m.picker
 	switch name := key.String(); {
 	case name == "esc" || name == "ctrl+c":

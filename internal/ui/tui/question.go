@@ -71,7 +71,7 @@ func (m *model) settle(answer, shown string) {
 func (m *model) choose(i int) { m.settle(m.question.Choices[i].Name, m.question.Choices[i].Meaning) }
 
 // questionKey takes every key while there are choices.
-func (m *model) questionKey(key tea.KeyPressMsg) {
+func (m keyHandler) questionKey(key tea.KeyPressMsg) {
 	q := m.question
 	switch name := key.String(); name {
 	case "esc", "ctrl+c":

@@ -12,8 +12,13 @@ import (
 	"chock/internal/sessionlog"
 )
 
+// client talks to the session.
+type client struct{ *model }
+
+func (m *model) client() client { return client{m} }
+
 // send gives the session an input. The first one opens the session.
-func (m *model) send(input protocol.Input) {
+func (m client) send(input protocol.Input) {
 	var err error
 	if m.conn == nil {
 		err = m.open(input)
@@ -28,14 +33,14 @@ func (m *model) send(input protocol.Input) {
 	m.setBusy()
 }
 
-func (m *model) setBusy() {
+func (m client) setBusy() {
 	if !m.busy {
 		m.busy = true
 		m.since = time.Now()
 	}
 }
 
-func (m *model) open(inputs ...protocol.Input) error {
+func (m client) open(inputs ...protocol.Input) error {
 	request := protocol.OpenRequest{Session: m.Resume, Model: m.chosen, Inputs: inputs}
 	if request.Session == "" {
 		request.Session = m.Project.NewSessionID()
@@ -50,7 +55,7 @@ func (m *model) open(inputs ...protocol.Input) error {
 }
 
 // reopen shows an earlier session's transcript, and opens that session.
-func (m *model) reopen(id string) {
+func (m client) reopen(id string) {
 	m.log = newTranscript()
 	m.window.top = nil
 	m.Resume = id
@@ -63,7 +68,7 @@ func (m *model) reopen(id string) {
 	}
 }
 
-func (m *model) quit() {
+func (m client) quit() {
 	m.done = m.conn == nil
 	if !m.done && !m.closing {
 		m.closing = true
@@ -72,7 +77,7 @@ func (m *model) quit() {
 }
 
 // ended handles the end of a run: it leaves, opens the next session, or gives back the input of a run that never began.
-func (m *model) ended(end protocol.Ended) {
+func (m client) ended(end protocol.Ended) {
 	waiting, _ := m.conn.Queued()
 	// The session's next run delivers what is in the log.
 	waiting = slices.DeleteFunc(waiting, func(input protocol.Input) bool { return input.Logged })
@@ -108,7 +113,7 @@ func (m *model) ended(end protocol.Ended) {
 	}
 }
 
-func (m *model) detach(string) {
+func (m client) detach() {
 	if m.conn == nil {
 		m.tell(failure, "there is no session yet; send a message first")
 		return
@@ -122,7 +127,7 @@ func (m *model) detach(string) {
 }
 
 // resume is the /resume command.
-func (m *model) resume(prefix string) {
+func (m client) resume(prefix string) {
 	if prefix == "" {
 		m.offer("Go on with which session?", func() ([]protocol.Option, error) { return resumable(m.Project) }, m.resume)
 		return
@@ -135,12 +140,12 @@ func (m *model) resume(prefix string) {
 	m.choosing = true
 	go func() {
 		chosen, err := m.Project.ChooseModel(m.ctx, protocol.ModelRequest{Session: id})
-		m.bridge.post(func(m *model) { m.switchSession(id, chosen, err) })
+		m.bridge.post(func(m *model) { m.client().switchSession(id, chosen, err) })
 	}()
 }
 
 // switchSession changes to an earlier session, once its model has been found.
-func (m *model) switchSession(id string, chosen protocol.Model, err error) {
+func (m client) switchSession(id string, chosen protocol.Model, err error) {
 	m.choosing = false
 	if err != nil {
 		m.tell(failure, err.Error())

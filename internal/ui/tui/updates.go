@@ -48,7 +48,7 @@ func (m *model) apply(update protocol.Update) {
 	case protocol.Idle:
 		m.idle(u)
 	case protocol.Ended:
-		m.ended(u)
+		m.client().ended(u)
 	}
 }
 

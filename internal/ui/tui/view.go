@@ -30,20 +30,20 @@ func (m *model) View() tea.View {
 		return view
 	}
 	width := max(m.width-2, 10)
-	above := slices.Concat([]string{""}, m.steps(width), m.activity(width), m.completion.view(width, min(7, max(m.height/3, 1))))
-	box, hasCursor := m.box(width)
+	above := slices.Concat([]string{""}, m.viewer().steps(width), m.viewer().activity(width), m.completion.view(width, min(7, max(m.height/3, 1))))
+	box, hasCursor := m.viewer().box(width)
 	// On a short screen, the transcript keeps a third.
 	above = above[min(max(len(above)+len(box)+1-m.height*2/3, 0), len(above)):]
 	m.window.width = width
 	m.window.height = max(m.height-len(above)-len(box)-1, 0)
 	lines := m.window.view(m.log.blocks)
 	if len(m.log.blocks) == 0 {
-		copy(lines, m.welcome(width))
+		copy(lines, m.viewer().welcome(width))
 	}
 	if m.window.top != nil && len(lines) > 0 {
 		lines[len(lines)-1] = spread("", chosen.of(" more below: pgdown "), width)
 	}
-	lines = slices.Concat(lines, above, box, []string{m.status(width)})
+	lines = slices.Concat(lines, above, box, []string{m.viewer().status(width)})
 	over := max(len(lines)-m.height, 0)
 	view.Content = strings.Join(hang(lines[over:], " ", " "), "\n")
 	if cursor := m.input.Cursor(); hasCursor && cursor != nil {
@@ -54,7 +54,12 @@ func (m *model) View() tea.View {
 	return view
 }
 
-func (m *model) welcome(width int) []string {
+// viewer draws the screen.
+type viewer struct{ *model }
+
+func (m *model) viewer() viewer { return viewer{m} }
+
+func (m viewer) welcome(width int) []string {
 	place := m.root
 	if home := os.Getenv("HOME"); len(home) > 1 && text.Within(place, home) {
 		place = "~" + strings.TrimPrefix(place, home)
@@ -69,7 +74,7 @@ func (m *model) welcome(width int) []string {
 }
 
 // steps shows the task list around the step in hand, while it has open ones.
-func (m *model) steps(width int) (lines []string) {
+func (m viewer) steps(width int) (lines []string) {
 	const most = 5
 	plan := m.log.plan
 	open := slices.IndexFunc(plan, func(s sessionlog.Step) bool { return s.Status == "pending" || s.Status == "in_progress" })
@@ -92,7 +97,7 @@ func (m *model) steps(width int) (lines []string) {
 	return lines
 }
 
-func (m *model) activity(width int) (lines []string) {
+func (m viewer) activity(width int) (lines []string) {
 	if !m.busy {
 		return nil
 	}
@@ -104,7 +109,7 @@ func (m *model) activity(width int) (lines []string) {
 		elapsed := time.Since(m.since)
 		doing := cmp.Or(m.doing, "working")
 		keys := "esc interrupts"
-		if m.commandRuns() {
+		if m.keys().commandRuns() {
 			doing = "running"
 			keys = "ctrl+x stops it · ctrl+b backgrounds it · " + keys
 		} else if m.log.draft != nil {
@@ -123,7 +128,7 @@ func (m *model) activity(width int) (lines []string) {
 }
 
 // box frames whatever has the keys, and reports whether that is the input.
-func (m *model) box(width int) (lines []string, isInput bool) {
+func (m viewer) box(width int) (lines []string, isInput bool) {
 	edge := faint
 	inner := width - 4
 	switch q := m.question; {
@@ -154,7 +159,7 @@ func (m *model) box(width int) (lines []string, isInput bool) {
 	return slices.Concat([]string{edge.of("╭" + rule + "╮")}, lines, []string{edge.of("╰" + rule + "╯")}), isInput
 }
 
-func (m *model) status(width int) string {
+func (m viewer) status(width int) string {
 	if m.chosen.Name == "" {
 		return " " + faint.of("finding the model")
 	}
