@@ -22,6 +22,7 @@ linters:
         - (io.Closer).Close
         - (*os.File).Close
         - (*os.Root).Close
+        - (*github.com/gofrs/flock.Flock).Close
         - (net.Listener).Close
         - (net.Conn).Close
         - (*net.conn).Close

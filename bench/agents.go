@@ -139,7 +139,8 @@ func (a agent) try(dir string, steps []fakemodel.Step) (s session, _ error) {
 	server.Lenient = true
 	home := filepath.Join(scratch, "home")
 	cmd := a.command(home, server.URL)
-	cmd.Dir, cmd.Env = dir, append([]string{"HOME=" + home, "PATH=" + os.Getenv("PATH")}, cmd.Env...)
+	cmd.Dir = dir
+	cmd.Env = append([]string{"HOME=" + home, "PATH=" + os.Getenv("PATH")}, cmd.Env...)
 	var before *fakemodel.Request
 	server.Answer(func(r *fakemodel.Request) fakemodel.Step {
 		step := fakemodel.Say("Done.")

@@ -39,7 +39,8 @@ func toBrowsers(dir string, clients int) float64 {
 		return step
 	})
 	start := func(cmd *exec.Cmd) (first string, stop func()) {
-		cmd.Dir, cmd.Env = dir, []string{"HOME=" + home, "PATH=" + os.Getenv("PATH")}
+		cmd.Dir = dir
+		cmd.Env = []string{"HOME=" + home, "PATH=" + os.Getenv("PATH")}
 		out := must(cmd.StdoutPipe())
 		check(cmd.Start())
 		if cmd.Args[1] == "serve" || cmd.Args[1] == "detach" {

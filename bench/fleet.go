@@ -140,7 +140,8 @@ func (f *fleetRun) readServices(temporal, postgres string) {
 	for len(listed) == 0 || listed[0].HistoryLength == "" { // the list lags
 		check(json.Unmarshal([]byte(runIn(scratch, "temporal", "workflow", "list", "--address", temporal, "--output", "json")), &listed))
 	}
-	f.events, f.historyBytes = number(listed[0].HistoryLength), number(listed[0].HistorySizeBytes)
+	f.events = number(listed[0].HistoryLength)
+	f.historyBytes = number(listed[0].HistorySizeBytes)
 	ctx := context.Background()
 	db := must(pgx.Connect(ctx, postgres))
 	check(db.QueryRow(ctx, "SELECT sessions, (SELECT sum(pg_column_size(s)) FROM chalk.sessions s) FROM pg_stat_database WHERE datname = current_database()").Scan(&f.connections, &f.storedBytes))

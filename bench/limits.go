@@ -101,7 +101,8 @@ func (r *report) capped(name string, l limit, size int, wanted string) {
 	argv := l.try(t, size)
 	cmd := command(t.dir, append([]string{"timeout", "--signal=KILL", fmt.Sprint(capSeconds), "prlimit", fmt.Sprint("--data=", capMiB*mib),
 		filepath.Join(filepath.Dir(*chockPath), argv[0])}, argv[1:]...)...)
-	cmd.Env, cmd.Stdin = []string{"HOME=" + t.home, "PATH=" + os.Getenv("PATH")}, strings.NewReader(t.stdin)
+	cmd.Env = []string{"HOME=" + t.home, "PATH=" + os.Getenv("PATH")}
+	cmd.Stdin = strings.NewReader(t.stdin)
 	m := meter(cmd)
 	met := m.code < 128
 	if requests := t.model.Requests(); len(requests) > 0 {

@@ -41,7 +41,9 @@ func meter(cmd *exec.Cmd) (m metered) {
 	cmd.Stdout = &said
 	cmd.Stderr = &said
 	m.ms = timed(func() { _ = cmd.Run() }) // the caller judges the exit code
-	m.code, m.said, m.peakKiB = cmd.ProcessState.ExitCode(), said.String(), number(strings.TrimSpace(string(must(os.ReadFile(figures)))))
+	m.code = cmd.ProcessState.ExitCode()
+	m.said = said.String()
+	m.peakKiB = number(strings.TrimSpace(string(must(os.ReadFile(figures)))))
 	return m
 }
 

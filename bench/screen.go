@@ -20,7 +20,8 @@ import (
 
 // onScreen starts a full-screen program, and waits for a phrase.
 func onScreen(cmd *exec.Cmd, dir, phrase string) (screen *vterm.Terminal, took float64, stop func()) {
-	cmd.Dir, cmd.Env = dir, []string{"HOME=" + filepath.Join(scratch, "home"), "PATH=" + os.Getenv("PATH"), "TERM=xterm-256color"}
+	cmd.Dir = dir
+	cmd.Env = []string{"HOME=" + filepath.Join(scratch, "home"), "PATH=" + os.Getenv("PATH"), "TERM=xterm-256color"}
 	screen = must(vterm.Attach(cmd, 120, 40))
 	started := time.Now()
 	check(cmd.Start())

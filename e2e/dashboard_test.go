@@ -71,7 +71,10 @@ func TestTheReportCardAgreesWithTheLogs(t *testing.T) {
 	// Each loop has a price of its own, in cents, so a sum says which loops are in it.
 	priced := func(cents int, script string) []fakemodel.Step {
 		steps := loop(script)
-		steps[0].Input, steps[0].Output, steps[1].Input, steps[1].Output = 10_000*cents-3, 1, 1, 1
+		steps[0].Input = 10_000*cents - 3
+		steps[0].Output = 1
+		steps[1].Input = 1
+		steps[1].Output = 1
 		return steps
 	}
 	const breaks = "echo 'echo error: no ledger_fixture; exit 1' >tests/test_ledger; "

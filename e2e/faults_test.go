@@ -58,7 +58,8 @@ func TestAFaultAtAnyStep(t *testing.T) {
 			w.copyTree(w.home, saved)
 			before := w.checkoutState()
 			d, steps := w.disturb(argv, "none", 0)
-			d.before, d.after = before, w.checkoutState()
+			d.before = before
+			d.after = w.checkoutState()
 			check(d)
 			points := faultPoints(uint64(seed), len(steps), *plantedFaults*scenario.share/20)
 			for _, point := range points {

@@ -19,7 +19,8 @@ func goList(args ...string) string {
 func (w *world) useCobra() {
 	w.check(os.CopyFS(w.project, os.DirFS(goList("list", "-m", "-f", "{{.Dir}}", "github.com/spf13/cobra"))))
 	fetch := exec.Command("go", "list", "-buildvcs=false", "-deps", "-test", ".")
-	fetch.Dir, fetch.Env = w.project, append(os.Environ(), "GOSUMDB=off", "GOMODCACHE="+filepath.Join(w.home, "go/pkg/mod"),
+	fetch.Dir = w.project
+	fetch.Env = append(os.Environ(), "GOSUMDB=off", "GOMODCACHE="+filepath.Join(w.home, "go/pkg/mod"),
 		"GOPROXY=file://"+goList("env", "GOMODCACHE")+"/cache/download,"+goList("env", "GOPROXY"))
 	if out, err := fetch.CombinedOutput(); err != nil {
 		w.Fatalf("%v: %s", err, out)

@@ -38,7 +38,8 @@ func TestTheReadmeInAClone(t *testing.T) {
 	t.Parallel()
 	w := worldOf(t, os.Geteuid())
 	next := readmeCommands(t, 0) // the user who has the go command's caches
-	w.dir, w.env = "..", append(os.Environ(), "HOME="+w.home, "GOPATH="+w.inHome("go"), "GOBIN=")
+	w.dir = ".."
+	w.env = append(os.Environ(), "HOME="+w.home, "GOPATH="+w.inHome("go"), "GOBIN=")
 	for _, name := range []string{"GOCACHE", "GOMODCACHE", "GOFLAGS"} {
 		w.setenv(name + "=" + goList("env", name))
 	}

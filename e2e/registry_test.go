@@ -159,7 +159,8 @@ func goModules() files {
 	served := files{}
 	for _, v := range versions {
 		served[at+"list"] += "v" + v + "\n"
-		served[at+"v"+v+".info"], served[at+"v"+v+".mod"] = `{"Version":"v`+v+`"}`, mod
+		served[at+"v"+v+".info"] = `{"Version":"v` + v + `"}`
+		served[at+"v"+v+".mod"] = mod
 		served[at+"v"+v+".zip"] = zipOf(files{"example.com/greet@v" + v + "/go.mod": mod, "example.com/greet@v" + v + "/greet.go": "package greet\n"})
 	}
 	return served
@@ -207,7 +208,8 @@ func mavenRepository() files {
 		for extension, content := range (files{".jar": zipOf(files{"greet.txt": v}),
 			".pom": "<project><modelVersion>4.0.0</modelVersion><groupId>acme</groupId><artifactId>greet</artifactId><version>" + v + "</version></project>"}) {
 			name := "acme/greet/" + v + "/greet-" + v + extension
-			served[name], served[name+".sha1"] = content, fmt.Sprintf("%x", sha1.Sum([]byte(content)))
+			served[name] = content
+			served[name+".sha1"] = fmt.Sprintf("%x", sha1.Sum([]byte(content)))
 		}
 	}
 	return served

@@ -57,7 +57,8 @@ func (w *world) school() *school {
 
 // enrol gives the current project a rubric and a remote.
 func (s *school) enrol(name string) {
-	s.main, s.remote = s.project, s.inHome(name+"/"+fakeforge.Path+".git")
+	s.main = s.project
+	s.remote = s.inHome(name + "/" + fakeforge.Path + ".git")
 	s.write("rubric.sh", rubric)
 	s.write("tests/test_old", "true\n")
 	s.commit(".chalk/config", "CHALK_TEST_CMD=sh rubric.sh\n")
@@ -123,7 +124,8 @@ func (s *school) script(p plays) {
 	var steps []fakemodel.Step
 	var failed bool
 	s.model.Answer(func(r *fakemodel.Request) fakemodel.Step {
-		tool, turn := r.Tools[len(r.Tools)-1], len(r.Texts(fakemodel.Result))
+		tool := r.Tools[len(r.Tools)-1]
+		turn := len(r.Texts(fakemodel.Result))
 		if turn == 0 && len(r.Texts(fakemodel.Assistant)) == 0 && !failed {
 			steps = all[tool][0]
 			if len(all[tool]) > 1 {

@@ -4,7 +4,7 @@ package e2e
 
 import (
 	"bytes"
-	"cmp"
+	"errors"
 	"flag"
 	"fmt"
 	"io/fs"
@@ -51,8 +51,9 @@ func TestMain(m *testing.M) {
 	build.Stderr = os.Stderr
 	races := filepath.Join(scratch, "races")
 	if raced() {
-		build.Args, build.Env = slices.Insert(build.Args, 2, "-race", "-tags=netgo,osusergo"), os.Environ()
-		err = cmp.Or(err, os.Mkdir(races, 0o777), os.Chmod(races, 0o777))
+		build.Args = slices.Insert(build.Args, 2, "-race", "-tags=netgo,osusergo")
+		build.Env = os.Environ()
+		err = errors.Join(err, os.Mkdir(races, 0o777), os.Chmod(races, 0o777))
 	}
 	if err != nil || build.Run() != nil {
 		fmt.Println("cannot build the programs:", err)

@@ -5,6 +5,8 @@ import (
 	"go/parser"
 	"go/token"
 	"go/types"
+	"regexp"
+	"slices"
 	"strings"
 	"testing"
 )
@@ -24,6 +26,29 @@ func hidesASideEffect(init ast.Stmt) bool {
 	return !isCall || len(assignment.Rhs) > 1 || !strings.HasSuffix(strings.ToLower(last), "err")
 }
 
+// assignsSeveral reports whether a statement assigns a list of values. A swap has to, and so does not count.
+func assignsSeveral(statement ast.Stmt) bool {
+	a, ok := statement.(*ast.AssignStmt)
+	if !ok || len(a.Rhs) < 2 {
+		return false
+	}
+	return types.ExprString(a.Lhs[0]) != types.ExprString(a.Rhs[1])
+}
+
+// makesAnError matches the functions that only build an error, and so are harmless to call early.
+var makesAnError = regexp.MustCompile(`^(errors\.New|fmt\.Errorf|context\.Cause|exit\.Misuse[df]|notReadyf?|error)$`)
+
+// callsAfterAnError reports whether a call is cmp.Or(err, f()), which reads as if f ran only after success.
+func callsAfterAnError(call *ast.CallExpr) bool {
+	if types.ExprString(call.Fun) != "cmp.Or" || types.ExprString(call.Args[0]) != "err" {
+		return false
+	}
+	return slices.ContainsFunc(call.Args, func(arg ast.Expr) bool {
+		inner, isCall := arg.(*ast.CallExpr)
+		return isCall && !makesAnError.MatchString(types.ExprString(inner.Fun))
+	})
+}
+
 // styleFault names an idiom that golangci-lint cannot see, or returns "".
 func styleFault(node ast.Node) string {
 	const hidden = "move this statement to its own line, before the condition"
@@ -35,6 +60,18 @@ func styleFault(node ast.Node) string {
 	case *ast.SwitchStmt:
 		if hidesASideEffect(node.Init) {
 			return hidden
+		}
+	case *ast.BlockStmt:
+		if slices.ContainsFunc(node.List, assignsSeveral) {
+			return "assign one value a line in this block"
+		}
+	case *ast.CaseClause:
+		if slices.ContainsFunc(node.Body, assignsSeveral) {
+			return "assign one value a line in this case"
+		}
+	case *ast.CallExpr:
+		if callsAfterAnError(node) {
+			return "cmp.Or makes every call even after an error; use if statements"
 		}
 	case *ast.MapType:
 		if types.ExprString(node.Key) == "bool" {

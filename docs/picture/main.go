@@ -6,6 +6,7 @@ import (
 	"bufio"
 	"cmp"
 	"context"
+	"errors"
 	"flag"
 	"fmt"
 	"log"
@@ -144,7 +145,7 @@ func drawScreen(chock program) error {
 
 func drawPage(serve *exec.Cmd) error {
 	out, err := serve.StdoutPipe()
-	if err := cmp.Or(err, serve.Start()); err != nil {
+	if err := errors.Join(err, serve.Start()); err != nil {
 		return err
 	}
 	defer end(serve)
@@ -160,7 +161,7 @@ func drawPage(serve *exec.Cmd) error {
 		err := cmp.Or(chromium.As(tab, phone, theme), chromedp.Do(tab, chromedp.Navigate("about:blank"), chromedp.Navigate(strings.TrimSpace(link)), chromedp.Click(chromedp.CSS("nav a")),
 			chromedp.WaitVisible(chromedp.CSS("#about .diff")), chromedp.WaitVisible(chromedp.CSS("button[name=yes]:enabled"))))
 		picture, shotErr := chromedp.Run(tab, chromedp.CaptureScreenshot())
-		if err := cmp.Or(err, shotErr); err != nil {
+		if err := errors.Join(err, shotErr); err != nil {
 			return err
 		}
 		return os.WriteFile(path, picture, 0o644)

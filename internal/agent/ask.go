@@ -78,7 +78,8 @@ const (
 
 func (a *Agent) usage(purpose string, req chat.Request, reply chat.Reply) sessionlog.ModelUsage {
 	u := Bill(a.Model, req.Tokens(), reply)
-	u.Origin, u.Purpose = a.State.Setup.Origin, purpose
+	u.Origin = a.State.Setup.Origin
+	u.Purpose = purpose
 	return u
 }
 

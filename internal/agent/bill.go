@@ -29,7 +29,8 @@ func Bill(pricer Pricer, sent int, reply chat.Reply) sessionlog.ModelUsage {
 			CacheRead: max(r.CacheRead, 0), CacheWrite: max(r.CacheWrite, 0),
 		}
 	}
-	tokens, counted := u.Usage, u.Sent() > 0
+	tokens := u.Usage
+	counted := u.Sent() > 0
 	if !counted {
 		tokens.Input = sent
 		tokens.Output = max(tokens.Output, replySize(reply)/chat.BytesPerToken)
@@ -40,7 +41,8 @@ func Bill(pricer Pricer, sent int, reply chat.Reply) sessionlog.ModelUsage {
 		u.Billing = chat.Priced
 		u.Cost = reply.Cost
 	case billing == chat.Unknown:
-		u.Billing, u.BudgetCharge = chat.Unknown, sessionlog.DearestCost(tokens)
+		u.Billing = chat.Unknown
+		u.BudgetCharge = sessionlog.DearestCost(tokens)
 	default:
 		u.Billing = billing
 		u.Cost = &cost

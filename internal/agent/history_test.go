@@ -82,7 +82,8 @@ func event(t *rapid.T, next int64) sessionlog.Body {
 
 func encode(s *State, to chat.Origin) *fakemodel.Request {
 	req := s.Request()
-	req.Origin, req.Messages = to, chat.Normalize(req.Messages, to)
+	req.Origin = to
+	req.Messages = chat.Normalize(req.Messages, to)
 	return fakemodel.Parse(fakemodel.Wire(to.Wire), provider.Formats[config.Kind(to.Wire)].Encode(req))
 }
 

@@ -45,7 +45,8 @@ func (r *repeats) add(call chat.Call, result sessionlog.ToolResult, turn int) {
 	switch {
 	case s == nil:
 		s = &sighting{}
-		r.seen[key], r.stuck = s, ""
+		r.seen[key] = s
+		r.stuck = ""
 		r.novelties++
 		if result.File != nil && result.File.Written {
 			r.writes++

@@ -119,7 +119,8 @@ func cutMessage(m chat.Message, size int) chat.Message {
 	if m.Size() > size {
 		m = m.WithoutImage()
 	}
-	m.Text, m.Parts = text.Cut(m.Text, size), slices.Clone(m.Parts)
+	m.Text = text.Cut(m.Text, size)
+	m.Parts = slices.Clone(m.Parts)
 	for i, p := range m.Parts {
 		m.Parts[i].Text = text.Cut(p.Text, size)
 		if p.Call != nil && len(p.Call.Args) > size {

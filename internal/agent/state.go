@@ -53,7 +53,9 @@ func (s *State) message(event int64, m sessionlog.UserMessage) {
 	s.marks = append(s.marks, mark{slices.Clip(s.entries), s.Task, s.Plan, maps.Clone(s.told)})
 	s.Title = cmp.Or(s.Title, sessionlog.Title(m.Text))
 	s.Task = m.Text
-	s.told[taskNotice], s.repeats, s.ending = telling{turn: s.turns}, repeats{}, goesOn
+	s.told[taskNotice] = telling{turn: s.turns}
+	s.repeats = repeats{}
+	s.ending = goesOn
 	s.entries = append(s.entries, entry{chat.Message{Role: chat.User, Text: m.Text}, event, true})
 	for i, image := range m.Images {
 		s.entries = append(s.entries, entry{chat.Message{Role: chat.User, Text: fmt.Sprintf("The person's image %d:", i+1), Image: &image}, event, false})
@@ -134,7 +136,8 @@ func (s *State) Fold(e sessionlog.Event) {
 		s.promises = s.promises.With(b)
 	case sessionlog.Notice:
 		s.compacted = s.compacted && b.Kind != standingNotice
-		s.told[b.Kind], s.ending = telling{b.Text, e.TimeMS, s.turns, s.spent().Charged()}, s.ending.answered()
+		s.told[b.Kind] = telling{b.Text, e.TimeMS, s.turns, s.spent().Charged()}
+		s.ending = s.ending.answered()
 		s.entries = append(s.entries, entry{chat.Message{Role: chat.User, Text: b.Text}, e.ID, false})
 	case sessionlog.AssistantMessage:
 		s.reply(e.ID, b)

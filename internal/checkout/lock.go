@@ -7,7 +7,8 @@ import (
 	"os"
 	"path/filepath"
 	"syscall"
-	"time"
+
+	"chock/internal/base/fsutil"
 )
 
 // Locked is a checkout that no other Chock or Chalk process changes until Unlock.
@@ -18,9 +19,12 @@ type Locked struct {
 
 // Lock waits for its turn at the checkout, and then settles any move that was cut short.
 func (c *Checkout) Lock(ctx context.Context) (*Locked, error) {
-	lock, err := flock(ctx, c.AdminDir, os.O_RDONLY)
+	if err := context.Cause(ctx); err != nil {
+		return nil, err
+	}
+	lock, err := fsutil.LockForChildren(ctx, c.AdminDir, os.O_RDONLY)
 	if errors.Is(err, syscall.EBADF) { // NFS locks only what is open for writing
-		lock, err = flock(ctx, filepath.Join(c.AdminDir, "chock-lock"), os.O_RDWR|os.O_CREATE)
+		lock, err = fsutil.LockForChildren(ctx, filepath.Join(c.AdminDir, "chock-lock"), os.O_RDWR|os.O_CREATE)
 	}
 	if err != nil {
 		return nil, err
@@ -33,27 +37,6 @@ func (c *Checkout) Lock(ctx context.Context) (*Locked, error) {
 		return nil, fmt.Errorf("an earlier change to %s was cut short, and cannot be settled yet: %w", c.Dir, err)
 	}
 	return l, nil
-}
-
-func flock(ctx context.Context, path string, flag int) (*os.File, error) {
-	f, err := os.OpenFile(path, flag, 0o666)
-	if err != nil {
-		return nil, err
-	}
-	for {
-		err := context.Cause(ctx)
-		if err == nil {
-			err = syscall.Flock(int(f.Fd()), syscall.LOCK_EX|syscall.LOCK_NB)
-		}
-		if err == nil {
-			return f, nil
-		}
-		if !errors.Is(err, syscall.EWOULDBLOCK) {
-			_ = f.Close()
-			return nil, err
-		}
-		time.Sleep(5 * time.Millisecond)
-	}
 }
 
 // Unlock lets the next process have its turn.

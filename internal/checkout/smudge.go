@@ -48,7 +48,8 @@ func (p *plan) smudgeNewFiles(aside git.Repo) error {
 		if written == nil { // a sparse checkout leaves it out
 			continue
 		}
-		stored, at := file{path, p.byPath[path].after}, filepath.Join(aside.Dir, path)
+		stored := file{path, p.byPath[path].after}
+		at := filepath.Join(aside.Dir, path)
 		if err := os.Remove(at); err != nil {
 			return err
 		}

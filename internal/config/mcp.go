@@ -44,7 +44,10 @@ func (s MCPServer) Check() error {
 	if u, err := url.Parse(s.URL); s.URL != "" && (err != nil || u.Host == "" || u.User != nil || strings.Contains(s.URL, "${") || u.Scheme != "http" && u.Scheme != "https") {
 		return errors.New(".url must start with http:// or https://, name a host, and hold no user or variable; give a credential in .headers")
 	}
-	return cmp.Or(s.checkEntries(), checkSeconds(".timeout_s", s.Seconds))
+	if err := s.checkEntries(); err != nil {
+		return err
+	}
+	return checkSeconds(".timeout_s", s.Seconds)
 }
 
 func (s MCPServer) checkEntries() error {

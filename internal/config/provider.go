@@ -92,7 +92,10 @@ func (p Provider) Check() error {
 			return fmt.Errorf("in .headers, %w", err)
 		}
 	}
-	return cmp.Or(p.checkCloud(), checkBaseURL(p.URL()))
+	if err := p.checkCloud(); err != nil {
+		return err
+	}
+	return checkBaseURL(p.URL())
 }
 
 func checkBaseURL(base string) error {

@@ -28,7 +28,8 @@ type Bound struct {
 // Within returns how many levels may be below the main agent, and how many children each may run at once.
 func (s Subagents) Within(bundles []Bundle) (depth, width Bound) {
 	const usual = 6
-	depth, width = Bound{*cmp.Or(s.MaxDepth, new(usual)), ProjectFile}, Bound{*cmp.Or(s.MaxWidth, new(usual)), ProjectFile}
+	depth = Bound{*cmp.Or(s.MaxDepth, new(usual)), ProjectFile}
+	width = Bound{*cmp.Or(s.MaxWidth, new(usual)), ProjectFile}
 	for _, b := range bundles {
 		lower := func(limit *Bound, most *int) {
 			if most != nil && *most < limit.Most {

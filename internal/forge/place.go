@@ -42,7 +42,8 @@ func ParseRemote(address string) (r Remote) {
 	} else {
 		r.Path = address
 	}
-	r.Host, r.Path = strings.TrimPrefix(strings.ToLower(r.Host), "ssh."), strings.Trim(strings.TrimSuffix(strings.TrimRight(r.Path, "/"), ".git"), "/")
+	r.Host = strings.TrimPrefix(strings.ToLower(r.Host), "ssh.")
+	r.Path = strings.Trim(strings.TrimSuffix(strings.TrimRight(r.Path, "/"), ".git"), "/")
 	return r
 }
 
@@ -125,7 +126,8 @@ func (p Place) findToken(ctx context.Context) (token, error) {
 	defer cancel()
 	ask := exec.CommandContext(ctx, login[0], login[1:]...)
 	// Asked with the variable set, they would hand it back for any host.
-	ask.Dir, ask.Env = "/", slices.DeleteFunc(os.Environ(), func(entry string) bool { return strings.Contains(entry, "_TOKEN=") })
+	ask.Dir = "/"
+	ask.Env = slices.DeleteFunc(os.Environ(), func(entry string) bool { return strings.Contains(entry, "_TOKEN=") })
 	if out, err := ask.Output(); err == nil && len(strings.Fields(string(out))) == 1 {
 		return token{strings.TrimSpace(string(out)), "the " + login[0] + " login", true}, nil
 	}

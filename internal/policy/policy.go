@@ -178,7 +178,8 @@ func (p Policy) Cap(req Request) Verdict {
 	most := Verdict{Rule: Rule{Decision: Allow}}
 	for _, l := range caps {
 		if v, found := l.decide(req); found && v.Decision.Stricter(most.Decision) {
-			most, most.Capped = v, true
+			most.Capped = true
+			most = v
 		}
 	}
 	return most

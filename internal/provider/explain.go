@@ -14,7 +14,8 @@ import (
 
 // explain words a failure that no wait will mend, with its remedy.
 func (c *Client) explain(f *failure) error {
-	name, said := c.provider.Name, c.words(f.err.Error())
+	name := c.provider.Name
+	said := c.words(f.err.Error())
 	is := func(kind error, remedy, format string, args ...any) error {
 		return &chat.Fault{Class: f.sort(), Cause: fmt.Sprintf(format, args...), Remedy: remedy, Kind: kind, Until: f.reset()}
 	}

@@ -83,7 +83,8 @@ func TestAModelThatNoCatalogueHasGetsItsRealAbilities(t *testing.T) {
 
 func TestTheProvidersReportIsKeptOnDisk(t *testing.T) {
 	_, gets := vendorServer(t, map[string]string{"/v1/models/claude-lyric-9": anthropicsPage})
-	operator, dirs := config.Operator{Providers: []config.Provider{{Name: "p", Kind: config.Anthropic, Token: "sk-secret"}}}, config.Dirs{Cache: t.TempDir()}
+	operator := config.Operator{Providers: []config.Provider{{Name: "p", Kind: config.Anthropic, Token: "sk-secret"}}}
+	dirs := config.Dirs{Cache: t.TempDir()}
 	for range 2 {
 		m, err := Choose(t.Context(), operator, dirs, Choice{Model: "claude-lyric-9"}, func(string) {})
 		if err != nil || m.Window() != 2_000_000 || gets.Load() != 1 {

@@ -121,7 +121,8 @@ func refusedWith(said *wire.Error, h http.Header) *failure {
 	f.wait = retryAfter(h, time.Now())
 	if said.Status == http.StatusTooManyRequests && h.Get("Anthropic-Ratelimit-Unified-Status") == "rejected" {
 		reset, _ := strconv.ParseInt(h.Get("Anthropic-Ratelimit-Unified-Reset"), 10, 64)
-		f.class, said.ResetsAt = usedUp, cmp.Or(reset, said.ResetsAt)
+		f.class = usedUp
+		said.ResetsAt = cmp.Or(reset, said.ResetsAt)
 	}
 	if f.class == usedUp && f.wait != nil && *f.wait <= longestWait {
 		f.class = rateLimited

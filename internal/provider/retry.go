@@ -113,7 +113,8 @@ func (c *Client) backOff(f *failure, attempt int) (time.Duration, error) {
 	if f.class == rateLimited {
 		kind = chat.ErrRateLimited
 	}
-	name, said := c.provider.Name, c.words(f.err.Error())
+	name := c.provider.Name
+	said := c.words(f.err.Error())
 	switch {
 	case attempt == attempts:
 		return 0, &chat.Fault{Class: f.sort(), Kind: kind, Cause: fmt.Sprintf("provider %s failed %d attempts; its last words: %s", name, attempts, said)}

@@ -11,7 +11,8 @@ import (
 
 // Setup returns the model's part of every request, by what is known now.
 func (m *Model) Setup() chat.Setup {
-	p, facts := m.client.provider, m.facts()
+	p := m.client.provider
+	facts := m.facts()
 	name := catalog.Parse(m.origin.Model)
 	setup := chat.Setup{Origin: m.origin, Endpoint: Endpoint(p), Images: facts.Images != nil && *facts.Images}
 	setup.Reasoning = facts.fitEffort(m.effort)

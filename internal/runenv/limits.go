@@ -23,7 +23,8 @@ func Limits(dirs config.Dirs, set config.Limits, bundles ...config.Bundle) (sand
 	for _, b := range bundles {
 		lower := func(name sandbox.Limit, limit *int64, most int64) {
 			if most > 0 && most < *limit {
-				*limit, cappedBy[name] = most, b.String()
+				*limit = most
+				cappedBy[name] = b.String()
 			}
 		}
 		lower(sandbox.MemoryLimit, &l.Memory, b.Limits.Memory.Of(all.Memory))

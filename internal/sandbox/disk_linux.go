@@ -103,7 +103,8 @@ func (d *disk) look(last bool) (used, free int64) {
 		start := time.Now()
 		d.used = d.count()
 		d.grown = 0
-		d.counted, d.took = time.Now(), time.Since(start)
+		d.counted = time.Now()
+		d.took = time.Since(start)
 	}
 	return d.used, free
 }

@@ -29,7 +29,8 @@ func Capacity(dir string) Limits {
 	}
 	// A container, or a service, has less than the machine.
 	for dir := ownCgroup(); strings.HasPrefix(dir, cgroupRoot); dir = filepath.Dir(dir) {
-		all.Memory, all.Processes = min(all.Memory, readNumber(dir+"/memory.max")), min(all.Processes, readNumber(dir+"/pids.max"))
+		all.Memory = min(all.Memory, readNumber(dir+"/memory.max"))
+		all.Processes = min(all.Processes, readNumber(dir+"/pids.max"))
 	}
 	return all
 }

@@ -100,7 +100,8 @@ func (s *Sandbox) newCall(cmd Command) (_ *call, err error) {
 	if err := s.ask(wantCall, unix.UnixRights(fds...)); err != nil {
 		return nil, err
 	}
-	c.in, c.out = gob.NewDecoder(c.socket), gob.NewEncoder(c.socket)
+	c.in = gob.NewDecoder(c.socket)
+	c.out = gob.NewEncoder(c.socket)
 	confinement := s.confinement
 	confinement.Watch = s.cgroups == nil
 	confinement.Devices = cmd.Devices

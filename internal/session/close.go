@@ -38,7 +38,8 @@ func (s *Session) Close(ctx context.Context, cause error) (Outcome, error) {
 	}
 	s.closeTools()
 	if s.parent != nil && checkoutErr == nil {
-		cause = cmp.Or(cause, returnWork(context.WithoutCancel(ctx), s))
+		returnErr := returnWork(context.WithoutCancel(ctx), s)
+		cause = cmp.Or(cause, returnErr)
 	}
 	cause = cmp.Or(cause, checkoutErr)
 	if cause == nil {

@@ -64,7 +64,9 @@ func (c *conversation) runUserCommand(ctx context.Context, line, stdin string, a
 	if err != nil {
 		result = tool.Result{Text: err.Error(), IsError: true}
 	}
-	return result, cmp.Or(c.log.Append(sessionlog.PersonResult{Text: result.Text, IsError: result.IsError}), c.trees.recordNow(history.ByCommand), err)
+	logErr := c.log.Append(sessionlog.PersonResult{Text: result.Text, IsError: result.IsError})
+	recordErr := c.trees.recordNow(history.ByCommand)
+	return result, cmp.Or(logErr, recordErr, err)
 }
 
 func (c *conversation) publish(words string) error {
@@ -86,7 +88,8 @@ func (c *conversation) switchTo(chosen protocol.Model) error {
 	}
 	c.Model = model
 	c.gate.Switch(model.Setup().Model)
-	c.tools.Tools, c.tools.Images = toolset(c.Session), model.Setup().Images
+	c.tools.Tools = toolset(c.Session)
+	c.tools.Images = model.Setup().Images
 	c.newLoop()
 	c.announce().price()
 	return c.log.Append(c.newSetup()...)

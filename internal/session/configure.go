@@ -15,7 +15,9 @@ import (
 // newSetup returns the event for a model, prompt or list of tools that is not the last one logged.
 func (s *Session) newSetup() []sessionlog.Body {
 	setup := s.Model.Setup()
-	setup.System, setup.Tools, setup.CacheKey = s.context.System(s.role), s.tools.Tools.Defs(), s.ID
+	setup.System = s.context.System(s.role)
+	setup.Tools = s.tools.Tools.Defs()
+	setup.CacheKey = s.ID
 	if reflect.DeepEqual(setup, s.state.Setup) {
 		return nil
 	}

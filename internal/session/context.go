@@ -43,7 +43,8 @@ func LoadSkills(kind skills.Kind, dirs config.Dirs, settings config.Project, loc
 // LoadContext reads all that reaches the prompt of a surveyed project, but its memory.
 func LoadContext(dirs config.Dirs, project *workspace.Project, settings config.Project, locate func(string) (string, error), given []string) (c prompt.Context, err error) {
 	c.Instructions, err = prompt.Load(prompt.Sources{ConfigDir: dirs.Config, Named: settings.Instructions, Given: given, Locate: locate})
-	c.Root, c.Skills = project.Root, LoadSkills(skills.Skills, dirs, settings, locate)
+	c.Root = project.Root
+	c.Skills = LoadSkills(skills.Skills, dirs, settings, locate)
 	c.Subtrees = slices.DeleteFunc(project.Below(prompt.InstructionsFile), func(path string) bool { return slices.Contains(settings.Instructions, path) })
 	return c, err
 }

@@ -95,7 +95,8 @@ func (c *conversation) serve(ctx context.Context) error {
 			err = c.offerOrExplain(turn)
 		}
 		if ctx.Err() == nil {
-			c.report(cmp.Or(c.cleanUpAfter(turn, err), err))
+			cleanUpErr := c.cleanUpAfter(turn, err)
+			c.report(cmp.Or(cleanUpErr, err))
 		}
 		interrupt(nil)
 		c.Inbox.setInterruptHandler(nil)
@@ -129,14 +130,15 @@ func (c *conversation) answer(ctx context.Context) error {
 
 // cleanUpAfter leaves the log and the workspace whole after a wish that ended for the given cause.
 func (c *conversation) cleanUpAfter(ctx context.Context, cause error) error {
-	err := cmp.Or(c.subagents.stop(ctx), c.trees.flush())
+	// Every step runs, whatever fails before it.
+	err := errors.Join(c.subagents.stop(ctx), c.trees.flush())
 	open := c.state.Interrupted()
-	err = cmp.Or(err, c.log.Append(open...))
+	err = errors.Join(err, c.log.Append(open...))
 	if len(open) > 0 {
-		err = cmp.Or(err, c.trees.recordNow("an interrupt"))
+		err = errors.Join(err, c.trees.recordNow("an interrupt"))
 	}
 	if errors.Is(cause, errInterrupted) && c.state.Midway() {
-		err = cmp.Or(err, c.log.Append(prompt.Notice("interrupted", "The person interrupted you here.")))
+		err = errors.Join(err, c.log.Append(prompt.Notice("interrupted", "The person interrupted you here.")))
 	}
 	return err
 }

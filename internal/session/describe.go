@@ -24,11 +24,13 @@ func (ds describer) describe(ctx context.Context) *prompt.Place {
 			place.Stacks = append(place.Stacks, known.Name)
 		}
 	}
-	place.Toolchains, place.Installed = ds.toolchainVersions(ctx, stacks), ds.s.Project.Installed()
+	place.Toolchains = ds.toolchainVersions(ctx, stacks)
+	place.Installed = ds.s.Project.Installed()
 	if len(place.Installed) == 0 && (slices.Contains(place.Stacks, "Node") || slices.Contains(place.Stacks, "Python")) {
 		place.Installed = []string{"no node_modules or virtual environment"}
 	}
-	place.Open, place.Asks = ds.openNetwork(), !ds.s.gate.Closed(approval.Question{Action: policy.Connect + "com.example.443", Tool: "run_command"})
+	place.Open = ds.openNetwork()
+	place.Asks = !ds.s.gate.Closed(approval.Question{Action: policy.Connect + "com.example.443", Tool: "run_command"})
 	return place
 }
 

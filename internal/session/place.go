@@ -31,7 +31,8 @@ func (pl placer) chooseOrigin() (_ []sessionlog.Body, err error) {
 		pl.s.notices.add(prompt.Notice("background", "Your background commands ended with the last run. Start again any that you need."))
 	}
 	if pl.s.record.Workspace != nil && ws.Ready() {
-		ws.Origin, ws.Inherited = workspace.OriginOf(*pl.s.record.Workspace), pl.s.record.Inherited.Tree
+		ws.Origin = workspace.OriginOf(*pl.s.record.Workspace)
+		ws.Inherited = pl.s.record.Inherited.Tree
 		if pl.s.AllowDirty {
 			pl.s.Screen.Warn("--allow-dirty brings nothing in: the session goes on in its kept workspace")
 		}

@@ -51,7 +51,8 @@ func reviewAct(ctx context.Context, s *Session, q approval.Question) (opinion ap
 		box.Denied = t.Denied
 	}
 	setup := s.Model.Setup()
-	setup.System, setup.Tools = prompt.Context{Root: s.Project.Root}.System(reviewerRole), box.Tools.Defs()
+	setup.System = prompt.Context{Root: s.Project.Root}.System(reviewerRole)
+	setup.Tools = box.Tools.Defs()
 	task := "The person's task:\n" + prompt.Quote("task", text.Cut(cmp.Or(s.Task, s.state.Task), 8000)) +
 		"The act, " + text.Line(q.Action) + ":\n" + prompt.Quote("act", text.Cut(strings.Join(q.Detail, "\n"), 16<<10))
 	if err := log(sessionlog.ModelSetup{Setup: setup}, sessionlog.UserMessage{Text: task}); err != nil {

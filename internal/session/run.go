@@ -54,5 +54,6 @@ func (s *Session) Run(ctx context.Context) error {
 		return s.notices.take(ctx)
 	}
 	err := a.Run(ctx)
-	return cmp.Or(err, s.trees.flush())
+	flushErr := s.trees.flush() // the last tree is logged however the agent stopped
+	return cmp.Or(err, flushErr)
 }

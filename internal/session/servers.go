@@ -35,7 +35,8 @@ func (sv *servers) host(server *mcp.Server) *mcp.Server {
 	return &mcp.Server{MCPServer: server.MCPServer, Host: mcp.Host{
 		Secrets: server.Secrets, MayJIT: !sv.s.grants.JIT.Written,
 		Run: func(ctx context.Context, cmd sandbox.Command) (sandbox.Status, error) {
-			cmd.Dir, cmd.Env = sv.s.Project.Root, sandbox.WithEnv(sv.s.tools.Environment(), append(slices.Clip(cmd.Env), "PWD="+sv.s.Project.Root)...)
+			cmd.Dir = sv.s.Project.Root
+			cmd.Env = sandbox.WithEnv(sv.s.tools.Environment(), append(slices.Clip(cmd.Env), "PWD="+sv.s.Project.Root)...)
 			return sv.s.env.Sandbox.Run(ctx, cmd)
 		},
 		Reach: func(ctx context.Context, u *url.URL) (http.RoundTripper, error) {
@@ -57,7 +58,8 @@ func (sv *servers) connect(ctx context.Context) error {
 		return nil
 	}
 	sv.listed = true
-	servers, errs := make([]*mcp.Server, len(sv.s.grants.Servers)), make([]error, len(sv.s.grants.Servers))
+	servers := make([]*mcp.Server, len(sv.s.grants.Servers))
+	errs := make([]error, len(sv.s.grants.Servers))
 	for i := range servers {
 		servers[i] = sv.host(&sv.s.grants.Servers[i])
 	}
@@ -110,5 +112,6 @@ func (sv *servers) add(server *mcp.Server) {
 		sv.s.Screen.Warn(fmt.Sprintf("the agent gets only %d tools of the MCP server %s, as the limit is %d in all; choose them with .tools", room, server.Name, mcp.MostTools))
 	}
 	sv.s.Screen.Info(fmt.Sprintf("MCP server: %s, with %s", server.Name, text.Count(len(server.Tools), "tool")))
-	sv.connected, sv.s.tools.Tools = append(sv.connected, server), sv.s.tools.Tools.Serving(server)
+	sv.connected = append(sv.connected, server)
+	sv.s.tools.Tools = sv.s.tools.Tools.Serving(server)
 }

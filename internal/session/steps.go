@@ -82,9 +82,11 @@ func (t steppedTools) runSteps(ctx context.Context, steps []callStep, call chat.
 
 // checkFinished runs the steps that precede finishing, and joins their reminders into one notice.
 func checkFinished(ctx context.Context, s *Session) (*sessionlog.Notice, error) {
-	steps, kind := beforeFinish, "uncommitted"
+	steps := beforeFinish
+	kind := "uncommitted"
 	if s.report != nil {
-		steps, kind = beforeReport, "report"
+		steps = beforeReport
+		kind = "report"
 	}
 	if err := s.ready(ctx); err != nil {
 		return nil, err

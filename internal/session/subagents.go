@@ -152,7 +152,8 @@ func (sa *subagents) collect(ctx context.Context, r subagentResult) error {
 		if fault.NoSpace(err) { // with no end in the log, the next run collects the work again
 			return fmt.Errorf("the work of the subagent %s was not collected: %w", r.Session, err)
 		}
-		r.Outcome, r.Detail = sessionlog.Fault.Outcome(), fmt.Sprintf("its work did not come back: %v", err)
+		r.Outcome = sessionlog.Fault.Outcome()
+		r.Detail = fmt.Sprintf("its work did not come back: %v", err)
 		sa.s.Screen.Warn(text.Line(fmt.Sprintf("the work of a subagent did not come back (%v); %s", err, sa.howToFork(r.Session))))
 	}
 	r.Detail = text.Valid(text.Cut(r.Detail, 1500))

@@ -40,7 +40,8 @@ func Title(task string) string { return text.Brief(task, 60) }
 func (r Ref) Summarize() Summary {
 	s := Summary{ID: r.ID, Start: r.Start(), Path: r.Path}
 	if err := s.read(); err != nil {
-		s.State, s.Problem = Damaged, err.Error()
+		s.State = Damaged
+		s.Problem = err.Error()
 	}
 	return s
 }

@@ -107,13 +107,15 @@ func (w *Writer) Append(bodies ...Body) error {
 	for i, body := range bodies {
 		e := Event{TimeMS: time.Now().UnixMilli(), Body: Masked(body, w.Mask)}
 		if head.Line != nil {
-			e.ID, e.Prev = head.ID+1, hashLine(head.Line)
+			e.ID = head.ID + 1
+			e.Prev = hashLine(head.Line)
 		}
 		if err := e.encode(); err != nil {
 			return w.fail(err)
 		}
 		data = append(append(data, e.Line...), '\n')
-		events[i], head = e, e
+		events[i] = e
+		head = e
 	}
 	if err := fault.Step("log"); err != nil {
 		return w.fail(err)

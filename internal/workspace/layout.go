@@ -76,7 +76,8 @@ func (p *Project) Survey() (err error) {
 			hasManifest[dir] = true
 		}
 		for ; !seen[dir]; dir = path.Dir(dir) {
-			seen[dir], p.dirs = true, append(p.dirs, dir)
+			seen[dir] = true
+			p.dirs = append(p.dirs, dir)
 		}
 		if showsJIT(file) && (p.JIT == "" || strings.Count(file, "/") < strings.Count(p.JIT, "/")) {
 			p.JIT = file

@@ -117,7 +117,8 @@ func (s *scanner) entry(parent int, entry, earlierParent *scanned) error {
 	if err := unix.Fstatat(parent, entry.name, &st, unix.AT_SYMLINK_NOFOLLOW); err != nil {
 		return err
 	}
-	entry.stamp, entry.entries = stampOf(&st), nil
+	entry.stamp = stampOf(&st)
+	entry.entries = nil
 	if st.Mode&unix.S_IFMT != unix.S_IFDIR {
 		return nil
 	}

@@ -26,7 +26,8 @@ var debris = []string{
 
 // Unseen looks at the real project. It is slow on a large one.
 func (w *Workspace) Unseen() (u Unseen, _ error) {
-	p, brought := w.Project, w.brought()
+	p := w.Project
+	brought := w.brought()
 	if p.plain {
 		return u, nil
 	}

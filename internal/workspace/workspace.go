@@ -1,13 +1,14 @@
 package workspace
 
 import (
+	"context"
 	"errors"
 	"io/fs"
 	"os"
 	"path/filepath"
-	"syscall"
 	"time"
 
+	"chock/internal/base/fsutil"
 	"chock/internal/sandbox"
 )
 
@@ -89,21 +90,11 @@ func (w *Workspace) Lock(patience time.Duration) (*os.File, error) {
 	if err := os.MkdirAll(w.Dir, 0o700); err != nil {
 		return nil, err
 	}
-	f, err := os.Open(w.Dir)
+	ctx, cancel := context.WithTimeoutCause(context.Background(), patience, ErrLive)
+	defer cancel()
+	f, err := fsutil.LockForChildren(ctx, w.Dir, os.O_RDONLY)
 	if err != nil {
 		return nil, err
-	}
-	for deadline := time.Now().Add(patience); ; time.Sleep(2 * time.Millisecond) {
-		err := syscall.Flock(int(f.Fd()), syscall.LOCK_EX|syscall.LOCK_NB)
-		if err == nil {
-			break
-		}
-		if !errors.Is(err, syscall.EWOULDBLOCK) {
-			return nil, errors.Join(err, f.Close())
-		}
-		if !time.Now().Before(deadline) {
-			return nil, errors.Join(ErrLive, f.Close())
-		}
 	}
 	w.lock = f
 	if w.Project != nil {

@@ -80,7 +80,9 @@ func (s *Session) Work(ctx context.Context, seat Seat) error {
 	}
 	ctx, stop := context.WithCancelCause(ctx)
 	s.mu.Lock()
-	s.Seat, s.ctx, s.stop = seat, ctx, stop
+	s.Seat = seat
+	s.ctx = ctx
+	s.stop = stop
 	s.mu.Unlock()
 
 	out, feed := io.Pipe()
@@ -103,7 +105,10 @@ func (s *Session) Work(ctx context.Context, seat Seat) error {
 		}
 		return nil
 	}
-	return cmp.Or(cause, err, s.explain(end, status, faults.String()))
+	if err := cmp.Or(cause, err); err != nil {
+		return err
+	}
+	return s.explain(end, status, faults.String())
 }
 
 // explain goes by the provider's last answer, which says more than the CLI's words for it.

@@ -38,13 +38,16 @@ func (s *Session) replied(model string, reply chat.Reply, bill sessionlog.ModelU
 	defer s.mu.Unlock()
 	origin := s.cli.Origin()
 	origin.Model = text.Valid(text.Head(model, 200))
-	s.fault, s.refusal, s.model = err, reply.Refusal, cmp.Or(s.model, origin.Model)
+	s.fault = err
+	s.refusal = reply.Refusal
+	s.model = cmp.Or(s.model, origin.Model)
 	var events []sessionlog.Body
 	if err == nil {
 		events = append(events, sessionlog.AssistantMessage{Origin: origin, Reply: reply})
 	}
 	if agent.Billable(reply, err) {
-		bill.Origin, bill.Purpose = origin, "turn"
+		bill.Origin = origin
+		bill.Purpose = "turn"
 		s.count(bill)
 		events = append(events, bill)
 	}

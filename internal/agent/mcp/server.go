@@ -47,7 +47,8 @@ func (s *Server) limited(ctx context.Context) (context.Context, func()) {
 
 // explain ends the connection, and says why a request failed.
 func (s *Server) explain(ctx context.Context, err error) error {
-	link, cause := s.link, context.Cause(ctx)
+	link := s.link
+	cause := context.Cause(ctx)
 	words := link.lastWords()
 	if err = link.cause(err); errors.Is(err, errFlooded) {
 		words = "" // its end only followed from that

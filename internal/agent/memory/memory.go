@@ -2,6 +2,8 @@
 package memory
 
 import (
+	"github.com/gofrs/flock"
+
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -10,7 +12,6 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-	"syscall"
 	"time"
 	"unicode"
 
@@ -132,14 +133,11 @@ func (s Store) Write(n Note) (version int, _ error) {
 	if err := os.MkdirAll(s.Dir, 0o700); err != nil {
 		return 0, err
 	}
-	turn, err := os.Open(s.Dir)
-	if err != nil {
+	lock := flock.New(s.Dir, flock.SetFlag(os.O_RDONLY)) // sessions share the folder
+	if err := lock.Lock(); err != nil {
 		return 0, err
 	}
-	defer turn.Close()
-	if err := syscall.Flock(int(turn.Fd()), syscall.LOCK_EX); err != nil { // sessions share the folder
-		return 0, err
-	}
+	defer lock.Close()
 	versions, err := s.Versions(n.Name)
 	switch {
 	case err == nil:
@@ -149,7 +147,10 @@ func (s Store) Write(n Note) (version int, _ error) {
 	case len(s.Names()) >= MaxNames:
 		return 0, fmt.Errorf("the limit of %d names is reached; write under a name that exists", MaxNames)
 	}
-	n.Version, n.Written, n.Session, n.Description = version+1, time.Now(), s.Session, text.Flat(n.Description, maxDescription)
+	n.Version = version + 1
+	n.Written = time.Now()
+	n.Session = s.Session
+	n.Description = text.Flat(n.Description, maxDescription)
 	data, _ := json.Marshal(file{format, append(versions[max(len(versions)+1-MaxVersions, 0):], n)}) // plain values cannot fail
 	return n.Version, fsutil.WritePrivate(s.path(n.Name), string(data)+"\n")
 }

@@ -2,7 +2,6 @@
 package migrate
 
 import (
-	"cmp"
 	"encoding/json"
 	"maps"
 	"os"
@@ -125,7 +124,7 @@ func (f *Found) settings(name string) {
 	}
 	data, err := text.ReadFile(filepath.Join(f.root, name), 1<<20)
 	data = []byte(text.Clean(data))
-	if cmp.Or(err, json.Unmarshal(data, &all), json.Unmarshal(data, &known)) != nil {
+	if err != nil || json.Unmarshal(data, &all) != nil || json.Unmarshal(data, &known) != nil {
 		f.leave(name, "it cannot be read as JSON, so none of its rules were carried")
 		return
 	}

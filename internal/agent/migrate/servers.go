@@ -1,7 +1,6 @@
 package migrate
 
 import (
-	"cmp"
 	"encoding/json"
 	"fmt"
 	"maps"
@@ -40,7 +39,7 @@ type server struct {
 func (f *Found) claudeServers(name string) {
 	var file struct{ MCPServers map[string]server }
 	data, err := text.ReadFile(filepath.Join(f.root, name), 1<<20)
-	if cmp.Or(err, json.Unmarshal([]byte(text.Clean(data)), &file)) != nil || file.MCPServers == nil {
+	if err != nil || json.Unmarshal([]byte(text.Clean(data)), &file) != nil || file.MCPServers == nil {
 		f.leave(name, `it is not JSON of at most 1 MiB with an object "mcpServers", so no server was carried`)
 	} else {
 		f.carry(name, file.MCPServers)
@@ -52,7 +51,7 @@ func (f *Found) codexServers(name string) {
 		Servers map[string]server `toml:"mcp_servers"`
 	}
 	data, err := text.ReadFile(filepath.Join(f.root, name), 1<<20)
-	if cmp.Or(err, toml.Unmarshal([]byte(text.Clean(data)), &file)) != nil {
+	if err != nil || toml.Unmarshal([]byte(text.Clean(data)), &file) != nil {
 		f.leave(name, "it cannot be read as TOML, so no server was carried")
 		return
 	}
@@ -78,7 +77,8 @@ func (f *Found) carry(file string, servers map[string]server) {
 		case err != nil:
 			f.leave(what, err.Error())
 		default:
-			f.servers[entry.Name], f.Carried = written(entry), append(f.Carried, Entry{"mcp", entry.Name})
+			f.servers[entry.Name] = written(entry)
+			f.Carried = append(f.Carried, Entry{"mcp", entry.Name})
 		}
 	}
 }

@@ -1,7 +1,6 @@
 package prompt
 
 import (
-	"cmp"
 	"crypto/sha256"
 	"encoding/hex"
 	"errors"
@@ -59,9 +58,11 @@ func Load(from Sources) (all []Instructions, _ error) {
 		if err != nil {
 			return fmt.Errorf("the instructions %s cannot be read: %w", name, err)
 		}
-		one.Layer, one.Path = layer, text.Valid(name)
+		one.Layer = layer
+		one.Path = text.Valid(name)
 		if !seen[layer+path] {
-			seen[layer+path], all = true, append(all, one)
+			seen[layer+path] = true
+			all = append(all, one)
 		}
 		return nil
 	}
@@ -72,10 +73,14 @@ func Load(from Sources) (all []Instructions, _ error) {
 		if refused != nil {
 			return nil, fmt.Errorf("the instructions %s are refused: %w", name, refused)
 		}
-		err = cmp.Or(err, add(skills.Project, name, path, i > 0))
+		if err == nil {
+			err = add(skills.Project, name, path, i > 0)
+		}
 	}
 	for _, path := range from.Given {
-		err = cmp.Or(err, add(Session, path, path, true))
+		if err == nil {
+			err = add(Session, path, path, true)
+		}
 	}
 	return all, err
 }
@@ -93,6 +98,9 @@ func read(path string) (one Instructions, _ error) {
 		_, err = io.Copy(sum, f)
 	}
 	whole := text.Valid(text.Clean(head))
-	one.SHA256, one.Text, one.Size, one.Cut = hex.EncodeToString(sum.Sum(nil)), text.Head(whole, MaxInstructions), info.Size(), len(whole) > MaxInstructions
+	one.SHA256 = hex.EncodeToString(sum.Sum(nil))
+	one.Text = text.Head(whole, MaxInstructions)
+	one.Size = info.Size()
+	one.Cut = len(whole) > MaxInstructions
 	return one, err
 }

@@ -147,7 +147,8 @@ func (s *Library) list(layer, folder string, named bool) (items []Item) {
 		s.leave(folder, err)
 	}
 	for i, item := range items {
-		items[i].Layer, items[i].Path = layer, filepath.Join(folder, strings.TrimPrefix(item.Path, dir))
+		items[i].Layer = layer
+		items[i].Path = filepath.Join(folder, strings.TrimPrefix(item.Path, dir))
 	}
 	return items
 }

@@ -79,7 +79,8 @@ func (j shownOutput) Write(p []byte) (int, error) {
 	}
 	j.spooled += len(p)
 	if j.spooled > maxSpooled { // a server's newest lines matter most
-		j.spooled, _ = len(p), j.file.Truncate(0)
+		j.spooled = len(p)
+		_ = j.file.Truncate(0)
 	}
 	_, _ = j.file.Write(p)
 	return j.fresh.Write(p)
@@ -119,7 +120,10 @@ func (j *job) ended() bool {
 // begin runs the job's command. It outlasts the turn, unless that stops it.
 func (b *Executor) begin(ctx context.Context, j *job, c command, cmd sandbox.Command) {
 	running, cancel := context.WithCancelCause(context.WithoutCancel(ctx))
-	j.cancel, j.done, j.subject, cmd.Stdout = cancel, make(chan struct{}), text.Brief(c.written(), 120), j
+	j.cancel = cancel
+	j.done = make(chan struct{})
+	j.subject = text.Brief(c.written(), 120)
+	cmd.Stdout = j
 	j.screen.to = shownOutput{j}
 	if c.timeout() > 0 {
 		j.deadline = time.AfterFunc(c.timeout(), func() { cancel(errTimeout) })

@@ -33,7 +33,10 @@ func NewReport[A Answer](name, description, schema string, answer *A) *Report {
 		if err := a.Check(); err != nil {
 			return nil, mistakef("The report was not taken: %v.", err)
 		}
-		return report(func() { *answer, r.given = a, true }), nil
+		return report(func() {
+			*answer = a
+			r.given = true
+		}), nil
 	}
 	return r
 }

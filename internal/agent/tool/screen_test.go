@@ -63,7 +63,8 @@ func FuzzScreen(f *testing.F) {
 func BenchmarkScreen(b *testing.B) {
 	for name, line := range map[string]string{"plain": "ok 1 - a test\n", "coloured": "\x1b[32mok\x1b[0m 1 - a test\r\n"} {
 		b.Run(name, func(b *testing.B) {
-			s, output := screen{to: io.Discard}, []byte(strings.Repeat(line, 4000))
+			s := screen{to: io.Discard}
+			output := []byte(strings.Repeat(line, 4000))
 			b.SetBytes(int64(len(output)))
 			for b.Loop() {
 				_, _ = s.Write(output)

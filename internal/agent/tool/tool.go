@@ -140,7 +140,8 @@ func (b *Executor) Run(ctx context.Context, call chat.Call) (Result, error) {
 		result = Result{Text: err.Error(), IsError: true}
 		err = nil
 	}
-	result.CallID, result.Text = call.ID, text.Cut(b.Secrets.Mask(text.Valid(result.Text)), fileop.MaxResult)
+	result.CallID = call.ID
+	result.Text = text.Cut(b.Secrets.Mask(text.Valid(result.Text)), fileop.MaxResult)
 	return result, err
 }
 

@@ -106,7 +106,8 @@ func Parse(data []byte) (t Transcript, _ error) {
 	for i, m := range slices.Backward(t.Messages) {
 		room -= m.Size() + 100
 		if room < 0 && i < len(t.Messages)-1 {
-			t.LeftOut, t.Messages = i+1, slices.Clone(t.Messages[i+1:])
+			t.LeftOut = i + 1
+			t.Messages = slices.Clone(t.Messages[i+1:])
 			break
 		}
 	}
@@ -163,7 +164,8 @@ func (t *Transcript) claude(records []record) {
 		if r.IsSidechain || r.Type != "user" && r.Type != "assistant" || json.Unmarshal(r.Message, &m) != nil {
 			continue
 		}
-		said[r.UUID], leaf = m, r.UUID
+		said[r.UUID] = m
+		leaf = r.UUID
 		for _, b := range m.Content {
 			results[b.ToolUseID] = b
 		}

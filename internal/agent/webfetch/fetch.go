@@ -13,7 +13,6 @@ import (
 	"net/url"
 	"strings"
 	"time"
-	"unicode/utf8"
 
 	"golang.org/x/net/html/charset"
 
@@ -95,25 +94,31 @@ func readBody(resp *http.Response) ([]byte, error) {
 	return text.ReadAll(resp.Body, "the page", MaxPage)
 }
 
-// asText goes by the content where the header says nothing of use.
+// asText decodes a page, and turns HTML into plain text.
 func asText(body []byte, contentType string, base *url.URL) (string, error) {
-	kind, _, _ := mime.ParseMediaType(contentType)
+	if len(body) == 0 {
+		return "", nil
+	}
+	kind, params, _ := mime.ParseMediaType(contentType)
 	sniffed, _, _ := mime.ParseMediaType(http.DetectContentType(body))
 	if kind == "" || kind == "application/octet-stream" {
 		kind = sniffed
 	}
-	encoding, name, certain := charset.DetermineEncoding(body, contentType)
-	if !strings.HasPrefix(sniffed, "text/") && !strings.HasPrefix(kind, "text/") && !strings.HasPrefix(name, "utf-16") {
+	if !strings.HasPrefix(sniffed, "text/") && !strings.HasPrefix(kind, "text/") {
 		return "", fmt.Errorf("it is %s of %s, which is not text", text.Size(int64(len(body))), text.Brief(kind, 80))
 	}
-	// The guess looks at the first kilobyte alone, and takes plain ASCII for Windows-1252.
-	if certain || name != "windows-1252" || !utf8.Valid(body) {
-		var err error
-		if body, err = io.ReadAll(encoding.NewDecoder().Reader(bytes.NewReader(body))); err != nil {
-			return "", fmt.Errorf("it cannot be read as %s: %w", name, err)
-		}
+	isHTML := kind == "text/html" || kind == "application/xhtml+xml"
+	if !isHTML && params["charset"] == "" { // only HTML defaults to a legacy encoding
+		contentType = "text/plain; charset=utf-8"
 	}
-	if kind == "text/html" || kind == "application/xhtml+xml" {
+	decoded, err := charset.NewReader(bytes.NewReader(body), contentType)
+	if err == nil {
+		body, err = io.ReadAll(decoded)
+	}
+	if err != nil {
+		return "", fmt.Errorf("its text cannot be decoded: %w", err)
+	}
+	if isHTML {
 		return FromHTML(text.Clean(body), base), nil
 	}
 	return text.Clean(body), nil

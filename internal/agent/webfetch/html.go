@@ -137,7 +137,8 @@ func (w *writer) open(t html.Token) {
 	case a == atom.Img && attribute(t, "alt") != "":
 		w.words("[image: " + attribute(t, "alt") + "]")
 	case a == atom.A && w.pre == 0:
-		w.link, w.linkAt = w.target(attribute(t, "href")), w.out.Len()
+		w.link = w.target(attribute(t, "href"))
+		w.linkAt = w.out.Len()
 	}
 }
 

@@ -45,7 +45,8 @@ func (e Engine) Find(ctx context.Context, query string) ([]Hit, error) {
 	var hits []Hit
 	for _, r := range append(answer.Results, answer.Web.Results...) {
 		if e.Kind == config.Brave { // it marks the matches in HTML
-			r.Title, r.Content = FromHTML(r.Title, nil), FromHTML(r.Description, nil)
+			r.Title = FromHTML(r.Title, nil)
+			r.Content = FromHTML(r.Description, nil)
 		}
 		hits = append(hits, Hit{text.Flat(r.Title, 200), text.Flat(r.URL, 1000), text.Flat(r.Content, 600)})
 		if len(hits) == mostHits {

@@ -135,7 +135,8 @@ func (r Repo) Stream(stdin io.Reader, stdout io.Writer, args ...string) error {
 	if r.ctx != nil {
 		cmd.WaitDelay = 2 * time.Second // a shared ssh connection keeps git's pipes open
 	}
-	cmd.Dir, cmd.Env = r.Dir, append(environment(), r.env...)
+	cmd.Dir = r.Dir
+	cmd.Env = append(environment(), r.env...)
 	cmd.Stdin = stdin
 	cmd.Stdout = stdout
 	cmd.Stderr = &stderr

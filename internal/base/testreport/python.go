@@ -45,7 +45,8 @@ func (o *Output) pytestLine(line string) bool {
 	}
 	if m := pytestHeading().FindStringSubmatch(line); m != nil {
 		name, parameters, _ := strings.Cut(m[1], "[")
-		o.speaker, o.subject = "", steadyName(strings.TrimSuffix(strings.ReplaceAll(name, ".", "::")+"["+parameters, "["))
+		o.speaker = ""
+		o.subject = steadyName(strings.TrimSuffix(strings.ReplaceAll(name, ".", "::")+"["+parameters, "["))
 		return true
 	}
 	words, isError := strings.CutPrefix(line, "E   ")

@@ -57,7 +57,8 @@ func (p *parser) assign(n node, v reflect.Value) error {
 		return p.assignEnum(n, v, enum.Names())
 	}
 	if _, ok := reflect.TypeAssert[Quantity](v); ok && n.kind == kindNumber && n.integer != nil {
-		n.kind, n.text = kindString, n.integer.String()
+		n.kind = kindString
+		n.text = n.integer.String()
 	}
 	want, ok := map[reflect.Kind]kind{
 		reflect.Bool: kindBool, reflect.String: kindString, reflect.Int: kindNumber,

@@ -140,7 +140,8 @@ func (p *parser) character(n *node) error {
 // digits reads a number. Go's syntax is Zig's, less the forms refused here.
 func (p *parser) digits(n *node) error {
 	const maxLength = 1000 // big.Int parses in quadratic time
-	start, hex := p.pos, p.has("0x")
+	start := p.pos
+	hex := p.has("0x")
 	exponent := "eE"
 	if hex {
 		exponent = "pP"

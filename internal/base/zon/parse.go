@@ -137,7 +137,8 @@ func (p *parser) value(depth int) (n node, err error) {
 		n.kind = kindString
 		n.text, err = p.quoted('"')
 	case p.has(`\\`):
-		n.kind, n.text = kindString, p.multiline()
+		n.kind = kindString
+		n.text = p.multiline()
 	case p.takeWord("true"):
 		n.kind = kindBool
 		n.truth = true

@@ -1,6 +1,9 @@
 package chalkconf
 
 import (
+	"mvdan.cc/sh/v3/expand"
+	"mvdan.cc/sh/v3/syntax"
+
 	"fmt"
 	"regexp"
 	"strings"
@@ -28,44 +31,58 @@ func parseLines(path, content string) (entries []entry, _ error) {
 		if strings.IndexAny(strings.TrimSpace(m[2]), "“”‘’„") == 0 {
 			return nil, fmt.Errorf("%s: %s starts with a curly quote; use a straight one", place, text.Brief(m[1], 60))
 		}
-		value, ok := unquote(m[2])
-		if !ok {
-			return nil, fmt.Errorf("%s: the quote in %s is not closed; each setting takes one line", place, text.Brief(m[1], 60))
+		value, err := unquote(strings.TrimSpace(dropComment(m[2])))
+		if err != nil {
+			return nil, fmt.Errorf("%s: a quote or a bracket in %s is not closed; each setting takes one line",
+				place, text.Brief(m[1], 60))
 		}
 		entries = append(entries, entry{m[1], strings.TrimSpace(value), place})
 	}
 	return entries, nil
 }
 
-// unquote drops a comment, and the quotes of a value that is one shell word. Any other value keeps its own, for bash.
-func unquote(raw string) (value string, closed bool) {
-	var word strings.Builder
-	var quote byte
-	for i := 0; i < len(raw); i++ {
-		switch c := raw[i]; {
-		case c == '\\' && i+1 < len(raw) && (quote == 0 || quote == '"' && strings.IndexByte("\"\\$`", raw[i+1]) >= 0):
-			i++
-			word.WriteByte(raw[i])
-		case quote != 0 && c == quote:
-			quote = 0
-		case quote == 0 && (c == '"' || c == '\''):
-			quote = c
-		case quote == 0 && (c == ' ' || c == '\t'):
-			if rest := strings.TrimLeft(raw[i:], " \t"); strings.HasPrefix(rest, "#") {
-				raw = raw[:i]
-			} else if i > 0 {
-				value = raw // more than one word
-				i += len(raw[i:]) - len(rest) - 1
-			} else {
-				return unquote(rest)
-			}
-		default:
-			word.WriteByte(c)
+// dropComment cuts a value where the shell would start a comment. A value that is not valid shell stays whole.
+func dropComment(value string) string {
+	const prefix = "KEY=" // after it, a # with no space before it is part of the value
+	file, err := syntax.NewParser(syntax.KeepComments(true)).Parse(strings.NewReader(prefix+value), "")
+	if err != nil {
+		return value
+	}
+	for node := range syntax.Preorder(file) {
+		if comment, ok := node.(*syntax.Comment); ok {
+			return value[:int(comment.Hash.Offset())-len(prefix)]
 		}
 	}
-	quoted := strings.HasPrefix(raw, `"`) || strings.HasPrefix(raw, "'")
-	if value != "" || !quoted {
-		return raw, quote == 0 || !quoted
+	return value
+}
+
+// unquote removes the quotes of a value that is one quoted word. Any other value keeps its own, for bash.
+func unquote(value string) (string, error) {
+	if !strings.HasPrefix(value, `"`) && !strings.HasPrefix(value, "'") {
+		return value, nil
 	}
-	return word.String(), quote == 0
+	file, err := syntax.NewParser().Parse(strings.NewReader(value), "")
+	if err != nil {
+		return "", err
+	}
+	call, ok := file.Stmts[0].Cmd.(*syntax.CallExpr)
+	if !ok || int(call.Args[0].End().Offset()) < len(value) {
+		return value, nil
+	}
+	word := call.Args[0]
+	keepExpansions(value, word.Parts)
+	return expand.Literal(nil, word)
+}
+
+// keepExpansions turns each $VARIABLE and $(command) back into the text that it was written as.
+func keepExpansions(source string, parts []syntax.WordPart) {
+	for i, part := range parts {
+		switch part := part.(type) {
+		case *syntax.Lit, *syntax.SglQuoted:
+		case *syntax.DblQuoted:
+			keepExpansions(source, part.Parts)
+		default:
+			parts[i] = &syntax.Lit{Value: source[part.Pos().Offset():part.End().Offset()]}
+		}
+	}
 }

@@ -39,6 +39,13 @@ func TestACommandKeepsItsOwnQuotes(t *testing.T) {
 	}
 }
 
+func TestAQuotedCommandIsNotExpanded(t *testing.T) {
+	const want = `make -j$(nproc) DIR=$HOME/${X:-a} ~`
+	if s, _, err := parse(`CHALK_TEST_CMD="` + want + `" # why`); err != nil || s.TestCmd != want {
+		t.Errorf("got %q, %v", s.TestCmd, err)
+	}
+}
+
 func TestTheEnvironmentWinsAndAloneNamesAddresses(t *testing.T) {
 	const content = "CHALK_MAX_LOOPS=bad\nCHALK_SETUP_CMD=make\nCHALK_FORGE_URL=https://a.example\nCHALK_NOTIFY_URL=https://a.example\nTEST_CMD=x\nCHALK_AGENT_TIMEOUT=15m"
 	s, warnings, err := parse(content, "CHALK_MAX_LOOPS=3", "CHALK_SETUP_CMD=", "CHALK_NOTIFY_URL=https://b.example")

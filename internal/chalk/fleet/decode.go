@@ -1,81 +1,68 @@
 package fleet
 
 import (
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
 	"slices"
 	"strings"
-	"unicode/utf8"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
 
 	"chock/internal/base/text"
 )
 
-const maxNesting = 64
+// planFields lists the fields of a plan and of its workstreams, for suggesting the nearest one.
+var planFields = []string{"workstreams", "ticket", "title", "context", "checkpoints", "after"}
 
-// fields are the names that an object may have, by how deep it lies.
-var fields = map[int][]string{1: {"workstreams"}, 3: {"ticket", "title", "context", "checkpoints", "after"}}
-
-// decodePlan is stricter than encoding/json, which takes a name in any case, and the last of two.
-func decodePlan(source string) (p Plan, _ error) {
-	if !utf8.ValidString(source) {
-		return p, errors.New("it is not UTF-8 text; save it as that")
+// decodePlan refuses unknown and repeated fields, and says on which line the JSON is wrong.
+func decodePlan(source string) (Plan, error) {
+	var plan Plan
+	err := json.Unmarshal([]byte(source), &plan, json.RejectUnknownMembers(true))
+	if errors.Is(err, io.ErrUnexpectedEOF) {
+		return plan, errors.New("the JSON ends too soon; close each string, list and object")
 	}
-	at := func(offset int64, err error) error {
-		return fmt.Errorf("line %d: %w", 1+strings.Count(source[:min(int(offset), len(source))], "\n"), err)
+	if bad, ok := errors.AsType[*jsontext.SyntacticError](err); ok {
+		return plan, atLine(source, bad.ByteOffset, describeSyntax(bad))
 	}
-	tokens := json.NewDecoder(strings.NewReader(source))
-	if err := walk(tokens, 1); errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
-		return p, errors.New("the JSON ends too soon; close each string, list and object")
-	} else if err != nil {
-		return p, at(tokens.InputOffset(), err)
+	if bad, ok := errors.AsType[*json.SemanticError](err); ok {
+		return plan, atLine(source, bad.ByteOffset, describeValue(bad))
 	}
-	err := json.Unmarshal([]byte(source), &p)
-	if bad, ok := errors.AsType[*json.SyntaxError](err); ok {
-		return p, at(bad.Offset, err)
-	}
-	if bad, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
-		name := bad.Field[strings.LastIndex(bad.Field, ".")+1:]
-		want := map[string]string{"": `the plan must be an object with "workstreams"`, "workstreams": `"workstreams" must be a list of objects`,
-			"checkpoints": `"checkpoints" must be a list of strings`, "after": `"after" must be a list of tickets' names`}[name]
-		if want == "" {
-			want = fmt.Sprintf("%q must be a string", name)
-		}
-		return p, at(bad.Offset, errors.New(want))
-	}
-	return p, err
+	return plan, err
 }
 
-// walk reads one value, and checks the names in its objects.
-func walk(tokens *json.Decoder, depth int) error {
-	opening, err := tokens.Token()
-	if _, nests := opening.(json.Delim); err != nil || !nests {
-		return err
+func atLine(source string, offset int64, problem string) error {
+	line := 1 + strings.Count(source[:min(int(offset), len(source))], "\n")
+	return fmt.Errorf("line %d: %s", line, problem)
+}
+
+func describeSyntax(bad *jsontext.SyntacticError) string {
+	if errors.Is(bad, jsontext.ErrDuplicateName) {
+		return fmt.Sprintf("the field %q is given twice", bad.JSONPointer.LastToken())
 	}
-	if depth > maxNesting {
-		return fmt.Errorf("it is nested deeper than the limit of %d", maxNesting)
+	return bad.Err.Error()
+}
+
+func describeValue(bad *json.SemanticError) string {
+	name := bad.JSONPointer.LastToken()
+	if errors.Is(bad, json.ErrUnknownName) {
+		nearest := text.Nearest(text.Head(name, 60), planFields)
+		return fmt.Sprintf("there is no field %q; the nearest is %q", text.Brief(name, 60), nearest)
 	}
-	for seen := []string{}; tokens.More(); {
-		if opening == json.Delim('{') {
-			token, err := tokens.Token()
-			name, _ := token.(string)
-			switch known := fields[depth]; {
-			case err != nil:
-				return err
-			case known == nil: // its type is wrong, which is said later
-			case !slices.Contains(known, name):
-				return fmt.Errorf("there is no field %q; the nearest is %q", text.Brief(name, 60), text.Nearest(text.Head(name, 60), known))
-			case slices.Contains(seen, name):
-				return fmt.Errorf("the field %q is given twice", name)
-			default:
-				seen = append(seen, name)
-			}
-		}
-		if err := walk(tokens, depth+1); err != nil {
-			return err
-		}
+	if !slices.Contains(planFields, name) { // the value is an item of a list
+		name = bad.JSONPointer.Parent().LastToken()
 	}
-	_, err = tokens.Token()
-	return err
+	switch name {
+	case "":
+		return `the plan must be an object with "workstreams"`
+	case "workstreams":
+		return `"workstreams" must be a list of objects`
+	case "checkpoints":
+		return `"checkpoints" must be a list of strings`
+	case "after":
+		return `"after" must be a list of tickets' names`
+	default:
+		return fmt.Sprintf("%q must be a string", name)
+	}
 }

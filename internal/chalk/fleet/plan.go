@@ -92,7 +92,8 @@ func (p Plan) Check() error {
 		if first, repeated := seen[folded]; repeated {
 			return fmt.Errorf("the ticket %s is repeated, as workstreams %d and %d; give each its own name", w.Ticket, first+1, i+1)
 		}
-		seen[folded], names = i, append(names, string(w.Ticket))
+		seen[folded] = i
+		names = append(names, string(w.Ticket))
 	}
 	for i, w := range p.Workstreams {
 		for _, prior := range w.After {

@@ -27,7 +27,8 @@ func save(tx transaction, l Lesson) error {
 	if _, err := forget(tx, l.ID); err != nil {
 		return err
 	}
-	r, created := l.Repository, l.Created.UnixMilli()
+	r := l.Repository
+	created := l.Created.UnixMilli()
 	_, err := tx.exec("INSERT INTO lessons ("+columns+") VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15)",
 		l.ID, l.State, r.Root, storable(r.Remote), storable(r.Name), l.Ticket, created, storable(l.Reason), storable(l.Output), l.Fingerprint,
 		storable(l.FirstError), storable(l.Note), storable(l.Author), l.Scope, storable(l.Rule))

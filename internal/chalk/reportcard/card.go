@@ -153,7 +153,11 @@ func Fold(e Evidence) Card {
 			c.WithoutLessons.add(one)
 		}
 	}
-	c.Days, c.Kinds, c.Models, c.Causes, c.Tickets = days.dearest(), kinds.dearest(), models.dearest(), causes.dearest(), []TicketRow{}
+	c.Days = days.dearest()
+	c.Kinds = kinds.dearest()
+	c.Models = models.dearest()
+	c.Causes = causes.dearest()
+	c.Tickets = []TicketRow{}
 	slices.SortFunc(c.Days, func(a, b Row) int { return cmp.Compare(a.Name, b.Name) })
 	for name, s := range e.States { // one may wait for a person, and have cost nothing lately
 		if tickets[string(name)] == nil && s.OpenDetention() != nil {

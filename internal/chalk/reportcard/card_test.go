@@ -35,12 +35,15 @@ func idAt(at time.Time) string { return ulid.MustNew(ulid.Timestamp(at), nil).St
 func history(seed uint64, loops, days int) Evidence {
 	r := rand.New(rand.NewPCG(seed, 1))
 	e := Evidence{Repository: "shop", From: now.Truncate(24*time.Hour).AddDate(0, 0, 1-days), Now: now, States: map[ticket.Name]*ticket.State{}}
-	at, step := e.From, now.Sub(e.From)/time.Duration(3*loops+9)
+	at := e.From
+	step := now.Sub(e.From) / time.Duration(3*loops+9)
 	for n := 1; loops > 0; n++ {
 		name := ticket.Name(fmt.Sprint("SHOP-", n))
 		add := func(s ticket.Session, most float64) {
 			at = at.Add(time.Millisecond + time.Duration(r.Float64()*4*float64(step)))
-			s.ID, s.Head, s.Totals = idAt(at), "head", sessionlog.Totals{Cost: most * r.Float64(), Turns: 3}
+			s.ID = idAt(at)
+			s.Head = "head"
+			s.Totals = sessionlog.Totals{Cost: most * r.Float64(), Turns: 3}
 			e.Entries = append(e.Entries, Entry{s, name})
 		}
 		add(ticket.Session{Kind: ticket.Check, Model: "small-1"}, 0.02)

@@ -164,7 +164,8 @@ func (c Card) chart(measure func(Tally) (whole, part float64)) chart {
 	if len(dates) > mostColumns {
 		span = 7 * ((len(dates)-1)/(7*mostColumns) + 1)
 		ch.Unit = strings.TrimPrefix(text.Count(span/7, "week"), "1 ")
-		ch.First, ch.Last = first.Format("2 Jan 2006"), c.Made.Format("2 Jan 2006")
+		ch.First = first.Format("2 Jan 2006")
+		ch.Last = c.Made.Format("2 Jan 2006")
 	}
 	var wholes []float64
 	days := c.Days

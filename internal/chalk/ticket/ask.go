@@ -21,7 +21,9 @@ const sleptThrough = "a usage limit, which was slept through"
 // ask runs a session, and again after any usage limit that may be slept through. It returns the actions
 // that were refused. The error is a *stop, unless the run cannot go on. The session is the state's last.
 func (ag agents) ask(ctx context.Context, record Session, job workbench.Attempt) (refused []string, err error) {
-	job.Agent, job.MaxTurns, job.Screen = ag.t.models[record.Kind], ag.t.settings.MaxTurns, ag.t.screen
+	job.Agent = ag.t.models[record.Kind]
+	job.MaxTurns = ag.t.settings.MaxTurns
+	job.Screen = ag.t.screen
 	job.Subagents = ag.t.settings.Subagents
 	record.Model = job.Name()
 	for {
@@ -61,7 +63,9 @@ func (ag agents) askOnce(ctx context.Context, record Session, job workbench.Atte
 	if record.ID == "" {
 		return nil, cmp.Or(context.Cause(ctx), err)
 	}
-	ag.t.last().Head, ag.t.last().Totals, ag.t.last().Model = result.Head, result.Totals, result.Model
+	ag.t.last().Head = result.Head
+	ag.t.last().Totals = result.Totals
+	ag.t.last().Model = result.Model
 	if err == nil && !job.Report.Given() {
 		err = errNoReport
 	}

@@ -24,7 +24,9 @@ const ClaudeRow = "claude"
 // Diagnose tries what a run needs beyond a session. Sandboxed says that the sandbox works.
 func (r *Repo) Diagnose(ctx context.Context, sandboxed bool) []health.Check {
 	settings, err := r.Settings()
-	err = cmp.Or(err, settings.NeedRubric())
+	if err == nil {
+		err = settings.NeedRubric()
+	}
 	checks := []health.Check{health.Required("settings", filepath.Join(r.rootWith(chalkconf.File), chalkconf.File), err)}
 	var actions []health.Check
 	if err == nil && sandboxed {
@@ -32,7 +34,13 @@ func (r *Repo) Diagnose(ctx context.Context, sandboxed bool) []health.Check {
 			actions = []health.Check{refusedActions(d)}
 			if settings.Agent == chalkconf.Claude {
 				path, err := claudecode.Installed()
-				actions[0] = health.Required(ClaudeRow, path, cmp.Or(err, r.Epics().CheckReady(ctx, settings), unbound(settings, d)))
+				if err == nil {
+					err = r.Epics().CheckReady(ctx, settings)
+				}
+				if err == nil {
+					err = unbound(settings, d)
+				}
+				actions[0] = health.Required(ClaudeRow, path, err)
 			}
 		})
 		checks = append(checks, rubricCheck(result, err))
@@ -46,8 +54,10 @@ func rubricCheck(result grade, err error) health.Check {
 	c := health.Required("rubric", "passes in the sandbox"+counted(result), err)
 	if err == nil && !result.green() {
 		// A ticket may be there to mend a failing test, but not a rubric that cannot run.
-		c.On, c.Required = false, result.meaning() != "" || result.timeout > 0
-		c.Detail, c.Remedy = result.reason()+" in the sandbox: "+result.FirstError, strings.TrimSpace(result.meaning()+"\nits output is in "+result.log)
+		c.On = false
+		c.Required = result.meaning() != "" || result.timeout > 0
+		c.Detail = result.reason() + " in the sandbox: " + result.FirstError
+		c.Remedy = strings.TrimSpace(result.meaning() + "\nits output is in " + result.log)
 	} else if err == nil && !result.Listed {
 		c.Remedy = unnamedTests
 	}
@@ -69,7 +79,8 @@ func (r *Repo) diagnoseForge(ctx context.Context, settings chalkconf.Settings) [
 		_, err = d.forge.Find(ctx, home+"/doctor", 0)
 	}
 	checks := []health.Check{health.Required("remote", d.remote+" answers", reachErr), health.Required("forge token", detail, err)}
-	checks[0].Required, checks[1].Required = settings.AutoRequest, settings.AutoRequest
+	checks[0].Required = settings.AutoRequest
+	checks[1].Required = settings.AutoRequest
 	return checks
 }
 
@@ -101,6 +112,7 @@ func refusedActions(d *workbench.Workbench) health.Check {
 		lines = append([]string{"nobody is asked during a run, so these would be refused: " + strings.Join(refused, ", ")}, lines...)
 		c.Remedy = fmt.Sprintf("to allow one, add to .policy.rules in chock.zon: .{ .action = %q, .decision = .allow }", refused[0])
 	}
-	c.On, c.Detail = len(lines) == 0, cmp.Or(strings.Join(lines, "\n"), "none that a loop needs would be refused")
+	c.On = len(lines) == 0
+	c.Detail = cmp.Or(strings.Join(lines, "\n"), "none that a loop needs would be refused")
 	return c
 }

@@ -84,7 +84,8 @@ func (e *Epic) Consult(ctx context.Context, base Base, role, task string, report
 	if s, stopped := errors.AsType[*stopError](err); stopped {
 		err = notReadyf("the agent stopped early (%v); %s", s, s.remedy)
 	}
-	return cmp.Or(err, e.Ticket.save())
+	saveErr := e.Ticket.save() // what was spent is stored even if the session failed
+	return cmp.Or(err, saveErr)
 }
 
 // CheckShareable checks that the fleet's remote answers, and that a request could be opened.

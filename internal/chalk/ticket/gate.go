@@ -22,8 +22,11 @@ import (
 // OnHost runs the rubric with no sandbox, for a CI job that is thrown away.
 func (r *Repo) Gate(ctx context.Context, name Name, onHost bool) error {
 	settings, err := r.Settings()
-	if err := cmp.Or(err, notReady(settings.NeedRubric())); err != nil {
+	if err != nil {
 		return err
+	}
+	if err := settings.NeedRubric(); err != nil {
+		return notReady(err)
 	}
 	r.Out.SetPrefix("[" + string(name) + "] ")
 	spec, err := r.files().specOnDisk(name)

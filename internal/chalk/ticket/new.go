@@ -87,7 +87,9 @@ func (r *Repo) New(name Name, title string) (string, error) {
 			t.State.Phase = Idle
 		}
 	}
-	t.State.Branch, t.State.Worktree, t.State.Base = branch, dir, cmp.Or(t.State.Base, base)
+	t.State.Branch = branch
+	t.State.Worktree = dir
+	t.State.Base = cmp.Or(t.State.Base, base)
 	if err := t.save(); err != nil {
 		return "", err
 	}

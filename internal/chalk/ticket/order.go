@@ -82,7 +82,8 @@ func (wk Worker) Serve(ctx context.Context, o Assignment, started func()) (Outco
 // await holds a ticket once nobody else does, and speaks only to its log. Many may be held at once.
 func (wk Worker) await(ctx context.Context, name Name) (t *LockedTicket, waited bool, err error) {
 	quiet := *wk.r
-	quiet.Out, quiet.Store = Discard{}, StoreIn(wk.r.Dirs)
+	quiet.Out = Discard{}
+	quiet.Store = StoreIn(wk.r.Dirs)
 	for {
 		if t, err = quiet.lock(name, nil, time.Second); !errors.Is(err, ErrBusy) {
 			break

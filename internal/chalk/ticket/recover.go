@@ -36,7 +36,8 @@ func (rs restorer) recover(ctx context.Context) {
 	if len(rs.t.State.Sessions) > 0 && rs.t.last().Head == "" {
 		log := rs.t.Repo.logOf(rs.t.last().ID)
 		chain, _ := sessionlog.ScanFile(log.Path, func(sessionlog.Event) {}) // a damaged log shows in `chock sessions`
-		rs.t.last().Head, rs.t.last().Totals = chain.Head.Hash(), log.Tree().Total
+		rs.t.last().Head = chain.Head.Hash()
+		rs.t.last().Totals = log.Tree().Total
 		rs.t.record()
 	}
 	rs.t.parker().park(context.WithoutCancel(ctx), killed(), false)

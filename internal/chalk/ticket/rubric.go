@@ -98,7 +98,9 @@ func (g *grader) run(ctx context.Context, logName string, do func(context.Contex
 	if status.NotStarted != "" {
 		fmt.Fprintln(io.MultiWriter(&output, kept), status.NotStarted)
 	}
-	result.Report, result.tail, result.limit = output.End(), output.Tail(), status.Limit
+	result.Report = output.End()
+	result.tail = output.Tail()
+	result.limit = status.Limit
 	if kept.dropped > 0 {
 		fmt.Fprintf(log, "\n[… %d bytes cut; the last lines follow …]\n%s\n", kept.dropped, result.tail)
 	}

@@ -121,7 +121,8 @@ func (r *run) begin(ctx context.Context) (err error) {
 	if r.spec, err = r.ticket.Repo.files().specIn(r.ticket.State.Tip, r.ticket.State.Ticket); err != nil {
 		return notReady(err)
 	}
-	r.written, r.ticket.State.Title = r.spec, cmp.Or(text.Flat(r.spec.Title, 200), r.ticket.State.Title)
+	r.written = r.spec
+	r.ticket.State.Title = cmp.Or(text.Flat(r.spec.Title, 200), r.ticket.State.Title)
 	r.textbook, _ = r.ticket.preparer().textbook() // prepare has read it
 	r.readNotes(r.ticket.State.Tip)
 	r.ticket.infof("running on %s: %d of %s open", r.ticket.State.Branch, len(r.spec.Open()), text.Count(len(r.spec.Checkpoints), "checkpoint"))

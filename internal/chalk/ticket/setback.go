@@ -82,7 +82,8 @@ func blocker(summary string) *failure {
 
 func (s *stopError) setback() *failure {
 	b := about(fmt.Sprintf("agent stopped early (%v)", s), s.remedy, s.Error())
-	b.final, b.passing = s.final, s.passing()
+	b.final = s.final
+	b.passing = s.passing()
 	return b
 }
 

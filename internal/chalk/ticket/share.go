@@ -1,7 +1,6 @@
 package ticket
 
 import (
-	"cmp"
 	"context"
 	"crypto/rand"
 	"encoding/json"
@@ -144,14 +143,18 @@ func (sh sharer) fetch(ctx context.Context, toRun bool) error {
 // stateIn checks what goes on to a command or a path, since anybody who can push may have written it.
 func (sh sharer) stateIn(commit string) (*State, error) {
 	data, err := sh.t.Repo.files().file(commit, stateFile, testreport.MaxSize)
+	if err != nil {
+		return nil, err
+	}
 	s := &State{}
-	if err := cmp.Or(err, json.Unmarshal(data, s)); err != nil {
+	if err := json.Unmarshal(data, s); err != nil {
 		return nil, err
 	}
 	if s.Format > stateFormat {
 		return nil, fmt.Errorf("it is of format %d, and this Chalk knows only %d; upgrade Chalk", s.Format, stateFormat)
 	}
-	branches, ids := []string{s.Branch}, append(s.work(), s.Green, s.Pushed, s.From, s.Start, s.Unhooked)
+	branches := []string{s.Branch}
+	ids := append(s.work(), s.Green, s.Pushed, s.From, s.Start, s.Unhooked)
 	for _, d := range s.Detentions {
 		branches = append(branches, d.Branch)
 		ids = append(ids, d.Commit, d.From)

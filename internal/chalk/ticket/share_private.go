@@ -15,7 +15,8 @@ import (
 // and people wrote is left out, and travels through the lesson store.
 func (s *State) published() State {
 	own := *s
-	own.Worktree, own.Detail = "", headline(s.Detail)
+	own.Worktree = ""
+	own.Detail = headline(s.Detail)
 	if s.Review != nil && (len(s.Review.Findings) > 0 || s.Review.Fault != "") {
 		own.Review = nil
 	}

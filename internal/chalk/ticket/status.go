@@ -54,7 +54,8 @@ func (r *Repo) statusOf(s *State) Status {
 		Reason: s.Detail, RecordsMissing: s.RecordsMissing, RunFiles: r.Folder(s.Ticket), Sessions: s.Sessions}
 	tip, _ := r.Remotes().local(s.Branch) // the recorded tip then serves
 	if spec, err := r.files().specIn(cmp.Or(tip, s.Tip), s.Ticket); err == nil {
-		status.Checkpoints, status.Done = len(spec.Checkpoints), len(spec.Checkpoints)-len(spec.Open())
+		status.Checkpoints = len(spec.Checkpoints)
+		status.Done = len(spec.Checkpoints) - len(spec.Open())
 	}
 	if d := s.OpenDetention(); d != nil && s.Phase != Running {
 		status.Reason = d.Lesson.Reason

@@ -69,7 +69,10 @@ func (ag agents) classify(err error, spent sessionlog.Totals) *stopError {
 	s := &stopError{class: crash, cause: err.Error(), final: errors.Is(err, agent.ErrRefused)}
 	switch failure, ok := errors.AsType[*chat.Fault](err); {
 	case ok:
-		s.class, s.cause, s.until, s.waitable = failure.Class, failure.Cause, failure.Until, errors.Is(err, chat.ErrRateLimited)
+		s.class = failure.Class
+		s.cause = failure.Cause
+		s.until = failure.Until
+		s.waitable = errors.Is(err, chat.ErrRateLimited)
 		s.final = slices.Contains([]chat.Class{chat.TLS, chat.Auth, chat.UsageLimit, claudecode.Missing}, s.class)
 		if s.class == chat.Auth && ag.t.settings.Agent == chalkconf.Claude {
 			s.remedy = "renew ANTHROPIC_API_KEY, or CLAUDE_CODE_OAUTH_TOKEN with `claude setup-token`"
@@ -88,20 +91,24 @@ func (ag agents) classify(err error, spent sessionlog.Totals) *stopError {
 		s.final = true
 		s.remedy = "mend the sink that the organisation's bundle requires; `chalk doctor` tries it"
 	case errors.Is(err, errAgentTimeout):
-		s.class, s.cause = chat.Timeout, "it did not finish in "+inSeconds(ag.t.settings.AgentTimeout)
+		s.class = chat.Timeout
+		s.cause = "it did not finish in " + inSeconds(ag.t.settings.AgentTimeout)
 	case errors.Is(err, agent.ErrBudget):
-		s.class, s.cause = overBudget, "the session spent "+spent.ChargedText()+", which is all of its budget"
+		s.class = overBudget
+		s.cause = "the session spent " + spent.ChargedText() + ", which is all of its budget"
 		s.remedy = remedies[overBudget]
 		if own := ag.t.bench.Settings.Budget; own != nil && own.MaxCost < ag.t.settings.Budget {
 			s.remedy = fmt.Sprintf("raise .budget.max_cost in %s, which is below CHALK_BUDGET_USD", cmp.Or(own.SetBy, config.ProjectFile))
 		}
 		s.remedy = orGivePrice(s.remedy, spent)
 	case errors.Is(err, agent.ErrTurnLimit):
-		s.class, s.cause = overTurns, "it did not finish in "+text.Count(ag.t.settings.MaxTurns, "turn")
+		s.class = overTurns
+		s.cause = "it did not finish in " + text.Count(ag.t.settings.MaxTurns, "turn")
 	case s.final, errors.Is(err, errNoReport), errors.Is(err, agent.ErrNoProgress), errors.Is(err, agent.ErrEmptyReply), errors.Is(err, agent.ErrGarbled):
 		s.class = chat.Other
 	}
-	s.cause, s.remedy = text.Flat(s.cause, 400), cmp.Or(s.remedy, remedies[s.class])
+	s.cause = text.Flat(s.cause, 400)
+	s.remedy = cmp.Or(s.remedy, remedies[s.class])
 	return s
 }
 

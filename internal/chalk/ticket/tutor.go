@@ -37,7 +37,11 @@ func (t *LockedTicket) Tutor(ctx context.Context, note string) int {
 			return err
 		}
 		// Until an agent has made a rule of it, the note is the lesson.
-		d.Lesson.State, d.Lesson.Note, d.Lesson.Scope, d.Lesson.Rule, d.Unsaved = lesson.Resolved, note, lesson.Note, "", true
+		d.Lesson.State = lesson.Resolved
+		d.Lesson.Note = note
+		d.Lesson.Scope = lesson.Note
+		d.Lesson.Rule = ""
+		d.Unsaved = true
 		t.State.Tip = tip
 		if err := t.save(); err != nil {
 			return err
@@ -93,7 +97,8 @@ func (tu tutor) fixed() (d *Detention, tip string, _ error) {
 	i := slices.IndexFunc(tu.t.State.Detentions, func(d Detention) bool { return d.Branch == branch })
 	if i < 0 {
 		tu.t.Repo.Out.Warn("the run files do not know this detention, so the lesson will lack its failure")
-		i, tu.t.State.Detentions = len(tu.t.State.Detentions), append(tu.t.State.Detentions, Detention{Branch: branch, Commit: tip, From: tip,
+		i = len(tu.t.State.Detentions)
+		tu.t.State.Detentions = append(tu.t.State.Detentions, Detention{Branch: branch, Commit: tip, From: tip,
 			Lesson: lesson.Lesson{ID: lesson.NewID(), Repository: tu.t.identity(), Ticket: string(tu.t.State.Ticket), Created: time.Now(), Reason: "unknown"}})
 	}
 	return &tu.t.State.Detentions[i], tip, tu.unnoticed(tu.t.State.Detentions[i], tip)

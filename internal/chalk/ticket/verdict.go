@@ -46,7 +46,9 @@ func verdictOf(now, before *failure, sameFiles bool, twin Name) Verdict {
 func (r *run) judge(now, before *failure) {
 	record := r.ticket.last()
 	failing := now.failure.Failing()
-	record.Failure, record.Fingerprint, record.Failing = now.reason, now.failure.Fingerprint(), failing[:min(len(failing), 50)]
+	record.Failure = now.reason
+	record.Fingerprint = now.failure.Fingerprint()
+	record.Failing = failing[:min(len(failing), 50)]
 	defer r.ticket.record()
 	if len(failing) > 0 {
 		r.ticket.infof("failing: %s", text.Line(text.Some(failing)))

@@ -61,7 +61,8 @@ func (r *run) weigh(ctx context.Context, g goal, summary string, early *stopErro
 	case failed != nil && early != nil:
 		return early.setback()
 	case failed != nil:
-		failed.tree, failed.idle = work.Tree, !slices.ContainsFunc(work.Changed, r.matters)
+		failed.tree = work.Tree
+		failed.idle = !slices.ContainsFunc(work.Changed, r.matters)
 		return failed
 	}
 	return r.land(ctx, commit, work, spec, result)
@@ -131,7 +132,12 @@ func (r *run) land(ctx context.Context, commit string, work workspace.Capture, s
 		}
 	}
 	r.ticket.last().Ticked = max(len(spec.Since(r.spec).Ticked), r.ticket.State.uncounted(spec))
-	r.ticket.State.Tip, r.ticket.State.Green, r.ticket.last().Commit, r.spec, r.before, r.ticket.State.Overruled = commit, commit, commit, spec, result, false
+	r.ticket.State.Tip = commit
+	r.ticket.State.Green = commit
+	r.ticket.last().Commit = commit
+	r.spec = spec
+	r.before = result
+	r.ticket.State.Overruled = false
 	r.ticket.infof("rubric passed%s; committed %s, with %d of %s done (%s)", counted(result), git.Short(commit),
 		len(spec.Checkpoints)-len(spec.Open()), text.Count(len(spec.Checkpoints), "checkpoint"), r.ticket.last().CostText())
 	r.ticket.record()

@@ -85,7 +85,8 @@ func (a *app) root() *cobra.Command {
 // does makes run a command's work.
 func (a *app) does(run func(args []string) error) func(*cobra.Command, []string) error {
 	return func(_ *cobra.Command, args []string) (err error) {
-		a.entered, a.voice.Options = true, a.faults.Options
+		a.entered = true
+		a.voice.Options = a.faults.Options
 		if a.dirs, err = config.FindDirs(); err != nil {
 			return ticket.NotReady{Err: err}
 		}

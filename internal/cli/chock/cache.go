@@ -74,7 +74,8 @@ func (a projectCommands) listCaches(all bool) error {
 	rows := [][]string{{"SIZE", "PATH"}}
 	for _, c := range caches {
 		size := c.Size()
-		found, rows = append(found, row{c.Dir, size}), append(rows, []string{text.Size(size), c.Dir})
+		found = append(found, row{c.Dir, size})
+		rows = append(rows, []string{text.Size(size), c.Dir})
 	}
 	stores, err := a.objectStores(all)
 	if err != nil {

@@ -66,7 +66,8 @@ func (a projectCommands) explain(req policy.Request, flags []policy.Rule) error 
 	if p, err := operator.Provider(a.Dirs, ""); err == nil && req.Model == "" {
 		req.Model = provider.ConfiguredModel(operator, a.Dirs, p)
 	}
-	rules.Flags, req.Tool = flags, cmp.Or(req.Tool, usualTool(req.Action))
+	rules.Flags = flags
+	req.Tool = cmp.Or(req.Tool, usualTool(req.Action))
 	req.Host, req.Private = proxy.Describe(req.Action)
 	v := rules.Decide(req)
 	if a.JSON {

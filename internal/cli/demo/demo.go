@@ -67,7 +67,13 @@ func Commit(dir, message string, files Files) (err error) {
 		path := filepath.Join(dir, name)
 		err = errors.Join(err, os.MkdirAll(filepath.Dir(path), 0o755), os.WriteFile(path, []byte(content), 0o644))
 	}
-	return cmp.Or(err, Git(dir, "add", "--force", "."), Git(dir, "commit", "-m", message))
+	if err != nil {
+		return err
+	}
+	if err := Git(dir, "add", "--force", "."); err != nil {
+		return err
+	}
+	return Git(dir, "commit", "-m", message)
 }
 
 // step is one reply. Fails says that its call is meant to.

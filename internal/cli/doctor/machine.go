@@ -39,7 +39,9 @@ func checkLayers(dirs config.Dirs) ([]health.Check, sandbox.Means) {
 	for _, layer := range sandbox.Layers {
 		c := health.Check{Name: string(layer), On: true, Required: layer.Required()}
 		if i := slices.IndexFunc(gaps, func(g sandbox.Gap) bool { return g.Layer == layer }); i >= 0 {
-			c.On, c.Detail, c.Remedy = false, gaps[i].Cause, gaps[i].Remedy()
+			c.On = false
+			c.Detail = gaps[i].Cause
+			c.Remedy = gaps[i].Remedy()
 		}
 		checks = append(checks, c)
 	}

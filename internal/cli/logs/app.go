@@ -32,7 +32,8 @@ type App struct {
 func (a *App) Run(root func() *cobra.Command, args []string) int {
 	ctx, stop := context.WithCancelCause(context.Background())
 	defer stop(nil)
-	a.Ctx, a.Console = ctx, console.New("chock", os.Stdout, os.Stderr)
+	a.Ctx = ctx
+	a.Console = console.New("chock", os.Stdout, os.Stderr)
 	a.Console.Broken = func(err error) { stop(cli.OutputFault(err)) }
 	cli.WatchSignals(stop)
 	cmd := root()

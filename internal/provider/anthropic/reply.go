@@ -149,7 +149,8 @@ func (b *growing) part() chat.Part {
 	case "thinking":
 		signature := get("signature") + b.signature.String()
 		whole := wire.Unknown(b.fields)
-		whole["thinking"], whole["signature"] = wire.Marshal(get("thinking")+body), wire.Marshal(signature)
+		whole["thinking"] = wire.Marshal(get("thinking") + body)
+		whole["signature"] = wire.Marshal(signature)
 		return chat.Part{Opaque: wire.Marshal(whole), Unsigned: signature == ""}
 	}
 	if chat.IsObject(body) {

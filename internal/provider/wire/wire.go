@@ -3,11 +3,12 @@
 package wire
 
 import (
+	"github.com/go-json-experiment/json/jsontext"
+
 	"bytes"
 	"encoding/json"
 	"maps"
 	"slices"
-	"unicode/utf8"
 
 	"chock/internal/chat"
 )
@@ -67,26 +68,10 @@ func WithString(object json.RawMessage, name, value string) json.RawMessage {
 	return append(quote(append(quote(append(object[:len(object)-1], ','), name), ':'), value), '}')
 }
 
+// quote appends a JSON string. Bytes that are not UTF-8 become U+FFFD, which is all that the ignored error says.
 func quote(out []byte, s string) []byte {
-	start := len(out)
-	from := 0
-	out = append(out, '"')
-	for i := range len(s) {
-		switch c := s[i]; {
-		case c == '"' || c == '\\':
-			out = append(append(out, s[from:i]...), '\\', c)
-			from = i + 1
-		case c == '\n':
-			out = append(append(out, s[from:i]...), `\n`...)
-			from = i + 1
-		case c == '\t':
-			out = append(append(out, s[from:i]...), `\t`...)
-			from = i + 1
-		case c < ' ' || c >= utf8.RuneSelf:
-			return append(out[:start], Marshal(s)...)
-		}
-	}
-	return append(append(out, s[from:]...), '"')
+	out, _ = jsontext.AppendQuote(out, s)
+	return out
 }
 
 // Extend adds fields to an encoded object that has at least one already.

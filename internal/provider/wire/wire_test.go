@@ -1,7 +1,7 @@
 package wire
 
 import (
-	"fmt"
+	"encoding/json"
 	"testing"
 )
 
@@ -10,8 +10,13 @@ func FuzzStrings(f *testing.F) {
 		f.Add(s)
 	}
 	f.Fuzz(func(t *testing.T, s string) {
-		if got, want := string(With(Strings("a", s, s, "b"), "c", "1")), fmt.Sprintf(`{"a":%s,%[1]s:"b","c":1}`, Marshal(s)); got != want {
-			t.Fatalf("got %s, want %s", got, want)
+		encoded := With(Strings("a", s), "b", "1")
+		var object struct{ A string }
+		if err := json.Unmarshal(encoded, &object); err != nil {
+			t.Fatalf("%s: %v", encoded, err)
+		}
+		if want := string([]rune(s)); object.A != want {
+			t.Fatalf("%s holds %q, want %q", encoded, object.A, want)
 		}
 	})
 }

@@ -75,7 +75,8 @@ func (d *dfa) stepWide(s *state, r rune) *state {
 			if s.wide == nil {
 				s.wide = map[rune]*state{}
 			}
-			s.wide[r], d.size = next, d.size+1
+			s.wide[r] = next
+			d.size = d.size + 1
 		}
 	}
 	return next
@@ -122,7 +123,8 @@ func (d *dfa) step(s *state, r rune) *state {
 func (d *dfa) state(waiting []uint32, before rune) *state {
 	key := fmt.Sprint(waiting, before)
 	if d.states[key] == nil {
-		d.states[key], d.size = &state{waiting: waiting, before: before}, d.size+1
+		d.states[key] = &state{waiting: waiting, before: before}
+		d.size = d.size + 1
 	}
 	return d.states[key]
 }

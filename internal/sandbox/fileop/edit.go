@@ -88,7 +88,8 @@ type document struct {
 
 func newDocument(content string) document {
 	d := document{raw: strings.TrimPrefix(content, text.BOM)}
-	d.bom, d.flat = content[:len(content)-len(d.raw)], withEnding(d.raw, false)
+	d.bom = content[:len(content)-len(d.raw)]
+	d.flat = withEnding(d.raw, false)
 	for pos := 0; ; pos += 2 {
 		at := strings.Index(d.raw[pos:], "\r\n")
 		if at < 0 {

@@ -68,7 +68,8 @@ func isDir(path string) bool {
 }
 
 func (r Read) page(lines *bufio.Reader) (string, error) {
-	first, limit := max(r.Offset, 1), cmp.Or(max(r.Limit, 0), defaultLines)
+	first := max(r.Offset, 1)
+	limit := cmp.Or(max(r.Limit, 0), defaultLines)
 	var b strings.Builder
 	n := 1
 	for ; ; n++ {

@@ -82,7 +82,10 @@ func (dl dialer) through(ctx context.Context, upstream *url.URL, t target) (net.
 			err = fmt.Errorf("your own proxy answered %d", resp.StatusCode)
 		}
 	}
-	if err = cmp.Or(err, conn.SetDeadline(time.Time{})); err != nil {
+	if err == nil {
+		err = conn.SetDeadline(time.Time{})
+	}
+	if err != nil {
 		return nil, errors.Join(err, conn.Close())
 	}
 	return buffered{conn, in}, nil

@@ -54,7 +54,8 @@ func scanOfSystem(project string) func() []string {
 	lastScan.Lock()
 	defer lastScan.Unlock()
 	if lastScan.project != project || time.Since(lastScan.began) > scanLife {
-		lastScan.project, lastScan.began = project, time.Now()
+		lastScan.project = project
+		lastScan.began = time.Now()
 		lastScan.result = sync.OnceValue(func() []string { return scanSystem(project) })
 	}
 	return lastScan.result

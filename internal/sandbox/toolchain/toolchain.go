@@ -121,7 +121,8 @@ type finder struct {
 // Discover reads the environment and the disk. It runs no program and writes nothing.
 func Discover(o Options) Host {
 	f := &finder{Options: o, home: filepath.Clean(os.Getenv("HOME")), seen: map[string]bool{}}
-	f.project, f.mounts = o.Project, sandbox.Kernel()
+	f.project = o.Project
+	f.mounts = sandbox.Kernel()
 	f.files = newProjectFiles(o.Project, o.Files)
 	f.manifests = sync.OnceValue(func() string { return f.files.text(slices.Concat(nodeMarks, pythonMarks, rustMarks, jvmMarks)...) })
 	f.system()
@@ -138,7 +139,8 @@ func Discover(o Options) Host {
 	for _, m := range f.mounts {
 		slices.Sort(m.Hidden)
 	}
-	f.found.Mounts, f.found.Env = f.mounts, sandbox.WithEnv(passedEnv(), slices.Concat(quietEnv, f.env)...)
+	f.found.Mounts = f.mounts
+	f.found.Env = sandbox.WithEnv(passedEnv(), slices.Concat(quietEnv, f.env)...)
 	return f.found
 }
 

@@ -3,6 +3,8 @@
 package daemon
 
 import (
+	"github.com/gofrs/flock"
+
 	"cmp"
 	"context"
 	"errors"
@@ -33,16 +35,15 @@ func Serve(ctx context.Context, dirs config.Dirs, say func(string)) error {
 	if err := os.MkdirAll(dirs.Sockets(), 0o700); err != nil {
 		return err
 	}
-	lock, err := os.Open(dirs.Sockets())
+	lock := flock.New(dirs.Sockets(), flock.SetFlag(os.O_RDONLY))
+	locked, err := lock.TryLock()
 	if err != nil {
 		return err
 	}
-	defer lock.Close()
-	if err := syscall.Flock(int(lock.Fd()), syscall.LOCK_EX|syscall.LOCK_NB); errors.Is(err, syscall.EWOULDBLOCK) {
+	if !locked {
 		return ErrRunning
-	} else if err != nil {
-		return err
 	}
+	defer lock.Close()
 	l, err := Listen(dirs.Sockets(), name)
 	if err != nil {
 		return err
@@ -105,7 +106,8 @@ func connect(ctx context.Context, dirs config.Dirs) (*net.UnixConn, error) {
 	defer log.Close()
 	cmd := again()
 	// It outlives this session, so it gets none of its keys.
-	cmd.Stderr, cmd.Env = log, slices.DeleteFunc(os.Environ(), func(entry string) bool {
+	cmd.Stderr = log
+	cmd.Env = slices.DeleteFunc(os.Environ(), func(entry string) bool {
 		return !strings.HasPrefix(entry, "HOME=") && !strings.HasPrefix(entry, "XDG_")
 	})
 	if err := cmd.Start(); err != nil {

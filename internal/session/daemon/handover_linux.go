@@ -83,7 +83,8 @@ func Offer(ctx context.Context, dirs config.Dirs, plan Plan) (*Line, error) {
 	}
 	l := newLine(conn)
 	defer context.AfterFunc(ctx, l.Close)()
-	plan.Version, plan.Env = version, os.Environ()
+	plan.Version = version
+	plan.Env = os.Environ()
 	if err := l.request(plan); err != nil {
 		l.Close()
 		return nil, err

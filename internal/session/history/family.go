@@ -72,7 +72,8 @@ func (r *family) foldFamily(e sessionlog.Event) {
 	case sessionlog.SubagentReturn:
 		r.Returned = &b.WorkBack
 	case sessionlog.AssistantMessage:
-		r.Turns, r.LastReply = r.Turns+1, cmp.Or(strings.TrimSpace(chat.Text(b.Parts)), r.LastReply)
+		r.Turns = r.Turns + 1
+		r.LastReply = cmp.Or(strings.TrimSpace(chat.Text(b.Parts)), r.LastReply)
 	case sessionlog.Notice:
 		r.Subagent(strings.TrimPrefix(b.Kind, SubagentNotice)).told = true
 	case sessionlog.ToolResult:

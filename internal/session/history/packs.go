@@ -59,7 +59,11 @@ func storePack(ref sessionlog.Ref, write func(*limitedWriter) error) (offset, si
 	}
 	out := &limitedWriter{to: f}
 	err = write(out)
-	if err = cmp.Or(out.err, err, f.Sync()); err != nil {
+	err = cmp.Or(out.err, err) // git reports a pack that is too large only as a broken pipe
+	if err == nil {
+		err = f.Sync()
+	}
+	if err != nil {
 		return 0, 0, errors.Join(err, f.Truncate(offset))
 	}
 	return offset, out.size, nil

@@ -85,7 +85,9 @@ func (r *Record) foldConversation(e sessionlog.Event) {
 		r.Exchanged = ""
 		r.Conflicts = append(r.Conflicts, b.Conflicts...)
 		if r.Workspace != nil {
-			r.Workspace.Base, r.Workspace.Snapshot, r.Base = b.Base, b.Snapshot, b.Base
+			r.Workspace.Base = b.Base
+			r.Workspace.Snapshot = b.Snapshot
+			r.Base = b.Base
 		}
 	}
 }

@@ -83,7 +83,9 @@ func (h *host) reply(r protocol.Reply, remote bool) (err error) {
 		case r.By != protocol.Nobody && open.Choices != nil && !open.Offers(r.Name):
 			err = fmt.Errorf("%q is not one of its answers", text.Brief(r.Name, 80))
 		default:
-			h.open, h.settled, open.remote = nil, r, remote
+			h.open = nil
+			h.settled = r
+			open.remote = remote
 			open.answer <- r.Answer
 		}
 	})

@@ -86,7 +86,8 @@ func OpenWorkbench(ctx context.Context, o WorkbenchOptions) (_ *Workbench, err e
 		return nil, err
 	}
 	d.grants.NixBuild = false // the rubric would lack what an agent was given
-	d.work, d.clean = d.checkout("agent"), d.checkout("clean")
+	d.work = d.checkout("agent")
+	d.clean = d.checkout("clean")
 	d.work.Outputs = buildcache.Of(o.Dirs.BuildCache(o.Project.Root)).Outputs()
 	// The remains of a killed run take a moment to go.
 	if _, err = d.clean.Lock(10 * time.Second); err == nil {
@@ -114,7 +115,8 @@ func (d *Workbench) loadRules(ctx context.Context) error {
 	if trusted {
 		return d.loadRules(ctx)
 	}
-	d.policy, d.Settings = rules.Policy, rules.Settings
+	d.policy = rules.Policy
+	d.Settings = rules.Settings
 	d.untrusted = rules.Warning()
 	return d.Project.Claim(d.Dirs)
 }

@@ -137,7 +137,8 @@ func (s *Sink) wait(whole func() bool) (err error) {
 	for last, since, ok := int64(-1), time.Now(), false; !ok && err == nil; time.Sleep(time.Millisecond) {
 		s.update(func() {
 			if s.sent != last {
-				last, since = s.sent, time.Now()
+				last = s.sent
+				since = time.Now()
 			}
 			ok = whole()
 			if !ok && time.Since(since) > patience {

@@ -63,7 +63,8 @@ func (s seal) covers(e sessionlog.Event) bool {
 func Verify(logPath, keyPath string, signers ...Signer) Report {
 	r := Report{Path: logPath}
 	if err := r.check(keyPath, signers); err != nil {
-		r.Status, r.Detail = Broken, err.Error()
+		r.Status = Broken
+		r.Detail = err.Error()
 		if broken, ok := errors.AsType[*sessionlog.BrokenError](err); ok {
 			r.BrokenAt = &broken.Event
 		}
@@ -99,7 +100,9 @@ func (r *Report) check(keyPath string, signers []Signer) error {
 	if err := cmp.Or(err, mismatch); err != nil {
 		return err
 	}
-	r.Head, r.Events, r.Torn = chain.Head, chain.Head.ID+1, len(chain.Torn) > 0
+	r.Head = chain.Head
+	r.Events = chain.Head.ID + 1
+	r.Torn = len(chain.Torn) > 0
 	if len(unchecked) > 0 {
 		return &sessionlog.BrokenError{Event: r.Events,
 			Why: fmt.Sprintf("is missing: the log was cut short, for a seal covers event %d", unchecked[0].event)}
@@ -137,7 +140,9 @@ func (r *Report) judge(seals []seal, owners map[string]string) {
 			r.Key = key
 			r.Detail = "intact, but sealed by the unknown key " + key
 		default:
-			r.Status, r.Key, r.Detail = Extended, key, fmt.Sprintf("intact, but it goes on past its seal at event %d", s.event)
+			r.Status = Extended
+			r.Key = key
+			r.Detail = fmt.Sprintf("intact, but it goes on past its seal at event %d", s.event)
 		}
 	}
 	if r.Torn {

@@ -2,7 +2,6 @@
 package chromium
 
 import (
-	"cmp"
 	"context"
 	"os/exec"
 	"time"
@@ -31,5 +30,8 @@ func As(tab context.Context, phone bool, theme string) error {
 		window = chromedp.EmulateViewport(390, 780, chromedp.EmulateScale(2), chromedp.EmulateMobile, chromedp.EmulateTouch)
 	}
 	_, err := chromedp.Call(tab, emulation.SetEmulatedMedia, emulation.SetEmulatedMediaParams{Features: []*emulation.MediaFeature{{Name: "prefers-color-scheme", Value: theme}}})
-	return cmp.Or(err, chromedp.Do(tab, window))
+	if err != nil {
+		return err
+	}
+	return chromedp.Do(tab, window)
 }

@@ -125,19 +125,20 @@ func Parse(wire Wire, data []byte) *Request {
 	var b body
 	r := &Request{Wire: wire, Body: data}
 	err := json.Unmarshal(data, &b)
-	r.Model, r.System = b.Model, b.Instructions+b.System.text()
+	r.Model = b.Model
+	r.System = b.Instructions + b.System.text()
 	for _, tool := range b.Tools {
 		name := cmp.Or(tool.Function, &tool).Name
 		if !validName.MatchString(name) || slices.Contains(r.Tools, name) {
 			err = fmt.Errorf("the tool name %q is malformed or repeated", name)
 		}
-		err = cmp.Or(err, tool.InputSchema.check(), cmp.Or(tool.Function, &tool).Parameters.check())
+		err = errors.Join(err, tool.InputSchema.check(), cmp.Or(tool.Function, &tool).Parameters.check())
 		r.Tools = append(r.Tools, name)
 	}
 	for _, n := range append(b.Messages, b.Input...) {
-		err = cmp.Or(err, r.read(n), r.images(n, n.Role))
+		err = errors.Join(err, r.read(n), r.images(n, n.Role))
 	}
-	r.Fault = cmp.Or(err, checkFormat(wire, b, data), checkItems(r.Items))
+	r.Fault = errors.Join(err, checkFormat(wire, b, data), checkItems(r.Items))
 	return r
 }
 
@@ -147,7 +148,7 @@ func (r *Request) images(n node, within string) (err error) {
 		var link struct{ URL string }
 		switch {
 		case !strings.Contains(part.Type, "image"):
-			err = cmp.Or(err, r.images(part, part.Type))
+			err = errors.Join(err, r.images(part, part.Type))
 			continue
 		case r.Wire == Anthropic && part.Type == "image" && (within == "tool_result" || within == "user") && part.Source != nil && part.Source.Type == "base64":
 			link.URL = "data:" + part.Source.MediaType + ";base64," + part.Source.Data

@@ -71,7 +71,8 @@ func checkItems(items []Item) error {
 			problem = "lacks the item that must follow it"
 		case item.Kind == ToolCall:
 			problem = callProblem(item, used)
-			open[item.ID], used[item.ID] = true, true
+			open[item.ID] = true
+			used[item.ID] = true
 		}
 		if problem != "" {
 			return fmt.Errorf("item %d (%s) %s", i, item.Kind, problem)

@@ -206,7 +206,8 @@ func (s *Server) take(r *Request) (Step, string) {
 	if step.Body != "" {
 		return step, step.Body
 	}
-	step.Input, step.Output = cmp.Or(step.Input, len(r.Body)/4), cmp.Or(step.Output, 20)
+	step.Input = cmp.Or(step.Input, len(r.Body)/4)
+	step.Output = cmp.Or(step.Output, 20)
 	out := stream{Step: step}
 	for range step.Calls {
 		s.calls++

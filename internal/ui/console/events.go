@@ -97,7 +97,8 @@ func (c *Console) Subagent(label string, e sessionlog.Event) {
 	case sessionlog.ToolResult:
 		s, words = c.result(label, b)
 	case sessionlog.ModelRetry:
-		s, words = warning, label+b.String()
+		s = warning
+		words = label + b.String()
 	case sessionlog.SubagentEnd:
 		words = label + text.Line(b.String())
 	}

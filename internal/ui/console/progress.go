@@ -29,7 +29,9 @@ type progress struct {
 func (c *Console) Activity(what string) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.doing, c.newest, c.since = what, "", time.Now()
+	c.doing = what
+	c.newest = ""
+	c.since = time.Now()
 	if c.timer == nil {
 		c.timer = time.AfterFunc(patience, c.tick)
 	}

@@ -75,7 +75,8 @@ func (t *Terminal) Choose(ctx context.Context, q protocol.Question) (string, err
 	keys := make([]string, len(choices))
 	help := make([]string, len(choices))
 	for i, choice := range choices {
-		keys[i], help[i] = choice.Key, choice.Key+": "+choice.Meaning
+		keys[i] = choice.Key
+		help[i] = choice.Key + ": " + choice.Meaning
 	}
 	keys[0] = strings.ToUpper(keys[0])
 	for explain := len(choices) > 2; ; explain = true {

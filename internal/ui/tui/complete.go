@@ -32,7 +32,8 @@ func (in *input) wordInHand() string {
 }
 
 func (m *model) complete() {
-	c, word := &m.completion, m.input.wordInHand()
+	c := &m.completion
+	word := m.input.wordInHand()
 	if m.input.back > 0 || m.question != nil { // the arrows are walking the history
 		word = ""
 	}

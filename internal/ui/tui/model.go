@@ -77,7 +77,8 @@ func (m *model) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
 			cmd = tea.Batch(cmd, more)
 		}
 	case tick:
-		m.ticking, m.typing = false, m.typing && time.Since(m.lastKey) < typingPause
+		m.ticking = false
+		m.typing = m.typing && time.Since(m.lastKey) < typingPause
 	case tea.WindowSizeMsg:
 		m.width = msg.Width
 		m.height = msg.Height
@@ -100,7 +101,8 @@ func (m *model) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
 	}
 	// The clock runs only while there is something to wait for, so that a screen at rest costs nothing.
 	if !m.ticking && (m.busy && m.question == nil || m.typing) {
-		m.ticking, cmd = true, tea.Batch(cmd, tea.Tick(frame, func(time.Time) tea.Msg { return tick{} }))
+		m.ticking = true
+		cmd = tea.Batch(cmd, tea.Tick(frame, func(time.Time) tea.Msg { return tick{} }))
 	}
 	return m, cmd
 }

@@ -104,7 +104,9 @@ func (m *model) offer(title string, list func() ([]protocol.Option, error), pick
 	go func() {
 		all, err := list()
 		m.bridge.post(func(m *model) {
-			p.all, p.options, p.loaded = all, matching(all, p.query), true
+			p.all = all
+			p.options = matching(all, p.query)
+			p.loaded = true
 			if err != nil {
 				m.tell(failure, err.Error())
 			}

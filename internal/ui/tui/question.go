@@ -51,7 +51,10 @@ func (m *model) withdraw(q *question) {
 	if m.question != q {
 		return
 	}
-	m.question, m.typing, m.window.top, m.since = nil, false, nil, time.Now()
+	m.question = nil
+	m.typing = false
+	m.window.top = nil
+	m.since = time.Now()
 	if q.Choices == nil {
 		m.input.SetValue(q.draft)
 	}

@@ -59,7 +59,8 @@ func verbatim(s style, words string, width int) []string {
 // hang puts first before the first line, and rest before each other.
 func hang(lines []string, first, rest string) []string {
 	for i := range lines {
-		lines[i], first = first+lines[i], rest
+		lines[i] = first + lines[i]
+		first = rest
 	}
 	return lines
 }

@@ -68,7 +68,10 @@ func (t *transcript) output(tail string) {
 
 func (t *transcript) begin(id string, c protocol.Call, subject string) {
 	b := t.add(call, subject)
-	b.tool, b.running, t.running[id], t.command = c, true, b, b
+	b.tool = c
+	b.running = true
+	t.running[id] = b
+	t.command = b
 }
 
 func (t *transcript) end(id, result string, failed bool) {
@@ -103,7 +106,8 @@ func typed(words string) string {
 func (t *transcript) fold(e protocol.Event) {
 	switch b := e.Body.(type) {
 	case sessionlog.UserMessage:
-		t.messages, t.title = append(t.messages, message{len(t.blocks), typed(b.Text), t.plan}), cmp.Or(t.title, sessionlog.Title(b.Text))
+		t.messages = append(t.messages, message{len(t.blocks), typed(b.Text), t.plan})
+		t.title = cmp.Or(t.title, sessionlog.Title(b.Text))
 		t.add(said, text.Cut(typed(b.Text), 4000))
 		if len(b.Images) > 0 {
 			t.add(note, "with "+text.Count(len(b.Images), "image"))

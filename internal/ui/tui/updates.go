@@ -86,7 +86,8 @@ func (m *model) showEvent(e protocol.Event) {
 	case sessionlog.UserMessage: // it may be from another client
 		m.log.draft = nil
 		if !m.busy {
-			m.busy, m.since = true, time.Now()
+			m.busy = true
+			m.since = time.Now()
 		}
 	}
 	m.log.fold(e)

@@ -33,11 +33,14 @@ func events(w http.ResponseWriter, r *http.Request, session protocol.Remote) {
 		Line: func(id int64, line []byte) error {
 			return send("id: %d\ndata: %s\n\n", id, bytes.ReplaceAll(line, []byte("\r"), nil))
 		},
-		State: func(state protocol.State) (err error) {
+		State: func(state protocol.State) error {
 			if now, _ := json.Marshal(state); !bytes.Equal(now, last) {
-				last, err = now, send("event: state\ndata: %s\n\n", now)
+				last = now
+				if err := send("event: state\ndata: %s\n\n", now); err != nil {
+					return err
+				}
 			}
-			return cmp.Or(err, out.Flush())
+			return out.Flush()
 		},
 	})
 }

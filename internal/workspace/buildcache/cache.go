@@ -2,13 +2,14 @@
 package buildcache
 
 import (
+	"github.com/gofrs/flock"
+
 	"errors"
 	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
 	"strings"
-	"syscall"
 
 	"chock/internal/workspace"
 )
@@ -18,7 +19,7 @@ type Cache struct {
 	// Dir is ~/.cache in the project's sandboxes.
 	Dir string
 
-	lock *os.File
+	lock *flock.Flock
 	// made says that Use found no cache.
 	made bool
 }
@@ -48,12 +49,10 @@ func (c *Cache) ForRubrics() *Cache { return Of(c.Dir + "-chalk") }
 // Size adds up its files.
 func (c *Cache) Size() int64 { return workspace.Size(c.Dir) + workspace.Size(c.Outputs()) }
 
-func (c *Cache) take(how int) (err error) {
-	_ = os.Chmod(c.Dir, 0o700) // an agent may have closed it
-	if c.lock, err = os.Open(c.Dir); err == nil {
-		err = syscall.Flock(int(c.lock.Fd()), how)
-	}
-	return err
+func (c *Cache) newLock() *flock.Flock {
+	_ = os.Chmod(c.Dir, 0o700) // an agent may have taken its permissions away
+	c.lock = flock.New(c.Dir, flock.SetFlag(os.O_RDONLY))
+	return c.lock
 }
 
 // Use makes the cache if need be, and keeps it from being cleared until Release.
@@ -71,7 +70,7 @@ func (c *Cache) use() error {
 		if err := os.MkdirAll(c.Dir, 0o700); err != nil {
 			return err
 		}
-		if err := c.take(syscall.LOCK_SH); err != nil && !errors.Is(err, fs.ErrNotExist) {
+		if err := c.newLock().RLock(); err != nil && !errors.Is(err, fs.ErrNotExist) {
 			return err
 		}
 		held, _ := c.lock.Stat()
@@ -84,8 +83,10 @@ func (c *Cache) use() error {
 
 // Release ends this process's use.
 func (c *Cache) Release() {
-	_ = c.lock.Close()
-	c.lock = nil
+	if c.lock != nil {
+		_ = c.lock.Close()
+		c.lock = nil
+	}
 }
 
 // ErrInUse means that a session is running on the cache.
@@ -94,10 +95,12 @@ var ErrInUse = errors.New("a running session is using it; try again when that en
 // Clear removes the cache.
 func (c *Cache) Clear() error {
 	defer c.Release()
-	if err := c.take(syscall.LOCK_EX | syscall.LOCK_NB); errors.Is(err, syscall.EWOULDBLOCK) {
-		return ErrInUse
-	} else if err != nil && !errors.Is(err, fs.ErrNotExist) {
+	locked, err := c.newLock().TryLock()
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return err
+	}
+	if err == nil && !locked {
+		return ErrInUse
 	}
 	return errors.Join(workspace.RemoveAll(c.Outputs()), workspace.RemoveAll(c.Dir))
 }
