@@ -178,8 +178,8 @@ func (p Policy) Cap(req Request) Verdict {
 	most := Verdict{Rule: Rule{Decision: Allow}}
 	for _, l := range caps {
 		if v, found := l.decide(req); found && v.Decision.Stricter(most.Decision) {
-			most.Capped = true
 			most = v
+			most.Capped = true
 		}
 	}
 	return most
