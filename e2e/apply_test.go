@@ -79,7 +79,7 @@ func TestAnObstacleLeavesTheWorkAtItsRef(t *testing.T) {
 			same(w, "the reason", logged[sessionlog.SessionEnd](w)[2].Reason, sessionlog.NotApplied)
 
 			w.sh("git checkout -qf main; git reset -q --hard $(git rev-list --max-parents=0 HEAD); git clean -qfx")
-			w.chock("workspace", "apply", approve).want(0, "applied to main")
+			w.chock("workspace", "apply", approve).applied()
 			same(w, "the work", w.read("b.txt"), "new\n")
 		})
 	}
@@ -108,7 +108,7 @@ func TestAllowDirty(t *testing.T) {
 		w := newWorld(t)
 		before := w.sh(dirty + "; git status --short")
 		w.model.Play(fakemodel.Shell("echo new >b.txt; git add b.txt; git commit -qm b b.txt"))
-		w.chock("run", "--allow-dirty", approve, "task").want(0, "applied to main")
+		w.chock("run", "--allow-dirty", approve, "task").applied()
 		same(w, "the status", w.sh("test -e b.txt; git status --short"), before)
 	})
 	t.Run("changed since", func(t *testing.T) {

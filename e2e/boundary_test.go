@@ -183,7 +183,7 @@ func TestNothingTheAgentWritesRunsOnTheHost(t *testing.T) {
 		w.commit("c.txt", "so that a real merge is needed\n")
 		w.chock("workspace", "diff").want(0, "+agent")
 		w.sh("cd $(chock workspace path); git status")
-		w.chock("workspace", "apply", approve).want(0, "applied to main")
+		w.chock("workspace", "apply", approve).applied()
 		same(w, "the work", w.read("b.txt"), "agent\n")
 		same(w, "a trap ran", w.exists(ran), false)
 		w.lacks(w.read(".git/config"), "hooks/trap")

@@ -76,7 +76,7 @@ func TestAReviewerDecides(t *testing.T) {
 	w.reviewed([]fakemodel.Step{no}, change("a.txt", "four"))
 	w.onTerminal(binary(), "run", both, "task").end().want(3, "off task")
 	w.reviewed([]fakemodel.Step{yes}, change("a.txt", "four"))
-	w.onTerminal(binary(), "run", both, "task").answer("Apply?", "y\n").end().want(0, "applied to main")
+	w.onTerminal(binary(), "run", both, "task").answer("Apply?", "y\n").end().applied()
 }
 
 func TestTheAgentAsksAndRequests(t *testing.T) {
@@ -100,7 +100,7 @@ func TestTheAgentAsksAndRequests(t *testing.T) {
 	w.lacks(logged[sessionlog.ApprovalAsk](w)[1].Question, "Add early")
 
 	w.run(change("b.txt", "bound"), restrict("workspace.apply", "deny")).want(3, "own promises")
-	w.chock("workspace", "apply", approve, w.newest().ID).want(0, "applied to main")
+	w.chock("workspace", "apply", approve, w.newest().ID).applied()
 
 	w.model.Play(change("a.txt", "five"), request)
 	w.onTerminal(binary(), "run", "task").answer("Apply?", "n\n").end().want(3, "the person said no")

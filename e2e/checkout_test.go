@@ -90,7 +90,7 @@ func TestCtrlCStopsASessionThatWaitsForItsTurn(t *testing.T) {
 	p.wait().want(130)
 	w.check(turn.Close())
 	same(w, "the branch", w.sh("git log --format=%s; git status --short"), "first")
-	w.chock("workspace", "apply", approve).want(0, "applied to main")
+	w.chock("workspace", "apply", approve).applied()
 }
 
 // oldEndings commits files, and then rules by which git would have stored them otherwise.
@@ -163,7 +163,7 @@ func TestAnUnmergedSubagentsLargeFilesOutlastTheSession(t *testing.T) {
 	w.play(cast{"task": {spawn("child")}, "child": {fakemodel.Shell("seq 7000 >new.bin; " + commitAll)}})
 	out := w.chock("run", approve, "task").want(0, "did not merge").output()
 	w.sh(regexp.MustCompile(`chock sessions fork .*`).FindString(out))
-	w.chock("workspace", "apply", approve).want(0, "applied to main")
+	w.chock("workspace", "apply", approve).applied()
 	same(w, "the large file", w.sh("tail -1 new.bin; git lfs fsck"), "7000\nGit LFS fsck OK")
 }
 

@@ -40,7 +40,7 @@ func TestAppliedCommitsPassThePersonsFilters(t *testing.T) {
 	w.has(w.sh("git show refs/chock/"+w.newest().ID+":n.ipynb"), "keptSource")
 
 	w.model.Play(fakemodel.Say("Nothing more."))
-	w.chock("run", "--continue", approve, "--policy-rule=workspace.integrate=allow", "go on").want(0, "applied to main")
+	w.chock("run", "--continue", approve, "--policy-rule=workspace.integrate=allow", "go on").applied()
 	same(w, "the history", w.sh("git log -2 --format=%s"), "Add another\nAdd a secret")
 	same(w, "the new secret", w.read("secrets/b"), unencrypted+" too\n")
 	same(w, "the renamed secret", w.read("secrets/moved"), "the first secret\n")

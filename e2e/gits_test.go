@@ -35,7 +35,7 @@ func TestReftable(t *testing.T) {
 		const lock = ".git/reftable/tables.list.lock"
 		w.sh("touch " + lock + "; ! git branch other 2>/dev/null")
 		w.start(w.command("sh", "-c", "sleep 1.5; rm "+lock))
-		w.run(change("a.txt", "four")).want(0, "applied to main")
+		w.run(change("a.txt", "four")).applied()
 	})
 	for _, operation := range []string{"revert", "cherry-pick"} {
 		t.Run(operation, func(t *testing.T) {
@@ -50,7 +50,7 @@ func TestReftable(t *testing.T) {
 			w.chock("workspace", "apply", approve).want(4, "unfinished "+operation)
 			same(w, "the checkout", w.checkoutState(), before)
 			w.sh("git " + operation + " --abort")
-			w.chock("workspace", "apply", approve).want(0, "applied to main")
+			w.chock("workspace", "apply", approve).applied()
 		})
 	}
 	t.Run("a ticket", func(t *testing.T) {
@@ -100,7 +100,7 @@ func (w *world) sparseSession() {
 
 	w.sh("echo later >near/later; git add near/later; git commit -qm later near/later")
 	w.model.Play(fakemodel.Shell(commitAll))
-	w.chock("run", "--continue", approve).want(0, "applied to main")
+	w.chock("run", "--continue", approve).applied()
 	same(w, "the checkout", w.sh("cat near/f near/new a.txt; git status --short; ls far 2>/dev/null || git ls-tree --name-only HEAD far"),
 		"near/f\nmore\nnew\nbrought in\nfar")
 	w.chock("sessions", "replay").want(0)

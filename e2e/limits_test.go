@@ -27,7 +27,7 @@ func TestEachLimitEndsItsHogAndTheSessionGoesOn(t *testing.T) {
 			for i, hog := range hogs {
 				steps = append(steps, fakemodel.Shell(strings.ReplaceAll(hog.script, "$WAIT", wait)), fakemodel.Shell("rm -f big* /tmp/big*; echo "+strings.Repeat("x", i)))
 			}
-			w.run(append(steps, change("a.txt", "after "+wait))...).want(0, "applied to main")
+			w.run(append(steps, change("a.txt", "after "+wait))...).applied()
 			return w.results()
 		}
 		for _, result := range play("0") {

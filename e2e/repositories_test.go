@@ -67,10 +67,10 @@ func TestLargeFileStorage(t *testing.T) {
 	w.need("git-lfs")
 	w.sh("git lfs install; git lfs track '*.bin'; seq 5000 >old.bin; seq 9 >kept.bin; git add -A; git commit -qm large")
 	w.run(fakemodel.Run("sh", "-ec", "tail -1 old.bin; git status --short; rm kept.bin; git checkout -q kept.bin; tail -1 kept.bin"),
-		fakemodel.Shell("seq 6000 >old.bin; seq 7000 >new.bin; git add -A; git commit -qm larger")).want(0, "applied to main")
+		fakemodel.Shell("seq 6000 >old.bin; seq 7000 >new.bin; git add -A; git commit -qm larger")).applied()
 	same(w, "the result", w.results()[0], "Exit status 0.\n5000\n9\n")
 	same(w, "the project", w.sh("tail -qn1 old.bin new.bin; git status --short; git show HEAD:new.bin | head -c7; echo; git lfs fsck"), "6000\n7000\nversion\nGit LFS fsck OK")
-	w.run(fakemodel.Shell("seq 3 >new.bin; git commit -qam smaller")).want(0, "applied to main")
+	w.run(fakemodel.Shell("seq 3 >new.bin; git commit -qam smaller")).applied()
 	same(w, "the file", w.read("new.bin"), "1\n2\n3\n")
 }
 

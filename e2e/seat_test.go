@@ -82,7 +82,7 @@ func TestALongCommandsNewestLineIsShown(t *testing.T) {
 func TestAnEmptyReplyAfterWorkIsNudgedOnceAndTheCommitsAreOffered(t *testing.T) {
 	w := newWorld(t)
 	onlyThinking := fakemodel.Step{Reasoning: "hm", Stop: "length"}
-	w.run(onlyThinking, change("a.txt", "four"), fakemodel.Step{}, fakemodel.Step{}).want(0, "applied to main")
+	w.run(onlyThinking, change("a.txt", "four"), fakemodel.Step{}, fakemodel.Step{}).applied()
 	same(w, "requests", len(w.model.Requests()), 4)
 	w.has(w.lastRequest().Told(), "cut off at the output limit", "Your reply was empty")
 }

@@ -77,7 +77,7 @@ func TestAPersonLooksAndThenApproves(t *testing.T) {
 	w.chock("run", "--continue").want(1, "running in another process")
 	w.chock("sessions").want(0, "running")
 
-	run.answer("", "maybe\n").answer(applyPrompt, "y\n").end().want(0, "applied to main")
+	run.answer("", "maybe\n").answer(applyPrompt, "y\n").end().applied()
 	same(w, "the file", w.read(".github/workflows/ci.yml"), "on push\n")
 	same(w, "the answer", logged[sessionlog.ApprovalAnswer](w)[0],
 		sessionlog.ApprovalAnswer{Action: "workspace.apply", Allowed: true, Answer: "yes", By: "terminal", Who: "tester"})
@@ -184,6 +184,6 @@ func TestTheDemoNeedsNothing(t *testing.T) {
 		w.sh("rm -r .gitconfig .config")
 		w.chock("demo").want(0, "script plays the model", "applied to main", "intact, and sealed")
 		same(w, "the test", w.sh("cd tmp/chock-demo-*; sh test.sh"), "PASS")
-		w.onTerminal(binary(), "demo").answer(applyPrompt, "y\n").end().want(0, "applied to main")
+		w.onTerminal(binary(), "demo").answer(applyPrompt, "y\n").end().applied()
 	})
 }

@@ -42,6 +42,13 @@ func TestMain(m *testing.M) {
 	if len(os.Args) > 1 && os.Args[1] == "serve-odd" {
 		serveOdd()
 	}
+	// Most tests wait for other programs. The command line still wins.
+	_ = flag.Set("test.parallel", fmt.Sprint(2*runtime.NumCPU()))
+	flag.Parse()
+	if testing.Short() {
+		fmt.Println("skipping the end-to-end tests in short mode")
+		return
+	}
 	var err error
 	if scratch, err = os.MkdirTemp("", "chock-e2e-"); err == nil {
 		err = os.Chmod(scratch, 0o755)
@@ -59,8 +66,6 @@ func TestMain(m *testing.M) {
 		fmt.Println("cannot build the programs:", err)
 		os.Exit(1)
 	}
-	_ = flag.Set("test.parallel", fmt.Sprint(2*runtime.NumCPU())) // most tests wait for other programs; the command line still wins
-	flag.Parse()
 	leaveOutLongTests()
 	if *otherPrograms != "" {
 		if out, err := exec.Command("cp", *otherPrograms+"/chock", *otherPrograms+"/chalk", filepath.Dir(binary())).CombinedOutput(); err != nil {
@@ -442,4 +447,15 @@ func running(word string) bool {
 		line, _ := os.ReadFile(path)
 		return bytes.Contains(line, []byte(word))
 	})
+}
+
+// applied checks that the run succeeded, and that its log's last apply moved main to where it is now.
+func (p *process) applied() *process {
+	p.w.Helper()
+	p.want(0)
+	applies := logged[sessionlog.WorkspaceApply](p.w)
+	if len(applies) == 0 || applies[len(applies)-1].To != p.w.sh("git rev-parse main") {
+		p.w.Fatalf("main is not at the result of an apply: %+v\n%s", applies, p.output())
+	}
+	return p
 }

@@ -51,7 +51,7 @@ var badPlans = [][3]string{
 	{`["a <step>"]`, `[{"text": "a"}]`, `"checkpoints" must be a list of strings`},
 	{`One\nTwo`, "```go", `close each code fence`},
 	{`One\nTwo`, `## Checkpoints\n- [x] smuggled`, `would not have the checkpoints`},
-	{`Café`, "Caf\xe9", `not UTF-8`},
+	{`Café`, "Caf\xe9", `line 2: invalid UTF-8`},
 	{`["A"]}`, `["A"]},`, `line 3: invalid character`},
 	{"\n]}", "\n]", `ends too soon`},
 	{"\n]}", "\n]} {}", `line 4: invalid character`},
