@@ -68,7 +68,7 @@ func loopOverhead(project, name string) float64 {
 func recaller(lessons int) func() float64 {
 	random := rand.New(rand.NewPCG(1, 2))
 	zipf := rand.NewZipf(random, 1.1, 2, 50_000)
-	words := func(n int) (s string) {
+	message := func(n int) (s string) {
 		for range n {
 			s += fmt.Sprintf("word%dx ", zipf.Uint64())
 		}
@@ -77,7 +77,7 @@ func recaller(lessons int) func() float64 {
 	all := make([]lesson.Lesson, lessons)
 	for i := range all {
 		all[i] = lesson.Lesson{ID: fmt.Sprint(i), State: lesson.Resolved, Repository: lesson.Repository{Root: fmt.Sprint(i % 5)}, Created: time.UnixMilli(int64(i)),
-			Scope: []lesson.Scope{lesson.General, lesson.Repo}[i%2], Fingerprint: fmt.Sprint(i), FirstError: words(12), Rule: words(20), Output: words(300)}
+			Scope: []lesson.Scope{lesson.General, lesson.Repo}[i%2], Fingerprint: fmt.Sprint(i), FirstError: message(12), Rule: message(20), Output: message(300)}
 	}
 	store := &lesson.Store{Path: filepath.Join(scratch, fmt.Sprint(lessons, ".db"))}
 	check(store.Save(all...))
@@ -86,7 +86,7 @@ func recaller(lessons int) func() float64 {
 		return timed(func() {
 			for range queries {
 				wanted := all[random.IntN(lessons)]
-				found := must(store.Recall(lesson.Query{Repository: wanted.Repository, Fingerprint: wanted.Fingerprint, FirstError: wanted.FirstError, Spec: words(200)}))
+				found := must(store.Recall(lesson.Query{Repository: wanted.Repository, Fingerprint: wanted.Fingerprint, FirstError: wanted.FirstError, Spec: message(200)}))
 				if len(found) == 0 || found[0].ID != wanted.ID {
 					check(fmt.Errorf("lesson %s was not recalled", wanted.ID))
 				}

@@ -27,9 +27,9 @@ func project(files int) string {
 	if _, err := os.Stat(dir); err == nil {
 		return dir
 	}
-	words := strings.Fields("value index buffer request handler error config count reader writer state parse")
+	args := strings.Fields("value index buffer request handler error config count reader writer state parse")
 	random := rand.New(rand.NewPCG(1, 1))
-	word := func() string { return words[random.IntN(len(words))] }
+	word := func() string { return args[random.IntN(len(args))] }
 	for i := range files {
 		var b strings.Builder
 		for range 30 + random.IntN(100) {

@@ -17,7 +17,7 @@ func TestATicketsSessionsCanBeReplayed(t *testing.T) {
 	s.opened(s.chalk("run"))
 	replayed := 0
 	for _, session := range s.status().Sessions {
-		var result replay.ReplayResult
+		var result replay.Result
 		s.check(json.Unmarshal([]byte(s.chock("sessions", "replay", "--json", session.ID).want(0).stdout.String()), &result))
 		replayed += result.Calls
 	}

@@ -44,7 +44,7 @@ func TestPrintedKeysKeepTheirNames(t *testing.T) {
 		golden.Keys("chock sessions", "json", sessionlog.Summary{}),
 		golden.Keys("chock sessions tree", "json", sessionlog.Node{}),
 		golden.Keys("chock sessions verify", "json", seal.Report{}),
-		golden.Keys("chock sessions replay", "json", replay.ReplayResult{}),
+		golden.Keys("chock sessions replay", "json", replay.Result{}),
 		golden.Keys("chock skills", "json", skills.Item{}),
 		golden.Keys("chock doctor", "json", health.Check{}),
 		golden.Keys("chalk status", "json", ticket.Status{}),

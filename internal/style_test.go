@@ -92,8 +92,8 @@ func TestNoLineHidesASecondThought(t *testing.T) {
 			t.Fatal(err)
 		}
 		for node := range ast.Preorder(file) {
-			if fault := styleFault(node); fault != "" {
-				t.Errorf("%s: %s", files.Position(node.Pos()), fault)
+			if failure := styleFault(node); failure != "" {
+				t.Errorf("%s: %s", files.Position(node.Pos()), failure)
 			}
 		}
 	}

@@ -50,8 +50,8 @@ class Fetch(unittest.TestCase):
 `
 
 func script() []fakemodel.Step {
-	with := func(words string, step fakemodel.Step) fakemodel.Step {
-		step.Text = words
+	with := func(message string, step fakemodel.Step) fakemodel.Step {
+		step.Text = message
 		return step
 	}
 	steps := []fakemodel.Step{

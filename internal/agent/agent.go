@@ -106,7 +106,7 @@ func (a *Agent) Run(ctx context.Context) error {
 		if a.MaxTurns > 0 && turn == a.MaxTurns {
 			return fmt.Errorf("%w (--max-turns %d)", ErrTurnLimit, a.MaxTurns)
 		}
-		calls, err := a.ask(ctx, nudge)
+		calls, err := a.requestReply(ctx, nudge)
 		if err != nil {
 			return err
 		}

@@ -28,7 +28,7 @@ type rig struct {
 	requests []chat.Request
 }
 
-func says(words string) chat.Reply { return chat.Reply{Parts: []chat.Part{{Text: words}}} }
+func says(message string) chat.Reply { return chat.Reply{Parts: []chat.Part{{Text: message}}} }
 
 func (r *rig) Reply(_ context.Context, req chat.Request, _ chat.Stream) (chat.Reply, error) {
 	if req.Tokens() > r.limit {

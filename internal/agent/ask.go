@@ -14,8 +14,8 @@ import (
 	"chock/internal/sessionlog"
 )
 
-// ask gets the model's next reply into the log, and returns its calls.
-func (a *Agent) ask(ctx context.Context, nudge []sessionlog.Body) ([]chat.Call, error) {
+// requestReply gets the model's next reply into the log, and returns its calls.
+func (a *Agent) requestReply(ctx context.Context, nudge []sessionlog.Body) ([]chat.Call, error) {
 	if err := a.withinBudget(ctx); err != nil {
 		return nil, err
 	}
@@ -40,7 +40,7 @@ func (a *Agent) ask(ctx context.Context, nudge []sessionlog.Body) ([]chat.Call, 
 		case err == nil:
 			return a.record(ctx, req, reply)
 		case errors.Is(err, chat.ErrTooLong):
-			err = a.squeeze(ctx, squeezes, err)
+			err = a.compactIfNeeded(ctx, squeezes, err)
 		case Billable(reply, err):
 			if err := a.Log(a.usage(turnPurpose, req, reply)); err != nil {
 				return nil, err
@@ -122,5 +122,5 @@ func (a *Agent) record(ctx context.Context, req chat.Request, reply chat.Reply) 
 
 func refusal(reply chat.Reply) error {
 	r := reply.Refusal
-	return fmt.Errorf("%w (%s): %s", ErrRefused, text.Brief(r.Category, 80), cmp.Or(text.Brief(r.Explanation, 600), "it gave no explanation"))
+	return fmt.Errorf("%w (%s): %s", ErrRefused, text.Truncate(r.Category, 80), cmp.Or(text.Truncate(r.Explanation, 600), "it gave no explanation"))
 }

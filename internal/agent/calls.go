@@ -9,8 +9,8 @@ import (
 	"chock/internal/sessionlog"
 )
 
-// together counts the leading calls that may run at once. A call that changes anything runs alone, so the order of a turn holds.
-func (a *Agent) together(calls []chat.Call) int {
+// runParallel counts the leading calls that may run at once. A call that changes anything runs alone, so the order of a turn holds.
+func (a *Agent) runParallel(calls []chat.Call) int {
 	const most = 8
 	n := 0
 	for n < min(len(calls), most) && a.Tools.OnlyReads(calls[n]) {
@@ -21,7 +21,7 @@ func (a *Agent) together(calls []chat.Call) int {
 
 // starts returns the events with which the next calls that run together begin.
 func (a *Agent) starts(calls []chat.Call) (events []sessionlog.Body) {
-	for _, call := range calls[:a.together(calls)] {
+	for _, call := range calls[:a.runParallel(calls)] {
 		events = append(events, sessionlog.ToolCall{CallID: call.ID, Name: call.Name, Summary: a.Tools.Describe(call)})
 	}
 	return events
@@ -30,7 +30,7 @@ func (a *Agent) starts(calls []chat.Call) (events []sessionlog.Body) {
 // callAll runs a reply's calls. The start of the first ones was logged with the reply.
 func (a *Agent) callAll(ctx context.Context, calls []chat.Call) error {
 	for len(calls) > 0 {
-		n := a.together(calls)
+		n := a.runParallel(calls)
 		if err := a.call(ctx, calls[:n]); err != nil {
 			return err
 		}

@@ -44,8 +44,8 @@ func (a *Agent) Compact(ctx context.Context) (bool, error) {
 	return a.compact(ctx, a.window(), len(a.State.entries))
 }
 
-// squeeze answers a provider that says the request is too long, harder each time.
-func (a *Agent) squeeze(ctx context.Context, earlier int, tooLong error) error {
+// compactIfNeeded answers a provider that says the request is too long, harder each time.
+func (a *Agent) compactIfNeeded(ctx context.Context, earlier int, tooLong error) error {
 	const mostSqueezes, smallestWindow = 8, 8192
 	s := a.State
 	room := min(a.window(), s.Tokens())

@@ -14,24 +14,24 @@ import (
 	"chock/internal/sessionlog"
 )
 
-// ending is what the last reply calls for.
-type ending int
+// stopKind is what the last reply calls for.
+type stopKind int
 
 const (
-	goesOn   ending = iota // it made calls
-	finished               // it made none
-	cutOff                 // the output limit ended its text
-	markup                 // it wrote a call as text
-	empty                  // it ended its turn with no word and no call
+	goesOn   stopKind = iota // it made calls
+	finished                 // it made none
+	cutOff                   // the output limit ended its text
+	markup                   // it wrote a call as text
+	empty                    // it ended its turn with no word and no call
 
 	// wasAnswered marks an ending that a notice has followed.
-	wasAnswered ending = 1 << 4
+	wasAnswered stopKind = 1 << 4
 )
 
-func (e ending) answered() ending { return e | wasAnswered }
-func (e ending) kind() ending     { return e &^ wasAnswered }
+func (e stopKind) answered() stopKind { return e | wasAnswered }
+func (e stopKind) kind() stopKind     { return e &^ wasAnswered }
 
-func endingOf(reply chat.Reply, tools []chat.ToolDef) ending {
+func endingOf(reply chat.Reply, tools []chat.ToolDef) stopKind {
 	switch {
 	case len(chat.Calls(reply.Parts)) > 0:
 		return goesOn

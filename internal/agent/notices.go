@@ -51,15 +51,15 @@ func (a *Agent) notices(news []sessionlog.Notice) []sessionlog.Body {
 		add(prompt.Notice(windowNotice, "Your context is over three fifths full. At three quarters, earlier turns are replaced by a summary, "+
 			"so commit finished work and keep output short."))
 	}
-	if standing := s.standing(); s.compacted && standing != "" {
+	if standing := s.persistentNotices(); s.compacted && standing != "" {
 		out = append(out, prompt.Notice(standingNotice, standing))
 	}
 	add(s.repeats.news...)
 	return out
 }
 
-// standing words what the agent set with its tools, which a compaction may have taken out of its sight.
-func (s *State) standing() string {
+// persistentNotices words what the agent set with its tools, which a compaction may have taken out of its sight.
+func (s *State) persistentNotices() string {
 	var lines []string
 	if s.titled {
 		lines = append(lines, "You titled this session: "+s.Title)

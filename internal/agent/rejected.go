@@ -13,12 +13,12 @@ import (
 // withoutRejected finds the part of the conversation that a provider has rejected, by asking without it. The part is
 // dropped from the context only once a request without it is accepted, so a rejection for another cause loses nothing.
 func (a *Agent) withoutRejected(ctx context.Context, rejection error) (chat.Reply, error) {
-	for _, drops := range a.State.suspects(rejection) {
-		trial := &State{Setup: a.State.Setup, entries: a.State.entries}
+	for _, drops := range a.State.suspectImages(rejection) {
+		command := &State{Setup: a.State.Setup, entries: a.State.entries}
 		for _, drop := range drops {
-			trial.Fold(sessionlog.Event{Body: drop})
+			command.Fold(sessionlog.Event{Body: drop})
 		}
-		reply, err := a.request(ctx, turnPurpose, trial.Request(), a.Screen.Text)
+		reply, err := a.request(ctx, turnPurpose, command.Request(), a.Screen.Text)
 		if errors.Is(err, chat.ErrRejected) {
 			continue
 		}
@@ -30,8 +30,8 @@ func (a *Agent) withoutRejected(ctx context.Context, rejection error) (chat.Repl
 	return chat.Reply{}, rejection
 }
 
-// suspects lists what to leave out of each further request, with the likeliest first and the least loss before more.
-func (s *State) suspects(rejection error) [][]sessionlog.Body {
+// suspectImages lists what to leave out of each further request, with the likeliest first and the least loss before more.
+func (s *State) suspectImages(rejection error) [][]sessionlog.Body {
 	var single []sessionlog.Body
 	hasReasoning := slices.ContainsFunc(s.entries, func(e entry) bool { return e.Origin == s.Setup.Origin && e.Private() })
 	if hasReasoning && (!s.Setup.NeedsReasoning() || errors.Is(rejection, chat.ErrReasoningRejected)) {

@@ -16,7 +16,7 @@ const stuckAt = 5
 
 // repeats notices a call that was made before and gave the same result.
 type repeats struct {
-	seen map[[sha256.Size]byte]*sighting
+	seen map[[sha256.Size]byte]*repeatedCall
 	// novelties counts calls or results never seen before, and writes counts changed files.
 	novelties, writes int
 
@@ -26,7 +26,7 @@ type repeats struct {
 	stuck string
 }
 
-type sighting struct {
+type repeatedCall struct {
 	turn, novelties, writes int
 	streak                  int
 	told                    bool
@@ -39,12 +39,12 @@ func (r *repeats) add(call chat.Call, result sessionlog.ToolResult, turn int) {
 	}
 	key := sha256.Sum256(fmt.Appendf(nil, "%s\x00%s\x00%s", call.Name, &args, result.Text))
 	if r.seen == nil {
-		r.seen = map[[sha256.Size]byte]*sighting{}
+		r.seen = map[[sha256.Size]byte]*repeatedCall{}
 	}
 	s := r.seen[key]
 	switch {
 	case s == nil:
-		s = &sighting{}
+		s = &repeatedCall{}
 		r.seen[key] = s
 		r.stuck = ""
 		r.novelties++
@@ -68,7 +68,7 @@ func (r *repeats) add(call chat.Call, result sessionlog.ToolResult, turn int) {
 	}
 }
 
-func (r *repeats) again(s *sighting, call chat.Call, result sessionlog.ToolResult) {
+func (r *repeats) again(s *repeatedCall, call chat.Call, result sessionlog.ToolResult) {
 	wasRead := result.File != nil && !result.File.Written
 	startsStreak := s.streak == 1 && s.novelties == r.novelties
 	if !startsStreak && (s.told || !wasRead && s.writes != r.writes) {

@@ -82,9 +82,9 @@ func (s *State) cutToFit(c sessionlog.Compaction, room int) (cut int) {
 
 // after returns the context as c would leave it.
 func (s *State) after(c sessionlog.Compaction) *State {
-	trial := &State{Setup: s.Setup, entries: slices.Clone(s.entries)}
-	trial.compact(c)
-	return trial
+	command := &State{Setup: s.Setup, entries: slices.Clone(s.entries)}
+	command.compact(c)
+	return command
 }
 
 func (s *State) compact(c sessionlog.Compaction) {

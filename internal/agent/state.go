@@ -33,27 +33,27 @@ type State struct {
 	open []openCall
 	// uncounted is what the server's last count exceeded the estimate by.
 	uncounted int
-	told      map[string]telling
+	told      map[string]sentNotice
 	repeats   repeats
 	// ending is how the last reply ended, and endings how many in a row ended so.
-	ending  ending
+	ending  stopKind
 	endings int
 	// marks hold the conversation as it was before each of the person's messages. Nothing changes an entry in place.
-	marks []mark
+	marks []undoPoint
 }
 
-type mark struct {
+type undoPoint struct {
 	entries []entry
 	task    string
 	plan    sessionlog.Plan
-	told    map[string]telling
+	told    map[string]sentNotice
 }
 
 func (s *State) message(event int64, m sessionlog.UserMessage) {
-	s.marks = append(s.marks, mark{slices.Clip(s.entries), s.Task, s.Plan, maps.Clone(s.told)})
+	s.marks = append(s.marks, undoPoint{slices.Clip(s.entries), s.Task, s.Plan, maps.Clone(s.told)})
 	s.Title = cmp.Or(s.Title, sessionlog.Title(m.Text))
 	s.Task = m.Text
-	s.told[taskNotice] = telling{turn: s.turns}
+	s.told[taskNotice] = sentNotice{turn: s.turns}
 	s.repeats = repeats{}
 	s.ending = goesOn
 	s.entries = append(s.entries, entry{chat.Message{Role: chat.User, Text: m.Text}, event, true})
@@ -69,7 +69,7 @@ func (s *State) undo() {
 	}
 }
 
-func (s *State) goBackTo(m mark) {
+func (s *State) goBackTo(m undoPoint) {
 	s.entries = m.entries
 	s.Task = m.task
 	s.Plan = m.plan
@@ -91,8 +91,8 @@ type openCall struct {
 	started bool
 }
 
-// telling is when the agent last got one kind of notice.
-type telling struct {
+// sentNotice is when the agent last got one kind of notice.
+type sentNotice struct {
 	text   string
 	timeMS int64
 	turn   int
@@ -106,7 +106,7 @@ func (s *State) Fold(e sessionlog.Event) {
 		return // the proxy logs these while the loop is reading the state
 	}
 	if s.told == nil {
-		s.told = map[string]telling{}
+		s.told = map[string]sentNotice{}
 		s.callIDs = map[string]bool{}
 	}
 	s.nextID = e.ID + 1
@@ -125,7 +125,7 @@ func (s *State) Fold(e sessionlog.Event) {
 	case sessionlog.SessionUndo:
 		s.undo()
 	case sessionlog.ContextClear:
-		s.goBackTo(mark{told: map[string]telling{}})
+		s.goBackTo(undoPoint{told: map[string]sentNotice{}})
 		s.marks = nil
 	case sessionlog.SessionTitle:
 		s.Title = b.Title
@@ -136,7 +136,7 @@ func (s *State) Fold(e sessionlog.Event) {
 		s.promises = s.promises.With(b)
 	case sessionlog.Notice:
 		s.compacted = s.compacted && b.Kind != standingNotice
-		s.told[b.Kind] = telling{b.Text, e.TimeMS, s.turns, s.spent().Charged()}
+		s.told[b.Kind] = sentNotice{b.Text, e.TimeMS, s.turns, s.spent().Charged()}
 		s.ending = s.ending.answered()
 		s.entries = append(s.entries, entry{chat.Message{Role: chat.User, Text: b.Text}, e.ID, false})
 	case sessionlog.AssistantMessage:
@@ -230,8 +230,8 @@ func (s *State) spent() sessionlog.Totals {
 	return spent
 }
 
-// Midway reports whether the agent had more to do when the log ended.
-func (s *State) Midway() bool {
+// InProgress reports whether the agent had more to do when the log ended.
+func (s *State) InProgress() bool {
 	ended := s.ending.kind() == finished || s.ending.kind() == empty && s.endings > 1
 	return len(s.entries) > 0 && !ended
 }

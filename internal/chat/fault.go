@@ -21,8 +21,8 @@ const (
 	Other      Class = "error"
 )
 
-// Fault is a provider's failure, worded for a person. errors.Is sees its Kind.
-type Fault struct {
+// ProviderError is a provider's failure, worded for a person. errors.Is sees its Kind.
+type ProviderError struct {
 	Class Class
 	// Cause is what happened, and Remedy what the user of a session can do.
 	Cause, Remedy string
@@ -31,5 +31,5 @@ type Fault struct {
 	Until time.Time
 }
 
-func (f *Fault) Error() string { return strings.TrimSuffix(f.Cause+"; "+f.Remedy, "; ") }
-func (f *Fault) Unwrap() error { return f.Kind }
+func (f *ProviderError) Error() string { return strings.TrimSuffix(f.Cause+"; "+f.Remedy, "; ") }
+func (f *ProviderError) Unwrap() error { return f.Kind }

@@ -54,7 +54,7 @@ func Find(dir string) (Checkout, error) {
 	out, err := ask(questions...)
 	if failed, ok := errors.AsType[*git.Error](err); ok && strings.Contains(failed.Stderr, "not a git repository") {
 		if exists(filepath.Join(dir, ".git")) {
-			return c, fmt.Errorf("%s has a .git that git cannot read (%s); repair or remove it", dir, failed.Words())
+			return c, fmt.Errorf("%s has a .git that git cannot read (%s); repair or remove it", dir, failed.Message())
 		}
 		return c, ErrNotInGit
 	}

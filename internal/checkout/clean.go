@@ -188,7 +188,7 @@ func (c *Cleaner) judge(ctx context.Context, filter string, change change) (verd
 	}
 	v, err := c.filter(ctx, filter, change)
 	if failed, ok := errors.AsType[*git.Error](err); ok && !fault.NoSpace(err) {
-		reason := fmt.Sprintf("did not pass your filter %s (%s)", filter, text.Brief(failed.Words(), 300))
+		reason := fmt.Sprintf("did not pass your filter %s (%s)", filter, text.Truncate(failed.Message(), 300))
 		v = verdict{refusal: reason}
 		err = nil
 	}

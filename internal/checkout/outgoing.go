@@ -153,15 +153,15 @@ func (ps Pusher) listFiles(commits []OutgoingCommit) error {
 			continue
 		}
 		// An entry has a colon for each parent, then the modes, the objects and the status. The commit's own come last.
-		words := strings.Fields(strings.TrimLeft(fields[0], ":"))
-		if current == nil || len(fields) < 2 || len(words) < 5 {
+		args := strings.Fields(strings.TrimLeft(fields[0], ":"))
+		if current == nil || len(fields) < 2 || len(args) < 5 {
 			return fmt.Errorf("git diff-tree printed %q, which is no commit and no change", fields[0])
 		}
-		versions := len(words) / 2
+		versions := len(args) / 2
 		file := OutgoingFile{Path: fields[1]}
-		if mode := words[versions-1]; mode != "000000" {
+		if mode := args[versions-1]; mode != "000000" {
 			file.Mode = mode
-			file.ID = words[2*versions-1]
+			file.ID = args[2*versions-1]
 		}
 		// A record's tree lacks the project's files, which is no deletion of them.
 		if !current.Record || file.Mode != "" {

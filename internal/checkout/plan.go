@@ -53,7 +53,7 @@ func (l *Locked) plan(m Move) (*plan, error) {
 	}
 	if len(p.lost) > 0 {
 		slices.Sort(p.lost)
-		return nil, Obstacle(WouldLose + text.Some(slices.Compact(p.lost)))
+		return nil, Obstacle(WouldLose + text.ListSome(slices.Compact(p.lost)))
 	}
 	return p, nil
 }

@@ -74,7 +74,7 @@ func parentsOf(commits []OutgoingCommit, chosen func(OutgoingCommit) bool) (pare
 func (ps Pusher) checkForeign(_ context.Context, out *Outgoing) (findings []Finding, _ error) {
 	for _, commit := range out.Commits {
 		if commit.Foreign {
-			reason := fmt.Sprintf("the commit %s (%s) is not the ticket's, and is not on the remote", git.Short(commit.ID), text.Flat(commit.Subject, 80))
+			reason := fmt.Sprintf("the commit %s (%s) is not the ticket's, and is not on the remote", git.Short(commit.ID), text.Flatten(commit.Subject, 80))
 			findings = append(findings, Finding{Reason: reason, Commit: commit.ID, Key: "commit " + commit.ID})
 		}
 	}

@@ -103,9 +103,9 @@ func (l *Locked) disposable() (caches []string, _ error) {
 	switch {
 	case len(uncommitted) > 0:
 		slices.Sort(uncommitted)
-		return nil, Obstacle("it has uncommitted work: " + text.Some(slices.Compact(uncommitted)))
+		return nil, Obstacle("it has uncommitted work: " + text.ListSome(slices.Compact(uncommitted)))
 	case len(unique) > 0:
-		return nil, Obstacle("it has ignored files that are stored nowhere: " + text.Some(slices.Compact(unique)) +
+		return nil, Obstacle("it has ignored files that are stored nowhere: " + text.ListSome(slices.Compact(unique)) +
 			"; move out those that you want, and remove the rest with `git clean -dfX` there")
 	}
 	return caches, nil

@@ -66,7 +66,7 @@ func (wt Worktrees) fillWorktree(dir string) error {
 	if failed, ok := errors.AsType[*git.Error](err); ok && strings.Contains(failed.Stderr, "filter") {
 		return fmt.Errorf("a git filter fails in a new worktree (%s); make it work there, for example with a key that "+
 			"it finds through `git rev-parse --git-common-dir`, and try it with `git worktree add`",
-			text.Brief(failed.Words(), 400))
+			text.Truncate(failed.Message(), 400))
 	}
 	return err
 }

@@ -13,12 +13,12 @@ type Offers map[string]func() []cobra.Completion
 
 // Complete has shells complete the arguments and flags of cmd and all below it.
 func (o Offers) Complete(cmd *cobra.Command) {
-	words := strings.FieldsFunc(cmd.Use, func(r rune) bool { return strings.ContainsRune(" [].|", r) })[1:]
-	if flags := slices.IndexFunc(words, func(word string) bool { return word[0] == '-' }); flags >= 0 {
-		words = words[:flags]
+	args := strings.FieldsFunc(cmd.Use, func(r rune) bool { return strings.ContainsRune(" [].|", r) })[1:]
+	if flags := slices.IndexFunc(args, func(word string) bool { return word[0] == '-' }); flags >= 0 {
+		args = args[:flags]
 	}
-	if len(words) == 0 || o[words[0]] != nil {
-		cmd.ValidArgsFunction = o.anyOf(words...)
+	if len(args) == 0 || o[args[0]] != nil {
+		cmd.ValidArgsFunction = o.anyOf(args...)
 	}
 	cmd.LocalFlags().VisitAll(func(f *pflag.Flag) { // each exists and is met once, so registering cannot fail
 		if shape := f.Value.Type(); strings.Contains(shape, "|") {
@@ -33,15 +33,15 @@ func (o Offers) Complete(cmd *cobra.Command) {
 }
 
 // anyOf falls back on the shell's own files, if one of the words stands for a file.
-func (o Offers) anyOf(words ...string) cobra.CompletionFunc {
+func (o Offers) anyOf(args ...string) cobra.CompletionFunc {
 	return func(_ *cobra.Command, _ []string, typed string) (found []cobra.Completion, _ cobra.ShellCompDirective) {
-		for _, word := range words {
+		for _, word := range args {
 			if offer := o[word]; offer != nil {
 				found = append(found, offer()...)
 			}
 		}
 		found = slices.DeleteFunc(found, func(c cobra.Completion) bool { return !strings.HasPrefix(c, typed) })
-		if len(found) == 0 && slices.Contains(words, "FILE") {
+		if len(found) == 0 && slices.Contains(args, "FILE") {
 			return nil, cobra.ShellCompDirectiveDefault
 		}
 		return found, cobra.ShellCompDirectiveNoFileComp

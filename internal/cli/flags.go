@@ -24,7 +24,7 @@ func SubcommandsOnly(cmd *cobra.Command, args []string) error {
 			names = append(names, sub.Name())
 		}
 	}
-	word := text.Brief(args[0], 60)
+	word := text.Truncate(args[0], 60)
 	return fmt.Errorf("%q is not a command; the nearest is `%s %s`", word, cmd.CommandPath(), text.Nearest(word, names))
 }
 

@@ -54,7 +54,7 @@ func amount(s string, all int64, units map[string]float64) int64 {
 // Check implements zon.Checker.
 func (b Bytes) Check() error {
 	if b.Of(1<<50) < 1<<10 {
-		return fmt.Errorf(`%q is not a size of 1KiB or more; write it as "512MiB", "4GiB" or "50%%"`, text.Brief(string(b), 60))
+		return fmt.Errorf(`%q is not a size of 1KiB or more; write it as "512MiB", "4GiB" or "50%%"`, text.Truncate(string(b), 60))
 	}
 	return nil
 }
@@ -62,7 +62,7 @@ func (b Bytes) Check() error {
 // Check implements zon.Checker.
 func (c Count) Check() error {
 	if c.Of(1<<50) == 0 {
-		return fmt.Errorf(`%q is not a number of 1 or more; write it as 512 or "50%%"`, text.Brief(string(c), 60))
+		return fmt.Errorf(`%q is not a number of 1 or more; write it as 512 or "50%%"`, text.Truncate(string(c), 60))
 	}
 	return nil
 }

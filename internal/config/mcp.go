@@ -80,8 +80,8 @@ func (s MCPServer) ToolAction(tool string) string { return policy.MCP + s.Name +
 // ConnectAction is that of starting the server, or reaching it.
 func (s MCPServer) ConnectAction() string { return policy.MCP + s.Name + ".connect" }
 
-// Vouch is what `chock trust` remembers of a server: its address, or its command.
-func (s MCPServer) Vouch() string {
+// TrustKey is what `chock trust` remembers of a server: its address, or its command.
+func (s MCPServer) TrustKey() string {
 	if s.URL != "" {
 		return s.ConnectAction() + " at " + s.URL
 	}

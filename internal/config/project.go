@@ -147,8 +147,8 @@ func load[T any](path string, v *T) ([]byte, error) {
 	return data, zon.Unmarshal(path, data, v)
 }
 
-// Handovers lists the actions by which the project asks for the person's variables and files.
-func (p Project) Handovers() (actions []string) {
+// RequestedActions lists the actions by which the project asks for the person's variables and files.
+func (p Project) RequestedActions() (actions []string) {
 	for _, name := range p.Env {
 		actions = append(actions, name.Action())
 	}

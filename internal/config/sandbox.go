@@ -84,7 +84,7 @@ func (n EnvName) Action() string { return policy.Env + string(n) }
 // Check implements zon.Checker.
 func (n EnvName) Check() error {
 	if n == "" || !text.Only(string(n), "_") {
-		return fmt.Errorf("%q is not a variable's name; give the name alone, and its value comes from your shell", text.Brief(string(n), 60))
+		return fmt.Errorf("%q is not a variable's name; give the name alone, and its value comes from your shell", text.Truncate(string(n), 60))
 	}
 	return nil
 }
@@ -103,7 +103,7 @@ func (d Device) Check() error {
 		return nil
 	}
 	return fmt.Errorf("%q must be device.usb.VENDOR.PRODUCT, device.tty.VENDOR.PRODUCT or device.tty.serial.SERIAL, "+
-		"with ids in lower-case hex; `chock doctor` lists what is attached", text.Brief(d.Action, 80))
+		"with ids in lower-case hex; `chock doctor` lists what is attached", text.Truncate(d.Action, 80))
 }
 
 // IncludeFile lists ignored paths that every copy of a project needs, written as in a .gitignore.

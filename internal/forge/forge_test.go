@@ -57,15 +57,15 @@ func TestARequestIsOpenedOnceAndThenUpdated(t *testing.T) {
 }
 
 func TestALostAnswerOrARaceMakesNoSecondRequest(t *testing.T) {
-	for _, fault := range []fakeforge.Fault{
+	for _, failure := range []fakeforge.Fault{
 		{Method: http.MethodPost, Status: http.StatusBadGateway, Body: "<html>", After: true},
 		{Method: http.MethodGet, Status: http.StatusOK, Body: "[]"},
 	} {
 		eachForge(t, func(t *testing.T, server *fakeforge.Server, c *Client) {
-			if !fault.After {
+			if !failure.After {
 				server.Edit(func([]fakeforge.Request) []fakeforge.Request { return []fakeforge.Request{{Head: wanted.Head}} })
 			}
-			server.Fail(fault)
+			server.Fail(failure)
 			if opened, _, err := c.Submit(t.Context(), wanted); err != nil || opened.Number != 1 || len(server.Requests()) != 1 {
 				t.Fatal(opened, err, server.Requests())
 			}

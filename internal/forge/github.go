@@ -103,11 +103,11 @@ func gitHubFault(err error) error {
 	if !ok {
 		return err
 	}
-	words := cmp.Or(answer.Message, http.StatusText(answer.Response.StatusCode))
+	message := cmp.Or(answer.Message, http.StatusText(answer.Response.StatusCode))
 	for _, e := range answer.Errors {
-		words += ": " + cmp.Or(e.Message, e.Field+" is "+e.Code)
+		message += ": " + cmp.Or(e.Message, e.Field+" is "+e.Code)
 	}
-	r := refused(answer.Response, words)
+	r := refused(answer.Response, message)
 	r.headUnknown = slices.ContainsFunc(answer.Errors, func(e github.Error) bool { return e.Field == "head" })
 	return r
 }

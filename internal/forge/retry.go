@@ -34,11 +34,11 @@ func isNotFound(err error) bool {
 func (r *refusal) Error() string { return fmt.Sprintf("HTTP %d: %s", r.status, r.words) }
 
 // refused reads the headers by which both forges say when to come back. With none, GitHub asks for a minute.
-func refused(resp *http.Response, words string) *refusal {
-	r := &refusal{status: resp.StatusCode, words: words}
+func refused(resp *http.Response, message string) *refusal {
+	r := &refusal{status: resp.StatusCode, words: message}
 	h := resp.Header
 	spent := cmp.Or(h.Get("X-Ratelimit-Remaining"), h.Get("Ratelimit-Remaining")) == "0"
-	if r.status != http.StatusTooManyRequests && (r.status != http.StatusForbidden || !spent && !strings.Contains(strings.ToLower(words), "rate limit")) {
+	if r.status != http.StatusTooManyRequests && (r.status != http.StatusForbidden || !spent && !strings.Contains(strings.ToLower(message), "rate limit")) {
 		return r
 	}
 	r.until = time.Now().Add(time.Minute)
@@ -116,5 +116,5 @@ func (c *Client) explain(err error) error {
 		remedy = "check that the base branch is pushed, or set CHALK_BASE_BRANCH"
 	}
 	said := strings.ReplaceAll(strings.Join(strings.Fields(err.Error()), " "), c.token.secret, "[token]")
-	return fmt.Errorf("%s at %s: %s; %s", c.Kind, c.API.Host, text.Brief(said, 500), remedy)
+	return fmt.Errorf("%s at %s: %s; %s", c.Kind, c.API.Host, text.Truncate(said, 500), remedy)
 }

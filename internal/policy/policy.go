@@ -39,8 +39,8 @@ type Request struct {
 	Private bool
 	// Serves starts the actions that need this one first. A rule that lets one of them happen speaks for this too.
 	Serves string
-	// Vouch, if set, is what the person must have trusted before the project's allow counts.
-	Vouch string
+	// TrustKey, if set, is what the person must have trusted before the project's allow counts.
+	TrustKey string
 }
 
 // takesSecret reports whether the action hands over something of the user's own.

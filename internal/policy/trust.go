@@ -18,8 +18,8 @@ func (p Policy) trusts(r Rule, req Request) bool {
 	switch {
 	case !slices.Contains(p.Trusted, r.String()):
 		return false
-	case req.Vouch != "":
-		return slices.Contains(p.Trusted, req.Vouch)
+	case req.TrustKey != "":
+		return slices.Contains(p.Trusted, req.TrustKey)
 	case takesSecret(req.Action):
 		return slices.Contains(p.Trusted, req.Action)
 	}

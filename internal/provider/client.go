@@ -120,8 +120,8 @@ func (c *Client) readError(resp *http.Response) *wire.Error {
 	return wire.ParseError(resp.StatusCode, body)
 }
 
-// words returns what a server said, fit to show: short, and without a key or a header's value, which some echo.
-func (c *Client) words(said string) string {
+// cleanMessage returns what a server said, fit to show: short, and without a key or a header's value, which some echo.
+func (c *Client) cleanMessage(said string) string {
 	secrets := c.signer.Secrets()
 	own, _ := c.provider.Header() // sending reports a header that cannot be made
 	for name := range own {
@@ -134,7 +134,7 @@ func (c *Client) words(said string) string {
 			said = strings.ReplaceAll(said, secret, "[key]")
 		}
 	}
-	return text.Brief(said, 600)
+	return text.Truncate(said, 600)
 }
 
 var (

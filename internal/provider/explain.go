@@ -15,9 +15,9 @@ import (
 // explain words a failure that no wait will mend, with its remedy.
 func (c *Client) explain(f *failure) error {
 	name := c.provider.Name
-	said := c.words(f.err.Error())
+	said := c.cleanMessage(f.err.Error())
 	is := func(kind error, remedy, format string, args ...any) error {
-		return &chat.Fault{Class: f.sort(), Cause: fmt.Sprintf(format, args...), Remedy: remedy, Kind: kind, Until: f.reset()}
+		return &chat.ProviderError{Class: f.faultClass(), Cause: fmt.Sprintf(format, args...), Remedy: remedy, Kind: kind, Until: f.reset()}
 	}
 	switch login := "run `chock login " + text.ShellWord(name) + "`"; f.class {
 	case badKey:
@@ -68,8 +68,8 @@ func (c *Client) signInRemedy() string {
 	return strings.Join(append([]string{"run `az login`"}, c.provider.KeyVariables()...), ", or set ")
 }
 
-// sort names the failure for a program that must choose a remedy.
-func (f *failure) sort() chat.Class {
+// faultClass names the failure for a program that must choose a remedy.
+func (f *failure) faultClass() chat.Class {
 	said, isServers := errors.AsType[*wire.Error](f.err)
 	switch {
 	case f.class == badKey, f.class == unsigned, f.class == noWorkspace:

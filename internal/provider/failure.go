@@ -76,7 +76,7 @@ var (
 
 func serverFailure(e *wire.Error) *failure {
 	said := strings.ToLower(e.Type + " " + e.Code + " " + e.Message)
-	says := func(words ...string) bool { return containsAny(said, words...) }
+	says := func(args ...string) bool { return containsAny(said, args...) }
 	is := func(statuses ...int) bool { return slices.Contains(statuses, e.Status) }
 	f := &failure{err: e}
 	switch status := e.Status; {

@@ -109,7 +109,7 @@ func (m *Model) onlyModel(ctx context.Context) (string, error) {
 		return ids[0], nil
 	}
 	return "", fmt.Errorf("name a model with .defaults.model in config.zon, or with --model for chock or CHALK_MODEL for chalk; provider %s lists: %s",
-		m.client.provider.Name, cmp.Or(text.Some(ids), "none"))
+		m.client.provider.Name, cmp.Or(text.ListSome(ids), "none"))
 }
 
 // inspect learns a local server's runtime and window, as far as they are not known yet.
@@ -204,10 +204,10 @@ func (m *Model) Reply(ctx context.Context, req chat.Request, stream chat.Stream)
 
 // nameWindow adds a local server's window, and what sets it, to a fault about a request's length.
 func (m *Model) nameWindow(err error) error {
-	fault, ok := errors.AsType[*chat.Fault](err)
+	failure, ok := errors.AsType[*chat.ProviderError](err)
 	if window := m.serverWindow.Load(); ok && window > 0 {
-		fault.Cause += fmt.Sprintf("; the server's window is %d tokens", window)
-		fault.Remedy = "raise it with " + m.runsOn().windowSetting()
+		failure.Cause += fmt.Sprintf("; the server's window is %d tokens", window)
+		failure.Remedy = "raise it with " + m.runsOn().windowSetting()
 	}
 	return err
 }

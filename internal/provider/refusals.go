@@ -40,11 +40,11 @@ func (r *refusals) apply(setup chat.Setup) chat.Setup {
 // learn reads a rejection of a request that had this setup. It returns what will be done differently, or "" if the
 // rejection is not about a setting.
 func (r *refusals) learn(sent chat.Setup, kind config.Kind, err error) (change string) {
-	fault, ok := errors.AsType[*chat.Fault](err)
+	failure, ok := errors.AsType[*chat.ProviderError](err)
 	if !ok || !errors.Is(err, chat.ErrRejected) {
 		return ""
 	}
-	said := strings.ToLower(fault.Cause)
+	said := strings.ToLower(failure.Cause)
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if limit := outputLimit(said, sent.MaxOutput); limit > 0 {
@@ -123,6 +123,6 @@ func rejection(said string) error {
 	return chat.ErrRejected
 }
 
-func containsAny(s string, words ...string) bool {
-	return slices.ContainsFunc(words, func(word string) bool { return strings.Contains(s, word) })
+func containsAny(s string, args ...string) bool {
+	return slices.ContainsFunc(args, func(word string) bool { return strings.Contains(s, word) })
 }

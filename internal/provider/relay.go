@@ -20,7 +20,7 @@ func (c *Client) Relay(ctx context.Context, w http.ResponseWriter, r *http.Reque
 	if f == nil {
 		return reply, nil
 	}
-	if f.sort() == chat.UsageLimit && f.class == rateLimited {
+	if f.faultClass() == chat.UsageLimit && f.class == rateLimited {
 		f.class = usedUp
 	}
 	return reply, c.explain(f)
@@ -48,7 +48,7 @@ func (c *Client) relay(ctx context.Context, w http.ResponseWriter, r *http.Reque
 	copyHeaders(w.Header(), resp.Header, "Anthropic-Ratelimit-", "Content-Type", "Request-Id", "Retry-After", "X-Should-Retry")
 	if resp.StatusCode != http.StatusOK {
 		said := c.readError(resp)
-		RefuseRelay(w, resp.StatusCode, c.words(said.Type), c.words(said.Message)) // some servers echo the key
+		RefuseRelay(w, resp.StatusCode, c.cleanMessage(said.Type), c.cleanMessage(said.Message)) // some servers echo the key
 		return chat.Reply{}, refusedWith(said, resp.Header)
 	}
 	stream := io.TeeReader(&watched{r: resp.Body, progress: func() {}}, flushing{w})
@@ -60,10 +60,10 @@ func (c *Client) relay(ctx context.Context, w http.ResponseWriter, r *http.Reque
 }
 
 // RefuseRelay answers with an error in the API's own shape.
-func RefuseRelay(w http.ResponseWriter, status int, kind, words string) {
+func RefuseRelay(w http.ResponseWriter, status int, kind, message string) {
 	w.Header().Set("Content-Type", "application/json")
 	w.WriteHeader(status)
-	_, _ = w.Write(slices.Concat([]byte(`{"type":"error","error":{"type":`), wire.Marshal(kind), []byte(`,"message":`), wire.Marshal(words), []byte("}}")))
+	_, _ = w.Write(slices.Concat([]byte(`{"type":"error","error":{"type":`), wire.Marshal(kind), []byte(`,"message":`), wire.Marshal(message), []byte("}}")))
 }
 
 func copyHeaders(to, from http.Header, prefixes ...string) {

@@ -52,7 +52,7 @@ func (c *Client) Reply(ctx context.Context, req chat.Request, stream chat.Stream
 			return reply, context.Cause(ctx)
 		case f.class == refused:
 			e, _ := errors.AsType[*wire.Error](f.err)
-			reply.Refuse(c.words(cmp.Or(e.Code, e.Type, "refusal")), c.words(e.Message))
+			reply.Refuse(c.cleanMessage(cmp.Or(e.Code, e.Type, "refusal")), c.cleanMessage(e.Message))
 			return reply, nil
 		case f.class != passing && f.class != rateLimited && f.class != broken:
 			return reply, c.explain(f)
@@ -67,7 +67,7 @@ func (c *Client) Reply(ctx context.Context, req chat.Request, stream chat.Stream
 			satOut = c.pause.extend(wait)
 		}
 		if err == nil {
-			err = stream.Retry(attempt, attempts, wait, c.words(f.err.Error()))
+			err = stream.Retry(attempt, attempts, wait, c.cleanMessage(f.err.Error()))
 		}
 		if err == nil {
 			err = c.sleep(ctx, wait)
@@ -114,14 +114,14 @@ func (c *Client) backOff(f *failure, attempt int) (time.Duration, error) {
 		kind = chat.ErrRateLimited
 	}
 	name := c.provider.Name
-	said := c.words(f.err.Error())
+	said := c.cleanMessage(f.err.Error())
 	switch {
 	case attempt == attempts:
-		return 0, &chat.Fault{Class: f.sort(), Kind: kind, Cause: fmt.Sprintf("provider %s failed %d attempts; its last words: %s", name, attempts, said)}
+		return 0, &chat.ProviderError{Class: f.faultClass(), Kind: kind, Cause: fmt.Sprintf("provider %s failed %d attempts; its last words: %s", name, attempts, said)}
 	case f.wait == nil:
 		return time.Duration(float64(firstWait<<(attempt-1)) * (0.8 + 0.4*rand.Float64())), nil
 	case *f.wait > longestWait:
-		return 0, &chat.Fault{Class: f.sort(), Kind: kind, Until: f.reset(), Remedy: "continue after that",
+		return 0, &chat.ProviderError{Class: f.faultClass(), Kind: kind, Until: f.reset(), Remedy: "continue after that",
 			Cause: fmt.Sprintf("provider %s asks for a wait until %s (%s)", name, f.reset().Format("2006-01-02 15:04 MST"), said)}
 	}
 	return *f.wait, nil

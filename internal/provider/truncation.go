@@ -54,7 +54,7 @@ func (c *Client) CheckCount(usage *chat.Usage, sent int, runtime Runtime) error 
 	if sent <= largeRequest || !c.undercounts(usage, sent) {
 		return nil
 	}
-	return &chat.Fault{
+	return &chat.ProviderError{
 		Class: chat.Other,
 		Kind:  chat.ErrTruncated,
 		Cause: fmt.Sprintf("provider %s counted %d tokens of about %d sent, so the model did not see most of the request",

@@ -116,7 +116,7 @@ func (g *Grants) resolve(ctx context.Context, gate *approval.Gate, project *work
 		if len(found) == 0 {
 			continue
 		}
-		if yes, err := permit(b.Action(), "the project asks that the agent see these, which are not in git: "+text.Some(workspace.Paths(found))); err != nil {
+		if yes, err := permit(b.Action(), "the project asks that the agent see these, which are not in git: "+text.ListSome(workspace.Paths(found))); err != nil {
 			return err
 		} else if yes {
 			g.Binds = append(g.Binds, found...)

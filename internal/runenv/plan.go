@@ -96,7 +96,7 @@ func (e *Env) replaceWithOverlay(folder, lower string) error {
 	for i, m := range e.Host.Mounts {
 		if m.Kind == sandbox.Writable && m.Source == folder {
 			m = e.Layers.Mount(lower, m.Target)
-			e.Host.Mounts[i] = m.Veiled(m.Layer)
+			e.Host.Mounts[i] = m.WithWriteLayer(m.Layer)
 		}
 	}
 	return nil

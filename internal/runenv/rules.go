@@ -68,10 +68,10 @@ func (r *Rules) requireTrustForRule(rule policy.Rule) {
 	r.requireTrust(rule.String(), rule.String())
 	for _, server := range r.Settings.MCP {
 		if rule.Action.Overlaps(policy.Pattern(policy.MCP + server.Name + ".*")) {
-			r.requireTrust(server.Vouch(), "  which now gives "+server.Vouch())
+			r.requireTrust(server.TrustKey(), "  which now gives "+server.TrustKey())
 		}
 	}
-	for _, action := range r.Settings.Handovers() {
+	for _, action := range r.Settings.RequestedActions() {
 		if policy.Pattern(action) == rule.Action {
 			r.requireTrust(action, "")
 		} else if rule.Action.Matches(action) {
@@ -149,7 +149,7 @@ func (r *Rules) Warning() string {
 		return ""
 	}
 	return text.Line(fmt.Sprintf("%s is not trusted to allow more than the defaults (%s); to read and accept its rules, run `chock trust`",
-		config.ProjectFile, text.Some(untrusted)))
+		config.ProjectFile, text.ListSome(untrusted)))
 }
 
 // Trust remembers all that Lines shows, in place of anything earlier.

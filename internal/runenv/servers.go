@@ -14,7 +14,7 @@ import (
 
 // ConnectQuestion is the question about connecting to an MCP server.
 func ConnectQuestion(server config.MCPServer) approval.Question {
-	return approval.Question{Action: server.ConnectAction(), Serves: server.ToolAction(""), Vouch: server.Vouch(), Logged: true,
+	return approval.Question{Action: server.ConnectAction(), Serves: server.ToolAction(""), TrustKey: server.TrustKey(), Logged: true,
 		Detail: []string{fmt.Sprintf("the project names the MCP server %s, at %s", server.Name, server.URL)}}
 }
 

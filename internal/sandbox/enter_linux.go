@@ -68,7 +68,7 @@ func hold(socket *os.File) error {
 	_ = os.WriteFile("/proc/self/oom_score_adj", []byte("500"), 0)
 	missing, err := buildRoot(mounts)
 	if err == nil {
-		err = errors.Join(loopbackUp(), shed())
+		err = errors.Join(loopbackUp(), dropPrivileges())
 	}
 	if err := report(gob.NewEncoder(socket), missing, err); err != nil {
 		return err
@@ -91,8 +91,8 @@ func hold(socket *os.File) error {
 	return nil
 }
 
-// shed gives up what no call may inherit: descriptors, and any way back to a capability.
-func shed() error {
+// dropPrivileges gives up what no call may inherit: descriptors, and any way back to a capability.
+func dropPrivileges() error {
 	if err := unix.CloseRange(socketFD, math.MaxUint32, unix.CLOSE_RANGE_CLOEXEC); err != nil {
 		return fmt.Errorf("closing descriptors: %w", err)
 	}

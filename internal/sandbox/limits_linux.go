@@ -48,8 +48,8 @@ func readNumber(path string) int64 {
 // field reads the number after a name, in a file of the kernel's with a pair on each line.
 func field(data []byte, name string) int64 {
 	for line := range strings.Lines(string(data)) {
-		if words := strings.Fields(line); len(words) > 1 && words[0] == name {
-			n, _ := strconv.ParseInt(words[1], 10, 64)
+		if args := strings.Fields(line); len(args) > 1 && args[0] == name {
+			n, _ := strconv.ParseInt(args[1], 10, 64)
 			return n
 		}
 	}

@@ -27,7 +27,7 @@ func Lacks(gaps []Gap, layer Layer) bool {
 func Probe(spec Spec) ([]Gap, Means) {
 	var gaps []Gap
 	for i, flag := range []uintptr{0, unix.CLONE_NEWNS, unix.CLONE_NEWPID, unix.CLONE_NEWIPC, unix.CLONE_NEWNET} {
-		if err := again(probeName, flag).Run(); err != nil {
+		if err := reexecCommand(probeName, flag).Run(); err != nil {
 			if errno, ok := errors.AsType[unix.Errno](err); ok {
 				err = errno
 			}

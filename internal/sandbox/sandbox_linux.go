@@ -71,17 +71,17 @@ func (s *Sandbox) build(spec Spec) error {
 	if err != nil {
 		return err
 	}
-	confined, err := s.trial()
+	confined, err := s.dryRun()
 	if err != nil && s.cgroups != nil {
 		s.cgroups = nil
-		confined, err = s.trial()
+		confined, err = s.dryRun()
 	}
 	s.Missing = slices.Concat(built, confined)
 	return err
 }
 
 // trial's call is kept for the first command, unless it predates files that calls must cover.
-func (s *Sandbox) trial() ([]Gap, error) {
+func (s *Sandbox) dryRun() ([]Gap, error) {
 	c, err := s.newCall(Command{})
 	if err != nil {
 		return nil, err
@@ -123,8 +123,8 @@ func awaitReady(in *gob.Decoder) ([]Gap, error) {
 	return r.Missing, nil
 }
 
-// again runs this binary in a new user namespace, as the same user.
-func again(name string, namespaces uintptr) *exec.Cmd {
+// reexecCommand runs this binary in a new user namespace, as the same user.
+func reexecCommand(name string, namespaces uintptr) *exec.Cmd {
 	uid := os.Geteuid()
 	gid := os.Getegid()
 	return &exec.Cmd{

@@ -78,8 +78,8 @@ type Mount struct {
 	Content []byte `json:"-"`
 }
 
-// Veiled returns a Writable mount as one whose writes go to layer, and never to its source.
-func (m Mount) Veiled(layer string) Mount {
+// WithWriteLayer returns a Writable mount as one whose writes go to layer, and never to its source.
+func (m Mount) WithWriteLayer(layer string) Mount {
 	m.Kind = CopyOnWrite
 	m.Layer = layer
 	m.Seamless = true

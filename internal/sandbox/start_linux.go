@@ -21,7 +21,7 @@ type Holder struct {
 // StartHolder starts one in the background. It keeps lock, if given, open until the last process of the sandbox is gone.
 // Either Open or Close must follow.
 func StartHolder(lock *os.File) *Holder {
-	h := &Holder{cmd: again(holderName, unix.CLONE_NEWNS|unix.CLONE_NEWPID|unix.CLONE_NEWNET)}
+	h := &Holder{cmd: reexecCommand(holderName, unix.CLONE_NEWNS|unix.CLONE_NEWPID|unix.CLONE_NEWNET)}
 	h.cgroups = delegatedCgroups() // before the holder joins this process's own
 	h.started = sync.OnceValue(func() error {
 		ours, theirs, err := socketPair()

@@ -71,14 +71,14 @@ func (an announcer) sandbox() {
 	if overlay := an.s.ws.Overlay(); overlay != nil {
 		say("the project is not in git, so the agent works on an overlay of " + text.Line(an.s.Project.Root))
 		if withheld := overlay.Withheld(); len(withheld) > 0 {
-			say("ignored files, environments and keys stay out until " + config.ProjectFile + " binds them: " + text.Some(withheld))
+			say("ignored files, environments and keys stay out until " + config.ProjectFile + " binds them: " + text.ListSome(withheld))
 		}
 	}
 	if an.s.grants.JIT.Lifted {
 		say("the write-and-execute rule is lifted, " + text.Line(an.s.grants.JIT.Why))
 	}
 	if len(an.s.env.Host.LeftOut) > 0 {
-		warn("these entries of PATH would show too much, so the sandbox lacks them: " + text.Some(an.s.env.Host.LeftOut))
+		warn("these entries of PATH would show too much, so the sandbox lacks them: " + text.ListSome(an.s.env.Host.LeftOut))
 	}
 	for _, problem := range an.s.env.Host.Problems {
 		warn("a package manager's settings were not carried into the sandbox: " + problem)
@@ -87,7 +87,7 @@ func (an announcer) sandbox() {
 		warn(text.Line(refusal))
 	}
 	if len(an.s.grants.Binds) > 0 {
-		say("brought in: " + text.Line(text.Some(workspace.Paths(an.s.grants.Binds))))
+		say("brought in: " + text.Line(text.ListSome(workspace.Paths(an.s.grants.Binds))))
 	}
 	if len(an.s.grants.Devices) > 0 {
 		say("devices, while attached: " + strings.Join(an.s.grants.Devices, ", "))
@@ -96,7 +96,7 @@ func (an announcer) sandbox() {
 		an.port(port)
 	}
 	if len(an.s.Project.Dependencies) > 0 {
-		aside("copy-on-write: " + text.Line(text.Some(an.s.Project.Dependencies)))
+		aside("copy-on-write: " + text.Line(text.ListSome(an.s.Project.Dependencies)))
 	}
 	aside("limits: " + runenv.DescribeLimits(an.s.env.Spec.Limits, an.s.env.Sandbox.Means()))
 }

@@ -152,7 +152,7 @@ func (ap *applier) question(o *workspace.Offer) approval.Question {
 	}
 	q.Detail = append(q.Detail, fmt.Sprintf("%s to %s:", text.Count(len(commits), "commit"), how))
 	for _, commit := range commits[:min(len(commits), mostCommits)] {
-		q.Detail = append(q.Detail, text.Brief(commit, 120))
+		q.Detail = append(q.Detail, text.Truncate(commit, 120))
 	}
 	if more := len(commits) - mostCommits; more > 0 {
 		q.Detail = append(q.Detail, fmt.Sprintf("and %d more", more))
@@ -224,15 +224,15 @@ func (ap *applier) reportApplied(o *workspace.Offer, a sessionlog.WorkspaceApply
 	if a.From == "" {
 		undo = "git update-ref -d HEAD"
 	}
-	words := fmt.Sprintf("applied to %s, now at %s: %s\nto undo: %s", a.Branch, git.Short(a.To), o.Summary(), undo)
-	words += ap.backupLines()
+	message := fmt.Sprintf("applied to %s, now at %s: %s\nto undo: %s", a.Branch, git.Short(a.To), o.Summary(), undo)
+	message += ap.backupLines()
 	for _, command := range o.FollowUps {
-		words += "\nto bring your checkout up to date, run: " + text.Line(command)
+		message += "\nto bring your checkout up to date, run: " + text.Line(command)
 	}
 	if o.Unsigned() {
-		words += "\nthe commits are not signed, as your key stays outside; to sign them: git rebase --force-rebase --gpg-sign " + cmp.Or(git.Short(a.From), "--root")
+		message += "\nthe commits are not signed, as your key stays outside; to sign them: git rebase --force-rebase --gpg-sign " + cmp.Or(git.Short(a.From), "--root")
 	}
-	ap.s.Screen.Info(words)
+	ap.s.Screen.Info(message)
 }
 
 // hasOutsideCommits reports whether the work may hold a commit that none of the model's calls made.

@@ -27,17 +27,17 @@ func (ap *applier) backupLines() string {
 
 // allArrived checks, once nothing is left uncommitted, that the person has all of the work.
 func (ap *applier) allArrived(ctx context.Context) error {
-	extras, err := ap.s.ws.Extras(ctx, ap.s.record.Written)
+	extras, err := ap.s.ws.Uncommittable(ctx, ap.s.record.Written)
 	switch {
 	case err != nil:
 		return err
 	case len(extras) > 0 && ap.s.parent != nil:
-		ap.s.Screen.Warn(text.Line(fmt.Sprintf("only commits come back, so %s keeps %s", ap.s.ws.Files(), text.Some(extras))))
-		return fmt.Errorf("%w, and only a commit comes back: %s", errUncommitted, text.Line(text.Some(extras)))
+		ap.s.Screen.Warn(text.Line(fmt.Sprintf("only commits come back, so %s keeps %s", ap.s.ws.Files(), text.ListSome(extras))))
+		return fmt.Errorf("%w, and only a commit comes back: %s", errUncommitted, text.Line(text.ListSome(extras)))
 	case ap.blocked != nil:
 		return fmt.Errorf("%w: %s", errNotApplied, text.Line(ap.blocked.Error()))
 	case len(extras) > 0:
-		return fmt.Errorf("some of %w: only commits come back, and the agent also made %s", errNotApplied, text.Line(text.Some(extras)))
+		return fmt.Errorf("some of %w: only commits come back, and the agent also made %s", errNotApplied, text.Line(text.ListSome(extras)))
 	}
 	return nil
 }
@@ -48,7 +48,7 @@ func (ap *applier) nothingLeft(ctx context.Context) error {
 	if ap.s.ws.Git() == nil {
 		return nil
 	}
-	left, err := ap.s.ws.Leftovers(ctx)
+	left, err := ap.s.ws.UncommittedPaths(ctx)
 	if err != nil {
 		return err
 	}
@@ -58,8 +58,8 @@ func (ap *applier) nothingLeft(ctx context.Context) error {
 		left = append(left, "commits made after the question was asked")
 	}
 	if len(left) > 0 {
-		extras, _ := ap.s.ws.Extras(ctx, ap.s.record.Written) // the workspace is kept either way
-		return fmt.Errorf("%w, and only a commit comes back: %s", errUncommitted, text.Line(text.Some(append(left, extras...))))
+		extras, _ := ap.s.ws.Uncommittable(ctx, ap.s.record.Written) // the workspace is kept either way
+		return fmt.Errorf("%w, and only a commit comes back: %s", errUncommitted, text.Line(text.ListSome(append(left, extras...))))
 	}
 	if err := ap.allArrived(ctx); err != nil {
 		return err
@@ -82,5 +82,5 @@ func (ap *applier) overlayUnchanged() error {
 		names = append(names, skipped[0])
 	}
 	return fmt.Errorf("%w: the project is not in git, so the workspace has %s, and your own files are as they were: %s",
-		errNotApplied, text.Count(c.Count(), "change"), text.Line(text.Some(names)))
+		errNotApplied, text.Count(c.Count(), "change"), text.Line(text.ListSome(names)))
 }

@@ -59,7 +59,7 @@ func (c *conversation) runUserCommand(ctx context.Context, line, stdin string, a
 	if err := c.log.Append(sessionlog.PersonCommand{Command: line}); err != nil {
 		return tool.Result{}, err
 	}
-	c.Screen.Activity(text.Brief(line, 120))
+	c.Screen.Activity(text.Truncate(line, 120))
 	result, err := c.tools.Command(ctx, stdin, argv...)
 	if err != nil {
 		result = tool.Result{Text: err.Error(), IsError: true}
@@ -69,8 +69,8 @@ func (c *conversation) runUserCommand(ctx context.Context, line, stdin string, a
 	return result, cmp.Or(logErr, recordErr, err)
 }
 
-func (c *conversation) publish(words string) error {
-	port, err := strconv.Atoi(words)
+func (c *conversation) publish(message string) error {
+	port, err := strconv.Atoi(message)
 	if err != nil || port < 1 || port > 65535 {
 		return errors.New("give a port from 1 to 65535, as in /publish 3000")
 	}

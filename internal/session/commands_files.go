@@ -53,7 +53,7 @@ func (c *conversation) applyNow(ctx context.Context, message string, quitting bo
 	if marked, err := c.ws.Git().Syncer.Marked(ctx, c.record.Conflicts); err != nil {
 		return err
 	} else if len(marked) > 0 {
-		return fmt.Errorf("nothing was applied, as the conflict of a /sync is still marked in %s; ask the agent to resolve it", text.Line(text.Some(marked)))
+		return fmt.Errorf("nothing was applied, as the conflict of a /sync is still marked in %s; ask the agent to resolve it", text.Line(text.ListSome(marked)))
 	}
 	if err := c.commitRest(ctx, message); err != nil {
 		return err
@@ -96,7 +96,7 @@ func (c *conversation) commitRest(ctx context.Context, message string) error {
 	}
 	message = cmp.Or(message, sessionlog.Title(c.state.Task), "Work from a Chock session")
 	q := approval.Question{Action: "workspace.commit", Prompt: "Commit first?", Detail: []string{
-		fmt.Sprintf("%s not committed: %s", text.Count(len(paths), "file"), text.Some(paths)), fmt.Sprintf("the message would be %q; /apply MESSAGE gives another", message)}}
+		fmt.Sprintf("%s not committed: %s", text.Count(len(paths), "file"), text.ListSome(paths)), fmt.Sprintf("the message would be %q; /apply MESSAGE gives another", message)}}
 	choices := []protocol.Choice{{Key: "n", Name: "no", Meaning: "no, leave them"}, {Key: "y", Name: "yes", Meaning: "yes, commit them"}}
 	if choice, err := c.gate.Choose(ctx, q, choices); err != nil || choice == choices[0].Name {
 		return err
@@ -132,24 +132,24 @@ func (c *conversation) sync(ctx context.Context) error {
 		c.Screen.Info("the agent has all your changes already")
 		return nil
 	}
-	changed := cmp.Or(text.Some(done.Changed), "no file")
-	words := "The person brought in their own work, which changed " + changed + ". Read a file again before you edit it, and keep their changes. " +
+	changed := cmp.Or(text.ListSome(done.Changed), "no file")
+	message := "The person brought in their own work, which changed " + changed + ". Read a file again before you edit it, and keep their changes. " +
 		"Those that git status shows are uncommitted on their side too: commit them only with your own changes to the same file."
 	c.Screen.Info("brought in your changes to " + text.Line(changed))
 	if done.Uncommitted != "" {
-		words += " Your unapplied commits, up to " + done.Uncommitted + ", did not fit on theirs, so those changes are uncommitted now."
+		message += " Your unapplied commits, up to " + done.Uncommitted + ", did not fit on theirs, so those changes are uncommitted now."
 	}
 	if len(done.Conflicts) > 0 {
-		words += fmt.Sprintf(" These conflict with your work: %s. Both sides are there, between markers; for a file with none, theirs is in commit %s. Resolve them, and commit.",
+		message += fmt.Sprintf(" These conflict with your work: %s. Both sides are there, between markers; for a file with none, theirs is in commit %s. Resolve them, and commit.",
 			strings.Join(done.Conflicts, ", "), cmp.Or(c.ws.Snapshot, c.ws.Base))
-		c.Screen.Warn(fmt.Sprintf("you and the agent both changed %s; its copy now has both sides, and yours is untouched\nask the agent to resolve that", text.Line(text.Some(done.Conflicts))))
+		c.Screen.Warn(fmt.Sprintf("you and the agent both changed %s; its copy now has both sides, and yours is untouched\nask the agent to resolve that", text.Line(text.ListSome(done.Conflicts))))
 	}
 	if slices.Contains(done.Changed, config.ProjectFile) {
 		c.Screen.Info("a change to " + config.ProjectFile + " holds from the next run")
 	}
 	conflicts := strings.Split(text.Valid(strings.Join(done.Conflicts, "\x00")), "\x00")[:len(done.Conflicts)]
 	synced := sessionlog.WorkspaceSync{Base: c.ws.Base, Snapshot: c.ws.Snapshot, Conflicts: conflicts}
-	if err := c.log.Append(synced, prompt.Notice("sync", words)); err != nil {
+	if err := c.log.Append(synced, prompt.Notice("sync", message)); err != nil {
 		return err
 	}
 	return c.trees.recordNow(string(protocol.SyncInput))

@@ -137,7 +137,7 @@ func (c *conversation) cleanUpAfter(ctx context.Context, cause error) error {
 	if len(open) > 0 {
 		err = errors.Join(err, c.trees.recordNow("an interrupt"))
 	}
-	if errors.Is(cause, errInterrupted) && c.state.Midway() {
+	if errors.Is(cause, errInterrupted) && c.state.InProgress() {
 		err = errors.Join(err, c.log.Append(prompt.Notice("interrupted", "The person interrupted you here.")))
 	}
 	return err
@@ -182,12 +182,12 @@ func (c *conversation) handle(ctx context.Context, w protocol.Input) (answer boo
 }
 
 func (c *conversation) logMessage(w protocol.Input) error {
-	words, err := expand(c.Options, c.settings, w.Text)
+	message, err := expand(c.Options, c.settings, w.Text)
 	if err == nil && c.record.WorkspaceUsed { // an undo goes back to these files
 		err = c.trees.recordNow("")
 	}
 	if err == nil {
-		err = c.log.Append(sessionlog.UserMessage{Text: words, Images: w.Images, Queued: w.Key})
+		err = c.log.Append(sessionlog.UserMessage{Text: message, Images: w.Images, Queued: w.Key})
 	}
 	if err == nil {
 		return nil

@@ -43,40 +43,40 @@ var ErrClosed = errors.New("the session is ending, and takes nothing more; try a
 
 // Send queues a wish, and logs it first if it is a message. One to quit goes first, interrupts,
 // and drops the commands that are waiting.
-func (in *Inbox) Send(w protocol.Input) error {
-	if w.Kind == protocol.QuitInput {
-		return in.quit(w)
+func (in *Inbox) Send(input protocol.Input) error {
+	if input.Kind == protocol.QuitInput {
+		return in.quit(input)
 	}
 	in.logging.Lock()
 	defer in.logging.Unlock()
 	if in.isClosed() {
 		return ErrClosed
 	}
-	if w.Key == "" {
-		w.Key = protocol.NewKey()
+	if input.Key == "" {
+		input.Key = protocol.NewKey()
 	}
-	if w.IsMessage() && in.log != nil {
-		if err := in.log.Append(queuedEvent(w)); err != nil {
+	if input.IsMessage() && in.log != nil {
+		if err := in.log.Append(queuedEvent(input)); err != nil {
 			return err
 		}
-		w.Logged = true
+		input.Logged = true
 		in.accepted = true
 	}
 	in.mu.Lock()
 	defer in.mu.Unlock()
-	in.queue = append(in.queue, w)
+	in.queue = append(in.queue, input)
 	in.wake()
 	return nil
 }
 
-func (in *Inbox) quit(w protocol.Input) error {
+func (in *Inbox) quit(input protocol.Input) error {
 	in.mu.Lock()
 	defer in.mu.Unlock()
 	if in.closed {
 		return ErrClosed
 	}
-	messages := slices.DeleteFunc(in.queue, func(w protocol.Input) bool { return !w.IsMessage() })
-	in.queue = slices.Insert(messages, 0, w)
+	messages := slices.DeleteFunc(in.queue, func(input protocol.Input) bool { return !input.IsMessage() })
+	in.queue = slices.Insert(messages, 0, input)
 	in.stop()
 	in.wake()
 	return nil
@@ -150,8 +150,8 @@ func (in *Inbox) Queued() (waiting []protocol.Input, busy bool) {
 func (in *Inbox) Withdraw(key string) (bool, error) {
 	in.logging.Lock()
 	defer in.logging.Unlock()
-	w, found := in.remove(key)
-	if !found || !w.Logged {
+	input, found := in.remove(key)
+	if !found || !input.Logged {
 		return found, nil
 	}
 	return true, in.log.Append(sessionlog.MessageWithdrawn{Key: key})
@@ -161,13 +161,13 @@ func (in *Inbox) Withdraw(key string) (bool, error) {
 func (in *Inbox) remove(key string) (protocol.Input, bool) {
 	in.mu.Lock()
 	defer in.mu.Unlock()
-	i := slices.IndexFunc(in.queue, func(w protocol.Input) bool { return w.Key == key })
+	i := slices.IndexFunc(in.queue, func(input protocol.Input) bool { return input.Key == key })
 	if i < 0 || in.queue[i].Logged && in.log == nil {
 		return protocol.Input{}, false
 	}
-	w := in.queue[i]
+	input := in.queue[i]
 	in.queue = slices.Delete(in.queue, i, i+1)
-	return w, true
+	return input, true
 }
 
 // take returns the oldest wish. With an interrupt, it takes it in hand; without, it takes only an urgent one.

@@ -11,16 +11,16 @@ import (
 // A message is logged as message.queued before its sender hears that it was accepted. It leaves the queue with
 // the message.user that delivers it, or with a message.withdrawn. The next run delivers whatever is left.
 
-func queuedEvent(w protocol.Input) sessionlog.MessageQueued {
-	return sessionlog.MessageQueued{Key: w.Key, Text: w.Text, Images: w.Images, Plan: w.Kind == protocol.PlanInput}
+func queuedEvent(input protocol.Input) sessionlog.MessageQueued {
+	return sessionlog.MessageQueued{Key: input.Key, Text: input.Text, Images: input.Images, Plan: input.Kind == protocol.PlanInput}
 }
 
 func restoredInput(m sessionlog.MessageQueued) protocol.Input {
-	w := protocol.Input{Kind: protocol.MessageInput, Key: m.Key, Text: m.Text, Images: m.Images, Logged: true}
+	input := protocol.Input{Kind: protocol.MessageInput, Key: m.Key, Text: m.Text, Images: m.Images, Logged: true}
 	if m.Plan {
-		w.Kind = protocol.PlanInput
+		input.Kind = protocol.PlanInput
 	}
-	return w
+	return input
 }
 
 // observe is the log's visitor. The queue's events come from the goroutines of front ends,
@@ -40,14 +40,14 @@ func (s *Session) observe(e sessionlog.Event) {
 }
 
 // deliveries returns the events that give the agent a message outside a conversation.
-func (ms messages) deliveries(w protocol.Input) []sessionlog.Body {
-	words, err := expand(ms.s.Options, ms.s.settings, w.Text)
+func (ms messages) deliveries(input protocol.Input) []sessionlog.Body {
+	content, err := expand(ms.s.Options, ms.s.settings, input.Text)
 	if err != nil { // the command's file has changed since the message was accepted
 		ms.s.Screen.Warn("a queued command is sent as it was typed: " + err.Error())
-		words = w.Text
+		content = input.Text
 	}
-	message := sessionlog.UserMessage{Text: words, Images: w.Images, Queued: w.Key}
-	if w.Kind == protocol.PlanInput && !ms.s.gate.Planning() {
+	message := sessionlog.UserMessage{Text: content, Images: input.Images, Queued: input.Key}
+	if input.Kind == protocol.PlanInput && !ms.s.gate.Planning() {
 		return []sessionlog.Body{sessionlog.PlanMode{On: true}, planNotice(), message}
 	}
 	return []sessionlog.Body{message}
@@ -74,9 +74,9 @@ func (ms messages) leftovers() (events []sessionlog.Body, waiting []protocol.Inp
 func (in *Inbox) attach(log *sessionlog.Writer, restored []protocol.Input) error {
 	waiting, _ := in.Queued()
 	var events []sessionlog.Body
-	for _, w := range waiting {
-		if w.IsMessage() && !w.Logged {
-			events = append(events, queuedEvent(w))
+	for _, input := range waiting {
+		if input.IsMessage() && !input.Logged {
+			events = append(events, queuedEvent(input))
 		}
 	}
 	if err := log.Append(events...); err != nil {
@@ -89,8 +89,8 @@ func (in *Inbox) attach(log *sessionlog.Writer, restored []protocol.Input) error
 	defer in.mu.Unlock()
 	// After a failed handover the queue still has messages of the last run, and the log is the judge of those.
 	in.queue = slices.DeleteFunc(in.queue, isLogged)
-	for i, w := range in.queue {
-		in.queue[i].Logged = w.IsMessage()
+	for i, input := range in.queue {
+		in.queue[i].Logged = input.IsMessage()
 	}
 	front := 0
 	if len(in.queue) > 0 && in.queue[0].Kind == protocol.QuitInput {
@@ -116,7 +116,7 @@ func (ms messages) holdsOnlyCopy() bool { return ms.s.Interactive == nil && ms.s
 // mentionQueued tells the person of the messages that this run will not deliver.
 func (ms messages) mentionQueued() {
 	waiting, _ := ms.s.Inbox.Queued()
-	waiting = slices.DeleteFunc(waiting, func(w protocol.Input) bool { return !w.Logged })
+	waiting = slices.DeleteFunc(waiting, func(input protocol.Input) bool { return !input.Logged })
 	if len(waiting) > 0 {
 		ms.s.Screen.Info("kept for the session's next run: " + text.Count(len(waiting), "queued message"))
 	}

@@ -175,7 +175,7 @@ func (job Job) runClaudeCode(ctx context.Context, s *Session, claude *claudecode
 		return err
 	}
 	s.Screen.Activity("Claude Code is working")
-	return claude.Work(ctx, claudecode.Seat{
+	return claude.Run(ctx, claudecode.Job{
 		SystemFile: filepath.Join(s.env.Spool.Mount().Target, name),
 		Task:       s.Task,
 		Report:     job.Report,

@@ -32,12 +32,12 @@ func checkDevShell(ctx context.Context, s *Session) error {
 		<-s.checkout.done // the workspace may be about to be removed
 		return err
 	}
-	words := strings.Join(append([]string{fmt.Sprintf("the dev shell %s cannot be loaded: %v", s.env.Nix.Shell, err)}, s.env.Proxy.TakeRefusals()...), "\n")
+	message := strings.Join(append([]string{fmt.Sprintf("the dev shell %s cannot be loaded: %v", s.env.Nix.Shell, err)}, s.env.Proxy.TakeRefusals()...), "\n")
 	if s.Resume != nil { // the agent may have broken the flake, and may mend it
-		s.Screen.Warn(words)
+		s.Screen.Warn(message)
 		return nil
 	}
-	return exit.Misuse{Err: errors.New(words)}
+	return exit.Misuse{Err: errors.New(message)}
 }
 
 func provideTool(ctx context.Context, s *Session, name config.NixName) ([]string, error) {

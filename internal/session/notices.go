@@ -60,9 +60,9 @@ func (nt *notices) reportUnseen(patience time.Duration) {
 	if err != nil {
 		nt.s.Screen.Warn("could not look for uncommitted work: " + err.Error())
 	}
-	tell := func(kind, words string, paths []string) {
+	tell := func(kind, message string, paths []string) {
 		if !nt.s.NoNotices {
-			nt.waiting = append(nt.waiting, prompt.Notice(kind, words+text.Some(paths)+"."))
+			nt.waiting = append(nt.waiting, prompt.Notice(kind, message+text.ListSome(paths)+"."))
 		}
 	}
 	if len(u.Uncommitted) > 0 {
@@ -70,16 +70,16 @@ func (nt *notices) reportUnseen(patience time.Duration) {
 		if nt.s.Interactive != nil {
 			remedy = "type /sync"
 		}
-		nt.s.Screen.Warn(fmt.Sprintf("the agent cannot see your uncommitted work (%s); %s to bring it in", text.Line(text.Some(u.Uncommitted)),
+		nt.s.Screen.Warn(fmt.Sprintf("the agent cannot see your uncommitted work (%s); %s to bring it in", text.Line(text.ListSome(u.Uncommitted)),
 			remedy))
 		tell("dirty", "The person has uncommitted work that your copy lacks and you cannot see: ", u.Uncommitted)
 	}
 	if len(u.Repositories) > 0 {
-		nt.s.Screen.Warn("the agent cannot see these, which are git repositories of their own: " + text.Line(text.Some(u.Repositories)))
+		nt.s.Screen.Warn("the agent cannot see these, which are git repositories of their own: " + text.Line(text.ListSome(u.Repositories)))
 		tell("repositories", "The person has git repositories of their own at these paths, which your copy lacks. Put nothing there: ", u.Repositories)
 	}
 	if len(u.Ignored) > 0 {
-		nt.s.Screen.Warn(fmt.Sprintf("ignored paths are left out (%s); if the build needs one, name it in .worktreeinclude or under .workspace.binds", text.Line(text.Some(u.Ignored))))
+		nt.s.Screen.Warn(fmt.Sprintf("ignored paths are left out (%s); if the build needs one, name it in .worktreeinclude or under .workspace.binds", text.Line(text.ListSome(u.Ignored))))
 		tell("ignored", "Your copy lacks these ignored paths of the person's: ", u.Ignored)
 	}
 }

@@ -220,7 +220,7 @@ func (op *opener) prepareWorkspace(ctx context.Context) error {
 	if s.Model != nil && !s.Project.Large() {
 		s.notices.unseen = inBackground(s.ws.Unseen)
 	}
-	if err := s.ws.Tidy(); err != nil {
+	if err := s.ws.Prepare(); err != nil {
 		return fmt.Errorf("the workspace cannot be prepared: %w", err)
 	}
 	return nil

@@ -94,26 +94,26 @@ func (pl placer) waitingAtRef(head string) (string, error) {
 // movedNotice tells the agent how a new workspace differs from its last.
 func (pl placer) movedNotice(fromRef bool) sessionlog.Notice {
 	base := pl.s.ws.Base
-	words := fmt.Sprintf("You now have a fresh copy of the project, at commit %s. ", cmp.Or(git.Short(base), "none"))
+	message := fmt.Sprintf("You now have a fresh copy of the project, at commit %s. ", cmp.Or(git.Short(base), "none"))
 	last := pl.s.record.Base
 	switch a := pl.s.record.Applied; {
 	case pl.s.record.Workspace != nil:
 		pl.s.Screen.Warn("the session's workspace was removed, so it goes on in a new one")
-		words += "Your last copy was removed, with all work in it that had not been applied."
+		message += "Your last copy was removed, with all work in it that had not been applied."
 	case fromRef:
 		last = a.Stored()
-		words += "Your earlier commits were approved, but wait at " + pl.s.ws.Ref() + " and are not on the person's branch. You go on from them."
+		message += "Your earlier commits were approved, but wait at " + pl.s.ws.Ref() + " and are not on the person's branch. You go on from them."
 	case a != nil:
 		last = cmp.Or(a.To, a.Stored())
-		words += "Your earlier commits were integrated into the person's branch."
+		message += "Your earlier commits were integrated into the person's branch."
 	}
 	if base != "" && last != "" && base != last {
 		// If the old commit is gone there is nothing to compare with, and the rest still holds.
 		log, _ := pl.s.Project.Run("log", "--max-count=20", "--no-show-signature", "--format=%h %s", last+".."+base)
 		changed, _ := pl.s.Project.Changed(last, base)
-		words += fmt.Sprintf("\nThe project has moved since. Files changed: %s. Newest commits:\n%s", cmp.Or(text.Some(changed), "none"), text.Cut(log, 2000))
+		message += fmt.Sprintf("\nThe project has moved since. Files changed: %s. Newest commits:\n%s", cmp.Or(text.ListSome(changed), "none"), text.Cut(log, 2000))
 	}
-	return prompt.Notice("moved", words)
+	return prompt.Notice("moved", message)
 }
 
 // placer decides what a run's workspace starts from.

@@ -42,7 +42,7 @@ func (sv *servers) host(server *mcp.Server) *mcp.Server {
 		Reach: func(ctx context.Context, u *url.URL) (http.RoundTripper, error) {
 			way, err := sv.s.env.Proxy.Server(ctx, u, runenv.ConnectQuestion(written))
 			if err != nil && ctx.Err() == nil {
-				err = mcp.Fault{Err: err}
+				err = mcp.ServerError{Err: err}
 			}
 			return way, err
 		},
@@ -90,7 +90,7 @@ func (sv *servers) connect(ctx context.Context) error {
 	})
 	refusals := sv.s.env.Proxy.TakeRefusals()
 	for i, server := range servers {
-		if _, fault := errors.AsType[mcp.Fault](errs[i]); !fault {
+		if _, failure := errors.AsType[mcp.ServerError](errs[i]); !failure {
 			sv.add(server)
 			continue
 		}

@@ -53,11 +53,11 @@ func (sk *sinks) wait(o Outcome, wait func(*export.Sink) error) Outcome {
 			return false
 		}
 		one.Stop()
-		words := text.Line(fmt.Sprintf("%v; the log itself is whole, and a resume or `chock sessions export` sends the rest", gap))
+		message := text.Line(fmt.Sprintf("%v; the log itself is whole, and a resume or `chock sessions export` sends the rest", gap))
 		if one.RequiredBy != "" {
-			words = fmt.Sprintf("%s requires it, and %s", one.RequiredBy, words)
+			message = fmt.Sprintf("%s requires it, and %s", one.RequiredBy, message)
 		}
-		sk.s.Screen.Warn(words)
+		sk.s.Screen.Warn(message)
 		if one.RequiredBy != "" && o.Reason != sessionlog.Signalled {
 			o = Outcome{Reason: sessionlog.AuditGap, Code: 9, Detail: strings.TrimSuffix(ErrAuditGap.Error()+"; "+o.Detail, "; ")}
 		}

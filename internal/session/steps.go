@@ -134,20 +134,20 @@ func startTree(_ context.Context, s *Session, call chat.Call) error {
 }
 
 func remindToCommit(ctx context.Context, s *Session) (string, error) {
-	left, err := s.ws.Leftovers(ctx)
+	left, err := s.ws.UncommittedPaths(ctx)
 	if err != nil || len(left) == 0 {
 		return "", err
 	}
-	return "You have uncommitted changes: " + text.Some(left) +
+	return "You have uncommitted changes: " + text.ListSome(left) +
 		". Only commits on the current branch come back. Commit what belongs to the task, and remove the rest.", nil
 }
 
 func remindOfExtras(ctx context.Context, s *Session) (string, error) {
-	extras, err := s.ws.Extras(ctx, s.record.Written)
+	extras, err := s.ws.Uncommittable(ctx, s.record.Written)
 	if err != nil || len(extras) == 0 {
 		return "", err
 	}
-	return "No commit can bring these back: " + text.Some(extras) +
+	return "No commit can bring these back: " + text.ListSome(extras) +
 		". Remove those that were only for your own use. Leave what the person asked for, and it is kept for them.", nil
 }
 

@@ -97,7 +97,7 @@ func openCopy(ctx context.Context, s *Session, files workspace.State, bundle wor
 		return err
 	}
 	s.grants.NixBuild = s.grants.NixBuild && parent.grants.NixBuild
-	if err := s.ws.Tidy(); err != nil {
+	if err := s.ws.Prepare(); err != nil {
 		return err
 	}
 	if s.env, err = runenv.OpenAndCheckOut(ctx, s.completeConfig(parent.env.SubagentConfig(s.ws))); err != nil {
@@ -148,7 +148,7 @@ func returnWork(ctx context.Context, s *Session) (err error) {
 	if err != nil {
 		return err
 	}
-	return s.log.Append(sessionlog.SubagentReturn{WorkBack: work})
+	return s.log.Append(sessionlog.SubagentReturn{ReturnedWork: work})
 }
 
 // subagentScreen is a subagent's screen. The person sees its events and warnings, and its words go to its parent.
@@ -159,10 +159,10 @@ type subagentScreen struct {
 
 func (b subagentScreen) Event(e sessionlog.Event)                  { b.root.Subagent(b.label, e) }
 func (b subagentScreen) Subagent(label string, e sessionlog.Event) { b.root.Subagent(label, e) }
-func (b subagentScreen) Warn(words string)                         { b.root.Warn("[" + b.label + "] " + words) }
-func (b subagentScreen) Info(words string)                         { b.Verbose(words) }
-func (b subagentScreen) Fail(words string)                         { b.Verbose(words) }
-func (b subagentScreen) Verbose(words string)                      { b.root.Verbose("[" + b.label + "] " + words) }
+func (b subagentScreen) Warn(message string)                       { b.root.Warn("[" + b.label + "] " + message) }
+func (b subagentScreen) Info(message string)                       { b.Verbose(message) }
+func (b subagentScreen) Fail(message string)                       { b.Verbose(message) }
+func (b subagentScreen) Verbose(message string)                    { b.root.Verbose("[" + b.label + "] " + message) }
 func (subagentScreen) Text(string)                                 {}
 func (subagentScreen) Activity(string)                             {}
 func (subagentScreen) Show([]string)                               {}

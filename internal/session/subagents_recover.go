@@ -84,7 +84,7 @@ func (sa *subagents) recoverOne(ctx context.Context, ref sessionlog.Ref) (worksp
 		return workspace.CommitBundle{}, err
 	}
 	defer visit.Close()
-	if err := visit.Workspace.Tidy(); err != nil {
+	if err := visit.Workspace.Prepare(); err != nil {
 		return workspace.CommitBundle{}, err
 	}
 	return visit.Workspace.Git().Bundler.Return(ctx, r.Inherited)

@@ -85,7 +85,7 @@ func (r *recorder) flush() error {
 		return nil
 	}
 	if err != nil {
-		event.Error = text.Valid(text.Brief(err.Error(), 500))
+		event.Error = text.Valid(text.Truncate(err.Error(), 500))
 		r.gaveUp = errors.Is(err, errTreeTime)
 		if !r.warned {
 			r.s.Screen.Warn("the files were not recorded at this point, so it cannot be forked or checked by a replay: " + text.Line(event.Error))

@@ -58,7 +58,7 @@ func Scan(r io.Reader, visit func(Event)) (Chain, error) {
 			return chain, &BrokenError{id, fmt.Sprintf("is missing or out of place: event %d stands there", e.ID)}
 		case e.Prev != prev:
 			chain.Stray = e
-			return chain, &BrokenError{blame(e, lines), "was altered: the chain of hashes breaks there"}
+			return chain, &BrokenError{locateDamage(e, lines), "was altered: the chain of hashes breaks there"}
 		case id == 0:
 			if err := checkStart(e); err != nil {
 				if strays(e, lines) { // then it is no other format
@@ -74,9 +74,9 @@ func Scan(r io.Reader, visit func(Event)) (Chain, error) {
 	}
 }
 
-// blame finds the altered event when e does not follow from the line before:
+// locateDamage finds the altered event when e does not follow from the line before:
 // that line, unless the next one shows that e itself changed.
-func blame(e Event, rest *bufio.Reader) int64 {
+func locateDamage(e Event, rest *bufio.Reader) int64 {
 	if e.ID == 0 || strays(e, rest) {
 		return e.ID
 	}

@@ -121,7 +121,7 @@ func (s Store) Find(project, prefix string) (Ref, error) {
 			return found, nil
 		}
 		if len(ids) > 1 {
-			return Ref{}, fmt.Errorf("%q fits several sessions (%s); give more of the id", prefix, text.Some(ids))
+			return Ref{}, fmt.Errorf("%q fits several sessions (%s); give more of the id", prefix, text.ListSome(ids))
 		}
 	}
 	return Ref{}, fmt.Errorf("no session's id starts with %q; `chock sessions` lists them", prefix)

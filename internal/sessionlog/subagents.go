@@ -24,19 +24,19 @@ type SubagentEnd struct {
 	// Reply is its last words.
 	Reply string `json:"reply,omitempty"`
 	// Spent covers the child and every agent below it.
-	Spent Totals     `json:"spent"`
-	Work  []WorkBack `json:"work,omitempty"`
+	Spent Totals         `json:"spent"`
+	Work  []ReturnedWork `json:"work,omitempty"`
 }
 
-// WorkBack is some refs that were put in the parent's repository. Their objects are a pack, as a WorkspaceTree's are.
-type WorkBack struct {
+// ReturnedWork is some refs that were put in the parent's repository. Their objects are a pack, as a WorkspaceTree's are.
+type ReturnedWork struct {
 	Refs       []GitRef `json:"refs"`
 	PackOffset int64    `json:"pack_offset"`
 	PackSize   int64    `json:"pack_size"`
 }
 
 // SubagentReturn is the work that a subagent handed to its parent, in its own log.
-type SubagentReturn struct{ WorkBack }
+type SubagentReturn struct{ ReturnedWork }
 
 // GitRef names a commit.
 type GitRef struct {

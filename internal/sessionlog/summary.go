@@ -34,7 +34,7 @@ type Summary struct {
 }
 
 // Title is the name that a session takes from its first message.
-func Title(task string) string { return text.Brief(task, 60) }
+func Title(task string) string { return text.Truncate(task, 60) }
 
 // Summarize describes a session, from its last line alone if it ended.
 func (r Ref) Summarize() Summary {

@@ -103,5 +103,7 @@ func (p *Project) bind(rel string, b config.Bind) (Bound, error) {
 	return Bound{path: rel, source: source, mode: b.Mode, isDir: info.IsDir()}, nil
 }
 
-// brought lists the paths in the workspace that come from outside git.
-func (w *Workspace) brought() []string { return slices.Concat(w.Project.Dependencies, Paths(w.Binds)) }
+// boundPaths lists the paths in the workspace that come from outside git.
+func (w *Workspace) boundPaths() []string {
+	return slices.Concat(w.Project.Dependencies, Paths(w.Binds))
+}

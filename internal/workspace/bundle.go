@@ -134,7 +134,7 @@ func (bn Bundler) Receive(ctx context.Context, p CommitBundle) error {
 	}
 	for _, ref := range p.Refs {
 		if !subagentRef.MatchString(ref.Name) || !objectID.MatchString(ref.Commit) {
-			return fmt.Errorf("%q is not the ref of a subagent", text.Brief(ref.Name, 100))
+			return fmt.Errorf("%q is not the ref of a subagent", text.Truncate(ref.Name, 100))
 		}
 		if err == nil {
 			_, err = agentGit{Workspace: bn.w}.run(ctx, "update-ref", ref.Name, ref.Commit)

@@ -40,7 +40,7 @@ func (ru Reuser) Capture(ctx context.Context) (c Capture, err error) {
 	g := agentGit{Workspace: ru.w}
 	_, err = g.run(ctx, append(ru.w.filler().addAll(), "--ignore-errors")...)
 	if failed, ok := errors.AsType[*git.Error](err); ok && failed.Code == 1 && !fault.NoSpace(err) {
-		c.Unfit = append(c.Unfit, "files that git cannot add ("+text.Brief(failed.Words(), 300)+")")
+		c.Unfit = append(c.Unfit, "files that git cannot add ("+text.Truncate(failed.Message(), 300)+")")
 	} else if err != nil {
 		return c, err
 	}
@@ -69,7 +69,7 @@ func (ru Reuser) keepTree(ctx context.Context, tree string, c *Capture) error {
 		return err
 	}
 	if len(misplaced) > 0 {
-		c.Unfit = append(c.Unfit, "a copy or a rewrite of a file that deny_read hides, at "+text.Some(misplaced))
+		c.Unfit = append(c.Unfit, "a copy or a rewrite of a file that deny_read hides, at "+text.ListSome(misplaced))
 	}
 	c.Tree = in.id
 	c.Unfit = append(c.Unfit, in.refused...)
@@ -87,7 +87,7 @@ func (ru Reuser) keepTree(ctx context.Context, tree string, c *Capture) error {
 
 func (ru Reuser) inspect(ctx context.Context, c *Capture) error {
 	raw, err := ru.w.Project.Run("diff-tree", "-r", "-z", "--no-renames", "--ignore-submodules=none", ru.w.Base, c.Tree)
-	brought := ru.w.brought()
+	brought := ru.w.boundPaths()
 	for change := range slices.Chunk(git.SplitZ(raw), 2) {
 		path := change[1]
 		c.Changed = append(c.Changed, path)
@@ -103,7 +103,7 @@ func (ru Reuser) inspect(ctx context.Context, c *Capture) error {
 		c.Leaks = append(c.Leaks, leak.String())
 	}
 	for _, sub := range ru.w.modules().present() {
-		left, subErr := sub.Leftovers(ctx)
+		left, subErr := sub.UncommittedPaths(ctx)
 		err = errors.Join(err, subErr)
 		if len(left) > 0 {
 			c.Unfit = append(c.Unfit, "changes in the submodule "+sub.sub)
@@ -114,7 +114,7 @@ func (ru Reuser) inspect(ctx context.Context, c *Capture) error {
 
 // Fill checks a new workspace out, before any sandbox is open on it.
 func (ru Reuser) Fill() error {
-	if err := ru.w.Tidy(); err != nil {
+	if err := ru.w.Prepare(); err != nil {
 		return err
 	}
 	if err := ru.w.filler().fillAndLend(context.Background()); err != nil || !ru.w.Project.Large() {
@@ -162,7 +162,7 @@ func (ru Reuser) Repair() error {
 	if err != nil {
 		return err
 	}
-	return ru.w.filler().handOver(r, s)
+	return ru.w.filler().finishCheckout(r, s)
 }
 
 // Withdraw removes the copies of files that were brought in, so that the next sandbox makes them anew.

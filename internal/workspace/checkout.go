@@ -114,7 +114,7 @@ func (fl filler) shareSettings(s checkout.Settings) error {
 	// That holds for an earlier run's too, whose copies may still be there.
 	earlier, _ := os.ReadFile(filepath.Join(fl.w.shared(), "ignore"))
 	ignored := slices.Collect(strings.Lines(string(earlier)))
-	for _, path := range slices.Concat(fl.w.brought(), fl.w.Project.Outputs) {
+	for _, path := range slices.Concat(fl.w.boundPaths(), fl.w.Project.Outputs) {
 		ignored = append(ignored, gitignore.Exactly(path)+"\n")
 	}
 	slices.Sort(ignored)
@@ -141,11 +141,11 @@ func (fl filler) populate(s checkout.Settings) error {
 			return err
 		}
 	}
-	return fl.handOver(r, s)
+	return fl.finishCheckout(r, s)
 }
 
-// handOver turns a repository that the host has filled into one for the sandbox.
-func (fl filler) handOver(r git.Repo, s checkout.Settings) error {
+// finishCheckout turns a repository that the host has filled into one for the sandbox.
+func (fl filler) finishCheckout(r git.Repo, s checkout.Settings) error {
 	excludes := fl.excludes(s)
 	if fl.w.Settings != nil { // this matters only to a copy that git does not track
 		excludes += "/" + config.ProjectFile + "\n"

@@ -16,9 +16,9 @@ import (
 // pathsAtOnce keeps a command line short enough for the kernel.
 const pathsAtOnce = 500
 
-// Extras names the agent's finished work that no commit can bring back: its tags and notes, and the files
+// Uncommittable names the agent's finished work that no commit can bring back: its tags and notes, and the files
 // that it wrote at paths which git ignores. Written lists the paths that its file tools wrote.
-func (w *Workspace) Extras(ctx context.Context, written []string) (extras []string, _ error) {
+func (w *Workspace) Uncommittable(ctx context.Context, written []string) (extras []string, _ error) {
 	if w.Project.plain {
 		return nil, nil
 	}
@@ -57,7 +57,7 @@ func (w *Workspace) Extras(ctx context.Context, written []string) (extras []stri
 
 // throwaway reports whether a path is a copy of one of the person's, which is known never to come back.
 func throwaway(w *Workspace, file string) bool {
-	return slices.ContainsFunc(w.brought(), func(dir string) bool { return text.Within(file, dir) })
+	return slices.ContainsFunc(w.boundPaths(), func(dir string) bool { return text.Within(file, dir) })
 }
 
 // keepSideRefs stores in the project the agent's tags, its stashes, and the branches that its HEAD lacks.

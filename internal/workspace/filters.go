@@ -17,7 +17,7 @@ import (
 type FilterRefusal []string
 
 func (r FilterRefusal) Error() string {
-	return "the commits were not taken, because they would bypass a git filter: " + text.Some(r)
+	return "the commits were not taken, because they would bypass a git filter: " + text.ListSome(r)
 }
 
 // mainCheckout is where the person's own versions of tracked scripts and attributes are.
@@ -54,7 +54,7 @@ func (cm Commits) filterOffer(ctx context.Context, o *Offer, landed string) (str
 	case cm.w.sub != "" && o.Filtered != o.Head:
 		// The outer commits point to this one by its id, so it cannot be replaced.
 		paths := slices.Sorted(maps.Keys(cleaner.Decoded))
-		return "", FilterRefusal{text.Some(paths) + " cannot be filtered in a submodule"}
+		return "", FilterRefusal{text.ListSome(paths) + " cannot be filtered in a submodule"}
 	}
 	return cleaner.Rewritten(landed), nil
 }

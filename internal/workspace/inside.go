@@ -73,7 +73,7 @@ var objectID = regexp.MustCompile(`^([0-9a-f]{40}|[0-9a-f]{64})$`)
 func (g agentGit) id(ctx context.Context, args ...string) (string, error) {
 	id, err := g.run(ctx, args...)
 	if err == nil && !objectID.MatchString(id) {
-		return "", fmt.Errorf("git %s in the workspace printed %q in place of an id", args[0], text.Brief(id, 80))
+		return "", fmt.Errorf("git %s in the workspace printed %q in place of an id", args[0], text.Truncate(id, 80))
 	}
 	return id, err
 }
@@ -120,9 +120,9 @@ func (w *Workspace) tree(ctx context.Context, like string) (string, error) {
 	return g.id(ctx, "write-tree", "--missing-ok")
 }
 
-// Leftovers names the agent's work that HEAD does not hold, and that removing
+// UncommittedPaths names the agent's work that HEAD does not hold, and that removing
 // the workspace would lose: changed files, stashes and other branches.
-func (w *Workspace) Leftovers(ctx context.Context) ([]string, error) {
+func (w *Workspace) UncommittedPaths(ctx context.Context) ([]string, error) {
 	if w.Project.plain {
 		return nil, nil
 	}

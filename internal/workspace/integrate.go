@@ -176,7 +176,7 @@ func (cm Commits) combine(o *Offer, tip string, mode config.ApplyMode) (string, 
 	}
 	result, conflicts, err := r.join(start, join...)
 	if len(conflicts) > 0 {
-		return "", checkout.Obstacle(fmt.Sprintf("it conflicts with %s in %s", o.Branch, text.Some(conflicts)))
+		return "", checkout.Obstacle(fmt.Sprintf("it conflicts with %s in %s", o.Branch, text.ListSome(conflicts)))
 	}
 	return result, err
 }

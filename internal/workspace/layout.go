@@ -206,14 +206,14 @@ func named(file string, patterns []string) bool {
 }
 
 // Shows returns a file whose name matches a pattern, or a manifest that has one of the words, or "".
-func (p *Project) Shows(patterns, words []string) string {
+func (p *Project) Shows(patterns, args []string) string {
 	for _, file := range p.files {
 		if named(file, patterns) {
 			return file
 		}
-		if len(words) > 0 && named(file, manifests) {
+		if len(args) > 0 && named(file, manifests) {
 			data, _ := text.ReadFile(filepath.Join(p.Root, file), 1<<20)
-			if slices.ContainsFunc(words, func(word string) bool { return strings.Contains(string(data), word) }) {
+			if slices.ContainsFunc(args, func(word string) bool { return strings.Contains(string(data), word) }) {
 				return file
 			}
 		}

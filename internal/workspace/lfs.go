@@ -60,9 +60,9 @@ func (o *Offer) pointers(base string) ([]string, error) {
 	sizes, err := r.Input(objects+"\n", "cat-file", "--batch-check")
 	var small strings.Builder
 	for line := range strings.Lines(sizes) {
-		if words := strings.Fields(line); len(words) == 3 && words[1] == "blob" {
-			if size, _ := strconv.Atoi(words[2]); size <= checkout.MaxLFSPointer {
-				small.WriteString(words[0] + "\n")
+		if args := strings.Fields(line); len(args) == 3 && args[1] == "blob" {
+			if size, _ := strconv.Atoi(args[2]); size <= checkout.MaxLFSPointer {
+				small.WriteString(args[0] + "\n")
 			}
 		}
 	}

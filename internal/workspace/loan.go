@@ -127,7 +127,7 @@ func (ln Lender) showProgress(ctx context.Context, r *Workspace) {
 type DenialRefusal []string
 
 func (r DenialRefusal) Error() string {
-	return "the work copies or rewrites a file that deny_read hides, at " + text.Some(r)
+	return "the work copies or rewrites a file that deny_read hides, at " + text.ListSome(r)
 }
 
 // misplaced returns the paths of those changes that put a denied file's contents where they can be read,

@@ -43,8 +43,8 @@ func (w *Workspace) Mounts(layers toolchain.Layers) []sandbox.Mount {
 		files := sandbox.Mount{Kind: sandbox.Writable, Source: w.Files(), Target: p.Root}
 		repository := sandbox.Mount{Kind: sandbox.Writable, Source: w.gitDir(), Target: filepath.Join(p.Root, ".git")}
 		if w.WriteLayer != "" {
-			files = files.Veiled(w.WriteLayer)
-			repository = repository.Veiled(w.WriteLayer + "-git")
+			files = files.WithWriteLayer(w.WriteLayer)
+			repository = repository.WithWriteLayer(w.WriteLayer + "-git")
 		}
 		mounts = append(mounts, sandbox.Mount{Kind: sandbox.ReadOnly, Source: w.Lender().loans(), Target: loansInside}, files, repository)
 	}

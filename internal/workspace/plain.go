@@ -45,7 +45,7 @@ func isPrivateFile(file string) bool {
 
 // Withheld lists what the overlay of a project that is not in git leaves out.
 func (ov Overlay) Withheld() (hidden []string) {
-	brought := ov.w.brought()
+	brought := ov.w.boundPaths()
 	for queue := slices.Clone(ov.w.Project.withheld); len(queue) > 0; queue = queue[1:] {
 		rel := queue[0]
 		switch {

@@ -28,7 +28,7 @@ func (ru Reuser) Advance(commit string) error {
 		return nil
 	}
 	ru.w.Base = commit
-	if err := errors.Join(ru.w.Forget(), ru.w.Tidy()); err != nil {
+	if err := errors.Join(ru.w.Forget(), ru.w.Prepare()); err != nil {
 		return err
 	}
 	return ru.w.filler().fillOnce()
@@ -52,7 +52,7 @@ func (ru Reuser) step(commit string) error {
 // Altered are the files of the commit that it changed.
 func (ru Reuser) Made() (made []Bound, altered []string, err error) {
 	upper := sandbox.Upper(ru.w.WriteLayer)
-	mounted := append(ru.w.brought(), ".git")
+	mounted := append(ru.w.boundPaths(), ".git")
 	var c comparison
 	if c.upper, err = os.OpenRoot(upper); err != nil {
 		return nil, nil, err

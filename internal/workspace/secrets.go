@@ -25,7 +25,7 @@ func (r SecretRefusal) Error() string {
 	for _, leak := range r {
 		places = append(places, leak.String())
 	}
-	return "the work is refused, because " + text.Some(places)
+	return "the work is refused, because " + text.ListSome(places)
 }
 
 // dependencyFolders hold what a package manager installed, which is nothing of the person's own.

@@ -50,7 +50,7 @@ func (tr Trees) readState(ctx context.Context, script, index string) (s State, r
 // check keeps words from the agent's git, or from a log, out of a command line.
 func (s State) check() error {
 	if !objectID.MatchString(s.Tree) || s.Head != "" && !objectID.MatchString(s.Head) {
-		return fmt.Errorf("%q is not an id from git", text.Brief(s.Tree+" "+s.Head, 100))
+		return fmt.Errorf("%q is not an id from git", text.Truncate(s.Tree+" "+s.Head, 100))
 	}
 	return nil
 }
@@ -138,8 +138,8 @@ func (tr Trees) restoreSettings(ctx context.Context, tree string) error {
 	return err
 }
 
-// Reseat puts the branch at another commit of the same files, and leaves them and the index alone.
-func (tr Trees) Reseat(ctx context.Context, s State) error {
+// ResetBranch puts the branch at another commit of the same files, and leaves them and the index alone.
+func (tr Trees) ResetBranch(ctx context.Context, s State) error {
 	if err := s.check(); err != nil || s.Head == "" {
 		return err
 	}

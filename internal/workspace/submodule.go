@@ -60,8 +60,8 @@ func (ms modules) eachRepository(do func(*Workspace) error) error {
 func (ms modules) gitlink(r git.Repo, tree string, sub *Workspace) string {
 	rel, _ := filepath.Rel(ms.w.Files(), sub.Files())
 	out, _ := r.Run("ls-tree", "-z", tree, "--", rel)
-	if words := strings.Fields(out); len(words) > 2 && words[0] == gitlinkMode {
-		return words[2]
+	if args := strings.Fields(out); len(args) > 2 && args[0] == gitlinkMode {
+		return args[2]
 	}
 	return ""
 }
@@ -120,7 +120,7 @@ func (ms modules) offerSubmodules(ctx context.Context, o *Offer) error {
 func (ms modules) nestedLeftovers(ctx context.Context) (left []string, _ error) {
 	subs := ms.present()
 	for _, sub := range subs {
-		inner, err := sub.Leftovers(ctx)
+		inner, err := sub.UncommittedPaths(ctx)
 		if err != nil {
 			return nil, err
 		}

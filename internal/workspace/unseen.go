@@ -27,7 +27,7 @@ var debris = []string{
 // Unseen looks at the real project. It is slow on a large one.
 func (w *Workspace) Unseen() (u Unseen, _ error) {
 	p := w.Project
-	brought := w.brought()
+	brought := w.boundPaths()
 	if p.plain {
 		return u, nil
 	}

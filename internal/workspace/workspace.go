@@ -111,9 +111,9 @@ func (w *Workspace) Unlock() {
 	}
 }
 
-// Tidy readies the folder for its owner's sandbox: it clears what a killed run
+// Prepare readies the folder for its owner's sandbox: it clears what a killed run
 // left half done, and makes the folders that are to be mounted.
-func (w *Workspace) Tidy() error {
+func (w *Workspace) Prepare() error {
 	if w.Project.plain {
 		return errors.Join(os.MkdirAll(sandbox.Upper(w.overlay().layer()), 0o755), os.MkdirAll(w.shared(), 0o755))
 	}

@@ -37,7 +37,7 @@ func newAgent(t *testing.T, h *testhome.Home) *agent {
 	_, err = ws.Lock(0)
 	h.Check(err)
 	t.Cleanup(ws.Unlock)
-	h.Check(ws.Tidy())
+	h.Check(ws.Prepare())
 	env, err := runenv.OpenAndCheckOut(t.Context(), runenv.Config{Dirs: h.Dirs, Operator: h.Operator, Settings: settings, Workspace: ws})
 	h.Check(err)
 	t.Cleanup(env.Close)

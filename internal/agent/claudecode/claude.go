@@ -87,7 +87,7 @@ const Window = 200_000
 func Installed() (string, error) {
 	path, err := exec.LookPath(program)
 	if err != nil {
-		return "", &chat.Fault{Class: Missing, Cause: "claude is not on PATH", Remedy: Install}
+		return "", &chat.ProviderError{Class: Missing, Cause: "claude is not on PATH", Remedy: Install}
 	}
 	return path, nil
 }

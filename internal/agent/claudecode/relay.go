@@ -36,7 +36,7 @@ func (s *Session) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	var model string
 	if err == nil {
 		body = s.Secrets.MaskJSON(body)
-		model, err = vet(body)
+		model, err = checkRequest(body)
 	}
 	var ctx context.Context
 	if err == nil {
@@ -94,9 +94,9 @@ func (s *Session) admit(isReply bool) (_ context.Context, err error) {
 // staysInside matches the kinds of tool that reach nothing from the provider.
 var staysInside = regexp.MustCompile(`^(custom$|bash_|text_editor_|memory_|tool_search_)`)
 
-// vet returns a request's model. It refuses one that would have the provider reach some other host, which is a way
+// checkRequest returns a request's model. It refuses one that would have the provider reach some other host, which is a way
 // out of the sandbox. It reads names as they are spelt, and each of a repeated pair, as the provider may take either.
-func vet(body []byte) (model string, _ error) {
+func checkRequest(body []byte) (model string, _ error) {
 	tokens := json.NewDecoder(bytes.NewReader(body))
 	var walk func(path []string) error
 	walk = func(path []string) error {
@@ -142,11 +142,11 @@ func vet(body []byte) (model string, _ error) {
 	return model, err
 }
 
-// hopeless reports whether the CLI's own retries could not mend a fault.
-func hopeless(err error) bool {
-	fault, ok := errors.AsType[*chat.Fault](err)
+// isPermanent reports whether the CLI's own retries could not mend a fault.
+func isPermanent(err error) bool {
+	failure, ok := errors.AsType[*chat.ProviderError](err)
 	if errors.Is(err, chat.ErrTruncated) {
 		return true
 	}
-	return ok && slices.Contains([]chat.Class{chat.TLS, chat.Auth, chat.UsageLimit}, fault.Class)
+	return ok && slices.Contains([]chat.Class{chat.TLS, chat.Auth, chat.UsageLimit}, failure.Class)
 }

@@ -20,7 +20,7 @@ var requests = map[string]string{
 
 func TestARequestCannotSendTheProviderElsewhere(t *testing.T) {
 	for fields, want := range requests {
-		model, err := vet([]byte(`{"model":"m",` + fields + `}`))
+		model, err := checkRequest([]byte(`{"model":"m",` + fields + `}`))
 		if want == "" && (err != nil || model != "m") || want != "" && (err == nil || !strings.Contains(err.Error(), want)) {
 			t.Errorf("%.80s: got %q, %v; want %q", fields, model, err, want)
 		}
@@ -33,7 +33,7 @@ func FuzzVet(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, body []byte) {
 		var top map[string]json.RawMessage
-		if _, err := vet(body); err == nil && json.Unmarshal(body, &top) == nil && top["mcp_servers"] != nil {
+		if _, err := checkRequest(body); err == nil && json.Unmarshal(body, &top) == nil && top["mcp_servers"] != nil {
 			t.Fatal("servers were let through")
 		}
 	})

@@ -28,8 +28,8 @@ func Role(system string, report *tool.Report) string {
 	return system + "\n" + strings.ReplaceAll(guestRole, "{{report}}", report.Name)
 }
 
-// Seat is all that one session is given.
-type Seat struct {
+// Job is all that one session is given.
+type Job struct {
 	// SystemFile is the path, in the sandbox, of the prompt to add to the CLI's own.
 	SystemFile, Task string
 	Report           *tool.Report
@@ -57,7 +57,7 @@ type Session struct {
 	server    provider.Server
 
 	mu sync.Mutex
-	Seat
+	Job
 	// ctx is nil unless the CLI is running.
 	ctx  context.Context
 	stop context.CancelCauseFunc
@@ -73,23 +73,23 @@ func (c *CLI) NewSession() *Session {
 // Model is that of the first request.
 func (s *Session) Model() string { return cmp.Or(s.model, s.cli.Origin().Model) }
 
-// Work runs the CLI until it has reported. The error says why it stopped short of that.
-func (s *Session) Work(ctx context.Context, seat Seat) error {
+// Run runs the CLI until it has reported. The error says why it stopped short of that.
+func (s *Session) Run(ctx context.Context, seat Job) error {
 	if _, err := Installed(); err != nil {
 		return err
 	}
 	ctx, stop := context.WithCancelCause(ctx)
 	s.mu.Lock()
-	s.Seat = seat
+	s.Job = seat
 	s.ctx = ctx
 	s.stop = stop
 	s.mu.Unlock()
 
 	out, feed := io.Pipe()
-	heard := make(chan ending, 1)
-	go func() { heard <- s.listen(out) }()
-	faults := &text.Last{Limit: 2000}
-	status, err := seat.Run(ctx, sandbox.Command{Argv: s.argv(), Env: s.environment(), Stdin: strings.NewReader(seat.Task), Stdout: feed, Stderr: faults})
+	heard := make(chan resultLine, 1)
+	go func() { heard <- s.readOutput(out) }()
+	problems := &text.Last{Limit: 2000}
+	status, err := seat.Run(ctx, sandbox.Command{Argv: s.argv(), Env: s.environment(), Stdin: strings.NewReader(seat.Task), Stdout: feed, Stderr: problems})
 	_ = feed.Close()
 	end := <-heard
 	cause := context.Cause(ctx)
@@ -101,30 +101,30 @@ func (s *Session) Work(ctx context.Context, seat Seat) error {
 	s.requests.Wait()
 	if end.Output != nil && cause == nil {
 		if err := seat.Report.Give(string(end.Output)); err != nil {
-			return &chat.Fault{Class: chat.Other, Cause: err.Error()}
+			return &chat.ProviderError{Class: chat.Other, Cause: err.Error()}
 		}
 		return nil
 	}
 	if err := cmp.Or(cause, err); err != nil {
 		return err
 	}
-	return s.explain(end, status, faults.String())
+	return s.explain(end, status, problems.String())
 }
 
 // explain goes by the provider's last answer, which says more than the CLI's words for it.
-func (s *Session) explain(end ending, status sandbox.Status, faults string) error {
-	words := text.Flat(cmp.Or(strings.Join(end.Errors, "; "), end.Result, faults, end.Subtype), 400)
+func (s *Session) explain(end resultLine, status sandbox.Status, problems string) error {
+	message := text.Flatten(cmp.Or(strings.Join(end.Errors, "; "), end.Result, problems, end.Subtype), 400)
 	switch {
 	case end.Subtype != "" && !end.IsError, strings.Contains(end.Subtype, "structured_output"):
 		return nil // it only lacks its report
 	case s.refusal != nil:
-		return fmt.Errorf("%w: %s", agent.ErrRefused, cmp.Or(s.refusal.Explanation, words))
+		return fmt.Errorf("%w: %s", agent.ErrRefused, cmp.Or(s.refusal.Explanation, message))
 	case s.fault != nil:
 		return s.fault
 	case end.Subtype != "":
-		return &chat.Fault{Class: chat.Other, Cause: "claude says: " + words}
+		return &chat.ProviderError{Class: chat.Other, Cause: "claude says: " + message}
 	case status.NotStarted != "" || status.Code == 127 || status.Code == 126:
-		return &chat.Fault{Class: Missing, Cause: "claude does not start in the sandbox: " + cmp.Or(status.NotStarted, words)}
+		return &chat.ProviderError{Class: Missing, Cause: "claude does not start in the sandbox: " + cmp.Or(status.NotStarted, message)}
 	case status.Limit != "":
 		return fmt.Errorf("claude hit the sandbox's %s limit (.limits in chock.zon)", status.Limit)
 	case status.WantedWriteExecute:
@@ -132,7 +132,7 @@ func (s *Session) explain(end ending, status sandbox.Status, faults string) erro
 	case status.Signal != 0:
 		return fmt.Errorf("claude was ended by signal %d (%v)", int(status.Signal), status.Signal)
 	}
-	return fmt.Errorf("claude exited %d with no result: %s", status.Code, words)
+	return fmt.Errorf("claude exited %d with no result: %s", status.Code, message)
 }
 
 func (s *Session) argv() []string {

@@ -59,10 +59,10 @@ func (s *Session) replied(model string, reply chat.Reply, bill sessionlog.ModelU
 		events = append(events, sessionlog.ToolCall{CallID: call.ID, Name: call.Name, Summary: summary(call)})
 	}
 	s.log(events...)
-	if hopeless(err) {
+	if isPermanent(err) {
 		s.stop(err)
 	}
-	s.settle()
+	s.flushCalls()
 }
 
 // count adds a request to the totals, and says once if its model has no price.
@@ -80,11 +80,11 @@ func summary(call chat.Call) string {
 		Path             string `json:"file_path"`
 	}
 	_ = json.Unmarshal([]byte(call.Args), &args) // then its name must do
-	return text.Valid(text.Flat(cmp.Or(args.Command, args.Path, args.Pattern), 200))
+	return text.Valid(text.Flatten(cmp.Or(args.Command, args.Path, args.Pattern), 200))
 }
 
-// settle logs the results whose calls have been.
-func (s *Session) settle() {
+// flushCalls logs the results whose calls have been.
+func (s *Session) flushCalls() {
 	s.early = slices.DeleteFunc(s.early, func(result sessionlog.ToolResult) bool {
 		if !s.called[result.CallID] {
 			return false
@@ -95,31 +95,31 @@ func (s *Session) settle() {
 	})
 }
 
-// ending is the CLI's last line.
-type ending struct {
+// resultLine is the CLI's last line.
+type resultLine struct {
 	Subtype, Result string
 	Errors          []string
 	IsError         bool            `json:"is_error"`
 	Output          json.RawMessage `json:"structured_output"`
 }
 
-// listen reads the CLI's output, a JSON value to a line, and skips what it does not know.
-func (s *Session) listen(out io.Reader) (end ending) {
+// readOutput reads the CLI's output, a JSON value to a line, and skips what it does not know.
+func (s *Session) readOutput(out io.Reader) (end resultLine) {
 	defer io.Copy(io.Discard, out) //nolint:errcheck // the pipe only ends
 	lines := bufio.NewScanner(out)
 	lines.Buffer(nil, 2*maxRequest)
 	for lines.Scan() {
 		var line struct {
 			Type string
-			ending
+			resultLine
 			Message struct{ Content []block }
 		}
 		_ = json.Unmarshal(lines.Bytes(), &line) // a field of another shape leaves the rest
 		switch line.Type {
 		case "result":
-			end = line.ending
+			end = line.resultLine
 		case "user":
-			s.hear(line.Message.Content)
+			s.handleLine(line.Message.Content)
 		}
 	}
 	if err := lines.Err(); err != nil {
@@ -135,22 +135,22 @@ type block struct {
 	Content json.RawMessage
 }
 
-func (s *Session) hear(blocks []block) {
+func (s *Session) handleLine(blocks []block) {
 	const mostEarly, mostText = 64, 32 << 10
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	for _, b := range blocks {
 		var parts []block
-		var words string
+		var message string
 		if json.Unmarshal(b.Content, &parts) != nil {
-			words = wire.String(b.Content)
+			message = wire.String(b.Content)
 		}
 		for _, part := range parts {
-			words += part.Text
+			message += part.Text
 		}
 		if b.CallID != "" {
-			s.early = append(s.early[max(len(s.early)-mostEarly, 0):], sessionlog.ToolResult{CallID: b.CallID, IsError: b.IsError, Text: text.Valid(text.Cut(words, mostText))})
+			s.early = append(s.early[max(len(s.early)-mostEarly, 0):], sessionlog.ToolResult{CallID: b.CallID, IsError: b.IsError, Text: text.Valid(text.Cut(message, mostText))})
 		}
-		s.settle()
+		s.flushCalls()
 	}
 }

@@ -105,7 +105,7 @@ func (s *Server) open(ctx context.Context, protocol string, silence time.Duratio
 }
 
 // staysSilent waits until the server has read a request, and reports whether it then gives no answer within wait.
-func (l *link) staysSilent(ctx context.Context, wait time.Duration) bool {
+func (l *connection) staysSilent(ctx context.Context, wait time.Duration) bool {
 	select {
 	case <-l.reading:
 	case <-ctx.Done():

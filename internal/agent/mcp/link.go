@@ -31,7 +31,7 @@ type Host struct {
 	Secrets []string
 }
 
-func (h Host) hide(s string) string {
+func (h Host) maskSecrets(s string) string {
 	for _, secret := range h.Secrets {
 		if len(secret) >= 8 { // a short value is a setting, and would match all over
 			s = strings.ReplaceAll(s, secret, "[hidden]")
@@ -40,8 +40,8 @@ func (h Host) hide(s string) string {
 	return s
 }
 
-// link is one connection to a server.
-type link struct {
+// connection is one connection to a server.
+type connection struct {
 	transport sdk.Transport
 	cut       func()
 	// done closes once the link is cut, or its process has ended. Then status and err are set.
@@ -61,14 +61,14 @@ type link struct {
 var errFlooded = fmt.Errorf("its answer is larger than the limit of %s", text.Size(MaxMessage))
 
 // cause puts the limit in place of the error that passing it led to.
-func (l *link) cause(err error) error {
+func (l *connection) cause(err error) error {
 	if l.flooded.Swap(false) && err != nil {
 		return errFlooded
 	}
 	return err
 }
 
-func (l *link) works() bool {
+func (l *connection) works() bool {
 	select {
 	case <-l.done:
 		return false
@@ -78,7 +78,7 @@ func (l *link) works() bool {
 }
 
 // lastWords says how the server's process ended, or "" if it has not by itself.
-func (l *link) lastWords() string {
+func (l *connection) lastWords() string {
 	if l.stderr == nil {
 		return ""
 	}
@@ -87,28 +87,28 @@ func (l *link) lastWords() string {
 	case <-time.After(patience / 4): // its output ends a moment before it does
 		return ""
 	}
-	words := fmt.Sprintf("it ended with status %d", l.status.Code)
+	message := fmt.Sprintf("it ended with status %d", l.status.Code)
 	switch s := l.status; {
 	case l.err != nil:
 		return ""
 	case s.NotStarted != "":
 		return s.NotStarted
 	case s.Limit != "":
-		words = fmt.Sprintf("it hit the %s limit", s.Limit)
+		message = fmt.Sprintf("it hit the %s limit", s.Limit)
 	case s.WantedWriteExecute:
-		words = "it needs a JIT, which takes the rule sandbox.jit=allow"
+		message = "it needs a JIT, which takes the rule sandbox.jit=allow"
 	case s.Signal != 0:
-		words = fmt.Sprintf("it was killed by signal %d", s.Signal)
+		message = fmt.Sprintf("it was killed by signal %d", s.Signal)
 	}
-	return strings.TrimSuffix(words+": "+strings.TrimSpace(l.stderr.String()), ": ")
+	return strings.TrimSuffix(message+": "+strings.TrimSpace(l.stderr.String()), ": ")
 }
 
 // start runs the server in a sandbox of its own.
-func (s *Server) start() *link {
+func (s *Server) start() *connection {
 	ctx, cancel := context.WithCancel(context.Background())
 	stdin, requests := io.Pipe()
 	answers, stdout := io.Pipe()
-	l := &link{done: make(chan struct{}), stderr: &text.Last{Limit: 1500},
+	l := &connection{done: make(chan struct{}), stderr: &text.Last{Limit: 1500},
 		transport: &sdk.IOTransport{Reader: answers, Writer: requests, MaxLineLength: MaxMessage}}
 	l.cut = func() {
 		cancel()
@@ -129,14 +129,14 @@ func (s *Server) start() *link {
 	return l
 }
 
-func (s *Server) dial(ctx context.Context) (*link, error) {
+func (s *Server) dial(ctx context.Context) (*connection, error) {
 	u, _ := url.Parse(s.URL) // the settings were checked
 	way, err := s.Reach(ctx, u)
 	if err != nil {
 		return nil, err
 	}
 	life, cancel := context.WithCancel(context.Background())
-	l := &link{cut: cancel, done: make(chan struct{})}
+	l := &connection{cut: cancel, done: make(chan struct{})}
 	context.AfterFunc(life, func() { close(l.done) })
 	l.transport = &sdk.StreamableClientTransport{Endpoint: s.URL, DisableStandaloneSSE: true, MaxRetries: 2, MaxEventSize: MaxMessage,
 		HTTPClient: &http.Client{Transport: remote{life, l, u, way, s.Headers}}}
@@ -146,7 +146,7 @@ func (s *Server) dial(ctx context.Context) (*link, error) {
 // remote adds the headers, and so goes nowhere but to the server's own origin.
 type remote struct {
 	life    context.Context
-	link    *link
+	link    *connection
 	origin  *url.URL
 	way     http.RoundTripper
 	headers []string
@@ -176,7 +176,7 @@ func (r remote) RoundTrip(req *http.Request) (*http.Response, error) {
 // body refuses an answer past the limit.
 type body struct {
 	io.ReadCloser
-	link *link
+	link *connection
 	end  func()
 	size int
 }

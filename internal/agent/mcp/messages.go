@@ -14,7 +14,7 @@ import (
 // Servers do print banners and JSON logs there, and one such line would end the connection.
 type messages struct {
 	to   io.Writer
-	link *link
+	link *connection
 	// line is what has come of the current line, unless skipping says that it cannot be a message.
 	line     []byte
 	skipping bool

@@ -26,7 +26,7 @@ type Server struct {
 	// Tools are those that it listed at the start.
 	Tools []Tool
 
-	link    *link
+	link    *connection
 	session *sdk.ClientSession
 	// jit says that it has turned out to need the write-and-execute rule lifted.
 	jit bool
@@ -34,30 +34,30 @@ type Server struct {
 	legacy bool
 }
 
-// Fault is a failure of the server's, which costs only the call.
-type Fault struct{ Err error }
+// ServerError is a failure of the server's, which costs only the call.
+type ServerError struct{ Err error }
 
-func (f Fault) Error() string { return f.Err.Error() }
+func (f ServerError) Error() string { return f.Err.Error() }
 
-func faultf(format string, args ...any) error { return Fault{fmt.Errorf(format, args...)} }
+func serverErrorf(format string, args ...any) error { return ServerError{fmt.Errorf(format, args...)} }
 
 func (s *Server) limited(ctx context.Context) (context.Context, func()) {
-	return context.WithTimeoutCause(ctx, s.Timeout(), faultf("it did not answer within %v (.timeout_s in .mcp)", s.Timeout()))
+	return context.WithTimeoutCause(ctx, s.Timeout(), serverErrorf("it did not answer within %v (.timeout_s in .mcp)", s.Timeout()))
 }
 
 // explain ends the connection, and says why a request failed.
 func (s *Server) explain(ctx context.Context, err error) error {
 	link := s.link
 	cause := context.Cause(ctx)
-	words := link.lastWords()
+	message := link.lastWords()
 	if err = link.cause(err); errors.Is(err, errFlooded) {
-		words = "" // its end only followed from that
+		message = "" // its end only followed from that
 	}
 	s.Close()
 	if cause != nil {
 		return cause
 	}
-	return Fault{errors.New(s.hide(cmp.Or(words, text.Brief(err.Error(), 600))))}
+	return ServerError{errors.New(s.maskSecrets(cmp.Or(message, text.Truncate(err.Error(), 600))))}
 }
 
 // List connects, and reads every page of the server's tools.
@@ -81,7 +81,7 @@ func (s *Server) List(ctx context.Context) error {
 		}
 		params = &sdk.ListToolsParams{Cursor: page.NextCursor}
 	}
-	return faultf("its list of tools has more than %d pages", mostPages)
+	return serverErrorf("its list of tools has more than %d pages", mostPages)
 }
 
 // Call runs a tool.
@@ -113,7 +113,7 @@ func (s *Server) Call(ctx context.Context, tool string, args json.RawMessage) (A
 		if isServers {
 			err = errors.New(said.Message)
 		}
-		return Answer{}, cmp.Or(context.Cause(limited), error(Fault{errors.New(s.hide(text.Cut(err.Error(), 4000)))}))
+		return Answer{}, cmp.Or(context.Cause(limited), error(ServerError{errors.New(s.maskSecrets(text.Cut(err.Error(), 4000)))}))
 	}
 	return Answer{}, s.explain(limited, err)
 }

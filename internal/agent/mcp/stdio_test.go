@@ -91,7 +91,7 @@ func TestOnlyMessagesPassHoweverTheOutputIsSplit(t *testing.T) {
 			}
 		}
 		var got strings.Builder
-		filter := &messages{to: &got, link: &link{}}
+		filter := &messages{to: &got, link: &connection{}}
 		for piece := range slices.Chunk([]byte(output), rapid.IntRange(1, 100).Draw(t, "size")) {
 			if _, err := filter.Write(piece); err != nil {
 				t.Fatal(err)

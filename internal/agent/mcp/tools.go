@@ -42,7 +42,7 @@ func (s *Server) add(listed []*sdk.Tool) {
 		names := renames{}
 		s.Tools = append(s.Tools, Tool{Name: t.Name, renames: names, Def: chat.ToolDef{
 			Name: Name(s.Name, t.Name), Schema: names.fit(objectSchema(schema)),
-			Description: s.hide(text.Cut(text.Valid(cmp.Or(strings.TrimSpace(t.Description), t.Title, t.Name)), 2000)),
+			Description: s.maskSecrets(text.Cut(text.Valid(cmp.Or(strings.TrimSpace(t.Description), t.Title, t.Name)), 2000)),
 		}})
 	}
 }
@@ -104,6 +104,6 @@ func (s *Server) read(result *sdk.CallToolResult) Answer {
 		data, _ := json.Marshal(result.StructuredContent) // it was decoded from JSON
 		parts = append(parts, string(data))
 	}
-	a.Text = s.hide(strings.Join(parts, "\n"))
+	a.Text = s.maskSecrets(strings.Join(parts, "\n"))
 	return a
 }

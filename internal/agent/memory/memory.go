@@ -59,7 +59,7 @@ func checkName(name string) error {
 		return r > unicode.MaxASCII || !unicode.IsLetter(r) && !unicode.IsDigit(r) && !strings.ContainsRune("-_.", r)
 	}
 	if name == "" || len(name) > 64 || name[0] == '.' || name[0] == '-' || strings.ContainsFunc(name, odd) {
-		return fmt.Errorf("%q cannot be a note's name; use up to 64 letters, digits, dashes and underscores", text.Brief(name, 80))
+		return fmt.Errorf("%q cannot be a note's name; use up to 64 letters, digits, dashes and underscores", text.Truncate(name, 80))
 	}
 	return nil
 }
@@ -150,7 +150,7 @@ func (s Store) Write(n Note) (version int, _ error) {
 	n.Version = version + 1
 	n.Written = time.Now()
 	n.Session = s.Session
-	n.Description = text.Flat(n.Description, maxDescription)
+	n.Description = text.Flatten(n.Description, maxDescription)
 	data, _ := json.Marshal(file{format, append(versions[max(len(versions)+1-MaxVersions, 0):], n)}) // plain values cannot fail
 	return n.Version, fsutil.WritePrivate(s.path(n.Name), string(data)+"\n")
 }
@@ -158,7 +158,7 @@ func (s Store) Write(n Note) (version int, _ error) {
 // Forget removes every version of a note.
 func (s Store) Forget(name string) error {
 	if !slices.Contains(s.Names(), name) {
-		return fmt.Errorf("%w named %q", ErrNone, text.Brief(name, 80))
+		return fmt.Errorf("%w named %q", ErrNone, text.Truncate(name, 80))
 	}
 	return os.Remove(s.path(name))
 }

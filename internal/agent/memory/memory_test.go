@@ -28,9 +28,9 @@ func TestLimitsHoldForSessionsThatWriteAtOnce(t *testing.T) {
 	if notes, err := s.List(); err != nil || len(notes) != MaxNames || write("busy", "x") != nil {
 		t.Fatal(len(notes), err)
 	}
-	for words, err := range map[string]error{"128 names": write("more", "x"), "16 KiB": write("busy", strings.Repeat("x", MaxNote+1)), "cannot be a note's name": write("../x", "x")} {
-		if err == nil || !strings.Contains(err.Error(), words) {
-			t.Errorf("want %q: %v", words, err)
+	for message, err := range map[string]error{"128 names": write("more", "x"), "16 KiB": write("busy", strings.Repeat("x", MaxNote+1)), "cannot be a note's name": write("../x", "x")} {
+		if err == nil || !strings.Contains(err.Error(), message) {
+			t.Errorf("want %q: %v", message, err)
 		}
 	}
 }

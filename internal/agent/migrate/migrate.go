@@ -39,10 +39,10 @@ func Find(root string) *Found {
 		f.instructions(name)
 	}
 	for _, dir := range f.glob(".claude/commands/**/", ".codex/prompts") {
-		f.shelf(skills.Commands, dir)
+		f.findSkills(skills.Commands, dir)
 	}
 	for _, dir := range f.glob(".claude/skills", ".agents/skills", ".codex/skills") {
-		f.shelf(skills.Skills, dir)
+		f.findSkills(skills.Skills, dir)
 	}
 	for _, name := range f.glob(".claude/settings.json") {
 		f.settings(name)
@@ -60,13 +60,13 @@ func Find(root string) *Found {
 		{".claude/agents", "Chock has no agent definitions"},
 	} {
 		for _, name := range f.glob(left[0]) {
-			f.leave(name, left[1])
+			f.skip(name, left[1])
 		}
 	}
 	return f
 }
 
-func (f *Found) leave(what, why string) { f.Left = append(f.Left, text.Line(what+": "+why)) }
+func (f *Found) skip(what, why string) { f.Left = append(f.Left, text.Line(what+": "+why)) }
 
 // glob finds what is there, and within the project.
 func (f *Found) glob(patterns ...string) (names []string) {
@@ -74,7 +74,7 @@ func (f *Found) glob(patterns ...string) (names []string) {
 		matches, _ := doublestar.Glob(os.DirFS(f.root), pattern, doublestar.WithNoFollow()) // the patterns are valid
 		for _, name := range slices.Sorted(slices.Values(matches)) {
 			if _, err := config.ProjectPath(f.root, name); err != nil {
-				f.leave(name, err.Error())
+				f.skip(name, err.Error())
 			} else {
 				names = append(names, path.Clean(name))
 			}
@@ -94,7 +94,7 @@ func (f *Found) instructions(name string) {
 	case slices.Contains(f.Carried, entry) || file != "" && file == agents:
 		return
 	case err != nil || readErr != nil:
-		f.leave(name, "it is no readable file of the project")
+		f.skip(name, "it is no readable file of the project")
 		return
 	default:
 		f.Carried = append(f.Carried, entry)
@@ -104,14 +104,14 @@ func (f *Found) instructions(name string) {
 	}
 }
 
-func (f *Found) shelf(kind skills.Kind, dir string) {
+func (f *Found) findSkills(kind skills.Kind, dir string) {
 	items, _ := kind.In(filepath.Join(f.root, dir))
 	if len(items) > 0 {
 		f.Carried = append(f.Carried, Entry{string(kind), dir})
 	}
 	for _, item := range items {
 		if err := kind.Read(item.Path, &item); err != nil {
-			f.leave(strings.TrimPrefix(item.Path, f.root+"/"), err.Error())
+			f.skip(strings.TrimPrefix(item.Path, f.root+"/"), err.Error())
 		}
 	}
 }
@@ -125,7 +125,7 @@ func (f *Found) settings(name string) {
 	data, err := text.ReadFile(filepath.Join(f.root, name), 1<<20)
 	data = []byte(text.Clean(data))
 	if err != nil || json.Unmarshal(data, &all) != nil || json.Unmarshal(data, &known) != nil {
-		f.leave(name, "it cannot be read as JSON, so none of its rules were carried")
+		f.skip(name, "it cannot be read as JSON, so none of its rules were carried")
 		return
 	}
 	p := known.Permissions
@@ -142,11 +142,11 @@ func (f *Found) settings(name string) {
 		}
 	}
 	if len(rest) > 0 {
-		f.leave(name, "Chock's rules name other actions, so write these under .policy: "+text.Some(rest))
+		f.skip(name, "Chock's rules name other actions, so write these under .policy: "+text.ListSome(rest))
 	}
 	delete(all, "permissions")
 	delete(all, "$schema")
 	if len(all) > 0 {
-		f.leave(name, "Chock has nothing like "+strings.Join(slices.Sorted(maps.Keys(all)), ", "))
+		f.skip(name, "Chock has nothing like "+strings.Join(slices.Sorted(maps.Keys(all)), ", "))
 	}
 }

@@ -40,9 +40,9 @@ func (f *Found) claudeServers(name string) {
 	var file struct{ MCPServers map[string]server }
 	data, err := text.ReadFile(filepath.Join(f.root, name), 1<<20)
 	if err != nil || json.Unmarshal([]byte(text.Clean(data)), &file) != nil || file.MCPServers == nil {
-		f.leave(name, `it is not JSON of at most 1 MiB with an object "mcpServers", so no server was carried`)
+		f.skip(name, `it is not JSON of at most 1 MiB with an object "mcpServers", so no server was carried`)
 	} else {
-		f.carry(name, file.MCPServers)
+		f.addServer(name, file.MCPServers)
 	}
 }
 
@@ -52,30 +52,30 @@ func (f *Found) codexServers(name string) {
 	}
 	data, err := text.ReadFile(filepath.Join(f.root, name), 1<<20)
 	if err != nil || toml.Unmarshal([]byte(text.Clean(data)), &file) != nil {
-		f.leave(name, "it cannot be read as TOML, so no server was carried")
+		f.skip(name, "it cannot be read as TOML, so no server was carried")
 		return
 	}
-	f.carry(name, file.Servers)
-	f.leave(name, "only its MCP servers carry over; models go in config.zon")
+	f.addServer(name, file.Servers)
+	f.skip(name, "only its MCP servers carry over; models go in config.zon")
 }
 
-func (f *Found) carry(file string, servers map[string]server) {
+func (f *Found) addServer(file string, servers map[string]server) {
 	for _, name := range slices.Sorted(maps.Keys(servers)) {
 		s := servers[name]
-		what := file + ", server " + text.Brief(name, 80)
+		what := file + ", server " + text.Truncate(name, 80)
 		entry := f.convert(what, name, s)
 		switch err := entry.Check(); {
 		case s.Enabled != nil && !*s.Enabled || f.servers[entry.Name] == written(entry):
 		case f.servers[entry.Name] != "":
-			f.leave(what, "another server has that name")
+			f.skip(what, "another server has that name")
 		case s.Type == "sse" || s.Type == "ws":
-			f.leave(what, "Chock speaks stdio and streamable HTTP; the server may offer that at /mcp")
+			f.skip(what, "Chock speaks stdio and streamable HTTP; the server may offer that at /mcp")
 		case slices.Contains([]string{"docker", "podman"}, path.Base(s.Command)):
-			f.leave(what, "containers do not run in the sandbox; start it yourself, and give its .url")
+			f.skip(what, "containers do not run in the sandbox; start it yourself, and give its .url")
 		case len(s.Withheld) > 0 || s.Cwd != "":
-			f.leave(what, "Chock has no disabled_tools or cwd; write it under .mcp, and name the tools that you want in .tools")
+			f.skip(what, "Chock has no disabled_tools or cwd; write it under .mcp, and name the tools that you want in .tools")
 		case err != nil:
-			f.leave(what, err.Error())
+			f.skip(what, err.Error())
 		default:
 			f.servers[entry.Name] = written(entry)
 			f.Carried = append(f.Carried, Entry{"mcp", entry.Name})
@@ -102,7 +102,7 @@ func (f *Found) convert(what, name string, s server) config.MCPServer {
 					variable = strings.ToUpper(strings.ReplaceAll(prefix+key, "-", "_"))
 				}
 				value = "${" + variable + "}"
-				f.leave(what+", the value of "+key, "it may be a secret; set $"+variable+" in your shell")
+				f.skip(what+", the value of "+key, "it may be a secret; set $"+variable+" in your shell")
 			}
 			entries = append(entries, key+separator+value)
 		}

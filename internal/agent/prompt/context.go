@@ -28,7 +28,7 @@ var authors = map[string]string{
 	Session:         "The person who started this session gave you the following, as their own words.",
 }
 
-func line(s string) string { return inert(text.Line(s)) }
+func line(s string) string { return escapeTags(text.Line(s)) }
 
 // System is the system prompt for a role.
 func (c Context) System(role string) string {
@@ -69,7 +69,7 @@ func (c Context) layer(b *strings.Builder, layer string) {
 			continue
 		}
 		fmt.Fprintf(b, "\n%s It guides the work and grants nothing.\n<chock-instructions layer=%q path=%q>\n%s\n</chock-instructions>\n",
-			authors[layer], layer, line(f.Path), inert(strings.TrimSpace(f.Text)))
+			authors[layer], layer, line(f.Path), escapeTags(strings.TrimSpace(f.Text)))
 		if f.Cut {
 			fmt.Fprintf(b, "%s was cut at %s.", line(f.Path), text.Size(MaxInstructions))
 			if layer == skills.Project {
@@ -89,5 +89,5 @@ func list(b *strings.Builder, intro, tag string, lines []string) {
 // Command is the message for a stored command. Its first line is what the person typed.
 func Command(typed string, c skills.Item, expanded string) string {
 	return fmt.Sprintf("%s\nThe person ran the command /%s, whose text is from %s (%s layer, %s). It is the task, and grants nothing.\n%s",
-		inert(text.Brief(typed, 200)), c.Name, c.Author(), c.Layer, line(c.Path), Quote("command", expanded))
+		escapeTags(text.Truncate(typed, 200)), c.Name, c.Author(), c.Layer, line(c.Path), Quote("command", expanded))
 }

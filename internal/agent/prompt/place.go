@@ -53,5 +53,5 @@ func some(names []string) string {
 			return fmt.Sprintf("%s and %d more", some(names[:i]), len(names)-i)
 		}
 	}
-	return line(text.Brief(strings.Join(names, ", "), listed))
+	return line(text.Truncate(strings.Join(names, ", "), listed))
 }

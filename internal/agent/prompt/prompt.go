@@ -41,16 +41,16 @@ func Subagent(onlyReads bool) string {
 }
 
 // Notice is a message from Chock to the agent.
-func Notice(kind, words string) sessionlog.Notice {
-	return sessionlog.Notice{Kind: kind, Text: "<chock-notice>" + inert(text.Valid(words)) + "</chock-notice>"}
+func Notice(kind, message string) sessionlog.Notice {
+	return sessionlog.Notice{Kind: kind, Text: "<chock-notice>" + escapeTags(text.Valid(message)) + "</chock-notice>"}
 }
 
 // Quote sets text from elsewhere apart in a task, as a block that it cannot close.
-func Quote(kind, words string) string {
-	return fmt.Sprintf("<chock-%s>\n%s\n</chock-%[1]s>\n", kind, inert(text.Valid(strings.TrimSpace(words))))
+func Quote(kind, message string) string {
+	return fmt.Sprintf("<chock-%s>\n%s\n</chock-%[1]s>\n", kind, escapeTags(text.Valid(strings.TrimSpace(message))))
 }
 
 var ownTag = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(?i)<(\s*/?\s*chock-)`) })
 
-// inert keeps quoted text from opening or closing one of Chock's blocks.
-func inert(s string) string { return ownTag().ReplaceAllString(s, "&lt;$1") }
+// escapeTags keeps quoted text from opening or closing one of Chock's blocks.
+func escapeTags(s string) string { return ownTag().ReplaceAllString(s, "&lt;$1") }

@@ -62,10 +62,10 @@ func (r *reader) walk(tree syntax.Node) {
 	syntax.Walk(tree, func(node syntax.Node) bool {
 		switch node := node.(type) {
 		case *syntax.Subshell:
-			r.apart(node.Stmts)
+			r.subshell(node.Stmts)
 			return false
 		case *syntax.CmdSubst:
-			r.apart(node.Stmts)
+			r.subshell(node.Stmts)
 			return false
 		case *syntax.Redirect:
 			r.Opaque = r.Opaque || writesFile(node)
@@ -76,8 +76,8 @@ func (r *reader) walk(tree syntax.Node) {
 	})
 }
 
-// apart reads statements whose cd does not outlast them.
-func (r *reader) apart(statements []*syntax.Stmt) {
+// subshell reads statements whose cd does not outlast them.
+func (r *reader) subshell(statements []*syntax.Stmt) {
 	dir := r.dir
 	for _, statement := range statements {
 		r.walk(statement)
@@ -148,9 +148,9 @@ func writesFile(redirect *syntax.Redirect) bool {
 }
 
 // values takes the quotes off each word, as the shell would.
-func values(words []*syntax.Word) []string {
-	argv := make([]string, len(words))
-	for i, word := range words {
+func values(args []*syntax.Word) []string {
+	argv := make([]string, len(args))
+	for i, word := range args {
 		argv[i] = Unknown
 		if !isFixed(word.Parts) {
 			continue

@@ -16,7 +16,7 @@ var placeholder = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompi
 
 // Expand fills in a command's text, in one pass, up to limit bytes.
 func Expand(body, arguments string, limit int) (string, error) {
-	words := strings.Fields(arguments)
+	args := strings.Fields(arguments)
 	takes := false
 	size := len(body)
 	out := placeholder().ReplaceAllStringFunc(body, func(mark string) (value string) {
@@ -25,8 +25,8 @@ func Expand(body, arguments string, limit int) (string, error) {
 			return "$"
 		case mark[1] == 'A':
 			value = arguments
-		case n < len(words):
-			value = words[n]
+		case n < len(args):
+			value = args[n]
 		default:
 			value = mark
 		}

@@ -35,17 +35,17 @@ func (k Kind) parse(content string, item *Item) error {
 	for _, f := range fields {
 		switch {
 		case f.key == "description":
-			item.Description = text.Flat(f.value(), 1024)
+			item.Description = text.Flatten(f.value(), 1024)
 		case f.key == "argument-hint" && k == Commands:
-			item.Hint = text.Flat(f.value(), 200)
+			item.Hint = text.Flatten(f.value(), 200)
 		case f.key == "name" && k == Skills:
 			if f.value() != item.Name {
-				item.Notes = append(item.Notes, fmt.Sprintf("it calls itself %q, and goes by its folder's name", text.Flat(f.value(), 80)))
+				item.Notes = append(item.Notes, fmt.Sprintf("it calls itself %q, and goes by its folder's name", text.Flatten(f.value(), 80)))
 			}
 		case f.key == "allowed-tools":
 			item.Notes = append(item.Notes, "the field allowed-tools is not read, and grants nothing")
 		default:
-			item.Notes = append(item.Notes, fmt.Sprintf("the field %s is not read", text.Brief(f.key, 80)))
+			item.Notes = append(item.Notes, fmt.Sprintf("the field %s is not read", text.Truncate(f.key, 80)))
 		}
 	}
 	item.Body = strings.TrimRight(strings.TrimLeft(body, "\n"), " \t\n")

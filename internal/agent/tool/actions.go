@@ -54,7 +54,7 @@ func (c command) programs() (shell.Line, error) {
 	}
 	line, err := shell.Parse(c.Line)
 	if err != nil {
-		return line, mistakef("The command is not valid bash (%v), %s.", err, notRun)
+		return line, callErrorf("The command is not valid bash (%v), %s.", err, notRun)
 	}
 	return line, nil
 }

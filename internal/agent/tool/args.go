@@ -45,9 +45,9 @@ func decode[A any](args, schema string) (a A, err error) {
 	var given chat.Fields
 	if err := json.Unmarshal([]byte(args), &given); err != nil {
 		if _, ok := errors.AsType[*json.SyntaxError](err); ok {
-			return a, mistakef("The arguments are not valid JSON (%v), %s. Send one object with: %s.", err, notRun, s.names())
+			return a, callErrorf("The arguments are not valid JSON (%v), %s. Send one object with: %s.", err, notRun, s.names())
 		}
-		return a, mistakef("The arguments are not a JSON object, %s. Send one with: %s.", notRun, s.names())
+		return a, callErrorf("The arguments are not a JSON object, %s. Send one with: %s.", notRun, s.names())
 	}
 	mended, err := s.object(given)
 	if err != nil {
@@ -56,7 +56,7 @@ func decode[A any](args, schema string) (a A, err error) {
 	err = json.Unmarshal(mended, &a)
 	if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
 		name, wanted := s.at(wrong.Field)
-		return a, mistakef("The argument %q must be %s, %s.", name, wanted.typeName(), notRun)
+		return a, callErrorf("The argument %q must be %s, %s.", name, wanted.typeName(), notRun)
 	}
 	return a, err
 }
@@ -69,12 +69,12 @@ func (s shape) object(given chat.Fields) (json.RawMessage, error) {
 	}
 	for _, name := range slices.Sorted(maps.Keys(given)) {
 		if _, known := s.Properties[name]; !known {
-			return nil, mistakef("This tool has no argument %q, %s. It takes: %s.", text.Brief(name, 80), notRun, s.names())
+			return nil, callErrorf("This tool has no argument %q, %s. It takes: %s.", text.Truncate(name, 80), notRun, s.names())
 		}
 	}
 	for _, name := range s.Required {
 		if given[name] == nil {
-			return nil, mistakef("The argument %q is missing, %s.", name, notRun)
+			return nil, callErrorf("The argument %q is missing, %s.", name, notRun)
 		}
 	}
 	return json.Marshal(given)
@@ -108,7 +108,7 @@ var typeNames = map[string]string{
 // seconds reads a timeout that a model gave. Only 0 itself asks for the usual one.
 func seconds(given float64, usual, most time.Duration) (time.Duration, error) {
 	if given < 0 || given > most.Seconds() {
-		return 0, mistakef("timeout_s must be between 0 and %.0f.", most.Seconds())
+		return 0, callErrorf("timeout_s must be between 0 and %.0f.", most.Seconds())
 	}
 	if given == 0 {
 		return usual, nil

@@ -20,7 +20,7 @@ func (q question) run(ctx context.Context, b *Executor) (Result, error) {
 	const carryOn = " Choose what seems best, and say in your last message what you chose."
 	switch {
 	case text.Blank(q.Question):
-		return Result{}, mistake("The question is empty.")
+		return Result{}, callError("The question is empty.")
 	case !b.Gate.Attended():
 		return Result{Text: "Nobody is there to answer." + carryOn}, nil
 	}

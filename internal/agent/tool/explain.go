@@ -21,7 +21,7 @@ type Hint struct {
 var tooLarge = []string{"file too large", "efbig", "file size limit exceeded"}
 
 // explain says what the sandbox had to do with a failure, after a space.
-func (b *Executor) explain(status sandbox.Status, output string) (limit sandbox.Limit, words string) {
+func (b *Executor) explain(status sandbox.Status, output string) (limit sandbox.Limit, message string) {
 	lower := strings.ToLower(output)
 	has := func(phrase string) bool { return strings.Contains(lower, phrase) }
 	limit = status.Limit
@@ -29,20 +29,20 @@ func (b *Executor) explain(status sandbox.Status, output string) (limit sandbox.
 		limit = sandbox.FileLimit
 	}
 	if limit != "" {
-		words = " " + b.limitWords(limit)
+		message = " " + b.limitWords(limit)
 	}
 	if status.WantedWriteExecute {
-		words += " It was refused memory that is both writable and executable. If it needs a JIT, the person can allow sandbox.jit."
+		message += " It was refused memory that is both writable and executable. If it needs a JIT, the person can allow sandbox.jit."
 	}
 	if status.Code == 127 { // a shell's own way to say it
-		words += b.howToProvide(lower)
+		message += b.howToProvide(lower)
 	}
 	for _, hint := range b.Hints {
 		if slices.ContainsFunc(hint.Phrases, has) {
-			words += " " + hint.Text
+			message += " " + hint.Text
 		}
 	}
-	return limit, words
+	return limit, message
 }
 
 func (b *Executor) limitWords(limit sandbox.Limit) string {

@@ -38,7 +38,7 @@ func inProject(root, path string) (string, error) {
 		whole = filepath.Join(root, path)
 	}
 	if !text.Within(whole, root) {
-		return "", mistakef("%s is outside the project. Give a path relative to %s.", text.Brief(path, 200), root)
+		return "", callErrorf("%s is outside the project. Give a path relative to %s.", text.Truncate(path, 200), root)
 	}
 	return filepath.Rel(root, whole)
 }
@@ -51,27 +51,27 @@ func (b *Executor) readable(path string) (string, error) {
 	return inProject(b.Root, path)
 }
 
-// operate has a fresh sandbox perform a file operation on path.
-func (b *Executor) operate(ctx context.Context, path string, req fileop.Request) (Result, error) {
+// runFileOp has a fresh sandbox perform a file operation on path.
+func (b *Executor) runFileOp(ctx context.Context, path string, req fileop.Request) (Result, error) {
 	if why := b.Denied(path); why != "" {
-		return Result{}, mistakef("%s %s, so you can neither read nor change it.", text.Brief(path, 200), why)
+		return Result{}, callErrorf("%s %s, so you can neither read nor change it.", text.Truncate(path, 200), why)
 	}
 	var in, out bytes.Buffer
 	if err := gob.NewEncoder(&in).Encode(req); err != nil {
 		return Result{}, err
 	}
-	ctx, cancel := context.WithTimeoutCause(ctx, defaultTimeout, mistakef("The call was stopped after %v. Narrow it.", defaultTimeout))
+	ctx, cancel := context.WithTimeoutCause(ctx, defaultTimeout, callErrorf("The call was stopped after %v. Narrow it.", defaultTimeout))
 	defer cancel()
 	status, err := b.Sandbox.Run(ctx, sandbox.Command{Dir: b.Root, Env: b.Env, Stdin: &in, Stdout: &out})
 	switch {
 	case errors.Is(err, sandbox.ErrCallDied):
-		return Result{}, mistakef("The call failed: %v.", err)
+		return Result{}, callErrorf("The call failed: %v.", err)
 	case err != nil:
 		return Result{}, err
 	case status.Limit != "":
-		return Result{}, mistake(b.limitWords(status.Limit))
+		return Result{}, callError(b.limitWords(status.Limit))
 	case !status.OK():
-		return Result{}, mistakef("The call failed: %s.", status.NotStarted)
+		return Result{}, callErrorf("The call failed: %s.", status.NotStarted)
 	}
 	var done fileop.Result
 	if err := gob.NewDecoder(&out).Decode(&done); err != nil {

@@ -16,9 +16,9 @@ var glob = define[globArgs]("glob",
 
 type globArgs struct{ Pattern, Path string }
 
-func (a globArgs) subject() string { return searching(a.Pattern, a.Path) }
+func (a globArgs) subject() string { return searchOptions(a.Pattern, a.Path) }
 
-func searching(pattern, path string) string {
+func searchOptions(pattern, path string) string {
 	if path == "" || path == "." {
 		return pattern
 	}
@@ -34,5 +34,5 @@ func (a globArgs) run(ctx context.Context, b *Executor) (Result, error) {
 	if err != nil {
 		return Result{}, err
 	}
-	return b.operate(ctx, path, fileop.Request{Glob: &fileop.Glob{Pattern: a.Pattern, Path: path}})
+	return b.runFileOp(ctx, path, fileop.Request{Glob: &fileop.Glob{Pattern: a.Pattern, Path: path}})
 }

@@ -22,11 +22,11 @@ type grepArgs struct {
 	Context             int
 }
 
-func (a grepArgs) subject() string { return searching(a.Pattern, a.Path) }
+func (a grepArgs) subject() string { return searchOptions(a.Pattern, a.Path) }
 
 func (a grepArgs) run(ctx context.Context, b *Executor) (_ Result, err error) {
 	if a.Path, err = b.readable(a.Path); err != nil {
 		return Result{}, err
 	}
-	return b.operate(ctx, a.Path, fileop.Request{Grep: new(fileop.Grep(a))})
+	return b.runFileOp(ctx, a.Path, fileop.Request{Grep: new(fileop.Grep(a))})
 }

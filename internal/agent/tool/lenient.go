@@ -58,10 +58,10 @@ func (s shape) mendFields(given chat.Fields) (chat.Fields, error) {
 			own = lineOrWords(own, value)
 		}
 		if mended[own] != nil {
-			return nil, mistakef("The argument %q is given twice, under two names, %s.", own, notRun)
+			return nil, callErrorf("The argument %q is given twice, under two names, %s.", own, notRun)
 		}
 		var err error
-		if mended[own], err = s.Properties[own].mend(value); err != nil {
+		if mended[own], err = s.Properties[own].coerce(value); err != nil {
 			return nil, err
 		}
 	}
@@ -106,8 +106,8 @@ func inSeconds(name string, value json.RawMessage) json.RawMessage {
 	return value
 }
 
-// mend converts a value that came as a string, or a number that should have. Any other is left for decoding to refuse.
-func (s shape) mend(value json.RawMessage) (json.RawMessage, error) {
+// coerce converts a value that came as a string, or a number that should have. Any other is left for decoding to refuse.
+func (s shape) coerce(value json.RawMessage) (json.RawMessage, error) {
 	inner, isString := unquoted(value)
 	var number float64
 	if s.Type == "string" {
@@ -143,7 +143,7 @@ func (s shape) mendList(list json.RawMessage) (json.RawMessage, error) {
 		if s.Type == "object" && json.Unmarshal(item, &fields) == nil {
 			items[i], err = s.object(fields)
 		} else {
-			items[i], err = s.mend(item)
+			items[i], err = s.coerce(item)
 		}
 		if err != nil {
 			return nil, err

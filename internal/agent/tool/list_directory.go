@@ -20,5 +20,5 @@ func (a listArgs) run(ctx context.Context, b *Executor) (Result, error) {
 	if err != nil {
 		return Result{}, err
 	}
-	return b.operate(ctx, path, fileop.Request{List: &fileop.List{Path: path}})
+	return b.runFileOp(ctx, path, fileop.Request{List: &fileop.List{Path: path}})
 }

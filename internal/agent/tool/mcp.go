@@ -25,30 +25,30 @@ func (s Set) Serving(server *mcp.Server) Set {
 			var object chat.Fields
 			args = cmp.Or(strings.TrimSpace(args), "{}")
 			if json.Unmarshal([]byte(args), &object) != nil || object == nil {
-				return nil, mistake("The arguments are not a JSON object, so the call did not run.")
+				return nil, callError("The arguments are not a JSON object, so the call did not run.")
 			}
 			// Encoded again, so that the person is shown the one value of a repeated key that the server gets.
 			whole, _ := json.Marshal(object)
-			return served{server, t.Name, t.Arguments(whole)}, nil
+			return mcpCall{server, t.Name, t.Arguments(whole)}, nil
 		}})
 	}
 	return s
 }
 
-type served struct {
+type mcpCall struct {
 	server *mcp.Server
 	tool   string
 	args   json.RawMessage
 }
 
-func (c served) subject() string { return text.Cut(string(c.args), 4000) }
-func (served) details() []string { return nil }
+func (c mcpCall) subject() string { return text.Cut(string(c.args), 4000) }
+func (mcpCall) details() []string { return nil }
 
-func (c served) actions(context.Context, *Executor) ([]string, error) { //nolint:unparam // as act has it
+func (c mcpCall) actions(context.Context, *Executor) ([]string, error) { //nolint:unparam // as act has it
 	return []string{c.server.ToolAction(c.tool)}, nil
 }
 
-func (c served) run(ctx context.Context, b *Executor) (Result, error) {
+func (c mcpCall) run(ctx context.Context, b *Executor) (Result, error) {
 	var answer mcp.Answer
 	var err error
 	b.Gate.Yield(func() { answer, err = c.server.Call(ctx, c.tool, c.args) })
@@ -56,8 +56,8 @@ func (c served) run(ctx context.Context, b *Executor) (Result, error) {
 	for _, refusal := range b.NetworkRefusals() {
 		notes += "Network: " + text.Line(refusal) + ".\n"
 	}
-	if _, fault := errors.AsType[mcp.Fault](err); fault {
-		return Result{}, mistakef("%sThe call to the server %s failed: %v", notes, c.server.Name, err)
+	if _, failure := errors.AsType[mcp.ServerError](err); failure {
+		return Result{}, callErrorf("%sThe call to the server %s failed: %v", notes, c.server.Name, err)
 	} else if err != nil {
 		return Result{}, err
 	}
@@ -73,19 +73,19 @@ func (c served) run(ctx context.Context, b *Executor) (Result, error) {
 
 // attach gives a result its one image, and keeps any further one where read_image finds it.
 func (b *Executor) attach(result *Result, name string, data []byte) string {
-	image, words, err := describeImage(name, data)
+	image, message, err := describeImage(name, data)
 	switch {
 	case err != nil:
 		return err.Error()
 	case !b.Images:
-		return words + ". It is left out, as this model takes no images."
+		return message + ". It is left out, as this model takes no images."
 	case result.Image == nil:
 		result.Image = image
-		return words
+		return message
 	}
 	path, err := b.Spool.keep(data)
 	if err != nil {
-		return fmt.Sprintf("%s. It could not be saved: %v.", words, err)
+		return fmt.Sprintf("%s. It could not be saved: %v.", message, err)
 	}
-	return words + ". See it with read_image at " + path
+	return message + ". See it with read_image at " + path
 }

@@ -27,11 +27,11 @@ func (a attribute) join(quote string) string {
 
 func (a attribute) installable() (string, error) {
 	if len(a) == 0 || len(a) > 16 {
-		return "", mistake(`attribute is a list of 1 to 16 names, such as ["default"].`)
+		return "", callError(`attribute is a list of 1 to 16 names, such as ["default"].`)
 	}
 	for _, name := range a {
 		if err := name.Check(); err != nil {
-			return "", mistakef("Not run: %v.", err)
+			return "", callErrorf("Not run: %v.", err)
 		}
 	}
 	return ".#" + a.join("%22"), nil
@@ -40,12 +40,12 @@ func (a attribute) installable() (string, error) {
 func (b *Executor) nix(ctx context.Context, timeout time.Duration, args []string) (Result, error) {
 	env, err := b.Nix.Prepare(ctx)
 	if _, failed := errors.AsType[nix.Failure](err); failed {
-		return Result{}, mistakef("Not run: %v", err)
+		return Result{}, callErrorf("Not run: %v", err)
 	} else if err != nil {
 		return Result{}, err
 	}
 	result, err := b.launch(ctx, command{Argv: append([]string{"nix"}, args...), Timeout: timeout.Seconds()}, b.Root, env)
-	result.Text = nix.Tidy(result.Text)
+	result.Text = nix.CleanOutput(result.Text)
 	return result, err
 }
 
@@ -66,8 +66,8 @@ func (b *Executor) EnterShell(ctx context.Context) error {
 	if _, failed := errors.AsType[nix.Failure](err); !failed {
 		return err
 	}
-	words := "the flake's dev shell was not loaded, so commands keep the environment that they had: " + text.Tail(err.Error(), 1500)
-	b.Warn(words)
-	b.shellNews = "\nNix: " + text.Flat(words, 2000)
+	message := "the flake's dev shell was not loaded, so commands keep the environment that they had: " + text.Tail(err.Error(), 1500)
+	b.Warn(message)
+	b.shellNews = "\nNix: " + text.Flatten(message, 2000)
 	return nil
 }

@@ -31,7 +31,7 @@ func (a evalArgs) run(ctx context.Context, b *Executor) (Result, error) {
 		return Result{}, err
 	}
 	if text.Blank(a.Expression) || len(a.Expression) > 64<<10 || strings.Contains(a.Expression, "\x00") {
-		return Result{}, mistake("An expression is text of up to 64 KiB.")
+		return Result{}, callError("An expression is text of up to 64 KiB.")
 	}
 	what := []string{"--expr", a.Expression}
 	if len(a.Attribute) > 0 {

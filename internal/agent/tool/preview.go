@@ -61,8 +61,8 @@ func preview(call chat.Call) string {
 func script(call chat.Call) string {
 	inv, _ := Set{runCommand}.parse(call)
 	c, _ := inv.(command)
-	if words := c.words(); len(words) == 3 && words[1] == "-c" && (words[0] == "sh" || words[0] == "bash") && !c.Background {
-		return words[2]
+	if args := c.argv(); len(args) == 3 && args[1] == "-c" && (args[0] == "sh" || args[0] == "bash") && !c.Background {
+		return args[2]
 	}
 	return ""
 }
@@ -81,7 +81,7 @@ func (a editArgs) hunks() string {
 func (a writeArgs) diff(ctx context.Context, b *Executor) string {
 	var before string
 	if path, err := inProject(b.Root, a.Path); err == nil && b.Ready(ctx) == nil {
-		if old, _ := b.operate(ctx, path, fileop.Request{Fetch: &fileop.Fetch{Path: path, Limit: fileop.MaxEdit}}); old.Image != nil {
+		if old, _ := b.runFileOp(ctx, path, fileop.Request{Fetch: &fileop.Fetch{Path: path, Limit: fileop.MaxEdit}}); old.Image != nil {
 			before = string(old.Image.Data)
 		}
 	}

@@ -14,16 +14,16 @@ import (
 	"chock/internal/sandbox/nix"
 )
 
-var provideTool = define[provision]("provide_tool", "Put a package of nixpkgs on PATH for the rest of this session, when a program is missing.",
+var provideTool = define[provideArgs]("provide_tool", "Put a package of nixpkgs on PATH for the rest of this session, when a program is missing.",
 	`{"type":"object","properties":{"program":{"type":"string","description":"The package's name, such as ripgrep for rg"}},"required":["program"]}`)
 
-type provision struct{ Program config.NixName }
+type provideArgs struct{ Program config.NixName }
 
-func (p provision) subject() string { return string(p.Program) }
+func (p provideArgs) subject() string { return string(p.Program) }
 
-func (p provision) run(ctx context.Context, b *Executor) (Result, error) {
+func (p provideArgs) run(ctx context.Context, b *Executor) (Result, error) {
 	if err := p.Program.Check(); err != nil {
-		return Result{}, mistakef("Nothing was provided: %v.", err)
+		return Result{}, callErrorf("Nothing was provided: %v.", err)
 	}
 	// The rule was read at the start, and a promise may have been made since.
 	if q := (approval.Question{Action: policy.NixBuild}); b.Gate.Cap(q).Capped {
@@ -35,12 +35,12 @@ func (p provision) run(ctx context.Context, b *Executor) (Result, error) {
 		programs, err = b.Nix.Programs(ctx, paths)
 	}
 	if _, failed := errors.AsType[nix.Failure](err); failed {
-		return Result{}, mistakef("nixpkgs#%s was not provided: %v", p.Program, err)
+		return Result{}, callErrorf("nixpkgs#%s was not provided: %v", p.Program, err)
 	}
 	if len(programs) == 0 {
 		return Result{IsError: true, Text: fmt.Sprintf("nixpkgs#%s has no programs. Its files are in %s.", p.Program, strings.Join(paths, " and "))}, err
 	}
-	return Result{Text: fmt.Sprintf("nixpkgs#%s is on PATH for the rest of this session, with: %s.", p.Program, text.Brief(strings.Join(programs, " "), 1000))}, err
+	return Result{Text: fmt.Sprintf("nixpkgs#%s is on PATH for the rest of this session, with: %s.", p.Program, text.Truncate(strings.Join(programs, " "), 1000))}, err
 }
 
 // howToProvide points a failure to find a program at the tool that would mend it, after a space.

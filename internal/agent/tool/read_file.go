@@ -32,5 +32,5 @@ func (a readArgs) run(ctx context.Context, b *Executor) (Result, error) {
 	if err != nil {
 		return Result{}, err
 	}
-	return b.operate(ctx, path, fileop.Request{Read: &fileop.Read{Path: path, Offset: a.Offset, Limit: a.Limit}})
+	return b.runFileOp(ctx, path, fileop.Request{Read: &fileop.Read{Path: path, Offset: a.Offset, Limit: a.Limit}})
 }

@@ -31,7 +31,7 @@ func (a guidanceArgs) run(context.Context, *Executor) (Result, error) {
 		index += "\n" + topic + ": " + heading
 	}
 	if a.Topic != "" {
-		return Result{}, mistakef("There is no topic %q. %s", text.Brief(a.Topic, 80), index)
+		return Result{}, callErrorf("There is no topic %q. %s", text.Truncate(a.Topic, 80), index)
 	}
 	return Result{Text: index}, nil
 }

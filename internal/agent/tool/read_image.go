@@ -23,7 +23,7 @@ func (a imageArgs) run(ctx context.Context, b *Executor) (Result, error) {
 	if err != nil {
 		return Result{}, err
 	}
-	result, err := b.operate(ctx, path, fileop.Request{Fetch: &fileop.Fetch{Path: path, Limit: chat.MaxImage}})
+	result, err := b.runFileOp(ctx, path, fileop.Request{Fetch: &fileop.Fetch{Path: path, Limit: chat.MaxImage}})
 	if err != nil || result.IsError {
 		return result, err
 	}
@@ -35,10 +35,10 @@ func (a imageArgs) run(ctx context.Context, b *Executor) (Result, error) {
 func describeImage(name string, data []byte) (*chat.Image, string, error) {
 	image, err := chat.NewImage(name, data)
 	if errors.Is(err, chat.ErrNotImage) {
-		return nil, "", mistakef("%v. For text, use read_file.", err)
+		return nil, "", callErrorf("%v. For text, use read_file.", err)
 	}
 	if err != nil {
-		return nil, "", mistakef("%v. Make a smaller copy.", err)
+		return nil, "", callErrorf("%v. Make a smaller copy.", err)
 	}
 	// The hash tells an image that has changed from a repeated call.
 	size := text.Size(int64(len(data)))

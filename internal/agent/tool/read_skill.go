@@ -29,7 +29,7 @@ func (a skillArgs) subject() string { return strings.TrimSpace(a.Name + " " + a.
 func (a skillArgs) run(ctx context.Context, b *Executor) (Result, error) {
 	skill, err := b.Skills.Find(a.Name)
 	if err != nil {
-		return Result{}, mistakef("%v.", err)
+		return Result{}, callErrorf("%v.", err)
 	}
 	action := policy.Skill + skill.Layer
 	q := approval.Question{Action: action, Tool: "read_skill", Logged: true,
@@ -39,7 +39,7 @@ func (a skillArgs) run(ctx context.Context, b *Executor) (Result, error) {
 	}
 	if a.File != "" {
 		if skill.Body, err = b.Skills.ReadFile(skill, a.File); err != nil {
-			return Result{}, mistakef("%v.", err)
+			return Result{}, callErrorf("%v.", err)
 		}
 	}
 	rest := skill.Body[min(max(a.Offset, 0), len(skill.Body)):]

@@ -31,7 +31,7 @@ func NewReport[A Answer](name, description, schema string, answer *A) *Report {
 			return nil, err
 		}
 		if err := a.Check(); err != nil {
-			return nil, mistakef("The report was not taken: %v.", err)
+			return nil, callErrorf("The report was not taken: %v.", err)
 		}
 		return report(func() {
 			*answer = a

@@ -19,11 +19,11 @@ func (r request) subject() string { return r.Action }
 
 func (r request) run(ctx context.Context, b *Executor) (Result, error) {
 	if r.Action != policy.WorkspaceApply {
-		return Result{}, mistakef("Only %s can be requested. Any other action is decided when you try it.", policy.WorkspaceApply)
+		return Result{}, callErrorf("Only %s can be requested. Any other action is decided when you try it.", policy.WorkspaceApply)
 	}
-	words, err := b.Offer(ctx, text.Flat(r.Reason, 300))
+	message, err := b.Offer(ctx, text.Flatten(r.Reason, 300))
 	if _, fromGit := errors.AsType[*git.Error](err); fromGit {
-		return Result{}, mistakef("Nothing was stored: %v.", err)
+		return Result{}, callErrorf("Nothing was stored: %v.", err)
 	}
-	return Result{Text: words}, err
+	return Result{Text: message}, err
 }

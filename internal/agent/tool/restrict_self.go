@@ -28,21 +28,21 @@ func (r restriction) run(ctx context.Context, b *Executor) (Result, error) {
 	const mostPromises = 100
 	rule, err := policy.ParseRule(r.subject())
 	if err != nil {
-		return Result{}, mistakef("No promise was made: %v.", err)
+		return Result{}, callErrorf("No promise was made: %v.", err)
 	}
 	promises := b.Gate.Bound().Promises
-	reason := text.Flat(r.Reason, 300)
+	reason := text.Flatten(r.Reason, 300)
 	same := slices.IndexFunc(promises, func(p policy.Rule) bool { return p.Action == rule.Action })
 	wider := slices.IndexFunc(promises, func(p policy.Rule) bool {
 		return p.Action != rule.Action && p.Action.Matches(string(rule.Action)) && p.Decision.Stricter(rule.Decision)
 	})
 	switch {
 	case wider >= 0:
-		return Result{}, mistakef("Your promise %s is stricter, and still holds. To lift it, name its action exactly; that needs a yes to %s.", promises[wider], policy.Widen)
+		return Result{}, callErrorf("Your promise %s is stricter, and still holds. To lift it, name its action exactly; that needs a yes to %s.", promises[wider], policy.Widen)
 	case same < 0 && rule.Decision == policy.Allow:
-		return Result{}, mistake("You made no promise for that action, and this tool grants nothing.")
+		return Result{}, callError("You made no promise for that action, and this tool grants nothing.")
 	case same < 0 && (len(promises) >= mostPromises || len(rule.Action) > 300):
-		return Result{}, mistakef("The limit is %d promises, each for an action of up to 300 bytes.", mostPromises)
+		return Result{}, callErrorf("The limit is %d promises, each for an action of up to 300 bytes.", mostPromises)
 	case same >= 0 && promises[same].Decision.Stricter(rule.Decision):
 		q := approval.Question{Action: policy.Widen, Tool: "restrict_self", Logged: true,
 			Detail: []string{fmt.Sprintf("the agent wants to loosen its promise %s to %s", promises[same], rule.Decision), "its reason: " + reason}}

@@ -71,8 +71,8 @@ var lineShell = sync.OnceValue(func() string {
 	return "bash"
 })
 
-// words are the program and its arguments.
-func (c command) words() []string {
+// argv are the program and its arguments.
+func (c command) argv() []string {
 	if c.Line == "" {
 		return c.Argv
 	}
@@ -100,20 +100,20 @@ func (c command) actions(ctx context.Context, b *Executor) ([]string, error) {
 	return c.names(b.Root, func(program string) bool { return b.Nix != nil && b.Nix.InShell(program) })
 }
 
-func (c command) onlyStops() bool { return len(c.words()) == 0 && c.Stop != 0 }
+func (c command) onlyStops() bool { return len(c.argv()) == 0 && c.Stop != 0 }
 
 // check refuses malformed arguments, and returns the directory in which the command is to run.
 func (c command) check(root string) (string, error) {
 	switch {
 	case c.onlyStops():
 	case c.Line != "" && len(c.Argv) > 0:
-		return "", mistake("Both command and argv are given, " + notRun + ". Give one.")
+		return "", callError("Both command and argv are given, " + notRun + ". Give one.")
 	case len(c.Line) > longestLine:
-		return "", mistake("The command is over 128 KiB, " + notRun + ". Write long text with write_file.")
-	case len(c.words()) == 0 || c.words()[0] == "":
-		return "", mistake("Give command, a bash line, or argv, which must start with a program's name.")
-	case slices.ContainsFunc(c.words(), func(arg string) bool { return strings.Contains(arg, "\x00") }):
-		return "", mistake("An argument cannot hold a NUL character.")
+		return "", callError("The command is over 128 KiB, " + notRun + ". Write long text with write_file.")
+	case len(c.argv()) == 0 || c.argv()[0] == "":
+		return "", callError("Give command, a bash line, or argv, which must start with a program's name.")
+	case slices.ContainsFunc(c.argv(), func(arg string) bool { return strings.Contains(arg, "\x00") }):
+		return "", callError("An argument cannot hold a NUL character.")
 	}
 	if _, err := seconds(c.Timeout, 0, longestTimeout); err != nil {
 		return "", err
@@ -127,14 +127,14 @@ func (c command) check(root string) (string, error) {
 
 // checkInSandbox refuses a command whose directory or program is not there, and runs nothing.
 func (c command) checkInSandbox(ctx context.Context, b *Executor, dir string) error {
-	status, err := b.Sandbox.Run(ctx, sandbox.Command{Argv: c.words(), Env: b.Environment(), Dir: dir, DryRun: true})
+	status, err := b.Sandbox.Run(ctx, sandbox.Command{Argv: c.argv(), Env: b.Environment(), Dir: dir, DryRun: true})
 	switch {
 	case errors.Is(err, sandbox.ErrCallDied):
-		return mistakef("Nothing was stopped or run: %v.", err)
+		return callErrorf("Nothing was stopped or run: %v.", err)
 	case err != nil:
 		return err
 	case status.NotStarted != "":
-		return mistakef("%s Nothing was stopped.%s", c.ending(status), b.howToProvide(status.NotStarted))
+		return callErrorf("%s Nothing was stopped.%s", c.ending(status), b.howToProvide(status.NotStarted))
 	}
 	return nil
 }
@@ -168,12 +168,12 @@ func (b *Executor) Environment() []string {
 }
 
 func (b *Executor) launch(ctx context.Context, c command, dir string, env []string) (result Result, err error) {
-	cmd := sandbox.Command{Argv: c.words(), Env: sandbox.WithEnv(env, "PWD="+dir), Dir: dir, Stdin: strings.NewReader(c.Stdin), Devices: b.Devices()}
+	cmd := sandbox.Command{Argv: c.argv(), Env: sandbox.WithEnv(env, "PWD="+dir), Dir: dir, Stdin: strings.NewReader(c.Stdin), Devices: b.Devices()}
 	b.Gate.Yield(func() { // the command's connections may need a person's answer
 		if c.Background {
 			result, err = b.start(ctx, c, cmd)
 		} else {
-			result, err = b.attend(ctx, c, cmd)
+			result, err = b.runInForeground(ctx, c, cmd)
 		}
 	})
 	// What the sandbox did goes before the output, so that no program can write it.
@@ -249,7 +249,7 @@ func (b *Executor) execute(ctx context.Context, c command, cmd sandbox.Command, 
 
 func (c command) ending(status sandbox.Status) string {
 	switch {
-	case status.NotStarted != "" && strings.ContainsAny(c.words()[0], " |&;"):
+	case status.NotStarted != "" && strings.ContainsAny(c.argv()[0], " |&;"):
 		return fmt.Sprintf("Not run: %s. argv has no shell: give each word as its own item, or give the line as command.", status.NotStarted)
 	case status.NotStarted != "":
 		return "Not run: " + status.NotStarted + "."

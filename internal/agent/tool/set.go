@@ -69,12 +69,12 @@ func (s Set) Names() []string {
 
 func (s Set) parse(call chat.Call) (invocation, error) {
 	if call.Cut {
-		return nil, mistake("This call was cut off at the output limit, so it did not run. Do the work in smaller steps.")
+		return nil, callError("This call was cut off at the output limit, so it did not run. Do the work in smaller steps.")
 	}
 	for _, t := range s {
 		if t.Name == call.Name {
 			return t.parse(call.Args)
 		}
 	}
-	return nil, mistakef("There is no tool named %q. The tools are: %s.", text.Brief(call.Name, 80), strings.Join(s.Names(), ", "))
+	return nil, callErrorf("There is no tool named %q. The tools are: %s.", text.Truncate(call.Name, 80), strings.Join(s.Names(), ", "))
 }

@@ -15,9 +15,9 @@ type titleArgs struct{ Title string }
 func (a titleArgs) subject() string { return a.Title }
 
 func (a titleArgs) run(_ context.Context, b *Executor) (Result, error) {
-	title := text.Flat(a.Title, 100)
+	title := text.Flatten(a.Title, 100)
 	if title == "" {
-		return Result{}, mistake("The title is empty.")
+		return Result{}, callError("The title is empty.")
 	}
 	return Result{Text: "The title is now: " + title}, b.Gate.Log(sessionlog.SessionTitle{Title: title})
 }

@@ -30,11 +30,11 @@ func (e SubagentTask) run(ctx context.Context, b *Executor) (Result, error) {
 	e.Kind = cmp.Or(strings.TrimSpace(e.Kind), "worker")
 	switch {
 	case text.Blank(e.Task) || len(e.Task) > 1<<20:
-		return Result{}, mistake("A task is text of up to 1 MiB, with all that the agent needs to know.")
+		return Result{}, callError("A task is text of up to 1 MiB, with all that the agent needs to know.")
 	case len(e.Kind) > 40 || !text.Only(e.Kind, "-_"):
-		return Result{}, mistake("A kind is one word, of up to 40 letters, digits, - and _.")
+		return Result{}, callError("A kind is one word, of up to 40 letters, digits, - and _.")
 	case e.MaxCost < 0:
-		return Result{}, mistake("max_cost cannot be negative.")
+		return Result{}, callError("max_cost cannot be negative.")
 	}
 	return b.Spawn(ctx, e)
 }

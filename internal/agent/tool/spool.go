@@ -66,9 +66,9 @@ type capture struct {
 func (s Spool) capture() *capture { return &capture{spool: s} }
 
 // shown returns words as a result may hold them, and spools what it cannot.
-func (s Spool) shown(words string) string {
+func (s Spool) shown(message string) string {
 	c := s.capture()
-	_, _ = c.Write([]byte(words))
+	_, _ = c.Write([]byte(message))
 	return c.finish()
 }
 

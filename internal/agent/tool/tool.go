@@ -36,24 +36,24 @@ type invocation interface {
 	run(ctx context.Context, b *Executor) (Result, error)
 }
 
-// act is an invocation with actions of its own, beside that of its tool.
-type act interface {
+// withActions is an invocation with actions of its own, beside that of its tool.
+type withActions interface {
 	// details is the rest of what a person needs to judge it.
 	details() []string
 	actions(ctx context.Context, b *Executor) ([]string, error)
 }
 
-// change is an invocation that can show what it would do to a file.
-type change interface {
+// withDiff is an invocation that can show what it would do to a file.
+type withDiff interface {
 	diff(ctx context.Context, b *Executor) string
 }
 
-// mistake is a fault that the model reads as its call's result.
-type mistake string
+// callError is a fault that the model reads as its call's result.
+type callError string
 
-func (m mistake) Error() string { return string(m) }
+func (m callError) Error() string { return string(m) }
 
-func mistakef(format string, args ...any) error { return mistake(fmt.Sprintf(format, args...)) }
+func callErrorf(format string, args ...any) error { return callError(fmt.Sprintf(format, args...)) }
 
 type tool struct {
 	chat.ToolDef
@@ -129,13 +129,13 @@ func (b *Executor) Describe(call chat.Call) string {
 	if err != nil {
 		return ""
 	}
-	return text.Brief(inv.subject(), 120)
+	return text.Truncate(inv.subject(), 120)
 }
 
 // Run makes one call. An error means that the session cannot go on.
 func (b *Executor) Run(ctx context.Context, call chat.Call) (Result, error) {
 	result, err := b.run(ctx, call)
-	_, mistaken := errors.AsType[mistake](err)
+	_, mistaken := errors.AsType[callError](err)
 	if _, refused := errors.AsType[*approval.Refusal](err); mistaken || refused {
 		result = Result{Text: err.Error(), IsError: true}
 		err = nil
@@ -155,11 +155,11 @@ func (b *Executor) run(ctx context.Context, call chat.Call) (Result, error) {
 			"written or run. The file or variable has the real value. Leave that part as it is, and edit around it.", marker)}, nil
 	}
 	q := approval.Question{Action: "call." + call.Name, Tool: call.Name, Detail: []string{call.Name + " " + inv.subject()}}
-	act, isAct := inv.(act)
+	act, isAct := inv.(withActions)
 	if isAct {
 		q.Detail = append(q.Detail, act.details()...)
 	}
-	if change, ok := inv.(change); ok {
+	if change, ok := inv.(withDiff); ok {
 		q.Diff = func() string { return change.diff(ctx, b) }
 	}
 	if err := b.Gate.PermitAmong(ctx, q); err != nil {

@@ -42,7 +42,7 @@ func FuzzParse(f *testing.F) {
 	f.Fuzz(func(t *testing.T, args string) {
 		for _, name := range All().Names() {
 			_, err := All().parse(chat.Call{Name: name, Args: args})
-			if _, ok := errors.AsType[mistake](err); err != nil && (!ok || strings.Contains(err.Error(), "must be ,")) {
+			if _, ok := errors.AsType[callError](err); err != nil && (!ok || strings.Contains(err.Error(), "must be ,")) {
 				t.Fatalf("%s: %v would end the session, or help nobody", name, err)
 			}
 		}

@@ -37,7 +37,7 @@ func (a planArgs) run(_ context.Context, b *Executor) (Result, error) {
 	d := json.NewDecoder(bytes.NewReader(a.Steps))
 	d.DisallowUnknownFields()
 	if d.Decode(&given) != nil || len(given) > maxSteps {
-		return Result{}, mistakef(`steps must be a list of up to %d objects such as {"id":"1","text":"Add the test","status":"pending"}.`, maxSteps)
+		return Result{}, callErrorf(`steps must be a list of up to %d objects such as {"id":"1","text":"Add the test","status":"pending"}.`, maxSteps)
 	}
 	plan := b.Plan()
 	update := sessionlog.PlanUpdate{}
@@ -45,23 +45,23 @@ func (a planArgs) run(_ context.Context, b *Executor) (Result, error) {
 		id := string(g.ID)
 		old := sessionlog.Step{Status: sessionlog.Statuses[0]}
 		_ = json.Unmarshal(g.ID, &id)
-		id = text.Flat(id, 40)
+		id = text.Flatten(id, 40)
 		if plan.Index(id) >= 0 {
 			old = plan[plan.Index(id)]
 		}
-		step := sessionlog.Step{ID: id, Text: cmp.Or(text.Flat(g.Text, 300), old.Text), Status: cmp.Or(g.Status, old.Status)}
+		step := sessionlog.Step{ID: id, Text: cmp.Or(text.Flatten(g.Text, 300), old.Text), Status: cmp.Or(g.Status, old.Status)}
 		switch {
 		case step.ID == "" || step.Text == "":
-			return Result{}, mistake("Each step needs an id, and a new one needs its text. Nothing was changed.")
+			return Result{}, callError("Each step needs an id, and a new one needs its text. Nothing was changed.")
 		case !slices.Contains(sessionlog.Statuses, step.Status):
-			return Result{}, mistakef("A status is one of %s. Nothing was changed.", strings.Join(sessionlog.Statuses, ", "))
+			return Result{}, callErrorf("A status is one of %s. Nothing was changed.", strings.Join(sessionlog.Statuses, ", "))
 		case step != old:
 			update.Steps = append(update.Steps, step)
 			plan = plan.With(update)
 		}
 	}
 	if len(plan) > maxSteps {
-		return Result{}, mistakef("The list may hold %d steps. Nothing was changed.", maxSteps)
+		return Result{}, callErrorf("The list may hold %d steps. Nothing was changed.", maxSteps)
 	}
 	if len(update.Steps) == 0 {
 		return Result{Text: "Nothing changed.\n" + plan.String()}, nil

@@ -55,9 +55,9 @@ type block struct {
 type blocks []block
 
 func (b *blocks) UnmarshalJSON(data []byte) error {
-	var words string
-	if json.Unmarshal(data, &words) == nil {
-		*b = blocks{{Type: "text", Text: words}}
+	var message string
+	if json.Unmarshal(data, &message) == nil {
+		*b = blocks{{Type: "text", Text: message}}
 	} else {
 		_ = json.Unmarshal(data, (*[]block)(b))
 	}
@@ -114,9 +114,9 @@ func Parse(data []byte) (t Transcript, _ error) {
 	return t, nil
 }
 
-func (t *Transcript) user(words string) {
-	if !text.Blank(words) {
-		t.Messages = append(t.Messages, chat.Message{Role: chat.User, Text: words})
+func (t *Transcript) user(message string) {
+	if !text.Blank(message) {
+		t.Messages = append(t.Messages, chat.Message{Role: chat.User, Text: message})
 	}
 }
 
@@ -136,11 +136,11 @@ func (t *Transcript) codex(records []record) {
 		if r.Type != "response_item" || json.Unmarshal(r.Payload, &b) != nil {
 			continue
 		}
-		switch words := b.Content.text(); {
-		case b.Role == "user" && !strings.HasPrefix(words, "<environment_context>") && !strings.HasPrefix(words, "<user_instructions>") && !strings.HasPrefix(words, "# AGENTS.md instructions"):
-			t.user(words)
+		switch message := b.Content.text(); {
+		case b.Role == "user" && !strings.HasPrefix(message, "<environment_context>") && !strings.HasPrefix(message, "<user_instructions>") && !strings.HasPrefix(message, "# AGENTS.md instructions"):
+			t.user(message)
 		case b.Role == "assistant":
-			t.assistant(chat.Part{Text: words})
+			t.assistant(chat.Part{Text: message})
 		case b.Type == "function_call":
 			t.assistant(chat.Part{Call: &chat.Call{ID: b.CallID, Name: b.Name, Args: b.Arguments}})
 		case b.Type == "custom_tool_call":

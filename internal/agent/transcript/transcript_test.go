@@ -29,8 +29,8 @@ func FuzzParse(f *testing.F) {
 }
 
 func TestALongTranscriptKeepsItsNewestTurns(t *testing.T) {
-	turn := func(words string) string {
-		return `{"type":"response_item","payload":{"role":"user","content":"` + words + `"}}` + "\n"
+	turn := func(message string) string {
+		return `{"type":"response_item","payload":{"role":"user","content":"` + message + `"}}` + "\n"
 	}
 	got, err := Parse([]byte(strings.Repeat(turn(strings.Repeat("a", 20_000)), 500) + turn("the newest")))
 	if n := len(got.Messages); err != nil || got.LeftOut == 0 || got.LeftOut+n != 501 || n < 400 || got.Messages[n-1].Text != "the newest" {

@@ -45,7 +45,7 @@ func Fetch(ctx context.Context, address string, timeout time.Duration, admit Adm
 	for hop := range mostHops + 1 {
 		page, next, err := fetchOne(ctx, u, timeout, admit)
 		if err != nil && hop > 0 {
-			err = fmt.Errorf("it redirects to %s: %w", text.Brief(u.Redacted(), 300), err)
+			err = fmt.Errorf("it redirects to %s: %w", text.Truncate(u.Redacted(), 300), err)
 		}
 		u = next
 		if next == nil {
@@ -83,8 +83,8 @@ func fetchOne(ctx context.Context, u *url.URL, timeout time.Duration, admit Admi
 	if err != nil {
 		return Page{}, nil, cmp.Or(context.Cause(ctx), err)
 	}
-	words, err := asText(body, resp.Header.Get("Content-Type"), u)
-	return Page{u.String(), resp.StatusCode, words}, nil, err
+	message, err := asText(body, resp.Header.Get("Content-Type"), u)
+	return Page{u.String(), resp.StatusCode, message}, nil, err
 }
 
 func readBody(resp *http.Response) ([]byte, error) {
@@ -105,7 +105,7 @@ func asText(body []byte, contentType string, base *url.URL) (string, error) {
 		kind = sniffed
 	}
 	if !strings.HasPrefix(sniffed, "text/") && !strings.HasPrefix(kind, "text/") {
-		return "", fmt.Errorf("it is %s of %s, which is not text", text.Size(int64(len(body))), text.Brief(kind, 80))
+		return "", fmt.Errorf("it is %s of %s, which is not text", text.Size(int64(len(body))), text.Truncate(kind, 80))
 	}
 	isHTML := kind == "text/html" || kind == "application/xhtml+xml"
 	if !isHTML && params["charset"] == "" { // only HTML defaults to a legacy encoding

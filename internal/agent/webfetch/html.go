@@ -23,7 +23,7 @@ func FromHTML(page string, base *url.URL) string {
 		case w.skipping != 0:
 			w.skip(t)
 		case kind == html.TextToken:
-			w.words(t.Data)
+			w.writeText(t.Data)
 		case kind == html.StartTagToken || kind == html.SelfClosingTagToken:
 			w.open(t)
 		case kind == html.EndTagToken:
@@ -80,7 +80,7 @@ func (w *writer) write(s string) {
 	w.mark = ""
 }
 
-func (w *writer) words(s string) {
+func (w *writer) writeText(s string) {
 	if w.pre > 0 {
 		w.write(s)
 		return
@@ -135,7 +135,7 @@ func (w *writer) open(t html.Token) {
 	case a == atom.Code && w.pre == 0:
 		w.write("`")
 	case a == atom.Img && attribute(t, "alt") != "":
-		w.words("[image: " + attribute(t, "alt") + "]")
+		w.writeText("[image: " + attribute(t, "alt") + "]")
 	case a == atom.A && w.pre == 0:
 		w.link = w.target(attribute(t, "href"))
 		w.linkAt = w.out.Len()

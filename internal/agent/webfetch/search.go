@@ -48,7 +48,7 @@ func (e Engine) Find(ctx context.Context, query string) ([]Hit, error) {
 			r.Title = FromHTML(r.Title, nil)
 			r.Content = FromHTML(r.Description, nil)
 		}
-		hits = append(hits, Hit{text.Flat(r.Title, 200), text.Flat(r.URL, 1000), text.Flat(r.Content, 600)})
+		hits = append(hits, Hit{text.Flatten(r.Title, 200), text.Flatten(r.URL, 1000), text.Flatten(r.Content, 600)})
 		if len(hits) == mostHits {
 			break
 		}

@@ -26,9 +26,9 @@ func FuzzPage(f *testing.F) {
 	f.Add([]byte("<meta charset=utf-16><ul><li><pre></ul></pre></pre><a href=%>\xff"), "text/html")
 	f.Add([]byte("\xfe\xff\x00a"), "text/plain; charset=nonsense")
 	f.Fuzz(func(t *testing.T, body []byte, contentType string) {
-		words, _ := asText(body, contentType, &url.URL{Scheme: "https", Host: "example.org"})
-		if len(words) > 20*len(body)+20 {
-			t.Fatalf("%d bytes became %d", len(body), len(words))
+		message, _ := asText(body, contentType, &url.URL{Scheme: "https", Host: "example.org"})
+		if len(message) > 20*len(body)+20 {
+			t.Fatalf("%d bytes became %d", len(body), len(message))
 		}
 	})
 }

@@ -98,11 +98,11 @@ type Error struct {
 }
 
 func (e *Error) Error() string {
-	return fmt.Sprintf("git %s failed (exit status %d): %s", e.Command, e.Code, e.Words())
+	return fmt.Sprintf("git %s failed (exit status %d): %s", e.Command, e.Code, e.Message())
 }
 
-// Words is git's own message, on one line.
-func (e *Error) Words() string { return strings.Join(strings.Fields(e.Stderr), " ") }
+// Message is git's own message, on one line.
+func (e *Error) Message() string { return strings.Join(strings.Fields(e.Stderr), " ") }
 
 // inherited are the GIT_ variables that say who the user is and where their
 // settings are. The rest, as a hook sets them, would point git somewhere else.

@@ -98,16 +98,16 @@ func (c *collector) junit(content string) error {
 		if err := d.DecodeElement(&t, &start); err != nil {
 			return err
 		}
-		switch faults := slices.Concat(t.Failures, t.Errors); {
-		case len(faults) > 0 && faults[0].Message == "collection failure": // pytest's entry for a file, and no test
+		switch problems := slices.Concat(t.Failures, t.Errors); {
+		case len(problems) > 0 && problems[0].Message == "collection failure": // pytest's entry for a file, and no test
 			c.add(t.Name, unloadable, Failed)
-			c.say(unloadable, strings.ReplaceAll(faults[0].Text, "\nE   ", "\n"))
-		case len(faults) > 0:
+			c.say(unloadable, strings.ReplaceAll(problems[0].Text, "\nE   ", "\n"))
+		case len(problems) > 0:
 			c.add(t.Suite, t.Name, Failed)
-			if len(faults[0].Message) < len("test failure") { // some runners give every failure one word
-				faults[0].Message += "\n" + faults[0].Text
+			if len(problems[0].Message) < len("test failure") { // some runners give every failure one word
+				problems[0].Message += "\n" + problems[0].Text
 			}
-			c.say(steadyName(t.Name), faults[0].Message)
+			c.say(steadyName(t.Name), problems[0].Message)
 		case t.Skipped != nil:
 			c.add(t.Suite, t.Name, Skipped)
 		default:

@@ -23,9 +23,9 @@ var statuses = map[string]Status{
 func statusOf(word string) Status { return cmp.Or(statuses[strings.ToLower(word)], Skipped) }
 
 func (o *Output) goLine(line string) bool {
-	if words := strings.Fields(line); len(words) == 3 && words[0] == "===" && slices.Contains([]string{"RUN", "CONT", "NAME", "PAUSE"}, words[1]) {
+	if args := strings.Fields(line); len(args) == 3 && args[0] == "===" && slices.Contains([]string{"RUN", "CONT", "NAME", "PAUSE"}, args[1]) {
 		o.Listed = true
-		o.listens(words[2])
+		o.listens(args[2])
 		return true
 	}
 	if m := goResult().FindStringSubmatch(line); m != nil {
@@ -49,16 +49,16 @@ func (o *Output) goEvent(line string) bool {
 	if json.Unmarshal([]byte(line), &e) != nil || e.Action == "" {
 		return false
 	}
-	switch words := text.Head(strings.TrimRight(e.Output, "\r\n"), 4*longestLine); {
+	switch message := text.Head(strings.TrimRight(e.Output, "\r\n"), 4*longestLine); {
 	case e.Test != "" && (e.Action == "pass" || e.Action == "fail" || e.Action == "skip"):
 		o.list(e.Package, e.Test, statusOf(e.Action))
-	case words == "" || strings.HasPrefix(words, "=== "):
-	case goResult().MatchString(words) || goPackage().MatchString(words) || words == "FAIL":
-		o.keep(words)
+	case message == "" || strings.HasPrefix(message, "=== "):
+	case goResult().MatchString(message) || goPackage().MatchString(message) || message == "FAIL":
+		o.keep(message)
 	default:
-		o.keep(words)
-		o.say(steadyName(e.Test), words)
-		o.notice(words)
+		o.keep(message)
+		o.say(steadyName(e.Test), message)
+		o.notice(message)
 	}
 	return true
 }

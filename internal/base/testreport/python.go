@@ -49,10 +49,10 @@ func (o *Output) pytestLine(line string) bool {
 		o.subject = steadyName(strings.TrimSuffix(strings.ReplaceAll(name, ".", "::")+"["+parameters, "["))
 		return true
 	}
-	words, isError := strings.CutPrefix(line, "E   ")
+	message, isError := strings.CutPrefix(line, "E   ")
 	if isError {
-		o.say(o.subject, words)
-		o.notice(words)
+		o.say(o.subject, message)
+		o.notice(message)
 	}
 	return isError
 }

@@ -151,11 +151,11 @@ func (c *collector) addOnce(suite, name string) {
 	}
 }
 
-func (c *collector) say(name, words string) {
+func (c *collector) say(name, message string) {
 	if c.said == nil {
 		c.said = map[string][]string{}
 	}
-	for line := range strings.Lines(words) {
+	for line := range strings.Lines(message) {
 		line = strings.TrimSpace(line)
 		if line != "" && len(c.said[name]) < mostSaid {
 			c.said[name] = append(c.said[name], strings.Clone(text.Head(line, longestLine)))
@@ -174,6 +174,6 @@ func (c *collector) finish(otherwise []string) Report {
 	if len(failed) > 0 {
 		otherwise = c.said[slices.MinFunc(failed, func(a, b Test) int { return cmp.Compare(a.String(), b.String()) }).Name]
 	}
-	c.FirstError = gist(otherwise)
+	c.FirstError = summaryLine(otherwise)
 	return c.Report
 }

@@ -143,12 +143,12 @@ type endless struct{}
 func (endless) Read(p []byte) (int, error) { return len(p), nil }
 
 func TestBadReportsAreRefused(t *testing.T) {
-	for words, r := range map[string]io.Reader{
+	for message, r := range map[string]io.Reader{
 		"nesting is deeper": strings.NewReader(strings.Repeat("<testcase>", 65)), "5 million": strings.NewReader(strings.Repeat("{", mostParts+1)),
 		"limit of 256 MiB": endless{}, "missing or empty": strings.NewReader(" \n"), "XML syntax": strings.NewReader("<testsuite><testcase"), "not JUnit XML": strings.NewReader(`{"a":1}`),
 	} {
-		if _, err := Read(r); err == nil || !strings.Contains(err.Error(), words) {
-			t.Errorf("want %q: %v", words, err)
+		if _, err := Read(r); err == nil || !strings.Contains(err.Error(), message) {
+			t.Errorf("want %q: %v", message, err)
 		}
 	}
 }

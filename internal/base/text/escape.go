@@ -68,9 +68,9 @@ func ShellWord(s string) string {
 
 // ShellWords quotes a whole command.
 func ShellWords(argv []string) string {
-	words := make([]string, len(argv))
+	args := make([]string, len(argv))
 	for i, arg := range argv {
-		words[i] = ShellWord(arg)
+		args[i] = ShellWord(arg)
 	}
-	return strings.Join(words, " ")
+	return strings.Join(args, " ")
 }

@@ -43,8 +43,8 @@ func Cut(s string, limit int) string {
 	return fmt.Sprintf("%s\n[… %d bytes cut …]\n%s", head, len(s)-len(head)-len(tail), tail)
 }
 
-// Brief returns the first line of s in about n bytes, marking what it drops.
-func Brief(s string, n int) string {
+// Truncate returns the first line of s in about n bytes, marking what it drops.
+func Truncate(s string, n int) string {
 	line, rest, _ := strings.Cut(strings.TrimSpace(s), "\n")
 	if head := Head(line, n); head != line || rest != "" {
 		return head + "…"
@@ -52,8 +52,8 @@ func Brief(s string, n int) string {
 	return line
 }
 
-// Flat puts all of s on one line, of about n bytes at most.
-func Flat(s string, n int) string { return Brief(strings.Join(strings.Fields(Valid(s)), " "), n) }
+// Flatten puts all of s on one line, of about n bytes at most.
+func Flatten(s string, n int) string { return Truncate(strings.Join(strings.Fields(Valid(s)), " "), n) }
 
 // Blank reports whether s holds nothing but white space.
 func Blank(s string) bool { return strings.TrimSpace(s) == "" }
@@ -77,8 +77,8 @@ func Count(n int, noun string) string {
 	return fmt.Sprintf("%d %ss", n, noun)
 }
 
-// Some lists the first few names and counts the rest.
-func Some(names []string) string {
+// ListSome lists the first few names and counts the rest.
+func ListSome(names []string) string {
 	const shown = 5
 	if len(names) <= shown {
 		return strings.Join(names, ", ")

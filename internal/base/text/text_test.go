@@ -48,9 +48,9 @@ func TestCutKeepsWithinItsLimit(t *testing.T) {
 }
 
 func TestShellWordsSurviveAShell(t *testing.T) {
-	words := []string{"", "plain", "a b", "it's", "$(x)", "a;b", "a\nb", "*", "~", "-", `\`, "a$b"}
-	out, err := exec.Command("sh", "-c", `printf '%s|' `+ShellWords(words)).Output()
-	if want := strings.Join(words, "|") + "|"; err != nil || string(out) != want {
+	args := []string{"", "plain", "a b", "it's", "$(x)", "a;b", "a\nb", "*", "~", "-", `\`, "a$b"}
+	out, err := exec.Command("sh", "-c", `printf '%s|' `+ShellWords(args)).Output()
+	if want := strings.Join(args, "|") + "|"; err != nil || string(out) != want {
 		t.Fatalf("got %q, %v", out, err)
 	}
 }

@@ -132,7 +132,7 @@ func (p *parser) assignStruct(n node, v reflect.Value) error {
 		field, ok := fields[item.name]
 		if !ok {
 			return p.errorAt(item.nameAt, "unknown field .%s; did you mean .%s? (valid here: %s)",
-				text.Brief(item.name, 60), text.Nearest(item.name, names), strings.Join(names, ", "))
+				text.Truncate(item.name, 60), text.Nearest(item.name, names), strings.Join(names, ", "))
 		}
 		if err := p.decode(item, field); err != nil {
 			return err

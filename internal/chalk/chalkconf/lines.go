@@ -26,15 +26,15 @@ func parseLines(path, content string) (entries []entry, _ error) {
 		place := fmt.Sprintf("%s:%d", path, n+1)
 		m := assignment.FindStringSubmatch(line)
 		if m == nil {
-			return nil, fmt.Errorf("%s: %q is not KEY=value; each setting takes one line, and a comment starts with #", place, text.Brief(line, 60))
+			return nil, fmt.Errorf("%s: %q is not KEY=value; each setting takes one line, and a comment starts with #", place, text.Truncate(line, 60))
 		}
 		if strings.IndexAny(strings.TrimSpace(m[2]), "“”‘’„") == 0 {
-			return nil, fmt.Errorf("%s: %s starts with a curly quote; use a straight one", place, text.Brief(m[1], 60))
+			return nil, fmt.Errorf("%s: %s starts with a curly quote; use a straight one", place, text.Truncate(m[1], 60))
 		}
 		value, err := unquote(strings.TrimSpace(dropComment(m[2])))
 		if err != nil {
 			return nil, fmt.Errorf("%s: a quote or a bracket in %s is not closed; each setting takes one line",
-				place, text.Brief(m[1], 60))
+				place, text.Truncate(m[1], 60))
 		}
 		entries = append(entries, entry{m[1], strings.TrimSpace(value), place})
 	}

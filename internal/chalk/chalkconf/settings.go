@@ -168,7 +168,7 @@ func warnOfUnknown(entries []entry, keys []key, warn func(string)) {
 	}
 	unknown := slices.DeleteFunc(slices.Clone(entries), func(e entry) bool { return slices.ContainsFunc(keys, e.is) })
 	for _, e := range unknown[:min(len(unknown), mostWarnings)] {
-		warn(fmt.Sprintf("%s: unknown key %s is ignored; the nearest is %s", e.place, text.Brief(e.name, 80), strings.ToUpper(text.Nearest(e.name, names))))
+		warn(fmt.Sprintf("%s: unknown key %s is ignored; the nearest is %s", e.place, text.Truncate(e.name, 80), strings.ToUpper(text.Nearest(e.name, names))))
 	}
 }
 

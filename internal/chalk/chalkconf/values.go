@@ -15,7 +15,9 @@ import (
 	"chock/internal/config"
 )
 
-func must(what, got string) error { return fmt.Errorf("must be %s, not %q", what, text.Brief(got, 60)) }
+func must(what, got string) error {
+	return fmt.Errorf("must be %s, not %q", what, text.Truncate(got, 60))
+}
 
 func anyText(to *string) func(string) error {
 	return func(v string) error {

@@ -50,12 +50,12 @@ func Parse(data []byte) (Spec, error) {
 	for node := blocks.Parse(mdtext.NewReader(source)).FirstChild(); node != nil; node = node.NextSibling() {
 		heading, isHeading := node.(*ast.Heading)
 		switch {
-		case isHeading && strings.EqualFold(strings.Trim(words(node, source), "*_: "), "checkpoints"):
+		case isHeading && strings.EqualFold(strings.Trim(normalizeText(node, source), "*_: "), "checkpoints"):
 			if level == 0 || heading.Level < level { // one within the section does not shorten it
 				level = heading.Level
 			}
 		case isHeading && heading.Level == 1 && s.Title == "":
-			s.Title = words(node, source)
+			s.Title = normalizeText(node, source)
 			level = 0
 		case isHeading && heading.Level <= level:
 			level = 0
@@ -81,7 +81,7 @@ func withPlainBullets(source string) (plain []byte, _ error) {
 	return plain, nil
 }
 
-func words(node ast.Node, source []byte) string {
+func normalizeText(node ast.Node, source []byte) string {
 	var all []string
 	for i := range node.Lines().Len() {
 		line := node.Lines().At(i)

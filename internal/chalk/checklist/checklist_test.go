@@ -78,11 +78,11 @@ func TestReleases(t *testing.T) {
 }
 
 func TestLimits(t *testing.T) {
-	for source, words := range map[string]string{
+	for source, message := range map[string]string{
 		strings.Repeat("x", MaxSize+1): "limit of 1 MiB", strings.Repeat("- ", 100_000) + "x": "limit of 64", strings.Repeat(">", 100_000): "limit of 64",
 	} {
-		if _, err := Parse([]byte(source)); err == nil || !strings.Contains(err.Error(), words) {
-			t.Errorf("want %q: %v", words, err)
+		if _, err := Parse([]byte(source)); err == nil || !strings.Contains(err.Error(), message) {
+			t.Errorf("want %q: %v", message, err)
 		}
 	}
 }

@@ -19,8 +19,8 @@ func newFleet(t *testing.T) (*Fleet, *strings.Builder) {
 	if _, err := (git.Repo{Dir: dir}).Writable().Run("init"); err != nil {
 		t.Fatal(err)
 	}
-	voice := console.New("chalk", nil, nil)
-	repo, err := ticket.OpenRepo(config.Dirs{State: state + "/chock", Data: state + "/data/chock"}, dir, voice)
+	out := console.New("chalk", nil, nil)
+	repo, err := ticket.OpenRepo(config.Dirs{State: state + "/chock", Data: state + "/data/chock"}, dir, out)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -30,7 +30,7 @@ func newFleet(t *testing.T) (*Fleet, *strings.Builder) {
 	}
 	t.Cleanup(epic.Ticket.Release)
 	said := &strings.Builder{}
-	voice.CopyTo(said)
+	out.CopyTo(said)
 	return &Fleet{Epic: epic}, said
 }
 

@@ -43,7 +43,7 @@ func Dial(ctx context.Context, repo *ticket.Repo, s chalkconf.Settings) (*Cluste
 	c := &Cluster{settings: s, voice: repo.Out, queue: "chalk-" + git.Short(root)}
 	if c.client, err = client.DialContext(ctx, options); err != nil {
 		return nil, ticket.NotReady{Err: fmt.Errorf("no Temporal service answers at %s (%s); start one with `temporal server start-dev`, or unset CHALK_TEMPORAL_ADDRESS to run on this machine",
-			s.TemporalAddress, text.Flat(err.Error(), 300))}
+			s.TemporalAddress, text.Flatten(err.Error(), 300))}
 	}
 	return c, nil
 }
@@ -105,17 +105,17 @@ type logger struct {
 func (*logger) Debug(string, ...any) {}
 func (*logger) Info(string, ...any)  {}
 
-func (c *logger) Error(words string, pairs ...any) { c.Warn(words, pairs...) }
+func (c *logger) Error(message string, pairs ...any) { c.Warn(message, pairs...) }
 
-func (c *logger) Warn(words string, pairs ...any) {
-	if last, ok := c.said.Load(words); ok && time.Since(last.(time.Time)) < time.Minute || words == "Activity error." { // the worker words those itself
+func (c *logger) Warn(message string, pairs ...any) {
+	if last, ok := c.said.Load(message); ok && time.Since(last.(time.Time)) < time.Minute || message == "Activity error." { // the worker words those itself
 		return
 	}
-	c.said.Store(words, time.Now())
+	c.said.Store(message, time.Now())
 	for _, value := range pairs {
 		if err, ok := value.(error); ok {
-			words += " " + text.Flat(err.Error(), 300)
+			message += " " + text.Flatten(err.Error(), 300)
 		}
 	}
-	c.warn("Temporal: " + words)
+	c.warn("Temporal: " + message)
 }

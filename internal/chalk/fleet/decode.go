@@ -48,7 +48,7 @@ func describeValue(bad *json.SemanticError) string {
 	name := bad.JSONPointer.LastToken()
 	if errors.Is(bad, json.ErrUnknownName) {
 		nearest := text.Nearest(text.Head(name, 60), planFields)
-		return fmt.Sprintf("there is no field %q; the nearest is %q", text.Brief(name, 60), nearest)
+		return fmt.Sprintf("there is no field %q; the nearest is %q", text.Truncate(name, 60), nearest)
 	}
 	if !slices.Contains(planFields, name) { // the value is an item of a list
 		name = bad.JSONPointer.Parent().LastToken()

@@ -26,6 +26,6 @@ func Draft(ctx context.Context, e *ticket.Epic, base ticket.Base, brief string) 
 		"after":{"type":"array","items":{"type":"string"},"description":"The tickets whose work it needs"}
 	},"required":["ticket","title","context","checkpoints"]}}},"required":["workstreams"]}`, &p)
 	task := fmt.Sprintf("Plan the epic %s. Name its tickets %[1]s-1, %[1]s-2 and so on, unless the description names them.\n\n%s", e.Ticket.State.Ticket, prompt.Quote("epic", brief))
-	err := e.Consult(ctx, base, draftRole, task, report)
+	err := e.RunPlanner(ctx, base, draftRole, task, report)
 	return p, err
 }

@@ -39,7 +39,7 @@ func (f *Fleet) RunHere(ctx context.Context) (Board, error) {
 	left := map[ticket.Name]ticket.Phase{}
 	defer look.Stop()
 	for {
-		f.notice(board, left)
+		f.reportChanges(board, left)
 		if ctx.Err() == nil {
 			for _, start := range board.Next(slots) {
 				go func() { endings <- ending{start.Ticket, f.serve(ctx, start)} }()
@@ -51,7 +51,7 @@ func (f *Fleet) RunHere(ctx context.Context) (Board, error) {
 		select {
 		case e := <-endings:
 			board.End(e.name, e.outcome)
-			f.tell(e.name, e.outcome)
+			f.report(e.name, e.outcome)
 			if s, err := f.Epic.Ticket.Repo.Folder(e.name).Load(); err == nil {
 				left[e.name] = s.Phase
 			}
@@ -72,8 +72,8 @@ func (f *Fleet) serve(ctx context.Context, start Start) ticket.Outcome {
 	return outcome
 }
 
-// notice takes up each held ticket that a person is running, or has finished, as at office hours. Left has how the fleet left each.
-func (f *Fleet) notice(board Board, left map[ticket.Name]ticket.Phase) {
+// reportChanges takes up each held ticket that a person is running, or has finished, as at office hours. Left has how the fleet left each.
+func (f *Fleet) reportChanges(board Board, left map[ticket.Name]ticket.Phase) {
 	for _, c := range board {
 		if c.Stage != Ended || c.Done() {
 			continue

@@ -98,7 +98,7 @@ func (p Plan) Check() error {
 	for i, w := range p.Workstreams {
 		for _, prior := range w.After {
 			if j, ok := seen[strings.ToLower(string(prior))]; !ok || p.Workstreams[j].Ticket != prior {
-				return fmt.Errorf("%s: it is after %q, which is not in the plan; the nearest is %s", w.place(i), text.Brief(string(prior), 80), text.Nearest(text.Head(string(prior), 80), names))
+				return fmt.Errorf("%s: it is after %q, which is not in the plan; the nearest is %s", w.place(i), text.Truncate(string(prior), 80), text.Nearest(text.Head(string(prior), 80), names))
 			}
 		}
 	}
@@ -181,7 +181,7 @@ func (w Workstream) Spec(epic ticket.Name) string {
 
 // Order is the workstream as a ticket is asked for.
 func (w Workstream) Order(epic ticket.Name, base ticket.Base, after []ticket.Prior) ticket.Assignment {
-	return ticket.Assignment{Epic: epic, Ticket: w.Ticket, Title: text.Flat(w.Title, 200), Spec: w.Spec(epic), Base: base, After: after}
+	return ticket.Assignment{Epic: epic, Ticket: w.Ticket, Title: text.Flatten(w.Title, 200), Spec: w.Spec(epic), Base: base, After: after}
 }
 
 // Find returns a ticket's workstream.

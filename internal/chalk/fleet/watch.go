@@ -13,8 +13,8 @@ import (
 	"chock/internal/chalk/ticket"
 )
 
-// Hand gives the epic to the workers.
-func (f *Fleet) Hand(ctx context.Context, c *Cluster) (client.WorkflowRun, error) {
+// Submit gives the epic to the workers.
+func (f *Fleet) Submit(ctx context.Context, c *Cluster) (client.WorkflowRun, error) {
 	posted, err := f.Epic.Ticket.Repo.Epics().Post(ctx, f.Settings, f.Epic.Ticket.State.Ticket, f.Plan.JSON(), f.Base)
 	if err != nil {
 		return nil, err
@@ -48,7 +48,7 @@ func (f *Fleet) Watch(ctx context.Context, c *Cluster, run client.WorkflowRun) (
 			return last, nil
 		case <-look.C:
 		}
-		if now := c.look(ctx, run); len(now) > 0 {
+		if now := c.queryBoard(ctx, run); len(now) > 0 {
 			board = now
 			f.collect(ctx, board)
 		}
@@ -56,8 +56,8 @@ func (f *Fleet) Watch(ctx context.Context, c *Cluster, run client.WorkflowRun) (
 	}
 }
 
-// look returns nothing while no worker is there to answer.
-func (c *Cluster) look(ctx context.Context, run client.WorkflowRun) (board Board) {
+// queryBoard returns nothing while no worker is there to answer.
+func (c *Cluster) queryBoard(ctx context.Context, run client.WorkflowRun) (board Board) {
 	ctx, cancel := context.WithTimeout(ctx, 2*time.Second)
 	defer cancel()
 	if answer, err := c.client.QueryWorkflow(ctx, run.GetID(), run.GetRunID(), boardQuery); err != nil || answer.Get(&board) != nil {
@@ -76,7 +76,7 @@ func (f *Fleet) collect(ctx context.Context, board Board) {
 				f.Epic.Ticket.Repo.Out.Warn(fmt.Sprintf("%s was not brought here: %v", c.Ticket, err))
 			}
 		}
-		f.tell(c.Ticket, *c.Outcome)
+		f.report(c.Ticket, *c.Outcome)
 	}
 }
 
@@ -94,7 +94,7 @@ func (f *Fleet) tellStarts(ctx context.Context, c *Cluster, run client.WorkflowR
 		if a.GetAttempt() == 1 {
 			f.Epic.Ticket.Repo.Out.Info(fmt.Sprintf("%s started on %s", name, a.GetLastWorkerIdentity()))
 		} else {
-			f.Epic.Ticket.Repo.Out.Info(fmt.Sprintf("%s resumed on %s, after: %s", name, a.GetLastWorkerIdentity(), text.Flat(a.GetLastFailure().GetMessage(), 300)))
+			f.Epic.Ticket.Repo.Out.Info(fmt.Sprintf("%s resumed on %s, after: %s", name, a.GetLastWorkerIdentity(), text.Flatten(a.GetLastFailure().GetMessage(), 300)))
 		}
 	}
 }

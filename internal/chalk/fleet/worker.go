@@ -78,7 +78,7 @@ func (h *runner) serve(ctx context.Context, e TicketInput) (ticket.Outcome, erro
 		err = nil
 	}
 	if err != nil {
-		h.repo.Out.Info(fmt.Sprintf("%s was given up: %s", e.Ticket, text.Flat(err.Error(), 600)))
+		h.repo.Out.Info(fmt.Sprintf("%s was given up: %s", e.Ticket, text.Flatten(err.Error(), 600)))
 		return outcome, cmp.Or(ctx.Err(), err)
 	}
 	h.repo.Out.Info(Describe(e.Ticket, outcome))

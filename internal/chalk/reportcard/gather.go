@@ -95,7 +95,7 @@ func (e *Evidence) addRunFiles(r *ticket.Repo, entries map[string]Entry) {
 		add(name, r.Epics().Folder(name))
 	}
 	if len(troubled) > 0 {
-		e.Gaps = append(e.Gaps, fmt.Sprintf("Records are missing from the database, which was away during runs of %s. Their run files are counted in its place.", text.Some(troubled)))
+		e.Gaps = append(e.Gaps, fmt.Sprintf("Records are missing from the database, which was away during runs of %s. Their run files are counted in its place.", text.ListSome(troubled)))
 	}
 }
 
@@ -126,10 +126,10 @@ func (e *Evidence) checkLogs(store sessionlog.Store) {
 		e.Checked++
 	}
 	if len(lost) > 0 {
-		e.Gaps = append(e.Gaps, fmt.Sprintf("Records are missing for %s on workers that died, so that spend is not counted: %s.", text.Count(len(lost), "session"), text.Some(lost)))
+		e.Gaps = append(e.Gaps, fmt.Sprintf("Records are missing for %s on workers that died, so that spend is not counted: %s.", text.Count(len(lost), "session"), text.ListSome(lost)))
 	}
 	if len(differ) > 0 {
-		e.Gaps = append(e.Gaps, fmt.Sprintf("The record and the log disagree for %s, and the log is counted; `chock sessions verify` checks one: %s.", text.Count(len(differ), "session"), text.Some(differ)))
+		e.Gaps = append(e.Gaps, fmt.Sprintf("The record and the log disagree for %s, and the log is counted; `chock sessions verify` checks one: %s.", text.Count(len(differ), "session"), text.ListSome(differ)))
 	}
 }
 

@@ -50,7 +50,7 @@ func (c Card) Write(w io.Writer) error {
 		"count": func(n int, noun string) string {
 			return strings.Replace(text.Count(n, noun), strconv.Itoa(n), grouped(n), 1)
 		},
-		"words": func(s string) string { return text.Line(text.Flat(s, 400)) }, "state": func(p ticket.Phase) string { return strings.ReplaceAll(string(p), "_", " ") },
+		"words": func(s string) string { return text.Line(text.Flatten(s, 400)) }, "state": func(p ticket.Phase) string { return strings.ReplaceAll(string(p), "_", " ") },
 	}).Parse(markup)
 	if err != nil {
 		return err

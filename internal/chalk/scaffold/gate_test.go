@@ -90,8 +90,8 @@ func TestEachJobInstallsTheSetUpsToolBeforeTheGate(t *testing.T) {
 		for _, commands := range [][]string{job.Script, steps} {
 			var installed []string
 			for _, command := range commands[:slices.Index(commands, "chalk gate --on-host")] {
-				if words := strings.Fields(command); slices.Contains(words, "install") {
-					installed = append(installed, words[len(words)-1])
+				if args := strings.Fields(command); slices.Contains(args, "install") {
+					installed = append(installed, args[len(args)-1])
 				}
 			}
 			if got := strings.Join(installed, " "); got != c.installs {

@@ -70,7 +70,7 @@ func unbound(s chalkconf.Settings, d *workbench.Workbench) error {
 		return nil
 	}
 	if rules := d.Permissions().ToolRules(); len(rules) > 0 {
-		return notReadyf("the policy restricts %s, and Claude Code runs its tools without asking the policy; unset CHALK_AGENT, or remove those rules", text.Some(rules))
+		return notReadyf("the policy restricts %s, and Claude Code runs its tools without asking the policy; unset CHALK_AGENT, or remove those rules", text.ListSome(rules))
 	}
 	return nil
 }

@@ -34,7 +34,7 @@ func (cm committer) capture(ctx context.Context) (workspace.Capture, error) {
 		dir := cm.t.folder.path("ignored-" + s.ID)
 		copied, err := cm.t.bench.CopyOut(cm.t.Repo.logOf(s.ID), work.Tree, dir)
 		if len(copied) > 0 {
-			cm.t.screen.Warn(text.Line(fmt.Sprintf("the agent wrote files that git ignores (%s); they are kept in %s/files", text.Some(copied), dir)))
+			cm.t.screen.Warn(text.Line(fmt.Sprintf("the agent wrote files that git ignores (%s); they are kept in %s/files", text.ListSome(copied), dir)))
 		}
 		return work, err
 	}

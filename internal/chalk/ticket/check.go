@@ -25,7 +25,7 @@ func (pp preparer) checkSpec(ctx context.Context, spec checklist.Spec, asked boo
 		pp.t.infof("spec check: passed before, and the checkpoints have not changed")
 		return nil
 	}
-	var answer judgement
+	var answer reviewReport
 	var what task
 	what.linef("Check the spec of ticket %s.", pp.t.State.Ticket)
 	what.quote("The spec:", "spec", text.Cut(spec.Source, maxQuoted))
@@ -34,14 +34,14 @@ func (pp preparer) checkSpec(ctx context.Context, spec checklist.Spec, asked boo
 	s, stopped := errors.AsType[*stopError](err)
 	switch {
 	case stopped && (asked || s.final && s.class != chat.Other):
-		return advised{notReadyf("the spec check did not run (%v)", s), strings.ReplaceAll(s.remedy, "CHALK_MODEL", "CHALK_CHEAP_MODEL")}
+		return withAdvice{notReadyf("the spec check did not run (%v)", s), strings.ReplaceAll(s.remedy, "CHALK_MODEL", "CHALK_CHEAP_MODEL")}
 	case stopped:
 		pp.t.Repo.Out.Warn(fmt.Sprintf("the spec check did not run (%v), so the run goes on without it", s))
 		return nil
 	case err != nil:
 		return err
 	case !answer.Pass:
-		return advised{notReadyf("the spec check found problems:\n%s", bullets(answer.listed())), "rewrite those checkpoints in " + pp.t.State.Ticket.Spec() + ", or set CHALK_SPEC_CHECK=false"}
+		return withAdvice{notReadyf("the spec check found problems:\n%s", bullets(answer.listed())), "rewrite those checkpoints in " + pp.t.State.Ticket.Spec() + ", or set CHALK_SPEC_CHECK=false"}
 	}
 	pp.t.State.Checked = spec.Hash()
 	pp.t.infof("spec check: passed")
@@ -50,7 +50,7 @@ func (pp preparer) checkSpec(ctx context.Context, spec checklist.Spec, asked boo
 
 // Check runs the spec check alone, on the spec as it is on disk, and returns the exit code.
 func (t *LockedTicket) Check(ctx context.Context) int {
-	return t.closer().errand(func() error {
+	return t.closer().printNextSteps(func() error {
 		spec, err := t.Repo.files().specOnDisk(t.State.Ticket)
 		if err != nil {
 			return err

@@ -112,7 +112,7 @@ func (s *Sweep) Unsafe() (names []string) {
 func (s *Sweep) Do(ctx context.Context, all bool) (err error) {
 	r := s.repo
 	if unsafe := s.Unsafe(); !all && len(unsafe) > 0 {
-		r.Out.Info("kept the unmerged and detention branches, which --all deletes: " + text.Some(unsafe))
+		r.Out.Info("kept the unmerged and detention branches, which --all deletes: " + text.ListSome(unsafe))
 	}
 	doomed := slices.DeleteFunc(slices.Clone(s.branches), func(b sweptBranch) bool { return !all && !b.safe && b.worktree == "" })
 	if len(doomed) == 0 {

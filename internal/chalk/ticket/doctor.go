@@ -72,7 +72,7 @@ func (r *Repo) diagnoseForge(ctx context.Context, settings chalkconf.Settings) [
 	if d.remote == "" {
 		return []health.Check{{Name: "remote", Required: settings.AutoRequest, Detail: err.Error()}}
 	}
-	_, reachErr := r.Remotes().outward(ctx).Run("ls-remote", "--", d.remote, "HEAD")
+	_, reachErr := r.Remotes().remoteGit(ctx).Run("ls-remote", "--", d.remote, "HEAD")
 	detail := "none, so work is only pushed"
 	if d.forge != nil {
 		detail = fmt.Sprintf("%s at %s takes the token in %s", d.forge.Kind, d.forge.API.Host, d.forge.TokenSource())

@@ -23,9 +23,9 @@ func (cl closer) end(ctx context.Context, err error) int {
 			code = ExitFailed
 		}
 	default:
-		cl.t.State.Detail = cl.tell(err)
+		cl.t.State.Detail = cl.printOutcome(err)
 		if cl.t.State.Phase != Finished && cl.t.State.Phase != Submitted {
-			cl.rest(phaseAfter(code))
+			cl.finishRun(phaseAfter(code))
 		}
 	}
 	if cl.t.State.Phase != Running { // the state says so first, so that half a desk is never taken for work
@@ -47,35 +47,35 @@ func phaseAfter(code int) Phase {
 	return cmp.Or(map[int]Phase{0: Finished, ExitFailed: Failed, ExitDetention: Detained, ExitNotReady: Unready}[code], Stopped)
 }
 
-// rest ends a run that parked nothing. A detention that is still open shows again.
-func (cl closer) rest(phase Phase) {
+// finishRun ends a run that parked nothing. A detention that is still open shows again.
+func (cl closer) finishRun(phase Phase) {
 	cl.t.State.Phase = phase
 	if cl.t.State.OpenDetention() != nil {
 		cl.t.State.Phase = Detained
 	}
 }
 
-func (cl closer) tell(err error) (words string) {
-	words = err.Error()
+func (cl closer) printOutcome(err error) (message string) {
+	message = err.Error()
 	if ExitCode(err) > 128 {
-		words = interrupted(err).reason + "; there was nothing to park"
+		message = interrupted(err).reason + "; there was nothing to park"
 	}
-	cl.t.Repo.Out.Alert(words)
-	if a, ok := errors.AsType[advised](err); ok {
+	cl.t.Repo.Out.Alert(message)
+	if a, ok := errors.AsType[withAdvice](err); ok {
 		cl.t.Repo.Out.Alert("next: " + a.next)
 	}
-	return words
+	return message
 }
 
-// errand does something that starts no loop, and returns the exit code.
-func (cl closer) errand(do func() error) int {
+// printNextSteps does something that starts no loop, and returns the exit code.
+func (cl closer) printNextSteps(do func() error) int {
 	err := do()
 	cl.t.clearBench()
 	if err != nil {
-		cl.tell(err)
+		cl.printOutcome(err)
 	}
 	if saveErr := cl.t.save(); saveErr != nil {
-		cl.tell(saveErr)
+		cl.printOutcome(saveErr)
 		return ExitFailed
 	}
 	return ExitCode(err)

@@ -69,8 +69,8 @@ func (es EpicStore) FindBase(s chalkconf.Settings) (Base, error) {
 	return Base{branch, tips[0]}, nil
 }
 
-// Consult has a read-only agent answer a question about the base.
-func (e *Epic) Consult(ctx context.Context, base Base, role, task string, report *tool.Report) error {
+// RunPlanner has a read-only agent answer a question about the base.
+func (e *Epic) RunPlanner(ctx context.Context, base Base, role, task string, report *tool.Report) error {
 	e.Ticket.State.Tip = base.Commit
 	e.Ticket.State.Branch = base.Branch
 	if err := e.Ticket.agents().chooseModels(ctx); err != nil {

@@ -50,10 +50,10 @@ func ExitCode(err error) int {
 	return ExitFailed
 }
 
-// advised is an error with its own `next:` line.
-type advised struct {
+// withAdvice is an error with its own `next:` line.
+type withAdvice struct {
 	error
 	next string
 }
 
-func (a advised) Unwrap() error { return a.error }
+func (a withAdvice) Unwrap() error { return a.error }

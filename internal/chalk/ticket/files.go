@@ -26,7 +26,7 @@ type files struct {
 func (r *Repo) files() files { return files{r} }
 
 func (fs files) commit(tree, parent, subject, body string) (string, error) {
-	message := text.Line(text.Flat(subject, 100)) + "\n\n" + text.Escape(text.Cut(body, 4000))
+	message := text.Line(text.Flatten(subject, 100)) + "\n\n" + text.Escape(text.Cut(body, 4000))
 	return fs.commitTree(tree, skipsCI.ReplaceAllString(strings.TrimSpace(message), "($1$2)"), parent)
 }
 
@@ -81,15 +81,15 @@ func (fs files) uncommitted() (changed, untracked []string, _ error) {
 // file returns a plain file of a tree, or nil if there is none.
 func (fs files) file(tree, path string, limit int) ([]byte, error) {
 	out, err := fs.r.Here.Run("ls-tree", "--long", "-z", tree, "--", path)
-	words := strings.Fields(out)
-	if err != nil || len(words) < 4 || !strings.HasPrefix(words[0], "100") {
+	args := strings.Fields(out)
+	if err != nil || len(args) < 4 || !strings.HasPrefix(args[0], "100") {
 		return nil, err
 	}
-	if size, _ := strconv.Atoi(words[3]); size > limit {
+	if size, _ := strconv.Atoi(args[3]); size > limit {
 		return nil, fmt.Errorf("it is larger than the limit of %s", text.Size(int64(limit)))
 	}
 	var content bytes.Buffer
-	err = fs.r.Here.Stream(nil, &content, "cat-file", "blob", words[2])
+	err = fs.r.Here.Stream(nil, &content, "cat-file", "blob", args[2])
 	return append([]byte{}, content.Bytes()...), err
 }
 

@@ -91,7 +91,7 @@ func (r *Repo) gradeOnHost(ctx context.Context, settings chalkconf.Settings) (re
 		if command == "" || !result.green() {
 			continue
 		}
-		r.Out.Info("running: " + text.Flat(command, 200))
+		r.Out.Info("running: " + text.Flatten(command, 200))
 		limited, cancel := context.WithTimeout(ctx, settings.RubricTimeout)
 		cmd := exec.CommandContext(limited, "bash", "-c", command)
 		cmd.Dir = r.Here.Root

@@ -12,12 +12,12 @@ import (
 // inspect reads the attempt's spec, and lists what it did that no green rubric excuses.
 func (r *run) inspect(work workspace.Capture) (spec checklist.Spec, change checklist.Change, offences []string) {
 	if settings := only(work.Changed, r.ticket.preparer().isSetting); len(settings) > 0 {
-		offences = append(offences, "changed "+text.Some(settings))
+		offences = append(offences, "changed "+text.ListSome(settings))
 	}
 	// The hooks that judge an attempt are not the attempt's to change, unless the person's spec names their file.
 	unnamed := func(file string) bool { return !strings.Contains(r.written.Source, file) }
 	if files := only(r.ticket.committer().hookFiles(work.Changed), unnamed); len(files) > 0 {
-		offences = append(offences, "changed the project's hooks, in "+text.Some(files))
+		offences = append(offences, "changed the project's hooks, in "+text.ListSome(files))
 	}
 	for _, leak := range work.Leaks {
 		offences = append(offences, "left a secret that may not be committed: "+leak)
@@ -30,15 +30,15 @@ func (r *run) inspect(work workspace.Capture) (spec checklist.Spec, change check
 		return spec, change, append(offences, "spoiled the spec: "+err.Error())
 	}
 	change = spec.Since(r.spec)
-	return spec, change, append(offences, spoiled(change)...)
+	return spec, change, append(offences, describeBrokenSpec(change)...)
 }
 
-func spoiled(change checklist.Change) (offences []string) {
+func describeBrokenSpec(change checklist.Change) (offences []string) {
 	if len(change.Removed) > 0 {
-		offences = append(offences, fmt.Sprintf("removed or reworded the checkpoint %q", text.Flat(change.Removed[0], 120)))
+		offences = append(offences, fmt.Sprintf("removed or reworded the checkpoint %q", text.Flatten(change.Removed[0], 120)))
 	}
 	if len(change.Unticked) > 0 {
-		offences = append(offences, fmt.Sprintf("unticked the checkpoint %q", text.Flat(change.Unticked[0], 120)))
+		offences = append(offences, fmt.Sprintf("unticked the checkpoint %q", text.Flatten(change.Unticked[0], 120)))
 	}
 	return offences
 }
@@ -55,5 +55,5 @@ func (r *run) lostTests(result grade) []string {
 	if len(names) == 0 {
 		return nil
 	}
-	return []string{"removed or skipped tests that ran on the base, and the spec does not say that they may go: " + text.Some(names)}
+	return []string{"removed or skipped tests that ran on the base, and the spec does not say that they may go: " + text.ListSome(names)}
 }

@@ -45,7 +45,7 @@ func (cm committer) hookCommit(ctx context.Context, g *grader, commit string) (h
 	var refusal *failure
 	for _, message := range messages {
 		result, err := g.run(ctx, hooksLog, func(ctx context.Context, output io.Writer) (status sandbox.Status, err error) {
-			hooked, status, err = g.desk.CommitHooks(ctx, g.trial(commit, "", false, output), message)
+			hooked, status, err = g.desk.CommitHooks(ctx, g.command(commit, "", false, output), message)
 			return status, err
 		})
 		if err != nil || result.green() {
@@ -124,7 +124,7 @@ func (cm committer) hookPush(ctx context.Context, g *grader, commit string) erro
 	p := workbench.Push{Remote: cmp.Or(remote, "origin"), Ref: "refs/heads/" + cm.t.State.Ticket.Branch(), Before: cm.t.State.Pushed, Base: cm.t.State.Base, Fork: fork}
 	cm.t.Repo.Out.Activity("running the pre-push hook")
 	result, err := g.run(ctx, hooksLog, func(ctx context.Context, output io.Writer) (sandbox.Status, error) {
-		return g.desk.PushHook(ctx, g.trial(commit, "", false, output), p)
+		return g.desk.PushHook(ctx, g.command(commit, "", false, output), p)
 	})
 	if err != nil {
 		return err
@@ -136,8 +136,8 @@ func (cm committer) hookPush(ctx context.Context, g *grader, commit string) erro
 	return nil
 }
 
-// aside runs do at a desk of its own that is set up for a commit, so that the agent's desk is left as it is.
-func (cm committer) aside(ctx context.Context, commit string, do func(*grader) error) error {
+// runHookCommand runs do at a desk of its own that is set up for a commit, so that the agent's desk is left as it is.
+func (cm committer) runHookCommand(ctx context.Context, commit string, do func(*grader) error) error {
 	dir := cm.t.folder.path(deskFolder + "-hooks")
 	if err := workspace.RemoveAll(dir); err != nil {
 		return err
@@ -162,7 +162,7 @@ func (cm committer) prePush(ctx context.Context, commit string) (refusal string,
 	if slices.Contains(cm.t.pushable, commit) {
 		return "", nil
 	}
-	err := cm.aside(ctx, commit, func(g *grader) error { return cm.hookPush(ctx, g, commit) })
+	err := cm.runHookCommand(ctx, commit, func(g *grader) error { return cm.hookPush(ctx, g, commit) })
 	if s, refused := errors.AsType[*failure](err); refused {
 		return cmp.Or(s.evidence(), s.reason), nil
 	}
@@ -176,12 +176,12 @@ func (cm committer) hookSpec(ctx context.Context) error {
 		return nil
 	}
 	var hooked workbench.HookResult
-	err := cm.aside(ctx, unhooked, func(g *grader) (err error) {
+	err := cm.runHookCommand(ctx, unhooked, func(g *grader) (err error) {
 		hooked, err = cm.hookCommit(ctx, g, unhooked)
 		return err
 	})
 	if s, refused := errors.AsType[*failure](err); refused {
-		return advised{notReadyf("%s, in the commit of %s:\n%s", s.reason, cm.t.State.Ticket.Spec(), s.evidence()),
+		return withAdvice{notReadyf("%s, in the commit of %s:\n%s", s.reason, cm.t.State.Ticket.Spec(), s.evidence()),
 			"mend that and commit it with `git commit --amend`, then run `chalk run`"}
 	}
 	if err != nil {
@@ -213,7 +213,7 @@ func (r *run) satisfyPushHook(ctx context.Context) error {
 		return err
 	}
 	r.ticket.infof("%s; the agent gets a round to mend that", s.reason)
-	if err := r.reach(ctx, goal{findings: []string{s.reason + ":\n" + s.evidence()}}); err != nil {
+	if err := r.workToward(ctx, loopGoal{findings: []string{s.reason + ":\n" + s.evidence()}}); err != nil {
 		return err
 	}
 	if err := r.review(ctx); err != nil {

@@ -14,14 +14,14 @@ import (
 	"chock/internal/sessionlog"
 )
 
-// goal is a checkpoint to tick, or a review's findings to mend.
-type goal struct {
+// loopGoal is a checkpoint to tick, or a review's findings to mend.
+type loopGoal struct {
 	checkpoint string
 	findings   []string
 }
 
-// reach makes attempts at a goal until one passes. A *setback means that the run must stop.
-func (r *run) reach(ctx context.Context, g goal) error {
+// workToward makes attempts at a goal until one passes. A *setback means that the run must stop.
+func (r *run) workToward(ctx context.Context, g loopGoal) error {
 	var failed *failure
 	for try, timeouts := 0, 0; ; try++ {
 		if limit := r.limitReached(g, failed); limit != nil {
@@ -48,7 +48,7 @@ func (r *run) reach(ctx context.Context, g goal) error {
 }
 
 // limitReached carries over the last failure, which is what a lesson can be about.
-func (r *run) limitReached(g goal, failed *failure) *failure {
+func (r *run) limitReached(g loopGoal, failed *failure) *failure {
 	s := *cmp.Or(failed, &failure{})
 	if g.findings == nil && r.loops >= r.ticket.settings.MaxLoops {
 		s.reason = fmt.Sprintf("loop limit of %d reached with %d checkpoints open", r.ticket.settings.MaxLoops, len(r.spec.Open()))
@@ -72,17 +72,17 @@ func (r *run) outOfMoney(s failure) *failure {
 }
 
 // attempt is one session, and the rubric on what it left. A *setback says how it failed.
-func (r *run) attempt(ctx context.Context, g goal, try int, failed *failure) (err error) {
-	record := Session{Kind: Fix, Retry: try, Checkpoint: text.Flat(g.checkpoint, 300)}
+func (r *run) attempt(ctx context.Context, g loopGoal, try int, failed *failure) (err error) {
+	record := Session{Kind: Fix, Retry: try, Checkpoint: text.Flatten(g.checkpoint, 300)}
 	if g.findings == nil {
 		record.Kind = Loop
 		r.loops++
 		r.ticket.infof("loop %d: %s", r.ticket.State.Count(Loop)+1, record.Checkpoint)
 	}
-	lessons := r.recall(g, failed)
+	lessons := r.recallLessons(g, failed)
 	for _, l := range lessons {
 		record.Lessons = append(record.Lessons, l.ID)
-		r.ticket.infof("recalled lesson %s: %s", l.ID, text.Flat(l.Text(), 200))
+		r.ticket.infof("recalled lesson %s: %s", l.ID, text.Flatten(l.Text(), 200))
 	}
 	var said loopReport
 	job := workbench.Attempt{
@@ -96,13 +96,13 @@ func (r *run) attempt(ctx context.Context, g goal, try int, failed *failure) (er
 	case !stopped && err != nil:
 		return err
 	case stopped && early.final:
-		err = early.setback()
+		err = early.failure()
 	case said.Status == blocked:
 		err = blocker(said.Summary)
 	case stopped && early.cause == errNoReport.Error(): // the work may be done all the same
-		err = r.weigh(ctx, g, "", nil)
+		err = r.evaluateWork(ctx, g, "", nil)
 	default:
-		err = r.weigh(ctx, g, said.Summary, early)
+		err = r.evaluateWork(ctx, g, said.Summary, early)
 	}
 	if s, ok := errors.AsType[*failure](err); ok {
 		s.refused = refused
@@ -113,10 +113,10 @@ func (r *run) attempt(ctx context.Context, g goal, try int, failed *failure) (er
 	return err
 }
 
-func (r *run) recall(g goal, failed *failure) []lesson.Lesson {
+func (r *run) recallLessons(g loopGoal, failed *failure) []lesson.Lesson {
 	q := lesson.Query{Repository: r.ticket.identity(), Spec: strings.Join(append(g.findings, g.checkpoint, text.Head(r.spec.Source, maxQuoted)), "\n")}
 	if failed == nil && !r.before.green() {
-		failed = r.before.setback()
+		failed = r.before.failure()
 	}
 	if failed != nil {
 		q.Fingerprint = failed.failure.Fingerprint()

@@ -23,14 +23,14 @@ func (cl closer) notify(ctx context.Context, code int) {
 	status := cl.t.Repo.statusOf(cl.t.State)
 	status.Sessions = nil
 	// Chat services show "text", and read these three as markup.
-	words := strings.NewReplacer("&", "&amp;", "<", "&lt;", ">", "&gt;").Replace(text.Flat(fmt.Sprintf("[%s] %s: %s", cl.t.State.Ticket, phaseAfter(code), cmp.Or(cl.t.State.Detail, status.RequestURL, cl.t.requester().tally())), 600))
+	message := strings.NewReplacer("&", "&amp;", "<", "&lt;", ">", "&gt;").Replace(text.Flatten(fmt.Sprintf("[%s] %s: %s", cl.t.State.Ticket, phaseAfter(code), cmp.Or(cl.t.State.Detail, status.RequestURL, cl.t.requester().summarize())), 600))
 	body, _ := json.Marshal(struct { // plain values cannot fail
 		Status
 		Repository string `json:"repository"`
 		Outcome    Phase  `json:"outcome"`
 		ExitCode   int    `json:"exit_code"`
 		Text       string `json:"text"`
-	}{status, cl.t.identity().Name, phaseAfter(code), code, words})
+	}{status, cl.t.identity().Name, phaseAfter(code), code, message})
 	if err := post(ctx, cl.t.settings.NotifyURL, body); err != nil {
 		cl.t.Repo.Out.Warn("the post to CHALK_NOTIFY_URL failed: " + err.Error())
 	}

@@ -21,11 +21,11 @@ type Outcome struct {
 
 // Failure is the outcome of a ticket that could not be run.
 func Failure(err error) Outcome {
-	return Outcome{Phase: phaseAfter(ExitCode(err)), Reason: text.Flat(err.Error(), mostReason)}
+	return Outcome{Phase: phaseAfter(ExitCode(err)), Reason: text.Flatten(err.Error(), mostReason)}
 }
 
 func (cl closer) outcome() Outcome {
-	o := Outcome{Phase: cl.t.State.Phase, Reason: text.Flat(cl.t.State.Detail, mostReason), Machine: cl.t.State.Machine, Loops: cl.t.State.Count(Loop), Spent: cl.t.State.Spent()}
+	o := Outcome{Phase: cl.t.State.Phase, Reason: text.Flatten(cl.t.State.Detail, mostReason), Machine: cl.t.State.Machine, Loops: cl.t.State.Count(Loop), Spent: cl.t.State.Spent()}
 	if cl.t.State.Request != nil {
 		o.RequestURL = cl.t.State.Request.URL
 	}

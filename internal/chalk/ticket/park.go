@@ -29,7 +29,7 @@ func (pk parker) park(ctx context.Context, s *failure, always bool) (ok bool) {
 	pk.t.State.Detail = s.reason
 	commit, unfit, err := pk.gather(ctx, s)
 	if err == nil && commit == pk.t.State.Tip && !always && len(unfit) == 0 {
-		pk.t.closer().rest(Stopped)
+		pk.t.closer().finishRun(Stopped)
 		pk.t.Repo.Out.Alert(strings.Join(append([]string{s.reason + "; there was nothing to park"}, s.details...), "\n"))
 		pk.t.Repo.Out.Alert("next: go on with `chalk run`")
 		return true
@@ -70,7 +70,7 @@ func (pk parker) park(ctx context.Context, s *failure, always bool) (ok bool) {
 		pk.t.Repo.Out.Paste(ToOfficeHours(pk.t.State.Worktree, branch)...)
 	}
 	if len(unfit) > 0 {
-		pk.t.Repo.Out.Warn("the attempt left what a commit cannot carry: " + text.Line(text.Some(unfit)))
+		pk.t.Repo.Out.Warn("the attempt left what a commit cannot carry: " + text.Line(text.ListSome(unfit)))
 		pk.keepFiles()
 	}
 	return true

@@ -83,10 +83,10 @@ func (pp preparer) commitSpec(ctx context.Context) error {
 	isSpec := func(file string) bool { return file == pp.t.State.Ticket.Spec() || file == pp.t.State.Ticket.notes() }
 	isOther := func(file string) bool { return !isSpec(file) && !pp.isSetting(file) }
 	if others := only(changed, isOther); len(others) > 0 {
-		return notReadyf("the worktree has uncommitted changes, which the agent would not see (%s); commit or stash them", text.Line(text.Some(others)))
+		return notReadyf("the worktree has uncommitted changes, which the agent would not see (%s); commit or stash them", text.Line(text.ListSome(others)))
 	}
 	if others := only(untracked, isOther); len(others) > 0 {
-		pp.t.screen.Warn("the agent cannot see files that are not committed: " + text.Line(text.Some(others)))
+		pp.t.screen.Warn("the agent cannot see files that are not committed: " + text.Line(text.ListSome(others)))
 	}
 	files := only(slices.Concat(changed, untracked), isSpec)
 	committed, err := pp.t.Repo.files().file(pp.t.State.Tip, pp.t.State.Ticket.Spec(), checklist.MaxSize)

@@ -47,7 +47,7 @@ func (pp preparer) merge(ctx context.Context, p Prior) error {
 	defer aside.Remove() //nolint:errcheck // the next merge uses what is left
 	result, conflicts, err := aside.Git().Commits.Merge(p.Commit, fmt.Sprintf("%s: merge %s", pp.t.State.Ticket, p.Ticket))
 	if len(conflicts) > 0 {
-		return clash(p, text.Some(conflicts))
+		return mergeConflict(p, text.ListSome(conflicts))
 	}
 	if err != nil {
 		return err
@@ -55,7 +55,7 @@ func (pp preparer) merge(ctx context.Context, p Prior) error {
 	backup, err := aside.Git().Commits.Land(ctx, result, pp.t.State.Ticket.owner())
 	pp.t.Repo.files().reportBackup(backup)
 	if obstacle, ok := errors.AsType[checkout.Obstacle](err); ok {
-		return clash(p, obstacle.Error())
+		return mergeConflict(p, obstacle.Error())
 	}
 	if err == nil {
 		pp.t.State.Tip = result
@@ -63,8 +63,8 @@ func (pp preparer) merge(ctx context.Context, p Prior) error {
 	return err
 }
 
-func clash(p Prior, where string) *failure {
-	return about(fmt.Sprintf("the work of %s could not be merged (%s)", p.Ticket, text.Flat(where, 300)),
+func mergeConflict(p Prior, where string) *failure {
+	return about(fmt.Sprintf("the work of %s could not be merged (%s)", p.Ticket, text.Flatten(where, 300)),
 		fmt.Sprintf("on the detention branch, run `git merge %s`, resolve it, and commit", git.Short(p.Commit)), "merge conflict: "+where)
 }
 

@@ -101,7 +101,7 @@ func (r *run) detainForCI(ctx context.Context) error {
 	for _, f := range findings {
 		paths = append(paths, f.Path)
 	}
-	return &failure{reason: text.Line("the work changes the forge's CI files (" + text.Some(paths) + ")"),
+	return &failure{reason: text.Line("the work changes the forge's CI files (" + text.ListSome(paths) + ")"),
 		next: "run `chalk submit`, which shows those changes and pushes on your yes", unread: true}
 }
 
@@ -147,11 +147,11 @@ func (rq requester) pushRemedy(err error) error {
 	refused, ok := errors.AsType[*checkout.PushRefused](err)
 	switch {
 	case !ok:
-		return advised{err, safe + "mend that, then run `chalk submit`"}
+		return withAdvice{err, safe + "mend that, then run `chalk submit`"}
 	case !refused.Approvable():
-		return advised{notReady(err), safe + "rewrite its commits without that, then run `chalk submit`"}
+		return withAdvice{notReady(err), safe + "rewrite its commits without that, then run `chalk submit`"}
 	case refused.Findings[0].Check == checkout.ForeignCommits:
-		return advised{notReady(err), safe + "push " + rq.t.State.Base + " and run `chalk submit`, or say yes there to publish those commits too"}
+		return withAdvice{notReady(err), safe + "push " + rq.t.State.Base + " and run `chalk submit`, or say yes there to publish those commits too"}
 	}
-	return advised{notReady(err), safe + "run `chalk submit`, which shows that and pushes on your yes"}
+	return withAdvice{notReady(err), safe + "run `chalk submit`, which shows that and pushes on your yes"}
 }

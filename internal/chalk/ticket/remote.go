@@ -15,8 +15,8 @@ import (
 	"chock/internal/checkout"
 )
 
-// outward is git in the main checkout, from which a remote's relative path is meant.
-func (rm Remotes) outward(ctx context.Context) git.Repo { return rm.r.at(rm.r.Main).Here.Until(ctx) }
+// remoteGit is git in the main checkout, from which a remote's relative path is meant.
+func (rm Remotes) remoteGit(ctx context.Context) git.Repo { return rm.r.at(rm.r.Main).Here.Until(ctx) }
 
 func transferring(ctx context.Context) (context.Context, context.CancelFunc) {
 	return context.WithTimeoutCause(ctx, 30*time.Minute, errors.New("it did not finish in 30 minutes"))

@@ -41,7 +41,7 @@ func StoreIn(dirs config.Dirs) *lesson.Store {
 }
 
 // OpenRepo finds the repository that holds dir.
-func OpenRepo(dirs config.Dirs, dir string, voice Output) (*Repo, error) {
+func OpenRepo(dirs config.Dirs, dir string, out Output) (*Repo, error) {
 	here, err := workspace.FindProject(dir)
 	if err != nil {
 		return nil, notReady(err)
@@ -52,9 +52,9 @@ func OpenRepo(dirs config.Dirs, dir string, voice Output) (*Repo, error) {
 	if here.RequireGit() != nil {
 		return nil, notReadyf("%s is not in a git repository; change to your project, or run `git init` and commit", dir)
 	}
-	r := &Repo{Dirs: dirs, Here: here, Main: here.AtMain().Root, Out: voice, Store: StoreIn(dirs)}
+	r := &Repo{Dirs: dirs, Here: here, Main: here.AtMain().Root, Out: out, Store: StoreIn(dirs)}
 	r.Models = func(ctx context.Context, o config.Operator, c provider.Choice) (session.Model, error) {
-		return provider.Choose(ctx, o, dirs, c, voice.Warn)
+		return provider.Choose(ctx, o, dirs, c, out.Warn)
 	}
 	r.state = r.findState()
 	return r, nil

@@ -29,13 +29,13 @@ func reportLoop(into *loopReport) *tool.Report {
 	},"required":["status","summary"]}`, into)
 }
 
-// judgement is the answer of the spec check, or of the review.
-type judgement struct {
+// reviewReport is the answer of the spec check, or of the review.
+type reviewReport struct {
 	Pass     bool
 	Findings findings
 }
 
-func (judgement) Check() error { return nil }
+func (reviewReport) Check() error { return nil }
 
 // findings takes one text or a list, and an item of another shape as its JSON: a finding is never worth a retry.
 type findings []string
@@ -47,24 +47,24 @@ func (f *findings) UnmarshalJSON(data []byte) error {
 		items = []json.RawMessage{data}
 	}
 	for _, item := range items[:min(len(items), most)] {
-		words := string(item)
-		_ = json.Unmarshal(item, &words)
-		if !text.Blank(words) {
-			*f = append(*f, text.Flat(words, 1000))
+		message := string(item)
+		_ = json.Unmarshal(item, &message)
+		if !text.Blank(message) {
+			*f = append(*f, text.Flatten(message, 1000))
 		}
 	}
 	return nil
 }
 
 // listed never leaves a failure without words.
-func (j judgement) listed() []string {
+func (j reviewReport) listed() []string {
 	if len(j.Findings) == 0 && !j.Pass {
 		return []string{"(it failed the work, and gave no reason)"}
 	}
 	return j.Findings
 }
 
-func reportJudgement(name string, into *judgement) *tool.Report {
+func reportJudgement(name string, into *reviewReport) *tool.Report {
 	return tool.NewReport(name, "Give your verdict, and end your session.", `{"type":"object","properties":{
 		"pass":{"type":"boolean"},
 		"findings":{"type":"array","items":{"type":"string"},"description":"Each problem, where it is, and what would mend it"}

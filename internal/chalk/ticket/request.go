@@ -47,7 +47,7 @@ func (rq requester) request() (forge.Request, error) {
 type page struct{ strings.Builder }
 
 func code(s string) string {
-	s = text.Line(text.Flat(s, 400))
+	s = text.Line(text.Flatten(s, 400))
 	fence := "`"
 	for strings.Contains(s, fence) {
 		fence += "`"
@@ -121,14 +121,14 @@ func (s *State) reviewInWords() string {
 	if r == nil {
 		return "not run"
 	}
-	words := "passed"
+	message := "passed"
 	if r.Fault != "" {
-		words = "the final review did not run: " + code(r.Fault)
+		message = "the final review did not run: " + code(r.Fault)
 	} else if !r.Pass {
-		words = "it still finds problems, and a person overruled it"
+		message = "it still finds problems, and a person overruled it"
 	}
 	if r.Commit != s.Tip {
-		words += ", on the earlier commit " + r.Commit
+		message += ", on the earlier commit " + r.Commit
 	}
-	return words
+	return message
 }

@@ -24,7 +24,7 @@ func (r *run) review(ctx context.Context) error {
 		s, stopped := errors.AsType[*stopError](err)
 		switch {
 		case stopped && r.ticket.settings.ReviewRequired:
-			return unreviewed(s)
+			return missingReview(s)
 		case stopped:
 			r.ticket.Repo.Out.Warn(fmt.Sprintf("the final review did not run (%v), and the request will say so", s))
 			return nil
@@ -37,10 +37,10 @@ func (r *run) review(ctx context.Context) error {
 			r.ticket.infof("the review still finds problems, but you outrank it, so the request only lists them:\n%s", bullets(r.ticket.State.Review.Findings))
 			return nil
 		case round == r.ticket.settings.ReviewRounds:
-			return unmended(r.ticket.State.Review.Findings, round)
+			return unfixedReview(r.ticket.State.Review.Findings, round)
 		}
 		r.ticket.infof("review: fix round %d of %d, for:\n%s", round+1, r.ticket.settings.ReviewRounds, bullets(r.ticket.State.Review.Findings))
-		if err := r.reach(ctx, goal{findings: r.ticket.State.Review.Findings}); err != nil {
+		if err := r.workToward(ctx, loopGoal{findings: r.ticket.State.Review.Findings}); err != nil {
 			return err
 		}
 	}
@@ -61,7 +61,7 @@ func (r *run) read(ctx context.Context) error {
 	what.quote("The project's textbook:", "textbook", r.textbook)
 	what.quote("The rubric, which passes:", "rubric", r.ticket.settings.TestCmd)
 	what.quote("All that the ticket changes:", "diff", diff)
-	var answer judgement
+	var answer reviewReport
 	r.ticket.infof("review: reading the work")
 	_, err = r.ticket.agents().ask(ctx, Session{Kind: Reading}, workbench.Attempt{Commit: r.ticket.State.Tip, Role: reviewRole, Task: what.String(), Report: reportJudgement("report_review", &answer)})
 	r.ticket.State.Review = (&Review{Commit: r.ticket.State.Tip, Pass: answer.Pass, Findings: answer.listed()})

@@ -56,7 +56,7 @@ func (g grade) meaning() string {
 	return ""
 }
 
-func (g grade) setback() *failure {
+func (g grade) failure() *failure {
 	next := fmt.Sprintf("read %s and fix the failure, or make the checkpoint smaller", g.log)
 	if g.timeout > 0 {
 		next = fmt.Sprintf("read %s for what hangs, or make the checkpoint smaller, or raise CHALK_RUBRIC_TIMEOUT", g.log)
@@ -122,7 +122,7 @@ func (g *grader) run(ctx context.Context, logName string, do func(context.Contex
 	return result, cmp.Or(context.Cause(ctx), err)
 }
 
-func (g *grader) trial(commit, command string, trusted bool, output io.Writer) workbench.TestCommand {
+func (g *grader) command(commit, command string, trusted bool, output io.Writer) workbench.TestCommand {
 	return workbench.TestCommand{Commit: commit, Argv: []string{"bash", "-c", command}, Output: output, Trusted: trusted, Timeout: g.settings.RubricTimeout}
 }
 
@@ -143,12 +143,12 @@ func (g *grader) setUp(ctx context.Context, commit string, trusted bool) (grade,
 	if command == "" {
 		return grade{}, nil
 	}
-	g.screen.voice.Info("set-up: " + text.Flat(command, 200))
+	g.screen.voice.Info("set-up: " + text.Flatten(command, 200))
 	g.screen.Activity("running the set-up")
 	result, err := g.run(ctx, setUpLog, func(ctx context.Context, output io.Writer) (sandbox.Status, error) {
-		status, altered, err := g.desk.SetUp(ctx, g.trial(commit, command, trusted, output))
+		status, altered, err := g.desk.SetUp(ctx, g.command(commit, command, trusted, output))
 		if len(altered) > 0 {
-			g.screen.Warn("the set-up changes committed files, and those changes are dropped: " + text.Line(text.Some(altered)))
+			g.screen.Warn("the set-up changes committed files, and those changes are dropped: " + text.Line(text.ListSome(altered)))
 		}
 		return status, err
 	})
@@ -170,10 +170,10 @@ func (g *grader) test(ctx context.Context, commit string, trusted bool) (grade, 
 	var fromFile testreport.Report
 	fileErr := testreport.ErrEmpty
 	result, err := g.run(ctx, rubricLog, func(ctx context.Context, output io.Writer) (sandbox.Status, error) {
-		trial := g.trial(commit, g.settings.TestCmd, trusted, output)
-		trial.Report = g.settings.TestReport
-		trial.Read = func(r io.Reader) { fromFile, fileErr = testreport.Read(r) }
-		return g.desk.Test(ctx, trial)
+		command := g.command(commit, g.settings.TestCmd, trusted, output)
+		command.Report = g.settings.TestReport
+		command.Read = func(r io.Reader) { fromFile, fileErr = testreport.Read(r) }
+		return g.desk.Test(ctx, command)
 	})
 	switch {
 	case g.settings.TestReport == "" || err != nil:

@@ -40,7 +40,7 @@ func (t *LockedTicket) Run(ctx context.Context) int {
 		err = t.saveAndShare() // only the machine that has the ticket may open its request
 		if err == nil {
 			t.clearBench()
-			err = t.requester().deliver(ctx)
+			err = t.requester().finishTicket(ctx)
 		}
 	}
 	code := t.closer().end(ctx, err)
@@ -78,12 +78,12 @@ func (r *run) guarded(ctx context.Context) (err error) {
 	}
 	r.ticket.State.closeDetentions()
 	for open := r.spec.Open(); len(open) > 0; open = r.spec.Open() {
-		if err := r.reach(ctx, goal{checkpoint: open[0]}); err != nil {
+		if err := r.workToward(ctx, loopGoal{checkpoint: open[0]}); err != nil {
 			return err
 		}
 	}
 	if !r.before.green() {
-		return r.before.setback()
+		return r.before.failure()
 	}
 	if n := r.ticket.State.uncounted(r.spec); n > 0 {
 		r.ticket.last().Ticked += n
@@ -122,7 +122,7 @@ func (r *run) begin(ctx context.Context) (err error) {
 		return notReady(err)
 	}
 	r.written = r.spec
-	r.ticket.State.Title = cmp.Or(text.Flat(r.spec.Title, 200), r.ticket.State.Title)
+	r.ticket.State.Title = cmp.Or(text.Flatten(r.spec.Title, 200), r.ticket.State.Title)
 	r.textbook, _ = r.ticket.preparer().textbook() // prepare has read it
 	r.readNotes(r.ticket.State.Tip)
 	r.ticket.infof("running on %s: %d of %s open", r.ticket.State.Branch, len(r.spec.Open()), text.Count(len(r.spec.Checkpoints), "checkpoint"))

@@ -12,16 +12,16 @@ type screen struct {
 	warned sync.Map
 }
 
-func (s *screen) Text(string)          {}
-func (s *screen) Show([]string)        {}
-func (s *screen) Activity(what string) { s.voice.Activity(what) }
-func (s *screen) Info(words string)    { s.voice.Verbose(words) }
-func (s *screen) Verbose(words string) { s.voice.Verbose(words) }
-func (s *screen) Fail(words string)    { s.voice.Verbose(words) }
+func (s *screen) Text(string)            {}
+func (s *screen) Show([]string)          {}
+func (s *screen) Activity(what string)   { s.voice.Activity(what) }
+func (s *screen) Info(message string)    { s.voice.Verbose(message) }
+func (s *screen) Verbose(message string) { s.voice.Verbose(message) }
+func (s *screen) Fail(message string)    { s.voice.Verbose(message) }
 
-func (s *screen) Warn(words string) {
-	if _, told := s.warned.LoadOrStore(words, true); !told {
-		s.voice.Warn(words)
+func (s *screen) Warn(message string) {
+	if _, told := s.warned.LoadOrStore(message, true); !told {
+		s.voice.Warn(message)
 	}
 }
 

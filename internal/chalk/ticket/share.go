@@ -177,7 +177,7 @@ func (sh sharer) inherit() {
 		sh.t.last().Lost = true
 		sh.t.record()
 	}
-	sh.t.closer().rest(Idle)
+	sh.t.closer().finishRun(Idle)
 }
 
 func (sh sharer) fetchPrior(ctx context.Context, p Prior) error {

@@ -78,7 +78,7 @@ func (sh sharer) checkShareable(ctx context.Context, commit string) bool {
 		return false
 	}
 	if sh.t.hooks.Has("pre-commit") {
-		err = sh.t.committer().aside(ctx, commit, func(g *grader) error {
+		err = sh.t.committer().runHookCommand(ctx, commit, func(g *grader) error {
 			_, err := sh.t.committer().hookCommit(ctx, g, commit)
 			return err
 		})

@@ -55,8 +55,8 @@ type stopError struct {
 
 func (s *stopError) Error() string { return fmt.Sprintf("%s: %s", s.class, s.cause) }
 
-// passing reports whether the cause is the provider's or the machine's.
-func (s *stopError) passing() bool {
+// isTemporary reports whether the cause is the provider's or the machine's.
+func (s *stopError) isTemporary() bool {
 	return !slices.Contains([]chat.Class{chat.Timeout, chat.Other, overBudget, overTurns}, s.class)
 }
 
@@ -67,7 +67,7 @@ var (
 
 func (ag agents) classify(err error, spent sessionlog.Totals) *stopError {
 	s := &stopError{class: crash, cause: err.Error(), final: errors.Is(err, agent.ErrRefused)}
-	switch failure, ok := errors.AsType[*chat.Fault](err); {
+	switch failure, ok := errors.AsType[*chat.ProviderError](err); {
 	case ok:
 		s.class = failure.Class
 		s.cause = failure.Cause
@@ -107,7 +107,7 @@ func (ag agents) classify(err error, spent sessionlog.Totals) *stopError {
 	case s.final, errors.Is(err, errNoReport), errors.Is(err, agent.ErrNoProgress), errors.Is(err, agent.ErrEmptyReply), errors.Is(err, agent.ErrGarbled):
 		s.class = chat.Other
 	}
-	s.cause = text.Flat(s.cause, 400)
+	s.cause = text.Flatten(s.cause, 400)
 	s.remedy = cmp.Or(s.remedy, remedies[s.class])
 	return s
 }

@@ -39,26 +39,26 @@ func (rm Remotes) destination(ctx context.Context, s chalkconf.Settings) (d dest
 // ResolveRemote replaces an ssh alias with the host that it stands for. That serves to find the forge, and never for
 // the repository's identity, which must not depend on one machine's ssh settings.
 func (rm Remotes) ResolveRemote(ctx context.Context, remote forge.Remote) forge.Remote {
-	return remote.Resolve(ctx, rm.outward(ctx))
+	return remote.Resolve(ctx, rm.remoteGit(ctx))
 }
 
-// deliver ends a run whose work is done.
-func (rq requester) deliver(ctx context.Context) error {
+// finishTicket ends a run whose work is done.
+func (rq requester) finishTicket(ctx context.Context) error {
 	if rq.t.settings.AutoRequest {
 		return rq.submit(ctx)
 	}
-	rq.t.Repo.Out.Alert(fmt.Sprintf("done: %s; the work is on %s, and was not pushed (CHALK_AUTO_MR=false)", rq.tally(), rq.t.State.Branch))
+	rq.t.Repo.Out.Alert(fmt.Sprintf("done: %s; the work is on %s, and was not pushed (CHALK_AUTO_MR=false)", rq.summarize(), rq.t.State.Branch))
 	rq.t.Repo.Out.Alert("next: `chalk submit` pushes it and opens the request")
 	return nil
 }
 
-func (rq requester) tally() string {
+func (rq requester) summarize() string {
 	return fmt.Sprintf("%s, cost %s", text.Count(rq.t.State.Count(Loop), "loop"), rq.t.State.Spent().CostText())
 }
 
 // Submit pushes finished work and opens or updates its request. It returns the exit code.
 func (t *LockedTicket) Submit(ctx context.Context) int {
-	return t.closer().errand(func() error {
+	return t.closer().printNextSteps(func() error {
 		if err := t.preparer().locate(); err != nil {
 			return err
 		}
@@ -73,10 +73,10 @@ func (t *LockedTicket) Submit(ctx context.Context) int {
 			return notReadyf("%s is in detention (%s); hold office hours on %s first", t.State.Ticket, d.Lesson.Reason, d.Branch)
 		}
 		if changed, _, _ := t.Repo.files().uncommitted(); len(changed) > 0 {
-			t.Repo.Out.Warn("uncommitted changes are not pushed: " + text.Line(text.Some(changed)))
+			t.Repo.Out.Warn("uncommitted changes are not pushed: " + text.Line(text.ListSome(changed)))
 		}
-		t.State.Title = cmp.Or(text.Flat(spec.Title, 200), t.State.Title)
-		if err := t.requester().prove(ctx); err != nil {
+		t.State.Title = cmp.Or(text.Flatten(spec.Title, 200), t.State.Title)
+		if err := t.requester().verifyRubric(ctx); err != nil {
 			return err
 		}
 		if d := t.State.OpenDetention(); d == nil || !d.Unread { // that one lasts until the person has said yes
@@ -87,8 +87,8 @@ func (t *LockedTicket) Submit(ctx context.Context) int {
 	})
 }
 
-// prove runs the rubric on commits that a person has added since it last passed.
-func (rq requester) prove(ctx context.Context) error {
+// verifyRubric runs the rubric on commits that a person has added since it last passed.
+func (rq requester) verifyRubric(ctx context.Context) error {
 	if rq.t.State.Green == rq.t.State.Tip {
 		return nil
 	}
@@ -103,7 +103,7 @@ func (rq requester) prove(ctx context.Context) error {
 		return err
 	}
 	if !result.green() {
-		return advised{notReadyf("%s on %s, so nothing was pushed", result.reason(), git.Short(rq.t.State.Tip)), result.setback().next}
+		return withAdvice{notReadyf("%s on %s, so nothing was pushed", result.reason(), git.Short(rq.t.State.Tip)), result.failure().next}
 	}
 	rq.t.State.Green = rq.t.State.Tip
 	noteDropped(rq.t, result)
@@ -146,7 +146,7 @@ func (rq requester) publish(ctx context.Context) error {
 		return cmp.Or(err, fmt.Errorf("no request was opened: %w", forgeErr))
 	}
 	if d.forge == nil {
-		rq.t.Repo.Out.Alert("done: " + rq.tally() + "; no request was opened (CHALK_FORGE=none)")
+		rq.t.Repo.Out.Alert("done: " + rq.summarize() + "; no request was opened (CHALK_FORGE=none)")
 		return nil
 	}
 	request, err := rq.request()
@@ -166,7 +166,7 @@ func (rq requester) publish(ctx context.Context) error {
 	if isNew {
 		verb = "opened"
 	}
-	rq.t.Repo.Out.Alert(fmt.Sprintf("done: %s; %s %s", rq.tally(), verb, text.Line(opened.URL)))
+	rq.t.Repo.Out.Alert(fmt.Sprintf("done: %s; %s %s", rq.summarize(), verb, text.Line(opened.URL)))
 	return nil
 }
 

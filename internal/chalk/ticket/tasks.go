@@ -34,13 +34,13 @@ type task struct{ strings.Builder }
 func (t *task) linef(format string, args ...any) { fmt.Fprintf(t, format+"\n", args...) }
 
 // quote adds text from elsewhere, if there is any.
-func (t *task) quote(intro, kind, words string) {
-	if !text.Blank(words) {
-		t.linef("\n%s\n%s", intro, strings.TrimSpace(prompt.Quote(kind, words)))
+func (t *task) quote(intro, kind, message string) {
+	if !text.Blank(message) {
+		t.linef("\n%s\n%s", intro, strings.TrimSpace(prompt.Quote(kind, message)))
 	}
 }
 
-func (r *run) loopTask(g goal, lessons []lesson.Lesson, failed *failure) string {
+func (r *run) loopTask(g loopGoal, lessons []lesson.Lesson, failed *failure) string {
 	var t task
 	t.linef("Ticket %s, whose spec is %s.", r.ticket.State.Ticket, r.ticket.State.Ticket.Spec())
 	if g.findings != nil {
@@ -60,7 +60,7 @@ func (r *run) loopTask(g goal, lessons []lesson.Lesson, failed *failure) string 
 	if len(lessons) > 0 {
 		var rules []string
 		for _, l := range lessons {
-			rules = append(rules, text.Flat(l.Text(), 2000))
+			rules = append(rules, text.Flatten(l.Text(), 2000))
 		}
 		t.quote("Lessons from people who mended similar failures. Use those that apply:", "lessons", bullets(rules))
 	}

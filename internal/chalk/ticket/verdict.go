@@ -51,7 +51,7 @@ func (r *run) judge(now, before *failure) {
 	record.Failing = failing[:min(len(failing), 50)]
 	defer r.ticket.record()
 	if len(failing) > 0 {
-		r.ticket.infof("failing: %s", text.Line(text.Some(failing)))
+		r.ticket.infof("failing: %s", text.Line(text.ListSome(failing)))
 	}
 	if now.tree == "" || r.ticket.settings.Rules == chalkconf.RulesOff { // only an attempt that met the rubric has a verdict
 		return
@@ -59,7 +59,7 @@ func (r *run) judge(now, before *failure) {
 	sameFiles := false
 	if before != nil && before.tree != "" {
 		changed, err := r.ticket.Repo.Here.Changed(before.tree, now.tree)
-		sameFiles = err == nil && !slices.ContainsFunc(changed, r.matters)
+		sameFiles = err == nil && !slices.ContainsFunc(changed, r.isCodeChange)
 	}
 	twin := r.twinOf(now)
 	record.Verdict = verdictOf(now, before, sameFiles, twin)

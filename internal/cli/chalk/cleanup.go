@@ -13,7 +13,7 @@ func (a *app) cleanupCommand() *cobra.Command {
 		RunE: a.inRepo(func(repo *ticket.Repo, _ []string) error {
 			sweep, err := repo.PlanSweep(a.ctx)
 			if err == nil && all && len(sweep.Unsafe()) > 0 {
-				a.voice.Show(append([]string{"These branches may hold work that is on no other:"}, sweep.Unsafe()...))
+				a.out.Show(append([]string{"These branches may hold work that is on no other:"}, sweep.Unsafe()...))
 				if !yes {
 					err = a.confirm("Delete them?", "removed")
 				}

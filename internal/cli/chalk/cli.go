@@ -24,10 +24,10 @@ import (
 // app is what every command shares.
 type app struct {
 	ctx context.Context
-	// voice tells of the work, on stdout, and faults says why a command failed, on stderr.
-	voice, faults *console.Console
-	dirs          config.Dirs
-	json          bool
+	// out tells of the work, on stdout, and errOut says why a command failed, on stderr.
+	out, errOut *console.Console
+	dirs        config.Dirs
+	json        bool
 	// entered says that the command line was understood.
 	entered bool
 	// detached says that another process goes on with the ticket.
@@ -41,30 +41,30 @@ type usage struct{ error }
 func Main(args []string) int {
 	ctx, stop := context.WithCancelCause(context.Background())
 	defer stop(nil)
-	a := &app{ctx: ctx, voice: console.New("chalk", os.Stdout, os.Stdout), faults: console.New("chalk", os.Stdout, os.Stderr)}
+	a := &app{ctx: ctx, out: console.New("chalk", os.Stdout, os.Stdout), errOut: console.New("chalk", os.Stdout, os.Stderr)}
 	cli.WatchSignals(stop)
 	root := a.root()
 	cli.Offers{"TICKET": a.offer((*ticket.Repo).Names), "EPIC": a.offer(func(r *ticket.Repo) []ticket.Name { return r.Epics().Names() })}.Complete(root)
 	root.SetArgs(args)
 	cmd, err := root.ExecuteC()
-	a.voice.Activity("")
-	a.faults.Activity("")
+	a.out.Activity("")
+	a.errOut.Activity("")
 	if code, ok := errors.AsType[exit.Code](err); ok || err == nil {
 		return int(code)
 	}
 	if _, misused := errors.AsType[usage](err); misused || !a.entered {
-		a.faults.Fail(fmt.Sprintf("%v\nsee `%s --help`", err, cmd.CommandPath()))
+		a.errOut.Fail(fmt.Sprintf("%v\nsee `%s --help`", err, cmd.CommandPath()))
 		return ticket.ExitUsage
 	}
 	code := ticket.ExitCode(err)
 	if code < 128 {
-		a.faults.Fail(err.Error())
+		a.errOut.Fail(err.Error())
 	}
 	return code
 }
 
 // Commands is the tree of commands, to write manuals from.
-func Commands() *cobra.Command { return (&app{faults: &console.Console{}}).root() }
+func Commands() *cobra.Command { return (&app{errOut: &console.Console{}}).root() }
 
 func (a *app) root() *cobra.Command {
 	root := &cobra.Command{
@@ -75,7 +75,7 @@ func (a *app) root() *cobra.Command {
 		Args:    cli.SubcommandsOnly, Version: cli.Version(), SilenceErrors: true, SilenceUsage: true,
 		RunE: func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
 	}
-	cli.OutputFlags(root, &a.faults.Options)
+	cli.OutputFlags(root, &a.errOut.Options)
 	root.AddCommand(a.forTickets().initCommand(), a.forTickets().newCommand(), a.forTickets().checkCommand(), a.forTickets().runCommand(), a.statusCommand(), a.logsCommand(), a.forFleets().stopCommand(), a.forTickets().submitCommand(),
 		a.forTickets().officeHoursCommand(), a.lessonsCommand(), a.cleanupCommand(), a.doctorCommand(), a.demoCommand(), a.gateCommand(),
 		a.dashboardCommand(), a.forFleets().fleetCommand(), a.forFleets().workerCommand(), cli.VersionCommand("chalk", a.does))
@@ -86,7 +86,7 @@ func (a *app) root() *cobra.Command {
 func (a *app) does(run func(args []string) error) func(*cobra.Command, []string) error {
 	return func(_ *cobra.Command, args []string) (err error) {
 		a.entered = true
-		a.voice.Options = a.faults.Options
+		a.out.Options = a.errOut.Options
 		if a.dirs, err = config.FindDirs(); err != nil {
 			return ticket.NotReady{Err: err}
 		}
@@ -111,13 +111,13 @@ func (a *app) repo() (*ticket.Repo, error) {
 	if err != nil {
 		return nil, ticket.NotReady{Err: err}
 	}
-	voice := a.voice
+	out := a.out
 	if a.json { // stdout is for the JSON alone
-		voice = a.faults
+		out = a.errOut
 	}
-	repo, err := ticket.OpenRepo(a.dirs, dir, voice)
+	repo, err := ticket.OpenRepo(a.dirs, dir, out)
 	if err == nil {
-		if person := a.faults.Terminal(os.Stdin); person != nil {
+		if person := a.errOut.Terminal(os.Stdin); person != nil {
 			repo.Approver = person
 		}
 		repo.Recover(a.ctx)
@@ -133,7 +133,7 @@ func (a *app) offer(names func(*ticket.Repo) []ticket.Name) func() []cobra.Compl
 		if dirsErr != nil || err != nil {
 			return nil
 		}
-		if repo, err := ticket.OpenRepo(dirs, dir, a.faults); err == nil {
+		if repo, err := ticket.OpenRepo(dirs, dir, a.errOut); err == nil {
 			for _, name := range names(repo) {
 				found = append(found, string(name))
 			}
@@ -157,7 +157,7 @@ func ticketFirst(count cobra.PositionalArgs) cobra.PositionalArgs {
 
 // confirm asks the person. Done is what becomes of things after a yes.
 func (a *app) confirm(question, done string) error {
-	person := a.faults.Terminal(os.Stdin)
+	person := a.errOut.Terminal(os.Stdin)
 	if person == nil {
 		return unready(fmt.Errorf("nobody is at a terminal to ask, so nothing was %s; pass --yes", done))
 	}
@@ -168,8 +168,8 @@ func (a *app) confirm(question, done string) error {
 	return err
 }
 
-// words checks text that a person typed.
-func words(what, typed string, limit int) (string, error) {
+// formatArgs checks text that a person typed.
+func formatArgs(what, typed string, limit int) (string, error) {
 	typed = strings.TrimSpace(text.Clean([]byte(typed)))
 	switch {
 	case typed == "":

@@ -37,7 +37,7 @@ func (a *app) dashboardCommand() *cobra.Command {
 			repo.Out.Activity("reading the records")
 			card := reportcard.Fold(reportcard.Gather(repo, days, time.Now()))
 			for _, gap := range card.Gaps {
-				a.faults.Warn(gap)
+				a.errOut.Warn(gap)
 			}
 			repo.Out.Activity("")
 			if a.json {
@@ -66,12 +66,12 @@ func (a *app) dashboard(repo *ticket.Repo, card reportcard.Card, path string, op
 		return fmt.Errorf("the report card cannot be written: %w; choose another --output", err)
 	}
 	path, _ = filepath.Abs(path) // it was just written
-	a.voice.Info(fmt.Sprintf("%s in %s, cost %s; the report card is %s", text.Count(card.Total.Checkpoints, "checkpoint"), text.Count(card.Total.Loops, "loop"), card.Total.CostText(), path))
+	a.out.Info(fmt.Sprintf("%s in %s, cost %s; the report card is %s", text.Count(card.Total.Checkpoints, "checkpoint"), text.Count(card.Total.Loops, "loop"), card.Total.CostText(), path))
 	if open && cmp.Or(os.Getenv("DISPLAY"), os.Getenv("WAYLAND_DISPLAY"), os.Getenv("BROWSER")) != "" {
 		browser := exec.Command("xdg-open", path)
 		browser.SysProcAttr = (&syscall.SysProcAttr{Setsid: true})
 		if browser.Start() != nil {
-			a.voice.Warn("xdg-open is not on PATH, so open the file yourself")
+			a.out.Warn("xdg-open is not on PATH, so open the file yourself")
 		}
 	}
 	return nil

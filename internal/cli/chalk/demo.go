@@ -44,8 +44,8 @@ func (a *app) demo() error {
 	if err != nil {
 		return err
 	}
-	a.voice.Info("This is a demo: a built-in script plays the model, the person and the forge. The sandbox, the rubric, git and the logs are real.")
-	a.voice.Info("It all happens in " + dir)
+	a.out.Info("This is a demo: a built-in script plays the model, the person and the forge. The sandbox, the rubric, git and the logs are real.")
+	a.out.Info("It all happens in " + dir)
 	s := &stage{a, dir, demo.TicketModel(), make(chan string, 1)}
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	if err != nil {
@@ -59,9 +59,9 @@ func (a *app) demo() error {
 	if err := s.play(); err != nil {
 		return err
 	}
-	a.voice.Show(append([]string{"The pull request says:"}, strings.Split(strings.TrimSpace(<-s.requests), "\n")...))
-	a.voice.Info("That was a script. See its commits: git -C " + text.ShellWord(filepath.Join(dir, "shop")) + " log --oneline --graph --all")
-	a.voice.Info(`Then, in a project of your own: chock login && chalk init && chalk new TICKET "title"`)
+	a.out.Show(append([]string{"The pull request says:"}, strings.Split(strings.TrimSpace(<-s.requests), "\n")...))
+	a.out.Info("That was a script. See its commits: git -C " + text.ShellWord(filepath.Join(dir, "shop")) + " log --oneline --graph --all")
+	a.out.Info(`Then, in a project of your own: chock login && chalk init && chalk new TICKET "title"`)
 	return nil
 }
 
@@ -108,16 +108,16 @@ func (s *stage) build(forgeURL string) (err error) {
 }
 
 func (s *stage) open(dir string) (*ticket.Repo, error) {
-	repo, err := ticket.OpenRepo(s.dirs, dir, s.voice)
+	repo, err := ticket.OpenRepo(s.dirs, dir, s.out)
 	if err == nil {
 		repo.Models = func(context.Context, config.Operator, provider.Choice) (session.Model, error) { return s.model, nil }
 	}
 	return repo, err
 }
 
-func (s *stage) types(words string) {
-	s.voice.Info("")
-	s.voice.Alert("$ " + words)
+func (s *stage) types(message string) {
+	s.out.Info("")
+	s.out.Alert("$ " + message)
 }
 
 func (s *stage) play() error {
@@ -153,7 +153,7 @@ func (s *stage) play() error {
 		return err
 	}
 	s.types("chalk office-hours -m " + text.ShellWord(demo.Note))
-	if err := s.expect(repo, 0, func(t *ticket.LockedTicket) int { return t.Tutor(s.ctx, demo.Note) }); err != nil {
+	if err := s.expect(repo, 0, func(t *ticket.LockedTicket) int { return t.OfficeHours(s.ctx, demo.Note) }); err != nil {
 		return err
 	}
 	return s.expect(repo, 0, func(t *ticket.LockedTicket) int { return t.Run(s.ctx) })

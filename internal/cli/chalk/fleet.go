@@ -117,7 +117,7 @@ func (a fleetCommands) holdEpic(repo *ticket.Repo, name ticket.Name, s chalkconf
 		if o.detach {
 			return nil, unready(fmt.Errorf("%s is already running; follow it with `chalk logs %[1]s -f`, or end it with `chalk stop %[1]s`", name))
 		}
-		a.voice.Info(fmt.Sprintf("%s is already running, so this follows it; `chalk stop %[1]s` ends it", name))
+		a.out.Info(fmt.Sprintf("%s is already running, so this follows it; `chalk stop %[1]s` ends it", name))
 		if err := a.logs(repo, repo.Epics().Folder(name), true); err != nil {
 			return nil, err
 		}
@@ -153,7 +153,7 @@ func (a fleetCommands) settlePlan(f *fleet.Fleet, o fleetFlags) error {
 		return err
 	}
 	if !bytes.Equal(confirmed, f.Plan.JSON()) {
-		a.voice.Show(f.Plan.Lines(f.Epic.Ticket.State.Ticket, f.Base))
+		a.out.Show(f.Plan.Lines(f.Epic.Ticket.State.Ticket, f.Base))
 		if !o.yes {
 			if err := a.confirm("Run them?", "started"); err != nil {
 				return err
@@ -173,7 +173,7 @@ func (a fleetCommands) findPlan(f *fleet.Fleet, o fleetFlags, confirmed []byte) 
 		return nil
 	case confirmed != nil:
 		if o.from != "" {
-			a.voice.Info("the epic has a plan already, so it goes on with that; to change it, edit a copy of " + f.Epic.Path(ticket.PlanFile) + ", and pass it as --plan")
+			a.out.Info("the epic has a plan already, so it goes on with that; to change it, edit a copy of " + f.Epic.Path(ticket.PlanFile) + ", and pass it as --plan")
 		}
 		f.Plan, err = fleet.ParsePlan(confirmed)
 		return unready(err)
@@ -184,11 +184,11 @@ func (a fleetCommands) findPlan(f *fleet.Fleet, o fleetFlags, confirmed []byte) 
 	if err != nil {
 		return unready(err)
 	}
-	brief, err := words(o.from, string(data), fleet.MaxBrief)
+	brief, err := formatArgs(o.from, string(data), fleet.MaxBrief)
 	if err != nil {
 		return err
 	}
-	a.voice.Info("an agent is drafting the plan")
+	a.out.Info("an agent is drafting the plan")
 	if f.Plan, err = fleet.Draft(a.ctx, f.Epic, f.Base, brief); err != nil {
 		return err
 	}
@@ -196,7 +196,7 @@ func (a fleetCommands) findPlan(f *fleet.Fleet, o fleetFlags, confirmed []byte) 
 	if err := fsutil.WritePrivate(draft, string(f.Plan.JSON())); err != nil {
 		return err
 	}
-	a.voice.Info(fmt.Sprintf("the draft cost %s; to change it, say no, edit %s, and pass that as --plan", f.Epic.Ticket.State.Spent().CostText(), draft))
+	a.out.Info(fmt.Sprintf("the draft cost %s; to change it, say no, edit %s, and pass that as --plan", f.Epic.Ticket.State.Spent().CostText(), draft))
 	return nil
 }
 
@@ -217,7 +217,7 @@ func (a fleetCommands) vetPlan(f *fleet.Fleet, confirmed []byte) error {
 		}
 	}
 	if len(changed) > 0 {
-		a.voice.Warn("the plan changes " + strings.Join(changed, ", ") + "; a ticket that has begun keeps its own spec and start, so edit it in its worktree")
+		a.out.Warn("the plan changes " + strings.Join(changed, ", ") + "; a ticket that has begun keeps its own spec and start, so edit it in its worktree")
 	}
 	return nil
 }
@@ -225,16 +225,16 @@ func (a fleetCommands) vetPlan(f *fleet.Fleet, confirmed []byte) error {
 func (a fleetCommands) handOver(f *fleet.Fleet, cluster *fleet.Cluster, detach bool) error {
 	for _, file := range []string{chalkconf.File, f.Settings.Textbook, config.ProjectFile} {
 		if !f.Epic.Ticket.Repo.Epics().Commits(f.Base, file) {
-			a.voice.Warn(fmt.Sprintf("the workers read %s as it is committed on %s, which is not as it is here", file, f.Base.Branch))
+			a.out.Warn(fmt.Sprintf("the workers read %s as it is committed on %s, which is not as it is here", file, f.Base.Branch))
 		}
 	}
-	run, err := f.Hand(a.ctx, cluster)
+	run, err := f.Submit(a.ctx, cluster)
 	if err != nil || detach {
 		return err
 	}
 	board, err := f.Watch(a.ctx, cluster, run)
 	if err != nil && a.ctx.Err() != nil { // with no error, the workflow ended before the signal came
-		a.voice.Info(fmt.Sprintf("the workers go on; `chalk fleet %s` follows them again", f.Epic.Ticket.State.Ticket))
+		a.out.Info(fmt.Sprintf("the workers go on; `chalk fleet %s` follows them again", f.Epic.Ticket.State.Ticket))
 		return err
 	}
 	return exit.Code(f.Close(board, err))

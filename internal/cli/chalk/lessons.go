@@ -26,7 +26,7 @@ func (a *app) lessonsCommand() *cobra.Command {
 		RunE: a.does(func(args []string) error {
 			found, err := ticket.StoreIn(a.dirs).Forget(strings.ToLower(args[0]))
 			if err != nil || !found {
-				return cmp.Or(err, fmt.Errorf("no lesson has the id %q; `chalk lessons --all` lists them", text.Brief(args[0], 60)))
+				return cmp.Or(err, fmt.Errorf("no lesson has the id %q; `chalk lessons --all` lists them", text.Truncate(args[0], 60)))
 			}
 			return cli.PrintLine("forgot lesson " + args[0])
 		}),
@@ -52,7 +52,7 @@ func (a *app) lessons(all bool) error {
 	}
 	rows := [][]string{{"ID", "STATE", "SCOPE", "REPOSITORY", "TICKET", "LESSON"}}
 	for _, l := range lessons {
-		rows = append(rows, []string{l.ID, string(l.State), cmp.Or(string(l.Scope), "-"), l.Repository.Name, l.Ticket, text.Flat(cmp.Or(l.Text(), l.Reason), 300)})
+		rows = append(rows, []string{l.ID, string(l.State), cmp.Or(string(l.Scope), "-"), l.Repository.Name, l.Ticket, text.Flatten(cmp.Or(l.Text(), l.Reason), 300)})
 	}
 	return cli.PrintTable(rows)
 }

@@ -84,7 +84,7 @@ func (a ticketCommands) run(t *ticket.LockedTicket, detach bool) int {
 		return t.Run(a.ctx)
 	}
 	a.detached = true
-	return t.Detach(a.ctx, ticket.Self("run", fmt.Sprint("--verbose=", a.voice.ShowVerbose)))
+	return t.Detach(a.ctx, ticket.Self("run", fmt.Sprint("--verbose=", a.out.ShowVerbose)))
 }
 
 func (a ticketCommands) officeHoursCommand() *cobra.Command {
@@ -95,12 +95,12 @@ func (a ticketCommands) officeHoursCommand() *cobra.Command {
 		Long: "Run this on the detention branch, once your fix is committed.\n" +
 			"A useful note gives the cause and the fix, and any part that was made outside the repository.",
 		Args: cobra.MatchAll(cobra.NoArgs, func(*cobra.Command, []string) (err error) {
-			note, err = words("the note, given with -m,", note, ticket.MaxNote)
+			note, err = formatArgs("the note, given with -m,", note, ticket.MaxNote)
 			return err
 		}),
 		RunE: a.inRepo(func(repo *ticket.Repo, _ []string) error {
 			return a.freeing(repo, nil, func(t *ticket.LockedTicket) int {
-				if code := t.Tutor(a.ctx, note); code != 0 || t.State.Shared { // a worker resumes that
+				if code := t.OfficeHours(a.ctx, note); code != 0 || t.State.Shared { // a worker resumes that
 					return code
 				}
 				return a.run(t, detach)

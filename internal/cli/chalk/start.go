@@ -37,33 +37,33 @@ func (a ticketCommands) init(repo *ticket.Repo) error {
 	for _, f := range files {
 		switch {
 		case !f.Written:
-			a.voice.Info("kept " + f.Path + ", which exists")
+			a.out.Info("kept " + f.Path + ", which exists")
 		case f.Path == chalkconf.File && guess.Test == "":
-			a.voice.Info("wrote " + f.Path)
-			a.voice.Warn("no test runner was recognised; set CHALK_TEST_CMD there")
+			a.out.Info("wrote " + f.Path)
+			a.out.Warn("no test runner was recognised; set CHALK_TEST_CMD there")
 		case f.Path == chalkconf.File:
-			a.voice.Info(fmt.Sprintf("wrote %s, with these guesses:\nrubric: %s\nset-up: %s", f.Path, guess.Test, cmp.Or(guess.SetUp, "none")))
+			a.out.Info(fmt.Sprintf("wrote %s, with these guesses:\nrubric: %s\nset-up: %s", f.Path, guess.Test, cmp.Or(guess.SetUp, "none")))
 		case f.Path == scaffold.IncludedFile:
-			a.voice.Info(fmt.Sprintf("wrote %s; add this to %s, or to the list that it has:\ninclude: [{local: %[1]s}]",
+			a.out.Info(fmt.Sprintf("wrote %s; add this to %s, or to the list that it has:\ninclude: [{local: %[1]s}]",
 				f.Path, scaffold.GitLabFile))
 			if f.Stage == scaffold.LastStage {
-				a.voice.Warn(fmt.Sprintf("the pipeline's stages cannot be read from here, so the job is in %s, "+
+				a.out.Warn(fmt.Sprintf("the pipeline's stages cannot be read from here, so the job is in %s, "+
 					"where it runs only beside a job of another stage; name one of your stages in %s",
 					f.Stage, f.Path))
 			}
 		case f.Path == chalkconf.Textbook:
-			a.voice.Info("wrote " + f.Path + ", for rules that every ticket must follow")
+			a.out.Info("wrote " + f.Path + ", for rules that every ticket must follow")
 		default:
-			a.voice.Info("wrote " + f.Path + "; it needs the CI variable GATE_BINARY_URL, the address of a chalk binary")
+			a.out.Info("wrote " + f.Path + "; it needs the CI variable GATE_BINARY_URL, the address of a chalk binary")
 		}
 	}
 	if err != nil {
 		return err
 	}
 	if guess.Registry != "" {
-		a.voice.Info(fmt.Sprintf("to let the agent itself add packages, allow %s in chock.zon; `chock init` writes the line", guess.Registry))
+		a.out.Info(fmt.Sprintf("to let the agent itself add packages, allow %s in chock.zon; `chock init` writes the line", guess.Registry))
 	}
-	a.voice.Info("next: commit these, try them with `chalk doctor`, and start with `chalk new TICKET \"title\"`")
+	a.out.Info("next: commit these, try them with `chalk doctor`, and start with `chalk new TICKET \"title\"`")
 	return nil
 }
 
@@ -71,9 +71,9 @@ func (a ticketCommands) newCommand() *cobra.Command {
 	return &cobra.Command{
 		Use: "new TICKET [TITLE]", Short: "Make a ticket's worktree, branch and spec", Args: ticketFirst(cobra.MinimumNArgs(1)),
 		RunE: a.inRepo(func(repo *ticket.Repo, args []string) error {
-			title, err := words("the title", cmp.Or(strings.Join(args[1:], " "), args[0]), 1024)
+			title, err := formatArgs("the title", cmp.Or(strings.Join(args[1:], " "), args[0]), 1024)
 			if err == nil {
-				_, err = repo.New(ticket.Name(args[0]), text.Line(text.Flat(title, 1024)))
+				_, err = repo.New(ticket.Name(args[0]), text.Line(text.Flatten(title, 1024)))
 			}
 			return err
 		}),

@@ -60,7 +60,7 @@ func (a *app) status(repo *ticket.Repo, args []string) error {
 			return err
 		}
 		if err != nil { // one damaged ticket hides no other
-			a.faults.Warn(err.Error())
+			a.errOut.Warn(err.Error())
 			continue
 		}
 		all = append(all, s)
@@ -68,7 +68,7 @@ func (a *app) status(repo *ticket.Repo, args []string) error {
 			strconv.Itoa(s.Detentions), strconv.Itoa(s.HumanFixes), cmp.Or(s.DetentionBranch, s.Branch)})
 		for _, note := range [][2]string{{"", s.Reason}, {"next: ", s.Next}, {"request: ", s.RequestURL}} {
 			if note[1] != "" {
-				notes += fmt.Sprintf("\n[%s] %s%s", name, note[0], text.Line(text.Flat(note[1], 600)))
+				notes += fmt.Sprintf("\n[%s] %s%s", name, note[0], text.Line(text.Flatten(note[1], 600)))
 			}
 		}
 	}

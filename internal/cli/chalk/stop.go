@@ -55,18 +55,18 @@ func (a fleetCommands) stop(repo *ticket.Repo, name ticket.Name, folder ticket.F
 		defer log.Close()
 		_, _ = log.Seek(0, io.SeekEnd) // at worst, more of it is shown
 	}
-	a.voice.Activity("waiting for the run to park its work")
+	a.out.Activity("waiting for the run to park its work")
 	for since := time.Now(); ; {
 		pid, running := folder.Holder()
 		switch {
 		case !running && !signalled:
-			a.voice.Info(fmt.Sprintf("%s is not running", name))
+			a.out.Info(fmt.Sprintf("%s is not running", name))
 			return nil
 		case !running:
-			a.voice.Activity("")
+			a.out.Activity("")
 			_, _ = io.Copy(os.Stdout, log) // its last words
 			repo.Recover(a.ctx)
-			a.voice.Info(fmt.Sprintf("%s has stopped", name))
+			a.out.Info(fmt.Sprintf("%s has stopped", name))
 			return nil
 		case signalled:
 		case pid > 0:

@@ -39,9 +39,9 @@ func (a fleetCommands) work(repo *ticket.Repo) error {
 		return err
 	}
 	if settings.DatabaseURL == "" {
-		a.voice.Warn("CHALK_DB_URL is not set, so this worker shares no lessons with the others")
+		a.out.Warn("CHALK_DB_URL is not set, so this worker shares no lessons with the others")
 	} else if err := repo.Store.Check(); err != nil {
-		a.voice.Warn(err.Error())
+		a.out.Warn(err.Error())
 	}
 	cluster, err := fleet.Dial(a.ctx, repo, settings)
 	if err != nil {
@@ -82,9 +82,9 @@ func (a fleetCommands) stopWorkers(repo *ticket.Repo, epic ticket.Name) error {
 	return a.withCluster(repo, func(c *fleet.Cluster, _ chalkconf.Settings) error {
 		was, err := c.Stop(a.ctx, epic)
 		if was && err == nil {
-			a.voice.Info(fmt.Sprintf("the workers are parking the tickets of %s; `chalk fleet %[1]s` goes on", epic))
+			a.out.Info(fmt.Sprintf("the workers are parking the tickets of %s; `chalk fleet %[1]s` goes on", epic))
 		} else if err == nil {
-			a.voice.Info(fmt.Sprintf("%s is not running", epic))
+			a.out.Info(fmt.Sprintf("%s is not running", epic))
 		}
 		return err
 	})
@@ -104,7 +104,7 @@ func (a fleetCommands) release(repo *ticket.Repo, s *ticket.State) (err error) {
 			if _, err := c.Resume(a.ctx, s.Epic, posted); err != nil {
 				return err
 			}
-			a.voice.Info(fmt.Sprintf("the workers go on with %s; `chalk fleet %[1]s` follows them", s.Epic))
+			a.out.Info(fmt.Sprintf("the workers go on with %s; `chalk fleet %[1]s` follows them", s.Epic))
 			return nil
 		})
 	} else {
@@ -140,9 +140,9 @@ func (a fleetCommands) releaseHere(repo *ticket.Repo, s *ticket.State) error {
 	switch {
 	case !slices.ContainsFunc(plan.Workstreams, waits):
 	case epic.Ticket.State.Phase == ticket.Stopped || epic.Ticket.State.Phase == ticket.Running: // by a person, or a kill
-		a.voice.Info(fmt.Sprintf("the fleet was stopped; `chalk fleet %s` goes on with the tickets that waited for %s", s.Epic, s.Ticket))
+		a.out.Info(fmt.Sprintf("the fleet was stopped; `chalk fleet %s` goes on with the tickets that waited for %s", s.Epic, s.Ticket))
 	default:
-		a.voice.Info(fmt.Sprintf("%s is finished, which releases the tickets after it", s.Ticket))
+		a.out.Info(fmt.Sprintf("%s is finished, which releases the tickets after it", s.Ticket))
 		if code := epic.Ticket.Background(ticket.Self("fleet", string(s.Epic))); code != 0 {
 			return errors.New("its process could not be started")
 		}

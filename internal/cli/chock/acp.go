@@ -23,7 +23,7 @@ func (a runCommands) acpCommand() *cobra.Command {
 	var login bool
 	cmd := &cobra.Command{
 		Use: "acp", Short: "Be an editor's agent, over the Agent Client Protocol on stdio", Args: cobra.NoArgs,
-		RunE: a.Does(func([]string) error {
+		RunE: a.RunE(func([]string) error {
 			if login {
 				return a.login(f.Provider)
 			}

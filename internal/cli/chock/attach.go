@@ -78,7 +78,7 @@ func (a remoteCommands) answerOnce(owner *remote.Client, q *protocol.Question, y
 	case q == nil:
 		return exit.Misusef("the session has no open question")
 	case yes && !q.Offers(protocol.Yes.Name):
-		return exit.Misusef("%q takes more than a yes; run `chock approve` at a terminal", text.Brief(q.Prompt, 200))
+		return exit.Misusef("%q takes more than a yes; run `chock approve` at a terminal", text.Truncate(q.Prompt, 200))
 	}
 	answer := protocol.Answer{By: "terminal", Who: protocol.UserName()}
 	if yes {

@@ -26,11 +26,11 @@ func (a projectCommands) cacheCommand() *cobra.Command {
 	var all bool
 	cmd := cli.AllFlag(a.Listing(&cobra.Command{
 		Use: "cache", Short: "Show this project's build cache, and its copy of the history", Args: cli.SubcommandsOnly,
-		RunE: a.Does(func([]string) error { return a.listCaches(all) }),
+		RunE: a.RunE(func([]string) error { return a.listCaches(all) }),
 	}), &all)
 	cmd.AddCommand(cli.AllFlag(&cobra.Command{
 		Use: "clear", Short: "Remove them; the next build starts cold", Args: cobra.NoArgs,
-		RunE: a.Does(func([]string) error { return a.clearCaches(all) }),
+		RunE: a.RunE(func([]string) error { return a.clearCaches(all) }),
 	}, &all))
 	return cmd
 }

@@ -40,7 +40,7 @@ func Commands() *cobra.Command { return (&app{App: logs.App{Console: &console.Co
 
 func (a *app) root() *cobra.Command {
 	root := a.forRun().runCommand(true)
-	a.Furnish(root, slices.Concat(a.forSessions().fileCommands(), a.forSessions().pastCommands(), []*cobra.Command{a.forSessions().sealCommand()})...)
+	a.SetUpRoot(root, slices.Concat(a.forSessions().fileCommands(), a.forSessions().pastCommands(), []*cobra.Command{a.forSessions().sealCommand()})...)
 	root.Long = "Chock runs a coding agent in a kernel sandbox, on a throwaway copy of your project.\n" +
 		"A tamper-evident log records it all. Only a commit that you approve comes back.\n" +
 		"With no command, it opens a conversation on the full screen."
@@ -48,7 +48,7 @@ func (a *app) root() *cobra.Command {
 	root.Args = commandFirst
 	root.AddCommand(a.forRun().runCommand(false), a.forRun().demoCommand(), a.loginCommand(), a.modelsCommand(), a.doctorCommand(),
 		a.forWorkspaces().workspaceCommand(), a.forProject().cacheCommand(), a.forProject().initCommand(), a.forProject().trustCommand(),
-		a.forProject().shelfCommand(skills.Commands), a.forProject().shelfCommand(skills.Skills), a.forProject().memoryCommand(), a.forProject().policyCommand(), a.forProject().migrateCommand(),
+		a.forProject().skillsCommand(skills.Commands), a.forProject().skillsCommand(skills.Skills), a.forProject().memoryCommand(), a.forProject().policyCommand(), a.forProject().migrateCommand(),
 		a.forRemote().daemonCommand(), a.forRemote().detachCommand(), a.forRemote().attachCommand(), a.forRemote().approveCommand(), a.forRemote().stopCommand(), a.forRemote().serveCommand(), a.forRun().acpCommand())
 	return root
 }
@@ -58,5 +58,5 @@ func commandFirst(cmd *cobra.Command, args []string) error {
 	if len(args) == 0 || cmd.ArgsLenAtDash() == 0 {
 		return nil
 	}
-	return fmt.Errorf("%w\nto give it as a task: chock -- %s", cli.SubcommandsOnly(cmd, args), text.Brief(text.ShellWords(args), 200))
+	return fmt.Errorf("%w\nto give it as a task: chock -- %s", cli.SubcommandsOnly(cmd, args), text.Truncate(text.ShellWords(args), 200))
 }

@@ -20,7 +20,7 @@ func (a remoteCommands) daemonCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use: "daemon", Short: "Keep detached sessions running, each in a process of its own", Args: cobra.NoArgs,
 		Long: "Keep detached sessions running, each in a process of its own. `chock detach` starts one if there is none.\nStopping it stops no session.",
-		RunE: a.Does(func([]string) error {
+		RunE: a.RunE(func([]string) error {
 			if child {
 				return exitWith(host.Adopt(a.Ctx, unattended{a.Console}))
 			}
@@ -58,7 +58,7 @@ func (a remoteCommands) findLive(args []string) (sessionlog.Ref, error) {
 
 // ownerCommand is one that asks something of a running session's owner.
 func (a remoteCommands) ownerCommand(use, short, long string, ask func(sessionlog.Ref, *remote.Client) error) *cobra.Command {
-	return &cobra.Command{Use: use + " [ID]", Short: short, Long: short + ".\n" + long, Args: cobra.MaximumNArgs(1), RunE: a.Does(func(args []string) error {
+	return &cobra.Command{Use: use + " [ID]", Short: short, Long: short + ".\n" + long, Args: cobra.MaximumNArgs(1), RunE: a.RunE(func(args []string) error {
 		ref, err := a.findLive(args)
 		if err != nil {
 			return err
@@ -81,9 +81,9 @@ func (a remoteCommands) detachCommand() *cobra.Command {
 				a.Console.Info("its turn cannot end until its question is answered: chock approve " + ref.ID)
 			}
 			a.Console.Activity("waiting for the turn to end")
-			words, err := owner.Detach(a.Ctx)
+			message, err := owner.Detach(a.Ctx)
 			if err == nil {
-				a.Console.Info(words)
+				a.Console.Info(message)
 			}
 			return err
 		})

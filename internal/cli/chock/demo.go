@@ -17,7 +17,7 @@ import (
 func (a runCommands) demoCommand() *cobra.Command {
 	return &cobra.Command{
 		Use: "demo", Short: "Watch a whole session, with no key or network", Args: cobra.NoArgs,
-		RunE: a.Does(func([]string) error { return a.demo() }),
+		RunE: a.RunE(func([]string) error { return a.demo() }),
 	}
 }
 

@@ -26,7 +26,7 @@ func (a projectCommands) initCommand() *cobra.Command {
 	return &cobra.Command{
 		Use: "init", Short: "Write a commented chock.zon for this project", Args: cobra.NoArgs,
 		Long: "Write a chock.zon with the settings that this project's stack may want, all commented out.\nA project needs none to work.",
-		RunE: a.Does(func([]string) error { return a.init() }),
+		RunE: a.RunE(func([]string) error { return a.init() }),
 	}
 }
 

@@ -24,7 +24,7 @@ func (a *app) loginCommand() *cobra.Command {
 		Use: "login [PROVIDER]", Short: "Try an API key, and store it", Args: cobra.MaximumNArgs(1),
 		Long: "Read an API key without echo, or from standard input, try it, and store it in a file that only you can read.\n" +
 			"The provider is anthropic, openai, openrouter, gemini, deepseek, xai, mistral, groq, or one named in config.zon.",
-		RunE: a.Does(func(args []string) error { return a.login(cmp.Or(strings.Join(args, ""), name)) }),
+		RunE: a.RunE(func(args []string) error { return a.login(cmp.Or(strings.Join(args, ""), name)) }),
 	}
 	cmd.Flags().Var(cli.Named(&name, "NAME"), "provider", "the same as the argument")
 	return cmd

@@ -32,7 +32,7 @@ func (a projectCommands) memoryCommand() *cobra.Command {
 }
 
 func (a projectCommands) onMemory(do func(memory.Store, []string) error) func(*cobra.Command, []string) error {
-	return a.Does(func(args []string) error {
+	return a.RunE(func(args []string) error {
 		project, _, err := workspace.Current()
 		if err != nil {
 			return exit.Misused(err)
@@ -82,6 +82,6 @@ func (a projectCommands) forget(s memory.Store, names []string) error {
 			return err
 		}
 	}
-	a.Console.Info("forgot " + strings.TrimSuffix(text.Count(len(names), "note")+": "+text.Some(names), ": "))
+	a.Console.Info("forgot " + strings.TrimSuffix(text.Count(len(names), "note")+": "+text.ListSome(names), ": "))
 	return nil
 }

@@ -18,7 +18,7 @@ func (a projectCommands) migrateCommand() *cobra.Command {
 	return &cobra.Command{
 		Use: "migrate", Short: "Carry over this project's set-up for Claude Code or Codex", Args: cobra.NoArgs,
 		Long: "Add the project's instructions, commands, skills, MCP servers and unreadable files to chock.zon, and name what cannot be carried.\nNo other file is changed.",
-		RunE: a.Does(func([]string) error { return exit.Misused(a.migrate()) }),
+		RunE: a.RunE(func([]string) error { return exit.Misused(a.migrate()) }),
 	}
 }
 

@@ -31,7 +31,7 @@ func (a *app) modelsCommand() *cobra.Command {
 	var name string
 	cmd := a.Listing(&cobra.Command{
 		Use: "models", Short: "List the models that you can use", Args: cobra.NoArgs,
-		RunE: a.Does(func([]string) error { return a.models(name) }),
+		RunE: a.RunE(func([]string) error { return a.models(name) }),
 	})
 	cmd.Flags().Var(cli.Named(&name, "NAME"), "provider", "list only this provider's")
 	return cmd

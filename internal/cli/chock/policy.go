@@ -23,7 +23,7 @@ func (a projectCommands) policyCommand() *cobra.Command {
 	var req policy.Request
 	explain := a.bundleFlag(a.Listing(&cobra.Command{
 		Use: "explain ACTION", Short: "Print the decision for an action, and the rule and layer that give it", Args: cobra.ExactArgs(1),
-		RunE: a.Does(func(args []string) error {
+		RunE: a.RunE(func(args []string) error {
 			req.Action = args[0]
 			return a.explain(req, rules)
 		}),
@@ -50,7 +50,7 @@ func usualTool(action string) string {
 
 func (a projectCommands) explain(req policy.Request, flags []policy.Rule) error {
 	if policy.Pattern(req.Action).Check() != nil || strings.Contains(req.Action, "*") {
-		return exit.Misusef("%q is not an action; give one name, such as git.push", text.Brief(req.Action, 80))
+		return exit.Misusef("%q is not an action; give one name, such as git.push", text.Truncate(req.Action, 80))
 	}
 	project, _, err := workspace.Current()
 	if err != nil {

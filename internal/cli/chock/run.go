@@ -35,7 +35,7 @@ func (a runCommands) runCommand(bare bool) *cobra.Command {
 		Use: "run [TASK]", Short: "Have the agent do a task",
 		Long: "Have the agent do a task, given as an argument or on standard input.\n" +
 			"It works on a copy of the project that you are in, and you are asked before its commits come back.",
-		RunE: a.Does(func(words []string) error { return a.run(f, words) }),
+		RunE: a.RunE(func(args []string) error { return a.run(f, args) }),
 	}
 	flags := cmd.Flags()
 	flags.BoolVar(&f.newest, "continue", false, "go on with the project's newest session")
@@ -110,8 +110,8 @@ func (f runFlags) check(converses bool) error {
 	return nil
 }
 
-func (a runCommands) run(f runFlags, words []string) (err error) {
-	converses := f.bare && len(words) == 0 && a.fullScreen()
+func (a runCommands) run(f runFlags, args []string) (err error) {
+	converses := f.bare && len(args) == 0 && a.fullScreen()
 	if err := f.check(converses); err != nil {
 		return err
 	}
@@ -144,7 +144,7 @@ func (a runCommands) run(f runFlags, words []string) (err error) {
 	if o.Model, err = session.ChooseModel(a.Ctx, o, f.Choice, a.Console.Warn); err != nil {
 		return exit.Misused(err)
 	}
-	if o.Task, err = a.task(words, o.Resume != nil); err != nil {
+	if o.Task, err = a.task(args, o.Resume != nil); err != nil {
 		return exit.Misused(err)
 	}
 	return a.do(o)

@@ -13,7 +13,7 @@ func (a remoteCommands) serveCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use: "serve", Short: "Follow and answer your sessions in a browser, or on a phone", Args: cobra.NoArgs,
 		Long: "Serve a page with your sessions, and print a link and a QR code that hold its token.\nWhoever has that link can approve work as you.",
-		RunE: a.Does(func([]string) error { return a.serve(c) }),
+		RunE: a.RunE(func([]string) error { return a.serve(c) }),
 	}
 	flags := cmd.Flags()
 	flags.Var(cli.Named(&c.Host, "ADDRESS"), "host", "listen here in place of loopback, such as 0.0.0.0 for a phone")

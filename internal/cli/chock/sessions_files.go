@@ -28,7 +28,7 @@ func (a sessionCommands) fileCommands() []*cobra.Command {
 	export := cli.AllFlag(&cobra.Command{
 		Use: "export [ID] --to DIR", Short: "Copy logs, seals and recorded files; by default, all this project's",
 		Args: cobra.MaximumNArgs(1),
-		RunE: a.Does(func(args []string) error { return a.export(args, all, to) }),
+		RunE: a.RunE(func(args []string) error { return a.export(args, all, to) }),
 	}, &all)
 	export.Flags().Var(cli.Named(&to, "DIR"), "to", "the folder to copy into")
 	_ = export.MarkFlagRequired("to") // it exists

@@ -27,7 +27,7 @@ func (a sessionCommands) removeCommands() []*cobra.Command {
 	var days float64
 	remove := &cobra.Command{
 		Use: "remove ID", Short: "Delete a session's log, seals and workspace", Args: cobra.ExactArgs(1),
-		RunE: a.Does(func(args []string) error {
+		RunE: a.RunE(func(args []string) error {
 			ref, err := a.Find(args)
 			if err == nil {
 				err = ref.Idle()
@@ -40,7 +40,7 @@ func (a sessionCommands) removeCommands() []*cobra.Command {
 	}
 	prune := cli.AllFlag(&cobra.Command{
 		Use: "prune --older-than DAYS", Short: "Delete the sessions that began more than so many days ago", Args: cobra.NoArgs,
-		RunE: a.Does(func([]string) error { return a.prune(days, all, yes) }),
+		RunE: a.RunE(func([]string) error { return a.prune(days, all, yes) }),
 	}, &all)
 	prune.Flags().Var(cli.Parsed("DAYS", func(s string) (err error) {
 		if days, err = strconv.ParseFloat(s, 64); err != nil || strings.Trim(s, "0123456789.") != "" {

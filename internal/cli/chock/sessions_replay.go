@@ -17,12 +17,12 @@ func (a sessionCommands) pastCommands() []*cobra.Command {
 	var turn int
 	fork := &cobra.Command{
 		Use: "fork ID --at TURN", Short: "Start a new session from the conversation and the files after a turn", Args: cobra.ExactArgs(1),
-		RunE: a.Does(func(args []string) error { return a.fork(args, turn) }),
+		RunE: a.RunE(func(args []string) error { return a.fork(args, turn) }),
 	}
 	fork.Flags().IntVar(&turn, "at", 0, "the `TURN`, as sessions show numbers them")
 	_ = fork.MarkFlagRequired("at") // it exists
 	return []*cobra.Command{fork, a.Listing(&cobra.Command{
-		Use: "replay [ID]", Short: "Run a session's calls again, and check that they give the same files", Args: cobra.MaximumNArgs(1), RunE: a.Does(a.replay),
+		Use: "replay [ID]", Short: "Run a session's calls again, and check that they give the same files", Args: cobra.MaximumNArgs(1), RunE: a.RunE(a.replay),
 		Long: "Run a session's calls again in a fresh workspace, with no model and no network.\n" +
 			"Exits 0 if they give the recorded files, 2 at the first that does not, " +
 			"and 3 if the run was stopped before its last call's files were recorded.",
@@ -86,12 +86,12 @@ func (a sessionCommands) replay(args []string) error {
 		return exit.Code(3)
 	}
 	if d := found.Difference; !a.JSON && d.Result != "" {
-		a.Console.Info("this time the call gave: " + text.Line(text.Brief(d.Result, 400)))
+		a.Console.Info("this time the call gave: " + text.Line(text.Truncate(d.Result, 400)))
 	}
 	return exit.Code(2)
 }
 
-func verdict(found replay.ReplayResult) string {
+func verdict(found replay.Result) string {
 	switch d := found.Difference; {
 	case d == nil && !found.Same:
 		return fmt.Sprintf("incomplete: the log has no files to compare its last call with; %s compared, %d not",
@@ -103,8 +103,8 @@ func verdict(found replay.ReplayResult) string {
 	case d == nil:
 		return fmt.Sprintf("same: %s gave the recorded tree %s", text.Count(found.Calls, "call"), found.Tree)
 	case d.CallID == "":
-		return fmt.Sprintf("differs at event %d, after turn %d: an interrupted call or a person changed %s", d.Event, d.Turn, text.Some(d.Files))
+		return fmt.Sprintf("differs at event %d, after turn %d: an interrupted call or a person changed %s", d.Event, d.Turn, text.ListSome(d.Files))
 	default:
-		return fmt.Sprintf("differs at event %d, turn %d, %s %s: in %s", d.Event, d.Turn, d.Name, d.Summary, text.Some(d.Files))
+		return fmt.Sprintf("differs at event %d, turn %d, %s %s: in %s", d.Event, d.Turn, d.Name, d.Summary, text.ListSome(d.Files))
 	}
 }

@@ -13,11 +13,11 @@ import (
 	"chock/internal/ui/console"
 )
 
-func (a runCommands) task(words []string, optional bool) (task string, err error) {
+func (a runCommands) task(args []string, optional bool) (task string, err error) {
 	var raw []byte
 	switch {
-	case len(words) > 0:
-		raw, err = text.ReadAll(strings.NewReader(strings.Join(words, " ")), "the task", protocol.MaxMessage)
+	case len(args) > 0:
+		raw, err = text.ReadAll(strings.NewReader(strings.Join(args, " ")), "the task", protocol.MaxMessage)
 	case !console.IsTerminal(os.Stdin):
 		a.Console.Activity("reading the task from standard input")
 		raw, err = readInput(a.Ctx, "the task", protocol.MaxMessage)
@@ -32,7 +32,7 @@ func (a runCommands) task(words []string, optional bool) (task string, err error
 		return "", err
 	case !utf8.ValidString(task) || strings.Contains(task, "\x00"):
 		return "", errors.New("the task is not UTF-8 text; convert it first, with iconv for example")
-	case task == "" && (!optional || len(words) > 0):
+	case task == "" && (!optional || len(args) > 0):
 		return "", errors.New(`the task is empty; give one: chock run "TASK"`)
 	}
 	return task, nil

@@ -28,15 +28,15 @@ func (a workspaceCommands) workspaceCommand() *cobra.Command {
 	var rules []policy.Rule
 	cmd := cli.AllFlag(a.Listing(&cobra.Command{
 		Use: "workspace", Short: "List the workspaces that were kept, and work with them", Args: cli.SubcommandsOnly,
-		RunE: a.Does(func([]string) error { return a.listWorkspaces(all) }),
+		RunE: a.RunE(func([]string) error { return a.listWorkspaces(all) }),
 	}), &all)
 	clear := cli.AllFlag(&cobra.Command{
 		Use: "clear [ID...]", Short: "Remove kept workspaces, with any work left in them",
-		RunE: a.Does(func(ids []string) error { return a.clearWorkspaces(ids, all, yes) }),
+		RunE: a.RunE(func(ids []string) error { return a.clearWorkspaces(ids, all, yes) }),
 	}, &all)
 	clear.Flags().BoolVar(&yes, "yes", false, "do not ask")
 	one := func(use, short string, run func([]string) error) *cobra.Command {
-		return &cobra.Command{Use: use + " [ID]", Short: short, Args: cobra.MaximumNArgs(1), RunE: a.Does(run)}
+		return &cobra.Command{Use: use + " [ID]", Short: short, Args: cobra.MaximumNArgs(1), RunE: a.RunE(run)}
 	}
 	apply := one("apply", "Offer a kept workspace's commits again", func(args []string) error { return a.applyWorkspace(args, rules) })
 	ruleFlag(apply, &rules)

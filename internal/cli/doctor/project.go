@@ -17,15 +17,15 @@ import (
 	"chock/internal/workspace/buildcache"
 )
 
-// misfit is something that projects do, and that cannot work in the sandbox.
-type misfit struct {
+// sandboxProblem is something that projects do, and that cannot work in the sandbox.
+type sandboxProblem struct {
 	name string
 	// files and mentions, in a manifest, show that a project does it.
 	files, mentions []string
 	why, wayRound   string
 }
 
-var misfits = []misfit{
+var misfits = []sandboxProblem{
 	{"Docker", []string{"docker-compose*.y*ml", "compose.y*ml"}, []string{"testcontainers", "dockertest"},
 		"no daemon can be reached inside, since one could write any of your files",
 		"start the services yourself, and forward each port with a rule such as net.connect.localhost.5432=allow"},

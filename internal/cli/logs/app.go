@@ -54,19 +54,19 @@ func (a *App) Run(root func() *cobra.Command, args []string) int {
 	return exit.CodeOf(err)
 }
 
-// Furnish makes a command the root of chock, with the commands that read logs. More go under `sessions`.
-func (a *App) Furnish(root *cobra.Command, more ...*cobra.Command) {
+// SetUpRoot makes a command the root of chock, with the commands that read logs. More go under `sessions`.
+func (a *App) SetUpRoot(root *cobra.Command, more ...*cobra.Command) {
 	root.Use = "chock"
 	root.Short = "Hand work to a coding agent, and walk away"
 	root.Version = cli.Version()
 	root.SilenceErrors = true
 	root.SilenceUsage = true
 	cli.OutputFlags(root, &a.Console.Options)
-	root.AddCommand(a.sessionsCommand(more), a.usageCommand(), a.planCommand(), cli.VersionCommand("chock", a.Does))
+	root.AddCommand(a.sessionsCommand(more), a.usageCommand(), a.planCommand(), cli.VersionCommand("chock", a.RunE))
 }
 
-// Does makes run a command's work.
-func (a *App) Does(run func(args []string) error) func(*cobra.Command, []string) error {
+// RunE makes run a command's work.
+func (a *App) RunE(run func(args []string) error) func(*cobra.Command, []string) error {
 	return func(_ *cobra.Command, args []string) (err error) {
 		a.entered = true
 		if a.Dirs, err = config.FindDirs(); err != nil {

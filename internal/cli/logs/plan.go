@@ -36,9 +36,9 @@ func (a *App) planCommand() *cobra.Command {
 	var all bool
 	cmd := cli.AllFlag(a.Listing(&cobra.Command{
 		Use: "plan", Short: "List the sessions that kept a task list", Args: cli.SubcommandsOnly,
-		RunE: a.Does(func([]string) error { return a.listPlans(all) }),
+		RunE: a.RunE(func([]string) error { return a.listPlans(all) }),
 	}), &all)
-	cmd.AddCommand(a.Listing(&cobra.Command{Use: "show [ID or FILE]", Short: "Print a session's task list", Args: cobra.MaximumNArgs(1), RunE: a.Does(a.showPlan)}))
+	cmd.AddCommand(a.Listing(&cobra.Command{Use: "show [ID or FILE]", Short: "Print a session's task list", Args: cobra.MaximumNArgs(1), RunE: a.RunE(a.showPlan)}))
 	return cmd
 }
 

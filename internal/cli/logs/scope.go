@@ -79,7 +79,7 @@ func (a *App) offerIDs() (ids []cobra.Completion) {
 	refs, _ := a.InScope(false)
 	for _, ref := range refs {
 		s := ref.Summarize()
-		ids = append(ids, cobra.CompletionWithDesc(ref.ID, text.Line(text.Flat(s.State+": "+s.Title, 60))))
+		ids = append(ids, cobra.CompletionWithDesc(ref.ID, text.Line(text.Flatten(s.State+": "+s.Title, 60))))
 	}
 	return ids
 }

@@ -22,18 +22,18 @@ func (a *App) sessionsCommand(more []*cobra.Command) *cobra.Command {
 	var signers []string
 	cmd := cli.AllFlag(a.Listing(&cobra.Command{
 		Use: "sessions", Short: "List this project's sessions, and check their logs", Args: cli.SubcommandsOnly,
-		RunE: a.Does(func([]string) error { return a.listSessions(all) }),
+		RunE: a.RunE(func([]string) error { return a.listSessions(all) }),
 	}), &all)
 	verify := a.Listing(&cobra.Command{
 		Use: "verify [ID or FILE]", Short: "Check a log's chain and seal", Args: cobra.MaximumNArgs(1),
-		RunE: a.Does(func(args []string) error { return a.Verify(args, signers) }),
+		RunE: a.RunE(func(args []string) error { return a.Verify(args, signers) }),
 		Long: "Check a log's chain and seal; by default, the newest session's.\n" +
 			"Exits 0 if it is intact and sealed by a trusted key, 3 if it is only intact, and 2 if it is broken.",
 	})
 	verify.Flags().Var(cli.Repeated(&signers, "FILE"), "allowed-signers", "more keys to trust, in OpenSSH's format")
 	cmd.AddCommand(more...)
 	cmd.AddCommand(verify, a.treeCommand(), &cobra.Command{
-		Use: "show [ID or FILE]", Short: "Print a session as a transcript", Args: cobra.MaximumNArgs(1), RunE: a.Does(a.showSession),
+		Use: "show [ID or FILE]", Short: "Print a session as a transcript", Args: cobra.MaximumNArgs(1), RunE: a.RunE(a.showSession),
 	})
 	return cmd
 }

@@ -11,7 +11,7 @@ import (
 
 func (a *App) treeCommand() *cobra.Command {
 	return a.Listing(&cobra.Command{
-		Use: "tree [ID or FILE]", Short: "Show a session's subagents, and what each cost", Args: cobra.MaximumNArgs(1), RunE: a.Does(a.tree),
+		Use: "tree [ID or FILE]", Short: "Show a session's subagents, and what each cost", Args: cobra.MaximumNArgs(1), RunE: a.RunE(a.tree),
 	})
 }
 

@@ -15,10 +15,10 @@ func (a *App) usageCommand() *cobra.Command {
 	var all bool
 	cmd := cli.AllFlag(a.Listing(&cobra.Command{
 		Use: "usage", Short: "Show the tokens and cost of this project's sessions", Args: cli.SubcommandsOnly,
-		RunE: a.Does(func([]string) error { return a.usage(all) }),
+		RunE: a.RunE(func([]string) error { return a.usage(all) }),
 	}), &all)
 	cmd.AddCommand(a.Listing(&cobra.Command{
-		Use: "show [ID or FILE]", Short: "Show one session's usage by model", Args: cobra.MaximumNArgs(1), RunE: a.Does(a.usageByModel),
+		Use: "show [ID or FILE]", Short: "Show one session's usage by model", Args: cobra.MaximumNArgs(1), RunE: a.RunE(a.usageByModel),
 	}))
 	return cmd
 }

@@ -40,7 +40,7 @@ type Gate struct {
 
 	// granted holds the actions that have a yes for the session, as keys.
 	granted sync.Map
-	floor   floor
+	floor   turnLock
 	// promises is replaced whole, as the proxy reads it at any time.
 	promises atomic.Pointer[sessionlog.Promises]
 	promised atomic.Int64
@@ -104,7 +104,7 @@ func (g *Gate) isGranted(q Question) bool {
 
 func (g *Gate) request(q Question) policy.Request {
 	return policy.Request{Action: q.Action, Tool: q.Tool, Model: *cmp.Or(g.switched.Load(), &g.Model), AgentKind: cmp.Or(g.Kind, "main"),
-		Host: q.Host, Private: q.Private, Serves: q.Serves, Vouch: q.Vouch}
+		Host: q.Host, Private: q.Private, Serves: q.Serves, TrustKey: q.TrustKey}
 }
 
 // wouldAsk reports whether Permit would wait for a person or a reviewer.

@@ -18,8 +18,8 @@ type Approver interface {
 type Question struct {
 	Action, Tool string
 	// These are as in a policy.Request.
-	Host, Serves, Vouch string
-	Private             bool
+	Host, Serves, TrustKey string
+	Private                bool
 	// Logged has a rule's yes logged too, for an act with no event of its own.
 	Logged bool
 	// Detail is what a person needs to judge it. Each item is one line.

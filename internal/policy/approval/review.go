@@ -24,16 +24,16 @@ func (g *Gate) review(ctx context.Context, q Question, rule string) error {
 	if g.Reviewer != nil {
 		opinion, err = g.Reviewer(ctx, q)
 	}
-	switch reason := text.Flat(opinion.Reason, 400); {
+	switch reason := text.Flatten(opinion.Reason, 400); {
 	case ctx.Err() != nil:
 		return context.Cause(ctx)
 	case err != nil:
-		reason = "it failed: " + text.Flat(err.Error(), 400)
+		reason = "it failed: " + text.Flatten(err.Error(), 400)
 		return g.logAnswer(q, protocol.No.Name, "reviewer", reason, rule+" asks a reviewer, and "+reason)
 	case !opinion.Allow:
 		return g.logAnswer(q, protocol.No.Name, "reviewer", reason, rule+" asks a reviewer, which said no: "+reason)
 	}
-	return g.logAnswer(q, protocol.Yes.Name, "reviewer", text.Flat(opinion.Reason, 400), "")
+	return g.logAnswer(q, protocol.Yes.Name, "reviewer", text.Flatten(opinion.Reason, 400), "")
 }
 
 func (g *Gate) reviewThenAsk(ctx context.Context, q Question, rule string) error {

@@ -33,7 +33,7 @@ func commandToken(argv []string, dir string) fetcher {
 		cmd.Stderr = &stderr
 		name := text.ShellWord(argv[0])
 		if err := cmd.Run(); err != nil && !errors.Is(err, exec.ErrWaitDelay) {
-			return "", fmt.Errorf("%s gave no token (%w): %s", name, cmp.Or(context.Cause(ctx), err), text.Brief(string(stderr), 400))
+			return "", fmt.Errorf("%s gave no token (%w): %s", name, cmp.Or(context.Cause(ctx), err), text.Truncate(string(stderr), 400))
 		}
 		if len(stdout) > config.MaxCredential {
 			return "", fmt.Errorf("%s printed more than the limit of %s; it must print the token alone", name, text.Size(config.MaxCredential))

@@ -42,17 +42,17 @@ func (v Version) After(other Version) bool { return slices.Compare(v, other) > 0
 // Parse takes a name apart, in any spelling.
 func Parse(name string) Name {
 	var parsed Name
-	var words []string
+	var args []string
 	for word := range strings.SplitSeq(Canonical(name), "-") {
 		number, err := strconv.Atoi(strings.TrimPrefix(word, "v"))
 		switch {
 		case err == nil:
 			parsed.Version = append(parsed.Version, number)
 		case word != "preview" && word != "latest":
-			words = append(words, word)
+			args = append(args, word)
 		}
 	}
-	parsed.Family = strings.Join(words, "-")
+	parsed.Family = strings.Join(args, "-")
 	return parsed
 }
 

@@ -22,15 +22,15 @@ type Error struct {
 }
 
 func (e *Error) Error() string {
-	words := cmp.Or(e.Message, http.StatusText(e.Status), "no explanation")
+	message := cmp.Or(e.Message, http.StatusText(e.Status), "no explanation")
 	label := cmp.Or(e.Code, e.Type)
 	if e.Status != 0 {
 		label = strings.TrimSpace(fmt.Sprintf("HTTP %d %s", e.Status, label))
 	}
 	if label == "" {
-		return words
+		return message
 	}
-	return label + ": " + words
+	return label + ": " + message
 }
 
 // ParseError reads an error body in any of the shapes that servers use.

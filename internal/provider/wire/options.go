@@ -48,5 +48,5 @@ var ErrAborted = errors.New("the server ended the reply early")
 
 // Aborted is the error for a finish reason that does not mean that the model finished.
 func Aborted(reason string) error {
-	return fmt.Errorf("%w, with %q", ErrAborted, text.Brief(reason, 80))
+	return fmt.Errorf("%w, with %q", ErrAborted, text.Truncate(reason, 80))
 }

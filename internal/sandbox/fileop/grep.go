@@ -108,7 +108,7 @@ func (all *findings) String() string {
 	}
 	slices.Sort(all.unread)
 	if len(all.unread) > 0 {
-		page += "[Could not be read: " + text.Some(all.unread) + "]\n"
+		page += "[Could not be read: " + text.ListSome(all.unread) + "]\n"
 	}
 	return page
 }

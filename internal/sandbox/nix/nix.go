@@ -102,13 +102,13 @@ func (s *Session) output(ctx context.Context, env []string, argv ...string) (str
 	stderr := &text.Last{Limit: 8 << 10}
 	status, err := s.Box.Run(ctx, sandbox.Command{Argv: argv, Env: env, Dir: s.Dir, Stdout: stdout, Stderr: stderr})
 	if err == nil && !status.OK() {
-		err = Failure(strings.TrimSpace(status.NotStarted + Tidy(stderr.String())))
+		err = Failure(strings.TrimSpace(status.NotStarted + CleanOutput(stderr.String())))
 	}
 	return stdout.String(), err
 }
 
-// Tidy drops the warning that Nix gives wherever a proxy is the only way out.
-func Tidy(output string) string {
+// CleanOutput drops the warning that Nix gives wherever a proxy is the only way out.
+func CleanOutput(output string) string {
 	return strings.ReplaceAll(output, "warning: you don't have Internet access; disabling some network-dependent features\n", "")
 }
 

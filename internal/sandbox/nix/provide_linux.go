@@ -53,7 +53,7 @@ func (s *Session) Provide(ctx context.Context, name config.NixName, roots string
 	case ctx.Err() != nil:
 		return nil, context.Cause(ctx)
 	case err != nil && !errors.Is(err, exec.ErrWaitDelay):
-		return nil, Failure(cmp.Or(strings.TrimSpace(Tidy(stderr.String())), err.Error()))
+		return nil, Failure(cmp.Or(strings.TrimSpace(CleanOutput(stderr.String())), err.Error()))
 	}
 	var built []struct{ Outputs map[string]string }
 	if json.Unmarshal([]byte(stdout.String()), &built) != nil || len(built) == 0 {

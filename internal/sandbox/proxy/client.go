@@ -13,8 +13,8 @@ import (
 
 // These are the requests that Chock makes itself, for a tool.
 
-// along returns a transport that reaches only the addresses that were checked.
-func (p *Proxy) along(r route, u *url.URL) *http.Transport {
+// transportFor returns a transport that reaches only the addresses that were checked.
+func (p *Proxy) transportFor(r route, u *url.URL) *http.Transport {
 	transport := p.mirror().newTransport()
 	transport.DisableKeepAlives = true
 	if upstream, _ := p.upstream(&http.Request{URL: u}); upstream == nil {
@@ -36,7 +36,7 @@ func (p *Proxy) Fetcher(ctx context.Context, u *url.URL) (http.RoundTripper, err
 	if err != nil {
 		return nil, err
 	}
-	transport := p.along(r, u)
+	transport := p.transportFor(r, u)
 	transport.DisableCompression = false
 	return transport, nil
 }
@@ -61,5 +61,5 @@ func (p *Proxy) Server(ctx context.Context, u *url.URL, q approval.Question) (ht
 		return nil, err
 	}
 	r, err := p.resolve(ctx, t)
-	return p.along(r, u), err
+	return p.transportFor(r, u), err
 }

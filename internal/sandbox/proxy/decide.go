@@ -37,11 +37,11 @@ type decision struct {
 
 const mostNotes = 10
 
-func (p *Proxy) note(words string) {
+func (p *Proxy) note(message string) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if len(p.notes) < mostNotes && !slices.Contains(p.notes, words) {
-		p.notes = append(p.notes, words)
+	if len(p.notes) < mostNotes && !slices.Contains(p.notes, message) {
+		p.notes = append(p.notes, message)
 	}
 }
 

@@ -23,19 +23,19 @@ type Loopback interface {
 	Connect(netip.AddrPort) (*os.File, error)
 }
 
-// door is an address in the sandbox on which Chock listens.
-type door struct {
+// forwardedPort is an address in the sandbox on which Chock listens.
+type forwardedPort struct {
 	at    netip.AddrPort
 	serve func(net.Listener)
 }
 
-// planDoors opens the proxy's own port, and the loopback ports that a rule or a
+// planPorts opens the proxy's own port, and the loopback ports that a rule or a
 // registry names, because programs use no proxy for those.
-func (p *Proxy) planDoors() {
+func (p *Proxy) planPorts() {
 	add := func(t target, serve func(net.Listener)) {
 		for _, ip := range t.loopback() {
-			if at := netip.AddrPortFrom(ip, uint16(t.port)); !slices.ContainsFunc(p.doors, func(d door) bool { return d.at == at }) {
-				p.doors = append(p.doors, door{at, serve})
+			if at := netip.AddrPortFrom(ip, uint16(t.port)); !slices.ContainsFunc(p.forwarded, func(d forwardedPort) bool { return d.at == at }) {
+				p.forwarded = append(p.forwarded, forwardedPort{at, serve})
 			}
 		}
 	}
@@ -53,7 +53,7 @@ func (p *Proxy) planDoors() {
 
 // Ports lists the sandbox's ports that Serve takes.
 func (p *Proxy) Ports() (ports []int) {
-	for _, d := range p.doors {
+	for _, d := range p.forwarded {
 		ports = append(ports, int(d.at.Port()))
 	}
 	slices.Sort(ports)
@@ -62,7 +62,7 @@ func (p *Proxy) Ports() (ports []int) {
 
 // Serve listens in the sandbox until Close.
 func (p *Proxy) Serve(box Loopback) error {
-	for _, d := range p.doors {
+	for _, d := range p.forwarded {
 		f, err := box.Listen(d.at)
 		if err != nil && d.at.Addr().Is6() {
 			continue // a kernel need not have IPv6

@@ -28,8 +28,8 @@ type Proxy struct {
 	authority *Authority
 	decisions
 	registries
-	// doors are the sandbox's ports that lead out, by the address inside.
-	doors []door
+	// forwarded are the sandbox's ports that lead out, by the address inside.
+	forwarded []forwardedPort
 
 	ctx  context.Context
 	stop context.CancelFunc
@@ -63,7 +63,7 @@ func New(gate *approval.Gate, authority *Authority, host toolchain.Host) *Proxy 
 		return pool
 	})
 	p.mirror().planRegistries(host.Registries)
-	p.planDoors()
+	p.planPorts()
 	return p
 }
 
@@ -72,7 +72,7 @@ func Only(handler http.Handler) *Proxy {
 	p := &Proxy{}
 	p.ctx, p.stop = context.WithCancel(context.Background())
 	at := netip.AddrPortFrom(netip.MustParseAddr(toolchain.ProxyHost), toolchain.ProxyPort)
-	p.doors = []door{{at, func(l net.Listener) { p.serveHTTP(l, handler.ServeHTTP) }}}
+	p.forwarded = []forwardedPort{{at, func(l net.Listener) { p.serveHTTP(l, handler.ServeHTTP) }}}
 	return p
 }
 
@@ -162,7 +162,7 @@ func (p *Proxy) forward(w http.ResponseWriter, r *http.Request, o origin) {
 		return
 	}
 	(&httputil.ReverseProxy{
-		Rewrite: func(*httputil.ProxyRequest) {}, Transport: p.along(route, r.URL), ErrorLog: silent, FlushInterval: -1,
+		Rewrite: func(*httputil.ProxyRequest) {}, Transport: p.transportFor(route, r.URL), ErrorLog: silent, FlushInterval: -1,
 		ErrorHandler: func(w http.ResponseWriter, _ *http.Request, err error) { p.fail(w, o.target, err) },
 	}).ServeHTTP(w, r)
 }

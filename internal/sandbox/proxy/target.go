@@ -27,7 +27,7 @@ func newTarget(host, port string) (target, error) {
 	t := target{host: strings.TrimSuffix(strings.ToLower(host), ".")}
 	var err error
 	if t.port, err = strconv.Atoi(port); err != nil || t.port < 1 || t.port > 65535 {
-		return t, fmt.Errorf("%q is not a port", text.Brief(port, 20))
+		return t, fmt.Errorf("%q is not a port", text.Truncate(port, 20))
 	}
 	if ip, err := netip.ParseAddr(t.host); err == nil && ip.Zone() == "" {
 		t.host = ip.Unmap().String()
@@ -38,7 +38,7 @@ func newTarget(host, port string) (target, error) {
 	if len(t.host) > 253 || numeric(last) || strings.HasPrefix(last, "0x") || slices.ContainsFunc(labels, func(label string) bool {
 		return label == "" || strings.Trim(label, "abcdefghijklmnopqrstuvwxyz0123456789-_") != ""
 	}) {
-		return t, fmt.Errorf("%q is not a host's name or address", text.Brief(host, 80))
+		return t, fmt.Errorf("%q is not a host's name or address", text.Truncate(host, 80))
 	}
 	return t, nil
 }

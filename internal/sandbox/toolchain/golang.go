@@ -57,7 +57,7 @@ func (f goFinder) hidePrivateModules(cache, patterns string) {
 	if patterns == "" {
 		return
 	}
-	needed := words(f.files.text(goMarks...) + " golang.org/toolchain")
+	needed := splitFields(f.files.text(goMarks...) + " golang.org/toolchain")
 	above := map[string]bool{}
 	for name := range needed {
 		for ; name != "." && name != "/"; name = path.Dir(name) {

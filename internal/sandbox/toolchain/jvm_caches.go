@@ -33,13 +33,13 @@ func (f jvmFinder) mavenCache(dir string, s mavenSettings) {
 	}
 	f.homeCache(dir, ".m2/repository")
 	hidden := privateArtifacts(dir, private)
-	needed := words(f.files.text(jvmMarks...))
+	needed := splitFields(f.files.text(jvmMarks...))
 	for grew := true; grew; {
 		grew = false
 		for artifact := range hidden {
 			if needed[filepath.Base(artifact)] {
 				for _, pom := range glob(artifact, "*/*.pom") {
-					maps.Copy(needed, words(readText(pom)))
+					maps.Copy(needed, splitFields(readText(pom)))
 				}
 				delete(hidden, artifact)
 				grew = true

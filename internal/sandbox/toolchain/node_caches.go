@@ -50,7 +50,7 @@ func (f nodeFinder) nodeCaches(all settings) (store string) {
 // hideOtherYarnPackages leaves the archives that the project runs from. Yarn names one as "@scope-name-npm-1.0.0-….zip".
 func (f nodeFinder) hideOtherYarnPackages(berry string) {
 	locked := map[string]bool{}
-	for word := range words(f.files.text("yarn.lock")) {
+	for word := range splitFields(f.files.text("yarn.lock")) {
 		if at := strings.LastIndexByte(word, '@'); at > 0 {
 			locked[strings.ReplaceAll(word[:at], "/", "-")+"-"+word[at+1:]] = true
 		}

@@ -17,7 +17,7 @@ type Registry struct {
 	URL *url.URL
 	// Real is set if the address holds tokens. URL then has the StandIns in their places.
 	Real     *url.URL
-	StandIns []StandIn
+	StandIns []Placeholder
 	// Authorization is the header that the proxy adds, if any.
 	Authorization string
 	// NamesDownloads, if set, reads where the files are from the registry's config.json.
@@ -82,9 +82,9 @@ func withoutUser(address string) string {
 // readNetrc returns the user's login for a host, which go and pip would send.
 func readNetrc(f *finder, u *url.URL) string {
 	var machine, login, password string
-	words := strings.Fields(f.read(f.place("NETRC", ".netrc")))
-	for i := 0; i+1 < len(words); i++ {
-		switch value := strings.Trim(words[i+1], `"`); words[i] {
+	args := strings.Fields(f.read(f.place("NETRC", ".netrc")))
+	for i := 0; i+1 < len(args); i++ {
+		switch value := strings.Trim(args[i+1], `"`); args[i] {
 		case "machine", "default":
 			machine = value
 			login = ""

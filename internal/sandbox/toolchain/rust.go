@@ -94,7 +94,7 @@ func (f rustFinder) cargoCaches(home, inner string, config cargoConfig) {
 	f.homeCache(filepath.Join(home, "registry"), inner+"/registry")
 	f.homeCache(filepath.Join(home, "git"), inner+"/git")
 	manifests := f.files.text(rustMarks...)
-	named := words(manifests)
+	named := splitFields(manifests)
 	public := map[string]bool{"index.crates.io": true, "github.com": true}
 	for _, s := range config.Source {
 		if mirror, ok := newRegistry(CargoRegistry, strings.TrimPrefix(s.Registry, "sparse+"), ""); ok {

@@ -64,13 +64,13 @@ func scanOfSystem(project string) func() []string {
 func scanSystem(project string) []string {
 	everywhere := rule{public: true}
 	home, _ := filepath.EvalSymlinks(os.Getenv("HOME"))
-	s := sieve{
+	s := folderFilter{
 		// People put files in these. The rest of /usr belongs to the system's package manager.
 		rules:   map[string]rule{"/usr/local": everywhere, "/usr/etc": everywhere, "/usr/src": everywhere},
 		skipped: []string{project, home, "/usr/bin", "/usr/sbin"},
 	}
-	s.sift("/usr", rule{public: true, levels: 2})
-	s.sift("/etc", everywhere)
-	s.sift("/opt", everywhere)
+	s.apply("/usr", rule{public: true, levels: 2})
+	s.apply("/etc", everywhere)
+	s.apply("/opt", everywhere)
 	return s.hidden
 }

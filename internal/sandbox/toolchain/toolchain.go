@@ -131,11 +131,11 @@ func Discover(o Options) Host {
 	for _, step := range []func(){func() { searchPaths(f) }, f.forGo().golang, f.forNode().node, f.forPython().python, f.forRust().rust, f.forNix().nix, f.proxy, f.forJVM().jvm, f.account} {
 		step()
 	}
-	f.sift()
+	f.filterFolder()
 	for _, path := range slices.Concat(f.Secret, systemSecrets) {
 		f.hide(path)
 	}
-	f.standIns()
+	f.placeholders()
 	for _, m := range f.mounts {
 		slices.Sort(m.Hidden)
 	}

@@ -65,8 +65,8 @@ func Serve(ctx context.Context, dirs config.Dirs, say func(string)) error {
 	return nil
 }
 
-// again runs this binary apart from any terminal.
-func again(args ...string) *exec.Cmd {
+// reexecCommand runs this binary apart from any terminal.
+func reexecCommand(args ...string) *exec.Cmd {
 	return &exec.Cmd{Path: "/proc/self/exe", Args: append([]string{"chock", name}, args...), Dir: "/", SysProcAttr: &syscall.SysProcAttr{Setsid: true}}
 }
 
@@ -77,7 +77,7 @@ func spawn(conn *net.UnixConn, say func(string)) error {
 		return err
 	}
 	defer socket.Close()
-	child := again("--" + ChildFlag)
+	child := reexecCommand("--" + ChildFlag)
 	child.ExtraFiles = []*os.File{socket}
 	child.Stderr = os.Stderr
 	if err := child.Start(); err != nil {
@@ -104,7 +104,7 @@ func connect(ctx context.Context, dirs config.Dirs) (*net.UnixConn, error) {
 		return nil, fmt.Errorf("the daemon cannot be started: %w", err)
 	}
 	defer log.Close()
-	cmd := again()
+	cmd := reexecCommand()
 	// It outlives this session, so it gets none of its keys.
 	cmd.Stderr = log
 	cmd.Env = slices.DeleteFunc(os.Environ(), func(entry string) bool {

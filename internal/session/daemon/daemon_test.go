@@ -16,7 +16,7 @@ import (
 )
 
 // connectedPair returns the two ends of a connection. The folder's path is longer than a socket's address may be.
-func connectedPair(t *testing.T) (owner, child *Line) {
+func connectedPair(t *testing.T) (owner, child *Conn) {
 	t.Helper()
 	dir := filepath.Join(t.TempDir(), strings.Repeat("long", 40))
 	listener, err := Listen(dir, "test")
@@ -26,8 +26,8 @@ func connectedPair(t *testing.T) (owner, child *Line) {
 	check(t, err)
 	accepted, err := listener.Accept()
 	check(t, err)
-	owner = newLine(dialled)
-	child = newLine(accepted.(*net.UnixConn))
+	owner = newConn(dialled)
+	child = newConn(accepted.(*net.UnixConn))
 	t.Cleanup(owner.Close)
 	t.Cleanup(child.Close)
 	return owner, child
@@ -64,9 +64,9 @@ func TestAHandoverCarriesTheLogsLock(t *testing.T) {
 }
 
 func TestTheOwnerLearnsThatTheChildFailedOrDied(t *testing.T) {
-	for name, fail := range map[string]func(*Line){
-		"failed": func(child *Line) { child.Answer(errors.New("no key")) },
-		"died":   (*Line).Close,
+	for name, fail := range map[string]func(*Conn){
+		"failed": func(child *Conn) { child.Answer(errors.New("no key")) },
+		"died":   (*Conn).Close,
 	} {
 		owner, child := connectedPair(t)
 		go func() {

@@ -52,8 +52,8 @@ type Plan struct {
 // start is the second request. The log's descriptor, if any, comes just before it.
 type start struct{ Granted []string }
 
-// Line is one end of a handover.
-type Line struct {
+// Conn is one end of a handover.
+type Conn struct {
 	conn *net.UnixConn
 	in   *gob.Decoder
 	out  *gob.Encoder
@@ -68,20 +68,20 @@ func (b byteWise) ReadByte() (byte, error) {
 	return one[0], err
 }
 
-func newLine(conn *net.UnixConn) *Line {
-	return &Line{conn, gob.NewDecoder(byteWise{conn}), gob.NewEncoder(conn)}
+func newConn(conn *net.UnixConn) *Conn {
+	return &Conn{conn, gob.NewDecoder(byteWise{conn}), gob.NewEncoder(conn)}
 }
 
 // Close hangs up. A child that has not been given the log then ends.
-func (l *Line) Close() { _ = l.conn.Close() }
+func (l *Conn) Close() { _ = l.conn.Close() }
 
 // Offer has a child of the daemon get ready for a session.
-func Offer(ctx context.Context, dirs config.Dirs, plan Plan) (*Line, error) {
+func Offer(ctx context.Context, dirs config.Dirs, plan Plan) (*Conn, error) {
 	conn, err := connect(ctx, dirs)
 	if err != nil {
 		return nil, err
 	}
-	l := newLine(conn)
+	l := newConn(conn)
 	defer context.AfterFunc(ctx, l.Close)()
 	plan.Version = version
 	plan.Env = os.Environ()
@@ -92,22 +92,22 @@ func Offer(ctx context.Context, dirs config.Dirs, plan Plan) (*Line, error) {
 	return l, nil
 }
 
-func (l *Line) request(message any) error {
-	var fault string
+func (l *Conn) request(message any) error {
+	var failure string
 	err := l.out.Encode(message)
 	if err == nil {
-		err = l.in.Decode(&fault)
+		err = l.in.Decode(&failure)
 	}
 	if err != nil {
 		return fmt.Errorf("the daemon's child went away: %w", err)
-	} else if fault != "" {
-		return errors.New(fault)
+	} else if failure != "" {
+		return errors.New(failure)
 	}
 	return nil
 }
 
 // Give passes the session on, and returns once the child runs it. With no handover, the child takes the lock itself.
-func (l *Line) Give(h *session.Handover) error {
+func (l *Conn) Give(h *session.Handover) error {
 	var rights []byte
 	var next start
 	if h != nil {
@@ -121,7 +121,7 @@ func (l *Line) Give(h *session.Handover) error {
 }
 
 // Accept is the child's first step. It takes on the environment and the folder of the process that calls.
-func Accept() (*Line, Plan, error) {
+func Accept() (*Conn, Plan, error) {
 	var plan Plan
 	socket := os.NewFile(3, "handover")
 	conn, err := net.FileConn(socket)
@@ -130,7 +130,7 @@ func Accept() (*Line, Plan, error) {
 	if !ok {
 		return nil, plan, fmt.Errorf("only the daemon starts its children: %w", err)
 	}
-	l := newLine(unixConn)
+	l := newConn(unixConn)
 	if err := l.in.Decode(&plan); err != nil || plan.Version != version {
 		return l, plan, errors.New("the daemon is another version of Chock; stop it, and try again")
 	}
@@ -143,16 +143,16 @@ func Accept() (*Line, Plan, error) {
 }
 
 // Answer tells the owner how a step went.
-func (l *Line) Answer(fault error) {
-	words := ""
-	if fault != nil {
-		words = fault.Error()
+func (l *Conn) Answer(failure error) {
+	message := ""
+	if failure != nil {
+		message = failure.Error()
 	}
-	_ = l.out.Encode(words) // an owner that has gone wants no answer
+	_ = l.out.Encode(message) // an owner that has gone wants no answer
 }
 
 // Take waits for the session.
-func (l *Line) Take(path string) (*session.Handover, error) {
+func (l *Conn) Take(path string) (*session.Handover, error) {
 	rights := make([]byte, unix.CmsgSpace(4))
 	_, size, _, _, err := l.conn.ReadMsgUnix(make([]byte, 1), rights)
 	var next start

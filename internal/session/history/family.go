@@ -15,7 +15,7 @@ type family struct {
 	Parent    string
 	Inherited workspace.State
 	// Returned is the work that it gave back.
-	Returned  *sessionlog.WorkBack
+	Returned  *sessionlog.ReturnedWork
 	Subagents []subagentRecord
 	// Turns counts the replies, and lastWords are those of the last that had any.
 	Turns     int
@@ -70,7 +70,7 @@ func (r *family) foldFamily(e sessionlog.Event) {
 	case sessionlog.SubagentEnd:
 		r.Subagent(b.Session).End = &b
 	case sessionlog.SubagentReturn:
-		r.Returned = &b.WorkBack
+		r.Returned = &b.ReturnedWork
 	case sessionlog.AssistantMessage:
 		r.Turns = r.Turns + 1
 		r.LastReply = cmp.Or(strings.TrimSpace(chat.Text(b.Parts)), r.LastReply)

@@ -86,17 +86,17 @@ func (c *limitedWriter) Write(p []byte) (n int, _ error) {
 	return n, c.err
 }
 
-// UnpackTrees gives a workspace the objects of recorded trees.
-func UnpackTrees(ctx context.Context, ws *workspace.Workspace, ref sessionlog.Ref, trees ...sessionlog.WorkspaceTree) (err error) {
+// Unpack gives a workspace the objects of recorded trees.
+func Unpack(ctx context.Context, ws *workspace.Workspace, ref sessionlog.Ref, trees ...sessionlog.WorkspaceTree) (err error) {
 	for _, t := range trees {
 		if t.Error == "" && err == nil {
-			err = UnpackWork(ctx, ws, ref, sessionlog.WorkBack{PackOffset: t.PackOffset, PackSize: t.PackSize})
+			err = UnpackWork(ctx, ws, ref, sessionlog.ReturnedWork{PackOffset: t.PackOffset, PackSize: t.PackSize})
 		}
 	}
 	return err
 }
 
-func UnpackWork(ctx context.Context, ws *workspace.Workspace, ref sessionlog.Ref, work sessionlog.WorkBack) error {
+func UnpackWork(ctx context.Context, ws *workspace.Workspace, ref sessionlog.Ref, work sessionlog.ReturnedWork) error {
 	bundle, err := ReadWork(ref, work)
 	if err != nil {
 		return err
@@ -107,7 +107,7 @@ func UnpackWork(ctx context.Context, ws *workspace.Workspace, ref sessionlog.Ref
 	return nil
 }
 
-func StoreWork(ref sessionlog.Ref, bundle workspace.CommitBundle) (work sessionlog.WorkBack, err error) {
+func StoreWork(ref sessionlog.Ref, bundle workspace.CommitBundle) (work sessionlog.ReturnedWork, err error) {
 	work.Refs = bundle.Refs
 	if err := storeLFS(ref, bundle.LFS); err != nil {
 		return work, err
@@ -119,7 +119,7 @@ func StoreWork(ref sessionlog.Ref, bundle workspace.CommitBundle) (work sessionl
 	return work, err
 }
 
-func ReadWork(ref sessionlog.Ref, work sessionlog.WorkBack) (workspace.CommitBundle, error) {
+func ReadWork(ref sessionlog.Ref, work sessionlog.ReturnedWork) (workspace.CommitBundle, error) {
 	f, _, err := text.Open(ref.Attachment(PacksFile))
 	if err != nil {
 		return workspace.CommitBundle{}, fmt.Errorf("the recorded files cannot be read: %w", err)

@@ -47,7 +47,7 @@ func (h *host) Ask(ctx context.Context, q protocol.Question) (protocol.Answer, e
 	withdraw()
 	asker.Wait()
 	if err == nil && a.By != protocol.Nobody && open.remote {
-		h.Info(text.Line(fmt.Sprintf("%s answered elsewhere, in a %s: %s", a.Who, a.By, text.Brief(a.Name, 200))))
+		h.Info(text.Line(fmt.Sprintf("%s answered elsewhere, in a %s: %s", a.Who, a.By, text.Truncate(a.Name, 200))))
 	}
 	return a, err
 }
@@ -75,16 +75,16 @@ func (h *host) await(ctx context.Context, open *openQuestion) (protocol.Answer, 
 // reply settles the open question, or says why it cannot.
 func (h *host) reply(r protocol.Reply, remote bool) (err error) {
 	h.update(func() {
-		switch open, last := h.open, h.settled; {
+		switch open, last := h.open, h.lastReply; {
 		case last.Question == r.Question && last.By != protocol.Nobody:
-			err = fmt.Errorf("that was answered already: %s, by %s %s", text.Brief(last.Name, 80), last.By, last.Who)
+			err = fmt.Errorf("that was answered already: %s, by %s %s", text.Truncate(last.Name, 80), last.By, last.Who)
 		case open == nil || open.ID != r.Question:
 			err = errors.New("that question is no longer open")
 		case r.By != protocol.Nobody && open.Choices != nil && !open.Offers(r.Name):
-			err = fmt.Errorf("%q is not one of its answers", text.Brief(r.Name, 80))
+			err = fmt.Errorf("%q is not one of its answers", text.Truncate(r.Name, 80))
 		default:
 			h.open = nil
-			h.settled = r
+			h.lastReply = r
 			open.remote = remote
 			open.answer <- r.Answer
 		}

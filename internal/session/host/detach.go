@@ -19,17 +19,17 @@ import (
 
 // handover is a handover that a client waits for.
 type handover struct {
-	line *daemon.Line
+	line *daemon.Conn
 	once sync.Once
-	// done closes once words and err are set, and told once the client has them.
-	done, told chan struct{}
-	words      string
-	err        error
+	// done closes once words and err are set, and reported once the client has them.
+	done, reported chan struct{}
+	message        string
+	err            error
 }
 
-func (l *handover) finish(words string, err error) {
+func (l *handover) finish(message string, err error) {
 	l.once.Do(func() {
-		l.words = words
+		l.message = message
 		l.err = err
 		close(l.done)
 	})
@@ -43,9 +43,9 @@ func (h *host) plan() (daemon.Plan, error) {
 	switch {
 	case h.detached:
 		return daemon.Plan{}, errors.New("the daemon has this session already")
-	case h.leaving != nil:
+	case h.handover != nil:
 		return daemon.Plan{}, errors.New("the session is being handed over already")
-	case o.Model == nil || !h.spoken:
+	case o.Model == nil || !h.hasMessage:
 		return daemon.Plan{}, errors.New("the session has no task to go on with")
 	}
 	setup := h.setup
@@ -70,8 +70,8 @@ func (h *host) plan() (daemon.Plan, error) {
 
 // detach has the daemon get ready first, so that most failures cost the session nothing.
 func (h *host) detach(w http.ResponseWriter, r *http.Request) {
-	l := &handover{done: make(chan struct{}), told: make(chan struct{})}
-	defer close(l.told)
+	l := &handover{done: make(chan struct{}), reported: make(chan struct{})}
+	defer close(l.reported)
 	_, _ = io.Copy(io.Discard, r.Body) // only then does the server notice a client that hangs up
 	plan, err := h.plan()
 	if err == nil {
@@ -79,31 +79,31 @@ func (h *host) detach(w http.ResponseWriter, r *http.Request) {
 	}
 	if err == nil {
 		defer l.line.Close()
-		err = h.leave(r.Context(), l)
+		err = h.awaitHandover(r.Context(), l)
 	}
-	words := l.words
+	message := l.message
 	status := http.StatusOK
 	if err != nil {
-		words = "the session stays where it is: " + err.Error()
+		message = "the session stays where it is: " + err.Error()
 		status = http.StatusConflict
 	}
-	w.Header().Set("Content-Length", strconv.Itoa(len(words))) // the process is about to end
+	w.Header().Set("Content-Length", strconv.Itoa(len(message))) // the process is about to end
 	w.WriteHeader(status)
-	_, _ = io.WriteString(w, words)
+	_, _ = io.WriteString(w, message)
 	_ = http.NewResponseController(w).Flush()
 }
 
-func (h *host) leave(ctx context.Context, l *handover) (err error) {
+func (h *host) awaitHandover(ctx context.Context, l *handover) (err error) {
 	h.update(func() {
 		if err = h.options.Inbox.RequestHandover(); err == nil {
-			h.leaving = l
-			h.lastLeaving = l
+			h.handover = l
+			h.lastHandover = l
 		}
 	})
 	if err != nil {
 		return err
 	}
-	defer h.update(func() { h.leaving = nil })
+	defer h.update(func() { h.handover = nil })
 	h.Info("handing over to the daemon, at the end of this turn")
 	select {
 	case <-l.done:
@@ -116,10 +116,10 @@ func (h *host) leave(ctx context.Context, l *handover) (err error) {
 	return l.err
 }
 
-// give passes the lock to the daemon's child, and reports whether that now runs the session.
-func (h *host) give(o session.Outcome) bool {
+// completeHandover passes the lock to the daemon's child, and reports whether that now runs the session.
+func (h *host) completeHandover(o session.Outcome) bool {
 	h.mu.Lock()
-	l := h.leaving
+	l := h.handover
 	h.mu.Unlock()
 	if err := l.line.Give(o.Handover); err != nil {
 		h.Warn("the daemon could not take the session, so it goes on here: " + err.Error())
@@ -128,8 +128,8 @@ func (h *host) give(o session.Outcome) bool {
 		return false
 	}
 	_ = o.Handover.Log.Close() // the child's copy keeps the lock
-	words := fmt.Sprintf("session %s is %s\nto follow it: chock attach %[1]s\nfrom a browser or a phone: chock serve", h.ref.ID, text.Line(o.Detail))
-	h.Info(words)
-	l.finish(words, nil)
+	message := fmt.Sprintf("session %s is %s\nto follow it: chock attach %[1]s\nfrom a browser or a phone: chock serve", h.ref.ID, text.Line(o.Detail))
+	h.Info(message)
+	l.finish(message, nil)
 	return true
 }

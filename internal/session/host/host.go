@@ -43,25 +43,25 @@ type host struct {
 	listener      *daemon.Listener
 	server        *http.Server
 
-	mu     sync.Mutex
-	doing  string
-	setup  chat.Setup
-	spoken bool
-	turns  int
-	// below is what each child and those under it have spent, by its label, and children has the label of each id.
-	below    map[string]float64
-	children map[string]string
-	watchers int
+	mu         sync.Mutex
+	activity   string
+	setup      chat.Setup
+	hasMessage bool
+	turns      int
+	// subagentCosts is what each child and those under it have spent, by its label, and children has the label of each id.
+	subagentCosts map[string]float64
+	children      map[string]string
+	watchers      int
 	// sharesNotices is set once a joined client has sent a command, whose result it can learn only from notices.
 	sharesNotices bool
 	notices       []protocol.Notice
 	noticeCount   int
 	open          *openQuestion
-	// settled is the last question, and how it was answered.
-	settled protocol.Reply
-	leaving *handover
-	// lastLeaving outlasts its handover, so that the process does not end before that client has its answer.
-	lastLeaving *handover
+	// lastReply is the last question, and how it was answered.
+	lastReply protocol.Reply
+	handover  *handover
+	// lastHandover outlasts its handover, so that the process does not end before that client has its answer.
+	lastHandover *handover
 }
 
 // Run runs a session that clients can join.
@@ -77,13 +77,13 @@ func run(ctx context.Context, o session.Options, begun func()) (session.Outcome,
 	if o.Resume == nil {
 		o.New = cmp.Or(o.New, history.NewRef(o.Dirs, o.Project))
 	}
-	h := &host{Screen: o.Screen, options: o, ref: *cmp.Or(o.Resume, &o.New), stop: stop, begun: begun, detached: begun != nil, spoken: o.Resume != nil,
-		draft: text.Last{Limit: 16 << 10}, output: text.Last{Limit: 4 << 10}, below: map[string]float64{}, children: map[string]string{}}
+	h := &host{Screen: o.Screen, options: o, ref: *cmp.Or(o.Resume, &o.New), stop: stop, begun: begun, detached: begun != nil, hasMessage: o.Resume != nil,
+		draft: text.Last{Limit: 16 << 10}, output: text.Last{Limit: 4 << 10}, subagentCosts: map[string]float64{}, children: map[string]string{}}
 	h.sharesNotices = o.Command != nil
 	o.Screen = h
 	o.Approver = h
 	o.CommandOutput = h.watch
-	defer h.hangUp()
+	defer h.shutdown()
 	for {
 		outcome, err := session.Do(ctx, o)
 		if err != nil && h.listener != nil { // a run that never began leaves nothing, and these go only if they are empty
@@ -91,7 +91,7 @@ func run(ctx context.Context, o session.Options, begun func()) (session.Outcome,
 			_ = os.Remove(o.Dirs.Sockets())
 			_ = os.Remove(o.Dirs.State)
 		}
-		if outcome.Handover == nil || h.give(outcome) {
+		if outcome.Handover == nil || h.completeHandover(outcome) {
 			return outcome, err
 		}
 		o.Resume = &h.ref
@@ -110,7 +110,7 @@ func (h *host) update(change func()) {
 }
 
 func (h *host) Activity(what string) {
-	h.update(func() { h.doing = what })
+	h.update(func() { h.activity = what })
 	h.Screen.Activity(what)
 }
 
@@ -140,13 +140,13 @@ func (h *host) share(level protocol.Level, message string) {
 	})
 }
 
-func (h *host) Text(words string) {
-	if words == "" {
+func (h *host) Text(message string) {
+	if message == "" {
 		return
 	}
-	_, _ = h.draft.Write([]byte(words))
+	_, _ = h.draft.Write([]byte(message))
 	h.changed.NotifySoon()
-	h.Screen.Text(words)
+	h.Screen.Text(message)
 }
 
 func (h *host) watch(p []byte) {
@@ -163,7 +163,7 @@ func (h *host) Event(e sessionlog.Event) {
 		case sessionlog.ModelSetup:
 			h.setup = b.Setup
 		case sessionlog.UserMessage:
-			h.spoken = true
+			h.hasMessage = true
 			h.draft.Take()
 		case sessionlog.AssistantMessage:
 			h.turns++
@@ -171,11 +171,11 @@ func (h *host) Event(e sessionlog.Event) {
 		case sessionlog.ModelRetry:
 			h.draft.Take()
 		case sessionlog.ToolCall:
-			h.doing = b.String()
+			h.activity = b.String()
 		case sessionlog.ToolResult, sessionlog.PersonResult:
 			h.output.Take()
 		case sessionlog.SubagentEnd:
-			delete(h.below, h.children[b.Session])
+			delete(h.subagentCosts, h.children[b.Session])
 		}
 	})
 	switch e.Body.(type) {
@@ -193,7 +193,7 @@ func (h *host) Subagent(label string, e sessionlog.Event) {
 		case sessionlog.SessionStart:
 			h.children[b.Session] = label
 		case sessionlog.ModelUsage:
-			h.below[first] += *cmp.Or(b.Cost, new(0.0))
+			h.subagentCosts[first] += *cmp.Or(b.Cost, new(0.0))
 		}
 	})
 	h.Screen.Subagent(label, e)
@@ -203,15 +203,15 @@ func (h *host) state() protocol.State {
 	waiting, _ := h.options.Inbox.Queued()
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	s := protocol.State{Running: true, Detached: h.detached, Activity: h.doing, Draft: h.draft.String(), Output: h.output.String()}
+	s := protocol.State{Running: true, Detached: h.detached, Activity: h.activity, Draft: h.draft.String(), Output: h.output.String()}
 	s.Notices = slices.Clone(h.notices)
 	s.NoticeCount = h.noticeCount
 	for _, input := range waiting {
 		if input.Kind != protocol.QuitInput {
-			s.Queued = append(s.Queued, text.Flat(input.String(), 200))
+			s.Queued = append(s.Queued, text.Flatten(input.String(), 200))
 		}
 	}
-	for _, cost := range h.below {
+	for _, cost := range h.subagentCosts {
 		s.SubagentCost += cost
 	}
 	if h.open != nil {
@@ -246,15 +246,15 @@ func (h *host) unlisten() {
 	}
 }
 
-// hangUp lets a client that asked for a handover hear how it went, and then drops them all.
-func (h *host) hangUp() {
+// shutdown lets a client that asked for a handover hear how it went, and then drops them all.
+func (h *host) shutdown() {
 	h.unlisten()
 	var l *handover
-	h.update(func() { l = h.lastLeaving })
+	h.update(func() { l = h.lastHandover })
 	if l != nil {
 		l.finish("", errors.New("the session ended before it could be handed over"))
 		select {
-		case <-l.told:
+		case <-l.reported:
 		case <-time.After(time.Second):
 		}
 	}

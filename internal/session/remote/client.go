@@ -81,11 +81,11 @@ func post[T any](ctx context.Context, c *Client, route string, body T) (string, 
 		return "", err
 	}
 	defer resp.Body.Close()
-	words, err := io.ReadAll(resp.Body)
+	args, err := io.ReadAll(resp.Body)
 	if err == nil && resp.StatusCode != http.StatusOK {
-		return "", errors.New(strings.TrimSpace(string(words)))
+		return "", errors.New(strings.TrimSpace(string(args)))
 	}
-	return string(words), err
+	return string(args), err
 }
 
 // State is what the session is doing now.

@@ -58,7 +58,7 @@ func (p *Recording) Fork(ctx context.Context, turn int) (ref sessionlog.Ref, err
 	if len(trees) > 0 {
 		state := history.StateOf(trees[len(trees)-1])
 		first := sessionlog.WorkspaceTree{Restored: true}
-		if err := history.UnpackTrees(ctx, env.Workspace, p.Ref, trees...); err != nil {
+		if err := history.Unpack(ctx, env.Workspace, p.Ref, trees...); err != nil {
 			return ref, err
 		}
 		if err := history.UnpackLFS(ctx, env.Workspace, p.Ref); err != nil {

@@ -85,7 +85,7 @@ func (p *Recording) rebuild(ctx context.Context, id string, open sessionlog.Work
 	if _, err := ws.Lock(0); err != nil {
 		return nil, err
 	}
-	if err := ws.Tidy(); err != nil {
+	if err := ws.Prepare(); err != nil {
 		return nil, errors.Join(err, removeWorkspace(ws))
 	}
 	env, err := runenv.OpenAndCheckOut(ctx, c)

@@ -15,8 +15,8 @@ import (
 	"chock/internal/sessionlog"
 )
 
-// ReplayResult is what a replay found.
-type ReplayResult struct {
+// Result is what a replay found.
+type Result struct {
 	// Same is false with no Difference if the log has no files to compare a last call with.
 	Same  bool `json:"same"`
 	Calls int  `json:"calls"`
@@ -52,7 +52,7 @@ type Difference struct {
 type replay struct {
 	*Recording
 	env   *runenv.Env
-	found *ReplayResult
+	found *Result
 	doing func(string)
 	// then and known are the folds up to the event in hand.
 	then  history.Record
@@ -72,7 +72,7 @@ type replay struct {
 }
 
 // Replay runs again each logged call that can change files, and compares what it leaves with the log.
-func (p *Recording) Replay(ctx context.Context, doing func(string)) (found ReplayResult, err error) {
+func (p *Recording) Replay(ctx context.Context, doing func(string)) (found Result, err error) {
 	r := &replay{Recording: p, found: &found, doing: doing}
 	defer func() { err = errors.Join(err, r.leave()) }()
 	for i := 0; i < len(p.events) && found.Difference == nil; i++ {
@@ -159,7 +159,7 @@ func (r *replay) takeTree(ctx context.Context, event int64, t sessionlog.Workspa
 	if r.env == nil || t.Error != "" || t == r.taken {
 		return nil
 	}
-	err := history.UnpackTrees(ctx, r.env.Workspace, r.Ref, t)
+	err := history.Unpack(ctx, r.env.Workspace, r.Ref, t)
 	if err == nil && (t.Restored || t.By != "") {
 		err = r.env.Workspace.Git().Trees.Restore(ctx, history.StateOf(t))
 	}
@@ -180,7 +180,7 @@ func (r *replay) repeat(ctx context.Context, i int, takenInHand bool) error {
 	}
 	want, state := treeAfter(r.events[i+1:], r.at.CallID, r.then.Tree)
 	if state == changed {
-		if err := history.UnpackTrees(ctx, r.env.Workspace, r.Ref, want); err != nil {
+		if err := history.Unpack(ctx, r.env.Workspace, r.Ref, want); err != nil {
 			return err
 		}
 		r.taken = want
@@ -295,7 +295,7 @@ func (r *replay) compare(ctx context.Context, want sessionlog.WorkspaceTree, at 
 	case err != nil || now == history.StateOf(want):
 		return err
 	case now.Tree == want.Tree && now.Head != "": // commits hold the time, and later calls may name or merge the recorded ones
-		return r.env.Workspace.Git().Trees.Reseat(ctx, history.StateOf(want))
+		return r.env.Workspace.Git().Trees.ResetBranch(ctx, history.StateOf(want))
 	case now.Tree == want.Tree:
 		return nil
 	}

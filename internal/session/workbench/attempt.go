@@ -27,12 +27,12 @@ type Attempt struct {
 }
 
 // Run runs a session to its report. The error says why the agent stopped short of that.
-func (d *Workbench) Run(ctx context.Context, a Attempt) (_ session.JobResult, err error) {
+func (wb *Workbench) Run(ctx context.Context, a Attempt) (_ session.JobResult, err error) {
 	job := session.Job{
-		Policy:    d.policy,
-		Answers:   d.answers,
+		Policy:    wb.policy,
+		Answers:   wb.answers,
 		Role:      a.Role,
-		Context:   d.context,
+		Context:   wb.context,
 		Report:    a.Report,
 		ReadOnly:  a.Commit != "",
 		Subagents: a.Subagents,
@@ -42,16 +42,16 @@ func (d *Workbench) Run(ctx context.Context, a Attempt) (_ session.JobResult, er
 		Stopped:   func() {},
 	}
 	if job.ReadOnly {
-		job.Sandbox, err = d.cleanConfig(a.Commit, d.testScratch())
+		job.Sandbox, err = wb.cleanConfig(a.Commit, wb.testScratch())
 	} else {
-		job.Sandbox, err = d.agentConfig()
-		if err == nil && d.work.Ready() {
-			err = d.work.Git().Reuser.Rebase(d.work.Base)
+		job.Sandbox, err = wb.agentConfig()
+		if err == nil && wb.agent.Ready() {
+			err = wb.agent.Git().Reuser.Rebase(wb.agent.Base)
 		}
 		// Capturing while the sandbox is open saves building another. If it fails, Capture tries again.
 		job.Stopped = func() {
-			if captured, err := d.work.Git().Reuser.Capture(ctx); err == nil {
-				d.captured = &captured
+			if captured, err := wb.agent.Git().Reuser.Capture(ctx); err == nil {
+				wb.captured = &captured
 			}
 		}
 	}
@@ -59,9 +59,9 @@ func (d *Workbench) Run(ctx context.Context, a Attempt) (_ session.JobResult, er
 		return session.JobResult{}, err
 	}
 	o := session.Options{
-		Dirs:     d.Dirs,
-		Operator: d.Operator,
-		Project:  d.Project,
+		Dirs:     wb.Dirs,
+		Operator: wb.Operator,
+		Project:  wb.Project,
 		Task:     a.Task,
 		Model:    a.Model,
 		MaxTurns: a.MaxTurns,

@@ -39,51 +39,51 @@ var ErrTimeout = errors.New("timed out")
 
 // SetUp runs a command with the package registries open, unless a rule denies them.
 // What it installs is in every later sandbox. It returns the committed files that it changed, to no effect.
-func (d *Workbench) SetUp(ctx context.Context, t TestCommand) (status sandbox.Status, altered []string, err error) {
-	d.work.Git().Reuser.Withdraw(d.installed)
-	d.installed = nil
-	d.built = nil
-	c, err := d.cleanConfig(t.Commit, d.setUpDir())
-	if err := errors.Join(err, workspace.RemoveAll(d.agentScratch())); err != nil {
+func (wb *Workbench) SetUp(ctx context.Context, t TestCommand) (status sandbox.Status, altered []string, err error) {
+	wb.agent.Git().Reuser.Withdraw(wb.installed)
+	wb.installed = nil
+	wb.built = nil
+	c, err := wb.cleanConfig(t.Commit, wb.setUpDir())
+	if err := errors.Join(err, workspace.RemoveAll(wb.agentScratch())); err != nil {
 		return status, nil, err
 	}
 	c.Layers.Over = ""
 	c.HomeBase = ""
 	c.ProtectCache = !t.Trusted
-	c.Gate = d.installing()
+	c.Gate = wb.installing()
 	if status, err = runCommand(ctx, c, t); err == nil {
-		d.installed, altered, err = d.clean.Git().Reuser.Made()
+		wb.installed, altered, err = wb.clean.Git().Reuser.Made()
 	}
 	return status, altered, err
 }
 
 // installing is the gate of a command that may fetch packages.
-func (d *Workbench) installing() *approval.Gate {
-	gate := d.gate()
+func (wb *Workbench) installing() *approval.Gate {
+	gate := wb.gate()
 	gate.Policy.Saved = append(slices.Clip(gate.Policy.Saved), policy.Rule{Action: policy.Registry + "*", Decision: policy.Allow})
 	return gate
 }
 
 // Test runs a command in a fresh sandbox, on exactly a commit and what the set-up installed.
-func (d *Workbench) Test(ctx context.Context, t TestCommand) (status sandbox.Status, err error) {
-	scratch := d.testScratch()
+func (wb *Workbench) Test(ctx context.Context, t TestCommand) (status sandbox.Status, err error) {
+	scratch := wb.testScratch()
 	if t.Trusted {
-		scratch = filepath.Join(d.Dir, "base")
-		d.built = nil
+		scratch = filepath.Join(wb.Dir, "base")
+		wb.built = nil
 	}
-	c, err := d.cleanConfig(t.Commit, scratch)
+	c, err := wb.cleanConfig(t.Commit, scratch)
 	if err != nil {
 		return status, err
 	}
 	c.ProtectCache = !t.Trusted
-	c.Gate = d.gate()
+	c.Gate = wb.gate()
 	if status, err = runCommand(ctx, c, t); err != nil || !t.Trusted {
 		return status, err
 	}
-	made, _, err := d.clean.Git().Reuser.Made()
+	made, _, err := wb.clean.Git().Reuser.Made()
 	for i, path := range workspace.Paths(made) {
-		if slices.Contains(d.Project.Outputs, path) {
-			d.built = append(d.built, made[i])
+		if slices.Contains(wb.Project.Outputs, path) {
+			wb.built = append(wb.built, made[i])
 		}
 	}
 	return status, err

@@ -25,14 +25,14 @@ git diff-index --patch --binary --ignore-submodules "$made" --
 exit $status`
 
 // CommitHooks runs the hooks of a commit on t.Commit, in a sandbox that the agent has had no hand in.
-func (d *Workbench) CommitHooks(ctx context.Context, t TestCommand, message string) (HookResult, sandbox.Status, error) {
+func (wb *Workbench) CommitHooks(ctx context.Context, t TestCommand, message string) (HookResult, sandbox.Status, error) {
 	const most = 16 << 20
 	printed := &text.Last{Limit: most}
 	t.Argv = []string{"bash", "-c", commitAgain, message}
 	t.Answer = printed
-	status, err := d.hook(ctx, t)
+	status, err := wb.hook(ctx, t)
 	message, patch, _ := strings.Cut(printed.String(), "\x00")
-	return HookResult{strings.TrimSpace(d.grants.Secrets.Mask(message)), patch}, status, err
+	return HookResult{strings.TrimSpace(wb.grants.Secrets.Mask(message)), patch}, status, err
 }
 
 // pushAgain gives the hook what git would. The remote's address stays outside, since it may hold a token.
@@ -52,31 +52,31 @@ type Push struct {
 }
 
 // PushHook runs the pre-push hook on t.Commit.
-func (d *Workbench) PushHook(ctx context.Context, t TestCommand, p Push) (sandbox.Status, error) {
+func (wb *Workbench) PushHook(ctx context.Context, t TestCommand, p Push) (sandbox.Status, error) {
 	t.Argv = []string{"bash", "-c", pushAgain, p.Remote, p.Ref, p.Before, p.Fork, p.Base}
-	return d.hook(ctx, t)
+	return wb.hook(ctx, t)
 }
 
-func (d *Workbench) hook(ctx context.Context, t TestCommand) (sandbox.Status, error) {
-	c, err := d.cleanConfig(t.Commit, d.testScratch())
+func (wb *Workbench) hook(ctx context.Context, t TestCommand) (sandbox.Status, error) {
+	c, err := wb.cleanConfig(t.Commit, wb.testScratch())
 	if err != nil {
 		return sandbox.Status{}, err
 	}
-	c.Installed, err = d.clean.Git().Reuser.WithHooks(slices.Concat(c.Grants.Binds, c.Installed))
+	c.Installed, err = wb.clean.Git().Reuser.WithHooks(slices.Concat(c.Grants.Binds, c.Installed))
 	if err != nil {
 		return sandbox.Status{}, err
 	}
 	c.Grants.Binds = nil // they are among the installed files now
-	c.Gate = d.installing()
+	c.Gate = wb.installing()
 	return runCommand(ctx, c, t)
 }
 
 // Amend applies a hook's changes to the agent's files.
-func (d *Workbench) Amend(ctx context.Context, patch string) error {
-	env, err := d.openAgentSandbox(ctx)
+func (wb *Workbench) Amend(ctx context.Context, patch string) error {
+	env, err := wb.openAgentSandbox(ctx)
 	if err != nil {
 		return err
 	}
 	defer env.Close()
-	return d.work.Git().Reuser.Patch(ctx, patch)
+	return wb.agent.Git().Reuser.Patch(ctx, patch)
 }

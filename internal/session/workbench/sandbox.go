@@ -16,38 +16,38 @@ import (
 // and its changes to package caches. Every other sandbox sees that through a layer of its own,
 // so none of them sees what another did.
 
-func (d *Workbench) setUpDir() string     { return filepath.Join(d.Dir, "setup") }
-func (d *Workbench) agentScratch() string { return filepath.Join(d.work.Dir, "scratch") }
-func (d *Workbench) testScratch() string  { return filepath.Join(d.Dir, "trial") }
+func (wb *Workbench) setUpDir() string     { return filepath.Join(wb.Dir, "setup") }
+func (wb *Workbench) agentScratch() string { return filepath.Join(wb.agent.Dir, "scratch") }
+func (wb *Workbench) testScratch() string  { return filepath.Join(wb.Dir, "trial") }
 
-func (d *Workbench) sandboxConfig(ws *workspace.Workspace, scratch string) runenv.Config {
+func (wb *Workbench) sandboxConfig(ws *workspace.Workspace, scratch string) runenv.Config {
 	return runenv.Config{
-		Dirs:         d.Dirs,
-		Operator:     d.Operator,
-		Settings:     d.Settings,
+		Dirs:         wb.Dirs,
+		Operator:     wb.Operator,
+		Settings:     wb.Settings,
 		Workspace:    ws,
-		Grants:       d.grants,
-		CAFile:       d.CAFile,
+		Grants:       wb.grants,
+		CAFile:       wb.CAFile,
 		Scratch:      scratch,
-		Layers:       toolchain.Layers{Over: runenv.LayersIn(d.setUpDir())},
-		Cache:        buildcache.Of(d.Dirs.BuildCache(d.Project.Root)).ForRubrics(),
+		Layers:       toolchain.Layers{Over: runenv.LayersIn(wb.setUpDir())},
+		Cache:        buildcache.Of(wb.Dirs.BuildCache(wb.Project.Root)).ForRubrics(),
 		ProtectCache: true,
-		HomeBase:     filepath.Join(d.setUpDir(), "home"),
-		Installed:    d.installed,
+		HomeBase:     filepath.Join(wb.setUpDir(), "home"),
+		Installed:    wb.installed,
 	}
 }
 
 // agentConfig prepares the agent's checkout, and describes its sandbox.
-func (d *Workbench) agentConfig() (runenv.Config, error) {
-	if err := d.filled(); err != nil {
+func (wb *Workbench) agentConfig() (runenv.Config, error) {
+	if err := wb.filled(); err != nil {
 		return runenv.Config{}, fmt.Errorf("the workspace cannot be checked out: %w", err)
 	}
-	d.captured = nil
-	return d.sandboxConfig(d.work, d.agentScratch()), d.work.Tidy()
+	wb.captured = nil
+	return wb.sandboxConfig(wb.agent, wb.agentScratch()), wb.agent.Prepare()
 }
 
-func (d *Workbench) openAgentSandbox(ctx context.Context) (*runenv.Env, error) {
-	c, err := d.agentConfig()
+func (wb *Workbench) openAgentSandbox(ctx context.Context) (*runenv.Env, error) {
+	c, err := wb.agentConfig()
 	if err != nil {
 		return nil, err
 	}
@@ -56,12 +56,12 @@ func (d *Workbench) openAgentSandbox(ctx context.Context) (*runenv.Env, error) {
 
 // cleanConfig moves the pristine checkout to a commit, and describes a sandbox that shows exactly that commit.
 // What the sandbox writes goes to scratch, which starts empty.
-func (d *Workbench) cleanConfig(commit, scratch string) (runenv.Config, error) {
-	c := d.sandboxConfig(d.clean, scratch)
-	c.Installed = slices.Concat(c.Installed, d.built)
-	d.clean.WriteLayer = filepath.Join(scratch, "tree")
+func (wb *Workbench) cleanConfig(commit, scratch string) (runenv.Config, error) {
+	c := wb.sandboxConfig(wb.clean, scratch)
+	c.Installed = slices.Concat(c.Installed, wb.built)
+	wb.clean.WriteLayer = filepath.Join(scratch, "tree")
 	if err := workspace.RemoveAll(scratch); err != nil {
 		return c, err
 	}
-	return c, d.clean.Git().Reuser.Advance(commit)
+	return c, wb.clean.Git().Reuser.Advance(commit)
 }

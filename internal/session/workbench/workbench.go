@@ -54,7 +54,7 @@ type Workbench struct {
 	// answers settled the grants, and begin each session's log.
 	answers []sessionlog.Body
 
-	work, clean *workspace.Workspace
+	agent, clean *workspace.Workspace
 	// filling is the agent's checkout being made ahead, and captured its files as the last session left them.
 	filling  errgroup.Group
 	captured *workspace.Capture
@@ -64,65 +64,65 @@ type Workbench struct {
 
 // OpenWorkbench takes the desk in o.Dir as it finds it. Nothing is checked out until it is needed.
 func OpenWorkbench(ctx context.Context, o WorkbenchOptions) (_ *Workbench, err error) {
-	d := &Workbench{WorkbenchOptions: o}
-	if err := d.loadRules(ctx); err != nil {
+	wb := &Workbench{WorkbenchOptions: o}
+	if err := wb.loadRules(ctx); err != nil {
 		return nil, exit.Misuse{Err: err}
 	}
 	if err := runenv.Survey(o.Dirs, o.Operator, o.Project, o.Settings); err != nil {
 		return nil, err
 	}
-	if d.context, err = session.LoadContext(o.Dirs, o.Project, o.Settings, session.Locator(o.Project, o.Worktree), nil); err != nil {
+	if wb.context, err = session.LoadContext(o.Dirs, o.Project, o.Settings, session.Locator(o.Project, o.Worktree), nil); err != nil {
 		return nil, exit.Misuse{Err: err}
 	}
-	gate := d.gate()
+	gate := wb.gate()
 	gate.Log = func(events ...sessionlog.Body) error {
-		d.answers = append(d.answers, events...)
+		wb.answers = append(wb.answers, events...)
 		return nil
 	}
-	if d.grants, err = runenv.Resolve(ctx, gate, o.Project, o.Settings, nil); err != nil {
+	if wb.grants, err = runenv.Resolve(ctx, gate, o.Project, o.Settings, nil); err != nil {
 		return nil, err
 	}
-	if err := o.Project.LoadGranted(o.Dirs, d.grants.Secrets); err != nil {
+	if err := o.Project.LoadGranted(o.Dirs, wb.grants.Secrets); err != nil {
 		return nil, err
 	}
-	d.grants.NixBuild = false // the rubric would lack what an agent was given
-	d.work = d.checkout("agent")
-	d.clean = d.checkout("clean")
-	d.work.Outputs = buildcache.Of(o.Dirs.BuildCache(o.Project.Root)).Outputs()
+	wb.grants.NixBuild = false // the rubric would lack what an agent was given
+	wb.agent = wb.checkout("agent")
+	wb.clean = wb.checkout("clean")
+	wb.agent.Outputs = buildcache.Of(o.Dirs.BuildCache(o.Project.Root)).Outputs()
 	// The remains of a killed run take a moment to go.
-	if _, err = d.clean.Lock(10 * time.Second); err == nil {
-		_, err = d.work.Lock(10 * time.Second)
+	if _, err = wb.clean.Lock(10 * time.Second); err == nil {
+		_, err = wb.agent.Lock(10 * time.Second)
 	}
 	if err != nil {
-		d.Close()
+		wb.Close()
 		return nil, err
 	}
-	return d, nil
+	return wb, nil
 }
 
 // loadRules asks about the project's rules if a person is there, as they are at the start of most runs.
-func (d *Workbench) loadRules(ctx context.Context) error {
-	rules, err := runenv.LoadRules(d.Dirs, d.Operator, d.Project, d.Settings)
+func (wb *Workbench) loadRules(ctx context.Context) error {
+	rules, err := runenv.LoadRules(wb.Dirs, wb.Operator, wb.Project, wb.Settings)
 	if err != nil {
 		return err
 	}
-	gate := d.gate()
-	gate.Approver = d.Approver
+	gate := wb.gate()
+	gate.Approver = wb.Approver
 	trusted, err := rules.Ask(ctx, gate)
 	if err != nil {
 		return err
 	}
 	if trusted {
-		return d.loadRules(ctx)
+		return wb.loadRules(ctx)
 	}
-	d.policy = rules.Policy
-	d.Settings = rules.Settings
-	d.untrusted = rules.Warning()
-	return d.Project.Claim(d.Dirs)
+	wb.policy = rules.Policy
+	wb.Settings = rules.Settings
+	wb.untrusted = rules.Warning()
+	return wb.Project.Claim(wb.Dirs)
 }
 
-func (d *Workbench) checkout(role string) *workspace.Workspace {
-	return &workspace.Workspace{Dir: filepath.Join(d.Dir, d.Name+"-"+role), Project: d.Project, Origin: d.Origin, Settings: d.Settings.Source}
+func (wb *Workbench) checkout(role string) *workspace.Workspace {
+	return &workspace.Workspace{Dir: filepath.Join(wb.Dir, wb.Name+"-"+role), Project: wb.Project, Origin: wb.Origin, Settings: wb.Settings.Source}
 }
 
 // AgentFiles is where the agent's files are, for a desk that may not open.
@@ -131,8 +131,8 @@ func AgentFiles(dir, name string) string {
 }
 
 // gate answers by the rules alone, and logs nothing.
-func (d *Workbench) gate() *approval.Gate {
-	return &approval.Gate{Policy: d.policy, Log: func(...sessionlog.Body) error { return nil }}
+func (wb *Workbench) gate() *approval.Gate {
+	return &approval.Gate{Policy: wb.policy, Log: func(...sessionlog.Body) error { return nil }}
 }
 
 // Refusals says what the project's settings ask for and do not get.
@@ -167,73 +167,73 @@ func (pm Permissions) Withheld() (actions []string) {
 }
 
 // PrepareCheckout has the agent's checkout made while other things go on.
-func (d *Workbench) PrepareCheckout() {
-	d.filling.Go(d.work.Git().Reuser.Fill)
+func (wb *Workbench) PrepareCheckout() {
+	wb.filling.Go(wb.agent.Git().Reuser.Fill)
 }
 
 // filled waits for the checkout that PrepareCheckout began, if it did.
-func (d *Workbench) filled() error { return d.filling.Wait() }
+func (wb *Workbench) filled() error { return wb.filling.Wait() }
 
 // Used reports whether an agent has had its checkout.
-func (d *Workbench) Used() bool { return d.work.Ready() }
+func (wb *Workbench) Used() bool { return wb.agent.Ready() }
 
 // Capture stores the agent's files in the project, as a tree.
-func (d *Workbench) Capture(ctx context.Context) (workspace.Capture, error) {
-	if d.captured != nil {
-		return *d.captured, nil
+func (wb *Workbench) Capture(ctx context.Context) (workspace.Capture, error) {
+	if wb.captured != nil {
+		return *wb.captured, nil
 	}
-	c, err := d.capture(ctx)
+	c, err := wb.capture(ctx)
 	if _, fromGit := errors.AsType[*git.Error](err); fromGit && !fault.NoSpace(err) {
-		if err = d.work.Git().Reuser.Repair(); err == nil {
-			return d.capture(ctx)
+		if err = wb.agent.Git().Reuser.Repair(); err == nil {
+			return wb.capture(ctx)
 		}
 	}
 	return c, err
 }
 
-func (d *Workbench) capture(ctx context.Context) (workspace.Capture, error) {
-	env, err := d.openAgentSandbox(ctx)
+func (wb *Workbench) capture(ctx context.Context) (workspace.Capture, error) {
+	env, err := wb.openAgentSandbox(ctx)
 	if err != nil {
 		return workspace.Capture{}, err
 	}
 	defer env.Close()
-	return d.work.Git().Reuser.Capture(ctx)
+	return wb.agent.Git().Reuser.Capture(ctx)
 }
 
 // Keep has write make a commit in the project, and keeps that from a gc for as long as the desk lasts.
-func (d *Workbench) Keep(write func() (string, error)) (string, error) {
-	return d.work.Git().Commits.Keep(write)
+func (wb *Workbench) Keep(write func() (string, error)) (string, error) {
+	return wb.agent.Git().Commits.Keep(write)
 }
 
 // CopyOut copies to dir the files that a session wrote and that a captured tree lacks, and returns them.
-func (d *Workbench) CopyOut(ref sessionlog.Ref, tree, dir string) ([]string, error) {
+func (wb *Workbench) CopyOut(ref sessionlog.Ref, tree, dir string) ([]string, error) {
 	logged, err := history.Read(ref)
 	if err != nil && len(logged.Written) == 0 {
 		return nil, nil // a log that is lost names no file, and `chock sessions` reports it
 	}
-	return d.work.Git().Reuser.CopyOut(logged.Written, tree, dir)
+	return wb.agent.Git().Reuser.CopyOut(logged.Written, tree, dir)
 }
 
 // Land moves the checked-out branch, and the agent's, to a kept commit of the captured tree.
 // It returns the ref that keeps any local changes which it replaced.
-func (d *Workbench) Land(ctx context.Context, commit string, c workspace.Capture, owner string) (backup string, _ error) {
-	backup, err := d.work.Git().Commits.Land(ctx, commit, owner)
+func (wb *Workbench) Land(ctx context.Context, commit string, c workspace.Capture, owner string) (backup string, _ error) {
+	backup, err := wb.agent.Git().Commits.Land(ctx, commit, owner)
 	if err == nil {
-		d.captured = &workspace.Capture{Tree: c.Tree}
+		wb.captured = &workspace.Capture{Tree: c.Tree}
 	}
 	return backup, err
 }
 
 // Close lets go of the desk, and keeps its files.
-func (d *Workbench) Close() {
-	d.work.Unlock()
-	d.clean.Unlock()
-	d.Project.Hold = nil
+func (wb *Workbench) Close() {
+	wb.agent.Unlock()
+	wb.clean.Unlock()
+	wb.Project.Hold = nil
 }
 
 // Remove deletes the desk.
-func (d *Workbench) Remove() error {
-	defer d.Close()
-	_ = d.filled() // whatever it made goes too
-	return errors.Join(d.work.Remove(), d.clean.Remove(), workspace.RemoveAll(d.Dir))
+func (wb *Workbench) Remove() error {
+	defer wb.Close()
+	_ = wb.filled() // whatever it made goes too
+	return errors.Join(wb.agent.Remove(), wb.clean.Remove(), workspace.RemoveAll(wb.Dir))
 }

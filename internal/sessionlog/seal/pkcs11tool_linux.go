@@ -71,7 +71,7 @@ func (c *Card) tool(ctx context.Context, args ...string) *exec.Cmd {
 func toolOutput(cmd *exec.Cmd) ([]byte, error) {
 	out, err := cmd.Output()
 	if failed, ok := errors.AsType[*exec.ExitError](err); ok {
-		return nil, fmt.Errorf("%s failed (%w): %s", pkcs11Tool, err, text.Flat(string(failed.Stderr), 400))
+		return nil, fmt.Errorf("%s failed (%w): %s", pkcs11Tool, err, text.Flatten(string(failed.Stderr), 400))
 	}
 	return out, err
 }

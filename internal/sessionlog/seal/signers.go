@@ -78,5 +78,5 @@ func admits(option string) (bool, error) {
 		at, err := time.ParseInLocation(layout[:min(max(len(value), 8), len(layout))], value, zone)
 		return time.Now().After(at) == strings.EqualFold(name, "valid-after"), err
 	}
-	return false, fmt.Errorf("unknown option %q", text.Brief(name, 40))
+	return false, fmt.Errorf("unknown option %q", text.Truncate(name, 40))
 }

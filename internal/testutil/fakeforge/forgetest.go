@@ -85,10 +85,10 @@ func (s *Server) MoveTo(owner string) {
 }
 
 // Fail queues faults.
-func (s *Server) Fail(faults ...Fault) {
+func (s *Server) Fail(problems ...Fault) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.faults = append(s.faults, faults...)
+	s.faults = append(s.faults, problems...)
 }
 
 func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {

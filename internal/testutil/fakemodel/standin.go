@@ -57,7 +57,7 @@ type Step struct {
 type Call struct{ Name, Args string }
 
 // Say is a reply of words alone.
-func Say(words string) Step { return Step{Text: words} }
+func Say(message string) Step { return Step{Text: message} }
 
 // Use is a reply of one call, whose arguments are format with each value as a JSON string.
 func Use(tool, format string, values ...string) Step {

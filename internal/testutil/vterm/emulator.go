@@ -91,9 +91,9 @@ func (t *Terminal) Look(see func(*vt.Emulator)) {
 }
 
 // Text is what the screen shows.
-func (t *Terminal) Text() (words string) {
-	t.Look(func(screen *vt.Emulator) { words = screen.String() })
-	return words
+func (t *Terminal) Text() (message string) {
+	t.Look(func(screen *vt.Emulator) { message = screen.String() })
+	return message
 }
 
 // Raw is all that the program has written.

@@ -39,13 +39,13 @@ func (t *Terminal) SVG() string {
 // drawRun draws a word in one style, stretched to its cells so that any font keeps the grid. It returns how many those are.
 func drawRun(b *strings.Builder, screen *vt.Emulator, x, y int) (cells int) {
 	style := screen.CellAt(x, y).Style
-	words := ""
+	message := ""
 	for x+cells < screen.Width() {
 		cell := screen.CellAt(x+cells, y)
 		if !cell.Style.Equal(&style) || cell.Content == " " && style.Attrs&uv.AttrReverse == 0 {
 			break
 		}
-		words += cell.Content
+		message += cell.Content
 		cells += max(cell.Width, 1)
 	}
 	if cells == 0 {
@@ -67,6 +67,6 @@ func drawRun(b *strings.Builder, screen *vt.Emulator, x, y int) (cells int) {
 			more += attribute
 		}
 	}
-	fmt.Fprintf(b, `<text x="%d" y="%d" textLength="%d" xml:space="preserve" fill="%s"%s>%s</text>`+"\n", left, top+14, cells*cellWidth, fill, more, html.EscapeString(words))
+	fmt.Fprintf(b, `<text x="%d" y="%d" textLength="%d" xml:space="preserve" fill="%s"%s>%s</text>`+"\n", left, top+14, cells*cellWidth, fill, more, html.EscapeString(message))
 	return cells
 }

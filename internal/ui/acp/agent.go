@@ -66,7 +66,7 @@ func (r heldReader) Read(p []byte) (int, error) {
 	return r.in.Read(p)
 }
 
-func fault(err error) error {
+func requestError(err error) error {
 	const invalidParams, internal = -32602, -32603
 	if required := authRequired(err); required != nil {
 		return required
@@ -80,7 +80,7 @@ func fault(err error) error {
 }
 
 func misuse(format string, args ...any) error {
-	return fault(exit.Misuse{Err: fmt.Errorf(format, args...)})
+	return requestError(exit.Misuse{Err: fmt.Errorf(format, args...)})
 }
 
 func (a *agent) Initialize(_ context.Context, req sdk.InitializeRequest) (sdk.InitializeResponse, error) {
@@ -151,7 +151,7 @@ func (a *agent) thread(id sdk.SessionId) (*thread, error) {
 	if t := a.threads[id]; t != nil {
 		return t, nil
 	}
-	return nil, misuse("session %q is not open; make or load it first", text.Brief(string(id), 80))
+	return nil, misuse("session %q is not open; make or load it first", text.Truncate(string(id), 80))
 }
 
 func (a *agent) NewSession(ctx context.Context, req sdk.NewSessionRequest) (sdk.NewSessionResponse, error) {
@@ -175,7 +175,7 @@ func (a *agent) LoadSession(ctx context.Context, req sdk.LoadSessionRequest) (no
 	}
 	id, _ := project.FindSession(string(req.SessionId)) // a ticket's session can be read, and its first prompt is refused
 	if id == "" || id != string(req.SessionId) {
-		return none, misuse("%s has no session %q", project.Root(), text.Brief(string(req.SessionId), 80))
+		return none, misuse("%s has no session %q", project.Root(), text.Truncate(string(req.SessionId), 80))
 	}
 	model, err := project.ChooseModel(ctx, protocol.ModelRequest{Session: id})
 	if err != nil {
@@ -184,7 +184,7 @@ func (a *agent) LoadSession(ctx context.Context, req sdk.LoadSessionRequest) (no
 	t := a.add(project, id, model)
 	past := &updates{recalling: true}
 	if err := project.History(id, func(e protocol.Event) { t.send(past.of(e)...) }); err != nil {
-		return none, fault(err)
+		return none, requestError(err)
 	}
 	t.updates.plan = past.plan
 	t.advertise()
@@ -207,7 +207,7 @@ func (a *agent) ListSessions(ctx context.Context, req sdk.ListSessionsRequest) (
 			found.Sessions = append(found.Sessions, sdk.SessionInfo{SessionId: sdk.SessionId(s.ID), Cwd: s.Project, Title: new(s.Title)})
 		}
 	}
-	return found, fault(err)
+	return found, requestError(err)
 }
 
 func (a *agent) Prompt(ctx context.Context, req sdk.PromptRequest) (sdk.PromptResponse, error) {
@@ -220,7 +220,7 @@ func (a *agent) Prompt(ctx context.Context, req sdk.PromptRequest) (sdk.PromptRe
 		return sdk.PromptResponse{}, misuse("%w", err)
 	}
 	reason, err := t.prompt(ctx, input)
-	return sdk.PromptResponse{StopReason: reason}, fault(err)
+	return sdk.PromptResponse{StopReason: reason}, requestError(err)
 }
 
 // Cancel has nothing to do, as the connection ends the prompt's context.

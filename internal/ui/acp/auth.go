@@ -40,9 +40,9 @@ func authMethods(editor sdk.ClientCapabilities) []sdk.AuthMethod {
 // Authenticate succeeds once there is a key. No key ever passes through the editor.
 func (a *agent) Authenticate(_ context.Context, req sdk.AuthenticateRequest) (sdk.AuthenticateResponse, error) {
 	if req.MethodId != storedKey && req.MethodId != terminalLogin {
-		return sdk.AuthenticateResponse{}, misuse("there is no auth method %q", text.Brief(string(req.MethodId), 80))
+		return sdk.AuthenticateResponse{}, misuse("there is no auth method %q", text.Truncate(string(req.MethodId), 80))
 	}
-	return sdk.AuthenticateResponse{}, fault(a.config.FindKey())
+	return sdk.AuthenticateResponse{}, requestError(a.config.FindKey())
 }
 
 // authRequired returns the error that has an editor offer its auth methods, or nil if err is of another kind.

@@ -156,12 +156,12 @@ func (t *thread) send(updates ...sdk.SessionUpdate) {
 }
 
 // fenced sets text apart, so that an editor shows it as it is.
-func fenced(language, words string) string {
+func fenced(language, message string) string {
 	fence := "```"
-	for strings.Contains(words, fence) {
+	for strings.Contains(message, fence) {
 		fence += fence
 	}
-	return fmt.Sprintf("\n\n%s%s\n%s\n%[1]s\n\n", fence, language, text.Escape(strings.TrimRight(words, "\n")))
+	return fmt.Sprintf("\n\n%s%s\n%s\n%[1]s\n\n", fence, language, text.Escape(strings.TrimRight(message, "\n")))
 }
 
 // notify shows one of Chock's own messages in the editor.

@@ -61,8 +61,8 @@ func (u *updates) of(e protocol.Event) (out []sdk.SessionUpdate) {
 		if notes := chat.Notes(b.Parts); notes != "" {
 			out = append(out, sdk.UpdateAgentThoughtText(notes))
 		}
-		if words := chat.Text(b.Parts); u.recalling && words != "" {
-			out = append(out, sdk.UpdateAgentMessageText(words))
+		if message := chat.Text(b.Parts); u.recalling && message != "" {
+			out = append(out, sdk.UpdateAgentMessageText(message))
 		}
 	case sessionlog.ToolCall:
 		out = append(out, sdk.StartToolCall(sdk.ToolCallId(b.CallID), text.Line(b.String()), running, sdk.WithStartKind(cmp.Or(kinds[b.Name], sdk.ToolKindOther))))
@@ -88,12 +88,12 @@ func (u *updates) of(e protocol.Event) (out []sdk.SessionUpdate) {
 		}
 		out = append(out, sdk.UpdatePlan(entries...))
 	default:
-		words := worthALine(e.Body)
-		if words == "" && u.recalling {
-			words = whatBecameOfTheWork(e.Body)
+		message := worthALine(e.Body)
+		if message == "" && u.recalling {
+			message = whatBecameOfTheWork(e.Body)
 		}
-		if words != "" {
-			out = append(out, sdk.UpdateAgentMessageText(fenced("", "chock: "+words)))
+		if message != "" {
+			out = append(out, sdk.UpdateAgentMessageText(fenced("", "chock: "+message)))
 		}
 	}
 	return out

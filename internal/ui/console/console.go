@@ -91,22 +91,22 @@ const (
 	failure style = "1;31"
 )
 
-func (c *Console) paint(s style, words string) string {
+func (c *Console) paint(s style, message string) string {
 	if s == plain || c.Color == "never" || c.Color != "always" && (!Capable(c.err.File) || os.Getenv("NO_COLOR") != "") {
-		return words
+		return message
 	}
-	return "\x1b[" + string(s) + "m" + words + "\x1b[0m"
+	return "\x1b[" + string(s) + "m" + message + "\x1b[0m"
 }
 
-// say writes one message. Its further lines are indented, so none can pass for a message of its own.
-func (c *Console) say(s style, words string) {
+// writeMessage writes one message. Its further lines are indented, so none can pass for a message of its own.
+func (c *Console) writeMessage(s style, message string) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.interrupt()
-	words = c.prefix + strings.ReplaceAll(text.Escape(words), "\n", "\n"+c.prefix+"  ")
-	fmt.Fprintln(c.err, c.paint(s, words))
+	message = c.prefix + strings.ReplaceAll(text.Escape(message), "\n", "\n"+c.prefix+"  ")
+	fmt.Fprintln(c.err, c.paint(s, message))
 	if c.copy != nil {
-		fmt.Fprintln(c.copy, words)
+		fmt.Fprintln(c.copy, message)
 	}
 }
 
@@ -126,29 +126,29 @@ func (c *Console) write(s string) {
 }
 
 // Info writes an ordinary message.
-func (c *Console) Info(words string) { c.say(plain, words) }
+func (c *Console) Info(message string) { c.writeMessage(plain, message) }
 
 // Verbose writes a message that only --verbose shows.
-func (c *Console) Verbose(words string) {
+func (c *Console) Verbose(message string) {
 	if c.ShowVerbose {
-		c.say(faint, words)
+		c.writeMessage(faint, message)
 	}
 }
 
 // Warn writes about something that the person may not expect.
-func (c *Console) Warn(words string) {
+func (c *Console) Warn(message string) {
 	if elsewhere := c.Divert.Load(); elsewhere != nil {
-		(*elsewhere)(words)
+		(*elsewhere)(message)
 	} else {
-		c.say(warning, "warning: "+words)
+		c.writeMessage(warning, "warning: "+message)
 	}
 }
 
 // Fail writes why a command did not do its job.
-func (c *Console) Fail(words string) { c.say(failure, c.program+": "+words) }
+func (c *Console) Fail(message string) { c.writeMessage(failure, c.program+": "+message) }
 
 // Alert writes the line that the person came back to read.
-func (c *Console) Alert(words string) { c.say(strong, words) }
+func (c *Console) Alert(message string) { c.writeMessage(strong, message) }
 
 // Paste writes commands without the prefix, so that they can be copied whole.
 func (c *Console) Paste(commands ...string) {
@@ -167,7 +167,7 @@ func (c *Console) Paste(commands ...string) {
 // Picture writes lines of blocks, black on white whatever the terminal's theme.
 func (c *Console) Picture(lines []string) {
 	for _, line := range lines {
-		c.say("30;107", line)
+		c.writeMessage("30;107", line)
 	}
 }
 
@@ -176,28 +176,28 @@ func (c *Console) Show(lines []string) {
 	for i, line := range lines {
 		line = text.Line(line)
 		if i == 0 {
-			c.say(strong, line)
+			c.writeMessage(strong, line)
 		} else {
-			c.say(plain, "  "+line)
+			c.writeMessage(plain, "  "+line)
 		}
 	}
 }
 
 // Text writes the agent's words as they come.
-func (c *Console) Text(words string) {
-	if words == "" || c.JSON {
+func (c *Console) Text(message string) {
+	if message == "" || c.JSON {
 		return
 	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.erase()
-	c.write(text.Escape(strings.ReplaceAll(words, "\r\n", "\n")))
-	c.midLine = !strings.HasSuffix(words, "\n")
+	c.write(text.Escape(strings.ReplaceAll(message, "\r\n", "\n")))
+	c.midLine = !strings.HasSuffix(message, "\n")
 }
 
-func (c *Console) prompt(words string) {
+func (c *Console) prompt(message string) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.interrupt()
-	fmt.Fprint(c.err, c.paint(strong, text.Line(words)))
+	fmt.Fprint(c.err, c.paint(strong, text.Line(message)))
 }

@@ -27,15 +27,15 @@ func (c *Console) Event(e sessionlog.Event) {
 		c.interrupt()
 		c.mu.Unlock()
 		for note := range strings.Lines(chat.Notes(b.Parts)) {
-			c.say(faint, text.Line(strings.TrimSpace(note)))
+			c.writeMessage(faint, text.Line(strings.TrimSpace(note)))
 		}
 	case sessionlog.ToolCall:
 		c.Activity(c.started("", b))
 	case sessionlog.ToolResult:
 		c.Activity("")
-		c.say(c.result("", b))
+		c.writeMessage(c.result("", b))
 	case sessionlog.ModelRetry:
-		c.say(warning, b.String())
+		c.writeMessage(warning, b.String())
 	case sessionlog.SubagentEnd:
 		c.Info(text.Line(b.String()))
 	case sessionlog.MCPOpen:
@@ -51,7 +51,7 @@ func (c *Console) Event(e sessionlog.Event) {
 		for _, step := range b.Steps {
 			changes = append(changes, step.String())
 		}
-		c.Info("plan: " + text.Line(text.Brief(strings.Join(changes, "; "), 400)))
+		c.Info("plan: " + text.Line(text.Truncate(strings.Join(changes, "; "), 400)))
 	case sessionlog.ApprovalAnswer:
 		if b.By == "reviewer" {
 			c.Info(text.Line(b.String()))
@@ -68,9 +68,9 @@ func (c *Console) Event(e sessionlog.Event) {
 }
 
 func (c *Console) started(label string, call sessionlog.ToolCall) string {
-	words := text.Line(call.String())
-	c.calls.Store(label+call.CallID, words)
-	return words
+	message := text.Line(call.String())
+	c.calls.Store(label+call.CallID, message)
+	return message
 }
 
 func (c *Console) result(label string, r sessionlog.ToolResult) (style, string) {
@@ -79,7 +79,7 @@ func (c *Console) result(label string, r sessionlog.ToolResult) (style, string) 
 	case !known:
 		return faint, "· a call of the last run was interrupted, and is not run again"
 	case r.IsError:
-		return plain, fmt.Sprintf("%s✗ %s: %s", label, call, text.Brief(first, 200))
+		return plain, fmt.Sprintf("%s✗ %s: %s", label, call, text.Truncate(first, 200))
 	}
 	return faint, fmt.Sprint(label, "· ", call)
 }
@@ -88,31 +88,31 @@ func (c *Console) result(label string, r sessionlog.ToolResult) (style, string) 
 func (c *Console) Subagent(label string, e sessionlog.Event) {
 	label = "[" + label + "] "
 	s := plain
-	words := ""
+	message := ""
 	switch b := e.Body.(type) {
 	case sessionlog.SessionStart:
-		words = fmt.Sprintf("%ssubagent %s (%s)", label, b.Session, b.Kind)
+		message = fmt.Sprintf("%ssubagent %s (%s)", label, b.Session, b.Kind)
 	case sessionlog.ToolCall:
 		c.started(label, b)
 	case sessionlog.ToolResult:
-		s, words = c.result(label, b)
+		s, message = c.result(label, b)
 	case sessionlog.ModelRetry:
 		s = warning
-		words = label + b.String()
+		message = label + b.String()
 	case sessionlog.SubagentEnd:
-		words = label + text.Line(b.String())
+		message = label + text.Line(b.String())
 	}
-	if words == "" {
+	if message == "" {
 		return
 	}
 	c.mu.Lock()
 	asking := c.asking
 	if asking {
-		c.held = append(c.held, func() { c.say(s, words) })
+		c.held = append(c.held, func() { c.writeMessage(s, message) })
 	}
 	c.mu.Unlock()
 	if !asking {
-		c.say(s, words)
+		c.writeMessage(s, message)
 	}
 }
 

@@ -17,7 +17,7 @@ const (
 
 // progress is the line that shows a wait once it passes a second.
 type progress struct {
-	doing string
+	activity string
 	// newest is the last line that the awaited command printed.
 	newest string
 	since  time.Time
@@ -29,7 +29,7 @@ type progress struct {
 func (c *Console) Activity(what string) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.doing = what
+	c.activity = what
 	c.newest = ""
 	c.since = time.Now()
 	if c.timer == nil {
@@ -59,12 +59,12 @@ func (c *Console) erase() {
 func (c *Console) tick() {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if c.doing == "" {
+	if c.activity == "" {
 		return
 	}
-	what := c.doing
+	what := c.activity
 	if c.newest != "" { // the command's words leave room for its output
-		what = text.Brief(what, 40) + ": " + text.Flat(c.newest, 200)
+		what = text.Truncate(what, 40) + ": " + text.Flatten(c.newest, 200)
 	}
 	line := fmt.Sprintf("… %v %s", time.Since(c.since).Round(time.Second), text.Line(what))
 	c.erase()

@@ -29,7 +29,7 @@ func (s *stream) Write(p []byte) (int, error) {
 }
 
 // WriteString keeps io.WriteString from reaching the file's own method.
-func (s *stream) WriteString(words string) (int, error) { return s.Write([]byte(words)) }
+func (s *stream) WriteString(message string) (int, error) { return s.Write([]byte(message)) }
 
 func (s *stream) writePiece(piece string) error {
 	done := make(chan error, 1)

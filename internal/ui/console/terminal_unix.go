@@ -64,7 +64,7 @@ func (t *Terminal) Ask(ctx context.Context, q protocol.Question) (a protocol.Ans
 func (t *Terminal) Choose(ctx context.Context, q protocol.Question) (string, error) {
 	choices := q.Choices
 	t.mu.Lock()
-	doing := t.doing
+	doing := t.activity
 	t.mu.Unlock()
 	t.Activity("")
 	defer t.Activity(doing)
@@ -81,7 +81,7 @@ func (t *Terminal) Choose(ctx context.Context, q protocol.Question) (string, err
 	keys[0] = strings.ToUpper(keys[0])
 	for explain := len(choices) > 2; ; explain = true {
 		if explain {
-			t.say(faint, strings.Join(help, " · "))
+			t.writeMessage(faint, strings.Join(help, " · "))
 		}
 		// Keys typed before now were not meant for this question.
 		if err := discardInput(int(t.In.Fd())); err != nil {

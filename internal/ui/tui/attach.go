@@ -42,8 +42,8 @@ func readImage(path string) (*chat.Image, error) {
 }
 
 // named reads the images that a message names with @. One that only the agent has is its own to read.
-func (m *model) named(words string) (images []chat.Image, _ error) {
-	for _, match := range mention().FindAllStringSubmatch(words, -1) {
+func (m *model) named(message string) (images []chat.Image, _ error) {
+	for _, match := range mention().FindAllStringSubmatch(message, -1) {
 		if name := cmp.Or(match[1], strings.TrimRight(match[2], ".,;:!?)")); isImageName(name) {
 			if image, err := readImage(m.locate(name)); err == nil {
 				images = append(images, *image)
@@ -58,13 +58,13 @@ func (m *model) named(words string) (images []chat.Image, _ error) {
 var mention = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(?:^|\s)@(?:"([^"\n]+)"|(\S+))`) })
 
 // paste takes text, or the image whose path a terminal gives for a file that is dropped on it.
-func (m *model) paste(words string) {
-	name := strings.ReplaceAll(strings.Trim(strings.TrimSpace(words), `'"`), `\ `, " ")
+func (m *model) paste(message string) {
+	name := strings.ReplaceAll(strings.Trim(strings.TrimSpace(message), `'"`), `\ `, " ")
 	if u, err := url.Parse(name); err == nil && u.Scheme == "file" {
 		name = u.Path
 	}
-	if len(words) > protocol.MaxMessage {
-		m.tell(failure, fmt.Sprintf("the paste is %s, and a message is at most %s; save it as a file, and name that", text.Size(int64(len(words))), text.Size(protocol.MaxMessage)))
+	if len(message) > protocol.MaxMessage {
+		m.addNotice(failure, fmt.Sprintf("the paste is %s, and a message is at most %s; save it as a file, and name that", text.Size(int64(len(message))), text.Size(protocol.MaxMessage)))
 		return
 	}
 	if isImageName(name) && strings.Contains(name, "/") {
@@ -72,10 +72,10 @@ func (m *model) paste(words string) {
 			m.input.insertImage(image, filepath.Base(name))
 			return
 		} else if !errors.Is(err, fs.ErrNotExist) {
-			m.tell(warning, "it is pasted as text: "+err.Error())
+			m.addNotice(warning, "it is pasted as text: "+err.Error())
 		}
 	}
-	m.input.insert(words, 8)
+	m.input.insert(message, 8)
 }
 
 // pasteImage asks the desktop, since a terminal passes on only text.
@@ -84,7 +84,7 @@ func (m *model) pasteImage() {
 		image, err := clipboardImage(m.ctx)
 		m.bridge.post(func(m *model) {
 			if err != nil {
-				m.tell(warning, err.Error())
+				m.addNotice(warning, err.Error())
 			} else {
 				m.input.insertImage(image, "clipboard")
 			}

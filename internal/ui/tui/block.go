@@ -126,7 +126,7 @@ func (b *block) renderCall(width int) []string {
 	} else if b.failed {
 		dot = red.of("✗ ")
 	}
-	title := bold.of(text.Line(cmp.Or(verbs[b.tool.Name], text.Brief(b.tool.Name, 64)))) + " "
+	title := bold.of(text.Line(cmp.Or(verbs[b.tool.Name], text.Truncate(b.tool.Name, 64)))) + " "
 	subject := cmp.Or(strings.TrimSpace(b.tool.Script), b.text)
 	body, hidden := b.body(width - 2)
 	head := wrap(title+safe(subject), width)
@@ -134,7 +134,7 @@ func (b *block) renderCall(width int) []string {
 		if hidden > 1 {
 			size = faint.of("  " + text.Count(hidden, "line"))
 		}
-		head = []string{clip(title+text.Line(text.Brief(subject, 4*width)), width-ansi.StringWidth(size)) + size}
+		head = []string{clip(title+text.Line(text.Truncate(subject, 4*width)), width-ansi.StringWidth(size)) + size}
 	}
 	return append(hang(head, dot, "  "), hang(body, faint.of("  │ "), faint.of("  │ "))...)
 }

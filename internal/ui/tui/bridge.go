@@ -27,10 +27,10 @@ func (b *bridge) post(change func(*model)) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	b.changes = append(b.changes, change)
-	b.ring()
+	b.notify()
 }
 
-func (b *bridge) ring() {
+func (b *bridge) notify() {
 	select {
 	case b.wake <- struct{}{}:
 	default:
@@ -67,7 +67,7 @@ func (b *bridge) receive(update protocol.Update) {
 	switch u := update.(type) {
 	case protocol.CommandOutput: // only its end is kept, so a flood of output queues nothing
 		_, _ = b.live.Write([]byte(u))
-		b.ring()
+		b.notify()
 		return
 	case protocol.Event:
 		switch u.Body.(type) {

@@ -43,18 +43,18 @@ func builtIn(name string) (command, bool) {
 
 // submit acts on what is in the input, which stays there if that cannot be done.
 func (m *model) submit() {
-	words, images := m.input.message()
+	message, images := m.input.message()
 	if m.question != nil {
-		m.settle(words, words)
+		m.answerQuestion(message, message)
 		return
 	}
-	if words == "" || m.closing {
+	if message == "" || m.closing {
 		return
 	}
-	act, err := m.read(words, images)
+	act, err := m.read(message, images)
 	m.window.top = nil
 	if err != nil {
-		m.tell(failure, err.Error())
+		m.addNotice(failure, err.Error())
 		return
 	}
 	m.input.take()
@@ -108,41 +108,41 @@ func checkStored(stored protocol.StoredCommands, name string) error {
 	return errors.New(strings.Join(append([]string{fmt.Sprintf("there is no command /%s; did you mean %s?", name, text.Nearest("/"+name, names))}, stored.Problems...), "\n"))
 }
 
-func (m *model) switchModel(words string) {
-	if words == "" {
+func (m *model) switchModel(message string) {
+	if message == "" {
 		m.offer("Go on with which model?", m.Project.Models, m.switchModel)
 		return
 	}
-	m.chooseModel(words)
+	m.chooseModel(message)
 }
 
 // chooseModel may have to ask a server, so keys wait for it and the screen does not. With no words, it is the run's own choice.
-func (m *model) chooseModel(words string) {
+func (m *model) chooseModel(message string) {
 	m.choosing = true
-	request := protocol.ModelRequest{Name: words}
-	if words == "" {
+	request := protocol.ModelRequest{Name: message}
+	if message == "" {
 		request.Session = m.Resume
 	}
 	go func() {
 		chosen, err := m.Project.ChooseModel(m.ctx, request)
-		m.bridge.post(func(m *model) { m.takeModel(words, chosen, err) })
+		m.bridge.post(func(m *model) { m.takeModel(message, chosen, err) })
 	}()
 }
 
-func (m *model) takeModel(words string, chosen protocol.Model, err error) {
+func (m *model) takeModel(message string, chosen protocol.Model, err error) {
 	m.choosing = false
 	switch {
-	case err != nil && words == "":
+	case err != nil && message == "":
 		m.err = exit.Misuse{Err: err}
 		m.done = true
 	case err != nil:
-		m.tell(failure, err.Error())
+		m.addNotice(failure, err.Error())
 	case m.conn != nil:
 		m.chosen = chosen
-		m.client().send(protocol.Input{Kind: protocol.ModelInput, Text: words, Model: chosen})
-	case words != "":
+		m.client().send(protocol.Input{Kind: protocol.ModelInput, Text: message, Model: chosen})
+	case message != "":
 		m.chosen = chosen
-		m.tell(note, fmt.Sprintf("the model is now %s on %s", chosen.Name, chosen.Provider))
+		m.addNotice(note, fmt.Sprintf("the model is now %s on %s", chosen.Name, chosen.Provider))
 	default:
 		m.chosen = chosen
 		if m.Resume != "" {

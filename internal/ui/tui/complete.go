@@ -110,7 +110,7 @@ func (m keyHandler) completionKey(key string) bool {
 		}
 		m.input.InsertString(option.Value + " ")
 	default:
-		return c.steer(key)
+		return c.handleKey(key)
 	}
 	return true
 }

@@ -10,13 +10,13 @@ func diffLines(patch string, width int) (lines []string) {
 	var old, now int
 	inHunk := false
 	numbered := false
-	add := func(s style, number int, sign, words string) {
+	add := func(s style, number int, sign, message string) {
 		gutter := ""
 		if numbered {
 			gutter = fmt.Sprintf("%4d ", number)
 		}
 		blank := pad("", len(gutter))
-		lines = append(lines, hang(verbatim(s, words, width-len(gutter)-2), faint.of(gutter)+s.of(sign)+" ", blank+"  ")...)
+		lines = append(lines, hang(verbatim(s, message, width-len(gutter)-2), faint.of(gutter)+s.of(sign)+" ", blank+"  ")...)
 	}
 	for line := range strings.Lines(patch) {
 		line = strings.TrimSuffix(strings.TrimSuffix(line, "\n"), "\r")

@@ -54,15 +54,15 @@ func (in *input) key(msg tea.Msg) (cmd tea.Cmd) {
 }
 
 // insert adds text at the cursor, as a label if it has more than so many lines.
-func (in *input) insert(words string, mostLines int) {
-	words = text.Valid(strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(words))
-	lines := strings.Count(strings.TrimSuffix(words, "\n"), "\n") + 1
-	if lines > mostLines || len(words) > 200*mostLines || safe(words) != words {
+func (in *input) insert(message string, mostLines int) {
+	message = text.Valid(strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(message))
+	lines := strings.Count(strings.TrimSuffix(message, "\n"), "\n") + 1
+	if lines > mostLines || len(message) > 200*mostLines || safe(message) != message {
 		label := fmt.Sprintf("[paste %d: %s]", len(in.pasted)+1, text.Count(lines, "line"))
-		in.pasted = append(in.pasted, pasted{label: label, text: words})
-		words = label
+		in.pasted = append(in.pasted, pasted{label: label, text: message})
+		message = label
 	}
-	in.InsertString(words)
+	in.InsertString(message)
 }
 
 func (in *input) insertImage(image *chat.Image, name string) {
@@ -74,17 +74,17 @@ func (in *input) insertImage(image *chat.Image, name string) {
 const editableLines = 100
 
 // giveBack puts a message before whatever has been typed since.
-func (in *input) giveBack(words string) {
+func (in *input) giveBack(message string) {
 	rest := in.Value()
 	in.Reset()
-	in.insert(words, editableLines)
+	in.insert(message, editableLines)
 	if rest != "" {
 		in.InsertString("\n" + rest)
 	}
 }
 
 // message is the text with what its labels stand for.
-func (in *input) message() (words string, images []chat.Image) {
+func (in *input) message() (content string, images []chat.Image) {
 	var pairs []string
 	for _, p := range in.pasted {
 		pairs = append(pairs, p.label, p.text)
@@ -97,8 +97,8 @@ func (in *input) message() (words string, images []chat.Image) {
 
 // take empties the box, and remembers what it held.
 func (in *input) take() {
-	if words, _ := in.message(); words != "" {
-		in.history = append(slices.DeleteFunc(in.history, func(old string) bool { return old == words }), words)
+	if message, _ := in.message(); message != "" {
+		in.history = append(slices.DeleteFunc(in.history, func(old string) bool { return old == message }), message)
 	}
 	in.Reset()
 	in.back = 0

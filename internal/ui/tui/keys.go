@@ -71,7 +71,7 @@ func (m keyHandler) sessionKey(name string) bool {
 	case name == "ctrl+d" && m.input.Value() == "":
 		m.client().quit()
 	case name == "esc" && m.question != nil && m.question.Choices == nil:
-		m.settle("", "")
+		m.answerQuestion("", "")
 	case name == "esc" && m.busy:
 		m.conn.Interrupt()
 	case name == "esc":
@@ -128,7 +128,7 @@ func (m keyHandler) takeBack() bool {
 	input := waiting[len(waiting)-1]
 	withdrawn, err := m.conn.Withdraw(input.Key)
 	if err != nil {
-		m.tell(failure, "the message stays queued for the next run: "+err.Error())
+		m.addNotice(failure, "the message stays queued for the next run: "+err.Error())
 	} else if withdrawn {
 		m.input.giveBack(input.String())
 	}

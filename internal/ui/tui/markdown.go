@@ -21,12 +21,12 @@ var markdownParser = sync.OnceValue(func() parser.Parser {
 })
 
 // markdown lays a reply out. Every piece of its text passes through safe, after any entity is decoded.
-func markdown(words string, width int) []string {
+func markdown(message string, width int) []string {
 	const most = 256 << 10
-	if len(words) > most {
-		return paragraph(plain, words, width)
+	if len(message) > most {
+		return paragraph(plain, message, width)
 	}
-	d := document(strings.ReplaceAll(words, "\r\n", "\n"))
+	d := document(strings.ReplaceAll(message, "\r\n", "\n"))
 	return d.children(markdownParser().Parse(source.NewReader(d)), width, true)
 }
 
@@ -111,12 +111,12 @@ func (d document) table(table *gfm.Table, width int) (lines []string) {
 	for row := table.FirstChild(); row != nil; row = row.NextSibling() {
 		var cells []string
 		for cell := row.FirstChild(); cell != nil && len(cells) < len(widths); cell = cell.NextSibling() {
-			words := d.inline(cell)
+			message := d.inline(cell)
 			if len(rows) == 0 {
-				words = bold.of(words)
+				message = bold.of(message)
 			}
-			widths[len(cells)] = min(max(widths[len(cells)], ansi.StringWidth(words)), width)
-			cells = append(cells, words)
+			widths[len(cells)] = min(max(widths[len(cells)], ansi.StringWidth(message)), width)
+			cells = append(cells, message)
 		}
 		rows = append(rows, cells)
 	}
@@ -159,11 +159,11 @@ func (d document) inline(parent ast.Node) string {
 	for node := parent.FirstChild(); node != nil; node = node.NextSibling() {
 		switch n := node.(type) {
 		case *ast.Text:
-			words := n.Value(d)
+			args := n.Value(d)
 			if !n.IsRaw() {
-				words = util.ResolveEntityNames(util.ResolveNumericReferences(util.UnescapePunctuations(words)))
+				args = util.ResolveEntityNames(util.ResolveNumericReferences(util.UnescapePunctuations(args)))
 			}
-			b.WriteString(safe(string(words)))
+			b.WriteString(safe(string(args)))
 			if n.HardLineBreak() || n.SoftLineBreak() {
 				b.WriteByte('\n')
 			}

@@ -30,14 +30,14 @@ type model struct {
 	chosen protocol.Model
 	// conn is nil while no session is open.
 	conn protocol.Conn
-	// held is the input that came while a model was being chosen, from the first enter on.
-	held     []tea.Msg
+	// deferred is the input that came while a model was being chosen, from the first enter on.
+	deferred []tea.Msg
 	choosing bool
 	busy     bool
-	doing    string
+	activity string
 	since    time.Time
-	// below holds what each subagent is doing, by its label.
-	below map[string]string
+	// subagents holds what each subagent is doing, by its label.
+	subagents map[string]string
 
 	lastKey time.Time
 	// typing says that a question came in mid-sentence, so keys still go to the input.
@@ -46,12 +46,12 @@ type model struct {
 	armed, ticking, recalled bool
 
 	// closing says that the session is ending. Then next is the one to open, if any, and farewell what was said meanwhile.
-	closing, handing bool
-	next             string
-	farewell         []*block
-	done             bool
-	outcome          protocol.Outcome
-	err              error
+	closing, handingOver bool
+	next                 string
+	partingNotices       []*block
+	done                 bool
+	outcome              protocol.Outcome
+	err                  error
 }
 
 // The messages that are not the terminal's.
@@ -63,16 +63,16 @@ type (
 func (m *model) Init() tea.Cmd { return func() tea.Msg { return mail{} } }
 
 func (m *model) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
-	if m.holds(msg) {
+	if m.defers(msg) {
 		return m, nil
 	}
 	var cmd tea.Cmd
 	switch msg := msg.(type) {
 	case mail:
 		m.bridge.deliver(m)
-		for len(m.held) > 0 && !m.choosing && !m.done {
-			next := m.held[0]
-			m.held = m.held[1:]
+		for len(m.deferred) > 0 && !m.choosing && !m.done {
+			next := m.deferred[0]
+			m.deferred = m.deferred[1:]
 			_, more := m.Update(next)
 			cmd = tea.Batch(cmd, more)
 		}
@@ -107,13 +107,13 @@ func (m *model) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
 	return m, cmd
 }
 
-func (m *model) holds(msg tea.Msg) bool {
+func (m *model) defers(msg tea.Msg) bool {
 	key, isKey := msg.(tea.KeyPressMsg)
 	_, isPaste := msg.(tea.PasteMsg)
-	if !m.choosing || key.String() == "ctrl+c" || key.String() != "enter" && (len(m.held) == 0 || !isKey && !isPaste) {
+	if !m.choosing || key.String() == "ctrl+c" || key.String() != "enter" && (len(m.deferred) == 0 || !isKey && !isPaste) {
 		return false
 	}
-	m.held = append(m.held, msg)
+	m.deferred = append(m.deferred, msg)
 	return true
 }
 
@@ -128,15 +128,15 @@ func (m *model) click(row int) {
 	}
 }
 
-func (m *model) tell(k kind, words string) {
-	if b := m.log.add(k, words); m.closing || m.ctx.Err() != nil {
-		m.farewell = append(m.farewell, b)
+func (m *model) addNotice(k kind, message string) {
+	if b := m.log.add(k, message); m.closing || m.ctx.Err() != nil {
+		m.partingNotices = append(m.partingNotices, b)
 	}
 }
 
 // showFromStart adds a block that is to be read from its top, however long it is.
-func (m *model) showFromStart(k kind, words string) {
+func (m *model) showFromStart(k kind, message string) {
 	m.shownAt = len(m.log.blocks)
 	m.window.top = &place{block: m.shownAt}
-	m.log.add(k, words)
+	m.log.add(k, message)
 }

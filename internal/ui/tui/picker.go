@@ -57,8 +57,8 @@ func inOrder(label, letters string) (found bool) {
 	return true
 }
 
-// steer reports whether the key moved the selection.
-func (u *menu) steer(key string) bool {
+// handleKey reports whether the key moved the selection.
+func (u *menu) handleKey(key string) bool {
 	step := map[string]int{"up": -1, "ctrl+p": -1, "down": 1, "ctrl+n": 1}[key]
 	if n := len(u.options); n > 0 {
 		u.selected = (u.selected + step + n) % n
@@ -108,7 +108,7 @@ func (m *model) offer(title string, list func() ([]protocol.Option, error), pick
 			p.options = matching(all, p.query)
 			p.loaded = true
 			if err != nil {
-				m.tell(failure, err.Error())
+				m.addNotice(failure, err.Error())
 			}
 			if len(all) == 0 && m.picker == p {
 				m.picker = nil
@@ -125,7 +125,7 @@ func (m keyHandler) pickerKey(key tea.KeyPressMsg) {
 	case name == "enter" && len(p.options) > 0:
 		m.picker = nil
 		p.pick(p.options[p.selected].Value)
-	case p.steer(name):
+	case p.handleKey(name):
 	case name == "backspace" || key.Text != "":
 		if _, size := utf8.DecodeLastRuneInString(p.query); name == "backspace" {
 			p.query = p.query[:len(p.query)-size]

@@ -26,7 +26,7 @@ type question struct {
 // typingPause is how long the keys must rest before one answers a question that came in mid-sentence.
 const typingPause = time.Second
 
-func (m *model) pose(q *question) {
+func (m *model) showQuestion(q *question) {
 	m.question = q
 	m.picker = nil
 	m.typing = m.input.Value() != "" && time.Since(m.lastKey) < typingPause
@@ -60,7 +60,7 @@ func (m *model) withdraw(q *question) {
 	}
 }
 
-func (m *model) settle(answer, shown string) {
+func (m *model) answerQuestion(answer, shown string) {
 	q := m.question
 	m.withdraw(q)
 	if q.Choices != nil {
@@ -71,7 +71,9 @@ func (m *model) settle(answer, shown string) {
 	m.conn.Answer(protocol.Reply{Question: q.ID, Answer: protocol.Answer{Name: answer, By: "terminal", Who: protocol.UserName()}})
 }
 
-func (m *model) choose(i int) { m.settle(m.question.Choices[i].Name, m.question.Choices[i].Meaning) }
+func (m *model) choose(i int) {
+	m.answerQuestion(m.question.Choices[i].Name, m.question.Choices[i].Meaning)
+}
 
 // questionKey takes every key while there are choices.
 func (m keyHandler) questionKey(key tea.KeyPressMsg) {

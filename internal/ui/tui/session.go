@@ -26,7 +26,7 @@ func (m client) send(input protocol.Input) {
 		err = m.conn.Send(input)
 	}
 	if err != nil && input.Kind != protocol.QuitInput {
-		m.tell(failure, fmt.Sprintf("%v\nthis was not sent: %s", err, input))
+		m.addNotice(failure, fmt.Sprintf("%v\nthis was not sent: %s", err, input))
 		m.input.giveBack(input.String())
 		return
 	}
@@ -59,12 +59,12 @@ func (m client) reopen(id string) {
 	m.log = newTranscript()
 	m.window.top = nil
 	m.Resume = id
-	_ = m.Project.History(id, m.log.recall) // opening the session reports a broken log
+	_ = m.Project.History(id, m.log.replay) // opening the session reports a broken log
 	for _, message := range m.log.messages {
 		m.input.history = append(m.input.history, message.text)
 	}
 	if err := m.open(); err != nil {
-		m.tell(failure, err.Error())
+		m.addNotice(failure, err.Error())
 	}
 }
 
@@ -84,7 +84,7 @@ func (m client) ended(end protocol.Ended) {
 	if m.closing || m.ctx.Err() != nil {
 		for _, input := range waiting {
 			if input.IsMessage() {
-				m.tell(warning, "the session never began, so this was not sent: "+input.String())
+				m.addNotice(warning, "the session never began, so this was not sent: "+input.String())
 			}
 		}
 	}
@@ -99,14 +99,14 @@ func (m client) ended(end protocol.Ended) {
 	case m.ctx.Err() != nil || next == "" && (m.closing || !end.NeverBegan):
 		m.done = true
 	case next != "":
-		farewell := m.farewell
+		farewell := m.partingNotices
 		m.closing = false
 		m.next = ""
-		m.farewell = nil
+		m.partingNotices = nil
 		m.reopen(next)
 		m.log.blocks = append(m.log.blocks, farewell...)
 	default:
-		m.tell(failure, end.Detail)
+		m.addNotice(failure, end.Detail)
 		for _, input := range slices.Backward(waiting) {
 			m.input.giveBack(input.String())
 		}
@@ -115,10 +115,10 @@ func (m client) ended(end protocol.Ended) {
 
 func (m client) detach() {
 	if m.conn == nil {
-		m.tell(failure, "there is no session yet; send a message first")
+		m.addNotice(failure, "there is no session yet; send a message first")
 		return
 	}
-	m.tell(note, "asking the daemon to get ready")
+	m.addNotice(note, "asking the daemon to get ready")
 	go func(conn protocol.Conn) {
 		if err := conn.Detach(m.ctx); err != nil {
 			m.bridge.receive(protocol.Notice{Level: protocol.Failure, Text: err.Error()})
@@ -134,7 +134,7 @@ func (m client) resume(prefix string) {
 	}
 	id, err := m.Project.FindSession(prefix)
 	if err != nil {
-		m.tell(failure, err.Error())
+		m.addNotice(failure, err.Error())
 		return
 	}
 	m.choosing = true
@@ -148,7 +148,7 @@ func (m client) resume(prefix string) {
 func (m client) switchSession(id string, chosen protocol.Model, err error) {
 	m.choosing = false
 	if err != nil {
-		m.tell(failure, err.Error())
+		m.addNotice(failure, err.Error())
 		return
 	}
 	m.chosen = chosen

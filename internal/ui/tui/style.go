@@ -27,11 +27,11 @@ var (
 )
 
 // of styles text that is safe already.
-func (s style) of(words string) string {
-	if words == "" {
+func (s style) of(message string) string {
+	if message == "" {
 		return ""
 	}
-	return s.on + words + s.off
+	return s.on + message + s.off
 }
 
 // safe makes text from anywhere fit for the screen: no code of its own gets through.
@@ -45,11 +45,11 @@ func wrap(styled string, width int) []string {
 }
 
 // paragraph is wrap for text in one style.
-func paragraph(s style, words string, width int) []string { return wrap(s.of(safe(words)), width) }
+func paragraph(s style, message string, width int) []string { return wrap(s.of(safe(message)), width) }
 
 // verbatim breaks text at the edge alone, as code and output are.
-func verbatim(s style, words string, width int) []string {
-	lines := strings.Split(ansi.Hardwrap(safe(strings.TrimSuffix(words, "\n")), max(width, 4), true), "\n")
+func verbatim(s style, message string, width int) []string {
+	lines := strings.Split(ansi.Hardwrap(safe(strings.TrimSuffix(message, "\n")), max(width, 4), true), "\n")
 	for i, line := range lines {
 		lines[i] = s.of(line)
 	}

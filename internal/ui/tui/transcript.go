@@ -45,17 +45,17 @@ func newTranscript() *transcript {
 	return &transcript{asked: map[string]protocol.Call{}, running: map[string]*block{}, spent: map[chat.Origin]*sessionlog.Totals{}}
 }
 
-func (t *transcript) add(k kind, words string) *block {
-	b := &block{kind: k, text: words, open: t.unfolded}
+func (t *transcript) add(k kind, message string) *block {
+	b := &block{kind: k, text: message, open: t.unfolded}
 	t.blocks = append(t.blocks, b)
 	return b
 }
 
-func (t *transcript) stream(words string) {
+func (t *transcript) stream(message string) {
 	if t.draft == nil {
 		t.draft = t.add(reply, "")
 	}
-	t.draft.text += words
+	t.draft.text += message
 	t.draft.width = 0
 }
 
@@ -96,11 +96,11 @@ func (t *transcript) unfold(open bool) {
 }
 
 // typed is a message as the person typed it, without a stored command's text.
-func typed(words string) string {
-	if first, rest, _ := strings.Cut(words, "\n"); strings.HasPrefix(first, "/") && strings.HasPrefix(rest, "The person ran the command /") {
+func typed(message string) string {
+	if first, rest, _ := strings.Cut(message, "\n"); strings.HasPrefix(first, "/") && strings.HasPrefix(rest, "The person ran the command /") {
 		return first
 	}
-	return words
+	return message
 }
 
 func (t *transcript) fold(e protocol.Event) {
@@ -117,8 +117,8 @@ func (t *transcript) fold(e protocol.Event) {
 		if notes := chat.Notes(b.Parts); notes != "" {
 			t.add(note, notes)
 		}
-		if words := chat.Text(b.Parts); !text.Blank(words) {
-			t.stream(words)
+		if content := chat.Text(b.Parts); !text.Blank(content) {
+			t.stream(content)
 		}
 		t.draft = nil
 		clear(t.asked)
@@ -145,7 +145,7 @@ func (t *transcript) fold(e protocol.Event) {
 			t.blocks = t.blocks[:last.at]
 			t.plan = last.plan
 			t.messages = t.messages[:n]
-			t.add(note, "undid “"+text.Brief(last.text, 60)+"”, and its changes to the files")
+			t.add(note, "undid “"+text.Truncate(last.text, 60)+"”, and its changes to the files")
 		}
 	case sessionlog.ContextClear:
 		t.blocks = nil
@@ -166,7 +166,7 @@ func (t *transcript) foldStanding(body sessionlog.Body) {
 		}
 		t.setup = b.Origin
 	case sessionlog.ModelUsage:
-		t.pay(b)
+		t.addUsage(b)
 		if b.Purpose == "turn" && b.Sent() > 0 {
 			t.tokens = b.Sent() + b.Output
 		}
@@ -203,7 +203,7 @@ func (t *transcript) foldStanding(body sessionlog.Body) {
 	}
 }
 
-func (t *transcript) pay(u sessionlog.ModelUsage) {
+func (t *transcript) addUsage(u sessionlog.ModelUsage) {
 	if t.spent[u.Origin] == nil {
 		t.spent[u.Origin] = &sessionlog.Totals{}
 	}
@@ -211,8 +211,8 @@ func (t *transcript) pay(u sessionlog.ModelUsage) {
 	t.total.Add(u)
 }
 
-// recall folds an earlier run's event, where the screen's own messages are not there to speak for it.
-func (t *transcript) recall(e protocol.Event) {
+// replay folds an earlier run's event, where the screen's own messages are not there to speak for it.
+func (t *transcript) replay(e protocol.Event) {
 	switch b := e.Body.(type) {
 	case sessionlog.SubagentEnd:
 		t.total.Merge(b.Spent)
@@ -223,8 +223,8 @@ func (t *transcript) recall(e protocol.Event) {
 			t.add(warning, b.NotArrived())
 		}
 	case sessionlog.SessionEnd:
-		if words := b.NotArrived(); words != "" {
-			t.add(warning, words)
+		if message := b.NotArrived(); message != "" {
+			t.add(warning, message)
 		}
 	case sessionlog.WorkspaceSync:
 		t.add(note, "brought in your changes")

@@ -29,7 +29,7 @@ type Config struct {
 }
 
 func newModel(ctx context.Context, c Config) *model {
-	return &model{Config: c, ctx: ctx, root: c.Project.Root(), bridge: newBridge(), log: newTranscript(), input: newInput(), below: map[string]string{}}
+	return &model{Config: c, ctx: ctx, root: c.Project.Root(), bridge: newBridge(), log: newTranscript(), input: newInput(), subagents: map[string]string{}}
 }
 
 // Run holds a conversation on the terminal, until the person quits or ctx ends.
@@ -64,7 +64,7 @@ func Run(ctx context.Context, c Config) error {
 		time.Sleep(10 * time.Millisecond)
 	}
 	c.Console.Divert.Store(nil)
-	for _, b := range m.farewell {
+	for _, b := range m.partingNotices {
 		map[kind]func(string){note: c.Console.Info, success: c.Console.Info, warning: c.Console.Warn, failure: c.Console.Fail}[b.kind](b.text)
 	}
 	switch {

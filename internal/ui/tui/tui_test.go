@@ -44,10 +44,10 @@ func FuzzBlocks(f *testing.F) {
 	for _, seed := range []string{"&#27;[2J `\x9b` [a](\a)", "> > > > > > > > > - 広い\n|a|\n|-|\n|\r|", "diff --git a/\n@@ -x\n+\t\xff", "![\x1b](x) <a\x1b>\n\n<div>\x1b"} {
 		f.Add(seed, uint8(0))
 	}
-	f.Fuzz(func(t *testing.T, words string, more uint8) {
+	f.Fuzz(func(t *testing.T, message string, more uint8) {
 		width := 30 + int(more)
 		for _, k := range []kind{said, reply, call, note, heading, patch} {
-			for _, line := range (&block{kind: k, text: words, result: words, failed: true, tool: protocol.Call{Name: "run_command"}}).layout(width) {
+			for _, line := range (&block{kind: k, text: message, result: message, failed: true, tool: protocol.Call{Name: "run_command"}}).layout(width) {
 				if bare := ownCodes.ReplaceAllString(line, ""); text.Line(bare) != bare {
 					t.Fatalf("kind %d gives %q", k, line)
 				}

@@ -19,7 +19,7 @@ func (m *model) apply(update protocol.Update) {
 	switch u := update.(type) {
 	case protocol.Notice:
 		if u.Level != protocol.Verbose || m.Console.ShowVerbose {
-			m.tell(noticeKinds[u.Level], u.Text)
+			m.addNotice(noticeKinds[u.Level], u.Text)
 		}
 	case protocol.Event:
 		if u.Subagent == "" {
@@ -30,7 +30,7 @@ func (m *model) apply(update protocol.Update) {
 	case protocol.ReplyText:
 		m.log.stream(string(u))
 	case protocol.Activity:
-		m.doing = string(u)
+		m.activity = string(u)
 	case protocol.Details:
 		m.showFromStart(heading, oneEach(u))
 	case protocol.Patch:
@@ -38,9 +38,9 @@ func (m *model) apply(update protocol.Update) {
 	case protocol.InputReturned:
 		m.input.giveBack(string(u))
 	case protocol.InputFailed:
-		m.tell(failure, u.Detail)
+		m.addNotice(failure, u.Detail)
 	case protocol.Question:
-		m.pose(&question{Question: u})
+		m.showQuestion(&question{Question: u})
 	case protocol.QuestionClosed:
 		if m.question != nil && m.question.ID == string(u) {
 			m.withdraw(m.question)
@@ -68,20 +68,20 @@ func (m *model) showEvent(e protocol.Event) {
 			m.input.giveBack(m.log.messages[n-1].text)
 		}
 	case sessionlog.ToolCall:
-		m.doing = b.String()
+		m.activity = b.String()
 	case sessionlog.WorkspaceApply:
 		if last := m.log.blocks[len(m.log.blocks)-1]; b.Integrated && last.kind == note { // the session has just said where
 			last.kind = success
 			last.width = 0
 		}
 	case sessionlog.SessionEnd:
-		m.handing = b.Reason == sessionlog.HandedOver
-		m.closing = m.closing || m.handing
+		m.handingOver = b.Reason == sessionlog.HandedOver
+		m.closing = m.closing || m.handingOver
 	case sessionlog.SessionConfig: // a handover that failed comes back as a new run
-		if m.handing {
+		if m.handingOver {
 			m.closing = false
-			m.handing = false
-			m.farewell = nil
+			m.handingOver = false
+			m.partingNotices = nil
 		}
 	case sessionlog.UserMessage: // it may be from another client
 		m.log.draft = nil
@@ -97,14 +97,14 @@ func (m *model) showSubagentEvent(e protocol.Event) {
 	label := e.Subagent
 	switch b := e.Body.(type) {
 	case sessionlog.UserMessage:
-		m.below[label] = sessionlog.Title(b.Text)
+		m.subagents[label] = sessionlog.Title(b.Text)
 	case sessionlog.ToolCall:
-		m.below[label] = b.String()
+		m.subagents[label] = b.String()
 	case sessionlog.ModelRetry:
-		m.below[label] = b.String()
+		m.subagents[label] = b.String()
 	case sessionlog.ModelUsage:
-		m.log.pay(b)
+		m.log.addUsage(b)
 	case sessionlog.SessionEnd:
-		delete(m.below, label)
+		delete(m.subagents, label)
 	}
 }

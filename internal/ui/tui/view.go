@@ -30,7 +30,7 @@ func (m *model) View() tea.View {
 		return view
 	}
 	width := max(m.width-2, 10)
-	above := slices.Concat([]string{""}, m.viewer().steps(width), m.viewer().activity(width), m.completion.view(width, min(7, max(m.height/3, 1))))
+	above := slices.Concat([]string{""}, m.viewer().steps(width), m.viewer().activityLines(width), m.completion.view(width, min(7, max(m.height/3, 1))))
 	box, hasCursor := m.viewer().box(width)
 	// On a short screen, the transcript keeps a third.
 	above = above[min(max(len(above)+len(box)+1-m.height*2/3, 0), len(above)):]
@@ -85,10 +85,10 @@ func (m viewer) steps(width int) (lines []string) {
 	}
 	first := max(min(open-1, len(plan)-most), 0)
 	for _, step := range plan[first:min(first+most, len(plan))] {
-		words := text.Line(step.Text)
+		message := text.Line(step.Text)
 		lines = append(lines, clip("  "+map[string]string{
-			"pending": faint.of("□ ") + words, "in_progress": accent.of("■ ") + bold.of(words),
-			"done": green.of("✓ ") + faint.of(words), "abandoned": faint.of("- " + struck.of(words)),
+			"pending": faint.of("□ ") + message, "in_progress": accent.of("■ ") + bold.of(message),
+			"done": green.of("✓ ") + faint.of(message), "abandoned": faint.of("- " + struck.of(message)),
 		}[step.Status], width))
 	}
 	if more := len(plan) - first - most; more > 0 {
@@ -97,17 +97,17 @@ func (m viewer) steps(width int) (lines []string) {
 	return lines
 }
 
-func (m viewer) activity(width int) (lines []string) {
+func (m viewer) activityLines(width int) (lines []string) {
 	if !m.busy {
 		return nil
 	}
-	for _, label := range slices.Sorted(maps.Keys(m.below)) {
-		lines = append(lines, clip(faint.of("  ["+label+"] "+text.Line(m.below[label])), width))
+	for _, label := range slices.Sorted(maps.Keys(m.subagents)) {
+		lines = append(lines, clip(faint.of("  ["+label+"] "+text.Line(m.subagents[label])), width))
 	}
 	lines = lines[:min(len(lines), 6)]
 	if m.question == nil {
 		elapsed := time.Since(m.since)
-		doing := cmp.Or(m.doing, "working")
+		doing := cmp.Or(m.activity, "working")
 		keys := "esc interrupts"
 		if m.keys().commandRuns() {
 			doing = "running"
@@ -121,7 +121,7 @@ func (m viewer) activity(width int) (lines []string) {
 	waiting, _ := m.conn.Queued()
 	for _, input := range waiting[max(len(waiting)-3, 0):] {
 		if input.Kind != protocol.QuitInput {
-			lines = append(lines, clip(faint.of("  queued: ")+text.Line(text.Flat(input.String(), 4*width)), width))
+			lines = append(lines, clip(faint.of("  queued: ")+text.Line(text.Flatten(input.String(), 4*width)), width))
 		}
 	}
 	return lines

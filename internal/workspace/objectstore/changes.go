@@ -44,12 +44,12 @@ func parseRaw(raw string) (changes []Change, _ error) {
 			continue
 		}
 		// An entry has a colon for each parent, then the modes, the objects and the status. The commit's own come last.
-		words := strings.Fields(strings.TrimLeft(entry, ":"))
-		if entry[0] != ':' || len(fields) < 2 || len(words) < 5 {
+		args := strings.Fields(strings.TrimLeft(entry, ":"))
+		if entry[0] != ':' || len(fields) < 2 || len(args) < 5 {
 			return nil, fmt.Errorf("git printed %q in place of a change", entry)
 		}
-		versions := len(words) / 2
-		changes = append(changes, Change{Path: fields[1], Mode: words[versions-1], ID: words[2*versions-1], Modified: words[0] != "000000"})
+		versions := len(args) / 2
+		changes = append(changes, Change{Path: fields[1], Mode: args[versions-1], ID: args[2*versions-1], Modified: args[0] != "000000"})
 		fields = fields[2:]
 	}
 	return changes, nil

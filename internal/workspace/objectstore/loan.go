@@ -59,7 +59,7 @@ func (s Stores) Lend(ctx context.Context, source Source, loan Loan, starts ...st
 		return err
 	}
 	for _, l := range m.Layers[had:] {
-		if err := p.furnish(l); err != nil {
+		if err := p.fillLoan(l); err != nil {
 			return err
 		}
 	}
@@ -122,7 +122,7 @@ func (p *packer) packAgain(m *manifest) (err error) {
 		return err
 	}
 	m.Shown = nil
-	return errors.Join(p.furnish(m.Layers[0]), p.removeOthers(m.Layers))
+	return errors.Join(p.fillLoan(m.Layers[0]), p.removeOthers(m.Layers))
 }
 
 // topUp adds the files of the starts that are no secret and may still be missing: those that a partial clone
@@ -167,8 +167,8 @@ func (p *packer) topUp(m *manifest, starts []string) error {
 	return err
 }
 
-// furnish puts beside a layer's pack what git needs to use it.
-func (p *packer) furnish(l layer) (err error) {
+// fillLoan puts beside a layer's pack what git needs to use it.
+func (p *packer) fillLoan(l layer) (err error) {
 	if p.Partial && l.Pack != "" { // git then accepts that objects are missing
 		err = os.WriteFile(filepath.Join(p.packs(), l.Pack+".promisor"), nil, 0o644)
 	}

@@ -212,7 +212,7 @@ func (p *packer) extend(ctx context.Context, layers []layer, tips []string) ([]l
 		return found
 	})}
 	if len(layers) == 0 {
-		if settled := p.settled(ctx); settled != "" {
+		if settled := p.isUpToDate(ctx); settled != "" {
 			steps = slices.Insert(steps, 0, []string{settled})
 		}
 	}
@@ -236,8 +236,8 @@ func (p *packer) extend(ctx context.Context, layers []layer, tips []string) ([]l
 	return layers, nil
 }
 
-// settled returns an old commit of the main checkout's branch, or "".
-func (p *packer) settled(ctx context.Context) string {
+// isUpToDate returns an old commit of the main checkout's branch, or "".
+func (p *packer) isUpToDate(ctx context.Context) string {
 	project := git.Repo{Dir: p.CommonDir}.Until(ctx).WithEnv("GIT_DIR=" + p.CommonDir)
 	out, err := project.Run("rev-parse", unsettled, "--symbolic-full-name", "HEAD", "--")
 	if commit, head, _ := strings.Cut(out, "\n"); err == nil && strings.HasPrefix(head, "refs/heads/") {

@@ -20,15 +20,15 @@ var (
 		`["'\x60]?(?:\s+is|\s+was)?(\s*[=:]\s*|\s+)(["'\x60]?)([^\s"'\x60,;()]+)`)
 )
 
-// Private returns what the rule names of a host, an address, an account or a secret, or "".
+// IsPrivate returns what the rule names of a host, an address, an account or a secret, or "".
 // Such a rule stays in its repository, whatever its scope.
-func (l Lesson) Private() string {
+func (l Lesson) IsPrivate() string {
 	if found := located.FindString(l.Rule); found != "" {
 		return "an address"
 	}
-	words := strings.FieldsFunc(l.Rule, func(r rune) bool { return strings.ContainsRune(" \t\n\"'`,;()[]{}<>=/", r) })
+	args := strings.FieldsFunc(l.Rule, func(r rune) bool { return strings.ContainsRune(" \t\n\"'`,;()[]{}<>=/", r) })
 	named := l.named()
-	for _, word := range words {
+	for _, word := range args {
 		word = strings.TrimRight(word, ".:!?")
 		if address, err := netip.ParseAddr(word); err == nil && !address.IsLoopback() && !address.IsUnspecified() {
 			return "an address"
@@ -49,7 +49,7 @@ func (l Lesson) Private() string {
 // PrivateNote is Private for the person's note, which is then not published.
 func (l Lesson) PrivateNote() string {
 	l.Rule = l.Note
-	return l.Private()
+	return l.IsPrivate()
 }
 
 func isHost(word string) bool {
@@ -79,6 +79,6 @@ func (l Lesson) seenFrom(repo Repository) (_ Lesson, known bool) {
 	if l.Repository.Is(repo) {
 		return l, true
 	}
-	travels := l.Scope == General && l.Rule != "" && l.Private() == ""
+	travels := l.Scope == General && l.Rule != "" && l.IsPrivate() == ""
 	return Lesson{ID: l.ID, State: l.State, Created: l.Created, Scope: l.Scope, Rule: l.Rule}, travels
 }

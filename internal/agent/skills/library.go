@@ -111,14 +111,14 @@ func Load(kind Kind, from Source) Library {
 		winner, clash := winners[item.Name]
 		switch {
 		case clash:
-			s.leave(item.Path, fmt.Errorf("the %s's %s has that name, and wins", winner.Layer, winner.Path))
+			s.skip(item.Path, fmt.Errorf("the %s's %s has that name, and wins", winner.Layer, winner.Path))
 			s.shadowed = append(s.shadowed, item)
 			continue
 		case len(winners) >= MaxItems:
 			unread = append(unread, item.Name)
 		default:
 			if err := s.read(&item); err != nil {
-				s.leave(item.Path, err)
+				s.skip(item.Path, err)
 			} else {
 				s.Items = append(s.Items, item)
 			}
@@ -126,12 +126,12 @@ func Load(kind Kind, from Source) Library {
 		winners[item.Name] = item
 	}
 	if len(unread) > 0 {
-		s.LeftOut = append(s.LeftOut, fmt.Sprintf("only the first %d %s are read, which leaves out: %s", MaxItems, kind, text.Brief(strings.Join(unread, ", "), 4000)))
+		s.LeftOut = append(s.LeftOut, fmt.Sprintf("only the first %d %s are read, which leaves out: %s", MaxItems, kind, text.Truncate(strings.Join(unread, ", "), 4000)))
 	}
 	return s
 }
 
-func (s *Library) leave(path string, why error) {
+func (s *Library) skip(path string, why error) {
 	s.LeftOut = append(s.LeftOut, text.Line(fmt.Sprintf("%s is left out: %v", path, why)))
 }
 
@@ -139,12 +139,12 @@ func (s *Library) list(layer, folder string, named bool) (items []Item) {
 	dir, err := s.from.locate(layer, folder)
 	if dir == "" {
 		if err != nil || named {
-			s.leave(folder, cmp.Or(err, errors.New("there is no such folder")))
+			s.skip(folder, cmp.Or(err, errors.New("there is no such folder")))
 		}
 		return nil
 	}
 	if items, err = s.Kind.In(dir); err != nil {
-		s.leave(folder, err)
+		s.skip(folder, err)
 	}
 	for i, item := range items {
 		items[i].Layer = layer
@@ -193,7 +193,7 @@ func (s Library) Find(name string) (Item, error) {
 			return item, err
 		}
 	}
-	return Item{}, fmt.Errorf("there is no %s named %q; the known ones are: %s", s.Kind.Noun(), text.Brief(name, 80), cmp.Or(strings.Join(names, ", "), "none"))
+	return Item{}, fmt.Errorf("there is no %s named %q; the known ones are: %s", s.Kind.Noun(), text.Truncate(name, 80), cmp.Or(strings.Join(names, ", "), "none"))
 }
 
 // ReadFile reads another file of a skill's folder.
@@ -204,7 +204,7 @@ func (s Library) ReadFile(skill Item, name string) (string, error) {
 	dir, _ = filepath.EvalSymlinks(dir)
 	path, _ = filepath.EvalSymlinks(path)
 	if err != nil || dirErr != nil || !text.Within(path, dir) {
-		return "", fmt.Errorf("the skill's folder has no file %q that may be read", text.Brief(name, 200))
+		return "", fmt.Errorf("the skill's folder has no file %q that may be read", text.Truncate(name, 200))
 	}
 	data, err := text.ReadFile(path, MaxSkill)
 	return text.Clean(data), err

@@ -58,7 +58,7 @@ func (wk Worker) Serve(ctx context.Context, o Assignment, started func()) (Outco
 		return outcome, err
 	}
 	started()
-	code, words, err := t.assignee().runChild(ctx)
+	code, message, err := t.assignee().runChild(ctx)
 	if err != nil {
 		return Outcome{}, err
 	}
@@ -67,8 +67,8 @@ func (wk Worker) Serve(ctx context.Context, o Assignment, started func()) (Outco
 	}
 	defer t.Release()
 	outcome = t.closer().outcome()
-	if code != 0 && !text.Blank(words) { // it failed before it had the ticket, or crashed
-		outcome.Reason = text.Flat(words, mostReason)
+	if code != 0 && !text.Blank(message) { // it failed before it had the ticket, or crashed
+		outcome.Reason = text.Flatten(message, mostReason)
 	}
 	if outcome.Phase == Idle {
 		outcome.Phase = phaseAfter(cmp.Or(code, ExitFailed))
@@ -235,14 +235,14 @@ func (as assignee) hasWorktree() bool {
 }
 
 // runChild hands the ticket to a run, which stops if this process does. It returns that one's exit code and stderr.
-func (as assignee) runChild(ctx context.Context) (code int, words string, _ error) {
+func (as assignee) runChild(ctx context.Context) (code int, message string, _ error) {
 	runtime.LockOSThread() // the kernel watches the thread
 	defer runtime.UnlockOSThread()
-	faults := &text.Last{Limit: 4 << 10}
+	problems := &text.Last{Limit: 4 << 10}
 	cmd := Self("run", "--"+ServedFlag)
 	cmd.Dir = as.t.State.Worktree
 	cmd.ExtraFiles = []*os.File{as.t.lock}
-	cmd.Stderr = faults
+	cmd.Stderr = problems
 	cmd.WaitDelay = time.Second
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true, Pdeathsig: syscall.SIGTERM}
 	err := cmd.Start()
@@ -252,7 +252,7 @@ func (as assignee) runChild(ctx context.Context) (code int, words string, _ erro
 	}
 	defer context.AfterFunc(ctx, func() { _ = cmd.Process.Signal(syscall.SIGTERM) })()
 	_ = cmd.Wait() // the code says it
-	return cmd.ProcessState.ExitCode(), faults.String(), nil
+	return cmd.ProcessState.ExitCode(), problems.String(), nil
 }
 
 // HeldFlag tells a command that descriptor 3 is its lock, and ServedFlag that a fleet is waiting for it.

@@ -137,7 +137,7 @@ func (t *LockedTicket) Release() {
 // Detach starts a command that runs the ticket in the background, and gets the lock as its descriptor 3.
 // It returns the exit code.
 func (t *LockedTicket) Detach(ctx context.Context, cmd *exec.Cmd) int {
-	if code := t.closer().errand(func() error { return t.preparer().prepare(ctx) }); code != 0 {
+	if code := t.closer().printNextSteps(func() error { return t.preparer().prepare(ctx) }); code != 0 {
 		return code
 	}
 	return t.Background(cmd)
@@ -151,7 +151,7 @@ func (t *LockedTicket) Background(cmd *exec.Cmd) int {
 	cmd.Stderr = t.log
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
 	if err := cmd.Start(); err != nil {
-		t.closer().tell(err)
+		t.closer().printOutcome(err)
 		return ExitFailed
 	}
 	_ = sign(t.lock, cmd.Process.Pid) // the run does so too, a moment later
@@ -236,7 +236,7 @@ func (t *LockedTicket) warnIfNotStored(err error) (ok bool) {
 	t.State.RecordsMissing = true
 	if !t.storeFailed {
 		t.storeFailed = true
-		t.Repo.Out.Warn(fmt.Sprintf("%s; the run goes on, but lessons and records may be missing (%s)", text.Flat(err.Error(), 400), path))
+		t.Repo.Out.Warn(fmt.Sprintf("%s; the run goes on, but lessons and records may be missing (%s)", text.Flatten(err.Error(), 400), path))
 	}
 	return false
 }

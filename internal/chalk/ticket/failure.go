@@ -46,7 +46,7 @@ func (s *failure) remedy() string {
 		return s.next
 	}
 	return fmt.Sprintf("%d actions were refused in the last loop (%s); run `chalk doctor`, and allow in chock.zon what the work needs",
-		len(s.refused), text.Flat(text.Some(slices.Compact(slices.Sorted(slices.Values(s.refused)))), 300))
+		len(s.refused), text.Flatten(text.ListSome(slices.Compact(slices.Sorted(slices.Values(s.refused)))), 300))
 }
 
 // with adds what an attempt did against the rules.
@@ -54,7 +54,7 @@ func (s *failure) with(offences []string) *failure {
 	if len(offences) == 0 {
 		return s
 	}
-	first := text.Flat(offences[0], 400)
+	first := text.Flatten(offences[0], 400)
 	if s.next == "" {
 		s.reason = s.reason + ", as the attempt " + first
 		s.next = "undo that in the parked work and finish the checkpoint, or say in the spec what may change"
@@ -62,28 +62,28 @@ func (s *failure) with(offences []string) *failure {
 		s.details = append(s.details, "the attempt also "+first)
 	}
 	for _, offence := range offences[1:] {
-		s.details = append(s.details, "the attempt also "+text.Flat(offence, 400))
+		s.details = append(s.details, "the attempt also "+text.Flatten(offence, 400))
 	}
 	return s
 }
 
 // about is a setback that no test shows, which is recalled by its words.
-func about(reason, next, words string) *failure {
-	return &failure{reason: reason, next: next, output: words, failure: testreport.Report{FirstError: testreport.Steady(text.Flat(words, 600))}}
+func about(reason, next, message string) *failure {
+	return &failure{reason: reason, next: next, output: message, failure: testreport.Report{FirstError: testreport.Normalize(text.Flatten(message, 600))}}
 }
 
 const blockerReason = "agent reported a blocker"
 
 func blocker(summary string) *failure {
-	s := about(blockerReason, cmp.Or(text.Flat(summary, 600), "the agent did not say what it needs; read its session's log"), summary)
+	s := about(blockerReason, cmp.Or(text.Flatten(summary, 600), "the agent did not say what it needs; read its session's log"), summary)
 	s.final = true
 	return s
 }
 
-func (s *stopError) setback() *failure {
+func (s *stopError) failure() *failure {
 	b := about(fmt.Sprintf("agent stopped early (%v)", s), s.remedy, s.Error())
 	b.final = s.final
-	b.passing = s.passing()
+	b.passing = s.isTemporary()
 	return b
 }
 
@@ -92,7 +92,7 @@ func noTick(name Name, checkpoint string) *failure {
 		fmt.Sprintf("if the checkpoint is done, tick it in %s; if not, make it testable", name.Spec()), "not ticked: "+checkpoint)
 }
 
-func stranded(branch string, why error) *failure {
+func baselineFailure(branch string, why error) *failure {
 	s := about("the loop's commits could not be brought onto "+branch, "merge the detention branch into "+branch+", then run `chalk run`", why.Error())
 	s.details = []string{why.Error()}
 	s.output = ""
@@ -101,7 +101,7 @@ func stranded(branch string, why error) *failure {
 	return s
 }
 
-func unmended(findings []string, rounds int) *failure {
+func unfixedReview(findings []string, rounds int) *failure {
 	s := about(fmt.Sprintf("final review still finds problems after %d fix round(s)", rounds), "fix the findings, or raise CHALK_REVIEW_ROUNDS", strings.Join(findings, " "))
 	s.details = []string{bullets(findings)}
 	s.output = ""
@@ -109,10 +109,10 @@ func unmended(findings []string, rounds int) *failure {
 	return s
 }
 
-func unreviewed(s *stopError) *failure {
+func missingReview(s *stopError) *failure {
 	b := about(fmt.Sprintf("the final review did not run (%v)", s),
 		strings.ReplaceAll(s.remedy, "CHALK_MODEL", "CHALK_REVIEW_MODEL")+"; then run `chalk office-hours`, or set CHALK_REVIEW_REQUIRED=false", s.Error())
-	b.passing = s.passing()
+	b.passing = s.isTemporary()
 	return b
 }
 

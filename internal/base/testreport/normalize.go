@@ -31,8 +31,8 @@ var varying = []struct {
 	{lazy(`' \(\d+\) panicked`), "' panicked"},
 }
 
-// Steady removes times, addresses, temporary paths and line numbers.
-func Steady(line string) string {
+// Normalize removes times, addresses, temporary paths and line numbers.
+func Normalize(line string) string {
 	if strings.ContainsAny(line, "0123456789/") {
 		for _, v := range varying {
 			line = v.pattern().ReplaceAllString(line, v.with)
@@ -47,7 +47,7 @@ func steadyName(name string) string {
 	if !strings.ContainsAny(name, " :") && !strings.Contains(name, "0x") && !strings.Contains(name, "/tmp/") {
 		return strings.Clone(text.Valid(name))
 	}
-	return Steady(name)
+	return Normalize(name)
 }
 
 var (
@@ -71,8 +71,8 @@ func hintsAtError(line string) bool {
 	return slices.ContainsFunc(errorWords, func(word string) bool { return strings.Contains(line, word) })
 }
 
-// gist picks the error out of what a test said.
-func gist(lines []string) string {
+// summaryLine picks the error out of what a test said.
+func summaryLine(lines []string) string {
 	const most = 4
 	lines = slices.DeleteFunc(slices.Clone(lines), trace().MatchString)
 	for _, sign := range errorSigns {
@@ -81,5 +81,5 @@ func gist(lines []string) string {
 			break
 		}
 	}
-	return Steady(strings.Join(lines[:min(len(lines), most)], " "))
+	return Normalize(strings.Join(lines[:min(len(lines), most)], " "))
 }

@@ -14,24 +14,24 @@ import (
 func (p Plan) Lines(epic ticket.Name, base ticket.Base) []string {
 	lines := []string{fmt.Sprintf("%s is %s, each a request into %s:", epic, text.Count(len(p.Workstreams), "ticket"), base.Branch)}
 	for _, w := range p.Workstreams {
-		line := fmt.Sprintf("%s  %s", w.Ticket, text.Flat(w.Title, 200))
+		line := fmt.Sprintf("%s  %s", w.Ticket, text.Flatten(w.Title, 200))
 		if len(w.After) > 0 {
 			line += "  (after " + listed(w.After) + ")"
 		}
 		lines = append(lines, line)
 		for _, c := range w.Checkpoints {
-			lines = append(lines, "  - "+text.Flat(c, 300))
+			lines = append(lines, "  - "+text.Flatten(c, 300))
 		}
 	}
 	return lines
 }
 
 func listed(names []ticket.Name) string {
-	var words []string
+	var args []string
 	for _, name := range names {
-		words = append(words, string(name))
+		args = append(args, string(name))
 	}
-	return strings.Join(words, ", ")
+	return strings.Join(args, ", ")
 }
 
 // Describe words how a ticket stands.
@@ -47,8 +47,8 @@ func Describe(name ticket.Name, o ticket.Outcome) string {
 	return fmt.Sprintf("%s %s: %s", name, strings.ReplaceAll(string(o.Phase), "_", " "), o.Reason)
 }
 
-// tell says how a ticket ended, once.
-func (f *Fleet) tell(name ticket.Name, o ticket.Outcome) {
+// report says how a ticket ended, once.
+func (f *Fleet) report(name ticket.Name, o ticket.Outcome) {
 	if f.told == nil {
 		f.told = map[ticket.Name]ticket.Outcome{}
 	}
@@ -76,7 +76,7 @@ func (f *Fleet) Close(board Board, err error) int {
 		case c.Stage == Ended:
 			phases[c.Outcome.Phase] = true
 			if err == nil {
-				f.advise(c)
+				f.printNextSteps(c)
 			}
 		case len(c.lacks(work)) > 0 && err == nil:
 			waiting = append(waiting, fmt.Sprintf("%s waits for %s", c.Ticket, listed(c.lacks(work))))
@@ -127,8 +127,8 @@ func (f *Fleet) Close(board Board, err error) int {
 	return code
 }
 
-// advise repeats what holds a ticket, since that line may be hours back.
-func (f *Fleet) advise(c Cell) {
+// printNextSteps repeats what holds a ticket, since that line may be hours back.
+func (f *Fleet) printNextSteps(c Cell) {
 	f.Epic.Ticket.Repo.Out.Alert(Describe(c.Ticket, *c.Outcome))
 	s, err := f.Epic.Ticket.Repo.Status(c.Ticket)
 	switch {

@@ -39,8 +39,8 @@ func TestElsewhereLogsAreReadAndTheRestNeedsLinux(t *testing.T) {
 		os.Stdout = said
 		os.Stderr = said
 		code := Main(append([]string{"--color=never"}, strings.Fields(line)...))
-		words, _ := os.ReadFile(said.Name())
-		if got := fmt.Sprintf("%d %s", code, words); !regexp.MustCompile("^" + want).MatchString(got) {
+		args, _ := os.ReadFile(said.Name())
+		if got := fmt.Sprintf("%d %s", code, args); !regexp.MustCompile("^" + want).MatchString(got) {
 			t.Errorf("chock %s: %s", line, got)
 		}
 	}

@@ -9,8 +9,8 @@ import (
 	"chock/internal/base/secret"
 )
 
-// StandIn is a token in a registry's path or query, and the word that the sandbox gets in its place.
-type StandIn struct{ Shown, Real string }
+// Placeholder is a token in a registry's path or query, and the word that the sandbox gets in its place.
+type Placeholder struct{ Shown, Real string }
 
 // tokens returns the secrets in an address's path and query. What the project's own
 // files hold is no secret from it, and a stand-in would spoil their addresses.
@@ -35,8 +35,8 @@ func (f *finder) needsLogin(r Registry) bool {
 	return r.Authorization != "" || len(f.tokens(r.URL)) > 0
 }
 
-// standIns takes the tokens out of every address that the sandbox or the person is shown.
-func (f *finder) standIns() {
+// placeholders takes the tokens out of every address that the sandbox or the person is shown.
+func (f *finder) placeholders() {
 	var all []string
 	for i := range f.found.Registries {
 		r := &f.found.Registries[i]
@@ -44,7 +44,7 @@ func (f *finder) standIns() {
 			if !slices.Contains(all, token) {
 				all = append(all, token)
 			}
-			r.StandIns = append(r.StandIns, StandIn{Shown: fmt.Sprintf("chock-stand-in-%02d", slices.Index(all, token)+1), Real: token})
+			r.StandIns = append(r.StandIns, Placeholder{Shown: fmt.Sprintf("chock-stand-in-%02d", slices.Index(all, token)+1), Real: token})
 		}
 		if len(r.StandIns) == 0 {
 			continue

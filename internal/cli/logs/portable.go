@@ -15,7 +15,7 @@ func Main(args []string) int {
 	a := &App{}
 	return a.Run(func() *cobra.Command {
 		root := &cobra.Command{Long: "Chock runs a coding agent in a kernel sandbox, which needs Linux.\nOn this system it reads and checks the logs that were made there."}
-		a.Furnish(root)
+		a.SetUpRoot(root)
 		for _, cmd := range append(root.Commands(), root) {
 			if list := cmd.RunE; cmd == root || cmd.Name() == "sessions" {
 				cmd.Args = cobra.ArbitraryArgs
@@ -26,7 +26,7 @@ func Main(args []string) int {
 					}
 					a.entered = true
 					return exit.Misusef("`%s` needs Linux; %s\nhere, the commands that read logs work: see `chock --help`",
-						text.Brief(strings.Join(append([]string{cmd.CommandPath()}, args[:min(len(args), 1)]...), " "), 80), cli.GetLinux)
+						text.Truncate(strings.Join(append([]string{cmd.CommandPath()}, args[:min(len(args), 1)]...), " "), 80), cli.GetLinux)
 				}
 			}
 		}

@@ -10,7 +10,9 @@ import (
 
 // These are the events that every front end words alike.
 
-func (c ToolCall) String() string { return strings.TrimSpace(text.Brief(c.Name, 64) + " " + c.Summary) }
+func (c ToolCall) String() string {
+	return strings.TrimSpace(text.Truncate(c.Name, 64) + " " + c.Summary)
+}
 
 func (r ModelRetry) String() string {
 	wait := (time.Duration(r.WaitMS) * time.Millisecond).Round(100 * time.Millisecond)
@@ -24,8 +26,8 @@ func (r ModelRetry) String() string {
 }
 
 func (e SubagentEnd) String() string {
-	words := fmt.Sprintf("subagent %s: %s, cost: %s", e.Session, e.Outcome, e.Spent.CostText())
-	return strings.TrimSuffix(words+"; "+text.Brief(e.Detail, 200), "; ")
+	message := fmt.Sprintf("subagent %s: %s, cost: %s", e.Session, e.Outcome, e.Spent.CostText())
+	return strings.TrimSuffix(message+"; "+text.Truncate(e.Detail, 200), "; ")
 }
 
 func (o MCPOpen) String() string {

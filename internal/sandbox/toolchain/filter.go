@@ -50,8 +50,8 @@ func isGoRoot(dir string) bool {
 // mostEntries bounds the look through a folder that is no installation. What lies past it is hidden.
 const mostEntries = 100_000
 
-// sift passes every folder that is shown beside the system's through the sieve.
-func (f *finder) sift() {
+// filterFolder passes every folder that is shown beside the system's through the sieve.
+func (f *finder) filterFolder() {
 	skipped := []string{f.Project}
 	for _, m := range f.mounts {
 		skipped = append(skipped, m.Target)
@@ -62,8 +62,8 @@ func (f *finder) sift() {
 		if m.Kind != sandbox.ReadOnly || !asked || isInstallation && matches(filepath.Base(m.Target), installedTrees) {
 			continue
 		}
-		s := sieve{rules: f.rules, skipped: skipped}
-		s.sift(m.Source, r)
+		s := folderFilter{rules: f.rules, skipped: skipped}
+		s.apply(m.Source, r)
 		if !isInstallation && len(s.hidden) > 0 { // much may be hidden here, and its names are private too
 			f.mounts[i].Layer = f.Layers.Mount(m.Source, m.Target).Layer
 		}
@@ -73,8 +73,8 @@ func (f *finder) sift() {
 	}
 }
 
-// sieve is one pass over a shown folder.
-type sieve struct {
+// folderFilter is one pass over a shown folder.
+type folderFilter struct {
 	// rules holds the paths that were asked for by name. No other rule hides them.
 	rules map[string]rule
 	// skipped are the folders on which something else is mounted.
@@ -83,8 +83,8 @@ type sieve struct {
 	hidden  []string
 }
 
-// sift records what must be hidden in a folder, and reports whether anything is left of it.
-func (s *sieve) sift(dir string, r rule) (left bool) {
+// apply records what must be hidden in a folder, and reports whether anything is left of it.
+func (s *folderFilter) apply(dir string, r rule) (left bool) {
 	entries, _ := os.ReadDir(dir) // the sandbox cannot list it either
 	s.seen += len(entries)
 	has := func(name string) bool {
@@ -111,25 +111,25 @@ func (s *sieve) sift(dir string, r rule) (left bool) {
 	return left
 }
 
-func (s *sieve) isAskedFor(path string) bool {
+func (s *folderFilter) isAskedFor(path string) bool {
 	_, found := s.rules[path]
 	return found
 }
 
-func (s *sieve) leadsToAskedFor(dir string) bool {
+func (s *folderFilter) leadsToAskedFor(dir string) bool {
 	return slices.ContainsFunc(slices.AppendSeq(slices.Clone(s.skipped), maps.Keys(s.rules)), func(path string) bool {
 		return text.Within(path, dir)
 	})
 }
 
-func (s *sieve) keeps(path string, entry fs.DirEntry, r rule) bool {
+func (s *folderFilter) keeps(path string, entry fs.DirEntry, r rule) bool {
 	own, asked := s.rules[path]
 	switch {
 	case asked && entry.IsDir():
 		if len(own.kinds) > 0 {
 			own.kinds = slices.Concat(own.kinds, r.kinds)
 		}
-		s.sift(path, own)
+		s.apply(path, own)
 		return true
 	case asked, slices.Contains(s.skipped, path):
 		return true
@@ -149,7 +149,7 @@ func (s *sieve) keeps(path string, entry fs.DirEntry, r rule) bool {
 	return r.inPackage && !secret.IsSecretName(entry.Name())
 }
 
-func (s *sieve) keepsFolder(dir string, r rule) bool {
+func (s *folderFilter) keepsFolder(dir string, r rule) bool {
 	name := filepath.Base(dir)
 	switch {
 	case secret.IsPrivateFolder(name):
@@ -157,15 +157,15 @@ func (s *sieve) keepsFolder(dir string, r rule) bool {
 	case len(r.kinds) == 0:
 		if r.levels != 1 && !matches(name, installedTrees) {
 			r.levels = max(r.levels-1, 0)
-			s.sift(dir, r)
+			s.apply(dir, r)
 		}
 		return true
 	case slices.ContainsFunc(r.kinds, func(k *kind) bool { return matches(name, k.trees) }):
 		return true
 	case strings.HasPrefix(name, ".") || name == "node_modules" || s.seen > mostEntries:
-		return s.leadsToAskedFor(dir) && s.sift(dir, rule{kinds: []*kind{{}}})
+		return s.leadsToAskedFor(dir) && s.apply(dir, rule{kinds: []*kind{{}}})
 	}
-	return s.sift(dir, r)
+	return s.apply(dir, r)
 }
 
 // isPublic is false for what only this user's identity opens. Root keeps

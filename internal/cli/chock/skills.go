@@ -20,22 +20,22 @@ import (
 	"chock/internal/workspace"
 )
 
-func (a projectCommands) shelfCommand(kind skills.Kind) *cobra.Command {
+func (a projectCommands) skillsCommand(kind skills.Kind) *cobra.Command {
 	cmd := a.Listing(&cobra.Command{
 		Use: string(kind), Short: "List your own and this project's " + string(kind), Args: cli.SubcommandsOnly,
-		RunE: a.onShelf(kind, a.listShelf),
+		RunE: a.withLibrary(kind, a.listLibrary),
 	})
 	cmd.AddCommand(a.Listing(&cobra.Command{
-		Use: "show NAME", Short: "Print one", Args: cobra.ExactArgs(1), RunE: a.onShelf(kind, a.showItem),
+		Use: "show NAME", Short: "Print one", Args: cobra.ExactArgs(1), RunE: a.withLibrary(kind, a.showItem),
 	}), &cobra.Command{
 		Use: "validate PATH", Short: "Check a file or a folder; exits 2 on a problem", Args: cobra.ExactArgs(1),
-		RunE: a.Does(func(args []string) error { return validate(kind, args[0]) }),
+		RunE: a.RunE(func(args []string) error { return validate(kind, args[0]) }),
 	})
 	return cmd
 }
 
-func (a projectCommands) onShelf(kind skills.Kind, do func(skills.Library, []string) error) func(*cobra.Command, []string) error {
-	return a.Does(func(args []string) error {
+func (a projectCommands) withLibrary(kind skills.Kind, do func(skills.Library, []string) error) func(*cobra.Command, []string) error {
+	return a.RunE(func(args []string) error {
 		project, _, err := workspace.Current()
 		if err != nil {
 			return exit.Misused(err)
@@ -54,13 +54,13 @@ func (a projectCommands) onShelf(kind skills.Kind, do func(skills.Library, []str
 	})
 }
 
-func (a projectCommands) listShelf(s skills.Library, _ []string) error {
+func (a projectCommands) listLibrary(s skills.Library, _ []string) error {
 	items := []skills.Item{}
 	rows := [][]string{{"NAME", "LAYER", "DESCRIPTION"}}
 	for _, item := range s.Items {
 		item.Body = ""
 		items = append(items, item)
-		rows = append(rows, []string{strings.TrimSpace(item.Name + " " + item.Hint), item.Layer, text.Brief(item.Description, 200)})
+		rows = append(rows, []string{strings.TrimSpace(item.Name + " " + item.Hint), item.Layer, text.Truncate(item.Description, 200)})
 	}
 	switch {
 	case a.JSON:
@@ -110,8 +110,8 @@ func toValidate(kind skills.Kind, path string) ([]skills.Item, error) {
 func validate(kind skills.Kind, path string) error {
 	var lines []string
 	failed := false
-	add := func(word, path, words string) {
-		lines = append(lines, text.Line(strings.TrimSuffix(word+" "+path+": "+words, ": ")))
+	add := func(word, path, message string) {
+		lines = append(lines, text.Line(strings.TrimSuffix(word+" "+path+": "+message, ": ")))
 		failed = failed || word == "problem"
 	}
 	items, err := toValidate(kind, path)

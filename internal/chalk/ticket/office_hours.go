@@ -19,10 +19,10 @@ import (
 // MaxNote bounds a note, in bytes.
 const MaxNote = 64 << 10
 
-// Tutor holds office hours: the note resolves the lesson, and the work moves to a tutoring branch.
+// OfficeHours holds office hours: the note resolves the lesson, and the work moves to a tutoring branch.
 // It returns the exit code. After 0, the run is ready to resume.
-func (t *LockedTicket) Tutor(ctx context.Context, note string) int {
-	return t.closer().errand(func() error {
+func (t *LockedTicket) OfficeHours(ctx context.Context, note string) int {
+	return t.closer().printNextSteps(func() error {
 		d, tip, err := t.tutor().fixed()
 		if err != nil {
 			return err
@@ -89,7 +89,7 @@ func (tu tutor) fixed() (d *Detention, tip string, _ error) {
 	}
 	changed, untracked, err := tu.t.Repo.files().uncommitted()
 	if left := slices.Concat(changed, only(untracked, func(file string) bool { return !tu.t.preparer().isSetting(file) })); err != nil || len(left) > 0 {
-		return nil, "", cmp.Or(err, notReadyf("your fix is not all committed (%s); commit or remove that, and try again", text.Line(text.Some(left))))
+		return nil, "", cmp.Or(err, notReadyf("your fix is not all committed (%s); commit or remove that, and try again", text.Line(text.ListSome(left))))
 	}
 	if _, err := tu.t.Repo.files().specOnDisk(tu.t.State.Ticket); err != nil {
 		return nil, "", err
@@ -114,21 +114,21 @@ func (tu tutor) unnoticed(d Detention, tip string) error {
 	files := only(parked, func(file string) bool { return tu.t.preparer().isSetting(file) && !slices.Contains(since, file) })
 	var did []string
 	if len(files) > 0 {
-		did = []string{"changed " + text.Some(files)}
+		did = []string{"changed " + text.ListSome(files)}
 	}
 	before, _ := tu.t.Repo.files().specIn(d.From, tu.t.State.Ticket)
 	after, _ := tu.t.Repo.files().specIn(d.Commit, tu.t.State.Ticket)
 	now, _ := tu.t.Repo.files().specIn(tip, tu.t.State.Ticket)
 	if change := after.Since(before); len(change.Removed) > 0 && now.Hash() == after.Hash() && !slices.Contains(since, tu.t.State.Ticket.Spec()) {
 		files = append(files, tu.t.State.Ticket.Spec())
-		did = append(did, spoiled(change)[0])
+		did = append(did, describeBrokenSpec(change)[0])
 	} else if gone := only(change.Removed, func(c string) bool { return slices.Contains(now.Since(before).Removed, c) }); len(gone) > 0 {
 		tu.t.Repo.Out.Warn("the parked attempt removed or reworded checkpoints, and your fix leaves it so:\n" + bullets(gone))
 	}
 	if len(files) == 0 {
 		return nil
 	}
-	return advised{notReadyf("the parked attempt %s, and your fix leaves it so", text.Line(strings.Join(did, ", and "))),
+	return withAdvice{notReadyf("the parked attempt %s, and your fix leaves it so", text.Line(strings.Join(did, ", and "))),
 		fmt.Sprintf("to undo that: git restore --source=%s --staged --worktree -- %s && git commit -m 'Undo what the attempt may not do'; to keep it, commit an edit of your own there",
 			git.Short(d.From), text.Line(text.ShellWords(files)))}
 }
@@ -141,7 +141,7 @@ func (tu tutor) distill(ctx context.Context, d *Detention) error {
 		return nil
 	}
 	answer, err := tu.askForLesson(ctx, *d)
-	rule := text.Flat(answer.Rule, 1000)
+	rule := text.Flatten(answer.Rule, 1000)
 	switch {
 	case ctx.Err() != nil:
 		return context.Cause(ctx)
@@ -156,7 +156,7 @@ func (tu tutor) distill(ctx context.Context, d *Detention) error {
 	default:
 		l.Scope = answer.Scope
 		l.Rule = rule
-		if private := l.Private(); private != "" {
+		if private := l.IsPrivate(); private != "" {
 			l.Scope = lesson.Repo
 			tu.t.infof("lesson, recalled in this repository only, as it names %s: %s", private, rule)
 		} else {

@@ -14,8 +14,8 @@ const progressEvery = 250 * time.Millisecond
 
 var errPersonStopped = errors.New("stopped by the person")
 
-// attend runs a command and waits for it, unless the person takes it in hand.
-func (b *Executor) attend(ctx context.Context, c command, cmd sandbox.Command) (Result, error) {
+// runInForeground runs a command and waits for it, unless the person takes it in hand.
+func (b *Executor) runInForeground(ctx context.Context, c command, cmd sandbox.Command) (Result, error) {
 	if ctx.Err() != nil {
 		return Result{}, context.Cause(ctx)
 	}
@@ -54,7 +54,7 @@ func (b *Executor) moveBack(j *job) (Result, bool) {
 	}
 	j.deadline.Stop()
 	j.screen.flush()
-	result := b.leave(j, j.front.finish())
+	result := b.leaveRunning(j, j.front.finish())
 	j.front = nil
 	result.Taken = string(protocol.MoveToBackground)
 	result.Text = "The person sent this command to the background. " + result.Text

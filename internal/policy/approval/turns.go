@@ -8,9 +8,9 @@ import (
 	"chock/internal/protocol"
 )
 
-// floor is the right to put a question on the screen. The session's own
+// turnLock is the right to put a question on the screen. The session's own
 // goroutine has it, and hands it over only while it has nothing to say.
-type floor struct {
+type turnLock struct {
 	once  sync.Once
 	token chan struct{}
 
@@ -19,7 +19,7 @@ type floor struct {
 	waiting int
 }
 
-func (f *floor) free() chan struct{} {
+func (f *turnLock) free() chan struct{} {
 	f.once.Do(func() { f.token = make(chan struct{}, 1) })
 	return f.token
 }

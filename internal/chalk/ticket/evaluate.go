@@ -17,8 +17,8 @@ import (
 
 const sessionTrailer = "Chock-Session: "
 
-// weigh lands the agent's files if they pass. An agent that stopped early may have finished first.
-func (r *run) weigh(ctx context.Context, g goal, summary string, early *stopError) error {
+// evaluateWork lands the agent's files if they pass. An agent that stopped early may have finished first.
+func (r *run) evaluateWork(ctx context.Context, g loopGoal, summary string, early *stopError) error {
 	r.ticket.Repo.Out.Activity("collecting the agent's work")
 	work, err := r.ticket.committer().capture(ctx)
 	if err != nil {
@@ -29,7 +29,7 @@ func (r *run) weigh(ctx context.Context, g goal, summary string, early *stopErro
 	}
 	spec, change, offences := r.inspect(work)
 	if early != nil && len(change.Ticked) == 0 {
-		return early.setback()
+		return early.failure()
 	}
 	subject := "mend the review's findings"
 	if g.findings == nil {
@@ -59,17 +59,17 @@ func (r *run) weigh(ctx context.Context, g goal, summary string, early *stopErro
 	case err != nil:
 		return err
 	case failed != nil && early != nil:
-		return early.setback()
+		return early.failure()
 	case failed != nil:
 		failed.tree = work.Tree
-		failed.idle = !slices.ContainsFunc(work.Changed, r.matters)
+		failed.idle = !slices.ContainsFunc(work.Changed, r.isCodeChange)
 		return failed
 	}
 	return r.land(ctx, commit, work, spec, result)
 }
 
-// matters is false for the notes, whose change alone is no progress.
-func (r *run) matters(file string) bool { return file != r.ticket.State.Ticket.notes() }
+// isCodeChange is false for the notes, whose change alone is no progress.
+func (r *run) isCodeChange(file string) bool { return file != r.ticket.State.Ticket.notes() }
 
 // grade runs the set-up if need be, and the rubric. It returns a setback unless all is well.
 func (r *run) grade(ctx context.Context, commit string, offences []string) (result grade, _ *failure, err error) {
@@ -80,17 +80,17 @@ func (r *run) grade(ctx context.Context, commit string, offences []string) (resu
 		return result, nil, err
 	}
 	if doubtful := result.Regressed(r.before.Report, r.before.green()); !result.green() && result.timeout == 0 && len(doubtful) > 0 && len(offences) == 0 {
-		r.ticket.infof("%s passed before, so the rubric gets one more run", text.Line(text.Some(doubtful)))
+		r.ticket.infof("%s passed before, so the rubric gets one more run", text.Line(text.ListSome(doubtful)))
 		if result, err = r.grader.test(ctx, commit, false); err != nil {
 			return result, nil, err
 		}
 		if flaky := result.Recovered(doubtful, result.green()); len(flaky) > 0 {
-			r.ticket.Repo.Out.Warn("flaky, as it failed and then passed on the same files: " + text.Line(text.Some(flaky)))
+			r.ticket.Repo.Out.Warn("flaky, as it failed and then passed on the same files: " + text.Line(text.ListSome(flaky)))
 			r.ticket.State.Flaky = slices.Compact(slices.Sorted(slices.Values(append(r.ticket.State.Flaky, flaky...))))
 		}
 	}
 	if !result.green() {
-		return result, result.setback().with(offences), nil
+		return result, result.failure().with(offences), nil
 	}
 	offences = append(offences, r.lostTests(result)...)
 	if len(offences) > 0 {
@@ -101,7 +101,7 @@ func (r *run) grade(ctx context.Context, commit string, offences []string) (resu
 }
 
 func setUpSetback(result grade) *failure {
-	s := result.setback()
+	s := result.failure()
 	s.reason = fmt.Sprintf("rubric failed (exit %d), as %s", result.code, result.ofSetUp())
 	s.timedOut = false
 	return s
@@ -125,7 +125,7 @@ func (r *run) land(ctx context.Context, commit string, work workspace.Capture, s
 		backup, err := r.ticket.bench.Land(ctx, commit, work, r.ticket.State.Ticket.owner())
 		r.ticket.Repo.files().reportBackup(backup)
 		if obstacle, ok := errors.AsType[checkout.Obstacle](err); ok {
-			return stranded(r.ticket.State.Branch, obstacle)
+			return baselineFailure(r.ticket.State.Branch, obstacle)
 		}
 		if err != nil {
 			return err
