@@ -97,7 +97,7 @@ func TestAFaultInChalkParksTheWork(t *testing.T) {
 
 func TestADatabaseThatGoesAwayStopsNoRun(t *testing.T) {
 	t.Parallel()
-	for name, spoil := range map[string]func(*school, string) (mend func()){
+	for name, spoil := range map[string]func(*school, string) (fix func()){
 		"deleted": func(s *school, path string) func() {
 			s.check(os.RemoveAll(filepath.Dir(path)))
 			return func() {}
@@ -116,8 +116,8 @@ func TestADatabaseThatGoesAwayStopsNoRun(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			s := newSchool(t).newTicket("T-1", "one")
 			s.setenv("CHALK_MAX_RETRIES=0")
-			var mend func()
-			p := s.meanwhile(breaks+tick, func() { mend = spoil(s, s.inHome(".local/share/chalk/chalk.db")) })
+			var fix func()
+			p := s.meanwhile(breaks+tick, func() { fix = spoil(s, s.inHome(".local/share/chalk/chalk.db")) })
 			s.sh("git switch -q " + s.detained(p, 3, "rubric failed", ""))
 			same(s.world, "warnings", strings.Count(p.output(), "the database"), 1)
 			s.has(s.read(s.runFile("io/db.err")), "chalk.db")
@@ -125,7 +125,7 @@ func TestADatabaseThatGoesAwayStopsNoRun(t *testing.T) {
 			s.script(nil)
 			s.opened(s.chalk("office-hours", "-m", "a note to keep"))
 			same(s.world, "records are missing", s.status().RecordsMissing, true)
-			mend()
+			fix()
 			s.opened(s.chalk("run"))
 			same(s.world, "the lesson", s.lessons()[0].Note, "a note to keep")
 		})

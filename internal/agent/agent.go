@@ -1,5 +1,10 @@
-// Package agent is the turn loop. A model, tools and a log go in; all that it
-// remembers is a fold over that log, so a resumed run is no special case.
+// Package agent runs the turn loop: ask the model, run the calls in its reply, and repeat until it stops.
+//
+// The loop knows only interfaces. It has a [Model], [Tools] and a function that appends to the log, and it never
+// touches a terminal, git or HTTP. Everything that it remembers is in [State], which is built by folding the log's
+// events. So resuming a session needs no special code: fold the old events, and call [Agent.Run] again.
+//
+// The loop also enforces the budget, stops an agent that repeats itself, and compacts the context when it fills.
 package agent
 
 import (
@@ -31,9 +36,9 @@ type Tools interface {
 	Run(context.Context, chat.Call) (sessionlog.ToolResult, error)
 }
 
-// Subagents is the other agents that spend from this one's budget.
+// Subagents gives the loop access to the other agents that spend from this one's budget.
 type Subagents interface {
-	// Held is what those that it started have spent, or have had set aside, in USD.
+	// Held returns what this agent's subagents have spent or have reserved, in USD.
 	Held() float64
 	// Await waits for those still running, and reports whether there is news of any.
 	Await(context.Context) (bool, error)
@@ -43,7 +48,7 @@ type Subagents interface {
 
 // Screen gets what is shown and not logged.
 type Screen interface {
-	// Text gets the reply's words as they come.
+	// Text gets the reply's text as it streams in.
 	Text(string)
 	// Activity names what is now being waited for.
 	Activity(string)

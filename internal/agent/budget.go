@@ -15,7 +15,7 @@ type Budget struct {
 	Amount float64
 	// Since is what had been spent when the budget began, which does not count against it.
 	Since float64
-	// Default says that nobody set it.
+	// Default is set if nobody set it.
 	Default bool
 	// Note says who set it, or how to go on.
 	Note string
@@ -69,8 +69,8 @@ func (a *Agent) withinBudget(ctx context.Context) error {
 	return a.checkBudget()
 }
 
-// budgetNotices says what is left, at the first cost and at each mark. A default budget is seldom reached, so it is
-// not mentioned before the first mark.
+// budgetNotices tells the agent how much budget is left, after the first cost and at each threshold. A default budget
+// is seldom reached, so it is not mentioned before the first threshold.
 func (a *Agent) budgetNotices() []sessionlog.Notice {
 	b := a.budget()
 	spent := a.State.spent().Charged()

@@ -58,7 +58,7 @@ func (a *Agent) notices(news []sessionlog.Notice) []sessionlog.Body {
 	return out
 }
 
-// persistentNotices words what the agent set with its tools, which a compaction may have taken out of its sight.
+// persistentNotices describes what the agent set with its tools, which a compaction may have taken out of its sight.
 func (s *State) persistentNotices() string {
 	var lines []string
 	if s.titled {

@@ -52,7 +52,7 @@ func (r *repeats) add(call chat.Call, result sessionlog.ToolResult, turn int) {
 			r.writes++
 		}
 	case s.turn == turn:
-		return // the agent has had no chance to hear of it
+		return // the agent has had no chance to learn of it
 	default:
 		r.again(s, call, result)
 	}

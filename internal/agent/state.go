@@ -22,7 +22,7 @@ type State struct {
 	// delegated is what the subagents that have ended spent.
 	delegated sessionlog.Totals
 	promises  sessionlog.Promises
-	// titled says that the agent set the title, and compacted that it has not been reminded since a compaction.
+	// titled is set if the agent set the title, and compacted that it has not been reminded since a compaction.
 	titled, compacted bool
 
 	entries []entry

@@ -8,7 +8,7 @@ import (
 // Class sorts the reasons for which an agent stops early, by their remedy.
 type Class string
 
-// The classes of a provider's faults.
+// The classes of a provider's errors.
 const (
 	TLS        Class = "tls"
 	Auth       Class = "auth"
@@ -21,7 +21,7 @@ const (
 	Other      Class = "error"
 )
 
-// ProviderError is a provider's failure, worded for a person. errors.Is sees its Kind.
+// ProviderError is a provider's failure, with a message for the user. errors.Is matches it by its Kind.
 type ProviderError struct {
 	Class Class
 	// Cause is what happened, and Remedy what the user of a session can do.

@@ -1,5 +1,7 @@
-// Package chat is the conversation in no vendor's terms: what the loop, the
-// log and the wire formats all speak.
+// Package chat defines messages, tool calls, requests and replies in no vendor's format.
+//
+// The turn loop, the log and the provider packages all use these types, so a session can change its model between two
+// turns. [Normalize] repairs a history so that any API accepts it.
 package chat
 
 import (

@@ -68,7 +68,7 @@ func sendable(parts []Part) []Part {
 	return out[:end]
 }
 
-// pair repairs the calls among parts, and adds to results each one's own, from what follows.
+// pair repairs the calls among parts. It finds each call's result in the messages that follow, and adds it to results.
 func pair(parts []Part, after []Message, usedIDs map[string]bool, results []Message) ([]Part, []Message) {
 	for i, p := range parts {
 		if p.Call == nil {

@@ -28,7 +28,7 @@ type Setup struct {
 	Dialect  Dialect  `json:"dialect,omitempty"`
 	// Omit names the optional fields that the server has refused.
 	Omit []string `json:"omit,omitempty"`
-	// Images says that the model takes them.
+	// Images is set if the model takes them.
 	Images bool      `json:"images,omitempty"`
 	System string    `json:"system"`
 	Tools  []ToolDef `json:"tools"`
@@ -121,7 +121,7 @@ const (
 var (
 	ErrTooLong  = errors.New("the request is too long for the model's window")
 	ErrRejected = errors.New("the provider rejected the request")
-	// These two are rejections whose words name what was refused.
+	// These two mark rejections whose message names the part of the request that was refused.
 	ErrImageRejected     = fmt.Errorf("%w for an image in it", ErrRejected)
 	ErrReasoningRejected = fmt.Errorf("%w for earlier reasoning in it", ErrRejected)
 	ErrRateLimited       = errors.New("rate limited")
@@ -131,9 +131,9 @@ var (
 	ErrSetup = errors.New("the provider is not set up correctly")
 )
 
-// Stream hears of a request's progress.
+// Stream is told of a request's progress.
 type Stream struct {
-	// Text gets the reply's words as they come.
+	// Text gets the reply's text as it streams in.
 	Text func(string)
 	// Retry is called before each wait. An error from it ends the request.
 	Retry func(attempt, of int, wait time.Duration, cause string) error

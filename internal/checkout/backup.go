@@ -12,14 +12,14 @@ import (
 // localChanges are uncommitted versions that are about to be replaced.
 type localChanges struct {
 	files, staged []file
-	// unstored are those of the files whose bytes no object holds yet.
+	// unstored lists the files whose content is not yet in any git object.
 	unstored []file
 }
 
 const backupPrefix = "refs/chock-dirty/"
 
-// Backups lists the refs that keep the uncommitted work which an owner's changes replaced, oldest first.
-// Each is shaped like a stash, and none is ever overwritten.
+// Backups lists the refs that hold the uncommitted work which one session or ticket replaced, oldest first. Each has
+// the shape of a stash, and is never overwritten.
 func (c *Checkout) Backups(owner string) ([]string, error) {
 	out, err := c.Run("for-each-ref", "--format=%(refname)", backupPrefix+owner, backupPrefix+owner+"-[0-9]*")
 	refs := strings.Fields(out)

@@ -8,7 +8,7 @@
 //
 // A Move is also a transaction. The new files and index are made aside, where a full disk costs nothing. Then a
 // journal is written, the files are swapped by renaming, and the branch moves last. Whoever finds a journal whose
-// branch has not moved puts the files back: the mover after a fault, a guard process if the mover was killed,
+// branch has not moved puts the files back: the mover after an error, a guard process if the mover was killed,
 // and the next run if the machine went down.
 package checkout
 

@@ -11,7 +11,8 @@ import (
 // guardName is the name under which this program runs as a guard.
 const guardName = "chock-checkout-guard"
 
-// A guard waits for its input to end, which means that the mover has died, and then settles the move.
+// A guard waits for its input to close, which means that the process making the move has died. It then finishes the
+// move or rolls it back.
 func init() {
 	if len(os.Args) != 2 || os.Args[0] != guardName {
 		return
@@ -27,7 +28,8 @@ func init() {
 	os.Exit(0)
 }
 
-// startGuard has the move settled at once if this process is killed. If no guard can start, the next run settles it.
+// startGuard starts a process that recovers the move at once if this one is killed. If the guard cannot start, the
+// next run recovers it.
 func (wr writer) startGuard() (stop func()) {
 	self, err := os.Executable()
 	if err != nil {

@@ -15,8 +15,8 @@ import (
 	"chock/internal/base/fault"
 )
 
-// journal is on disk from before the first file changes until the move is settled.
-// It is gob, because JSON would replace the bytes of a name that is not UTF-8.
+// journal is on disk from before the first file changes until the move is finished or rolled back. It is gob, because
+// JSON would replace the bytes of a name that is not UTF-8.
 type journal struct {
 	FromBranch, From string
 	ToBranch, To     string
@@ -76,7 +76,7 @@ func syncFile(path string) error {
 	return f.Sync()
 }
 
-// recover settles the move that the stage holds, if it holds one.
+// recover finishes or rolls back the move in the staging folder, if there is one.
 func (l *Locked) recover() error {
 	encoded, err := os.ReadFile(l.writer().stage(journalFile))
 	if errors.Is(err, fs.ErrNotExist) {

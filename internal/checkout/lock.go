@@ -17,7 +17,7 @@ type Locked struct {
 	lock *os.File
 }
 
-// Lock waits for its turn at the checkout, and then settles any move that was cut short.
+// Lock waits for its turn at the checkout, and then recovers any move that was cut short.
 func (c *Checkout) Lock(ctx context.Context) (*Locked, error) {
 	if err := context.Cause(ctx); err != nil {
 		return nil, err
@@ -46,7 +46,8 @@ func (l *Locked) Unlock() {
 	_ = l.lock.Close()
 }
 
-// Recover settles a move that was cut short, if there is one. Call it before relying on the checkout's files.
+// Recover finishes or rolls back a move that was cut short, if there is one. Call it before relying on the checkout's
+// files.
 func (c *Checkout) Recover(ctx context.Context) error {
 	if !exists(c.writer().stage("")) {
 		return nil

@@ -20,7 +20,7 @@ type Move struct {
 	Branch, From, To string
 	// Snapshot, if set, is the uncommitted work that To was made from. Changes that are still as it has them may be replaced.
 	Snapshot string
-	// Owner names the refs that keep what is replaced: see Backups.
+	// Owner is the session or ticket that makes the move. It names the refs that keep replaced work: see Backups.
 	Owner string
 	// Reason is for the reflog.
 	Reason string

@@ -22,9 +22,9 @@ type Outgoing struct {
 type OutgoingCommit struct {
 	ID, Subject string
 	Parents     []string
-	// Record says that the commit holds Chalk's own files, such as a ticket's state, and none of the project's.
+	// Record is set if the commit holds Chalk's own files, such as a ticket's state, and none of the project's.
 	Record bool
-	// Foreign says that one of the push's Others has the commit.
+	// Foreign is set if one of the push's Others has the commit.
 	Foreign bool
 	// Files are those that differ from every parent. A file that a later commit removes is published all the same.
 	Files []OutgoingFile

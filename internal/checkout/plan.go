@@ -25,7 +25,7 @@ type plan struct {
 	byPath  map[string]change
 	// broughtIn and broughtInStaged are the snapshot's files and index, where they differ from From.
 	broughtIn, broughtInStaged map[string]change
-	// settled marks the paths whose index entry is already the new one. Their files are the person's business.
+	// settled marks the paths whose index entry is already the new one. The move leaves their files alone.
 	settled map[string]bool
 	// seen marks the paths that the plan has dealt with.
 	seen map[string]bool

@@ -8,7 +8,7 @@ import (
 	"chock/internal/base/git"
 )
 
-// A claim says that a file on disk is the checkout of a stored entry.
+// A claim is set if a file on disk is the checkout of a stored entry.
 type claim struct {
 	file
 	stored entry

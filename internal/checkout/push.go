@@ -27,7 +27,8 @@ type Push struct {
 	Others []string
 	// Secrets recognises what no commit may hold.
 	Secrets secret.Prints
-	// PrePush runs the project's pre-push hook on a commit, in a sandbox. It returns the hook's words if that refuses.
+	// PrePush runs the project's pre-push hook on a commit, in a sandbox. It returns the hook's output if the hook
+	// refuses the push.
 	PrePush func(ctx context.Context, commit string) (refusal string, _ error)
 	// Approved lists the keys of the findings to which a person has said yes.
 	Approved []string

@@ -81,6 +81,6 @@ func (f *filterRunner) isUnfiltered(ctx context.Context, filter string, stored f
 }
 
 func (f *filterRunner) hasBlob(commit, id string) bool {
-	listing, _ := f.repo.Run("ls-tree", "-r", "-z", commit) // after a fault, the file counts as new
+	listing, _ := f.repo.Run("ls-tree", "-r", "-z", commit) // after an error, the file counts as new
 	return strings.Contains(listing, " blob "+id+"\t")
 }

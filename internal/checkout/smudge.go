@@ -10,8 +10,8 @@ import (
 	"chock/internal/base/text"
 )
 
-// smudgeNewFiles gives the files that were written aside their working form, such as git-crypt's plain text.
-// A filter runs only where the checkout's attributes name it already, so the new attributes start nothing.
+// smudgeNewFiles gives the files that were written to the staging folder their working form, such as git-crypt's plain
+// text. A filter runs only where the checkout's attributes name it already, so the new attributes start nothing.
 func (p *plan) smudgeNewFiles(aside git.Repo) error {
 	if len(p.settings.FilterCommands()) == 0 {
 		return nil

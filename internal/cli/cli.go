@@ -1,4 +1,4 @@
-// Package cli is what the commands of both programs share: signals, flags and listings.
+// Package cli holds what the commands of both programs share: signal handling, flag types, completion and listings.
 package cli
 
 import (

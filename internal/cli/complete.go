@@ -32,7 +32,7 @@ func (o Offers) Complete(cmd *cobra.Command) {
 	}
 }
 
-// anyOf falls back on the shell's own files, if one of the words stands for a file.
+// anyOf completes any of the arguments. If one of them is a file, it lets the shell complete file names too.
 func (o Offers) anyOf(args ...string) cobra.CompletionFunc {
 	return func(_ *cobra.Command, _ []string, typed string) (found []cobra.Completion, _ cobra.ShellCompDirective) {
 		for _, word := range args {

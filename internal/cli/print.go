@@ -12,7 +12,7 @@ import (
 	"chock/internal/base/text"
 )
 
-// OutputFault words a failed write to stdout.
+// OutputFault describes a failed write to stdout.
 func OutputFault(err error) error {
 	if errors.Is(err, syscall.EPIPE) {
 		return exit.Signal(syscall.SIGPIPE)

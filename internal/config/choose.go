@@ -78,7 +78,7 @@ func noProvider(dirs Dirs, unpicked []Provider) error {
 		"`chock demo` needs none of them", ErrNoProvider, ways.String(), dirs.OperatorFile())
 }
 
-// usualName is the provider that config.zon names, else the one that the person picked when there was none, else "".
+// usualName returns the default provider in config.zon, or failing that the one picked at the first start, or "".
 func (o Operator) usualName(dirs Dirs) string {
 	if o.Defaults.Provider != "" || len(o.Providers) > 0 {
 		return o.Defaults.Provider

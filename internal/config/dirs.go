@@ -1,5 +1,7 @@
-// Package config reads the operator's config.zon and the project's chock.zon,
-// and knows where Chock keeps its files.
+// Package config reads Chock's three kinds of settings, and knows where Chock keeps its files.
+//
+// [Operator] is the user's own config.zon, which is trusted. [Project] is a repository's chock.zon, which is not
+// trusted until the user says so. A [Bundle] is an organisation's file of limits, which neither can loosen.
 package config
 
 import (

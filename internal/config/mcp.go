@@ -77,7 +77,7 @@ func (s MCPServer) Timeout() time.Duration {
 // ToolAction is the action of one of the server's tools.
 func (s MCPServer) ToolAction(tool string) string { return policy.MCP + s.Name + ".tool." + tool }
 
-// ConnectAction is that of starting the server, or reaching it.
+// ConnectAction returns the policy action for starting the server or connecting to it.
 func (s MCPServer) ConnectAction() string { return policy.MCP + s.Name + ".connect" }
 
 // TrustKey is what `chock trust` remembers of a server: its address, or its command.
@@ -133,7 +133,7 @@ func expand(s string, value func(EnvName) (string, error)) (string, error) {
 	return before + got + after, err
 }
 
-// ErrUnset is the fault of a variable with no value.
+// ErrUnset is the error of a variable with no value.
 var ErrUnset = errors.New("is not set")
 
 // Value reads the variable from the user's environment.

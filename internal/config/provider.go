@@ -57,7 +57,7 @@ type Provider struct {
 	Region  string `zon:"region"`
 	Project string `zon:"project"`
 
-	// MiscountsTokens says that the server's low token counts are no sign of dropped text.
+	// MiscountsTokens is set if the server's low token counts are no sign of dropped text.
 	MiscountsTokens bool `zon:"miscounts_tokens"`
 
 	Capabilities struct {
@@ -66,7 +66,8 @@ type Provider struct {
 
 	// Builtin marks a provider that the environment or a login supplies.
 	Builtin bool
-	// OnlyIfPicked marks one that is never the default unasked, because a stray key must not decide who gets the code.
+	// OnlyIfPicked marks a provider that is used only when the user picks it, because a key that happens to be set
+	// must not decide who gets the code.
 	OnlyIfPicked bool
 	// SkipsAuth marks a cloud that is reached through a gateway, which signs in for it.
 	SkipsAuth bool

@@ -56,10 +56,10 @@ func (d Dirs) addRules(repo Repository, more ...policy.Rule) error {
 	return fsutil.WritePrivate(d.SavedRulesFile(repo), b.String()+"} } }\n")
 }
 
-// Trust is what the person has said of the wishes in a repository's chock.zon.
+// Trust is what the person has said of the inputs in a repository's chock.zon.
 type Trust struct {
 	Trusted []string `zon:"trusted"`
-	// Declined holds the wishes that got a no, so that a start does not ask about them again.
+	// Declined holds the inputs that got a no, so that a start does not ask about them again.
 	Declined []string `zon:"declined"`
 }
 

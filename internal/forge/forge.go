@@ -1,4 +1,7 @@
 // Package forge opens pull requests on GitHub, and merge requests on GitLab.
+//
+// A [Client] hides the difference between the two. Submitting is safe to repeat: it updates the request that a branch
+// already has, and never opens a second.
 package forge
 
 import (
@@ -22,7 +25,7 @@ const (
 // Request is what a pull request is to say.
 type Request struct {
 	Head, Base, Title, Body string
-	// Number is that of the request which was opened from Head before, or 0.
+	// Number is the number of the request that was opened from Head earlier, or 0.
 	Number int64
 }
 
@@ -49,7 +52,7 @@ type api interface {
 // Client talks to one repository.
 type Client struct {
 	Place
-	// Limited hears of each wait for a rate limit. Without it, none is sat out.
+	// Limited is told of each wait for a rate limit. Without it, none is sat out.
 	Limited func(time.Duration)
 
 	api   api

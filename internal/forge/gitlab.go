@@ -113,7 +113,7 @@ func gitLabFault(err error) error {
 	return err
 }
 
-// lacksOnlySourceBranch reads a failed validation. No wait would mend a target branch that is missing too.
+// lacksOnlySourceBranch reads a failed validation. No wait would fix a target branch that is missing too.
 func lacksOnlySourceBranch(body []byte) bool {
 	var answer struct {
 		Message struct {

@@ -54,7 +54,7 @@ type Place struct {
 	Kind Kind
 	Remote
 	API *url.URL
-	// chosen says that the person named the API.
+	// chosen is set if the person named the API.
 	chosen bool
 }
 

@@ -20,9 +20,9 @@ type refusal struct {
 	words  string
 	// until is when a rate limit ends. It is zero for any other refusal.
 	until time.Time
-	// headUnknown says that the forge does not know the request's branch.
+	// headUnknown is set if the forge does not know the request's branch.
 	headUnknown bool
-	// lagging says that this may pass, as GitLab's API learns of a branch some time after the push.
+	// lagging is set if this may pass, as GitLab's API learns of a branch some time after the push.
 	lagging bool
 }
 

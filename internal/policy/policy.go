@@ -67,9 +67,9 @@ type Policy struct {
 	Flags, Project, Operator []Rule
 	// Kept holds the flags of the run that is resumed. They count only where they tighten.
 	Kept []Rule
-	// TakesFlags says that the program has --policy-rule, so that a refusal may advise it.
+	// TakesFlags is set if the program has --policy-rule, so that a refusal may advise it.
 	TakesFlags bool
-	// Saved holds standing answers. They settle an ask, and never lift a deny.
+	// Saved holds the answers that the user saved as rules. They decide an ask, and never override a deny.
 	Saved []Rule
 	// Trusted holds the project's rules, and the actions under them, that the person has vouched for.
 	Trusted []string
@@ -98,7 +98,7 @@ func Planning() Ceiling {
 type Verdict struct {
 	Rule
 	Layer Layer
-	// Untrusted says that a rule of the project's would allow more, if the person trusted it.
+	// Untrusted is set if a rule of the project's would allow more, if the person trusted it.
 	Untrusted bool
 	// Capped marks the answer of a ceiling or a promise, which no other rule can lift.
 	Capped bool

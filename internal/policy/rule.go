@@ -1,5 +1,8 @@
-// Package policy decides whether an act may happen. Deciding is a pure
-// function of rules and a request; asking a person is package approval's job.
+// Package policy decides whether an action is allowed.
+//
+// An action is a dotted name, such as exec.path.curl. Rules come in layers: the command line, the project, the user
+// and the defaults. The first layer with a matching rule decides, and ceilings can then only make that stricter.
+// Deciding is a pure function of the rules and a [Request]. Asking a person is the job of package approval.
 package policy
 
 import (
@@ -33,13 +36,13 @@ func (Decision) Names() []string {
 // Stricter reports whether d lets less through than other.
 func (d Decision) Stricter(other Decision) bool { return d.strictness() > other.strictness() }
 
-// Unattended reports whether d can say yes with no person's answer.
+// Unattended reports whether d can allow an action without asking a person.
 func (d Decision) Unattended() bool { return Ask.Stricter(d) }
 
 func (d Decision) strictness() int { return -slices.Index(d.Names(), string(d)) }
 
-// Pattern matches one name, or with a final ".*" every name below it.
-// The empty pattern matches all.
+// Pattern matches one name. If it ends in ".*", it matches every name below that prefix. The empty pattern matches
+// everything.
 type Pattern string
 
 // Check refuses a star anywhere but in a final ".*".

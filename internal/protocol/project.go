@@ -51,7 +51,7 @@ type Conn interface {
 	Withdraw(key string) (bool, error)
 	// Queued returns the inputs that are waiting, and whether the session is busy with another.
 	Queued() (waiting []Input, busy bool)
-	// Interrupt stops the input in hand, and keeps the session.
+	// Interrupt stops the input in progress, and keeps the session.
 	Interrupt()
 	// Control acts on the running command, and reports whether there is one.
 	Control(Control) bool

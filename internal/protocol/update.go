@@ -58,7 +58,7 @@ type (
 	QuestionClosed string
 )
 
-// Idle says that the session has handled all its input.
+// Idle is set if the session has handled all its input.
 type Idle struct {
 	// Tokens is the size of the context.
 	Tokens int
@@ -72,7 +72,7 @@ type Outcome struct {
 	Detail string
 }
 
-// InputFailed says why the input in hand was not carried out in full. The session goes on.
+// InputFailed says why the input in progress was not carried out in full. The session goes on.
 type InputFailed Outcome
 
 // Ended is the last update of a run.

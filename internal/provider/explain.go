@@ -12,7 +12,7 @@ import (
 	"chock/internal/provider/wire"
 )
 
-// explain words a failure that no wait will mend, with its remedy.
+// explain describes a failure that no wait will fix, with its remedy.
 func (c *Client) explain(f *failure) error {
 	name := c.provider.Name
 	said := c.cleanMessage(f.err.Error())
@@ -100,7 +100,7 @@ func (f *failure) reset() time.Time {
 	if said, ok := errors.AsType[*wire.Error](f.err); ok && said.ResetsAt > 0 {
 		return time.Unix(said.ResetsAt, 0)
 	}
-	_, when, _ := strings.Cut(f.err.Error(), "regain access on ") // Anthropic gives it in words alone
+	_, when, _ := strings.Cut(f.err.Error(), "regain access on ") // Anthropic reports it only in the message
 	const layout = "2006-01-02 at 15:04 UTC"
 	at, _ := time.Parse(layout, text.Head(when, len(layout)))
 	return at

@@ -33,8 +33,8 @@ func vendorOf(p config.Provider) catalog.Vendor {
 	return vendorAt[address.Hostname()]
 }
 
-// sellers lists the vendors whose entries may describe p's models. A gateway may stand for any vendor of closed
-// models. An open model's name says nothing of the limits or the price at somebody else's server.
+// sellers lists the vendors whose entries may describe p's models. A gateway may resell any vendor of closed models.
+// An open model's name says nothing of the limits or the price at somebody else's server.
 func sellers(p config.Provider) []catalog.Vendor {
 	if vendor := vendorOf(p); vendor != "" && vendor != catalog.OpenRouter {
 		return []catalog.Vendor{vendor}
@@ -71,7 +71,7 @@ func ConfiguredModel(o config.Operator, dirs config.Dirs, p config.Provider) str
 type Facts struct {
 	catalog.Traits
 	Billing chat.Billing
-	// Catalogued says that the catalogue has this very model, and not only a relative of it.
+	// Catalogued is set if the catalogue has this very model, and not only a relative of it.
 	Catalogued bool
 }
 

@@ -62,7 +62,7 @@ func connectionFailure(err error) *failure {
 // lostTaskWords come with Ollama's HTTP 500, once it has dropped the person's message to fit a request into its window.
 const lostTaskWords = "no user query found in messages"
 
-// Servers give these causes no common code, so their words are all there is to go by.
+// Servers have no common code for these causes, so only the message identifies them.
 var (
 	balanceWords = []string{"insufficient_quota", "credit balance is too low", "billing_error", "billing_hard_limit", "insufficient credits", "insufficient balance"}
 	lengthWords  = []string{
@@ -102,7 +102,7 @@ func serverFailure(e *wire.Error) *failure {
 	return f
 }
 
-// classByStatus sorts the failures whose words name no cause of their own.
+// classByStatus classifies a failure by its HTTP status, for when its message names no cause.
 func classByStatus(status int, says func(...string) bool) class {
 	switch {
 	case says("support image input"): // OpenRouter says so with a 404

@@ -16,8 +16,8 @@ import (
 	"chock/internal/provider/catalog"
 )
 
-// assumedWindow stands in for one that nobody can tell. If it is too large,
-// the provider says so and the context is compacted.
+// assumedWindow is used when no source knows a model's window. If it is too large, the provider refuses a request and
+// the context is compacted.
 const assumedWindow = 128_000
 
 // Choice is what a run's flags ask for. Any field may be empty.
@@ -43,7 +43,7 @@ type Model struct {
 	serverWindow          atomic.Int64
 	runtime               atomic.Pointer[Runtime]
 	replied, warnedOfLoss atomic.Bool
-	// charges says that the server has reported a cost, so it is not free, whatever it seemed.
+	// charges is set if the server has reported a cost, so it is not free, whatever it seemed.
 	charges atomic.Bool
 }
 
@@ -202,7 +202,7 @@ func (m *Model) Reply(ctx context.Context, req chat.Request, stream chat.Stream)
 	return reply, m.checkCount(req, reply.Usage)
 }
 
-// nameWindow adds a local server's window, and what sets it, to a fault about a request's length.
+// nameWindow adds a local server's window, and what sets it, to an error about a request's length.
 func (m *Model) nameWindow(err error) error {
 	failure, ok := errors.AsType[*chat.ProviderError](err)
 	if window := m.serverWindow.Load(); ok && window > 0 {

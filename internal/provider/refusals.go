@@ -64,7 +64,7 @@ func (r *refusals) learn(sent chat.Setup, kind config.Kind, err error) (change s
 	return ""
 }
 
-// option is a field that a request can do without, and the words by which a server refuses it.
+// option is a field that a request can do without, and the phrases with which a server refuses it.
 type option struct {
 	field string
 	sent  bool
@@ -97,8 +97,8 @@ func demandedDialect(said string) chat.Dialect {
 
 var wholeNumber = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\b\d{4,7}\b`) })
 
-// outputLimit returns the limit that a refusal of the bound names, or 0. Servers word it freely, so it is the largest
-// number in their words that is below the bound.
+// outputLimit returns the output limit that a refusal names, or 0. Servers phrase it freely, so this takes the largest
+// number in the message that is below the requested bound.
 func outputLimit(said string, bound int) (limit int) {
 	if !containsAny(said, "max_tokens", "max_output_tokens", "max_completion_tokens", "maxtokens", "maximum tokens") {
 		return 0
@@ -111,7 +111,7 @@ func outputLimit(said string, bound int) (limit int) {
 	return limit
 }
 
-// rejection says which part of the conversation a server's words name, if any.
+// rejection returns the part of the conversation that a server's error message blames, if any.
 func rejection(said string) error {
 	said = strings.ToLower(said)
 	switch {

@@ -89,7 +89,7 @@ func (p *pause) extend(wait time.Duration) time.Time {
 	}
 }
 
-// awaitPause sits out the waits that other agents' requests were given.
+// awaitPause waits out the waits that other agents' requests were given.
 func (c *Client) awaitPause(ctx context.Context, satOut *time.Time, stream chat.Stream) error {
 	for {
 		until := c.pause.until.Load()

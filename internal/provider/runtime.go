@@ -36,7 +36,7 @@ func (r Runtime) windowSetting() string {
 	return strings.Join([]string{settings[Ollama], settings[LlamaCpp], settings[VLLM], settings[LMStudio]}, ", ")
 }
 
-// Server is what a server at a local address says of itself. A gateway to a paid model says none of it.
+// Server holds what a server at a local address reports about itself. A gateway to a paid model reports none of this.
 type Server struct {
 	// props is llama.cpp's /props.
 	props struct {

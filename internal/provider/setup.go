@@ -76,7 +76,7 @@ func (f Facts) usualEffort(name catalog.Name) string {
 }
 
 // fitEffort returns the nearest effort that the model takes, since the APIs refuse any other. Of two as near, it is
-// the lower. A wish for some thinking never becomes none.
+// the lower. A input for some thinking never becomes none.
 func (f Facts) fitEffort(wanted string) string {
 	if wanted == "" || f.Efforts == nil {
 		return wanted

@@ -19,7 +19,8 @@ import (
 	"chock/internal/workspace"
 )
 
-// Grants is what the policy gave of all that the project's files ask for. It is settled before the sandbox is built.
+// Grants holds what the policy allowed of all that the project's settings ask for. It is decided before the sandbox is
+// built.
 type Grants struct {
 	// variables are NAME=value entries.
 	variables []string
@@ -28,9 +29,9 @@ type Grants struct {
 	Secrets *secret.Set
 	Devices []string
 	JIT     JIT
-	// NixBuild says that nix.build was allowed.
+	// NixBuild is set if nix.build was allowed.
 	NixBuild bool
-	// Servers are those of .mcp that may start, with their variables filled in.
+	// Servers holds the MCP servers that may start, with their variables filled in.
 	Servers []mcp.Server
 	// given holds what the rules said of each action that got a yes.
 	given map[string]policy.Decision
@@ -42,7 +43,7 @@ type Grants struct {
 type JIT struct {
 	Lifted bool
 	Why    string
-	// Written says that a rule decided.
+	// Written is set if a rule decided.
 	Written bool
 }
 

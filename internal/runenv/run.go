@@ -70,7 +70,8 @@ func (e *Env) hints() []tool.Hint {
 	return hints
 }
 
-// deniedBy says what hides a path from the agent, in words that follow the path. It returns "" for any other path.
+// deniedBy explains what hides a path from the agent, as a phrase to put after the path. It returns "" if nothing
+// does.
 func (e *Env) deniedBy(path string) string {
 	if !e.Workspace.Project.Deny.Covers(path, false) {
 		return ""

@@ -164,7 +164,7 @@ func spawnCall(fds []int, calls *sync.WaitGroup) {
 	}
 }
 
-// reap waits for a child, or with -1 for any.
+// reap waits for a child process, or for any child if pid is -1.
 func reap(pid int) (int, unix.WaitStatus) {
 	for {
 		var status unix.WaitStatus

@@ -23,12 +23,12 @@ type ready struct {
 type confinement struct {
 	Mounts []Mount
 	Access access
-	// Root says that the user is root outside, where the kernel's own files
+	// Root is set if the user is root outside, where the kernel's own files
 	// in /proc are writable without any capability.
 	Root bool
 
 	Limits Limits
-	// Watch says that no cgroup holds the call to its memory and process limits.
+	// Watch is set if no cgroup holds the call to its memory and process limits.
 	Watch            bool
 	WriteExecuteRule bool
 	Seamless         bool
@@ -60,7 +60,7 @@ type Status struct {
 	NotStarted string
 	// Limit is the limit that the call ran into, if that is known.
 	Limit Limit
-	// WantedWriteExecute says that the write-and-execute rule refused the program something.
+	// WantedWriteExecute is set if the write-and-execute rule refused the program something.
 	WantedWriteExecute bool
 	// Ended counts the processes that were still running when the program exited.
 	Ended int

@@ -35,9 +35,9 @@ type Command struct {
 	JIT bool
 	// DryRun enters Dir and looks for the program, but does not start it.
 	DryRun bool
-	// Early says that files which calls must cover may not exist yet, so the next call must not be readied.
+	// Early is set if files which calls must cover may not exist yet, so the next call must not be readied.
 	Early bool
-	// Awaited says that another call is waiting for this one, so its sandbox is readied meanwhile.
+	// Awaited is set if another call is waiting for this one, so its sandbox is readied meanwhile.
 	Awaited bool
 	// OnFirstRead, if set, is called once the program has read from its input, which shows that it is past its start-up.
 	OnFirstRead func()
@@ -58,7 +58,7 @@ type call struct {
 	out                   *gob.Encoder
 	stdin, stdout, stderr *os.File
 	cgroup                cgroup
-	// confined says that its report has been read already.
+	// confined is set if its report has been read already.
 	confined bool
 }
 

@@ -80,7 +80,7 @@ func (s *Sandbox) build(spec Spec) error {
 	return err
 }
 
-// trial's call is kept for the first command, unless it predates files that calls must cover.
+// The dry run's process is kept for the first command, unless it started before files that calls must hide existed.
 func (s *Sandbox) dryRun() ([]Gap, error) {
 	c, err := s.newCall(Command{})
 	if err != nil {

@@ -73,7 +73,7 @@ type Mount struct {
 	Hidden []string `json:"-"`
 	// Seamless has the folders of an overlay renamed and removed as plain ones are.
 	Seamless bool `json:"seamless,omitempty"`
-	// Vital makes it a fault if the overlay cannot be had.
+	// Vital makes it an error if the overlay cannot be had.
 	Vital   bool   `json:"-"`
 	Content []byte `json:"-"`
 }
@@ -103,7 +103,7 @@ type Spec struct {
 	Limits Limits
 	// WriteExecuteRule refuses memory that is both writable and executable.
 	WriteExecuteRule bool
-	// Ports are those of the sandbox's loopback on which Chock's proxy listens.
+	// Ports lists the ports on the sandbox's loopback on which Chock's proxy listens.
 	Ports []int
 	// Devices names the devices that a call is given while they are attached.
 	Devices []string

@@ -106,7 +106,7 @@ func (ap *applier) run(ctx context.Context) (err error) {
 	return errors.Join(err, ap.s.log.Append(applied))
 }
 
-// storedEvent says that an offer is at the session's ref.
+// storedEvent is set if an offer is at the session's ref.
 func (ap *applier) storedEvent(o *workspace.Offer) sessionlog.WorkspaceApply {
 	event := sessionlog.WorkspaceApply{Head: o.Head, Ref: ap.s.ws.Ref(), Branch: o.Branch}
 	if o.Filtered != o.Head {
@@ -127,7 +127,7 @@ func (ap *applier) offer(ctx context.Context) (*workspace.Offer, error) {
 }
 
 // wantedAtRef reports whether a rule or a person asked that the work stop at its ref. Declined says that
-// the question about the branch got no yes, which is no wish of anyone's if nobody was there.
+// the question about the branch got no yes, which is no input of anyone's if nobody was there.
 func (ap *applier) wantedAtRef(declined bool) bool {
 	return declined && (ap.s.gate.Attended() || ap.s.gate.Decide(integration).Decision == policy.Deny)
 }

@@ -25,9 +25,9 @@ type sharedBudget struct {
 	mu sync.Mutex
 	// spent is what the budget counts, in USD, and renewedAt is what that was when the default budget last began.
 	spent, renewedAt float64
-	// declined says that the person refused to renew the default budget, and has sent no message since.
+	// declined is set if the person refused to renew the default budget, and has sent no message since.
 	declined bool
-	// handedOver says that the last run ended in a handover, so the next one goes on with its budget.
+	// handedOver is set if the last run ended in a handover, so the next one goes on with its budget.
 	handedOver bool
 	// interrupted holds the children that an earlier run left unsettled.
 	interrupted map[string]bool
@@ -77,7 +77,7 @@ func (t *sharedBudget) foldRenewal(e sessionlog.Event, live bool) {
 		}
 		t.interrupted[b.Session] = !live
 	case sessionlog.SubagentEnd:
-		if live && t.interrupted[b.Session] { // it is settled in this run, and spent in an earlier one
+		if live && t.interrupted[b.Session] { // it was collected in this run, but spent its money in an earlier one
 			t.renewedAt += b.Spent.Charged()
 		}
 		delete(t.interrupted, b.Session)
@@ -189,8 +189,9 @@ func (s subagentCosts) Overdrawn() error {
 	return fmt.Errorf("%w: all the agents together have used up %s", agent.ErrBudget, sessionlog.Dollars(budget.Amount))
 }
 
-// reserve is a child's budget: what it asks for, or else a share of what is left. Some always stays, to merge its work
-// with. Under the default budget a child that asks for none has none, so that it may go on when that is renewed.
+// reserve returns a child's budget: what it asks for, or otherwise a share of what is left. The parent always keeps
+// some, to merge the child's work with. Under the default budget, a child that asks for no amount gets nil and shares
+// the root's, so that it can go on when that is renewed.
 func (bg budgeter) reserve(task tool.SubagentTask) *float64 {
 	if bg.s.settings.Budget == nil && task.MaxCost == 0 {
 		return nil

@@ -27,7 +27,7 @@ func (s *Session) Close(ctx context.Context, cause error) (Outcome, error) {
 		s.abandon()
 		return Outcome{}, exit.Misuse{Err: cause}
 	}
-	// Both must run whatever has failed, and the first fault is the one to report.
+	// Both must run whatever has failed, and the first error is the one to report.
 	treesErr := s.trees.flush()
 	subagentsErr := s.subagents.stop(ctx)
 	cause = cmp.Or(cause, treesErr, subagentsErr)
@@ -43,7 +43,7 @@ func (s *Session) Close(ctx context.Context, cause error) (Outcome, error) {
 	}
 	cause = cmp.Or(cause, checkoutErr)
 	if cause == nil {
-		// Once the work is settled, a late signal changes nothing.
+		// Once the work has been applied or declined, a late signal changes nothing.
 		cause = s.applier.nothingLeft(context.WithoutCancel(ctx))
 	} else if ctx.Err() != nil {
 		cause = context.Cause(ctx)
@@ -117,7 +117,7 @@ func (s *Session) end(o Outcome) Outcome {
 	if logErr != nil {
 		s.Screen.Warn(last + "; the log has no end and no seal: " + logErr.Error())
 	} else if key, err := seal.Sign(s.Path, s.log.Chain().Head, s.Dirs.SealKey()); err != nil {
-		s.Screen.Warn(fmt.Sprintf("%s; the log is not sealed (%v); mend that, then run: chock sessions seal %s", last, err, s.ID))
+		s.Screen.Warn(fmt.Sprintf("%s; the log is not sealed (%v); fix that, then run: chock sessions seal %s", last, err, s.ID))
 	} else {
 		s.Screen.Verbose("seal key: " + key)
 		s.Screen.Info(last + "; the log is sealed with your software key")

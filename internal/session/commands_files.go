@@ -21,7 +21,7 @@ import (
 	"chock/internal/workspace"
 )
 
-// These are the wishes that move files: to the person, from them, and back in time.
+// These are the inputs that move files: to the person, from them, and back in time.
 
 func (c *conversation) diff(ctx context.Context) error {
 	c.Screen.Activity("making the diff")
@@ -67,7 +67,7 @@ func (c *conversation) applyNow(ctx context.Context, message string, quitting bo
 	}
 	c.applier.approved = nil
 	if !c.record.Applied.Integrated {
-		c.Screen.Info("to settle that here: /sync, and then /apply again")
+		c.Screen.Info("to resolve that in this session, type /sync and then /apply again")
 		return nil
 	}
 	return c.log.Append(prompt.Notice("applied", "The person applied your commits up to "+git.Short(c.applier.offered)+". Do not rewrite them: add new ones."))
@@ -209,7 +209,7 @@ func (c *conversation) undo(ctx context.Context) error {
 		return err
 	}
 	if applied {
-		c.Screen.Warn("you had applied that work, so your checkout still has it; /apply takes it out there too")
+		c.Screen.Warn("you had applied that work, so your checkout still has it; /apply reverts it there too")
 	}
 	return nil
 }

@@ -80,7 +80,7 @@ func CheckCommand(o Options, message string) (err error) {
 	return err
 }
 
-// silentScreen is the screen of a trial expansion, which would otherwise announce its command twice.
+// silentScreen is the screen for checking a stored command, which would otherwise be announced twice.
 type silentScreen struct{ Screen }
 
 func (silentScreen) Info(string) {}

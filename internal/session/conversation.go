@@ -17,11 +17,11 @@ import (
 type Interactive interface {
 	// Patch gets a diff that the person asked for.
 	Patch(string)
-	// Idle hears that a wish has been dealt with, and how many tokens the context now holds.
+	// Idle is told that an input has been dealt with, and how many tokens the context now holds.
 	Idle(protocol.Idle)
-	// Stopped hears why a wish was not granted in full.
+	// Stopped is told why an input was not granted in full.
 	Stopped(Outcome)
-	// Return gives back the words of a message that was not sent.
+	// Return gives back the text of a message that was not sent.
 	Return(string)
 }
 
@@ -30,7 +30,7 @@ type conversation struct {
 	*Session
 	// loop lasts while the model does, as it learns the size of its window.
 	loop *agent.Agent
-	// offer says that a message of the turn in hand asked for new commits to be put to the person.
+	// offer is set if a message of the turn in progress asked for new commits to be put to the person.
 	offer bool
 }
 
@@ -59,7 +59,7 @@ func (c *conversation) newLoop() {
 	}
 }
 
-// serve grants wishes until the person quits. A fault is shown, and costs that wish only.
+// serve grants inputs until the person quits. An error is shown, and costs that input only.
 func (c *conversation) serve(ctx context.Context) error {
 	for ctx.Err() == nil {
 		turn, interrupt := context.WithCancelCause(ctx)
@@ -128,7 +128,7 @@ func (c *conversation) answer(ctx context.Context) error {
 	return c.answer(ctx)
 }
 
-// cleanUpAfter leaves the log and the workspace whole after a wish that ended for the given cause.
+// cleanUpAfter leaves the log and the workspace whole after an input that ended for the given cause.
 func (c *conversation) cleanUpAfter(ctx context.Context, cause error) error {
 	// Every step runs, whatever fails before it.
 	err := errors.Join(c.subagents.stop(ctx), c.trees.flush())
@@ -143,7 +143,7 @@ func (c *conversation) cleanUpAfter(ctx context.Context, cause error) error {
 	return err
 }
 
-// handle deals with a wish, and reports whether the agent now has something to answer.
+// handle deals with an input, and reports whether the agent now has something to answer.
 func (c *conversation) handle(ctx context.Context, w protocol.Input) (answer bool, _ error) {
 	c.offer = c.offer || w.Offer
 	switch w.Kind {

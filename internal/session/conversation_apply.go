@@ -10,7 +10,7 @@ import (
 
 // A conversation goes on after work has failed to arrive, so it has no exit code to say that with.
 
-// applyOrExplain is /apply. Approved work that could not join the branch fails the wish.
+// applyOrExplain is /apply. Approved work that could not join the branch fails the input.
 func (c *conversation) applyOrExplain(ctx context.Context, message string) error {
 	before := c.record.Applied
 	if err := c.applyNow(ctx, message, false); err != nil {

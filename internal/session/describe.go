@@ -13,7 +13,7 @@ import (
 	"chock/internal/sandbox/toolchain"
 )
 
-// describe is what the first request says of the project and the sandbox.
+// describe returns what the first request tells the agent about the project and the sandbox.
 func (ds describer) describe(ctx context.Context) *prompt.Place {
 	place := &prompt.Place{Branch: ds.s.ws.Branch, Top: ds.s.Project.Top(), Tests: stack.GuessAt(ds.s.Project.Root).Usual}
 	names := namesNearRoot(ds.s.Project.Files())

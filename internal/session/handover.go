@@ -11,7 +11,7 @@ import (
 	"chock/internal/sessionlog"
 )
 
-// Handover is what one process passes to the next. All else of a session is in its log and workspace.
+// Handover is what one process passes to the next. Everything else about a session is in its log and its workspace.
 type Handover struct {
 	// Log is open and locked, or nil if the session had no owner.
 	Log *os.File
@@ -58,8 +58,8 @@ func (in *Inbox) Reopen() {
 	in.interrupt = nil
 }
 
-// handoverDue reports whether a handover is wanted, with no wish waiting that should come first.
-// With commit, that settles it.
+// handoverDue reports whether a handover is wanted, with no input waiting that should come first. If commit is set, a
+// handover that is due can no longer be cancelled.
 func (in *Inbox) handoverDue(commit bool) bool {
 	in.mu.Lock()
 	defer in.mu.Unlock()
@@ -118,7 +118,7 @@ func (s *Session) handOver(cause error) Outcome {
 	waiting, _ := s.Inbox.Queued()
 	waiting = slices.DeleteFunc(waiting, isLogged)
 	if len(waiting) > 0 {
-		s.Screen.Warn(fmt.Sprintf("these were still queued, and are not carried over: %s", waiting))
+		s.Screen.Warn(fmt.Sprintf("these commands were still queued, and are not carried over: %s", waiting))
 	}
 	o := s.end(outcomeOf(cause))
 	if o.Reason != sessionlog.HandedOver { // a sink failed

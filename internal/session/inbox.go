@@ -11,13 +11,13 @@ import (
 	"chock/internal/sessionlog"
 )
 
-// Inbox carries a front end's input to a conversation. Any goroutine may use it.
+// Inbox carries a client's input to a conversation. Any goroutine may use it.
 type Inbox struct {
 	arrived  chan struct{}
 	controls chan protocol.Control
 
 	// logging is held from the check of a message until it is in the queue. It is taken before mu,
-	// which cannot be held while the log is written, since screens hear of events and then read the queue.
+	// which cannot be held while the log is written, since screens learn of events and then read the queue.
 	logging sync.Mutex
 	// log is nil while no run has one open, and accepted says that it has been given a message.
 	log      *sessionlog.Writer
@@ -27,9 +27,9 @@ type Inbox struct {
 	queue     []protocol.Input
 	interrupt context.CancelCauseFunc
 	closed    bool
-	// handoverWanted says that a handover is wanted, and handoverFinal that it can no longer be called off.
+	// handoverWanted is set if a handover is wanted, and handoverFinal that it can no longer be called off.
 	handoverWanted, handoverFinal bool
-	// cancelForHandover, if set, ends a wait that a handover need not sit out.
+	// cancelForHandover, if set, ends a wait that a handover need not wait out.
 	cancelForHandover context.CancelCauseFunc
 }
 
@@ -38,10 +38,10 @@ func NewInbox() *Inbox {
 	return &Inbox{arrived: make(chan struct{}, 1), controls: make(chan protocol.Control)}
 }
 
-// ErrClosed is the answer to a wish that comes too late.
+// ErrClosed is the answer to an input that comes too late.
 var ErrClosed = errors.New("the session is ending, and takes nothing more; try again in a moment")
 
-// Send queues a wish, and logs it first if it is a message. One to quit goes first, interrupts,
+// Send queues an input, and logs it first if it is a message. One to quit goes first, interrupts,
 // and drops the commands that are waiting.
 func (in *Inbox) Send(input protocol.Input) error {
 	if input.Kind == protocol.QuitInput {
@@ -139,14 +139,14 @@ func (in *Inbox) Control(order protocol.Control) bool {
 	}
 }
 
-// Queued returns the wishes that are waiting, and whether another is in hand.
+// Queued returns the inputs that are waiting, and whether another is in progress.
 func (in *Inbox) Queued() (waiting []protocol.Input, busy bool) {
 	in.mu.Lock()
 	defer in.mu.Unlock()
 	return slices.Clone(in.queue), in.interrupt != nil
 }
 
-// Withdraw takes back the wish with that key, and reports whether it was still waiting.
+// Withdraw takes back the input with that key, and reports whether it was still waiting.
 func (in *Inbox) Withdraw(key string) (bool, error) {
 	in.logging.Lock()
 	defer in.logging.Unlock()
@@ -170,7 +170,7 @@ func (in *Inbox) remove(key string) (protocol.Input, bool) {
 	return input, true
 }
 
-// take returns the oldest wish. With an interrupt, it takes it in hand; without, it takes only an urgent one.
+// take returns the oldest input. With an interrupt, it takes it in progress; without, it takes only an urgent one.
 func (in *Inbox) take(interrupt context.CancelCauseFunc) (first protocol.Input, ok bool) {
 	in.mu.Lock()
 	defer in.mu.Unlock()
@@ -185,7 +185,7 @@ func (in *Inbox) take(interrupt context.CancelCauseFunc) (first protocol.Input, 
 	return first, true
 }
 
-// setInterruptHandler has an interrupt reach something other than a wish, or with nil, nothing.
+// setInterruptHandler routes Interrupt to the given function. Nil removes the handler.
 func (in *Inbox) setInterruptHandler(interrupt context.CancelCauseFunc) {
 	in.mu.Lock()
 	defer in.mu.Unlock()

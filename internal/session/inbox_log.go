@@ -8,7 +8,7 @@ import (
 	"chock/internal/sessionlog"
 )
 
-// A message is logged as message.queued before its sender hears that it was accepted. It leaves the queue with
+// A message is logged as message.queued before its sender is told that it was accepted. It leaves the queue with
 // the message.user that delivers it, or with a message.withdrawn. The next run delivers whatever is left.
 
 func queuedEvent(input protocol.Input) sessionlog.MessageQueued {
@@ -23,7 +23,7 @@ func restoredInput(m sessionlog.MessageQueued) protocol.Input {
 	return input
 }
 
-// observe is the log's visitor. The queue's events come from the goroutines of front ends,
+// observe is the log's visitor. The queue's events come from the goroutines of clients,
 // so they are kept from the folds that the agent's loop reads without a lock.
 func (s *Session) observe(e sessionlog.Event) {
 	if !s.live {
@@ -100,7 +100,7 @@ func (in *Inbox) attach(log *sessionlog.Writer, restored []protocol.Input) error
 	return nil
 }
 
-// forgetLog is for a log that was removed. The messages go back to being the front end's.
+// forgetLog is for a log that was removed. The messages go back to being the client's.
 func (in *Inbox) forgetLog() {
 	in.mu.Lock()
 	defer in.mu.Unlock()
@@ -109,8 +109,8 @@ func (in *Inbox) forgetLog() {
 	}
 }
 
-// holdsOnlyCopy reports whether removing the log would lose a message. The inbox must be closed.
-// A conversation's front end has the person before it, and gives their words back.
+// holdsOnlyCopy reports whether removing the log would lose a message. The inbox must be closed. In a conversation it
+// would not, because the client puts the text back in its input box.
 func (ms messages) holdsOnlyCopy() bool { return ms.s.Interactive == nil && ms.s.Inbox.accepted }
 
 // mentionQueued tells the person of the messages that this run will not deliver.

@@ -85,7 +85,7 @@ func RunJob(ctx context.Context, o Options, job Job) (JobResult, error) {
 		err = job.runClaudeCode(ctx, s, claude)
 		result.Model = claude.Model()
 	} else if err == nil {
-		err = s.Run(ctx)
+		err = s.runAgent(ctx)
 	}
 	err = job.close(ctx, s, err)
 	result.Head = s.log.Chain().Head.Hash()
@@ -135,16 +135,16 @@ func (job Job) open(ctx context.Context, s *Session) (err error) {
 
 // close ends the session, which stopped for the given cause or nil, and leaves the workspace to the caller.
 func (job Job) close(ctx context.Context, s *Session, cause error) error {
-	treesErr := s.trees.flush()
 	subagentsErr := s.subagents.stop(ctx)
-	cause = cmp.Or(cause, treesErr, subagentsErr)
+	s.closeTools()
+	s.env.Proxy.Close()
+	job.Stopped() // it runs while the last call's files are still being recorded, which saves time in a large project
+	treesErr := s.trees.flush()
+	s.env.Close()
+	cause = cmp.Or(cause, subagentsErr, treesErr)
 	if cause != nil && ctx.Err() != nil {
 		cause = context.Cause(ctx)
 	}
-	s.closeTools()
-	s.env.Proxy.Close()
-	job.Stopped()
-	s.env.Close()
 	logErr := s.log.Append(sessionlog.WorkspaceClose{}) // the workspace is the caller's, so no resume may count on it
 	cause = cmp.Or(cause, logErr)
 	switch outcome := s.end(outcomeOf(cause)); {

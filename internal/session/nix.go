@@ -33,7 +33,7 @@ func checkDevShell(ctx context.Context, s *Session) error {
 		return err
 	}
 	message := strings.Join(append([]string{fmt.Sprintf("the dev shell %s cannot be loaded: %v", s.env.Nix.Shell, err)}, s.env.Proxy.TakeRefusals()...), "\n")
-	if s.Resume != nil { // the agent may have broken the flake, and may mend it
+	if s.Resume != nil { // the agent may have broken the flake, and may fix it
 		s.Screen.Warn(message)
 		return nil
 	}

@@ -25,7 +25,8 @@ type notices struct {
 func (nt *notices) add(notice sessionlog.Notice) { nt.waiting = append(nt.waiting, notice) }
 
 func (nt *notices) take(ctx context.Context) ([]sessionlog.Notice, error) {
-	// A small project's answer is worth a moment; a large one's comes with the next turn.
+	// In a small project the search for unseen files is worth a short wait. In a large one its result comes with a
+	// later turn.
 	if nt.s.Project.Large() {
 		nt.reportUnseen(0)
 	} else {

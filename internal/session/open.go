@@ -216,7 +216,8 @@ func (op *opener) prepareWorkspace(ctx context.Context) error {
 		return err
 	}
 	op.events = append(op.events, opened...)
-	// The first request waits for a small project's answer. A large one's would only slow the rest of the start.
+	// In a small project the first request waits for the search for unseen files, so it starts now. In a large one it
+	// would only slow the rest of the start.
 	if s.Model != nil && !s.Project.Large() {
 		s.notices.unseen = inBackground(s.ws.Unseen)
 	}

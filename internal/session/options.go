@@ -17,7 +17,7 @@ type Model interface {
 	Setup() chat.Setup
 }
 
-// Screen is a front end.
+// Screen is a client.
 type Screen interface {
 	agent.Screen
 	// Event gets each event of this run once it is on disk.
@@ -75,9 +75,9 @@ type Options struct {
 	CommandOutput func([]byte)
 	// Progress, if set, gets the newest line of a command that takes a while.
 	Progress func(string)
-	// Inbox, if set, has the person's wishes while the run lasts.
+	// Inbox, if set, has the person's inputs while the run lasts.
 	Inbox *Inbox
-	// Interactive is set if the person stays, to work beside the agent. Then the run takes wishes in place of a task.
+	// Interactive is set if the person stays, to work beside the agent. Then the run takes inputs in place of a task.
 	Interactive Interactive
 
 	// New, if set, names a new session in advance.

@@ -14,7 +14,8 @@ import (
 	"chock/internal/workspace"
 )
 
-// choose settles any apply that was cut short, and decides what the workspace starts from. It returns the events for both.
+// choose recovers any apply that was cut short, and decides what the workspace starts from. It returns the events for
+// both.
 func (pl placer) choose(ctx context.Context) ([]sessionlog.Body, error) {
 	settled, err := pl.recoverMove(ctx)
 	if err != nil {

@@ -84,7 +84,7 @@ type noWaiting struct{ agent.Subagents }
 
 func (noWaiting) Await(context.Context) (bool, error) { return false, nil }
 
-// noReplyText keeps a reviewer's words from passing for the agent's.
+// noReplyText keeps a reviewer's replies from being shown as the agent's.
 type noReplyText struct{ agent.Screen }
 
 func (noReplyText) Text(string) {}

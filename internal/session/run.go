@@ -29,7 +29,7 @@ func Do(ctx context.Context, o Options) (Outcome, error) {
 func (s *Session) finish(ctx context.Context, cause error) (Outcome, error) {
 	s.Inbox.close()
 	if errors.Is(cause, chat.ErrSetup) && s.messages().holdsOnlyCopy() {
-		// As a fault of the set-up, it would have Close remove the session.
+		// As an error of the set-up, it would have Close remove the session.
 		cause = errors.New(cause.Error())
 	}
 	if !errors.Is(cause, errHandedOver) {
@@ -38,8 +38,14 @@ func (s *Session) finish(ctx context.Context, cause error) (Outcome, error) {
 	return s.Close(ctx, cause)
 }
 
-// Run lets the agent work until it is done or must stop.
+// Run lets the agent work until it is done or must stop, and logs the files that it left.
 func (s *Session) Run(ctx context.Context) error {
+	runErr := s.runAgent(ctx)
+	flushErr := s.trees.flush()
+	return cmp.Or(runErr, flushErr)
+}
+
+func (s *Session) runAgent(ctx context.Context) error {
 	if err := s.setUp(ctx); err != nil {
 		return err
 	}
@@ -53,7 +59,5 @@ func (s *Session) Run(ctx context.Context) error {
 		}
 		return s.notices.take(ctx)
 	}
-	err := a.Run(ctx)
-	flushErr := s.trees.flush() // the last tree is logged however the agent stopped
-	return cmp.Or(err, flushErr)
+	return a.Run(ctx)
 }

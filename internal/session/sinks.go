@@ -45,7 +45,8 @@ func (sk *sinks) start() {
 	}
 }
 
-// wait waits for each sink, and gives up on one with a gap. A required one's changes the outcome.
+// wait waits for each sink, and gives up on one that lacks part of the log. If that sink is required, the outcome
+// becomes an audit gap.
 func (sk *sinks) wait(o Outcome, wait func(*export.Sink) error) Outcome {
 	sk.open = slices.DeleteFunc(sk.open, func(one *export.Sink) bool {
 		gap := wait(one)

@@ -140,7 +140,7 @@ func returnWork(ctx context.Context, s *Session) (err error) {
 	if s.subagents.bundle, err = s.ws.Git().Bundler.Return(ctx, s.record.Inherited); err != nil {
 		return fmt.Errorf("its work did not all come back, and is kept in its workspace: %w", err)
 	}
-	// The workspace is about to go, and the parent may be killed before it has the parcel.
+	// The workspace is about to go, and the parent may be killed before it has the bundle.
 	work, err := history.StoreWork(s.Ref, s.subagents.bundle)
 	if err == nil {
 		s.applier.offered, err = s.ws.Git().Commits.Head(ctx)
@@ -151,7 +151,7 @@ func returnWork(ctx context.Context, s *Session) (err error) {
 	return s.log.Append(sessionlog.SubagentReturn{ReturnedWork: work})
 }
 
-// subagentScreen is a subagent's screen. The person sees its events and warnings, and its words go to its parent.
+// subagentScreen shows the user a subagent's events and warnings. Its replies go only to its parent.
 type subagentScreen struct {
 	root  Screen
 	label string

@@ -17,7 +17,7 @@ import (
 	"chock/internal/workspace"
 )
 
-// child is a subagent that has not been settled.
+// child is a subagent whose work has not been collected yet.
 type child struct {
 	stop context.CancelCauseFunc
 	*background[subagentResult]
@@ -131,7 +131,8 @@ func (sa *subagents) stop(ctx context.Context) error {
 	return sa.collectEnded(ctx)
 }
 
-// collect puts a child's work in this agent's repository and beside its log, and settles its slice.
+// collect puts a child's work in this agent's repository and beside its log, and logs the child's end, which frees its
+// budget.
 func (sa *subagents) collect(ctx context.Context, r subagentResult) error {
 	ctx = context.WithoutCancel(ctx)
 	if err := sa.s.ready(ctx); err != nil {
@@ -161,7 +162,7 @@ func (sa *subagents) collect(ctx context.Context, r subagentResult) error {
 	return sa.s.log.Append(r.SubagentEnd)
 }
 
-// describeEnd words a child's end for its parent.
+// describeEnd describes a child's end for its parent.
 func describeEnd(end sessionlog.SubagentEnd) string {
 	message := fmt.Sprintf("Subagent %s ended with the outcome %s, at a cost of %s.", end.Session, end.Outcome, end.Spent.CostText())
 	if end.Detail != "" {
@@ -196,7 +197,8 @@ func (sa *subagents) unmerged(ctx context.Context) (names []string, _ error) {
 	return names, err
 }
 
-// warnOfUnmerged says where work is that goes with the root's workspace. A subagent passes such work up.
+// warnOfUnmerged tells the user how to recover subagents' work that the main agent did not merge. A subagent passes
+// such work to its parent instead.
 func (sa *subagents) warnOfUnmerged(ctx context.Context) error {
 	if sa.s.parent != nil {
 		return nil

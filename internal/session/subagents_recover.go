@@ -12,7 +12,7 @@ import (
 	"chock/internal/workspace"
 )
 
-// recover settles the children of a run that was killed, from their logs and the workspaces that they left.
+// recover collects the children of a run that was killed, from their logs and the workspaces that they left.
 func (sa *subagents) recover(ctx context.Context) error {
 	for _, child := range slices.Clone(sa.s.record.Subagents) {
 		if child.End != nil {
@@ -36,8 +36,8 @@ func (sa *subagents) recover(ctx context.Context) error {
 	return nil
 }
 
-// recoverWork adds the work of one interrupted agent, and of those below it that it had not settled.
-// It fails only for a cause that another try may not meet.
+// recoverWork adds the work of one interrupted agent, and of those below it that it had not collected. It fails only
+// for a cause that might be gone at the next try.
 func (sa *subagents) recoverWork(ctx context.Context, node *sessionlog.Node, r *subagentResult) error {
 	for _, child := range node.Children {
 		if child.Outcome != "" {

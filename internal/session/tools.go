@@ -50,7 +50,7 @@ func newExecutor(s *Session) *tool.Executor {
 	executor.Progress = s.Progress
 	executor.Output = s.CommandOutput
 	executor.Controls = s.Inbox.controls
-	if !s.readOnly { // a reader may share its parent's proxy, whose refusals are the parent's to hear of
+	if !s.readOnly { // a reader may share its parent's proxy, whose refusals are the parent's to learn of
 		executor.NetworkRefusals = s.env.Proxy.TakeRefusals
 	}
 	return executor

@@ -8,7 +8,7 @@ import (
 	"chock/internal/base/text"
 )
 
-// These are the events that every front end words alike.
+// Every client describes these events with the same text.
 
 func (c ToolCall) String() string {
 	return strings.TrimSpace(text.Truncate(c.Name, 64) + " " + c.Summary)

@@ -44,7 +44,7 @@ type InstructionFile struct {
 	SHA256 string `json:"sha256"`
 }
 
-// SandboxOpen says that the run's sandbox was built and tried.
+// SandboxOpen is set if the run's sandbox was built and tried.
 type SandboxOpen struct {
 	Run              int      `json:"run"`
 	WriteExecuteRule bool     `json:"write_execute_rule"`
@@ -106,7 +106,7 @@ type ModelRetry struct {
 	Cause   string `json:"cause"`
 }
 
-// UserMessage is the person's words.
+// UserMessage is a message from the person.
 type UserMessage struct {
 	Text string `json:"text"`
 	// Images are those that they attached, in the order that the text names them.
@@ -148,7 +148,7 @@ type ToolResult struct {
 	Devices []string `json:"devices,omitempty"`
 	// Background is the number of a command that was left running.
 	Background int `json:"background,omitempty"`
-	// Taken is "stopped" or "background" for a command that the person took in hand.
+	// Taken is "stopped" or "background" for a command that the person took in progress.
 	Taken string `json:"taken,omitempty"`
 	// Subagent is the session whose end this result reports.
 	Subagent string `json:"subagent,omitempty"`
@@ -170,7 +170,7 @@ type SummaryRequest struct {
 
 // Compaction shortens the context. The log itself loses nothing.
 type Compaction struct {
-	// Summary, if set, replaces what precedes event KeepFrom, but for the person's messages.
+	// Summary, if set, replaces what precedes event KeepFrom, except the person's messages.
 	Summary  string `json:"summary,omitempty"`
 	KeepFrom int64  `json:"keep_from,omitempty"`
 	// CutTo, if set, is the size in bytes that long results and arguments are cut to.
@@ -195,7 +195,7 @@ type ApprovalAsk struct {
 	Question string `json:"question"`
 }
 
-// ApprovalAnswer settles an action, whether or not a question was asked.
+// ApprovalAnswer decides an action, whether or not a question was asked.
 type ApprovalAnswer struct {
 	Action  string `json:"action"`
 	Allowed bool   `json:"allowed"`

@@ -35,7 +35,7 @@ type WorkspaceTree struct {
 
 func (WorkspaceTree) Event() string { return "workspace.tree" }
 
-// SessionForked says that the events up to the first workspace.open are copies from another session.
+// SessionForked is set if the events up to the first workspace.open are copies from another session.
 type SessionForked struct {
 	From string `json:"from"`
 	Turn int    `json:"turn"`

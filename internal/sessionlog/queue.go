@@ -12,11 +12,11 @@ type MessageQueued struct {
 	Key    string       `json:"key"`
 	Text   string       `json:"text"`
 	Images []chat.Image `json:"images,omitempty"`
-	// Plan says that the message came with /plan, so plan mode begins before it.
+	// Plan is set if the message came with /plan, so plan mode begins before it.
 	Plan bool `json:"plan,omitempty"`
 }
 
-// MessageWithdrawn says that a queued message went back to the person, and is never to be delivered.
+// MessageWithdrawn is set if a queued message went back to the person, and is never to be delivered.
 type MessageWithdrawn struct {
 	Key string `json:"key"`
 }

@@ -58,7 +58,7 @@ func (r Ref) Started() (start SessionStart, _ error) {
 	return start, err
 }
 
-// List returns a project's sessions, or with "" those of every project, oldest first.
+// List returns a project's sessions, oldest first. If the key is "", it returns those of every project.
 func (s Store) List(project string) ([]Ref, error) {
 	entries, err := os.ReadDir(filepath.Join(string(s), project))
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
@@ -82,7 +82,7 @@ func (s Store) List(project string) ([]Ref, error) {
 	return refs, nil
 }
 
-// Newest returns the project's latest session that is no subagent's.
+// Newest returns the project's latest session, not counting those of subagents.
 func (s Store) Newest(project string) (Ref, error) {
 	refs, err := s.List(project)
 	if err != nil {

@@ -6,7 +6,7 @@ import (
 	"slices"
 )
 
-// SubagentStart links a child's session, and sets its slice of the budget aside.
+// SubagentStart links a child's session, and reserves its part of the budget.
 type SubagentStart struct {
 	Session    string `json:"session"`
 	Kind       string `json:"kind"`
@@ -16,12 +16,12 @@ type SubagentStart struct {
 	Reserved *float64 `json:"reserved"`
 }
 
-// SubagentEnd settles a child's slice, and says what came back.
+// SubagentEnd records what a child spent and what work came back.
 type SubagentEnd struct {
 	Session string  `json:"session"`
 	Outcome Outcome `json:"outcome"`
 	Detail  string  `json:"detail,omitempty"`
-	// Reply is its last words.
+	// Reply is the text of the child's last reply.
 	Reply string `json:"reply,omitempty"`
 	// Spent covers the child and every agent below it.
 	Spent Totals         `json:"spent"`

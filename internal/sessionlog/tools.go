@@ -13,7 +13,7 @@ type MCPOpen struct {
 	// Command and URL are as chock.zon has them, with no variable filled in.
 	Command []string `json:"command,omitempty"`
 	URL     string   `json:"url,omitempty"`
-	// JIT says that the write-and-execute rule was lifted for this server alone.
+	// JIT is set if the write-and-execute rule was lifted for this server alone.
 	JIT bool `json:"jit,omitempty"`
 }
 

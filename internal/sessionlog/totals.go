@@ -53,7 +53,7 @@ func (t *Totals) Merge(o Totals) {
 	t.CacheWrite += o.CacheWrite
 }
 
-// CostText words the cost. An unknown one is never shown as zero.
+// CostText describes the cost. An unknown one is never shown as zero.
 func (t Totals) CostText() string {
 	switch {
 	case t.Turns > 0 && t.FreeTurns == t.Turns:
@@ -76,7 +76,7 @@ func (t Totals) pricedText() string {
 // CachedPercent is the share of all the tokens sent that the provider read from its cache.
 func (t Totals) CachedPercent() int { return 100 * t.CacheRead / max(t.Sent(), 1) }
 
-// Dollars words an amount with enough places to tell it from nothing.
+// Dollars describes an amount with enough places to tell it from nothing.
 func Dollars(usd float64) string {
 	switch {
 	case usd > 0 && usd < 0.0001:

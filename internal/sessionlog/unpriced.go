@@ -22,7 +22,7 @@ func (t Totals) unknownCharge() float64 {
 	return DearestCost(t.Usage) * share
 }
 
-// ChargedText words what a budget has counted. It gives no figure for the turns of unknown cost.
+// ChargedText describes what a budget has counted. It gives no figure for the turns of unknown cost.
 func (t Totals) ChargedText() string {
 	switch {
 	case t.UnknownTurns == 0:

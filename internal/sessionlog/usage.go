@@ -11,7 +11,7 @@ type ModelUsage struct {
 	Billing chat.Billing `json:"billing"`
 	// Cost is in USD, and null when Billing is unknown.
 	Cost *float64 `json:"cost"`
-	// Estimated says that the server counted no tokens, so Cost comes from the size of the text.
+	// Estimated is set if the server counted no tokens, so Cost comes from the size of the text.
 	Estimated bool `json:"estimated,omitempty"`
 	// BudgetCharge is what a budget counts in place of an unknown cost, in USD. It is an estimate, and no bill.
 	BudgetCharge float64 `json:"budget_charge,omitempty"`

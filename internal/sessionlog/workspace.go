@@ -18,7 +18,7 @@ type WorkspaceApply struct {
 	Ref    string `json:"ref"`
 	Branch string `json:"branch,omitempty"`
 	Mode   string `json:"mode,omitempty"`
-	// Integrated says that Branch moved From one commit To another; else Reason says why not.
+	// Integrated is set if Branch moved from the commit From to the commit To. Otherwise Reason says why it did not.
 	Integrated bool   `json:"integrated"`
 	From       string `json:"from,omitempty"`
 	To         string `json:"to,omitempty"`

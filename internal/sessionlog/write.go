@@ -20,7 +20,8 @@ var ErrRunning = errors.New("the session is running in another process")
 type Writer struct {
 	// Grew, if set, hears the log's new size after each append, and must not wait.
 	Grew func(size int64)
-	// Mask, if set, takes the secrets out of what is told to the model. Its context is a fold of the log, so none reach that.
+	// Mask, if set, removes the secrets from events before they are written. The model's context is a fold of the log,
+	// so no secret reaches it.
 	Mask func(string) string
 
 	mu    sync.Mutex

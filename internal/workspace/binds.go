@@ -38,7 +38,7 @@ func Paths(binds []Bound) (paths []string) {
 	return paths
 }
 
-// Match finds what a bind would bring in: the paths outside git that it matches, but for those in except.
+// Match finds what a bind would bring in: the paths outside git that it matches, leaving out those in except.
 func (p *Project) Match(b config.Bind, except gitignore.Rules) (found []Bound, err error) {
 	bases := []string{"."}
 	if b.AnyDepth {

@@ -67,7 +67,7 @@ const Unfinished = "-unfinished"
 var subagentRef = regexp.MustCompile(`^refs/chock/[0-9A-Z]{26}(` + Unfinished + `)?$`)
 
 // Return collects a subagent's work: its commits, what it left uncommitted, and what it has not merged of its own subagents'.
-// With a parcel, an error names the work that the parcel lacks.
+// With a bundle, an error names the work that the bundle lacks.
 func (bn Bundler) Return(ctx context.Context, started State) (CommitBundle, error) {
 	now, err := bn.w.trees().State(ctx)
 	if err != nil {
@@ -109,7 +109,7 @@ func (bn Bundler) Return(ctx context.Context, started State) (CommitBundle, erro
 	return p, err
 }
 
-// commitRest commits the files aside, if any that were changed are not as HEAD has them.
+// commitRest makes a commit of the changed files without moving the branch, if any differ from HEAD.
 func (bn Bundler) commitRest(ctx context.Context, now State, changed []string) (string, error) {
 	args := []string{"commit-tree", "-m", "Unfinished work of a subagent", now.Tree}
 	if now.Head != "" {
@@ -126,7 +126,7 @@ func (bn Bundler) commitRest(ctx context.Context, now State, changed []string) (
 	return agentGit{Workspace: bn.w}.id(ctx, args...)
 }
 
-// Receive adds a parcel's objects and refs to the agent's repository.
+// Receive adds a bundle's objects and refs to the agent's repository.
 func (bn Bundler) Receive(ctx context.Context, p CommitBundle) error {
 	err := bn.w.trees().Unpack(ctx, p.Pack)
 	if err == nil {
@@ -143,7 +143,7 @@ func (bn Bundler) Receive(ctx context.Context, p CommitBundle) error {
 	return err
 }
 
-// ReceiveLFS adds the large files of one or more parcels to the agent's repository.
+// ReceiveLFS adds the large files of one or more bundles to the agent's repository.
 func (bn Bundler) ReceiveLFS(ctx context.Context, archives string) error {
 	if archives == "" {
 		return nil

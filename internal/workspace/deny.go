@@ -47,7 +47,7 @@ func (sv surveyor) linked(rel string) string {
 	return rel
 }
 
-// covers hides the denied files behind empty ones, which a program that loads them takes better than a fault.
+// covers hides the denied files behind empty ones, which a program that loads them takes better than an error.
 func (fl filler) covers() (mounts []sandbox.Mount) {
 	p := fl.w.Project
 	if len(p.Deny) == 0 {

@@ -72,14 +72,14 @@ type Plan struct {
 	Mode config.ApplyMode
 	// Title is the subject of a squashed commit.
 	Title string
-	// PolicyApproved says that a person agreed to a change to chock.zon.
+	// PolicyApproved is set if a person agreed to a change to chock.zon.
 	PolicyApproved bool
-	// Moving hears of the result just before the checkout changes. An error from it stops that.
+	// Moving is told of the result just before the checkout changes. An error from it stops that.
 	Moving func(from, to string) error
 }
 
-// Integrate builds the result aside, then moves the checked-out branch to it.
-// It returns where the branch was and is, or a checkout.Obstacle.
+// Integrate builds the result in a separate repository, then moves the checked-out branch to it. It returns where the
+// branch was and is, or a checkout.Obstacle.
 func (cm Commits) Integrate(ctx context.Context, o *Offer, plan Plan) (from, to string, err error) {
 	// Sessions that end together take turns, so that none finds the branch moving under it.
 	locked, err := cm.w.Project.Lock(ctx)
@@ -197,7 +197,8 @@ func (r *review) join(start string, command ...string) (result string, conflicts
 	return result, nil, err
 }
 
-// Merge joins another of the project's commits to the base, aside, and keeps the result in the project.
+// Merge merges another of the project's commits into the base, in a separate repository, and keeps the result in the
+// project.
 func (cm Commits) Merge(other, message string) (result string, conflicts []string, _ error) {
 	r, err := cm.newReview()
 	if err != nil {

@@ -147,7 +147,7 @@ func (p *Project) tracks(rel string) bool {
 // Files lists the surveyed files. The caller must not change the list.
 func (p *Project) Files() []string { return p.files }
 
-// Names lists the surveyed files, and those that git neither tracks nor ignores, but for any that is denied.
+// Names lists the surveyed files, and those that git neither tracks nor ignores, except any that is denied.
 func (p *Project) Names() []string {
 	names := slices.Clone(p.files)
 	if !p.plain {
@@ -205,7 +205,7 @@ func named(file string, patterns []string) bool {
 	})
 }
 
-// Shows returns a file whose name matches a pattern, or a manifest that has one of the words, or "".
+// Shows returns a file whose name matches one of the patterns, or a manifest that contains one of the words, or "".
 func (p *Project) Shows(patterns, args []string) string {
 	for _, file := range p.files {
 		if named(file, patterns) {

@@ -63,7 +63,7 @@ func (ln Lender) LendObjects(ctx context.Context, commits ...string) error {
 func (ln Lender) LendAhead(ctx context.Context) (wait func()) {
 	var lending sync.WaitGroup
 	if ahead := *ln.w; !ln.w.Project.plain && ln.w.Ready() && ln.loan().Made() {
-		lending.Go(func() { _ = ahead.Lender().LendObjects(ctx, ahead.Base, ahead.Snapshot) }) // Checkout tries again, and reports a fault
+		lending.Go(func() { _ = ahead.Lender().LendObjects(ctx, ahead.Base, ahead.Snapshot) }) // Checkout tries again, and reports an error
 	}
 	return lending.Wait
 }

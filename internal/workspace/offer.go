@@ -18,7 +18,7 @@ type Offer struct {
 	Commits, Stat []string
 	// RunsOnHost lists changed files that something outside the sandbox may run.
 	RunsOnHost []string
-	// ChangesPolicy says that some commit changes chock.zon.
+	// ChangesPolicy is set if some commit changes chock.zon.
 	ChangesPolicy bool
 	// FollowUps are commands that bring the person's checkout in line with the work.
 	FollowUps []string

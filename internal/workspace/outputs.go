@@ -10,7 +10,7 @@ import (
 // Cargo's target folder lies in the checkout, and judges freshness by time. Two
 // sessions that shared one would run each other's code. So a new workspace
 // takes the folder for itself, before its files are written, and hands it back
-// when it goes. Any fault only costs the next build its head start.
+// when it goes. Any error only costs the next build its head start.
 
 func takeOutputs(w *Workspace) {
 	for _, rel := range w.Project.Outputs {

@@ -34,7 +34,7 @@ type Project struct {
 	// Granted recognises the secrets that no commit may hold. LoadGranted sets it.
 	Granted secret.Prints
 
-	// Stores is where the history for its workspaces is kept, and Progress, if set, hears of a long copy of it.
+	// Stores is where the history for its workspaces is kept, and Progress, if set, is told of a long copy of it.
 	Stores   objectstore.Stores
 	Progress func(string)
 

@@ -40,7 +40,7 @@ type scanned struct {
 // scan holds the stamps of all that is below a folder. Taking one costs far less than asking git.
 type scan struct {
 	top scanned
-	// settled is the newest time that a later change is sure to move.
+	// settled is the newest timestamp that can be trusted: a later change to a file is sure to give it a newer one.
 	settled int64
 }
 
@@ -52,7 +52,7 @@ type scanner struct {
 	count atomic.Int64
 	// skipped is a name at the top that is left out.
 	skipped string
-	// settled is that of the earlier scan.
+	// settled is the earlier scan's value of scan.settled.
 	settled int64
 
 	busy sync.WaitGroup
@@ -154,7 +154,7 @@ type difference struct {
 	path string
 	// before and after are nil where the path was not there.
 	before, after *scanned
-	// inRepository says that a folder above it, other than the top, has a .git.
+	// inRepository is set if a folder above it, other than the top, has a .git.
 	inRepository bool
 }
 

@@ -47,7 +47,7 @@ func (tr Trees) readState(ctx context.Context, script, index string) (s State, r
 	return s, rest, s.check()
 }
 
-// check keeps words from the agent's git, or from a log, out of a command line.
+// check keeps text that came from the agent's git, or from a log, out of a command line unless it is an object id.
 func (s State) check() error {
 	if !objectID.MatchString(s.Tree) || s.Head != "" && !objectID.MatchString(s.Head) {
 		return fmt.Errorf("%q is not an id from git", text.Truncate(s.Tree+" "+s.Head, 100))

@@ -38,8 +38,9 @@ type Synced struct {
 	Uncommitted string
 }
 
-// Run brings the person's commits and edits into the workspace, and moves the origin to them. It returns nil if there are none.
-// DeniedNow is today's deny_read, which may have grown since the run began. All is worked out aside, and the project's files and branches are only read.
+// Run brings the person's commits and edits into the workspace, and moves the origin to them. It returns nil if there
+// are none. DeniedNow is today's deny_read, which may have grown since the run began. The merge is done in a separate
+// repository, and the project's files and branches are only read.
 func (sy Syncer) Run(ctx context.Context, exchanged string, deniedNow gitignore.Rules) (*Synced, error) {
 	theirs := Origin{Branch: sy.w.Branch}
 	guarded := *sy.w.Project
@@ -191,7 +192,8 @@ func (sy Syncer) Marked(ctx context.Context, paths []string) ([]string, error) {
 	return git.SplitZ(out), err
 }
 
-// Uncommitted lists the files that differ from HEAD, but for those that are still as the person had them.
+// Uncommitted lists the files that differ from HEAD, except the person's own uncommitted files that the agent has not
+// changed.
 func (sy Syncer) Uncommitted(ctx context.Context) ([]string, error) {
 	now, err := sy.w.trees().State(ctx)
 	if err != nil {

@@ -1,7 +1,7 @@
-// Package claudecode runs the Claude Code CLI as a ticket's agent, whole inside the sandbox.
+// Package claudecode runs the Claude Code CLI as a ticket's agent, entirely inside the sandbox.
 //
-// Its one way out is a relay on the sandbox's loopback, which adds the key. The relay also keeps the log and the
-// budget, so neither rests on what the CLI, or a command that it runs, says of itself.
+// The CLI's only way out is a relay on the sandbox's loopback, which adds the API key. The relay also writes the log
+// and enforces the budget, so neither depends on what the CLI, or a command that it runs, reports about itself.
 package claudecode
 
 import (
@@ -38,11 +38,11 @@ type CLI struct {
 	operator config.Operator
 	// pricesFile is where a missing price is to be written.
 	pricesFile string
-	// subscribed says that the key is a subscription's token, which the CLI sends in its own way.
+	// subscribed is set if the key is a subscription's token, which the CLI sends in its own way.
 	subscribed bool
 }
 
-// Find takes the usual provider if that speaks Anthropic's API, and else Anthropic itself.
+// Find uses the default provider if that speaks Anthropic's API, and otherwise Anthropic itself.
 func Find(o config.Operator, dirs config.Dirs) (CLI, error) {
 	p, err := o.Provider(dirs, "")
 	if err != nil || p.Kind != config.Anthropic {

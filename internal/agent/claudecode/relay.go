@@ -142,7 +142,7 @@ func checkRequest(body []byte) (model string, _ error) {
 	return model, err
 }
 
-// isPermanent reports whether the CLI's own retries could not mend a fault.
+// isPermanent reports whether the CLI's own retries could not fix an error.
 func isPermanent(err error) bool {
 	failure, ok := errors.AsType[*chat.ProviderError](err)
 	if errors.Is(err, chat.ErrTruncated) {

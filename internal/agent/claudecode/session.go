@@ -70,7 +70,7 @@ func (c *CLI) NewSession() *Session {
 	return &Session{cli: c, room: make(chan struct{}, mostAtOnce), transcript: transcript{called: map[string]bool{}}}
 }
 
-// Model is that of the first request.
+// Model returns the model that the first request named.
 func (s *Session) Model() string { return cmp.Or(s.model, s.cli.Origin().Model) }
 
 // Run runs the CLI until it has reported. The error says why it stopped short of that.
@@ -111,7 +111,7 @@ func (s *Session) Run(ctx context.Context, seat Job) error {
 	return s.explain(end, status, problems.String())
 }
 
-// explain goes by the provider's last answer, which says more than the CLI's words for it.
+// explain prefers the provider's last response to the CLI's own error message, because it has more detail.
 func (s *Session) explain(end resultLine, status sandbox.Status, problems string) error {
 	message := text.Flatten(cmp.Or(strings.Join(end.Errors, "; "), end.Result, problems, end.Subtype), 400)
 	switch {

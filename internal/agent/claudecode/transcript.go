@@ -19,7 +19,7 @@ import (
 type transcript struct {
 	spent sessionlog.Totals
 	model string
-	// fault and refusal are how the provider last answered.
+	// error and refusal are how the provider last answered.
 	fault   error
 	refusal *chat.Refusal
 	// called has the calls that lack a result. Early results came while their reply was still streaming.

@@ -24,10 +24,10 @@ const (
 // errSilent is never shown, as another attempt always follows it.
 var errSilent = errors.New("it did not answer server/discover")
 
-// failedHandshake is the fault of a stdio server that ran, and so might do better with another protocol.
+// failedHandshake is the error of a stdio server that ran, and so might do better with another protocol.
 type failedHandshake struct {
 	error
-	// rejected says that the server answered with an error.
+	// rejected is set if the server answered with an error.
 	rejected bool
 }
 
@@ -83,7 +83,7 @@ func (s *Server) open(ctx context.Context, protocol string, silence time.Duratio
 	}
 	if err == nil {
 		go func() {
-			_ = session.Wait() // the request in hand reports it
+			_ = session.Wait() // the request in progress reports it
 			link.broken.Store(true)
 		}()
 		return s.Opened(s.jit)

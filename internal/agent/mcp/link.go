@@ -23,9 +23,9 @@ type Host struct {
 	Run func(context.Context, sandbox.Command) (sandbox.Status, error)
 	// Reach decides the connection to a URL, and returns the way there.
 	Reach func(context.Context, *url.URL) (http.RoundTripper, error)
-	// MayJIT says that no rule keeps the write-and-execute rule on a server that cannot start under it.
+	// MayJIT is set if no rule keeps the write-and-execute rule on a server that cannot start under it.
 	MayJIT bool
-	// Opened hears of each start.
+	// Opened is told of each start.
 	Opened func(jit bool) error
 	// Secrets are values from the user's environment, which no result may show.
 	Secrets []string
@@ -49,9 +49,9 @@ type connection struct {
 	status sandbox.Status
 	err    error
 	stderr *text.Last
-	// broken says that the protocol has given up on it.
+	// broken is set if the protocol has given up on it.
 	broken atomic.Bool
-	// flooded says that an answer passed the limit, which the library does not pass on.
+	// flooded is set if an answer passed the limit, which the library does not pass on.
 	flooded atomic.Bool
 	// reading closes once the process has read from its input, and answered says that it has replied to a request.
 	reading  chan struct{}

@@ -15,7 +15,8 @@ import (
 type messages struct {
 	to   io.Writer
 	link *connection
-	// line is what has come of the current line, unless skipping says that it cannot be a message.
+	// line holds the part of the current line that has arrived. It is unused while skipping a line that cannot be a
+	// message.
 	line     []byte
 	skipping bool
 }

@@ -1,4 +1,8 @@
-// Package mcp is the client of a project's MCP servers. A server that hangs or dies costs one call: the next starts it again.
+// Package mcp is the client for a project's Model Context Protocol servers, over stdio or HTTP.
+//
+// The package never starts a process or dials a host itself. Its caller's [Host] does that, so a server runs in the
+// sandbox and connects under the policy. If a server hangs or dies, only that call fails, and the next call starts it
+// again.
 package mcp
 
 import (
@@ -28,9 +32,9 @@ type Server struct {
 
 	link    *connection
 	session *sdk.ClientSession
-	// jit says that it has turned out to need the write-and-execute rule lifted.
+	// jit is set if it has turned out to need the write-and-execute rule lifted.
 	jit bool
-	// legacy says that it has turned out to need the initialize handshake, with no server/discover before it.
+	// legacy is set if it has turned out to need the initialize handshake, with no server/discover before it.
 	legacy bool
 }
 

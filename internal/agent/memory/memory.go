@@ -1,4 +1,7 @@
 // Package memory keeps the notes that agents write for later sessions of a project.
+//
+// Each note is one JSON file outside the project, with its last few versions. The prompt lists only each note's name
+// and description, and the agent reads a note's body when it wants it.
 package memory
 
 import (

@@ -1,4 +1,7 @@
-// Package migrate carries a project's set-up for Claude Code or Codex into chock.zon. It points at the files, and changes none.
+// Package migrate carries a project's set-up for Claude Code or Codex over to chock.zon.
+//
+// It does not copy or change the other agent's files. It adds settings that point at them, so a team can use both
+// agents side by side. Whatever has no equivalent in Chock is listed for the user.
 package migrate
 
 import (

@@ -29,7 +29,7 @@ type Instructions struct {
 	Cut  bool
 }
 
-// The layers of instructions, beside those of a shelf.
+// The layers of instructions, beside those of a library.
 const (
 	Subtree = "subtree"
 	Session = "session"

@@ -1,5 +1,7 @@
-// Package prompt writes what the model is told at the start. Each block says
-// who wrote it, and cannot pose as another's.
+// Package prompt writes the system prompt, and the notices that Chock adds to a conversation.
+//
+// Text from a project, a note or a tool goes in a tagged block that names its author. Tags inside that text are
+// escaped, so it cannot close its block and pose as the user or as Chock.
 package prompt
 
 import (

@@ -1,4 +1,7 @@
-// Package shell finds the programs that a bash line would start, so that rules can be asked about each.
+// Package shell finds the programs that a bash line would start, so that the policy can be asked about each one.
+//
+// It parses the line and looks behind wrappers such as env, xargs and sh -c, but runs nothing. This catches mistakes,
+// and is no boundary: a script can still start anything, and only the sandbox stops that.
 package shell
 
 import (
@@ -23,7 +26,7 @@ type Command struct {
 // Line is what can be told of a line without running it.
 type Line struct {
 	Commands []Command
-	// Opaque says that the shell itself acts: it writes a file, or works out a program's name.
+	// Opaque is set if the shell itself acts: it writes a file, or works out a program's name.
 	Opaque bool
 }
 

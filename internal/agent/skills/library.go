@@ -1,4 +1,7 @@
-// Package skills finds commands and skills: Markdown files with frontmatter, the operator's and then the project's.
+// Package skills loads stored commands and skills. Both are Markdown files with frontmatter.
+//
+// A command is a message that the user sends by typing /NAME. A skill is a document that the agent chooses to read. A
+// [Library] holds those of one kind, and the user's own files take priority over the project's.
 package skills
 
 import (
@@ -66,7 +69,7 @@ func (i Item) Author() string {
 type Library struct {
 	Kind  Kind
 	Items []Item
-	// LeftOut says what is not among the items, and why.
+	// LeftOut has a message for each file that could not be loaded.
 	LeftOut []string
 
 	from Source

@@ -49,11 +49,11 @@ func decode[A any](args, schema string) (a A, err error) {
 		}
 		return a, callErrorf("The arguments are not a JSON object, %s. Send one with: %s.", notRun, s.names())
 	}
-	mended, err := s.object(given)
+	fixed, err := s.object(given)
 	if err != nil {
 		return a, err
 	}
-	err = json.Unmarshal(mended, &a)
+	err = json.Unmarshal(fixed, &a)
 	if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
 		name, wanted := s.at(wrong.Field)
 		return a, callErrorf("The argument %q must be %s, %s.", name, wanted.typeName(), notRun)
@@ -61,7 +61,7 @@ func decode[A any](args, schema string) (a A, err error) {
 	return a, err
 }
 
-// object mends an object, and checks the names of its members.
+// object fixes an object, and checks the names of its members.
 func (s shape) object(given chat.Fields) (json.RawMessage, error) {
 	given, err := s.mendFields(given)
 	if err != nil {

@@ -164,7 +164,7 @@ func (b *Executor) start(ctx context.Context, c command, cmd sandbox.Command) (R
 	b.begin(ctx, j, c, cmd)
 	select {
 	case <-j.done:
-		if strings.Contains(j.result.Text, "\n") { // else it never started
+		if strings.Contains(j.result.Text, "\n") { // otherwise the command never started
 			j.result.Text += "\n[It has ended already. All its output is in " + j.output() + ".]"
 		}
 		return j.result, j.err

@@ -14,7 +14,7 @@ const progressEvery = 250 * time.Millisecond
 
 var errPersonStopped = errors.New("stopped by the person")
 
-// runInForeground runs a command and waits for it, unless the person takes it in hand.
+// runInForeground runs a command and waits for it, unless the person takes it in progress.
 func (b *Executor) runInForeground(ctx context.Context, c command, cmd sandbox.Command) (Result, error) {
 	if ctx.Err() != nil {
 		return Result{}, context.Cause(ctx)

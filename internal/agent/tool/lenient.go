@@ -41,7 +41,7 @@ func (s shape) ownName(name string) string {
 
 // mendFields gives an object's members their own names and types, where what was meant is certain.
 func (s shape) mendFields(given chat.Fields) (chat.Fields, error) {
-	mended := chat.Fields{}
+	fixed := chat.Fields{}
 	for _, name := range slices.Sorted(maps.Keys(given)) {
 		own := s.ownName(name)
 		value := given[name]
@@ -57,15 +57,15 @@ func (s shape) mendFields(given chat.Fields) (chat.Fields, error) {
 			}
 			own = lineOrWords(own, value)
 		}
-		if mended[own] != nil {
+		if fixed[own] != nil {
 			return nil, callErrorf("The argument %q is given twice, under two names, %s.", own, notRun)
 		}
 		var err error
-		if mended[own], err = s.Properties[own].coerce(value); err != nil {
+		if fixed[own], err = s.Properties[own].coerce(value); err != nil {
 			return nil, err
 		}
 	}
-	return mended, nil
+	return fixed, nil
 }
 
 // lineOrWords names a command by its form, since agents differ on which name takes a list.
@@ -131,7 +131,7 @@ func (s shape) coerce(value json.RawMessage) (json.RawMessage, error) {
 	return value, nil
 }
 
-// mendList mends each item of a list.
+// mendList fixes each item of a list.
 func (s shape) mendList(list json.RawMessage) (json.RawMessage, error) {
 	var items []json.RawMessage
 	if !bytes.HasPrefix(list, []byte("[")) || json.Unmarshal(list, &items) != nil {

@@ -60,7 +60,7 @@ func (b *Executor) LoadShell(ctx context.Context) (err error) {
 	return err
 }
 
-// EnterShell lets a command run even if the flake is broken, since that may be how it is mended.
+// EnterShell lets a command run even if the flake is broken, since that may be how it is fixed.
 func (b *Executor) EnterShell(ctx context.Context) error {
 	err := b.LoadShell(ctx)
 	if _, failed := errors.AsType[nix.Failure](err); !failed {

@@ -43,7 +43,7 @@ func (p provideArgs) run(ctx context.Context, b *Executor) (Result, error) {
 	return Result{Text: fmt.Sprintf("nixpkgs#%s is on PATH for the rest of this session, with: %s.", p.Program, text.Truncate(strings.Join(programs, " "), 1000))}, err
 }
 
-// howToProvide points a failure to find a program at the tool that would mend it, after a space.
+// howToProvide points a failure to find a program at the tool that would fix it, after a space.
 func (b *Executor) howToProvide(failure string) string {
 	missing := strings.Contains(failure, "not found") || strings.Contains(strings.ToLower(failure), "no such file")
 	if !missing || !slices.Contains(b.Tools.Names(), provideTool.Name) {

@@ -159,7 +159,7 @@ func (c command) run(ctx context.Context, b *Executor) (Result, error) {
 	return result, err
 }
 
-// Environment is that of a command.
+// Environment returns the variables that a command gets.
 func (b *Executor) Environment() []string {
 	if b.Nix != nil {
 		return b.Nix.Env()

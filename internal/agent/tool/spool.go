@@ -65,7 +65,7 @@ type capture struct {
 
 func (s Spool) capture() *capture { return &capture{spool: s} }
 
-// shown returns words as a result may hold them, and spools what it cannot.
+// shown returns as much of the text as a result may hold, and saves the rest in the spool.
 func (s Spool) shown(message string) string {
 	c := s.capture()
 	_, _ = c.Write([]byte(message))

@@ -1,5 +1,11 @@
-// Package tool is what the agent can do: a file for each tool, and one path
-// that every call takes, through its arguments' check and the gate to a sandbox.
+// Package tool defines the tools that the model can call, one in each file.
+//
+// Every call takes the same path through [Executor.Run]: its arguments are checked, the gate decides its actions, it
+// runs, and secrets are masked in its result. A mistake that the model can correct becomes an error result, and the
+// session goes on. Any other error ends the session.
+//
+// To add a tool, write a type for its arguments that implements invocation, declare it with define, and add it to a
+// [Set].
 package tool
 
 import (
@@ -48,7 +54,7 @@ type withDiff interface {
 	diff(ctx context.Context, b *Executor) string
 }
 
-// callError is a fault that the model reads as its call's result.
+// callError is an error that the model reads as its call's result.
 type callError string
 
 func (m callError) Error() string { return string(m) }
@@ -84,7 +90,8 @@ type Executor struct {
 	Known *KnownFiles
 	// Ready waits until the workspace is checked out.
 	Ready func(context.Context) error
-	// Denied says why a path from the root is hidden, in words that follow the path. It returns "" for any other.
+	// Denied explains why a path is hidden, as a phrase to put after the path. It returns "" if the path is not
+	// hidden.
 	Denied func(path string) string
 	// CappedBy names the bundle that set a limit.
 	CappedBy map[sandbox.Limit]string
@@ -108,7 +115,7 @@ type Executor struct {
 	Fetcher webfetch.Admit
 	Engine  *webfetch.Engine
 	Spawn   func(context.Context, SubagentTask) (Result, error)
-	// Images says that the model takes them.
+	// Images is set if the model takes them.
 	Images bool
 	// Output, if set, gets a command's output as it comes, and Orders what the person wants done with the command.
 	Output   func([]byte)

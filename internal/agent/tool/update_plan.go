@@ -23,7 +23,7 @@ var updatePlan = define[planArgs]("update_plan",
 const maxSteps = 100
 
 type planArgs struct {
-	// Steps is read here, so that a fault gets this tool's own words.
+	// Steps is decoded here, so that a mistake in it gets this tool's own error message.
 	Steps json.RawMessage
 }
 

@@ -1,4 +1,7 @@
 // Package transcript reads the conversations that Claude Code and Codex CLI save.
+//
+// It keeps the user's and the agent's turns as chat messages, and drops prompts, reasoning and images, so that a new
+// session can go on from them with any model.
 package transcript
 
 import (

@@ -1,4 +1,7 @@
-// Package webfetch reads pages and asks search engines. What may be reached is its caller's decision.
+// Package webfetch fetches web pages as plain text, and queries search engines.
+//
+// It runs on the host, outside the sandbox. So it decides nothing about what may be reached: the caller's [Admit]
+// function is asked about every address, including each redirect.
 package webfetch
 
 import (

@@ -10,8 +10,8 @@ import (
 	"golang.org/x/net/html/atom"
 )
 
-// FromHTML returns a page's words, with its headings, lists, links, tables and code marked as in Markdown.
-// It builds no tree, so its time and memory follow the page's size however that is nested.
+// FromHTML returns a page's text, with its headings, lists, links, tables and code marked as in Markdown. It builds no
+// tree, so its time and memory grow only with the page's size, however deeply it is nested.
 func FromHTML(page string, base *url.URL) string {
 	w := &writer{base: base}
 	for z := html.NewTokenizer(strings.NewReader(page)); w.out.Len() < 2*MaxPage; {

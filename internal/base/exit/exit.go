@@ -1,4 +1,7 @@
-// Package exit has the errors that decide a program's exit code.
+// Package exit defines the errors that decide a program's exit code.
+//
+// Code deep in a program wraps an error in [Misuse], or cancels a context with a [Signal], and only main turns that
+// into a number with [CodeOf].
 package exit
 
 import (
@@ -26,7 +29,7 @@ func Misused(err error) error {
 	return Misuse{err}
 }
 
-// Misusef words a Misuse.
+// Misusef describes a Misuse.
 func Misusef(format string, args ...any) error { return Misuse{fmt.Errorf(format, args...)} }
 
 // Signal is the cause to give a context when a signal stops the run.

@@ -18,7 +18,7 @@ func Step(name string) error {
 	return Hook(name)
 }
 
-// NoSpace reports whether a full disk or a quota caused err. Git reports that only in words.
+// NoSpace reports whether a full disk or a quota caused err. Git reports that only in its message.
 func NoSpace(err error) bool {
 	if err == nil {
 		return false

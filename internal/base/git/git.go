@@ -1,5 +1,8 @@
 // Package git runs the git program on the host, in a way that runs nothing else:
 // no hooks, no file monitor, no background maintenance.
+//
+// A [Repo] refuses commands that write, unless it came from [Repo.Writable]. Only package checkout does that for the
+// user's repository, so every write to it is in one place.
 package git
 
 import (

@@ -79,7 +79,7 @@ func Revisions(id string, others ...string) string {
 	return lines
 }
 
-// Whole checks that every object of id is there, but for those that the others have too.
+// Whole checks that every object reachable from id exists. It skips the objects that the other commits reach too.
 func (r Repo) Whole(id string, others ...string) error {
 	_, err := r.Input(Revisions(id, others...), "rev-list", "--objects", "--quiet", "--stdin")
 	return err

@@ -6,7 +6,7 @@ package health
 type Check struct {
 	Name string `json:"name"`
 	On   bool   `json:"on"`
-	// Required says that a first run cannot work without it.
+	// Required is set if a first run cannot work without it.
 	Required bool   `json:"required"`
 	Detail   string `json:"detail,omitempty"`
 	Remedy   string `json:"remedy,omitempty"`

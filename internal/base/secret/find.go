@@ -1,4 +1,7 @@
-// Package secret tells the secrets among the values that a person grants, masks them in text, and finds them in work.
+// Package secret keeps granted secrets from leaving the sandbox.
+//
+// It does three things: it decides which of the granted values are secrets, it masks those in text that the model or
+// the log would get, and it finds them in commits by their fingerprints, so that the values need not be stored.
 package secret
 
 import (

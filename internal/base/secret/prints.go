@@ -20,7 +20,7 @@ type Print struct {
 	Sum  string `json:"sha256"`
 }
 
-// Prints are those of the secrets that a project was ever granted.
+// Prints holds the fingerprints of every secret that a project was ever granted.
 type Prints []Print
 
 const hints = 1 << 12

@@ -1,7 +1,9 @@
 //go:build linux || darwin
 
-// Package termrestore gives a terminal back however the program that took it ends.
-// A panic on any goroutine, or a kill, runs none of the program's own code, so a second process waits for that.
+// Package termrestore restores a terminal however the program that used it ends.
+//
+// After a kill, or a panic on another goroutine, none of the program's own clean-up code runs. So a second process
+// waits on a pipe, and resets the terminal if the pipe closes unexpectedly.
 package termrestore
 
 import (

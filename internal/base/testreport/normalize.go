@@ -13,7 +13,7 @@ func lazy(pattern string) func() *regexp.Regexp {
 	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(pattern) })
 }
 
-// varying is what differs between two runs of one failure, and what stands in for each.
+// varying lists the patterns that differ between two runs of the same failure, each with its placeholder.
 var varying = []struct {
 	pattern func() *regexp.Regexp
 	with    string

@@ -27,7 +27,7 @@ type Output struct {
 	placed int
 	// numbered are mocha's failures, which only its summary tells from other numbered lines.
 	numbered []string
-	// verbose says that pytest has listed its tests, and repeating that node now names them again.
+	// verbose is set if pytest has listed its tests, and repeating that node now names them again.
 	verbose, repeating bool
 }
 

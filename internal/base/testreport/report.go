@@ -38,7 +38,7 @@ func (t Test) String() string { return strings.TrimSpace(t.Suite + " " + t.Name)
 // Report is one run of a test command.
 type Report struct {
 	Tests []Test
-	// Listed says that the runner names every test, and not only those that fail.
+	// Listed is set if the runner names every test, and not only those that fail.
 	Listed bool
 	// Unlisted are suites that passed without naming their tests, in a run that may name others.
 	Unlisted []string

@@ -110,7 +110,7 @@ func TestWhatIsNotLost(t *testing.T) {
 		"a doc test on another line": {"test src/lib.rs - add (line 3) ... ok\n", "test src/lib.rs - add (line 9) ... ok\n"},
 		"jest with a second file":    {"PASS ./a.test.js\n  ✓ adds (2 ms)\n", "PASS ./a.test.js\nPASS ./b.test.js\n"},
 		"a build tool's ticks":       {"✓ 34 modules transformed.\n  ✓ adds\n", "✓ 35 modules transformed.\n  ✓ adds\n"},
-		"mocha's mended test":        {"  1) adds\n  0 passing (2ms)\n  1) sum\n", "  ✔ adds\n  1 passing (2ms)\n"},
+		"mocha's fixed test":         {"  1) adds\n  0 passing (2ms)\n  1) sum\n", "  ✔ adds\n  1 passing (2ms)\n"},
 		"unittest with a docstring":  {"test_x (a.T.test_x) ... FAIL\nFAIL: test_x (a.T.test_x)\n", "test_x (a.T.test_x)\nIt adds. ... ok\n"},
 	} {
 		base := parse(outputs[0])

@@ -31,7 +31,7 @@ func Tail(s string, n int) string {
 	return s
 }
 
-// Cut keeps the head and tail of s within limit bytes, and says what is missing.
+// Cut keeps the head and tail of s within limit bytes, and notes how much it left out.
 func Cut(s string, limit int) string {
 	const markerRoom = 48
 	if len(s) <= max(limit, markerRoom) {
@@ -58,7 +58,7 @@ func Flatten(s string, n int) string { return Truncate(strings.Join(strings.Fiel
 // Blank reports whether s holds nothing but white space.
 func Blank(s string) bool { return strings.TrimSpace(s) == "" }
 
-// Size words a number of bytes.
+// Size describes a number of bytes.
 func Size(n int64) string {
 	value := float64(n)
 	units := []string{"B", "KiB", "MiB", "GiB", "TiB"}
@@ -69,7 +69,7 @@ func Size(n int64) string {
 	return strings.TrimSuffix(fmt.Sprintf("%.1f", value), ".0") + " " + units[0]
 }
 
-// Count words a number of things, such as "1 file" or "2 files".
+// Count describes a number of things, such as "1 file" or "2 files".
 func Count(n int, noun string) string {
 	if n == 1 {
 		return "1 " + noun

@@ -16,11 +16,11 @@ type Enum interface{ Names() []string }
 // Quantity is a string type, such as "4GiB", that may also be written as a whole number.
 type Quantity interface{ Quantity() }
 
-// Checker is a type with rules of its own. A fault is placed at the value.
+// Checker is a type with rules of its own. An error is placed at the value.
 type Checker interface{ Check() error }
 
 // Unmarshal decodes a file into the struct that v points to. Fields are named
-// by `zon:"name"` or `zon:"name,required"` tags; any other field is a fault.
+// by `zon:"name"` or `zon:"name,required"` tags; any other field is an error.
 func Unmarshal[T any](file string, data []byte, v *T) error {
 	if len(data) > MaxSize {
 		return fmt.Errorf("%s is larger than the limit of %s", file, text.Size(MaxSize))

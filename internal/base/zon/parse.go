@@ -1,5 +1,7 @@
-// Package zon reads Zig Object Notation into Go values. Every fault names the
+// Package zon reads Zig Object Notation into Go values. Every error names the
 // file, line and column, and none quotes a string, which may be a credential.
+//
+// Fields are matched by their `zon` struct tags. An unknown field is an error, which suggests the nearest known name.
 package zon
 
 import (
@@ -15,7 +17,7 @@ const (
 	MaxDepth = 64
 )
 
-// Error is a fault at a place in a file.
+// Error is an error at a place in a file.
 type Error struct {
 	File         string
 	Line, Column int
@@ -26,7 +28,7 @@ func (e *Error) Error() string {
 	return fmt.Sprintf("%s:%d:%d: %s", e.File, e.Line, e.Column, e.Message)
 }
 
-// kind is worded for error messages.
+// kind is the type of a node, as error messages name it.
 type kind string
 
 const (

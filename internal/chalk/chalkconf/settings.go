@@ -1,4 +1,8 @@
-// Package chalkconf reads Chalk's settings: the project's .chalk/config, and the environment, which wins.
+// Package chalkconf reads Chalk's settings from the project's .chalk/config and from the environment, which takes
+// priority.
+//
+// The file looks like a shell script, but nothing in it is expanded or run. Settings that say where secrets go are
+// read only from the environment, so that a cloned repository cannot choose them.
 package chalkconf
 
 import (
@@ -37,7 +41,7 @@ const (
 // Claude is the value of CHALK_AGENT that runs Claude Code.
 const Claude = "claude"
 
-// Settings are those of one command.
+// Settings holds the settings that one chalk command runs under.
 type Settings struct {
 	TestCmd, SetupCmd, TestReport, Textbook    string
 	RubricTimeout, AgentTimeout, WorkerTimeout time.Duration
@@ -172,7 +176,7 @@ func warnOfUnknown(entries []entry, keys []key, warn func(string)) {
 	}
 }
 
-// NeedRubric is the fault of settings with no test command.
+// NeedRubric is the error of settings with no test command.
 func (s Settings) NeedRubric() error {
 	if s.TestCmd == "" {
 		return errors.New("CHALK_TEST_CMD is not set, so nothing can judge the work; run `chalk init`, or set it in " + File)

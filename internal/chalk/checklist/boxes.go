@@ -26,7 +26,7 @@ var (
 var statusWords = strings.Fields(`todo tbd wip doing inprogress started partial pending open blocked onhold later
 	skip skipped deferred cancelled canceled n/a na no yes ok done xx &nbsp;`)
 
-// noText stands for the text of a box that has none, so that the gate can list it.
+// noText is the placeholder for a checkpoint that has no text, so that the gate can list it.
 const noText = "(a box with no text)"
 
 // boxFinder collects the checkpoints of one spec.

@@ -1,4 +1,7 @@
 // Package checklist reads a ticket's spec: Markdown with a title, and a task list under "Checkpoints".
+//
+// The agent reports progress by ticking a box in that file. So the package also compares two versions of a spec, to
+// tell a newly ticked checkpoint from one that was removed or reworded.
 package checklist
 
 import (

@@ -22,7 +22,7 @@ type Cell struct {
 	After   []ticket.Name   `json:"after,omitempty"`
 	Stage   Stage           `json:"stage,omitempty"`
 	Outcome *ticket.Outcome `json:"outcome,omitempty"`
-	// Again says that something changed while it ran, so an outcome short of done may be stale.
+	// Again is set if something changed while it ran, so an outcome short of done may be stale.
 	Again bool `json:"again,omitempty"`
 }
 
@@ -125,7 +125,8 @@ func (b Board) Retry(name ticket.Name) {
 	}
 }
 
-// Replan returns a new plan's board, on which what is running or done stays so, and all else is tried again.
+// Replan returns the board for a new plan. Tickets that are running or done keep their state, and all others are tried
+// again.
 func (b Board) Replan(next Board) Board {
 	next = slices.Clone(next)
 	for _, old := range b {

@@ -108,7 +108,7 @@ func (*logger) Info(string, ...any)  {}
 func (c *logger) Error(message string, pairs ...any) { c.Warn(message, pairs...) }
 
 func (c *logger) Warn(message string, pairs ...any) {
-	if last, ok := c.said.Load(message); ok && time.Since(last.(time.Time)) < time.Minute || message == "Activity error." { // the worker words those itself
+	if last, ok := c.said.Load(message); ok && time.Since(last.(time.Time)) < time.Minute || message == "Activity error." { // the worker reports those errors itself
 		return
 	}
 	c.said.Store(message, time.Now())

@@ -34,7 +34,7 @@ func listed(names []ticket.Name) string {
 	return strings.Join(args, ", ")
 }
 
-// Describe words how a ticket stands.
+// Describe describes how a ticket stands.
 func Describe(name ticket.Name, o ticket.Outcome) string {
 	switch {
 	case o.Phase == ticket.Merged:
@@ -99,15 +99,15 @@ func (f *Fleet) Close(board Board, err error) int {
 	case phases[ticket.Detained]:
 		phase = ticket.Detained
 		code = ticket.ExitDetention
-		next = "office hours release the tickets that wait; after a fault of the provider or the machine, " + again
+		next = "office hours release the tickets that wait; after an error of the provider or the machine, " + again
 	case phases[ticket.Unready] && len(phases) == 1:
 		phase = ticket.Unready
 		code = ticket.ExitNotReady
-		next = "mend that, and " + again
+		next = "fix that, and " + again
 	case len(phases) > 0:
 		phase = ticket.Failed
 		code = ticket.ExitFailed
-		next = "mend that, and " + again
+		next = "fix that, and " + again
 	case done == 0 || done < len(board): // a stop came before these tickets began
 		f.Epic.Ticket.Repo.Out.Alert("the fleet ended with tickets that it did not run")
 		phase = ticket.Stopped
@@ -120,7 +120,7 @@ func (f *Fleet) Close(board Board, err error) int {
 	}
 	if err := f.Epic.Mark(phase); err != nil {
 		f.Epic.Ticket.Repo.Out.Alert("the fleet's run files cannot be written: " + err.Error())
-		f.Epic.Ticket.Repo.Out.Alert("next: mend that, and " + again)
+		f.Epic.Ticket.Repo.Out.Alert("next: fix that, and " + again)
 		return cmp.Or(code, ticket.ExitFailed)
 	}
 	f.Epic.Ticket.Repo.Out.Alert("next: " + next)
@@ -138,6 +138,6 @@ func (f *Fleet) printNextSteps(c Cell) {
 		f.Epic.Ticket.Repo.Out.Info(fmt.Sprintf("%s next: %s", c.Ticket, s.Next))
 		f.Epic.Ticket.Repo.Out.Paste(ticket.ToOfficeHours(s.Worktree, s.DetentionBranch)...)
 	case s.Worktree != "":
-		f.Epic.Ticket.Repo.Out.Paste("cd " + text.ShellWord(s.Worktree) + " && chalk run   # once that is mended")
+		f.Epic.Ticket.Repo.Out.Paste("cd " + text.ShellWord(s.Worktree) + " && chalk run   # once that is fixed")
 	}
 }

@@ -18,7 +18,7 @@ type Store struct {
 	// Path is the SQLite file, and URL a PostgreSQL server to use in its place.
 	Path, URL string
 
-	// seen says that the file was there, and troubled that the last use failed.
+	// seen is set if the file was there, and troubled that the last use failed.
 	seen, troubled bool
 }
 

@@ -1,4 +1,7 @@
-// Package lesson keeps what people taught at office hours, and recalls it for later failures.
+// Package lesson stores what people taught Chalk at office hours, and recalls it when a similar failure happens.
+//
+// A [Store] is SQLite or PostgreSQL, with the same schema. Recall matches first on the failure's fingerprint, and then
+// on uncommon words. A lesson's [Scope] decides whether other repositories may see it.
 package lesson
 
 import (
@@ -12,7 +15,7 @@ import (
 // Scope says where a lesson is recalled.
 type Scope string
 
-// The scopes. With Note, the person's own words are recalled, in their repository only.
+// The scopes. With Note, the person's own note is recalled, in their repository only.
 const (
 	General Scope = "general"
 	Repo    Scope = "repo"
@@ -37,7 +40,7 @@ func (r Repository) Is(other Repository) bool {
 	return slices.ContainsFunc(r.keys(), func(key string) bool { return slices.Contains(other.keys(), key) })
 }
 
-// State is Open until a person has said what mended the failure.
+// State is Open until a person has said what fixed the failure.
 type State string
 
 // The states.

@@ -23,7 +23,7 @@ var (
 )
 
 func taught(id string, r Repository, scope Scope, firstError string) Lesson {
-	return Lesson{ID: id, State: Resolved, Repository: r, Scope: scope, Created: time.UnixMilli(1), Fingerprint: "of " + id, FirstError: firstError, Note: "'; -- " + id, Rule: "mend the " + id}
+	return Lesson{ID: id, State: Resolved, Repository: r, Scope: scope, Created: time.UnixMilli(1), Fingerprint: "of " + id, FirstError: firstError, Note: "'; -- " + id, Rule: "fix the " + id}
 }
 
 // TestStore is the one suite, on each engine. Empty gives a database that nothing has opened.

@@ -31,7 +31,7 @@ var postgres = engine{
 func serverConfig(address string) (*pgx.ConnConfig, error) {
 	config, err := pgx.ParseConfig(address)
 	if err != nil || !strings.HasPrefix(address, "postgres://") && !strings.HasPrefix(address, "postgresql://") {
-		return nil, errors.New("it is no PostgreSQL address; write it as postgres://USER:PASSWORD@HOST:5432/DATABASE")
+		return nil, errors.New("it is not a PostgreSQL address; write it as postgres://USER:PASSWORD@HOST:5432/DATABASE")
 	}
 	config.DefaultQueryExecMode = pgx.QueryExecModeExec
 	return config, nil

@@ -13,7 +13,7 @@ import (
 type Query struct {
 	Repository              Repository
 	Fingerprint, FirstError string
-	// Spec has the most telling words first.
+	// Spec holds the spec's text, with the most distinctive words first.
 	Spec string
 }
 

@@ -46,7 +46,8 @@ func save(tx transaction, l Lesson) error {
 // storable replaces what PostgreSQL's text cannot hold.
 func storable(s string) string { return strings.ReplaceAll(text.Valid(s), "\x00", "\ufffd") }
 
-// parameters are those of one statement, which does the work of many since a server may be far away.
+// parameters collects the arguments of one large statement. Batching saves round trips to a server that may be far
+// away.
 type parameters []any
 
 // add returns the value's place in the statement.

@@ -8,7 +8,7 @@ import (
 	"chock/internal/base/text"
 )
 
-// common words are in so many errors and specs that sharing one says nothing.
+// common lists the words that appear in so many errors and specs that sharing one means nothing.
 var common = strings.Fields(`about add after all and any are assert assertionerror been before but can cannot checkpoint context could does each
 	error exit expected fail failed failing failure file fix for from got has have into its line make must need new not only pass passe passing
 	run should status test than that the their then there this time tmp use want was were when which will with you`)
@@ -35,5 +35,5 @@ func shared(a, b []string) []string {
 	return slices.DeleteFunc(slices.Clone(a), func(term string) bool { return !slices.Contains(b, term) })
 }
 
-// isIdentifier picks the words that no sentence has by chance.
+// isIdentifier reports whether a word looks like a name from code, which two texts are unlikely to share by chance.
 func isIdentifier(term string) bool { return strings.Contains(term, "_") || len(term) >= 14 }

@@ -1,4 +1,7 @@
-// Package reportcard adds up what tickets cost and what came of it, and draws that as one page.
+// Package reportcard adds up what tickets cost and what they achieved, and draws that as one HTML page.
+//
+// [Gather] collects the evidence from the store, the run files and the logs, and notes what is missing. The [Card] is
+// computed from that evidence alone.
 package reportcard
 
 import (
@@ -28,7 +31,7 @@ type Evidence struct {
 	From, Now time.Time
 	// Entries are oldest first.
 	Entries []Entry
-	// States are those of the tickets that this machine knows.
+	// States holds the state of each ticket that has run files on this machine.
 	States map[ticket.Name]*ticket.State
 	// Checked counts the entries that were held to their logs, and Gaps say what is missing.
 	Checked int
@@ -101,7 +104,7 @@ func (e *Evidence) addRunFiles(r *ticket.Repo, entries map[string]Entry) {
 
 // checkLogs takes a session's usage from its log, where this machine has that.
 func (e *Evidence) checkLogs(store sessionlog.Store) {
-	refs, _ := store.List("") // then none is checked, which the card says
+	refs, _ := store.List("") // after an error no log is checked, and the card says so
 	var differ, lost []string
 	for i, one := range e.Entries {
 		at, found := slices.BinarySearchFunc(refs, one.ID, func(r sessionlog.Ref, id string) int { return cmp.Compare(r.ID, id) })

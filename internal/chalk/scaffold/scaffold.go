@@ -1,4 +1,7 @@
-// Package scaffold writes the files with which a project starts to use Chalk.
+// Package scaffold writes the files that `chalk init` adds to a project: the settings, the textbook and the CI job.
+//
+// It guesses the test command from the project's files, fits the CI job to an existing pipeline, and overwrites
+// nothing.
 package scaffold
 
 import (
@@ -33,7 +36,7 @@ const (
 type File struct {
 	Path    string
 	Written bool
-	// Stage is that of the job, in a file for GitLab.
+	// Stage is the job's stage in a GitLab pipeline.
 	Stage string
 }
 

@@ -24,7 +24,7 @@ type Assignment struct {
 	Title, Spec string
 	Base        Base
 	After       []Prior
-	// Shared says that the ticket travels between machines.
+	// Shared is set if the ticket travels between machines.
 	Shared bool
 }
 
@@ -43,7 +43,7 @@ type Worker struct {
 func (r *Repo) Worker() Worker { return Worker{r} }
 
 // Serve takes a ticket from wherever it stands, in a `chalk run` of its own, and waits for that. It is
-// safe to repeat: a ticket that is done, or that waits for a person, is only reported. Started hears of a run.
+// safe to repeat: a ticket that is done, or that waits for a person, is only reported. Started is told of a run.
 func (wk Worker) Serve(ctx context.Context, o Assignment, started func()) (Outcome, error) {
 	t, waited, err := wk.await(ctx, o.Ticket)
 	if err != nil {
@@ -79,7 +79,8 @@ func (wk Worker) Serve(ctx context.Context, o Assignment, started func()) (Outco
 	return outcome, context.Cause(ctx)
 }
 
-// await holds a ticket once nobody else does, and speaks only to its log. Many may be held at once.
+// await locks a ticket as soon as no other process has it. It writes only to the ticket's log, since a worker may hold
+// many tickets at once.
 func (wk Worker) await(ctx context.Context, name Name) (t *LockedTicket, waited bool, err error) {
 	quiet := *wk.r
 	quiet.Out = Discard{}
@@ -234,7 +235,8 @@ func (as assignee) hasWorktree() bool {
 	return as.t.State.Worktree != "" && exists(as.t.State.Worktree+"/.git")
 }
 
-// runChild hands the ticket to a run, which stops if this process does. It returns that one's exit code and stderr.
+// runChild runs the ticket in a child process, which stops if this process does. It returns the child's exit code and
+// stderr.
 func (as assignee) runChild(ctx context.Context) (code int, message string, _ error) {
 	runtime.LockOSThread() // the kernel watches the thread
 	defer runtime.UnlockOSThread()

@@ -26,7 +26,7 @@ func (cm committer) capture(ctx context.Context) (workspace.Capture, error) {
 	if len(work.Kept) > 0 {
 		cm.t.screen.Warn("the agent's tags, stashes and other branches are kept at " + text.Line(strings.Join(work.Kept, ", ")))
 	}
-	// After an attempt, its session is the last one that was no reader's.
+	// The attempt's session is the last one that could change files.
 	for _, s := range slices.Backward(cm.t.State.Sessions) {
 		if s.Kind != Loop && s.Kind != Fix {
 			continue
@@ -41,7 +41,7 @@ func (cm committer) capture(ctx context.Context) (workspace.Capture, error) {
 	return work, nil
 }
 
-// commitWork commits a capture on top of the tip. The desk keeps the commit until a branch has it.
+// commitWork commits a capture on top of the tip. The workbench keeps the commit until a branch has it.
 func (cm committer) commitWork(work workspace.Capture, subject, body string) (string, error) {
 	return cm.t.bench.Keep(func() (string, error) {
 		return cm.t.Repo.files().commit(work.Tree, cm.t.State.Tip, fmt.Sprintf("%s: %s", cm.t.State.Ticket, subject), body)

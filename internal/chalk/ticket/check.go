@@ -19,7 +19,7 @@ type preparer struct {
 
 func (l *LockedTicket) preparer() preparer { return preparer{l} }
 
-// checkSpec has a cheap agent judge the checkpoints. Asked says that the person wants this alone, so any fault is one.
+// checkSpec has a cheap agent judge the checkpoints. Asked says that the person wants this alone, so any error is one.
 func (pp preparer) checkSpec(ctx context.Context, spec checklist.Spec, asked bool) error {
 	if pp.t.State.Checked == spec.Hash() {
 		pp.t.infof("spec check: passed before, and the checkpoints have not changed")

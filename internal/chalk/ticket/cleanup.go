@@ -26,7 +26,7 @@ type Sweep struct {
 type sweptBranch struct {
 	ticket                 Name
 	name, commit, worktree string
-	// safe says that it is merged or pushed, and is no detention.
+	// safe is set if it is merged or pushed, and is no detention.
 	safe bool
 }
 

@@ -53,7 +53,7 @@ func (r *Repo) Diagnose(ctx context.Context, sandboxed bool) []health.Check {
 func rubricCheck(result grade, err error) health.Check {
 	c := health.Required("rubric", "passes in the sandbox"+counted(result), err)
 	if err == nil && !result.green() {
-		// A ticket may be there to mend a failing test, but not a rubric that cannot run.
+		// A ticket may be there to fix a failing test, but not a rubric that cannot run.
 		c.On = false
 		c.Required = result.meaning() != "" || result.timeout > 0
 		c.Detail = result.reason() + " in the sandbox: " + result.FirstError

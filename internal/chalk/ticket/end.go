@@ -28,10 +28,10 @@ func (cl closer) end(ctx context.Context, err error) int {
 			cl.finishRun(phaseAfter(code))
 		}
 	}
-	if cl.t.State.Phase != Running { // the state says so first, so that half a desk is never taken for work
+	if cl.t.State.Phase != Running { // the state says so first, so that half a workbench is never taken for work
 		cl.t.State.Working = false
 		if err := cl.t.save(); err != nil {
-			// The state on disk is the earlier one, so the next command must find the desk that it names.
+			// The state on disk is the earlier one, so the next command must find the workbench that it names.
 			cl.t.Repo.Out.Alert(err.Error())
 			cl.t.parker().keepBench()
 			if code < 128 {

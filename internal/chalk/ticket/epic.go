@@ -46,7 +46,7 @@ func (es EpicStore) Lock(name Name, settings chalkconf.Settings, inherited *os.F
 	return &Epic{t}, nil
 }
 
-// Path is that of a file among the epic's.
+// Path returns the path of a file in the epic's folder.
 func (e *Epic) Path(name string) string { return e.Ticket.folder.path(name) }
 
 // Mark records where the epic stands.
@@ -145,7 +145,8 @@ func (es EpicStore) Post(ctx context.Context, s chalkconf.Settings, name Name, p
 	return Posted{commit, plan, base}, notReady(err)
 }
 
-// FetchPosted returns an epic as it was at a commit, or with "" as it is now. With none on the remote, its Commit is "".
+// FetchPosted returns an epic as it was at a commit, or its newest version if commit is "". If the remote has no such
+// epic, the result's Commit is "".
 func (es EpicStore) FetchPosted(ctx context.Context, s chalkconf.Settings, name Name, commit string) (p Posted, err error) {
 	p.Commit, _ = es.r.Here.Commit(commit)
 	if commit == "" || p.Commit == "" {

@@ -31,7 +31,7 @@ func (r *run) evaluateWork(ctx context.Context, g loopGoal, summary string, earl
 	if early != nil && len(change.Ticked) == 0 {
 		return early.failure()
 	}
-	subject := "mend the review's findings"
+	subject := "fix the review's findings"
 	if g.findings == nil {
 		subject = append(change.Ticked, g.checkpoint)[0]
 	}
@@ -107,7 +107,7 @@ func setUpSetback(result grade) *failure {
 	return s
 }
 
-// uncounted is how many checkpoints no session is credited with, as they were ticked in parked work or by the person who mended it.
+// uncounted is how many checkpoints no session is credited with, as they were ticked in parked work or by the person who fixed it.
 func (s *State) uncounted(spec checklist.Spec) int {
 	if len(s.Fixes()) == 0 || len(s.Sessions) == 0 {
 		return 0

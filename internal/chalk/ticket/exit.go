@@ -7,7 +7,7 @@ import (
 	"chock/internal/base/exit"
 )
 
-// The exit codes, but for those of signals.
+// The exit codes. A signal gives 128 plus its number instead.
 const (
 	ExitFailed    = 1
 	ExitUsage     = 2
@@ -15,7 +15,7 @@ const (
 	ExitNotReady  = 4
 )
 
-// NotReady is a fault that stopped a command before anything was spent on loops.
+// NotReady is an error that stopped a command before anything was spent on loops.
 type NotReady struct{ Err error }
 
 func (n NotReady) Error() string { return n.Err.Error() }
@@ -31,7 +31,7 @@ func notReady(err error) error {
 
 func notReadyf(format string, args ...any) error { return NotReady{fmt.Errorf(format, args...)} }
 
-// ExitCode is that of a command which ended with err.
+// ExitCode returns the exit code for a command that ended with err.
 func ExitCode(err error) int {
 	signal, signalled := errors.AsType[exit.Signal](err)
 	_, unready := errors.AsType[NotReady](err)

@@ -20,13 +20,13 @@ type failure struct {
 	// refused lists the actions that the loop was denied.
 	refused []string
 
-	// final says that no retry can help, and passing that a later run may, with no change to the work.
+	// final is set if no retry can help, and passing that a later run may, with no change to the work.
 	final, passing bool
-	// tree is what met the rubric, and idle says that it is no different from the branch's.
+	// tree is the git tree that the rubric ran on, and idle is set if it is the same as the branch's.
 	tree string
 	idle bool
 
-	// unread says that the work is done, and a person must read some of it before it is pushed.
+	// unread is set if the work is done, and a person must read some of it before it is pushed.
 	unread bool
 
 	ofRubric, timedOut, ofFindings, unmerged bool
@@ -67,7 +67,7 @@ func (s *failure) with(offences []string) *failure {
 	return s
 }
 
-// about is a setback that no test shows, which is recalled by its words.
+// about returns a failure that no test shows. Lessons for it are recalled by the words of its reason.
 func about(reason, next, message string) *failure {
 	return &failure{reason: reason, next: next, output: message, failure: testreport.Report{FirstError: testreport.Normalize(text.Flatten(message, 600))}}
 }
@@ -120,7 +120,7 @@ func interrupted(err error) *failure {
 	if code := ExitCode(err); code > 128 {
 		return &failure{passing: true, reason: fmt.Sprintf("run stopped by a signal (exit %d)", code), next: "look over the parked work, and go on from it with `chalk office-hours`"}
 	}
-	s := about(fmt.Sprintf("Chalk stopped unexpectedly (exit %d)", ExitFailed), "mend the cause (`chalk doctor` may name it), and go on with `chalk office-hours`", err.Error())
+	s := about(fmt.Sprintf("Chalk stopped unexpectedly (exit %d)", ExitFailed), "fix the cause (`chalk doctor` may name it), and go on with `chalk office-hours`", err.Error())
 	s.details = []string{err.Error()}
 	s.output = ""
 	s.passing = true

@@ -52,7 +52,7 @@ func (r *Repo) Gate(ctx context.Context, name Name, onHost bool) error {
 	return nil
 }
 
-// gradeHere runs the set-up and the rubric in the sandbox, on the worktree's files. Look, if set, sees the desk first.
+// gradeHere runs the set-up and the rubric in the sandbox, on the worktree's files. Look, if set, sees the workbench first.
 func (r *Repo) gradeHere(ctx context.Context, settings chalkconf.Settings, look func(*workbench.Workbench)) (result grade, _ error) {
 	head, branch, err := r.Here.Head()
 	if head == "" {
@@ -62,7 +62,7 @@ func (r *Repo) gradeHere(ctx context.Context, settings chalkconf.Settings, look 
 		return result, err
 	}
 	folder := Folder(filepath.Join(r.state, "trial"))
-	lock, err := folder.lock(settings.RubricTimeout) // its files are shared, so that a killed trial leaves only one desk
+	lock, err := folder.lock(settings.RubricTimeout) // the folder is shared, so that killed commands leave at most one workbench behind
 	if err != nil {
 		return result, err
 	}
@@ -74,7 +74,7 @@ func (r *Repo) gradeHere(ctx context.Context, settings chalkconf.Settings, look 
 	if err != nil {
 		return result, err
 	}
-	defer bench.Remove() //nolint:errcheck // the next trial clears it
+	defer bench.Remove() //nolint:errcheck // the next command clears it
 	if look != nil {
 		look(bench)
 	}
@@ -115,7 +115,7 @@ func (r *Repo) gradeOnHost(ctx context.Context, settings chalkconf.Settings) (re
 			return result, cmp.Or(context.Cause(ctx), err)
 		}
 		if !result.green() && command != settings.TestCmd {
-			return result, notReadyf("%s; mend CHALK_SETUP_CMD", result.ofSetUp())
+			return result, notReadyf("%s; fix CHALK_SETUP_CMD", result.ofSetUp())
 		}
 	}
 	return result, nil

@@ -25,7 +25,7 @@ var commitHooks = []string{"pre-commit", "prepare-commit-msg", "commit-msg"}
 // hookSetback is the failure of an attempt that a hook refused.
 func hookSetback(which string, result grade) *failure {
 	s := about(fmt.Sprintf("the project's %s refused the work (exit %d)", which, result.code),
-		"mend what the hook names in the parked work; if it cannot run in the sandbox, have CHALK_SETUP_CMD install what it needs", result.tail)
+		"fix what the hook names in the parked work; if it cannot run in the sandbox, have CHALK_SETUP_CMD install what it needs", result.tail)
 	s.details = []string{result.tail}
 	s.output = ""
 	return s
@@ -136,7 +136,7 @@ func (cm committer) hookPush(ctx context.Context, g *grader, commit string) erro
 	return nil
 }
 
-// runHookCommand runs do at a desk of its own that is set up for a commit, so that the agent's desk is left as it is.
+// runHookCommand runs do at a workbench of its own that is set up for a commit, so that the agent's workbench is left as it is.
 func (cm committer) runHookCommand(ctx context.Context, commit string, do func(*grader) error) error {
 	dir := cm.t.folder.path(deskFolder + "-hooks")
 	if err := workspace.RemoveAll(dir); err != nil {
@@ -182,7 +182,7 @@ func (cm committer) hookSpec(ctx context.Context) error {
 	})
 	if s, refused := errors.AsType[*failure](err); refused {
 		return withAdvice{notReadyf("%s, in the commit of %s:\n%s", s.reason, cm.t.State.Ticket.Spec(), s.evidence()),
-			"mend that and commit it with `git commit --amend`, then run `chalk run`"}
+			"fix that and commit it with `git commit --amend`, then run `chalk run`"}
 	}
 	if err != nil {
 		return err
@@ -202,7 +202,7 @@ func (cm committer) hookSpec(ctx context.Context) error {
 	return cm.t.Repo.Here.Refs().DeleteRefs(cm.t.State.Ticket.startRef())
 }
 
-// satisfyPushHook gives the agent one round to mend what the pre-push hook refuses.
+// satisfyPushHook gives the agent one round to fix what the pre-push hook refuses.
 func (r *run) satisfyPushHook(ctx context.Context) error {
 	if !r.ticket.hooks.Has("pre-push") || !r.ticket.settings.AutoRequest {
 		return nil
@@ -212,7 +212,7 @@ func (r *run) satisfyPushHook(ctx context.Context) error {
 	if !refused {
 		return err
 	}
-	r.ticket.infof("%s; the agent gets a round to mend that", s.reason)
+	r.ticket.infof("%s; the agent gets a round to fix that", s.reason)
 	if err := r.workToward(ctx, loopGoal{findings: []string{s.reason + ":\n" + s.evidence()}}); err != nil {
 		return err
 	}

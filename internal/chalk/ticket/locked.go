@@ -82,7 +82,7 @@ func (r *Repo) Lock(ctx context.Context, inherited *os.File) (*LockedTicket, err
 	t.restorer().recover(ctx)
 	if t.State.Phase == Running {
 		t.Release()
-		return nil, notReadyf("the last run's work is neither parked nor moved aside; mend the cause above, or copy the work out and remove %s", t.folder.path(deskFolder))
+		return nil, notReadyf("the last run's work could be neither parked nor copied out; fix the cause above, or copy the work out and remove %s", t.folder.path(deskFolder))
 	}
 	t.settings = settings
 	t.claimed = true
@@ -187,7 +187,7 @@ func (t *LockedTicket) openBench(ctx context.Context) (err error) {
 	return err
 }
 
-// freshBench starts from nothing. Any work in the last one was parked, or moved aside.
+// freshBench opens an empty workbench. Any work in the previous one has been parked or copied out.
 func (t *LockedTicket) freshBench(ctx context.Context) error {
 	if err := workspace.RemoveAll(t.folder.path(deskFolder)); err != nil {
 		return err
@@ -211,7 +211,7 @@ func (r *Repo) newBench(ctx context.Context, s chalkconf.Settings, dir, name str
 	return workbench.OpenWorkbench(ctx, o)
 }
 
-// clearBench is for a desk whose work is safe elsewhere.
+// clearBench is for a workbench whose work is safe elsewhere.
 func (t *LockedTicket) clearBench() {
 	if t.bench == nil {
 		return

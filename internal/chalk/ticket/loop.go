@@ -14,7 +14,7 @@ import (
 	"chock/internal/sessionlog"
 )
 
-// loopGoal is a checkpoint to tick, or a review's findings to mend.
+// loopGoal is a checkpoint to tick, or a review's findings to fix.
 type loopGoal struct {
 	checkpoint string
 	findings   []string

@@ -15,7 +15,7 @@ type Output interface {
 	Alert(string)
 	// Paste writes commands so that they can be copied whole.
 	Paste(commands ...string)
-	// Activity names what is being waited for, or with "" says that nothing is.
+	// Activity shows what is being waited for. The empty string clears it.
 	Activity(string)
 	Event(sessionlog.Event)
 	Subagent(label string, e sessionlog.Event)

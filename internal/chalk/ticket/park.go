@@ -135,7 +135,7 @@ func (pk parker) detentionBranch(commit string) (branch, parked string, _ error)
 	return branch, commit, err
 }
 
-// keepBench leaves the ticket marked as running, so that the next command finds the desk and parks its work.
+// keepBench leaves the ticket marked as running, so that the next command finds the workbench and parks its work.
 func (pk parker) keepBench() {
 	pk.t.State.Phase = Running
 	if pk.t.bench != nil {
@@ -155,11 +155,11 @@ func (pk parker) detain(s *failure, branch, commit string, withheld bool) {
 	pk.t.State.Overruled = false
 	pk.t.State.Detentions = append(pk.t.State.Detentions, Detention{Branch: branch, Commit: commit, From: pk.t.State.Tip, Next: s.remedy(), Open: true,
 		Unread: s.unread, Withheld: withheld, Passing: s.passing, ForFindings: s.ofFindings, Lesson: l, Unsaved: true})
-	_ = pk.t.save() // before the database, which may be slow; the last save reports a fault
+	_ = pk.t.save() // before the database, which may be slow; the last save reports an error
 	pk.t.saveLessons()
 }
 
-// keepFiles moves the agent's files out of the desk, which the next run clears.
+// keepFiles moves the agent's files out of the workbench, which the next run clears.
 func (pk parker) keepFiles() {
 	files := workbench.AgentFiles(pk.t.folder.path(deskFolder), pk.t.benchName())
 	kept := pk.t.folder.path(fmt.Sprint("kept-", time.Now().UnixNano()))

@@ -36,7 +36,7 @@ func (pp preparer) join(ctx context.Context) error {
 	return nil
 }
 
-// merge works aside, so that the worktree never holds half a merge.
+// merge builds the result outside the worktree, so that the worktree never holds half a merge.
 func (pp preparer) merge(ctx context.Context, p Prior) error {
 	aside := &workspace.Workspace{Dir: pp.t.folder.path(pp.t.benchName() + "-merge"), Project: pp.t.Repo.Here}
 	aside.Base = pp.t.State.Tip

@@ -81,7 +81,7 @@ func (rq requester) predictPush(ctx context.Context, check string) ([]checkout.F
 
 // nameForeign tells the person, at the start, of the commits that will hold the push back.
 func (rq requester) nameForeign(ctx context.Context) {
-	findings, _ := rq.predictPush(ctx, checkout.ForeignCommits) // the push itself reports a fault
+	findings, _ := rq.predictPush(ctx, checkout.ForeignCommits) // the push itself reports an error
 	if len(findings) > 0 {
 		rq.t.Repo.Out.Warn(fmt.Sprintf("%v\nthe ticket's push waits until %s is pushed, or for your yes at `chalk submit`",
 			&checkout.PushRefused{Findings: findings}, rq.t.State.Base))
@@ -147,7 +147,7 @@ func (rq requester) pushRemedy(err error) error {
 	refused, ok := errors.AsType[*checkout.PushRefused](err)
 	switch {
 	case !ok:
-		return withAdvice{err, safe + "mend that, then run `chalk submit`"}
+		return withAdvice{err, safe + "fix that, then run `chalk submit`"}
 	case !refused.Approvable():
 		return withAdvice{notReady(err), safe + "rewrite its commits without that, then run `chalk submit`"}
 	case refused.Findings[0].Check == checkout.ForeignCommits:

@@ -10,7 +10,7 @@ import (
 func (r *Repo) Recover(ctx context.Context) {
 	for _, name := range r.Names() {
 		if s, err := r.Folder(name).Load(); err == nil && s.Phase == Running {
-			if t, err := r.at(s.Worktree).lock(name, nil, 0); err == nil { // else it is alive
+			if t, err := r.at(s.Worktree).lock(name, nil, 0); err == nil { // otherwise the run is still alive
 				t.restorer().recover(ctx)
 				t.Release()
 			}

@@ -56,7 +56,7 @@ func (f *findings) UnmarshalJSON(data []byte) error {
 	return nil
 }
 
-// listed never leaves a failure without words.
+// listed returns the findings as a list, and a stock message if the agent gave none.
 func (j reviewReport) listed() []string {
 	if len(j.Findings) == 0 && !j.Pass {
 		return []string{"(it failed the work, and gave no reason)"}
@@ -67,7 +67,7 @@ func (j reviewReport) listed() []string {
 func reportJudgement(name string, into *reviewReport) *tool.Report {
 	return tool.NewReport(name, "Give your verdict, and end your session.", `{"type":"object","properties":{
 		"pass":{"type":"boolean"},
-		"findings":{"type":"array","items":{"type":"string"},"description":"Each problem, where it is, and what would mend it"}
+		"findings":{"type":"array","items":{"type":"string"},"description":"Each problem, where it is, and what would fix it"}
 	},"required":["pass"]}`, into)
 }
 

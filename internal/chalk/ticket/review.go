@@ -9,7 +9,7 @@ import (
 	"chock/internal/session/workbench"
 )
 
-// review has an independent agent read the work, and mends what it finds.
+// review has an independent agent read the work, and fixes what it finds.
 func (r *run) review(ctx context.Context) error {
 	if !r.ticket.settings.Review {
 		r.ticket.State.Review = nil

@@ -72,7 +72,7 @@ func (g grade) failure() *failure {
 	return s
 }
 
-// grader runs the set-up and the rubric at a desk.
+// grader runs the set-up and the rubric at a workbench.
 type grader struct {
 	desk     *workbench.Workbench
 	settings chalkconf.Settings
@@ -193,7 +193,7 @@ func (g *grader) base(ctx context.Context, commit string) (grade, error) {
 		return set, err
 	}
 	if !set.green() {
-		return set, notReadyf("%s; mend CHALK_SETUP_CMD, whose output is in %s and ends:\n%s", set.ofSetUp(), set.log, set.tail)
+		return set, notReadyf("%s; fix CHALK_SETUP_CMD, whose output is in %s and ends:\n%s", set.ofSetUp(), set.log, set.tail)
 	}
 	return g.test(ctx, commit, true)
 }

@@ -56,7 +56,7 @@ func (t *LockedTicket) saveAndShare() error {
 	return t.sharer().share()
 }
 
-// guarded makes a fault in Chalk itself an error, so that the work is still parked.
+// guarded makes an error in Chalk itself an error, so that the work is still parked.
 func (r *run) guarded(ctx context.Context) (err error) {
 	defer func() {
 		if cause := recover(); cause != nil {
@@ -109,7 +109,7 @@ func noteDropped(t *LockedTicket, last grade) {
 	}
 }
 
-// begin opens the desk, and runs the set-up and the rubric on the base.
+// begin opens the workbench, and runs the set-up and the rubric on the base.
 func (r *run) begin(ctx context.Context) (err error) {
 	if err := r.ticket.committer().hookSpec(ctx); err != nil {
 		return err
@@ -157,7 +157,7 @@ func (r *run) begin(ctx context.Context) (err error) {
 	return write(r.ticket.folder, baselineFile, r.baseline.Tests)
 }
 
-// start marks the ticket as running, and gives it an empty desk.
+// start marks the ticket as running, and gives it an empty workbench.
 func (t *LockedTicket) start(ctx context.Context) (*grader, error) {
 	t.State.Phase = Running
 	t.State.Detail = ""

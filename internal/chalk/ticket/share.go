@@ -27,7 +27,7 @@ var ErrTakenOver = errors.New("another machine has taken the ticket over")
 
 // sharing is what this process knows of the ref.
 type sharing struct {
-	// claimed says that every save is shared, and abort stops the run once another machine has the ticket.
+	// claimed is set if every save is shared, and abort stops the run once another machine has the ticket.
 	claimed bool
 	abort   context.CancelCauseFunc
 	// pushed is the last state that the remote took.
@@ -51,7 +51,7 @@ func (sh sharer) share() error {
 		return nil
 	}
 	commit, err := sh.t.Repo.Here.Commit(sh.t.State.Ticket.ref())
-	// Only a run or a person says that the ticket is here. All else sends what there is.
+	// Only a run or a person may claim the ticket for this machine. Any other caller just pushes the state as it is.
 	if known, _ := sh.t.Repo.files().file(commit, stateFile, testreport.MaxSize); err == nil && (sh.t.claimed || string(known) != string(state)) {
 		commit, err = sh.commitState(commit, state)
 	}
@@ -164,7 +164,7 @@ func (sh sharer) stateIn(commit string) (*State, error) {
 	}
 	foreign := func(branch string) bool { name, _ := OfBranch(branch); return name != sh.t.State.Ticket }
 	if _, err := ParseName(string(s.Epic)); err != nil || s.Ticket != sh.t.State.Ticket || s.Tip == "" || slices.ContainsFunc(branches, foreign) || !text.Only(strings.Join(ids, ""), "") {
-		return nil, errors.New("it names another ticket, or what is no branch or commit")
+		return nil, errors.New("it names another ticket, or a branch or commit that is not valid")
 	}
 	return s, nil
 }

@@ -32,7 +32,7 @@ func (s *State) published() State {
 			Reason: headline(l.Reason), Fingerprint: l.Fingerprint}
 		d.Unsaved = false
 		if l.Reason == blockerReason {
-			d.Next = "" // those are the agent's own words
+			d.Next = "" // that text is the agent's own
 		}
 		own.Detentions[i] = d
 	}

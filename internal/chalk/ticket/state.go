@@ -43,12 +43,13 @@ type State struct {
 	// Tip is the commit that the agent works from, and Green the last that passed the rubric.
 	Tip   string `json:"tip,omitempty"`
 	Green string `json:"green,omitempty"`
-	// Start is the last commit that is no ticket's. Unhooked is the spec's commit, until the project's hooks have seen it.
+	// Start is the last commit that belongs to no ticket. Unhooked is the spec's commit, until the project's hooks
+	// have run on it.
 	Start    string `json:"start,omitempty"`
 	Unhooked string `json:"unhooked,omitempty"`
 	// Approved holds the keys of what a person has agreed to push.
 	Approved []string `json:"approved,omitempty"`
-	// Working says that the desk may hold an agent's work.
+	// Working is set if the workbench may hold an agent's work.
 	Working bool `json:"working,omitempty"`
 	// Detail says why the last run ended short.
 	Detail string `json:"detail,omitempty"`
@@ -59,14 +60,14 @@ type State struct {
 	Epic  Name    `json:"epic,omitempty"`
 	After []Prior `json:"after,omitempty"`
 	From  string  `json:"from,omitempty"`
-	// Shared says that it travels between machines, and Machine is where it last ran.
+	// Shared is set if it travels between machines, and Machine is where it last ran.
 	Shared  bool   `json:"shared,omitempty"`
 	Machine string `json:"machine,omitempty"`
 
 	Sessions   []Session   `json:"sessions,omitempty"`
 	Detentions []Detention `json:"detentions,omitempty"`
 	Review     *Review     `json:"review,omitempty"`
-	// Overruled says that a person answered the review's findings, so they no longer hold the request back.
+	// Overruled is set if a person answered the review's findings, so they no longer hold the request back.
 	Overruled bool `json:"overruled,omitempty"`
 	// Flaky tests failed once and then passed. Dropped ones ran at first, and no longer do.
 	Flaky   []string `json:"flaky,omitempty"`
@@ -74,7 +75,7 @@ type State struct {
 
 	Pushed  string        `json:"pushed,omitempty"`
 	Request *forge.Opened `json:"request,omitempty"`
-	// RecordsMissing says that the database lacks some of this.
+	// RecordsMissing is set if the database lacks some of this.
 	RecordsMissing bool `json:"records_missing,omitempty"`
 }
 
@@ -99,10 +100,10 @@ type Session struct {
 	// Head is the SHA-256 of the log's last line.
 	Head string `json:"head,omitempty"`
 	sessionlog.Totals
-	// Stopped is the class of the fault that ended it early.
+	// Stopped is the class of the error that ended it early.
 	Stopped chat.Class `json:"stopped,omitempty"`
 
-	// Lost says that its machine stopped without a word, so what it spent is not known.
+	// Lost is set if its machine stopped without a word, so what it spent is not known.
 	Lost bool `json:"lost,omitempty"`
 
 	// Ticked counts the checkpoints that were found finished after it.
@@ -131,16 +132,16 @@ type Detention struct {
 	Next   string `json:"next"`
 	// Open holds until office hours, or a run that starts again without the parked work.
 	Open bool `json:"open"`
-	// Passing says that the cause was not in the work, so a fleet that is resumed tries again.
+	// Passing is set if the cause was not in the work, so a fleet that is resumed tries again.
 	Passing bool `json:"passing,omitempty"`
 	// Unread marks finished work that waits for a person to read it at `chalk submit`.
 	Unread bool `json:"unread,omitempty"`
-	// Withheld says that the parked work may not be pushed, so only the machine that parked it has it.
+	// Withheld is set if the parked work may not be pushed, so only the machine that parked it has it.
 	Withheld bool `json:"withheld,omitempty"`
 	// ForFindings marks a detention for what the review found.
 	ForFindings bool          `json:"for_findings,omitempty"`
 	Lesson      lesson.Lesson `json:"lesson"`
-	// Unsaved says that the database does not have the lesson as it is here.
+	// Unsaved is set if the database does not have the lesson as it is here.
 	Unsaved bool `json:"unsaved,omitempty"`
 }
 

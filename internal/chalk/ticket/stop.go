@@ -19,7 +19,7 @@ import (
 	"chock/internal/sessionlog"
 )
 
-// The classes of early stops that are no provider's.
+// The classes of early stops that the provider did not cause.
 const (
 	overBudget chat.Class = "budget"
 	overTurns  chat.Class = "max_turns"
@@ -46,7 +46,7 @@ var remedies = map[chat.Class]string{
 type stopError struct {
 	class         chat.Class
 	cause, remedy string
-	// final marks one that no retry can mend.
+	// final marks one that no retry can fix.
 	final bool
 	// until is when a usage limit ends, and waitable says that it does.
 	until    time.Time
@@ -89,7 +89,7 @@ func (ag agents) classify(err error, spent sessionlog.Totals) *stopError {
 		s.remedy = "make room on the disk"
 	case errors.Is(err, session.ErrAuditGap):
 		s.final = true
-		s.remedy = "mend the sink that the organisation's bundle requires; `chalk doctor` tries it"
+		s.remedy = "fix the sink that the organisation's bundle requires; `chalk doctor` tries it"
 	case errors.Is(err, errAgentTimeout):
 		s.class = chat.Timeout
 		s.cause = "it did not finish in " + inSeconds(ag.t.settings.AgentTimeout)

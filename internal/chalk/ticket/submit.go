@@ -19,7 +19,7 @@ type destination struct {
 	forge  *forge.Client
 }
 
-// destination has its remote set even if the forge is at fault.
+// destination has its remote set even if the forge is at error.
 func (rm Remotes) destination(ctx context.Context, s chalkconf.Settings) (d destination, _ error) {
 	var remote forge.Remote
 	d.remote, remote = rm.Remote()

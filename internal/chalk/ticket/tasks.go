@@ -62,7 +62,7 @@ func (r *run) loopTask(g loopGoal, lessons []lesson.Lesson, failed *failure) str
 		for _, l := range lessons {
 			rules = append(rules, text.Flatten(l.Text(), 2000))
 		}
-		t.quote("Lessons from people who mended similar failures. Use those that apply:", "lessons", bullets(rules))
+		t.quote("Lessons from people who fixed similar failures. Use those that apply:", "lessons", bullets(rules))
 	}
 	if failed != nil {
 		t.quote("This is a retry, and the last attempt's changes are still in your files. It failed so:", "failure", failed.reason+"\n"+failed.evidence())

@@ -1,4 +1,7 @@
-// Package chalk is the commands of the chalk program.
+// Package chalk defines the commands of the chalk program.
+//
+// A command parses its flags, calls package ticket or fleet, and prints the result. This is the only package that
+// connects those to a terminal.
 package chalk
 
 import (
@@ -28,13 +31,13 @@ type app struct {
 	out, errOut *console.Console
 	dirs        config.Dirs
 	json        bool
-	// entered says that the command line was understood.
+	// entered is set if the command line was understood.
 	entered bool
-	// detached says that another process goes on with the ticket.
+	// detached is set if another process goes on with the ticket.
 	detached bool
 }
 
-// usage is a fault in the command line that only the command itself can see.
+// usage is an error in the command line that only the command itself can see.
 type usage struct{ error }
 
 // Main runs a command line and returns the exit code.
@@ -125,7 +128,7 @@ func (a *app) repo() (*ticket.Repo, error) {
 	return repo, err
 }
 
-// offer is for a shell's completion, which parks no work and has no place to show a fault.
+// offer is for a shell's completion, which parks no work and has no place to show an error.
 func (a *app) offer(names func(*ticket.Repo) []ticket.Name) func() []cobra.Completion {
 	return func() (found []cobra.Completion) {
 		dirs, dirsErr := config.FindDirs()

@@ -25,8 +25,8 @@ func (a *app) dashboardCommand() *cobra.Command {
 	var output string
 	var noOpen bool
 	cmd := a.listing(&cobra.Command{
-		Use: "dashboard", Short: "Write the report card: what tickets cost, and what came of it",
-		Long: "Write one self-contained page about this repository's tickets, and open it. With --json, print its figures in its place.",
+		Use: "dashboard", Short: "Write a report of what the tickets cost and what they achieved",
+		Long: "Write one self-contained page about this repository's tickets, and open it. With --json, print its figures instead.",
 		Args: cobra.MatchAll(cobra.NoArgs, func(*cobra.Command, []string) error {
 			if days < 1 || days > mostDays {
 				return fmt.Errorf("--days must be from 1 to %d", mostDays)

@@ -25,7 +25,7 @@ import (
 
 func (a *app) demoCommand() *cobra.Command {
 	return &cobra.Command{
-		Use: "demo", Short: "Watch a ticket go through detention to a request, with no key or network", Args: cobra.NoArgs,
+		Use: "demo", Short: "Watch a scripted ticket get stuck, be fixed and finish, with no key or network", Args: cobra.NoArgs,
 		RunE: a.does(func([]string) error { return a.demo() }),
 	}
 }

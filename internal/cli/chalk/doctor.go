@@ -77,8 +77,8 @@ func (a *app) examineCluster(repo *ticket.Repo) []health.Check {
 func (a *app) gateCommand() *cobra.Command {
 	var onHost bool
 	cmd := &cobra.Command{
-		Use: "gate [TICKET]", Short: "Fail if the ticket has open checkpoints or a red rubric", Args: ticketFirst(cobra.MaximumNArgs(1)),
-		Long: "For CI. The ticket is that of the checked-out branch, or of the branch that the CI job names.",
+		Use: "gate [TICKET]", Short: "Fail if the ticket has open checkpoints or failing tests", Args: ticketFirst(cobra.MaximumNArgs(1)),
+		Long: "This check is for CI. It finds the ticket from the checked-out branch, or from the branch that the CI job names.",
 		RunE: a.inRepo(func(repo *ticket.Repo, args []string) error {
 			name, _, err := repo.Current()
 			for _, variable := range []string{"GITHUB_HEAD_REF", "GITHUB_REF_NAME", "CI_MERGE_REQUEST_SOURCE_BRANCH_NAME", "CI_COMMIT_REF_NAME"} {

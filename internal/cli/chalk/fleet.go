@@ -20,7 +20,7 @@ import (
 	"chock/internal/config"
 )
 
-// fleetFlags are those of `chalk fleet`.
+// fleetFlags holds the flags of `chalk fleet`.
 type fleetFlags struct {
 	plan, from        string
 	yes, detach, held bool
@@ -34,9 +34,9 @@ func (a *app) forFleets() fleetCommands { return fleetCommands{a} }
 func (a fleetCommands) fleetCommand() *cobra.Command {
 	var o fleetFlags
 	cmd := &cobra.Command{
-		Use: "fleet EPIC [--plan FILE | --from FILE]", Short: "Run an epic's tickets, each after those that it needs",
-		Long: "Run every ticket of a plan, on this machine, or with CHALK_TEMPORAL_ADDRESS on those that run `chalk worker`.\n" +
-			"A detention holds only the tickets that come after it. Running it again resumes, and needs no plan.\n" +
+		Use: "fleet EPIC [--plan FILE | --from FILE]", Short: "Run an epic's tickets in parallel, each after the tickets that it depends on",
+		Long: "Run every ticket of a plan on this machine. With CHALK_TEMPORAL_ADDRESS, they run on the machines that run `chalk worker`.\n" +
+			"A stuck ticket delays only the tickets that depend on it. Run the command again, without a plan, to resume.\n" +
 			"Exits 0 when all are done, 3 if one is in detention, 4 if one is not ready, and 1 if Chalk failed.",
 		Example: `  echo '{"workstreams":[{"ticket":"PROJ-1","title":"Retry uploads","checkpoints":["A 503 is retried"]}]}' >plan.json` +
 			"\n  chalk fleet UPLOADS --plan plan.json\n  chalk fleet UPLOADS --from epic.md --detach",

@@ -56,7 +56,7 @@ func (a ticketCommands) freeing(repo *ticket.Repo, lock *os.File, do func(*ticke
 func (a ticketCommands) runCommand() *cobra.Command {
 	var detach, held, served bool
 	cmd := &cobra.Command{
-		Use: "run", Short: "Run this worktree's ticket, to a pull request or to detention", Args: cobra.NoArgs,
+		Use: "run", Short: "Run this worktree's ticket until it has a pull request or needs your help", Args: cobra.NoArgs,
 		Long: "Run the ticket whose branch is checked out: the spec check, a loop for each checkpoint, the review and the request.\n" +
 			"Exits 0 when done, 3 in detention, 4 if it is not ready, and 1 if Chalk failed.",
 		RunE: a.inRepo(func(repo *ticket.Repo, _ []string) error {
@@ -91,7 +91,7 @@ func (a ticketCommands) officeHoursCommand() *cobra.Command {
 	var note string
 	var detach bool
 	cmd := &cobra.Command{
-		Use: "office-hours -m NOTE", Short: "Turn your fix of parked work into a lesson, and resume",
+		Use: "office-hours -m NOTE", Short: "Resume a stuck ticket from your fix, and store the fix as a lesson",
 		Long: "Run this on the detention branch, once your fix is committed.\n" +
 			"A useful note gives the cause and the fix, and any part that was made outside the repository.",
 		Args: cobra.MatchAll(cobra.NoArgs, func(*cobra.Command, []string) (err error) {

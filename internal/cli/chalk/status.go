@@ -20,7 +20,7 @@ func (a *app) statusCommand() *cobra.Command {
 	})
 }
 
-// known returns the ticket that args name, or with none the current worktree's.
+// known returns the ticket that args name. With no arguments, it returns the current worktree's ticket.
 func known(repo *ticket.Repo, args []string) (name ticket.Name, err error) {
 	if len(args) == 0 {
 		name, _, err = repo.Current()
@@ -33,7 +33,7 @@ func known(repo *ticket.Repo, args []string) (name ticket.Name, err error) {
 	return name, nil
 }
 
-// runFiles are those of the ticket or epic that args name.
+// runFiles returns the folder of run files for the ticket or epic that args name.
 func runFiles(repo *ticket.Repo, args []string) (ticket.Folder, error) {
 	if len(args) > 0 && slices.Contains(repo.Epics().Names(), ticket.Name(args[0])) {
 		return repo.Epics().Folder(ticket.Name(args[0])), nil

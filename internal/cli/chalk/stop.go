@@ -16,7 +16,7 @@ import (
 
 func (a fleetCommands) stopCommand() *cobra.Command {
 	return &cobra.Command{
-		Use: "stop [TICKET | EPIC]", Short: "End a run or a fleet, and park its work", Args: ticketFirst(cobra.MaximumNArgs(1)),
+		Use: "stop [TICKET | EPIC]", Short: "Stop a run or a fleet, and save its work on a branch", Args: ticketFirst(cobra.MaximumNArgs(1)),
 		RunE: a.inRepo(func(repo *ticket.Repo, args []string) error {
 			folder, err := runFiles(repo, args)
 			if err != nil {
@@ -64,7 +64,7 @@ func (a fleetCommands) stop(repo *ticket.Repo, name ticket.Name, folder ticket.F
 			return nil
 		case !running:
 			a.out.Activity("")
-			_, _ = io.Copy(os.Stdout, log) // its last words
+			_, _ = io.Copy(os.Stdout, log) // print its last output
 			repo.Recover(a.ctx)
 			a.out.Info(fmt.Sprintf("%s has stopped", name))
 			return nil

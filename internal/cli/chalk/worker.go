@@ -19,7 +19,7 @@ func (a fleetCommands) workerCommand() *cobra.Command {
 	return &cobra.Command{
 		Use: "worker", Short: "Run this repository's fleet tickets on this machine", Args: cobra.NoArgs,
 		Long: "Run it in a clone of the repository, with CHALK_TEMPORAL_ADDRESS, CHALK_DB_URL, the model's key and the forge's token set.\n" +
-			"When it is stopped, or dies, its tickets go on elsewhere from their last passing loops.",
+			"If the worker is stopped or dies, its tickets go on elsewhere from their last passing loops.",
 		RunE: a.inRepo(func(repo *ticket.Repo, _ []string) error { return a.work(repo.AtMain()) }),
 	}
 }
@@ -51,7 +51,7 @@ func (a fleetCommands) work(repo *ticket.Repo) error {
 	return cluster.Work(a.ctx, repo)
 }
 
-// fit checks that tickets can run here, so that a fault of the machine fails one command and not every ticket.
+// fit checks that tickets can run here, so that an error of the machine fails one command and not every ticket.
 func (a fleetCommands) fit(repo *ticket.Repo, s chalkconf.Settings) error {
 	layers := forTickets(doctor.Layers(a.dirs))
 	if i := slices.IndexFunc(layers, func(c health.Check) bool { return c.Required && !c.On }); i >= 0 {

@@ -22,7 +22,7 @@ func (a runCommands) acpCommand() *cobra.Command {
 	var f runFlags
 	var login bool
 	cmd := &cobra.Command{
-		Use: "acp", Short: "Be an editor's agent, over the Agent Client Protocol on stdio", Args: cobra.NoArgs,
+		Use: "acp", Short: "Act as an editor's agent, over the Agent Client Protocol on stdio", Args: cobra.NoArgs,
 		RunE: a.RunE(func([]string) error {
 			if login {
 				return a.login(f.Provider)

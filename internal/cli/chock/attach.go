@@ -50,13 +50,13 @@ func (a remoteCommands) approveCommand() *cobra.Command {
 				}
 				return exit.Misusef("there is no terminal to ask at; answer the open question with --yes or --no")
 			case state.Question == nil:
-				a.Console.Info("it has no question now; waiting for one")
+				a.Console.Info("the session has no question now; waiting for one")
 			}
 			return a.follow(ref, false)
 		})
 	cmd.Flags().BoolVar(&yes, "yes", false, "say yes to the question that is open now")
-	cmd.Flags().BoolVar(&no, "no", false, "say no to it")
-	cmd.Flags().BoolVar(&diff, "diff", false, "print exactly what a yes to it would change, and answer nothing")
+	cmd.Flags().BoolVar(&no, "no", false, "say no to the question that is open now")
+	cmd.Flags().BoolVar(&diff, "diff", false, "print exactly what a yes to the open question would change, and answer nothing")
 	cmd.MarkFlagsMutuallyExclusive("yes", "no", "diff")
 	return cmd
 }

@@ -29,7 +29,7 @@ func (a projectCommands) cacheCommand() *cobra.Command {
 		RunE: a.RunE(func([]string) error { return a.listCaches(all) }),
 	}), &all)
 	cmd.AddCommand(cli.AllFlag(&cobra.Command{
-		Use: "clear", Short: "Remove them; the next build starts cold", Args: cobra.NoArgs,
+		Use: "clear", Short: "Remove the build cache and the copy of the history", Args: cobra.NoArgs,
 		RunE: a.RunE(func([]string) error { return a.clearCaches(all) }),
 	}, &all))
 	return cmd

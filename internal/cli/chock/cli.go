@@ -1,4 +1,7 @@
-// Package chock is the commands of the chock program.
+// Package chock defines the commands of the chock program.
+//
+// A command turns its flags into session.Options, and hands them down to package host. A client such as the full
+// screen gets only a protocol.Project, so the options never come back up.
 package chock
 
 import (

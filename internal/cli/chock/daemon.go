@@ -41,13 +41,14 @@ func (unattended) Show([]string)                     {}
 func (unattended) Event(sessionlog.Event)            {}
 func (unattended) Subagent(string, sessionlog.Event) {}
 
-// findLive returns the session that args name. With none, it is the project's newest that runs, or else its newest.
+// findLive returns the session that args name. With no arguments, it returns the project's newest running session, or
+// its newest if none is running.
 func (a remoteCommands) findLive(args []string) (sessionlog.Ref, error) {
 	key, err := a.Scope(false)
 	if err != nil || len(args) > 0 {
 		return a.Find(args)
 	}
-	refs, _ := a.Store().List(key) // find reports a fault
+	refs, _ := a.Store().List(key) // find reports an error
 	for _, ref := range slices.Backward(refs) {
 		if start, _ := ref.Started(); start.Parent == "" && ref.Running() {
 			return ref, nil
@@ -56,7 +57,7 @@ func (a remoteCommands) findLive(args []string) (sessionlog.Ref, error) {
 	return a.Find(nil)
 }
 
-// ownerCommand is one that asks something of a running session's owner.
+// ownerCommand makes a command that sends a request to the process that runs a session.
 func (a remoteCommands) ownerCommand(use, short, long string, ask func(sessionlog.Ref, *remote.Client) error) *cobra.Command {
 	return &cobra.Command{Use: use + " [ID]", Short: short, Long: short + ".\n" + long, Args: cobra.MaximumNArgs(1), RunE: a.RunE(func(args []string) error {
 		ref, err := a.findLive(args)
@@ -78,7 +79,7 @@ func (a remoteCommands) detachCommand() *cobra.Command {
 				return err
 			}
 			if q := state.Question; q != nil && q.Action != policy.WorkspaceApply && !state.Detached {
-				a.Console.Info("its turn cannot end until its question is answered: chock approve " + ref.ID)
+				a.Console.Info("the session's turn cannot end until its question is answered; run: chock approve " + ref.ID)
 			}
 			a.Console.Activity("waiting for the turn to end")
 			message, err := owner.Detach(a.Ctx)

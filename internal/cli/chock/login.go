@@ -21,8 +21,8 @@ import (
 func (a *app) loginCommand() *cobra.Command {
 	var name string
 	cmd := &cobra.Command{
-		Use: "login [PROVIDER]", Short: "Try an API key, and store it", Args: cobra.MaximumNArgs(1),
-		Long: "Read an API key without echo, or from standard input, try it, and store it in a file that only you can read.\n" +
+		Use: "login [PROVIDER]", Short: "Check an API key, and store it", Args: cobra.MaximumNArgs(1),
+		Long: "Read an API key without echo, or from standard input, check it, and store it in a file that only you can read.\n" +
 			"The provider is anthropic, openai, openrouter, gemini, deepseek, xai, mistral, groq, or one named in config.zon.",
 		RunE: a.RunE(func(args []string) error { return a.login(cmp.Or(strings.Join(args, ""), name)) }),
 	}
@@ -44,7 +44,7 @@ func (a *app) login(name string) error {
 	}
 	name = cmp.Or(name, ownerOf(key, operator))
 	if name == "" {
-		return exit.Misusef("it is not plain whose key this is, so it was sent nowhere; name the provider: chock login anthropic, or chock login openai")
+		return exit.Misusef("the key does not show which provider it is for, so it was sent nowhere; name the provider: chock login anthropic, or chock login openai")
 	}
 	p, err := operator.Provider(a.Dirs, name)
 	if err != nil {
@@ -117,7 +117,7 @@ func ownerOf(key config.Credential, o config.Operator) string {
 	return string(kind)
 }
 
-// openRouterName is what config.zon calls OpenRouter, or else its own name.
+// openRouterName returns the name that config.zon gives OpenRouter, or the built-in name.
 func openRouterName(o config.Operator) string {
 	for _, p := range o.Providers {
 		if provider.Endpoint(p) == "openrouter.ai" {

@@ -25,7 +25,7 @@ type runFlags struct {
 	provider.Choice
 	newest bool
 	id     string
-	// bare says that the command is `chock` itself, and pick that it was given --resume.
+	// bare is set if the command is `chock` itself, and pick that it was given --resume.
 	bare, pick bool
 }
 
@@ -49,7 +49,7 @@ func (a runCommands) runCommand(bare bool) *cobra.Command {
 	return cmd
 }
 
-// sessionFlags shape a run, whichever front end it has.
+// sessionFlags shape a run, whichever client it has.
 func (a runCommands) sessionFlags(cmd *cobra.Command, f *runFlags) {
 	flags := cmd.Flags()
 	flags.Var(cli.Named(&f.Provider, "NAME"), "provider", "the model provider")
@@ -84,7 +84,7 @@ func (a runCommands) sessionFlags(cmd *cobra.Command, f *runFlags) {
 }
 
 func (a *app) bundleFlag(cmd *cobra.Command) *cobra.Command {
-	cmd.Flags().Var(cli.Repeated(&a.bundles, "FILE"), "org-bundle", "an organisation's ceilings, which hold beside "+config.MachineBundle)
+	cmd.Flags().Var(cli.Repeated(&a.bundles, "FILE"), "org-bundle", "a file of an organisation's limits, which apply in addition to "+config.MachineBundle)
 	return cmd
 }
 

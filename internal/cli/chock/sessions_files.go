@@ -26,7 +26,7 @@ func (a sessionCommands) fileCommands() []*cobra.Command {
 	var to string
 	var all bool
 	export := cli.AllFlag(&cobra.Command{
-		Use: "export [ID] --to DIR", Short: "Copy logs, seals and recorded files; by default, all this project's",
+		Use: "export [ID] --to DIR", Short: "Copy the logs, seals and recorded files of one session or of the whole project",
 		Args: cobra.MaximumNArgs(1),
 		RunE: a.RunE(func(args []string) error { return a.export(args, all, to) }),
 	}, &all)

@@ -18,7 +18,7 @@ import (
 func (a sessionCommands) sealCommand() *cobra.Command {
 	var requireCard bool
 	cmd := &cobra.Command{
-		Use: "seal [ID]", Short: "Sign a log as it now stands, with a card if one is present", Args: cobra.MaximumNArgs(1),
+		Use: "seal [ID]", Short: "Sign a log as it is now, with a smart card if one is present", Args: cobra.MaximumNArgs(1),
 		RunE: a.RunE(func(args []string) error { return a.seal(args, requireCard) }),
 	}
 	cmd.Flags().BoolVar(&requireCard, "require-card", false, "make no software seal")

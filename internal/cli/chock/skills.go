@@ -26,9 +26,9 @@ func (a projectCommands) skillsCommand(kind skills.Kind) *cobra.Command {
 		RunE: a.withLibrary(kind, a.listLibrary),
 	})
 	cmd.AddCommand(a.Listing(&cobra.Command{
-		Use: "show NAME", Short: "Print one", Args: cobra.ExactArgs(1), RunE: a.withLibrary(kind, a.showItem),
+		Use: "show NAME", Short: "Print one of them by name", Args: cobra.ExactArgs(1), RunE: a.withLibrary(kind, a.showItem),
 	}), &cobra.Command{
-		Use: "validate PATH", Short: "Check a file or a folder; exits 2 on a problem", Args: cobra.ExactArgs(1),
+		Use: "validate PATH", Short: "Check a file or a folder, and exit 2 if it has a problem", Args: cobra.ExactArgs(1),
 		RunE: a.RunE(func(args []string) error { return validate(kind, args[0]) }),
 	})
 	return cmd

@@ -18,7 +18,7 @@ func (a projectCommands) trustCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use: "trust", Short: "Let this project's rules and limits allow more than the defaults", Args: cobra.NoArgs,
 		Long: "Show the rules and limits in chock.zon that count only once you trust them, and remember them.\n" +
-			"One that is added or changed later is asked about again.",
+			"Chock asks again if a rule or a limit is added or changed later.",
 		RunE: a.RunE(func([]string) error { return a.trust(forget) }),
 	}
 	cmd.Flags().BoolVar(&forget, "forget", false, "take the trust back")

@@ -1,4 +1,6 @@
-// Package demo is small projects, and scripts that play the model on them.
+// Package demo holds the small projects of `chock demo` and `chalk demo`, and the scripts that play the model on them.
+//
+// Only the model is scripted. The sandbox, the policy and the log are the real ones.
 package demo
 
 import (

@@ -1,4 +1,6 @@
-// Package doctor tries what a session needs, and says how to mend what fails.
+// Package doctor checks that a session can run on this machine, and says how to fix what fails.
+//
+// It tries each thing for real, such as building a sandbox, and does not guess from version numbers.
 package doctor
 
 import (

@@ -46,7 +46,7 @@ func checkProject(dirs config.Dirs, bundles []config.Bundle, layers []health.Che
 	if err != nil {
 		return []health.Check{health.Required("project", "", err)}
 	}
-	operator, _ := config.LoadOperator(dirs) // the provider's row has any fault
+	operator, _ := config.LoadOperator(dirs) // the provider's row has any error
 	operator.Bundles = bundles
 	settings, settingsErr := operator.Project(project.Root)
 	var rules policy.Policy

@@ -1,4 +1,4 @@
-// Package logs is the commands of chock that only read logs. They build on every system.
+// Package logs defines the commands of chock that only read logs. They need no sandbox, so they build on every system.
 package logs
 
 import (
@@ -24,7 +24,7 @@ type App struct {
 	// Project finds the root of the project that the person is in. Without it, every project is in scope.
 	Project func() (string, error)
 
-	// entered says that the command line was understood.
+	// entered is set if the command line was understood.
 	entered bool
 }
 

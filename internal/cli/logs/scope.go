@@ -16,7 +16,7 @@ import (
 // Store holds every project's logs.
 func (a *App) Store() sessionlog.Store { return sessionlog.Store(a.Dirs.Sessions()) }
 
-// Scope names the logs of the project that the person is in, or with all, of every project.
+// Scope returns the key of the current project's logs. If all is set, it returns the key that matches every project.
 func (a *App) Scope(all bool) (string, error) {
 	if all || a.Project == nil {
 		return "", nil
@@ -37,7 +37,7 @@ func (a *App) InScope(all bool) ([]sessionlog.Ref, error) {
 	return a.Store().List(key)
 }
 
-// Find returns the session that args name, or with none this project's newest.
+// Find returns the session that args name. With no arguments, it returns this project's newest.
 func (a *App) Find(args []string) (sessionlog.Ref, error) {
 	key, err := a.Scope(false)
 	if err != nil {
@@ -70,7 +70,7 @@ func (a *App) findOrFile(args []string) (sessionlog.Ref, error) {
 	return a.Find(args)
 }
 
-// offerIDs is for a shell's completion, which has no place to show a fault.
+// offerIDs is for a shell's completion, which has no place to show an error.
 func (a *App) offerIDs() (ids []cobra.Completion) {
 	var err error
 	if a.Dirs, err = config.FindDirs(); err != nil {
@@ -100,7 +100,7 @@ func (a *App) summaries(all bool) ([]sessionlog.Summary, error) {
 	return summaries, err
 }
 
-// None says that a listing is empty.
+// None is set if a listing is empty.
 func None(things string, all bool) string {
 	if all {
 		return "there are no " + things

@@ -58,7 +58,7 @@ func (a *App) listSessions(all bool) error {
 	return cli.PrintTable(rows)
 }
 
-// CostOf words what a session cost.
+// CostOf describes what a session cost.
 func CostOf(s sessionlog.Summary) string {
 	if s.State == sessionlog.Damaged {
 		return "unknown"

@@ -8,7 +8,7 @@ import (
 	"chock/internal/policy"
 )
 
-// HowToAllow tells the person what would allow q, or else which rule stands in the way.
+// HowToAllow tells the person what would allow q, or which rule denies it.
 func (g *Gate) HowToAllow(q Question) string {
 	if most := g.Cap(q); most.Capped { // no other rule would help
 		return fmt.Sprintf("the rule %s in %s caps it", most.Rule, most.Layer)

@@ -1,5 +1,8 @@
-// Package approval is the one gate that every act passes: it has the policy
-// decide, asks a person where the policy says so, and logs what was settled.
+// Package approval is the gate that every action of a session passes.
+//
+// A [Gate] asks package policy for a decision. If that is to ask, it asks the user or a reviewing agent. It logs each
+// question and answer, and returns a [Refusal] for a no. A subagent's gate has its parent's above it, and the stricter
+// answer wins.
 package approval
 
 import (
@@ -22,7 +25,7 @@ type Refusal struct{ Action, Why string }
 
 func (r *Refusal) Error() string { return r.Action + " was refused: " + r.Why }
 
-// Gate settles the acts of one session.
+// Gate decides each action of one session.
 type Gate struct {
 	Policy policy.Policy
 	Model  string
@@ -44,7 +47,7 @@ type Gate struct {
 	// promises is replaced whole, as the proxy reads it at any time.
 	promises atomic.Pointer[sessionlog.Promises]
 	promised atomic.Int64
-	// planning says that the person has made the session read-only, and switched is the model that they chose in place of Model.
+	// planning is set if the person has made the session read-only, and switched is the model that they chose in place of Model.
 	planning atomic.Bool
 	switched atomic.Pointer[string]
 }
@@ -196,7 +199,7 @@ func (g *Gate) askApprover(ctx context.Context, q Question, choices []protocol.C
 	}
 	asked := q.forUser(choices)
 	a, err := g.Approver.Ask(ctx, asked)
-	// What was not on offer is no yes, whichever front end let it through.
+	// What was not on offer is no yes, whichever client let it through.
 	if a.By == protocol.Nobody || !asked.Offers(a.Name) {
 		return none, err
 	}

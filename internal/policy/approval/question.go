@@ -24,11 +24,11 @@ type Question struct {
 	Logged bool
 	// Detail is what a person needs to judge it. Each item is one line.
 	Detail []string
-	// Diff, if set, returns the change itself, for a front end with room to show it.
+	// Diff, if set, returns the change itself, for a client with room to show it.
 	Diff func() string
 	// Prompt is by default whether to allow the action.
 	Prompt string
-	// Shown says that the detail is already before the person.
+	// Shown is set if the detail is already before the person.
 	Shown bool
 	// NeedsUser, if set, is why no rule or earlier answer may say yes.
 	NeedsUser string

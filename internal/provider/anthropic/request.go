@@ -1,4 +1,4 @@
-// Package anthropic speaks the Messages API.
+// Package anthropic implements wire.Format for Anthropic's Messages API, including its variants on Bedrock and Vertex.
 package anthropic
 
 import (

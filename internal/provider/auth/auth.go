@@ -55,7 +55,7 @@ type token struct {
 	fetch fetcher
 	// bearer marks a token that is no API key, and issued a secret that may be either.
 	bearer, issued bool
-	// expires says that fetch keeps the token fresh by itself, so it is called for every request.
+	// expires is set if fetch keeps the token fresh by itself, so it is called for every request.
 	expires bool
 
 	mu      sync.Mutex

@@ -62,5 +62,5 @@ func (n Name) Line() string {
 	return line
 }
 
-// IsClaude reports whether the name is that of a Claude model.
+// IsClaude reports whether the name belongs to a Claude model.
 func (n Name) IsClaude() bool { return n.Line() == "claude" }

@@ -56,7 +56,7 @@ type Tier struct {
 	Rates
 }
 
-// Cost is that of one request, in USD.
+// Cost returns the cost of one request, in USD.
 func (p Price) Cost(u chat.Usage) float64 {
 	rates := p.Rates
 	for _, tier := range p.Tiers {

@@ -1,4 +1,7 @@
-// Package completions speaks Chat Completions, as the many servers that copy it do.
+// Package completions implements wire.Format for the Chat Completions API.
+//
+// Many servers imitate that API, each with its own quirks, so the decoder accepts every variant whose meaning is
+// clear.
 package completions
 
 import (
@@ -101,7 +104,7 @@ func (Format) Encode(req chat.Request) []byte {
 type conversation struct {
 	messages []json.RawMessage
 	dialect  chat.Dialect
-	// marks says that content is always a list of parts, since only a part can carry a cache marker.
+	// marks is set if content is always a list of parts, since only a part can carry a cache marker.
 	marks       bool
 	afterResult bool
 }
@@ -144,7 +147,7 @@ func signed(m chat.Message, dialect chat.Dialect) chat.Message {
 // userTurn gathers one user message. Many chat templates refuse two in a row, and only this role may carry an image.
 type userTurn struct {
 	said []chat.Message
-	// images are those of the results before it.
+	// images holds the images from the preceding tool results.
 	images []*chat.Image
 }
 

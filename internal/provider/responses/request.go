@@ -1,4 +1,6 @@
-// Package responses speaks OpenAI's Responses API, with nothing stored on the server.
+// Package responses implements wire.Format for OpenAI's Responses API.
+//
+// It stores nothing on the server. Every request carries the whole conversation, so the log stays the only record.
 package responses
 
 import (

@@ -12,7 +12,7 @@ import (
 	"chock/internal/base/text"
 )
 
-// Error is a failure in the server's own words.
+// Error is a failure as the server reported it.
 type Error struct {
 	// Status is 0 for an error inside a stream, unless that names one.
 	Status              int
@@ -64,7 +64,8 @@ func ParseError(status int, body []byte) *Error {
 	return e
 }
 
-// unwrap prefers the vendor's error inside a gateway's, whose own words are only that the vendor failed.
+// unwrap returns the vendor's error from inside a gateway's, since the gateway's own message says only that the vendor
+// failed.
 func unwrap(outer *Error, raw []byte) *Error {
 	inner := ParseError(0, raw)
 	if inner.Message == "" {

@@ -42,7 +42,7 @@ type Fetch struct {
 	Limit int64
 }
 
-// Result is worded for the model.
+// Result is the outcome of an operation, with its text ready for the model.
 type Result struct {
 	Text   string
 	Failed bool

@@ -15,7 +15,7 @@ func splitIndent(line string) (indent, rest string) {
 // mostTried keeps a miss quick in a large file.
 const mostTried = 500_000
 
-// looseMatches finds runs of whole lines that equal old but for indentation.
+// looseMatches finds runs of whole lines that equal old except for indentation.
 func looseMatches(flat, old, with string) []span {
 	if text.Blank(old) {
 		return nil

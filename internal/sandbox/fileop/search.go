@@ -140,7 +140,7 @@ func (s *searcher) block(data []byte, last bool) {
 	}
 }
 
-// full says that later matches will not be shown.
+// full is set if later matches will not be shown.
 func (s *searcher) full() bool { return s.out.Len() > pageRoom }
 
 // count needs neither line numbers nor context, which cost more than the matching.

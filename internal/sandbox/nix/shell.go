@@ -12,7 +12,7 @@ import (
 
 // shell is what loading a dev shell gave.
 type shell struct {
-	// version is that of the flake when it was last tried.
+	// version identifies the flake's files as they were at the last attempt to load the shell.
 	version       string
 	env, programs []string
 }
@@ -75,7 +75,7 @@ func parseShell(out string, ended error) (programs, env []string, err error) {
 // Stale reports whether Load has work to do.
 func (s *Session) Stale() bool { return s.Flake() != s.shell.version }
 
-// ErrNoShell means that the flake has no default shell, which is no fault.
+// ErrNoShell means that the flake has no default shell, which is no error.
 var ErrNoShell = errors.New("the flake has no dev shell")
 
 // Load evaluates the dev shell. After a Failure, commands keep the environment that they had.

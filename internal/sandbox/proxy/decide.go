@@ -31,7 +31,7 @@ type decisionKey struct {
 type decision struct {
 	done chan struct{}
 	err  error
-	// withdrawn says that the asker hung up, so whoever else waits must ask again.
+	// withdrawn is set if the asker hung up, so whoever else waits must ask again.
 	withdrawn bool
 }
 

@@ -1,5 +1,8 @@
-// Package proxy is a sandbox's only way out: a proxy that runs in Chock,
-// listens on the sandbox's loopback, and puts each connection to the gate.
+// Package proxy is a sandbox's only way to the network.
+//
+// The proxy runs in Chock's own process, but listens on the sandbox's loopback. It asks the gate about each connection
+// before it looks the name up. For a package registry it also terminates TLS, allows only downloads, and adds the
+// user's credential, which therefore never enters the sandbox.
 package proxy
 
 import (
@@ -57,7 +60,7 @@ func New(gate *approval.Gate, authority *Authority, host toolchain.Host) *Proxy 
 			pool = x509.NewCertPool()
 		}
 		for _, path := range host.CAFiles {
-			data, _ := os.ReadFile(path) // without it, the handshake names the fault
+			data, _ := os.ReadFile(path) // without it, the handshake names the error
 			pool.AppendCertsFromPEM(data)
 		}
 		return pool
@@ -134,7 +137,7 @@ func (p *Proxy) tunnel(w http.ResponseWriter, r *http.Request, t target) {
 	}
 }
 
-// fail answers the program, and tells the agent too, since few programs show a proxy's words.
+// fail answers the program, and tells the agent too, since few programs show a proxy's error message.
 func (p *Proxy) fail(w http.ResponseWriter, t target, err error) {
 	status := http.StatusForbidden
 	if !refused(err) {

@@ -209,7 +209,7 @@ func (mr mirror) download(w http.ResponseWriter, r *http.Request, reg registry) 
 	defer resp.Body.Close()
 	var body io.Reader = resp.Body
 	if isIndex && resp.StatusCode == http.StatusOK {
-		head, _ := io.ReadAll(io.LimitReader(body, 64<<10)) // a fault shows again in the copy
+		head, _ := io.ReadAll(io.LimitReader(body, 64<<10)) // an error shows again in the copy
 		if more, ok := reg.NamesDownloads(head); ok {
 			mr.learn(more)
 		}

@@ -62,7 +62,7 @@ func targetIn(action policy.Pattern) (target, bool) {
 
 func (t target) String() string { return net.JoinHostPort(t.host, strconv.Itoa(t.port)) }
 
-// question is that of a command's connection.
+// question returns the gate's question for a command's connection to the target.
 func (t target) question() approval.Question {
 	return t.under(policy.Connect, "a command wants to connect to "+t.String())
 }

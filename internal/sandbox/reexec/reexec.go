@@ -1,5 +1,7 @@
-// Package reexec makes a binary able to be its own sandbox. Import it for its
-// effect. It has few imports, so its init runs before most others.
+// Package reexec lets a program act as its own sandbox helper. Import it for its effect.
+//
+// To build a sandbox, the program starts itself again under a special name. This package's init sees that name and
+// takes over before main. It has few imports, so it runs before most other packages are initialised.
 package reexec
 
 import (

@@ -1,4 +1,6 @@
 // Package stack guesses from a project's files how it is set up and tested.
+//
+// The guess fills in `chalk init` and tells the agent the likely test command. Nothing is run to make it.
 package stack
 
 import (

@@ -15,7 +15,7 @@ import (
 	"chock/internal/sandbox"
 )
 
-// The sieve is the one filter that every shown folder passes. It takes out environments, logins, keys and
+// Every host folder that the sandbox shows passes through a folderFilter. It hides environment files, logins, keys and
 // repositories wherever they are, and applies the folder's own rule to the rest.
 
 // rule says what may be seen of a folder.
@@ -50,7 +50,7 @@ func isGoRoot(dir string) bool {
 // mostEntries bounds the look through a folder that is no installation. What lies past it is hidden.
 const mostEntries = 100_000
 
-// filterFolder passes every folder that is shown beside the system's through the sieve.
+// filterFolder applies the filter to a folder that is shown in addition to the system folders.
 func (f *finder) filterFolder() {
 	skipped := []string{f.Project}
 	for _, m := range f.mounts {

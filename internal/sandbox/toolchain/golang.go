@@ -52,7 +52,7 @@ func (f goFinder) golang() {
 	f.homeCache(filepath.Join(gopath, "pkg", "sumdb"), inner+"/pkg/sumdb")
 }
 
-// hidePrivateModules hides the modules that match the patterns, but for those that the project names.
+// hidePrivateModules hides the modules that match the patterns, except those that the project names.
 func (f goFinder) hidePrivateModules(cache, patterns string) {
 	if patterns == "" {
 		return

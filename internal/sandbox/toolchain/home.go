@@ -76,7 +76,8 @@ func (f *finder) read(path string) string {
 	return text.Clean(data)
 }
 
-// malformed leaves out the parser's words, which may quote a credential.
+// malformed reports a settings file that cannot be parsed. It leaves out the parser's message, which may quote a
+// credential.
 func (f *finder) malformed(path string, err error) {
 	if err != nil {
 		f.found.Problems = append(f.found.Problems, path+" is malformed")

@@ -27,7 +27,7 @@ type Nix struct {
 	Root string
 	// Database is the host's folder behind NixDatabase, or "".
 	Database string
-	// Settings are those of nix.conf that a sandbox needs, without credentials.
+	// Settings holds the lines of nix.conf that a sandbox needs, without credentials.
 	Settings string
 }
 

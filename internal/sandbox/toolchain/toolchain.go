@@ -1,5 +1,8 @@
-// Package toolchain works out what of the host a sandboxed build needs: the
-// system, the toolchains on PATH and their caches, without their credentials.
+// Package toolchain works out which parts of the host a build in the sandbox needs.
+//
+// [Discover] looks at PATH, the project's manifests and each package manager's settings. It returns mounts and
+// variables: toolchains are read-only, caches are copy-on-write, and settings are copied without their credentials.
+// Each language has its own file.
 package toolchain
 
 import (
@@ -35,7 +38,7 @@ type Options struct {
 	Venvs []string
 	// Authority is the certificate, in DER, with which the proxy stands in for registries.
 	Authority []byte
-	// NixRoot holds a Nix store for a user who has none. Provides says that the host may add to the store.
+	// NixRoot holds a Nix store for a user who has none. Provides is set if the host may add to the store.
 	NixRoot  string
 	Provides bool
 	// Closed reports whether an action is sure to be refused.

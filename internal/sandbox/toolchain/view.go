@@ -123,7 +123,7 @@ func (v *view) hide(path string) {
 	v.mounts = append(v.mounts, sandbox.Mount{Kind: kind, Target: path})
 }
 
-// hideEntries hides the entries of a folder, but for those that keep accepts. Keep may be nil.
+// hideEntries hides the entries of a folder, except those that keep accepts. Keep may be nil.
 func (v *view) hideEntries(dir string, keep func(name string) bool) {
 	entries, _ := os.ReadDir(dir) // the sandbox cannot list it either
 	for _, entry := range entries {

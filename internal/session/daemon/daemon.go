@@ -1,5 +1,8 @@
-// Package daemon gives sessions a home away from any terminal. It starts one child for each, and hands that
-// the connection. It keeps no state and relays nothing, so its own death costs no session anything.
+// Package daemon runs sessions in the background, away from any terminal.
+//
+// The daemon only starts one child process for each session, and hands it the connection. The session's old process
+// then passes the log's lock to that child over a [Conn]. The daemon keeps no state and relays nothing, so killing it
+// harms no session.
 package daemon
 
 import (
@@ -90,7 +93,7 @@ func spawn(conn *net.UnixConn, say func(string)) error {
 	return nil
 }
 
-// LogFile has the words of a daemon that was started for a session.
+// LogFile returns the file that gets the output of a daemon which a session started.
 func LogFile(dirs config.Dirs) string { return filepath.Join(dirs.State, "daemon.log") }
 
 // connect reaches the daemon, and starts one if there is none.

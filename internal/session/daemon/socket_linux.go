@@ -24,7 +24,7 @@ func within[T any](dir, name string, use func(*net.UnixAddr) (T, error)) (none T
 type Listener struct {
 	*net.UnixListener
 	path string
-	// Refused, if set, hears of each that was another's.
+	// Refused, if set, is told of each that was another's.
 	Refused func(error)
 }
 
@@ -80,7 +80,7 @@ func Dial(dir, name string) (*net.UnixConn, error) {
 	return conn, nil
 }
 
-// PeerPID returns the process at the other end, or 0 if this one's pid namespace does not hold it.
+// PeerPID returns the id of the process at the other end, or 0 if that is outside this process's PID namespace.
 func PeerPID(conn *net.UnixConn) (int, error) {
 	peer, err := peerOf(conn)
 	if err != nil {

@@ -17,7 +17,7 @@ type family struct {
 	// Returned is the work that it gave back.
 	Returned  *sessionlog.ReturnedWork
 	Subagents []subagentRecord
-	// Turns counts the replies, and lastWords are those of the last that had any.
+	// Turns counts the model's replies, and LastReply is the text of the last one that had any.
 	Turns     int
 	LastReply string
 }
@@ -26,7 +26,7 @@ type family struct {
 type subagentRecord struct {
 	sessionlog.SubagentStart
 	End *sessionlog.SubagentEnd
-	// told says that the agent has heard of its end.
+	// told is set if the agent has heard of its end.
 	told bool
 }
 

@@ -14,14 +14,14 @@ const (
 
 // outsideCommits finds the commits that were made outside the model's calls: by a server, by a dev shell's hook or by hand.
 type outsideCommits struct {
-	// HasOutsideCommit says that the work which has not been approved yet may hold such a commit.
+	// HasOutsideCommit is set if the work which has not been approved yet may hold such a commit.
 	HasOutsideCommit bool
 	// SeenHead is the workspace's commit at the last look, or "" if that look failed.
 	SeenHead string
 	// unrecorded is the last call, until the files that it left are logged. That can come after the next
 	// request, so after a kill the next run may be the first to see the call's commits.
 	unrecorded string
-	// inCall says that the model has not been asked anything since.
+	// inCall is set if the model has not been asked anything since.
 	inCall bool
 }
 

@@ -26,7 +26,7 @@ type Record struct {
 	Landed  string
 	// appliedOn is the base of the workspace that applied came from.
 	appliedOn string
-	// LeftRunning says that the last run started a background command.
+	// LeftRunning is set if the last run started a background command.
 	LeftRunning bool
 	// allowed holds the last run's own rules, and one for each yes that it got.
 	allowed []policy.Rule

@@ -161,7 +161,7 @@ func (s Stored) WriteApproved(ctx context.Context, out io.Writer) error {
 	return err
 }
 
-// NoWorkspace is the fault of asking for a workspace that was not kept.
+// NoWorkspace is the error of asking for a workspace that was not kept.
 func NoWorkspace(id string) error {
 	return fmt.Errorf("session %s has no workspace; `chock workspace` lists those that are kept", id)
 }

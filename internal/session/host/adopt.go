@@ -30,7 +30,7 @@ func Adopt(ctx context.Context, screen session.Screen) (session.Outcome, error) 
 	if o.Handover, err = line.Take(plan.Ref.Path); err != nil {
 		return session.Outcome{}, nil // it was called off
 	}
-	// Only once this run can no longer write may the owner hear that it failed, and take the log back.
+	// Only once this run can no longer write may the owner learn that it failed, and take the log back.
 	answer := sync.OnceFunc(func() { line.Answer(err); line.Close() })
 	outcome, err := run(ctx, o, answer)
 	answer()
@@ -61,7 +61,7 @@ func optionsOf(ctx context.Context, plan daemon.Plan, screen session.Screen) (o 
 	return o, session.Check(o)
 }
 
-// revive has the daemon go on with a session that has ended, as a resume with no flags would.
+// revive resumes a session that has ended, in the daemon and with no flags.
 func revive(ctx context.Context, dirs config.Dirs, ref sessionlog.Ref, m protocol.Message) error {
 	if err := session.RefuseTicket(ref); err != nil { // the child would refuse too, but only once it has found a key
 		return err

@@ -19,7 +19,7 @@ type openQuestion struct {
 	remote bool
 }
 
-// Present implements approval.Person. The daemon's sessions wait for someone to come.
+// Present implements approval.Approver. The daemon's sessions wait for someone to come.
 func (h *host) Present() bool {
 	h.mu.Lock()
 	defer h.mu.Unlock()
@@ -28,7 +28,7 @@ func (h *host) Present() bool {
 
 func (h *host) attendedHere() bool { return h.options.Approver != nil && h.options.Approver.Present() }
 
-// Ask implements approval.Person. The question goes to everyone at once, and the first answer is the decision.
+// Ask implements approval.Approver. The question goes to everyone at once, and the first answer is the decision.
 func (h *host) Ask(ctx context.Context, q protocol.Question) (protocol.Answer, error) {
 	q.ID = rand.Text()
 	open := &openQuestion{Question: q, answer: make(chan protocol.Answer, 1)}
@@ -72,12 +72,13 @@ func (h *host) await(ctx context.Context, open *openQuestion) (protocol.Answer, 
 	}
 }
 
-// reply settles the open question, or says why it cannot.
+// reply answers the open question. It returns an error if the question is closed or the answer is not one of its
+// choices.
 func (h *host) reply(r protocol.Reply, remote bool) (err error) {
 	h.update(func() {
 		switch open, last := h.open, h.lastReply; {
 		case last.Question == r.Question && last.By != protocol.Nobody:
-			err = fmt.Errorf("that was answered already: %s, by %s %s", text.Truncate(last.Name, 80), last.By, last.Who)
+			err = fmt.Errorf("the question was answered already: %s, by %s %s", text.Truncate(last.Name, 80), last.By, last.Who)
 		case open == nil || open.ID != r.Question:
 			err = errors.New("that question is no longer open")
 		case r.By != protocol.Nobody && open.Choices != nil && !open.Offers(r.Name):

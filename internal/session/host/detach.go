@@ -21,7 +21,7 @@ import (
 type handover struct {
 	line *daemon.Conn
 	once sync.Once
-	// done closes once words and err are set, and reported once the client has them.
+	// done closes once message and err are set, and reported closes once the client has received them.
 	done, reported chan struct{}
 	message        string
 	err            error

@@ -41,7 +41,7 @@ func (d *Directory) Sessions(ctx context.Context, limit int) ([]protocol.Session
 	return rows, err
 }
 
-// listSessions returns a project's sessions, or with the key "" all sessions, newest first.
+// listSessions returns a project's sessions, newest first. If projectKey is "", it returns those of every project.
 func listSessions(dirs config.Dirs, projectKey string, limit int) ([]sessionlog.Ref, []protocol.SessionInfo, error) {
 	all, err := sessionlog.Store(dirs.Sessions()).List(projectKey)
 	var refs []sessionlog.Ref

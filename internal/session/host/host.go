@@ -28,13 +28,13 @@ import (
 	"chock/internal/sessionlog"
 )
 
-// host stands between a session and its own front end, and tells clients all that passes.
+// host stands between a session and its own client, and tells clients all that passes.
 type host struct {
 	session.Screen
 	options session.Options
 	ref     sessionlog.Ref
 	stop    context.CancelCauseFunc
-	// detached says that a question waits for a client, and begun hears that the run has.
+	// detached is set if a question waits for a client, and begun is told that the run has.
 	detached bool
 	begun    func()
 
@@ -246,7 +246,7 @@ func (h *host) unlisten() {
 	}
 }
 
-// shutdown lets a client that asked for a handover hear how it went, and then drops them all.
+// shutdown lets a client that asked for a handover learn how it went, and then drops them all.
 func (h *host) shutdown() {
 	h.unlisten()
 	var l *handover

@@ -19,7 +19,7 @@ import (
 
 // ProjectConfig is what the command line gives to every conversation in a project.
 type ProjectConfig struct {
-	// Options are those of each run. Project fills in the session, the model and the client.
+	// Options are the options of every run. Project fills in the session, the model and the client.
 	Options session.Options
 	// Choice is the model that the flags name.
 	Choice provider.Choice
@@ -38,7 +38,7 @@ type Project struct {
 	key        string
 
 	mu sync.Mutex
-	// provider is that of the model that was chosen last.
+	// provider names the provider of the model that was chosen last.
 	provider string
 	models   map[protocol.Model]session.Model
 	// unopened holds the ids that NewSessionID has given out.

@@ -101,7 +101,7 @@ func (c *Client) State(ctx context.Context) (s protocol.State, _ error) {
 	return s, err
 }
 
-// Answer settles a question, unless another answer came first.
+// Answer decides a question, unless another answer came first.
 func (c *Client) Answer(ctx context.Context, r protocol.Reply) error {
 	_, err := post(ctx, c, "answer", r)
 	return err

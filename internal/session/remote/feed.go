@@ -53,7 +53,7 @@ func (f *Feed) Read(ctx context.Context, after int64, r protocol.Follower) error
 	offset := int64(0)
 	id := int64(0)
 	for {
-		// The state is taken first, so that no reader hears of an end before the events that led to it.
+		// The state is taken first, so that no reader is told of an end before the events that led to it.
 		changed := f.changed.Next()
 		state := f.state.Load()
 		for in.Reset(io.NewSectionReader(file, offset, math.MaxInt64-offset)); ; id++ {

@@ -155,7 +155,7 @@ func (p *Recording) filesAt(end int) (open sessionlog.WorkspaceOpen, trees []ses
 		}
 	}
 	if !opened {
-		return open, nil, errors.New("that turn is a copy; fork the session that it came from")
+		return open, nil, errors.New("that turn was copied from an earlier session; fork that session instead")
 	}
 	// The last call's tree is logged after its turn.
 	if late >= 0 {

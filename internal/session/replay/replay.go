@@ -54,20 +54,20 @@ type replay struct {
 	env   *runenv.Env
 	found *Result
 	doing func(string)
-	// then and known are the folds up to the event in hand.
+	// then and known are the folds up to the event in progress.
 	then  history.Record
 	known tool.KnownFiles
 	tools *tool.Executor
 	turn  int
 	calls []chat.Call
-	// at is the call in hand, and refused says that it was not allowed to run.
+	// at is the call in progress, and refused says that it was not allowed to run.
 	at      Difference
 	refused bool
 	// taken is the last tree that was unpacked ahead of its event.
 	taken sessionlog.WorkspaceTree
 	// uncompared holds the calls since the last comparison in this workspace, which the next one would cover.
 	uncompared []Unchecked
-	// incomplete says that a workspace ended with such calls.
+	// incomplete is set if a workspace ended with such calls.
 	incomplete bool
 }
 
@@ -93,7 +93,7 @@ func (r *replay) reportUncompared() {
 	r.uncompared = nil
 }
 
-// dropUncompared is for the call in hand, once it is known to need no comparison.
+// dropUncompared is for the call in progress, once it is known to need no comparison.
 func (r *replay) dropUncompared() {
 	r.uncompared = slices.DeleteFunc(r.uncompared, func(u Unchecked) bool { return u.Event == r.at.Event })
 }
@@ -227,7 +227,7 @@ func (r *replay) didNothing(i int, result sessionlog.ToolResult) bool {
 	return tool.WasRefused(r.at.Name, result) && state != changed
 }
 
-// toolBox returns the tools of the run in hand.
+// toolBox returns the tools of the run in progress.
 func (r *replay) toolBox(ctx context.Context) *tool.Executor {
 	gate := r.then.LastRunGate(r.rules.Policy)
 	if r.tools == nil {

@@ -27,7 +27,7 @@ type TestCommand struct {
 	// Answer, if set, gets the standard output, and Output only the errors.
 	Answer  io.Writer
 	Timeout time.Duration
-	// Trusted says that the commit is on a branch, so what it builds may be kept for later trials.
+	// Trusted is set if the commit is on a branch, so what it builds may be kept for later trials.
 	Trusted bool
 	// Report, if set, matches files that the command writes, and Read gets them.
 	Report string

@@ -24,7 +24,7 @@ import (
 	"chock/internal/workspace/buildcache"
 )
 
-// WorkbenchOptions are all that a desk is given.
+// WorkbenchOptions are all that a workbench is given.
 type WorkbenchOptions struct {
 	Dirs     config.Dirs
 	Operator config.Operator
@@ -32,7 +32,7 @@ type WorkbenchOptions struct {
 	Settings config.Project
 	// Worktree has the files for the prompt. Those that it lacks are the project's.
 	Worktree string
-	// Dir holds the desk's files. Name sets its refs apart from those of other desks.
+	// Dir holds the workbench's files. Name sets its refs apart from those of other workbenches.
 	Dir, Name string
 	Origin    workspace.Origin
 	// CAFile holds more certificates for the proxy to trust, or is "".
@@ -51,7 +51,7 @@ type Workbench struct {
 	grants  runenv.Grants
 	// untrusted is the warning about the project's rules, or "".
 	untrusted string
-	// answers settled the grants, and begin each session's log.
+	// answers holds the events that decided the grants. Each session's log begins with them.
 	answers []sessionlog.Body
 
 	agent, clean *workspace.Workspace
@@ -62,7 +62,7 @@ type Workbench struct {
 	installed, built []workspace.Bound
 }
 
-// OpenWorkbench takes the desk in o.Dir as it finds it. Nothing is checked out until it is needed.
+// OpenWorkbench takes the workbench in o.Dir as it finds it. Nothing is checked out until it is needed.
 func OpenWorkbench(ctx context.Context, o WorkbenchOptions) (_ *Workbench, err error) {
 	wb := &Workbench{WorkbenchOptions: o}
 	if err := wb.loadRules(ctx); err != nil {
@@ -125,7 +125,7 @@ func (wb *Workbench) checkout(role string) *workspace.Workspace {
 	return &workspace.Workspace{Dir: filepath.Join(wb.Dir, wb.Name+"-"+role), Project: wb.Project, Origin: wb.Origin, Settings: wb.Settings.Source}
 }
 
-// AgentFiles is where the agent's files are, for a desk that may not open.
+// AgentFiles is where the agent's files are, for a workbench that may not open.
 func AgentFiles(dir, name string) string {
 	return (&Workbench{WorkbenchOptions: WorkbenchOptions{Dir: dir, Name: name}}).checkout("agent").Files()
 }
@@ -200,7 +200,7 @@ func (wb *Workbench) capture(ctx context.Context) (workspace.Capture, error) {
 	return wb.agent.Git().Reuser.Capture(ctx)
 }
 
-// Keep has write make a commit in the project, and keeps that from a gc for as long as the desk lasts.
+// Keep has write make a commit in the project, and keeps that from a gc for as long as the workbench lasts.
 func (wb *Workbench) Keep(write func() (string, error)) (string, error) {
 	return wb.agent.Git().Commits.Keep(write)
 }
@@ -224,14 +224,14 @@ func (wb *Workbench) Land(ctx context.Context, commit string, c workspace.Captur
 	return backup, err
 }
 
-// Close lets go of the desk, and keeps its files.
+// Close lets go of the workbench, and keeps its files.
 func (wb *Workbench) Close() {
 	wb.agent.Unlock()
 	wb.clean.Unlock()
 	wb.Project.Hold = nil
 }
 
-// Remove deletes the desk.
+// Remove deletes the workbench.
 func (wb *Workbench) Remove() error {
 	defer wb.Close()
 	_ = wb.filled() // whatever it made goes too

@@ -110,7 +110,7 @@ func (s *Sink) signal(change func()) {
 	}
 }
 
-// Grew says that the log now has so many bytes of whole lines. It never waits.
+// Grew is set if the log now has so many bytes of whole lines. It never waits.
 func (s *Sink) Grew(size int64) { s.signal(func() { s.size = size }) }
 
 // Flush waits while the sink makes progress, and returns what it lacks.

@@ -32,7 +32,8 @@ type syslog struct {
 	part int
 }
 
-// mark is a file beside the log that says how much was sent. After a crash it is behind, so lines come twice and none is lost.
+// mark is a file beside the log that records how much was sent. After a crash it may be out of date, so some lines are
+// sent twice, but none is lost.
 func (s *syslog) mark(logPath string) string {
 	whole, _ := filepath.Abs(s.socket)
 	return fmt.Sprintf("%s.%.4x.sent", strings.TrimSuffix(logPath, sessionlog.Ext), sha256.Sum256([]byte(whole)))

@@ -43,7 +43,8 @@ func openSSH(ctx context.Context, argv ...string) *exec.Cmd {
 	return cmd
 }
 
-// FindCard returns the card behind a module, or OpenSC's. The error says why there is none.
+// FindCard returns the card behind a PKCS#11 module, which is OpenSC's by default. The error explains why no card was
+// found.
 func FindCard(ctx context.Context, module string) (*Card, error) {
 	for _, pattern := range openSC {
 		if found, _ := filepath.Glob(pattern); module == "" && len(found) > 0 {

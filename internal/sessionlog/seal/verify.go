@@ -41,7 +41,7 @@ type Report struct {
 	Key string `json:"key,omitempty"`
 	// BrokenAt is the first altered event, where one can be named.
 	BrokenAt *int64 `json:"broken_at,omitempty"`
-	// Torn says that a crash cut the last line short.
+	// Torn is set if a crash cut the last line short.
 	Torn bool `json:"torn,omitempty"`
 
 	// Head is the last whole event.
@@ -58,8 +58,7 @@ func (s seal) covers(e sessionlog.Event) bool {
 	return sshsig.Verify(bytes.NewReader(message(e)), s.sig, s.sig.PublicKey, s.sig.HashAlgorithm, Namespace) == nil
 }
 
-// Verify checks a log's chain and every seal beside it. The key at keyPath is
-// trusted, and so are those of signers.
+// Verify checks a log's chain and every seal beside it. The key at keyPath is trusted, and so are the signers' keys.
 func Verify(logPath, keyPath string, signers ...Signer) Report {
 	r := Report{Path: logPath}
 	if err := r.check(keyPath, signers); err != nil {
@@ -122,7 +121,7 @@ func (r *Report) check(keyPath string, signers []Signer) error {
 	return nil
 }
 
-// judge words the outcome for an intact log whose seals all match.
+// judge describes the outcome for an intact log whose seals all match.
 func (r *Report) judge(seals []seal, owners map[string]string) {
 	r.Status = Unsealed
 	r.Detail = "intact, but not sealed"

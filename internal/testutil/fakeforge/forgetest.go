@@ -84,7 +84,7 @@ func (s *Server) MoveTo(owner string) {
 	s.owner = owner
 }
 
-// Fail queues faults.
+// Fail queues errors.
 func (s *Server) Fail(problems ...Fault) {
 	s.mu.Lock()
 	defer s.mu.Unlock()

@@ -1,4 +1,7 @@
-// Package acp is the front end for editors: the Agent Client Protocol, on stdio.
+// Package acp is the client for editors. It speaks the Agent Client Protocol on stdio.
+//
+// It translates in both directions: an editor's prompt becomes a protocol.Input, and the session's updates and
+// questions become ACP notifications and permission requests.
 package acp
 
 import (

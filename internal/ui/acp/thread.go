@@ -29,7 +29,7 @@ type thread struct {
 
 	mu      sync.Mutex
 	updates updates
-	// failure says why the prompt in hand was not carried out in full.
+	// failure says why the prompt in progress was not carried out in full.
 	failure protocol.InputFailed
 	// withdraw ends the permission request that is open, if there is one.
 	withdraw func()

@@ -15,7 +15,7 @@ import (
 
 // updates turns a log's events into an editor's.
 type updates struct {
-	// recalling says that the words have not been streamed, as the events are old.
+	// recalling is set while old events are replayed, whose text has not been streamed to the editor.
 	recalling bool
 	// prompted is the key of the editor's own newest message, which it shows by itself.
 	prompted string
@@ -99,7 +99,7 @@ func (u *updates) of(e protocol.Event) (out []sdk.SessionUpdate) {
 	return out
 }
 
-// whatBecameOfTheWork words the events that a running session explains by itself.
+// whatBecameOfTheWork describes the events that a running session explains by itself.
 func whatBecameOfTheWork(body sessionlog.Body) string {
 	switch b := body.(type) {
 	case sessionlog.WorkspaceApply:

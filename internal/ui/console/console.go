@@ -1,5 +1,7 @@
-// Package console is the line-by-line front end. The agent's words go to
-// stdout and Chock's own to stderr, and all of it is escaped on the way.
+// Package console prints a session line by line, and asks its questions at a terminal.
+//
+// The agent's replies go to stdout, and Chock's own messages go to stderr. All text is escaped, so nothing from a
+// model or a file can control the terminal.
 package console
 
 import (
@@ -20,17 +22,17 @@ type Options struct {
 	// Color is "auto", "always" or "never".
 	Color       string
 	ShowVerbose bool
-	// JSON puts log events on stdout, in place of the agent's words.
+	// JSON puts log events on stdout, in place of the agent's replies.
 	JSON bool
 }
 
 // Console writes to a pair of streams. Its methods are safe to call together.
 type Console struct {
 	Options
-	// Broken, if set, hears that stdout can no longer be written.
+	// Broken, if set, is told that stdout can no longer be written.
 	Broken func(error)
 
-	// Divert, if it holds a function, gets the warnings while another front end has the screen.
+	// Divert, if it holds a function, gets the warnings while another client has the screen.
 	Divert atomic.Pointer[func(string)]
 
 	program  string
@@ -42,7 +44,7 @@ type Console struct {
 	// prefix starts every line of a message, and copy, if set, gets each message too, without colour.
 	prefix string
 	copy   io.Writer
-	// midLine says that the agent's words have not ended their line.
+	// midLine is set if the agent's text has not ended its line.
 	midLine bool
 	progress
 	// calls are those that are running, by the agent's label and the call's id.
@@ -183,7 +185,7 @@ func (c *Console) Show(lines []string) {
 	}
 }
 
-// Text writes the agent's words as they come.
+// Text writes the agent's reply as it streams in.
 func (c *Console) Text(message string) {
 	if message == "" || c.JSON {
 		return

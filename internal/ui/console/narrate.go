@@ -10,7 +10,7 @@ import (
 	"chock/internal/sessionlog"
 )
 
-// Narrate words an event for a transcript, or returns "" for one that a reader can do without.
+// Narrate describes an event for a transcript, or returns "" for one that a reader can do without.
 func Narrate(body sessionlog.Body) (heading, more string) {
 	switch b := body.(type) {
 	case sessionlog.SessionStart:
@@ -62,7 +62,7 @@ func Narrate(body sessionlog.Body) (heading, more string) {
 	}
 }
 
-// narrateConversation words what a person did between messages, and how a run ended.
+// narrateConversation describes what a person did between messages, and how a run ended.
 func narrateConversation(body sessionlog.Body) (heading, more string) {
 	switch b := body.(type) {
 	case sessionlog.PersonCommand:

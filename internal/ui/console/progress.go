@@ -63,7 +63,7 @@ func (c *Console) tick() {
 		return
 	}
 	what := c.activity
-	if c.newest != "" { // the command's words leave room for its output
+	if c.newest != "" { // the command is cut to leave room for its output
 		what = text.Truncate(what, 40) + ": " + text.Flatten(c.newest, 200)
 	}
 	line := fmt.Sprintf("… %v %s", time.Since(c.since).Round(time.Second), text.Line(what))

@@ -11,7 +11,7 @@ import (
 type stream struct {
 	*os.File
 	stopping <-chan struct{}
-	// stuck says that a write was given up on. It may still be under way, so no other may follow it.
+	// stuck is set if a write was given up on. It may still be under way, so no other may follow it.
 	stuck atomic.Bool
 }
 

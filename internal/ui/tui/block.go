@@ -155,7 +155,7 @@ func (b *block) body(width int) (lines []string, hidden int) {
 		return lines[max(len(lines)-2*ends, 0):], 0
 	case b.open || b.tool.Name == ownCommand:
 		return lines, 0
-	case isCommand && b.failed: // how it ended, and its last words
+	case isCommand && b.failed: // show how it ended, and its last lines
 		return b.fold(lines, 1, ends), 0
 	case isCommand:
 		return b.fold(lines, 0, 3), 0

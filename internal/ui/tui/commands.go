@@ -12,7 +12,7 @@ import (
 	"chock/internal/protocol"
 )
 
-// command is a built-in one. With no run, it is a wish of the same name for the session.
+// command is a built-in one. With no run, it is an input of the same name for the session.
 type command struct {
 	name, takes, does string
 	run               func(m *model, argument string)
@@ -116,7 +116,8 @@ func (m *model) switchModel(message string) {
 	m.chooseModel(message)
 }
 
-// chooseModel may have to ask a server, so keys wait for it and the screen does not. With no words, it is the run's own choice.
+// chooseModel finds a model in the background, since that may take a request. Keys wait for the result, while the
+// screen goes on drawing. An empty name means the model that the flags chose.
 func (m *model) chooseModel(message string) {
 	m.choosing = true
 	request := protocol.ModelRequest{Name: message}

@@ -116,7 +116,7 @@ func (m keyHandler) inputKey(name string) bool {
 	return true
 }
 
-// takeBack puts the newest queued wish in an empty input.
+// takeBack puts the newest queued input in an empty input.
 func (m keyHandler) takeBack() bool {
 	if m.conn == nil || m.input.Value() != "" || m.closing {
 		return false

@@ -173,7 +173,7 @@ func (d document) inline(parent ast.Node) string {
 			b.WriteString([]style{italic, bold}[min(n.Level, 2)-1].of(d.inline(n)))
 		case *gfm.Strikethrough:
 			b.WriteString(struck.of(d.inline(n)))
-		case *ast.Link: // the address is always in sight, so that words cannot disguise it
+		case *ast.Link: // the address is always in sight, so that a link's text cannot disguise it
 			b.WriteString(under.of(d.inline(n)) + faint.of(" ("+safe(string(n.Destination))+")"))
 		case *ast.Image:
 			b.WriteString(d.inline(n) + faint.of(" ("+safe(string(n.Destination))+")"))

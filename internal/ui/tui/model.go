@@ -40,12 +40,12 @@ type model struct {
 	subagents map[string]string
 
 	lastKey time.Time
-	// typing says that a question came in mid-sentence, so keys still go to the input.
+	// typing is set if a question came in mid-sentence, so keys still go to the input.
 	typing bool
-	// armed says that one more ctrl+c quits, and ticking that a frame is due.
+	// armed is set if one more ctrl+c quits, and ticking that a frame is due.
 	armed, ticking, recalled bool
 
-	// closing says that the session is ending. Then next is the one to open, if any, and farewell what was said meanwhile.
+	// closing is set if the session is ending. Then next is the one to open, if any, and farewell what was said meanwhile.
 	closing, handingOver bool
 	next                 string
 	partingNotices       []*block

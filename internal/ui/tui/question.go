@@ -12,7 +12,7 @@ import (
 	"chock/internal/protocol"
 )
 
-// question is what the session waits for. With no choices, it wants the person's own words.
+// question is the question that the session waits for. If it has no choices, the answer is free text.
 type question struct {
 	protocol.Question
 
@@ -88,7 +88,7 @@ func (m keyHandler) questionKey(key tea.KeyPressMsg) {
 	case "down", "right", "tab":
 		q.selected = (q.selected + 1) % len(q.Choices)
 	default:
-		// An answer that outlasts this one act also takes Enter, so that no stray letter gives it.
+		// An answer that also allows later actions needs Enter too, so that a mistyped letter cannot give it.
 		if i := slices.IndexFunc(q.Choices, func(c protocol.Choice) bool { return strings.EqualFold(c.Key, key.Text) }); i >= 0 && q.Choices[i].Lasts() {
 			q.selected = i
 		} else if i >= 0 {

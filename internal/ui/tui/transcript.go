@@ -232,7 +232,7 @@ func (t *transcript) replay(e protocol.Event) {
 	t.fold(e)
 }
 
-// dropDraft removes the words that have streamed in, since the log has the whole reply, or the reply broke off.
+// dropDraft removes the text that has streamed in, since the log has the whole reply, or the reply broke off.
 func (t *transcript) dropDraft() {
 	t.blocks = slices.DeleteFunc(t.blocks, func(b *block) bool { return b == t.draft })
 	t.draft = nil

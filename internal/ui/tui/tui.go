@@ -1,5 +1,8 @@
-// Package tui is the full-screen front end. It folds a session's events into a
-// transcript, and turns keys into wishes and answers. It runs no loop of its own.
+// Package tui is the full-screen client.
+//
+// It is a Bubble Tea program. It turns keys into protocol.Input values and answers, and folds the session's updates
+// into a transcript. Updates arrive on the session's goroutines, so a bridge queues them for the screen's own
+// goroutine, and the session never waits for a frame.
 package tui
 
 import (
@@ -78,7 +81,7 @@ func Run(ctx context.Context, c Config) error {
 	return nil
 }
 
-// pump has the changes made, many at a time if they come quickly.
+// pump wakes the screen when changes are waiting, and lets changes that come quickly collect into one frame.
 func (b *bridge) pump(program *tea.Program, over <-chan struct{}) {
 	for {
 		select {

@@ -73,7 +73,7 @@ func (m viewer) welcome(width int) []string {
 	), "  ", "  ")
 }
 
-// steps shows the task list around the step in hand, while it has open ones.
+// steps shows the task list around the step in progress, while it has open ones.
 func (m viewer) steps(width int) (lines []string) {
 	const most = 5
 	plan := m.log.plan

@@ -1,4 +1,7 @@
-// Package webui serves the sessions to a browser. The page is one file that loads nothing, and it folds the log's own lines.
+// Package webui serves sessions to a browser.
+//
+// The page is one file that loads nothing else. The server streams it the log's own lines, and the page's script folds
+// them into a transcript. Every request needs the token from the printed link.
 package webui
 
 import (

@@ -1,4 +1,6 @@
-// Package buildcache is a project's build cache, which its sessions share.
+// Package buildcache manages a project's build cache, which all its sessions share as ~/.cache.
+//
+// Each session holds a shared lock on the cache, so it cannot be cleared while one is running.
 package buildcache
 
 import (
@@ -20,7 +22,7 @@ type Cache struct {
 	Dir string
 
 	lock *flock.Flock
-	// made says that Use found no cache.
+	// made is set if Use found no cache.
 	made bool
 }
 

@@ -10,7 +10,7 @@ import (
 // Change is a file as a commit left it.
 type Change struct {
 	Path, Mode, ID string
-	// Modified says that the path was there before.
+	// Modified is set if the path was there before.
 	Modified bool
 }
 

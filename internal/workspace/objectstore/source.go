@@ -24,7 +24,7 @@ import (
 type Source struct {
 	// CommonDir is its git folder, and Format the name of its hash.
 	CommonDir, Format string
-	// Partial says that the repository may lack objects.
+	// Partial is set if the repository may lack objects.
 	Partial bool
 	// Denied reports the paths of which no version may be read. It is nil if there are none.
 	Denied func(path string) bool
