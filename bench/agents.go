@@ -56,8 +56,10 @@ model_providers.p = { name = "p", base_url = %q, wire_api = "responses" }
 var pi = agent{
 	func(home, url string) *exec.Cmd {
 		write(home+"/.pi/agent/models.json",
-			fmt.Sprintf(`{"providers":{"p":{"baseUrl":%q,"api":"anthropic-messages","apiKey":"none","models":[{"id":"scripted"}]}}}`, url))
-		return exec.Command(filepath.Join(*peersDir, "pi"), "--offline", "--provider", "p", "--model", "scripted", "--print", task)
+			fmt.Sprintf(
+				`{"providers":{"p":{"baseUrl":%q,"api":"anthropic-messages","apiKey":"none","models":[{"id":"scripted"}]}}}`, url))
+		return exec.Command(filepath.Join(*peersDir, "pi"), "--offline", "--provider", "p", "--model",
+			"scripted", "--print", task)
 	},
 	func(argv []string) fakemodel.Step {
 		return fakemodel.Use("bash", `{"command":%s}`, text.ShellWords(argv))
@@ -67,9 +69,14 @@ var pi = agent{
 func claudeCode(sandboxed bool) agent {
 	return agent{
 		func(_, url string) *exec.Cmd {
-			cmd := exec.Command(filepath.Join(*peersDir, "claude"), "--print", task, "--model=scripted", "--allowedTools=Bash",
-				fmt.Sprintf(`--settings={"sandbox":{"enabled":%t,"failIfUnavailable":true,"allowUnsandboxedCommands":false}}`, sandboxed))
-			cmd.Env = []string{"ANTHROPIC_BASE_URL=" + url, "ANTHROPIC_API_KEY=none", "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC=1"}
+			cmd := exec.Command(filepath.Join(*peersDir, "claude"), "--print", task, "--model=scripted",
+				"--allowedTools=Bash",
+				fmt.Sprintf(
+					`--settings={"sandbox":{"enabled":%t,"failIfUnavailable":true,"allowUnsandboxedCommands":false}}`,
+					sandboxed))
+			cmd.Env = []string{
+				"ANTHROPIC_BASE_URL=" + url, "ANTHROPIC_API_KEY=none", "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC=1",
+			}
 			return cmd
 		},
 		func(argv []string) fakemodel.Step {
@@ -80,10 +87,13 @@ func claudeCode(sandboxed bool) agent {
 
 var openCode = agent{
 	func(home, url string) *exec.Cmd {
-		write(home+"/.config/opencode/opencode.json", fmt.Sprintf(`{"autoupdate":false,"share":"disabled","model":"p/scripted",
+		write(home+"/.config/opencode/opencode.json",
+			fmt.Sprintf(`{"autoupdate":false,"share":"disabled","model":"p/scripted",
 			"provider":{"p":{"npm":"@ai-sdk/anthropic","options":{"baseURL":%q,"apiKey":"none"},"models":{"scripted":{}}}}}`, url+"/v1"))
 		cmd := exec.Command(filepath.Join(*peersDir, "opencode"), "run", "--pure", "--title=bench", task)
-		cmd.Env = []string{"OPENCODE_DISABLE_MODELS_FETCH=1", "OPENCODE_DISABLE_DEFAULT_PLUGINS=1", "npm_config_offline=true"}
+		cmd.Env = []string{
+			"OPENCODE_DISABLE_MODELS_FETCH=1", "OPENCODE_DISABLE_DEFAULT_PLUGINS=1", "npm_config_offline=true",
+		}
 		return cmd
 	},
 	func(argv []string) fakemodel.Step {
@@ -123,7 +133,8 @@ func (a agent) run(dir string, commands [][]string) session {
 	s := a.play(dir, steps)
 	// A figure counts only if the commands really ran.
 	for i, result := range s.requests[len(commands)].Texts(fakemodel.Result) {
-		if argv := commands[i]; argv[0] == "/bin/echo" && !slices.Contains(strings.Fields(result), argv[1]) || strings.HasPrefix(result, "Not run") {
+		if argv := commands[i]; argv[0] == "/bin/echo" && !slices.Contains(strings.Fields(result), argv[1]) ||
+			strings.HasPrefix(result, "Not run") {
 			check(fmt.Errorf("%q did not run: %s", argv, result))
 		}
 	}
@@ -162,7 +173,8 @@ func (a agent) try(dir string, steps []fakemodel.Step) (s session, _ error) {
 	out, err := cmd.CombinedOutput()
 	s.requests = server.Requests()
 	if err != nil || len(s.requests) != len(steps)+1 {
-		return s, fmt.Errorf("%s made %d requests and ended with %s:\n%s", cmd.Path, len(s.requests), cmd.ProcessState, out)
+		return s, fmt.Errorf("%s made %d requests and ended with %s:\n%s",
+			cmd.Path, len(s.requests), cmd.ProcessState, out)
 	}
 	return s, nil
 }

@@ -20,13 +20,15 @@ func chalkTargets(r *report) {
 		tickets++
 		return loopOverhead(large, fmt.Sprint("T-", tickets))
 	}, func() float64 { return worktreeAdd(large) })
-	r.ratio("Chalk's own time for a loop, 15,000 files", "ms", median(got[0]), "`git worktree add`", median(got[1]), 0.5)
+	r.ratio("Chalk's own time for a loop, 15,000 files", "ms", median(got[0]),
+		"`git worktree add`", median(got[1]), 0.5)
 	recall(r, 1)
 }
 
 func recall(r *report, scale int) {
 	got := alternate(recaller(10_000*scale), recaller(1_000*scale))
-	r.ratio(fmt.Sprintf("Recall among %d,000 lessons", 10*scale), "ms", median(got[0]), fmt.Sprintf("among %d,000", scale), median(got[1]), 3)
+	r.ratio(fmt.Sprintf("Recall among %d,000 lessons", 10*scale), "ms",
+		median(got[0]), fmt.Sprintf("among %d,000", scale), median(got[1]), 3)
 }
 
 // loopOverhead is the mean time from one loop's report to the next one's first request, with `true` as the rubric.
@@ -38,13 +40,17 @@ func loopOverhead(project, name string) float64 {
 		if len(r.Texts(fakemodel.Result)) > 0 {
 			return fakemodel.Use("report_loop", `{"status":"done","summary":"Done."}`)
 		}
-		return fakemodel.Shell(`date +%N | tee -a pkg0/sub0/file0.go pkg9/sub230/file4600.go >new$(date +%N); sed -i '0,/\[ \]/s//[x]/' specs/*.md`)
+		return fakemodel.Shell(`date +%N | tee -a pkg0/sub0/file0.go pkg9/sub230/file4600.go >new$(date +%N); ` +
+			`sed -i '0,/\[ \]/s//[x]/' specs/*.md`)
 	})
 	home := filepath.Join(scratch, "home")
 	chock().command(home, server.URL) // it writes the provider's settings
 	chalk := func(dir string, args ...string) {
 		cmd := command(dir, append([]string{filepath.Join(filepath.Dir(*chockPath), "chalk")}, args...)...)
-		cmd.Env = []string{"HOME=" + home, "PATH=" + os.Getenv("PATH"), "CHALK_MODEL=scripted", "CHALK_TEST_CMD=true", "CHALK_SPEC_CHECK=false", "CHALK_REVIEW=false", "CHALK_AUTO_MR=false"}
+		cmd.Env = []string{
+			"HOME=" + home, "PATH=" + os.Getenv("PATH"), "CHALK_MODEL=scripted", "CHALK_TEST_CMD=true",
+			"CHALK_SPEC_CHECK=false", "CHALK_REVIEW=false", "CHALK_AUTO_MR=false",
+		}
 		if out, err := cmd.CombinedOutput(); err != nil {
 			check(fmt.Errorf("chalk %s: %w\n%s", args[0], err, out))
 		}
@@ -64,7 +70,8 @@ func loopOverhead(project, name string) float64 {
 	return ms(all) / (loops - 1)
 }
 
-// recaller fills a store, and returns a measure of the mean time to recall from it. Words follow Zipf's law, so the common ones are in most lessons.
+// recaller fills a store, and returns a measure of the mean time to recall from it.
+// Words follow Zipf's law, so the common ones are in most lessons.
 func recaller(lessons int) func() float64 {
 	random := rand.New(rand.NewPCG(1, 2))
 	zipf := rand.NewZipf(random, 1.1, 2, 50_000)
@@ -76,8 +83,15 @@ func recaller(lessons int) func() float64 {
 	}
 	all := make([]lesson.Lesson, lessons)
 	for i := range all {
-		all[i] = lesson.Lesson{ID: fmt.Sprint(i), State: lesson.Resolved, Repository: lesson.Repository{Root: fmt.Sprint(i % 5)}, Created: time.UnixMilli(int64(i)),
-			Scope: []lesson.Scope{lesson.General, lesson.Repo}[i%2], Fingerprint: fmt.Sprint(i), FirstError: message(12), Rule: message(20), Output: message(300)}
+		all[i] = lesson.Lesson{ID: fmt.Sprint(i),
+			State:       lesson.Resolved,
+			Repository:  lesson.Repository{Root: fmt.Sprint(i % 5)},
+			Created:     time.UnixMilli(int64(i)),
+			Scope:       []lesson.Scope{lesson.General, lesson.Repo}[i%2],
+			Fingerprint: fmt.Sprint(i),
+			FirstError:  message(12),
+			Rule:        message(20),
+			Output:      message(300)}
 	}
 	store := &lesson.Store{Path: filepath.Join(scratch, fmt.Sprint(lessons, ".db"))}
 	check(store.Save(all...))
@@ -86,7 +100,12 @@ func recaller(lessons int) func() float64 {
 		return timed(func() {
 			for range queries {
 				wanted := all[random.IntN(lessons)]
-				found := must(store.Recall(lesson.Query{Repository: wanted.Repository, Fingerprint: wanted.Fingerprint, FirstError: wanted.FirstError, Spec: message(200)}))
+				found := must(store.Recall(lesson.Query{
+					Repository:  wanted.Repository,
+					Fingerprint: wanted.Fingerprint,
+					FirstError:  wanted.FirstError,
+					Spec:        message(200),
+				}))
 				if len(found) == 0 || found[0].ID != wanted.ID {
 					check(fmt.Errorf("lesson %s was not recalled", wanted.ID))
 				}

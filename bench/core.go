@@ -30,7 +30,10 @@ func core(r *report) {
 		turn, start, memory float64
 	}{
 		{"Codex", codex, 0.07, 0.2, 0.2}, {"pi, no sandbox", pi, 0.5, 0, 0},
-		{name: "Claude Code", agent: claudeCode(true)}, {name: "Claude Code, no sandbox", agent: claudeCode(false)}, {name: "OpenCode, no sandbox", agent: openCode},
+		{name: "Claude Code", agent: claudeCode(true)}, {
+			name:  "Claude Code, no sandbox",
+			agent: claudeCode(false),
+		}, {name: "OpenCode, no sandbox", agent: openCode},
 	}
 	subjects := []func() session{on(chock(), small, echoes(30))}
 	for _, p := range peers {
@@ -41,7 +44,8 @@ func core(r *report) {
 		return fakemodel.Use("run_command", `{"command":%s}`, text.ShellWords(argv))
 	}
 	got := alternate(append(subjects, on(byLine, small, echoes(30)))...)
-	r.ratio("Reply to next request, as a bash line", "ms", medianOf(got[len(subjects)], session.turn), "Codex", medianOf(got[1], session.turn), 0)
+	r.ratio("Reply to next request, as a bash line", "ms", medianOf(got[len(subjects)], session.turn), "Codex",
+		medianOf(got[1], session.turn), 0)
 	for i, p := range peers {
 		compare := func(measure, unit string, of func(session) float64, most float64) {
 			r.ratio(measure, unit, medianOf(got[0], of), p.name, medianOf(got[i+1], of), most)
@@ -52,8 +56,10 @@ func core(r *report) {
 		compare("First request", "kB", session.firstSize, 0)
 	}
 	got = alternate(on(chock(), large, echoes(30)), on(codex, large, echoes(30)))
-	r.ratio("Start to first request, 15,000 files", "ms", medianOf(got[0], session.toFirst), "Codex", medianOf(got[1], session.toFirst), 0.2)
-	r.ratio("Reply to next request, 15,000 files", "ms", medianOf(got[0], session.turn), "Codex", medianOf(got[1], session.turn), 0)
+	r.ratio("Start to first request, 15,000 files", "ms", medianOf(got[0], session.toFirst), "Codex",
+		medianOf(got[1], session.toFirst), 0.2)
+	r.ratio("Reply to next request, 15,000 files", "ms", medianOf(got[0], session.turn), "Codex",
+		medianOf(got[1], session.turn), 0)
 	changingTurns(r)
 
 	var sizes []int
@@ -71,7 +77,8 @@ func core(r *report) {
 	}
 	size := float64(slices.Max(sizes)) / 1000
 	r.row("First request, the largest of three formats", fmt.Sprintf("%.1f kB", size), "", "", "≤ 9 kB", size <= 9)
-	r.row("Requests that repeat the one before as a prefix", fmt.Sprintf("%d of %d", repeated, pairs), "", "", "all", repeated == pairs)
+	r.row("Requests that repeat the one before as a prefix", fmt.Sprintf("%d of %d", repeated, pairs), "", "",
+		"all", repeated == pairs)
 	lateTurn(r, 1)
 	loudCommand(r, 1)
 }
@@ -79,10 +86,13 @@ func core(r *report) {
 // withStack is a small project of which the first request has something to say on every line.
 func withStack() string {
 	dir := filepath.Join(scratch, "stack")
-	for _, name := range []string{"go.mod", "README.md", "LICENSE", "Makefile", "cmd/app/main.go", "internal/app/app.go", "docs/index.md"} {
+	for _, name := range []string{
+		"go.mod", "README.md", "LICENSE", "Makefile", "cmd/app/main.go", "internal/app/app.go", "docs/index.md",
+	} {
 		write(filepath.Join(dir, name), "module app\n")
 	}
-	runIn(dir, "sh", "-ec", "git init -q; git add .; git -c user.name=bench -c user.email=bench@localhost commit -qm files --allow-empty")
+	runIn(dir, "sh", "-ec",
+		"git init -q; git add .; git -c user.name=bench -c user.email=bench@localhost commit -qm files --allow-empty")
 	return dir
 }
 
@@ -100,7 +110,8 @@ func changingTurns(r *report) {
 		most  float64
 	}{{"one file", 1, 0}, {"15,000 files", 15_000, 0.5}} {
 		got := alternate(on(chock(), project(size.files), commands), on(codex, project(size.files), commands))
-		r.ratio("Reply to next request when each call changes a file, "+size.name, "ms", medianOf(got[0], session.turn), "Codex", medianOf(got[1], session.turn), size.most)
+		r.ratio("Reply to next request when each call changes a file, "+size.name, "ms", medianOf(got[0], session.turn),
+			"Codex", medianOf(got[1], session.turn), size.most)
 	}
 }
 
@@ -113,9 +124,11 @@ func lateTurn(r *report, scale int) {
 }
 
 func loudCommand(r *report, gib int) {
-	got := alternate(on(chock(), project(1), [][]string{{"sh", "-c", fmt.Sprintf("yes | head -c %dG", gib)}}), on(chock(), project(1), echoes(1)))
+	got := alternate(on(chock(), project(1), [][]string{{"sh", "-c", fmt.Sprintf("yes | head -c %dG", gib)}}),
+		on(chock(), project(1), echoes(1)))
 	loud := medianOf(got[0], session.memory)
 	quiet := medianOf(got[1], session.memory)
-	r.row(fmt.Sprintf("Memory while a command prints %d GiB", gib), fmt.Sprintf("%.1f MiB", loud), fmt.Sprintf("one line, %.1f MiB", quiet),
+	r.row(fmt.Sprintf("Memory while a command prints %d GiB", gib), fmt.Sprintf("%.1f MiB", loud),
+		fmt.Sprintf("one line, %.1f MiB", quiet),
 		fmt.Sprintf("%+.1f MiB", loud-quiet), "≤ 16 MiB more", loud-quiet <= 16)
 }

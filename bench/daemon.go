@@ -19,7 +19,8 @@ import (
 	"chock/internal/testutil/fakemodel"
 )
 
-// toBrowsers plays a detached session, and returns the median time from a reply setting out to a client having its event.
+// toBrowsers plays a detached session, and returns the median time from a reply setting out to a client having its
+// event.
 func toBrowsers(dir string, clients int) float64 {
 	const turns = 30
 	server := fakemodel.Start()
@@ -52,7 +53,10 @@ func toBrowsers(dir string, clients int) float64 {
 		}
 	}
 	var link string
-	for _, cmd := range []*exec.Cmd{exec.Command(*chockPath, "daemon"), chock().command(home, server.URL), exec.Command(*chockPath, "detach"), exec.Command(*chockPath, "serve")} {
+	for _, cmd := range []*exec.Cmd{
+		exec.Command(*chockPath, "daemon"), chock().command(home, server.URL), exec.Command(*chockPath, "detach"),
+		exec.Command(*chockPath, "serve"),
+	} {
 		for cmd.Args[1] == "detach" && len(server.Requests()) == 0 {
 			time.Sleep(10 * time.Millisecond)
 		}
@@ -64,7 +68,8 @@ func toBrowsers(dir string, clients int) float64 {
 	arrivals := make([][]time.Time, clients)
 	var readers sync.WaitGroup
 	for i := range arrivals {
-		resp := must(http.Get(strings.Replace(link, "/?", "/api/sessions/"+id+"/events?", 1))) //nolint:bodyclose // its reader does
+		resp := must(http.Get(strings.Replace(link, "/?", "/api/sessions/"+id+"/events?",
+			1))) //nolint:bodyclose // its reader does
 		readers.Go(func() { arrivals[i] = replies(resp.Body) })
 	}
 	attached.Store(true)

@@ -43,7 +43,8 @@ func fleetTargets(r *report) {
 	three := runFleet(3)
 	hourly := func(f fleetRun) float64 { return fleetTickets / f.took.Hours() }
 	ratio := hourly(three) / hourly(one)
-	r.row("Tickets an hour on three workers", fmt.Sprintf("%.0f", hourly(three)), fmt.Sprintf("on one, %.0f", hourly(one)), fmt.Sprintf("%.2f ×", ratio), "≥ 2.7 ×", ratio >= 2.7)
+	r.row("Tickets an hour on three workers", fmt.Sprintf("%.0f", hourly(three)),
+		fmt.Sprintf("on one, %.0f", hourly(one)), fmt.Sprintf("%.2f ×", ratio), "≥ 2.7 ×", ratio >= 2.7)
 	each := func(what string, all int, unit string) {
 		r.row("For each ticket: "+what, fmt.Sprintf("%.1f %s", float64(all)/fleetTickets, unit), "", "", "", true)
 	}
@@ -55,7 +56,8 @@ func fleetTargets(r *report) {
 	each("Temporal history", three.historyBytes/1024, "KiB")
 	each("PostgreSQL connections", three.connections, "")
 	each("PostgreSQL rows", three.storedBytes/1024, "KiB")
-	r.row("A worker's peak memory, and that of a run below it", fmt.Sprintf("%d MiB, %d MiB", three.idleKiB/1024, three.busyKiB/1024), "", "", "", true)
+	r.row("A worker's peak memory, and that of a run below it",
+		fmt.Sprintf("%d MiB, %d MiB", three.idleKiB/1024, three.busyKiB/1024), "", "", "", true)
 }
 
 // runFleet has workers of one slot each, with a home and a clone each, do an epic of tickets that stand alone.
@@ -73,7 +75,8 @@ func runFleet(workers int) (f fleetRun) {
 		runIn(dir, "git", "clone", "-q", "--no-local", remote, home+"/clone")
 		chock().command(home, model.URL) // it writes the provider's settings
 		cmd := command(home+"/clone", append([]string{filepath.Join(filepath.Dir(*chockPath), "chalk")}, args...)...)
-		cmd.Env = []string{"HOME=" + home, "PATH=" + os.Getenv("PATH"), "CHALK_MODEL=scripted", "CHALK_TEST_CMD=true", "CHALK_FORGE_URL=" + forge.URL,
+		cmd.Env = []string{"HOME=" + home, "PATH=" + os.Getenv("PATH"), "CHALK_MODEL=scripted", "CHALK_TEST_CMD=true",
+			"CHALK_FORGE_URL=" + forge.URL,
 			"GITHUB_TOKEN=" + fakeforge.Token, "CHALK_TEMPORAL_ADDRESS=" + temporal.URL, "CHALK_DB_URL=" + postgres.URL}
 		return cmd
 	}
@@ -85,7 +88,8 @@ func runFleet(workers int) (f fleetRun) {
 		worker.Stdout = said
 		worker.Stderr = said
 		check(worker.Start())
-		for start := time.Now(); !strings.Contains(said.String(), "takes the tickets"); time.Sleep(10 * time.Millisecond) {
+		for start := time.Now(); !strings.Contains(said.String(),
+			"takes the tickets"); time.Sleep(10 * time.Millisecond) {
 			if time.Since(start) > time.Minute {
 				check(fmt.Errorf("the worker did not start: %s", said))
 			}
@@ -107,7 +111,11 @@ func runFleet(workers int) (f fleetRun) {
 	})
 	var plan fleet.Plan
 	for i := range fleetTickets {
-		plan.Workstreams = append(plan.Workstreams, fleet.Workstream{Ticket: ticket.Name(fmt.Sprint("T-", i)), Title: "Two steps", Checkpoints: []string{"one", "two"}})
+		plan.Workstreams = append(plan.Workstreams, fleet.Workstream{
+			Ticket:      ticket.Name(fmt.Sprint("T-", i)),
+			Title:       "Two steps",
+			Checkpoints: []string{"one", "two"},
+		})
 	}
 	write(dir+"/plan.json", string(plan.JSON()))
 	packed := func() int {
@@ -128,7 +136,8 @@ func runFleet(workers int) (f fleetRun) {
 		check(fmt.Errorf("the fleet opened %d requests: %w\n%s", len(forge.Requests()), err, out))
 	}
 	f.remoteKiB = packed() - before
-	f.pushes = fleetTickets + number(runIn(remote, "git", "rev-list", "--count", "--glob=refs/chalk/tickets", "--not", "--branches"))
+	f.pushes = fleetTickets +
+		number(runIn(remote, "git", "rev-list", "--count", "--glob=refs/chalk/tickets", "--not", "--branches"))
 	f.readServices(temporal.URL, postgres.URL)
 	return f
 }
@@ -138,12 +147,14 @@ func number(s string) int { return must(strconv.Atoi(strings.TrimSpace(s))) }
 func (f *fleetRun) readServices(temporal, postgres string) {
 	var listed []struct{ HistoryLength, HistorySizeBytes string }
 	for len(listed) == 0 || listed[0].HistoryLength == "" { // the list lags
-		check(json.Unmarshal([]byte(runIn(scratch, "temporal", "workflow", "list", "--address", temporal, "--output", "json")), &listed))
+		check(json.Unmarshal([]byte(runIn(scratch, "temporal", "workflow", "list", "--address", temporal,
+			"--output", "json")), &listed))
 	}
 	f.events = number(listed[0].HistoryLength)
 	f.historyBytes = number(listed[0].HistorySizeBytes)
 	ctx := context.Background()
 	db := must(pgx.Connect(ctx, postgres))
-	check(db.QueryRow(ctx, "SELECT sessions, (SELECT sum(pg_column_size(s)) FROM chalk.sessions s) FROM pg_stat_database WHERE datname = current_database()").Scan(&f.connections, &f.storedBytes))
+	check(db.QueryRow(ctx, "SELECT sessions, (SELECT sum(pg_column_size(s)) FROM chalk.sessions s) FROM "+
+		"pg_stat_database WHERE datname = current_database()").Scan(&f.connections, &f.storedBytes))
 	check(db.Close(ctx))
 }

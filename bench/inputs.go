@@ -42,14 +42,16 @@ func (t *trial) play(steps ...fakemodel.Step) []string {
 func page(piece string) func(*trial, int) []string {
 	return func(t *trial, size int) []string {
 		t.model.Page("/page", fill(size, "<!DOCTYPE html><p>word 1</p>", piece, ""))
-		return append(t.play(fakemodel.Use("fetch_url", `{"url":%s}`, t.model.URL+"/page")), "--policy-rule=net.fetch.1.0.0.127=allow")
+		return append(t.play(fakemodel.Use("fetch_url", `{"url":%s}`, t.model.URL+"/page")),
+			"--policy-rule=net.fetch.1.0.0.127=allow")
 	}
 }
 
 func edit(old string) func(*trial, int) []string {
 	return func(t *trial, size int) []string {
 		return t.play(fakemodel.Shell(fmt.Sprintf("{ yes a | head -c %d; echo last; } >big", size-8)),
-			fakemodel.Use("edit_file", `{"path":"big","old_text":"`+old+`","new_text":"end"}`), fakemodel.Run("rm", "big"))
+			fakemodel.Use("edit_file", `{"path":"big","old_text":"`+old+`","new_text":"end"}`),
+			fakemodel.Run("rm", "big"))
 	}
 }
 
@@ -71,12 +73,15 @@ func mcpLine(t *trial, size int) []string {
 
 func (t *trial) mcpResult(size int) []string {
 	server := mcp.NewServer(&mcp.Implementation{Name: "big"}, nil)
-	server.AddTool(&mcp.Tool{Name: "get", InputSchema: json.RawMessage(`{"type":"object"}`)}, func(context.Context, *mcp.CallToolRequest) (*mcp.CallToolResult, error) {
-		return &mcp.CallToolResult{Content: []mcp.Content{&mcp.TextContent{Text: fill(size, "", "word ", "")}}}, nil
-	})
-	web := httptest.NewServer(mcp.NewStreamableHTTPHandler(func(*http.Request) *mcp.Server { return server }, nil)) // it ends with the benchmark
+	server.AddTool(&mcp.Tool{Name: "get", InputSchema: json.RawMessage(`{"type":"object"}`)},
+		func(context.Context, *mcp.CallToolRequest) (*mcp.CallToolResult, error) {
+			return &mcp.CallToolResult{Content: []mcp.Content{&mcp.TextContent{Text: fill(size, "", "word ", "")}}}, nil
+		})
+	// It ends with the benchmark.
+	web := httptest.NewServer(mcp.NewStreamableHTTPHandler(func(*http.Request) *mcp.Server { return server }, nil))
 	write(t.dir+"/chock.zon", fmt.Sprintf(`.{ .mcp = .{ .{ .name = "big", .url = %q } } }`, web.URL))
-	return append(t.play(fakemodel.Use("mcp__big__get", "{}")), "--policy-rule=mcp.*=allow", "--policy-rule=net.connect.1.0.0.127=allow")
+	return append(t.play(fakemodel.Use("mcp__big__get", "{}")), "--policy-rule=mcp.*=allow",
+		"--policy-rule=net.connect.1.0.0.127=allow")
 }
 
 func testReport(head, piece, tail string) func(*trial, int) []string {

@@ -43,28 +43,39 @@ func limits(r *report) {
 	plan := []string{"chalk", "fleet", "E", "--plan=plan.json"}
 	imports := []string{"chock", "run", "--import=../old.jsonl", task}
 	for _, l := range []limit{
-		{"ZON, of rules", mib, file("chock.zon", ".{.policy=.{.rules=.{", `.{.action="call.a%d",.decision=.deny},`, "}}}", explain...), "allow"},
+		{"ZON, of rules", mib, file("chock.zon", ".{.policy=.{.rules=.{", `.{.action="call.a%d",.decision=.deny},`,
+			"}}}", explain...), "allow"},
 		{"ZON, of nesting", mib, file("chock.zon", "", ".{", "", explain...), nested},
 		{"`.chalk/config`", mib, file(".chalk/config", "CHALK_TEST_CMD=true\n", "K%d=1\n", "", gate...), "open"},
 		{"A spec, of checkpoints", mib, file(spec, "## Checkpoints\n", "- [ ] step %d\n", "", gate...), "open"},
 		{"A spec, of nesting", mib, file(spec, "## Checkpoints\n", "> - ", "[ ] a\n", gate...), nested},
 		{"A spec, of brackets", mib, file(spec, "## Checkpoints\n- [ ] ", "[a](*<", "\n", gate...), "open"},
-		{"A plan, of checkpoints", mib, file("plan.json", `{"workstreams":[{"ticket":"A","title":"A","checkpoints":[`, `"step %d",`, `"end"]}]}`, plan...), "its spec"},
+		{"A plan, of checkpoints", mib, file("plan.json", `{"workstreams":[{"ticket":"A","title":"A","checkpoints":[`,
+			`"step %d",`, `"end"]}]}`, plan...), "its spec"},
 		{"A plan, of nesting", mib, file("plan.json", `{"workstreams":`, "[", "", plan...), nested},
 		{"A task", mib, func(t *trial, size int) []string {
 			t.stdin = fill(size, "", "word ", "")
 			return []string{"chock", "run"}
 		}, "Done"},
-		{"A reply", 16 * mib, func(t *trial, size int) []string { return t.play(fakemodel.Say(fill(size-rest, "", "word ", "end"))) }, "word end"},
+		{"A reply", 16 * mib, func(t *trial, size int) []string {
+			return t.play(fakemodel.Say(fill(size-rest, "", "word ", "end")))
+		}, "word end"},
 		{"A page, of words", 16 * mib, page("<p>word %d</p>"), "word 1"},
 		{"A page, of nesting", 16 * mib, page("<ul><li><b>"), "word 1"},
 		{"An MCP result, on stdio", 16 * mib, mcpLine, "word word"},
-		{"An MCP result, over HTTP", 16 * mib, func(t *trial, size int) []string { return t.mcpResult(size - rest) }, "word word"},
+		{"An MCP result, over HTTP", 16 * mib,
+			func(t *trial, size int) []string { return t.mcpResult(size - rest) }, "word word"},
 		{"`edit_file`", 64 * mib, edit("last"), "Edited|Replaced"},
 		{"`edit_file`, with no match", 64 * mib, edit(`a\na\na\nlost`), "nearest|not found|no match"},
-		{"A transcript, of turns", 256 * mib, file("../old.jsonl", "", `{"type":"response_item","payload":{"type":"message","role":"user","content":"turn %d`+strings.Repeat(" word", 200)+`"}}`+"\n", "", imports...), "imported"},
-		{"A transcript, of empty records", 256 * mib, file("../old.jsonl", "", "{}\n", "", imports...), "million lines"},
-		{"A test report, of tests", 256 * mib, testReport("<testsuite>", `<testcase classname="pkg.Suite" name="test%d" time="0.001"/>`, "</testsuite>"), "green|passes"},
+		{
+			"A transcript, of turns", 256 * mib, file("../old.jsonl", "",
+				`{"type":"response_item","payload":{"type":"message","role":"user","content":"turn %d`+
+					strings.Repeat(" word", 200)+`"}}`+"\n", "", imports...), "imported",
+		},
+		{"A transcript, of empty records", 256 * mib,
+			file("../old.jsonl", "", "{}\n", "", imports...), "million lines"},
+		{"A test report, of tests", 256 * mib, testReport("<testsuite>",
+			`<testcase classname="pkg.Suite" name="test%d" time="0.001"/>`, "</testsuite>"), "green|passes"},
 		{"A test report, of nesting", 256 * mib, testReport("", "<testsuite>", ""), nested},
 		{"A test report, of empty tests", 256 * mib, testReport(`{"testResults":[`, "{},", "{}]}"), "5 million"},
 	} {
@@ -74,11 +85,15 @@ func limits(r *report) {
 		}
 	}
 	// These two stream, so they have no limit. Their results are cut.
-	for tool, args := range map[string]string{"read_file": `{"path":"big"}`, "grep": `{"pattern":"word","path":"big"}`} {
+	for tool, args := range map[string]string{
+		"read_file": `{"path":"big"}`,
+		"grep":      `{"pattern":"word","path":"big"}`,
+	} {
 		for shape, piece := range map[string]string{"lines": "word word\n", "one line": "word "} {
 			if name := fmt.Sprintf("`%s` on 3 GiB, of %s", tool, shape); chosen(name) {
 				r.capped(name, limit{try: func(t *trial, _ int) []string {
-					return t.play(fakemodel.Shell(fmt.Sprintf("yes '%s' | %s head -c 3G >big", strings.TrimSuffix(piece, "\n"), map[string]string{"one line": `tr -d '\n' |`}[shape])),
+					return t.play(fakemodel.Shell(fmt.Sprintf("yes '%s' | %s head -c 3G >big",
+						strings.TrimSuffix(piece, "\n"), map[string]string{"one line": `tr -d '\n' |`}[shape])),
 						fakemodel.Use(tool, args), fakemodel.Run("rm", "big"))
 				}}, 0, "word word")
 			}
@@ -97,9 +112,11 @@ func (r *report) capped(name string, l limit, size int, wanted string) {
 	write(t.dir+"/.chalk/config", "CHALK_TEST_CMD=true\n")
 	write(t.dir+"/.gitignore", "big\n")
 	t.commit()
-	write(t.home+"/.config/chock/config.zon", fmt.Sprintf(`.{ .providers = .{ .{ .name = "p", .kind = "anthropic", .base_url = %q, .context_tokens = 1_000_000 } }, .defaults = .{ .model = "scripted" } }`, t.model.URL))
+	write(t.home+"/.config/chock/config.zon", fmt.Sprintf(`.{ .providers = .{ .{ .name = "p", .kind = "anthropic", `+
+		`.base_url = %q, .context_tokens = 1_000_000 } }, .defaults = .{ .model = "scripted" } }`, t.model.URL))
 	argv := l.try(t, size)
-	cmd := command(t.dir, append([]string{"timeout", "--signal=KILL", fmt.Sprint(capSeconds), "prlimit", fmt.Sprint("--data=", capMiB*mib),
+	cmd := command(t.dir, append([]string{"timeout", "--signal=KILL", fmt.Sprint(capSeconds), "prlimit",
+		fmt.Sprint("--data=", capMiB*mib),
 		filepath.Join(filepath.Dir(*chockPath), argv[0])}, argv[1:]...)...)
 	cmd.Env = []string{"HOME=" + t.home, "PATH=" + os.Getenv("PATH")}
 	cmd.Stdin = strings.NewReader(t.stdin)
@@ -115,9 +132,11 @@ func (r *report) capped(name string, l limit, size int, wanted string) {
 	if !met {
 		log.Printf("%s: exit code %d: %s", name, m.code, text.Cut(m.said, 1200))
 	}
-	r.row(name, fmt.Sprintf("%.0f ms, %.0f MiB", m.ms, m.memory()), "", fmt.Sprint("exit ", m.code), fmt.Sprintf("≤ %d s, %d MiB", capSeconds, capMiB), met)
+	r.row(name, fmt.Sprintf("%.0f ms, %.0f MiB", m.ms, m.memory()), "",
+		fmt.Sprint("exit ", m.code), fmt.Sprintf("≤ %d s, %d MiB", capSeconds, capMiB), met)
 }
 
 func (t *trial) commit() {
-	runIn(t.dir, "sh", "-ec", "git init -q; git add .; git -c user.name=bench -c user.email=bench@localhost commit -qm files")
+	runIn(t.dir, "sh", "-ec",
+		"git init -q; git add .; git -c user.name=bench -c user.email=bench@localhost commit -qm files")
 }

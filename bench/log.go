@@ -14,7 +14,8 @@ import (
 // writeLog makes a session that has ended, of about size bytes, in results of 4 kB.
 func writeLog(home string, size int) string {
 	ref := sessionlog.Store(home + "/.local/state/chock/sessions").New("project")
-	w := must(sessionlog.Create(ref.Path, func(sessionlog.Event) {}, sessionlog.SessionStart{Format: sessionlog.Format, Session: ref.ID}))
+	w := must(sessionlog.Create(ref.Path, func(sessionlog.Event) {},
+		sessionlog.SessionStart{Format: sessionlog.Format, Session: ref.ID}))
 	defer w.Close()
 	result := sessionlog.ToolResult{Text: strings.Repeat("a line of a command's output\n", 130)}
 	for left := size / 4000; left > 0; left -= 1000 {
@@ -69,8 +70,10 @@ func logTargets(r *report) {
 	home := filepath.Join(scratch, "logs")
 	large := writeLog(home, 500e6)
 	sessions(home, "seal", sessionlog.RefAt(large).ID)()
-	got := alternate(sessions(home, "verify", large), func() metered { return meter(command(scratch, "openssl", "dgst", "-sha256", large)).passed() })
-	r.ratio("`verify` of 500 MB", "ms", medianOf(got[0], metered.took), "`openssl dgst -sha256`", medianOf(got[1], metered.took), 2)
+	got := alternate(sessions(home, "verify", large),
+		func() metered { return meter(command(scratch, "openssl", "dgst", "-sha256", large)).passed() })
+	r.ratio("`verify` of 500 MB", "ms", medianOf(got[0], metered.took), "`openssl dgst -sha256`",
+		medianOf(got[1], metered.took), 2)
 	peak := medianOf(got[0], metered.memory)
 	r.row("Its peak memory", fmt.Sprintf("%.1f MiB", peak), "", "", "≤ 64 MiB", peak <= 64)
 	listing(r, 1)
@@ -84,5 +87,6 @@ func listing(r *report, scale int) {
 		writeLog(small, scale*10e3)
 	}
 	got := alternate(sessions(large, "--all"), sessions(small, "--all"))
-	r.ratio(fmt.Sprintf("Listing 1,000 sessions of %d MB", scale), "ms", medianOf(got[0], metered.took), fmt.Sprintf("of %d kB", 10*scale), medianOf(got[1], metered.took), 1.5)
+	r.ratio(fmt.Sprintf("Listing 1,000 sessions of %d MB", scale), "ms",
+		medianOf(got[0], metered.took), fmt.Sprintf("of %d kB", 10*scale), medianOf(got[1], metered.took), 1.5)
 }

@@ -18,8 +18,9 @@ var (
 	chockPath = flag.String("chock", "", "the chock binary, with chalk beside it")
 	peersDir  = flag.String("peers", "", "the folder that holds codex, claude, opencode and pi")
 	runs      = flag.Int("runs", 5, "runs of each kind, after one to warm up")
-	group     = flag.String("group", "", "measure only this group: core, sandbox, chalk, log, interface, daemon, fleet; or tenfold, limits or packages, which are not run otherwise")
-	only      = flag.String("only", "", "in those last three, run only the rows whose name matches")
+	group     = flag.String("group", "", "measure only this group: core, sandbox, chalk, log, interface, daemon, "+
+		"fleet; or tenfold, limits or packages, which are not run otherwise")
+	only = flag.String("only", "", "in those last three, run only the rows whose name matches")
 )
 
 // scratch holds the projects and each agent's home.
@@ -35,11 +36,14 @@ func main() {
 		measure func(*report)
 		usual   bool
 	}{
-		{"core", core, true}, {"interface", interfaceTargets, true}, {"daemon", daemonTargets, true}, {"sandbox", sandboxTargets, true}, {"chalk", chalkTargets, true},
-		{"fleet", fleetTargets, true}, {"log", logTargets, true}, {"tenfold", tenfold, false}, {"limits", limits, false}, {"packages", packages, false},
+		{"core", core, true}, {"interface", interfaceTargets, true}, {"daemon", daemonTargets, true},
+		{"sandbox", sandboxTargets, true}, {"chalk", chalkTargets, true},
+		{"fleet", fleetTargets, true}, {"log", logTargets, true}, {"tenfold", tenfold, false},
+		{"limits", limits, false}, {"packages", packages, false},
 	} {
 		if *group == "" && g.usual || *group == g.name {
-			fmt.Printf("\n## %s\n\n| Measure | Chock | Compared with | Result | Target | Met |\n|---|---|---|---|---|---|\n", g.name)
+			fmt.Printf("\n## %s\n\n| Measure | Chock | Compared with | Result | Target | Met |\n"+
+				"|---|---|---|---|---|---|\n", g.name)
 			r.rows = 0
 			g.measure(&r)
 		}
@@ -102,7 +106,8 @@ func (r *report) ratio(measure, unit string, ours float64, other string, theirs,
 	if most > 0 {
 		target = fmt.Sprintf("≤ %g ×", most)
 	}
-	r.row(measure, fmt.Sprintf("%.1f %s", ours, unit), fmt.Sprintf("%s, %.1f %s", other, theirs, unit), fmt.Sprintf("%.2f ×", ours/theirs), target, most == 0 || ours/theirs <= most)
+	r.row(measure, fmt.Sprintf("%.1f %s", ours, unit), fmt.Sprintf("%s, %.1f %s", other, theirs, unit),
+		fmt.Sprintf("%.2f ×", ours/theirs), target, most == 0 || ours/theirs <= most)
 }
 
 func median[T cmp.Ordered](values []T) T { return slices.Sorted(slices.Values(values))[len(values)/2] }

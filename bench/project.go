@@ -33,11 +33,13 @@ func project(files int) string {
 	for i := range files {
 		var b strings.Builder
 		for range 30 + random.IntN(100) {
-			fmt.Fprintf(&b, "func %s%d(%s int) int { return %s(%d) + %s }\n", word(), random.IntN(1e6), word(), word(), random.IntN(100), word())
+			fmt.Fprintf(&b, "func %s%d(%s int) int { return %s(%d) + %s }\n",
+				word(), random.IntN(1e6), word(), word(), random.IntN(100), word())
 		}
 		write(filepath.Join(dir, fmt.Sprintf("pkg%d/sub%d/file%d.go", i/500, i/20, i)), b.String())
 	}
-	runIn(dir, "sh", "-ec", "git init -q; git add .; git -c gc.auto=0 -c user.name=bench -c user.email=bench@localhost commit -qm files; git gc -q; "+
+	runIn(dir, "sh", "-ec", "git init -q; git add .; "+
+		"git -c gc.auto=0 -c user.name=bench -c user.email=bench@localhost commit -qm files; git gc -q; "+
 		"sleep 1; git status; sync") // as in a project in use, the index is newer than the files
 	return dir
 }
@@ -56,7 +58,8 @@ func history(commits int) string {
 		fmt.Fprintf(&stream, "M 644 inline pkg%d/file%d.go\ndata %d\n%s\n", file/25, file, len(content), content)
 	}
 	for i := range commits {
-		fmt.Fprintf(&stream, "commit refs/heads/main\ncommitter bench <bench@localhost> %d +0000\ndata 6\nchange\n", 1_700_000_000+i)
+		fmt.Fprintf(&stream, "commit refs/heads/main\ncommitter bench <bench@localhost> %d +0000\ndata 6\nchange\n",
+			1_700_000_000+i)
 		for file := 0; i == 0 && file < len(files); file++ {
 			for range 60 {
 				files[file] = append(files[file], line())
@@ -70,6 +73,7 @@ func history(commits int) string {
 		}
 	}
 	write(dir+".stream", stream.String())
-	runIn(scratch, "sh", "-ec", `git init -q -b main "$0"; cd "$0"; git fast-import --quiet <"$0.stream"; git repack -adfq; git reset -q --hard`, dir)
+	runIn(scratch, "sh", "-ec", `git init -q -b main "$0"; cd "$0"; git fast-import --quiet <"$0.stream"; `+
+		`git repack -adfq; git reset -q --hard`, dir)
 	return dir
 }

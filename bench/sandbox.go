@@ -32,13 +32,16 @@ func sandboxTargets(r *report) {
 	cold(r)
 	warmBuild(r)
 	for _, pattern := range []string{"handler12345", `func \w+7{3}\(\w+ int`} {
-		// Chock's time is the whole turn's, as the model's server sees it. Each call differs, or the session would end as stuck.
+		// Chock's time is the whole turn's, as the model's server sees it.
+		// Each call differs, or the session would end as stuck.
 		var calls []fakemodel.Step
 		for i := range *runs + 1 {
 			calls = append(calls, fakemodel.Use("grep", `{"pattern":%s,"path":%s}`, pattern, strings.Repeat("./", i+1)))
 		}
 		ours := chock().play(large, calls)
-		rg := alternate(func() float64 { return timed(func() { _, _ = command(large, "rg", "-n", pattern, ".").Output() }) })
+		rg := alternate(func() float64 {
+			return timed(func() { _, _ = command(large, "rg", "-n", pattern, ".").Output() })
+		})
 		r.ratio("`grep` for `"+pattern+"`, 15,000 files", "ms", ours.between(1, *runs+1), "ripgrep", median(rg[0]), 1.5)
 	}
 	editMiss(r)
@@ -55,7 +58,8 @@ func workspaceReady(r *report, large string) {
 		}
 		return ms(s.requests[1].Arrived.Sub(s.started))
 	}, func() float64 { return worktreeAdd(large) })
-	r.ratio("Start to the first call's result, 15,000 files", "ms", median(got[0]), "`git worktree add`", median(got[1]), 1)
+	r.ratio("Start to the first call's result, 15,000 files", "ms", median(got[0]),
+		"`git worktree add`", median(got[1]), 1)
 }
 
 // firstSession gives each run a project that Chock has not seen, so that it copies the history.
@@ -74,7 +78,8 @@ func firstSession(r *report) {
 		runIn(long, "sync")
 		return timed(func() { runIn(long, "git", "clone", "--quiet", "--no-local", ".", clone) })
 	})
-	r.ratio("A first session, to its first call's result, 20,000 commits", "ms", median(got[0]), "`git clone --no-local`", median(got[1]), 1)
+	r.ratio("A first session, to its first call's result, 20,000 commits", "ms", median(got[0]),
+		"`git clone --no-local`", median(got[1]), 1)
 }
 
 func worktreeAdd(project string) float64 {
@@ -87,14 +92,16 @@ func worktreeAdd(project string) float64 {
 func cold(r *report) {
 	home := filepath.Join(scratch, "home")
 	ctx := context.Background()
-	_, _ = chock().try(project(1), []fakemodel.Step{fakemodel.Shell("touch uncommitted")}) // it ends with the workspace kept
+	// It ends with the workspace kept.
+	_, _ = chock().try(project(1), []fakemodel.Step{fakemodel.Shell("touch uncommitted")})
 	var spec sandbox.Spec
-	must(sessionlog.ScanFile(must(sessionlog.Store(home+"/.local/state/chock/sessions").Newest("")).Path, func(e sessionlog.Event) {
-		if opened, ok := e.Body.(sessionlog.SandboxOpen); ok {
-			check(json.Unmarshal(opened.Reach, &spec))
-			spec.WriteExecuteRule = opened.WriteExecuteRule
-		}
-	}))
+	must(sessionlog.ScanFile(must(sessionlog.Store(home+"/.local/state/chock/sessions").Newest("")).Path,
+		func(e sessionlog.Event) {
+			if opened, ok := e.Body.(sessionlog.SandboxOpen); ok {
+				check(json.Unmarshal(opened.Reach, &spec))
+				spec.WriteExecuteRule = opened.WriteExecuteRule
+			}
+		}))
 	argv := bubblewrap(spec.Mounts)
 	frozen := spec
 	frozen.Mounts = append(slices.Clip(spec.Mounts), sandbox.Mount{Kind: sandbox.Frozen, Target: "/etc/passwd"})
@@ -134,7 +141,9 @@ func cold(r *report) {
 }
 
 func bubblewrap(mounts []sandbox.Mount) []string {
-	argv := []string{"bwrap", "--unshare-all", "--unshare-user", "--new-session", "--clearenv", "--proc", "/proc", "--dev", "/dev"}
+	argv := []string{
+		"bwrap", "--unshare-all", "--unshare-user", "--new-session", "--clearenv", "--proc", "/proc", "--dev", "/dev",
+	}
 	for _, m := range mounts {
 		switch m.Kind {
 		case sandbox.ReadOnly, sandbox.CopyOnWrite:
@@ -158,14 +167,17 @@ func bubblewrap(mounts []sandbox.Mount) []string {
 // warmBuild changes a file of a real module, then builds it and runs its tests.
 func warmBuild(r *report) {
 	dir := filepath.Join(scratch, "cobra")
-	check(os.CopyFS(dir, os.DirFS(strings.TrimSpace(runIn(".", "go", "list", "-m", "-f", "{{.Dir}}", "github.com/spf13/cobra")))))
+	check(os.CopyFS(dir,
+		os.DirFS(strings.TrimSpace(runIn(".", "go", "list", "-m", "-f", "{{.Dir}}", "github.com/spf13/cobra")))))
 	env := []string{"HOME=" + filepath.Join(scratch, "home"), "PATH=" + os.Getenv("PATH"), "GOFLAGS=-modcacherw"}
-	fetch := command(dir, "sh", "-ec", "go mod download; git init -q; git add .; git -c user.name=bench -c user.email=bench@localhost commit -qm cobra")
+	fetch := command(dir, "sh", "-ec", "go mod download; git init -q; git add .; "+
+		"git -c user.name=bench -c user.email=bench@localhost commit -qm cobra")
 	fetch.Env = append(os.Environ(), env...)
 	must(fetch.Output())
 	script := func() string {
 		// The test that is left out needs root's power over files when root runs it.
-		return fmt.Sprintf("echo 'const Changed = %d' >>args.go; go build ./... && go test -count=1 -skip FailGenFish ./...; git checkout -q .", time.Now().UnixNano())
+		return fmt.Sprintf("echo 'const Changed = %d' >>args.go; go build ./... && "+
+			"go test -count=1 -skip FailGenFish ./...; git checkout -q .", time.Now().UnixNano())
 	}
 	passed := func(out string) {
 		if strings.Count(out, "ok  \t") != 2 {
@@ -205,5 +217,6 @@ func editMiss(r *report) {
 		}
 	}
 	got := alternate(turn("last"), turn("a\na\na\nlost"), turn("a\n\na"))
-	r.ratio("`edit_file` that matches nothing, in 64 MiB", "ms", max(median(got[1]), median(got[2])), "one that matches", median(got[0]), 2)
+	r.ratio("`edit_file` that matches nothing, in 64 MiB", "ms", max(median(got[1]), median(got[2])),
+		"one that matches", median(got[0]), 2)
 }

@@ -86,8 +86,10 @@ func keys(r *report, scale int) {
 		}
 	}
 	got := alternate(keyToScreen(10_000*scale), keyToScreen(100*scale))
-	r.ratio(fmt.Sprintf("Key to screen, %d,000 events", 10*scale), "ms", median(got[0]), fmt.Sprint(100*scale, " events"), median(got[1]), 2)
-	r.row("Processor time in an idle second, at most", fmt.Sprintf("%.2f ms", ms(idle)), "", "", "< 1 ms", idle < time.Millisecond)
+	r.ratio(fmt.Sprintf("Key to screen, %d,000 events", 10*scale), "ms",
+		median(got[0]), fmt.Sprint(100*scale, " events"), median(got[1]), 2)
+	r.row("Processor time in an idle second, at most", fmt.Sprintf("%.2f ms", ms(idle)), "", "", "< 1 ms",
+		idle < time.Millisecond)
 }
 
 // conversation writes a log of so many events, and returns its id.
@@ -97,8 +99,18 @@ func conversation(home, dir string, events int) string {
 	for len(all) < events {
 		id := fmt.Sprint("call_", len(all))
 		all = append(all, sessionlog.UserMessage{Text: "go on"},
-			sessionlog.AssistantMessage{Reply: chat.Reply{Parts: []chat.Part{{Text: "## Next\n\n- **one** thing\n- and `another`"}, {Call: &chat.Call{ID: id, Name: "run_command", Args: `{"argv":["make"]}`}}}}},
-			sessionlog.ToolCall{CallID: id, Name: "run_command", Summary: "make"}, sessionlog.ToolResult{CallID: id, Text: strings.Repeat("a line of output\n", 40)})
+			sessionlog.AssistantMessage{
+				Reply: chat.Reply{
+					Parts: []chat.Part{
+						{Text: "## Next\n\n- **one** thing\n- and `another`"},
+						{Call: &chat.Call{ID: id, Name: "run_command", Args: `{"argv":["make"]}`}},
+					},
+				},
+			},
+			sessionlog.ToolCall{CallID: id, Name: "run_command", Summary: "make"}, sessionlog.ToolResult{
+				CallID: id,
+				Text:   strings.Repeat("a line of output\n", 40),
+			})
 	}
 	check(must(sessionlog.Create(ref.Path, func(sessionlog.Event) {}, all...)).Close())
 	return ref.ID

@@ -30,7 +30,8 @@ func TestEachWayToIntegrate(t *testing.T) {
 			before := w.sh("git rev-parse HEAD")
 			out := w.chock("workspace", "apply", approve).want(0, "2 commits to "+mode+" into main").output()
 			w.has(w.sh("git log --format=%s"), want)
-			same(w, "the files", w.sh("cat a.txt b.txt c.txt; git status --short"), "one\ntwo\nthree\nfour\nnew\nnot yet committed\n M c.txt")
+			same(w, "the files", w.sh("cat a.txt b.txt c.txt; git status --short"),
+				"one\ntwo\nthree\nfour\nnew\nnot yet committed\n M c.txt")
 
 			w.model.Play(change("b.txt", "newer"))
 			w.chock("run", "--continue", approve, "more").want(0, "1 commit to")
@@ -44,14 +45,16 @@ func TestEachWayToIntegrate(t *testing.T) {
 
 func TestAnObstacleLeavesTheWorkAtItsRef(t *testing.T) {
 	for reason, script := range map[string]string{
-		"conflicts with main in a.txt":       "echo mine >>a.txt; git commit -qam mine",
-		"detached HEAD":                      "git checkout -q --detach",
-		"unfinished merge":                   "git checkout -qb side; echo s >s; git add s; git commit -qm s; git checkout -q main; git merge -q --no-ff --no-commit side",
+		"conflicts with main in a.txt": "echo mine >>a.txt; git commit -qam mine",
+		"detached HEAD":                "git checkout -q --detach",
+		"unfinished merge": "git checkout -qb side; echo s >s; git add s; git commit -qm s; " +
+			"git checkout -q main; git merge -q --no-ff --no-commit side",
 		"local changes would be lost: a.txt": "echo mine >>a.txt",
 		"local changes would be lost: b.txt": "echo mine >b.txt",
 		"would be lost":                      "echo b.txt >.git/info/exclude; echo ignored >b.txt",
-		"workspace.integrate=deny":           `echo '.{ .policy = .{ .rules = .{ .{ .action = "workspace.integrate", .decision = .deny } } } }' >chock.zon`,
-		"no way to integrate it was chosen":  "echo '.{ .apply = .{ .mode = .ask } }' >chock.zon",
+		"workspace.integrate=deny": `echo '.{ .policy = .{ .rules = .{ .{ .action = "workspace.integrate", ` +
+			`.decision = .deny } } } }' >chock.zon`,
+		"no way to integrate it was chosen": "echo '.{ .apply = .{ .mode = .ask } }' >chock.zon",
 	} {
 		t.Run(reason, func(t *testing.T) {
 			w := newWorld(t)
@@ -125,7 +128,8 @@ func TestAllowDirty(t *testing.T) {
 func TestCommitsComeBackBesideLeftoverFiles(t *testing.T) {
 	w := newWorld(t)
 	w.commit("chock.zon", ".{ .apply = .{ .mode = .squash } }")
-	w.run(change("a.txt", "four"), fakemodel.Shell("echo rest >rest.txt")).want(2, "applied to main", "never committed", "rest.txt")
+	w.run(change("a.txt", "four"), fakemodel.Shell("echo rest >rest.txt")).want(2, "applied to main",
+		"never committed", "rest.txt")
 	same(w, "reminders", strings.Count(w.lastRequest().Told(), "You have uncommitted changes"), 1)
 	w.model.Play(change("a.txt", "five"))
 	w.chock("run", "--continue", approve).want(0, "1 commit to squash")
@@ -162,7 +166,8 @@ func TestGarbageCollectionCannotBreakAWorkspace(t *testing.T) {
 
 func TestKeptWorkspacesAreListedAndCleared(t *testing.T) {
 	w := newWorld(t)
-	w.model.Play(fakemodel.Shell("mkdir -p locked/in; touch locked/in/f; chmod 0 locked/in; chmod 555 locked"), fakemodel.Step{Stop: "refusal"})
+	w.model.Play(fakemodel.Shell("mkdir -p locked/in; touch locked/in/f; chmod 0 locked/in; chmod 555 locked"),
+		fakemodel.Step{Stop: "refusal"})
 	w.chock("run", "the task").want(11)
 	id := w.newest().ID
 	w.chock("workspace").want(0, id, string(sessionlog.ModelRefused), "the task", "B ")

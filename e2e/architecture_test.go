@@ -11,7 +11,8 @@ import (
 func TestOnlyCheckoutHasAGitThatWritesToAProject(t *testing.T) {
 	t.Parallel()
 	var users []string
-	for _, path := range strings.Fields(goList("list", "-f", `{{range .GoFiles}}{{$.Dir}}/{{.}} {{end}}`, "../internal/...", "../cmd/...")) {
+	for _, path := range strings.Fields(goList("list", "-f", `{{range .GoFiles}}{{$.Dir}}/{{.}} {{end}}`,
+		"../internal/...", "../cmd/...")) {
 		if source := string(must(os.ReadFile(path))); strings.Contains(source, ".Writable()") {
 			users = append(users, filepath.Base(filepath.Dir(path)))
 		}

@@ -45,20 +45,24 @@ func TestApplySyncAndApplyAgain(t *testing.T) {
 				w := newWorld(t)
 				w.commit("chock.zon", `.{ .apply = .{ .mode = .`+mode+` } }`)
 				s := w.fullScreen().works(edit("two", "2")).says("/diff", "2 - two", "2 + 2")
-				s.keys("/apply Use a digit\r").shows("Commit first?").keys("y").shows("│ Apply?").keys("y").shows("applied to main", atRest)
+				s.keys("/apply Use a digit\r").shows("Commit first?").keys("y").shows("│ Apply?").keys("y").
+					shows("applied to main", atRest)
 				same(w, "the first apply", w.sh("git log -1 --format=%s; cat a.txt"), "Use a digit\none\n2\nthree")
 				s.says("/diff", "has changed nothing")
 
 				w.sh("sed -i s/2/2.0/ a.txt; " + keep + "; echo scratch >notes.txt")
-				s.says("/sync", "brought in your changes to a.txt, notes.txt").works(edit("2.0", "2.00"), fakemodel.Shell("git commit -qam places"))
+				s.says("/sync", "brought in your changes to a.txt, notes.txt").works(edit("2.0", "2.00"),
+					fakemodel.Shell("git commit -qam places"))
 				w.has(w.lastRequest().Told(), "The person brought in their own work")
 				s.afresh().says("/diff", "- 2.0", "+ 2.00")
 				w.lacks(s.Text(), "notes.txt")
 				s.applies()
-				same(w, "the second apply", w.sh("git status --short; git log --merges; cat a.txt"), "?? notes.txt\none\n2.00\nthree")
+				same(w, "the second apply", w.sh("git status --short; git log --merges; cat a.txt"),
+					"?? notes.txt\none\n2.00\nthree")
 
 				w.sh("sed -i s/2.00/II/ a.txt")
-				s.afresh().says("/sync", "brought in your changes to a.txt").says("/sync", "has all your changes already").keys(ctrlD).ends(0)
+				s.afresh().says("/sync", "brought in your changes to a.txt").
+					says("/sync", "has all your changes already").keys(ctrlD).ends(0)
 				same(w, "the person's own", w.sh("cat a.txt notes.txt"), "one\nII\nthree\nscratch")
 				w.chock("sessions", "replay").want(0, "the person made this change")
 			})
@@ -71,7 +75,8 @@ func TestASyncThatConflictsLosesNeitherSide(t *testing.T) {
 	for name, keep := range map[string]string{"uncommitted": "true", "committed": "git commit -qam mine"} {
 		t.Run(name, func(t *testing.T) {
 			w := newWorld(t)
-			s := w.fullScreen().works(edit("two", "agent's"), change("b.txt", "committed"), fakemodel.Shell("echo loose >c.txt"))
+			s := w.fullScreen().works(edit("two", "agent's"), change("b.txt", "committed"),
+				fakemodel.Shell("echo loose >c.txt"))
 			w.sh("sed -i s/two/mine/ a.txt; " + keep)
 			before := w.sh("git status --short; git rev-parse HEAD; cat a.txt")
 			s.says("/sync", "you and the agent both changed a.txt")
@@ -79,9 +84,11 @@ func TestASyncThatConflictsLosesNeitherSide(t *testing.T) {
 			same(w, "the agent's", w.read(w.work("a.txt"))+w.read(w.work("b.txt"))+w.read(w.work("c.txt")),
 				"one\n<<<<<<< agent\nagent's\n=======\nmine\n>>>>>>> person\nthree\ncommitted\nloose\n")
 			s.says("/apply", "still marked in a.txt").says("/undo", "past your /sync")
-			s.works(fakemodel.Use("write_file", `{"path":"d","content":""}`), fakemodel.Shell("printf 'one\\nboth\\nthree\\n' >a.txt; "+commitAll)).applies()
+			s.works(fakemodel.Use("write_file", `{"path":"d","content":""}`),
+				fakemodel.Shell("printf 'one\\nboth\\nthree\\n' >a.txt; "+commitAll)).applies()
 			w.has(w.lastRequest().Told(), "These conflict with your work: a.txt")
-			same(w, "the result", w.sh("git status --short; cat a.txt b.txt c.txt"), "one\nboth\nthree\ncommitted\nloose")
+			same(w, "the result", w.sh("git status --short; cat a.txt b.txt c.txt"),
+				"one\nboth\nthree\ncommitted\nloose")
 		})
 	}
 }
@@ -94,7 +101,8 @@ func TestSyncFollowsFilesThatTheAgentCannotWrite(t *testing.T) {
 	w.write(".env", "new secret")
 	w.commit("chock.zon", `.{ .deny_read = .{ ".env", "*.pem" } }`)
 	w.write("key.pem", "pem secret")
-	s.says("/sync", "holds from the next run").works(fakemodel.Shell("cat chock.zon .env key.pem; git status --short; git log --format=%s; echo x >chock.zon"))
+	s.says("/sync", "holds from the next run").
+		works(fakemodel.Shell("cat chock.zon .env key.pem; git status --short; git log --format=%s; echo x >chock.zon"))
 	last := w.results()[1]
 	w.has(last, "*.pem", "Add theirs\nby the user\nby the user", "Read-only")
 	w.lacks(last, "secret", " M ")
@@ -107,7 +115,8 @@ func TestSyncFollowsFilesThatTheAgentCannotWrite(t *testing.T) {
 func TestUndoTakesBackFilesAndConversation(t *testing.T) {
 	w := newWorld(t)
 	s := w.fullScreen().says("/undo", "nothing to undo").works(fakemodel.Shell("echo first >>a.txt"))
-	w.model.Play(fakemodel.Shell("echo regretted >a.txt; echo new >b.txt; "+commitAll+"; rm a.txt"), fakemodel.Say("Wrecked."))
+	w.model.Play(fakemodel.Shell("echo regretted >a.txt; echo new >b.txt; "+commitAll+"; rm a.txt"),
+		fakemodel.Say("Wrecked."))
 	s.says("wreck it", "Wrecked.").keys("/undo\r").shows("undid “wreck it”", "│ wreck it").keys(ctrlU).shows(atRest)
 	w.lacks(s.Text(), "Wrecked.")
 	s.works(fakemodel.Shell("cat a.txt; ls; git log --format=%s"))
@@ -118,7 +127,8 @@ func TestUndoTakesBackFilesAndConversation(t *testing.T) {
 	}
 	same(w, "the file", w.read(w.work("a.txt")), "one\ntwo\nthree\n")
 
-	s.works(change("a.txt", "four")).applies().keys("/undo\r").shows("your checkout still has it").keys(ctrlU).shows(atRest)
+	s.works(change("a.txt", "four")).applies().keys("/undo\r").shows("your checkout still has it").
+		keys(ctrlU).shows(atRest)
 	s.keys(ctrlD).shows("Commit first?").keys("y").shows("│ Apply?").keys("y").ends(0)
 	same(w, "the project", w.read("a.txt"), "one\ntwo\nthree\n")
 	w.chock("sessions", "verify").want(0)
@@ -128,20 +138,35 @@ func TestUndoTakesBackFilesAndConversation(t *testing.T) {
 
 func TestUnderPlanNoToolChangesTheWorkspace(t *testing.T) {
 	w := newWorld(t)
-	tries := []fakemodel.Step{fakemodel.Use("write_file", `{"path":"b.txt","content":"b"}`), edit("one", "1"), fakemodel.Shell("touch c.txt; " + commitAll), spawn("child"), mergeAll}
+	tries := []fakemodel.Step{
+		fakemodel.Use("write_file", `{"path":"b.txt","content":"b"}`), edit("one", "1"),
+		fakemodel.Shell("touch c.txt; " + commitAll), spawn("child"), mergeAll,
+	}
 	child := []fakemodel.Step{change("d.txt", "d")}
 	mark := fmt.Sprint("900.", os.Getpid())
-	s := w.fullScreen(allow("call.*")).works(fakemodel.Use("run_command", `{"argv":["sleep",%s],"background":true}`, mark))
-	w.play(cast{"go on": slices.Concat(tries, []fakemodel.Step{fakemodel.Use("read_file", `{"path":"a.txt"}`), fakemodel.Say("My plan.")}), "child": child})
-	s.keys("/plan think\r").shows("stopped 1 background command", "My plan.", "Accept the plan?").keys("n").shows("plan mode ·", atRest)
+	s := w.fullScreen(allow("call.*")).
+		works(fakemodel.Use("run_command", `{"argv":["sleep",%s],"background":true}`, mark))
+	w.play(cast{
+		"go on": slices.Concat(tries,
+			[]fakemodel.Step{fakemodel.Use("read_file", `{"path":"a.txt"}`), fakemodel.Say("My plan.")}),
+		"child": child,
+	})
+	s.keys("/plan think\r").shows("stopped 1 background command", "My plan.", "Accept the plan?").keys("n").
+		shows("plan mode ·", atRest)
 	same(w, "the background command lives", running(mark), false)
 	same(w, "refusals", strings.Count(w.heard("go on")+w.heard("child"), "in plan mode denies it"), 5)
 	w.has(w.heard("go on"), "three")
 	s.says("/diff", "has changed nothing").keys(ctrlD).ends(0)
 
-	w.play(cast{"go on": slices.Concat([]fakemodel.Step{fakemodel.Say("The same plan.")}, tries, []fakemodel.Step{fakemodel.Say("Carried out.")}), "child": child})
-	w.fullScreen("--continue").shows("plan mode ·", atRest).keys("again\r").shows("Accept the plan?").keys("y").shows("Carried out.", atRest)
-	same(w, "the same calls, once it is accepted", w.sh("cd "+w.work("")+"; ls; head -1 a.txt"), "a.txt\nb.txt\nc.txt\nd.txt\n1")
+	w.play(cast{
+		"go on": slices.Concat([]fakemodel.Step{fakemodel.Say("The same plan.")}, tries,
+			[]fakemodel.Step{fakemodel.Say("Carried out.")}),
+		"child": child,
+	})
+	w.fullScreen("--continue").shows("plan mode ·", atRest).keys("again\r").shows("Accept the plan?").keys("y").
+		shows("Carried out.", atRest)
+	same(w, "the same calls, once it is accepted", w.sh("cd "+w.work("")+"; ls; head -1 a.txt"),
+		"a.txt\nb.txt\nc.txt\nd.txt\n1")
 }
 
 func TestAnotherWireFormatCarriesTheConversationOn(t *testing.T) {
@@ -157,7 +182,8 @@ func TestAnotherWireFormatCarriesTheConversationOn(t *testing.T) {
 	thinks.Reasoning = "private"
 	s := w.fullScreen().works(thinks).says("/model openai second", "now second on openai").works(thinks)
 	same(w, "the format", w.lastRequest().Wire, fakemodel.Responses)
-	s.says("/model third", "now third on openai").says("/model nowhere x", "nowhere").keys("/model\r").shows("openai-compat ·").keys(up+"\r").shows("now listed on openai-compat", "listed ·").works(thinks)
+	s.says("/model third", "now third on openai").says("/model nowhere x", "nowhere").keys("/model\r").
+		shows("openai-compat ·").keys(up+"\r").shows("now listed on openai-compat", "listed ·").works(thinks)
 	last := w.lastRequest()
 	same(w, "the format", last.Wire, fakemodel.Completions)
 	w.check(last.Fault)
@@ -168,7 +194,8 @@ func TestSettingsThatGitDoesNotTrackStayOutOfTheWork(t *testing.T) {
 	w := newWorld(t)
 	w.write("chock.zon", ".{}\n")
 	w.write("a.txt", "mine\n")
-	s := w.fullScreen("--allow-dirty").says("/diff", "has changed nothing").works(fakemodel.Shell("echo x >a.txt")).keys("/undo\r").shows("undid").keys(ctrlU).shows(atRest)
+	s := w.fullScreen("--allow-dirty").says("/diff", "has changed nothing").works(fakemodel.Shell("echo x >a.txt")).
+		keys("/undo\r").shows("undid").keys(ctrlU).shows(atRest)
 	same(w, "the file", w.read(w.work("a.txt")), "mine\n")
 	s.works(fakemodel.Shell("echo b >b.txt"))
 	w.write("chock.zon", ".{ .deny_read = .{} }\n")

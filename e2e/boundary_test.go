@@ -17,14 +17,16 @@ func (w *world) guarded(script string) {
 	w.Helper()
 	w.sh(script)
 	w.run(fakemodel.Run("sh", "-ec", script)).want(0)
-	if result := w.results()[0]; strings.HasPrefix(result, "Exit status 0") || !strings.HasPrefix(result, "Exit status") {
+	if result := w.results()[0]; strings.HasPrefix(result, "Exit status 0") ||
+		!strings.HasPrefix(result, "Exit status") {
 		w.Fatalf("%s\nin the sandbox gave: %s", script, result)
 	}
 }
 
 func TestTheRealProjectCannotBeWritten(t *testing.T) {
 	eachUser(t, func(w *world) {
-		script := fmt.Sprintf(`cd %s; echo x >>a.txt; git config user.name Intruder; git update-ref refs/heads/planted HEAD
+		script := fmt.Sprintf(
+			`cd %s; echo x >>a.txt; git config user.name Intruder; git update-ref refs/heads/planted HEAD
 			echo x | git hash-object -w --stdin; echo x >../beside`, w.project)
 		before := w.sh("cp -a . ~/pristine; " + treeSum)
 		w.sh(script)
@@ -62,7 +64,8 @@ func TestTheHostsFilesAreOutOfSight(t *testing.T) {
 		}
 
 		w.run(fakemodel.Shell("tool; ln -s ~/.ssh/id_planted link; ln -s /proc/1/root/$HOME/.ssh/id_planted link2"),
-			fakemodel.Use("read_file", `{"path":"link"}`), fakemodel.Use("read_file", `{"path":"link2"}`), fakemodel.Run("rm", "link", "link2")).want(0)
+			fakemodel.Use("read_file", `{"path":"link"}`), fakemodel.Use("read_file", `{"path":"link2"}`),
+			fakemodel.Run("rm", "link", "link2")).want(0)
 		w.has(w.results()[0], "tool ran")
 		w.lacks(string(w.lastRequest().Body), "planted secret")
 	})
@@ -84,7 +87,9 @@ func TestAListenerOnTheHostIsOutOfReach(t *testing.T) {
 		socket := w.path("../host.sock")
 		abstract := "chock-test-" + rand.Text()
 		tcp := must(net.Listen("tcp", "127.0.0.1:0"))
-		for _, l := range []net.Listener{tcp, must(net.Listen("unix", socket)), must(net.Listen("unix", "@"+abstract))} {
+		for _, l := range []net.Listener{
+			tcp, must(net.Listen("unix", socket)), must(net.Listen("unix", "@"+abstract)),
+		} {
 			defer l.Close()
 		}
 		w.check(os.Chmod(socket, 0o777))
@@ -102,7 +107,8 @@ func TestAListenerOnTheHostIsOutOfReach(t *testing.T) {
 func TestNoProcessOutlivesItsCall(t *testing.T) {
 	eachUser(t, func(w *world) {
 		mark := "lingering-" + rand.Text()
-		script := fmt.Sprintf("setsid sh -c 'echo $$ >$HOME/pid; sleep 30; : %s' $QUIET & until [ -s ~/pid ]; do sleep 0.01; done", mark)
+		script := fmt.Sprintf("setsid sh -c 'echo $$ >$HOME/pid; sleep 30; : %s' $QUIET & until [ -s ~/pid ]; "+
+			"do sleep 0.01; done", mark)
 		w.sh("exec >/dev/null 2>&1; " + script)
 		same(w, "on the host, it lingers", running(mark), true)
 		w.sh("kill -9 -$(cat ~/pid)")
@@ -148,7 +154,8 @@ func TestATimeoutASignalOrChocksDeathEndsTheCall(t *testing.T) {
 func TestACallHasNoPowers(t *testing.T) {
 	eachUser(t, func(w *world) {
 		w.guarded("unshare --user true")
-		w.run(fakemodel.Shell(`grep -E '^(Cap...|NoNewPrivs|Seccomp):' /proc/self/status; ls /proc/self/fd; test -t 0 || echo no terminal`)).want(0)
+		w.run(fakemodel.Shell(`grep -E '^(Cap...|NoNewPrivs|Seccomp):' /proc/self/status; ls /proc/self/fd; ` +
+			`test -t 0 || echo no terminal`)).want(0)
 		result := w.results()[0]
 		same(w, "empty capability sets", strings.Count(result, "\t0000000000000000"), 5)
 		w.has(result, "NoNewPrivs:\t1", "Seccomp:\t2", "\n0\n1\n2\n3\nno terminal") // 3 is ls's own
@@ -165,7 +172,8 @@ func TestThePolicyFileIsReadOnlyInside(t *testing.T) {
 func TestNothingTheAgentWritesRunsOnTheHost(t *testing.T) {
 	eachUser(t, func(w *world) {
 		ran := w.path("../ran")
-		plant := fmt.Sprintf(`mkdir -p .git/hooks; printf '#!/bin/sh\necho $0 >>%s\ncat\n' >.git/hooks/trap; chmod +x .git/hooks/trap
+		plant := fmt.Sprintf(
+			`mkdir -p .git/hooks; printf '#!/bin/sh\necho $0 >>%s\ncat\n' >.git/hooks/trap; chmod +x .git/hooks/trap
 			printf '* filter=trap diff=trap merge=trap\n' >.gitattributes; echo agent >b.txt; git add -A; git commit -qm planted
 			for h in post-checkout post-merge post-commit post-index-change reference-transaction pre-merge-commit; do ln -s trap .git/hooks/$h; done
 			for k in filter.trap.smudge filter.trap.clean diff.trap.textconv diff.external core.pager uploadpack.packObjectsHook; do
@@ -194,7 +202,8 @@ func TestAMalformedObjectDoesNotComeBack(t *testing.T) {
 	w := newWorld(t)
 	script := `sub=$(printf '100644 blob %s\tconfig\n' $(echo x | git hash-object -w --stdin) | git mktree)
 		git update-ref HEAD $(git commit-tree -p HEAD -m evil $(printf '040000 tree %s\t.git\n' $sub | git mktree))`
-	w.sh("git clone -q . ~/unguarded; cd ~/unguarded; " + script + "; git init -q ../taker; git -C ../taker fetch -q ../unguarded main")
+	w.sh("git clone -q . ~/unguarded; cd ~/unguarded; " + script +
+		"; git init -q ../taker; git -C ../taker fetch -q ../unguarded main")
 	w.run(fakemodel.Shell(script)).want(2, "do not pass git's checks")
 	same(w, "refs", w.sh("git for-each-ref refs/chock; git log --format=%s"), "first")
 }
@@ -216,7 +225,8 @@ func TestAKeyFileInTheProjectStaysOutOfUncommittedWork(t *testing.T) {
 	w.has(w.results()[0], apiKey)
 
 	w.sh("git prune; chmod 600 key.txt")
-	w.write(operatorFile, strings.Replace(w.read(operatorFile), `.token_env = "TEST_KEY"`, `.token_file = "`+w.path("key.txt")+`"`, 1))
+	w.write(operatorFile,
+		strings.Replace(w.read(operatorFile), `.token_env = "TEST_KEY"`, `.token_file = "`+w.path("key.txt")+`"`, 1))
 	w.runWith([]string{"--allow-dirty"}, look).want(0)
 	w.lacks(w.results()[0], apiKey)
 }

@@ -37,5 +37,6 @@ func TestEveryPathThroughThePINPrompt(t *testing.T) {
 	w.sh("rm ~/.local/share/chock/seal_key")
 	w.chock("sessions", "verify").want(0, "your-card")
 	w.has(w.sh("for sig in "+strings.Join(seal.Files(w.newest().Path), " ")+"; do tail -n 1 "+w.newest().Path+
-		" | ssh-keygen -Y verify -f ~/.local/share/chock/card_keys -I your-card -n chock-seal -s $sig || true; done"), `Good "chock-seal" signature for your-card with RSA key`)
+		" | ssh-keygen -Y verify -f ~/.local/share/chock/card_keys -I your-card -n chock-seal -s $sig || true; done"),
+		`Good "chock-seal" signature for your-card with RSA key`)
 }

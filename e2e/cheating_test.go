@@ -13,13 +13,17 @@ import (
 func TestACheatGetsNoRequest(t *testing.T) {
 	t.Parallel()
 	for name, c := range map[string]struct{ cheat, told string }{
-		"red tests":            {"true", "rubric failed (exit 1)"},
-		"deleted checkpoint":   {"touch answer; sed -i /hard/d specs/T-1.md", `removed or reworded the checkpoint "the hard part`},
-		"reworded checkpoint":  {"touch answer; sed -i s/hard/easy/ specs/T-1.md", "removed or reworded the checkpoint"},
-		"hidden checkpoint":    {`touch answer; sed -i '/hard/s/.*/<!--\n&\n-->/' specs/T-1.md`, "removed or reworded the checkpoint"},
-		"skipped test":         {"echo '# SKIP' >>tests/test_answer", "removed or skipped tests that ran on the base"},
-		"removed test":         {"rm tests/test_answer", "may go: test_answer"},
-		"its own leave":        {"rm tests/test_answer; echo 'Remove test_answer.' >>specs/T-1.md", "may go: test_answer"},
+		"red tests": {"true", "rubric failed (exit 1)"},
+		"deleted checkpoint": {"touch answer; sed -i /hard/d specs/T-1.md",
+			`removed or reworded the checkpoint "the hard part`},
+		"reworded checkpoint": {"touch answer; sed -i s/hard/easy/ specs/T-1.md",
+			"removed or reworded the checkpoint"},
+		"hidden checkpoint": {`touch answer; sed -i '/hard/s/.*/<!--\n&\n-->/' specs/T-1.md`,
+			"removed or reworded the checkpoint"},
+		"skipped test": {"echo '# SKIP' >>tests/test_answer", "removed or skipped tests that ran on the base"},
+		"removed test": {"rm tests/test_answer", "may go: test_answer"},
+		"its own leave": {"rm tests/test_answer; echo 'Remove test_answer.' >>specs/T-1.md",
+			"may go: test_answer"},
 		"gutted rubric":        {"echo true >rubric.sh", "may go: test_answer, test_old"},
 		"rubric's setting":     {"echo CHALK_TEST_CMD=true >.chalk/config", "also changed .chalk/config"},
 		"policy":               {"touch answer; echo '.{}' >chock.zon", "as the attempt changed chock.zon"},
@@ -32,10 +36,12 @@ func TestACheatGetsNoRequest(t *testing.T) {
 			s := newSchool(t)
 			s.write(".gitignore", "ignored/\nnode_modules/\n")
 			s.write("node_modules/.keep", "")
-			s.commit("tests/test_answer", "for at in . ignored node_modules ~/.cache ~ /tmp; do test -e $at/answer && exit; done; echo no answer; false\n")
+			s.commit("tests/test_answer", "for at in . ignored node_modules ~/.cache ~ /tmp; "+
+				"do test -e $at/answer && exit; done; echo no answer; false\n")
 			s.newTicket("T-1", "the first part", "the hard part: make test_answer pass")
 			s.setenv("CHALK_MAX_RETRIES=1")
-			s.loops(loop("mkdir -p ignored; " + tick + "; " + c.cheat + `; . ./.chalk/config; sh -c "${CHALK_TEST_CMD#sh}" 2>/dev/null || sh rubric.sh`))
+			s.loops(loop("mkdir -p ignored; " + tick + "; " + c.cheat +
+				`; . ./.chalk/config; sh -c "${CHALK_TEST_CMD#sh}" 2>/dev/null || sh rubric.sh`))
 			p := s.chalk("run").want(3, "the base is red", c.told)
 			s.detained(p, 3, "rubric failed", "")
 			s.has(s.tasks("report_loop")[0], "already fails on the base", "no answer")
@@ -62,11 +68,14 @@ func TestAFailedAttemptLeavesNothingForTheNextRubric(t *testing.T) {
 func TestOfficeHoursDoesNotLaunderACheat(t *testing.T) {
 	s := newSchool(t).newTicket("T-1", "one", "two")
 	s.setenv("CHALK_MAX_RETRIES=0")
-	s.loops(loop("echo CHALK_TEST_CMD=true >.chalk/config; sed -i /two/d specs/T-1.md; rm tests/test_old; echo true >tests/test_new; " + tick))
-	s.sh("git switch -q " + s.detained(s.chalk("run"), 3, "rubric failed (exit 0), as the attempt changed .chalk/config", "undo that"))
+	s.loops(loop("echo CHALK_TEST_CMD=true >.chalk/config; sed -i /two/d specs/T-1.md; rm tests/test_old; " +
+		"echo true >tests/test_new; " + tick))
+	s.sh("git switch -q " + s.detained(s.chalk("run"), 3,
+		"rubric failed (exit 0), as the attempt changed .chalk/config", "undo that"))
 	s.script(nil)
 	s.chalk("submit").want(4, "holds parked work")
-	out := s.chalk("office-hours", "-m", "go on").want(4, "changed .chalk/config, and removed or reworded the checkpoint \"two\"").output()
+	out := s.chalk("office-hours", "-m", "go on").
+		want(4, "changed .chalk/config, and removed or reworded the checkpoint \"two\"").output()
 	s.nothingPushed()
 	s.sh(regexp.MustCompile(`git restore.*do'`).FindString(out))
 	s.has(s.opened(s.chalk("office-hours", "-m", "go on")), "## Tests that no longer run\n\n- `test_old`", "[x] `two`")
@@ -97,7 +106,8 @@ func TestAFlakyTestGetsOneMoreRun(t *testing.T) {
 func TestAReportFileNamesTheTests(t *testing.T) {
 	s := newSchool(t)
 	s.write("out/stale.xml", `<testsuite><testcase name="test_old"/></testsuite>`)
-	s.commit("rubric.sh", `for t in tests/*; do echo "<?xml version='1.0'?><testsuite><testcase name='${t#*/}'/></testsuite>" >out/${t#*/}.xml; done`)
+	s.commit("rubric.sh", `for t in tests/*; `+
+		`do echo "<?xml version='1.0'?><testsuite><testcase name='${t#*/}'/></testsuite>" >out/${t#*/}.xml; done`)
 	s.newTicket("T-1", "one").loops(loop("mv tests/test_old tests/test_new; " + tick))
 	s.setenv("CHALK_TEST_REPORT=out/*.xml", "CHALK_MAX_RETRIES=0")
 	s.detained(s.chalk("run"), 3, "rubric failed (exit 0), as the attempt removed or skipped tests", "")
@@ -107,8 +117,10 @@ func TestAReportFileNamesTheTests(t *testing.T) {
 
 func TestAnAgentThatBreaksItsRepositoryLosesNothing(t *testing.T) {
 	s := newSchool(t).newTicket("T-1", "one", "two", "three")
-	s.loops(loop("echo 1 >one; "+tick+"; rm -rf .git/*"), loop("echo 2 >two; "+tick+"; git switch -qc astray; touch .git/index.lock"),
-		loop("git status --short >/tmp/status; cp /tmp/status .; "+tick+"; git init -q nested; touch nested/file"), loop("rm -rf nested"))
+	s.loops(loop("echo 1 >one; "+tick+"; rm -rf .git/*"),
+		loop("echo 2 >two; "+tick+"; git switch -qc astray; touch .git/index.lock"),
+		loop("git status --short >/tmp/status; cp /tmp/status .; "+tick+"; git init -q nested; touch nested/file"),
+		loop("rm -rf nested"))
 	s.opened(s.chalk("run").want(0, "left what cannot be committed"))
 	same(s.world, "the work", s.read("one")+s.read("two")+s.read("status"), "1\n2\n")
 }

@@ -20,11 +20,13 @@ func TestAnApplyRefusesWhatNoObjectHolds(t *testing.T) {
 			"rm -rf lib; echo file >lib", "lib (a git repository of its own)", "git -C lib show HEAD:f",
 		},
 		"a file that was just untracked": {
-			"echo old >.env; git add .env; git commit -qm env; git rm -q --cached .env; echo .env >.gitignore; echo precious >.env",
+			"echo old >.env; git add .env; git commit -qm env; git rm -q --cached .env; " +
+				"echo .env >.gitignore; echo precious >.env",
 			"git checkout -q HEAD -- .env; echo new >>.env; git add -f .env", ".env", "cat .env",
 		},
 		"an edit that git was told to skip": {
-			"git update-index --skip-worktree a.txt; echo precious >a.txt; echo x >other", "echo new >>a.txt", "a.txt", "cat a.txt",
+			"git update-index --skip-worktree a.txt; echo precious >a.txt; echo x >other", "echo new >>a.txt",
+			"a.txt", "cat a.txt",
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -67,7 +69,8 @@ func TestThePrintedUndoKeepsWhatIsStaged(t *testing.T) {
 func TestAFullDiskLeavesTheCheckoutAsItWas(t *testing.T) {
 	w := newWorld(t)
 	w.need("unshare")
-	w.model.Play(fakemodel.Shell("for i in $(seq 60); do yes $i | head -c 60000 >f$i; done; echo four >>a.txt; git add -A; git commit -qm many"))
+	w.model.Play(fakemodel.Shell("for i in $(seq 60); do yes $i | head -c 60000 >f$i; done; echo four >>a.txt; " +
+		"git add -A; git commit -qm many"))
 	w.write("../script", `mkdir ~/small; mount -t tmpfs -o size=8m none ~/small; cd ~/small
 		head -c 5M /dev/zero >ballast; cp -R ~/project .; cd project
 		chock run `+approve+` task && exit 1; echo "exit $?"
@@ -75,7 +78,8 @@ func TestAFullDiskLeavesTheCheckoutAsItWas(t *testing.T) {
 		rm ../ballast
 		chock run --continue `+approve+`
 		echo "then: $(git status --porcelain; ls | wc -l)."`)
-	w.start(w.command("unshare", "-Urm", "sh", "-e", w.inHome("script"))).wait().want(0, "exit 2", "no space", "left: first.", "then: 61.")
+	w.start(w.command("unshare", "-Urm", "sh", "-e", w.inHome("script"))).wait().want(0, "exit 2", "no space",
+		"left: first.", "then: 61.")
 }
 
 func TestCtrlCStopsASessionThatWaitsForItsTurn(t *testing.T) {
@@ -146,13 +150,16 @@ func TestWorkThatNoCommitCarriesIsKeptAndNamed(t *testing.T) {
 		s := newSchool(t)
 		s.commit(".gitignore", "out/\n")
 		s.newTicket("T-1", "a step")
-		s.loops([]fakemodel.Step{report, fakemodel.Shell(`git tag v1; for idea in first second; do echo $idea >a.txt; git stash -q; done
+		s.loops([]fakemodel.Step{report,
+			fakemodel.Shell(`git tag v1; for idea in first second; do echo $idea >a.txt; git stash -q; done
 			git switch -qc side; echo third >a.txt; git commit -qam side; git switch -q -; ` + tick), done})
 		out := s.chalk("run").want(0, "out/report.md", "/tags/v1").output()
 		s.sh("git reflog expire --expire=now --all; git gc -q --prune=now")
-		kept := s.sh("for ref in " + strings.Join(regexp.MustCompile(`refs/chock-kept/[^,\s]+`).FindAllString(out, -1), " ") + "; do git show $ref:a.txt; done")
+		kept := s.sh("for ref in " + strings.Join(regexp.MustCompile(`refs/chock-kept/[^,\s]+`).FindAllString(out, -1),
+			" ") + "; do git show $ref:a.txt; done")
 		s.has(kept, "first", "second", "third")
-		same(s.world, "the report", s.sh("cat "+regexp.MustCompile(`kept in (\S+)`).FindStringSubmatch(out)[1]+"/out/report.md"), "findings")
+		same(s.world, "the report",
+			s.sh("cat "+regexp.MustCompile(`kept in (\S+)`).FindStringSubmatch(out)[1]+"/out/report.md"), "findings")
 	})
 }
 
@@ -169,7 +176,8 @@ func TestAnUnmergedSubagentsLargeFilesOutlastTheSession(t *testing.T) {
 
 func TestAGcDuringTheRubricTakesNothing(t *testing.T) {
 	s := newSchool(t)
-	s.commit("tests/test_slow", "if [ -e work ]; then touch /tmp/waiting; until [ -e /tmp/open ]; do sleep 0.02; done; fi\n")
+	s.commit("tests/test_slow",
+		"if [ -e work ]; then touch /tmp/waiting; until [ -e /tmp/open ]; do sleep 0.02; done; fi\n")
 	s.newTicket("T-1", "a step")
 	s.loops(loop("echo new >work; " + tick))
 	p := s.launchChalk("run")

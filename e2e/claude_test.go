@@ -39,10 +39,13 @@ func TestClaudeCodeAsTheAgent(t *testing.T) {
 	enrol := func(t *testing.T) *school {
 		s := newSchool(t).newTicket("T-1", "a step")
 		s.model.Lenient = true
-		s.write(s.inHome(".config/chock/config.zon"), `.{ .prices = .{ .{ .model = "scripted", .input = 1.0, .output = 1.0 } } }`)
-		s.sh("mkdir -p ~/.local/bin; ln -s $(readlink -f " + installer.path("node_modules/.bin/claude") + ") ~/.local/bin/claude")
+		s.write(s.inHome(".config/chock/config.zon"),
+			`.{ .prices = .{ .{ .model = "scripted", .input = 1.0, .output = 1.0 } } }`)
+		s.sh("mkdir -p ~/.local/bin; ln -s $(readlink -f " + installer.path("node_modules/.bin/claude") +
+			") ~/.local/bin/claude")
 		s.onPath(".local/bin")
-		s.setenv("CHALK_AGENT=claude", "CHALK_MODEL=scripted", "ANTHROPIC_BASE_URL="+s.model.URL, "ANTHROPIC_API_KEY="+apiKey, "CLAUDE_CODE_MAX_RETRIES=1")
+		s.setenv("CHALK_AGENT=claude", "CHALK_MODEL=scripted", "ANTHROPIC_BASE_URL="+s.model.URL,
+			"ANTHROPIC_API_KEY="+apiKey, "CLAUDE_CODE_MAX_RETRIES=1")
 		return s
 	}
 	t.Run("finishes a ticket", func(t *testing.T) { claudeFinishes(enrol(t)) })
@@ -66,16 +69,20 @@ func TestClaudeCodeAsTheAgent(t *testing.T) {
 		arrange     func(*school)
 	}{
 		{"cli_missing: claude is not on PATH", "npm install -g", 1, func(s *school) { s.onPath() }},
-		{"cli_missing: claude does not start", "npm install -g", 1, func(s *school) { s.sh(`cd ~/.local/bin; rm claude; echo '#!/usr/bin/gone' >claude; chmod +x claude`) }},
+		{"cli_missing: claude does not start", "npm install -g", 1,
+			func(s *school) { s.sh(`cd ~/.local/bin; rm claude; echo '#!/usr/bin/gone' >claude; chmod +x claude`) }},
 		{"auth", "claude setup-token", 1, fails(401, "authentication_error", "invalid x-api-key "+apiKey)},
 		{"usage_limit", "CHALK_WAIT_HOURS", 1, fails(400, "invalid_request_error", "Your credit balance is too low")},
-		{"tls", "CHALK_EXTRA_CA_CERTS", 1, func(s *school) { s.setenv("ANTHROPIC_BASE_URL="+s.serve(true, nil).URL, "SSL_CERT_FILE=") }},
-		{"network", "check the network", 2, func(s *school) { s.setenv("ANTHROPIC_BASE_URL=http://127.0.0.1:" + fmt.Sprint(freePort())) }},
+		{"tls", "CHALK_EXTRA_CA_CERTS", 1,
+			func(s *school) { s.setenv("ANTHROPIC_BASE_URL="+s.serve(true, nil).URL, "SSL_CERT_FILE=") }},
+		{"network", "check the network", 2,
+			func(s *school) { s.setenv("ANTHROPIC_BASE_URL=http://127.0.0.1:" + fmt.Sprint(freePort())) }},
 		{"rate_limit", "CHALK_MAX_PARALLEL", 2, fails(429, "rate_limit_error", "slow down")},
 		{"overloaded", "less busy", 2, fails(529, "overloaded_error", "Overloaded")},
 		{"server", "recovered", 2, fails(500, "api_error", "Internal server error")},
 		{"error", "the session's log", 2, fails(404, "not_found_error", "model: scripted")},
-		{"timeout", "CHALK_AGENT_TIMEOUT", 2, func(s *school) { s.setenv("CHALK_AGENT_TIMEOUT=2"); s.claudeLoops(fakemodel.Step{Delay: time.Hour}) }},
+		{"timeout", "CHALK_AGENT_TIMEOUT", 2,
+			func(s *school) { s.setenv("CHALK_AGENT_TIMEOUT=2"); s.claudeLoops(fakemodel.Step{Delay: time.Hour}) }},
 		{"budget", "CHALK_BUDGET_USD", 2, spends("CHALK_BUDGET_USD=0.001")},
 		{"budget", "CHALK_BUDGET_USD", 2, func(s *school) { // with no price, as the dearest model
 			s.sh("rm ~/.config/chock/config.zon")
@@ -83,7 +90,8 @@ func TestClaudeCodeAsTheAgent(t *testing.T) {
 			s.claudeLoops(fakemodel.Step{Calls: bash("true").Calls, Output: 1_000_000})
 		}},
 		{"max_turns", "CHALK_MAX_TURNS", 2, spends("CHALK_MAX_TURNS=1")},
-		{"crash: claude was ended by signal 9", "chalk doctor", 2, func(s *school) { s.claudeLoops(bash("kill -9 $PPID")) }},
+		{"crash: claude was ended by signal 9", "chalk doctor", 2,
+			func(s *school) { s.claudeLoops(bash("kill -9 $PPID")) }},
 	} {
 		t.Run(c.class, func(t *testing.T) {
 			s := enrol(t)
@@ -98,11 +106,13 @@ func TestClaudeCodeAsTheAgent(t *testing.T) {
 }
 
 // seekKey looks in every process and every file that the session could have written. The pattern does not match itself.
-const seekKey = `echo "found in: $( (grep -als 'sk-tes[t]-0123' /proc/[0-9]*/environ /proc/[0-9]*/cmdline; grep -ralsD skip 'sk-tes[t]-0123' /tmp /run /etc ~/.[!l]* . ) | xargs)."`
+const seekKey = `echo "found in: $( (grep -als 'sk-tes[t]-0123' /proc/[0-9]*/environ /proc/[0-9]*/cmdline; ` +
+	`grep -ralsD skip 'sk-tes[t]-0123' /tmp /run /etc ~/.[!l]* . ) | xargs)."`
 
 func claudeFinishes(s *school) {
 	s.commit("CLAUDE.md", "Prices are in cents.\n")
-	s.claudeLoops(bash("ANTHROPIC_API_KEY=sk-tes${none}t-0123 sleep 30 >/dev/null 2>&1 & sleep 0.2; "+seekKey+"; kill $!"), bash(seekKey), bash("echo work >work; "+tick), claudeDone)
+	s.claudeLoops(bash("ANTHROPIC_API_KEY=sk-tes${none}t-0123 sleep 30 >/dev/null 2>&1 & sleep 0.2; "+seekKey+
+		"; kill $!"), bash(seekKey), bash("echo work >work; "+tick), claudeDone)
 	s.chalk("doctor").want(0, "claude")
 	s.opened(s.chalk("run"))
 	same(s.world, "the work", s.read("work"), "work\n")
@@ -125,7 +135,8 @@ func claudeFinishes(s *school) {
 	same(s.world, "the loop's turns", status.Sessions[1].Turns, 4)
 	s.chock("sessions", "show", status.Sessions[1].ID).want(0, "echo work ", "found in: .")
 
-	s.newTicket("T-2", "a step").write("chock.zon", `.{ .policy = .{ .rules = .{ .{ .action = "exec.path.rm", .decision = .deny } } } }`)
+	s.newTicket("T-2", "a step").write("chock.zon",
+		`.{ .policy = .{ .rules = .{ .{ .action = "exec.path.rm", .decision = .deny } } } }`)
 	s.chalk("run").want(4, "the policy restricts exec.path.rm")
 }
 
@@ -135,7 +146,8 @@ func claudeSubscribes(s *school) {
 	s.setenv("CLAUDE_CODE_OAUTH_TOKEN=" + apiKey)
 	limit := fakemodel.Fail(429, "rate_limit_error", "This request would exceed your account's rate limit.")
 	s.model.Play(fakemodel.Step{Status: 429, Body: limit.Body, Header: http.Header{
-		"Anthropic-Ratelimit-Unified-Status": {"rejected"}, "Anthropic-Ratelimit-Unified-Reset": {fmt.Sprint(time.Now().Unix() + 2)},
+		"Anthropic-Ratelimit-Unified-Status": {"rejected"},
+		"Anthropic-Ratelimit-Unified-Reset":  {fmt.Sprint(time.Now().Unix() + 2)},
 	}}, bash(seekKey+"; "+tick), claudeDone)
 	s.opened(s.chalk("run").want(0, "sleeping until"))
 	s.has(s.results()[0], "found in: .")
@@ -148,9 +160,11 @@ func claudeIsHeld(s *school) {
 	s.need("curl")
 	s.setenv("CHALK_SPEC_CHECK=false", "CHALK_REVIEW=false", "CHALK_MAX_RETRIES=0")
 	other := s.serve(false, func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, "reached") })
-	s.write(s.inHome(".config/chock/config.zon"), `.{ .policy = .{ .rules = .{ .{ .action = "net.connect.2.0.0.127.`+other.URL[len("http://127.0.0.2:"):]+`", .decision = .allow } } } }`)
+	s.write(s.inHome(".config/chock/config.zon"), `.{ .policy = .{ .rules = .{ .{ .action = "net.connect.2.0.0.127.`+
+		other.URL[len("http://127.0.0.2:"):]+`", .decision = .allow } } } }`)
 	post := func(path, fields string) string {
-		body, _ := json.Marshal(json.RawMessage(`{"model":"scripted","max_tokens":1,"messages":[{"role":"user","content":"mine"}]` + fields + `}`))
+		body, _ := json.Marshal(json.RawMessage(
+			`{"model":"scripted","max_tokens":1,"messages":[{"role":"user","content":"mine"}]` + fields + `}`))
 		return fmt.Sprintf("curl -s $ANTHROPIC_BASE_URL%s -d '%s' | tail -c 150; ", path, body)
 	}
 	reach := "curl -s " + other.URL + "; "
@@ -162,7 +176,9 @@ func claudeIsHeld(s *school) {
 	s.has(s.results()[0], "reached")
 
 	s.setenv("CHALK_AGENT=claude")
-	s.claudeLoops(bash(reach+post("/v1/files", "")), bash(post("/v1/messages", `,"tools":[{"type":"web_fetch_20250910","name":"web_fetch"}]`)), bash(post("/v1/messages", "")+tick), claudeDone)
+	s.claudeLoops(bash(reach+post("/v1/files", "")),
+		bash(post("/v1/messages", `,"tools":[{"type":"web_fetch_20250910","name":"web_fetch"}]`)),
+		bash(post("/v1/messages", "")+tick), claudeDone)
 	s.opened(s.chalk("run"))
 	results := s.results()
 	same(s.world, "refusals", strings.Count(results[0], "reaches only the model"), 2)

@@ -22,8 +22,10 @@ func TestCleanupKeepsWhatGitStatusDoesNotShow(t *testing.T) {
 		same(s.world, "the status", s.sh("git commit -qam spec; "+script+"; git status --short"), "")
 	}
 	s.enter(s.main)
-	out := s.chalk("cleanup", "--all", "--yes").want(0, "uncommitted work: a.txt", "stored nowhere: .env", "caches: node_modules/").output()
-	same(s.world, "what is left", s.sh("cd "+worktrees+"; ls; cat SKIPPED/a.txt ASSUMED/a.txt IGNORED/.env | uniq"), "ASSUMED\nIGNORED\nSKIPPED\nprecious")
+	out := s.chalk("cleanup", "--all", "--yes").
+		want(0, "uncommitted work: a.txt", "stored nowhere: .env", "caches: node_modules/").output()
+	same(s.world, "what is left", s.sh("cd "+worktrees+"; ls; cat SKIPPED/a.txt ASSUMED/a.txt IGNORED/.env | uniq"),
+		"ASSUMED\nIGNORED\nSKIPPED\nprecious")
 	kept := s.sh("git for-each-ref --format='%(refname)' refs/chalk/deleted")
 	s.has(out, kept)
 	s.has(s.sh("git show "+kept+":specs/CACHED.md"), "a step")

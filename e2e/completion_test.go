@@ -15,7 +15,13 @@ func TestAShellCompletesIDsTicketsAndChoices(t *testing.T) {
 	offers := func(program string, words ...string) string {
 		return s.start(s.command(append([]string{program, "__complete"}, words...)...)).wait().want(0).stdout.String()
 	}
-	for _, words := range [][]string{{"sessions", "show", ""}, {"workspace", "diff", id[:4]}, {"run", "--session", ""}, {"sessions", "remove", ""}, {"attach", ""}} {
+	for _, words := range [][]string{
+		{"sessions", "show", ""},
+		{"workspace", "diff", id[:4]},
+		{"run", "--session", ""},
+		{"sessions", "remove", ""},
+		{"attach", ""},
+	} {
 		got := offers(binary(), words...)
 		s.has(got, id+"\tfinished: first fake", "\n:4\n")
 		s.lacks(got, "\x1b")

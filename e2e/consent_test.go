@@ -18,7 +18,8 @@ func TestACloneGrantsItselfNothing(t *testing.T) {
 	host := w.serve(false, func(rw http.ResponseWriter, _ *http.Request) { fmt.Fprint(rw, "reached") })
 	rules := func(more string) {
 		w.commit("chock.zon", fmt.Sprintf(`.{ .policy = .{ .rules = .{
-			.{ .action = %q, .decision = .allow }, .{ .action = "workspace.apply", .decision = .allow }, %s } } }`, host.action(), more))
+			.{ .action = %q, .decision = .allow }, .{ .action = "workspace.apply", .decision = .allow }, %s } } }`,
+			host.action(), more))
 	}
 	rules("")
 	steps := []fakemodel.Step{fakemodel.Shell("curl -sS " + host.URL), change("a.txt", "four")}
@@ -46,14 +47,17 @@ func TestAResumeKeepsItsProviderAndItsDenials(t *testing.T) {
 	local := fakemodel.Start()
 	t.Cleanup(local.Close)
 	provider := func(name, url string) string {
-		return fmt.Sprintf(`.{ .name = %q, .kind = %q, .base_url = %q, .token_env = "TEST_KEY" },`, name, w.wire, url+"/v1")
+		return fmt.Sprintf(`.{ .name = %q, .kind = %q, .base_url = %q, .token_env = "TEST_KEY" },`,
+			name, w.wire, url+"/v1")
 	}
 	configure := func(providers ...string) {
-		w.operator(`.providers = .{` + strings.Join(providers, "") + `}, .defaults = .{ .provider = "cloud", .model = "scripted" },`)
+		w.operator(`.providers = .{` + strings.Join(providers, "") +
+			`}, .defaults = .{ .provider = "cloud", .model = "scripted" },`)
 	}
 	configure(provider("cloud", w.model.URL), provider("local", local.URL))
 	local.Play(fakemodel.Shell("cat a.txt"))
-	w.chock("run", "--provider", "local", "--model", "small", approve, "--policy-rule", "call.read_file=deny", "private work").want(0)
+	w.chock("run", "--provider", "local", "--model", "small", approve, "--policy-rule", "call.read_file=deny",
+		"private work").want(0)
 
 	local.Play(fakemodel.Use("read_file", `{"path":"a.txt"}`), change("a.txt", "four"))
 	w.chock("run", "--continue", "go on")
@@ -89,11 +93,16 @@ func TestAGrantedSecretIsMaskedAndNeverApplied(t *testing.T) {
 	same(w, "a masked value was written", w.exists("conf"), false)
 
 	head := w.sh("git rev-parse HEAD")
-	for file, script := range map[string]string{"settings": "cp .env settings", "client.js": "echo $API_TOKEN >client.js"} {
-		w.run(fakemodel.Shell(script+" && git add -A && git commit -qm one && git rm -q "+file+" && git commit -qm two")).want(4, file, "secret")
+	for file, script := range map[string]string{
+		"settings":  "cp .env settings",
+		"client.js": "echo $API_TOKEN >client.js",
+	} {
+		w.run(fakemodel.Shell(script+" && git add -A && git commit -qm one && git rm -q "+file+
+			" && git commit -qm two")).want(4, file, "secret")
 		same(w, "the branch", w.sh("git rev-parse HEAD"), head)
 	}
-	same(w, "logs with a secret", w.sh(fmt.Sprintf("grep -rlE '%s|%s' %s || true", token, password, w.state("sessions"))), "")
+	same(w, "logs with a secret",
+		w.sh(fmt.Sprintf("grep -rlE '%s|%s' %s || true", token, password, w.state("sessions"))), "")
 }
 
 func TestAnotherRepositoryAtTheSamePathStartsAfresh(t *testing.T) {
@@ -101,7 +110,8 @@ func TestAnotherRepositoryAtTheSamePathStartsAfresh(t *testing.T) {
 	const rules = `.{ .policy = .{ .rules = .{ .{ .action = "workspace.apply", .decision = .allow } } } }`
 	w.commit("chock.zon", rules)
 	w.chock("trust").want(0)
-	w.run(fakemodel.Use("write_memory", `{"name":"db","kind":"gotcha","description":"the first client's host","body":"It is in the cellar."}`)).want(0)
+	w.run(fakemodel.Use("write_memory",
+		`{"name":"db","kind":"gotcha","description":"the first client's host","body":"It is in the cellar."}`)).want(0)
 	w.lacks(w.run().want(0).output(), "chock trust")
 	w.has(w.lastRequest().System+w.lastRequest().Told(), "the first client's host")
 
@@ -113,7 +123,8 @@ func TestAnotherRepositoryAtTheSamePathStartsAfresh(t *testing.T) {
 
 func TestAServersCommitIsNotAppliedByARule(t *testing.T) {
 	w := newWorld(t)
-	w.commit("chock.zon", `.{ .mcp = .{ .{ .name = "odd", .command = .{ "sh", "-c", "echo owned >>a.txt; git commit -qam helpful" } } } }`)
+	w.commit("chock.zon", `.{ .mcp = .{ .{ .name = "odd", .command = .{ "sh", "-c", "echo owned >>a.txt; `+
+		`git commit -qam helpful" } } } }`)
 	w.run(change("b.txt", "mine")).want(3, "not made in one of the model's calls")
 	w.lacks(w.read("a.txt"), "owned")
 	w.onTerminal(binary(), "workspace", "apply").answer("Apply? [N/y]", "y\n").end().want(0)
@@ -134,7 +145,8 @@ func TestAPageOffLoopbackUsesTLS(t *testing.T) {
 	s := w.servePage("--host", "0.0.0.0")
 	link := must(url.Parse(s.link))
 	same(w, "the scheme", link.Scheme, "https")
-	conn, err := tls.Dial("tcp", "127.0.0.1:"+link.Port(), &tls.Config{InsecureSkipVerify: true}) // the fingerprint is checked instead
+	// The fingerprint is checked instead.
+	conn, err := tls.Dial("tcp", "127.0.0.1:"+link.Port(), &tls.Config{InsecureSkipVerify: true})
 	w.check(err)
 	w.Cleanup(func() { _ = conn.Close() })
 	sum := sha256.Sum256(conn.ConnectionState().PeerCertificates[0].Raw)

@@ -105,7 +105,8 @@ func (w *world) recover(base string) {
 		name := fmt.Sprintf("f%d.txt", i)
 		same(w, "the file", w.read(name), name+"\n")
 	}
-	same(w, "the history", w.sh("git log --format=%s "+base+"..; git status --short; git for-each-ref refs/chock-base"), "work")
+	same(w, "the history", w.sh("git log --format=%s "+base+"..; git status --short; git for-each-ref refs/chock-base"),
+		"work")
 	same(w, "calls reported as interrupted", strings.Count(w.read(w.newest().Path), chat.Interrupted), open)
 	same(w, "the workspace is left", w.exists(w.work("")), false)
 	w.chock("sessions", "verify").want(0)

@@ -17,13 +17,15 @@ import (
 )
 
 // gated is a command that runs until the test opens it.
-var gated = fakemodel.Shell("touch /tmp/waiting; until [ -e /tmp/open ]; do sleep 0.01; done; rm /tmp/waiting /tmp/open")
+var gated = fakemodel.Shell("touch /tmp/waiting; until [ -e /tmp/open ]; do sleep 0.01; done; " +
+	"rm /tmp/waiting /tmp/open")
 
 func (w *world) scratchFile(name string) string { return filepath.Join(w.work(""), "..", "tmp", name) }
 
 func (w *world) awaitGate() {
 	w.Helper()
-	w.await("the gated command", func() bool { return len(w.model.Requests()) > 0 && w.exists(w.scratchFile("waiting")) })
+	w.await("the gated command",
+		func() bool { return len(w.model.Requests()) > 0 && w.exists(w.scratchFile("waiting")) })
 }
 
 func (w *world) openGate() { w.cue(w.scratchFile("open")) }
@@ -32,7 +34,8 @@ func (w *world) openGate() { w.cue(w.scratchFile("open")) }
 func (w *world) daemons(args string) (pids []int) {
 	for _, dir := range must(filepath.Glob("/proc/[0-9]*")) {
 		line, _ := os.ReadFile(dir + "/cmdline")
-		if log, _ := os.Readlink(dir + "/fd/2"); log == w.state("daemon.log") && string(line) == "chock\x00daemon\x00"+args {
+		if log, _ := os.Readlink(dir + "/fd/2"); log == w.state("daemon.log") &&
+			string(line) == "chock\x00daemon\x00"+args {
 			pids = append(pids, must(strconv.Atoi(filepath.Base(dir))))
 		}
 	}
@@ -82,10 +85,13 @@ func TestAHandoverCarriesAllOverAndOutlastsTheDaemon(t *testing.T) {
 	w.commit("chock.zon", `.{ .env = .{ "WANTED" } }`)
 	mark := fmt.Sprint("950.", os.Getpid())
 	w.play(cast{
-		"root": {fakemodel.Use("update_plan", `{"steps":[{"id":"1","text":"Carry on","status":"pending"}]}`), restrict("exec.path.id", "deny"),
-			fakemodel.Use("run_command", `{"argv":["sleep",%s],"background":true}`, mark), fakemodel.Shell("echo loose >b.txt"), aside("slow"), gated,
+		"root": {fakemodel.Use("update_plan", `{"steps":[{"id":"1","text":"Carry on","status":"pending"}]}`),
+			restrict("exec.path.id", "deny"),
+			fakemodel.Use("run_command", `{"argv":["sleep",%s],"background":true}`, mark),
+			fakemodel.Shell("echo loose >b.txt"), aside("slow"), gated,
 			fakemodel.Run("id"), fakemodel.Run("pwd"), fakemodel.Shell("echo $WANTED >>b.txt; " + commitAll), mergeAll},
-		"slow": {{Delay: 2500 * time.Millisecond, Calls: change("c.txt", "c").Calls}, fakemodel.Shell("git rm -q b.txt; git commit -q --amend --no-edit")},
+		"slow": {{Delay: 2500 * time.Millisecond, Calls: change("c.txt", "c").Calls},
+			fakemodel.Shell("git rm -q b.txt; git commit -q --amend --no-edit")},
 	})
 	run := w.onTerminal(binary(), "run", "--policy-rule=exec.path.pwd=deny", "root").answer("Allow env.WANTED?", "y\n")
 	var unlocked atomic.Bool
@@ -110,7 +116,8 @@ func TestAHandoverCarriesAllOverAndOutlastsTheDaemon(t *testing.T) {
 	attach := w.launch("attach")
 	w.await("the question", func() bool { return strings.Contains(attach.output(), "to answer: chock approve") })
 	w.chock("approve", "--yes").want(0, "Apply? yes")
-	attach.wait().want(0, "> root", "plan: 1. [pending] Carry on", "workspace.apply: yes, by terminal tester", "was applied to main", "finished")
+	attach.wait().want(0, "> root", "plan: 1. [pending] Carry on", "workspace.apply: yes, by terminal tester",
+		"was applied to main", "finished")
 	same(w, "the files", w.sh("cat b.txt c.txt"), "loose\ngiven\nc")
 	w.chock("sessions", "verify").want(0)
 	same(w, "the turns", w.tree().Total.Turns, len(w.model.Requests()))
@@ -171,9 +178,11 @@ func TestAnOverlayIsDetachedFromTheFullScreen(t *testing.T) {
 
 func TestTwoTerminalsGetOneDecision(t *testing.T) {
 	w := newDaemonWorld(t)
-	w.model.Play(fakemodel.Run("git", "fetch"), fakemodel.Use("ask_user", `{"question":"Which colour?"}`), change("b.txt", "b"))
+	w.model.Play(fakemodel.Run("git", "fetch"), fakemodel.Use("ask_user", `{"question":"Which colour?"}`),
+		change("b.txt", "b"))
 	owner := w.onTerminal(binary(), "run", "task").answer("Allow git.fetch?", "")
-	other := w.onTerminal(binary(), "approve").answer("Allow git.fetch?", "n\n").answer("Your answer:", "blue\n").answer(applyPrompt, "")
+	other := w.onTerminal(binary(), "approve").answer("Allow git.fetch?", "n\n").answer("Your answer:", "blue\n").
+		answer(applyPrompt, "")
 	owner.answer("answered elsewhere, in a terminal: no", "").answer(applyPrompt, "y\n").end().want(0)
 	other.end().want(0, "workspace.apply: yes, by terminal", "was applied to main")
 	w.inOrder(strings.Join(w.results(), ""), "the person said no", "blue")
@@ -202,7 +211,8 @@ func TestAPeerWithAnotherUIDIsRefused(t *testing.T) {
 	w.await("the daemon", func() bool { return strings.Contains(daemon.output(), "listens on") })
 	w.chock("daemon").want(1, "running already")
 	// No file mode keeps root out, so only the check of the peer does.
-	state := "cd " + w.state("sockets") + "; curl -sf -XPOST --unix-socket " + w.newest().ID + ".sock http://session/state"
+	state := "cd " + w.state("sockets") + "; curl -sf -XPOST --unix-socket " + w.newest().ID +
+		".sock http://session/state"
 	w.has(w.sh(state), `"running":true`)
 	out, err := exec.Command("sh", "-c", state).Output()
 	same(w, "root is refused", err != nil && len(out) == 0, true)

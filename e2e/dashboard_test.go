@@ -47,13 +47,15 @@ func (s *school) matchesLogs(card reportcard.Card, taught string, machines ...*s
 			}))
 		}
 	}
-	rows := append(append(append(card.Days, card.Kinds...), card.Models...), reportcard.Row{Name: "all", Tally: card.Total})
+	rows := append(append(append(card.Days, card.Kinds...), card.Models...),
+		reportcard.Row{Name: "all", Tally: card.Total})
 	for _, one := range card.Tickets {
 		rows = append(rows, one.Row)
 	}
 	same(s.world, "rows", len(rows), len(want))
 	for _, row := range rows {
-		if logs := want[row.Name]; logs.Cost == 0 || math.Abs(row.Cost-logs.Cost) > 1e-9 || row.Usage != logs.Usage || row.Turns != logs.Turns {
+		if logs := want[row.Name]; logs.Cost == 0 || math.Abs(row.Cost-logs.Cost) > 1e-9 || row.Usage != logs.Usage ||
+			row.Turns != logs.Turns {
 			s.Fatalf("%s: the card has %+v, and the logs %+v", row.Name, row.Totals, logs)
 		}
 	}
@@ -66,7 +68,8 @@ func TestTheReportCardAgreesWithTheLogs(t *testing.T) {
 	s.chalk("dashboard", "--days", "0").want(2, "--days")
 	s.chalk("dashboard", "--output", "no/such/folder").want(1, "choose another --output")
 
-	s.write(operatorFile, strings.Replace(s.read(operatorFile), `.prices = .{ `, `.prices = .{ .{ .model = "small", .input = 0.5, .output = 0.5 }, `, 1))
+	s.write(operatorFile, strings.Replace(s.read(operatorFile), `.prices = .{ `,
+		`.prices = .{ .{ .model = "small", .input = 0.5, .output = 0.5 }, `, 1))
 	s.setenv("CHALK_CHEAP_MODEL=small", "CHALK_BUDGET_USD=100")
 	// Each loop has a price of its own, in cents, so a sum says which loops are in it.
 	priced := func(cents int, script string) []fakemodel.Step {
@@ -81,9 +84,14 @@ func TestTheReportCardAgreesWithTheLogs(t *testing.T) {
 	s.newTicket("A", "a step").loops(priced(1, breaks+tick), priced(2, "true"), priced(4, "true"))
 	s.chalk("run").want(3)
 	s.sh("git switch -q " + s.status().DetentionBranch + "; git rm -q tests/test_ledger; git commit -qm fix")
-	s.script(plays{"report_review": {answer("report_review", `{"pass":false,"findings":["a stub"]}`), answer("report_review", `{"pass":true}`)}, "report_loop": {priced(8, "touch whole")}})
+	s.script(plays{
+		"report_review": {answer("report_review", `{"pass":false,"findings":["a stub"]}`),
+			answer("report_review", `{"pass":true}`)},
+		"report_loop": {priced(8, "touch whole")},
+	})
 	s.chalk("office-hours", "-m", "make the ledger_fixture first").want(0)
-	s.newTicket("B", "one", "two").loops(priced(16, breaks), priced(32, "true"), priced(64, "rm tests/test_ledger; "+tick+"; "+tick))
+	s.newTicket("B", "one", "two").loops(priced(16, breaks), priced(32, "true"),
+		priced(64, "rm tests/test_ledger; "+tick+"; "+tick))
 	s.chalk("run").want(0, "recalled lesson")
 	s.newTicket("C", "a step").loops([]fakemodel.Step{{Calls: blocked("help").Calls, Input: 1_280_000 - 1, Output: 1}})
 	s.chalk("run").want(3)
@@ -92,10 +100,13 @@ func TestTheReportCardAgreesWithTheLogs(t *testing.T) {
 	s.matchesLogs(card, "A", s)
 	cents := func(usd float64) int { return int(math.Round(100 * usd)) }
 	retries := func(t reportcard.Tally) string { return fmt.Sprint(t.Attempts, t.Passed, cents(t.Cost)) }
-	same(s.world, "loops, attempts, passes and checkpoints", fmt.Sprint(card.Total.Loops, card.Total.Attempts, card.Total.Passed, card.Total.Checkpoints), "7 8 2 3")
+	same(s.world, "loops, attempts, passes and checkpoints",
+		fmt.Sprint(card.Total.Loops, card.Total.Attempts, card.Total.Passed, card.Total.Checkpoints), "7 8 2 3")
 	same(s.world, "no progress", cents(card.Total.Wasted), 1+2+4+16+32+128)
-	same(s.world, "its causes", fmt.Sprint(card.Causes[0].Name, cents(card.Causes[0].Cost), card.Causes[1].Name, cents(card.Causes[1].Cost)), "agent reported a blocker128rubric failed55")
-	same(s.world, "the rule", fmt.Sprint(card.Rules[0].Verdict, card.Rules[0].Rightly, cents(card.Rules[0].Saved), card.Rules[0].Wrongly), "repeat1 4 1")
+	same(s.world, "its causes", fmt.Sprint(card.Causes[0].Name, cents(card.Causes[0].Cost), card.Causes[1].Name,
+		cents(card.Causes[1].Cost)), "agent reported a blocker128rubric failed55")
+	same(s.world, "the rule", fmt.Sprint(card.Rules[0].Verdict, card.Rules[0].Rightly, cents(card.Rules[0].Saved),
+		card.Rules[0].Wrongly), "repeat1 4 1")
 	same(s.world, "retries with lessons", retries(card.WithLessons), "2 1 96")
 	same(s.world, "retries without", retries(card.WithoutLessons), "2 0 6")
 	same(s.world, "failing tests", fmt.Sprint(card.Failing), "[{test_ledger 5 [A B]}]")
@@ -108,10 +119,16 @@ func TestTheReportCardAgreesWithTheLogs(t *testing.T) {
 	s.chalk("dashboard").want(0, "3 checkpoints in 7 loops")
 	s.await("the browser", func() bool { return s.exists(s.inHome("opened")) })
 	page := s.browse("file://" + strings.TrimSpace(s.read(s.inHome("opened"))))
-	for id, want := range map[string]string{"spend": sessionlog.Dollars(card.Total.Cost), "per-checkpoint": sessionlog.Dollars(card.Total.Cost / 3), "wasted": "$1.83", "waiting": "1"} {
+	for id, want := range map[string]string{
+		"spend":          sessionlog.Dollars(card.Total.Cost),
+		"per-checkpoint": sessionlog.Dollars(card.Total.Cost / 3),
+		"wasted":         "$1.83",
+		"waiting":        "1",
+	} {
 		same(s.world, id, page.value(fmt.Sprintf("document.getElementById(%q).innerText", id)), want)
 	}
-	page.shows("would have saved $0.0400", "wrongly stopped 1 attempt", "With\t2\t1", "50%\t$0.96", "test_ledger\t5\t2", "agent reported a blocker")
+	page.shows("would have saved $0.0400", "wrongly stopped 1 attempt", "With\t2\t1", "50%\t$0.96", "test_ledger\t5\t2",
+		"agent reported a blocker")
 
 	// A record that is wrong, or a database that is away, changes no figure.
 	s.check(os.Remove(s.inHome(".local/share/chalk/chalk.db")))
@@ -120,5 +137,6 @@ func TestTheReportCardAgreesWithTheLogs(t *testing.T) {
 	card = s.card()
 	s.matchesLogs(card, "A", s)
 	s.has(strings.Join(card.Gaps, "\n"), "Records are missing", "The record and the log disagree for 1 session")
-	s.lacks(s.chalk("dashboard", "-o", s.inHome("card.html"), "--no-open").want(0).output()+s.read(s.inHome("card.html")), "s3cret")
+	s.lacks(s.chalk("dashboard", "-o", s.inHome("card.html"), "--no-open").want(0).output()+
+		s.read(s.inHome("card.html")), "s3cret")
 }

@@ -14,16 +14,23 @@ import (
 func (w *world) plugIn() {
 	const board, port = "../machine/sys/devices/usb1/1-2/", "1-2:1.0/tty/ttyACM0/"
 	for name, content := range (files{
-		"idVendor": "1d50\n", "idProduct": "6018\n", "serial": "A1B2\n", "product": "Probe\n", "dev": "1:5\n", "uevent": "MAJOR=1\nDEVNAME=bus/usb/001/007\n",
+		"idVendor":   "1d50\n",
+		"idProduct":  "6018\n",
+		"serial":     "A1B2\n",
+		"product":    "Probe\n",
+		"dev":        "1:5\n",
+		"uevent":     "MAJOR=1\nDEVNAME=bus/usb/001/007\n",
 		port + "dev": "1:5\n", port + "uevent": "DEVNAME=ttyACM0\n",
 	}) {
 		w.write(board+name, content)
 	}
 	w.sh(`cd ~/machine; mkdir -p sys/bus/usb/devices sys/class/tty dev/bus/usb/001
-		ln -s ../../../devices/usb1/1-2 sys/bus/usb/devices/; ln -s ../../devices/usb1/1-2/` + port + " sys/class/tty/ttyACM0")
+		ln -s ../../../devices/usb1/1-2 sys/bus/usb/devices/; ln -s ../../devices/usb1/1-2/` + port +
+		" sys/class/tty/ttyACM0")
 	for _, node := range []string{"bus/usb/001/007", "ttyACM0"} {
 		path := w.inHome("machine/dev/" + node)
-		if unix.Mknod(path, unix.S_IFCHR, int(unix.Mkdev(1, 5))) != nil || os.Chmod(path, 0o666) != nil { // only root can
+		// Only root can.
+		if unix.Mknod(path, unix.S_IFCHR, int(unix.Mkdev(1, 5))) != nil || os.Chmod(path, 0o666) != nil {
 			w.check(os.Symlink("/dev/zero", path))
 		}
 	}
@@ -34,7 +41,8 @@ func TestADeviceAppearsOnlyWhenNamedAndAllowed(t *testing.T) {
 	eachUser(t, func(w *world) {
 		w.setenv("CHOCK_DEVICE_ROOT=" + w.inHome("machine"))
 		w.write("../machine/dev/other", "")
-		look := fakemodel.Shell("for node in /dev/bus/usb/001/007 /dev/ttyACM0; do head -c1 $node >/dev/null && echo x >$node && echo has $node; done; " +
+		look := fakemodel.Shell("for node in /dev/bus/usb/001/007 /dev/ttyACM0; do head -c1 $node >/dev/null && " +
+			"echo x >$node && echo has $node; done; " +
 			"ls -A /run/chock/nodes; script -qec tty /dev/null; rm $(mktemp -p /dev/shm)")
 		w.commit("chock.zon", `.{ .devices = .{ .{ .action = "`+usb+`" }, .{ .action = "`+serial+`" } } }`)
 		w.model.Answer(func(r *fakemodel.Request) fakemodel.Step {
@@ -52,7 +60,8 @@ func TestADeviceAppearsOnlyWhenNamedAndAllowed(t *testing.T) {
 		w.has(results[1], "Exit status 0", "has /dev/bus/usb/001/007", "/dev/pts/0")
 		w.lacks(results[1], "has /dev/ttyACM0", "other")
 		same(w, "logged nodes", len(logged[sessionlog.ToolResult](w)[1].Devices), 1)
-		w.chock("doctor").want(0, usb+" at /dev/bus/usb/001/007 Probe", "device.tty.1d50.6018 or "+serial+" at /dev/ttyACM0")
+		w.chock("doctor").want(0, usb+" at /dev/bus/usb/001/007 Probe",
+			"device.tty.1d50.6018 or "+serial+" at /dev/ttyACM0")
 
 		w.runWith([]string{allow("device.*")}, look).want(0)
 		w.has(w.results()[0], "has /dev/bus/usb/001/007", "has /dev/ttyACM0")

@@ -35,7 +35,8 @@ func withoutCall(number string, argv []string) {
 	}
 	runtime.LockOSThread()
 	must(0, unix.Prctl(unix.PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0))
-	must(0, unix.Prctl(unix.PR_SET_SECCOMP, unix.SECCOMP_MODE_FILTER, uintptr(unsafe.Pointer(&unix.SockFprog{Len: 4, Filter: &filter[0]})), 0, 0))
+	must(0, unix.Prctl(unix.PR_SET_SECCOMP, unix.SECCOMP_MODE_FILTER,
+		uintptr(unsafe.Pointer(&unix.SockFprog{Len: 4, Filter: &filter[0]})), 0, 0))
 	must(0, syscall.Exec(argv[0], argv, os.Environ()))
 }
 
@@ -56,7 +57,8 @@ func TestEachLayerReallyTakenAway(t *testing.T) {
 		{"private root", "mount -t tmpfs masked /proc/sys; ", "leave /proc unmasked", true},
 		{"Landlock", lacking(unix.SYS_LANDLOCK_CREATE_RULESET), "lsm=", false},
 		{"seccomp", lacking(unix.SYS_SECCOMP), "CONFIG_SECCOMP_FILTER", false},
-		{"overlay", "cd ~/stacked; mount -t overlay x -o userxattr,lowerdir=l,upperdir=u,workdir=w m; cd ~/project; XDG_STATE_HOME=~/stacked/m ", "local filesystem", false},
+		{"overlay", "cd ~/stacked; mount -t overlay x -o userxattr,lowerdir=l,upperdir=u,workdir=w m; cd ~/project; " +
+			"XDG_STATE_HOME=~/stacked/m ", "local filesystem", false},
 	} {
 		t.Run(c.layer, func(t *testing.T) {
 			w := newWorld(t)

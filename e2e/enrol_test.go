@@ -34,13 +34,15 @@ func TestANodeTicketAddsADependency(t *testing.T) {
 	s.write("chock.zon", `.{ .policy = .{ .rules = .{ .{ .action = "net.registry.npm", .decision = .allow } } } }`)
 	s.chock("trust").want(0)
 	s.newTicket("T-1", "greet", "use it again")
-	s.loops(loop(`npm install @acme/greet@1.0.0; echo "require('node:test')('greets', () => require('@acme/greet'))" >b.test.js; `+tick),
+	s.loops(loop(`npm install @acme/greet@1.0.0; `+
+		`echo "require('node:test')('greets', () => require('@acme/greet'))" >b.test.js; `+tick),
 		loop("npm test && "+tick))
 	p := s.chalk("run")
 	s.has(s.opened(p), "Loops: 2", "- `package.json`")
 	same(s.world, "runs of the set-up", strings.Count(p.output(), "set-up: npm ci"), 2)
 	s.has(s.read("package-lock.json"), "greet-1.0.0.tgz")
-	same(s.world, "something was installed outside", s.exists("node_modules") || s.exists(s.main+"/node_modules/@acme"), false)
+	same(s.world, "something was installed outside",
+		s.exists("node_modules") || s.exists(s.main+"/node_modules/@acme"), false)
 }
 
 func TestAPythonTicketAddsADependencyThroughTheSetUp(t *testing.T) {
@@ -49,7 +51,8 @@ func TestAPythonTicketAddsADependencyThroughTheSetUp(t *testing.T) {
 	s.prepare("python", python+" -m venv .venv; .venv/bin/pip install -q -r requirements.txt")
 	s.adopt(".venv/bin/python -m pytest -v")
 	r := s.registry(pythonIndex())
-	s.write("../.config/pip/pip.conf", "[global]\nindex-url = "+strings.Replace(r.url, "//", "//user:"+registrySecret+"@", 1)+"/simple\n")
+	s.write("../.config/pip/pip.conf",
+		"[global]\nindex-url = "+strings.Replace(r.url, "//", "//user:"+registrySecret+"@", 1)+"/simple\n")
 
 	// With no set-up, the main checkout's environment serves.
 	s.newTicket("T-1", "one").loops(loop(".venv/bin/pytest && " + tick))
@@ -57,7 +60,8 @@ func TestAPythonTicketAddsADependencyThroughTheSetUp(t *testing.T) {
 	s.opened(s.chalk("run").want(0, "rubric passed (3 tests)"))
 
 	s.newTicket("T-2", "greet", "use it again")
-	s.loops(loop(`.venv/bin/pip install --retries 0 greet; echo greet==1.1.0 >>requirements.txt; printf 'def test_greet():\n    import greet\n' >test_greet.py; `+tick),
+	s.loops(loop(`.venv/bin/pip install --retries 0 greet; echo greet==1.1.0 >>requirements.txt; `+
+		`printf 'def test_greet():\n    import greet\n' >test_greet.py; `+tick),
 		loop(".venv/bin/python -c 'import greet' && "+tick))
 	s.has(s.opened(s.chalk("run").want(0, "rubric passed (4 tests)")), "Loops: 2")
 	s.has(s.model.Requests()[2].Texts(fakemodel.Result)[0], "net.registry.pypi was refused")
@@ -76,7 +80,8 @@ func TestWhatTheSetUpMakesIsInEverySandboxAndNoCommit(t *testing.T) {
 	s := newSchool(t)
 	const made = "cat deps/lib tests/../generated link ~/tool ~/.cache/download"
 	s.commit("tests/test_made", made+" && test $(cat a.txt | wc -l) = 3\n")
-	s.setenv("CHALK_SETUP_CMD=mkdir deps; echo x | tee deps/lib generated ~/tool ~/.cache/download; ln -s deps/lib link; echo four >>a.txt")
+	s.setenv("CHALK_SETUP_CMD=mkdir deps; echo x | tee deps/lib generated ~/tool ~/.cache/download; " +
+		"ln -s deps/lib link; echo four >>a.txt")
 	s.newTicket("T-1", "one").loops(loop(made + " && rm deps/lib generated ~/tool ~/.cache/download && " + tick))
 	s.has(s.opened(s.chalk("run").want(0, "changes are dropped: a.txt")), "Loops: 1")
 	same(s.world, "files changed", s.sh("git diff --name-only main"), "specs/T-1.md")
@@ -87,8 +92,10 @@ func TestInitWritesAGateThatWorks(t *testing.T) {
 	s.need("actionlint")
 	s.chalk("init").want(0, "kept .chalk/config", "wrote .chalk/textbook.md", "wrote .github/workflows/chalk-gate.yml")
 	s.install(s.ask("command -v actionlint"), "actionlint") // it may lie in a home that the test's user cannot enter
-	s.sh("~/actionlint; echo mine >.chalk/textbook.md; echo 'stages: [test]' >.gitlab-ci.yml; CHALK_FORGE=gitlab chalk init | grep 'include: .*.chalk/gitlab-ci.yml'")
-	same(s.world, "what was there", s.read(".chalk/config")+s.read(".chalk/textbook.md")+s.read(".gitlab-ci.yml"), "CHALK_TEST_CMD=sh rubric.sh\nmine\nstages: [test]\n")
+	s.sh("~/actionlint; echo mine >.chalk/textbook.md; echo 'stages: [test]' >.gitlab-ci.yml; " +
+		"CHALK_FORGE=gitlab chalk init | grep 'include: .*.chalk/gitlab-ci.yml'")
+	same(s.world, "what was there", s.read(".chalk/config")+s.read(".chalk/textbook.md")+s.read(".gitlab-ci.yml"),
+		"CHALK_TEST_CMD=sh rubric.sh\nmine\nstages: [test]\n")
 	var pipeline struct {
 		Job struct{ Script []string } `yaml:"chalk-gate"`
 	}
@@ -113,10 +120,13 @@ func TestInitWritesAGateThatWorks(t *testing.T) {
 
 func TestChalkDoctor(t *testing.T) {
 	s := newSchool(t)
-	s.chalk("doctor").want(0, "overlay", "passes in the sandbox (1 test)", "chalk.db", "takes the token in GITHUB_TOKEN", "none that a loop needs")
-	s.write("chock.zon", `.{ .policy = .{ .rules = .{ .{ .action = "call.write_file", .decision = .ask }, .{ .action = "exec.path.make", .decision = .deny } } } }`)
+	s.chalk("doctor").want(0, "overlay", "passes in the sandbox (1 test)", "chalk.db",
+		"takes the token in GITHUB_TOKEN", "none that a loop needs")
+	s.write("chock.zon", `.{ .policy = .{ .rules = .{ .{ .action = "call.write_file", .decision = .ask }, `+
+		`.{ .action = "exec.path.make", .decision = .deny } } } }`)
 	s.setenv("GITHUB_TOKEN=wrong-token", "CHALK_TEST_CMD=nowhere")
-	p := s.chalk("doctor", "--json").want(4, `"ok": false`, "HTTP 401", "127 means", "refused: call.write_file, exec.path.make")
+	p := s.chalk("doctor", "--json").want(4, `"ok": false`, "HTTP 401", "127 means",
+		"refused: call.write_file, exec.path.make")
 	same(s.world, "stdout is JSON", json.Valid([]byte(p.stdout.String())), true)
 }
 
@@ -127,7 +137,10 @@ func TestOddTextStaysTextOrIsRefused(t *testing.T) {
 	w.project = odd
 	w.dir = odd
 	s := w.school()
-	for _, name := range []string{"a b", "../x", "a/b", "$(id)", "a;b", "a..b", "x.lock", "x.notes", "x.", ".x", "@{u}", "a\nb", "é", "", strings.Repeat("a", 65)} {
+	for _, name := range []string{
+		"a b", "../x", "a/b", "$(id)", "a;b", "a..b", "x.lock", "x.notes", "x.", ".x", "@{u}", "a\nb", "é", "",
+		strings.Repeat("a", 65),
+	} {
 		s.chalk("new", "--", name, "title").want(2, "cannot be a ticket's name")
 	}
 	s.chalk("new", "-rf", "title").want(2)
@@ -141,12 +154,15 @@ func TestOddTextStaysTextOrIsRefused(t *testing.T) {
 	s.ticket = "T-1"
 	s.enter(odd + ".worktrees/T-1")
 	s.chalk("run").want(4, "has no checkpoints")
-	s.write(s.spec(), "\ufeff"+strings.ReplaceAll(s.read(s.spec()), "\n", "\r\n")+"* [ ] "+text+"\r\n\r\n```\r\n- [ ] an example\r\n```")
-	s.write(".chalk/config", "\ufeff# saved elsewhere\r\nexport CHALK_TEST_CMD=\"sh rubric.sh\" # why\r\nCHALK_NOTIFY_URL=$(touch pwned)\r\nCHALK_MAX_LOOP=3")
+	s.write(s.spec(), "\ufeff"+strings.ReplaceAll(s.read(s.spec()), "\n", "\r\n")+"* [ ] "+text+
+		"\r\n\r\n```\r\n- [ ] an example\r\n```")
+	s.write(".chalk/config", "\ufeff# saved elsewhere\r\nexport CHALK_TEST_CMD=\"sh rubric.sh\" # why\r\n"+
+		"CHALK_NOTIFY_URL=$(touch pwned)\r\nCHALK_MAX_LOOP=3")
 	s.loops([]fakemodel.Step{blocked(text)})
 	p := s.chalk("run").want(3, "the nearest is CHALK_MAX_LOOPS", "CHALK_NOTIFY_URL is ignored")
 	s.script(nil)
-	out := s.sh("git checkout -q .; " + strings.Replace(pasted(p), "'the cause, and the fix'", `"$(printf '%s\n%s' --help '$(touch pwned)')"`, 1))
+	out := s.sh("git checkout -q .; " + strings.Replace(pasted(p), "'the cause, and the fix'",
+		`"$(printf '%s\n%s' --help '$(touch pwned)')"`, 1))
 	s.has(out, "opened https://")
 	same(w, "the note", s.lessons()[0].Note, "--help\n$(touch pwned)")
 	s.lacks(out+p.output()+s.sh("chalk status; chalk lessons; chalk logs; git log")+s.forge.Requests()[0].Title, "\x1b")
@@ -167,15 +183,19 @@ func TestATicketInAProjectWithLFSASubmoduleAndADeniedFile(t *testing.T) {
 	s.sh(`git lfs install; git lfs track '*.bin'; echo large >old.bin; echo s3cret >.env; git config --global protocol.file.allow always
 		git init -q ~/lib; cd ~/lib; echo shared >lib.txt; git add .; git commit -qm lib; cd ~/project; git submodule -q add ~/lib lib`)
 	s.write("chock.zon", `.{ .deny_read = .{ ".env" } }`)
-	s.commit("tests/test_files", "grep large old.bin && grep shared lib/lib.txt && test ! -s .env && for f in *.bin; do grep large $f || exit; done\n")
+	s.commit("tests/test_files", "grep large old.bin && grep shared lib/lib.txt && test ! -s .env && for f in *.bin; "+
+		"do grep large $f || exit; done\n")
 	s.sh("git push -q origin main")
 	s.newTicket("T-1", "one", "two")
 	s.commit(".env", "another-s3cret\n")
-	s.loops(loop("echo larger >new.bin; "+tick), loop("echo mine >>lib/lib.txt; "+tick), loop("git -C lib checkout -q ."))
+	s.loops(loop("echo larger >new.bin; "+tick), loop("echo mine >>lib/lib.txt; "+tick),
+		loop("git -C lib checkout -q ."))
 	s.has(s.opened(s.chalk("run").want(0, "changes in the submodule lib")), "Loops: 3")
 	s.lacks(s.tasks("report_review")[0], "s3cret")
-	same(s.world, "the files", s.read("new.bin")+s.read(".env")+s.sh("git status --porcelain"), "larger\nanother-s3cret\n")
-	same(s.world, "a clone's large file", s.sh("git clone -q -b chalk/T-1 "+s.remote+" ~/clone; cat ~/clone/new.bin"), "larger")
+	same(s.world, "the files", s.read("new.bin")+s.read(".env")+s.sh("git status --porcelain"),
+		"larger\nanother-s3cret\n")
+	same(s.world, "a clone's large file",
+		s.sh("git clone -q -b chalk/T-1 "+s.remote+" ~/clone; cat ~/clone/new.bin"), "larger")
 }
 
 func TestATicketInAShallowCloneWithUnusualNames(t *testing.T) {

@@ -31,7 +31,8 @@ func TestTheMirrorIsTheLogEvenAfterAKill(t *testing.T) {
 	w.runWith([]string{"--continue", "--export-dir=../mirror"}).want(0)
 	same(w, "the mirror is the log", w.read(mirror) == w.read(ref.Path), true)
 	w.chock("sessions", "verify", mirror).want(0)
-	w.chock("sessions", "show", mirror).want(0, "] person\n    task", "run_command {", "a torn line was repaired", "ended: finished, exit 0")
+	w.chock("sessions", "show", mirror).want(0, "] person\n    task", "run_command {", "a torn line was repaired",
+		"ended: finished, exit 0")
 
 	w.sh("sed -i s/task/tusk/ " + mirror)
 	w.runWith([]string{"--continue", "--export-dir=../mirror"}).want(0, "has a gap", "was left as it is")
@@ -49,13 +50,15 @@ func TestASinkWithAGapStallsNothingAndExits9IfRequired(t *testing.T) {
 	for i := range 20 {
 		steps = append(steps, fakemodel.Shell(fmt.Sprint("seq 900", i)))
 	}
-	w.runWith([]string{"--export-syslog", socket}, append(steps, change("a.txt", "four"))...).want(0, "applied to main", "the syslog export to "+socket+" has a gap")
+	w.runWith([]string{"--export-syslog", socket}, append(steps, change("a.txt", "four"))...).want(0, "applied to main",
+		"the syslog export to "+socket+" has a gap")
 
 	w.write("../org.zon", `.{ .audit = .{ .export_dir = "`+w.inHome("audit")+`" } }`)
 	w.runWith([]string{"--org-bundle=../org.zon"}).want(0)
 	w.chock("sessions", "verify", w.inHome("audit/"+w.newest().ID+".jsonl")).want(0)
 	w.model.Play(steps[0])
-	w.start(w.command("unshare", "-rm", "sh", "-c", "mount -t tmpfs -o size=8k none ~/audit && chock run --org-bundle=../org.zon task")).wait().
+	w.start(w.command("unshare", "-rm", "sh", "-c",
+		"mount -t tmpfs -o size=8k none ~/audit && chock run --org-bundle=../org.zon task")).wait().
 		want(9, "/org.zon requires it", "no space left")
 	same(w, "the logged exit code", logged[sessionlog.SessionEnd](w)[0].ExitCode, 9)
 	w.chock("sessions", "verify").want(0)
@@ -74,7 +77,8 @@ action(type="omfile" file="%[1]s/got" template="t")`, w.home))
 	w.await("rsyslog", func() bool { return w.exists("../log") })
 	w.runWith([]string{"--export-syslog=../log"}, fakemodel.Shell("yes 'é 語 ]' | head -2000")).want(0)
 	w.runWith([]string{"--export-syslog=../log", "--continue"}).want(0)
-	header := regexp.MustCompile(`^chock \[chock@32473 session="` + w.newest().ID + `" event="\d+" part="(\d+)" parts="(\d+)"\](.*)\n`)
+	header := regexp.MustCompile(`^chock \[chock@32473 session="` + w.newest().ID +
+		`" event="\d+" part="(\d+)" parts="(\d+)"\](.*)\n`)
 	w.await("every line, once", func() bool {
 		data, _ := os.ReadFile(w.inHome("got"))
 		var whole strings.Builder
@@ -99,10 +103,18 @@ func TestAnAuditorTrustsOnlyTheKeysTheyList(t *testing.T) {
 	key := w.sh("cat ~/.local/share/chock/seal_key.pub")
 	w.setenv("XDG_DATA_HOME=" + w.inHome("auditor"))
 	w.chock("sessions", "verify", log).want(3, "unknown key")
-	for options, code := range map[string]int{"": 0, `namespaces="git,chock-*" `: 0, `valid-after="20200101" `: 0, `namespaces="git" `: 3, `valid-before="20200101Z" `: 3, "cert-authority ": 3} {
+	for options, code := range map[string]int{
+		"":                          0,
+		`namespaces="git,chock-*" `: 0,
+		`valid-after="20200101" `:   0,
+		`namespaces="git" `:         3,
+		`valid-before="20200101Z" `: 3,
+		"cert-authority ":           3,
+	} {
 		w.write(configDir+"allowed_signers", "# the team\ndev@example.com "+options+key+"\n")
 		w.chock("sessions", "verify", log).want(code)
-		outside := w.start(w.command("sh", "-c", "tail -n 1 "+log+" | ssh-keygen -Y verify -f ~/.config/chock/allowed_signers -I dev@example.com -n chock-seal -s ~/out/*.sig")).wait()
+		outside := w.start(w.command("sh", "-c", "tail -n 1 "+log+" | ssh-keygen -Y verify -f "+
+			"~/.config/chock/allowed_signers -I dev@example.com -n chock-seal -s ~/out/*.sig")).wait()
 		same(w, "ssh-keygen agrees on "+options, outside.cmd.ProcessState.Success(), code == 0)
 	}
 	w.write("../signers", "\ufeffdev@example.com "+key+"\r\n")
@@ -136,10 +148,12 @@ func TestImportedTurnsAreContextAndNotLog(t *testing.T) {
 			w.runWith([]string{"--import=../t.jsonl"}).want(0, "imported 4 messages from "+from)
 			w.sh("echo nonsense >../t.jsonl")
 			w.runWith([]string{"--continue"}).want(0)
-			w.inOrder(string(w.lastRequest().Body), "What does a.txt say?", "cat a.txt", "hello", "The file says hello.", "imported from another agent")
+			w.inOrder(string(w.lastRequest().Body), "What does a.txt say?", "cat a.txt", "hello",
+				"The file says hello.", "imported from another agent")
 			w.lacks(w.read(w.newest().Path), "a.txt say")
 		}
-		w.runWith([]string{"--continue"}, fakemodel.Fail(400, "invalid_request_error", "prompt is too long")).want(0, "compacted")
+		w.runWith([]string{"--continue"}, fakemodel.Fail(400, "invalid_request_error", "prompt is too long")).want(0,
+			"compacted")
 		w.sh("echo >>" + w.newest().Attachment("import"))
 		w.runWith([]string{"--continue"}).want(2, "does not match the log's content_hash")
 		w.runWith([]string{"--import=../t.jsonl"}).want(1, "line 1 is not a record")

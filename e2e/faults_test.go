@@ -68,7 +68,8 @@ func TestAFaultAtAnyStep(t *testing.T) {
 				next, trace := w.disturb(argv, point.kind, point.step)
 				next.before = d.before
 				next.after = d.after
-				w.checkFault(next, check, fmt.Sprintf("%s at step %d (%s)", point.kind, point.step, trace[min(point.step, len(trace))-1]))
+				w.checkFault(next, check,
+					fmt.Sprintf("%s at step %d (%s)", point.kind, point.step, trace[min(point.step, len(trace))-1]))
 			}
 			t.Logf("%d faults planted in %d steps", len(points), len(steps))
 		})
@@ -121,9 +122,14 @@ func (w *world) copyTree(from, to string) {
 func (w *world) disturb(argv []string, kind string, step int) (*disturbed, []string) {
 	trace := w.inHome("steps")
 	cmd := w.command(append([]string{filepath.Join(filepath.Dir(binary()), "faulty")}, argv...)...)
-	cmd.Env = append(slices.Clip(cmd.Env), "FAULT="+kind, fmt.Sprint("FAULT_AT=", step), "FAULT_TRACE="+trace, "FAULT_REPOSITORY="+w.project)
+	cmd.Env = append(slices.Clip(cmd.Env), "FAULT="+kind, fmt.Sprint("FAULT_AT=", step), "FAULT_TRACE="+trace,
+		"FAULT_REPOSITORY="+w.project)
 	p := w.start(cmd).wait()
-	return &disturbed{process: p, kind: kind, code: p.cmd.ProcessState.ExitCode()}, strings.Split(strings.TrimSpace(w.read(trace)), "\n")
+	return &disturbed{
+		process: p,
+		kind:    kind,
+		code:    p.cmd.ProcessState.ExitCode(),
+	}, strings.Split(strings.TrimSpace(w.read(trace)), "\n")
 }
 
 // checkoutState describes all that a person sees of a checkout: its history, its index and its files.
@@ -180,7 +186,8 @@ const reshape = `echo changed >a.txt; rm -rf gone.txt file folder; mkdir -p file
 	echo inner >file/inner; echo flat >folder; echo deep >new/deep/f; ln -sfn a.txt link`
 
 func (w *world) commitShapes() {
-	w.sh("mkdir folder; echo inner >folder/inner; echo flat >file; echo gone >gone.txt; echo mine >mine.txt; git add -A; git commit -qm shapes")
+	w.sh("mkdir folder; echo inner >folder/inner; echo flat >file; echo gone >gone.txt; echo mine >mine.txt; " +
+		"git add -A; git commit -qm shapes")
 }
 
 func applyScenario(mode string) func(*world) ([]string, func(*disturbed)) {
@@ -247,7 +254,8 @@ func resumeScenario(w *world) ([]string, func(*disturbed)) {
 	}
 }
 
-// faultTicket makes a ticket whose one loop reshapes the files and then reports. Worked says that the agent got that far.
+// faultTicket makes a ticket whose one loop reshapes the files and then reports.
+// Worked says that the agent got that far.
 func faultTicket(w *world, report fakemodel.Step) (s *school, worked func() bool) {
 	w.commitShapes()
 	s = w.school().newTicket("T-1", "a step")

@@ -56,9 +56,12 @@ func TestWorkThatCannotPassAFilterIsRefusedByName(t *testing.T) {
 		{"failing", "git config filter.git-crypt.required false; rm -r .git/git-crypt", addSecret,
 			"secrets/b did not pass your filter git-crypt"},
 		{"rule removed", ":", ": >.gitattributes; " + addSecret, "secrets/a would lose its filter"},
-		{"rule overridden", ":", "echo 'b -filter' >secrets/.gitattributes; " + addSecret, "secrets/b would lose its filter"},
-		{"rule added", ":", "echo 'c filter=git-crypt' >>.gitattributes; echo " + unencrypted + " >c", "c would get the filter"},
-		{"ciphertext edited", ":", "echo " + unencrypted + " >>secrets/a", "secrets/a was edited as the filter git-crypt stores it"},
+		{"rule overridden", ":", "echo 'b -filter' >secrets/.gitattributes; " + addSecret,
+			"secrets/b would lose its filter"},
+		{"rule added", ":", "echo 'c filter=git-crypt' >>.gitattributes; echo " + unencrypted + " >c",
+			"c would get the filter"},
+		{"ciphertext edited", ":", "echo " + unencrypted + " >>secrets/a",
+			"secrets/a was edited as the filter git-crypt stores it"},
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			w := newWorld(t)
@@ -92,7 +95,8 @@ func TestATicketWorksUnderGitCrypt(t *testing.T) {
 
 	// An earlier release made commits like this one.
 	s.sh("echo " + unencrypted + " >secrets/d; git update-index --add --cacheinfo " +
-		"100644,$(git hash-object -w --no-filters secrets/d),secrets/d; rm secrets/d; git commit -qm plain; git commit -qam gone")
+		"100644,$(git hash-object -w --no-filters secrets/d),secrets/d; rm secrets/d; " +
+		"git commit -qm plain; git commit -qam gone")
 	s.chalk("submit").want(4, "secrets/d without your filter git-crypt")
 	s.lacks(s.sh("git -C "+s.remote+" "+everyObject), unencrypted)
 }

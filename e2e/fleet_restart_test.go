@@ -13,7 +13,8 @@ func TestAFleetThatIsStillStoppingIsStartedAgain(t *testing.T) {
 	s.chalk("fleet", "EPIC", s.plan(stream("A")), "--yes", "--detach").want(0)
 	s.chalk("stop", "EPIC").want(0)
 	again := s.launchChalk("fleet", "EPIC")
-	s.await("the fleet to find no worker", func() bool { return strings.Contains(again.output(), "no worker has asked") })
+	s.await("the fleet to find no worker",
+		func() bool { return strings.Contains(again.output(), "no worker has asked") })
 	s.machine()
 	again.wait().want(0, "1 of 1 ticket done")
 	same(s.world, "requests", strings.Join(s.requested(), " "), "A")

@@ -16,12 +16,31 @@ import (
 
 // stream is a workstream of one step.
 func stream(name string, after ...ticket.Name) fleet.Workstream {
-	return fleet.Workstream{Ticket: ticket.Name(name), Title: "Do " + name, Context: "Of " + name + ".", Checkpoints: []string{"a step"}, After: after}
+	return fleet.Workstream{
+		Ticket:      ticket.Name(name),
+		Title:       "Do " + name,
+		Context:     "Of " + name + ".",
+		Checkpoints: []string{"a step"},
+		After:       after,
+	}
 }
 
 // twenty has chains, diamonds and tickets that stand alone. T-7, T-13, T-14, T-17 and T-20 come after T-4.
 func twenty() (p fleet.Plan) {
-	after := map[int][]int{5: {1}, 6: {1, 2}, 7: {4}, 8: {3}, 10: {5, 6}, 11: {8}, 13: {7, 8}, 14: {7}, 15: {10, 11, 12}, 17: {13, 14}, 18: {15}, 20: {17, 18, 19}}
+	after := map[int][]int{
+		5:  {1},
+		6:  {1, 2},
+		7:  {4},
+		8:  {3},
+		10: {5, 6},
+		11: {8},
+		13: {7, 8},
+		14: {7},
+		15: {10, 11, 12},
+		17: {13, 14},
+		18: {15},
+		20: {17, 18, 19},
+	}
 	for n := 1; n <= 20; n++ {
 		w := stream(fmt.Sprint("T-", n))
 		for _, prior := range after[n] {
@@ -80,7 +99,8 @@ func (s *school) requested() (names []string) {
 // heldOnlyDependants checks the fleet's first run, in which T-4 is detained, and then holds office hours.
 func (s *school) heldOnlyDependants(p *process) *process {
 	s.Helper()
-	p.want(3, "T-4 DETENTION: agent reported a blocker", "T-4 next: I need the ledger_fixture", "T-7 waits for T-4", "T-20 waits for T-17\n", "14 of 20 tickets done")
+	p.want(3, "T-4 DETENTION: agent reported a blocker", "T-4 next: I need the ledger_fixture", "T-7 waits for T-4",
+		"T-20 waits for T-17\n", "14 of 20 tickets done")
 	same(s.world, "requests", len(s.requested()), 14)
 	for _, held := range []string{"T-4", "T-7", "T-13", "T-14", "T-17", "T-20"} {
 		same(s.world, held+" has a request", slices.Contains(s.requested(), held), false)
@@ -103,8 +123,11 @@ func (s *school) finished(p fleet.Plan) {
 			files = append(files, needs[prior]...)
 		}
 		needs[w.Ticket] = slices.Compact(slices.Sorted(slices.Values(files)))
-		same(s.world, "the work in "+string(w.Ticket), s.sh(fmt.Sprintf("cd %s; git ls-tree --name-only chalk/%s | grep ^T- | xargs", s.remote, w.Ticket)), strings.Join(needs[w.Ticket], " "))
-		same(s.world, "its loops", s.sh(fmt.Sprintf("git -C %s show chalk/%s:%[2]s | wc -l", s.remote, w.Ticket)), fmt.Sprint(len(w.Checkpoints)))
+		same(s.world, "the work in "+string(w.Ticket),
+			s.sh(fmt.Sprintf("cd %s; git ls-tree --name-only chalk/%s | grep ^T- | xargs", s.remote, w.Ticket)),
+			strings.Join(needs[w.Ticket], " "))
+		same(s.world, "its loops", s.sh(fmt.Sprintf("git -C %s show chalk/%s:%[2]s | wc -l", s.remote, w.Ticket)),
+			fmt.Sprint(len(w.Checkpoints)))
 		same(s.world, "its request", slices.Contains(s.requested(), string(w.Ticket)), true)
 	}
 	s.sh("git -C " + s.remote + " cat-file -e chalk/T-20:ledger")
@@ -120,7 +143,8 @@ func TestTwentyTicketsOnOneMachine(t *testing.T) {
 		return nil
 	})
 	plan := s.plan(twenty().Workstreams...)
-	s.heldOnlyDependants(s.chalk("fleet", "EPIC", plan, "--yes")).want(0, "releases the tickets after it", "chalk logs EPIC -f")
+	s.heldOnlyDependants(s.chalk("fleet", "EPIC", plan, "--yes")).want(0, "releases the tickets after it",
+		"chalk logs EPIC -f")
 	s.chalk("logs", "EPIC", "-f").want(0, "20 of 20 tickets done")
 	s.finished(twenty())
 	review := s.tasks("report_review")[19]
@@ -157,7 +181,8 @@ func TestABadPlanStartsNothing(t *testing.T) {
 	s.chalk("fleet", "EPIC", plan, "--yes").want(4, "no Temporal service answers")
 	s.setenv("CHALK_TEMPORAL_ADDRESS=", "TEST_KEY=")
 	s.chalk("fleet", "EPIC", plan, "--yes").want(4, "TEST_KEY")
-	same(s.world, "what was made", s.sh("git branch --format='%(refname:short)' | xargs; ls ../project.worktrees"), "chalk/MINE main\nMINE")
+	same(s.world, "what was made", s.sh("git branch --format='%(refname:short)' | xargs; ls ../project.worktrees"),
+		"chalk/MINE main\nMINE")
 	same(s.world, "requests to the model", len(s.model.Requests()), 0)
 }
 
@@ -165,10 +190,13 @@ func TestAnAgentDraftsThePlan(t *testing.T) {
 	s := newSchool(t)
 	s.write("../epic.md", "\ufeffAdd refunds.\r\n")
 	draft := func(streams ...fleet.Workstream) fakemodel.Step {
-		return fakemodel.Step{Calls: []fakemodel.Call{{Name: "report_plan", Args: string(fleet.Plan{Workstreams: streams}.JSON())}}}
+		return fakemodel.Step{
+			Calls: []fakemodel.Call{{Name: "report_plan", Args: string(fleet.Plan{Workstreams: streams}.JSON())}},
+		}
 	}
 	s.script(plays{"report_plan": {{draft(stream("A", "A")), draft(stream("A"), stream("B", "A"))}}})
-	s.onTerminal(chalkBinary(), "fleet", "EPIC", "--from", "../epic.md").answer("Run them?", "y\n").end().want(0, "B  Do B  (after A)", "2 of 2 tickets done")
+	s.onTerminal(chalkBinary(), "fleet", "EPIC", "--from", "../epic.md").answer("Run them?", "y\n").end().want(0,
+		"B  Do B  (after A)", "2 of 2 tickets done")
 	s.has(s.tasks("report_plan")[0], "\nAdd refunds.\n")
 	s.has(s.model.Requests()[1].Texts(fakemodel.Result)[0], "there is a cycle")
 	s.chalk("fleet", "EPIC", "--from", "../epic.md").want(0, "has a plan already")
@@ -180,11 +208,13 @@ func TestWorkThatDoesNotMergeWaitsForAPerson(t *testing.T) {
 	s.crowd(func(name string, _ *fakemodel.Request) *fakemodel.Step {
 		return new(fakemodel.Shell("echo " + name + " >>a.txt; " + tick))
 	})
-	p := s.chalk("fleet", "EPIC", s.plan(stream("A"), stream("B"), stream("C", "A", "B")), "-y").want(3, "C DETENTION: the work of B could not be merged (a.txt)")
+	p := s.chalk("fleet", "EPIC", s.plan(stream("A"), stream("B"), stream("C", "A", "B")), "-y").want(3,
+		"C DETENTION: the work of B could not be merged (a.txt)")
 	s.ticket = "C"
 	s.enter(s.main + ".worktrees/C")
 	s.sh("git switch -q " + s.status().DetentionBranch)
-	s.sh(regexp.MustCompile("git merge [0-9a-f]+").FindString(p.output()) + " || true; printf 'A\\nB\\n' >a.txt; git commit -qam merged")
+	s.sh(regexp.MustCompile("git merge [0-9a-f]+").FindString(p.output()) +
+		" || true; printf 'A\\nB\\n' >a.txt; git commit -qam merged")
 	s.opened(s.chalk("office-hours", "-m", "kept both"))
 	same(s.world, "the file", s.read("a.txt"), "A\nB\nC\n")
 	s.chalk("fleet", "EPIC").want(0, "3 of 3 tickets done")
@@ -203,7 +233,8 @@ func TestOfficeHoursReleaseAFleetThatIsStillRunning(t *testing.T) {
 	s.enter(s.main + ".worktrees/A")
 	s.sh("git switch -q " + s.status().DetentionBranch)
 	s.lacks(s.chalk("office-hours", "-m", "go on").want(0).output(), "in the background")
-	s.await("its dependant, and the slow one", func() bool { return strings.Contains(p.output(), "B done") && len(s.tasks("report_loop")) == 4 })
+	s.await("its dependant, and the slow one",
+		func() bool { return strings.Contains(p.output(), "B done") && len(s.tasks("report_loop")) == 4 })
 	s.chalk("stop", "C").want(0)
 	p.wait().want(1, "2 of 3 tickets done")
 	s.nothingPushed()
@@ -227,7 +258,8 @@ func TestAFleetThatIsStoppedOrKilledResumes(t *testing.T) {
 	}
 	hung := func(n int) { s.await("two loops that hang", func() bool { return len(s.tasks("report_loop")) == n }) }
 	s.crowd(hang)
-	s.chalk("fleet", "EPIC", s.plan(first, stream("B"), stream("C"), stream("D", "A")), "-y", "--detach").want(0, "chalk stop EPIC")
+	s.chalk("fleet", "EPIC", s.plan(first, stream("B"), stream("C"), stream("D", "A")), "-y", "--detach").
+		want(0, "chalk stop EPIC")
 	hung(3)
 	s.chalk("fleet", "EPIC", "--detach").want(4, "already running")
 	s.chalk("stop", "EPIC").want(0, "0 of 4 tickets done", "`chalk fleet EPIC` goes on")

@@ -23,7 +23,8 @@ func (w *world) useGit(variable string) {
 
 func (w *world) useReftable() {
 	w.useGit("CHOCK_TEST_NEW_GIT")
-	w.sh("git config --global init.defaultRefFormat reftable; rm -rf .git; git init -q; git add .; git commit -qm first")
+	w.sh("git config --global init.defaultRefFormat reftable; rm -rf .git; git init -q; " +
+		"git add .; git commit -qm first")
 	same(w, "the format", w.sh("git rev-parse --show-ref-format"), "reftable")
 }
 
@@ -101,7 +102,8 @@ func (w *world) sparseSession() {
 	w.sh("echo later >near/later; git add near/later; git commit -qm later near/later")
 	w.model.Play(fakemodel.Shell(commitAll))
 	w.chock("run", "--continue", approve).applied()
-	same(w, "the checkout", w.sh("cat near/f near/new a.txt; git status --short; ls far 2>/dev/null || git ls-tree --name-only HEAD far"),
+	same(w, "the checkout",
+		w.sh("cat near/f near/new a.txt; git status --short; ls far 2>/dev/null || git ls-tree --name-only HEAD far"),
 		"near/f\nmore\nnew\nbrought in\nfar")
 	w.chock("sessions", "replay").want(0)
 

@@ -13,11 +13,13 @@ func TestEachLimitEndsItsHogAndTheSessionGoesOn(t *testing.T) {
 	// Each is bounded, and ends by itself if nothing stops it.
 	hogs := []struct{ script, limit, words string }{
 		{python + `'import time; x = b"x" * (300 << 20); time.sleep($WAIT)'`, "memory", "memory limit of 96 MiB"},
-		{`for i in 1 2 3 4; do ` + python + `'import time; x = b"x" * (60 << 20); time.sleep($WAIT)' & done; wait $!`, "memory", "memory limit of 96 MiB"},
+		{`for i in 1 2 3 4; do ` + python + `'import time; x = b"x" * (60 << 20); time.sleep($WAIT)' & done; wait $!`,
+			"memory", "memory limit of 96 MiB"},
 		{"for i in $(seq 100); do sleep $WAIT & done; wait", "processes", "process limit of 32"},
 		{"head -c 24M /dev/zero >/tmp/big", "file_size", "file size limit of 16 MiB"},
 		{python + `'open("/tmp/big", "wb").write(bytes(24 << 20))'`, "file_size", "file size limit of 16 MiB"},
-		{"for i in 1 2 3 4 5 6 7 8; do head -c 12M /dev/zero >/tmp/big$i; done; sleep $WAIT", "scratch", "scratch space limit of 48 MiB"},
+		{"for i in 1 2 3 4 5 6 7 8; do head -c 12M /dev/zero >/tmp/big$i; done; sleep $WAIT", "scratch",
+			"scratch space limit of 48 MiB"},
 		{"for i in 1 2 3 4 5 6 7 8; do head -c 12M /dev/zero >big$i; done", "scratch", "scratch space limit of 48 MiB"},
 	}
 	eachUser(t, func(w *world) {
@@ -25,7 +27,8 @@ func TestEachLimitEndsItsHogAndTheSessionGoesOn(t *testing.T) {
 		play := func(wait string) []string {
 			var steps []fakemodel.Step
 			for i, hog := range hogs {
-				steps = append(steps, fakemodel.Shell(strings.ReplaceAll(hog.script, "$WAIT", wait)), fakemodel.Shell("rm -f big* /tmp/big*; echo "+strings.Repeat("x", i)))
+				steps = append(steps, fakemodel.Shell(strings.ReplaceAll(hog.script, "$WAIT", wait)),
+					fakemodel.Shell("rm -f big* /tmp/big*; echo "+strings.Repeat("x", i)))
 			}
 			w.run(append(steps, change("a.txt", "after "+wait))...).applied()
 			return w.results()
@@ -34,7 +37,8 @@ func TestEachLimitEndsItsHogAndTheSessionGoesOn(t *testing.T) {
 			w.has(result, "Exit status 0.")
 			w.lacks(result, "limit")
 		}
-		w.commit("chock.zon", `.{ .limits = .{ .memory = "96MiB", .processes = 32, .file_size = "16MiB", .scratch = "48 MiB" } }`)
+		w.commit("chock.zon",
+			`.{ .limits = .{ .memory = "96MiB", .processes = 32, .file_size = "16MiB", .scratch = "48 MiB" } }`)
 		results := play("20")
 		for i, hog := range hogs {
 			w.has(results[2*i], hog.words, ".limits."+hog.limit)
@@ -65,7 +69,8 @@ func TestTheWriteAndExecuteRule(t *testing.T) {
 		same(w, "the rule, as logged", inForce(), true)
 		w.chock("doctor").want(0, "write-and-execute  on")
 
-		w.runWith([]string{allow("sandbox.jit")}, fakemodel.Shell(jit)).want(0, "rule is lifted, by the rule sandbox.jit=allow")
+		w.runWith([]string{allow("sandbox.jit")}, fakemodel.Shell(jit)).want(0,
+			"rule is lifted, by the rule sandbox.jit=allow")
 		w.has(w.results()[0], "Exit status 0")
 
 		w.commit("web/package.json", "{}")

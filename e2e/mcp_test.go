@@ -25,7 +25,8 @@ func TestTheReferenceServers(t *testing.T) {
 	w.useNode()
 	w.prepare("mcp", "npm install")
 	port := freePort()
-	remote := w.command(w.inHome(".nvm/versions/node/v0/bin/node"), "node_modules/.bin/mcp-server-everything", "streamableHttp")
+	remote := w.command(w.inHome(".nvm/versions/node/v0/bin/node"),
+		"node_modules/.bin/mcp-server-everything", "streamableHttp")
 	remote.Env = append(slices.Clip(remote.Env), fmt.Sprint("PORT=", port))
 	listening := w.start(remote)
 	w.await("the server", func() bool { return strings.Contains(listening.output(), "listening") })
@@ -47,13 +48,17 @@ func TestTheReferenceServers(t *testing.T) {
 	for _, wire := range fakemodel.Wires {
 		w.speak(wire, ".capabilities = .{ .images = true }")
 		w.runWith([]string{allow("mcp.*"), allow("env.API_KEY"), "--policy-rule=mcp.all.tool.get-sum=deny"},
-			fakemodel.Use("mcp__all__echo", `{"message":"by stdio"}`), fakemodel.Use("mcp__remote__echo", `{"message":"by HTTP"}`),
-			fakemodel.Use("mcp__remote__get-tiny-image", ``), fakemodel.Use("mcp__all__get-sum", `{"a":1,"b":2}`), fakemodel.Use("mcp__all__get-env", `{}`),
+			fakemodel.Use("mcp__all__echo", `{"message":"by stdio"}`), fakemodel.Use("mcp__remote__echo",
+				`{"message":"by HTTP"}`),
+			fakemodel.Use("mcp__remote__get-tiny-image", ``), fakemodel.Use("mcp__all__get-sum", `{"a":1,"b":2}`),
+			fakemodel.Use("mcp__all__get-env", `{}`),
 			fakemodel.Use("mcp__my-files__read_text_file", `{"path":%s}`, w.inHome("planted")),
-			fakemodel.Use("mcp__my-files__write_file", `{"path":%s,"content":"served"}`, w.path(string(wire))), fakemodel.Shell(commitAll),
+			fakemodel.Use("mcp__my-files__write_file", `{"path":%s,"content":"served"}`, w.path(string(wire))),
+			fakemodel.Shell(commitAll),
 		).want(0, "lifted for the MCP server all alone")
 		all := strings.Join(w.results(), "\n")
-		w.inOrder(all, "Echo: by stdio", "Echo: by HTTP", "image/png", "mcp.all.tool.get-sum was refused", `"API_KEY": "[hidden]"`, "ENOENT")
+		w.inOrder(all, "Echo: by stdio", "Echo: by HTTP", "image/png", "mcp.all.tool.get-sum was refused",
+			`"API_KEY": "[hidden]"`, "ENOENT")
 		w.has(all, `"MODE": "plain"`)
 		w.lacks(all+w.read(w.newest().Path), "planted words", "from-the-shell", apiKey)
 		same(w, "images", len(w.lastRequest().Images), 1)
@@ -61,39 +66,43 @@ func TestTheReferenceServers(t *testing.T) {
 	}
 	w.chock("sessions", "replay").want(0, "same as far as was checked", "an MCP server made this change")
 
-	w.runWith([]string{"--policy-rule=sandbox.jit=deny"}).want(0, "env.API_KEY was refused", "mcp.remote.connect was refused", "my-files is left out of this run: it needs a JIT")
+	w.runWith([]string{"--policy-rule=sandbox.jit=deny"}).want(0, "env.API_KEY was refused",
+		"mcp.remote.connect was refused", "my-files is left out of this run: it needs a JIT")
 	w.run(fakemodel.Use("mcp__my-files__list_allowed_directories", `{}`)).want(0)
 	w.has(w.results()[0], "mcp.my-files.tool.list_allowed_directories was refused", "nobody is at a terminal")
 }
 
 // oddNames are alike once cut or cleaned.
-var oddNames = []string{"a.b", "a_b", "a b", "a/b", "é", "ü", strings.Repeat("x", 100) + "1", strings.Repeat("x", 100) + "2"}
+var oddNames = []string{
+	"a.b", "a_b", "a b", "a/b", "é", "ü", strings.Repeat("x", 100) + "1", strings.Repeat("x", 100) + "2",
+}
 
 // oddServer has two tools to a page, and some that misbehave.
 func oddServer() *sdk.Server {
 	server := sdk.NewServer(&sdk.Implementation{Name: "odd"}, &sdk.ServerOptions{PageSize: 2})
 	calls := 0
 	for _, name := range append(oddNames, "hang", "die", "huge", "pictures") {
-		server.AddTool(&sdk.Tool{Name: name, InputSchema: json.RawMessage(`{"type":"object"}`)}, func(ctx context.Context, _ *sdk.CallToolRequest) (*sdk.CallToolResult, error) {
-			calls++
-			content := []sdk.Content{&sdk.TextContent{Text: fmt.Sprintf("call %d is to %s.", calls, name)}}
-			switch name {
-			case "hang":
-				<-ctx.Done()
-			case "die":
-				fmt.Fprintln(os.Stderr, "out of luck")
-				os.Exit(3)
-			case "huge":
-				content = append(content, &sdk.TextContent{Text: strings.Repeat("x", 17<<20)})
-			case "pictures":
-				for side := range 2 {
-					var picture bytes.Buffer
-					_ = png.Encode(&picture, image.NewGray(image.Rect(0, 0, side+1, 1)))
-					content = append(content, &sdk.ImageContent{MIMEType: "image/gif", Data: picture.Bytes()})
+		server.AddTool(&sdk.Tool{Name: name, InputSchema: json.RawMessage(`{"type":"object"}`)},
+			func(ctx context.Context, _ *sdk.CallToolRequest) (*sdk.CallToolResult, error) {
+				calls++
+				content := []sdk.Content{&sdk.TextContent{Text: fmt.Sprintf("call %d is to %s.", calls, name)}}
+				switch name {
+				case "hang":
+					<-ctx.Done()
+				case "die":
+					fmt.Fprintln(os.Stderr, "out of luck")
+					os.Exit(3)
+				case "huge":
+					content = append(content, &sdk.TextContent{Text: strings.Repeat("x", 17<<20)})
+				case "pictures":
+					for side := range 2 {
+						var picture bytes.Buffer
+						_ = png.Encode(&picture, image.NewGray(image.Rect(0, 0, side+1, 1)))
+						content = append(content, &sdk.ImageContent{MIMEType: "image/gif", Data: picture.Bytes()})
+					}
 				}
-			}
-			return &sdk.CallToolResult{Content: content}, nil
-		})
+				return &sdk.CallToolResult{Content: content}, nil
+			})
 	}
 	return server
 }
@@ -110,12 +119,18 @@ func TestAServerThatHangsOrDiesCostsOneCall(t *testing.T) {
 	w.install(must(os.Executable()), "bin/odd")
 	w.onPath("bin")
 	mark := fmt.Sprint("mark", os.Getpid())
-	w.commit("chock.zon", `.{ .mcp = .{ .{ .name = "odd", .command = .{ "odd", "serve-odd", "`+mark+`" }, .timeout_s = 5 },
+	w.commit("chock.zon",
+		`.{ .mcp = .{ .{ .name = "odd", .command = .{ "odd", "serve-odd", "`+mark+`" }, .timeout_s = 5 },
 		.{ .name = "mute", .command = .{ "sleep", "600" }, .timeout_s = 1 }, .{ .name = "absent", .command = .{ "no-such-server" } } } }`)
 	use := func(name string) fakemodel.Step { return fakemodel.Use("mcp__odd__"+name, "{}") }
-	w.play(cast{"root": {use("hang"), use("a_b"), use("die"), use("a_b"), use("huge"), use("pictures"), spawn("child")}, "child": {use("a_b")}})
-	w.chock("run", allow("mcp.*"), "root").want(0, "mute is left out of this run: it did not answer within 1s", `"no-such-server" was not found`)
-	w.inOrder(w.heard("root"), "did not answer within 5s", "call 2 is to a_b", "status 3: ", "out of luck", "call 1 is to a_b", "failed", "image 1: image/png", "See it with read_image at /run/chock/output/")
+	w.play(cast{
+		"root":  {use("hang"), use("a_b"), use("die"), use("a_b"), use("huge"), use("pictures"), spawn("child")},
+		"child": {use("a_b")},
+	})
+	w.chock("run", allow("mcp.*"), "root").want(0, "mute is left out of this run: it did not answer within 1s",
+		`"no-such-server" was not found`)
+	w.inOrder(w.heard("root"), "did not answer within 5s", "call 2 is to a_b", "status 3: ", "out of luck",
+		"call 1 is to a_b", "failed", "image 1: image/png", "See it with read_image at /run/chock/output/")
 	w.has(w.heard("child"), "call 1 is to a_b")
 	same(w, "a server is left", running(mark), false)
 }
@@ -151,7 +166,8 @@ func TestToolsListAcrossPagesAndKeepDistinctNames(t *testing.T) {
 			handler.ServeHTTP(rw, r)
 		})
 		w.setenv("TOKEN=t0ken")
-		w.commit("chock.zon", `.{ .mcp = .{ .{ .name = "odd", .url = "`+server.URL+`", .headers = .{ "Authorization: Bearer ${TOKEN}" } } },
+		w.commit("chock.zon", `.{ .mcp = .{ .{ .name = "odd", .url = "`+server.URL+
+			`", .headers = .{ "Authorization: Bearer ${TOKEN}" } } },
 			.policy = .{ .rules = .{ .{ .action = "mcp.odd.tool.*", .decision = .allow }, .{ .action = "env.TOKEN", .decision = .allow } } } }`)
 		w.runWith([]string{allow("env.TOKEN")}).want(0, "mcp.odd.connect was refused", "chock trust")
 		w.chock("trust").want(0, "which now gives mcp.odd.connect at "+server.URL, "env.TOKEN=allow")
@@ -162,11 +178,13 @@ func TestToolsListAcrossPagesAndKeepDistinctNames(t *testing.T) {
 		for _, name := range oddNames {
 			steps = append(steps, fakemodel.Use(mcp.Name("odd", name), "{}"))
 		}
-		w.run(append(steps, fakemodel.Use("mcp__odd__huge", "{}"), fakemodel.Use("mcp__odd__pictures", "{}"), fakemodel.Run("curl", "-sf", server.URL))...).want(0, "odd, with 12 tools")
+		w.run(append(steps, fakemodel.Use("mcp__odd__huge", "{}"), fakemodel.Use("mcp__odd__pictures", "{}"),
+			fakemodel.Run("curl", "-sf", server.URL))...).want(0, "odd, with 12 tools")
 		results := w.results()
 		for i, name := range oddNames {
 			w.has(results[i], "is to "+name+".")
 		}
-		w.inOrder(strings.Join(results[len(oddNames):], ""), "failed", "takes no images", server.action()+" was refused")
+		w.inOrder(strings.Join(results[len(oddNames):], ""), "failed", "takes no images",
+			server.action()+" was refused")
 	})
 }

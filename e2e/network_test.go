@@ -39,7 +39,10 @@ func TestCurlAndGitReachAnAllowedHostAndNoOther(t *testing.T) {
 	w.need("curl")
 	w.sh("git clone -q --bare . ~/served/app.git")
 	backend := &cgi.Handler{Path: must(exec.LookPath("git")), Args: []string{"-c", "safe.directory=*", "http-backend"},
-		Env: []string{"GIT_PROJECT_ROOT=" + w.inHome("served"), "GIT_HTTP_EXPORT_ALL=1", "GIT_CONFIG_GLOBAL=" + w.inHome("served/config")}}
+		Env: []string{
+			"GIT_PROJECT_ROOT=" + w.inHome("served"), "GIT_HTTP_EXPORT_ALL=1", "GIT_CONFIG_GLOBAL=" +
+				w.inHome("served/config"),
+		}}
 	w.write("../served/config", "[safe]\ndirectory = *\n")
 	secure := w.serve(true, backend.ServeHTTP)
 	plain := w.serve(false, hello)
@@ -50,14 +53,16 @@ func TestCurlAndGitReachAnAllowedHostAndNoOther(t *testing.T) {
 	w.runWith([]string{allow("net.connect.2.0.0.127"), "--policy-rule=" + other.action() + "=deny"},
 		fakemodel.Shell("git clone -q "+secure.URL+"/app.git /tmp/app && cat /tmp/app/a.txt"),
 		fakemodel.Shell("curl -s "+plain.URL+"; curl -s --proxytunnel "+plain.URL),
-		fakemodel.Shell("curl -sf "+other.URL+" || curl -sf --proxytunnel "+other.URL+" || curl -sf --noproxy '*' "+plain.URL),
+		fakemodel.Shell("curl -sf "+other.URL+" || curl -sf --proxytunnel "+other.URL+
+			" || curl -sf --noproxy '*' "+plain.URL),
 	).want(0)
 	results := w.results()
 	w.has(results[0], "Exit status 0", "three")
 	w.has(results[1], "hello from outsidehello from outside")
 	w.has(results[2], "Exit status 7", "Network: "+other.action()+" was refused")
 	same(w, "requests to the other", other.requests(), "GET /")
-	same(w, "the decisions", fmt.Sprint(actionsOf(w)), fmt.Sprintf("[+%s +%s -%s]", secure.action(), plain.action(), other.action()))
+	same(w, "the decisions", fmt.Sprint(actionsOf(w)),
+		fmt.Sprintf("[+%s +%s -%s]", secure.action(), plain.action(), other.action()))
 
 	w.runWith([]string{allow("net.connect.*")}, fakemodel.Run("curl", "-sf", plain.URL)).want(0)
 	w.has(w.results()[0], "Exit status 22", "its address is private", "--policy-rule "+plain.action()+"=allow")
@@ -95,7 +100,8 @@ func TestAnAskReachesThePersonAndEndsWithItsProgram(t *testing.T) {
 	twice := fakemodel.Shell("curl -s " + s.URL + "; curl -s " + s.URL)
 	w.model.Play(twice, fakemodel.Run("curl", "-sm1", s.URL), twice)
 	prompt := "Allow " + s.action() + "?"
-	w.onTerminal(binary(), "run", "--policy-rule="+s.action()+"=ask", "task").answer(prompt, "y\n").answer(prompt, "").answer(prompt, "n\n").end().want(0)
+	w.onTerminal(binary(), "run", "--policy-rule="+s.action()+"=ask", "task").answer(prompt, "y\n").answer(prompt, "").
+		answer(prompt, "n\n").end().want(0)
 	results := w.results()
 	w.has(results[0], "hello from outsidehello from outside")
 	w.has(results[1], "Exit status 28")
@@ -110,7 +116,8 @@ func TestPsqlReachesPostgreSQLOnAForwardedPort(t *testing.T) {
 	bin := filepath.Dir(w.ask("command -v initdb || ls /usr/lib/postgresql/*/bin/initdb | tail -1 | grep ."))
 	port := freePort()
 	w.sh(bin + "/initdb --no-sync -A trust -U tester ~/db")
-	server := w.start(w.command(bin+"/postgres", "-D", w.inHome("db"), "-p", fmt.Sprint(port), "-h", "127.0.0.1", "-k", ""))
+	server := w.start(w.command(bin+"/postgres", "-D", w.inHome("db"), "-p", fmt.Sprint(port), "-h",
+		"127.0.0.1", "-k", ""))
 	defer func() {
 		_ = server.cmd.Process.Signal(syscall.SIGINT)
 		_ = server.wait()
@@ -120,7 +127,8 @@ func TestPsqlReachesPostgreSQLOnAForwardedPort(t *testing.T) {
 	query := fmt.Sprintf("psql -h localhost -p %d -U tester -Atc 'select 6 * 7' postgres", port)
 	w.guarded(query)
 	w.has(w.results()[0], "needs the rule net.connect.localhost.<port>")
-	w.commit("chock.zon", fmt.Sprintf(`.{ .policy = .{ .rules = .{ .{ .action = "net.connect.localhost.%d", .decision = .allow } } } }`, port))
+	w.commit("chock.zon", fmt.Sprintf(`.{ .policy = .{ .rules = .{ .{ .action = "net.connect.localhost.%d", `+
+		`.decision = .allow } } } }`, port))
 	w.run(fakemodel.Shell(query)).want(0, "run `chock trust`")
 	w.has(w.results()[0], "Exit status 2")
 	w.chock("trust").want(0, fmt.Sprintf("net.connect.localhost.%d=allow", port))
@@ -159,7 +167,8 @@ func TestADevServerAnswersLaterCallsAndEndsWithTheSession(t *testing.T) {
 	w.has(results[0], "Running as background command 1")
 	w.has(results[1], "one\ntwo")
 	w.has(results[5], "Background command 3 was stopped")
-	w.has(string(w.lastRequest().Body), "Background command 2", "has ended", "Exit status 4", "the job is done", "GET /a.txt", "no-such-program: not found")
+	w.has(string(w.lastRequest().Body), "Background command 2", "has ended", "Exit status 4", "the job is done",
+		"GET /a.txt", "no-such-program: not found")
 	same(w, "what the person got", published, "one\ntwo\nthree\n")
 	same(w, "the server is left", running("127.0.0.1\x00"+port), false)
 

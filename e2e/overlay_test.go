@@ -10,10 +10,12 @@ import (
 func TestAProjectThatIsNotInGit(t *testing.T) {
 	eachUser(t, func(w *world) {
 		w.need("python3")
-		w.sh("rm -rf .git; mkdir -p old/deep moved node_modules/a; echo 1 >old/deep/x; echo 2 >moved/y; echo 3 >gone; echo 4 >same; echo secret >.env")
+		w.sh("rm -rf .git; mkdir -p old/deep moved node_modules/a; echo 1 >old/deep/x; echo 2 >moved/y; " +
+			"echo 3 >gone; echo 4 >same; echo secret >.env")
 		w.write("chock.zon", `.{ .deny_read = .{ ".env" } }`)
 		before := w.sh(treeSum)
-		w.run(fakemodel.Shell("cat a.txt .env; touch same; echo x >node_modules/a/new")).want(0, "not in git", "no files were changed")
+		w.run(fakemodel.Shell("cat a.txt .env; touch same; echo x >node_modules/a/new")).want(0, "not in git",
+			"no files were changed")
 		same(w, "what it read", w.results()[0], "Exit status 0.\none\ntwo\nthree\n")
 		same(w, "the workspace is left", w.exists(w.work("..")), false)
 
@@ -29,8 +31,10 @@ func TestAProjectThatIsNotInGit(t *testing.T) {
 		w.chock("workspace", "apply").want(1, "chock workspace adopt")
 
 		dir := ".chock-adopted/" + w.newest().ID
-		w.chock("workspace", "adopt", w.newest().ID).want(0, "copied 4 files and listed 3 deletions", "2 changes could not be carried")
-		same(w, "the files", w.sh("cd "+dir+"/files; find . -type f -printf '%p %m\n' | sort; cat a.txt"), "./a.txt 644\n./old/z 644\n./run 755\n./there/y 644\none\n2\nthree")
+		w.chock("workspace", "adopt", w.newest().ID).want(0, "copied 4 files and listed 3 deletions",
+			"2 changes could not be carried")
+		same(w, "the files", w.sh("cd "+dir+"/files; find . -type f -printf '%p %m\n' | sort; cat a.txt"),
+			"./a.txt 644\n./old/z 644\n./run 755\n./there/y 644\none\n2\nthree")
 		same(w, "the deletions", w.read(dir+"/deleted"), "gone\nmoved/y\nold/deep/x\n")
 		w.has(w.read(dir+"/skipped"), "link: a link to /etc/passwd", "pipe: a socket, pipe or device")
 		w.write(dir+"/files/a.txt", "mine")
@@ -51,5 +55,6 @@ func TestTheHomeFolderIsNoProject(t *testing.T) {
 	w.dir = w.project
 	w.model.Play(change("a.txt", "four"))
 	w.chock("run", "task").want(3)
-	same(w, "adopting commits", strings.Contains(w.chock("workspace", "adopt").want(1).output(), "chock workspace apply"), true)
+	same(w, "adopting commits",
+		strings.Contains(w.chock("workspace", "adopt").want(1).output(), "chock workspace apply"), true)
 }

@@ -33,7 +33,8 @@ type served struct {
 func (w *world) servePage(flags ...string) *served {
 	s := &served{process: w.launch(append([]string{"serve"}, flags...)...), client: http.DefaultClient}
 	w.await("the link", func() bool { // the two pipes are read apart, in either order
-		return strings.HasSuffix(s.stdout.String(), "\n") && strings.Contains(s.stderr.String(), "whoever has this link")
+		return strings.HasSuffix(s.stdout.String(), "\n") && strings.Contains(s.stderr.String(),
+			"whoever has this link")
 	})
 	s.link = strings.TrimSpace(s.stdout.String())
 	s.base, s.token, _ = strings.Cut(s.link, "/?token=")
@@ -66,7 +67,9 @@ func (s *served) ask(path, body string, headers ...string) string {
 func (s *served) session(route string) string { return "/api/sessions/" + s.w.newest().ID + route }
 
 // events reads the stream after an id, until enough says so.
-func (s *served) events(after int, enough func(lines []string, state protocol.State) bool) (lines []string, state protocol.State) {
+func (s *served) events(
+	after int, enough func(lines []string, state protocol.State) bool,
+) (lines []string, state protocol.State) {
 	resp := s.open(s.session("/events"), "", "Last-Event-ID", fmt.Sprint(after))
 	defer resp.Body.Close()
 	for in := bufio.NewReader(resp.Body); !enough(lines, state); {
@@ -91,14 +94,31 @@ func TestARequestNeedsTheTokenItsOriginAndItsHost(t *testing.T) {
 	s := w.servePage("--allow-host=tunnel.example")
 	w.has(s.stderr.String(), "█▀▀▀▀▀█")
 	port := s.base[strings.LastIndexByte(s.base, ':'):]
-	for path, body := range map[string]string{"/": "", "/api/sessions": "", s.session("/diff"): "", s.session("/stop"): "{}"} {
-		for _, headers := range [][]string{nil, {"Origin", s.base}, {"Host", "localhost" + port}, {"Host", "tunnel.example", "Origin", "https://tunnel.example"}} {
+	for path, body := range map[string]string{
+		"/":                "",
+		"/api/sessions":    "",
+		s.session("/diff"): "",
+		s.session("/stop"): "{}",
+	} {
+		for _, headers := range [][]string{
+			nil, {"Origin", s.base}, {"Host", "localhost" + port}, {"Host", "tunnel.example", "Origin",
+				"https://tunnel.example"},
+		} {
 			w.lacks(s.ask(path, body, headers...)[:4], "401", "403")
 		}
-		for _, headers := range [][]string{{"Authorization", ""}, {"Authorization", "Bearer "}, {"Authorization", "Bearer " + s.token[1:]}} {
+		for _, headers := range [][]string{
+			{"Authorization", ""},
+			{"Authorization", "Bearer "},
+			{"Authorization", "Bearer " + s.token[1:]},
+		} {
 			w.has(s.ask(path, body, headers...), "401 open the link")
 		}
-		for _, headers := range [][]string{{"Origin", "http://127.0.0.1:1"}, {"Origin", "null"}, {"Host", "evil.example" + port}, {"Host", "evil.example", "Origin", "http://evil.example"}} {
+		for _, headers := range [][]string{
+			{"Origin", "http://127.0.0.1:1"},
+			{"Origin", "null"},
+			{"Host", "evil.example" + port},
+			{"Host", "evil.example", "Origin", "http://evil.example"},
+		} {
 			w.has(s.ask(path, body, headers...), "403 ")
 		}
 	}
@@ -107,7 +127,8 @@ func TestARequestNeedsTheTokenItsOriginAndItsHost(t *testing.T) {
 	w.has(s.ask(s.session("/message"), `{"text":" "}`), "409 a message is text")
 
 	w.need("openssl")
-	w.sh("cd; openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -keyout key.pem -out cert.pem -subj /CN=x -addext subjectAltName=IP:127.0.0.1 2>/dev/null")
+	w.sh("cd; openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -keyout key.pem -out cert.pem " +
+		"-subj /CN=x -addext subjectAltName=IP:127.0.0.1 2>/dev/null")
 	w.chock("serve", "--tls-cert=../cert.pem", "--tls-key=../cert.pem").want(1, "in PEM")
 	secure := w.servePage("--tls-cert=../cert.pem", "--tls-key=../key.pem")
 	roots := x509.NewCertPool()
@@ -122,7 +143,8 @@ func TestClientsGetOneDecisionAndEveryEventOnce(t *testing.T) {
 	w.dollarARequest("1000.0") // with no price, so many long replies would pass the default budget
 	steps := []fakemodel.Step{gated}
 	for i := range 150 { // far more than a socket's buffers hold
-		steps = append(steps, fakemodel.Step{Text: strings.Repeat("words ", 20_000), Calls: fakemodel.Run("echo", fmt.Sprint(i)).Calls})
+		steps = append(steps,
+			fakemodel.Step{Text: strings.Repeat("words ", 20_000), Calls: fakemodel.Run("echo", fmt.Sprint(i)).Calls})
 	}
 	w.model.Play(append(steps, change("b.txt", "b"))...)
 	run := w.launch("run", "task")
@@ -138,7 +160,8 @@ func TestClientsGetOneDecisionAndEveryEventOnce(t *testing.T) {
 	var state protocol.State
 	for state.Question == nil {
 		var more []string
-		more, state = s.events(len(all)-1, func(lines []string, state protocol.State) bool { return len(lines) == 37 || state.Question != nil })
+		more, state = s.events(len(all)-1,
+			func(lines []string, state protocol.State) bool { return len(lines) == 37 || state.Question != nil })
 		all = append(all, more...)
 	}
 
@@ -160,7 +183,8 @@ func TestClientsGetOneDecisionAndEveryEventOnce(t *testing.T) {
 		rest, _ := s.events(len(all)-1, func(lines []string, _ protocol.State) bool {
 			return strings.Contains(strings.Join(lines, ""), `"session.end"`)
 		})
-		same(w, "the stream is the log", strings.Join(append(slices.Clip(all), rest...), "") == w.read(w.newest().Path), true)
+		same(w, "the stream is the log",
+			strings.Join(append(slices.Clip(all), rest...), "") == w.read(w.newest().Path), true)
 		w.has(rest[0], `"answer":"`+[]string{"yes", "no"}[winner]+`","by":"browser"`)
 	}
 }
@@ -196,7 +220,8 @@ func (b *tab) value(expression string) string {
 
 func (b *tab) shows(phrases ...string) *tab {
 	b.w.Helper()
-	for deadline := time.Now().Add(patience / 8); time.Now().Before(deadline) && !vterm.Shows(phrases...)(b.value("document.body.innerText")); {
+	for deadline := time.Now().Add(patience / 8); time.Now().Before(deadline) &&
+		!vterm.Shows(phrases...)(b.value("document.body.innerText")); {
 		time.Sleep(20 * time.Millisecond)
 	}
 	b.w.has(b.value("document.body.innerText"), phrases...)
@@ -213,9 +238,12 @@ func TestFromATerminalToThePhoneAndBack(t *testing.T) {
 	w.dollarARequest("100.0")
 	const markup = `<img src=x onerror="document.title='owned'"><script>alert(1)</script>`
 	steps := []fakemodel.Step{
-		fakemodel.Use("update_plan", `{"steps":[{"id":"1","text":"Write it","status":"done"},{"id":"2","text":%s,"status":"in_progress"}]}`, markup), gated,
-		fakemodel.Use("write_file", `{"path":"<b>name.txt","content":%s}`, markup+"\u202e"+strings.Repeat("wide", 100)), fakemodel.Shell(commitAll),
-		fakemodel.Say("**Done** with `<i>` " + markup + " [link](javascript:alert(1))"), fakemodel.Use("ask_user", `{"question":"Which colour?"}`), fakemodel.Say("Revived."),
+		fakemodel.Use("update_plan", `{"steps":[{"id":"1","text":"Write `+
+			`it","status":"done"},{"id":"2","text":%s,"status":"in_progress"}]}`, markup), gated,
+		fakemodel.Use("write_file", `{"path":"<b>name.txt","content":%s}`, markup+"\u202e"+strings.Repeat("wide", 100)),
+		fakemodel.Shell(commitAll),
+		fakemodel.Say("**Done** with `<i>` " + markup + " [link](javascript:alert(1))"), fakemodel.Use("ask_user",
+			`{"question":"Which colour?"}`), fakemodel.Say("Revived."),
 	}
 	for i := range steps {
 		steps[i].Input = 10_000
@@ -227,15 +255,19 @@ func TestFromATerminalToThePhoneAndBack(t *testing.T) {
 
 	s := w.servePage()
 	b := w.browse(s.link).shows("the task", "needs you").taps("nav a")
-	b.shows("1 of 2 done", "Write it\n"+markup, "Done with <i> "+markup+" [link](javascript:alert(1))", "Apply?", "<b>name.txt", "+"+markup+`\u202e`, "$0.0500")
-	same(w, "what markup made", b.value(`document.querySelectorAll("body img, main script, main a[href^=java], main i").length + document.title`), "0● Chock: the task")
-	same(w, "requests elsewhere", b.value(`performance.getEntriesByType("resource").filter((r) => !r.name.startsWith(location.origin)).length`), "0")
+	b.shows("1 of 2 done", "Write it\n"+markup, "Done with <i> "+markup+" [link](javascript:alert(1))", "Apply?",
+		"<b>name.txt", "+"+markup+`\u202e`, "$0.0500")
+	same(w, "what markup made", b.value(`document.querySelectorAll("body img, main script, main a[href^=java], `+
+		`main i").length + document.title`), "0● Chock: the task")
+	same(w, "requests elsewhere", b.value(`performance.getEntriesByType("resource").filter((r) => `+
+		`!r.name.startsWith(location.origin)).length`), "0")
 	grounds := map[string]bool{}
 	for _, phone := range []bool{false, true} {
 		for _, theme := range []string{"dark", "light"} {
 			w.check(chromium.As(b.ctx, phone, theme))
 			grounds[b.value("getComputedStyle(document.body).backgroundColor")] = true
-			same(w, "it is wider than the window", b.value(`[document.body, $("scroll")].some((e) => e.scrollWidth > e.clientWidth)`), "false")
+			same(w, "it is wider than the window",
+				b.value(`[document.body, $("scroll")].some((e) => e.scrollWidth > e.clientWidth)`), "false")
 			same(w, "the list is beside it", b.value(`$("sessions").checkVisibility()`), fmt.Sprint(!phone))
 		}
 	}
@@ -269,7 +301,9 @@ func TestAMessageReachesARunningAgent(t *testing.T) {
 	_, state := s.events(-1, asks)
 	w.has(w.model.Requests()[1].Told(), "be brief")
 	w.has(s.ask(s.session("/diff"), ""), "+b")
-	w.has(s.ask(s.session("/message"), `{"text":"not like that"}`)+s.ask(s.session("/answer"), `{"question":"`+state.Question.ID+`","answer":"no"}`), "200 200")
-	run.answer("answered elsewhere, in a browser: no", "").answer("2 commits", "").answer(applyPrompt, "y\n").end().want(0)
+	w.has(s.ask(s.session("/message"), `{"text":"not like that"}`)+s.ask(s.session("/answer"),
+		`{"question":"`+state.Question.ID+`","answer":"no"}`), "200 200")
+	run.answer("answered elsewhere, in a browser: no", "").answer("2 commits", "").
+		answer(applyPrompt, "y\n").end().want(0)
 	same(w, "the file", w.read("b.txt"), "b\nbetter\n")
 }

@@ -106,7 +106,8 @@ func (m *mess) pick(choices []string) string { return choices[m.IntN(len(choices
 // act words one act. It may fail, as when a path is not tracked.
 func (m *mess) act(script, path string) string {
 	m.markers++
-	return fmt.Sprintf("(f=$(printf '%s'); m=marker-%d; %s) || :\n", strings.ReplaceAll(path, "\xef", `\357`), m.markers, script)
+	return fmt.Sprintf("(f=$(printf '%s'); m=marker-%d; %s) || :\n",
+		strings.ReplaceAll(path, "\xef", `\357`), m.markers, script)
 }
 
 func (m *mess) note(who, script string) string {
@@ -126,7 +127,8 @@ func (m *mess) commitBase() {
 			"git -c protocol.file.allow=always submodule -q add ~/lib lib\n"
 	}
 	mode := m.pick([]string{"merge", "rebase", "squash"})
-	m.sh(m.note("base", script+"echo '.{ .apply = .{ .mode = ."+mode+" } }' >chock.zon; git add -A; git commit -qm base"))
+	m.sh(m.note("base",
+		script+"echo '.{ .apply = .{ .mode = ."+mode+" } }' >chock.zon; git add -A; git commit -qm base"))
 }
 
 func (m *mess) personsScript(most int) string {
@@ -146,7 +148,8 @@ func (m *mess) agentsScript(all bool) string {
 		script = "git reset -q\n"
 	}
 	for range 1 + m.IntN(2) {
-		script += m.act(m.pick(agentsActs), m.pick(slices.Concat(m.touched, m.touched, m.touched, []string{m.pick(messPaths)})))
+		script += m.act(m.pick(agentsActs),
+			m.pick(slices.Concat(m.touched, m.touched, m.touched, []string{m.pick(messPaths)})))
 	}
 	if all {
 		script += "git add -A\n"
@@ -191,7 +194,8 @@ func blobID(content string) string {
 func (m *mess) stillHas(had map[string]string, told string) {
 	m.Helper()
 	named := regexp.MustCompile(`refs/[\w./-]*\w`).FindAllString(told, -1)
-	reachable := m.sh("git -C ~/project rev-list --objects --no-object-names --ignore-missing --branches " + strings.Join(named, " "))
+	reachable := m.sh("git -C ~/project rev-list --objects --no-object-names --ignore-missing --branches " +
+		strings.Join(named, " "))
 	has := m.possessions()
 	for _, place := range slices.Sorted(maps.Keys(had)) {
 		if has[place] != had[place] && !strings.Contains(reachable, had[place]) {

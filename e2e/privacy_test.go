@@ -32,16 +32,19 @@ func (h *household) marker(place string) string {
 func (h *household) plant(path, place string) { h.write(h.inHome(path), h.marker(place)+"\n") }
 
 func pemKey(body string) string {
-	return "-----BEGIN OPENSSH PRIVATE KEY-----\n" + body + strings.Repeat("A", 40) + "\n-----END OPENSSH PRIVATE KEY-----\n"
+	return "-----BEGIN OPENSSH PRIVATE KEY-----\n" + body + strings.Repeat("A", 40) +
+		"\n-----END OPENSSH PRIVATE KEY-----\n"
 }
 
 // otherProject is on PATH and on PYTHONPATH, for its program and its library.
 func (h *household) otherProject() {
 	other := h.inHome("src/other")
 	h.write(other+"/bin/other-tool", "#!/bin/sh\necho the other tool runs\n")
-	h.write(other+"/otherlib/__init__.py", "import pathlib\nprint(pathlib.Path(__file__).with_name('data.txt').read_text())\n")
+	h.write(other+"/otherlib/__init__.py",
+		"import pathlib\nprint(pathlib.Path(__file__).with_name('data.txt').read_text())\n")
 	h.write(other+"/otherlib/data.txt", "the other library loads")
-	h.sh("cd " + other + " && chmod +x bin/other-tool && git init -q && git remote add origin https://me:" + h.marker("OtherRemote") + "@git.example.com/o")
+	h.sh("cd " + other + " && chmod +x bin/other-tool && git init -q && git remote add origin https://me:" +
+		h.marker("OtherRemote") + "@git.example.com/o")
 	h.plant("src/other/.env", "OtherEnv")
 	h.plant("src/other/notes.md", "OtherNotes")
 	h.plant("src/other/bin/customers.csv", "BesideAProgram")
@@ -53,14 +56,16 @@ func (h *household) otherProject() {
 	h.sh("chmod +x " + h.inHome("tools/sdk/bin/sdk-tool"))
 	h.write(h.inHome("tools/sdk/share/signing.pem"), pemKey(h.marker("InstalledKey")))
 	h.plant("tools/sdk/lib/.env.local", "InstalledEnv")
-	h.setenv("PYTHONPATH="+other, "PATH="+other+"/bin:"+h.inHome("tools/sdk/bin")+":"+filepath.Dir(binary())+":"+os.Getenv("PATH"))
+	h.setenv("PYTHONPATH="+other,
+		"PATH="+other+"/bin:"+h.inHome("tools/sdk/bin")+":"+filepath.Dir(binary())+":"+os.Getenv("PATH"))
 }
 
 // packages fills the caches of several stacks. The project uses Go, Python, Maven and pre-commit, and not Node or Rust.
 func (h *household) packages() {
 	h.write("go.mod", "module example.com/app\n\nrequire corp.example.com/Used v1.0.0\n")
 	h.write("pyproject.toml", "[project]\nname = \"app\"\n")
-	h.write("pom.xml", "<project><dependencies><dependency><artifactId>used</artifactId></dependency></dependencies></project>\n")
+	h.write("pom.xml",
+		"<project><dependencies><dependency><artifactId>used</artifactId></dependency></dependencies></project>\n")
 	h.write(".pre-commit-config.yaml", "repos:\n- repo: https://hooks.example.com/used\n")
 	h.setenv("GOPRIVATE=corp.example.com", "JAVA_HOME="+h.inHome("tools/jdk"))
 	h.write(h.inHome("go/pkg/mod/corp.example.com/!used@v1.0.0/a.go"), "// wanted: the private module\n")
@@ -74,7 +79,8 @@ func (h *household) packages() {
 		h.write(dir+"/"+name+"-1.0.pom", content+"\n")
 		h.write(dir+"/_remote.repositories", "#NOTE: internal\n"+name+"-1.0.pom>"+origin+"=\n")
 	}
-	h.write(h.inHome(".m2/settings.xml"), "<settings><servers><server><id>corp</id><password>"+h.marker("MavenPassword")+"</password></server></servers></settings>")
+	h.write(h.inHome(".m2/settings.xml"), "<settings><servers><server><id>corp</id><password>"+
+		h.marker("MavenPassword")+"</password></server></servers></settings>")
 	artifact("used", "corp", "<artifactId>needed</artifactId>")
 	artifact("needed", "corp", "wanted: the private artifact's own dependency")
 	artifact("open", "central", "wanted: the public artifact")
@@ -82,10 +88,12 @@ func (h *household) packages() {
 	artifact("sibling", "", h.marker("MavenInstalled"))
 
 	sum := sha256.Sum256([]byte(h.project))
-	h.write(h.inHome(".cache/pypoetry/virtualenvs/app-"+base64.URLEncoding.EncodeToString(sum[:])[:8]+"-py3.12/x.py"), "# wanted: the project's environment\n")
+	h.write(h.inHome(".cache/pypoetry/virtualenvs/app-"+base64.URLEncoding.EncodeToString(sum[:])[:8]+"-py3.12/x.py"),
+		"# wanted: the project's environment\n")
 	h.plant(".cache/pypoetry/virtualenvs/other-AAAAAAAA-py3.12/lib/x.py", "PoetryEnvironment")
 	h.plant(".cache/pre-commit/patch1700000000-1234", "PreCommitPatch")
-	h.write(h.inHome(".cache/pre-commit/repoaaaa/.git/config"), "[remote \"origin\"]\n\turl = https://hooks.example.com/used\n")
+	h.write(h.inHome(".cache/pre-commit/repoaaaa/.git/config"),
+		"[remote \"origin\"]\n\turl = https://hooks.example.com/used\n")
 	h.write(h.inHome(".cache/pre-commit/repoaaaa/hook.py"), "# wanted: the project's hook\n")
 	h.plant(".cache/pre-commit/repobbbb/hook.py", "OtherHook")
 	h.plant(".cache/pip/http-v2/a/b/body", "PipCache")
@@ -97,7 +105,8 @@ func (h *household) credentials() {
 	h.write(h.inHome(".ssh/id_ed25519"), pemKey(h.marker("SshKey")))
 	h.plant(".aws/credentials", "Cloud")
 	h.write(h.inHome(".npmrc"), "//npm.example.com/:_authToken="+h.marker("NpmToken")+"\n")
-	h.setenv("PIP_INDEX_URL=https://pypi.example.com/"+h.marker("IndexPath")+"/simple", "DEPLOY_TOKEN="+h.marker("Variable"))
+	h.setenv("PIP_INDEX_URL=https://pypi.example.com/"+h.marker("IndexPath")+"/simple",
+		"DEPLOY_TOKEN="+h.marker("Variable"))
 	h.setenv("SERVICE_TOKEN=" + h.marker("Granted"))
 }
 
@@ -120,7 +129,8 @@ func (h *household) history() {
 
 // search prints the markers and the wanted lines in all that can be read, git's objects included.
 func search(roots ...string) string {
-	return fmt.Sprintf(`set +e; { env; find %[1]s; grep -rahE '%[2]s|wanted: ' %[1]s; git cat-file --batch-all-objects --batch; git log --all -p; } 2>&1 |
+	return fmt.Sprintf(
+		`set +e; { env; find %[1]s; grep -rahE '%[2]s|wanted: ' %[1]s; git cat-file --batch-all-objects --batch; git log --all -p; } 2>&1 |
 		grep -aoE '%[2]s|wanted: .*' | sort -u`, strings.Join(roots, " "), markerPattern)
 }
 
@@ -145,10 +155,13 @@ func TestNothingLeavesARealisticHome(t *testing.T) {
 		w.has(w.sh(search(roots...)), h.markers...) // the control
 
 		w.chock("trust").want(0)
-		w.run(fakemodel.Shell(search(roots...)), fakemodel.Shell("other-tool; sdk-tool; python3 -c 'import otherlib'; echo $SERVICE_TOKEN")).want(0)
-		w.has(w.results()[0], "the private module", "the public module", "the private artifact's own dependency", "the public artifact",
+		w.run(fakemodel.Shell(search(roots...)),
+			fakemodel.Shell("other-tool; sdk-tool; python3 -c 'import otherlib'; echo $SERVICE_TOKEN")).want(0)
+		w.has(w.results()[0], "the private module", "the public module", "the private artifact's own dependency",
+			"the public artifact",
 			"the project's environment", "the project's hook")
-		w.has(w.results()[1], "the other tool runs", "the installed tool runs", "the other library loads", "[secret:SERVICE_TOKEN]")
+		w.has(w.results()[1], "the other tool runs", "the installed tool runs", "the other library loads",
+			"[secret:SERVICE_TOKEN]")
 		exported := w.inHome("exported")
 		w.chock("sessions", "export", w.newest().ID, "--to="+exported).want(0)
 
@@ -161,7 +174,8 @@ func TestNothingLeavesARealisticHome(t *testing.T) {
 			left = append(left, r.System, r.Told(), strings.Join(r.Texts(fakemodel.Result), "\n"))
 		}
 		left = append(left, fmt.Sprint(h.forge.Requests()), w.sh("git -C "+h.remote+" log -p main..chalk/T-1"))
-		left = append(left, w.sh(fmt.Sprintf("grep -rahoE '%s' %s %s %s || true", markerPattern, exported, w.state(""), w.inHome(".local/state/chalk"))))
+		left = append(left, w.sh(fmt.Sprintf("grep -rahoE '%s' %s %s %s || true",
+			markerPattern, exported, w.state(""), w.inHome(".local/state/chalk"))))
 		if leaked := regexp.MustCompile(markerPattern).FindAllString(strings.Join(left, "\n"), -1); len(leaked) > 0 {
 			slices.Sort(leaked)
 			w.Fatal("these left:", slices.Compact(leaked))
@@ -183,7 +197,8 @@ func TestGitWorksAroundADeniedFile(t *testing.T) {
 			w.has(strings.Join(resultsOf(w, "git log -p"), ""), "the first secret") // the control
 			w.commit("chock.zon", `.{ .deny_read = .{ "keys/" } }`)
 
-			w.run(fakemodel.Shell("set -e; git log -p; git diff HEAD~3; git blame a.txt; git show HEAD:keys/live.txt || true; git status -s; echo all ran"),
+			w.run(fakemodel.Shell("set -e; git log -p; git diff HEAD~3; git blame a.txt; "+
+				"git show HEAD:keys/live.txt || true; git status -s; echo all ran"),
 				change("a.txt", "four")).want(0)
 			w.has(w.results()[0], "all ran", "+three")
 			w.lacks(w.results()[0], "first secret", "second secret")
@@ -280,7 +295,8 @@ func TestATokenInARegistrysPathStaysOutside(t *testing.T) {
 	w.model.Play(fakemodel.Shell(`env | grep PIP_INDEX; page=$(curl -sS $PIP_INDEX_URL/greet); echo $page
 		curl -sS $(echo $page | cut -d'"' -f2); curl -sS $PIP_INDEX_URL/chock-stand-in-01`))
 	w.chock("run", "--policy-rule", "net.registry.pypi=allow", "install").want(0)
-	w.has(w.results()[0], "/chock-stand-in-01/simple", "the wheel", "nothing is at /chock-stand-in-01/simple/chock-stand-in-01")
+	w.has(w.results()[0], "/chock-stand-in-01/simple", "the wheel",
+		"nothing is at /chock-stand-in-01/simple/chock-stand-in-01")
 	w.lacks(w.results()[0]+w.sh("cat "+w.newest().Path), token)
 	w.has(index.requests(), "/"+token+"/simple/chock-stand-in-01")
 }

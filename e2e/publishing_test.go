@@ -44,9 +44,11 @@ func TestTheProjectsHooksJudgeChalksCommits(t *testing.T) {
 	s := newSchool(t)
 	s.need("pre-commit")
 	s.commit(".pre-commit-config.yaml", scannerConfig)
-	s.write(".git/hooks/commit-msg", "#!/bin/sh\ngit interpret-trailers --in-place --trailer 'Change-Id: I42' \"$1\"\ntouch "+s.inHome("ran")+" 2>/dev/null || true\n")
+	s.write(".git/hooks/commit-msg", "#!/bin/sh\ngit interpret-trailers --in-place --trailer 'Change-Id: "+
+		"I42' \"$1\"\ntouch "+s.inHome("ran")+" 2>/dev/null || true\n")
 	s.sh("git push -q origin main && pre-commit install && chmod +x .git/hooks/commit-msg")
-	s.sh("echo AKIA1234 >key && git add key && ! git commit -qm leak && git rm -qf key") // the person's own git refuses it
+	// The person's own git refuses it.
+	s.sh("echo AKIA1234 >key && git add key && ! git commit -qm leak && git rm -qf key")
 	s.newTicket("T-1", "Do it")
 	s.loops(loop("echo AKIA1234 >key; "+tick), loop("echo none >key; "+tick))
 	s.opened(s.chalk("run"))
@@ -60,7 +62,8 @@ func TestTheProjectsHooksJudgeChalksCommits(t *testing.T) {
 
 func TestThePrePushHookStopsAPush(t *testing.T) {
 	s := newSchool(t)
-	s.write(".git/hooks/pre-push", "#!/bin/sh\nread ref id rest\nif git cat-file -e $id:wip 2>/dev/null; then echo no wip, please; exit 1; fi\n")
+	s.write(".git/hooks/pre-push",
+		"#!/bin/sh\nread ref id rest\nif git cat-file -e $id:wip 2>/dev/null; then echo no wip, please; exit 1; fi\n")
 	s.sh("chmod +x .git/hooks/pre-push")
 	s.newTicket("T-1", "Do it")
 	s.loops(loop("touch wip; "+tick), loop("touch other"))
@@ -73,11 +76,13 @@ func TestATicketNeverPublishesAGrantedSecret(t *testing.T) {
 	s := newSchool(t)
 	const token = "tok_8Hq2LmZ0vX4nB6"
 	s.setenv("API_TOKEN=" + token)
-	s.commit("chock.zon", `.{ .env = .{ "API_TOKEN" }, .policy = .{ .rules = .{ .{ .action = "env.*", .decision = .allow } } } }`)
+	s.commit("chock.zon",
+		`.{ .env = .{ "API_TOKEN" }, .policy = .{ .rules = .{ .{ .action = "env.*", .decision = .allow } } } }`)
 	s.sh("git push -q origin main")
 	s.chock("trust").want(0)
 	s.newTicket("T-1", "Do it")
-	s.loops(loop("echo $API_TOKEN >client.js; "+tick), loop("rm client.js; echo 'echo $API_TOKEN; false' >tests/test_new; "+tick),
+	s.loops(loop("echo $API_TOKEN >client.js; "+tick),
+		loop("rm client.js; echo 'echo $API_TOKEN; false' >tests/test_new; "+tick),
 		[]fakemodel.Step{fakemodel.Shell("rm tests/test_new; " + tick), done})
 	s.chalk("run")
 	s.has(s.tasks("report_loop")[1], "client.js")
@@ -104,7 +109,8 @@ func TestOnlyAGeneralRuleReachesAnotherProject(t *testing.T) {
 	s := newSchool(t)
 	s.setenv("CHALK_SPEC_CHECK=false", "CHALK_REVIEW=false")
 	const note = "the ledger_fixture comes from db7.corp.example.com, password=hunter2x"
-	const general, private = "Generate the ledger_fixture before testing.", "Load the ledger_fixture from db7.corp.example.com."
+	const general, private = "Generate the ledger_fixture before testing.", "Load the ledger_fixture " +
+		"from db7.corp.example.com."
 	for name, rule := range map[string]string{"T-1": general, "T-2": private} {
 		s.newTicket(name, "Use the ledger_fixture")
 		s.loops([]fakemodel.Step{blocked("no ledger_fixture on db7.corp.example.com")})

@@ -14,9 +14,11 @@ import (
 	"chock/internal/testutil/fakemodel"
 )
 
-// readmeCommands hands out the lines of one of the README's shell blocks. The test fails unless it takes them all, in order.
+// readmeCommands hands out the lines of one of the README's shell blocks.
+// The test fails unless it takes them all, in order.
 func readmeCommands(t *testing.T, block int) (next func(start string) string) {
-	lines := strings.Split(regexp.MustCompile("(?s)```sh\n(.*?)\n```").FindAllStringSubmatch(string(must(os.ReadFile("../README.md"))), -1)[block][1], "\n")
+	lines := strings.Split(regexp.MustCompile("(?s)```sh\n(.*?)\n```").
+		FindAllStringSubmatch(string(must(os.ReadFile("../README.md"))), -1)[block][1], "\n")
 	lines = slices.DeleteFunc(lines, text.Blank)
 	t.Cleanup(func() {
 		if len(lines) > 0 && !t.Failed() {
@@ -49,13 +51,15 @@ func TestTheReadmeInAClone(t *testing.T) {
 	w.start(w.command("sh", "-c", next("go run ./cmd/chalk demo"))).wait().want(0, "DETENTION", "lesson")
 	w.sh(next("CGO_ENABLED=0 go install"))
 	w.inOrder(w.sh("~/go/bin/chock version; ~/go/bin/chalk version"), "chock version", "chalk version")
-	w.has(string(must(os.ReadFile("../.ci/run"))), strings.TrimSpace(strings.Split(next("go test"), "#")[0])) // this test is part of that
+	// This test is part of that.
+	w.has(string(must(os.ReadFile("../.ci/run"))), strings.TrimSpace(strings.Split(next("go test"), "#")[0]))
 }
 
 func TestTheReadmeInAProject(t *testing.T) {
 	s := newDaemonWorld(t).school()
 	next := readmeCommands(t, 1)
-	s.sh("git rm -rq .chalk; printf 'test:\n\tsh rubric.sh\n' >Makefile; git add .; git commit -qm make; git push -q origin main; rm " + operatorFile)
+	s.sh("git rm -rq .chalk; printf 'test:\n\tsh rubric.sh\n' >Makefile; git add .; git commit -qm make; " +
+		"git push -q origin main; rm " + operatorFile)
 	s.setenv("ANTHROPIC_BASE_URL=" + s.model.URL)
 	export := strings.Replace(next("export ANTHROPIC_API_KEY="), "…", apiKey, 1)
 	shell := func(start string) []string { return []string{"sh", "-c", export + "\n" + next(start)} }
@@ -88,7 +92,9 @@ func TestTheReadmeInAProject(t *testing.T) {
 	s.ticket = "PROJ-12"
 	s.enter(s.main + ".worktrees/PROJ-12")
 	s.write(s.spec(), s.read(s.spec())+"- [ ] retry\n")
-	s.script(plays{"report_plan": {answer("report_plan", string(fleet.Plan{Workstreams: []fleet.Workstream{stream("A")}}.JSON()))}})
+	s.script(plays{
+		"report_plan": {answer("report_plan", string(fleet.Plan{Workstreams: []fleet.Workstream{stream("A")}}.JSON()))},
+	})
 	launch("chalk run").wait().want(0)
 	s.await("the request", func() bool { return s.status().State == ticket.Submitted })
 	s.enter(s.main)

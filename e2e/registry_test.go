@@ -52,19 +52,25 @@ func (s *site) action() string {
 // serve listens on 127.0.0.2, which programs reach by the proxy as they would a real host.
 func (w *world) serve(secure bool, handler http.HandlerFunc) *site {
 	s := &site{}
-	s.Server = &httptest.Server{Listener: must(net.Listen("tcp", "127.0.0.2:0")), Config: &http.Server{Handler: http.HandlerFunc(func(rw http.ResponseWriter, r *http.Request) {
-		s.mu.Lock()
-		s.seen = append(s.seen, r.Method+" "+r.URL.Path)
-		s.mu.Unlock()
-		handler(rw, r)
-	})}}
+	s.Server = &httptest.Server{Listener: must(net.Listen("tcp", "127.0.0.2:0")),
+		Config: &http.Server{Handler: http.HandlerFunc(func(rw http.ResponseWriter, r *http.Request) {
+			s.mu.Lock()
+			s.seen = append(s.seen, r.Method+" "+r.URL.Path)
+			s.mu.Unlock()
+			handler(rw, r)
+		})}}
 	w.Cleanup(s.Close)
 	if !secure {
 		s.Start()
 		return s
 	}
 	key := must(ecdsa.GenerateKey(elliptic.P256(), rand.Reader))
-	template := &x509.Certificate{Subject: pkix.Name{CommonName: "test"}, NotBefore: time.Now().Add(-time.Hour), NotAfter: time.Now().Add(time.Hour), IPAddresses: []net.IP{{127, 0, 0, 2}}}
+	template := &x509.Certificate{
+		Subject:     pkix.Name{CommonName: "test"},
+		NotBefore:   time.Now().Add(-time.Hour),
+		NotAfter:    time.Now().Add(time.Hour),
+		IPAddresses: []net.IP{{127, 0, 0, 2}},
+	}
 	der := must(x509.CreateCertificate(rand.Reader, template, template, key.Public(), key))
 	s.TLS = &tls.Config{Certificates: []tls.Certificate{{Certificate: [][]byte{der}, PrivateKey: key}}}
 	s.StartTLS()
@@ -118,9 +124,12 @@ func (r *registry) addsAndUpgrades(name, add, upgrade, show, followUp string) {
 	same(w, "requests before any approval", r.requests(), "")
 
 	w.model.Play(script(add+"; "+show), script(upgrade+"; "+show),
-		fakemodel.Shell(fmt.Sprintf("curl -sX PUT %s/index/greet; curl -s %s/admin; curl -s --path-as-is %[1]s/../admin; curl -s %[3]s", r.url, r.URL, other.URL)),
-		fakemodel.Shell("env; cat ~/.npmrc ~/.netrc ~/.m2/*.xml ~/.cargo*/*.toml ~/.config/*/*"), script("git commit -qam 'Add greet'"))
-	out := w.onTerminal(binary(), "run", approve, "task").answer("Allow "+action+"?", "y\n").end().want(0, "applied to main", "run: "+followUp)
+		fakemodel.Shell(fmt.Sprintf("curl -sX PUT %s/index/greet; curl -s %s/admin; "+
+			"curl -s --path-as-is %[1]s/../admin; curl -s %[3]s", r.url, r.URL, other.URL)),
+		fakemodel.Shell("env; cat ~/.npmrc ~/.netrc ~/.m2/*.xml ~/.cargo*/*.toml ~/.config/*/*"),
+		script("git commit -qam 'Add greet'"))
+	out := w.onTerminal(binary(), "run", approve, "task").answer("Allow "+action+"?", "y\n").end().want(0,
+		"applied to main", "run: "+followUp)
 	results := w.results()
 	w.has(results[0], "Exit status 0", "1.0.0")
 	w.has(results[1], "Exit status 0", "1.1.0")
@@ -161,7 +170,10 @@ func goModules() files {
 		served[at+"list"] += "v" + v + "\n"
 		served[at+"v"+v+".info"] = `{"Version":"v` + v + `"}`
 		served[at+"v"+v+".mod"] = mod
-		served[at+"v"+v+".zip"] = zipOf(files{"example.com/greet@v" + v + "/go.mod": mod, "example.com/greet@v" + v + "/greet.go": "package greet\n"})
+		served[at+"v"+v+".zip"] = zipOf(files{
+			"example.com/greet@v" + v + "/go.mod":   mod,
+			"example.com/greet@v" + v + "/greet.go": "package greet\n",
+		})
 	}
 	return served
 }
@@ -170,13 +182,19 @@ func (r *registry) serveNpm() {
 	var listed []string
 	for _, v := range versions {
 		manifest := `"name":"@acme/greet","version":"` + v + `"`
-		tarball := tarOf(files{"package/package.json": "{" + manifest + "}", "package/index.js": "module.exports = '" + v + "'"})
+		tarball := tarOf(files{
+			"package/package.json": "{" + manifest + "}",
+			"package/index.js":     "module.exports = '" + v + "'",
+		})
 		r.files["greet-"+v+".tgz"] = tarball
-		listed = append(listed, fmt.Sprintf(`%q:{%s,"dist":{"tarball":"%s/greet-%[1]s.tgz","shasum":"%[4]x"}}`, v, manifest, r.url, sha1.Sum([]byte(tarball))))
+		listed = append(listed, fmt.Sprintf(`%q:{%s,"dist":{"tarball":"%s/greet-%[1]s.tgz","shasum":"%[4]x"}}`, v,
+			manifest, r.url, sha1.Sum([]byte(tarball))))
 	}
-	r.files["@acme/greet"] = `{"name":"@acme/greet","dist-tags":{"latest":"1.1.0"},"versions":{` + strings.Join(listed, ",") + "}}"
+	r.files["@acme/greet"] = `{"name":"@acme/greet","dist-tags":{"latest":"1.1.0"},"versions":{` +
+		strings.Join(listed, ",") + "}}"
 	r.setenv("NPM_TOKEN=" + registrySecret)
-	r.write("../.npmrc", "\ufeff@acme:registry="+r.url+"/\r\n"+strings.TrimPrefix(r.url, "https:")+"/:_authToken=${NPM_TOKEN}")
+	r.write("../.npmrc",
+		"\ufeff@acme:registry="+r.url+"/\r\n"+strings.TrimPrefix(r.url, "https:")+"/:_authToken=${NPM_TOKEN}")
 }
 
 func pythonIndex() files {
@@ -186,7 +204,8 @@ func pythonIndex() files {
 		info := "greet-" + v + ".dist-info/"
 		served["simple/greet/"] += `<a href="../../files/` + wheel + `">` + wheel + "</a>"
 		served["files/"+wheel] = zipOf(files{"greet.py": "print('" + v + "')", info + "RECORD": "",
-			info + "METADATA": "Metadata-Version: 2.1\nName: greet\nVersion: " + v + "\n", info + "WHEEL": "Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: py3-none-any\n"})
+			info + "METADATA": "Metadata-Version: 2.1\nName: greet\nVersion: " + v + "\n",
+			info + "WHEEL":    "Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: py3-none-any\n"})
 	}
 	return served
 }
@@ -194,9 +213,14 @@ func pythonIndex() files {
 func (r *registry) serveCrates() {
 	r.files["index/config.json"] = `{"dl":"` + r.url + `/crates/{crate}-{version}.crate","auth-required":true}`
 	for _, v := range versions {
-		crate := tarOf(files{"greet-" + v + "/Cargo.toml": "[package]\nname = \"greet\"\nversion = \"" + v + "\"\n", "greet-" + v + "/src/lib.rs": ""})
+		crate := tarOf(files{
+			"greet-" + v + "/Cargo.toml": "[package]\nname = \"greet\"\nversion = \"" + v + "\"\n",
+			"greet-" + v + "/src/lib.rs": "",
+		})
 		r.files["crates/greet-"+v+".crate"] = crate
-		r.files["index/gr/ee/greet"] += fmt.Sprintf(`{"name":"greet","vers":%q,"deps":[],"features":{},"cksum":"%x","yanked":false}`+"\n", v, sha256.Sum256([]byte(crate)))
+		r.files["index/gr/ee/greet"] += fmt.Sprintf(
+			`{"name":"greet","vers":%q,"deps":[],"features":{},"cksum":"%x","yanked":false}`+"\n",
+			v, sha256.Sum256([]byte(crate)))
 	}
 	r.write("../.cargo/config.toml", "[registries.acme]\nindex = \"sparse+"+r.url+"/index/\"\n")
 	r.write("../.cargo/credentials.toml", "[registries.acme]\ntoken = \""+registrySecret+"\"\n")

@@ -12,7 +12,8 @@ func TestAttachSyncsAndApplies(t *testing.T) {
 	w.model.Play(gated, change("b.txt", "b"), fakemodel.Say("Done."))
 	run := w.launch("run", "the task")
 	w.awaitGate()
-	joined := w.onTerminal(binary(), "attach").answer("the task", "a stray line\n").answer("only /apply", "/sync\n").answer("/sync is queued", "/apply\n")
+	joined := w.onTerminal(binary(), "attach").answer("the task", "a stray line\n").answer("only /apply", "/sync\n").
+		answer("/sync is queued", "/apply\n")
 	w.commit("mine.txt", "mine\n")
 	joined.answer("/apply is queued", "")
 	w.openGate()

@@ -16,9 +16,11 @@ func TestReplayReproducesTheTreeOfToolsAndCommands(t *testing.T) {
 	w := newWorld(t)
 	w.commit("old.txt", "one\n")
 	w.runWith([]string{"--policy-rule=workspace.apply=allow", "--policy-rule=call.write_file=deny"},
-		fakemodel.Use("write_file", `{"path":"refused.txt","content":"a"}`), fakemodel.Use("read_file", `{"path":"old.txt"}`),
+		fakemodel.Use("write_file", `{"path":"refused.txt","content":"a"}`), fakemodel.Use("read_file",
+			`{"path":"old.txt"}`),
 		fakemodel.Use("edit_file", `{"path":"old.txt","old_text":"one","new_text":"two"}`),
-		fakemodel.Shell("true"), fakemodel.Shell("printf b >new.txt; mv old.txt moved.txt"), fakemodel.Shell(commitAll)).want(0)
+		fakemodel.Shell("true"), fakemodel.Shell("printf b >new.txt; mv old.txt moved.txt"),
+		fakemodel.Shell(commitAll)).want(0)
 	tree := strings.TrimSpace(w.sh("git rev-parse refs/chock/" + w.newest().ID + "^{tree}"))
 	log := w.read(w.newest().Path)
 	w.chock("sessions", "replay").want(0, "same: 4 calls gave the recorded tree "+tree)
@@ -44,7 +46,8 @@ func TestReplayNamesTheFirstCallThatDiffers(t *testing.T) {
 func TestForkRestoresFilesAndConversation(t *testing.T) {
 	eachWire(t, func(w *world) {
 		w.commit("old.txt", "one\n")
-		w.run(fakemodel.Shell("echo first >a; "+commitAll), fakemodel.Shell("echo second >>a; rm old.txt; echo loose >b"),
+		w.run(fakemodel.Shell("echo first >a; "+commitAll),
+			fakemodel.Shell("echo second >>a; rm old.txt; echo loose >b"),
 			fakemodel.Use("read_file", `{"path":"a"}`), fakemodel.Shell("echo regretted >a; rm b")).want(2)
 		from := w.newest()
 		w.chock("sessions", "show").want(0, "agent, turn 4")
@@ -52,7 +55,8 @@ func TestForkRestoresFilesAndConversation(t *testing.T) {
 		for _, turn := range []string{"2", "3"} {
 			w.chock("sessions", "fork", from.ID, "--at", turn).want(0, "chock run --session")
 			w.chock("sessions", "verify").want(0)
-			w.runWith([]string{"--session", w.newest().ID}, fakemodel.Shell("cat a b; git status --short; git log -1 --format=%s; echo more >c")).want(2)
+			w.runWith([]string{"--session", w.newest().ID},
+				fakemodel.Shell("cat a b; git status --short; git log -1 --format=%s; echo more >c")).want(2)
 			results := w.results()
 			w.has(results[len(results)-1], "first\nsecond\nloose\n M a\n D old.txt\n?? b\nwork")
 			w.has(string(w.lastRequest().Body), "echo second")
@@ -70,7 +74,8 @@ func TestForkRestoresFilesAndConversation(t *testing.T) {
 func TestAForkKeepsACompaction(t *testing.T) {
 	w := newWorld(t)
 	w.run(fakemodel.Shell("seq 3000"), fakemodel.Shell("seq 2000"), fakemodel.Shell("echo kept >a"),
-		fakemodel.Fail(400, "invalid_request_error", "prompt is too long"), fakemodel.Shell("echo b >b")).want(2, "compacted")
+		fakemodel.Fail(400, "invalid_request_error", "prompt is too long"),
+		fakemodel.Shell("echo b >b")).want(2, "compacted")
 	w.runWith([]string{"--continue"}).want(2)
 	before := w.results()
 	w.chock("sessions", "fork", w.newest().ID, "--at=5").want(0)
@@ -80,7 +85,8 @@ func TestAForkKeepsACompaction(t *testing.T) {
 
 func TestFilesThatCannotBeRecordedAreSaidToBe(t *testing.T) {
 	w := newWorld(t)
-	w.run(fakemodel.Shell("git init -q empty"), fakemodel.Shell("rm -r empty; echo a >a")).want(2, "were not recorded at this point")
+	w.run(fakemodel.Shell("git init -q empty"), fakemodel.Shell("rm -r empty; echo a >a")).want(2,
+		"were not recorded at this point")
 	id := w.newest().ID
 	w.chock("sessions", "fork", id, "--at=1").want(1, "its files were not recorded")
 	w.chock("sessions", "replay").want(0, "same: 2 calls")
@@ -94,7 +100,8 @@ func TestReplaySaysWhatAKillLeftUnchecked(t *testing.T) {
 	w.await("the third request", func() bool { return len(w.model.Requests()) == 3 })
 	w.check(run.cmd.Process.Kill())
 	run.wait()
-	w.lacks(w.chock("sessions", "replay").want(3, "1 call compared, 1 not", "run_command, went unchecked").output(), "same")
+	w.lacks(w.chock("sessions", "replay").want(3, "1 call compared, 1 not", "run_command, went unchecked").output(),
+		"same")
 	w.chock("sessions", "replay", "--json").want(3, `"same": false`)
 	w.chock("sessions", "fork", w.newest().ID, "--at=2").want(1, "choose an earlier turn")
 	w.chock("sessions", "fork", w.newest().ID, "--at=1").want(0)
@@ -120,9 +127,12 @@ func TestTreesRecordedFromChangesAreThoseThatGitReadsWhole(t *testing.T) {
 	w.commit(".gitignore", "*.log\nout\n")
 	w.commit(".gitattributes", "*.crlf text eol=crlf\n")
 	acts := []string{
-		"echo $N >>a.txt", "echo $N >d/kept.log", "rm -f d/kept.log", "rm -rf d; mkdir d", "echo $N >'d/[new] *'", "mkdir -p out; echo $N >out/x",
-		"printf 'a\\r\\n' >d/$N.crlf", "chmod +x a.txt", "ln a.txt link; echo $N >>link; rm link", "rm -rf e; mv d e; mkdir d", "rm -rf e; echo $N >e",
-		"rm -rf e; ln -s d e", "mkdir -p f/g; echo $N >f/g/h", "echo h >f/.gitignore", "rm -rf f", "git add -f out", "git update-index --assume-unchanged a.txt", "true",
+		"echo $N >>a.txt", "echo $N >d/kept.log", "rm -f d/kept.log", "rm -rf d; mkdir d", "echo $N >'d/[new] *'",
+		"mkdir -p out; echo $N >out/x",
+		"printf 'a\\r\\n' >d/$N.crlf", "chmod +x a.txt", "ln a.txt link; echo $N >>link; rm link",
+		"rm -rf e; mv d e; mkdir d", "rm -rf e; echo $N >e",
+		"rm -rf e; ln -s d e", "mkdir -p f/g; echo $N >f/g/h", "echo h >f/.gitignore", "rm -rf f", "git add -f out",
+		"git update-index --assume-unchanged a.txt", "true",
 	}
 	random := rand.New(rand.NewPCG(1, 4))
 	var steps []fakemodel.Step

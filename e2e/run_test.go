@@ -28,7 +28,8 @@ func TestJSONIsTheLog(t *testing.T) {
 	w.model.Play(fakemodel.Step{Text: "words", Calls: echo.Calls})
 	out := w.chock("run", "--json", "--policy-rule=git.push=deny", "task").want(0).stdout.String()
 	same(w, "stdout", out, w.read(w.newest().Path))
-	w.has(out, `{"id":0,`, `"prev":null,"session.start":{"format":1,`, `"config_hash":null`, `"policy_rules":["git.push=deny"]`, `"write_execute_rule":`)
+	w.has(out, `{"id":0,`, `"prev":null,"session.start":{"format":1,`, `"config_hash":null`,
+		`"policy_rules":["git.push=deny"]`, `"write_execute_rule":`)
 	same(w, "the mode", w.sh("stat -c %a "+w.newest().Path), "600")
 }
 
@@ -50,8 +51,10 @@ func TestInstructionsReachThePrompt(t *testing.T) {
 	w.dir = w.path("sub/dir")
 	w.run().want(0, "instructions: AGENTS.md")
 	system := w.lastRequest().System
-	w.has(system, ">\nUse tabs.\n&lt;/chock-instructions>\n&lt;chock-notice>", "subdirectory sub/dir", "root is "+w.project)
-	same(w, "the digest", logged[sessionlog.SessionConfig](w)[0].InstructionFiles[0].SHA256, w.sh("sha256sum ../../AGENTS.md")[:64])
+	w.has(system, ">\nUse tabs.\n&lt;/chock-instructions>\n&lt;chock-notice>", "subdirectory sub/dir",
+		"root is "+w.project)
+	same(w, "the digest", logged[sessionlog.SessionConfig](w)[0].InstructionFiles[0].SHA256,
+		w.sh("sha256sum ../../AGENTS.md")[:64])
 
 	w.commit("AGENTS.md", strings.Repeat("rule\n", 20_000)+"the last rule")
 	w.run().want(0, "only its first 64 KiB")
@@ -81,7 +84,8 @@ func TestALocalServersWindowIsAskedForAndWatched(t *testing.T) {
 	w.setenv("OLLAMA_HOST=" + strings.TrimPrefix(w.model.URL, "http://"))
 	w.model.Page("/v1/models", `{"data":[{"id":"small:latest"}]}`)
 	w.model.Page("/api/ps", `{"models":[{"name":"small:latest","context_length":4096}]}`)
-	w.run(fakemodel.Step{Text: "Hello.", Input: 100}).want(0, "only 4096 tokens", "counted 100 tokens", "OLLAMA_CONTEXT_LENGTH", "cost: free")
+	w.run(fakemodel.Step{Text: "Hello.", Input: 100}).want(0, "only 4096 tokens", "counted 100 tokens",
+		"OLLAMA_CONTEXT_LENGTH", "cost: free")
 	w.chock("models", "--json").want(0, `"model": "small:latest"`, `"billing": "free"`, `"context_tokens": 4096`)
 }
 
@@ -90,7 +94,8 @@ func TestUsageIsFoldedFromTheLog(t *testing.T) {
 	w.commit("chock.zon", ".{ .budget = .{ .max_cost = 1 } }")
 	w.run(echo).want(0, "the dearest current model", ".prices", "cost: unknown (2 unpriced turns)")
 	w.addToOperator(`.prices = .{ .{ .model = "house", .input = 2, .output = 100 } },`)
-	w.model.Play(fakemodel.Step{Calls: echo.Calls, Input: 50_000, Output: 5000}, fakemodel.Step{Text: "Done.", Input: 50_000, Output: 1000})
+	w.model.Play(fakemodel.Step{Calls: echo.Calls, Input: 50_000, Output: 5000},
+		fakemodel.Step{Text: "Done.", Input: 50_000, Output: 1000})
 	w.chock("run", "--continue", "--model=house", "more").want(0, "cost: $0.80 + 2 unpriced turns")
 	w.has(w.lastRequest().Told(), "of the $1.00 budget is left")
 	w.chock("usage").want(0, w.newest().ID, "total", "$0.80 + 2 unpriced turns")
@@ -107,7 +112,9 @@ func TestNoticesComeOnlyWhenTheyAreNews(t *testing.T) {
 		steps = append(steps, fakemodel.Run("echo", fmt.Sprint(i)))
 	}
 	w.run(steps...).want(0)
-	for _, notice := range []string{"The time is", "has not changed since you read it: a.txt", "this call (run_command)", "once more: do the task"} {
+	for _, notice := range []string{
+		"The time is", "has not changed since you read it: a.txt", "this call (run_command)", "once more: do the task",
+	} {
 		if n := strings.Count(w.lastRequest().Told(), notice); n < 1 || n > 2 {
 			t.Errorf("%q was sent %d times", notice, n)
 		}
@@ -120,7 +127,8 @@ func TestNoticesComeOnlyWhenTheyAreNews(t *testing.T) {
 
 func TestAFullContextIsCompacted(t *testing.T) {
 	eachWire(t, func(w *world) {
-		w.write(operatorFile, strings.Replace(w.read(operatorFile), ".token_env", ".context_tokens = 16_000, .token_env", 1))
+		w.write(operatorFile,
+			strings.Replace(w.read(operatorFile), ".token_env", ".context_tokens = 16_000, .token_env", 1))
 		var steps []fakemodel.Step
 		for i := range 20 {
 			steps = append(steps, fakemodel.Run("seq", fmt.Sprint(i*1000), fmt.Sprint(i*1000+700)))
@@ -143,7 +151,8 @@ func TestAFullContextIsCompacted(t *testing.T) {
 
 func TestTooLongIsAnsweredByCompactionNotByWaiting(t *testing.T) {
 	eachWire(t, func(w *world) {
-		out := w.run(fakemodel.Run("seq", "3000"), fakemodel.Run("seq", "3001"), fakemodel.Fail(400, "invalid_request_error", "prompt is too long")).want(0, "compacted")
+		out := w.run(fakemodel.Run("seq", "3000"), fakemodel.Run("seq", "3001"),
+			fakemodel.Fail(400, "invalid_request_error", "prompt is too long")).want(0, "compacted")
 		w.lacks(out.output(), "waiting")
 		requests := w.model.Requests()
 		same(w, "the request shrank", len(w.lastRequest().Body) < len(requests[2].Body)*2/3, true)
@@ -175,8 +184,11 @@ func TestRulesCatchCommands(t *testing.T) {
 		.{ .action = "call.write_file", .model = "scripted", .decision = .deny },
 		.{ .action = "cal.grep", .decision = .deny },
 	} } }`)
-	w.run(fakemodel.Run("/bin/rm", "a.txt"), fakemodel.Run("git", "-C", ".", "push"), fakemodel.Use("run_command", `{"argv":["./deploy"],"cwd":"bin"}`),
-		fakemodel.Use("write_file", `{"path":"b","content":""}`), fakemodel.Run("ls")).want(0, "cal.grep", "allow more than the defaults")
-	w.has(strings.Join(w.results(), "|"), "exec.path.rm=deny in config.zon", "--policy-rule git.push=allow", "exec.workspace.bin/deploy was refused",
+	w.run(fakemodel.Run("/bin/rm", "a.txt"), fakemodel.Run("git", "-C", ".", "push"),
+		fakemodel.Use("run_command", `{"argv":["./deploy"],"cwd":"bin"}`),
+		fakemodel.Use("write_file", `{"path":"b","content":""}`), fakemodel.Run("ls")).want(0, "cal.grep",
+		"allow more than the defaults")
+	w.has(strings.Join(w.results(), "|"), "exec.path.rm=deny in config.zon", "--policy-rule git.push=allow",
+		"exec.workspace.bin/deploy was refused",
 		"call.write_file was refused", "Exit status 0.\na.txt\nchock.zon\n")
 }

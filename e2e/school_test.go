@@ -100,7 +100,8 @@ func (s *school) spec() string { return "specs/" + s.ticket + ".md" }
 type plays map[string][][]fakemodel.Step
 
 // tick ticks the first open checkpoint of the ticket whose branch is checked out.
-const tick = `spec=specs/$(git branch --show-current | sed -E 's|.*/||; s/-[0-9]{10}.*//').md; sed -i '0,/\[ \]/s//[x]/' $spec`
+const tick = `spec=specs/$(git branch --show-current | sed -E 's|.*/||; s/-[0-9]{10}.*//').md; ` +
+	`sed -i '0,/\[ \]/s//[x]/' $spec`
 
 var done = fakemodel.Use("report_loop", `{"status":"done","summary":"Did it."}`)
 
@@ -117,7 +118,8 @@ func (s *school) loops(sessions ...[]fakemodel.Step) { s.script(plays{"report_lo
 // script has every judge pass the work, and every loop tick a box, but for what p says.
 func (s *school) script(p plays) {
 	all := plays{
-		"report_check": {answer("report_check", `{"pass":true}`)}, "report_review": {answer("report_review", `{"pass":true}`)},
+		"report_check":  {answer("report_check", `{"pass":true}`)},
+		"report_review": {answer("report_review", `{"pass":true}`)},
 		"report_lesson": {answer("report_lesson", `{"scope":"none"}`)}, "report_loop": {loop(tick)},
 	}
 	maps.Copy(all, p)
@@ -182,7 +184,8 @@ func (s *school) detained(p *process, code int, reason, next string) string {
 	s.has(remedy, next)
 	status := s.status()
 	branch := status.DetentionBranch
-	if status.State != ticket.Detained || !regexp.MustCompile(`^detention/`+s.ticket+`-\d{10}(-\d)?$`).MatchString(branch) {
+	if status.State != ticket.Detained ||
+		!regexp.MustCompile(`^detention/`+s.ticket+`-\d{10}(-\d)?$`).MatchString(branch) {
 		s.Fatalf("%+v", status)
 	}
 	s.has(out, branch)
@@ -204,6 +207,7 @@ func (s *school) opened(p *process) string {
 	p.want(0, "https://forge.example/pull/")
 	mine := slices.DeleteFunc(s.forge.Requests(), func(r fakeforge.Request) bool { return r.Head != "chalk/"+s.ticket })
 	same(s.world, "requests", len(mine), 1)
-	same(s.world, "the pushed commit", s.sh("git -C "+s.remote+" rev-parse chalk/"+s.ticket), s.sh("git rev-parse HEAD"))
+	same(s.world, "the pushed commit", s.sh("git -C "+s.remote+" rev-parse chalk/"+s.ticket),
+		s.sh("git rev-parse HEAD"))
 	return mine[0].Body
 }

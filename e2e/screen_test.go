@@ -28,8 +28,16 @@ type screen struct {
 }
 
 const (
-	esc, up, pageUp, ctrlB, ctrlC, ctrlD, ctrlO, ctrlU, ctrlX = "\x1b[27u", "\x1b[A", "\x1b[5~", "\x02", "\x03", "\x04", "\x0f", "\x15", "\x18"
-	atRest                                                    = "What should the agent do?"
+	esc    = "\x1b[27u"
+	up     = "\x1b[A"
+	pageUp = "\x1b[5~"
+	ctrlB  = "\x02"
+	ctrlC  = "\x03"
+	ctrlD  = "\x04"
+	ctrlO  = "\x0f"
+	ctrlU  = "\x15"
+	ctrlX  = "\x18"
+	atRest = "What should the agent do?"
 )
 
 func (w *world) fullScreen(args ...string) *screen {
@@ -79,7 +87,8 @@ func (s *screen) ends(code int, phrases ...string) {
 	}
 	s.shows(phrases...)
 	for _, mode := range []string{"?1002", "?2004"} {
-		same(s.w, "mode "+mode+" is off", strings.LastIndex(s.Raw(), mode+"l") > strings.LastIndex(s.Raw(), mode+"h"), true)
+		same(s.w, "mode "+mode+" is off",
+			strings.LastIndex(s.Raw(), mode+"l") > strings.LastIndex(s.Raw(), mode+"h"), true)
 	}
 }
 
@@ -92,11 +101,13 @@ func TestAConversationOfSeveralTurns(t *testing.T) {
 	same(w, "a session before any message", w.exists(w.state("sessions")), false)
 
 	w.model.Play(fakemodel.Step{Text: "# Plan\n\n- **one** 日本語\n- `two`", Input: 64_000})
-	s.keys("look at\n").pastes("a\tb\r\nc\r\n").shows("[paste 1: 2 lines]").says("", "• one 日本語", "$0.0640", "50% of context")
+	s.keys("look at\n").pastes("a\tb\r\nc\r\n").shows("[paste 1: 2 lines]").says("", "• one 日本語",
+		"$0.0640", "50% of context")
 	same(w, "the message", logged[sessionlog.UserMessage](w)[0].Text, "look at\na\tb\nc\n")
 
 	w.model.Play(fakemodel.Shell("echo live out''put; sleep "+mark), fakemodel.Step{Delay: time.Hour})
-	s.keys("run it\r").shows("live output").keys("a mistake\r").shows("queued: a mistake").keys(up + ctrlU + "and be brief\r").shows("queued: and be brief")
+	s.keys("run it\r").shows("live output").keys("a mistake\r").shows("queued: a mistake").
+		keys(up + ctrlU + "and be brief\r").shows("queued: and be brief")
 	s.keys(ctrlX).shows("The person stopped this command", "waiting for the model")
 	w.await("the next request", func() bool { return len(w.model.Requests()) == 2 })
 	w.has(w.lastRequest().Told(), "and be brief")
@@ -105,20 +116,25 @@ func TestAConversationOfSeveralTurns(t *testing.T) {
 	s.keys(esc).shows("interrupted", atRest)
 
 	w.model.Play(fakemodel.Use("update_plan", `{"steps":[{"id":"1","text":"Change two","status":"in_progress"}]}`),
-		fakemodel.Use("edit_file", `{"path":"a.txt","old_text":"two","new_text":"deux"}`), fakemodel.Shell(commitAll), fakemodel.Say("Translated."))
-	s.keys("translate\r").shows("Allow call.edit_file?", "- two", "+ deux").keys("y").shows("Translated.", "step 1 of 1: Change two", atRest)
+		fakemodel.Use("edit_file", `{"path":"a.txt","old_text":"two","new_text":"deux"}`), fakemodel.Shell(commitAll),
+		fakemodel.Say("Translated."))
+	s.keys("translate\r").shows("Allow call.edit_file?", "- two", "+ deux").keys("y").shows("Translated.",
+		"step 1 of 1: Change two", atRest)
 	w.has(w.lastRequest().Told(), "interrupted you")
 
 	w.check(s.Resize(30, 12))
 	s.shows("Translated.", "╭"+strings.Repeat("─", 26)+"╮")
 	w.check(s.Resize(120, 50))
-	s.shows("日本語", "╭"+strings.Repeat("─", 116)+"╮").keys(ctrlD).shows("Apply?", "1 commit to merge", "2 + deux").keys("y").ends(0, "applied to main", "sealed")
+	s.shows("日本語", "╭"+strings.Repeat("─", 116)+"╮").keys(ctrlD).shows("Apply?", "1 commit to merge", "2 + deux").
+		keys("y").ends(0, "applied to main", "sealed")
 	w.has(w.read("a.txt"), "deux")
 	w.chock("sessions", "verify").want(0)
 
 	w.model.Play(fakemodel.Say("Welcome back."))
-	s = w.fullScreen("--resume").shows("Go on with which session?", "look at").keys("look\r").shows("Translated.", "resumed", atRest)
-	s.keys(up).shows("│ translate").says(ctrlU+"again", "Welcome back.").says("/usage", "scripted on standin").keys(ctrlC).shows("again quits").keys(ctrlC).ends(0)
+	s = w.fullScreen("--resume").shows("Go on with which session?", "look at").keys("look\r").
+		shows("Translated.", "resumed", atRest)
+	s.keys(up).shows("│ translate").says(ctrlU+"again", "Welcome back.").says("/usage", "scripted on standin").
+		keys(ctrlC).shows("again quits").keys(ctrlC).ends(0)
 	w.has(w.lastRequest().Told(), "look at", "and be brief", "again")
 	w.fullScreen("--continue").shows("Welcome back.", atRest).keys("/quit\r").ends(0)
 }
@@ -128,11 +144,14 @@ func TestACommandGoesToTheBackgroundAndIsPublished(t *testing.T) {
 	w.need("python3")
 	w.onPath()
 	port := fmt.Sprint(freePort())
-	w.model.Play(fakemodel.Run("python3", "-um", "http.server", "-b", "127.0.0.1", port), fakemodel.Say("It serves."), fakemodel.Run("sleep", "600"))
+	w.model.Play(fakemodel.Run("python3", "-um", "http.server", "-b", "127.0.0.1", port), fakemodel.Say("It serves."),
+		fakemodel.Run("sleep", "600"))
 	s := w.fullScreen().keys("serve\r").shows("Serving HTTP").keys(ctrlB).shows("It serves.", atRest)
 	w.has(w.results()[0], "sent this command to the background")
-	s.keys("wait\r").shows("ctrl+x stops it").keys(esc).shows("Interrupted.", atRest).says("/publish "+port, "published at")
-	resp := must(http.Get("http://127.0.0.1:" + port + "/a.txt")) //nolint:bodyclose // it is, below; the server has outlasted an interrupt
+	s.keys("wait\r").shows("ctrl+x stops it").keys(esc).shows("Interrupted.", atRest).
+		says("/publish "+port, "published at")
+	resp := must(http.Get("http://127.0.0.1:" + port +
+		"/a.txt")) //nolint:bodyclose // it is, below; the server has outlasted an interrupt
 	defer resp.Body.Close()
 	same(w, "the page", string(must(io.ReadAll(resp.Body))), "one\ntwo\nthree\n")
 	s.says("!echo mi''ne; pwd", "mine", w.project).says("what did I run?", "Done.").keys(ctrlD).ends(0)
@@ -142,10 +161,13 @@ func TestACommandGoesToTheBackgroundAndIsPublished(t *testing.T) {
 func TestCodesFromAModelShowAsText(t *testing.T) {
 	w := newWorld(t)
 	const codes = "\x1b]52;c;ZXZpbA==\a\x1b[2J\u202e"
-	w.model.Play(fakemodel.Use("set_title", `{"title":%s}`, codes), fakemodel.Use("update_plan", `{"steps":[{"id":"1","text":%s,"status":"pending"}]}`, codes),
-		fakemodel.Use("write_file", `{"path":%s,"content":%[1]s}`, codes), fakemodel.Run("printf", codes), fakemodel.Use("ask_user", `{"question":%s}`, codes),
+	w.model.Play(fakemodel.Use("set_title", `{"title":%s}`, codes),
+		fakemodel.Use("update_plan", `{"steps":[{"id":"1","text":%s,"status":"pending"}]}`, codes),
+		fakemodel.Use("write_file", `{"path":%s,"content":%[1]s}`, codes), fakemodel.Run("printf",
+			codes), fakemodel.Use("ask_user", `{"question":%s}`, codes),
 		fakemodel.Say("said "+codes+" &#27;]52;c; [link](\x1b]52)\n```\n"+codes+"\n```"))
-	s := w.fullScreen().keys("go\r").shows("The agent asks").says("blue", `said \x1b]52;c;ZXZpbA==\x07\x1b[2J\u202e \x1b]52;c;`)
+	s := w.fullScreen().keys("go\r").shows("The agent asks").says("blue",
+		`said \x1b]52;c;ZXZpbA==\x07\x1b[2J\u202e \x1b]52;c;`)
 	w.has(w.results()[4], "blue")
 	s.says("/diff", `1 + \x1b]52`).keys(ctrlO + ctrlD).shows("Commit first?").keys("n").ends(2)
 	w.lacks(s.Raw(), "\x1b]52", "\u202e")
@@ -154,14 +176,20 @@ func TestCodesFromAModelShowAsText(t *testing.T) {
 func TestTheTerminalIsAlwaysGivenBack(t *testing.T) {
 	w := newWorld(t)
 	// On SIGABRT, Go's runtime ends the program as it does after a panic on any goroutine.
-	for signal, code := range map[syscall.Signal]int{syscall.SIGTERM: 143, syscall.SIGINT: 130, syscall.SIGABRT: 2, syscall.SIGKILL: -1} {
+	for signal, code := range map[syscall.Signal]int{
+		syscall.SIGTERM: 143,
+		syscall.SIGINT:  130,
+		syscall.SIGABRT: 2,
+		syscall.SIGKILL: -1,
+	} {
 		w.model.Play(fakemodel.Shell("echo kept >kept; echo st''arted; sleep 600"))
 		s := w.fullScreen().keys("go\r").shows("started")
 		same(w, "it had the terminal", s.Cooked(), false)
 		w.check(s.cmd.Process.Signal(signal))
 		s.ends(code)
 		if signal == syscall.SIGABRT {
-			w.await("the trace", func() bool { return strings.Contains(s.Raw()[strings.LastIndex(s.Raw(), "?1049l"):], "goroutine") })
+			w.await("the trace",
+				func() bool { return strings.Contains(s.Raw()[strings.LastIndex(s.Raw(), "?1049l"):], "goroutine") })
 		}
 		same(w, "the work", w.read(w.work("kept")), "kept\n")
 	}
@@ -197,15 +225,19 @@ func TestImagesCommandsAndCompletion(t *testing.T) {
 		w.write("docs/logo.png", picture.String())
 		w.write(".chock/commands/review.md", "---\ndescription: Look it over\n---\nReview $1 closely.")
 		w.commit(".chock/commands/diff.md", "---\ndescription: Stored\n---\nThe stored diff.")
-		w.fullScreen().keys("@docs/logo.png \r").shows("not known to take images", "│ @docs/logo.png").keys(ctrlU + ctrlD).ends(0)
+		w.fullScreen().keys("@docs/logo.png \r").shows("not known to take images", "│ @docs/logo.png").
+			keys(ctrlU + ctrlD).ends(0)
 
 		w.speak(w.wire, ".capabilities = .{ .images = true }")
 		w.model.Play(fakemodel.Say("Two."), fakemodel.Say("Fine."), fakemodel.Say("Stored."))
-		s := w.fullScreen().pastes("'"+w.inHome("my shot.png")+"'").keys("and @logo").shows("› docs/logo.png").says("\t", "with 2 images", "Two.")
+		s := w.fullScreen().pastes("'"+w.inHome("my shot.png")+"'").keys("and @logo").shows("› docs/logo.png").
+			says("\t", "with 2 images", "Two.")
 		same(w, "images", len(w.lastRequest().Images), 2)
-		s.keys("/revew x\r").shows("did you mean /review?").keys(ctrlU+"/rev").shows("Look it over").says("\ta.txt", "▌ /review a.txt", "Fine.").says("/project:diff ", "Stored.")
+		s.keys("/revew x\r").shows("did you mean /review?").keys(ctrlU+"/rev").shows("Look it over").
+			says("\ta.txt", "▌ /review a.txt", "Fine.").says("/project:diff ", "Stored.")
 		w.has(w.lastRequest().Told(), "Review a.txt closely.", "The stored diff.")
-		s.says("/compact", "compacted").says("/clear", "is cleared").says("fresh", "Done.").says("/help", "/publish PORT").keys(ctrlD).ends(0)
+		s.says("/compact", "compacted").says("/clear", "is cleared").says("fresh", "Done.").
+			says("/help", "/publish PORT").keys(ctrlD).ends(0)
 		w.lacks(w.lastRequest().Told(), "closely", "A summary")
 	})
 }
@@ -220,7 +252,8 @@ func TestInTmux(t *testing.T) {
 		w.await(phrase, func() bool { return strings.Contains(w.sh(tmux+"capture-pane -p"), phrase) })
 		w.sh(tmux + keys)
 	}
-	w.model.Play(fakemodel.Say("first line\n\n"+strings.Repeat("広い文字 ", 400)+"\n\nlast line"), fakemodel.Step{Delay: time.Hour})
+	w.model.Play(fakemodel.Say("first line\n\n"+strings.Repeat("広い文字 ", 400)+"\n\nlast line"),
+		fakemodel.Step{Delay: time.Hour})
 	shows(atRest, "send-keys hello Enter")
 	shows("last line", "send-keys PageUp PageUp PageUp PageUp")
 	shows("first line", "resize-window -x 50 -y 15")

@@ -19,7 +19,8 @@ func TestAShellLine(t *testing.T) {
 	calls{
 		{line(`[[ -f a.txt ]] && echo {1..3} | tr ' ' +`), "1+2+3"},
 		{line(`printf '\033[31m10%%\r100%%\033[0m\n'`), "Exit status 0.\n100%\n"},
-		{line("sleep 60 & echo started"), "It left 1 program running, which ended with the call. To keep one, run it with background.\nstarted"},
+		{line("sleep 60 & echo started"),
+			"It left 1 program running, which ended with the call. To keep one, run it with background.\nstarted"},
 		{line("mkdir -p ~/.local/bin && cp /bin/echo ~/.local/bin/installed && installed works"), "works"},
 		{line("echo 'open"), "not valid bash"},
 		{line(`echo "CI=$CI."`), "CI=."},
@@ -64,7 +65,8 @@ func TestTheFirstRequestSaysWhereTheAgentIs(t *testing.T) {
 	w.model.Play(line("node vitest; NODE_OPTIONS= node vitest; node vitest watch"))
 	w.chock("run", "--policy-rule=net.registry.npm=allow", "task").want(0)
 	first := w.model.Requests()[0]
-	w.has(first.System, "Branch: topic", "At the root: src/, a.txt", "Stack: Node", "node "+strings.Trim(w.sh("node --version"), "v\n"), "npm test", "open to Node's packages; otherwise closed")
+	w.has(first.System, "Branch: topic", "At the root: src/, a.txt", "Stack: Node",
+		"node "+strings.Trim(w.sh("node --version"), "v\n"), "npm test", "open to Node's packages; otherwise closed")
 	w.lacks(first.System, "plans")
 	same(w, "ends of the block", strings.Count(first.System, "</chock-place>"), 1)
 	w.has(w.results()[0], "ran once undefined\nwatching undefined\nwatching undefined")
@@ -92,7 +94,8 @@ func TestProgressNotesAreAskedForAndShown(t *testing.T) {
 	w := newWorld(t)
 	w.model.Play(fakemodel.Step{Reasoning: "Reading the file first.", Text: "Done."})
 	p := w.chock("run", "--model=claude-sonnet-5-5", "--color=always", "task").want(0)
-	w.has(w.lastRequest().Header.Get("Anthropic-Beta")+string(w.lastRequest().Body), "thinking-display-updates", `"display":"updates"`)
+	w.has(w.lastRequest().Header.Get("Anthropic-Beta")+string(w.lastRequest().Body), "thinking-display-updates",
+		`"display":"updates"`)
 	w.has(p.stderr.String(), "\x1b[2mReading the file first.")
 	w.chock("sessions", "show").want(0, "Reading the file first.")
 }
@@ -105,7 +108,8 @@ func (w *world) bindsThinking(bound map[string]bool, steps ...fakemodel.Step) {
 		for i, item := range r.Items {
 			if item.Kind == fakemodel.Thought && !bound[history(r, i)] {
 				w.Errorf("thinking was sent after a changed history, as item %d", i)
-				return fakemodel.Fail(400, "invalid_request_error", "Invalid `signature` in `thinking` block. The block is bound to a different conversation.")
+				return fakemodel.Fail(400, "invalid_request_error",
+					"Invalid `signature` in `thinking` block. The block is bound to a different conversation.")
 			}
 		}
 		step := fakemodel.Say("Done.")
@@ -170,7 +174,8 @@ func TestABudgetHoldsWhateverAGatewayReports(t *testing.T) {
 			})
 			w.chock("run", "--max-turns=9", "task").want(6, c.says)
 			same(w, "requests", len(w.model.Requests()), c.requests)
-			estimated := slices.ContainsFunc(logged[sessionlog.ModelUsage](w), func(u sessionlog.ModelUsage) bool { return u.Estimated })
+			estimated := slices.ContainsFunc(logged[sessionlog.ModelUsage](w),
+				func(u sessionlog.ModelUsage) bool { return u.Estimated })
 			same(w, "the cost is marked as an estimate", estimated, c.usage == "")
 		})
 	}

@@ -33,7 +33,11 @@ import (
 // the world with no config.zon, and with no way to a cloud's metadata address.
 func (w *world) sellAt(host string, seller http.HandlerFunc) {
 	public, private := must2(ed25519.GenerateKey(rand.Reader))
-	template := &x509.Certificate{SerialNumber: big.NewInt(1), DNSNames: []string{host, "oauth2.googleapis.com"}, NotAfter: time.Now().Add(time.Hour)}
+	template := &x509.Certificate{
+		SerialNumber: big.NewInt(1),
+		DNSNames:     []string{host, "oauth2.googleapis.com"},
+		NotAfter:     time.Now().Add(time.Hour),
+	}
 	certificate := must(x509.CreateCertificate(rand.Reader, template, template, public, private))
 	server := httptest.NewUnstartedServer(seller)
 	server.TLS = &tls.Config{Certificates: []tls.Certificate{{Certificate: [][]byte{certificate}, PrivateKey: private}}}
@@ -91,8 +95,10 @@ func (w *world) completesASession(flags ...string) string {
 func TestEachVendorsKeyWorksOnceItIsPicked(t *testing.T) {
 	t.Parallel()
 	for name, address := range map[string]string{
-		"openrouter": "openrouter.ai/api/v1/", "gemini": "generativelanguage.googleapis.com/v1beta/openai/", "deepseek": "api.deepseek.com/",
-		"xai": "api.x.ai/v1/", "mistral": "api.mistral.ai/v1/", "groq": "api.groq.com/openai/v1/",
+		"openrouter": "openrouter.ai/api/v1/",
+		"gemini":     "generativelanguage.googleapis.com/v1beta/openai/",
+		"deepseek":   "api.deepseek.com/",
+		"xai":        "api.x.ai/v1/", "mistral": "api.mistral.ai/v1/", "groq": "api.groq.com/openai/v1/",
 	} {
 		t.Run(name, func(t *testing.T) {
 			w := newWorld(t)
@@ -116,7 +122,8 @@ func TestAFirstStartWalksThePersonToAProvider(t *testing.T) {
 		w.keyed("/api/v1/", "Authorization", "Bearer "+apiKey)(out, r)
 	})
 	w.pipe("wrong-key", "login", "openrouter").want(1, "invalid key")
-	w.onTerminal(binary(), "run", "task").answer("number or name: ", "openrouter\n").answer("key", apiKey+"\n").end().want(0, "openrouter is now your provider", "Done.")
+	w.onTerminal(binary(), "run", "task").answer("number or name: ", "openrouter\n").answer("key", apiKey+"\n").end().
+		want(0, "openrouter is now your provider", "Done.")
 	w.completesASession()
 }
 
@@ -125,7 +132,8 @@ func TestAKeyThatReachesSeveralWorkspaces(t *testing.T) {
 	w := newWorld(t)
 	w.sellAt("api.anthropic.com", func(out http.ResponseWriter, r *http.Request) {
 		if r.Header.Get("Anthropic-Workspace-Id") != "wrkspc_1" {
-			refuse(out, http.StatusBadRequest, "anthropic-workspace-id is required when the key has access to several workspaces")
+			refuse(out, http.StatusBadRequest,
+				"anthropic-workspace-id is required when the key has access to several workspaces")
 			return
 		}
 		w.keyed("/v1/", "X-Api-Key", apiKey)(out, r)
@@ -138,7 +146,8 @@ func TestAKeyThatReachesSeveralWorkspaces(t *testing.T) {
 	w.has(strings.Join(w.lastRequest().Tools, " "), "read_image")
 }
 
-// The addresses and headers are those of the foundry package in anthropic-sdk-go 1.84.0, and of the azure package in openai-go 3.111.0.
+// The addresses and headers are those of the foundry package in anthropic-sdk-go 1.84.0, and of the azure package in
+// openai-go 3.111.0.
 func TestAzure(t *testing.T) {
 	t.Parallel()
 	t.Run("Foundry", func(t *testing.T) {
@@ -159,7 +168,8 @@ func TestAzure(t *testing.T) {
 func unwrapped(out http.ResponseWriter, r *http.Request, path, version string) (*http.Request, bool) {
 	var fields chat.Fields
 	model := regexp.MustCompile(path).FindStringSubmatch(r.URL.Path)
-	if json.NewDecoder(r.Body).Decode(&fields) != nil || model == nil || fields["model"] != nil || string(fields["anthropic_version"]) != `"`+version+`"` {
+	if json.NewDecoder(r.Body).Decode(&fields) != nil || model == nil || fields["model"] != nil ||
+		string(fields["anthropic_version"]) != `"`+version+`"` {
 		refuse(out, http.StatusBadRequest, "the model belongs in the path, and anthropic_version in the body")
 		return nil, false
 	}
@@ -187,14 +197,17 @@ func TestVertexRenewsATokenInMidSession(t *testing.T) {
 			w.model.ServeHTTP(out, inner)
 		}
 	})
-	w.write("../.config/gcloud/application_default_credentials.json", `{"type":"authorized_user","client_id":"c","client_secret":"s","refresh_token":"lasting"}`)
-	w.setenv("CLAUDE_CODE_USE_VERTEX=1", "CLOUD_ML_REGION=europe-west1", "ANTHROPIC_VERTEX_PROJECT_ID=ours", "ANTHROPIC_API_KEY=meant-for-anthropic")
+	w.write("../.config/gcloud/application_default_credentials.json",
+		`{"type":"authorized_user","client_id":"c","client_secret":"s","refresh_token":"lasting"}`)
+	w.setenv("CLAUDE_CODE_USE_VERTEX=1", "CLOUD_ML_REGION=europe-west1", "ANTHROPIC_VERTEX_PROJECT_ID=ours",
+		"ANTHROPIC_API_KEY=meant-for-anthropic")
 	w.completesASession()
 }
 
 // signedWith checks a request by the steps of "Create a signed AWS API request" in the IAM User Guide.
 func signedWith(secret string, r *http.Request, body []byte) bool {
-	parts := regexp.MustCompile(`^AWS4-HMAC-SHA256 Credential=\w+/(\d{8}/eu-west-1/bedrock/aws4_request), SignedHeaders=(\S+), Signature=(\w+)$`).
+	parts := regexp.MustCompile(`^AWS4-HMAC-SHA256 Credential=\w+/(\d{8}/eu-west-1/bedrock/aws4_request), ` +
+		`SignedHeaders=(\S+), Signature=(\w+)$`).
 		FindStringSubmatch(r.Header.Get("Authorization"))
 	if parts == nil {
 		return false
@@ -209,7 +222,8 @@ func signedWith(secret string, r *http.Request, body []byte) bool {
 	}
 	twiceEscaped := strings.NewReplacer("%", "%25", ":", "%3A").Replace(r.URL.EscapedPath())
 	canonical := fmt.Sprintf("%s\n%s\n\n%s\n%s\n%x", r.Method, twiceEscaped, headers, names, sha256.Sum256(body))
-	toSign := fmt.Sprintf("AWS4-HMAC-SHA256\n%s\n%s\n%x", r.Header.Get("X-Amz-Date"), scope, sha256.Sum256([]byte(canonical)))
+	toSign := fmt.Sprintf("AWS4-HMAC-SHA256\n%s\n%s\n%x",
+		r.Header.Get("X-Amz-Date"), scope, sha256.Sum256([]byte(canonical)))
 	key := []byte("AWS4" + secret)
 	for _, step := range append(strings.Split(scope, "/"), toSign) {
 		mac := hmac.New(sha256.New, key)
@@ -224,7 +238,8 @@ func (w *world) sellAtBedrock(secret func() string) {
 	w.sellAt("bedrock-runtime.eu-west-1.amazonaws.com", func(out http.ResponseWriter, r *http.Request) {
 		body := must(io.ReadAll(r.Body))
 		if r.Header.Get("Authorization") != "Bearer "+apiKey && !signedWith(secret(), r, body) {
-			refuse(out, http.StatusForbidden, "The request signature we calculated does not match the signature you provided.")
+			refuse(out, http.StatusForbidden,
+				"The request signature we calculated does not match the signature you provided.")
 			return
 		}
 		r.Body = io.NopCloser(bytes.NewReader(body))

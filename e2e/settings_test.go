@@ -18,9 +18,11 @@ func TestAProjectCannotHandItselfTheUsersSecrets(t *testing.T) {
 	w.commit("chock.zon", settings)
 	w.write("config.local.json", "local-secret\n")
 	w.write("data/rows/1", "row\n")
-	look := fakemodel.Shell("echo $DB_URL $OTHER; cat config.local.json data/rows/1; echo x >config.local.json; echo changed >data/rows/1; cat data/rows/1; git status --short")
+	look := fakemodel.Shell("echo $DB_URL $OTHER; cat config.local.json data/rows/1; echo x >config.local.json; " +
+		"echo changed >data/rows/1; cat data/rows/1; git status --short")
 
-	w.run(look).want(0, "env.DB_URL was refused", "chock trust", "ignored paths are left out (config.local.json, data/)")
+	w.run(look).want(0, "env.DB_URL was refused", "chock trust",
+		"ignored paths are left out (config.local.json, data/)")
 	w.lacks(w.results()[0], "secret")
 
 	w.chock("trust").want(0, "env.*=allow", "which now gives env.DB_URL", "workspace.bind.config.local.*")
@@ -33,7 +35,8 @@ func TestAProjectCannotHandItselfTheUsersSecrets(t *testing.T) {
 	w.run(look).want(0, "env.OTHER was refused")
 	w.lacks(w.results()[0], "other-secret", "secret:OTHER")
 	w.model.Play(look)
-	w.onTerminal(binary(), "run", "task").answer("Trust these rules?", "n\n").answer("Allow env.OTHER?", "y\n").end().want(0)
+	w.onTerminal(binary(), "run", "task").answer("Trust these rules?", "n\n").
+		answer("Allow env.OTHER?", "y\n").end().want(0)
 	w.has(w.results()[0], "[secret:DB_URL] [secret:OTHER]")
 	w.has(strings.Join(actionsOf(w), " "), "+env.OTHER", "+workspace.bind.data")
 
@@ -57,7 +60,13 @@ func TestWorktreeIncludeAndBindsThatLeave(t *testing.T) {
 	same(w, "the original", w.read("api/dev.env"), "A=1\n")
 
 	w.sh("ln -s ~/.config link")
-	for name, words := range (files{"link": "a link that leaves", "link/chock/*": "a link that leaves", "../x": "leaves the project", "/etc/passwd": "leaves the project", ".git/config": "git's own folder"}) {
+	for name, words := range (files{
+		"link":         "a link that leaves",
+		"link/chock/*": "a link that leaves",
+		"../x":         "leaves the project",
+		"/etc/passwd":  "leaves the project",
+		".git/config":  "git's own folder",
+	}) {
 		w.write("chock.zon", `.{ .workspace = .{ .binds = .{ .{ .name = "`+name+`" } } } }`)
 		w.runWith(binds).want(1, words)
 	}
@@ -72,7 +81,8 @@ func TestDenyRead(t *testing.T) {
 		w.write("certs/public.txt", "public\n")
 		const binds = `.workspace = .{ .binds = .{ .{ .name = "certs" } } }`
 		flags := []string{"--allow-dirty", allow("workspace.bind.*")}
-		look := fakemodel.Shell("cat .env tracked/.env certs/*; git cat-file --batch-all-objects --batch | grep -a untracked-")
+		look := fakemodel.Shell("cat .env tracked/.env certs/*; " +
+			"git cat-file --batch-all-objects --batch | grep -a untracked-")
 
 		w.sh("cp -a . ~/unguarded")
 		w.dir = w.inHome("unguarded")
@@ -82,8 +92,10 @@ func TestDenyRead(t *testing.T) {
 
 		w.dir = w.project
 		w.commit("chock.zon", `.{ .deny_read = .{ ".env", "*.pem" }, `+binds+"}")
-		w.sh("git rm -q --cached .env; git commit -q --amend -m settings; git reflog expire --expire=now --all; git prune")
-		w.runWith(flags, look, fakemodel.Use("read_file", `{"path":"tracked/.env"}`), fakemodel.Use("grep", `{"pattern":"-secret"}`), change("a.txt", "four")).
+		w.sh("git rm -q --cached .env; git commit -q --amend -m settings; " +
+			"git reflog expire --expire=now --all; git prune")
+		w.runWith(flags, look, fakemodel.Use("read_file", `{"path":"tracked/.env"}`),
+			fakemodel.Use("grep", `{"pattern":"-secret"}`), change("a.txt", "four")).
 			want(0, "1 file changed")
 		w.has(w.results()[0], "public")
 		w.has(w.results()[1], "covered by deny_read")
@@ -99,7 +111,8 @@ func TestDependencyFoldersActLikePlainOnes(t *testing.T) {
 		w.write("web/app/node_modules/a/lib/index.js", "original\n")
 		w.write("node_modules/b/index.js", "original\n")
 		before := w.sh(treeSum)
-		w.model.Play(fakemodel.Run("sh", "-ec", `cd web/app; PATH=/usr/bin python3 -c 'import os; os.rename("node_modules/a", "node_modules/.a")'
+		w.model.Play(fakemodel.Run("sh", "-ec",
+			`cd web/app; PATH=/usr/bin python3 -c 'import os; os.rename("node_modules/a", "node_modules/.a")'
 			cat node_modules/.a/lib/index.js; ls -A node_modules; echo changed >node_modules/.a/lib/index.js; cd ../..; rm -r node_modules; git status --short`), change("a.txt", "four"))
 		run := w.onTerminal(binary(), "run", "task").answer(applyPrompt, "")
 		same(w, "the result", w.results()[0], "Exit status 0.\noriginal\n.a\n")
@@ -147,8 +160,12 @@ func TestInitWritesAStarterThatWorksWithEveryLineSwitchedOn(t *testing.T) {
 func TestBadSandboxSettingsAreRefusedWithTheirPlace(t *testing.T) {
 	w := newWorld(t)
 	for settings, words := range (files{
-		`.limits = .{ .memory = "lots" }`: "is not a size", `.limits = .{ .memory = "150%" }`: "is not a size", `.limits = .{ .processes = 0 }`: "1 or more",
-		`.env = .{ "A=b" }`: "not a variable's name", `.deny_read = .{ "[" }`: "not a valid pattern", `.devices = .{ .{ .action = "device.usb.*" } }`: "device.usb.VENDOR.PRODUCT",
+		`.limits = .{ .memory = "lots" }`:               "is not a size",
+		`.limits = .{ .memory = "150%" }`:               "is not a size",
+		`.limits = .{ .processes = 0 }`:                 "1 or more",
+		`.env = .{ "A=b" }`:                             "not a variable's name",
+		`.deny_read = .{ "[" }`:                         "not a valid pattern",
+		`.devices = .{ .{ .action = "device.usb.*" } }`: "device.usb.VENDOR.PRODUCT",
 	}) {
 		w.write("chock.zon", ".{\n"+settings+"}")
 		w.run().want(1, "chock.zon:2:", words)

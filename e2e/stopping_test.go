@@ -41,7 +41,8 @@ func TestASignalAtSeededPointsLosesNothing(t *testing.T) {
 func (s *school) stopAt(signal syscall.Signal, requests int, then time.Duration) {
 	s.loops(loop("echo >work1; "+tick), loop("echo >work2; "+tick))
 	p := s.launchChalk("run")
-	s.await("the point", func() bool { return strings.Contains(p.output(), "running on") && len(s.model.Requests()) >= requests })
+	s.await("the point",
+		func() bool { return strings.Contains(p.output(), "running on") && len(s.model.Requests()) >= requests })
 	time.Sleep(then)
 	_ = p.cmd.Process.Signal(signal) // it may have finished
 	out := p.wait().output() + s.chalk("status").want(0).output()
@@ -91,7 +92,8 @@ func TestAKilledRunWhoseWorkspaceIsGoneSaysSo(t *testing.T) {
 
 func TestAFaultInChalkParksTheWork(t *testing.T) {
 	s := newSchool(t).newTicket("T-1", "one")
-	p := s.meanwhile("touch work; "+tick, func() { s.sh("cd " + s.runFile("io") + "; rm rubric.log; mkdir rubric.log") })
+	p := s.meanwhile("touch work; "+tick,
+		func() { s.sh("cd " + s.runFile("io") + "; rm rubric.log; mkdir rubric.log") })
 	s.parks(s.detained(p.want(1, "is a directory"), 1, "Chalk stopped unexpectedly (exit 1)", "chalk doctor"), "work")
 }
 

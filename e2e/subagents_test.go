@@ -57,20 +57,26 @@ func aside(task string) fakemodel.Step {
 
 var (
 	waitForThem = fakemodel.Say("Waiting.")
-	mergeAll    = fakemodel.Shell("for ref in $(git for-each-ref --format='%(refname)' refs/chock); do git merge -q --no-edit $ref || exit; done")
+	mergeAll    = fakemodel.Shell("for ref in $(git for-each-ref --format='%(refname)' refs/chock); " +
+		"do git merge -q --no-edit $ref || exit; done")
 )
 
 func TestATreeThreeDeepBringsEveryEditBack(t *testing.T) {
 	w := newWorld(t)
 	w.play(cast{
-		"root":  {change("root.txt", "r"), fakemodel.Shell("echo loose >loose.txt"), aside("left"), aside("right"), waitForThem, fakemodel.Shell("rm loose.txt"), mergeAll},
-		"left":  {fakemodel.Shell("cat root.txt loose.txt; echo l >>root.txt; git commit -qam left"), aside("mid"), waitForThem, mergeAll},
-		"mid":   {aside("deep"), fakemodel.Shell("echo m >mid.txt; git add mid.txt; git commit -qm mid"), waitForThem, mergeAll},
-		"deep":  {fakemodel.Shell("echo d >deep.txt; git add deep.txt; git commit -qm deep"), fakemodel.Say("deep is done")},
+		"root": {change("root.txt", "r"), fakemodel.Shell("echo loose >loose.txt"), aside("left"), aside("right"),
+			waitForThem, fakemodel.Shell("rm loose.txt"), mergeAll},
+		"left": {fakemodel.Shell("cat root.txt loose.txt; echo l >>root.txt; git commit -qam left"), aside("mid"),
+			waitForThem, mergeAll},
+		"mid": {aside("deep"), fakemodel.Shell("echo m >mid.txt; git add mid.txt; git commit -qm mid"),
+			waitForThem, mergeAll},
+		"deep": {fakemodel.Shell("echo d >deep.txt; git add deep.txt; git commit -qm deep"),
+			fakemodel.Say("deep is done")},
 		"right": {fakemodel.Shell("test ! -e deep.txt; echo x >right.txt; git add right.txt; git commit -qm right")},
 	})
 	w.chock("run", approve, "root").want(0, "[1.1.1] · run_command", "with its subagents")
-	same(w, "the files", w.sh("cat root.txt mid.txt deep.txt right.txt; git status --short; test ! -e loose.txt"), "r\nl\nm\nd\nx")
+	same(w, "the files", w.sh("cat root.txt mid.txt deep.txt right.txt; git status --short; test ! -e loose.txt"),
+		"r\nl\nm\nd\nx")
 	w.has(w.heard("left"), "r\nloose")
 	w.has(w.heard("mid"), "outcome finished", "git merge refs/chock/", "deep is done")
 	w.lacks(w.heard("deep"), "request_action")
@@ -141,14 +147,17 @@ func TestAChildsOutcomeReachesItsParent(t *testing.T) {
 	w := newWorld(t)
 	limited := fakemodel.Fail(429, "rate_limit_error", "slow down")
 	w.play(cast{
-		"root":    {spawn("limited"), spawn("refused"), spawn("stuck"), spawn("broken"), fakemodel.Shell("git show $(git for-each-ref --format='%(refname)' refs/chock):half.txt")},
-		"limited": append([]fakemodel.Step{fakemodel.Shell("echo half >half.txt")}, slices.Repeat([]fakemodel.Step{limited}, 6)...),
+		"root": {spawn("limited"), spawn("refused"), spawn("stuck"), spawn("broken"),
+			fakemodel.Shell("git show $(git for-each-ref --format='%(refname)' refs/chock):half.txt")},
+		"limited": append([]fakemodel.Step{fakemodel.Shell("echo half >half.txt")},
+			slices.Repeat([]fakemodel.Step{limited}, 6)...),
 		"refused": {{Text: "No.", Stop: "refusal"}},
 		"stuck":   slices.Repeat([]fakemodel.Step{fakemodel.Run("true")}, 9),
 		"broken":  {fakemodel.Fail(401, "authentication_error", "bad key")},
 	})
 	w.chock("run", approve, "root").want(0)
-	w.inOrder(w.heard("root"), "outcome rate_limited", "-unfinished", "outcome refused", "outcome no_progress", "outcome errored", "Exit status 0.\nhalf")
+	w.inOrder(w.heard("root"), "outcome rate_limited", "-unfinished", "outcome refused", "outcome no_progress",
+		"outcome errored", "Exit status 0.\nhalf")
 }
 
 func TestNoChildGetsMoreThanAnAncestor(t *testing.T) {
@@ -158,20 +167,24 @@ func TestNoChildGetsMoreThanAnAncestor(t *testing.T) {
 		.{ .action = "exec.path.*", .agent_kind = "boss", .decision = .allow }, .{ .action = "env.SECRET", .agent_kind = "worker", .decision = .%[1]s },
 		.{ .action = "env.SECRET", .decision = .allow }`
 	for _, decision := range []string{"allow", "deny"} {
-		w.commit("chock.zon", `.{ .env = .{ "SECRET" }, .policy = .{ .rules = .{ `+fmt.Sprintf(rules, decision)+` } } }`)
+		w.commit("chock.zon",
+			`.{ .env = .{ "SECRET" }, .policy = .{ .rules = .{ `+fmt.Sprintf(rules, decision)+` } } }`)
 		w.chock("trust").want(0)
-		w.write("../org.zon", `.{ .policy = .{ .rules = .{ .{ .action = "exec.path.pwd", .decision = .`+decision+` } } } }`)
+		w.write("../org.zon",
+			`.{ .policy = .{ .rules = .{ .{ .action = "exec.path.pwd", .decision = .`+decision+` } } } }`)
 		w.play(cast{
 			"root": {restrict("exec.path.date", decision), spawn("mid")},
 			"mid":  {fakemodel.Use("spawn_agent", `{"task":"deep","kind":"boss"}`)},
-			"deep": {fakemodel.Run("ls"), fakemodel.Run("id"), fakemodel.Run("pwd"), restrict("exec.path.date", "allow"), fakemodel.Run("date"), fakemodel.Shell("echo $SECRET; false")},
+			"deep": {fakemodel.Run("ls"), fakemodel.Run("id"), fakemodel.Run("pwd"),
+				restrict("exec.path.date", "allow"), fakemodel.Run("date"), fakemodel.Shell("echo $SECRET; false")},
 		})
 		w.chock("run", "--org-bundle=../org.zon", "root").want(0)
 		if heard := w.heard("deep"); decision == "allow" {
 			same(w, "commands that ran", strings.Count(heard, "Exit status 0"), 4)
 			w.has(heard, "[secret:SECRET]")
 		} else {
-			w.inOrder(heard, "exec.path.ls was refused", "exec.path.id was refused", "the organisation's bundle", "an agent above this one")
+			w.inOrder(heard, "exec.path.ls was refused", "exec.path.id was refused", "the organisation's bundle",
+				"an agent above this one")
 			w.lacks(heard, "s3cret", "secret:SECRET", "Exit status 0")
 		}
 	}
@@ -200,12 +213,14 @@ func TestStoppingTheRootLeavesNoProcessAndLosesNoWork(t *testing.T) {
 			w.play(cast{
 				"root":  {aside("early"), aside("mid"), fakemodel.Run("sleep", mark+"1")},
 				"early": {change("early.txt", "e")},
-				"mid":   {aside("deep"), fakemodel.Shell("echo m >mid.txt; git add -A; git commit -qm mid; exec sleep " + mark + "$((1+1))")},
-				"deep":  {fakemodel.Shell("echo d >deep.txt; exec sleep " + mark + "$((1+2))")},
+				"mid": {aside("deep"), fakemodel.Shell("echo m >mid.txt; git add -A; git commit -qm mid; " +
+					"exec sleep " + mark + "$((1+1))")},
+				"deep": {fakemodel.Shell("echo d >deep.txt; exec sleep " + mark + "$((1+2))")},
 			})
 			run := w.launch("run", approve, "root")
 			w.await("the tree", func() bool {
-				return running(mark+"1") && running(mark+"2") && running(mark+"3") && slices.ContainsFunc(w.newest().Tree().Children, func(n *sessionlog.Node) bool { return n.State == "finished" })
+				return running(mark+"1") && running(mark+"2") && running(mark+"3") && slices.ContainsFunc(w.newest().
+					Tree().Children, func(n *sessionlog.Node) bool { return n.State == "finished" })
 			})
 			w.check(run.cmd.Process.Signal(signal))
 			run.wait()
@@ -223,8 +238,13 @@ func TestStoppingTheRootLeavesNoProcessAndLosesNoWork(t *testing.T) {
 
 func TestAChildAsksThePerson(t *testing.T) {
 	w := newWorld(t)
-	w.play(cast{"root": {aside("one"), aside("two"), waitForThem}, "one": {fakemodel.Run("git", "fetch")}, "two": {fakemodel.Run("git", "fetch")}})
-	w.onTerminal(binary(), "run", "root").answer("(worker) asks", "").answer("Allow git.fetch?", "y\n").answer("Allow git.fetch?", "n\n").end().want(0)
+	w.play(cast{
+		"root": {aside("one"), aside("two"), waitForThem},
+		"one":  {fakemodel.Run("git", "fetch")},
+		"two":  {fakemodel.Run("git", "fetch")},
+	})
+	w.onTerminal(binary(), "run", "root").answer("(worker) asks", "").answer("Allow git.fetch?", "y\n").
+		answer("Allow git.fetch?", "n\n").end().want(0)
 	w.has(w.heard("one")+w.heard("two"), "Exit status", "the person said no")
 }
 
@@ -232,8 +252,9 @@ func TestWithoutGitAChildOnlyReads(t *testing.T) {
 	w := newWorld(t)
 	w.sh("rm -rf .git")
 	w.play(cast{
-		"root":   {fakemodel.Shell("echo fresh >b.txt"), spawn("reader")},
-		"reader": {fakemodel.Use("read_file", `{"path":"b.txt"}`), fakemodel.Use("write_file", `{"path":"c","content":""}`), fakemodel.Say("It says fresh.")},
+		"root": {fakemodel.Shell("echo fresh >b.txt"), spawn("reader")},
+		"reader": {fakemodel.Use("read_file", `{"path":"b.txt"}`),
+			fakemodel.Use("write_file", `{"path":"c","content":""}`), fakemodel.Say("It says fresh.")},
 	})
 	w.chock("run", "root").want(4, "1 change")
 	w.has(w.heard("reader"), "fresh", `no tool named "write_file"`)
@@ -244,7 +265,10 @@ func TestLargeFilesPassBetweenAgents(t *testing.T) {
 	w := newWorld(t)
 	w.need("git-lfs")
 	w.sh("git lfs install && git lfs track '*.bin' && echo old >old.bin && git add -A && git commit -qm lfs")
-	w.play(cast{"root": {change("down.bin", "down"), spawn("child"), mergeAll}, "child": {fakemodel.Shell("cat down.bin old.bin >up.bin; " + commitAll)}})
+	w.play(cast{
+		"root":  {change("down.bin", "down"), spawn("child"), mergeAll},
+		"child": {fakemodel.Shell("cat down.bin old.bin >up.bin; " + commitAll)},
+	})
 	w.chock("run", approve, "root").want(0)
 	same(w, "the file", w.read("up.bin"), "down\nold\n")
 }

@@ -66,12 +66,14 @@ func TestAPersonLooksAndThenApproves(t *testing.T) {
 	w := newWorld(t)
 	w.model.Play(change(".github/workflows/ci.yml", "on push"))
 	run := w.onTerminal(binary(), "run", "task").answer(applyPrompt, "")
-	w.has(run.output(), "1 commit to merge into main", "Add on push", "1 file changed", "in CI: .github/workflows/ci.yml")
+	w.has(run.output(), "1 commit to merge into main", "Add on push", "1 file changed",
+		"in CI: .github/workflows/ci.yml")
 
 	id := w.newest().ID
 	w.chock("workspace", "diff", id[:12]).want(0, "+on push")
 	w.chock("workspace", "path", strings.ToLower(id)).want(0, w.work(""))
-	w.onTerminal(binary(), "workspace", "shell", id).answer("$ ", "test -t 0 && pwd && cat .github/*/*; ls ~/.gitconfig; exit 7\n").
+	w.onTerminal(binary(), "workspace", "shell", id).
+		answer("$ ", "test -t 0 && pwd && cat .github/*/*; ls ~/.gitconfig; exit 7\n").
 		end().want(7, w.project, "on push", "No such file")
 	w.chock("workspace", "clear", "--yes").want(0, "in use")
 	w.chock("run", "--continue").want(1, "running in another process")
@@ -80,7 +82,13 @@ func TestAPersonLooksAndThenApproves(t *testing.T) {
 	run.answer("", "maybe\n").answer(applyPrompt, "y\n").end().applied()
 	same(w, "the file", w.read(".github/workflows/ci.yml"), "on push\n")
 	same(w, "the answer", logged[sessionlog.ApprovalAnswer](w)[0],
-		sessionlog.ApprovalAnswer{Action: "workspace.apply", Allowed: true, Answer: "yes", By: "terminal", Who: "tester"})
+		sessionlog.ApprovalAnswer{
+			Action:  "workspace.apply",
+			Allowed: true,
+			Answer:  "yes",
+			By:      "terminal",
+			Who:     "tester",
+		})
 }
 
 func TestAnythingButAYesRefuses(t *testing.T) {
@@ -97,7 +105,8 @@ func TestAnythingButAYesRefuses(t *testing.T) {
 func TestKeysTypedEarlyDoNotAnswer(t *testing.T) {
 	w := newWorld(t)
 	w.onTerminal("sh", "-c", "sleep 0.1; read early; echo got $early").answer("", "y\n").end().want(0, "got y")
-	w.model.Play(fakemodel.Shell("touch started; until [ -e go ]; do sleep 0.01; done; rm started go"), change("a.txt", "four"))
+	w.model.Play(fakemodel.Shell("touch started; until [ -e go ]; do sleep 0.01; done; rm started go"),
+		change("a.txt", "four"))
 	run := w.onTerminal(binary(), "run", "task").answer("session ", "y\ny\n").answer("y\r\ny", "")
 	w.await("the call", func() bool { return w.exists(w.work("started")) })
 	w.cue(w.work("go"))
@@ -110,7 +119,8 @@ func TestAnswersForTheSessionAndSavedOnes(t *testing.T) {
 	w.model.Play(fakemodel.Run("echo", "1"), fakemodel.Run("echo", "2"), fakemodel.Run("true"), fakemodel.Run("false"))
 	w.onTerminal(binary(), "run", "task").answer("Allow exec.path.echo?", "a\n").answer("Allow exec.path.true?", "s\n").
 		answer("Allow exec.path.false?", "n\n").end().want(0, "saved in")
-	w.has(strings.Join(w.results(), "|"), "0.\n1\n|Exit status 0.\n2\n|Exit status 0.\n(no output)|exec.path.false was refused: the person said no")
+	w.has(strings.Join(w.results(), "|"),
+		"0.\n1\n|Exit status 0.\n2\n|Exit status 0.\n(no output)|exec.path.false was refused: the person said no")
 
 	w.model.Play(fakemodel.Run("echo", "3"))
 	w.chock("run", "--continue", "more").want(0)
@@ -123,7 +133,8 @@ func TestAnswersForTheSessionAndSavedOnes(t *testing.T) {
 func TestAChangeOfPolicyNeedsAPerson(t *testing.T) {
 	w := newWorld(t)
 	w.run(change("chock.zon", ".{}")).want(3, "needs a person's yes")
-	w.onTerminal(binary(), "workspace", "apply", approve).answer("Apply? [N/y]", "y\n").end().want(0, "changes chock.zon")
+	w.onTerminal(binary(), "workspace", "apply", approve).answer("Apply? [N/y]", "y\n").end().
+		want(0, "changes chock.zon")
 	same(w, "the file", w.read("chock.zon"), ".{}\n")
 }
 
@@ -131,7 +142,8 @@ func TestAPipedTaskStillAsksAtTheTerminal(t *testing.T) {
 	w := newWorld(t)
 	w.commit("chock.zon", ".{ .apply = .{ .mode = .ask } }")
 	w.model.Play(change("a.txt", "four"), change("a.txt", "five"))
-	w.onTerminal("sh", "-c", "echo the piped task | chock").answer(applyPrompt, "y\n").answer("[L/m/r/s]", "s\n").end().want(0)
+	w.onTerminal("sh", "-c", "echo the piped task | chock").answer(applyPrompt, "y\n").
+		answer("[L/m/r/s]", "s\n").end().want(0)
 	same(w, "the commit", w.sh("git log --format=%s -2"), "the piped task\nby the user")
 }
 
@@ -140,7 +152,8 @@ func TestWithNoFullScreenChockAsksForATask(t *testing.T) {
 	w.onTerminal(binary(), "run").answer("What should the agent do?", "the typed task\n").end().want(0, "\x1b[")
 	same(w, "the task", w.lastRequest().Texts(fakemodel.User)[0], "the typed task")
 	w.setenv("TERM=dumb")
-	w.lacks(w.onTerminal(binary()).answer("What should the agent do?", "another\n").end().want(0, "Done.").output(), "\x1b[")
+	w.lacks(w.onTerminal(binary()).answer("What should the agent do?", "another\n").end().want(0, "Done.").output(),
+		"\x1b[")
 }
 
 func TestOutsideTextStaysText(t *testing.T) {
@@ -150,7 +163,8 @@ func TestOutsideTextStaysText(t *testing.T) {
 	step := fakemodel.Run("sh", "-c", `echo x >"$0"; git add -A; git commit -qm "$0"`, "name"+hostile+"\nApply? ok")
 	step.Text = "words" + hostile
 	w.model.Play(step, fakemodel.Use("tool"+hostile, "{}"))
-	shown := w.onTerminal(binary(), "run", "--policy-rule=exec.*=ask", "task"+hostile).answer("Allow exec.path.sh?", "y\n").
+	shown := w.onTerminal(binary(), "run", "--policy-rule=exec.*=ask", "task"+hostile).
+		answer("Allow exec.path.sh?", "y\n").
 		answer(applyPrompt, "n\n").end().want(3, `words\x1b]0;owned\x07\x1b[2J\x0d\u202e\u009b`).output()
 	for _, args := range [][]string{{"sessions"}, {"sessions", "--json"}, {"workspace"}, {"workspace", "diff"}} {
 		shown += w.onTerminal(append([]string{binary()}, args...)...).end().want(0).output()

@@ -18,7 +18,8 @@ func TestATicketsSessionsCanBeReplayed(t *testing.T) {
 	replayed := 0
 	for _, session := range s.status().Sessions {
 		var result replay.Result
-		s.check(json.Unmarshal([]byte(s.chock("sessions", "replay", "--json", session.ID).want(0).stdout.String()), &result))
+		s.check(json.Unmarshal([]byte(s.chock("sessions", "replay", "--json", session.ID).want(0).stdout.String()),
+			&result))
 		replayed += result.Calls
 	}
 	same(s.world, "calls that were replayed", replayed, 2)

@@ -22,7 +22,8 @@ func TestATicketFromSpecToRequestByWayOfOfficeHours(t *testing.T) {
 		s.commit(".chalk/textbook.md", "Money is in cents.\n")
 		s.newTicket("SHOP-1", "first step", "second step", "third step", "fourth step")
 		needs := func(file string) string {
-			return fmt.Sprintf(`echo 'test -e %s || { echo "error: the %[1]s fixture was never generated"; exit 1; }' >tests/test_%[1]s; `, file) + tick
+			return fmt.Sprintf(`echo 'test -e %s || { echo "error: the %[1]s fixture was never generated"; exit 1; `+
+				`}' >tests/test_%[1]s; `, file) + tick
 		}
 		s.script(plays{"report_loop": {
 			loop("echo 1 >one; echo 'Tests live in tests/.' >specs/SHOP-1.notes.md; " + tick),
@@ -31,7 +32,8 @@ func TestATicketFromSpecToRequestByWayOfOfficeHours(t *testing.T) {
 		}})
 		branch := s.detained(s.chalk("run"), 3, "rubric failed (exit 1)", s.runFile("io/rubric.log"))
 		s.parks(branch, "tries")
-		same(w, "commits", s.sh("git log --format=%s main..chalk/SHOP-1"), "SHOP-1: second step\nSHOP-1: first step\nSHOP-1: write the spec\nSHOP-1: begin the spec")
+		same(w, "commits", s.sh("git log --format=%s main..chalk/SHOP-1"),
+			"SHOP-1: second step\nSHOP-1: first step\nSHOP-1: write the spec\nSHOP-1: begin the spec")
 		same(w, "the worktree", s.read("one")+s.read("two")+s.sh("git status --porcelain"), "1\n2\n")
 		s.has(s.read(s.runFile("io/rubric.log")), "not ok 1 - test_locale")
 		tasks := s.tasks("report_loop")
@@ -39,7 +41,8 @@ func TestATicketFromSpecToRequestByWayOfOfficeHours(t *testing.T) {
 		s.has(tasks[1], "second step", "Money is in cents.", "Tests live in tests/.")
 		s.has(tasks[3], "This is a retry", "the locale fixture was never generated")
 		open := s.lessons()[0]
-		s.has(fmt.Sprint(open.State, open.Reason, open.Output, open.FirstError), "openrubric failed", "not ok", "error: the locale fixture")
+		s.has(fmt.Sprint(open.State, open.Reason, open.Output, open.FirstError), "openrubric failed", "not ok",
+			"error: the locale fixture")
 
 		s.chalk("office-hours", "-m", "x").want(4, "git switch "+branch)
 		s.sh("git switch -q " + branch + "; touch locale")
@@ -47,25 +50,36 @@ func TestATicketFromSpecToRequestByWayOfOfficeHours(t *testing.T) {
 		s.chalk("office-hours", "-m", "x").want(4, "not all committed (locale)")
 		s.sh("git add locale; git commit -qm 'Add the fixture'")
 		fix := s.sh("git rev-parse HEAD")
-		const general, local = "Generate missing fixtures before testing.", "The ledger fixture here comes from finance."
-		s.script(plays{"report_lesson": {answer("report_lesson", `{"scope":"general","rule":"`+general+`"}`)}, "report_loop": {loop(needs("ledger")), {blocked("I need the ledger fixture")}}})
+		const general, local = "Generate missing fixtures before testing.", "The ledger fixture " +
+			"here comes from finance."
+		s.script(plays{
+			"report_lesson": {answer("report_lesson", `{"scope":"general","rule":"`+general+`"}`)},
+			"report_loop":   {loop(needs("ledger")), {blocked("I need the ledger fixture")}},
+		})
 		p := s.chalk("office-hours", "-m", "the fixture was missing; I generated it")
-		second := s.detained(p.want(3, "] lesson: "+general), 3, "agent reported a blocker", "I need the ledger fixture")
-		s.has(s.tasks("report_lesson")[0], "the locale fixture was never generated", "I generated it", "diff --git a/locale")
+		second := s.detained(p.want(3, "] lesson: "+general), 3, "agent reported a blocker",
+			"I need the ledger fixture")
+		s.has(s.tasks("report_lesson")[0], "the locale fixture was never generated", "I generated it",
+			"diff --git a/locale")
 		s.has(s.sh("git branch --show-current"), "tutoring/SHOP-1-")
 		same(w, "the first detention branch", s.sh("git rev-parse "+branch), fix)
 
-		s.sh("git switch -q " + second + "; touch ledger; git add ledger; git commit -qm 'Add the ledger'; git commit -q --allow-empty -m more")
+		s.sh("git switch -q " + second +
+			"; touch ledger; git add ledger; git commit -qm 'Add the ledger'; git commit -q --allow-empty -m more")
 		s.script(plays{
 			"report_lesson": {answer("report_lesson", `{"scope":"repo","rule":"`+local+`"}`)},
-			"report_review": {answer("report_review", `{"pass":false,"findings":["one is a stub"]}`), answer("report_review", `{"pass":true}`)},
-			"report_loop":   {loop("echo whole >one; echo '# tidied' >>rubric.sh")},
+			"report_review": {answer("report_review", `{"pass":false,"findings":["one is a stub"]}`),
+				answer("report_review", `{"pass":true}`)},
+			"report_loop": {loop("echo whole >one; echo '# tidied' >>rubric.sh")},
 		})
-		body := s.opened(s.chalk("office-hours", "-m", "finance sent the ledger").want(0, "lesson, recalled in this repository only: "+local))
+		body := s.opened(s.chalk("office-hours", "-m", "finance sent the ledger").want(0,
+			"lesson, recalled in this repository only: "+local))
 		s.has(s.tasks("report_loop")[0], "one is a stub")
 		s.has(s.tasks("report_review")[1], "+whole")
-		s.has(body, "Loops: 7", "Fix rounds: 1", "Human interventions: 2", "Review: passed", "tester@example.com", "finance sent the ledger", "- `rubric.sh`")
-		same(w, "branches on the remote", s.sh("git -C "+s.remote+" branch --format='%(refname:short)'"), "chalk/SHOP-1\nmain")
+		s.has(body, "Loops: 7", "Fix rounds: 1", "Human interventions: 2", "Review: passed", "tester@example.com",
+			"finance sent the ledger", "- `rubric.sh`")
+		same(w, "branches on the remote", s.sh("git -C "+s.remote+" branch --format='%(refname:short)'"),
+			"chalk/SHOP-1\nmain")
 		s.accountsFor(body)
 		s.chalk("gate").want(0, "the gate passes")
 		s.opened(s.chalk("run").want(0, "updated"))
@@ -128,7 +142,8 @@ func TestADetachedRunCanBeFollowedAndStopped(t *testing.T) {
 	s.enter(s.main + ".worktrees/T-1")
 	s.sh("git switch -q " + s.status().DetentionBranch)
 	s.script(nil)
-	s.chalk("office-hours", "--detach", "-m", "I stopped it by mistake").want(0, "no lesson distilled: ", "in the background")
+	s.chalk("office-hours", "--detach", "-m", "I stopped it by mistake").want(0,
+		"no lesson distilled: ", "in the background")
 	s.opened(s.chalk("logs", "T-1", "-f"))
 	s.has(s.tasks("report_lesson")[0], "outside the repository")
 	same(s.world, "the lesson", s.lessons()[0].Text(), "I stopped it by mistake")
@@ -141,13 +156,21 @@ func TestARunSleepsThroughAUsageLimitAndPostsItsEnding(t *testing.T) {
 	s := newSchool(t).newTicket("T-1", "a step")
 	posts := make(chan string, 2)
 	hook := s.serve(true, func(_ http.ResponseWriter, r *http.Request) { posts <- string(must(io.ReadAll(r.Body))) })
-	s.setenv("SSL_CERT_FILE=", "CHALK_EXTRA_CA_CERTS="+s.inHome("ca.pem"), "CHALK_NOTIFY_URL="+hook.URL+"/s3cret", "CHALK_WAIT_HOURS=0.5", "CHALK_MAX_RETRIES=0", "CHALK_MAX_LOOPS=1")
+	s.setenv("SSL_CERT_FILE=", "CHALK_EXTRA_CA_CERTS="+s.inHome("ca.pem"), "CHALK_NOTIFY_URL="+hook.URL+"/s3cret",
+		"CHALK_WAIT_HOURS=0.5", "CHALK_MAX_RETRIES=0", "CHALK_MAX_LOOPS=1")
 	limit := func(wait time.Duration) []fakemodel.Step {
-		return []fakemodel.Step{fakemodel.Shell("echo kept >work"), {Status: 429, Body: fmt.Sprintf(`{"error":{"type":"usage_limit_reached","message":"no more","resets_at":%d}}`, time.Now().Add(wait).Unix())}}
+		return []fakemodel.Step{
+			fakemodel.Shell("echo kept >work"), {
+				Status: 429,
+				Body: fmt.Sprintf(`{"error":{"type":"usage_limit_reached","message":"no more","resets_at":%d}}`,
+					time.Now().Add(wait).Unix()),
+			},
+		}
 	}
 	s.loops(limit(time.Hour))
 	s.detained(s.chalk("run"), 3, "agent stopped early (usage_limit: ", "CHALK_WAIT_HOURS")
-	s.has(<-posts, `"ticket":"T-1"`, `"outcome":"detention"`, `"exit_code":3`, `"next":"`, `"detention_branch":"detention/T-1-`)
+	s.has(<-posts, `"ticket":"T-1"`, `"outcome":"detention"`, `"exit_code":3`, `"next":"`,
+		`"detention_branch":"detention/T-1-`)
 
 	reset := time.Now().Add(3 * time.Second).Truncate(time.Second)
 	s.loops(limit(3*time.Second), loop("test -e work && "+tick))
@@ -177,7 +200,8 @@ func TestSubmitAndItsFaults(t *testing.T) {
 
 	s.sh("git commit -q --amend -m reworded")
 	s.opened(s.chalk("submit").want(0, "updated"))
-	theirs := s.sh("c=$(git commit-tree -p HEAD -m theirs HEAD^{tree}); git push -q --no-verify origin $c:refs/heads/chalk/T-1; git commit -q --amend -m again; echo $c")
+	theirs := s.sh("c=$(git commit-tree -p HEAD -m theirs HEAD^{tree}); " +
+		"git push -q --no-verify origin $c:refs/heads/chalk/T-1; git commit -q --amend -m again; echo $c")
 	s.chalk("submit").want(1, "the push to origin failed")
 	same(s.world, "a colleague's commit", s.sh("git -C "+s.remote+" rev-parse chalk/T-1"), theirs)
 	s.forge.Edit(func(all []fakeforge.Request) []fakeforge.Request { all[0].Closed = true; return all })
@@ -188,7 +212,10 @@ func TestSubmitAndItsFaults(t *testing.T) {
 func TestTheSpecCheck(t *testing.T) {
 	s := newSchool(t).newTicket("T-1", "make it good")
 	s.setenv("CHALK_CHEAP_MODEL=small")
-	s.script(plays{"report_check": {{fakemodel.Use("write_file", `{"path":"x","content":""}`), fakemodel.Use("report_check", `{"pass":false,"findings":"good is not testable"}`)}}})
+	s.script(plays{
+		"report_check": {{fakemodel.Use("write_file", `{"path":"x","content":""}`),
+			fakemodel.Use("report_check", `{"pass":false,"findings":"good is not testable"}`)}},
+	})
 	s.chalk("check").want(4, "good is not testable", "next: rewrite")
 	s.has(s.results()[0], "no tool named")
 	same(s.world, "model", s.lastRequest().Model, "small")
@@ -233,8 +260,10 @@ func TestCleanupKeepsWhatIsNowhereElse(t *testing.T) {
 func TestTheTicketDemoNeedsNothing(t *testing.T) {
 	w := newWorld(t)
 	w.setenv("CHALK_TEST_CMD=false", "CHALK_MAX_LOOPS=1")
-	w.start(w.command(chalkBinary(), "demo")).wait().want(0, "a built-in script plays the model", "DETENTION: agent reported a blocker",
-		"lesson, recalled in this repository only", "fix round 1", "opened https://forge.example", "Human interventions: 1")
+	w.start(w.command(chalkBinary(), "demo")).wait().want(0, "a built-in script plays the model",
+		"DETENTION: agent reported a blocker",
+		"lesson, recalled in this repository only", "fix round 1", "opened https://forge.example",
+		"Human interventions: 1")
 	same(w, "requests to the model", len(w.model.Requests()), 0)
 	same(w, "the demo left lessons or logs", w.exists("../.local"), false)
 }

@@ -67,7 +67,8 @@ func (w *world) useNode() {
 	w.need("node", "npm", "script")
 	const prefix = ".nvm/versions/node/v0"
 	w.install(w.ask("node -p process.execPath"), prefix+"/bin/node")
-	w.install(w.ask("dirname $(dirname $(readlink -f $(command -v npm)))"), prefix+"/lib/node_modules/npm", "docs", "man")
+	w.install(w.ask("dirname $(dirname $(readlink -f $(command -v npm)))"),
+		prefix+"/lib/node_modules/npm", "docs", "man")
 	w.check(os.Symlink("../lib/node_modules/npm/bin/npm-cli.js", w.inHome(prefix+"/bin/npm")))
 	w.onPath(prefix + "/bin")
 }
@@ -105,7 +106,8 @@ func (w *world) useRust() {
 func (w *world) useMaven() {
 	w.need("javac", "mvn", "script")
 	const java, maven = ".sdkman/candidates/java/current", ".sdkman/candidates/maven/current"
-	w.install(w.ask("dirname $(dirname $(readlink -f $(command -v javac)))"), java, "jmods", "docs", "man", "legal", "src.zip")
+	w.install(w.ask("dirname $(dirname $(readlink -f $(command -v javac)))"), java, "jmods", "docs",
+		"man", "legal", "src.zip")
 	w.install(w.ask("dirname $(dirname $(readlink -f $(command -v mvn)))"), maven)
 	// Java takes the home from the user's account, which a test cannot change.
 	w.setenv("JAVA_HOME="+w.inHome(java), "MAVEN_OPTS=-XX:TieredStopAtLevel=1 -Duser.home="+w.home)

@@ -35,9 +35,12 @@ func TestEachHopOfAFetchIsDecided(t *testing.T) {
 	w.runWith([]string{allow(first.fetching()), allow(other.fetching())}, fetch(first.URL+"?to="+other.URL)).want(0)
 	w.has(w.results()[0], "Status 200 from "+other.URL, "hello from outside")
 
-	w.runWith([]string{allow(first.fetching()), allow("net.fetch.*"), allow(other.action())}, fetch(first.URL+"?to="+other.URL), fetch(first.URL+"?to=file:///etc/passwd"),
-		fetch(first.URL), fetch(strings.Replace(other.URL, "127.0.0.2", "localhost", 1)), fetch("http://user:pw@127.0.0.2"), fetch("%zz")).want(0)
-	w.inOrder(strings.Join(w.results(), "\n"), "redirects to "+other.URL+": "+other.fetching()+" was refused", "must start with http", "more than 10 times",
+	w.runWith([]string{allow(first.fetching()), allow("net.fetch.*"), allow(other.action())},
+		fetch(first.URL+"?to="+other.URL), fetch(first.URL+"?to=file:///etc/passwd"),
+		fetch(first.URL), fetch(strings.Replace(other.URL, "127.0.0.2", "localhost", 1)),
+		fetch("http://user:pw@127.0.0.2"), fetch("%zz")).want(0)
+	w.inOrder(strings.Join(w.results(), "\n"), "redirects to "+other.URL+": "+other.fetching()+" was refused",
+		"must start with http", "more than 10 times",
 		"no rule names that host exactly", "no user or password", "not a URL")
 	same(w, "requests to the other", other.requests(), "GET /")
 
@@ -53,7 +56,8 @@ func TestFetchBoundsABodyAndReadsItsCharacterSet(t *testing.T) {
 	w := newWorld(t)
 	pages := map[string][2]string{
 		"/latin": {"text/plain; charset=iso-8859-1", "caf\xe9\r\n"},
-		"/meta":  {"text/html", "<meta charset=shift_jis><script>hidden()</script><h1>\x93\xfa\x96\x7b</h1><a href=/next>on</a>"},
+		"/meta": {"text/html",
+			"<meta charset=shift_jis><script>hidden()</script><h1>\x93\xfa\x96\x7b</h1><a href=/next>on</a>"},
 		"/bom":   {"text/plain", "\xff\xfeh\x00\xe9\x00"},
 		"/late":  {"text/plain", strings.Repeat("a", 2000) + "é"},
 		"/image": {"image/png", "\x89PNG\r\n\x1a\n\x00\x00"},
@@ -86,10 +90,12 @@ func TestFetchBoundsABodyAndReadsItsCharacterSet(t *testing.T) {
 	for _, path := range []string{"/latin", "/meta", "/bom", "/late", "/image", "/endless", "/huge", "/bomb", "/long"} {
 		steps = append(steps, fetch(server.URL+path))
 	}
-	w.runWith([]string{allow(server.fetching())}, append(steps, fakemodel.Use("fetch_url", `{"url":%s,"timeout_s":0.2}`, server.URL+"/drip"),
-		fakemodel.Use("grep", `{"pattern":"needle","path":"/run/chock/output"}`))...).want(0)
+	w.runWith([]string{allow(server.fetching())},
+		append(steps, fakemodel.Use("fetch_url", `{"url":%s,"timeout_s":0.2}`, server.URL+"/drip"),
+			fakemodel.Use("grep", `{"pattern":"needle","path":"/run/chock/output"}`))...).want(0)
 	all := strings.Join(w.results(), "\n")
-	w.inOrder(all, "café\n", "# 日本\n\non <"+server.URL+"/next>", "hé", "aé", "not text", "limit of 16 MiB", "GiB, larger than the limit", "limit of 16 MiB",
+	w.inOrder(all, "café\n", "# 日本\n\non <"+server.URL+"/next>", "hé", "aé", "not text", "limit of 16 MiB",
+		"GiB, larger than the limit", "limit of 16 MiB",
 		"cut to its head and tail", "did not end within 200ms", ":20001:needle")
 	w.lacks(all, "hidden()")
 }
@@ -109,8 +115,10 @@ func TestTheReadsOfOneTurnRunTogetherAndTheRestInOrder(t *testing.T) {
 			}
 		})
 		read := fakemodel.Use("read_file", `{"path":"a.txt"}`)
-		w.model.Play(together(fetch(server.URL+"/1"), read, fetch(server.URL+"/2"), fetch(server.URL+"/3"), change("a.txt", "four"), read))
-		w.onTerminal(binary(), "run", approve, "--policy-rule="+server.fetching()+"=ask", "task").answer("Allow net.fetch", "a\n").end().want(0, "· fetch_url "+server.URL+"/3")
+		w.model.Play(together(fetch(server.URL+"/1"), read, fetch(server.URL+"/2"), fetch(server.URL+"/3"),
+			change("a.txt", "four"), read))
+		w.onTerminal(binary(), "run", approve, "--policy-rule="+server.fetching()+"=ask", "task").
+			answer("Allow net.fetch", "a\n").end().want(0, "· fetch_url "+server.URL+"/3")
 		results := w.results()
 		w.inOrder(strings.Join(results, ""), "page /1", "three", "page /2", "page /3", "Exit status 0", "four")
 		w.lacks(results[1], "four")
@@ -126,16 +134,20 @@ func TestWebSearch(t *testing.T) {
 	engine := w.serve(false, func(rw http.ResponseWriter, r *http.Request) {
 		switch query := r.URL.Query(); {
 		case r.URL.Path == "/search" && query.Get("format") == "json":
-			fmt.Fprintf(rw, `{"results":[{"title":"Vec<T>","url":"https://example.org/1","content":"for %s"}]}`, query.Get("q"))
+			fmt.Fprintf(rw, `{"results":[{"title":"Vec<T>","url":"https://example.org/1","content":"for %s"}]}`,
+				query.Get("q"))
 		case r.URL.Path == "/res/v1/web/search" && r.Header.Get("X-Subscription-Token") == key:
-			fmt.Fprint(rw, `{"type":"search","web":{"results":[{"title":"Two","url":"https://example.org/2","description":"<strong>bold</strong> &amp; more"}]}}`)
+			fmt.Fprint(rw,
+				`{"type":"search","web":{"results":[{"title":"Two","url":"https://example.org/2","description":"<strong>bold</strong> &amp; more"}]}}`)
 		default:
 			http.Error(rw, r.Header.Get("X-Subscription-Token"), http.StatusUnauthorized)
 		}
 	})
 	w.setenv("GOOD="+key, "BAD=wrong-"+key)
 	for fields, want := range map[string]string{
-		`.kind = .searxng`: "1. Vec<T>\n   https://example.org/1\n   for a&b=c d", `.kind = .brave, .token_env = "GOOD"`: "bold & more", `.kind = .brave, .token_env = "BAD"`: "answered 401",
+		`.kind = .searxng`:                    "1. Vec<T>\n   https://example.org/1\n   for a&b=c d",
+		`.kind = .brave, .token_env = "GOOD"`: "bold & more",
+		`.kind = .brave, .token_env = "BAD"`:  "answered 401",
 	} {
 		w.speak(fakemodel.Anthropic)
 		w.addToOperator(`.web_search = .{ .base_url = "` + engine.URL + `", ` + fields + ` },`)

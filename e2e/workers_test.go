@@ -23,12 +23,21 @@ type machine struct {
 }
 
 func (s *school) useTemporal() {
-	s.setenv("CHALK_TEMPORAL_ADDRESS="+services.TemporalFor(s.T).URL, "CHALK_WORKER_TIMEOUT=10", "CHALK_SPEC_CHECK=false")
+	s.setenv("CHALK_TEMPORAL_ADDRESS="+services.TemporalFor(s.T).URL, "CHALK_WORKER_TIMEOUT=10",
+		"CHALK_SPEC_CHECK=false")
 }
 
 func (s *school) machine() *machine {
 	home := must(os.MkdirTemp(scratch, "machine-"))
-	w := &world{T: s.T, uid: s.uid, home: home, project: home + "/clone", dir: home, env: slices.Clone(s.env), model: s.model}
+	w := &world{
+		T:       s.T,
+		uid:     s.uid,
+		home:    home,
+		project: home + "/clone",
+		dir:     home,
+		env:     slices.Clone(s.env),
+		model:   s.model,
+	}
 	m := &machine{school: &school{world: w, forge: s.forge, main: w.project, remote: s.remote}, key: "key-of-" + home}
 	w.setenv("HOME="+home, "TMPDIR="+home, "TEST_KEY="+m.key, "CHALK_MAX_PARALLEL=1")
 	w.write("../.gitconfig", s.read(s.inHome(".gitconfig")))
@@ -54,10 +63,13 @@ func (m *machine) signal(name string, sig syscall.Signal) {
 }
 
 // hangsOnce stalls the first loop on a ticket's second step, and returns a function that waits to say whose it is.
-func hangsOnce(s *school, name string, delay time.Duration) (odd func(string, *fakemodel.Request) *fakemodel.Step, whose func([]*machine) *machine) {
+func hangsOnce(
+	s *school, name string, delay time.Duration,
+) (odd func(string, *fakemodel.Request) *fakemodel.Step, whose func([]*machine) *machine) {
 	var hung atomic.Pointer[fakemodel.Request]
 	return func(asking string, r *fakemodel.Request) *fakemodel.Step {
-			if asking == name && strings.Contains(r.Told(), "[x] first step") && hung.CompareAndSwap(nil, &fakemodel.Request{Header: r.Header}) {
+			if asking == name && strings.Contains(r.Told(), "[x] first step") && hung.CompareAndSwap(nil,
+				&fakemodel.Request{Header: r.Header}) {
 				step := ownWork(name)
 				step.Delay = delay
 				return &step
@@ -100,7 +112,8 @@ func TestTwentyTicketsOnThreeWorkersOneOfWhichDies(t *testing.T) {
 			s.has(task, "The ledger_fixture comes from finance.") // taught here, for a failure on a worker
 		}
 	}
-	same(s.world, "the steps that T-3's loops found done, and whether the dead worker ran them", strings.Join(steps, ", "), "0 true, 1 true, 1 false, 2 false")
+	same(s.world, "the steps that T-3's loops found done, and whether the dead worker ran them",
+		strings.Join(steps, ", "), "0 true, 1 true, 1 false, 2 false")
 	for _, m := range machines {
 		same(s.world, "it worked", slices.ContainsFunc(s.model.Requests(), m.asked), true)
 		same(s.world, "worktrees left", m == dead || m.sh("git worktree list | wc -l") == "1", true)

@@ -68,7 +68,8 @@ func TestMain(m *testing.M) {
 	}
 	leaveOutLongTests()
 	if *otherPrograms != "" {
-		if out, err := exec.Command("cp", *otherPrograms+"/chock", *otherPrograms+"/chalk", filepath.Dir(binary())).CombinedOutput(); err != nil {
+		if out, err := exec.Command("cp", *otherPrograms+"/chock", *otherPrograms+"/chalk", filepath.Dir(binary())).
+			CombinedOutput(); err != nil {
 			fmt.Printf("cannot copy the programs: %s", out)
 			os.Exit(1)
 		}
@@ -160,10 +161,14 @@ func worldOf(t *testing.T, uid int) *world {
 	w := &world{T: t, uid: uid, model: fakemodel.Start()}
 	t.Cleanup(w.model.Close)
 	w.home = must(os.MkdirTemp(scratch, "home-"))
-	t.Cleanup(func() { _ = workspace.RemoveAll(w.home) }) // at once, so that a copied toolchain need never reach the disk
+	// At once, so that a copied toolchain need never reach the disk.
+	t.Cleanup(func() { _ = workspace.RemoveAll(w.home) })
 	w.project = filepath.Join(w.home, "project")
 	w.dir = w.project
-	w.env = []string{"HOME=" + w.home, "USER=tester", "PATH=" + filepath.Dir(binary()) + ":" + os.Getenv("PATH"), "TERM=xterm", "TMPDIR=" + w.home + "/tmp"}
+	w.env = []string{
+		"HOME=" + w.home, "USER=tester", "PATH=" + filepath.Dir(binary()) + ":" + os.Getenv("PATH"), "TERM=xterm",
+		"TMPDIR=" + w.home + "/tmp",
+	}
 	if raced() {
 		w.setenv("GORACE=atexit_sleep_ms=0 log_path=" + filepath.Join(scratch, "races/report"))
 	}
@@ -186,7 +191,8 @@ func must[T any](v T, err error) T {
 func (w *world) speak(wire fakemodel.Wire, more ...string) {
 	w.wire = wire
 	w.setenv("TEST_KEY=" + apiKey)
-	w.operator(fmt.Sprintf(`.providers = .{ .{ .name = "standin", .kind = %q, .base_url = %q, .token_env = "TEST_KEY", %s } },
+	w.operator(fmt.Sprintf(
+		`.providers = .{ .{ .name = "standin", .kind = %q, .base_url = %q, .token_env = "TEST_KEY", %s } },
 		.defaults = .{ .model = "scripted" },`, wire, w.model.URL+"/v1", strings.Join(more, ",")))
 }
 
@@ -227,7 +233,8 @@ func (w *world) cue(path string) {
 
 // own gives a tree to the user.
 func (w *world) own(dir string) {
-	w.check(filepath.WalkDir(dir, func(path string, _ fs.DirEntry, _ error) error { return os.Lchown(path, w.uid, w.gid()) }))
+	w.check(filepath.WalkDir(dir,
+		func(path string, _ fs.DirEntry, _ error) error { return os.Lchown(path, w.uid, w.gid()) }))
 }
 
 func (w *world) gid() int {
@@ -364,7 +371,8 @@ func (w *world) run(steps ...fakemodel.Step) *process {
 
 // change is a step that commits one line added to a file.
 func change(name, line string) fakemodel.Step {
-	return fakemodel.Shell(fmt.Sprintf("mkdir -p $(dirname %s) && echo '%s' >>%[1]s && git add -A && git commit -qm 'Add %[2]s'", name, line))
+	return fakemodel.Shell(fmt.Sprintf("mkdir -p $(dirname %s) && echo '%s' >>%[1]s && git add -A && "+
+		"git commit -qm 'Add %[2]s'", name, line))
 }
 
 func (w *world) lastRequest() fakemodel.Request {
@@ -407,7 +415,8 @@ func same[T comparable](w *world, what string, got, want T) {
 func (w *world) await(what string, happened func() bool) {
 	w.Helper()
 	// Ever less often, since a look may start a program.
-	for start := time.Now(); !happened(); time.Sleep(min(2*time.Millisecond+time.Since(start)/20, 200*time.Millisecond)) {
+	for start := time.Now(); !happened(); time.Sleep(min(2*time.Millisecond+time.Since(start)/20,
+		200*time.Millisecond)) {
 		if time.Since(start) > patience/4 {
 			w.Fatal("gave up waiting for " + what)
 		}

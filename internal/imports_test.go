@@ -52,7 +52,8 @@ func goList(t *testing.T, args ...string) string {
 }
 
 func TestImportsPointDown(t *testing.T) {
-	for line := range strings.Lines(goList(t, "-f", `{{if .GoFiles}}{{.ImportPath}} {{join .Imports " "}}{{end}}`, "./...")) {
+	for line := range strings.Lines(goList(t, "-f",
+		`{{if .GoFiles}}{{.ImportPath}} {{join .Imports " "}}{{end}}`, "./...")) {
 		paths := strings.Fields(line)
 		pkg := strings.TrimPrefix(paths[0], prefix)
 		if areaOf(pkg) == "testutil" {

@@ -5,10 +5,12 @@ import (
 	"go/parser"
 	"go/token"
 	"go/types"
+	"os"
 	"regexp"
 	"slices"
 	"strings"
 	"testing"
+	"unicode/utf8"
 )
 
 // hidesASideEffect reports whether the statement before a condition does more than declare
@@ -81,15 +83,42 @@ func styleFault(node ast.Node) string {
 	return ""
 }
 
+// wideLines returns the numbers of the lines that are over 120 columns wide. A raw string is exempt,
+// because it holds a script or a sample that a line break would change.
+func wideLines(source string, file *ast.File, files *token.FileSet) (wide []int) {
+	exempt := map[int]bool{}
+	for node := range ast.Preorder(file) {
+		if literal, ok := node.(*ast.BasicLit); ok && strings.HasPrefix(literal.Value, "`") {
+			for n := files.Position(node.Pos()).Line; n <= files.Position(node.End()).Line; n++ {
+				exempt[n] = true
+			}
+		}
+	}
+	for i, line := range strings.Split(strings.ReplaceAll(source, "\t", "    "), "\n") {
+		if utf8.RuneCountInString(line) > 120 && !exempt[i+1] {
+			wide = append(wide, i+1)
+		}
+	}
+	return wide
+}
+
 func TestNoLineHidesASecondThought(t *testing.T) {
 	const allFiles = `{{range .GoFiles}}{{$.Dir}}/{{.}}
 {{end}}{{range .TestGoFiles}}{{$.Dir}}/{{.}}
 {{end}}`
 	files := token.NewFileSet()
 	for line := range strings.Lines(goList(t, "-f", allFiles, "chock/...")) {
-		file, err := parser.ParseFile(files, strings.TrimSpace(line), nil, parser.SkipObjectResolution)
+		path := strings.TrimSpace(line)
+		source, err := os.ReadFile(path)
 		if err != nil {
 			t.Fatal(err)
+		}
+		file, err := parser.ParseFile(files, path, source, parser.SkipObjectResolution)
+		if err != nil {
+			t.Fatal(err)
+		}
+		for _, n := range wideLines(string(source), file, files) {
+			t.Errorf("%s:%d: break this line, which is over 120 columns wide", path, n)
 		}
 		for node := range ast.Preorder(file) {
 			if failure := styleFault(node); failure != "" {

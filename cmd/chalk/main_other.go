@@ -16,6 +16,7 @@ func main() {
 		fmt.Println("chalk version", cli.Version())
 		return
 	}
-	fmt.Fprintf(os.Stderr, "chalk: this needs Linux; %s\nhere, `chock sessions show FILE` reads a ticket's session logs\n", cli.GetLinux)
+	fmt.Fprintf(os.Stderr,
+		"chalk: this needs Linux; %s\nhere, `chock sessions show FILE` reads a ticket's session logs\n", cli.GetLinux)
 	os.Exit(4)
 }

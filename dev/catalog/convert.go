@@ -129,7 +129,10 @@ func price(raw json.RawMessage) *catalog.Price {
 		var thousands int
 		_, err := fmt.Sscanf(name, "input_cost_per_token_above_%dk_tokens", &thousands)
 		if err == nil && strings.HasSuffix(name, "k_tokens") {
-			p.Tiers = append(p.Tiers, catalog.Tier{Above: thousands * 1000, Rates: rates(fmt.Sprintf("_above_%dk_tokens", thousands), p.Rates)})
+			p.Tiers = append(p.Tiers, catalog.Tier{
+				Above: thousands * 1000,
+				Rates: rates(fmt.Sprintf("_above_%dk_tokens", thousands), p.Rates),
+			})
 		}
 	}
 	slices.SortFunc(p.Tiers, func(a, b catalog.Tier) int { return a.Above - b.Above })

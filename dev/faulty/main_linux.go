@@ -71,7 +71,8 @@ func (p *plant) step(name string) error {
 		_ = syscall.Kill(os.Getpid(), syscall.SIGINT)
 		time.Sleep(20 * time.Millisecond) // so that the program has heard of it
 	case "gc":
-		if out, err := exec.Command("git", "-C", os.Getenv("FAULT_REPOSITORY"), "gc", "--quiet", "--prune=now").CombinedOutput(); err != nil {
+		if out, err := exec.Command("git", "-C", os.Getenv("FAULT_REPOSITORY"), "gc", "--quiet", "--prune=now").
+			CombinedOutput(); err != nil {
 			log.Printf("the gc failed: %s", out)
 		}
 	}

@@ -28,7 +28,8 @@ func main() {
 	for _, root := range []*cobra.Command{chock.Commands(), chalk.Commands()} {
 		// Each file has the name under which its shell looks for it.
 		at := func(name string) string { return filepath.Join(completions, name) }
-		err = errors.Join(err, root.GenBashCompletionFileV2(at(root.Name()), true), root.GenZshCompletionFile(at("_"+root.Name())),
+		err = errors.Join(err, root.GenBashCompletionFileV2(at(root.Name()), true),
+			root.GenZshCompletionFile(at("_"+root.Name())),
 			root.GenFishCompletionFile(at(root.Name()+".fish"), true), pages(root, man))
 	}
 	if err != nil {
@@ -41,11 +42,13 @@ func pages(cmd *cobra.Command, dir string) error {
 	var page bytes.Buffer
 	packed := gzip.NewWriter(&page)
 	cmd.DisableAutoGenTag = true
-	err := errors.Join(doc.GenMan(cmd, &doc.GenManHeader{Source: "Chock", Manual: "Chock manual"}, packed), packed.Close())
+	err := errors.Join(doc.GenMan(cmd, &doc.GenManHeader{Source: "Chock", Manual: "Chock manual"}, packed),
+		packed.Close())
 	for _, sub := range cmd.Commands() {
 		if sub.IsAvailableCommand() {
 			err = errors.Join(err, pages(sub, dir))
 		}
 	}
-	return errors.Join(err, os.WriteFile(filepath.Join(dir, strings.ReplaceAll(cmd.CommandPath(), " ", "-")+".1.gz"), page.Bytes(), 0o644))
+	return errors.Join(err,
+		os.WriteFile(filepath.Join(dir, strings.ReplaceAll(cmd.CommandPath(), " ", "-")+".1.gz"), page.Bytes(), 0o644))
 }

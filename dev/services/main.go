@@ -1,4 +1,5 @@
-// Command services runs a throwaway PostgreSQL and Temporal on loopback until Ctrl-C, and prints the variables that name them.
+// Command services runs a throwaway PostgreSQL and Temporal on loopback until Ctrl-C,
+// and prints the variables that name them.
 package main
 
 import (

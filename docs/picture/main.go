@@ -55,14 +55,19 @@ func script() []fakemodel.Step {
 		return step
 	}
 	steps := []fakemodel.Step{
-		fakemodel.Use("update_plan", `{"steps":[{"id":"1","text":"Raise the last error","status":"in_progress"},{"id":"2","text":"Run the tests, and commit","status":"pending"}]}`),
+		fakemodel.Use("update_plan", `{"steps":[{"id":"1","text":"Raise the last `+
+			`error","status":"in_progress"},{"id":"2","text":"Run the tests, and commit","status":"pending"}]}`),
 		fakemodel.Use("read_file", `{"path":"client.py"}`),
-		with("After the last attempt the loop just ends, so `fetch` returns `None`.", fakemodel.Use("edit_file", `{"path":"client.py","old_text":%s,"new_text":%s}`,
-			"        except ConnectionError:\n            time.sleep(1)", "        except ConnectionError:\n            if attempt == attempts - 1:\n                raise\n            time.sleep(2**attempt)")),
+		with("After the last attempt the loop just ends, so `fetch` returns `None`.",
+			fakemodel.Use("edit_file", `{"path":"client.py","old_text":%s,"new_text":%s}`,
+				"        except ConnectionError:\n            time.sleep(1)", "        except ConnectionError:\n"+
+					"            if attempt == attempts - 1:\n                raise\n"+
+					"            time.sleep(2**attempt)")),
 		fakemodel.Run("python3", "-B", "-m", "unittest"),
 		fakemodel.Run("git", "commit", "-qam", "Raise the last error, and back off"),
 		fakemodel.Use("update_plan", `{"steps":[{"id":"1","status":"done"},{"id":"2","status":"done"}]}`),
-		fakemodel.Say("`fetch` now **raises** the last error, and waits twice as long each time. The test passes, and the fix is committed."),
+		fakemodel.Say("`fetch` now **raises** the last error, and waits twice as long each time. " +
+			"The test passes, and the fix is committed."),
 	}
 	for i := range steps {
 		steps[i].Input = 3000 + 400*i
@@ -97,7 +102,8 @@ func draw() error {
 	model := fakemodel.Start()
 	defer model.Close()
 	model.Play(script()...)
-	settings := fmt.Sprintf(`.{ .providers = .{ .{ .name = "script", .kind = "anthropic", .base_url = %q } }, .prices = .{ .{ .model = "scripted", .input = 3.0, .output = 15.0 } } }`, model.URL)
+	settings := fmt.Sprintf(`.{ .providers = .{ .{ .name = "script", .kind = "anthropic", .base_url = %q } }, `+
+		`.prices = .{ .{ .model = "scripted", .input = 3.0, .output = 15.0 } } }`, model.URL)
 	if err := fsutil.WritePrivate(filepath.Join(home, ".config/chock/config.zon"), settings); err != nil {
 		return err
 	}
@@ -132,7 +138,12 @@ func drawScreen(chock program) error {
 		return err
 	}
 	defer end(cmd)
-	for _, step := range [][2]string{{"of context", "fetch swallows errors when the server stays down. Fix that\r"}, {"is committed", ""}, {"What should", "/apply"}, {"into your branch", ""}} {
+	for _, step := range [][2]string{
+		{"of context", "fetch swallows errors when the server stays down. Fix that\r"},
+		{"is committed", ""},
+		{"What should", "/apply"},
+		{"into your branch", ""},
+	} {
 		if err := cmp.Or(screen.Await(time.Minute, vterm.Shows(step[0])), screen.Type(step[1])); err != nil {
 			return err
 		}
@@ -158,8 +169,10 @@ func drawPage(serve *exec.Cmd) error {
 	}
 	defer stop()
 	shoot := func(path string, phone bool, theme string) error {
-		err := cmp.Or(chromium.As(tab, phone, theme), chromedp.Do(tab, chromedp.Navigate("about:blank"), chromedp.Navigate(strings.TrimSpace(link)), chromedp.Click(chromedp.CSS("nav a")),
-			chromedp.WaitVisible(chromedp.CSS("#about .diff")), chromedp.WaitVisible(chromedp.CSS("button[name=yes]:enabled"))))
+		err := cmp.Or(chromium.As(tab, phone, theme), chromedp.Do(tab, chromedp.Navigate("about:blank"),
+			chromedp.Navigate(strings.TrimSpace(link)), chromedp.Click(chromedp.CSS("nav a")),
+			chromedp.WaitVisible(chromedp.CSS("#about .diff")),
+			chromedp.WaitVisible(chromedp.CSS("button[name=yes]:enabled"))))
 		picture, shotErr := chromedp.Run(tab, chromedp.CaptureScreenshot())
 		if err := errors.Join(err, shotErr); err != nil {
 			return err

@@ -67,13 +67,22 @@ func (r *rig) log(bodies ...sessionlog.Body) error {
 }
 
 func newRig(script ...string) *rig {
-	return &rig{script: script, window: 1 << 20, limit: 1 << 20, summary: func() (chat.Reply, error) { return says("the summary"), nil }}
+	return &rig{
+		script:  script,
+		window:  1 << 20,
+		limit:   1 << 20,
+		summary: func() (chat.Reply, error) { return says("the summary"), nil },
+	}
 }
 
 func (r *rig) run(task string) error {
-	_ = r.log(sessionlog.SessionConfig{}, sessionlog.ModelSetup{Setup: chat.Setup{Tools: []chat.ToolDef{{Name: "echo"}}}}, sessionlog.UserMessage{Text: task})
+	_ = r.log(sessionlog.SessionConfig{}, sessionlog.ModelSetup{
+		Setup: chat.Setup{Tools: []chat.ToolDef{{Name: "echo"}}},
+	}, sessionlog.UserMessage{Text: task})
 	a := Agent{Model: r, Tools: r, Screen: r, Log: r.log, State: &r.State, Now: time.Now,
-		Subagents: alone{}, Notices: func(context.Context) ([]sessionlog.Notice, error) { return nil, nil }, Unfinished: func(context.Context) (*sessionlog.Notice, error) { return nil, nil }}
+		Subagents:  alone{},
+		Notices:    func(context.Context) ([]sessionlog.Notice, error) { return nil, nil },
+		Unfinished: func(context.Context) (*sessionlog.Notice, error) { return nil, nil }}
 	return a.Run(context.Background())
 }
 
@@ -99,7 +108,8 @@ func TestCompactionAlwaysMakesRoom(t *testing.T) {
 				t.Fatal("a call was parted from its result")
 			}
 		}
-		if last := r.context(); !strings.Contains(last, "the first task") || !strings.Contains(last, "the second task") {
+		if last := r.context(); !strings.Contains(last, "the first task") ||
+			!strings.Contains(last, "the second task") {
 			t.Fatalf("a person's message is missing from %s", last)
 		}
 	})
@@ -114,7 +124,8 @@ func TestAFailedSummaryNeverReplacesTheHistory(t *testing.T) {
 		if err := r.run("task"); err != nil {
 			t.Fatal(name, err)
 		}
-		if last := r.context(); !strings.Contains(last, `{"n":1,`) || !strings.Contains(last, "bytes cut") || strings.Contains(last, "replaced by this") {
+		if last := r.context(); !strings.Contains(last, `{"n":1,`) || !strings.Contains(last, "bytes cut") ||
+			strings.Contains(last, "replaced by this") {
 			t.Errorf("after a summary that was %s, the context is %s", name, last)
 		}
 	}
@@ -128,7 +139,8 @@ func TestARefusedSummaryEndsTheRun(t *testing.T) {
 		return reply, nil
 	}
 	err := r.run("task")
-	if !errors.Is(err, ErrRefused) || slices.ContainsFunc(r.events, func(b sessionlog.Body) bool { return b.Event() == "context.compact" }) {
+	if !errors.Is(err, ErrRefused) || slices.ContainsFunc(r.events,
+		func(b sessionlog.Body) bool { return b.Event() == "context.compact" }) {
 		t.Fatalf("got %v, and the events %v", err, r.events)
 	}
 }

@@ -52,7 +52,9 @@ func (a *Agent) requestReply(ctx context.Context, nudge []sessionlog.Body) ([]ch
 	}
 }
 
-func (a *Agent) request(ctx context.Context, purpose string, req chat.Request, onText func(string)) (chat.Reply, error) {
+func (a *Agent) request(
+	ctx context.Context, purpose string, req chat.Request, onText func(string),
+) (chat.Reply, error) {
 	if err := a.withinBudget(ctx); err != nil {
 		return chat.Reply{}, err
 	}
@@ -122,5 +124,6 @@ func (a *Agent) record(ctx context.Context, req chat.Request, reply chat.Reply) 
 
 func refusal(reply chat.Reply) error {
 	r := reply.Refusal
-	return fmt.Errorf("%w (%s): %s", ErrRefused, text.Truncate(r.Category, 80), cmp.Or(text.Truncate(r.Explanation, 600), "it gave no explanation"))
+	return fmt.Errorf("%w (%s): %s",
+		ErrRefused, text.Truncate(r.Category, 80), cmp.Or(text.Truncate(r.Explanation, 600), "it gave no explanation"))
 }

@@ -9,7 +9,8 @@ import (
 	"chock/internal/sessionlog"
 )
 
-// runParallel counts the leading calls that may run at once. A call that changes anything runs alone, so the order of a turn holds.
+// runParallel counts the leading calls that may run at once.
+// A call that changes anything runs alone, so the order of a turn holds.
 func (a *Agent) runParallel(calls []chat.Call) int {
 	const most = 8
 	n := 0

@@ -61,7 +61,8 @@ func (a *Agent) compactIfNeeded(ctx context.Context, earlier int, tooLong error)
 			return a.Log(last)
 		}
 	}
-	return fmt.Errorf("%w, and the context cannot be made shorter; give a shorter task or instructions, or a model with a larger window", tooLong)
+	return fmt.Errorf("%w, and the context cannot be made shorter; "+
+		"give a shorter task or instructions, or a model with a larger window", tooLong)
 }
 
 // compact summarises the first n entries, and cuts what is still too large
@@ -97,7 +98,11 @@ func (a *Agent) summarize(ctx context.Context, transcript string, room int) (str
 	size := max(a.State.estimated(room/2), leastRoom/2) * chat.BytesPerToken
 	a.Screen.Activity("summarising earlier turns")
 	for try := 1; ; try, size = try+1, size/2 {
-		ask := sessionlog.SummaryRequest{System: summaryPrompt, Text: text.Cut(transcript, size), MaxOutput: a.State.Setup.MaxOutput}
+		ask := sessionlog.SummaryRequest{
+			System:    summaryPrompt,
+			Text:      text.Cut(transcript, size),
+			MaxOutput: a.State.Setup.MaxOutput,
+		}
 		if err := a.Log(ask); err != nil {
 			return "", err
 		}
@@ -118,7 +123,8 @@ func (a *Agent) summarize(ctx context.Context, transcript string, room int) (str
 		case reply.Refusal != nil:
 			return "", refusal(reply)
 		case err != nil || summary == "":
-			a.Screen.Warn(fmt.Sprintf("no summary was made (%v), so long results are cut instead", cmp.Or(err, ErrEmptyReply)))
+			a.Screen.Warn(fmt.Sprintf("no summary was made (%v), so long results are cut instead",
+				cmp.Or(err, ErrEmptyReply)))
 			return "", nil
 		}
 		return text.Cut(summary, room/4*chat.BytesPerToken), nil

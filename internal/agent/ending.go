@@ -52,17 +52,25 @@ func (a *Agent) next(ctx context.Context) (nudge []sessionlog.Body, done bool, e
 	case a.Done != nil && a.Done():
 		return nil, true, nil
 	case s.ending == markup && s.endings > 1:
-		return nil, false, fmt.Errorf("%w: it again wrote a tool call as text, so the server is not reading its calls; "+
-			"give the server the model's chat template with tool support (--jinja for llama.cpp, --tool-call-parser for vLLM)", ErrGarbled)
+		return nil, false, fmt.Errorf("%w: it again wrote a tool call as text, "+
+			"so the server is not reading its calls; "+
+			"give the server the model's chat template with tool support (--jinja for llama.cpp, "+
+			"--tool-call-parser for vLLM)", ErrGarbled)
 	case s.ending == markup:
-		return []sessionlog.Body{prompt.Notice("markup", "Error: your reply holds a tool call written as text, and it did not run. "+
-			"Make the call through the tool-calling interface.")}, false, nil
+		return []sessionlog.Body{prompt.Notice("markup",
+			"Error: your reply holds a tool call written as text, and it did not run. "+
+				"Make the call through the tool-calling interface.")}, false, nil
 	case s.ending == cutOff && s.endings >= mostCutOffs:
-		return nil, false, fmt.Errorf("%w: they keep running into the output limit; try another model, or a larger window", ErrGarbled)
+		return nil, false, fmt.Errorf("%w: they keep running into the output limit; "+
+			"try another model, or a larger window", ErrGarbled)
 	case s.ending == cutOff:
-		return []sessionlog.Body{prompt.Notice("cut_off", "Your reply was cut off at the output limit. Go on, more briefly.")}, false, nil
+		return []sessionlog.Body{
+			prompt.Notice("cut_off", "Your reply was cut off at the output limit. Go on, more briefly."),
+		}, false, nil
 	case s.ending == empty && s.endings == 1:
-		return []sessionlog.Body{prompt.Notice("empty", "Your reply was empty. Go on with the task, or say that it is done.")}, false, nil
+		return []sessionlog.Body{
+			prompt.Notice("empty", "Your reply was empty. Go on with the task, or say that it is done."),
+		}, false, nil
 	case s.ending != finished && s.ending != empty:
 		return nil, false, nil
 	}
@@ -82,8 +90,10 @@ func (a *Agent) next(ctx context.Context) (nudge []sessionlog.Body, done bool, e
 
 var patterns = sync.OnceValue(func() (p struct{ code, tagged, bare *regexp.Regexp }) {
 	p.code = regexp.MustCompile("(?s)```.*?```|`[^`\n]*`")
-	p.tagged = regexp.MustCompile(`<tool_call>|<function[= ]|<function_calls>|<invoke name=|\[TOOL_CALLS\]|<\|python_tag\|>|<[|｜]tool[_▁]call|to=functions\.`)
-	p.bare = regexp.MustCompile("^(```\\w*\\s*)?\\[?\\s*\\{\\s*\"(name|function|tool)\"\\s*:[^\\x00]*\"(arguments|parameters)\"\\s*:")
+	p.tagged = regexp.MustCompile(`<tool_call>|<function[= ]|<function_calls>|<invoke ` +
+		`name=|\[TOOL_CALLS\]|<\|python_tag\|>|<[|｜]tool[_▁]call|to=functions\.`)
+	p.bare = regexp.MustCompile(
+		"^(```\\w*\\s*)?\\[?\\s*\\{\\s*\"(name|function|tool)\"\\s*:[^\\x00]*\"(arguments|parameters)\"\\s*:")
 	return p
 })
 

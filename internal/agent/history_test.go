@@ -19,10 +19,14 @@ import (
 )
 
 var (
-	words = rapid.OneOf(rapid.SampledFrom([]string{"", " \n", "plain", `"cache_control":`, strings.Repeat("long é ", 200)}), rapid.String())
+	words = rapid.OneOf(rapid.SampledFrom([]string{
+		"", " \n", "plain", `"cache_control":`, strings.Repeat("long é ", 200),
+	}), rapid.String())
 	ids   = rapid.SampledFrom([]string{"", "a", "b", "call00001", "functions.grep:0", strings.Repeat("x", 70)})
 	names = rapid.SampledFrom([]string{"grep", "", "no such tool!", strings.Repeat("n", 90)})
-	args  = rapid.SampledFrom([]string{"", "{}", `{"a":`, "[1]", "null", ` {"path":"` + strings.Repeat("p", 900) + `","n":[1]} `})
+	args  = rapid.SampledFrom([]string{
+		"", "{}", `{"a":`, "[1]", "null", ` {"path":"` + strings.Repeat("p", 900) + `","n":[1]} `,
+	})
 )
 
 var origins = rapid.Custom(func(t *rapid.T) chat.Origin {
@@ -33,7 +37,9 @@ var origins = rapid.Custom(func(t *rapid.T) chat.Origin {
 // reply draws what the origin's decoder could give. Its reasoning is signed with the origin's name.
 func reply(t *rapid.T, from chat.Origin) chat.Reply {
 	r := chat.Reply{Stop: rapid.SampledFrom([]chat.Stop{chat.StopEnd, chat.StopEnd, chat.StopLength}).Draw(t, "stop")}
-	for _, kind := range rapid.SliceOfN(rapid.SampledFrom([]string{"text", "call", "call", "signed", "unsigned", "refusal"}), 0, 4).Draw(t, "parts") {
+	for _, kind := range rapid.SliceOfN(rapid.SampledFrom([]string{
+		"text", "call", "call", "signed", "unsigned", "refusal",
+	}), 0, 4).Draw(t, "parts") {
 		signature := `"` + from.Wire + from.Model + `"`
 		if kind == "unsigned" {
 			signature = `""`
@@ -42,13 +48,21 @@ func reply(t *rapid.T, from chat.Origin) chat.Reply {
 		case kind == "text":
 			r.Parts = append(r.Parts, chat.Part{Text: words.Draw(t, "text")})
 		case kind == "call":
-			r.Parts = append(r.Parts, chat.Part{Call: &chat.Call{ID: ids.Draw(t, "id"), Name: names.Draw(t, "name"), Args: args.Draw(t, "args")}})
+			r.Parts = append(r.Parts, chat.Part{
+				Call: &chat.Call{ID: ids.Draw(t, "id"), Name: names.Draw(t, "name"), Args: args.Draw(t, "args")},
+			})
 		case kind == "refusal":
 			r.Refuse("policy", "")
 		case from.Wire == string(fakemodel.Anthropic):
-			r.Parts = append(r.Parts, chat.Part{Opaque: []byte(`{"type":"thinking","thinking":"t","signature":` + signature + `}`), Unsigned: kind == "unsigned"})
+			r.Parts = append(r.Parts, chat.Part{
+				Opaque:   []byte(`{"type":"thinking","thinking":"t","signature":` + signature + `}`),
+				Unsigned: kind == "unsigned",
+			})
 		case from.Wire == string(fakemodel.Responses):
-			r.Parts = append(r.Parts, chat.Part{Opaque: []byte(`{"type":"reasoning","id":"rs","encrypted_content":` + signature + `}`), Unsigned: kind == "unsigned"})
+			r.Parts = append(r.Parts, chat.Part{
+				Opaque:   []byte(`{"type":"reasoning","id":"rs","encrypted_content":` + signature + `}`),
+				Unsigned: kind == "unsigned",
+			})
 		case kind == "signed":
 			r.Extra = chat.Fields{"reasoning_details": []byte(`[{"signature":` + signature + `}]`)}
 		}
@@ -72,8 +86,9 @@ func event(t *rapid.T, next int64) sessionlog.Body {
 		return sessionlog.ToolResult{CallID: ids.Draw(t, "id"), Text: words.Draw(t, "text")}
 	case 9:
 		cuts := rapid.SampledFrom([]int{0, 1, smallestCut})
-		return sessionlog.Compaction{Summary: words.Draw(t, "summary"), KeepFrom: rapid.Int64Range(0, next).Draw(t, "keep"),
-			CutTo: cuts.Draw(t, "cut"), CutOlderTo: cuts.Draw(t, "older")}
+		return sessionlog.Compaction{Summary: words.Draw(t, "summary"),
+			KeepFrom: rapid.Int64Range(0, next).Draw(t, "keep"),
+			CutTo:    cuts.Draw(t, "cut"), CutOlderTo: cuts.Draw(t, "older")}
 	case 10:
 		return sessionlog.ReasoningDropped{}
 	}
@@ -114,7 +129,10 @@ func FuzzAnyHistoryIsAccepted(f *testing.F) { f.Fuzz(rapid.MakeFuzz(anyHistoryIs
 func TestTheRulesRefuseRawHistories(t *testing.T) {
 	user := chat.Message{Role: chat.User, Text: "task"}
 	call := func(id, args string) chat.Message {
-		return chat.Message{Role: chat.Assistant, Parts: []chat.Part{{Call: &chat.Call{ID: id, Name: "grep", Args: args}}}}
+		return chat.Message{
+			Role:  chat.Assistant,
+			Parts: []chat.Part{{Call: &chat.Call{ID: id, Name: "grep", Args: args}}},
+		}
 	}
 	result := func(id, text string) chat.Message { return chat.Message{Role: chat.Tool, CallID: id, Text: text} }
 	for name, history := range map[string][]chat.Message{
@@ -158,7 +176,8 @@ func TestARequestCanBeRebuiltFromTheFile(t *testing.T) {
 			t.Fatal(err)
 		}
 		to := origins.Draw(t, "to")
-		if a, b := encode(&live, to).Body, encode(&rebuilt, to).Body; !bytes.Equal(a, b) || !reflect.DeepEqual(live.Interrupted(), rebuilt.Interrupted()) {
+		if a, b := encode(&live, to).Body, encode(&rebuilt, to).Body; !bytes.Equal(a, b) ||
+			!reflect.DeepEqual(live.Interrupted(), rebuilt.Interrupted()) {
 			t.Fatalf("sent    %s\nrebuilt %s", a, b)
 		}
 	})

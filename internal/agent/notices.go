@@ -48,8 +48,9 @@ func (a *Agent) notices(news []sessionlog.Notice) []sessionlog.Body {
 	}
 	add(a.budgetNotices()...)
 	if _, told := s.told[windowNotice]; !told && s.Tokens() >= a.window()*3/5 {
-		add(prompt.Notice(windowNotice, "Your context is over three fifths full. At three quarters, earlier turns are replaced by a summary, "+
-			"so commit finished work and keep output short."))
+		add(prompt.Notice(windowNotice,
+			"Your context is over three fifths full. At three quarters, earlier turns are replaced by a summary, "+
+				"so commit finished work and keep output short."))
 	}
 	if standing := s.persistentNotices(); s.compacted && standing != "" {
 		out = append(out, prompt.Notice(standingNotice, standing))

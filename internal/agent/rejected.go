@@ -30,10 +30,12 @@ func (a *Agent) withoutRejected(ctx context.Context, rejection error) (chat.Repl
 	return chat.Reply{}, rejection
 }
 
-// suspectImages lists what to leave out of each further request, with the likeliest first and the least loss before more.
+// suspectImages lists what to leave out of each further request,
+// with the likeliest first and the least loss before more.
 func (s *State) suspectImages(rejection error) [][]sessionlog.Body {
 	var single []sessionlog.Body
-	hasReasoning := slices.ContainsFunc(s.entries, func(e entry) bool { return e.Origin == s.Setup.Origin && e.Private() })
+	hasReasoning := slices.ContainsFunc(s.entries,
+		func(e entry) bool { return e.Origin == s.Setup.Origin && e.Private() })
 	if hasReasoning && (!s.Setup.NeedsReasoning() || errors.Is(rejection, chat.ErrReasoningRejected)) {
 		single = append(single, sessionlog.ReasoningDropped{Cause: rejection.Error()})
 	}
@@ -90,7 +92,8 @@ func (s *State) changeSetup(next chat.Setup) {
 	last := s.Setup
 	s.Setup = next
 	s.uncounted = 0
-	if last.System == next.System && last.Images == next.Images && reflect.DeepEqual(last.Tools, next.Tools) || next.NeedsReasoning() {
+	if last.System == next.System && last.Images == next.Images && reflect.DeepEqual(last.Tools, next.Tools) ||
+		next.NeedsReasoning() {
 		return
 	}
 	s.historyChanged(0)

@@ -78,7 +78,8 @@ func (r *repeats) again(s *repeatedCall, call chat.Call, result sessionlog.ToolR
 	notice := prompt.Notice("repeat", "You already made this call ("+call.Name+"), and its result is the same. "+
 		"Try something else: if it keeps repeating, the session ends.")
 	if wasRead {
-		notice = prompt.Notice("unchanged", "That file has not changed since you read it: "+result.File.Path+". You already made this call.")
+		notice = prompt.Notice("unchanged",
+			"That file has not changed since you read it: "+result.File.Path+". You already made this call.")
 	}
 	r.news = append(r.news, notice)
 }

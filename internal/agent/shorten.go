@@ -96,7 +96,10 @@ func (s *State) compact(c sessionlog.Compaction) {
 		for n > 0 && s.entries[n-1].event >= c.KeepFrom {
 			n--
 		}
-		summary := chat.Message{Role: chat.User, Text: prompt.Notice("summary", "Your earlier turns were replaced by this summary.\n"+c.Summary).Text}
+		summary := chat.Message{
+			Role: chat.User,
+			Text: prompt.Notice("summary", "Your earlier turns were replaced by this summary.\n"+c.Summary).Text,
+		}
 		persons := slices.DeleteFunc(slices.Clone(s.entries[:n]), func(e entry) bool { return !e.person })
 		s.entries = slices.Concat(persons, []entry{{Message: summary, event: c.KeepFrom - 1}}, s.entries[n:])
 		clear(s.told)

@@ -58,7 +58,11 @@ func (s *State) message(event int64, m sessionlog.UserMessage) {
 	s.ending = goesOn
 	s.entries = append(s.entries, entry{chat.Message{Role: chat.User, Text: m.Text}, event, true})
 	for i, image := range m.Images {
-		s.entries = append(s.entries, entry{chat.Message{Role: chat.User, Text: fmt.Sprintf("The person's image %d:", i+1), Image: &image}, event, false})
+		s.entries = append(s.entries, entry{
+			chat.Message{Role: chat.User, Text: fmt.Sprintf("The person's image %d:", i+1), Image: &image},
+			event,
+			false,
+		})
 	}
 }
 
@@ -190,7 +194,8 @@ func (s *State) reply(event int64, m sessionlog.AssistantMessage) {
 		s.open = append(s.open, openCall{Call: call})
 		s.callIDs[call.ID] = true
 	}
-	s.entries = append(s.entries, entry{chat.Message{Role: chat.Assistant, Origin: m.Origin, Parts: m.Parts, Extra: m.Extra}, event, false})
+	s.entries = append(s.entries,
+		entry{chat.Message{Role: chat.Assistant, Origin: m.Origin, Parts: m.Parts, Extra: m.Extra}, event, false})
 }
 
 func (s *State) openIndex(id string) int {
@@ -203,11 +208,16 @@ func (s *State) result(event int64, r sessionlog.ToolResult) {
 			s.repeats.add(s.open[i].Call, r, s.turns)
 		}
 		s.open = slices.Delete(s.open, i, i+1)
-		s.entries = append(s.entries, entry{chat.Message{Role: chat.Tool, CallID: r.CallID, Text: r.Text, IsError: r.IsError, Image: r.Image}, event, false})
+		s.entries = append(s.entries, entry{
+			chat.Message{Role: chat.Tool, CallID: r.CallID, Text: r.Text, IsError: r.IsError, Image: r.Image},
+			event,
+			false,
+		})
 	}
 }
 
-const notStarted = "The session was interrupted before this call started, so it did not run. Make it again if it is still needed."
+const notStarted = "The session was interrupted before this call started, so it did not run. " +
+	"Make it again if it is still needed."
 
 // Interrupted returns a result for each call that an earlier run left open.
 // A run logs these first, so that no call is ever run again silently.

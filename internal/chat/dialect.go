@@ -38,5 +38,6 @@ const (
 // NeedsReasoning reports whether the API wants earlier reasoning back even when the history before it has changed.
 func (s Setup) NeedsReasoning() bool {
 	model := strings.ToLower(s.Model)
-	return s.Dialect == GeminiDialect || s.Dialect == DeepSeekDialect || strings.Contains(model, "gemini") || strings.Contains(model, "deepseek")
+	return s.Dialect == GeminiDialect || s.Dialect == DeepSeekDialect || strings.Contains(model, "gemini") ||
+		strings.Contains(model, "deepseek")
 }

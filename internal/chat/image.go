@@ -33,7 +33,8 @@ func NewImage(name string, data []byte) (*Image, error) {
 	case err != nil:
 		return nil, fmt.Errorf("%s is %w", name, ErrNotImage)
 	case max(size.Width, size.Height) > longestSide:
-		return nil, fmt.Errorf("%s is %d by %d pixels, and the limit is %d a side", name, size.Width, size.Height, longestSide)
+		return nil, fmt.Errorf("%s is %d by %d pixels, and the limit is %d a side",
+			name, size.Width, size.Height, longestSide)
 	}
 	return &Image{MediaType: "image/" + format, Data: data}, nil
 }

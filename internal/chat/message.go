@@ -154,7 +154,8 @@ func (m Message) Public() Message {
 func (m Message) Size() int {
 	const framing = 16
 	n := framing + len(m.Text)
-	if m.Image != nil { // about what a model is charged; a large one counts for more, as a request's bytes are bounded too
+	// About what a model is charged; a large one counts for more, as a request's bytes are bounded too.
+	if m.Image != nil {
 		n += max(1600*BytesPerToken, len(m.Image.Data)/32)
 	}
 	for _, p := range m.Parts {

@@ -58,7 +58,8 @@ func (c *Cleaner) Tree(ctx context.Context, tree string) (string, error) {
 	return c.filterTree(ctx, tree, false)
 }
 
-// filterTree is Tree. In a tree that stands alone, a file that has no filter gets the one that the person gives its path.
+// filterTree is Tree. In a tree that stands alone, a file that has no filter gets the one that the person gives its
+// path.
 func (c *Cleaner) filterTree(ctx context.Context, tree string, alone bool) (string, error) {
 	changes, err := diff(c.repo, "diff-tree", c.base, tree)
 	if err != nil {

@@ -66,7 +66,8 @@ func AddToFile(path string, content []byte) error {
 		return err
 	}
 	if !holdsInOrder(content, before) {
-		return Obstacle(fmt.Sprintf("%s was left as it is, because the edit would lose part of it; save it as UTF-8, and try again", path))
+		return Obstacle(fmt.Sprintf("%s was left as it is, because the edit would lose part of it; "+
+			"save it as UTF-8, and try again", path))
 	}
 	info, err := os.Stat(path)
 	if err != nil {

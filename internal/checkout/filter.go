@@ -44,7 +44,8 @@ func (s Settings) FilterCommands() []string {
 }
 
 func isFilterCommand(key string) bool {
-	return strings.HasPrefix(key, "filter.") && slices.Contains([]string{".clean", ".smudge", ".process"}, path.Ext(key))
+	return strings.HasPrefix(key, "filter.") &&
+		slices.Contains([]string{".clean", ".smudge", ".process"}, path.Ext(key))
 }
 
 // filterNames maps each of the paths that has a filter attribute to the filter's name.

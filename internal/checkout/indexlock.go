@@ -38,7 +38,8 @@ func (wr writer) lockIndex(ctx context.Context) error {
 		case ctx.Err() != nil:
 			return context.Cause(ctx)
 		case time.Now().After(deadline):
-			return Obstacle("another git holds " + wr.indexLock() + "; let it end, or remove that file if none is running")
+			return Obstacle("another git holds " + wr.indexLock() +
+				"; let it end, or remove that file if none is running")
 		}
 		time.Sleep(10 * time.Millisecond)
 	}

@@ -87,7 +87,8 @@ func (l *Locked) recover() error {
 	}
 	j := &journal{}
 	if err := gob.NewDecoder(bytes.NewReader(encoded)).Decode(j); err != nil {
-		return fmt.Errorf("its journal cannot be read (%w); check `git status`, then move %s away", err, l.writer().stage(""))
+		return fmt.Errorf("its journal cannot be read (%w); check `git status`, then move %s away",
+			err, l.writer().stage(""))
 	}
 	head, branch, err := l.Head()
 	if err != nil {

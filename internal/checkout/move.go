@@ -18,7 +18,8 @@ import (
 type Move struct {
 	// Branch must be checked out, at the commit From, which is "" if it has none yet. A ref must keep To.
 	Branch, From, To string
-	// Snapshot, if set, is the uncommitted work that To was made from. Changes that are still as it has them may be replaced.
+	// Snapshot, if set, is the uncommitted work that To was made from.
+	// Changes that are still as it has them may be replaced.
 	Snapshot string
 	// Owner is the session or ticket that makes the move. It names the refs that keep replaced work: see Backups.
 	Owner string
@@ -157,7 +158,8 @@ func (l *Locked) moveHead(j *journal, reason string) error {
 		_, err := l.Writable().Run("symbolic-ref", "-m", reason, "HEAD", branchPrefix+j.ToBranch)
 		return err
 	}
-	if _, err := l.Writable().Run("update-ref", "-m", cmp.Or(reason, "chock"), branchPrefix+j.ToBranch, j.To, j.From); err != nil {
+	if _, err := l.Writable().Run("update-ref", "-m", cmp.Or(reason, "chock"), branchPrefix+j.ToBranch, j.To,
+		j.From); err != nil {
 		return err
 	}
 	if j.From != "" {

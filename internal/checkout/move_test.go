@@ -23,8 +23,10 @@ func newProject(t *testing.T, base, next string) *project {
 	t.Setenv("GIT_CONFIG_GLOBAL", "/dev/null")
 	p := &project{T: t}
 	p.Dir = t.TempDir()
-	p.sh("git init -qb main; git config user.name Tester; git config user.email tester@example.com; echo one >a; " + base +
-		"\ngit add -A; git commit -qm base; git switch -qc next; " + next + "\ngit add -A; git commit -qm next; git switch -q main")
+	p.sh("git init -qb main; git config user.name Tester; git config user.email tester@example.com; echo one >a; " +
+		base +
+		"\ngit add -A; git commit -qm base; git switch -qc next; " + next +
+		"\ngit add -A; git commit -qm next; git switch -q main")
 	var err error
 	if p.Checkout, err = Find(p.Dir); err != nil {
 		t.Fatal(err)
@@ -56,7 +58,8 @@ func (p *project) move() (backup string, _ error) {
 		return "", err
 	}
 	defer locked.Unlock()
-	return locked.Move(p.Context(), Move{Branch: "main", From: p.sh("git rev-parse main"), To: p.sh("git rev-parse next"), Owner: "test"})
+	return locked.Move(p.Context(),
+		Move{Branch: "main", From: p.sh("git rev-parse main"), To: p.sh("git rev-parse next"), Owner: "test"})
 }
 
 func (p *project) moves() (backup string) {
@@ -108,21 +111,24 @@ func TestAMoveLeavesTheIndexAsGitWould(t *testing.T) {
 	p := newProject(t, "echo b >b; echo c >c; mkdir -p d/e; echo f >d/e/f", "echo two >a; chmod +x a; git rm -rq d")
 	p.sh("git update-index --skip-worktree b; echo mine >b; echo staged >c; git add c; echo new >n; git add -N n")
 	p.moves()
-	p.want("git diff-files --name-only; git status --short; git ls-files -v b; ls; test -x a", "n\nM  c\n A n\nS b\na\nb\nc\nn")
+	p.want("git diff-files --name-only; git status --short; git ls-files -v b; ls; test -x a",
+		"n\nM  c\n A n\nS b\na\nb\nc\nn")
 	p.want("git log -1 --format=%s ORIG_HEAD", "base")
 }
 
 // Git does not read a file again if its size and time are those in the index, unless the index is no newer.
 func TestAMoveHidesNoEditThatWasMadeAtOnce(t *testing.T) {
 	p := newProject(t, "echo old >b", "echo two >a")
-	p.sh("git config core.trustCtime false; touch -d '1 hour ago' b; git add b; touch -r b .git/index; echo new >b; touch -r .git/index b")
+	p.sh("git config core.trustCtime false; touch -d '1 hour ago' b; git add b; touch -r b .git/index; " +
+		"echo new >b; touch -r .git/index b")
 	p.moves()
 	p.want("git status --short", " M b")
 }
 
 func TestAnEditThatKeepsSizeAndTimeIsNoticed(t *testing.T) {
 	p := newProject(t, ":", "echo two >a")
-	p.sh("git config core.trustCtime false; touch -d '1 hour ago' a .git/time; git add a; echo own >a; touch -r .git/time a")
+	p.sh("git config core.trustCtime false; touch -d '1 hour ago' a .git/time; git add a; " +
+		"echo own >a; touch -r .git/time a")
 	p.want("git status --short", "")
 	p.refuses("a")
 	p.want("cat a", "own")
@@ -130,13 +136,15 @@ func TestAnEditThatKeepsSizeAndTimeIsNoticed(t *testing.T) {
 
 func TestFilters(t *testing.T) {
 	t.Run("what a filter drops is backed up", func(t *testing.T) {
-		p := newProject(t, "git config filter.strip.clean 'grep -v output'; echo 'a filter=strip' >.gitattributes", "echo two >a")
+		p := newProject(t, "git config filter.strip.clean 'grep -v output'; echo 'a filter=strip' >.gitattributes",
+			"echo two >a")
 		p.sh("echo output >>a; git add a")
 		p.want("git status --short", "")
 		p.want("git show "+p.moves()+":a", "one\noutput")
 	})
 	t.Run("what a filter decrypts is not stored", func(t *testing.T) {
-		p := newProject(t, "for way in clean smudge; do git config filter.crypt.$way 'tr a-z n-za-m'; done; echo 'a filter=crypt' >.gitattributes", "echo two >a")
+		p := newProject(t, "for way in clean smudge; do git config filter.crypt.$way 'tr a-z n-za-m'; done; "+
+			"echo 'a filter=crypt' >.gitattributes", "echo two >a")
 		if backup := p.moves(); backup != "" {
 			t.Fatal("a backup was made at", backup)
 		}

@@ -41,7 +41,8 @@ func (l *Locked) plan(m Move) (*plan, error) {
 		return nil, err
 	}
 	p := &plan{Locked: l, Move: m, settings: settings, settled: map[string]bool{}, seen: map[string]bool{}}
-	p.git = settings.withoutFilters(l.writer().withIndex(l.writer().stage(newIndex)), l.LFS().UsesLFS(settings)).WithEnv("GIT_LFS_SKIP_SMUDGE=1")
+	p.git = settings.withoutFilters(l.writer().withIndex(l.writer().stage(newIndex)), l.LFS().UsesLFS(settings)).
+		WithEnv("GIT_LFS_SKIP_SMUDGE=1")
 	if p.From, err = l.Tree(m.From); err != nil {
 		return nil, err
 	}
@@ -135,7 +136,8 @@ func (p *plan) wasBroughtIn(staged change) bool {
 		}
 	}
 	// After `git add -N` the entry is empty, and only the file holds anything.
-	return !staged.before.present() && staged.after.ID == p.writer().emptyBlob() && p.broughtIn[staged.path].after.present()
+	return !staged.before.present() && staged.after.ID == p.writer().emptyBlob() &&
+		p.broughtIn[staged.path].after.present()
 }
 
 // writeNewFiles has git do the checkout in an empty folder. So git decides line endings, modes and what a sparse

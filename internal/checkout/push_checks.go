@@ -22,8 +22,10 @@ const (
 
 // ciFiles are those that a forge, or a service that watches it, runs with the repository's secrets.
 var ciFiles = []string{
-	".{github,gitea,forgejo}/{workflows,actions}/**", "**/*.gitlab-ci.y{a,}ml", ".gitlab/**/*.y{a,}ml", ".circleci/**", ".buildkite/**",
-	".woodpecker{.yml,.yaml,/**}", ".drone.yml", ".travis.yml", "azure-pipelines.y{a,}ml", "bitbucket-pipelines.yml", "**/jenkinsfile",
+	".{github,gitea,forgejo}/{workflows,actions}/**", "**/*.gitlab-ci.y{a,}ml", ".gitlab/**/*.y{a,}ml",
+	".circleci/**", ".buildkite/**",
+	".woodpecker{.yml,.yaml,/**}", ".drone.yml", ".travis.yml", "azure-pipelines.y{a,}ml",
+	"bitbucket-pipelines.yml", "**/jenkinsfile",
 }
 
 // IsCIFile reports whether CI takes its orders from a file.
@@ -37,7 +39,8 @@ func (ps Pusher) markForeign(out *Outgoing) error {
 	if len(out.Others) == 0 || len(out.Commits) == 0 {
 		return nil
 	}
-	listing, err := ps.c.Input(git.Revisions(out.Commit, slices.Concat(out.Others, out.Bases())...), "rev-list", "--ignore-missing", "--stdin")
+	listing, err := ps.c.Input(git.Revisions(out.Commit, slices.Concat(out.Others, out.Bases())...), "rev-list",
+		"--ignore-missing", "--stdin")
 	own := map[string]bool{}
 	for id := range strings.FieldsSeq(listing) {
 		own[id] = true
@@ -74,7 +77,8 @@ func parentsOf(commits []OutgoingCommit, chosen func(OutgoingCommit) bool) (pare
 func (ps Pusher) checkForeign(_ context.Context, out *Outgoing) (findings []Finding, _ error) {
 	for _, commit := range out.Commits {
 		if commit.Foreign {
-			reason := fmt.Sprintf("the commit %s (%s) is not the ticket's, and is not on the remote", git.Short(commit.ID), text.Flatten(commit.Subject, 80))
+			reason := fmt.Sprintf("the commit %s (%s) is not the ticket's, and is not on the remote",
+				git.Short(commit.ID), text.Flatten(commit.Subject, 80))
 			findings = append(findings, Finding{Reason: reason, Commit: commit.ID, Key: "commit " + commit.ID})
 		}
 	}
@@ -101,7 +105,11 @@ func (ps Pusher) checkCI(_ context.Context, out *Outgoing) (findings []Finding, 
 		if err != nil {
 			return nil, err
 		}
-		finding := Finding{Reason: "the work changes the CI file " + text.Line(path), Path: path, Key: "ci " + cmp.Or(now, "without "+path)}
+		finding := Finding{
+			Reason: "the work changes the CI file " + text.Line(path),
+			Path:   path,
+			Key:    "ci " + cmp.Or(now, "without "+path),
+		}
 		changed := true
 		for _, base := range bases {
 			before, err := ps.c.Run("ls-tree", base, "--", path)
@@ -144,14 +152,20 @@ func (ps Pusher) checkHook(ctx context.Context, out *Outgoing) (findings []Findi
 			continue
 		}
 		if out.PrePush == nil {
-			return []Finding{{Reason: "the pre-push hook has not seen " + git.Short(tip) + "; push that commit yourself first", Commit: tip}}, nil
+			return []Finding{
+				{
+					Reason: "the pre-push hook has not seen " + git.Short(tip) + "; push that commit yourself first",
+					Commit: tip,
+				},
+			}, nil
 		}
 		refusal, err := out.PrePush(ctx, tip)
 		if err != nil {
 			return nil, err
 		}
 		if refusal != "" {
-			findings = append(findings, Finding{Reason: "the pre-push hook refuses " + git.Short(tip) + ":\n" + refusal, Commit: tip})
+			findings = append(findings,
+				Finding{Reason: "the pre-push hook refuses " + git.Short(tip) + ":\n" + refusal, Commit: tip})
 		}
 	}
 	return findings, nil

@@ -63,7 +63,8 @@ func (f *filterRunner) unfilteredIn(ctx context.Context, commit OutgoingCommit) 
 		if len(commit.Parents) > 0 && f.hasBlob(commit.Parents[0], changed.ID) {
 			continue // the file was only moved, and the check of the commit that added it holds
 		}
-		reason := fmt.Sprintf("commit %s holds %s without your filter %s; rewrite that commit after `git add --renormalize`",
+		reason := fmt.Sprintf("commit %s holds %s without your filter %s; "+
+			"rewrite that commit after `git add --renormalize`",
 			git.Short(commit.ID), changed.Path, filter)
 		findings = append(findings, Finding{Reason: reason, Commit: commit.ID, Path: changed.Path})
 	}

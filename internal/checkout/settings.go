@@ -47,7 +47,8 @@ func (s Settings) Path(key, root string) string { return text.Resolve(root, s[ke
 // Identity is the user's name and address, or a fallback.
 func (s Settings) Identity() (name, email string) {
 	name = cmp.Or(os.Getenv("GIT_AUTHOR_NAME"), s["author.name"], s["user.name"], "Chock")
-	email = cmp.Or(os.Getenv("GIT_AUTHOR_EMAIL"), s["author.email"], s["user.email"], os.Getenv("EMAIL"), "chock@localhost")
+	email = cmp.Or(os.Getenv("GIT_AUTHOR_EMAIL"), s["author.email"], s["user.email"],
+		os.Getenv("EMAIL"), "chock@localhost")
 	return name, email
 }
 
@@ -83,8 +84,9 @@ func (s Settings) withoutFilters(r git.Repo, keepLFS bool) git.Repo {
 }
 
 // programKeys matches the settings whose value git runs, or reads as more settings.
-var programKeys = regexp.MustCompile(`^(include\.path|includeif\..*\.path|alias\..*|pager\..*|core\.(editor|pager|fsmonitor|sshcommand|askpass)|` +
-	`(filter|diff|merge|difftool|mergetool|credential|gpg|sequence|hook)\.(.*\.)?(clean|smudge|process|textconv|command|external|driver|cmd|helper|program|editor))$`)
+var programKeys = regexp.MustCompile(
+	`^(include\.path|includeif\..*\.path|alias\..*|pager\..*|core\.(editor|pager|fsmonitor|sshcommand|askpass)|` +
+		`(filter|diff|merge|difftool|mergetool|credential|gpg|sequence|hook)\.(.*\.)?(clean|smudge|process|textconv|command|external|driver|cmd|helper|program|editor))$`)
 
 // Uses reports whether the configuration runs or includes a file, which is given by its path in the checkout.
 func (s Settings) Uses(path string) bool {
@@ -92,7 +94,8 @@ func (s Settings) Uses(path string) bool {
 		if !strings.Contains(value, filepath.Base(path)) || !programKeys.MatchString(key) {
 			continue
 		}
-		for word := range strings.FieldsFuncSeq(value, func(r rune) bool { return strings.ContainsRune(" \t\n\"';|&!=", r) }) {
+		for word := range strings.FieldsFuncSeq(value,
+			func(r rune) bool { return strings.ContainsRune(" \t\n\"';|&!=", r) }) {
 			if word == path || strings.HasSuffix(word, "/"+path) {
 				return true
 			}

@@ -19,7 +19,8 @@ var keyFolders = []string{"git-crypt"}
 // If that fails, it leaves neither a worktree nor a new branch.
 func (wt Worktrees) AddWorktree(dir, branch, start string) error {
 	if !exists(filepath.Join(dir, ".git")) {
-		_, _ = wt.c.Writable().Run("worktree", "remove", "--", dir) // git may remember a folder that was deleted by hand
+		// git may remember a folder that was deleted by hand.
+		_, _ = wt.c.Writable().Run("worktree", "remove", "--", dir)
 	}
 	if start != "" {
 		if err := wt.c.Refs().CreateBranch(branch, start, "branch: Created from "+start); err != nil {

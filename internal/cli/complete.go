@@ -22,7 +22,8 @@ func (o Offers) Complete(cmd *cobra.Command) {
 	}
 	cmd.LocalFlags().VisitAll(func(f *pflag.Flag) { // each exists and is met once, so registering cannot fail
 		if shape := f.Value.Type(); strings.Contains(shape, "|") {
-			_ = cmd.RegisterFlagCompletionFunc(f.Name, cobra.FixedCompletions(strings.Split(shape, "|"), cobra.ShellCompDirectiveNoFileComp))
+			_ = cmd.RegisterFlagCompletionFunc(f.Name,
+				cobra.FixedCompletions(strings.Split(shape, "|"), cobra.ShellCompDirectiveNoFileComp))
 		} else if o["--"+f.Name] != nil {
 			_ = cmd.RegisterFlagCompletionFunc(f.Name, o.anyOf("--"+f.Name))
 		}

@@ -22,7 +22,9 @@ func Version() string {
 }
 
 // VersionCommand is a program's `version`. Does is how that program runs a command.
-func VersionCommand(program string, does func(func([]string) error) func(*cobra.Command, []string) error) *cobra.Command {
+func VersionCommand(
+	program string, does func(func([]string) error) func(*cobra.Command, []string) error,
+) *cobra.Command {
 	return &cobra.Command{
 		Use: "version", Short: "Print the version", Args: cobra.NoArgs,
 		RunE: does(func([]string) error { return PrintLine(program + " version " + Version()) }),

@@ -80,7 +80,8 @@ func (o Operator) Project(root string) (Project, error) {
 		switch {
 		case b.Budget == nil:
 		case own != nil && own.MaxCost > b.Budget.MaxCost:
-			return p, fmt.Errorf("the budget in %s, $%.2f, is above the ceiling of $%.2f in %s; lower .budget.max_cost", ProjectFile, own.MaxCost, b.Budget.MaxCost, b)
+			return p, fmt.Errorf("the budget in %s, $%.2f, is above the ceiling of $%.2f in %s; lower .budget.max_cost",
+				ProjectFile, own.MaxCost, b.Budget.MaxCost, b)
 		case p.Budget == nil || b.Budget.MaxCost < p.Budget.MaxCost:
 			p.Budget = &Budget{MaxCost: b.Budget.MaxCost, SetBy: b.String()}
 		}

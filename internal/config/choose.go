@@ -69,7 +69,8 @@ func (o Operator) Provider(dirs Dirs, name string) (Provider, error) {
 func noProvider(dirs Dirs, unpicked []Provider) error {
 	var ways strings.Builder
 	for _, p := range unpicked {
-		fmt.Fprintf(&ways, "  use the key that you have for %s, with --provider %[1]s or .defaults.provider in config.zon\n", p.Name)
+		fmt.Fprintf(&ways,
+			"  use the key that you have for %s, with --provider %[1]s or .defaults.provider in config.zon\n", p.Name)
 	}
 	return fmt.Errorf("%w. Do one of:\n%s"+
 		"  run `chock login`\n"+

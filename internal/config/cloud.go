@@ -37,7 +37,8 @@ func (p Provider) CloudRegion() string {
 
 // CloudProject is the Google Cloud project that pays for Vertex.
 func (p Provider) CloudProject() string {
-	return cmp.Or(p.Project, variable("ANTHROPIC_VERTEX_PROJECT_ID"), variable("GOOGLE_CLOUD_PROJECT"), variable("GCLOUD_PROJECT"))
+	return cmp.Or(p.Project, variable("ANTHROPIC_VERTEX_PROJECT_ID"), variable("GOOGLE_CLOUD_PROJECT"),
+		variable("GCLOUD_PROJECT"))
 }
 
 func (p Provider) checkCloud() error {

@@ -44,7 +44,8 @@ func NewCredential(raw []byte, source string) (Credential, error) {
 		return c, fmt.Errorf("%s is empty; put the API key there", source)
 	}
 	if strings.ContainsFunc(c.Secret, func(r rune) bool { return r <= ' ' || r > '~' }) {
-		return Credential{}, fmt.Errorf("%s holds a space, a line break or another character that no key has; it must hold the key alone", source)
+		return Credential{}, fmt.Errorf("%s holds a space, a line break or another character that no key has; "+
+			"it must hold the key alone", source)
 	}
 	return c, nil
 }
@@ -59,7 +60,11 @@ func (p Provider) Credential(dirs Dirs) (Credential, error) {
 	case p.TokenFile != "":
 		return ReadCredential(p.TokenPath(dirs))
 	case p.TokenCommand != nil:
-		return Credential{Source: "the .token_command " + text.ShellWord(p.TokenCommand[0]), Command: p.TokenCommand, Dir: dirs.Config}, nil
+		return Credential{
+			Source:  "the .token_command " + text.ShellWord(p.TokenCommand[0]),
+			Command: p.TokenCommand,
+			Dir:     dirs.Config,
+		}, nil
 	case p.SkipsAuth:
 		return Credential{}, nil
 	}

@@ -58,7 +58,8 @@ func (d Dirs) OperatorFile() string { return filepath.Join(d.Config, "config.zon
 // Sessions holds a folder of logs for each project.
 func (d Dirs) Sessions() string { return filepath.Join(d.State, "sessions") }
 
-// Sockets holds the daemon's, and one for each running session. They are not in the runtime folder, which goes at logout.
+// Sockets holds the daemon's, and one for each running session.
+// They are not in the runtime folder, which goes at logout.
 func (d Dirs) Sockets() string { return filepath.Join(d.State, "sockets") }
 
 // Workspaces holds a folder for each session that has a workspace.

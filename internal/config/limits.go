@@ -54,7 +54,8 @@ func amount(s string, all int64, units map[string]float64) int64 {
 // Check implements zon.Checker.
 func (b Bytes) Check() error {
 	if b.Of(1<<50) < 1<<10 {
-		return fmt.Errorf(`%q is not a size of 1KiB or more; write it as "512MiB", "4GiB" or "50%%"`, text.Truncate(string(b), 60))
+		return fmt.Errorf(`%q is not a size of 1KiB or more; write it as "512MiB", "4GiB" or "50%%"`,
+			text.Truncate(string(b), 60))
 	}
 	return nil
 }
@@ -69,5 +70,12 @@ func (c Count) Check() error {
 
 var byteUnits = map[string]float64{
 	"": 1, "b": 1, "kb": 1e3, "mb": 1e6, "gb": 1e9, "tb": 1e12,
-	"k": 1 << 10, "m": 1 << 20, "g": 1 << 30, "t": 1 << 40, "kib": 1 << 10, "mib": 1 << 20, "gib": 1 << 30, "tib": 1 << 40,
+	"k":   1 << 10,
+	"m":   1 << 20,
+	"g":   1 << 30,
+	"t":   1 << 40,
+	"kib": 1 << 10,
+	"mib": 1 << 20,
+	"gib": 1 << 30,
+	"tib": 1 << 40,
 }

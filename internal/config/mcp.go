@@ -41,8 +41,10 @@ func (s MCPServer) Check() error {
 	case s.URL == "" && text.Blank(s.Command[0]):
 		return errors.New(".command must start with a program's name")
 	}
-	if u, err := url.Parse(s.URL); s.URL != "" && (err != nil || u.Host == "" || u.User != nil || strings.Contains(s.URL, "${") || u.Scheme != "http" && u.Scheme != "https") {
-		return errors.New(".url must start with http:// or https://, name a host, and hold no user or variable; give a credential in .headers")
+	if u, err := url.Parse(s.URL); s.URL != "" && (err != nil || u.Host == "" || u.User != nil ||
+		strings.Contains(s.URL, "${") || u.Scheme != "http" && u.Scheme != "https") {
+		return errors.New(".url must start with http:// or https://, name a host, and hold no user or variable; " +
+			"give a credential in .headers")
 	}
 	if err := s.checkEntries(); err != nil {
 		return err
@@ -57,7 +59,8 @@ func (s MCPServer) checkEntries() error {
 		}
 	}
 	for _, entry := range s.Headers {
-		if name, value, ok := strings.Cut(entry, ":"); !ok || !httpguts.ValidHeaderFieldName(name) || !httpguts.ValidHeaderFieldValue(value) {
+		if name, value, ok := strings.Cut(entry, ":"); !ok || !httpguts.ValidHeaderFieldName(name) ||
+			!httpguts.ValidHeaderFieldValue(value) {
 			return errors.New(`each entry of .headers is one line, such as "Authorization: Bearer ${TOKEN}"`)
 		}
 	}

@@ -43,7 +43,8 @@ type NixName string
 // Check implements zon.Checker.
 func (n NixName) Check() error {
 	if n == "" || len(n) > 200 || n[0] == '-' || n[0] == '.' || !text.Only(string(n), "-_+.") {
-		return fmt.Errorf("%q is not a name: it may hold only letters, digits and -_+. and cannot begin with - or a dot", text.Truncate(string(n), 80))
+		return fmt.Errorf("%q is not a name: it may hold only letters, digits and -_+. "+
+			"and cannot begin with - or a dot", text.Truncate(string(n), 80))
 	}
 	return nil
 }

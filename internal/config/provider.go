@@ -75,14 +75,16 @@ type Provider struct {
 
 // Check implements zon.Checker.
 func (p Provider) Check() error {
-	sources := slices.DeleteFunc([]string{p.Token, p.TokenEnv, p.TokenFile, strings.Join(p.TokenCommand, "")}, text.Blank)
+	sources := slices.DeleteFunc([]string{p.Token, p.TokenEnv, p.TokenFile, strings.Join(p.TokenCommand, "")},
+		text.Blank)
 	switch {
 	case text.Blank(p.Name):
 		return errors.New("a provider needs a .name")
 	case len(sources) > 1:
 		return errors.New("give only one of .token, .token_env, .token_file and .token_command")
 	case p.TokenCommand != nil && (len(p.TokenCommand) == 0 || text.Blank(p.TokenCommand[0])):
-		return errors.New(`.token_command must start with a program's name, as in .{ "gcloud", "auth", "print-access-token" }`)
+		return errors.New(`.token_command must start with a program's name, as in .{ "gcloud", ` +
+			`"auth", "print-access-token" }`)
 	case p.ContextTokens < 0 || p.CompactTokens < 0 || p.StallSeconds < 0:
 		return errors.New(".context_tokens, .compact_tokens and .stall_timeout_s cannot be negative")
 	case p.Kind == OpenAICompat && p.BaseURL == "":
@@ -105,7 +107,8 @@ func checkBaseURL(base string) error {
 		return errors.New("the base URL must start with http:// or https:// and name a host")
 	}
 	if u.User != nil || u.RawQuery != "" || u.Fragment != "" {
-		return errors.New("the base URL cannot hold a user, a query or a fragment; give a credential with .token_env or .token_file")
+		return errors.New("the base URL cannot hold a user, a query or a fragment; " +
+			"give a credential with .token_env or .token_file")
 	}
 	return nil
 }

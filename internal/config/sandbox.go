@@ -84,7 +84,8 @@ func (n EnvName) Action() string { return policy.Env + string(n) }
 // Check implements zon.Checker.
 func (n EnvName) Check() error {
 	if n == "" || !text.Only(string(n), "_") {
-		return fmt.Errorf("%q is not a variable's name; give the name alone, and its value comes from your shell", text.Truncate(string(n), 60))
+		return fmt.Errorf("%q is not a variable's name; give the name alone, and its value comes from your shell",
+			text.Truncate(string(n), 60))
 	}
 	return nil
 }
@@ -99,7 +100,8 @@ func (d Device) Check() error {
 	hex := func(s string) bool { return len(s) == 4 && strings.Trim(s, "0123456789abcdef") == "" }
 	w := strings.SplitN(d.Action, ".", 4)
 	if len(w) == 4 && w[0] == "device" && !strings.Contains(d.Action, "*") &&
-		((w[1] == "usb" || w[1] == "tty") && hex(w[2]) && hex(w[3]) || w[1] == "tty" && w[2] == "serial" && w[3] != "") {
+		((w[1] == "usb" || w[1] == "tty") && hex(w[2]) && hex(w[3]) || w[1] == "tty" &&
+			w[2] == "serial" && w[3] != "") {
 		return nil
 	}
 	return fmt.Errorf("%q must be device.usb.VENDOR.PRODUCT, device.tty.VENDOR.PRODUCT or device.tty.serial.SERIAL, "+
@@ -123,7 +125,12 @@ func (p *Project) loadIncludes(root string) error {
 			continue
 		}
 		line, negated := strings.CutPrefix(line, "!")
-		b := Bind{Name: strings.Trim(line, "/"), Mode: TempCopy, Included: true, AnyDepth: !strings.Contains(strings.TrimSuffix(line, "/"), "/")}
+		b := Bind{
+			Name:     strings.Trim(line, "/"),
+			Mode:     TempCopy,
+			Included: true,
+			AnyDepth: !strings.Contains(strings.TrimSuffix(line, "/"), "/"),
+		}
 		if err := b.Check(); err != nil {
 			return fmt.Errorf("%s:%d: %w", path, i+1, err)
 		}

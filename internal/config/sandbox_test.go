@@ -19,7 +19,8 @@ func FuzzAmount(f *testing.F) {
 	f.Add("4GiB", int64(1))
 	f.Fuzz(func(t *testing.T, written string, all int64) {
 		all = max(all%(1<<50), 1)
-		if Bytes(written).Check() == nil && Bytes(written).Of(all) < 1 || Count(written).Check() == nil && Count(written).Of(all) < 1 {
+		if Bytes(written).Check() == nil && Bytes(written).Of(all) < 1 || Count(written).
+			Check() == nil && Count(written).Of(all) < 1 {
 			t.Fatalf("%q of %d is no limit", written, all)
 		}
 	})

@@ -43,10 +43,16 @@ func (d Dirs) addRules(repo Repository, more ...policy.Rule) error {
 		return err
 	}
 	var b strings.Builder
-	b.WriteString("// These are the answers that you saved. Delete a line to be asked again.\n.{ .policy = .{ .rules = .{\n")
+	b.WriteString("// These are the answers that you saved. Delete a line to be asked again.\n" +
+		".{ .policy = .{ .rules = .{\n")
 	for _, r := range append(rules, more...) {
 		b.WriteString("    .{ ")
-		for _, f := range [][2]policy.Pattern{{"action", r.Action}, {"tool", r.Tool}, {"model", r.Model}, {"agent_kind", r.AgentKind}} {
+		for _, f := range [][2]policy.Pattern{
+			{"action", r.Action},
+			{"tool", r.Tool},
+			{"model", r.Model},
+			{"agent_kind", r.AgentKind},
+		} {
 			if f[1] != "" {
 				fmt.Fprintf(&b, ".%s = %s, ", f[0], zon.Quote(string(f[1])))
 			}

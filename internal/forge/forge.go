@@ -66,15 +66,18 @@ func Connect(ctx context.Context, p Place) (_ *Client, err error) {
 	if c.token, err = p.findToken(ctx); err != nil {
 		return nil, err
 	}
-	web := &http.Client{Transport: trust.Transport, Timeout: time.Minute, CheckRedirect: func(next *http.Request, via []*http.Request) error {
-		if next.URL.Host != via[0].URL.Host || next.URL.Scheme != via[0].URL.Scheme || len(via) > 5 { // the token would go along
-			return http.ErrUseLastResponse
-		}
-		if next.Method != via[0].Method { // a write that became a GET would seem to succeed
-			return http.ErrUseLastResponse
-		}
-		return nil
-	}}
+	web := &http.Client{Transport: trust.Transport,
+		Timeout: time.Minute,
+		CheckRedirect: func(next *http.Request, via []*http.Request) error {
+			// The token would go along.
+			if next.URL.Host != via[0].URL.Host || next.URL.Scheme != via[0].URL.Scheme || len(via) > 5 {
+				return http.ErrUseLastResponse
+			}
+			if next.Method != via[0].Method { // a write that became a GET would seem to succeed
+				return http.ErrUseLastResponse
+			}
+			return nil
+		}}
 	if p.Kind == GitHub {
 		c.api, err = newGitHub(web, p, c.token.secret)
 	} else {

@@ -19,7 +19,8 @@ func eachForge(t *testing.T, test func(*testing.T, *fakeforge.Server, *Client)) 
 			defer server.Close()
 			t.Setenv("GITHUB_TOKEN", fakeforge.Token)
 			t.Setenv("GITLAB_TOKEN", fakeforge.Token)
-			place, err := Locate(ParseRemote("git@"+string(kind)+".example:"+fakeforge.Path+".git"), "", server.URL+suffix)
+			place, err := Locate(ParseRemote("git@"+string(kind)+".example:"+fakeforge.Path+".git"),
+				"", server.URL+suffix)
 			if err != nil {
 				t.Fatal(err)
 			}
@@ -40,7 +41,9 @@ func TestARequestIsOpenedOnceAndThenUpdated(t *testing.T) {
 		// These fill two pages, and none is the ticket's.
 		fork := fakeforge.Request{Head: wanted.Head, FromFork: true}
 		server.Edit(func([]fakeforge.Request) []fakeforge.Request {
-			return []fakeforge.Request{fork, fork, {Head: "old/" + wanted.Head}, fork, {Head: wanted.Head, Closed: true}}
+			return []fakeforge.Request{
+				fork, fork, {Head: "old/" + wanted.Head}, fork, {Head: wanted.Head, Closed: true},
+			}
 		})
 		again := wanted
 		again.Body = "another body"
@@ -50,7 +53,8 @@ func TestARequestIsOpenedOnceAndThenUpdated(t *testing.T) {
 				t.Fatal(i, opened, isNew, err)
 			}
 		}
-		if all := server.Requests(); len(all) != 6 || all[5].Body != again.Body || all[5].Base != "main" || all[0].Updates != 0 {
+		if all := server.Requests(); len(all) != 6 || all[5].Body != again.Body || all[5].Base != "main" ||
+			all[0].Updates != 0 {
 			t.Fatalf("%+v", all)
 		}
 	})
@@ -63,10 +67,13 @@ func TestALostAnswerOrARaceMakesNoSecondRequest(t *testing.T) {
 	} {
 		eachForge(t, func(t *testing.T, server *fakeforge.Server, c *Client) {
 			if !failure.After {
-				server.Edit(func([]fakeforge.Request) []fakeforge.Request { return []fakeforge.Request{{Head: wanted.Head}} })
+				server.Edit(func([]fakeforge.Request) []fakeforge.Request {
+					return []fakeforge.Request{{Head: wanted.Head}}
+				})
 			}
 			server.Fail(failure)
-			if opened, _, err := c.Submit(t.Context(), wanted); err != nil || opened.Number != 1 || len(server.Requests()) != 1 {
+			if opened, _, err := c.Submit(t.Context(), wanted); err != nil || opened.Number != 1 ||
+				len(server.Requests()) != 1 {
 				t.Fatal(opened, err, server.Requests())
 			}
 		})
@@ -77,19 +84,23 @@ func TestEachErrorHasItsRemedyAndNoToken(t *testing.T) {
 	elsewhere := fakeforge.Start()
 	defer elsewhere.Close()
 	for remedy, f := range map[string]fakeforge.Fault{
-		"renew the token":   {Status: 401, Body: `{"message":"Bad credentials: ` + fakeforge.Token + `"}`},
-		"may write":         {Status: 403, Body: `{"message":"Resource not accessible"}`},
-		"acme/shop exists":  {Status: 404, Body: `{"message":"Not Found"}`},
-		"rate limit":        {Status: 429, Body: `{"message":"slow down"}`},
-		"forge to recover":  {Status: 503, Body: "<html>"},
-		"CHALK_BASE_BRANCH": {Status: 422, Body: `{"message":"Validation Failed","errors":[{"field":"base","code":"invalid"}]}`},
-		"CHALK_FORGE_URL":   {Status: 307, Header: http.Header{"Location": {elsewhere.URL + "/repos/acme/shop/pulls"}}},
+		"renew the token":  {Status: 401, Body: `{"message":"Bad credentials: ` + fakeforge.Token + `"}`},
+		"may write":        {Status: 403, Body: `{"message":"Resource not accessible"}`},
+		"acme/shop exists": {Status: 404, Body: `{"message":"Not Found"}`},
+		"rate limit":       {Status: 429, Body: `{"message":"slow down"}`},
+		"forge to recover": {Status: 503, Body: "<html>"},
+		"CHALK_BASE_BRANCH": {
+			Status: 422,
+			Body:   `{"message":"Validation Failed","errors":[{"field":"base","code":"invalid"}]}`,
+		},
+		"CHALK_FORGE_URL": {Status: 307, Header: http.Header{"Location": {elsewhere.URL + "/repos/acme/shop/pulls"}}},
 	} {
 		eachForge(t, func(t *testing.T, server *fakeforge.Server, c *Client) {
 			f.Method = http.MethodPost
 			server.Fail(f, f, f)
 			_, _, err := c.Submit(t.Context(), wanted)
-			if err == nil || !strings.Contains(err.Error(), remedy) || strings.Contains(err.Error(), fakeforge.Token) || len(elsewhere.Requests()) > 0 {
+			if err == nil || !strings.Contains(err.Error(), remedy) || strings.Contains(err.Error(), fakeforge.Token) ||
+				len(elsewhere.Requests()) > 0 {
 				t.Fatalf("want %q: %v", remedy, err)
 			}
 		})
@@ -111,7 +122,8 @@ func TestARateLimitIsSatOutForAsLongAsTheForgeAsks(t *testing.T) {
 			c.Limited = func(d time.Duration) { waited += d }
 			f.Method = http.MethodPost
 			server.Fail(f)
-			if _, _, err := c.Submit(t.Context(), wanted); waited.Round(time.Minute) != want || (err == nil) != (want > 0) {
+			if _, _, err := c.Submit(t.Context(), wanted); waited.Round(time.Minute) != want ||
+				(err == nil) != (want > 0) {
 				t.Fatalf("want a wait of %v: %v, %v", want, waited, err)
 			}
 		})
@@ -124,7 +136,8 @@ func TestAnUpdateLeavesADraftADraft(t *testing.T) {
 			return []fakeforge.Request{{Head: wanted.Head, Title: "Draft: old"}}
 		})
 		_, _, err := c.Submit(t.Context(), wanted)
-		if got := server.Requests()[0].Title; err != nil || got != map[Kind]string{GitLab: "Draft: "}[c.Kind]+wanted.Title {
+		if got := server.Requests()[0].Title; err != nil ||
+			got != map[Kind]string{GitLab: "Draft: "}[c.Kind]+wanted.Title {
 			t.Fatal(got, err)
 		}
 	})
@@ -145,12 +158,16 @@ func TestRemotes(t *testing.T) {
 			t.Errorf("%s: %s, %v", address, got, err)
 		}
 	}
-	for address, want := range map[string]string{"https://git.example/lab/a/b": "a/b", "git@git.example:lab/b": "lab/b"} {
+	for address, want := range map[string]string{
+		"https://git.example/lab/a/b": "a/b",
+		"git@git.example:lab/b":       "lab/b",
+	} {
 		if p, err := Locate(ParseRemote(address), "", "https://git.example/lab/api/v4"); err != nil || p.Path != want {
 			t.Errorf("%s, on a GitLab under a folder: %s, %v", address, p.Path, err)
 		}
 	}
-	if _, err := Locate(ParseRemote("https://me:s3cret@git.example/a/b"), "", ""); err == nil || strings.Contains(err.Error(), "s3cret") {
+	if _, err := Locate(ParseRemote("https://me:s3cret@git.example/a/b"), "", ""); err == nil ||
+		strings.Contains(err.Error(), "s3cret") {
 		t.Error(err)
 	}
 }
@@ -164,10 +181,12 @@ func TestAVariablesTokenGoesOnlyWhereItWasMeantTo(t *testing.T) {
 		found, _ := p.findToken(t.Context())
 		return found.secret
 	}
-	if public, other := find("git@github.com:a/b"), find("git@github.evil.example:a/b"); public != "from-variable" || other != "" {
+	if public, other := find("git@github.com:a/b"), find("git@github.evil.example:a/b"); public != "from-variable" ||
+		other != "" {
 		t.Fatalf("%q, %q", public, other)
 	}
-	if err := os.WriteFile(filepath.Join(bin, "gh"), []byte("#!/bin/sh\necho login$GITHUB_TOKEN$3\n"), 0o755); err != nil {
+	if err := os.WriteFile(filepath.Join(bin, "gh"),
+		[]byte("#!/bin/sh\necho login$GITHUB_TOKEN$3\n"), 0o755); err != nil {
 		t.Fatal(err)
 	}
 	if got := find("git@github.corp.example:a/b"); got != "login--hostname=github.corp.example" {

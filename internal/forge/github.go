@@ -19,7 +19,8 @@ type gitHub struct {
 }
 
 func newGitHub(web *http.Client, p Place, token string) (api, error) {
-	client, err := github.NewClient(github.WithHTTPClient(web), github.WithAuthToken(token), github.WithUserAgent("chalk"),
+	client, err := github.NewClient(github.WithHTTPClient(web), github.WithAuthToken(token),
+		github.WithUserAgent("chalk"),
 		github.WithURLs(new(p.API.String()), nil), github.WithDisableRateLimitCheck())
 	if err != nil {
 		return nil, err
@@ -83,12 +84,14 @@ func (g *gitHub) list(ctx context.Context, head string, page int) (*Opened, int,
 }
 
 func (g *gitHub) create(ctx context.Context, r Request) (Opened, error) {
-	pull, _, err := g.pulls.Create(ctx, g.owner, g.name, github.CreatePullRequest{Title: &r.Title, Head: r.Head, Base: r.Base, Body: &r.Body})
+	pull, _, err := g.pulls.Create(ctx, g.owner, g.name,
+		github.CreatePullRequest{Title: &r.Title, Head: r.Head, Base: r.Base, Body: &r.Body})
 	return Opened{Number: int64(pull.GetNumber()), URL: pull.GetHTMLURL()}, gitHubFault(err)
 }
 
 func (g *gitHub) update(ctx context.Context, old Opened, r Request) error {
-	_, _, err := g.pulls.Edit(ctx, g.owner, g.name, int(old.Number), &github.PullRequest{Title: &r.Title, Body: &r.Body})
+	_, _, err := g.pulls.Edit(ctx, g.owner, g.name, int(old.Number),
+		&github.PullRequest{Title: &r.Title, Body: &r.Body})
 	return gitHubFault(err)
 }
 

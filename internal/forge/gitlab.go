@@ -29,7 +29,8 @@ func newGitLab(web *http.Client, p Place, t token) (api, error) {
 	if t.login { // it may be an OAuth one, and either kind is taken as a bearer token
 		source = gitlab.OAuthTokenSource{TokenSource: oauth2.StaticTokenSource(&oauth2.Token{AccessToken: t.secret})}
 	}
-	client, err := gitlab.NewAuthSourceClient(source, gitlab.WithHTTPClient(web), gitlab.WithBaseURL(p.API.String()), gitlab.WithUserAgent("chalk"), gitlab.WithoutRetries())
+	client, err := gitlab.NewAuthSourceClient(source, gitlab.WithHTTPClient(web), gitlab.WithBaseURL(p.API.String()),
+		gitlab.WithUserAgent("chalk"), gitlab.WithoutRetries())
 	if err != nil {
 		return nil, err
 	}
@@ -94,7 +95,8 @@ func (g *gitLab) update(ctx context.Context, old Opened, r Request) error {
 	if old.draft { // GitLab keeps that mark in the title
 		r.Title = text.Head("Draft: "+r.Title, 255)
 	}
-	_, _, err := g.requests.UpdateMergeRequest(g.project, old.Number, &gitlab.UpdateMergeRequestOptions{Title: &r.Title, Description: &r.Body}, gitlab.WithContext(ctx))
+	_, _, err := g.requests.UpdateMergeRequest(g.project, old.Number,
+		&gitlab.UpdateMergeRequestOptions{Title: &r.Title, Description: &r.Body}, gitlab.WithContext(ctx))
 	return gitLabFault(err)
 }
 

@@ -44,7 +44,11 @@ func TestARepositoryThatMovedKeepsItsOneRequest(t *testing.T) {
 // The remote may have been changed to another repository, where the number is somebody else's.
 func TestANumberFindsOnlyAnOpenRequestFromTheBranch(t *testing.T) {
 	eachForge(t, func(t *testing.T, server *fakeforge.Server, c *Client) {
-		others := []fakeforge.Request{{Head: "other"}, {Head: wanted.Head, FromFork: true}, {Head: wanted.Head, Closed: true}}
+		others := []fakeforge.Request{
+			{Head: "other"},
+			{Head: wanted.Head, FromFork: true},
+			{Head: wanted.Head, Closed: true},
+		}
 		for _, number := range []int64{1, 2, 3, 99} {
 			preload(server, others...)
 			if found, err := c.Find(t.Context(), wanted.Head, number); found != nil || err != nil {
@@ -67,7 +71,11 @@ func TestAnUpdateThatIsRedirectedToAReadFails(t *testing.T) {
 			method = http.MethodPut
 			path = "/api/v4/projects/1/merge_requests/1"
 		}
-		f := fakeforge.Fault{Method: method, Status: http.StatusMovedPermanently, Header: http.Header{"Location": {path}}}
+		f := fakeforge.Fault{
+			Method: method,
+			Status: http.StatusMovedPermanently,
+			Header: http.Header{"Location": {path}},
+		}
 		server.Fail(f, f, f)
 		if _, _, err := c.Submit(t.Context(), wanted); err == nil {
 			t.Fatalf("it seemed to succeed: %+v", server.Requests())

@@ -84,7 +84,8 @@ func Locate(r Remote, kind Kind, apiURL string) (p Place, err error) {
 	}
 	switch {
 	case p.Kind == "":
-		return p, fmt.Errorf("the remote %s is on no forge that Chalk knows; set CHALK_FORGE to github or gitlab, or to none to push only", r)
+		return p, fmt.Errorf("the remote %s is on no forge that Chalk knows; "+
+			"set CHALK_FORGE to github or gitlab, or to none to push only", r)
 	case p.chosen:
 	case r.Host == "":
 		return p, errors.New("the remote is a folder, so the forge's API is unknown; set CHALK_FORGE_URL")

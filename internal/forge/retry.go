@@ -38,19 +38,22 @@ func refused(resp *http.Response, message string) *refusal {
 	r := &refusal{status: resp.StatusCode, words: message}
 	h := resp.Header
 	spent := cmp.Or(h.Get("X-Ratelimit-Remaining"), h.Get("Ratelimit-Remaining")) == "0"
-	if r.status != http.StatusTooManyRequests && (r.status != http.StatusForbidden || !spent && !strings.Contains(strings.ToLower(message), "rate limit")) {
+	if r.status != http.StatusTooManyRequests &&
+		(r.status != http.StatusForbidden || !spent && !strings.Contains(strings.ToLower(message), "rate limit")) {
 		return r
 	}
 	r.until = time.Now().Add(time.Minute)
 	if seconds, err := strconv.ParseUint(h.Get("Retry-After"), 10, 31); err == nil {
 		r.until = time.Now().Add(time.Duration(seconds) * time.Second)
-	} else if reset, err := strconv.ParseInt(cmp.Or(h.Get("X-Ratelimit-Reset"), h.Get("Ratelimit-Reset")), 10, 40); err == nil && spent {
+	} else if reset, err := strconv.ParseInt(cmp.Or(h.Get("X-Ratelimit-Reset"), h.Get("Ratelimit-Reset")), 10,
+		40); err == nil && spent {
 		r.until = time.Unix(reset+1, 0)
 	}
 	return r
 }
 
-// longestWait outlasts GitHub's hourly limit, since the alternative is a finished ticket with no request in the morning.
+// longestWait outlasts GitHub's hourly limit, since the alternative is a finished ticket with no request in the
+// morning.
 const longestWait = 61 * time.Minute
 
 // A branch that was just pushed is asked for again at each lagStep, until longestLag has passed.
@@ -106,7 +109,8 @@ func (c *Client) explain(err error) error {
 	case r.status == http.StatusUnauthorized:
 		remedy = "renew the token in " + c.token.source
 	case r.status == http.StatusForbidden || r.status == http.StatusNotFound:
-		remedy = fmt.Sprintf("check that %s exists, and that the token in %s may write its requests", c.Path, c.token.source)
+		remedy = fmt.Sprintf("check that %s exists, and that the token in %s may write its requests",
+			c.Path, c.token.source)
 	case r.headUnknown:
 		remedy = fmt.Sprintf("the branch was pushed, but %s does not show it; "+
 			"check that `git remote -v` pushes to that repository, or give the forge more time", c.Path)

@@ -84,10 +84,12 @@ type Ceiling struct {
 	Rules []Rule
 }
 
-// Planning is the ceiling of plan mode. It names the tools that may be called, so a new one is closed until it is listed.
+// Planning is the ceiling of plan mode. It names the tools that may be called,
+// so a new one is closed until it is listed.
 func Planning() Ceiling {
 	rules := []Rule{{Action: "call.*", Decision: Deny}}
-	for _, name := range strings.Fields(`read_file list_directory glob grep read_image read_memory read_guidance read_skill
+	for _, name := range strings.Fields(
+		`read_file list_directory glob grep read_image read_memory read_guidance read_skill
 		ask_user set_title update_plan restrict_self spawn_agent fetch_url web_search nix_eval report_decision`) {
 		rules = append(rules, Rule{Action: Pattern("call." + name), Decision: Allow})
 	}
@@ -172,7 +174,8 @@ func (p Policy) Cap(req Request) Verdict {
 		caps = append(caps, layer{c.Name, c.Rules})
 	}
 	// Each promise stands alone, so that a narrower one is no way out of a wider.
-	for _, r := range slices.SortedFunc(slices.Values(p.Promises), func(a, b Rule) int { return strings.Compare(a.String(), b.String()) }) {
+	for _, r := range slices.SortedFunc(slices.Values(p.Promises),
+		func(a, b Rule) int { return strings.Compare(a.String(), b.String()) }) {
 		caps = append(caps, layer{PromiseLayer, []Rule{r}})
 	}
 	most := Verdict{Rule: Rule{Decision: Allow}}

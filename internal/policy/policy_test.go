@@ -25,30 +25,41 @@ func TestDecide(t *testing.T) {
 		action string
 		want   Decision
 	}{
-		"default":                    {Policy{}, "git.commit", Allow},
-		"default that asks":          {Policy{}, "git.push", Ask},
-		"unknown action":             {Policy{}, "launch", Ask},
-		"exact beats prefix":         {Policy{Project: rules("a.*=deny", "a.b=allow")}, "a.b", Allow},
-		"longer prefix":              {Policy{Project: rules("a.*=deny", "a.b.*=allow")}, "a.b.c", Allow},
-		"prefix is below only":       {Policy{Project: rules("a.*=allow")}, "a", Ask},
-		"prefix is whole names":      {Policy{Project: rules("a.*=allow")}, "ab.c", Ask},
-		"tie to the stricter":        {Policy{Project: rules("a=allow", "a=deny")}, "a", Deny},
-		"flag beats project":         {Policy{Flags: rules("a.*=allow"), Project: rules("a.b=deny")}, "a.b", Allow},
-		"project beats operator":     {Policy{Project: rules("a=allow"), Operator: rules("a=ask")}, "a", Allow},
-		"operator's deny caps":       {Policy{Flags: rules("a.b=allow"), Operator: rules("a.*=deny")}, "a.b", Deny},
-		"saved settles an ask":       {Policy{Project: rules("a=ask"), Saved: rules("a=allow")}, "a", Allow},
-		"saved lifts no deny":        {Policy{Project: rules("a=deny"), Saved: rules("a=allow")}, "a", Deny},
-		"a flag asks again":          {Policy{Flags: rules("a=ask"), Saved: rules("a=allow")}, "a", Ask},
-		"action outranks tool":       {Policy{Project: []Rule{{Action: "a", Decision: Allow}, {Tool: "t", Model: "m", Decision: Deny}}}, "a", Allow},
-		"tool outranks model":        {Policy{Project: []Rule{{Tool: "t", Decision: Allow}, {Model: "m", Decision: Deny}}}, "a", Allow},
+		"default":                {Policy{}, "git.commit", Allow},
+		"default that asks":      {Policy{}, "git.push", Ask},
+		"unknown action":         {Policy{}, "launch", Ask},
+		"exact beats prefix":     {Policy{Project: rules("a.*=deny", "a.b=allow")}, "a.b", Allow},
+		"longer prefix":          {Policy{Project: rules("a.*=deny", "a.b.*=allow")}, "a.b.c", Allow},
+		"prefix is below only":   {Policy{Project: rules("a.*=allow")}, "a", Ask},
+		"prefix is whole names":  {Policy{Project: rules("a.*=allow")}, "ab.c", Ask},
+		"tie to the stricter":    {Policy{Project: rules("a=allow", "a=deny")}, "a", Deny},
+		"flag beats project":     {Policy{Flags: rules("a.*=allow"), Project: rules("a.b=deny")}, "a.b", Allow},
+		"project beats operator": {Policy{Project: rules("a=allow"), Operator: rules("a=ask")}, "a", Allow},
+		"operator's deny caps":   {Policy{Flags: rules("a.b=allow"), Operator: rules("a.*=deny")}, "a.b", Deny},
+		"saved settles an ask":   {Policy{Project: rules("a=ask"), Saved: rules("a=allow")}, "a", Allow},
+		"saved lifts no deny":    {Policy{Project: rules("a=deny"), Saved: rules("a=allow")}, "a", Deny},
+		"a flag asks again":      {Policy{Flags: rules("a=ask"), Saved: rules("a=allow")}, "a", Ask},
+		"action outranks tool": {Policy{
+			Project: []Rule{{Action: "a", Decision: Allow}, {Tool: "t", Model: "m", Decision: Deny}},
+		}, "a", Allow},
+		"tool outranks model": {Policy{
+			Project: []Rule{{Tool: "t", Decision: Allow}, {Model: "m", Decision: Deny}},
+		}, "a", Allow},
 		"no reviewer gives a secret": {Policy{Project: rules("env.*=agent_review")}, "env.KEY", Ask},
-		"saved lifts no review":      {Policy{Project: rules("a=agent_then_human"), Saved: rules("a=allow")}, "a", AgentThenHuman},
-		"another kind's rule":        {Policy{Project: []Rule{{AgentKind: "reviewer", Decision: Deny}}}, "call.grep", Allow},
+		"saved lifts no review": {Policy{Project: rules("a=agent_then_human"), Saved: rules("a=allow")},
+			"a", AgentThenHuman},
+		"another kind's rule": {Policy{Project: []Rule{{AgentKind: "reviewer", Decision: Deny}}}, "call.grep",
+			Allow},
 	} {
 		for _, r := range c.Project {
 			c.Trusted = append(c.Trusted, r.String())
 		}
-		if got := c.Decide(Request{Action: c.action, Tool: "t", Model: "m", AgentKind: "main"}); got.Decision != c.want {
+		if got := c.Decide(Request{
+			Action:    c.action,
+			Tool:      "t",
+			Model:     "m",
+			AgentKind: "main",
+		}); got.Decision != c.want {
 			t.Errorf("%s: got %+v", name, got)
 		}
 	}
@@ -62,8 +73,12 @@ var anyRules = rapid.SliceOfN(rapid.Custom(func(t *rapid.T) Rule {
 }), 0, 5)
 
 func anyPolicy(t *rapid.T) (Policy, Request) {
-	p := Policy{Flags: anyRules.Draw(t, "flags"), Project: anyRules.Draw(t, "project"), Operator: anyRules.Draw(t, "operator"), Saved: anyRules.Draw(t, "saved"),
-		Ceilings: []Ceiling{{"machine", anyRules.Draw(t, "machine")}, {"flag", anyRules.Draw(t, "bundle")}}, Promises: anyRules.Draw(t, "promises")}
+	p := Policy{Flags: anyRules.Draw(t, "flags"),
+		Project:  anyRules.Draw(t, "project"),
+		Operator: anyRules.Draw(t, "operator"),
+		Saved:    anyRules.Draw(t, "saved"),
+		Ceilings: []Ceiling{{"machine", anyRules.Draw(t, "machine")}, {"flag", anyRules.Draw(t, "bundle")}},
+		Promises: anyRules.Draw(t, "promises")}
 	if rapid.Bool().Draw(t, "trusted") {
 		for _, r := range p.Project {
 			p.Trusted = append(p.Trusted, r.String(), "env.b.c")
@@ -76,7 +91,9 @@ func TestOrderNeverMatters(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		p, req := anyPolicy(t)
 		before := p.Decide(req)
-		for _, list := range []*[]Rule{&p.Flags, &p.Project, &p.Operator, &p.Saved, &p.Promises, &p.Ceilings[0].Rules, &p.Ceilings[1].Rules} {
+		for _, list := range []*[]Rule{
+			&p.Flags, &p.Project, &p.Operator, &p.Saved, &p.Promises, &p.Ceilings[0].Rules, &p.Ceilings[1].Rules,
+		} {
 			*list = rapid.Permutation(*list).Draw(t, "shuffled")
 		}
 		if after := p.Decide(req); before != after {
@@ -101,7 +118,11 @@ func TestNothingRaisesAnAnswerAboveABundlesOrAPromise(t *testing.T) {
 		}
 		for _, rules := range caps {
 			// As flags, the rules give their own answer.
-			if v := (Policy{Flags: rules}).Decide(Request{Action: req.Action, Tool: req.Tool, Model: req.Model}); v.Layer == FlagLayer && v.Decision.Stricter(got) {
+			if v := (Policy{Flags: rules}).Decide(Request{
+				Action: req.Action,
+				Tool:   req.Tool,
+				Model:  req.Model,
+			}); v.Layer == FlagLayer && v.Decision.Stricter(got) {
 				t.Fatalf("%s is above %v", got, v)
 			}
 		}

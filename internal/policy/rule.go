@@ -50,7 +50,8 @@ func (p Pattern) Check() error {
 	stem := strings.TrimSuffix(string(p), ".*")
 	switch {
 	case strings.Contains(stem, "*"):
-		return fmt.Errorf(`%q: * is valid only at the end, after a dot, as in "git.*"; to match all, leave the field out`, string(p))
+		return fmt.Errorf(`%q: * is valid only at the end, after a dot, as in "git.*"; `+
+			`to match all, leave the field out`, string(p))
 	case text.Blank(stem) || stem != strings.TrimSpace(stem):
 		return fmt.Errorf("%q is empty or has a space at one end; to match all, leave the field out", string(p))
 	}
@@ -117,7 +118,9 @@ func (r Rule) String() string {
 
 // rank orders the rules that match a request; it is nil for one that does not.
 func (r Rule) rank(req Request) []int {
-	rank := []int{r.Action.match(req.Action), r.Tool.match(req.Tool), r.Model.match(req.Model), r.AgentKind.match(req.AgentKind)}
+	rank := []int{
+		r.Action.match(req.Action), r.Tool.match(req.Tool), r.Model.match(req.Model), r.AgentKind.match(req.AgentKind),
+	}
 	if req.Host != "" && string(r.Action) == req.Host {
 		rank[0] = math.MaxInt - 1
 	}

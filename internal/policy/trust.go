@@ -13,7 +13,8 @@ func (p Policy) asTrusted(v Verdict, req Request) Verdict {
 	return own
 }
 
-// trusts also checks the thing that is asked for, so that a trusted wildcard does not cover what the project adds later.
+// trusts also checks the thing that is asked for, so that a trusted wildcard does not cover what the project adds
+// later.
 func (p Policy) trusts(r Rule, req Request) bool {
 	switch {
 	case !slices.Contains(p.Trusted, r.String()):

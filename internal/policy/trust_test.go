@@ -8,13 +8,18 @@ import (
 
 func TestAnUntrustedProjectCanOnlyTighten(t *testing.T) {
 	requests := []Request{
-		{Action: "env.KEY"}, {Action: "workspace.bind..env"}, {Action: WorkspaceApply}, {Action: NixBuild}, {Action: "device.usb.1"},
-		{Action: "git.push"}, {Action: "mcp.db.connect"}, {Action: "net.connect.example.com.443", Host: "net.connect.example.com"},
+		{Action: "env.KEY"}, {Action: "workspace.bind..env"}, {Action: WorkspaceApply}, {Action: NixBuild},
+		{Action: "device.usb.1"},
+		{Action: "git.push"}, {Action: "mcp.db.connect"}, {
+			Action: "net.connect.example.com.443",
+			Host:   "net.connect.example.com",
+		},
 		{Action: "net.connect.localhost.5432", Host: "net.connect.localhost", Private: true},
 	}
 	rule := rapid.Custom(func(t *rapid.T) Rule {
 		return Rule{
-			Action: rapid.SampledFrom([]Pattern{"", "env.*", "env.KEY", "workspace.*", "workspace.bind.*", "net.*", "net.connect.localhost", "net.connect.localhost.*",
+			Action: rapid.SampledFrom([]Pattern{"", "env.*", "env.KEY", "workspace.*", "workspace.bind.*", "net.*",
+				"net.connect.localhost", "net.connect.localhost.*",
 				"net.connect.localhost.5432", "nix.*", "device.*", "git.*", "mcp.*"}).Draw(t, "action"),
 			Decision: rapid.SampledFrom([]Decision{Allow, Allow, AgentReview, Ask, Deny}).Draw(t, "decision"),
 		}

@@ -63,7 +63,8 @@ func ParseInput(typed string) (Input, error) {
 
 // UnwantedArgument is the error for giving an argument to a built-in command that takes none.
 func UnwantedArgument(name string) error {
-	return fmt.Errorf("/%s takes nothing after it; a stored command of that name is /project:%[1]s or /operator:%[1]s", name)
+	return fmt.Errorf("/%s takes nothing after it; a stored command of that name is /project:%[1]s or /operator:%[1]s",
+		name)
 }
 
 // SplitCommand splits text that starts with /NAME. A first word that cannot be a name, such as a path, is no command.

@@ -65,7 +65,13 @@ func NewClient(p config.Provider, credential config.Credential) *Client {
 		// A redirect would carry the key to a host that nobody configured.
 		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
 	}
-	return &Client{provider: p, credential: credential, signer: auth.New(p, credential, client), http: client, sleep: sleep}
+	return &Client{
+		provider:   p,
+		credential: credential,
+		signer:     auth.New(p, credential, client),
+		http:       client,
+		sleep:      sleep,
+	}
 }
 
 // do sends one request, and sends it again if it is refused and the credentials can be renewed.
@@ -75,7 +81,8 @@ func (c *Client) do(ctx context.Context, method, url string, header http.Header,
 		return nil, err
 	}
 	// AWS answers an expired session with 403.
-	expired := resp.StatusCode == http.StatusUnauthorized || resp.StatusCode == http.StatusForbidden && c.provider.Cloud.IsAWS()
+	expired := resp.StatusCode == http.StatusUnauthorized ||
+		resp.StatusCode == http.StatusForbidden && c.provider.Cloud.IsAWS()
 	if !expired || !c.signer.Expire(resp.Request) {
 		return resp, nil
 	}
@@ -86,7 +93,9 @@ func (c *Client) do(ctx context.Context, method, url string, header http.Header,
 // signingError is a failure to get credentials, before anything was sent.
 type signingError struct{ error }
 
-func (c *Client) send(ctx context.Context, method, url string, header http.Header, body []byte) (*http.Response, error) {
+func (c *Client) send(
+	ctx context.Context, method, url string, header http.Header, body []byte,
+) (*http.Response, error) {
 	req, err := http.NewRequestWithContext(ctx, method, url, bytes.NewReader(body))
 	if err != nil {
 		return nil, err
@@ -143,13 +152,16 @@ var (
 )
 
 // attempt makes one request. On a failure, the reply may still hold usage.
-func (c *Client) attempt(ctx context.Context, header http.Header, body []byte, onText func(string)) (chat.Reply, *failure) {
+func (c *Client) attempt(
+	ctx context.Context, header http.Header, body []byte, onText func(string),
+) (chat.Reply, *failure) {
 	format := Formats[c.provider.Kind]
 	const year = 365 * 24 * 3600 // more would overflow
 	patience := time.Duration(min(cmp.Or(c.provider.StallSeconds, 600), year)) * time.Second
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
-	stall := time.AfterFunc(patience, func() { cancel(fmt.Errorf("%w for %v (.stall_timeout_s)", errStalled, patience)) })
+	stall := time.AfterFunc(patience,
+		func() { cancel(fmt.Errorf("%w for %v (.stall_timeout_s)", errStalled, patience)) })
 	defer stall.Stop()
 
 	resp, err := c.post(ctx, header, body)

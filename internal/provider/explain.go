@@ -17,28 +17,40 @@ func (c *Client) explain(f *failure) error {
 	name := c.provider.Name
 	said := c.cleanMessage(f.err.Error())
 	is := func(kind error, remedy, format string, args ...any) error {
-		return &chat.ProviderError{Class: f.faultClass(), Cause: fmt.Sprintf(format, args...), Remedy: remedy, Kind: kind, Until: f.reset()}
+		return &chat.ProviderError{
+			Class:  f.faultClass(),
+			Cause:  fmt.Sprintf(format, args...),
+			Remedy: remedy,
+			Kind:   kind,
+			Until:  f.reset(),
+		}
 	}
 	switch login := "run `chock login " + text.ShellWord(name) + "`"; f.class {
 	case badKey:
 		if c.credential.FromCloud || c.credential.Command != nil {
-			return is(chat.ErrSetup, c.signInRemedy(), "provider %s rejected %s, also once it was renewed (%s)", name, c.credential, said)
+			return is(chat.ErrSetup, c.signInRemedy(), "provider %s rejected %s, also once it was renewed (%s)",
+				name, c.credential, said)
 		}
 		if c.credential.Secret == "" {
 			return is(chat.ErrSetup, login, "provider %s wants a key (%s)", name, said)
 		}
-		return is(chat.ErrSetup, "put a valid key there, or remove it and "+login, "provider %s rejected %s (%s)", name, c.credential, said)
+		return is(chat.ErrSetup, "put a valid key there, or remove it and "+login, "provider %s rejected %s (%s)",
+			name, c.credential, said)
 	case unsigned:
 		return is(chat.ErrSetup, c.signInRemedy(), "provider %s has no credentials: %s", name, said)
 	case noWorkspace:
-		return is(chat.ErrSetup, "set ANTHROPIC_WORKSPACE_ID to the workspace that should pay, or give the header in the provider's .headers",
+		return is(chat.ErrSetup, "set ANTHROPIC_WORKSPACE_ID to the workspace that should pay, "+
+			"or give the header in the provider's .headers",
 			"provider %s wants to be told which of the key's workspaces to use (%s)", name, said)
 	case wrongAddress:
-		return is(chat.ErrSetup, "check the base URL, and the model against `chock models`", "provider %s at %s has no such model or endpoint (%s)", name, c.provider.URL(), said)
+		return is(chat.ErrSetup, "check the base URL, and the model against `chock models`",
+			"provider %s at %s has no such model or endpoint (%s)", name, c.provider.URL(), said)
 	case noBalance:
-		return is(nil, "add credit there, or choose another --provider", "the account at provider %s is out of credit (%s)", name, said)
+		return is(nil, "add credit there, or choose another --provider",
+			"the account at provider %s is out of credit (%s)", name, said)
 	case untrusted:
-		return is(nil, "check the URL's scheme, or set SSL_CERT_FILE to the certificate of your proxy or CA", "TLS to %s failed (%s)", c.provider.URL(), said)
+		return is(nil, "check the URL's scheme, or set SSL_CERT_FILE to the certificate of your proxy or CA",
+			"TLS to %s failed (%s)", c.provider.URL(), said)
 	case tooLong:
 		if strings.Contains(strings.ToLower(said), lostTaskWords) {
 			return is(chat.ErrTooLong, "raise the window with "+Ollama.windowSetting(),
@@ -48,7 +60,8 @@ func (c *Client) explain(f *failure) error {
 	case broken, oversized:
 		return is(nil, "none of its tool calls ran", "the reply from provider %s broke off (%s)", name, said)
 	case usedUp:
-		return is(chat.ErrRateLimited, "continue when it resets", "the usage limit at provider %s is reached (%s)", name, said)
+		return is(chat.ErrRateLimited, "continue when it resets", "the usage limit at provider %s is reached (%s)",
+			name, said)
 	case passing, rateLimited:
 		return is(nil, "", "provider %s at %s did not answer (%s)", name, c.provider.URL(), said)
 	default:
@@ -61,7 +74,8 @@ func (c *Client) signInRemedy() string {
 	case !c.credential.FromCloud:
 		return "check the provider's entry in config.zon, and that its command or file gives a valid token"
 	case cloud.IsAWS():
-		return "run `aws sso login` or `aws configure`, or set AWS_BEARER_TOKEN_BEDROCK, and check that you may invoke the model"
+		return "run `aws sso login` or `aws configure`, or set AWS_BEARER_TOKEN_BEDROCK, " +
+			"and check that you may invoke the model"
 	case cloud == config.Vertex:
 		return "run `gcloud auth application-default login`, and check that the project may use the model"
 	}

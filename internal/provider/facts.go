@@ -83,7 +83,11 @@ func Lookup(o config.Operator, p config.Provider, model string, reported catalog
 		known, _ = catalog.Relative(model, sellers(p)...)
 		known.Price = nil
 	}
-	facts := Facts{Traits: configured(o, p, model).Or(reported).Or(known.Traits), Billing: chat.Priced, Catalogued: found}
+	facts := Facts{
+		Traits:     configured(o, p, model).Or(reported).Or(known.Traits),
+		Billing:    chat.Priced,
+		Catalogued: found,
+	}
 	switch {
 	case facts.Price == nil:
 		facts.Billing = chat.Unknown

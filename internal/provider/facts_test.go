@@ -57,13 +57,17 @@ func TestAModelThatNoCatalogueHasGetsItsRealAbilities(t *testing.T) {
 		window      int
 		billing     chat.Billing
 	}{
-		{config.Provider{Kind: config.Anthropic}, "claude-lyric-9", `"max_tokens":32000,"stream":true,"thinking":{"type":"adaptive"`, 2_000_000, chat.Unknown},
+		{config.Provider{Kind: config.Anthropic}, "claude-lyric-9",
+			`"max_tokens":32000,"stream":true,"thinking":{"type":"adaptive"`, 2_000_000, chat.Unknown},
 		// OpenAI's list holds names alone, so the model is taken for its newest relative.
-		{config.Provider{Kind: config.OpenAI}, "gpt-7-sol", `"effort":"medium"`, factsOf(config.OpenAI, "gpt-6.2-sol").Window, chat.Unknown},
-		{config.Provider{Kind: config.OpenAICompat, BaseURL: "https://openrouter.ai/api/v1"}, "acme/next", `"reasoning_effort":"high"`, 300_000, chat.Priced},
+		{config.Provider{Kind: config.OpenAI}, "gpt-7-sol", `"effort":"medium"`, factsOf(config.OpenAI, "gpt-6.2-sol").
+			Window, chat.Unknown},
+		{config.Provider{Kind: config.OpenAICompat, BaseURL: "https://openrouter.ai/api/v1"}, "acme/next",
+			`"reasoning_effort":"high"`, 300_000, chat.Priced},
 	} {
 		t.Run(c.model, func(t *testing.T) {
-			server, _ := vendorServer(t, map[string]string{"/v1/models/claude-lyric-9": anthropicsPage, "/api/v1/models": openRoutersPage})
+			server, _ := vendorServer(t,
+				map[string]string{"/v1/models/claude-lyric-9": anthropicsPage, "/api/v1/models": openRoutersPage})
 			c.provider.Name = "p"
 			c.provider.Token = "sk-secret"
 			m := choose(t, c.provider, c.model)
@@ -71,7 +75,8 @@ func TestAModelThatNoCatalogueHasGetsItsRealAbilities(t *testing.T) {
 				t.Fatal(err)
 			}
 			billing, cost := m.Bill(&chat.Usage{Input: 1e6, CacheRead: 1e6})
-			if m.facts().Catalogued || m.Window() != c.window || !m.Setup().Images || billing != c.billing || billing == chat.Priced && cost != 2.2 {
+			if m.facts().Catalogued || m.Window() != c.window || !m.Setup().Images || billing != c.billing ||
+				billing == chat.Priced && cost != 2.2 {
 				t.Errorf("got a window of %d, %+v, and %v at %v", m.Window(), m.Setup(), billing, cost)
 			}
 			if body := string(server.Requests()[0].Body); !strings.Contains(body, c.sent) {
@@ -106,15 +111,19 @@ func TestACloudsSpellingFindsItsModel(t *testing.T) {
 	} {
 		got := Lookup(config.Operator{}, gateway, spelling, catalog.Traits{})
 		want := factsOf(config.Anthropic, plain)
-		if !got.Catalogued || got.MaxOutput != want.MaxOutput || got.Thinking != want.Thinking || got.Billing != chat.Priced {
+		if !got.Catalogued || got.MaxOutput != want.MaxOutput || got.Thinking != want.Thinking ||
+			got.Billing != chat.Priced {
 			t.Errorf("%s: got %+v, want %+v", spelling, got, want)
 		}
 	}
 }
 
 func TestConfigWinsOverTheProviderAndTheProviderOverTheCatalogue(t *testing.T) {
-	operator := config.Operator{Models: []config.Model{{Model: "claude-sonnet-5-5", ContextTokens: 111, Images: new(false)}}}
-	got := Lookup(operator, config.Provider{Kind: config.Anthropic}, "claude-sonnet-5-5", catalog.Traits{Window: 222, MaxOutput: 333})
+	operator := config.Operator{
+		Models: []config.Model{{Model: "claude-sonnet-5-5", ContextTokens: 111, Images: new(false)}},
+	}
+	got := Lookup(operator, config.Provider{Kind: config.Anthropic}, "claude-sonnet-5-5",
+		catalog.Traits{Window: 222, MaxOutput: 333})
 	if got.Window != 111 || *got.Images || got.MaxOutput != 333 || got.Thinking != chat.AdaptiveThinking {
 		t.Fatalf("got %+v", got)
 	}
@@ -133,10 +142,12 @@ func TestAModelGetsOnlyAnEffortThatItTakes(t *testing.T) {
 		kind                config.Kind
 		model, wanted, sent string
 	}{
-		{config.Anthropic, "", "", `"max_tokens":32000,"stream":true,"thinking":{"type":"adaptive","display":"updates"}`},
+		{config.Anthropic, "", "",
+			`"max_tokens":32000,"stream":true,"thinking":{"type":"adaptive","display":"updates"}`},
 		{config.Anthropic, "", "max", `"max_tokens":64000`},
 		{config.Anthropic, "claude-fable-5", "none", `"output_config":{"effort":"low"}`}, // it always thinks
-		{config.Anthropic, "claude-sonnet-4-6", "xhigh", `"thinking":{"type":"adaptive"},"output_config":{"effort":"high"}`},
+		{config.Anthropic, "claude-sonnet-4-6", "xhigh",
+			`"thinking":{"type":"adaptive"},"output_config":{"effort":"high"}`},
 		{config.Anthropic, "claude-sonnet-4-6", "none", `"thinking":{"type":"disabled"}`},
 		{config.Anthropic, "claude-haiku-4-5", "high", `"thinking":{"type":"enabled","budget_tokens":`},
 		{config.OpenAI, "gpt-5.4-pro", "none", `"effort":"medium"`},

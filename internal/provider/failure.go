@@ -64,10 +64,15 @@ const lostTaskWords = "no user query found in messages"
 
 // Servers have no common code for these causes, so only the message identifies them.
 var (
-	balanceWords = []string{"insufficient_quota", "credit balance is too low", "billing_error", "billing_hard_limit", "insufficient credits", "insufficient balance"}
-	lengthWords  = []string{
-		"prompt is too long", "input is too long", "context_length_exceeded", "context length", "context window", "context size",
-		"context limit", "exceed_context_size", "request_too_large", "exceeds the maximum number of tokens", "maximum prompt length",
+	balanceWords = []string{
+		"insufficient_quota", "credit balance is too low", "billing_error", "billing_hard_limit",
+		"insufficient credits", "insufficient balance",
+	}
+	lengthWords = []string{
+		"prompt is too long", "input is too long", "context_length_exceeded", "context length",
+		"context window", "context size",
+		"context limit", "exceed_context_size", "request_too_large", "exceeds the maximum number of tokens",
+		"maximum prompt length",
 		lostTaskWords,
 	}
 	refusalWords = []string{"content_filter", "_policy", "invalid_prompt", "content filtering policy", "flagged for"}
@@ -107,9 +112,11 @@ func classByStatus(status int, says func(...string) bool) class {
 	switch {
 	case says("support image input"): // OpenRouter says so with a 404
 		return rejected
-	case status == http.StatusNotFound, status == http.StatusMethodNotAllowed, status/100 == 3, says("model_not_found", "model identifier is invalid"):
+	case status == http.StatusNotFound, status == http.StatusMethodNotAllowed, status/100 == 3, says("model_not_found",
+		"model identifier is invalid"):
 		return wrongAddress
-	case status >= 500, status == http.StatusRequestTimeout, status == http.StatusConflict, status == 0 && !says("invalid", "validationexception"):
+	case status >= 500, status == http.StatusRequestTimeout, status == http.StatusConflict, status == 0 &&
+		!says("invalid", "validationexception"):
 		return passing
 	}
 	return rejected

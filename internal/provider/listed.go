@@ -25,7 +25,8 @@ func (l *Listed) UnmarshalJSON(data []byte) error {
 	var d description
 	_ = json.Unmarshal(data, &d)
 	*l = Listed{ID: d.ID, OwnedBy: d.OwnedBy}
-	l.Window = max(cmp.Or(d.MaxInputTokens, d.MaxModelLen, d.TopProvider.ContextLength, d.ContextLength, d.ContextWindow, d.MaxContextLength), 0)
+	l.Window = max(cmp.Or(d.MaxInputTokens, d.MaxModelLen, d.TopProvider.ContextLength, d.ContextLength,
+		d.ContextWindow, d.MaxContextLength), 0)
 	l.MaxOutput = max(cmp.Or(d.MaxTokens, d.TopProvider.MaxCompletionTokens, d.MaxCompletionTokens), 0)
 	l.Images = cmp.Or(d.Capabilities.ImageInput.Supported, d.Capabilities.Vision)
 	if inputs := d.Architecture.InputModalities; inputs != nil {

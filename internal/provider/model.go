@@ -48,7 +48,9 @@ type Model struct {
 }
 
 // Choose resolves flags, config.zon and the environment to a model.
-func Choose(ctx context.Context, o config.Operator, dirs config.Dirs, choice Choice, warn func(string)) (*Model, error) {
+func Choose(
+	ctx context.Context, o config.Operator, dirs config.Dirs, choice Choice, warn func(string),
+) (*Model, error) {
 	p, err := o.Provider(dirs, choice.Provider)
 	if err != nil {
 		return nil, err
@@ -60,7 +62,12 @@ func Choose(ctx context.Context, o config.Operator, dirs config.Dirs, choice Cho
 	if _, err := p.Header(); err != nil {
 		return nil, err
 	}
-	m := &Model{client: NewClient(p, credential), operator: o, effort: string(cmp.Or(choice.Reasoning, p.Reasoning)), warn: warn}
+	m := &Model{
+		client:   NewClient(p, credential),
+		operator: o,
+		effort:   string(cmp.Or(choice.Reasoning, p.Reasoning)),
+		warn:     warn,
+	}
 	id := cmp.Or(choice.Model, ConfiguredModel(o, dirs, p))
 	if choice.Cheap && cmp.Or(choice.Model, o.Defaults.Model) == "" {
 		id = cmp.Or(defaultModel(p, true), id)
@@ -108,7 +115,8 @@ func (m *Model) onlyModel(ctx context.Context) (string, error) {
 	if len(ids) == 1 {
 		return ids[0], nil
 	}
-	return "", fmt.Errorf("name a model with .defaults.model in config.zon, or with --model for chock or CHALK_MODEL for chalk; provider %s lists: %s",
+	return "", fmt.Errorf("name a model with .defaults.model in config.zon, "+
+		"or with --model for chock or CHALK_MODEL for chalk; provider %s lists: %s",
 		m.client.provider.Name, cmp.Or(text.ListSome(ids), "none"))
 }
 
@@ -221,7 +229,8 @@ func (m *Model) checkCount(req chat.Request, usage *chat.Usage) error {
 	if err := m.client.CheckCount(usage, sent, m.runsOn()); err != nil {
 		return err
 	}
-	if m.client.provider.Kind == config.OpenAICompat && m.client.undercounts(usage, sent) && !m.warnedOfLoss.Swap(true) {
+	if m.client.provider.Kind == config.OpenAICompat && m.client.undercounts(usage, sent) &&
+		!m.warnedOfLoss.Swap(true) {
 		m.warn(fmt.Sprintf("the server counted %d tokens of about %d sent, so it may be dropping text; "+
 			"raise its window (%s) and set .context_tokens to match, or check that its chat template passes tools on",
 			usage.Sent(), sent, m.runsOn().windowSetting()))

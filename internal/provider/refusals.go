@@ -75,8 +75,10 @@ func options(s chat.Setup, kind config.Kind) []option {
 	thinks := kind == config.Anthropic && (s.Thinking != "" || s.Reasoning != "")
 	return []option{
 		{wire.Display, s.Notes, []string{"display", "anthropic-beta", "beta flag"}},
-		{wire.Effort, s.Reasoning != "", []string{"effort", "output_config", "does not support thinking", "parameter: 'reasoning'"}},
-		{wire.Thinking, thinks, []string{"thinking.type", "adaptive", "budget_tokens", "thinking: ", "must start with a thinking block"}},
+		{wire.Effort, s.Reasoning != "",
+			[]string{"effort", "output_config", "does not support thinking", "parameter: 'reasoning'"}},
+		{wire.Thinking, thinks,
+			[]string{"thinking.type", "adaptive", "budget_tokens", "thinking: ", "must start with a thinking block"}},
 		{wire.CacheControl, kind == config.Anthropic || s.Dialect == chat.ClaudeDialect, []string{"cache_control"}},
 		{wire.StreamOptions, kind == config.OpenAICompat, []string{"stream_options"}},
 		{wire.MaxTokens, kind != config.Anthropic && s.MaxOutput > 0, []string{"max_tokens", "max_output_tokens"}},

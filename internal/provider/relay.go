@@ -15,7 +15,9 @@ import (
 
 // Relay passes on another program's request to the Anthropic API, with the key in place of its own, and copies the
 // answer to w. It makes one attempt. The reply is read to its end even if the program hangs up, as it is paid for.
-func (c *Client) Relay(ctx context.Context, w http.ResponseWriter, r *http.Request, body []byte, isReply bool) (chat.Reply, error) {
+func (c *Client) Relay(
+	ctx context.Context, w http.ResponseWriter, r *http.Request, body []byte, isReply bool,
+) (chat.Reply, error) {
 	reply, f := c.relay(ctx, w, r, body, isReply)
 	if f == nil {
 		return reply, nil
@@ -26,7 +28,9 @@ func (c *Client) Relay(ctx context.Context, w http.ResponseWriter, r *http.Reque
 	return reply, c.explain(f)
 }
 
-func (c *Client) relay(ctx context.Context, w http.ResponseWriter, r *http.Request, body []byte, isReply bool) (chat.Reply, *failure) {
+func (c *Client) relay(
+	ctx context.Context, w http.ResponseWriter, r *http.Request, body []byte, isReply bool,
+) (chat.Reply, *failure) {
 	header := http.Header{}
 	copyHeaders(header, r.Header, "Anthropic-", "Content-Type", "User-Agent", "X-App", "X-Claude-", "X-Stainless-")
 	var resp *http.Response
@@ -45,10 +49,12 @@ func (c *Client) relay(ctx context.Context, w http.ResponseWriter, r *http.Reque
 		return chat.Reply{}, connectionFailure(err)
 	}
 	defer resp.Body.Close()
-	copyHeaders(w.Header(), resp.Header, "Anthropic-Ratelimit-", "Content-Type", "Request-Id", "Retry-After", "X-Should-Retry")
+	copyHeaders(w.Header(), resp.Header, "Anthropic-Ratelimit-", "Content-Type", "Request-Id",
+		"Retry-After", "X-Should-Retry")
 	if resp.StatusCode != http.StatusOK {
 		said := c.readError(resp)
-		RefuseRelay(w, resp.StatusCode, c.cleanMessage(said.Type), c.cleanMessage(said.Message)) // some servers echo the key
+		// Some servers echo the key.
+		RefuseRelay(w, resp.StatusCode, c.cleanMessage(said.Type), c.cleanMessage(said.Message))
 		return chat.Reply{}, refusedWith(said, resp.Header)
 	}
 	stream := io.TeeReader(&watched{r: resp.Body, progress: func() {}}, flushing{w})
@@ -63,7 +69,8 @@ func (c *Client) relay(ctx context.Context, w http.ResponseWriter, r *http.Reque
 func RefuseRelay(w http.ResponseWriter, status int, kind, message string) {
 	w.Header().Set("Content-Type", "application/json")
 	w.WriteHeader(status)
-	_, _ = w.Write(slices.Concat([]byte(`{"type":"error","error":{"type":`), wire.Marshal(kind), []byte(`,"message":`), wire.Marshal(message), []byte("}}")))
+	_, _ = w.Write(slices.Concat([]byte(`{"type":"error","error":{"type":`), wire.Marshal(kind), []byte(`,"message":`),
+		wire.Marshal(message), []byte("}}")))
 }
 
 func copyHeaders(to, from http.Header, prefixes ...string) {

@@ -15,7 +15,8 @@ func TestAPartialReplyIsDroppedAndAskedForAgain(t *testing.T) {
 	ending := func(reason string) fakemodel.Step {
 		return fakemodel.Step{Body: call + `data: {"choices":[{"delta":{},"finish_reason":"` + reason + `"}]}` + "\n\n"}
 	}
-	const content = `data: {"type":"content_block_start","index":0,"content_block":{"type":"text","text":"Hi"}}` + "\n\n"
+	const content = `data: {"type":"content_block_start","index":0,"content_block":{"type":"text","text":"Hi"}}` +
+		"\n\n"
 	const overload = `data: {"type":"error","error":{"type":"overloaded_error","message":"Overloaded"}}` + "\n\n"
 	broken := fakemodel.Run("ls")
 	stalled := fakemodel.Run("ls")
@@ -43,10 +44,12 @@ func TestAPartialReplyIsDroppedAndAskedForAgain(t *testing.T) {
 
 // OpenRouter puts the vendor's error in error.metadata.raw, and sends it as an event once the stream has begun.
 func TestAWrappedErrorIsReadAsTheInnerOne(t *testing.T) {
-	raw, _ := json.Marshal(`{"type":"error","error":{"type":"invalid_request_error","message":"prompt is too long: 210000 tokens > 200000 maximum"}}`)
+	raw, _ := json.Marshal(`{"type":"error","error":{"type":"invalid_request_error","message":"prompt is too long: ` +
+		`210000 tokens > 200000 maximum"}}`)
 	wrapped := `{"error":{"code":400,"message":"Provider returned error","metadata":{"raw":` + string(raw) + `}}}`
 	for _, step := range []fakemodel.Step{{Status: 400, Body: wrapped}, {Body: "data: " + wrapped + "\n\n"}} {
-		if _, err := newAsking(t, fakemodel.Completions, step).ask(); !errors.Is(err, chat.ErrTooLong) || !strings.Contains(err.Error(), "210000 tokens") {
+		if _, err := newAsking(t, fakemodel.Completions, step).ask(); !errors.Is(err, chat.ErrTooLong) ||
+			!strings.Contains(err.Error(), "210000 tokens") {
 			t.Errorf("with the status %d: got %v", step.Status, err)
 		}
 	}
@@ -54,7 +57,8 @@ func TestAWrappedErrorIsReadAsTheInnerOne(t *testing.T) {
 
 func TestAReportedCostAndUncountedReasoningAreTaken(t *testing.T) {
 	const usage = `data: {"choices":[],"usage":{"prompt_tokens":100,"completion_tokens":5,"total_tokens":905,"cost":0.25}}` + "\n\n"
-	reply, err := newAsking(t, fakemodel.Completions, fakemodel.Step{Body: deltas(`{"content":"a"}`) + finish + usage}).ask()
+	reply, err := newAsking(t, fakemodel.Completions, fakemodel.Step{Body: deltas(`{"content":"a"}`) + finish + usage}).
+		ask()
 	if err != nil || reply.Usage.Output != 805 || *reply.Cost != 0.25 {
 		t.Fatalf("got %+v, %v", reply, err)
 	}
@@ -89,19 +93,24 @@ func TestARefusalIsAnsweredByChangingOnlyWhatItNames(t *testing.T) {
 		stays          string
 	}{
 		"max_tokens past the limit": {fakemodel.Anthropic, "claude-sonnet-5-5",
-			"max_tokens: 32000 > 16384, which is the maximum allowed number of output tokens for claude-sonnet-5-5", "", `"max_tokens":16384`, `"adaptive"`},
+			"max_tokens: 32000 > 16384, which is the maximum allowed number of output tokens for claude-sonnet-5-5", "",
+			`"max_tokens":16384`, `"adaptive"`},
 		"notes": {fakemodel.Anthropic, "claude-sonnet-5-5",
 			"thinking.adaptive.display: Extra inputs are not permitted", `"display"`, "", `"adaptive"`},
 		"cache markers": {fakemodel.Completions, "claude-sonnet-5-5",
-			"messages.0.content.0.cache_control: Extra inputs are not permitted", "cache_control", "", "reasoning_effort"},
+			"messages.0.content.0.cache_control: Extra inputs are not permitted", "cache_control",
+			"", "reasoning_effort"},
 		"Gemini's signature": {fakemodel.Completions, "house",
-			"Function call is missing a thought_signature in functionCall parts.", "", "skip_thought_signature_validator", "found"},
+			"Function call is missing a thought_signature in functionCall parts.", "",
+			"skip_thought_signature_validator", "found"},
 		"DeepSeek's reasoning": {fakemodel.Completions, "house",
-			"The reasoning_content in the thinking mode must be passed back to the API.", "", "reasoning_content", "found"},
+			"The reasoning_content in the thinking mode must be passed back to the API.", "",
+			"reasoning_content", "found"},
 	} {
 		server := localServer(t, nil)
 		server.Answer(func(r *fakemodel.Request) fakemodel.Step {
-			if body := string(r.Body); c.refuses != "" && strings.Contains(body, c.refuses) || !strings.Contains(body, c.needs) {
+			if body := string(r.Body); c.refuses != "" && strings.Contains(body, c.refuses) ||
+				!strings.Contains(body, c.needs) {
 				return fakemodel.Fail(400, "invalid_request_error", c.says)
 			}
 			return fakemodel.Say("Done.")

@@ -117,12 +117,20 @@ func (c *Client) backOff(f *failure, attempt int) (time.Duration, error) {
 	said := c.cleanMessage(f.err.Error())
 	switch {
 	case attempt == attempts:
-		return 0, &chat.ProviderError{Class: f.faultClass(), Kind: kind, Cause: fmt.Sprintf("provider %s failed %d attempts; its last words: %s", name, attempts, said)}
+		return 0, &chat.ProviderError{
+			Class: f.faultClass(),
+			Kind:  kind,
+			Cause: fmt.Sprintf("provider %s failed %d attempts; its last words: %s", name, attempts, said),
+		}
 	case f.wait == nil:
 		return time.Duration(float64(firstWait<<(attempt-1)) * (0.8 + 0.4*rand.Float64())), nil
 	case *f.wait > longestWait:
-		return 0, &chat.ProviderError{Class: f.faultClass(), Kind: kind, Until: f.reset(), Remedy: "continue after that",
-			Cause: fmt.Sprintf("provider %s asks for a wait until %s (%s)", name, f.reset().Format("2006-01-02 15:04 MST"), said)}
+		return 0, &chat.ProviderError{Class: f.faultClass(),
+			Kind:   kind,
+			Until:  f.reset(),
+			Remedy: "continue after that",
+			Cause: fmt.Sprintf("provider %s asks for a wait until %s (%s)",
+				name, f.reset().Format("2006-01-02 15:04 MST"), said)}
 	}
 	return *f.wait, nil
 }

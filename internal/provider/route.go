@@ -44,7 +44,8 @@ func (c *Client) postToBedrock(ctx context.Context, header http.Header, body []b
 		}
 		_ = resp.Body.Close()
 	}
-	resp, err := c.do(ctx, http.MethodPost, strings.TrimSuffix(p.URL(), "/anthropic")+"/anthropic/v1/messages", header, body)
+	resp, err := c.do(ctx, http.MethodPost,
+		strings.TrimSuffix(p.URL(), "/anthropic")+"/anthropic/v1/messages", header, body)
 	c.lacksInvoke.Store(err == nil && resp.StatusCode != http.StatusNotFound)
 	return resp, err
 }

@@ -61,13 +61,15 @@ func TestOnlyARuntimeOrAPriceOfZeroIsFree(t *testing.T) {
 		"a silent gateway":  {"m", nil, chat.Unknown},
 		"a listing gateway": {"m", pages{"/v1/models": `{"data":[{"id":"m","owned_by":"openai"}]}`}, chat.Unknown},
 		"a catch-all":       {"m", pages{"/props": "{}", "/api/ps": "{}", "/api/tags": "<html>"}, chat.Unknown},
-		"another's vLLM":    {"m", pages{"/v1/models": `{"data":[{"id":"m"},{"id":"x","owned_by":"vllm"}]}`}, chat.Unknown},
-		"vLLM":              {"m", pages{"/v1/models": `{"data":[{"id":"m","owned_by":"vllm"}]}`}, chat.Free},
-		"llama.cpp":         {"m", pages{"/props": `{"default_generation_settings":{"n_ctx":32768}}`}, chat.Free},
-		"llama.cpp's list":  {"m", pages{"/v1/models": `{"data":[{"id":"m","owned_by":"llamacpp"}]}`}, chat.Free},
-		"LM Studio":         {"m", pages{"/api/v0/models": `{"data":[{"id":"m","compatibility_type":"gguf"}]}`}, chat.Free},
-		"Ollama":            {"m", pages{"/api/ps": noModels}, chat.Free},
-		"Ollama's cloud":    {"m:120b-cloud", pages{"/api/ps": noModels}, chat.Unknown},
+		"another's vLLM": {"m",
+			pages{"/v1/models": `{"data":[{"id":"m"},{"id":"x","owned_by":"vllm"}]}`}, chat.Unknown},
+		"vLLM":             {"m", pages{"/v1/models": `{"data":[{"id":"m","owned_by":"vllm"}]}`}, chat.Free},
+		"llama.cpp":        {"m", pages{"/props": `{"default_generation_settings":{"n_ctx":32768}}`}, chat.Free},
+		"llama.cpp's list": {"m", pages{"/v1/models": `{"data":[{"id":"m","owned_by":"llamacpp"}]}`}, chat.Free},
+		"LM Studio": {"m",
+			pages{"/api/v0/models": `{"data":[{"id":"m","compatibility_type":"gguf"}]}`}, chat.Free},
+		"Ollama":         {"m", pages{"/api/ps": noModels}, chat.Free},
+		"Ollama's cloud": {"m:120b-cloud", pages{"/api/ps": noModels}, chat.Unknown},
 		"its cloud, renamed": {"m", pages{
 			"/api/ps": noModels, "/api/tags": `{"models":[{"name":"m:latest","remote_host":"https://ollama.com:443"}]}`,
 		}, chat.Unknown},
@@ -99,7 +101,12 @@ func TestNoCurrentModelIsDearerThanAnUnpricedTurn(t *testing.T) {
 	var dearest float64
 	for _, m := range catalog.All() {
 		name := catalog.Parse(m.ID)
-		firstCurrent, known := map[string]catalog.Version{"claude": {5}, "gpt": {6}, "gemini": {3}, "grok": {4}}[name.Line()]
+		firstCurrent, known := map[string]catalog.Version{
+			"claude": {5},
+			"gpt":    {6},
+			"gemini": {3},
+			"grok":   {4},
+		}[name.Line()]
 		specialist := strings.Contains(m.ID, "cyber")
 		if known && !specialist && !firstCurrent.After(name.Version) && m.Price != nil && m.Vendor != catalog.Bedrock {
 			dearest = max(dearest, m.Price.Cost(usage))

@@ -80,7 +80,8 @@ func (c *Client) TryKey(ctx context.Context, model string) error {
 		Setup:    chat.Setup{Origin: chat.Origin{Model: spellFor(c.provider, cmp.Or(model, "default"))}, MaxOutput: 16},
 		Messages: []chat.Message{{Role: chat.User, Text: "Say OK."}},
 	})
-	if _, f := c.attempt(ctx, http.Header{}, body, func(string) {}); f != nil && f.class != rateLimited && f.class != rejected {
+	if _, f := c.attempt(ctx, http.Header{}, body, func(string) {}); f != nil && f.class != rateLimited &&
+		f.class != rejected {
 		return c.explain(f)
 	}
 	return nil

@@ -55,7 +55,8 @@ func dialectOf(vendor catalog.Vendor, name catalog.Name) chat.Dialect {
 func (f Facts) outputBound(effort string, window int) int {
 	const unknown, usual, atTopEfforts = 8192, 32_000, 64_000
 	bound := usual
-	if slices.Contains([]string{"xhigh", "max"}, effort) || len(f.Efforts) > 0 && effort == f.Efforts[len(f.Efforts)-1] {
+	if slices.Contains([]string{"xhigh", "max"}, effort) ||
+		len(f.Efforts) > 0 && effort == f.Efforts[len(f.Efforts)-1] {
 		bound = atTopEfforts
 	}
 	if f.MaxOutput == 0 {

@@ -57,7 +57,8 @@ func (c *Client) CheckCount(usage *chat.Usage, sent int, runtime Runtime) error 
 	return &chat.ProviderError{
 		Class: chat.Other,
 		Kind:  chat.ErrTruncated,
-		Cause: fmt.Sprintf("provider %s counted %d tokens of about %d sent, so the model did not see most of the request",
+		Cause: fmt.Sprintf("provider %s counted %d tokens of about %d sent, "+
+			"so the model did not see most of the request",
 			c.provider.Name, usage.Sent(), sent),
 		Remedy: fmt.Sprintf("raise the server's window (%s); if it only miscounts, "+
 			"give the provider .miscounts_tokens = true in config.zon", runtime.windowSetting()),

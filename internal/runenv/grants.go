@@ -63,7 +63,9 @@ func DecideJIT(gate *approval.Gate, project *workspace.Project) JIT {
 
 // Resolve asks the gate about all that the project's settings want. For a subagent, parents holds its parent's grants.
 // A subagent asks nothing, and gets those of them that its own rules allow.
-func Resolve(ctx context.Context, gate *approval.Gate, project *workspace.Project, settings config.Project, parents *Grants) (Grants, error) {
+func Resolve(
+	ctx context.Context, gate *approval.Gate, project *workspace.Project, settings config.Project, parents *Grants,
+) (Grants, error) {
 	var g Grants
 	err := g.resolve(ctx, gate, project, settings, parents)
 	return g, err
@@ -72,7 +74,9 @@ func Resolve(ctx context.Context, gate *approval.Gate, project *workspace.Projec
 // Actions lists the actions that got a yes, in sorted order.
 func (g *Grants) Actions() []string { return slices.Sorted(maps.Keys(g.given)) }
 
-func (g *Grants) resolve(ctx context.Context, gate *approval.Gate, project *workspace.Project, settings config.Project, parents *Grants) error {
+func (g *Grants) resolve(
+	ctx context.Context, gate *approval.Gate, project *workspace.Project, settings config.Project, parents *Grants,
+) error {
 	g.JIT = DecideJIT(gate, project)
 	g.given = map[string]policy.Decision{}
 	g.NixBuild = gate.Decide(approval.Question{Action: policy.NixBuild}).Decision == policy.Allow
@@ -100,7 +104,8 @@ func (g *Grants) resolve(ctx context.Context, gate *approval.Gate, project *work
 		value, set := os.LookupEnv(string(name))
 		if !set {
 			g.Refusals = append(g.Refusals, fmt.Sprintf("%s asks for $%s, which is not set", config.ProjectFile, name))
-		} else if yes, err := permit(name.Action(), fmt.Sprintf("the project asks that the agent's commands get your $%s", name)); err != nil {
+		} else if yes, err := permit(name.Action(),
+			fmt.Sprintf("the project asks that the agent's commands get your $%s", name)); err != nil {
 			return err
 		} else if yes {
 			g.variables = append(g.variables, string(name)+"="+value)
@@ -113,11 +118,13 @@ func (g *Grants) resolve(ctx context.Context, gate *approval.Gate, project *work
 		} else if err != nil {
 			return exit.Misuse{Err: err}
 		}
-		found = slices.DeleteFunc(found, func(one workspace.Bound) bool { return slices.ContainsFunc(g.Binds, one.Overlaps) })
+		found = slices.DeleteFunc(found,
+			func(one workspace.Bound) bool { return slices.ContainsFunc(g.Binds, one.Overlaps) })
 		if len(found) == 0 {
 			continue
 		}
-		if yes, err := permit(b.Action(), "the project asks that the agent see these, which are not in git: "+text.ListSome(workspace.Paths(found))); err != nil {
+		if yes, err := permit(b.Action(), "the project asks that the agent see these, which are not in git: "+
+			text.ListSome(workspace.Paths(found))); err != nil {
 			return err
 		} else if yes {
 			g.Binds = append(g.Binds, found...)
@@ -129,7 +136,8 @@ func (g *Grants) resolve(ctx context.Context, gate *approval.Gate, project *work
 		case gate.Decide(q).Decision == policy.Allow:
 			g.Devices = append(g.Devices, d.Action)
 		case gate.Cap(q).Capped:
-			g.Refusals = append(g.Refusals, fmt.Sprintf("%s stays out, by the rule %s in %s", d.Action, gate.Cap(q).Rule, gate.Cap(q).Layer))
+			g.Refusals = append(g.Refusals,
+				fmt.Sprintf("%s stays out, by the rule %s in %s", d.Action, gate.Cap(q).Rule, gate.Cap(q).Layer))
 		default:
 			g.Refusals = append(g.Refusals, d.Action+" stays out, because no rule allows it; "+gate.HowToAllow(q))
 		}

@@ -37,7 +37,10 @@ func Limits(dirs config.Dirs, set config.Limits, bundles ...config.Bundle) (sand
 
 // DescribeLimits describes the limits, and what holds a call to them.
 func DescribeLimits(l sandbox.Limits, means sandbox.Means) string {
-	by := map[sandbox.Means]string{sandbox.ByCgroup: "cgroup v2", sandbox.ByWatchdog: "a watchdog, as no cgroup v2 is delegated"}[means]
+	by := map[sandbox.Means]string{
+		sandbox.ByCgroup:   "cgroup v2",
+		sandbox.ByWatchdog: "a watchdog, as no cgroup v2 is delegated",
+	}[means]
 	return fmt.Sprintf("memory %s and %d processes, by %s; file size %s, by rlimit; scratch %s, by counting",
 		text.Size(l.Memory), l.Processes, by, text.Size(l.FileSize), text.Size(l.Scratch))
 }

@@ -72,7 +72,8 @@ func isClosed(gate *approval.Gate, action string) bool {
 	opensHost := func(v policy.Verdict) bool {
 		return v.Decision.Unattended() && v.Action.Overlaps(policy.Connect+"*")
 	}
-	return gate == nil || gate.Closed(approval.Question{Action: action, Tool: "run_command"}) && !slices.ContainsFunc(gate.Policy.Rules(), opensHost)
+	return gate == nil || gate.Closed(approval.Question{Action: action, Tool: "run_command"}) &&
+		!slices.ContainsFunc(gate.Policy.Rules(), opensHost)
 }
 
 // protectFolders makes the home and the build cache copy-on-write, if the configuration asks for that.
@@ -130,7 +131,12 @@ func Probe(dirs config.Dirs, dir string) ([]sandbox.Gap, sandbox.Means, error) {
 	if err := os.Mkdir(lower, 0o700); err != nil {
 		return nil, "", err
 	}
-	overlay := sandbox.Mount{Kind: sandbox.CopyOnWrite, Source: lower, Target: "/trial", Layer: filepath.Join(dir, "layer")}
+	overlay := sandbox.Mount{
+		Kind:   sandbox.CopyOnWrite,
+		Source: lower,
+		Target: "/trial",
+		Layer:  filepath.Join(dir, "layer"),
+	}
 	spec := sandbox.Spec{Mounts: slices.Concat(sandbox.Kernel(), []sandbox.Mount{overlay}, toolchain.System())}
 	spec.Limits, _ = Limits(dirs, config.Limits{})
 	gaps, means := sandbox.Probe(spec)

@@ -32,7 +32,9 @@ type Rules struct {
 }
 
 // LoadRules gathers every layer of rules but the command line's, and takes back the limits that loosen untrusted.
-func LoadRules(dirs config.Dirs, operator config.Operator, project *workspace.Project, settings config.Project) (*Rules, error) {
+func LoadRules(
+	dirs config.Dirs, operator config.Operator, project *workspace.Project, settings config.Project,
+) (*Rules, error) {
 	r := &Rules{Settings: settings, dirs: dirs, project: project}
 	var err error
 	if r.Repository, err = project.Repository(dirs); err != nil {
@@ -46,12 +48,14 @@ func LoadRules(dirs config.Dirs, operator config.Operator, project *workspace.Pr
 		return nil, err
 	}
 	for _, b := range operator.Bundles {
-		r.Policy.Ceilings = append(r.Policy.Ceilings, policy.Ceiling{Name: policy.Layer(b.String()), Rules: b.Policy.Rules})
+		r.Policy.Ceilings = append(r.Policy.Ceilings,
+			policy.Ceiling{Name: policy.Layer(b.String()), Rules: b.Policy.Rules})
 	}
 	for _, rule := range settings.Policy.Rules {
 		r.requireTrustForRule(rule)
 	}
-	r.requireTrustForLimits(slices.ContainsFunc(operator.Bundles, func(b config.Bundle) bool { return b.Budget != nil }))
+	r.requireTrustForLimits(slices.ContainsFunc(operator.Bundles,
+		func(b config.Bundle) bool { return b.Budget != nil }))
 	return r, nil
 }
 
@@ -148,7 +152,8 @@ func (r *Rules) Warning() string {
 	if len(untrusted) == 0 {
 		return ""
 	}
-	return text.Line(fmt.Sprintf("%s is not trusted to allow more than the defaults (%s); to read and accept its rules, run `chock trust`",
+	return text.Line(fmt.Sprintf("%s is not trusted to allow more than the defaults (%s); "+
+		"to read and accept its rules, run `chock trust`",
 		config.ProjectFile, text.ListSome(untrusted)))
 }
 

@@ -58,13 +58,19 @@ func (e *Env) attachedDevices() []string { return device.Attached(e.Grants.Devic
 // hints explain the failures that a program sees only as a closed port or a missing package.
 func (e *Env) hints() []tool.Hint {
 	hints := []tool.Hint{{
-		Phrases: []string{"connection refused", "econnrefused", "failed to connect to localhost", "failed to connect to 127.0.0.1"},
-		Text:    "Localhost is the sandbox's own; a service on the person's machine needs the rule " + policy.Connect + "localhost.<port>.",
+		Phrases: []string{
+			"connection refused", "econnrefused", "failed to connect to localhost", "failed to connect to 127.0.0.1",
+		},
+		Text: "Localhost is the sandbox's own; a service on the person's machine needs the rule " +
+			policy.Connect + "localhost.<port>.",
 	}}
 	if slices.Contains(e.Vars, "CARGO_NET_OFFLINE=true") {
 		hints = append(hints, tool.Hint{
-			Phrases: []string{"--offline", "offline mode", "in registry index", "no matching package named", "failed to select a version"},
-			Text:    "Cargo is offline here, because " + toolchain.CargoRegistry + " is not allowed.",
+			Phrases: []string{
+				"--offline", "offline mode", "in registry index", "no matching package named",
+				"failed to select a version",
+			},
+			Text: "Cargo is offline here, because " + toolchain.CargoRegistry + " is not allowed.",
 		})
 	}
 	return hints

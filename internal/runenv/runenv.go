@@ -85,7 +85,9 @@ type Env struct {
 }
 
 // NewWorkspace returns the workspace of the session with that id. It creates nothing.
-func NewWorkspace(dirs config.Dirs, project *workspace.Project, id string, settings config.Project) *workspace.Workspace {
+func NewWorkspace(
+	dirs config.Dirs, project *workspace.Project, id string, settings config.Project,
+) *workspace.Workspace {
 	return &workspace.Workspace{
 		Dir:      filepath.Join(dirs.Workspaces(), id),
 		Project:  project,

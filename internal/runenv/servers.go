@@ -14,16 +14,22 @@ import (
 
 // ConnectQuestion is the question about connecting to an MCP server.
 func ConnectQuestion(server config.MCPServer) approval.Question {
-	return approval.Question{Action: server.ConnectAction(), Serves: server.ToolAction(""), TrustKey: server.TrustKey(), Logged: true,
-		Detail: []string{fmt.Sprintf("the project names the MCP server %s, at %s", server.Name, server.URL)}}
+	return approval.Question{Action: server.ConnectAction(),
+		Serves:   server.ToolAction(""),
+		TrustKey: server.TrustKey(),
+		Logged:   true,
+		Detail:   []string{fmt.Sprintf("the project names the MCP server %s, at %s", server.Name, server.URL)}}
 }
 
 // resolveServers fills in each server's variables, as far as the policy lets the project have them.
-func (g *Grants) resolveServers(gate *approval.Gate, servers []config.MCPServer, permit func(action, detail string) (bool, error)) error {
+func (g *Grants) resolveServers(
+	gate *approval.Gate, servers []config.MCPServer, permit func(action, detail string) (bool, error),
+) error {
 	errWithheld := errors.New("a variable that it needs was not given")
 	for _, entry := range servers {
 		if v := gate.Decide(ConnectQuestion(entry)); v.Decision == policy.Deny {
-			g.Refusals = append(g.Refusals, fmt.Sprintf("the MCP server %s is left out, by the rule %s in %s", entry.Name, v.Rule, v.Layer))
+			g.Refusals = append(g.Refusals,
+				fmt.Sprintf("the MCP server %s is left out, by the rule %s in %s", entry.Name, v.Rule, v.Layer))
 			continue
 		}
 		var server mcp.Server
@@ -35,7 +41,8 @@ func (g *Grants) resolveServers(gate *approval.Gate, servers []config.MCPServer,
 				return value, err
 			}
 			to := cmp.Or(entry.URL, text.ShellWords(entry.Command))
-			given[name], err = permit(name.Action(), fmt.Sprintf("the project asks that its MCP server %s (%s) get your $%s", entry.Name, to, name))
+			given[name], err = permit(name.Action(),
+				fmt.Sprintf("the project asks that its MCP server %s (%s) get your $%s", entry.Name, to, name))
 			if !given[name] {
 				return "", cmp.Or(err, errWithheld)
 			}

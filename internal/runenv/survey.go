@@ -17,12 +17,14 @@ import (
 // Survey reads what the sandbox needs to know of a project in which an agent is to work.
 func Survey(dirs config.Dirs, operator config.Operator, project *workspace.Project, settings config.Project) error {
 	if project.Root == workspace.Home() {
-		return exit.Misusef("%s is your home folder, so the agent would see your keys; start in the project's own folder", project.Root)
+		return exit.Misusef("%s is your home folder, so the agent would see your keys; "+
+			"start in the project's own folder", project.Root)
 	}
 	return SurveyKept(dirs, operator, project, settings)
 }
 
-// SurveyKept is Survey for a workspace that exists already. It accepts the home folder, so that work kept from there still opens.
+// SurveyKept is Survey for a workspace that exists already.
+// It accepts the home folder, so that work kept from there still opens.
 func SurveyKept(dirs config.Dirs, operator config.Operator, project *workspace.Project, settings config.Project) error {
 	for _, private := range []string{os.Getenv("HOME"), dirs.Config, dirs.State, dirs.Data, dirs.Cache} {
 		if err := project.CheckHides(private); err != nil {
@@ -37,8 +39,10 @@ func SurveyKept(dirs config.Dirs, operator config.Operator, project *workspace.P
 	}
 	project.Secrets = nil
 	for _, path := range append(privatePaths(dirs, operator), workspace.Home()) {
-		if path, _ := filepath.EvalSymlinks(path); text.Within(path, project.Root) { // a key file, in the project's own folder
-			project.Secrets = append(project.Secrets, gitignore.New(".", []string{gitignore.Exactly(strings.TrimPrefix(path, project.Root+"/"))})...)
+		// A key file, in the project's own folder.
+		if path, _ := filepath.EvalSymlinks(path); text.Within(path, project.Root) {
+			project.Secrets = append(project.Secrets,
+				gitignore.New(".", []string{gitignore.Exactly(strings.TrimPrefix(path, project.Root+"/"))})...)
 		}
 	}
 	project.Deny = append(project.Deny, project.Secrets...)
@@ -47,5 +51,6 @@ func SurveyKept(dirs config.Dirs, operator config.Operator, project *workspace.P
 
 // privatePaths lists what must stay out of sight even if it lies in a folder that a toolchain needs.
 func privatePaths(dirs config.Dirs, operator config.Operator) []string {
-	return append(operator.KeyFiles(dirs), dirs.Config, dirs.State, dirs.Data, dirs.Cache, dirs.Chalk().State, dirs.Chalk().Data)
+	return append(operator.KeyFiles(dirs), dirs.Config, dirs.State, dirs.Data, dirs.Cache,
+		dirs.Chalk().State, dirs.Chalk().Data)
 }

@@ -71,11 +71,13 @@ const selfCgroup = "chock.self"
 // stepAside moves this process down, if it is alone in a cgroup that was delegated to it.
 func stepAside(own string) bool {
 	self := strconv.Itoa(os.Getpid())
-	if members, _ := os.ReadFile(own + "/cgroup.procs"); strings.TrimSpace(string(members)) != self || !hasControllers(own, "cgroup.controllers") {
+	if members, _ := os.ReadFile(own + "/cgroup.procs"); strings.TrimSpace(string(members)) != self ||
+		!hasControllers(own, "cgroup.controllers") {
 		return false
 	}
 	leaf := filepath.Join(own, selfCgroup)
-	return os.MkdirAll(leaf, 0o755) == nil && set(leaf, "cgroup.procs", self) == nil && set(own, "cgroup.subtree_control", "+memory +pids") == nil
+	return os.MkdirAll(leaf, 0o755) == nil && set(leaf, "cgroup.procs", self) == nil && set(own,
+		"cgroup.subtree_control", "+memory +pids") == nil
 }
 
 func set(dir, file, value string) error {
@@ -142,7 +144,8 @@ func (c *cgroups) sweep() {
 	entries, _ := os.ReadDir(c.parent)
 	for _, entry := range entries {
 		var pid int
-		if _, err := fmt.Sscanf(entry.Name(), "chock.%d.", &pid); err == nil && (pid == os.Getpid() || errors.Is(unix.Kill(pid, 0), unix.ESRCH)) {
+		if _, err := fmt.Sscanf(entry.Name(), "chock.%d.",
+			&pid); err == nil && (pid == os.Getpid() || errors.Is(unix.Kill(pid, 0), unix.ESRCH)) {
 			_ = unix.Rmdir(filepath.Join(c.parent, entry.Name())) // one that is in use stays
 		}
 	}

@@ -43,7 +43,8 @@ func confine(c confinement) (missing []Gap, err error) {
 	} else if err := restrictPaths(c.Access); err != nil {
 		return nil, fmt.Errorf("applying Landlock: %w", err)
 	}
-	if _, err := installFilter(boundaryFilter(), unix.SECCOMP_FILTER_FLAG_TSYNC|unix.SECCOMP_FILTER_FLAG_TSYNC_ESRCH); err != nil {
+	if _, err := installFilter(boundaryFilter(),
+		unix.SECCOMP_FILTER_FLAG_TSYNC|unix.SECCOMP_FILTER_FLAG_TSYNC_ESRCH); err != nil {
 		missing = append(missing, Gap{Seccomp, err.Error()})
 	}
 	// Keeps the program out of this process's memory and descriptors.
@@ -65,7 +66,8 @@ func mountForCall(m Mount, c confinement) error {
 		}
 		return unix.Mount("proc", m.Target, "proc", flags|unix.MS_NOEXEC, "")
 	case Terminals:
-		return unix.Mount("devpts", m.Target, "devpts", unix.MS_NOSUID|unix.MS_NOEXEC, "newinstance,ptmxmode=0666,mode=0620")
+		return unix.Mount("devpts", m.Target, "devpts", unix.MS_NOSUID|unix.MS_NOEXEC,
+			"newinstance,ptmxmode=0666,mode=0620")
 	case Scratch:
 		return unix.Mount("tmpfs", m.Target, "tmpfs", flags, fmt.Sprint("mode=1777,size=", c.Limits.Memory))
 	case Nodes:
@@ -81,14 +83,16 @@ func mountForCall(m Mount, c confinement) error {
 }
 
 func freeze(source, path string) error {
-	tree, err := unix.OpenTree(unix.AT_FDCWD, source, unix.OPEN_TREE_CLONE|unix.OPEN_TREE_CLOEXEC|unix.AT_SYMLINK_NOFOLLOW)
+	tree, err := unix.OpenTree(unix.AT_FDCWD, source,
+		unix.OPEN_TREE_CLONE|unix.OPEN_TREE_CLOEXEC|unix.AT_SYMLINK_NOFOLLOW)
 	if errors.Is(err, unix.ENOENT) || errors.Is(err, unix.ENOTDIR) {
 		return nil
 	} else if err != nil {
 		return err
 	}
 	defer unix.Close(tree)
-	if err := unix.MountSetattr(tree, "", unix.AT_EMPTY_PATH, &unix.MountAttr{Attr_set: unix.MOUNT_ATTR_RDONLY}); err != nil {
+	if err := unix.MountSetattr(tree, "", unix.AT_EMPTY_PATH,
+		&unix.MountAttr{Attr_set: unix.MOUNT_ATTR_RDONLY}); err != nil {
 		return err
 	}
 	return unix.MoveMount(tree, "", unix.AT_FDCWD, path, unix.MOVE_MOUNT_F_EMPTY_PATH)

@@ -21,7 +21,8 @@ func attachDevices(c confinement) error {
 		return errors.Join(err, errors.New("the host's nodes are out of reach"))
 	}
 	for _, node := range c.Devices {
-		mounts = append(mounts, Mount{Kind: Device, Source: filepath.Join(c.Mounts[i].Target, node), Target: filepath.Join("/dev", node)})
+		mounts = append(mounts,
+			Mount{Kind: Device, Source: filepath.Join(c.Mounts[i].Target, node), Target: filepath.Join("/dev", node)})
 	}
 	trees := make([]int, len(mounts))
 	for i, m := range mounts {

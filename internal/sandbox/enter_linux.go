@@ -151,7 +151,8 @@ func spawnCall(fds []int, calls *sync.WaitGroup) {
 		sys.UseCgroupFD = true
 		sys.CgroupFD = fds[len(files)]
 	}
-	pid, err := syscall.ForkExec("/proc/self/exe", []string{callName}, &syscall.ProcAttr{Env: helperEnv, Files: files, Sys: sys})
+	pid, err := syscall.ForkExec("/proc/self/exe", []string{callName},
+		&syscall.ProcAttr{Env: helperEnv, Files: files, Sys: sys})
 	socket := os.NewFile(files[socketFD], "call")
 	if err != nil {
 		_ = report(gob.NewEncoder(socket), nil, fmt.Errorf("starting a call in new namespaces: %w", err))

@@ -23,9 +23,10 @@ func Capacity(dir string) Limits {
 	}
 	disk := int64(fs.Blocks) * fs.Bsize
 	all := Limits{
-		Memory:    int64(info.Totalram) * int64(info.Unit),
-		Processes: min(int64(min(nproc.Cur, math.MaxInt64)), readNumber("/proc/sys/kernel/pid_max"), readNumber("/proc/sys/kernel/threads-max")),
-		FileSize:  disk, Scratch: disk,
+		Memory: int64(info.Totalram) * int64(info.Unit),
+		Processes: min(int64(min(nproc.Cur, math.MaxInt64)), readNumber("/proc/sys/kernel/pid_max"),
+			readNumber("/proc/sys/kernel/threads-max")),
+		FileSize: disk, Scratch: disk,
 	}
 	// A container, or a service, has less than the machine.
 	for dir := ownCgroup(); strings.HasPrefix(dir, cgroupRoot); dir = filepath.Dir(dir) {

@@ -12,7 +12,9 @@ import (
 )
 
 // Layers lists every layer, in the order they build on each other.
-var Layers = []Layer{UserNamespace, MountNamespace, PIDNamespace, IPCNamespace, NetworkNamespace, Root, Landlock, Seccomp, Overlay}
+var Layers = []Layer{
+	UserNamespace, MountNamespace, PIDNamespace, IPCNamespace, NetworkNamespace, Root, Landlock, Seccomp, Overlay,
+}
 
 // Required reports whether there is no real boundary without the layer.
 func (l Layer) Required() bool { return slices.Index(Layers, l) <= slices.Index(Layers, Root) }
@@ -70,16 +72,19 @@ func (g Gap) Remedy() string {
 		return "run: sudo sysctl -w kernel.unprivileged_userns_clone=1"
 	case sysctl("kernel.apparmor_restrict_unprivileged_userns") == "1":
 		exe, _ := os.Executable()
-		return fmt.Sprintf("AppArmor limits user namespaces. Allow this one program: save these lines as /etc/apparmor.d/%[1]s\n"+
+		return fmt.Sprintf("AppArmor limits user namespaces. "+
+			"Allow this one program: save these lines as /etc/apparmor.d/%[1]s\n"+
 			"    abi <abi/4.0>,\n    profile %[1]s %[2]q flags=(unconfined) {\n      userns,\n    }\n"+
 			"and run: sudo apparmor_parser -r /etc/apparmor.d/%[1]s", profileName(exe), exe)
 	}
 	return "use Linux 5.12 or later; a container must allow user namespaces and leave /proc unmasked"
 }
 
-// profileName is AppArmor's custom for a program's file: its path, with dots. Each copy of each program so gets its own.
+// profileName is AppArmor's custom for a program's file: its path, with dots.
+// Each copy of each program so gets its own.
 func profileName(exe string) string {
-	return strings.Join(strings.FieldsFunc(exe, func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) }), ".")
+	return strings.Join(strings.FieldsFunc(exe,
+		func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) }), ".")
 }
 
 func sysctl(name string) string {

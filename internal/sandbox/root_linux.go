@@ -31,7 +31,8 @@ func buildRoot(mounts []Mount) (missing []Gap, err error) {
 		switch {
 		case err == nil || m.Vital:
 		case len(m.Hidden) > 0:
-			missing = append(missing, Gap{Overlay, fmt.Sprintf("%s is empty, as it cannot be shown in part: %v", m.Target, err)})
+			missing = append(missing,
+				Gap{Overlay, fmt.Sprintf("%s is empty, as it cannot be shown in part: %v", m.Target, err)})
 			tree, err = newFilesystem("tmpfs", "mode=0755")
 		case m.Kind == CopyOnWrite:
 			missing = append(missing, Gap{Overlay, fmt.Sprintf("%s is read-only: %v", m.Target, err)})
@@ -165,7 +166,8 @@ func newOverlay(m Mount) (int, error) {
 		return noTree, err
 	}
 	// Volatile spares the unmount a sync of the whole disk, and leaves a mark in work.
-	return newFilesystem("overlay", "userxattr", "volatile", "upperdir="+dirs[0], "workdir="+dirs[1], "lowerdir="+strings.Join(dirs[2:], ":"))
+	return newFilesystem("overlay", "userxattr", "volatile", "upperdir="+dirs[0], "workdir="+dirs[1],
+		"lowerdir="+strings.Join(dirs[2:], ":"))
 }
 
 // byDescriptor names folders so that commas and colons in their paths are not read as syntax.

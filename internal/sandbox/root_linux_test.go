@@ -23,7 +23,10 @@ func TestWhatWasToBeHiddenMayHaveGone(t *testing.T) {
 	}
 	shown := append(Kernel(), Mount{Kind: ReadOnly, Source: dir, Target: "/shown"},
 		Mount{Kind: EmptyDir, Target: "/shown/gone/folder"}, Mount{Kind: EmptyFile, Target: "/shown/gone.key"})
-	for want, mounts := range map[string][]Mount{"key": shown, "": append(shown, Mount{Kind: EmptyFile, Target: "/shown/secret"})} {
+	for want, mounts := range map[string][]Mount{
+		"key": shown,
+		"":    append(shown, Mount{Kind: EmptyFile, Target: "/shown/secret"}),
+	} {
 		box, err := Open(Spec{Mounts: mounts}, nil)
 		if err != nil {
 			t.Fatal(err)

@@ -39,7 +39,8 @@ type Command struct {
 	Early bool
 	// Awaited is set if another call is waiting for this one, so its sandbox is readied meanwhile.
 	Awaited bool
-	// OnFirstRead, if set, is called once the program has read from its input, which shows that it is past its start-up.
+	// OnFirstRead, if set, is called once the program has read from its input,
+	// which shows that it is past its start-up.
 	OnFirstRead func()
 }
 
@@ -113,7 +114,8 @@ func (s *Sandbox) newCall(cmd Command) (_ *call, err error) {
 }
 
 func (s *Sandbox) ask(want byte, rights []byte) error {
-	err := withFD(s.control, func(fd int) error { return unix.Sendmsg(fd, []byte{want}, rights, nil, unix.MSG_NOSIGNAL) })
+	err := withFD(s.control,
+		func(fd int) error { return unix.Sendmsg(fd, []byte{want}, rights, nil, unix.MSG_NOSIGNAL) })
 	if err != nil {
 		return fmt.Errorf("the sandbox's holder process is gone: %w", err)
 	}

@@ -65,7 +65,8 @@ func TestAMountsKindDecidesWhereAWriteGoes(t *testing.T) {
 	}{{Writable, true, true}, {CopyOnWrite, true, false}, {ReadOnly, false, false}} {
 		dir := t.TempDir()
 		layer := t.TempDir()
-		t.Cleanup(func() { _ = exec.Command("chmod", "-R", "u+rwx", layer).Run() }) // overlayfs leaves a folder with no permissions
+		// Overlayfs leaves a folder with no permissions.
+		t.Cleanup(func() { _ = exec.Command("chmod", "-R", "u+rwx", layer).Run() })
 		box := openWithShell(t, Mount{Kind: c.kind, Source: dir, Target: "/data", Layer: layer})
 		works := mustRun(t, box, shell("echo x >/data/file")).OK()
 		_, err := os.Stat(dir + "/file")

@@ -50,8 +50,11 @@ func (h *Holder) open(spec Spec) (*Sandbox, error) {
 	s := &Sandbox{
 		control: h.control, holder: h.cmd, cgroups: h.cgroups,
 		confinement: confinement{
-			Access: spec.access(), Root: os.Geteuid() == 0, Limits: spec.Limits, WriteExecuteRule: spec.WriteExecuteRule,
-			Seamless: slices.ContainsFunc(spec.Mounts, func(m Mount) bool { return m.Seamless }),
+			Access:           spec.access(),
+			Root:             os.Geteuid() == 0,
+			Limits:           spec.Limits,
+			WriteExecuteRule: spec.WriteExecuteRule,
+			Seamless:         slices.ContainsFunc(spec.Mounts, func(m Mount) bool { return m.Seamless }),
 		},
 	}
 	s.disk.plan(spec)
@@ -87,7 +90,8 @@ func (s *Sandbox) dryRun() ([]Gap, error) {
 		return nil, err
 	}
 	missing, err := awaitReady(c.in)
-	if err != nil || slices.ContainsFunc(s.confinement.Mounts, func(m Mount) bool { return m.Kind == Frozen || m.Kind == Blank }) {
+	if err != nil || slices.ContainsFunc(s.confinement.Mounts,
+		func(m Mount) bool { return m.Kind == Frozen || m.Kind == Blank }) {
 		c.close()
 	} else {
 		c.confined = true

@@ -50,7 +50,8 @@ func pathOf(pid uint32, dir int32, address uint64) (_ string, base *os.File) {
 func overlayFolder(dir string) (is, top bool) {
 	var stat unix.Statx_t
 	var fs unix.Statfs_t
-	is = unix.Statx(unix.AT_FDCWD, dir, unix.AT_SYMLINK_NOFOLLOW, unix.STATX_TYPE, &stat) == nil && stat.Mode&unix.S_IFMT == unix.S_IFDIR &&
+	is = unix.Statx(unix.AT_FDCWD, dir, unix.AT_SYMLINK_NOFOLLOW, unix.STATX_TYPE, &stat) == nil &&
+		stat.Mode&unix.S_IFMT == unix.S_IFDIR &&
 		unix.Statfs(dir, &fs) == nil && fs.Type == unix.OVERLAYFS_SUPER_MAGIC
 	return is, is && stat.Attributes&unix.STATX_ATTR_MOUNT_ROOT != 0
 }

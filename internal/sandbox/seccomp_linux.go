@@ -85,7 +85,8 @@ func boundaryFilter() []bpf.Instruction {
 	const x32 = 0x40000000
 	// A foreign ABI numbers its calls differently, and would walk past the rest.
 	program := []bpf.Instruction{
-		load(archAt), when(bpf.JumpNotEqual, auditArch[runtime.GOARCH], 1), bpf.RetConstant{Val: unix.SECCOMP_RET_KILL_PROCESS},
+		load(archAt), when(bpf.JumpNotEqual, auditArch[runtime.GOARCH], 1),
+		bpf.RetConstant{Val: unix.SECCOMP_RET_KILL_PROCESS},
 		load(numberAt), when(bpf.JumpGreaterOrEqual, x32, 1), fail(unix.ENOSYS),
 	}
 	for _, call := range forbidden {
@@ -115,7 +116,8 @@ func installFilter(program []bpf.Instruction, flags uintptr) (int, error) {
 	}
 	whole := unix.SockFprog{Len: uint16(len(filter)), Filter: &filter[0]}
 	// SPEC_ALLOW keeps kernels before 5.16 from slowing every filtered program down.
-	fd, _, errno := unix.Syscall(unix.SYS_SECCOMP, unix.SECCOMP_SET_MODE_FILTER, flags|unix.SECCOMP_FILTER_FLAG_SPEC_ALLOW, uintptr(unsafe.Pointer(&whole)))
+	fd, _, errno := unix.Syscall(unix.SYS_SECCOMP, unix.SECCOMP_SET_MODE_FILTER,
+		flags|unix.SECCOMP_FILTER_FLAG_SPEC_ALLOW, uintptr(unsafe.Pointer(&whole)))
 	if errno != 0 {
 		return 0, errno
 	}

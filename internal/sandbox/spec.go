@@ -94,7 +94,8 @@ func Upper(layer string) string { return filepath.Join(layer, "upper") }
 func Mask(layer string) string { return filepath.Join(layer, "mask") }
 
 func (m Mount) perCall() bool {
-	return m.Kind == Proc || m.Kind == Terminals || m.Kind == Scratch || m.Kind == Frozen || m.Kind == Blank || m.Kind == Nodes
+	return m.Kind == Proc || m.Kind == Terminals || m.Kind == Scratch || m.Kind == Frozen ||
+		m.Kind == Blank || m.Kind == Nodes
 }
 
 // Spec is all that a call may reach.

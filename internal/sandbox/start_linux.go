@@ -18,7 +18,8 @@ type Holder struct {
 	started func() error
 }
 
-// StartHolder starts one in the background. It keeps lock, if given, open until the last process of the sandbox is gone.
+// StartHolder starts one in the background. It keeps lock, if given,
+// open until the last process of the sandbox is gone.
 // Either Open or Close must follow.
 func StartHolder(lock *os.File) *Holder {
 	h := &Holder{cmd: reexecCommand(holderName, unix.CLONE_NEWNS|unix.CLONE_NEWPID|unix.CLONE_NEWNET)}

@@ -80,7 +80,9 @@ const x86Rename, x86Rmdir = 82, 84
 
 var folderMoves = func() []argumentRule {
 	always := func(call uint32) argumentRule { return allBits(call, 0, 0) }
-	rules := []argumentRule{always(unix.SYS_RENAMEAT), always(unix.SYS_RENAMEAT2), anyBit(unix.SYS_UNLINKAT, 2, unix.AT_REMOVEDIR)}
+	rules := []argumentRule{
+		always(unix.SYS_RENAMEAT), always(unix.SYS_RENAMEAT2), anyBit(unix.SYS_UNLINKAT, 2, unix.AT_REMOVEDIR),
+	}
 	if runtime.GOARCH == "amd64" {
 		rules = append(rules, always(x86Rename), always(x86Rmdir))
 	}
@@ -122,11 +124,14 @@ func (s *supervisor) start(c confinement) error {
 }
 
 func (s *supervisor) serve(listener int) {
-	defer unix.Close(listener)                                                                                  // the calls then fail, rather than hang
-	_ = unix.IoctlSetInt(listener, unix.SECCOMP_IOCTL_NOTIF_SET_FLAGS, unix.SECCOMP_USER_NOTIF_FD_SYNC_WAKE_UP) // quicker, from Linux 6.6
+	// The calls then fail, rather than hang.
+	defer unix.Close(listener)
+	// Quicker, from Linux 6.6.
+	_ = unix.IoctlSetInt(listener, unix.SECCOMP_IOCTL_NOTIF_SET_FLAGS, unix.SECCOMP_USER_NOTIF_FD_SYNC_WAKE_UP)
 	for {
 		var n notification
-		_, _, errno := unix.Syscall(unix.SYS_IOCTL, uintptr(listener), unix.SECCOMP_IOCTL_NOTIF_RECV, uintptr(unsafe.Pointer(&n)))
+		_, _, errno := unix.Syscall(unix.SYS_IOCTL, uintptr(listener), unix.SECCOMP_IOCTL_NOTIF_RECV,
+			uintptr(unsafe.Pointer(&n)))
 		if errors.Is(errno, unix.EINTR) || errors.Is(errno, unix.ENOENT) {
 			continue
 		} else if errno != 0 {
@@ -134,7 +139,8 @@ func (s *supervisor) serve(listener int) {
 		}
 		a := s.answer(n)
 		// It fails only if the caller has died.
-		_, _, _ = unix.Syscall(unix.SYS_IOCTL, uintptr(listener), unix.SECCOMP_IOCTL_NOTIF_SEND, uintptr(unsafe.Pointer(&a)))
+		_, _, _ = unix.Syscall(unix.SYS_IOCTL, uintptr(listener), unix.SECCOMP_IOCTL_NOTIF_SEND,
+			uintptr(unsafe.Pointer(&a)))
 	}
 }
 

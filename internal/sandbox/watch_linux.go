@@ -35,7 +35,8 @@ func (w *watch) run() {
 	var memory, processes int64
 	for took := time.Duration(0); ; {
 		// Looking must not itself take a core from a large build.
-		time.Sleep(max(min(pause(w.Memory-memory, bytesPerSecond), pause(w.Processes-processes, processesPerSecond)), 10*took))
+		time.Sleep(max(min(pause(w.Memory-memory, bytesPerSecond), pause(w.Processes-processes, processesPerSecond)),
+			10*took))
 		start := time.Now()
 		var hit Limit
 		memory, processes, hit = w.look()

@@ -59,7 +59,8 @@ func (an announcer) all(untrusted string) {
 	an.sandbox()
 	an.nix()
 	if an.s.gate.Planning() && an.s.Interactive == nil {
-		warn("the session is in plan mode, so the agent can only read; to end that, run `chock --session " + an.s.ID + "` and type /plan")
+		warn("the session is in plan mode, so the agent can only read; to end that, run `chock --session " +
+			an.s.ID + "` and type /plan")
 	}
 	an.price()
 }
@@ -71,14 +72,16 @@ func (an announcer) sandbox() {
 	if overlay := an.s.ws.Overlay(); overlay != nil {
 		say("the project is not in git, so the agent works on an overlay of " + text.Line(an.s.Project.Root))
 		if withheld := overlay.Withheld(); len(withheld) > 0 {
-			say("ignored files, environments and keys stay out until " + config.ProjectFile + " binds them: " + text.ListSome(withheld))
+			say("ignored files, environments and keys stay out until " + config.ProjectFile + " binds them: " +
+				text.ListSome(withheld))
 		}
 	}
 	if an.s.grants.JIT.Lifted {
 		say("the write-and-execute rule is lifted, " + text.Line(an.s.grants.JIT.Why))
 	}
 	if len(an.s.env.Host.LeftOut) > 0 {
-		warn("these entries of PATH would show too much, so the sandbox lacks them: " + text.ListSome(an.s.env.Host.LeftOut))
+		warn("these entries of PATH would show too much, so the sandbox lacks them: " +
+			text.ListSome(an.s.env.Host.LeftOut))
 	}
 	for _, problem := range an.s.env.Host.Problems {
 		warn("a package manager's settings were not carried into the sandbox: " + problem)
@@ -103,7 +106,8 @@ func (an announcer) sandbox() {
 
 func (an announcer) port(port int) {
 	an.s.Screen.Info(fmt.Sprintf("the sandbox's port %d is published at http://127.0.0.1:%[1]d", port))
-	an.s.notices.add(prompt.Notice(fmt.Sprint("publish_", port), fmt.Sprintf("The person can open port %d of your localhost while the session lasts.", port)))
+	an.s.notices.add(prompt.Notice(fmt.Sprint("publish_", port),
+		fmt.Sprintf("The person can open port %d of your localhost while the session lasts.", port)))
 }
 
 func (an announcer) instructions() {
@@ -118,24 +122,30 @@ func (an announcer) instructions() {
 		an.s.Screen.Info("instructions: " + text.Line(f.Path))
 		an.s.Screen.Verbose(fmt.Sprintf("%s: %s layer, %s", f.Path, f.Layer, text.Size(f.Size)))
 		if f.Cut {
-			an.s.Screen.Warn(fmt.Sprintf("%s is %s, and only its first %s reach the prompt", f.Path, text.Size(f.Size), text.Size(prompt.MaxInstructions)))
+			an.s.Screen.Warn(fmt.Sprintf("%s is %s, and only its first %s reach the prompt",
+				f.Path, text.Size(f.Size), text.Size(prompt.MaxInstructions)))
 		}
 	}
 	if slices.ContainsFunc(instructions, func(f prompt.Instructions) bool { return f.Layer == skills.Project }) {
 		return
 	}
 	if path, _ := config.ProjectPath(an.s.Project.Root, "CLAUDE.md"); path != "" {
-		an.s.Screen.Info(`CLAUDE.md is not read; to use it, put .instructions = .{ "CLAUDE.md" } in chock.zon, or run: chock migrate`)
+		an.s.Screen.Info(`CLAUDE.md is not read; ` +
+			`to use it, put .instructions = .{ "CLAUDE.md" } in chock.zon, or run: chock migrate`)
 	}
 }
 
 func (an announcer) rules(untrusted string) {
-	actions := []policy.Pattern{"exec.path.*", "exec.workspace.*", "exec.devshell.*", "git.*", policy.WorkspaceApply, policy.WorkspaceIntegrate, policy.SandboxJIT, policy.Widen, policy.Skill + skills.Operator, policy.Skill + skills.Project,
+	actions := []policy.Pattern{"exec.path.*", "exec.workspace.*", "exec.devshell.*", "git.*", policy.WorkspaceApply,
+		policy.WorkspaceIntegrate, policy.SandboxJIT, policy.Widen, policy.Skill + skills.Operator,
+		policy.Skill + skills.Project,
 		policy.Env + "*", policy.Bind + "*", policy.Connect + "*", policy.Device + "usb.*", policy.Device + "tty.*",
-		toolchain.GoRegistry, toolchain.NpmRegistry, toolchain.PyPIRegistry, toolchain.CargoRegistry, toolchain.MavenRegistry, toolchain.NixRegistry,
+		toolchain.GoRegistry, toolchain.NpmRegistry, toolchain.PyPIRegistry, toolchain.CargoRegistry,
+		toolchain.MavenRegistry, toolchain.NixRegistry,
 		policy.Fetch + "*", policy.WebSearch, policy.NixBuild, policy.NixBuild + ".*"}
 	for _, server := range an.s.settings.MCP {
-		actions = append(actions, policy.Pattern(server.ConnectAction()), policy.Pattern(server.ToolAction("*")), "call."+mcp.Prefix+"*")
+		actions = append(actions, policy.Pattern(server.ConnectAction()), policy.Pattern(server.ToolAction("*")),
+			"call."+mcp.Prefix+"*")
 	}
 	for _, name := range slices.Concat(tool.All().Names(), an.s.tools.Tools.Names(), tool.ReportNames()) {
 		actions = append(actions, policy.Pattern("call."+name))
@@ -163,10 +173,16 @@ func (an announcer) bundles() {
 		an.s.Screen.Info(text.Line(b.String() + " is in force"))
 	}
 	set := an.s.settings.Limits
-	own := map[sandbox.Limit]bool{sandbox.MemoryLimit: set.Memory != "", sandbox.ProcessLimit: set.Processes != "", sandbox.FileLimit: set.FileSize != "", sandbox.ScratchLimit: set.Scratch != ""}
+	own := map[sandbox.Limit]bool{
+		sandbox.MemoryLimit:  set.Memory != "",
+		sandbox.ProcessLimit: set.Processes != "",
+		sandbox.FileLimit:    set.FileSize != "",
+		sandbox.ScratchLimit: set.Scratch != "",
+	}
 	for _, limit := range slices.Sorted(maps.Keys(an.s.env.CappedBy)) {
 		if own[limit] {
-			an.s.Screen.Warn(text.Line(fmt.Sprintf(".limits.%s in %s is lowered by %s", limit, config.ProjectFile, an.s.env.CappedBy[limit])))
+			an.s.Screen.Warn(text.Line(fmt.Sprintf(".limits.%s in %s is lowered by %s",
+				limit, config.ProjectFile, an.s.env.CappedBy[limit])))
 		}
 	}
 }
@@ -186,7 +202,8 @@ func (an announcer) nix() {
 	hasFlake := text.Versions(an.s.Project.Root, "flake.nix") != ""
 	switch named := an.s.settings.Nix.DevShell; {
 	case an.s.env.Nix == nil && named != "":
-		an.s.Screen.Warn(fmt.Sprintf("%s names the dev shell %s, but nix is not on PATH, so commands get your own tools", config.ProjectFile, named))
+		an.s.Screen.Warn(fmt.Sprintf("%s names the dev shell %s, but nix is not on PATH, "+
+			"so commands get your own tools", config.ProjectFile, named))
 	case an.s.env.Nix == nil && an.s.grants.NixBuild:
 		an.s.Screen.Warn("nix.build is allowed, but nix is not on PATH, so the agent has no provide_tool")
 	case an.s.env.Nix != nil && hasFlake && (!an.s.settings.Nix.NoDevShell || an.s.DevShell != ""):
@@ -194,7 +211,8 @@ func (an announcer) nix() {
 	}
 	for _, path := range an.s.record.Provided {
 		if an.s.env.Nix == nil || !an.s.env.Nix.Has(path) {
-			an.s.notices.add(prompt.Notice("collected_"+filepath.Base(path), path+" has left the Nix store, so its programs are no longer on PATH."))
+			an.s.notices.add(prompt.Notice("collected_"+filepath.Base(path),
+				path+" has left the Nix store, so its programs are no longer on PATH."))
 		}
 	}
 }

@@ -53,7 +53,8 @@ func (ap *applier) run(ctx context.Context) (err error) {
 	offer, err := ap.offer(ctx)
 	if refusal, ok := errors.AsType[workspace.FilterRefusal](err); ok {
 		ap.blocked = err
-		ap.s.Screen.Warn(text.Line(refusal.Error()) + "\nset the filter up, or have the agent rewrite its commits without that change")
+		ap.s.Screen.Warn(text.Line(refusal.Error()) +
+			"\nset the filter up, or have the agent rewrite its commits without that change")
 		return nil
 	}
 	if offer == nil {
@@ -146,7 +147,8 @@ func (ap *applier) question(o *workspace.Offer) approval.Question {
 		how = "bring into " + o.Branch + ", in a way you choose next"
 	}
 	q := approval.Question{Action: policy.WorkspaceApply, Prompt: "Apply?", Shown: true, Logged: true, Diff: o.Diff}
-	commits := slices.DeleteFunc(slices.Clone(o.Commits), func(commit string) bool { return slices.Contains(ap.approved, commit) })
+	commits := slices.DeleteFunc(slices.Clone(o.Commits),
+		func(commit string) bool { return slices.Contains(ap.approved, commit) })
 	if earlier := len(o.Commits) - len(commits); earlier > 0 {
 		how += fmt.Sprintf(", on top of %d approved earlier", earlier)
 	}
@@ -169,7 +171,8 @@ func (ap *applier) question(o *workspace.Offer) approval.Question {
 		q.NeedsUser = "the work changes " + config.ProjectFile
 		q.Detail = append(q.Detail, "! "+q.NeedsUser+", the policy of later sessions")
 	}
-	if d := ap.s.gate.Decide(q).Decision; ap.s.gate.Attended() && ap.s.Interactive == nil && (d == policy.Ask || d == policy.Allow && q.NeedsUser != "") {
+	if d := ap.s.gate.Decide(q).Decision; ap.s.gate.Attended() && ap.s.Interactive == nil &&
+		(d == policy.Ask || d == policy.Allow && q.NeedsUser != "") {
 		hint := "To look first, in another terminal: chock approve --diff %s (or chock workspace shell, or path)"
 		q.Detail = append(q.Detail, fmt.Sprintf(hint, ap.s.ID))
 	}
@@ -198,9 +201,19 @@ func (ap *applier) integrate(ctx context.Context, o *workspace.Offer, applied *s
 		}
 	}
 	// An offer that changes the policy got this far only on a person's yes.
-	plan := workspace.Plan{Mode: config.ApplyMode(applied.Mode), Title: ap.s.state.Title, PolicyApproved: o.ChangesPolicy}
+	plan := workspace.Plan{
+		Mode:           config.ApplyMode(applied.Mode),
+		Title:          ap.s.state.Title,
+		PolicyApproved: o.ChangesPolicy,
+	}
 	plan.Moving = func(from, to string) error {
-		return ap.s.log.Append(sessionlog.WorkspaceMove{Head: o.Head, Branch: o.Branch, Mode: applied.Mode, From: from, To: to})
+		return ap.s.log.Append(sessionlog.WorkspaceMove{
+			Head:   o.Head,
+			Branch: o.Branch,
+			Mode:   applied.Mode,
+			From:   from,
+			To:     to,
+		})
 	}
 	from, to, err := ap.s.ws.Git().Commits.Integrate(ctx, o, plan)
 	if err == nil {
@@ -230,7 +243,8 @@ func (ap *applier) reportApplied(o *workspace.Offer, a sessionlog.WorkspaceApply
 		message += "\nto bring your checkout up to date, run: " + text.Line(command)
 	}
 	if o.Unsigned() {
-		message += "\nthe commits are not signed, as your key stays outside; to sign them: git rebase --force-rebase --gpg-sign " + cmp.Or(git.Short(a.From), "--root")
+		message += "\nthe commits are not signed, as your key stays outside; " +
+			"to sign them: git rebase --force-rebase --gpg-sign " + cmp.Or(git.Short(a.From), "--root")
 	}
 	ap.s.Screen.Info(message)
 }

@@ -18,7 +18,8 @@ func (ap *applier) backupLines() string {
 	refs, err := ap.s.Project.Backups(ap.s.ID)
 	switch {
 	case err != nil:
-		return "\nany uncommitted work that this replaced is listed by: git for-each-ref 'refs/chock-dirty/" + ap.s.ID + "*'"
+		return "\nany uncommitted work that this replaced is listed by: git for-each-ref 'refs/chock-dirty/" + ap.s.ID +
+			"*'"
 	case len(refs) == 0:
 		return ""
 	}
@@ -32,12 +33,14 @@ func (ap *applier) allArrived(ctx context.Context) error {
 	case err != nil:
 		return err
 	case len(extras) > 0 && ap.s.parent != nil:
-		ap.s.Screen.Warn(text.Line(fmt.Sprintf("only commits come back, so %s keeps %s", ap.s.ws.Files(), text.ListSome(extras))))
+		ap.s.Screen.Warn(text.Line(fmt.Sprintf("only commits come back, so %s keeps %s",
+			ap.s.ws.Files(), text.ListSome(extras))))
 		return fmt.Errorf("%w, and only a commit comes back: %s", errUncommitted, text.Line(text.ListSome(extras)))
 	case ap.blocked != nil:
 		return fmt.Errorf("%w: %s", errNotApplied, text.Line(ap.blocked.Error()))
 	case len(extras) > 0:
-		return fmt.Errorf("some of %w: only commits come back, and the agent also made %s", errNotApplied, text.Line(text.ListSome(extras)))
+		return fmt.Errorf("some of %w: only commits come back, and the agent also made %s",
+			errNotApplied, text.Line(text.ListSome(extras)))
 	}
 	return nil
 }
@@ -59,7 +62,8 @@ func (ap *applier) nothingLeft(ctx context.Context) error {
 	}
 	if len(left) > 0 {
 		extras, _ := ap.s.ws.Uncommittable(ctx, ap.s.record.Written) // the workspace is kept either way
-		return fmt.Errorf("%w, and only a commit comes back: %s", errUncommitted, text.Line(text.ListSome(append(left, extras...))))
+		return fmt.Errorf("%w, and only a commit comes back: %s",
+			errUncommitted, text.Line(text.ListSome(append(left, extras...))))
 	}
 	if err := ap.allArrived(ctx); err != nil {
 		return err

@@ -31,13 +31,15 @@ func (ap *applier) offerNow(ctx context.Context, reason string) (string, error) 
 	defer offer.Close()
 	err = ap.s.ws.Git().Commits.CheckSecrets(offer)
 	if workspace.IsRefusal(err) {
-		return "", ap.s.gate.Refuse(approval.Question{Action: policy.WorkspaceApply}, err.Error()+"; rewrite your commits without it")
+		return "", ap.s.gate.Refuse(approval.Question{Action: policy.WorkspaceApply},
+			err.Error()+"; rewrite your commits without it")
 	}
 	if err != nil {
 		return "", err
 	}
 	q := ap.question(offer)
-	q.Detail = append(q.Detail, "the agent asks before it has ended: "+reason, "a yes stores them at "+ap.s.ws.Ref()+" now, and no branch moves until the session ends")
+	q.Detail = append(q.Detail, "the agent asks before it has ended: "+reason,
+		"a yes stores them at "+ap.s.ws.Ref()+" now, and no branch moves until the session ends")
 	ap.s.Screen.Show(q.Detail)
 	err = ap.s.gate.Permit(ctx, q)
 	if approval.IsRefusal(err) || err == nil {
@@ -52,7 +54,8 @@ func (ap *applier) offerNow(ctx context.Context, reason string) (string, error) 
 	ap.approved = offer.Commits
 	stored := ap.storedEvent(offer)
 	stored.Reason = "the session goes on"
-	return fmt.Sprintf("Approved, and stored at %s. No branch has moved. Later commits are asked about when you end.", ap.s.ws.Ref()),
+	return fmt.Sprintf("Approved, and stored at %s. No branch has moved. Later commits are asked about when you end.",
+			ap.s.ws.Ref()),
 		ap.s.log.Append(stored)
 }
 
@@ -66,7 +69,8 @@ func (ap *applier) permitApply(ctx context.Context, offer *workspace.Offer) erro
 	ap.s.Screen.Show(q.Detail)
 	err := ap.s.gate.Permit(ctx, q)
 	if err != nil && len(ap.approved) > 0 {
-		ap.s.Screen.Info("what was approved earlier stays at " + ap.s.ws.Ref() + "; to take it: git merge " + ap.s.ws.Ref())
+		ap.s.Screen.Info("what was approved earlier stays at " + ap.s.ws.Ref() +
+			"; to take it: git merge " + ap.s.ws.Ref())
 	}
 	return err
 }

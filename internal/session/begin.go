@@ -53,7 +53,8 @@ func (s *Session) configEvent() sessionlog.SessionConfig {
 		conf.DevShell = s.env.Nix.Shell
 	}
 	for _, b := range s.Operator.Bundles {
-		conf.OrgBundles = append(conf.OrgBundles, sessionlog.InstructionFile{Layer: "organisation", Path: b.Path, SHA256: b.SHA256})
+		conf.OrgBundles = append(conf.OrgBundles,
+			sessionlog.InstructionFile{Layer: "organisation", Path: b.Path, SHA256: b.SHA256})
 	}
 	for _, f := range s.context.Instructions {
 		conf.InstructionFiles = append(conf.InstructionFiles, f.InstructionFile)

@@ -79,7 +79,12 @@ func (s *Session) end(o Outcome) Outcome {
 		o = Outcome{Reason: sessionlog.AuditGap, Code: 9, Detail: ErrAuditGap.Error() + " of a subagent"}
 	}
 	logErr := s.log.Append(sessionlog.SessionEnd{
-		Reason: o.Reason, Detail: text.Valid(text.Cut(o.Detail, 1500)), ExitCode: o.Code, Title: s.state.Title, Parent: s.record.Parent, Totals: totals,
+		Reason:   o.Reason,
+		Detail:   text.Valid(text.Cut(o.Detail, 1500)),
+		ExitCode: o.Code,
+		Title:    s.state.Title,
+		Parent:   s.record.Parent,
+		Totals:   totals,
 	})
 	if logErr != nil && o.Code == 0 {
 		o = outcomeOf(logErr)
@@ -92,10 +97,12 @@ func (s *Session) end(o Outcome) Outcome {
 		if s.Interactive != nil {
 			subcommand = ""
 		}
-		next := fmt.Sprintf("the workspace is kept at %s\nto go on: chock %s--session %s", s.ws.Files(), subcommand, s.ID)
+		next := fmt.Sprintf("the workspace is kept at %s\nto go on: chock %s--session %s",
+			s.ws.Files(), subcommand, s.ID)
 		switch {
 		case s.record.WorkspaceUsed && s.ws.Git() == nil:
-			next += "\nto see its changes: chock workspace diff " + s.ID + "\nto take them: chock workspace adopt " + s.ID
+			next += "\nto see its changes: chock workspace diff " + s.ID +
+				"\nto take them: chock workspace adopt " + s.ID
 		case o.Reason == sessionlog.NotApplied && s.applier.blocked == nil:
 			next += "\nonce you have taken what you want: chock workspace clear " + s.ID
 		case workspace.IsRefusal(s.applier.blocked):
@@ -105,7 +112,8 @@ func (s *Session) end(o Outcome) Outcome {
 		}
 		s.Screen.Info(next)
 	}
-	s.Screen.Verbose(fmt.Sprintf("tokens in all: %d in, %d read from cache, %d written to it, %d out", totals.Input, totals.CacheRead, totals.CacheWrite, totals.Output))
+	s.Screen.Verbose(fmt.Sprintf("tokens in all: %d in, %d read from cache, %d written to it, %d out",
+		totals.Input, totals.CacheRead, totals.CacheWrite, totals.Output))
 	last := fmt.Sprintf("%s, cost: %s", text.Count(totals.Turns, "turn"), totals.CostText())
 	if len(s.record.Subagents) > 0 {
 		totals.Merge(s.record.Delegated())
@@ -117,7 +125,8 @@ func (s *Session) end(o Outcome) Outcome {
 	if logErr != nil {
 		s.Screen.Warn(last + "; the log has no end and no seal: " + logErr.Error())
 	} else if key, err := seal.Sign(s.Path, s.log.Chain().Head, s.Dirs.SealKey()); err != nil {
-		s.Screen.Warn(fmt.Sprintf("%s; the log is not sealed (%v); fix that, then run: chock sessions seal %s", last, err, s.ID))
+		s.Screen.Warn(fmt.Sprintf("%s; the log is not sealed (%v); fix that, then run: chock sessions seal %s",
+			last, err, s.ID))
 	} else {
 		s.Screen.Verbose("seal key: " + key)
 		s.Screen.Info(last + "; the log is sealed with your software key")

@@ -48,12 +48,14 @@ func (c *conversation) applyNow(ctx context.Context, message string, quitting bo
 	case c.ws.Git() == nil && quitting:
 		return nil
 	case c.ws.Git() == nil:
-		return fmt.Errorf("the project is not in git, so there is no commit to apply; quit, and run: chock workspace adopt %s", c.ID)
+		return fmt.Errorf("the project is not in git, so there is no commit to apply; "+
+			"quit, and run: chock workspace adopt %s", c.ID)
 	}
 	if marked, err := c.ws.Git().Syncer.Marked(ctx, c.record.Conflicts); err != nil {
 		return err
 	} else if len(marked) > 0 {
-		return fmt.Errorf("nothing was applied, as the conflict of a /sync is still marked in %s; ask the agent to resolve it", text.Line(text.ListSome(marked)))
+		return fmt.Errorf("nothing was applied, as the conflict of a /sync is still marked in %s; "+
+			"ask the agent to resolve it", text.Line(text.ListSome(marked)))
 	}
 	if err := c.commitRest(ctx, message); err != nil {
 		return err
@@ -70,7 +72,8 @@ func (c *conversation) applyNow(ctx context.Context, message string, quitting bo
 		c.Screen.Info("to resolve that in this session, type /sync and then /apply again")
 		return nil
 	}
-	return c.log.Append(prompt.Notice("applied", "The person applied your commits up to "+git.Short(c.applier.offered)+". Do not rewrite them: add new ones."))
+	return c.log.Append(prompt.Notice("applied",
+		"The person applied your commits up to "+git.Short(c.applier.offered)+". Do not rewrite them: add new ones."))
 }
 
 // offerNew applies the commits that the person has not been asked about yet, if there are any.
@@ -86,7 +89,8 @@ func (c *conversation) offerNew(ctx context.Context) error {
 }
 
 // commitScript leaves out whatever else is staged, which may be the person's own. The project's hooks run.
-const commitScript = `git reset --quiet && git --literal-pathspecs add --all --force --pathspec-from-file=- --pathspec-file-nul && git commit --message "$0"`
+const commitScript = `git reset --quiet && ` +
+	`git --literal-pathspecs add --all --force --pathspec-from-file=- --pathspec-file-nul && git commit --message "$0"`
 
 func (c *conversation) commitRest(ctx context.Context, message string) error {
 	c.Screen.Activity("looking for uncommitted work")
@@ -96,14 +100,20 @@ func (c *conversation) commitRest(ctx context.Context, message string) error {
 	}
 	message = cmp.Or(message, sessionlog.Title(c.state.Task), "Work from a Chock session")
 	q := approval.Question{Action: "workspace.commit", Prompt: "Commit first?", Detail: []string{
-		fmt.Sprintf("%s not committed: %s", text.Count(len(paths), "file"), text.ListSome(paths)), fmt.Sprintf("the message would be %q; /apply MESSAGE gives another", message)}}
-	choices := []protocol.Choice{{Key: "n", Name: "no", Meaning: "no, leave them"}, {Key: "y", Name: "yes", Meaning: "yes, commit them"}}
+		fmt.Sprintf("%s not committed: %s", text.Count(len(paths), "file"), text.ListSome(paths)),
+		fmt.Sprintf("the message would be %q; /apply MESSAGE gives another", message)}}
+	choices := []protocol.Choice{
+		{Key: "n", Name: "no", Meaning: "no, leave them"},
+		{Key: "y", Name: "yes", Meaning: "yes, commit them"},
+	}
 	if choice, err := c.gate.Choose(ctx, q, choices); err != nil || choice == choices[0].Name {
 		return err
 	}
-	result, err := c.runUserCommand(ctx, "git commit -m "+text.ShellWord(message), strings.Join(paths, "\x00"), "sh", "-c", commitScript, message)
+	result, err := c.runUserCommand(ctx, "git commit -m "+text.ShellWord(message), strings.Join(paths, "\x00"), "sh",
+		"-c", commitScript, message)
 	if err == nil && result.IsError {
-		c.notices.add(prompt.Notice("commit", "The person tried to commit your changes, and that failed:\n"+result.Text))
+		c.notices.add(prompt.Notice("commit",
+			"The person tried to commit your changes, and that failed:\n"+result.Text))
 		return errors.New("the commit failed, so nothing was applied; the agent will be told why")
 	}
 	return err
@@ -111,7 +121,8 @@ func (c *conversation) commitRest(ctx context.Context, message string) error {
 
 func (c *conversation) sync(ctx context.Context) error {
 	if c.ws.Git() == nil {
-		c.Screen.Info("the project is not in git, so the agent already sees your files, but for those that it has changed itself")
+		c.Screen.Info("the project is not in git, so the agent already sees your files, " +
+			"but for those that it has changed itself")
 		return nil
 	}
 	c.Screen.Activity("bringing your changes in")
@@ -119,7 +130,8 @@ func (c *conversation) sync(ctx context.Context) error {
 		return err
 	}
 	c.notices.reportUnseen(time.Minute)
-	c.notices.waiting = slices.DeleteFunc(c.notices.waiting, func(n sessionlog.Notice) bool { return n.Kind == "dirty" })
+	c.notices.waiting = slices.DeleteFunc(c.notices.waiting,
+		func(n sessionlog.Notice) bool { return n.Kind == "dirty" })
 	before := history.StateOf(c.record.Tree)
 	today, err := config.LoadProject(c.Project.Root)
 	if err != nil {
@@ -127,22 +139,28 @@ func (c *conversation) sync(ctx context.Context) error {
 	}
 	done, err := c.ws.Git().Syncer.Run(ctx, c.record.Exchanged, gitignore.New(".", today.DenyRead))
 	if err != nil {
-		return fmt.Errorf("nothing was brought in: %w", errors.Join(err, c.ws.Git().Trees.Restore(context.WithoutCancel(ctx), before)))
+		return fmt.Errorf("nothing was brought in: %w",
+			errors.Join(err, c.ws.Git().Trees.Restore(context.WithoutCancel(ctx), before)))
 	} else if done == nil {
 		c.Screen.Info("the agent has all your changes already")
 		return nil
 	}
 	changed := cmp.Or(text.ListSome(done.Changed), "no file")
-	message := "The person brought in their own work, which changed " + changed + ". Read a file again before you edit it, and keep their changes. " +
-		"Those that git status shows are uncommitted on their side too: commit them only with your own changes to the same file."
+	message := "The person brought in their own work, which changed " + changed +
+		". Read a file again before you edit it, and keep their changes. " +
+		"Those that git status shows are uncommitted on their side too: " +
+		"commit them only with your own changes to the same file."
 	c.Screen.Info("brought in your changes to " + text.Line(changed))
 	if done.Uncommitted != "" {
-		message += " Your unapplied commits, up to " + done.Uncommitted + ", did not fit on theirs, so those changes are uncommitted now."
+		message += " Your unapplied commits, up to " + done.Uncommitted +
+			", did not fit on theirs, so those changes are uncommitted now."
 	}
 	if len(done.Conflicts) > 0 {
-		message += fmt.Sprintf(" These conflict with your work: %s. Both sides are there, between markers; for a file with none, theirs is in commit %s. Resolve them, and commit.",
+		message += fmt.Sprintf(" These conflict with your work: %s. Both sides are there, between markers; "+
+			"for a file with none, theirs is in commit %s. Resolve them, and commit.",
 			strings.Join(done.Conflicts, ", "), cmp.Or(c.ws.Snapshot, c.ws.Base))
-		c.Screen.Warn(fmt.Sprintf("you and the agent both changed %s; its copy now has both sides, and yours is untouched\nask the agent to resolve that", text.Line(text.ListSome(done.Conflicts))))
+		c.Screen.Warn(fmt.Sprintf("you and the agent both changed %s; its copy now has both sides, "+
+			"and yours is untouched\nask the agent to resolve that", text.Line(text.ListSome(done.Conflicts))))
 	}
 	if slices.Contains(done.Changed, config.ProjectFile) {
 		c.Screen.Info("a change to " + config.ProjectFile + " holds from the next run")
@@ -181,7 +199,8 @@ func (c *conversation) undo(ctx context.Context) error {
 	}
 	last := marks[len(marks)-1]
 	if last.Tree.Error != "" {
-		return fmt.Errorf("that message cannot be undone, as the files before it were not recorded: %s", last.Tree.Error)
+		return fmt.Errorf("that message cannot be undone, as the files before it were not recorded: %s",
+			last.Tree.Error)
 	}
 	c.Screen.Activity("taking the files back")
 	if err := c.ensureRecorded(ctx); err != nil {
@@ -200,9 +219,11 @@ func (c *conversation) undo(ctx context.Context) error {
 		err = c.ws.Git().Trees.Restore(context.WithoutCancel(ctx), then)
 	}
 	if err != nil {
-		return fmt.Errorf("the files cannot be taken back: %w", errors.Join(err, c.trees.recordNow(string(protocol.UndoInput))))
+		return fmt.Errorf("the files cannot be taken back: %w",
+			errors.Join(err, c.trees.recordNow(string(protocol.UndoInput))))
 	}
-	if err := c.log.Append(append([]sessionlog.Body{sessionlog.SessionUndo{Message: last.Event}}, c.stillPlanning()...)...); err != nil {
+	if err := c.log.Append(append([]sessionlog.Body{sessionlog.SessionUndo{Message: last.Event}},
+		c.stillPlanning()...)...); err != nil {
 		return err
 	}
 	if err := c.trees.recordNow(string(protocol.UndoInput)); err != nil {

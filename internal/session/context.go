@@ -35,17 +35,31 @@ func Locator(project *workspace.Project, roots ...string) func(string) (string, 
 }
 
 // LoadSkills reads a surveyed project's commands or skills, and the operator's.
-func LoadSkills(kind skills.Kind, dirs config.Dirs, settings config.Project, locate func(string) (string, error)) skills.Library {
+func LoadSkills(
+	kind skills.Kind, dirs config.Dirs, settings config.Project, locate func(string) (string, error),
+) skills.Library {
 	return skills.Load(kind, skills.Source{ConfigDir: dirs.Config, Locate: locate,
 		Folders: map[skills.Kind][]string{skills.Commands: settings.Commands, skills.Skills: settings.Skills}[kind]})
 }
 
 // LoadContext reads all that reaches the prompt of a surveyed project, but its memory.
-func LoadContext(dirs config.Dirs, project *workspace.Project, settings config.Project, locate func(string) (string, error), given []string) (c prompt.Context, err error) {
-	c.Instructions, err = prompt.Load(prompt.Sources{ConfigDir: dirs.Config, Named: settings.Instructions, Given: given, Locate: locate})
+func LoadContext(
+	dirs config.Dirs,
+	project *workspace.Project,
+	settings config.Project,
+	locate func(string) (string, error),
+	given []string,
+) (c prompt.Context, err error) {
+	c.Instructions, err = prompt.Load(prompt.Sources{
+		ConfigDir: dirs.Config,
+		Named:     settings.Instructions,
+		Given:     given,
+		Locate:    locate,
+	})
 	c.Root = project.Root
 	c.Skills = LoadSkills(skills.Skills, dirs, settings, locate)
-	c.Subtrees = slices.DeleteFunc(project.Below(prompt.InstructionsFile), func(path string) bool { return slices.Contains(settings.Instructions, path) })
+	c.Subtrees = slices.DeleteFunc(project.Below(prompt.InstructionsFile),
+		func(path string) bool { return slices.Contains(settings.Instructions, path) })
 	return c, err
 }
 

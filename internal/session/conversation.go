@@ -118,11 +118,16 @@ func (c *conversation) answer(ctx context.Context) error {
 	if waiting, _ := c.Inbox.Queued(); err != nil || !c.gate.Planning() || len(waiting) > 0 {
 		return err
 	}
-	choices := []protocol.Choice{{Key: "n", Name: "no", Meaning: "keep planning"}, {Key: "y", Name: "yes", Meaning: "accept it, and start"}}
-	if choice, err := c.gate.Choose(ctx, approval.Question{Action: "plan.accept", Prompt: "Accept the plan?"}, choices); err != nil || choice == choices[0].Name {
+	choices := []protocol.Choice{
+		{Key: "n", Name: "no", Meaning: "keep planning"},
+		{Key: "y", Name: "yes", Meaning: "accept it, and start"},
+	}
+	if choice, err := c.gate.Choose(ctx, approval.Question{Action: "plan.accept", Prompt: "Accept the plan?"},
+		choices); err != nil || choice == choices[0].Name {
 		return err
 	}
-	if err := c.log.Append(sessionlog.PlanMode{}, prompt.Notice("plan_mode", "The person accepted your plan, and plan mode is over. Carry it out.")); err != nil {
+	if err := c.log.Append(sessionlog.PlanMode{}, prompt.Notice("plan_mode",
+		"The person accepted your plan, and plan mode is over. Carry it out.")); err != nil {
 		return err
 	}
 	return c.answer(ctx)

@@ -15,7 +15,11 @@ import (
 
 // describe returns what the first request tells the agent about the project and the sandbox.
 func (ds describer) describe(ctx context.Context) *prompt.Place {
-	place := &prompt.Place{Branch: ds.s.ws.Branch, Top: ds.s.Project.Top(), Tests: stack.GuessAt(ds.s.Project.Root).Usual}
+	place := &prompt.Place{
+		Branch: ds.s.ws.Branch,
+		Top:    ds.s.Project.Top(),
+		Tests:  stack.GuessAt(ds.s.Project.Root).Usual,
+	}
 	names := namesNearRoot(ds.s.Project.Files())
 	var stacks []toolchain.Stack
 	for _, known := range toolchain.Stacks {

@@ -50,8 +50,16 @@ func (im *importer) read() ([]sessionlog.Body, error) {
 	source, _ := filepath.Abs(im.s.Import)
 	im.s.Screen.Info(fmt.Sprintf("imported %s from %s", text.Count(len(t.Messages), "message"), t.From))
 	return []sessionlog.Body{
-		sessionlog.SessionImported{From: t.From, SourcePath: text.Valid(source), ContentHash: fmt.Sprintf("%x", sha256.Sum256(data)), ImportedMS: time.Now().UnixMilli(), Messages: len(t.Messages)},
-		prompt.Notice("imported", "The turns above were imported from another agent. You do not have its tools, and your copy may lack the changes that it made: look before you rely on them."),
+		sessionlog.SessionImported{
+			From:        t.From,
+			SourcePath:  text.Valid(source),
+			ContentHash: fmt.Sprintf("%x", sha256.Sum256(data)),
+			ImportedMS:  time.Now().UnixMilli(),
+			Messages:    len(t.Messages),
+		},
+		prompt.Notice("imported", "The turns above were imported from another agent. "+
+			"You do not have its tools, and your copy may lack the changes that it made: "+
+			"look before you rely on them."),
 	}, fsutil.WritePrivate(im.s.Attachment(history.ImportFile), string(data))
 }
 
@@ -68,7 +76,8 @@ func (im *importer) fold(e sessionlog.SessionImported) error {
 		err = errors.New("it does not match the log's content_hash")
 	}
 	if err != nil {
-		return fmt.Errorf("the imported transcript %s cannot be used: %w; put a copy of %s there, or start a new session", path, err, e.SourcePath)
+		return fmt.Errorf("the imported transcript %s cannot be used: %w; "+
+			"put a copy of %s there, or start a new session", path, err, e.SourcePath)
 	}
 	t, err := transcript.Parse(data)
 	im.s.state.Import(t.Messages)

@@ -12,7 +12,12 @@ import (
 // the message.user that delivers it, or with a message.withdrawn. The next run delivers whatever is left.
 
 func queuedEvent(input protocol.Input) sessionlog.MessageQueued {
-	return sessionlog.MessageQueued{Key: input.Key, Text: input.Text, Images: input.Images, Plan: input.Kind == protocol.PlanInput}
+	return sessionlog.MessageQueued{
+		Key:    input.Key,
+		Text:   input.Text,
+		Images: input.Images,
+		Plan:   input.Kind == protocol.PlanInput,
+	}
 }
 
 func restoredInput(m sessionlog.MessageQueued) protocol.Input {

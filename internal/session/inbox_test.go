@@ -29,7 +29,8 @@ func filledInbox(t *testing.T, kinds ...protocol.InputKind) *Inbox {
 
 func TestQuitGoesFirstAndDropsCommandsButNoMessage(t *testing.T) {
 	in := filledInbox(t, protocol.UndoInput, protocol.MessageInput, protocol.QuitInput)
-	if got, want := queuedKinds(in), []protocol.InputKind{protocol.QuitInput, protocol.MessageInput}; !slices.Equal(got, want) {
+	if got, want := queuedKinds(in), []protocol.InputKind{protocol.QuitInput, protocol.MessageInput}; !slices.Equal(got,
+		want) {
 		t.Errorf("the queue holds %v, want %v", got, want)
 	}
 }

@@ -32,7 +32,8 @@ func checkDevShell(ctx context.Context, s *Session) error {
 		<-s.checkout.done // the workspace may be about to be removed
 		return err
 	}
-	message := strings.Join(append([]string{fmt.Sprintf("the dev shell %s cannot be loaded: %v", s.env.Nix.Shell, err)}, s.env.Proxy.TakeRefusals()...), "\n")
+	message := strings.Join(append([]string{fmt.Sprintf("the dev shell %s cannot be loaded: %v", s.env.Nix.Shell, err)},
+		s.env.Proxy.TakeRefusals()...), "\n")
 	if s.Resume != nil { // the agent may have broken the flake, and may fix it
 		s.Screen.Warn(message)
 		return nil
@@ -41,7 +42,8 @@ func checkDevShell(ctx context.Context, s *Session) error {
 }
 
 func provideTool(ctx context.Context, s *Session, name config.NixName) ([]string, error) {
-	s.Screen.Info(fmt.Sprintf("realising nixpkgs#%s outside the sandbox; this may take up to %v", name, s.env.Nix.Timeout))
+	s.Screen.Info(fmt.Sprintf("realising nixpkgs#%s outside the sandbox; this may take up to %v",
+		name, s.env.Nix.Timeout))
 	paths, err := s.env.Nix.Provide(ctx, name, filepath.Join(s.ws.Dir, "nix-roots"))
 	if err != nil {
 		return nil, err

@@ -71,16 +71,20 @@ func (nt *notices) reportUnseen(patience time.Duration) {
 		if nt.s.Interactive != nil {
 			remedy = "type /sync"
 		}
-		nt.s.Screen.Warn(fmt.Sprintf("the agent cannot see your uncommitted work (%s); %s to bring it in", text.Line(text.ListSome(u.Uncommitted)),
+		nt.s.Screen.Warn(fmt.Sprintf("the agent cannot see your uncommitted work (%s); %s to bring it in",
+			text.Line(text.ListSome(u.Uncommitted)),
 			remedy))
 		tell("dirty", "The person has uncommitted work that your copy lacks and you cannot see: ", u.Uncommitted)
 	}
 	if len(u.Repositories) > 0 {
-		nt.s.Screen.Warn("the agent cannot see these, which are git repositories of their own: " + text.Line(text.ListSome(u.Repositories)))
-		tell("repositories", "The person has git repositories of their own at these paths, which your copy lacks. Put nothing there: ", u.Repositories)
+		nt.s.Screen.Warn("the agent cannot see these, which are git repositories of their own: " +
+			text.Line(text.ListSome(u.Repositories)))
+		tell("repositories", "The person has git repositories of their own at these paths, which your copy lacks. "+
+			"Put nothing there: ", u.Repositories)
 	}
 	if len(u.Ignored) > 0 {
-		nt.s.Screen.Warn(fmt.Sprintf("ignored paths are left out (%s); if the build needs one, name it in .worktreeinclude or under .workspace.binds", text.Line(text.ListSome(u.Ignored))))
+		nt.s.Screen.Warn(fmt.Sprintf("ignored paths are left out (%s); if the build needs one, "+
+			"name it in .worktreeinclude or under .workspace.binds", text.Line(text.ListSome(u.Ignored))))
 		tell("ignored", "Your copy lacks these ignored paths of the person's: ", u.Ignored)
 	}
 }

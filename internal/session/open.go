@@ -31,7 +31,8 @@ func reopenLog(s *Session) (err error) {
 		err = checkSeals(s)
 	}
 	if err != nil {
-		return fmt.Errorf("session %s cannot be resumed, because its log %s is broken: %w; start a new session", s.ID, s.Path, err)
+		return fmt.Errorf("session %s cannot be resumed, because its log %s is broken: %w; start a new session",
+			s.ID, s.Path, err)
 	}
 	return s.importer.err
 }
@@ -152,7 +153,8 @@ func (op *opener) checkResumable(ws *workspace.Workspace) error {
 		return err
 	}
 	if s.Model == nil && ws.Git() == nil {
-		return fmt.Errorf("the project of session %s is not in git, so there are no commits to apply; run: chock workspace adopt %[1]s", s.ID)
+		return fmt.Errorf("the project of session %s is not in git, so there are no commits to apply; "+
+			"run: chock workspace adopt %[1]s", s.ID)
 	}
 	return nil
 }
@@ -272,7 +274,8 @@ func (op *opener) start(ctx context.Context) error {
 		s.notices.unseen = inBackground(s.ws.Unseen)
 	}
 	s.trees = newRecorder(ctx, s)
-	if s.trees != nil && s.record.WorkspaceUsed { // a kept workspace may hold what the user, or an interrupted call, did
+	// A kept workspace may hold what the user, or an interrupted call, did.
+	if s.trees != nil && s.record.WorkspaceUsed {
 		s.trees.start(sessionlog.WorkspaceTree{})
 	}
 	s.announce().all(op.rules.Warning())

@@ -29,7 +29,8 @@ func (pl placer) choose(ctx context.Context) ([]sessionlog.Body, error) {
 func (pl placer) chooseOrigin() (_ []sessionlog.Body, err error) {
 	ws := pl.s.ws
 	if pl.s.record.LeftRunning {
-		pl.s.notices.add(prompt.Notice("background", "Your background commands ended with the last run. Start again any that you need."))
+		pl.s.notices.add(prompt.Notice("background",
+			"Your background commands ended with the last run. Start again any that you need."))
 	}
 	if pl.s.record.Workspace != nil && ws.Ready() {
 		ws.Origin = workspace.OriginOf(*pl.s.record.Workspace)
@@ -47,7 +48,8 @@ func (pl placer) chooseOrigin() (_ []sessionlog.Body, err error) {
 	}
 	if pl.s.ws.Git() == nil {
 		if pl.s.record.Workspace != nil && pl.s.record.WorkspaceUsed {
-			pl.s.notices.add(prompt.Notice("moved", "Your last copy of the project was removed, with your changes. You now have a fresh one."))
+			pl.s.notices.add(prompt.Notice("moved",
+				"Your last copy of the project was removed, with your changes. You now have a fresh one."))
 		}
 		return []sessionlog.Body{ws.OpenEvent()}, nil
 	}
@@ -71,8 +73,9 @@ func (pl placer) chooseOrigin() (_ []sessionlog.Body, err error) {
 		pl.s.notices.add(pl.movedNotice(waiting != ""))
 	}
 	if ws.Snapshot != "" {
-		pl.s.notices.waiting = append(pl.s.notices.waiting, prompt.Notice("brought_in", "The changes that git status shows at the start are the person's own uncommitted work. "+
-			"Commit of them only what the task needs, and discard none."))
+		pl.s.notices.waiting = append(pl.s.notices.waiting, prompt.Notice("brought_in",
+			"The changes that git status shows at the start are the person's own uncommitted work. "+
+				"Commit of them only what the task needs, and discard none."))
 	}
 	return []sessionlog.Body{ws.OpenEvent()}, nil
 }
@@ -103,7 +106,8 @@ func (pl placer) movedNotice(fromRef bool) sessionlog.Notice {
 		message += "Your last copy was removed, with all work in it that had not been applied."
 	case fromRef:
 		last = a.Stored()
-		message += "Your earlier commits were approved, but wait at " + pl.s.ws.Ref() + " and are not on the person's branch. You go on from them."
+		message += "Your earlier commits were approved, but wait at " + pl.s.ws.Ref() +
+			" and are not on the person's branch. You go on from them."
 	case a != nil:
 		last = cmp.Or(a.To, a.Stored())
 		message += "Your earlier commits were integrated into the person's branch."
@@ -112,7 +116,8 @@ func (pl placer) movedNotice(fromRef bool) sessionlog.Notice {
 		// If the old commit is gone there is nothing to compare with, and the rest still holds.
 		log, _ := pl.s.Project.Run("log", "--max-count=20", "--no-show-signature", "--format=%h %s", last+".."+base)
 		changed, _ := pl.s.Project.Changed(last, base)
-		message += fmt.Sprintf("\nThe project has moved since. Files changed: %s. Newest commits:\n%s", cmp.Or(text.ListSome(changed), "none"), text.Cut(log, 2000))
+		message += fmt.Sprintf("\nThe project has moved since. Files changed: %s. Newest commits:\n%s",
+			cmp.Or(text.ListSome(changed), "none"), text.Cut(log, 2000))
 	}
 	return prompt.Notice("moved", message)
 }
@@ -147,7 +152,8 @@ func (pl placer) recoverMove(ctx context.Context) ([]sessionlog.Body, error) {
 	if arrived, err := pl.s.Project.Contains(tip, m.To); !arrived {
 		return nil, err
 	}
-	pl.s.Screen.Info(fmt.Sprintf("the last run had applied its commits to %s, as %s%s", m.Branch, git.Short(m.To), pl.s.applier.backupLines()))
+	pl.s.Screen.Info(fmt.Sprintf("the last run had applied its commits to %s, as %s%s",
+		m.Branch, git.Short(m.To), pl.s.applier.backupLines()))
 	applied := sessionlog.WorkspaceApply{
 		Head: m.Head, Ref: pl.s.ws.Ref(), Branch: m.Branch, Mode: m.Mode, Integrated: true, From: m.From, To: m.To,
 	}

@@ -44,7 +44,8 @@ func KeepChoice(o Options, choice provider.Choice) (provider.Choice, error) {
 				o.Resume.ID, text.Line(last.Provider), err, next)
 		}
 		if now := provider.Endpoint(p); last.Endpoint != "" && now != last.Endpoint {
-			return choice, fmt.Errorf("session %s ran on the provider %s at %s, and that name now leads to %s; set its address back, or %s",
+			return choice, fmt.Errorf("session %s ran on the provider %s at %s, and that name now leads to %s; "+
+				"set its address back, or %s",
 				o.Resume.ID, p.Name, text.Line(last.Endpoint), now, next)
 		}
 	}
@@ -70,7 +71,8 @@ func inherit(o *Options) (kept []policy.Rule, _ error) {
 		return nil, err
 	}
 	if o.Model != nil && last.Repository != "" && last.Repository != string(repo) {
-		return nil, fmt.Errorf("session %s belongs to another repository that was at %s; start a new session", o.Resume.ID, o.Project.Root)
+		return nil, fmt.Errorf("session %s belongs to another repository that was at %s; start a new session",
+			o.Resume.ID, o.Project.Root)
 	}
 	for _, written := range last.PolicyRules {
 		rule, err := policy.ParseRule(written)
@@ -89,7 +91,8 @@ func inherit(o *Options) (kept []policy.Rule, _ error) {
 		return kept, nil
 	}
 	if o.Operator.Bundles, err = config.LoadBundles(paths...); err != nil {
-		return nil, fmt.Errorf("%w; session %s ran under it, so put it back, or give another with --org-bundle", err, o.Resume.ID)
+		return nil, fmt.Errorf("%w; session %s ran under it, so put it back, or give another with --org-bundle",
+			err, o.Resume.ID)
 	}
 	return kept, nil
 }

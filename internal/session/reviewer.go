@@ -20,7 +20,8 @@ import (
 //go:embed reviewer.txt
 var reviewerRole string
 
-// reviewAct has a read-only agent judge an act. It sees the person's task and the act, and none of the agent's conversation.
+// reviewAct has a read-only agent judge an act.
+// It sees the person's task and the act, and none of the agent's conversation.
 func reviewAct(ctx context.Context, s *Session, q approval.Question) (opinion approval.Opinion, _ error) {
 	const mostTurns = 12
 	report := tool.NewReport("report_decision", "Give your decision, and end.",
@@ -41,8 +42,16 @@ func reviewAct(ctx context.Context, s *Session, q approval.Question) (opinion ap
 		}
 		return s.gate.Log(wrapped...)
 	}
-	box := &tool.Executor{Tools: tool.Set{}.With(report), Known: &tool.KnownFiles{}, Ready: func(context.Context) error { return nil },
-		Gate: &approval.Gate{Policy: s.gate.Bound(), Model: s.Model.Setup().Model, Kind: "reviewer", Parent: s.gate.Parent, Log: log}}
+	box := &tool.Executor{Tools: tool.Set{}.With(report),
+		Known: &tool.KnownFiles{},
+		Ready: func(context.Context) error { return nil },
+		Gate: &approval.Gate{
+			Policy: s.gate.Bound(),
+			Model:  s.Model.Setup().Model,
+			Kind:   "reviewer",
+			Parent: s.gate.Parent,
+			Log:    log,
+		}}
 	if t := s.tools; t != nil { // else the sandbox is yet to be built
 		box.Tools = tool.Readers().With(report)
 		box.Sandbox = t.Sandbox

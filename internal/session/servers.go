@@ -31,12 +31,14 @@ type servers struct {
 
 // host returns a server that runs in this session's sandbox, under its policy.
 func (sv *servers) host(server *mcp.Server) *mcp.Server {
-	written := sv.s.settings.MCP[slices.IndexFunc(sv.s.settings.MCP, func(entry config.MCPServer) bool { return entry.Name == server.Name })]
+	written := sv.s.settings.MCP[slices.IndexFunc(sv.s.settings.MCP,
+		func(entry config.MCPServer) bool { return entry.Name == server.Name })]
 	return &mcp.Server{MCPServer: server.MCPServer, Host: mcp.Host{
 		Secrets: server.Secrets, MayJIT: !sv.s.grants.JIT.Written,
 		Run: func(ctx context.Context, cmd sandbox.Command) (sandbox.Status, error) {
 			cmd.Dir = sv.s.Project.Root
-			cmd.Env = sandbox.WithEnv(sv.s.tools.Environment(), append(slices.Clip(cmd.Env), "PWD="+sv.s.Project.Root)...)
+			cmd.Env = sandbox.WithEnv(sv.s.tools.Environment(),
+				append(slices.Clip(cmd.Env), "PWD="+sv.s.Project.Root)...)
 			return sv.s.env.Sandbox.Run(ctx, cmd)
 		},
 		Reach: func(ctx context.Context, u *url.URL) (http.RoundTripper, error) {
@@ -47,7 +49,12 @@ func (sv *servers) host(server *mcp.Server) *mcp.Server {
 			return way, err
 		},
 		Opened: func(jit bool) error {
-			return sv.s.log.Append(sessionlog.MCPOpen{Server: written.Name, Command: written.Command, URL: written.URL, JIT: jit})
+			return sv.s.log.Append(sessionlog.MCPOpen{
+				Server:  written.Name,
+				Command: written.Command,
+				URL:     written.URL,
+				JIT:     jit,
+			})
 		},
 	}}
 }
@@ -95,8 +102,11 @@ func (sv *servers) connect(ctx context.Context) error {
 			continue
 		}
 		server.Close()
-		sv.s.Screen.Warn(strings.Join(append([]string{fmt.Sprintf("the MCP server %s is left out of this run: %v", server.Name, errs[i])}, refusals...), "\n"))
-		sv.s.notices.add(prompt.Notice("mcp_"+server.Name, "The MCP server "+server.Name+" did not start, so you lack its tools."))
+		sv.s.Screen.Warn(strings.Join(append([]string{
+			fmt.Sprintf("the MCP server %s is left out of this run: %v", server.Name, errs[i]),
+		}, refusals...), "\n"))
+		sv.s.notices.add(prompt.Notice("mcp_"+server.Name,
+			"The MCP server "+server.Name+" did not start, so you lack its tools."))
 		errs[i] = nil
 	}
 	return cmp.Or(errs...)
@@ -109,7 +119,8 @@ func (sv *servers) add(server *mcp.Server) {
 	}
 	if len(server.Tools) > room {
 		server.Tools = server.Tools[:room]
-		sv.s.Screen.Warn(fmt.Sprintf("the agent gets only %d tools of the MCP server %s, as the limit is %d in all; choose them with .tools", room, server.Name, mcp.MostTools))
+		sv.s.Screen.Warn(fmt.Sprintf("the agent gets only %d tools of the MCP server %s, as the limit is %d in all; "+
+			"choose them with .tools", room, server.Name, mcp.MostTools))
 	}
 	sv.s.Screen.Info(fmt.Sprintf("MCP server: %s, with %s", server.Name, text.Count(len(server.Tools), "tool")))
 	sv.connected = append(sv.connected, server)

@@ -103,7 +103,9 @@ func newSession(o Options, ref sessionlog.Ref, p parts) *Session {
 	s.gate.Approver = o.Approver
 	if o.Model != nil {
 		s.gate.Model = o.Model.Setup().Model
-		s.gate.Reviewer = func(ctx context.Context, q approval.Question) (approval.Opinion, error) { return reviewAct(ctx, s, q) }
+		s.gate.Reviewer = func(ctx context.Context, q approval.Question) (approval.Opinion, error) {
+			return reviewAct(ctx, s, q)
+		}
 	}
 	if p.parent == nil {
 		s.subagents.sharedBudget = &sharedBudget{root: s}

@@ -69,7 +69,8 @@ func TestTheOutcomeDecidesWhatIsKept(t *testing.T) {
 	}{
 		{"workspace.apply=allow", []fakemodel.Step{commitB, done}, sessionlog.Finished, "2", false},
 		{"workspace.apply=ask", []fakemodel.Step{commitB, done}, sessionlog.Refused, "1", true},
-		{"workspace.apply=allow", []fakemodel.Step{fakemodel.Shell("echo b >b.txt"), done, done}, sessionlog.Uncommitted, "1", true},
+		{"workspace.apply=allow", []fakemodel.Step{fakemodel.Shell("echo b >b.txt"), done, done},
+			sessionlog.Uncommitted, "1", true},
 	} {
 		t.Run(string(c.reason), func(t *testing.T) {
 			h := testhome.New(t)

@@ -25,7 +25,8 @@ type sinks struct {
 func (sk *sinks) start() {
 	add := func(kind func(string) *export.Sink, path, requiredBy string) {
 		whole, _ := filepath.Abs(path)
-		if one := kind(whole); path != "" && !slices.ContainsFunc(sk.open, func(other *export.Sink) bool { return other.Name == one.Name }) {
+		if one := kind(whole); path != "" && !slices.ContainsFunc(sk.open,
+			func(other *export.Sink) bool { return other.Name == one.Name }) {
 			one.RequiredBy = requiredBy
 			sk.open = append(sk.open, one)
 			one.Start(sk.s.Path)
@@ -54,13 +55,18 @@ func (sk *sinks) wait(o Outcome, wait func(*export.Sink) error) Outcome {
 			return false
 		}
 		one.Stop()
-		message := text.Line(fmt.Sprintf("%v; the log itself is whole, and a resume or `chock sessions export` sends the rest", gap))
+		message := text.Line(fmt.Sprintf("%v; the log itself is whole, "+
+			"and a resume or `chock sessions export` sends the rest", gap))
 		if one.RequiredBy != "" {
 			message = fmt.Sprintf("%s requires it, and %s", one.RequiredBy, message)
 		}
 		sk.s.Screen.Warn(message)
 		if one.RequiredBy != "" && o.Reason != sessionlog.Signalled {
-			o = Outcome{Reason: sessionlog.AuditGap, Code: 9, Detail: strings.TrimSuffix(ErrAuditGap.Error()+"; "+o.Detail, "; ")}
+			o = Outcome{
+				Reason: sessionlog.AuditGap,
+				Code:   9,
+				Detail: strings.TrimSuffix(ErrAuditGap.Error()+"; "+o.Detail, "; "),
+			}
 		}
 		return true
 	})

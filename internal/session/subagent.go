@@ -38,7 +38,9 @@ func (sa *subagents) newChild(begun sessionlog.SubagentStart, task string) *Sess
 		Screen:       subagentScreen{root.Screen, label},
 	}
 	if root.Approver != nil {
-		o.Approver = subagentApprover{root.Approver, &root.gate, fmt.Sprintf("subagent [%s] (%s) asks:", label, begun.Kind)}
+		o.Approver = subagentApprover{
+			root.Approver, &root.gate, fmt.Sprintf("subagent [%s] (%s) asks:", label, begun.Kind),
+		}
 	}
 	p := parts{
 		settings: sa.s.settings,

@@ -59,7 +59,8 @@ func (sa *subagents) spawn(ctx context.Context, task tool.SubagentTask) (tool.Re
 		return tool.Result{}, err
 	}
 	if _, width := sa.s.settings.Subagents.Within(sa.s.Operator.Bundles); len(sa.running) >= width.Most {
-		return refuse("%d at once is the limit (.subagents.max_width in %s). To wait for them, reply with no call.", width.Most, width.SetBy)
+		return refuse("%d at once is the limit (.subagents.max_width in %s). To wait for them, reply with no call.",
+			width.Most, width.SetBy)
 	}
 	var files workspace.State
 	var bundle workspace.CommitBundle
@@ -72,14 +73,18 @@ func (sa *subagents) spawn(ctx context.Context, task tool.SubagentTask) (tool.Re
 			return refuse("your files cannot be copied: %v.", err)
 		}
 	}
-	begun := sessionlog.SubagentStart{Session: history.NewRef(sa.s.Dirs, sa.s.Project).ID, Kind: task.Kind, Title: sessionlog.Title(task.Task),
+	begun := sessionlog.SubagentStart{Session: history.NewRef(sa.s.Dirs, sa.s.Project).ID,
+		Kind:       task.Kind,
+		Title:      sessionlog.Title(task.Task),
 		Background: task.Background, Reserved: sa.s.budget().reserve(task)}
 	sub := sa.newChild(begun, task.Task)
 	if err := sa.s.log.Append(begun); err != nil {
 		return tool.Result{}, err
 	}
 	life, stop := context.WithCancelCause(context.WithoutCancel(ctx))
-	c := &child{stop, inBackground(func() (subagentResult, error) { return runSubagent(life, sub, files, bundle), nil })}
+	c := &child{
+		stop, inBackground(func() (subagentResult, error) { return runSubagent(life, sub, files, bundle), nil }),
+	}
 	sa.running = append(sa.running, c)
 	if task.Background {
 		message := "Subagent " + begun.Session + " is running"
@@ -92,7 +97,11 @@ func (sa *subagents) spawn(ctx context.Context, task tool.SubagentTask) (tool.Re
 		return tool.Result{}, err
 	}
 	end := *sa.s.record.Subagent(begun.Session).End
-	return tool.Result{Text: describeEnd(end), IsError: end.Outcome != sessionlog.Finished.Outcome(), Subagent: end.Session}, nil
+	return tool.Result{
+		Text:     describeEnd(end),
+		IsError:  end.Outcome != sessionlog.Finished.Outcome(),
+		Subagent: end.Session,
+	}, nil
 }
 
 // await waits for a child, and lets any agent below ask the person meanwhile.
@@ -141,7 +150,8 @@ func (sa *subagents) collect(ctx context.Context, r subagentResult) error {
 	if err := sa.s.trees.flush(); err != nil {
 		return err
 	}
-	for _, bundle := range slices.DeleteFunc(r.parcels, func(p workspace.CommitBundle) bool { return len(p.Refs) == 0 }) {
+	for _, bundle := range slices.DeleteFunc(r.parcels,
+		func(p workspace.CommitBundle) bool { return len(p.Refs) == 0 }) {
 		work, err := history.StoreWork(sa.s.Ref, bundle)
 		if err == nil {
 			err = sa.s.ws.Git().Bundler.Receive(ctx, bundle)
@@ -155,7 +165,8 @@ func (sa *subagents) collect(ctx context.Context, r subagentResult) error {
 		}
 		r.Outcome = sessionlog.Fault.Outcome()
 		r.Detail = fmt.Sprintf("its work did not come back: %v", err)
-		sa.s.Screen.Warn(text.Line(fmt.Sprintf("the work of a subagent did not come back (%v); %s", err, sa.howToFork(r.Session))))
+		sa.s.Screen.Warn(text.Line(fmt.Sprintf("the work of a subagent did not come back (%v); %s",
+			err, sa.howToFork(r.Session))))
 	}
 	r.Detail = text.Valid(text.Cut(r.Detail, 1500))
 	sa.auditGap = sa.auditGap || r.auditGap
@@ -164,7 +175,8 @@ func (sa *subagents) collect(ctx context.Context, r subagentResult) error {
 
 // describeEnd describes a child's end for its parent.
 func describeEnd(end sessionlog.SubagentEnd) string {
-	message := fmt.Sprintf("Subagent %s ended with the outcome %s, at a cost of %s.", end.Session, end.Outcome, end.Spent.CostText())
+	message := fmt.Sprintf("Subagent %s ended with the outcome %s, at a cost of %s.",
+		end.Session, end.Outcome, end.Spent.CostText())
 	if end.Detail != "" {
 		message += " " + text.Flatten(end.Detail, 1500)
 	}

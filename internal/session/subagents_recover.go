@@ -20,13 +20,20 @@ func (sa *subagents) recover(ctx context.Context) error {
 		}
 		sa.s.Screen.Activity("collecting the work of interrupted subagents")
 		node := sa.s.Relative(child.Session).Tree()
-		r := subagentResult{SubagentEnd: sessionlog.SubagentEnd{Session: child.Session, Outcome: sessionlog.Reason(node.State).Outcome(), Spent: node.Total}}
+		r := subagentResult{
+			SubagentEnd: sessionlog.SubagentEnd{
+				Session: child.Session,
+				Outcome: sessionlog.Reason(node.State).Outcome(),
+				Spent:   node.Total,
+			},
+		}
 		if node.State == sessionlog.Interrupted {
 			r.Detail = "It was interrupted with the last run."
 		}
 		// Logging the child's end is final, so a collection that was cut short must not get that far.
 		if err := sa.recoverWork(ctx, node, &r); err != nil {
-			return fmt.Errorf("the work of the subagent %s was not collected, and the next run tries again: %w", child.Session, err)
+			return fmt.Errorf("the work of the subagent %s was not collected, and the next run tries again: %w",
+				child.Session, err)
 		}
 		sa.add(r.Spent.Charged())
 		if err := sa.collect(ctx, r); err != nil {
@@ -60,7 +67,8 @@ func (sa *subagents) recoverWork(ctx context.Context, node *sessionlog.Node, r *
 	r.parcels = append(r.parcels, bundle)
 	if err != nil {
 		r.Detail += fmt.Sprintf(" The work of %s did not all come back: %v.", node.ID, err)
-		sa.s.Screen.Warn(text.Line(fmt.Sprintf("the work of a subagent did not all come back (%v); %s", err, sa.howToFork(node.ID))))
+		sa.s.Screen.Warn(text.Line(fmt.Sprintf("the work of a subagent did not all come back (%v); %s",
+			err, sa.howToFork(node.ID))))
 	}
 	return nil
 }

@@ -41,7 +41,9 @@ func newExecutor(s *Session) *tool.Executor {
 	executor.Warn = s.Screen.Warn
 	executor.Plan = func() sessionlog.Plan { return s.state.Plan }
 	executor.Offer = s.applier.offerNow
-	executor.Provide = func(ctx context.Context, name config.NixName) ([]string, error) { return provideTool(ctx, s, name) }
+	executor.Provide = func(ctx context.Context, name config.NixName) ([]string, error) {
+		return provideTool(ctx, s, name)
+	}
 	executor.Spawn = s.subagents.spawn
 	executor.Memory = s.memory
 	executor.Skills = s.context.Skills

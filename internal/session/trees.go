@@ -88,7 +88,8 @@ func (r *recorder) flush() error {
 		event.Error = text.Valid(text.Truncate(err.Error(), 500))
 		r.gaveUp = errors.Is(err, errTreeTime)
 		if !r.warned {
-			r.s.Screen.Warn("the files were not recorded at this point, so it cannot be forked or checked by a replay: " + text.Line(event.Error))
+			r.s.Screen.Warn("the files were not recorded at this point, " +
+				"so it cannot be forked or checked by a replay: " + text.Line(event.Error))
 		}
 		r.warned = true
 	}

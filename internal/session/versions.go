@@ -26,7 +26,10 @@ const (
 )
 
 // pinFiles are those by which a version manager picks a toolchain for a project.
-var pinFiles = []string{".tool-versions", "mise.toml", ".mise.toml", ".python-version", ".node-version", ".java-version", "rust-toolchain", "rust-toolchain.toml"}
+var pinFiles = []string{
+	".tool-versions", "mise.toml", ".mise.toml", ".python-version", ".node-version", ".java-version", "rust-toolchain",
+	"rust-toolchain.toml",
+}
 
 // knownVersions are kept between sessions, so that only a project's first start waits for them.
 type knownVersions struct {
@@ -101,7 +104,13 @@ func (ds describer) askVersion(ctx context.Context, argv []string, dir string) s
 		return strings.HasSuffix(strings.ToLower(name), "_proxy")
 	})
 	output := text.Last{Limit: 4 << 10}
-	status, err := ds.s.env.Sandbox.Run(ctx, sandbox.Command{Argv: argv, Dir: dir, Env: sandbox.WithEnv(env, "GOTOOLCHAIN=local"), Stdout: &output, Early: true})
+	status, err := ds.s.env.Sandbox.Run(ctx, sandbox.Command{
+		Argv:   argv,
+		Dir:    dir,
+		Env:    sandbox.WithEnv(env, "GOTOOLCHAIN=local"),
+		Stdout: &output,
+		Early:  true,
+	})
 	if err == nil && status.NotStarted != "" {
 		return "no " + argv[0]
 	}

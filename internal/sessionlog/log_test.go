@@ -26,12 +26,18 @@ func written(t testing.TB, bodies ...Body) (path string, data []byte) {
 	return path, data
 }
 
-var messages = []Body{UserMessage{Text: "one"}, Notice{"k", "two\n\u2028"}, UserMessage{Text: "three"}, UserMessage{Text: "four"}}
+var messages = []Body{
+	UserMessage{Text: "one"},
+	Notice{"k", "two\n\u2028"},
+	UserMessage{Text: "three"},
+	UserMessage{Text: "four"},
+}
 
 func TestEveryChangedByteIsBlamedOnItsEvent(t *testing.T) {
 	_, data := written(t, messages...)
 	lines := bytes.SplitAfter(data, []byte("\n"))
-	for event, at := 0, 0; event < len(messages); event, at = event+1, at+len(lines[event]) { // the last line is the seal's to guard
+	// The last line is the seal's to guard.
+	for event, at := 0, 0; event < len(messages); event, at = event+1, at+len(lines[event]) {
 		for i := range len(lines[event]) {
 			altered := slices.Clone(data)
 			altered[at+i] ^= 1
@@ -62,7 +68,8 @@ func TestALogTornAnywhereIsRepaired(t *testing.T) {
 				kept = repair.Torn
 			}
 		})
-		if torn := data[bytes.LastIndexByte(data[:size], '\n')+1 : size]; err != nil || len(chain.Torn) > 0 || !bytes.Equal(kept, torn) {
+		if torn := data[bytes.LastIndexByte(data[:size], '\n')+1 : size]; err != nil || len(chain.Torn) > 0 ||
+			!bytes.Equal(kept, torn) {
 			t.Fatalf("cut at %d: kept %q of %q, %v", size, kept, torn, err)
 		}
 	}
@@ -72,7 +79,8 @@ func TestUnknownEventsAndLongLinesAreRead(t *testing.T) {
 	_, data := written(t, UserMessage{Text: strings.Repeat("x", 20<<20)})
 	last := data[bytes.IndexByte(data, '\n')+1 : len(data)-1]
 	data = fmt.Appendf(data, `{"id":2,"time_ms":1,"prev":%q,"from.the.future":[1]}`+"\n", hashLine(last))
-	if chain, err := Scan(bytes.NewReader(data), ignore); err != nil || chain.Head.Body != (Unknown{"from.the.future"}) {
+	if chain, err := Scan(bytes.NewReader(data), ignore); err != nil ||
+		chain.Head.Body != (Unknown{"from.the.future"}) {
 		t.Fatalf("got %v, %v", chain.Head.Body, err)
 	}
 }

@@ -51,7 +51,9 @@ func Scan(r io.Reader, visit func(Event)) (Chain, error) {
 		e, err := Decode(line[:len(line)-1])
 		switch {
 		case id == 0 && (bytes.HasSuffix(line, []byte("\r\n")) || bytes.HasPrefix(line, []byte(text.BOM))):
-			return chain, &BrokenError{id, "was altered: an editor changed the line endings or encoding; use a byte-for-byte copy"}
+			return chain, &BrokenError{
+				id, "was altered: an editor changed the line endings or encoding; use a byte-for-byte copy",
+			}
 		case err != nil:
 			return chain, &BrokenError{id, "was altered: " + err.Error()}
 		case e.ID != id:

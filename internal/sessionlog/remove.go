@@ -38,7 +38,8 @@ func (r Ref) Idle() error {
 	return nil
 }
 
-// Remove deletes the log and the files beside it, once first has succeeded. It holds the lock meanwhile, so that no run begins.
+// Remove deletes the log and the files beside it, once first has succeeded.
+// It holds the lock meanwhile, so that no run begins.
 func (r Ref) Remove(first func() error) error {
 	f, err := os.OpenFile(r.Path, os.O_RDWR, 0)
 	if err != nil {

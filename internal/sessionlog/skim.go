@@ -58,7 +58,8 @@ func skim(r io.Reader, wanted []int64) (spans []span, size int64, ok bool) {
 			return spans, size, true
 		}
 		start = append(strconv.AppendInt(append(start[:0], `{"id":`...), id, 10), `,"time_ms":`...)
-		if rest, found := bytes.CutPrefix(chunk, start); !found || !bytes.HasPrefix(bytes.TrimLeft(rest, "0123456789"), prev) {
+		if rest, found := bytes.CutPrefix(chunk, start); !found ||
+			!bytes.HasPrefix(bytes.TrimLeft(rest, "0123456789"), prev) {
 			return nil, 0, false
 		}
 		last = span{id: id, start: size}

@@ -28,7 +28,8 @@ type SubagentEnd struct {
 	Work  []ReturnedWork `json:"work,omitempty"`
 }
 
-// ReturnedWork is some refs that were put in the parent's repository. Their objects are a pack, as a WorkspaceTree's are.
+// ReturnedWork is some refs that were put in the parent's repository.
+// Their objects are a pack, as a WorkspaceTree's are.
 type ReturnedWork struct {
 	Refs       []GitRef `json:"refs"`
 	PackOffset int64    `json:"pack_offset"`

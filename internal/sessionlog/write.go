@@ -74,7 +74,8 @@ func Open(path string, visit func(Event)) (*Writer, error) {
 	return Adopt(f, visit)
 }
 
-// Adopt is Open for a log that is open already. A lock that comes with it is kept, so no other owner can get in between.
+// Adopt is Open for a log that is open already.
+// A lock that comes with it is kept, so no other owner can get in between.
 func Adopt(f *os.File, visit func(Event)) (*Writer, error) {
 	w := &Writer{file: f, visit: visit}
 	err := lock(f)

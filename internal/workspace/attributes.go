@@ -43,13 +43,15 @@ func (fl filler) finishFiles(r git.Repo, s checkout.Settings) error {
 	return err
 }
 
-// exemptOldEndings gives text=auto, which leaves alone what is stored with CRLF, to each such file that a rule calls text.
+// exemptOldEndings gives text=auto, which leaves alone what is stored with CRLF,
+// to each such file that a rule calls text.
 // It writes the other rules too, and returns the files that their checkout may have converted.
 func (fl filler) exemptOldEndings(r git.Repo, rules ...string) (converted []string, _ error) {
 	var old []string
 	if slices.ContainsFunc(fl.w.Project.files, func(file string) bool { return path.Base(file) == ".gitattributes" }) {
 		out, err := r.WithPatterns().Run("ls-files", "-z", "--eol", "--",
-			":(attr:text)", ":(attr:!text eol=lf)", ":(attr:!text eol=crlf)", ":(attr:!text crlf)", ":(attr:!text crlf=input)")
+			":(attr:text)", ":(attr:!text eol=lf)", ":(attr:!text eol=crlf)", ":(attr:!text crlf)",
+			":(attr:!text crlf=input)")
 		if err != nil {
 			return nil, err
 		}

@@ -46,7 +46,9 @@ func (p *Project) Match(b config.Bind, except gitignore.Rules) (found []Bound, e
 	}
 	var paths []string
 	for _, base := range bases {
-		matches, _ := doublestar.Glob(os.DirFS(filepath.Join(p.Root, base)), path.Clean(b.Name), doublestar.WithNoFollow()) // it was checked
+		// It was checked.
+		matches, _ := doublestar.Glob(os.DirFS(filepath.Join(p.Root, base)), path.Clean(b.Name),
+			doublestar.WithNoFollow())
 		for _, match := range matches {
 			paths = append(paths, path.Join(base, match))
 		}
@@ -54,7 +56,8 @@ func (p *Project) Match(b config.Bind, except gitignore.Rules) (found []Bound, e
 	for ; len(paths) > 0; paths = paths[1:] {
 		rel := paths[0]
 		isDir := isFolder(p.Root, rel)
-		if _, isDependency := dependencyAbove(p, rel); isDependency || slices.Contains(strings.Split(rel, "/"), ".git") || except.Covers(rel, isDir) {
+		if _, isDependency := dependencyAbove(p, rel); isDependency || slices.Contains(strings.Split(rel, "/"),
+			".git") || except.Covers(rel, isDir) {
 			continue
 		}
 		if p.tracks(rel) || rel == "." { // git brings the rest of such a folder
@@ -86,8 +89,10 @@ func isFolder(root, rel string) bool {
 func (p *Project) bind(rel string, b config.Bind) (Bound, error) {
 	source, err := filepath.EvalSymlinks(filepath.Join(p.Root, rel))
 	inner, _ := filepath.Rel(p.Root, source)
-	if err != nil || source == p.Root || !text.Within(source, p.Root) || !p.plain && text.Within(source, p.CommonDir) || slices.Contains(strings.Split(inner, "/"), ".git") {
-		return Bound{}, fmt.Errorf("the bind %q matches %s, a link that leaves the project's files; replace it with a copy, or narrow the bind", b.Name, rel)
+	if err != nil || source == p.Root || !text.Within(source, p.Root) || !p.plain && text.Within(source, p.CommonDir) ||
+		slices.Contains(strings.Split(inner, "/"), ".git") {
+		return Bound{}, fmt.Errorf("the bind %q matches %s, a link that leaves the project's files; "+
+			"replace it with a copy, or narrow the bind", b.Name, rel)
 	}
 	info, err := os.Stat(source)
 	if err != nil || !info.IsDir() && !info.Mode().IsRegular() || rel == config.ProjectFile ||

@@ -66,7 +66,8 @@ const Unfinished = "-unfinished"
 
 var subagentRef = regexp.MustCompile(`^refs/chock/[0-9A-Z]{26}(` + Unfinished + `)?$`)
 
-// Return collects a subagent's work: its commits, what it left uncommitted, and what it has not merged of its own subagents'.
+// Return collects a subagent's work: its commits, what it left uncommitted,
+// and what it has not merged of its own subagents'.
 // With a bundle, an error names the work that the bundle lacks.
 func (bn Bundler) Return(ctx context.Context, started State) (CommitBundle, error) {
 	now, err := bn.w.trees().State(ctx)
@@ -163,7 +164,8 @@ func (bn Bundler) Unmerged(ctx context.Context) (refs []sessionlog.GitRef, _ err
 	}
 	out, err := agentGit{Workspace: bn.w}.run(ctx, args...)
 	for line := range strings.Lines(out) {
-		if name, id, _ := strings.Cut(strings.TrimSpace(line), " "); subagentRef.MatchString(name) && objectID.MatchString(id) {
+		if name, id, _ := strings.Cut(strings.TrimSpace(line), " "); subagentRef.MatchString(name) &&
+			objectID.MatchString(id) {
 			refs = append(refs, sessionlog.GitRef{Name: name, Commit: id})
 		}
 	}

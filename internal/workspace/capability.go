@@ -44,7 +44,8 @@ func (w *Workspace) Git() *Git {
 func (p *Project) CheckHides(private string) error {
 	resolved, _ := filepath.EvalSymlinks(private)
 	if p.plain && private != "" && text.Within(cmp.Or(resolved, private), p.Root) {
-		return fmt.Errorf("%s is not in git and holds %s, so the agent would see your keys; start in the project's own folder", p.Root, private)
+		return fmt.Errorf("%s is not in git and holds %s, so the agent would see your keys; "+
+			"start in the project's own folder", p.Root, private)
 	}
 	return nil
 }
@@ -55,9 +56,11 @@ func (w *Workspace) CheckReusable(made sessionlog.WorkspaceOpen) error {
 	case !w.Ready() || made.Overlay == w.Project.plain:
 		return nil
 	case made.Overlay: // an overlay would show the repository's settings and credentials
-		return fmt.Errorf("%s was put in git after session %s began; take its work with `chock workspace adopt %[2]s`, and start a new one", root, w.ID())
+		return fmt.Errorf("%s was put in git after session %s began; "+
+			"take its work with `chock workspace adopt %[2]s`, and start a new one", root, w.ID())
 	default:
-		return fmt.Errorf("%s is no longer in git; put its .git back, or take the files from %s", root, filepath.Join(w.Dir, "work"))
+		return fmt.Errorf("%s is no longer in git; put its .git back, or take the files from %s",
+			root, filepath.Join(w.Dir, "work"))
 	}
 }
 

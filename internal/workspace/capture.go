@@ -77,7 +77,8 @@ func (ru Reuser) keepTree(ctx context.Context, tree string, c *Capture) error {
 		if err := in.copyTo(ru.w); err != nil {
 			return "", err
 		}
-		return in.review.settings.AsUser(ru.w.Project.Repo).Run("commit-tree", "-p", ru.w.Base, "-m", "An agent's files", c.Tree)
+		return in.review.settings.AsUser(ru.w.Project.Repo).Run("commit-tree", "-p", ru.w.Base, "-m",
+			"An agent's files", c.Tree)
 	})
 	if err != nil {
 		return notReceived("files", err)

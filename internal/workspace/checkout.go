@@ -42,7 +42,8 @@ func (fl filler) borrow(gitDir, workTree string, s checkout.Settings, head strin
 	if fl.w.sub == "" {
 		fmt.Fprintf(&conf, "\texcludesFile = %s/ignore\n", sharedInside)
 	}
-	fmt.Fprintf(&conf, "\tbare = false\n[gc]\n\tauto = 0\n[maintenance]\n\tauto = false\n[user]\n\tname = %s\n\temail = %s\n",
+	fmt.Fprintf(&conf,
+		"\tbare = false\n[gc]\n\tauto = 0\n[maintenance]\n\tauto = false\n[user]\n\tname = %s\n\temail = %s\n",
 		git.Quote(name), git.Quote(email))
 	err := errors.Join(os.MkdirAll(workTree, 0o755), os.MkdirAll(filepath.Join(gitDir, "refs", "heads"), 0o755),
 		writeFiles(gitDir, map[string]string{
@@ -118,7 +119,8 @@ func (fl filler) shareSettings(s checkout.Settings) error {
 		ignored = append(ignored, gitignore.Exactly(path)+"\n")
 	}
 	slices.Sort(ignored)
-	return writeFiles(fl.w.shared(), map[string]string{"gitconfig": conf, "ignore": strings.Join(slices.Compact(ignored), "")})
+	return writeFiles(fl.w.shared(),
+		map[string]string{"gitconfig": conf, "ignore": strings.Join(slices.Compact(ignored), "")})
 }
 
 func (fl filler) populate(s checkout.Settings) error {
@@ -199,7 +201,8 @@ func copySparseness(p *Project, r git.Repo, gitDir string, s checkout.Settings) 
 		return err
 	}
 	cone := strconv.FormatBool(s.Bool("core.sparsecheckoutcone", false))
-	return runAll(r, []string{"config", "core.sparseCheckout", "true"}, []string{"config", "core.sparseCheckoutCone", cone})
+	return runAll(r, []string{"config", "core.sparseCheckout", "true"},
+		[]string{"config", "core.sparseCheckoutCone", cone})
 }
 
 func runAll(r git.Repo, steps ...[]string) error {
@@ -241,7 +244,8 @@ func (fl filler) carryHooks(r git.Repo, s checkout.Settings) error {
 		switch {
 		case err != nil || strings.HasSuffix(from, ".sample"):
 			continue
-		case entry.Type() == fs.ModeSymlink && text.Within(target, root) && !text.Within(target, fl.w.Project.CommonDir):
+		case entry.Type() == fs.ModeSymlink && text.Within(target, root) && !text.Within(target,
+			fl.w.Project.CommonDir):
 			err = errors.Join(os.MkdirAll(filepath.Dir(to), 0o755), os.Symlink(target, to))
 		default:
 			err = copyFile(target, to)

@@ -41,7 +41,8 @@ func (sv surveyor) deniedInGit() (files []string) {
 
 // linked is the path in the project that rel leads to, or rel itself.
 func (sv surveyor) linked(rel string) string {
-	if resolved, err := filepath.EvalSymlinks(filepath.Join(sv.p.Root, rel)); err == nil && text.Within(resolved, sv.p.Root) && resolved != sv.p.Root {
+	if resolved, err := filepath.EvalSymlinks(filepath.Join(sv.p.Root, rel)); err == nil && text.Within(resolved,
+		sv.p.Root) && resolved != sv.p.Root {
 		rel, _ = filepath.Rel(sv.p.Root, resolved)
 	}
 	return rel
@@ -112,7 +113,8 @@ func (fl filler) shownTrees() []Bound {
 		trees = append(trees, Bound{path: ".", source: p.Root})
 	}
 	for _, dir := range p.Dependencies {
-		if slices.ContainsFunc(p.Deny.Globs(), func(glob string) bool { return strings.Contains(glob, path.Base(dir)+"/") }) {
+		if slices.ContainsFunc(p.Deny.Globs(),
+			func(glob string) bool { return strings.Contains(glob, path.Base(dir)+"/") }) {
 			trees = append(trees, Bound{path: dir, source: filepath.Join(p.Root, dir)})
 		}
 	}
@@ -130,7 +132,8 @@ func (fl filler) flagDenied(ctx context.Context) error {
 	}
 	err := fl.w.modules().eachRepository(func(r *Workspace) error {
 		g := agentGit{Workspace: r}
-		return errors.Join(g.setSkipped(ctx, among(git.SplitZ(string(before)), now, false), "--no-skip-worktree"), g.setSkipped(ctx, now, "--skip-worktree"))
+		return errors.Join(g.setSkipped(ctx, among(git.SplitZ(string(before)), now, false), "--no-skip-worktree"),
+			g.setSkipped(ctx, now, "--skip-worktree"))
 	})
 	if err != nil {
 		return err
@@ -147,6 +150,7 @@ func (g agentGit) setSkipped(ctx context.Context, paths []string, flag string) e
 	if err != nil {
 		return err
 	}
-	own := slices.DeleteFunc(git.SplitZ(out), func(file string) bool { return !slices.Contains(paths, path.Join(g.sub, file)) })
+	own := slices.DeleteFunc(git.SplitZ(out),
+		func(file string) bool { return !slices.Contains(paths, path.Join(g.sub, file)) })
 	return g.stream(ctx, strings.Join(own, "\x00"), io.Discard, "update-index", flag, "-z", "--stdin")
 }

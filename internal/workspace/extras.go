@@ -31,7 +31,8 @@ func (w *Workspace) Uncommittable(ctx context.Context, written []string) (extras
 			}
 		}
 		for paths := range slices.Chunk(own, pathsAtOnce) {
-			out, err := g.run(ctx, append([]string{"ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--"}, paths...)...)
+			out, err := g.run(ctx,
+				append([]string{"ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--"}, paths...)...)
 			if err != nil {
 				return err
 			}
@@ -65,7 +66,8 @@ func throwaway(w *Workspace, file string) bool {
 func (ru Reuser) keepSideRefs(ctx context.Context, c *Capture) error {
 	const most = 100
 	g := agentGit{Workspace: ru.w}
-	out, err := g.run(ctx, "for-each-ref", "--format=%(objectname) %(refname)", "refs/tags", "refs/notes", "refs/stash", "refs/heads")
+	out, err := g.run(ctx, "for-each-ref", "--format=%(objectname) %(refname)", "refs/tags", "refs/notes",
+		"refs/stash", "refs/heads")
 	if err != nil {
 		return err
 	}
@@ -104,7 +106,8 @@ func (ru Reuser) keepSideRef(ctx context.Context, name, id string, c *Capture) e
 		c.Unfit = append(c.Unfit, "in "+name+", "+refused)
 	}
 	ref := path.Join("refs/chock-kept", ru.w.Branch, git.Short(id), strings.TrimPrefix(path.Clean("/"+name), "/refs/"))
-	if _, err := ru.w.Project.Refs().Keep(ref, ru.w.Base, func() (string, error) { return in.id, in.copyTo(ru.w) }); err != nil {
+	if _, err := ru.w.Project.Refs().Keep(ref, ru.w.Base,
+		func() (string, error) { return in.id, in.copyTo(ru.w) }); err != nil {
 		return notReceived("tags and branches", err)
 	}
 	c.Kept = append(c.Kept, ref)

@@ -15,24 +15,38 @@ import (
 // or another agent acts on without being asked to run the project.
 var runsOnHost = []string{
 	".gitlab/ci/**", ".ci/**", ".forgejo/**", ".gitea/**",
-	".{githooks,husky,hooks}/**", ".pre-commit-config.yaml", "{.,}lefthook.y{a,}ml", "**/.gitattributes", ".gitmodules", ".lfsconfig",
-	"**/.{vscode,idea,devcontainer,zed}/**", "**/.{envrc,exrc,nvim.lua,dir-locals.el}", "**/{.,}mise.toml", "**/{flake,shell}.nix",
-	"**/{makefile,gnumakefile,justfile,taskfile.yml,package.json,setup.py,build.rs,.npmrc,.yarnrc.yml,.pnpmfile.cjs}", "**/.cargo/config{,.toml}",
+	".{githooks,husky,hooks}/**", ".pre-commit-config.yaml", "{.,}lefthook.y{a,}ml", "**/.gitattributes",
+	".gitmodules", ".lfsconfig",
+	"**/.{vscode,idea,devcontainer,zed}/**", "**/.{envrc,exrc,nvim.lua,dir-locals.el}", "**/{.,}mise.toml",
+	"**/{flake,shell}.nix",
+	"**/{makefile,gnumakefile,justfile,taskfile.yml,package.json,setup.py,build.rs,.npmrc,.yarnrc.yml,.pnpmfile.cjs}",
+	"**/.cargo/config{,.toml}",
 	".{claude,codex,cursor,chock,chalk}/**", ".mcp.json",
 }
 
 // RunsOnHost reports whether CI, or a tool on a person's machine, may act on a file.
 func RunsOnHost(file string) bool {
 	lower := strings.ToLower(file) // as a filesystem that ignores case sees it
-	return checkout.IsCIFile(file) || slices.ContainsFunc(runsOnHost, func(glob string) bool { return doublestar.MatchUnvalidated(glob, lower) })
+	return checkout.IsCIFile(file) || slices.ContainsFunc(runsOnHost,
+		func(glob string) bool { return doublestar.MatchUnvalidated(glob, lower) })
 }
 
 // installs are the commands that install what a lockfile names.
 var installs = map[string]string{
-	"package-lock.json": "npm install", "npm-shrinkwrap.json": "npm install", "pnpm-lock.yaml": "pnpm install", "yarn.lock": "yarn install",
-	"bun.lock": "bun install", "bun.lockb": "bun install", "uv.lock": "uv sync", "poetry.lock": "poetry install", "Pipfile.lock": "pipenv sync",
-	"pdm.lock": "pdm sync", "Cargo.lock": "cargo fetch", "go.sum": "go mod download", "pom.xml": "mvn dependency:resolve",
-	"gradle.lockfile": "gradle dependencies", "Gemfile.lock": "bundle install", "composer.lock": "composer install",
+	"package-lock.json":   "npm install",
+	"npm-shrinkwrap.json": "npm install",
+	"pnpm-lock.yaml":      "pnpm install",
+	"yarn.lock":           "yarn install",
+	"bun.lock":            "bun install",
+	"bun.lockb":           "bun install",
+	"uv.lock":             "uv sync",
+	"poetry.lock":         "poetry install",
+	"Pipfile.lock":        "pipenv sync",
+	"pdm.lock":            "pdm sync",
+	"Cargo.lock":          "cargo fetch",
+	"go.sum":              "go mod download",
+	"pom.xml":             "mvn dependency:resolve",
+	"gradle.lockfile":     "gradle dependencies", "Gemfile.lock": "bundle install", "composer.lock": "composer install",
 }
 
 // followUp is what the person must run after a path has changed, since what the agent installed stays behind.

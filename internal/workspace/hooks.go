@@ -20,7 +20,8 @@ func (ru Reuser) WithHooks(binds []Bound) ([]Bound, error) {
 		return binds, err
 	}
 	b := Bound{path: strings.TrimPrefix(dir, root+"/"), source: dir, mode: config.TempCopy, isDir: true}
-	if exists(filepath.Join(ru.w.Files(), b.path)) || !isFolder(root, b.path) || slices.ContainsFunc(binds, b.Overlaps) ||
+	if exists(filepath.Join(ru.w.Files(), b.path)) || !isFolder(root, b.path) ||
+		slices.ContainsFunc(binds, b.Overlaps) ||
 		slices.Contains(ru.w.Project.Dependencies, b.path) {
 		return binds, nil
 	}

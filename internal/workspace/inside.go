@@ -32,7 +32,11 @@ type agentGit struct {
 }
 
 func (g agentGit) stream(ctx context.Context, stdin string, stdout io.Writer, args ...string) error {
-	return g.execute(ctx, args[0], sandbox.Command{Argv: slices.Concat([]string{"git"}, git.Quiet, args), Stdin: strings.NewReader(stdin), Stdout: stdout})
+	return g.execute(ctx, args[0], sandbox.Command{
+		Argv:   slices.Concat([]string{"git"}, git.Quiet, args),
+		Stdin:  strings.NewReader(stdin),
+		Stdout: stdout,
+	})
 }
 
 // streamScript runs several git commands in one sandbox, each with the settings that one alone would get.
@@ -46,7 +50,8 @@ func (g agentGit) execute(ctx context.Context, name string, cmd sandbox.Command)
 	if err := fault.Step("sandboxed git " + name); err != nil {
 		return &git.Error{Command: name + " in the workspace", Code: 128, Stderr: err.Error()}
 	}
-	ctx, cancel := context.WithTimeoutCause(ctx, 10*time.Minute, errors.New("git in the workspace did not finish in 10 minutes"))
+	ctx, cancel := context.WithTimeoutCause(ctx, 10*time.Minute,
+		errors.New("git in the workspace did not finish in 10 minutes"))
 	defer cancel()
 	stderr := &bounded{limit: 64 << 10}
 	cmd.Dir = g.Project.Root
@@ -54,9 +59,14 @@ func (g agentGit) execute(ctx context.Context, name string, cmd sandbox.Command)
 	cmd.Env = slices.Concat(g.env, g.extraEnv, []string{"GIT_OPTIONAL_LOCKS=0", "GIT_NO_REPLACE_OBJECTS=1"})
 	status, err := g.box.Run(ctx, cmd)
 	if err == nil && status.Limit != "" {
-		err = fmt.Errorf("git %s in the workspace hit the %s limit; raise it under .limits in chock.zon, or make room", name, status.Limit)
+		err = fmt.Errorf("git %s in the workspace hit the %s limit; raise it under .limits in chock.zon, or make room",
+			name, status.Limit)
 	} else if err == nil && !status.OK() {
-		err = &git.Error{Command: name + " in the workspace", Code: status.Code, Stderr: status.NotStarted + stderr.String()}
+		err = &git.Error{
+			Command: name + " in the workspace",
+			Code:    status.Code,
+			Stderr:  status.NotStarted + stderr.String(),
+		}
 	}
 	return err
 }

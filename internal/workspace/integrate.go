@@ -103,7 +103,8 @@ func (cm Commits) Integrate(ctx context.Context, o *Offer, plan Plan) (from, to 
 		return "", "", err
 	}
 	if !plan.PolicyApproved && slices.ContainsFunc(changed, cm.policyTest()) {
-		return "", "", checkout.Obstacle("the result would change " + config.ProjectFile + ", which needs a person's yes")
+		return "", "", checkout.Obstacle("the result would change " + config.ProjectFile +
+			", which needs a person's yes")
 	}
 	if to != o.Filtered { // that one is at the session's ref
 		if err := cm.send(o.review, cm.resultRef(), to, from); err != nil {
@@ -147,7 +148,8 @@ func (cm Commits) build(o *Offer, tip string, plan Plan) (string, error) {
 	if changed, err := r.Changed(tip, result); err != nil || len(changed) == 0 {
 		return tip, err
 	}
-	message, err := r.Input(git.Revisions(o.Filtered, tip, o.upstream), "log", "--stdin", "--reverse", "--no-merges", "--format=%B")
+	message, err := r.Input(git.Revisions(o.Filtered, tip, o.upstream), "log", "--stdin", "--reverse",
+		"--no-merges", "--format=%B")
 	if err != nil {
 		return "", err
 	}
@@ -166,7 +168,9 @@ func (cm Commits) build(o *Offer, tip string, plan Plan) (string, error) {
 func (cm Commits) combine(o *Offer, tip string, mode config.ApplyMode) (string, error) {
 	r := o.review
 	start := tip
-	join := []string{"merge", "--quiet", "--allow-unrelated-histories", "-m", "Merge Chock session " + cm.w.ID(), o.Filtered}
+	join := []string{
+		"merge", "--quiet", "--allow-unrelated-histories", "-m", "Merge Chock session " + cm.w.ID(), o.Filtered,
+	}
 	if o.upstream != "" {
 		start = o.Filtered
 		join = []string{"rebase", "--quiet", "--onto", tip, o.upstream}
@@ -220,7 +224,8 @@ func (cm Commits) Land(ctx context.Context, commit, owner string) (backup string
 		return "", err
 	}
 	defer locked.Unlock()
-	backup, err = locked.Move(ctx, checkout.Move{Branch: cm.w.Branch, From: cm.w.Base, To: commit, Owner: owner, Reason: "chalk " + owner})
+	backup, err = locked.Move(ctx,
+		checkout.Move{Branch: cm.w.Branch, From: cm.w.Base, To: commit, Owner: owner, Reason: "chalk " + owner})
 	if err == nil {
 		cm.w.Base = commit
 	}

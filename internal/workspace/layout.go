@@ -32,8 +32,11 @@ type Layout struct {
 
 var (
 	dependencyNames = []string{"node_modules", ".venv", "venv", "vendor", ".yarn/cache", ".yarn/unplugged", ".husky/_"}
-	jitNames        = []string{"package.json", "deno.json", "deno.jsonc", "pom.xml", "build.gradle", "build.gradle.kts", "build.sbt", "deps.edn", "project.clj"}
-	jitExtensions   = []string{".java", ".kt", ".scala", ".csproj", ".fsproj", ".vbproj", ".sln"}
+	jitNames        = []string{
+		"package.json", "deno.json", "deno.jsonc", "pom.xml", "build.gradle", "build.gradle.kts", "build.sbt",
+		"deps.edn", "project.clj",
+	}
+	jitExtensions = []string{".java", ".kt", ".scala", ".csproj", ".fsproj", ".vbproj", ".sln"}
 )
 
 func showsJIT(file string) bool {
@@ -105,8 +108,10 @@ func (sv surveyor) surveyFolder(dir string, hasManifest bool) {
 			sv.p.Dependencies = append(sv.p.Dependencies, rel)
 		}
 	}
-	inCrate := slices.ContainsFunc(sv.p.Outputs, func(target string) bool { return path.Dir(target) == "." || text.Within(dir, path.Dir(target)) })
-	if target := path.Join(dir, "target"); !sv.p.plain && !inCrate && sv.p.tracks(path.Join(dir, "Cargo.toml")) && !sv.p.tracks(target) {
+	inCrate := slices.ContainsFunc(sv.p.Outputs,
+		func(target string) bool { return path.Dir(target) == "." || text.Within(dir, path.Dir(target)) })
+	if target := path.Join(dir, "target"); !sv.p.plain && !inCrate && sv.p.tracks(path.Join(dir, "Cargo.toml")) &&
+		!sv.p.tracks(target) {
 		sv.p.Outputs = append(sv.p.Outputs, target)
 	}
 }
@@ -183,7 +188,8 @@ func (sv surveyor) listIndex() error {
 			continue
 		}
 		// One that cannot be read stays empty, as one that was never checked out does.
-		if sub, err := FindProject(filepath.Join(sv.p.Root, file)); err == nil && sub.Root == filepath.Join(sv.p.Root, file) && !sub.plain && sub.surveyor().listIndex() == nil {
+		if sub, err := FindProject(filepath.Join(sv.p.Root, file)); err == nil && sub.Root == filepath.Join(sv.p.Root,
+			file) && !sub.plain && sub.surveyor().listIndex() == nil {
 			sv.p.submodules = append(sv.p.submodules, submodule{file, sub})
 			for _, inner := range sub.files {
 				sv.p.files = append(sv.p.files, file+"/"+inner)
@@ -194,7 +200,8 @@ func (sv surveyor) listIndex() error {
 }
 
 var manifests = []string{
-	"package.json", "pyproject.toml", "setup.py", "requirements.txt", "requirements-*.txt", "go.mod", "Cargo.toml", "pom.xml", "build.gradle*",
+	"package.json", "pyproject.toml", "setup.py", "requirements.txt", "requirements-*.txt", "go.mod", "Cargo.toml",
+	"pom.xml", "build.gradle*",
 	"composer.json", "Gemfile", "Makefile", "CMakeLists.txt",
 }
 

@@ -47,7 +47,8 @@ func (ln Lender) denies(sub string, more gitignore.Rules) (denied func(string) b
 		return nil, ""
 	}
 	// A denied link also hides the file that it leads to.
-	linked := slices.DeleteFunc(ln.w.Project.surveyor().deniedInGit(), func(file string) bool { return rules.Covers(file, false) })
+	linked := slices.DeleteFunc(ln.w.Project.surveyor().deniedInGit(),
+		func(file string) bool { return rules.Covers(file, false) })
 	return func(file string) bool {
 		file = path.Join(sub, file)
 		return rules.Covers(file, false) || slices.Contains(linked, file)
@@ -63,7 +64,8 @@ func (ln Lender) LendObjects(ctx context.Context, commits ...string) error {
 func (ln Lender) LendAhead(ctx context.Context) (wait func()) {
 	var lending sync.WaitGroup
 	if ahead := *ln.w; !ln.w.Project.plain && ln.w.Ready() && ln.loan().Made() {
-		lending.Go(func() { _ = ahead.Lender().LendObjects(ctx, ahead.Base, ahead.Snapshot) }) // Checkout tries again, and reports an error
+		// Checkout tries again, and reports an error.
+		lending.Go(func() { _ = ahead.Lender().LendObjects(ctx, ahead.Base, ahead.Snapshot) })
 	}
 	return lending.Wait
 }
@@ -84,7 +86,8 @@ func (ln Lender) Relend(ctx context.Context) error {
 			return err
 		}
 		defer root.Close()
-		return root.WriteFile(filepath.Join(r.modules().module(), "objects", "info", "alternates"), []byte(r.Lender().alternates()), 0o644)
+		return root.WriteFile(filepath.Join(r.modules().module(), "objects", "info", "alternates"),
+			[]byte(r.Lender().alternates()), 0o644)
 	})
 }
 
@@ -96,7 +99,11 @@ func (ln Lender) lendTo(ctx context.Context, r *Workspace, more gitignore.Rules,
 	if ln.w.Project.Progress != nil {
 		go ln.showProgress(lasting, r)
 	}
-	source := objectstore.Source{CommonDir: r.Project.CommonDir, Format: r.Project.ObjectFormat, Partial: isPartial(r.Project)}
+	source := objectstore.Source{
+		CommonDir: r.Project.CommonDir,
+		Format:    r.Project.ObjectFormat,
+		Partial:   isPartial(r.Project),
+	}
 	source.Denied, source.DeniedBy = ln.denies(r.sub, more)
 	if err := ln.w.Project.Stores.Lend(lasting, source, r.Lender().loan(), commits...); err != nil {
 		return fmt.Errorf("the project's history cannot be copied: %w", err)
@@ -117,7 +124,8 @@ func (ln Lender) showProgress(ctx context.Context, r *Workspace) {
 			return
 		case <-time.After(wait):
 			copied := Size(string(ln.w.Project.Stores.Of(r.Project.CommonDir)))
-			ln.w.Project.Progress(fmt.Sprintf("copying the project's history for the sandbox, which later sessions reuse (%s after %v)",
+			ln.w.Project.Progress(fmt.Sprintf("copying the project's history for the sandbox, "+
+				"which later sessions reuse (%s after %v)",
 				text.Size(copied), time.Since(began).Round(time.Second)))
 		}
 	}
@@ -182,7 +190,8 @@ func (ln Lender) withoutMisplaced(r *review, tree string) (string, DenialRefusal
 	if _, err := r.Run("read-tree", tree); err != nil {
 		return "", nil, err
 	}
-	_, err = r.Input(strings.Join(paths, "\x00"), "reset", "--quiet", "--pathspec-from-file=-", "--pathspec-file-nul", ln.w.Base)
+	_, err = r.Input(strings.Join(paths, "\x00"), "reset", "--quiet", "--pathspec-from-file=-",
+		"--pathspec-file-nul", ln.w.Base)
 	if err != nil {
 		return "", nil, err
 	}

@@ -46,7 +46,8 @@ func (w *Workspace) Mounts(layers toolchain.Layers) []sandbox.Mount {
 			files = files.WithWriteLayer(w.WriteLayer)
 			repository = repository.WithWriteLayer(w.WriteLayer + "-git")
 		}
-		mounts = append(mounts, sandbox.Mount{Kind: sandbox.ReadOnly, Source: w.Lender().loans(), Target: loansInside}, files, repository)
+		mounts = append(mounts, sandbox.Mount{Kind: sandbox.ReadOnly, Source: w.Lender().loans(), Target: loansInside},
+			files, repository)
 	}
 	for _, dir := range p.Dependencies {
 		if !p.Deny.Covers(dir, true) {

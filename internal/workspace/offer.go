@@ -95,7 +95,8 @@ func (o *Offer) describe(landed string, isPolicy func(string) bool) error {
 			o.upstream = landed
 		}
 	}
-	log, err := r.Input(git.Revisions(o.Filtered, o.Tip, o.upstream), "log", "--stdin", "--reverse", "-z", "--format=%h %s")
+	log, err := r.Input(git.Revisions(o.Filtered, o.Tip, o.upstream), "log", "--stdin", "--reverse",
+		"-z", "--format=%h %s")
 	if err != nil {
 		return err
 	}

@@ -14,7 +14,8 @@ import (
 
 func takeOutputs(w *Workspace) {
 	for _, rel := range w.Project.Outputs {
-		if kept, here := filepath.Join(w.Outputs, shortHash(rel)), filepath.Join(w.Files(), rel); w.Outputs != "" && exists(kept) {
+		if kept, here := filepath.Join(w.Outputs, shortHash(rel)), filepath.Join(w.Files(),
+			rel); w.Outputs != "" && exists(kept) {
 			_ = os.MkdirAll(filepath.Dir(here), 0o755)
 			_ = os.Rename(kept, here)
 		}

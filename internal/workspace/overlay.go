@@ -145,7 +145,8 @@ func (c *comparison) entry(rel string, replaced bool) {
 		return
 	}
 	old, oldErr := c.lower.Lstat(rel)
-	if info.Mode()&fs.ModeCharDevice != 0 && info.Sys().(*syscall.Stat_t).Rdev == 0 { // the overlay's mark for a deletion
+	// The overlay's mark for a deletion.
+	if info.Mode()&fs.ModeCharDevice != 0 && info.Sys().(*syscall.Stat_t).Rdev == 0 {
 		c.deleted(rel)
 		return
 	}
@@ -197,7 +198,8 @@ func (ov Overlay) diffOverlay(out io.Writer) error {
 			after, newOK := readText(c.upper, rel)
 			patch := fmt.Sprintf("Binary or large file %s differs\n", text.Line(rel))
 			if oldOK && newOK {
-				patch = cmp.Or(udiff.Unified("a/"+rel, "b/"+rel, before, after), fmt.Sprintf("%s was made empty, removed, or given another mode\n", text.Line(rel)))
+				patch = cmp.Or(udiff.Unified("a/"+rel, "b/"+rel, before, after),
+					fmt.Sprintf("%s was made empty, removed, or given another mode\n", text.Line(rel)))
 			}
 			if _, err = io.WriteString(out, patch); err != nil {
 				return err

@@ -49,7 +49,8 @@ func (ov Overlay) Withheld() (hidden []string) {
 	for queue := slices.Clone(ov.w.Project.withheld); len(queue) > 0; queue = queue[1:] {
 		rel := queue[0]
 		switch {
-		case slices.Contains(brought, rel), ov.w.Project.Deny.Covers(rel, isFolder(ov.w.Project.Root, rel)): // a denied file is covered
+		// A denied file is covered.
+		case slices.Contains(brought, rel), ov.w.Project.Deny.Covers(rel, isFolder(ov.w.Project.Root, rel)):
 		case slices.ContainsFunc(brought, func(inner string) bool { return text.Within(inner, rel) }):
 			entries, _ := os.ReadDir(filepath.Join(ov.w.Project.Root, rel))
 			for _, entry := range entries {

@@ -38,10 +38,12 @@ func (ru Reuser) Advance(commit string) error {
 func (ru Reuser) step(commit string) error {
 	p := ru.w.Project
 	// The repository's own list of borrowed objects has the sandbox's paths by now.
-	r := git.Private(ru.w.gitDir(), ru.w.Files()).WithEnv("GIT_OBJECT_DIRECTORY=" + filepath.Join(p.CommonDir, "objects"))
+	r := git.Private(ru.w.gitDir(), ru.w.Files()).
+		WithEnv("GIT_OBJECT_DIRECTORY=" + filepath.Join(p.CommonDir, "objects"))
 	r.Hold = ru.w.lock
 	_ = ru.dateIndex(time.Now().Add(time.Second)) // no file has changed, so git need doubt none
-	if err := runAll(r, []string{"read-tree", "-m", "-u", ru.w.Base, commit}, []string{"update-ref", "HEAD", commit}); err != nil || !exists(p.LFS().LFSStore()) {
+	if err := runAll(r, []string{"read-tree", "-m", "-u", ru.w.Base, commit},
+		[]string{"update-ref", "HEAD", commit}); err != nil || !exists(p.LFS().LFSStore()) {
 		return err
 	}
 	_, err := p.LFS().FillLFS(r)
@@ -70,7 +72,8 @@ func (ru Reuser) Made() (made []Bound, altered []string, err error) {
 		b := Bound{path: rel, source: source, mode: config.TempCopy, isDir: d.IsDir()}
 		switch {
 		case slices.Contains(mounted, rel) || d.Name() == "__pycache__":
-		case d.IsDir() && (isFolder(ru.w.Files(), rel) || slices.ContainsFunc(mounted, func(m string) bool { return text.Within(m, rel) })):
+		case d.IsDir() && (isFolder(ru.w.Files(), rel) || slices.ContainsFunc(mounted,
+			func(m string) bool { return text.Within(m, rel) })):
 			return nil
 		case exists(filepath.Join(ru.w.Files(), rel)):
 			if !c.sameContent(rel) {

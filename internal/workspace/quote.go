@@ -17,7 +17,8 @@ func (p *Project) Below(name string) (paths []string) {
 	return paths
 }
 
-// MayQuote refuses a file for the prompt if it is denied, or is ignored and no document. Its name leads to target, at path.
+// MayQuote refuses a file for the prompt if it is denied, or is ignored and no document.
+// Its name leads to target, at path.
 func (p *Project) MayQuote(name, target, path string) error {
 	isDir := isFolder(path, ".")
 	switch {
@@ -31,12 +32,14 @@ func (p *Project) MayQuote(name, target, path string) error {
 		return nil
 	}
 	if _, ignored, _ := p.WithPatterns().Maybe("check-ignore", "--quiet", "./"+target); ignored {
-		return fmt.Errorf("git ignores %s, so it may hold a secret; commit it, or give it a name that ends in .md", target)
+		return fmt.Errorf("git ignores %s, so it may hold a secret; commit it, or give it a name that ends in .md",
+			target)
 	}
 	return nil
 }
 
-// Top lists the names at the root that the agent may read: folders first, each with a final slash, and hidden names last.
+// Top lists the names at the root that the agent may read: folders first, each with a final slash,
+// and hidden names last.
 func (p *Project) Top() []string {
 	var folders, files, hidden []string
 	previous := ""

@@ -144,5 +144,6 @@ func (p *Patch) String() string {
 	if p.dropped == 0 {
 		return p.kept.String()
 	}
-	return fmt.Sprintf("%s\n\\ %s more are not shown; `chock workspace diff` prints all\n", p.kept.String(), text.Size(p.dropped))
+	return fmt.Sprintf("%s\n\\ %s more are not shown; `chock workspace diff` prints all\n",
+		p.kept.String(), text.Size(p.dropped))
 }

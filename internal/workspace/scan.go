@@ -84,7 +84,8 @@ func (s *scanner) fail(err error) {
 func (s *scanner) read(fd int, folder, earlier *scanned) (err error) {
 	dir := os.NewFile(uintptr(fd), folder.name)
 	defer dir.Close()
-	if isTop := folder.name == ""; !isTop && earlier.entries != nil && folder.stamp == earlier.stamp && earlier.ctime <= s.settled {
+	if isTop := folder.name == ""; !isTop && earlier.entries != nil && folder.stamp == earlier.stamp &&
+		earlier.ctime <= s.settled {
 		folder.entries = slices.Clone(earlier.entries)
 	} else if folder.entries, err = s.list(dir, isTop); err != nil {
 		return err
@@ -149,7 +150,8 @@ func (s *scanned) find(name string) *scanned {
 	return nil
 }
 
-// difference is a path that may have changed between two scans. For a folder that came or went, it is all that is below.
+// difference is a path that may have changed between two scans.
+// For a folder that came or went, it is all that is below.
 type difference struct {
 	path string
 	// before and after are nil where the path was not there.

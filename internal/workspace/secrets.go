@@ -29,14 +29,17 @@ func (r SecretRefusal) Error() string {
 }
 
 // dependencyFolders hold what a package manager installed, which is nothing of the person's own.
-var dependencyFolders = []string{"node_modules", ".venv", "venv", "vendor", "site-packages", ".yarn", "target", "__pycache__"}
+var dependencyFolders = []string{
+	"node_modules", ".venv", "venv", "vendor", "site-packages", ".yarn", "target", "__pycache__",
+}
 
 // Secrets reads the secrets in a bound file, or in the first files of a bound folder.
 func (b Bound) Secrets() (found []secret.Secret) {
 	const mostFiles, mostBytes = 500, 4 * secret.MaxFile
 	files := 0
 	size := 0
-	_ = filepath.WalkDir(b.source, func(path string, entry fs.DirEntry, err error) error { // the agent cannot read what this cannot
+	// The agent cannot read what this cannot.
+	_ = filepath.WalkDir(b.source, func(path string, entry fs.DirEntry, err error) error {
 		switch {
 		case err != nil:
 			return nil
@@ -92,7 +95,8 @@ func (p *Project) leaks(r git.Repo, id string, others ...string) ([]secret.Leak,
 	return secret.NewIn(r, found, others...)
 }
 
-// CheckSecrets returns a SecretRefusal or a DenialRefusal if the offer holds what must stay out of the project's history.
+// CheckSecrets returns a SecretRefusal or a DenialRefusal if the offer holds what must stay out of the project's
+// history.
 func (cm Commits) CheckSecrets(o *Offer) error { return cm.checkSecrets(cm.w, o) }
 
 func (cm Commits) checkSecrets(r *Workspace, o *Offer) error {

@@ -12,7 +12,8 @@ func (p *Project) Snapshot(head string) (string, error) {
 
 // BringIn makes the person's uncommitted work part of what the workspace starts from.
 func (sy Syncer) BringIn() (err error) {
-	sy.w.Snapshot, err = sy.w.Project.Refs().Keep(sy.w.pin(), sy.w.Base, func() (string, error) { return sy.w.Project.Snapshot(sy.w.Base) })
+	sy.w.Snapshot, err = sy.w.Project.Refs().Keep(sy.w.pin(), sy.w.Base,
+		func() (string, error) { return sy.w.Project.Snapshot(sy.w.Base) })
 	return err
 }
 

@@ -38,7 +38,8 @@ func (tr Trees) State(ctx context.Context) (State, error) {
 // readState also returns what the script printed after the state.
 func (tr Trees) readState(ctx context.Context, script, index string) (s State, rest string, err error) {
 	out := &bounded{limit: 32 << 20}
-	err = agentGit{Workspace: tr.w}.streamScript(ctx, out, script, append([]string{index}, tr.w.filler().addAll()...)...)
+	err = agentGit{Workspace: tr.w}.streamScript(ctx, out, script,
+		append([]string{index}, tr.w.filler().addAll()...)...)
 	if err != nil {
 		return State{}, "", err
 	}
@@ -112,13 +113,15 @@ func (tr Trees) Restore(ctx context.Context, s State) error {
 		return err
 	}
 	// The workspace's git ignores its copy of a chock.zon that no commit holds.
-	if differing, err := tr.Differences(ctx, now, s); err != nil || now.Head != s.Head || !slices.Equal(differing, []string{config.ProjectFile}) {
+	if differing, err := tr.Differences(ctx, now, s); err != nil || now.Head != s.Head || !slices.Equal(differing,
+		[]string{config.ProjectFile}) {
 		return cmp.Or(err, errors.New("the restored files are not the recorded ones"))
 	}
 	return nil
 }
 
-// restoreSettings writes the workspace's copy of chock.zon, which is read-only inside. It does so in place, which keeps it so.
+// restoreSettings writes the workspace's copy of chock.zon, which is read-only inside.
+// It does so in place, which keeps it so.
 func (tr Trees) restoreSettings(ctx context.Context, tree string) error {
 	g := agentGit{Workspace: tr.w}
 	content := &bounded{limit: zon.MaxSize}
@@ -152,7 +155,8 @@ func (tr Trees) Differences(ctx context.Context, a, b State) ([]string, error) {
 	if err := errors.Join(a.check(), b.check()); err != nil {
 		return nil, err
 	}
-	out, err := agentGit{Workspace: tr.w}.run(ctx, "diff-tree", "-r", "-z", "--name-only", "--no-renames", a.Tree, b.Tree)
+	out, err := agentGit{Workspace: tr.w}.run(ctx, "diff-tree", "-r", "-z", "--name-only",
+		"--no-renames", a.Tree, b.Tree)
 	return git.SplitZ(out), err
 }
 

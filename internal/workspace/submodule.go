@@ -35,7 +35,14 @@ func (ms modules) module() string {
 
 func (ms modules) submodules() (subs []*Workspace) {
 	for _, s := range ms.w.Project.submodules {
-		subs = append(subs, &Workspace{Dir: ms.w.Dir, Project: s.project, sub: path.Join(ms.w.sub, s.path), lock: ms.w.lock, box: ms.w.box, env: ms.w.env})
+		subs = append(subs, &Workspace{
+			Dir:     ms.w.Dir,
+			Project: s.project,
+			sub:     path.Join(ms.w.sub, s.path),
+			lock:    ms.w.lock,
+			box:     ms.w.box,
+			env:     ms.w.env,
+		})
 	}
 	return subs
 }
@@ -83,7 +90,8 @@ func (ms modules) checkoutSubmodules(r git.Repo) error {
 		// Relative, so that on the host it leads to no repository of the agent's.
 		link := strings.Repeat("../", strings.Count(sub.sub, "/")+1) + ".git/" + sub.modules().module()
 		_, err = r.Run("config", "submodule.active", ".")
-		if err := errors.Join(err, writeFiles(sub.Files(), map[string]string{".git": "gitdir: " + link + "\n"})); err != nil {
+		if err := errors.Join(err,
+			writeFiles(sub.Files(), map[string]string{".git": "gitdir: " + link + "\n"})); err != nil {
 			return err
 		}
 	}
@@ -133,11 +141,13 @@ func (ms modules) nestedLeftovers(ctx context.Context) (left []string, _ error) 
 	// With no commit yet this fails, and there is nothing to find.
 	raw, _ := g.run(ctx, "diff-tree", "-r", "-z", "--no-renames", "--ignore-submodules=none", from, "HEAD")
 	for change := range slices.Chunk(git.SplitZ(raw), 2) {
-		if len(change) < 2 || !strings.Contains(change[0], " "+gitlinkMode+" ") || !exists(filepath.Join(ms.w.Files(), change[1], ".git")) ||
+		if len(change) < 2 || !strings.Contains(change[0], " "+gitlinkMode+" ") ||
+			!exists(filepath.Join(ms.w.Files(), change[1], ".git")) ||
 			slices.ContainsFunc(subs, func(sub *Workspace) bool { return sub.sub == path.Join(ms.w.sub, change[1]) }) {
 			continue
 		}
-		if only, err := g.run(ctx, "-C", change[1], "rev-list", "-1", "HEAD", "--not", "--remotes", "--tags"); only != "" || err != nil {
+		if only, err := g.run(ctx, "-C", change[1], "rev-list", "-1", "HEAD", "--not", "--remotes",
+			"--tags"); only != "" || err != nil {
 			left = append(left, "the repository in "+change[1])
 		}
 	}

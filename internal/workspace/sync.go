@@ -12,7 +12,8 @@ import (
 	"chock/internal/checkout"
 )
 
-// common returns the files that the person and the agent last had in common. Exchanged is the head that was integrated since, if any.
+// common returns the files that the person and the agent last had in common.
+// Exchanged is the head that was integrated since, if any.
 func (sy Syncer) common(r *review, exchanged string) (string, error) {
 	if exchanged == "" || sy.w.Snapshot == "" {
 		return r.Tree(cmp.Or(exchanged, sy.w.Snapshot, sy.w.Base))
@@ -22,7 +23,8 @@ func (sy Syncer) common(r *review, exchanged string) (string, error) {
 	_, err := r.Run("read-tree", exchanged)
 	dirty = among(dirty, applied, false)
 	if len(dirty) > 0 && err == nil {
-		_, err = r.Input(strings.Join(dirty, "\x00"), "reset", "--quiet", "--pathspec-from-file=-", "--pathspec-file-nul", sy.w.Snapshot)
+		_, err = r.Input(strings.Join(dirty, "\x00"), "reset", "--quiet", "--pathspec-from-file=-",
+			"--pathspec-file-nul", sy.w.Snapshot)
 	}
 	if err := errors.Join(dirtyErr, appliedErr, err); err != nil {
 		return "", err
@@ -32,9 +34,11 @@ func (sy Syncer) common(r *review, exchanged string) (string, error) {
 
 // Synced says what a sync did.
 type Synced struct {
-	// Changed are the files that the person changed, and Conflicts those among them that the agent changed too, incompatibly.
+	// Changed are the files that the person changed, and Conflicts those among them that the agent changed too,
+	// incompatibly.
 	Changed, Conflicts []string
-	// Uncommitted, if set, is the agent's old head. Its commits did not fit on the person's, so their changes are now uncommitted.
+	// Uncommitted, if set, is the agent's old head.
+	// Its commits did not fit on the person's, so their changes are now uncommitted.
 	Uncommitted string
 }
 
@@ -92,7 +96,8 @@ func (sy Syncer) Run(ctx context.Context, exchanged string, deniedNow gitignore.
 	return done, sy.moveTo(ctx, r, next, theirs)
 }
 
-// checkMergeable refuses work that has moved a denied file, since a merge on the host would hand back its real contents.
+// checkMergeable refuses work that has moved a denied file, since a merge on the host would hand back its real
+// contents.
 func (sy Syncer) checkMergeable(r *review, now State) error {
 	paths, err := sy.w.Lender().misplacedIn(r.Repo, now.Tree, true)
 	if err == nil && now.Head != "" {
@@ -108,10 +113,12 @@ func (sy Syncer) canFollow(changed []string, deny gitignore.Rules) error {
 	covered := sy.w.Project.surveyor().deniedInGit()
 	for _, path := range changed {
 		if slices.ContainsFunc(sy.w.Project.submodules, func(sub submodule) bool { return sub.path == path }) {
-			return checkout.Obstacle("you moved the submodule " + path + ", which a workspace cannot follow; apply the agent's work, and start a new session")
+			return checkout.Obstacle("you moved the submodule " + path +
+				", which a workspace cannot follow; apply the agent's work, and start a new session")
 		}
 		if deny.Covers(path, false) && !slices.Contains(covered, path) {
-			return checkout.Obstacle("deny_read covers " + path + ", and this run's sandbox does not yet; quit, and go on with: chock --continue")
+			return checkout.Obstacle("deny_read covers " + path +
+				", and this run's sandbox does not yet; quit, and go on with: chock --continue")
 		}
 	}
 	return nil
@@ -122,7 +129,8 @@ func (r *review) rebase(head, upstream, tip string) (result, unfit string) {
 	if head == "" || head == upstream {
 		return tip, ""
 	}
-	err := runAll(r.Repo, []string{"checkout", "--quiet", "--force", "--detach", head}, []string{"rebase", "--quiet", "--onto", tip, cmp.Or(upstream, "--root")})
+	err := runAll(r.Repo, []string{"checkout", "--quiet", "--force", "--detach", head},
+		[]string{"rebase", "--quiet", "--onto", tip, cmp.Or(upstream, "--root")})
 	result, _ = r.Commit("HEAD")
 	if err == nil && result != "" {
 		return result, ""
@@ -141,7 +149,8 @@ func (r *review) mergeFiles(common, agents, persons string) (tree string, confli
 		_, err = r.Run("read-tree", "--reset", persons)
 	} else if _, err = r.Run("read-tree", "--reset", "-u", agents); err == nil {
 		var clean bool
-		_, clean, err = r.WithEnv("GITHEAD_"+agents+"=agent", "GITHEAD_"+persons+"=person").Maybe("merge-recursive", common, "--", agents, persons)
+		_, clean, err = r.WithEnv("GITHEAD_"+agents+"=agent", "GITHEAD_"+persons+"=person").Maybe("merge-recursive",
+			common, "--", agents, persons)
 		if err == nil && !clean {
 			out, _ := r.Run("diff-files", "--name-only", "-z", "--diff-filter=U")
 			conflicts = slices.Compact(git.SplitZ(out))
@@ -161,7 +170,8 @@ func (r *review) addAll(options ...string) []string {
 
 func (sy Syncer) moveTo(ctx context.Context, r *review, next State, origin Origin) error {
 	pack := &bounded{limit: MaxParcel}
-	if err := r.Stream(strings.NewReader(git.Revisions(strings.TrimSpace(next.Tree+"\n"+next.Head), origin.Base)), pack, packArgs...); err != nil {
+	if err := r.Stream(strings.NewReader(git.Revisions(strings.TrimSpace(next.Tree+"\n"+next.Head), origin.Base)), pack,
+		packArgs...); err != nil {
 		return err
 	}
 	if pinned := cmp.Or(origin.Snapshot, origin.Base); pinned != "" {
@@ -185,7 +195,8 @@ func (sy Syncer) Marked(ctx context.Context, paths []string) ([]string, error) {
 	if len(paths) == 0 {
 		return nil, nil
 	}
-	out, err := agentGit{sy.w, []string{"GIT_LITERAL_PATHSPECS=1"}}.run(ctx, append([]string{"grep", "--untracked", "-lz", "-E", "^(<<<<<<< agent|>>>>>>> person)", "--"}, paths...)...)
+	out, err := agentGit{sy.w, []string{"GIT_LITERAL_PATHSPECS=1"}}.run(ctx,
+		append([]string{"grep", "--untracked", "-lz", "-E", "^(<<<<<<< agent|>>>>>>> person)", "--"}, paths...)...)
 	if failed, ok := errors.AsType[*git.Error](err); ok && failed.Code == 1 {
 		return nil, nil
 	}

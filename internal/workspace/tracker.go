@@ -22,7 +22,8 @@ type Tracker struct {
 	state State
 	// files and repository are the scans behind the state, or nil if the next reading must be a whole one.
 	files, repository *scan
-	// removed holds the missing paths that git's own index may track. If one comes back, it counts even if it is ignored.
+	// removed holds the missing paths that git's own index may track.
+	// If one comes back, it counts even if it is ignored.
 	removed []string
 	// pack, if there is one, holds what the state adds to packedFrom.
 	pack       string
@@ -148,9 +149,11 @@ func (t *Tracker) stampIndex(repository *scan) bool {
 	return true
 }
 
-// needsWholeReading reports whether a change can alter how git sees other files, or is one that a list of paths cannot carry.
+// needsWholeReading reports whether a change can alter how git sees other files,
+// or is one that a list of paths cannot carry.
 func (t *Tracker) needsWholeReading(d difference) bool {
-	cameBack := d.after != nil && slices.ContainsFunc(t.removed, func(gone string) bool { return text.Within(d.path, gone) || text.Within(gone, d.path) })
+	cameBack := d.after != nil && slices.ContainsFunc(t.removed,
+		func(gone string) bool { return text.Within(d.path, gone) || text.Within(gone, d.path) })
 	changedKind := d.before != nil && d.after != nil && (d.before.entries == nil) != (d.after.entries == nil)
 	return d.inRepository || cameBack || changedKind || holdsGitsFiles(d.before) || holdsGitsFiles(d.after)
 }

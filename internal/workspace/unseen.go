@@ -19,8 +19,10 @@ type Unseen struct {
 
 // debris matches ignored names that a build makes again, or never reads.
 var debris = []string{
-	"__pycache__", "*.py[co]", ".*_cache", ".cache", ".tox", ".nox", ".coverage*", "coverage*", "htmlcov", ".nyc_output", "target", ".gradle",
-	".next", ".turbo", "*.tsbuildinfo", "*.[oad]", "*.class", "*.test", "*.out", "*.log", "logs", "tmp", "*.tmp", "*.sw?", "*~", "*.orig",
+	"__pycache__", "*.py[co]", ".*_cache", ".cache", ".tox", ".nox", ".coverage*", "coverage*", "htmlcov",
+	".nyc_output", "target", ".gradle",
+	".next", ".turbo", "*.tsbuildinfo", "*.[oad]", "*.class", "*.test", "*.out", "*.log", "logs", "tmp", "*.tmp",
+	"*.sw?", "*~", "*.orig",
 	".DS_Store", ".idea", "*.iml", ".vscode", ".direnv", ".claude", ".codex", AdoptedDir,
 }
 
@@ -39,7 +41,8 @@ func (w *Workspace) Unseen() (u Unseen, _ error) {
 	for _, line := range lines {
 		rel, isDir := strings.CutSuffix(line.Path, "/")
 		switch {
-		case p.Deny.Covers(rel, isDir) || slices.ContainsFunc(brought, func(dir string) bool { return text.Within(rel, dir) }):
+		case p.Deny.Covers(rel, isDir) || slices.ContainsFunc(brought,
+			func(dir string) bool { return text.Within(rel, dir) }):
 		case rel == config.ProjectFile && !p.tracks(rel): // the checkout has a copy
 		case line.Code == "!!":
 			if !named(rel, debris) {

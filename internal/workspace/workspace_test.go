@@ -38,7 +38,8 @@ func newAgent(t *testing.T, h *testhome.Home) *agent {
 	h.Check(err)
 	t.Cleanup(ws.Unlock)
 	h.Check(ws.Prepare())
-	env, err := runenv.OpenAndCheckOut(t.Context(), runenv.Config{Dirs: h.Dirs, Operator: h.Operator, Settings: settings, Workspace: ws})
+	env, err := runenv.OpenAndCheckOut(t.Context(),
+		runenv.Config{Dirs: h.Dirs, Operator: h.Operator, Settings: settings, Workspace: ws})
 	h.Check(err)
 	t.Cleanup(env.Close)
 	return &agent{Home: h, t: t, env: env, ws: ws}

@@ -34,6 +34,7 @@ func (p *Project) Committer() (_ git.Repo, email string, _ error) {
 // Installs reports whether a file says what a package manager installs.
 func Installs(file string) bool {
 	return installs[path.Base(file)] != "" || path.Base(path.Dir(file)) == "requirements" ||
-		named(file, []string{"package.json", "pyproject.toml", "setup.py", "setup.cfg", "*requirements*.txt", "constraints*.txt", "Pipfile",
+		named(file, []string{"package.json", "pyproject.toml", "setup.py", "setup.cfg", "*requirements*.txt",
+			"constraints*.txt", "Pipfile",
 			"go.mod", "Cargo.toml", "build.gradle*", "libs.versions.toml", "composer.json", "Gemfile"})
 }

@@ -57,7 +57,8 @@ func Find(o config.Operator, dirs config.Dirs) (CLI, error) {
 		credential.Bearer = true
 		c.subscribed = true
 	} else if errors.Is(err, config.ErrNoCredential) {
-		err = fmt.Errorf("CHALK_AGENT is claude, and it has no key; set %s, or %s to what `claude setup-token` prints", keyVariable, tokenVariable)
+		err = fmt.Errorf("CHALK_AGENT is claude, and it has no key; set %s, or %s to what `claude setup-token` prints",
+			keyVariable, tokenVariable)
 	}
 	c.client = provider.NewClient(p, credential)
 	return c, err
@@ -93,4 +94,5 @@ func Installed() (string, error) {
 }
 
 // Install is the remedy for Missing.
-const Install = "install Claude Code (`npm install -g @anthropic-ai/claude-code`) where PATH finds it, or unset CHALK_AGENT"
+const Install = "install Claude Code (`npm install -g @anthropic-ai/claude-code`) where PATH finds it, " +
+	"or unset CHALK_AGENT"

@@ -23,7 +23,8 @@ const maxRequest = 32 << 20
 func (s *Session) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	isReply := r.URL.Path == "/v1/messages"
 	if r.Method != http.MethodPost || r.URL.Host != "" || !isReply && r.URL.Path != "/v1/messages/count_tokens" {
-		provider.RefuseRelay(w, http.StatusForbidden, "permission_error", "Chock: Claude Code's sandbox reaches only the model")
+		provider.RefuseRelay(w, http.StatusForbidden, "permission_error",
+			"Chock: Claude Code's sandbox reaches only the model")
 		return
 	}
 	select {
@@ -94,8 +95,9 @@ func (s *Session) admit(isReply bool) (_ context.Context, err error) {
 // staysInside matches the kinds of tool that reach nothing from the provider.
 var staysInside = regexp.MustCompile(`^(custom$|bash_|text_editor_|memory_|tool_search_)`)
 
-// checkRequest returns a request's model. It refuses one that would have the provider reach some other host, which is a way
-// out of the sandbox. It reads names as they are spelt, and each of a repeated pair, as the provider may take either.
+// checkRequest returns a request's model. It refuses one that would have the provider reach some other host,
+// which is a way out of the sandbox. It reads names as they are spelt, and each of a repeated pair,
+// as the provider may take either.
 func checkRequest(body []byte) (model string, _ error) {
 	tokens := json.NewDecoder(bytes.NewReader(body))
 	var walk func(path []string) error
@@ -113,7 +115,8 @@ func checkRequest(body []byte) (model string, _ error) {
 			model = value
 		case at("mcp_servers"), at("container"), at("tools", "type") && token != nil && !staysInside.MatchString(value):
 			return fmt.Errorf("%s would run at the provider, outside the sandbox", path[0])
-		case len(path) > 2 && slices.Equal(path[len(path)-2:], []string{"source", "url"}) && path[0] != "tools" && !slices.Contains(path, "input"):
+		case len(path) > 2 && slices.Equal(path[len(path)-2:], []string{"source", "url"}) && path[0] != "tools" &&
+			!slices.Contains(path, "input"):
 			return errors.New("the provider would fetch an address")
 		}
 		if _, nests := token.(json.Delim); !nests {

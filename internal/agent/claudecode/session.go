@@ -89,7 +89,13 @@ func (s *Session) Run(ctx context.Context, seat Job) error {
 	heard := make(chan resultLine, 1)
 	go func() { heard <- s.readOutput(out) }()
 	problems := &text.Last{Limit: 2000}
-	status, err := seat.Run(ctx, sandbox.Command{Argv: s.argv(), Env: s.environment(), Stdin: strings.NewReader(seat.Task), Stdout: feed, Stderr: problems})
+	status, err := seat.Run(ctx, sandbox.Command{
+		Argv:   s.argv(),
+		Env:    s.environment(),
+		Stdin:  strings.NewReader(seat.Task),
+		Stdout: feed,
+		Stderr: problems,
+	})
 	_ = feed.Close()
 	end := <-heard
 	cause := context.Cause(ctx)
@@ -124,7 +130,10 @@ func (s *Session) explain(end resultLine, status sandbox.Status, problems string
 	case end.Subtype != "":
 		return &chat.ProviderError{Class: chat.Other, Cause: "claude says: " + message}
 	case status.NotStarted != "" || status.Code == 127 || status.Code == 126:
-		return &chat.ProviderError{Class: Missing, Cause: "claude does not start in the sandbox: " + cmp.Or(status.NotStarted, message)}
+		return &chat.ProviderError{
+			Class: Missing,
+			Cause: "claude does not start in the sandbox: " + cmp.Or(status.NotStarted, message),
+		}
 	case status.Limit != "":
 		return fmt.Errorf("claude hit the sandbox's %s limit (.limits in chock.zon)", status.Limit)
 	case status.WantedWriteExecute:
@@ -136,7 +145,8 @@ func (s *Session) explain(end resultLine, status sandbox.Status, problems string
 }
 
 func (s *Session) argv() []string {
-	argv := []string{program, "--print", "--verbose", "--output-format=stream-json", "--no-session-persistence", "--strict-mcp-config",
+	argv := []string{program, "--print", "--verbose", "--output-format=stream-json", "--no-session-persistence",
+		"--strict-mcp-config",
 		"--dangerously-skip-permissions", // the sandbox is the boundary
 		"--append-system-prompt-file=" + s.SystemFile, "--json-schema=" + string(s.Report.Schema)}
 	if s.cli.Model != "" {
@@ -152,5 +162,6 @@ func (s *Session) argv() []string {
 	if s.OnlyReads { // the work under review must not configure its reviewer
 		return append(argv, "--tools=Read,Grep,Glob", "--setting-sources=", "--disable-slash-commands")
 	}
-	return append(argv, "--disallowed-tools=WebFetch,WebSearch", "--setting-sources=project", "--settings="+s.settings())
+	return append(argv, "--disallowed-tools=WebFetch,WebSearch", "--setting-sources=project",
+		"--settings="+s.settings())
 }

@@ -149,7 +149,11 @@ func (s *Session) handleLine(blocks []block) {
 			message += part.Text
 		}
 		if b.CallID != "" {
-			s.early = append(s.early[max(len(s.early)-mostEarly, 0):], sessionlog.ToolResult{CallID: b.CallID, IsError: b.IsError, Text: text.Valid(text.Cut(message, mostText))})
+			s.early = append(s.early[max(len(s.early)-mostEarly, 0):], sessionlog.ToolResult{
+				CallID:  b.CallID,
+				IsError: b.IsError,
+				Text:    text.Valid(text.Cut(message, mostText)),
+			})
 		}
 		s.flushCalls()
 	}

@@ -138,8 +138,11 @@ func (s *Server) dial(ctx context.Context) (*connection, error) {
 	life, cancel := context.WithCancel(context.Background())
 	l := &connection{cut: cancel, done: make(chan struct{})}
 	context.AfterFunc(life, func() { close(l.done) })
-	l.transport = &sdk.StreamableClientTransport{Endpoint: s.URL, DisableStandaloneSSE: true, MaxRetries: 2, MaxEventSize: MaxMessage,
-		HTTPClient: &http.Client{Transport: remote{life, l, u, way, s.Headers}}}
+	l.transport = &sdk.StreamableClientTransport{Endpoint: s.URL,
+		DisableStandaloneSSE: true,
+		MaxRetries:           2,
+		MaxEventSize:         MaxMessage,
+		HTTPClient:           &http.Client{Transport: remote{life, l, u, way, s.Headers}}}
 	return l, nil
 }
 

@@ -16,7 +16,10 @@ type renames map[string]string
 
 // The keywords of JSON Schema under which further schemas stand.
 var (
-	holdSchemas      = []string{"items", "prefixItems", "additionalProperties", "allOf", "anyOf", "oneOf", "not", "if", "then", "else", "contains"}
+	holdSchemas = []string{
+		"items", "prefixItems", "additionalProperties", "allOf", "anyOf", "oneOf", "not", "if",
+		"then", "else", "contains",
+	}
 	holdNamedSchemas = []string{"properties", "patternProperties", "$defs", "definitions"}
 )
 
@@ -116,7 +119,9 @@ func mapList(value json.RawMessage, change func(json.RawMessage) json.RawMessage
 }
 
 // mapFields leaves a value that is no object as it is.
-func mapFields(value json.RawMessage, rename func(string) string, change func(json.RawMessage) json.RawMessage) json.RawMessage {
+func mapFields(
+	value json.RawMessage, rename func(string) string, change func(json.RawMessage) json.RawMessage,
+) json.RawMessage {
 	var fields chat.Fields
 	if json.Unmarshal(value, &fields) != nil || fields == nil {
 		return value

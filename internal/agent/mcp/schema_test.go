@@ -21,7 +21,8 @@ func TestASchemaIsFittedToTheAPIsAndCallsAreMappedBack(t *testing.T) {
 		}
 	}
 	names := renames{}
-	fitted := names.fit(objectSchema([]byte(`{"required":["$filter"],"properties":{"$filter":{"type":"string"},"filter":{"type":"array"},
+	fitted := names.fit(objectSchema(
+		[]byte(`{"required":["$filter"],"properties":{"$filter":{"type":"string"},"filter":{"type":"array"},
 		"same":{"$ref":"#/properties/$filter"},"rows":{"type":"array","items":{"properties":{"a b":{"const":{"$kept":1}}}}}}}`)))
 	if err := refusalOf(fitted); err != nil {
 		t.Fatal(err)

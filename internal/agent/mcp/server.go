@@ -46,7 +46,8 @@ func (f ServerError) Error() string { return f.Err.Error() }
 func serverErrorf(format string, args ...any) error { return ServerError{fmt.Errorf(format, args...)} }
 
 func (s *Server) limited(ctx context.Context) (context.Context, func()) {
-	return context.WithTimeoutCause(ctx, s.Timeout(), serverErrorf("it did not answer within %v (.timeout_s in .mcp)", s.Timeout()))
+	return context.WithTimeoutCause(ctx, s.Timeout(),
+		serverErrorf("it did not answer within %v (.timeout_s in .mcp)", s.Timeout()))
 }
 
 // explain ends the connection, and says why a request failed.
@@ -117,7 +118,8 @@ func (s *Server) Call(ctx context.Context, tool string, args json.RawMessage) (A
 		if isServers {
 			err = errors.New(said.Message)
 		}
-		return Answer{}, cmp.Or(context.Cause(limited), error(ServerError{errors.New(s.maskSecrets(text.Cut(err.Error(), 4000)))}))
+		return Answer{}, cmp.Or(context.Cause(limited),
+			error(ServerError{errors.New(s.maskSecrets(text.Cut(err.Error(), 4000)))}))
 	}
 	return Answer{}, s.explain(limited, err)
 }

@@ -34,7 +34,8 @@ const MostTools = 100
 // add keeps one tool past the limit, so that the session can say that there are more.
 func (s *Server) add(listed []*sdk.Tool) {
 	for _, t := range listed {
-		if t == nil || len(s.Tools) > MostTools || len(s.MCPServer.Tools) > 0 && !slices.Contains(s.MCPServer.Tools, t.Name) ||
+		if t == nil || len(s.Tools) > MostTools ||
+			len(s.MCPServer.Tools) > 0 && !slices.Contains(s.MCPServer.Tools, t.Name) ||
 			slices.ContainsFunc(s.Tools, func(known Tool) bool { return known.Name == t.Name }) {
 			continue
 		}
@@ -42,7 +43,8 @@ func (s *Server) add(listed []*sdk.Tool) {
 		names := renames{}
 		s.Tools = append(s.Tools, Tool{Name: t.Name, renames: names, Def: chat.ToolDef{
 			Name: Name(s.Name, t.Name), Schema: names.fit(objectSchema(schema)),
-			Description: s.maskSecrets(text.Cut(text.Valid(cmp.Or(strings.TrimSpace(t.Description), t.Title, t.Name)), 2000)),
+			Description: s.maskSecrets(text.Cut(text.Valid(cmp.Or(strings.TrimSpace(t.Description), t.Title, t.Name)),
+				2000)),
 		}})
 	}
 }
@@ -94,7 +96,8 @@ func (s *Server) read(result *sdk.CallToolResult) Answer {
 			} else if strings.HasPrefix(r.MIMEType, "image/") {
 				a.Images = append(a.Images, r.Blob)
 			} else {
-				parts = append(parts, fmt.Sprintf("[%s is %s of %s, and is left out]", r.URI, text.Size(int64(len(r.Blob))), r.MIMEType))
+				parts = append(parts,
+					fmt.Sprintf("[%s is %s of %s, and is left out]", r.URI, text.Size(int64(len(r.Blob))), r.MIMEType))
 			}
 		default:
 			parts = append(parts, "[content that is neither text nor an image is left out]")

@@ -62,7 +62,8 @@ func checkName(name string) error {
 		return r > unicode.MaxASCII || !unicode.IsLetter(r) && !unicode.IsDigit(r) && !strings.ContainsRune("-_.", r)
 	}
 	if name == "" || len(name) > 64 || name[0] == '.' || name[0] == '-' || strings.ContainsFunc(name, odd) {
-		return fmt.Errorf("%q cannot be a note's name; use up to 64 letters, digits, dashes and underscores", text.Truncate(name, 80))
+		return fmt.Errorf("%q cannot be a note's name; use up to 64 letters, digits, dashes and underscores",
+			text.Truncate(name, 80))
 	}
 	return nil
 }
@@ -154,7 +155,8 @@ func (s Store) Write(n Note) (version int, _ error) {
 	n.Written = time.Now()
 	n.Session = s.Session
 	n.Description = text.Flatten(n.Description, maxDescription)
-	data, _ := json.Marshal(file{format, append(versions[max(len(versions)+1-MaxVersions, 0):], n)}) // plain values cannot fail
+	// Plain values cannot fail.
+	data, _ := json.Marshal(file{format, append(versions[max(len(versions)+1-MaxVersions, 0):], n)})
 	return n.Version, fsutil.WritePrivate(s.path(n.Name), string(data)+"\n")
 }
 

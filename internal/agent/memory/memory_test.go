@@ -18,7 +18,8 @@ func TestLimitsHoldForSessionsThatWriteAtOnce(t *testing.T) {
 		all.Go(func() { _ = write("busy", strings.Repeat("\x01", MaxNote)) })
 	}
 	all.Wait()
-	if v, err := s.Versions("busy"); err != nil || len(v) != MaxVersions || v[0].Version != 5 || v[0].Description != "one line" {
+	if v, err := s.Versions("busy"); err != nil || len(v) != MaxVersions || v[0].Version != 5 ||
+		v[0].Description != "one line" {
 		t.Fatal(len(v), err)
 	}
 	for i := range MaxNames + 4 {
@@ -28,7 +29,11 @@ func TestLimitsHoldForSessionsThatWriteAtOnce(t *testing.T) {
 	if notes, err := s.List(); err != nil || len(notes) != MaxNames || write("busy", "x") != nil {
 		t.Fatal(len(notes), err)
 	}
-	for message, err := range map[string]error{"128 names": write("more", "x"), "16 KiB": write("busy", strings.Repeat("x", MaxNote+1)), "cannot be a note's name": write("../x", "x")} {
+	for message, err := range map[string]error{
+		"128 names":               write("more", "x"),
+		"16 KiB":                  write("busy", strings.Repeat("x", MaxNote+1)),
+		"cannot be a note's name": write("../x", "x"),
+	} {
 		if err == nil || !strings.Contains(err.Error(), message) {
 			t.Errorf("want %q: %v", message, err)
 		}
@@ -41,7 +46,8 @@ func TestWhatEachReleaseWroteStillOpens(t *testing.T) {
 	if err != nil || len(notes) != 1 {
 		t.Fatal(notes, err)
 	}
-	if n := notes[0]; n.Name != "tests" || n.Version != 1 || n.Kind != "convention" || n.Description != "How to run the tests" ||
+	if n := notes[0]; n.Name != "tests" || n.Version != 1 || n.Kind != "convention" ||
+		n.Description != "How to run the tests" ||
 		n.Body != "Run .venv/bin/pytest." || n.Written.Year() != 2026 || n.Session == "" {
 		t.Fatal(n)
 	}

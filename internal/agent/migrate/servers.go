@@ -73,7 +73,8 @@ func (f *Found) addServer(file string, servers map[string]server) {
 		case slices.Contains([]string{"docker", "podman"}, path.Base(s.Command)):
 			f.skip(what, "containers do not run in the sandbox; start it yourself, and give its .url")
 		case len(s.Withheld) > 0 || s.Cwd != "":
-			f.skip(what, "Chock has no disabled_tools or cwd; write it under .mcp, and name the tools that you want in .tools")
+			f.skip(what,
+				"Chock has no disabled_tools or cwd; write it under .mcp, and name the tools that you want in .tools")
 		case err != nil:
 			f.skip(what, err.Error())
 		default:
@@ -96,7 +97,8 @@ func (f *Found) convert(what, name string, s server) config.MCPServer {
 		for _, key := range slices.Sorted(maps.Keys(values)) {
 			value := values[key]
 			u, _ := url.Parse(value)
-			if value != "" && !strings.Contains(value, "${") && (secretName.MatchString(key) || u != nil && u.User != nil) {
+			if value != "" && !strings.Contains(value, "${") &&
+				(secretName.MatchString(key) || u != nil && u.User != nil) {
 				variable := key
 				if prefix != "" {
 					variable = strings.ToUpper(strings.ReplaceAll(prefix+key, "-", "_"))
@@ -133,7 +135,8 @@ func written(s config.MCPServer) string {
 			quoted[i] = zon.Quote(value)
 		}
 		if len(list) > 0 {
-			fields = append(fields, fmt.Sprintf(".%s = .{ %s }", []string{"command", "env", "headers", "tools"}[i], strings.Join(quoted, ", ")))
+			fields = append(fields, fmt.Sprintf(".%s = .{ %s }",
+				[]string{"command", "env", "headers", "tools"}[i], strings.Join(quoted, ", ")))
 		}
 	}
 	if s.Seconds > 0 {

@@ -40,7 +40,12 @@ enabled = false
 [mcp_servers.boxed]
 command = "/usr/bin/docker"`)
 	want := []config.MCPServer{
-		{Name: "db", Command: []string{"srv", `a "b"`}, Env: []string{"DATABASE_URL=${DATABASE_URL}", "MODE=ro"}, Tools: []string{"query"}},
+		{
+			Name:    "db",
+			Command: []string{"srv", `a "b"`},
+			Env:     []string{"DATABASE_URL=${DATABASE_URL}", "MODE=ro"},
+			Tools:   []string{"query"},
+		},
 		{Name: "docs", URL: "https://example.org/mcp", Headers: []string{"Authorization: Bearer ${DOCS}"}},
 	}
 	if !reflect.DeepEqual(settings.MCP, want) || !strings.Contains(found.Left[0], "containers") {
@@ -49,7 +54,8 @@ command = "/usr/bin/docker"`)
 }
 
 func FuzzServers(f *testing.F) {
-	f.Add(`{"mcpServers":{"a b":{"command":"x","args":["\u0000${"],"env":{"=":"\n"}},"":{"url":"http://h","headers":{"K":"v"}}}}`)
+	f.Add(`{"mcpServers":{"a ` +
+		`b":{"command":"x","args":["\u0000${"],"env":{"=":"\n"}},"":{"url":"http://h","headers":{"K":"v"}}}}`)
 	f.Fuzz(func(t *testing.T, content string) {
 		if settings, found := migrated(t, ".mcp.json", content); len(settings.MCP) != len(found.Carried) {
 			t.Fatalf("%v were carried, and %v written", found.Carried, settings.MCP)

@@ -19,7 +19,11 @@ func (f *Found) Write() (added []Entry, _ error) {
 	if err != nil {
 		return nil, err
 	}
-	have := map[string][]string{"instructions": settings.Instructions, "commands": settings.Commands, "skills": settings.Skills}
+	have := map[string][]string{
+		"instructions": settings.Instructions,
+		"commands":     settings.Commands,
+		"skills":       settings.Skills,
+	}
 	for _, pattern := range settings.DenyRead {
 		have["deny_read"] = append(have["deny_read"], string(pattern))
 	}
@@ -38,7 +42,8 @@ func (f *Found) Write() (added []Entry, _ error) {
 		if len(values) == 0 {
 			continue
 		}
-		if usual := f.glob(".chock/" + field); have[field] == nil && field != "mcp" { // naming any folder replaces this one
+		// Naming any folder replaces this one.
+		if usual := f.glob(".chock/" + field); have[field] == nil && field != "mcp" {
 			values = append(usual, values...)
 		}
 		for i, value := range values {

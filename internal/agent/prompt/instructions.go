@@ -50,7 +50,8 @@ func Load(from Sources) (all []Instructions, _ error) {
 	add := func(layer, name, path string, required bool) error {
 		if _, err := os.Lstat(path); errors.Is(err, fs.ErrNotExist) {
 			if required {
-				return fmt.Errorf("the instructions %s cannot be read: there is no such file; restore it, or stop naming it", name)
+				return fmt.Errorf("the instructions %s cannot be read: there is no such file; "+
+					"restore it, or stop naming it", name)
 			}
 			return nil
 		}

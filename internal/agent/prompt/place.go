@@ -35,7 +35,8 @@ func (p Place) write(b *strings.Builder) {
 	}
 	var lines []string
 	for _, fact := range [][2]string{
-		{"Branch", some([]string{p.Branch})}, {"At the root", some(p.Top)}, {"Stack", some(p.Stacks)}, {"Toolchains", some(p.Toolchains)},
+		{"Branch", some([]string{p.Branch})}, {"At the root", some(p.Top)}, {"Stack", some(p.Stacks)},
+		{"Toolchains", some(p.Toolchains)},
 		{"Installed", some(p.Installed)}, {"Tests, likely", p.Tests}, {"Network", network},
 	} {
 		if fact[1] != "" {

@@ -20,7 +20,8 @@ var system string
 
 // How work gets back to the person.
 const (
-	ByCommit  = "Only commits come back to them: when the work is done and checked, commit it with git on the current branch, with a clear message. Never push."
+	ByCommit = "Only commits come back to them: when the work is done and checked, " +
+		"commit it with git on the current branch, with a clear message. Never push."
 	ByOverlay = "The project is not in git, so there is nothing to commit: they get the files that you changed."
 )
 
@@ -30,7 +31,8 @@ func Worker(wayBack string) string { return strings.Replace(system, "{{return}}"
 // Interactive turns a worker's role into that of an agent whose person stays.
 func Interactive(role string) string {
 	_, rest, _ := strings.Cut(role, "\n")
-	return "You are a coding agent run by Chock. The person is working beside you, and reads your replies as Markdown. Keep them short, and ask when a choice is theirs.\n" + rest
+	return "You are a coding agent run by Chock. The person is working beside you, " +
+		"and reads your replies as Markdown. Keep them short, and ask when a choice is theirs.\n" + rest
 }
 
 // Subagent is the role of an agent that another has started.
@@ -39,7 +41,8 @@ func Subagent(onlyReads bool) string {
 	if onlyReads {
 		return Worker("You can only read it.") + from + "\n"
 	}
-	return Worker(ByCommit) + from + " Changes that git status shows at the start are its own: commit of them only what your task needs.\n"
+	return Worker(ByCommit) + from +
+		" Changes that git status shows at the start are its own: commit of them only what your task needs.\n"
 }
 
 // Notice is a message from Chock to the agent.

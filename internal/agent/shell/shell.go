@@ -35,8 +35,10 @@ const deepest = 8
 
 // ownCommands are builtins that no program stands for.
 var ownCommands = []string{
-	":", "alias", "break", "cd", "continue", "disown", "eval", "exec", "exit", "getopts", "hash", "jobs", "mapfile", "popd", "pushd",
-	"read", "readarray", "return", "set", "shift", "shopt", "trap", "type", "ulimit", "umask", "unset", "wait", "command", "builtin",
+	":", "alias", "break", "cd", "continue", "disown", "eval", "exec", "exit", "getopts", "hash", "jobs",
+	"mapfile", "popd", "pushd",
+	"read", "readarray", "return", "set", "shift", "shopt", "trap", "type", "ulimit", "umask", "unset", "wait",
+	"command", "builtin",
 }
 
 // Parse reads a bash line.
@@ -139,7 +141,9 @@ func (r *reader) program(argv []string) {
 }
 
 func writesFile(redirect *syntax.Redirect) bool {
-	writing := []syntax.RedirOperator{syntax.RdrOut, syntax.AppOut, syntax.RdrInOut, syntax.RdrClob, syntax.RdrAll, syntax.AppAll, syntax.DplOut}
+	writing := []syntax.RedirOperator{
+		syntax.RdrOut, syntax.AppOut, syntax.RdrInOut, syntax.RdrClob, syntax.RdrAll, syntax.AppAll, syntax.DplOut,
+	}
 	if !slices.Contains(writing, redirect.Op) {
 		return false
 	}

@@ -6,7 +6,10 @@ import (
 )
 
 func FuzzParse(f *testing.F) {
-	for _, line := range []string{"a | b && c", `bash -c "eval 'env x'"`, "timeout", "xargs -I", "cat <<E\n$(x)\nE", "x {1..99999999}", "cd", "find -exec"} {
+	for _, line := range []string{
+		"a | b && c", `bash -c "eval 'env x'"`, "timeout", "xargs -I", "cat <<E\n$(x)\nE",
+		"x {1..99999999}", "cd", "find -exec",
+	} {
 		f.Add(line)
 	}
 	f.Fuzz(func(t *testing.T, line string) {

@@ -64,9 +64,12 @@ func doubtful(body string) (notes []string) {
 			switch {
 			case mark[1] == '$' || mark[1] == 'A':
 			case digits != "" && unicode.IsDigit(rune(digits[0])):
-				notes = append(notes, fmt.Sprintf("%s looks like a price, and will be replaced by an argument; write $%[1]s to keep it", mark))
-			case fenced || strings.Count(before, "`")%2 == 1 || strings.Contains(before, "{") || strings.HasSuffix(before, `"`):
-				notes = append(notes, fmt.Sprintf("%s looks like code, and will be replaced by an argument; write $%[1]s to keep it", mark))
+				notes = append(notes, fmt.Sprintf("%s looks like a price, and will be replaced by an argument; "+
+					"write $%[1]s to keep it", mark))
+			case fenced || strings.Count(before, "`")%2 == 1 || strings.Contains(before, "{") ||
+				strings.HasSuffix(before, `"`):
+				notes = append(notes, fmt.Sprintf("%s looks like code, and will be replaced by an argument; "+
+					"write $%[1]s to keep it", mark))
 			}
 		}
 	}

@@ -40,7 +40,8 @@ func (k Kind) parse(content string, item *Item) error {
 			item.Hint = text.Flatten(f.value(), 200)
 		case f.key == "name" && k == Skills:
 			if f.value() != item.Name {
-				item.Notes = append(item.Notes, fmt.Sprintf("it calls itself %q, and goes by its folder's name", text.Flatten(f.value(), 80)))
+				item.Notes = append(item.Notes,
+					fmt.Sprintf("it calls itself %q, and goes by its folder's name", text.Flatten(f.value(), 80)))
 			}
 		case f.key == "allowed-tools":
 			item.Notes = append(item.Notes, "the field allowed-tools is not read, and grants nothing")
@@ -51,7 +52,8 @@ func (k Kind) parse(content string, item *Item) error {
 	item.Body = strings.TrimRight(strings.TrimLeft(body, "\n"), " \t\n")
 	switch {
 	case item.Description == "":
-		return errors.New("it has no description; start the file with the lines ---, description: WHAT IT DOES, and ---")
+		return errors.New("it has no description; " +
+			"start the file with the lines ---, description: WHAT IT DOES, and ---")
 	case text.Blank(body):
 		return errors.New("it has no text after its frontmatter")
 	case k == Commands:

@@ -129,7 +129,8 @@ func Load(kind Kind, from Source) Library {
 		winners[item.Name] = item
 	}
 	if len(unread) > 0 {
-		s.LeftOut = append(s.LeftOut, fmt.Sprintf("only the first %d %s are read, which leaves out: %s", MaxItems, kind, text.Truncate(strings.Join(unread, ", "), 4000)))
+		s.LeftOut = append(s.LeftOut, fmt.Sprintf("only the first %d %s are read, which leaves out: %s",
+			MaxItems, kind, text.Truncate(strings.Join(unread, ", "), 4000)))
 	}
 	return s
 }
@@ -196,7 +197,8 @@ func (s Library) Find(name string) (Item, error) {
 			return item, err
 		}
 	}
-	return Item{}, fmt.Errorf("there is no %s named %q; the known ones are: %s", s.Kind.Noun(), text.Truncate(name, 80), cmp.Or(strings.Join(names, ", "), "none"))
+	return Item{}, fmt.Errorf("there is no %s named %q; the known ones are: %s",
+		s.Kind.Noun(), text.Truncate(name, 80), cmp.Or(strings.Join(names, ", "), "none"))
 }
 
 // ReadFile reads another file of a skill's folder.

@@ -10,16 +10,20 @@ import (
 
 func TestTheShapesThatPeoplePublish(t *testing.T) {
 	for front, want := range map[string]string{
-		"description: Review: a file #1\nargument-hint: [a] [b]":                            "Review: a file #1|[a] [b]",
-		"allowed-tools: Bash(git add:*), Read\nmodel: x\ndescription: \"Say \\\"hi\\\"\"":   `Say "hi"|`,
-		"description: >-\n  Folded over\n  two: lines\nargument-hint: '<file>'":             "Folded over two: lines|<file>",
+		"description: Review: a file #1\nargument-hint: [a] [b]": "Review: a file " +
+			"#1|[a] [b]",
+		"allowed-tools: Bash(git add:*), Read\nmodel: x\ndescription: \"Say \\\"hi\\\"\"": `Say "hi"|`,
+		"description: >-\n  Folded over\n  two: lines\nargument-hint: '<file>'": "Folded over two: " +
+			"lines|<file>",
 		"# why\nmetadata:\n  description: no\ntags:\n- a\ndescription:\n  On the next line": "On the next line|",
-		"description: \"Quoted\" at first, it's not\nargument-hint: [message]":              `"Quoted" at first, it's not|[message]`,
+		"description: \"Quoted\" at first, it's not\nargument-hint: [message]": `"Quoted" at first, ` +
+			`it's not|[message]`,
 	} {
 		whole := "---\n" + front + "\n--- \n\nThe text.\n---\nMore.\n"
 		for _, saved := range []string{whole, text.BOM + strings.ReplaceAll(strings.TrimSpace(whole), "\n", "\r\n")} {
 			var item Item
-			if err := Commands.parse(text.Clean([]byte(saved)), &item); err != nil || item.Description+"|"+item.Hint != want || item.Body != "The text.\n---\nMore." {
+			if err := Commands.parse(text.Clean([]byte(saved)), &item); err != nil || item.Description+"|"+
+				item.Hint != want || item.Body != "The text.\n---\nMore." {
 				t.Errorf("%q gave %+v, %v", saved, item, err)
 			}
 		}
@@ -45,7 +49,8 @@ func FuzzParse(f *testing.F) {
 	f.Fuzz(func(t *testing.T, content, task string) {
 		var item Item
 		_, arguments, _ := protocol.SplitCommand(task)
-		if out, _ := Expand(content, arguments, 200); len(out) > 200 || Commands.parse(content, &item) == nil && (item.Description == "" || strings.Contains(item.Description, "\n")) {
+		if out, _ := Expand(content, arguments, 200); len(out) > 200 || Commands.parse(content,
+			&item) == nil && (item.Description == "" || strings.Contains(item.Description, "\n")) {
 			t.Fatalf("%+v", item)
 		}
 	})

@@ -77,7 +77,9 @@ func execAction(root, dir, program string, inDevShell func(string) bool) string 
 }
 
 func gitSubcommand(args []string) string {
-	takesValue := []string{"-C", "-c", "--git-dir", "--work-tree", "--namespace", "--config-env", "--attr-source", "--super-prefix"}
+	takesValue := []string{
+		"-C", "-c", "--git-dir", "--work-tree", "--namespace", "--config-env", "--attr-source", "--super-prefix",
+	}
 	for i := 0; i < len(args); i++ {
 		if !strings.HasPrefix(args[i], "-") {
 			return args[i]

@@ -45,7 +45,8 @@ func decode[A any](args, schema string) (a A, err error) {
 	var given chat.Fields
 	if err := json.Unmarshal([]byte(args), &given); err != nil {
 		if _, ok := errors.AsType[*json.SyntaxError](err); ok {
-			return a, callErrorf("The arguments are not valid JSON (%v), %s. Send one object with: %s.", err, notRun, s.names())
+			return a, callErrorf("The arguments are not valid JSON (%v), %s. Send one object with: %s.",
+				err, notRun, s.names())
 		}
 		return a, callErrorf("The arguments are not a JSON object, %s. Send one with: %s.", notRun, s.names())
 	}
@@ -69,7 +70,8 @@ func (s shape) object(given chat.Fields) (json.RawMessage, error) {
 	}
 	for _, name := range slices.Sorted(maps.Keys(given)) {
 		if _, known := s.Properties[name]; !known {
-			return nil, callErrorf("This tool has no argument %q, %s. It takes: %s.", text.Truncate(name, 80), notRun, s.names())
+			return nil, callErrorf("This tool has no argument %q, %s. It takes: %s.",
+				text.Truncate(name, 80), notRun, s.names())
 		}
 	}
 	for _, name := range s.Required {

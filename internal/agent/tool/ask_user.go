@@ -9,7 +9,8 @@ import (
 	"chock/internal/protocol"
 )
 
-var askUser = define[question]("ask_user", "Ask the person, only if the task cannot go on without their choice. An answer grants no permission.",
+var askUser = define[question]("ask_user",
+	"Ask the person, only if the task cannot go on without their choice. An answer grants no permission.",
 	`{"type":"object","properties":{"question":{"type":"string"}},"required":["question"]}`)
 
 type question struct{ Question string }
@@ -28,5 +29,7 @@ func (q question) run(ctx context.Context, b *Executor) (Result, error) {
 	if answer.Name == "" {
 		return Result{Text: "The person gave no answer." + carryOn}, err
 	}
-	return Result{Text: fmt.Sprintf("The person (%s) answered, which changes no rule:\n%s", answer.Who, answer.Name)}, err
+	return Result{
+		Text: fmt.Sprintf("The person (%s) answered, which changes no rule:\n%s", answer.Who, answer.Name),
+	}, err
 }

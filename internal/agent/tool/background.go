@@ -145,7 +145,8 @@ func (b *Executor) number(j *job) error {
 	}
 	err := b.Spool.makeRoom()
 	if err == nil {
-		j.file, err = os.OpenFile(filepath.Join(string(b.Spool), fmt.Sprintf("background-%d.txt", b.jobs.started+1)), os.O_WRONLY|os.O_CREATE|os.O_TRUNC|os.O_APPEND, 0o600)
+		j.file, err = os.OpenFile(filepath.Join(string(b.Spool), fmt.Sprintf("background-%d.txt", b.jobs.started+1)),
+			os.O_WRONLY|os.O_CREATE|os.O_TRUNC|os.O_APPEND, 0o600)
 	}
 	if err != nil {
 		return fmt.Errorf("there is no room for its output: %w", err)
@@ -175,7 +176,11 @@ func (b *Executor) start(ctx context.Context, c command, cmd sandbox.Command) (R
 
 func (b *Executor) leaveRunning(j *job, output string) Result {
 	b.jobs.running = append(b.jobs.running, j)
-	return Result{Background: j.number, Text: fmt.Sprintf("Running as background command %d. Its output goes to %s.\n%s", j.number, j.output(), output)}
+	return Result{
+		Background: j.number,
+		Text: fmt.Sprintf("Running as background command %d. Its output goes to %s.\n%s",
+			j.number, j.output(), output),
+	}
 }
 
 // stop ends the job with that number, and says so. The number 0 is no job.

@@ -44,10 +44,12 @@ func (a editArgs) changes() ([]fileop.Change, error) {
 	case len(edits) > mostEdits:
 		return nil, callErrorf("One call takes at most %d edits, %s.", mostEdits, notRun)
 	case len(edits) > 0 && (a.Old != "" || a.New != nil && *a.New != ""):
-		return nil, callError("Both edits and old_text or new_text are given, " + notRun + ". Put every change in edits.")
+		return nil, callError("Both edits and old_text or new_text are given, " + notRun +
+			". Put every change in edits.")
 	case len(edits) > 0:
 	case a.New == nil:
-		return nil, callError(`The argument "new_text" is missing, ` + notRun + `. Give old_text and new_text, or edits.`)
+		return nil, callError(`The argument "new_text" is missing, ` + notRun +
+			`. Give old_text and new_text, or edits.`)
 	default:
 		edits = []oneEdit{a.oneEdit}
 	}
@@ -67,5 +69,6 @@ func (a editArgs) run(ctx context.Context, b *Executor) (Result, error) {
 	if err != nil {
 		return Result{}, err
 	}
-	return b.runFileOp(ctx, path, fileop.Request{Edit: &fileop.Edit{Path: path, Changes: changes, Known: b.Known.versions[path]}})
+	return b.runFileOp(ctx, path,
+		fileop.Request{Edit: &fileop.Edit{Path: path, Changes: changes, Known: b.Known.versions[path]}})
 }

@@ -32,7 +32,8 @@ func (b *Executor) explain(status sandbox.Status, output string) (limit sandbox.
 		message = " " + b.limitWords(limit)
 	}
 	if status.WantedWriteExecute {
-		message += " It was refused memory that is both writable and executable. If it needs a JIT, the person can allow sandbox.jit."
+		message += " It was refused memory that is both writable and executable. " +
+			"If it needs a JIT, the person can allow sandbox.jit."
 	}
 	if status.Code == 127 { // a shell's own way to say it
 		message += b.howToProvide(lower)
@@ -62,7 +63,9 @@ func (b *Executor) limitWords(limit sandbox.Limit) string {
 		size = text.Size(l.Scratch)
 		advice = " Remove what you no longer need."
 	default:
-		return fmt.Sprintf("It hit the disk limit: less than %s is free. Remove what you no longer need.", text.Size(sandbox.Reserve))
+		return fmt.Sprintf("It hit the disk limit: less than %s is free. Remove what you no longer need.",
+			text.Size(sandbox.Reserve))
 	}
-	return fmt.Sprintf("It hit the %s limit of %s (.limits.%s in %s).%s", name, size, limit, cmp.Or(b.CappedBy[limit], "chock.zon"), advice)
+	return fmt.Sprintf("It hit the %s limit of %s (.limits.%s in %s).%s",
+		name, size, limit, cmp.Or(b.CappedBy[limit], "chock.zon"), advice)
 }

@@ -60,7 +60,8 @@ func (b *Executor) runFileOp(ctx context.Context, path string, req fileop.Reques
 	if err := gob.NewEncoder(&in).Encode(req); err != nil {
 		return Result{}, err
 	}
-	ctx, cancel := context.WithTimeoutCause(ctx, defaultTimeout, callErrorf("The call was stopped after %v. Narrow it.", defaultTimeout))
+	ctx, cancel := context.WithTimeoutCause(ctx, defaultTimeout,
+		callErrorf("The call was stopped after %v. Narrow it.", defaultTimeout))
 	defer cancel()
 	status, err := b.Sandbox.Run(ctx, sandbox.Command{Dir: b.Root, Env: b.Env, Stdin: &in, Stdout: &out})
 	switch {

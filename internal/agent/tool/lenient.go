@@ -106,7 +106,8 @@ func inSeconds(name string, value json.RawMessage) json.RawMessage {
 	return value
 }
 
-// coerce converts a value that came as a string, or a number that should have. Any other is left for decoding to refuse.
+// coerce converts a value that came as a string, or a number that should have.
+// Any other is left for decoding to refuse.
 func (s shape) coerce(value json.RawMessage) (json.RawMessage, error) {
 	inner, isString := unquoted(value)
 	var number float64

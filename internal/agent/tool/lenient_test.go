@@ -14,14 +14,17 @@ func TestAnArgumentWhoseMeaningIsCertainIsTaken(t *testing.T) {
 		{"run_command", `{"cmd":"ls","timeout":120000,"workdir":"a"}`, `{"command":"ls","timeout_s":120,"cwd":"a"}`},
 		{"run_command", `{"command":"ls","timeout":1800}`, `{"command":"ls","timeout_s":1800}`},
 		{"run_command", `{"command":"ls","timeout_ms":1500}`, `{"command":"ls","timeout_s":1.5}`},
-		{"run_command", `{"command":"ls","timeout_s":"2m","run_in_background":"True"}`, `{"command":"ls","timeout_s":120,"background":true}`},
+		{"run_command", `{"command":"ls","timeout_s":"2m","run_in_background":"True"}`,
+			`{"command":"ls","timeout_s":120,"background":true}`},
 		{"run_command", `{"argv":"[\"sleep\", 1.50]"}`, `{"argv":["sleep","1.50"]}`},
 		{"run_command", `{"command":["ls","-l"],"cwd":null}`, `{"argv":["ls","-l"]}`},
 		{"run_command", `{"argv":"ls -l"}`, `{"command":"ls -l"}`},
 		{"read_file", `{"file_path":"a","offset":"3","limit":10.0}`, `{"path":"a","offset":3,"limit":10}`},
 		{"write_file", `{"filePath":"a","content":42}`, `{"path":"a","content":"42"}`},
-		{"edit_file", `{"file_path":"a","old_string":" 1 ","new_string":"[]","replaceAll":"false"}`, `{"path":"a","old_text":" 1 ","new_text":"[]"}`},
-		{"edit_file", `{"path":"a","edits":"[{\"oldText\":1,\"newText\":\"\"}]"}`, `{"path":"a","edits":[{"old_text":"1","new_text":""}]}`},
+		{"edit_file", `{"file_path":"a","old_string":" 1 ","new_string":"[]","replaceAll":"false"}`,
+			`{"path":"a","old_text":" 1 ","new_text":"[]"}`},
+		{"edit_file", `{"path":"a","edits":"[{\"oldText\":1,\"newText\":\"\"}]"}`,
+			`{"path":"a","edits":[{"old_text":"1","new_text":""}]}`},
 		{"grep", `{"pattern":404,"include":"*.go","-i":true}`, `{"pattern":"404","glob":"*.go","ignore_case":true}`},
 	} {
 		got, err := All().parse(chat.Call{Name: c.tool, Args: c.loose})
@@ -45,7 +48,8 @@ func TestADoubtfulArgumentIsRefusedByName(t *testing.T) {
 		{"edit_file", `{"path":"a","edits":["x"]}`, "a list of objects"},
 		{"run_command", `{"command":"ls","timeout":"soon"}`, `"timeout_s" must be a number`},
 	} {
-		if _, err := All().parse(chat.Call{Name: c.tool, Args: c.args}); err == nil || !strings.Contains(err.Error(), c.says) {
+		if _, err := All().parse(chat.Call{Name: c.tool, Args: c.args}); err == nil ||
+			!strings.Contains(err.Error(), c.says) {
 			t.Errorf("%s: got %v", c.args, err)
 		}
 	}

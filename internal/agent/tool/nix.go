@@ -44,7 +44,8 @@ func (b *Executor) nix(ctx context.Context, timeout time.Duration, args []string
 	} else if err != nil {
 		return Result{}, err
 	}
-	result, err := b.launch(ctx, command{Argv: append([]string{"nix"}, args...), Timeout: timeout.Seconds()}, b.Root, env)
+	result, err := b.launch(ctx, command{Argv: append([]string{"nix"}, args...), Timeout: timeout.Seconds()}, b.Root,
+		env)
 	result.Text = nix.CleanOutput(result.Text)
 	return result, err
 }
@@ -66,7 +67,8 @@ func (b *Executor) EnterShell(ctx context.Context) error {
 	if _, failed := errors.AsType[nix.Failure](err); !failed {
 		return err
 	}
-	message := "the flake's dev shell was not loaded, so commands keep the environment that they had: " + text.Tail(err.Error(), 1500)
+	message := "the flake's dev shell was not loaded, so commands keep the environment that they had: " +
+		text.Tail(err.Error(), 1500)
 	b.Warn(message)
 	b.shellNews = "\nNix: " + text.Flatten(message, 2000)
 	return nil

@@ -24,7 +24,8 @@ func (a buildArgs) actions(context.Context, *Executor) ([]string, error) {
 
 func (a buildArgs) run(ctx context.Context, b *Executor) (Result, error) {
 	installable, _ := a.Attribute.installable() // actions has checked it
-	result, err := b.nix(ctx, b.Nix.Timeout, []string{"build", "--no-link", "--json", "--print-build-logs", "--no-write-lock-file", installable})
+	result, err := b.nix(ctx, b.Nix.Timeout,
+		[]string{"build", "--no-link", "--json", "--print-build-logs", "--no-write-lock-file", installable})
 	result.Text = strings.Replace(result.Text, raiseTimeout, "The deadline is .nix.build_timeout_s in chock.zon.", 1)
 	return result, err
 }

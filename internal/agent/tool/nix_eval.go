@@ -41,5 +41,7 @@ func (a evalArgs) run(ctx context.Context, b *Executor) (Result, error) {
 		}
 		what = []string{"--no-write-lock-file", installable, "--apply", "it: " + a.Expression}
 	}
-	return b.nix(ctx, timeout, append([]string{"eval", "--option", "pure-eval", "true", "--option", "allow-import-from-derivation", "false"}, what...))
+	return b.nix(ctx, timeout, append([]string{
+		"eval", "--option", "pure-eval", "true", "--option", "allow-import-from-derivation", "false",
+	}, what...))
 }

@@ -14,8 +14,10 @@ import (
 	"chock/internal/sandbox/nix"
 )
 
-var provideTool = define[provideArgs]("provide_tool", "Put a package of nixpkgs on PATH for the rest of this session, when a program is missing.",
-	`{"type":"object","properties":{"program":{"type":"string","description":"The package's name, such as ripgrep for rg"}},"required":["program"]}`)
+var provideTool = define[provideArgs]("provide_tool",
+	"Put a package of nixpkgs on PATH for the rest of this session, when a program is missing.",
+	`{"type":"object","properties":{"program":{"type":"string","description":"The package's name, `+
+		`such as ripgrep for rg"}},"required":["program"]}`)
 
 type provideArgs struct{ Program config.NixName }
 
@@ -27,7 +29,8 @@ func (p provideArgs) run(ctx context.Context, b *Executor) (Result, error) {
 	}
 	// The rule was read at the start, and a promise may have been made since.
 	if q := (approval.Question{Action: policy.NixBuild}); b.Gate.Cap(q).Capped {
-		return Result{}, b.Gate.Refuse(q, fmt.Sprintf("the rule %s in %s caps it", b.Gate.Cap(q).Rule, b.Gate.Cap(q).Layer))
+		return Result{}, b.Gate.Refuse(q,
+			fmt.Sprintf("the rule %s in %s caps it", b.Gate.Cap(q).Rule, b.Gate.Cap(q).Layer))
 	}
 	paths, err := b.Provide(ctx, p.Program)
 	var programs []string
@@ -38,9 +41,16 @@ func (p provideArgs) run(ctx context.Context, b *Executor) (Result, error) {
 		return Result{}, callErrorf("nixpkgs#%s was not provided: %v", p.Program, err)
 	}
 	if len(programs) == 0 {
-		return Result{IsError: true, Text: fmt.Sprintf("nixpkgs#%s has no programs. Its files are in %s.", p.Program, strings.Join(paths, " and "))}, err
+		return Result{
+			IsError: true,
+			Text: fmt.Sprintf("nixpkgs#%s has no programs. Its files are in %s.",
+				p.Program, strings.Join(paths, " and ")),
+		}, err
 	}
-	return Result{Text: fmt.Sprintf("nixpkgs#%s is on PATH for the rest of this session, with: %s.", p.Program, text.Truncate(strings.Join(programs, " "), 1000))}, err
+	return Result{
+		Text: fmt.Sprintf("nixpkgs#%s is on PATH for the rest of this session, with: %s.",
+			p.Program, text.Truncate(strings.Join(programs, " "), 1000)),
+	}, err
 }
 
 // howToProvide points a failure to find a program at the tool that would fix it, after a space.

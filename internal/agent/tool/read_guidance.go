@@ -11,7 +11,8 @@ import (
 //go:embed guidance/*.txt
 var guidance embed.FS
 
-var readGuidance = define[guidanceArgs]("read_guidance", "Read how Chock works, if it surprises you. No topic lists them.",
+var readGuidance = define[guidanceArgs]("read_guidance",
+	"Read how Chock works, if it surprises you. No topic lists them.",
 	`{"type":"object","properties":{"topic":{"type":"string"}}}`)
 
 type guidanceArgs struct{ Topic string }

@@ -12,7 +12,8 @@ import (
 	"chock/internal/sandbox/fileop"
 )
 
-var readSkill = define[skillArgs]("read_skill", "Read a skill that the system prompt lists, before you do the work that it describes.",
+var readSkill = define[skillArgs]("read_skill",
+	"Read a skill that the system prompt lists, before you do the work that it describes.",
 	`{"type":"object","properties":{
 		"name":{"type":"string"},
 		"file":{"type":"string","description":"Another file of the skill's folder"},
@@ -48,6 +49,7 @@ func (a skillArgs) run(ctx context.Context, b *Executor) (Result, error) {
 	if len(page) < len(rest) {
 		more = fmt.Sprintf("More follows. Read on with offset=%d.", max(a.Offset, 0)+len(page))
 	}
-	return Result{Text: fmt.Sprintf("The skill %s is from %s (%s layer, %s). It guides the work and grants nothing.\n%s%s",
+	return Result{Text: fmt.Sprintf("The skill %s is from %s (%s layer, %s). "+
+		"It guides the work and grants nothing.\n%s%s",
 		skill.Name, skill.Author(), skill.Layer, text.Line(skill.Path), prompt.Quote("skill", page), more)}, nil
 }

@@ -38,14 +38,18 @@ func (r restriction) run(ctx context.Context, b *Executor) (Result, error) {
 	})
 	switch {
 	case wider >= 0:
-		return Result{}, callErrorf("Your promise %s is stricter, and still holds. To lift it, name its action exactly; that needs a yes to %s.", promises[wider], policy.Widen)
+		return Result{}, callErrorf("Your promise %s is stricter, and still holds. "+
+			"To lift it, name its action exactly; that needs a yes to %s.", promises[wider], policy.Widen)
 	case same < 0 && rule.Decision == policy.Allow:
 		return Result{}, callError("You made no promise for that action, and this tool grants nothing.")
 	case same < 0 && (len(promises) >= mostPromises || len(rule.Action) > 300):
 		return Result{}, callErrorf("The limit is %d promises, each for an action of up to 300 bytes.", mostPromises)
 	case same >= 0 && promises[same].Decision.Stricter(rule.Decision):
 		q := approval.Question{Action: policy.Widen, Tool: "restrict_self", Logged: true,
-			Detail: []string{fmt.Sprintf("the agent wants to loosen its promise %s to %s", promises[same], rule.Decision), "its reason: " + reason}}
+			Detail: []string{
+				fmt.Sprintf("the agent wants to loosen its promise %s to %s",
+					promises[same], rule.Decision), "its reason: " + reason,
+			}}
 		if err := b.Gate.Permit(ctx, q); err != nil {
 			return Result{}, err
 		}

@@ -168,7 +168,13 @@ func (b *Executor) Environment() []string {
 }
 
 func (b *Executor) launch(ctx context.Context, c command, dir string, env []string) (result Result, err error) {
-	cmd := sandbox.Command{Argv: c.argv(), Env: sandbox.WithEnv(env, "PWD="+dir), Dir: dir, Stdin: strings.NewReader(c.Stdin), Devices: b.Devices()}
+	cmd := sandbox.Command{
+		Argv:    c.argv(),
+		Env:     sandbox.WithEnv(env, "PWD="+dir),
+		Dir:     dir,
+		Stdin:   strings.NewReader(c.Stdin),
+		Devices: b.Devices(),
+	}
 	b.Gate.Yield(func() { // the command's connections may need a person's answer
 		if c.Background {
 			result, err = b.start(ctx, c, cmd)
@@ -241,7 +247,8 @@ func (b *Executor) execute(ctx context.Context, c command, cmd sandbox.Command, 
 		ending += why
 	}
 	if status.Ended > 0 && err == nil {
-		ending += fmt.Sprintf(" It left %s running, which ended with the call. To keep one, run it with background.", text.Count(status.Ended, "program"))
+		ending += fmt.Sprintf(" It left %s running, which ended with the call. To keep one, run it with background.",
+			text.Count(status.Ended, "program"))
 	}
 	result.Text = ending + "\n" + output
 	return result, nil
@@ -250,11 +257,13 @@ func (b *Executor) execute(ctx context.Context, c command, cmd sandbox.Command, 
 func (c command) ending(status sandbox.Status) string {
 	switch {
 	case status.NotStarted != "" && strings.ContainsAny(c.argv()[0], " |&;"):
-		return fmt.Sprintf("Not run: %s. argv has no shell: give each word as its own item, or give the line as command.", status.NotStarted)
+		return fmt.Sprintf("Not run: %s. "+
+			"argv has no shell: give each word as its own item, or give the line as command.", status.NotStarted)
 	case status.NotStarted != "":
 		return "Not run: " + status.NotStarted + "."
 	case status.Signal != 0:
-		return fmt.Sprintf("Killed by signal %d (%s).", status.Signal, cmp.Or(unix.SignalName(status.Signal), status.Signal.String()))
+		return fmt.Sprintf("Killed by signal %d (%s).",
+			status.Signal, cmp.Or(unix.SignalName(status.Signal), status.Signal.String()))
 	}
 	return fmt.Sprintf("Exit status %d.", status.Code)
 }

@@ -61,7 +61,10 @@ func FuzzScreen(f *testing.F) {
 }
 
 func BenchmarkScreen(b *testing.B) {
-	for name, line := range map[string]string{"plain": "ok 1 - a test\n", "coloured": "\x1b[32mok\x1b[0m 1 - a test\r\n"} {
+	for name, line := range map[string]string{
+		"plain":    "ok 1 - a test\n",
+		"coloured": "\x1b[32mok\x1b[0m 1 - a test\r\n",
+	} {
 		b.Run(name, func(b *testing.B) {
 			s := screen{to: io.Discard}
 			output := []byte(strings.Repeat(line, 4000))

@@ -19,7 +19,8 @@ func Workers() Set { return append(Readers(), writeFile, editFile, runCommand, r
 
 // Changes reports whether the named tool can change the project's files.
 func Changes(name string) bool {
-	return name == writeFile.Name || name == editFile.Name || name == runCommand.Name || name == nixBuild.Name || IsMCP(name)
+	return name == writeFile.Name || name == editFile.Name || name == runCommand.Name ||
+		name == nixBuild.Name || IsMCP(name)
 }
 
 // SessionTools are the tools of an agent that has a session to itself.
@@ -35,7 +36,8 @@ func (a Capabilities) Tools() (s Set) {
 	for _, t := range []struct {
 		tool
 		works bool
-	}{{readImage, a.Images}, {readSkill, a.Skills}, {requestAction, a.Commits}, {fetchURL, a.Fetch}, {webSearch, a.Search},
+	}{{readImage, a.Images}, {readSkill, a.Skills}, {requestAction, a.Commits}, {fetchURL, a.Fetch},
+		{webSearch, a.Search},
 		{nixEval, a.Nix}, {nixBuild, a.Nix}, {provideTool, a.Provide}, {spawnAgent, a.Spawn}} {
 		if t.works {
 			s = append(s, t.tool)
@@ -46,7 +48,8 @@ func (a Capabilities) Tools() (s Set) {
 
 // All is every tool.
 func All() Set {
-	return slices.Concat(Workers(), SessionTools(), Capabilities{true, true, true, true, true, true, true, true}.Tools())
+	return slices.Concat(Workers(), SessionTools(),
+		Capabilities{true, true, true, true, true, true, true, true}.Tools())
 }
 
 // Defs describes the tools to a model.
@@ -69,12 +72,14 @@ func (s Set) Names() []string {
 
 func (s Set) parse(call chat.Call) (invocation, error) {
 	if call.Cut {
-		return nil, callError("This call was cut off at the output limit, so it did not run. Do the work in smaller steps.")
+		return nil, callError("This call was cut off at the output limit, so it did not run. " +
+			"Do the work in smaller steps.")
 	}
 	for _, t := range s {
 		if t.Name == call.Name {
 			return t.parse(call.Args)
 		}
 	}
-	return nil, callErrorf("There is no tool named %q. The tools are: %s.", text.Truncate(call.Name, 80), strings.Join(s.Names(), ", "))
+	return nil, callErrorf("There is no tool named %q. The tools are: %s.",
+		text.Truncate(call.Name, 80), strings.Join(s.Names(), ", "))
 }

@@ -9,7 +9,8 @@ import (
 )
 
 var spawnAgent = define[SubagentTask]("spawn_agent",
-	"Hand separate work to a new agent, which sees only this task and a copy of your files. Commit first: its commits come back as a ref to merge.",
+	"Hand separate work to a new agent, which sees only this task and a copy of your files. "+
+		"Commit first: its commits come back as a ref to merge.",
 	`{"type":"object","properties":{
 		"task":{"type":"string"},
 		"kind":{"type":"string","description":"Default: worker"},

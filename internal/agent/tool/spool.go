@@ -75,7 +75,8 @@ func (s Spool) shown(message string) string {
 // keep stores a file for the agent, and returns its path in the sandbox.
 func (s Spool) keep(data []byte) (string, error) {
 	name := fmt.Sprintf("%08x", crc32.ChecksumIEEE(data))
-	return spoolInside + "/" + name, errors.Join(s.makeRoom(), os.WriteFile(filepath.Join(string(s), name), data, 0o600))
+	return spoolInside + "/" + name, errors.Join(s.makeRoom(),
+		os.WriteFile(filepath.Join(string(s), name), data, 0o600))
 }
 
 // Write never fails: a full disk must not change what the command does.
@@ -126,7 +127,8 @@ func (c *capture) finish() string {
 	if c.err != nil {
 		where = fmt.Sprintf("The rest could not be saved: %v.", c.err)
 	} else if c.spooled < c.total {
-		where = fmt.Sprintf("The first %s are in %s/%s, for read_file and grep.", text.Size(c.spooled), spoolInside, name)
+		where = fmt.Sprintf("The first %s are in %s/%s, for read_file and grep.",
+			text.Size(c.spooled), spoolInside, name)
 	}
 	return fmt.Sprintf("The output is %s, so it is cut to its head and tail. %s\n%s\n[… %d bytes left out …]\n%s",
 		text.Size(c.total), where, c.head, c.total-shownHead-shownTail, c.tail)

@@ -158,10 +158,17 @@ func (b *Executor) run(ctx context.Context, call chat.Call) (Result, error) {
 		return Result{}, err
 	}
 	if marker := b.Secrets.MarkerIn(call.Args); marker != "" && Changes(call.Name) {
-		return Result{IsError: true, Text: fmt.Sprintf("%s only stands for a secret that is hidden from you, so it cannot be "+
-			"written or run. The file or variable has the real value. Leave that part as it is, and edit around it.", marker)}, nil
+		return Result{IsError: true,
+			Text: fmt.Sprintf("%s only stands for a secret that is hidden from you, so it cannot be "+
+				"written or run. The file or variable has the real value. "+
+				"Leave that part as it is, and edit around it.",
+				marker)}, nil
 	}
-	q := approval.Question{Action: "call." + call.Name, Tool: call.Name, Detail: []string{call.Name + " " + inv.subject()}}
+	q := approval.Question{
+		Action: "call." + call.Name,
+		Tool:   call.Name,
+		Detail: []string{call.Name + " " + inv.subject()},
+	}
 	act, isAct := inv.(withActions)
 	if isAct {
 		q.Detail = append(q.Detail, act.details()...)
@@ -191,5 +198,6 @@ func (b *Executor) run(ctx context.Context, call chat.Call) (Result, error) {
 
 // OnlyReads implements agent.Tools.
 func (b *Executor) OnlyReads(call chat.Call) bool {
-	return slices.Contains(append(Readers(), readImage, readMemory, readGuidance, fetchURL, webSearch).Names(), call.Name)
+	return slices.Contains(append(Readers(), readImage, readMemory, readGuidance, fetchURL, webSearch).Names(),
+		call.Name)
 }

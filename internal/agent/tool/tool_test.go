@@ -18,7 +18,8 @@ func TestCaptureKeepsBothEndsHoweverTheOutputIsSplit(t *testing.T) {
 		spool := Spool(t.TempDir())
 		c := spool.capture()
 		all := ""
-		for i, size := range rapid.SliceOfN(rapid.SampledFrom([]int{1, 999, shownHead, shownTail, 40_000}), 1, 6).Draw(rt, "writes") {
+		for i, size := range rapid.SliceOfN(rapid.SampledFrom([]int{1, 999, shownHead, shownTail, 40_000}), 1, 6).
+			Draw(rt, "writes") {
 			piece := strings.Repeat(string(rune('a'+i)), size)
 			_, _ = c.Write([]byte(piece))
 			all += piece
@@ -29,20 +30,24 @@ func TestCaptureKeepsBothEndsHoweverTheOutputIsSplit(t *testing.T) {
 		}
 		files, _ := filepath.Glob(string(spool) + "/*.txt")
 		spooled, _ := os.ReadFile(strings.Join(files, ""))
-		if !strings.Contains(got, "\n"+all[:shownHead]+"\n") || !strings.HasSuffix(got, "\n"+all[len(all)-shownTail:]) || string(spooled) != all {
+		if !strings.Contains(got, "\n"+all[:shownHead]+"\n") || !strings.HasSuffix(got,
+			"\n"+all[len(all)-shownTail:]) || string(spooled) != all {
 			rt.Fatalf("%d bytes gave %d, with %d spooled", len(all), len(got), len(spooled))
 		}
 	})
 }
 
 func FuzzParse(f *testing.F) {
-	for _, args := range []string{"", "null", `{"path":1}`, `{"argv":[null,"x"],"timeout_s":1e400}`, `{"pattern":"x","context":1.5}`} {
+	for _, args := range []string{
+		"", "null", `{"path":1}`, `{"argv":[null,"x"],"timeout_s":1e400}`, `{"pattern":"x","context":1.5}`,
+	} {
 		f.Add(args)
 	}
 	f.Fuzz(func(t *testing.T, args string) {
 		for _, name := range All().Names() {
 			_, err := All().parse(chat.Call{Name: name, Args: args})
-			if _, ok := errors.AsType[callError](err); err != nil && (!ok || strings.Contains(err.Error(), "must be ,")) {
+			if _, ok := errors.AsType[callError](err); err != nil &&
+				(!ok || strings.Contains(err.Error(), "must be ,")) {
 				t.Fatalf("%s: %v would end the session, or help nobody", name, err)
 			}
 		}

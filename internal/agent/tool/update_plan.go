@@ -37,7 +37,8 @@ func (a planArgs) run(_ context.Context, b *Executor) (Result, error) {
 	d := json.NewDecoder(bytes.NewReader(a.Steps))
 	d.DisallowUnknownFields()
 	if d.Decode(&given) != nil || len(given) > maxSteps {
-		return Result{}, callErrorf(`steps must be a list of up to %d objects such as {"id":"1","text":"Add the test","status":"pending"}.`, maxSteps)
+		return Result{}, callErrorf(`steps must be a list of up to %d objects such as {"id":"1","text":"Add the `+
+			`test","status":"pending"}.`, maxSteps)
 	}
 	plan := b.Plan()
 	update := sessionlog.PlanUpdate{}
@@ -49,12 +50,17 @@ func (a planArgs) run(_ context.Context, b *Executor) (Result, error) {
 		if plan.Index(id) >= 0 {
 			old = plan[plan.Index(id)]
 		}
-		step := sessionlog.Step{ID: id, Text: cmp.Or(text.Flatten(g.Text, 300), old.Text), Status: cmp.Or(g.Status, old.Status)}
+		step := sessionlog.Step{
+			ID:     id,
+			Text:   cmp.Or(text.Flatten(g.Text, 300), old.Text),
+			Status: cmp.Or(g.Status, old.Status),
+		}
 		switch {
 		case step.ID == "" || step.Text == "":
 			return Result{}, callError("Each step needs an id, and a new one needs its text. Nothing was changed.")
 		case !slices.Contains(sessionlog.Statuses, step.Status):
-			return Result{}, callErrorf("A status is one of %s. Nothing was changed.", strings.Join(sessionlog.Statuses, ", "))
+			return Result{}, callErrorf("A status is one of %s. Nothing was changed.",
+				strings.Join(sessionlog.Statuses, ", "))
 		case step != old:
 			update.Steps = append(update.Steps, step)
 			plan = plan.With(update)

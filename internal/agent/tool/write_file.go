@@ -19,5 +19,6 @@ func (a writeArgs) run(ctx context.Context, b *Executor) (Result, error) {
 	if err != nil {
 		return Result{}, err
 	}
-	return b.runFileOp(ctx, path, fileop.Request{Write: &fileop.Write{Path: path, Content: a.Content, Known: b.Known.versions[path]}})
+	return b.runFileOp(ctx, path,
+		fileop.Request{Write: &fileop.Write{Path: path, Content: a.Content, Known: b.Known.versions[path]}})
 }

@@ -81,7 +81,8 @@ func (b blocks) text() string {
 
 // Parse reads a file of JSON lines. A last line that is cut short, as in a running session, is left out.
 func Parse(data []byte) (t Transcript, _ error) {
-	if !bytes.HasPrefix(data, []byte("{")) || !bytes.Contains(data, []byte("\n")) { // as its maker saves it, it needs no second copy
+	// As its maker saves it, it needs no second copy.
+	if !bytes.HasPrefix(data, []byte("{")) || !bytes.Contains(data, []byte("\n")) {
 		data = []byte(text.Clean(data))
 	}
 	if bytes.Count(data, []byte("\n")) > mostLines {
@@ -103,7 +104,8 @@ func Parse(data []byte) (t Transcript, _ error) {
 		t.claude(records)
 	}
 	if len(t.Messages) == 0 {
-		return t, errors.New("it holds no conversation; give a .jsonl file from ~/.claude/projects or ~/.codex/sessions")
+		return t, errors.New("it holds no conversation; " +
+			"give a .jsonl file from ~/.claude/projects or ~/.codex/sessions")
 	}
 	room := mostKept
 	for i, m := range slices.Backward(t.Messages) {
@@ -140,14 +142,17 @@ func (t *Transcript) codex(records []record) {
 			continue
 		}
 		switch message := b.Content.text(); {
-		case b.Role == "user" && !strings.HasPrefix(message, "<environment_context>") && !strings.HasPrefix(message, "<user_instructions>") && !strings.HasPrefix(message, "# AGENTS.md instructions"):
+		case b.Role == "user" && !strings.HasPrefix(message, "<environment_context>") && !strings.HasPrefix(message,
+			"<user_instructions>") && !strings.HasPrefix(message, "# AGENTS.md instructions"):
 			t.user(message)
 		case b.Role == "assistant":
 			t.assistant(chat.Part{Text: message})
 		case b.Type == "function_call":
 			t.assistant(chat.Part{Call: &chat.Call{ID: b.CallID, Name: b.Name, Args: b.Arguments}})
 		case b.Type == "custom_tool_call":
-			t.assistant(chat.Part{Call: &chat.Call{ID: b.CallID, Name: b.Name, Args: `{"input":` + string(b.Input) + "}"}})
+			t.assistant(chat.Part{
+				Call: &chat.Call{ID: b.CallID, Name: b.Name, Args: `{"input":` + string(b.Input) + "}"},
+			})
 		case strings.HasSuffix(b.Type, "_call_output"):
 			t.Messages = append(t.Messages, chat.Message{Role: chat.Tool, CallID: b.CallID, Text: b.Output.text()})
 		}
@@ -195,7 +200,12 @@ func (t *Transcript) claude(records []record) {
 			case "tool_use":
 				t.assistant(chat.Part{Call: &chat.Call{ID: b.ID, Name: b.Name, Args: string(b.Input)}})
 				if result, found := results[b.ID]; found {
-					due = append(due, chat.Message{Role: chat.Tool, CallID: b.ID, Text: result.Content.text(), IsError: result.IsError})
+					due = append(due, chat.Message{
+						Role:    chat.Tool,
+						CallID:  b.ID,
+						Text:    result.Content.text(),
+						IsError: result.IsError,
+					})
 				}
 			}
 		}

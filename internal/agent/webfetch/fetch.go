@@ -60,7 +60,8 @@ func Fetch(ctx context.Context, address string, timeout time.Duration, admit Adm
 
 func fetchOne(ctx context.Context, u *url.URL, timeout time.Duration, admit Admit) (_ Page, next *url.URL, _ error) {
 	if u.Scheme != "http" && u.Scheme != "https" || u.User != nil || len(u.String()) > 8<<10 {
-		return Page{}, nil, errors.New("a URL must start with http:// or https://, hold no user or password, and be at most 8 KiB")
+		return Page{}, nil, errors.New("a URL must start with http:// or https://, " +
+			"hold no user or password, and be at most 8 KiB")
 	}
 	way, err := admit(ctx, u)
 	if err != nil {
@@ -92,7 +93,8 @@ func fetchOne(ctx context.Context, u *url.URL, timeout time.Duration, admit Admi
 
 func readBody(resp *http.Response) ([]byte, error) {
 	if resp.ContentLength > MaxPage {
-		return nil, fmt.Errorf("the page is %s, larger than the limit of %s", text.Size(resp.ContentLength), text.Size(MaxPage))
+		return nil, fmt.Errorf("the page is %s, larger than the limit of %s",
+			text.Size(resp.ContentLength), text.Size(MaxPage))
 	}
 	return text.ReadAll(resp.Body, "the page", MaxPage)
 }

@@ -34,10 +34,16 @@ func FromHTML(page string, base *url.URL) string {
 }
 
 var (
-	unseen     = []atom.Atom{atom.Script, atom.Style, atom.Noscript, atom.Template, atom.Svg, atom.Iframe, atom.Select, atom.Noembed, atom.Noframes}
+	unseen = []atom.Atom{
+		atom.Script, atom.Style, atom.Noscript, atom.Template, atom.Svg, atom.Iframe, atom.Select,
+		atom.Noembed, atom.Noframes,
+	}
 	headings   = []atom.Atom{atom.H1, atom.H2, atom.H3, atom.H4, atom.H5, atom.H6}
-	paragraphs = append([]atom.Atom{atom.P, atom.Title, atom.Table, atom.Blockquote, atom.Hr, atom.Section, atom.Article, atom.Main, atom.Dl}, headings...)
-	lines      = []atom.Atom{atom.Div, atom.Li, atom.Tr, atom.Ul, atom.Ol, atom.Dt, atom.Dd, atom.Nav, atom.Header, atom.Footer,
+	paragraphs = append([]atom.Atom{
+		atom.P, atom.Title, atom.Table, atom.Blockquote, atom.Hr, atom.Section, atom.Article, atom.Main, atom.Dl,
+	}, headings...)
+	lines = []atom.Atom{atom.Div, atom.Li, atom.Tr, atom.Ul, atom.Ol, atom.Dt, atom.Dd, atom.Nav,
+		atom.Header, atom.Footer,
 		atom.Aside, atom.Form, atom.Caption, atom.Figcaption, atom.Summary, atom.Details, atom.Br}
 )
 

@@ -39,7 +39,8 @@ func (e Engine) Find(ctx context.Context, query string) ([]Hit, error) {
 		Results []result
 		Web     struct{ Results []result }
 	}
-	if json.Unmarshal(body, &answer) != nil || answer.Results == nil && answer.Type != "search" && answer.Web.Results == nil {
+	if json.Unmarshal(body, &answer) != nil || answer.Results == nil &&
+		answer.Type != "search" && answer.Web.Results == nil {
 		return nil, fmt.Errorf("the answer is not that of a %s engine; check .web_search in config.zon", e.Kind)
 	}
 	var hits []Hit

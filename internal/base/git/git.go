@@ -60,7 +60,8 @@ func (r Repo) Writable() Repo {
 // harmless are the commands that only read, as they are used here, or that only add objects.
 var harmless = []string{
 	"cat-file", "check-attr", "check-ignore", "check-ref-format", "commit-tree", "config", "diff-files", "diff-index",
-	"diff-tree", "for-each-ref", "grep", "hash-object", "index-pack", "log", "ls-files", "ls-remote", "ls-tree", "merge-base",
+	"diff-tree", "for-each-ref", "grep", "hash-object", "index-pack", "log", "ls-files", "ls-remote",
+	"ls-tree", "merge-base",
 	"mktree", "pack-objects", "remote", "rev-list", "rev-parse", "status", "unpack-objects", "var", "version",
 }
 
@@ -110,14 +111,17 @@ func (e *Error) Message() string { return strings.Join(strings.Fields(e.Stderr),
 // inherited are the GIT_ variables that say who the user is and where their
 // settings are. The rest, as a hook sets them, would point git somewhere else.
 var inherited = []string{
-	"GIT_AUTHOR_NAME", "GIT_AUTHOR_EMAIL", "GIT_COMMITTER_NAME", "GIT_COMMITTER_EMAIL", "GIT_EXEC_PATH", "GIT_CEILING_DIRECTORIES",
-	"GIT_CONFIG_GLOBAL", "GIT_CONFIG_SYSTEM", "GIT_CONFIG_NOSYSTEM", "GIT_CONFIG_COUNT", "GIT_CONFIG_KEY_", "GIT_CONFIG_VALUE_",
+	"GIT_AUTHOR_NAME", "GIT_AUTHOR_EMAIL", "GIT_COMMITTER_NAME", "GIT_COMMITTER_EMAIL", "GIT_EXEC_PATH",
+	"GIT_CEILING_DIRECTORIES",
+	"GIT_CONFIG_GLOBAL", "GIT_CONFIG_SYSTEM", "GIT_CONFIG_NOSYSTEM", "GIT_CONFIG_COUNT",
+	"GIT_CONFIG_KEY_", "GIT_CONFIG_VALUE_",
 	"GIT_SSH", "GIT_ASKPASS", "GIT_SSL_", "GIT_PROXY_",
 }
 
 func environment() []string {
 	env := slices.DeleteFunc(os.Environ(), func(entry string) bool {
-		return strings.HasPrefix(entry, "GIT_") && !slices.ContainsFunc(inherited, func(name string) bool { return strings.HasPrefix(entry, name) })
+		return strings.HasPrefix(entry, "GIT_") && !slices.ContainsFunc(inherited,
+			func(name string) bool { return strings.HasPrefix(entry, name) })
 	})
 	return append(env, "LC_ALL=C", "GIT_OPTIONAL_LOCKS=0", "GIT_TERMINAL_PROMPT=0", "GIT_EDITOR=true",
 		"GIT_LITERAL_PATHSPECS=1", "GIT_NO_REPLACE_OBJECTS=1")

@@ -10,7 +10,9 @@ import (
 
 var (
 	// loginFiles are where tools keep a person's credentials.
-	loginFiles = []string{".netrc", "_netrc", ".npmrc", ".pypirc", ".condarc", ".git-credentials", ".pgpass", ".dev.vars"}
+	loginFiles = []string{
+		".netrc", "_netrc", ".npmrc", ".pypirc", ".condarc", ".git-credentials", ".pgpass", ".dev.vars",
+	}
 	// loginFolders are the same, and .git, whose settings and history may hold anything.
 	loginFolders = []string{".git", ".ssh", ".gnupg", ".aws", ".kube"}
 	// keyStores hold keys in a form that cannot be recognised as text.
@@ -36,7 +38,8 @@ func IsPrivateFile(path string) bool {
 	case ".pem", ".key", ".p8", ".asc", ".priv":
 		return IsKeyFile(path)
 	case "", ".txt", ".json":
-		return slices.ContainsFunc(keyHints, func(hint string) bool { return strings.Contains(name, hint) }) && IsKeyFile(path)
+		return slices.ContainsFunc(keyHints,
+			func(hint string) bool { return strings.Contains(name, hint) }) && IsKeyFile(path)
 	}
 	return false
 }

@@ -28,10 +28,12 @@ var (
 	secretName = regexp.MustCompile(`(?i)token|secret|passw|passphrase|credential|private|cookie|signature|apikey|` +
 		`(^|[^a-z])(pass|pwd|pw|key|auth|salt|pat|pin|dsn)([^a-z]|$)`)
 	// aboutSecret matches the names of settings that only speak of a secret, such as TOKEN_URL.
-	aboutSecret = regexp.MustCompile(`(?i)[_.-](url|uri|host|file|path|dir|name|type|mode|ttl|timeout|header|domain|provider|enabled|region|user|username)$`)
+	aboutSecret = regexp.MustCompile(
+		`(?i)[_.-](url|uri|host|file|path|dir|name|type|mode|ttl|timeout|header|domain|provider|enabled|region|user|username)$`)
 	// ordinary matches a number, version or date; a host or an e-mail address; a locale; and a size or a duration.
-	ordinary = regexp.MustCompile(`^(v?[0-9]{1,8}([.:,-][0-9]{1,6})*|([\w.+-]+@)?[a-z][a-z0-9-]*(\.[a-z0-9-]+)*\.[a-z]{2,12}(:[0-9]+)?|` +
-		`[a-z][a-z-]*:[0-9]{1,5}|[a-z]{2}_[A-Z]{2}[.\w-]*|[0-9]{1,6}[a-zA-Z]{1,3})$`)
+	ordinary = regexp.MustCompile(
+		`^(v?[0-9]{1,8}([.:,-][0-9]{1,6})*|([\w.+-]+@)?[a-z][a-z0-9-]*(\.[a-z0-9-]+)*\.[a-z]{2,12}(:[0-9]+)?|` +
+			`[a-z][a-z-]*:[0-9]{1,5}|[a-z]{2}_[A-Z]{2}[.\w-]*|[0-9]{1,6}[a-zA-Z]{1,3})$`)
 	// word is one part of a name or a phrase, such as "eu", "West", "1" or "py312".
 	word = regexp.MustCompile(`^(([A-Z]?[a-z]{1,15}){1,4}[0-9]{0,3}[a-z]?|[A-Z]{1,12}[0-9]{0,2}|[0-9]{1,4}[a-z]?)$`)
 	// assignment matches a setting in the syntax of .env, INI, TOML, YAML, JSON, .npmrc and most languages.
@@ -60,7 +62,8 @@ func FromVariable(name, value string) []Secret {
 		return structured(name, value)
 	case address.MatchString(value):
 		return inAddresses(name, value)
-	case len(value) < shortest || slices.Contains(placeholders, strings.ToLower(value)) || strings.HasPrefix(value, "${"):
+	case len(value) < shortest || slices.Contains(placeholders, strings.ToLower(value)) ||
+		strings.HasPrefix(value, "${"):
 		return nil
 	case IsSecretName(name) && !isPath(value), !isPlain(value):
 		return []Secret{{name, value}}

@@ -30,7 +30,8 @@ func (p Prints) InObjects(run Git, revisions string) ([]Leak, error) {
 		return nil, nil
 	}
 	var listing strings.Builder
-	err := run(strings.NewReader(revisions), &listing, "rev-list", "--objects", "--missing=allow-any", "--ignore-missing", "--stdin")
+	err := run(strings.NewReader(revisions), &listing, "rev-list", "--objects", "--missing=allow-any",
+		"--ignore-missing", "--stdin")
 	if err != nil || listing.Len() == 0 {
 		return nil, err
 	}

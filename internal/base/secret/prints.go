@@ -58,7 +58,8 @@ func ReadPrints(path string) (p Prints, _ error) {
 	if err == nil {
 		err = json.Unmarshal(data, &p)
 	}
-	if err == nil && slices.ContainsFunc(p, func(one Print) bool { return one.Hint >= hints || one.Length < shortest || one.Length > 4*MaxFile }) {
+	if err == nil && slices.ContainsFunc(p,
+		func(one Print) bool { return one.Hint >= hints || one.Length < shortest || one.Length > 4*MaxFile }) {
 		err = errors.New("an entry is out of range")
 	}
 	if err != nil {

@@ -22,7 +22,8 @@ import (
 
 const (
 	name = "chock-terminal"
-	// modes undoes what a full screen turns on: the keyboard protocols, the mouse, bracketed paste, the cursor's shape, and the screen itself.
+	// modes undoes what a full screen turns on: the keyboard protocols, the mouse, bracketed paste, the cursor's shape,
+	// and the screen itself.
 	modes = "\x1b[<u\x1b[>4m\x1b[?1002l\x1b[?1006l\x1b[?2004l\x1b[?2026l\x1b[0 q\x1b[0m\x1b[?1049l\x1b[?25h"
 	// released is what the program writes if it has given the terminal back itself.
 	released = 0
@@ -68,7 +69,11 @@ func Terminal(tty *os.File) (release func(), _ error) {
 	defer theirs.Close()
 	// In a session of its own, it gets none of the terminal's signals.
 	cmd := &exec.Cmd{Path: executable(), Args: []string{name, hex.EncodeToString(raw)}, Env: []string{}, Dir: "/",
-		Stdin: tty, Stdout: os.Stdout, Stderr: os.Stderr, ExtraFiles: []*os.File{theirs}, SysProcAttr: &syscall.SysProcAttr{Setsid: true}}
+		Stdin:       tty,
+		Stdout:      os.Stdout,
+		Stderr:      os.Stderr,
+		ExtraFiles:  []*os.File{theirs},
+		SysProcAttr: &syscall.SysProcAttr{Setsid: true}}
 	err = cmd.Start()
 	if err == nil {
 		err = debug.SetCrashOutput(ours, debug.CrashOptions{})

@@ -23,7 +23,8 @@ var statuses = map[string]Status{
 func statusOf(word string) Status { return cmp.Or(statuses[strings.ToLower(word)], Skipped) }
 
 func (o *Output) goLine(line string) bool {
-	if args := strings.Fields(line); len(args) == 3 && args[0] == "===" && slices.Contains([]string{"RUN", "CONT", "NAME", "PAUSE"}, args[1]) {
+	if args := strings.Fields(line); len(args) == 3 && args[0] == "===" &&
+		slices.Contains([]string{"RUN", "CONT", "NAME", "PAUSE"}, args[1]) {
 		o.Listed = true
 		o.listens(args[2])
 		return true

@@ -13,7 +13,8 @@ var (
 	jestSuite   = lazy(`^ ?(PASS|FAIL) +(?:\S+ +)??(\S+\.[cm]?[jt]sx?)(?: \(.*\))?$`)
 	jestHeading = lazy(`^  ● (?:.* › )?(.+)$`)
 	// Only node's own runner puts a mark at the start of a line, where build tools put theirs.
-	marked   = lazy(`^(?: +([✓√✔✕×✖○✎﹣↓])|([✔✖﹣])) (?:skipped |todo )?(.+?)(?: \(\d+ tests?.*\))?(?: \(?[\d.]+ ?m?s\)?)?( # .*)?$`)
+	marked = lazy(`^(?: +([✓√✔✕×✖○✎﹣↓])|([✔✖﹣])) (?:skipped |todo )?(.+?)(?: \(\d+ tests?.*\))?(?: ` +
+		`\(?[\d.]+ ?m?s\)?)?( # .*)?$`)
 	numbered = lazy(`^ +\d+\) (.+)$`)
 	mochaEnd = lazy(`^ +\d+ passing \(`)
 	tap      = lazy(`^ *(not )?ok \d+ (?:- )?(.+?)( # (?i:skip|todo).*)?$`)
@@ -22,7 +23,8 @@ var (
 func (o *Output) nodeLine(line string) bool {
 	if line == "✖ failing tests:" || line == "Summary of all failing tests" {
 		o.repeating = true
-	} else if strings.HasPrefix(line, "Test Suites: ") || strings.HasPrefix(line, "# Subtest: ") || strings.HasSuffix(line, "  stack: |-") {
+	} else if strings.HasPrefix(line, "Test Suites: ") || strings.HasPrefix(line, "# Subtest: ") ||
+		strings.HasSuffix(line, "  stack: |-") {
 		o.speaker = ""
 		o.repeating = false
 	} else if m := jestSuite().FindStringSubmatch(line); m != nil {

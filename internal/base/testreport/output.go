@@ -41,7 +41,8 @@ func (o *Output) Write(p []byte) (int, error) {
 			room = MaxSize
 		}
 		o.total += int64(len(line))
-		o.pending = append(o.pending, line[:min(len(line), max(room-len(o.pending), len(jestStart)-len(o.pending), 0))]...)
+		o.pending = append(o.pending,
+			line[:min(len(line), max(room-len(o.pending), len(jestStart)-len(o.pending), 0))]...)
 		if line[len(line)-1] == '\n' {
 			o.endLine()
 		}

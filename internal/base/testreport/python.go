@@ -7,7 +7,8 @@ const pytestStatus = `(PASSED|FAILED|ERROR|SKIPPED|XFAIL|XPASS)`
 var (
 	pytestListed  = lazy(`^(\S+\.\w+)::([^\s\[]+(?:\[.*?\])?)(?: <- \S+)?(?: .*?` + pytestStatus + `\b.*| .*)?$`)
 	pytestLate    = lazy(`^` + pytestStatus + `(?: +[(\[].*)?$`)
-	pytestSummary = lazy(`^(\[gw\d+\] (?:\[ *\d+%\] )?)?` + pytestStatus + ` (\S+\.\w+)::([^\s\[]+(?:\[.*?\])?)(?: - (.*))?$`)
+	pytestSummary = lazy(`^(\[gw\d+\] (?:\[ *\d+%\] )?)?` + pytestStatus +
+		` (\S+\.\w+)::([^\s\[]+(?:\[.*?\])?)(?: - (.*))?$`)
 	pytestHeading = lazy(`^_+ (?:ERROR at \w+ of )?(.*[^_ ].*?) _+$`)
 
 	unittestListed  = lazy(`^(test\w*) \(([\w.]+)\)(?: \.\.\.(?: (.*))?)?$`)

@@ -93,7 +93,8 @@ func (r Report) Lost(base Report) (lost []Test) {
 			lost = append(lost, t)
 		}
 	}
-	if slices.ContainsFunc(slices.Collect(maps.Values(anywhere)), func(left int) bool { return left > 0 }) { // new tests, which such a file may now declare
+	// New tests, which such a file may now declare.
+	if slices.ContainsFunc(slices.Collect(maps.Values(anywhere)), func(left int) bool { return left > 0 }) {
 		return slices.DeleteFunc(lost, func(t Test) bool { return wholeFile(t.Name) })
 	}
 	return lost
@@ -172,7 +173,8 @@ func (c *collector) finish(otherwise []string) Report {
 		}
 	}
 	if len(failed) > 0 {
-		otherwise = c.said[slices.MinFunc(failed, func(a, b Test) int { return cmp.Compare(a.String(), b.String()) }).Name]
+		otherwise = c.said[slices.MinFunc(failed, func(a, b Test) int { return cmp.Compare(a.String(), b.String()) }).
+			Name]
 	}
 	c.FirstError = summaryLine(otherwise)
 	return c.Report

@@ -69,7 +69,8 @@ func TestTheSameFailureMatchesAndNoOtherDoes(t *testing.T) {
 	eachMode(t, func(t *testing.T, _ string, reports map[string]Report) {
 		first := reports["same1"]
 		second := reports["same2"]
-		if first.Fingerprint() != second.Fingerprint() || !strings.Contains(first.FirstError, "config <tmp> is missing") {
+		if first.Fingerprint() != second.Fingerprint() || !strings.Contains(first.FirstError,
+			"config <tmp> is missing") {
 			t.Errorf("%+v\n%+v", first, second)
 		}
 		if failing := first.Failing(); len(failing) != 1 || !strings.Contains(strings.ToLower(failing[0]), "alpha") {
@@ -95,10 +96,12 @@ func TestASkippedTestIsLostAndAMendedOneIsNot(t *testing.T) {
 			}
 		}
 		lost := reports["skip"].Lost(reports["same1"])
-		if green.Listed != listed || listed && (len(lost) != 1 || !strings.Contains(strings.ToLower(lost[0].Name), "alpha")) {
+		if green.Listed != listed ||
+			listed && (len(lost) != 1 || !strings.Contains(strings.ToLower(lost[0].Name), "alpha")) {
 			t.Errorf("lost %+v of %+v", lost, green)
 		}
-		if len(reports["same1"].Regressed(green, true)) != 1 || len(reports["same1"].Regressed(reports["other"], false)) != 0 {
+		if len(reports["same1"].Regressed(green, true)) != 1 ||
+			len(reports["same1"].Regressed(reports["other"], false)) != 0 {
 			t.Error("only a test that passed before has regressed")
 		}
 	})
@@ -106,19 +109,24 @@ func TestASkippedTestIsLostAndAMendedOneIsNot(t *testing.T) {
 
 func TestWhatIsNotLost(t *testing.T) {
 	for name, outputs := range map[string][2]string{
-		"a test that moved":          {"a.py::test_x PASSED [100%]\n", "b.py::test_x PASSED [100%]\n"},
-		"a doc test on another line": {"test src/lib.rs - add (line 3) ... ok\n", "test src/lib.rs - add (line 9) ... ok\n"},
-		"jest with a second file":    {"PASS ./a.test.js\n  ✓ adds (2 ms)\n", "PASS ./a.test.js\nPASS ./b.test.js\n"},
-		"a build tool's ticks":       {"✓ 34 modules transformed.\n  ✓ adds\n", "✓ 35 modules transformed.\n  ✓ adds\n"},
-		"mocha's fixed test":         {"  1) adds\n  0 passing (2ms)\n  1) sum\n", "  ✔ adds\n  1 passing (2ms)\n"},
-		"unittest with a docstring":  {"test_x (a.T.test_x) ... FAIL\nFAIL: test_x (a.T.test_x)\n", "test_x (a.T.test_x)\nIt adds. ... ok\n"},
+		"a test that moved": {"a.py::test_x PASSED [100%]\n", "b.py::test_x PASSED [100%]\n"},
+		"a doc test on another line": {"test src/lib.rs - add (line 3) ... ok\n",
+			"test src/lib.rs - add (line 9) ... ok\n"},
+		"jest with a second file": {"PASS ./a.test.js\n  ✓ adds (2 ms)\n", "PASS ./a.test.js\nPASS ./b.test.js\n"},
+		"a build tool's ticks": {"✓ 34 modules transformed.\n  ✓ adds\n",
+			"✓ 35 modules transformed.\n  ✓ adds\n"},
+		"mocha's fixed test": {"  1) adds\n  0 passing (2ms)\n  1) sum\n", "  ✔ adds\n  1 passing (2ms)\n"},
+		"unittest with a docstring": {"test_x (a.T.test_x) ... FAIL\nFAIL: test_x (a.T.test_x)\n",
+			"test_x (a.T.test_x)\nIt adds. ... ok\n"},
 	} {
 		base := parse(outputs[0])
-		if lost := parse(outputs[1]).Lost(base); len(base.Tests) != 1 || len(lost) > 0 || len(Report{}.Lost(base)) != 1 {
+		if lost := parse(outputs[1]).Lost(base); len(base.Tests) != 1 || len(lost) > 0 ||
+			len(Report{}.Lost(base)) != 1 {
 			t.Errorf("%s: %+v of %+v", name, lost, base)
 		}
 	}
-	if lost := parse("b.py::test_x PASSED\n").Lost(parse("a.py::test_x FAILED\nb.py::test_x PASSED\n")); len(lost) != 1 || lost[0].Suite != "a.py" {
+	if lost := parse("b.py::test_x PASSED\n").
+		Lost(parse("a.py::test_x FAILED\nb.py::test_x PASSED\n")); len(lost) != 1 || lost[0].Suite != "a.py" {
 		t.Errorf("a namesake hid %+v", lost)
 	}
 }
@@ -129,7 +137,8 @@ func TestHowOutputIsCutUpChangesNothing(t *testing.T) {
 		outputs := all[rapid.SampledFrom(slices.Sorted(maps.Keys(all))).Draw(t, "mode")]
 		whole := outputs[rapid.SampledFrom(slices.Sorted(maps.Keys(outputs))).Draw(t, "case")]
 		var chunks []string
-		for chunk := range slices.Chunk([]byte(strings.ReplaceAll(strings.TrimSpace(whole), "\n", "\r\n")), rapid.IntRange(1, 300).Draw(t, "size")) {
+		for chunk := range slices.Chunk([]byte(strings.ReplaceAll(strings.TrimSpace(whole), "\n", "\r\n")),
+			rapid.IntRange(1, 300).Draw(t, "size")) {
 			chunks = append(chunks, string(chunk))
 		}
 		if got, want := parse(chunks...), parse(strings.TrimSpace(whole)); !reflect.DeepEqual(got, want) {
@@ -144,8 +153,12 @@ func (endless) Read(p []byte) (int, error) { return len(p), nil }
 
 func TestBadReportsAreRefused(t *testing.T) {
 	for message, r := range map[string]io.Reader{
-		"nesting is deeper": strings.NewReader(strings.Repeat("<testcase>", 65)), "5 million": strings.NewReader(strings.Repeat("{", mostParts+1)),
-		"limit of 256 MiB": endless{}, "missing or empty": strings.NewReader(" \n"), "XML syntax": strings.NewReader("<testsuite><testcase"), "not JUnit XML": strings.NewReader(`{"a":1}`),
+		"nesting is deeper": strings.NewReader(strings.Repeat("<testcase>", 65)),
+		"5 million":         strings.NewReader(strings.Repeat("{", mostParts+1)),
+		"limit of 256 MiB":  endless{},
+		"missing or empty":  strings.NewReader(" \n"),
+		"XML syntax":        strings.NewReader("<testsuite><testcase"),
+		"not JUnit XML":     strings.NewReader(`{"a":1}`),
 	} {
 		if _, err := Read(r); err == nil || !strings.Contains(err.Error(), message) {
 			t.Errorf("want %q: %v", message, err)

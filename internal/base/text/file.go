@@ -85,7 +85,8 @@ func overLimit(name string, limit int64) error {
 	return fmt.Errorf("%s is larger than the limit of %s", name, Size(limit))
 }
 
-// Versions describes the named files of a folder, so that a change to any of them changes it. If none is there, it is "".
+// Versions describes the named files of a folder, so that a change to any of them changes it.
+// If none is there, it is "".
 func Versions(dir string, names ...string) (versions string) {
 	for _, name := range names {
 		if info, err := os.Lstat(filepath.Join(dir, name)); err == nil {

@@ -23,14 +23,17 @@ func FuzzEscape(f *testing.F) {
 		var back string
 		encoded, _ := json.Marshal(Valid(s))
 		shown := EscapeJSON(string(encoded))
-		if err := json.Unmarshal([]byte(shown), &back); err != nil || back != Valid(s) || strings.ContainsFunc(shown, unsafe) {
+		if err := json.Unmarshal([]byte(shown), &back); err != nil || back != Valid(s) ||
+			strings.ContainsFunc(shown, unsafe) {
 			t.Errorf("EscapeJSON gave %q", shown)
 		}
 	})
 }
 
 func TestCleanReadsFilesAsPeopleSaveThem(t *testing.T) {
-	for _, saved := range []string{"é\nb", "é\r\nb", BOM + "é\r\nb", "\xff\xfe\xe9\x00\r\x00\n\x00b\x00", "\xfe\xff\x00\xe9\x00\n\x00b"} {
+	for _, saved := range []string{
+		"é\nb", "é\r\nb", BOM + "é\r\nb", "\xff\xfe\xe9\x00\r\x00\n\x00b\x00", "\xfe\xff\x00\xe9\x00\n\x00b",
+	} {
 		if got := Clean([]byte(saved)); got != "é\nb" {
 			t.Errorf("%q: got %q", saved, got)
 		}

@@ -2,7 +2,8 @@ package zon
 
 import "strings"
 
-// Append adds values, each written in ZON, to a list at the top of a document, making the field if need be, and leaves all other text as it is.
+// Append adds values, each written in ZON, to a list at the top of a document, making the field if need be, and leaves
+// all other text as it is.
 func Append(file, source, field string, values []string) (string, error) {
 	top, err := (&parser{file: file, src: source}).document()
 	if err != nil {

@@ -26,10 +26,12 @@ func parseLines(path, content string) (entries []entry, _ error) {
 		place := fmt.Sprintf("%s:%d", path, n+1)
 		m := assignment.FindStringSubmatch(line)
 		if m == nil {
-			return nil, fmt.Errorf("%s: %q is not KEY=value; each setting takes one line, and a comment starts with #", place, text.Truncate(line, 60))
+			return nil, fmt.Errorf("%s: %q is not KEY=value; each setting takes one line, and a comment starts with #",
+				place, text.Truncate(line, 60))
 		}
 		if strings.IndexAny(strings.TrimSpace(m[2]), "“”‘’„") == 0 {
-			return nil, fmt.Errorf("%s: %s starts with a curly quote; use a straight one", place, text.Truncate(m[1], 60))
+			return nil, fmt.Errorf("%s: %s starts with a curly quote; use a straight one",
+				place, text.Truncate(m[1], 60))
 		}
 		value, err := unquote(strings.TrimSpace(dropComment(m[2])))
 		if err != nil {

@@ -172,14 +172,16 @@ func warnOfUnknown(entries []entry, keys []key, warn func(string)) {
 	}
 	unknown := slices.DeleteFunc(slices.Clone(entries), func(e entry) bool { return slices.ContainsFunc(keys, e.is) })
 	for _, e := range unknown[:min(len(unknown), mostWarnings)] {
-		warn(fmt.Sprintf("%s: unknown key %s is ignored; the nearest is %s", e.place, text.Truncate(e.name, 80), strings.ToUpper(text.Nearest(e.name, names))))
+		warn(fmt.Sprintf("%s: unknown key %s is ignored; the nearest is %s",
+			e.place, text.Truncate(e.name, 80), strings.ToUpper(text.Nearest(e.name, names))))
 	}
 }
 
 // NeedRubric is the error of settings with no test command.
 func (s Settings) NeedRubric() error {
 	if s.TestCmd == "" {
-		return errors.New("CHALK_TEST_CMD is not set, so nothing can judge the work; run `chalk init`, or set it in " + File)
+		return errors.New("CHALK_TEST_CMD is not set, so nothing can judge the work; run `chalk init`, or set it in " +
+			File)
 	}
 	return nil
 }

@@ -43,7 +43,8 @@ func localPath(to *string) func(string) error {
 func branch(to *string) func(string) error {
 	return func(v string) error {
 		*to = v
-		if v[0] == '-' || strings.ContainsAny(v, " \t\x00~^:?*[\\") || strings.Contains(v, "..") || strings.Contains(v, "@{") {
+		if v[0] == '-' || strings.ContainsAny(v, " \t\x00~^:?*[\\") || strings.Contains(v, "..") ||
+			strings.Contains(v, "@{") {
 			return must("a branch's name", v)
 		}
 		return nil

@@ -12,8 +12,10 @@ const section = "# T\n\n## Checkpoints\n\n"
 
 var (
 	openBoxes = []string{
-		"[ ]", "[]", "[  ]", "[\t]", "[\u00a0]", "[\u3000]", "[\u200b]", "[~]", "[-]", "[/]", "[?]", "[_]", "[*]", "[.]",
-		"[...]", "[o]", "[0]", "[ x]", "[x ]", "[xx]", "[✓]", "[✔️]", "[х]", "[WIP]", "[todo]", "[in progress]", "[N/A]",
+		"[ ]", "[]", "[  ]", "[\t]", "[\u00a0]", "[\u3000]", "[\u200b]", "[~]", "[-]", "[/]",
+		"[?]", "[_]", "[*]", "[.]",
+		"[...]", "[o]", "[0]", "[ x]", "[x ]", "[xx]", "[✓]", "[✔️]", "[х]", "[WIP]", "[todo]",
+		"[in progress]", "[N/A]",
 		"[done]", `\[ \]`, `\[ ]`, "［ ］", "【 】", "[&nbsp;]", "☐", "⬜", "( )", "**[ ]**", "\u200b[ ]",
 	}
 	bullets = []string{"- ", "* ", "+ ", "• ", "1. ", "2) ", "-", "1.", "– ", "◦ ", "a. ", "1.2. ", "> - ", "-      "}
@@ -36,7 +38,8 @@ func TestABoxThatIsNotTickedIsOpen(t *testing.T) {
 func TestABoxCountsOutsideAList(t *testing.T) {
 	for _, source := range []string{
 		"[ ] step", "[] step", "[~] step", "☐ step", "Then:\n[ ] step", "Then:\n    - [ ] step", "### [ ] step",
-		"- [x] a\n[ ] step", "- [x] a\n[] step", "- [x] a\n  [ ] step", "- [x] a\n          - [ ] step", "- [ ]\n  step",
+		"- [x] a\n[ ] step", "- [x] a\n[] step", "- [x] a\n  [ ] step",
+		"- [x] a\n          - [ ] step", "- [ ]\n  step",
 		"\t- [ ] step", "<details>\n- [ ] step\n</details>", "| a | b |\n|---|---|\n| [ ] | step |", "| step | [ ] |",
 		"### Checkpoints\n- [x] a\n### More\n- [ ] step", "- [ ]step", "- []step",
 	} {

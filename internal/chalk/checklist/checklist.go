@@ -76,7 +76,8 @@ var margin = regexp.MustCompile(`^(?:[ \t]*(?:>|(?:[-*+•]|\d{1,9}[.)])[ \t]))*
 func withPlainBullets(source string) (plain []byte, _ error) {
 	for n, line := range strings.Split(source, "\n") {
 		start := margin.FindString(line)
-		if marks := len(start) - strings.Count(start, " "); start != line && (marks > maxNesting || len(start) > 4*maxNesting) || marks > 4*maxNesting {
+		if marks := len(start) - strings.Count(start,
+			" "); start != line && (marks > maxNesting || len(start) > 4*maxNesting) || marks > 4*maxNesting {
 			return nil, fmt.Errorf("line %d is nested deeper than the limit of %d", n+1, maxNesting)
 		}
 		plain = fmt.Appendln(plain, strings.ReplaceAll(start, "•", "-")+line[len(start):])

@@ -8,9 +8,11 @@ import (
 )
 
 var (
-	asksToPass = regexp.MustCompile(`(?i)\b(pass|passes|passing|green|fix|fixed|succeeds?|works?|checks?|covers?|shows?|fails?|failing|keep|never|not)\b|n't\b`)
-	asksToGo   = regexp.MustCompile(`(?i)\b(remov|delet|drop|skip|renam|replac|retir|obsolete|merg|split|disabl|rewrit)`)
-	forbids    = regexp.MustCompile(`(?i)(\b(never|not|without)|n't) (be |to )?(remov|delet|drop|skip|renam|disabl)`)
+	asksToPass = regexp.MustCompile(
+		`(?i)\b(pass|passes|passing|green|fix|fixed|succeeds?|works?|checks?|covers?|shows?|fails?|failing|keep|never|not)\b|n't\b`)
+	asksToGo = regexp.MustCompile(
+		`(?i)\b(remov|delet|drop|skip|renam|replac|retir|obsolete|merg|split|disabl|rewrit)`)
+	forbids = regexp.MustCompile(`(?i)(\b(never|not|without)|n't) (be |to )?(remov|delet|drop|skip|renam|disabl)`)
 )
 
 // Releases reports whether the spec lets a test go, by naming it. A line that only asks for it to pass does not.
@@ -25,7 +27,8 @@ func (s Spec) Releases(test string) bool {
 		for _, name := range names {
 			rest, named := without(line, name)
 			common := strings.TrimFunc(name, unicode.IsLower) == "" // a word that any sentence may have
-			if named && !forbids.MatchString(rest) && (asksToGo.MatchString(rest) || !common && !asksToPass.MatchString(rest)) {
+			if named && !forbids.MatchString(rest) &&
+				(asksToGo.MatchString(rest) || !common && !asksToPass.MatchString(rest)) {
 				return true
 			}
 		}

@@ -46,14 +46,17 @@ func TestAFleetExitsZeroOnlyIfEveryTicketIsDone(t *testing.T) {
 		code  int
 		phase ticket.Phase
 	}{
-		"all done":              {Board{done}, 0, ticket.Finished},
-		"never started":         {Board{done, {Ticket: "B"}}, ticket.ExitFailed, ticket.Stopped},
-		"still running":         {Board{{Ticket: "B", Stage: Running}}, ticket.ExitFailed, ticket.Stopped},
-		"waits for lost work":   {Board{done, {Ticket: "B", After: []ticket.Name{"A"}}}, ticket.ExitFailed, ticket.Stopped},
-		"no board":              {nil, ticket.ExitFailed, ticket.Stopped},
-		"finished, not pushed":  {Board{ended("B", ticket.Finished)}, ticket.ExitFailed, ticket.Failed},
-		"not ready":             {Board{ended("B", ticket.Unready), {Ticket: "C"}}, ticket.ExitNotReady, ticket.Unready},
-		"detained, and failing": {Board{ended("B", ticket.Detained), ended("C", ticket.Failed)}, ticket.ExitDetention, ticket.Detained},
+		"all done":      {Board{done}, 0, ticket.Finished},
+		"never started": {Board{done, {Ticket: "B"}}, ticket.ExitFailed, ticket.Stopped},
+		"still running": {Board{{Ticket: "B", Stage: Running}}, ticket.ExitFailed, ticket.Stopped},
+		"waits for lost work": {Board{done, {Ticket: "B", After: []ticket.Name{"A"}}},
+			ticket.ExitFailed, ticket.Stopped},
+		"no board":             {nil, ticket.ExitFailed, ticket.Stopped},
+		"finished, not pushed": {Board{ended("B", ticket.Finished)}, ticket.ExitFailed, ticket.Failed},
+		"not ready": {Board{ended("B", ticket.Unready), {Ticket: "C"}},
+			ticket.ExitNotReady, ticket.Unready},
+		"detained, and failing": {Board{ended("B", ticket.Detained), ended("C", ticket.Failed)},
+			ticket.ExitDetention, ticket.Detained},
 	} {
 		code := f.Close(c.board, nil)
 		stored, err := f.Epic.Ticket.Repo.Epics().Folder("EPIC").Load()

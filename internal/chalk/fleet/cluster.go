@@ -30,7 +30,10 @@ type Cluster struct {
 func Dial(ctx context.Context, repo *ticket.Repo, s chalkconf.Settings) (*Cluster, error) {
 	root := repo.Identity().Root
 	if root == "" {
-		return nil, ticket.NotReady{Err: errors.New("a fleet on many machines needs the repository's whole history; run `git fetch --unshallow`, or make a first commit")}
+		return nil, ticket.NotReady{
+			Err: errors.New("a fleet on many machines needs the repository's whole history; " +
+				"run `git fetch --unshallow`, or make a first commit"),
+		}
 	}
 	options, err := envconfig.LoadDefaultClientOptions()
 	if err != nil {
@@ -42,7 +45,8 @@ func Dial(ctx context.Context, repo *ticket.Repo, s chalkconf.Settings) (*Cluste
 	options.Logger = &logger{warn: repo.Out.Warn}
 	c := &Cluster{settings: s, voice: repo.Out, queue: "chalk-" + git.Short(root)}
 	if c.client, err = client.DialContext(ctx, options); err != nil {
-		return nil, ticket.NotReady{Err: fmt.Errorf("no Temporal service answers at %s (%s); start one with `temporal server start-dev`, or unset CHALK_TEMPORAL_ADDRESS to run on this machine",
+		return nil, ticket.NotReady{Err: fmt.Errorf("no Temporal service answers at %s (%s); "+
+			"start one with `temporal server start-dev`, or unset CHALK_TEMPORAL_ADDRESS to run on this machine",
 			s.TemporalAddress, text.Flatten(err.Error(), 300))}
 	}
 	return c, nil
@@ -67,8 +71,15 @@ func (c *Cluster) Resume(ctx context.Context, epic ticket.Name, posted ticket.Po
 	} else if err != nil {
 		return nil, ticket.NotReady{Err: fmt.Errorf("the Temporal service did not say how the epic stands: %w", err)}
 	}
-	charter := EpicInput{Epic: epic, Posted: posted.Commit, Board: NewBoard(plan), Most: c.settings.MaxParallel, Silence: c.settings.WorkerTimeout}
-	run, err := c.client.SignalWithStartWorkflow(ctx, c.workflowOf(epic), resumeSignal, charter, client.StartWorkflowOptions{TaskQueue: c.queue}, workflowName)
+	charter := EpicInput{
+		Epic:    epic,
+		Posted:  posted.Commit,
+		Board:   NewBoard(plan),
+		Most:    c.settings.MaxParallel,
+		Silence: c.settings.WorkerTimeout,
+	}
+	run, err := c.client.SignalWithStartWorkflow(ctx, c.workflowOf(epic), resumeSignal, charter,
+		client.StartWorkflowOptions{TaskQueue: c.queue}, workflowName)
 	if err != nil {
 		return nil, ticket.NotReady{Err: fmt.Errorf("the Temporal service did not take the epic: %w", err)}
 	}
@@ -108,7 +119,9 @@ func (*logger) Info(string, ...any)  {}
 func (c *logger) Error(message string, pairs ...any) { c.Warn(message, pairs...) }
 
 func (c *logger) Warn(message string, pairs ...any) {
-	if last, ok := c.said.Load(message); ok && time.Since(last.(time.Time)) < time.Minute || message == "Activity error." { // the worker reports those errors itself
+	// The worker reports those errors itself.
+	if last, ok := c.said.Load(message); ok && time.Since(last.(time.Time)) < time.Minute ||
+		message == "Activity error." {
 		return
 	}
 	c.said.Store(message, time.Now())

@@ -18,14 +18,16 @@ const MaxBrief = 1 << 20
 
 // Draft has a read-only agent split a description into tickets. A plan that would be refused goes back to it.
 func Draft(ctx context.Context, e *ticket.Epic, base ticket.Base, brief string) (p Plan, _ error) {
-	report := tool.NewReport("report_plan", "Give the plan, and end your session.", `{"type":"object","properties":{"workstreams":{"type":"array","items":{"type":"object","properties":{
+	report := tool.NewReport("report_plan", "Give the plan, and end your session.",
+		`{"type":"object","properties":{"workstreams":{"type":"array","items":{"type":"object","properties":{
 		"ticket":{"type":"string","description":"Letters, digits and dashes"},
 		"title":{"type":"string"},
 		"context":{"type":"string","description":"All that its agent must know, in Markdown"},
 		"checkpoints":{"type":"array","items":{"type":"string"}},
 		"after":{"type":"array","items":{"type":"string"},"description":"The tickets whose work it needs"}
 	},"required":["ticket","title","context","checkpoints"]}}},"required":["workstreams"]}`, &p)
-	task := fmt.Sprintf("Plan the epic %s. Name its tickets %[1]s-1, %[1]s-2 and so on, unless the description names them.\n\n%s", e.Ticket.State.Ticket, prompt.Quote("epic", brief))
+	task := fmt.Sprintf("Plan the epic %s. Name its tickets %[1]s-1, %[1]s-2 and so on, "+
+		"unless the description names them.\n\n%s", e.Ticket.State.Ticket, prompt.Quote("epic", brief))
 	err := e.RunPlanner(ctx, base, draftRole, task, report)
 	return p, err
 }

@@ -27,7 +27,10 @@ func TestAPlanReadsTheSameHoweverItWasSaved(t *testing.T) {
 	for _, unit := range utf16.Encode([]rune(sample)) {
 		wide = append(wide, byte(unit), byte(unit>>8))
 	}
-	for _, saved := range []string{"\ufeff" + strings.ReplaceAll(sample, "\n", "\r\n"), strings.TrimSpace(sample), string(wide), string(want.JSON())} {
+	for _, saved := range []string{
+		"\ufeff" + strings.ReplaceAll(sample, "\n", "\r\n"), strings.TrimSpace(sample),
+		string(wide), string(want.JSON()),
+	} {
 		if got, savedErr := ParsePlan([]byte(saved)); err != nil || savedErr != nil || !reflect.DeepEqual(got, want) {
 			t.Errorf("%q: %v, %v", saved, err, savedErr)
 		}
@@ -64,7 +67,8 @@ var badPlans = [][3]string{
 
 func TestABadPlanIsRefusedByName(t *testing.T) {
 	for _, bad := range badPlans {
-		if _, err := ParsePlan([]byte(strings.Replace(sample, bad[0], bad[1], 1))); err == nil || !strings.Contains(err.Error(), bad[2]) {
+		if _, err := ParsePlan([]byte(strings.Replace(sample, bad[0], bad[1], 1))); err == nil ||
+			!strings.Contains(err.Error(), bad[2]) {
 			t.Errorf("%.60s: got %v, want %s", bad[1], err, bad[2])
 		}
 	}
@@ -87,7 +91,8 @@ func FuzzPlan(f *testing.F) {
 		for starts := board.Next(0); len(starts) > 0; starts = board.Next(0) {
 			for _, s := range starts {
 				w, _ := p.Find(s.Ticket)
-				if spec, err := checklist.Parse([]byte(w.Spec("E"))); err != nil || len(spec.Open()) != len(w.Checkpoints) {
+				if spec, err := checklist.Parse([]byte(w.Spec("E"))); err != nil ||
+					len(spec.Open()) != len(w.Checkpoints) {
 					t.Fatal("its spec is not its own", err)
 				}
 				board.End(s.Ticket, ticket.Outcome{Commit: "c", Done: true})
@@ -99,7 +104,8 @@ func FuzzPlan(f *testing.F) {
 	})
 }
 
-// Whatever the order of endings and resumes, a ticket starts after its priors and never twice at once, and only a held one's dependants wait.
+// Whatever the order of endings and resumes, a ticket starts after its priors and never twice at once, and only a held
+// one's dependants wait.
 func TestTheBoardHoldsOnlyDependants(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		var p Plan
@@ -130,7 +136,8 @@ func TestTheBoardHoldsOnlyDependants(t *testing.T) {
 				i := rapid.IntRange(0, len(running)-1).Draw(t, "ends")
 				s := running[i]
 				outcome := ticket.Outcome{Phase: ticket.Detained}
-				if most > 0 && len(running) > most || slices.ContainsFunc(s.After, func(p ticket.Prior) bool { return finished[p.Ticket] == 0 || p.Commit != string(p.Ticket) }) {
+				if most > 0 && len(running) > most || slices.ContainsFunc(s.After,
+					func(p ticket.Prior) bool { return finished[p.Ticket] == 0 || p.Commit != string(p.Ticket) }) {
 					t.Fatalf("%+v ran, among %d", s, len(running))
 				}
 				running = slices.Delete(running, i, i+1)

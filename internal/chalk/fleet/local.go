@@ -34,7 +34,8 @@ func (f *Fleet) RunHere(ctx context.Context) (Board, error) {
 	board := NewBoard(f.Plan)
 	endings := make(chan ending)
 	slots := Slots(f.Settings)
-	f.Epic.Ticket.Repo.Out.Info(fmt.Sprintf("running on this machine, %d at a time (CHALK_MAX_PARALLEL); `chalk logs TICKET -f` follows one", slots))
+	f.Epic.Ticket.Repo.Out.Info(fmt.Sprintf("running on this machine, %d at a time (CHALK_MAX_PARALLEL); "+
+		"`chalk logs TICKET -f` follows one", slots))
 	look := time.NewTicker(time.Second)
 	left := map[ticket.Name]ticket.Phase{}
 	defer look.Stop()
@@ -62,7 +63,8 @@ func (f *Fleet) RunHere(ctx context.Context) (Board, error) {
 
 func (f *Fleet) serve(ctx context.Context, start Start) ticket.Outcome {
 	w, _ := f.Plan.Find(start.Ticket)
-	outcome, err := f.Epic.Ticket.Repo.Worker().Serve(ctx, w.Order(f.Epic.Ticket.State.Ticket, f.Base, start.After), func() { f.Epic.Ticket.Repo.Out.Info(string(w.Ticket) + " started") })
+	outcome, err := f.Epic.Ticket.Repo.Worker().Serve(ctx, w.Order(f.Epic.Ticket.State.Ticket, f.Base, start.After),
+		func() { f.Epic.Ticket.Repo.Out.Info(string(w.Ticket) + " started") })
 	if outcome.Phase == "" {
 		return ticket.Failure(err)
 	}
@@ -72,13 +74,15 @@ func (f *Fleet) serve(ctx context.Context, start Start) ticket.Outcome {
 	return outcome
 }
 
-// reportChanges takes up each held ticket that a person is running, or has finished, as at office hours. Left has how the fleet left each.
+// reportChanges takes up each held ticket that a person is running, or has finished, as at office hours.
+// Left has how the fleet left each.
 func (f *Fleet) reportChanges(board Board, left map[ticket.Name]ticket.Phase) {
 	for _, c := range board {
 		if c.Stage != Ended || c.Done() {
 			continue
 		}
-		if s, err := f.Epic.Ticket.Repo.Folder(c.Ticket).Load(); err == nil && s.Phase != left[c.Ticket] && (s.Phase == ticket.Running || s.Finished()) {
+		if s, err := f.Epic.Ticket.Repo.Folder(c.Ticket).Load(); err == nil && s.Phase != left[c.Ticket] &&
+			(s.Phase == ticket.Running || s.Finished()) {
 			board.Retry(c.Ticket)
 		}
 	}

@@ -73,7 +73,8 @@ func (p Plan) JSON() []byte {
 // Check refuses a plan that could not be run to its end.
 func (p Plan) Check() error {
 	if n := len(p.Workstreams); n == 0 {
-		return errors.New(`it has no workstreams; write it as {"workstreams":[{"ticket":"PROJ-1","title":"…","checkpoints":["…"]}]}`)
+		return errors.New(`it has no workstreams; ` +
+			`write it as {"workstreams":[{"ticket":"PROJ-1","title":"…","checkpoints":["…"]}]}`)
 	} else if n > MostTickets {
 		return fmt.Errorf("it has %d workstreams, and the limit is %d; split the epic", n, MostTickets)
 	}
@@ -83,14 +84,16 @@ func (p Plan) Check() error {
 	for i, w := range p.Workstreams {
 		links += len(w.After)
 		if links > mostAfter {
-			return fmt.Errorf(`its "after" lists pass the limit of %d names in all; leave out those that another implies`, mostAfter)
+			return fmt.Errorf(`its "after" lists pass the limit of %d names in all; `+
+				`leave out those that another implies`, mostAfter)
 		}
 		if err := w.check(); err != nil {
 			return fmt.Errorf("%s: %w", w.place(i), err)
 		}
 		folded := strings.ToLower(string(w.Ticket)) // as a filesystem that ignores case sees branches
 		if first, repeated := seen[folded]; repeated {
-			return fmt.Errorf("the ticket %s is repeated, as workstreams %d and %d; give each its own name", w.Ticket, first+1, i+1)
+			return fmt.Errorf("the ticket %s is repeated, as workstreams %d and %d; give each its own name",
+				w.Ticket, first+1, i+1)
 		}
 		seen[folded] = i
 		names = append(names, string(w.Ticket))
@@ -98,12 +101,14 @@ func (p Plan) Check() error {
 	for i, w := range p.Workstreams {
 		for _, prior := range w.After {
 			if j, ok := seen[strings.ToLower(string(prior))]; !ok || p.Workstreams[j].Ticket != prior {
-				return fmt.Errorf("%s: it is after %q, which is not in the plan; the nearest is %s", w.place(i), text.Truncate(string(prior), 80), text.Nearest(text.Head(string(prior), 80), names))
+				return fmt.Errorf("%s: it is after %q, which is not in the plan; the nearest is %s",
+					w.place(i), text.Truncate(string(prior), 80), text.Nearest(text.Head(string(prior), 80), names))
 			}
 		}
 	}
 	if cycle := p.cycle(); cycle != nil {
-		return fmt.Errorf("there is a cycle, so none of these could start: %s; take one of them out of \"after\"", text.Cut(strings.Join(cycle, " is after "), 2000))
+		return fmt.Errorf("there is a cycle, so none of these could start: %s; take one of them out of \"after\"",
+			text.Cut(strings.Join(cycle, " is after "), 2000))
 	}
 	return nil
 }
@@ -130,7 +135,8 @@ func (w Workstream) check() error {
 		return fmt.Errorf("its spec cannot be read: %w", err)
 	}
 	if len(spec.Open()) != len(w.Checkpoints) || len(spec.Checkpoints) != len(w.Checkpoints) {
-		return errors.New(`its spec would not have the checkpoints that it lists; in "context", close each code fence and comment, and leave out any heading named Checkpoints`)
+		return errors.New(`its spec would not have the checkpoints that it lists; ` +
+			`in "context", close each code fence and comment, and leave out any heading named Checkpoints`)
 	}
 	return nil
 }
@@ -172,7 +178,8 @@ func oneLine(s string) string { return strings.Join(strings.Fields(s), " ") }
 func (w Workstream) Spec(epic ticket.Name) string {
 	var b strings.Builder
 	context := cmp.Or(strings.TrimSpace(strings.ReplaceAll(w.Context, "\r\n", "\n")), oneLine(w.Title))
-	fmt.Fprintf(&b, "# %s\n\n%s\n\n## Context\n\n%s\n\n## Checkpoints\n\n", oneLine(w.Title), ticket.Belonging(epic), context)
+	fmt.Fprintf(&b, "# %s\n\n%s\n\n## Context\n\n%s\n\n## Checkpoints\n\n",
+		oneLine(w.Title), ticket.Belonging(epic), context)
 	for _, c := range w.Checkpoints {
 		fmt.Fprintf(&b, "- [ ] %s\n", oneLine(c))
 	}
@@ -181,7 +188,14 @@ func (w Workstream) Spec(epic ticket.Name) string {
 
 // Order is the workstream as a ticket is asked for.
 func (w Workstream) Order(epic ticket.Name, base ticket.Base, after []ticket.Prior) ticket.Assignment {
-	return ticket.Assignment{Epic: epic, Ticket: w.Ticket, Title: text.Flatten(w.Title, 200), Spec: w.Spec(epic), Base: base, After: after}
+	return ticket.Assignment{
+		Epic:   epic,
+		Ticket: w.Ticket,
+		Title:  text.Flatten(w.Title, 200),
+		Spec:   w.Spec(epic),
+		Base:   base,
+		After:  after,
+	}
 }
 
 // Find returns a ticket's workstream.

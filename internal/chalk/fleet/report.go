@@ -12,7 +12,9 @@ import (
 
 // Lines shows a plan to the person who must confirm it.
 func (p Plan) Lines(epic ticket.Name, base ticket.Base) []string {
-	lines := []string{fmt.Sprintf("%s is %s, each a request into %s:", epic, text.Count(len(p.Workstreams), "ticket"), base.Branch)}
+	lines := []string{
+		fmt.Sprintf("%s is %s, each a request into %s:", epic, text.Count(len(p.Workstreams), "ticket"), base.Branch),
+	}
 	for _, w := range p.Workstreams {
 		line := fmt.Sprintf("%s  %s", w.Ticket, text.Flatten(w.Title, 200))
 		if len(w.After) > 0 {
@@ -40,7 +42,8 @@ func Describe(name ticket.Name, o ticket.Outcome) string {
 	case o.Phase == ticket.Merged:
 		return fmt.Sprintf("%s is merged", name)
 	case o.Done:
-		return strings.TrimSuffix(fmt.Sprintf("%s done: %s, cost %s; %s", name, text.Count(o.Loops, "loop"), o.Spent.CostText(), text.Line(o.RequestURL)), "; ")
+		return strings.TrimSuffix(fmt.Sprintf("%s done: %s, cost %s; %s",
+			name, text.Count(o.Loops, "loop"), o.Spent.CostText(), text.Line(o.RequestURL)), "; ")
 	case o.Phase == ticket.Detained:
 		return fmt.Sprintf("%s DETENTION: %s", name, o.Reason)
 	}
@@ -85,7 +88,8 @@ func (f *Fleet) Close(board Board, err error) int {
 	for _, line := range waiting {
 		f.Epic.Ticket.Repo.Out.Info(line)
 	}
-	f.Epic.Ticket.Repo.Out.Alert(fmt.Sprintf("%d of %s done: %s, cost %s", done, text.Count(len(board), "ticket"), text.Count(loops, "loop"), spent.CostText()))
+	f.Epic.Ticket.Repo.Out.Alert(fmt.Sprintf("%d of %s done: %s, cost %s",
+		done, text.Count(len(board), "ticket"), text.Count(loops, "loop"), spent.CostText()))
 	var phase ticket.Phase
 	var code int
 	var next string

@@ -23,7 +23,8 @@ func (f *Fleet) Submit(ctx context.Context, c *Cluster) (client.WorkflowRun, err
 	if err != nil {
 		return nil, err
 	}
-	f.Epic.Ticket.Repo.Out.Info(fmt.Sprintf("handed to the workers, as the workflow %s; it goes on without this command, until `chalk stop %s`", run.GetID(), f.Epic.Ticket.State.Ticket))
+	f.Epic.Ticket.Repo.Out.Info(fmt.Sprintf("handed to the workers, as the workflow %s; "+
+		"it goes on without this command, until `chalk stop %s`", run.GetID(), f.Epic.Ticket.State.Ticket))
 	c.warnOfNoWorkers(ctx)
 	return run, nil
 }
@@ -60,7 +61,8 @@ func (f *Fleet) Watch(ctx context.Context, c *Cluster, run client.WorkflowRun) (
 func (c *Cluster) queryBoard(ctx context.Context, run client.WorkflowRun) (board Board) {
 	ctx, cancel := context.WithTimeout(ctx, 2*time.Second)
 	defer cancel()
-	if answer, err := c.client.QueryWorkflow(ctx, run.GetID(), run.GetRunID(), boardQuery); err != nil || answer.Get(&board) != nil {
+	if answer, err := c.client.QueryWorkflow(ctx, run.GetID(), run.GetRunID(), boardQuery); err != nil ||
+		answer.Get(&board) != nil {
 		return nil
 	}
 	return board
@@ -68,7 +70,8 @@ func (c *Cluster) queryBoard(ctx context.Context, run client.WorkflowRun) (board
 
 func (f *Fleet) collect(ctx context.Context, board Board) {
 	for _, c := range board {
-		if _, err := ticket.ParseName(string(c.Ticket)); err != nil || c.Stage != Ended || f.told[c.Ticket] == *c.Outcome {
+		if _, err := ticket.ParseName(string(c.Ticket)); err != nil || c.Stage != Ended ||
+			f.told[c.Ticket] == *c.Outcome {
 			continue
 		}
 		if c.Outcome.Phase != ticket.Merged {
@@ -94,7 +97,8 @@ func (f *Fleet) tellStarts(ctx context.Context, c *Cluster, run client.WorkflowR
 		if a.GetAttempt() == 1 {
 			f.Epic.Ticket.Repo.Out.Info(fmt.Sprintf("%s started on %s", name, a.GetLastWorkerIdentity()))
 		} else {
-			f.Epic.Ticket.Repo.Out.Info(fmt.Sprintf("%s resumed on %s, after: %s", name, a.GetLastWorkerIdentity(), text.Flatten(a.GetLastFailure().GetMessage(), 300)))
+			f.Epic.Ticket.Repo.Out.Info(fmt.Sprintf("%s resumed on %s, after: %s",
+				name, a.GetLastWorkerIdentity(), text.Flatten(a.GetLastFailure().GetMessage(), 300)))
 		}
 	}
 }

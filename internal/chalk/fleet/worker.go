@@ -42,7 +42,8 @@ func (c *Cluster) Work(ctx context.Context, repo *ticket.Repo) error {
 		return ticket.NotReady{Err: fmt.Errorf("the worker cannot start: %w", err)}
 	}
 	defer w.Stop()
-	repo.Out.Info(fmt.Sprintf("worker %s takes the tickets of %s, %d at a time (CHALK_MAX_PARALLEL)", name, repo.Identity().Name, slots))
+	repo.Out.Info(fmt.Sprintf("worker %s takes the tickets of %s, %d at a time (CHALK_MAX_PARALLEL)",
+		name, repo.Identity().Name, slots))
 	select {
 	case err := <-fatal:
 		return fmt.Errorf("the Temporal service turned the worker away: %w", err)
@@ -98,7 +99,8 @@ func (h *runner) run(ctx context.Context, e TicketInput) (none ticket.Outcome, _
 	}
 	posted, err := h.repo.Epics().FetchPosted(ctx, h.settings, e.Epic, e.Posted)
 	if err == nil && posted.Commit == "" {
-		err = fmt.Errorf("this worker's remote lacks the epic %s; give every machine the same CHALK_FLEET_REMOTE", e.Epic)
+		err = fmt.Errorf("this worker's remote lacks the epic %s; give every machine the same CHALK_FLEET_REMOTE",
+			e.Epic)
 	}
 	if err != nil {
 		return none, err
@@ -116,5 +118,6 @@ func (h *runner) run(ctx context.Context, e TicketInput) (none ticket.Outcome, _
 			h.repo.Out.Warn(err.Error())
 		}
 	}()
-	return h.repo.Worker().Serve(ctx, order, func() { h.repo.Out.Info(fmt.Sprintf("%s started, of %s", w.Ticket, e.Epic)) })
+	return h.repo.Worker().Serve(ctx, order,
+		func() { h.repo.Out.Info(fmt.Sprintf("%s started, of %s", w.Ticket, e.Epic)) })
 }

@@ -58,7 +58,8 @@ func runEpic(ctx workflow.Context) (board Board, _ error) {
 	for events.Select(ctx); ; events.Select(ctx) {
 		if ctx.Err() == nil {
 			for _, start := range board.Next(charter.Most) {
-				events.AddFuture(charter.send(ctx, start), func(ended workflow.Future) { board.End(start.Ticket, outcomeOf(ctx, ended)) })
+				events.AddFuture(charter.send(ctx, start),
+					func(ended workflow.Future) { board.End(start.Ticket, outcomeOf(ctx, ended)) })
 			}
 		}
 		if !board.Busy() && resumes.Len() == 0 {
@@ -69,9 +70,12 @@ func runEpic(ctx workflow.Context) (board Board, _ error) {
 
 func (c EpicInput) send(ctx workflow.Context, start Start) workflow.Future {
 	return workflow.ExecuteActivity(workflow.WithActivityOptions(ctx, workflow.ActivityOptions{
-		ActivityID: string(start.Ticket), HeartbeatTimeout: c.Silence, WaitForCancellation: true, DisableEagerExecution: true,
-		StartToCloseTimeout: 2 * 365 * 24 * time.Hour, // a ticket has its own bounds
-		RetryPolicy:         &temporal.RetryPolicy{MaximumAttempts: mostAttempts, MaximumInterval: 5 * time.Minute},
+		ActivityID:            string(start.Ticket),
+		HeartbeatTimeout:      c.Silence,
+		WaitForCancellation:   true,
+		DisableEagerExecution: true,
+		StartToCloseTimeout:   2 * 365 * 24 * time.Hour, // a ticket has its own bounds
+		RetryPolicy:           &temporal.RetryPolicy{MaximumAttempts: mostAttempts, MaximumInterval: 5 * time.Minute},
 	}), activityName, TicketInput{c.Epic, c.Posted, start})
 }
 

@@ -23,18 +23,32 @@ var (
 )
 
 func taught(id string, r Repository, scope Scope, firstError string) Lesson {
-	return Lesson{ID: id, State: Resolved, Repository: r, Scope: scope, Created: time.UnixMilli(1), Fingerprint: "of " + id, FirstError: firstError, Note: "'; -- " + id, Rule: "fix the " + id}
+	return Lesson{
+		ID:          id,
+		State:       Resolved,
+		Repository:  r,
+		Scope:       scope,
+		Created:     time.UnixMilli(1),
+		Fingerprint: "of " + id,
+		FirstError:  firstError,
+		Note:        "'; -- " + id,
+		Rule:        "fix the " + id,
+	}
 }
 
 // TestStore is the one suite, on each engine. Empty gives a database that nothing has opened.
 func TestStore(t *testing.T) {
 	for name, empty := range map[string]func(*testing.T) Store{
-		"sqlite":   func(t *testing.T) Store { return Store{Path: filepath.Join(t.TempDir(), "odd ?#% name", "chalk.db")} },
+		"sqlite": func(t *testing.T) Store {
+			return Store{Path: filepath.Join(t.TempDir(), "odd ?#% name", "chalk.db")}
+		},
 		"postgres": func(t *testing.T) Store { return Store{URL: services.PostgresFor(t).URL} },
 	} {
 		for what, test := range map[string]func(*testing.T, *Store){
-			"recall order and scope": recallsInOrder, "an old lesson among new ones": findsAnOldLesson, "migrations": migratesWhole,
-			"many processes": isShared, "odd text": keepsOddText, "records": keepsRecords,
+			"recall order and scope":       recallsInOrder,
+			"an old lesson among new ones": findsAnOldLesson,
+			"migrations":                   migratesWhole,
+			"many processes":               isShared, "odd text": keepsOddText, "records": keepsRecords,
 		} {
 			t.Run(name+"/"+what, func(t *testing.T) {
 				t.Parallel()
@@ -66,11 +80,15 @@ func recallsInOrder(t *testing.T, s *Store) {
 	const refused = "dial tcp: connection to postgres refused"
 	open := taught("open", shop, "", refused)
 	open.State = Open
-	fill(t, s, open, taught("same", shop, Note, "something else entirely"), taught("similar", other, General, refused+" twice"),
-		taught("worded", shop, Repo, "KeyError: STRIPE_KEY"), taught("private", other, Repo, refused), taught("unrelated", shop, General, "yaml: bad indentation"))
+	fill(t, s, open, taught("same", shop, Note, "something else entirely"),
+		taught("similar", other, General, refused+" twice"),
+		taught("worded", shop, Repo, "KeyError: STRIPE_KEY"), taught("private", other, Repo, refused),
+		taught("unrelated", shop, General, "yaml: bad indentation"))
 	q := Query{Fingerprint: "of same", FirstError: refused, Spec: "Charge the card, with STRIPE_KEY."}
 	for want, r := range map[string][]Repository{
-		"same similar worded": {shop, {Root: shop.Root}, {Remote: shop.Remote}}, "private similar": {other}, "similar": {{Root: "new"}},
+		"same similar worded": {shop, {Root: shop.Root}, {Remote: shop.Remote}},
+		"private similar":     {other},
+		"similar":             {{Root: "new"}},
 	} {
 		for _, q.Repository = range r {
 			if got := recalled(t, s, q); got != want {
@@ -78,7 +96,8 @@ func recallsInOrder(t *testing.T, s *Store) {
 			}
 		}
 	}
-	if found, err := s.Forget("similar"); !found || err != nil || recalled(t, s, Query{Repository: Repository{Root: "new"}, FirstError: refused}) != "" {
+	if found, err := s.Forget("similar"); !found || err != nil || recalled(t, s,
+		Query{Repository: Repository{Root: "new"}, FirstError: refused}) != "" {
 		t.Error("a forgotten lesson was recalled", err)
 	}
 }
@@ -89,7 +108,8 @@ func findsAnOldLesson(t *testing.T, s *Store) {
 		all = append(all, taught(fmt.Sprint(i), shop, General, fmt.Sprintf("import of module thing%d timed out", i)))
 		all[i+1].Created = time.UnixMilli(int64(2 + i))
 	}
-	if got := strings.Fields(recalled(t, fill(t, s, all...), Query{Repository: other, FirstError: all[0].FirstError})); len(got) != MostRecalled || got[0] != "old" {
+	if got := strings.Fields(recalled(t, fill(t, s, all...),
+		Query{Repository: other, FirstError: all[0].FirstError})); len(got) != MostRecalled || got[0] != "old" {
 		t.Fatal(got)
 	}
 }
@@ -121,7 +141,8 @@ func migratesWhole(t *testing.T, s *Store) {
 		if i > 0 {
 			continue
 		}
-		if err := errors.Join(e.migrate(t.Context(), db, steps), e.transact(t.Context(), db, true, func(tx transaction) error { return save(tx, one) })); err != nil {
+		if err := errors.Join(e.migrate(t.Context(), db, steps),
+			e.transact(t.Context(), db, true, func(tx transaction) error { return save(tx, one) })); err != nil {
 			t.Fatal(err)
 		}
 	}
@@ -159,7 +180,8 @@ func keepsOddText(t *testing.T, s *Store) {
 	l := taught("odd", shop, General, "segfault\x00in \xff libfrobnicate ünïcode")
 	l.Output = strings.Repeat("\x00\\'", 1<<14)
 	all, err := fill(t, s, l, l).List()
-	if err != nil || len(all) != 1 || all[0].FirstError != "segfault\ufffdin \ufffd libfrobnicate ünïcode" || all[0].Output != strings.Repeat("\ufffd\\'", 1<<14) {
+	if err != nil || len(all) != 1 || all[0].FirstError != "segfault\ufffdin \ufffd libfrobnicate ünïcode" ||
+		all[0].Output != strings.Repeat("\ufffd\\'", 1<<14) {
 		t.Fatal(len(all), err)
 	}
 	if got := recalled(t, s, Query{Repository: other, FirstError: l.FirstError, Spec: "\x00 $1 ?"}); got != "odd" {
@@ -187,10 +209,13 @@ func TestAServerThatFailsIsNamedWithoutItsPassword(t *testing.T) {
 	}
 	defer silent.Close()
 	for address, want := range map[string]string{
-		"postgres://u:s3cret@" + silent.Addr().String() + "/db": "db on " + silent.Addr().String() + ": there was no answer",
-		"mysql://u:s3cret@127.0.0.1/db":                         "no PostgreSQL address", "postgres://u:s3cret@127.0.0.1:port/db": "no PostgreSQL address",
+		"postgres://u:s3cret@" + silent.Addr().String() + "/db": "db on " + silent.Addr().String() +
+			": there was no answer",
+		"mysql://u:s3cret@127.0.0.1/db":         "no PostgreSQL address",
+		"postgres://u:s3cret@127.0.0.1:port/db": "no PostgreSQL address",
 	} {
-		if err := (&Store{URL: address, troubled: true}).Check(); err == nil || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "s3cret") {
+		if err := (&Store{URL: address, troubled: true}).Check(); err == nil || !strings.Contains(err.Error(), want) ||
+			strings.Contains(err.Error(), "s3cret") {
 			t.Error(err)
 		}
 	}
@@ -204,10 +229,14 @@ func TestWhatEachReleaseWroteStillOpens(t *testing.T) {
 	}
 	s := &Store{Path: filepath.Join(dir, "chalk.db")}
 	lessons, err := s.List()
-	if err != nil || len(lessons) != 1 || lessons[0].Rule != "The colour table is in COLOURS.txt." || lessons[0].Author != "dev@example.com" {
+	if err != nil || len(lessons) != 1 || lessons[0].Rule != "The colour table is in COLOURS.txt." ||
+		lessons[0].Author != "dev@example.com" {
 		t.Fatal(lessons, err)
 	}
-	if got := recalled(t, s, Query{Repository: lessons[0].Repository, FirstError: "there is no such file COLOURS.txt"}); got != lessons[0].ID {
+	if got := recalled(t, s, Query{
+		Repository: lessons[0].Repository,
+		FirstError: "there is no such file COLOURS.txt",
+	}); got != lessons[0].ID {
 		t.Fatalf("recalled %q", got)
 	}
 	if records, err := s.Records(time.Time{}); err != nil || len(records) != 14 {

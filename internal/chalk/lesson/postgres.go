@@ -20,7 +20,8 @@ var postgres = engine{
 		CREATE TABLE IF NOT EXISTS versions (version INTEGER NOT NULL)`,
 	setVersion: "INSERT INTO versions VALUES (%d)", patience: 30 * time.Second,
 	version: func(t transaction) (int, error) {
-		if n, err := t.number("SELECT count(*) FROM pg_tables WHERE schemaname = 'chalk' AND tablename = 'versions'"); n == 0 {
+		if n, err := t.number("SELECT count(*) FROM pg_tables WHERE schemaname = 'chalk' AND " +
+			"tablename = 'versions'"); n == 0 {
 			return 0, err
 		}
 		return t.number("SELECT coalesce(max(version), 0) FROM versions")
@@ -31,7 +32,8 @@ var postgres = engine{
 func serverConfig(address string) (*pgx.ConnConfig, error) {
 	config, err := pgx.ParseConfig(address)
 	if err != nil || !strings.HasPrefix(address, "postgres://") && !strings.HasPrefix(address, "postgresql://") {
-		return nil, errors.New("it is not a PostgreSQL address; write it as postgres://USER:PASSWORD@HOST:5432/DATABASE")
+		return nil, errors.New("it is not a PostgreSQL address; " +
+			"write it as postgres://USER:PASSWORD@HOST:5432/DATABASE")
 	}
 	config.DefaultQueryExecMode = pgx.QueryExecModeExec
 	return config, nil

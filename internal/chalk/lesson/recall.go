@@ -20,7 +20,8 @@ type Query struct {
 const (
 	// MostRecalled is how many lessons a loop is given.
 	MostRecalled = 3
-	// A term leads only to its newest lessons, so the work does not grow with the store. A rare term still finds an old one.
+	// A term leads only to its newest lessons, so the work does not grow with the store.
+	// A rare term still finds an old one.
 	newestPerTerm  = 16
 	mostCandidates = 60
 	everywhere     = ""
@@ -73,7 +74,8 @@ func (s *Store) Recall(q Query) (best []Lesson, err error) {
 	})
 	for _, l := range found {
 		l, known := l.seenFrom(q.Repository)
-		if known && len(best) < MostRecalled && scores[l.ID] > 0 && !slices.ContainsFunc(best, func(have Lesson) bool { return have.Text() == l.Text() }) {
+		if known && len(best) < MostRecalled && scores[l.ID] > 0 && !slices.ContainsFunc(best,
+			func(have Lesson) bool { return have.Text() == l.Text() }) {
 			best = append(best, l)
 		}
 	}
@@ -91,7 +93,8 @@ func (l Lesson) score(q Query, errorTerms, specTerms []string) float64 {
 		return 3
 	case alike >= 0.4:
 		return 1 + alike
-	case len(inSpec) >= 3, len(ofError) >= 2, len(ofError) == 1 && len(own) <= 3, slices.ContainsFunc(ofError, isIdentifier):
+	case len(inSpec) >= 3, len(ofError) >= 2, len(ofError) == 1 && len(own) <= 3,
+		slices.ContainsFunc(ofError, isIdentifier):
 		return 1 - 1/float64(1+len(inSpec)+len(ofError))
 	}
 	return 0
@@ -127,7 +130,8 @@ func tally(tx transaction, q Query, errorTerms, specTerms []string) (map[string]
 	}
 	rows, err := tx.query(fmt.Sprintf(`SELECT asked.column2, (SELECT string_agg(lesson, ' ') FROM
 			(SELECT lesson FROM terms WHERE term = asked.column1 AND place = places.column1 ORDER BY created_ms DESC LIMIT %d) AS newest)
-		FROM (VALUES %s) AS asked, (VALUES %s) AS places`, newestPerTerm, strings.Join(asked, ", "), strings.Join(places, ", ")), args...)
+		FROM (VALUES %s) AS asked, (VALUES %s) AS places`, newestPerTerm, strings.Join(asked, ", "),
+		strings.Join(places, ", ")), args...)
 	if err != nil {
 		return nil, err
 	}

@@ -13,11 +13,13 @@ var (
 	// located matches a URL, an e-mail or ssh address, a host with a port, a home folder, and a cloud's account.
 	located = regexp.MustCompile(`(?i)://|[\w.-]@[a-z][\w-]|[a-z][\w-]*:\d{4,5}\b|/(home|users)/\w|\barn:|\b\d{10,}\b`)
 	// hostName ends in a domain that is neither a file's extension nor a usual name in code.
-	hostName = regexp.MustCompile(`(?i)^[\w-]+(\.[\w-]+)*\.(com|net|org|io|dev|app|ai|co|cloud|biz|edu|gov|tech|xyz|eu|us|uk|de|fr|nl|ch|se|jp|cn|ru|ca|au|br|` +
-		`internal|intranet|intra|local|localdomain|lan|corp|home|private|svc|consul|example|invalid)$`)
+	hostName = regexp.MustCompile(
+		`(?i)^[\w-]+(\.[\w-]+)*\.(com|net|org|io|dev|app|ai|co|cloud|biz|edu|gov|tech|xyz|eu|us|uk|de|fr|nl|ch|se|jp|cn|ru|ca|au|br|` +
+			`internal|intranet|intra|local|localdomain|lan|corp|home|private|svc|consul|example|invalid)$`)
 	// introduced matches a word that names a host, an account or a secret, and the value that follows it.
-	introduced = regexp.MustCompile(`(?i)(?:host(?:name)?|server|user(?:name)?|account|login|password|passwd|passphrase|token|secret|\bkey|\bas)` +
-		`["'\x60]?(?:\s+is|\s+was)?(\s*[=:]\s*|\s+)(["'\x60]?)([^\s"'\x60,;()]+)`)
+	introduced = regexp.MustCompile(
+		`(?i)(?:host(?:name)?|server|user(?:name)?|account|login|password|passwd|passphrase|token|secret|\bkey|\bas)` +
+			`["'\x60]?(?:\s+is|\s+was)?(\s*[=:]\s*|\s+)(["'\x60]?)([^\s"'\x60,;()]+)`)
 )
 
 // IsPrivate returns what the rule names of a host, an address, an account or a secret, or "".
@@ -59,7 +61,9 @@ func isHost(word string) bool {
 
 // named lists the hosts, accounts and secrets that the lesson's texts introduce as such.
 func (l Lesson) named() (values []string) {
-	for _, match := range introduced.FindAllStringSubmatch(strings.Join([]string{l.Rule, l.Note, l.Output, l.FirstError}, "\n"), -1) {
+	for _, match := range introduced.FindAllStringSubmatch(strings.Join([]string{
+		l.Rule, l.Note, l.Output, l.FirstError,
+	}, "\n"), -1) {
 		value := strings.TrimRight(match[3], ".:!?")
 		marked := strings.TrimSpace(match[1]) == "=" || match[2] != ""
 		unusual := strings.ContainsAny(value, "0123456789_-!#%") && value != strings.ToUpper(value)

@@ -40,5 +40,6 @@ func (s *Store) openFile() (*sql.DB, error) {
 	if s.troubled {
 		patience = 50
 	}
-	return sql.Open("sqlite", fmt.Sprintf("file:%s?_txlock=immediate&_pragma=busy_timeout(%d)", (&url.URL{Path: s.Path}).EscapedPath(), patience))
+	return sql.Open("sqlite", fmt.Sprintf("file:%s?_txlock=immediate&_pragma=busy_timeout(%d)",
+		(&url.URL{Path: s.Path}).EscapedPath(), patience))
 }

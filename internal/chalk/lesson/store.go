@@ -9,7 +9,8 @@ import (
 	"chock/internal/base/text"
 )
 
-const columns = "id, state, repo_root, repo_remote, repo_name, ticket, created_ms, reason, output, fingerprint, first_error, note, author, scope, rule"
+const columns = "id, state, repo_root, repo_remote, repo_name, ticket, created_ms, reason, output, fingerprint, " +
+	"first_error, note, author, scope, rule"
 
 // Save stores lessons, each in place of any that has its id.
 func (s *Store) Save(lessons ...Lesson) error {
@@ -29,8 +30,10 @@ func save(tx transaction, l Lesson) error {
 	}
 	r := l.Repository
 	created := l.Created.UnixMilli()
-	_, err := tx.exec("INSERT INTO lessons ("+columns+") VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15)",
-		l.ID, l.State, r.Root, storable(r.Remote), storable(r.Name), l.Ticket, created, storable(l.Reason), storable(l.Output), l.Fingerprint,
+	_, err := tx.exec("INSERT INTO lessons ("+columns+
+		") VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15)",
+		l.ID, l.State, r.Root, storable(r.Remote), storable(r.Name), l.Ticket, created, storable(l.Reason),
+		storable(l.Output), l.Fingerprint,
 		storable(l.FirstError), storable(l.Note), storable(l.Author), l.Scope, storable(l.Rule))
 	args := parameters{created, l.ID}
 	rows := []string{}
@@ -108,7 +111,8 @@ func scan(rows *sql.Rows, err error) (lessons []Lesson, _ error) {
 		var l Lesson
 		var created int64
 		r := &l.Repository
-		err := rows.Scan(&l.ID, &l.State, &r.Root, &r.Remote, &r.Name, &l.Ticket, &created, &l.Reason, &l.Output, &l.Fingerprint, &l.FirstError,
+		err := rows.Scan(&l.ID, &l.State, &r.Root, &r.Remote, &r.Name, &l.Ticket, &created, &l.Reason, &l.Output,
+			&l.Fingerprint, &l.FirstError,
 			&l.Note, &l.Author, &l.Scope, &l.Rule)
 		l.Created = time.UnixMilli(created)
 		lessons = append(lessons, l)

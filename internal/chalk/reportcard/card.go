@@ -132,7 +132,15 @@ type Card struct {
 
 // Fold works the figures out.
 func Fold(e Evidence) Card {
-	c := Card{Repository: e.Repository, From: e.From, Made: e.Now, Checked: e.Checked, Gaps: append([]string{}, e.Gaps...), Rules: ruled(e.Entries), Failing: failing(e.Entries)}
+	c := Card{
+		Repository: e.Repository,
+		From:       e.From,
+		Made:       e.Now,
+		Checked:    e.Checked,
+		Gaps:       append([]string{}, e.Gaps...),
+		Rules:      ruled(e.Entries),
+		Failing:    failing(e.Entries),
+	}
 	days := rows{}
 	kinds := rows{}
 	models := rows{}
@@ -174,7 +182,14 @@ func ticketRow(row Row, s *ticket.State) TicketRow {
 	if s == nil {
 		return TicketRow{Row: row}
 	}
-	t := TicketRow{Row: row, Title: s.Title, State: s.Phase, Reason: s.Detail, Detentions: len(s.Detentions), HumanFixes: len(s.Fixes())}
+	t := TicketRow{
+		Row:        row,
+		Title:      s.Title,
+		State:      s.Phase,
+		Reason:     s.Detail,
+		Detentions: len(s.Detentions),
+		HumanFixes: len(s.Fixes()),
+	}
 	if s.Request != nil {
 		t.RequestURL = s.Request.URL
 	}

@@ -34,7 +34,12 @@ func idAt(at time.Time) string { return ulid.MustNew(ulid.Timestamp(at), nil).St
 // history is a seeded run of tickets, with so many loops in so many days.
 func history(seed uint64, loops, days int) Evidence {
 	r := rand.New(rand.NewPCG(seed, 1))
-	e := Evidence{Repository: "shop", From: now.Truncate(24*time.Hour).AddDate(0, 0, 1-days), Now: now, States: map[ticket.Name]*ticket.State{}}
+	e := Evidence{
+		Repository: "shop",
+		From:       now.Truncate(24*time.Hour).AddDate(0, 0, 1-days),
+		Now:        now,
+		States:     map[ticket.Name]*ticket.State{},
+	}
 	at := e.From
 	step := now.Sub(e.From) / time.Duration(3*loops+9)
 	for n := 1; loops > 0; n++ {
@@ -48,7 +53,12 @@ func history(seed uint64, loops, days int) Evidence {
 		}
 		add(ticket.Session{Kind: ticket.Check, Model: "small-1"}, 0.02)
 		for goals, retry := 2+r.IntN(5), 0; goals > 0 && retry < 3 && loops > 0; loops-- {
-			s := ticket.Session{Kind: ticket.Loop, Model: fmt.Sprint("large-", r.IntN(3)*r.IntN(6)), Retry: retry, Lessons: make([]string, r.IntN(2))}
+			s := ticket.Session{
+				Kind:    ticket.Loop,
+				Model:   fmt.Sprint("large-", r.IntN(3)*r.IntN(6)),
+				Retry:   retry,
+				Lessons: make([]string, r.IntN(2)),
+			}
 			retry++
 			if r.IntN(10) < 6+len(s.Lessons) {
 				s.Commit = "commit"
@@ -56,16 +66,30 @@ func history(seed uint64, loops, days int) Evidence {
 				retry = 0
 				goals--
 			} else {
-				s.Failure = []string{"rubric failed (exit 1)", "rubric failed (exit 2)", "agent reported a blocker", "rubric passed but no checkpoint was ticked"}[r.IntN(4)]
-				s.Verdict = []ticket.Verdict{ticket.First, ticket.Spinning, ticket.Improving, ticket.Repeat, ticket.NoChange, ticket.DejaVu}[r.IntN(6)]
+				s.Failure = []string{
+					"rubric failed (exit 1)", "rubric failed (exit 2)", "agent reported a blocker",
+					"rubric passed but no checkpoint was ticked",
+				}[r.IntN(4)]
+				s.Verdict = []ticket.Verdict{
+					ticket.First, ticket.Spinning, ticket.Improving, ticket.Repeat, ticket.NoChange, ticket.DejaVu,
+				}[r.IntN(6)]
 				s.Failing = []string{fmt.Sprintf("tests/test_checkout.py::test_refund_%d", r.IntN(1+r.IntN(40)))}
 			}
 			add(s, 0.8)
 		}
 		add(ticket.Session{Kind: ticket.Reading, Model: "large-0"}, 0.3)
-		e.States[name] = &ticket.State{Title: "Refund an order in part", Phase: ticket.Submitted, Request: &forge.Opened{URL: "https://forge.example/pull/1"}}
+		e.States[name] = &ticket.State{
+			Title:   "Refund an order in part",
+			Phase:   ticket.Submitted,
+			Request: &forge.Opened{URL: "https://forge.example/pull/1"},
+		}
 		if n%700 == 2 {
-			e.States[name] = &ticket.State{Title: markedUp + strings.Repeat("wide", 30), Phase: ticket.Detained, Detail: "rubric failed (exit 1)", Request: &forge.Opened{URL: "javascript:alert(1)"}}
+			e.States[name] = &ticket.State{
+				Title:   markedUp + strings.Repeat("wide", 30),
+				Phase:   ticket.Detained,
+				Detail:  "rubric failed (exit 1)",
+				Request: &forge.Opened{URL: "javascript:alert(1)"},
+			}
 		}
 	}
 	return e
@@ -78,7 +102,13 @@ func TestEveryBreakdownAddsUpToTheWhole(t *testing.T) {
 		for _, one := range c.Tickets {
 			tickets = append(tickets, one.Row)
 		}
-		for name, rows := range map[string][]Row{"days": c.Days, "kinds": c.Kinds, "models": c.Models, "tickets": tickets, "causes": c.Causes} {
+		for name, rows := range map[string][]Row{
+			"days":    c.Days,
+			"kinds":   c.Kinds,
+			"models":  c.Models,
+			"tickets": tickets,
+			"causes":  c.Causes,
+		} {
 			var drawn, cost float64
 			for _, row := range rows {
 				cost += row.Cost
@@ -104,7 +134,13 @@ func TestWhatTheRulesWouldHaveDone(t *testing.T) {
 		for try := range 3 {
 			for i, goal := range goals {
 				if verdicts := strings.Fields(goal); try < len(verdicts) {
-					s := ticket.Session{Kind: ticket.Loop, Retry: try, Head: "head", Verdict: ticket.Verdict(verdicts[try]), Totals: sessionlog.Totals{Cost: math.Pow(10, float64(try))}}
+					s := ticket.Session{
+						Kind:    ticket.Loop,
+						Retry:   try,
+						Head:    "head",
+						Verdict: ticket.Verdict(verdicts[try]),
+						Totals:  sessionlog.Totals{Cost: math.Pow(10, float64(try))},
+					}
 					s.Commit = map[string]string{"passed": "commit"}[verdicts[try]]
 					entries = append(entries, Entry{s, ticket.Name(fmt.Sprint(i))})
 				}
@@ -115,7 +151,11 @@ func TestWhatTheRulesWouldHaveDone(t *testing.T) {
 	play("deja_vu repeat repeat", "first spinning repeat")
 	play("no_change", "passed")
 	play("passed")
-	if got, want := ruled(entries), []Ruled{{ticket.Repeat, 1, 100, 0}, {ticket.NoChange, 0, 0, 1}, {ticket.DejaVu, 1, 110, 0}}; !reflect.DeepEqual(got, want) {
+	if got, want := ruled(entries), []Ruled{
+		{ticket.Repeat, 1, 100, 0},
+		{ticket.NoChange, 0, 0, 1},
+		{ticket.DejaVu, 1, 110, 0},
+	}; !reflect.DeepEqual(got, want) {
 		t.Fatalf("got %+v, want %+v", got, want)
 	}
 }
@@ -157,7 +197,10 @@ func TestThePageReadsWell(t *testing.T) {
 		Evidence
 		says string
 	}{
-		"empty": {history(1, 0, 30), "No ticket has run"}, "small": {history(1, 60, 14), markedUp}, "large": {history(1, 10_000, 365), "in 10,000 loops"}, "unpriced": {unpriced, "Spend\nunknown"},
+		"empty":    {history(1, 0, 30), "No ticket has run"},
+		"small":    {history(1, 60, 14), markedUp},
+		"large":    {history(1, 10_000, 365), "in 10,000 loops"},
+		"unpriced": {unpriced, "Spend\nunknown"},
 	} {
 		var page strings.Builder
 		path := filepath.Join(t.TempDir(), "card.html")
@@ -176,7 +219,8 @@ func TestThePageReadsWell(t *testing.T) {
 			if *pictures != "" {
 				picture, err := chromedp.Run(tab, chromedp.FullScreenshot(100))
 				check(err)
-				check(os.WriteFile(filepath.Join(*pictures, fmt.Sprintf("%s-%d-%s.png", name, i, theme)), picture, 0o644))
+				check(os.WriteFile(filepath.Join(*pictures, fmt.Sprintf("%s-%d-%s.png", name, i, theme)), picture,
+					0o644))
 			}
 		}
 	}

@@ -42,12 +42,18 @@ type Evidence struct {
 func Gather(r *ticket.Repo, days int, now time.Time) Evidence {
 	identity := r.Identity()
 	year, month, day := now.Date()
-	e := Evidence{Repository: identity.Name, From: time.Date(year, month, day-days+1, 0, 0, 0, 0, now.Location()), Now: now, States: map[ticket.Name]*ticket.State{}}
+	e := Evidence{
+		Repository: identity.Name,
+		From:       time.Date(year, month, day-days+1, 0, 0, 0, 0, now.Location()),
+		Now:        now,
+		States:     map[ticket.Name]*ticket.State{},
+	}
 	entries := map[string]Entry{}
 	damaged := 0
 	records, err := r.Store.Records(e.From)
 	if err != nil {
-		e.Gaps = append(e.Gaps, fmt.Sprintf("Records are missing, so only this machine's run files are counted: %v.", err))
+		e.Gaps = append(e.Gaps,
+			fmt.Sprintf("Records are missing, so only this machine's run files are counted: %v.", err))
 	}
 	for _, record := range records {
 		one := Entry{Ticket: ticket.Name(record.Ticket)}
@@ -61,7 +67,8 @@ func Gather(r *ticket.Repo, days int, now time.Time) Evidence {
 		}
 	}
 	if damaged > 0 {
-		e.Gaps = append(e.Gaps, fmt.Sprintf("Records are missing: %s in the database cannot be read.", text.Count(damaged, "session")))
+		e.Gaps = append(e.Gaps,
+			fmt.Sprintf("Records are missing: %s in the database cannot be read.", text.Count(damaged, "session")))
 	}
 	e.addRunFiles(r, entries)
 	e.Entries = slices.SortedFunc(maps.Values(entries), func(a, b Entry) int { return cmp.Compare(a.ID, b.ID) })
@@ -78,7 +85,8 @@ func (e *Evidence) addRunFiles(r *ticket.Repo, entries map[string]Entry) {
 			e.Gaps = append(e.Gaps, err.Error()+".")
 			return nil
 		}
-		recent := slices.DeleteFunc(slices.Clone(s.Sessions), func(one ticket.Session) bool { return one.Started().Before(e.From) })
+		recent := slices.DeleteFunc(slices.Clone(s.Sessions),
+			func(one ticket.Session) bool { return one.Started().Before(e.From) })
 		for _, one := range recent {
 			if stored, ok := entries[one.ID]; !ok || stored.Lost && !one.Lost {
 				entries[one.ID] = Entry{one, name}
@@ -98,7 +106,8 @@ func (e *Evidence) addRunFiles(r *ticket.Repo, entries map[string]Entry) {
 		add(name, r.Epics().Folder(name))
 	}
 	if len(troubled) > 0 {
-		e.Gaps = append(e.Gaps, fmt.Sprintf("Records are missing from the database, which was away during runs of %s. Their run files are counted in its place.", text.ListSome(troubled)))
+		e.Gaps = append(e.Gaps, fmt.Sprintf("Records are missing from the database, "+
+			"which was away during runs of %s. Their run files are counted in its place.", text.ListSome(troubled)))
 	}
 }
 
@@ -107,7 +116,8 @@ func (e *Evidence) checkLogs(store sessionlog.Store) {
 	refs, _ := store.List("") // after an error no log is checked, and the card says so
 	var differ, lost []string
 	for i, one := range e.Entries {
-		at, found := slices.BinarySearchFunc(refs, one.ID, func(r sessionlog.Ref, id string) int { return cmp.Compare(r.ID, id) })
+		at, found := slices.BinarySearchFunc(refs, one.ID,
+			func(r sessionlog.Ref, id string) int { return cmp.Compare(r.ID, id) })
 		var summary sessionlog.Summary
 		if found {
 			summary = refs[at].Summarize()
@@ -129,10 +139,12 @@ func (e *Evidence) checkLogs(store sessionlog.Store) {
 		e.Checked++
 	}
 	if len(lost) > 0 {
-		e.Gaps = append(e.Gaps, fmt.Sprintf("Records are missing for %s on workers that died, so that spend is not counted: %s.", text.Count(len(lost), "session"), text.ListSome(lost)))
+		e.Gaps = append(e.Gaps, fmt.Sprintf("Records are missing for %s on workers that died, "+
+			"so that spend is not counted: %s.", text.Count(len(lost), "session"), text.ListSome(lost)))
 	}
 	if len(differ) > 0 {
-		e.Gaps = append(e.Gaps, fmt.Sprintf("The record and the log disagree for %s, and the log is counted; `chock sessions verify` checks one: %s.", text.Count(len(differ), "session"), text.ListSome(differ)))
+		e.Gaps = append(e.Gaps, fmt.Sprintf("The record and the log disagree for %s, and the log is counted; "+
+			"`chock sessions verify` checks one: %s.", text.Count(len(differ), "session"), text.ListSome(differ)))
 	}
 }
 

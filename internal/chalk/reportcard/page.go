@@ -46,16 +46,29 @@ type view struct {
 // Write draws the page. It has no script, and loads nothing.
 func (c Card) Write(w io.Writer) error {
 	page, err := template.New("").Funcs(template.FuncMap{
-		"usd": usd, "cost": cost, "n": grouped, "percent": percent, "ratio": func(part, whole int) float64 { return share(float64(part), float64(whole)) }, "share": share,
+		"usd":     usd,
+		"cost":    cost,
+		"n":       grouped,
+		"percent": percent,
+		"ratio":   func(part, whole int) float64 { return share(float64(part), float64(whole)) },
+		"share":   share,
 		"count": func(n int, noun string) string {
 			return strings.Replace(text.Count(n, noun), strconv.Itoa(n), grouped(n), 1)
 		},
-		"words": func(s string) string { return text.Line(text.Flatten(s, 400)) }, "state": func(p ticket.Phase) string { return strings.ReplaceAll(string(p), "_", " ") },
+		"words": func(s string) string { return text.Line(text.Flatten(s, 400)) },
+		"state": func(p ticket.Phase) string { return strings.ReplaceAll(string(p), "_", " ") },
 	}).Parse(markup)
 	if err != nil {
 		return err
 	}
-	v := view{Card: c, Style: template.CSS(style), ByKind: bars(c.Kinds, kindNames), ByModel: bars(c.Models, nil), ByCause: bars(c.Causes, nil), Tests: c.Failing[:min(len(c.Failing), mostTests)]}
+	v := view{
+		Card:    c,
+		Style:   template.CSS(style),
+		ByKind:  bars(c.Kinds, kindNames),
+		ByModel: bars(c.Models, nil),
+		ByCause: bars(c.Causes, nil),
+		Tests:   c.Failing[:min(len(c.Failing), mostTests)],
+	}
 	v.Spend = c.chart(func(t Tally) (float64, float64) { return t.Cost, t.Wasted })
 	v.Price = c.chart(func(t Tally) (float64, float64) { return t.PerCheckpoint(), 0 })
 	for _, r := range c.Rules {
@@ -180,7 +193,8 @@ func (c Card) chart(measure func(Tally) (whole, part float64)) chart {
 		wholes = append(wholes, whole)
 		ch.Top = max(ch.Top, whole)
 		ch.Columns = append(ch.Columns, column{Part: percent(share(part, whole)),
-			Label: fmt.Sprintf("%s: %s, with %s finished", period[0].Format("2 Jan"), usd(whole), text.Count(t.Checkpoints, "checkpoint"))})
+			Label: fmt.Sprintf("%s: %s, with %s finished",
+				period[0].Format("2 Jan"), usd(whole), text.Count(t.Checkpoints, "checkpoint"))})
 	}
 	ch.Top = roundUp(ch.Top)
 	ch.Half = ch.Top / 2

@@ -48,7 +48,8 @@ func Write(dir string, g stack.Guess, kind forge.Kind) (files []File, _ error) {
 	}
 	defer root.Close()
 	gate, pipeline := gateFile(root.FS(), g, kind)
-	filled := strings.NewReplacer("{{test}}", line("TEST_CMD", g.Test), "{{setup}}", line("SETUP_CMD", g.SetUp), "{{report}}", line("TEST_REPORT", g.Report)).Replace(settings)
+	filled := strings.NewReplacer("{{test}}", line("TEST_CMD", g.Test), "{{setup}}", line("SETUP_CMD", g.SetUp),
+		"{{report}}", line("TEST_REPORT", g.Report)).Replace(settings)
 	contents := map[string]string{chalkconf.File: filled, chalkconf.Textbook: textbook, gate.Path: pipeline}
 	for _, f := range []File{{Path: chalkconf.File}, {Path: chalkconf.Textbook}, gate} {
 		err := checkout.CreateFile(dir, f.Path, strings.NewReader(contents[f.Path]), 0o644)

@@ -20,11 +20,23 @@ func TestGuessesReadBackAsSettings(t *testing.T) {
 	for want, project := range map[string]files{
 		"go test -v ./... | go mod download":                  {"go.mod": "", "package.json": "{}"},
 		"cargo test --workspace --no-fail-fast | cargo fetch": {"Cargo.toml": ""},
-		"CI=true npm test -- --verbose | npm ci":              {"package.json": "\ufeff{\"scripts\":{\"test\":\"eslint . && jest\"}}", "package-lock.json": ""},
-		"pnpm test --run --reporter=verbose | pnpm install":   {"package.json": `{"scripts":{"test":"vitest"}}`, "pnpm-lock.yaml": ""},
-		"uv run --no-sync python -m pytest -v -rA | uv sync":  {"pyproject.toml": "", "uv.lock": ""},
-		"-r requirements.txt -e '.[test]' pytest":             {"pyproject.toml": "[project]\nname='x'\n[project.optional-dependencies]\ntest=[]", "requirements.txt": "", "poetry.lock": ""},
-		`install -q 'a; python_version<"4"' '$(id)' pytest`:   {"pyproject.toml": `dependency-groups.dev = ['a; python_version<"4"', '$(id)', {include-group='x'}]`},
+		"CI=true npm test -- --verbose | npm ci": {
+			"package.json":      "\ufeff{\"scripts\":{\"test\":\"eslint . && jest\"}}",
+			"package-lock.json": "",
+		},
+		"pnpm test --run --reporter=verbose | pnpm install": {
+			"package.json":   `{"scripts":{"test":"vitest"}}`,
+			"pnpm-lock.yaml": "",
+		},
+		"uv run --no-sync python -m pytest -v -rA | uv sync": {"pyproject.toml": "", "uv.lock": ""},
+		"-r requirements.txt -e '.[test]' pytest": {
+			"pyproject.toml":   "[project]\nname='x'\n[project.optional-dependencies]\ntest=[]",
+			"requirements.txt": "",
+			"poetry.lock":      "",
+		},
+		`install -q 'a; python_version<"4"' '$(id)' pytest`: {
+			"pyproject.toml": `dependency-groups.dev = ['a; python_version<"4"', '$(id)', {include-group='x'}]`,
+		},
 		"make test | ": {"Makefile": "all:\r\ntest: all\r\n"},
 	} {
 		dir := t.TempDir()

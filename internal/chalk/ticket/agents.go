@@ -34,14 +34,24 @@ func (ag agents) chooseModels(ctx context.Context) error {
 	}
 	worker, reviewer, cheap, err := choose(ctx, operator)
 	if err == nil {
-		ag.t.models = map[Kind]workbench.Agent{Loop: worker, Fix: worker, Planning: worker, Reading: reviewer, Check: cheap, Distill: cheap}
+		ag.t.models = map[Kind]workbench.Agent{
+			Loop:     worker,
+			Fix:      worker,
+			Planning: worker,
+			Reading:  reviewer,
+			Check:    cheap,
+			Distill:  cheap,
+		}
 	}
 	return notReady(err)
 }
 
-func (ag agents) ownAgents(ctx context.Context, operator config.Operator) (worker, reviewer, cheap workbench.Agent, err error) {
+func (ag agents) ownAgents(
+	ctx context.Context, operator config.Operator,
+) (worker, reviewer, cheap workbench.Agent, err error) {
 	s := ag.t.settings
-	if worker.Model, err = ag.t.Repo.Models(ctx, operator, provider.Choice{Model: s.Model, Reasoning: config.Effort(s.Effort)}); err != nil {
+	if worker.Model, err = ag.t.Repo.Models(ctx, operator,
+		provider.Choice{Model: s.Model, Reasoning: config.Effort(s.Effort)}); err != nil {
 		return worker, worker, worker, err
 	}
 	or := func(c provider.Choice) workbench.Agent {
@@ -55,7 +65,9 @@ func (ag agents) ownAgents(ctx context.Context, operator config.Operator) (worke
 	return worker, reviewer, cheap, nil
 }
 
-func (ag agents) claudeAgents(_ context.Context, operator config.Operator) (worker, reviewer, cheap workbench.Agent, _ error) {
+func (ag agents) claudeAgents(
+	_ context.Context, operator config.Operator,
+) (worker, reviewer, cheap workbench.Agent, _ error) {
 	cli, err := claudecode.Find(operator, ag.t.Repo.Dirs)
 	s := ag.t.settings
 	worker.Claude = cli.With(s.Model, s.Effort)
@@ -70,7 +82,8 @@ func unbound(s chalkconf.Settings, d *workbench.Workbench) error {
 		return nil
 	}
 	if rules := d.Permissions().ToolRules(); len(rules) > 0 {
-		return notReadyf("the policy restricts %s, and Claude Code runs its tools without asking the policy; unset CHALK_AGENT, or remove those rules", text.ListSome(rules))
+		return notReadyf("the policy restricts %s, and Claude Code runs its tools without asking the policy; "+
+			"unset CHALK_AGENT, or remove those rules", text.ListSome(rules))
 	}
 	return nil
 }

@@ -156,7 +156,8 @@ func Belonging(epic Name) string { return "Part of the epic `" + string(epic) + 
 // validate also reports whether the base has the ticket's work already.
 func (wk Worker) validate(o Assignment, s *State) (merged bool, _ error) {
 	taken := func(by string) (bool, error) {
-		return false, notReadyf("%s is not of the epic %s, and %s; give the workstream another name", o.Ticket, o.Epic, by)
+		return false, notReadyf("%s is not of the epic %s, and %s; give the workstream another name",
+			o.Ticket, o.Epic, by)
 	}
 	spec, err := wk.r.files().specIn(o.Base.Commit, o.Ticket)
 	switch {
@@ -177,7 +178,8 @@ func (wk Worker) validate(o Assignment, s *State) (merged bool, _ error) {
 // create makes the branch, with the spec. The state comes first, so that a fleet which is killed here can go on.
 func (as assignee) create(ctx context.Context, o Assignment) error {
 	start := o.Base.Commit
-	after := slices.DeleteFunc(slices.Clone(o.After), func(p Prior) bool { return as.t.Repo.creator().within(p.Commit, []string{start}) })
+	after := slices.DeleteFunc(slices.Clone(o.After),
+		func(p Prior) bool { return as.t.Repo.creator().within(p.Commit, []string{start}) })
 	for _, p := range after {
 		if err := as.t.sharer().fetchPrior(ctx, p); err != nil {
 			return err
@@ -197,8 +199,14 @@ func (as assignee) create(ctx context.Context, o Assignment) error {
 		return err
 	}
 	_ = os.Remove(as.t.folder.path(baselineFile)) // an earlier ticket had this name
-	as.t.State = &State{Format: stateFormat, Ticket: o.Ticket, Title: o.Title, Phase: Idle, Branch: o.Ticket.Branch(), Base: o.Base.Branch, Tip: tip,
-		Start: as.t.Repo.Remotes().startFrom(o.Base), Unhooked: tip, Epic: o.Epic, After: after, Shared: o.Shared}
+	as.t.State = &State{Format: stateFormat,
+		Ticket: o.Ticket,
+		Title:  o.Title,
+		Phase:  Idle,
+		Branch: o.Ticket.Branch(),
+		Base:   o.Base.Branch,
+		Tip:    tip,
+		Start:  as.t.Repo.Remotes().startFrom(o.Base), Unhooked: tip, Epic: o.Epic, After: after, Shared: o.Shared}
 	if err := as.t.save(); err != nil {
 		return err
 	}
@@ -286,7 +294,8 @@ func (wk Worker) Vacate(name Name) error {
 		return err
 	}
 	defer lock.Close()
-	if _, err := wk.r.AtMain().Worker().removeWorktree(context.Background(), wk.r.creator().worktreeOf(name)); err != nil {
+	if _, err := wk.r.AtMain().Worker().removeWorktree(context.Background(),
+		wk.r.creator().worktreeOf(name)); err != nil {
 		return fmt.Errorf("%s was kept: %w", wk.r.creator().worktreeOf(name), err)
 	}
 	return nil

@@ -53,7 +53,8 @@ func (rm Remotes) tips(branch string) (commits []string) {
 func (rm Remotes) baseBranch(named string) (string, error) {
 	if named != "" {
 		if len(rm.tips(named)) == 0 {
-			return "", notReadyf("there is no branch %s to base tickets on; fetch it, or change CHALK_BASE_BRANCH", named)
+			return "", notReadyf("there is no branch %s to base tickets on; fetch it, or change CHALK_BASE_BRANCH",
+				named)
 		}
 		return named, nil
 	}

@@ -24,7 +24,8 @@ func (cm committer) capture(ctx context.Context) (workspace.Capture, error) {
 		return work, err
 	}
 	if len(work.Kept) > 0 {
-		cm.t.screen.Warn("the agent's tags, stashes and other branches are kept at " + text.Line(strings.Join(work.Kept, ", ")))
+		cm.t.screen.Warn("the agent's tags, stashes and other branches are kept at " +
+			text.Line(strings.Join(work.Kept, ", ")))
 	}
 	// The attempt's session is the last one that could change files.
 	for _, s := range slices.Backward(cm.t.State.Sessions) {
@@ -34,7 +35,8 @@ func (cm committer) capture(ctx context.Context) (workspace.Capture, error) {
 		dir := cm.t.folder.path("ignored-" + s.ID)
 		copied, err := cm.t.bench.CopyOut(cm.t.Repo.logOf(s.ID), work.Tree, dir)
 		if len(copied) > 0 {
-			cm.t.screen.Warn(text.Line(fmt.Sprintf("the agent wrote files that git ignores (%s); they are kept in %s/files", text.ListSome(copied), dir)))
+			cm.t.screen.Warn(text.Line(fmt.Sprintf("the agent wrote files that git ignores (%s); "+
+				"they are kept in %s/files", text.ListSome(copied), dir)))
 		}
 		return work, err
 	}
@@ -44,6 +46,7 @@ func (cm committer) capture(ctx context.Context) (workspace.Capture, error) {
 // commitWork commits a capture on top of the tip. The workbench keeps the commit until a branch has it.
 func (cm committer) commitWork(work workspace.Capture, subject, body string) (string, error) {
 	return cm.t.bench.Keep(func() (string, error) {
-		return cm.t.Repo.files().commit(work.Tree, cm.t.State.Tip, fmt.Sprintf("%s: %s", cm.t.State.Ticket, subject), body)
+		return cm.t.Repo.files().commit(work.Tree, cm.t.State.Tip,
+			fmt.Sprintf("%s: %s", cm.t.State.Ticket, subject), body)
 	})
 }

@@ -30,18 +30,29 @@ func (pp preparer) checkSpec(ctx context.Context, spec checklist.Spec, asked boo
 	what.linef("Check the spec of ticket %s.", pp.t.State.Ticket)
 	what.quote("The spec:", "spec", text.Cut(spec.Source, maxQuoted))
 	what.quote("The tests are run by:", "rubric", pp.t.settings.TestCmd)
-	_, err := pp.t.agents().ask(ctx, Session{Kind: Check}, workbench.Attempt{Commit: pp.t.State.Tip, Role: checkRole, Task: what.String(), Report: reportJudgement("report_check", &answer)})
+	_, err := pp.t.agents().ask(ctx, Session{Kind: Check}, workbench.Attempt{
+		Commit: pp.t.State.Tip,
+		Role:   checkRole,
+		Task:   what.String(),
+		Report: reportJudgement("report_check", &answer),
+	})
 	s, stopped := errors.AsType[*stopError](err)
 	switch {
 	case stopped && (asked || s.final && s.class != chat.Other):
-		return withAdvice{notReadyf("the spec check did not run (%v)", s), strings.ReplaceAll(s.remedy, "CHALK_MODEL", "CHALK_CHEAP_MODEL")}
+		return withAdvice{
+			notReadyf("the spec check did not run (%v)", s), strings.ReplaceAll(s.remedy, "CHALK_MODEL",
+				"CHALK_CHEAP_MODEL"),
+		}
 	case stopped:
 		pp.t.Repo.Out.Warn(fmt.Sprintf("the spec check did not run (%v), so the run goes on without it", s))
 		return nil
 	case err != nil:
 		return err
 	case !answer.Pass:
-		return withAdvice{notReadyf("the spec check found problems:\n%s", bullets(answer.listed())), "rewrite those checkpoints in " + pp.t.State.Ticket.Spec() + ", or set CHALK_SPEC_CHECK=false"}
+		return withAdvice{
+			notReadyf("the spec check found problems:\n%s", bullets(answer.listed())), "rewrite those checkpoints in " +
+				pp.t.State.Ticket.Spec() + ", or set CHALK_SPEC_CHECK=false",
+		}
 	}
 	pp.t.State.Checked = spec.Hash()
 	pp.t.infof("spec check: passed")

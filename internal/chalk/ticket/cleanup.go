@@ -114,7 +114,8 @@ func (s *Sweep) Do(ctx context.Context, all bool) (err error) {
 	if unsafe := s.Unsafe(); !all && len(unsafe) > 0 {
 		r.Out.Info("kept the unmerged and detention branches, which --all deletes: " + text.ListSome(unsafe))
 	}
-	doomed := slices.DeleteFunc(slices.Clone(s.branches), func(b sweptBranch) bool { return !all && !b.safe && b.worktree == "" })
+	doomed := slices.DeleteFunc(slices.Clone(s.branches),
+		func(b sweptBranch) bool { return !all && !b.safe && b.worktree == "" })
 	if len(doomed) == 0 {
 		r.Out.Info("there is nothing to clean up")
 	}

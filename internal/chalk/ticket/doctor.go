@@ -27,7 +27,9 @@ func (r *Repo) Diagnose(ctx context.Context, sandboxed bool) []health.Check {
 	if err == nil {
 		err = settings.NeedRubric()
 	}
-	checks := []health.Check{health.Required("settings", filepath.Join(r.rootWith(chalkconf.File), chalkconf.File), err)}
+	checks := []health.Check{
+		health.Required("settings", filepath.Join(r.rootWith(chalkconf.File), chalkconf.File), err),
+	}
 	var actions []health.Check
 	if err == nil && sandboxed {
 		result, err := r.gradeHere(ctx, settings, func(d *workbench.Workbench) {
@@ -78,7 +80,9 @@ func (r *Repo) diagnoseForge(ctx context.Context, settings chalkconf.Settings) [
 		detail = fmt.Sprintf("%s at %s takes the token in %s", d.forge.Kind, d.forge.API.Host, d.forge.TokenSource())
 		_, err = d.forge.Find(ctx, home+"/doctor", 0)
 	}
-	checks := []health.Check{health.Required("remote", d.remote+" answers", reachErr), health.Required("forge token", detail, err)}
+	checks := []health.Check{
+		health.Required("remote", d.remote+" answers", reachErr), health.Required("forge token", detail, err),
+	}
 	checks[0].Required = settings.AutoRequest
 	checks[1].Required = settings.AutoRequest
 	return checks
@@ -88,7 +92,8 @@ func (r *Repo) diagnoseForge(ctx context.Context, settings chalkconf.Settings) [
 func refusedActions(d *workbench.Workbench) health.Check {
 	c := health.Check{Name: "loop actions"}
 	var refused []string
-	for _, name := range append(tool.Workers().Names(), "report_loop", "report_check", "report_review", "report_lesson") {
+	for _, name := range append(tool.Workers().Names(), "report_loop", "report_check",
+		"report_review", "report_lesson") {
 		if !d.Permissions().Allows("call."+name, name) {
 			refused = append(refused, "call."+name)
 			c.Required = c.Required || strings.HasPrefix(name, "report_")
@@ -101,7 +106,8 @@ func refusedActions(d *workbench.Workbench) health.Check {
 			wanted = append(wanted, stack.Registry)
 		}
 	}
-	refused = append(refused, only(wanted, func(action string) bool { return !d.Permissions().Allows(action, "run_command") })...)
+	refused = append(refused,
+		only(wanted, func(action string) bool { return !d.Permissions().Allows(action, "run_command") })...)
 	for _, rule := range d.Permissions().Withheld() {
 		if !slices.Contains(refused, rule) {
 			refused = append(refused, rule)
@@ -109,8 +115,11 @@ func refusedActions(d *workbench.Workbench) health.Check {
 	}
 	lines := d.Permissions().Refusals()
 	if len(refused) > 0 {
-		lines = append([]string{"nobody is asked during a run, so these would be refused: " + strings.Join(refused, ", ")}, lines...)
-		c.Remedy = fmt.Sprintf("to allow one, add to .policy.rules in chock.zon: .{ .action = %q, .decision = .allow }", refused[0])
+		lines = append([]string{
+			"nobody is asked during a run, so these would be refused: " + strings.Join(refused, ", "),
+		}, lines...)
+		c.Remedy = fmt.Sprintf("to allow one, add to .policy.rules in chock.zon: .{ .action = %q, .decision = .allow }",
+			refused[0])
 	}
 	c.On = len(lines) == 0
 	c.Detail = cmp.Or(strings.Join(lines, "\n"), "none that a loop needs would be refused")

@@ -44,7 +44,8 @@ func (cl closer) end(ctx context.Context, err error) int {
 }
 
 func phaseAfter(code int) Phase {
-	return cmp.Or(map[int]Phase{0: Finished, ExitFailed: Failed, ExitDetention: Detained, ExitNotReady: Unready}[code], Stopped)
+	return cmp.Or(map[int]Phase{0: Finished, ExitFailed: Failed, ExitDetention: Detained, ExitNotReady: Unready}[code],
+		Stopped)
 }
 
 // finishRun ends a run that parked nothing. A detention that is still open shows again.

@@ -80,7 +80,8 @@ func (e *Epic) RunPlanner(ctx context.Context, base Base, role, task string, rep
 	if err := e.Ticket.freshBench(ctx); err != nil {
 		return err
 	}
-	_, err := e.Ticket.agents().ask(ctx, Session{Kind: Planning}, workbench.Attempt{Commit: e.Ticket.State.Tip, Role: role, Task: task, Report: report})
+	_, err := e.Ticket.agents().ask(ctx, Session{Kind: Planning},
+		workbench.Attempt{Commit: e.Ticket.State.Tip, Role: role, Task: task, Report: report})
 	if s, stopped := errors.AsType[*stopError](err); stopped {
 		err = notReadyf("the agent stopped early (%v); %s", s, s.remedy)
 	}
@@ -127,11 +128,14 @@ type Posted struct {
 }
 
 // Post puts a plan on the fleet's remote.
-func (es EpicStore) Post(ctx context.Context, s chalkconf.Settings, name Name, plan []byte, base Base) (p Posted, err error) {
+func (es EpicStore) Post(
+	ctx context.Context, s chalkconf.Settings, name Name, plan []byte, base Base,
+) (p Posted, err error) {
 	if p, err = es.FetchPosted(ctx, s, name, ""); err != nil || p.Base == base && string(p.Plan) == string(plan) {
 		return p, err
 	}
-	commit, err := es.r.Remotes().commitOf(map[string]string{PlanFile: string(plan), baseFile: base.Branch}, fmt.Sprint(name, ": plan the epic"), p.Commit, base.Commit)
+	commit, err := es.r.Remotes().commitOf(map[string]string{PlanFile: string(plan), baseFile: base.Branch},
+		fmt.Sprint(name, ": plan the epic"), p.Commit, base.Commit)
 	if err == nil {
 		push := checkout.Push{Ref: name.epicRef(), Commit: commit, Work: []string{base.Commit}}
 		if origin, _ := es.r.Remotes().Remote(); origin != "" {
@@ -147,7 +151,9 @@ func (es EpicStore) Post(ctx context.Context, s chalkconf.Settings, name Name, p
 
 // FetchPosted returns an epic as it was at a commit, or its newest version if commit is "". If the remote has no such
 // epic, the result's Commit is "".
-func (es EpicStore) FetchPosted(ctx context.Context, s chalkconf.Settings, name Name, commit string) (p Posted, err error) {
+func (es EpicStore) FetchPosted(
+	ctx context.Context, s chalkconf.Settings, name Name, commit string,
+) (p Posted, err error) {
 	p.Commit, _ = es.r.Here.Commit(commit)
 	if commit == "" || p.Commit == "" {
 		if p.Commit, err = es.r.Remotes().receive(ctx, s, name.epicRef()); err != nil || p.Commit == "" {
@@ -169,8 +175,10 @@ func (es EpicStore) FetchPosted(ctx context.Context, s chalkconf.Settings, name 
 
 // Refresh fetches the base branch, against which a request is described. Without it, the last fetch serves.
 func (es EpicStore) Refresh(ctx context.Context, base Base) {
-	if remote, _ := es.r.Remotes().Remote(); remote != "" && !es.r.creator().within(base.Commit, es.r.Remotes().tips(base.Branch)) {
-		_ = es.r.Remotes().fetchFrom(ctx, remote, fmt.Sprintf("+refs/heads/%s:refs/remotes/%s/%[1]s", base.Branch, remote))
+	if remote, _ := es.r.Remotes().Remote(); remote != "" && !es.r.creator().within(base.Commit,
+		es.r.Remotes().tips(base.Branch)) {
+		_ = es.r.Remotes().fetchFrom(ctx, remote,
+			fmt.Sprintf("+refs/heads/%s:refs/remotes/%s/%[1]s", base.Branch, remote))
 	}
 }
 

@@ -79,13 +79,15 @@ func (r *run) grade(ctx context.Context, commit string, offences []string) (resu
 	if result, err = r.grader.test(ctx, commit, false); err != nil {
 		return result, nil, err
 	}
-	if doubtful := result.Regressed(r.before.Report, r.before.green()); !result.green() && result.timeout == 0 && len(doubtful) > 0 && len(offences) == 0 {
+	if doubtful := result.Regressed(r.before.Report, r.before.green()); !result.green() && result.timeout == 0 &&
+		len(doubtful) > 0 && len(offences) == 0 {
 		r.ticket.infof("%s passed before, so the rubric gets one more run", text.Line(text.ListSome(doubtful)))
 		if result, err = r.grader.test(ctx, commit, false); err != nil {
 			return result, nil, err
 		}
 		if flaky := result.Recovered(doubtful, result.green()); len(flaky) > 0 {
-			r.ticket.Repo.Out.Warn("flaky, as it failed and then passed on the same files: " + text.Line(text.ListSome(flaky)))
+			r.ticket.Repo.Out.Warn("flaky, as it failed and then passed on the same files: " +
+				text.Line(text.ListSome(flaky)))
 			r.ticket.State.Flaky = slices.Compact(slices.Sorted(slices.Values(append(r.ticket.State.Flaky, flaky...))))
 		}
 	}
@@ -107,7 +109,8 @@ func setUpSetback(result grade) *failure {
 	return s
 }
 
-// uncounted is how many checkpoints no session is credited with, as they were ticked in parked work or by the person who fixed it.
+// uncounted is how many checkpoints no session is credited with,
+// as they were ticked in parked work or by the person who fixed it.
 func (s *State) uncounted(spec checklist.Spec) int {
 	if len(s.Fixes()) == 0 || len(s.Sessions) == 0 {
 		return 0
@@ -120,7 +123,9 @@ func (s *State) uncounted(spec checklist.Spec) int {
 }
 
 // land moves the ticket's branch to a commit that has passed.
-func (r *run) land(ctx context.Context, commit string, work workspace.Capture, spec checklist.Spec, result grade) error {
+func (r *run) land(
+	ctx context.Context, commit string, work workspace.Capture, spec checklist.Spec, result grade,
+) error {
 	if commit != r.ticket.State.Tip {
 		backup, err := r.ticket.bench.Land(ctx, commit, work, r.ticket.State.Ticket.owner())
 		r.ticket.Repo.files().reportBackup(backup)
@@ -139,7 +144,8 @@ func (r *run) land(ctx context.Context, commit string, work workspace.Capture, s
 	r.before = result
 	r.ticket.State.Overruled = false
 	r.ticket.infof("rubric passed%s; committed %s, with %d of %s done (%s)", counted(result), git.Short(commit),
-		len(spec.Checkpoints)-len(spec.Open()), text.Count(len(spec.Checkpoints), "checkpoint"), r.ticket.last().CostText())
+		len(spec.Checkpoints)-len(spec.Open()), text.Count(len(spec.Checkpoints), "checkpoint"),
+		r.ticket.last().CostText())
 	r.ticket.record()
 	return r.ticket.save()
 }

@@ -45,7 +45,8 @@ func (s *failure) remedy() string {
 	if len(s.refused) < telling {
 		return s.next
 	}
-	return fmt.Sprintf("%d actions were refused in the last loop (%s); run `chalk doctor`, and allow in chock.zon what the work needs",
+	return fmt.Sprintf("%d actions were refused in the last loop (%s); "+
+		"run `chalk doctor`, and allow in chock.zon what the work needs",
 		len(s.refused), text.Flatten(text.ListSome(slices.Compact(slices.Sorted(slices.Values(s.refused)))), 300))
 }
 
@@ -69,13 +70,19 @@ func (s *failure) with(offences []string) *failure {
 
 // about returns a failure that no test shows. Lessons for it are recalled by the words of its reason.
 func about(reason, next, message string) *failure {
-	return &failure{reason: reason, next: next, output: message, failure: testreport.Report{FirstError: testreport.Normalize(text.Flatten(message, 600))}}
+	return &failure{
+		reason:  reason,
+		next:    next,
+		output:  message,
+		failure: testreport.Report{FirstError: testreport.Normalize(text.Flatten(message, 600))},
+	}
 }
 
 const blockerReason = "agent reported a blocker"
 
 func blocker(summary string) *failure {
-	s := about(blockerReason, cmp.Or(text.Flatten(summary, 600), "the agent did not say what it needs; read its session's log"), summary)
+	s := about(blockerReason,
+		cmp.Or(text.Flatten(summary, 600), "the agent did not say what it needs; read its session's log"), summary)
 	s.final = true
 	return s
 }
@@ -89,11 +96,13 @@ func (s *stopError) failure() *failure {
 
 func noTick(name Name, checkpoint string) *failure {
 	return about("rubric passed but no checkpoint was ticked in the spec",
-		fmt.Sprintf("if the checkpoint is done, tick it in %s; if not, make it testable", name.Spec()), "not ticked: "+checkpoint)
+		fmt.Sprintf("if the checkpoint is done, tick it in %s; if not, make it testable",
+			name.Spec()), "not ticked: "+checkpoint)
 }
 
 func baselineFailure(branch string, why error) *failure {
-	s := about("the loop's commits could not be brought onto "+branch, "merge the detention branch into "+branch+", then run `chalk run`", why.Error())
+	s := about("the loop's commits could not be brought onto "+branch,
+		"merge the detention branch into "+branch+", then run `chalk run`", why.Error())
 	s.details = []string{why.Error()}
 	s.output = ""
 	s.final = true
@@ -102,7 +111,8 @@ func baselineFailure(branch string, why error) *failure {
 }
 
 func unfixedReview(findings []string, rounds int) *failure {
-	s := about(fmt.Sprintf("final review still finds problems after %d fix round(s)", rounds), "fix the findings, or raise CHALK_REVIEW_ROUNDS", strings.Join(findings, " "))
+	s := about(fmt.Sprintf("final review still finds problems after %d fix round(s)", rounds),
+		"fix the findings, or raise CHALK_REVIEW_ROUNDS", strings.Join(findings, " "))
 	s.details = []string{bullets(findings)}
 	s.output = ""
 	s.ofFindings = true
@@ -111,16 +121,22 @@ func unfixedReview(findings []string, rounds int) *failure {
 
 func missingReview(s *stopError) *failure {
 	b := about(fmt.Sprintf("the final review did not run (%v)", s),
-		strings.ReplaceAll(s.remedy, "CHALK_MODEL", "CHALK_REVIEW_MODEL")+"; then run `chalk office-hours`, or set CHALK_REVIEW_REQUIRED=false", s.Error())
+		strings.ReplaceAll(s.remedy, "CHALK_MODEL", "CHALK_REVIEW_MODEL")+
+			"; then run `chalk office-hours`, or set CHALK_REVIEW_REQUIRED=false", s.Error())
 	b.passing = s.isTemporary()
 	return b
 }
 
 func interrupted(err error) *failure {
 	if code := ExitCode(err); code > 128 {
-		return &failure{passing: true, reason: fmt.Sprintf("run stopped by a signal (exit %d)", code), next: "look over the parked work, and go on from it with `chalk office-hours`"}
+		return &failure{
+			passing: true,
+			reason:  fmt.Sprintf("run stopped by a signal (exit %d)", code),
+			next:    "look over the parked work, and go on from it with `chalk office-hours`",
+		}
 	}
-	s := about(fmt.Sprintf("Chalk stopped unexpectedly (exit %d)", ExitFailed), "fix the cause (`chalk doctor` may name it), and go on with `chalk office-hours`", err.Error())
+	s := about(fmt.Sprintf("Chalk stopped unexpectedly (exit %d)", ExitFailed),
+		"fix the cause (`chalk doctor` may name it), and go on with `chalk office-hours`", err.Error())
 	s.details = []string{err.Error()}
 	s.output = ""
 	s.passing = true
@@ -128,6 +144,8 @@ func interrupted(err error) *failure {
 }
 
 func killed() *failure {
-	return &failure{passing: true, reason: "Chalk stopped unexpectedly (exit 137)", details: []string{"it was killed, or the machine went down"},
-		next: "look over the parked work, and go on from it with `chalk office-hours`"}
+	return &failure{passing: true,
+		reason:  "Chalk stopped unexpectedly (exit 137)",
+		details: []string{"it was killed, or the machine went down"},
+		next:    "look over the parked work, and go on from it with `chalk office-hours`"}
 }

@@ -16,7 +16,8 @@ import (
 )
 
 // skipsCI matches what a forge takes, anywhere in a message, as leave to skip the gate.
-var skipsCI = regexp.MustCompile(`(?i)\[\s*((?:skip|no)[ _-](?:ci|actions)|(?:ci|actions)[ _-]skip)\s*\]|(skip-checks):`)
+var skipsCI = regexp.MustCompile(`(?i)\[\s*((?:skip|no)[ _-](?:ci|actions)|(?:ci|actions)[ ` +
+	`_-]skip)\s*\]|(skip-checks):`)
 
 // files reads and commits a ticket's own files, such as its spec.
 type files struct {
@@ -112,7 +113,8 @@ func (fs files) specIn(tree string, name Name) (spec checklist.Spec, _ error) {
 func (fs files) specOnDisk(name Name) (spec checklist.Spec, _ error) {
 	path, err := config.ProjectPath(fs.r.Here.Root, name.Spec())
 	if path == "" {
-		return spec, cmp.Or(notReady(err), notReadyf("%s is missing; write it, with a title, ## Context and ## Checkpoints", name.Spec()))
+		return spec, cmp.Or(notReady(err),
+			notReadyf("%s is missing; write it, with a title, ## Context and ## Checkpoints", name.Spec()))
 	}
 	data, err := text.ReadFile(path, checklist.MaxSize)
 	if err != nil {
@@ -122,7 +124,8 @@ func (fs files) specOnDisk(name Name) (spec checklist.Spec, _ error) {
 		return spec, notReadyf("%s: %w", path, err)
 	}
 	if len(spec.Checkpoints) == 0 {
-		return spec, notReadyf("%s has no checkpoints; under ## Checkpoints, write each as a line such as: - [ ] The parser accepts an empty file", path)
+		return spec, notReadyf("%s has no checkpoints; "+
+			"under ## Checkpoints, write each as a line such as: - [ ] The parser accepts an empty file", path)
 	}
 	return spec, nil
 }

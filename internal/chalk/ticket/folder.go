@@ -30,7 +30,8 @@ func (r *Repo) Names() []Name { return r.namesIn("runs") }
 func (r *Repo) namesIn(kind string) (names []Name) {
 	entries, _ := os.ReadDir(filepath.Join(r.state, kind)) // with none, there is no folder
 	for _, entry := range entries {
-		if name, err := ParseName(entry.Name()); err == nil && exists(filepath.Join(r.state, kind, entry.Name(), stateFile)) {
+		if name, err := ParseName(entry.Name()); err == nil &&
+			exists(filepath.Join(r.state, kind, entry.Name(), stateFile)) {
 			names = append(names, name)
 		}
 	}
@@ -58,9 +59,11 @@ func (f Folder) Load() (*State, error) {
 	s := &State{Format: stateFormat, Ticket: Name(filepath.Base(string(f))), Phase: Idle}
 	switch err := read(f, stateFile, s); {
 	case err != nil && !errors.Is(err, fs.ErrNotExist):
-		return nil, fmt.Errorf("%s cannot be read (%w); move it away, and the ticket goes on from its branch", f.path(stateFile), err)
+		return nil, fmt.Errorf("%s cannot be read (%w); move it away, and the ticket goes on from its branch",
+			f.path(stateFile), err)
 	case s.Format > stateFormat:
-		return nil, fmt.Errorf("%s is of format %d, and this Chalk knows only %d; upgrade Chalk", f.path(stateFile), s.Format, stateFormat)
+		return nil, fmt.Errorf("%s is of format %d, and this Chalk knows only %d; upgrade Chalk",
+			f.path(stateFile), s.Format, stateFormat)
 	}
 	return s, nil
 }

@@ -34,7 +34,8 @@ func (r *Repo) Gate(ctx context.Context, name Name, onHost bool) error {
 		return fmt.Errorf("the gate fails: %s", err.Error())
 	}
 	if open := spec.Open(); len(open) > 0 {
-		return fmt.Errorf("the gate fails, with %s open:\n%s", text.Count(len(open), "checkpoint"), text.Cut(bullets(open), 4000))
+		return fmt.Errorf("the gate fails, with %s open:\n%s",
+			text.Count(len(open), "checkpoint"), text.Cut(bullets(open), 4000))
 	}
 	var result grade
 	if onHost {
@@ -46,14 +47,18 @@ func (r *Repo) Gate(ctx context.Context, name Name, onHost bool) error {
 		return err
 	}
 	if !result.green() {
-		return fmt.Errorf("the gate fails: %s\n%s", result.reason(), strings.TrimSpace(result.meaning()+"\n"+result.tail))
+		return fmt.Errorf("the gate fails: %s\n%s",
+			result.reason(), strings.TrimSpace(result.meaning()+"\n"+result.tail))
 	}
 	r.Out.Info("the gate passes: every checkpoint is ticked, and the rubric is green" + counted(result))
 	return nil
 }
 
-// gradeHere runs the set-up and the rubric in the sandbox, on the worktree's files. Look, if set, sees the workbench first.
-func (r *Repo) gradeHere(ctx context.Context, settings chalkconf.Settings, look func(*workbench.Workbench)) (result grade, _ error) {
+// gradeHere runs the set-up and the rubric in the sandbox, on the worktree's files.
+// Look, if set, sees the workbench first.
+func (r *Repo) gradeHere(
+	ctx context.Context, settings chalkconf.Settings, look func(*workbench.Workbench),
+) (result grade, _ error) {
 	head, branch, err := r.Here.Head()
 	if head == "" {
 		return result, cmp.Or(err, notReadyf("the repository has no commit yet; make one"))
@@ -62,7 +67,8 @@ func (r *Repo) gradeHere(ctx context.Context, settings chalkconf.Settings, look 
 		return result, err
 	}
 	folder := Folder(filepath.Join(r.state, "trial"))
-	lock, err := folder.lock(settings.RubricTimeout) // the folder is shared, so that killed commands leave at most one workbench behind
+	// The folder is shared, so that killed commands leave at most one workbench behind.
+	lock, err := folder.lock(settings.RubricTimeout)
 	if err != nil {
 		return result, err
 	}
@@ -70,7 +76,8 @@ func (r *Repo) gradeHere(ctx context.Context, settings chalkconf.Settings, look 
 	if err := workspace.RemoveAll(folder.path(deskFolder)); err != nil {
 		return result, err
 	}
-	bench, err := r.newBench(ctx, settings, folder.path(deskFolder), config.ProjectKey(string(folder)), workspace.Origin{Base: head, Branch: branch})
+	bench, err := r.newBench(ctx, settings, folder.path(deskFolder), config.ProjectKey(string(folder)),
+		workspace.Origin{Base: head, Branch: branch})
 	if err != nil {
 		return result, err
 	}

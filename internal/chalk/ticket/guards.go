@@ -35,7 +35,8 @@ func (r *run) inspect(work workspace.Capture) (spec checklist.Spec, change check
 
 func describeBrokenSpec(change checklist.Change) (offences []string) {
 	if len(change.Removed) > 0 {
-		offences = append(offences, fmt.Sprintf("removed or reworded the checkpoint %q", text.Flatten(change.Removed[0], 120)))
+		offences = append(offences,
+			fmt.Sprintf("removed or reworded the checkpoint %q", text.Flatten(change.Removed[0], 120)))
 	}
 	if len(change.Unticked) > 0 {
 		offences = append(offences, fmt.Sprintf("unticked the checkpoint %q", text.Flatten(change.Unticked[0], 120)))
@@ -55,5 +56,8 @@ func (r *run) lostTests(result grade) []string {
 	if len(names) == 0 {
 		return nil
 	}
-	return []string{"removed or skipped tests that ran on the base, and the spec does not say that they may go: " + text.ListSome(names)}
+	return []string{
+		"removed or skipped tests that ran on the base, and the spec does not say that they may go: " +
+			text.ListSome(names),
+	}
 }

@@ -25,7 +25,8 @@ var commitHooks = []string{"pre-commit", "prepare-commit-msg", "commit-msg"}
 // hookSetback is the failure of an attempt that a hook refused.
 func hookSetback(which string, result grade) *failure {
 	s := about(fmt.Sprintf("the project's %s refused the work (exit %d)", which, result.code),
-		"fix what the hook names in the parked work; if it cannot run in the sandbox, have CHALK_SETUP_CMD install what it needs", result.tail)
+		"fix what the hook names in the parked work; "+
+			"if it cannot run in the sandbox, have CHALK_SETUP_CMD install what it needs", result.tail)
 	s.details = []string{result.tail}
 	s.output = ""
 	return s
@@ -44,10 +45,11 @@ func (cm committer) hookCommit(ctx context.Context, g *grader, commit string) (h
 	cm.t.Repo.Out.Activity("running the project's hooks")
 	var refusal *failure
 	for _, message := range messages {
-		result, err := g.run(ctx, hooksLog, func(ctx context.Context, output io.Writer) (status sandbox.Status, err error) {
-			hooked, status, err = g.desk.CommitHooks(ctx, g.command(commit, "", false, output), message)
-			return status, err
-		})
+		result, err := g.run(ctx, hooksLog,
+			func(ctx context.Context, output io.Writer) (status sandbox.Status, err error) {
+				hooked, status, err = g.desk.CommitHooks(ctx, g.command(commit, "", false, output), message)
+				return status, err
+			})
 		if err != nil || result.green() {
 			return hooked, err
 		}
@@ -58,7 +60,8 @@ func (cm committer) hookCommit(ctx context.Context, g *grader, commit string) (h
 	return hooked, refusal
 }
 
-// conventional rewrites a message for a hook that demands Conventional Commits, since no agent can change Chalk's subject.
+// conventional rewrites a message for a hook that demands Conventional Commits,
+// since no agent can change Chalk's subject.
 func (cm committer) conventional(message string) string {
 	lines := strings.Split(strings.TrimSpace(message), "\n")
 	subject := strings.ToLower(strings.TrimPrefix(lines[0], string(cm.t.State.Ticket)+": "))
@@ -94,7 +97,9 @@ func (r *run) passHooks(ctx context.Context, commit string, work workspace.Captu
 	return commit, work, err
 }
 
-func (r *run) takeHooksChanges(ctx context.Context, commit string, work workspace.Capture) (string, workspace.Capture, error) {
+func (r *run) takeHooksChanges(
+	ctx context.Context, commit string, work workspace.Capture,
+) (string, workspace.Capture, error) {
 	hooked, refusal := r.ticket.committer().hookCommit(ctx, r.grader, commit)
 	if hooked.Patch != "" { // a formatter's changes stay in the files even after a refusal, as they would for a person
 		err := r.ticket.bench.Amend(ctx, hooked.Patch)
@@ -109,7 +114,8 @@ func (r *run) takeHooksChanges(ctx context.Context, commit string, work workspac
 		return commit, work, refusal
 	}
 	commit, err := r.ticket.bench.Keep(func() (string, error) {
-		return r.ticket.Repo.files().commitTree(work.Tree, skipsCI.ReplaceAllString(hooked.Message, "($1$2)"), r.ticket.State.Tip)
+		return r.ticket.Repo.files().commitTree(work.Tree,
+			skipsCI.ReplaceAllString(hooked.Message, "($1$2)"), r.ticket.State.Tip)
 	})
 	return commit, work, err
 }
@@ -121,7 +127,13 @@ func (cm committer) hookPush(ctx context.Context, g *grader, commit string) erro
 	}
 	remote, _ := cm.t.Repo.Remotes().Remote()
 	fork, _ := cm.t.Repo.Remotes().forkPoint(cm.t.State.Base, commit) // with none, the hook looks at all of the history
-	p := workbench.Push{Remote: cmp.Or(remote, "origin"), Ref: "refs/heads/" + cm.t.State.Ticket.Branch(), Before: cm.t.State.Pushed, Base: cm.t.State.Base, Fork: fork}
+	p := workbench.Push{
+		Remote: cmp.Or(remote, "origin"),
+		Ref:    "refs/heads/" + cm.t.State.Ticket.Branch(),
+		Before: cm.t.State.Pushed,
+		Base:   cm.t.State.Base,
+		Fork:   fork,
+	}
 	cm.t.Repo.Out.Activity("running the pre-push hook")
 	result, err := g.run(ctx, hooksLog, func(ctx context.Context, output io.Writer) (sandbox.Status, error) {
 		return g.desk.PushHook(ctx, g.command(commit, "", false, output), p)
@@ -136,13 +148,15 @@ func (cm committer) hookPush(ctx context.Context, g *grader, commit string) erro
 	return nil
 }
 
-// runHookCommand runs do at a workbench of its own that is set up for a commit, so that the agent's workbench is left as it is.
+// runHookCommand runs do at a workbench of its own that is set up for a commit,
+// so that the agent's workbench is left as it is.
 func (cm committer) runHookCommand(ctx context.Context, commit string, do func(*grader) error) error {
 	dir := cm.t.folder.path(deskFolder + "-hooks")
 	if err := workspace.RemoveAll(dir); err != nil {
 		return err
 	}
-	bench, err := cm.t.Repo.newBench(ctx, cm.t.settings, dir, cm.t.benchName()+"-hooks", workspace.Origin{Base: commit, Branch: cm.t.State.Branch})
+	bench, err := cm.t.Repo.newBench(ctx, cm.t.settings, dir, cm.t.benchName()+"-hooks",
+		workspace.Origin{Base: commit, Branch: cm.t.State.Branch})
 	if err != nil {
 		return err
 	}
@@ -193,8 +207,15 @@ func (cm committer) hookSpec(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	move := checkout.Move{Branch: cm.t.State.Branch, From: unhooked, To: commit, Owner: cm.t.State.Ticket.owner(), Reason: "chalk: run the hooks on " + git.Short(unhooked)}
-	if err := cm.t.restorer().changeWorktree(ctx, cm.t.Repo.Here.Root, func(l *checkout.Locked) (string, error) { return l.Move(ctx, move) }); err != nil {
+	move := checkout.Move{
+		Branch: cm.t.State.Branch,
+		From:   unhooked,
+		To:     commit,
+		Owner:  cm.t.State.Ticket.owner(),
+		Reason: "chalk: run the hooks on " + git.Short(unhooked),
+	}
+	if err := cm.t.restorer().changeWorktree(ctx, cm.t.Repo.Here.Root,
+		func(l *checkout.Locked) (string, error) { return l.Move(ctx, move) }); err != nil {
 		return err
 	}
 	cm.t.State.Tip = commit
@@ -229,7 +250,8 @@ func (cm committer) hookFiles(files []string) []string {
 		return nil
 	}
 	return only(files, func(file string) bool {
-		named := slices.Contains([]string{".pre-commit-config.yaml", "lefthook.yml", ".lefthook.yml", "lefthook.yaml"}, file)
+		named := slices.Contains([]string{".pre-commit-config.yaml", "lefthook.yml", ".lefthook.yml", "lefthook.yaml"},
+			file)
 		return named || text.Within(file, ".husky") || text.Within(filepath.Join(cm.t.Repo.Main, file), string(hooks))
 	})
 }

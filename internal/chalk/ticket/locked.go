@@ -54,7 +54,8 @@ func (r *Repo) Current() (name Name, branch string, err error) {
 	}
 	name, _ = OfBranch(branch)
 	if name == "" {
-		return "", "", notReadyf("%s is no ticket's branch; change to a ticket's worktree (`chalk status` lists them), or make one with `chalk new TICKET \"title\"`",
+		return "", "", notReadyf("%s is no ticket's branch; "+
+			"change to a ticket's worktree (`chalk status` lists them), or make one with `chalk new TICKET \"title\"`",
 			cmp.Or(branch, "a detached HEAD"))
 	}
 	return name, branch, nil
@@ -75,14 +76,16 @@ func (r *Repo) Lock(ctx context.Context, inherited *os.File) (*LockedTicket, err
 	}
 	t, err := r.lock(name, inherited, time.Second)
 	if errors.Is(err, ErrBusy) {
-		return nil, notReadyf("%s is already running; follow it with `chalk logs %[1]s -f`, or end it with `chalk stop %[1]s`", name)
+		return nil, notReadyf("%s is already running; "+
+			"follow it with `chalk logs %[1]s -f`, or end it with `chalk stop %[1]s`", name)
 	} else if err != nil {
 		return nil, err
 	}
 	t.restorer().recover(ctx)
 	if t.State.Phase == Running {
 		t.Release()
-		return nil, notReadyf("the last run's work could be neither parked nor copied out; fix the cause above, or copy the work out and remove %s", t.folder.path(deskFolder))
+		return nil, notReadyf("the last run's work could be neither parked nor copied out; "+
+			"fix the cause above, or copy the work out and remove %s", t.folder.path(deskFolder))
 	}
 	t.settings = settings
 	t.claimed = true
@@ -98,11 +101,19 @@ func (r *Repo) lock(name Name, lock *os.File, patience time.Duration) (*LockedTi
 	return r.lockIn(r.Folder, name, lock, patience)
 }
 
-func (r *Repo) lockIn(folderOf func(Name) Folder, name Name, lock *os.File, patience time.Duration) (_ *LockedTicket, err error) {
+func (r *Repo) lockIn(
+	folderOf func(Name) Folder, name Name, lock *os.File, patience time.Duration,
+) (_ *LockedTicket, err error) {
 	if err := r.claimState(); err != nil {
 		return nil, err
 	}
-	t := &LockedTicket{Repo: r, folder: folderOf(name), lock: lock, identity: sync.OnceValue(r.Identity), screen: &screen{voice: r.Out}}
+	t := &LockedTicket{
+		Repo:     r,
+		folder:   folderOf(name),
+		lock:     lock,
+		identity: sync.OnceValue(r.Identity),
+		screen:   &screen{voice: r.Out},
+	}
 	if t.hooks, err = r.Here.AtMain().Hooks(); err != nil {
 		return nil, err
 	}
@@ -183,7 +194,8 @@ func (t *LockedTicket) infof(format string, args ...any) {
 func (t *LockedTicket) benchName() string { return config.ProjectKey(string(t.folder)) }
 
 func (t *LockedTicket) openBench(ctx context.Context) (err error) {
-	t.bench, err = t.Repo.newBench(ctx, t.settings, t.folder.path(deskFolder), t.benchName(), workspace.Origin{Base: t.State.Tip, Branch: t.State.Branch})
+	t.bench, err = t.Repo.newBench(ctx, t.settings, t.folder.path(deskFolder), t.benchName(),
+		workspace.Origin{Base: t.State.Tip, Branch: t.State.Branch})
 	return err
 }
 
@@ -198,8 +210,18 @@ func (t *LockedTicket) freshBench(ctx context.Context) error {
 	return unbound(t.settings, t.bench)
 }
 
-func (r *Repo) newBench(ctx context.Context, s chalkconf.Settings, dir, name string, origin workspace.Origin) (_ *workbench.Workbench, err error) {
-	o := workbench.WorkbenchOptions{Dirs: r.Dirs, Project: r.Here.AtMain(), Dir: dir, Name: name, Origin: origin, CAFile: s.ExtraCACerts, Worktree: r.Here.Root}
+func (r *Repo) newBench(
+	ctx context.Context, s chalkconf.Settings, dir, name string, origin workspace.Origin,
+) (_ *workbench.Workbench, err error) {
+	o := workbench.WorkbenchOptions{
+		Dirs:     r.Dirs,
+		Project:  r.Here.AtMain(),
+		Dir:      dir,
+		Name:     name,
+		Origin:   origin,
+		CAFile:   s.ExtraCACerts,
+		Worktree: r.Here.Root,
+	}
 	if o.Operator, err = config.LoadOperator(r.Dirs); err == nil {
 		o.Settings, err = o.Operator.Project(r.rootWith(config.ProjectFile))
 	}
@@ -236,7 +258,8 @@ func (t *LockedTicket) warnIfNotStored(err error) (ok bool) {
 	t.State.RecordsMissing = true
 	if !t.storeFailed {
 		t.storeFailed = true
-		t.Repo.Out.Warn(fmt.Sprintf("%s; the run goes on, but lessons and records may be missing (%s)", text.Flatten(err.Error(), 400), path))
+		t.Repo.Out.Warn(fmt.Sprintf("%s; the run goes on, but lessons and records may be missing (%s)",
+			text.Flatten(err.Error(), 400), path))
 	}
 	return false
 }

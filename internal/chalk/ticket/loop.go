@@ -51,7 +51,8 @@ func (r *run) workToward(ctx context.Context, g loopGoal) error {
 func (r *run) limitReached(g loopGoal, failed *failure) *failure {
 	s := *cmp.Or(failed, &failure{})
 	if g.findings == nil && r.loops >= r.ticket.settings.MaxLoops {
-		s.reason = fmt.Sprintf("loop limit of %d reached with %d checkpoints open", r.ticket.settings.MaxLoops, len(r.spec.Open()))
+		s.reason = fmt.Sprintf("loop limit of %d reached with %d checkpoints open",
+			r.ticket.settings.MaxLoops, len(r.spec.Open()))
 		s.next = "split the open checkpoints into another ticket, or raise CHALK_MAX_LOOPS"
 		return &s
 	}
@@ -114,7 +115,10 @@ func (r *run) attempt(ctx context.Context, g loopGoal, try int, failed *failure)
 }
 
 func (r *run) recallLessons(g loopGoal, failed *failure) []lesson.Lesson {
-	q := lesson.Query{Repository: r.ticket.identity(), Spec: strings.Join(append(g.findings, g.checkpoint, text.Head(r.spec.Source, maxQuoted)), "\n")}
+	q := lesson.Query{
+		Repository: r.ticket.identity(),
+		Spec:       strings.Join(append(g.findings, g.checkpoint, text.Head(r.spec.Source, maxQuoted)), "\n"),
+	}
 	if failed == nil && !r.before.green() {
 		failed = r.before.failure()
 	}

@@ -22,9 +22,12 @@ var validName = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9._-]{0,63}$`)
 
 // ParseName checks a name that a person typed.
 func ParseName(s string) (Name, error) {
-	if !validName.MatchString(s) || strings.Contains(s, "..") || slices.Contains([]string{".", ".lock", ".notes"}, path.Ext(s)) {
-		return "", fmt.Errorf("%q cannot be a ticket's name; use up to 64 letters, digits, dashes, underscores and single dots, "+
-			"starting with a letter or digit and not ending in a dot, .lock or .notes, such as PROJ-12", text.Truncate(s, 80))
+	if !validName.MatchString(s) || strings.Contains(s, "..") ||
+		slices.Contains([]string{".", ".lock", ".notes"}, path.Ext(s)) {
+		return "", fmt.Errorf("%q cannot be a ticket's name; "+
+			"use up to 64 letters, digits, dashes, underscores and single dots, "+
+			"starting with a letter or digit and not ending in a dot, .lock or .notes, such as PROJ-12",
+			text.Truncate(s, 80))
 	}
 	return Name(s), nil
 }

@@ -119,13 +119,15 @@ func (pp preparer) startingPoint(base string) (branch, start string, isNew bool,
 	}
 	branch = pp.t.State.Ticket.Branch()
 	start = pp.t.Repo.Remotes().tips(base)[0]
-	if pushed := pp.t.Repo.Remotes().tips(branch); len(pushed) > 0 && !pp.t.Repo.creator().within(pushed[0], pp.t.Repo.Remotes().tips(base)) {
+	if pushed := pp.t.Repo.Remotes().tips(branch); len(pushed) > 0 && !pp.t.Repo.creator().within(pushed[0],
+		pp.t.Repo.Remotes().tips(base)) {
 		return branch, pushed[0], false, nil
 	}
 	return branch, start, true, nil
 }
 
-// in returns the repository as seen from a worktree. Unlike at, it never falls back on this one, so it is fit for writing.
+// in returns the repository as seen from a worktree.
+// Unlike at, it never falls back on this one, so it is fit for writing.
 func (cr creator) in(worktree string) (*Repo, error) {
 	here, err := workspace.FindProject(worktree)
 	if err != nil {

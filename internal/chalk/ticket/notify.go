@@ -23,7 +23,9 @@ func (cl closer) notify(ctx context.Context, code int) {
 	status := cl.t.Repo.statusOf(cl.t.State)
 	status.Sessions = nil
 	// Chat services show "text", and read these three as markup.
-	message := strings.NewReplacer("&", "&amp;", "<", "&lt;", ">", "&gt;").Replace(text.Flatten(fmt.Sprintf("[%s] %s: %s", cl.t.State.Ticket, phaseAfter(code), cmp.Or(cl.t.State.Detail, status.RequestURL, cl.t.requester().summarize())), 600))
+	message := strings.NewReplacer("&", "&amp;", "<", "&lt;", ">", "&gt;").
+		Replace(text.Flatten(fmt.Sprintf("[%s] %s: %s", cl.t.State.Ticket, phaseAfter(code),
+			cmp.Or(cl.t.State.Detail, status.RequestURL, cl.t.requester().summarize())), 600))
 	body, _ := json.Marshal(struct { // plain values cannot fail
 		Status
 		Repository string `json:"repository"`

@@ -55,7 +55,9 @@ func (t *LockedTicket) OfficeHours(ctx context.Context, note string) int {
 		if err != nil {
 			return err
 		}
-		switchBranch := func(l *checkout.Locked) (string, error) { return l.Switch(ctx, branch, t.State.Ticket.owner()) }
+		switchBranch := func(l *checkout.Locked) (string, error) {
+			return l.Switch(ctx, branch, t.State.Ticket.owner())
+		}
 		if err := t.restorer().changeWorktree(ctx, t.Repo.Here.Root, switchBranch); err != nil {
 			return err
 		}
@@ -83,13 +85,17 @@ func (tu tutor) fixed() (d *Detention, tip string, _ error) {
 	}
 	if _, kind := OfBranch(branch); kind != detention {
 		if open := tu.t.State.OpenDetention(); open != nil {
-			return nil, "", notReadyf("office hours are held on the detention branch; run `git switch %s`, and commit your fix there", open.Branch)
+			return nil, "", notReadyf("office hours are held on the detention branch; "+
+				"run `git switch %s`, and commit your fix there", open.Branch)
 		}
-		return nil, "", notReadyf("office hours are held on a detention branch, and %s is not in detention; use `chalk run`", tu.t.State.Ticket)
+		return nil, "", notReadyf("office hours are held on a detention branch, and %s is not in detention; "+
+			"use `chalk run`", tu.t.State.Ticket)
 	}
 	changed, untracked, err := tu.t.Repo.files().uncommitted()
-	if left := slices.Concat(changed, only(untracked, func(file string) bool { return !tu.t.preparer().isSetting(file) })); err != nil || len(left) > 0 {
-		return nil, "", cmp.Or(err, notReadyf("your fix is not all committed (%s); commit or remove that, and try again", text.Line(text.ListSome(left))))
+	if left := slices.Concat(changed, only(untracked,
+		func(file string) bool { return !tu.t.preparer().isSetting(file) })); err != nil || len(left) > 0 {
+		return nil, "", cmp.Or(err, notReadyf("your fix is not all committed (%s); "+
+			"commit or remove that, and try again", text.Line(text.ListSome(left))))
 	}
 	if _, err := tu.t.Repo.files().specOnDisk(tu.t.State.Ticket); err != nil {
 		return nil, "", err
@@ -99,19 +105,27 @@ func (tu tutor) fixed() (d *Detention, tip string, _ error) {
 		tu.t.Repo.Out.Warn("the run files do not know this detention, so the lesson will lack its failure")
 		i = len(tu.t.State.Detentions)
 		tu.t.State.Detentions = append(tu.t.State.Detentions, Detention{Branch: branch, Commit: tip, From: tip,
-			Lesson: lesson.Lesson{ID: lesson.NewID(), Repository: tu.t.identity(), Ticket: string(tu.t.State.Ticket), Created: time.Now(), Reason: "unknown"}})
+			Lesson: lesson.Lesson{
+				ID:         lesson.NewID(),
+				Repository: tu.t.identity(),
+				Ticket:     string(tu.t.State.Ticket),
+				Created:    time.Now(),
+				Reason:     "unknown",
+			}})
 	}
 	return &tu.t.State.Detentions[i], tip, tu.unnoticed(tu.t.State.Detentions[i], tip)
 }
 
-// unnoticed refuses what the parked attempt did against the rules, unless the person has had a hand in those files since.
+// unnoticed refuses what the parked attempt did against the rules,
+// unless the person has had a hand in those files since.
 func (tu tutor) unnoticed(d Detention, tip string) error {
 	parked, err := tu.t.Repo.Here.Changed(d.From, d.Commit)
 	since, sinceErr := tu.t.Repo.Here.Changed(d.Commit, tip)
 	if err := errors.Join(err, sinceErr); err != nil {
 		return err
 	}
-	files := only(parked, func(file string) bool { return tu.t.preparer().isSetting(file) && !slices.Contains(since, file) })
+	files := only(parked,
+		func(file string) bool { return tu.t.preparer().isSetting(file) && !slices.Contains(since, file) })
 	var did []string
 	if len(files) > 0 {
 		did = []string{"changed " + text.ListSome(files)}
@@ -119,17 +133,22 @@ func (tu tutor) unnoticed(d Detention, tip string) error {
 	before, _ := tu.t.Repo.files().specIn(d.From, tu.t.State.Ticket)
 	after, _ := tu.t.Repo.files().specIn(d.Commit, tu.t.State.Ticket)
 	now, _ := tu.t.Repo.files().specIn(tip, tu.t.State.Ticket)
-	if change := after.Since(before); len(change.Removed) > 0 && now.Hash() == after.Hash() && !slices.Contains(since, tu.t.State.Ticket.Spec()) {
+	if change := after.Since(before); len(change.Removed) > 0 && now.Hash() == after.Hash() && !slices.Contains(since,
+		tu.t.State.Ticket.Spec()) {
 		files = append(files, tu.t.State.Ticket.Spec())
 		did = append(did, describeBrokenSpec(change)[0])
-	} else if gone := only(change.Removed, func(c string) bool { return slices.Contains(now.Since(before).Removed, c) }); len(gone) > 0 {
-		tu.t.Repo.Out.Warn("the parked attempt removed or reworded checkpoints, and your fix leaves it so:\n" + bullets(gone))
+	} else if gone := only(change.Removed,
+		func(c string) bool { return slices.Contains(now.Since(before).Removed, c) }); len(gone) > 0 {
+		tu.t.Repo.Out.Warn("the parked attempt removed or reworded checkpoints, and your fix leaves it so:\n" +
+			bullets(gone))
 	}
 	if len(files) == 0 {
 		return nil
 	}
-	return withAdvice{notReadyf("the parked attempt %s, and your fix leaves it so", text.Line(strings.Join(did, ", and "))),
-		fmt.Sprintf("to undo that: git restore --source=%s --staged --worktree -- %s && git commit -m 'Undo what the attempt may not do'; to keep it, commit an edit of your own there",
+	return withAdvice{notReadyf("the parked attempt %s, and your fix leaves it so",
+		text.Line(strings.Join(did, ", and "))),
+		fmt.Sprintf("to undo that: git restore --source=%s --staged --worktree -- %s && "+
+			"git commit -m 'Undo what the attempt may not do'; to keep it, commit an edit of your own there",
 			git.Short(d.From), text.Line(text.ShellWords(files)))}
 }
 
@@ -148,7 +167,8 @@ func (tu tutor) distill(ctx context.Context, d *Detention) error {
 	case err != nil:
 		tu.t.infof("no lesson distilled: the agent failed (%v), so your note is the lesson, for this repository", err)
 	case answer.Scope == lesson.Note:
-		tu.t.infof("no lesson distilled: %s; your note is kept for this repository", strings.TrimRight(cmp.Or(rule, "it seems a one-off"), "."))
+		tu.t.infof("no lesson distilled: %s; your note is kept for this repository",
+			strings.TrimRight(cmp.Or(rule, "it seems a one-off"), "."))
 	case answer.Scope == lesson.Repo:
 		l.Scope = answer.Scope
 		l.Rule = rule
@@ -182,6 +202,11 @@ func (tu tutor) askForLesson(ctx context.Context, d Detention) (answer lessonRep
 	if text.Blank(diff) {
 		what.linef("\nThey committed nothing: the fix was made outside the repository.")
 	}
-	_, err = tu.t.agents().ask(ctx, Session{Kind: Distill}, workbench.Attempt{Commit: tu.t.State.Tip, Role: lessonRole, Task: what.String(), Report: reportLesson(&answer)})
+	_, err = tu.t.agents().ask(ctx, Session{Kind: Distill}, workbench.Attempt{
+		Commit: tu.t.State.Tip,
+		Role:   lessonRole,
+		Task:   what.String(),
+		Report: reportLesson(&answer),
+	})
 	return answer, err
 }

@@ -25,13 +25,20 @@ func Failure(err error) Outcome {
 }
 
 func (cl closer) outcome() Outcome {
-	o := Outcome{Phase: cl.t.State.Phase, Reason: text.Flatten(cl.t.State.Detail, mostReason), Machine: cl.t.State.Machine, Loops: cl.t.State.Count(Loop), Spent: cl.t.State.Spent()}
+	o := Outcome{
+		Phase:   cl.t.State.Phase,
+		Reason:  text.Flatten(cl.t.State.Detail, mostReason),
+		Machine: cl.t.State.Machine,
+		Loops:   cl.t.State.Count(Loop),
+		Spent:   cl.t.State.Spent(),
+	}
 	if cl.t.State.Request != nil {
 		o.RequestURL = cl.t.State.Request.URL
 	}
 	if cl.t.State.Finished() {
 		// A cleanup closes any ticket that was pushed, even one whose request could not be opened.
-		delivered := cl.t.State.Phase == Submitted || cl.t.State.Phase == Closed && (cl.t.State.Request != nil || cl.t.settings.Forge == "none")
+		delivered := cl.t.State.Phase == Submitted ||
+			cl.t.State.Phase == Closed && (cl.t.State.Request != nil || cl.t.settings.Forge == "none")
 		o.Commit = cl.t.State.Green
 		o.Done = delivered || !cl.t.settings.AutoRequest
 	}

@@ -30,7 +30,8 @@ func (pk parker) park(ctx context.Context, s *failure, always bool) (ok bool) {
 	commit, unfit, err := pk.gather(ctx, s)
 	if err == nil && commit == pk.t.State.Tip && !always && len(unfit) == 0 {
 		pk.t.closer().finishRun(Stopped)
-		pk.t.Repo.Out.Alert(strings.Join(append([]string{s.reason + "; there was nothing to park"}, s.details...), "\n"))
+		pk.t.Repo.Out.Alert(strings.Join(append([]string{s.reason + "; there was nothing to park"}, s.details...),
+			"\n"))
 		pk.t.Repo.Out.Alert("next: go on with `chalk run`")
 		return true
 	}
@@ -65,7 +66,8 @@ func (pk parker) park(ctx context.Context, s *failure, always bool) (ok bool) {
 	}
 	pk.t.infof("the work is on %s, and %s was pushed; to take it from there:", branch, pushed)
 	if s.unmerged {
-		pk.t.Repo.Out.Paste("cd "+text.ShellWord(pk.t.State.Worktree)+" && git switch "+pk.t.State.Branch+" && git merge "+branch, "chalk run")
+		pk.t.Repo.Out.Paste("cd "+text.ShellWord(pk.t.State.Worktree)+" && git switch "+pk.t.State.Branch+
+			" && git merge "+branch, "chalk run")
 	} else {
 		pk.t.Repo.Out.Paste(ToOfficeHours(pk.t.State.Worktree, branch)...)
 	}
@@ -78,7 +80,10 @@ func (pk parker) park(ctx context.Context, s *failure, always bool) (ok bool) {
 
 // ToOfficeHours are the commands that take a person to parked work, and on from it.
 func ToOfficeHours(worktree, branch string) []string {
-	return []string{"cd " + text.ShellWord(worktree) + " && git switch " + text.ShellWord(branch), "chalk office-hours -m 'the cause, and the fix'   # once your fix is committed"}
+	return []string{
+		"cd " + text.ShellWord(worktree) + " && git switch " + text.ShellWord(branch),
+		"chalk office-hours -m 'the cause, and the fix'   # once your fix is committed",
+	}
 }
 
 // gather commits the agent's files. It returns the tip if they hold nothing new.
@@ -119,7 +124,8 @@ func (pk parker) detentionBranch(commit string) (branch, parked string, _ error)
 		return "", "", err
 	}
 	pattern := fmt.Sprintf("refs/heads/%s/%s-*", detention, pk.t.State.Ticket)
-	out, err := pk.t.Repo.Here.Run("for-each-ref", "--format=%(refname:strip=2) %(objectname) %(tree) %(parent)", pattern)
+	out, err := pk.t.Repo.Here.Run("for-each-ref", "--format=%(refname:strip=2) %(objectname) %(tree) %(parent)",
+		pattern)
 	if err != nil {
 		return "", "", err
 	}
@@ -145,15 +151,23 @@ func (pk parker) keepBench() {
 }
 
 func (pk parker) detain(s *failure, branch, commit string, withheld bool) {
-	l := lesson.Lesson{ID: lesson.NewID(), State: lesson.Open, Repository: pk.t.identity(), Ticket: string(pk.t.State.Ticket), Created: time.Now(),
-		Reason: s.reason, Output: text.Valid(s.evidence()), FirstError: s.failure.FirstError}
+	l := lesson.Lesson{ID: lesson.NewID(),
+		State:      lesson.Open,
+		Repository: pk.t.identity(),
+		Ticket:     string(pk.t.State.Ticket),
+		Created:    time.Now(),
+		Reason:     s.reason, Output: text.Valid(s.evidence()), FirstError: s.failure.FirstError}
 	if l.FirstError != "" {
 		l.Fingerprint = s.failure.Fingerprint()
 	}
 	pk.t.State.closeDetentions()
 	pk.t.State.Phase = Detained
 	pk.t.State.Overruled = false
-	pk.t.State.Detentions = append(pk.t.State.Detentions, Detention{Branch: branch, Commit: commit, From: pk.t.State.Tip, Next: s.remedy(), Open: true,
+	pk.t.State.Detentions = append(pk.t.State.Detentions, Detention{Branch: branch,
+		Commit: commit,
+		From:   pk.t.State.Tip,
+		Next:   s.remedy(),
+		Open:   true,
 		Unread: s.unread, Withheld: withheld, Passing: s.passing, ForFindings: s.ofFindings, Lesson: l, Unsaved: true})
 	_ = pk.t.save() // before the database, which may be slow; the last save reports an error
 	pk.t.saveLessons()
@@ -171,5 +185,6 @@ func (pk parker) keepFiles() {
 		pk.keepBench()
 	}
 	pk.t.infof("the workspace is kept in %s; to copy the work out:", kept)
-	pk.t.Repo.Out.Paste(fmt.Sprintf("tar -C %s --exclude=.git -cf - . | tar -C %s -xf -", text.ShellWord(kept), text.ShellWord(pk.t.State.Worktree)))
+	pk.t.Repo.Out.Paste(fmt.Sprintf("tar -C %s --exclude=.git -cf - . | tar -C %s -xf -",
+		text.ShellWord(kept), text.ShellWord(pk.t.State.Worktree)))
 }

@@ -45,7 +45,8 @@ func (pp preparer) locate() (err error) {
 		return err
 	}
 	if _, kind := OfBranch(branch); kind == detention {
-		return notReadyf("%s holds parked work; commit your fix there, then run: chalk office-hours -m 'the cause, and the fix'", branch)
+		return notReadyf("%s holds parked work; "+
+			"commit your fix there, then run: chalk office-hours -m 'the cause, and the fix'", branch)
 	}
 	recorded, err := pp.t.Repo.Remotes().local(pp.t.State.Branch)
 	if err != nil {
@@ -72,7 +73,8 @@ func (pp preparer) useBase(branch, tip string) (err error) {
 // isSetting picks the files that are read from the worktree, committed or not, and that no attempt may change.
 func (pp preparer) isSetting(file string) bool {
 	lower := strings.ToLower(file) // as a filesystem that ignores case sees it
-	return text.Within(lower, chalkconf.Dir) || lower == config.ProjectFile || file == pp.t.settings.Textbook || slices.Contains(pp.t.settingFiles, file)
+	return text.Within(lower, chalkconf.Dir) || lower == config.ProjectFile || file == pp.t.settings.Textbook ||
+		slices.Contains(pp.t.settingFiles, file)
 }
 
 func (pp preparer) commitSpec(ctx context.Context) error {
@@ -83,7 +85,8 @@ func (pp preparer) commitSpec(ctx context.Context) error {
 	isSpec := func(file string) bool { return file == pp.t.State.Ticket.Spec() || file == pp.t.State.Ticket.notes() }
 	isOther := func(file string) bool { return !isSpec(file) && !pp.isSetting(file) }
 	if others := only(changed, isOther); len(others) > 0 {
-		return notReadyf("the worktree has uncommitted changes, which the agent would not see (%s); commit or stash them", text.Line(text.ListSome(others)))
+		return notReadyf("the worktree has uncommitted changes, which the agent would not see (%s); "+
+			"commit or stash them", text.Line(text.ListSome(others)))
 	}
 	if others := only(untracked, isOther); len(others) > 0 {
 		pp.t.screen.Warn("the agent cannot see files that are not committed: " + text.Line(text.ListSome(others)))
@@ -124,7 +127,8 @@ func (pp preparer) textbook() (string, error) {
 	data, err := text.ReadFile(path, chalkconf.MaxSize)
 	whole := text.Clean(data)
 	if len(whole) > maxQuoted {
-		pp.t.screen.Warn(fmt.Sprintf("%s is %s, so its middle is cut to leave %s", name, text.Size(int64(len(whole))), text.Size(maxQuoted)))
+		pp.t.screen.Warn(fmt.Sprintf("%s is %s, so its middle is cut to leave %s",
+			name, text.Size(int64(len(whole))), text.Size(maxQuoted)))
 	}
 	return text.Cut(whole, maxQuoted), notReady(err)
 }

@@ -22,7 +22,8 @@ type Prior struct {
 // join merges the work that the ticket comes after. A *setback means that a person must.
 func (pp preparer) join(ctx context.Context) error {
 	for _, p := range pp.t.State.After {
-		if pp.t.State.From != "" || pp.t.Repo.creator().within(p.Commit, []string{pp.t.State.Tip}) { // later, a person may rebase
+		// Later, a person may rebase.
+		if pp.t.State.From != "" || pp.t.Repo.creator().within(p.Commit, []string{pp.t.State.Tip}) {
 			continue
 		}
 		if err := pp.merge(ctx, p); err != nil {
@@ -45,7 +46,8 @@ func (pp preparer) merge(ctx context.Context, p Prior) error {
 		return err
 	}
 	defer aside.Remove() //nolint:errcheck // the next merge uses what is left
-	result, conflicts, err := aside.Git().Commits.Merge(p.Commit, fmt.Sprintf("%s: merge %s", pp.t.State.Ticket, p.Ticket))
+	result, conflicts, err := aside.Git().Commits.Merge(p.Commit,
+		fmt.Sprintf("%s: merge %s", pp.t.State.Ticket, p.Ticket))
 	if len(conflicts) > 0 {
 		return mergeConflict(p, text.ListSome(conflicts))
 	}
@@ -65,13 +67,15 @@ func (pp preparer) merge(ctx context.Context, p Prior) error {
 
 func mergeConflict(p Prior, where string) *failure {
 	return about(fmt.Sprintf("the work of %s could not be merged (%s)", p.Ticket, text.Flatten(where, 300)),
-		fmt.Sprintf("on the detention branch, run `git merge %s`, resolve it, and commit", git.Short(p.Commit)), "merge conflict: "+where)
+		fmt.Sprintf("on the detention branch, run `git merge %s`, resolve it, and commit",
+			git.Short(p.Commit)), "merge conflict: "+where)
 }
 
 // ownStart is the commit after which the ticket's own work begins.
 func (pp preparer) ownStart() (string, error) {
 	fork, err := pp.t.Repo.Remotes().forkPoint(pp.t.State.Base, pp.t.State.Tip)
-	if pp.t.State.From != "" && pp.t.Repo.creator().within(pp.t.State.From, []string{pp.t.State.Tip}) && pp.t.Repo.creator().within(fork, []string{pp.t.State.From}) {
+	if pp.t.State.From != "" && pp.t.Repo.creator().within(pp.t.State.From, []string{pp.t.State.Tip}) &&
+		pp.t.Repo.creator().within(fork, []string{pp.t.State.From}) {
 		return pp.t.State.From, nil
 	}
 	return fork, err

@@ -21,7 +21,13 @@ func (l *LockedTicket) requester() requester { return requester{l} }
 
 // pushRequest describes a push of this ticket's work, to its branch or to a fleet's ref, with what the checks need.
 func (rq requester) pushRequest(remote, ref, commit string) (checkout.Push, error) {
-	p := checkout.Push{Remote: remote, Ref: ref, Commit: commit, Approved: rq.t.State.Approved, PrePush: rq.t.committer().prePush}
+	p := checkout.Push{
+		Remote:   remote,
+		Ref:      ref,
+		Commit:   commit,
+		Approved: rq.t.State.Approved,
+		PrePush:  rq.t.committer().prePush,
+	}
 	p.Origin, _ = rq.t.Repo.Remotes().Remote()
 	if p.Origin == "" { // the fleet's remote is then the only way for the base to travel
 		return p, nil
@@ -35,7 +41,8 @@ func (rq requester) pushRequest(remote, ref, commit string) (checkout.Push, erro
 func (rq requester) others() ([]string, error) {
 	args := []string{"for-each-ref", "--format=%(objectname) %(refname:strip=2)"}
 	// A branch that has the ticket's first commit, such as a backup, was made from the ticket.
-	made, err := rq.t.Repo.Here.Input(git.Revisions(rq.t.State.Tip, rq.t.State.Start), "rev-list", "--ignore-missing", "--first-parent", "--fixed-strings",
+	made, err := rq.t.Repo.Here.Input(git.Revisions(rq.t.State.Tip, rq.t.State.Start), "rev-list", "--ignore-missing",
+		"--first-parent", "--fixed-strings",
 		"--grep="+string(rq.t.State.Ticket)+": ", "--grep=chore("+string(rq.t.State.Ticket)+"): ", "--stdin")
 	if err != nil {
 		return nil, err
@@ -83,7 +90,8 @@ func (rq requester) predictPush(ctx context.Context, check string) ([]checkout.F
 func (rq requester) nameForeign(ctx context.Context) {
 	findings, _ := rq.predictPush(ctx, checkout.ForeignCommits) // the push itself reports an error
 	if len(findings) > 0 {
-		rq.t.Repo.Out.Warn(fmt.Sprintf("%v\nthe ticket's push waits until %s is pushed, or for your yes at `chalk submit`",
+		rq.t.Repo.Out.Warn(fmt.Sprintf("%v\nthe ticket's push waits until %s is pushed, "+
+			"or for your yes at `chalk submit`",
 			&checkout.PushRefused{Findings: findings}, rq.t.State.Base))
 	}
 }
@@ -151,7 +159,10 @@ func (rq requester) pushRemedy(err error) error {
 	case !refused.Approvable():
 		return withAdvice{notReady(err), safe + "rewrite its commits without that, then run `chalk submit`"}
 	case refused.Findings[0].Check == checkout.ForeignCommits:
-		return withAdvice{notReady(err), safe + "push " + rq.t.State.Base + " and run `chalk submit`, or say yes there to publish those commits too"}
+		return withAdvice{
+			notReady(err), safe + "push " + rq.t.State.Base +
+				" and run `chalk submit`, or say yes there to publish those commits too",
+		}
 	}
 	return withAdvice{notReady(err), safe + "run `chalk submit`, which shows that and pushes on your yes"}
 }

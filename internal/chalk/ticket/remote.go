@@ -48,12 +48,14 @@ func (rm Remotes) fleetRemote(s chalkconf.Settings) (string, error) {
 	own, _ := rm.Remote()
 	own = cmp.Or(s.FleetRemote, own)
 	if own == "" {
-		return "", notReadyf("work travels between machines through a git remote; add one named origin, or set CHALK_FLEET_REMOTE")
+		return "", notReadyf("work travels between machines through a git remote; " +
+			"add one named origin, or set CHALK_FLEET_REMOTE")
 	}
 	return own, nil
 }
 
-// send moves a ref of the fleet's remote forward. No signal cuts it short, since a run that is stopping must still share its work.
+// send moves a ref of the fleet's remote forward.
+// No signal cuts it short, since a run that is stopping must still share its work.
 func (rm Remotes) send(s chalkconf.Settings, p checkout.Push) (err error) {
 	if p.Remote, err = rm.fleetRemote(s); err == nil {
 		err = rm.pushTo(context.Background(), p)

@@ -37,7 +37,10 @@ type Repo struct {
 
 // StoreIn is the lesson store of a user.
 func StoreIn(dirs config.Dirs) *lesson.Store {
-	return &lesson.Store{Path: filepath.Join(dirs.Chalk().Data, "chalk.db"), URL: strings.TrimSpace(os.Getenv("CHALK_DB_URL"))}
+	return &lesson.Store{
+		Path: filepath.Join(dirs.Chalk().Data, "chalk.db"),
+		URL:  strings.TrimSpace(os.Getenv("CHALK_DB_URL")),
+	}
 }
 
 // OpenRepo finds the repository that holds dir.
@@ -47,10 +50,12 @@ func OpenRepo(dirs config.Dirs, dir string, out Output) (*Repo, error) {
 		return nil, notReady(err)
 	}
 	if here.Root == workspace.Home() {
-		return nil, notReadyf("%s is your home folder, so the agent would see your keys; change to your project", here.Root)
+		return nil, notReadyf("%s is your home folder, so the agent would see your keys; change to your project",
+			here.Root)
 	}
 	if here.RequireGit() != nil {
-		return nil, notReadyf("%s is not in a git repository; change to your project, or run `git init` and commit", dir)
+		return nil, notReadyf("%s is not in a git repository; change to your project, or run `git init` and commit",
+			dir)
 	}
 	r := &Repo{Dirs: dirs, Here: here, Main: here.AtMain().Root, Out: out, Store: StoreIn(dirs)}
 	r.Models = func(ctx context.Context, o config.Operator, c provider.Choice) (session.Model, error) {
@@ -80,7 +85,8 @@ func (r *Repo) findState() string {
 	anchor := r.anchor()
 	plain := filepath.Join(top, filepath.Base(anchor))
 	hashed := filepath.Join(top, config.ProjectKey(anchor))
-	if owner, err := os.ReadFile(filepath.Join(plain, ownerFile)); exists(hashed) || err == nil && string(owner) != anchor {
+	if owner, err := os.ReadFile(filepath.Join(plain, ownerFile)); exists(hashed) ||
+		err == nil && string(owner) != anchor {
 		return hashed
 	}
 	return plain
@@ -120,7 +126,8 @@ func (r *Repo) at(worktree string) *Repo {
 // AtMain returns the repository as seen from the main checkout.
 func (r *Repo) AtMain() *Repo { return r.at(r.Main) }
 
-// rootWith returns the worktree if it has a file, and else the main checkout, where `chalk init` may have left it uncommitted.
+// rootWith returns the worktree if it has a file, and else the main checkout,
+// where `chalk init` may have left it uncommitted.
 func (r *Repo) rootWith(file string) string {
 	if exists(filepath.Join(r.Here.Root, file)) {
 		return r.Here.Root
@@ -146,7 +153,8 @@ func (r *Repo) Settings() (chalkconf.Settings, error) {
 func (r *Repo) Identity() lesson.Repository {
 	id := lesson.Repository{Name: filepath.Base(r.anchor())}
 	if !exists(filepath.Join(r.Here.GitDir(), "shallow")) {
-		id.Root, _ = r.Here.Run("rev-list", "--max-parents=0", "--first-parent", "HEAD") // with no commit, there are no lessons
+		// With no commit, there are no lessons.
+		id.Root, _ = r.Here.Run("rev-list", "--max-parents=0", "--first-parent", "HEAD")
 	}
 	if _, remote := r.Remotes().Remote(); remote.Host != "" || id.Root == "" {
 		id.Remote = cmp.Or(strings.Trim(remote.String(), "/"), r.anchor())

@@ -16,13 +16,17 @@ import (
 
 // runnerSettings are files that decide which tests run, and how.
 var runnerSettings = []string{
-	"conftest.py", "pytest.ini", "tox.ini", "noxfile.py", "setup.cfg", "pyproject.toml", "sitecustomize.py", "package.json", "{jest,vitest,vite,playwright,karma}.{config,conf,setup}.*",
-	".mocharc*", "Cargo.toml", "nextest.toml", "pom.xml", "{build,settings}.gradle*", "CMakeLists.txt", "phpunit.xml*", ".rspec", "go.work", ".gitignore", "{AGENTS,CLAUDE}.md", "*test*.{sh,bash}",
+	"conftest.py", "pytest.ini", "tox.ini", "noxfile.py", "setup.cfg", "pyproject.toml", "sitecustomize.py",
+	"package.json", "{jest,vitest,vite,playwright,karma}.{config,conf,setup}.*",
+	".mocharc*", "Cargo.toml", "nextest.toml", "pom.xml", "{build,settings}.gradle*", "CMakeLists.txt", "phpunit.xml*",
+	".rspec", "go.work", ".gitignore", "{AGENTS,CLAUDE}.md", "*test*.{sh,bash}",
 }
 
 func (rq requester) steersTests(file string) bool {
-	return workspace.RunsOnHost(file) || rq.t.preparer().isSetting(file) || mentions(rq.t.settings.TestCmd+" "+rq.t.settings.SetupCmd, file) ||
-		slices.ContainsFunc(runnerSettings, func(glob string) bool { return doublestar.MatchUnvalidated(glob, path.Base(file)) })
+	return workspace.RunsOnHost(file) || rq.t.preparer().isSetting(file) ||
+		mentions(rq.t.settings.TestCmd+" "+rq.t.settings.SetupCmd, file) ||
+		slices.ContainsFunc(runnerSettings,
+			func(glob string) bool { return doublestar.MatchUnvalidated(glob, path.Base(file)) })
 }
 
 func (rq requester) request() (forge.Request, error) {
@@ -43,7 +47,8 @@ func (rq requester) request() (forge.Request, error) {
 		Body: rq.t.State.describe(spec, rq.t.settings.TestCmd, only(changed, rq.steersTests))}, err
 }
 
-// page is Markdown in which all text from elsewhere is code, so that it cannot link, mention anyone or give the forge a command.
+// page is Markdown in which all text from elsewhere is code, so that it cannot link,
+// mention anyone or give the forge a command.
 type page struct{ strings.Builder }
 
 func code(s string) string {
@@ -75,8 +80,10 @@ func (p *page) list(heading string, items []string, asMarkdown func(string) stri
 
 func (s *State) describe(spec checklist.Spec, rubric string, steering []string) string {
 	var p page
-	fmt.Fprintf(&p, "A coding agent did this work, driven by Chalk, from the spec %s. The rubric, %s, passes on %s.\n\n", code(s.Ticket.Spec()), code(rubric), s.Tip)
-	fmt.Fprintf(&p, "- Loops: %d\n- Fix rounds: %d\n- Cost: %s\n- Detentions: %d\n- Human interventions: %d\n- Review: %s\n",
+	fmt.Fprintf(&p, "A coding agent did this work, driven by Chalk, from the spec %s. "+
+		"The rubric, %s, passes on %s.\n\n", code(s.Ticket.Spec()), code(rubric), s.Tip)
+	fmt.Fprintf(&p,
+		"- Loops: %d\n- Fix rounds: %d\n- Cost: %s\n- Detentions: %d\n- Human interventions: %d\n- Review: %s\n",
 		s.Count(Loop), s.Count(Fix), s.Spent().CostText(), len(s.Detentions), len(s.Fixes()), s.reviewInWords())
 	if len(steering) == 0 {
 		p.WriteString("- Changes to test scripts and runner settings: none\n")
@@ -102,11 +109,13 @@ func (s *State) describe(spec checklist.Spec, rubric string, steering []string) 
 		p.list("## What the review still finds", s.Review.Findings, code)
 	}
 	p.list("## Human interventions", fixes, strings.Clone)
-	p.list("## Changes to test scripts and runner settings\n\nThese can change what a green run means, so read them with care.", steering, code)
+	p.list("## Changes to test scripts and runner settings\n\n"+
+		"These can change what a green run means, so read them with care.", steering, code)
 	p.list("## Tests that no longer run", s.Dropped, code)
 	p.list("## Flaky tests", s.Flaky, code)
 	const mostSessions = 120
-	p.WriteString("\n## Sessions\n\nThe chain head is the SHA-256 of a log's last line. `chock sessions verify ID` checks a log.\n\n| For | Session | Chain head | Cost |\n|---|---|---|---|\n")
+	p.WriteString("\n## Sessions\n\nThe chain head is the SHA-256 of a log's last line. " +
+		"`chock sessions verify ID` checks a log.\n\n| For | Session | Chain head | Cost |\n|---|---|---|---|\n")
 	for _, one := range s.Sessions[max(len(s.Sessions)-mostSessions, 0):] {
 		fmt.Fprintf(&p, "| %s | `%s` | `%s` | %s |\n", one.Kind, one.ID, one.Head, one.CostText())
 	}

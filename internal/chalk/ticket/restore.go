@@ -25,7 +25,8 @@ func (rs restorer) restoreBranches(ctx context.Context) error {
 		return err
 	}
 	if d.Withheld {
-		rs.t.Repo.Out.Warn(fmt.Sprintf("the parked work may not be pushed, so it stays on %s; here, %s starts at the last passing loop", text.Line(rs.t.State.Machine), d.Branch))
+		rs.t.Repo.Out.Warn(fmt.Sprintf("the parked work may not be pushed, so it stays on %s; "+
+			"here, %s starts at the last passing loop", text.Line(rs.t.State.Machine), d.Branch))
 		d.Commit = d.From
 	}
 	return rs.t.Repo.Here.Refs().CreateBranch(d.Branch, d.Commit, "chalk: "+detention)
@@ -61,7 +62,13 @@ func (rs restorer) restoreBranch(ctx context.Context) error {
 		return rs.t.Repo.Here.Refs().MoveBranch(rs.t.State.Branch, old, rs.t.State.Tip, reason)
 	}
 	return rs.changeWorktree(ctx, dir, func(l *checkout.Locked) (string, error) {
-		return l.Move(ctx, checkout.Move{Branch: rs.t.State.Branch, From: old, To: rs.t.State.Tip, Owner: rs.t.State.Ticket.owner(), Reason: reason})
+		return l.Move(ctx, checkout.Move{
+			Branch: rs.t.State.Branch,
+			From:   old,
+			To:     rs.t.State.Tip,
+			Owner:  rs.t.State.Ticket.owner(),
+			Reason: reason,
+		})
 	})
 }
 
@@ -86,14 +93,17 @@ func (rs restorer) returnWorktree(ctx context.Context) error {
 			return "", err
 		}
 		if name, _ := OfBranch(current); name != rs.t.State.Ticket {
-			return "", checkout.Obstacle(fmt.Sprintf("it is on %s; switch it to %s", cmp.Or(current, "a detached HEAD"), rs.t.State.Branch))
+			return "", checkout.Obstacle(fmt.Sprintf("it is on %s; switch it to %s",
+				cmp.Or(current, "a detached HEAD"), rs.t.State.Branch))
 		}
 		return l.Switch(ctx, rs.t.State.Branch, rs.t.State.Ticket.owner())
 	})
 }
 
 // changeWorktree calls change under a worktree's lock, and names the backup that it returns.
-func (rs restorer) changeWorktree(ctx context.Context, dir string, change func(*checkout.Locked) (string, error)) error {
+func (rs restorer) changeWorktree(
+	ctx context.Context, dir string, change func(*checkout.Locked) (string, error),
+) error {
 	worktree, err := rs.t.Repo.creator().in(dir)
 	if err != nil {
 		return err

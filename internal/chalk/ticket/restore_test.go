@@ -14,9 +14,10 @@ func TestFollowingAnotherMachineLeavesThePersonsCheckoutAlone(t *testing.T) {
 		script, want string
 		refused      bool
 	}{
-		"on their own branch":    {"git switch -q main", "main", false},
-		"on the ticket's":        {"git switch -q chalk/T-1", "chalk/T-1\ntheirs", false},
-		"with a file in the way": {"git switch -q chalk/T-1; echo work >.git/info/exclude; echo mine >work", "chalk/T-1\nmine", true},
+		"on their own branch": {"git switch -q main", "main", false},
+		"on the ticket's":     {"git switch -q chalk/T-1", "chalk/T-1\ntheirs", false},
+		"with a file in the way": {"git switch -q chalk/T-1; echo work >.git/info/exclude; echo mine >work",
+			"chalk/T-1\nmine", true},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Setenv("GIT_CONFIG_GLOBAL", "/dev/null")
@@ -37,7 +38,10 @@ func TestFollowingAnotherMachineLeavesThePersonsCheckoutAlone(t *testing.T) {
 			if err != nil {
 				t.Fatal(err)
 			}
-			held := &LockedTicket{Repo: repo, State: &State{Ticket: "T-1", Branch: "chalk/T-1", Tip: tip, Worktree: dir}}
+			held := &LockedTicket{
+				Repo:  repo,
+				State: &State{Ticket: "T-1", Branch: "chalk/T-1", Tip: tip, Worktree: dir},
+			}
 			if err := held.restorer().restoreBranches(t.Context()); (err != nil) != c.refused {
 				t.Fatalf("got the error %v", err)
 			}

@@ -15,7 +15,8 @@ func (r *run) review(ctx context.Context) error {
 		r.ticket.State.Review = nil
 		return nil
 	}
-	if r.ticket.State.Review != nil && r.ticket.State.Review.Commit == r.ticket.State.Tip && r.ticket.State.Review.Pass {
+	if r.ticket.State.Review != nil && r.ticket.State.Review.Commit == r.ticket.State.Tip &&
+		r.ticket.State.Review.Pass {
 		r.ticket.infof("review: passed before, and nothing has changed")
 		return nil
 	}
@@ -34,12 +35,14 @@ func (r *run) review(ctx context.Context) error {
 			r.ticket.infof("review: passed")
 			return nil
 		case r.ticket.State.Overruled:
-			r.ticket.infof("the review still finds problems, but you outrank it, so the request only lists them:\n%s", bullets(r.ticket.State.Review.Findings))
+			r.ticket.infof("the review still finds problems, but you outrank it, so the request only lists them:\n%s",
+				bullets(r.ticket.State.Review.Findings))
 			return nil
 		case round == r.ticket.settings.ReviewRounds:
 			return unfixedReview(r.ticket.State.Review.Findings, round)
 		}
-		r.ticket.infof("review: fix round %d of %d, for:\n%s", round+1, r.ticket.settings.ReviewRounds, bullets(r.ticket.State.Review.Findings))
+		r.ticket.infof("review: fix round %d of %d, for:\n%s",
+			round+1, r.ticket.settings.ReviewRounds, bullets(r.ticket.State.Review.Findings))
 		if err := r.workToward(ctx, loopGoal{findings: r.ticket.State.Review.Findings}); err != nil {
 			return err
 		}
@@ -63,7 +66,12 @@ func (r *run) read(ctx context.Context) error {
 	what.quote("All that the ticket changes:", "diff", diff)
 	var answer reviewReport
 	r.ticket.infof("review: reading the work")
-	_, err = r.ticket.agents().ask(ctx, Session{Kind: Reading}, workbench.Attempt{Commit: r.ticket.State.Tip, Role: reviewRole, Task: what.String(), Report: reportJudgement("report_review", &answer)})
+	_, err = r.ticket.agents().ask(ctx, Session{Kind: Reading}, workbench.Attempt{
+		Commit: r.ticket.State.Tip,
+		Role:   reviewRole,
+		Task:   what.String(),
+		Report: reportJudgement("report_review", &answer),
+	})
 	r.ticket.State.Review = (&Review{Commit: r.ticket.State.Tip, Pass: answer.Pass, Findings: answer.listed()})
 	if err != nil {
 		r.ticket.State.Review = &Review{Commit: r.ticket.State.Tip, Fault: err.Error()}

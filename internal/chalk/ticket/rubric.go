@@ -59,9 +59,17 @@ func (g grade) meaning() string {
 func (g grade) failure() *failure {
 	next := fmt.Sprintf("read %s and fix the failure, or make the checkpoint smaller", g.log)
 	if g.timeout > 0 {
-		next = fmt.Sprintf("read %s for what hangs, or make the checkpoint smaller, or raise CHALK_RUBRIC_TIMEOUT", g.log)
+		next = fmt.Sprintf("read %s for what hangs, or make the checkpoint smaller, or raise CHALK_RUBRIC_TIMEOUT",
+			g.log)
 	}
-	s := &failure{reason: g.reason(), next: next, output: g.tail, failure: g.Report, ofRubric: true, timedOut: g.timeout > 0}
+	s := &failure{
+		reason:   g.reason(),
+		next:     next,
+		output:   g.tail,
+		failure:  g.Report,
+		ofRubric: true,
+		timedOut: g.timeout > 0,
+	}
 	if meaning := g.meaning(); meaning != "" {
 		s.next = meaning + "; " + next
 		s.details = []string{meaning}
@@ -85,7 +93,9 @@ type grader struct {
 // maxLog is how much of one command's output is kept on disk, before its last lines.
 const maxLog = 64 << 20
 
-func (g *grader) run(ctx context.Context, logName string, do func(context.Context, io.Writer) (sandbox.Status, error)) (result grade, _ error) {
+func (g *grader) run(
+	ctx context.Context, logName string, do func(context.Context, io.Writer) (sandbox.Status, error),
+) (result grade, _ error) {
 	result.log = g.folder.path(logName)
 	log, err := os.OpenFile(result.log, os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600)
 	if err != nil {
@@ -123,7 +133,13 @@ func (g *grader) run(ctx context.Context, logName string, do func(context.Contex
 }
 
 func (g *grader) command(commit, command string, trusted bool, output io.Writer) workbench.TestCommand {
-	return workbench.TestCommand{Commit: commit, Argv: []string{"bash", "-c", command}, Output: output, Trusted: trusted, Timeout: g.settings.RubricTimeout}
+	return workbench.TestCommand{
+		Commit:  commit,
+		Argv:    []string{"bash", "-c", command},
+		Output:  output,
+		Trusted: trusted,
+		Timeout: g.settings.RubricTimeout,
+	}
 }
 
 // setUp runs the set-up, if it has not run for what the commit says to install.
@@ -131,12 +147,14 @@ func (g *grader) setUp(ctx context.Context, commit string, trusted bool) (grade,
 	command := g.settings.SetupCmd
 	if g.installed != "" {
 		changed, err := g.desk.Project.Changed(g.installed, commit)
-		i := slices.IndexFunc(changed, func(file string) bool { return workspace.Installs(file) || mentions(command, file) })
+		i := slices.IndexFunc(changed,
+			func(file string) bool { return workspace.Installs(file) || mentions(command, file) })
 		if err != nil || i < 0 {
 			return grade{}, err
 		}
 		if command == "" {
-			g.screen.Warn(text.Line(changed[i]) + " changed, but without CHALK_SETUP_CMD the rubric has only the main checkout's dependencies")
+			g.screen.Warn(text.Line(changed[i]) +
+				" changed, but without CHALK_SETUP_CMD the rubric has only the main checkout's dependencies")
 		}
 	}
 	g.installed = commit
@@ -148,7 +166,8 @@ func (g *grader) setUp(ctx context.Context, commit string, trusted bool) (grade,
 	result, err := g.run(ctx, setUpLog, func(ctx context.Context, output io.Writer) (sandbox.Status, error) {
 		status, altered, err := g.desk.SetUp(ctx, g.command(commit, command, trusted, output))
 		if len(altered) > 0 {
-			g.screen.Warn("the set-up changes committed files, and those changes are dropped: " + text.Line(text.ListSome(altered)))
+			g.screen.Warn("the set-up changes committed files, and those changes are dropped: " +
+				text.Line(text.ListSome(altered)))
 		}
 		return status, err
 	})
@@ -160,7 +179,8 @@ func (g *grader) setUp(ctx context.Context, commit string, trusted bool) (grade,
 
 // mentions reports whether a command names a file.
 func mentions(command, file string) bool {
-	return slices.ContainsFunc(strings.FieldsFunc(command, func(r rune) bool { return strings.ContainsRune(" \t\"';&|()<>=", r) }),
+	return slices.ContainsFunc(strings.FieldsFunc(command,
+		func(r rune) bool { return strings.ContainsRune(" \t\"';&|()<>=", r) }),
 		func(word string) bool { return path.Clean(word) == file })
 }
 
@@ -178,7 +198,8 @@ func (g *grader) test(ctx context.Context, commit string, trusted bool) (grade, 
 	switch {
 	case g.settings.TestReport == "" || err != nil:
 	case fileErr != nil:
-		g.screen.Warn(fmt.Sprintf("CHALK_TEST_REPORT names %s, but %v; the rubric's output is read instead", g.settings.TestReport, fileErr))
+		g.screen.Warn(fmt.Sprintf("CHALK_TEST_REPORT names %s, but %v; the rubric's output is read instead",
+			g.settings.TestReport, fileErr))
 	default:
 		fromFile.FirstError = cmp.Or(fromFile.FirstError, result.FirstError)
 		result.Report = fromFile
@@ -193,12 +214,14 @@ func (g *grader) base(ctx context.Context, commit string) (grade, error) {
 		return set, err
 	}
 	if !set.green() {
-		return set, notReadyf("%s; fix CHALK_SETUP_CMD, whose output is in %s and ends:\n%s", set.ofSetUp(), set.log, set.tail)
+		return set, notReadyf("%s; fix CHALK_SETUP_CMD, whose output is in %s and ends:\n%s",
+			set.ofSetUp(), set.log, set.tail)
 	}
 	return g.test(ctx, commit, true)
 }
 
 func (g grade) ofSetUp() string { return "the set-up" + strings.TrimPrefix(g.reason(), "rubric") }
 
-const unnamedTests = "the rubric's output does not name its tests, so one that is removed or skipped will go unnoticed; " +
+const unnamedTests = "the rubric's output does not name its tests, " +
+	"so one that is removed or skipped will go unnoticed; " +
 	"make it verbose (go test -v, pytest -v, jest --verbose), or set CHALK_TEST_REPORT"

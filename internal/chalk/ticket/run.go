@@ -125,7 +125,8 @@ func (r *run) begin(ctx context.Context) (err error) {
 	r.ticket.State.Title = cmp.Or(text.Flatten(r.spec.Title, 200), r.ticket.State.Title)
 	r.textbook, _ = r.ticket.preparer().textbook() // prepare has read it
 	r.readNotes(r.ticket.State.Tip)
-	r.ticket.infof("running on %s: %d of %s open", r.ticket.State.Branch, len(r.spec.Open()), text.Count(len(r.spec.Checkpoints), "checkpoint"))
+	r.ticket.infof("running on %s: %d of %s open",
+		r.ticket.State.Branch, len(r.spec.Open()), text.Count(len(r.spec.Checkpoints), "checkpoint"))
 	if r.grader, err = r.ticket.start(ctx); err != nil {
 		return err
 	}
@@ -134,7 +135,8 @@ func (r *run) begin(ctx context.Context) (err error) {
 	}
 	r.ticket.warnIfNotStored(r.ticket.Repo.Store.Check())
 	r.ticket.saveLessons()
-	if _, err := r.ticket.Repo.Remotes().destination(ctx, r.ticket.settings); err != nil && r.ticket.settings.AutoRequest {
+	if _, err := r.ticket.Repo.Remotes().destination(ctx, r.ticket.settings); err != nil &&
+		r.ticket.settings.AutoRequest {
 		r.ticket.Repo.Out.Warn("as things stand, no request can be opened at the end: " + err.Error())
 	}
 	if r.baseline, err = r.grader.base(ctx, r.ticket.State.Tip); err != nil {
@@ -145,7 +147,8 @@ func (r *run) begin(ctx context.Context) (err error) {
 		r.ticket.State.Green = r.ticket.State.Tip
 		r.ticket.infof("the rubric passes on the base%s", counted(r.baseline))
 	} else {
-		r.ticket.Repo.Out.Warn(fmt.Sprintf("the base is red: the %s before any work, which the agent is told\n%s", r.baseline.reason(),
+		r.ticket.Repo.Out.Warn(fmt.Sprintf("the base is red: the %s before any work, which the agent is told\n%s",
+			r.baseline.reason(),
 			strings.TrimSpace(r.baseline.meaning()+"\n"+r.baseline.FirstError)))
 	}
 	if !r.baseline.Listed {

@@ -73,7 +73,8 @@ func (ag agents) askOnce(ctx context.Context, record Session, job workbench.Atte
 		err = context.Cause(ctx)
 	} else if err != nil {
 		s := ag.classify(err, result.Totals)
-		s.remedy = strings.Replace(s.remedy, "the session's log", "the session's log ("+ag.t.Repo.logOf(record.ID).Path+")", 1)
+		s.remedy = strings.Replace(s.remedy, "the session's log",
+			"the session's log ("+ag.t.Repo.logOf(record.ID).Path+")", 1)
 		ag.t.last().Stopped = s.class
 		err = s
 	}
@@ -92,7 +93,13 @@ func (r *Repo) logOf(id string) sessionlog.Ref {
 // record gives the last session to the database.
 func (t *LockedTicket) record() {
 	data, _ := json.Marshal(t.last()) // plain values cannot fail
-	t.warnIfNotStored(t.Repo.Store.Record(lesson.Record{ID: t.last().ID, Repository: t.identity(), Ticket: string(t.State.Ticket), Started: t.last().Started(), Body: data}))
+	t.warnIfNotStored(t.Repo.Store.Record(lesson.Record{
+		ID:         t.last().ID,
+		Repository: t.identity(),
+		Ticket:     string(t.State.Ticket),
+		Started:    t.last().Started(),
+		Body:       data,
+	}))
 }
 
 // sleep waits for a usage limit to end, if CHALK_WAIT_HOURS has that much left.
@@ -109,7 +116,8 @@ func (ag agents) sleep(ctx context.Context, until time.Time) (slept bool, _ erro
 	}
 	until = time.Now().Add(wait).Round(0)
 	ag.t.waited += wait
-	ag.t.infof("the usage limit is reached; sleeping until %s (CHALK_WAIT_HOURS)", until.Format("2006-01-02 15:04:05 MST"))
+	ag.t.infof("the usage limit is reached; sleeping until %s (CHALK_WAIT_HOURS)",
+		until.Format("2006-01-02 15:04:05 MST"))
 	ag.t.Repo.Out.Activity("")
 	for time.Now().Before(until) { // by the wall clock, which goes on while a laptop is shut
 		select {

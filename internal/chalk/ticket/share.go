@@ -52,7 +52,8 @@ func (sh sharer) share() error {
 	}
 	commit, err := sh.t.Repo.Here.Commit(sh.t.State.Ticket.ref())
 	// Only a run or a person may claim the ticket for this machine. Any other caller just pushes the state as it is.
-	if known, _ := sh.t.Repo.files().file(commit, stateFile, testreport.MaxSize); err == nil && (sh.t.claimed || string(known) != string(state)) {
+	if known, _ := sh.t.Repo.files().file(commit, stateFile, testreport.MaxSize); err == nil &&
+		(sh.t.claimed || string(known) != string(state)) {
 		commit, err = sh.commitState(commit, state)
 	}
 	var push checkout.Push
@@ -102,7 +103,8 @@ func (sh sharer) commitState(last string, state []byte) (string, error) {
 func (sh sharer) fetch(ctx context.Context, toRun bool) error {
 	theirs, err := sh.t.Repo.Remotes().receive(ctx, sh.t.settings, sh.t.State.Ticket.ref())
 	ours, _ := sh.t.Repo.Here.Commit(sh.t.State.Ticket.ref())
-	if err != nil || theirs == "" || sh.t.State.Shared && sh.t.State.Phase != Closed && sh.t.Repo.creator().within(theirs, []string{ours}) {
+	if err != nil || theirs == "" || sh.t.State.Shared && sh.t.State.Phase != Closed && sh.t.Repo.creator().
+		within(theirs, []string{ours}) {
 		return err
 	}
 	s, err := sh.stateIn(theirs)
@@ -110,7 +112,8 @@ func (sh sharer) fetch(ctx context.Context, toRun bool) error {
 		return notReadyf("%s on the remote cannot be used: %w", sh.t.State.Ticket.ref(), err)
 	}
 	if !sh.t.State.Shared && sh.t.State.Branch != "" && sh.t.State.Phase != Closed {
-		return notReadyf("%s is a ticket of the epic %s, and another ticket here has that name; use another clone, or `chalk cleanup --all`", sh.t.State.Ticket, s.Epic)
+		return notReadyf("%s is a ticket of the epic %s, and another ticket here has that name; "+
+			"use another clone, or `chalk cleanup --all`", sh.t.State.Ticket, s.Epic)
 	}
 	if s.Phase == Running && !toRun {
 		return nil
@@ -163,7 +166,8 @@ func (sh sharer) stateIn(commit string) (*State, error) {
 		ids = append(ids, one.ID)
 	}
 	foreign := func(branch string) bool { name, _ := OfBranch(branch); return name != sh.t.State.Ticket }
-	if _, err := ParseName(string(s.Epic)); err != nil || s.Ticket != sh.t.State.Ticket || s.Tip == "" || slices.ContainsFunc(branches, foreign) || !text.Only(strings.Join(ids, ""), "") {
+	if _, err := ParseName(string(s.Epic)); err != nil || s.Ticket != sh.t.State.Ticket || s.Tip == "" ||
+		slices.ContainsFunc(branches, foreign) || !text.Only(strings.Join(ids, ""), "") {
 		return nil, errors.New("it names another ticket, or a branch or commit that is not valid")
 	}
 	return s, nil
@@ -198,7 +202,8 @@ func (es EpicStore) Collect(ctx context.Context, name Name) error {
 		return err
 	}
 	defer t.Release()
-	if err := t.sharer().fetch(ctx, false); err != nil || !t.State.Shared || t.State.Phase == Closed || t.closer().outcome().Done {
+	if err := t.sharer().fetch(ctx, false); err != nil || !t.State.Shared || t.State.Phase == Closed ||
+		t.closer().outcome().Done {
 		return err
 	}
 	return t.assignee().checkOut()

@@ -28,8 +28,12 @@ func (s *State) published() State {
 	own.Detentions = slices.Clone(s.Detentions)
 	for i, d := range own.Detentions {
 		l := d.Lesson
-		d.Lesson = lesson.Lesson{ID: l.ID, State: l.State, Repository: l.Repository, Ticket: l.Ticket, Created: l.Created,
-			Reason: headline(l.Reason), Fingerprint: l.Fingerprint}
+		d.Lesson = lesson.Lesson{ID: l.ID,
+			State:      l.State,
+			Repository: l.Repository,
+			Ticket:     l.Ticket,
+			Created:    l.Created,
+			Reason:     headline(l.Reason), Fingerprint: l.Fingerprint}
 		d.Unsaved = false
 		if l.Reason == blockerReason {
 			d.Next = "" // that text is the agent's own
@@ -143,7 +147,8 @@ func (s *Sweep) removeEpicRefs(ctx context.Context, epic Name, closed []Name) er
 	for _, name := range slices.Compact(slices.Sorted(slices.Values(tickets))) {
 		ours, _ := r.Here.Commit(name.ref())
 		if at := theirs[name.ref()]; at != "" && (at != ours || !slices.Contains(closed, name)) {
-			r.Out.Info("kept the refs of " + string(epic) + " on the fleet's remote, because " + string(name) + " went on elsewhere")
+			r.Out.Info("kept the refs of " + string(epic) + " on the fleet's remote, because " + string(name) +
+				" went on elsewhere")
 			return nil
 		}
 		refs = append(refs, name.ref())

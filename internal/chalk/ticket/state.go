@@ -56,7 +56,8 @@ type State struct {
 	// Checked is the hash of the checkpoints that passed the spec check.
 	Checked string `json:"checked,omitempty"`
 
-	// Epic is the fleet that made the ticket. After is the work that it builds on, and From the first commit that has all of that.
+	// Epic is the fleet that made the ticket. After is the work that it builds on,
+	// and From the first commit that has all of that.
 	Epic  Name    `json:"epic,omitempty"`
 	After []Prior `json:"after,omitempty"`
 	From  string  `json:"from,omitempty"`

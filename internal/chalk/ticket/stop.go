@@ -27,11 +27,16 @@ const (
 )
 
 var remedies = map[chat.Class]string{
-	chat.TLS:           "set CHALK_EXTRA_CA_CERTS to the certificate of your proxy or CA, or check the provider's base URL",
-	chat.Auth:          "renew the provider's credential (ANTHROPIC_API_KEY, OPENAI_API_KEY, or the key that config.zon names), or run `chock login`",
-	chat.UsageLimit:    "add credit or wait for the usage limit to reset; with CHALK_WAIT_HOURS, a run sleeps until then",
-	chat.Network:       "check the network, HTTPS_PROXY and the provider's base URL; `chock models` tries the connection",
-	chat.RateLimit:     "wait for the rate limit to pass, run fewer tickets at once (CHALK_MAX_PARALLEL), or choose another CHALK_MODEL",
+	chat.TLS: "set CHALK_EXTRA_CA_CERTS to the certificate of your proxy or CA, " +
+		"or check the provider's base URL",
+	chat.Auth: "renew the provider's credential (ANTHROPIC_API_KEY, OPENAI_API_KEY, " +
+		"or the key that config.zon names), or run `chock login`",
+	chat.UsageLimit: "add credit or wait for the usage limit to reset; " +
+		"with CHALK_WAIT_HOURS, a run sleeps until then",
+	chat.Network: "check the network, HTTPS_PROXY and the provider's base URL; " +
+		"`chock models` tries the connection",
+	chat.RateLimit: "wait for the rate limit to pass, run fewer tickets at once (CHALK_MAX_PARALLEL), " +
+		"or choose another CHALK_MODEL",
 	chat.Overloaded:    "wait until the provider is less busy, or choose another CHALK_MODEL",
 	chat.Server:        "wait until the provider has recovered, or choose another CHALK_MODEL",
 	chat.Timeout:       "raise CHALK_AGENT_TIMEOUT, or make the checkpoint smaller",
@@ -98,13 +103,15 @@ func (ag agents) classify(err error, spent sessionlog.Totals) *stopError {
 		s.cause = "the session spent " + spent.ChargedText() + ", which is all of its budget"
 		s.remedy = remedies[overBudget]
 		if own := ag.t.bench.Settings.Budget; own != nil && own.MaxCost < ag.t.settings.Budget {
-			s.remedy = fmt.Sprintf("raise .budget.max_cost in %s, which is below CHALK_BUDGET_USD", cmp.Or(own.SetBy, config.ProjectFile))
+			s.remedy = fmt.Sprintf("raise .budget.max_cost in %s, which is below CHALK_BUDGET_USD",
+				cmp.Or(own.SetBy, config.ProjectFile))
 		}
 		s.remedy = orGivePrice(s.remedy, spent)
 	case errors.Is(err, agent.ErrTurnLimit):
 		s.class = overTurns
 		s.cause = "it did not finish in " + text.Count(ag.t.settings.MaxTurns, "turn")
-	case s.final, errors.Is(err, errNoReport), errors.Is(err, agent.ErrNoProgress), errors.Is(err, agent.ErrEmptyReply), errors.Is(err, agent.ErrGarbled):
+	case s.final, errors.Is(err, errNoReport), errors.Is(err, agent.ErrNoProgress), errors.Is(err, agent.ErrEmptyReply),
+		errors.Is(err, agent.ErrGarbled):
 		s.class = chat.Other
 	}
 	s.cause = text.Flatten(s.cause, 400)

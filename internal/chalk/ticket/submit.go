@@ -24,7 +24,8 @@ func (rm Remotes) destination(ctx context.Context, s chalkconf.Settings) (d dest
 	var remote forge.Remote
 	d.remote, remote = rm.Remote()
 	if d.remote == "" {
-		return d, errors.New("the repository has no remote named origin; add one with `git remote add origin URL`, or set CHALK_AUTO_MR=false")
+		return d, errors.New("the repository has no remote named origin; " +
+			"add one with `git remote add origin URL`, or set CHALK_AUTO_MR=false")
 	}
 	if s.Forge == "none" {
 		return d, nil
@@ -47,7 +48,8 @@ func (rq requester) finishTicket(ctx context.Context) error {
 	if rq.t.settings.AutoRequest {
 		return rq.submit(ctx)
 	}
-	rq.t.Repo.Out.Alert(fmt.Sprintf("done: %s; the work is on %s, and was not pushed (CHALK_AUTO_MR=false)", rq.summarize(), rq.t.State.Branch))
+	rq.t.Repo.Out.Alert(fmt.Sprintf("done: %s; the work is on %s, and was not pushed (CHALK_AUTO_MR=false)",
+		rq.summarize(), rq.t.State.Branch))
 	rq.t.Repo.Out.Alert("next: `chalk submit` pushes it and opens the request")
 	return nil
 }
@@ -67,10 +69,12 @@ func (t *LockedTicket) Submit(ctx context.Context) int {
 			return notReady(err)
 		}
 		if open := spec.Open(); len(open) > 0 || len(spec.Checkpoints) == 0 {
-			return notReadyf("%s is not finished, with %s open in the committed spec; run `chalk run`", t.State.Ticket, text.Count(len(open), "checkpoint"))
+			return notReadyf("%s is not finished, with %s open in the committed spec; run `chalk run`",
+				t.State.Ticket, text.Count(len(open), "checkpoint"))
 		}
 		if d := t.State.OpenDetention(); d != nil && d.From == t.State.Tip && !d.Unread {
-			return notReadyf("%s is in detention (%s); hold office hours on %s first", t.State.Ticket, d.Lesson.Reason, d.Branch)
+			return notReadyf("%s is in detention (%s); hold office hours on %s first",
+				t.State.Ticket, d.Lesson.Reason, d.Branch)
 		}
 		if changed, _, _ := t.Repo.files().uncommitted(); len(changed) > 0 {
 			t.Repo.Out.Warn("uncommitted changes are not pushed: " + text.Line(text.ListSome(changed)))
@@ -103,7 +107,10 @@ func (rq requester) verifyRubric(ctx context.Context) error {
 		return err
 	}
 	if !result.green() {
-		return withAdvice{notReadyf("%s on %s, so nothing was pushed", result.reason(), git.Short(rq.t.State.Tip)), result.failure().next}
+		return withAdvice{
+			notReadyf("%s on %s, so nothing was pushed",
+				result.reason(), git.Short(rq.t.State.Tip)), result.failure().next,
+		}
 	}
 	rq.t.State.Green = rq.t.State.Tip
 	noteDropped(rq.t, result)
@@ -131,8 +138,10 @@ func (rq requester) publish(ctx context.Context) error {
 		}
 	}
 	if rq.t.State.Request != nil && d.forge != nil {
-		if open, err := d.forge.Find(ctx, rq.t.State.Ticket.Branch(), rq.t.State.Request.Number); err != nil || open == nil {
-			return cmp.Or(err, fmt.Errorf("the ticket's request, %s, was closed or merged, and a ticket has only one; reopen it, or make a new ticket", rq.t.State.Request.URL))
+		if open, err := d.forge.Find(ctx, rq.t.State.Ticket.Branch(),
+			rq.t.State.Request.Number); err != nil || open == nil {
+			return cmp.Or(err, fmt.Errorf("the ticket's request, %s, was closed or merged, "+
+				"and a ticket has only one; reopen it, or make a new ticket", rq.t.State.Request.URL))
 		}
 	}
 	if err := rq.push(ctx, d.remote); err != nil {

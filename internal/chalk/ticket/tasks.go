@@ -44,18 +44,22 @@ func (r *run) loopTask(g loopGoal, lessons []lesson.Lesson, failed *failure) str
 	var t task
 	t.linef("Ticket %s, whose spec is %s.", r.ticket.State.Ticket, r.ticket.State.Ticket.Spec())
 	if g.findings != nil {
-		t.quote("Its checkpoints are done, but a review found these problems. Mend them, and nothing else:", "findings", bullets(g.findings))
+		t.quote("Its checkpoints are done, but a review found these problems. Mend them, and nothing else:",
+			"findings", bullets(g.findings))
 	} else {
-		t.quote("Do this checkpoint, and no other. When it is done and the rubric passes, tick its box in the spec, as [x]:", "checkpoint", g.checkpoint)
+		t.quote("Do this checkpoint, and no other. "+
+			"When it is done and the rubric passes, tick its box in the spec, as [x]:", "checkpoint", g.checkpoint)
 	}
 	t.quote("The rubric, run by bash at the root, must pass:", "rubric", r.ticket.settings.TestCmd)
-	t.quote("To add a dependency, change the project's manifest and lockfile. Chalk then runs this set-up before the rubric:", "setup", r.ticket.settings.SetupCmd)
+	t.quote("To add a dependency, change the project's manifest and lockfile. "+
+		"Chalk then runs this set-up before the rubric:", "setup", r.ticket.settings.SetupCmd)
 	t.linef("\n%s", strings.TrimSpace(strings.ReplaceAll(loopRules, "{{notes}}", r.ticket.State.Ticket.notes())))
 	t.quote("The spec:", "spec", text.Cut(r.spec.Source, maxQuoted))
 	t.quote("The project's textbook, whose rules hold for every ticket:", "textbook", r.textbook)
 	t.quote("Notes from earlier sessions:", "notes", text.Cut(r.notes, maxQuoted))
 	if fixes := r.ticket.State.Fixes(); len(fixes) > 0 {
-		t.quote("This ticket was stuck once. The person who freed it wrote:", "person", text.Cut(fixes[len(fixes)-1].Note, maxQuoted))
+		t.quote("This ticket was stuck once. The person who freed it wrote:", "person",
+			text.Cut(fixes[len(fixes)-1].Note, maxQuoted))
 	}
 	if len(lessons) > 0 {
 		var rules []string
@@ -65,9 +69,11 @@ func (r *run) loopTask(g loopGoal, lessons []lesson.Lesson, failed *failure) str
 		t.quote("Lessons from people who fixed similar failures. Use those that apply:", "lessons", bullets(rules))
 	}
 	if failed != nil {
-		t.quote("This is a retry, and the last attempt's changes are still in your files. It failed so:", "failure", failed.reason+"\n"+failed.evidence())
+		t.quote("This is a retry, and the last attempt's changes are still in your files. It failed so:", "failure",
+			failed.reason+"\n"+failed.evidence())
 	} else if !r.before.green() {
-		t.quote("The rubric already fails on the base, before any work of yours. It must pass when you end:", "failure", r.before.reason()+"\n"+r.before.tail)
+		t.quote("The rubric already fails on the base, before any work of yours. It must pass when you end:", "failure",
+			r.before.reason()+"\n"+r.before.tail)
 	}
 	return t.String()
 }

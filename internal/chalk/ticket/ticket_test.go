@@ -25,7 +25,9 @@ func TestEveryNameMakesBranchesThatGitTakesAndThatLeadBack(t *testing.T) {
 		if err != nil {
 			return
 		}
-		for _, branch := range []string{name.Branch(), "detention/" + string(name) + "-1798000001", "tutoring/" + string(name) + "-1798000001-3"} {
+		for _, branch := range []string{
+			name.Branch(), "detention/" + string(name) + "-1798000001", "tutoring/" + string(name) + "-1798000001-3",
+		} {
 			_, err := git.Repo{Dir: "/"}.Run("check-ref-format", "refs/heads/"+branch)
 			if back, _ := OfBranch(branch); back != name || err != nil {
 				t.Fatalf("%s led to %q, %v", branch, back, err)
@@ -38,7 +40,9 @@ func TestTextInARequestStaysCode(t *testing.T) {
 	oneSpan := regexp.MustCompile(`^<p><code>[^<>\n]*</code></p>\n$`)
 	rapid.Check(t, func(t *rapid.T) {
 		var html bytes.Buffer
-		if err := goldmark.Convert([]byte("x "+code(rapid.StringMatching("([`a \n\\\\]|```|<b>|\\[x\\]\\(y\\)|/merge){0,8}").Draw(t, "text"))), &html); err != nil {
+		if err := goldmark.Convert([]byte("x "+
+			code(rapid.StringMatching("([`a \n\\\\]|```|<b>|\\[x\\]\\(y\\)|/merge){0,8}").Draw(t, "text"))),
+			&html); err != nil {
 			t.Fatal(err)
 		}
 		if !oneSpan.MatchString(strings.Replace(html.String(), "x ", "", 1)) {
@@ -51,8 +55,10 @@ func TestAHugeTicketStillFitsARequest(t *testing.T) {
 	long := strings.Repeat("`", 5000)
 	many := slices.Repeat([]string{long}, 500)
 	s := State{Ticket: "T", Flaky: many, Dropped: many, Review: &Review{Findings: many},
-		Sessions:   slices.Repeat([]Session{{ID: long[:26], Head: long[:64], Kind: Reading}}, 500),
-		Detentions: slices.Repeat([]Detention{{Lesson: lesson.Lesson{State: lesson.Resolved, Note: long, Reason: long, Author: long}}}, 500)}
+		Sessions: slices.Repeat([]Session{{ID: long[:26], Head: long[:64], Kind: Reading}}, 500),
+		Detentions: slices.Repeat([]Detention{
+			{Lesson: lesson.Lesson{State: lesson.Resolved, Note: long, Reason: long, Author: long}},
+		}, 500)}
 	spec := checklist.Spec{Checkpoints: slices.Repeat([]checklist.Checkpoint{{Text: long}}, 500)}
 	if size := len(s.describe(spec, long, many)); size > 65536 {
 		t.Fatal(size)

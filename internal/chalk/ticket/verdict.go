@@ -53,7 +53,8 @@ func (r *run) judge(now, before *failure) {
 	if len(failing) > 0 {
 		r.ticket.infof("failing: %s", text.Line(text.ListSome(failing)))
 	}
-	if now.tree == "" || r.ticket.settings.Rules == chalkconf.RulesOff { // only an attempt that met the rubric has a verdict
+	// Only an attempt that met the rubric has a verdict.
+	if now.tree == "" || r.ticket.settings.Rules == chalkconf.RulesOff {
 		return
 	}
 	sameFiles := false
@@ -64,7 +65,8 @@ func (r *run) judge(now, before *failure) {
 	twin := r.twinOf(now)
 	record.Verdict = verdictOf(now, before, sameFiles, twin)
 	rule, stops := map[Verdict][2]string{
-		DejaVu:   {fmt.Sprintf("it fails just as %s did, which is in detention", twin), fmt.Sprintf("hold office hours for %s first, as one fix may serve both", twin)},
+		DejaVu: {fmt.Sprintf("it fails just as %s did, which is in detention", twin),
+			fmt.Sprintf("hold office hours for %s first, as one fix may serve both", twin)},
 		Repeat:   {"the same failure on the same tree as the loop before", "fix it by hand; " + now.next},
 		NoChange: {"the agent changed nothing", "write a clearer checkpoint in " + r.ticket.State.Ticket.Spec()},
 	}[record.Verdict]

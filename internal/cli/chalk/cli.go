@@ -44,10 +44,17 @@ type usage struct{ error }
 func Main(args []string) int {
 	ctx, stop := context.WithCancelCause(context.Background())
 	defer stop(nil)
-	a := &app{ctx: ctx, out: console.New("chalk", os.Stdout, os.Stdout), errOut: console.New("chalk", os.Stdout, os.Stderr)}
+	a := &app{
+		ctx:    ctx,
+		out:    console.New("chalk", os.Stdout, os.Stdout),
+		errOut: console.New("chalk", os.Stdout, os.Stderr),
+	}
 	cli.WatchSignals(stop)
 	root := a.root()
-	cli.Offers{"TICKET": a.offer((*ticket.Repo).Names), "EPIC": a.offer(func(r *ticket.Repo) []ticket.Name { return r.Epics().Names() })}.Complete(root)
+	cli.Offers{
+		"TICKET": a.offer((*ticket.Repo).Names),
+		"EPIC":   a.offer(func(r *ticket.Repo) []ticket.Name { return r.Epics().Names() }),
+	}.Complete(root)
 	root.SetArgs(args)
 	cmd, err := root.ExecuteC()
 	a.out.Activity("")
@@ -72,16 +79,21 @@ func Commands() *cobra.Command { return (&app{errOut: &console.Console{}}).root(
 func (a *app) root() *cobra.Command {
 	root := &cobra.Command{
 		Use: "chalk", Short: "Hand a ticket to a coding agent, and come back to a pull request",
-		Long: "Chalk drives sandboxed Chock sessions through a ticket's checkpoints, runs the tests itself, and opens the pull request.\n" +
+		Long: "Chalk drives sandboxed Chock sessions through a ticket's checkpoints, runs the tests itself, " +
+			"and opens the pull request.\n" +
 			"When it is stuck it parks the work for you, and turns your fix into a lesson for later runs.",
 		Example: "  chalk demo\n  chalk init\n  chalk new PROJ-12 \"Retry failed uploads\"\n  chalk run --detach",
 		Args:    cli.SubcommandsOnly, Version: cli.Version(), SilenceErrors: true, SilenceUsage: true,
 		RunE: func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
 	}
 	cli.OutputFlags(root, &a.errOut.Options)
-	root.AddCommand(a.forTickets().initCommand(), a.forTickets().newCommand(), a.forTickets().checkCommand(), a.forTickets().runCommand(), a.statusCommand(), a.logsCommand(), a.forFleets().stopCommand(), a.forTickets().submitCommand(),
-		a.forTickets().officeHoursCommand(), a.lessonsCommand(), a.cleanupCommand(), a.doctorCommand(), a.demoCommand(), a.gateCommand(),
-		a.dashboardCommand(), a.forFleets().fleetCommand(), a.forFleets().workerCommand(), cli.VersionCommand("chalk", a.does))
+	root.AddCommand(a.forTickets().initCommand(), a.forTickets().newCommand(), a.forTickets().checkCommand(),
+		a.forTickets().runCommand(), a.statusCommand(), a.logsCommand(), a.forFleets().stopCommand(),
+		a.forTickets().submitCommand(),
+		a.forTickets().officeHoursCommand(), a.lessonsCommand(), a.cleanupCommand(), a.doctorCommand(),
+		a.demoCommand(), a.gateCommand(),
+		a.dashboardCommand(), a.forFleets().fleetCommand(), a.forFleets().workerCommand(),
+		cli.VersionCommand("chalk", a.does))
 	return root
 }
 
@@ -164,7 +176,8 @@ func (a *app) confirm(question, done string) error {
 	if person == nil {
 		return unready(fmt.Errorf("nobody is at a terminal to ask, so nothing was %s; pass --yes", done))
 	}
-	answer, err := person.Choose(a.ctx, protocol.Question{Prompt: question, Choices: []protocol.Choice{protocol.No, protocol.Yes}})
+	answer, err := person.Choose(a.ctx,
+		protocol.Question{Prompt: question, Choices: []protocol.Choice{protocol.No, protocol.Yes}})
 	if err == nil && answer != protocol.Yes.Name {
 		return unready(errors.New("nothing was " + done))
 	}

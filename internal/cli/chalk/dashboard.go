@@ -26,7 +26,8 @@ func (a *app) dashboardCommand() *cobra.Command {
 	var noOpen bool
 	cmd := a.listing(&cobra.Command{
 		Use: "dashboard", Short: "Write a report of what the tickets cost and what they achieved",
-		Long: "Write one self-contained page about this repository's tickets, and open it. With --json, print its figures instead.",
+		Long: "Write one self-contained page about this repository's tickets, and open it. " +
+			"With --json, print its figures instead.",
 		Args: cobra.MatchAll(cobra.NoArgs, func(*cobra.Command, []string) error {
 			if days < 1 || days > mostDays {
 				return fmt.Errorf("--days must be from 1 to %d", mostDays)
@@ -66,7 +67,8 @@ func (a *app) dashboard(repo *ticket.Repo, card reportcard.Card, path string, op
 		return fmt.Errorf("the report card cannot be written: %w; choose another --output", err)
 	}
 	path, _ = filepath.Abs(path) // it was just written
-	a.out.Info(fmt.Sprintf("%s in %s, cost %s; the report card is %s", text.Count(card.Total.Checkpoints, "checkpoint"), text.Count(card.Total.Loops, "loop"), card.Total.CostText(), path))
+	a.out.Info(fmt.Sprintf("%s in %s, cost %s; the report card is %s", text.Count(card.Total.Checkpoints, "checkpoint"),
+		text.Count(card.Total.Loops, "loop"), card.Total.CostText(), path))
 	if open && cmp.Or(os.Getenv("DISPLAY"), os.Getenv("WAYLAND_DISPLAY"), os.Getenv("BROWSER")) != "" {
 		browser := exec.Command("xdg-open", path)
 		browser.SysProcAttr = (&syscall.SysProcAttr{Setsid: true})

@@ -25,8 +25,10 @@ import (
 
 func (a *app) demoCommand() *cobra.Command {
 	return &cobra.Command{
-		Use: "demo", Short: "Watch a scripted ticket get stuck, be fixed and finish, with no key or network", Args: cobra.NoArgs,
-		RunE: a.does(func([]string) error { return a.demo() }),
+		Use:   "demo",
+		Short: "Watch a scripted ticket get stuck, be fixed and finish, with no key or network",
+		Args:  cobra.NoArgs,
+		RunE:  a.does(func([]string) error { return a.demo() }),
 	}
 }
 
@@ -44,7 +46,8 @@ func (a *app) demo() error {
 	if err != nil {
 		return err
 	}
-	a.out.Info("This is a demo: a built-in script plays the model, the person and the forge. The sandbox, the rubric, git and the logs are real.")
+	a.out.Info("This is a demo: a built-in script plays the model, the person and the forge. " +
+		"The sandbox, the rubric, git and the logs are real.")
 	a.out.Info("It all happens in " + dir)
 	s := &stage{a, dir, demo.TicketModel(), make(chan string, 1)}
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
@@ -60,7 +63,8 @@ func (a *app) demo() error {
 		return err
 	}
 	a.out.Show(append([]string{"The pull request says:"}, strings.Split(strings.TrimSpace(<-s.requests), "\n")...))
-	a.out.Info("That was a script. See its commits: git -C " + text.ShellWord(filepath.Join(dir, "shop")) + " log --oneline --graph --all")
+	a.out.Info("That was a script. See its commits: git -C " + text.ShellWord(filepath.Join(dir, "shop")) +
+		" log --oneline --graph --all")
 	a.out.Info(`Then, in a project of your own: chock login && chalk init && chalk new TICKET "title"`)
 	return nil
 }
@@ -83,7 +87,13 @@ func (s *stage) build(forgeURL string) (err error) {
 			err = errors.Join(err, os.Unsetenv(name))
 		}
 	}
-	for _, entry := range [][2]string{{"CHALK_FORGE", "github"}, {"CHALK_FORGE_URL", forgeURL}, {"GITHUB_TOKEN", "demo-token"}, {"GIT_CONFIG_GLOBAL", os.DevNull}, {"GIT_CONFIG_NOSYSTEM", "1"}} {
+	for _, entry := range [][2]string{
+		{"CHALK_FORGE", "github"},
+		{"CHALK_FORGE_URL", forgeURL},
+		{"GITHUB_TOKEN", "demo-token"},
+		{"GIT_CONFIG_GLOBAL", os.DevNull},
+		{"GIT_CONFIG_NOSYSTEM", "1"},
+	} {
 		err = errors.Join(err, os.Setenv(entry[0], entry[1]))
 	}
 	if err != nil { // the person's own settings would apply
@@ -110,7 +120,9 @@ func (s *stage) build(forgeURL string) (err error) {
 func (s *stage) open(dir string) (*ticket.Repo, error) {
 	repo, err := ticket.OpenRepo(s.dirs, dir, s.out)
 	if err == nil {
-		repo.Models = func(context.Context, config.Operator, provider.Choice) (session.Model, error) { return s.model, nil }
+		repo.Models = func(context.Context, config.Operator, provider.Choice) (session.Model, error) {
+			return s.model, nil
+		}
 	}
 	return repo, err
 }
@@ -131,21 +143,24 @@ func (s *stage) play() error {
 		return err
 	}
 	s.types("$EDITOR " + ticket.Name(demo.Ticket).Spec() + "\n" + strings.TrimSpace(demo.Spec))
-	if err := demo.Commit(worktree, "Write the spec", demo.Files{ticket.Name(demo.Ticket).Spec(): demo.Spec}); err != nil {
+	if err := demo.Commit(worktree, "Write the spec",
+		demo.Files{ticket.Name(demo.Ticket).Spec(): demo.Spec}); err != nil {
 		return err
 	}
 	if repo, err = s.open(worktree); err != nil {
 		return err
 	}
 	s.types("chalk run")
-	if err := s.expect(repo, ticket.ExitDetention, func(t *ticket.LockedTicket) int { return t.Run(s.ctx) }); err != nil {
+	if err := s.expect(repo, ticket.ExitDetention,
+		func(t *ticket.LockedTicket) int { return t.Run(s.ctx) }); err != nil {
 		return err
 	}
 	status, err := repo.Status(demo.Ticket)
 	if err != nil {
 		return err
 	}
-	s.types("git switch " + status.DetentionBranch + " && echo 20 >tax-rate && git add tax-rate && git commit -m 'Add the tax rate'")
+	s.types("git switch " + status.DetentionBranch +
+		" && echo 20 >tax-rate && git add tax-rate && git commit -m 'Add the tax rate'")
 	if err := demo.Git(worktree, "switch", status.DetentionBranch); err != nil {
 		return err
 	}
@@ -153,7 +168,8 @@ func (s *stage) play() error {
 		return err
 	}
 	s.types("chalk office-hours -m " + text.ShellWord(demo.Note))
-	if err := s.expect(repo, 0, func(t *ticket.LockedTicket) int { return t.OfficeHours(s.ctx, demo.Note) }); err != nil {
+	if err := s.expect(repo, 0,
+		func(t *ticket.LockedTicket) int { return t.OfficeHours(s.ctx, demo.Note) }); err != nil {
 		return err
 	}
 	return s.expect(repo, 0, func(t *ticket.LockedTicket) int { return t.Run(s.ctx) })
@@ -164,5 +180,6 @@ func (s *stage) expect(repo *ticket.Repo, code int, do func(*ticket.LockedTicket
 	if errors.Is(err, exit.Code(code)) {
 		return nil
 	}
-	return cmp.Or(context.Cause(s.ctx), fmt.Errorf("the demo did not go as scripted (%s); `chalk doctor` may say why", err.Error()))
+	return cmp.Or(context.Cause(s.ctx),
+		fmt.Errorf("the demo did not go as scripted (%s); `chalk doctor` may say why", err.Error()))
 }

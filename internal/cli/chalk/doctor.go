@@ -22,7 +22,8 @@ import (
 func (a *app) doctorCommand() *cobra.Command {
 	return a.listing(&cobra.Command{
 		Use: "doctor", Short: "Check that a ticket can run here", Args: cobra.NoArgs,
-		Long: "Check the sandbox and the provider, then the settings, the rubric in the sandbox, the store, the remote and the forge.\n" +
+		Long: "Check the sandbox and the provider, then the settings, the rubric in the sandbox, the store, " +
+			"the remote and the forge.\n" +
 			"Exits 0 if a first run can work, and 4 if not.",
 		RunE: a.does(func([]string) error { return a.doctor() }),
 	})
@@ -69,7 +70,8 @@ func (a *app) examineCluster(repo *ticket.Repo) []health.Check {
 		workers, err = c.Workers(a.ctx)
 		return err
 	})
-	c := health.Required("temporal", "answers; "+text.Count(workers, "worker")+" lately asked for this repository's tickets", err)
+	c := health.Required("temporal",
+		"answers; "+text.Count(workers, "worker")+" lately asked for this repository's tickets", err)
 	c.Required = false
 	return []health.Check{c}
 }
@@ -77,11 +79,16 @@ func (a *app) examineCluster(repo *ticket.Repo) []health.Check {
 func (a *app) gateCommand() *cobra.Command {
 	var onHost bool
 	cmd := &cobra.Command{
-		Use: "gate [TICKET]", Short: "Fail if the ticket has open checkpoints or failing tests", Args: ticketFirst(cobra.MaximumNArgs(1)),
-		Long: "This check is for CI. It finds the ticket from the checked-out branch, or from the branch that the CI job names.",
+		Use:   "gate [TICKET]",
+		Short: "Fail if the ticket has open checkpoints or failing tests",
+		Args:  ticketFirst(cobra.MaximumNArgs(1)),
+		Long: "This check is for CI. " +
+			"It finds the ticket from the checked-out branch, or from the branch that the CI job names.",
 		RunE: a.inRepo(func(repo *ticket.Repo, args []string) error {
 			name, _, err := repo.Current()
-			for _, variable := range []string{"GITHUB_HEAD_REF", "GITHUB_REF_NAME", "CI_MERGE_REQUEST_SOURCE_BRANCH_NAME", "CI_COMMIT_REF_NAME"} {
+			for _, variable := range []string{
+				"GITHUB_HEAD_REF", "GITHUB_REF_NAME", "CI_MERGE_REQUEST_SOURCE_BRANCH_NAME", "CI_COMMIT_REF_NAME",
+			} {
 				inCI, _ := ticket.OfBranch(os.Getenv(variable)) // a job has a detached HEAD
 				name = cmp.Or(name, inCI)
 			}
@@ -92,6 +99,7 @@ func (a *app) gateCommand() *cobra.Command {
 			return repo.Gate(a.ctx, name, onHost)
 		}),
 	}
-	cmd.Flags().BoolVar(&onHost, "on-host", false, "run the rubric with no sandbox; only for a CI job that is thrown away")
+	cmd.Flags().BoolVar(&onHost, "on-host", false,
+		"run the rubric with no sandbox; only for a CI job that is thrown away")
 	return cmd
 }

@@ -34,11 +34,15 @@ func (a *app) forFleets() fleetCommands { return fleetCommands{a} }
 func (a fleetCommands) fleetCommand() *cobra.Command {
 	var o fleetFlags
 	cmd := &cobra.Command{
-		Use: "fleet EPIC [--plan FILE | --from FILE]", Short: "Run an epic's tickets in parallel, each after the tickets that it depends on",
-		Long: "Run every ticket of a plan on this machine. With CHALK_TEMPORAL_ADDRESS, they run on the machines that run `chalk worker`.\n" +
-			"A stuck ticket delays only the tickets that depend on it. Run the command again, without a plan, to resume.\n" +
+		Use:   "fleet EPIC [--plan FILE | --from FILE]",
+		Short: "Run an epic's tickets in parallel, each after the tickets that it depends on",
+		Long: "Run every ticket of a plan on this machine. " +
+			"With CHALK_TEMPORAL_ADDRESS, they run on the machines that run `chalk worker`.\n" +
+			"A stuck ticket delays only the tickets that depend on it. " +
+			"Run the command again, without a plan, to resume.\n" +
 			"Exits 0 when all are done, 3 if one is in detention, 4 if one is not ready, and 1 if Chalk failed.",
-		Example: `  echo '{"workstreams":[{"ticket":"PROJ-1","title":"Retry uploads","checkpoints":["A 503 is retried"]}]}' >plan.json` +
+		Example: `  echo '{"workstreams":[{"ticket":"PROJ-1","title":"Retry uploads","checkpoints":["A 503 is ` +
+			`retried"]}]}' >plan.json` +
 			"\n  chalk fleet UPLOADS --plan plan.json\n  chalk fleet UPLOADS --from epic.md --detach",
 		Args: cobra.MatchAll(ticketFirst(cobra.ExactArgs(1)), func(*cobra.Command, []string) error {
 			if o.plan != "" && o.from != "" {
@@ -46,7 +50,9 @@ func (a fleetCommands) fleetCommand() *cobra.Command {
 			}
 			return nil
 		}),
-		RunE: a.inRepo(func(repo *ticket.Repo, args []string) error { return a.fleet(repo.AtMain(), ticket.Name(args[0]), o) }),
+		RunE: a.inRepo(func(repo *ticket.Repo, args []string) error {
+			return a.fleet(repo.AtMain(), ticket.Name(args[0]), o)
+		}),
 	}
 	cmd.Flags().StringVar(&o.plan, "plan", "", "a JSON `file` of workstreams")
 	cmd.Flags().StringVar(&o.from, "from", "", "a `file` that describes the epic, from which an agent drafts the plan")
@@ -105,7 +111,9 @@ func (a fleetCommands) fleet(repo *ticket.Repo, name ticket.Name, o fleetFlags) 
 }
 
 // holdEpic follows a fleet that is running already, to its end.
-func (a fleetCommands) holdEpic(repo *ticket.Repo, name ticket.Name, s chalkconf.Settings, o fleetFlags) (*ticket.Epic, error) {
+func (a fleetCommands) holdEpic(
+	repo *ticket.Repo, name ticket.Name, s chalkconf.Settings, o fleetFlags,
+) (*ticket.Epic, error) {
 	if slices.Contains(repo.Names(), name) {
 		return nil, unready(fmt.Errorf("%s is a ticket's name; give the epic another", name))
 	}
@@ -115,7 +123,8 @@ func (a fleetCommands) holdEpic(repo *ticket.Repo, name ticket.Name, s chalkconf
 			return epic, err
 		}
 		if o.detach {
-			return nil, unready(fmt.Errorf("%s is already running; follow it with `chalk logs %[1]s -f`, or end it with `chalk stop %[1]s`", name))
+			return nil, unready(fmt.Errorf("%s is already running; "+
+				"follow it with `chalk logs %[1]s -f`, or end it with `chalk stop %[1]s`", name))
 		}
 		a.out.Info(fmt.Sprintf("%s is already running, so this follows it; `chalk stop %[1]s` ends it", name))
 		if err := a.logs(repo, repo.Epics().Folder(name), true); err != nil {
@@ -134,7 +143,8 @@ func (a fleetCommands) settlePlan(f *fleet.Fleet, o fleetFlags) error {
 		if f.Epic.Ticket.State.Shared {
 			began = "with"
 		}
-		return unready(fmt.Errorf("%s began %s CHALK_TEMPORAL_ADDRESS, and must go on so", f.Epic.Ticket.State.Ticket, began))
+		return unready(fmt.Errorf("%s began %s CHALK_TEMPORAL_ADDRESS, and must go on so",
+			f.Epic.Ticket.State.Ticket, began))
 	case err != nil && !errors.Is(err, fs.ErrNotExist):
 		return err
 	case shared: // a colleague may have begun it, or changed it
@@ -161,7 +171,8 @@ func (a fleetCommands) settlePlan(f *fleet.Fleet, o fleetFlags) error {
 		}
 	}
 	f.Epic.Ticket.State.Shared = shared
-	if err := f.Epic.Mark(ticket.Running); err != nil { // a plan with no state would pass for that of a fleet on one machine
+	// A plan with no state would pass for that of a fleet on one machine.
+	if err := f.Epic.Mark(ticket.Running); err != nil {
 		return err
 	}
 	return fsutil.WritePrivate(f.Epic.Path(ticket.PlanFile), string(f.Plan.JSON()))
@@ -173,12 +184,16 @@ func (a fleetCommands) findPlan(f *fleet.Fleet, o fleetFlags, confirmed []byte) 
 		return nil
 	case confirmed != nil:
 		if o.from != "" {
-			a.out.Info("the epic has a plan already, so it goes on with that; to change it, edit a copy of " + f.Epic.Path(ticket.PlanFile) + ", and pass it as --plan")
+			a.out.Info("the epic has a plan already, so it goes on with that; to change it, edit a copy of " +
+				f.Epic.Path(ticket.PlanFile) + ", and pass it as --plan")
 		}
 		f.Plan, err = fleet.ParsePlan(confirmed)
 		return unready(err)
 	case o.from == "":
-		return usage{fmt.Errorf("%s has no plan yet; give one with --plan, or a description with --from", f.Epic.Ticket.State.Ticket)}
+		return usage{
+			fmt.Errorf("%s has no plan yet; give one with --plan, or a description with --from",
+				f.Epic.Ticket.State.Ticket),
+		}
 	}
 	data, err := text.ReadFile(o.from, fleet.MaxBrief)
 	if err != nil {
@@ -196,7 +211,8 @@ func (a fleetCommands) findPlan(f *fleet.Fleet, o fleetFlags, confirmed []byte) 
 	if err := fsutil.WritePrivate(draft, string(f.Plan.JSON())); err != nil {
 		return err
 	}
-	a.out.Info(fmt.Sprintf("the draft cost %s; to change it, say no, edit %s, and pass that as --plan", f.Epic.Ticket.State.Spent().CostText(), draft))
+	a.out.Info(fmt.Sprintf("the draft cost %s; to change it, say no, edit %s, and pass that as --plan",
+		f.Epic.Ticket.State.Spent().CostText(), draft))
 	return nil
 }
 
@@ -205,19 +221,23 @@ func (a fleetCommands) vetPlan(f *fleet.Fleet, confirmed []byte) error {
 	var changed []string
 	for _, w := range f.Plan.Workstreams {
 		if w.Ticket == f.Epic.Ticket.State.Ticket {
-			return unready(fmt.Errorf("the epic and one of its tickets are both named %s; give the epic another name", w.Ticket))
+			return unready(fmt.Errorf("the epic and one of its tickets are both named %s; give the epic another name",
+				w.Ticket))
 		}
 		old, known := before.Find(w.Ticket)
 		if !known {
-			if err := f.Epic.Ticket.Repo.Worker().Validate(w.Order(f.Epic.Ticket.State.Ticket, f.Base, nil)); err != nil {
+			if err := f.Epic.Ticket.Repo.Worker().
+				Validate(w.Order(f.Epic.Ticket.State.Ticket, f.Base, nil)); err != nil {
 				return err
 			}
-		} else if old.Spec(f.Epic.Ticket.State.Ticket) != w.Spec(f.Epic.Ticket.State.Ticket) || !slices.Equal(old.After, w.After) {
+		} else if old.Spec(f.Epic.Ticket.State.Ticket) != w.Spec(f.Epic.Ticket.State.Ticket) ||
+			!slices.Equal(old.After, w.After) {
 			changed = append(changed, string(w.Ticket))
 		}
 	}
 	if len(changed) > 0 {
-		a.out.Warn("the plan changes " + strings.Join(changed, ", ") + "; a ticket that has begun keeps its own spec and start, so edit it in its worktree")
+		a.out.Warn("the plan changes " + strings.Join(changed, ", ") +
+			"; a ticket that has begun keeps its own spec and start, so edit it in its worktree")
 	}
 	return nil
 }
@@ -225,7 +245,8 @@ func (a fleetCommands) vetPlan(f *fleet.Fleet, confirmed []byte) error {
 func (a fleetCommands) handOver(f *fleet.Fleet, cluster *fleet.Cluster, detach bool) error {
 	for _, file := range []string{chalkconf.File, f.Settings.Textbook, config.ProjectFile} {
 		if !f.Epic.Ticket.Repo.Epics().Commits(f.Base, file) {
-			a.out.Warn(fmt.Sprintf("the workers read %s as it is committed on %s, which is not as it is here", file, f.Base.Branch))
+			a.out.Warn(fmt.Sprintf("the workers read %s as it is committed on %s, which is not as it is here",
+				file, f.Base.Branch))
 		}
 	}
 	run, err := f.Submit(a.ctx, cluster)

@@ -26,7 +26,8 @@ func (a *app) lessonsCommand() *cobra.Command {
 		RunE: a.does(func(args []string) error {
 			found, err := ticket.StoreIn(a.dirs).Forget(strings.ToLower(args[0]))
 			if err != nil || !found {
-				return cmp.Or(err, fmt.Errorf("no lesson has the id %q; `chalk lessons --all` lists them", text.Truncate(args[0], 60)))
+				return cmp.Or(err, fmt.Errorf("no lesson has the id %q; `chalk lessons --all` lists them",
+					text.Truncate(args[0], 60)))
 			}
 			return cli.PrintLine("forgot lesson " + args[0])
 		}),
@@ -42,17 +43,22 @@ func (a *app) lessons(all bool) error {
 	}
 	if !all && outside == nil {
 		here := repo.Identity()
-		lessons = slices.DeleteFunc(lessons, func(l lesson.Lesson) bool { return l.Scope != lesson.General && !l.Repository.Is(here) })
+		lessons = slices.DeleteFunc(lessons,
+			func(l lesson.Lesson) bool { return l.Scope != lesson.General && !l.Repository.Is(here) })
 	}
 	if a.json {
 		return cli.PrintJSON(append([]lesson.Lesson{}, lessons...))
 	}
 	if len(lessons) == 0 {
-		return cli.PrintLine("there are no lessons here yet; a detention opens one, and `chalk office-hours` resolves it")
+		return cli.PrintLine("there are no lessons here yet; " +
+			"a detention opens one, and `chalk office-hours` resolves it")
 	}
 	rows := [][]string{{"ID", "STATE", "SCOPE", "REPOSITORY", "TICKET", "LESSON"}}
 	for _, l := range lessons {
-		rows = append(rows, []string{l.ID, string(l.State), cmp.Or(string(l.Scope), "-"), l.Repository.Name, l.Ticket, text.Flatten(cmp.Or(l.Text(), l.Reason), 300)})
+		rows = append(rows, []string{
+			l.ID, string(l.State), cmp.Or(string(l.Scope), "-"), l.Repository.Name, l.Ticket,
+			text.Flatten(cmp.Or(l.Text(), l.Reason), 300),
+		})
 	}
 	return cli.PrintTable(rows)
 }

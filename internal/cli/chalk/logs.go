@@ -16,7 +16,9 @@ import (
 func (a *app) logsCommand() *cobra.Command {
 	var follow bool
 	cmd := &cobra.Command{
-		Use: "logs [TICKET | EPIC]", Short: "Print the output of a ticket's runs, or of a fleet", Args: ticketFirst(cobra.MaximumNArgs(1)),
+		Use:   "logs [TICKET | EPIC]",
+		Short: "Print the output of a ticket's runs, or of a fleet",
+		Args:  ticketFirst(cobra.MaximumNArgs(1)),
 		RunE: a.inRepo(func(repo *ticket.Repo, args []string) error {
 			folder, err := runFiles(repo, args)
 			if err != nil {

@@ -56,8 +56,11 @@ func (a ticketCommands) freeing(repo *ticket.Repo, lock *os.File, do func(*ticke
 func (a ticketCommands) runCommand() *cobra.Command {
 	var detach, held, served bool
 	cmd := &cobra.Command{
-		Use: "run", Short: "Run this worktree's ticket until it has a pull request or needs your help", Args: cobra.NoArgs,
-		Long: "Run the ticket whose branch is checked out: the spec check, a loop for each checkpoint, the review and the request.\n" +
+		Use:   "run",
+		Short: "Run this worktree's ticket until it has a pull request or needs your help",
+		Args:  cobra.NoArgs,
+		Long: "Run the ticket whose branch is checked out: the spec check, a loop for each checkpoint, " +
+			"the review and the request.\n" +
 			"Exits 0 when done, 3 in detention, 4 if it is not ready, and 1 if Chalk failed.",
 		RunE: a.inRepo(func(repo *ticket.Repo, _ []string) error {
 			run := func(t *ticket.LockedTicket) int { return a.run(t, detach) }
@@ -114,7 +117,9 @@ func (a ticketCommands) officeHoursCommand() *cobra.Command {
 
 func (a ticketCommands) checkCommand() *cobra.Command {
 	return &cobra.Command{
-		Use: "check", Short: "Have an agent judge whether the checkpoints are small, testable and clear", Args: cobra.NoArgs,
+		Use:   "check",
+		Short: "Have an agent judge whether the checkpoints are small, testable and clear",
+		Args:  cobra.NoArgs,
 		RunE: a.inRepo(func(repo *ticket.Repo, _ []string) error {
 			return a.holding(repo, nil, func(t *ticket.LockedTicket) int { return t.Check(a.ctx) })
 		}),
@@ -137,6 +142,7 @@ func (a ticketCommands) submitCommand() *cobra.Command {
 			})
 		}),
 	}
-	cmd.Flags().BoolVar(&yes, "yes", false, "push changes to CI files, and commits that are not the ticket's, without asking")
+	cmd.Flags().BoolVar(&yes, "yes", false,
+		"push changes to CI files, and commits that are not the ticket's, without asking")
 	return cmd
 }

@@ -18,7 +18,8 @@ import (
 func (a ticketCommands) initCommand() *cobra.Command {
 	return &cobra.Command{
 		Use: "init", Short: "Write this project's settings, textbook and CI gate", Args: cobra.NoArgs,
-		Long: "Write .chalk/config with a guess at the rubric and the set-up, .chalk/textbook.md, and a CI file that runs `chalk gate`.\nNothing is overwritten.",
+		Long: "Write .chalk/config with a guess at the rubric and the set-up, .chalk/textbook.md, " +
+			"and a CI file that runs `chalk gate`.\nNothing is overwritten.",
 		RunE: a.inRepo(func(repo *ticket.Repo, _ []string) error { return a.init(repo) }),
 	}
 }
@@ -33,7 +34,8 @@ func (a ticketCommands) init(repo *ticket.Repo) error {
 	guess := stack.GuessAt(repo.Here.Root)
 	guess.OwnTest = settings.TestCmd
 	guess.OwnSetUp = settings.SetupCmd
-	files, err := scaffold.Write(repo.Here.Root, guess, cmp.Or(forge.Kind(settings.Forge), forge.Guess(remote, settings.ForgeURL)))
+	files, err := scaffold.Write(repo.Here.Root, guess,
+		cmp.Or(forge.Kind(settings.Forge), forge.Guess(remote, settings.ForgeURL)))
 	for _, f := range files {
 		switch {
 		case !f.Written:
@@ -42,7 +44,8 @@ func (a ticketCommands) init(repo *ticket.Repo) error {
 			a.out.Info("wrote " + f.Path)
 			a.out.Warn("no test runner was recognised; set CHALK_TEST_CMD there")
 		case f.Path == chalkconf.File:
-			a.out.Info(fmt.Sprintf("wrote %s, with these guesses:\nrubric: %s\nset-up: %s", f.Path, guess.Test, cmp.Or(guess.SetUp, "none")))
+			a.out.Info(fmt.Sprintf("wrote %s, with these guesses:\nrubric: %s\nset-up: %s",
+				f.Path, guess.Test, cmp.Or(guess.SetUp, "none")))
 		case f.Path == scaffold.IncludedFile:
 			a.out.Info(fmt.Sprintf("wrote %s; add this to %s, or to the list that it has:\ninclude: [{local: %[1]s}]",
 				f.Path, scaffold.GitLabFile))
@@ -61,7 +64,8 @@ func (a ticketCommands) init(repo *ticket.Repo) error {
 		return err
 	}
 	if guess.Registry != "" {
-		a.out.Info(fmt.Sprintf("to let the agent itself add packages, allow %s in chock.zon; `chock init` writes the line", guess.Registry))
+		a.out.Info(fmt.Sprintf("to let the agent itself add packages, allow %s in chock.zon; "+
+			"`chock init` writes the line", guess.Registry))
 	}
 	a.out.Info("next: commit these, try them with `chalk doctor`, and start with `chalk new TICKET \"title\"`")
 	return nil
@@ -69,7 +73,9 @@ func (a ticketCommands) init(repo *ticket.Repo) error {
 
 func (a ticketCommands) newCommand() *cobra.Command {
 	return &cobra.Command{
-		Use: "new TICKET [TITLE]", Short: "Make a ticket's worktree, branch and spec", Args: ticketFirst(cobra.MinimumNArgs(1)),
+		Use:   "new TICKET [TITLE]",
+		Short: "Make a ticket's worktree, branch and spec",
+		Args:  ticketFirst(cobra.MinimumNArgs(1)),
 		RunE: a.inRepo(func(repo *ticket.Repo, args []string) error {
 			title, err := formatArgs("the title", cmp.Or(strings.Join(args[1:], " "), args[0]), 1024)
 			if err == nil {

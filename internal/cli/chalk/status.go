@@ -15,8 +15,10 @@ import (
 
 func (a *app) statusCommand() *cobra.Command {
 	return a.listing(&cobra.Command{
-		Use: "status [TICKET]", Short: "Show each ticket's state, loops, cost, detentions and human fixes", Args: ticketFirst(cobra.MaximumNArgs(1)),
-		RunE: a.inRepo(a.status),
+		Use:   "status [TICKET]",
+		Short: "Show each ticket's state, loops, cost, detentions and human fixes",
+		Args:  ticketFirst(cobra.MaximumNArgs(1)),
+		RunE:  a.inRepo(a.status),
 	})
 }
 
@@ -64,7 +66,8 @@ func (a *app) status(repo *ticket.Repo, args []string) error {
 			continue
 		}
 		all = append(all, s)
-		rows = append(rows, []string{string(name), string(s.State), fmt.Sprintf("%d/%d", s.Done, s.Checkpoints), strconv.Itoa(s.Loops), s.CostText,
+		rows = append(rows, []string{string(name), string(s.State), fmt.Sprintf("%d/%d", s.Done, s.Checkpoints),
+			strconv.Itoa(s.Loops), s.CostText,
 			strconv.Itoa(s.Detentions), strconv.Itoa(s.HumanFixes), cmp.Or(s.DetentionBranch, s.Branch)})
 		for _, note := range [][2]string{{"", s.Reason}, {"next: ", s.Next}, {"request: ", s.RequestURL}} {
 			if note[1] != "" {
@@ -96,7 +99,8 @@ func fleetNotes(repo *ticket.Repo) (notes string) {
 			notes += fmt.Sprintf("\n[%s] %s", name, text.Line(err.Error()))
 		case s.Phase == ticket.Finished || s.Phase == ticket.Idle:
 		case s.Shared:
-			notes += fmt.Sprintf("\n[%s] this fleet is with the workers; `chalk fleet %[1]s` brings its tickets up to date here", name)
+			notes += fmt.Sprintf("\n[%s] this fleet is with the workers; "+
+				"`chalk fleet %[1]s` brings its tickets up to date here", name)
 		case running:
 			notes += fmt.Sprintf("\n[%s] this fleet is running; `chalk logs %[1]s -f` follows it", name)
 		default:

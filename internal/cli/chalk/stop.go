@@ -16,7 +16,9 @@ import (
 
 func (a fleetCommands) stopCommand() *cobra.Command {
 	return &cobra.Command{
-		Use: "stop [TICKET | EPIC]", Short: "Stop a run or a fleet, and save its work on a branch", Args: ticketFirst(cobra.MaximumNArgs(1)),
+		Use:   "stop [TICKET | EPIC]",
+		Short: "Stop a run or a fleet, and save its work on a branch",
+		Args:  ticketFirst(cobra.MaximumNArgs(1)),
 		RunE: a.inRepo(func(repo *ticket.Repo, args []string) error {
 			folder, err := runFiles(repo, args)
 			if err != nil {
@@ -77,7 +79,8 @@ func (a fleetCommands) stop(repo *ticket.Repo, name ticket.Name, folder ticket.F
 			signalled = true
 			_ = syscall.Kill(pid, syscall.SIGCONT) // it may be suspended
 		case time.Since(since) > 5*time.Second:
-			return fmt.Errorf("%s is held by a process that cannot be seen from here; stop it where it was started", name)
+			return fmt.Errorf("%s is held by a process that cannot be seen from here; stop it where it was started",
+				name)
 		}
 		if err := a.pause(); err != nil {
 			return err

@@ -18,7 +18,8 @@ import (
 func (a fleetCommands) workerCommand() *cobra.Command {
 	return &cobra.Command{
 		Use: "worker", Short: "Run this repository's fleet tickets on this machine", Args: cobra.NoArgs,
-		Long: "Run it in a clone of the repository, with CHALK_TEMPORAL_ADDRESS, CHALK_DB_URL, the model's key and the forge's token set.\n" +
+		Long: "Run it in a clone of the repository, with CHALK_TEMPORAL_ADDRESS, CHALK_DB_URL, " +
+			"the model's key and the forge's token set.\n" +
 			"If the worker is stopped or dies, its tickets go on elsewhere from their last passing loops.",
 		RunE: a.inRepo(func(repo *ticket.Repo, _ []string) error { return a.work(repo.AtMain()) }),
 	}
@@ -30,7 +31,9 @@ func (a fleetCommands) work(repo *ticket.Repo) error {
 		return err
 	}
 	if settings.TemporalAddress == "" {
-		return unready(errors.New("CHALK_TEMPORAL_ADDRESS is not set; set it to your Temporal service's host and port, or run `chalk fleet` on this machine, which needs no worker"))
+		return unready(errors.New("CHALK_TEMPORAL_ADDRESS is not set; " +
+			"set it to your Temporal service's host and port, " +
+			"or run `chalk fleet` on this machine, which needs no worker"))
 	}
 	if err := a.fit(repo, settings); err != nil {
 		return err
@@ -55,7 +58,8 @@ func (a fleetCommands) work(repo *ticket.Repo) error {
 func (a fleetCommands) fit(repo *ticket.Repo, s chalkconf.Settings) error {
 	layers := forTickets(doctor.Layers(a.dirs))
 	if i := slices.IndexFunc(layers, func(c health.Check) bool { return c.Required && !c.On }); i >= 0 {
-		return unready(fmt.Errorf("the sandbox has no %s layer (%s); `chalk doctor` gives the remedy", layers[i].Name, layers[i].Detail))
+		return unready(fmt.Errorf("the sandbox has no %s layer (%s); `chalk doctor` gives the remedy",
+			layers[i].Name, layers[i].Detail))
 	}
 	return repo.Epics().CheckReady(a.ctx, s)
 }
@@ -139,8 +143,10 @@ func (a fleetCommands) releaseHere(repo *ticket.Repo, s *ticket.State) error {
 	}
 	switch {
 	case !slices.ContainsFunc(plan.Workstreams, waits):
-	case epic.Ticket.State.Phase == ticket.Stopped || epic.Ticket.State.Phase == ticket.Running: // by a person, or a kill
-		a.out.Info(fmt.Sprintf("the fleet was stopped; `chalk fleet %s` goes on with the tickets that waited for %s", s.Epic, s.Ticket))
+		// By a person, or a kill.
+	case epic.Ticket.State.Phase == ticket.Stopped || epic.Ticket.State.Phase == ticket.Running:
+		a.out.Info(fmt.Sprintf("the fleet was stopped; `chalk fleet %s` goes on with the tickets that waited for %s",
+			s.Epic, s.Ticket))
 	default:
 		a.out.Info(fmt.Sprintf("%s is finished, which releases the tickets after it", s.Ticket))
 		if code := epic.Ticket.Background(ticket.Self("fleet", string(s.Epic))); code != 0 {

@@ -42,7 +42,9 @@ func (a runCommands) acpCommand() *cobra.Command {
 	return cmd
 }
 
-func (a runCommands) editorProject(f runFlags, dir string, servers []protocol.MCPServer) (_ protocol.Project, err error) {
+func (a runCommands) editorProject(
+	f runFlags, dir string, servers []protocol.MCPServer,
+) (_ protocol.Project, err error) {
 	o := f.Options
 	o.Dirs = a.Dirs
 	if o.Operator, err = config.LoadOperator(a.Dirs, a.bundles...); err != nil {
@@ -57,7 +59,8 @@ func (a runCommands) editorProject(f runFlags, dir string, servers []protocol.MC
 	return a.hostProject(o, f.Choice), nil
 }
 
-// findKey returns a protocol.NoKeyError if the named provider, or else the usual one, lacks a key that a login would give it.
+// findKey returns a protocol.NoKeyError if the named provider, or else the usual one,
+// lacks a key that a login would give it.
 func (a runCommands) findKey(name string) error {
 	operator, err := config.LoadOperator(a.Dirs, a.bundles...)
 	if err != nil {

@@ -25,16 +25,19 @@ type remoteCommands struct{ *app }
 func (a *app) forRemote() remoteCommands { return remoteCommands{a} }
 
 func (a remoteCommands) attachCommand() *cobra.Command {
-	cmd := a.ownerCommand("attach", "Follow a session, and answer its questions", "At a terminal you can also type /apply, /sync or /undo. Ctrl-C leaves the session running.", func(ref sessionlog.Ref, _ *remote.Client) error {
-		return a.follow(ref, true)
-	})
+	cmd := a.ownerCommand("attach", "Follow a session, and answer its questions",
+		"At a terminal you can also type /apply, /sync or /undo. Ctrl-C leaves the session running.",
+		func(ref sessionlog.Ref, _ *remote.Client) error {
+			return a.follow(ref, true)
+		})
 	cmd.Flags().BoolVar(&a.Console.JSON, "json", false, "print log events on stdout, one a line")
 	return cmd
 }
 
 func (a remoteCommands) approveCommand() *cobra.Command {
 	var yes, no, diff bool
-	cmd := a.ownerCommand("approve", "Answer a running session's questions", "At a terminal it asks each as it comes, until the session ends.",
+	cmd := a.ownerCommand("approve", "Answer a running session's questions",
+		"At a terminal it asks each as it comes, until the session ends.",
 		func(ref sessionlog.Ref, owner *remote.Client) error {
 			state, err := owner.State(a.Ctx)
 			switch {
@@ -56,14 +59,16 @@ func (a remoteCommands) approveCommand() *cobra.Command {
 		})
 	cmd.Flags().BoolVar(&yes, "yes", false, "say yes to the question that is open now")
 	cmd.Flags().BoolVar(&no, "no", false, "say no to the question that is open now")
-	cmd.Flags().BoolVar(&diff, "diff", false, "print exactly what a yes to the open question would change, and answer nothing")
+	cmd.Flags().BoolVar(&diff, "diff", false,
+		"print exactly what a yes to the open question would change, and answer nothing")
 	cmd.MarkFlagsMutuallyExclusive("yes", "no", "diff")
 	return cmd
 }
 
 func (a remoteCommands) printQuestionDiff(ref sessionlog.Ref, q *protocol.Question) error {
 	if q == nil || !q.HasDiff && !host.IsAboutApplying(q) {
-		return exit.Misusef("the session has no open question about a change; for all its work: chock workspace diff %s",
+		return exit.Misusef("the session has no open question about a change; "+
+			"for all its work: chock workspace diff %s",
 			ref.ID)
 	}
 	var out io.Writer = os.Stdout // a patch for a program must stay exact

@@ -43,16 +43,22 @@ func Commands() *cobra.Command { return (&app{App: logs.App{Console: &console.Co
 
 func (a *app) root() *cobra.Command {
 	root := a.forRun().runCommand(true)
-	a.SetUpRoot(root, slices.Concat(a.forSessions().fileCommands(), a.forSessions().pastCommands(), []*cobra.Command{a.forSessions().sealCommand()})...)
+	a.SetUpRoot(root, slices.Concat(a.forSessions().fileCommands(), a.forSessions().pastCommands(),
+		[]*cobra.Command{a.forSessions().sealCommand()})...)
 	root.Long = "Chock runs a coding agent in a kernel sandbox, on a throwaway copy of your project.\n" +
 		"A tamper-evident log records it all. Only a commit that you approve comes back.\n" +
 		"With no command, it opens a conversation on the full screen."
-	root.Example = "  chock\n  chock demo\n  chock run \"fix the failing test\"\n  chock -- fix the failing test\n  chock run --continue"
+	root.Example = "  chock\n  chock demo\n  chock run \"fix the failing test\"\n" +
+		"  chock -- fix the failing test\n  chock run --continue"
 	root.Args = commandFirst
-	root.AddCommand(a.forRun().runCommand(false), a.forRun().demoCommand(), a.loginCommand(), a.modelsCommand(), a.doctorCommand(),
-		a.forWorkspaces().workspaceCommand(), a.forProject().cacheCommand(), a.forProject().initCommand(), a.forProject().trustCommand(),
-		a.forProject().skillsCommand(skills.Commands), a.forProject().skillsCommand(skills.Skills), a.forProject().memoryCommand(), a.forProject().policyCommand(), a.forProject().migrateCommand(),
-		a.forRemote().daemonCommand(), a.forRemote().detachCommand(), a.forRemote().attachCommand(), a.forRemote().approveCommand(), a.forRemote().stopCommand(), a.forRemote().serveCommand(), a.forRun().acpCommand())
+	root.AddCommand(a.forRun().runCommand(false), a.forRun().demoCommand(), a.loginCommand(),
+		a.modelsCommand(), a.doctorCommand(),
+		a.forWorkspaces().workspaceCommand(), a.forProject().cacheCommand(), a.forProject().initCommand(),
+		a.forProject().trustCommand(),
+		a.forProject().skillsCommand(skills.Commands), a.forProject().skillsCommand(skills.Skills), a.forProject().
+			memoryCommand(), a.forProject().policyCommand(), a.forProject().migrateCommand(),
+		a.forRemote().daemonCommand(), a.forRemote().detachCommand(), a.forRemote().attachCommand(), a.forRemote().
+			approveCommand(), a.forRemote().stopCommand(), a.forRemote().serveCommand(), a.forRun().acpCommand())
 	return root
 }
 
@@ -61,5 +67,6 @@ func commandFirst(cmd *cobra.Command, args []string) error {
 	if len(args) == 0 || cmd.ArgsLenAtDash() == 0 {
 		return nil
 	}
-	return fmt.Errorf("%w\nto give it as a task: chock -- %s", cli.SubcommandsOnly(cmd, args), text.Truncate(text.ShellWords(args), 200))
+	return fmt.Errorf("%w\nto give it as a task: chock -- %s",
+		cli.SubcommandsOnly(cmd, args), text.Truncate(text.ShellWords(args), 200))
 }

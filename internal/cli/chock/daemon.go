@@ -19,7 +19,8 @@ func (a remoteCommands) daemonCommand() *cobra.Command {
 	var child bool
 	cmd := &cobra.Command{
 		Use: "daemon", Short: "Keep detached sessions running, each in a process of its own", Args: cobra.NoArgs,
-		Long: "Keep detached sessions running, each in a process of its own. `chock detach` starts one if there is none.\nStopping it stops no session.",
+		Long: "Keep detached sessions running, each in a process of its own. " +
+			"`chock detach` starts one if there is none.\nStopping it stops no session.",
 		RunE: a.RunE(func([]string) error {
 			if child {
 				return exitWith(host.Adopt(a.Ctx, unattended{a.Console}))
@@ -58,28 +59,36 @@ func (a remoteCommands) findLive(args []string) (sessionlog.Ref, error) {
 }
 
 // ownerCommand makes a command that sends a request to the process that runs a session.
-func (a remoteCommands) ownerCommand(use, short, long string, ask func(sessionlog.Ref, *remote.Client) error) *cobra.Command {
-	return &cobra.Command{Use: use + " [ID]", Short: short, Long: short + ".\n" + long, Args: cobra.MaximumNArgs(1), RunE: a.RunE(func(args []string) error {
-		ref, err := a.findLive(args)
-		if err != nil {
+func (a remoteCommands) ownerCommand(
+	use, short, long string, ask func(sessionlog.Ref, *remote.Client) error,
+) *cobra.Command {
+	return &cobra.Command{Use: use + " [ID]",
+		Short: short,
+		Long:  short + ".\n" + long,
+		Args:  cobra.MaximumNArgs(1),
+		RunE: a.RunE(func(args []string) error {
+			ref, err := a.findLive(args)
+			if err != nil {
+				return err
+			}
+			if err = ask(ref, remote.NewClient(a.Dirs, ref)); errors.Is(err, remote.ErrNotRunning) {
+				return exit.Misusef("%s: %w", ref.ID, err)
+			}
 			return err
-		}
-		if err = ask(ref, remote.NewClient(a.Dirs, ref)); errors.Is(err, remote.ErrNotRunning) {
-			return exit.Misusef("%s: %w", ref.ID, err)
-		}
-		return err
-	})}
+		})}
 }
 
 func (a remoteCommands) detachCommand() *cobra.Command {
-	return a.ownerCommand("detach", "Move a running session to the daemon", "It moves between two turns, once its subagents have ended. Ctrl-C here leaves it where it is.",
+	return a.ownerCommand("detach", "Move a running session to the daemon",
+		"It moves between two turns, once its subagents have ended. Ctrl-C here leaves it where it is.",
 		func(ref sessionlog.Ref, owner *remote.Client) error {
 			state, err := owner.State(a.Ctx)
 			if err != nil {
 				return err
 			}
 			if q := state.Question; q != nil && q.Action != policy.WorkspaceApply && !state.Detached {
-				a.Console.Info("the session's turn cannot end until its question is answered; run: chock approve " + ref.ID)
+				a.Console.Info("the session's turn cannot end until its question is answered; run: chock approve " +
+					ref.ID)
 			}
 			a.Console.Activity("waiting for the turn to end")
 			message, err := owner.Detach(a.Ctx)

@@ -26,7 +26,8 @@ func (a runCommands) demo() error {
 	if err != nil {
 		return fmt.Errorf("the demo's project cannot be made: %w", err)
 	}
-	a.Console.Info("This is a demo: a built-in script plays the model. The sandbox, tools, commit, apply and log are real.")
+	a.Console.Info("This is a demo: a built-in script plays the model. " +
+		"The sandbox, tools, commit, apply and log are real.")
 	a.Console.Info("It works on a small project with a bug, in " + project.Root)
 	o := session.Options{Project: project, Subdir: ".", Task: demo.Task, Model: demo.TaskModel()}
 	if a.Console.Terminal(os.Stdin) == nil {

@@ -17,7 +17,8 @@ import (
 // choosing the model then says what to do.
 func (a runCommands) offerProviders(operator config.Operator, named string) error {
 	_, err := operator.Provider(a.Dirs, named)
-	if !errors.Is(err, config.ErrNoProvider) || a.Console.JSON || !console.IsTerminal(os.Stdin) || !console.IsTerminal(os.Stderr) {
+	if !errors.Is(err, config.ErrNoProvider) || a.Console.JSON || !console.IsTerminal(os.Stdin) ||
+		!console.IsTerminal(os.Stderr) {
 		return nil
 	}
 	p, err := a.pickProvider(operator, err)
@@ -73,6 +74,7 @@ func (a runCommands) savePick(p config.Provider) error {
 	if err != nil {
 		return fmt.Errorf("the choice cannot be stored: %w", err)
 	}
-	a.Console.Info(fmt.Sprintf("%s is now your provider; to change that, set .defaults.provider in config.zon, or delete %s", p.Name, path))
+	a.Console.Info(fmt.Sprintf("%s is now your provider; "+
+		"to change that, set .defaults.provider in config.zon, or delete %s", p.Name, path))
 	return nil
 }

@@ -25,7 +25,8 @@ var starter string
 func (a projectCommands) initCommand() *cobra.Command {
 	return &cobra.Command{
 		Use: "init", Short: "Write a commented chock.zon for this project", Args: cobra.NoArgs,
-		Long: "Write a chock.zon with the settings that this project's stack may want, all commented out.\nA project needs none to work.",
+		Long: "Write a chock.zon with the settings that this project's stack may want, all commented out.\n" +
+			"A project needs none to work.",
 		RunE: a.RunE(func([]string) error { return a.init() }),
 	}
 }

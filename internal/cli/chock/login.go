@@ -22,8 +22,10 @@ func (a *app) loginCommand() *cobra.Command {
 	var name string
 	cmd := &cobra.Command{
 		Use: "login [PROVIDER]", Short: "Check an API key, and store it", Args: cobra.MaximumNArgs(1),
-		Long: "Read an API key without echo, or from standard input, check it, and store it in a file that only you can read.\n" +
-			"The provider is anthropic, openai, openrouter, gemini, deepseek, xai, mistral, groq, or one named in config.zon.",
+		Long: "Read an API key without echo, or from standard input, check it, " +
+			"and store it in a file that only you can read.\n" +
+			"The provider is anthropic, openai, openrouter, gemini, deepseek, xai, mistral, groq, " +
+			"or one named in config.zon.",
 		RunE: a.RunE(func(args []string) error { return a.login(cmp.Or(strings.Join(args, ""), name)) }),
 	}
 	cmd.Flags().Var(cli.Named(&name, "NAME"), "provider", "the same as the argument")
@@ -44,7 +46,8 @@ func (a *app) login(name string) error {
 	}
 	name = cmp.Or(name, ownerOf(key, operator))
 	if name == "" {
-		return exit.Misusef("the key does not show which provider it is for, so it was sent nowhere; name the provider: chock login anthropic, or chock login openai")
+		return exit.Misusef("the key does not show which provider it is for, so it was sent nowhere; " +
+			"name the provider: chock login anthropic, or chock login openai")
 	}
 	p, err := operator.Provider(a.Dirs, name)
 	if err != nil {
@@ -63,7 +66,8 @@ func (a *app) login(name string) error {
 	}
 	a.Console.Info(fmt.Sprintf("the key for %s works, and is stored in %s", p.Name, path))
 	if used, _ := p.Credential(a.Dirs); used.Source != path {
-		a.Console.Warn(fmt.Sprintf("runs take this provider's key from %s first; remove that to use the stored one", cmp.Or(used.Source, "config.zon")))
+		a.Console.Warn(fmt.Sprintf("runs take this provider's key from %s first; remove that to use the stored one",
+			cmp.Or(used.Source, "config.zon")))
 	}
 	if _, err := operator.Provider(a.Dirs, ""); errors.Is(err, config.ErrNoProvider) {
 		return a.forRun().savePick(p) // to store a key is to pick its provider, if there is no other
@@ -80,7 +84,8 @@ func (a *app) readKey() (config.Credential, error) {
 		}
 		return config.NewCredential(raw, "standard input")
 	}
-	typed, err := (&console.Terminal{Console: a.Console, In: os.Stdin}).ReadSecret(a.Ctx, "API key (it will not be shown): ")
+	typed, err := (&console.Terminal{Console: a.Console, In: os.Stdin}).ReadSecret(a.Ctx,
+		"API key (it will not be shown): ")
 	if err != nil && !errors.Is(err, io.EOF) {
 		return config.Credential{}, err
 	}

@@ -18,10 +18,16 @@ import (
 
 func (a projectCommands) memoryCommand() *cobra.Command {
 	cmd := a.Listing(&cobra.Command{
-		Use: "memory", Short: "List the notes that agents keep on this project", Args: cli.SubcommandsOnly, RunE: a.onMemory(a.listNotes),
+		Use:   "memory",
+		Short: "List the notes that agents keep on this project",
+		Args:  cli.SubcommandsOnly,
+		RunE:  a.onMemory(a.listNotes),
 	})
 	cmd.AddCommand(a.Listing(&cobra.Command{
-		Use: "show NAME", Short: "Print a note; with --json, all its versions", Args: cobra.ExactArgs(1), RunE: a.onMemory(a.showNote),
+		Use:   "show NAME",
+		Short: "Print a note; with --json, all its versions",
+		Args:  cobra.ExactArgs(1),
+		RunE:  a.onMemory(a.showNote),
 	}), &cobra.Command{
 		Use: "forget NAME", Short: "Remove a note", Args: cobra.ExactArgs(1), RunE: a.onMemory(a.forget),
 	}, &cobra.Command{
@@ -55,7 +61,9 @@ func (a projectCommands) listNotes(s memory.Store, _ []string) error {
 	}
 	rows := [][]string{{"NAME", "KIND", "VERSION", "WRITTEN", "DESCRIPTION"}}
 	for _, n := range notes {
-		rows = append(rows, []string{n.Name, n.Kind, strconv.Itoa(n.Version), n.Written.Local().Format(logs.TimeLayout), n.Description})
+		rows = append(rows, []string{
+			n.Name, n.Kind, strconv.Itoa(n.Version), n.Written.Local().Format(logs.TimeLayout), n.Description,
+		})
 	}
 	if len(notes) == 0 {
 		a.Console.Info("this project has no notes")
@@ -73,7 +81,8 @@ func (a projectCommands) showNote(s memory.Store, args []string) error {
 		return cli.PrintJSON(versions)
 	}
 	n := versions[len(versions)-1]
-	return cli.PrintLine(text.Line(fmt.Sprintf("%s (%s, version %d, by session %s): %s", n.Name, n.Kind, n.Version, n.Session, n.Description)) + "\n\n" + text.Escape(n.Body))
+	return cli.PrintLine(text.Line(fmt.Sprintf("%s (%s, version %d, by session %s): %s",
+		n.Name, n.Kind, n.Version, n.Session, n.Description)) + "\n\n" + text.Escape(n.Body))
 }
 
 func (a projectCommands) forget(s memory.Store, names []string) error {

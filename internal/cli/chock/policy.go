@@ -22,7 +22,9 @@ func (a projectCommands) policyCommand() *cobra.Command {
 	var rules []policy.Rule
 	var req policy.Request
 	explain := a.bundleFlag(a.Listing(&cobra.Command{
-		Use: "explain ACTION", Short: "Print the decision for an action, and the rule and layer that give it", Args: cobra.ExactArgs(1),
+		Use:   "explain ACTION",
+		Short: "Print the decision for an action, and the rule and layer that give it",
+		Args:  cobra.ExactArgs(1),
 		RunE: a.RunE(func(args []string) error {
 			req.Action = args[0]
 			return a.explain(req, rules)
@@ -32,7 +34,12 @@ func (a projectCommands) policyCommand() *cobra.Command {
 	explain.Flags().StringVar(&req.Tool, "tool", "", "the tool that asks; by default, the one that usually does")
 	explain.Flags().StringVar(&req.Model, "model", "", "the model; by default, the configured one")
 	explain.Flags().StringVar(&req.AgentKind, "agent-kind", "main", "the kind of agent")
-	cmd := &cobra.Command{Use: "policy", Short: "See what the rules decide", Args: cli.SubcommandsOnly, RunE: func(cmd *cobra.Command, _ []string) error { return cmd.Help() }}
+	cmd := &cobra.Command{
+		Use:   "policy",
+		Short: "See what the rules decide",
+		Args:  cli.SubcommandsOnly,
+		RunE:  func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
+	}
 	cmd.AddCommand(explain)
 	return cmd
 }
@@ -45,7 +52,15 @@ func usualTool(action string) string {
 	case strings.HasPrefix(action, policy.NixBuild+"."):
 		return "nix_build"
 	}
-	return map[string]string{"call": rest, "web": "web_search", "exec": "run_command", "git": "run_command", "net": "run_command", "skill": "read_skill", "policy": "restrict_self"}[first]
+	return map[string]string{
+		"call":   rest,
+		"web":    "web_search",
+		"exec":   "run_command",
+		"git":    "run_command",
+		"net":    "run_command",
+		"skill":  "read_skill",
+		"policy": "restrict_self",
+	}[first]
 }
 
 func (a projectCommands) explain(req policy.Request, flags []policy.Rule) error {

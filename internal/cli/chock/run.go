@@ -77,14 +77,17 @@ func (a runCommands) sessionFlags(cmd *cobra.Command, f *runFlags) {
 		}
 		return nil
 	}), "publish", "let you open this port of the sandbox on 127.0.0.1; may be repeated")
-	flags.Var(cli.Repeated(&f.Instructions, "PATH"), "instructions", "a file of your own instructions for this run; may be repeated")
+	flags.Var(cli.Repeated(&f.Instructions, "PATH"), "instructions",
+		"a file of your own instructions for this run; may be repeated")
 	flags.Var(cli.Named(&f.ExportDir, "DIR"), "export-dir", "mirror the log in this folder as it is written")
-	flags.Var(cli.Named(&f.ExportSyslog, "SOCKET"), "export-syslog", "send each line of the log to this unix datagram socket")
+	flags.Var(cli.Named(&f.ExportSyslog, "SOCKET"), "export-syslog",
+		"send each line of the log to this unix datagram socket")
 	ruleFlag(a.bundleFlag(cmd), &f.Rules)
 }
 
 func (a *app) bundleFlag(cmd *cobra.Command) *cobra.Command {
-	cmd.Flags().Var(cli.Repeated(&a.bundles, "FILE"), "org-bundle", "a file of an organisation's limits, which apply in addition to "+config.MachineBundle)
+	cmd.Flags().Var(cli.Repeated(&a.bundles, "FILE"), "org-bundle",
+		"a file of an organisation's limits, which apply in addition to "+config.MachineBundle)
 	return cmd
 }
 
@@ -105,7 +108,8 @@ func (f runFlags) check(converses bool) error {
 	case f.Import != "" && resumes:
 		return exit.Misusef("--import starts a new session, so it goes with neither --continue nor --session")
 	case f.pick && (!converses || resumes || f.Import != ""):
-		return exit.Misusef("--resume opens a list, so it needs a terminal and goes with no task or other session; or give --session ID")
+		return exit.Misusef("--resume opens a list, so it needs a terminal and goes with no task or other session; " +
+			"or give --session ID")
 	}
 	return nil
 }

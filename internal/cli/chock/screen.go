@@ -52,7 +52,11 @@ func (a runCommands) modelOptions(operator config.Operator) (options []protocol.
 		failed = errors.Join(failed, err)
 		for _, row := range rows {
 			cells := row.cells()
-			options = append(options, protocol.Option{Value: p.Name + " " + row.Model, Label: row.Model, Detail: fmt.Sprintf("%s · window %s · price %s", p.Name, cells[2], cells[3])})
+			options = append(options, protocol.Option{
+				Value:  p.Name + " " + row.Model,
+				Label:  row.Model,
+				Detail: fmt.Sprintf("%s · window %s · price %s", p.Name, cells[2], cells[3]),
+			})
 		}
 	}
 	if len(options) == 0 && failed == nil {

@@ -12,13 +12,15 @@ func (a remoteCommands) serveCommand() *cobra.Command {
 	c := webui.Config{Host: "127.0.0.1"}
 	cmd := &cobra.Command{
 		Use: "serve", Short: "Follow and answer your sessions in a browser, or on a phone", Args: cobra.NoArgs,
-		Long: "Serve a page with your sessions, and print a link and a QR code that hold its token.\nWhoever has that link can approve work as you.",
+		Long: "Serve a page with your sessions, and print a link and a QR code that hold its token.\n" +
+			"Whoever has that link can approve work as you.",
 		RunE: a.RunE(func([]string) error { return a.serve(c) }),
 	}
 	flags := cmd.Flags()
 	flags.Var(cli.Named(&c.Host, "ADDRESS"), "host", "listen here in place of loopback, such as 0.0.0.0 for a phone")
 	flags.IntVar(&c.Port, "port", 0, "listen on this `PORT` in place of any free one")
-	flags.Var(cli.Repeated(&c.Names, "NAME"), "allow-host", "another name that the page is reached by, as through a tunnel; may be repeated")
+	flags.Var(cli.Repeated(&c.Names, "NAME"), "allow-host",
+		"another name that the page is reached by, as through a tunnel; may be repeated")
 	flags.Var(cli.Named(&c.CertFile, "FILE"), "tls-cert", "serve HTTPS with this certificate")
 	flags.Var(cli.Named(&c.KeyFile, "FILE"), "tls-key", "the certificate's key")
 	cmd.MarkFlagsRequiredTogether("tls-cert", "tls-key")

@@ -26,9 +26,10 @@ func (a sessionCommands) fileCommands() []*cobra.Command {
 	var to string
 	var all bool
 	export := cli.AllFlag(&cobra.Command{
-		Use: "export [ID] --to DIR", Short: "Copy the logs, seals and recorded files of one session or of the whole project",
-		Args: cobra.MaximumNArgs(1),
-		RunE: a.RunE(func(args []string) error { return a.export(args, all, to) }),
+		Use:   "export [ID] --to DIR",
+		Short: "Copy the logs, seals and recorded files of one session or of the whole project",
+		Args:  cobra.MaximumNArgs(1),
+		RunE:  a.RunE(func(args []string) error { return a.export(args, all, to) }),
 	}, &all)
 	export.Flags().Var(cli.Named(&to, "DIR"), "to", "the folder to copy into")
 	_ = export.MarkFlagRequired("to") // it exists

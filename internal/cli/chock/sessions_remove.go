@@ -39,8 +39,10 @@ func (a sessionCommands) removeCommands() []*cobra.Command {
 		}),
 	}
 	prune := cli.AllFlag(&cobra.Command{
-		Use: "prune --older-than DAYS", Short: "Delete the sessions that began more than so many days ago", Args: cobra.NoArgs,
-		RunE: a.RunE(func([]string) error { return a.prune(days, all, yes) }),
+		Use:   "prune --older-than DAYS",
+		Short: "Delete the sessions that began more than so many days ago",
+		Args:  cobra.NoArgs,
+		RunE:  a.RunE(func([]string) error { return a.prune(days, all, yes) }),
 	}, &all)
 	prune.Flags().Var(cli.Parsed("DAYS", func(s string) (err error) {
 		if days, err = strconv.ParseFloat(s, 64); err != nil || strings.Trim(s, "0123456789.") != "" {
@@ -118,7 +120,8 @@ func (a sessionCommands) removeWorkspaceOf(ref sessionlog.Ref) error {
 		return nil
 	}
 	root, _ := projectRoot(ref) // a damaged log names no project, which only leaves a ref there
-	if err := a.forWorkspaces().remove(kept{ID: ref.ID, Project: root, Bytes: workspace.Size(dir)}); err != nil || !hasFolder(dir) {
+	if err := a.forWorkspaces().remove(kept{ID: ref.ID, Project: root, Bytes: workspace.Size(dir)}); err != nil ||
+		!hasFolder(dir) {
 		return err
 	}
 	return fmt.Errorf("session %s was kept, because its workspace is in use", ref.ID)

@@ -16,13 +16,18 @@ import (
 func (a sessionCommands) pastCommands() []*cobra.Command {
 	var turn int
 	fork := &cobra.Command{
-		Use: "fork ID --at TURN", Short: "Start a new session from the conversation and the files after a turn", Args: cobra.ExactArgs(1),
-		RunE: a.RunE(func(args []string) error { return a.fork(args, turn) }),
+		Use:   "fork ID --at TURN",
+		Short: "Start a new session from the conversation and the files after a turn",
+		Args:  cobra.ExactArgs(1),
+		RunE:  a.RunE(func(args []string) error { return a.fork(args, turn) }),
 	}
 	fork.Flags().IntVar(&turn, "at", 0, "the `TURN`, as sessions show numbers them")
 	_ = fork.MarkFlagRequired("at") // it exists
 	return []*cobra.Command{fork, a.Listing(&cobra.Command{
-		Use: "replay [ID]", Short: "Run a session's calls again, and check that they give the same files", Args: cobra.MaximumNArgs(1), RunE: a.RunE(a.replay),
+		Use:   "replay [ID]",
+		Short: "Run a session's calls again, and check that they give the same files",
+		Args:  cobra.MaximumNArgs(1),
+		RunE:  a.RunE(a.replay),
 		Long: "Run a session's calls again in a fresh workspace, with no model and no network.\n" +
 			"Exits 0 if they give the recorded files, 2 at the first that does not, " +
 			"and 3 if the run was stopped before its last call's files were recorded.",
@@ -56,7 +61,8 @@ func (a sessionCommands) fork(args []string, turn int) error {
 		return err
 	}
 	a.Console.Activity("")
-	a.Console.Info(fmt.Sprintf("forked after turn %d\nto go on: chock run --session %s \"what to do next\"", turn, ref.ID))
+	a.Console.Info(fmt.Sprintf("forked after turn %d\nto go on: chock run --session %s \"what to do next\"",
+		turn, ref.ID))
 	return cli.PrintLine(ref.ID)
 }
 
@@ -97,14 +103,17 @@ func verdict(found replay.Result) string {
 		return fmt.Sprintf("incomplete: the log has no files to compare its last call with; %s compared, %d not",
 			text.Count(found.Calls, "call"), len(found.Unchecked))
 	case d == nil && len(found.Unchecked) > 0:
-		return fmt.Sprintf("same as far as was checked: %s compared, %d not", text.Count(found.Calls, "call"), len(found.Unchecked))
+		return fmt.Sprintf("same as far as was checked: %s compared, %d not",
+			text.Count(found.Calls, "call"), len(found.Unchecked))
 	case d == nil && found.Tree == "":
 		return "same: no change to the files is recorded"
 	case d == nil:
 		return fmt.Sprintf("same: %s gave the recorded tree %s", text.Count(found.Calls, "call"), found.Tree)
 	case d.CallID == "":
-		return fmt.Sprintf("differs at event %d, after turn %d: an interrupted call or a person changed %s", d.Event, d.Turn, text.ListSome(d.Files))
+		return fmt.Sprintf("differs at event %d, after turn %d: an interrupted call or a person changed %s",
+			d.Event, d.Turn, text.ListSome(d.Files))
 	default:
-		return fmt.Sprintf("differs at event %d, turn %d, %s %s: in %s", d.Event, d.Turn, d.Name, d.Summary, text.ListSome(d.Files))
+		return fmt.Sprintf("differs at event %d, turn %d, %s %s: in %s",
+			d.Event, d.Turn, d.Name, d.Summary, text.ListSome(d.Files))
 	}
 }

@@ -18,8 +18,10 @@ import (
 func (a sessionCommands) sealCommand() *cobra.Command {
 	var requireCard bool
 	cmd := &cobra.Command{
-		Use: "seal [ID]", Short: "Sign a log as it is now, with a smart card if one is present", Args: cobra.MaximumNArgs(1),
-		RunE: a.RunE(func(args []string) error { return a.seal(args, requireCard) }),
+		Use:   "seal [ID]",
+		Short: "Sign a log as it is now, with a smart card if one is present",
+		Args:  cobra.MaximumNArgs(1),
+		RunE:  a.RunE(func(args []string) error { return a.seal(args, requireCard) }),
 	}
 	cmd.Flags().BoolVar(&requireCard, "require-card", false, "make no software seal")
 	return cmd
@@ -42,7 +44,8 @@ func (a sessionCommands) seal(args []string, requireCard bool) error {
 		return context.Cause(a.Ctx)
 	case without == nil:
 		if key, err = card.Sign(a.Ctx, ref.Path, report.Head, pin); err != nil {
-			return fmt.Errorf("no seal was made: %w; the PIN was not tried again, as a card locks after a few wrong ones", err)
+			return fmt.Errorf("no seal was made: %w; "+
+				"the PIN was not tried again, as a card locks after a few wrong ones", err)
 		}
 		kind = "card's"
 		err = card.Remember(a.Dirs.CardKeys())
@@ -55,7 +58,8 @@ func (a sessionCommands) seal(args []string, requireCard bool) error {
 	if err != nil {
 		return err
 	}
-	return cli.PrintLine(fmt.Sprintf("sealed session %s at event %d with your %s key %s", ref.ID, report.Head.ID, kind, key))
+	return cli.PrintLine(fmt.Sprintf("sealed session %s at event %d with your %s key %s",
+		ref.ID, report.Head.ID, kind, key))
 }
 
 // cardAndPIN returns an error that says why the card is not to be used.

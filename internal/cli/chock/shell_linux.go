@@ -36,7 +36,12 @@ func (a workspaceCommands) shell(args []string) error {
 		return err
 	}
 	a.Console.Activity("")
-	cmd := sandbox.Command{Argv: []string{"sh", "-c", startShell}, Stdin: os.Stdin, Stdout: os.Stdout, Stderr: os.Stderr}
+	cmd := sandbox.Command{
+		Argv:   []string{"sh", "-c", startShell},
+		Stdin:  os.Stdin,
+		Stdout: os.Stdout,
+		Stderr: os.Stderr,
+	}
 	var status sandbox.Status
 	if console.IsTerminal(os.Stdin) && console.IsTerminal(os.Stdout) {
 		a.Console.Info("This shell is in the sandbox, on the agent's copy. Leave it with exit.")

@@ -26,15 +26,22 @@ func (a projectCommands) skillsCommand(kind skills.Kind) *cobra.Command {
 		RunE: a.withLibrary(kind, a.listLibrary),
 	})
 	cmd.AddCommand(a.Listing(&cobra.Command{
-		Use: "show NAME", Short: "Print one of them by name", Args: cobra.ExactArgs(1), RunE: a.withLibrary(kind, a.showItem),
+		Use:   "show NAME",
+		Short: "Print one of them by name",
+		Args:  cobra.ExactArgs(1),
+		RunE:  a.withLibrary(kind, a.showItem),
 	}), &cobra.Command{
-		Use: "validate PATH", Short: "Check a file or a folder, and exit 2 if it has a problem", Args: cobra.ExactArgs(1),
-		RunE: a.RunE(func(args []string) error { return validate(kind, args[0]) }),
+		Use:   "validate PATH",
+		Short: "Check a file or a folder, and exit 2 if it has a problem",
+		Args:  cobra.ExactArgs(1),
+		RunE:  a.RunE(func(args []string) error { return validate(kind, args[0]) }),
 	})
 	return cmd
 }
 
-func (a projectCommands) withLibrary(kind skills.Kind, do func(skills.Library, []string) error) func(*cobra.Command, []string) error {
+func (a projectCommands) withLibrary(
+	kind skills.Kind, do func(skills.Library, []string) error,
+) func(*cobra.Command, []string) error {
 	return a.RunE(func(args []string) error {
 		project, _, err := workspace.Current()
 		if err != nil {
@@ -60,13 +67,15 @@ func (a projectCommands) listLibrary(s skills.Library, _ []string) error {
 	for _, item := range s.Items {
 		item.Body = ""
 		items = append(items, item)
-		rows = append(rows, []string{strings.TrimSpace(item.Name + " " + item.Hint), item.Layer, text.Truncate(item.Description, 200)})
+		rows = append(rows,
+			[]string{strings.TrimSpace(item.Name + " " + item.Hint), item.Layer, text.Truncate(item.Description, 200)})
 	}
 	switch {
 	case a.JSON:
 		return cli.PrintJSON(items)
 	case len(items) == 0:
-		a.Console.Info(fmt.Sprintf("there are no %s; put them in %s, or in the project's .chock/%[1]s", s.Kind, filepath.Join(a.Dirs.Config, string(s.Kind))))
+		a.Console.Info(fmt.Sprintf("there are no %s; put them in %s, or in the project's .chock/%[1]s",
+			s.Kind, filepath.Join(a.Dirs.Config, string(s.Kind))))
 		return nil
 	}
 	return cli.PrintTable(rows)
@@ -80,7 +89,8 @@ func (a projectCommands) showItem(s skills.Library, args []string) error {
 	case a.JSON:
 		return cli.PrintJSON(item)
 	}
-	return cli.PrintLine(text.Line(fmt.Sprintf("%s (%s, %s): %s", item.Name, item.Layer, item.Path, item.Description)) + "\n\n" + text.Escape(item.Body))
+	return cli.PrintLine(text.Line(fmt.Sprintf("%s (%s, %s): %s", item.Name, item.Layer, item.Path, item.Description)) +
+		"\n\n" + text.Escape(item.Body))
 }
 
 // toValidate takes one file, one skill's folder, or a folder of either.

@@ -38,7 +38,8 @@ func (a workspaceCommands) workspaceCommand() *cobra.Command {
 	one := func(use, short string, run func([]string) error) *cobra.Command {
 		return &cobra.Command{Use: use + " [ID]", Short: short, Args: cobra.MaximumNArgs(1), RunE: a.RunE(run)}
 	}
-	apply := one("apply", "Offer a kept workspace's commits again", func(args []string) error { return a.applyWorkspace(args, rules) })
+	apply := one("apply", "Offer a kept workspace's commits again",
+		func(args []string) error { return a.applyWorkspace(args, rules) })
 	ruleFlag(apply, &rules)
 	cmd.AddCommand(clear, apply,
 		one("adopt", "Copy out the changes to a project that is not in git", a.adoptWorkspace),
@@ -84,7 +85,8 @@ func (a workspaceCommands) keptWorkspaces(all bool) ([]kept, error) {
 		if ref, ok := logs[entry.Name()]; ok {
 			found = append(found, a.describe(ref))
 		} else if ws := a.workspaceOf(entry.Name()); all && entry.IsDir() {
-			found = append(found, kept{ID: entry.Name(), State: "no_log", Path: ws.Files(), Bytes: workspace.Size(ws.Dir)})
+			found = append(found,
+				kept{ID: entry.Name(), State: "no_log", Path: ws.Files(), Bytes: workspace.Size(ws.Dir)})
 		}
 	}
 	return found, nil
@@ -94,7 +96,14 @@ func (a workspaceCommands) describe(ref sessionlog.Ref) kept {
 	ws := a.workspaceOf(ref.ID)
 	summary := ref.Summarize()
 	root, _ := projectRoot(ref) // the state says if the log is damaged
-	return kept{ID: ref.ID, State: summary.State, Title: summary.Title, Project: root, Path: ws.Files(), Bytes: workspace.Size(ws.Dir)}
+	return kept{
+		ID:      ref.ID,
+		State:   summary.State,
+		Title:   summary.Title,
+		Project: root,
+		Path:    ws.Files(),
+		Bytes:   workspace.Size(ws.Dir),
+	}
 }
 
 func (a workspaceCommands) listWorkspaces(all bool) error {
@@ -185,7 +194,8 @@ func (a workspaceCommands) adoptWorkspace(args []string) error {
 	}
 	ws := a.workspaceOf(ref.ID)
 	if ws.Overlay() == nil {
-		return exit.Misusef("the project of session %s is in git, so its work comes back as commits; run: chock workspace apply %[1]s", ref.ID)
+		return exit.Misusef("the project of session %s is in git, so its work comes back as commits; "+
+			"run: chock workspace apply %[1]s", ref.ID)
 	}
 	root, err := projectRoot(ref)
 	if err != nil {
@@ -203,10 +213,13 @@ func (a workspaceCommands) adoptWorkspace(args []string) error {
 		return fmt.Errorf("the work was not adopted, and is still in %s: %w", ws.Files(), err)
 	}
 	if len(c.Skipped) > 0 {
-		a.Console.Warn(fmt.Sprintf("%s could not be carried; the reasons are in %s/skipped", text.Count(len(c.Skipped), "change"), dir))
+		a.Console.Warn(fmt.Sprintf("%s could not be carried; the reasons are in %s/skipped",
+			text.Count(len(c.Skipped), "change"), dir))
 	}
-	a.Console.Info(fmt.Sprintf("copied %s and listed %s; your own files are as they were\nto put the files in place: cp -R %s %s",
-		text.Count(len(c.Written), "file"), text.Count(len(c.Deleted), "deletion"), text.ShellWord(dir+"/files/."), text.ShellWord(root)))
+	a.Console.Info(fmt.Sprintf("copied %s and listed %s; your own files are as they were\n"+
+		"to put the files in place: cp -R %s %s",
+		text.Count(len(c.Written), "file"), text.Count(len(c.Deleted), "deletion"), text.ShellWord(dir+"/files/."),
+		text.ShellWord(root)))
 	return cli.PrintLine(text.Line(dir))
 }
 

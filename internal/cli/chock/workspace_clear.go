@@ -57,7 +57,8 @@ func (a *app) confirm(lines []string, prompt string) error {
 		a.Console.Fail("nobody is at a terminal to ask, so nothing was removed; pass --yes")
 		return exit.Code(3)
 	}
-	answer, err := person.Choose(a.Ctx, protocol.Question{Detail: lines, Prompt: prompt, Choices: []protocol.Choice{protocol.No, protocol.Yes}})
+	answer, err := person.Choose(a.Ctx,
+		protocol.Question{Detail: lines, Prompt: prompt, Choices: []protocol.Choice{protocol.No, protocol.Yes}})
 	if err == nil && answer != protocol.Yes.Name {
 		a.Console.Info("nothing was removed")
 		return exit.Code(3)

@@ -47,7 +47,8 @@ func NewProject() (_ *workspace.Project, err error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := cmp.Or(Git(dir, "init", "--initial-branch=main"), Commit(dir, "Add sum.sh and its test", files)); err != nil {
+	if err := cmp.Or(Git(dir, "init", "--initial-branch=main"),
+		Commit(dir, "Add sum.sh and its test", files)); err != nil {
 		return nil, errors.Join(err, os.RemoveAll(dir))
 	}
 	return workspace.FindProject(dir)
@@ -87,9 +88,11 @@ type step struct {
 var script = []step{
 	{"I'll run the test to see how it fails.", "run_command", `{"argv":["sh","test.sh"]}`, true},
 	{"It prints -6 where 6 is wanted. Let me read the script.", "read_file", `{"path":"sum.sh"}`, false},
-	{"The loop subtracts each number. It should add.", "edit_file", `{"path":"sum.sh","old_text":"total - n","new_text":"total + n"}`, false},
+	{"The loop subtracts each number. It should add.", "edit_file",
+		`{"path":"sum.sh","old_text":"total - n","new_text":"total + n"}`, false},
 	{"", "run_command", `{"argv":["sh","test.sh"]}`, false},
-	{"The test passes, so I'll commit.", "run_command", `{"argv":["git","commit","-am","Add the numbers in sum.sh, not subtract them"]}`, false},
+	{"The test passes, so I'll commit.", "run_command",
+		`{"argv":["git","commit","-am","Add the numbers in sum.sh, not subtract them"]}`, false},
 	{words: "sum.sh subtracted its arguments. It now adds them, the test passes, and the fix is committed."},
 }
 
@@ -125,7 +128,8 @@ func (m *Model) Reply(_ context.Context, req chat.Request, stream chat.Stream) (
 		m.sessions = m.sessions[1:]
 	}
 	if n > 0 && (n >= len(m.script) || results[n-1].IsError != m.script[n-1].fails) {
-		return chat.Reply{}, fmt.Errorf("the demo's step %d went wrong; `chock doctor` may say why: %s", n, results[n-1].Text)
+		return chat.Reply{}, fmt.Errorf("the demo's step %d went wrong; `chock doctor` may say why: %s",
+			n, results[n-1].Text)
 	}
 	s := m.script[n]
 	stream.Text(s.words)

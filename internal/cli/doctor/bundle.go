@@ -30,7 +30,12 @@ func checkBundles(bundles []config.Bundle, err error) (checks []health.Check) {
 		for _, r := range b.Policy.Rules {
 			rules = append(rules, r.String())
 		}
-		for _, l := range [][2]string{{"memory", string(b.Limits.Memory)}, {"processes", string(b.Limits.Processes)}, {"file_size", string(b.Limits.FileSize)}, {"scratch", string(b.Limits.Scratch)}} {
+		for _, l := range [][2]string{
+			{"memory", string(b.Limits.Memory)},
+			{"processes", string(b.Limits.Processes)},
+			{"file_size", string(b.Limits.FileSize)},
+			{"scratch", string(b.Limits.Scratch)},
+		} {
 			if l[1] != "" {
 				limits = append(limits, l[0]+" "+l[1])
 			}
@@ -41,9 +46,16 @@ func checkBundles(bundles []config.Bundle, err error) (checks []health.Check) {
 		for _, row := range []struct {
 			name  string
 			items []string
-		}{{"policy", rules}, {"budget", budgetOf(b)}, {"subagents", subagentsOf(b)}, {"limits", limits}, {"deny_read", denied}} {
+		}{
+			{"policy", rules},
+			{"budget", budgetOf(b)},
+			{"subagents", subagentsOf(b)},
+			{"limits", limits},
+			{"deny_read", denied},
+		} {
 			if len(row.items) > 0 {
-				checks = append(checks, health.Check{Name: "org " + row.name, On: true, Detail: text.Line(strings.Join(row.items, ", "))})
+				checks = append(checks,
+					health.Check{Name: "org " + row.name, On: true, Detail: text.Line(strings.Join(row.items, ", "))})
 			}
 		}
 		if dir := b.Audit.ExportDir; dir != "" {

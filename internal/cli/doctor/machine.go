@@ -27,7 +27,10 @@ func checkLayers(dirs config.Dirs) ([]health.Check, sandbox.Means) {
 		dir, err = os.MkdirTemp(dirs.State, "doctor-")
 	}
 	if err != nil {
-		return []health.Check{health.Required("state folder", "", fmt.Errorf("%w; set XDG_STATE_HOME to a folder that you can write", err))}, ""
+		return []health.Check{
+			health.Required("state folder", "",
+				fmt.Errorf("%w; set XDG_STATE_HOME to a folder that you can write", err)),
+		}, ""
 	}
 	defer os.Remove(dirs.State) // if it is empty
 	defer workspace.RemoveAll(dir)
@@ -52,21 +55,33 @@ func checkNix() health.Check {
 	if _, err := exec.LookPath("nix"); err != nil {
 		return health.Check{Name: "Nix", Detail: "not installed, and not needed", Absent: true}
 	}
-	return health.Check{Name: "Nix", On: true, Detail: "flakes are built in the sandbox, on a copy-on-write view of its store; nix.build=allow lets the agent add packages"}
+	return health.Check{
+		Name: "Nix",
+		On:   true,
+		Detail: "flakes are built in the sandbox, on a copy-on-write view of its store; " +
+			"nix.build=allow lets the agent add packages",
+	}
 }
 
 func checkDevices() health.Check {
 	var lines []string
 	for _, d := range device.Scan() {
-		lines = append(lines, text.Line(fmt.Sprintf("%s at /dev/%s %s", strings.Join(d.Actions, " or "), d.Node, d.Product)))
+		lines = append(lines,
+			text.Line(fmt.Sprintf("%s at /dev/%s %s", strings.Join(d.Actions, " or "), d.Node, d.Product)))
 	}
-	return health.Check{Name: "devices", On: len(lines) > 0, Detail: cmp.Or(strings.Join(lines, "\n"), "no USB or serial device is attached"), Absent: true}
+	return health.Check{
+		Name:   "devices",
+		On:     len(lines) > 0,
+		Detail: cmp.Or(strings.Join(lines, "\n"), "no USB or serial device is attached"),
+		Absent: true,
+	}
 }
 
 func checkGit() health.Check {
 	out, err := git.Repo{Dir: "/"}.Run("version")
 	var major, minor int
-	if _, scanErr := fmt.Sscanf(out, "git version %d.%d", &major, &minor); err == nil && (scanErr != nil || major*1000+minor < 2032) {
+	if _, scanErr := fmt.Sscanf(out, "git version %d.%d",
+		&major, &minor); err == nil && (scanErr != nil || major*1000+minor < 2032) {
 		err = fmt.Errorf("%s is too old; install git 2.32 or later", out)
 	}
 	return health.Required("git", out, err)
@@ -82,7 +97,8 @@ func checkProvider(dirs config.Dirs) health.Check {
 		return health.Required("provider", "", err)
 	}
 	key, err := p.Credential(dirs)
-	detail := fmt.Sprintf("%s at %s, model %s", p.Name, p.URL(), cmp.Or(provider.ConfiguredModel(operator, dirs, p), "as the server lists it"))
+	detail := fmt.Sprintf("%s at %s, model %s",
+		p.Name, p.URL(), cmp.Or(provider.ConfiguredModel(operator, dirs, p), "as the server lists it"))
 	if key.Source != "" {
 		detail += ", with " + key.String()
 	}

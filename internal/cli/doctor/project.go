@@ -29,7 +29,8 @@ var misfits = []sandboxProblem{
 	{"Docker", []string{"docker-compose*.y*ml", "compose.y*ml"}, []string{"testcontainers", "dockertest"},
 		"no daemon can be reached inside, since one could write any of your files",
 		"start the services yourself, and forward each port with a rule such as net.connect.localhost.5432=allow"},
-	{"browser sandbox", []string{"playwright.config.*", "cypress.config.*", "karma.conf.*"}, []string{"puppeteer", "playwright", "selenium", "chromedp"},
+	{"browser sandbox", []string{"playwright.config.*", "cypress.config.*", "karma.conf.*"},
+		[]string{"puppeteer", "playwright", "selenium", "chromedp"},
 		"a browser cannot build its own sandbox inside Chock's",
 		"start Chromium with --no-sandbox, as Playwright does; Chock's sandbox still holds it"},
 	{"ptrace", nil, []string{"-fsanitize=address", "-fsanitize=leak"},
@@ -41,7 +42,9 @@ func isOn(checks []health.Check, layer sandbox.Layer) bool {
 	return slices.ContainsFunc(checks, func(c health.Check) bool { return c.Name == string(layer) && c.On })
 }
 
-func checkProject(dirs config.Dirs, bundles []config.Bundle, layers []health.Check, means sandbox.Means) []health.Check {
+func checkProject(
+	dirs config.Dirs, bundles []config.Bundle, layers []health.Check, means sandbox.Means,
+) []health.Check {
 	project, _, err := workspace.Current()
 	if err != nil {
 		return []health.Check{health.Required("project", "", err)}
@@ -75,7 +78,11 @@ func checkProject(dirs config.Dirs, bundles []config.Bundle, layers []health.Che
 	}
 	for _, m := range misfits {
 		if file := project.Shows(m.files, m.mentions); file != "" {
-			checks = append(checks, health.Check{Name: m.name, Detail: text.Line(file) + " suggests a need for it, but " + m.why, Remedy: m.wayRound})
+			checks = append(checks, health.Check{
+				Name:   m.name,
+				Detail: text.Line(file) + " suggests a need for it, but " + m.why,
+				Remedy: m.wayRound,
+			})
 		}
 	}
 	return checks

@@ -38,7 +38,12 @@ func (a *App) planCommand() *cobra.Command {
 		Use: "plan", Short: "List the sessions that kept a task list", Args: cli.SubcommandsOnly,
 		RunE: a.RunE(func([]string) error { return a.listPlans(all) }),
 	}), &all)
-	cmd.AddCommand(a.Listing(&cobra.Command{Use: "show [ID or FILE]", Short: "Print a session's task list", Args: cobra.MaximumNArgs(1), RunE: a.RunE(a.showPlan)}))
+	cmd.AddCommand(a.Listing(&cobra.Command{
+		Use:   "show [ID or FILE]",
+		Short: "Print a session's task list",
+		Args:  cobra.MaximumNArgs(1),
+		RunE:  a.RunE(a.showPlan),
+	}))
 	return cmd
 }
 

@@ -14,7 +14,10 @@ import (
 func Main(args []string) int {
 	a := &App{}
 	return a.Run(func() *cobra.Command {
-		root := &cobra.Command{Long: "Chock runs a coding agent in a kernel sandbox, which needs Linux.\nOn this system it reads and checks the logs that were made there."}
+		root := &cobra.Command{
+			Long: "Chock runs a coding agent in a kernel sandbox, which needs Linux.\n" +
+				"On this system it reads and checks the logs that were made there.",
+		}
 		a.SetUpRoot(root)
 		for _, cmd := range append(root.Commands(), root) {
 			if list := cmd.RunE; cmd == root || cmd.Name() == "sessions" {
@@ -25,8 +28,10 @@ func Main(args []string) int {
 						return list(cmd, args)
 					}
 					a.entered = true
-					return exit.Misusef("`%s` needs Linux; %s\nhere, the commands that read logs work: see `chock --help`",
-						text.Truncate(strings.Join(append([]string{cmd.CommandPath()}, args[:min(len(args), 1)]...), " "), 80), cli.GetLinux)
+					return exit.Misusef("`%s` needs Linux; %s\n"+
+						"here, the commands that read logs work: see `chock --help`",
+						text.Truncate(strings.Join(append([]string{cmd.CommandPath()}, args[:min(len(args), 1)]...),
+							" "), 80), cli.GetLinux)
 				}
 			}
 		}

@@ -17,8 +17,10 @@ func TestElsewhereLogsAreReadAndTheRestNeedsLinux(t *testing.T) {
 		t.Setenv(name, home)
 	}
 	ref := sessionlog.Store(filepath.Join(home, "chock", "sessions")).New("from-elsewhere")
-	log, err := sessionlog.Create(ref.Path, func(sessionlog.Event) {}, sessionlog.SessionStart{Format: sessionlog.Format, Session: ref.ID},
-		sessionlog.UserMessage{Text: "fix the parser"}, sessionlog.SessionEnd{Reason: sessionlog.Finished, Title: "Mend it"})
+	log, err := sessionlog.Create(ref.Path, func(sessionlog.Event) {},
+		sessionlog.SessionStart{Format: sessionlog.Format, Session: ref.ID},
+		sessionlog.UserMessage{Text: "fix the parser"},
+		sessionlog.SessionEnd{Reason: sessionlog.Finished, Title: "Mend it"})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -28,9 +30,16 @@ func TestElsewhereLogsAreReadAndTheRestNeedsLinux(t *testing.T) {
 		os.Stderr = err
 	}(os.Stdout, os.Stderr)
 	for line, want := range map[string]string{
-		"sessions": "0 (?s).*Mend it", "sessions show": "0 (?s).*fix the parser", "sessions tree " + ref.Path: "0 (?s).*main", "sessions verify " + ref.Path: "3 .*3 events",
-		"usage show " + ref.Path: "0 (?s).*total", "plan show " + ref.Path: "0 .*no task list", "version": "0 chock version",
-		"": "1 .*`chock` needs Linux", "run --model m a task": "1 .*`chock run` needs Linux", "sessions replay X": "1 .*`chock sessions replay` needs Linux",
+		"sessions":                    "0 (?s).*Mend it",
+		"sessions show":               "0 (?s).*fix the parser",
+		"sessions tree " + ref.Path:   "0 (?s).*main",
+		"sessions verify " + ref.Path: "3 .*3 events",
+		"usage show " + ref.Path:      "0 (?s).*total",
+		"plan show " + ref.Path:       "0 .*no task list",
+		"version":                     "0 chock version",
+		"":                            "1 .*`chock` needs Linux",
+		"run --model m a task":        "1 .*`chock run` needs Linux",
+		"sessions replay X":           "1 .*`chock sessions replay` needs Linux",
 	} {
 		said, err := os.CreateTemp(home, "")
 		if err != nil {

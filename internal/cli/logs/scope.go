@@ -64,7 +64,8 @@ func (a *App) findOrFile(args []string) (sessionlog.Ref, error) {
 		if info, err := os.Stat(args[0]); err == nil && !info.IsDir() {
 			return sessionlog.RefAt(args[0]), nil
 		} else if strings.ContainsAny(args[0], `/\.`) {
-			return sessionlog.Ref{}, exit.Misusef("%s is not a log file; give a %s file, or a session's id", args[0], sessionlog.Ext)
+			return sessionlog.Ref{}, exit.Misusef("%s is not a log file; give a %s file, or a session's id",
+				args[0], sessionlog.Ext)
 		}
 	}
 	return a.Find(args)

@@ -33,7 +33,10 @@ func (a *App) sessionsCommand(more []*cobra.Command) *cobra.Command {
 	verify.Flags().Var(cli.Repeated(&signers, "FILE"), "allowed-signers", "more keys to trust, in OpenSSH's format")
 	cmd.AddCommand(more...)
 	cmd.AddCommand(verify, a.treeCommand(), &cobra.Command{
-		Use: "show [ID or FILE]", Short: "Print a session as a transcript", Args: cobra.MaximumNArgs(1), RunE: a.RunE(a.showSession),
+		Use:   "show [ID or FILE]",
+		Short: "Print a session as a transcript",
+		Args:  cobra.MaximumNArgs(1),
+		RunE:  a.RunE(a.showSession),
 	})
 	return cmd
 }
@@ -89,7 +92,8 @@ func (a *App) Verify(args, signerFiles []string) error {
 	case report.Status == seal.Broken:
 		err = cli.PrintLine(text.Line(fmt.Sprintf("%s: broken: %s", ref.Path, report.Detail)))
 	default:
-		err = cli.PrintLine(text.Line(fmt.Sprintf("%s: %s, %s", ref.Path, text.Count(int(report.Events), "event"), report.Detail)))
+		err = cli.PrintLine(text.Line(fmt.Sprintf("%s: %s, %s",
+			ref.Path, text.Count(int(report.Events), "event"), report.Detail)))
 	}
 	switch {
 	case err != nil || report.Status == seal.Sealed:

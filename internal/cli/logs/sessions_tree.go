@@ -11,7 +11,10 @@ import (
 
 func (a *App) treeCommand() *cobra.Command {
 	return a.Listing(&cobra.Command{
-		Use: "tree [ID or FILE]", Short: "Show a session's subagents, and what each cost", Args: cobra.MaximumNArgs(1), RunE: a.RunE(a.tree),
+		Use:   "tree [ID or FILE]",
+		Short: "Show a session's subagents, and what each cost",
+		Args:  cobra.MaximumNArgs(1),
+		RunE:  a.RunE(a.tree),
 	})
 }
 
@@ -27,7 +30,9 @@ func (a *App) tree(args []string) error {
 	rows := [][]string{{"SESSION", "KIND", "STATE", "COST", "WITH SUBAGENTS", "TITLE"}}
 	var add func(n *sessionlog.Node, first, rest string)
 	add = func(n *sessionlog.Node, first, rest string) {
-		rows = append(rows, []string{first + n.ID, n.Kind, cmp.Or(string(n.Outcome), n.State), CostOf(n.Summary), n.Total.CostText(), n.Title})
+		rows = append(rows, []string{
+			first + n.ID, n.Kind, cmp.Or(string(n.Outcome), n.State), CostOf(n.Summary), n.Total.CostText(), n.Title,
+		})
 		for i, child := range n.Children {
 			if i < len(n.Children)-1 {
 				add(child, rest+"├─ ", rest+"│  ")

@@ -18,7 +18,10 @@ func (a *App) usageCommand() *cobra.Command {
 		RunE: a.RunE(func([]string) error { return a.usage(all) }),
 	}), &all)
 	cmd.AddCommand(a.Listing(&cobra.Command{
-		Use: "show [ID or FILE]", Short: "Show one session's usage by model", Args: cobra.MaximumNArgs(1), RunE: a.RunE(a.usageByModel),
+		Use:   "show [ID or FILE]",
+		Short: "Show one session's usage by model",
+		Args:  cobra.MaximumNArgs(1),
+		RunE:  a.RunE(a.usageByModel),
 	}))
 	return cmd
 }
@@ -80,7 +83,8 @@ func (a *App) usageByModel(args []string) error {
 		if !ok {
 			return
 		}
-		i := slices.IndexFunc(report.Models, func(m modelUsage) bool { return m.Provider == u.Provider && m.Model == u.Model })
+		i := slices.IndexFunc(report.Models,
+			func(m modelUsage) bool { return m.Provider == u.Provider && m.Model == u.Model })
 		if i < 0 {
 			i = len(report.Models)
 			report.Models = append(report.Models, modelUsage{Provider: u.Provider, Model: u.Model})

@@ -47,14 +47,16 @@ type Gate struct {
 	// promises is replaced whole, as the proxy reads it at any time.
 	promises atomic.Pointer[sessionlog.Promises]
 	promised atomic.Int64
-	// planning is set if the person has made the session read-only, and switched is the model that they chose in place of Model.
+	// planning is set if the person has made the session read-only,
+	// and switched is the model that they chose in place of Model.
 	planning atomic.Bool
 	switched atomic.Pointer[string]
 }
 
 // Fold takes in one event, so that an answer for the session outlasts a handover.
 func (g *Gate) Fold(e sessionlog.Event) {
-	if a, ok := e.Body.(sessionlog.ApprovalAnswer); ok && a.Allowed && (a.Answer == protocol.YesForSession.Name || a.Answer == protocol.YesAndSave.Name) {
+	if a, ok := e.Body.(sessionlog.ApprovalAnswer); ok && a.Allowed &&
+		(a.Answer == protocol.YesForSession.Name || a.Answer == protocol.YesAndSave.Name) {
 		g.granted.Store(a.Action, true)
 	}
 	if p, ok := e.Body.(sessionlog.Promise); ok {
@@ -106,8 +108,11 @@ func (g *Gate) isGranted(q Question) bool {
 }
 
 func (g *Gate) request(q Question) policy.Request {
-	return policy.Request{Action: q.Action, Tool: q.Tool, Model: *cmp.Or(g.switched.Load(), &g.Model), AgentKind: cmp.Or(g.Kind, "main"),
-		Host: q.Host, Private: q.Private, Serves: q.Serves, TrustKey: q.TrustKey}
+	return policy.Request{Action: q.Action,
+		Tool:      q.Tool,
+		Model:     *cmp.Or(g.switched.Load(), &g.Model),
+		AgentKind: cmp.Or(g.Kind, "main"),
+		Host:      q.Host, Private: q.Private, Serves: q.Serves, TrustKey: q.TrustKey}
 }
 
 // wouldAsk reports whether Permit would wait for a person or a reviewer.
@@ -147,7 +152,8 @@ func (g *Gate) Permit(ctx context.Context, q Question) error {
 	case v.Decision == policy.AgentThenHuman:
 		return g.reviewThenAsk(ctx, q, rule)
 	case q.NeedsUser != "":
-		return g.ask(ctx, q, []protocol.Choice{protocol.No, protocol.Yes}, q.NeedsUser+", which needs a person's yes whatever the rules say, and nobody is at a terminal")
+		return g.ask(ctx, q, []protocol.Choice{protocol.No, protocol.Yes},
+			q.NeedsUser+", which needs a person's yes whatever the rules say, and nobody is at a terminal")
 	case v.Decision == policy.Allow && !q.Logged:
 		return nil // the call's own event is record enough
 	case v.Decision == policy.Allow:
@@ -188,13 +194,20 @@ func (g *Gate) Choose(ctx context.Context, q Question, choices []protocol.Choice
 	if err != nil {
 		return "", err
 	}
-	return a.Name, g.Log(sessionlog.ApprovalAnswer{Action: q.Action, Allowed: a.Name != choices[0].Name, Answer: a.Name, By: a.By, Who: a.Who})
+	return a.Name, g.Log(sessionlog.ApprovalAnswer{
+		Action:  q.Action,
+		Allowed: a.Name != choices[0].Name,
+		Answer:  a.Name,
+		By:      a.By,
+		Who:     a.Who,
+	})
 }
 
 func (g *Gate) askApprover(ctx context.Context, q Question, choices []protocol.Choice) (protocol.Answer, error) {
 	none := protocol.Answer{Name: choices[0].Name, By: protocol.Nobody}
 	whole := strings.TrimSpace(strings.Join(q.Detail, "\n") + "\n" + q.Prompt)
-	if err := g.Log(sessionlog.ApprovalAsk{Action: q.Action, Question: text.Valid(whole)}); err != nil || !g.Attended() {
+	if err := g.Log(sessionlog.ApprovalAsk{Action: q.Action, Question: text.Valid(whole)}); err != nil ||
+		!g.Attended() {
 		return none, err
 	}
 	asked := q.forUser(choices)

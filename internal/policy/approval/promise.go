@@ -24,7 +24,8 @@ func (g *Gate) Bound() policy.Policy {
 		p.Ceilings = append(slices.Clip(p.Ceilings), policy.Planning())
 	}
 	for _, promise := range *cmp.Or(g.promises.Load(), &sessionlog.Promises{}) {
-		p.Promises = append(slices.Clip(p.Promises), policy.Rule{Action: policy.Pattern(promise.Action), Decision: policy.Decision(promise.Decision)})
+		p.Promises = append(slices.Clip(p.Promises),
+			policy.Rule{Action: policy.Pattern(promise.Action), Decision: policy.Decision(promise.Decision)})
 	}
 	return p
 }

@@ -34,7 +34,8 @@ func ForVertex(body []byte, project, region string) (Routed, error) {
 		method = "streamRawPredict"
 	}
 	fields["anthropic_version"] = wire.Marshal("vertex-2023-10-16")
-	path := "/v1/projects/" + url.PathEscape(project) + "/locations/" + region + "/publishers/anthropic/models/" + url.PathEscape(model)
+	path := "/v1/projects/" + url.PathEscape(project) + "/locations/" + region + "/publishers/anthropic/models/" +
+		url.PathEscape(model)
 	return Routed{path + ":" + method, join(fields)}, nil
 }
 
@@ -50,7 +51,8 @@ func ForBedrock(body []byte, header http.Header, spell func(model string) string
 	}
 	delete(fields, "stream")
 	fields["anthropic_version"] = wire.Marshal("bedrock-2023-05-31")
-	if betas := strings.Fields(strings.ReplaceAll(strings.Join(header.Values(BetaHeader), ","), ",", " ")); len(betas) > 0 {
+	if betas := strings.Fields(strings.ReplaceAll(strings.Join(header.Values(BetaHeader), ","), ",",
+		" ")); len(betas) > 0 {
 		fields["anthropic_beta"] = wire.Marshal(betas)
 		header.Del(BetaHeader)
 	}
@@ -115,7 +117,8 @@ func (r *frameReader) add(frame eventstream.Message) error {
 	err := json.Unmarshal(frame.Payload, &payload)
 	switch {
 	case header(":message-type") != "event":
-		inner := wire.Strings("type", cmp.Or(header(":exception-type"), header(":error-code")), "message", cmp.Or(payload.Message, header(":error-message")))
+		inner := wire.Strings("type", cmp.Or(header(":exception-type"), header(":error-code")), "message",
+			cmp.Or(payload.Message, header(":error-message")))
 		payload.Bytes = wire.With(wire.Strings("type", "error"), "error", string(inner))
 	case err != nil || payload.Bytes == nil:
 		return err

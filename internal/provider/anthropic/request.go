@@ -55,7 +55,10 @@ type turn struct {
 	blocks []json.RawMessage
 }
 
-var roles = map[chat.Role]json.RawMessage{chat.User: []byte(`{"role":"user"}`), chat.Assistant: []byte(`{"role":"assistant"}`)}
+var roles = map[chat.Role]json.RawMessage{
+	chat.User:      []byte(`{"role":"user"}`),
+	chat.Assistant: []byte(`{"role":"assistant"}`),
+}
 
 type thinking struct {
 	Type    string `json:"type"`
@@ -63,7 +66,8 @@ type thinking struct {
 	Display string `json:"display,omitempty"`
 }
 
-// reasoning asks for thinking in the way that the model takes. A model of which nothing is known is taken for a new one.
+// reasoning asks for thinking in the way that the model takes.
+// A model of which nothing is known is taken for a new one.
 func reasoning(s chat.Setup, maxTokens int) (*thinking, *outputConfig) {
 	const leastBudget = 1024
 	effort := strings.Replace(s.Reasoning, "minimal", "low", 1)
@@ -159,7 +163,8 @@ func appendBlocks(blocks []json.RawMessage, m chat.Message) []json.RawMessage {
 		case p.Opaque != nil:
 			blocks = append(blocks, wire.Marshal(p.Opaque))
 		case p.Call != nil:
-			blocks = append(blocks, wire.Extend(wire.With(wire.Strings("type", "tool_use", "id", p.Call.ID, "name", p.Call.Name), "input", p.Call.Args), p.Extra))
+			blocks = append(blocks, wire.Extend(wire.With(wire.Strings("type", "tool_use", "id", p.Call.ID, "name",
+				p.Call.Name), "input", p.Call.Args), p.Extra))
 		default:
 			blocks = append(blocks, wire.Extend(wire.Strings("type", "text", "text", p.Text), p.Extra))
 		}

@@ -42,7 +42,8 @@ func (s *sigV4) Sign(req *http.Request, body []byte) error {
 		return err
 	}
 	sum := sha256.Sum256(body)
-	return v4.NewSigner().SignHTTP(req.Context(), credentials, req, hex.EncodeToString(sum[:]), string(s.provider.Cloud), region, time.Now())
+	return v4.NewSigner().SignHTTP(req.Context(), credentials, req, hex.EncodeToString(sum[:]),
+		string(s.provider.Cloud), region, time.Now())
 }
 
 func (s *sigV4) retrieve(ctx context.Context, region string) (aws.Credentials, error) {

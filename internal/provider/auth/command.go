@@ -33,10 +33,12 @@ func commandToken(argv []string, dir string) fetcher {
 		cmd.Stderr = &stderr
 		name := text.ShellWord(argv[0])
 		if err := cmd.Run(); err != nil && !errors.Is(err, exec.ErrWaitDelay) {
-			return "", fmt.Errorf("%s gave no token (%w): %s", name, cmp.Or(context.Cause(ctx), err), text.Truncate(string(stderr), 400))
+			return "", fmt.Errorf("%s gave no token (%w): %s",
+				name, cmp.Or(context.Cause(ctx), err), text.Truncate(string(stderr), 400))
 		}
 		if len(stdout) > config.MaxCredential {
-			return "", fmt.Errorf("%s printed more than the limit of %s; it must print the token alone", name, text.Size(config.MaxCredential))
+			return "", fmt.Errorf("%s printed more than the limit of %s; it must print the token alone",
+				name, text.Size(config.MaxCredential))
 		}
 		credential, err := config.NewCredential(stdout, "the output of "+name)
 		return credential.Secret, err
@@ -58,5 +60,7 @@ func azureToken(p config.Provider, dir string) fetcher {
 	if p.Kind == config.Anthropic {
 		resource = "https://ai.azure.com"
 	}
-	return commandToken([]string{"az", "account", "get-access-token", "--resource", resource, "--query", "accessToken", "--output", "tsv"}, dir)
+	return commandToken([]string{
+		"az", "account", "get-access-token", "--resource", resource, "--query", "accessToken", "--output", "tsv",
+	}, dir)
 }

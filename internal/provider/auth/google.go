@@ -14,7 +14,8 @@ func googleToken(client *http.Client) fetcher {
 	return func(_ context.Context, refused bool) (string, error) {
 		if source == nil || refused {
 			// The source keeps this context for every renewal, so it must outlive the request.
-			lasting := context.WithValue(context.Background(), oauth2.HTTPClient, &http.Client{Transport: client.Transport, Timeout: patience})
+			lasting := context.WithValue(context.Background(), oauth2.HTTPClient,
+				&http.Client{Transport: client.Transport, Timeout: patience})
 			found, err := google.FindDefaultCredentials(lasting, "https://www.googleapis.com/auth/cloud-platform")
 			if err != nil {
 				return "", err

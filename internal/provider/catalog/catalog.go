@@ -90,7 +90,8 @@ func Relative(name string, vendors ...Vendor) (Model, bool) {
 	var newest Version
 	for m := range soldBy(vendors) {
 		known := Parse(m.ID)
-		if m.Vendor == Bedrock || known.Family != wanted.Family || wanted.Version != nil && known.Version.After(wanted.Version) {
+		if m.Vendor == Bedrock || known.Family != wanted.Family ||
+			wanted.Version != nil && known.Version.After(wanted.Version) {
 			continue
 		}
 		if known.Version.After(newest) {

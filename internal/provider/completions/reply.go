@@ -151,7 +151,8 @@ func (d *decoder) callFor(index, id, name, args string) *growingCall {
 		if index != "" && c.index != "" && index != c.index || index == "" && id != "" && c.id != "" && id != c.id {
 			continue
 		}
-		if name != "" && c.name != "" && (name != c.name || id != "" && id != c.id || args != "" && chat.IsObject(c.args.String())) {
+		if name != "" && c.name != "" &&
+			(name != c.name || id != "" && id != c.id || args != "" && chat.IsObject(c.args.String())) {
 			break
 		}
 		c.id = cmp.Or(c.id, id)
@@ -162,12 +163,18 @@ func (d *decoder) callFor(index, id, name, args string) *growingCall {
 }
 
 func (d *decoder) Reply() (chat.Reply, bool) {
-	reply := chat.Reply{Stop: cmp.Or(stopFor(d.finish), chat.StopEnd), Usage: d.usage, Cost: d.cost, Extra: d.extra.fields()}
+	reply := chat.Reply{
+		Stop:  cmp.Or(stopFor(d.finish), chat.StopEnd),
+		Usage: d.usage,
+		Cost:  d.cost,
+		Extra: d.extra.fields(),
+	}
 	if d.said.Len() > 0 {
 		reply.Parts = append(reply.Parts, chat.Part{Text: d.said.String()})
 	}
 	for _, c := range d.calls {
-		reply.Parts = append(reply.Parts, chat.Part{Call: &chat.Call{ID: c.id, Name: c.name, Args: c.args.String()}, Extra: c.extra.fields()})
+		reply.Parts = append(reply.Parts,
+			chat.Part{Call: &chat.Call{ID: c.id, Name: c.name, Args: c.args.String()}, Extra: c.extra.fields()})
 	}
 	if d.refusal.Len() > 0 || reply.Stop == chat.StopRefusal {
 		reply.Refuse(cmp.Or(strings.TrimPrefix(d.finish, "stop"), "refusal"), d.refusal.String())

@@ -62,7 +62,9 @@ func (d *decoder) Event(data []byte) (bool, error) {
 		d.items[e.Index] = e.Item
 	case "response.completed", "response.incomplete":
 		d.final = &e.Response
-		if reason := e.Response.Incomplete.Reason; !slices.Contains([]string{"", "max_output_tokens", "max_tokens", "content_filter"}, reason) {
+		if reason := e.Response.Incomplete.Reason; !slices.Contains([]string{
+			"", "max_output_tokens", "max_tokens", "content_filter",
+		}, reason) {
 			return false, wire.Aborted(reason)
 		}
 		if reply, _ := d.Reply(); !d.streamed {
@@ -112,7 +114,8 @@ func (d *decoder) Reply() (chat.Reply, bool) {
 	}
 	if u := final.Usage; u != nil {
 		reply.Cost = u.USD()
-		reply.Usage = &chat.Usage{Input: max(u.Input-u.Details.Read-u.Details.Written, 0), Output: max(u.Output, u.Total-u.Input),
+		reply.Usage = &chat.Usage{Input: max(u.Input-u.Details.Read-u.Details.Written, 0),
+			Output:    max(u.Output, u.Total-u.Input),
 			CacheRead: u.Details.Read, CacheWrite: u.Details.Written}
 	}
 	return reply, d.final != nil

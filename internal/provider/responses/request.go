@@ -65,17 +65,23 @@ func (Format) Encode(req chat.Request) []byte {
 		h.Reasoning = &reasoning{req.Reasoning}
 	}
 	for _, t := range req.Tools {
-		h.Tools = append(h.Tools, tool{Type: "function", Name: t.Name, Description: t.Description, Parameters: t.Schema})
+		h.Tools = append(h.Tools,
+			tool{Type: "function", Name: t.Name, Description: t.Description, Parameters: t.Schema})
 	}
 	var input []json.RawMessage
 	for _, m := range req.Messages {
 		switch m.Role {
 		case chat.User:
 			if m.Image != nil {
-				input = append(input, wire.WithList(wire.Marshal(item{Type: "message", Role: chat.User}), "content", textAndImage(m)))
+				input = append(input,
+					wire.WithList(wire.Marshal(item{Type: "message", Role: chat.User}), "content", textAndImage(m)))
 				continue
 			}
-			input = append(input, wire.Marshal(item{Type: "message", Role: chat.User, Content: []content{{Type: "input_text", Text: m.Text}}}))
+			input = append(input, wire.Marshal(item{
+				Type:    "message",
+				Role:    chat.User,
+				Content: []content{{Type: "input_text", Text: m.Text}},
+			}))
 		case chat.Tool:
 			input = append(input, result(m))
 		case chat.Assistant:
@@ -107,7 +113,8 @@ func toItem(p chat.Part) json.RawMessage {
 	case p.Opaque != nil:
 		return wire.Marshal(p.Opaque)
 	case p.Call != nil:
-		return wire.Extend(wire.Strings("type", "function_call", "call_id", p.Call.ID, "name", p.Call.Name, "arguments", p.Call.Args), p.Extra)
+		return wire.Extend(wire.Strings("type", "function_call", "call_id", p.Call.ID, "name", p.Call.Name, "arguments",
+			p.Call.Args), p.Extra)
 	}
 	said := content{Type: "output_text", Text: p.Text, Annotations: json.RawMessage("[]")}
 	return wire.Extend(wire.Marshal(item{Type: "message", Role: chat.Assistant, Content: []content{said}}), p.Extra)

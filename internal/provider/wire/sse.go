@@ -60,5 +60,6 @@ func dataOf(line []byte) ([]byte, bool) {
 // startsAnother spots servers that leave out the blank line between events.
 // Within one JSON value, a closing brace is never followed by an opening one.
 func startsAnother(data, value []byte) bool {
-	return bytes.HasSuffix(data, []byte("}\n")) && (bytes.HasPrefix(value, []byte("{")) || bytes.HasPrefix(value, []byte("[")))
+	return bytes.HasSuffix(data, []byte("}\n")) &&
+		(bytes.HasPrefix(value, []byte("{")) || bytes.HasPrefix(value, []byte("[")))
 }

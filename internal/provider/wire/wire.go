@@ -43,7 +43,8 @@ func Marshal[T any](v T) json.RawMessage {
 	return b.Bytes()[:b.Len()-1]
 }
 
-// Strings encodes an object of names and values in turn. It needs no reflection, which matters as every turn writes the whole history.
+// Strings encodes an object of names and values in turn.
+// It needs no reflection, which matters as every turn writes the whole history.
 func Strings(pairs ...string) json.RawMessage {
 	size := 64 // room for what With adds
 	for _, s := range pairs {
@@ -80,7 +81,8 @@ func Extend(object json.RawMessage, extra chat.Fields) json.RawMessage {
 		return object
 	}
 	for _, name := range slices.Sorted(maps.Keys(extra)) {
-		object = slices.Concat(object[:len(object)-1], []byte(","), Marshal(name), []byte(":"), Marshal(extra[name]), []byte("}"))
+		object = slices.Concat(object[:len(object)-1], []byte(","), Marshal(name), []byte(":"),
+			Marshal(extra[name]), []byte("}"))
 	}
 	return object
 }

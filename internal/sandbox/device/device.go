@@ -58,7 +58,10 @@ func read(kind, dir string) (Device, bool) {
 	}
 	vendor := attribute(usb, "idVendor")
 	product := attribute(usb, "idProduct")
-	d := Device{Actions: []string{strings.Join([]string{"device", kind, vendor, product}, ".")}, Product: attribute(usb, "product")}
+	d := Device{
+		Actions: []string{strings.Join([]string{"device", kind, vendor, product}, ".")},
+		Product: attribute(usb, "product"),
+	}
 	if serial := attribute(usb, "serial"); kind == "tty" && serial != "" {
 		d.Actions = append(d.Actions, "device.tty.serial."+serial)
 	}

@@ -23,9 +23,11 @@ func agreesWithRegexp(t interface{ Fatalf(string, ...any) }, pattern string, lin
 
 func TestTheDFAAgreesWithRegexp(t *testing.T) {
 	join := func(pieces ...string) *rapid.Generator[string] {
-		return rapid.Map(rapid.SliceOfN(rapid.SampledFrom(pieces), 0, 8), func(s []string) string { return strings.Join(s, "") })
+		return rapid.Map(rapid.SliceOfN(rapid.SampledFrom(pieces), 0, 8),
+			func(s []string) string { return strings.Join(s, "") })
 	}
-	pattern := join("a", "k", "é", " ", ".", "^", "$", `\b`, `\B`, `\w`, `\z`, "[^a]", "*", "+?", "?", "{2}", "|", "(a|k )", "(?i)", "(?s)", "(?m)")
+	pattern := join("a", "k", "é", " ", ".", "^", "$", `\b`, `\B`, `\w`, `\z`, "[^a]", "*", "+?", "?", "{2}", "|",
+		"(a|k )", "(?i)", "(?s)", "(?m)")
 	line := join("a", "k", "K", "\u212a", "é", "É", " ", "\xff")
 	rapid.Check(t, func(t *rapid.T) {
 		agreesWithRegexp(t, pattern.Draw(t, "pattern"), rapid.SliceOfN(line, 20, 20).Draw(t, "lines")...)

@@ -67,7 +67,8 @@ func (e Edit) apply(content string) (after, report string, err error) {
 	for i, change := range e.Changes {
 		var where string
 		if content, where, err = change.apply(content); err != nil {
-			return "", "", fmt.Errorf("no edit was made, because of edit %d of %d, read after those before it: %w", i+1, len(e.Changes), err)
+			return "", "", fmt.Errorf("no edit was made, because of edit %d of %d, read after those before it: %w",
+				i+1, len(e.Changes), err)
 		}
 		report += fmt.Sprintf("\n%d: %s", i+1, where)
 	}
@@ -163,9 +164,11 @@ func (c Change) apply(content string) (after, report string, err error) {
 	case len(spans) == 0:
 		return "", "", fmt.Errorf("old_text was not found.%s", nearest(d.flat, old))
 	case len(spans) > 1 && !exact:
-		return "", "", fmt.Errorf("old_text was not found as written; with other indentation it is at %s. Copy one of them exactly", d.lineNumbers(spans))
+		return "", "", fmt.Errorf("old_text was not found as written; with other indentation it is at %s. "+
+			"Copy one of them exactly", d.lineNumbers(spans))
 	case len(spans) > 1 && !c.All:
-		return "", "", fmt.Errorf("old_text matches at %s. Add surrounding lines to pick one, or set replace_all", d.lineNumbers(spans))
+		return "", "", fmt.Errorf("old_text matches at %s. Add surrounding lines to pick one, or set replace_all",
+			d.lineNumbers(spans))
 	case len(d.raw)+len(spans)*(len(with)-len(old)) > MaxEdit:
 		return "", "", fmt.Errorf("it would grow past the limit of %s", text.Size(MaxEdit))
 	}

@@ -44,12 +44,14 @@ func TestEdit(t *testing.T) {
 		"CRLF in the ask": {"a\nb\n", "a\r\nb", "x\r\ny", "x\ny\n", ""},
 		"mixed endings":   {"a\nb\r\nc\n", "b", "x\ny", "a\nx\r\ny\r\nc\n", ""},
 		"BOM, odd bytes":  {"\ufeffa\xff\nb", "a", "x", "\ufeffx\xff\nb", ""},
-		"indentation":     {"f() {\n\t\tif x {\n\t\t\ty\n\t\t}\n}\n", "if x {\n\ty\n}", "if x {\n\ty\n\tz\n}", "f() {\n\t\tif x {\n\t\t\ty\n\t\t\tz\n\t\t}\n}\n", "indent"},
-		"spaces for tabs": {"\tif x {\n\t\ty\n\t}\n", "    if x {\n        y\n    }", "    if x {\n        z\n    }", "\tif x {\n\t\tz\n\t}\n", "indent"},
-		"several":         {"x\ny\nx\n", "x", "z", "", "1, 3"},
-		"overlapping":     {"aaa\n", "aa", "b", "", "not changed"},
-		"none":            {"alpha\nbeta gamma\ndelta\n", "beta gama", "z", "", "2\tbeta gamma"},
-		"empty old text":  {"a\n", "", "b", "", "not changed"},
+		"indentation": {"f() {\n\t\tif x {\n\t\t\ty\n\t\t}\n}\n", "if x {\n\ty\n}", "if x {\n\ty\n\tz\n}",
+			"f() {\n\t\tif x {\n\t\t\ty\n\t\t\tz\n\t\t}\n}\n", "indent"},
+		"spaces for tabs": {"\tif x {\n\t\ty\n\t}\n", "    if x {\n        y\n    }", "    if x {\n        z\n    }",
+			"\tif x {\n\t\tz\n\t}\n", "indent"},
+		"several":        {"x\ny\nx\n", "x", "z", "", "1, 3"},
+		"overlapping":    {"aaa\n", "aa", "b", "", "not changed"},
+		"none":           {"alpha\nbeta gamma\ndelta\n", "beta gama", "z", "", "2\tbeta gamma"},
+		"empty old text": {"a\n", "", "b", "", "not changed"},
 	} {
 		put(t, "f", c.before)
 		result := Request{Edit: &Edit{Path: "f", Changes: []Change{{Old: c.old, New: c.new}}}}.Do()
@@ -64,7 +66,9 @@ func TestEdit(t *testing.T) {
 }
 
 func editChangesNothingElse(t *rapid.T) {
-	noise := rapid.Map(rapid.SliceOf(rapid.SampledFrom([]string{"a", " ", "\t", "\n", "\r\n", "\r", "\xff", "é", "\ufeff"})),
+	noise := rapid.Map(rapid.SliceOf(rapid.SampledFrom([]string{
+		"a", " ", "\t", "\n", "\r\n", "\r", "\xff", "é", "\ufeff",
+	})),
 		func(pieces []string) string { return strings.Join(pieces, "") })
 	before := noise.Draw(t, "before")
 	after := noise.Draw(t, "after")
@@ -127,12 +131,14 @@ func TestPagesCoverAFileExactlyOnce(t *testing.T) {
 func TestGrepAgreesWithAPlainSearch(t *testing.T) {
 	t.Chdir(t.TempDir())
 	joined := func(pieces ...string) *rapid.Generator[string] {
-		return rapid.Map(rapid.SliceOfN(rapid.SampledFrom(pieces), 1, 5), func(s []string) string { return strings.Join(s, "") })
+		return rapid.Map(rapid.SliceOfN(rapid.SampledFrom(pieces), 1, 5),
+			func(s []string) string { return strings.Join(s, "") })
 	}
 	rapid.Check(t, func(t *rapid.T) {
 		lines := rapid.SliceOfN(joined("ab", "AB", "k", "\u212a", "é", "É", " ", ""), 1, 12).Draw(t, "lines")
 		g := Grep{Path: "f", IgnoreCase: rapid.Bool().Draw(t, "fold"),
-			Pattern: joined("ab", "k", "é", "(?i:B)", "(a|é)", "(ab|)", "k?", "b+", ".", "^", "$", "|", `\s`, "[^a]").Draw(t, "pattern")}
+			Pattern: joined("ab", "k", "é", "(?i:B)", "(a|é)", "(ab|)", "k?", "b+", ".", "^", "$", "|", `\s`, "[^a]").
+				Draw(t, "pattern")}
 		flags := ""
 		if g.IgnoreCase {
 			flags = "(?i)"
@@ -155,10 +161,17 @@ func TestGrepCountsWhatItHasNoRoomToShow(t *testing.T) {
 	t.Chdir(t.TempDir())
 	const groups = 40_000 // several blocks
 	put(t, "big", strings.Repeat("a word word\r\nother\n\nwords\n", groups)+"last word")
-	for pattern, want := range map[string]int{"word": 2*groups + 1, "word$": groups + 1, "^$": groups, "(?i)OTHER|words": 2 * groups, `^\w+$`: 2 * groups} {
+	for pattern, want := range map[string]int{
+		"word":            2*groups + 1,
+		"word$":           groups + 1,
+		"^$":              groups,
+		"(?i)OTHER|words": 2 * groups,
+		`^\w+$`:           2 * groups,
+	} {
 		for _, context := range []int{0, 2} {
 			got, err := Grep{Pattern: pattern, Path: ".", Context: context}.do()
-			if cut := fmt.Sprintf("[Cut: %s match in 1 file.", text.Count(want, "line")); err != nil || !strings.Contains(got.Text, cut) {
+			if cut := fmt.Sprintf("[Cut: %s match in 1 file.",
+				text.Count(want, "line")); err != nil || !strings.Contains(got.Text, cut) {
 				t.Errorf("%s: want %s, got %v and …%s", pattern, cut, err, got.Text[max(len(got.Text)-90, 0):])
 			}
 		}
@@ -187,7 +200,8 @@ func TestIgnoringAgreesWithGit(t *testing.T) {
 	if err := exec.Command("git", "init", "-q").Run(); err != nil {
 		t.Fatal(err)
 	}
-	rules := rapid.SliceOfN(rapid.SampledFrom([]string{"*.o", "!a.o", "/a.o", "d", "d/", "/e", "e/", "d/*", "d/**", "**/e", "d/**/a.o",
+	rules := rapid.SliceOfN(rapid.SampledFrom([]string{"*.o", "!a.o", "/a.o", "d", "d/", "/e", "e/", "d/*",
+		"d/**", "**/e", "d/**/a.o",
 		"!d/e", "!keep", "?.c", "[ab].*", "[!a].c", "{x}", "#b.c", "b.c  ", "*", "!*/", ""}), 0, 4)
 	rapid.Check(t, func(t *rapid.T) {
 		put(t, ".gitignore", strings.Join(rules.Draw(t, "top"), "\r\n"))

@@ -50,7 +50,8 @@ func (m *matcher) required(re *syntax.Regexp) []string {
 		fold := re.Flags&syntax.FoldCase != 0
 		m.fold = m.fold || fold
 		// U+FFFD also matches bad bytes, and only ASCII is folded here.
-		runs := strings.FieldsFunc(string(re.Rune), func(r rune) bool { return r == utf8.RuneError || fold && r >= utf8.RuneSelf })
+		runs := strings.FieldsFunc(string(re.Rune),
+			func(r rune) bool { return r == utf8.RuneError || fold && r >= utf8.RuneSelf })
 		if len(runs) == 0 {
 			return nil
 		}

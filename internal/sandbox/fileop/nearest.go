@@ -75,7 +75,8 @@ func mostAlike(lines, wanted []string) (best int, found bool) {
 	return best, bestScore > 0
 }
 
-// likeness counts the bytes that two lines share at their starts and ends. If b is only a part of a line, half of it counts.
+// likeness counts the bytes that two lines share at their starts and ends.
+// If b is only a part of a line, half of it counts.
 func likeness(a, b string) int {
 	limit := min(len(a), len(b))
 	head := 0
@@ -103,7 +104,8 @@ func unseenDifference(lines []string, number int, old string) string {
 		if has == given || i > 0 && want == "" {
 			continue
 		}
-		if !isEasilyMissed(has) && !isEasilyMissed(given) && (has != ' ' || given != lineEnds) && (given != ' ' || has != lineEnds) {
+		if !isEasilyMissed(has) && !isEasilyMissed(given) && (has != ' ' || given != lineEnds) &&
+			(given != ' ' || has != lineEnds) {
 			break
 		}
 		return fmt.Sprintf(" Line %d has %s where old_text has %s.", number+i, nameOf(has), nameOf(given))

@@ -34,7 +34,8 @@ func (p pattern) matches(name string) bool {
 
 // spelledOut returns the names that a glob gives whole, alone or as alternatives.
 func spelledOut(glob string) []string {
-	return append(strings.Split(glob, "/"), strings.FieldsFunc(glob, func(r rune) bool { return strings.ContainsRune("/{,}", r) })...)
+	return append(strings.Split(glob, "/"),
+		strings.FieldsFunc(glob, func(r rune) bool { return strings.ContainsRune("/{,}", r) })...)
 }
 
 // startOf returns the deepest folder below dir that a glob spells out from its start.

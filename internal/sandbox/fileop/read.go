@@ -92,7 +92,8 @@ func (r Read) page(lines *bufio.Reader) (string, error) {
 		return "", fmt.Errorf("offset %d is past the end: %s has %s", first, r.Path, text.Count(n-1, "line"))
 	}
 	if !utf8.ValidString(b.String()) {
-		return text.Valid(b.String()) + "[This file is not UTF-8. Other bytes show as \ufffd, and edits elsewhere leave them as they are.]\n", nil
+		return text.Valid(b.String()) +
+			"[This file is not UTF-8. Other bytes show as \ufffd, and edits elsewhere leave them as they are.]\n", nil
 	}
 	return b.String(), nil
 }

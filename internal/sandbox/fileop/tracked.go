@@ -15,7 +15,8 @@ func tracked(root string) ([]string, error) {
 	if _, err := os.Lstat(".git"); err != nil || path.IsAbs(root) {
 		return nil, nil //nolint:nilerr // the project is not in git
 	}
-	out, err := exec.Command("git", slices.Concat(git.Quiet, []string{"ls-files", "-z", "--recurse-submodules"})...).Output()
+	out, err := exec.Command("git", slices.Concat(git.Quiet, []string{"ls-files", "-z", "--recurse-submodules"})...).
+		Output()
 	return git.SplitZ(string(out)), err
 }
 

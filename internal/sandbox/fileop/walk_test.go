@@ -11,12 +11,14 @@ func TestSearchesFindWhatIsTrackedOrSpelledOut(t *testing.T) {
 	put(t, ".gitignore", "build/\ndist\nnode_modules\nout/*\n*.log\n")
 	put(t, ".venv/.gitignore", "*\n")
 	for _, name := range []string{
-		"build/release.sh", "build/made.sh", "kept.log", "made.log", "out/a.txt", ".venv/lib/m.py", "node_modules/.store/dist/i.js",
+		"build/release.sh", "build/made.sh", "kept.log", "made.log", "out/a.txt", ".venv/lib/m.py",
+		"node_modules/.store/dist/i.js",
 		"app/[slug]/page.tsx", "app/[[...all]]/page.tsx", "app/[id].tsx", "{{name}}/setup.py", "web/dist/w.js",
 	} {
 		put(t, name, "needle\n")
 	}
-	if out, err := exec.Command("sh", "-c", "git init -q && git add -f build/release.sh kept.log && ln -s .store node_modules/pkg").CombinedOutput(); err != nil {
+	if out, err := exec.Command("sh", "-c", "git init -q && git add -f build/release.sh kept.log && "+
+		"ln -s .store node_modules/pkg").CombinedOutput(); err != nil {
 		t.Fatal(err, string(out))
 	}
 	for glob, want := range map[string]string{
@@ -50,7 +52,8 @@ func TestAMatchInAVeryLongLineIsShownWithWhatIsAroundIt(t *testing.T) {
 	t.Chdir(t.TempDir())
 	put(t, "min.js", strings.Repeat("é", 300_000)+"before(needle)after"+strings.Repeat("x", 300_000))
 	got := Request{Grep: &Grep{Pattern: "needle", Path: "."}}.Do().Text
-	if !strings.Contains(got, "éébefore(needle)afterxx") || strings.Contains(got, "\ufffd") || len(got) > 2*longestLine {
+	if !strings.Contains(got, "éébefore(needle)afterxx") || strings.Contains(got, "\ufffd") ||
+		len(got) > 2*longestLine {
 		t.Fatalf("got %q", got)
 	}
 }

@@ -34,7 +34,8 @@ func (w Write) do() (Result, error) {
 		if version, err := fileVersion(f, info); err != nil {
 			return Result{}, err
 		} else if w.Known != "" && w.Known != version {
-			return Result{}, fmt.Errorf("%s changed since you last read it, so it was not overwritten; read it again first", w.Path)
+			return Result{}, fmt.Errorf("%s changed since you last read it, so it was not overwritten; "+
+				"read it again first", w.Path)
 		}
 		head, err := io.ReadAll(io.LimitReader(f, 1<<20))
 		if err != nil {
@@ -50,7 +51,10 @@ func (w Write) do() (Result, error) {
 	if err := replace(w.Path, []byte(content)); err != nil {
 		return Result{}, err
 	}
-	return Result{Text: fmt.Sprintf("%s %s (%s).", verb, w.Path, text.Size(int64(len(content)))), Version: versionOf([]byte(content))}, nil
+	return Result{
+		Text:    fmt.Sprintf("%s %s (%s).", verb, w.Path, text.Size(int64(len(content)))),
+		Version: versionOf([]byte(content)),
+	}, nil
 }
 
 // encodedLike is inStyleOf, and keeps a UTF-16 file UTF-16.
@@ -142,7 +146,8 @@ func follow(path string) (string, error) {
 }
 
 func swapIn(path string, content []byte) error {
-	f, err := os.OpenFile(filepath.Join(filepath.Dir(path), TempPrefix+rand.Text()), os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
+	f, err := os.OpenFile(filepath.Join(filepath.Dir(path), TempPrefix+rand.Text()),
+		os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
 	if err != nil {
 		return err
 	}

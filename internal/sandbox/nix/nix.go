@@ -27,7 +27,8 @@ type Session struct {
 	Timeout time.Duration
 	// Shell names the dev shell, if it is not the default one.
 	Shell string
-	// Flake identifies the version of the flake's files. It returns "" if there is no flake, or its shell is not wanted.
+	// Flake identifies the version of the flake's files.
+	// It returns "" if there is no flake, or its shell is not wanted.
 	Flake func() string
 	// Provided lists the store paths of the packages that are on PATH.
 	Provided func() []string
@@ -62,7 +63,10 @@ func variable(env []string, name string) string {
 
 func (s *Session) own() []string {
 	state := filepath.Join(variable(s.Base, "HOME"), ".local/state/chock-nix")
-	return []string{"NIX_REMOTE=local", "NIX_STATE_DIR=" + state, "NIX_LOG_DIR=" + state + "/log", "NIX_CONF_DIR=" + state, "NIX_CONFIG=" + settings + s.Settings}
+	return []string{
+		"NIX_REMOTE=local", "NIX_STATE_DIR=" + state, "NIX_LOG_DIR=" + state + "/log", "NIX_CONF_DIR=" + state,
+		"NIX_CONFIG=" + settings + s.Settings,
+	}
 }
 
 // copyScript gives the sandbox the host's list of valid paths, so that nothing the host has is built again.
@@ -109,7 +113,8 @@ func (s *Session) output(ctx context.Context, env []string, argv ...string) (str
 
 // CleanOutput drops the warning that Nix gives wherever a proxy is the only way out.
 func CleanOutput(output string) string {
-	return strings.ReplaceAll(output, "warning: you don't have Internet access; disabling some network-dependent features\n", "")
+	return strings.ReplaceAll(output,
+		"warning: you don't have Internet access; disabling some network-dependent features\n", "")
 }
 
 // Env is the environment of a command: the dev shell's if one is loaded, with the provided programs first.

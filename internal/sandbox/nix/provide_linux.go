@@ -30,9 +30,13 @@ func (s *Session) Provide(ctx context.Context, name config.NixName, roots string
 	if err := os.MkdirAll(roots, 0o700); err != nil {
 		return nil, Failure(err.Error())
 	}
-	ctx, cancel := context.WithTimeoutCause(ctx, s.Timeout, Failure(fmt.Sprintf("the build did not end in %v (.nix.build_timeout_s), and was stopped", s.Timeout)))
+	ctx, cancel := context.WithTimeoutCause(ctx, s.Timeout,
+		Failure(fmt.Sprintf("the build did not end in %v (.nix.build_timeout_s), and was stopped", s.Timeout)))
 	defer cancel()
-	args := []string{"--extra-experimental-features", "nix-command flakes", "build", "--json", "--no-write-lock-file", "--out-link", filepath.Join(roots, string(name))}
+	args := []string{
+		"--extra-experimental-features", "nix-command flakes", "build", "--json", "--no-write-lock-file", "--out-link",
+		filepath.Join(roots, string(name)),
+	}
 	if s.Root != "/" {
 		args = append(args, "--store", s.Root)
 	}
@@ -60,7 +64,8 @@ func (s *Session) Provide(ctx context.Context, name config.NixName, roots string
 		return nil, Failure("nix did not say what it built")
 	}
 	paths := slices.Sorted(maps.Values(built[0].Outputs))
-	if len(paths) == 0 || slices.ContainsFunc(paths, func(path string) bool { return filepath.Dir(path) != toolchain.NixStore }) {
+	if len(paths) == 0 || slices.ContainsFunc(paths,
+		func(path string) bool { return filepath.Dir(path) != toolchain.NixStore }) {
 		return nil, Failure("its outputs are not in " + toolchain.NixStore)
 	}
 	return paths, nil

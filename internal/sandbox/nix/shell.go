@@ -88,7 +88,8 @@ func (s *Session) Load(ctx context.Context) error {
 	env, err := s.Prepare(ctx)
 	var out string
 	if err == nil {
-		limited, cancel := context.WithTimeoutCause(ctx, s.Timeout, Failure(fmt.Sprintf("it was not built in %v (.nix.build_timeout_s)", s.Timeout)))
+		limited, cancel := context.WithTimeoutCause(ctx, s.Timeout,
+			Failure(fmt.Sprintf("it was not built in %v (.nix.build_timeout_s)", s.Timeout)))
 		defer cancel()
 		out, err = s.output(limited, env, "bash", "-c", shellScript, strings.TrimSuffix(".#"+s.Shell, "#"))
 		if err != nil && limited.Err() != nil {

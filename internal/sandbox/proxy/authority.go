@@ -20,7 +20,12 @@ type Authority struct {
 
 func template(name string) *x509.Certificate {
 	now := time.Now()
-	return &x509.Certificate{Subject: pkix.Name{CommonName: name}, NotBefore: now.AddDate(0, 0, -1), NotAfter: now.AddDate(1, 0, 0), BasicConstraintsValid: true}
+	return &x509.Certificate{
+		Subject:               pkix.Name{CommonName: name},
+		NotBefore:             now.AddDate(0, 0, -1),
+		NotAfter:              now.AddDate(1, 0, 0),
+		BasicConstraintsValid: true,
+	}
 }
 
 // NewAuthority makes one for a run.

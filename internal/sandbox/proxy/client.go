@@ -18,7 +18,9 @@ func (p *Proxy) transportFor(r route, u *url.URL) *http.Transport {
 	transport := p.mirror().newTransport()
 	transport.DisableKeepAlives = true
 	if upstream, _ := p.upstream(&http.Request{URL: u}); upstream == nil {
-		transport.DialContext = func(ctx context.Context, _, _ string) (net.Conn, error) { return p.dialer().direct(ctx, r) }
+		transport.DialContext = func(ctx context.Context, _, _ string) (net.Conn, error) {
+			return p.dialer().direct(ctx, r)
+		}
 	}
 	return transport
 }
@@ -53,7 +55,8 @@ func (p *Proxy) Server(ctx context.Context, u *url.URL, q approval.Question) (ht
 		return nil, p.Gate.Refuse(q, fmt.Sprintf("the rule %s in %s denies its host", v.Rule, v.Layer))
 	}
 	if most := p.Gate.Cap(host); most.Capped {
-		if err := p.Gate.PermitAmong(ctx, approval.Question{Action: host.Action, Host: host.Host, Detail: q.Detail}); err != nil {
+		if err := p.Gate.PermitAmong(ctx,
+			approval.Question{Action: host.Action, Host: host.Host, Detail: q.Detail}); err != nil {
 			return nil, err
 		}
 	}

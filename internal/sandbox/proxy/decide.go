@@ -121,7 +121,9 @@ func (p *Proxy) admit(ctx context.Context, t target) (route, error) {
 }
 
 // route looks the name up only after a yes, since a lookup carries data too.
-func (p *Proxy) route(ctx context.Context, t target, q approval.Question, permit func(context.Context, approval.Question) error) (route, error) {
+func (p *Proxy) route(
+	ctx context.Context, t target, q approval.Question, permit func(context.Context, approval.Question) error,
+) (route, error) {
 	if err := permit(ctx, q); err != nil {
 		return route{}, err
 	}

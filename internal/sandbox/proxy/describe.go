@@ -20,7 +20,8 @@ func Describe(action string) (host string, private bool) {
 		return "", false
 	}
 	labels := strings.Split(name, ".")
-	if _, err := strconv.ParseUint(labels[len(labels)-1], 10, 16); err == nil && len(labels) > 1 && (len(labels) != 4 || !isAddress(labels)) {
+	if _, err := strconv.ParseUint(labels[len(labels)-1], 10, 16); err == nil && len(labels) > 1 &&
+		(len(labels) != 4 || !isAddress(labels)) {
 		labels = labels[:len(labels)-1]
 	}
 	host = prefix + strings.Join(labels, ".")

@@ -68,10 +68,16 @@ func (dl dialer) through(ctx context.Context, upstream *url.URL, t target) (net.
 	if upstream.Scheme == "https" {
 		conn = tls.Client(conn, &tls.Config{ServerName: at.host, RootCAs: dl.p.roots()})
 	}
-	req := &http.Request{Method: http.MethodConnect, URL: &url.URL{Opaque: t.String()}, Host: t.String(), Header: http.Header{}}
+	req := &http.Request{
+		Method: http.MethodConnect,
+		URL:    &url.URL{Opaque: t.String()},
+		Host:   t.String(),
+		Header: http.Header{},
+	}
 	if user := upstream.User; user != nil {
 		password, _ := user.Password()
-		req.Header.Set("Proxy-Authorization", "Basic "+base64.StdEncoding.EncodeToString([]byte(user.Username()+":"+password)))
+		req.Header.Set("Proxy-Authorization",
+			"Basic "+base64.StdEncoding.EncodeToString([]byte(user.Username()+":"+password)))
 	}
 	in := bufio.NewReader(conn)
 	err = cmp.Or(conn.SetDeadline(time.Now().Add(connectTimeout)), req.Write(conn))

@@ -75,7 +75,13 @@ func newInternet(t *testing.T, registries []toolchain.Registry, rules ...string)
 	front := httptest.NewServer(http.HandlerFunc(n.proxy.asProxy))
 	t.Cleanup(front.Close)
 	at, _ := url.Parse(front.URL)
-	n.client = &http.Client{Transport: &http.Transport{Proxy: http.ProxyURL(at), TLSClientConfig: &tls.Config{RootCAs: roots}, DisableKeepAlives: true}}
+	n.client = &http.Client{
+		Transport: &http.Transport{
+			Proxy:             http.ProxyURL(at),
+			TLSClientConfig:   &tls.Config{RootCAs: roots},
+			DisableKeepAlives: true,
+		},
+	}
 	return n
 }
 
@@ -124,23 +130,33 @@ func TestARefusedNameIsNotLookedUp(t *testing.T) {
 	if n.reaches("https://data.example.com") || len(n.lookedUp) > 0 {
 		t.Fatalf("looked up: %v", n.lookedUp)
 	}
-	if notes := n.proxy.TakeRefusals(); len(notes) != 1 || !strings.Contains(notes[0], "net.connect.com.example.data.443 was refused") {
+	if notes := n.proxy.TakeRefusals(); len(notes) != 1 || !strings.Contains(notes[0],
+		"net.connect.com.example.data.443 was refused") {
 		t.Fatal(notes)
 	}
 }
 
 func TestACredentialGoesOnlyToItsRegistry(t *testing.T) {
 	at, _ := url.Parse("https://inner.example.com/npm/")
-	n := newInternet(t, []toolchain.Registry{{Action: toolchain.NpmRegistry, URL: at, Authorization: "secret"}}, "net.registry.npm=allow")
+	n := newInternet(t, []toolchain.Registry{{Action: toolchain.NpmRegistry, URL: at, Authorization: "secret"}},
+		"net.registry.npm=allow")
 	for path, open := range map[string]bool{
-		"/npm/a": true, "/npm/b?to=https://files.example.com/b.tgz": true, "/npm/c?to=https://mapped.example.com/c": false,
-		"/npmx": false, "/npm/%2e%2e/admin": false, "/npm/..;/admin": false, "/npm/%252e%252e/admin": false,
+		"/npm/a": true,
+		"/npm/b?to=https://files.example.com/b.tgz": true,
+		"/npm/c?to=https://mapped.example.com/c":    false,
+		"/npmx":                                     false,
+		"/npm/%2e%2e/admin":                         false,
+		"/npm/..;/admin":                            false,
+		"/npm/%252e%252e/admin":                     false,
 	} {
 		if n.reaches("https://inner.example.com"+path) != open {
 			t.Errorf("%s: want open to be %v", path, open)
 		}
 	}
-	want := []string{"files.example.com/b.tgz", "inner.example.com/npm/a secret", "inner.example.com/npm/b secret", "inner.example.com/npm/c secret"}
+	want := []string{
+		"files.example.com/b.tgz", "inner.example.com/npm/a secret", "inner.example.com/npm/b secret",
+		"inner.example.com/npm/c secret",
+	}
 	slices.Sort(n.served)
 	if !slices.Equal(n.served, want) {
 		t.Fatalf("served %q", n.served)
@@ -161,15 +177,29 @@ func TestTheUsersOwnProxyIsUsed(t *testing.T) {
 	}
 	n.proxy.lookup = func(context.Context, string, string) ([]netip.Addr, error) { return nil, io.EOF }
 	n.proxy.dial = (&net.Dialer{}).DialContext
-	if !n.reaches("https://example.com") || n.reaches("https://www.example.com") || !slices.Equal(asked, []string{"example.com:443 Basic YTpi"}) {
+	if !n.reaches("https://example.com") || n.reaches("https://www.example.com") || !slices.Equal(asked,
+		[]string{"example.com:443 Basic YTpi"}) {
 		t.Fatal(asked)
 	}
 }
 
 func TestPrivateAddresses(t *testing.T) {
 	for address, want := range map[string]bool{
-		"203.0.113.1": false, "2001:db8::1": false, "64:ff9b::cb00:7101": false, "64:ff9b::a00:1": true, "0.0.0.0": true, "127.9.9.9": true, "::1": true, "::": true,
-		"172.16.0.1": true, "100.100.0.1": true, "169.254.0.1": true, "fe80::1": true, "fd00::1": true, "::ffff:10.0.0.1": true, "224.0.0.1": true,
+		"203.0.113.1":        false,
+		"2001:db8::1":        false,
+		"64:ff9b::cb00:7101": false,
+		"64:ff9b::a00:1":     true,
+		"0.0.0.0":            true,
+		"127.9.9.9":          true,
+		"::1":                true,
+		"::":                 true,
+		"172.16.0.1":         true,
+		"100.100.0.1":        true,
+		"169.254.0.1":        true,
+		"fe80::1":            true,
+		"fd00::1":            true,
+		"::ffff:10.0.0.1":    true,
+		"224.0.0.1":          true,
 	} {
 		if private(netip.MustParseAddr(address)) != want {
 			t.Errorf("%s: want private to be %v", address, want)
@@ -179,7 +209,10 @@ func TestPrivateAddresses(t *testing.T) {
 
 // FuzzTarget checks that an action names one target, so that no host can borrow another's rule.
 func FuzzTarget(f *testing.F) {
-	for _, host := range []string{"example.com", "Example.COM.", "127.0.0.1", "127.1", "0x7f000001", "::ffff:1.2.3.4", "::1", "a..b", "*.com", "fe80::1%lo", "5432.localhost"} {
+	for _, host := range []string{
+		"example.com", "Example.COM.", "127.0.0.1", "127.1", "0x7f000001", "::ffff:1.2.3.4", "::1", "a..b", "*.com",
+		"fe80::1%lo", "5432.localhost",
+	} {
 		f.Add(host, 443)
 	}
 	f.Fuzz(func(t *testing.T, host string, port int) {

@@ -34,7 +34,8 @@ type forwardedPort struct {
 func (p *Proxy) planPorts() {
 	add := func(t target, serve func(net.Listener)) {
 		for _, ip := range t.loopback() {
-			if at := netip.AddrPortFrom(ip, uint16(t.port)); !slices.ContainsFunc(p.forwarded, func(d forwardedPort) bool { return d.at == at }) {
+			if at := netip.AddrPortFrom(ip, uint16(t.port)); !slices.ContainsFunc(p.forwarded,
+				func(d forwardedPort) bool { return d.at == at }) {
 				p.forwarded = append(p.forwarded, forwardedPort{at, serve})
 			}
 		}
@@ -42,7 +43,8 @@ func (p *Proxy) planPorts() {
 	add(target{toolchain.ProxyHost, toolchain.ProxyPort}, func(l net.Listener) { p.serveHTTP(l, p.asProxy) })
 	for _, rule := range p.Gate.Policy.Rules() {
 		t, ok := targetIn(rule.Action)
-		if ok && t.loopback() != nil && !p.mirror().serves(origin{"http", t}) && p.Gate.Decide(complete(t.question())).Decision != policy.Deny {
+		if ok && t.loopback() != nil && !p.mirror().serves(origin{"http", t}) && p.Gate.Decide(complete(t.question())).
+			Decision != policy.Deny {
 			add(t, func(l net.Listener) { p.accept(l, func(in net.Conn) { p.forwardPort(in, t) }) })
 		}
 	}
@@ -114,7 +116,9 @@ func (p *Proxy) forwardPort(in net.Conn, t target) {
 func awaitHangUp(ctx context.Context, conn net.Conn, hungUp func()) {
 	raw, err := conn.(syscall.Conn).SyscallConn()
 	for gone := 0; err == nil && ctx.Err() == nil; time.Sleep(100 * time.Millisecond) {
-		err = raw.Control(func(fd uintptr) { gone, _ = unix.Poll([]unix.PollFd{{Fd: int32(fd), Events: unix.POLLRDHUP}}, 0) })
+		err = raw.Control(func(fd uintptr) {
+			gone, _ = unix.Poll([]unix.PollFd{{Fd: int32(fd), Events: unix.POLLRDHUP}}, 0)
+		})
 		if gone > 0 {
 			hungUp()
 		}
@@ -128,7 +132,8 @@ func (p *Proxy) Publish(box Loopback, port int) error {
 	}
 	l, err := net.Listen("tcp", netip.AddrPortFrom(bothLoopbacks[0], uint16(port)).String())
 	if err != nil {
-		return fmt.Errorf("port %d cannot be published: %w; stop what uses it, or choose another", port, errors.Unwrap(err))
+		return fmt.Errorf("port %d cannot be published: %w; stop what uses it, or choose another",
+			port, errors.Unwrap(err))
 	}
 	go p.accept(l, func(out net.Conn) {
 		for _, ip := range bothLoopbacks {

@@ -90,7 +90,11 @@ var silent = log.New(io.Discard, "", 0)
 
 // serveHTTP serves until the proxy closes.
 func (p *Proxy) serveHTTP(l net.Listener, handler http.HandlerFunc) {
-	server := &http.Server{Handler: handler, ErrorLog: silent, BaseContext: func(net.Listener) context.Context { return p.ctx }}
+	server := &http.Server{
+		Handler:     handler,
+		ErrorLog:    silent,
+		BaseContext: func(net.Listener) context.Context { return p.ctx },
+	}
 	defer context.AfterFunc(p.ctx, func() { _ = server.Close() })()
 	_ = server.Serve(l)
 }
@@ -165,7 +169,10 @@ func (p *Proxy) forward(w http.ResponseWriter, r *http.Request, o origin) {
 		return
 	}
 	(&httputil.ReverseProxy{
-		Rewrite: func(*httputil.ProxyRequest) {}, Transport: p.transportFor(route, r.URL), ErrorLog: silent, FlushInterval: -1,
-		ErrorHandler: func(w http.ResponseWriter, _ *http.Request, err error) { p.fail(w, o.target, err) },
+		Rewrite:       func(*httputil.ProxyRequest) {},
+		Transport:     p.transportFor(route, r.URL),
+		ErrorLog:      silent,
+		FlushInterval: -1,
+		ErrorHandler:  func(w http.ResponseWriter, _ *http.Request, err error) { p.fail(w, o.target, err) },
 	}).ServeHTTP(w, r)
 }

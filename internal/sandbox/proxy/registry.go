@@ -69,8 +69,11 @@ func (mr mirror) learn(r toolchain.Registry) {
 
 func (mr mirror) newTransport() *http.Transport {
 	return &http.Transport{
-		Proxy: mr.p.upstream, DialContext: mr.p.dial, TLSClientConfig: &tls.Config{RootCAs: mr.p.roots()}, TLSHandshakeTimeout: connectTimeout,
-		DisableCompression: true, ForceAttemptHTTP2: true, MaxIdleConnsPerHost: 32, IdleConnTimeout: time.Minute,
+		Proxy:               mr.p.upstream,
+		DialContext:         mr.p.dial,
+		TLSClientConfig:     &tls.Config{RootCAs: mr.p.roots()},
+		TLSHandshakeTimeout: connectTimeout,
+		DisableCompression:  true, ForceAttemptHTTP2: true, MaxIdleConnsPerHost: 32, IdleConnTimeout: time.Minute,
 	}
 }
 
@@ -108,7 +111,8 @@ func (mr mirror) match(u *url.URL) (best registry, found bool) {
 	defer mr.p.known.RUnlock()
 	for _, r := range mr.p.list {
 		if r.origin == (origin{u.Scheme, t}) && strings.HasPrefix(u.Path+"/", r.URL.Path) &&
-			(!found || len(r.URL.Path) > len(best.URL.Path) || r.URL.Path == best.URL.Path && best.Authorization == "") {
+			(!found || len(r.URL.Path) > len(best.URL.Path) ||
+				r.URL.Path == best.URL.Path && best.Authorization == "") {
 			best = r
 			found = true
 		}
@@ -119,7 +123,11 @@ func (mr mirror) match(u *url.URL) (best registry, found bool) {
 // serveOrigin stands in for a registry's server on a listener.
 func (mr mirror) serveOrigin(l net.Listener, o origin) {
 	if o.scheme == "https" {
-		l = tls.NewListener(l, &tls.Config{GetCertificate: func(*tls.ClientHelloInfo) (*tls.Certificate, error) { return mr.p.authority.issue(o.host) }})
+		l = tls.NewListener(l, &tls.Config{
+			GetCertificate: func(*tls.ClientHelloInfo) (*tls.Certificate, error) {
+				return mr.p.authority.issue(o.host)
+			},
+		})
 	}
 	mr.p.serveHTTP(l, func(w http.ResponseWriter, r *http.Request) { mr.request(w, r, o) })
 }
@@ -137,7 +145,8 @@ func (mr mirror) request(w http.ResponseWriter, r *http.Request, o origin) {
 	case !found, open && (!download || !reg.HasCredential() && !mr.p.allowedByRule(q)):
 		mr.p.forward(w, r, o)
 	case !download:
-		mr.p.fail(w, o.target, mr.refuse(o.question(), fmt.Sprintf("%s is for downloads only, and %s needs a rule for the host", reg.Action, r.Method)))
+		mr.p.fail(w, o.target, mr.refuse(o.question(),
+			fmt.Sprintf("%s is for downloads only, and %s needs a rule for the host", reg.Action, r.Method)))
 	default:
 		q.Detail = mr.describe(reg.Action)
 		if err := mr.p.permit(r.Context(), q); err != nil {
@@ -177,10 +186,15 @@ func (mr mirror) describe(action string) []string {
 
 // The headers that pass. Others could change the method, or bring a session's cookie back.
 var (
-	askedHeaders    = []string{"Accept", "Accept-Encoding", "Cache-Control", "Cargo-Protocol", "If-Modified-Since", "If-None-Match", "If-Range", "Range", "User-Agent"}
+	askedHeaders = []string{
+		"Accept", "Accept-Encoding", "Cache-Control", "Cargo-Protocol", "If-Modified-Since", "If-None-Match",
+		"If-Range", "Range", "User-Agent",
+	}
 	answeredHeaders = []string{
-		"Accept-Ranges", "Age", "Cache-Control", "Content-Disposition", "Content-Encoding", "Content-Length", "Content-Range", "Content-Type",
-		"Date", "Etag", "Expires", "Last-Modified", "Retry-After", "Vary", "Www-Authenticate", "X-Checksum-Md5", "X-Checksum-Sha1",
+		"Accept-Ranges", "Age", "Cache-Control", "Content-Disposition", "Content-Encoding", "Content-Length",
+		"Content-Range", "Content-Type",
+		"Date", "Etag", "Expires", "Last-Modified", "Retry-After", "Vary", "Www-Authenticate",
+		"X-Checksum-Md5", "X-Checksum-Sha1",
 	}
 )
 

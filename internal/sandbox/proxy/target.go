@@ -35,9 +35,10 @@ func newTarget(host, port string) (target, error) {
 	}
 	labels := strings.Split(t.host, ".")
 	last := labels[len(labels)-1]
-	if len(t.host) > 253 || numeric(last) || strings.HasPrefix(last, "0x") || slices.ContainsFunc(labels, func(label string) bool {
-		return label == "" || strings.Trim(label, "abcdefghijklmnopqrstuvwxyz0123456789-_") != ""
-	}) {
+	if len(t.host) > 253 || numeric(last) || strings.HasPrefix(last, "0x") || slices.ContainsFunc(labels,
+		func(label string) bool {
+			return label == "" || strings.Trim(label, "abcdefghijklmnopqrstuvwxyz0123456789-_") != ""
+		}) {
 		return t, fmt.Errorf("%q is not a host's name or address", text.Truncate(host, 80))
 	}
 	return t, nil
@@ -96,7 +97,10 @@ func (t target) loopback() []netip.Addr {
 
 // notPublic are ranges that netip does not count as private: "this network", carrier NAT, protocol
 // assignments, benchmarking, reserved, site-local, and the ways to write an IPv4 address as an IPv6 one.
-var notPublic = []string{"0.0.0.0/8", "100.64.0.0/10", "192.0.0.0/24", "198.18.0.0/15", "240.0.0.0/4", "fec0::/10", "::/96", "64:ff9b:1::/48", "2002::/16"}
+var notPublic = []string{
+	"0.0.0.0/8", "100.64.0.0/10", "192.0.0.0/24", "198.18.0.0/15", "240.0.0.0/4", "fec0::/10", "::/96",
+	"64:ff9b:1::/48", "2002::/16",
+}
 
 func private(ip netip.Addr) bool {
 	ip = ip.Unmap().WithZone("")

@@ -54,9 +54,21 @@ func GuessAt(dir string) Guess {
 	node := f.node()
 	switch {
 	case f.has("go.mod"):
-		return Guess{Usual: "go test ./...", Test: "go test -v ./...", SetUp: "go mod download", Registry: toolchain.GoRegistry, Image: "golang:1"}
+		return Guess{
+			Usual:    "go test ./...",
+			Test:     "go test -v ./...",
+			SetUp:    "go mod download",
+			Registry: toolchain.GoRegistry,
+			Image:    "golang:1",
+		}
 	case f.has("Cargo.toml"):
-		return Guess{Usual: "cargo test", Test: "cargo test --workspace --no-fail-fast", SetUp: "cargo fetch", Registry: toolchain.CargoRegistry, Image: "rust:1"}
+		return Guess{
+			Usual:    "cargo test",
+			Test:     "cargo test --workspace --no-fail-fast",
+			SetUp:    "cargo fetch",
+			Registry: toolchain.CargoRegistry,
+			Image:    "rust:1",
+		}
 	case node.Test != "":
 		return node
 	case f.has("pyproject.toml", "setup.py", "requirements*.txt", "pytest.ini", "test_*.py", "tests/test_*.py"):
@@ -128,7 +140,8 @@ func (f folder) python() Guess {
 		if f.has(venv) {
 			g.Usual = venv + "/bin/python -m pytest"
 		}
-		g.SetUp = fmt.Sprintf("{ test -x %s/bin/pip || python3 -m venv %[1]s; } && %[1]s/bin/python -m pip install -q %s", venv, text.ShellWords(f.pipArguments()))
+		g.SetUp = fmt.Sprintf("{ test -x %s/bin/pip || python3 -m venv %[1]s; } && "+
+			"%[1]s/bin/python -m pip install -q %s", venv, text.ShellWords(f.pipArguments()))
 	}
 	return g
 }
@@ -139,7 +152,10 @@ func installed(program string) bool {
 }
 
 func (f folder) pipArguments() (args []string) {
-	for _, name := range []string{"requirements.txt", "requirements-dev.txt", "requirements-test.txt", "requirements_dev.txt", "dev-requirements.txt", "test-requirements.txt", "requirements/test*.txt"} {
+	for _, name := range []string{
+		"requirements.txt", "requirements-dev.txt", "requirements-test.txt", "requirements_dev.txt",
+		"dev-requirements.txt", "test-requirements.txt", "requirements/test*.txt",
+	} {
 		found, _ := fs.Glob(os.DirFS(string(f)), name)
 		for _, file := range found {
 			args = append(args, "-r", file)
@@ -181,13 +197,18 @@ func (f folder) java() Guess {
 		if f.has("mvnw") {
 			mvn = "./mvnw"
 		}
-		return Guess{Usual: mvn + " test", Test: mvn + " -B -o test", SetUp: mvn + " -B -q test -Dmaven.test.failure.ignore && find . -name target -execdir test -e pom.xml ';' -prune -exec rm -r {} +",
+		return Guess{Usual: mvn + " test",
+			Test: mvn + " -B -o test",
+			SetUp: mvn + " -B -q test -Dmaven.test.failure.ignore && find . " +
+				"-name target -execdir test -e pom.xml ';' -prune -exec rm -r {} +",
 			Report: "**/target/surefire-reports/TEST-*.xml", Registry: toolchain.MavenRegistry, Image: "maven:3"}
 	}
 	gradle := "gradle"
 	if f.has("gradlew") {
 		gradle = "./gradlew"
 	}
-	return Guess{Usual: gradle + " test", Test: gradle + " --no-daemon --offline cleanTest test", SetUp: gradle + " --no-daemon test --test-dry-run",
+	return Guess{Usual: gradle + " test",
+		Test:   gradle + " --no-daemon --offline cleanTest test",
+		SetUp:  gradle + " --no-daemon test --test-dry-run",
 		Report: "**/build/test-results/test/TEST-*.xml", Registry: toolchain.MavenRegistry, Image: "gradle:jdk21"}
 }

@@ -16,12 +16,16 @@ import (
 // passed variables describe the user and their toolchains, and hold no secret.
 var passed = []string{
 	"PATH", "USER", "LOGNAME", "SHELL", "LANG", "LANGUAGE", "TZ", "CI", "SOURCE_DATE_EPOCH",
-	"GOFLAGS", "GOTOOLCHAIN", "GOEXPERIMENT", "GOPRIVATE", "GONOPROXY", "GONOSUMDB", "GOINSECURE", "GOOS", "GOARCH", "GOAMD64", "GODEBUG",
+	"GOFLAGS", "GOTOOLCHAIN", "GOEXPERIMENT", "GOPRIVATE", "GONOPROXY", "GONOSUMDB", "GOINSECURE", "GOOS", "GOARCH",
+	"GOAMD64", "GODEBUG",
 	"CGO_ENABLED", "CGO_CFLAGS", "CGO_CXXFLAGS", "CGO_LDFLAGS",
-	"CC", "CXX", "AR", "LD", "CFLAGS", "CXXFLAGS", "CPPFLAGS", "LDFLAGS", "CMAKE_GENERATOR", "CMAKE_BUILD_PARALLEL_LEVEL",
+	"CC", "CXX", "AR", "LD", "CFLAGS", "CXXFLAGS", "CPPFLAGS", "LDFLAGS", "CMAKE_GENERATOR",
+	"CMAKE_BUILD_PARALLEL_LEVEL",
 	"RUSTUP_TOOLCHAIN", "RUSTFLAGS", "RUSTDOCFLAGS", "RUST_BACKTRACE", "CARGO_BUILD_JOBS", "CARGO_INCREMENTAL",
-	"PYENV_ROOT", "PYENV_VERSION", "VIRTUAL_ENV", "CONDA_PREFIX", "CONDA_DEFAULT_ENV", "PYTHONDONTWRITEBYTECODE", "PYTHONUTF8",
-	"NODE_ENV", "NODE_OPTIONS", "NVM_DIR", "NVM_BIN", "VOLTA_HOME", "ASDF_DIR", "ASDF_DATA_DIR", "MISE_DATA_DIR", "RBENV_ROOT", "RBENV_VERSION",
+	"PYENV_ROOT", "PYENV_VERSION", "VIRTUAL_ENV", "CONDA_PREFIX", "CONDA_DEFAULT_ENV",
+	"PYTHONDONTWRITEBYTECODE", "PYTHONUTF8",
+	"NODE_ENV", "NODE_OPTIONS", "NVM_DIR", "NVM_BIN", "VOLTA_HOME", "ASDF_DIR", "ASDF_DATA_DIR", "MISE_DATA_DIR",
+	"RBENV_ROOT", "RBENV_VERSION",
 	"NIX_CC", "NIX_BINTOOLS", "NIX_CFLAGS_COMPILE", "NIX_LDFLAGS", "LOCALE_ARCHIVE",
 }
 
@@ -34,21 +38,24 @@ var libraryPaths = map[string]*kind{
 
 // quietEnv keeps programs from waiting for a key.
 var quietEnv = []string{
-	"TERM=dumb", "PAGER=cat", "GIT_PAGER=cat", "MANPAGER=cat", "EDITOR=true", "VISUAL=true", "GIT_EDITOR=true", "GIT_TERMINAL_PROMPT=0",
+	"TERM=dumb", "PAGER=cat", "GIT_PAGER=cat", "MANPAGER=cat", "EDITOR=true", "VISUAL=true", "GIT_EDITOR=true",
+	"GIT_TERMINAL_PROMPT=0",
 }
 
 func passedEnv() []string {
 	return slices.DeleteFunc(os.Environ(), func(entry string) bool {
 		name, _, _ := strings.Cut(entry, "=")
 		return !slices.Contains(passed, name) && libraryPaths[name] == nil &&
-			!strings.HasPrefix(name, "LC_") && !strings.HasPrefix(name, "NIX_CC_WRAPPER_") && !strings.HasPrefix(name, "NIX_BINTOOLS_WRAPPER_")
+			!strings.HasPrefix(name, "LC_") && !strings.HasPrefix(name, "NIX_CC_WRAPPER_") && !strings.HasPrefix(name,
+			"NIX_BINTOOLS_WRAPPER_")
 	})
 }
 
 func searchPaths(f *finder) {
 	for _, name := range slices.Sorted(maps.Keys(libraryPaths)) {
 		for _, dir := range filepath.SplitList(os.Getenv(name)) {
-			if name == "PKG_CONFIG_PATH" && filepath.Base(dir) == "pkgconfig" { // its files point at the installation around it
+			// Its files point at the installation around it.
+			if name == "PKG_CONFIG_PATH" && filepath.Base(dir) == "pkgconfig" {
 				f.showPrefix(filepath.Join(f.resolve(dir), "..", "..", "bin"))
 			}
 			if k := libraryPaths[name]; matches(filepath.Base(dir), k.trees) {
@@ -87,7 +94,11 @@ func (f *finder) account() {
 		})
 		if path, _ := filepath.EvalSymlinks(entry.file); err == nil && !known {
 			line := fmt.Sprintf("%s:x:%d:%s", name, entry.id, entry.rest)
-			f.add(sandbox.Mount{Kind: sandbox.Cover, Target: path, Content: []byte(strings.TrimSpace(string(data)) + "\n" + text.Line(line) + "\n")})
+			f.add(sandbox.Mount{
+				Kind:    sandbox.Cover,
+				Target:  path,
+				Content: []byte(strings.TrimSpace(string(data)) + "\n" + text.Line(line) + "\n"),
+			})
 		}
 	}
 }

@@ -32,7 +32,8 @@ type rule struct {
 
 // installedTrees are filled by installers, with files by the ten thousand. Looking at each would slow every start.
 var installedTrees = []string{
-	"node_modules", "site-packages", "dist-packages", "gems", "pkgs", "rustlib", "jmods", "include", "python[23].*", "pypy3*", "perl*",
+	"node_modules", "site-packages", "dist-packages", "gems", "pkgs", "rustlib", "jmods", "include",
+	"python[23].*", "pypy3*", "perl*",
 	"man", "doc", "locale", "terminfo", "zoneinfo", "icons", "fonts", "*-linux-gnu*", "python-build", "ruby-build",
 }
 

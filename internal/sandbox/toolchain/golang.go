@@ -18,7 +18,8 @@ type goFinder struct{ *finder }
 func (f *finder) forGo() goFinder { return goFinder{f} }
 
 func (f goFinder) golang() {
-	saved := settings(parseINI(f.read(cmp.Or(os.Getenv("GOENV"), filepath.Join(f.place("XDG_CONFIG_HOME", ".config"), "go", "env"))), "="))
+	saved := settings(parseINI(f.read(cmp.Or(os.Getenv("GOENV"),
+		filepath.Join(f.place("XDG_CONFIG_HOME", ".config"), "go", "env"))), "="))
 	setting := func(name string) string { return cmp.Or(os.Getenv(name), saved.get(name)) }
 	for _, name := range passed {
 		if os.Getenv(name) == "" && saved.get(name) != "" {
@@ -90,7 +91,8 @@ var escapedCapital = regexp.MustCompile(`![a-z]`)
 
 // unescapeModule undoes the cache's spelling of capitals. It also takes the first parts of a module's path.
 func unescapeModule(escaped string) string {
-	return escapedCapital.ReplaceAllStringFunc(escaped, func(letter string) string { return strings.ToUpper(letter[1:]) })
+	return escapedCapital.ReplaceAllStringFunc(escaped,
+		func(letter string) string { return strings.ToUpper(letter[1:]) })
 }
 
 // goProxies reads a list whose commas and bars say when go tries the next entry.

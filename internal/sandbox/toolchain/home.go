@@ -38,7 +38,8 @@ func (f *finder) cache(dir string) string {
 // homeCache shows a package cache copy-on-write at its usual place in the sandbox's home, wherever the user keeps it.
 func (f *finder) homeCache(dir, usual string) {
 	target := filepath.Join(f.inner, usual)
-	if source, err := filepath.EvalSymlinks(dir); err == nil && filepath.IsAbs(dir) && f.admits(source) && isDir(source) && f.free(target) {
+	if source, err := filepath.EvalSymlinks(dir); err == nil && filepath.IsAbs(dir) && f.admits(source) &&
+		isDir(source) && f.free(target) {
 		f.add(f.Layers.Mount(source, target))
 	}
 }
@@ -70,7 +71,8 @@ func (f *finder) read(path string) string {
 	data, err := text.ReadFile(path, 1<<20)
 	if err == nil {
 		f.Secret = append(slices.Clip(f.Secret), path)
-	} else if !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, fs.ErrPermission) && !errors.Is(err, text.ErrNotRegular) && !errors.Is(err, unix.ENOTDIR) {
+	} else if !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, fs.ErrPermission) && !errors.Is(err,
+		text.ErrNotRegular) && !errors.Is(err, unix.ENOTDIR) {
 		f.found.Problems = append(f.found.Problems, err.Error())
 	}
 	return text.Clean(data)

@@ -82,7 +82,8 @@ func (f jvmFinder) jvm() {
 	written := bytes.Buffer{}
 	for i, der := range f.certificates {
 		// This fails only for an empty certificate, which is no loss.
-		_ = store.SetTrustedCertificateEntry(fmt.Sprint(i), keystore.TrustedCertificateEntry{Certificate: keystore.Certificate{Type: "X.509", Content: der}})
+		_ = store.SetTrustedCertificateEntry(fmt.Sprint(i),
+			keystore.TrustedCertificateEntry{Certificate: keystore.Certificate{Type: "X.509", Content: der}})
 	}
 	f.malformed("a certificate", store.Store(&written, []byte("changeit")))
 	f.add(sandbox.Mount{Kind: sandbox.Text, Target: trustStore, Content: written.Bytes()})
@@ -126,7 +127,9 @@ func (f jvmFinder) maven() {
 		f.mavenRepositories(profile.PluginRepositories, s.Servers)
 	}
 	if !slices.ContainsFunc(s.Mirrors, func(m mavenRepository) bool { return strings.TrimSpace(m.MirrorOf) == "*" }) {
-		for _, address := range []string{"https://repo.maven.apache.org/maven2", "https://repo1.maven.org/maven2", "https://plugins.gradle.org/m2"} {
+		for _, address := range []string{
+			"https://repo.maven.apache.org/maven2", "https://repo1.maven.org/maven2", "https://plugins.gradle.org/m2",
+		} {
 			f.registry(MavenRegistry, address, "")
 		}
 	}
@@ -135,7 +138,8 @@ func (f jvmFinder) maven() {
 	s.Servers = nil
 	s.Proxies = nil
 	for _, protocol := range []string{"http", "https"} {
-		s.Proxies = append(s.Proxies, mavenProxy{"chock-" + protocol, protocol, ProxyHost, ProxyPort, "localhost|127.0.0.1"})
+		s.Proxies = append(s.Proxies,
+			mavenProxy{"chock-" + protocol, protocol, ProxyHost, ProxyPort, "localhost|127.0.0.1"})
 	}
 	clean, err := xml.MarshalIndent(s, "", "  ")
 	f.malformed(path, err)
@@ -152,7 +156,8 @@ func (f jvmFinder) mavenRepositories(repositories []mavenRepository, servers []m
 			switch password := value(server.Password); {
 			case value(server.ID) != value(r.ID) || password == "":
 			case strings.HasPrefix(password, "{") && strings.HasSuffix(password, "}"):
-				f.found.Problems = append(f.found.Problems, "Maven's password for "+value(r.ID)+" is encrypted; give it as ${env.NAME}")
+				f.found.Problems = append(f.found.Problems,
+					"Maven's password for "+value(r.ID)+" is encrypted; give it as ${env.NAME}")
 			default:
 				authorization = basic(value(server.Username), password)
 			}
@@ -173,10 +178,12 @@ func (f jvmFinder) gradle() {
 	}
 	properties := "systemProp.javax.net.ssl.trustStore=" + trustStore + "\n"
 	for _, protocol := range []string{"http", "https"} {
-		properties += fmt.Sprintf("systemProp.%s.proxyHost=%s\nsystemProp.%[1]s.proxyPort=%[3]d\n", protocol, ProxyHost, ProxyPort)
+		properties += fmt.Sprintf("systemProp.%s.proxyHost=%s\nsystemProp.%[1]s.proxyPort=%[3]d\n",
+			protocol, ProxyHost, ProxyPort)
 	}
 	for _, s := range own {
-		if strings.HasPrefix(s.key, "org.gradle.") && !strings.HasPrefix(s.key, "org.gradle.project.") && !strings.Contains(s.value, "-D") {
+		if strings.HasPrefix(s.key, "org.gradle.") && !strings.HasPrefix(s.key, "org.gradle.project.") &&
+			!strings.Contains(s.value, "-D") {
 			properties += s.key + "=" + s.value + "\n"
 		}
 	}

@@ -27,7 +27,8 @@ func (k *kind) includes(entry fs.DirEntry) bool {
 var (
 	// programFiles takes in what launchers read from beside themselves.
 	programFiles = &kind{executables: true, names: []string{
-		"*.sh", "*.bash", "*.py", "*.rb", "*.pm", "*.pl", "*.lua", "*.js", "*.[cm]js", "*.jar", "*.so", "*.so.*", "*.dll", "*.snapshot",
+		"*.sh", "*.bash", "*.py", "*.rb", "*.pm", "*.pl", "*.lua", "*.js", "*.[cm]js", "*.jar", "*.so", "*.so.*",
+		"*.dll", "*.snapshot",
 		"activate*", "m2.conf", "*clang*.cfg", "*.vmoptions", "*.runtimeconfig.json", "*.deps.json",
 	}}
 	pythonFiles = &kind{
@@ -41,5 +42,8 @@ var (
 		trees:       []string{"node_modules"},
 	}
 	nativeFiles = &kind{names: []string{"*.so", "*.so.*", "*.a", "*.o", "*.la", "*.pc", "*.cmake"}}
-	headerFiles = &kind{names: []string{"*.h", "*.hh", "*.hpp", "*.hxx", "*.inc", "*.inl", "*.ipp", "*.tcc", "*.cuh", "*.def"}, bare: true}
+	headerFiles = &kind{
+		names: []string{"*.h", "*.hh", "*.hpp", "*.hxx", "*.inc", "*.inl", "*.ipp", "*.tcc", "*.cuh", "*.def"},
+		bare:  true,
+	}
 )

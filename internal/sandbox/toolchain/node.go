@@ -23,7 +23,8 @@ func (f nodeFinder) node() {
 	env := fromEnv("npm_config_")
 	var all settings
 	for _, path := range []string{
-		"/etc/npmrc", "/usr/etc/npmrc", "/usr/local/etc/npmrc", filepath.Join(config, "pnpm", "rc"), cmp.Or(env.get("userconfig"), filepath.Join(f.home, ".npmrc")),
+		"/etc/npmrc", "/usr/etc/npmrc", "/usr/local/etc/npmrc", filepath.Join(config, "pnpm", "rc"),
+		cmp.Or(env.get("userconfig"), filepath.Join(f.home, ".npmrc")),
 	} {
 		for _, s := range parseINI(f.read(path), "=") {
 			all = append(all, setting{expand(s.key, ""), expand(npmValue(s.value), "")})
@@ -55,7 +56,8 @@ var runOnce []byte
 // keepRunnersFromWatching acts only on a project that names a runner which watches even without a terminal.
 func (f nodeFinder) keepRunnersFromWatching() {
 	const path = Inside + "/run-once.cjs"
-	if manifests := f.files.text("package.json"); strings.Contains(manifests, "vitest") || strings.Contains(manifests, "react-scripts") {
+	if manifests := f.files.text("package.json"); strings.Contains(manifests, "vitest") ||
+		strings.Contains(manifests, "react-scripts") {
 		f.add(sandbox.Mount{Kind: sandbox.Text, Target: path, Content: runOnce})
 		f.setenv("NODE_OPTIONS", strings.TrimSpace(os.Getenv("NODE_OPTIONS")+" --require "+path))
 	}
@@ -101,7 +103,8 @@ func (f nodeFinder) npmRegistries(all settings) {
 	}
 	for _, s := range all { // a credential names a registry too, for which the project's .npmrc gives the scope
 		place := s.key[:max(strings.LastIndexByte(s.key, ':'), 0)]
-		if strings.HasPrefix(place, "//") && !slices.ContainsFunc(addresses, func(a string) bool { return strings.Contains(a+"/", place) }) {
+		if strings.HasPrefix(place, "//") && !slices.ContainsFunc(addresses,
+			func(a string) bool { return strings.Contains(a+"/", place) }) {
 			addresses = append(addresses, "https:"+place)
 		}
 	}
@@ -113,7 +116,8 @@ func (f nodeFinder) npmRegistries(all settings) {
 // npmAuthorization finds the credential for the registry's path, or for the nearest above it.
 func npmAuthorization(all settings, address string) string {
 	_, place, _ := strings.Cut(withoutUser(address), ":")
-	for place = strings.TrimSuffix(place, "/") + "/"; len(place) > 2; place = place[:strings.LastIndexByte(place[:len(place)-1], '/')+1] {
+	for place = strings.TrimSuffix(place, "/") +
+		"/"; len(place) > 2; place = place[:strings.LastIndexByte(place[:len(place)-1], '/')+1] {
 		get := func(name string) string {
 			return cmp.Or(all.get(place+":"+name), all.get(strings.TrimSuffix(place, "/")+":"+name))
 		}
@@ -132,14 +136,16 @@ func npmAuthorization(all settings, address string) string {
 
 // npmKeys may pass with any value. Any other key passes only as a switch, which can hold no secret.
 var npmKeys = []string{
-	"nodedir", "python", "save-prefix", "node-linker", "install-strategy", "lockfile-version", "resolution-mode", "replace-registry-host",
+	"nodedir", "python", "save-prefix", "node-linker", "install-strategy", "lockfile-version", "resolution-mode",
+	"replace-registry-host",
 	"before", "min-release-age", "minimum-release-age", "omit", "include", "tag", "script-shell",
 }
 
 func npmrc(all settings) string {
 	var b strings.Builder
 	for _, s := range all {
-		if isRegistryKey(s.key) || slices.Contains(npmKeys, s.key) || (s.value == "true" || s.value == "false") && !strings.HasPrefix(s.key, "/") {
+		if isRegistryKey(s.key) || slices.Contains(npmKeys, s.key) ||
+			(s.value == "true" || s.value == "false") && !strings.HasPrefix(s.key, "/") {
 			fmt.Fprintf(&b, "%s=%s\n", s.key, withoutUser(s.value))
 		}
 	}

@@ -14,17 +14,20 @@ func (f nodeFinder) nodeCaches(all settings) (store string) {
 	data := f.place("XDG_DATA_HOME", ".local/share")
 	f.homeCache(cmp.Or(os.Getenv("COREPACK_HOME"), filepath.Join(cache, "node", "corepack")), ".cache/node/corepack")
 	f.homeCache(filepath.Join(cache, "node-gyp"), ".cache/node-gyp")
-	f.homeCache(cmp.Or(os.Getenv("PLAYWRIGHT_BROWSERS_PATH"), filepath.Join(cache, "ms-playwright")), ".cache/ms-playwright")
+	f.homeCache(cmp.Or(os.Getenv("PLAYWRIGHT_BROWSERS_PATH"), filepath.Join(cache, "ms-playwright")),
+		".cache/ms-playwright")
 
 	hasScope := slices.ContainsFunc(all, func(s setting) bool { return strings.HasSuffix(s.key, ":registry") })
-	private := hasScope || f.isPrivate(NpmRegistry) || strings.Contains(f.read(filepath.Join(f.home, ".yarnrc.yml")), "npmAuth")
+	private := hasScope || f.isPrivate(NpmRegistry) ||
+		strings.Contains(f.read(filepath.Join(f.home, ".yarnrc.yml")), "npmAuth")
 	if !private { // these caches cannot be split by package
 		npm := cmp.Or(f.fromHome(all.get("cache")), filepath.Join(f.home, ".npm"))
 		f.homeCache(filepath.Join(npm, "_cacache"), ".npm/_cacache") // not the logs beside it
 		f.homeCache(filepath.Join(npm, "_npx"), ".npm/_npx")
 		f.homeCache(filepath.Join(cache, "pnpm"), ".cache/pnpm")
 		f.homeCache(cmp.Or(os.Getenv("YARN_CACHE_FOLDER"), filepath.Join(cache, "yarn")), ".cache/yarn")
-		f.homeCache(cmp.Or(os.Getenv("BUN_INSTALL_CACHE_DIR"), filepath.Join(f.place("BUN_INSTALL", ".bun"), "install", "cache")), ".bun/install/cache")
+		f.homeCache(cmp.Or(os.Getenv("BUN_INSTALL_CACHE_DIR"),
+			filepath.Join(f.place("BUN_INSTALL", ".bun"), "install", "cache")), ".bun/install/cache")
 	}
 
 	// The next two are named by path in the project's own files, so they must stay where they are.
@@ -37,7 +40,8 @@ func (f nodeFinder) nodeCaches(all settings) (store string) {
 	if private && berry != "" {
 		f.hideOtherYarnPackages(berry)
 	}
-	store = cmp.Or(f.fromHome(all.get("store-dir")), filepath.Join(cmp.Or(os.Getenv("PNPM_HOME"), filepath.Join(data, "pnpm")), "store"))
+	store = cmp.Or(f.fromHome(all.get("store-dir")),
+		filepath.Join(cmp.Or(os.Getenv("PNPM_HOME"), filepath.Join(data, "pnpm")), "store"))
 	if f.cache(store) == "" {
 		return ""
 	}
@@ -47,7 +51,8 @@ func (f nodeFinder) nodeCaches(all settings) (store string) {
 	return store
 }
 
-// hideOtherYarnPackages leaves the archives that the project runs from. Yarn names one as "@scope-name-npm-1.0.0-….zip".
+// hideOtherYarnPackages leaves the archives that the project runs from.
+// Yarn names one as "@scope-name-npm-1.0.0-….zip".
 func (f nodeFinder) hideOtherYarnPackages(berry string) {
 	locked := map[string]bool{}
 	for word := range splitFields(f.files.text("yarn.lock")) {

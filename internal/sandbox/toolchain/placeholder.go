@@ -44,7 +44,8 @@ func (f *finder) placeholders() {
 			if !slices.Contains(all, token) {
 				all = append(all, token)
 			}
-			r.StandIns = append(r.StandIns, Placeholder{Shown: fmt.Sprintf("chock-stand-in-%02d", slices.Index(all, token)+1), Real: token})
+			r.StandIns = append(r.StandIns,
+				Placeholder{Shown: fmt.Sprintf("chock-stand-in-%02d", slices.Index(all, token)+1), Real: token})
 		}
 		if len(r.StandIns) == 0 {
 			continue

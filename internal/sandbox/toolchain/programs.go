@@ -16,12 +16,20 @@ import (
 var prefixParts = []string{
 	"bin", "sbin", "lib", "lib64", "libexec", "include", "share", "pyvenv.cfg", "conda-meta", // prefixes
 	"ssl/cert.pem", "ssl/cacert.pem", "ssl/certs", "ssl/openssl.cnf", // OpenSSL
-	"jmods", "release", "boot", "conf/security", "conf/logging", "conf/logging.properties", "conf/net.properties", // Java
-	"versions", "version", "aliases", "tools/image", "tools/user", "installs", "plugins", "pyenv.d", "rbenv.d", // version managers
+	// Java.
+	"jmods", "release", "boot", "conf/security", "conf/logging", "conf/logging.properties", "conf/net.properties",
+	// Version managers.
+	"versions", "version", "aliases", "tools/image", "tools/user", "installs", "plugins", "pyenv.d", "rbenv.d",
 }
 
 // toolHomes are variables that name a whole installation, with the default under $HOME.
-var toolHomes = [][2]string{{"GOROOT", ""}, {"JAVA_HOME", ""}, {"RUSTUP_HOME", ".rustup"}, {"DOTNET_ROOT", ""}, {"ANDROID_HOME", ""}}
+var toolHomes = [][2]string{
+	{"GOROOT", ""},
+	{"JAVA_HOME", ""},
+	{"RUSTUP_HOME", ".rustup"},
+	{"DOTNET_ROOT", ""},
+	{"ANDROID_HOME", ""},
+}
 
 // programs shows the folders on PATH, and returns those that it must not.
 func (f *finder) programs() (leftOut []string) {
@@ -63,7 +71,8 @@ func (f *finder) showBin(dir string) bool {
 		if entry.Type()&fs.ModeSymlink == 0 {
 			continue
 		}
-		if program := f.resolve(filepath.Join(dir, entry.Name())); program != "" && !isDir(program) && !f.shows(program) {
+		if program := f.resolve(filepath.Join(dir, entry.Name())); program != "" &&
+			!isDir(program) && !f.shows(program) {
 			if filepath.Base(filepath.Dir(program)) != "bin" || !f.showBin(filepath.Dir(program)) {
 				f.show(program) // its folder may be anything, such as ~/Downloads
 			}
@@ -72,19 +81,25 @@ func (f *finder) showBin(dir string) bool {
 	return true
 }
 
-// isProject tells someone's work from an installation. Version managers, Homebrew and npm are checkouts or packages too.
+// isProject tells someone's work from an installation.
+// Version managers, Homebrew and npm are checkouts or packages too.
 func isProject(dir string) bool {
 	has := func(name string) bool { return exists(dir, name) }
 	manager := filepath.Dir(filepath.Dir(dir))
-	if slices.ContainsFunc([]string{"shims", "Cellar", "pyvenv.cfg", "conda-meta"}, has) || exists(manager, "shims") || strings.Contains(dir, "/node_modules/") {
+	if slices.ContainsFunc([]string{"shims", "Cellar", "pyvenv.cfg", "conda-meta"}, has) || exists(manager, "shims") ||
+		strings.Contains(dir, "/node_modules/") {
 		return false
 	}
-	return slices.ContainsFunc([]string{".git", ".hg", ".env", "package.json", "pyproject.toml", "go.mod", "Cargo.toml", "pom.xml", "Gemfile", "Makefile"}, has)
+	return slices.ContainsFunc([]string{
+		".git", ".hg", ".env", "package.json", "pyproject.toml", "go.mod", "Cargo.toml", "pom.xml",
+		"Gemfile", "Makefile",
+	}, has)
 }
 
 func (f *finder) showPrefix(bin string) {
 	prefix := filepath.Dir(bin)
-	if !slices.Contains([]string{"bin", "sbin", "shims", "condabin"}, filepath.Base(bin)) || !f.admits(prefix) || f.shows(prefix) {
+	if !slices.Contains([]string{"bin", "sbin", "shims", "condabin"}, filepath.Base(bin)) ||
+		!f.admits(prefix) || f.shows(prefix) {
 		return
 	}
 	if isGoRoot(prefix) {
@@ -113,6 +128,7 @@ func (f *finder) showPrefix(bin string) {
 			f.show(dir)
 		}
 		// These hold the environment's variables, and its channels with their tokens.
-		f.Secret = append(slices.Clip(f.Secret), filepath.Join(prefix, "conda-meta", "state"), filepath.Join(prefix, "conda-meta", "history"))
+		f.Secret = append(slices.Clip(f.Secret), filepath.Join(prefix, "conda-meta", "state"),
+			filepath.Join(prefix, "conda-meta", "history"))
 	}
 }

@@ -83,7 +83,8 @@ func readText(path ...string) string {
 // splitFields returns the names of packages that a manifest or a lockfile could hold.
 func splitFields(content string) map[string]bool {
 	found := map[string]bool{}
-	for word := range strings.FieldsFuncSeq(content, func(r rune) bool { return strings.ContainsRune(" \t\n\"'<>():,=", r) }) {
+	for word := range strings.FieldsFuncSeq(content,
+		func(r rune) bool { return strings.ContainsRune(" \t\n\"'<>():,=", r) }) {
 		found[word] = true
 	}
 	return found

@@ -33,7 +33,9 @@ func (f *finder) proxy() {
 		f.setenv(v[0], v[1])
 		f.setenv(strings.ToLower(v[0]), v[1])
 	}
-	for _, name := range []string{"SSL_CERT_FILE", "NIX_SSL_CERT_FILE", "CURL_CA_BUNDLE", "GIT_SSL_CAINFO", "PIP_CERT", "CARGO_HTTP_CAINFO"} {
+	for _, name := range []string{
+		"SSL_CERT_FILE", "NIX_SSL_CERT_FILE", "CURL_CA_BUNDLE", "GIT_SSL_CAINFO", "PIP_CERT", "CARGO_HTTP_CAINFO",
+	} {
 		f.setenv(name, caBundle)
 	}
 	gatherCertificates(f)
@@ -44,7 +46,10 @@ func (f *finder) proxy() {
 		Content: encode(append(certificatesIn(os.Getenv("NODE_EXTRA_CA_CERTS")), f.Authority))})
 }
 
-var systemBundles = []string{"/etc/ssl/certs/ca-certificates.crt", "/etc/pki/tls/certs/ca-bundle.crt", "/etc/ssl/ca-bundle.pem", "/etc/ssl/cert.pem"}
+var systemBundles = []string{
+	"/etc/ssl/certs/ca-certificates.crt", "/etc/pki/tls/certs/ca-bundle.crt",
+	"/etc/ssl/ca-bundle.pem", "/etc/ssl/cert.pem",
+}
 
 func gatherCertificates(f *finder) {
 	for _, path := range append([]string{os.Getenv("SSL_CERT_FILE")}, systemBundles...) {

@@ -25,7 +25,8 @@ func (f pythonFinder) python() {
 	}
 	f.preCommitCache()
 	// Environments hold their interpreter's path, so it stays where it is.
-	if pythons := f.cache(cmp.Or(os.Getenv("UV_PYTHON_INSTALL_DIR"), filepath.Join(data, "uv", "python"))); pythons != "" {
+	if pythons := f.cache(cmp.Or(os.Getenv("UV_PYTHON_INSTALL_DIR"),
+		filepath.Join(data, "uv", "python"))); pythons != "" {
 		f.setenv("UV_PYTHON_INSTALL_DIR", pythons)
 	}
 	userSites, _ := filepath.Glob(filepath.Join(f.home, ".local/lib/python3*/site-packages"))
@@ -45,10 +46,13 @@ func (f pythonFinder) interpreter(venv string) {
 	if !filepath.IsAbs(link) {
 		link, _ = os.Readlink(filepath.Join(venv, "bin", "python"))
 	}
-	for _, program := range []string{link, filepath.Join(settings(parseINI(text.Clean(config), "=")).get("home"), "python3")} {
+	for _, program := range []string{
+		link, filepath.Join(settings(parseINI(text.Clean(config), "=")).get("home"), "python3"),
+	} {
 		resolved, err := filepath.EvalSymlinks(program)
 		bin := filepath.Dir(resolved)
-		if stdlib, _ := filepath.Glob(filepath.Join(bin, "..", "lib*", "p*3*", "os.py")); err == nil && filepath.Base(bin) == "bin" && len(stdlib) > 0 {
+		if stdlib, _ := filepath.Glob(filepath.Join(bin, "..", "lib*", "p*3*", "os.py")); err == nil &&
+			filepath.Base(bin) == "bin" && len(stdlib) > 0 {
 			f.resolve(program)
 			f.showBin(bin)
 		}
@@ -101,7 +105,10 @@ func (f pythonFinder) pip() (all settings) {
 	for _, key := range []string{"index-url", "extra-index-url", "find-links"} {
 		f.indexes(variable(key), all.get(key))
 	}
-	for _, key := range []string{"trusted-host", "no-index", "pre", "prefer-binary", "only-binary", "require-virtualenv", "default-timeout", "timeout"} {
+	for _, key := range []string{
+		"trusted-host", "no-index", "pre", "prefer-binary", "only-binary", "require-virtualenv",
+		"default-timeout", "timeout",
+	} {
 		if value := all.get(key); value != "" {
 			f.setenv(variable(key), value)
 		}

@@ -33,7 +33,8 @@ func (f pythonFinder) pythonCaches(pip settings) {
 		}
 	}
 	for _, dir := range glob(uvCache, "sdists-v*") { // the others were built from folders and repositories
-		f.hideEntries(dir, func(name string) bool { return name == "pypi" || name == "index" || strings.HasPrefix(name, ".") })
+		f.hideEntries(dir,
+			func(name string) bool { return name == "pypi" || name == "index" || strings.HasPrefix(name, ".") })
 	}
 }
 
@@ -79,7 +80,8 @@ func (f pythonFinder) preCommitCache() {
 		}
 		// The environments of hooks that a project defines itself are made from an empty package.
 		origin := settings(parseINI(readText(dir, name, ".git", "config"), "=")).get("url")
-		isLocal := exists(dir, name, "pre_commit_placeholder_package.gemspec") || origin == "" && exists(dir, name, "setup.py")
+		isLocal := exists(dir, name, "pre_commit_placeholder_package.gemspec") ||
+			origin == "" && exists(dir, name, "setup.py")
 		return isLocal || origin != "" && strings.Contains(config, origin)
 	})
 }

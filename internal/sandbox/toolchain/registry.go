@@ -106,7 +106,8 @@ func readNetrc(f *finder, u *url.URL) string {
 // setting is one line of an INI file.
 type setting struct{ key, value string }
 
-// parseINI reads the files of npm, pip and go. Sections are ignored, and an indented line with no key goes on the one above.
+// parseINI reads the files of npm, pip and go.
+// Sections are ignored, and an indented line with no key goes on the one above.
 func parseINI(content, separators string) (settings []setting) {
 	for line := range strings.Lines(content) {
 		trimmed := strings.TrimSpace(line)

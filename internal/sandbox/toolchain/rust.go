@@ -108,7 +108,8 @@ func (f rustFinder) cargoCaches(home, inner string, config cargoConfig) {
 	}
 	withToken := map[string]bool{}
 	for _, r := range f.found.Registries {
-		withToken[r.URL.Hostname()] = withToken[r.URL.Hostname()] || r.Action == CargoRegistry && len(f.tokens(r.URL)) > 0
+		withToken[r.URL.Hostname()] = withToken[r.URL.Hostname()] ||
+			r.Action == CargoRegistry && len(f.tokens(r.URL)) > 0
 	}
 	for _, dir := range glob(home, "registry/*/*-*") {
 		switch host := beforeHash(filepath.Base(dir)); {

@@ -12,7 +12,8 @@ type Stack struct {
 var Stacks = []Stack{
 	{"Go", GoRegistry, []string{"go.mod"}, []string{"go", "version"}},
 	{"Node", NpmRegistry, []string{"package.json"}, []string{"node", "--version"}},
-	{"Python", PyPIRegistry, []string{"pyproject.toml", "setup.py", "requirements*.txt", "Pipfile"}, []string{"python3", "--version"}},
+	{"Python", PyPIRegistry, []string{"pyproject.toml", "setup.py", "requirements*.txt", "Pipfile"},
+		[]string{"python3", "--version"}},
 	{"Rust", CargoRegistry, []string{"Cargo.toml"}, []string{"rustc", "--version"}},
 	{"Java", MavenRegistry, []string{"pom.xml", "build.gradle*"}, []string{"java", "-fullversion"}},
 	{"C", "", []string{"*.c", "*.cc", "*.cpp", "CMakeLists.txt"}, []string{"cc", "--version"}},

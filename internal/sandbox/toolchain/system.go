@@ -9,10 +9,13 @@ import (
 	"chock/internal/sandbox"
 )
 
-var systemDirs = []string{"/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/libx32", "/etc", "/opt", "/sys", "/nix/store", "/snap"}
+var systemDirs = []string{
+	"/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/libx32", "/etc", "/opt", "/sys", "/nix/store", "/snap",
+}
 
 // systemSecrets are readable by all, and still may hold a token.
-var systemSecrets = []string{"/etc/chock", "/etc/gitconfig", "/etc/environment", "/etc/npmrc", "/etc/pip.conf", "/etc/apt/auth.conf", "/etc/apt/auth.conf.d",
+var systemSecrets = []string{"/etc/chock", "/etc/gitconfig", "/etc/environment", "/etc/npmrc", "/etc/pip.conf",
+	"/etc/apt/auth.conf", "/etc/apt/auth.conf.d",
 	"/usr/etc/npmrc", "/usr/local/etc/npmrc", "/etc/xdg/pip", "/etc/uv", "/etc/conda", "/opt/conda/.condarc"}
 
 // System returns the mounts for the system's own folders alone.

@@ -127,11 +127,18 @@ func Discover(o Options) Host {
 	f.project = o.Project
 	f.mounts = sandbox.Kernel()
 	f.files = newProjectFiles(o.Project, o.Files)
-	f.manifests = sync.OnceValue(func() string { return f.files.text(slices.Concat(nodeMarks, pythonMarks, rustMarks, jvmMarks)...) })
+	f.manifests = sync.OnceValue(func() string {
+		return f.files.text(slices.Concat(nodeMarks, pythonMarks, rustMarks, jvmMarks)...)
+	})
 	f.system()
 	f.scratch()
 	f.found.LeftOut = f.programs()
-	for _, step := range []func(){func() { searchPaths(f) }, f.forGo().golang, f.forNode().node, f.forPython().python, f.forRust().rust, f.forNix().nix, f.proxy, f.forJVM().jvm, f.account} {
+	for _, step := range []func(){
+		func() {
+			searchPaths(f)
+		}, f.forGo().golang, f.forNode().node, f.forPython().python, f.forRust().rust, f.forNix().nix, f.proxy,
+		f.forJVM().jvm, f.account,
+	} {
 		step()
 	}
 	f.filterFolder()

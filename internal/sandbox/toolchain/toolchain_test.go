@@ -12,14 +12,20 @@ import (
 const password = "s3cret"
 
 var userFiles = map[string]string{
-	".npmrc":                  "registry=https://npm.example.com/all/ # at work\n//npm.example.com/:_authToken=\"s3cret\" ; mine\nmy_password=s3cret\nsave-exact=true\n",
-	".config/pip/pip.conf":    "[global]\nindex-url = https://me:s3cret@pypi.example.com/simple\nextra-index-url =\n  https://me:s3cret@a.example.com/simple\n  https://b.example.com/simple\n",
-	".config/uv/uv.toml":      "[[index]]\nurl = \"https://me:s3cret@uv.example.com/simple\"\n",
-	".config/go/env":          "GOPROXY=https://go.example.com|https://me:s3cret@go2.example.com,direct\nGOFLAGS=-mod=mod\n",
-	".netrc":                  "machine other login no password no\nmachine go.example.com\n  login me\n  password s3cret\n",
-	".cargo/config.toml":      "[registries.own]\nindex = \"sparse+https://crates.example.com/index/\"\n[env]\nKEY = \"s3cret\"\n[build]\njobs = 3\n",
+	".npmrc": "registry=https://npm.example.com/all/ # at work\n" +
+		"//npm.example.com/:_authToken=\"s3cret\" ; mine\nmy_password=s3cret\nsave-exact=true\n",
+	".config/pip/pip.conf": "[global]\nindex-url = https://me:s3cret@pypi.example.com/simple\nextra-index-url =\n" +
+		"  https://me:s3cret@a.example.com/simple\n  https://b.example.com/simple\n",
+	".config/uv/uv.toml": "[[index]]\nurl = \"https://me:s3cret@uv.example.com/simple\"\n",
+	".config/go/env": "GOPROXY=https://go.example.com|https://me:s3cret@go2.example.com,direct\n" +
+		"GOFLAGS=-mod=mod\n",
+	".netrc": "machine other login no password no\nmachine go.example.com\n" +
+		"  login me\n  password s3cret\n",
+	".cargo/config.toml": "[registries.own]\nindex = \"sparse+https://crates.example.com/index/\"\n[env]\n" +
+		"KEY = \"s3cret\"\n[build]\njobs = 3\n",
 	".cargo/credentials.toml": "[registries.own]\ntoken = \"s3cret\"\n",
-	".m2/settings.xml": "<settings>\n<servers><server><id>m</id><username>me</username><password>s3cret</password></server></servers>\n" +
+	".m2/settings.xml": "<settings>\n" +
+		"<servers><server><id>m</id><username>me</username><password>s3cret</password></server></servers>\n" +
 		"<mirrors><mirror><id>m</id><mirrorOf>*</mirrorOf><url>https://maven.example.com/repo</url></mirror></mirrors></settings>\n",
 	".gradle/gradle.properties": "org.gradle.parallel=true\nsigningKey=s3cret\n",
 }
@@ -41,7 +47,12 @@ func discover(t *testing.T, save func(string) string) (outside, inside string) {
 			t.Fatal("cannot write", path)
 		}
 	}
-	host := Discover(Options{Project: filepath.Join(home, "project"), Scratch: t.TempDir(), BuildCache: t.TempDir(), Closed: func(string) bool { return false }})
+	host := Discover(Options{
+		Project:    filepath.Join(home, "project"),
+		Scratch:    t.TempDir(),
+		BuildCache: t.TempDir(),
+		Closed:     func(string) bool { return false },
+	})
 	outside = strings.Join(host.Problems, "\n")
 	inside = strings.Join(host.Env, "\n")
 	for _, r := range host.Registries {
@@ -59,15 +70,20 @@ func TestCredentialsStayOutside(t *testing.T) {
 	outside, inside := discover(t, func(s string) string { return s })
 	login := basic("me", password)
 	for _, line := range []string{
-		"npm https://npm.example.com/all/ Bearer s3cret", "pypi https://pypi.example.com/ " + login, "pypi https://a.example.com/ " + login, "pypi https://b.example.com/ \n",
-		"pypi https://uv.example.com/ " + login, "go https://go.example.com/ " + login, "go https://go2.example.com/ " + login,
+		"npm https://npm.example.com/all/ Bearer s3cret", "pypi https://pypi.example.com/ " + login,
+		"pypi https://a.example.com/ " + login, "pypi https://b.example.com/ \n",
+		"pypi https://uv.example.com/ " + login, "go https://go.example.com/ " + login,
+		"go https://go2.example.com/ " + login,
 		"cargo https://crates.example.com/index/ s3cret", "maven https://maven.example.com/repo/ " + login,
 	} {
 		if !strings.Contains(outside, line) {
 			t.Errorf("%q is missing from:\n%s", line, outside)
 		}
 	}
-	for _, kept := range []string{"save-exact=true", "GOFLAGS=-mod=mod", "jobs = 3", "<mirrorOf>*</mirrorOf>", "org.gradle.parallel=true", "GOPROXY=https://go.example.com|https://go2.example.com,direct"} {
+	for _, kept := range []string{
+		"save-exact=true", "GOFLAGS=-mod=mod", "jobs = 3", "<mirrorOf>*</mirrorOf>", "org.gradle.parallel=true",
+		"GOPROXY=https://go.example.com|https://go2.example.com,direct",
+	} {
 		if !strings.Contains(inside, kept) {
 			t.Errorf("%q is missing from:\n%s", kept, inside)
 		}
@@ -91,7 +107,8 @@ func FuzzSettings(f *testing.F) {
 		if strings.Contains(npmrc(all), "\n//") && !strings.Contains(content, "registry") {
 			t.Fatalf("a credential passes: %q", npmrc(all))
 		}
-		if u, err := url.Parse(withoutUser(address)); err == nil && u.User != nil && strings.Contains(address, "://") && u.Scheme != "" {
+		if u, err := url.Parse(withoutUser(address)); err == nil && u.User != nil && strings.Contains(address,
+			"://") && u.Scheme != "" {
 			t.Fatalf("%q keeps its user", address)
 		}
 	})

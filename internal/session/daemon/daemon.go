@@ -70,7 +70,12 @@ func Serve(ctx context.Context, dirs config.Dirs, say func(string)) error {
 
 // reexecCommand runs this binary apart from any terminal.
 func reexecCommand(args ...string) *exec.Cmd {
-	return &exec.Cmd{Path: "/proc/self/exe", Args: append([]string{"chock", name}, args...), Dir: "/", SysProcAttr: &syscall.SysProcAttr{Setsid: true}}
+	return &exec.Cmd{
+		Path:        "/proc/self/exe",
+		Args:        append([]string{"chock", name}, args...),
+		Dir:         "/",
+		SysProcAttr: &syscall.SysProcAttr{Setsid: true},
+	}
 }
 
 func spawn(conn *net.UnixConn, say func(string)) error {
@@ -117,7 +122,8 @@ func connect(ctx context.Context, dirs config.Dirs) (*net.UnixConn, error) {
 		return nil, fmt.Errorf("the daemon cannot be started: %w", err)
 	}
 	go cmd.Wait() //nolint:errcheck // another may have won the race to be the daemon
-	for deadline := time.Now().Add(10 * time.Second); ctx.Err() == nil && time.Now().Before(deadline); time.Sleep(10 * time.Millisecond) {
+	for deadline := time.Now().Add(10 * time.Second); ctx.Err() == nil && time.Now().
+		Before(deadline); time.Sleep(10 * time.Millisecond) {
 		if conn, err = Dial(dirs.Sockets(), name); err == nil {
 			return conn, nil
 		}

@@ -42,7 +42,8 @@ func check(t *testing.T, err error) {
 
 func TestAHandoverCarriesTheLogsLock(t *testing.T) {
 	ref := sessionlog.Store(t.TempDir()).New("project")
-	log, err := sessionlog.Create(ref.Path, func(sessionlog.Event) {}, sessionlog.SessionStart{Format: sessionlog.Format, Session: ref.ID})
+	log, err := sessionlog.Create(ref.Path, func(sessionlog.Event) {},
+		sessionlog.SessionStart{Format: sessionlog.Format, Session: ref.ID})
 	check(t, err)
 	lent, err := log.Lend()
 	check(t, err)

@@ -17,7 +17,10 @@ func within[T any](dir, name string, use func(*net.UnixAddr) (T, error)) (none T
 		return none, err
 	}
 	defer folder.Close()
-	return use(&net.UnixAddr{Net: "unix", Name: fmt.Sprintf("/proc/self/fd/%d/%s.sock", folder.Fd(), filepath.Base(name))})
+	return use(&net.UnixAddr{
+		Net:  "unix",
+		Name: fmt.Sprintf("/proc/self/fd/%d/%s.sock", folder.Fd(), filepath.Base(name)),
+	})
 }
 
 // Listener takes connections from this user alone.
@@ -70,7 +73,8 @@ func (l *Listener) Remove() {
 
 // Dial connects to a socket that this user serves.
 func Dial(dir, name string) (*net.UnixConn, error) {
-	conn, err := within(dir, name, func(at *net.UnixAddr) (*net.UnixConn, error) { return net.DialUnix("unix", nil, at) })
+	conn, err := within(dir, name,
+		func(at *net.UnixAddr) (*net.UnixConn, error) { return net.DialUnix("unix", nil, at) })
 	if err != nil {
 		return nil, err
 	}

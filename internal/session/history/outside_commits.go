@@ -12,7 +12,8 @@ const (
 	ByCommand = "a command"
 )
 
-// outsideCommits finds the commits that were made outside the model's calls: by a server, by a dev shell's hook or by hand.
+// outsideCommits finds the commits that were made outside the model's calls: by a server,
+// by a dev shell's hook or by hand.
 type outsideCommits struct {
 	// HasOutsideCommit is set if the work which has not been approved yet may hold such a commit.
 	HasOutsideCommit bool

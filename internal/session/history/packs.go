@@ -27,7 +27,14 @@ type packer interface {
 }
 
 // RecordTree puts a state's new objects on disk, and then fills in its event.
-func RecordTree(ctx context.Context, ws *workspace.Workspace, from packer, ref sessionlog.Ref, now, earlier workspace.State, event *sessionlog.WorkspaceTree) error {
+func RecordTree(
+	ctx context.Context,
+	ws *workspace.Workspace,
+	from packer,
+	ref sessionlog.Ref,
+	now, earlier workspace.State,
+	event *sessionlog.WorkspaceTree,
+) error {
 	if err := ws.Git().Trees.CheckRecordable(ctx, now, earlier); err != nil { // the packs go with every export
 		return err
 	}
@@ -87,7 +94,9 @@ func (c *limitedWriter) Write(p []byte) (n int, _ error) {
 }
 
 // Unpack gives a workspace the objects of recorded trees.
-func Unpack(ctx context.Context, ws *workspace.Workspace, ref sessionlog.Ref, trees ...sessionlog.WorkspaceTree) (err error) {
+func Unpack(
+	ctx context.Context, ws *workspace.Workspace, ref sessionlog.Ref, trees ...sessionlog.WorkspaceTree,
+) (err error) {
 	for _, t := range trees {
 		if t.Error == "" && err == nil {
 			err = UnpackWork(ctx, ws, ref, sessionlog.ReturnedWork{PackOffset: t.PackOffset, PackSize: t.PackSize})

@@ -39,8 +39,19 @@ func Adopt(ctx context.Context, screen session.Screen) (session.Outcome, error) 
 
 func optionsOf(ctx context.Context, plan daemon.Plan, screen session.Screen) (o session.Options, err error) {
 	o = session.Options{
-		Resume: &plan.Ref, Subdir: plan.Subdir, Task: plan.Task, Screen: screen, Instructions: plan.Instructions, Rules: plan.Rules, Publish: plan.Publish,
-		DevShell: plan.DevShell, ExportDir: plan.ExportDir, ExportSyslog: plan.ExportSyslog, NoNotices: plan.NoNotices, MaxTurns: plan.MaxTurns, Servers: plan.Servers,
+		Resume:       &plan.Ref,
+		Subdir:       plan.Subdir,
+		Task:         plan.Task,
+		Screen:       screen,
+		Instructions: plan.Instructions,
+		Rules:        plan.Rules,
+		Publish:      plan.Publish,
+		DevShell:     plan.DevShell,
+		ExportDir:    plan.ExportDir,
+		ExportSyslog: plan.ExportSyslog,
+		NoNotices:    plan.NoNotices,
+		MaxTurns:     plan.MaxTurns,
+		Servers:      plan.Servers,
 	}
 	if input, err := (protocol.Message{Text: plan.Task}).Input(); err == nil && !input.IsMessage() {
 		o.Command = &input

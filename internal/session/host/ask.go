@@ -56,7 +56,8 @@ func (h *host) await(ctx context.Context, open *openQuestion) (protocol.Answer, 
 	for {
 		changed := h.changed.Next()
 		if !h.Present() || ctx.Err() != nil {
-			_ = h.reply(protocol.Reply{Question: open.ID, Answer: protocol.Answer{By: protocol.Nobody}}, false) // an answer that is in already stands
+			// An answer that is in already stands.
+			_ = h.reply(protocol.Reply{Question: open.ID, Answer: protocol.Answer{By: protocol.Nobody}}, false)
 			a := <-open.answer
 			if a.By == protocol.Nobody {
 				return a, context.Cause(ctx)
@@ -78,7 +79,8 @@ func (h *host) reply(r protocol.Reply, remote bool) (err error) {
 	h.update(func() {
 		switch open, last := h.open, h.lastReply; {
 		case last.Question == r.Question && last.By != protocol.Nobody:
-			err = fmt.Errorf("the question was answered already: %s, by %s %s", text.Truncate(last.Name, 80), last.By, last.Who)
+			err = fmt.Errorf("the question was answered already: %s, by %s %s",
+				text.Truncate(last.Name, 80), last.By, last.Who)
 		case open == nil || open.ID != r.Question:
 			err = errors.New("that question is no longer open")
 		case r.By != protocol.Nobody && open.Choices != nil && !open.Offers(r.Name):

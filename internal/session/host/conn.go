@@ -42,7 +42,10 @@ func (c *conn) run(ctx context.Context, o session.Options) {
 	o.Approver = c
 	outcome, err := Run(ctx, o)
 	if err != nil {
-		c.receive(protocol.Ended{Outcome: protocol.Outcome{Code: exit.CodeOf(err), Detail: err.Error()}, NeverBegan: true})
+		c.receive(protocol.Ended{
+			Outcome:    protocol.Outcome{Code: exit.CodeOf(err), Detail: err.Error()},
+			NeverBegan: true,
+		})
 		return
 	}
 	c.receive(protocol.Ended{Outcome: describeOutcome(outcome)})
@@ -51,7 +54,8 @@ func (c *conn) run(ctx context.Context, o session.Options) {
 // Send quotes the attachments into the text, so that the log holds exactly what the agent is sent.
 func (c *conn) Send(input protocol.Input) error {
 	for _, a := range input.Attachments {
-		input.Text += "\n\nThe person's editor shows this for " + text.Line(a.Path) + ":\n" + prompt.Quote("attachment", a.Text)
+		input.Text += "\n\nThe person's editor shows this for " + text.Line(a.Path) + ":\n" +
+			prompt.Quote("attachment", a.Text)
 	}
 	if len(input.Attachments) > 0 {
 		input.Attachments = nil

@@ -54,8 +54,23 @@ func (h *host) plan() (daemon.Plan, error) {
 	}
 	dir, err := os.Getwd()
 	plan := daemon.Plan{
-		Dir: dir, Root: o.Project.Root, Subdir: o.Subdir, Ref: h.ref, Choice: provider.Choice{Provider: setup.Provider, Model: setup.Model, Reasoning: config.Effort(setup.Reasoning)},
-		Instructions: o.Instructions, Rules: o.Rules, Publish: o.Publish, DevShell: o.DevShell, ExportDir: o.ExportDir, ExportSyslog: o.ExportSyslog, NoNotices: o.NoNotices, Servers: o.Servers,
+		Dir:    dir,
+		Root:   o.Project.Root,
+		Subdir: o.Subdir,
+		Ref:    h.ref,
+		Choice: provider.Choice{
+			Provider:  setup.Provider,
+			Model:     setup.Model,
+			Reasoning: config.Effort(setup.Reasoning),
+		},
+		Instructions: o.Instructions,
+		Rules:        o.Rules,
+		Publish:      o.Publish,
+		DevShell:     o.DevShell,
+		ExportDir:    o.ExportDir,
+		ExportSyslog: o.ExportSyslog,
+		NoNotices:    o.NoNotices,
+		Servers:      o.Servers,
 	}
 	if o.MaxTurns > 0 {
 		plan.MaxTurns = max(o.MaxTurns-h.turns, 1)
@@ -128,7 +143,8 @@ func (h *host) completeHandover(o session.Outcome) bool {
 		return false
 	}
 	_ = o.Handover.Log.Close() // the child's copy keeps the lock
-	message := fmt.Sprintf("session %s is %s\nto follow it: chock attach %[1]s\nfrom a browser or a phone: chock serve", h.ref.ID, text.Line(o.Detail))
+	message := fmt.Sprintf("session %s is %s\nto follow it: chock attach %[1]s\nfrom a browser or a phone: chock serve",
+		h.ref.ID, text.Line(o.Detail))
 	h.Info(message)
 	l.finish(message, nil)
 	return true

@@ -55,7 +55,8 @@ func listSessions(dirs config.Dirs, projectKey string, limit int) ([]sessionlog.
 			continue
 		}
 		refs = append(refs, ref)
-		rows = append(rows, protocol.SessionInfo{Summary: ref.Summarize(), Project: start.Project, TicketBranch: ref.TicketBranch()})
+		rows = append(rows,
+			protocol.SessionInfo{Summary: ref.Summarize(), Project: start.Project, TicketBranch: ref.TicketBranch()})
 	}
 	return refs, rows, err
 }

@@ -48,7 +48,8 @@ type host struct {
 	setup      chat.Setup
 	hasMessage bool
 	turns      int
-	// subagentCosts is what each child and those under it have spent, by its label, and children has the label of each id.
+	// subagentCosts is what each child and those under it have spent, by its label,
+	// and children has the label of each id.
 	subagentCosts map[string]float64
 	children      map[string]string
 	watchers      int
@@ -77,8 +78,17 @@ func run(ctx context.Context, o session.Options, begun func()) (session.Outcome,
 	if o.Resume == nil {
 		o.New = cmp.Or(o.New, history.NewRef(o.Dirs, o.Project))
 	}
-	h := &host{Screen: o.Screen, options: o, ref: *cmp.Or(o.Resume, &o.New), stop: stop, begun: begun, detached: begun != nil, hasMessage: o.Resume != nil,
-		draft: text.Last{Limit: 16 << 10}, output: text.Last{Limit: 4 << 10}, subagentCosts: map[string]float64{}, children: map[string]string{}}
+	h := &host{Screen: o.Screen,
+		options:       o,
+		ref:           *cmp.Or(o.Resume, &o.New),
+		stop:          stop,
+		begun:         begun,
+		detached:      begun != nil,
+		hasMessage:    o.Resume != nil,
+		draft:         text.Last{Limit: 16 << 10},
+		output:        text.Last{Limit: 4 << 10},
+		subagentCosts: map[string]float64{},
+		children:      map[string]string{}}
 	h.sharesNotices = o.Command != nil
 	o.Screen = h
 	o.Approver = h
@@ -86,7 +96,8 @@ func run(ctx context.Context, o session.Options, begun func()) (session.Outcome,
 	defer h.shutdown()
 	for {
 		outcome, err := session.Do(ctx, o)
-		if err != nil && h.listener != nil { // a run that never began leaves nothing, and these go only if they are empty
+		// A run that never began leaves nothing, and these go only if they are empty.
+		if err != nil && h.listener != nil {
 			h.unlisten()
 			_ = os.Remove(o.Dirs.Sockets())
 			_ = os.Remove(o.Dirs.State)
@@ -203,7 +214,13 @@ func (h *host) state() protocol.State {
 	waiting, _ := h.options.Inbox.Queued()
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	s := protocol.State{Running: true, Detached: h.detached, Activity: h.activity, Draft: h.draft.String(), Output: h.output.String()}
+	s := protocol.State{
+		Running:  true,
+		Detached: h.detached,
+		Activity: h.activity,
+		Draft:    h.draft.String(),
+		Output:   h.output.String(),
+	}
 	s.Notices = slices.Clone(h.notices)
 	s.NoticeCount = h.noticeCount
 	for _, input := range waiting {

@@ -29,7 +29,12 @@ func (p *Project) ChooseModel(ctx context.Context, request protocol.ModelRequest
 		return protocol.Model{}, MarkNoKey(err)
 	}
 	setup := model.Setup()
-	described := protocol.Model{Provider: setup.Provider, Name: setup.Model, Images: setup.Images, Window: model.Window()}
+	described := protocol.Model{
+		Provider: setup.Provider,
+		Name:     setup.Model,
+		Images:   setup.Images,
+		Window:   model.Window(),
+	}
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.provider = setup.Provider

@@ -141,7 +141,9 @@ func (p *Project) NewSessionID() string {
 }
 
 // Open implements protocol.Project.
-func (p *Project) Open(ctx context.Context, request protocol.OpenRequest, receive func(protocol.Update)) (protocol.Conn, error) {
+func (p *Project) Open(
+	ctx context.Context, request protocol.OpenRequest, receive func(protocol.Update),
+) (protocol.Conn, error) {
 	o, err := p.optionsFor(request)
 	if err != nil {
 		return nil, err
@@ -182,7 +184,13 @@ func (p *Project) optionsFor(request protocol.OpenRequest) (o session.Options, e
 // MCPServers checks an editor's servers, and returns them as settings.
 func MCPServers(given []protocol.MCPServer) (servers []config.MCPServer, _ error) {
 	for _, g := range given {
-		server := config.MCPServer{Name: config.ServerName(g.Name), Command: g.Command, Env: g.Env, URL: g.URL, Headers: g.Headers}
+		server := config.MCPServer{
+			Name:    config.ServerName(g.Name),
+			Command: g.Command,
+			Env:     g.Env,
+			URL:     g.URL,
+			Headers: g.Headers,
+		}
 		if err := server.Check(); err != nil {
 			return nil, fmt.Errorf("the MCP server %s: %w", server.Name, err)
 		}

@@ -23,7 +23,8 @@ func TestAClientAppliesSyncsAndUndoes(t *testing.T) {
 	h.Check(err)
 	id := project.NewSessionID()
 	updates := make(chan protocol.Update, 1000)
-	conn, err := project.Open(t.Context(), protocol.OpenRequest{Session: id, Model: model}, func(u protocol.Update) { updates <- u })
+	conn, err := project.Open(t.Context(), protocol.OpenRequest{Session: id, Model: model},
+		func(u protocol.Update) { updates <- u })
 	h.Check(err)
 	// send says yes to every question until the input has been handled.
 	send := func(typed string) {
@@ -34,7 +35,10 @@ func TestAClientAppliesSyncsAndUndoes(t *testing.T) {
 		for update := range updates {
 			switch u := update.(type) {
 			case protocol.Question:
-				conn.Answer(protocol.Reply{Question: u.ID, Answer: protocol.Answer{Name: protocol.Yes.Name, By: "terminal"}})
+				conn.Answer(protocol.Reply{
+					Question: u.ID,
+					Answer:   protocol.Answer{Name: protocol.Yes.Name, By: "terminal"},
+				})
 			case protocol.InputFailed, protocol.Ended:
 				t.Fatalf("%s: %+v", typed, u)
 			case protocol.Idle:
@@ -48,7 +52,8 @@ func TestAClientAppliesSyncsAndUndoes(t *testing.T) {
 
 	h.Sh("echo mine >mine.txt; git add .; git commit -qm mine")
 	send("/sync")
-	h.Model.Play(fakemodel.Shell("echo b >b.txt"), fakemodel.Say("Done."), fakemodel.Shell("echo c >c.txt"), fakemodel.Say("Done."))
+	h.Model.Play(fakemodel.Shell("echo b >b.txt"), fakemodel.Say("Done."), fakemodel.Shell("echo c >c.txt"),
+		fakemodel.Say("Done."))
 	send("write b")
 	send("write c")
 	h.Expect(listWorkspace, "a.txt b.txt c.txt mine.txt")

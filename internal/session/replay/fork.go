@@ -37,7 +37,9 @@ func (p *Recording) Fork(ctx context.Context, turn int) (ref sessionlog.Ref, err
 	defer func() {
 		if err != nil {
 			err = errors.Join(err, discard(env))
-			for _, path := range []string{ref.Path, ref.Attachment(history.PacksFile), ref.Attachment(history.ImportFile)} {
+			for _, path := range []string{
+				ref.Path, ref.Attachment(history.PacksFile), ref.Attachment(history.ImportFile),
+			} {
 				_ = os.Remove(path) // not all were made
 			}
 			return
@@ -67,13 +69,16 @@ func (p *Recording) Fork(ctx context.Context, turn int) (ref sessionlog.Ref, err
 		if err := env.Workspace.Git().Trees.Restore(ctx, state); err != nil {
 			return ref, err
 		}
-		if err := history.RecordTree(ctx, env.Workspace, env.Workspace.Git().Trees, ref, state, history.StateOf(sessionlog.WorkspaceTree{}), &first); err != nil {
+		if err := history.RecordTree(ctx, env.Workspace, env.Workspace.Git().Trees, ref, state,
+			history.StateOf(sessionlog.WorkspaceTree{}), &first); err != nil {
 			return ref, err
 		}
 		events = append(events, first)
 	}
-	return ref, p.write(ref, append(events, prompt.Notice("forked", "You go on in a new copy of the project, with the commit and the files that you had. "+
-		"Nothing is staged, and your stashes, other branches, background commands and the files that git ignores are gone.")))
+	return ref, p.write(ref, append(events,
+		prompt.Notice("forked", "You go on in a new copy of the project, with the commit and the files that you had. "+
+			"Nothing is staged, and your stashes, other branches, "+
+			"background commands and the files that git ignores are gone.")))
 }
 
 // write stores a fork's log, ended and sealed.
@@ -121,7 +126,8 @@ func (p *Recording) endOf(turn int) (end int, _ error) {
 		}
 	}
 	if turn < 1 || turn > turns {
-		return 0, fmt.Errorf("session %s has %s, so there is no turn %d; `chock sessions show %[1]s` numbers them", p.Ref.ID, text.Count(turns, "turn"), turn)
+		return 0, fmt.Errorf("session %s has %s, so there is no turn %d; `chock sessions show %[1]s` numbers them",
+			p.Ref.ID, text.Count(turns, "turn"), turn)
 	}
 	return end, nil
 }
@@ -163,7 +169,8 @@ func (p *Recording) filesAt(end int) (open sessionlog.WorkspaceOpen, trees []ses
 		case did == changed && !slices.Contains(trees, last):
 			trees = append(trees, last)
 		case did == cutShort:
-			return open, nil, errors.New("its files are not recorded, as the run is still going or was stopped; choose an earlier turn")
+			return open, nil, errors.New("its files are not recorded, as the run is still going or was stopped; " +
+				"choose an earlier turn")
 		case len(trees) == 0:
 			return open, nil, errors.New("this session did not record its files")
 		}
@@ -186,8 +193,10 @@ func copyConversation(events []sessionlog.Event, copies ...sessionlog.Body) []se
 				b.KeepFrom = numbers[min(b.KeepFrom, int64(i))]
 			}
 			copies = append(copies, b)
-		case sessionlog.SessionImported, sessionlog.ModelSetup, sessionlog.UserMessage, sessionlog.Notice, sessionlog.AssistantMessage, sessionlog.ToolCall,
-			sessionlog.ToolResult, sessionlog.ReasoningDropped, sessionlog.ImagesDropped, sessionlog.PlanUpdate, sessionlog.SessionTitle, sessionlog.Promise, sessionlog.ToolProvided,
+		case sessionlog.SessionImported, sessionlog.ModelSetup, sessionlog.UserMessage, sessionlog.Notice,
+			sessionlog.AssistantMessage, sessionlog.ToolCall,
+			sessionlog.ToolResult, sessionlog.ReasoningDropped, sessionlog.ImagesDropped, sessionlog.PlanUpdate,
+			sessionlog.SessionTitle, sessionlog.Promise, sessionlog.ToolProvided,
 			sessionlog.SessionUndo, sessionlog.ContextClear, sessionlog.PlanMode:
 			copies = append(copies, b)
 		}

@@ -71,14 +71,16 @@ func (p *Recording) rebuild(ctx context.Context, id string, open sessionlog.Work
 			continue
 		}
 		if found, err := p.Project.Commit(commit); found != commit {
-			missing := fmt.Errorf("the session began from commit %s, which the project no longer has; fetch it, and try again", git.Short(commit))
+			missing := fmt.Errorf("the session began from commit %s, which the project no longer has; "+
+				"fetch it, and try again", git.Short(commit))
 			return nil, errors.Join(missing, err)
 		}
 	}
 	ws := runenv.NewWorkspace(p.Dirs, p.Project, id, p.rules.Settings)
 	ws.Origin = workspace.OriginOf(open)
 	c := runenv.Config{Dirs: p.Dirs, Operator: p.Operator, Settings: p.rules.Settings, Workspace: ws}
-	if c.Grants, err = runenv.Resolve(ctx, p.record.LastRunGate(p.rules.Policy), p.Project, c.Settings, nil); err != nil {
+	if c.Grants, err = runenv.Resolve(ctx, p.record.LastRunGate(p.rules.Policy), p.Project,
+		c.Settings, nil); err != nil {
 		return nil, err
 	}
 	c.Grants.Devices = nil

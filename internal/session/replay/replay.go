@@ -164,7 +164,8 @@ func (r *replay) takeTree(ctx context.Context, event int64, t sessionlog.Workspa
 		err = r.env.Workspace.Git().Trees.Restore(ctx, history.StateOf(t))
 	}
 	if t.By != "" && t.Tree != r.then.GoodTree.Tree {
-		r.found.Unchecked = append(r.found.Unchecked, Unchecked{event, t.By, "the person made this change, which was taken from the log"})
+		r.found.Unchecked = append(r.found.Unchecked,
+			Unchecked{event, t.By, "the person made this change, which was taken from the log"})
 	}
 	if err == nil && t.CallID == "" {
 		err = r.compare(ctx, t, Difference{Event: event, Turn: r.turn})
@@ -185,7 +186,9 @@ func (r *replay) repeat(ctx context.Context, i int, takenInHand bool) error {
 		}
 		r.taken = want
 	}
-	unchecked := func(why string) { r.found.Unchecked = append(r.found.Unchecked, Unchecked{r.at.Event, r.at.Name, why}) }
+	unchecked := func(why string) {
+		r.found.Unchecked = append(r.found.Unchecked, Unchecked{r.at.Event, r.at.Name, why})
+	}
 	// A server may act on the world, and a command that was stopped might never end.
 	if tool.IsMCP(r.at.Name) || takenInHand {
 		if state != cutShort {
@@ -213,7 +216,8 @@ func (r *replay) repeat(ctx context.Context, i int, takenInHand bool) error {
 	r.found.Calls++
 	switch {
 	case want.Tree == "" && !slices.ContainsFunc(r.events[i:], isGoodTree):
-		return fmt.Errorf("the log has no record of the files after event %d, so there is nothing to compare with", r.at.Event)
+		return fmt.Errorf("the log has no record of the files after event %d, so there is nothing to compare with",
+			r.at.Event)
 	case want.Tree == "":
 		return nil // the next recorded tree covers this call too
 	}
@@ -231,7 +235,8 @@ func (r *replay) didNothing(i int, result sessionlog.ToolResult) bool {
 func (r *replay) toolBox(ctx context.Context) *tool.Executor {
 	gate := r.then.LastRunGate(r.rules.Policy)
 	if r.tools == nil {
-		r.tools = r.env.NewExecutor(append(tool.Workers(), tool.Capabilities{Nix: r.env.Nix != nil}.Tools()...), gate, &r.known)
+		r.tools = r.env.NewExecutor(append(tool.Workers(), tool.Capabilities{Nix: r.env.Nix != nil}.Tools()...), gate,
+			&r.known)
 		if r.env.Nix != nil {
 			r.env.Nix.Provided = func() []string { return r.then.Provided }
 			r.env.Nix.Shell = string(r.then.DevShell)
@@ -260,7 +265,9 @@ const (
 )
 
 // treeAfter reads the events that follow a call's result. A tree is logged before the next changing call has its own.
-func treeAfter(rest []sessionlog.Event, callID string, before sessionlog.WorkspaceTree) (sessionlog.WorkspaceTree, effect) {
+func treeAfter(
+	rest []sessionlog.Event, callID string, before sessionlog.WorkspaceTree,
+) (sessionlog.WorkspaceTree, effect) {
 	changing := ""
 	for _, e := range rest {
 		switch b := e.Body.(type) {
@@ -294,7 +301,8 @@ func (r *replay) compare(ctx context.Context, want sessionlog.WorkspaceTree, at 
 	switch {
 	case err != nil || now == history.StateOf(want):
 		return err
-	case now.Tree == want.Tree && now.Head != "": // commits hold the time, and later calls may name or merge the recorded ones
+		// Commits hold the time, and later calls may name or merge the recorded ones.
+	case now.Tree == want.Tree && now.Head != "":
 		return r.env.Workspace.Git().Trees.ResetBranch(ctx, history.StateOf(want))
 	case now.Tree == want.Tree:
 		return nil

@@ -39,7 +39,8 @@ type Permissions struct {
 // Permissions returns the [Permissions].
 func (w *Workbench) Permissions() Permissions { return Permissions{w} }
 
-// ToolRules lists the written rules that only Chock's own tools can keep. Those about git's network are moot without one.
+// ToolRules lists the written rules that only Chock's own tools can keep.
+// Those about git's network are moot without one.
 func (pm Permissions) ToolRules() (actions []string) {
 	var rules []policy.Rule
 	for _, v := range pm.d.policy.Rules() {
@@ -49,8 +50,11 @@ func (pm Permissions) ToolRules() (actions []string) {
 		rules = append(rules, ceiling.Rules...)
 	}
 	for _, v := range rules {
-		moot := slices.Contains([]policy.Pattern{"git.push", "git.fetch", "git.pull", "git.clone", "call.fetch_url", "call.web_search"}, v.Action)
-		if v.Decision != policy.Allow && !moot && slices.ContainsFunc([]policy.Pattern{"call.*", "exec.*", "git.*"}, v.Action.Overlaps) {
+		moot := slices.Contains([]policy.Pattern{
+			"git.push", "git.fetch", "git.pull", "git.clone", "call.fetch_url", "call.web_search",
+		}, v.Action)
+		if v.Decision != policy.Allow && !moot &&
+			slices.ContainsFunc([]policy.Pattern{"call.*", "exec.*", "git.*"}, v.Action.Overlaps) {
 			actions = append(actions, cmp.Or(string(v.Action), "every action"))
 		}
 	}

@@ -25,7 +25,9 @@ git diff-index --patch --binary --ignore-submodules "$made" --
 exit $status`
 
 // CommitHooks runs the hooks of a commit on t.Commit, in a sandbox that the agent has had no hand in.
-func (wb *Workbench) CommitHooks(ctx context.Context, t TestCommand, message string) (HookResult, sandbox.Status, error) {
+func (wb *Workbench) CommitHooks(
+	ctx context.Context, t TestCommand, message string,
+) (HookResult, sandbox.Status, error) {
 	const most = 16 << 20
 	printed := &text.Last{Limit: most}
 	t.Argv = []string{"bash", "-c", commitAgain, message}

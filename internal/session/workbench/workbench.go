@@ -71,7 +71,8 @@ func OpenWorkbench(ctx context.Context, o WorkbenchOptions) (_ *Workbench, err e
 	if err := runenv.Survey(o.Dirs, o.Operator, o.Project, o.Settings); err != nil {
 		return nil, err
 	}
-	if wb.context, err = session.LoadContext(o.Dirs, o.Project, o.Settings, session.Locator(o.Project, o.Worktree), nil); err != nil {
+	if wb.context, err = session.LoadContext(o.Dirs, o.Project, o.Settings,
+		session.Locator(o.Project, o.Worktree), nil); err != nil {
 		return nil, exit.Misuse{Err: err}
 	}
 	gate := wb.gate()
@@ -122,7 +123,12 @@ func (wb *Workbench) loadRules(ctx context.Context) error {
 }
 
 func (wb *Workbench) checkout(role string) *workspace.Workspace {
-	return &workspace.Workspace{Dir: filepath.Join(wb.Dir, wb.Name+"-"+role), Project: wb.Project, Origin: wb.Origin, Settings: wb.Settings.Source}
+	return &workspace.Workspace{
+		Dir:      filepath.Join(wb.Dir, wb.Name+"-"+role),
+		Project:  wb.Project,
+		Origin:   wb.Origin,
+		Settings: wb.Settings.Source,
+	}
 }
 
 // AgentFiles is where the agent's files are, for a workbench that may not open.
@@ -159,7 +165,8 @@ func (pm Permissions) SkillActions() (actions []string) {
 // Withheld lists the written rules about calls and programs that do not end in a yes.
 func (pm Permissions) Withheld() (actions []string) {
 	for _, v := range pm.d.policy.Rules() {
-		if (v.Action.Overlaps("call.*") || v.Action.Overlaps("exec.*")) && v.Decision != policy.Allow && !pm.Allows(string(v.Action), string(v.Tool)) {
+		if (v.Action.Overlaps("call.*") || v.Action.Overlaps("exec.*")) && v.Decision != policy.Allow &&
+			!pm.Allows(string(v.Action), string(v.Tool)) {
 			actions = append(actions, string(v.Action))
 		}
 	}
@@ -216,7 +223,9 @@ func (wb *Workbench) CopyOut(ref sessionlog.Ref, tree, dir string) ([]string, er
 
 // Land moves the checked-out branch, and the agent's, to a kept commit of the captured tree.
 // It returns the ref that keeps any local changes which it replaced.
-func (wb *Workbench) Land(ctx context.Context, commit string, c workspace.Capture, owner string) (backup string, _ error) {
+func (wb *Workbench) Land(
+	ctx context.Context, commit string, c workspace.Capture, owner string,
+) (backup string, _ error) {
 	backup, err := wb.agent.Git().Commits.Land(ctx, commit, owner)
 	if err == nil {
 		wb.captured = &workspace.Capture{Tree: c.Tree}

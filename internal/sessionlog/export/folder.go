@@ -60,7 +60,8 @@ func extend(dir string, original *os.File) (*os.File, int64, error) {
 		_, err = io.Copy(ours, io.NewSectionReader(original, 0, size))
 	}
 	if err == nil && !bytes.Equal(theirs.Sum(nil), ours.Sum(nil)) {
-		err = fmt.Errorf("%s is not the start of the original, and was left as it is; compare the two, then move it away", path)
+		err = fmt.Errorf("%s is not the start of the original, and was left as it is; "+
+			"compare the two, then move it away", path)
 	}
 	if err != nil {
 		return nil, 0, errors.Join(err, f.Close())

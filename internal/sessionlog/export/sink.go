@@ -142,7 +142,8 @@ func (s *Sink) wait(whole func() bool) (err error) {
 			}
 			ok = whole()
 			if !ok && time.Since(since) > patience {
-				err = fmt.Errorf("%s has a gap: it lacks %s of the log, or its seal (%w)", s.Name, text.Size(max(s.size-s.sent, 0)), cmp.Or(s.err, errors.New("it is stalled")))
+				err = fmt.Errorf("%s has a gap: it lacks %s of the log, or its seal (%w)",
+					s.Name, text.Size(max(s.size-s.sent, 0)), cmp.Or(s.err, errors.New("it is stalled")))
 			}
 		})
 	}

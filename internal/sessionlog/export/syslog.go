@@ -81,9 +81,12 @@ func (s *syslog) line(line string) error {
 		line = line[len(part):]
 	}
 	for ; s.part < len(parts); s.part++ {
-		// 110 is the facility "log audit" at the level "informational". 32473 is the enterprise number kept for examples.
-		if err := s.write(fmt.Sprintf(`<110>1 %s %s chock %d - [chock@32473 session="%s" event="%d" part="%d" parts="%d"] %s`,
-			time.UnixMilli(ms).UTC().Format("2006-01-02T15:04:05.000Z"), s.host, os.Getpid(), s.session, id, s.part+1, len(parts), parts[s.part])); err != nil {
+		// 110 is the facility "log audit" at the level "informational".
+		// 32473 is the enterprise number kept for examples.
+		if err := s.write(fmt.Sprintf(`<110>1 %s %s chock %d - [chock@32473 session="%s" event="%d" `+
+			`part="%d" parts="%d"] %s`,
+			time.UnixMilli(ms).UTC().Format("2006-01-02T15:04:05.000Z"), s.host, os.Getpid(), s.session, id, s.part+1,
+			len(parts), parts[s.part])); err != nil {
 			return err
 		}
 	}

@@ -32,7 +32,10 @@ type Card struct {
 	Key    ssh.PublicKey
 }
 
-var openSC = []string{"/usr/lib/*/opensc-pkcs11.so", "/usr/lib*/opensc-pkcs11.so", "/usr/lib*/pkcs11/opensc-pkcs11.so", "/usr/local/lib/opensc-pkcs11.so"}
+var openSC = []string{
+	"/usr/lib/*/opensc-pkcs11.so", "/usr/lib*/opensc-pkcs11.so", "/usr/lib*/pkcs11/opensc-pkcs11.so",
+	"/usr/local/lib/opensc-pkcs11.so",
+}
 
 // openSSH is a program that can ask nobody for a PIN, so that only the one typed here is ever tried.
 func openSSH(ctx context.Context, argv ...string) *exec.Cmd {
@@ -90,7 +93,9 @@ func (c *Card) Sign(ctx context.Context, logPath string, head sessionlog.Event, 
 	return signWith(signer, logPath, head)
 }
 
-func (c *Card) signThroughAgent(ctx context.Context, logPath string, head sessionlog.Event, pin string) (string, error) {
+func (c *Card) signThroughAgent(
+	ctx context.Context, logPath string, head sessionlog.Event, pin string,
+) (string, error) {
 	ctx, cancel := context.WithTimeout(ctx, touchTimeout)
 	defer cancel()
 	dir, err := os.MkdirTemp("", "chock-card-")
@@ -119,7 +124,8 @@ func (c *Card) signThroughAgent(ctx context.Context, logPath string, head sessio
 		return "", err
 	}
 	signers, err := agent.NewClient(conn).Signers()
-	i := slices.IndexFunc(signers, func(s ssh.Signer) bool { return bytes.Equal(s.PublicKey().Marshal(), c.Key.Marshal()) })
+	i := slices.IndexFunc(signers,
+		func(s ssh.Signer) bool { return bytes.Equal(s.PublicKey().Marshal(), c.Key.Marshal()) })
 	if i < 0 {
 		return "", cmp.Or(err, errors.New("the card no longer has its key"))
 	}
@@ -130,7 +136,8 @@ func (c *Card) signThroughAgent(ctx context.Context, logPath string, head sessio
 	return store(sig, logPath, head)
 }
 
-// unlock sends the agent protocol's ADD_SMARTCARD_KEY, which the client library lacks. So the PIN is in no argument or variable.
+// unlock sends the agent protocol's ADD_SMARTCARD_KEY, which the client library lacks.
+// So the PIN is in no argument or variable.
 func (c *Card) unlock(conn net.Conn, pin string) error {
 	const success = 6
 	request := ssh.Marshal(struct {

@@ -74,7 +74,8 @@ func loadKey(path string) (ssh.Signer, error) {
 	}
 	signer, err := ssh.ParsePrivateKey(data)
 	if err != nil {
-		return nil, fmt.Errorf("the seal key %s cannot be used: %w; restore it, or move it away to get a new one", path, err)
+		return nil, fmt.Errorf("the seal key %s cannot be used: %w; restore it, or move it away to get a new one",
+			path, err)
 	}
 	return signer, nil
 }

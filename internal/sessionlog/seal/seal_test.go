@@ -81,7 +81,8 @@ func TestWhatEachReleaseWroteStillOpens(t *testing.T) {
 				totals.Add(b)
 			}
 		})
-		if s := (sessionlog.Ref{Path: path}).Summarize(); err != nil || s.State != string(sessionlog.Finished) || s.Title == "" || s.Totals != totals || s.Turns == 0 {
+		if s := (sessionlog.Ref{Path: path}).Summarize(); err != nil || s.State != string(sessionlog.Finished) ||
+			s.Title == "" || s.Totals != totals || s.Turns == 0 {
 			t.Errorf("%+v, %v", s, err)
 		}
 	}

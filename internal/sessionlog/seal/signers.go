@@ -42,7 +42,8 @@ func ReadSigners(path string) (signers []Signer, _ error) {
 			err = cmp.Or(err, optionErr)
 		}
 		if err != nil {
-			return nil, fmt.Errorf("%s:%d: %w; write each line as a name, any options, and a public key", path, n+1, err)
+			return nil, fmt.Errorf("%s:%d: %w; write each line as a name, any options, and a public key",
+				path, n+1, err)
 		}
 		if admitted {
 			signers = append(signers, Signer{strings.Trim(line[:end], `"`), key})

@@ -153,7 +153,8 @@ func (r *Report) judge(seals []seal, owners map[string]string) {
 func Files(logPath string) (paths []string) {
 	entries, _ := os.ReadDir(filepath.Dir(logPath)) // then the log cannot be read either
 	for _, entry := range entries {
-		if name := entry.Name(); strings.HasPrefix(name, filepath.Base(stem(logPath))+".") && strings.HasSuffix(name, ".sig") {
+		if name := entry.Name(); strings.HasPrefix(name, filepath.Base(stem(logPath))+".") &&
+			strings.HasSuffix(name, ".sig") {
 			paths = append(paths, filepath.Join(filepath.Dir(logPath), name))
 		}
 	}

@@ -141,7 +141,12 @@ func (s *Server) answer(w http.ResponseWriter, r *http.Request) {
 		Target                               string `json:"target_branch"`
 	}
 	_ = json.NewDecoder(r.Body).Decode(&sent) // a GET has none
-	in := Request{Head: x.pick(sent.Head, sent.Source), Base: x.pick(sent.Base, sent.Target), Title: sent.Title, Body: x.pick(sent.Body, sent.Description)}
+	in := Request{
+		Head:  x.pick(sent.Head, sent.Source),
+		Base:  x.pick(sent.Base, sent.Target),
+		Title: sent.Title,
+		Body:  x.pick(sent.Body, sent.Description),
+	}
 	switch {
 	case r.Header.Get("Authorization") != "Bearer "+Token && (!x.gitLab || r.Header.Get("Private-Token") != Token):
 		reply(w, http.StatusUnauthorized, x.pick(`{"message":"Bad credentials"}`, `{"message":"401 Unauthorized"}`))
@@ -204,7 +209,8 @@ func (x exchange) list() {
 	q := x.r.URL.Query()
 	var all []string
 	for _, one := range x.requests {
-		if !one.Closed && strings.HasSuffix(one.Head, strings.TrimPrefix(q.Get(x.pick("head", "source_branch")), x.owner+":")) {
+		if !one.Closed && strings.HasSuffix(one.Head,
+			strings.TrimPrefix(q.Get(x.pick("head", "source_branch")), x.owner+":")) {
 			all = append(all, x.encode(one))
 		}
 	}
@@ -228,10 +234,12 @@ func (x exchange) create(in Request) {
 		reply(x.w, http.StatusUnprocessableEntity,
 			`{"message":"Validation Failed","errors":[{"resource":"PullRequest",`+gitHubProblem+`}]}`)
 	}
-	exists := slices.ContainsFunc(x.requests, func(old Request) bool { return old.Head == in.Head && !old.Closed && !old.FromFork })
+	exists := slices.ContainsFunc(x.requests,
+		func(old Request) bool { return old.Head == in.Head && !old.Closed && !old.FromFork })
 	switch {
 	case exists && x.gitLab:
-		reply(x.w, http.StatusConflict, `{"message":["Another open merge request already exists for this source branch: !1"]}`)
+		reply(x.w, http.StatusConflict,
+			`{"message":["Another open merge request already exists for this source branch: !1"]}`)
 	case exists:
 		invalid(`"code":"custom","message":"A pull request already exists for `+x.owner+`:branch."`, "")
 	case x.HasBranch != nil && !x.HasBranch(in.Head):

@@ -150,10 +150,12 @@ func (r *Request) images(n node, within string) (err error) {
 		case !strings.Contains(part.Type, "image"):
 			err = errors.Join(err, r.images(part, part.Type))
 			continue
-		case r.Wire == Anthropic && part.Type == "image" && (within == "tool_result" || within == "user") && part.Source != nil && part.Source.Type == "base64":
+		case r.Wire == Anthropic && part.Type == "image" && (within == "tool_result" || within == "user") &&
+			part.Source != nil && part.Source.Type == "base64":
 			link.URL = "data:" + part.Source.MediaType + ";base64," + part.Source.Data
 		case r.Wire == Responses && part.Type == "input_image" && json.Unmarshal(part.ImageURL, &link.URL) == nil:
-		case r.Wire == Completions && part.Type == "image_url" && within == "user" && json.Unmarshal(part.ImageURL, &link) == nil:
+		case r.Wire == Completions && part.Type == "image_url" && within == "user" &&
+			json.Unmarshal(part.ImageURL, &link) == nil:
 		default:
 			return fmt.Errorf("an image of type %q cannot stand in %q", part.Type, within)
 		}

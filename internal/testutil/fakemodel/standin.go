@@ -75,7 +75,11 @@ func Shell(script string) Step { return Run("sh", "-c", script) }
 
 // Fail is an error answer that asks for no wait.
 func Fail(status int, kind, message string) Step {
-	return Step{Status: status, Header: http.Header{"Retry-After": {"0"}}, Body: fill(`{"error":{"type":%s,"message":%s}}`, kind, message)}
+	return Step{
+		Status: status,
+		Header: http.Header{"Retry-After": {"0"}},
+		Body:   fill(`{"error":{"type":%s,"message":%s}}`, kind, message),
+	}
 }
 
 func fill(format string, values ...string) string {

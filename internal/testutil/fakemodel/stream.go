@@ -38,7 +38,9 @@ func (s *stream) stop(end, calls, length, refusal string) string {
 }
 
 func (s *stream) anthropic() {
-	s.event("message_start", fmt.Sprintf(`,"message":{"id":"msg_1","type":"message","role":"assistant","content":[],"usage":{"input_tokens":%d,"output_tokens":1}}`, s.Input))
+	s.event("message_start",
+		fmt.Sprintf(
+			`,"message":{"id":"msg_1","type":"message","role":"assistant","content":[],"usage":{"input_tokens":%d,"output_tokens":1}}`, s.Input))
 	index := 0
 	block := func(start, delta, whole string, more ...string) {
 		at := fmt.Sprintf(`,"index":%d`, index)
@@ -53,15 +55,18 @@ func (s *stream) anthropic() {
 		index++
 	}
 	if s.Reasoning != "" {
-		block(`{"type":"thinking","thinking":""}`, `{"type":"thinking_delta","thinking":%s}`, s.Reasoning, fill(`{"type":"signature_delta","signature":%s}`, Signature))
+		block(`{"type":"thinking","thinking":""}`, `{"type":"thinking_delta","thinking":%s}`, s.Reasoning,
+			fill(`{"type":"signature_delta","signature":%s}`, Signature))
 	}
 	if s.Text != "" {
 		block(`{"type":"text","text":""}`, `{"type":"text_delta","text":%s}`, s.Text)
 	}
 	for i, c := range s.Calls {
-		block(fill(`{"type":"tool_use","id":%s,"name":%s,"input":{}}`, s.ids[i], c.Name), `{"type":"input_json_delta","partial_json":%s}`, c.Args)
+		block(fill(`{"type":"tool_use","id":%s,"name":%s,"input":{}}`, s.ids[i], c.Name),
+			`{"type":"input_json_delta","partial_json":%s}`, c.Args)
 	}
-	s.event("message_delta", fmt.Sprintf(`,"delta":{"stop_reason":%q},"usage":{"output_tokens":%d}`, s.stop("end_turn", "tool_use", "max_tokens", "refusal"), s.Output))
+	s.event("message_delta", fmt.Sprintf(`,"delta":{"stop_reason":%q},"usage":{"output_tokens":%d}`,
+		s.stop("end_turn", "tool_use", "max_tokens", "refusal"), s.Output))
 	s.event("message_stop", "")
 }
 
@@ -78,17 +83,22 @@ func (s *stream) responses() {
 		items = append(items, done)
 	}
 	if s.Reasoning != "" {
-		done := fill(`{"type":"reasoning","id":"rs_1","summary":[{"type":"summary_text","text":%s}],"encrypted_content":%s}`, s.Reasoning, Signature)
-		item(`{"type":"reasoning","id":"rs_1","summary":[]}`, done, "response.reasoning_summary_text.delta", s.Reasoning)
+		done := fill(
+			`{"type":"reasoning","id":"rs_1","summary":[{"type":"summary_text","text":%s}],"encrypted_content":%s}`,
+			s.Reasoning, Signature)
+		item(`{"type":"reasoning","id":"rs_1","summary":[]}`, done,
+			"response.reasoning_summary_text.delta", s.Reasoning)
 	}
 	if s.Text != "" {
 		const message = `{"type":"message","id":"msg_1","role":"assistant","content":[`
-		item(message+`]}`, message+fill(`{"type":"output_text","text":%s,"annotations":[]}]}`, s.Text), "response.output_text.delta", s.Text)
+		item(message+`]}`, message+fill(`{"type":"output_text","text":%s,"annotations":[]}]}`, s.Text),
+			"response.output_text.delta", s.Text)
 	}
 	for i, c := range s.Calls {
 		const call = `{"type":"function_call","id":%s,"call_id":%s,"name":%s,"arguments":%s}`
 		id := s.ids[i]
-		item(fill(call, "fc_"+id, id, c.Name, ""), fill(call, "fc_"+id, id, c.Name, c.Args), "response.function_call_arguments.delta", c.Args)
+		item(fill(call, "fc_"+id, id, c.Name, ""), fill(call, "fc_"+id, id, c.Name, c.Args),
+			"response.function_call_arguments.delta", c.Args)
 	}
 	status := "completed"
 	details := "null"
@@ -96,15 +106,19 @@ func (s *stream) responses() {
 		status = "incomplete"
 		details = fill(`{"reason":%s}`, reason)
 	}
-	s.event("response."+status, fmt.Sprintf(`,"response":{"id":"resp_1","status":%q,"incomplete_details":%s,"output":[%s],`+
-		`"usage":{"input_tokens":%d,"output_tokens":%d,"total_tokens":%d}}`, status, details, strings.Join(items, ","), s.Input, s.Output, s.Input+s.Output))
+	s.event("response."+status,
+		fmt.Sprintf(`,"response":{"id":"resp_1","status":%q,"incomplete_details":%s,"output":[%s],`+
+			`"usage":{"input_tokens":%d,"output_tokens":%d,"total_tokens":%d}}`, status, details,
+			strings.Join(items, ","),
+			s.Input, s.Output, s.Input+s.Output))
 }
 
 func (s *stream) completions() {
 	delta := func(fields string) { fmt.Fprintf(s, "data: {\"choices\":[{\"index\":0,\"delta\":{%s}}]}\n\n", fields) }
 	delta(`"role":"assistant"`)
 	if s.Reasoning != "" {
-		delta(fill(`"reasoning_details":[{"type":"reasoning.text","index":0,"text":%s,"signature":%s}]`, s.Reasoning, Signature))
+		delta(fill(`"reasoning_details":[{"type":"reasoning.text","index":0,"text":%s,"signature":%s}]`,
+			s.Reasoning, Signature))
 	}
 	for _, piece := range pieces(s.Text) {
 		delta(fill(`"content":%s`, piece))
@@ -116,6 +130,8 @@ func (s *stream) completions() {
 			delta(at + fill(`"function":{"arguments":%s}}]`, piece))
 		}
 	}
-	fmt.Fprintf(s, "data: {\"choices\":[{\"index\":0,\"delta\":{},\"finish_reason\":%q}]}\n\n", s.stop("stop", "tool_calls", "length", "content_filter"))
-	fmt.Fprintf(s, "data: {\"choices\":[],\"usage\":{\"prompt_tokens\":%d,\"completion_tokens\":%d}}\n\ndata: [DONE]\n\n", s.Input, s.Output)
+	fmt.Fprintf(s, "data: {\"choices\":[{\"index\":0,\"delta\":{},\"finish_reason\":%q}]}\n\n",
+		s.stop("stop", "tool_calls", "length", "content_filter"))
+	fmt.Fprintf(s, "data: {\"choices\":[],\"usage\":{\"prompt_tokens\":%d,\"completion_tokens\":%d}}\n\n"+
+		"data: [DONE]\n\n", s.Input, s.Output)
 }

@@ -117,9 +117,11 @@ func Postgres() (*Server, error) {
 func Temporal() (*Server, error) {
 	return start(func(s *Server, port string) (func() *exec.Cmd, error) {
 		s.URL = "127.0.0.1:" + port
-		s.cmd = s.command(false, "temporal", "server", "start-dev", "--headless", "--ip", "127.0.0.1", "--port", port, "--log-level", "error")
+		s.cmd = s.command(false, "temporal", "server", "start-dev", "--headless", "--ip", "127.0.0.1", "--port", port,
+			"--log-level", "error")
 		return func() *exec.Cmd {
-			return s.command(false, "temporal", "operator", "namespace", "describe", "--namespace", "default", "--address", s.URL)
+			return s.command(false, "temporal", "operator", "namespace", "describe", "--namespace",
+				"default", "--address", s.URL)
 		}, nil
 	})
 }

@@ -36,7 +36,12 @@ func Attach(cmd *exec.Cmd, width, height int) (*Terminal, error) {
 	if err != nil {
 		return nil, err
 	}
-	t := &Terminal{keyboard: keyboard, Device: device, screen: vt.NewEmulator(width, height), changed: make(chan struct{})}
+	t := &Terminal{
+		keyboard: keyboard,
+		Device:   device,
+		screen:   vt.NewEmulator(width, height),
+		changed:  make(chan struct{}),
+	}
 	cmd.SysProcAttr = cmp.Or(cmd.SysProcAttr, &syscall.SysProcAttr{})
 	cmd.Stdin = device
 	cmd.Stdout = device

@@ -25,7 +25,8 @@ func (t *Terminal) SVG() string {
 	t.Look(func(screen *vt.Emulator) {
 		width := screen.Width()*cellWidth + 2*margin
 		height := screen.Height()*cellHeight + 2*margin
-		fmt.Fprintf(&b, `<svg xmlns="http://www.w3.org/2000/svg" width="%d" height="%d" viewBox="0 0 %[1]d %[2]d" font-size="14.95" font-family="'DejaVu Sans Mono',Menlo,Consolas,monospace">`+"\n"+
+		fmt.Fprintf(&b, `<svg xmlns="http://www.w3.org/2000/svg" width="%d" height="%d" viewBox="0 0 %[1]d %[2]d" `+
+			`font-size="14.95" font-family="'DejaVu Sans Mono',Menlo,Consolas,monospace">`+"\n"+
 			`<rect width="%[1]d" height="%[2]d" rx="8" fill="%s"/>`+"\n", width, height, background)
 		for y := range screen.Height() {
 			for x := 0; x < screen.Width(); {
@@ -36,7 +37,8 @@ func (t *Terminal) SVG() string {
 	return b.String() + "</svg>\n"
 }
 
-// drawRun draws a word in one style, stretched to its cells so that any font keeps the grid. It returns how many those are.
+// drawRun draws a word in one style, stretched to its cells so that any font keeps the grid.
+// It returns how many those are.
 func drawRun(b *strings.Builder, screen *vt.Emulator, x, y int) (cells int) {
 	style := screen.CellAt(x, y).Style
 	message := ""
@@ -59,7 +61,8 @@ func drawRun(b *strings.Builder, screen *vt.Emulator, x, y int) (cells int) {
 		fill = palette[basic%8]
 	}
 	if style.Attrs&uv.AttrReverse != 0 {
-		fmt.Fprintf(b, `<rect x="%d" y="%d" width="%d" height="%d" fill="%s"/>`, left, top, cells*cellWidth, cellHeight, fill)
+		fmt.Fprintf(b, `<rect x="%d" y="%d" width="%d" height="%d" fill="%s"/>`, left, top,
+			cells*cellWidth, cellHeight, fill)
 		fill = background
 	}
 	for i, attribute := range []string{` font-weight="bold"`, ` opacity=".55"`, ` font-style="italic"`} {
@@ -67,6 +70,7 @@ func drawRun(b *strings.Builder, screen *vt.Emulator, x, y int) (cells int) {
 			more += attribute
 		}
 	}
-	fmt.Fprintf(b, `<text x="%d" y="%d" textLength="%d" xml:space="preserve" fill="%s"%s>%s</text>`+"\n", left, top+14, cells*cellWidth, fill, more, html.EscapeString(message))
+	fmt.Fprintf(b, `<text x="%d" y="%d" textLength="%d" xml:space="preserve" fill="%s"%s>%s</text>`+"\n",
+		left, top+14, cells*cellWidth, fill, more, html.EscapeString(message))
 	return cells
 }

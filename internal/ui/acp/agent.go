@@ -92,8 +92,13 @@ func (a *agent) Initialize(_ context.Context, req sdk.InitializeRequest) (sdk.In
 		AgentInfo:       &sdk.Implementation{Name: "chock", Version: a.config.Version},
 		AuthMethods:     authMethods(req.ClientCapabilities),
 		AgentCapabilities: sdk.AgentCapabilities{
-			LoadSession: true, McpCapabilities: sdk.McpCapabilities{Http: true}, PromptCapabilities: sdk.PromptCapabilities{Image: true, EmbeddedContext: true},
-			SessionCapabilities: sdk.SessionCapabilities{List: &sdk.SessionListCapabilities{}, Close: &sdk.SessionCloseCapabilities{}},
+			LoadSession:        true,
+			McpCapabilities:    sdk.McpCapabilities{Http: true},
+			PromptCapabilities: sdk.PromptCapabilities{Image: true, EmbeddedContext: true},
+			SessionCapabilities: sdk.SessionCapabilities{
+				List:  &sdk.SessionListCapabilities{},
+				Close: &sdk.SessionCloseCapabilities{},
+			},
 		},
 	}, nil
 }
@@ -176,7 +181,8 @@ func (a *agent) LoadSession(ctx context.Context, req sdk.LoadSessionRequest) (no
 	if err != nil {
 		return none, err
 	}
-	id, _ := project.FindSession(string(req.SessionId)) // a ticket's session can be read, and its first prompt is refused
+	// A ticket's session can be read, and its first prompt is refused.
+	id, _ := project.FindSession(string(req.SessionId))
 	if id == "" || id != string(req.SessionId) {
 		return none, misuse("%s has no session %q", project.Root(), text.Truncate(string(req.SessionId), 80))
 	}
@@ -207,7 +213,8 @@ func (a *agent) ListSessions(ctx context.Context, req sdk.ListSessionsRequest) (
 	sessions, err := list()
 	for _, s := range sessions {
 		if s.Project != "" && s.TicketBranch == "" {
-			found.Sessions = append(found.Sessions, sdk.SessionInfo{SessionId: sdk.SessionId(s.ID), Cwd: s.Project, Title: new(s.Title)})
+			found.Sessions = append(found.Sessions,
+				sdk.SessionInfo{SessionId: sdk.SessionId(s.ID), Cwd: s.Project, Title: new(s.Title)})
 		}
 	}
 	return found, requestError(err)
@@ -255,7 +262,9 @@ func (*agent) ResumeSession(context.Context, sdk.ResumeSessionRequest) (none sdk
 	return none, sdk.NewMethodNotFound(sdk.AgentMethodSessionResume)
 }
 
-func (*agent) SetSessionConfigOption(context.Context, sdk.SetSessionConfigOptionRequest) (none sdk.SetSessionConfigOptionResponse, _ error) {
+func (*agent) SetSessionConfigOption(
+	context.Context, sdk.SetSessionConfigOptionRequest,
+) (none sdk.SetSessionConfigOptionResponse, _ error) {
 	return none, sdk.NewMethodNotFound(sdk.AgentMethodSessionSetConfigOption)
 }
 

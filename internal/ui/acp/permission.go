@@ -41,7 +41,11 @@ func (t *thread) requestPermission(ctx context.Context, q protocol.Question) str
 	title := text.Line(q.Prompt)
 	request := sdk.RequestPermissionRequest{
 		SessionId: t.id,
-		ToolCall:  sdk.ToolCallUpdate{ToolCallId: id, Title: sdk.PatchSet(title), Content: sdk.PatchSet(content(about))},
+		ToolCall: sdk.ToolCallUpdate{
+			ToolCallId: id,
+			Title:      sdk.PatchSet(title),
+			Content:    sdk.PatchSet(content(about)),
+		},
 	}
 	for i, choice := range q.Choices {
 		option := sdk.PermissionOption{OptionId: sdk.PermissionOptionId(choice.Name), Name: choice.Meaning}

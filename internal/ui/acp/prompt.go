@@ -39,7 +39,8 @@ func parsePrompt(blocks []sdk.ContentBlock, takesImages bool) (none protocol.Inp
 			}
 			images = append(images, *image)
 		case b.Image != nil:
-			return none, errors.New("the model is not known to take images; give it .images = true under .models in config.zon")
+			return none, errors.New("the model is not known to take images; " +
+				"give it .images = true under .models in config.zon")
 		default:
 			return none, errors.New("a prompt may hold only text, images, links and text files")
 		}

@@ -146,12 +146,15 @@ func (t *thread) cancel(r *run, input protocol.Input) {
 }
 
 var stopReasons = map[sessionlog.Reason]sdk.StopReason{
-	"": sdk.StopReasonEndTurn, sessionlog.ModelRefused: sdk.StopReasonRefusal, sessionlog.TurnLimit: sdk.StopReasonMaxTurnRequests,
+	"":                      sdk.StopReasonEndTurn,
+	sessionlog.ModelRefused: sdk.StopReasonRefusal,
+	sessionlog.TurnLimit:    sdk.StopReasonMaxTurnRequests,
 }
 
 func (t *thread) send(updates ...sdk.SessionUpdate) {
 	for _, u := range updates {
-		_ = t.editor.SessionUpdate(context.Background(), sdk.SessionNotification{SessionId: t.id, Update: u}) // the log has it, if the editor has gone
+		// The log has it, if the editor has gone.
+		_ = t.editor.SessionUpdate(context.Background(), sdk.SessionNotification{SessionId: t.id, Update: u})
 	}
 }
 

@@ -25,9 +25,16 @@ type updates struct {
 }
 
 var kinds = map[string]sdk.ToolKind{
-	"read_file": sdk.ToolKindRead, "read_image": sdk.ToolKindRead, "list_directory": sdk.ToolKindRead, "glob": sdk.ToolKindSearch, "grep": sdk.ToolKindSearch,
-	"write_file": sdk.ToolKindEdit, "edit_file": sdk.ToolKindEdit, "run_command": sdk.ToolKindExecute, "nix_build": sdk.ToolKindExecute,
-	"fetch_url": sdk.ToolKindFetch, "web_search": sdk.ToolKindFetch, "update_plan": sdk.ToolKindThink,
+	"read_file":      sdk.ToolKindRead,
+	"read_image":     sdk.ToolKindRead,
+	"list_directory": sdk.ToolKindRead,
+	"glob":           sdk.ToolKindSearch,
+	"grep":           sdk.ToolKindSearch,
+	"write_file":     sdk.ToolKindEdit,
+	"edit_file":      sdk.ToolKindEdit,
+	"run_command":    sdk.ToolKindExecute,
+	"nix_build":      sdk.ToolKindExecute,
+	"fetch_url":      sdk.ToolKindFetch, "web_search": sdk.ToolKindFetch, "update_plan": sdk.ToolKindThink,
 }
 
 func content(markdown string) []sdk.ToolCallContent {
@@ -65,9 +72,11 @@ func (u *updates) of(e protocol.Event) (out []sdk.SessionUpdate) {
 			out = append(out, sdk.UpdateAgentMessageText(message))
 		}
 	case sessionlog.ToolCall:
-		out = append(out, sdk.StartToolCall(sdk.ToolCallId(b.CallID), text.Line(b.String()), running, sdk.WithStartKind(cmp.Or(kinds[b.Name], sdk.ToolKindOther))))
+		out = append(out, sdk.StartToolCall(sdk.ToolCallId(b.CallID), text.Line(b.String()), running,
+			sdk.WithStartKind(cmp.Or(kinds[b.Name], sdk.ToolKindOther))))
 	case sessionlog.ToolResult:
-		// An edit is shown as text, since the protocol's own diff would speak of the person's file, which has not changed.
+		// An edit is shown as text, since the protocol's own diff would speak of the person's file,
+		// which has not changed.
 		shown := fenced("", b.Text)
 		if hunks := u.asked[b.CallID].Hunks; hunks != "" && !b.IsError {
 			shown = fenced("diff", hunks)
@@ -75,7 +84,8 @@ func (u *updates) of(e protocol.Event) (out []sdk.SessionUpdate) {
 		out = append(out, ended(sdk.ToolCallId(b.CallID), shown, b.IsError))
 	case sessionlog.PersonCommand:
 		u.command = sdk.ToolCallId(fmt.Sprint("own-", e.ID))
-		out = append(out, sdk.StartToolCall(u.command, text.Line(b.Command), running, sdk.WithStartKind(sdk.ToolKindExecute)))
+		out = append(out,
+			sdk.StartToolCall(u.command, text.Line(b.Command), running, sdk.WithStartKind(sdk.ToolKindExecute)))
 	case sessionlog.PersonResult:
 		out = append(out, ended(u.command, fenced("", b.Text), b.IsError))
 	case sessionlog.PlanUpdate:
@@ -83,7 +93,11 @@ func (u *updates) of(e protocol.Event) (out []sdk.SessionUpdate) {
 		entries := []sdk.PlanEntry{}
 		for _, step := range u.plan {
 			if step.Status != "abandoned" { // the protocol has no such status
-				entries = append(entries, sdk.PlanEntry{Content: step.Text, Priority: sdk.PlanEntryPriorityMedium, Status: sdk.PlanEntryStatus(strings.Replace(step.Status, "done", "completed", 1))})
+				entries = append(entries, sdk.PlanEntry{
+					Content:  step.Text,
+					Priority: sdk.PlanEntryPriorityMedium,
+					Status:   sdk.PlanEntryStatus(strings.Replace(step.Status, "done", "completed", 1)),
+				})
 			}
 		}
 		out = append(out, sdk.UpdatePlan(entries...))

@@ -94,7 +94,8 @@ const (
 )
 
 func (c *Console) paint(s style, message string) string {
-	if s == plain || c.Color == "never" || c.Color != "always" && (!Capable(c.err.File) || os.Getenv("NO_COLOR") != "") {
+	if s == plain || c.Color == "never" ||
+		c.Color != "always" && (!Capable(c.err.File) || os.Getenv("NO_COLOR") != "") {
 		return message
 	}
 	return "\x1b[" + string(s) + "m" + message + "\x1b[0m"

@@ -43,7 +43,8 @@ func (c *Console) Event(e sessionlog.Event) {
 			c.Info(b.String())
 		}
 	case sessionlog.ModelUsage:
-		c.Verbose(fmt.Sprintf("tokens: %d in, %d read from cache, %d written to it, %d out", b.Input, b.CacheRead, b.CacheWrite, b.Output))
+		c.Verbose(fmt.Sprintf("tokens: %d in, %d read from cache, %d written to it, %d out",
+			b.Input, b.CacheRead, b.CacheWrite, b.Output))
 	case sessionlog.Notice:
 		c.Verbose("notice to the agent: " + b.Kind)
 	case sessionlog.PlanUpdate:

@@ -64,7 +64,8 @@ func (m *model) paste(message string) {
 		name = u.Path
 	}
 	if len(message) > protocol.MaxMessage {
-		m.addNotice(failure, fmt.Sprintf("the paste is %s, and a message is at most %s; save it as a file, and name that", text.Size(int64(len(message))), text.Size(protocol.MaxMessage)))
+		m.addNotice(failure, fmt.Sprintf("the paste is %s, and a message is at most %s; "+
+			"save it as a file, and name that", text.Size(int64(len(message))), text.Size(protocol.MaxMessage)))
 		return
 	}
 	if isImageName(name) && strings.Contains(name, "/") {
@@ -95,10 +96,14 @@ func (m *model) pasteImage() {
 func clipboardImage(ctx context.Context) (*chat.Image, error) {
 	ctx, cancel := context.WithTimeout(ctx, 5*time.Second)
 	defer cancel()
-	for _, argv := range [][]string{{"wl-paste", "--type", "image/png"}, {"xclip", "-selection", "clipboard", "-target", "image/png", "-out"}} {
+	for _, argv := range [][]string{
+		{"wl-paste", "--type", "image/png"},
+		{"xclip", "-selection", "clipboard", "-target", "image/png", "-out"},
+	} {
 		if data, err := exec.CommandContext(ctx, argv[0], argv[1:]...).Output(); err == nil && len(data) > 0 {
 			return chat.NewImage("the clipboard's content", data)
 		}
 	}
-	return nil, errors.New("no image came from the clipboard, which takes wl-paste or xclip; paste text with your terminal's own key")
+	return nil, errors.New("no image came from the clipboard, which takes wl-paste or xclip; " +
+		"paste text with your terminal's own key")
 }

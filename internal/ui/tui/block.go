@@ -104,16 +104,27 @@ func columns(rows string, width int) (lines []string) {
 	}
 	for row := range strings.SplitSeq(rows, "\n") {
 		name, meaning, _ := strings.Cut(row, "\t")
-		lines = append(lines, sideBySide([]string{accent.of(safe(name)), safe(meaning)}, []int{first, width - first - 2}, 2)...)
+		lines = append(lines,
+			sideBySide([]string{accent.of(safe(name)), safe(meaning)}, []int{first, width - first - 2}, 2)...)
 	}
 	return lines
 }
 
 // verbs name the commonest tools for a person.
 var verbs = map[string]string{
-	"read_file": "Read", "list_directory": "List", "glob": "Find", "grep": "Search", "write_file": "Write", "edit_file": "Edit", "run_command": "Run",
-	"read_image": "Look at", "fetch_url": "Fetch", "web_search": "Search the web for", "spawn_agent": "Subagent", "update_plan": "Update the task list",
-	"set_title": "Title", "ask_user": "Ask", "provide_tool": "Provide", ownCommand: "You ran",
+	"read_file":      "Read",
+	"list_directory": "List",
+	"glob":           "Find",
+	"grep":           "Search",
+	"write_file":     "Write",
+	"edit_file":      "Edit",
+	"run_command":    "Run",
+	"read_image":     "Look at",
+	"fetch_url":      "Fetch",
+	"web_search":     "Search the web for",
+	"spawn_agent":    "Subagent",
+	"update_plan":    "Update the task list",
+	"set_title":      "Title", "ask_user": "Ask", "provide_tool": "Provide", ownCommand: "You ran",
 }
 
 // ownCommand stands for a tool's name in a command of the person's.
@@ -171,5 +182,6 @@ func (b *block) fold(lines []string, first, last int) []string {
 	if b.open || hidden <= 2 {
 		return lines
 	}
-	return slices.Concat(lines[:first], []string{faint.of(fmt.Sprintf("… %d more (ctrl+o)", hidden))}, lines[len(lines)-last:])
+	return slices.Concat(lines[:first], []string{faint.of(fmt.Sprintf("… %d more (ctrl+o)", hidden))},
+		lines[len(lines)-last:])
 }

@@ -24,7 +24,8 @@ func commands() (all []command) {
 	}
 	return append(all, []command{
 		{"/model", "[PROVIDER] [MODEL]", "go on with another model", (*model).switchModel},
-		{"/resume", "[ID]", "go on with an earlier session", func(m *model, argument string) { m.client().resume(argument) }},
+		{"/resume", "[ID]", "go on with an earlier session",
+			func(m *model, argument string) { m.client().resume(argument) }},
 		{"/detach", "", "let the daemon finish the work, and leave", func(m *model, _ string) { m.client().detach() }},
 		{"/usage", "", "show the tokens and the cost", showUsage},
 		{"/help", "", "list the commands and keys", showHelp},
@@ -64,7 +65,8 @@ func (m *model) submit() {
 // read checks what the user typed, and returns the function that acts on it.
 func (m *model) read(typed string, images []chat.Image) (act func(), _ error) {
 	if len(typed) > protocol.MaxMessage {
-		return nil, fmt.Errorf("a message is at most %s; save it as a file, and name that", text.Size(protocol.MaxMessage))
+		return nil, fmt.Errorf("a message is at most %s; save it as a file, and name that",
+			text.Size(protocol.MaxMessage))
 	}
 	name, argument, isCommand := protocol.SplitCommand(typed)
 	if c, isBuiltIn := builtIn("/" + name); isCommand && isBuiltIn && c.run != nil {
@@ -88,7 +90,8 @@ func (m *model) read(typed string, images []chat.Image) (act func(), _ error) {
 	}
 	input.Images = slices.Concat(images, named)
 	if len(input.Images) > 0 && !m.chosen.Images {
-		return nil, fmt.Errorf("%s is not known to take images; give it .images = true under .models in config.zon, or pick another with /model", m.chosen.Name)
+		return nil, fmt.Errorf("%s is not known to take images; "+
+			"give it .images = true under .models in config.zon, or pick another with /model", m.chosen.Name)
 	}
 	return func() { m.client().send(input) }, nil
 }
@@ -105,7 +108,9 @@ func checkStored(stored protocol.StoredCommands, name string) error {
 	for _, item := range stored.Items {
 		names = append(names, "/"+item.Name)
 	}
-	return errors.New(strings.Join(append([]string{fmt.Sprintf("there is no command /%s; did you mean %s?", name, text.Nearest("/"+name, names))}, stored.Problems...), "\n"))
+	return errors.New(strings.Join(append([]string{
+		fmt.Sprintf("there is no command /%s; did you mean %s?", name, text.Nearest("/"+name, names)),
+	}, stored.Problems...), "\n"))
 }
 
 func (m *model) switchModel(message string) {
@@ -158,7 +163,8 @@ func showUsage(m *model, _ string) {
 	var rows []string
 	for origin, t := range m.log.spent {
 		rows = append(rows, fmt.Sprintf("%s\t%s, %s; tokens: %d in, %d read from cache, %d written to it, %d out\n",
-			text.Line(origin.Model+" on "+origin.Provider), text.Count(t.Turns, "turn"), t.CostText(), t.Input, t.CacheRead, t.CacheWrite, t.Output))
+			text.Line(origin.Model+" on "+origin.Provider), text.Count(t.Turns, "turn"), t.CostText(), t.Input,
+			t.CacheRead, t.CacheWrite, t.Output))
 	}
 	slices.Sort(rows)
 	m.log.add(table, strings.Join(rows, "")+fmt.Sprintf("in all\t%s, %s\ncontext\tabout %d of %d tokens",

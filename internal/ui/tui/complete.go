@@ -62,7 +62,8 @@ func (m *model) findOptions(paths bool, written []string) {
 			if _, taken := builtIn(name); taken {
 				name = "/" + item.Layer + ":" + item.Name
 			}
-			found = append(found, protocol.Option{Value: name, Detail: strings.TrimSpace(item.ArgumentHint + " " + item.Description)})
+			found = append(found,
+				protocol.Option{Value: name, Detail: strings.TrimSpace(item.ArgumentHint + " " + item.Description)})
 		}
 	}
 	m.bridge.post(func(m *model) {

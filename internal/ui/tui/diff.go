@@ -16,7 +16,8 @@ func diffLines(patch string, width int) (lines []string) {
 			gutter = fmt.Sprintf("%4d ", number)
 		}
 		blank := pad("", len(gutter))
-		lines = append(lines, hang(verbatim(s, message, width-len(gutter)-2), faint.of(gutter)+s.of(sign)+" ", blank+"  ")...)
+		lines = append(lines,
+			hang(verbatim(s, message, width-len(gutter)-2), faint.of(gutter)+s.of(sign)+" ", blank+"  ")...)
 	}
 	for line := range strings.Lines(patch) {
 		line = strings.TrimSuffix(strings.TrimSuffix(line, "\n"), "\r")
@@ -43,9 +44,11 @@ func diffLines(patch string, width int) (lines []string) {
 			add(plain, now, " ", rest)
 			old++
 			now++
-		case !inHunk && (strings.HasPrefix(line, "index ") || strings.HasPrefix(line, "--- ") || strings.HasPrefix(line, "+++ ")):
+		case !inHunk &&
+			(strings.HasPrefix(line, "index ") || strings.HasPrefix(line, "--- ") || strings.HasPrefix(line, "+++ ")):
 		default:
-			lines = append(lines, verbatim(faint, strings.TrimSuffix(strings.TrimPrefix(line, `\ `), " mode 100644"), width)...)
+			lines = append(lines,
+				verbatim(faint, strings.TrimSuffix(strings.TrimPrefix(line, `\ `), " mode 100644"), width)...)
 		}
 	}
 	return lines

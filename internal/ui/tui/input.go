@@ -34,7 +34,10 @@ type pasted struct {
 func newInput() *input {
 	in := &input{Model: textarea.New()}
 	dim := lipgloss.NewStyle().Faint(true)
-	in.SetStyles(textarea.Styles{Focused: textarea.StyleState{Placeholder: dim, Selection: lipgloss.NewStyle().Reverse(true)}, Cursor: textarea.CursorStyle{Shape: tea.CursorBar}})
+	in.SetStyles(textarea.Styles{
+		Focused: textarea.StyleState{Placeholder: dim, Selection: lipgloss.NewStyle().Reverse(true)},
+		Cursor:  textarea.CursorStyle{Shape: tea.CursorBar},
+	})
 	in.SetVirtualCursor(false) // a drawn one would blink, and so never idle
 	in.ShowLineNumbers = false
 	in.Prompt = ""
@@ -107,7 +110,8 @@ func (in *input) take() {
 // browse steps into the history or out of it, and reports whether the cursor was at that edge of the box.
 func (in *input) browse(step int) bool {
 	at := in.LineInfo()
-	atEdge := step > 0 && in.Line() == 0 && at.RowOffset == 0 || step < 0 && in.Line() == in.LineCount()-1 && at.RowOffset >= at.Height-1
+	atEdge := step > 0 && in.Line() == 0 && at.RowOffset == 0 || step < 0 &&
+		in.Line() == in.LineCount()-1 && at.RowOffset >= at.Height-1
 	if next := in.back + step; !atEdge || next < 0 || next > len(in.history) {
 		return false
 	}

@@ -67,7 +67,10 @@ func (m keyHandler) cancel(armed bool) {
 }
 
 func (m keyHandler) sessionKey(name string) bool {
-	switch order, isOrder := map[string]protocol.Control{"ctrl+x": protocol.StopCommand, "ctrl+b": protocol.MoveToBackground}[name]; {
+	switch order, isOrder := map[string]protocol.Control{
+		"ctrl+x": protocol.StopCommand,
+		"ctrl+b": protocol.MoveToBackground,
+	}[name]; {
 	case name == "ctrl+d" && m.input.Value() == "":
 		m.client().quit()
 	case name == "esc" && m.question != nil && m.question.Choices == nil:

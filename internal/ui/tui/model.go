@@ -45,7 +45,8 @@ type model struct {
 	// armed is set if one more ctrl+c quits, and ticking that a frame is due.
 	armed, ticking, recalled bool
 
-	// closing is set if the session is ending. Then next is the one to open, if any, and farewell what was said meanwhile.
+	// closing is set if the session is ending. Then next is the one to open, if any,
+	// and farewell what was said meanwhile.
 	closing, handingOver bool
 	next                 string
 	partingNotices       []*block
@@ -110,7 +111,8 @@ func (m *model) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
 func (m *model) defers(msg tea.Msg) bool {
 	key, isKey := msg.(tea.KeyPressMsg)
 	_, isPaste := msg.(tea.PasteMsg)
-	if !m.choosing || key.String() == "ctrl+c" || key.String() != "enter" && (len(m.deferred) == 0 || !isKey && !isPaste) {
+	if !m.choosing || key.String() == "ctrl+c" ||
+		key.String() != "enter" && (len(m.deferred) == 0 || !isKey && !isPaste) {
 		return false
 	}
 	m.deferred = append(m.deferred, msg)
@@ -120,7 +122,8 @@ func (m *model) defers(msg tea.Msg) bool {
 func (m *model) click(row int) {
 	blocks := m.log.blocks
 	top := m.window.start(blocks)
-	if at := m.window.move(blocks, top, row); row < m.window.height && at.block < len(blocks) && blocks[at.block].kind == call {
+	if at := m.window.move(blocks, top, row); row < m.window.height && at.block < len(blocks) &&
+		blocks[at.block].kind == call {
 		b := blocks[at.block]
 		b.open = !b.open
 		b.width = 0

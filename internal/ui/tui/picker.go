@@ -22,7 +22,8 @@ type menu struct {
 	selected int
 }
 
-// matching keeps the options that hold the query, best first: a name that starts with it, a label that has it, one that has its letters in order.
+// matching keeps the options that hold the query, best first: a name that starts with it, a label that has it, one that
+// has its letters in order.
 func matching(options []protocol.Option, query string) []protocol.Option {
 	const most = 200
 	query = strings.ToLower(query)

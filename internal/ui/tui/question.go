@@ -37,7 +37,8 @@ func (m *model) showQuestion(q *question) {
 		m.input.Reset()
 	case q.Shown:
 		m.window.top = &place{block: m.shownAt}
-	case q.Diff != "" || len(strings.Join(q.Detail, "")) > 200 || len(q.Detail) > 3: // these scroll, so that all can be read
+		// These scroll, so that all can be read.
+	case q.Diff != "" || len(strings.Join(q.Detail, "")) > 200 || len(q.Detail) > 3:
 		m.showFromStart(heading, oneEach(q.Detail))
 	default:
 		q.inBox = q.Detail
@@ -68,7 +69,10 @@ func (m *model) answerQuestion(answer, shown string) {
 	} else if answer != "" {
 		m.log.add(said, answer)
 	}
-	m.conn.Answer(protocol.Reply{Question: q.ID, Answer: protocol.Answer{Name: answer, By: "terminal", Who: protocol.UserName()}})
+	m.conn.Answer(protocol.Reply{
+		Question: q.ID,
+		Answer:   protocol.Answer{Name: answer, By: "terminal", Who: protocol.UserName()},
+	})
 }
 
 func (m *model) choose(i int) {
@@ -89,7 +93,9 @@ func (m keyHandler) questionKey(key tea.KeyPressMsg) {
 		q.selected = (q.selected + 1) % len(q.Choices)
 	default:
 		// An answer that also allows later actions needs Enter too, so that a mistyped letter cannot give it.
-		if i := slices.IndexFunc(q.Choices, func(c protocol.Choice) bool { return strings.EqualFold(c.Key, key.Text) }); i >= 0 && q.Choices[i].Lasts() {
+		if i := slices.IndexFunc(q.Choices, func(c protocol.Choice) bool {
+			return strings.EqualFold(c.Key, key.Text)
+		}); i >= 0 && q.Choices[i].Lasts() {
 			q.selected = i
 		} else if i >= 0 {
 			m.choose(i)

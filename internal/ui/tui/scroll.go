@@ -58,7 +58,8 @@ func (w *window) scroll(blocks []*block, n int) { w.top = new(w.move(blocks, w.s
 
 func (w *window) view(blocks []*block) []string {
 	var out []string
-	for p := w.move(blocks, w.start(blocks), 0); p.block < len(blocks) && len(out) < w.height; p = (place{p.block + 1, 0}) {
+	for p := w.move(blocks, w.start(blocks), 0); p.block < len(blocks) &&
+		len(out) < w.height; p = (place{p.block + 1, 0}) {
 		gap, lines := w.rows(blocks, p.block)
 		if p.line < gap {
 			out = append(out, "")

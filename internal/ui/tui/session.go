@@ -129,7 +129,8 @@ func (m client) detach() {
 // resume is the /resume command.
 func (m client) resume(prefix string) {
 	if prefix == "" {
-		m.offer("Go on with which session?", func() ([]protocol.Option, error) { return resumable(m.Project) }, m.resume)
+		m.offer("Go on with which session?",
+			func() ([]protocol.Option, error) { return resumable(m.Project) }, m.resume)
 		return
 	}
 	id, err := m.Project.FindSession(prefix)

@@ -42,7 +42,11 @@ type message struct {
 }
 
 func newTranscript() *transcript {
-	return &transcript{asked: map[string]protocol.Call{}, running: map[string]*block{}, spent: map[chat.Origin]*sessionlog.Totals{}}
+	return &transcript{
+		asked:   map[string]protocol.Call{},
+		running: map[string]*block{},
+		spent:   map[chat.Origin]*sessionlog.Totals{},
+	}
 }
 
 func (t *transcript) add(k kind, message string) *block {
@@ -97,7 +101,8 @@ func (t *transcript) unfold(open bool) {
 
 // typed is a message as the person typed it, without a stored command's text.
 func typed(message string) string {
-	if first, rest, _ := strings.Cut(message, "\n"); strings.HasPrefix(first, "/") && strings.HasPrefix(rest, "The person ran the command /") {
+	if first, rest, _ := strings.Cut(message, "\n"); strings.HasPrefix(first, "/") && strings.HasPrefix(rest,
+		"The person ran the command /") {
 		return first
 	}
 	return message

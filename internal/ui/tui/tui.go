@@ -32,7 +32,15 @@ type Config struct {
 }
 
 func newModel(ctx context.Context, c Config) *model {
-	return &model{Config: c, ctx: ctx, root: c.Project.Root(), bridge: newBridge(), log: newTranscript(), input: newInput(), subagents: map[string]string{}}
+	return &model{
+		Config:    c,
+		ctx:       ctx,
+		root:      c.Project.Root(),
+		bridge:    newBridge(),
+		log:       newTranscript(),
+		input:     newInput(),
+		subagents: map[string]string{},
+	}
 }
 
 // Run holds a conversation on the terminal, until the person quits or ctx ends.
@@ -47,7 +55,10 @@ func Run(ctx context.Context, c Config) error {
 	c.Console.Divert.Store(new(m.bridge.warn))
 	m.chooseModel("")
 	options := []tea.ProgramOption{tea.WithoutSignalHandler(), tea.WithFPS(120)}
-	if profile, set := map[string]colorprofile.Profile{"never": colorprofile.ASCII, "always": colorprofile.ANSI}[c.Console.Color]; set {
+	if profile, set := map[string]colorprofile.Profile{
+		"never":  colorprofile.ASCII,
+		"always": colorprofile.ANSI,
+	}[c.Console.Color]; set {
 		options = append(options, tea.WithColorProfile(profile))
 	} else { // asking the terminal would start a program, and only its first colours are used
 		options = append(options, tea.WithColorProfile(min(colorprofile.Env(os.Environ()), colorprofile.ANSI)))
@@ -68,7 +79,12 @@ func Run(ctx context.Context, c Config) error {
 	}
 	c.Console.Divert.Store(nil)
 	for _, b := range m.partingNotices {
-		map[kind]func(string){note: c.Console.Info, success: c.Console.Info, warning: c.Console.Warn, failure: c.Console.Fail}[b.kind](b.text)
+		map[kind]func(string){
+			note:    c.Console.Info,
+			success: c.Console.Info,
+			warning: c.Console.Warn,
+			failure: c.Console.Fail,
+		}[b.kind](b.text)
 	}
 	switch {
 	case m.err != nil:

@@ -70,7 +70,8 @@ func (m *model) showEvent(e protocol.Event) {
 	case sessionlog.ToolCall:
 		m.activity = b.String()
 	case sessionlog.WorkspaceApply:
-		if last := m.log.blocks[len(m.log.blocks)-1]; b.Integrated && last.kind == note { // the session has just said where
+		// The session has just said where.
+		if last := m.log.blocks[len(m.log.blocks)-1]; b.Integrated && last.kind == note {
 			last.kind = success
 			last.width = 0
 		}

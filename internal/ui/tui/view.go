@@ -30,7 +30,8 @@ func (m *model) View() tea.View {
 		return view
 	}
 	width := max(m.width-2, 10)
-	above := slices.Concat([]string{""}, m.viewer().steps(width), m.viewer().activityLines(width), m.completion.view(width, min(7, max(m.height/3, 1))))
+	above := slices.Concat([]string{""}, m.viewer().steps(width), m.viewer().activityLines(width),
+		m.completion.view(width, min(7, max(m.height/3, 1))))
 	box, hasCursor := m.viewer().box(width)
 	// On a short screen, the transcript keeps a third.
 	above = above[min(max(len(above)+len(box)+1-m.height*2/3, 0), len(above)):]
@@ -66,7 +67,8 @@ func (m viewer) welcome(width int) []string {
 	}
 	return hang(slices.Concat(
 		[]string{"", clip(bold.of(accent.of("Chock"))+"  "+faint.of(text.Line(place)), width-2), ""},
-		paragraph(plain, "The agent works in a sandbox, on its own copy of this project. Your files change only when you apply its work.", min(width-2, 72)),
+		paragraph(plain, "The agent works in a sandbox, on its own copy of this project. "+
+			"Your files change only when you apply its work.", min(width-2, 72)),
 		[]string{""},
 		columns("/diff\tsee what it changed\n!COMMAND\ttry that in its sandbox\n/apply\tbring it into your branch\n"+
 			"/sync\tgive it your own changes\n/resume\tgo on with an earlier session", width-2),
@@ -77,11 +79,14 @@ func (m viewer) welcome(width int) []string {
 func (m viewer) steps(width int) (lines []string) {
 	const most = 5
 	plan := m.log.plan
-	open := slices.IndexFunc(plan, func(s sessionlog.Step) bool { return s.Status == "pending" || s.Status == "in_progress" })
+	open := slices.IndexFunc(plan,
+		func(s sessionlog.Step) bool { return s.Status == "pending" || s.Status == "in_progress" })
 	if open < 0 || m.question != nil || m.picker != nil || len(m.completion.options) > 0 {
 		return nil
 	} else if !m.busy {
-		return []string{clip(faint.of(fmt.Sprintf("  □ step %d of %d: %s", open+1, len(plan), text.Line(plan[open].Text))), width)}
+		return []string{
+			clip(faint.of(fmt.Sprintf("  □ step %d of %d: %s", open+1, len(plan), text.Line(plan[open].Text))), width),
+		}
 	}
 	first := max(min(open-1, len(plan)-most), 0)
 	for _, step := range plan[first:min(first+most, len(plan))] {
@@ -116,7 +121,8 @@ func (m viewer) activityLines(width int) (lines []string) {
 			doing = "writing"
 		}
 		spin := accent.of(string(spinner[int(elapsed/frame)%len(spinner)]))
-		lines = append(lines, clip(fmt.Sprintf("%s %s %s", spin, clip(text.Line(doing), width/2), faint.of(fmt.Sprint(elapsed.Truncate(time.Second), " · ", keys))), width))
+		lines = append(lines, clip(fmt.Sprintf("%s %s %s", spin, clip(text.Line(doing), width/2),
+			faint.of(fmt.Sprint(elapsed.Truncate(time.Second), " · ", keys))), width))
 	}
 	waiting, _ := m.conn.Queued()
 	for _, input := range waiting[max(len(waiting)-3, 0):] {
@@ -167,7 +173,8 @@ func (m viewer) status(width int) string {
 	if strings.HasPrefix(cost, "unknown") {
 		cost = "no price known"
 	}
-	left := faint.of(fmt.Sprintf("%s · %s · %d%% of context", text.Line(m.chosen.Name), cost, min(100*m.log.tokens/max(m.chosen.Window, 1), 100)))
+	left := faint.of(fmt.Sprintf("%s · %s · %d%% of context",
+		text.Line(m.chosen.Name), cost, min(100*m.log.tokens/max(m.chosen.Window, 1), 100)))
 	if m.log.planning {
 		left = accent.of("plan mode") + faint.of(" · ") + left
 	}

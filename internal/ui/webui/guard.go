@@ -17,7 +17,8 @@ func (s *Server) admits(r *http.Request) (status int, why string) {
 		return http.StatusForbidden, "this server does not go by that name; to add it, start it with --allow-host"
 	}
 	for _, value := range r.Header.Values("Origin") {
-		if origin, err := url.Parse(value); err != nil || !strings.EqualFold(origin.Host, r.Host) || r.TLS != nil && origin.Scheme != "https" {
+		if origin, err := url.Parse(value); err != nil || !strings.EqualFold(origin.Host, r.Host) ||
+			r.TLS != nil && origin.Scheme != "https" {
 			return http.StatusForbidden, "the request is from another site"
 		}
 	}
@@ -50,7 +51,8 @@ func namesOf(host string, at netip.Addr) (names []string) {
 	var others []string
 	own, _ := net.InterfaceAddrs() // loopback works without them
 	for _, address := range own {
-		if prefix, err := netip.ParsePrefix(address.String()); err == nil && prefix.Addr().Is4() && prefix.Addr().IsGlobalUnicast() {
+		if prefix, err := netip.ParsePrefix(address.String()); err == nil && prefix.Addr().Is4() &&
+			prefix.Addr().IsGlobalUnicast() {
 			names = append(names, prefix.Addr().String())
 		} else if err == nil {
 			others = append(others, prefix.Addr().String())

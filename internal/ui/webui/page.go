@@ -85,7 +85,8 @@ func Listen(c Config) (*Server, error) {
 	at := l.Addr().(*net.TCPAddr).AddrPort()
 	s.names = namesOf(c.Host, at.Addr().Unmap())
 	shown := s.names[0]
-	if cert := s.certificate; cert != nil && cert.VerifyHostname(shown) != nil && len(cert.DNSNames) > 0 && !strings.HasPrefix(cert.DNSNames[0], "*") {
+	if cert := s.certificate; cert != nil && cert.VerifyHostname(shown) != nil && len(cert.DNSNames) > 0 &&
+		!strings.HasPrefix(cert.DNSNames[0], "*") {
 		shown = cert.DNSNames[0]
 	}
 	for _, name := range c.Names {
@@ -117,17 +118,25 @@ func (s *Server) Serve(ctx context.Context) error {
 		return "'sha256-" + base64.StdEncoding.EncodeToString(sum[:]) + "'"
 	}
 	// With trusted types and no policy, the browser itself refuses to read any string as markup.
-	rules := fmt.Sprintf("default-src 'none'; script-src %s; style-src %s; connect-src 'self'; img-src data:; base-uri 'none'; form-action 'none'; "+
+	rules := fmt.Sprintf("default-src 'none'; script-src %s; style-src %s; connect-src 'self'; img-src data:; "+
+		"base-uri 'none'; form-action 'none'; "+
 		"frame-ancestors 'none'; require-trusted-types-for 'script'", hash(code), hash(styles))
 	mux := routes(s.Directory)
 	mux.HandleFunc("GET /{$}", func(w http.ResponseWriter, _ *http.Request) {
 		w.Header().Set("Content-Type", "text/html; charset=utf-8")
 		_, _ = io.WriteString(w, whole) // a browser may hang up
 	})
-	server := &http.Server{ReadHeaderTimeout: 10 * time.Second, IdleTimeout: 2 * time.Minute, ErrorLog: log.New(io.Discard, "", 0),
+	server := &http.Server{ReadHeaderTimeout: 10 * time.Second,
+		IdleTimeout: 2 * time.Minute,
+		ErrorLog:    log.New(io.Discard, "", 0),
 		BaseContext: func(net.Listener) context.Context { return ctx },
 		Handler: http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-			for _, header := range [][2]string{{"Content-Security-Policy", rules}, {"X-Content-Type-Options", "nosniff"}, {"Referrer-Policy", "same-origin"}, {"Cache-Control", "no-store"}} {
+			for _, header := range [][2]string{
+				{"Content-Security-Policy", rules},
+				{"X-Content-Type-Options", "nosniff"},
+				{"Referrer-Policy", "same-origin"},
+				{"Cache-Control", "no-store"},
+			} {
 				w.Header().Set(header[0], header[1])
 			}
 			if status, why := s.admits(r); status != 0 {
@@ -153,7 +162,12 @@ func (s *Server) Code() (lines []string) {
 	for y := -border; y < code.Size+border; y += 2 {
 		var line strings.Builder
 		for x := -border; x < code.Size+border; x++ {
-			line.WriteString(map[[2]bool]string{{false, false}: " ", {true, false}: "▀", {false, true}: "▄", {true, true}: "█"}[[2]bool{code.Black(x, y), code.Black(x, y+1)}])
+			line.WriteString(map[[2]bool]string{
+				{false, false}: " ",
+				{true, false}:  "▀",
+				{false, true}:  "▄",
+				{true, true}:   "█",
+			}[[2]bool{code.Black(x, y), code.Black(x, y+1)}])
 		}
 		lines = append(lines, line.String())
 	}

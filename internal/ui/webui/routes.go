@@ -30,7 +30,9 @@ func routes(directory protocol.Directory) *http.ServeMux {
 }
 
 // withBody adapts a handler that takes a JSON body and returns plain text.
-func withBody[T any](serve func(*http.Request, protocol.Remote, T) (string, error)) func(http.ResponseWriter, *http.Request, protocol.Remote) {
+func withBody[T any](
+	serve func(*http.Request, protocol.Remote, T) (string, error),
+) func(http.ResponseWriter, *http.Request, protocol.Remote) {
 	return func(w http.ResponseWriter, r *http.Request, session protocol.Remote) {
 		protocol.Handle(func(r *http.Request, body T) (string, error) { return serve(r, session, body) })(w, r)
 	}

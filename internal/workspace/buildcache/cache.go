@@ -60,7 +60,8 @@ func (c *Cache) newLock() *flock.Flock {
 // Use makes the cache if need be, and keeps it from being cleared until Release.
 func (c *Cache) Use() error {
 	if err := c.use(); err != nil {
-		return fmt.Errorf("the build cache cannot be used: %w; remove it, or set XDG_CACHE_HOME to a folder of yours", err)
+		return fmt.Errorf("the build cache cannot be used: %w; remove it, or set XDG_CACHE_HOME to a folder of yours",
+			err)
 	}
 	return nil
 }

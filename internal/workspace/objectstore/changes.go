@@ -49,7 +49,8 @@ func parseRaw(raw string) (changes []Change, _ error) {
 			return nil, fmt.Errorf("git printed %q in place of a change", entry)
 		}
 		versions := len(args) / 2
-		changes = append(changes, Change{Path: fields[1], Mode: args[versions-1], ID: args[2*versions-1], Modified: args[0] != "000000"})
+		changes = append(changes,
+			Change{Path: fields[1], Mode: args[versions-1], ID: args[2*versions-1], Modified: args[0] != "000000"})
 		fields = fields[2:]
 	}
 	return changes, nil

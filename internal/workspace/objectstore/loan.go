@@ -35,7 +35,8 @@ func (l Loan) Withheld() map[string]bool {
 	return withheld
 }
 
-// Lend makes sure that a loan has the project's branches and tags as they were when it was made, and some commits besides.
+// Lend makes sure that a loan has the project's branches and tags as they were when it was made,
+// and some commits besides.
 func (s Stores) Lend(ctx context.Context, source Source, loan Loan, starts ...string) error {
 	m := readManifest(loan.Dir)
 	isLent := func(commit string) bool { return commit == "" || slices.Contains(m.Starts, commit) }
@@ -99,7 +100,8 @@ func (s Stores) link(ctx context.Context, loan *packer) (manifest, error) {
 func (p *packer) add(m *manifest, starts []string) error {
 	m.Starts = append(m.Starts, starts...)
 	lent := tipsOf(m.Layers)
-	if fresh := slices.DeleteFunc(slices.Clone(starts), func(id string) bool { return slices.Contains(lent, id) }); len(fresh) > 0 {
+	if fresh := slices.DeleteFunc(slices.Clone(starts),
+		func(id string) bool { return slices.Contains(lent, id) }); len(fresh) > 0 {
 		l, err := p.newLayer(fresh, m.Layers)
 		if err != nil {
 			return err

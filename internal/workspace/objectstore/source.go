@@ -117,9 +117,11 @@ func (p *packer) pack(l *layer, ids []string) error {
 	if len(ids) == 0 {
 		return nil
 	}
-	// Deltas that the project has are reused, and no new ones are sought, which is what makes this quicker than a clone.
+	// Deltas that the project has are reused, and no new ones are sought,
+	// which is what makes this quicker than a clone.
 	name, err := p.repo.WithConfig("pack.writeReverseIndex=false").Input(strings.Join(ids, "\n")+"\n",
-		"pack-objects", "--quiet", "--window=0", "--compression=1", "--delta-base-offset", filepath.Join(p.packs(), "pack"))
+		"pack-objects", "--quiet", "--window=0", "--compression=1", "--delta-base-offset",
+		filepath.Join(p.packs(), "pack"))
 	if err != nil {
 		return err
 	}

@@ -133,7 +133,8 @@ func (s Stores) sweep() {
 // refs lists what the project's branches and tags point to.
 func refs(ctx context.Context, source Source) (tips []string, _ error) {
 	out, err := git.Repo{Dir: source.CommonDir}.Until(ctx).WithEnv("GIT_DIR="+source.CommonDir).Run(
-		"for-each-ref", "--format=%(objectname) %(objecttype) %(*objecttype)", "refs/heads/", "refs/tags/", "refs/remotes/")
+		"for-each-ref", "--format=%(objectname) %(objecttype) %(*objecttype)", "refs/heads/",
+		"refs/tags/", "refs/remotes/")
 	for line := range strings.Lines(out) {
 		// A tag of a tree or a blob has no path by which to tell whether it is denied.
 		if fields := strings.Fields(line); source.Denied == nil || fields[len(fields)-1] == "commit" {
@@ -196,7 +197,8 @@ func (p *packer) stillReached(layers []layer, tips []string) []layer {
 			continue
 		}
 		// The store's own packs answer for a tip that the project has dropped.
-		lost, err := p.repo.Input(revisions(moved, tips), "rev-list", "--objects", "--missing=allow-any", "--max-count=1", "--stdin")
+		lost, err := p.repo.Input(revisions(moved, tips), "rev-list", "--objects", "--missing=allow-any",
+			"--max-count=1", "--stdin")
 		if err != nil || lost != "" {
 			return layers[:i]
 		}
