@@ -83,7 +83,8 @@ func recaller(lessons int) func() float64 {
 	}
 	all := make([]lesson.Lesson, lessons)
 	for i := range all {
-		all[i] = lesson.Lesson{ID: fmt.Sprint(i),
+		all[i] = lesson.Lesson{
+			ID:          fmt.Sprint(i),
 			State:       lesson.Resolved,
 			Repository:  lesson.Repository{Root: fmt.Sprint(i % 5)},
 			Created:     time.UnixMilli(int64(i)),
@@ -91,7 +92,8 @@ func recaller(lessons int) func() float64 {
 			Fingerprint: fmt.Sprint(i),
 			FirstError:  message(12),
 			Rule:        message(20),
-			Output:      message(300)}
+			Output:      message(300),
+		}
 	}
 	store := &lesson.Store{Path: filepath.Join(scratch, fmt.Sprint(lessons, ".db"))}
 	check(store.Save(all...))

@@ -68,8 +68,8 @@ func toBrowsers(dir string, clients int) float64 {
 	arrivals := make([][]time.Time, clients)
 	var readers sync.WaitGroup
 	for i := range arrivals {
-		resp := must(http.Get(strings.Replace(link, "/?", "/api/sessions/"+id+"/events?",
-			1))) //nolint:bodyclose // its reader does
+		events := strings.Replace(link, "/?", "/api/sessions/"+id+"/events?", 1)
+		resp := must(http.Get(events)) //nolint:bodyclose // Its reader closes it.
 		readers.Go(func() { arrivals[i] = replies(resp.Body) })
 	}
 	attached.Store(true)

@@ -69,10 +69,10 @@ func (w *world) detachAtGate(meanwhile func()) *process {
 	return detach.wait()
 }
 
-func (w *world) awaitQuestion(action string) {
+func (w *world) awaitApplyQuestion() {
 	w.Helper()
 	w.await("the question", func() bool {
-		return len(w.model.Requests()) > 0 && strings.Contains(w.chock("approve").output(), action)
+		return len(w.model.Requests()) > 0 && strings.Contains(w.chock("approve").output(), "Apply?")
 	})
 }
 
@@ -110,7 +110,7 @@ func TestAHandoverCarriesAllOverAndOutlastsTheDaemon(t *testing.T) {
 	w.chock("run", "--continue").want(1, "running in another process")
 
 	w.kill(w.daemons(""))
-	w.awaitQuestion("Apply?")
+	w.awaitApplyQuestion()
 	same(w, "the lock was let go", unlocked.Load(), false)
 	w.inOrder(w.heard("root"), "own promises", "exec.path.pwd was refused", "outcome finished")
 	attach := w.launch("attach")
@@ -155,7 +155,7 @@ func TestTheLastQuestionMovesWithItsSession(t *testing.T) {
 	run := w.onTerminal(binary(), "run", "task").answer(applyPrompt, "")
 	w.chock("detach").want(0)
 	run.end().want(8)
-	w.awaitQuestion("Apply?")
+	w.awaitApplyQuestion()
 	w.chock("stop").want(0, "stopped")
 	w.chock("workspace", "apply", approve).want(0, "applied")
 	same(w, "requests", len(w.model.Requests()), 2)

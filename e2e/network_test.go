@@ -38,11 +38,14 @@ func TestCurlAndGitReachAnAllowedHostAndNoOther(t *testing.T) {
 	w := newWorld(t)
 	w.need("curl")
 	w.sh("git clone -q --bare . ~/served/app.git")
-	backend := &cgi.Handler{Path: must(exec.LookPath("git")), Args: []string{"-c", "safe.directory=*", "http-backend"},
+	backend := &cgi.Handler{
+		Path: must(exec.LookPath("git")),
+		Args: []string{"-c", "safe.directory=*", "http-backend"},
 		Env: []string{
 			"GIT_PROJECT_ROOT=" + w.inHome("served"), "GIT_HTTP_EXPORT_ALL=1", "GIT_CONFIG_GLOBAL=" +
 				w.inHome("served/config"),
-		}}
+		},
+	}
 	w.write("../served/config", "[safe]\ndirectory = *\n")
 	secure := w.serve(true, backend.ServeHTTP)
 	plain := w.serve(false, hello)

@@ -63,7 +63,8 @@ func TestBadInstructionsStopTheSessionBeforeAnythingIsSpent(t *testing.T) {
 	w.commit(".gitignore", ".env\n")
 	w.sh("echo s3cret | tee ../outside.md .env hidden.md closed.md; chmod 0 closed.md; ln -s ../outside.md link.md; " +
 		"ln -s .env env.md; mkfifo fifo.md")
-	for name, words := range (files{"link.md": "link that leaves",
+	for name, words := range (files{
+		"link.md":       "link that leaves",
 		"../outside.md": "leaves the project",
 		"/etc/hostname": "leaves the project",
 		"fifo.md":       "not a regular file",
@@ -71,7 +72,8 @@ func TestBadInstructionsStopTheSessionBeforeAnythingIsSpent(t *testing.T) {
 		"none.md":       "no such file",
 		".git/config":   "leaves",
 		"env.md":        "git ignores .env",
-		"hidden.md":     "deny_read"}) {
+		"hidden.md":     "deny_read",
+	}) {
 		w.write("chock.zon", `.{ .instructions = .{ "`+name+`" }, .deny_read = .{ "hidden.md" } }`)
 		w.run().want(1, name, words)
 		w.spentNothing()

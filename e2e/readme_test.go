@@ -81,7 +81,7 @@ func TestTheReadmeInAProject(t *testing.T) {
 	s.openGate()
 	run.end().want(8)
 	s.await("the link", func() bool { return strings.Contains(serve.stdout.String(), "/?token=") })
-	s.awaitQuestion("Apply?")
+	s.awaitApplyQuestion()
 	s.chock("approve", "--yes").want(0)
 	s.awaitEnd()
 	s.has(s.read("a.txt"), "fixed")

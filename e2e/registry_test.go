@@ -52,13 +52,15 @@ func (s *site) action() string {
 // serve listens on 127.0.0.2, which programs reach by the proxy as they would a real host.
 func (w *world) serve(secure bool, handler http.HandlerFunc) *site {
 	s := &site{}
-	s.Server = &httptest.Server{Listener: must(net.Listen("tcp", "127.0.0.2:0")),
+	s.Server = &httptest.Server{
+		Listener: must(net.Listen("tcp", "127.0.0.2:0")),
 		Config: &http.Server{Handler: http.HandlerFunc(func(rw http.ResponseWriter, r *http.Request) {
 			s.mu.Lock()
 			s.seen = append(s.seen, r.Method+" "+r.URL.Path)
 			s.mu.Unlock()
 			handler(rw, r)
-		})}}
+		})},
+	}
 	w.Cleanup(s.Close)
 	if !secure {
 		s.Start()
@@ -203,9 +205,12 @@ func pythonIndex() files {
 		wheel := "greet-" + v + "-py3-none-any.whl"
 		info := "greet-" + v + ".dist-info/"
 		served["simple/greet/"] += `<a href="../../files/` + wheel + `">` + wheel + "</a>"
-		served["files/"+wheel] = zipOf(files{"greet.py": "print('" + v + "')", info + "RECORD": "",
+		served["files/"+wheel] = zipOf(files{
+			"greet.py":        "print('" + v + "')",
+			info + "RECORD":   "",
 			info + "METADATA": "Metadata-Version: 2.1\nName: greet\nVersion: " + v + "\n",
-			info + "WHEEL":    "Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: py3-none-any\n"})
+			info + "WHEEL":    "Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: py3-none-any\n",
+		})
 	}
 	return served
 }
@@ -229,8 +234,11 @@ func (r *registry) serveCrates() {
 func mavenRepository() files {
 	served := files{}
 	for _, v := range versions {
-		for extension, content := range (files{".jar": zipOf(files{"greet.txt": v}),
-			".pom": "<project><modelVersion>4.0.0</modelVersion><groupId>acme</groupId><artifactId>greet</artifactId><version>" + v + "</version></project>"}) {
+		for extension, content := range (files{
+			".jar": zipOf(files{"greet.txt": v}),
+			".pom": "<project><modelVersion>4.0.0</modelVersion><groupId>acme</groupId>" +
+				"<artifactId>greet</artifactId><version>" + v + "</version></project>",
+		}) {
 			name := "acme/greet/" + v + "/greet-" + v + extension
 			served[name] = content
 			served[name+".sha1"] = fmt.Sprintf("%x", sha1.Sum([]byte(content)))

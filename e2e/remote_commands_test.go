@@ -37,7 +37,7 @@ func TestThePageUndoesAndAppliesInASessionThatHasEnded(t *testing.T) {
 	w.awaitEnd()
 	same(w, "c.txt is in the workspace", w.exists(w.work("c.txt")), false)
 	page.ask(page.session("/message"), `{"text":"/apply"}`)
-	w.awaitQuestion("Apply?")
+	w.awaitApplyQuestion()
 	w.chock("approve", "--yes").want(0)
 	w.awaitEnd()
 	same(w, "the files", w.sh("ls | xargs"), "a.txt b.txt")

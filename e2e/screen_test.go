@@ -150,8 +150,8 @@ func TestACommandGoesToTheBackgroundAndIsPublished(t *testing.T) {
 	w.has(w.results()[0], "sent this command to the background")
 	s.keys("wait\r").shows("ctrl+x stops it").keys(esc).shows("Interrupted.", atRest).
 		says("/publish "+port, "published at")
-	resp := must(http.Get("http://127.0.0.1:" + port +
-		"/a.txt")) //nolint:bodyclose // it is, below; the server has outlasted an interrupt
+	// The server has outlasted an interrupt.
+	resp := must(http.Get("http://127.0.0.1:" + port + "/a.txt")) //nolint:bodyclose // The next line closes it.
 	defer resp.Body.Close()
 	same(w, "the page", string(must(io.ReadAll(resp.Body))), "one\ntwo\nthree\n")
 	s.says("!echo mi''ne; pwd", "mine", w.project).says("what did I run?", "Done.").keys(ctrlD).ends(0)

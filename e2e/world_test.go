@@ -459,12 +459,11 @@ func running(word string) bool {
 }
 
 // applied checks that the run succeeded, and that its log's last apply moved main to where it is now.
-func (p *process) applied() *process {
+func (p *process) applied() {
 	p.w.Helper()
 	p.want(0)
 	applies := logged[sessionlog.WorkspaceApply](p.w)
 	if len(applies) == 0 || applies[len(applies)-1].To != p.w.sh("git rev-parse main") {
 		p.w.Fatalf("main is not at the result of an apply: %+v\n%s", applies, p.output())
 	}
-	return p
 }

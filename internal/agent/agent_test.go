@@ -79,10 +79,17 @@ func (r *rig) run(task string) error {
 	_ = r.log(sessionlog.SessionConfig{}, sessionlog.ModelSetup{
 		Setup: chat.Setup{Tools: []chat.ToolDef{{Name: "echo"}}},
 	}, sessionlog.UserMessage{Text: task})
-	a := Agent{Model: r, Tools: r, Screen: r, Log: r.log, State: &r.State, Now: time.Now,
+	a := Agent{
+		Model:      r,
+		Tools:      r,
+		Screen:     r,
+		Log:        r.log,
+		State:      &r.State,
+		Now:        time.Now,
 		Subagents:  alone{},
 		Notices:    func(context.Context) ([]sessionlog.Notice, error) { return nil, nil },
-		Unfinished: func(context.Context) (*sessionlog.Notice, error) { return nil, nil }}
+		Unfinished: func(context.Context) (*sessionlog.Notice, error) { return nil, nil },
+	}
 	return a.Run(context.Background())
 }
 

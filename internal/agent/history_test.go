@@ -86,9 +86,12 @@ func event(t *rapid.T, next int64) sessionlog.Body {
 		return sessionlog.ToolResult{CallID: ids.Draw(t, "id"), Text: words.Draw(t, "text")}
 	case 9:
 		cuts := rapid.SampledFrom([]int{0, 1, smallestCut})
-		return sessionlog.Compaction{Summary: words.Draw(t, "summary"),
-			KeepFrom: rapid.Int64Range(0, next).Draw(t, "keep"),
-			CutTo:    cuts.Draw(t, "cut"), CutOlderTo: cuts.Draw(t, "older")}
+		return sessionlog.Compaction{
+			Summary:    words.Draw(t, "summary"),
+			KeepFrom:   rapid.Int64Range(0, next).Draw(t, "keep"),
+			CutTo:      cuts.Draw(t, "cut"),
+			CutOlderTo: cuts.Draw(t, "older"),
+		}
 	case 10:
 		return sessionlog.ReasoningDropped{}
 	}

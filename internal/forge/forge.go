@@ -66,8 +66,9 @@ func Connect(ctx context.Context, p Place) (_ *Client, err error) {
 	if c.token, err = p.findToken(ctx); err != nil {
 		return nil, err
 	}
-	web := &http.Client{Transport: trust.Transport,
-		Timeout: time.Minute,
+	web := &http.Client{
+		Transport: trust.Transport,
+		Timeout:   time.Minute,
 		CheckRedirect: func(next *http.Request, via []*http.Request) error {
 			// The token would go along.
 			if next.URL.Host != via[0].URL.Host || next.URL.Scheme != via[0].URL.Scheme || len(via) > 5 {
@@ -77,7 +78,8 @@ func Connect(ctx context.Context, p Place) (_ *Client, err error) {
 				return http.ErrUseLastResponse
 			}
 			return nil
-		}}
+		},
+	}
 	if p.Kind == GitHub {
 		c.api, err = newGitHub(web, p, c.token.secret)
 	} else {

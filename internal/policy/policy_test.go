@@ -68,17 +68,23 @@ func TestDecide(t *testing.T) {
 var anyRules = rapid.SliceOfN(rapid.Custom(func(t *rapid.T) Rule {
 	action := rapid.SampledFrom([]Pattern{"", "env", "env.*", "env.b", "env.b.*", "env.b.c", "z"})
 	other := rapid.SampledFrom([]Pattern{"", "", "a.*", "a.b", "z"})
-	return Rule{Action: action.Draw(t, "action"), Tool: other.Draw(t, "tool"), Model: other.Draw(t, "model"),
-		Decision: Decision(rapid.SampledFrom(Deny.Names()).Draw(t, "decision"))}
+	return Rule{
+		Action:   action.Draw(t, "action"),
+		Tool:     other.Draw(t, "tool"),
+		Model:    other.Draw(t, "model"),
+		Decision: Decision(rapid.SampledFrom(Deny.Names()).Draw(t, "decision")),
+	}
 }), 0, 5)
 
 func anyPolicy(t *rapid.T) (Policy, Request) {
-	p := Policy{Flags: anyRules.Draw(t, "flags"),
+	p := Policy{
+		Flags:    anyRules.Draw(t, "flags"),
 		Project:  anyRules.Draw(t, "project"),
 		Operator: anyRules.Draw(t, "operator"),
 		Saved:    anyRules.Draw(t, "saved"),
 		Ceilings: []Ceiling{{"machine", anyRules.Draw(t, "machine")}, {"flag", anyRules.Draw(t, "bundle")}},
-		Promises: anyRules.Draw(t, "promises")}
+		Promises: anyRules.Draw(t, "promises"),
+	}
 	if rapid.Bool().Draw(t, "trusted") {
 		for _, r := range p.Project {
 			p.Trusted = append(p.Trusted, r.String(), "env.b.c")

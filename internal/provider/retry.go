@@ -125,12 +125,14 @@ func (c *Client) backOff(f *failure, attempt int) (time.Duration, error) {
 	case f.wait == nil:
 		return time.Duration(float64(firstWait<<(attempt-1)) * (0.8 + 0.4*rand.Float64())), nil
 	case *f.wait > longestWait:
-		return 0, &chat.ProviderError{Class: f.faultClass(),
+		return 0, &chat.ProviderError{
+			Class:  f.faultClass(),
 			Kind:   kind,
 			Until:  f.reset(),
 			Remedy: "continue after that",
 			Cause: fmt.Sprintf("provider %s asks for a wait until %s (%s)",
-				name, f.reset().Format("2006-01-02 15:04 MST"), said)}
+				name, f.reset().Format("2006-01-02 15:04 MST"), said),
+		}
 	}
 	return *f.wait, nil
 }

@@ -14,11 +14,13 @@ import (
 
 // ConnectQuestion is the question about connecting to an MCP server.
 func ConnectQuestion(server config.MCPServer) approval.Question {
-	return approval.Question{Action: server.ConnectAction(),
+	return approval.Question{
+		Action:   server.ConnectAction(),
 		Serves:   server.ToolAction(""),
 		TrustKey: server.TrustKey(),
 		Logged:   true,
-		Detail:   []string{fmt.Sprintf("the project names the MCP server %s, at %s", server.Name, server.URL)}}
+		Detail:   []string{fmt.Sprintf("the project names the MCP server %s, at %s", server.Name, server.URL)},
+	}
 }
 
 // resolveServers fills in each server's variables, as far as the policy lets the project have them.

@@ -198,8 +198,14 @@ func (c *call) run(cmd Command, known []Gap) (Status, error) {
 	if err := c.awaitConfined(known); err != nil {
 		return Status{}, err
 	}
-	err := c.out.Encode(request{Argv: cmd.Argv, Env: cmd.Env, Dir: cmd.Dir,
-		MergeOutput: cmd.Stderr == nil, Terminal: cmd.Terminal != nil, DryRun: cmd.DryRun})
+	err := c.out.Encode(request{
+		Argv:        cmd.Argv,
+		Env:         cmd.Env,
+		Dir:         cmd.Dir,
+		MergeOutput: cmd.Stderr == nil,
+		Terminal:    cmd.Terminal != nil,
+		DryRun:      cmd.DryRun,
+	})
 	if err != nil {
 		return Status{}, err
 	}

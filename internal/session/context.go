@@ -38,8 +38,11 @@ func Locator(project *workspace.Project, roots ...string) func(string) (string, 
 func LoadSkills(
 	kind skills.Kind, dirs config.Dirs, settings config.Project, locate func(string) (string, error),
 ) skills.Library {
-	return skills.Load(kind, skills.Source{ConfigDir: dirs.Config, Locate: locate,
-		Folders: map[skills.Kind][]string{skills.Commands: settings.Commands, skills.Skills: settings.Skills}[kind]})
+	return skills.Load(kind, skills.Source{
+		ConfigDir: dirs.Config,
+		Locate:    locate,
+		Folders:   map[skills.Kind][]string{skills.Commands: settings.Commands, skills.Skills: settings.Skills}[kind],
+	})
 }
 
 // LoadContext reads all that reaches the prompt of a surveyed project, but its memory.

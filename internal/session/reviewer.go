@@ -42,7 +42,8 @@ func reviewAct(ctx context.Context, s *Session, q approval.Question) (opinion ap
 		}
 		return s.gate.Log(wrapped...)
 	}
-	box := &tool.Executor{Tools: tool.Set{}.With(report),
+	box := &tool.Executor{
+		Tools: tool.Set{}.With(report),
 		Known: &tool.KnownFiles{},
 		Ready: func(context.Context) error { return nil },
 		Gate: &approval.Gate{
@@ -51,7 +52,8 @@ func reviewAct(ctx context.Context, s *Session, q approval.Question) (opinion ap
 			Kind:   "reviewer",
 			Parent: s.gate.Parent,
 			Log:    log,
-		}}
+		},
+	}
 	if t := s.tools; t != nil { // else the sandbox is yet to be built
 		box.Tools = tool.Readers().With(report)
 		box.Sandbox = t.Sandbox

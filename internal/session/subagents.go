@@ -73,10 +73,13 @@ func (sa *subagents) spawn(ctx context.Context, task tool.SubagentTask) (tool.Re
 			return refuse("your files cannot be copied: %v.", err)
 		}
 	}
-	begun := sessionlog.SubagentStart{Session: history.NewRef(sa.s.Dirs, sa.s.Project).ID,
+	begun := sessionlog.SubagentStart{
+		Session:    history.NewRef(sa.s.Dirs, sa.s.Project).ID,
 		Kind:       task.Kind,
 		Title:      sessionlog.Title(task.Task),
-		Background: task.Background, Reserved: sa.s.budget().reserve(task)}
+		Background: task.Background,
+		Reserved:   sa.s.budget().reserve(task),
+	}
 	sub := sa.newChild(begun, task.Task)
 	if err := sa.s.log.Append(begun); err != nil {
 		return tool.Result{}, err

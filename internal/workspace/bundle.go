@@ -43,8 +43,14 @@ func (bn Bundler) bundle(ctx context.Context, ids ...string) (p CommitBundle, er
 
 func (bn Bundler) tar(ctx context.Context, in io.Reader, out io.Writer, args ...string) error {
 	stderr := &text.Last{Limit: 500}
-	status, err := bn.w.box.Run(ctx, sandbox.Command{Argv: append([]string{"tar"}, args...), Env: bn.w.env,
-		Dir: filepath.Join(bn.w.Project.Root, ".git"), Stdin: in, Stdout: out, Stderr: stderr})
+	status, err := bn.w.box.Run(ctx, sandbox.Command{
+		Argv:   append([]string{"tar"}, args...),
+		Env:    bn.w.env,
+		Dir:    filepath.Join(bn.w.Project.Root, ".git"),
+		Stdin:  in,
+		Stdout: out,
+		Stderr: stderr,
+	})
 	if err == nil && !status.OK() {
 		err = fmt.Errorf("the LFS files cannot be copied: %s%s", status.NotStarted, stderr)
 	}

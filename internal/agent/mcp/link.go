@@ -108,8 +108,11 @@ func (s *Server) start() *connection {
 	ctx, cancel := context.WithCancel(context.Background())
 	stdin, requests := io.Pipe()
 	answers, stdout := io.Pipe()
-	l := &connection{done: make(chan struct{}), stderr: &text.Last{Limit: 1500},
-		transport: &sdk.IOTransport{Reader: answers, Writer: requests, MaxLineLength: MaxMessage}}
+	l := &connection{
+		done:      make(chan struct{}),
+		stderr:    &text.Last{Limit: 1500},
+		transport: &sdk.IOTransport{Reader: answers, Writer: requests, MaxLineLength: MaxMessage},
+	}
 	l.cut = func() {
 		cancel()
 		_ = stdin.Close()
@@ -138,11 +141,13 @@ func (s *Server) dial(ctx context.Context) (*connection, error) {
 	life, cancel := context.WithCancel(context.Background())
 	l := &connection{cut: cancel, done: make(chan struct{})}
 	context.AfterFunc(life, func() { close(l.done) })
-	l.transport = &sdk.StreamableClientTransport{Endpoint: s.URL,
+	l.transport = &sdk.StreamableClientTransport{
+		Endpoint:             s.URL,
 		DisableStandaloneSSE: true,
 		MaxRetries:           2,
 		MaxEventSize:         MaxMessage,
-		HTTPClient:           &http.Client{Transport: remote{life, l, u, way, s.Headers}}}
+		HTTPClient:           &http.Client{Transport: remote{life, l, u, way, s.Headers}},
+	}
 	return l, nil
 }
 

@@ -33,8 +33,12 @@ func (a skillArgs) run(ctx context.Context, b *Executor) (Result, error) {
 		return Result{}, callErrorf("%v.", err)
 	}
 	action := policy.Skill + skill.Layer
-	q := approval.Question{Action: action, Tool: "read_skill", Logged: true,
-		Detail: []string{"the agent wants to read the skill " + skill.Path, skill.Description}}
+	q := approval.Question{
+		Action: action,
+		Tool:   "read_skill",
+		Logged: true,
+		Detail: []string{"the agent wants to read the skill " + skill.Path, skill.Description},
+	}
 	if err := b.Gate.Permit(ctx, q); err != nil {
 		return Result{}, err
 	}

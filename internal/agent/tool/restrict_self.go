@@ -45,11 +45,15 @@ func (r restriction) run(ctx context.Context, b *Executor) (Result, error) {
 	case same < 0 && (len(promises) >= mostPromises || len(rule.Action) > 300):
 		return Result{}, callErrorf("The limit is %d promises, each for an action of up to 300 bytes.", mostPromises)
 	case same >= 0 && promises[same].Decision.Stricter(rule.Decision):
-		q := approval.Question{Action: policy.Widen, Tool: "restrict_self", Logged: true,
+		q := approval.Question{
+			Action: policy.Widen,
+			Tool:   "restrict_self",
+			Logged: true,
 			Detail: []string{
 				fmt.Sprintf("the agent wants to loosen its promise %s to %s",
 					promises[same], rule.Decision), "its reason: " + reason,
-			}}
+			},
+		}
 		if err := b.Gate.Permit(ctx, q); err != nil {
 			return Result{}, err
 		}

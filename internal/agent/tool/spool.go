@@ -105,7 +105,7 @@ func (c *capture) store(p []byte) {
 	p = p[:min(int64(len(p)), maxSpooled-c.spooled)]
 	if c.err == nil && len(p) > 0 {
 		_, c.err = c.file.Write(p)
-		c.spooled = c.spooled + int64(len(p))
+		c.spooled += int64(len(p))
 		c.sum = crc32.Update(c.sum, crc32.IEEETable, p)
 	}
 }

@@ -158,11 +158,13 @@ func (b *Executor) run(ctx context.Context, call chat.Call) (Result, error) {
 		return Result{}, err
 	}
 	if marker := b.Secrets.MarkerIn(call.Args); marker != "" && Changes(call.Name) {
-		return Result{IsError: true,
+		return Result{
+			IsError: true,
 			Text: fmt.Sprintf("%s only stands for a secret that is hidden from you, so it cannot be "+
 				"written or run. The file or variable has the real value. "+
 				"Leave that part as it is, and edit around it.",
-				marker)}, nil
+				marker),
+		}, nil
 	}
 	q := approval.Question{
 		Action: "call." + call.Name,

@@ -68,12 +68,17 @@ func Terminal(tty *os.File) (release func(), _ error) {
 	}
 	defer theirs.Close()
 	// In a session of its own, it gets none of the terminal's signals.
-	cmd := &exec.Cmd{Path: executable(), Args: []string{name, hex.EncodeToString(raw)}, Env: []string{}, Dir: "/",
+	cmd := &exec.Cmd{
+		Path:        executable(),
+		Args:        []string{name, hex.EncodeToString(raw)},
+		Env:         []string{},
+		Dir:         "/",
 		Stdin:       tty,
 		Stdout:      os.Stdout,
 		Stderr:      os.Stderr,
 		ExtraFiles:  []*os.File{theirs},
-		SysProcAttr: &syscall.SysProcAttr{Setsid: true}}
+		SysProcAttr: &syscall.SysProcAttr{Setsid: true},
+	}
 	err = cmd.Start()
 	if err == nil {
 		err = debug.SetCrashOutput(ours, debug.CrashOptions{})

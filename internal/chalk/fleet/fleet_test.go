@@ -142,7 +142,7 @@ func TestTheBoardHoldsOnlyDependants(t *testing.T) {
 				}
 				running = slices.Delete(running, i, i+1)
 				if !stuck[s.Ticket] {
-					finished[s.Ticket] = finished[s.Ticket] + 1
+					finished[s.Ticket]++
 					outcome = ticket.Outcome{Commit: string(s.Ticket), Done: true}
 				}
 				board.End(s.Ticket, outcome)

@@ -192,9 +192,11 @@ func (c Card) chart(measure func(Tally) (whole, part float64)) chart {
 		whole, part := measure(t)
 		wholes = append(wholes, whole)
 		ch.Top = max(ch.Top, whole)
-		ch.Columns = append(ch.Columns, column{Part: percent(share(part, whole)),
+		ch.Columns = append(ch.Columns, column{
+			Part: percent(share(part, whole)),
 			Label: fmt.Sprintf("%s: %s, with %s finished",
-				period[0].Format("2 Jan"), usd(whole), text.Count(t.Checkpoints, "checkpoint"))})
+				period[0].Format("2 Jan"), usd(whole), text.Count(t.Checkpoints, "checkpoint")),
+		})
 	}
 	ch.Top = roundUp(ch.Top)
 	ch.Half = ch.Top / 2

@@ -199,14 +199,20 @@ func (as assignee) create(ctx context.Context, o Assignment) error {
 		return err
 	}
 	_ = os.Remove(as.t.folder.path(baselineFile)) // an earlier ticket had this name
-	as.t.State = &State{Format: stateFormat,
-		Ticket: o.Ticket,
-		Title:  o.Title,
-		Phase:  Idle,
-		Branch: o.Ticket.Branch(),
-		Base:   o.Base.Branch,
-		Tip:    tip,
-		Start:  as.t.Repo.Remotes().startFrom(o.Base), Unhooked: tip, Epic: o.Epic, After: after, Shared: o.Shared}
+	as.t.State = &State{
+		Format:   stateFormat,
+		Ticket:   o.Ticket,
+		Title:    o.Title,
+		Phase:    Idle,
+		Branch:   o.Ticket.Branch(),
+		Base:     o.Base.Branch,
+		Tip:      tip,
+		Start:    as.t.Repo.Remotes().startFrom(o.Base),
+		Unhooked: tip,
+		Epic:     o.Epic,
+		After:    after,
+		Shared:   o.Shared,
+	}
 	if err := as.t.save(); err != nil {
 		return err
 	}

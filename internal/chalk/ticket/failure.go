@@ -144,8 +144,10 @@ func interrupted(err error) *failure {
 }
 
 func killed() *failure {
-	return &failure{passing: true,
+	return &failure{
+		passing: true,
 		reason:  "Chalk stopped unexpectedly (exit 137)",
 		details: []string{"it was killed, or the machine went down"},
-		next:    "look over the parked work, and go on from it with `chalk office-hours`"}
+		next:    "look over the parked work, and go on from it with `chalk office-hours`",
+	}
 }

@@ -104,14 +104,18 @@ func (tu tutor) fixed() (d *Detention, tip string, _ error) {
 	if i < 0 {
 		tu.t.Repo.Out.Warn("the run files do not know this detention, so the lesson will lack its failure")
 		i = len(tu.t.State.Detentions)
-		tu.t.State.Detentions = append(tu.t.State.Detentions, Detention{Branch: branch, Commit: tip, From: tip,
+		tu.t.State.Detentions = append(tu.t.State.Detentions, Detention{
+			Branch: branch,
+			Commit: tip,
+			From:   tip,
 			Lesson: lesson.Lesson{
 				ID:         lesson.NewID(),
 				Repository: tu.t.identity(),
 				Ticket:     string(tu.t.State.Ticket),
 				Created:    time.Now(),
 				Reason:     "unknown",
-			}})
+			},
+		})
 	}
 	return &tu.t.State.Detentions[i], tip, tu.unnoticed(tu.t.State.Detentions[i], tip)
 }

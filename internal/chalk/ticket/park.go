@@ -151,24 +151,35 @@ func (pk parker) keepBench() {
 }
 
 func (pk parker) detain(s *failure, branch, commit string, withheld bool) {
-	l := lesson.Lesson{ID: lesson.NewID(),
+	l := lesson.Lesson{
+		ID:         lesson.NewID(),
 		State:      lesson.Open,
 		Repository: pk.t.identity(),
 		Ticket:     string(pk.t.State.Ticket),
 		Created:    time.Now(),
-		Reason:     s.reason, Output: text.Valid(s.evidence()), FirstError: s.failure.FirstError}
+		Reason:     s.reason,
+		Output:     text.Valid(s.evidence()),
+		FirstError: s.failure.FirstError,
+	}
 	if l.FirstError != "" {
 		l.Fingerprint = s.failure.Fingerprint()
 	}
 	pk.t.State.closeDetentions()
 	pk.t.State.Phase = Detained
 	pk.t.State.Overruled = false
-	pk.t.State.Detentions = append(pk.t.State.Detentions, Detention{Branch: branch,
-		Commit: commit,
-		From:   pk.t.State.Tip,
-		Next:   s.remedy(),
-		Open:   true,
-		Unread: s.unread, Withheld: withheld, Passing: s.passing, ForFindings: s.ofFindings, Lesson: l, Unsaved: true})
+	pk.t.State.Detentions = append(pk.t.State.Detentions, Detention{
+		Branch:      branch,
+		Commit:      commit,
+		From:        pk.t.State.Tip,
+		Next:        s.remedy(),
+		Open:        true,
+		Unread:      s.unread,
+		Withheld:    withheld,
+		Passing:     s.passing,
+		ForFindings: s.ofFindings,
+		Lesson:      l,
+		Unsaved:     true,
+	})
 	_ = pk.t.save() // before the database, which may be slow; the last save reports an error
 	pk.t.saveLessons()
 }

@@ -109,8 +109,11 @@ func (r *run) detainForCI(ctx context.Context) error {
 	for _, f := range findings {
 		paths = append(paths, f.Path)
 	}
-	return &failure{reason: text.Line("the work changes the forge's CI files (" + text.ListSome(paths) + ")"),
-		next: "run `chalk submit`, which shows those changes and pushes on your yes", unread: true}
+	return &failure{
+		reason: text.Line("the work changes the forge's CI files (" + text.ListSome(paths) + ")"),
+		next:   "run `chalk submit`, which shows those changes and pushes on your yes",
+		unread: true,
+	}
 }
 
 // pushApproved pushes, and puts what stops that to the person, if there is one and a yes would help.

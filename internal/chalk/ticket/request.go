@@ -43,8 +43,12 @@ func (rq requester) request() (forge.Request, error) {
 	if own := strings.TrimLeft(strings.TrimPrefix(rq.t.State.Title, title+":"), " "); own != "" {
 		title += ": " + text.Line(own)
 	}
-	return forge.Request{Head: rq.t.State.Ticket.Branch(), Base: rq.t.State.Base, Title: text.Head(title, 250),
-		Body: rq.t.State.describe(spec, rq.t.settings.TestCmd, only(changed, rq.steersTests))}, err
+	return forge.Request{
+		Head:  rq.t.State.Ticket.Branch(),
+		Base:  rq.t.State.Base,
+		Title: text.Head(title, 250),
+		Body:  rq.t.State.describe(spec, rq.t.settings.TestCmd, only(changed, rq.steersTests)),
+	}, err
 }
 
 // page is Markdown in which all text from elsewhere is code, so that it cannot link,

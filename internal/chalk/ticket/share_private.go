@@ -28,12 +28,15 @@ func (s *State) published() State {
 	own.Detentions = slices.Clone(s.Detentions)
 	for i, d := range own.Detentions {
 		l := d.Lesson
-		d.Lesson = lesson.Lesson{ID: l.ID,
-			State:      l.State,
-			Repository: l.Repository,
-			Ticket:     l.Ticket,
-			Created:    l.Created,
-			Reason:     headline(l.Reason), Fingerprint: l.Fingerprint}
+		d.Lesson = lesson.Lesson{
+			ID:          l.ID,
+			State:       l.State,
+			Repository:  l.Repository,
+			Ticket:      l.Ticket,
+			Created:     l.Created,
+			Reason:      headline(l.Reason),
+			Fingerprint: l.Fingerprint,
+		}
 		d.Unsaved = false
 		if l.Reason == blockerReason {
 			d.Next = "" // that text is the agent's own

@@ -49,19 +49,24 @@ func (r *Repo) Status(name Name) (Status, error) {
 
 func (r *Repo) statusOf(s *State) Status {
 	spent := s.Spent()
-	status := Status{Ticket: s.Ticket,
-		Title:        s.Title,
-		State:        s.Phase,
-		Branch:       s.Branch,
-		Worktree:     s.Worktree,
-		Epic:         s.Epic,
-		Loops:        s.Count(Loop),
-		Cost:         spent.Cost,
-		UnknownTurns: spent.UnknownTurns,
-		CostText:     spent.CostText(),
-		Detentions:   len(s.Detentions),
-		HumanFixes:   len(s.Fixes()),
-		Reason:       s.Detail, RecordsMissing: s.RecordsMissing, RunFiles: r.Folder(s.Ticket), Sessions: s.Sessions}
+	status := Status{
+		Ticket:         s.Ticket,
+		Title:          s.Title,
+		State:          s.Phase,
+		Branch:         s.Branch,
+		Worktree:       s.Worktree,
+		Epic:           s.Epic,
+		Loops:          s.Count(Loop),
+		Cost:           spent.Cost,
+		UnknownTurns:   spent.UnknownTurns,
+		CostText:       spent.CostText(),
+		Detentions:     len(s.Detentions),
+		HumanFixes:     len(s.Fixes()),
+		Reason:         s.Detail,
+		RecordsMissing: s.RecordsMissing,
+		RunFiles:       r.Folder(s.Ticket),
+		Sessions:       s.Sessions,
+	}
 	tip, _ := r.Remotes().local(s.Branch) // the recorded tip then serves
 	if spec, err := r.files().specIn(cmp.Or(tip, s.Tip), s.Ticket); err == nil {
 		status.Checkpoints = len(spec.Checkpoints)

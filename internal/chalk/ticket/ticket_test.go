@@ -54,11 +54,16 @@ func TestTextInARequestStaysCode(t *testing.T) {
 func TestAHugeTicketStillFitsARequest(t *testing.T) {
 	long := strings.Repeat("`", 5000)
 	many := slices.Repeat([]string{long}, 500)
-	s := State{Ticket: "T", Flaky: many, Dropped: many, Review: &Review{Findings: many},
+	s := State{
+		Ticket:   "T",
+		Flaky:    many,
+		Dropped:  many,
+		Review:   &Review{Findings: many},
 		Sessions: slices.Repeat([]Session{{ID: long[:26], Head: long[:64], Kind: Reading}}, 500),
 		Detentions: slices.Repeat([]Detention{
 			{Lesson: lesson.Lesson{State: lesson.Resolved, Note: long, Reason: long, Author: long}},
-		}, 500)}
+		}, 500),
+	}
 	spec := checklist.Spec{Checkpoints: slices.Repeat([]checklist.Checkpoint{{Text: long}}, 500)}
 	if size := len(s.describe(spec, long, many)); size > 65536 {
 		t.Fatal(size)

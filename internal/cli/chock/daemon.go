@@ -62,7 +62,8 @@ func (a remoteCommands) findLive(args []string) (sessionlog.Ref, error) {
 func (a remoteCommands) ownerCommand(
 	use, short, long string, ask func(sessionlog.Ref, *remote.Client) error,
 ) *cobra.Command {
-	return &cobra.Command{Use: use + " [ID]",
+	return &cobra.Command{
+		Use:   use + " [ID]",
 		Short: short,
 		Long:  short + ".\n" + long,
 		Args:  cobra.MaximumNArgs(1),
@@ -75,7 +76,8 @@ func (a remoteCommands) ownerCommand(
 				return exit.Misusef("%s: %w", ref.ID, err)
 			}
 			return err
-		})}
+		}),
+	}
 }
 
 func (a remoteCommands) detachCommand() *cobra.Command {

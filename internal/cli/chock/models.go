@@ -119,8 +119,13 @@ func (a *app) modelsOf(p config.Provider, operator config.Operator) ([]modelRow,
 	rows := make([]modelRow, len(listed))
 	for i, l := range listed {
 		facts := provider.Lookup(operator, p, l.ID, l.Traits).On(server.Runtime(l.ID))
-		rows[i] = modelRow{Provider: p.Name, Model: l.ID, Billing: facts.Billing, Window: facts.Window,
-			Default: p.Name == usual.Name && l.ID == main}
+		rows[i] = modelRow{
+			Provider: p.Name,
+			Model:    l.ID,
+			Billing:  facts.Billing,
+			Window:   facts.Window,
+			Default:  p.Name == usual.Name && l.ID == main,
+		}
 		if running := server.Window(l.ID); l.ID == main && running > 0 {
 			rows[i].Window = min(running, cmp.Or(p.ContextTokens, running))
 		}

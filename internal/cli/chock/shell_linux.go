@@ -86,8 +86,11 @@ func (a workspaceCommands) runOnTerminal(visit *history.Visit, argv []string) (s
 		_, _ = io.Copy(os.Stdout, ours) // it ends with an error when the other side closes
 		close(shown)
 	}()
-	status, err := visit.Run(a.Ctx, sandbox.Command{Argv: argv, Terminal: theirs,
-		Env: []string{"TERM=" + cmp.Or(os.Getenv("TERM"), "dumb"), "EDITOR=vi", "VISUAL=vi", "GIT_EDITOR=vi"}})
+	status, err := visit.Run(a.Ctx, sandbox.Command{
+		Argv:     argv,
+		Terminal: theirs,
+		Env:      []string{"TERM=" + cmp.Or(os.Getenv("TERM"), "dumb"), "EDITOR=vi", "VISUAL=vi", "GIT_EDITOR=vi"},
+	})
 	err = errors.Join(err, theirs.Close())
 	<-shown
 	return status, errors.Join(err, term.Restore(int(os.Stdin.Fd()), modes))

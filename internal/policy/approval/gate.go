@@ -108,11 +108,16 @@ func (g *Gate) isGranted(q Question) bool {
 }
 
 func (g *Gate) request(q Question) policy.Request {
-	return policy.Request{Action: q.Action,
+	return policy.Request{
+		Action:    q.Action,
 		Tool:      q.Tool,
 		Model:     *cmp.Or(g.switched.Load(), &g.Model),
 		AgentKind: cmp.Or(g.Kind, "main"),
-		Host:      q.Host, Private: q.Private, Serves: q.Serves, TrustKey: q.TrustKey}
+		Host:      q.Host,
+		Private:   q.Private,
+		Serves:    q.Serves,
+		TrustKey:  q.TrustKey,
+	}
 }
 
 // wouldAsk reports whether Permit would wait for a person or a reviewer.

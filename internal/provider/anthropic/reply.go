@@ -120,8 +120,12 @@ func (d *decoder) count(u *usage) {
 	}
 	d.cost = cmp.Or(u.USD(), d.cost)
 	old := cmp.Or(d.usage, &chat.Usage{})
-	d.usage = &chat.Usage{Input: cmp.Or(u.Input, old.Input), Output: cmp.Or(u.Output, old.Output),
-		CacheRead: cmp.Or(u.CacheRead, old.CacheRead), CacheWrite: cmp.Or(u.CacheWrite, old.CacheWrite)}
+	d.usage = &chat.Usage{
+		Input:      cmp.Or(u.Input, old.Input),
+		Output:     cmp.Or(u.Output, old.Output),
+		CacheRead:  cmp.Or(u.CacheRead, old.CacheRead),
+		CacheWrite: cmp.Or(u.CacheWrite, old.CacheWrite),
+	}
 }
 
 func (d *decoder) Reply() (chat.Reply, bool) {

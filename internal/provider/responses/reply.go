@@ -114,9 +114,12 @@ func (d *decoder) Reply() (chat.Reply, bool) {
 	}
 	if u := final.Usage; u != nil {
 		reply.Cost = u.USD()
-		reply.Usage = &chat.Usage{Input: max(u.Input-u.Details.Read-u.Details.Written, 0),
-			Output:    max(u.Output, u.Total-u.Input),
-			CacheRead: u.Details.Read, CacheWrite: u.Details.Written}
+		reply.Usage = &chat.Usage{
+			Input:      max(u.Input-u.Details.Read-u.Details.Written, 0),
+			Output:     max(u.Output, u.Total-u.Input),
+			CacheRead:  u.Details.Read,
+			CacheWrite: u.Details.Written,
+		}
 	}
 	return reply, d.final != nil
 }

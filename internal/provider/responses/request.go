@@ -56,8 +56,14 @@ type content struct {
 
 // Encode implements wire.Format.
 func (Format) Encode(req chat.Request) []byte {
-	h := head{Model: req.Model, Stream: true, Include: []string{"reasoning.encrypted_content"},
-		MaxOutput: req.MaxOutput, CacheKey: req.CacheKey, Instructions: req.System}
+	h := head{
+		Model:        req.Model,
+		Stream:       true,
+		Include:      []string{"reasoning.encrypted_content"},
+		MaxOutput:    req.MaxOutput,
+		CacheKey:     req.CacheKey,
+		Instructions: req.System,
+	}
 	if slices.Contains(req.Omit, wire.MaxTokens) {
 		h.MaxOutput = 0
 	}

@@ -76,7 +76,7 @@ func (d *dfa) stepWide(s *state, r rune) *state {
 				s.wide = map[rune]*state{}
 			}
 			s.wide[r] = next
-			d.size = d.size + 1
+			d.size++
 		}
 	}
 	return next
@@ -124,7 +124,7 @@ func (d *dfa) state(waiting []uint32, before rune) *state {
 	key := fmt.Sprint(waiting, before)
 	if d.states[key] == nil {
 		d.states[key] = &state{waiting: waiting, before: before}
-		d.size = d.size + 1
+		d.size++
 	}
 	return d.states[key]
 }

@@ -136,9 +136,12 @@ func TestGrepAgreesWithAPlainSearch(t *testing.T) {
 	}
 	rapid.Check(t, func(t *rapid.T) {
 		lines := rapid.SliceOfN(joined("ab", "AB", "k", "\u212a", "é", "É", " ", ""), 1, 12).Draw(t, "lines")
-		g := Grep{Path: "f", IgnoreCase: rapid.Bool().Draw(t, "fold"),
+		g := Grep{
+			Path:       "f",
+			IgnoreCase: rapid.Bool().Draw(t, "fold"),
 			Pattern: joined("ab", "k", "é", "(?i:B)", "(a|é)", "(ab|)", "k?", "b+", ".", "^", "$", "|", `\s`, "[^a]").
-				Draw(t, "pattern")}
+				Draw(t, "pattern"),
+		}
 		flags := ""
 		if g.IgnoreCase {
 			flags = "(?i)"

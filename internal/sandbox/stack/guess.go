@@ -197,18 +197,26 @@ func (f folder) java() Guess {
 		if f.has("mvnw") {
 			mvn = "./mvnw"
 		}
-		return Guess{Usual: mvn + " test",
-			Test: mvn + " -B -o test",
+		return Guess{
+			Usual: mvn + " test",
+			Test:  mvn + " -B -o test",
 			SetUp: mvn + " -B -q test -Dmaven.test.failure.ignore && find . " +
 				"-name target -execdir test -e pom.xml ';' -prune -exec rm -r {} +",
-			Report: "**/target/surefire-reports/TEST-*.xml", Registry: toolchain.MavenRegistry, Image: "maven:3"}
+			Report:   "**/target/surefire-reports/TEST-*.xml",
+			Registry: toolchain.MavenRegistry,
+			Image:    "maven:3",
+		}
 	}
 	gradle := "gradle"
 	if f.has("gradlew") {
 		gradle = "./gradlew"
 	}
-	return Guess{Usual: gradle + " test",
-		Test:   gradle + " --no-daemon --offline cleanTest test",
-		SetUp:  gradle + " --no-daemon test --test-dry-run",
-		Report: "**/build/test-results/test/TEST-*.xml", Registry: toolchain.MavenRegistry, Image: "gradle:jdk21"}
+	return Guess{
+		Usual:    gradle + " test",
+		Test:     gradle + " --no-daemon --offline cleanTest test",
+		SetUp:    gradle + " --no-daemon test --test-dry-run",
+		Report:   "**/build/test-results/test/TEST-*.xml",
+		Registry: toolchain.MavenRegistry,
+		Image:    "gradle:jdk21",
+	}
 }

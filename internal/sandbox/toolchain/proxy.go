@@ -42,8 +42,11 @@ func (f *finder) proxy() {
 	f.add(sandbox.Mount{Kind: sandbox.Text, Target: caBundle, Content: encode(f.certificates)})
 	// Node has its own list, and reads this one at every start, so it gets only the additions.
 	f.setenv("NODE_EXTRA_CA_CERTS", Inside+"/ca-extra.pem")
-	f.add(sandbox.Mount{Kind: sandbox.Text, Target: Inside + "/ca-extra.pem",
-		Content: encode(append(certificatesIn(os.Getenv("NODE_EXTRA_CA_CERTS")), f.Authority))})
+	f.add(sandbox.Mount{
+		Kind:    sandbox.Text,
+		Target:  Inside + "/ca-extra.pem",
+		Content: encode(append(certificatesIn(os.Getenv("NODE_EXTRA_CA_CERTS")), f.Authority)),
+	})
 }
 
 var systemBundles = []string{

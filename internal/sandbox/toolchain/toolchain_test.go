@@ -26,7 +26,8 @@ var userFiles = map[string]string{
 	".cargo/credentials.toml": "[registries.own]\ntoken = \"s3cret\"\n",
 	".m2/settings.xml": "<settings>\n" +
 		"<servers><server><id>m</id><username>me</username><password>s3cret</password></server></servers>\n" +
-		"<mirrors><mirror><id>m</id><mirrorOf>*</mirrorOf><url>https://maven.example.com/repo</url></mirror></mirrors></settings>\n",
+		"<mirrors><mirror><id>m</id><mirrorOf>*</mirrorOf>" +
+		"<url>https://maven.example.com/repo</url></mirror></mirrors></settings>\n",
 	".gradle/gradle.properties": "org.gradle.parallel=true\nsigningKey=s3cret\n",
 }
 

@@ -72,7 +72,7 @@ func (r *family) foldFamily(e sessionlog.Event) {
 	case sessionlog.SubagentReturn:
 		r.Returned = &b.ReturnedWork
 	case sessionlog.AssistantMessage:
-		r.Turns = r.Turns + 1
+		r.Turns++
 		r.LastReply = cmp.Or(strings.TrimSpace(chat.Text(b.Parts)), r.LastReply)
 	case sessionlog.Notice:
 		r.Subagent(strings.TrimPrefix(b.Kind, SubagentNotice)).told = true

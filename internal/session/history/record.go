@@ -93,9 +93,9 @@ func (r *Record) foldConversation(e sessionlog.Event) {
 }
 
 func (r *Record) Fold(e sessionlog.Event) {
-	r.family.foldFamily(e)
-	r.delivery.foldDelivery(e)
-	r.outsideCommits.foldOutsideCommits(e)
+	r.foldFamily(e)
+	r.foldDelivery(e)
+	r.foldOutsideCommits(e)
 	r.foldConversation(e)
 	switch b := e.Body.(type) {
 	case sessionlog.ToolProvided:

@@ -78,7 +78,8 @@ func run(ctx context.Context, o session.Options, begun func()) (session.Outcome,
 	if o.Resume == nil {
 		o.New = cmp.Or(o.New, history.NewRef(o.Dirs, o.Project))
 	}
-	h := &host{Screen: o.Screen,
+	h := &host{
+		Screen:        o.Screen,
 		options:       o,
 		ref:           *cmp.Or(o.Resume, &o.New),
 		stop:          stop,
@@ -88,7 +89,8 @@ func run(ctx context.Context, o session.Options, begun func()) (session.Outcome,
 		draft:         text.Last{Limit: 16 << 10},
 		output:        text.Last{Limit: 4 << 10},
 		subagentCosts: map[string]float64{},
-		children:      map[string]string{}}
+		children:      map[string]string{},
+	}
 	h.sharesNotices = o.Command != nil
 	o.Screen = h
 	o.Approver = h

@@ -130,7 +130,7 @@ func (r *replay) take(ctx context.Context, i int) (err error) {
 			}
 		}
 	case sessionlog.AssistantMessage:
-		r.turn = r.turn + 1
+		r.turn++
 		r.calls = chat.Calls(b.Parts)
 	case sessionlog.ToolCall:
 		r.at = Difference{Event: e.ID, Turn: r.turn, CallID: b.CallID, Name: b.Name, Summary: b.Summary}

@@ -103,8 +103,10 @@ func (r *Report) check(keyPath string, signers []Signer) error {
 	r.Events = chain.Head.ID + 1
 	r.Torn = len(chain.Torn) > 0
 	if len(unchecked) > 0 {
-		return &sessionlog.BrokenError{Event: r.Events,
-			Why: fmt.Sprintf("is missing: the log was cut short, for a seal covers event %d", unchecked[0].event)}
+		return &sessionlog.BrokenError{
+			Event: r.Events,
+			Why:   fmt.Sprintf("is missing: the log was cut short, for a seal covers event %d", unchecked[0].event),
+		}
 	}
 	own, err := loadKey(keyPath)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {

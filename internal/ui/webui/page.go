@@ -126,10 +126,11 @@ func (s *Server) Serve(ctx context.Context) error {
 		w.Header().Set("Content-Type", "text/html; charset=utf-8")
 		_, _ = io.WriteString(w, whole) // a browser may hang up
 	})
-	server := &http.Server{ReadHeaderTimeout: 10 * time.Second,
-		IdleTimeout: 2 * time.Minute,
-		ErrorLog:    log.New(io.Discard, "", 0),
-		BaseContext: func(net.Listener) context.Context { return ctx },
+	server := &http.Server{
+		ReadHeaderTimeout: 10 * time.Second,
+		IdleTimeout:       2 * time.Minute,
+		ErrorLog:          log.New(io.Discard, "", 0),
+		BaseContext:       func(net.Listener) context.Context { return ctx },
 		Handler: http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 			for _, header := range [][2]string{
 				{"Content-Security-Policy", rules},
@@ -144,7 +145,8 @@ func (s *Server) Serve(ctx context.Context) error {
 			} else {
 				mux.ServeHTTP(w, r)
 			}
-		})}
+		}),
+	}
 	defer context.AfterFunc(ctx, func() { _ = server.Close() })()
 	if err := server.Serve(s.listener); !errors.Is(err, http.ErrServerClosed) {
 		return err
