@@ -62,8 +62,9 @@ set -- "$last" "$tree"
 
 // State returns what Workspace.State would.
 func (t *Tracker) State(ctx context.Context) (State, error) {
-	files, filesErr := scanFolder(t.ws.Files(), ".git", t.files)
+	// Git's folder comes first, so that a git which starts during the long scan does not force a whole reading.
 	repository, gitErr := scanFolder(t.ws.gitDir(), "objects", t.repository)
+	files, filesErr := scanFolder(t.ws.Files(), ".git", t.files)
 	scanned := errors.Join(filesErr, gitErr) == nil
 	var err error
 	if !scanned || !t.readChanges(ctx, files, repository) {
