@@ -22,7 +22,7 @@ import (
 	"chock/internal/testutil/fakemodel"
 )
 
-var generatedCheckouts = flag.Int("checkouts", 6, "how many messy checkouts are generated")
+var generatedCheckouts = flag.Int("checkouts", 9, "how many messy checkouts are generated")
 
 // After any apply, sync, undo or clean-up, each byte that the person had is in place,
 // or reachable from a ref that was named to them.
@@ -34,6 +34,7 @@ func TestNoByteOfThePersonsIsLost(t *testing.T) {
 	}{
 		{"run", (*mess).run}, {"conversation", (*mess).converse}, {"run", (*mess).run},
 		{"later", (*mess).applyLater}, {"run", (*mess).run}, {"ticket", (*mess).runTicket},
+		{"rewrite", (*mess).rewrite}, {"branch", (*mess).newBranch}, {"files", (*mess).asFiles},
 	}
 	for seed := range *generatedCheckouts {
 		story := stories[seed%len(stories)]
@@ -231,6 +232,46 @@ func (m *mess) run() {
 	had := m.possessions()
 	m.model.Play(fakemodel.Shell(m.agentsScript(m.IntN(2) == 0)))
 	m.settled(m.chock("run", m.dirtyFlag(), approve, "task"), had)
+}
+
+// rewrite has the agent amend the person's last commit.
+func (m *mess) rewrite() {
+	m.sh(m.personsScript(3))
+	had := m.possessions()
+	work := m.agentsScript(m.IntN(2) == 0)
+	m.model.Play(fakemodel.Shell(work + "git reset -q --soft HEAD~; git commit -q --amend -m new"))
+	m.settled(m.chock("run", m.dirtyFlag(), approve, allowRewrite, "task"), had)
+}
+
+// newBranch has the agent work on a branch of its own, which must leave the checkout exactly as it was.
+func (m *mess) newBranch() {
+	m.sh(m.personsScript(3))
+	had := m.possessions()
+	m.model.Play(fakemodel.Shell("git switch -qc topic\n" + m.agentsScript(m.IntN(2) == 0)))
+	told := m.chock("run", m.dirtyFlag(), approve, "task").output()
+	if !maps.Equal(had, m.possessions()) {
+		m.Fatalf("the checkout has changed:\n%s", told)
+	}
+	m.has(m.sh("git show topic:agent.txt"), "marker-")
+}
+
+// asFiles has the work come back uncommitted, while the person goes on working.
+func (m *mess) asFiles() {
+	m.sh(m.personsScript(2))
+	m.model.Play(fakemodel.Shell(m.agentsScript(m.IntN(2) == 0)))
+	m.chock("run", m.dirtyFlag(), "--apply", "files", "task").want(3)
+	m.sh(m.personsScript(2))
+	const gitsState = "git rev-parse HEAD; git ls-files --stage"
+	had := m.possessions()
+	before := m.sh(gitsState)
+	p := m.chock("workspace", "apply", "--apply", "files", approve)
+	m.stillHas(had, p.output())
+	same(m.world, "the branch and the index", m.sh(gitsState), before)
+	if applies := logged[sessionlog.WorkspaceApply](m.world); len(applies) > 0 && applies[0].Integrated {
+		m.has(m.read("agent.txt"), "marker-")
+	} else if p.cmd.ProcessState.ExitCode() != 4 || !maps.Equal(had, m.possessions()) {
+		m.Fatalf("nothing was applied, so the exit status must be 4, and the checkout be as it was:\n%s", p.output())
+	}
 }
 
 // applyLater has the person go on working while the question is open.

@@ -65,7 +65,7 @@ func TestForkRestoresFilesAndConversation(t *testing.T) {
 		// A fork needs nothing of the session that it came from.
 		w.chock("sessions", "remove", from.ID, "--yes").want(0)
 		w.chock("sessions", "replay").want(0, "same: 1 call")
-		w.chock("sessions", "fork", w.newest().ID, "--at=1").want(1, "that turn is a copy")
+		w.chock("sessions", "fork", w.newest().ID, "--at=1").want(1, "that turn was copied from an earlier session")
 		w.chock("sessions", "fork", w.newest().ID, "--at=4").want(0)
 		same(w, "the fork's fork", w.read(w.work("c")), "more\n")
 	})

@@ -20,7 +20,7 @@ func TestEachKindOfRepository(t *testing.T) {
 		{"SHA-256", "git init -q --object-format=sha256 ../new; cd ../new; " + two, "new", "applied to main"},
 		{"signing", `ssh-keygen -q -t ed25519 -N '' -f ~/key; git config gpg.format ssh; git config user.signingkey ~/key
 			git config commit.gpgsign true; git config merge.verifySignatures true; ` + two, "project",
-			"git rebase --force-rebase --gpg-sign"},
+			"applied to main"},
 		{"odd characters", `d=$(printf '../a b:c,d"\\é\n$x'); git clone -q . "$d"; cd "$d"; mkdir node_modules; ` +
 			`echo x >"$(printf -- '-\377 *\t')"; git add -A; ` + two,
 			"a b:c,d\"\\é\n$x", "applied to main"},

@@ -198,6 +198,6 @@ func TestTheDemoNeedsNothing(t *testing.T) {
 		w.sh("rm -r .gitconfig .config")
 		w.chock("demo").want(0, "script plays the model", "applied to main", "intact, and sealed")
 		same(w, "the test", w.sh("cd tmp/chock-demo-*; sh test.sh"), "PASS")
-		w.onTerminal(binary(), "demo").answer(applyPrompt, "y\n").end().applied()
+		w.onTerminal(binary(), "demo").answer(applyPrompt, "y\n").end().want(0, "applied to main")
 	})
 }

@@ -74,7 +74,7 @@ func TestImportsPointDown(t *testing.T) {
 // Each call starts the program again, so every package that it links makes calls slower and the program larger.
 func TestEachProgramLinksOnlyWhatItNeeds(t *testing.T) {
 	for program, unwanted := range map[string]string{
-		"chock": "temporal|sqlite|pgx|github/v|gitlab|internal/(chalk|testutil)/",
+		"chock": "temporal|sqlite|pgx|internal/(chalk|testutil)/",
 		"chalk": "bubbletea|internal/(ui/tui|testutil/)",
 	} {
 		linked := regexp.MustCompile(unwanted).FindString(goList(t, "-deps", "../cmd/"+program))

@@ -24,6 +24,8 @@ type journal struct {
 	// HadIndex is false in a repository to which nothing was ever added.
 	HadIndex bool
 	Swaps    swaps
+	// FilesOnly marks a Write, which has no branches or commits here.
+	FilesOnly bool
 }
 
 // swaps are a move's changes to the files.
@@ -90,6 +92,12 @@ func (l *Locked) recover() error {
 		return fmt.Errorf("its journal cannot be read (%w); check `git status`, then move %s away",
 			err, l.writer().stage(""))
 	}
+	if j.FilesOnly && exists(l.writer().stage(writtenMark)) {
+		return l.finish(j)
+	}
+	if j.FilesOnly {
+		return l.rollBack(j)
+	}
 	head, branch, err := l.Head()
 	if err != nil {
 		return err
@@ -116,7 +124,7 @@ func (l *Locked) rollBack(j *journal) error {
 			}
 		}
 	}
-	whole := l.writer().holdsIndex()
+	whole := j.FilesOnly || l.writer().holdsIndex()
 	for i, f := range j.Swaps.Out {
 		if !exists(l.writer().displaced(i)) {
 			continue

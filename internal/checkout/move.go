@@ -25,6 +25,9 @@ type Move struct {
 	Owner string
 	// Reason is for the reflog.
 	Reason string
+
+	// filesOnly marks the plan of a Write.
+	filesOnly bool
 }
 
 // Tip returns the commit of a branch that is checked out and free to move, or an Obstacle.
@@ -84,13 +87,28 @@ const (
 	oldIndex    = "index-before"
 	newFiles    = "new"
 	oldFiles    = "old"
+	// writtenMark appears at the moment when a Write counts as done.
+	writtenMark = "written"
 )
 
 func (l *Locked) transact(ctx context.Context, m Move, toBranch string) (backup string, _ error) {
+	j := &journal{FromBranch: m.Branch, From: m.From, ToBranch: toBranch, To: m.To}
+	return l.guarded(j, func() error {
+		if err := l.writer().lockIndex(ctx); err != nil {
+			return err
+		}
+		return l.attempt(ctx, m, j)
+	})
+}
+
+// guarded runs an attempt that fills in the journal, and then finishes it or rolls it back.
+func (l *Locked) guarded(j *journal, attempt func() error) (backup string, _ error) {
 	stopGuard := l.writer().startGuard()
 	defer stopGuard()
-	j := &journal{FromBranch: m.Branch, From: m.From, ToBranch: toBranch, To: m.To}
-	err := l.attempt(ctx, m, j)
+	err := errors.Join(os.MkdirAll(l.writer().stage(newFiles), 0o777), os.MkdirAll(l.writer().stage(oldFiles), 0o777))
+	if err == nil {
+		err = attempt()
+	}
 	if err == nil {
 		if err := l.finish(j); errors.Is(err, errRescued) {
 			return j.Backup, err
@@ -109,14 +127,6 @@ func (l *Locked) transact(ctx context.Context, m Move, toBranch string) (backup 
 
 // attempt fills in the journal, and acts on it. After an error, the stage says what there is to undo.
 func (l *Locked) attempt(ctx context.Context, m Move, j *journal) error {
-	for _, dir := range []string{newFiles, oldFiles} {
-		if err := os.MkdirAll(l.writer().stage(dir), 0o777); err != nil {
-			return err
-		}
-	}
-	if err := l.writer().lockIndex(ctx); err != nil {
-		return err
-	}
 	tip, err := l.Tip(m.Branch)
 	if err != nil {
 		return err

@@ -91,6 +91,10 @@ func (p *plan) compareTrees() (err error) {
 
 // checkIndex copies the index, and takes out of the copy the staged changes that collide with the move.
 func (p *plan) checkIndex() error {
+	if p.filesOnly { // the real index plays no part
+		_, err := p.git.Run("read-tree", p.From)
+		return err
+	}
 	for _, name := range []string{oldIndex, newIndex} {
 		if err := p.writer().copyIndex(p.writer().stage(name)); err != nil {
 			return err

@@ -30,6 +30,19 @@ func (c *Checkout) Snapshot(head string, leaveOut func(path string) string) (str
 	return c.commitStash(s, "Uncommitted work that a Chock session started from", head, index, files)
 }
 
+// SnapshotOf returns a snapshot that has the files of a commit, and nothing staged on top of head.
+func SnapshotOf(c *Checkout, head, files string) (string, error) {
+	s, err := c.Settings()
+	if err != nil {
+		return "", err
+	}
+	index, err := c.Tree(head)
+	if err != nil {
+		return "", err
+	}
+	return c.commitStash(s, "Files that a Chock session brought back", head, index+"^{tree}", files+"^{tree}")
+}
+
 // SnapshotIndex returns the commit that holds what was staged in a snapshot.
 func (c *Checkout) SnapshotIndex(snapshot string) (string, error) {
 	parents, err := c.Run("rev-parse", snapshot+"^@")
@@ -47,8 +60,13 @@ func (c *Checkout) trees(s Settings, leaveOut func(string) string) (index, files
 		return "", "", err
 	}
 	spare := c.writer().withIndex(filepath.Join(dir, "index"))
-	if index, err = spare.Run("write-tree", "--missing-ok"); err != nil {
-		return "", "", err
+	if index, err = spare.Run("write-tree", "--missing-ok"); err != nil { // it fails if the index has conflicts
+		if err := withoutConflicts(spare); err != nil {
+			return "", "", err
+		}
+		if index, err = spare.Run("write-tree", "--missing-ok"); err != nil {
+			return "", "", err
+		}
 	}
 	pathspecs, err := c.addable(s, leaveOut)
 	if err != nil {

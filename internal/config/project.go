@@ -84,12 +84,13 @@ const (
 	Merge   ApplyMode = "merge"
 	Rebase  ApplyMode = "rebase"
 	Squash  ApplyMode = "squash"
+	Files   ApplyMode = "files"
 	AskMode ApplyMode = "ask"
 )
 
 // Names implements zon.Enum.
 func (ApplyMode) Names() []string {
-	return []string{string(Merge), string(Rebase), string(Squash), string(AskMode)}
+	return []string{string(Merge), string(Rebase), string(Squash), string(Files), string(AskMode)}
 }
 
 // LoadProject reads the project's chock.zon, if it has one.

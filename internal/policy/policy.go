@@ -9,6 +9,10 @@ import (
 const (
 	WorkspaceApply     = "workspace.apply"
 	WorkspaceIntegrate = "workspace.integrate"
+	WorkspaceRewrite   = "workspace.rewrite"
+	GitFetch           = "git.fetch"
+	GitPush            = "git.push"
+	GitForcePush       = "git.force_push"
 	SandboxJIT         = "sandbox.jit"
 	Widen              = "policy.widen"
 	WebSearch          = "web.search"
@@ -111,11 +115,13 @@ var defaults = []Rule{
 	{Action: "call.*", Decision: Allow},
 	{Action: "exec.*", Decision: Allow},
 	{Action: "git.*", Decision: Allow},
-	{Action: "git.push", Decision: Ask},
-	{Action: "git.fetch", Decision: Ask},
+	{Action: GitPush, Decision: Ask},
+	{Action: GitForcePush, Decision: Ask},
+	{Action: GitFetch, Decision: Ask},
 	{Action: "git.pull", Decision: Ask},
 	{Action: "git.clone", Decision: Ask},
 	{Action: WorkspaceApply, Decision: Ask},
+	{Action: WorkspaceRewrite, Decision: Ask},
 	{Action: WorkspaceIntegrate, Decision: Allow},
 	{Action: Env + "*", Decision: Ask},
 	{Action: Bind + "*", Decision: Ask},

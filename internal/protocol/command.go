@@ -23,7 +23,8 @@ type Command struct {
 // Commands lists the built-in commands.
 var Commands = []Command{
 	{Kind: DiffInput, Summary: "show all that the agent changed since the last apply"},
-	{Kind: ApplyInput, Args: "[MESSAGE]", Summary: "bring the agent's work into your branch, and go on", Remote: true},
+	{Kind: ApplyInput, Args: "[MESSAGE|files]", Summary: "bring the agent's work to you, and go on", Remote: true},
+	{Kind: RequestInput, Args: "[TITLE]", Summary: "push the agent's commits, and open a pull request", Remote: true},
 	{Kind: SyncInput, Summary: "give the agent your new commits and edits", Remote: true},
 	{Kind: UndoInput, Summary: "take the conversation and its files back one message", Remote: true},
 	{Kind: PlanInput, Args: "[TASK]", Summary: "let the agent only read, until you accept its plan"},

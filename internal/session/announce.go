@@ -137,7 +137,8 @@ func (an announcer) instructions() {
 
 func (an announcer) rules(untrusted string) {
 	actions := []policy.Pattern{"exec.path.*", "exec.workspace.*", "exec.devshell.*", "git.*", policy.WorkspaceApply,
-		policy.WorkspaceIntegrate, policy.SandboxJIT, policy.Widen, policy.Skill + skills.Operator,
+		policy.WorkspaceRewrite, policy.WorkspaceIntegrate, policy.SandboxJIT, policy.Widen,
+		policy.Skill + skills.Operator,
 		policy.Skill + skills.Project,
 		policy.Env + "*", policy.Bind + "*", policy.Connect + "*", policy.Device + "usb.*", policy.Device + "tty.*",
 		toolchain.GoRegistry, toolchain.NpmRegistry, toolchain.PyPIRegistry, toolchain.CargoRegistry,

@@ -5,11 +5,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
-	"strings"
 	"time"
 
-	"chock/internal/base/git"
 	"chock/internal/base/text"
 	"chock/internal/checkout"
 	"chock/internal/config"
@@ -31,9 +28,33 @@ type applier struct {
 	offered string
 	// blocked says why the last apply of this run moved no branch, unless the user wanted that.
 	blocked error
+	// offeredFiles is the commit of all the workspace's files, if the last offer was of files.
+	offeredFiles string
+	// rewriteApproved is the head whose rewrite of its branch a person has agreed to.
+	rewriteApproved string
+	// doubted is set while branches are offered of which any may hold a commit that the model did not make.
+	doubted bool
+	// once, if set, is the mode for the /apply in progress.
+	once config.ApplyMode
 }
 
-// run offers the workspace's commits, and on a yes brings them to the project.
+// mode returns the way in which approved work is to come back.
+func (ap *applier) mode() config.ApplyMode {
+	return cmp.Or(ap.once, ap.s.Delivery.Mode, ap.s.settings.Apply.Mode)
+}
+
+// wantsFiles reports whether the work is to come back uncommitted. The resolution of the user's conflict always does.
+func (ap *applier) wantsFiles(ctx context.Context) (bool, error) {
+	if ap.s.parent != nil || ap.s.ws.Git() == nil {
+		return false, nil
+	}
+	if ap.mode() == config.Files && ap.s.Delivery.Branch == "" && !ap.s.Delivery.Request {
+		return true, nil
+	}
+	return ap.s.ws.Git().Commits.Resolves(ctx)
+}
+
+// run offers the workspace's work, and on a yes brings it to the project.
 func (ap *applier) run(ctx context.Context) (err error) {
 	ap.s.Screen.Activity("checking the commits")
 	if err := ap.s.ready(ctx); err != nil {
@@ -43,38 +64,87 @@ func (ap *applier) run(ctx context.Context) (err error) {
 	if ap.s.ws.Git() == nil {
 		return nil
 	}
-	if ap.offered, err = ap.s.ws.Git().Commits.Head(ctx); err != nil {
+	others, current, err := ap.s.ws.Git().Commits.Work(ctx)
+	if err != nil {
 		return err
 	}
+	ap.offered = current.Head
 	if err := ap.checkOutsideCommits(); err != nil {
 		return err
 	}
 	ap.blocked = nil
-	offer, err := ap.offer(ctx)
-	if refusal, ok := errors.AsType[workspace.FilterRefusal](err); ok {
-		ap.blocked = err
-		ap.s.Screen.Warn(text.Line(refusal.Error()) +
-			"\nset the filter up, or have the agent rewrite its commits without that change")
-		return nil
+	ap.offeredFiles = ""
+	if asFiles, err := ap.wantsFiles(ctx); err != nil {
+		return err
+	} else if asFiles {
+		return ap.s.fileApplier().run(ctx)
 	}
-	if offer == nil {
-		if err == nil {
-			ap.s.Screen.Info("no new commits, so there is nothing to apply")
+	if ap.s.Delivery.Request && ap.s.Interactive == nil {
+		if localToo, err := ap.s.publisher.requestAtEnd(ctx, current); err != nil || !localToo {
+			return err
 		}
+	}
+	return ap.offerBranches(ctx, append(others, ap.aimed(current)))
+}
+
+// offerBranches asks about each branch in turn. It stops at one that cannot move, whose work the session's ref keeps.
+func (ap *applier) offerBranches(ctx context.Context, branches []workspace.Work) error {
+	var declined error
+	anyOffered := false
+	// An apply clears the log's mark, and only the current branch is watched between calls.
+	ap.doubted = ap.hasOutsideCommits() || len(branches) > 1 && ap.s.hasBackgroundWriters()
+	defer func() { ap.doubted = false }()
+	for _, work := range branches {
+		offer, err := ap.s.ws.Git().Commits.Offer(ctx, work, ap.s.record.Past())
+		if offer != nil {
+			anyOffered = true
+			err = ap.deliver(ctx, offer)
+			offer.Close()
+		}
+		if approval.IsRefusal(err) {
+			declined = err
+		} else if err := ap.noteRefusal(err); err != nil || ap.blocked != nil {
+			return err
+		}
+	}
+	if !anyOffered {
+		ap.s.Screen.Info("no new commits, so there is nothing to apply")
+	}
+	return declined
+}
+
+// noteRefusal reports work that a check has refused, and notes it as blocked. It returns any other error.
+func (ap *applier) noteRefusal(err error) error {
+	if _, filtered := errors.AsType[workspace.FilterRefusal](err); filtered {
+		ap.s.Screen.Warn(text.Line(err.Error()) +
+			"\nset the filter up, or have the agent rewrite its commits without that change")
+	} else if workspace.IsRefusal(err) {
+		ap.s.Screen.Warn(text.Line(err.Error()) + "\nhave the agent rewrite its commits without it")
+	} else {
 		return err
 	}
-	defer offer.Close()
-	if len(offer.Commits) == 0 {
+	ap.blocked = err
+	return nil
+}
+
+// aimed adds to the agent's current work the branch that the user named, and whether it has been waiting.
+// Work waits if it was approved, and could not join its branch.
+func (ap *applier) aimed(work workspace.Work) workspace.Work {
+	work.To = ap.s.Delivery.Branch
+	earlier := ap.s.record.Applied
+	waiting := earlier != nil && !earlier.Integrated && work.Head != ap.s.record.Landed &&
+		(earlier.Head == work.Head || earlier.Stored() == work.Head)
+	work.Again = waiting && ap.s.gate.Decide(integration).Decision != policy.Deny
+	return work
+}
+
+// deliver asks about an offer, and on a yes stores it and moves its branch.
+func (ap *applier) deliver(ctx context.Context, offer *workspace.Offer) error {
+	if offer.Empty() {
 		ap.s.Screen.Info("the project already has these commits")
 		return nil
 	}
-	err = ap.s.ws.Git().Commits.CheckSecrets(offer)
-	if workspace.IsRefusal(err) {
-		ap.blocked = err
-		ap.s.Screen.Warn(text.Line(err.Error()) + "\nhave the agent rewrite its commits without it")
-		return nil
-	}
-	if err != nil {
+	if err := ap.s.ws.Git().Commits.CheckSecrets(offer); err != nil {
 		return err
 	}
 	if err := ap.permitApply(ctx, offer); err != nil {
@@ -85,21 +155,28 @@ func (ap *applier) run(ctx context.Context) (err error) {
 		return fmt.Errorf("the commits cannot be stored in the project: %w", err)
 	}
 	applied := ap.storedEvent(offer)
-	err = ap.integrate(ctx, offer, &applied)
+	moved, err := ap.integrate(ctx, offer, &applied)
+	if err == nil {
+		ap.s.Screen.Info(appliedMessage(offer, moved, ap.backupLines()))
+	}
+	return ap.settle(ctx, applied, err)
+}
+
+// settle logs what became of stored work. An obstacle or a no leaves it at its ref, which is no error.
+func (ap *applier) settle(ctx context.Context, applied sessionlog.WorkspaceApply, err error) error {
 	applied.Integrated = err == nil
 	if err != nil {
 		applied.Reason = text.Valid(err.Error())
 	}
 	_, obstacle := errors.AsType[checkout.Obstacle](err)
-	_, refused := errors.AsType[*approval.Refusal](err)
+	refused := approval.IsRefusal(err)
 	switch {
 	case err == nil:
-		ap.reportApplied(offer, applied)
 	case obstacle || refused:
 		if !ap.wantedAtRef(refused || errors.Is(err, errLeftAtRef)) {
 			ap.blocked = err
 		}
-		ap.reportLeftAtRef(applied)
+		ap.s.Screen.Warn(leftAtRefMessage(applied))
 		err = nil
 	case ctx.Err() == nil:
 		err = fmt.Errorf("the commits are at %s, and applying them failed: %w", applied.Ref, err)
@@ -107,24 +184,13 @@ func (ap *applier) run(ctx context.Context) (err error) {
 	return errors.Join(err, ap.s.log.Append(applied))
 }
 
-// storedEvent is set if an offer is at the session's ref.
+// storedEvent describes an offer that is at the session's ref.
 func (ap *applier) storedEvent(o *workspace.Offer) sessionlog.WorkspaceApply {
-	event := sessionlog.WorkspaceApply{Head: o.Head, Ref: ap.s.ws.Ref(), Branch: o.Branch}
+	event := sessionlog.WorkspaceApply{Head: o.Head, Ref: ap.s.ws.Ref(), Branch: o.Branch, Elsewhere: o.Elsewhere}
 	if o.Filtered != o.Head {
 		event.Filtered = o.Filtered
 	}
 	return event
-}
-
-// offer collects the commits to ask about. Those that were approved, and could not join the branch, are among them.
-func (ap *applier) offer(ctx context.Context) (*workspace.Offer, error) {
-	earlier := ap.s.record.Applied
-	waiting := earlier != nil && !earlier.Integrated && ap.offered != ap.s.record.Landed &&
-		(earlier.Head == ap.offered || earlier.Stored() == ap.offered)
-	if waiting && ap.s.gate.Decide(integration).Decision != policy.Deny {
-		return ap.s.ws.Git().Commits.OfferAgain(ctx, ap.offered, ap.s.record.Landed)
-	}
-	return ap.s.ws.Git().Commits.Offer(ctx, ap.offered, ap.s.record.Landed)
 }
 
 // wantedAtRef reports whether a rule or a person asked that the work stop at its ref. Declined says that
@@ -137,48 +203,6 @@ const errLeftAtRef = checkout.Obstacle("no way to integrate it was chosen")
 
 var integration = approval.Question{Action: policy.WorkspaceIntegrate, Prompt: "Move the branch too?"}
 
-func (ap *applier) question(o *workspace.Offer) approval.Question {
-	const mostCommits = 30
-	how := fmt.Sprintf("%s into %s", ap.s.settings.Apply.Mode, o.Branch)
-	switch {
-	case o.Branch == "" || ap.s.gate.Decide(integration).Decision == policy.Deny:
-		how = "store at " + ap.s.ws.Ref() + ", moving no branch"
-	case ap.s.settings.Apply.Mode == config.AskMode:
-		how = "bring into " + o.Branch + ", in a way you choose next"
-	}
-	q := approval.Question{Action: policy.WorkspaceApply, Prompt: "Apply?", Shown: true, Logged: true, Diff: o.Diff}
-	commits := slices.DeleteFunc(slices.Clone(o.Commits),
-		func(commit string) bool { return slices.Contains(ap.approved, commit) })
-	if earlier := len(o.Commits) - len(commits); earlier > 0 {
-		how += fmt.Sprintf(", on top of %d approved earlier", earlier)
-	}
-	q.Detail = append(q.Detail, fmt.Sprintf("%s to %s:", text.Count(len(commits), "commit"), how))
-	for _, commit := range commits[:min(len(commits), mostCommits)] {
-		q.Detail = append(q.Detail, text.Truncate(commit, 120))
-	}
-	if more := len(commits) - mostCommits; more > 0 {
-		q.Detail = append(q.Detail, fmt.Sprintf("and %d more", more))
-	}
-	q.Detail = append(q.Detail, o.Stat...)
-	for _, path := range o.RunsOnHost {
-		q.Detail = append(q.Detail, "! may run outside the sandbox, on your machine or in CI: "+path)
-	}
-	if ap.hasOutsideCommits() {
-		q.NeedsUser = "the work holds a commit that was not made in one of the model's calls"
-		q.Detail = append(q.Detail, "! "+q.NeedsUser)
-	}
-	if o.ChangesPolicy {
-		q.NeedsUser = "the work changes " + config.ProjectFile
-		q.Detail = append(q.Detail, "! "+q.NeedsUser+", the policy of later sessions")
-	}
-	if d := ap.s.gate.Decide(q).Decision; ap.s.gate.Attended() && ap.s.Interactive == nil &&
-		(d == policy.Ask || d == policy.Allow && q.NeedsUser != "") {
-		hint := "To look first, in another terminal: chock approve --diff %s (or chock workspace shell, or path)"
-		q.Detail = append(q.Detail, fmt.Sprintf(hint, ap.s.ID))
-	}
-	return q
-}
-
 var modes = []protocol.Choice{
 	{Key: "l", Name: "leave", Meaning: "leave it at the ref"},
 	{Key: "m", Name: string(config.Merge), Meaning: "merge"},
@@ -186,19 +210,17 @@ var modes = []protocol.Choice{
 	{Key: "s", Name: string(config.Squash), Meaning: "squash"},
 }
 
-func (ap *applier) integrate(ctx context.Context, o *workspace.Offer, applied *sessionlog.WorkspaceApply) (err error) {
+// rewriteMode is the mode that the log gives for a branch that was replaced.
+const rewriteMode = "rewrite"
+
+func (ap *applier) integrate(
+	ctx context.Context, o *workspace.Offer, applied *sessionlog.WorkspaceApply,
+) (moved workspace.Moved, err error) {
 	if err := ap.s.gate.Permit(ctx, integration); err != nil {
-		return err
+		return moved, err
 	}
-	applied.Mode = string(ap.s.settings.Apply.Mode)
-	if ap.s.settings.Apply.Mode == config.AskMode && o.Branch != "" {
-		q := approval.Question{Action: policy.WorkspaceIntegrate, Prompt: "How should it join " + o.Branch + "?"}
-		if applied.Mode, err = ap.s.gate.Choose(ctx, q, modes); err != nil {
-			return err
-		}
-		if applied.Mode == modes[0].Name {
-			return errLeftAtRef
-		}
+	if err := ap.chooseMode(ctx, o, applied); err != nil {
+		return moved, err
 	}
 	// An offer that changes the policy got this far only on a person's yes.
 	plan := workspace.Plan{
@@ -208,50 +230,66 @@ func (ap *applier) integrate(ctx context.Context, o *workspace.Offer, applied *s
 	}
 	plan.Moving = func(from, to string) error {
 		return ap.s.log.Append(sessionlog.WorkspaceMove{
-			Head:   o.Head,
-			Branch: o.Branch,
-			Mode:   applied.Mode,
-			From:   from,
-			To:     to,
+			Head:      o.Head,
+			Branch:    o.Branch,
+			Mode:      applied.Mode,
+			From:      from,
+			To:        to,
+			Elsewhere: o.Elsewhere,
 		})
 	}
-	from, to, err := ap.s.ws.Git().Commits.Integrate(ctx, o, plan)
+	moved, err = ap.s.ws.Git().Commits.Integrate(ctx, o, plan)
 	if err == nil {
-		applied.From = from
-		applied.To = to
+		applied.From = moved.From
+		applied.To = moved.To
+		applied.Replaced = moved.Replaced
+	}
+	return moved, err
+}
+
+// chooseMode settles how stored work joins its branch, and asks whatever is still open about that.
+func (ap *applier) chooseMode(ctx context.Context, o *workspace.Offer, applied *sessionlog.WorkspaceApply) (err error) {
+	applied.Mode = string(ap.commitMode())
+	switch {
+	case o.Rewrites:
+		applied.Mode = rewriteMode
+		if ap.rewriteApproved == o.Head {
+			return nil
+		}
+		q := rewriteQuestion(ap.s.questioner().apply(o))
+		q.NeedsUser = "" // the first question had that yes
+		return ap.s.gate.Permit(ctx, q)
+	case ap.commitMode() != config.AskMode || o.Branch == "":
+		return nil
+	case o.Creates():
+		applied.Mode = string(config.Merge)
+		return nil
+	}
+	q := approval.Question{Action: policy.WorkspaceIntegrate, Prompt: "How should it join " + o.Branch + "?"}
+	if applied.Mode, err = ap.s.gate.Choose(ctx, q, modes); err == nil && applied.Mode == modes[0].Name {
+		return errLeftAtRef
 	}
 	return err
 }
 
-func (ap *applier) reportLeftAtRef(a sessionlog.WorkspaceApply) {
-	message := fmt.Sprintf("the work is at %s, and no branch moved: %s", a.Ref, text.Line(a.Reason))
-	if strings.HasPrefix(a.Reason, checkout.WouldLose) {
-		message += "\nfirst commit those or move them aside, since git itself would overwrite an ignored file"
+// commitMode is the mode for work that comes back as commits, though the project may prefer files.
+func (ap *applier) commitMode() config.ApplyMode {
+	if ap.mode() == config.Files {
+		return config.Merge
 	}
-	ap.s.Screen.Warn(fmt.Sprintf("%s\nto take it: git merge %s\nto drop it: git update-ref -d %[2]s", message, a.Ref))
+	return ap.mode()
 }
 
-func (ap *applier) reportApplied(o *workspace.Offer, a sessionlog.WorkspaceApply) {
-	// `git reset --keep` would drop what is staged, and overwrite an ignored file.
-	undo := "git switch --no-overwrite-ignore -C " + text.ShellWord(a.Branch) + " " + git.Short(a.From)
-	if a.From == "" {
-		undo = "git update-ref -d HEAD"
-	}
-	message := fmt.Sprintf("applied to %s, now at %s: %s\nto undo: %s", a.Branch, git.Short(a.To), o.Summary(), undo)
-	message += ap.backupLines()
-	for _, command := range o.FollowUps {
-		message += "\nto bring your checkout up to date, run: " + text.Line(command)
-	}
-	if o.Unsigned() {
-		message += "\nthe commits are not signed, as your key stays outside; " +
-			"to sign them: git rebase --force-rebase --gpg-sign " + cmp.Or(git.Short(a.From), "--root")
-	}
-	ap.s.Screen.Info(message)
+// asksOnce reports whether a person would be asked both to apply an offer and to let it rewrite its branch.
+// They then get the second question alone.
+func (ap *applier) asksOnce(o *workspace.Offer) bool {
+	asks := func(action string) bool { return ap.s.gate.WouldAskUser(approval.Question{Action: action}) }
+	return o.Rewrites && asks(policy.WorkspaceApply) && asks(policy.WorkspaceRewrite)
 }
 
 // hasOutsideCommits reports whether the work may hold a commit that none of the model's calls made.
 func (ap *applier) hasOutsideCommits() bool {
-	return ap.s.record.HasOutsideCommit || ap.s.record.SeenHead == "" && ap.s.hasBackgroundWriters()
+	return ap.doubted || ap.s.record.HasOutsideCommit || ap.s.record.SeenHead == "" && ap.s.hasBackgroundWriters()
 }
 
 // checkOutsideCommits logs the files again if the commit to offer is not the one that the last call left.

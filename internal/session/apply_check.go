@@ -51,14 +51,9 @@ func (ap *applier) nothingLeft(ctx context.Context) error {
 	if ap.s.ws.Git() == nil {
 		return nil
 	}
-	left, err := ap.s.ws.UncommittedPaths(ctx)
+	left, err := ap.leftOver(ctx)
 	if err != nil {
 		return err
-	}
-	if head, err := ap.s.ws.Git().Commits.Head(ctx); err != nil {
-		return err
-	} else if head != ap.offered {
-		left = append(left, "commits made after the question was asked")
 	}
 	if len(left) > 0 {
 		extras, _ := ap.s.ws.Uncommittable(ctx, ap.s.record.Written) // the workspace is kept either way
@@ -69,6 +64,26 @@ func (ap *applier) nothingLeft(ctx context.Context) error {
 		return err
 	}
 	return ap.s.subagents.warnOfUnmerged(ctx)
+}
+
+func (ap *applier) leftOver(ctx context.Context) ([]string, error) {
+	if ap.offeredFiles != "" {
+		return ap.s.fileApplier().leftOver(ctx)
+	}
+	left, err := ap.s.ws.Leftovers(ctx, ap.isDelivered)
+	if err != nil {
+		return nil, err
+	}
+	head, err := ap.s.ws.Git().Commits.Head(ctx)
+	if err == nil && head != ap.offered {
+		left = append(left, "commits made after the question was asked")
+	}
+	return left, err
+}
+
+// isDelivered reports whether a branch's commit has reached the project, or is reported as blocked anyway.
+func (ap *applier) isDelivered(commit string) bool {
+	return ap.blocked != nil || ap.s.record.Delivered(commit)
 }
 
 // overlayUnchanged returns errNotApplied if an overlay has work in it, since that never reaches the folder by itself.

@@ -17,14 +17,16 @@ type earlyDecision struct {
 
 // offerNow asks about the commits so far, and on a yes stores them at the session's ref.
 func (ap *applier) offerNow(ctx context.Context, reason string) (string, error) {
-	head, err := ap.s.ws.Git().Commits.Head(ctx)
+	_, work, err := ap.s.ws.Git().Commits.Work(ctx)
 	if err != nil {
 		return "", err
 	}
+	head := work.Head
+	work.To = ap.s.Delivery.Branch
 	if head != "" && head == ap.decided.head {
 		return "These commits were approved already.", ap.decided.refusal
 	}
-	offer, err := ap.s.ws.Git().Commits.Offer(ctx, head, ap.s.record.Landed)
+	offer, err := ap.s.ws.Git().Commits.Offer(ctx, work, ap.s.record.Past())
 	if offer == nil {
 		return "There is no new commit, so nobody was asked. Commit first.", err
 	}
@@ -37,7 +39,7 @@ func (ap *applier) offerNow(ctx context.Context, reason string) (string, error) 
 	if err != nil {
 		return "", err
 	}
-	q := ap.question(offer)
+	q := ap.s.questioner().apply(offer)
 	q.Detail = append(q.Detail, "the agent asks before it has ended: "+reason,
 		"a yes stores them at "+ap.s.ws.Ref()+" now, and no branch moves until the session ends")
 	ap.s.Screen.Show(q.Detail)
@@ -61,13 +63,20 @@ func (ap *applier) offerNow(ctx context.Context, reason string) (string, error) 
 
 // permitApply asks only about what is still undecided.
 func (ap *applier) permitApply(ctx context.Context, offer *workspace.Offer) error {
-	q := ap.question(offer)
+	q := ap.s.questioner().apply(offer)
 	// A later promise still holds, as does a rule that denies it.
 	if offer.Head == ap.decided.head && ap.s.gate.Decide(q).Decision != policy.Deny {
 		return ap.decided.refusal
 	}
 	ap.s.Screen.Show(q.Detail)
+	once := ap.asksOnce(offer)
+	if once {
+		q = rewriteQuestion(q)
+	}
 	err := ap.s.gate.Permit(ctx, q)
+	if once && err == nil {
+		ap.rewriteApproved = offer.Head
+	}
 	if err != nil && len(ap.approved) > 0 {
 		ap.s.Screen.Info("what was approved earlier stays at " + ap.s.ws.Ref() +
 			"; to take it: git merge " + ap.s.ws.Ref())

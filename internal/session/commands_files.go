@@ -29,7 +29,7 @@ func (c *conversation) diff(ctx context.Context) error {
 	if err := c.ready(ctx); err != nil {
 		return err
 	}
-	if err := c.ws.Diff(ctx, c.record.Exchanged, patch); err != nil {
+	if err := c.ws.Diff(ctx, c.lastGiven(), patch); err != nil {
 		return err
 	}
 	if patch.String() == "" {
@@ -38,6 +38,14 @@ func (c *conversation) diff(ctx context.Context) error {
 		c.Interactive.Patch(patch.String())
 	}
 	return nil
+}
+
+// lastGiven returns the agent's commit that /diff compares with, or "" for the workspace's origin.
+func (c *conversation) lastGiven() string {
+	if a := c.record.Applied; a != nil && a.Elsewhere && c.record.Delivered(a.Head) {
+		return a.Head
+	}
+	return c.record.Exchanged
 }
 
 // applyNow offers the work, after offering to commit what is not. Message is for that commit.
@@ -57,7 +65,15 @@ func (c *conversation) applyNow(ctx context.Context, message string, quitting bo
 		return fmt.Errorf("nothing was applied, as the conflict of a /sync is still marked in %s; "+
 			"ask the agent to resolve it", text.Line(text.ListSome(marked)))
 	}
-	if err := c.commitRest(ctx, message); err != nil {
+	if strings.EqualFold(message, string(config.Files)) {
+		c.applier.once = config.Files
+		defer func() { c.applier.once = "" }()
+	}
+	asFiles, err := c.applier.wantsFiles(ctx)
+	if err == nil && !asFiles {
+		err = c.commitRest(ctx, message)
+	}
+	if err != nil {
 		return err
 	}
 	before := c.record.Applied
@@ -72,8 +88,12 @@ func (c *conversation) applyNow(ctx context.Context, message string, quitting bo
 		c.Screen.Info("to resolve that in this session, type /sync and then /apply again")
 		return nil
 	}
+	if asFiles {
+		return c.log.Append(prompt.Notice("applied", "The person took your changes as uncommitted files."))
+	}
 	return c.log.Append(prompt.Notice("applied",
-		"The person applied your commits up to "+git.Short(c.applier.offered)+". Do not rewrite them: add new ones."))
+		"The person applied your commits up to "+git.Short(c.applier.offered)+
+			". Rewrite them only if you are asked to."))
 }
 
 // offerNew applies the commits that the person has not been asked about yet, if there are any.
@@ -137,7 +157,7 @@ func (c *conversation) sync(ctx context.Context) error {
 	if err != nil {
 		return fmt.Errorf("nothing was brought in, as what it may hold is not known: %w", err)
 	}
-	done, err := c.ws.Git().Syncer.Run(ctx, c.record.Exchanged, gitignore.New(".", today.DenyRead))
+	done, err := c.ws.Git().Syncer.Run(ctx, c.record.Past(), gitignore.New(".", today.DenyRead))
 	if err != nil {
 		return fmt.Errorf("nothing was brought in: %w",
 			errors.Join(err, c.ws.Git().Trees.Restore(context.WithoutCancel(ctx), before)))
@@ -145,6 +165,22 @@ func (c *conversation) sync(ctx context.Context) error {
 		c.Screen.Info("the agent has all your changes already")
 		return nil
 	}
+	if len(done.Refs) > 0 {
+		refs := text.ListSome(done.Refs)
+		c.Screen.Info("brought up to date: " + text.Line(refs))
+		refreshed := prompt.Notice("sync", "These refs are now as the person has them: "+refs+".")
+		if err := c.log.Append(refreshed); err != nil {
+			return err
+		}
+	}
+	if done.RefsOnly {
+		return nil
+	}
+	return c.logSync(done)
+}
+
+// logSync tells the person and the agent of the files that a sync has brought in.
+func (c *conversation) logSync(done *workspace.Synced) error {
 	changed := cmp.Or(text.ListSome(done.Changed), "no file")
 	message := "The person brought in their own work, which changed " + changed +
 		". Read a file again before you edit it, and keep their changes. " +

@@ -1,6 +1,7 @@
 package session
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -85,6 +86,10 @@ func (p *parts) loadPrompt(o Options) (task string, err error) {
 	}
 	p.context.Subdir = o.Subdir
 	p.role = prompt.Worker(prompt.ByCommit)
+	mode := cmp.Or(o.Delivery.Mode, p.settings.Apply.Mode)
+	if mode == config.Files && o.Delivery.Branch == "" && !o.Delivery.Request {
+		p.role = prompt.Worker(prompt.ByFiles)
+	}
 	if o.Project.RequireGit() != nil {
 		p.role = prompt.Worker(prompt.ByOverlay)
 	}

@@ -165,6 +165,8 @@ func (c *conversation) handle(ctx context.Context, w protocol.Input) (answer boo
 		return false, c.diff(ctx)
 	case protocol.ApplyInput:
 		return false, c.applyOrExplain(ctx, w.Text)
+	case protocol.RequestInput:
+		return false, c.request(ctx, w.Text)
 	case protocol.SyncInput:
 		return false, c.sync(ctx)
 	case protocol.UndoInput:

@@ -128,6 +128,9 @@ func (job Job) open(ctx context.Context, s *Session) (err error) {
 		// Earlier sessions may have left uncommitted files, which a replay must start from.
 		s.trees = newRecorder(ctx, s)
 		s.trees.start(sessionlog.WorkspaceTree{Restored: true})
+		if err := history.RecordRefs(s.Ref, s.ws); err != nil {
+			s.Screen.Warn("the branches were not recorded, so a replay will lack them: " + err.Error())
+		}
 	}
 	s.announce().all("")
 	return nil

@@ -85,6 +85,9 @@ func open(ctx context.Context, o Options) (*Session, error) {
 	if err != nil {
 		return nil, exit.Misuse{Err: err}
 	}
+	if err := o.Delivery.check(o.Project); err != nil {
+		return nil, exit.Misuse{Err: err}
+	}
 	ref := cmp.Or(o.New, history.NewRef(o.Dirs, o.Project))
 	if o.Resume != nil {
 		ref = *o.Resume
@@ -246,6 +249,9 @@ func (op *opener) buildSandbox(context.Context) (err error) {
 	if s.DevShell != "" && s.env.Nix == nil {
 		return exit.Misusef("--dev-shell needs Nix, and nix is not on PATH; install it, or leave the flag out")
 	}
+	if s.ws.Git() != nil {
+		s.publisher.serve()
+	}
 	for _, port := range s.Publish {
 		if err := s.env.Proxy.Publish(s.env.Sandbox, port); err != nil {
 			return exit.Misuse{Err: err}
@@ -268,7 +274,11 @@ func (op *opener) start(ctx context.Context) error {
 	}
 	s.checkout = inBackground(func() (struct{}, error) {
 		defer s.env.Sandbox.Prepare()
-		return struct{}{}, s.ws.Checkout(ctx)
+		isNew := !s.ws.Ready()
+		if err := s.ws.Checkout(ctx); err != nil || !isNew {
+			return struct{}{}, err
+		}
+		return struct{}{}, history.RecordRefs(s.Ref, s.ws)
 	})
 	if s.Model != nil && s.notices.unseen == nil {
 		s.notices.unseen = inBackground(s.ws.Unseen)

@@ -51,6 +51,9 @@ type Options struct {
 	// FindModel returns the model that a client has chosen with /model.
 	FindModel func(protocol.Model) (Model, error)
 
+	// Delivery says where the work starts from, and how it comes back.
+	Delivery Delivery
+
 	// Import is another agent's transcript, for a new session to go on from.
 	Import string
 	// ExportDir and ExportSyslog, if set, get the log as it is written.

@@ -38,6 +38,9 @@ func (pl placer) chooseOrigin() (_ []sessionlog.Body, err error) {
 		if pl.s.AllowDirty {
 			pl.s.Screen.Warn("--allow-dirty brings nothing in: the session goes on in its kept workspace")
 		}
+		if pl.s.Delivery.Base != "" {
+			pl.s.Screen.Warn("--base changes nothing: the session goes on in its kept workspace")
+		}
 		return nil, nil
 	}
 	if pl.s.Model == nil {
@@ -53,7 +56,17 @@ func (pl placer) chooseOrigin() (_ []sessionlog.Body, err error) {
 		}
 		return []sessionlog.Body{ws.OpenEvent()}, nil
 	}
-	if ws.Base, ws.Branch, err = pl.s.Project.Head(); err != nil {
+	return pl.chooseCommit()
+}
+
+// chooseCommit decides what a new workspace of a git project starts from, and returns its event.
+func (pl placer) chooseCommit() (_ []sessionlog.Body, err error) {
+	ws := pl.s.ws
+	delivery := pl.s.Delivery
+	if a := pl.s.record.Applied; a != nil && a.Elsewhere && delivery.Branch == "" && delivery.Base == "" {
+		delivery.Branch = a.Branch // the session goes on where its work went
+	}
+	if ws.Origin, err = delivery.origin(pl.s.Project); err != nil {
 		return nil, err
 	}
 	waiting, err := pl.waitingAtRef(ws.Base)
@@ -61,23 +74,58 @@ func (pl placer) chooseOrigin() (_ []sessionlog.Body, err error) {
 		return nil, err
 	}
 	ws.Base = cmp.Or(waiting, ws.Base)
-	switch {
-	case pl.s.AllowDirty && waiting != "":
-		pl.s.Screen.Warn("--allow-dirty brings nothing in: the session goes on from " + ws.Ref())
-	case pl.s.AllowDirty:
-		if err := ws.Git().Syncer.BringIn(); err != nil {
-			return nil, err
-		}
+	if err := pl.bringIn(waiting != ""); err != nil {
+		return nil, err
 	}
 	if pl.s.record.WorkspaceUsed || pl.s.record.Runs > 0 && pl.s.record.Workspace == nil {
 		pl.s.notices.add(pl.movedNotice(waiting != ""))
 	}
-	if ws.Snapshot != "" {
+	if ws.Conflict != nil {
+		pl.announceConflict(*ws.Conflict)
+	} else if ws.Snapshot != "" {
 		pl.s.notices.waiting = append(pl.s.notices.waiting, prompt.Notice("brought_in",
 			"The changes that git status shows at the start are the person's own uncommitted work. "+
 				"Commit of them only what the task needs, and discard none."))
 	}
 	return []sessionlog.Body{ws.OpenEvent()}, nil
+}
+
+// bringIn adds the user's uncommitted work if they asked for that, and any conflict that their git has stopped at.
+func (pl placer) bringIn(fromRef bool) error {
+	ws := pl.s.ws
+	if fromRef {
+		if pl.s.AllowDirty {
+			pl.s.Screen.Warn("--allow-dirty brings nothing in: the session goes on from " + ws.Ref())
+		}
+		return nil
+	}
+	if ws.Apart || pl.s.Delivery.Base != "" {
+		head, _, err := pl.s.Project.Head()
+		if err == nil && head != ws.Base && pl.s.AllowDirty {
+			err = exit.Misusef("--allow-dirty needs a start from HEAD, which your uncommitted work is based on")
+		}
+		if err != nil || !pl.s.AllowDirty {
+			return err
+		}
+	}
+	if pl.s.AllowDirty {
+		if err := ws.Git().Syncer.BringIn(); err != nil {
+			return err
+		}
+	}
+	return ws.Git().Syncer.BringInConflict()
+}
+
+func (pl placer) announceConflict(c sessionlog.Conflict) {
+	paths := text.ListSome(c.Paths)
+	pl.s.Screen.Info(fmt.Sprintf("your %s has stopped at a conflict in %s, which the agent's copy has too",
+		c.Operation, text.Line(paths)))
+	pl.s.notices.add(prompt.Notice("conflict", fmt.Sprintf(
+		"The person's git %s of %s has stopped at a conflict in: %s. "+
+			"Your copy has those files with their markers. "+
+			"If your task is to resolve it, edit the files and check the result. "+
+			"Do not commit, and do not go on with the %[1]s: the files go back uncommitted.",
+		c.Operation, cmp.Or(git.Short(c.Theirs), "a change"), paths)))
 }
 
 // waitingAtRef returns approved work that has not joined the branch, or "".
@@ -108,6 +156,9 @@ func (pl placer) movedNotice(fromRef bool) sessionlog.Notice {
 		last = a.Stored()
 		message += "Your earlier commits were approved, but wait at " + pl.s.ws.Ref() +
 			" and are not on the person's branch. You go on from them."
+	case a != nil && a.Snapshot != "":
+		message += "Your earlier changes went to the person as uncommitted files. This copy has only what they have " +
+			"committed, and what git status shows."
 	case a != nil:
 		last = cmp.Or(a.To, a.Stored())
 		message += "Your earlier commits were integrated into the person's branch."
@@ -149,13 +200,14 @@ func (pl placer) recoverMove(ctx context.Context) ([]sessionlog.Body, error) {
 	if err != nil {
 		return nil, err
 	}
-	if arrived, err := pl.s.Project.Contains(tip, m.To); !arrived {
+	if arrived, err := pl.s.Project.Contains(tip, m.To); !arrived || tip == m.From { // a reset moves a branch backwards
 		return nil, err
 	}
 	pl.s.Screen.Info(fmt.Sprintf("the last run had applied its commits to %s, as %s%s",
 		m.Branch, git.Short(m.To), pl.s.applier.backupLines()))
 	applied := sessionlog.WorkspaceApply{
-		Head: m.Head, Ref: pl.s.ws.Ref(), Branch: m.Branch, Mode: m.Mode, Integrated: true, From: m.From, To: m.To,
+		Head: m.Head, Ref: pl.s.ws.Ref(), Branch: m.Branch, Mode: m.Mode, Integrated: true,
+		From: m.From, To: m.To, Elsewhere: m.Elsewhere,
 	}
 	return []sessionlog.Body{applied}, nil
 }

@@ -79,6 +79,7 @@ type Session struct {
 
 	// Each of these does one job for the session.
 	applier   applier
+	publisher publisher
 	subagents subagents
 	servers   servers
 	sinks     sinks
@@ -90,6 +91,7 @@ type Session struct {
 func newSession(o Options, ref sessionlog.Ref, p parts) *Session {
 	s := &Session{Options: o, Ref: ref, parts: p}
 	s.applier.s = s
+	s.publisher.s = s
 	s.subagents.s = s
 	s.servers.s = s
 	s.sinks.s = s

@@ -134,12 +134,20 @@ func startTree(_ context.Context, s *Session, call chat.Call) error {
 }
 
 func remindToCommit(ctx context.Context, s *Session) (string, error) {
-	left, err := s.ws.UncommittedPaths(ctx)
+	if asFiles, err := s.applier.wantsFiles(ctx); asFiles || err != nil {
+		return "", err
+	}
+	everyBranchComesBack := func(string) bool { return s.parent == nil }
+	left, err := s.ws.Leftovers(ctx, everyBranchComesBack)
 	if err != nil || len(left) == 0 {
 		return "", err
 	}
-	return "You have uncommitted changes: " + text.ListSome(left) +
-		". Only commits on the current branch come back. Commit what belongs to the task, and remove the rest.", nil
+	rule := "Only commits come back"
+	if s.parent != nil {
+		rule = "Only commits on the current branch come back"
+	}
+	return "You have uncommitted changes: " + text.ListSome(left) + ". " + rule +
+		". Commit what belongs to the task, and remove the rest.", nil
 }
 
 func remindOfExtras(ctx context.Context, s *Session) (string, error) {

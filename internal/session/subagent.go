@@ -95,6 +95,7 @@ func openCopy(ctx context.Context, s *Session, files workspace.State, bundle wor
 	}
 	s.ws.Origin = workspace.Origin{Base: parent.ws.Base, Branch: parent.ws.Branch}
 	s.ws.Inherited = files.Tree
+	s.ws.RecordedRefs = parent.ws.Git().Mirror.Copied()
 	if s.grants, err = runenv.Resolve(ctx, &s.gate, s.Project, s.settings, &parent.grants); err != nil {
 		return err
 	}
@@ -111,6 +112,9 @@ func openCopy(ctx context.Context, s *Session, files workspace.State, bundle wor
 		return err
 	}
 	if err := git.Trees.Restore(ctx, files); err != nil {
+		return err
+	}
+	if err := history.RecordRefs(s.Ref, s.ws); err != nil {
 		return err
 	}
 	first := sessionlog.WorkspaceTree{Restored: true}

@@ -41,6 +41,7 @@ func newExecutor(s *Session) *tool.Executor {
 	executor.Warn = s.Screen.Warn
 	executor.Plan = func() sessionlog.Plan { return s.state.Plan }
 	executor.Offer = s.applier.offerNow
+	executor.AsksForRemote = s.publisher.asksItself
 	executor.Provide = func(ctx context.Context, name config.NixName) ([]string, error) {
 		return provideTool(ctx, s, name)
 	}

@@ -254,6 +254,7 @@ func init() {
 		register[ToolProvided], register[MCPOpen],
 		register[SessionUndo], register[ContextClear], register[PlanMode], register[PersonCommand],
 		register[PersonResult],
+		register[RemotePush], register[RemoteRequest],
 		register[WorkspaceSync], register[SandboxPublish], register[MessageQueued], register[MessageWithdrawn],
 		register[WorkspaceOpen], register[WorkspaceApply], register[WorkspaceClose],
 	} {

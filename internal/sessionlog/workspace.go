@@ -10,7 +10,37 @@ type WorkspaceOpen struct {
 	Snapshot string `json:"snapshot,omitempty"`
 	// Overlay marks the workspace of a project that is not in git.
 	Overlay bool `json:"overlay,omitempty"`
+	// Apart is set if the work is meant for Branch, whichever branch the user has checked out.
+	Apart bool `json:"apart,omitempty"`
+	// Conflict is set if the snapshot holds a conflict that the user's git had stopped at.
+	Conflict *Conflict `json:"conflict,omitempty"`
 }
+
+// Conflict is a merge, rebase, cherry-pick or revert that was waiting for the user.
+type Conflict struct {
+	Operation string `json:"operation"`
+	// Theirs is the commit that was being brought in.
+	Theirs string   `json:"theirs,omitempty"`
+	Paths  []string `json:"paths"`
+}
+
+// RemotePush is a branch that was pushed with the user's git.
+type RemotePush struct {
+	Remote string `json:"remote"`
+	Branch string `json:"branch"`
+	// Head is the agent's commit.
+	Head   string `json:"head"`
+	Forced bool   `json:"forced,omitempty"`
+}
+
+// RemoteRequest is a pull request that was opened or updated.
+type RemoteRequest struct {
+	Branch string `json:"branch"`
+	URL    string `json:"url"`
+}
+
+func (RemotePush) Event() string    { return "remote.push" }
+func (RemoteRequest) Event() string { return "remote.request" }
 
 // WorkspaceApply is approved work that reached the project.
 type WorkspaceApply struct {
@@ -25,6 +55,12 @@ type WorkspaceApply struct {
 	Reason     string `json:"reason,omitempty"`
 	// Filtered is the commit that the project got in place of Head, if the person's git filters changed a file.
 	Filtered string `json:"filtered,omitempty"`
+	// Elsewhere is set if the work was for a branch of its own, and not for the one that the user had checked out.
+	Elsewhere bool `json:"elsewhere,omitempty"`
+	// Replaced is the ref that keeps From, after a rewrite.
+	Replaced string `json:"replaced,omitempty"`
+	// Snapshot is set if the work came back as uncommitted files. It holds them, and no branch moved.
+	Snapshot string `json:"snapshot,omitempty"`
 }
 
 // Stored is the commit that was put at Ref.
@@ -51,8 +87,18 @@ type WorkspaceMove struct {
 	Mode   string `json:"mode"`
 	From   string `json:"from,omitempty"`
 	To     string `json:"to"`
+	// Elsewhere is as in a WorkspaceApply.
+	Elsewhere bool `json:"elsewhere,omitempty"`
 }
 
 func (WorkspaceMove) Event() string { return "workspace.move" }
 
 func init() { register[WorkspaceMove]() }
+
+// Destination names where the work went.
+func (a WorkspaceApply) Destination() string {
+	if a.Snapshot != "" {
+		return "your files, uncommitted"
+	}
+	return a.Branch
+}

@@ -29,6 +29,8 @@ type Git struct {
 	Syncer  Syncer
 	Bundler Bundler
 	Reuser  Reuser
+	Mirror  Mirror
+	Remotes Remotes
 }
 
 // Git returns the workspace's git operations, or nil if the project is a plain folder.
@@ -36,7 +38,7 @@ func (w *Workspace) Git() *Git {
 	if w.Project.plain {
 		return nil
 	}
-	return &Git{w.commits(), w.trees(), w.syncer(), w.bundler(), w.reuser()}
+	return &Git{w.commits(), w.trees(), w.syncer(), w.bundler(), w.reuser(), w.mirror(), Remotes{w}}
 }
 
 // CheckHides returns an error if a workspace of the project would show the agent a private folder.
@@ -72,12 +74,17 @@ func (w *Workspace) OpenEvent() sessionlog.WorkspaceOpen {
 		Base:     w.Base,
 		Branch:   w.Branch,
 		Snapshot: w.Snapshot,
+		Apart:    w.Apart,
+		Conflict: w.Conflict,
 	}
 }
 
 // OriginOf is the inverse of OpenEvent.
 func OriginOf(open sessionlog.WorkspaceOpen) Origin {
-	return Origin{Base: open.Base, Branch: open.Branch, Snapshot: open.Snapshot}
+	return Origin{
+		Base: open.Base, Branch: open.Branch, Snapshot: open.Snapshot,
+		Apart: open.Apart, Conflict: open.Conflict,
+	}
 }
 
 // LockFile returns the open file that holds the workspace's lock, or nil. Child processes inherit it.
@@ -90,6 +97,7 @@ func (w *Workspace) trees() Trees     { return Trees{w} }
 func (w *Workspace) syncer() Syncer   { return Syncer{w} }
 func (w *Workspace) bundler() Bundler { return Bundler{w} }
 func (w *Workspace) reuser() Reuser   { return Reuser{w} }
+func (w *Workspace) mirror() Mirror   { return Mirror{w} }
 func (w *Workspace) filler() filler   { return filler{w} }
 func (w *Workspace) modules() modules { return modules{w} }
 func (w *Workspace) overlay() Overlay { return Overlay{w} }

@@ -155,6 +155,9 @@ func (ru Reuser) Repair() error {
 		err = runAll(r, []string{"read-tree", ru.w.Base}, []string{"update-ref", "HEAD", ru.w.Base})
 	}
 	if err == nil {
+		err = ru.w.filler().copyRefs(ru.w.mirror().Copied(), s)
+	}
+	if err == nil {
 		err = ru.w.filler().restoreSparseness(r, s)
 	}
 	if err == nil {

@@ -73,15 +73,32 @@ func (w *Workspace) Checkout(ctx context.Context) error {
 
 func (fl filler) fillAndLend(ctx context.Context) error {
 	lent := make(chan error, 1)
-	if fl.w.Project.plain || fl.w.Ready() {
+	isNew := !fl.w.Project.plain && !fl.w.Ready()
+	if isNew { // the history is copied while the files are written
+		go func() { lent <- fl.w.Lender().LendObjects(ctx, fl.w.Base, fl.w.Snapshot, fl.w.theirs()) }()
+	} else {
 		lent <- nil
-	} else { // the history is copied while the files are written
-		go func() { lent <- fl.w.Lender().LendObjects(ctx, fl.w.Base, fl.w.Snapshot) }()
 	}
-	if err := errors.Join(fl.fillOnce(), <-lent); err != nil {
+	if err := errors.Join(fl.fillOnce(), <-lent); err != nil || fl.w.Project.plain {
 		return err
 	}
-	return fl.w.Lender().Relend(ctx)
+	if err := fl.w.Lender().Relend(ctx); err != nil {
+		return err
+	}
+	// A ref may have moved while the history was copied, or deny_read may have had the loan made anew.
+	refs := fl.w.mirror().Copied()
+	if !isNew {
+		refs, _ = fl.w.mirror().stillThere(refs) // what cannot be checked is not asked for
+	}
+	return fl.w.Lender().lendRefs(ctx, nil, refs)
+}
+
+// theirs returns the commit that the user's conflict was bringing in, or "".
+func (o Origin) theirs() string {
+	if o.Conflict == nil {
+		return ""
+	}
+	return o.Conflict.Theirs
 }
 
 func (fl filler) fillOnce() error {
@@ -119,8 +136,29 @@ func (fl filler) shareSettings(s checkout.Settings) error {
 		ignored = append(ignored, gitignore.Exactly(path)+"\n")
 	}
 	slices.Sort(ignored)
+	if err := fl.shareRemoteHelper(); err != nil {
+		return err
+	}
 	return writeFiles(fl.w.shared(),
 		map[string]string{"gitconfig": conf, "ignore": strings.Join(slices.Compact(ignored), "")})
+}
+
+func (fl filler) shareRemoteHelper() error {
+	dir := filepath.Join(fl.w.shared(), "bin")
+	if err := os.MkdirAll(dir, 0o755); err != nil {
+		return err
+	}
+	return os.WriteFile(filepath.Join(dir, "git-remote-chock"), []byte(remoteHelper), 0o755)
+}
+
+// copyRefs gives a new repository the project's refs and remotes.
+func (fl filler) copyRefs(refs checkout.RefList, s checkout.Settings) error {
+	path := filepath.Join(fl.w.gitDir(), "config")
+	conf, err := os.ReadFile(path)
+	if err != nil {
+		return err
+	}
+	return errors.Join(os.WriteFile(path, append(conf, remoteSettings(s)...), 0o644), fl.w.mirror().write(refs))
 }
 
 func (fl filler) populate(s checkout.Settings) error {
@@ -134,6 +172,15 @@ func (fl filler) populate(s checkout.Settings) error {
 	}
 	if err := fl.fill(r, s); err != nil {
 		return err
+	}
+	if fl.w.sub == "" {
+		refs, err := fl.w.mirror().initial()
+		if err != nil {
+			return err
+		}
+		if err := fl.copyRefs(refs, s); err != nil {
+			return err
+		}
 	}
 	if err := fl.w.modules().checkoutSubmodules(r); err != nil {
 		return err
@@ -184,10 +231,23 @@ func (fl filler) fill(r git.Repo, s checkout.Settings) error {
 			return err
 		}
 	}
-	if fl.w.Base == "" {
-		return nil
+	if err := fl.showConflict(r); err != nil || fl.w.Base == "" {
+		return err
 	}
 	_, err := r.Run("update-ref", "HEAD", fl.w.Base)
+	return err
+}
+
+// showConflict puts the sides of the user's conflict in the index, so that git diff and git checkout --theirs work.
+func (fl filler) showConflict(r git.Repo) error {
+	if fl.w.stages == "" {
+		return nil
+	}
+	var entries strings.Builder
+	for _, path := range fl.w.Conflict.Paths {
+		fmt.Fprintf(&entries, "0 %s\t%s\x00", strings.Repeat("0", len(fl.w.Base)), path)
+	}
+	_, err := r.Input(entries.String()+fl.w.stages, "update-index", "-z", "--index-info")
 	return err
 }
 

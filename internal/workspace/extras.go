@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"io/fs"
+	"maps"
 	"os"
 	"path"
 	"slices"
@@ -43,8 +44,11 @@ func (w *Workspace) Uncommittable(ctx context.Context, written []string) (extras
 				}
 			}
 		}
-		out, err := g.run(ctx, "for-each-ref", "--format=%(refname)", "refs/tags", "refs/notes")
-		for _, ref := range strings.Fields(out) {
+		moved, err := r.mirror().moved(ctx)
+		for _, ref := range slices.Sorted(maps.Keys(moved.refs)) {
+			if !strings.HasPrefix(ref, "refs/tags/") && !strings.HasPrefix(ref, "refs/notes/") {
+				continue
+			}
 			name := strings.NewReplacer("refs/tags/", "the tag ", "refs/notes/", "the notes ").Replace(ref)
 			if r.sub != "" {
 				name += " in " + r.sub
@@ -71,7 +75,11 @@ func (ru Reuser) keepSideRefs(ctx context.Context, c *Capture) error {
 	if err != nil {
 		return err
 	}
-	lines := slices.Collect(strings.Lines(out))
+	copied := ru.w.mirror().Copied()
+	lines := slices.DeleteFunc(slices.Collect(strings.Lines(out)), func(line string) bool {
+		id, name, _ := strings.Cut(strings.TrimSpace(line), " ")
+		return copied[name] == id
+	})
 	if strings.Contains(out, " refs/stash") {
 		stashes, err := g.run(ctx, "log", "--walk-reflogs", "--skip=1", "--format=%H refs/stash", "refs/stash", "--")
 		if err != nil {

@@ -40,7 +40,7 @@ func (cm Commits) cleaner(r *review, known ...string) (*checkout.Cleaner, error)
 
 // filterOffer sets the commit that the project is to get, and returns what became of the commit landed.
 func (cm Commits) filterOffer(ctx context.Context, o *Offer, landed string) (string, error) {
-	cleaner, err := cm.cleaner(o.review, o.Tip)
+	cleaner, err := cm.cleaner(o.review, append([]string{o.Tip}, o.known...)...)
 	if err != nil {
 		return "", err
 	}

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"regexp"
 	"slices"
 	"strings"
@@ -133,6 +134,11 @@ func (w *Workspace) tree(ctx context.Context, like string) (string, error) {
 // UncommittedPaths names the agent's work that HEAD does not hold, and that removing
 // the workspace would lose: changed files, stashes and other branches.
 func (w *Workspace) UncommittedPaths(ctx context.Context) ([]string, error) {
+	return w.Leftovers(ctx, nil)
+}
+
+// Leftovers is UncommittedPaths without the branches for whose commit delivered, if set, returns true.
+func (w *Workspace) Leftovers(ctx context.Context, delivered func(commit string) bool) ([]string, error) {
 	if w.Project.plain {
 		return nil, nil
 	}
@@ -152,27 +158,50 @@ func (w *Workspace) UncommittedPaths(ctx context.Context) ([]string, error) {
 			return nil, err
 		}
 	}
-	nested, err := w.modules().nestedLeftovers(ctx)
-	left = append(left, nested...)
+	aside, err := w.SideWork(ctx, delivered)
+	return append(left, aside...), err
+}
+
+// SideWork is the part of Leftovers that is not in the checkout's own files.
+func (w *Workspace) SideWork(ctx context.Context, delivered func(commit string) bool) ([]string, error) {
+	left, err := w.modules().nestedLeftovers(ctx)
 	if err != nil {
 		return nil, err
 	}
-	out, err = g.run(ctx, "for-each-ref", "--format=%(HEAD)%(objectname) %(refname:short)", "refs/heads", "refs/stash")
-	for line := range strings.Lines(out) {
-		id, name, _ := strings.Cut(strings.TrimSpace(line), " ")
-		if strings.HasPrefix(line, "*") || id == w.Base {
-			continue
-		}
-		if _, err := g.run(ctx, "merge-base", "--is-ancestor", id, "HEAD"); err == nil {
-			continue
-		}
-		if name == "stash" {
+	moved, err := w.mirror().moved(ctx)
+	for _, ref := range slices.Sorted(maps.Keys(moved.refs)) {
+		id := moved.refs[ref]
+		branch, isBranch := strings.CutPrefix(ref, branchPrefix)
+		switch {
+		case ref == "refs/stash":
 			left = append(left, "the stash")
-		} else {
-			left = append(left, "the commits on "+name)
+		case !isBranch || branch == moved.branch || delivered != nil && delivered(id):
+		case !w.commits().isKept(ctx, id):
+			left = append(left, "the commits on "+branch)
 		}
 	}
 	return left, err
+}
+
+// isKept reports whether the agent's HEAD has a commit, or the agent was given it.
+func (cm Commits) isKept(ctx context.Context, commit string) bool {
+	known := append(cm.w.mirror().Copied().IDs(""), cm.w.Base, "HEAD")
+	out := &bounded{limit: 1 << 10}
+	err := agentGit{Workspace: cm.w}.stream(ctx, exclude(commit, known), out,
+		"rev-list", "--max-count=1", "--ignore-missing", "--stdin")
+	return err == nil && out.String() == ""
+}
+
+// exclude returns the input with which rev-list finds the commits that id has and the others lack.
+func exclude(id string, others []string) string {
+	var lines strings.Builder
+	lines.WriteString(id + "\n")
+	for _, other := range others {
+		if other != "" {
+			lines.WriteString("^" + other + "\n")
+		}
+	}
+	return lines.String()
 }
 
 // notBroughtIn drops the paths that are still just as the user had them.

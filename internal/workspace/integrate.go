@@ -3,6 +3,7 @@ package workspace
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"path/filepath"
@@ -78,46 +79,105 @@ type Plan struct {
 	Moving func(from, to string) error
 }
 
-// Integrate builds the result in a separate repository, then moves the checked-out branch to it. It returns where the
-// branch was and is, or a checkout.Obstacle.
-func (cm Commits) Integrate(ctx context.Context, o *Offer, plan Plan) (from, to string, err error) {
+// Moved says how a branch has moved.
+type Moved struct {
+	From, To string
+	// Replaced is the ref that keeps From after a rewrite.
+	Replaced string
+	// CheckedOut is set if the branch is the user's current one, so that their files have changed too.
+	CheckedOut bool
+}
+
+// Integrate builds the result in a separate repository, then moves the offer's branch to it.
+// It returns a checkout.Obstacle if the branch cannot move.
+func (cm Commits) Integrate(ctx context.Context, o *Offer, plan Plan) (m Moved, err error) {
 	// Sessions that end together take turns, so that none finds the branch moving under it.
 	locked, err := cm.w.Project.Lock(ctx)
 	if err != nil {
-		return "", "", err
+		return m, err
 	}
 	defer locked.Unlock()
-	if from, err = locked.Tip(o.Branch); err != nil {
-		return "", "", err
+	if m, err = findBranch(locked, o); err != nil {
+		return m, err
 	}
-	if kept, err := locked.Contains(from, o.Tip); err != nil {
-		return "", "", err
-	} else if !kept {
-		return "", "", checkout.Obstacle(o.Branch + " was rewritten after the question was asked")
+	if m.To, err = cm.build(o, m.From, plan); err != nil || m.To == m.From {
+		return m, err
 	}
-	if to, err = cm.build(o, from, plan); err != nil || to == from {
-		return from, to, err
+	if err := cm.checkPolicy(o, m, plan); err != nil {
+		return m, err
 	}
-	changed, err := o.review.Changed(from, to)
-	if err != nil {
-		return "", "", err
-	}
-	if !plan.PolicyApproved && slices.ContainsFunc(changed, cm.policyTest()) {
-		return "", "", checkout.Obstacle("the result would change " + config.ProjectFile +
-			", which needs a person's yes")
-	}
-	if to != o.Filtered { // that one is at the session's ref
-		if err := cm.send(o.review, cm.resultRef(), to, from); err != nil {
-			return "", "", err
+	if m.To != o.Filtered { // that one is at the session's ref
+		if err := cm.send(o.review, cm.resultRef(), m.To, m.From); err != nil {
+			return m, err
 		}
 	}
-	if err := plan.Moving(from, to); err != nil {
-		return "", "", err
+	if m.To, err = cm.sign(ctx, o, m.To, m.From); err != nil {
+		return m, err
 	}
-	_, err = locked.Move(ctx, checkout.Move{
-		Branch: o.Branch, From: from, To: to, Snapshot: cm.w.Snapshot, Owner: cm.w.ID(), Reason: "chock " + cm.w.ID(),
-	})
-	return from, to, err
+	if o.Rewrites {
+		if m.Replaced, err = locked.Refs().KeepReplaced(cm.w.ID(), m.From); err != nil {
+			return m, err
+		}
+	}
+	if err := plan.Moving(m.From, m.To); err != nil {
+		return m, err
+	}
+	return m, cm.moveBranch(ctx, locked, o.Branch, m)
+}
+
+// findBranch returns where the offer's branch is now, unless it has changed in a way that the question did not cover.
+func findBranch(locked *checkout.Locked, o *Offer) (m Moved, err error) {
+	_, current, err := locked.Head()
+	if err != nil {
+		return m, err
+	}
+	m.CheckedOut = !o.Elsewhere || current == o.Branch
+	switch {
+	case o.Branch == "" && (o.Elsewhere || current != ""):
+		return m, checkout.Obstacle("the work is on no branch; name one with --branch, or use --apply files")
+	case m.CheckedOut:
+		m.From, err = locked.Tip(o.Branch)
+	default:
+		m.From, err = locked.Commit(branchPrefix + o.Branch)
+	}
+	if err != nil {
+		return m, err
+	}
+	if o.outdated || o.Rewrites && m.From != o.Tip {
+		return m, checkout.Obstacle("the agent rewrote " + o.Branch + ", which has changed since the agent copied it")
+	}
+	kept, err := locked.Contains(m.From, o.Tip)
+	if err == nil && (!kept || o.Creates() && m.From != "") {
+		err = checkout.Obstacle(o.Branch + " was rewritten after the question was asked")
+	}
+	return m, err
+}
+
+func (cm Commits) checkPolicy(o *Offer, m Moved, plan Plan) error {
+	from := m.From
+	if o.Creates() {
+		from = o.from
+	}
+	changed, err := o.review.Changed(from, m.To)
+	if err == nil && !plan.PolicyApproved && slices.ContainsFunc(changed, cm.policyTest()) {
+		return checkout.Obstacle("the result would change " + config.ProjectFile + ", which needs a person's yes")
+	}
+	return err
+}
+
+func (cm Commits) moveBranch(ctx context.Context, locked *checkout.Locked, branch string, m Moved) error {
+	reason := "chock " + cm.w.ID()
+	if m.CheckedOut {
+		_, err := locked.Move(ctx, checkout.Move{
+			Branch: branch, From: m.From, To: m.To, Snapshot: cm.w.Snapshot, Owner: cm.w.ID(), Reason: reason,
+		})
+		return err
+	}
+	err := locked.Refs().MoveBranch(branch, m.From, m.To, reason)
+	if failed, ok := errors.AsType[*git.Error](err); ok && !fault.NoSpace(err) {
+		return checkout.Obstacle(failed.Message())
+	}
+	return err
 }
 
 // policyTest recognises chock.zon, and the file that it links to.
@@ -131,6 +191,9 @@ func (cm Commits) policyTest() func(path string) bool {
 // build makes, in the review repository, the commit that tip is to become.
 func (cm Commits) build(o *Offer, tip string, plan Plan) (string, error) {
 	r := o.review
+	if o.Rewrites || o.Creates() {
+		return o.Filtered, nil
+	}
 	if there, err := r.Contains(tip, o.Filtered); err != nil || there {
 		return tip, err
 	}

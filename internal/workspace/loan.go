@@ -14,6 +14,7 @@ import (
 	"chock/internal/base/git"
 	"chock/internal/base/gitignore"
 	"chock/internal/base/text"
+	"chock/internal/checkout"
 	"chock/internal/sandbox/toolchain"
 	"chock/internal/workspace/objectstore"
 )
@@ -99,14 +100,27 @@ func (ln Lender) lendTo(ctx context.Context, r *Workspace, more gitignore.Rules,
 	if ln.w.Project.Progress != nil {
 		go ln.showProgress(lasting, r)
 	}
+	if err := ln.w.Project.Stores.Lend(lasting, ln.source(r, more), r.Lender().loan(), commits...); err != nil {
+		return fmt.Errorf("the project's history cannot be copied: %w", err)
+	}
+	return nil
+}
+
+func (ln Lender) source(r *Workspace, more gitignore.Rules) objectstore.Source {
 	source := objectstore.Source{
 		CommonDir: r.Project.CommonDir,
 		Format:    r.Project.ObjectFormat,
 		Partial:   isPartial(r.Project),
 	}
 	source.Denied, source.DeniedBy = ln.denies(r.sub, more)
-	if err := ln.w.Project.Stores.Lend(lasting, source, r.Lender().loan(), commits...); err != nil {
-		return fmt.Errorf("the project's history cannot be copied: %w", err)
+	return source
+}
+
+// lendRefs gives the workspace the history of refs that it is to have a copy of.
+func (ln Lender) lendRefs(ctx context.Context, more gitignore.Rules, refs checkout.RefList) error {
+	err := ln.w.Project.Stores.LendTips(context.WithoutCancel(ctx), ln.source(ln.w, more), ln.loan(), refs.IDs("refs/"))
+	if err != nil {
+		return fmt.Errorf("the project's branches cannot be copied: %w", err)
 	}
 	return nil
 }

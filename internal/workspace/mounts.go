@@ -15,6 +15,9 @@ func (w *Workspace) shared() string { return filepath.Join(w.Dir, "shared") }
 
 const sharedInside = toolchain.Inside + "/git"
 
+// HelperDir is the folder of the sandbox that must be on PATH for git to reach a remote.
+const HelperDir = sharedInside + "/bin"
+
 // Env is what the workspace adds to the sandbox's environment.
 func (w *Workspace) Env() []string {
 	return []string{"GIT_CONFIG_SYSTEM=" + sharedInside + "/gitconfig"}

@@ -1,7 +1,9 @@
 package workspace
 
 import (
+	"cmp"
 	"context"
+	"fmt"
 	"strings"
 
 	"chock/internal/base/git"
@@ -12,8 +14,18 @@ import (
 type Offer struct {
 	// Head is the agent's commit. Filtered is the one that the project gets, which differs if a filter changed a file.
 	Head, Filtered string
-	// Branch and Tip are the project's checkout when the offer was made.
+	// Branch is the project's branch that the work is for, or "" if there is none. Tip is where that branch was when
+	// the offer was made.
 	Branch, Tip string
+	// Elsewhere is set if the work is for a branch of its own, whichever one the user has checked out.
+	Elsewhere bool
+	// Files is set if the work is to come back uncommitted.
+	Files bool
+	// Rewrites is set if the work replaces the branch. Dropped then counts the commits that the branch would lose, and
+	// DroppedPushed those among them that a remote has. RangeDiff pairs the old commits with the new ones.
+	Rewrites               bool
+	Dropped, DroppedPushed int
+	RangeDiff              []string
 	// Commits and Stat are lines to show: all that the branch would gain.
 	Commits, Stat []string
 	// RunsOnHost lists changed files that something outside the sandbox may run.
@@ -30,47 +42,84 @@ type Offer struct {
 	upstream string
 	// from is what Stat compares with.
 	from string
+	// known lists the user's own commits that the work is built on.
+	known []string
+	// outdated marks a rewrite of a branch that has commits which the agent has not seen.
+	outdated bool
 }
 
 // Diff returns the change as a patch, or why it cannot.
 func (o *Offer) Diff() string {
 	patch := &Patch{}
+	if o.Rewrites {
+		pairs, err := o.rangeDiff()
+		if err != nil {
+			return err.Error()
+		}
+		fmt.Fprintf(patch, "%s\n\n", pairs)
+	}
 	if err := o.review.Stream(nil, patch, "diff-tree", "-p", "-M", o.from, o.Filtered); err != nil {
 		return err.Error()
 	}
 	return patch.String()
 }
 
-// Offer collects the commits up to head that the project lacks, or returns nil
-// if the agent made none. Landed is the head that was last integrated, if any.
-func (cm Commits) Offer(ctx context.Context, head, landed string) (*Offer, error) {
-	if head == "" || head == cm.w.Base || head == landed {
+// Offer collects the commits of some work that the project lacks, or returns nil if the agent made none.
+func (cm Commits) Offer(ctx context.Context, work Work, past Past) (*Offer, error) {
+	if work.Head == "" || !work.Again && cm.isUnchanged(work, past) {
 		return nil, nil
 	}
-	return cm.OfferAgain(ctx, head, landed)
+	return cm.collect(ctx, work.Head, func(o *Offer) (string, error) { return cm.aim(o, work, past) })
 }
 
-// OfferAgain is Offer for work that is known to wait, even if the workspace began from it.
-func (cm Commits) OfferAgain(ctx context.Context, head, landed string) (_ *Offer, err error) {
+// isUnchanged reports whether a branch of the agent's is where the agent got it, or where it was last applied.
+func (cm Commits) isUnchanged(work Work, past Past) bool {
+	own := work.Branch == cm.w.Branch || work.Branch == ""
+	v := cm.viewOf(cmp.Or(work.To, work.Branch, cm.w.Branch), own, past)
+	return work.Head == v.agents || own && work.To == "" && !cm.w.Apart && work.Head == past.Landed
+}
+
+// collect receives, filters and describes a commit. Aim sets its branch, and returns the head that has landed there.
+func (cm Commits) collect(ctx context.Context, head string, aim func(*Offer) (string, error)) (_ *Offer, err error) {
 	o := &Offer{Head: head}
-	if o.Tip, o.Branch, err = cm.w.Project.Head(); err != nil {
-		return nil, err
-	}
 	if o.review, err = cm.receive(ctx, head); err != nil {
 		return nil, err
 	}
-	landed, err = cm.filterOffer(ctx, o, landed)
-	if err == nil {
-		err = o.describe(landed, cm.policyTest())
+	defer func() {
+		if err != nil {
+			o.Close()
+		}
+	}()
+	if err := cm.findKnown(o); err != nil {
+		return nil, err
 	}
-	if err == nil {
-		err = cm.w.modules().offerSubmodules(ctx, o)
-	}
+	landed, err := aim(o)
 	if err != nil {
-		o.Close()
+		return nil, err
+	}
+	if landed, err = cm.filterOffer(ctx, o, landed); err != nil {
+		return nil, err
+	}
+	if err := o.describe(landed, cm.policyTest()); err != nil {
+		return nil, err
+	}
+	if o.Rewrites {
+		if err := cm.describeRewrite(o); err != nil {
+			return nil, err
+		}
+	}
+	if err := cm.w.modules().offerSubmodules(ctx, o); err != nil {
 		return nil, err
 	}
 	return o, nil
+}
+
+// Empty reports whether applying the offer would change nothing.
+func (o *Offer) Empty() bool {
+	if o.Files {
+		return len(o.Stat) == 0
+	}
+	return len(o.Commits) == 0 && !o.Rewrites
 }
 
 // Close removes the review repository.
@@ -79,11 +128,6 @@ func (o *Offer) Close() {
 	for _, n := range o.nested {
 		n.Close()
 	}
-}
-
-// Unsigned reports whether the user signs their commits, which the agent cannot.
-func (o *Offer) Unsigned() bool {
-	return o.review.settings.Bool("commit.gpgsign", false)
 }
 
 func (o *Offer) describe(landed string, isPolicy func(string) bool) error {
@@ -95,17 +139,18 @@ func (o *Offer) describe(landed string, isPolicy func(string) bool) error {
 			o.upstream = landed
 		}
 	}
-	log, err := r.Input(git.Revisions(o.Filtered, o.Tip, o.upstream), "log", "--stdin", "--reverse",
-		"-z", "--format=%h %s")
+	had := []string{o.Tip, o.upstream}
+	if o.Rewrites || o.Elsewhere && (o.Tip == "" || o.Branch == "") {
+		had = append(had, o.known...)
+	}
+	log, err := r.Input(git.Revisions(o.Filtered, had...), "log", "--stdin", "--reverse", "-z", "--format=%h %s")
 	if err != nil {
 		return err
 	}
 	o.Commits = git.SplitZ(log)
-	from := o.upstream
-	if from == "" && o.Tip != "" {
-		if from, _, err = r.Maybe("merge-base", o.Tip, o.Filtered); err != nil {
-			return err
-		}
+	from, err := o.startingPoint()
+	if err != nil {
+		return err
 	}
 	if from, err = r.Tree(from); err != nil {
 		return err
@@ -123,8 +168,29 @@ func (o *Offer) describe(landed string, isPolicy func(string) bool) error {
 	return err
 }
 
+// startingPoint returns the commit or tree that the work is shown against, or "" for an empty one.
+func (o *Offer) startingPoint() (string, error) {
+	switch {
+	case o.Files:
+		return o.from, nil
+	case o.Rewrites:
+		return o.Tip, nil
+	case o.upstream != "":
+		return o.upstream, nil
+	case o.Tip != "":
+		from, _, err := o.review.Maybe("merge-base", o.Tip, o.Filtered)
+		return from, err
+	case o.Elsewhere && len(o.known) > 0:
+		return o.known[0], nil
+	}
+	return "", nil
+}
+
 // Summary is the diffstat's last line.
 func (o *Offer) Summary() string {
+	if o.Files {
+		return o.Stat[len(o.Stat)-1]
+	}
 	if len(o.Stat) == 0 {
 		return text.Count(len(o.Commits), "commit") + ", no files changed"
 	}

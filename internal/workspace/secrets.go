@@ -100,10 +100,15 @@ func (p *Project) leaks(r git.Repo, id string, others ...string) ([]secret.Leak,
 func (cm Commits) CheckSecrets(o *Offer) error { return cm.checkSecrets(cm.w, o) }
 
 func (cm Commits) checkSecrets(r *Workspace, o *Offer) error {
-	if err := cm.w.Lender().checkDenied(r, o.review.Repo, git.Revisions(o.Filtered, o.Tip, r.Base), false); err != nil {
+	users := append([]string{o.Tip}, o.known...)
+	if o.Files {
+		users = append(users, r.Snapshot)
+	}
+	added := git.Revisions(o.Filtered, append(users, r.Base)...)
+	if err := cm.w.Lender().checkDenied(r, o.review.Repo, added, false); err != nil {
 		return err
 	}
-	leaks, err := cm.w.Project.leaks(o.review.Repo, o.Filtered, o.Tip)
+	leaks, err := cm.w.Project.leaks(o.review.Repo, o.Filtered, users...)
 	if err != nil {
 		return err
 	}

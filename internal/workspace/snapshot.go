@@ -1,8 +1,13 @@
 package workspace
 
 import (
+	"slices"
+	"unicode/utf8"
+
 	"chock/internal/base/text"
+	"chock/internal/checkout"
 	"chock/internal/config"
+	"chock/internal/sessionlog"
 )
 
 // Snapshot records the person's uncommitted work as a commit, or returns "" if there is none. No ref keeps it yet.
@@ -36,4 +41,38 @@ func dependencyAbove(p *Project, path string) (string, bool) {
 		}
 	}
 	return "", false
+}
+
+// snapshotOnly is a Snapshot of what is staged and of some paths, without any other change.
+func (p *Project) snapshotOnly(head string, paths []string) (string, error) {
+	slices.Sort(paths)
+	return p.Checkout.Snapshot(head, func(path string) string {
+		if _, wanted := slices.BinarySearch(paths, path); !wanted {
+			return path
+		}
+		return p.leftOut(path)
+	})
+}
+
+// BringInConflict makes the conflict that the user's git has stopped at, if any, part of what the workspace starts
+// from. That includes what git has merged cleanly, but none of the user's other unstaged work, unless BringIn has added
+// it.
+func (sy Syncer) BringInConflict() error {
+	p := sy.w.Project
+	found, err := checkout.FindConflict(&p.Checkout)
+	if found == nil || err != nil {
+		return err
+	}
+	staysOutside := func(path string) bool { return p.leftOut(path) != "" || !utf8.ValidString(path) }
+	if slices.ContainsFunc(found.Paths, staysOutside) {
+		return nil // the agent could not resolve all of it
+	}
+	if sy.w.Snapshot == "" {
+		sy.w.Snapshot, err = p.Refs().Keep(sy.w.pin(), sy.w.Base, func() (string, error) {
+			return p.snapshotOnly(sy.w.Base, found.Paths)
+		})
+	}
+	sy.w.Conflict = &sessionlog.Conflict{Operation: found.Operation, Theirs: found.Theirs, Paths: found.Paths}
+	sy.w.stages = found.Stages
+	return err
 }

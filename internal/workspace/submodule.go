@@ -106,7 +106,7 @@ type nestedOffer struct {
 // offerSubmodules adds the commits that the offer points to and the person's submodules lack.
 func (ms modules) offerSubmodules(ctx context.Context, o *Offer) error {
 	for _, sub := range ms.present() {
-		nested, err := sub.commits().Offer(ctx, ms.gitlink(o.review.Repo, o.Head, sub), "")
+		nested, err := sub.commits().Offer(ctx, Work{Head: ms.gitlink(o.review.Repo, o.Head, sub)}, Past{})
 		if err != nil {
 			return fmt.Errorf("in the submodule %s: %w", sub.sub, err)
 		} else if nested == nil {

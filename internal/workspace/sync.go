@@ -40,12 +40,47 @@ type Synced struct {
 	// Uncommitted, if set, is the agent's old head.
 	// Its commits did not fit on the person's, so their changes are now uncommitted.
 	Uncommitted string
+	// Refs names the other branches and tags that were brought up to date.
+	Refs []string
+	// RefsOnly is set if the agent's files were left alone.
+	RefsOnly bool
 }
 
-// Run brings the person's commits and edits into the workspace, and moves the origin to them. It returns nil if there
-// are none. DeniedNow is today's deny_read, which may have grown since the run began. The merge is done in a separate
-// repository, and the project's files and branches are only read.
-func (sy Syncer) Run(ctx context.Context, exchanged string, deniedNow gitignore.Rules) (*Synced, error) {
+// Run refreshes the workspace's copy of the refs. If the agent is on the user's branch, it also brings in the user's
+// commits and edits, and moves the origin to them. It returns nil if there is nothing new. DeniedNow is today's
+// deny_read, which may have grown since the run began. The project's files and branches are only read.
+func (sy Syncer) Run(ctx context.Context, past Past, deniedNow gitignore.Rules) (done *Synced, err error) {
+	agents, err := sy.w.mirror().read(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if !sy.w.Apart && (agents.branch == sy.w.Branch || agents.branch == "") {
+		if done, err = sy.bringFiles(ctx, past, deniedNow); err != nil {
+			return nil, err
+		}
+	}
+	refs, err := sy.w.mirror().Refresh(ctx, deniedNow)
+	if done == nil && len(refs) > 0 {
+		done = &Synced{RefsOnly: true}
+	}
+	if done != nil {
+		done.Refs = refs
+	}
+	return done, err
+}
+
+// upstream returns the newest commit of the agent's history that the user's branch has.
+func (sy Syncer) upstream(past Past) string {
+	for _, a := range slices.Backward(past.Applies) {
+		if !a.Elsewhere {
+			return a.Head
+		}
+	}
+	return sy.w.Base
+}
+
+// bringFiles merges the user's commits and edits with the agent's, in a separate repository.
+func (sy Syncer) bringFiles(ctx context.Context, past Past, deniedNow gitignore.Rules) (*Synced, error) {
 	theirs := Origin{Branch: sy.w.Branch}
 	guarded := *sy.w.Project
 	guarded.Deny = slices.Concat(guarded.Deny, deniedNow)
@@ -71,12 +106,12 @@ func (sy Syncer) Run(ctx context.Context, exchanged string, deniedNow gitignore.
 		return nil, err
 	}
 	done := &Synced{}
-	common, commonErr := sy.common(r, exchanged)
+	common, commonErr := sy.common(r, past.Exchanged)
 	files, filesErr := r.Tree(cmp.Or(theirs.Snapshot, theirs.Base))
 	if done.Changed, err = r.Changed(common, files); cmp.Or(commonErr, filesErr, err) != nil {
 		return nil, cmp.Or(commonErr, filesErr, err)
 	}
-	upstream := cmp.Or(exchanged, sy.w.Base)
+	upstream := sy.upstream(past)
 	if len(done.Changed) == 0 && theirs.Base == upstream {
 		return nil, nil
 	}
@@ -85,7 +120,9 @@ func (sy Syncer) Run(ctx context.Context, exchanged string, deniedNow gitignore.
 	}
 	next := State{Head: now.Head}
 	if theirs.Base != upstream && theirs.Base != "" {
-		next.Head, done.Uncommitted = r.rebase(now.Head, upstream, theirs.Base)
+		if next.Head, done.Uncommitted, err = r.follow(now.Head, upstream, theirs.Base); err != nil {
+			return nil, err
+		}
 	}
 	if next.Tree, done.Conflicts, err = r.mergeFiles(common, now.Tree, files); err != nil {
 		return nil, err
@@ -122,6 +159,21 @@ func (sy Syncer) canFollow(changed []string, deny gitignore.Rules) error {
 		}
 	}
 	return nil
+}
+
+// follow joins the agent's head with the user's tip, which have both come from upstream.
+func (r *review) follow(head, upstream, tip string) (result, unfit string, _ error) {
+	if kept, _ := r.Contains(head, upstream); kept || head == "" {
+		result, unfit = r.rebase(head, upstream, tip)
+		return result, unfit, nil
+	}
+	// The agent has rewritten upstream, so the user's new commits go on top of the agent's.
+	result, unfit = r.rebase(tip, upstream, head)
+	if unfit != "" {
+		return "", "", checkout.Obstacle(
+			"the agent has rewritten the branch, and your new commits do not fit on its own")
+	}
+	return result, "", nil
 }
 
 // rebase puts the commits after upstream on tip. If they do not fit, it returns tip and head.
@@ -187,16 +239,20 @@ func (sy Syncer) moveTo(ctx context.Context, r *review, next State, origin Origi
 		return err
 	}
 	sy.w.Origin = origin
-	return nil
+	return sy.w.mirror().noteBase()
 }
 
 // Marked returns those of paths that still hold a conflict's markers.
 func (sy Syncer) Marked(ctx context.Context, paths []string) ([]string, error) {
+	markers := "^(<<<<<<< agent|>>>>>>> person)"
+	if sy.w.Conflict != nil {
+		markers = "^(<<<<<<<|>>>>>>>) "
+	}
 	if len(paths) == 0 {
 		return nil, nil
 	}
 	out, err := agentGit{sy.w, []string{"GIT_LITERAL_PATHSPECS=1"}}.run(ctx,
-		append([]string{"grep", "--untracked", "-lz", "-E", "^(<<<<<<< agent|>>>>>>> person)", "--"}, paths...)...)
+		append([]string{"grep", "--untracked", "-lz", "-E", markers, "--"}, paths...)...)
 	if failed, ok := errors.AsType[*git.Error](err); ok && failed.Code == 1 {
 		return nil, nil
 	}

@@ -9,7 +9,9 @@ import (
 	"time"
 
 	"chock/internal/base/fsutil"
+	"chock/internal/checkout"
 	"chock/internal/sandbox"
+	"chock/internal/sessionlog"
 )
 
 // Origin is what a workspace was made from.
@@ -17,6 +19,11 @@ type Origin struct {
 	Base, Branch string
 	// Snapshot holds the uncommitted work that was brought in, if any.
 	Snapshot string
+	// Apart is set if the work is not meant for the branch that the user has checked out.
+	// It goes to Branch, or stays at the session's ref if there is none.
+	Apart bool
+	// Conflict is set if the snapshot holds a conflict that the user's git had stopped at.
+	Conflict *sessionlog.Conflict
 }
 
 // Workspace is one session's folder. Its name is the session's id.
@@ -34,11 +41,15 @@ type Workspace struct {
 	Inherited string
 	// WriteLayer, if set, is the layer that takes all that a sandbox writes to the checkout.
 	WriteLayer string
+	// RecordedRefs, if set, are the refs that a new workspace gets in place of the project's own.
+	RecordedRefs checkout.RefList
 
 	// sub is the path of a submodule's workspace, within the session's.
 	sub string
 	// decoded holds the filtered paths that a ticket's agent wrote itself, and so does not have in their stored form.
 	decoded map[string]bool
+	// stages holds the index entries for the sides of Conflict, until the workspace is filled.
+	stages string
 
 	lock *os.File
 	box  *sandbox.Sandbox

@@ -62,12 +62,12 @@ func (a *agent) integrate() error {
 	commits := a.ws.Git().Commits
 	head, err := commits.Head(a.t.Context())
 	a.Check(err)
-	offer, err := commits.Offer(a.t.Context(), head, "")
+	offer, err := commits.Offer(a.t.Context(), workspace.Work{Head: head}, workspace.Past{})
 	a.Check(err)
 	defer offer.Close()
 	a.Check(commits.Store(offer))
 	plan := workspace.Plan{Mode: config.Merge, Moving: func(string, string) error { return nil }}
-	_, _, err = commits.Integrate(a.t.Context(), offer, plan)
+	_, err = commits.Integrate(a.t.Context(), offer, plan)
 	return err
 }
 
@@ -106,7 +106,7 @@ func TestSyncReportsAConflictAndLeavesTheProjectAlone(t *testing.T) {
 	a := newAgent(t, testhome.New(t))
 	a.run("echo theirs >a.txt")
 	a.Sh("echo mine >a.txt; git commit -qam mine")
-	synced, err := a.ws.Git().Syncer.Run(t.Context(), "", nil)
+	synced, err := a.ws.Git().Syncer.Run(t.Context(), workspace.Past{}, nil)
 	a.Check(err)
 	if !slices.Equal(synced.Conflicts, []string{"a.txt"}) {
 		t.Errorf("the conflicts are %q", synced.Conflicts)

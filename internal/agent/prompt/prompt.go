@@ -21,7 +21,8 @@ var system string
 // How work gets back to the person.
 const (
 	ByCommit = "Only commits come back to them: when the work is done and checked, " +
-		"commit it with git on the current branch, with a clear message. Never push."
+		"commit it with git, with a clear message. Switch branches, rewrite commits or push only if asked."
+	ByFiles   = "They get your changes as uncommitted files, so there is no need to commit. Push only if asked."
 	ByOverlay = "The project is not in git, so there is nothing to commit: they get the files that you changed."
 )
 
@@ -41,7 +42,7 @@ func Subagent(onlyReads bool) string {
 	if onlyReads {
 		return Worker("You can only read it.") + from + "\n"
 	}
-	return Worker(ByCommit) + from +
+	return Worker("Only commits on the current branch come back: commit your work, with a clear message.") + from +
 		" Changes that git status shows at the start are its own: commit of them only what your task needs.\n"
 }
 

@@ -6,6 +6,8 @@ import (
 	"strings"
 
 	"chock/internal/agent/shell"
+	"chock/internal/policy"
+	"chock/internal/policy/approval"
 )
 
 // names gives the policy's name for each program that the command starts. A script can run
@@ -74,6 +76,34 @@ func execAction(root, dir, program string, inDevShell func(string) bool) string 
 		return "exec.workspace." + path
 	}
 	return "exec.path." + name
+}
+
+// isAskedLater reports whether a git action can wait for the session's own question, which names the commits.
+func (c command) isAskedLater(b *Executor, action string) bool {
+	reachesRemote := action == policy.GitPush || action == policy.GitFetch || action == "git.pull"
+	if !reachesRemote || b.AsksForRemote == nil {
+		return false
+	}
+	verdict := b.Gate.Decide(approval.Question{Action: action, Tool: "run_command"})
+	// Nothing asks about a pull later, only about its fetch, so any rule for a pull holds now.
+	if verdict.Decision == policy.Deny || action == "git.pull" && verdict.Layer != policy.DefaultLayer {
+		return false
+	}
+	line, _ := c.programs() // the line has been parsed once already
+	for _, one := range line.Commands {
+		if filepath.Base(one.Argv[0]) != "git" || "git."+gitSubcommand(one.Argv[1:]) != action {
+			continue
+		}
+		args := one.Argv[slices.Index(one.Argv, strings.TrimPrefix(action, "git."))+1:]
+		remote := ""
+		if i := slices.IndexFunc(args, func(arg string) bool { return !strings.HasPrefix(arg, "-") }); i >= 0 {
+			remote = args[i]
+		}
+		if !b.AsksForRemote(remote) {
+			return false
+		}
+	}
+	return true
 }
 
 func gitSubcommand(args []string) string {

@@ -97,7 +97,8 @@ func (c command) actions(ctx context.Context, b *Executor) ([]string, error) {
 	if err := b.EnterShell(ctx); err != nil {
 		return nil, err
 	}
-	return c.names(b.Root, func(program string) bool { return b.Nix != nil && b.Nix.InShell(program) })
+	names, err := c.names(b.Root, func(program string) bool { return b.Nix != nil && b.Nix.InShell(program) })
+	return slices.DeleteFunc(names, func(action string) bool { return c.isAskedLater(b, action) }), err
 }
 
 func (c command) onlyStops() bool { return len(c.argv()) == 0 && c.Stop != 0 }

@@ -103,10 +103,13 @@ type Executor struct {
 	Hints []Hint
 
 	// Plan returns the task list, and Offer puts the commits to the person.
-	Plan   func() sessionlog.Plan
-	Offer  func(ctx context.Context, reason string) (string, error)
-	Memory memory.Store
-	Skills skills.Library
+	Plan  func() sessionlog.Plan
+	Offer func(ctx context.Context, reason string) (string, error)
+	// AsksForRemote, if set, reports whether the session itself asks before git reaches a remote, or "" for the usual
+	// one.
+	AsksForRemote func(name string) bool
+	Memory        memory.Store
+	Skills        skills.Library
 
 	// Nix is nil on a machine without it. Provide puts a package on PATH, and returns its outputs.
 	Nix     *nix.Session

@@ -211,8 +211,8 @@ func TestAServerThatFailsIsNamedWithoutItsPassword(t *testing.T) {
 	for address, want := range map[string]string{
 		"postgres://u:s3cret@" + silent.Addr().String() + "/db": "db on " + silent.Addr().String() +
 			": there was no answer",
-		"mysql://u:s3cret@127.0.0.1/db":         "no PostgreSQL address",
-		"postgres://u:s3cret@127.0.0.1:port/db": "no PostgreSQL address",
+		"mysql://u:s3cret@127.0.0.1/db":         "not a PostgreSQL address",
+		"postgres://u:s3cret@127.0.0.1:port/db": "not a PostgreSQL address",
 	} {
 		if err := (&Store{URL: address, troubled: true}).Check(); err == nil || !strings.Contains(err.Error(), want) ||
 			strings.Contains(err.Error(), "s3cret") {

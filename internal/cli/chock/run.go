@@ -82,7 +82,17 @@ func (a runCommands) sessionFlags(cmd *cobra.Command, f *runFlags) {
 	flags.Var(cli.Named(&f.ExportDir, "DIR"), "export-dir", "mirror the log in this folder as it is written")
 	flags.Var(cli.Named(&f.ExportSyslog, "SOCKET"), "export-syslog",
 		"send each line of the log to this unix datagram socket")
+	flags.Var(cli.Named(&f.Delivery.Base, "REF"), "base", "start from this commit in place of HEAD")
+	deliveryFlags(cmd, &f.Delivery)
 	ruleFlag(a.bundleFlag(cmd), &f.Rules)
+}
+
+// deliveryFlags say how the work comes back.
+func deliveryFlags(cmd *cobra.Command, d *session.Delivery) {
+	flags := cmd.Flags()
+	flags.Var(cli.Named(&d.Branch, "NAME"), "branch", "put the work on this branch, and leave your checkout as it is")
+	flags.Var(cli.OneOf(&d.Mode, d.Mode.Names()...), "apply", "how the work comes back; files leaves it uncommitted")
+	flags.BoolVar(&d.Request, "pr", false, "push the work, and open a pull request")
 }
 
 func (a *app) bundleFlag(cmd *cobra.Command) *cobra.Command {

@@ -15,7 +15,6 @@ import (
 	"chock/internal/cli"
 	"chock/internal/cli/logs"
 	"chock/internal/config"
-	"chock/internal/policy"
 	"chock/internal/session"
 	"chock/internal/session/history"
 	"chock/internal/sessionlog"
@@ -25,7 +24,7 @@ import (
 
 func (a workspaceCommands) workspaceCommand() *cobra.Command {
 	var all, yes bool
-	var rules []policy.Rule
+	var applying session.Options
 	cmd := cli.AllFlag(a.Listing(&cobra.Command{
 		Use: "workspace", Short: "List the workspaces that were kept, and work with them", Args: cli.SubcommandsOnly,
 		RunE: a.RunE(func([]string) error { return a.listWorkspaces(all) }),
@@ -39,8 +38,9 @@ func (a workspaceCommands) workspaceCommand() *cobra.Command {
 		return &cobra.Command{Use: use + " [ID]", Short: short, Args: cobra.MaximumNArgs(1), RunE: a.RunE(run)}
 	}
 	apply := one("apply", "Offer a kept workspace's commits again",
-		func(args []string) error { return a.applyWorkspace(args, rules) })
-	ruleFlag(apply, &rules)
+		func(args []string) error { return a.applyWorkspace(args, applying) })
+	ruleFlag(apply, &applying.Rules)
+	deliveryFlags(apply, &applying.Delivery)
 	cmd.AddCommand(clear, apply,
 		one("adopt", "Copy out the changes to a project that is not in git", a.adoptWorkspace),
 		one("diff", "Show all that the agent changed", a.diffWorkspace),
@@ -179,12 +179,15 @@ func projectRoot(ref sessionlog.Ref) (string, error) {
 	return start.Project, err
 }
 
-func (a workspaceCommands) applyWorkspace(args []string, rules []policy.Rule) error {
+func (a workspaceCommands) applyWorkspace(args []string, options session.Options) error {
 	o, err := a.resumable(args)
 	if err != nil {
 		return err
 	}
-	return a.forRun().do(session.Options{Operator: o.Operator, Project: o.Project, Resume: &o.Ref, Rules: rules})
+	options.Operator = o.Operator
+	options.Project = o.Project
+	options.Resume = &o.Ref
+	return a.forRun().do(options)
 }
 
 func (a workspaceCommands) adoptWorkspace(args []string) error {

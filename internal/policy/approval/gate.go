@@ -126,6 +126,11 @@ func (g *Gate) wouldAsk(q Question) bool {
 	return d == policy.AgentReview || g.Attended() && (d == policy.AgentThenHuman || d == policy.Ask && !g.isGranted(q))
 }
 
+// WouldAskUser reports whether Permit would put the question to a person, and to nobody else.
+func (g *Gate) WouldAskUser(q Question) bool {
+	return g.Decide(q).Decision == policy.Ask && g.wouldAsk(q)
+}
+
 // Closed reports whether Permit is sure to refuse.
 func (g *Gate) Closed(q Question) bool {
 	d := g.Decide(q).Decision

@@ -18,6 +18,7 @@ import (
 	"net/netip"
 	"net/url"
 	"os"
+	"strings"
 	"sync"
 
 	"chock/internal/policy/approval"
@@ -33,6 +34,9 @@ type Proxy struct {
 	registries
 	// forwarded are the sandbox's ports that lead out, by the address inside.
 	forwarded []forwardedPort
+
+	// own holds an http.Handler for each host name that the session answers itself.
+	own sync.Map
 
 	ctx  context.Context
 	stop context.CancelFunc
@@ -79,6 +83,9 @@ func Only(handler http.Handler) *Proxy {
 	return p
 }
 
+// Handle has plain HTTP requests for a host name answered by a handler, which does its own asking.
+func (p *Proxy) Handle(host string, handler http.Handler) { p.own.Store(host, handler) }
+
 // Close ends every connection. Nothing is logged after it returns.
 func (p *Proxy) Close() {
 	p.stop()
@@ -102,7 +109,16 @@ func (p *Proxy) serveHTTP(l net.Listener, handler http.HandlerFunc) {
 // asProxy takes what a program sends to the proxy that its variables name.
 func (p *Proxy) asProxy(w http.ResponseWriter, r *http.Request) {
 	t, err := targetOf(r.URL)
+	handler, isOwn := p.own.Load(r.URL.Host)
 	switch {
+	case isOwn:
+		p.busy.RLock()
+		defer p.busy.RUnlock()
+		if p.ctx.Err() == nil {
+			handler.(http.Handler).ServeHTTP(w, r)
+		}
+	case strings.HasSuffix(r.URL.Hostname(), ".chock.invalid"):
+		http.Error(w, "Chock: this session cannot reach the project's remotes", http.StatusForbidden)
 	case err != nil:
 		http.Error(w, "Chock's proxy: "+err.Error(), http.StatusBadRequest)
 	case r.Method != http.MethodConnect:

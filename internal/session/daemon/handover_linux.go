@@ -47,6 +47,10 @@ type Plan struct {
 	ExportDir, ExportSyslog string
 	NoNotices               bool
 	MaxTurns                int
+	// These are as in a session.Delivery.
+	Branch  string
+	Apply   config.ApplyMode
+	Request bool
 }
 
 // start is the second request. The log's descriptor, if any, comes just before it.

@@ -11,7 +11,7 @@ import (
 // Attachments lists the files beside a log that a replay, a fork or a resume reads.
 func Attachments(ref sessionlog.Ref) []string {
 	var paths []string
-	for _, name := range []string{PacksFile, ImportFile} {
+	for _, name := range []string{PacksFile, ImportFile, RefsFile} {
 		path := ref.Attachment(name)
 		if _, err := os.Lstat(path); !errors.Is(err, fs.ErrNotExist) {
 			paths = append(paths, path)

@@ -8,6 +8,7 @@ import (
 	"chock/internal/policy"
 	"chock/internal/policy/approval"
 	"chock/internal/sessionlog"
+	"chock/internal/workspace"
 )
 
 // Record is what the log says of a session's runs and workspace.
@@ -44,8 +45,9 @@ type Record struct {
 	delivery
 	outsideCommits
 
-	// Exchanged is the head that was last integrated, unless the workspace was made or synced since.
+	// Exchanged and Applies are as in a workspace.Past.
 	Exchanged string
+	Applies   []sessionlog.WorkspaceApply
 	// Conflicts are the files that the last sync could not merge.
 	Conflicts []string
 	// UndoPoints are the person's messages that can be undone, and barrier says why no earlier one can.
@@ -73,16 +75,18 @@ func (r *Record) foldConversation(e sessionlog.Event) {
 		r.UndoPoints = nil
 		r.Barrier = "earlier messages were in another workspace"
 		r.Exchanged = ""
+		r.Applies = nil
 		r.Conflicts = nil
 	case sessionlog.WorkspaceApply:
 		if b.Integrated {
-			r.Exchanged = b.Head
-			r.Conflicts = nil
+			r.foldArrival(b)
 		}
 	case sessionlog.WorkspaceSync:
 		r.UndoPoints = nil
 		r.Barrier = "going back past your /sync would take your own changes out"
 		r.Exchanged = ""
+		here := func(a sessionlog.WorkspaceApply) bool { return !a.Elsewhere }
+		r.Applies = slices.DeleteFunc(slices.Clone(r.Applies), here)
 		r.Conflicts = append(r.Conflicts, b.Conflicts...)
 		if r.Workspace != nil {
 			r.Workspace.Base = b.Base
@@ -90,6 +94,33 @@ func (r *Record) foldConversation(e sessionlog.Event) {
 			r.Base = b.Base
 		}
 	}
+}
+
+// foldArrival takes in work that has reached a branch, or the user's files.
+func (r *Record) foldArrival(a sessionlog.WorkspaceApply) {
+	r.Conflicts = nil
+	if a.Snapshot != "" {
+		r.Exchanged = ""
+		if r.Workspace != nil {
+			r.Workspace.Snapshot = a.Snapshot
+		}
+		return
+	}
+	r.Applies = append(r.Applies, a)
+	if !a.Elsewhere {
+		r.Exchanged = a.Head
+		r.Landed = a.Head
+	}
+}
+
+// Past returns what has already reached the project.
+func (r *Record) Past() workspace.Past {
+	return workspace.Past{Landed: r.Landed, Exchanged: r.Exchanged, Applies: r.Applies}
+}
+
+// Delivered reports whether a commit of the agent's was applied to a branch from this workspace.
+func (r *Record) Delivered(commit string) bool {
+	return slices.ContainsFunc(r.Applies, func(a sessionlog.WorkspaceApply) bool { return a.Head == commit })
 }
 
 func (r *Record) Fold(e sessionlog.Event) {
@@ -144,9 +175,6 @@ func (r *Record) Fold(e sessionlog.Event) {
 	case sessionlog.WorkspaceApply:
 		r.Applied = &b
 		r.appliedOn = r.Base
-		if b.Integrated {
-			r.Landed = b.Head
-		}
 	}
 }
 

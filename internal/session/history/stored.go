@@ -152,8 +152,9 @@ func (s Stored) WriteApproved(ctx context.Context, out io.Writer) error {
 	if err != nil {
 		return err
 	}
-	offer, err := v.Workspace.Git().Commits.OfferAgain(ctx, head, r.Landed)
-	if err != nil {
+	work := workspace.Work{Head: head, Branch: v.Workspace.Branch, Again: true}
+	offer, err := v.Workspace.Git().Commits.Offer(ctx, work, r.Past())
+	if offer == nil {
 		return err
 	}
 	defer offer.Close()

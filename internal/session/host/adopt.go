@@ -51,6 +51,7 @@ func optionsOf(ctx context.Context, plan daemon.Plan, screen session.Screen) (o 
 		ExportSyslog: plan.ExportSyslog,
 		NoNotices:    plan.NoNotices,
 		MaxTurns:     plan.MaxTurns,
+		Delivery:     session.Delivery{Branch: plan.Branch, Mode: plan.Apply, Request: plan.Request},
 		Servers:      plan.Servers,
 	}
 	if input, err := (protocol.Message{Text: plan.Task}).Input(); err == nil && !input.IsMessage() {

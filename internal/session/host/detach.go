@@ -70,6 +70,9 @@ func (h *host) plan() (daemon.Plan, error) {
 		ExportDir:    o.ExportDir,
 		ExportSyslog: o.ExportSyslog,
 		NoNotices:    o.NoNotices,
+		Branch:       o.Delivery.Branch,
+		Apply:        o.Delivery.Mode,
+		Request:      o.Delivery.Request,
 		Servers:      o.Servers,
 	}
 	if o.MaxTurns > 0 {

@@ -112,6 +112,7 @@ func run(ctx context.Context, o session.Options, begun func()) (session.Outcome,
 		o.Task = ""
 		o.Import = ""
 		o.AllowDirty = false
+		o.Delivery.Base = ""
 	}
 }
 

@@ -37,16 +37,17 @@ func (p *Recording) Fork(ctx context.Context, turn int) (ref sessionlog.Ref, err
 	defer func() {
 		if err != nil {
 			err = errors.Join(err, discard(env))
-			for _, path := range []string{
-				ref.Path, ref.Attachment(history.PacksFile), ref.Attachment(history.ImportFile),
-			} {
-				_ = os.Remove(path) // not all were made
+			for _, path := range append(history.Attachments(ref), ref.Path) {
+				_ = os.Remove(path) // the log may not have been made
 			}
 			return
 		}
 		env.Close()
 		env.Workspace.Unlock()
 	}()
+	if err := history.RecordRefs(ref, env.Workspace); err != nil {
+		return ref, err
+	}
 	open.Path = text.Valid(env.Workspace.Files())
 	events := append(copyConversation(p.events[:end],
 		sessionlog.SessionStart{Format: sessionlog.Format, Session: ref.ID, Project: text.Valid(p.Project.Root)},
@@ -77,7 +78,7 @@ func (p *Recording) Fork(ctx context.Context, turn int) (ref sessionlog.Ref, err
 	}
 	return ref, p.write(ref, append(events,
 		prompt.Notice("forked", "You go on in a new copy of the project, with the commit and the files that you had. "+
-			"Nothing is staged, and your stashes, other branches, "+
+			"Nothing is staged, and your stashes, the other branches that you made, "+
 			"background commands and the files that git ignores are gone.")))
 }
 

@@ -78,6 +78,7 @@ func (p *Recording) rebuild(ctx context.Context, id string, open sessionlog.Work
 	}
 	ws := runenv.NewWorkspace(p.Dirs, p.Project, id, p.rules.Settings)
 	ws.Origin = workspace.OriginOf(open)
+	ws.RecordedRefs = history.RecordedRefs(p.Ref, open.Base)
 	c := runenv.Config{Dirs: p.Dirs, Operator: p.Operator, Settings: p.rules.Settings, Workspace: ws}
 	if c.Grants, err = runenv.Resolve(ctx, p.record.LastRunGate(p.rules.Policy), p.Project,
 		c.Settings, nil); err != nil {

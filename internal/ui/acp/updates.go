@@ -118,7 +118,7 @@ func whatBecameOfTheWork(body sessionlog.Body) string {
 	switch b := body.(type) {
 	case sessionlog.WorkspaceApply:
 		if b.Integrated {
-			return "applied to " + b.Branch
+			return "applied to " + b.Destination()
 		}
 		return b.NotArrived()
 	case sessionlog.SessionEnd:

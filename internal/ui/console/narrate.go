@@ -56,7 +56,11 @@ func Narrate(body sessionlog.Body) (heading, more string) {
 		if !b.Integrated {
 			return fmt.Sprintf("%s was stored at %s", b.Head, b.Ref), b.Reason
 		}
-		return fmt.Sprintf("%s was applied to %s", b.Head, b.Branch), ""
+		return fmt.Sprintf("%s was applied to %s", b.Head, b.Destination()), ""
+	case sessionlog.RemotePush:
+		return fmt.Sprintf("%s was pushed to %s on %s", b.Head, b.Branch, b.Remote), ""
+	case sessionlog.RemoteRequest:
+		return "the pull request is at " + b.URL, ""
 	default:
 		return narrateConversation(body)
 	}

@@ -155,9 +155,13 @@ class Session {
         if (e.by !== "session" && (e.by !== "rule" || !e.allowed)) this.add("note", `${e.action}: ${e.answer}, by ${e.by} ${e.who ?? ""}`);
         break;
       case "workspace.apply":
-        if (e.integrated) this.add("success", `Applied to ${e.branch}, now at ${e.to.slice(0, 10)}`);
+        if (e.snapshot) this.add("success", "Applied to your files, uncommitted");
+        else if (e.replaced) this.add("success", `Rewrote ${e.branch}, now at ${e.to.slice(0, 10)}; the old commits are at ${e.replaced}`);
+        else if (e.integrated) this.add("success", `Applied to ${e.branch}, now at ${e.to.slice(0, 10)}`);
         else this.add("failure", `Not applied: the work is at ${e.ref}, and no branch moved: ${e.reason}`);
         break;
+      case "remote.push": this.add("success", `Pushed ${e.branch} to ${e.remote}`); break;
+      case "remote.request": this.add("success", `The pull request is at ${e.url}`); break;
       case "session.undo": {
         const [message, steps] = this.marks.pop();
         while (message.isConnected) $("transcript").lastChild.remove();

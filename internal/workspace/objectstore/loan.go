@@ -224,3 +224,18 @@ func linkOrCopy(from, to string) error {
 	}
 	return os.Rename(partial.Name(), to)
 }
+
+// LendTips adds to a loan the history of refs that have moved since it was made.
+func (s Stores) LendTips(ctx context.Context, source Source, loan Loan, tips []string) error {
+	m := readManifest(loan.Dir)
+	lent := tipsOf(m.Layers)
+	slices.Sort(lent)
+	fresh := slices.DeleteFunc(slices.Clone(tips), func(tip string) bool {
+		_, found := slices.BinarySearch(lent, tip)
+		return found
+	})
+	if len(fresh) == 0 {
+		return nil
+	}
+	return s.Lend(ctx, source, loan, fresh...)
+}

@@ -1,0 +1,99 @@
+package session
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"strings"
+
+	"chock/internal/base/exit"
+	"chock/internal/base/text"
+	"chock/internal/config"
+	"chock/internal/workspace"
+)
+
+// Delivery holds the flags that say where a run's work starts from, and how it comes back.
+type Delivery struct {
+	// Base, if set, names the commit to start from in place of HEAD.
+	Base string
+	// Branch, if set, is the branch that the work goes to.
+	Branch string
+	// Mode, if set, replaces the project's way to apply work.
+	Mode config.ApplyMode
+	// Request has the work pushed, and a pull request opened.
+	Request bool
+}
+
+func (d Delivery) check(project *workspace.Project) error {
+	if d == (Delivery{}) {
+		return nil
+	}
+	if err := project.RequireGit(); err != nil {
+		return fmt.Errorf("%w, so --base, --branch, --apply and --pr cannot be used", err)
+	}
+	if d.Mode == config.Files && (d.Branch != "" || d.Request) {
+		return errors.New("--apply files makes no commit, so it goes with neither --branch nor --pr")
+	}
+	if d.Request {
+		if _, err := workspace.FindRemote(project, ""); err != nil {
+			return fmt.Errorf("--pr cannot work: %w", err)
+		}
+	}
+	if d.Branch != "" {
+		return project.Refs().CheckBranchName(d.Branch)
+	}
+	return nil
+}
+
+// origin returns what a new workspace starts from.
+func (d Delivery) origin(project *workspace.Project) (o workspace.Origin, err error) {
+	head, current, err := project.Head()
+	if err != nil {
+		return o, err
+	}
+	o = workspace.Origin{Base: head, Branch: cmp.Or(d.Branch, current)}
+	if d.Branch != "" {
+		tip, err := project.Commit("refs/heads/" + d.Branch)
+		if err != nil {
+			return o, err
+		}
+		o.Base = cmp.Or(tip, head)
+	}
+	if d.Base != "" {
+		if o, err = d.atBase(project, o, head); err != nil {
+			return o, err
+		}
+	}
+	o.Apart = o.Branch != current || o.Branch == "" && o.Base != head
+	return o, nil
+}
+
+// atBase moves an origin to the commit that --base names. Without --branch, the work is for the branch of that name,
+// or for the current one if that has the commit already, or else for none.
+func (d Delivery) atBase(project *workspace.Project, o workspace.Origin, head string) (_ workspace.Origin, err error) {
+	if strings.HasPrefix(d.Base, "-") {
+		return o, exit.Misusef("--base needs a branch, a tag or a commit")
+	}
+	if o.Base, err = project.Commit(d.Base); err != nil {
+		return o, err
+	}
+	if o.Base == "" {
+		return o, exit.Misusef("--base %s names no commit of this project; fetch it first", text.Truncate(d.Base, 100))
+	}
+	if d.Branch != "" {
+		return o, nil
+	}
+	refs, err := project.Refs().List()
+	if err != nil {
+		return o, err
+	}
+	if refs.Branch(d.Base) != "" {
+		o.Branch = d.Base
+		return o, nil
+	}
+	isEarlier, err := project.Contains(head, o.Base)
+	if !isEarlier {
+		o.Branch = ""
+	}
+	return o, err
+}

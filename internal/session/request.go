@@ -1,0 +1,143 @@
+package session
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"strings"
+
+	"chock/internal/agent/prompt"
+	"chock/internal/base/text"
+	"chock/internal/forge"
+	"chock/internal/policy"
+	"chock/internal/policy/approval"
+	"chock/internal/sessionlog"
+	"chock/internal/workspace"
+)
+
+// requestPlan is a pull request that is about to be asked for.
+type requestPlan struct {
+	outgoing
+	base  string
+	forge *forge.Client
+	// ownBranch is set if the branch has a name of Chock's making, because the agent worked on the base branch itself.
+	ownBranch bool
+}
+
+// planRequest finds the branches and the forge of a request. It sends nothing.
+func (pb *publisher) planRequest(ctx context.Context, work workspace.Work) (plan requestPlan, err error) {
+	project := pb.s.Project
+	if plan.remote, err = workspace.FindRemote(project, ""); err != nil {
+		return plan, err
+	}
+	plan.head = work.Head
+	plan.base = pb.s.ws.Git().Remotes.DefaultBranch(plan.remote.Name)
+	named := strings.TrimPrefix(pb.s.Delivery.Base, plan.remote.Name+"/")
+	if pb.Known(plan.remote.Name)["refs/heads/"+named] != "" {
+		plan.base = named
+	}
+	plan.branch = cmp.Or(pb.s.Delivery.Branch, work.Branch)
+	if plan.branch == "" || plan.branch == plan.base {
+		plan.branch = "chock/" + strings.ToLower(pb.s.ID)
+		plan.ownBranch = true
+	}
+	address := forge.ParseRemote(plan.remote.URL).Resolve(ctx, project.Until(ctx))
+	place, err := forge.Locate(address, forge.Kind(os.Getenv("CHALK_FORGE")), os.Getenv("CHALK_FORGE_URL"))
+	if err == nil {
+		plan.forge, err = forge.Connect(ctx, place)
+	}
+	plan.also = "a pull request into " + plan.base + " is then opened, or updated, with your login"
+	return plan, err
+}
+
+// request pushes the agent's commits, and opens or updates their pull request. Title may be "".
+func (pb *publisher) request(ctx context.Context, work workspace.Work, title string) (requestPlan, error) {
+	plan, err := pb.planRequest(ctx, work)
+	if err != nil {
+		return plan, err
+	}
+	subjects, err := pb.s.ws.Git().Remotes.Subjects(ctx, plan.remote.Name, plan.base, work.Head)
+	if err != nil {
+		return plan, err
+	}
+	if len(subjects) == 0 {
+		return plan, errNothingToRequest
+	}
+	if len(subjects) == 1 {
+		title = cmp.Or(title, subjects[0])
+	}
+	title = text.Flatten(pb.s.grants.Secrets.Mask(cmp.Or(title, pb.s.state.Title, subjects[0])), 200)
+	plan.also += "; its title is: " + title
+	if err := pb.push(ctx, pb.s.gate.Permit, plan.outgoing); err != nil {
+		return plan, err
+	}
+	pb.s.Screen.Activity("opening the pull request")
+	// A request that is open keeps its text, which a person may have written.
+	opened, err := plan.forge.Find(ctx, plan.branch, 0)
+	verb := "updated"
+	if err == nil && opened == nil {
+		verb = "opened"
+		opened = &forge.Opened{}
+		request := forge.Request{Head: plan.branch, Base: plan.base, Title: title, Body: pb.requestBody(subjects)}
+		*opened, _, err = plan.forge.Submit(ctx, request)
+	}
+	if err != nil {
+		return plan, fmt.Errorf("%s was pushed, but its pull request was not opened: %w", plan.branch, err)
+	}
+	pb.s.Screen.Info(text.Line(fmt.Sprintf("pushed %s, and %s its pull request: %s", plan.branch, verb, opened.URL)))
+	return plan, pb.s.log.Append(sessionlog.RemoteRequest{Branch: text.Valid(plan.branch), URL: text.Valid(opened.URL)})
+}
+
+var errNothingToRequest = errors.New("there is no commit that the base branch lacks, so no pull request was opened")
+
+// requestBody lists the commits. They are indented as code, so that no mention or command in one takes effect.
+func (pb *publisher) requestBody(subjects []string) string {
+	var body strings.Builder
+	body.WriteString("This request has these commits:\n\n")
+	for _, subject := range firstLines(subjects) {
+		body.WriteString("    " + text.Line(pb.s.grants.Secrets.Mask(subject)) + "\n")
+	}
+	return body.String() + "\nIt was opened from Chock session `" + pb.s.ID + "`.\n"
+}
+
+// requestAtEnd is --pr. It reports whether the work is also to be offered to a branch of the user's.
+func (pb *publisher) requestAtEnd(ctx context.Context, work workspace.Work) (localToo bool, _ error) {
+	plan, err := pb.request(ctx, work, "")
+	switch {
+	case errors.Is(err, errNothingToRequest):
+		pb.s.Screen.Info(err.Error())
+		return true, nil
+	case err == nil:
+		return !plan.ownBranch && !pb.s.gate.Closed(approval.Question{Action: policy.WorkspaceApply}), nil
+	case approval.IsRefusal(err) || ctx.Err() != nil:
+		return false, err
+	}
+	pb.s.applier.blocked = err
+	return false, nil
+}
+
+// request is /pr.
+func (c *conversation) request(ctx context.Context, title string) error {
+	if err := errors.Join(c.ready(ctx), c.Project.RequireGit()); err != nil {
+		return err
+	}
+	if err := c.commitRest(ctx, title); err != nil {
+		return err
+	}
+	_, work, err := c.ws.Git().Commits.Work(ctx)
+	if err != nil {
+		return err
+	}
+	c.applier.offered = work.Head
+	if err := c.applier.checkOutsideCommits(); err != nil {
+		return err
+	}
+	plan, err := c.publisher.request(ctx, work, title)
+	if err != nil {
+		return err
+	}
+	news := "The person pushed your commits to " + plan.branch + ", which has a pull request."
+	return c.log.Append(prompt.Notice("request", news))
+}

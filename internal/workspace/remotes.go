@@ -1,0 +1,287 @@
+package workspace
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"chock/internal/base/fsutil"
+	"chock/internal/base/git"
+	"chock/internal/base/text"
+	"chock/internal/checkout"
+	"chock/internal/sandbox"
+)
+
+// Remotes is the host's side of the agent's git fetch and git push. The agent never holds a login for a remote.
+type Remotes struct {
+	w *Workspace
+}
+
+// FindRemote returns the project's remote with a name. With "", it returns origin, or else the only remote.
+func FindRemote(p *Project, name string) (checkout.Remote, error) {
+	settings, err := p.Settings()
+	if err != nil {
+		return checkout.Remote{}, err
+	}
+	all := settings.Remotes()
+	for _, remote := range all {
+		if remote.Name == cmp.Or(name, "origin") || name == "" && len(all) == 1 {
+			return remote, nil
+		}
+	}
+	return checkout.Remote{}, fmt.Errorf("the project has no remote named %s; add it with git remote add",
+		text.Truncate(cmp.Or(name, "origin"), 100))
+}
+
+// Fetch has the user's git fetch from a remote, and lends the workspace what it got.
+// It returns the remote's branches and the tags, under the names that they have on the remote.
+func (rm Remotes) Fetch(ctx context.Context, remote string) (checkout.RefList, error) {
+	if err := rm.w.Project.Pusher().FetchTracking(ctx, remote); err != nil {
+		return nil, err
+	}
+	all, err := rm.w.Project.Refs().List()
+	if err != nil {
+		return nil, err
+	}
+	maps.DeleteFunc(all, func(name, _ string) bool {
+		return !strings.HasPrefix(name, "refs/tags/") && !strings.HasPrefix(name, trackingPrefix(remote))
+	})
+	if err := rm.w.Lender().lendRefs(ctx, nil, all); err != nil {
+		return nil, err
+	}
+	copied := rm.w.mirror().Copied()
+	maps.Copy(copied, all)
+	return rm.asOnRemote(remote, all), rm.w.mirror().record(copied)
+}
+
+func trackingPrefix(remote string) string { return "refs/remotes/" + remote + "/" }
+
+// Known returns a remote's branches as the agent last learned of them, under the names that they have there.
+func (rm Remotes) Known(remote string) checkout.RefList {
+	tracked := rm.w.mirror().Copied()
+	maps.Copy(tracked, rm.pushed())
+	maps.DeleteFunc(tracked, func(name, _ string) bool { return !strings.HasPrefix(name, trackingPrefix(remote)) })
+	return rm.asOnRemote(remote, tracked)
+}
+
+// asOnRemote renames tracking branches, and gives the agent's own id for a commit that was signed or filtered.
+func (rm Remotes) asOnRemote(remote string, refs checkout.RefList) checkout.RefList {
+	originals := map[string]string{}
+	for original, sent := range rm.w.commits().copies() {
+		originals[sent] = original
+	}
+	renamed := checkout.RefList{}
+	for name, id := range refs {
+		if refs.IsSymbolic(name) {
+			continue
+		}
+		for originals[id] != "" {
+			id = originals[id]
+		}
+		renamed[strings.Replace(name, trackingPrefix(remote), branchPrefix, 1)] = id
+	}
+	return renamed
+}
+
+// DefaultBranch returns the branch of a remote that requests go to.
+func (rm Remotes) DefaultBranch(remote string) string {
+	copied := rm.w.mirror().Copied()
+	if _, branch, found := strings.Cut(copied[trackingPrefix(remote)+"HEAD"], trackingPrefix(remote)); found {
+		return branch
+	}
+	for _, branch := range []string{"main", "master", rm.w.Branch} {
+		if copied[trackingPrefix(remote)+branch] != "" {
+			return branch
+		}
+	}
+	return "main"
+}
+
+// pushedFile records the tracking branches that this workspace's pushes have moved. They are kept apart from the
+// Mirror's record, because their commits are the agent's work and not the user's.
+func (rm Remotes) pushedFile() string { return filepath.Join(rm.w.Dir, "pushed.json") }
+
+// pushRecord says that a push moved a remote's branch.
+type pushRecord struct{ From, To string }
+
+func (rm Remotes) pushRecords() map[string]pushRecord {
+	records := map[string]pushRecord{}
+	if data, err := os.ReadFile(rm.pushedFile()); err == nil {
+		_ = json.Unmarshal(data, &records) // without the file, the lease of a force push is stale, and git refuses it
+	}
+	return records
+}
+
+// pushed returns the tracking branches that a push has moved, and no fetch since.
+func (rm Remotes) pushed() checkout.RefList {
+	copied := rm.w.mirror().Copied()
+	refs := checkout.RefList{}
+	for name, record := range rm.pushRecords() {
+		if copied[name] == record.From {
+			refs[name] = record.To
+		}
+	}
+	return refs
+}
+
+// Subjects returns the first lines of the agent's commits that a remote's branch lacks, oldest first.
+func (rm Remotes) Subjects(ctx context.Context, remote, branch, head string) ([]string, error) {
+	if head == "" {
+		return nil, nil
+	}
+	out := &bounded{limit: 32 << 20}
+	published := cmp.Or(rm.Known(remote).Branch(branch), rm.w.Base)
+	err := agentGit{Workspace: rm.w}.stream(ctx, exclude(head, []string{published}),
+		out, "log", "--stdin", "--reverse", "--no-show-signature", "-z", "--format=%s")
+	return git.SplitZ(out.String()), err
+}
+
+// Outgoing is a commit of the agent's that is checked, and ready to be pushed.
+type Outgoing struct {
+	*Offer
+	Remote checkout.Remote
+	// CIFiles lists the changed files that the forge runs with the repository's secrets.
+	CIFiles []string
+	// lease is where the remote's branch is thought to be.
+	lease string
+}
+
+// Prepare collects what a push of a commit to a remote's branch would publish. It sends nothing.
+// The result's Rewrites is set if the push must be forced.
+func (rm Remotes) Prepare(ctx context.Context, remote checkout.Remote, branch, head string) (*Outgoing, error) {
+	cm := rm.w.commits()
+	if !objectID.MatchString(head) {
+		return nil, errors.New("there is no commit to push")
+	}
+	if err := rm.w.Project.Refs().CheckBranchName(branch); err != nil {
+		return nil, err
+	}
+	tracking := trackingPrefix(remote.Name) + branch
+	copied := rm.w.mirror().Copied()
+	out := &Outgoing{Remote: remote, lease: cmp.Or(rm.pushed()[tracking], copied[tracking])}
+	offer, err := cm.collect(ctx, head, func(o *Offer) (string, error) {
+		o.Branch = branch
+		o.Elsewhere = true
+		if known := rm.Known(remote.Name).Branch(branch); known != "" {
+			kept, _ := o.review.Contains(head, known) // a commit that is gone is not kept
+			o.Rewrites = !kept
+			o.Tip = out.lease
+		}
+		return "", nil
+	})
+	if err != nil {
+		return nil, err
+	}
+	out.Offer = offer
+	if err := errors.Join(cm.CheckSecrets(offer), rm.listUnpublished(out)); err != nil {
+		offer.Close()
+		return nil, err
+	}
+	return out, nil
+}
+
+// listUnpublished makes the offer show every commit that the remote lacks, whether the agent or the user made it.
+func (rm Remotes) listUnpublished(out *Outgoing) error {
+	published := exclude(out.Filtered, append(rm.Known(out.Remote.Name).IDs(""), out.lease))
+	log := []string{"log", "--stdin", "--ignore-missing", "--reverse", "-z"}
+	commits, err := out.review.Input(published, append(log, "--format=%h %s")...)
+	if err != nil {
+		return err
+	}
+	out.Commits = git.SplitZ(commits)
+	files, err := out.review.Input(published, append(log, "--format=", "--name-only", "--no-renames", "--cc")...)
+	for _, file := range git.SplitZ(files) {
+		file = strings.TrimPrefix(file, "\n")
+		if checkout.IsCIFile(file) && !slices.Contains(out.CIFiles, file) {
+			out.CIFiles = append(out.CIFiles, file)
+		}
+	}
+	return err
+}
+
+// Push sends the commits with the user's git, after the checks that every push has. A forced push always has a lease.
+// The caller must have had a person's yes for any CIFiles.
+func (rm Remotes) Push(ctx context.Context, out *Outgoing) error {
+	cm := rm.w.commits()
+	if err := cm.Store(out.Offer); err != nil {
+		return err
+	}
+	commit, err := cm.sign(ctx, out.Offer, out.Filtered, "")
+	if err != nil {
+		return err
+	}
+	push := checkout.Push{
+		Remote: out.Remote.Name, Ref: branchPrefix + out.Branch, Commit: commit, Secrets: rm.w.Project.Granted,
+	}
+	if out.Rewrites {
+		push.Replaces = out.lease
+	}
+	push.PrePush = func(ctx context.Context, _ string) (string, error) { return rm.runPrePush(ctx, out) }
+	pusher := rm.w.Project.Pusher()
+	findings, err := pusher.Predict(ctx, push, checkout.CIFiles)
+	if err != nil {
+		return err
+	}
+	for _, finding := range findings {
+		if slices.Contains(out.CIFiles, finding.Path) {
+			push.Approved = append(push.Approved, finding.Key)
+		}
+	}
+	if err := pusher.Push(ctx, push); err != nil {
+		return err
+	}
+	return rm.notePush(out, commit)
+}
+
+func (rm Remotes) notePush(out *Outgoing, commit string) error {
+	if out.Filtered != out.Head {
+		copies := rm.w.commits().copies()
+		copies[out.Head] = out.Filtered
+		if err := rm.w.commits().saveCopies(copies); err != nil {
+			return err
+		}
+	}
+	tracking := trackingPrefix(out.Remote.Name) + out.Branch
+	records := rm.pushRecords()
+	records[tracking] = pushRecord{From: rm.w.mirror().Copied()[tracking], To: commit}
+	data, err := json.Marshal(records)
+	if err != nil {
+		return err
+	}
+	return fsutil.WritePrivate(rm.pushedFile(), string(data))
+}
+
+// runPrePush runs the project's own copy of its pre-push hook in the sandbox, and returns the output if it refuses.
+func (rm Remotes) runPrePush(ctx context.Context, out *Outgoing) (refusal string, _ error) {
+	hooks, err := rm.w.Project.Hooks()
+	if err != nil {
+		return "", err
+	}
+	inside, err := rm.w.ShareScript(filepath.Join(string(hooks), "pre-push"))
+	if err != nil {
+		return "", err
+	}
+	before := cmp.Or(out.Tip, strings.Repeat("0", len(out.Head)))
+	output := &Patch{}
+	ctx, cancel := context.WithTimeoutCause(ctx, 30*time.Minute, errors.New("it did not finish in 30 minutes"))
+	defer cancel()
+	status, err := rm.w.box.Run(ctx, sandbox.Command{
+		Argv:   []string{"sh", "-c", `exec "$0" "$@" 2>&1`, inside, out.Remote.Name, out.Remote.URL},
+		Dir:    rm.w.Project.Root,
+		Env:    rm.w.env,
+		Stdin:  strings.NewReader(fmt.Sprintf("%s %s %[1]s %[3]s\n", branchPrefix+out.Branch, out.Head, before)),
+		Stdout: output,
+	})
+	if err != nil || status.OK() {
+		return "", err
+	}
+	return cmp.Or(text.Cut(output.String(), 4000), "it printed nothing"), nil
+}
