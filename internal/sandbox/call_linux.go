@@ -25,7 +25,7 @@ func serveCall(socket *os.File, builtin Builtin) error {
 	if err := in.Decode(&c); err != nil {
 		return err
 	}
-	var s supervisor
+	s := &supervisor{errands: make(chan func())}
 	missing, err := confine(c)
 	if err == nil && !Lacks(missing, Seccomp) {
 		err = s.start(c)
@@ -56,7 +56,7 @@ func serveCall(socket *os.File, builtin Builtin) error {
 		if pid, err := start(req); err != nil {
 			status.NotStarted = err.Error()
 		} else {
-			s.runErrands(func() { status = await(pid, c, hungUp) })
+			s.runErrands(func() { status = await(pid, c, s, hungUp) })
 			status.WantedWriteExecute = s.wantedWriteExecute.Load()
 		}
 	}
@@ -80,12 +80,12 @@ func runBuiltin(builtin Builtin, env []string, hungUp <-chan struct{}) Status {
 }
 
 // await reaps every process of the call, and returns how the program ended.
-func await(pid int, c confinement, hungUp <-chan struct{}) Status {
+func await(pid int, c confinement, s *supervisor, hungUp <-chan struct{}) Status {
 	go func() {
 		<-hungUp
 		_ = unix.Kill(-1, unix.SIGKILL)
 	}()
-	w := &watch{Limits: c.Limits}
+	w := &watch{Limits: c.Limits, supervisor: s}
 	if c.Watch {
 		go w.run()
 	}

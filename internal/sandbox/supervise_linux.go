@@ -22,6 +22,16 @@ type supervisor struct {
 	errands chan func()
 }
 
+// onForkingThread runs a task as an errand, and waits for it.
+func (s *supervisor) onForkingThread(task func()) {
+	done := make(chan struct{})
+	s.errands <- func() {
+		defer close(done)
+		task()
+	}
+	<-done
+}
+
 // runErrands is that thread's work, until wait returns.
 func (s *supervisor) runErrands(wait func()) {
 	done := make(chan struct{})
@@ -111,7 +121,6 @@ func (s *supervisor) start(c confinement) error {
 	}
 	for _, flags := range []uintptr{unix.SECCOMP_FILTER_FLAG_WAIT_KILLABLE_RECV, 0} { // the flag came with Linux 5.19
 		if listener, err := installFilter(heard, flags|unix.SECCOMP_FILTER_FLAG_NEW_LISTENER); err == nil {
-			s.errands = make(chan func())
 			go s.serve(listener)
 			return nil
 		}
@@ -156,13 +165,8 @@ func (s *supervisor) answer(n notification) answer {
 		name = n.arguments[0]
 	}
 	var base *os.File
-	found := make(chan string, 1)
-	s.errands <- func() {
-		var path string
-		path, base = pathOf(n.pid, dir, name)
-		found <- path
-	}
-	path := <-found
+	var path string
+	s.onForkingThread(func() { path, base = pathOf(n.pid, dir, name) })
 	defer base.Close()
 	if n.call != x86Rmdir && n.call != unix.SYS_UNLINKAT {
 		makeMovable(path)

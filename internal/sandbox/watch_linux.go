@@ -15,6 +15,8 @@ import (
 // Go, Java, V8 and the sanitizers all reserve far more than they use.
 type watch struct {
 	Limits
+	// supervisor has the one thread that may read the maps of the program.
+	supervisor *supervisor
 
 	mu  sync.Mutex
 	hit Limit
@@ -73,8 +75,9 @@ func (w *watch) look() (memory, processes int64, hit Limit) {
 	_ = unix.Statfs("/dev/shm", &shm)
 	inShm := int64(shm.Blocks-shm.Bfree) * shm.Bsize
 	memory += inShm
-	if memory > w.Memory {
-		memory = ownMemory(pids, inShm)
+	// A page's shares change when a process forks or ends, so one count can include the same page several times.
+	for counts := 0; counts < 3 && memory > w.Memory; counts++ {
+		w.supervisor.onForkingThread(func() { memory = ownMemory(pids, inShm) })
 	}
 	w.mu.Lock()
 	defer w.mu.Unlock()
