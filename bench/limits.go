@@ -52,7 +52,7 @@ func limits(r *report) {
 		{"A spec, of brackets", mib, file(spec, "## Checkpoints\n- [ ] ", "[a](*<", "\n", gate...), "open"},
 		{"A plan, of checkpoints", mib, file("plan.json", `{"workstreams":[{"ticket":"A","title":"A","checkpoints":[`,
 			`"step %d",`, `"end"]}]}`, plan...), "its spec"},
-		{"A plan, of nesting", mib, file("plan.json", `{"workstreams":`, "[", "", plan...), nested},
+		{"A plan, of nesting", mib, file("plan.json", `{"workstreams":`, "[", "", plan...), "must be a list"},
 		{"A task", mib, func(t *trial, size int) []string {
 			t.stdin = fill(size, "", "word ", "")
 			return []string{"chock", "run"}

@@ -60,6 +60,7 @@ func report(out *gob.Encoder, missing []Gap, err error) error {
 // hold builds the session's root, then starts a call for each set of descriptors
 // it is sent. When Chock hangs up, for whatever reason, everything ends.
 func hold(socket *os.File) error {
+	defer socket.Close() // it is read by its number below, which does not keep it from the garbage collector
 	var mounts []Mount
 	if err := gob.NewDecoder(socket).Decode(&mounts); err != nil {
 		return err

@@ -114,3 +114,16 @@ func TestEndingTheContextEndsTheCommandAndNotTheSandbox(t *testing.T) {
 		t.Error("the next command failed")
 	}
 }
+
+// A holder collects garbage for the first time after about 3,000 calls. A memory limit brings that forward.
+func TestAHolderOutlastsACollectionOfItsGarbage(t *testing.T) {
+	usual := helperEnv
+	helperEnv = WithEnv(usual, "GOMEMLIMIT=1")
+	t.Cleanup(func() { helperEnv = usual })
+	box := openWithShell(t)
+	for range 30 {
+		if status := mustRun(t, box, shell("")); !status.OK() {
+			t.Fatalf("a call gave %+v", status)
+		}
+	}
+}
