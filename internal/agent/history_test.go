@@ -193,3 +193,18 @@ func TestCutArgumentsStayAnObject(t *testing.T) {
 		t.Fatalf("got %s, %v", cut, err)
 	}
 }
+
+func TestANewSetupDoesNotCopyTheHistoryForEachMessage(t *testing.T) {
+	var s State
+	for range 1000 {
+		s.Fold(sessionlog.Event{Body: sessionlog.UserMessage{Text: "go on"}})
+	}
+	var setup sessionlog.ModelSetup
+	allocations := testing.AllocsPerRun(2, func() {
+		setup.System += "more"
+		s.Fold(sessionlog.Event{Body: setup})
+	})
+	if allocations > 50 {
+		t.Errorf("a new setup made %v allocations", allocations)
+	}
+}

@@ -98,6 +98,6 @@ func (s *State) changeSetup(next chat.Setup) {
 	}
 	s.historyChanged(0)
 	for i := range s.marks {
-		s.marks[i].entries = withoutReasoning(s.marks[i].entries, 0)
+		s.marks[i].oldSetup = true
 	}
 }

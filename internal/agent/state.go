@@ -47,10 +47,15 @@ type undoPoint struct {
 	task    string
 	plan    sessionlog.Plan
 	told    map[string]sentNotice
+	// oldSetup is set if the reasoning in entries must go. That waits for an undo, since all points share their
+	// entries.
+	oldSetup bool
 }
 
 func (s *State) message(event int64, m sessionlog.UserMessage) {
-	s.marks = append(s.marks, undoPoint{slices.Clip(s.entries), s.Task, s.Plan, maps.Clone(s.told)})
+	s.marks = append(s.marks, undoPoint{
+		entries: slices.Clip(s.entries), task: s.Task, plan: s.Plan, told: maps.Clone(s.told),
+	})
 	s.Title = cmp.Or(s.Title, sessionlog.Title(m.Text))
 	s.Task = m.Text
 	s.told[taskNotice] = sentNotice{turn: s.turns}
@@ -75,6 +80,9 @@ func (s *State) undo() {
 
 func (s *State) goBackTo(m undoPoint) {
 	s.entries = m.entries
+	if m.oldSetup {
+		s.entries = withoutReasoning(s.entries, 0)
+	}
 	s.Task = m.task
 	s.Plan = m.plan
 	s.told = m.told
