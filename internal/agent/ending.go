@@ -77,15 +77,25 @@ func (a *Agent) next(ctx context.Context) (nudge []sessionlog.Body, done bool, e
 	if news, err := a.Subagents.Await(ctx); news || err != nil {
 		return nil, false, err
 	}
-	if a.reminded {
-		return nil, true, nil
-	}
-	a.reminded = true
-	reminder, err := a.Unfinished(ctx)
+	reminder, err := a.lastWord(ctx)
 	if reminder == nil {
 		return nil, true, err
 	}
 	return []sessionlog.Body{*reminder}, false, nil
+}
+
+// lastWord returns a notice if the agent is not to finish yet. It is reminded of unfinished work only once.
+func (a *Agent) lastWord(ctx context.Context) (*sessionlog.Notice, error) {
+	if !a.reminded {
+		a.reminded = true
+		if reminder, err := a.Unfinished(ctx); reminder != nil || err != nil {
+			return reminder, err
+		}
+	}
+	if a.SendBack == nil {
+		return nil, nil
+	}
+	return a.SendBack(a.State.lastText)
 }
 
 var patterns = sync.OnceValue(func() (p struct{ code, tagged, bare *regexp.Regexp }) {

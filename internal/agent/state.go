@@ -25,6 +25,9 @@ type State struct {
 	// titled is set if the agent set the title, and compacted that it has not been reminded since a compaction.
 	titled, compacted bool
 
+	// lastText is the text of the newest reply that was not empty.
+	lastText string
+
 	entries []entry
 	nextID  int64
 	turns   int
@@ -196,6 +199,7 @@ func (s *State) reply(event int64, m sessionlog.AssistantMessage) {
 		return // there is nothing here that a later request should repeat
 	}
 	s.turns++
+	s.lastText = chat.Text(m.Parts)
 	s.open = nil
 	s.repeats.news = nil
 	for _, call := range calls {

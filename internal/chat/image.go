@@ -9,6 +9,9 @@ import (
 	_ "image/jpeg" // likewise
 	_ "image/png"  // likewise
 	"net/http"
+	"path/filepath"
+	"slices"
+	"strings"
 
 	"chock/internal/base/text"
 )
@@ -37,4 +40,9 @@ func NewImage(name string, data []byte) (*Image, error) {
 			name, size.Width, size.Height, longestSide)
 	}
 	return &Image{MediaType: "image/" + format, Data: data}, nil
+}
+
+// IsImageName reports whether a file's name says that it is an image of a kind that models take.
+func IsImageName(name string) bool {
+	return slices.Contains([]string{".png", ".jpg", ".jpeg", ".gif", ".webp"}, strings.ToLower(filepath.Ext(name)))
 }

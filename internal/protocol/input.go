@@ -39,6 +39,8 @@ type Input struct {
 	Text        string
 	Images      []chat.Image
 	Attachments []Attachment
+	// Typed lists the Mentions that the person typed themselves. Only those may leave the project.
+	Typed []string
 	// Offer makes the session ask about any new commits once the message is answered.
 	Offer bool
 	// Model is the model that a ModelInput switches to.

@@ -32,7 +32,7 @@ func (e *Env) plan() error {
 		Layers:     e.Layers,
 		BuildCache: e.Cache.Dir,
 		Venvs:      ws.Project.Venvs(),
-		Secret:     append(privatePaths(e.Dirs, e.Operator), ws.Project.GitDir()),
+		Secret:     append(PrivatePaths(e.Dirs, e.Operator), ws.Project.GitDir()),
 		Authority:  authority.Certificate,
 		Closed:     func(action string) bool { return isClosed(e.Gate, action) },
 		NixRoot:    e.Dirs.NixRoot(),

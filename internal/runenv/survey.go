@@ -38,7 +38,7 @@ func SurveyKept(dirs config.Dirs, operator config.Operator, project *workspace.P
 		project.Deny = append(project.Deny, gitignore.New(".", b.DenyRead)...)
 	}
 	project.Secrets = nil
-	for _, path := range append(privatePaths(dirs, operator), workspace.Home()) {
+	for _, path := range append(PrivatePaths(dirs, operator), workspace.Home()) {
 		// A key file, in the project's own folder.
 		if path, _ := filepath.EvalSymlinks(path); text.Within(path, project.Root) {
 			project.Secrets = append(project.Secrets,
@@ -49,8 +49,8 @@ func SurveyKept(dirs config.Dirs, operator config.Operator, project *workspace.P
 	return project.Survey()
 }
 
-// privatePaths lists what must stay out of sight even if it lies in a folder that a toolchain needs.
-func privatePaths(dirs config.Dirs, operator config.Operator) []string {
+// PrivatePaths lists what must stay out of sight even if it lies in a folder that a toolchain needs.
+func PrivatePaths(dirs config.Dirs, operator config.Operator) []string {
 	return append(operator.KeyFiles(dirs), dirs.Config, dirs.State, dirs.Data, dirs.Cache,
 		dirs.Chalk().State, dirs.Chalk().Data)
 }

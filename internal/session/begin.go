@@ -98,9 +98,7 @@ func (s *Session) begin(ctx context.Context, conf sessionlog.SessionConfig, open
 	}
 	delivered, restored := s.messages().leftovers()
 	events = append(events, delivered...)
-	if s.Task != "" {
-		events = append(events, sessionlog.UserMessage{Text: s.grants.Secrets.Mask(s.Task)})
-	}
+	events = append(events, s.taskEvents()...)
 	// Clients can join as soon as the first event is logged, and their messages must wait for the rest.
 	s.Inbox.logging.Lock()
 	defer s.Inbox.logging.Unlock()

@@ -194,7 +194,8 @@ func (c *conversation) logMessage(w protocol.Input) error {
 		err = c.trees.recordNow("")
 	}
 	if err == nil {
-		err = c.log.Append(sessionlog.UserMessage{Text: message, Images: w.Images, Queued: w.Key})
+		logged := sessionlog.UserMessage{Text: message, Images: w.Images, Queued: w.Key}
+		err = c.log.Append(c.withAttachments(logged, w.Typed)...)
 	}
 	if err == nil {
 		return nil

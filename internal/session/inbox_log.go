@@ -52,10 +52,11 @@ func (ms messages) deliveries(input protocol.Input) []sessionlog.Body {
 		content = input.Text
 	}
 	message := sessionlog.UserMessage{Text: content, Images: input.Images, Queued: input.Key}
+	events := ms.s.withAttachments(message, input.Typed)
 	if input.Kind == protocol.PlanInput && !ms.s.gate.Planning() {
-		return []sessionlog.Body{sessionlog.PlanMode{On: true}, planNotice(), message}
+		return append([]sessionlog.Body{sessionlog.PlanMode{On: true}, planNotice()}, events...)
 	}
-	return []sessionlog.Body{message}
+	return events
 }
 
 // leftovers returns the messages that earlier runs left. A conversation takes them from its inbox,

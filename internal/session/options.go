@@ -44,6 +44,12 @@ type Options struct {
 	Resume *sessionlog.Ref
 	// Task may be empty on a resume.
 	Task string
+	// Typed lists the @ paths of the task that the person typed. Only those may leave the project.
+	Typed []string
+	// Piped is text that came on standard input beside the task.
+	Piped string
+	// Schema, if set, is what the agent's last message must match.
+	Schema *Schema
 	// Command, if set, is the /apply, /sync or /undo for which a session is resumed. The agent then does not run.
 	Command *protocol.Input
 	// Model is nil for a run that only offers a kept workspace's commits again.

@@ -18,6 +18,8 @@ type Outcome struct {
 	// Code is the exit code.
 	Code   int
 	Detail string
+	// Answer is the message with which the agent finished, or "" if it stopped short.
+	Answer string
 	// Handover is set if the run ended so that another process may go on with the session.
 	Handover *Handover
 }

@@ -35,7 +35,9 @@ func (s *Session) finish(ctx context.Context, cause error) (Outcome, error) {
 	if !errors.Is(cause, errHandedOver) {
 		s.messages().mentionQueued()
 	}
-	return s.Close(ctx, cause)
+	outcome, err := s.Close(ctx, cause)
+	outcome.Answer = s.answers.answer
+	return outcome, err
 }
 
 // Run lets the agent work until it is done or must stop, and logs the files that it left.
@@ -49,6 +51,7 @@ func (s *Session) runAgent(ctx context.Context) error {
 	if err := s.setUp(ctx); err != nil {
 		return err
 	}
+	s.answers = answerChecker{schema: s.Schema}
 	a := s.agent()
 	a.Notices = func(ctx context.Context) ([]sessionlog.Notice, error) {
 		if err := s.messages().deliverAll(); err != nil {

@@ -79,6 +79,7 @@ type Session struct {
 
 	// Each of these does one job for the session.
 	applier   applier
+	answers   answerChecker
 	publisher publisher
 	subagents subagents
 	servers   servers

@@ -51,6 +51,13 @@ func Notice(kind, message string) sessionlog.Notice {
 	return sessionlog.Notice{Kind: kind, Text: "<chock-notice>" + escapeTags(text.Valid(message)) + "</chock-notice>"}
 }
 
+// Attached carries blocks that Quote has made, under a heading of Chock's.
+func Attached(heading, blocks string) sessionlog.Notice {
+	notice := Notice("attached", heading)
+	notice.Text += "\n" + blocks
+	return notice
+}
+
 // Quote sets text from elsewhere apart in a task, as a block that it cannot close.
 func Quote(kind, message string) string {
 	return fmt.Sprintf("<chock-%s>\n%s\n</chock-%[1]s>\n", kind, escapeTags(text.Valid(strings.TrimSpace(message))))

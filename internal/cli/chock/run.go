@@ -27,6 +27,9 @@ type runFlags struct {
 	id     string
 	// bare is set if the command is `chock` itself, and pick that it was given --resume.
 	bare, pick bool
+	// noInput leaves standard input unread.
+	noInput    bool
+	schemaFile string
 }
 
 func (a runCommands) runCommand(bare bool) *cobra.Command {
@@ -34,6 +37,7 @@ func (a runCommands) runCommand(bare bool) *cobra.Command {
 	cmd := &cobra.Command{
 		Use: "run [TASK]", Short: "Have the agent do a task",
 		Long: "Have the agent do a task, given as an argument or on standard input.\n" +
+			"If you give both, what is on standard input goes along with the task.\n" +
 			"It works on a copy of the project that you are in, and you are asked before its commits come back.",
 		RunE: a.RunE(func(args []string) error { return a.run(f, args) }),
 	}
@@ -45,6 +49,10 @@ func (a runCommands) runCommand(bare bool) *cobra.Command {
 	flags.Var(cli.Named(&f.id, "ID"), "session", "go on with this session; any unique start of its id will do")
 	flags.BoolVar(&a.Console.JSON, "json", false, "print log events on stdout, one a line")
 	flags.Var(cli.Named(&f.Import, "FILE"), "import", "start from a transcript of Claude Code or Codex CLI")
+	flags.BoolVarP(&f.noInput, "no-input", "n", false, "leave standard input unread")
+	flags.BoolVar(&a.Console.AnswerOnly, "answer", false, "print only the agent's last message on stdout")
+	flags.Var(cli.Named(&f.schemaFile, "FILE"), "output-schema",
+		"print only the last message, as JSON that matches this JSON Schema")
 	a.sessionFlags(cmd, &f)
 	return cmd
 }
@@ -125,7 +133,16 @@ func (f runFlags) check(converses bool) error {
 }
 
 func (a runCommands) run(f runFlags, args []string) (err error) {
-	converses := f.bare && len(args) == 0 && a.fullScreen()
+	if a.Console.AnswerOnly && a.Console.JSON {
+		return exit.Misusef("--answer and --json both use stdout, so give one of them")
+	}
+	if f.schemaFile != "" {
+		a.Console.AnswerOnly = true
+		if f.Schema, err = session.LoadSchema(f.schemaFile); err != nil {
+			return exit.Misused(err)
+		}
+	}
+	converses := f.bare && len(args) == 0 && !a.Console.AnswerOnly && a.fullScreen()
 	if err := f.check(converses); err != nil {
 		return err
 	}
@@ -158,7 +175,7 @@ func (a runCommands) run(f runFlags, args []string) (err error) {
 	if o.Model, err = session.ChooseModel(a.Ctx, o, f.Choice, a.Console.Warn); err != nil {
 		return exit.Misused(err)
 	}
-	if o.Task, err = a.task(args, o.Resume != nil); err != nil {
+	if err := a.readTask(&o, args, f.noInput); err != nil {
 		return exit.Misused(err)
 	}
 	return a.do(o)
@@ -172,7 +189,9 @@ func (a runCommands) do(o session.Options) error {
 		o.Approver = person
 	}
 	o.Progress = a.Console.Progress
-	return exitWith(host.Run(a.Ctx, o))
+	outcome, err := host.Run(a.Ctx, o)
+	a.Console.Answer(outcome.Answer)
+	return exitWith(outcome, err)
 }
 
 func exitWith(outcome session.Outcome, err error) error {

@@ -110,6 +110,7 @@ func run(ctx context.Context, o session.Options, begun func()) (session.Outcome,
 		o.Resume = &h.ref
 		o.Handover = outcome.Handover
 		o.Task = ""
+		o.Piped = ""
 		o.Import = ""
 		o.AllowDirty = false
 		o.Delivery.Base = ""

@@ -24,6 +24,8 @@ type Options struct {
 	ShowVerbose bool
 	// JSON puts log events on stdout, in place of the agent's replies.
 	JSON bool
+	// AnswerOnly keeps the replies off stdout, but for the one that is given to Answer.
+	AnswerOnly bool
 }
 
 // Console writes to a pair of streams. Its methods are safe to call together.
@@ -188,9 +190,19 @@ func (c *Console) Show(lines []string) {
 
 // Text writes the agent's reply as it streams in.
 func (c *Console) Text(message string) {
-	if message == "" || c.JSON {
-		return
+	if message != "" && !c.JSON && !c.AnswerOnly {
+		c.writeText(message)
 	}
+}
+
+// Answer prints the agent's last message, if that is all that stdout is to have.
+func (c *Console) Answer(message string) {
+	if message != "" && !c.JSON && c.AnswerOnly {
+		c.writeText(message + "\n")
+	}
+}
+
+func (c *Console) writeText(message string) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.erase()

@@ -1,7 +1,6 @@
 package tui
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -10,20 +9,14 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
 	"time"
 
 	"chock/internal/base/text"
 	"chock/internal/chat"
 	"chock/internal/protocol"
 )
-
-func isImageName(name string) bool {
-	return slices.Contains([]string{".png", ".jpg", ".jpeg", ".gif", ".webp"}, strings.ToLower(filepath.Ext(name)))
-}
 
 // locate reads a name as the person's shell would, and else from the project's root.
 func (m *model) locate(name string) string {
@@ -43,8 +36,8 @@ func readImage(path string) (*chat.Image, error) {
 
 // named reads the images that a message names with @. One that only the agent has is its own to read.
 func (m *model) named(message string) (images []chat.Image, _ error) {
-	for _, match := range mention().FindAllStringSubmatch(message, -1) {
-		if name := cmp.Or(match[1], strings.TrimRight(match[2], ".,;:!?)")); isImageName(name) {
+	for _, name := range protocol.Mentions(message) {
+		if chat.IsImageName(name) {
 			if image, err := readImage(m.locate(name)); err == nil {
 				images = append(images, *image)
 			} else if !errors.Is(err, fs.ErrNotExist) {
@@ -55,7 +48,12 @@ func (m *model) named(message string) (images []chat.Image, _ error) {
 	return images, nil
 }
 
-var mention = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(?:^|\s)@(?:"([^"\n]+)"|(\S+))`) })
+// typedMentions returns the paths in the input that the person named, as opposed to a text that they pasted.
+func (m *model) typedMentions() []string {
+	return slices.DeleteFunc(protocol.Mentions(m.input.Value()), func(name string) bool {
+		return slices.Contains(m.pastedMentions, name)
+	})
+}
 
 // paste takes text, or the image whose path a terminal gives for a file that is dropped on it.
 func (m *model) paste(message string) {
@@ -68,7 +66,7 @@ func (m *model) paste(message string) {
 			"save it as a file, and name that", text.Size(int64(len(message))), text.Size(protocol.MaxMessage)))
 		return
 	}
-	if isImageName(name) && strings.Contains(name, "/") {
+	if chat.IsImageName(name) && strings.Contains(name, "/") {
 		if image, err := readImage(m.locate(name)); err == nil {
 			m.input.insertImage(image, filepath.Base(name))
 			return
@@ -76,6 +74,7 @@ func (m *model) paste(message string) {
 			m.addNotice(warning, "it is pasted as text: "+err.Error())
 		}
 	}
+	m.pastedMentions = append(m.pastedMentions, protocol.Mentions(message)...)
 	m.input.insert(message, 8)
 }
 

@@ -84,6 +84,7 @@ func (m *model) read(typed string, images []chat.Image) (act func(), _ error) {
 			return nil, err
 		}
 	}
+	input.Typed = m.typedMentions()
 	named, err := m.named(typed)
 	if err != nil {
 		return nil, err

@@ -53,6 +53,8 @@ type model struct {
 	done                 bool
 	outcome              protocol.Outcome
 	err                  error
+	// pastedMentions are the @ paths in all that was pasted. They stay, since the history can bring a paste back.
+	pastedMentions []string
 }
 
 // The messages that are not the terminal's.
