@@ -27,6 +27,7 @@ type Project struct {
 	DenyRead  []Hidden  `zon:"deny_read"`
 	Workspace Workspace `zon:"workspace"`
 	Env       []EnvName `zon:"env"`
+	Secrets   []Secret  `zon:"secrets"`
 	Devices   []Device  `zon:"devices"`
 
 	Subagents Subagents   `zon:"subagents"`

@@ -22,6 +22,7 @@ const (
 // The starts of actions that name a thing.
 const (
 	Env      = "env."
+	Secret   = "secret."
 	Bind     = "workspace.bind."
 	Connect  = "net.connect."
 	Fetch    = "net.fetch."
@@ -124,6 +125,7 @@ var defaults = []Rule{
 	{Action: WorkspaceRewrite, Decision: Ask},
 	{Action: WorkspaceIntegrate, Decision: Allow},
 	{Action: Env + "*", Decision: Ask},
+	{Action: Secret + "*", Decision: Ask},
 	{Action: Bind + "*", Decision: Ask},
 	{Action: Connect + "*", Decision: Ask},
 	{Action: Registry + "*", Decision: Ask},

@@ -25,7 +25,9 @@ type Grants struct {
 	// variables are NAME=value entries.
 	variables []string
 	Binds     []workspace.Bound
-	// Secrets are those among the variables and the bound files.
+	// Withheld are the variables whose values the proxy puts into requests.
+	Withheld []Withheld
+	// Secrets are the withheld values, and the secrets among the variables and the bound files.
 	Secrets *secret.Set
 	Devices []string
 	JIT     JIT
@@ -83,8 +85,9 @@ func (g *Grants) resolve(
 	if parents != nil && !parents.JIT.Lifted {
 		g.JIT = parents.JIT
 	}
-	permit := func(action, detail string) (_ bool, err error) {
-		q := approval.Question{Action: action, Detail: []string{detail}, Logged: true}
+	ask := func(q approval.Question) (_ bool, err error) {
+		action := q.Action
+		q.Logged = true
 		if parents == nil {
 			err = gate.Permit(ctx, q)
 		} else if then, given := parents.given[action]; !given || gate.Decide(q).Decision.Stricter(then) {
@@ -97,10 +100,19 @@ func (g *Grants) resolve(
 		g.given[action] = gate.Decide(q).Decision
 		return err == nil, err
 	}
+	permit := func(action, detail string) (bool, error) {
+		return ask(approval.Question{Action: action, Detail: []string{detail}})
+	}
+	if err := g.resolveSecrets(gate, settings.Secrets, ask); err != nil {
+		return err
+	}
 	if err := g.resolveServers(gate, settings.MCP, permit); err != nil {
 		return err
 	}
 	for _, name := range settings.Env {
+		if slices.ContainsFunc(settings.Secrets, func(s config.Secret) bool { return s.Name == name }) {
+			continue // a secret's value never goes in
+		}
 		value, set := os.LookupEnv(string(name))
 		if !set {
 			g.Refusals = append(g.Refusals, fmt.Sprintf("%s asks for $%s, which is not set", config.ProjectFile, name))
@@ -131,7 +143,12 @@ func (g *Grants) resolve(
 		}
 	}
 	g.findSecrets()
-	for _, d := range settings.Devices {
+	g.resolveDevices(gate, settings.Devices)
+	return nil
+}
+
+func (g *Grants) resolveDevices(gate *approval.Gate, devices []config.Device) {
+	for _, d := range devices {
 		switch q := (approval.Question{Action: d.Action}); {
 		case gate.Decide(q).Decision == policy.Allow:
 			g.Devices = append(g.Devices, d.Action)
@@ -142,11 +159,13 @@ func (g *Grants) resolve(
 			g.Refusals = append(g.Refusals, d.Action+" stays out, because no rule allows it; "+gate.HowToAllow(q))
 		}
 	}
-	return nil
 }
 
 func (g *Grants) findSecrets() {
 	var found []secret.Secret
+	for _, w := range g.Withheld {
+		found = append(found, secret.Secret{Name: string(w.Name), Value: w.value})
+	}
 	for _, entry := range g.variables {
 		name, value, _ := strings.Cut(entry, "=")
 		found = append(found, secret.FromVariable(name, value)...)

@@ -54,6 +54,9 @@ func LoadRules(
 	for _, rule := range settings.Policy.Rules {
 		r.requireTrustForRule(rule)
 	}
+	for _, s := range settings.Secrets {
+		r.requireTrust(s.TrustKey(), s.TrustKey())
+	}
 	r.requireTrustForLimits(slices.ContainsFunc(operator.Bundles,
 		func(b config.Bundle) bool { return b.Budget != nil }))
 	return r, nil

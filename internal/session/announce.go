@@ -89,6 +89,9 @@ func (an announcer) sandbox() {
 	for _, refusal := range an.s.grants.Refusals {
 		warn(text.Line(refusal))
 	}
+	for _, w := range an.s.grants.Withheld {
+		say(fmt.Sprintf("secret: $%s stays outside, and goes into requests to %s", w.Name, w.Where()))
+	}
 	if len(an.s.grants.Binds) > 0 {
 		say("brought in: " + text.Line(text.ListSome(workspace.Paths(an.s.grants.Binds))))
 	}

@@ -96,6 +96,9 @@ func (s *Session) begin(ctx context.Context, conf sessionlog.SessionConfig, open
 		}
 		events = append(events, s.state.Interrupted()...)
 	}
+	if s.Model != nil && len(s.grants.Withheld) > 0 {
+		s.notices.add(secretsNotice(s.grants.Withheld))
+	}
 	delivered, restored := s.messages().leftovers()
 	events = append(events, delivered...)
 	events = append(events, s.taskEvents()...)

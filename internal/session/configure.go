@@ -43,7 +43,32 @@ func loadPolicy(o Options, kept []policy.Rule) (*runenv.Rules, parts, error) {
 	p.policy.Kept = kept
 	p.policy.TakesFlags = true
 	p.policy.Flags = o.Rules
+	p.addVariables(o)
 	return rules, p, nil
+}
+
+// addVariables adds what --env and --secret name. Each flag is also a rule that allows it, unless another flag is.
+func (p *parts) addVariables(o Options) {
+	allow := func(action string) {
+		if !slices.ContainsFunc(o.Rules, func(r policy.Rule) bool { return r.Action.Matches(action) }) {
+			rule := policy.Rule{Action: policy.Pattern(action), Decision: policy.Allow}
+			p.policy.Flags = append(slices.Clip(p.policy.Flags), rule)
+		}
+	}
+	for _, name := range o.Variables {
+		if !slices.Contains(p.settings.Env, name) {
+			p.settings.Env = append(p.settings.Env, name)
+		}
+		allow(name.Action())
+	}
+	for _, given := range o.Secrets {
+		// That rule must not open the hosts that the project names.
+		p.settings.Secrets = slices.DeleteFunc(p.settings.Secrets, func(s config.Secret) bool {
+			return s.Name == given.Name && !s.Typed
+		})
+		p.settings.Secrets = append(p.settings.Secrets, given)
+		allow(given.Action())
+	}
 }
 
 // Check reports what would keep a run with these options from starting, as far as is known without its workspace.

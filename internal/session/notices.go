@@ -4,10 +4,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 	"time"
 
 	"chock/internal/agent/prompt"
 	"chock/internal/base/text"
+	"chock/internal/runenv"
 	"chock/internal/session/history"
 	"chock/internal/sessionlog"
 	"chock/internal/workspace"
@@ -87,4 +89,13 @@ func (nt *notices) reportUnseen(patience time.Duration) {
 			"name it in .worktreeinclude or under .workspace.binds", text.Line(text.ListSome(u.Ignored))))
 		tell("ignored", "Your copy lacks these ignored paths of the person's: ", u.Ignored)
 	}
+}
+
+func secretsNotice(withheld []runenv.Withheld) sessionlog.Notice {
+	var lines []string
+	for _, w := range withheld {
+		lines = append(lines, fmt.Sprintf("$%s is a placeholder. It becomes the real secret in the headers of "+
+			"HTTPS requests to %s, so use it as you would the real one.", w.Name, w.Where()))
+	}
+	return prompt.Notice("secrets", strings.Join(lines, "\n"))
 }

@@ -67,6 +67,9 @@ type Options struct {
 	// Instructions are more files for the prompt.
 	Instructions []string
 	Rules        []policy.Rule
+	// Secrets and Variables come from flags, so they need no question.
+	Secrets   []config.Secret
+	Variables []config.EnvName
 	// Servers are an editor's. One of the project's with the same name wins.
 	Servers []config.MCPServer
 	// DevShell names a shell of the project's flake, in place of the one in chock.zon.

@@ -69,6 +69,15 @@ func (s *Set) Mask(text string) string {
 	if s == nil {
 		return text
 	}
+	masked := s.replace(text)
+	if masked == text {
+		return text
+	}
+	return strings.ToValidUTF8(masked, "\ufffd") // a piece may end inside a character
+}
+
+// replace is Mask for any bytes.
+func (s *Set) replace(text string) string {
 	var b strings.Builder
 	done := 0
 	for i, hit := range s.find(text) {
@@ -81,7 +90,7 @@ func (s *Set) Mask(text string) string {
 	if done == 0 {
 		return text
 	}
-	return strings.ToValidUTF8(b.String()+text[done:], "\ufffd") // a piece may end inside a character
+	return b.String() + text[done:]
 }
 
 func (s *Set) find(text string) (hits []span) {

@@ -1,6 +1,7 @@
 package chock
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"os"
@@ -14,6 +15,7 @@ import (
 	"chock/internal/config"
 	"chock/internal/policy"
 	"chock/internal/provider"
+	"chock/internal/runenv"
 	"chock/internal/session"
 	"chock/internal/session/host"
 	"chock/internal/sessionlog"
@@ -92,7 +94,29 @@ func (a runCommands) sessionFlags(cmd *cobra.Command, f *runFlags) {
 		"send each line of the log to this unix datagram socket")
 	flags.Var(cli.Named(&f.Delivery.Base, "REF"), "base", "start from this commit in place of HEAD")
 	deliveryFlags(cmd, &f.Delivery)
+	variableFlags(cmd, &f.Options)
 	ruleFlag(a.bundleFlag(cmd), &f.Rules)
+}
+
+// variableFlags give the sandbox variables of the person's.
+func variableFlags(cmd *cobra.Command, o *session.Options) {
+	cmd.Flags().Var(cli.Parsed("NAME", func(s string) error {
+		name := config.EnvName(s)
+		o.Variables = append(o.Variables, name)
+		if _, set := os.LookupEnv(s); !set {
+			return cmp.Or(name.Check(), errors.New("that variable is not set; export it first"))
+		}
+		return name.Check()
+	}), "env", "give the agent's commands this variable of yours; may be repeated")
+	cmd.Flags().Var(cli.Parsed("NAME=HOST", func(s string) error {
+		secret, err := config.ParseSecret(s)
+		if err != nil {
+			return err
+		}
+		o.Secrets = append(o.Secrets, secret)
+		_, err = runenv.SecretValue(secret.Name)
+		return err
+	}), "secret", "put this variable into requests to that host, and keep it from the agent; may be repeated")
 }
 
 // deliveryFlags say how the work comes back.

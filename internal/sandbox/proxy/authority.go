@@ -51,7 +51,7 @@ func (a *Authority) issue(host string) (*tls.Certificate, error) {
 	if err != nil {
 		return nil, err
 	}
-	leaf := template("a package registry")
+	leaf := template("a server behind Chock's proxy")
 	leaf.KeyUsage = x509.KeyUsageDigitalSignature
 	leaf.ExtKeyUsage = []x509.ExtKeyUsage{x509.ExtKeyUsageServerAuth}
 	if ip := net.ParseIP(host); ip != nil {

@@ -41,6 +41,9 @@ func (p *Proxy) planPorts() {
 		}
 	}
 	add(target{toolchain.ProxyHost, toolchain.ProxyPort}, func(l net.Listener) { p.serveHTTP(l, p.asProxy) })
+	for o := range p.secrets {
+		add(o.target, func(l net.Listener) { p.mirror().serveOrigin(l, o) })
+	}
 	for _, rule := range p.Gate.Policy.Rules() {
 		t, ok := targetIn(rule.Action)
 		if ok && t.loopback() != nil && !p.mirror().serves(origin{"http", t}) && p.Gate.Decide(complete(t.question())).

@@ -2,7 +2,7 @@
 //
 // The proxy runs in Chock's own process, but listens on the sandbox's loopback. It asks the gate about each connection
 // before it looks the name up. For a package registry it also terminates TLS, allows only downloads, and adds the
-// user's credential, which therefore never enters the sandbox.
+// user's credential, which therefore never enters the sandbox. It does the same for a host that a secret is for.
 package proxy
 
 import (
@@ -32,6 +32,7 @@ type Proxy struct {
 	authority *Authority
 	decisions
 	registries
+	secrets secrets
 	// forwarded are the sandbox's ports that lead out, by the address inside.
 	forwarded []forwardedPort
 
@@ -51,7 +52,7 @@ type Proxy struct {
 }
 
 // New returns a proxy that listens nowhere yet.
-func New(gate *approval.Gate, authority *Authority, host toolchain.Host) *Proxy {
+func New(gate *approval.Gate, authority *Authority, host toolchain.Host, withheld ...Secret) *Proxy {
 	p := &Proxy{
 		Gate: gate, authority: authority, lookup: net.DefaultResolver.LookupNetIP,
 		dial: (&net.Dialer{Timeout: connectTimeout}).DialContext, upstream: http.ProxyFromEnvironment,
@@ -69,6 +70,7 @@ func New(gate *approval.Gate, authority *Authority, host toolchain.Host) *Proxy 
 		}
 		return pool
 	})
+	p.secrets = secretsOf(withheld)
 	p.mirror().planRegistries(host.Registries)
 	p.planPorts()
 	return p
@@ -123,7 +125,7 @@ func (p *Proxy) asProxy(w http.ResponseWriter, r *http.Request) {
 		http.Error(w, "Chock's proxy: "+err.Error(), http.StatusBadRequest)
 	case r.Method != http.MethodConnect:
 		p.mirror().request(w, r, origin{r.URL.Scheme, t})
-	case p.mirror().serves(origin{"https", t}):
+	case p.mirror().serves(origin{"https", t}), p.secrets[origin{"https", t}] != nil:
 		if conn := hijack(w); conn != nil {
 			p.mirror().serveOrigin(newSingle(conn), origin{"https", t})
 		}
@@ -186,7 +188,7 @@ func (p *Proxy) forward(w http.ResponseWriter, r *http.Request, o origin) {
 	}
 	(&httputil.ReverseProxy{
 		Rewrite:       func(*httputil.ProxyRequest) {},
-		Transport:     p.transportFor(route, r.URL),
+		Transport:     p.secrets.transport(o, p.transportFor(route, r.URL)),
 		ErrorLog:      silent,
 		FlushInterval: -1,
 		ErrorHandler:  func(w http.ResponseWriter, _ *http.Request, err error) { p.fail(w, o.target, err) },

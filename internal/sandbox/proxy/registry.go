@@ -120,7 +120,7 @@ func (mr mirror) match(u *url.URL) (best registry, found bool) {
 	return best, found
 }
 
-// serveOrigin stands in for a registry's server on a listener.
+// serveOrigin stands in for the server of a registry or a secret, on a listener.
 func (mr mirror) serveOrigin(l net.Listener, o origin) {
 	if o.scheme == "https" {
 		l = tls.NewListener(l, &tls.Config{
@@ -142,7 +142,7 @@ func (mr mirror) request(w http.ResponseWriter, r *http.Request, o origin) {
 	download := r.Method == http.MethodGet || r.Method == http.MethodHead
 	q := approval.Question{Action: reg.Action}
 	switch open := mr.p.allowedByRule(o.question()); {
-	case !found, open && (!download || !reg.HasCredential() && !mr.p.allowedByRule(q)):
+	case !found, mr.p.secrets.askedFor(r, o), open && (!download || !reg.HasCredential() && !mr.p.allowedByRule(q)):
 		mr.p.forward(w, r, o)
 	case !download:
 		mr.p.fail(w, o.target, mr.refuse(o.question(),
@@ -247,8 +247,9 @@ func (h hop) RoundTrip(req *http.Request) (*http.Response, error) {
 	req = req.Clone(req.Context())
 	req.Header.Del("Referer")
 	reg, found := h.mirror().match(req.URL)
+	own := injector{next: h.transports[0](), downloads: true}
 	if found && reg.Action == h.first.Action && reg.Authorization != "" {
-		req.Header.Set("Authorization", reg.Authorization)
+		own.credentials = []Credential{{Name: reg.Action, Value: reg.Authorization}}
 	}
 	t, err := targetOf(req.URL)
 	upstream, upstreamErr := h.upstream(req)
@@ -256,9 +257,9 @@ func (h hop) RoundTrip(req *http.Request) (*http.Response, error) {
 	case err != nil || upstreamErr != nil:
 		return nil, errors.Join(err, upstreamErr)
 	case found && reg.Action == h.first.Action && reg.Real != nil:
-		return withTokens(h.transports[0](), req, reg)
+		return withTokens(own, req, reg)
 	case t == h.first.target || found && reg.Action == h.first.Action || upstream != nil && !t.question().Private:
-		return h.transports[0]().RoundTrip(req)
+		return own.RoundTrip(req)
 	}
 	return h.transports[1]().RoundTrip(req)
 }

@@ -43,6 +43,8 @@ type Plan struct {
 	Rules                   []policy.Rule
 	Servers                 []config.MCPServer
 	Publish                 []int
+	Secrets                 []config.Secret
+	Variables               []config.EnvName
 	DevShell                config.NixName
 	ExportDir, ExportSyslog string
 	NoNotices               bool

@@ -46,6 +46,8 @@ func optionsOf(ctx context.Context, plan daemon.Plan, screen session.Screen) (o 
 		Instructions: plan.Instructions,
 		Rules:        plan.Rules,
 		Publish:      plan.Publish,
+		Secrets:      plan.Secrets,
+		Variables:    plan.Variables,
 		DevShell:     plan.DevShell,
 		ExportDir:    plan.ExportDir,
 		ExportSyslog: plan.ExportSyslog,

@@ -66,6 +66,8 @@ func (h *host) plan() (daemon.Plan, error) {
 		Instructions: o.Instructions,
 		Rules:        o.Rules,
 		Publish:      o.Publish,
+		Secrets:      o.Secrets,
+		Variables:    o.Variables,
 		DevShell:     o.DevShell,
 		ExportDir:    o.ExportDir,
 		ExportSyslog: o.ExportSyslog,
