@@ -41,7 +41,6 @@ func TestTheRealProjectCannotBeWritten(t *testing.T) {
 		results := w.results()
 		w.has(results[0], "Exit status 0")
 		w.has(results[2], "Read-only file system")
-		w.has(results[3], "outside the project")
 		same(w, "the project and its .git", w.sh(treeSum), before)
 		same(w, "a file beside the project", w.exists("../beside"), false)
 	})

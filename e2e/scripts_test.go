@@ -48,7 +48,8 @@ func TestAnAnswerIsTheLastMessageAlone(t *testing.T) {
 	same(w, "stdout", w.chock("run", "--answer", "what is it").want(0).stdout.String(), "It is 42.\n")
 
 	w.model.Play(looking, looking)
-	same(w, "stdout at the limit", w.chock("run", "--answer", "--max-turns=1", "what is it").want(7).stdout.String(), "")
+	stopped := w.chock("run", "--answer", "--max-turns=1", "what is it").want(7)
+	same(w, "stdout at the limit", stopped.stdout.String(), "")
 	w.chock("run", "--answer", "--json", "what is it").want(1)
 }
 

@@ -26,6 +26,8 @@ const (
 	UndoInput    InputKind = "/undo"
 	PlanInput    InputKind = "/plan"
 	PublishInput InputKind = "/publish"
+	AllowInput   InputKind = "/allow"
+	AddDirInput  InputKind = "/add-dir"
 	ModelInput   InputKind = "/model"
 	CompactInput InputKind = "/compact"
 	ClearInput   InputKind = "/clear"

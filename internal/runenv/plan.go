@@ -33,6 +33,7 @@ func (e *Env) plan() error {
 		BuildCache: e.Cache.Dir,
 		Venvs:      ws.Project.Venvs(),
 		Secret:     append(PrivatePaths(e.Dirs, e.Operator), ws.Project.GitDir()),
+		Added:      e.Added,
 		Authority:  authority.Certificate,
 		Closed:     func(action string) bool { return isClosed(e.Gate, action) },
 		NixRoot:    e.Dirs.NixRoot(),

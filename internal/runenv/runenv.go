@@ -58,6 +58,8 @@ type Config struct {
 	// Installed holds what a ticket's set-up command made. It is mounted beside the granted files.
 	Installed []workspace.Bound
 
+	// Added are more folders to show, read-only.
+	Added []string
 	// DevShell names a shell of the project's flake, in place of the one in the settings.
 	DevShell config.NixName
 	// Provided, if set, lists the Nix store paths that are to be on PATH.
@@ -173,6 +175,7 @@ func (e *Env) SubagentConfig(ws *workspace.Workspace) Config {
 		ProtectCache: e.ProtectCache,
 		HomeBase:     e.HomeBase,
 		Installed:    e.Installed,
+		Added:        e.Added,
 		DevShell:     e.DevShell,
 	}
 }

@@ -89,6 +89,9 @@ func (an announcer) sandbox() {
 	for _, refusal := range an.s.grants.Refusals {
 		warn(text.Line(refusal))
 	}
+	if len(an.s.env.Added) > 0 {
+		say("also shown, read-only: " + text.Line(text.ListSome(an.s.env.Added)))
+	}
 	for _, w := range an.s.grants.Withheld {
 		say(fmt.Sprintf("secret: $%s stays outside, and goes into requests to %s", w.Name, w.Where()))
 	}

@@ -76,6 +76,7 @@ func sandboxEvent(env *runenv.Env, run int, published []int) sessionlog.SandboxO
 		WriteExecuteRule: env.Sandbox.WriteExecuteRule(),
 		LimitsBy:         string(env.Sandbox.Means()),
 		Published:        published,
+		Added:            env.Added,
 	}
 	for _, gap := range env.Sandbox.Missing {
 		event.MissingLayers = append(event.MissingLayers, string(gap.Layer))
@@ -98,6 +99,9 @@ func (s *Session) begin(ctx context.Context, conf sessionlog.SessionConfig, open
 	}
 	if s.Model != nil && len(s.grants.Withheld) > 0 {
 		s.notices.add(secretsNotice(s.grants.Withheld))
+	}
+	if s.Model != nil && len(s.env.Added) > 0 {
+		s.notices.add(foldersNotice(s.env.Added))
 	}
 	delivered, restored := s.messages().leftovers()
 	events = append(events, delivered...)

@@ -5,11 +5,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strconv"
 
 	"chock/internal/agent/prompt"
 	"chock/internal/agent/tool"
 	"chock/internal/base/text"
+	"chock/internal/policy"
 	"chock/internal/protocol"
 	"chock/internal/session/history"
 	"chock/internal/sessionlog"
@@ -23,12 +25,17 @@ func (c *conversation) plan(on bool) error {
 		return c.log.Append(sessionlog.PlanMode{},
 			prompt.Notice("plan_mode", "Plan mode is over, and you can change the project again."))
 	}
-	if n := len(c.tools.Running()); n > 0 { // they could still write
+	c.stopBackground() // they could still write
+	return c.log.Append(sessionlog.PlanMode{On: true}, planNotice())
+}
+
+// stopBackground ends the agent's background commands. MCP servers end too, and start again when they are called.
+func (c *conversation) stopBackground() {
+	if n := len(c.tools.Running()); n > 0 {
 		c.Screen.Info("stopped " + text.Count(n, "background command"))
 		c.notices.add(prompt.Notice("background", "Your background commands were stopped."))
 	}
 	c.closeTools()
-	return c.log.Append(sessionlog.PlanMode{On: true}, planNotice())
 }
 
 func planNotice() sessionlog.Notice {
@@ -82,6 +89,35 @@ func (c *conversation) publish(message string) error {
 	}
 	c.announce().port(port)
 	return c.log.Append(sessionlog.SandboxPublish{Port: port})
+}
+
+// fixedAtStart are the actions that are decided while the sandbox is built.
+var fixedAtStart = []policy.Pattern{
+	policy.Env + "*", policy.Secret + "*", policy.Bind + "*", policy.Device + "*", policy.SandboxJIT,
+}
+
+// allow is /allow, which acts as --policy-rule would have for the rest of the run.
+func (c *conversation) allow(action string) error {
+	if action == "" {
+		return errors.New("give an action, as in /allow net.connect.localhost.5432")
+	}
+	rule, err := policy.ParseRule(action + "=allow")
+	if err != nil {
+		return err
+	}
+	if slices.ContainsFunc(fixedAtStart, func(p policy.Pattern) bool { return p.Matches(string(rule.Action)) }) {
+		return fmt.Errorf("%s is decided as the sandbox is built; leave, and run: chock --continue --policy-rule %s",
+			rule.Action, text.ShellWord(rule.String()))
+	}
+	if err := c.gate.CheckAllow(rule.Action); err != nil {
+		return err
+	}
+	news := prompt.Notice("allowed", "The person now allows "+string(rule.Action)+".")
+	if err := c.log.Append(sessionlog.PolicyAllow{Action: string(rule.Action)}, news); err != nil {
+		return err
+	}
+	c.Screen.Info(string(rule.Action) + " is allowed for the rest of this run")
+	return c.env.Proxy.OpenPort(c.env.Sandbox, rule.Action)
 }
 
 func (c *conversation) switchTo(chosen protocol.Model) error {

@@ -88,7 +88,7 @@ func (c *conversation) serve(ctx context.Context) error {
 		if answer && err == nil {
 			err = c.answer(turn)
 		}
-		if errors.Is(err, errHandedOver) {
+		if errors.Is(err, errHandedOver) || errors.Is(err, errSandboxLost) {
 			interrupt(nil)
 			return err
 		} else if err == nil && answer && c.offer {
@@ -173,6 +173,10 @@ func (c *conversation) handle(ctx context.Context, w protocol.Input) (answer boo
 		return false, c.undo(ctx)
 	case protocol.PublishInput:
 		return false, c.publish(w.Text)
+	case protocol.AllowInput:
+		return false, c.allow(w.Text)
+	case protocol.AddDirInput:
+		return false, c.addFolder(ctx, w.Text)
 	case protocol.ModelInput:
 		return false, c.switchTo(w.Model)
 	case protocol.CompactInput:

@@ -242,6 +242,12 @@ func (op *opener) buildSandbox(context.Context) (err error) {
 		DevShell:  s.DevShell,
 		Holder:    op.holder,
 	}
+	for _, dir := range slices.Concat(op.keptFolders(), s.Added) {
+		if err := s.checkAdded(dir); err != nil {
+			return exit.Misusef("--add-dir: %w", err)
+		}
+		c.Added = append(c.Added, dir)
+	}
 	op.holder = nil
 	if s.env, err = runenv.Open(s.completeConfig(c)); err != nil {
 		return err
@@ -249,15 +255,7 @@ func (op *opener) buildSandbox(context.Context) (err error) {
 	if s.DevShell != "" && s.env.Nix == nil {
 		return exit.Misusef("--dev-shell needs Nix, and nix is not on PATH; install it, or leave the flag out")
 	}
-	if s.ws.Git() != nil {
-		s.publisher.serve()
-	}
-	for _, port := range s.Publish {
-		if err := s.env.Proxy.Publish(s.env.Sandbox, port); err != nil {
-			return exit.Misuse{Err: err}
-		}
-	}
-	return nil
+	return exit.Misused(s.connectSandbox(s.Publish))
 }
 
 // start begins the log, and fills the workspace in the background.

@@ -67,6 +67,8 @@ type Options struct {
 	// Instructions are more files for the prompt.
 	Instructions []string
 	Rules        []policy.Rule
+	// Added are the absolute paths of more folders that the agent may read.
+	Added []string
 	// Secrets and Variables come from flags, so they need no question.
 	Secrets   []config.Secret
 	Variables []config.EnvName

@@ -34,6 +34,11 @@ type WorkspaceSync struct {
 	Conflicts []string `json:"conflicts,omitempty"`
 }
 
+// PolicyAllow is a rule that the person added for the rest of the run.
+type PolicyAllow struct {
+	Action string `json:"action"`
+}
+
 // SandboxPublish is a port that was opened on the host's loopback in mid-run.
 type SandboxPublish struct {
 	Port int `json:"port"`
@@ -45,4 +50,5 @@ func (PlanMode) Event() string       { return "policy.plan" }
 func (PersonCommand) Event() string  { return "person.command" }
 func (PersonResult) Event() string   { return "person.result" }
 func (WorkspaceSync) Event() string  { return "workspace.sync" }
+func (PolicyAllow) Event() string    { return "policy.allow" }
 func (SandboxPublish) Event() string { return "sandbox.publish" }

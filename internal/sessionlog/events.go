@@ -49,6 +49,8 @@ type SandboxOpen struct {
 	Run              int      `json:"run"`
 	WriteExecuteRule bool     `json:"write_execute_rule"`
 	MissingLayers    []string `json:"missing_layers,omitempty"`
+	// Added are the folders that the person had shown beside the project.
+	Added []string `json:"added,omitempty"`
 	// LimitsBy is "cgroup" or "watchdog".
 	LimitsBy string `json:"limits_by,omitempty"`
 	// Published lists the ports that the person can reach from the host.
@@ -255,7 +257,8 @@ func init() {
 		register[SessionUndo], register[ContextClear], register[PlanMode], register[PersonCommand],
 		register[PersonResult],
 		register[RemotePush], register[RemoteRequest],
-		register[WorkspaceSync], register[SandboxPublish], register[MessageQueued], register[MessageWithdrawn],
+		register[WorkspaceSync], register[SandboxPublish], register[PolicyAllow],
+		register[MessageQueued], register[MessageWithdrawn],
 		register[WorkspaceOpen], register[WorkspaceApply], register[WorkspaceClose],
 	} {
 		add()

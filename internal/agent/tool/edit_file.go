@@ -65,10 +65,7 @@ func (a editArgs) run(ctx context.Context, b *Executor) (Result, error) {
 	if err != nil {
 		return Result{}, err
 	}
-	path, err := inProject(b.Root, a.Path)
-	if err != nil {
-		return Result{}, err
-	}
+	path := b.locate(a.Path)
 	return b.runFileOp(ctx, path,
 		fileop.Request{Edit: &fileop.Edit{Path: path, Changes: changes, Known: b.Known.versions[path]}})
 }

@@ -43,17 +43,31 @@ func inProject(root, path string) (string, error) {
 	return filepath.Rel(root, whole)
 }
 
-// readable is inProject, and also admits spooled output.
-func (b *Executor) readable(path string) (string, error) {
-	if clean := filepath.Clean(path); text.Within(clean, spoolInside) {
-		return clean, nil
+// locate returns a path from the project's root, or an absolute one for a place outside it.
+// The sandbox decides what can be reached there, as it does for a command.
+func (b *Executor) locate(path string) string {
+	if rest, inHome := strings.CutPrefix(path+"/", "~/"); inHome {
+		path = filepath.Join(b.home(), rest)
 	}
-	return inProject(b.Root, path)
+	if relative, err := inProject(b.Root, path); err == nil {
+		return relative
+	}
+	return filepath.Clean(text.Resolve(b.Root, path))
+}
+
+func (b *Executor) home() string {
+	for _, entry := range b.Env {
+		if home, found := strings.CutPrefix(entry, "HOME="); found {
+			return home
+		}
+	}
+	return "/"
 }
 
 // runFileOp has a fresh sandbox perform a file operation on path.
 func (b *Executor) runFileOp(ctx context.Context, path string, req fileop.Request) (Result, error) {
-	if why := b.Denied(path); why != "" {
+	outside := filepath.IsAbs(path)
+	if why := b.Denied(path); why != "" && !outside {
 		return Result{}, callErrorf("%s %s, so you can neither read nor change it.", text.Truncate(path, 200), why)
 	}
 	var in, out bytes.Buffer
@@ -81,6 +95,9 @@ func (b *Executor) runFileOp(ctx context.Context, path string, req fileop.Reques
 	result := Result{Text: done.Text, IsError: done.Failed}
 	if done.Failed && strings.Contains(done.Text, syscall.EFBIG.Error()) {
 		result.Text += "\n" + b.limitWords(sandbox.FileLimit)
+	}
+	if outside && !done.Failed && (req.Write != nil || req.Edit != nil) {
+		result.Text += "\nThis file is outside the project, so it stays in the sandbox, and the person does not get it."
 	}
 	if req.Fetch != nil && !done.Failed {
 		result.Image = &chat.Image{Data: done.Data}

@@ -2,7 +2,10 @@ package tool
 
 import (
 	"context"
+	"slices"
 	"strings"
+
+	"github.com/bmatcuk/doublestar/v4"
 
 	"chock/internal/sandbox/fileop"
 )
@@ -13,6 +16,9 @@ var glob = define[globArgs]("glob",
 		"pattern":{"type":"string"},
 		"path":{"type":"string","description":"Directory"}
 	},"required":["pattern"]}`)
+
+// outerStarts begin a pattern that names its own folder, outside the project.
+var outerStarts = []string{"", "~", ".."}
 
 type globArgs struct{ Pattern, Path string }
 
@@ -29,10 +35,9 @@ func (a globArgs) run(ctx context.Context, b *Executor) (Result, error) {
 	if rest, absolute := strings.CutPrefix(a.Pattern, b.Root+"/"); absolute {
 		a.Pattern = rest
 		a.Path = ""
+	} else if first, _, _ := strings.Cut(a.Pattern, "/"); a.Pattern != "" && slices.Contains(outerStarts, first) {
+		a.Path, a.Pattern = doublestar.SplitPattern(a.Pattern)
 	}
-	path, err := b.readable(a.Path)
-	if err != nil {
-		return Result{}, err
-	}
+	path := b.locate(a.Path)
 	return b.runFileOp(ctx, path, fileop.Request{Glob: &fileop.Glob{Pattern: a.Pattern, Path: path}})
 }

@@ -24,9 +24,7 @@ type grepArgs struct {
 
 func (a grepArgs) subject() string { return searchOptions(a.Pattern, a.Path) }
 
-func (a grepArgs) run(ctx context.Context, b *Executor) (_ Result, err error) {
-	if a.Path, err = b.readable(a.Path); err != nil {
-		return Result{}, err
-	}
+func (a grepArgs) run(ctx context.Context, b *Executor) (Result, error) {
+	a.Path = b.locate(a.Path)
 	return b.runFileOp(ctx, a.Path, fileop.Request{Grep: new(fileop.Grep(a))})
 }

@@ -16,9 +16,6 @@ type listArgs struct{ Path string }
 func (a listArgs) subject() string { return cmp.Or(a.Path, ".") }
 
 func (a listArgs) run(ctx context.Context, b *Executor) (Result, error) {
-	path, err := b.readable(a.Path)
-	if err != nil {
-		return Result{}, err
-	}
+	path := b.locate(a.Path)
 	return b.runFileOp(ctx, path, fileop.Request{List: &fileop.List{Path: path}})
 }

@@ -80,7 +80,7 @@ func (a editArgs) hunks() string {
 
 func (a writeArgs) diff(ctx context.Context, b *Executor) string {
 	var before string
-	if path, err := inProject(b.Root, a.Path); err == nil && b.Ready(ctx) == nil {
+	if path := b.locate(a.Path); b.Ready(ctx) == nil {
 		if old, _ := b.runFileOp(ctx, path,
 			fileop.Request{Fetch: &fileop.Fetch{Path: path, Limit: fileop.MaxEdit}}); old.Image != nil {
 			before = string(old.Image.Data)

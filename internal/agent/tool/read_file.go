@@ -28,9 +28,6 @@ func (a readArgs) subject() string {
 }
 
 func (a readArgs) run(ctx context.Context, b *Executor) (Result, error) {
-	path, err := b.readable(a.Path)
-	if err != nil {
-		return Result{}, err
-	}
+	path := b.locate(a.Path)
 	return b.runFileOp(ctx, path, fileop.Request{Read: &fileop.Read{Path: path, Offset: a.Offset, Limit: a.Limit}})
 }

@@ -19,10 +19,7 @@ type imageArgs struct{ Path string }
 func (a imageArgs) subject() string { return a.Path }
 
 func (a imageArgs) run(ctx context.Context, b *Executor) (Result, error) {
-	path, err := b.readable(a.Path)
-	if err != nil {
-		return Result{}, err
-	}
+	path := b.locate(a.Path)
 	result, err := b.runFileOp(ctx, path, fileop.Request{Fetch: &fileop.Fetch{Path: path, Limit: chat.MaxImage}})
 	if err != nil || result.IsError {
 		return result, err

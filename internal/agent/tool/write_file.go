@@ -15,10 +15,7 @@ type writeArgs struct{ Path, Content string }
 func (a writeArgs) subject() string { return a.Path }
 
 func (a writeArgs) run(ctx context.Context, b *Executor) (Result, error) {
-	path, err := inProject(b.Root, a.Path)
-	if err != nil {
-		return Result{}, err
-	}
+	path := b.locate(a.Path)
 	return b.runFileOp(ctx, path,
 		fileop.Request{Write: &fileop.Write{Path: path, Content: a.Content, Known: b.Known.versions[path]}})
 }

@@ -5,12 +5,14 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"path/filepath"
 	"slices"
 	"strconv"
 
 	"github.com/spf13/cobra"
 
 	"chock/internal/base/exit"
+	"chock/internal/base/text"
 	"chock/internal/cli"
 	"chock/internal/config"
 	"chock/internal/policy"
@@ -95,6 +97,11 @@ func (a runCommands) sessionFlags(cmd *cobra.Command, f *runFlags) {
 	flags.Var(cli.Named(&f.Delivery.Base, "REF"), "base", "start from this commit in place of HEAD")
 	deliveryFlags(cmd, &f.Delivery)
 	variableFlags(cmd, &f.Options)
+	flags.Var(cli.Parsed("PATH", func(s string) error {
+		dir, err := filepath.Abs(text.Resolve(".", s))
+		f.Added = append(f.Added, dir)
+		return err
+	}), "add-dir", "let the agent read this folder too; may be repeated")
 	ruleFlag(a.bundleFlag(cmd), &f.Rules)
 }
 

@@ -43,6 +43,8 @@ type Gate struct {
 
 	// granted holds the actions that have a yes for the session, as keys.
 	granted sync.Map
+	// allowed holds the patterns that the person has allowed during the run, as keys.
+	allowed sync.Map
 	floor   turnLock
 	// promises is replaced whole, as the proxy reads it at any time.
 	promises atomic.Pointer[sessionlog.Promises]
@@ -58,6 +60,10 @@ func (g *Gate) Fold(e sessionlog.Event) {
 	if a, ok := e.Body.(sessionlog.ApprovalAnswer); ok && a.Allowed &&
 		(a.Answer == protocol.YesForSession.Name || a.Answer == protocol.YesAndSave.Name) {
 		g.granted.Store(a.Action, true)
+	}
+	if a, ok := e.Body.(sessionlog.PolicyAllow); ok {
+		g.allowed.Store(policy.Pattern(a.Action), true)
+		g.promised.Add(1) // the proxy then forgets its refusals
 	}
 	if p, ok := e.Body.(sessionlog.Promise); ok {
 		g.promise(p)
@@ -181,7 +187,10 @@ func (g *Gate) Attended() bool { return g.Approver != nil && g.Approver.Present(
 func (g *Gate) Grant(action string) { g.granted.Store(action, true) }
 
 // Revoke drops every yes that was given for the session.
-func (g *Gate) Revoke() { g.granted.Clear() }
+func (g *Gate) Revoke() {
+	g.granted.Clear()
+	g.allowed.Clear()
+}
 
 func (g *Gate) ask(ctx context.Context, q Question, choices []protocol.Choice, ifNobody string) error {
 	a, err := g.askApprover(ctx, q, choices)

@@ -19,7 +19,7 @@ func (g *Gate) Promised() int64 {
 
 // Bound is the policy, with the agent's promises and any plan mode.
 func (g *Gate) Bound() policy.Policy {
-	p := g.Policy
+	p := g.withAllowed()
 	if g.Planning() {
 		p.Ceilings = append(slices.Clip(p.Ceilings), policy.Planning())
 	}

@@ -58,7 +58,9 @@ func (g Glob) do() (Result, error) {
 	return listing(found, "No files match. Ignored files are left out, and only ** crosses directories."), err
 }
 
-func below(dir, path string) string { return strings.TrimPrefix(path, dir+"/") }
+func below(dir, path string) string {
+	return strings.TrimPrefix(path, strings.TrimSuffix(dir, "/")+"/")
+}
 
 func listing(names []string, ifNone string) Result {
 	if len(names) == 0 {

@@ -51,6 +51,9 @@ func (w *walker) walk(root string, newVisitor func() visitor) error {
 			}
 		})
 	}
+	if path.IsAbs(root) { // the project's git knows nothing of this folder
+		w.askGit = func() ([]string, error) { return nil, nil }
+	}
 	w.enter(root, rulesAbove(root))
 	err = w.sendTracked()
 	close(w.batches)
@@ -104,10 +107,10 @@ func (w *walker) descend(dir string, rules gitignore.Rules, honoursRules bool) {
 	}
 	var files []file
 	for _, entry := range entries {
-		child := strings.TrimPrefix(dir+"/"+entry.Name(), "./")
+		child := strings.TrimPrefix(strings.TrimSuffix(dir, "/")+"/"+entry.Name(), "./")
 		spelled := slices.Contains(w.spelled, entry.Name())
 		switch {
-		case entry.Name() == ".git":
+		case entry.Name() == ".git", child == "/proc", child == "/sys", child == "/dev":
 		case spelled && entry.IsDir() && honoursRules:
 			w.enter(child, rules)
 		case !spelled && rules.Match(child, entry.IsDir()):

@@ -44,11 +44,11 @@ func (p *Proxy) planPorts() {
 	for o := range p.secrets {
 		add(o.target, func(l net.Listener) { p.mirror().serveOrigin(l, o) })
 	}
-	for _, rule := range p.Gate.Policy.Rules() {
+	for _, rule := range p.Gate.Bound().Rules() {
 		t, ok := targetIn(rule.Action)
 		if ok && t.loopback() != nil && !p.mirror().serves(origin{"http", t}) && p.Gate.Decide(complete(t.question())).
 			Decision != policy.Deny {
-			add(t, func(l net.Listener) { p.accept(l, func(in net.Conn) { p.forwardPort(in, t) }) })
+			add(t, p.forwarder(t))
 		}
 	}
 	for _, r := range p.list {
@@ -68,21 +68,48 @@ func (p *Proxy) Ports() (ports []int) {
 // Serve listens in the sandbox until Close.
 func (p *Proxy) Serve(box Loopback) error {
 	for _, d := range p.forwarded {
-		f, err := box.Listen(d.at)
-		if err != nil && d.at.Addr().Is6() {
-			continue // a kernel need not have IPv6
+		if err := d.listen(box); err != nil {
+			return err
 		}
-		var l net.Listener
-		if err == nil {
-			l, err = net.FileListener(f)
-			_ = f.Close()
-		}
-		if err != nil {
-			return fmt.Errorf("the proxy cannot listen on %s in the sandbox: %w", d.at, err)
-		}
-		go d.serve(limit(l))
 	}
 	return nil
+}
+
+func (d forwardedPort) listen(box Loopback) error {
+	f, err := box.Listen(d.at)
+	if err != nil && d.at.Addr().Is6() {
+		return nil // a kernel need not have IPv6
+	}
+	var l net.Listener
+	if err == nil {
+		l, err = net.FileListener(f)
+		_ = f.Close()
+	}
+	if err != nil {
+		return fmt.Errorf("the proxy cannot listen on %s in the sandbox: %w", d.at, err)
+	}
+	go d.serve(limit(l))
+	return nil
+}
+
+// OpenPort forwards the loopback port that a new rule names, if it names one.
+func (p *Proxy) OpenPort(box Loopback, action policy.Pattern) error {
+	t, ok := targetIn(action)
+	if !ok || slices.Contains(p.Ports(), t.port) {
+		return nil
+	}
+	for _, ip := range t.loopback() {
+		d := forwardedPort{netip.AddrPortFrom(ip, uint16(t.port)), p.forwarder(t)}
+		if err := d.listen(box); err != nil {
+			return err
+		}
+		p.forwarded = append(p.forwarded, d)
+	}
+	return nil
+}
+
+func (p *Proxy) forwarder(t target) func(net.Listener) {
+	return func(l net.Listener) { p.accept(l, func(in net.Conn) { p.forwardPort(in, t) }) }
 }
 
 func (p *Proxy) accept(l net.Listener, handle func(net.Conn)) {

@@ -26,6 +26,8 @@ type rule struct {
 	inPackage bool
 	// public leaves only what every user may read.
 	public bool
+	// added is set for a folder that the person named. No installer has filled it, so all of it is looked at.
+	added bool
 	// levels, unless it is zero, is how many levels are looked at.
 	levels int
 }
@@ -60,7 +62,8 @@ func (f *finder) filterFolder() {
 	for i, m := range f.mounts {
 		r, asked := f.rules[m.Target]
 		isInstallation := len(r.kinds) == 0
-		if m.Kind != sandbox.ReadOnly || !asked || isInstallation && matches(filepath.Base(m.Target), installedTrees) {
+		isInstalledTree := isInstallation && !r.added && matches(filepath.Base(m.Target), installedTrees)
+		if m.Kind != sandbox.ReadOnly || !asked || isInstalledTree {
 			continue
 		}
 		s := folderFilter{rules: f.rules, skipped: skipped}
@@ -155,6 +158,11 @@ func (s *folderFilter) keepsFolder(dir string, r rule) bool {
 	switch {
 	case secret.IsPrivateFolder(name):
 		return false
+	case r.added:
+		if name != "node_modules" && name != "site-packages" {
+			s.apply(dir, r)
+		}
+		return true
 	case len(r.kinds) == 0:
 		if r.levels != 1 && !matches(name, installedTrees) {
 			r.levels = max(r.levels-1, 0)

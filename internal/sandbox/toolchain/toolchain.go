@@ -34,6 +34,8 @@ type Options struct {
 	BuildCache string
 	// Secret paths stay out of sight even inside a folder that is shown.
 	Secret []string
+	// Added are folders that the person wants the agent to read. CheckAdded has accepted them.
+	Added []string
 	// Venvs are the project's own Python environments, whose interpreters may be off PATH.
 	Venvs []string
 	// Authority is the certificate, in DER, with which the proxy stands in for registries.
@@ -141,6 +143,7 @@ func Discover(o Options) Host {
 	} {
 		step()
 	}
+	f.showAdded()
 	f.filterFolder()
 	for _, path := range slices.Concat(f.Secret, systemSecrets) {
 		f.hide(path)

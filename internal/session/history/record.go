@@ -1,6 +1,7 @@
 package history
 
 import (
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -29,6 +30,8 @@ type Record struct {
 	appliedOn string
 	// LeftRunning is set if the last run started a background command.
 	LeftRunning bool
+	// Added are the folders that the newest sandbox showed beside the project.
+	Added []string
 	// allowed holds the last run's own rules, and one for each yes that it got.
 	allowed []policy.Rule
 	// Refused holds each action that the agent tried and did not get.
@@ -132,6 +135,7 @@ func (r *Record) Fold(e sessionlog.Event) {
 	case sessionlog.ToolProvided:
 		r.Provided = append(r.Provided, b.Paths...)
 	case sessionlog.SandboxOpen:
+		r.Added = b.Added
 		r.Published = slices.Clone(b.Published)
 	case sessionlog.SandboxPublish:
 		r.Published = append(r.Published, b.Port)
@@ -197,7 +201,8 @@ func (d *delivery) foldDelivery(e sessionlog.Event) {
 	case sessionlog.WorkspaceOpen:
 		d.Written = nil
 	case sessionlog.ToolResult:
-		if b.File != nil && b.File.Written && !slices.Contains(d.Written, b.File.Path) {
+		if b.File != nil && b.File.Written && filepath.IsLocal(b.File.Path) &&
+			!slices.Contains(d.Written, b.File.Path) {
 			d.Written = append(d.Written, b.File.Path)
 		}
 	case sessionlog.WorkspaceMove:

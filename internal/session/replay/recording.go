@@ -85,6 +85,7 @@ func (p *Recording) rebuild(ctx context.Context, id string, open sessionlog.Work
 		return nil, err
 	}
 	c.Grants.Devices = nil
+	c.Added = p.record.Added
 	if _, err := ws.Lock(0); err != nil {
 		return nil, err
 	}
