@@ -30,7 +30,7 @@ func FuzzAStreamIsMaskedAsAWholeTextIs(f *testing.F) {
 func TestAStreamsEventIsNotHeldBack(t *testing.T) {
 	const event = "data: one\n\n"
 	from, to := io.Pipe()
-	defer from.Close()
+	t.Cleanup(func() { _ = from.Close() })
 	go func() { _, _ = io.WriteString(to, event) }()
 	got := make([]byte, 100)
 	n, err := NewSet([]Secret{{"A", "one-long-secret-value"}}).MaskReader(from).Read(got)
