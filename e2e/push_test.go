@@ -151,3 +151,12 @@ git config user.signingkey ~/key; git config commit.gpgsign true; git config gpg
 	w.sh("mv ~/key ~/gone")
 	w.run(change("d.txt", "d")).want(4, "signing failed")
 }
+
+func TestARequestThatCannotBeOpenedIsRefusedBeforeTheWork(t *testing.T) {
+	w := newWorld(t)
+	w.sh("git clone -q --bare . ~/remote.git; git remote add origin ~/remote.git")
+	for _, kind := range []string{"", "none"} {
+		w.setenv("CHALK_FORGE=" + kind)
+		w.chock("run", "--pr", "work").want(1, "GitHub or GitLab")
+	}
+}

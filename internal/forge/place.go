@@ -76,6 +76,9 @@ func Guess(r Remote, apiURL string) Kind {
 	return ""
 }
 
+// ErrUnknown means that a remote is neither at GitHub nor at GitLab, as far as can be told.
+var ErrUnknown = errors.New("no forge is known")
+
 // Locate works out where requests go. The kind and apiURL may be "".
 func Locate(r Remote, kind Kind, apiURL string) (p Place, err error) {
 	p = Place{Kind: cmp.Or(kind, Guess(r, apiURL)), Remote: r, chosen: apiURL != ""}
@@ -84,8 +87,10 @@ func Locate(r Remote, kind Kind, apiURL string) (p Place, err error) {
 	}
 	switch {
 	case p.Kind == "":
-		return p, fmt.Errorf("the remote %s is on no forge that Chalk knows; "+
-			"set CHALK_FORGE to github or gitlab, or to none to push only", r)
+		return p, fmt.Errorf("%w for the remote %s; set CHALK_FORGE to github or gitlab, or to none to push only",
+			ErrUnknown, r)
+	case p.Kind != GitHub && p.Kind != GitLab:
+		return p, fmt.Errorf("%w by the name %q; set CHALK_FORGE to github or gitlab", ErrUnknown, p.Kind)
 	case p.chosen:
 	case r.Host == "":
 		return p, errors.New("the remote is a folder, so the forge's API is unknown; set CHALK_FORGE_URL")

@@ -2,6 +2,7 @@ package session
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"strings"
@@ -24,7 +25,7 @@ type Delivery struct {
 	Request bool
 }
 
-func (d Delivery) check(project *workspace.Project) error {
+func (d Delivery) check(ctx context.Context, project *workspace.Project) error {
 	if d == (Delivery{}) {
 		return nil
 	}
@@ -35,7 +36,11 @@ func (d Delivery) check(project *workspace.Project) error {
 		return errors.New("--apply files makes no commit, so it goes with neither --branch nor --pr")
 	}
 	if d.Request {
-		if _, err := workspace.FindRemote(project, ""); err != nil {
+		remote, err := workspace.FindRemote(project, "")
+		if err == nil { // a missing login is better found before the work than after it
+			_, err = connectForge(ctx, project, remote)
+		}
+		if err != nil {
 			return fmt.Errorf("--pr cannot work: %w", err)
 		}
 	}

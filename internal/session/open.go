@@ -85,7 +85,7 @@ func open(ctx context.Context, o Options) (*Session, error) {
 	if err != nil {
 		return nil, exit.Misuse{Err: err}
 	}
-	if err := o.Delivery.check(o.Project); err != nil {
+	if err := o.Delivery.check(ctx, o.Project); err != nil {
 		return nil, exit.Misuse{Err: err}
 	}
 	ref := cmp.Or(o.New, history.NewRef(o.Dirs, o.Project))
@@ -95,7 +95,7 @@ func open(ctx context.Context, o Options) (*Session, error) {
 	op := &opener{s: newSession(o, ref, p), rules: rules, kept: kept}
 	op.s.gate.Save = op.saveRule
 	op.s.Screen.Activity("opening the session")
-	for _, step := range []func(context.Context) error{
+	for _, step := range []func(ctx context.Context) error{
 		op.claim,
 		op.readProject,
 		op.askQuestions,

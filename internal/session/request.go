@@ -10,6 +10,7 @@ import (
 
 	"chock/internal/agent/prompt"
 	"chock/internal/base/text"
+	"chock/internal/checkout"
 	"chock/internal/forge"
 	"chock/internal/policy"
 	"chock/internal/policy/approval"
@@ -43,13 +44,23 @@ func (pb *publisher) planRequest(ctx context.Context, work workspace.Work) (plan
 		plan.branch = "chock/" + strings.ToLower(pb.s.ID)
 		plan.ownBranch = true
 	}
-	address := forge.ParseRemote(plan.remote.URL).Resolve(ctx, project.Until(ctx))
-	place, err := forge.Locate(address, forge.Kind(os.Getenv("CHALK_FORGE")), os.Getenv("CHALK_FORGE_URL"))
-	if err == nil {
-		plan.forge, err = forge.Connect(ctx, place)
-	}
+	plan.forge, err = connectForge(ctx, project, plan.remote)
 	plan.also = "a pull request into " + plan.base + " is then opened, or updated, with your login"
 	return plan, err
+}
+
+// connectForge finds a remote's forge, and the person's login there. It sends nothing.
+func connectForge(ctx context.Context, project *workspace.Project, remote checkout.Remote) (*forge.Client, error) {
+	address := forge.ParseRemote(remote.URL).Resolve(ctx, project.Until(ctx))
+	kind := forge.Kind(strings.ToLower(os.Getenv("CHALK_FORGE")))
+	place, err := forge.Locate(address, kind, os.Getenv("CHALK_FORGE_URL"))
+	if errors.Is(err, forge.ErrUnknown) {
+		return nil, fmt.Errorf("%s (%s) is not known to be at GitHub or GitLab; "+
+			"if it is, set CHALK_FORGE to github or gitlab", remote.Name, remote.URL)
+	} else if err != nil {
+		return nil, err
+	}
+	return forge.Connect(ctx, place)
 }
 
 // request pushes the agent's commits, and opens or updates their pull request. Title may be "".

@@ -56,7 +56,9 @@ func (o *Offer) Diff() string {
 		if err != nil {
 			return err.Error()
 		}
-		fmt.Fprintf(patch, "%s\n\n", pairs)
+		if strings.Count(pairs, "\n") >= len(o.RangeDiff) { // otherwise it only repeats the question's own lines
+			fmt.Fprintf(patch, "%s\n\n", pairs)
+		}
 	}
 	if err := o.review.Stream(nil, patch, "diff-tree", "-p", "-M", o.from, o.Filtered); err != nil {
 		return err.Error()
