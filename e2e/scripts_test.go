@@ -111,9 +111,21 @@ func TestAKeyOrADeniedFileIsNeverAttached(t *testing.T) {
 	w.commit("denied.txt", "hidden-1")
 	w.commit("chock.zon", `.{ .deny_read = .{ "denied.txt" } }`)
 	w.sh(`mkdir ~/.aws; echo hidden-2 >~/.aws/credentials; echo hidden-3 >~/.netrc; ln -s ~/.netrc ~/link
-		ln -s "$PWD/denied.txt" ~/back; echo A=hidden-4 >.env`)
+		ln -s "$PWD/denied.txt" ~/back; echo A=hidden-4 >.env; ln -s .env notes.txt`)
 	w.model.Play(fakemodel.Say("Read."))
-	w.chock("run", "@denied.txt @~/.aws/credentials @~/.netrc @~/link @~/back @.env @/proc/self/environ").
+	w.chock("run", "@denied.txt @~/.aws/credentials @~/.netrc @~/link @~/back @.env @notes.txt @/proc/self/environ").
 		want(0, "is not attached")
 	w.lacks(w.sent(), "hidden-", "chock-file")
+}
+
+func TestAModelsTaskAttachesNothingOfThePersons(t *testing.T) {
+	w := newWorld(t)
+	w.sh("echo uncommitted-words >draft.txt")
+	w.play(cast{"root": {spawn("helper, see @draft.txt")}})
+	w.chock("run", "root").want(0)
+	w.has(w.heard("helper"), "@draft.txt")
+	w.lacks(w.heard("helper"), "uncommitted-words")
+
+	w.chock("run", "person, see @draft.txt").want(0)
+	w.has(w.heard("person"), "uncommitted-words")
 }

@@ -39,6 +39,9 @@ type attacher struct {
 
 // withAttachments returns the events of a message, and of the files that it names.
 func (s *Session) withAttachments(message sessionlog.UserMessage, typed []string) []sessionlog.Body {
+	if !s.fromPerson { // the files would come from the real checkout, which has more than the agent's copy
+		return []sessionlog.Body{message}
+	}
 	at := &attacher{s: s, typed: typed, readsImages: len(message.Images) == 0}
 	for _, name := range protocol.Mentions(message.Text) {
 		if err := at.attach(name); err != nil {
@@ -111,10 +114,11 @@ func (at *attacher) locate(name string) (string, error) {
 		if info.IsDir() {
 			return "", nil
 		}
-		if secret.IsPrivateFile(path) {
+		resolved, err := Locator(at.s.Project)(strings.TrimPrefix(path, root+"/"))
+		if secret.IsPrivateFile(path) || secret.IsPrivateFile(resolved) {
 			return "", errPrivateFile
 		}
-		return Locator(at.s.Project)(strings.TrimPrefix(path, root+"/"))
+		return resolved, err
 	}
 	return "", nil
 }

@@ -267,6 +267,7 @@ func (op *opener) start(ctx context.Context) error {
 	conf := s.configEvent()
 	conf.Repository = string(op.rules.Repository)
 	conf.PolicyRules = ruleStrings(slices.Concat(op.kept, s.Rules))
+	s.fromPerson = true
 	if err := s.begin(ctx, conf, op.events...); err != nil {
 		return err
 	}

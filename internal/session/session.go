@@ -59,6 +59,8 @@ type Session struct {
 	log *sessionlog.Writer
 	// live is set once the events that arrive are this run's, and no longer those of earlier runs.
 	live bool
+	// fromPerson is set if the task is a person's. That of a subagent or a ticket holds what a model wrote.
+	fromPerson bool
 
 	// These are folds of the log.
 	state  agent.State

@@ -34,9 +34,9 @@ func readImage(path string) (*chat.Image, error) {
 	return chat.NewImage(filepath.Base(path), data)
 }
 
-// named reads the images that a message names with @. One that only the agent has is its own to read.
-func (m *model) named(message string) (images []chat.Image, _ error) {
-	for _, name := range protocol.Mentions(message) {
+// named reads the images among the @ paths that the person typed. One that only the agent has is its own to read.
+func (m *model) named(mentions []string) (images []chat.Image, _ error) {
+	for _, name := range mentions {
 		if chat.IsImageName(name) {
 			if image, err := readImage(m.locate(name)); err == nil {
 				images = append(images, *image)

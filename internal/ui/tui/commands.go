@@ -85,7 +85,7 @@ func (m *model) read(typed string, images []chat.Image) (act func(), _ error) {
 		}
 	}
 	input.Typed = m.typedMentions()
-	named, err := m.named(typed)
+	named, err := m.named(input.Typed)
 	if err != nil {
 		return nil, err
 	}
