@@ -46,3 +46,12 @@ func NewImage(name string, data []byte) (*Image, error) {
 func IsImageName(name string) bool {
 	return slices.Contains([]string{".png", ".jpg", ".jpeg", ".gif", ".webp"}, strings.ToLower(filepath.Ext(name)))
 }
+
+// ReadImage is NewImage for a file of the person's.
+func ReadImage(path string) (*Image, error) {
+	data, err := text.ReadFile(path, 64<<20)
+	if err != nil {
+		return nil, err
+	}
+	return NewImage(filepath.Base(path), data)
+}

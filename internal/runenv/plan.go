@@ -5,7 +5,6 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 
 	"chock/internal/config"
 	"chock/internal/policy"
@@ -47,7 +46,9 @@ func (e *Env) plan() error {
 	}
 	ws.Binds = slices.Concat(e.Grants.Binds, e.Installed)
 	e.Vars = sandbox.WithEnv(e.Host.Env, slices.Concat(ws.Env(), e.Grants.variables)...)
-	e.Vars = withPath(e.Vars, workspace.HelperDir)
+	if path := sandbox.Getenv(e.Vars, "PATH"); path != "" {
+		e.Vars = sandbox.WithEnv(e.Vars, "PATH="+path+":"+workspace.HelperDir)
+	}
 	e.Spec = sandbox.Spec{
 		Mounts:           slices.Concat(e.Host.Mounts, ws.Mounts(e.Layers), []sandbox.Mount{e.Spool.Mount()}),
 		WriteExecuteRule: !e.Grants.JIT.Lifted,
@@ -69,16 +70,6 @@ func (e *Env) plan() error {
 		e.Spec.Ports = e.Proxy.Ports()
 	}
 	return nil
-}
-
-// withPath adds a folder to the end of PATH.
-func withPath(vars []string, dir string) []string {
-	for _, entry := range vars {
-		if strings.HasPrefix(entry, "PATH=") {
-			return sandbox.WithEnv(vars, entry+":"+dir)
-		}
-	}
-	return vars
 }
 
 // isClosed reports whether a registry is sure to be out of reach, even as a plain host.

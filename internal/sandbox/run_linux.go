@@ -52,6 +52,16 @@ func WithEnv(env []string, more ...string) []string {
 	}), more...)
 }
 
+// Getenv returns a variable's value among NAME=value entries, or "". The last entry of that name counts.
+func Getenv(env []string, name string) string {
+	for _, entry := range slices.Backward(env) {
+		if value, found := strings.CutPrefix(entry, name+"="); found {
+			return value
+		}
+	}
+	return ""
+}
+
 // call is this side of a process that is confined, or soon will be.
 type call struct {
 	socket                *os.File

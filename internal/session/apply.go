@@ -48,7 +48,7 @@ func (ap *applier) wantsFiles(ctx context.Context) (bool, error) {
 	if ap.s.parent != nil || ap.s.ws.Git() == nil {
 		return false, nil
 	}
-	if ap.mode() == config.Files && ap.s.Delivery.Branch == "" && !ap.s.Delivery.Request {
+	if ap.s.Delivery.asFiles(ap.mode()) {
 		return true, nil
 	}
 	return ap.s.ws.Git().Commits.Resolves(ctx)

@@ -17,6 +17,12 @@ import (
 
 // This file has what a person reads before and after an apply.
 
+// These are the reasons why an apply or a push needs a person's yes, whatever the rules say.
+const (
+	hasOutsideCommit = "the work holds a commit that was not made in one of the model's calls"
+	changesPolicy    = "the work changes " + config.ProjectFile
+)
+
 // questioner writes the questions about an offer.
 type questioner struct {
 	s *Session
@@ -52,11 +58,11 @@ func (qn questioner) apply(o *workspace.Offer) approval.Question {
 		q.Detail = append(q.Detail, "! may run outside the sandbox, on your machine or in CI: "+path)
 	}
 	if qn.s.applier.hasOutsideCommits() {
-		q.NeedsUser = "the work holds a commit that was not made in one of the model's calls"
+		q.NeedsUser = hasOutsideCommit
 		q.Detail = append(q.Detail, "! "+q.NeedsUser)
 	}
 	if o.ChangesPolicy {
-		q.NeedsUser = "the work changes " + config.ProjectFile
+		q.NeedsUser = changesPolicy
 		q.Detail = append(q.Detail, "! "+q.NeedsUser+", the policy of later sessions")
 	}
 	decision := qn.s.gate.Decide(q).Decision

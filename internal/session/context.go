@@ -86,8 +86,7 @@ func (p *parts) loadPrompt(o Options) (task string, err error) {
 	}
 	p.context.Subdir = o.Subdir
 	p.role = prompt.Worker(prompt.ByCommit)
-	mode := cmp.Or(o.Delivery.Mode, p.settings.Apply.Mode)
-	if mode == config.Files && o.Delivery.Branch == "" && !o.Delivery.Request {
+	if o.Delivery.asFiles(cmp.Or(o.Delivery.Mode, p.settings.Apply.Mode)) {
 		p.role = prompt.Worker(prompt.ByFiles)
 	}
 	if o.Project.RequireGit() != nil {

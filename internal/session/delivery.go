@@ -50,6 +50,11 @@ func (d Delivery) check(ctx context.Context, project *workspace.Project) error {
 	return nil
 }
 
+// asFiles reports whether work comes back uncommitted under a mode. A branch or a request needs commits.
+func (d Delivery) asFiles(mode config.ApplyMode) bool {
+	return mode == config.Files && d.Branch == "" && !d.Request
+}
+
 // origin returns what a new workspace starts from.
 func (d Delivery) origin(project *workspace.Project) (o workspace.Origin, err error) {
 	head, current, err := project.Head()

@@ -7,7 +7,6 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-	"unicode/utf8"
 
 	"chock/internal/agent/prompt"
 	"chock/internal/base/secret"
@@ -22,7 +21,6 @@ import (
 const (
 	mostAttachedFile  = 256 << 10
 	mostAttachedTotal = 1 << 20
-	mostAttachedImage = 64 << 20
 )
 
 // attacher adds the files that one message names with @ to that message.
@@ -69,7 +67,7 @@ func (at *attacher) attach(name string) error {
 		return err
 	}
 	content := text.Clean(data)
-	if !utf8.ValidString(content) || strings.Contains(content, "\x00") {
+	if !text.IsText(content) {
 		return errors.New("it is not UTF-8 text")
 	}
 	if at.quoted.Len()+len(content) > mostAttachedTotal {
@@ -87,11 +85,7 @@ func (at *attacher) attachImage(path string) error {
 	if !at.s.Model.Setup().Images {
 		return errors.New("the model is not known to take images")
 	}
-	data, err := text.ReadFile(path, mostAttachedImage)
-	if err != nil {
-		return err
-	}
-	image, err := chat.NewImage(filepath.Base(path), data)
+	image, err := chat.ReadImage(path)
 	if err == nil {
 		at.images = append(at.images, *image)
 	}

@@ -95,7 +95,7 @@ func open(ctx context.Context, o Options) (*Session, error) {
 	op := &opener{s: newSession(o, ref, p), rules: rules, kept: kept}
 	op.s.gate.Save = op.saveRule
 	op.s.Screen.Activity("opening the session")
-	for _, step := range []func(ctx context.Context) error{
+	for _, step := range []func(context.Context) error{
 		op.claim,
 		op.readProject,
 		op.askQuestions,

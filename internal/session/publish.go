@@ -11,7 +11,6 @@ import (
 	"chock/internal/base/git"
 	"chock/internal/base/text"
 	"chock/internal/checkout"
-	"chock/internal/config"
 	"chock/internal/policy"
 	"chock/internal/policy/approval"
 	"chock/internal/sessionlog"
@@ -148,10 +147,10 @@ func (pb *publisher) question(out *workspace.Outgoing, also string) approval.Que
 		q.Detail = append(q.Detail, also)
 	}
 	if pb.s.applier.hasOutsideCommits() {
-		q.NeedsUser = "the work holds a commit that was not made in one of the model's calls"
+		q.NeedsUser = hasOutsideCommit
 	}
 	if out.ChangesPolicy {
-		q.NeedsUser = "the work changes " + config.ProjectFile
+		q.NeedsUser = changesPolicy
 	}
 	if len(out.CIFiles) > 0 {
 		q.NeedsUser = "the work changes files that CI runs with the repository's secrets: " + text.ListSome(out.CIFiles)

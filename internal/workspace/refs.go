@@ -2,18 +2,15 @@ package workspace
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
 	"maps"
-	"os"
 	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
 
-	"chock/internal/base/fsutil"
 	"chock/internal/base/git"
 	"chock/internal/base/gitignore"
 	"chock/internal/checkout"
@@ -30,22 +27,15 @@ type Mirror struct {
 func (mr Mirror) recordFile() string { return filepath.Join(mr.w.Dir, "refs.json") }
 
 // Copied returns each ref as the agent was last given it. A submodule's workspace has none.
+// Without the record, every ref counts as the agent's work, which loses nothing.
 func (mr Mirror) Copied() checkout.RefList {
-	copied := checkout.RefList{}
-	if data, err := os.ReadFile(mr.recordFile()); err == nil && mr.w.sub == "" {
-		// Without the record, every ref counts as the agent's work, which loses nothing.
-		_ = json.Unmarshal(data, &copied)
+	if mr.w.sub != "" {
+		return checkout.RefList{}
 	}
-	return copied
+	return readRecord[string](mr.recordFile())
 }
 
-func (mr Mirror) record(copied checkout.RefList) error {
-	data, err := json.Marshal(copied)
-	if err != nil {
-		return err
-	}
-	return fsutil.WritePrivate(mr.recordFile(), string(data))
-}
+func (mr Mirror) record(copied checkout.RefList) error { return writeRecord(mr.recordFile(), copied) }
 
 // initial returns the refs that a new workspace is to have.
 func (mr Mirror) initial() (refs checkout.RefList, err error) {

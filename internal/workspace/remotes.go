@@ -3,17 +3,14 @@ package workspace
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"maps"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 	"time"
 
-	"chock/internal/base/fsutil"
 	"chock/internal/base/git"
 	"chock/internal/base/text"
 	"chock/internal/checkout"
@@ -112,13 +109,8 @@ func (rm Remotes) pushedFile() string { return filepath.Join(rm.w.Dir, "pushed.j
 // pushRecord says that a push moved a remote's branch.
 type pushRecord struct{ From, To string }
 
-func (rm Remotes) pushRecords() map[string]pushRecord {
-	records := map[string]pushRecord{}
-	if data, err := os.ReadFile(rm.pushedFile()); err == nil {
-		_ = json.Unmarshal(data, &records) // without the file, the lease of a force push is stale, and git refuses it
-	}
-	return records
-}
+// pushRecords reads pushedFile. Without it, the lease of a force push is stale, and git refuses the push.
+func (rm Remotes) pushRecords() map[string]pushRecord { return readRecord[pushRecord](rm.pushedFile()) }
 
 // pushed returns the tracking branches that a push has moved, and no fetch since.
 func (rm Remotes) pushed() checkout.RefList {
@@ -252,11 +244,7 @@ func (rm Remotes) notePush(out *Outgoing, commit string) error {
 	tracking := trackingPrefix(out.Remote.Name) + out.Branch
 	records := rm.pushRecords()
 	records[tracking] = pushRecord{From: rm.w.mirror().Copied()[tracking], To: commit}
-	data, err := json.Marshal(records)
-	if err != nil {
-		return err
-	}
-	return fsutil.WritePrivate(rm.pushedFile(), string(data))
+	return writeRecord(rm.pushedFile(), records)
 }
 
 // runPrePush runs the project's own copy of its pre-push hook in the sandbox, and returns the output if it refuses.

@@ -2,31 +2,19 @@ package workspace
 
 import (
 	"context"
-	"encoding/json"
-	"os"
 	"path/filepath"
 
-	"chock/internal/base/fsutil"
 	"chock/internal/checkout"
 )
 
 // copiesFile maps the agent's commits to those that the project or a remote got in their place.
 func (cm Commits) copiesFile() string { return filepath.Join(cm.w.Dir, "copies.json") }
 
-func (cm Commits) copies() map[string]string {
-	copies := map[string]string{}
-	if data, err := os.ReadFile(cm.copiesFile()); err == nil {
-		_ = json.Unmarshal(data, &copies) // without the file, the commits are signed again
-	}
-	return copies
-}
+// copies reads that file. Without it, the commits are signed again.
+func (cm Commits) copies() map[string]string { return readRecord[string](cm.copiesFile()) }
 
 func (cm Commits) saveCopies(copies map[string]string) error {
-	data, err := json.Marshal(copies)
-	if err != nil {
-		return err
-	}
-	return fsutil.WritePrivate(cm.copiesFile(), string(data))
+	return writeRecord(cm.copiesFile(), copies)
 }
 
 // sign returns the commit to use in place of one that the project has stored: a signed copy, if the user signs commits.

@@ -82,11 +82,4 @@ func (s *Session) settings() string {
 }
 
 // lookupEnv is a variable's value in the sandbox, or "".
-func (s *Session) lookupEnv(name string) (value string) {
-	for _, entry := range s.Env {
-		if rest, ok := strings.CutPrefix(entry, name+"="); ok {
-			value = rest
-		}
-	}
-	return value
-}
+func (s *Session) lookupEnv(name string) string { return sandbox.Getenv(s.Env, name) }

@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"strings"
-	"unicode/utf8"
 
 	"go.yaml.in/yaml/v3"
 
@@ -25,7 +24,7 @@ func (k Kind) Read(path string, item *Item) error {
 }
 
 func (k Kind) parse(content string, item *Item) error {
-	if !utf8.ValidString(content) || strings.Contains(content, "\x00") {
+	if !text.IsText(content) {
 		return errors.New("it is not UTF-8 text")
 	}
 	fields, body, err := frontmatter(content)

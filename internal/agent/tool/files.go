@@ -47,21 +47,12 @@ func inProject(root, path string) (string, error) {
 // The sandbox decides what can be reached there, as it does for a command.
 func (b *Executor) locate(path string) string {
 	if rest, inHome := strings.CutPrefix(path+"/", "~/"); inHome {
-		path = filepath.Join(b.home(), rest)
+		path = filepath.Join("/", sandbox.Getenv(b.Env, "HOME"), rest)
 	}
 	if relative, err := inProject(b.Root, path); err == nil {
 		return relative
 	}
 	return filepath.Clean(text.Resolve(b.Root, path))
-}
-
-func (b *Executor) home() string {
-	for _, entry := range b.Env {
-		if home, found := strings.CutPrefix(entry, "HOME="); found {
-			return home
-		}
-	}
-	return "/"
 }
 
 // runFileOp has a fresh sandbox perform a file operation on path.

@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 	"strings"
 	"syscall"
+	"unicode/utf8"
 
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
@@ -95,3 +96,6 @@ func Versions(dir string, names ...string) (versions string) {
 	}
 	return versions
 }
+
+// IsText reports whether s is UTF-8 with no NUL, which would mark a binary file or UTF-16.
+func IsText(s string) bool { return utf8.ValidString(s) && !strings.Contains(s, "\x00") }

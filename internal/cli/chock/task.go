@@ -7,7 +7,6 @@ import (
 	"io"
 	"os"
 	"strings"
-	"unicode/utf8"
 
 	"chock/internal/base/text"
 	"chock/internal/protocol"
@@ -73,7 +72,7 @@ func (a runCommands) readPiped() (string, error) {
 
 func asText(raw []byte, name string) (string, error) {
 	content := strings.TrimSpace(text.Clean(raw))
-	if !utf8.ValidString(content) || strings.Contains(content, "\x00") {
+	if !text.IsText(content) {
 		return "", fmt.Errorf("%s is not UTF-8 text; convert it first, with iconv for example", name)
 	}
 	return content, nil

@@ -6,7 +6,6 @@ import (
 	"context"
 	"fmt"
 	"path/filepath"
-	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -52,17 +51,8 @@ connect-timeout = 0
 max-jobs = auto
 `
 
-func variable(env []string, name string) string {
-	for _, entry := range slices.Backward(env) {
-		if value, ok := strings.CutPrefix(entry, name+"="); ok {
-			return value
-		}
-	}
-	return ""
-}
-
 func (s *Session) own() []string {
-	state := filepath.Join(variable(s.Base, "HOME"), ".local/state/chock-nix")
+	state := filepath.Join(sandbox.Getenv(s.Base, "HOME"), ".local/state/chock-nix")
 	return []string{
 		"NIX_REMOTE=local", "NIX_STATE_DIR=" + state, "NIX_LOG_DIR=" + state + "/log", "NIX_CONF_DIR=" + state,
 		"NIX_CONFIG=" + settings + s.Settings,
@@ -129,7 +119,7 @@ func (s *Session) Env() []string {
 		env = sandbox.WithEnv(env, s.own()...)
 	}
 	for _, path := range s.Provided() {
-		env = sandbox.WithEnv(env, "PATH="+path+"/bin:"+variable(env, "PATH"))
+		env = sandbox.WithEnv(env, "PATH="+path+"/bin:"+sandbox.Getenv(env, "PATH"))
 	}
 	return env
 }

@@ -66,7 +66,7 @@ func parseShell(out string, ended error) (programs, env []string, err error) {
 	if !whole || gap < 0 {
 		return nil, nil, Failure("bash did not list its environment")
 	}
-	if variable(entries[gap:], "PATH") == "" {
+	if sandbox.Getenv(entries[gap:], "PATH") == "" {
 		return nil, nil, Failure("it exports no PATH")
 	}
 	return entries[:gap], entries[gap+1:], nil
@@ -112,7 +112,7 @@ func (s *Session) Load(ctx context.Context) error {
 		name, _, _ := strings.Cut(entry, "=")
 		return slices.Contains([]string{"PWD", "OLDPWD", "SHLVL", "_", "TMP", "TMPDIR", "TEMP", "TEMPDIR"}, name)
 	})
-	s.set(shell{version, sandbox.WithEnv(loaded, "HOME="+variable(env, "HOME")), programs})
+	s.set(shell{version, sandbox.WithEnv(loaded, "HOME="+sandbox.Getenv(env, "HOME")), programs})
 	return nil
 }
 

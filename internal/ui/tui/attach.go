@@ -26,19 +26,11 @@ func (m *model) locate(name string) string {
 	return text.Resolve(m.root, name)
 }
 
-func readImage(path string) (*chat.Image, error) {
-	data, err := text.ReadFile(path, 64<<20)
-	if err != nil {
-		return nil, err
-	}
-	return chat.NewImage(filepath.Base(path), data)
-}
-
 // named reads the images among the @ paths that the person typed. One that only the agent has is its own to read.
 func (m *model) named(mentions []string) (images []chat.Image, _ error) {
 	for _, name := range mentions {
 		if chat.IsImageName(name) {
-			if image, err := readImage(m.locate(name)); err == nil {
+			if image, err := chat.ReadImage(m.locate(name)); err == nil {
 				images = append(images, *image)
 			} else if !errors.Is(err, fs.ErrNotExist) {
 				return nil, err
@@ -67,7 +59,7 @@ func (m *model) paste(message string) {
 		return
 	}
 	if chat.IsImageName(name) && strings.Contains(name, "/") {
-		if image, err := readImage(m.locate(name)); err == nil {
+		if image, err := chat.ReadImage(m.locate(name)); err == nil {
 			m.input.insertImage(image, filepath.Base(name))
 			return
 		} else if !errors.Is(err, fs.ErrNotExist) {
