@@ -24,8 +24,11 @@ func (rm Remotes) destination(ctx context.Context, s chalkconf.Settings) (d dest
 	var remote forge.Remote
 	d.remote, remote = rm.Remote()
 	if d.remote == "" {
-		return d, errors.New("the repository has no remote named origin; " +
-			"add one with `git remote add origin URL`, or set CHALK_AUTO_MR=false")
+		advice := "add one with `git remote add origin URL`"
+		if s.AutoRequest {
+			advice += ", or set CHALK_AUTO_MR=false"
+		}
+		return d, errors.New("the repository has no remote named origin; " + advice)
 	}
 	if s.Forge == "none" {
 		return d, nil
