@@ -242,6 +242,26 @@ func TestImagesCommandsAndCompletion(t *testing.T) {
 	})
 }
 
+func TestTheFullScreenAttachesOnlyTheImagesThatItMay(t *testing.T) {
+	w := newWorld(t)
+	var picture bytes.Buffer
+	w.check(png.Encode(&picture, image.NewGray(image.Rect(0, 0, 2, 2))))
+	w.write("../pasted.png", picture.String())
+	w.write("../typed.png", picture.String())
+	w.write("denied.png", picture.String())
+	w.write("open.png", picture.String())
+	w.commit("chock.zon", `.{ .deny_read = .{ "denied.png" } }`)
+	w.speak(w.wire, ".capabilities = .{ .images = true }")
+	w.model.Play(fakemodel.Say("First."), fakemodel.Say("Second."), fakemodel.Say("Third."))
+
+	s := w.fullScreen().says("see @denied.png now", "First.")
+	same(w, "images after a denied one", len(w.lastRequest().Images), 0)
+	s.pastes("see @../pasted.png").says(" now", "Second.")
+	same(w, "images after a pasted path", len(w.lastRequest().Images), 0)
+	s.says("see @open.png and @../typed.png now", "Third.").keys(ctrlD).ends(0)
+	same(w, "images after two typed paths", len(w.lastRequest().Images), 2)
+}
+
 func TestInTmux(t *testing.T) {
 	w := newWorld(t)
 	w.need("tmux")

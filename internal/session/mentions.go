@@ -28,8 +28,6 @@ type attacher struct {
 	s *Session
 	// typed lists the names that the person typed. A name from any other source may not leave the project.
 	typed []string
-	// readsImages is unset if the client has read the images itself.
-	readsImages bool
 
 	images []chat.Image
 	quoted strings.Builder
@@ -40,7 +38,7 @@ func (s *Session) withAttachments(message sessionlog.UserMessage, typed []string
 	if !s.fromPerson { // the files would come from the real checkout, which has more than the agent's copy
 		return []sessionlog.Body{message}
 	}
-	at := &attacher{s: s, typed: typed, readsImages: len(message.Images) == 0}
+	at := &attacher{s: s, typed: typed}
 	for _, name := range protocol.Mentions(message.Text) {
 		if err := at.attach(name); err != nil {
 			s.Screen.Warn(text.Line(fmt.Sprintf("@%s is not attached: %v", name, err)))
@@ -79,9 +77,6 @@ func (at *attacher) attach(name string) error {
 }
 
 func (at *attacher) attachImage(path string) error {
-	if !at.readsImages {
-		return nil
-	}
 	if !at.s.Model.Setup().Images {
 		return errors.New("the model is not known to take images")
 	}

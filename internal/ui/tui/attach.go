@@ -26,18 +26,11 @@ func (m *model) locate(name string) string {
 	return text.Resolve(m.root, name)
 }
 
-// named reads the images among the @ paths that the person typed. One that only the agent has is its own to read.
-func (m *model) named(mentions []string) (images []chat.Image, _ error) {
-	for _, name := range mentions {
-		if chat.IsImageName(name) {
-			if image, err := chat.ReadImage(m.locate(name)); err == nil {
-				images = append(images, *image)
-			} else if !errors.Is(err, fs.ErrNotExist) {
-				return nil, err
-			}
-		}
-	}
-	return images, nil
+// isImageFile reports whether an @ path names one of the person's images. Only the session reads the file,
+// because the session knows what may be attached.
+func (m *model) isImageFile(name string) bool {
+	_, err := os.Stat(m.locate(name))
+	return err == nil && chat.IsImageName(name)
 }
 
 // typedMentions returns the paths in the input that the person named, as opposed to a text that they pasted.

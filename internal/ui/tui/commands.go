@@ -85,12 +85,9 @@ func (m *model) read(typed string, images []chat.Image) (act func(), _ error) {
 		}
 	}
 	input.Typed = m.typedMentions()
-	named, err := m.named(input.Typed)
-	if err != nil {
-		return nil, err
-	}
-	input.Images = slices.Concat(images, named)
-	if len(input.Images) > 0 && !m.chosen.Images {
+	input.Images = images
+	hasImages := len(images) > 0 || slices.ContainsFunc(input.Typed, m.isImageFile)
+	if hasImages && !m.chosen.Images {
 		return nil, fmt.Errorf("%s is not known to take images; "+
 			"give it .images = true under .models in config.zon, or pick another with /model", m.chosen.Name)
 	}
