@@ -193,6 +193,7 @@ func (cm Commits) isKept(ctx context.Context, commit string) bool {
 }
 
 // exclude returns the input with which rev-list finds the commits that id has and the others lack.
+// Unlike git.Revisions it names no trees, which git would have to look up for each of a project's many refs.
 func exclude(id string, others []string) string {
 	var lines strings.Builder
 	lines.WriteString(id + "\n")

@@ -76,7 +76,7 @@ func (cm Commits) Offer(ctx context.Context, work Work, past Past) (*Offer, erro
 
 // isUnchanged reports whether a branch of the agent's is where the agent got it, or where it was last applied.
 func (cm Commits) isUnchanged(work Work, past Past) bool {
-	own := work.Branch == cm.w.Branch || work.Branch == ""
+	own := cm.isOwnBranch(work.Branch)
 	v := cm.viewOf(cmp.Or(work.To, work.Branch, cm.w.Branch), own, past)
 	return work.Head == v.agents || own && work.To == "" && !cm.w.Apart && work.Head == past.Landed
 }

@@ -64,7 +64,7 @@ func trackingPrefix(remote string) string { return "refs/remotes/" + remote + "/
 // Known returns a remote's branches as the agent last learned of them, under the names that they have there.
 func (rm Remotes) Known(remote string) checkout.RefList {
 	tracked := rm.w.mirror().Copied()
-	maps.Copy(tracked, rm.pushed())
+	maps.Copy(tracked, rm.pushed(tracked))
 	maps.DeleteFunc(tracked, func(name, _ string) bool { return !strings.HasPrefix(name, trackingPrefix(remote)) })
 	return rm.asOnRemote(remote, tracked)
 }
@@ -112,9 +112,8 @@ type pushRecord struct{ From, To string }
 // pushRecords reads pushedFile. Without it, the lease of a force push is stale, and git refuses the push.
 func (rm Remotes) pushRecords() map[string]pushRecord { return readRecord[pushRecord](rm.pushedFile()) }
 
-// pushed returns the tracking branches that a push has moved, and no fetch since.
-func (rm Remotes) pushed() checkout.RefList {
-	copied := rm.w.mirror().Copied()
+// pushed returns the tracking branches that a push has moved, and no fetch since. Copied is the Mirror's record.
+func (rm Remotes) pushed(copied checkout.RefList) checkout.RefList {
 	refs := checkout.RefList{}
 	for name, record := range rm.pushRecords() {
 		if copied[name] == record.From {
@@ -158,12 +157,13 @@ func (rm Remotes) Prepare(ctx context.Context, remote checkout.Remote, branch, h
 	}
 	tracking := trackingPrefix(remote.Name) + branch
 	copied := rm.w.mirror().Copied()
-	out := &Outgoing{Remote: remote, lease: cmp.Or(rm.pushed()[tracking], copied[tracking])}
+	known := rm.Known(remote.Name)
+	out := &Outgoing{Remote: remote, lease: cmp.Or(rm.pushed(copied)[tracking], copied[tracking])}
 	offer, err := cm.collect(ctx, head, func(o *Offer) (string, error) {
 		o.Branch = branch
 		o.Elsewhere = true
-		if known := rm.Known(remote.Name).Branch(branch); known != "" {
-			kept, _ := o.review.Contains(head, known) // a commit that is gone is not kept
+		if tip := known.Branch(branch); tip != "" {
+			kept, _ := o.review.Contains(head, tip) // a commit that is gone is not kept
 			o.Rewrites = !kept
 			o.Tip = out.lease
 		}
@@ -173,7 +173,7 @@ func (rm Remotes) Prepare(ctx context.Context, remote checkout.Remote, branch, h
 		return nil, err
 	}
 	out.Offer = offer
-	if err := errors.Join(cm.CheckSecrets(offer), rm.listUnpublished(out)); err != nil {
+	if err := errors.Join(cm.CheckSecrets(offer), out.listUnpublished(known)); err != nil {
 		offer.Close()
 		return nil, err
 	}
@@ -181,8 +181,8 @@ func (rm Remotes) Prepare(ctx context.Context, remote checkout.Remote, branch, h
 }
 
 // listUnpublished makes the offer show every commit that the remote lacks, whether the agent or the user made it.
-func (rm Remotes) listUnpublished(out *Outgoing) error {
-	published := exclude(out.Filtered, append(rm.Known(out.Remote.Name).IDs(""), out.lease))
+func (out *Outgoing) listUnpublished(onRemote checkout.RefList) error {
+	published := exclude(out.Filtered, append(onRemote.IDs(""), out.lease))
 	log := []string{"log", "--stdin", "--ignore-missing", "--reverse", "-z"}
 	commits, err := out.review.Input(published, append(log, "--format=%h %s")...)
 	if err != nil {
@@ -253,7 +253,7 @@ func (rm Remotes) runPrePush(ctx context.Context, out *Outgoing) (refusal string
 	if err != nil {
 		return "", err
 	}
-	inside, err := rm.w.ShareScript(filepath.Join(string(hooks), "pre-push"))
+	inside, err := rm.w.shareScript(filepath.Join(string(hooks), "pre-push"))
 	if err != nil {
 		return "", err
 	}

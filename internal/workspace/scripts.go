@@ -10,22 +10,22 @@ import (
 	"chock/internal/base/text"
 )
 
-// ShareScript copies a script of the user's to a folder that the sandbox can read and not write, together with the
+// shareScript copies a script of the user's to a folder that the sandbox can read and not write, together with the
 // files beside it, which it may load. It returns the script's path in the sandbox.
-func (w *Workspace) ShareScript(path string) (string, error) {
+func (w *Workspace) shareScript(path string) (string, error) {
 	dir := filepath.Dir(path)
 	if filepath.Base(dir) == "_" { // Husky's hooks run the scripts of the folder above
 		dir = filepath.Dir(dir)
 	}
-	inside, err := w.ShareFolder(dir)
+	inside, err := w.shareFolder(dir)
 	return inside + strings.TrimPrefix(path, dir), err
 }
 
 // mostSharedFiles bounds a folder of scripts, which may turn out to be a whole project.
 const mostSharedFiles = 2000
 
-// ShareFolder copies a folder of scripts, without what deny_read hides, and returns its path in the sandbox.
-func (w *Workspace) ShareFolder(dir string) (string, error) {
+// shareFolder copies a folder of scripts, without what deny_read hides, and returns its path in the sandbox.
+func (w *Workspace) shareFolder(dir string) (string, error) {
 	name := filepath.Join("scripts", shortHash(dir))
 	to := filepath.Join(w.shared(), name)
 	if err := RemoveAll(to); err != nil {

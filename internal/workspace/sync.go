@@ -54,7 +54,7 @@ func (sy Syncer) Run(ctx context.Context, past Past, deniedNow gitignore.Rules) 
 	if err != nil {
 		return nil, err
 	}
-	if !sy.w.Apart && (agents.branch == sy.w.Branch || agents.branch == "") {
+	if !sy.w.Apart && sy.w.commits().isOwnBranch(agents.branch) {
 		if done, err = sy.bringFiles(ctx, past, deniedNow); err != nil {
 			return nil, err
 		}

@@ -52,6 +52,9 @@ func (cm Commits) Work(ctx context.Context) (others []Work, current Work, err er
 	return others, current, err
 }
 
+// isOwnBranch reports whether the workspace began on a branch of the agent's. A detached HEAD, "", counts as that one.
+func (cm Commits) isOwnBranch(branch string) bool { return branch == cm.w.Branch || branch == "" }
+
 // view is how far the agent and the user have got with one branch.
 type view struct {
 	// agents is the newest commit of the agent's history that the user's branch has, perhaps under another id.
@@ -87,7 +90,7 @@ func (cm Commits) aim(o *Offer, work Work, past Past) (landed string, err error)
 	if o.Tip, o.Branch, err = cm.w.Project.Head(); err != nil || cm.w.sub != "" {
 		return "", err
 	}
-	own := work.Branch == cm.w.Branch || work.Branch == ""
+	own := cm.isOwnBranch(work.Branch)
 	source := cmp.Or(work.Branch, cm.w.Branch)
 	v := cm.viewOf(source, own, past)
 	kept, _ := o.review.Contains(o.Head, v.agents) // a commit that is gone is not kept

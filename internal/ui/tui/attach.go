@@ -29,8 +29,11 @@ func (m *model) locate(name string) string {
 // isImageFile reports whether an @ path names one of the person's images. Only the session reads the file,
 // because the session knows what may be attached.
 func (m *model) isImageFile(name string) bool {
+	if !chat.IsImageName(name) {
+		return false
+	}
 	_, err := os.Stat(m.locate(name))
-	return err == nil && chat.IsImageName(name)
+	return err == nil
 }
 
 // typedMentions returns the paths in the input that the person named, as opposed to a text that they pasted.
