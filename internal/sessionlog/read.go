@@ -93,12 +93,17 @@ func strays(e Event, rest *bufio.Reader) bool {
 }
 
 func checkStart(e Event) error {
-	start, ok := e.Body.(SessionStart)
-	if !ok {
+	var format int
+	switch start := e.Body.(type) {
+	case SessionStart:
+		format = start.Format
+	case TicketStart:
+		format = start.Format
+	default:
 		return &BrokenError{0, "is not session.start"}
 	}
-	if start.Format != Format {
-		return fmt.Errorf("the log has format %d and this Chock reads format %d; upgrade Chock", start.Format, Format)
+	if format != Format {
+		return fmt.Errorf("the log has format %d and this Chock reads format %d; upgrade Chock", format, Format)
 	}
 	return nil
 }
