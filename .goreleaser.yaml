@@ -13,7 +13,7 @@ builds:
     goos: [linux]
     goarch: [amd64, arm64]
     flags: [-trimpath]
-    ldflags: ["-s -w -X chock/internal/cli.release={{ .Version }}"]
+    ldflags: ["-s -w -X chock/internal/base/release.version={{ .Version }}"]
     mod_timestamp: "{{ .CommitTimestamp }}"
   - <<: *program
     id: chalk

@@ -238,7 +238,7 @@ func TestAnAttemptLeavesNoMarkOfItsOwn(t *testing.T) {
 	same(w, "the table", ranking(refs[1]), "marks passed +5; leaks refused +0; broken stopped +0; ")
 	same(w, "the refs", w.sh("git for-each-ref --format='%(refname)' refs/chock"), "refs/chock/"+refs[1].ID)
 	same(w, "the request", w.onRemote(forge.Requests()[0].Head), "large")
-	same(w, "early applies", lastLogged[sessionlog.WorkspaceApply](refs[1]), sessionlog.WorkspaceApply{})
+	same(w, "early applies", lastLogged[sessionlog.WorkspaceApply](refs[1]).Head, "")
 	same(w, "notes and pushes", count(), "0\n0")
 	w.chock("workspace", "diff", refs[2].ID).want(0, "+small")
 

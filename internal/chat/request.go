@@ -18,7 +18,9 @@ type ToolDef struct {
 type Setup struct {
 	Origin
 	// Endpoint is the host that the provider's name stood for.
-	Endpoint  string `json:"endpoint,omitempty"`
+	Endpoint string `json:"endpoint,omitempty"`
+	// Address is the base URL that the requests go to, without credentials.
+	Address   string `json:"address,omitempty"`
 	Reasoning string `json:"reasoning,omitempty"`
 	MaxOutput int    `json:"max_output,omitempty"`
 	CacheKey  string `json:"cache_key,omitempty"`

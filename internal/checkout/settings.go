@@ -45,11 +45,13 @@ func (s Settings) Bool(key string, unset bool) bool {
 // Path resolves a setting that names a file.
 func (s Settings) Path(key, root string) string { return text.Resolve(root, s[key]) }
 
+const fallbackEmail = "chock@localhost"
+
 // Identity is the user's name and address, or a fallback.
 func (s Settings) Identity() (name, email string) {
 	name = cmp.Or(os.Getenv("GIT_AUTHOR_NAME"), s["author.name"], s["user.name"], "Chock")
 	email = cmp.Or(os.Getenv("GIT_AUTHOR_EMAIL"), s["author.email"], s["user.email"],
-		os.Getenv("EMAIL"), "chock@localhost")
+		os.Getenv("EMAIL"), fallbackEmail)
 	return name, email
 }
 

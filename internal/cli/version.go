@@ -1,25 +1,16 @@
 package cli
 
 import (
-	"cmp"
-	"runtime/debug"
-
 	"github.com/spf13/cobra"
+
+	"chock/internal/base/release"
 )
 
 // GetLinux is the next step on another system.
 const GetLinux = "run it in WSL 2, a Linux virtual machine or on a server"
 
-// release is set by the linker, in a packaged build.
-var release string
-
-// Version is the release, or else the module's version as the build recorded it.
-func Version() string {
-	if info, ok := debug.ReadBuildInfo(); ok && release == "" {
-		return cmp.Or(info.Main.Version, "(devel)")
-	}
-	return cmp.Or(release, "(devel)")
-}
+// Version is this program's.
+func Version() string { return release.Version() }
 
 // VersionCommand is a program's `version`. Does is how that program runs a command.
 func VersionCommand(

@@ -15,6 +15,7 @@ func (m *Model) Setup() chat.Setup {
 	facts := m.facts()
 	name := catalog.Parse(m.origin.Model)
 	setup := chat.Setup{Origin: m.origin, Endpoint: Endpoint(p), Images: facts.Images != nil && *facts.Images}
+	setup.Address = LoggedAddress(p.URL())
 	setup.Reasoning = facts.fitEffort(m.effort)
 	switch {
 	case p.Kind == config.Anthropic:

@@ -24,6 +24,7 @@ func (e *Env) plan() error {
 		return err
 	}
 	ws := e.Workspace
+	e.GitSettings = readGitSettings(ws.Project)
 	e.Host = e.Grants.System.discover(toolchain.Options{
 		Project:     ws.Project.Root,
 		Files:       ws.Project.Files(),
@@ -39,7 +40,7 @@ func (e *Env) plan() error {
 		Closed:      func(action string) bool { return isClosed(e.Gate, action) },
 		NixRoot:     e.Dirs.NixRoot(),
 		Provides:    e.Grants.NixBuild,
-		GitSettings: readGitSettings(ws.Project),
+		GitSettings: e.GitSettings,
 	})
 	if err := e.protectFolders(); err != nil {
 		return err

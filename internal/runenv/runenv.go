@@ -88,6 +88,8 @@ type Env struct {
 	Spool tool.Spool
 	// CappedBy names the bundle that lowered each limit.
 	CappedBy map[sandbox.Limit]string
+	// GitSettings returns the person's git configuration, which is read once.
+	GitSettings func() map[string]string
 
 	// services is nil if there are none.
 	services *service.Group

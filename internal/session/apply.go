@@ -194,6 +194,7 @@ func (ap *applier) settle(ctx context.Context, applied sessionlog.WorkspaceApply
 // storedEvent describes an offer that is at the session's ref.
 func (ap *applier) storedEvent(o *workspace.Offer) sessionlog.WorkspaceApply {
 	event := sessionlog.WorkspaceApply{Head: o.Head, Ref: ap.s.ws.Ref(), Branch: o.Branch, Elsewhere: o.Elsewhere}
+	event.Commits = o.IDs
 	if o.Filtered != o.Head {
 		event.Filtered = o.Filtered
 	}
@@ -235,13 +236,14 @@ func (ap *applier) integrate(
 		Title:          ap.s.state.Title,
 		PolicyApproved: o.ChangesPolicy,
 	}
-	plan.Moving = func(from, to string) error {
+	plan.Moving = func(m workspace.Moved) error {
 		return ap.s.log.Append(sessionlog.WorkspaceMove{
 			Head:      o.Head,
 			Branch:    o.Branch,
 			Mode:      applied.Mode,
-			From:      from,
-			To:        to,
+			From:      m.From,
+			To:        m.To,
+			Commits:   m.Commits,
 			Elsewhere: o.Elsewhere,
 		})
 	}
@@ -249,6 +251,7 @@ func (ap *applier) integrate(
 	if err == nil {
 		applied.From = moved.From
 		applied.To = moved.To
+		applied.Commits = moved.Commits
 		applied.Replaced = moved.Replaced
 	}
 	return moved, err

@@ -109,7 +109,8 @@ func (s *Session) begin(ctx context.Context, conf sessionlog.SessionConfig, open
 	if s.Model != nil {
 		s.hooks.prepare()
 	}
-	events := append([]sessionlog.Body{conf, sandboxEvent(s.env, s.record.Runs+1, s.Publish)}, opened...)
+	events := []sessionlog.Body{conf, sandboxEvent(s.env, s.record.Runs+1, s.Publish), s.identityEvent()}
+	events = append(events, opened...)
 	if s.Model != nil {
 		if s.describer().toolchainPins() == "" { // with pins, the versions can be asked for only in the checkout
 			s.context.Place = s.describer().describe(ctx)

@@ -172,7 +172,7 @@ func (job Job) runClaudeCode(ctx context.Context, s *Session, claude *claudecode
 	if services := describeServices(s.grants.Services); services != "" && !job.ReadOnly {
 		system += "\n\n" + services
 	}
-	setup := chat.Setup{Origin: job.Claude.Origin(), System: text.Valid(system)}
+	setup := chat.Setup{Origin: job.Claude.Origin(), Address: job.Claude.Address(), System: text.Valid(system)}
 	if err := s.log.Append(sessionlog.ModelSetup{Setup: setup}); err != nil {
 		return err
 	}

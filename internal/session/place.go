@@ -225,7 +225,7 @@ func (pl placer) recoverMove(ctx context.Context) ([]sessionlog.Body, error) {
 		m.Branch, git.Short(m.To), pl.s.applier.backupLines()))
 	applied := sessionlog.WorkspaceApply{
 		Head: m.Head, Ref: pl.s.ws.Ref(), Branch: m.Branch, Mode: m.Mode, Integrated: true,
-		From: m.From, To: m.To, Elsewhere: m.Elsewhere,
+		From: m.From, To: m.To, Elsewhere: m.Elsewhere, Commits: m.Commits,
 	}
 	return []sessionlog.Body{applied}, nil
 }

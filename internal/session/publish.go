@@ -144,6 +144,7 @@ func (pb *publisher) push(ctx context.Context, permit permitFunc, want outgoing)
 	}
 	pushed := sessionlog.RemotePush{
 		Remote: want.remote.Name, Branch: text.Valid(want.branch), Head: want.head, Forced: out.Rewrites,
+		Commits: out.Sent,
 	}
 	return pb.s.log.Append(pushed)
 }

@@ -31,6 +31,8 @@ type RemotePush struct {
 	// Head is the agent's commit.
 	Head   string `json:"head"`
 	Forced bool   `json:"forced,omitempty"`
+	// Commits are the agent's commits that the branch gained, by the ids that they have on the remote.
+	Commits []string `json:"commits,omitempty"`
 }
 
 // RemoteRequest is a pull request that was opened or updated.
@@ -61,6 +63,8 @@ type WorkspaceApply struct {
 	Replaced string `json:"replaced,omitempty"`
 	// Snapshot is set if the work came back as uncommitted files. It holds them, and no branch moved.
 	Snapshot string `json:"snapshot,omitempty"`
+	// Commits are those at Ref, and any that a merge, a rebase, a squash or signing made of them.
+	Commits []string `json:"commits,omitempty"`
 }
 
 // Stored is the commit that was put at Ref.
@@ -87,8 +91,9 @@ type WorkspaceMove struct {
 	Mode   string `json:"mode"`
 	From   string `json:"from,omitempty"`
 	To     string `json:"to"`
-	// Elsewhere is as in a WorkspaceApply.
-	Elsewhere bool `json:"elsewhere,omitempty"`
+	// Elsewhere and Commits are as in a WorkspaceApply.
+	Elsewhere bool     `json:"elsewhere,omitempty"`
+	Commits   []string `json:"commits,omitempty"`
 }
 
 func (WorkspaceMove) Event() string { return "workspace.move" }

@@ -75,12 +75,14 @@ type Plan struct {
 	// PolicyApproved is set if a person agreed to a change to chock.zon.
 	PolicyApproved bool
 	// Moving is told of the result just before the checkout changes. An error from it stops that.
-	Moving func(from, to string) error
+	Moving func(Moved) error
 }
 
 // Moved says how a branch has moved.
 type Moved struct {
 	From, To string
+	// Commits are the offer's, and any that a merge, a rebase, a squash or signing made of them.
+	Commits []string
 	// Replaced is the ref that keeps From after a rewrite.
 	Replaced string
 	// CheckedOut is set if the branch is the user's current one, so that their files have changed too.
@@ -99,6 +101,7 @@ func (cm Commits) Integrate(ctx context.Context, o *Offer, plan Plan) (m Moved, 
 	if m, err = findBranch(locked, o); err != nil {
 		return m, err
 	}
+	m.Commits = o.IDs
 	if m.To, err = cm.build(o, m.From, plan); err != nil || m.To == m.From {
 		return m, err
 	}
@@ -113,15 +116,29 @@ func (cm Commits) Integrate(ctx context.Context, o *Offer, plan Plan) (m Moved, 
 	if m.To, err = cm.sign(ctx, o, m.To, m.From); err != nil {
 		return m, err
 	}
+	if m.To != o.Filtered {
+		made, err := cm.gained(o, m.To, m.From, o.Filtered)
+		if err != nil {
+			return m, err
+		}
+		m.Commits = slices.Concat(o.IDs, made)
+	}
 	if o.Rewrites {
 		if m.Replaced, err = locked.Refs().KeepReplaced(cm.w.ID(), m.From); err != nil {
 			return m, err
 		}
 	}
-	if err := plan.Moving(m.From, m.To); err != nil {
+	if err := plan.Moving(m); err != nil {
 		return m, err
 	}
 	return m, cm.moveBranch(ctx, locked, o.Branch, m)
+}
+
+// gained lists what a commit in the project has beyond the person's own commits and some others, oldest first.
+func (cm Commits) gained(o *Offer, commit string, others ...string) ([]string, error) {
+	revisions := exclude(commit, slices.Concat(o.known, others))
+	out, err := cm.w.Project.Input(revisions, "rev-list", "--ignore-missing", "--reverse", "--stdin")
+	return strings.Fields(out), err
 }
 
 // findBranch returns where the offer's branch is now, unless it has changed in a way that the question did not cover.

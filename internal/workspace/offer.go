@@ -28,6 +28,8 @@ type Offer struct {
 	RangeDiff              []string
 	// Commits and Stat are lines to show: all that the branch would gain.
 	Commits, Stat []string
+	// IDs are the full ids of those commits.
+	IDs []string
 	// RunsOnHost lists changed files that something outside the sandbox may run.
 	RunsOnHost []string
 	// ChangesPolicy is set if some commit changes chock.zon.
@@ -145,11 +147,17 @@ func (o *Offer) describe(landed string, isPolicy, isTracked func(string) bool) e
 	if o.Rewrites || o.Elsewhere && (o.Tip == "" || o.Branch == "") {
 		had = append(had, o.known...)
 	}
-	log, err := r.Input(git.Revisions(o.Filtered, had...), "log", "--stdin", "--reverse", "-z", "--format=%h %s")
+	log, err := r.Input(git.Revisions(o.Filtered, had...), "log", "--stdin", "--reverse", "-z", "--format=%H %h %s")
 	if err != nil {
 		return err
 	}
-	o.Commits = git.SplitZ(log)
+	o.IDs = nil
+	o.Commits = nil
+	for _, entry := range git.SplitZ(log) {
+		id, line, _ := strings.Cut(entry, " ")
+		o.IDs = append(o.IDs, id)
+		o.Commits = append(o.Commits, line)
+	}
 	from, err := o.startingPoint()
 	if err != nil {
 		return err

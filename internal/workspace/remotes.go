@@ -141,6 +141,8 @@ type Outgoing struct {
 	Remote checkout.Remote
 	// CIFiles lists the changed files that the forge runs with the repository's secrets.
 	CIFiles []string
+	// Sent lists the agent's commits that Push added to the branch, by the ids that they have there.
+	Sent []string
 	// lease is where the remote's branch is thought to be.
 	lease string
 }
@@ -209,6 +211,9 @@ func (rm Remotes) Push(ctx context.Context, out *Outgoing, stored func(commit st
 	}
 	commit, err := cm.sign(ctx, out.Offer, out.Filtered, "")
 	if err != nil {
+		return err
+	}
+	if out.Sent, err = cm.gained(out.Offer, commit, out.lease); err != nil {
 		return err
 	}
 	stored(commit)

@@ -114,6 +114,7 @@ func (ms modules) offerSubmodules(ctx context.Context, o *Offer) error {
 		}
 		o.nested = append(o.nested, nestedOffer{nested, sub})
 		rel, _ := filepath.Rel(ms.w.Files(), sub.Files())
+		o.IDs = append(o.IDs, nested.IDs...)
 		for _, commit := range nested.Commits {
 			o.Commits = append(o.Commits, commit+" (in "+rel+")")
 		}

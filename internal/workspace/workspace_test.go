@@ -66,7 +66,7 @@ func (a *agent) integrate() error {
 	a.Check(err)
 	defer offer.Close()
 	a.Check(commits.Store(offer))
-	plan := workspace.Plan{Mode: config.Merge, Moving: func(string, string) error { return nil }}
+	plan := workspace.Plan{Mode: config.Merge, Moving: func(workspace.Moved) error { return nil }}
 	_, err = commits.Integrate(a.t.Context(), offer, plan)
 	return err
 }

@@ -81,6 +81,9 @@ func (c *CLI) Origin() chat.Origin {
 	return chat.Origin{Provider: c.provider.Name, Wire: string(config.Anthropic), Model: cmp.Or(c.Model, program)}
 }
 
+// Address is where its requests go, as the log holds it.
+func (c *CLI) Address() string { return provider.LoggedAddress(c.provider.URL()) }
+
 // Window is the least that any of its models has.
 const Window = 200_000
 

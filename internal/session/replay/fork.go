@@ -58,6 +58,8 @@ func (p *Recording) Fork(ctx context.Context, turn int) (ref sessionlog.Ref, err
 			break
 		}
 	}
+	gitSettings, _ := p.Project.Settings() // the workspace was just made with them
+	events = append(events, gitSettings.RunIdentity(open.Base))
 	if len(trees) > 0 {
 		state := history.StateOf(trees[len(trees)-1])
 		first := sessionlog.WorkspaceTree{Restored: true}
