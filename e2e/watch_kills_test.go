@@ -1,8 +1,8 @@
 package e2e
 
 import (
-	"flag"
 	"fmt"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -129,11 +129,9 @@ func TestTheStorySurvivesKillsOfTwoWatchers(t *testing.T) { tellStoryWithKills(t
 
 func TestTheStorySurvivesKillsOfTwoWatchersAndTheirSteps(t *testing.T) { tellStoryWithKills(t, true) }
 
-var watchStride = flag.Int("watch-stride", 9, "how many steps lie between two kills of a watcher's step")
-
-// cutAt runs an issue's step as a watcher would, with a kill at one of its writes or git commands. It returns that
-// one's name, or "" if the step ended first.
-func (w *watching) cutAt(folder ticket.Folder, step int) string {
+// cut runs an issue's step as a watcher would, with a kill at the first write that has had none. It returns
+// that write's name, or "" if the step ended first.
+func (w *watching) cut(folder ticket.Folder) string {
 	var lock *os.File
 	w.await("the issue's lock", func() bool {
 		lock, _ = folder.Lock() // a child of the last step may still have it
@@ -143,7 +141,7 @@ func (w *watching) cutAt(folder ticket.Folder, step int) string {
 	w.enter(w.main)
 	cmd := w.command(filepath.Join(filepath.Dir(binary()), "faulty"), "chalk", "watch", "--label=chalk",
 		"--interval=100ms", "--held", "--issue="+filepath.Base(string(folder)))
-	cmd.Env = append(slices.Clip(cmd.Env), "FAULT=kill", fmt.Sprint("FAULT_AT=", step), "FAULT_TRACE="+trace)
+	cmd.Env = append(slices.Clip(cmd.Env), "FAULT=kill", "FAULT_PLACES="+w.inHome("places"), "FAULT_TRACE="+trace)
 	cmd.ExtraFiles = []*os.File{lock}
 	p := w.start(cmd)
 	w.check(lock.Close())
@@ -154,28 +152,49 @@ func (w *watching) cutAt(folder ticket.Folder, step int) string {
 	return steps[len(steps)-1]
 }
 
-// Each kill comes a few steps later in its process than the one before, until a process gets through.
+// loggedReports counts the reports in the logs of all sessions.
+func (w *watching) loggedReports() (n int) {
+	for _, path := range must(filepath.Glob(w.inHome(".local/state/chock/sessions/*/*.jsonl"))) {
+		for line := range strings.Lines(w.read(path)) {
+			if strings.Contains(line, `"message.assistant"`) && strings.Contains(line, `"name":"report_`) {
+				n++
+			}
+		}
+	}
+	return n
+}
+
+// cutEverywhere kills an issue's step at each write in turn, until it gets through. It returns where the kills came.
+func (w *watching) cutEverywhere(folder ticket.Folder) (kills []string) {
+	for {
+		logged := w.loggedReports()
+		w.mu.Lock()
+		answered := maps.Clone(w.answered)
+		w.mu.Unlock()
+		at := w.cut(folder)
+		if at == "" {
+			return kills
+		}
+		kills = append(kills, at)
+		// A reply that the kill kept out of the log is as lost as one that was still on its way.
+		if at == "log" && w.loggedReports() == logged {
+			w.mu.Lock()
+			w.answered = answered
+			w.mu.Unlock()
+		}
+	}
+}
+
+// The story is killed once at each place in the code that writes, those that recover from a kill included.
 func TestTheStorySurvivesKillsBetweenWrites(t *testing.T) {
 	eachWatchedForge(t, func(w *watching) {
-		kills := 0
-		w.tellStory(func() (output string) {
-			folders := w.stepFolders()
-			for step := 1; len(folders) > 0; step += *watchStride {
-				asked := len(w.model.Requests())
-				at := w.cutAt(folders[len(folders)-1], step)
-				if at == "" {
-					break
-				}
-				kills++
-				output += fmt.Sprintf("killed at %d, %s, after %d requests\n", step, at, len(w.model.Requests())-asked)
+		w.tellStory(func() string {
+			var kills []string
+			if folders := w.stepFolders(); len(folders) > 0 {
+				kills = w.cutEverywhere(folders[len(folders)-1])
 			}
-			output += w.once()
-			// These sessions are no loops, and one whose answer a kill kept from the run files is asked again.
-			if w.answered["report_lesson"] > 1 {
-				w.answered["report_lesson"] = 1
-			}
-			return output
+			w.Logf("%d kills", len(kills))
+			return fmt.Sprintf("killed at %q\n", kills) + w.once()
 		})
-		w.Logf("%d kills", kills)
 	})
 }

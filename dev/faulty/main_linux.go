@@ -3,6 +3,9 @@
 //
 // FAULT_AT is the number of the step, from 1, and FAULT the kind of failure. Each step's name is added to the
 // file FAULT_TRACE. FAULT_REPOSITORY is where a gc runs.
+//
+// With FAULT_PLACES, the failure comes at the first write whose call stack that file does not list, and the stack is
+// added to it. So runs that share the file fail once at each place in the code.
 package main
 
 import (
@@ -11,6 +14,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"strconv"
 	"strings"
@@ -55,7 +59,7 @@ func (p *plant) step(name string) error {
 	if p.kind == "full-disk" && p.steps > p.at && needsSpace(name) {
 		return syscall.ENOSPC
 	}
-	if p.steps != p.at {
+	if p.steps != p.at && !isNewPlace(name) {
 		return nil
 	}
 	switch p.kind {
@@ -77,6 +81,27 @@ func (p *plant) step(name string) error {
 		}
 	}
 	return nil
+}
+
+// isNewPlace reports whether a step writes, from a place where no earlier run has failed. A kill before a read
+// leaves the same files as one before the next write.
+func isNewPlace(step string) bool {
+	path := os.Getenv("FAULT_PLACES")
+	writes := needsSpace(step) ||
+		slices.Contains([]string{"rename", "remove", "git push", "git fetch", "git branch", "git worktree"}, step)
+	if path == "" || !writes {
+		return false
+	}
+	callers := make([]uintptr, 100)
+	place := fmt.Sprintf("%s %x\n", step, callers[:runtime.Callers(0, callers)])
+	earlier, _ := os.ReadFile(path) // the first run finds none
+	if strings.Contains(string(earlier), place) {
+		return false
+	}
+	if err := os.WriteFile(path, append(earlier, place...), 0o600); err != nil {
+		log.Fatal(err)
+	}
+	return true
 }
 
 // needsSpace reports whether a step would fail on a disk that stays full.

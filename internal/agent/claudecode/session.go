@@ -23,6 +23,9 @@ import (
 //go:embed guest.txt
 var guestRole string
 
+// ReportTool is the tool with which Claude Code gives any report.
+const ReportTool = "StructuredOutput"
+
 // Role adds to a system prompt what differs for Claude Code.
 func Role(system string, report *tool.Report) string {
 	return system + "\n" + strings.ReplaceAll(guestRole, "{{report}}", report.Name)

@@ -167,14 +167,9 @@ func (d drafter) draft(ctx context.Context) error {
 func (d drafter) loggedReport() *specReport {
 	s := d.t.State
 	for _, one := range slices.Backward(s.Sessions[min(s.Intake.Since, len(s.Sessions)):]) {
-		if one.Kind != Drafting {
-			continue
-		}
 		var answer specReport
-		for _, call := range d.t.Repo.lastCalls(one.ID) {
-			if !call.Cut && reportSpec(&answer).Give(call.Args) == nil {
-				return &answer
-			}
+		if one.Kind == Drafting && d.t.Repo.giveLoggedReport(one.ID, reportSpec(&answer)) {
+			return &answer
 		}
 	}
 	return nil

@@ -21,10 +21,11 @@ const MaxNote = 64 << 10
 
 // OfficeHours holds office hours: the note resolves the lesson, and the work moves to a tutoring branch.
 // It returns the exit code. After 0, the run is ready to resume.
-func (t *LockedTicket) OfficeHours(ctx context.Context, note string) int {
+// A note with no author is that of the person whom git names as the committer.
+func (t *LockedTicket) OfficeHours(ctx context.Context, note Note) int {
 	return t.closer().printNextSteps(func() error {
 		if t.State.TakesAnswer() {
-			return t.Answer("", note)
+			return t.Answer(note.Key, note.Text)
 		}
 		d, tip, err := t.tutor().fixed()
 		if err != nil {
@@ -39,15 +40,17 @@ func (t *LockedTicket) OfficeHours(ctx context.Context, note string) int {
 		if err := t.agents().chooseModels(ctx); err != nil {
 			return err
 		}
-		if _, d.Lesson.Author, err = t.Repo.Here.Committer(); err != nil {
+		_, committer, err := t.Repo.Here.Committer()
+		if err != nil {
 			return err
 		}
+		d.Lesson.Author = cmp.Or(note.Author, committer)
 		if t.State.NoteAt, err = t.tutor().noteAlone(*d, tip); err != nil {
 			return err
 		}
 		// Until an agent has made a rule of it, the note is the lesson.
 		d.Lesson.State = lesson.Resolved
-		d.Lesson.Note = joinNotes(d.Lesson.Note, note)
+		d.Lesson.Note = joinNotes(d.Lesson.Note, note.Text)
 		d.Lesson.Scope = lesson.Note
 		d.Lesson.Rule = ""
 		d.Unsaved = true

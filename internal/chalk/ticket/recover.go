@@ -27,12 +27,22 @@ func (l *LockedTicket) restorer() restorer { return restorer{l} }
 
 func (rs restorer) recover(ctx context.Context) {
 	if rs.t.State.Phase != Running {
+		if len(rs.t.State.Sessions) > 0 && rs.t.last().Pending != "" { // office hours have a session, and are no run
+			rs.countLastSession()
+		}
 		return
 	}
 	if err := rs.t.Repo.Here.Recover(ctx); err != nil { // parking reads the branch, which a landing may still be moving
 		rs.t.Repo.Out.Warn(err.Error())
 		return
 	}
+	rs.countLastSession()
+	rs.t.parker().park(context.WithoutCancel(ctx), killed(), false)
+	rs.t.closer().end(ctx, nil)
+}
+
+// countLastSession reads what a killed session spent from its log.
+func (rs restorer) countLastSession() {
 	if len(rs.t.State.Sessions) > 0 && rs.t.last().Head == "" {
 		log := rs.t.Repo.logOf(rs.t.last().ID)
 		chain, _ := sessionlog.ScanFile(log.Path, func(sessionlog.Event) {}) // a damaged log shows in `chock sessions`
@@ -43,6 +53,4 @@ func (rs restorer) recover(ctx context.Context) {
 	if n := len(rs.t.State.Sessions); n > 0 && !rs.t.last().Lost {
 		rs.t.purse().settle(n - 1)
 	}
-	rs.t.parker().park(context.WithoutCancel(ctx), killed(), false)
-	rs.t.closer().end(ctx, nil)
 }

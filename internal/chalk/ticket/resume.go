@@ -22,19 +22,20 @@ func (r *run) resumeLoop(ctx context.Context, g *loopGoal) (landed bool, _ error
 	if n := len(since); n > 0 && since[n-1].From == s.Tip && since[n-1].Commit != s.Tip {
 		s.Working = r.restoreParked(ctx, since[n-1].Commit)
 	}
-	report := r.loggedReport(last.ID)
+	var report loopReport
+	reported := r.ticket.Repo.giveLoggedReport(last.ID, reportLoop(&report))
 	var err error
 	switch {
-	case report != nil && report.Status == blocked:
+	case report.Status == blocked:
 		err = blocker(report.Summary)
 	case !s.Working:
 		return false, nil
-	case report == nil || last.Failure != "":
+	case !reported || last.Failure != "":
 		r.ticket.infof("going on from the parked work")
 		return false, nil
 	default:
 		r.ticket.infof("going on from the last loop, which had finished")
-		last.remember(*report, r.ticket.bench.Secrets().Mask)
+		last.remember(report, r.ticket.bench.Secrets().Mask)
 		err = r.evaluateWork(ctx, *g, report.Summary, nil)
 	}
 	failed, ok := errors.AsType[*failure](err)
@@ -47,15 +48,4 @@ func (r *run) resumeLoop(ctx context.Context, g *loopGoal) (landed bool, _ error
 	}
 	g.failed = failed
 	return false, nil
-}
-
-// loggedReport returns the report in the last message of a loop's log, or nil.
-func (r *run) loggedReport(session string) *loopReport {
-	var said loopReport
-	for _, call := range slices.Backward(r.ticket.Repo.lastCalls(session)) {
-		if !call.Cut && reportLoop(&said).Give(call.Args) == nil {
-			return &said
-		}
-	}
-	return nil
 }

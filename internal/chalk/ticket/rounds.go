@@ -83,10 +83,7 @@ func (r *run) reportOfKilledLoop(round *Round) *loopReport {
 		return nil
 	}
 	var said loopReport
-	report := reportReplies(&said)
-	// Beside other calls, a report may be of work that was never done.
-	calls := t.Repo.lastCalls(loop.ID)
-	if len(calls) != 1 || calls[0].Name != report.Name || report.Give(calls[0].Args) != nil {
+	if !t.Repo.giveLoggedReport(loop.ID, reportReplies(&said)) {
 		return nil
 	}
 	return &said

@@ -27,6 +27,19 @@ func (ag agents) ask(ctx context.Context, record Session, job workbench.Attempt)
 	job.Screen = ag.t.screen
 	job.Subagents = ag.t.settings.Subagents
 	record.Model = job.Name()
+	record.Pending = ag.questionOf(job)
+	if ag.answeredBefore(record.Pending, job.Report) {
+		ag.t.infof("going on from the last session, which had answered")
+	} else if refused, err = ag.askUntilAnswered(ctx, record, job); err != nil {
+		return refused, err
+	}
+	ag.t.last().Pending = "" // this is saved together with what the caller makes of the answer
+	return refused, nil
+}
+
+func (ag agents) askUntilAnswered(
+	ctx context.Context, record Session, job workbench.Attempt,
+) (refused []string, err error) {
 	for {
 		job.MaxCost = ag.budgetOf(record.Kind) // a session that met a usage limit has spent some of the ticket's
 		refused, err = ag.askWithinBudgets(ctx, record, job)
@@ -89,17 +102,6 @@ func (t *LockedTicket) last() *Session { return &t.State.Sessions[len(t.State.Se
 
 func (r *Repo) logOf(id string) sessionlog.Ref {
 	return sessionlog.Ref{ID: id, Path: filepath.Join(r.Dirs.Sessions(), config.ProjectKey(r.Main), id+sessionlog.Ext)}
-}
-
-// lastCalls returns the calls in the last message of a session's log. A lost log has none.
-func (r *Repo) lastCalls(id string) (calls []*chat.Call) {
-	last, _ := sessionlog.Last[sessionlog.AssistantMessage](r.logOf(id))
-	for _, part := range last.Parts {
-		if part.Call != nil {
-			calls = append(calls, part.Call)
-		}
-	}
-	return calls
 }
 
 // lastAttempt is the last loop or fix round, or nil. Its judge's session may come after it.

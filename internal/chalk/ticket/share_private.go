@@ -27,6 +27,7 @@ func (s *State) published() State {
 	own.Sessions = slices.Clone(s.Sessions)
 	for i, one := range own.Sessions {
 		own.Sessions[i].Failure = headline(one.Failure)
+		own.Sessions[i].Pending = ""
 		own.Sessions[i].Failing = nil
 		own.Sessions[i].Opinion = nil
 		if one.Commit == "" { // the words of an attempt that passed are in its commit, and are meant for the request

@@ -127,6 +127,9 @@ type Session struct {
 	// Lost is set if its machine stopped without a word, so what it spent is not known.
 	Lost bool `json:"lost,omitempty"`
 
+	// Pending is the hash of a read-only session's question, until the ticket has used the answer.
+	Pending string `json:"pending,omitempty"`
+
 	// Ticked counts the checkpoints that were found finished after it.
 	Ticked int `json:"ticked,omitempty"`
 

@@ -117,7 +117,7 @@ func (t *LockedTicket) settleSpec(ctx context.Context) error {
 	return err
 }
 
-// Note is a person's answer, given away from a terminal.
+// Note is a person's answer to a draft's questions, or to a detention.
 type Note struct {
 	// Key names where it was written, such as a comment.
 	Key, Author, Text string
@@ -146,13 +146,10 @@ func (r *Repo) TakeNote(ctx context.Context, name Name, note Note) error {
 		if err != nil {
 			return err
 		}
-		if t.OfficeHours(ctx, note.Text) != 0 {
+		if t.OfficeHours(ctx, note) != 0 {
 			return cmp.Or(context.Cause(ctx),
 				notReadyf("office hours could not be held: `chalk logs %s` says why", name))
 		}
-		d.Lesson.Author = note.Author
-		d.Unsaved = true
-		t.saveLessons()
 		return t.saveAndShare()
 	})
 }

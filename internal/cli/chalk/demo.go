@@ -169,7 +169,7 @@ func (s *stage) play() error {
 	}
 	s.types("chalk office-hours -m " + text.ShellWord(demo.Note))
 	if err := s.expect(repo, 0,
-		func(t *ticket.LockedTicket) int { return t.OfficeHours(s.ctx, demo.Note) }); err != nil {
+		func(t *ticket.LockedTicket) int { return t.OfficeHours(s.ctx, ticket.Note{Text: demo.Note}) }); err != nil {
 		return err
 	}
 	return s.expect(repo, 0, func(t *ticket.LockedTicket) int { return t.Run(s.ctx) })

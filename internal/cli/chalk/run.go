@@ -104,7 +104,8 @@ func (a ticketCommands) officeHoursCommand() *cobra.Command {
 		}),
 		RunE: a.inRepo(func(repo *ticket.Repo, _ []string) error {
 			return a.freeing(repo, nil, func(t *ticket.LockedTicket) int {
-				if code := t.OfficeHours(a.ctx, note); code != 0 || t.State.Shared { // a worker resumes that
+				code := t.OfficeHours(a.ctx, ticket.Note{Text: note})
+				if code != 0 || t.State.Shared { // a worker resumes that
 					return code
 				}
 				return a.run(t, detach)
