@@ -72,7 +72,7 @@ func LoadRules(
 		r.requireTrust(s.TrustKey(), s.TrustKey())
 	}
 	r.requireTrustForLimits(slices.ContainsFunc(operator.Bundles,
-		func(b config.Bundle) bool { return b.Budget != nil }))
+		func(b config.Bundle) bool { return b.MaxCost() != nil }))
 	r.requireTrustForCheck()
 	r.requireTrustForServices()
 	r.requireTrustForHooks(operator)

@@ -48,10 +48,13 @@ func checkBundles(bundles []config.Bundle, err error) (checks []health.Check) {
 			items []string
 		}{
 			{"policy", rules},
+			{"providers", providersOf(b)},
+			{"prices", pricesOf(b)},
 			{"budget", budgetOf(b)},
 			{"subagents", subagentsOf(b)},
 			{"limits", limits},
 			{"deny_read", denied},
+			{"keep_days", keepingOf(b)},
 		} {
 			if len(row.items) > 0 {
 				checks = append(checks,
@@ -83,11 +86,38 @@ func tryFolder(dir string) error {
 	return nil
 }
 
-func budgetOf(b config.Bundle) []string {
-	if b.Budget == nil {
+func budgetOf(b config.Bundle) (bounds []string) {
+	if most := b.MaxCost(); most != nil {
+		bounds = append(bounds, sessionlog.Dollars(*most)+" for a session")
+	}
+	if most := b.PerDay(); most != nil {
+		bounds = append(bounds, sessionlog.Dollars(*most)+" for a person's day")
+	}
+	return bounds
+}
+
+func providersOf(b config.Bundle) (allowed []string) {
+	if b.Providers != nil && len(b.Providers) == 0 {
+		return []string{"none is allowed"}
+	}
+	for _, p := range b.Providers {
+		allowed = append(allowed, p.String())
+	}
+	return allowed
+}
+
+func pricesOf(b config.Bundle) (prices []string) {
+	for _, p := range b.Prices {
+		prices = append(prices, fmt.Sprintf("%s $%v in and $%v out", p.Model, p.Input, p.Output))
+	}
+	return prices
+}
+
+func keepingOf(b config.Bundle) []string {
+	if b.Audit.KeepDays == 0 {
 		return nil
 	}
-	return []string{sessionlog.Dollars(b.Budget.MaxCost) + " for a session"}
+	return []string{"logs are kept for " + text.Count(b.Audit.KeepDays, "day")}
 }
 
 func subagentsOf(b config.Bundle) (bounds []string) {
