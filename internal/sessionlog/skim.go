@@ -6,77 +6,186 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"errors"
+	"hash"
 	"io"
+	"math"
+	"os"
 	"slices"
 	"strconv"
+	"sync"
 
 	"chock/internal/base/text"
 )
 
-// Skim checks the chain at the speed of hashing, in constant memory. It decodes only the first
-// event, the last, and those that are wanted, and passes them to visit.
-func Skim(path string, wanted []int64, visit func(Event)) (Chain, error) {
+// Names is a set of kinds of event.
+type Names map[string]bool
+
+// NamesOf returns the kinds of some events.
+func NamesOf(bodies ...Body) Names {
+	names := Names{}
+	for _, body := range bodies {
+		names[body.Event()] = true
+	}
+	return names
+}
+
+// Wanted chooses events by their number or by their kind.
+type Wanted struct {
+	IDs   []int64
+	Names Names
+}
+
+// Skim checks the chain at the speed of hashing. It decodes only the first event, the last, and those that are wanted,
+// and passes them to visit, each once and in order. An event's Line is valid only during that call.
+// In a log that is damaged, or laid out in another way than the writer's, visit gets the other events too.
+func Skim(path string, wanted Wanted, visit func(Event)) (Chain, error) {
 	f, _, err := text.Open(path)
 	if err != nil {
 		return Chain{}, err
 	}
 	defer f.Close()
-	spans, size, ok := skim(f, wanted)
-	events := make([]Event, len(spans))
-	for i := 0; ok && i < len(spans); i++ {
-		line := make([]byte, spans[i].length-1)
-		if _, err = f.ReadAt(line, spans[i].start); err == nil {
-			events[i], err = Decode(line)
+	lines := skimBuffers.Get().(*bufio.Reader)
+	defer skimBuffers.Put(lines)
+	lines.Reset(f)
+	s := skimmer{file: f, lines: lines, sum: sha256.New(), wanted: wanted, visit: visit, visited: -1}
+	if s.skim() {
+		return s.chain, nil
+	}
+	return Scan(io.NewSectionReader(f, 0, math.MaxInt64), func(e Event) { // it can say what is wrong
+		if e.ID > s.visited {
+			visit(e)
 		}
-		ok = err == nil && events[i].ID == spans[i].id
-	}
-	if !ok || checkStart(events[0]) != nil || bytes.HasSuffix(events[0].Line, []byte("\r")) {
-		return ScanFile(path, visit) // it can say what is wrong, and reads any other layout
-	}
-	for _, e := range events {
-		visit(e)
-	}
-	return Chain{Head: events[len(events)-1], Size: size}, nil
+	})
 }
 
-type span struct{ id, start, length int64 }
+// skimBuffers saves a buffer for each log when many are checked.
+var skimBuffers = sync.Pool{New: func() any { return bufio.NewReaderSize(nil, 256<<10) }}
 
-// skim is ok if every line is whole, and starts just as the writer would start it.
-func skim(r io.Reader, wanted []int64) (spans []span, size int64, ok bool) {
-	lines := bufio.NewReaderSize(r, 256<<10)
-	sum := sha256.New()
-	prev := []byte(`,"prev":null,`)
-	start := []byte{}
-	digest := []byte{}
-	var last span
+type skimmer struct {
+	file   *os.File
+	lines  *bufio.Reader
+	sum    hash.Hash
+	wanted Wanted
+	visit  func(Event)
+	// visited is the newest event that visit was given.
+	visited int64
+	chain   Chain
+}
+
+// skim reports whether every line is whole, and starts just as the writer would start it.
+func (s *skimmer) skim() bool {
+	prev := []byte(`,"prev":null,"`)
+	var start, digest []byte
+	var lastAt int64
 	for id := int64(0); ; id++ {
-		chunk, err := lines.ReadSlice('\n')
+		chunk, err := s.lines.ReadSlice('\n')
 		if len(chunk) == 0 && errors.Is(err, io.EOF) && id > 0 {
-			if spans[len(spans)-1] != last {
-				spans = append(spans, last)
-			}
-			return spans, size, true
+			return s.finish(id-1, lastAt)
 		}
 		start = append(strconv.AppendInt(append(start[:0], `{"id":`...), id, 10), `,"time_ms":`...)
-		if rest, found := bytes.CutPrefix(chunk, start); !found ||
-			!bytes.HasPrefix(bytes.TrimLeft(rest, "0123456789"), prev) {
-			return nil, 0, false
+		h, ok := splitHeader(chunk, start, prev)
+		if !ok {
+			return false
 		}
-		last = span{id: id, start: size}
-		for sum.Reset(); errors.Is(err, bufio.ErrBufferFull); chunk, err = lines.ReadSlice('\n') {
-			sum.Write(chunk)
-			size += int64(len(chunk))
+		whole := id == 0 || slices.Contains(s.wanted.IDs, id)
+		named := s.wanted.Names[string(chunk[h.nameAt:h.bodyAt-len(`":`)])]
+		lastAt = s.chain.Size
+		line, ok := s.hashLine(chunk, err, whole || named)
+		if !ok || whole && !s.visitWhole(id, bytes.Clone(line)) || !whole && named && !s.visitBody(id, line, h) {
+			return false
 		}
-		if err != nil {
-			return nil, 0, false
-		}
-		sum.Write(chunk[:len(chunk)-1])
-		size += int64(len(chunk))
-		digest = sum.Sum(digest[:0])
-		prev = append(hex.AppendEncode(append(prev[:0], `,"prev":"`...), digest), `",`...)
-		last.length = size - last.start
-		if id == 0 || slices.Contains(wanted, id) {
-			spans = append(spans, last)
+		digest = s.sum.Sum(digest[:0])
+		prev = append(hex.AppendEncode(append(prev[:0], `,"prev":"`...), digest), `","`...)
+	}
+}
+
+// header is what a line holds before its event's body.
+type header struct {
+	timeMS int64
+	// nameAt and bodyAt are offsets in the line.
+	nameAt, bodyAt int
+}
+
+// splitHeader reads a line that has start before its time, and prev between that and its event's name.
+func splitHeader(line, start, prev []byte) (h header, ok bool) {
+	rest, ok := bytes.CutPrefix(line, start)
+	if !ok {
+		return h, false
+	}
+	for len(rest) > 0 && '0' <= rest[0] && rest[0] <= '9' && h.timeMS < math.MaxInt64/100 {
+		h.timeMS = 10*h.timeMS + int64(rest[0]-'0')
+		rest = rest[1:]
+	}
+	if rest, ok = bytes.CutPrefix(rest, prev); !ok {
+		return h, false
+	}
+	length := bytes.IndexByte(rest, '"')
+	// An escape would hide an event's kind from this reader, and not from others.
+	if length < 0 || bytes.IndexByte(rest[:length], '\\') >= 0 || !bytes.HasPrefix(rest[length:], []byte(`":`)) {
+		return h, false
+	}
+	h.nameAt = len(line) - len(rest)
+	h.bodyAt = h.nameAt + length + len(`":`)
+	return h, true
+}
+
+// hashLine hashes the line that begins with chunk, which was read with err. It returns the line only if keep is set.
+func (s *skimmer) hashLine(chunk []byte, err error, keep bool) (line []byte, ok bool) {
+	for s.sum.Reset(); errors.Is(err, bufio.ErrBufferFull); chunk, err = s.lines.ReadSlice('\n') {
+		s.sum.Write(chunk)
+		s.chain.Size += int64(len(chunk))
+		if keep {
+			line = append(line, chunk...)
 		}
 	}
+	if err != nil {
+		return nil, false
+	}
+	s.chain.Size += int64(len(chunk))
+	chunk = chunk[:len(chunk)-1]
+	s.sum.Write(chunk)
+	if line == nil {
+		return chunk, true
+	}
+	return append(line, chunk...), true
+}
+
+// visitWhole decodes all of a line, which may turn out to be the head.
+func (s *skimmer) visitWhole(id int64, line []byte) bool {
+	e, err := Decode(line)
+	if err != nil || e.ID != id || id == 0 && (checkStart(e) != nil || bytes.HasSuffix(line, []byte("\r"))) {
+		return false
+	}
+	s.chain.Head = e
+	if id > s.visited {
+		s.visited = id
+		s.visit(e)
+	}
+	return true
+}
+
+// visitBody decodes only a line's body, as the rest was checked byte by byte.
+func (s *skimmer) visitBody(id int64, line []byte, h header) bool {
+	decode := decoders[string(line[h.nameAt:h.bodyAt-len(`":`)])]
+	raw, closed := bytes.CutSuffix(line[h.bodyAt:], []byte("}"))
+	if decode == nil || !closed {
+		return false
+	}
+	body, err := decode(raw)
+	if err != nil {
+		return false
+	}
+	s.visited = id
+	s.visit(Event{ID: id, TimeMS: h.timeMS, Body: body, Line: line})
+	return true
+}
+
+// finish makes the last line, which starts at an offset, the chain's head.
+func (s *skimmer) finish(id, at int64) bool {
+	if s.chain.Head.ID == id {
+		return true
+	}
+	line := make([]byte, s.chain.Size-at-1)
+	_, err := s.file.ReadAt(line, at)
+	return err == nil && s.visitWhole(id, line)
 }

@@ -46,6 +46,29 @@ type Report struct {
 
 	// Head is the last whole event.
 	Head sessionlog.Event `json:"-"`
+	// Seals are those of an intact log, trusted or not.
+	Seals []Mark `json:"-"`
+	// Err is why a log is Broken. Short is set if that is a seal past its end.
+	Err   error `json:"-"`
+	Short bool  `json:"-"`
+}
+
+// Mark is a seal that matches its event. Key is a fingerprint.
+type Mark struct {
+	Event int64
+	Key   string
+}
+
+// Keyring holds the trusted keys. It describes each one's owner, by the key's fingerprint.
+type Keyring map[string]string
+
+// NewKeyring trusts the signers' keys.
+func NewKeyring(signers []Signer) Keyring {
+	keys := Keyring{}
+	for _, s := range signers {
+		keys[ssh.FingerprintSHA256(s.Key)] = "the key of " + s.Principals + ","
+	}
+	return keys
 }
 
 type seal struct {
@@ -60,29 +83,60 @@ func (s seal) covers(e sessionlog.Event) bool {
 
 // Verify checks a log's chain and every seal beside it. The key at keyPath is trusted, and so are the signers' keys.
 func Verify(logPath, keyPath string, signers ...Signer) Report {
-	r := Report{Path: logPath}
-	if err := r.check(keyPath, signers); err != nil {
-		r.Status = Broken
-		r.Detail = err.Error()
-		if broken, ok := errors.AsType[*sessionlog.BrokenError](err); ok {
-			r.BrokenAt = &broken.Event
-		}
+	keys := NewKeyring(signers)
+	own, err := loadKey(keyPath)
+	if own != nil {
+		keys[ssh.FingerprintSHA256(own.PublicKey())] = "your key"
+	}
+	if errors.Is(err, fs.ErrNotExist) {
+		err = nil
+	}
+	paths, listErr := files(logPath)
+	r := keys.Inspect(logPath, paths, nil, func(sessionlog.Event) {})
+	if err = cmp.Or(listErr, err); err != nil && r.Status != Broken {
+		r.fail(err)
 	}
 	return r
 }
 
-func (r *Report) check(keyPath string, signers []Signer) error {
-	seals, err := readSeals(r.Path)
-	if err != nil {
-		return err
+// Inspect checks a log's chain and the given seals. In the same pass it gives visit the events with those names,
+// as [sessionlog.Skim] does.
+func (k Keyring) Inspect(logPath string, sealPaths []string, names sessionlog.Names,
+	visit func(sessionlog.Event),
+) Report {
+	r := Report{Path: logPath}
+	seals, sealErr := readSeals(sealPaths)
+	logErr := r.check(seals, names, visit) // it runs beside a damaged seal too, so that visit learns whose log this is
+	if err := cmp.Or(sealErr, logErr); err != nil {
+		r.fail(err)
+		return r
 	}
+	for _, s := range seals {
+		r.Seals = append(r.Seals, Mark{s.event, ssh.FingerprintSHA256(s.sig.PublicKey)})
+	}
+	r.judge(k)
+	return r
+}
+
+func (r *Report) fail(err error) {
+	r.Status = Broken
+	r.Key = ""
+	r.Detail = err.Error()
+	r.Err = err
+	if broken, ok := errors.AsType[*sessionlog.BrokenError](err); ok {
+		r.BrokenAt = &broken.Event
+	}
+}
+
+func (r *Report) check(seals []seal, names sessionlog.Names, visit func(sessionlog.Event)) error {
 	var mismatch error
 	unchecked := seals
 	var sealed []int64
 	for _, s := range seals {
 		sealed = append(sealed, s.event)
 	}
-	chain, err := sessionlog.Skim(r.Path, sealed, func(e sessionlog.Event) {
+	chain, err := sessionlog.Skim(r.Path, sessionlog.Wanted{IDs: sealed, Names: names}, func(e sessionlog.Event) {
+		visit(e)
 		for ; len(unchecked) > 0 && unchecked[0].event == e.ID; unchecked = unchecked[1:] {
 			s := unchecked[0]
 			if mismatch == nil && !s.covers(e) {
@@ -103,34 +157,23 @@ func (r *Report) check(keyPath string, signers []Signer) error {
 	r.Events = chain.Head.ID + 1
 	r.Torn = len(chain.Torn) > 0
 	if len(unchecked) > 0 {
+		r.Short = true
 		return &sessionlog.BrokenError{
 			Event: r.Events,
 			Why:   fmt.Sprintf("is missing: the log was cut short, for a seal covers event %d", unchecked[0].event),
 		}
 	}
-	own, err := loadKey(keyPath)
-	if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return err
-	}
-	owners := map[string]string{}
-	for _, s := range signers {
-		owners[string(s.Key.Marshal())] = "the key of " + s.Principals + ","
-	}
-	if own != nil {
-		owners[string(own.PublicKey().Marshal())] = "your key"
-	}
-	r.judge(seals, owners)
 	return nil
 }
 
 // judge describes the outcome for an intact log whose seals all match.
-func (r *Report) judge(seals []seal, owners map[string]string) {
+func (r *Report) judge(keys Keyring) {
 	r.Status = Unsealed
 	r.Detail = "intact, but not sealed"
-	for _, s := range seals {
-		key := ssh.FingerprintSHA256(s.sig.PublicKey)
-		whole := s.event == r.Head.ID && !r.Torn
-		switch owner, trusted := owners[string(s.sig.PublicKey.Marshal())]; {
+	for _, s := range r.Seals {
+		key := s.Key
+		whole := s.Event == r.Head.ID && !r.Torn
+		switch owner, trusted := keys[key]; {
 		case trusted && whole:
 			r.Status = Sealed
 			r.Key = key
@@ -143,7 +186,7 @@ func (r *Report) judge(seals []seal, owners map[string]string) {
 		default:
 			r.Status = Extended
 			r.Key = key
-			r.Detail = fmt.Sprintf("intact, but it goes on past its seal at event %d", s.event)
+			r.Detail = fmt.Sprintf("intact, but it goes on past its seal at event %d", s.Event)
 		}
 	}
 	if r.Torn {
@@ -152,41 +195,59 @@ func (r *Report) judge(seals []seal, owners map[string]string) {
 }
 
 // Files lists the seals beside a log.
-func Files(logPath string) (paths []string) {
-	entries, _ := os.ReadDir(filepath.Dir(logPath)) // then the log cannot be read either
-	for _, entry := range entries {
-		if name := entry.Name(); strings.HasPrefix(name, filepath.Base(stem(logPath))+".") &&
-			strings.HasSuffix(name, ".sig") {
-			paths = append(paths, filepath.Join(filepath.Dir(logPath), name))
-		}
-	}
+func Files(logPath string) []string {
+	paths, _ := files(logPath) // then the log cannot be read either
 	return paths
 }
 
-// readSeals returns the seals named <log>.<event>.<key>.sig, by event.
-func readSeals(logPath string) ([]seal, error) {
+func files(logPath string) (paths []string, _ error) {
 	dir := filepath.Dir(logPath)
+	own := filepath.Base(stem(logPath))
 	entries, err := os.ReadDir(dir)
-	if err != nil {
-		return nil, err
-	}
-	var seals []seal
 	for _, entry := range entries {
-		rest, ok := strings.CutPrefix(entry.Name(), filepath.Base(stem(logPath))+".")
-		number, _, _ := strings.Cut(rest, ".")
-		event, err := strconv.ParseUint(number, 10, 63)
-		if !ok || err != nil || !strings.HasSuffix(rest, ".sig") {
-			continue
+		if log, _, isSeal := splitName(entry.Name()); isSeal && log == own {
+			paths = append(paths, filepath.Join(dir, entry.Name()))
 		}
-		data, err := text.ReadFile(filepath.Join(dir, entry.Name()), maxFile)
+	}
+	return paths, err
+}
+
+// LogOf returns the path of the log that a file is a seal of, by its name. For any other file it returns "".
+func LogOf(path string) string {
+	if log, _, isSeal := splitName(filepath.Base(path)); isSeal {
+		return filepath.Join(filepath.Dir(path), log+sessionlog.Ext)
+	}
+	return ""
+}
+
+// splitName reads a name of the form <log>.<event>.<key>.sig. One that was made by hand may have no key.
+func splitName(name string) (log string, event int64, isSeal bool) {
+	rest, isSeal := strings.CutSuffix(name, ".sig")
+	parts := strings.Split(rest, ".")
+	for _, at := range []int{len(parts) - 2, len(parts) - 1} {
+		if isSeal && at > 0 {
+			if number, err := strconv.ParseUint(parts[at], 10, 63); err == nil {
+				return strings.Join(parts[:at], "."), int64(number), true
+			}
+		}
+	}
+	return "", 0, false
+}
+
+// readSeals returns the seals by event.
+func readSeals(paths []string) (seals []seal, _ error) {
+	for _, path := range paths {
+		name := filepath.Base(path)
+		_, event, _ := splitName(name)
+		data, err := text.ReadFile(path, maxFile)
 		if err != nil {
 			return nil, err
 		}
 		sig, err := sshsig.Unarmor([]byte(text.Clean(data)))
 		if err != nil {
-			return nil, fmt.Errorf("the seal %s is damaged: %w", entry.Name(), err)
+			return nil, fmt.Errorf("the seal %s is damaged: %w", name, err)
 		}
-		seals = append(seals, seal{entry.Name(), int64(event), sig})
+		seals = append(seals, seal{name, event, sig})
 	}
 	slices.SortStableFunc(seals, func(a, b seal) int { return cmp.Compare(a.event, b.event) })
 	return seals, nil
