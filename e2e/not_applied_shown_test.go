@@ -28,9 +28,9 @@ func TestWorkThatDidNotArriveIsNeverShownAsFinished(t *testing.T) {
 	const reason = `"reason":"not_applied"`
 	ref := "refs/chock/" + w.newest().ID
 	w.has(run.wait().want(4).stdout.String(), reason, `"exit_code":4`)
-	w.lacks(attach.wait().want(4, "not_applied", ref).output(), "finished")
+	w.lacks(attach.wait().want(4, "not applied", ref).output(), "finished")
 	w.has(w.chock("attach", "--json").want(4).stdout.String(), reason)
-	w.lacks(w.chock("sessions").want(0, "not_applied").output(), "finished")
+	w.lacks(w.chock("sessions").want(0, "not applied").output(), "finished")
 	var listed []sessionlog.Summary
 	w.check(json.Unmarshal([]byte(w.chock("sessions", "--json").want(0).stdout.String()), &listed))
 	same(w, "the state", listed[0].State, string(sessionlog.NotApplied))
@@ -46,7 +46,7 @@ func TestTheFullScreenSaysThatWorkDidNotArrive(t *testing.T) {
 	s := w.fullScreen(approve).says("go", "Done.").says("/apply", "refs/chock/")
 	w.lacks(s.Text(), "applied to main")
 	s.keys(ctrlD).ends(4, "refs/chock/")
-	w.fullScreen("--resume").shows("not_applied").keys("\r").shows("not applied", "refs/chock/")
+	w.fullScreen("--resume").shows("not applied").keys("\r").shows("not applied", "refs/chock/")
 }
 
 func TestAnEditorHearsThatWorkDidNotArrive(t *testing.T) {

@@ -38,8 +38,8 @@ var Commands = []Command{
 	{Kind: ReviewCommand, Args: "[WHAT]", Summary: "have the agent review the branch's changes", ForAgent: true},
 	{Kind: ServersInput, Summary: "list the MCP servers, and how each is doing"},
 	{Kind: ExportInput, Args: "[FILE]", Summary: "write the conversation to a new Markdown file"},
-	{Kind: CompactInput, Summary: "summarise the conversation, to make room"},
-	{Kind: ClearInput, Summary: "start the conversation afresh, on the same files"},
+	{Kind: CompactInput, Summary: "summarise the conversation, to make room", Remote: true},
+	{Kind: ClearInput, Summary: "start the conversation afresh, on the same files", Remote: true},
 }
 
 func findCommand(name string) (Command, bool) {

@@ -10,6 +10,12 @@ import (
 type Directory interface {
 	// Sessions lists the newest sessions, up to a limit if that is not 0, and all that are running.
 	Sessions(ctx context.Context, limit int) ([]SessionInfo, error)
+	// Session describes the session whose id starts with prefix, as Sessions would.
+	Session(ctx context.Context, prefix string) (SessionInfo, error)
+	// Projects lists the folders in which a session has run, the last used first.
+	Projects() ([]string, error)
+	// Start begins a session in one of those, in the daemon, and returns its id.
+	Start(ctx context.Context, project string, task Message) (string, error)
 	// Join returns the session whose id starts with prefix. It need not be running.
 	Join(prefix string) (Remote, error)
 }
@@ -22,6 +28,8 @@ type SessionInfo struct {
 	Asks string `json:"asks,omitempty"`
 	// TicketBranch is set for a session that Chalk ran, which takes no input.
 	TicketBranch string `json:"ticket_branch,omitempty"`
+	// Subagents is what the agents below it have used, which its own totals leave out.
+	Subagents sessionlog.Totals `json:"subagents,omitzero"`
 }
 
 // Remote is a client's side of a session that another process runs, or that has ended.
@@ -42,6 +50,8 @@ type Remote interface {
 type Follower struct {
 	// Attend tells the session that this client can answer questions.
 	Attend bool
+	// MayReturn tells the session to wait a while for this client once it has gone, as a page that reloads has.
+	MayReturn bool
 	// Line gets each line of the log, without its newline. Its id is its position in the log.
 	Line func(id int64, line []byte) error
 	// State gets the state whenever the follower has caught up with the log.
@@ -54,6 +64,8 @@ type State struct {
 	// Detached is set if the daemon runs the session.
 	Detached bool   `json:"detached"`
 	Activity string `json:"doing"`
+	// Idle is set while the session only waits for the next message.
+	Idle bool `json:"idle"`
 	// Draft is the end of the reply that is arriving, and Output is the end of the running command's output.
 	Draft  string `json:"draft"`
 	Output string `json:"output"`

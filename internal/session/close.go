@@ -88,6 +88,7 @@ func (s *Session) end(o Outcome) Outcome {
 		ExitCode: o.Code,
 		Title:    s.state.Title,
 		Parent:   s.record.Parent,
+		LeftAt:   s.record.Applied.LeftAt(),
 		Totals:   totals,
 	})
 	if logErr != nil && o.Code == 0 {

@@ -65,10 +65,10 @@ func (t *task) offer(ctx context.Context) error {
 	return t.result
 }
 
-// runCommand handles /apply, /sync or /undo. A failure is reported, and costs only that command.
+// runCommand handles a built-in command. A failure is reported, and costs only that command.
 func (t *task) runCommand(ctx context.Context, command protocol.Input) {
 	s := t.session
-	_, err := (&conversation{Session: s}).handle(ctx, command)
+	err := t.handle(ctx, command)
 	if err != nil {
 		s.Screen.Warn(fmt.Sprintf("%s: %v", command.Kind, err))
 	}
@@ -83,4 +83,15 @@ func (t *task) runCommand(ctx context.Context, command protocol.Input) {
 	case err == nil:
 		t.offerDue = true
 	}
+}
+
+func (t *task) handle(ctx context.Context, command protocol.Input) error {
+	c := &conversation{Session: t.session}
+	if command.Kind == protocol.CompactInput { // the only command that calls the model
+		if err := c.setUp(ctx); err != nil {
+			return err
+		}
+		c.newLoop()
+	}
+	return c.handleCommand(ctx, command)
 }

@@ -73,6 +73,8 @@ type SessionEnd struct {
 	ExitCode int    `json:"exit_code"`
 	Title    string `json:"title"`
 	Parent   string `json:"parent,omitempty"`
+	// LeftAt is the ref that holds the newest approved work, if that joined no branch.
+	LeftAt string `json:"left_at,omitempty"`
 	Totals
 }
 

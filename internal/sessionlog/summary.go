@@ -29,6 +29,10 @@ type Summary struct {
 	Path string `json:"path"`
 	// Detail says why the last run ended as it did, if it did not simply finish.
 	Detail string `json:"detail,omitempty"`
+	// LeftAt is as in a SessionEnd.
+	LeftAt string `json:"left_at,omitempty"`
+	// Waits is filled in by a caller that can reach the running session.
+	Waits Wait `json:"waits,omitempty"`
 	// Problem says what is wrong with a damaged log.
 	Problem string `json:"problem,omitempty"`
 }
@@ -62,6 +66,7 @@ func (s *Summary) read() error {
 		s.Parent = end.Parent
 		s.Totals = end.Totals
 		s.Detail = end.Detail
+		s.LeftAt = end.LeftAt
 		return nil
 	}
 	s.State = Interrupted

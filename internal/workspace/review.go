@@ -7,11 +7,9 @@ import (
 	"io"
 	"os"
 	"path/filepath"
-	"strings"
 
 	"chock/internal/base/fault"
 	"chock/internal/base/git"
-	"chock/internal/base/text"
 	"chock/internal/checkout"
 )
 
@@ -124,26 +122,4 @@ func (w *Workspace) Diff(ctx context.Context, exchanged string, out io.Writer) e
 		return err
 	}
 	return r.Stream(nil, out, "diff-tree", "-p", "-M", from, now)
-}
-
-// Patch keeps as much of a diff as a person could read.
-type Patch struct {
-	kept    strings.Builder
-	dropped int64
-}
-
-func (p *Patch) Write(data []byte) (int, error) {
-	const most = 2 << 20
-	n := min(len(data), most-p.kept.Len())
-	p.kept.Write(data[:n])
-	p.dropped += int64(len(data) - n)
-	return len(data), nil
-}
-
-func (p *Patch) String() string {
-	if p.dropped == 0 {
-		return p.kept.String()
-	}
-	return fmt.Sprintf("%s\n\\ %s more are not shown; `chock workspace diff` prints all\n",
-		p.kept.String(), text.Size(p.dropped))
 }

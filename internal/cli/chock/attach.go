@@ -102,7 +102,7 @@ func (a remoteCommands) follow(ref sessionlog.Ref, showAll bool) error {
 		return err
 	}
 	summary := ref.Summarize()
-	a.Console.Info(fmt.Sprintf("session %s: %s, cost: %s", ref.ID, summary.State, logs.CostOf(summary)))
+	a.Console.Info(fmt.Sprintf("session %s: %s, cost: %s", ref.ID, summary.StateText(), logs.CostOf(summary)))
 	switch sessionlog.Reason(summary.State) { // an answer given here must not pass for an apply
 	case sessionlog.NotApplied:
 		return exit.Code(4)

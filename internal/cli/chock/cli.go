@@ -14,6 +14,8 @@ import (
 	"chock/internal/base/text"
 	"chock/internal/cli"
 	"chock/internal/cli/logs"
+	"chock/internal/session/host"
+	"chock/internal/sessionlog"
 	"chock/internal/ui/console"
 	"chock/internal/workspace"
 )
@@ -36,6 +38,7 @@ func Main(args []string) int {
 		_ = project.FollowMove(a.Dirs) // a run reports a session that is still running at the old path
 		return project.Root, nil
 	}
+	a.AddWait = func(ref sessionlog.Ref, summary *sessionlog.Summary) { host.AddWait(a.Ctx, a.Dirs, ref, summary) }
 	return a.Run(a.root, args)
 }
 

@@ -12,6 +12,7 @@ import (
 	"chock/internal/base/exit"
 	"chock/internal/cli"
 	"chock/internal/config"
+	"chock/internal/sessionlog"
 	"chock/internal/ui/console"
 )
 
@@ -24,6 +25,8 @@ type App struct {
 	JSON bool
 	// Project finds the root of the project that the person is in. Without it, every project is in scope.
 	Project func() (string, error)
+	// AddWait, if set, adds to a running session's summary what it waits for.
+	AddWait func(sessionlog.Ref, *sessionlog.Summary)
 
 	// entered is set if the command line was understood.
 	entered bool

@@ -80,7 +80,7 @@ func (a *App) offerIDs() (ids []cobra.Completion) {
 	refs, _ := a.InScope(false)
 	for _, ref := range refs {
 		s := ref.Summarize()
-		ids = append(ids, cobra.CompletionWithDesc(ref.ID, text.Line(text.Flatten(s.State+": "+s.Title, 60))))
+		ids = append(ids, cobra.CompletionWithDesc(ref.ID, text.Line(text.Flatten(s.StateText()+": "+s.Title, 60))))
 	}
 	return ids
 }
@@ -91,6 +91,9 @@ func (a *App) summaries(all bool) ([]sessionlog.Summary, error) {
 	summaries := make([]sessionlog.Summary, len(refs))
 	for i, ref := range refs {
 		summaries[i] = ref.Summarize()
+		if a.AddWait != nil {
+			a.AddWait(ref, &summaries[i])
+		}
 		if summaries[i].Problem != "" {
 			a.Console.Warn(fmt.Sprintf("the log of session %s is damaged: %s", ref.ID, summaries[i].Problem))
 		}

@@ -56,18 +56,13 @@ func (a *App) listSessions(all bool) error {
 		if s.Parent != "" {
 			s.Title = "subagent: " + s.Title
 		}
-		rows = append(rows, []string{s.ID, s.Start.Local().Format(TimeLayout), s.State, s.Title, CostOf(s)})
+		rows = append(rows, []string{s.ID, s.Start.Local().Format(TimeLayout), s.StateText(), s.Title, CostOf(s)})
 	}
 	return cli.PrintTable(rows)
 }
 
 // CostOf describes what a session cost.
-func CostOf(s sessionlog.Summary) string {
-	if s.State == sessionlog.Damaged {
-		return "unknown"
-	}
-	return s.CostText()
-}
+func CostOf(s sessionlog.Summary) string { return s.SpentText() }
 
 // Verify is `sessions verify`.
 func (a *App) Verify(args, signerFiles []string) error {

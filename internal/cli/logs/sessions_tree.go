@@ -31,7 +31,8 @@ func (a *App) tree(args []string) error {
 	var add func(n *sessionlog.Node, first, rest string)
 	add = func(n *sessionlog.Node, first, rest string) {
 		rows = append(rows, []string{
-			first + n.ID, n.Kind, cmp.Or(string(n.Outcome), n.State), CostOf(n.Summary), n.Total.CostText(), n.Title,
+			first + n.ID, n.Kind, cmp.Or(string(n.Outcome), n.StateText()),
+			CostOf(n.Summary), n.Total.CostText(), n.Title,
 		})
 		for i, child := range n.Children {
 			if i < len(n.Children)-1 {

@@ -47,11 +47,12 @@ func (a *App) usage(all bool) (err error) {
 		return err
 	}
 	rows := usageHeading("SESSION")
+	rows[0] = append(rows[0], "STATE")
 	for _, s := range report.Sessions {
 		report.Total.Merge(s.Totals)
 		row := usageRow(s.ID, s.Totals)
 		row[len(row)-1] = CostOf(s)
-		rows = append(rows, row)
+		rows = append(rows, append(row, s.StateText()))
 	}
 	switch {
 	case a.JSON:

@@ -25,7 +25,7 @@ import (
 //	the log   with its lock, once the owner's run has ended; the child answers when its own has begun
 
 // version changes with the messages, since a daemon may be older than the program that calls it.
-const version = 1
+const version = 2
 
 // Plan is how the next run is to be made. It holds keys, so it is never stored.
 type Plan struct {
@@ -36,6 +36,8 @@ type Plan struct {
 	Ref               sessionlog.Ref
 	Choice            provider.Choice
 	Bundles           []string
+	// New is set if Ref names a session that is yet to begin.
+	New bool
 	// Task is a message to begin with.
 	Task string
 

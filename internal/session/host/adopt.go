@@ -56,6 +56,10 @@ func optionsOf(ctx context.Context, plan daemon.Plan, screen session.Screen) (o 
 		Delivery:     session.Delivery{Branch: plan.Branch, Mode: plan.Apply, Request: plan.Request},
 		Servers:      plan.Servers,
 	}
+	if plan.New {
+		o.Resume = nil
+		o.New = plan.Ref
+	}
 	if input, err := (protocol.Message{Text: plan.Task}).Input(); err == nil && !input.IsMessage() {
 		o.Command = &input
 		o.Task = ""
@@ -88,10 +92,5 @@ func revive(ctx context.Context, dirs config.Dirs, ref sessionlog.Ref, m protoco
 		return err
 	}
 	plan := daemon.Plan{Ref: ref, Dir: start.Project, Root: start.Project, Task: strings.TrimSpace(m.Text)}
-	line, err := daemon.Offer(ctx, dirs, plan)
-	if err != nil {
-		return err
-	}
-	defer line.Close()
-	return line.Give(nil)
+	return runInDaemon(ctx, dirs, plan)
 }

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"sync"
+	"time"
 
 	"chock/internal/base/text"
 	"chock/internal/protocol"
@@ -23,7 +24,16 @@ type openQuestion struct {
 func (h *host) Present() bool {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	return h.attendedHere() || h.detached || h.watchers > 0
+	return h.attendedHere() || h.detached || h.watchers > 0 || time.Now().Before(h.expectedUntil)
+}
+
+// returnTime is how long a session waits for a page that has gone: through a reload, a tunnel or a locked screen.
+const returnTime = 10 * time.Minute
+
+// expectReturn counts a client that has just gone as present for a while. The caller holds h.mu.
+func (h *host) expectReturn() {
+	h.expectedUntil = time.Now().Add(returnTime)
+	time.AfterFunc(returnTime, h.changed.Notify)
 }
 
 func (h *host) attendedHere() bool { return h.options.Approver != nil && h.options.Approver.Present() }

@@ -4,8 +4,6 @@ import (
 	"context"
 	"errors"
 	"io"
-	"slices"
-	"time"
 
 	"chock/internal/config"
 	"chock/internal/policy"
@@ -23,42 +21,6 @@ type Directory struct {
 	Load func(sessionlog.Ref) (history.Stored, error)
 
 	feeds remote.Feeds
-}
-
-// Sessions implements protocol.Directory.
-func (d *Directory) Sessions(ctx context.Context, limit int) ([]protocol.SessionInfo, error) {
-	refs, rows, err := listSessions(d.Dirs, "", limit)
-	for i, row := range rows {
-		if row.State != sessionlog.Running {
-			continue
-		}
-		ctx, cancel := context.WithTimeout(ctx, time.Second) // the process may be suspended
-		if state, _ := remote.NewClient(d.Dirs, refs[i]).State(ctx); state.Question != nil {
-			rows[i].Asks = state.Question.Prompt
-		}
-		cancel()
-	}
-	return rows, err
-}
-
-// listSessions returns a project's sessions, newest first. If projectKey is "", it returns those of every project.
-func listSessions(dirs config.Dirs, projectKey string, limit int) ([]sessionlog.Ref, []protocol.SessionInfo, error) {
-	all, err := sessionlog.Store(dirs.Sessions()).List(projectKey)
-	var refs []sessionlog.Ref
-	rows := []protocol.SessionInfo{}
-	for _, ref := range slices.Backward(all) {
-		if limit > 0 && len(rows) >= limit && !ref.Running() {
-			continue
-		}
-		start, _ := ref.Started() // the summary says if the log is damaged
-		if start.Parent != "" {
-			continue
-		}
-		refs = append(refs, ref)
-		rows = append(rows,
-			protocol.SessionInfo{Summary: ref.Summarize(), Project: start.Project, TicketBranch: ref.TicketBranch()})
-	}
-	return refs, rows, err
 }
 
 // Join implements protocol.Directory.
@@ -84,7 +46,7 @@ type Joined struct {
 
 // Follow implements protocol.Remote.
 func (j *Joined) Follow(ctx context.Context, after int64, follower protocol.Follower) error {
-	feed, leave := j.directory.feeds.Join(j.directory.Dirs, j.ref, follower.Attend)
+	feed, leave := j.directory.feeds.Join(j.directory.Dirs, j.ref, remote.RoleOf(follower))
 	defer leave()
 	return feed.Read(ctx, after, follower)
 }

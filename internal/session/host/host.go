@@ -53,6 +53,8 @@ type host struct {
 	subagentCosts map[string]float64
 	children      map[string]string
 	watchers      int
+	// expectedUntil is when the session stops waiting for the last page that left.
+	expectedUntil time.Time
 	// sharesNotices is set once a joined client has sent a command, whose result it can learn only from notices.
 	sharesNotices bool
 	notices       []protocol.Notice
@@ -147,7 +149,8 @@ func (h *host) Fail(message string) {
 func (h *host) share(level protocol.Level, message string) {
 	const most = 8
 	h.update(func() {
-		if h.sharesNotices {
+		// A session that began in the daemon has no terminal on which the person could have seen a warning.
+		if h.sharesNotices || h.detached && h.options.Resume == nil && level == protocol.Warning {
 			h.notices = append(h.notices, protocol.Notice{Level: level, Text: message})
 			h.notices = h.notices[max(len(h.notices)-most, 0):]
 			h.noticeCount++
@@ -215,7 +218,7 @@ func (h *host) Subagent(label string, e sessionlog.Event) {
 }
 
 func (h *host) state() protocol.State {
-	waiting, _ := h.options.Inbox.Queued()
+	waiting, busy := h.options.Inbox.Queued()
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	s := protocol.State{
@@ -225,6 +228,7 @@ func (h *host) state() protocol.State {
 		Draft:    h.draft.String(),
 		Output:   h.output.String(),
 	}
+	s.Idle = h.options.Interactive != nil && !busy && len(waiting) == 0 && h.activity == "" && h.open == nil
 	s.Notices = slices.Clone(h.notices)
 	s.NoticeCount = h.noticeCount
 	for _, input := range waiting {

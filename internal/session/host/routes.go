@@ -38,11 +38,17 @@ func (h *host) routes() http.Handler {
 		return "", h.queue(m)
 	}))
 	mux.Handle("POST /stop", protocol.Handle(func(*http.Request, struct{}) (string, error) {
-		h.stop(exit.Signal(syscall.SIGTERM))
+		h.stop(stopRequest{})
 		return "", nil
 	}))
 	return mux
 }
+
+// stopRequest is the cause of a run that a client stopped. It ends as it would after SIGTERM, but no signal is named.
+type stopRequest struct{}
+
+func (stopRequest) Error() string { return "stopped on request" }
+func (stopRequest) Unwrap() error { return exit.Signal(syscall.SIGTERM) }
 
 // stream sends the state at each change. A client that is slow gets only the newest.
 func (h *host) stream(w http.ResponseWriter, r *http.Request) {
@@ -51,7 +57,12 @@ func (h *host) stream(w http.ResponseWriter, r *http.Request) {
 		attends = 1
 	}
 	h.update(func() { h.watchers += attends })
-	defer h.update(func() { h.watchers -= attends })
+	defer h.update(func() {
+		h.watchers -= attends
+		if r.URL.Query().Has("return") {
+			h.expectReturn()
+		}
+	})
 	for out := json.NewEncoder(w); ; {
 		changed := h.changed.Next()
 		if out.Encode(h.state()) != nil || http.NewResponseController(w).Flush() != nil {

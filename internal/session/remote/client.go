@@ -123,13 +123,9 @@ func (c *Client) Detach(ctx context.Context) (string, error) {
 	return post(ctx, c, "detach", struct{}{})
 }
 
-// watch passes on each state until the owner hangs up. One who attends is someone for it to ask.
-func (c *Client) watch(ctx context.Context, attend bool, visit func(protocol.State)) {
-	query := ""
-	if attend {
-		query = "?attend"
-	}
-	resp, err := c.open(ctx, "watch"+query, nil)
+// watch passes on each state until the owner hangs up.
+func (c *Client) watch(ctx context.Context, role Role, visit func(protocol.State)) {
+	resp, err := c.open(ctx, "watch?"+string(role), nil)
 	if err != nil {
 		return
 	}

@@ -26,8 +26,30 @@ type Feed struct {
 // retryEvery is how often a feed tries a session that it cannot reach.
 const retryEvery = 250 * time.Millisecond
 
-// Follow starts a feed that lasts until ctx ends. With attend, its readers can answer questions.
-func Follow(ctx context.Context, dirs config.Dirs, ref sessionlog.Ref, attend bool) *Feed {
+// Role says whether a session may count on a client to answer its questions.
+type Role string
+
+// The roles. Each is also the query of the request that watches a session.
+const (
+	Watches Role = ""
+	Attends Role = "attend"
+	// Returns is the role of a client that attends, and is likely to come back if its connection ends.
+	Returns Role = "attend&return"
+)
+
+// RoleOf returns the role that a follower asks for.
+func RoleOf(f protocol.Follower) Role {
+	switch {
+	case !f.Attend:
+		return Watches
+	case f.MayReturn:
+		return Returns
+	}
+	return Attends
+}
+
+// Follow starts a feed that lasts until ctx ends.
+func Follow(ctx context.Context, dirs config.Dirs, ref sessionlog.Ref, role Role) *Feed {
 	f := &Feed{ref: ref}
 	set := func(s protocol.State) {
 		f.state.Store(&s)
@@ -35,7 +57,7 @@ func Follow(ctx context.Context, dirs config.Dirs, ref sessionlog.Ref, attend bo
 	}
 	go func() {
 		for client := NewClient(dirs, ref); ctx.Err() == nil; time.Sleep(retryEvery) {
-			client.watch(ctx, attend, set)
+			client.watch(ctx, role, set)
 			set(protocol.State{Running: ref.Running()})
 		}
 	}()

@@ -16,7 +16,7 @@ type Feeds struct {
 
 type feedKey struct {
 	session string
-	attend  bool
+	role    Role
 }
 
 type sharedFeed struct {
@@ -26,17 +26,17 @@ type sharedFeed struct {
 }
 
 // Join returns a session's feed, which lasts until every reader has called leave.
-func (f *Feeds) Join(dirs config.Dirs, ref sessionlog.Ref, attend bool) (_ *Feed, leave func()) {
+func (f *Feeds) Join(dirs config.Dirs, ref sessionlog.Ref, role Role) (_ *Feed, leave func()) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	if f.open == nil {
 		f.open = map[feedKey]*sharedFeed{}
 	}
-	key := feedKey{ref.ID, attend}
+	key := feedKey{ref.ID, role}
 	shared := f.open[key]
 	if shared == nil {
 		ctx, stop := context.WithCancel(context.Background())
-		shared = &sharedFeed{Feed: Follow(ctx, dirs, ref, attend), stop: stop}
+		shared = &sharedFeed{Feed: Follow(ctx, dirs, ref, role), stop: stop}
 		f.open[key] = shared
 	}
 	shared.readers++

@@ -178,7 +178,7 @@ func (f *follower) readCommands(ctx context.Context) {
 		message := protocol.Message{Text: line}
 		input, err := message.Input()
 		if err == nil && input.IsMessage() {
-			err = errors.New("only /apply, /check, /pr, /sync and /undo can be typed here")
+			err = errors.New("only /apply, /check, /pr, /sync, /undo, /compact and /clear can be typed here")
 		}
 		if err == nil {
 			err = f.Session.Send(f.ctx, message)

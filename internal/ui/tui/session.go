@@ -174,7 +174,7 @@ func resumable(project protocol.Project) (options []protocol.Option, _ error) {
 		options = append(options, protocol.Option{
 			Value:  s.ID,
 			Label:  cmp.Or(s.Title, "(no message)"),
-			Detail: fmt.Sprintf("%s · %s · %s", s.Start.Local().Format("Jan 2 15:04"), s.State, s.CostText()),
+			Detail: fmt.Sprintf("%s · %s · %s", s.Start.Local().Format("Jan 2 15:04"), s.StateText(), s.CostText()),
 		})
 	}
 	if len(options) == 0 {

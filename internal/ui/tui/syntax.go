@@ -4,111 +4,37 @@ import (
 	"strings"
 	"time"
 
-	"github.com/alecthomas/chroma/v3"
-	"github.com/alecthomas/chroma/v3/lexers"
+	"chock/internal/ui/syntax"
 )
 
-// A colour is an index into palette. Red and green are left out, since they mark the lines of a diff.
-type colour uint8
-
-const (
-	noColour colour = iota
-	keywordColour
-	stringColour
-	literalColour
-	nameColour
-	commentColour
-)
-
+// palette leaves out red and green, since they mark the lines of a diff.
 var palette = [...]style{
-	keywordColour: magenta,
-	stringColour:  yellow,
-	literalColour: accent,
-	nameColour:    blue,
-	commentColour: faint,
-}
-
-func colourOf(t chroma.TokenType) colour {
-	switch {
-	case t == chroma.KeywordType, t == chroma.KeywordConstant, t.InSubCategory(chroma.LiteralNumber):
-		return literalColour
-	case t.InCategory(chroma.Keyword), t == chroma.OperatorWord, t.InSubCategory(chroma.CommentPreproc):
-		return keywordColour
-	case t.InSubCategory(chroma.LiteralString):
-		return stringColour
-	case t.InCategory(chroma.Comment):
-		return commentColour
-	case t.InSubCategory(chroma.NameFunction), t.InSubCategory(chroma.NameBuiltin), t == chroma.NameClass,
-		t == chroma.NameTag, t == chroma.NameDecorator, t == chroma.GenericHeading, t == chroma.GenericSubheading:
-		return nameColour
-	}
-	return noColour
+	syntax.Keyword: magenta,
+	syntax.String:  yellow,
+	syntax.Literal: accent,
+	syntax.Name:    blue,
+	syntax.Comment: faint,
 }
 
 // highlighter finds the syntax colours of one block's code. The zero value finds none, and notes that it was asked.
 type highlighter struct {
-	// deadline is when the rest of the block is left plain.
-	deadline time.Time
-	asked    bool
-	// found holds the lexer for each name, or nil. Finding one by an extension tries every lexer's patterns.
-	found map[string]chroma.Lexer
+	syntax.Highlighter
+	asked bool
 }
 
-func newHighlighter() *highlighter {
-	return &highlighter{deadline: time.Now().Add(2 * time.Second), found: map[string]chroma.Lexer{}}
-}
-
-// mostColoured is how many bytes of one code block or hunk get colours.
-const mostColoured = 64 << 10
-
-// colours returns the colour of each byte of the code, as far as it gets. Language may be a file's extension.
-func (h *highlighter) colours(language, code string) (colours []colour) {
-	const longestName = 255
-	if language == "" || len(language) > longestName {
-		return nil
-	}
-	h.asked = true
-	if time.Now().After(h.deadline) {
-		return nil
-	}
-	lexer, known := h.found[language]
-	if !known {
-		lexer = lexers.Get(language)
-		h.found[language] = lexer
-	}
-	if lexer == nil {
-		return nil
-	}
-	// Chroma panics when a pattern runs out of time. What was coloured until then stands.
-	defer func() { _ = recover() }()
-	rest := code[:min(len(code), mostColoured)]
-	tokens, err := lexer.Tokenise(nil, rest)
-	if err != nil {
-		return nil
-	}
-	for token := range tokens {
-		var fits bool
-		rest, fits = strings.CutPrefix(rest, token.Value)
-		if !fits || time.Now().After(h.deadline) {
-			break
-		}
-		for range len(token.Value) {
-			colours = append(colours, colourOf(token.Type))
-		}
-	}
-	return colours
-}
+func newHighlighter() *highlighter { return &highlighter{Highlighter: syntax.Within(2 * time.Second)} }
 
 // codeLine is a line of safe text, and the colours of its first bytes.
 type codeLine struct {
 	text    string
-	colours []colour
+	colours []syntax.Colour
 }
 
 // lines splits code into lines that are fit for the screen.
 func (h *highlighter) lines(language, code string) (lines []codeLine) {
 	code = strings.TrimSuffix(safe(code), "\n") + "\n"
-	colours := h.colours(language, code)
+	h.asked = h.asked || language != ""
+	colours := h.Colours(language, code)
 	for line := range strings.Lines(code) {
 		n := min(len(line), len(colours))
 		lines = append(lines, codeLine{strings.TrimSuffix(line, "\n"), colours[:n]})
@@ -130,20 +56,20 @@ func (l codeLine) rows(base style, width int) []string {
 	return rows
 }
 
-func painted(base style, row string, colours []colour) string {
+func painted(base style, row string, colours []syntax.Colour) string {
 	var b strings.Builder
 	start := 0
-	current := noColour
+	current := syntax.Plain
 	write := func(end int) {
 		s := palette[current]
-		if current == noColour {
+		if current == syntax.Plain {
 			s = base
 		}
 		b.WriteString(s.of(row[start:end]))
 		start = end
 	}
 	for i := range row {
-		next := noColour
+		next := syntax.Plain
 		if i < len(colours) {
 			next = colours[i]
 		}

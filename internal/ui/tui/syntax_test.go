@@ -1,7 +1,6 @@
 package tui
 
 import (
-	"slices"
 	"strings"
 	"testing"
 
@@ -38,20 +37,5 @@ func TestTheScreensOwnLayoutRunsNoLexer(t *testing.T) {
 	b.width = 0
 	if lines := b.layout(40); !strings.Contains(lines[0], magenta.on) || lines[1] != b.bare[1] {
 		t.Fatalf("only the line that has not changed should have colours: %q", lines)
-	}
-}
-
-func TestHugeCodeIsColouredOnlyAtItsStart(t *testing.T) {
-	colours := newHighlighter().colours("go", strings.Repeat("// "+strings.Repeat("x", 999)+"\n", 1000))
-	if len(colours) > mostColoured || !slices.Contains(colours, commentColour) {
-		t.Fatalf("%d bytes have colours", len(colours))
-	}
-}
-
-// A string that never ends makes one of the lexer's patterns backtrack until chroma gives up with a panic.
-func TestCodeThatDefeatsTheLexerKeepsItsEarlierColours(t *testing.T) {
-	colours := newHighlighter().colours("go", `var "`+strings.Repeat(`\\`, 100))
-	if !slices.Contains(colours, keywordColour) || slices.Contains(colours, stringColour) {
-		t.Fatalf("got %v", colours)
 	}
 }
