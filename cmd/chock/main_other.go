@@ -1,4 +1,4 @@
-//go:build !linux
+//go:build !linux && !darwin
 
 // Command chock reads the logs of sessions that ran on Linux.
 package main

@@ -7,7 +7,7 @@ import (
 )
 
 // GetLinux is the next step on another system.
-const GetLinux = "run it in WSL 2, a Linux virtual machine or on a server"
+const GetLinux = "run it on a Linux server or virtual machine, or on Windows in WSL 2 (wsl --install)"
 
 // Version is this program's.
 func Version() string { return release.Version() }

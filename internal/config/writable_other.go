@@ -1,6 +1,6 @@
-//go:build !linux
+//go:build !linux && !darwin
 
 package config
 
-// canWrite need not look, because sessions run only on Linux, and nothing else writes a build cache.
+// canWrite need not look, because nothing writes a cache on a system where Chock only reads logs.
 func canWrite(string) bool { return true }

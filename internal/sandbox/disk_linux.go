@@ -11,12 +11,8 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-const (
-	// Reserve is the free space that a call may not use up, so that the log can still be written.
-	Reserve = 64 << 20
-	// slack lets a call that starts over the limit clear up, and commit.
-	slack = 1 << 20
-)
+// slack lets a call that starts over the limit clear up, and commit.
+const slack = 1 << 20
 
 // disk holds a session to its scratch limit. No unprivileged quota exists, and
 // a tmpfs would not outlast the run, so it counts. Counting is slow, so it

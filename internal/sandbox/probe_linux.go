@@ -11,19 +11,6 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// Layers lists every layer, in the order they build on each other.
-var Layers = []Layer{
-	UserNamespace, MountNamespace, PIDNamespace, IPCNamespace, NetworkNamespace, Root, Landlock, Seccomp, Overlay,
-}
-
-// Required reports whether there is no real boundary without the layer.
-func (l Layer) Required() bool { return slices.Index(Layers, l) <= slices.Index(Layers, Root) }
-
-// Lacks reports whether layer is among gaps.
-func Lacks(gaps []Gap, layer Layer) bool {
-	return slices.ContainsFunc(gaps, func(g Gap) bool { return g.Layer == layer })
-}
-
 // Probe tries each layer in a child process and returns those that fail, and the means of limits.
 // The spec should hold a CopyOnWrite mount, so that overlays are tried too.
 func Probe(spec Spec) ([]Gap, Means) {

@@ -59,8 +59,7 @@ func (w *Workspace) TakeDependencies(dir string) (taken []string) {
 // PutDependency moves one of them back, unless the checkout now has something there.
 func (w *Workspace) PutDependency(dir, rel string) {
 	w.atParentOf(rel, func(parent int) {
-		_ = unix.Renameat2(unix.AT_FDCWD, filepath.Join(dir, shortHash(rel)), parent, path.Base(rel),
-			unix.RENAME_NOREPLACE)
+		_ = renameIfFree(filepath.Join(dir, shortHash(rel)), parent, path.Base(rel))
 	})
 }
 

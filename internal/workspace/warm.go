@@ -14,6 +14,8 @@ import (
 	"syscall"
 	"time"
 
+	"golang.org/x/sys/unix"
+
 	"chock/internal/base/git"
 	"chock/internal/workspace/toolmade"
 )
@@ -144,8 +146,8 @@ func (w *Workspace) readBuildTimes() buildTimes {
 }
 
 func changedAt(file string) int64 {
-	var st syscall.Stat_t
-	if syscall.Lstat(file, &st) != nil {
+	var st unix.Stat_t
+	if unix.Lstat(file, &st) != nil {
 		return 0
 	}
 	return st.Ctim.Nano()

@@ -64,6 +64,7 @@ func (a *app) root() *cobra.Command {
 		a.forProject().policyCommand(), mcpCommands{a}.command(),
 		a.forRemote().daemonCommand(), a.forRemote().detachCommand(), a.forRemote().attachCommand(), a.forRemote().
 			approveCommand(), a.forRemote().stopCommand(), a.forRemote().serveCommand(), a.forRun().acpCommand())
+	a.leaveToLinux(root)
 	return root
 }
 

@@ -184,6 +184,9 @@ func (f runFlags) check(converses bool) error {
 }
 
 func (a runCommands) run(f runFlags, args []string) error {
+	if err := needsSandbox(); err != nil {
+		return err
+	}
 	if err := a.settleOutput(&f); err != nil {
 		return err
 	}

@@ -11,11 +11,6 @@ import (
 // startShell falls back on sh where the person's own shell is not in the sandbox.
 const startShell = `if [ -x "$SHELL" ]; then exec "$SHELL"; fi; exec sh`
 
-// workspaceCommands are the commands under `chock workspace`.
-type workspaceCommands struct{ *app }
-
-func (a *app) forWorkspaces() workspaceCommands { return workspaceCommands{a} }
-
 func (a workspaceCommands) shell(args []string) error {
 	stored, err := a.resumable(args)
 	if err != nil {

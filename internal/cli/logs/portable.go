@@ -10,7 +10,8 @@ import (
 	"chock/internal/cli"
 )
 
-// Main is chock on a system that is not Linux. No session runs there, so no project is the current one.
+// Main is chock on a system that is neither Linux nor macOS, such as Windows. No session runs there, so no project
+// is the current one.
 func Main(args []string) int {
 	a := &App{}
 	return a.Run(func() *cobra.Command {

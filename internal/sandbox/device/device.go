@@ -76,8 +76,11 @@ func read(kind, dir string) (Device, bool) {
 // isNode checks that the file in /dev is the device that sysfs describes.
 func isNode(node, numbers string) bool {
 	var stat unix.Stat_t
-	return unix.Stat(filepath.Join(Nodes(), node), &stat) == nil && stat.Mode&unix.S_IFMT == unix.S_IFCHR &&
-		numbers == fmt.Sprintf("%d:%d", unix.Major(stat.Rdev), unix.Minor(stat.Rdev))
+	if unix.Stat(filepath.Join(Nodes(), node), &stat) != nil || stat.Mode&unix.S_IFMT != unix.S_IFCHR {
+		return false
+	}
+	device := uint64(stat.Rdev) //nolint:unconvert // it is narrower on macOS
+	return numbers == fmt.Sprintf("%d:%d", unix.Major(device), unix.Minor(device))
 }
 
 // Attached returns the nodes of the attached devices that have one of the actions.

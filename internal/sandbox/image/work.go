@@ -8,7 +8,6 @@ import (
 	"time"
 
 	"github.com/gofrs/flock"
-	"golang.org/x/sys/unix"
 )
 
 // work is a folder that one process has to itself. If that process is killed, the next fetch removes the folder.
@@ -41,7 +40,7 @@ func (w work) publish(target string) error {
 	if err != nil {
 		return err
 	}
-	if err := errors.Join(unix.Syncfs(int(dir.Fd())), dir.Close()); err != nil {
+	if err := errors.Join(syncFilesystem(dir), dir.Close()); err != nil {
 		return err
 	}
 	if err := os.RemoveAll(target); err != nil { // the remains of one that was deleted by hand

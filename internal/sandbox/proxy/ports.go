@@ -147,7 +147,7 @@ func awaitHangUp(ctx context.Context, conn net.Conn, hungUp func()) {
 	raw, err := conn.(syscall.Conn).SyscallConn()
 	for gone := 0; err == nil && ctx.Err() == nil; time.Sleep(100 * time.Millisecond) {
 		err = raw.Control(func(fd uintptr) {
-			gone, _ = unix.Poll([]unix.PollFd{{Fd: int32(fd), Events: unix.POLLRDHUP}}, 0)
+			gone, _ = unix.Poll([]unix.PollFd{{Fd: int32(fd), Events: pollHangUp}}, 0)
 		})
 		if gone > 0 {
 			hungUp()

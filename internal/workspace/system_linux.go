@@ -16,3 +16,8 @@ func birth(dir string) string {
 	}
 	return fmt.Sprintf("%d@%d.%09d", info.Ino, info.Btime.Sec, info.Btime.Nsec)
 }
+
+// renameIfFree moves a file or folder into an open folder, unless that has something of the name.
+func renameIfFree(from string, folder int, name string) error {
+	return unix.Renameat2(unix.AT_FDCWD, from, folder, name, unix.RENAME_NOREPLACE)
+}

@@ -1,0 +1,6 @@
+package proxy
+
+import "golang.org/x/sys/unix"
+
+// pollHangUp is the event of a peer that has gone.
+const pollHangUp = unix.POLLHUP
