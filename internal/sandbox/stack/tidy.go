@@ -2,9 +2,14 @@ package stack
 
 import (
 	"encoding/json"
+	"io/fs"
+	"os"
+	"path"
 	"regexp"
+	"slices"
 	"strings"
 
+	"chock/internal/base/text"
 	"chock/internal/sandbox/toolchain"
 )
 
@@ -92,7 +97,7 @@ func (f folder) pythonTools(g *Guess) (lint, format string) {
 	case usesRuff:
 		lint = run("ruff", " check .")
 	case f.has(".flake8") || strings.Contains(f.read("setup.cfg")+f.read("tox.ini"), "[flake8]"):
-		lint = run("flake8", " --extend-exclude=.venv,venv")
+		lint = run("flake8", " --extend-exclude="+text.ShellWord(f.flake8Excludes()))
 	}
 	switch {
 	case strings.Contains(project, "[tool.black]"):
@@ -101,4 +106,23 @@ func (f folder) pythonTools(g *Guess) (lint, format string) {
 		format = run("ruff", " format .")
 	}
 	return lint, format
+}
+
+// flake8Excludes lists the environments, which flake8 would otherwise read. The flag that names them replaces the
+// project's own setting, so the list repeats that.
+func (f folder) flake8Excludes() string {
+	names := []string{".venv", "venv"}
+	marks, _ := fs.Glob(os.DirFS(string(f)), "*/pyvenv.cfg") // the pattern is valid
+	for _, mark := range marks {
+		if !slices.Contains(names, path.Dir(mark)) {
+			names = append(names, path.Dir(mark))
+		}
+	}
+	settings := f.read(".flake8") + "\n" + f.read("setup.cfg") + "\n" + f.read("tox.ini")
+	settings = regexp.MustCompile(`#.*`).ReplaceAllString(settings, "")
+	own := regexp.MustCompile(`(?m)^extend[-_]exclude *[=:](.*(\n[ \t].*)*)`).FindStringSubmatch(settings)
+	if own != nil {
+		names = append(names, strings.Fields(strings.ReplaceAll(own[1], ",", " "))...)
+	}
+	return strings.Join(names, ",")
 }
