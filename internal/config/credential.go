@@ -28,6 +28,8 @@ type Credential struct {
 	// Command prints the secret. It runs in Dir, which no project controls.
 	Command []string
 	Dir     string
+	// Issued marks a secret that a command printed on another machine.
+	Issued bool
 	// File holds the secret, and is read again when the secret is refused.
 	File string
 	// FromCloud leaves signing in to the cloud's own chain of credentials.
@@ -53,6 +55,8 @@ func NewCredential(raw []byte, source string) (Credential, error) {
 // Credential finds the provider's key. A server of the user's own may need none.
 func (p Provider) Credential(dirs Dirs) (Credential, error) {
 	switch {
+	case p.Held != nil:
+		return p.Held.Credential, nil
 	case p.Token != "":
 		return NewCredential([]byte(p.Token), ".token in "+dirs.OperatorFile())
 	case p.TokenEnv != "":

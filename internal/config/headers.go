@@ -25,6 +25,9 @@ func parseHeader(line string) (name, value string, err error) {
 
 // Header returns what the environment and .headers add to each request. An entry of .headers wins.
 func (p Provider) Header() (http.Header, error) {
+	if p.Held != nil {
+		return p.Held.Header, nil
+	}
 	header := http.Header{}
 	add := func(source, line string) error {
 		name, value, err := parseHeader(line)

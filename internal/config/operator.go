@@ -33,9 +33,11 @@ type Operator struct {
 	Bundles []Bundle
 	// Claude holds the person's own settings for Claude Code, if they have any.
 	Claude []ClaudeSettings
+	// Visiting is empty unless these are another machine's settings.
+	Visiting Visiting
 }
 
-// Defaults picks the provider and model of a run that names none.
+// Defaults picks the provider, the model and the machine of a run that names none.
 type Defaults struct {
 	Provider string `zon:"provider"`
 	Model    string `zon:"model"`

@@ -71,6 +71,8 @@ type Provider struct {
 	OnlyIfPicked bool
 	// SkipsAuth marks a cloud that is reached through a gateway, which signs in for it.
 	SkipsAuth bool
+	// Held, if set, takes the place of this machine's keys and headers.
+	Held *Held
 }
 
 // Check implements zon.Checker.

@@ -61,7 +61,7 @@ func NewClient(p config.Provider, credential config.Credential) *Client {
 		p.Region = auth.AWSRegion(context.Background(), p)
 	}
 	client := &http.Client{
-		Transport: transport,
+		Transport: transportFor(p),
 		// A redirect would carry the key to a host that nobody configured.
 		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
 	}

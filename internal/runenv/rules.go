@@ -50,6 +50,7 @@ func LoadRules(
 	if r.trust, err = dirs.Trust(r.Repository); err != nil {
 		return nil, err
 	}
+	r.trust.Trusted = append(r.trust.Trusted, operator.Visiting.Trusted...)
 	r.Policy = policy.Policy{Project: settings.Policy.Rules, Operator: operator.Policy.Rules, Trusted: r.trust.Trusted}
 	if r.Policy.Saved, err = dirs.SavedRules(r.Repository); err != nil {
 		return nil, err
@@ -57,7 +58,8 @@ func LoadRules(
 	if r.Settings.Workspace.Chosen, err = dirs.Chosen(r.Repository); err != nil {
 		return nil, err
 	}
-	r.Policy.Saved = append(r.Policy.Saved, r.Settings.Workspace.Chosen.Rules()...)
+	r.Policy.Saved = slices.Concat(r.Policy.Saved, operator.Visiting.Saved, r.Settings.Workspace.Chosen.Rules())
+	r.Policy.Ceilings = slices.Clone(operator.Visiting.Ceilings)
 	for _, b := range operator.Bundles {
 		r.Policy.Ceilings = append(r.Policy.Ceilings,
 			policy.Ceiling{Name: policy.Layer(b.String()), Rules: b.Policy.Rules})

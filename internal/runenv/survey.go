@@ -56,5 +56,5 @@ func SurveyKept(dirs config.Dirs, operator config.Operator, project *workspace.P
 // PrivatePaths lists what must stay out of sight even if it lies in a folder that a toolchain needs.
 func PrivatePaths(dirs config.Dirs, operator config.Operator) []string {
 	own := []string{dirs.Config, dirs.State, dirs.Data, dirs.Cache, dirs.Chalk().State, dirs.Chalk().Data}
-	return slices.Concat(operator.KeyFiles(dirs), own, dirs.AgentLogins())
+	return slices.Concat(operator.KeyFiles(dirs), own, dirs.AgentLogins(), operator.Visiting.Private)
 }

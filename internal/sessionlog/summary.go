@@ -15,6 +15,8 @@ const (
 	Running     = "running"
 	Interrupted = "interrupted"
 	Damaged     = "damaged"
+	// OnHost is the state of a log that another machine writes, as long as this machine has not seen its end.
+	OnHost = "on_host"
 )
 
 // Summary is one row of a listing.
@@ -72,6 +74,8 @@ func (s *Summary) read() error {
 	s.State = Interrupted
 	if running {
 		s.State = Running
+	} else if RefAt(s.Path).Host() != "" {
+		s.State = OnHost
 	}
 	_, err = Scan(f, func(e Event) {
 		switch b := e.Body.(type) {

@@ -24,6 +24,7 @@ type Signer interface {
 // New returns the signer for a provider. It contacts nobody and runs nothing until a request is signed.
 func New(p config.Provider, credential config.Credential, client *http.Client) Signer {
 	t := &token{provider: p, bearer: credential.Bearer, current: credential.Secret, seen: []string{credential.Secret}}
+	t.issued = credential.Issued
 	switch {
 	case credential.FromCloud && p.Cloud.IsAWS():
 		return &sigV4{provider: p}

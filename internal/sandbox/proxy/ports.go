@@ -157,8 +157,9 @@ func awaitHangUp(ctx context.Context, conn net.Conn, hungUp func()) {
 
 // Publish lets the person reach a port of the sandbox on the host's loopback, until Close.
 func (p *Proxy) Publish(box Loopback, port int) error {
-	if slices.Contains(p.Ports(), port) {
-		return fmt.Errorf("port %d cannot be published, because it leads out of the sandbox; choose another", port)
+	connect, err := p.Inward(box, port)
+	if err != nil {
+		return err
 	}
 	l, err := net.Listen("tcp", netip.AddrPortFrom(bothLoopbacks[0], uint16(port)).String())
 	if err != nil {
@@ -166,18 +167,25 @@ func (p *Proxy) Publish(box Loopback, port int) error {
 			port, errors.Unwrap(err))
 	}
 	go p.accept(l, func(out net.Conn) {
-		for _, ip := range bothLoopbacks {
-			f, err := box.Connect(ip.AsSlice(), uint16(port))
-			if err != nil {
-				continue
-			}
-			in, err := net.FileConn(f)
-			_ = f.Close()
-			if err == nil {
-				p.dialer().relay(out, in)
-			}
-			return
+		if in, err := connect(); err == nil {
+			p.dialer().relay(out, in)
 		}
 	})
 	return nil
+}
+
+// Inward returns the function that connects to a port of the sandbox, if that port may be published.
+func (p *Proxy) Inward(box Loopback, port int) (connect func() (net.Conn, error), _ error) {
+	if slices.Contains(p.Ports(), port) {
+		return nil, fmt.Errorf("port %d cannot be published, because it leads out of the sandbox; choose another", port)
+	}
+	return func() (net.Conn, error) {
+		for _, ip := range bothLoopbacks {
+			if f, err := box.Connect(ip.AsSlice(), uint16(port)); err == nil {
+				defer f.Close()
+				return net.FileConn(f)
+			}
+		}
+		return nil, fmt.Errorf("nothing listens on port %d in the sandbox", port)
+	}, nil
 }

@@ -108,10 +108,7 @@ func (p *Project) History(id string, visit func(protocol.Event)) error {
 	if err != nil {
 		return err
 	}
-	if _, err := sessionlog.ScanFile(ref.Path, func(e sessionlog.Event) { visit(describeEvent("", e)) }); err != nil {
-		return fmt.Errorf("the log %s is broken: %w", ref.Path, err)
-	}
-	return nil
+	return ReadEvents(ref, visit)
 }
 
 // RecentMessages implements protocol.Project. It skips the logs that are too large or cannot be read.
