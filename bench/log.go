@@ -73,7 +73,7 @@ func logTargets(r *report) {
 	got := alternate(sessions(home, "verify", large),
 		func() metered { return meter(command(scratch, "openssl", "dgst", "-sha256", large)).passed() })
 	r.ratio("`verify` of 500 MB", "ms", medianOf(got[0], metered.took), "`openssl dgst -sha256`",
-		medianOf(got[1], metered.took), 2)
+		medianOf(got[1], metered.took), 1.2)
 	peak := medianOf(got[0], metered.memory)
 	r.row("Its peak memory", fmt.Sprintf("%.1f MiB", peak), "", "", "≤ 64 MiB", peak <= 64)
 	listing(r, 1)

@@ -22,6 +22,7 @@ import (
 	"chock/internal/session/daemon"
 	"chock/internal/session/replay"
 	"chock/internal/sessionlog"
+	"chock/internal/sessionlog/audit"
 	"chock/internal/sessionlog/seal"
 	"chock/internal/testutil/golden"
 )
@@ -46,6 +47,8 @@ func TestPrintedKeysKeepTheirNames(t *testing.T) {
 		golden.Keys("chock sessions tree", "json", sessionlog.Node{}),
 		golden.Keys("chock sessions verify", "json", seal.Report{}),
 		golden.Keys("chock sessions replay", "json", replay.Result{}),
+		golden.Keys("chock audit", "json", audit.Report{}),
+		golden.Keys("chock audit --commit", "json", audit.Trace{}),
 		golden.Keys("chock proof verify", "json", evidence.Report{}),
 		golden.Keys("chock skills", "json", skills.Item{}),
 		golden.Keys("chock doctor", "json", health.Check{}),

@@ -116,7 +116,8 @@ func splitHeader(line, start, prev []byte) (h header, ok bool) {
 		h.timeMS = 10*h.timeMS + int64(rest[0]-'0')
 		rest = rest[1:]
 	}
-	if rest, ok = bytes.CutPrefix(rest, prev); !ok {
+	rest, ok = bytes.CutPrefix(rest, prev)
+	if !ok {
 		return h, false
 	}
 	length := bytes.IndexByte(rest, '"')

@@ -66,7 +66,7 @@ func (a *App) SetUpRoot(root *cobra.Command, more ...*cobra.Command) {
 	root.SilenceErrors = true
 	root.SilenceUsage = true
 	cli.OutputFlags(root, &a.Console.Options)
-	root.AddCommand(a.sessionsCommand(more), a.usageCommand(), a.planCommand(), a.proofCommand(),
+	root.AddCommand(a.sessionsCommand(more), a.usageCommand(), a.planCommand(), a.proofCommand(), a.auditCommand(),
 		cli.VersionCommand("chock", a.RunE))
 }
 

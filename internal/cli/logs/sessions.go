@@ -32,7 +32,7 @@ func (a *App) sessionsCommand(more []*cobra.Command) *cobra.Command {
 	})
 	verify.Flags().Var(cli.Repeated(&signers, "FILE"), "allowed-signers", "more keys to trust, in OpenSSH's format")
 	cmd.AddCommand(more...)
-	cmd.AddCommand(verify, a.treeCommand(), &cobra.Command{
+	cmd.AddCommand(verify, a.treeCommand(), a.signerCommand(), &cobra.Command{
 		Use:   "show [ID or FILE]",
 		Short: "Print a session as a transcript",
 		Args:  cobra.MaximumNArgs(1),

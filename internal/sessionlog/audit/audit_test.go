@@ -70,7 +70,9 @@ func TestReachAndDeliveriesAreReported(t *testing.T) {
 		{"policy.widen", "a yes to loosening a promise"},
 	})
 	const app = "forge.example/team/app"
-	equal(t, "delivered", g.Delivered, []Destination{{Applied, app, "main", 1, "a2"}, {Pushed, app, "origin/fix", 1, "a3"}})
+	equal(t, "delivered", g.Delivered, []Destination{
+		{Applied, app, "main", 1, "a2"}, {Pushed, app, "origin/fix", 1, "a3"},
+	})
 }
 
 // team is a mirror that verifies: a session of two runs, whose second has a subagent, and a ticket with a session.
@@ -152,7 +154,9 @@ func TestEachFaultIsNamedWhateverItsDate(t *testing.T) {
 		"claiming it in an earlier run": {FalseClaim, func(m team) string {
 			return m.session("", by("ann"), by("bob")).end("bob").ID
 		}},
-		"going on under another's name": {FalseClaim, func(m team) string { return m.child.add(paid(9)).end("bob").ID }},
+		"going on under another's name": {FalseClaim, func(m team) string {
+			return m.child.add(paid(9)).end("bob").ID
+		}},
 		"without a subagent": {Missing, func(m team) string {
 			m.child.remove()
 			return m.child.ID
@@ -237,11 +241,14 @@ func TestACommitLeadsToItsSessions(t *testing.T) {
 		sessionlog.WorkspaceMove{Head: "cc01", To: "cc02"}).end("ann")
 	push := func(tip, made string) sessionlog.Body {
 		return sessionlog.TicketPush{
-			Ref: "refs/heads/t", Commit: tip, Commits: []sessionlog.TicketCommit{{Commit: made, Sessions: []string{m.loop.ID}}},
+			Ref: "refs/heads/t", Commit: tip,
+			Commits: []sessionlog.TicketCommit{{Commit: made, Sessions: []string{m.loop.ID}}},
 		}
 	}
 	m.ticket.add(push("bb02", "bb01"), sessionlog.TicketPushed{Ref: "refs/heads/t"}, push("bb04", "bb03")).end("bob")
-	names := map[string]string{fork.ID: "fork", m.main.ID: "main", m.child.ID: "child", m.loop.ID: "loop", m.ticket.ID: "T"}
+	names := map[string]string{
+		fork.ID: "fork", m.main.ID: "main", m.child.ID: "child", m.loop.ID: "loop", m.ticket.ID: "T",
+	}
 	m.Since = m.now.Add(time.Hour)
 	for commit, want := range map[string]map[string]Act{
 		"aa01": {"fork": Applied, "main": Preceded, "child": Helped},

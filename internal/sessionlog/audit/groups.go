@@ -44,7 +44,8 @@ func (a *Audit) Report() Report {
 	return r
 }
 
-func (a *Audit) inPeriod(l *Log) bool { return !l.End.Before(a.options.Since) }
+// inPeriod is false for a file that has not one event to read.
+func (a *Audit) inPeriod(l *Log) bool { return !l.End.IsZero() && !l.End.Before(a.options.Since) }
 
 type groupKey struct {
 	name       string
