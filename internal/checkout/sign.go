@@ -15,6 +15,10 @@ type Signer struct {
 	Checkout *Checkout
 	// Copies maps each commit to its signed copy. It lets a push and an apply of the same commits agree.
 	Copies map[string]string
+	// Session, if set, is named in a trailer of each copy.
+	Session string
+	// Unsigned is set if the copies are wanted for the trailer alone.
+	Unsigned bool
 }
 
 // Sign copies the commits that head has and the known commits lack, and returns head's copy. No ref keeps it yet.
@@ -52,13 +56,20 @@ func (sg Signer) signOne(signer git.Repo, commit string, parents []string) (stri
 		return "", err
 	}
 	fields := strings.Split(about, "\x00")
+	message := fields[3]
+	if sg.Session != "" {
+		message = git.WithSessions(message, sg.Session)
+	}
 	args := []string{"commit-tree", "--gpg-sign", commit + "^{tree}"}
+	if sg.Unsigned {
+		args[1] = "--no-gpg-sign"
+	}
 	for _, parent := range parents {
 		args = append(args, "-p", cmp.Or(sg.Copies[parent], parent))
 	}
 	author := signer.WithEnv("GIT_AUTHOR_NAME="+fields[0], "GIT_AUTHOR_EMAIL="+fields[1], "GIT_AUTHOR_DATE=@"+fields[2])
-	signed, err := author.Input(fields[3], args...)
-	if failed, ok := errors.AsType[*git.Error](err); ok && !fault.NoSpace(err) {
+	signed, err := author.Input(message, args...)
+	if failed, ok := errors.AsType[*git.Error](err); ok && !sg.Unsigned && !fault.NoSpace(err) {
 		return "", Obstacle("you sign your commits, and signing failed: " + failed.Message() +
 			"; unlock your key first")
 	}

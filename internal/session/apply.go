@@ -237,7 +237,7 @@ func (ap *applier) integrate(
 		PolicyApproved: o.ChangesPolicy,
 	}
 	plan.Moving = func(m workspace.Moved) error {
-		return ap.s.log.Append(sessionlog.WorkspaceMove{
+		return ap.s.sinks.record(ctx, sessionlog.WorkspaceMove{
 			Head:      o.Head,
 			Branch:    o.Branch,
 			Mode:      applied.Mode,

@@ -2,6 +2,7 @@ package session
 
 import (
 	"context"
+	"errors"
 	"fmt"
 
 	"chock/internal/policy"
@@ -57,6 +58,12 @@ func (ap *applier) offerNow(ctx context.Context, reason string) (string, error) 
 	if err != nil {
 		return "", err
 	}
+	if err := ap.s.sinks.hold(ctx); errors.Is(err, ErrAuditGap) {
+		ap.s.Screen.Warn(err.Error())
+		return "Approved, but not stored yet, as the session's log has not reached the audit system. Go on.", nil
+	} else if err != nil {
+		return "", err
+	}
 	if err := ap.s.ws.Git().Commits.Store(offer); err != nil {
 		return "", err
 	}
@@ -69,8 +76,16 @@ func (ap *applier) offerNow(ctx context.Context, reason string) (string, error) 
 		ap.s.log.Append(stored)
 }
 
-// permitApply asks only about what is still undecided.
+// permitApply returns nil once an offer is approved, and the required sinks have that approval.
 func (ap *applier) permitApply(ctx context.Context, offer *workspace.Offer, work workspace.Work) error {
+	if err := ap.askAbout(ctx, offer, work); err != nil {
+		return err
+	}
+	return ap.s.sinks.hold(ctx)
+}
+
+// askAbout asks only about what is still undecided.
+func (ap *applier) askAbout(ctx context.Context, offer *workspace.Offer, work workspace.Work) error {
 	result, err := ap.s.checker.proveOffer(ctx, offer, work)
 	if err != nil {
 		return err

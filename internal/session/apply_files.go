@@ -48,6 +48,9 @@ func (fa fileApplier) run(ctx context.Context) (err error) {
 	applied.Mode = string(config.Files)
 	err = fa.s.gate.Permit(ctx, integration)
 	if err == nil {
+		err = fa.s.sinks.hold(ctx)
+	}
+	if err == nil {
 		err = commits.WriteFiles(ctx, offer)
 	}
 	if err == nil {

@@ -139,12 +139,11 @@ func (s *Session) begin(ctx context.Context, conf sessionlog.SessionConfig, open
 	s.Inbox.logging.Lock()
 	defer s.Inbox.logging.Unlock()
 	s.live = true
-	if err := s.appendOrCreate(events); err != nil {
+	if err := s.sinks.start(ctx, func() error { return s.appendOrCreate(events) }); err != nil {
 		return err
 	}
 	s.log.Mask = s.grants.Secrets.Mask
 	s.gate.Log = s.log.Append
-	s.sinks.start()
 	if err := s.Inbox.attach(s.log, restored); err != nil {
 		return err
 	}
@@ -186,13 +185,11 @@ func (s *Session) abandon() {
 	if s.env != nil {
 		s.env.Cache.Unmake()
 	}
-	for _, sink := range s.sinks.open {
-		sink.Stop()
-	}
+	onRecord := s.sinks.abandon(errNeverBegan)
 	if s.log != nil {
 		_ = s.log.Close()
 	}
-	if s.Resume != nil || s.messages().holdsOnlyCopy() {
+	if s.Resume != nil || onRecord || s.messages().holdsOnlyCopy() {
 		s.messages().mentionQueued()
 	} else {
 		s.Inbox.forgetLog()

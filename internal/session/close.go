@@ -12,7 +12,6 @@ import (
 	"chock/internal/base/text"
 	"chock/internal/chat"
 	"chock/internal/sessionlog"
-	"chock/internal/sessionlog/export"
 	"chock/internal/sessionlog/seal"
 	"chock/internal/workspace"
 )
@@ -78,10 +77,7 @@ func (s *Session) Close(ctx context.Context, cause error) (Outcome, error) {
 func (s *Session) end(o Outcome) Outcome {
 	defer s.log.Close()
 	totals := s.state.Totals
-	o = s.sinks.wait(o, (*export.Sink).Flush)
-	if s.subagents.auditGap && o.Reason != sessionlog.Signalled {
-		o = Outcome{Reason: sessionlog.AuditGap, Code: 9, Detail: ErrAuditGap.Error() + " of a subagent"}
-	}
+	o = s.sinks.beforeEnd(o)
 	logErr := s.log.Append(sessionlog.SessionEnd{
 		Reason:   o.Reason,
 		Detail:   text.Valid(text.Cut(o.Detail, 1500)),
@@ -110,7 +106,7 @@ func (s *Session) end(o Outcome) Outcome {
 		s.Screen.Verbose("seal key: " + key)
 		s.Screen.Info(last + "; the log is sealed with your software key")
 	}
-	return s.sinks.wait(o, (*export.Sink).Finish)
+	return s.sinks.finish(o)
 }
 
 // explainEnd says why a run stopped short, and what can be done with a workspace that is kept.

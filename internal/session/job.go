@@ -18,6 +18,7 @@ import (
 	"chock/internal/policy"
 	"chock/internal/runenv"
 	"chock/internal/session/history"
+	"chock/internal/session/required"
 	"chock/internal/sessionlog"
 )
 
@@ -62,6 +63,9 @@ type JobResult struct {
 
 // RunJob runs a job to its report. The error says why the agent stopped short of that.
 func RunJob(ctx context.Context, o Options, job Job) (JobResult, error) {
+	if err := admit(ctx, o); err != nil {
+		return JobResult{}, err
+	}
 	s := newSession(o, history.NewRef(o.Dirs, o.Project), job.parts(o))
 	s.ws = job.Sandbox.Workspace
 	s.grants = job.Sandbox.Grants
@@ -155,7 +159,7 @@ func (job Job) close(ctx context.Context, s *Session, cause error) error {
 	cause = cmp.Or(cause, logErr)
 	switch outcome := s.end(outcomeOf(cause)); {
 	case outcome.Reason == sessionlog.AuditGap:
-		return ErrAuditGap
+		return required.Gap(outcome.Detail)
 	case cause == nil && outcome.Code != 0:
 		return errors.New(outcome.Detail)
 	default:

@@ -90,6 +90,9 @@ func open(ctx context.Context, o Options) (*Session, error) {
 	if err := o.Delivery.check(ctx, o.Project); err != nil {
 		return nil, exit.Misuse{Err: err}
 	}
+	if err := admit(ctx, o); err != nil {
+		return nil, err
+	}
 	ref := cmp.Or(o.New, history.NewRef(o.Dirs, o.Project))
 	if o.Resume != nil {
 		ref = *o.Resume

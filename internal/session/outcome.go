@@ -31,6 +31,7 @@ var outcomes = []struct {
 	reason sessionlog.Reason
 	code   int
 }{
+	{ErrAuditGap, sessionlog.AuditGap, exit.AuditGapCode},
 	{errSetAside, sessionlog.SetAside, 0},
 	{errUncommitted, sessionlog.Uncommitted, 2},
 	{errNotApplied, sessionlog.NotApplied, 4},

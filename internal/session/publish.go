@@ -136,15 +136,21 @@ func (pb *publisher) push(ctx context.Context, permit permitFunc, want outgoing)
 	if err := permit(ctx, q); err != nil {
 		return blame(want.proof, err)
 	}
-	err = remotes.Push(ctx, out, func(commit string) { pb.s.checker.sign(commit) })
-	if _, onlyNotes := errors.AsType[*checkout.NotesError](err); onlyNotes {
-		pb.s.Screen.Warn(text.Line(err.Error()))
-	} else if err != nil {
+	if err := pb.s.sinks.hold(ctx); err != nil {
 		return err
 	}
 	pushed := sessionlog.RemotePush{
 		Remote: want.remote.Name, Branch: text.Valid(want.branch), Head: want.head, Forced: out.Rewrites,
-		Commits: out.Sent,
+	}
+	err = remotes.Push(ctx, out, func(commit string) error {
+		pb.s.checker.sign(commit)
+		pushed.Commits = out.Sent
+		return pb.s.sinks.record(ctx, sessionlog.RemotePushing(pushed))
+	})
+	if _, onlyNotes := errors.AsType[*checkout.NotesError](err); onlyNotes {
+		pb.s.Screen.Warn(text.Line(err.Error()))
+	} else if err != nil {
+		return err
 	}
 	return pb.s.log.Append(pushed)
 }

@@ -92,6 +92,9 @@ func (pb *publisher) request(ctx context.Context, work workspace.Work, title str
 	if err := pb.push(ctx, pb.s.gate.Permit, plan.outgoing); err != nil {
 		return plan, err
 	}
+	if err := pb.s.sinks.hold(ctx); err != nil {
+		return plan, fmt.Errorf("%s was pushed, but its pull request was not opened: %w", plan.branch, err)
+	}
 	pb.s.Screen.Activity("opening the pull request")
 	// A request that is open keeps its text, which a person may have written.
 	opened, err := plan.forge.Find(ctx, plan.branch, 0)
@@ -139,7 +142,7 @@ func (pb *publisher) requestAtEnd(ctx context.Context, work workspace.Work) (loc
 		return true, nil
 	case err == nil:
 		return !plan.ownBranch && !pb.s.gate.Closed(approval.Question{Action: policy.WorkspaceApply}), nil
-	case approval.IsRefusal(err) || ctx.Err() != nil:
+	case approval.IsRefusal(err) || errors.Is(err, ErrAuditGap) || ctx.Err() != nil:
 		return false, err
 	}
 	pb.s.applier.blocked = err

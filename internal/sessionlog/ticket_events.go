@@ -31,8 +31,6 @@ type TicketStart struct {
 
 // TicketRun begins the events of one command.
 type TicketRun struct {
-	// After is the log that the ticket's last events went to, if that was another.
-	After      string            `json:"after,omitempty"`
 	OrgBundles []InstructionFile `json:"org_bundles,omitempty"`
 }
 
@@ -76,7 +74,7 @@ type TicketPush struct {
 	Ref    string `json:"ref"`
 	Commit string `json:"commit"`
 	Forced bool   `json:"forced,omitempty"`
-	// Commits are the ticket's own that the push carries, without those that this log has named for the ref already.
+	// Commits are the ticket's own that the push carries. For a fleet's ref, each is listed only once.
 	Commits []TicketCommit `json:"commits,omitempty"`
 }
 

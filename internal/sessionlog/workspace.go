@@ -35,6 +35,9 @@ type RemotePush struct {
 	Commits []string `json:"commits,omitempty"`
 }
 
+// RemotePushing is logged just before a push, which may yet fail.
+type RemotePushing RemotePush
+
 // RemoteRequest is a pull request that was opened or updated.
 type RemoteRequest struct {
 	Branch string `json:"branch"`
@@ -42,6 +45,7 @@ type RemoteRequest struct {
 }
 
 func (RemotePush) Event() string    { return "remote.push" }
+func (RemotePushing) Event() string { return "remote.pushing" }
 func (RemoteRequest) Event() string { return "remote.request" }
 
 // WorkspaceApply is approved work that reached the project.
@@ -98,7 +102,10 @@ type WorkspaceMove struct {
 
 func (WorkspaceMove) Event() string { return "workspace.move" }
 
-func init() { register[WorkspaceMove]() }
+func init() {
+	register[WorkspaceMove]()
+	register[RemotePushing]()
+}
 
 // Destination names where the work went.
 func (a WorkspaceApply) Destination() string {

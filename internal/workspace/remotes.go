@@ -203,8 +203,8 @@ func (out *Outgoing) listUnpublished(onRemote checkout.RefList) error {
 
 // Push sends the commits with the user's git, after the checks that every push has. A forced push always has a lease.
 // The caller must have had a person's yes for any CIFiles. Stored is called once the project has the commit, and may
-// add a note to go with it. After a *checkout.NotesError the branch has arrived.
-func (rm Remotes) Push(ctx context.Context, out *Outgoing, stored func(commit string)) error {
+// add a note to go with it. An error from it stops the push. After a *checkout.NotesError the branch has arrived.
+func (rm Remotes) Push(ctx context.Context, out *Outgoing, stored func(commit string) error) error {
 	cm := rm.w.commits()
 	if err := cm.Store(out.Offer); err != nil {
 		return err
@@ -216,7 +216,9 @@ func (rm Remotes) Push(ctx context.Context, out *Outgoing, stored func(commit st
 	if out.Sent, err = cm.gained(out.Offer, commit, out.lease); err != nil {
 		return err
 	}
-	stored(commit)
+	if err := stored(commit); err != nil {
+		return err
+	}
 	push := checkout.Push{
 		Remote: out.Remote.Name, Ref: branchPrefix + out.Branch, Commit: commit, Secrets: rm.w.Project.Granted,
 		Notes: true,

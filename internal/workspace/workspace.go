@@ -43,6 +43,8 @@ type Workspace struct {
 	// Reused is set if the checkout outlasts its sandboxes, and is given what was built from other commits. Its files
 	// then never get the times of the person's.
 	Reused bool
+	// Traced is set if each commit that leaves the workspace must name the session in a trailer.
+	Traced bool
 	// Outputs is the project's cache for build folders that lie in the checkout.
 	Outputs string
 	// Inherited is the tree that a subagent started from.

@@ -32,6 +32,12 @@ func Misused(err error) error {
 // Misusef describes a Misuse.
 func Misusef(format string, args ...any) error { return Misuse{fmt.Errorf(format, args...)} }
 
+// AuditGap is the refusal of something because a sink that an organisation requires is down, or lacks a log.
+type AuditGap struct{ Err error }
+
+func (g AuditGap) Error() string { return g.Err.Error() }
+func (g AuditGap) Unwrap() error { return g.Err }
+
 // Signal is the cause to give a context when a signal stops the run.
 type Signal syscall.Signal
 
@@ -44,14 +50,18 @@ func (s Signal) Code() int { return 128 + int(s) }
 
 // The exit codes of errors.
 const (
-	MisuseCode = 1
-	FaultCode  = 2
+	MisuseCode   = 1
+	FaultCode    = 2
+	AuditGapCode = 9
 )
 
 // CodeOf returns the exit code for an error that is not nil.
 func CodeOf(err error) int {
 	if signal, ok := errors.AsType[Signal](err); ok {
 		return signal.Code()
+	}
+	if _, ok := errors.AsType[AuditGap](err); ok {
+		return AuditGapCode
 	}
 	if _, ok := errors.AsType[Misuse](err); ok {
 		return MisuseCode
@@ -64,6 +74,8 @@ func WithCode(code int, err error) error {
 	switch {
 	case code == MisuseCode:
 		return Misuse{err}
+	case code == AuditGapCode:
+		return AuditGap{err}
 	case code > 128:
 		return Signal(code - 128)
 	default:

@@ -33,7 +33,7 @@ func (a sessionCommands) fileCommands() []*cobra.Command {
 	}, &all)
 	export.Flags().Var(cli.Named(&to, "DIR"), "to", "the folder to copy into")
 	_ = export.MarkFlagRequired("to") // it exists
-	return append(a.removeCommands(), export)
+	return append(a.removeCommands(), export, a.shipCommand())
 }
 
 func (a sessionCommands) export(args []string, all bool, to string) error {

@@ -32,6 +32,9 @@ func (a sessionCommands) removeCommands() []*cobra.Command {
 			if err == nil {
 				err = ref.Idle()
 			}
+			if err == nil {
+				err = a.mayRemove(ref)
+			}
 			if err != nil {
 				return exit.Misused(err)
 			}
@@ -58,16 +61,22 @@ func (a sessionCommands) removeCommands() []*cobra.Command {
 }
 
 func (a sessionCommands) prune(days float64, all, yes bool) error {
+	if _, err := a.sinks(); err != nil {
+		return err
+	}
 	refs, err := a.InScope(all)
 	refs = slices.DeleteFunc(refs, func(ref sessionlog.Ref) bool {
 		if time.Since(ref.Start()).Hours()/24 < days {
 			return true
 		}
-		busy := ref.Idle()
-		if busy != nil {
-			a.Console.Warn(busy.Error())
+		kept := ref.Idle()
+		if kept == nil {
+			kept = a.mayRemove(ref)
 		}
-		return busy != nil
+		if kept != nil {
+			a.Console.Warn(kept.Error())
+		}
+		return kept != nil
 	})
 	if err != nil || len(refs) == 0 {
 		a.Console.Info("there is no session to remove")
@@ -91,6 +100,9 @@ func (a sessionCommands) removeSessions(refs []sessionlog.Ref, yes bool) (err er
 	}
 	for _, ref := range refs {
 		err = errors.Join(err, ref.Remove(func() error {
+			if err := a.mayRemove(ref); err != nil { // it may have run again while the question was open
+				return err
+			}
 			if err := a.removeWorkspaceOf(ref); err != nil {
 				return err
 			}

@@ -60,6 +60,7 @@ func (a sessionCommands) fork(args []string, turn int) error {
 	if err != nil {
 		return err
 	}
+	a.shipNew(ref, past.Ref)
 	a.Console.Activity("")
 	a.Console.Info(fmt.Sprintf("forked after turn %d\nto go on: chock run --session %s \"what to do next\"",
 		turn, ref.ID))

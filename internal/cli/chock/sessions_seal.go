@@ -58,6 +58,7 @@ func (a sessionCommands) seal(args []string, requireCard bool) error {
 	if err != nil {
 		return err
 	}
+	a.shipNew(ref, ref)
 	return cli.PrintLine(fmt.Sprintf("sealed session %s at event %d with your %s key %s",
 		ref.ID, report.Head.ID, kind, key))
 }

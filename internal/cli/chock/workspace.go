@@ -208,6 +208,9 @@ func (a workspaceCommands) adoptWorkspace(args []string) error {
 		return exit.Misusef("%w; wait for session %s to end", err, ref.ID)
 	}
 	defer ws.Unlock()
+	if err := a.holdFor(ref); err != nil {
+		return err
+	}
 	ws.Project = workspace.PlainProject(root)
 	dir, c, err := ws.Overlay().Adopt()
 	if errors.Is(err, workspace.ErrOccupied) {

@@ -1,151 +1,281 @@
-// Package export copies a session's log elsewhere as it is written. A sink reads the log's own
-// file at its own pace, so a slow one stalls nothing, and one that recovers catches up.
+// Package export copies a log elsewhere as it is written. A sink reads the log's own file at its own pace, so a slow
+// one stalls nothing, and one that recovers catches up. An [Outbox] remembers the logs that a required sink is owed.
 package export
 
 import (
-	"cmp"
+	"context"
 	"errors"
-	"fmt"
 	"os"
 	"sync"
 	"time"
 
-	"chock/internal/base/text"
+	"chock/internal/sessionlog"
 )
 
-// target is where a log goes.
+// target is where a log goes. After an error it is closed and opened again, unless the error is errStalled.
 type target interface {
 	// open returns how much of the log it has already.
 	open(log *os.File) (int64, error)
 	// send passes on the log from one offset to another, and returns how far it got.
 	send(log *os.File, from, to int64) (int64, error)
-	// finish follows the run's last line.
+	// confirm checks that what was sent has arrived, and is still there.
+	confirm(sent int64) error
+	// finish follows the confirmation of the run's last line.
 	finish(logPath string, sent int64) error
+	close()
 }
 
-// Sink is one target's copy of one log.
-type Sink struct {
-	// Name says which it is, and RequiredBy names the bundle that requires it, if any.
-	Name, RequiredBy string
+var (
+	errStalled = errors.New("it is stalled")
+	// errAgain asks for the target to be opened again at once. It is no failure.
+	errAgain = errors.New("the copy must be made again")
+)
 
-	target target
-	wake   chan struct{}
-	done   chan struct{}
+const (
+	// patience is how long a sink may fail or stall before it has a gap. It outlasts the restart of a daemon.
+	patience = 3 * time.Second
+	// longestCall is how long a required sink may take over one call, such as a sync of a busy disk.
+	longestCall = 30 * time.Second
+	retryAfter  = 100 * time.Millisecond
+)
 
-	mu         sync.Mutex
+// sink is one destination's copy of one log.
+type sink struct {
+	Destination
+	log sessionlog.Ref
+	// hasty is set if the first error, other than a stall, counts as a gap.
+	hasty bool
+
+	wake chan struct{}
+	mu   sync.Mutex
+	progress
+}
+
+// progress is what the goroutine that copies shares with those that wait for it.
+type progress struct {
 	size, sent int64
-	ending     bool
-	stopped    bool
-	err        error
+	// asked counts the requests for a confirmation, and confirmed is the last one that was met.
+	asked, confirmed int
+	// tried is the last request that a failed step had seen.
+	tried                     int
+	ending, finished, stopped bool
+	// err is the last failure. It stays until the sink gets further than it was then.
+	err          error
+	failingSince time.Time
+	// lastStep is when a call to the target last returned.
+	lastStep time.Time
 }
 
-// patience is how long a sink that makes no progress is waited for.
-const patience = 3 * time.Second
-
-// Start begins to copy a log.
-func (s *Sink) Start(logPath string) {
-	s.wake = make(chan struct{}, 1)
-	s.done = make(chan struct{})
-	go func() {
-		defer close(s.done)
-		log, err := os.Open(logPath)
-		if err != nil {
-			s.update(func() { s.err = err })
-			return
-		}
-		defer log.Close()
-		s.copy(log)
-	}()
+func startSink(d Destination, log sessionlog.Ref, size int64, hasty bool) *sink {
+	s := &sink{Destination: d, log: log, hasty: hasty, wake: make(chan struct{}, 1)}
+	s.size = size
+	go s.copy()
+	return s
 }
 
-func (s *Sink) update(change func()) {
+func (s *sink) now() progress {
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	return s.progress
+}
+
+func (s *sink) signal(change func()) {
+	s.mu.Lock()
 	change()
-}
-
-func (s *Sink) copy(log *os.File) {
-	const step = 1 << 20 // so that progress shows
-	for opened := false; ; {
-		var size, sent int64
-		var ending, stopped bool
-		var err error
-		s.update(func() {
-			size = s.size
-			sent = s.sent
-			ending = s.ending
-			stopped = s.stopped
-		})
-		switch {
-		case stopped:
-			return
-		case !opened:
-			sent, err = s.target.open(log)
-			opened = err == nil
-		case sent < size:
-			sent, err = s.target.send(log, sent, min(size, sent+step))
-		case ending:
-			err = s.target.finish(log.Name(), sent)
-			s.update(func() { s.err = err })
-			return
-		default:
-			<-s.wake
-			continue
-		}
-		s.update(func() {
-			s.sent = sent
-			s.err = err
-		})
-		if err != nil {
-			time.Sleep(100 * time.Millisecond)
-		}
-	}
-}
-
-func (s *Sink) signal(change func()) {
-	s.update(change)
+	s.mu.Unlock()
 	select {
 	case s.wake <- struct{}{}:
 	default:
 	}
 }
 
-// Grew is set if the log now has so many bytes of whole lines. It never waits.
-func (s *Sink) Grew(size int64) { s.signal(func() { s.size = size }) }
-
-// Flush waits while the sink makes progress, and returns what it lacks.
-func (s *Sink) Flush() error { return s.wait(func() bool { return s.sent >= s.size && s.err == nil }) }
-
-// Finish is Flush for a log that has ended. It then stops the sink.
-func (s *Sink) Finish() error {
-	defer s.Stop()
-	s.signal(func() { s.ending = true })
-	return s.wait(func() bool {
-		select {
-		case <-s.done:
-			return s.err == nil
-		default:
-			return false
-		}
-	})
+// copier is the part of a sink that only its goroutine touches.
+type copier struct {
+	target target
+	path   string
+	log    *os.File
+	opened bool
 }
 
-// Stop gives up.
-func (s *Sink) Stop() { s.signal(func() { s.stopped = true }) }
-
-func (s *Sink) wait(whole func() bool) (err error) {
-	for last, since, ok := int64(-1), time.Now(), false; !ok && err == nil; time.Sleep(time.Millisecond) {
-		s.update(func() {
-			if s.sent != last {
-				last = s.sent
-				since = time.Now()
-			}
-			ok = whole()
-			if !ok && time.Since(since) > patience {
-				err = fmt.Errorf("%s has a gap: it lacks %s of the log, or its seal (%w)",
-					s.Name, text.Size(max(s.size-s.sent, 0)), cmp.Or(s.err, errors.New("it is stalled")))
-			}
-		})
+func (s *sink) copy() {
+	c := copier{target: s.target(), path: s.log.Path}
+	defer c.close()
+	for {
+		before := s.now()
+		switch {
+		case before.stopped || before.finished:
+			return
+		case c.opened && before.sent >= before.size && before.confirmed == before.asked:
+			<-s.wake
+			continue
+		}
+		wasOpen := c.opened
+		after, err := c.step(before)
+		if err != nil && !errors.Is(err, errStalled) {
+			c.close()
+		}
+		if errors.Is(err, errAgain) {
+			continue
+		}
+		s.note(after, err, after.confirmed > before.confirmed || wasOpen && after.sent > before.sent)
+		if err != nil {
+			time.Sleep(retryAfter)
+		}
 	}
-	return err
+}
+
+// step makes one call to the target.
+func (c *copier) step(p progress) (_ progress, err error) {
+	const most = 1 << 20 // so that progress shows
+	switch {
+	case !c.opened:
+		if c.log, err = os.Open(c.path); err == nil {
+			p.sent, err = c.target.open(c.log)
+		}
+		c.opened = err == nil
+	case p.sent < p.size:
+		p.sent, err = c.target.send(c.log, p.sent, min(p.size, p.sent+most))
+	default:
+		if err = c.target.confirm(p.sent); err == nil && p.ending {
+			err = c.target.finish(c.path, p.sent)
+			p.finished = err == nil
+		}
+		if err == nil {
+			p.confirmed = p.asked
+		}
+	}
+	return p, err
+}
+
+func (c *copier) close() {
+	c.target.close()
+	if c.log != nil {
+		_ = c.log.Close() // it was only read
+	}
+	c.log = nil
+	c.opened = false
+}
+
+// note publishes the outcome of a step.
+func (s *sink) note(after progress, err error, advanced bool) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.sent = after.sent
+	s.confirmed = after.confirmed
+	s.finished = after.finished
+	s.lastStep = time.Now()
+	if advanced {
+		s.err = nil
+	}
+	if err == nil {
+		return
+	}
+	if s.err == nil {
+		s.failingSince = s.lastStep
+	}
+	s.err = err
+	s.tried = after.asked
+}
+
+// ask has the sink confirm all of the log so far, and returns the request's number.
+func (s *sink) ask(ending bool) (request int) {
+	s.signal(func() {
+		s.ending = s.ending || ending
+		s.asked++
+		request = s.asked
+	})
+	return request
+}
+
+// wait returns once a request is met, or with a *GapError once the sink has stopped making progress.
+func (s *sink) wait(ctx context.Context, request int) error {
+	longest := patience
+	if s.required() {
+		longest = longestCall
+	}
+	for began := time.Now(); ctx.Err() == nil; time.Sleep(time.Millisecond) {
+		p := s.now()
+		failed := p.err != nil && p.tried >= request
+		switch {
+		case p.confirmed >= request:
+			return nil
+		case failed && (time.Since(p.failingSince) > patience || s.hasty && !errors.Is(p.err, errStalled)):
+			return &GapError{s.Destination, s.log.ID, p.err}
+		case p.stopped || time.Since(began) > longest && time.Since(p.lastStep) > longest:
+			return &GapError{s.Destination, s.log.ID, errStalled}
+		}
+	}
+	return context.Cause(ctx)
+}
+
+// Copies are the sinks of one log that is being written.
+type Copies struct {
+	log   sessionlog.Ref
+	to    Destinations
+	sinks []*sink
+	// debt is nil if no sink is required.
+	debt *debt
+}
+
+// Start begins to copy the log, which has so many bytes.
+func (c *Copies) Start(size int64) { c.start(size, false) }
+
+func (c *Copies) start(size int64, hasty bool) {
+	for _, d := range c.to {
+		c.sinks = append(c.sinks, startSink(d, c.log, size, hasty))
+	}
+}
+
+// Grew says that the log now has so many bytes of whole lines. It never waits.
+func (c *Copies) Grew(size int64) {
+	for _, s := range c.sinks {
+		s.signal(func() { s.size = size })
+	}
+}
+
+// Required reports whether a bundle requires any of the sinks.
+func (c *Copies) Required() bool { return c.debt != nil }
+
+// Flush returns nil once every required sink has the log as it now stands. It waits while they make progress.
+func (c *Copies) Flush(ctx context.Context) error {
+	if !c.Required() {
+		return nil
+	}
+	return errors.Join(c.await(ctx, false)...)
+}
+
+// Finish sends the rest of a log that has ended, and its seals, and returns each sink's gap. The log stays owed unless
+// every required sink has it all.
+func (c *Copies) Finish(ctx context.Context) []error {
+	defer c.Stop()
+	gaps := c.await(ctx, true)
+	if c.Required() && ctx.Err() == nil && !errors.Is(errors.Join(gaps...), ErrGap) {
+		c.debt.settle()
+	}
+	return gaps
+}
+
+func (c *Copies) await(ctx context.Context, ending bool) (gaps []error) {
+	requests := make([]int, len(c.sinks))
+	for i, s := range c.sinks {
+		if ending || s.required() {
+			requests[i] = s.ask(ending)
+		}
+	}
+	for i, s := range c.sinks {
+		if err := s.wait(ctx, requests[i]); err != nil {
+			gaps = append(gaps, err)
+		}
+	}
+	return gaps
+}
+
+// Stop gives up, and leaves the log owed.
+func (c *Copies) Stop() {
+	for _, s := range c.sinks {
+		s.signal(func() { s.stopped = true })
+	}
+	if c.Required() {
+		c.debt.release()
+	}
 }

@@ -2,51 +2,61 @@ package export
 
 import (
 	"bufio"
-	"crypto/sha256"
+	"errors"
 	"fmt"
 	"io"
 	"math"
 	"net"
 	"os"
-	"path/filepath"
-	"strconv"
 	"strings"
+	"syscall"
 	"time"
 
 	"chock/internal/base/text"
 	"chock/internal/sessionlog"
 )
 
-// Syslog sends each line of a log to a unix datagram socket, as RFC 5424.
-func Syslog(socket string) *Sink {
-	return &Sink{Name: "the syslog export to " + socket, target: &syslog{socket: socket}}
-}
-
 // maxPart leaves room for the header within the 2,048 bytes that RFC 5424 asks every receiver to take.
 const maxPart = 1700
 
+// syslog is a daemon's socket. A daemon acknowledges nothing, and loses its queue if it dies. So after a broken
+// connection, all is sent again from the last receipt.
 type syslog struct {
-	socket, host, session string
-	conn                  net.Conn
+	Destination
+	host, session string
+	conn          *net.UnixConn
+	// bound is the socket's file, as it was when the connection was made.
+	bound os.FileInfo
 	// part is how many parts of the next line were sent.
 	part int
 }
 
-// mark is a file beside the log that records how much was sent. After a crash it may be out of date, so some lines are
-// sent twice, but none is lost.
-func (s *syslog) mark(logPath string) string {
-	whole, _ := filepath.Abs(s.socket)
-	return fmt.Sprintf("%s.%.4x.sent", strings.TrimSuffix(logPath, sessionlog.Ext), sha256.Sum256([]byte(whole)))
+func dialSyslog(socket string) (*net.UnixConn, error) {
+	return net.DialUnix("unixgram", nil, &net.UnixAddr{Name: socket, Net: "unixgram"})
 }
 
-func (s *syslog) open(log *os.File) (sent int64, _ error) {
-	s.session = strings.TrimSuffix(filepath.Base(log.Name()), sessionlog.Ext)
+func trySyslog(socket string) error {
+	conn, err := dialSyslog(socket)
+	if err != nil {
+		return err
+	}
+	return conn.Close()
+}
+
+func (s *syslog) open(log *os.File) (_ int64, err error) {
+	s.session = sessionlog.RefAt(log.Name()).ID
 	s.host, _ = os.Hostname()
 	if s.host == "" || strings.ContainsFunc(s.host, func(r rune) bool { return r <= ' ' || r > '~' }) {
 		s.host = "-"
 	}
-	data, _ := os.ReadFile(s.mark(log.Name()))
-	sent, _ = strconv.ParseInt(string(data), 10, 64)
+	s.part = 0
+	if s.bound, err = os.Stat(s.Path); err != nil {
+		return 0, err
+	}
+	if s.conn, err = dialSyslog(s.Path); err != nil {
+		return 0, err
+	}
+	sent := s.readReceipt(log.Name()).sent
 	if last := []byte{0}; sent > 0 {
 		_, _ = log.ReadAt(last, sent-1)
 		if last[0] == '\n' {
@@ -94,24 +104,44 @@ func (s *syslog) line(line string) error {
 	return nil
 }
 
-func (s *syslog) write(message string) (err error) {
-	if s.conn == nil {
-		if s.conn, err = net.Dial("unixgram", s.socket); err != nil {
-			return err
+func (s *syslog) write(message string) error {
+	_ = s.conn.SetWriteDeadline(time.Now().Add(time.Second)) // the write reports a closed connection
+	_, err := io.WriteString(s.conn, message)
+	if errors.Is(err, os.ErrDeadlineExceeded) || errors.Is(err, syscall.ENOBUFS) { // macOS does not wait for room
+		return errStalled
+	}
+	return err
+}
+
+// confirm waits until a required daemon has read every message, and then checks that it is still the same daemon,
+// since the queue also empties when its reader dies.
+func (s *syslog) confirm(int64) error {
+	if !s.required() {
+		return nil
+	}
+	for deadline := time.Now().Add(time.Second); hasUnread(s.conn); time.Sleep(time.Millisecond) {
+		if time.Now().After(deadline) {
+			return errStalled
 		}
 	}
-	_ = s.conn.SetWriteDeadline(time.Now().Add(time.Second))
-	if _, err = io.WriteString(s.conn, message); err != nil { // the daemon may have been restarted
-		_ = s.conn.Close()
-		s.conn = nil
+	if err := trySyslog(s.Path); err != nil {
+		return err
+	}
+	now, err := os.Stat(s.Path)
+	if err == nil && (!os.SameFile(now, s.bound) || !now.ModTime().Equal(s.bound.ModTime())) {
+		return errors.New("its daemon was restarted")
 	}
 	return err
 }
 
 func (s *syslog) finish(logPath string, sent int64) error {
-	if s.conn != nil {
-		_ = s.conn.Close()
-	}
-	_ = os.WriteFile(s.mark(logPath), strconv.AppendInt(nil, sent, 10), 0o600) // without it, a resume sends all again
+	_ = s.writeReceipt(logPath, receipt{sent: sent}) // without it, the lines are sent again
 	return nil
+}
+
+func (s *syslog) close() {
+	if s.conn != nil {
+		_ = s.conn.Close() // it buffers nothing
+	}
+	s.conn = nil
 }
