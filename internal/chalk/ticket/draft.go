@@ -251,7 +251,7 @@ func (d drafter) commit(ctx context.Context, spec string) error {
 		if err != nil {
 			return "", err
 		}
-		return repo.files().commit(tree, d.t.subject(draftsSpec), "", s.Tip)
+		return repo.files().signedTree(tree, s.draftMessage(d.t.subject(draftsSpec)), s.Tip)
 	})
 	if err != nil {
 		return err

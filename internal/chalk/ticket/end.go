@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"context"
 	"errors"
+
+	"chock/internal/session"
 )
 
 // end parks what must be parked, tells the person how things stand, and returns the exit code.
@@ -18,12 +20,16 @@ func (cl closer) end(ctx context.Context, err error) int {
 	case detained, cl.t.bench != nil && cl.t.State.Working:
 		if !detained {
 			s = interrupted(err)
-			if code < 128 {
+			if errors.Is(err, session.ErrAuditGap) {
+				code = ExitDetention
+			} else if code < 128 {
 				code = ExitFailed
 			}
 		}
 		if !cl.t.parker().park(context.WithoutCancel(ctx), s, detained) && code == ExitDetention {
 			code = ExitFailed
+		} else if code == ExitDetention && cl.t.State.Phase == Stopped { // a gap, with nothing to park
+			code = ExitNotReady
 		}
 	default:
 		cl.t.State.Detail = cl.printOutcome(err)

@@ -15,8 +15,6 @@ import (
 	"chock/internal/workspace"
 )
 
-const sessionTrailer = "Chock-Session: "
-
 // evaluateWork lands the agent's files if they pass. An agent that stopped early may have finished first.
 func (r *run) evaluateWork(ctx context.Context, g loopGoal, summary string, early *stopError) error {
 	r.ticket.Repo.Out.Activity("collecting the agent's work")
@@ -44,7 +42,7 @@ func (g loopGoal) subject(change checklist.Change) string {
 	case g.ofNote || g.round != nil:
 		return g.checkpoint
 	}
-	return "fix the review's findings"
+	return fixesFindings
 }
 
 // evaluateChange is evaluateWork for a commit on top of the tip alone.
@@ -63,8 +61,7 @@ func (r *run) evaluateChange(
 	}
 	commit := r.ticket.State.Tip
 	if len(work.Changed) > 0 {
-		commit, err = r.ticket.committer().commitWork(work, g.subject(change),
-			summary+"\n\n"+sessionTrailer+r.ticket.lastAttempt().ID)
+		commit, err = r.ticket.committer().commitWork(work, g.subject(change), summary)
 		if err != nil {
 			return err
 		}
@@ -140,6 +137,9 @@ func (s *State) uncounted(spec checklist.Spec) int {
 func (r *run) land(
 	ctx context.Context, commit string, work workspace.Capture, spec checklist.Spec, passed passedProof,
 ) error {
+	if err := r.ticket.journal.hold(ctx); err != nil {
+		return err
+	}
 	backup, err := r.ticket.bench.Land(ctx, commit, work, r.ticket.State.Ticket.owner())
 	r.ticket.Repo.files().reportBackup(backup)
 	if obstacle, ok := errors.AsType[checkout.Obstacle](err); ok {

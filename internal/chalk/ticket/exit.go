@@ -36,13 +36,14 @@ func ExitCode(err error) int {
 	signal, signalled := errors.AsType[exit.Signal](err)
 	_, unready := errors.AsType[NotReady](err)
 	_, misused := errors.AsType[exit.Misuse](err)
+	_, held := errors.AsType[exit.AuditGap](err)
 	_, detained := errors.AsType[*failure](err)
 	switch {
 	case err == nil:
 		return 0
 	case signalled:
 		return signal.Code()
-	case unready || misused:
+	case unready || misused || held:
 		return ExitNotReady
 	case detained:
 		return ExitDetention

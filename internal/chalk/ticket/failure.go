@@ -2,12 +2,14 @@ package ticket
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
 
 	"chock/internal/base/testreport"
 	"chock/internal/base/text"
+	"chock/internal/session"
 )
 
 // failure is how an attempt failed, and if it is the last, why the ticket is detained.
@@ -88,6 +90,9 @@ func blocker(summary string) *failure {
 }
 
 func (s *stopError) failure() *failure {
+	if s.class == auditGap {
+		return gapFailure(errors.New(s.cause))
+	}
 	b := about(fmt.Sprintf("agent stopped early (%v)", s), s.remedy, s.Error())
 	b.final = s.final
 	b.passing = s.isTemporary()
@@ -135,10 +140,24 @@ func interrupted(err error) *failure {
 			next:    "look over the parked work, and go on from it with `chalk office-hours`",
 		}
 	}
+	if errors.Is(err, session.ErrAuditGap) {
+		return gapFailure(err)
+	}
 	s := about(fmt.Sprintf("Chalk stopped unexpectedly (exit %d)", ExitFailed),
 		"fix the cause (`chalk doctor` may name it), and go on with `chalk office-hours`", err.Error())
 	s.details = []string{err.Error()}
 	s.output = ""
+	s.passing = true
+	return s
+}
+
+// gapFailure is that of a run which a required audit sink has stopped. Its work may be as good as any.
+func gapFailure(err error) *failure {
+	s := about(fmt.Sprintf("a required audit sink lacks part of the record (%s)", auditGap),
+		remedies[auditGap]+"; then go on with `chalk office-hours`", err.Error())
+	s.details = []string{err.Error()}
+	s.output = ""
+	s.final = true
 	s.passing = true
 	return s
 }

@@ -36,9 +36,10 @@ func (t *LockedTicket) subject(does string) string {
 	return t.settings.CommitFormat.Subject(string(t.State.Ticket), does, longestSubject)
 }
 
-// commitMessage keeps a model's words from skipping CI or closing an issue.
+// commitMessage keeps a model's words from skipping CI, closing an issue or naming a session.
 func commitMessage(subject, body string) string {
 	message := requesttext.WithoutClosing(text.Line(subject) + "\n\n" + text.Escape(text.Cut(body, 4000)))
+	message = strings.ReplaceAll(message, "\n"+git.SessionTrailer+":", "\n("+git.SessionTrailer+")")
 	return skipsCI.ReplaceAllString(strings.TrimSpace(message), "($1$2)")
 }
 

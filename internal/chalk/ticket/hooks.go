@@ -51,6 +51,7 @@ func (cm committer) hookCommit(ctx context.Context, g *grader, commit string) (h
 				return status, err
 			})
 		if err != nil || result.succeeded() {
+			hooked.Message = git.WithSessions(hooked.Message, git.Sessions(message)...) // a hook may have dropped them
 			return hooked, err
 		}
 		if refusal == nil {
@@ -66,10 +67,7 @@ func (cm committer) conventional(message string) string {
 	lines := strings.Split(strings.TrimSpace(message), "\n")
 	subject := strings.ToLower(strings.TrimPrefix(lines[0], string(cm.t.State.Ticket)+": "))
 	rewritten := strings.TrimRight(text.Head(fmt.Sprintf("chore(%s): %s", cm.t.State.Ticket, subject), 72), ". ")
-	if last := lines[len(lines)-1]; strings.HasPrefix(last, sessionTrailer) {
-		rewritten += "\n\n" + last
-	}
-	return rewritten
+	return strings.TrimSpace(git.WithSessions(rewritten, git.Sessions(message)...))
 }
 
 // passHooks returns the commit as the hooks leave it, with the work that it then holds. A *setback means a refusal.

@@ -210,6 +210,9 @@ func (t *LockedTicket) Answer(key, note string) error {
 	if n := len(in.Answers); key == "" && !in.Drafted && n > 0 && in.Answers[n-1].Note == note {
 		return nil // the command was interrupted, and run again
 	}
+	if err := t.journal.addNote(note, "", t.State.Branch, t.State.Tip); err != nil {
+		return err
+	}
 	asked := in.Questions
 	if len(asked) == 0 && t.State.Phase == Unready && t.State.Detail != "" {
 		asked = []string{t.State.Detail}

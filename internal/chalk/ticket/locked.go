@@ -47,6 +47,7 @@ type LockedTicket struct {
 	// signing stores proofs while the next loop runs.
 	signing sync.WaitGroup
 	seen    sighting
+	journal journal
 	sharing
 }
 
@@ -139,6 +140,7 @@ func (r *Repo) lockIn(
 		identity: sync.OnceValue(r.Identity),
 		screen:   &screen{voice: r.Out},
 	}
+	t.journal.t = t
 	if t.hooks, err = r.Here.AtMain().Hooks(); err != nil {
 		return nil, err
 	}
@@ -163,6 +165,7 @@ func (r *Repo) lockIn(
 
 // Release lets go of the ticket.
 func (t *LockedTicket) Release() {
+	t.journal.close()
 	t.Repo.Out.Activity("")
 	t.Repo.Out.SetPrefix("")
 	t.Repo.Out.CopyTo(nil)
@@ -181,6 +184,7 @@ func (t *LockedTicket) Detach(ctx context.Context, cmd *exec.Cmd) int {
 
 // Background is Detach with no checks.
 func (t *LockedTicket) Background(cmd *exec.Cmd) int {
+	t.journal.close()      // the run opens it again
 	t.Repo.Out.CopyTo(nil) // the run says all that belongs in the log
 	cmd.Dir = t.Repo.Here.Root
 	cmd.ExtraFiles = []*os.File{t.lock}

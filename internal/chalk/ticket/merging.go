@@ -300,8 +300,8 @@ func (r *run) evaluateMerge(ctx context.Context, round *Round, work workspace.Ca
 		return cmp.Or(context.Cause(ctx), err)
 	}
 	commit, err := t.bench.Keep(func() (string, error) {
-		return t.Repo.files().commit(work.Tree, t.merger().subject(round),
-			summary+"\n\n"+sessionTrailer+t.lastAttempt().ID, t.State.parents()...)
+		message := t.State.workMessage(t.merger().subject(round), summary)
+		return t.Repo.files().signedTree(work.Tree, message, t.State.parents()...)
 	})
 	if err != nil {
 		return err
@@ -337,6 +337,9 @@ func (r *run) lostTests(passed passedProof) []string {
 
 func (r *run) landMerge(ctx context.Context, round *Round, commit string, passed passedProof) (err error) {
 	t := r.ticket
+	if err := t.journal.hold(ctx); err != nil {
+		return err
+	}
 	if err := t.restorer().moveBranch(ctx, t.State.Tip, commit, "chalk: merge "+git.Short(round.Other)); err != nil {
 		return cmp.Or(context.Cause(ctx), error(baselineFailure(t.State.Branch, err)))
 	}

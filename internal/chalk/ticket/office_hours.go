@@ -31,6 +31,9 @@ func (t *LockedTicket) OfficeHours(ctx context.Context, note Note) int {
 		if err != nil {
 			return err
 		}
+		if err := t.journal.admit(ctx); err != nil {
+			return err
+		}
 		if err := t.follower().stopIfEnded(ctx); err != nil {
 			return err
 		}
@@ -46,6 +49,9 @@ func (t *LockedTicket) OfficeHours(ctx context.Context, note Note) int {
 		}
 		d.Lesson.Author = cmp.Or(note.Author, committer)
 		if t.State.NoteAt, err = t.tutor().noteAlone(*d, tip); err != nil {
+			return err
+		}
+		if err := t.journal.addNote(note.Text, d.Lesson.Author, d.Branch, tip); err != nil {
 			return err
 		}
 		// Until an agent has made a rule of it, the note is the lesson.

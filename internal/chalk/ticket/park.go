@@ -16,8 +16,6 @@ import (
 	"chock/internal/session/workbench"
 )
 
-const parkSubject = "park unfinished work"
-
 // parker saves the work of a ticket that needs a person.
 type parker struct {
 	t *LockedTicket
@@ -115,11 +113,11 @@ func (pk parker) gather(ctx context.Context, s *failure) (commit string, unfit [
 	if err != nil || len(missing) == 0 {
 		return pk.t.State.Tip, work.Unfit, err
 	}
-	commit, err = pk.t.committer().commitWork(work, parkSubject, s.reason)
+	commit, err = pk.t.committer().commitWork(work, pk.t.State.attempted(), parkedMark+s.reason)
 	if errors.Is(err, errUnsigned) { // a locked key must not cost the work
 		pk.t.Repo.Out.Warn(err.Error() + "; the parked commit is not signed")
 		commit, err = pk.t.bench.Keep(func() (string, error) {
-			message := commitMessage(pk.t.subject(parkSubject), s.reason)
+			message := pk.t.State.workMessage(pk.t.subject(pk.t.State.attempted()), parkedMark+s.reason)
 			return pk.t.Repo.files().commitTree(work.Tree, message, pk.t.State.parents()...)
 		})
 	}
@@ -190,6 +188,7 @@ func (pk parker) detain(s *failure, branch, commit string, withheld bool) {
 		Lesson:      l,
 		Unsaved:     true,
 	})
+	pk.t.journal.note()
 	_ = pk.t.save() // before the database, which may be slow; the last save reports an error
 	pk.t.saveLessons()
 }

@@ -17,6 +17,9 @@ import (
 
 // prepare checks all that can be checked at once, and commits the spec if the person has not.
 func (pp preparer) prepare(ctx context.Context) error {
+	if err := pp.t.journal.admit(ctx); err != nil {
+		return err
+	}
 	if err := pp.t.follower().stopIfEnded(ctx); err != nil {
 		return err
 	}

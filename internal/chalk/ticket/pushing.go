@@ -121,7 +121,7 @@ func (r *run) detainForCI(ctx context.Context) error {
 
 // pushApproved pushes, and puts what stops that to the person, if there is one and a yes would help.
 func (rq requester) pushApproved(ctx context.Context, p checkout.Push) error {
-	err := rq.t.Repo.Remotes().pushTo(ctx, p)
+	err := rq.t.journal.push(ctx, p)
 	refused, ok := errors.AsType[*checkout.PushRefused](err)
 	if !ok || !refused.Approvable() || rq.t.Confirm == nil {
 		return err
@@ -139,7 +139,7 @@ func (rq requester) pushApproved(ctx context.Context, p checkout.Push) error {
 		rq.t.State.Approved = append(rq.t.State.Approved, f.Key)
 	}
 	p.Approved = slices.Clone(rq.t.State.Approved)
-	return rq.t.Repo.Remotes().pushTo(ctx, p)
+	return rq.t.journal.push(ctx, p)
 }
 
 // changeTo shows the whole of a change that the person is to approve.

@@ -13,6 +13,8 @@ import (
 	"chock/internal/base/git"
 	"chock/internal/chalk/chalkconf"
 	"chock/internal/checkout"
+	"chock/internal/config"
+	"chock/internal/session/required"
 )
 
 // remoteGit is git in the main checkout, from which a remote's relative path is meant.
@@ -24,11 +26,18 @@ func transferring(ctx context.Context) (context.Context, context.CancelFunc) {
 
 var errMoved = errors.New("the ref has moved")
 
-// pushTo is the only way by which Chalk pushes.
+// pushTo is the only way by which Chalk pushes. It waits for the required sinks to have the project's logs.
 func (rm Remotes) pushTo(ctx context.Context, p checkout.Push) error {
 	ctx, cancel := transferring(ctx)
 	defer cancel()
 	if err := rm.complete(&p); err != nil {
+		return err
+	}
+	sinks, err := required.OnMachine(rm.r.Dirs)
+	if err != nil {
+		return err
+	}
+	if err := sinks.Hold(ctx, config.ProjectKey(rm.r.Main), nil); err != nil {
 		return err
 	}
 	return rm.r.AtMain().Here.Pusher().Push(ctx, p)
@@ -56,9 +65,16 @@ func (rm Remotes) fleetRemote(s chalkconf.Settings) (string, error) {
 
 // send moves a ref of the fleet's remote forward.
 // No signal cuts it short, since a run that is stopping must still share its work.
-func (rm Remotes) send(s chalkconf.Settings, p checkout.Push) (err error) {
+func (rm Remotes) send(s chalkconf.Settings, p checkout.Push) error {
+	return rm.sendBy(rm.pushTo, s, p)
+}
+
+// sendBy is send through a function that ends in pushTo.
+func (rm Remotes) sendBy(
+	push func(context.Context, checkout.Push) error, s chalkconf.Settings, p checkout.Push,
+) (err error) {
 	if p.Remote, err = rm.fleetRemote(s); err == nil {
-		err = rm.pushTo(context.Background(), p)
+		err = push(context.Background(), p)
 	}
 	if failed, ok := errors.AsType[*git.Error](err); ok && strings.Contains(failed.Stderr, "! [rejected]") {
 		return errMoved

@@ -213,9 +213,12 @@ func (r *run) workOn(ctx context.Context, g loopGoal) error {
 func (r *run) hasLanded(round *Round) bool {
 	t := r.ticket
 	last := t.lastAttempt()
-	found, _ := t.Repo.Here.Input(git.Revisions(t.State.Tip, round.From), "rev-list", "--fixed-strings",
-		"--grep="+sessionTrailer+last.ID, "--stdin") // without it, the loop is only made again
-	return t.State.Merging == nil && (last.Commit != "" && last.Commit == t.State.Tip || found != "")
+	messages, _ := t.Repo.Here.Input(git.Revisions(t.State.Tip, round.From), "log", "--stdin", "-z",
+		"--no-show-signature", "--format=%B") // without them, the loop is only made again
+	found := slices.ContainsFunc(git.SplitZ(messages), func(message string) bool {
+		return slices.Contains(git.Sessions(message), last.ID) && !strings.Contains(message, "\n"+parkedMark)
+	})
+	return t.State.Merging == nil && (last.Commit != "" && last.Commit == t.State.Tip || found)
 }
 
 // restoreParked gives the agent the files of a parked commit, if that was made on the tip.

@@ -87,6 +87,8 @@ type grader struct {
 	settings chalkconf.Settings
 	folder   Folder
 	screen   *screen
+	// journal, if set, gets each result of the rubric.
+	journal *journal
 	// installed is the last commit that the set-up was found to serve.
 	installed string
 	// proving is the commit whose proof is being made. Only its own runs go to the rubric's log.
@@ -221,6 +223,9 @@ func (g *grader) test(ctx context.Context, tree proof.Tree) (grade, error) {
 	if result.FileProblem != "" && logName == rubricLog {
 		g.screen.Warn(fmt.Sprintf("CHALK_TEST_REPORT names %s, but %s; the rubric's output is read instead",
 			g.settings.TestReport, result.FileProblem))
+	}
+	if err == nil && logName == rubricLog && g.journal != nil {
+		err = g.journal.addRubric(tree.Commit, result.Run)
 	}
 	return result, err
 }

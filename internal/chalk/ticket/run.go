@@ -196,7 +196,7 @@ func (t *LockedTicket) start(ctx context.Context) error {
 }
 
 func newGrader(t *LockedTicket) *grader {
-	return &grader{desk: t.bench, settings: t.settings, folder: t.folder, screen: t.screen}
+	return &grader{desk: t.bench, settings: t.settings, folder: t.folder, screen: t.screen, journal: &t.journal}
 }
 
 func counted(g grade) string {

@@ -69,7 +69,10 @@ func (ag agents) askOnce(ctx context.Context, record Session, job workbench.Atte
 		record.ID = ref.ID
 		ag.t.State.Sessions = append(ag.t.State.Sessions, record)
 		ag.t.State.Working = ag.t.State.Working || job.Commit == ""
-		return ag.t.save()
+		if err := ag.t.save(); err != nil {
+			return err
+		}
+		return ag.t.journal.add()
 	}
 	limited, cancel := context.WithTimeoutCause(ctx, ag.t.settings.AgentTimeout, errAgentTimeout)
 	defer cancel()

@@ -60,7 +60,7 @@ func (sh sharer) share() error {
 	}
 	push.Work = sh.t.State.work()
 	if err == nil {
-		err = sh.t.Repo.Remotes().send(sh.t.settings, push)
+		err = sh.t.Repo.Remotes().sendBy(sh.t.journal.push, sh.t.settings, push)
 	}
 	if errors.Is(err, errMoved) {
 		err = fmt.Errorf("%w; `chalk fleet %s` fetches it", ErrTakenOver, sh.t.State.Epic)

@@ -24,6 +24,7 @@ const (
 	overBudget chat.Class = "budget"
 	overTurns  chat.Class = "max_turns"
 	crash      chat.Class = "crash"
+	auditGap   chat.Class = "audit_gap"
 )
 
 var remedies = map[chat.Class]string{
@@ -44,6 +45,7 @@ var remedies = map[chat.Class]string{
 	overBudget:         "raise CHALK_BUDGET_USD, or make the checkpoint smaller",
 	overTurns:          "make the checkpoint smaller, or raise CHALK_MAX_TURNS",
 	chat.Other:         "read the session's log, or choose another CHALK_MODEL",
+	auditGap:           "fix the sink that the organisation's bundle requires; `chalk doctor` tries it",
 	crash:              "run `chalk doctor`, and read the session's log",
 }
 
@@ -93,8 +95,8 @@ func (ag agents) classify(err error, spent sessionlog.Totals) *stopError {
 		s.final = true
 		s.remedy = "make room on the disk"
 	case errors.Is(err, session.ErrAuditGap):
+		s.class = auditGap
 		s.final = true
-		s.remedy = "fix the sink that the organisation's bundle requires; `chalk doctor` tries it"
 	case errors.Is(err, errAgentTimeout):
 		s.class = chat.Timeout
 		s.cause = "it did not finish in " + inSeconds(ag.t.settings.AgentTimeout)

@@ -170,12 +170,18 @@ func (rq requester) publish(ctx context.Context) error {
 		rq.t.Repo.Out.Alert("done: " + rq.summarize() + "; no request was opened (CHALK_FORGE=none)")
 		return nil
 	}
+	if err := rq.t.journal.hold(ctx); err != nil {
+		return fmt.Errorf("the request was not opened or updated: %w", err)
+	}
 	rq.t.Repo.Out.Activity("opening the request")
 	isNew, err := rq.write(ctx, d.forge)
 	if err != nil && rq.t.State.Request != nil {
 		return fmt.Errorf("the request was not updated: %w", err)
 	} else if err != nil {
 		return fmt.Errorf("no request was opened: %w", err)
+	}
+	if err := rq.t.journal.addRequest(isNew); err != nil {
+		return err
 	}
 	rq.route(ctx, d.forge)
 	verb := "updated"

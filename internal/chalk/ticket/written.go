@@ -51,7 +51,7 @@ func (pp preparer) writtenSpec(atTip checklist.Spec) (checklist.Spec, error) {
 func (s *State) byAgent(commit string) bool {
 	id, message, _ := strings.Cut(commit, " ")
 	subject, _, _ := strings.Cut(message, "\n")
-	return strings.Contains(message, "\n"+sessionTrailer) ||
+	return len(git.Sessions(message)) > 0 && !s.isDraft(message) ||
 		strings.Contains(subject, parkSubject) ||
 		slices.ContainsFunc(s.Sessions, func(one Session) bool { return one.Commit == id })
 }
