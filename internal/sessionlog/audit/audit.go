@@ -101,9 +101,9 @@ func newReader(o Options) reader {
 
 // read checks and folds one log in a single pass, so that what is reported is what was verified.
 func (r reader) read(path string, seals []string) *Log {
-	named := sessionlog.RefAt(path).ID
-	l := &Log{ID: named, Path: path, Claims: []Claim{}, Deliveries: []Delivery{}}
-	f := fold{log: l, since: r.options.Since, commit: r.options.Commit}
+	f := newFold(path, r.options)
+	l := f.log
+	named := l.ID
 	checked := r.keys.Inspect(path, seals, r.events, f.add)
 	f.finish()
 	l.Status = checked.Status

@@ -58,6 +58,8 @@ func TestReachAndDeliveriesAreReported(t *testing.T) {
 		sessionlog.MCPOpen{URL: "https://tools.example/mcp"},
 		sessionlog.WorkspaceMove{Head: "a1", Branch: "main", To: "a2"},
 		sessionlog.WorkspaceApply{Head: "a1", Branch: "main", Integrated: true, To: "a2"},
+		sessionlog.RemotePushing{Remote: "origin", Branch: "fix", Head: "a0"},
+		sessionlog.RemotePushing{Remote: "origin", Branch: "fix", Head: "a1"},
 		sessionlog.RemotePush{Remote: "origin", Branch: "fix", Head: "a1", Commits: []string{"a3"}},
 	).end("ann")
 	g := m.report().People[0]
@@ -71,7 +73,7 @@ func TestReachAndDeliveriesAreReported(t *testing.T) {
 	})
 	const app = "forge.example/team/app"
 	equal(t, "delivered", g.Delivered, []Destination{
-		{Applied, app, "main", 1, "a2"}, {Pushed, app, "origin/fix", 1, "a3"},
+		{Applied, app, "main", 1, "a2"}, {PushTried, app, "origin/fix", 1, "a0"}, {Pushed, app, "origin/fix", 1, "a3"},
 	})
 }
 

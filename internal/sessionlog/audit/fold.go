@@ -18,8 +18,8 @@ func foldedEvents(seeksCommit bool) sessionlog.Names {
 		sessionlog.ApprovalAnswer{}, sessionlog.PolicyAllow{},
 		sessionlog.SubagentStart{}, sessionlog.SubagentEnd{}, sessionlog.AttemptChosen{},
 		sessionlog.WorkspaceMove{}, sessionlog.WorkspaceApply{}, sessionlog.RemotePush{}, sessionlog.RemoteRequest{},
-		sessionlog.TicketRun{}, sessionlog.TicketSession{}, sessionlog.TicketPush{}, sessionlog.TicketPushed{},
-		sessionlog.TicketRequest{}, sessionlog.TicketEnd{},
+		sessionlog.TicketSession{}, sessionlog.TicketPush{}, sessionlog.TicketPushed{},
+		sessionlog.TicketRequest{}, sessionlog.TicketEnd{}, sessionlog.RemotePushing{},
 	}
 	if seeksCommit {
 		events = append(events, sessionlog.WorkspaceTree{})
@@ -40,13 +40,18 @@ type fold struct {
 	copying bool
 	// address is that of the newest model.setup, and head is the workspace's newest commit.
 	address, base, head string
-	// moving is a branch's move whose outcome is not logged yet. Pushing is the same for each of a ticket's refs.
+	// moving is a branch's move whose outcome is not logged yet. Pushing is the same for pushes, by their place.
 	moving  *pendingMove
 	pushing map[string]pendingPush
 
 	providers set[Provider]
 	hosts     set[string]
 	widened   set[Widening]
+}
+
+func newFold(path string, o Options) *fold {
+	l := &Log{ID: sessionlog.RefAt(path).ID, Path: path, Claims: []Claim{}, Deliveries: []Delivery{}}
+	return &fold{log: l, since: o.Since, commit: o.Commit, pushing: map[string]pendingPush{}}
 }
 
 func (f *fold) add(e sessionlog.Event) {

@@ -54,7 +54,7 @@ func FuzzFold(f *testing.F) {
 		if report.Verified || report.Spend.Cost < 0 {
 			t.Fatalf("an unsealed log gave %+v", report)
 		}
-		scanned := fold{log: &Log{Claims: []Claim{}, Deliveries: []Delivery{}}, commit: o.Commit}
+		scanned := newFold(path, o)
 		if _, err := sessionlog.ScanFile(path, scanned.add); err != nil {
 			return
 		}

@@ -24,7 +24,6 @@ const (
 	subagent      role = "subagent"
 	attempt       role = "rival attempt"
 	ticketSession role = "session"
-	earlierLog    role = "earlier log"
 	// unstarted is a subagent that failed before its first request, and so may have no log.
 	unstarted role = "unstarted subagent"
 )
@@ -49,8 +48,6 @@ func (f *fold) addLinks(body sessionlog.Body) {
 				add(ranked.Session, attempt, "")
 			}
 		}
-	case sessionlog.TicketRun:
-		add(b.After, earlierLog, "")
 	case sessionlog.TicketSession:
 		add(b.Session, ticketSession, b.Head)
 	case sessionlog.TicketPush:

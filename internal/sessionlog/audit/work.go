@@ -26,8 +26,8 @@ type pendingMove struct {
 }
 
 type pendingPush struct {
-	sessionlog.TicketPush
-	at time.Time
+	Delivery
+	commits []sessionlog.TicketCommit
 }
 
 // addWork follows the commits that were made, applied and pushed.
@@ -46,23 +46,18 @@ func (f *fold) addWork(body sessionlog.Body) {
 		f.moving = &pendingMove{b, f.now}
 	case sessionlog.WorkspaceApply:
 		f.addApply(b)
-	case sessionlog.RemotePush:
-		pushed := Delivery{Act: Pushed, Time: f.now, To: b.Remote + "/" + b.Branch, Commit: b.Head, Forced: b.Forced}
-		if len(b.Commits) > 0 { // signing or a filter gives the agent's commit another id
-			pushed.Commit = b.Commits[len(b.Commits)-1]
-		}
-		f.deliver(pushed)
-		f.trace(pushed, append(b.Commits, b.Head)...)
+	case sessionlog.RemotePushing:
+		f.beginPush(b.Remote+"/"+b.Branch, f.sessionPush(sessionlog.RemotePush(b)))
+	case sessionlog.RemotePush: // older logs have no event before it
+		f.pushing[b.Remote+"/"+b.Branch] = f.sessionPush(b)
+		f.settlePush(b.Remote+"/"+b.Branch, Pushed)
 	case sessionlog.RemoteRequest:
 		f.deliver(Delivery{Act: Requested, Time: f.now, To: b.URL})
 	case sessionlog.TicketRequest:
 		f.deliver(Delivery{Act: Requested, Time: f.now, To: b.URL, Commit: b.Commit})
 	case sessionlog.TicketPush:
-		f.settlePush(b.Ref, PushTried)
-		if f.pushing == nil {
-			f.pushing = map[string]pendingPush{}
-		}
-		f.pushing[b.Ref] = pendingPush{b, f.now}
+		to := b.Remote + "/" + strings.TrimPrefix(b.Ref, "refs/heads/")
+		f.beginPush(b.Ref, pendingPush{Delivery{Time: f.now, To: to, Commit: b.Commit, Forced: b.Forced}, b.Commits})
 	case sessionlog.TicketPushed:
 		if b.Failed {
 			f.settlePush(b.Ref, PushTried)
@@ -104,25 +99,38 @@ func (f *fold) settleMove() {
 	f.moving = nil
 }
 
+func (f *fold) sessionPush(p sessionlog.RemotePush) pendingPush {
+	push := pendingPush{Delivery: Delivery{Time: f.now, To: p.Remote + "/" + p.Branch, Forced: p.Forced}}
+	for _, commit := range append([]string{p.Head}, p.Commits...) {
+		push.commits = append(push.commits, sessionlog.TicketCommit{Commit: commit})
+		push.Commit = commit // signing or a filter gives the agent's head another id, which comes last
+	}
+	return push
+}
+
+func (f *fold) beginPush(place string, push pendingPush) {
+	f.settlePush(place, PushTried)
+	f.pushing[place] = push
+}
+
 func (f *fold) settlePushes() {
-	for _, ref := range slices.Sorted(maps.Keys(f.pushing)) {
-		f.settlePush(ref, PushTried)
+	for _, place := range slices.Sorted(maps.Keys(f.pushing)) {
+		f.settlePush(place, PushTried)
 	}
 }
 
-func (f *fold) settlePush(ref string, act Act) {
-	push, isPending := f.pushing[ref]
+func (f *fold) settlePush(place string, act Act) {
+	push, isPending := f.pushing[place]
 	if !isPending {
 		return
 	}
-	delete(f.pushing, ref)
-	to := push.Remote + "/" + strings.TrimPrefix(ref, "refs/heads/")
-	d := Delivery{Act: act, Time: push.at, To: to, Commit: push.Commit, Forced: push.Forced}
-	f.deliver(d)
-	f.trace(d, push.Commit)
-	for _, c := range push.Commits {
+	delete(f.pushing, place)
+	push.Act = act
+	f.deliver(push.Delivery)
+	f.trace(push.Delivery, push.Commit)
+	for _, c := range push.commits {
 		if f.seeks(c.Commit) {
-			f.log.traces = append(f.log.traces, trace{clip(c.Commit), act, clip(to), push.at, c.Sessions})
+			f.log.traces = append(f.log.traces, trace{clip(c.Commit), act, clip(push.To), push.Time, c.Sessions})
 		}
 	}
 }
