@@ -5,26 +5,12 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 
 	"chock/internal/base/text"
 )
 
 // errNotApplied ends a run whose work is done and kept, but is not where the person wanted it.
 var errNotApplied = errors.New("the work is kept, but did not arrive")
-
-// backupLines names every ref that keeps uncommitted work which this session's applies replaced.
-func (ap *applier) backupLines() string {
-	refs, err := ap.s.Project.Backups(ap.s.ID)
-	switch {
-	case err != nil:
-		return "\nany uncommitted work that this replaced is listed by: git for-each-ref 'refs/chock-dirty/" + ap.s.ID +
-			"*'"
-	case len(refs) == 0:
-		return ""
-	}
-	return "\nthe uncommitted work that was replaced is kept, in the shape of a stash, at:\n" + strings.Join(refs, "\n")
-}
 
 // allArrived checks, once nothing is left uncommitted, that the person has all of the work.
 func (ap *applier) allArrived(ctx context.Context) error {

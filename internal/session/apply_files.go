@@ -5,7 +5,6 @@ import (
 	"fmt"
 
 	"chock/internal/base/text"
-	"chock/internal/config"
 	"chock/internal/workspace"
 )
 
@@ -24,41 +23,23 @@ func (fa fileApplier) run(ctx context.Context) (err error) {
 	}
 	offer, err := commits.OfferFiles(ctx, ap.offeredFiles, fa.s.record.Past())
 	if err != nil {
-		return ap.noteRefusal(err)
+		return ap.noteBlocked(err)
 	}
 	defer offer.Close()
 	if offer.Empty() {
 		fa.s.Screen.Info("no files were changed, so there is nothing to apply")
 		return fa.s.checker.nothingToOffer(ctx)
 	}
-	if err := commits.CheckSecrets(offer); err != nil {
-		return ap.noteRefusal(err)
-	}
 	next, err := fa.nextStep(ctx)
 	if err != nil {
 		return err
 	}
-	if err := ap.permitApply(ctx, offer, workspace.Work{Head: offer.Head}); err != nil {
-		return err
+	arrivals := fa.s.record.Arrivals
+	err = ap.noteBlocked(ap.deliver(ctx, offer, workspace.Work{Head: offer.Head}))
+	if next != "" && fa.s.record.Arrivals > arrivals {
+		fa.s.Screen.Info(next)
 	}
-	if err := commits.Store(offer); err != nil {
-		return fmt.Errorf("the files cannot be stored in the project: %w", err)
-	}
-	applied := ap.storedEvent(offer)
-	applied.Mode = string(config.Files)
-	err = fa.s.gate.Permit(ctx, integration)
-	if err == nil {
-		err = fa.s.sinks.hold(ctx)
-	}
-	if err == nil {
-		err = commits.WriteFiles(ctx, offer)
-	}
-	if err == nil {
-		applied.Snapshot = fa.s.ws.Snapshot
-		fa.s.Screen.Info("applied to your files, uncommitted: " + offer.Summary() + ap.backupLines() +
-			followUpLines(offer) + next)
-	}
-	return ap.settle(ctx, applied, err)
+	return err
 }
 
 // nextStep returns a line on how to go on with the merge or rebase that the workspace began in, or "".
@@ -71,10 +52,10 @@ func (fa fileApplier) nextStep(ctx context.Context) (string, error) {
 	paths := text.Line(text.ShellWords(conflict.Paths))
 	goOn := fmt.Sprintf("git add -- %s && git %s --continue", paths, conflict.Operation)
 	if len(marked) > 0 {
-		return fmt.Sprintf("\nconflict markers are still in %s; once you have resolved them: %s",
+		return fmt.Sprintf("conflict markers are still in %s; once you have resolved them: %s",
 			text.Line(text.ListSome(marked)), goOn), err
 	}
-	return "\nto go on, at the project's root: " + goOn, err
+	return "to go on, at the project's root: " + goOn, err
 }
 
 // leftOver names the work that the last offer of files did not bring back.

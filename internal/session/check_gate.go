@@ -20,9 +20,6 @@ import (
 // This file has the places where work waits for its proof: when the agent finishes, at /check, and before each
 // question that would let the work out.
 
-// failedCheck is why failing work needs a person's yes, whatever the rules say.
-const failedCheck = "the work has failed its check"
-
 // checkFailure ends a run whose work has failed its check.
 type checkFailure struct {
 	result *sessionlog.ProofResult
@@ -40,19 +37,6 @@ func isCheckFailure(err error) bool {
 }
 
 func failed(result *sessionlog.ProofResult) bool { return result != nil && !result.Passed }
-
-// withProof puts a result, which may be nil, just above a question.
-func withProof(q approval.Question, result *sessionlog.ProofResult) approval.Question {
-	if result == nil {
-		return q
-	}
-	q.Detail = slices.Concat(q.Detail, proofLines(result))
-	if !result.Passed {
-		q.NeedsUser = failedCheck
-		q.Detail = append(q.Detail, "! "+failedCheck)
-	}
-	return q
-}
 
 // blame makes a refusal of failing work a checkFailure.
 func blame(result *sessionlog.ProofResult, err error) error {
@@ -220,9 +204,7 @@ func (c *checker) sign(commit string) bool {
 		if slices.Contains(c.signed, tree) {
 			return true
 		}
-		err = evidence.Record(&s.Project.Checkout, s.Dirs.SealKey(), evidence.Source{
-			Result: resultOf(&known.ProofResult), Session: s.ID, Head: s.log.Chain().Head, Secrets: s.grants.Secrets,
-		})
+		err = evidence.Record(&s.Project.Checkout, s.Dirs.SealKey(), c.source(&known.ProofResult))
 		if err == nil {
 			c.signed = append(c.signed, tree)
 			return true
@@ -234,8 +216,28 @@ func (c *checker) sign(commit string) bool {
 	return false
 }
 
-// evidenceLine says what became of the proof of work that has just moved a branch to a commit.
-func (c *checker) evidenceLine(commit string) string {
+func (c *checker) source(result *sessionlog.ProofResult) evidence.Source {
+	s := c.s
+	return evidence.Source{Result: resultOf(result), Session: s.ID, Head: s.log.Chain().Head, Secrets: s.grants.Secrets}
+}
+
+// statement returns the signed evidence of a result that has passed, or else "".
+func (c *checker) statement(result *sessionlog.ProofResult) string {
+	if result == nil || !result.Passed {
+		return ""
+	}
+	line, err := evidence.Statement(&c.s.Project.Checkout, c.s.Dirs.SealKey(), c.source(result))
+	if err != nil {
+		c.s.Screen.Warn(text.Line(err.Error()))
+	}
+	return line
+}
+
+// Sign implements apply.Evidence.
+func (c *checker) Sign(commit string) { c.sign(commit) }
+
+// Line implements apply.Evidence.
+func (c *checker) Line(commit string) string {
 	switch {
 	case c.last == nil || !c.last.Passed:
 		return ""

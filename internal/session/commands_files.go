@@ -77,13 +77,11 @@ func (c *conversation) applyNow(ctx context.Context, message string, quitting bo
 		return err
 	}
 	before := c.record.Applied
-	if !quitting && c.applier.decided.refusal != nil { // they have changed their mind
-		c.applier.decided = earlyDecision{}
-	}
+	c.applier.reconsider = !quitting // they may have changed their mind
+	defer func() { c.applier.reconsider = false }()
 	if err := c.applier.run(ctx); err != nil || c.record.Applied == before || quitting {
 		return err
 	}
-	c.applier.approved = nil
 	if !c.record.Applied.Integrated {
 		c.Screen.Info("to resolve that in this session, type /sync and then /apply again")
 		return nil

@@ -10,6 +10,7 @@ import (
 	"chock/internal/base/exit"
 	"chock/internal/base/text"
 	"chock/internal/config"
+	"chock/internal/session/apply"
 	"chock/internal/workspace"
 )
 
@@ -26,6 +27,12 @@ type Delivery struct {
 }
 
 func (d Delivery) check(ctx context.Context, project *workspace.Project) error {
+	return d.Check(ctx, project, true)
+}
+
+// Check returns an error if the flags cannot work in a project. AtHome is false for a host's copy of the project,
+// which has no login for the forge.
+func (d Delivery) Check(ctx context.Context, project *workspace.Project, atHome bool) error {
 	if d == (Delivery{}) {
 		return nil
 	}
@@ -35,10 +42,10 @@ func (d Delivery) check(ctx context.Context, project *workspace.Project) error {
 	if d.Mode == config.Files && (d.Branch != "" || d.Request) {
 		return errors.New("--apply files makes no commit, so it goes with neither --branch nor --pr")
 	}
-	if d.Request {
+	if d.Request && atHome {
 		remote, err := workspace.FindRemote(project, "")
 		if err == nil { // a missing login is better found before the work than after it
-			_, err = connectForge(ctx, project, remote)
+			_, err = apply.ConnectForge(ctx, project, remote)
 		}
 		if err != nil {
 			return fmt.Errorf("--pr cannot work: %w", err)

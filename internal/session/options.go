@@ -71,6 +71,8 @@ type Options struct {
 
 	// Delivery says where the work starts from, and how it comes back.
 	Delivery Delivery
+	// Home, if set, takes the work to a checkout on another machine. Project is then only a copy of that.
+	Home Home
 	// Check says how the work is proved before that.
 	Check CheckOptions
 

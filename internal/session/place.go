@@ -10,6 +10,7 @@ import (
 	"chock/internal/base/exit"
 	"chock/internal/base/git"
 	"chock/internal/base/text"
+	"chock/internal/session/apply"
 	"chock/internal/session/history"
 	"chock/internal/sessionlog"
 	"chock/internal/workspace"
@@ -211,21 +212,5 @@ func (pl placer) recoverMove(ctx context.Context) ([]sessionlog.Body, error) {
 	if m == nil {
 		return nil, nil
 	}
-	if result, err := pl.s.Project.Commit(m.To); result == "" { // a gc has taken a result that never arrived
-		return nil, err
-	}
-	tip, err := pl.s.Project.Commit("refs/heads/" + m.Branch)
-	if err != nil {
-		return nil, err
-	}
-	if arrived, err := pl.s.Project.Contains(tip, m.To); !arrived || tip == m.From { // a reset moves a branch backwards
-		return nil, err
-	}
-	pl.s.Screen.Info(fmt.Sprintf("the last run had applied its commits to %s, as %s%s",
-		m.Branch, git.Short(m.To), pl.s.applier.backupLines()))
-	applied := sessionlog.WorkspaceApply{
-		Head: m.Head, Ref: pl.s.ws.Ref(), Branch: m.Branch, Mode: m.Mode, Integrated: true,
-		From: m.From, To: m.To, Elsewhere: m.Elsewhere, Commits: m.Commits,
-	}
-	return []sessionlog.Body{applied}, nil
+	return apply.Recover(pl.s.ws, *m, pl.s.Screen)
 }

@@ -40,6 +40,10 @@ func (cm Commits) cleaner(r *review, known ...string) (*checkout.Cleaner, error)
 
 // filterOffer sets the commit that the project is to get, and returns what became of the commit landed.
 func (cm Commits) filterOffer(ctx context.Context, o *Offer, landed string) (string, error) {
+	if cm.w.Relayed { // the person's filters are on their machine, and run there
+		o.Filtered = o.Head
+		return landed, nil
+	}
 	cleaner, err := cm.cleaner(o.review, append([]string{o.Tip}, o.known...)...)
 	if err != nil {
 		return "", err

@@ -1,8 +1,10 @@
 package workspace
 
 import (
+	"bufio"
+	"context"
 	"errors"
-	"os"
+	"io"
 	"path/filepath"
 	"strconv"
 	"strings"
@@ -22,32 +24,32 @@ const lfsSettings = `[filter "lfs"]
 
 // sendLFS copies the large files that the offer's commits point to into the project's store.
 func (cm Commits) sendLFS(o *Offer, base string) error {
-	theirs, err := os.OpenRoot(filepath.Join(cm.w.Dir, "git")) // the agent cannot replace this one by a link
-	if err != nil {
-		return err
-	}
-	defer theirs.Close()
-	from := filepath.Join(cm.w.modules().module(), "lfs", "objects")
-	if _, err := theirs.Lstat(from); err != nil {
+	// The search reads every small new file, which most projects can be spared.
+	if cm.w.Distant == nil && !exists(filepath.Join(cm.w.gitDir(), "lfs", "objects")) {
 		return nil
 	}
 	ids, err := o.pointers(base)
 	for _, id := range ids {
-		err = errors.Join(err, cm.sendLFSObject(theirs, filepath.Join(from, checkout.LFSPath(id)), id))
+		err = errors.Join(err, cm.sendLFSObject(id))
 	}
 	return err
 }
 
-func (cm Commits) sendLFSObject(theirs *os.Root, path, id string) error {
-	if info, err := theirs.Lstat(path); err != nil || !info.Mode().IsRegular() {
-		return nil // the agent made no such object
+func (cm Commits) sendLFSObject(id string) error {
+	lfs := cm.w.Project.LFS()
+	if exists(filepath.Join(lfs.LFSStore(), checkout.LFSPath(id))) {
+		return nil
 	}
-	object, err := openPlain(theirs, path)
-	if err != nil {
+	from, to := io.Pipe()
+	defer from.Close()
+	go func() { to.CloseWithError(cm.w.Source().LFS(context.Background(), cm.w.sub, id, to)) }()
+	object := bufio.NewReader(io.LimitReader(from, maxPack)) // a longer one fails the check of its hash
+	if _, err := object.Peek(1); errors.Is(err, io.EOF) {
+		return nil // the agent made no such object
+	} else if err != nil {
 		return err
 	}
-	defer object.Close()
-	return cm.w.Project.LFS().AddLFSObject(id, object)
+	return lfs.AddLFSObject(id, object)
 }
 
 // pointers lists the LFS objects that the offer's new files point to.

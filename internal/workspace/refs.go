@@ -32,6 +32,9 @@ func (mr Mirror) Copied() checkout.RefList {
 	if mr.w.sub != "" {
 		return checkout.RefList{}
 	}
+	if mr.w.Distant != nil {
+		return maps.Clone(mr.w.Distant.Copied)
+	}
 	return readRecord[string](mr.recordFile())
 }
 

@@ -9,12 +9,10 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-	"time"
 
 	"chock/internal/base/git"
 	"chock/internal/base/text"
 	"chock/internal/checkout"
-	"chock/internal/sandbox"
 )
 
 // Remotes is the host's side of the agent's git fetch and git push. The agent never holds a login for a remote.
@@ -38,12 +36,9 @@ func FindRemote(p *Project, name string) (checkout.Remote, error) {
 		text.Truncate(cmp.Or(name, "origin"), 100))
 }
 
-// Fetch has the user's git fetch from a remote, and lends the workspace what it got.
+// Fetched lends the workspace what the user's git has just fetched from a remote.
 // It returns the remote's branches and the tags, under the names that they have on the remote.
-func (rm Remotes) Fetch(ctx context.Context, remote string) (checkout.RefList, error) {
-	if err := rm.w.Project.Pusher().FetchTracking(ctx, remote); err != nil {
-		return nil, err
-	}
+func (rm Remotes) Fetched(ctx context.Context, remote string) (checkout.RefList, error) {
 	all, err := rm.w.Project.Refs().List()
 	if err != nil {
 		return nil, err
@@ -123,16 +118,32 @@ func (rm Remotes) pushed(copied checkout.RefList) checkout.RefList {
 	return refs
 }
 
-// Subjects returns the first lines of the agent's commits that a remote's branch lacks, oldest first.
-func (rm Remotes) Subjects(ctx context.Context, remote, branch, head string) ([]string, error) {
-	if head == "" {
-		return nil, nil
+// Pushes is what a workspace knows of its pushes, on its way from the person's machine to a host.
+type Pushes struct {
+	Moves map[string]pushRecord
+	// Copies maps the agent's commits to those that were signed or filtered in their place.
+	Copies map[string]string
+}
+
+// Pushes returns what the workspace knows of its pushes.
+func (rm Remotes) Pushes() *Pushes {
+	return &Pushes{Moves: rm.pushRecords(), Copies: rm.w.commits().copies()}
+}
+
+// NotePushes takes in the pushes that the person's machine has made for the workspace. They may be nil.
+func (rm Remotes) NotePushes(pushes *Pushes) error {
+	if pushes == nil {
+		return nil
 	}
-	out := &bounded{limit: 32 << 20}
-	published := cmp.Or(rm.Known(remote).Branch(branch), rm.w.Base)
-	err := agentGit{Workspace: rm.w}.stream(ctx, exclude(head, []string{published}),
-		out, "log", "--stdin", "--reverse", "--no-show-signature", "-z", "--format=%s")
-	return git.SplitZ(out.String()), err
+	return errors.Join(writeRecord(rm.pushedFile(), pushes.Moves), rm.w.commits().saveCopies(pushes.Copies))
+}
+
+// Subjects returns the first lines of those outgoing commits that another of the remote's branches lacks, oldest first.
+func (rm Remotes) Subjects(out *Outgoing, branch string) ([]string, error) {
+	published := cmp.Or(rm.Known(out.Remote.Name).Branch(branch), rm.w.Base)
+	log, err := out.review.Input(exclude(out.Head, []string{published}),
+		"log", "--stdin", "--ignore-missing", "--reverse", "-z", "--format=%s")
+	return git.SplitZ(log), err
 }
 
 // Outgoing is a commit of the agent's that is checked, and ready to be pushed.
@@ -259,31 +270,4 @@ func (rm Remotes) notePush(out *Outgoing, commit string) error {
 	records := rm.pushRecords()
 	records[tracking] = pushRecord{From: rm.w.mirror().Copied()[tracking], To: commit}
 	return writeRecord(rm.pushedFile(), records)
-}
-
-// runPrePush runs the project's own copy of its pre-push hook in the sandbox, and returns the output if it refuses.
-func (rm Remotes) runPrePush(ctx context.Context, out *Outgoing) (refusal string, _ error) {
-	hooks, err := rm.w.Project.Hooks()
-	if err != nil {
-		return "", err
-	}
-	inside, err := rm.w.shareScript(filepath.Join(string(hooks), "pre-push"))
-	if err != nil {
-		return "", err
-	}
-	before := cmp.Or(out.Tip, strings.Repeat("0", len(out.Head)))
-	output := &Patch{}
-	ctx, cancel := context.WithTimeoutCause(ctx, 30*time.Minute, errors.New("it did not finish in 30 minutes"))
-	defer cancel()
-	status, err := rm.w.box.Run(ctx, sandbox.Command{
-		Argv:   []string{"sh", "-c", `exec "$0" "$@" 2>&1`, inside, out.Remote.Name, out.Remote.URL},
-		Dir:    rm.w.Project.Root,
-		Env:    rm.w.env,
-		Stdin:  strings.NewReader(fmt.Sprintf("%s %s %[1]s %[3]s\n", branchPrefix+out.Branch, out.Head, before)),
-		Stdout: output,
-	})
-	if err != nil || status.OK() {
-		return "", err
-	}
-	return cmp.Or(text.Cut(output.String(), 4000), "it printed nothing"), nil
 }

@@ -7,6 +7,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"strings"
 
 	"chock/internal/base/fault"
 	"chock/internal/base/git"
@@ -38,6 +39,9 @@ func (cm Commits) newReview() (_ *review, err error) {
 		// Files are merged as they are stored, so none of them can look changed after a checkout.
 		err = writeFiles(gitDir, map[string]string{"info/attributes": "* -text -ident -working-tree-encoding\n"})
 	}
+	if r.settings.Bool("core.ignorecase", false) { // as on a Mac, where git would else take two names for two files
+		r.Repo = r.WithConfig("core.ignorecase=true", "core.precomposeunicode=true")
+	}
 	if err == nil && r.settings.Partial() {
 		err = copySparseness(cm.w.Project, r.Repo, gitDir, r.settings)
 	}
@@ -59,9 +63,12 @@ func (cm Commits) receive(ctx context.Context, id string) (_ *review, err error)
 			r.close()
 		}
 	}()
-	err = transfer(r.Repo, r.settings, func(pack io.Writer) error {
-		return agentGit{Workspace: cm.w}.stream(ctx, git.Revisions(id, cm.w.Base), pack, packArgs...)
-	})
+	send := func(pack io.Writer) error { return cm.w.Source().Pack(ctx, cm.w.sub, strings.Fields(id), pack) }
+	if cm.w.Distant != nil {
+		err = cm.receiveDistant(ctx, r, id, send)
+	} else {
+		err = transfer(r.Repo, r.settings, send)
+	}
 	if err == nil { // every object must be there, not only those that the pack names
 		err = r.Whole(id, cm.w.Base)
 	}
@@ -84,16 +91,21 @@ var packArgs = []string{"pack-objects", "--revs", "--local", "--stdout", "--quie
 
 // transfer unpacks what send writes, refusing any object that is malformed.
 func transfer(to git.Repo, s checkout.Settings, send func(pack io.Writer) error) error {
+	unpack := []string{"unpack-objects", "-q", "--strict"}
+	if s.Partial() { // --strict would also want each file that a new tree names, fetched or not
+		unpack = []string{"index-pack", "--stdin", "--fsck-objects"}
+	}
+	return pipePack(to, unpack, send)
+}
+
+// pipePack runs a git command that reads what send writes.
+func pipePack(to git.Repo, unpack []string, send func(pack io.Writer) error) error {
 	pr, pw, err := os.Pipe()
 	if err != nil {
 		return err
 	}
 	sent := make(chan error, 1)
 	go func() { sent <- errors.Join(send(pw), pw.Close()) }()
-	unpack := []string{"unpack-objects", "-q", "--strict"}
-	if s.Partial() { // --strict would also want each file that a new tree names, fetched or not
-		unpack = []string{"index-pack", "--stdin", "--fsck-objects"}
-	}
 	err = to.Stream(pr, nil, append(unpack, fmt.Sprint("--max-input-size=", maxPack))...)
 	return errors.Join(err, pr.Close(), <-sent)
 }

@@ -115,6 +115,9 @@ func (cm Commits) aim(o *Offer, work Work, past Past) (landed string, err error)
 	if err := cm.w.Project.Refs().CheckBranchName(source); err != nil {
 		return "", err
 	}
+	if err := cm.checkSpelling(source, o.review.settings); err != nil {
+		return "", err
+	}
 	if o.Tip, err = cm.w.Project.Commit(branchPrefix + source); err != nil {
 		return "", err
 	}

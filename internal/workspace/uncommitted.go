@@ -75,13 +75,8 @@ func (cm Commits) WriteFiles(ctx context.Context, o *Offer) error {
 	if err := cm.send(o.review, cm.resultRef(), merged, users); err != nil {
 		return err
 	}
-	snapshot, err := cm.w.Project.Refs().Keep(cm.w.pin(), cm.w.Base, func() (string, error) {
-		return checkout.SnapshotOf(&cm.w.Project.Checkout, cm.w.Base, o.Filtered)
-	})
+	snapshot, err := cm.keepSnapshot(ctx, o.Filtered)
 	if err != nil {
-		return err
-	}
-	if err := cm.w.Lender().LendObjects(ctx, snapshot); err != nil {
 		return err
 	}
 	if _, err := locked.WriteFiles(ctx, checkout.Write{From: users, To: merged, Owner: cm.w.ID()}); err != nil {
@@ -89,6 +84,17 @@ func (cm Commits) WriteFiles(ctx context.Context, o *Offer) error {
 	}
 	cm.w.Snapshot = snapshot
 	return nil
+}
+
+// keepSnapshot makes a snapshot of a stored commit's files, which the agent can read.
+func (cm Commits) keepSnapshot(ctx context.Context, commit string) (string, error) {
+	snapshot, err := cm.w.Project.Refs().Keep(cm.w.pin(), cm.w.Base, func() (string, error) {
+		return checkout.SnapshotOf(&cm.w.Project.Checkout, cm.w.Base, commit)
+	})
+	if err != nil || cm.w.Distant != nil {
+		return snapshot, err
+	}
+	return snapshot, cm.w.Lender().LendObjects(ctx, snapshot)
 }
 
 // usersFiles returns a commit that has the user's present version of some paths, or "" if the project is empty.

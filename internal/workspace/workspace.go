@@ -53,6 +53,10 @@ type Workspace struct {
 	WriteLayer string
 	// RecordedRefs, if set, are the refs that a new workspace gets in place of the project's own.
 	RecordedRefs checkout.RefList
+	// Distant is set if the agent is on another machine. Relayed is set on that machine, whose Project is only a copy
+	// of the person's.
+	Distant *Distant
+	Relayed bool
 
 	// sub is the path of a submodule's workspace, within the session's.
 	sub string

@@ -11,6 +11,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"chock/internal/base/secret"
@@ -34,27 +35,50 @@ type Source struct {
 
 // Record signs a passed proof with the software key at keyPath, and stores it in the person's repository.
 func Record(c *checkout.Checkout, keyPath string, from Source) error {
+	line, err := Statement(c, keyPath, from)
+	if err != nil {
+		return err
+	}
+	return store(c, from.Result.Tree, line)
+}
+
+// Statement is Record for a repository on another machine. It returns the signed statement, for Adopt.
+func Statement(c *checkout.Checkout, keyPath string, from Source) (string, error) {
 	if !from.Result.Passed {
-		return errors.New("a proof that did not pass is not signed")
+		return "", errors.New("a proof that did not pass is not signed")
 	}
 	key, err := seal.SoftwareKey(keyPath)
 	if err != nil {
-		return fmt.Errorf("the proof could not be signed: %w", err)
+		return "", fmt.Errorf("the proof could not be signed: %w", err)
 	}
 	// The base may be a commit that is never published, or that a squash replaces. Its tree stays the same.
 	base, _, err := c.Maybe("rev-parse", "--quiet", "--verify", from.Result.Old+"^{tree}")
 	if err != nil {
-		return err
+		return "", err
 	}
 	payload, err := from.claim(newRedactor(from.Secrets, c.Dir), base).marshal()
 	if err != nil {
-		return err
+		return "", err
 	}
 	line, err := sign(payload, key)
 	if err != nil {
-		return fmt.Errorf("the proof could not be signed: %w", err)
+		return "", fmt.Errorf("the proof could not be signed: %w", err)
 	}
-	if err := c.Notes().Add(from.Result.Tree, line); err != nil {
+	return line, nil
+}
+
+// Adopt stores a statement that another machine signed, if it is about the files of a commit, and reports whether
+// it is. The signature stays that machine's, so whoever verifies the proof decides whether to trust it.
+func Adopt(c *checkout.Checkout, commit, line string) (bool, error) {
+	tree, err := c.Run("rev-parse", commit+"^{tree}")
+	if err != nil || strings.Contains(line, "\n") || (Policy{}).check(line, tree).Status == False {
+		return false, err
+	}
+	return true, store(c, tree, line)
+}
+
+func store(c *checkout.Checkout, tree, line string) error {
+	if err := c.Notes().Add(tree, line); err != nil {
 		return fmt.Errorf("the proof could not be stored under %s: %w", checkout.NotesRef, err)
 	}
 	return nil

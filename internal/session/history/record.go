@@ -56,6 +56,8 @@ type Record struct {
 	// Exchanged and Applies are as in a workspace.Past.
 	Exchanged string
 	Applies   []sessionlog.WorkspaceApply
+	// Arrivals counts the applies that reached a branch or the person's files, in all of the session's workspaces.
+	Arrivals int
 	// Conflicts are the files that the last sync could not merge.
 	Conflicts []string
 	// UndoPoints are the person's messages that can be undone, and barrier says why no earlier one can.
@@ -106,6 +108,7 @@ func (r *Record) foldConversation(e sessionlog.Event) {
 
 // foldArrival takes in work that has reached a branch, or the user's files.
 func (r *Record) foldArrival(a sessionlog.WorkspaceApply) {
+	r.Arrivals++
 	r.Conflicts = nil
 	if a.Snapshot != "" {
 		r.Exchanged = ""

@@ -1,4 +1,4 @@
-package session
+package apply
 
 import (
 	"fmt"
@@ -17,26 +17,33 @@ import (
 
 // This file has what a person reads before and after an apply.
 
-// These are the reasons why an apply or a push needs a person's yes, whatever the rules say.
+// These are reasons why an apply or a push needs a person's yes, whatever the rules say.
 const (
-	hasOutsideCommit = "the work holds a commit that was not made in one of the model's calls"
-	madeByProgram    = "the work comes from `chock exec`, and was not made in one of the model's calls"
-	changesPolicy    = "the work changes " + config.ProjectFile + " or Claude Code's settings"
+	changesPolicy = "the work changes " + config.ProjectFile + " or Claude Code's settings"
+	failedCheck   = "the work has failed its check"
 )
 
-// questioner writes the questions about an offer.
-type questioner struct {
-	s *Session
+// withProof puts the result of the check just above a question.
+func (t Terms) withProof(q approval.Question) approval.Question {
+	q.Detail = slices.Concat(q.Detail, t.Proof)
+	if t.Failed {
+		q.NeedsUser = failedCheck
+		q.Detail = append(q.Detail, "! "+failedCheck)
+	}
+	return q
 }
 
-func (s *Session) questioner() questioner { return questioner{s} }
-
-// outsideWork says why work that the model may not have made needs a person's yes.
-func (qn questioner) outsideWork() string {
-	if qn.s.record.ProgramRanHere {
-		return madeByProgram
+// BackupLines names every ref that keeps uncommitted work which a session's applies replaced.
+func BackupLines(ws *workspace.Workspace) string {
+	refs, err := ws.Project.Backups(ws.ID())
+	switch {
+	case err != nil:
+		return "\nany uncommitted work that this replaced is listed by: git for-each-ref 'refs/chock-dirty/" + ws.ID() +
+			"*'"
+	case len(refs) == 0:
+		return ""
 	}
-	return hasOutsideCommit
+	return "\nthe uncommitted work that was replaced is kept, in the shape of a stash, at:\n" + strings.Join(refs, "\n")
 }
 
 // firstLines returns as many of some commits' lines as a question shows.
@@ -51,8 +58,8 @@ func firstLines(commits []string) (lines []string) {
 	return lines
 }
 
-// apply returns the question whether to apply an offer. Its first line names the branch and the kind of change.
-func (qn questioner) apply(o *workspace.Offer) approval.Question {
+// question returns the question whether to apply an offer. Its first line names the branch and the kind of change.
+func (a *Applier) question(o *workspace.Offer, terms Terms) approval.Question {
 	q := approval.Question{Action: policy.WorkspaceApply, Prompt: "Apply?", Shown: true, Logged: true, Diff: o.Diff}
 	switch {
 	case o.Files:
@@ -60,42 +67,44 @@ func (qn questioner) apply(o *workspace.Offer) approval.Question {
 	case o.Rewrites:
 		q.Detail = rewriteLines(o, o.Branch)
 	default:
-		q.Detail = qn.commitLines(o)
+		q.Detail = a.commitLines(o, terms.commitMode())
 	}
 	q.Detail = append(q.Detail, o.Stat...)
 	for _, path := range o.RunsOnHost {
 		q.Detail = append(q.Detail, "! may run outside the sandbox, on your machine or in CI: "+path)
 	}
-	if qn.s.applier.hasOutsideCommits() {
-		q.NeedsUser = qn.outsideWork()
+	if terms.Outside != "" {
+		q.NeedsUser = terms.Outside
 		q.Detail = append(q.Detail, "! "+q.NeedsUser)
 	}
 	if o.ChangesPolicy {
 		q.NeedsUser = changesPolicy
 		q.Detail = append(q.Detail, "! "+q.NeedsUser+", the policy of later sessions")
 	}
-	decision := qn.s.gate.Decide(q).Decision
+	decision := a.Gate.Decide(q).Decision
 	asks := decision == policy.Ask || decision == policy.Allow && q.NeedsUser != ""
-	if asks && qn.s.gate.Attended() && qn.s.Interactive == nil {
-		hint := "To look first, in another terminal: chock approve --diff %s (or chock workspace shell, or path)"
-		q.Detail = append(q.Detail, fmt.Sprintf(hint, qn.s.ID))
+	if asks && a.Gate.Attended() && terms.Unwatched {
+		hint := "To look first, in another terminal: chock approve --diff " + a.Workspace.ID()
+		if a.Workspace.Distant == nil {
+			hint += " (or chock workspace shell, or path)"
+		}
+		q.Detail = append(q.Detail, hint)
 	}
 	return q
 }
 
-func (qn questioner) commitLines(o *workspace.Offer) []string {
-	ap := &qn.s.applier
-	how := fmt.Sprintf("%s into %s", ap.commitMode(), o.Branch)
+func (a *Applier) commitLines(o *workspace.Offer, mode config.ApplyMode) []string {
+	how := fmt.Sprintf("%s into %s", mode, o.Branch)
 	switch {
-	case o.Branch == "" || qn.s.gate.Decide(integration).Decision == policy.Deny:
-		how = "store at " + qn.s.ws.Ref() + ", moving no branch"
+	case o.Branch == "" || a.Gate.Decide(Integration).Decision == policy.Deny:
+		how = "store at " + a.Workspace.Ref() + ", moving no branch"
 	case o.Creates():
 		how = "put on the new branch " + o.Branch
-	case ap.commitMode() == config.AskMode:
+	case mode == config.AskMode:
 		how = "bring into " + o.Branch + ", in a way you choose next"
 	}
 	commits := slices.DeleteFunc(slices.Clone(o.Commits),
-		func(commit string) bool { return slices.Contains(ap.approved, commit) })
+		func(commit string) bool { return slices.Contains(a.approved, commit) })
 	if earlier := len(o.Commits) - len(commits); earlier > 0 {
 		how += fmt.Sprintf(", on top of %d approved earlier", earlier)
 	}
