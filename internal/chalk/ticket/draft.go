@@ -219,7 +219,7 @@ func (d drafter) task() (string, error) {
 	textbook, err := d.t.preparer().textbook()
 	var what task
 	what.linef("Draft the spec of ticket %s.", s.Ticket)
-	what.quote("What is asked for:", "issue", s.Intake.Title+"\n\n"+s.Intake.Text)
+	what.quote("What is asked for:", "issue", s.Intake.shown())
 	what.quote("The tests are run by:", "rubric", d.t.settings.TestCmd)
 	what.quote("The project's textbook, whose rules hold for every ticket:", "textbook", textbook)
 	if earlier, err := d.t.Repo.files().specIn(s.Tip, s.Ticket); err == nil {
