@@ -53,7 +53,8 @@ func auditTargets(r *report) {
 		},
 		func() metered { return meter(command(mirror, digest...)).passed() })
 	var audited struct{ Spend sessionlog.Totals }
-	check(json.Unmarshal([]byte(got[0][0].said), &audited))
+	_, printed, _ := strings.Cut(got[0][0].said, "{") // lines of progress come first
+	check(json.Unmarshal([]byte("{"+printed), &audited))
 	if audited.Spend.Turns != people*sessionsEach*turns {
 		check(fmt.Errorf("the audit counted %d turns", audited.Spend.Turns))
 	}

@@ -10,21 +10,24 @@ import (
 	"io"
 	"math"
 	"os"
+	"reflect"
 	"slices"
 	"strconv"
 	"sync"
 
+	"github.com/go-json-experiment/json"
+
 	"chock/internal/base/text"
 )
 
-// Names is a set of kinds of event.
-type Names map[string]bool
+// Names holds some kinds of event, by name.
+type Names map[string]reflect.Type
 
 // NamesOf returns the kinds of some events.
 func NamesOf(bodies ...Body) Names {
 	names := Names{}
 	for _, body := range bodies {
-		names[body.Event()] = true
+		names[body.Event()] = reflect.TypeOf(body)
 	}
 	return names
 }
@@ -88,10 +91,15 @@ func (s *skimmer) skim() bool {
 			return false
 		}
 		whole := id == 0 || slices.Contains(s.wanted.IDs, id)
-		named := s.wanted.Names[string(chunk[h.nameAt:h.bodyAt-len(`":`)])]
+		kind := s.wanted.Names[string(h.name)]
 		lastAt = s.chain.Size
-		line, ok := s.hashLine(chunk, err, whole || named)
-		if !ok || whole && !s.visitWhole(id, bytes.Clone(line)) || !whole && named && !s.visitBody(id, line, h) {
+		line, ok := s.hashLine(chunk, err, whole || kind != nil)
+		if ok && whole {
+			ok = s.visitWhole(id, bytes.Clone(line))
+		} else if ok && kind != nil {
+			ok = s.visitBody(Event{ID: id, TimeMS: h.timeMS, Line: line}, line[h.bodyAt:], kind)
+		}
+		if !ok {
 			return false
 		}
 		digest = s.sum.Sum(digest[:0])
@@ -102,8 +110,9 @@ func (s *skimmer) skim() bool {
 // header is what a line holds before its event's body.
 type header struct {
 	timeMS int64
-	// nameAt and bodyAt are offsets in the line.
-	nameAt, bodyAt int
+	name   []byte
+	// bodyAt is an offset in the line.
+	bodyAt int
 }
 
 // splitHeader reads a line that has start before its time, and prev between that and its event's name.
@@ -125,8 +134,8 @@ func splitHeader(line, start, prev []byte) (h header, ok bool) {
 	if length < 0 || bytes.IndexByte(rest[:length], '\\') >= 0 || !bytes.HasPrefix(rest[length:], []byte(`":`)) {
 		return h, false
 	}
-	h.nameAt = len(line) - len(rest)
-	h.bodyAt = h.nameAt + length + len(`":`)
+	h.name = rest[:length]
+	h.bodyAt = len(line) - len(rest) + length + len(`":`)
 	return h, true
 }
 
@@ -165,19 +174,17 @@ func (s *skimmer) visitWhole(id int64, line []byte) bool {
 	return true
 }
 
-// visitBody decodes only a line's body, as the rest was checked byte by byte.
-func (s *skimmer) visitBody(id int64, line []byte, h header) bool {
-	decode := decoders[string(line[h.nameAt:h.bodyAt-len(`":`)])]
-	raw, closed := bytes.CutSuffix(line[h.bodyAt:], []byte("}"))
-	if decode == nil || !closed {
+// visitBody decodes only the rest of a line, as its start was checked byte by byte. This decoder is several times
+// faster than Decode's. It refuses whatever the two might read differently, such as a key in another case.
+func (s *skimmer) visitBody(e Event, rest []byte, kind reflect.Type) bool {
+	raw, closed := bytes.CutSuffix(rest, []byte("}"))
+	body := reflect.New(kind)
+	if !closed || json.Unmarshal(raw, body.Interface(), json.RejectUnknownMembers(true)) != nil {
 		return false
 	}
-	body, err := decode(raw)
-	if err != nil {
-		return false
-	}
-	s.visited = id
-	s.visit(Event{ID: id, TimeMS: h.timeMS, Body: body, Line: line})
+	e.Body, _ = reflect.TypeAssert[Body](body.Elem()) // NamesOf took the type from a Body
+	s.visited = e.ID
+	s.visit(e)
 	return true
 }
 

@@ -104,7 +104,7 @@ func (a *App) audit(o audit.Options, signerFiles []string) error {
 	}
 	report := checked.Report()
 	if a.JSON {
-		err = cli.PrintJSON(report)
+		err = streamJSON(report)
 	} else {
 		err = printAudit(report)
 	}

@@ -3,7 +3,11 @@ package logs
 import (
 	"cmp"
 	"fmt"
+	"os"
 	"strings"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
 
 	"chock/internal/base/git"
 	"chock/internal/base/text"
@@ -27,6 +31,23 @@ func (p *page) list(label string, values ...string) {
 }
 
 func (p *page) print() error { return cli.PrintLine(strings.Join(*p, "\n")) }
+
+// streamJSON is cli.PrintJSON for a report whose text is too large to hold in memory.
+func streamJSON(r audit.Report) error {
+	err := json.MarshalWrite(escapedOutput{}, r, jsontext.WithIndent("  "), jsontext.AllowInvalidUTF8(true))
+	if err != nil {
+		return cli.OutputFault(err)
+	}
+	return cli.PrintLine("")
+}
+
+// escapedOutput makes JSON safe for a terminal. The encoder writes whole tokens, so no character is split.
+type escapedOutput struct{}
+
+func (escapedOutput) Write(tokens []byte) (int, error) {
+	_, err := os.Stdout.WriteString(text.EscapeJSON(string(tokens)))
+	return len(tokens), err
+}
 
 func printAudit(r audit.Report) error {
 	var p page

@@ -289,5 +289,12 @@ func TestALogOfFormat1VerifiesWithThePersonUnknown(t *testing.T) {
 	equal(t, "people", spending(r.People), []string{"unknown false 1 0"})
 	equal(t, "signer", r.Sessions[0].Signer, signers[0].Principals)
 	equal(t, "turns", r.Spend.Turns, 6)
+	wanted := sessionlog.Wanted{Names: foldedEvents(true)}
+	_, err = sessionlog.Skim(r.Sessions[0].Path, wanted, func(e sessionlog.Event) {
+		if _, isResult := e.Body.(sessionlog.ToolResult); isResult {
+			t.Error("the log was too odd to skim, so it was read the slow way")
+		}
+	})
+	m.must(err)
 	equal(t, "delivered", r.Sessions[0].Deliveries[0].Act, Applied)
 }

@@ -124,14 +124,14 @@ type Delivery struct {
 	// To is a branch, a ref, or the address of a pull request.
 	To     string `json:"to"`
 	Commit string `json:"commit,omitempty"`
-	Forced bool   `json:"forced,omitempty"`
+	Forced bool   `json:"forced,omitzero"`
 }
 
 // Group sums up the logs of one person or one repository.
 type Group struct {
 	Name string `json:"name"`
 	// Unverified is set for a person whom the logs only claim to be.
-	Unverified bool `json:"unverified,omitempty"`
+	Unverified bool `json:"unverified,omitzero"`
 	// Sessions includes Subagents.
 	Sessions  int      `json:"sessions"`
 	Subagents int      `json:"subagents"`
