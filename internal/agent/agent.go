@@ -91,6 +91,8 @@ type Agent struct {
 	Budget func() *Budget
 	// Renew, if set, is called when the budget is spent, and may make it begin again.
 	Renew func(context.Context) error
+	// Admit, if set, may refuse a request or hold it back.
+	Admit Admit
 	// MaxTurns is 0 for no limit.
 	MaxTurns  int
 	NoNotices bool

@@ -58,18 +58,33 @@ func (a *Agent) request(
 	if err := a.withinBudget(ctx); err != nil {
 		return chat.Reply{}, err
 	}
-	return a.Model.Reply(ctx, req, chat.Stream{
+	var spent float64
+	if a.Admit != nil {
+		most := func() float64 { return MostCost(a.Model, req.Tokens(), req.MaxOutput) }
+		settle, err := a.Admit(ctx, req.Model, most)
+		if err != nil {
+			return chat.Reply{}, err
+		}
+		defer func() { settle(spent) }()
+	}
+	reply, err := a.Model.Reply(ctx, req, chat.Stream{
 		Text: onText,
 		Retry: func(attempt, of int, wait time.Duration, cause string) error {
 			return a.Log(sessionlog.ModelRetry{Attempt: attempt, Of: of, WaitMS: wait.Milliseconds(), Cause: cause})
 		},
 		Broke: func(partial chat.Reply) error {
-			if err := a.Log(a.usage(purpose, req, partial)); err != nil {
+			usage := a.usage(purpose, req, partial)
+			spent += usage.Charged()
+			if err := a.Log(usage); err != nil {
 				return err
 			}
 			return a.withinBudget(ctx)
 		},
 	})
+	if Billable(reply, err) {
+		spent += a.usage(purpose, req, reply).Charged()
+	}
+	return reply, err
 }
 
 // What a request was for.

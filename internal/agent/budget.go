@@ -31,11 +31,22 @@ func (b Budget) Exhausted(spent sessionlog.Totals) error {
 		return fmt.Errorf("%w: the default of %s; %s", ErrBudget, amount, b.Note)
 	case b.Others > 0:
 		return fmt.Errorf("%w: all %s of it, with the other attempts; %s", ErrBudget, amount, b.Note)
+	case spent.UnknownTurns == 0 && spent.BudgetCharge > 0:
+		return fmt.Errorf("%w: all %s of it, at the bundle's prices; %s", ErrBudget, amount, b.Note)
 	case spent.UnknownTurns > 0:
 		return fmt.Errorf("%w: all %s of it, with an estimate for the unpriced turns; %s", ErrBudget, amount, b.Note)
 	}
 	return fmt.Errorf("%w: %s of %s; %s", ErrBudget, spent.CostText(), amount, b.Note)
 }
+
+// AllSpent is Exhausted for a caller that has no totals.
+func (b Budget) AllSpent() error {
+	return fmt.Errorf("%w: all %s of it; %s", ErrBudget, sessionlog.Dollars(b.Amount), b.Note)
+}
+
+// Admit is asked before a request to a model is sent. Most returns the most that it can cost, and settle is to be told
+// what it did cost. Both are in USD.
+type Admit func(ctx context.Context, model string, most func() float64) (settle func(usd float64), _ error)
 
 func (a *Agent) budget() *Budget {
 	if a.Budget == nil {

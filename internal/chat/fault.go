@@ -19,6 +19,8 @@ const (
 	Server     Class = "server"
 	Timeout    Class = "timeout"
 	Other      Class = "error"
+	// NotAllowed is a request that a bundle or a rule kept from being sent.
+	NotAllowed Class = "not_allowed"
 )
 
 // ProviderError is a provider's failure, with a message for the user. errors.Is matches it by its Kind.

@@ -12,6 +12,7 @@ import (
 
 	"chock/internal/base/text"
 	"chock/internal/base/zon"
+	"chock/internal/policy"
 )
 
 // MachineBundle is the organisation's bundle for every user of a machine.
@@ -127,6 +128,25 @@ func (o Operator) Project(root string) (Project, error) {
 		}
 	}
 	return p, nil
+}
+
+// BudgetedBy returns the first bundle that has a budget, or nil.
+func (o Operator) BudgetedBy() *Bundle {
+	for _, b := range o.Bundles {
+		if b.Budget != nil {
+			return &b
+		}
+	}
+	return nil
+}
+
+// StandingPolicy returns the rules that hold in every project: the person's own, and the bundles' ceilings.
+func (o Operator) StandingPolicy() policy.Policy {
+	p := policy.Policy{Operator: o.Policy.Rules}
+	for _, b := range o.Bundles {
+		p.Ceilings = append(p.Ceilings, policy.Ceiling{Name: policy.Layer(b.String()), Rules: b.Policy.Rules})
+	}
+	return p
 }
 
 // NamesBundle reports whether a flag gave a bundle.

@@ -74,7 +74,7 @@ func (a Address) Check() error {
 	}
 	switch u := a.URL(); {
 	case !text.Only(u.Hostname(), ".-_:") || strings.Contains(u.Path, "*"):
-		return errors.New("the base URL must name one host, in ASCII and with no *; it covers all that is below its path")
+		return errors.New("the base URL must name one host, in ASCII and with no *; it covers all below its path")
 	case leavesPath(u):
 		return errors.New(`the base URL's path cannot hold a . or .. between slashes, or a \`)
 	}

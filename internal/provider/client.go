@@ -47,6 +47,7 @@ type Client struct {
 	provider   config.Provider
 	credential config.Credential
 	signer     auth.Signer
+	allowance  Allowance
 	http       *http.Client
 	sleep      func(context.Context, time.Duration) error
 	// pause is shared by every agent of a session, as the provider limits the key.
@@ -55,8 +56,8 @@ type Client struct {
 	lacksInvoke atomic.Bool
 }
 
-// NewClient makes no request yet.
-func NewClient(p config.Provider, credential config.Credential) *Client {
+// NewClient makes no request yet. The client sends only what the operator's bundles and rules allow.
+func NewClient(o config.Operator, p config.Provider, credential config.Credential) *Client {
 	if p.Cloud.IsAWS() {
 		p.Region = auth.AWSRegion(context.Background(), p)
 	}
@@ -68,6 +69,7 @@ func NewClient(p config.Provider, credential config.Credential) *Client {
 	return &Client{
 		provider:   p,
 		credential: credential,
+		allowance:  AllowanceOf(o),
 		signer:     auth.New(p, credential, client),
 		http:       client,
 		sleep:      sleep,
@@ -93,11 +95,15 @@ func (c *Client) do(ctx context.Context, method, url string, header http.Header,
 // signingError is a failure to get credentials, before anything was sent.
 type signingError struct{ error }
 
+// send is the only way by which a request of Chock's own reaches a provider.
 func (c *Client) send(
 	ctx context.Context, method, url string, header http.Header, body []byte,
 ) (*http.Response, error) {
 	req, err := http.NewRequestWithContext(ctx, method, url, bytes.NewReader(body))
 	if err != nil {
+		return nil, err
+	}
+	if err := c.allowance.permitRequest(method, req.URL, body); err != nil {
 		return nil, err
 	}
 	req.Header.Set("User-Agent", "chock")

@@ -29,7 +29,8 @@ func newAsking(t *testing.T, wire fakemodel.Wire, steps ...fakemodel.Step) *aski
 	a := &asking{server: fakemodel.Start()}
 	t.Cleanup(a.server.Close)
 	a.server.Play(steps...)
-	a.Client = NewClient(config.Provider{Name: "p", Kind: config.Kind(wire), BaseURL: a.server.URL + "/v1"},
+	a.Client = NewClient(config.Operator{},
+		config.Provider{Name: "p", Kind: config.Kind(wire), BaseURL: a.server.URL + "/v1"},
 		config.Credential{Secret: "sk-secret"})
 	a.sleep = func(_ context.Context, d time.Duration) error {
 		a.waits = append(a.waits, d)

@@ -26,6 +26,8 @@ func (c *Client) explain(f *failure) error {
 		}
 	}
 	switch login := "run `chock login " + text.ShellWord(name) + "`"; f.class {
+	case forbidden:
+		return f.err
 	case badKey:
 		if c.credential.FromCloud || c.credential.Command != nil {
 			return is(chat.ErrSetup, c.signInRemedy(), "provider %s rejected %s, also once it was renewed (%s)",

@@ -73,10 +73,15 @@ type Facts struct {
 	Billing chat.Billing
 	// Catalogued is set if the catalogue has this very model, and not only a relative of it.
 	Catalogued bool
+
+	// own is the price as the person or their provider gives it, or nil. Price may be the floor's instead.
+	own   *catalog.Price
+	floor floor
 }
 
 // Lookup merges what is known of a model. Each of these wins over the next: config.zon, what the provider reported,
 // the catalogue, and the newest known model of the same family. A relative's price is not taken.
+// No price counts below the one that a bundle's budget goes by.
 func Lookup(o config.Operator, p config.Provider, model string, reported catalog.Traits) Facts {
 	known, found := catalog.Find(model, sellers(p)...)
 	if !found {
@@ -87,6 +92,12 @@ func Lookup(o config.Operator, p config.Provider, model string, reported catalog
 		Traits:     configured(o, p, model).Or(reported).Or(known.Traits),
 		Billing:    chat.Priced,
 		Catalogued: found,
+		floor:      floorOf(o.Bundles, model, known.Price),
+	}
+	facts.own = facts.Price
+	if facts.floor.isSet() { // then the catalogue's price counts only as the floor, where the bundle has none
+		facts.own = configured(o, p, model).Or(reported).Price
+		facts.Price = facts.floor.raise(facts.own)
 	}
 	switch {
 	case facts.Price == nil:
@@ -112,12 +123,7 @@ func configured(o config.Operator, p config.Provider, model string) catalog.Trai
 	}
 	for _, price := range o.Prices {
 		if price.Model == model {
-			traits.Price = &catalog.Price{Rates: catalog.Rates{
-				Input:      price.Input,
-				Output:     price.Output,
-				CacheRead:  *cmp.Or(price.CacheRead, &price.Input),
-				CacheWrite: *cmp.Or(price.CacheWrite, &price.Input),
-			}}
+			traits.Price = new(priceOf(price))
 		}
 	}
 	return traits
@@ -131,5 +137,5 @@ func (f Facts) Bill(u *chat.Usage) (chat.Billing, float64) {
 	case u == nil:
 		return chat.Unknown, 0
 	}
-	return chat.Priced, f.Price.Cost(*u)
+	return chat.Priced, max(f.Price.Cost(*u), f.Least(*u))
 }

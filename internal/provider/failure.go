@@ -11,6 +11,7 @@ import (
 	"strings"
 	"time"
 
+	"chock/internal/chat"
 	"chock/internal/provider/wire"
 )
 
@@ -32,6 +33,7 @@ const (
 	oversized
 	unsigned // no credentials could be had
 	noWorkspace
+	forbidden // the allowance kept it from being sent
 )
 
 type failure struct {
@@ -47,6 +49,9 @@ func connectionFailure(err error) *failure {
 	}
 	if _, ok := errors.AsType[signingError](err); ok {
 		return &failure{class: unsigned, err: err}
+	}
+	if own, ok := errors.AsType[*chat.ProviderError](err); ok && own.Class == chat.NotAllowed {
+		return &failure{class: forbidden, err: err}
 	}
 	_, badCertificate := errors.AsType[*tls.CertificateVerificationError](err)
 	switch {

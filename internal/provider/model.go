@@ -63,7 +63,7 @@ func Choose(
 		return nil, err
 	}
 	m := &Model{
-		client:   NewClient(p, credential),
+		client:   NewClient(o, p, credential),
 		operator: o,
 		effort:   string(cmp.Or(choice.Reasoning, p.Reasoning)),
 		warn:     warn,
@@ -76,6 +76,9 @@ func Choose(
 		if id, err = m.onlyModel(ctx); err != nil {
 			return nil, err
 		}
+	}
+	if err := m.client.Permit(id); err != nil {
+		return nil, err
 	}
 	m.origin = chat.Origin{Provider: p.Name, Wire: string(p.Kind), Model: spellFor(m.client.provider, id)}
 	m.learn(catalog.Traits{})
@@ -110,7 +113,9 @@ func (m *Model) onlyModel(ctx context.Context) (string, error) {
 	}
 	var ids []string
 	for _, l := range listed {
-		ids = append(ids, l.ID)
+		if m.client.Permit(l.ID) == nil {
+			ids = append(ids, l.ID)
+		}
 	}
 	if len(ids) == 1 {
 		return ids[0], nil

@@ -51,8 +51,13 @@ func (c *Client) relay(
 		resp, err = c.withoutKeys(resp)
 	}
 	if err != nil {
-		RefuseRelay(w, http.StatusBadGateway, "api_error", "the provider cannot be reached")
-		return chat.Reply{}, connectionFailure(err)
+		f := connectionFailure(err)
+		if f.class == forbidden {
+			RefuseRelay(w, http.StatusBadRequest, "invalid_request_error", "Chock: "+f.err.Error())
+		} else {
+			RefuseRelay(w, http.StatusBadGateway, "api_error", "the provider cannot be reached")
+		}
+		return chat.Reply{}, f
 	}
 	defer resp.Body.Close()
 	copyHeaders(w.Header(), resp.Header, "Anthropic-Ratelimit-", "Content-Type", "Request-Id",

@@ -18,7 +18,8 @@ func TestARelayedAnswerDoesNotEchoTheKey(t *testing.T) {
 		"sk-ant-api03-0123456789abcdef": "you sent [secret:key]",
 		"ollama":                        "you sent ollama",
 	} {
-		client := NewClient(config.Provider{Kind: config.Anthropic, BaseURL: echo.URL}, config.Credential{Secret: key})
+		client := NewClient(config.Operator{}, config.Provider{Kind: config.Anthropic, BaseURL: echo.URL},
+			config.Credential{Secret: key})
 		answer := httptest.NewRecorder()
 		request := httptest.NewRequest(http.MethodPost, "/v1/messages/count_tokens", nil)
 		_, err := client.Relay(t.Context(), answer, request, nil, false)

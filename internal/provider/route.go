@@ -13,20 +13,26 @@ import (
 
 // post sends a request for a reply to wherever the provider's platform takes one.
 func (c *Client) post(ctx context.Context, header http.Header, body []byte) (*http.Response, error) {
-	p := c.provider
-	routed := anthropic.Routed{Path: Formats[p.Kind].Path(), Body: body}
-	err := error(nil)
-	switch {
-	case p.Kind != config.Anthropic:
-	case p.Cloud == config.Vertex:
-		routed, err = anthropic.ForVertex(body, p.CloudProject(), p.CloudRegion())
-	case p.Cloud == config.Bedrock:
+	if c.provider.Kind == config.Anthropic && c.provider.Cloud == config.Bedrock {
 		return c.postToBedrock(ctx, header, body)
 	}
+	routed, err := c.route(header, body)
 	if err != nil {
 		return nil, err
 	}
-	return c.do(ctx, http.MethodPost, p.URL()+routed.Path, header, routed.Body)
+	return c.do(ctx, http.MethodPost, c.provider.URL()+routed.Path, header, routed.Body)
+}
+
+// route returns a request for a reply as the provider's platform wants it. It may change the header.
+func (c *Client) route(header http.Header, body []byte) (anthropic.Routed, error) {
+	switch p := c.provider; {
+	case p.Kind != config.Anthropic:
+	case p.Cloud == config.Vertex:
+		return anthropic.ForVertex(body, p.CloudProject(), p.CloudRegion())
+	case p.Cloud == config.Bedrock:
+		return anthropic.ForBedrock(body, header, func(model string) string { return spellFor(p, model) })
+	}
+	return anthropic.Routed{Path: Formats[c.provider.Kind].Path(), Body: body}, nil
 }
 
 // postToBedrock calls InvokeModel. A gateway in front of Bedrock may offer only the Messages API, which a 404 shows.
@@ -34,7 +40,7 @@ func (c *Client) postToBedrock(ctx context.Context, header http.Header, body []b
 	p := c.provider
 	if !c.lacksInvoke.Load() {
 		moved := header.Clone()
-		routed, err := anthropic.ForBedrock(body, moved, func(model string) string { return spellFor(p, model) })
+		routed, err := c.route(moved, body)
 		if err != nil {
 			return nil, err
 		}

@@ -165,9 +165,10 @@ func (s Server) Window(model string) int {
 	return 0
 }
 
-// On returns the facts of a model that a runtime, or none, runs. One with no price is free on a runtime.
+// On returns the facts of a model that a runtime, or none, runs. One with no price is free on a runtime,
+// except under a bundle's budget, since any server can claim to be one.
 func (f Facts) On(runtime Runtime) Facts {
-	if f.Billing == chat.Unknown && runtime != "" {
+	if f.Billing == chat.Unknown && runtime != "" && !f.floor.unpriced {
 		f.Billing = chat.Free
 	}
 	return f

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"io"
 	"net/http"
+	"slices"
 	"time"
 
 	"chock/internal/chat"
@@ -69,20 +70,31 @@ func (c *Client) TryKey(ctx context.Context, model string) error {
 		return err
 	}
 	if err == nil {
-		if _, f := NewClient(c.provider, config.Credential{}).list(ctx, listPatience); f != nil && f.class == badKey {
+		anyone := NewClient(config.Operator{}, c.provider, config.Credential{})
+		anyone.allowance = c.allowance
+		if _, f := anyone.list(ctx, listPatience); f != nil && f.class == badKey {
 			return nil
 		}
 	}
-	if model == "" && len(listed) > 0 {
-		model = listed[0].ID
+	names := []string{model}
+	for _, l := range listed {
+		names = append(names, l.ID)
 	}
-	body := Formats[c.provider.Kind].Encode(chat.Request{
-		Setup:    chat.Setup{Origin: chat.Origin{Model: spellFor(c.provider, cmp.Or(model, "default"))}, MaxOutput: 16},
-		Messages: []chat.Message{{Role: chat.User, Text: "Say OK."}},
-	})
+	if i := slices.IndexFunc(names, func(name string) bool { return name != "" && c.Permit(name) == nil }); i >= 0 {
+		model = names[i]
+	}
+	body := Formats[c.provider.Kind].Encode(shortest(c.provider, cmp.Or(model, "default")))
 	if _, f := c.attempt(ctx, http.Header{}, body, func(string) {}); f != nil && f.class != rateLimited &&
 		f.class != rejected {
 		return c.explain(f)
 	}
 	return nil
+}
+
+// shortest is the least that a model can be asked.
+func shortest(p config.Provider, model string) chat.Request {
+	return chat.Request{
+		Setup:    chat.Setup{Origin: chat.Origin{Model: spellFor(p, model)}, MaxOutput: 16},
+		Messages: []chat.Message{{Role: chat.User, Text: "Say OK."}},
+	}
 }

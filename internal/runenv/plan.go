@@ -72,6 +72,7 @@ func (e *Env) plan() error {
 	e.planNix()
 	if e.Gate != nil {
 		e.Proxy = proxy.New(e.Gate, authority, e.Host, e.Grants.proxySecrets()...)
+		e.Proxy.Inspector = e.inspector()
 	} else if e.Relay != nil {
 		e.Proxy = proxy.Only(e.Relay)
 	}

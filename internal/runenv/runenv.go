@@ -15,6 +15,7 @@ import (
 	"context"
 	"errors"
 	"net/http"
+	"net/url"
 	"os"
 	"path/filepath"
 
@@ -43,6 +44,9 @@ type Config struct {
 	Gate *approval.Gate
 	// Relay, if set, is all that a sandbox with no gate can reach.
 	Relay http.Handler
+	// Meter, if set, counts the requests to the servers in Metered. Under a bundle it counts those to any provider.
+	Meter   Meter
+	Metered []*url.URL
 	// CAFile names more certificates for the proxy to trust, or is "".
 	CAFile string
 

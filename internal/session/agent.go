@@ -17,6 +17,7 @@ func (s *Session) agent() *agent.Agent {
 		Subagents:  subagentCosts{s},
 		Budget:     s.budget().current,
 		Renew:      s.budget().renew,
+		Admit:      s.admission(&s.gate),
 		Tools:      steppedTools{s.tools, s},
 		Notices:    s.notices.take,
 		Unfinished: s.unfinished,

@@ -189,10 +189,10 @@ func (an announcer) price() {
 		return
 	}
 	tell := an.s.Screen.Warn
-	if an.s.settings.Budget == nil { // the default leaves room for an estimate that is too high
+	if an.s.settings.Budget == nil && an.s.Operator.BudgetedBy() == nil { // the default leaves room for an estimate
 		tell = an.s.Screen.Info
 	}
-	tell(agent.PriceAdvice(an.s.Model.Setup().Model, an.s.Dirs.OperatorFile()))
+	tell(agent.PriceAdvice(an.s.Model.Setup().Model, an.s.Dirs.OperatorFile(), an.s.Operator.BudgetedBy()))
 }
 
 func (an announcer) nix() {

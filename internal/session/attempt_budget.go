@@ -40,7 +40,7 @@ func (p *pooledBudget) fold(e sessionlog.Event) {
 	defer p.mu.Unlock()
 	switch b := e.Body.(type) {
 	case sessionlog.ModelUsage:
-		p.spent += charged(b)
+		p.spent += b.Charged()
 	case sessionlog.ApprovalAnswer:
 		if b.Action == renewAction && b.Allowed {
 			p.nextPortion()

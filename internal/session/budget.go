@@ -53,7 +53,7 @@ func (c *subagents) count(e sessionlog.Event, live bool) {
 	defer c.mu.Unlock()
 	switch b := e.Body.(type) {
 	case sessionlog.ModelUsage:
-		c.spent += charged(b)
+		c.spent += b.Charged()
 	case sessionlog.SubagentEnd:
 		if !live {
 			c.spent += b.Spent.Charged()
@@ -62,13 +62,6 @@ func (c *subagents) count(e sessionlog.Event, live bool) {
 	if c.depth == 0 {
 		c.foldRenewal(e, live)
 	}
-}
-
-// charged is what a budget counts for one request, in USD.
-func charged(usage sessionlog.ModelUsage) float64 {
-	var turn sessionlog.Totals
-	turn.Add(usage)
-	return turn.Charged()
 }
 
 // foldRenewal follows the root's log to find where the default budget last began.

@@ -88,6 +88,9 @@ func (c *conversation) listServers() {
 
 func (c *conversation) switchTo(chosen protocol.Model) error {
 	model, err := c.FindModel(chosen)
+	if err == nil {
+		model, err = admitModel(context.Background(), c.Options, c.policy, model)
+	}
 	if err != nil {
 		return err
 	}

@@ -198,6 +198,7 @@ func (job Job) runClaudeCode(ctx context.Context, s *Session, claude *claudecode
 		Report:     job.Report,
 		OnlyReads:  job.ReadOnly,
 		Secrets:    s.grants.Secrets,
+		Admit:      s.admission(&s.gate),
 		MaxCost:    s.settings.Budget.MaxCost,
 		MaxTurns:   s.MaxTurns,
 		Env:        s.env.Vars,

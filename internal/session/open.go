@@ -84,6 +84,9 @@ func open(ctx context.Context, o Options) (*Session, error) {
 		return nil, exit.Misuse{Err: err}
 	}
 	rules, p, err := loadPolicy(o, kept)
+	if err == nil {
+		o.Model, err = admitModel(ctx, o, p.policy, o.Model)
+	}
 	if err != nil {
 		return nil, exit.Misuse{Err: err}
 	}
@@ -273,6 +276,7 @@ func (op *opener) buildSandbox(context.Context) (err error) {
 		c.Added = append(c.Added, dir)
 	}
 	s.Program.describe(&c)
+	s.program.addMeter(&c)
 	op.holder = nil
 	if s.env, err = runenv.Open(s.completeConfig(c)); err != nil {
 		return err

@@ -68,6 +68,8 @@ type programRunner struct {
 	output string
 	// jit is set once the person has lifted the write-and-execute rule.
 	jit bool
+	// meter counts what the program spends at providers.
+	meter programMeter
 }
 
 func (pr *programRunner) run(ctx context.Context) error {
@@ -190,7 +192,8 @@ func (pr *programRunner) execute(ctx context.Context) (status sandbox.Status, ou
 		cmd.Env = sandbox.WithEnv(env, cmd.Env...)
 		s.gate.Yield(func() { // its connections may need a person's answer
 			defer pr.askAboutPortsMeanwhile(ctx)()
-			status, err = s.env.Sandbox.Run(ctx, cmd)
+			exhausted := pr.meter.during(func() { status, err = s.env.Sandbox.Run(ctx, cmd) })
+			err = cmp.Or(err, exhausted)
 		})
 		return err
 	})

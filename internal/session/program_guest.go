@@ -3,12 +3,15 @@ package session
 import (
 	"context"
 	"fmt"
+	"net/url"
 	"slices"
 
 	"chock/internal/agent/guest"
 	"chock/internal/base/exit"
+	"chock/internal/config"
 	"chock/internal/policy"
 	"chock/internal/policy/approval"
+	"chock/internal/provider"
 	"chock/internal/runenv"
 	"chock/internal/sessionlog"
 )
@@ -26,7 +29,11 @@ func (op *opener) admitGuest(ctx context.Context) error {
 	} else if !s.grants.JIT.Lifted {
 		s.grants.JIT = runenv.JIT{Lifted: true, Why: "because " + g.Name + " and its tools have a JIT"}
 	}
-	for _, route := range g.Routes {
+	routes, err := allowedRoutes(g, s.Operator)
+	if err != nil {
+		return exit.Misused(err)
+	}
+	for _, route := range routes {
 		for _, server := range route.Servers {
 			action, err := runenv.ConnectAction(server)
 			if err != nil {
@@ -50,6 +57,28 @@ func (op *opener) admitGuest(ctx context.Context) error {
 	return nil
 }
 
+// allowedRoutes returns an agent's ways to the servers that the bundles know. The proxy refuses the others.
+func allowedRoutes(g *guest.Launch, o config.Operator) (routes []guest.Route, _ error) {
+	allowance := provider.AllowanceOf(o)
+	var refusal error
+	for _, route := range g.Routes {
+		route.Servers = slices.DeleteFunc(slices.Clone(route.Servers), func(server *url.URL) bool {
+			if allowance.Knows(server) {
+				return false
+			}
+			refusal = allowance.Permit(provider.Outgoing{URL: server})
+			return true
+		})
+		if len(route.Servers) > 0 {
+			routes = append(routes, route)
+		}
+	}
+	if routes == nil && refusal != nil {
+		return nil, fmt.Errorf("%s has no provider that it may use: %w", g.Name, refusal)
+	}
+	return routes, nil
+}
+
 // allowForRun acts as /allow does, unless a flag of this run or of the last says something stricter.
 func (op *opener) allowForRun(action string) {
 	s := op.s
@@ -68,10 +97,6 @@ func (an announcer) guest(g *guest.Launch) {
 	for _, warning := range g.Warnings {
 		an.s.Screen.Warn(warning)
 	}
-	if budget := an.s.settings.Budget; budget != nil {
-		an.s.Screen.Warn(fmt.Sprintf("Chock does not count what %s spends, so the budget of $%.2f does not bound it",
-			g.Name, budget.MaxCost))
-	}
 }
 
 // describe adds to a sandbox's configuration what another agent needs there. Any other program gets exactly the
@@ -80,5 +105,27 @@ func (p *Program) describe(c *runenv.Config) {
 	if p != nil && p.Guest != nil {
 		c.Program = p.Guest.Argv[0]
 		c.HomeFiles = p.Guest.Files
+	}
+}
+
+// addMeter has the proxy count what a session's program spends.
+func (pr *programRunner) addMeter(c *runenv.Config) {
+	s := pr.s
+	if s.Program == nil {
+		return
+	}
+	pr.meter.s = s
+	c.Meter = &pr.meter
+	if s.Program.Guest == nil {
+		return
+	}
+	isBound := s.settings.Budget != nil || s.Operator.Bundles != nil
+	for _, route := range s.Program.Guest.Routes {
+		for _, server := range route.Servers {
+			// Ending a connection's TLS takes trust in the server's certificate, which only the agent may have.
+			if isBound || route.Key.Value != "" || server.Scheme == "http" {
+				c.Metered = append(c.Metered, server)
+			}
+		}
 	}
 }

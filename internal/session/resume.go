@@ -20,6 +20,9 @@ func ChooseModel(ctx context.Context, o Options, choice provider.Choice, warn fu
 	if err != nil {
 		return nil, err
 	}
+	if _, err := inherit(&o); err != nil { // the last run's bundles bound the choice too
+		return nil, err
+	}
 	model, err := provider.Choose(ctx, o.Operator, o.Dirs, choice, warn)
 	if err != nil {
 		return nil, err

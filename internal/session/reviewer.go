@@ -89,6 +89,7 @@ func (r reviewer) run(ctx context.Context, s *Session) error {
 	a.State = &state
 	a.Log = log
 	a.Tools = box
+	a.Admit = s.admission(box.Gate)
 	a.Screen = noReplyText{s.Screen}
 	a.MaxTurns = r.mostTurns
 	a.NoNotices = true

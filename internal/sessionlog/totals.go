@@ -16,7 +16,7 @@ type Totals struct {
 	UnknownTurns int     `json:"unknown_turns"`
 	// EstimatedTurns are the priced turns whose cost is an estimate.
 	EstimatedTurns int `json:"estimated_turns,omitempty"`
-	// BudgetCharge is what a budget counts for the unknown turns, in USD.
+	// BudgetCharge is what a budget counts beyond Cost, in USD, as for the unknown turns.
 	BudgetCharge float64 `json:"budget_charge,omitempty"`
 	chat.Usage
 }
@@ -32,6 +32,7 @@ func (t *Totals) Add(u ModelUsage) {
 		one.BudgetCharge = u.BudgetCharge
 	default:
 		one.Cost = *u.Cost
+		one.BudgetCharge = u.BudgetCharge
 	}
 	if u.Estimated {
 		one.EstimatedTurns = 1

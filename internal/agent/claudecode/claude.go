@@ -60,8 +60,16 @@ func Find(o config.Operator, dirs config.Dirs) (CLI, error) {
 		err = fmt.Errorf("CHALK_AGENT is claude, and it has no key; set %s, or %s to what `claude setup-token` prints",
 			keyVariable, tokenVariable)
 	}
-	c.client = provider.NewClient(p, credential)
+	c.client = provider.NewClient(o, p, credential)
+	if err == nil {
+		err = c.client.Permit("")
+	}
 	return c, err
+}
+
+// AllowsHaiku reports whether the bundles and the person's rules let the CLI use its cheap model.
+func (c *CLI) AllowsHaiku() bool {
+	return c.client.Permit(catalog.DefaultsOf[catalog.Anthropic].Cheap) == nil
 }
 
 // facts are what is known of one of its models without asking the provider.

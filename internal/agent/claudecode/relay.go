@@ -13,6 +13,7 @@ import (
 
 	"chock/internal/agent"
 	"chock/internal/chat"
+	"chock/internal/policy/approval"
 	"chock/internal/provider"
 )
 
@@ -52,6 +53,20 @@ func (s *Session) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	runtime := s.runtimeOf(ctx, model)
 	sent := leastTokens(body)
 	facts := s.cli.facts(model).On(runtime)
+	settle, err := s.Admit(ctx, model, func() float64 {
+		if !isReply {
+			return 0
+		}
+		out, _ := provider.ReadOutgoing(r.Method, r.URL, body) // checkRequest has read it
+		return agent.MostCost(facts, len(body)/chat.BytesPerToken, out.MaxOutput)
+	})
+	if err != nil {
+		s.refused(err)
+		provider.RefuseRelay(w, http.StatusBadRequest, "invalid_request_error", "Chock: "+err.Error())
+		return
+	}
+	var spent float64
+	defer func() { settle(spent) }()
 	reply, err := s.cli.client.Relay(ctx, w, r, body, isReply)
 	if !isReply {
 		return
@@ -59,7 +74,21 @@ func (s *Session) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	if err == nil {
 		err = s.cli.client.CheckCount(reply.Usage, sent, runtime)
 	}
-	s.replied(model, reply, agent.Bill(facts, len(body)/chat.BytesPerToken, reply), err)
+	bill := agent.Bill(facts, len(body)/chat.BytesPerToken, reply)
+	if agent.Billable(reply, err) {
+		spent = bill.Charged()
+	}
+	s.replied(model, reply, bill, err)
+}
+
+// refused notes a request that was not admitted. A model that is denied may be one that the CLI can do without.
+func (s *Session) refused(err error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.fault = err
+	if !approval.IsRefusal(err) {
+		s.stop(err)
+	}
 }
 
 // runtimeOf is the local runtime that runs a model with no price, or "". The server is asked once in a session.

@@ -43,6 +43,8 @@ type Job struct {
 	Env      []string
 	// Secrets are masked in every request.
 	Secrets *secret.Set
+	// Admit is asked before each request.
+	Admit agent.Admit
 
 	Run  func(context.Context, sandbox.Command) (sandbox.Status, error)
 	Log  func(...sessionlog.Body) error

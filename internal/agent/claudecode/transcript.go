@@ -69,7 +69,7 @@ func (s *Session) replied(model string, reply chat.Reply, bill sessionlog.ModelU
 func (s *Session) count(bill sessionlog.ModelUsage) {
 	priced := s.cli.facts(bill.Model).Billing == chat.Priced
 	if bill.Billing == chat.Unknown && !priced && s.spent.UnknownTurns == 0 {
-		s.Warn(agent.PriceAdvice(bill.Model, s.cli.pricesFile))
+		s.Warn(agent.PriceAdvice(bill.Model, s.cli.pricesFile, s.cli.operator.BudgetedBy()))
 	}
 	s.spent.Add(bill)
 }

@@ -8,6 +8,7 @@ import (
 	"chock/internal/base/text"
 	"chock/internal/chalk/chalkconf"
 	"chock/internal/config"
+	"chock/internal/policy/approval"
 	"chock/internal/provider"
 	"chock/internal/session/workbench"
 )
@@ -57,26 +58,43 @@ func (ag agents) ownAgents(
 		provider.Choice{Model: s.Model, Reasoning: config.Effort(s.Effort)}); err != nil {
 		return worker, worker, worker, err
 	}
-	or := func(c provider.Choice) workbench.Agent {
-		if m, err := ag.t.Repo.Models(ctx, operator, c); err == nil {
-			return workbench.Agent{Model: m}
+	or := func(c provider.Choice) (workbench.Agent, error) {
+		m, err := ag.t.Repo.Models(ctx, operator, c)
+		switch {
+		case err == nil:
+			return workbench.Agent{Model: m}, nil
+		case c.Model != "" && approval.IsRefusal(err):
+			return worker, err
 		}
-		return worker // the provider has no usual model
+		return worker, nil // the provider has no usual model, or that is not allowed
 	}
-	reviewer = or(provider.Choice{Model: s.ReviewModel, Reasoning: config.Effort(s.ReviewEffort)})
-	cheap = or(provider.Choice{Model: s.CheapModel, Reasoning: config.Effort(s.CheapEffort), Cheap: true})
-	return worker, reviewer, cheap, nil
+	reviewer, err = or(provider.Choice{Model: s.ReviewModel, Reasoning: config.Effort(s.ReviewEffort)})
+	if err == nil {
+		cheap, err = or(provider.Choice{Model: s.CheapModel, Reasoning: config.Effort(s.CheapEffort), Cheap: true})
+	}
+	return worker, reviewer, cheap, err
 }
 
 func (ag agents) claudeAgents(
 	_ context.Context, operator config.Operator,
 ) (worker, reviewer, cheap workbench.Agent, _ error) {
 	cli, err := claudecode.Find(operator, ag.t.Repo.Dirs)
+	if err != nil {
+		return worker, worker, worker, err
+	}
 	s := ag.t.settings
 	worker.Claude = cli.With(s.Model, s.Effort)
-	reviewer.Claude = cli.With(s.ReviewModel, s.ReviewEffort)
-	cheap.Claude = cli.With(cmp.Or(s.CheapModel, "haiku"), s.CheapEffort)
-	return worker, reviewer, cheap, err
+	var usual string // the CLI's own choice
+	small := "haiku"
+	if provider.AllowanceOf(operator).IsLimited() {
+		usual = s.Model
+	}
+	if !cli.AllowsHaiku() {
+		small = s.Model
+	}
+	reviewer.Claude = cli.With(cmp.Or(s.ReviewModel, usual), s.ReviewEffort)
+	cheap.Claude = cli.With(cmp.Or(s.CheapModel, small), s.CheapEffort)
+	return worker, reviewer, cheap, nil
 }
 
 // unbound refuses Claude Code where the policy has rules that only Chock's own tools can keep.

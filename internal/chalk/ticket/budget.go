@@ -1,14 +1,17 @@
 package ticket
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io/fs"
 	"time"
 
+	"chock/internal/agent"
 	"chock/internal/chalk/chalkconf"
 	"chock/internal/chalk/lesson"
+	"chock/internal/config"
 	"chock/internal/session/workbench"
 	"chock/internal/sessionlog"
 )
@@ -28,12 +31,30 @@ func BudgetsOf(s chalkconf.Settings) lesson.Budgets {
 type BudgetSpent struct {
 	// Most are the budgets, and Left what remains of them.
 	Most, Left lesson.Budgets
+	// SetBy names the bundle whose .budget.per_day is the daily budget, if it is not Chalk's own.
+	SetBy string
+}
+
+// CheckDay returns a BudgetSpent if the person has spent all that a bundle gives them for the day.
+func (r *Repo) CheckDay(ctx context.Context) error {
+	bundles, err := config.LoadBundles()
+	daily := agent.DailyBudgetOf(r.Dirs, bundles)
+	if err != nil || daily == nil {
+		return err
+	}
+	if spent, err := daily.IsSpent(ctx); err != nil || !spent {
+		return err
+	}
+	return BudgetSpent{Most: lesson.Budgets{Daily: daily.Amount}, SetBy: daily.SetBy}
 }
 
 // IsDaily reports whether the day's budget is the one that ran out.
-func (b BudgetSpent) IsDaily() bool { return b.Left.Daily < b.Left.Fleet }
+func (b BudgetSpent) IsDaily() bool { return b.SetBy != "" || b.Left.Daily < b.Left.Fleet }
 
 func (b BudgetSpent) Error() string {
+	if b.SetBy != "" {
+		return "the daily budget of " + sessionlog.Dollars(b.Most.Daily) + " in " + b.SetBy + " is spent"
+	}
 	if b.IsDaily() {
 		return "the daily budget of " + sessionlog.Dollars(b.Most.Daily) + " is spent"
 	}
@@ -42,6 +63,9 @@ func (b BudgetSpent) Error() string {
 
 // Remedy says what lets the work go on.
 func (b BudgetSpent) Remedy() string {
+	if b.SetBy != "" {
+		return "wait for midnight UTC"
+	}
 	if b.IsDaily() {
 		return "wait for midnight UTC, or raise CHALK_DAILY_BUDGET_USD"
 	}
@@ -160,6 +184,9 @@ func (p purse) settle(place int) {
 
 // askWithinBudgets is askOnce, with money from the shared budgets.
 func (ag agents) askWithinBudgets(ctx context.Context, record Session, job workbench.Attempt) ([]string, error) {
+	if err := ag.checkDay(ctx, job.Agent); err != nil {
+		return nil, err
+	}
 	usd, short, err := ag.t.purse().reserve(ctx, job.MaxCost)
 	if err != nil {
 		return nil, err
@@ -167,9 +194,25 @@ func (ag agents) askWithinBudgets(ctx context.Context, record Session, job workb
 	job.MaxCost = usd
 	defer ag.t.purse().settle(len(ag.t.State.Sessions))
 	refused, err := ag.askOnce(ctx, record, job)
-	if s, stopped := errors.AsType[*stopError](err); stopped && s.class == overBudget && short != nil {
+	if s, stopped := errors.AsType[*stopError](err); !stopped || s.class != overBudget {
+		return refused, err
+	}
+	short = cmp.Or(ag.checkDay(ctx, job.Agent), short)
+	if short != nil {
 		ag.t.record(ag.t.last())
 		return refused, short
 	}
 	return refused, err
+}
+
+// checkDay is CheckDay with its advice. A model that is free goes on when the day is spent.
+func (ag agents) checkDay(ctx context.Context, a workbench.Agent) error {
+	if a.Model != nil && agent.MostCost(a.Model, 1, 1) == 0 {
+		return nil
+	}
+	err := ag.t.Repo.CheckDay(ctx)
+	if spent, ok := errors.AsType[BudgetSpent](err); ok {
+		return withAdvice{NotReady{spent}, spent.Remedy()}
+	}
+	return notReady(err)
 }

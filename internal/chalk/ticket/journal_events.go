@@ -66,7 +66,8 @@ func (j *journal) push(ctx context.Context, p checkout.Push) error {
 		err = j.t.Repo.Remotes().pushTo(ctx, p)
 	}
 	_, onlyNotes := errors.AsType[*checkout.NotesError](err)
-	logErr := j.add(sessionlog.TicketPushed{Ref: p.Ref, Commit: p.Commit, Failed: err != nil && !onlyNotes})
+	pushed := sessionlog.TicketPushed{Ref: p.Ref, Commit: p.Commit, Failed: err != nil && !onlyNotes}
+	logErr := j.add(append(refusalEvents(p, err), pushed)...)
 	if logErr != nil { // the caller must still learn whether the push happened, and the next record fails too
 		j.t.Repo.Out.Warn(logErr.Error())
 	}

@@ -5,10 +5,13 @@ import (
 	"fmt"
 	"slices"
 
+	"chock/internal/base/text"
 	"chock/internal/checkout"
 	"chock/internal/config"
 	"chock/internal/policy"
+	"chock/internal/protocol"
 	"chock/internal/runenv"
+	"chock/internal/sessionlog"
 )
 
 // policyCheck names the finding of a rule that wants a person's yes to a push.
@@ -21,14 +24,19 @@ func (d PushDenied) Error() string {
 	return fmt.Sprintf("the rule %s in %s denies it", d.Rule, d.Layer)
 }
 
+// pushAction is the policy's name for a push. Deleting a ref of Chalk's own replaces no commits.
+func pushAction(p checkout.Push) string {
+	if p.Replaces != "" && p.Commit != "" {
+		return policy.GitForcePush
+	}
+	return policy.GitPush
+}
+
 // permitPush puts a push to the policy as it stands now. It returns a PushDenied for a no, and a *checkout.PushRefused
 // if the push needs a yes that no person has given. A request is only written after its push, so it passes here too.
 func (rm Remotes) permitPush(p checkout.Push) error {
-	actions := []string{policy.GitPush}
-	if p.Replaces != "" && p.Commit != "" {
-		actions = append(actions, policy.GitForcePush)
-	}
-	v, err := rm.decidePush(actions...)
+	action := pushAction(p)
+	v, err := rm.decidePush(action)
 	switch {
 	case err != nil:
 		return notReadyf("the policy cannot be read, so nothing is pushed: %w", err)
@@ -42,7 +50,7 @@ func (rm Remotes) permitPush(p checkout.Push) error {
 		Check:  policyCheck,
 		Reason: fmt.Sprintf("the rule %s in %s wants a person's yes to the push", v.Rule, v.Layer),
 		Commit: p.Commit,
-		Key:    fmt.Sprint(actions[len(actions)-1], " ", p.Ref, " ", p.Commit),
+		Key:    fmt.Sprint(action, " ", p.Ref, " ", p.Commit),
 	}
 	if slices.Contains(p.Approved, finding.Key) {
 		return nil
@@ -50,9 +58,9 @@ func (rm Remotes) permitPush(p checkout.Push) error {
 	return &checkout.PushRefused{Findings: []checkout.Finding{finding}}
 }
 
-// decidePush returns the strictest answer to some actions. A ticket's branch may have an older chock.zon than the main
+// decidePush returns the stricter answer to an action. A ticket's branch may have an older chock.zon than the main
 // checkout, so both count.
-func (rm Remotes) decidePush(actions ...string) (strictest policy.Verdict, _ error) {
+func (rm Remotes) decidePush(action string) (strictest policy.Verdict, _ error) {
 	operator, err := config.LoadOperator(rm.r.Dirs)
 	if err != nil {
 		return strictest, err
@@ -67,10 +75,8 @@ func (rm Remotes) decidePush(actions ...string) (strictest policy.Verdict, _ err
 		if err != nil {
 			return strictest, err
 		}
-		for _, action := range actions {
-			if v := rules.Policy.DecideForChalk(action); v.Decision.Stricter(strictest.Decision) {
-				strictest = v
-			}
+		if v := rules.Policy.DecideForChalk(action); v.Decision.Stricter(strictest.Decision) {
+			strictest = v
 		}
 	}
 	return strictest, nil
@@ -84,8 +90,14 @@ func (rq requester) warnOfPolicy() {
 	}
 }
 
-// isDenied reports whether a rule denied a push.
-func isDenied(err error) bool {
-	_, denied := errors.AsType[PushDenied](err)
-	return denied
+// refusalEvents returns the record of a push that a rule denied, or nil for any other outcome.
+func refusalEvents(p checkout.Push, err error) []sessionlog.Body {
+	denied, ok := errors.AsType[PushDenied](err)
+	if !ok {
+		return nil
+	}
+	rule := fmt.Sprintf("the rule %s in %s", denied.Rule, denied.Layer)
+	return []sessionlog.Body{
+		sessionlog.ApprovalAnswer{Action: pushAction(p), Answer: protocol.No.Name, By: "rule", Who: text.Valid(rule)},
+	}
 }

@@ -10,6 +10,8 @@ import (
 	"chock/internal/base/git"
 	"chock/internal/base/text"
 	"chock/internal/checkout"
+	"chock/internal/protocol"
+	"chock/internal/sessionlog"
 )
 
 // requester pushes a finished ticket and opens its request.
@@ -139,7 +141,14 @@ func (rq requester) pushApproved(ctx context.Context, p checkout.Push) error {
 		rq.t.State.Approved = append(rq.t.State.Approved, f.Key)
 	}
 	p.Approved = slices.Clone(rq.t.State.Approved)
-	return rq.t.journal.push(ctx, p)
+	if refused.Findings[0].Check != policyCheck {
+		return rq.t.journal.push(ctx, p)
+	}
+	yes := sessionlog.ApprovalAnswer{Action: pushAction(p), Allowed: true, Answer: protocol.Yes.Name, By: "terminal"}
+	if err := rq.t.journal.add(yes); err != nil {
+		return err
+	}
+	return rq.pushApproved(ctx, p) // the push's own checks come after the policy
 }
 
 // changeTo shows the whole of a change that the person is to approve.
@@ -159,7 +168,9 @@ func (rq requester) changeTo(f checkout.Finding) string {
 func (rq requester) pushRemedy(err error) error {
 	safe := "the work is safe on " + rq.t.State.Branch + "; "
 	refused, ok := errors.AsType[*checkout.PushRefused](err)
-	switch {
+	switch _, isDenied := errors.AsType[PushDenied](err); {
+	case isDenied:
+		return withAdvice{err, safe + "run `chalk submit` once the rule allows the push"}
 	case !ok:
 		return withAdvice{err, safe + "fix that, then run `chalk submit`"}
 	case !refused.Approvable():

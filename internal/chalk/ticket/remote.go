@@ -28,6 +28,9 @@ var errMoved = errors.New("the ref has moved")
 
 // pushTo is the only way by which Chalk pushes. It waits for the required sinks to have the project's logs.
 func (rm Remotes) pushTo(ctx context.Context, p checkout.Push) error {
+	if err := rm.permitPush(p); err != nil {
+		return err
+	}
 	ctx, cancel := transferring(ctx)
 	defer cancel()
 	if err := rm.complete(&p); err != nil {

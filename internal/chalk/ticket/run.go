@@ -130,6 +130,7 @@ func (r *run) begin(ctx context.Context) (err error) {
 		return err
 	}
 	r.ticket.requester().nameForeign(ctx)
+	r.ticket.requester().warnOfPolicy()
 	if err := r.ticket.preparer().join(ctx); err != nil {
 		return err
 	}

@@ -44,6 +44,7 @@ var remedies = map[chat.Class]string{
 	claudecode.Missing: claudecode.Install,
 	overBudget:         "raise CHALK_BUDGET_USD, or make the checkpoint smaller",
 	overTurns:          "make the checkpoint smaller, or raise CHALK_MAX_TURNS",
+	chat.NotAllowed:    "set CHALK_MODEL, CHALK_REVIEW_MODEL and CHALK_CHEAP_MODEL to models that are allowed",
 	chat.Other:         "read the session's log, or choose another CHALK_MODEL",
 	auditGap:           "fix the sink that the organisation's bundle requires; `chalk doctor` tries it",
 	crash:              "run `chalk doctor`, and read the session's log",
@@ -80,7 +81,8 @@ func (ag agents) classify(err error, spent sessionlog.Totals) *stopError {
 		s.cause = failure.Cause
 		s.until = failure.Until
 		s.waitable = errors.Is(err, chat.ErrRateLimited)
-		s.final = slices.Contains([]chat.Class{chat.TLS, chat.Auth, chat.UsageLimit, claudecode.Missing}, s.class)
+		s.final = slices.Contains(
+			[]chat.Class{chat.TLS, chat.Auth, chat.UsageLimit, chat.NotAllowed, claudecode.Missing}, s.class)
 		if s.class == chat.Auth && ag.t.settings.Agent == chalkconf.Claude {
 			s.remedy = "renew ANTHROPIC_API_KEY, or CLAUDE_CODE_OAUTH_TOKEN with `claude setup-token`"
 		}

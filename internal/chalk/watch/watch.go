@@ -271,7 +271,7 @@ func checkBudgets(repo *ticket.Repo, s chalkconf.Settings, label string) error {
 	if left := most.Less(spent); left.Least() <= 0 {
 		return ticket.BudgetSpent{Most: most, Left: left}
 	}
-	return nil
+	return repo.CheckDay(context.Background())
 }
 
 func remedy(spent ticket.BudgetSpent) string {

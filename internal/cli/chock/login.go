@@ -14,6 +14,7 @@ import (
 	"chock/internal/chat"
 	"chock/internal/cli"
 	"chock/internal/config"
+	"chock/internal/policy/approval"
 	"chock/internal/provider"
 	"chock/internal/ui/console"
 )
@@ -54,8 +55,9 @@ func (a *app) login(name string) error {
 		return exit.Misused(err)
 	}
 	a.Console.Activity("trying the key at " + p.URL())
-	if err := provider.NewClient(p, key).TryKey(a.Ctx, provider.ConfiguredModel(operator, a.Dirs, p)); err != nil {
-		if errors.Is(err, chat.ErrSetup) {
+	client := provider.NewClient(operator, p, key)
+	if err := client.TryKey(a.Ctx, provider.ConfiguredModel(operator, a.Dirs, p)); err != nil {
+		if errors.Is(err, chat.ErrSetup) || approval.IsRefusal(err) {
 			err = exit.Misused(err)
 		}
 		return fmt.Errorf("the key was not stored: %w", err)

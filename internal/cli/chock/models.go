@@ -13,6 +13,7 @@ import (
 	"chock/internal/chat"
 	"chock/internal/cli"
 	"chock/internal/config"
+	"chock/internal/policy/approval"
 	"chock/internal/provider"
 	"chock/internal/provider/catalog"
 )
@@ -99,9 +100,9 @@ func (a *app) modelsOf(p config.Provider, operator config.Operator) ([]modelRow,
 	if err := cmp.Or(p.Check(), err); err != nil {
 		return nil, exit.Misused(err)
 	}
-	client := provider.NewClient(p, credential)
+	client := provider.NewClient(operator, p, credential)
 	listed, err := client.Models(a.Ctx)
-	if errors.Is(err, chat.ErrSetup) {
+	if errors.Is(err, chat.ErrSetup) || approval.IsRefusal(err) {
 		return nil, exit.Misused(err)
 	} else if err != nil && !errors.Is(err, provider.ErrNoList) {
 		return nil, err
@@ -110,6 +111,7 @@ func (a *app) modelsOf(p config.Provider, operator config.Operator) ([]modelRow,
 	if configured != "" && !slices.ContainsFunc(listed, func(l provider.Listed) bool { return l.ID == configured }) {
 		listed = append(listed, provider.Listed{ID: configured})
 	}
+	listed = slices.DeleteFunc(listed, func(l provider.Listed) bool { return client.Permit(l.ID) != nil })
 	usual, _ := operator.Provider(a.Dirs, "")
 	main := configured
 	if len(listed) == 1 {

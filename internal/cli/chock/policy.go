@@ -85,6 +85,13 @@ func (a projectCommands) explain(req policy.Request, flags []policy.Rule) error 
 	req.Tool = cmp.Or(req.Tool, usualTool(req.Action))
 	req.Host, req.Private = proxy.Describe(req.Action)
 	v := rules.Decide(req)
+	var forChalk policy.Verdict
+	if req.Action == policy.GitPush || req.Action == policy.GitForcePush {
+		forChalk = loaded.Policy.DecideForChalk(req.Action)
+		if req.AgentKind == policy.ChalkKind {
+			v = forChalk
+		}
+	}
 	if a.JSON {
 		return cli.PrintJSON(struct {
 			Action    string          `json:"action"`
@@ -92,7 +99,9 @@ func (a projectCommands) explain(req policy.Request, flags []policy.Rule) error 
 			Rule      string          `json:"rule"`
 			Layer     policy.Layer    `json:"layer"`
 			Untrusted bool            `json:"untrusted"`
-		}{req.Action, v.Decision, v.String(), v.Layer, v.Untrusted})
+			// Chalk is the decision for a push that Chalk makes itself.
+			Chalk policy.Decision `json:"chalk,omitempty"`
+		}{req.Action, v.Decision, v.String(), v.Layer, v.Untrusted, forChalk.Decision})
 	}
 	why := fmt.Sprintf("by the rule %s in %s", v.Rule, v.Layer)
 	switch {
@@ -104,6 +113,9 @@ func (a projectCommands) explain(req policy.Request, flags []policy.Rule) error 
 		why += ", once a command fails by the write-and-execute rule; files that show a JIT lift it from the start"
 	case req.Action == policy.SandboxDebug && v.Decision != policy.Allow:
 		why += ", so no call may trace a process: only allow grants that"
+	}
+	if forChalk.Decision != "" && forChalk.Decision != v.Decision {
+		why += fmt.Sprintf("; for Chalk's own pushes it is %s, by %s", forChalk.Decision, forChalk.Layer)
 	}
 	return cli.PrintLine(text.Line(fmt.Sprintf("%s: %s, %s", req.Action, v.Decision, why)))
 }

@@ -99,6 +99,9 @@ func checkProvider(dirs config.Dirs) health.Check {
 	key, err := p.Credential(dirs)
 	detail := fmt.Sprintf("%s at %s, model %s",
 		p.Name, p.URL(), cmp.Or(provider.ConfiguredModel(operator, dirs, p), "as the server lists it"))
+	if err == nil {
+		err = provider.NewClient(operator, p, key).Permit(provider.ConfiguredModel(operator, dirs, p))
+	}
 	if key.Source != "" {
 		detail += ", with " + key.String()
 	}

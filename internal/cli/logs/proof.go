@@ -15,6 +15,8 @@ import (
 	"chock/internal/base/text"
 	"chock/internal/checkout"
 	"chock/internal/cli"
+	"chock/internal/config"
+	"chock/internal/policy"
 	"chock/internal/proof/evidence"
 	"chock/internal/sessionlog/seal"
 )
@@ -261,6 +263,9 @@ func (a *App) pushProofs(args []string) error {
 	} else if head == "" {
 		return exit.Misusef("this branch has no commits, and so no proofs")
 	}
+	if err := permitPush(); err != nil {
+		return exit.Misused(err)
+	}
 	a.Console.Activity("pushing the proofs")
 	trees, err := c.Notes().Publish(a.Ctx, remote, head)
 	switch {
@@ -272,6 +277,19 @@ func (a *App) pushProofs(args []string) error {
 		return noProof
 	}
 	a.Console.Info(fmt.Sprintf("%s has the proofs of %s", remote, text.Count(trees, "commit")))
+	return nil
+}
+
+// permitPush holds a push that the person has typed to the machine's bundle. Typing it answers any question.
+func permitPush() error {
+	bundles, err := config.LoadBundles()
+	if err != nil {
+		return err
+	}
+	rules := config.Operator{Bundles: bundles}.StandingPolicy()
+	if v := rules.Cap(policy.Request{Action: policy.GitPush, AgentKind: "main"}); v.Decision == policy.Deny {
+		return fmt.Errorf("the proofs were not pushed, because the rule %s in %s denies it", v.Rule, v.Layer)
+	}
 	return nil
 }
 

@@ -109,7 +109,13 @@ func (p *Proxy) OpenPort(box Loopback, action policy.Pattern) error {
 }
 
 func (p *Proxy) forwarder(t target) func(net.Listener) {
-	return func(l net.Listener) { p.accept(l, func(in net.Conn) { p.forwardPort(in, t) }) }
+	return func(l net.Listener) {
+		if o, isInspected := p.inspected(t); isInspected {
+			p.mirror().serveOrigin(l, o)
+			return
+		}
+		p.accept(l, func(in net.Conn) { p.forwardPort(in, t) })
+	}
 }
 
 func (p *Proxy) accept(l net.Listener, handle func(net.Conn)) {

@@ -28,6 +28,8 @@ import (
 // Proxy serves one run.
 type Proxy struct {
 	Gate *approval.Gate
+	// Inspector may be set before Serve.
+	Inspector Inspector
 
 	authority *Authority
 	decisions
@@ -113,6 +115,7 @@ func (p *Proxy) serveHTTP(l net.Listener, handler http.HandlerFunc) {
 func (p *Proxy) asProxy(w http.ResponseWriter, r *http.Request) {
 	t, err := targetOf(r.URL)
 	handler, isOwn := p.own.Load(r.URL.Host)
+	watched, isInspected := p.inspected(t)
 	switch {
 	case isOwn:
 		p.busy.RLock()
@@ -133,6 +136,10 @@ func (p *Proxy) asProxy(w http.ResponseWriter, r *http.Request) {
 	case p.secrets[origin{"http", t}] != nil: // Node's clients ask for a tunnel for plain HTTP too
 		if conn := hijack(w); conn != nil {
 			p.mirror().serveOrigin(newSingle(conn), origin{"http", t})
+		}
+	case isInspected:
+		if conn := hijack(w); conn != nil {
+			p.mirror().serveOrigin(newSingle(conn), watched)
 		}
 	default:
 		p.tunnel(w, r, t)
@@ -191,9 +198,13 @@ func (p *Proxy) forward(w http.ResponseWriter, r *http.Request, o origin) {
 		p.fail(w, o.target, err)
 		return
 	}
+	transport := p.secrets.transport(o, p.transportFor(route, r.URL))
+	if _, isInspected := p.inspected(o.target); isInspected {
+		transport = inspection{p, o, transport}
+	}
 	(&httputil.ReverseProxy{
 		Rewrite:       func(*httputil.ProxyRequest) {},
-		Transport:     p.secrets.transport(o, p.transportFor(route, r.URL)),
+		Transport:     transport,
 		ErrorLog:      silent,
 		FlushInterval: -1,
 		ErrorHandler:  func(w http.ResponseWriter, _ *http.Request, err error) { p.fail(w, o.target, err) },

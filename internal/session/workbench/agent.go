@@ -51,8 +51,12 @@ func (pm Permissions) ToolRules() (actions []string) {
 	}
 	for _, v := range rules {
 		moot := slices.Contains([]policy.Pattern{
-			"git.push", "git.fetch", "git.pull", "git.clone", "call.fetch_url", "call.web_search",
+			"git.push", "git.force_push", "git.fetch", "git.pull", "git.clone", "call.fetch_url", "call.web_search",
 		}, v.Action)
+		// The relay keeps a rule that denies a model outright.
+		if _, denied := pm.d.policy.DeniesModel(string(v.Model), string(v.AgentKind)); denied && v.Model != "" {
+			continue
+		}
 		if v.Decision != policy.Allow && !moot &&
 			slices.ContainsFunc([]policy.Pattern{"call.*", "exec.*", "git.*"}, v.Action.Overlaps) {
 			actions = append(actions, cmp.Or(string(v.Action), "every action"))
