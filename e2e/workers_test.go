@@ -28,6 +28,12 @@ func (s *school) useTemporal() {
 }
 
 func (s *school) machine() *machine {
+	m := s.launchMachine()
+	s.await("the worker", func() bool { return strings.Contains(m.output(), "takes the tickets") })
+	return m
+}
+
+func (s *school) launchMachine() *machine {
 	home := must(os.MkdirTemp(scratch, "machine-"))
 	w := &world{
 		T:       s.T,
@@ -37,6 +43,7 @@ func (s *school) machine() *machine {
 		dir:     home,
 		env:     slices.Clone(s.env),
 		model:   s.model,
+		etc:     s.etc,
 	}
 	m := &machine{school: &school{world: w, forge: s.forge, main: w.project, remote: s.remote}, key: "key-of-" + home}
 	w.setenv("HOME="+home, "TMPDIR="+home, "TEST_KEY="+m.key, "CHALK_MAX_PARALLEL=1")
@@ -45,7 +52,6 @@ func (s *school) machine() *machine {
 	w.sh("git clone -q --no-local " + s.remote + " clone")
 	w.dir = w.project
 	m.process = m.launchChalk("worker")
-	w.await("the worker", func() bool { return strings.Contains(m.output(), "takes the tickets") })
 	return m
 }
 

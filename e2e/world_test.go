@@ -104,6 +104,8 @@ type world struct {
 	uid   int
 	model *fakemodel.Server
 	wire  fakemodel.Wire
+	// etc, if set, is a folder that commands see laid over /etc.
+	etc string
 }
 
 // newWorld has an ordinary user, since a sandbox built as root hides faults.
@@ -270,11 +272,14 @@ func (w *world) commit(name, content string) {
 }
 
 func (w *world) command(argv ...string) *exec.Cmd {
+	if w.etc != "" {
+		argv = w.withEtc(argv)
+	}
 	cmd := exec.Command(argv[0], argv[1:]...)
 	cmd.Dir = w.dir
 	cmd.Env = w.env
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
-	if w.uid != os.Geteuid() {
+	if w.uid != os.Geteuid() && w.etc == "" {
 		cmd.SysProcAttr.Credential = &syscall.Credential{Uid: uint32(w.uid), Gid: uint32(w.uid)}
 	}
 	return cmd
