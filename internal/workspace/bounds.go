@@ -44,7 +44,8 @@ func (r *review) checkBounds(head string, known []string) error {
 		return err
 	}
 	changes := &counter{limit: maxListing}
-	err = r.Stream(strings.NewReader(commits+"\n"), changes, "diff-tree", "--stdin", "-r", "-m", "--root", "--no-renames")
+	err = r.Stream(strings.NewReader(commits+"\n"), changes,
+		"diff-tree", "--stdin", "-r", "-m", "--root", "--no-renames")
 	if changes.passed() {
 		return tooLarge("the list of the files that its commits change", maxListing)
 	}

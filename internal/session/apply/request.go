@@ -108,7 +108,8 @@ func (a *Applier) Propose(
 	if terms.Proof != nil && !asks { // otherwise the question shows it
 		a.Screen.Show(terms.Proof)
 	}
-	also := "a pull request into " + base + " is then opened, or updated, with your login; its title is: " + request.Title
+	also := "a pull request into " + base + " is then opened, or updated, with your login; " +
+		"its title is: " + request.Title
 	if err := a.push(ctx, a.Gate.Permit, out, terms.withProof(pushQuestion(out, terms, also))); err != nil {
 		return from, err
 	}

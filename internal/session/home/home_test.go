@@ -100,7 +100,8 @@ func TestAGrantedSecretIsRefusedAtHome(t *testing.T) {
 	p := newPair(t, "")
 	r := p.request("echo " + token + " >leak; git add .; git commit -qm x; git rev-parse HEAD")
 	p.answer = protocol.No.Name
-	if p.apply(r); len(p.asked) != 1 {
+	p.apply(r)
+	if len(p.asked) != 1 {
 		t.Fatal("work with a value that was never granted was not offered")
 	}
 	p.asked = nil

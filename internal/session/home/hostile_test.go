@@ -180,13 +180,15 @@ func TestFalseClaimsHideNoCommitFromTheQuestion(t *testing.T) {
 	asFiles.Kind = home.Files
 	for _, r := range []home.Request{r, onNewBranch, asFiles} {
 		p.asked = nil
-		if p.apply(r); !strings.Contains(p.shown(), "+evil") {
+		p.apply(r)
+		if !strings.Contains(p.shown(), "+evil") {
 			t.Errorf("%+v was shown as:\n%s", r, p.shown())
 		}
 	}
 	p.asked = nil
 	asFiles.Origin.Snapshot = hidden
-	if p.apply(asFiles); !strings.Contains(p.shown(), "+evil") {
+	p.apply(asFiles)
+	if !strings.Contains(p.shown(), "+evil") {
 		t.Errorf("a false snapshot was shown as:\n%s", p.shown())
 	}
 	p.asked = nil

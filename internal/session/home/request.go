@@ -23,9 +23,9 @@ const (
 	// Early stores the commits of Work at the session's ref, while the agent goes on.
 	Early Kind = "early"
 	// Fetch has the person's git fetch from the Target's remote.
-	Fetch Kind = "fetch"
+	Fetch Kind = "fetch_remote"
 	// Push has it push the commits of Work to the Target.
-	Push Kind = "push"
+	Push Kind = "push_branch"
 	// Propose pushes them, and opens their pull request.
 	Propose Kind = "propose"
 )
