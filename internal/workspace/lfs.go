@@ -6,6 +6,7 @@ import (
 	"errors"
 	"io"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -59,6 +60,24 @@ func (o *Offer) pointers(base string) ([]string, error) {
 	if err != nil || objects == "" {
 		return nil, err
 	}
+	return lfsPointersAmong(r.Repo, objects)
+}
+
+// LFSFiles lists the LFS objects that a commit's files point to, and that the project has.
+func (p *Project) LFSFiles(commit string) ([]string, error) {
+	objects, err := p.Run("rev-list", "--objects", "--no-object-names", "--no-walk", commit)
+	if err != nil {
+		return nil, err
+	}
+	ids, err := lfsPointersAmong(p.Repo, objects)
+	slices.Sort(ids)
+	return slices.DeleteFunc(slices.Compact(ids), func(id string) bool {
+		return !exists(filepath.Join(p.LFS().LFSStore(), checkout.LFSPath(id)))
+	}), err
+}
+
+// lfsPointersAmong reads those of some objects, one a line, that are small enough to be pointers.
+func lfsPointersAmong(r git.Repo, objects string) ([]string, error) {
 	sizes, err := r.Input(objects+"\n", "cat-file", "--batch-check")
 	var small strings.Builder
 	for line := range strings.Lines(sizes) {

@@ -39,6 +39,7 @@ func (ms modules) submodules() (subs []*Workspace) {
 			Dir:     ms.w.Dir,
 			Project: s.project,
 			sub:     path.Join(ms.w.sub, s.path),
+			Relayed: ms.w.Relayed,
 			lock:    ms.w.lock,
 			box:     ms.w.box,
 			env:     ms.w.env,
@@ -49,10 +50,45 @@ func (ms modules) submodules() (subs []*Workspace) {
 
 // present returns the submodules that were checked out and are still there, each with the commit that it started at.
 func (ms modules) present() []*Workspace {
+	if ms.w.Distant != nil {
+		return ms.presentOnHost()
+	}
 	return slices.DeleteFunc(ms.submodules(), func(sub *Workspace) bool {
 		sub.Base, _ = sub.Project.Commit(sub.pin())
 		return sub.Base == "" || !exists(filepath.Join(sub.Files(), ".git"))
 	})
+}
+
+// presentOnHost is present for an agent on another machine, which was sent each submodule that is checked out here.
+func (ms modules) presentOnHost() []*Workspace {
+	return slices.DeleteFunc(ms.submodules(), func(sub *Workspace) bool {
+		sub.Distant = &Distant{Source: ms.w.Distant.Source}
+		if id := ms.gitlink(ms.w.Project.Repo, cmp.Or(ms.w.Snapshot, ms.w.Base), sub); id != "" {
+			sub.Base, _ = sub.Project.Commit(id)
+		}
+		return sub.Base == ""
+	})
+}
+
+// Submodules returns the submodules that the person has checked out, at any depth, by their paths.
+func (p *Project) Submodules() (map[string]*Project, error) {
+	if !exists(filepath.Join(p.Root, ".gitmodules")) {
+		return nil, nil
+	}
+	listed := &Project{Checkout: p.Checkout, Root: p.Root} // a survey may be older than the checkout
+	err := listed.surveyor().listIndex()
+	return listed.flatSubmodules(), err
+}
+
+func (p *Project) flatSubmodules() map[string]*Project {
+	all := map[string]*Project{}
+	for _, sub := range p.submodules {
+		all[sub.path] = sub.project
+		for inner, project := range sub.project.flatSubmodules() {
+			all[path.Join(sub.path, inner)] = project
+		}
+	}
+	return all
 }
 
 func (ms modules) eachRepository(do func(*Workspace) error) error {

@@ -13,6 +13,7 @@ import (
 	"io/fs"
 	"maps"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -34,6 +35,8 @@ type Name struct {
 type State struct {
 	// Refs has a line for each branch and tag: its object's id, a space and its name.
 	Refs []byte
+	// Links maps each symbolic ref, such as a remote's default branch, to its target.
+	Links map[string]string
 	// Head is "" on a branch with no commit, and Branch is empty if HEAD is detached.
 	Head   string
 	Branch []byte
@@ -43,14 +46,18 @@ type State struct {
 	Config map[string]string
 	// GitFiles are for the git folder, and Settings for the checkout. A nil content means that there is no such file.
 	GitFiles, Settings map[string][]byte
+	// Modules are the submodules that are checked out, at any depth, each before those inside it.
+	Modules []Module
 }
 
 // Mirror is a host's copy of one checkout.
 type Mirror struct {
 	// Root is the project's folder.
-	Root string
-	name Name
-	repo git.Repo
+	Root   string
+	gitDir string
+	// format is the name of the repository's hash.
+	format string
+	repo   git.Repo
 }
 
 // filesRef keeps the snapshot whose files are checked out, if there is one.
@@ -68,7 +75,11 @@ func At(dirs config.Dirs, name Name) (*Mirror, error) {
 		return nil, err
 	}
 	root, err := filepath.EvalSymlinks(filepath.Join(parent, name.Folder))
-	return &Mirror{Root: root, name: name, repo: git.Private(filepath.Join(root, ".git"), root)}, err
+	return newMirror(root, filepath.Join(root, ".git"), name.Format), err
+}
+
+func newMirror(root, gitDir, format string) *Mirror {
+	return &Mirror{Root: root, gitDir: gitDir, format: format, repo: git.Private(gitDir, root)}
 }
 
 // Lock waits until no other session is changing the mirror, or copying from it.
@@ -85,12 +96,23 @@ type Holdings struct {
 	// Tips lists objects whose history it has, as far back as its list of shallow commits.
 	Tips    []string
 	Shallow []byte
+	// TakesLFS is set if the host has git-lfs, and LFS lists the large files that the mirror has.
+	TakesLFS bool
+	LFS      []string
+	// Modules holds the same for each submodule, by the name of its repository.
+	Modules map[string]Holdings
 }
 
 // Holdings makes the repository if there is none, and says what it has.
-func (m *Mirror) Holdings() (has Holdings, _ error) {
-	if _, err := os.Stat(m.gitPath("HEAD")); errors.Is(err, fs.ErrNotExist) {
-		_, err := m.repo.Run("init", "--quiet", "--template=", "--object-format="+m.name.Format)
+func (m *Mirror) Holdings() (has Holdings, err error) {
+	if err := m.create(); err != nil {
+		return has, err
+	}
+	has.TakesLFS = hasGitLFS()
+	if has.LFS, err = fs.Glob(os.DirFS(m.gitPath("lfs/objects")), "*/*/*"); err != nil {
+		return has, err
+	}
+	if has.Modules, err = m.moduleHoldings(); err != nil {
 		return has, err
 	}
 	out, err := m.repo.Run("for-each-ref", "--format=%(objectname)")
@@ -106,10 +128,23 @@ func (m *Mirror) Holdings() (has Holdings, _ error) {
 	return has, err
 }
 
-func (m *Mirror) gitPath(name string) string { return filepath.Join(m.Root, ".git", name) }
+func (m *Mirror) create() error {
+	if _, err := os.Stat(m.gitPath("HEAD")); !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	_, err := m.repo.Run("init", "--quiet", "--template=", "--object-format="+m.format)
+	return err
+}
 
-// Receive stores a pack. Nothing refers to its objects until Set.
-func (m *Mirror) Receive(pack io.Reader) error {
+func hasGitLFS() bool {
+	_, err := exec.LookPath("git-lfs")
+	return err == nil
+}
+
+func (m *Mirror) gitPath(name string) string { return filepath.Join(m.gitDir, name) }
+
+// receivePack stores a pack. Nothing refers to its objects until Set.
+func (m *Mirror) receivePack(pack io.Reader) error {
 	header := make([]byte, packHeaderSize)
 	if _, err := io.ReadFull(pack, header); err != nil {
 		return err
@@ -127,7 +162,9 @@ const packHeaderSize = 12
 // Set makes the refs and the files those of a state, whose objects the mirror has. Ignored files stay,
 // so that what a person installs here serves every session.
 func (m *Mirror) Set(s State) error {
-	for _, step := range []func(State) error{m.setGitFiles, m.setRefs, m.setFiles, m.setSettings, m.setConfig} {
+	for _, step := range []func(State) error{
+		m.dropModules, m.setGitFiles, m.setRefs, m.setFiles, m.setSettings, m.setConfig, m.setModules,
+	} {
 		if err := step(s); err != nil {
 			return fmt.Errorf("the copy of the project at %s cannot be brought up to date: %w", m.Root, err)
 		}
@@ -188,7 +225,7 @@ func (m *Mirror) setRefs(s State) error {
 	wanted := parseRefs(string(s.Refs))
 	var deletions, updates strings.Builder
 	for name := range had {
-		if wanted[name] == "" && !strings.HasPrefix(name, sessionRefs) {
+		if wanted[name] == "" && s.Links[name] == "" && !strings.HasPrefix(name, sessionRefs) {
 			fmt.Fprintf(&deletions, "delete %s\n", name)
 		}
 	}
@@ -203,6 +240,11 @@ func (m *Mirror) setRefs(s State) error {
 			continue
 		}
 		if _, err := m.repo.Input(commands, "update-ref", "--no-deref", "--stdin"); err != nil {
+			return err
+		}
+	}
+	for name, target := range s.Links {
+		if _, err := m.repo.Run("symbolic-ref", name, target); err != nil {
 			return err
 		}
 	}
@@ -251,12 +293,20 @@ func (m *Mirror) setConfig(s State) error {
 		return err
 	}
 	had := map[string]string{}
+	wanted := map[string]string{lfsSetting: ""}
 	for _, entry := range entries {
 		key, value, _ := strings.Cut(entry, "\n")
 		had[key] = value
+		if strings.HasPrefix(key, "remote.") || strings.HasPrefix(key, "branch.") {
+			wanted[key] = ""
+		}
 	}
-	for _, key := range slices.Sorted(maps.Keys(s.Config)) {
-		switch value := s.Config[key]; {
+	maps.Copy(wanted, s.Config)
+	if !hasGitLFS() {
+		wanted[lfsSetting] = ""
+	}
+	for _, key := range slices.Sorted(maps.Keys(wanted)) {
+		switch value := wanted[key]; {
 		case had[key] == value:
 		case value == "":
 			_, err = m.repo.Run("config", "--unset-all", key)

@@ -18,6 +18,8 @@ type ends struct {
 	laptop string
 	dirs   config.Dirs
 	mirror *Mirror
+	// sent is all that the last send wrote.
+	sent string
 }
 
 func newEnds(t *testing.T, script string) *ends {
@@ -70,7 +72,8 @@ func (e *ends) send(withEdits bool) int {
 	e.check(err)
 	var pack bytes.Buffer
 	e.check(Pack(project, state, has, &pack))
-	objects := binary.BigEndian.Uint32(pack.Bytes()[8:])
+	e.sent = pack.String()
+	objects := binary.BigEndian.Uint32(pack.Bytes()[strings.Index(e.sent, "PACK")+8:])
 	e.check(e.mirror.Receive(&pack))
 	e.check(e.mirror.Set(state))
 	return int(objects)
@@ -142,12 +145,76 @@ func TestAShallowCloneAndItsDeepening(t *testing.T) {
 
 func TestANameCannotLeaveTheMirrors(t *testing.T) {
 	dirs := config.Dirs{Data: t.TempDir() + "/chock"}
-	for _, name := range []Name{{Key: "..", Folder: "x"}, {Key: "k", Folder: "a/b"}, {Key: "k"}, {Key: "k", Folder: "."}} {
+	for _, name := range []Name{
+		{Key: "..", Folder: "x"}, {Key: "k", Folder: "a/b"}, {Key: "k"}, {Key: "k", Folder: "."},
+	} {
 		if _, err := At(dirs, name); err == nil {
 			t.Errorf("%+v was taken", name)
 		}
 	}
 	if _, err := os.Stat(dirs.Mirrors()); err == nil {
 		t.Error("a folder was made")
+	}
+}
+
+func TestRemotesTravelWithoutTheirLogins(t *testing.T) {
+	e := newEnds(t, `git init -q; git commit -q --allow-empty -m first
+		git remote add origin https://me:private-token@example.com/a.git; git remote add other ../other
+		git update-ref refs/remotes/origin/main HEAD; git symbolic-ref refs/remotes/origin/HEAD refs/remotes/origin/main
+		git branch -qu origin/main; git config branch.side.remote https://private-token@example.com/b.git`)
+	const remotes = "git remote; git symbolic-ref -q refs/remotes/origin/HEAD || :; git config branch.main.merge || :"
+	e.send(false)
+	e.agree(remotes)
+	if config := e.sh(e.mirror.Root, "cat .git/config"); strings.Contains(config, "private-") {
+		t.Fatalf("the host has:\n%s", config)
+	}
+	e.sh(e.laptop, "git remote remove origin")
+	e.send(false)
+	e.agree(remotes)
+}
+
+func TestSubmodulesTravelAtAnyDepth(t *testing.T) {
+	e := newEnds(t, `git config --global protocol.file.allow always
+		for name in inner outer; do git init -q ../$name; echo $name >../$name/file; git -C ../$name add .; done
+		git -C ../inner commit -qm inner; git -C ../outer submodule -q add "$PWD/../inner" deep/inner
+		git -C ../outer commit -qm outer; git init -q; git submodule -q add "$PWD/../outer" 'lib/a b'
+		git submodule -q update --init --recursive; git commit -qm first`)
+	const files = "git status --porcelain; find . -name .git -prune -o -type f -print | sort | xargs -d '\\n' cat"
+	for _, change := range []string{
+		"true",
+		"cd lib/a*; echo more >>file; git commit -qam more; cd -; git commit -qam moved",
+		"git submodule -q deinit --all -f",
+		"git submodule -q update --init --recursive",
+		"git rm -qf lib/a*; git commit -qm gone",
+	} {
+		e.sh(e.laptop, change)
+		e.send(false)
+		e.agree(files)
+	}
+}
+
+func TestLargeFilesTravelOnce(t *testing.T) {
+	if !hasGitLFS() && os.Getenv("CHOCK_TEST_ALL") == "" {
+		t.Skip("git-lfs is not installed")
+	}
+	e := newEnds(t, `git init -q; git lfs install >/dev/null; git lfs track '*.bin' >/dev/null
+		echo old-large >a.bin; git add .; git commit -qm old; echo new-large >a.bin; git commit -qam new`)
+	e.send(false)
+	if got := e.sh(e.mirror.Root, "git status --porcelain; cat .git/lfs/objects/*/*/*"); got != "new-large\n" {
+		t.Fatalf("the host has %q", got)
+	}
+	e.send(false)
+	if strings.Contains(e.sent, "new-large") {
+		t.Fatal("the file was sent again")
+	}
+}
+
+func TestAParcelThatIsCutShortIsAnError(t *testing.T) {
+	e := newEnds(t, "git init -q; git commit -q --allow-empty -m first")
+	e.send(false)
+	for _, size := range []int{0, 10, 70, len(e.sent) / 2, len(e.sent) - 70, len(e.sent) - 10} {
+		if err := e.mirror.Receive(strings.NewReader(e.sent[:size])); err == nil {
+			t.Errorf("%d of %d bytes passed for all", size, len(e.sent))
+		}
 	}
 }

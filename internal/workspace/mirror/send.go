@@ -28,6 +28,8 @@ const (
 	// sessionRefs holds the work that was approved, and has joined no branch.
 	sessionRefs = "refs/chock/"
 	refFormat   = "--format=%(objectname) %(refname)"
+	// lfsSetting makes a session on the host use git-lfs. With no smudge filter, git never downloads there.
+	lfsSetting = "filter.lfs.clean"
 	// maxFile bounds a file that travels beside the objects.
 	maxFile = 8 << 20
 )
@@ -55,14 +57,23 @@ func NameOf(project *workspace.Project, laptop string) (Name, error) {
 
 // Describe returns a project's state for one session. Snapshot is its uncommitted work, or "" to leave that out.
 func Describe(project *workspace.Project, session, head, branch, snapshot string) (State, error) {
-	s := State{Head: head, Branch: []byte(branch), Snapshot: snapshot}
-	refs, err := project.Run(slices.Concat([]string{"for-each-ref", refFormat}, sharedRefs,
-		[]string{sessionRefs + session})...)
+	s, err := describe(project, session, head, branch, snapshot)
 	if err != nil {
 		return s, err
 	}
-	s.Refs = []byte(refs)
-	if branch != "" && parseRefs(refs)["refs/heads/"+branch] != head {
+	if s.Modules, err = describeModules(project, session); err != nil {
+		return s, err
+	}
+	return s, s.addSettings(project)
+}
+
+// describe returns what a project and a submodule both have.
+func describe(project *workspace.Project, session, head, branch, snapshot string) (s State, err error) {
+	s = State{Head: head, Branch: []byte(branch), Snapshot: snapshot}
+	if err := s.addRefs(project, session); err != nil {
+		return s, err
+	}
+	if branch != "" && parseRefs(string(s.Refs))["refs/heads/"+branch] != head {
 		return s, fmt.Errorf("%s moved while the project was being read; try again", text.Line(branch))
 	}
 	if snapshot != "" {
@@ -76,10 +87,43 @@ func Describe(project *workspace.Project, session, head, branch, snapshot string
 	}
 	name, email := settings.Identity()
 	s.Config = map[string]string{"user.name": name, "user.email": email, "core.hookspath": ""}
-	if err := s.addGitFiles(project, settings); err != nil {
-		return s, err
+	s.addRemotes(settings)
+	if project.LFS().UsesLFS(settings) {
+		s.Config[lfsSetting] = "git-lfs clean -- %f"
 	}
-	return s, s.addSettings(project)
+	return s, s.addGitFiles(project, settings)
+}
+
+func (s *State) addRefs(project *workspace.Project, session string) error {
+	refs, err := project.Run(slices.Concat([]string{"for-each-ref", refFormat + " %(symref)"}, sharedRefs,
+		[]string{sessionRefs + session})...)
+	s.Links = map[string]string{}
+	for line := range strings.SplitSeq(refs, "\n") {
+		switch fields := strings.Split(line, " "); {
+		case len(fields) < 3:
+		case fields[2] != "":
+			s.Links[fields[1]] = fields[2]
+		default:
+			s.Refs = fmt.Appendf(s.Refs, "%s %s\n", fields[0], fields[1])
+		}
+	}
+	return err
+}
+
+// addRemotes names the remotes, without any login, and the branches that follow them. The host never contacts them:
+// its sessions have this machine fetch and push.
+func (s *State) addRemotes(settings checkout.Settings) {
+	for _, remote := range settings.Remotes() {
+		s.Config["remote."+remote.Name+".url"] = remote.URL
+	}
+	for key, remote := range settings {
+		branch, isUpstream := strings.CutSuffix(key, ".remote")
+		isNamed := remote == "." || s.Config["remote."+remote+".url"] != "" // it may be an address, with a token
+		if isUpstream && isNamed && strings.HasPrefix(branch, "branch.") {
+			s.Config[key] = remote
+			s.Config[branch+".merge"] = settings[branch+".merge"]
+		}
+	}
 }
 
 // readOptional returns nil if there is no such file.
@@ -164,8 +208,8 @@ func onlyRules(content []byte) ([]byte, error) {
 	return json.Marshal(settings)
 }
 
-// Pack writes the objects of a state that the host lacks.
-func Pack(project *workspace.Project, s State, has Holdings, to io.Writer) error {
+// packObjects writes the objects of one repository's state that the host lacks.
+func packObjects(project *workspace.Project, s State, has Holdings, to io.Writer) error {
 	if len(has.Shallow) > 0 && !slices.Equal(has.Shallow, s.GitFiles["shallow"]) { // the history has grown backwards
 		has.Tips = nil
 	}
