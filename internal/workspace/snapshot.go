@@ -51,22 +51,33 @@ func (p *Project) snapshotOnly(head string, paths []string) (string, error) {
 	})
 }
 
+// Conflict returns the conflict that the user's git has stopped at. It is nil unless an agent may see all of it.
+func (p *Project) Conflict() (*checkout.Conflict, error) {
+	found, err := checkout.FindConflict(&p.Checkout)
+	staysOutside := func(path string) bool { return p.leftOut(path) != "" || !utf8.ValidString(path) }
+	if found == nil || err != nil || slices.ContainsFunc(found.Paths, staysOutside) {
+		return nil, err
+	}
+	return found, nil
+}
+
+// SnapshotConflict is a Snapshot of a conflict's files and of what is staged, without any other change.
+func (p *Project) SnapshotConflict(head string, c *checkout.Conflict) (string, error) {
+	return p.snapshotOnly(head, c.Paths)
+}
+
 // BringInConflict makes the conflict that the user's git has stopped at, if any, part of what the workspace starts
 // from. That includes what git has merged cleanly, but none of the user's other unstaged work, unless BringIn has added
 // it.
 func (sy Syncer) BringInConflict() error {
 	p := sy.w.Project
-	found, err := checkout.FindConflict(&p.Checkout)
+	found, err := p.Conflict()
 	if found == nil || err != nil {
 		return err
 	}
-	staysOutside := func(path string) bool { return p.leftOut(path) != "" || !utf8.ValidString(path) }
-	if slices.ContainsFunc(found.Paths, staysOutside) {
-		return nil // the agent could not resolve all of it
-	}
 	if sy.w.Snapshot == "" {
 		sy.w.Snapshot, err = p.Refs().Keep(sy.w.pin(), sy.w.Base, func() (string, error) {
-			return p.snapshotOnly(sy.w.Base, found.Paths)
+			return p.SnapshotConflict(sy.w.Base, found)
 		})
 	}
 	sy.w.Conflict = &sessionlog.Conflict{Operation: found.Operation, Theirs: found.Theirs, Paths: found.Paths}

@@ -20,6 +20,7 @@ import (
 
 	"chock/internal/base/fsutil"
 	"chock/internal/base/git"
+	"chock/internal/checkout"
 	"chock/internal/config"
 )
 
@@ -42,6 +43,8 @@ type State struct {
 	Branch []byte
 	// Snapshot and Index, if set, are the commits with the uncommitted work and the part of it that is staged.
 	Snapshot, Index string
+	// Conflict, if set, is the one that the person's git has stopped at. The snapshot has its files.
+	Conflict *checkout.Conflict
 	// Config holds the few settings of git's that a session needs.
 	Config map[string]string
 	// GitFiles are for the git folder, and Settings for the checkout. A nil content means that there is no such file.
@@ -163,7 +166,7 @@ const packHeaderSize = 12
 // so that what a person installs here serves every session.
 func (m *Mirror) Set(s State) error {
 	for _, step := range []func(State) error{
-		m.dropModules, m.setGitFiles, m.setRefs, m.setFiles, m.setSettings, m.setConfig, m.setModules,
+		m.dropModules, m.setGitFiles, m.setRefs, m.setFiles, m.setConflict, m.setSettings, m.setConfig, m.setModules,
 	} {
 		if err := step(s); err != nil {
 			return fmt.Errorf("the copy of the project at %s cannot be brought up to date: %w", m.Root, err)

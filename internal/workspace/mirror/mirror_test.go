@@ -5,9 +5,11 @@ import (
 	"encoding/binary"
 	"os"
 	"os/exec"
+	"reflect"
 	"strings"
 	"testing"
 
+	"chock/internal/checkout"
 	"chock/internal/config"
 	"chock/internal/workspace"
 )
@@ -69,6 +71,8 @@ func (e *ends) send(withEdits bool) int {
 		e.check(err)
 	}
 	state, err := Describe(project, "ID", head, branch, snapshot)
+	e.check(err)
+	state.Conflict, err = project.Conflict()
 	e.check(err)
 	var pack bytes.Buffer
 	e.check(Pack(project, state, has, &pack))
@@ -217,4 +221,27 @@ func TestAParcelThatIsCutShortIsAnError(t *testing.T) {
 			t.Errorf("%d of %d bytes passed for all", size, len(e.sent))
 		}
 	}
+}
+
+func TestAConflictTravelsAndEnds(t *testing.T) {
+	e := newEnds(t, `git init -q; echo base >a; git add a; git commit -qm base; git switch -qc side
+		echo theirs >a; git commit -qam theirs; git switch -q main; echo ours >a; git commit -qam ours`)
+	conflictIn := func(dir string) *checkout.Conflict {
+		project, err := workspace.FindProject(dir)
+		e.check(err)
+		found, err := project.Conflict()
+		e.check(err)
+		return found
+	}
+	for _, command := range []string{"merge side", "rebase side", "cherry-pick side", "revert side"} {
+		e.sh(e.laptop, "! git "+command)
+		e.send(true)
+		if here, there := conflictIn(e.laptop), conflictIn(e.mirror.Root); here == nil || !reflect.DeepEqual(here, there) {
+			t.Errorf("git %s left %+v, and the host has %+v", command, here, there)
+		}
+		e.agree("cat a; git show :2:a :3:a")
+		e.sh(e.laptop, "git "+strings.Fields(command)[0]+" --abort")
+	}
+	e.send(true)
+	e.agree(everything + "; git status")
 }

@@ -214,6 +214,7 @@ func packObjects(project *workspace.Project, s State, has Holdings, to io.Writer
 		has.Tips = nil
 	}
 	wanted := append(slices.Collect(maps.Values(parseRefs(string(s.Refs)))), s.Head, s.Snapshot)
+	wanted = append(wanted, conflictObjects(s.Conflict)...)
 	var revisions strings.Builder
 	for _, id := range wanted {
 		if id != "" {
