@@ -13,14 +13,13 @@
 package checkout
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
-	"sync"
 
+	"chock/internal/base/fault"
 	"chock/internal/base/git"
 )
 
@@ -31,6 +30,9 @@ type Checkout struct {
 	AdminDir, CommonDir string
 	// ObjectFormat is "sha1" or "sha256".
 	ObjectFormat string
+
+	// configuration is shared by the copies of a Checkout. It is nil unless Find made that.
+	configuration *configuration
 }
 
 // Obstacle is why a change was refused. The checkout is as it was.
@@ -46,7 +48,7 @@ var ErrNotInGit = errors.New("the folder is not in a git repository")
 
 // Find returns the checkout that holds dir.
 func Find(dir string) (Checkout, error) {
-	var c Checkout
+	c := Checkout{configuration: &configuration{}}
 	questions := []string{"--show-toplevel", "--git-dir", "--git-common-dir", "--show-object-format"}
 	ask := func(questions ...string) (string, error) {
 		return git.Repo{Dir: dir}.Run(append([]string{"rev-parse", "--path-format=absolute"}, questions...)...)
@@ -80,12 +82,19 @@ func Find(dir string) (Checkout, error) {
 
 // Head returns the checked-out commit and branch. Either may be "".
 func (c *Checkout) Head() (commit, branch string, err error) {
-	var commitErr error
-	var asking sync.WaitGroup // every start waits for the two answers
-	asking.Go(func() { commit, commitErr = c.Commit("HEAD") })
+	// Every start waits for the two answers, and one command has both if HEAD is a branch with a commit.
+	out, err := c.Run("rev-parse", "HEAD^{commit}", "--symbolic-full-name", "HEAD", "--")
+	if _, fromGit := errors.AsType[*git.Error](err); err != nil && (!fromGit || fault.NoSpace(err)) {
+		return "", "", err
+	}
+	if lines := strings.Split(out, "\n"); err == nil && len(lines) > 1 && strings.HasPrefix(lines[1], branchPrefix) {
+		return lines[0], strings.TrimPrefix(lines[1], branchPrefix), nil
+	}
+	if commit, err = c.Commit("HEAD"); err != nil {
+		return "", "", err
+	}
 	ref, err := c.SymbolicRef("HEAD")
-	asking.Wait()
-	if err = cmp.Or(commitErr, err); err != nil {
+	if err != nil {
 		return "", "", err
 	}
 	return commit, strings.TrimPrefix(ref, branchPrefix), nil

@@ -50,6 +50,9 @@ type change struct {
 // diff runs diff-tree or diff-index.
 func diff(r git.Repo, command string, args ...string) ([]change, error) {
 	options := []string{command, "-r", "-z", "--no-renames", "--ignore-submodules=none"}
+	if command == "diff-tree" {
+		r = r.WithoutIndex()
+	}
 	out, err := r.Run(append(options, args...)...)
 	if err != nil {
 		return nil, err

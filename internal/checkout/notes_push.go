@@ -76,8 +76,8 @@ func (n Notes) Publish(ctx context.Context, remote, head string) (int, error) {
 // pushAddress returns where pushes to a remote go. One that fetches from elsewhere must not be sent those notes.
 func (n Notes) pushAddress(remote string) string {
 	// Both fail if remote is an address already.
-	from, _ := n.c.Run("remote", "get-url", "--", remote)
-	to, _ := n.c.Run("remote", "get-url", "--push", "--", remote)
+	from, _ := n.c.RunConfigured("remote", "get-url", "--", remote)
+	to, _ := n.c.RunConfigured("remote", "get-url", "--push", "--", remote)
 	if to == from {
 		return remote
 	}

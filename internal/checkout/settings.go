@@ -18,17 +18,14 @@ type Settings map[string]string
 
 // Settings reads the configuration that is in force in the checkout.
 func (c *Checkout) Settings() (Settings, error) {
-	entries, err := c.UserConfig()
+	entries, err := c.configEntries()
 	s := Settings{}
 	for _, entry := range entries {
-		key, value, hasValue := strings.Cut(entry, "\n")
-		if !hasValue {
-			value = "true"
+		// Every include counts.
+		if earlier, repeated := s[entry.Key]; repeated && strings.HasPrefix(entry.Key, "include") {
+			entry.Value = earlier + "\n" + entry.Value
 		}
-		if earlier, repeated := s[key]; repeated && strings.HasPrefix(key, "include") { // every one of these counts
-			value = earlier + "\n" + value
-		}
-		s[key] = value
+		s[entry.Key] = entry.Value
 	}
 	return s, err
 }

@@ -92,7 +92,7 @@ func (d diff) paths() (paths []string) {
 
 // readDiff reads the files that differ between two trees, and finds the role and the tests of each.
 func readDiff(repo git.Repo, command, oldTree, newTree string, paperwork []string) (d diff, err error) {
-	out, err := repo.Run("diff-tree", "-r", "-z", "--no-renames", "--no-abbrev", oldTree, newTree)
+	out, err := repo.WithoutIndex().Run("diff-tree", "-r", "-z", "--no-renames", "--no-abbrev", oldTree, newTree)
 	if err != nil {
 		return nil, err
 	}

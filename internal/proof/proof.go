@@ -92,6 +92,8 @@ type Prover struct {
 	runs     map[runKey]Run
 	opinions map[string]Opinion
 	flaky    flakyTests
+	// trees holds the tree of each commit that was named by its id.
+	trees map[string]string
 }
 
 // Change is the work to prove.

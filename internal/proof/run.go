@@ -6,6 +6,7 @@ import (
 	"crypto/sha256"
 	"fmt"
 	"slices"
+	"strings"
 
 	"chock/internal/base/testreport"
 )
@@ -119,7 +120,17 @@ func (p *Prover) treeOf(commit string) (string, error) {
 	if commit == "" {
 		return p.Repo.Tree("")
 	}
-	return p.Repo.Run("rev-parse", "--verify", "--end-of-options", commit+"^{tree}")
+	if tree, known := p.trees[commit]; known {
+		return tree, nil
+	}
+	tree, err := p.Repo.Run("rev-parse", "--verify", "--end-of-options", commit+"^{tree}")
+	if isID := len(commit) == len(tree) && strings.Trim(commit, "0123456789abcdef") == ""; err == nil && isID {
+		if p.trees == nil {
+			p.trees = map[string]string{}
+		}
+		p.trees[commit] = tree
+	}
+	return tree, err
 }
 
 func (p *Prover) tell(activity string) {

@@ -26,7 +26,11 @@ func mainCheckout(p *Project) (checkout.Checkout, error) {
 	if p.Dir == p.Root {
 		return p.Checkout, nil
 	}
-	return checkout.Find(p.Root)
+	main, err := p.Worktree(p.Root)
+	if err != nil {
+		return checkout.Checkout{}, err
+	}
+	return main.Checkout, main.RequireGit()
 }
 
 // cleaner filters work that is in a review repository. Known lists commits of the person's beside the origin's.

@@ -11,6 +11,7 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
+	"sync"
 
 	"chock/internal/base/git"
 	"chock/internal/base/gitignore"
@@ -43,6 +44,8 @@ type Project struct {
 	ahead func() (Layout, error)
 	// repository is empty until it is first asked for.
 	repository config.Repository
+	// main finds the main checkout of a linked worktree, once. It is nil for any other project.
+	main func() *Project
 }
 
 // FindProject returns the git project that holds dir, or else dir itself.
@@ -58,7 +61,11 @@ func FindProject(dir string) (*Project, error) {
 	if home := Home(); home != "" && dir != found.Dir && text.Within(home, found.Dir) && text.Within(dir, home) {
 		return PlainProject(dir), nil
 	}
-	return &Project{Checkout: found, Root: found.Dir}, nil
+	p := &Project{Checkout: found, Root: found.Dir}
+	if found.AdminDir != found.CommonDir {
+		p.main = sync.OnceValue(func() *Project { return findMain(found.CommonDir) })
+	}
+	return p, nil
 }
 
 // Home returns the person's home folder with its links followed, or "" if there is none.

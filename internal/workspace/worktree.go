@@ -10,17 +10,36 @@ import (
 // Its dependency folders are then the main checkout's, and the paths written in them hold.
 func (p *Project) AtMain() *Project {
 	moved := *p
-	if p.AdminDir == p.CommonDir {
-		return &moved
+	if p.main != nil && p.main() != nil {
+		moved.Root = p.main().Root
 	}
-	dir := p.CommonDir // a submodule's names its checkout
+	return &moved
+}
+
+// findMain returns the main checkout of a repository. A bare one has none.
+func findMain(commonDir string) *Project {
+	dir := commonDir // a submodule's names its checkout
 	if filepath.Base(dir) == ".git" {
 		dir = filepath.Dir(dir)
 	}
-	if main, err := FindProject(dir); err == nil && main.CommonDir == p.CommonDir { // a bare repository has none
-		moved.Root = main.Root
+	if main, err := FindProject(dir); err == nil && main.CommonDir == commonDir {
+		return main
 	}
-	return &moved
+	return nil
+}
+
+// Worktree is FindProject for a folder of p's repository. It does not ask git for the main checkout again.
+func (p *Project) Worktree(dir string) (*Project, error) {
+	main := p
+	if p.main != nil {
+		main = p.main()
+	}
+	if main == nil || main.plain || main.Dir != dir {
+		return FindProject(dir)
+	}
+	found := &Project{Checkout: main.Checkout, Root: dir}
+	found.Repo = git.Repo{Dir: dir} // it must not hold p's locks
+	return found, nil
 }
 
 // Committer returns the repository set to commit under the user's name, or the fallback, and that email address.

@@ -86,6 +86,9 @@ func (r Repo) Until(ctx context.Context) Repo {
 // WithPatterns has paths read as git's pathspecs, where they are otherwise literal.
 func (r Repo) WithPatterns() Repo { return r.WithEnv("GIT_LITERAL_PATHSPECS=0") }
 
+// WithoutIndex is for a command that only lists how trees differ. Git would first read the whole index all the same.
+func (r Repo) WithoutIndex() Repo { return r.WithEnv("GIT_INDEX_FILE=") }
+
 // WithConfig adds key=value settings.
 func (r Repo) WithConfig(settings ...string) Repo {
 	for _, s := range settings {
@@ -177,11 +180,27 @@ func (r Repo) explain(stderr string) string {
 	return first + ": " + syscall.ENOSPC.Error()
 }
 
-// UserConfig lists the settings in force, each a key, a newline and a value,
-// without those that this package itself adds.
-func (r Repo) UserConfig() ([]string, error) {
-	out, err := r.Run("config", "--list", "-z")
-	entries := SplitZ(out)
+// Setting is one entry of git's configuration.
+type Setting struct {
+	Key, Value string
+	// File holds the entry, and may be relative to the repository's Dir. It is "" for one from the environment.
+	File string
+}
+
+// UserConfig lists the settings in force, without those that this package itself adds.
+func (r Repo) UserConfig() (entries []Setting, _ error) {
+	out, err := r.Run("config", "--list", "--show-origin", "-z")
+	for pair := range slices.Chunk(SplitZ(out), 2) {
+		key, value, hasValue := strings.Cut(pair[len(pair)-1], "\n")
+		if !hasValue {
+			value = "true"
+		}
+		entry := Setting{Key: key, Value: value}
+		if file, inFile := strings.CutPrefix(pair[0], "file:"); inFile {
+			entry.File = file
+		}
+		entries = append(entries, entry)
+	}
 	return entries[:max(len(entries)-(len(Quiet)+len(r.options))/2, 0)], err // -c settings come last
 }
 

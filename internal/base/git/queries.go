@@ -36,7 +36,7 @@ func (r Repo) Changed(from, to string) ([]string, error) {
 	if err != nil {
 		return nil, err
 	}
-	out, err := r.Run("diff-tree", "-r", "-z", "--name-only", "--no-renames", from, to)
+	out, err := r.WithoutIndex().Run("diff-tree", "-r", "-z", "--name-only", "--no-renames", from, to)
 	return SplitZ(out), err
 }
 

@@ -20,7 +20,7 @@ func (r *Repo) Remotes() Remotes { return Remotes{r} }
 
 // Remote returns the name and address of the remote that tickets are pushed to, or "".
 func (rm Remotes) Remote() (name string, _ forge.Remote) {
-	out, _ := rm.r.Here.Run("remote")
+	out, _ := rm.r.Here.RunConfigured("remote")
 	if names := strings.Fields(out); slices.Contains(names, "origin") {
 		name = "origin"
 	} else if len(names) == 1 {
@@ -33,10 +33,10 @@ func (rm Remotes) Remote() (name string, _ forge.Remote) {
 
 func (rm Remotes) addressOf(name string) forge.Remote {
 	// The address as written names the forge, unless it is a short form that insteadOf expands.
-	written, _ := rm.r.Here.Run("config", "remote."+name+".url")
+	written, _ := rm.r.Here.RunConfigured("config", "remote."+name+".url")
 	remote := forge.ParseRemote(written)
 	if !strings.Contains(remote.Host, ".") {
-		expanded, _ := rm.r.Here.Run("remote", "get-url", "--", name)
+		expanded, _ := rm.r.Here.RunConfigured("remote", "get-url", "--", name)
 		remote = forge.ParseRemote(cmp.Or(expanded, written))
 	}
 	return remote

@@ -119,7 +119,7 @@ func exists(path string) bool {
 // at returns the repository as seen from another worktree, or from this one if that has gone.
 func (r *Repo) at(worktree string) *Repo {
 	other := *r
-	if here, err := workspace.FindProject(worktree); err == nil && here.GitDir() == r.Here.GitDir() {
+	if here, err := r.Here.Worktree(worktree); err == nil && here.GitDir() == r.Here.GitDir() {
 		other.Here = here
 	}
 	return &other

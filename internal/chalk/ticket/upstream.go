@@ -12,7 +12,7 @@ func (rm Remotes) upstream(s chalkconf.Settings) (name string, _ forge.Remote, _
 	if s.Upstream == "" {
 		return "", forge.Remote{}, nil
 	}
-	names, err := rm.r.Here.Run("remote")
+	names, err := rm.r.Here.RunConfigured("remote")
 	if err != nil {
 		return "", forge.Remote{}, err
 	}
