@@ -152,14 +152,31 @@ func (l *Locked) attempt(ctx context.Context, m Move, j *journal) error {
 	if err := l.swapFiles(j.Swaps); err != nil {
 		return err
 	}
-	// Moving a file changes its time, so git must look again before it calls the file unchanged.
-	if _, _, err := p.git.Maybe("update-index", "-q", "--ignore-submodules", "--refresh"); err != nil {
+	if err := p.refreshIndex(); err != nil {
 		return err
 	}
 	if err := rename(l.writer().stage(newIndex), filepath.Join(l.AdminDir, "index")); err != nil {
 		return err
 	}
 	return l.moveHead(j, m.Reason)
+}
+
+// refreshIndex has git look at the files that came in. Moving a file changes its time, so until then git cannot call
+// it unchanged without reading it.
+func (p *plan) refreshIndex() error {
+	const mostNamed = 64 // git compares each named path with every entry
+	if len(p.In) > 0 && len(p.In) <= mostNamed {
+		args := []string{"add", "--refresh", "--"}
+		for _, f := range p.In {
+			args = append(args, f.Path)
+		}
+		// Git refuses a path that is outside a sparse checkout.
+		if _, err := p.git.Run(args...); err == nil || fault.NoSpace(err) {
+			return err
+		}
+	}
+	_, _, err := p.git.Maybe("update-index", "-q", "--ignore-submodules", "--refresh")
+	return err
 }
 
 // moveHead is the moment at which the move counts as done.

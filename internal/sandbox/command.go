@@ -30,7 +30,8 @@ type Command struct {
 	JIT bool
 	// DryRun enters Dir and looks for the program, but does not start it.
 	DryRun bool
-	// Early is set if files which calls must cover may not exist yet, so the next call must not be readied.
+	// Early keeps the next call from being readied. Either none is to come, or files which calls must cover may not
+	// exist yet.
 	Early bool
 	// Awaited is set if another call is waiting for this one, so its sandbox is readied meanwhile.
 	Awaited bool

@@ -3,6 +3,7 @@ package workspace
 import (
 	"context"
 	"errors"
+	"io"
 	"os"
 	"path/filepath"
 	"slices"
@@ -19,6 +20,8 @@ import (
 // Capture is the workspace's files, stored in the project.
 type Capture struct {
 	Tree string
+	// Commit has that tree, on top of the base. It only keeps the tree, and is never part of a branch.
+	Commit string
 	// Changed lists the paths that differ from the base.
 	Changed []string
 	// Unfit says what of the work the tree lacks, or holds and cannot be pushed.
@@ -34,24 +37,31 @@ type Reuser struct {
 	w *Workspace
 }
 
+// captureScript adds every file, and prints the tree and then the refs. It exits 1 if git left some files out.
+const captureScript = `git "$@" --ignore-errors >/dev/null
+added=$? && [ "$added" -le 1 ] || exit "$added"
+git write-tree --missing-ok || exit 128
+git for-each-ref --format='%(objectname) %(refname)' refs/tags refs/notes refs/stash refs/heads || exit 128
+exit "$added"`
+
 // Capture stores the files as they are, committed or not. The agent's git says what
 // they are, which is safe because the tree is all that is tested or kept.
 func (ru Reuser) Capture(ctx context.Context) (c Capture, err error) {
-	g := agentGit{Workspace: ru.w}
-	_, err = g.run(ctx, append(ru.w.filler().addAll(), "--ignore-errors")...)
+	out := &bounded{limit: 32 << 20}
+	err = agentGit{Workspace: ru.w}.streamScript(ctx, out, captureScript, ru.w.filler().addAll()...)
 	if failed, ok := errors.AsType[*git.Error](err); ok && failed.Code == 1 && !fault.NoSpace(err) {
 		c.Unfit = append(c.Unfit, "files that git cannot add ("+text.Truncate(failed.Message(), 300)+")")
 	} else if err != nil {
 		return c, err
 	}
-	tree, err := g.id(ctx, "write-tree", "--missing-ok")
-	if err != nil {
+	tree, refs, _ := strings.Cut(out.String(), "\n")
+	if err := (State{Tree: tree}).check(); err != nil {
 		return c, err
 	}
 	if err := ru.keepTree(ctx, tree, &c); err != nil {
 		return c, err
 	}
-	if err := ru.keepSideRefs(ctx, &c); err != nil {
+	if err := ru.keepSideRefs(ctx, refs, &c); err != nil {
 		return c, err
 	}
 	return c, ru.inspect(ctx, &c)
@@ -73,21 +83,28 @@ func (ru Reuser) keepTree(ctx context.Context, tree string, c *Capture) error {
 	}
 	c.Tree = in.id
 	c.Unfit = append(c.Unfit, in.refused...)
-	_, err = ru.w.commits().Keep(func() (string, error) {
-		if err := in.copyTo(ru.w); err != nil {
-			return "", err
-		}
-		return in.review.settings.AsUser(ru.w.Project.Repo).Run("commit-tree", "-p", ru.w.Base, "-m",
-			"An agent's files", c.Tree)
-	})
+	c.Commit, err = ru.w.commits().Keep(func() (string, error) { return ru.copyAsCommit(in.review, c.Tree) })
 	if err != nil {
 		return notReceived("files", err)
 	}
 	return ru.w.commits().sendLFS(&Offer{Filtered: c.Tree, review: in.review}, ru.w.Base)
 }
 
+// copyAsCommit stores a reviewed tree in the project, in a commit. To pack a commit, git reads only the folders that
+// differ from its parent's, where for a tree it would read them all.
+func (ru Reuser) copyAsCommit(r *review, tree string) (string, error) {
+	commit, err := r.settings.AsUser(r.Repo).Run("commit-tree", "-p", ru.w.Base, "-m", "An agent's files", tree)
+	if err != nil {
+		return "", err
+	}
+	return commit, transfer(ru.w.Project.Repo, r.settings, func(pack io.Writer) error {
+		return r.Stream(strings.NewReader(exclude(commit, []string{ru.w.Base})), pack, packArgs...)
+	})
+}
+
 func (ru Reuser) inspect(ctx context.Context, c *Capture) error {
-	raw, err := ru.w.Project.Run("diff-tree", "-r", "-z", "--no-renames", "--ignore-submodules=none", ru.w.Base, c.Tree)
+	raw, err := ru.w.Project.WithoutIndex().Run("diff-tree", "-r", "-z", "--no-renames", "--ignore-submodules=none",
+		ru.w.Base, c.Tree)
 	brought := ru.w.boundPaths()
 	for change := range slices.Chunk(git.SplitZ(raw), 2) {
 		path := change[1]

@@ -90,7 +90,7 @@ func (fl filler) fillAndLend(ctx context.Context) error {
 	}
 	// A ref may have moved while the history was copied, or deny_read may have had the loan made anew.
 	refs := fl.w.mirror().Copied()
-	if !isNew {
+	if !isNew && len(fl.w.Lender().loan().Lacks(refs.IDs("refs/"))) > 0 {
 		refs, _ = fl.w.mirror().stillThere(refs) // what cannot be checked is not asked for
 	}
 	return fl.w.Lender().lendRefs(ctx, nil, refs)

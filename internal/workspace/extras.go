@@ -67,20 +67,16 @@ func throwaway(w *Workspace, file string) bool {
 
 // keepSideRefs stores in the project the agent's tags, its stashes, and the branches that its HEAD lacks.
 // It adds their refs there to c.
-func (ru Reuser) keepSideRefs(ctx context.Context, c *Capture) error {
+// Refs lists the agent's, each as an id and a name.
+func (ru Reuser) keepSideRefs(ctx context.Context, refs string, c *Capture) error {
 	const most = 100
 	g := agentGit{Workspace: ru.w}
-	out, err := g.run(ctx, "for-each-ref", "--format=%(objectname) %(refname)", "refs/tags", "refs/notes",
-		"refs/stash", "refs/heads")
-	if err != nil {
-		return err
-	}
 	copied := ru.w.mirror().Copied()
-	lines := slices.DeleteFunc(slices.Collect(strings.Lines(out)), func(line string) bool {
+	lines := slices.DeleteFunc(slices.Collect(strings.Lines(refs)), func(line string) bool {
 		id, name, _ := strings.Cut(strings.TrimSpace(line), " ")
 		return copied[name] == id
 	})
-	if strings.Contains(out, " refs/stash") {
+	if strings.Contains(refs, " refs/stash") {
 		stashes, err := g.run(ctx, "log", "--walk-reflogs", "--skip=1", "--format=%H refs/stash", "refs/stash", "--")
 		if err != nil {
 			return err

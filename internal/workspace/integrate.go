@@ -310,8 +310,10 @@ func (cm Commits) Land(ctx context.Context, commit, owner string) (backup string
 		return "", err
 	}
 	defer locked.Unlock()
+	waitForLoan := cm.w.Lender().lendAhead(ctx, commit) // the next session starts from it
 	backup, err = locked.Move(ctx,
 		checkout.Move{Branch: cm.w.Branch, From: cm.w.Base, To: commit, Owner: owner, Reason: "chalk " + owner})
+	waitForLoan()
 	if err == nil {
 		cm.w.Base = commit
 	}

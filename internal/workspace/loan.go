@@ -62,11 +62,13 @@ func (ln Lender) LendObjects(ctx context.Context, commits ...string) error {
 }
 
 // LendAhead begins to lend a filled workspace its new base, so that this runs while its sandbox is built.
-func (ln Lender) LendAhead(ctx context.Context) (wait func()) {
+func (ln Lender) LendAhead(ctx context.Context) (wait func()) { return ln.lendAhead(ctx, ln.w.Base) }
+
+func (ln Lender) lendAhead(ctx context.Context, base string) (wait func()) {
 	var lending sync.WaitGroup
 	if ahead := *ln.w; !ln.w.Project.plain && ln.w.Ready() && ln.loan().Made() {
 		// Checkout tries again, and reports an error.
-		lending.Go(func() { _ = ahead.Lender().LendObjects(ctx, ahead.Base, ahead.Snapshot) })
+		lending.Go(func() { _ = ahead.Lender().LendObjects(ctx, base, ahead.Snapshot) })
 	}
 	return lending.Wait
 }

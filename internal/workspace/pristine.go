@@ -41,12 +41,17 @@ func (ru Reuser) step(commit string) error {
 	r := git.Private(ru.w.gitDir(), ru.w.Files()).
 		WithEnv("GIT_OBJECT_DIRECTORY=" + filepath.Join(p.CommonDir, "objects"))
 	r.Hold = ru.w.lock
+	trees, err := r.Run("rev-parse", ru.w.Base+"^{tree}", commit+"^{tree}")
+	if before, after, _ := strings.Cut(trees, "\n"); err == nil && before == after {
+		_, err := r.Run("update-ref", "HEAD", commit)
+		return err
+	}
 	_ = ru.dateIndex(time.Now().Add(time.Second)) // no file has changed, so git need doubt none
 	if err := runAll(r, []string{"read-tree", "-m", "-u", ru.w.Base, commit},
 		[]string{"update-ref", "HEAD", commit}); err != nil || !exists(p.LFS().LFSStore()) {
 		return err
 	}
-	_, err := p.LFS().FillLFS(r)
+	_, err = p.LFS().FillLFS(r)
 	return err
 }
 

@@ -150,6 +150,14 @@ func (s *scanned) find(name string) *scanned {
 	return nil
 }
 
+// findNear is find for a name that is most likely at a given place, as it is in a folder that has not changed.
+func (s *scanned) findNear(i int, name string) *scanned {
+	if i < len(s.entries) && s.entries[i].name == name {
+		return &s.entries[i]
+	}
+	return s.find(name)
+}
+
 // difference is a path that may have changed between two scans.
 // For a folder that came or went, it is all that is below.
 type difference struct {
@@ -167,7 +175,7 @@ func (s *scan) differences(later *scan) (all []difference) {
 		inRepository = inRepository || dir != "" && after.find(".git") != nil
 		for i := range before.entries {
 			was := &before.entries[i]
-			switch now := after.find(was.name); {
+			switch now := after.findNear(i, was.name); {
 			case now != nil && was.entries != nil && now.entries != nil:
 				compare(filepath.Join(dir, was.name), was, now, inRepository)
 			case now == nil || now.stamp != was.stamp || was.ctime > s.settled:
@@ -175,7 +183,7 @@ func (s *scan) differences(later *scan) (all []difference) {
 			}
 		}
 		for i := range after.entries {
-			if now := &after.entries[i]; before.find(now.name) == nil {
+			if now := &after.entries[i]; before.findNear(i, now.name) == nil {
 				all = append(all, difference{filepath.Join(dir, now.name), nil, now, inRepository})
 			}
 		}

@@ -58,7 +58,8 @@ func (s State) check() error {
 
 // packChangesScript packs what differs between two trees. Comparing them reads only the folders that differ,
 // where a walk of revisions would read both whole. A submodule's commit is no object of this repository.
-const packChangesScript = `changes=$(git diff-tree -r -t --no-renames --no-abbrev --diff-filter=d "$1" "$2") || exit
+// Without an index, git does not read that either.
+const packChangesScript = `changes=$(export GIT_INDEX_FILE= && git diff-tree -r -t --no-renames --no-abbrev --diff-filter=d "$1" "$2") || exit
 { echo "$2"; while read -r _ mode _ id _; do [ -z "$id" ] || [ "$mode" = 160000 ] || echo "$id"; done <<END
 $changes
 END

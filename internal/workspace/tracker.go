@@ -50,11 +50,13 @@ const wholeScript = `rm -f "$PWD/.git/$1" "$PWD/.git/$1.lock"
 unset GIT_INDEX_FILE && git diff-index --cached --no-renames --name-only --diff-filter=AU -z "$tree"`
 
 // changesScript takes the last tree and some paths. It updates the tracker's index for those, as git add would,
-// and prints the new tree and then a pack of what it adds.
+// and prints the new tree and then a pack of what it adds. It lists each of the paths that is tracked, because to find
+// the modified ones git would look at every file that lies in the folder which the paths share.
 const changesScript = `export GIT_INDEX_FILE="$PWD/.git/` + trackerIndex + `"
 last=$1 && shift
-{ git --literal-pathspecs ls-files -z --modified --others --exclude-standard -- "$@" || kill $$; } |
-git -c core.splitIndex=false -c core.safecrlf=false -c index.skipHash=true update-index --add --remove --replace -z --stdin || exit
+{ git --literal-pathspecs ls-files -z --cached --others --exclude-standard -- "$@" || kill $$; } |
+git -c core.splitIndex=false -c core.safecrlf=false -c index.skipHash=true update-index --add --remove --replace \
+	--ignore-skip-worktree-entries -z --stdin || exit
 tree=$(git -c core.splitIndex=false -c index.skipHash=true write-tree --missing-ok) && echo "$tree" || exit
 [ "$tree" != "$last" ] || exit 0
 set -- "$last" "$tree"

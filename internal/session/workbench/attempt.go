@@ -63,6 +63,7 @@ func (wb *Workbench) Run(ctx context.Context, a Attempt) (_ session.JobResult, e
 		job.Stopped = func() {
 			if captured, err := wb.agent.Git().Reuser.Capture(ctx); err == nil {
 				wb.captured = &captured
+				wb.advanceAhead(captured)
 			}
 		}
 	}

@@ -123,7 +123,7 @@ func runCommand(ctx context.Context, c runenv.Config, t TestCommand) (status san
 	}
 	tail := &text.Last{Limit: 64 << 10}
 	output := &secret.Writer{Set: c.Grants.Secrets, To: io.MultiWriter(t.Output, tail)}
-	cmd := sandbox.Command{Argv: t.Argv, Stdout: output}
+	cmd := sandbox.Command{Argv: t.Argv, Stdout: output, Early: t.Report == ""}
 	if t.Answer != nil {
 		cmd.Stdout = t.Answer
 		cmd.Stderr = output

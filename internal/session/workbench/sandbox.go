@@ -54,9 +54,20 @@ func (wb *Workbench) openAgentSandbox(ctx context.Context) (*runenv.Env, error) 
 	return runenv.OpenAndCheckOut(ctx, c)
 }
 
+// advanceAhead begins to give the pristine checkout the agent's files, since a commit of them is most
+// likely tested next.
+func (wb *Workbench) advanceAhead(c workspace.Capture) {
+	if wb.advancing.Wait() == nil && wb.clean.Ready() && len(c.Changed) > 0 && len(c.Unfit)+len(c.Leaks) == 0 {
+		wb.advancing.Go(func() error { return wb.clean.Git().Reuser.Advance(c.Commit) })
+	}
+}
+
 // cleanConfig moves the pristine checkout to a commit, and describes a sandbox that shows exactly that commit.
 // What the sandbox writes goes to scratch, which starts empty.
 func (wb *Workbench) cleanConfig(commit, scratch string) (runenv.Config, error) {
+	if err := wb.advancing.Wait(); err != nil {
+		return runenv.Config{}, err
+	}
 	c := wb.sandboxConfig(wb.clean, scratch)
 	c.Installed = slices.Concat(c.Installed, wb.built)
 	wb.clean.WriteLayer = filepath.Join(scratch, "tree")

@@ -60,6 +60,8 @@ type Workbench struct {
 	// filling is the agent's checkout being made ahead, and captured its files as the last session left them.
 	filling  errgroup.Group
 	captured *workspace.Capture
+	// advancing is the pristine checkout being given those files ahead.
+	advancing errgroup.Group
 	// installed is what the set-up made, and built what the tests of a trusted commit left to build on.
 	installed, built []workspace.Bound
 }
@@ -246,6 +248,9 @@ func (wb *Workbench) Keep(write func() (string, error)) (string, error) {
 
 // KeepTrial is Keep for a commit that is only read, and lasts until the next such commit.
 func (wb *Workbench) KeepTrial(write func() (string, error)) (string, error) {
+	if err := wb.advancing.Wait(); err != nil {
+		return "", err
+	}
 	return wb.clean.Git().Commits.Keep(write)
 }
 
@@ -272,6 +277,7 @@ func (wb *Workbench) Land(
 
 // Close lets go of the workbench, and keeps its files.
 func (wb *Workbench) Close() {
+	_ = wb.advancing.Wait() // the next run makes a new checkout
 	wb.agent.Unlock()
 	wb.clean.Unlock()
 	wb.Project.Hold = nil
@@ -280,6 +286,6 @@ func (wb *Workbench) Close() {
 // Remove deletes the workbench.
 func (wb *Workbench) Remove() error {
 	defer wb.Close()
-	_ = wb.filled() // whatever it made goes too
+	_ = errors.Join(wb.filled(), wb.advancing.Wait()) // whatever they made goes too
 	return errors.Join(wb.agent.Remove(), wb.clean.Remove(), workspace.RemoveAll(wb.Dir))
 }

@@ -225,15 +225,19 @@ func linkOrCopy(from, to string) error {
 	return os.Rename(partial.Name(), to)
 }
 
-// LendTips adds to a loan the history of refs that have moved since it was made.
-func (s Stores) LendTips(ctx context.Context, source Source, loan Loan, tips []string) error {
-	m := readManifest(loan.Dir)
-	lent := tipsOf(m.Layers)
+// Lacks returns those of some tips that were not lent.
+func (l Loan) Lacks(tips []string) []string {
+	lent := tipsOf(readManifest(l.Dir).Layers)
 	slices.Sort(lent)
-	fresh := slices.DeleteFunc(slices.Clone(tips), func(tip string) bool {
+	return slices.DeleteFunc(slices.Clone(tips), func(tip string) bool {
 		_, found := slices.BinarySearch(lent, tip)
 		return found
 	})
+}
+
+// LendTips adds to a loan the history of refs that have moved since it was made.
+func (s Stores) LendTips(ctx context.Context, source Source, loan Loan, tips []string) error {
+	fresh := loan.Lacks(tips)
 	if len(fresh) == 0 {
 		return nil
 	}
