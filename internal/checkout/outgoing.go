@@ -50,6 +50,10 @@ func (c *Checkout) Pusher() Pusher { return Pusher{c} }
 
 // Outgoing asks the remote what it has, and lists what p would add.
 func (ps Pusher) Outgoing(ctx context.Context, p Push) (*Outgoing, error) {
+	if p.Follows != "" {
+		commits, err := ps.Unpublished(p, p.Follows)
+		return &Outgoing{Push: p, Before: p.Follows, Commits: commits}, err
+	}
 	out := &Outgoing{Push: p}
 	refs, err := ps.RemoteRefs(ctx, p.Remote, "refs/heads/*", "refs/tags/*", p.Ref)
 	if err != nil {

@@ -21,6 +21,9 @@ type Push struct {
 	// Work is set if Commit is only a record, such as a ticket's state. It lists the project's commits that
 	// the record carries as its parents.
 	Work []string
+	// Follows, if set, is the record before Commit. The caller has just pushed it, with the same Work, so the remote
+	// need not be asked what it has. If the ref has moved since, the remote refuses the push.
+	Follows string
 	// Origin names the project's own remote, if it has one. What its branches have is published already.
 	Origin string
 	// Upstream names the remote that Origin is a fork of, if any. What was fetched from there is published too.

@@ -12,8 +12,8 @@ import (
 //go:embed migrations/*.sql
 var migrations embed.FS
 
-// Store is the database. Each use opens it anew, so that one which was deleted or replaced is noticed,
-// and so that a worker holds no connection while its agent works.
+// Store is the database. Each use opens a file anew, so that one which was deleted or replaced is noticed.
+// A connection to a server ends about a second after its last use, so a worker holds none while its agent works.
 type Store struct {
 	// Path is the SQLite file, and URL a PostgreSQL server to use in its place.
 	Path, URL string
@@ -75,8 +75,6 @@ func (s *Store) use(writes bool, work func(transaction) error) (err error) {
 }
 
 func (e engine) use(db *sql.DB, writes bool, work func(transaction) error) error {
-	defer db.Close() //nolint:errcheck // what was committed is on disk
-	db.SetMaxOpenConns(1)
 	if err := e.migrate(db, migrations); err != nil {
 		return err
 	}

@@ -1,10 +1,12 @@
 package lesson
 
 import (
+	"context"
 	"database/sql"
 	"errors"
 	"fmt"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/jackc/pgx/v5"
@@ -57,11 +59,35 @@ func (s *Store) openServer() (*sql.DB, error) {
 	if err != nil {
 		return nil, err
 	}
-	return stdlib.OpenDB(*config), nil
+	// The ping replaces a connection that the server has dropped since its last use.
+	db := stdlib.OpenDB(*config,
+		stdlib.OptionShouldPing(func(context.Context, stdlib.ShouldPingParams) bool { return true }))
+	db.SetMaxIdleConns(1)
+	db.SetConnMaxIdleTime(500 * time.Millisecond)
+	return db, nil
+}
+
+// servers holds a pool for each address. A ticket uses the store several times between two sessions,
+// and each new connection costs the server a process.
+var servers struct {
+	sync.Mutex
+	pools map[string]*sql.DB
+}
+
+func (s *Store) pool() (_ *sql.DB, err error) {
+	servers.Lock()
+	defer servers.Unlock()
+	if servers.pools == nil {
+		servers.pools = map[string]*sql.DB{}
+	}
+	if servers.pools[s.URL] == nil {
+		servers.pools[s.URL], err = s.openServer()
+	}
+	return servers.pools[s.URL], err
 }
 
 func (s *Store) useServer(writes bool, work func(transaction) error) error {
-	db, err := s.openServer()
+	db, err := s.pool()
 	if err != nil {
 		return err
 	}

@@ -24,6 +24,8 @@ func (s *Store) useFile(writes bool, work func(transaction) error) error {
 	db, err := s.openFile()
 	s.seen = true
 	if err == nil {
+		defer db.Close() //nolint:errcheck // what was committed is on disk
+		db.SetMaxOpenConns(1)
 		err = sqlite.use(db, writes, work)
 	}
 	if vanished {

@@ -56,7 +56,7 @@ func (pp preparer) checkSpec(ctx context.Context, spec checklist.Spec, asked boo
 	}
 	pp.t.State.Checked = spec.Hash()
 	pp.t.infof("spec check: passed")
-	return pp.t.save()
+	return pp.t.saveHere()
 }
 
 // Check runs the spec check alone, on the spec as it is on disk, and returns the exit code.

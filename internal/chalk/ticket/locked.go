@@ -200,12 +200,17 @@ func (t *LockedTicket) Background(cmd *exec.Cmd) int {
 	return 0
 }
 
-func (t *LockedTicket) save() error {
+// saveHere is save for a state that the next session's start will share.
+func (t *LockedTicket) saveHere() error {
 	if err := write(t.folder, stateFile, t.State); err != nil {
 		return fmt.Errorf("the run files cannot be written: %w", err)
 	}
-	if !t.claimed {
-		return nil
+	return nil
+}
+
+func (t *LockedTicket) save() error {
+	if err := t.saveHere(); err != nil || !t.claimed {
+		return err
 	}
 	if err := t.sharer().share(); errors.Is(err, ErrTakenOver) {
 		return err

@@ -30,6 +30,8 @@ type sharing struct {
 	abort   context.CancelCauseFunc
 	// pushed is the last state that the remote took.
 	pushed string
+	// sent is the push that carried it.
+	sent checkout.Push
 }
 
 // sharer sends a ticket's state to a fleet's remote, and fetches it from there.
@@ -48,17 +50,20 @@ func (sh sharer) share() error {
 	if string(state) == sh.t.pushed {
 		return nil
 	}
-	commit, err := sh.t.Repo.Here.Commit(sh.t.State.Ticket.ref())
+	last, err := sh.t.Repo.Here.Commit(sh.t.State.Ticket.ref())
+	commit := last
 	// Only a run or a person may claim the ticket for this machine. Any other caller just pushes the state as it is.
-	if known, _ := sh.t.Repo.files().file(commit, stateFile, testreport.MaxSize); err == nil &&
-		(sh.t.claimed || string(known) != string(state)) {
-		commit, err = sh.commitState(commit, state)
+	if err == nil && (sh.t.claimed || !sh.holds(last, state)) {
+		commit, err = sh.commitState(last, state)
 	}
 	var push checkout.Push
 	if err == nil {
 		push, err = sh.t.requester().pushRequest("", sh.t.State.Ticket.ref(), commit)
 	}
 	push.Work = sh.t.State.work()
+	if sh.t.sent.Commit == last && slices.Equal(sh.t.sent.Work, push.Work) {
+		push.Follows = last
+	}
 	if err == nil {
 		err = sh.t.Repo.Remotes().sendBy(sh.t.journal.push, sh.t.settings, push)
 	}
@@ -69,8 +74,15 @@ func (sh sharer) share() error {
 		}
 	} else if err == nil {
 		sh.t.pushed = string(state)
+		sh.t.sent = push
 	}
 	return err
+}
+
+// holds reports whether a commit of the ticket's ref has that very state.
+func (sh sharer) holds(commit string, state []byte) bool {
+	known, _ := sh.t.Repo.files().file(commit, stateFile, testreport.MaxSize)
+	return string(known) == string(state)
 }
 
 // work lists the commits that another machine needs.
