@@ -121,6 +121,9 @@ func Open(c Config) (*Env, error) {
 	if c.Cache == nil {
 		c.Cache = buildcache.Of(c.Dirs.BuildCache(c.Workspace.Project.Root))
 	}
+	if c.Holder == nil { // it starts up while the plan is made
+		c.Holder = sandbox.StartHolder(c.Workspace.LockFile())
+	}
 	e := &Env{Config: c, Spool: tool.Spool(filepath.Join(c.Scratch, "output"))}
 	err := e.plan()
 	if err == nil {
@@ -162,9 +165,6 @@ func (e *Env) start() error {
 	}
 	holder := e.Holder
 	e.Holder = nil
-	if holder == nil {
-		holder = sandbox.StartHolder(e.Workspace.LockFile())
-	}
 	if e.Sandbox, err = holder.Open(e.Spec); err != nil {
 		return err
 	}
