@@ -2,7 +2,6 @@ package e2e
 
 import (
 	"bufio"
-	"context"
 	"crypto/tls"
 	"crypto/x509"
 	"encoding/json"
@@ -13,14 +12,9 @@ import (
 	"strings"
 	"sync"
 	"testing"
-	"time"
-
-	"github.com/chromedp/chromedp"
 
 	"chock/internal/protocol"
-	"chock/internal/testutil/chromium"
 	"chock/internal/testutil/fakemodel"
-	"chock/internal/testutil/vterm"
 )
 
 // served is a running `chock serve`.
@@ -95,7 +89,7 @@ func TestARequestNeedsTheTokenItsOriginAndItsHost(t *testing.T) {
 	w.has(s.stderr.String(), "█▀▀▀▀▀█")
 	port := s.base[strings.LastIndexByte(s.base, ':'):]
 	for path, body := range map[string]string{
-		"/":                "",
+		"/api/devices":     "",
 		"/api/sessions":    "",
 		s.session("/diff"): "",
 		s.session("/stop"): "{}",
@@ -122,6 +116,7 @@ func TestARequestNeedsTheTokenItsOriginAndItsHost(t *testing.T) {
 			w.has(s.ask(path, body, headers...), "403 ")
 		}
 	}
+	w.has(s.ask("/", "", "Authorization", "")+s.ask("/", "", "Host", "evil.example"), "200 <!doctype", "403 ")
 	w.has(s.ask("/api/sessions/..%2F..%2Fx/events", ""), "404 ")
 	w.has(s.ask(s.session("/message"), "{"), "400 ")
 	w.has(s.ask(s.session("/message"), `{"text":" "}`), "409 a message is text")
@@ -189,50 +184,6 @@ func TestClientsGetOneDecisionAndEveryEventOnce(t *testing.T) {
 	}
 }
 
-// tab is a page in Chromium.
-type tab struct {
-	w   *world
-	ctx context.Context
-}
-
-func (w *world) browse(link string) *tab {
-	w.need("chromium")
-	ctx, cancel := context.WithTimeout(context.Background(), patience)
-	ctx, stop, err := chromium.Start(ctx)
-	w.check(err)
-	w.Cleanup(func() { stop(); cancel() })
-	w.check(chromium.As(ctx, true, "light"))
-	return (&tab{w, ctx}).do(chromedp.Navigate(link))
-}
-
-func (b *tab) do(action chromedp.Action[chromedp.Void]) *tab {
-	b.w.Helper()
-	b.w.check(chromedp.Do(b.ctx, action))
-	return b
-}
-
-func (b *tab) value(expression string) string {
-	b.w.Helper()
-	value, err := chromedp.Run(b.ctx, chromedp.Evaluate[string]("String("+expression+")"))
-	b.w.check(err)
-	return value
-}
-
-func (b *tab) shows(phrases ...string) *tab {
-	b.w.Helper()
-	for deadline := time.Now().Add(patience / 8); time.Now().Before(deadline) &&
-		!vterm.Shows(phrases...)(b.value("document.body.innerText")); {
-		time.Sleep(20 * time.Millisecond)
-	}
-	b.w.has(b.value("document.body.innerText"), phrases...)
-	return b
-}
-
-func (b *tab) taps(selector string) *tab {
-	b.w.Helper()
-	return b.do(chromedp.Click(chromedp.CSS(selector + ":not(:disabled)")))
-}
-
 func TestFromATerminalToThePhoneAndBack(t *testing.T) {
 	w := newDaemonWorld(t)
 	w.dollarARequest("100.0")
@@ -255,36 +206,28 @@ func TestFromATerminalToThePhoneAndBack(t *testing.T) {
 
 	s := w.servePage()
 	b := w.browse(s.link).shows("the task", "needs you").taps("nav a")
-	b.shows("1 of 2 done", "Write it\n"+markup, "Done with <i> "+markup+" [link](javascript:alert(1))", "Apply?",
-		"<b>name.txt", "+"+markup+`\u202e`, "$0.0500")
+	b.shows("Done with <i> "+markup+" link (javascript:alert(1))", "Apply?", "<b>name.txt", "+"+markup+`\u202e`,
+		"$0.0500")
+	b.taps("#tasks").shows("1 of 2 done", "Write it\n"+markup).taps("#tasks").looksRight("story")
 	same(w, "what markup made", b.value(`document.querySelectorAll("body img, main script, main a[href^=java], `+
-		`main i").length + document.title`), "0● Chock: the task")
-	same(w, "requests elsewhere", b.value(`performance.getEntriesByType("resource").filter((r) => `+
-		`!r.name.startsWith(location.origin)).length`), "0")
-	grounds := map[string]bool{}
-	for _, phone := range []bool{false, true} {
-		for _, theme := range []string{"dark", "light"} {
-			w.check(chromium.As(b.ctx, phone, theme))
-			grounds[b.value("getComputedStyle(document.body).backgroundColor")] = true
-			same(w, "it is wider than the window",
-				b.value(`[document.body, $("scroll")].some((e) => e.scrollWidth > e.clientWidth)`), "false")
-			same(w, "the list is beside it", b.value(`$("sessions").checkVisibility()`), fmt.Sprint(!phone))
-		}
-	}
-	same(w, "themes", len(grounds), 2)
+		`main i").length + document.title`), "0(1) Chock: the task")
+
+	// The phone is paired, so it needs no link after a restart. Its draft waits through that, and answers nothing.
+	b.types("#message", "one more thing")
+	s.stop()
+	b.finds("#offline")
+	w.servePage()
+	b.reloads().shows("Apply?").reads("#message", "one more thing")
 
 	// The page must pick up where its connection was cut.
-	b.value("session.connection.abort()")
-	b.taps("button[name=yes]").shows("workspace.apply: yes, by browser", "Applied to main", "finished")
+	b.value("current.stream.renew()")
+	b.taps("button[name=yes]").shows("Apply?\n\nYes", "Applied to main", "finished")
 	same(w, "times that the reply shows", strings.Count(b.value("document.body.innerText"), "Done with"), 1)
 	w.has(w.read("<b>name.txt"), markup)
 	w.chock("sessions", "verify").want(0)
 	b.taps("#changes").shows("+" + markup).taps("#changes")
 
-	say := func(words string) { b.do(chromedp.SendKeys(chromedp.CSS("#message"), words)).taps("#send button") }
-	say("one more thing")
-	b.shows("Which colour?")
-	say("blue")
+	b.taps("#submit").shows("Which colour?").types("#answer", "blue").taps("#question .main")
 	b.shows("Revived.", "finished", "$0.0700")
 	w.has(w.lastRequest().Told()+strings.Join(w.results(), ""), "one more thing", "blue")
 	w.chock("usage").want(0, "$0.0700")

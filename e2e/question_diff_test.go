@@ -3,7 +3,6 @@ package e2e
 import (
 	"testing"
 
-	"github.com/chromedp/chromedp"
 	sdk "github.com/coder/acp-go-sdk"
 
 	"chock/internal/testutil/fakemodel"
@@ -22,7 +21,7 @@ func TestAnOpenApplyQuestionShowsOnlyWhatAYesApplies(t *testing.T) {
 	b.taps("#changes").shows("+committed", "+loose") // with no question, it is all the work
 	w.openGate()
 	for _, prompt := range []string{"Apply?", "Move the branch too?"} {
-		b.shows(prompt).taps("#changes").do(chromedp.WaitVisible(chromedp.CSS("#patch .diff")))
+		b.shows(prompt).taps("#changes").finds("#patch .gutter")
 		for _, shown := range []string{
 			b.value(`$("patch").innerText`),
 			s.ask(s.session("/diff"), ""),

@@ -169,7 +169,11 @@ const faults = `(() => {
 		return e.textContent && Math.max(a, b) / Math.min(a, b) < 4.5
 	}).map(e => 'faint: ' + e.textContent)
 	const page = document.documentElement
-	return [...faint, page.scrollWidth > page.clientWidth && 'too wide', page.scrollHeight > 7000 && 'too long', document.querySelector('img, script, [href^=javascript]') && 'markup ran',
+	const apart = [...document.querySelectorAll('.tickets tbody tr:not(details *)')].some(row => {
+		const [name, spend] = [row.firstElementChild, row.lastElementChild].map(cell => cell.getBoundingClientRect())
+		return !spend.width || spend.right > page.clientWidth || name.width < 150 || spend.top >= name.bottom
+	})
+	return [...faint, apart && 'a name and its spend are not in sight together', page.scrollWidth > page.clientWidth && 'too wide', page.scrollHeight > 7000 && 'too long', document.querySelector('img, script, [href^=javascript]') && 'markup ran',
 		light(behind(document.body)) < .5 !== matchMedia('(prefers-color-scheme: dark)').matches && 'the wrong theme'].filter(Boolean).join()
 })()`
 
@@ -208,7 +212,8 @@ func TestThePageReadsWell(t *testing.T) {
 		check(os.WriteFile(path, []byte(page.String()), 0o600))
 		check(chromedp.Do(tab, chromedp.Navigate("file://"+path)))
 		for i, theme := range []string{"light", "dark", "light", "dark"} {
-			check(chromium.As(tab, i > 1, theme))
+			windows := []chromium.Window{chromium.Desktop, chromium.Desktop, chromium.SmallPhone, chromium.SmallPhone}
+			check(windows[i].Show(tab, theme))
 			found, err := chromedp.Run(tab, chromedp.Evaluate[string](faults))
 			check(err)
 			shown, err := chromedp.Run(tab, chromedp.Evaluate[string]("document.body.innerText"))

@@ -25,11 +25,26 @@ func Start(ctx context.Context) (tab context.Context, stop func(), _ error) {
 	return tab, func() { closeTab(); kill() }, chromedp.Do(tab, chromedp.Navigate("about:blank"))
 }
 
-// As makes the window that of a phone or a desktop, in a "light" or "dark" theme.
-func As(tab context.Context, phone bool, theme string) error {
-	window := chromedp.EmulateViewport(1280, 800)
-	if phone {
-		window = chromedp.EmulateViewport(390, 780, chromedp.EmulateScale(2), chromedp.EmulateMobile,
+// Window is the size of a screen, in CSS pixels.
+type Window struct {
+	Name          string
+	Width, Height int64
+	Touch         bool
+}
+
+// The screens that pages are tried on.
+var (
+	Desktop    = Window{"desktop", 1280, 800, false}
+	Phone      = Window{"phone", 390, 780, true}
+	SmallPhone = Window{"small-phone", 375, 560, true}
+	Landscape  = Window{"landscape", 667, 330, true}
+)
+
+// Show gives a tab the window, in a "light" or "dark" theme.
+func (w Window) Show(tab context.Context, theme string) error {
+	window := chromedp.EmulateViewport(w.Width, w.Height)
+	if w.Touch {
+		window = chromedp.EmulateViewport(w.Width, w.Height, chromedp.EmulateScale(2), chromedp.EmulateMobile,
 			chromedp.EmulateTouch)
 	}
 	_, err := chromedp.Call(tab, emulation.SetEmulatedMedia, emulation.SetEmulatedMediaParams{
@@ -39,4 +54,12 @@ func As(tab context.Context, phone bool, theme string) error {
 		return err
 	}
 	return chromedp.Do(tab, window)
+}
+
+// As makes the window that of a phone or a desktop.
+func As(tab context.Context, phone bool, theme string) error {
+	if phone {
+		return Phone.Show(tab, theme)
+	}
+	return Desktop.Show(tab, theme)
 }

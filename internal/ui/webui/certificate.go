@@ -7,15 +7,37 @@ import (
 	"crypto/tls"
 	"crypto/x509"
 	"crypto/x509/pkix"
+	"encoding/pem"
 	"net"
+	"slices"
 	"time"
+
+	"chock/internal/base/fsutil"
 )
 
-// ownCertificate signs a certificate for the server's names. Like the token, it lasts as long as the server.
-func ownCertificate(names []string) (tls.Certificate, error) {
-	key, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
+// ownCertificate returns the certificate in the file, so that a phone which has accepted it is not asked again.
+// If that is missing, about to expire or not for the needed names, it stores a new one for all the names.
+func ownCertificate(file string, needed, names []string) (tls.Certificate, error) {
+	kept, err := tls.LoadX509KeyPair(file, file)
+	isLacking := func(name string) bool { return kept.Leaf.VerifyHostname(name) != nil }
+	if err == nil && time.Until(kept.Leaf.NotAfter) > pairedFor && !slices.ContainsFunc(needed, isLacking) {
+		return kept, nil
+	}
+	made, err := signCertificate(names)
 	if err != nil {
 		return tls.Certificate{}, err
+	}
+	if err := fsutil.WritePrivate(file, string(made)); err != nil {
+		return tls.Certificate{}, err
+	}
+	return tls.X509KeyPair(made, made)
+}
+
+// signCertificate returns a new certificate and its key, in PEM.
+func signCertificate(names []string) ([]byte, error) {
+	key, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
+	if err != nil {
+		return nil, err
 	}
 	template := &x509.Certificate{
 		Subject:     pkix.Name{CommonName: "chock serve"},
@@ -32,5 +54,10 @@ func ownCertificate(names []string) (tls.Certificate, error) {
 		}
 	}
 	signed, err := x509.CreateCertificate(rand.Reader, template, template, key.Public(), key)
-	return tls.Certificate{Certificate: [][]byte{signed}, PrivateKey: key}, err
+	if err != nil {
+		return nil, err
+	}
+	private, err := x509.MarshalPKCS8PrivateKey(key)
+	return slices.Concat(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: signed}),
+		pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: private})), err
 }

@@ -1,7 +1,6 @@
 package webui
 
 import (
-	"crypto/subtle"
 	"net"
 	"net/http"
 	"net/netip"
@@ -11,7 +10,7 @@ import (
 	"strings"
 )
 
-// admits refuses a request that lacks the token, or that a page from elsewhere may have had a browser send.
+// admits refuses a request that a page from elsewhere may have had a browser send.
 func (s *Server) admits(r *http.Request) (status int, why string) {
 	if !s.knows(r.Host) {
 		return http.StatusForbidden, "this server does not go by that name; to add it, start it with --allow-host"
@@ -22,15 +21,19 @@ func (s *Server) admits(r *http.Request) (status int, why string) {
 			return http.StatusForbidden, "the request is from another site"
 		}
 	}
-	// It is no cookie, since a browser would send that to every port of the host, a sandbox's published ones too.
-	given, inHeader := strings.CutPrefix(r.Header.Get("Authorization"), "Bearer ")
-	if !inHeader {
-		given = r.URL.Query().Get("token")
-	}
-	if subtle.ConstantTimeCompare([]byte(given), []byte(s.token)) != 1 {
-		return http.StatusUnauthorized, "open the link that `chock serve` printed; each start makes a new one"
-	}
 	return 0, ""
+}
+
+// needingToken refuses a request that has neither the link's token nor a paired device's.
+func (s *Server) needingToken(next http.Handler) http.HandlerFunc {
+	return func(w http.ResponseWriter, r *http.Request) {
+		if _, isValid := s.tokens.holder(r); !isValid {
+			http.Error(w, "open the link that `chock serve` printed; each start makes a new one",
+				http.StatusUnauthorized)
+			return
+		}
+		next.ServeHTTP(w, r)
+	}
 }
 
 // knows reports whether a Host header names this server. Any other name may be one that a stranger points here.

@@ -1,7 +1,8 @@
 // Package webui serves sessions to a browser.
 //
 // The page is one file that loads nothing else. The server streams it the log's own lines, and the page's script folds
-// them into a transcript. Every request needs the token from the printed link.
+// them into a transcript. Markdown and diffs are parsed here and sent as data, so the browser never reads text as
+// markup. Every request but that for the empty page needs a token: the printed link's, or a paired device's.
 package webui
 
 import (
@@ -10,8 +11,6 @@ import (
 	"crypto/sha256"
 	"crypto/tls"
 	"crypto/x509"
-	_ "embed"
-	"encoding/base64"
 	"errors"
 	"fmt"
 	"io"
@@ -19,6 +18,7 @@ import (
 	"net"
 	"net/http"
 	"net/url"
+	"path/filepath"
 	"strconv"
 	"strings"
 	"time"
@@ -28,26 +28,19 @@ import (
 	"rsc.io/qr"
 )
 
-var (
-	//go:embed page.html
-	markup string
-	//go:embed page.css
-	styles string
-	//go:embed draw.js
-	drawing string
-	//go:embed page.js
-	script string
-)
-
 // Config says where and how to serve.
 type Config struct {
 	Directory protocol.Directory
 	Host      string
-	// Port is 0 for any that is free.
+	// Port is 0 for the one that the paired devices know, or else any that is free.
 	Port int
 	// Names are more that the server goes by, as behind a tunnel.
 	Names             []string
 	CertFile, KeyFile string
+	// Dir keeps the paired devices and the server's own certificate.
+	Dir string
+	// Warn is told what the person should know, and Relink of a link that replaces the last.
+	Warn, Relink func(string)
 }
 
 // Server is one that listens.
@@ -59,14 +52,16 @@ type Server struct {
 	Fingerprint string
 
 	listener    net.Listener
-	token       string
+	port        int
+	tokens      tokens
+	patches     patches
 	names       []string
 	certificate *x509.Certificate
 }
 
 // Listen takes the port.
 func Listen(c Config) (*Server, error) {
-	s := &Server{Config: c, token: rand.Text()}
+	s := &Server{Config: c, tokens: tokens{devices: DevicesIn(c.Dir), link: rand.Text()}}
 	scheme := "http"
 	var secure *tls.Config
 	if c.CertFile+c.KeyFile != "" {
@@ -78,22 +73,25 @@ func Listen(c Config) (*Server, error) {
 		s.certificate = pair.Leaf
 		scheme = "https"
 	}
-	l, err := net.Listen("tcp", net.JoinHostPort(c.Host, strconv.Itoa(c.Port)))
+	l, err := s.takePort()
 	if err != nil {
 		return nil, fmt.Errorf("%w; choose another --host or --port", err)
 	}
 	at := l.Addr().(*net.TCPAddr).AddrPort()
+	s.port = int(at.Port())
 	s.names = namesOf(c.Host, at.Addr().Unmap())
 	shown := s.names[0]
 	if cert := s.certificate; cert != nil && cert.VerifyHostname(shown) != nil && len(cert.DNSNames) > 0 &&
 		!strings.HasPrefix(cert.DNSNames[0], "*") {
 		shown = cert.DNSNames[0]
 	}
+	var added []string
 	for _, name := range c.Names {
-		s.names = append(s.names, strings.ToLower((&url.URL{Host: name}).Hostname()))
+		added = append(added, strings.ToLower((&url.URL{Host: name}).Hostname()))
 	}
+	s.names = append(s.names, added...)
 	if secure == nil && !at.Addr().IsLoopback() { // the token must not cross a network in clear text
-		own, err := ownCertificate(s.names)
+		own, err := ownCertificate(filepath.Join(c.Dir, "certificate.pem"), append(added, shown), s.names)
 		if err != nil {
 			return nil, errors.Join(err, l.Close())
 		}
@@ -105,27 +103,39 @@ func Listen(c Config) (*Server, error) {
 	if secure != nil {
 		s.listener = tls.NewListener(l, secure)
 	}
-	s.Link = fmt.Sprintf("%s://%s/?token=%s", scheme, net.JoinHostPort(shown, strconv.Itoa(int(at.Port()))), s.token)
+	base := fmt.Sprintf("%s://%s/?token=", scheme, net.JoinHostPort(shown, strconv.Itoa(s.port)))
+	s.Link = base + s.tokens.link
+	s.tokens.renewed = func(token string) { c.Relink(base + token) }
 	return s, nil
+}
+
+// takePort prefers the port of the device that was used last, since a browser keeps its token for one port.
+func (s *Server) takePort() (net.Listener, error) {
+	listen := func(port int) (net.Listener, error) {
+		return net.Listen("tcp", net.JoinHostPort(s.Host, strconv.Itoa(port)))
+	}
+	paired, err := s.tokens.devices.List()
+	if err != nil {
+		s.Warn("the paired devices cannot be read: " + err.Error())
+	}
+	if s.Port == 0 && len(paired) > 0 {
+		l, err := listen(paired[0].Port)
+		if err == nil {
+			return l, nil
+		}
+		s.Warn(fmt.Sprintf("paired devices will not find this server, since it cannot have their port: %v", err))
+	}
+	return listen(s.Port)
 }
 
 // Serve answers until ctx ends.
 func (s *Server) Serve(ctx context.Context) error {
-	code := drawing + script
-	whole := strings.NewReplacer("/*styles*/", styles, "/*script*/", code).Replace(markup)
-	hash := func(s string) string {
-		sum := sha256.Sum256([]byte(s))
-		return "'sha256-" + base64.StdEncoding.EncodeToString(sum[:]) + "'"
-	}
-	// With trusted types and no policy, the browser itself refuses to read any string as markup.
-	rules := fmt.Sprintf("default-src 'none'; script-src %s; style-src %s; connect-src 'self'; img-src data:; "+
-		"base-uri 'none'; form-action 'none'; "+
-		"frame-ancestors 'none'; require-trusted-types-for 'script'", hash(code), hash(styles))
-	mux := routes(s.Directory)
-	mux.HandleFunc("GET /{$}", func(w http.ResponseWriter, _ *http.Request) {
-		w.Header().Set("Content-Type", "text/html; charset=utf-8")
-		_, _ = io.WriteString(w, whole) // a browser may hang up
-	})
+	page := newDocument()
+	mux := http.NewServeMux()
+	// These two hold no data. A paired browser has to load them before it can present its token.
+	mux.Handle("GET /{$}", serveText("text/html", page.markup))
+	mux.Handle("GET /worker.js", serveText("text/javascript", joined("worker.js")))
+	mux.Handle("/", s.needingToken(s.routes()))
 	server := &http.Server{
 		ReadHeaderTimeout: 10 * time.Second,
 		IdleTimeout:       2 * time.Minute,
@@ -133,7 +143,7 @@ func (s *Server) Serve(ctx context.Context) error {
 		BaseContext:       func(net.Listener) context.Context { return ctx },
 		Handler: http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 			for _, header := range [][2]string{
-				{"Content-Security-Policy", rules},
+				{"Content-Security-Policy", page.policy},
 				{"X-Content-Type-Options", "nosniff"},
 				{"Referrer-Policy", "same-origin"},
 				{"Cache-Control", "no-store"},
@@ -154,10 +164,10 @@ func (s *Server) Serve(ctx context.Context) error {
 	return nil
 }
 
-// Code draws the link as a QR code, two rows to a line. It is to be shown as black on white.
-func (s *Server) Code() (lines []string) {
+// Code draws a link as a QR code, two rows to a line. It is to be shown as black on white.
+func Code(link string) (lines []string) {
 	const border = 2
-	code, err := qr.Encode(s.Link, qr.L)
+	code, err := qr.Encode(link, qr.L)
 	if err != nil {
 		return nil // the link is printed too
 	}

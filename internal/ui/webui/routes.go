@@ -1,19 +1,28 @@
 package webui
 
 import (
-	"encoding/json"
 	"net"
 	"net/http"
 
 	"chock/internal/protocol"
 )
 
-func routes(directory protocol.Directory) *http.ServeMux {
+// routes returns those that need a token.
+func (s *Server) routes() *http.ServeMux {
 	mux := http.NewServeMux()
-	mux.HandleFunc("GET /api/sessions", func(w http.ResponseWriter, r *http.Request) { list(w, r, directory) })
+	mux.Handle("GET /api/sessions", protocol.HandleJSON(s.listSessions))
+	mux.Handle("POST /api/sessions", protocol.HandleJSON(s.start))
+	mux.Handle("GET /api/sessions/{id}", protocol.HandleJSON(s.describeSession))
+	mux.Handle("GET /api/projects", protocol.HandleJSON(s.listProjects))
+	mux.Handle("GET /api/commands", protocol.HandleJSON(listCommands))
+	mux.Handle("GET /api/devices", protocol.HandleJSON(s.listDevices))
+	mux.Handle("POST /api/devices", protocol.HandleJSON(s.pair))
+	mux.Handle("POST /api/devices/{id}/unpair", protocol.HandleJSON(s.unpair))
+	mux.Handle("POST /api/colours", protocol.HandleJSON(colourCode))
+	mux.Handle("GET /api/changes/{id}/{file}/{from}", protocol.HandleJSON(s.patches.rows))
 	handle := func(method, name string, serve func(http.ResponseWriter, *http.Request, protocol.Remote)) {
 		mux.HandleFunc(method+" /api/sessions/{id}/"+name, func(w http.ResponseWriter, r *http.Request) {
-			session, err := directory.Join(r.PathValue("id"))
+			session, err := s.Directory.Join(r.PathValue("id"))
 			if err != nil {
 				http.Error(w, err.Error(), http.StatusNotFound)
 				return
@@ -21,7 +30,11 @@ func routes(directory protocol.Directory) *http.ServeMux {
 			serve(w, r, session)
 		})
 	}
-	handle(http.MethodGet, "events", events)
+	handle(http.MethodGet, "events", s.events)
+	handle(http.MethodGet, "changes", func(w http.ResponseWriter, r *http.Request, session protocol.Remote) {
+		list := func(r *http.Request, _ struct{}) (*patch, error) { return s.patches.list(r, session) }
+		protocol.HandleJSON(list)(w, r)
+	})
 	handle(http.MethodGet, "diff", withBody(diff))
 	handle(http.MethodPost, "answer", withBody(answer))
 	handle(http.MethodPost, "message", withBody(message))
@@ -57,14 +70,17 @@ func stop(r *http.Request, session protocol.Remote, _ struct{}) (string, error) 
 	return "", session.Stop(r.Context())
 }
 
-// list sends the newest sessions of every project, and all that are running.
-func list(w http.ResponseWriter, r *http.Request, directory protocol.Directory) {
-	const most = 100
-	sessions, err := directory.Sessions(r.Context(), most)
-	if err != nil {
-		http.Error(w, err.Error(), http.StatusInternalServerError)
-		return
-	}
-	w.Header().Set("Content-Type", "application/json")
-	_ = json.NewEncoder(w).Encode(sessions) // a browser may hang up
+// newSession asks for a session in a known project.
+type newSession struct {
+	Project string `json:"project"`
+	protocol.Message
+}
+
+type startedSession struct {
+	ID string `json:"id"`
+}
+
+func (s *Server) start(r *http.Request, wanted newSession) (startedSession, error) {
+	id, err := s.Directory.Start(r.Context(), wanted.Project, wanted.Message)
+	return startedSession{id}, err
 }
