@@ -16,6 +16,7 @@ import (
 	"chock/internal/sessionlog"
 	"chock/internal/testutil/chromium"
 	"chock/internal/testutil/fakemodel"
+	"chock/internal/testutil/vterm"
 	"chock/internal/ui/webui"
 )
 
@@ -200,14 +201,15 @@ func TestThePageNotifiesWhenASessionNeedsThePerson(t *testing.T) {
 			const made = new real(title, options);
 			shown.push(made);
 			return made;
-		}}), setInterval(async () => {
-			const worker = await navigator.serviceWorker.getRegistration();
-			if (worker) shown = await worker.getNotifications();
-		}, 50))`)
+		}}), ServiceWorkerRegistration.prototype.showNotification = new Proxy(
+			ServiceWorkerRegistration.prototype.showNotification, {async apply(real, worker, [title, options]) {
+			await real.call(worker, title, options);
+			shown.push({title, ...options});
+		}}))`)
 		awaitShown := func(phrase string) {
 			w.Helper()
-			w.has(poll(func() string { return b.value(`shown.map((n) => n.title + "/" + n.body)`) },
-				func(got string) bool { return strings.Contains(got, phrase) }), phrase)
+			const all = `shown.map((n) => n.title + "/" + n.body) + $("trouble").innerText`
+			w.has(poll(func() string { return b.value(all) }, vterm.Shows(phrase)), phrase)
 		}
 		b.taps("#notify").reads("#notify", "Turn off").reads("nav .state", "running")
 		awaitShown("Chock/")
@@ -253,6 +255,12 @@ func TestStateAndCostReadTheSameEverywhere(t *testing.T) {
 		w.lacks(run.wait().want(143).output(), "signal")
 		agree("stopped", "$0.0100")
 		w.lacks(b.value("document.body.innerText"), "signal")
+
+		w.model.Play(paid(spawn("look")), paid(fakemodel.Say("Seen.")), paid(fakemodel.Say("Done.")))
+		w.chock("run", "Find the slow query").want(0)
+		const both = "$0.0200, subagents $0.0100"
+		parent := `nav a[href="#` + w.newest().ID + `"] .cost`
+		b.enters(w.newest().ID).reads(parent+", #standing .cost", both+"|"+both)
 
 		w.model.Play(paid(fakemodel.Say("Hello.")))
 		w.fullScreen().says("Explain the cache", "Hello.")

@@ -205,7 +205,7 @@ func TestFromATerminalToThePhoneAndBack(t *testing.T) {
 	run.end().want(8, "plan: 1. [done] Write it; 2. [in_progress] "+markup)
 
 	s := w.servePage()
-	b := w.browse(s.link).shows("the task", "needs you").taps("nav a")
+	b := w.browse(s.link).shows("the task", "needs you").taps("#sessions a")
 	b.shows("Done with <i> "+markup+" link (javascript:alert(1))", "Apply?", "<b>name.txt", "+"+markup+`\u202e`,
 		"$0.0500")
 	b.taps("#tasks").shows("1 of 2 done", "Write it\n"+markup).taps("#tasks").looksRight("story")
@@ -221,7 +221,7 @@ func TestFromATerminalToThePhoneAndBack(t *testing.T) {
 
 	// The page must pick up where its connection was cut.
 	b.value("current.stream.renew()")
-	b.taps("button[name=yes]").shows("Apply?\n\nYes", "Applied to main", "finished")
+	b.taps("button[name=yes]").shows("Yes\ntester at 127.0.0.1, on the page", "Applied to main", "finished")
 	same(w, "times that the reply shows", strings.Count(b.value("document.body.innerText"), "Done with"), 1)
 	w.has(w.read("<b>name.txt"), markup)
 	w.chock("sessions", "verify").want(0)

@@ -1,5 +1,7 @@
-// Command picture draws docs/screen.svg and docs/phone.png from the real program, with a script in place of a model.
-// It needs Chromium and Python. Run it from the repository's root: go run ./docs/picture
+// Command picture draws docs/screen.svg, docs/phone.png and docs/recording.svg from the real program, with a script in
+// place of a model. It needs Chromium and Python. Run it from the repository's root:
+//
+//	go run ./docs/picture
 package main
 
 import (
@@ -49,7 +51,10 @@ class Fetch(unittest.TestCase):
         self.assertRaises(ConnectionError, fetch, down, "/", attempts=1)
 `
 
-func script() []fakemodel.Step {
+const task = "fetch swallows errors when the server stays down. Fix that"
+
+// script is the model's part. Each of its replies comes after the delay.
+func script(delay time.Duration) []fakemodel.Step {
 	with := func(message string, step fakemodel.Step) fakemodel.Step {
 		step.Text = message
 		return step
@@ -72,6 +77,7 @@ func script() []fakemodel.Step {
 	for i := range steps {
 		steps[i].Input = 3000 + 400*i
 		steps[i].Output = 120
+		steps[i].Delay = delay
 	}
 	return steps
 }
@@ -101,18 +107,23 @@ func draw() error {
 	}
 	model := fakemodel.Start()
 	defer model.Close()
-	model.Play(script()...)
+	model.Play(script(0)...)
 	settings := fmt.Sprintf(`.{ .providers = .{ .{ .name = "script", .kind = "anthropic", .base_url = %q } }, `+
 		`.prices = .{ .{ .model = "scripted", .input = 3.0, .output = 15.0 } } }`, model.URL)
 	if err := fsutil.WritePrivate(filepath.Join(home, ".config/chock/config.zon"), settings); err != nil {
 		return err
 	}
-	return drawScreen(func(args ...string) *exec.Cmd {
+	chock := func(args ...string) *exec.Cmd {
 		cmd := exec.Command(binary, args...)
 		cmd.Dir = project
 		cmd.Env = []string{"HOME=" + home, "PATH=/usr/bin:/bin", "TERM=xterm-256color"}
 		return cmd
-	})
+	}
+	if err := drawScreen(chock); err != nil {
+		return err
+	}
+	model.Play(script(500 * time.Millisecond)...)
+	return record(chock)
 }
 
 type program func(args ...string) *exec.Cmd
@@ -139,7 +150,7 @@ func drawScreen(chock program) error {
 	}
 	defer end(cmd)
 	for _, step := range [][2]string{
-		{"of context", "fetch swallows errors when the server stays down. Fix that\r"},
+		{"of context", task + "\r"},
 		{"is committed", ""},
 		{"What should", "/apply"},
 		{"into your branch", ""},
@@ -170,8 +181,8 @@ func drawPage(serve *exec.Cmd) error {
 	defer stop()
 	shoot := func(path string, phone bool, theme string) error {
 		err := cmp.Or(chromium.As(tab, phone, theme), chromedp.Do(tab, chromedp.Navigate("about:blank"),
-			chromedp.Navigate(strings.TrimSpace(link)), chromedp.Click(chromedp.CSS("nav a")),
-			chromedp.WaitVisible(chromedp.CSS("#about .diff")),
+			chromedp.Navigate(strings.TrimSpace(link)), chromedp.Click(chromedp.CSS("#sessions a")),
+			chromedp.WaitVisible(chromedp.CSS("#about .gutter")),
 			chromedp.WaitVisible(chromedp.CSS("button[name=yes]:enabled"))))
 		picture, shotErr := chromedp.Run(tab, chromedp.CaptureScreenshot())
 		if err := errors.Join(err, shotErr); err != nil {

@@ -23,23 +23,29 @@ var palette = [8]string{"#1b1e26", "#ef7a85", "#8fcf8a", "#e6c079", "#7fb0f0", "
 func (t *Terminal) SVG() string {
 	var b strings.Builder
 	t.Look(func(screen *vt.Emulator) {
-		width := screen.Width()*cellWidth + 2*margin
-		height := screen.Height()*cellHeight + 2*margin
-		fmt.Fprintf(&b, `<svg xmlns="http://www.w3.org/2000/svg" width="%d" height="%d" viewBox="0 0 %[1]d %[2]d" `+
-			`font-size="14.95" font-family="'DejaVu Sans Mono',Menlo,Consolas,monospace">`+"\n"+
-			`<rect width="%[1]d" height="%[2]d" rx="8" fill="%s"/>`+"\n", width, height, background)
+		beginSVG(&b, screen.Width(), screen.Height())
 		for y := range screen.Height() {
 			for x := 0; x < screen.Width(); {
-				x += drawRun(&b, screen, x, y)
+				x += drawRun(&b, screen, x, y, y)
 			}
 		}
 	})
 	return b.String() + "</svg>\n"
 }
 
+// beginSVG writes the start of a picture of a screen, and returns its height.
+func beginSVG(b *strings.Builder, columns, lines int) (height int) {
+	width := columns*cellWidth + 2*margin
+	height = lines*cellHeight + 2*margin
+	fmt.Fprintf(b, `<svg xmlns="http://www.w3.org/2000/svg" width="%d" height="%d" viewBox="0 0 %[1]d %[2]d" `+
+		`font-size="14.95" font-family="'DejaVu Sans Mono',Menlo,Consolas,monospace">`+"\n"+
+		`<rect width="%[1]d" height="%[2]d" rx="8" fill="%s"/>`+"\n", width, height, background)
+	return height
+}
+
 // drawRun draws a word in one style, stretched to its cells so that any font keeps the grid.
-// It returns how many those are.
-func drawRun(b *strings.Builder, screen *vt.Emulator, x, y int) (cells int) {
+// It puts the word on the given line of the picture, and returns how many cells it has.
+func drawRun(b *strings.Builder, screen *vt.Emulator, x, y, line int) (cells int) {
 	style := screen.CellAt(x, y).Style
 	message := ""
 	for x+cells < screen.Width() {
@@ -54,7 +60,7 @@ func drawRun(b *strings.Builder, screen *vt.Emulator, x, y int) (cells int) {
 		return 1
 	}
 	left := margin + x*cellWidth
-	top := margin + y*cellHeight
+	top := margin + line*cellHeight
 	fill := foreground
 	more := ""
 	if basic, ok := style.Fg.(ansi.BasicColor); ok {

@@ -10,7 +10,9 @@ function offerComment(session, path, row, line) {
   line.onclick = (event) => {
     // A finger may tap anywhere on the line. A mouse selects text there.
     const isMeant = event.target.matches(".gutter") || matchMedia("(pointer: coarse)").matches;
-    if (isMeant && getSelection().isCollapsed) open().focus();
+    if (!isMeant || !getSelection().isCollapsed) return;
+    open().focus({ preventScroll: true });
+    line.nextSibling.scrollIntoView({ block: "nearest" });
   };
   if (kept.get("draft " + key)) open();
 }
@@ -31,12 +33,13 @@ function quoteLine(path, place, row) {
 }
 
 function commentForm(session, key, quote, place) {
-  const box = Object.assign(el("textarea"), { rows: 2, placeholder: "Comment on " + place, ariaLabel: "Comment" });
-  const cancel = button("", "Cancel", () => {
+  const box = Object.assign(el("textarea"), { rows: 1, placeholder: "Comment on " + place, ariaLabel: "Comment" });
+  const cancel = button("icon", "✕", () => {
     kept.set("draft " + key, "");
     form.remove();
   });
-  const form = el("form", "commenting", box, cancel, el("button", "main", "Send"));
+  cancel.ariaLabel = "Discard the comment";
+  const form = el("form", "commenting", cancel, box, el("button", "main", "Send"));
   bindDraft(form, key, async (text) => {
     const waits = session.state.question;
     if (!await post(session.path + "/message", { text: `${quote}\n${text}` })) return false;

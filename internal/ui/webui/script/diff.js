@@ -32,7 +32,7 @@ function lineCounts({ added, removed, cut }) {
   return el("span", "counts",
     added > 0 && el("span", "plus", "+" + added.toLocaleString("en")),
     removed > 0 && el("span", "minus", "−" + removed.toLocaleString("en")),
-    cut && el("span", "", "cut"));
+    cut && el("span", "", "in part"));
 }
 
 function fileLabel(file) {
@@ -55,7 +55,7 @@ class FileView {
     if (!file.size) {
       if (!file.from) fill(this.lines, el("div", "remark", el("code", "", "The file is empty.")));
     } else if (lockFiles.test(file.path) || file.size > 1000 || file.bytes > 100_000) {
-      this.offer(`Show its ${count(file.size, "line")}`);
+      this.offer(lockFiles.test(file.path) ? "Show this generated file" : "Show this large diff");
     } else {
       // The room is held, so that the files below stay where they are.
       this.lines.style.minHeight = Math.min(file.size, 500) * 1.2 + "rem";
@@ -80,7 +80,7 @@ class FileView {
       const rows = await api(`${this.path}/${this.loaded}`);
       this.loaded += rows.length;
       for (const row of rows) this.add(row);
-      if (this.loaded < this.file.size) this.offer(`Show more of the other ${this.file.size - this.loaded} lines`);
+      if (this.loaded < this.file.size) this.offer(`Show more (${count(this.file.size - this.loaded, "line")} left)`);
     } catch (error) {
       this.offer(`Not loaded: ${explain(error)}. Try again`);
     }

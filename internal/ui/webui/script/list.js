@@ -20,7 +20,7 @@ function standingOf(row) {
   return [
     el("span", "state " + toneOf(row), state),
     el("span", "cost", costOf(row)),
-    el("span", "", oneLine(lastPart(row.project))),
+    el("span", "project", oneLine(lastPart(row.project))),
   ];
 }
 

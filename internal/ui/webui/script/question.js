@@ -3,6 +3,9 @@
 // statLine matches git's summary of a file or of all files, which the diff's own list repeats.
 const statLine = /^ ?(?![0-9a-f]{7,} |! ).* \| +(\d+ ?[+-]*|Bin.*)$|^ ?\d+ files? changed/;
 
+// The page shows the diff itself, so it leaves out the advice on how to see it in a terminal.
+const isForThePage = (line) => !line.startsWith("To look first");
+
 function drawQuestion(session, question) {
   $("question").hidden = !question;
   fill($("question"));
@@ -23,7 +26,7 @@ function choicesFor(question, answer) {
     return node;
   });
   const others = Object.assign(el("div", "others", buttons.slice(2)), { hidden: true });
-  const more = button("icon", "···", () => { others.hidden = !others.hidden; });
+  const more = button("more-answers", "•••", () => { others.hidden = !others.hidden; });
   more.ariaLabel = "More answers";
   return [el("h3", "", question.prompt), el("div", "choices", buttons.length > 2 && more, buttons.slice(0, 2)), others];
 }
@@ -37,7 +40,7 @@ function answerForm(question, answer) {
 }
 
 async function drawDetails(session, question) {
-  const lines = (question.detail ?? []).filter((line) => !line.startsWith("To look first"));
+  const lines = (question.detail ?? []).filter(isForThePage);
   const nodes = lines.map((line, i) => {
     if (line.startsWith("! ")) return el("p", "warning", capitalised(oneLine(line.slice(2))));
     return el("p", "", oneLine(i === 0 && question.has_diff ? capitalised(line) : line));

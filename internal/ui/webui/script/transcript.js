@@ -8,6 +8,15 @@ const verbs = new Map(Object.entries({
 const answerWords = new Map([["session", "Yes, for this session"], ["save", "Yes, and save a rule"]]);
 const answerPlaces = new Map([["browser", "on the page"], ["terminal", "in a terminal"], ["editor", "in an editor"]]);
 
+// pastQuestion shows a question as the log has it: its details, and then the prompt on a line of its own.
+function pastQuestion(whole) {
+  const details = whole.split("\n").filter(isForThePage);
+  const prompt = details.pop();
+  if (!details.length) return el("p", "asked", prompt);
+  const subject = el("small", "", capitalised(details[0]).replace(/:$/, ""));
+  return el("details", "asked", el("summary", "", prompt, subject), el("pre", "", details.join("\n")));
+}
+
 class Transcript {
   steps = new Map();
   // queued holds the messages that were accepted and not yet delivered, by their keys.
@@ -137,7 +146,7 @@ class Transcript {
     this.prompts.delete(e.action);
     const place = answerPlaces.get(e.by);
     if (place) {
-      this.add("asked", prompt ?? e.action);
+      this.node.append(pastQuestion(prompt ?? e.action));
       const answer = answerWords.get(e.answer) ?? capitalised(e.answer);
       this.add("said answer", answer, el("small", "", [e.who, place].filter(Boolean).join(", ")));
     } else if (e.by === "nobody") {
