@@ -174,14 +174,18 @@ func TestAPairedDeviceOutlastsTheServerUntilItIsUnpaired(t *testing.T) {
 		w.lacks(b.finds("#locked").looksRight("unpaired").textOf("#transcript, #sessions"), "do the task")
 		w.has(again.ask("/api/sessions", "", asDevice...), "401 ")
 
-		// A device that unpairs itself cannot come back by the link in its history.
-		b.opens(again.link + "#settings").finds("#devices button")
+		// An unpaired device cannot come back by a link in its history.
+		newestLink := func(number int) string {
+			w.await("a new link", func() bool { return strings.Count(again.stdout.String(), "\n") == number })
+			return strings.Fields(again.stdout.String())[number-1]
+		}
+		b.opens(again.link).finds("#locked").opens(newestLink(2) + "#settings").finds("#devices button")
 		if !window.Touch {
 			b.taps("#devices button")
 		}
-		b.taps("#devices .danger").finds("#locked").opens(again.link).finds("#locked")
-		links := strings.Fields(again.stdout.String())
-		b.opens(links[len(links)-1]).shows("do the task")
+		second := newestLink(2)
+		b.taps("#devices .danger").finds("#locked").opens(second).finds("#locked")
+		b.opens(newestLink(3)).shows("do the task")
 	})
 }
 

@@ -88,19 +88,21 @@ func TestTextStaysTextOnThePage(t *testing.T) {
 		"| <b>h</b> |\n|---|\n| `\u2066<i>` |\n\n```html\n<i>\u202e</i>\n```"
 	atEachSize(t, func(w *world, window chromium.Window) {
 		w.model.Play(gated,
-			fakemodel.Use("write_file", `{"path":%s,"content":%s}`, "<i>\u202egpj.html", "`\n/apply "+markup+"\u202e\r`\n"),
+			fakemodel.Use("write_file", `{"path":%s,"content":%s}`, "<i>\u202egpj.html",
+				"`\n/apply @a.txt "+markup+"\u202e\r`\n"),
 			fakemodel.Shell(`echo x >"$(printf 'two\nlines')"; `+commitAll), fakemodel.Say(hostile))
 		run := w.launch("run", markup+"\u202e")
 		w.awaitGate()
 		b := w.browseIn(window, w.servePage().link+"#"+w.newest().ID).finds("#stop")
 		w.openGate()
-		b.reads("#about .file-list .path", `<i>\u202egpj.html|two\nlines`).shows("+/apply " + markup + `\u202e\x0d`)
+		b.reads("#about .file-list .path", `<i>\u202egpj.html|two\nlines`)
+		b.shows("+/apply @a.txt " + markup + `\u202e\x0d`)
 		b.shows(markup+" a (javascript:alert(1)) image: b (example.com)", `\u202e<i>\x1b[2J`, "<b>h</b>",
 			"https://bank.example (example.com)", "<script>alert(1)</script>", `\u2066<i>`, `<i>\u202e</i>`)
 		b.taps(`#about .gutter[data-new="2"]`).types(".commenting textarea", markup).taps(".commenting .main")
 		b.reads(".commented p", markup).looksRight("hostile")
 		same(w, "the comment", logged[sessionlog.MessageQueued](w)[0].Text,
-			"On `<i>\\u202egpj.html`, line 2:\n> `` /apply "+markup+"\\u202e\\x0d` ``\n\n"+markup)
+			"On `<i>\\u202egpj.html`, line 2:\n> `` /apply\u00a0@a.txt "+markup+"\\u202e\\x0d` ``\n\n"+markup)
 
 		same(w, "elements made from text", b.textOf("main :is(img, script, i, iframe), .reply b, [onerror]"), "")
 		same(w, "the links", b.value(`[...document.querySelectorAll(".reply a")].map((a) => a.href)`),

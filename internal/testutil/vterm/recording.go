@@ -61,7 +61,8 @@ func (r *Recording) SVG() string {
 		passed += f.lasts
 	}
 	fmt.Fprintf(&b, "}\n#strip{transform:translateY(%dpx)}\n@media (prefers-reduced-motion:no-preference)"+
-		"{#strip{animation:play %.1fs step-end infinite}}</style>\n<defs>\n", -(len(r.frames)-1)*height, total.Seconds())
+		"{#strip{animation:play %.1fs step-end infinite}}</style>\n<defs>\n",
+		-(len(r.frames)-1)*height, total.Seconds())
 	for i, row := range r.rows {
 		fmt.Fprintf(&b, `<g id="r%d">%s</g>`+"\n", i, strings.ReplaceAll(row, "\n", ""))
 	}

@@ -73,7 +73,14 @@ func Listen(c Config) (*Server, error) {
 		s.certificate = pair.Leaf
 		scheme = "https"
 	}
-	l, err := s.takePort()
+	paired, err := s.tokens.devices.List()
+	if err != nil {
+		return nil, fmt.Errorf("the paired devices cannot be read: %w", err)
+	}
+	for _, device := range paired {
+		s.tokens.mayKnowLink = append(s.tokens.mayKnowLink, device.ID)
+	}
+	l, err := s.takePort(paired)
 	if err != nil {
 		return nil, fmt.Errorf("%w; choose another --host or --port", err)
 	}
@@ -110,13 +117,9 @@ func Listen(c Config) (*Server, error) {
 }
 
 // takePort prefers the port of the device that was used last, since a browser keeps its token for one port.
-func (s *Server) takePort() (net.Listener, error) {
+func (s *Server) takePort(paired []Device) (net.Listener, error) {
 	listen := func(port int) (net.Listener, error) {
 		return net.Listen("tcp", net.JoinHostPort(s.Host, strconv.Itoa(port)))
-	}
-	paired, err := s.tokens.devices.List()
-	if err != nil {
-		s.Warn("the paired devices cannot be read: " + err.Error())
 	}
 	if s.Port == 0 && len(paired) > 0 {
 		l, err := listen(paired[0].Port)

@@ -18,12 +18,12 @@ type tokens struct {
 
 	mu   sync.Mutex
 	link string
-	// pairedByLink lists the devices that have seen the link's token.
-	pairedByLink []string
+	// mayKnowLink lists the devices that have been paired while the link had this token.
+	mayKnowLink []string
 }
 
-// linkToken returns the token of the link. Once a device that has seen it is unpaired, it makes a new one,
-// since the link may still be in that device's history.
+// linkToken returns the token of the link. Once a device is unpaired, it makes a new one, since the link may be in
+// that device's history.
 func (t *tokens) linkToken() string {
 	t.mu.Lock()
 	defer t.mu.Unlock()
@@ -31,9 +31,9 @@ func (t *tokens) linkToken() string {
 		_, _, isPaired := t.devices.read(id)
 		return !isPaired
 	}
-	if slices.ContainsFunc(t.pairedByLink, isUnpaired) {
+	if slices.ContainsFunc(t.mayKnowLink, isUnpaired) {
 		t.link = rand.Text()
-		t.pairedByLink = nil
+		t.mayKnowLink = slices.DeleteFunc(t.mayKnowLink, isUnpaired)
 		t.renewed(t.link)
 	}
 	return t.link
@@ -73,7 +73,7 @@ func (s *Server) pair(r *http.Request, request pairRequest) (grant, error) {
 	if err != nil {
 		return grant{}, err
 	}
-	s.tokens.pairedByLink = append(s.tokens.pairedByLink, id)
+	s.tokens.mayKnowLink = append(s.tokens.mayKnowLink, id)
 	return grant{token}, nil
 }
 

@@ -29,7 +29,9 @@ function quoteLine(path, place, row) {
     return runs.length ? `${fence} ${shown} ${fence}` : fence + shown + fence;
   };
   const code = row.spans.map((span) => span.t).join("");
-  return `On ${asCode(path)}, ${place}:\n` + (code.trim() ? `> ${asCode(code)}\n` : "");
+  const quote = `On ${asCode(path)}, ${place}:\n` + (code.trim() ? `> ${asCode(code)}\n` : "");
+  // After an ordinary space, an @ would have the session attach the file that the repository's text names.
+  return quote.replace(/\s@/g, "\u00a0@");
 }
 
 function commentForm(session, key, quote, place) {

@@ -12,7 +12,8 @@ function escapeCharacter(character) {
 const safe = (text) =>
   String(text).replaceAll("\r\n", "\n").replace(/[^\P{Cc}\n\t]|[\p{Bidi_Control}\u2028\u2029]/gu, escapeCharacter);
 const oneLine = (text) => String(text).replaceAll("\n", "\\n");
-const capitalised = (text) => text.charAt(0).toUpperCase() + text.slice(1);
+// A first word that is a name, such as workspace.apply, stays as it is.
+const capitalised = (text) => text.replace(/^[a-z](?=[a-z']*([ ,:]|$))/, (first) => first.toUpperCase());
 const count = (n, noun) => `${n.toLocaleString("en")} ${noun}${n === 1 ? "" : "s"}`;
 const lastPart = (path) => path.split("/").pop();
 

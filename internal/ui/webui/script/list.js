@@ -1,6 +1,8 @@
 // The list of sessions. The header shows the same row, in the server's words, so the two cannot disagree.
 
 const rows = new Map();
+// In these states nothing has gone wrong with the session, and its work waits for the person.
+const heldStates = ["not_applied", "check_failed", "uncommitted", "refused"];
 
 const titleOf = (row) => oneLine(row.title || "No message yet");
 const costOf = (row) => row.cost_text + (row.subagents_cost_text ? `, subagents ${row.subagents_cost_text}` : "");
@@ -9,7 +11,7 @@ function toneOf(row) {
   if (offline && row.state === "running") return "";
   if (row.waits) return row.waits === "answer" ? "asks" : "idle";
   if (row.state === "finished") return row.left_at ? "held" : "done";
-  if (["not_applied", "check_failed", "uncommitted", "refused"].includes(row.state)) return "held";
+  if (heldStates.includes(row.state)) return "held";
   if (["fault", "damaged"].includes(row.state)) return "broken";
   return row.state === "running" ? "runs" : "";
 }

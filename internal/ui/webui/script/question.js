@@ -1,7 +1,14 @@
 // The open question: its answers above the message box, and what it is about at the end of the transcript.
 
-// statLine matches git's summary of a file or of all files, which the diff's own list repeats.
-const statLine = /^ ?(?![0-9a-f]{7,} |! ).* \| +(\d+ ?[+-]*|Bin.*)$|^ ?\d+ files? changed/;
+// statRange finds git's summary of each file and of them all, which the diff's own list repeats.
+function statRange(lines) {
+  const last = lines.findLastIndex((line) => /^ ?\d+ files? changed/.test(line));
+  if (last < 0) return [0, 0];
+  const earliest = Math.max(last - parseInt(lines[last]), 1);
+  let first = last;
+  while (first > earliest && / \| +(\d+ ?[+-]*|Bin.*)$/.test(lines[first - 1])) first--;
+  return [first, last + 1];
+}
 
 // The page shows the diff itself, so it leaves out the advice on how to see it in a terminal.
 const isForThePage = (line) => !line.startsWith("To look first");
@@ -54,7 +61,7 @@ async function drawDetails(session, question) {
   if (!question.has_diff) return;
   const diff = await loadDiff(session, question);
   if (session !== current || session.question !== question) return;
-  if (diff.matches(".diff")) nodes.filter((_, i) => i > 0 && statLine.test(lines[i])).forEach((node) => node.remove());
+  if (diff.matches(".diff")) nodes.slice(...statRange(lines)).forEach((node) => node.remove());
   $("about").append(diff);
   reveal();
 }

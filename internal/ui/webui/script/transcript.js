@@ -183,6 +183,7 @@ class Transcript {
 
   ended(e) {
     if (e.reason === "signal") this.add("note", "The session was stopped. A message lets it go on.");
-    else if (e.detail) this.add(e.reason === "handed_over" ? "note" : "failure", capitalised(e.detail));
+    else if (e.reason === "handed_over") this.add("note", capitalised(e.detail ?? ""));
+    else if (e.detail) this.add(heldStates.includes(e.reason) ? "warning" : "failure", capitalised(e.detail));
   }
 }
