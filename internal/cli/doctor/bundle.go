@@ -13,11 +13,13 @@ import (
 	"chock/internal/base/health"
 	"chock/internal/base/text"
 	"chock/internal/config"
+	"chock/internal/session/required"
 	"chock/internal/sessionlog"
+	"chock/internal/sessionlog/export"
 )
 
 // checkBundles gives a row to each bundle, and one to each thing that it holds.
-func checkBundles(bundles []config.Bundle, err error) (checks []health.Check) {
+func checkBundles(dirs config.Dirs, bundles []config.Bundle, err error) (checks []health.Check) {
 	if err != nil {
 		return []health.Check{health.Required("org bundle", "", err)}
 	}
@@ -62,7 +64,8 @@ func checkBundles(bundles []config.Bundle, err error) (checks []health.Check) {
 			}
 		}
 		if dir := b.Audit.ExportDir; dir != "" {
-			checks = append(checks, health.Required("org audit folder", dir, tryFolder(dir)))
+			used := required.By(dirs, nil).HasUsed(export.Destination{Path: filepath.Clean(dir)})
+			checks = append(checks, health.Required("org audit folder", dir, tryFolder(dir, used)))
 		}
 		if socket := b.Audit.ExportSyslog; socket != "" {
 			conn, err := net.Dial("unixgram", socket)
@@ -75,11 +78,11 @@ func checkBundles(bundles []config.Bundle, err error) (checks []health.Check) {
 	return checks
 }
 
-// tryFolder asks of the nearest folder that exists, since a session makes the rest.
-func tryFolder(dir string) error {
+// tryFolder asks of the nearest folder that exists, since a session makes the rest at a mirror's first use.
+func tryFolder(dir string, used bool) error {
 	err := unix.Access(dir+"/.", unix.W_OK)
-	if errors.Is(err, unix.ENOENT) {
-		return tryFolder(filepath.Dir(dir))
+	if errors.Is(err, unix.ENOENT) && !used {
+		return tryFolder(filepath.Dir(dir), false)
 	} else if err != nil {
 		return fmt.Errorf("%s cannot be written: %w", dir, err)
 	}

@@ -19,7 +19,7 @@ func Session(dirs config.Dirs, moreBundles ...string) []health.Check {
 	layers, means := checkLayers(dirs)
 	bundles, err := config.LoadBundles(moreBundles...)
 	return slices.Concat(layers, []health.Check{checkGit(), checkNix(), checkProvider(dirs)},
-		checkBundles(bundles, err), checkProject(dirs, bundles, layers, means), []health.Check{checkDevices()})
+		checkBundles(dirs, bundles, err), checkProject(dirs, bundles, layers, means), []health.Check{checkDevices()})
 }
 
 // Layers checks the sandbox alone.

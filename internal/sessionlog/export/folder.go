@@ -148,6 +148,9 @@ func (p place) extend(original *os.File) (*os.File, int64, error) {
 
 func (p place) openCopy(path string) (*os.File, error) {
 	const flags = os.O_RDWR | syscall.O_NOFOLLOW | syscall.O_NONBLOCK
+	if err := p.bringIn(path); err != nil {
+		return nil, err
+	}
 	f, err := os.OpenFile(path, flags|os.O_CREATE|os.O_EXCL, p.createMode(0o600))
 	if errors.Is(err, fs.ErrExist) {
 		if err = p.checkOwn(path); err == nil {

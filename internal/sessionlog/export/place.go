@@ -1,6 +1,7 @@
 package export
 
 import (
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -17,7 +18,9 @@ var errTaken = errors.New("another user's file has that name")
 // place is a folder that takes copies, with the permissions that they get there. A copy may be read by those who may
 // read the folder, whatever the umask. Only its owner may write it, so in a sticky folder nobody else can change it.
 type place struct {
-	dir   string
+	dir string
+	// top is the mirror, if dir is a subfolder of it.
+	top   string
 	group int
 	// readers holds the folder's bits for reading and searching, of its group and of others.
 	readers fs.FileMode
@@ -85,6 +88,27 @@ func (p place) checkOwn(path string) error {
 	return err
 }
 
+// bringIn gives a subfolder an empty file, unless it has one of that name. The file is made at the mirror's top, where
+// it gets the mirror's group. The subfolder cannot pass that on, as a chmod from outside a group clears the setgid bit.
+func (p place) bringIn(path string) error {
+	if p.top == "" {
+		return nil
+	}
+	if _, err := os.Lstat(path); !errors.Is(err, fs.ErrNotExist) {
+		return nil
+	}
+	made := filepath.Join(p.top, ".new-"+rand.Text())
+	f, err := os.OpenFile(made, os.O_WRONLY|os.O_CREATE|os.O_EXCL, p.createMode(0o600))
+	if err != nil {
+		return err
+	}
+	defer os.Remove(made)
+	if err := f.Close(); err != nil {
+		return err
+	}
+	return os.Rename(made, path)
+}
+
 // descend makes a subfolder the place.
 func (p *place) descend(name string) error {
 	dir := filepath.Join(p.dir, name)
@@ -100,8 +124,9 @@ func (p *place) descend(name string) error {
 		return err
 	}
 	defer f.Close()
-	p.share(f, 0o700|fs.ModeSetgid)
+	p.share(f, 0o700)
 	syncFolder(p.dir)
+	p.top = p.dir
 	p.dir = dir
 	p.sticky = false // nobody else can write there
 	return nil

@@ -31,12 +31,15 @@ var (
 	errAgain = errors.New("the copy must be made again")
 )
 
+// Patience is how long a sink may fail or stall before it has a gap. It outlasts the restart of a daemon.
+// Only tests change it.
+var Patience = 3 * time.Second
+
 const (
-	// patience is how long a sink may fail or stall before it has a gap. It outlasts the restart of a daemon.
-	patience = 3 * time.Second
 	// longestCall is how long a required sink may take over one call, such as a sync of a busy disk.
 	longestCall = 30 * time.Second
-	retryAfter  = 100 * time.Millisecond
+	// retries is how often a sink that fails is tried within its patience.
+	retries = 30
 )
 
 // sink is one destination's copy of one log.
@@ -119,7 +122,7 @@ func (s *sink) copy() {
 		}
 		s.note(after, err, after.confirmed > before.confirmed || wasOpen && after.sent > before.sent)
 		if err != nil {
-			time.Sleep(retryAfter)
+			time.Sleep(Patience / retries)
 		}
 	}
 }
@@ -189,7 +192,7 @@ func (s *sink) ask(ending bool) (request int) {
 
 // wait returns once a request is met, or with a *GapError once the sink has stopped making progress.
 func (s *sink) wait(ctx context.Context, request int) error {
-	longest := patience
+	longest := Patience
 	if s.required() {
 		longest = longestCall
 	}
@@ -199,7 +202,7 @@ func (s *sink) wait(ctx context.Context, request int) error {
 		switch {
 		case p.confirmed >= request:
 			return nil
-		case failed && (time.Since(p.failingSince) > patience || s.hasty && !errors.Is(p.err, errStalled)):
+		case failed && (time.Since(p.failingSince) > Patience || s.hasty && !errors.Is(p.err, errStalled)):
 			return &GapError{s.Destination, s.log.ID, p.err}
 		case p.stopped || time.Since(began) > longest && time.Since(p.lastStep) > longest:
 			return &GapError{s.Destination, s.log.ID, errStalled}
