@@ -39,7 +39,7 @@ func (s Store) New(project string) Ref {
 
 // Start is the time in the session's id.
 func (r Ref) Start() time.Time {
-	id, _ := ulid.ParseStrict(r.ID)
+	id, _ := ulid.ParseStrict(strings.TrimSuffix(r.ID, ticketMark))
 	return id.Timestamp()
 }
 

@@ -1,6 +1,7 @@
 package sessionlog
 
 import (
+	"os"
 	"path/filepath"
 	"strings"
 )
@@ -15,6 +16,24 @@ const ticketMark = ".ticket"
 func (s Store) NewTicketLog(project string) Ref {
 	id := s.New(project).ID + ticketMark
 	return Ref{id, filepath.Join(string(s), project, id+Ext)}
+}
+
+// TicketLogs returns the logs of a project's tickets. If the key is "", it returns those of every project.
+func (s Store) TicketLogs(project string) (refs []Ref) {
+	folders, _ := os.ReadDir(string(s)) // with none, there are no logs
+	for _, folder := range folders {
+		if project != "" && folder.Name() != project {
+			continue
+		}
+		dir := filepath.Join(string(s), folder.Name())
+		entries, _ := os.ReadDir(dir)
+		for _, entry := range entries {
+			if strings.HasSuffix(entry.Name(), ticketMark+Ext) {
+				refs = append(refs, RefAt(filepath.Join(dir, entry.Name())))
+			}
+		}
+	}
+	return refs
 }
 
 // IsTicketLog reports whether the name is that of a ticket's own log.

@@ -64,8 +64,12 @@ func (a sessionCommands) prune(days float64, all, yes bool) error {
 	if _, err := a.sinks(); err != nil {
 		return err
 	}
-	refs, err := a.InScope(all)
-	refs = slices.DeleteFunc(refs, func(ref sessionlog.Ref) bool {
+	project, err := a.Scope(all)
+	if err != nil {
+		return err
+	}
+	refs, err := a.Store().List(project)
+	refs = slices.DeleteFunc(append(refs, a.Store().TicketLogs(project)...), func(ref sessionlog.Ref) bool {
 		if time.Since(ref.Start()).Hours()/24 < days {
 			return true
 		}
@@ -88,7 +92,12 @@ func (a sessionCommands) prune(days float64, all, yes bool) error {
 func (a sessionCommands) removeSessions(refs []sessionlog.Ref, yes bool) (err error) {
 	lines := []string{"These go for good, with any work that was not applied:"}
 	for _, ref := range refs {
-		lines = append(lines, fmt.Sprintf("%s  %s", ref.ID, ref.Summarize().Title), "  log and seals: "+ref.Path)
+		title := ref.Summarize().Title
+		if ref.IsTicketLog() {
+			start, _ := sessionlog.Last[sessionlog.TicketStart](ref) // a damaged log has no name
+			title = "the log of ticket " + start.Ticket
+		}
+		lines = append(lines, fmt.Sprintf("%s  %s", ref.ID, title), "  log and seals: "+ref.Path)
 		if dir := a.workspaceOf(ref.ID).Dir; hasFolder(dir) {
 			lines = append(lines, "  workspace and sandbox root: "+dir)
 		}
@@ -112,9 +121,8 @@ func (a sessionCommands) removeSessions(refs []sessionlog.Ref, yes bool) (err er
 			return a.removeRefOf(ref)
 		}))
 		// The copy of a project's history goes with its last session.
-		folder := filepath.Dir(ref.Path)
-		if left, _ := os.ReadDir(folder); len(left) == 0 {
-			store := objectstore.Store(filepath.Join(a.Dirs.Objects(), filepath.Base(folder)))
+		if left, listErr := a.Store().List(ref.ProjectKey()); listErr == nil && len(left) == 0 {
+			store := objectstore.Store(filepath.Join(a.Dirs.Objects(), ref.ProjectKey()))
 			err = errors.Join(err, store.Clear(context.Background()))
 		}
 	}

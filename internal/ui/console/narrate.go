@@ -92,5 +92,5 @@ func narrateConversation(body sessionlog.Body) (heading, more string) {
 	case sessionlog.SessionEnd:
 		return fmt.Sprintf("ended: %s, exit %d, cost %s", b.Reason, b.ExitCode, b.CostText()), b.Detail
 	}
-	return "", ""
+	return narrateTicket(body)
 }
