@@ -38,6 +38,11 @@ var longTests = []string{
 	"TestNothingLeavesARealisticHome/root",
 	"TestGitWorksAroundADeniedFile/CHOCK",
 
+	// Required sinks.
+	"TestASinkGoesDownAtEveryStep",
+	"TestWorkOutsideGitIsNotAdoptedAheadOfARequiredSink",
+	"TestAGapHoldsOfficeHoursAndAFleetsRefs",
+
 	// Tickets.
 	"TestATicketFromSpecToRequestByWayOfOfficeHours/root",
 	"TestAPythonTicketAddsADependencyThroughTheSetUp",

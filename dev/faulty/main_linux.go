@@ -26,6 +26,7 @@ import (
 	"chock/internal/cli/chalk"
 	"chock/internal/cli/chock"
 	_ "chock/internal/sandbox/reexec" // this binary is its own sandbox
+	"chock/internal/sessionlog/export"
 )
 
 func main() {
@@ -36,6 +37,9 @@ func main() {
 	p := &plant{kind: os.Getenv("FAULT"), trace: trace}
 	p.at, _ = strconv.Atoi(os.Getenv("FAULT_AT")) // with none, the steps are only counted
 	fault.Hook = p.step
+	if p.kind == "pause" {
+		export.Patience = 30 * time.Millisecond // a sink that a test takes down stays down
+	}
 	if os.Args[1] == "chalk" {
 		os.Exit(chalk.Main(os.Args[2:]))
 	}
@@ -74,6 +78,8 @@ func (p *plant) step(name string) error {
 	case "ctrl-c":
 		_ = syscall.Kill(os.Getpid(), syscall.SIGINT)
 		time.Sleep(20 * time.Millisecond) // so that the program has heard of it
+	case "pause":
+		p.pause()
 	case "gc":
 		if out, err := exec.Command("git", "-C", os.Getenv("FAULT_REPOSITORY"), "gc", "--quiet", "--prune=now").
 			CombinedOutput(); err != nil {
@@ -102,6 +108,14 @@ func isNewPlace(step string) bool {
 		log.Fatal(err)
 	}
 	return true
+}
+
+// pause waits until the test, which may change the world meanwhile, has removed a file beside the trace.
+func (p *plant) pause() {
+	sign := p.trace.Name() + ".paused"
+	for err := os.WriteFile(sign, nil, 0o600); err == nil; _, err = os.Stat(sign) {
+		time.Sleep(time.Millisecond)
+	}
 }
 
 // needsSpace reports whether a step would fail on a disk that stays full.
