@@ -15,7 +15,7 @@ import (
 	"strconv"
 	"sync"
 
-	"github.com/go-json-experiment/json"
+	"github.com/segmentio/encoding/json"
 
 	"chock/internal/base/text"
 )
@@ -94,7 +94,7 @@ func (s *skimmer) skim() bool {
 		kind := s.wanted.Names[string(h.name)]
 		lastAt = s.chain.Size
 		line, ok := s.hashLine(chunk, err, whole || kind != nil)
-		if ok && whole {
+		if ok && (whole || kind != nil && len(line) > longestQuickLine) {
 			ok = s.visitWhole(id, bytes.Clone(line))
 		} else if ok && kind != nil {
 			ok = s.visitBody(Event{ID: id, TimeMS: h.timeMS, Line: line}, line[h.bodyAt:], kind)
@@ -174,12 +174,15 @@ func (s *skimmer) visitWhole(id int64, line []byte) bool {
 	return true
 }
 
+// longestQuickLine bounds what visitBody is given, because its decoder sets no limit on nesting.
+const longestQuickLine = 64 << 10
+
 // visitBody decodes only the rest of a line, as its start was checked byte by byte. This decoder is several times
-// faster than Decode's. It refuses whatever the two might read differently, such as a key in another case.
+// faster than Decode's, which is what keeps an audit near the speed of hashing.
 func (s *skimmer) visitBody(e Event, rest []byte, kind reflect.Type) bool {
 	raw, closed := bytes.CutSuffix(rest, []byte("}"))
 	body := reflect.New(kind)
-	if !closed || json.Unmarshal(raw, body.Interface(), json.RejectUnknownMembers(true)) != nil {
+	if !closed || json.Unmarshal(raw, body.Interface()) != nil {
 		return false
 	}
 	e.Body, _ = reflect.TypeAssert[Body](body.Elem()) // NamesOf took the type from a Body

@@ -1,9 +1,11 @@
 package logs
 
 import (
+	"bufio"
 	"cmp"
 	"fmt"
 	"os"
+	"slices"
 	"strings"
 
 	"github.com/go-json-experiment/json"
@@ -34,18 +36,25 @@ func (p *page) print() error { return cli.PrintLine(strings.Join(*p, "\n")) }
 
 // streamJSON is cli.PrintJSON for a report whose text is too large to hold in memory.
 func streamJSON(r audit.Report) error {
-	err := json.MarshalWrite(escapedOutput{}, r, jsontext.WithIndent("  "), jsontext.AllowInvalidUTF8(true))
+	out := bufio.NewWriterSize(os.Stdout, 64<<10)
+	err := json.MarshalWrite(escaper{out}, r, jsontext.WithIndent("  "), jsontext.AllowInvalidUTF8(true))
+	if err == nil {
+		err = out.Flush()
+	}
 	if err != nil {
 		return cli.OutputFault(err)
 	}
 	return cli.PrintLine("")
 }
 
-// escapedOutput makes JSON safe for a terminal. The encoder writes whole tokens, so no character is split.
-type escapedOutput struct{}
+// escaper makes JSON safe for a terminal. The encoder writes whole tokens, so no character is split.
+type escaper struct{ out *bufio.Writer }
 
-func (escapedOutput) Write(tokens []byte) (int, error) {
-	_, err := os.Stdout.WriteString(text.EscapeJSON(string(tokens)))
+func (e escaper) Write(tokens []byte) (int, error) {
+	if !slices.ContainsFunc(tokens, func(b byte) bool { return b > '~' }) {
+		return e.out.Write(tokens)
+	}
+	_, err := e.out.WriteString(text.EscapeJSON(string(tokens)))
 	return len(tokens), err
 }
 
