@@ -19,7 +19,7 @@ var (
 	peersDir  = flag.String("peers", "", "the folder that holds codex, claude, opencode and pi")
 	runs      = flag.Int("runs", 5, "runs of each kind, after one to warm up")
 	group     = flag.String("group", "", "measure only this group: core, sandbox, chalk, log, interface, daemon, "+
-		"fleet, proof, audit; or tenfold, limits, packages or history, which are not run otherwise")
+		"fleet, remote, proof, audit; or tenfold, limits, packages or history, which are not run otherwise")
 	only = flag.String("only", "", "in sandbox, tenfold, limits and packages, run only the rows whose name matches")
 	once = flag.Bool("once", false, "in packages, run each suite once on each side, so that the times are of cold runs")
 )
@@ -42,7 +42,7 @@ func main() {
 		{"fleet", fleetTargets, true}, {"log", logTargets, true}, {"audit", auditTargets, true},
 		{"tenfold", tenfold, false},
 		{"limits", limits, false}, {"packages", packages, false},
-		{"proof", proofTargets, true}, {"history", proveHistory, false},
+		{"proof", proofTargets, true}, {"remote", remoteTargets, true}, {"history", proveHistory, false},
 	} {
 		if *group == "" && g.usual || *group == g.name {
 			fmt.Printf("\n## %s\n\n| Measure | Chock | Compared with | Result | Target | Met |\n"+

@@ -41,6 +41,7 @@ type Operator struct {
 type Defaults struct {
 	Provider string `zon:"provider"`
 	Model    string `zon:"model"`
+	On       Host   `zon:"on"`
 }
 
 // Price is a model's price in USD per million tokens.

@@ -130,6 +130,9 @@ func (s *Session) nextSteps(o Outcome) string {
 	if s.Interactive != nil {
 		subcommand = ""
 	}
+	if s.Away != nil {
+		return s.nextStepsAway(subcommand)
+	}
 	next := fmt.Sprintf("the workspace is kept at %s\nto go on: chock %s--session %s",
 		s.ws.Files(), subcommand, s.ID)
 	switch {

@@ -50,7 +50,7 @@ func (c *conversation) publish(message string) error {
 	if err != nil || port < 1 || port > 65535 {
 		return errors.New("give a port from 1 to 65535, as in /publish 3000")
 	}
-	if err := c.env.Proxy.Publish(c.env.Sandbox, port); err != nil {
+	if err := c.publishPort(port); err != nil {
 		return err
 	}
 	c.announce().port(port)

@@ -143,6 +143,13 @@ func (c *conversation) sync(ctx context.Context) error {
 			"but for those that it has changed itself")
 		return nil
 	}
+	if c.Away != nil {
+		release, err := c.Away.Refresh(ctx)
+		if err != nil {
+			return fmt.Errorf("nothing was brought in: %w", err)
+		}
+		defer release()
+	}
 	c.Screen.Activity("bringing your changes in")
 	if err := c.ensureRecorded(ctx); err != nil {
 		return err

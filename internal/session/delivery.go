@@ -26,10 +26,6 @@ type Delivery struct {
 	Request bool
 }
 
-func (d Delivery) check(ctx context.Context, project *workspace.Project) error {
-	return d.Check(ctx, project, true)
-}
-
 // Check returns an error if the flags cannot work in a project. AtHome is false for a host's copy of the project,
 // which has no login for the forge.
 func (d Delivery) Check(ctx context.Context, project *workspace.Project, atHome bool) error {

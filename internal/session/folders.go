@@ -38,7 +38,7 @@ func (s *Session) connectSandbox(ports []int) error {
 		s.publisher.serve()
 	}
 	for _, port := range ports {
-		if err := s.env.Proxy.Publish(s.env.Sandbox, port); err != nil {
+		if err := s.publishPort(port); err != nil {
 			return err
 		}
 	}

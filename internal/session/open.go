@@ -90,7 +90,7 @@ func open(ctx context.Context, o Options) (*Session, error) {
 	if err != nil {
 		return nil, exit.Misuse{Err: err}
 	}
-	if err := o.Delivery.check(ctx, o.Project); err != nil {
+	if err := o.Delivery.Check(ctx, o.Project, o.Home == nil); err != nil {
 		return nil, exit.Misuse{Err: err}
 	}
 	if err := admit(ctx, o); err != nil {
@@ -133,6 +133,7 @@ func (op *opener) claim(context.Context) error {
 		}
 	}
 	ws := runenv.NewWorkspace(s.Dirs, s.Project, s.ID, s.settings)
+	ws.Relayed = s.Home != nil
 	if err := op.checkResumable(ws); err != nil {
 		return exit.Misuse{Err: err}
 	}
@@ -324,11 +325,4 @@ func (op *opener) start(ctx context.Context) error {
 	return checkDevShell(ctx, s)
 }
 
-func (op *opener) saveRule(action string) {
-	s := op.s
-	if err := s.Dirs.SaveAllow(op.rules.Repository, action); err != nil {
-		s.Screen.Warn("the rule was not saved, so the yes holds for this session only: " + err.Error())
-	} else {
-		s.Screen.Info("saved in " + s.Dirs.SavedRulesFile(op.rules.Repository))
-	}
-}
+func (op *opener) saveRule(action string) { saveRule(op.s.Options, op.rules.Repository, action) }

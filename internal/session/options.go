@@ -113,6 +113,9 @@ type Options struct {
 	// Interactive is set if the person stays, to work beside the agent. Then the run takes inputs in place of a task.
 	Interactive Interactive
 
+	// Away is set if the person sits at another machine.
+	Away Away
+
 	// New, if set, names a new session in advance.
 	New sessionlog.Ref
 	// Handover is set if the session to resume is being handed over.

@@ -65,6 +65,9 @@ func inherit(o *Options) (kept []policy.Rule, _ error) {
 	if o.Resume == nil {
 		return nil, nil
 	}
+	if err := refuseAstray(*o); err != nil {
+		return nil, err
+	}
 	last, err := sessionlog.Last[sessionlog.SessionConfig](*o.Resume)
 	if err != nil {
 		return nil, nil // opening the log reports the damage
@@ -90,7 +93,8 @@ func inherit(o *Options) (kept []policy.Rule, _ error) {
 			paths = append(paths, b.Path)
 		}
 	}
-	if len(paths) == 0 || o.Operator.NamesBundle() {
+	// The bundles of a person who is away are files of their own machine, which sends them again.
+	if len(paths) == 0 || o.Operator.NamesBundle() || o.Away != nil {
 		return kept, nil
 	}
 	if o.Operator.Bundles, err = config.LoadBundles(paths...); err != nil {

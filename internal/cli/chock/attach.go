@@ -28,17 +28,25 @@ func (a remoteCommands) attachCommand() *cobra.Command {
 	cmd := a.ownerCommand("attach", "Follow a session, and answer its questions",
 		"At a terminal you can also type /check, /apply, /sync or /undo. Ctrl-C leaves the session running.",
 		func(ref sessionlog.Ref, _ *remote.Client) error {
+			if ref.Host() != "" {
+				return a.followOn(ref, true)
+			}
 			return a.follow(ref, true)
 		})
 	cmd.Flags().BoolVar(&a.Console.JSON, "json", false, "print log events on stdout, one a line")
 	return cmd
 }
 
+var errNoTerminal = exit.Misusef("there is no terminal to ask at; answer the open question with --yes or --no")
+
 func (a remoteCommands) approveCommand() *cobra.Command {
 	var yes, no, diff bool
 	cmd := a.ownerCommand("approve", "Answer a running session's questions",
 		"At a terminal it asks each as it comes, until the session ends.",
 		func(ref sessionlog.Ref, owner *remote.Client) error {
+			if ref.Host() != "" {
+				return a.approveOn(ref, yes, no, diff)
+			}
 			state, err := owner.State(a.Ctx)
 			switch {
 			case err != nil:
@@ -51,7 +59,7 @@ func (a remoteCommands) approveCommand() *cobra.Command {
 				if q := state.Question; q != nil {
 					a.Console.Show(append(slices.Clip(q.Detail), q.Prompt))
 				}
-				return exit.Misusef("there is no terminal to ask at; answer the open question with --yes or --no")
+				return errNoTerminal
 			case state.Question == nil:
 				a.Console.Info("the session has no question now; waiting for one")
 			}
@@ -79,11 +87,21 @@ func (a remoteCommands) printQuestionDiff(ref sessionlog.Ref, q *protocol.Questi
 }
 
 func (a remoteCommands) answerOnce(owner *remote.Client, q *protocol.Question, yes bool) error {
+	reply, err := a.replyTo(q, yes)
+	if err != nil {
+		return err
+	}
+	return owner.Answer(a.Ctx, reply)
+}
+
+// replyTo shows a question with the answer that a flag gives it.
+func (a remoteCommands) replyTo(q *protocol.Question, yes bool) (none protocol.Reply, _ error) {
 	switch {
 	case q == nil:
-		return exit.Misusef("the session has no open question")
+		return none, exit.Misusef("the session has no open question")
 	case yes && !q.Offers(protocol.Yes.Name):
-		return exit.Misusef("%q takes more than a yes; run `chock approve` at a terminal", text.Truncate(q.Prompt, 200))
+		return none, exit.Misusef("%q takes more than a yes; run `chock approve` at a terminal",
+			text.Truncate(q.Prompt, 200))
 	}
 	answer := protocol.Answer{By: "terminal", Who: protocol.UserName()}
 	if yes {
@@ -92,7 +110,7 @@ func (a remoteCommands) answerOnce(owner *remote.Client, q *protocol.Question, y
 		answer.Name = q.Choices[0].Name
 	}
 	a.Console.Show(append(slices.Clip(q.Detail), q.Prompt+" "+answer.Name))
-	return owner.Answer(a.Ctx, protocol.Reply{Question: q.ID, Answer: answer})
+	return protocol.Reply{Question: q.ID, Answer: answer}, nil
 }
 
 // follow prints a session until it ends, and returns the exit code for how it ended.
@@ -101,6 +119,10 @@ func (a remoteCommands) follow(ref sessionlog.Ref, showAll bool) error {
 	if err := attach.Follow(a.Ctx, options); err != nil {
 		return err
 	}
+	return a.reportEnd(ref)
+}
+
+func (a remoteCommands) reportEnd(ref sessionlog.Ref) error {
 	summary := ref.Summarize()
 	a.Console.Info(fmt.Sprintf("session %s: %s, cost: %s", ref.ID, summary.StateText(), logs.CostOf(summary)))
 	switch sessionlog.Reason(summary.State) { // an answer given here must not pass for an apply

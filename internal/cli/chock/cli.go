@@ -63,7 +63,8 @@ func (a *app) root() *cobra.Command {
 		a.forProject().skillsCommand(skills.Agents), a.forProject().memoryCommand(),
 		a.forProject().policyCommand(), mcpCommands{a}.command(),
 		a.forRemote().daemonCommand(), a.forRemote().detachCommand(), a.forRemote().attachCommand(), a.forRemote().
-			approveCommand(), a.forRemote().stopCommand(), a.forRemote().serveCommand(), a.forRun().acpCommand())
+			approveCommand(), a.forRemote().stopCommand(), a.forRemote().serveCommand(), a.forRun().acpCommand(),
+		a.forRemote().linkCommand())
 	a.leaveToLinux(root)
 	return root
 }

@@ -3,6 +3,7 @@ package chock
 import (
 	"errors"
 	"slices"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -10,6 +11,7 @@ import (
 	"chock/internal/policy"
 	"chock/internal/session/daemon"
 	"chock/internal/session/host"
+	"chock/internal/session/laptop"
 	"chock/internal/session/remote"
 	"chock/internal/sessionlog"
 	"chock/internal/ui/console"
@@ -46,12 +48,18 @@ func (unattended) Subagent(string, sessionlog.Event) {}
 // its newest if none is running.
 func (a remoteCommands) findLive(args []string) (sessionlog.Ref, error) {
 	key, err := a.Scope(false)
-	if err != nil || len(args) > 0 {
+	if err != nil {
+		return sessionlog.Ref{}, err
+	}
+	if ref, ok := a.findUnarrived(key, strings.Join(args, "")); ok {
+		return ref, nil
+	}
+	if len(args) > 0 {
 		return a.Find(args)
 	}
 	refs, _ := a.Store().List(key) // find reports an error
 	for _, ref := range slices.Backward(refs) {
-		if start, _ := ref.Started(); start.Parent == "" && ref.Running() {
+		if start, _ := ref.Started(); start.Parent == "" && (ref.Running() || laptop.MayBeRunning(ref)) {
 			return ref, nil
 		}
 	}
@@ -84,6 +92,10 @@ func (a remoteCommands) detachCommand() *cobra.Command {
 	return a.ownerCommand("detach", "Move a running session to the daemon",
 		"It moves between two turns, once its subagents have ended. Ctrl-C here leaves it where it is.",
 		func(ref sessionlog.Ref, owner *remote.Client) error {
+			if host := ref.Host(); host != "" {
+				a.Console.Info("a session on " + host + " needs no daemon: close its terminal, and it goes on there")
+				return nil
+			}
 			state, err := owner.State(a.Ctx)
 			if err != nil {
 				return err
@@ -104,6 +116,9 @@ func (a remoteCommands) detachCommand() *cobra.Command {
 func (a remoteCommands) stopCommand() *cobra.Command {
 	return a.ownerCommand("stop", "Stop a running session, wherever it runs", "Its workspace is kept, as after Ctrl-C.",
 		func(ref sessionlog.Ref, owner *remote.Client) error {
+			if ref.Host() != "" {
+				return a.stopOn(ref)
+			}
 			a.Console.Activity("waiting for the session to stop")
 			if err := owner.Stop(a.Ctx); err != nil {
 				return err

@@ -28,6 +28,7 @@ import (
 type runFlags struct {
 	session.Options
 	provider.Choice
+	hostFlags
 	newest bool
 	id     string
 	// bare is set if the command is `chock` itself, and pick that it was given --resume.
@@ -70,6 +71,7 @@ func (a runCommands) runFlags(cmd *cobra.Command, f *runFlags) {
 	flags.Var(cli.Named(&f.schemaFile, "FILE"), "output-schema",
 		"print only the last message, as JSON that matches this JSON Schema")
 	attemptsFlag(cmd, &f.attempts)
+	f.hostFlags.addTo(cmd)
 	a.sessionFlags(cmd, f)
 }
 
@@ -184,9 +186,6 @@ func (f runFlags) check(converses bool) error {
 }
 
 func (a runCommands) run(f runFlags, args []string) error {
-	if err := needsSandbox(); err != nil {
-		return err
-	}
 	if err := a.settleOutput(&f); err != nil {
 		return err
 	}
@@ -197,10 +196,25 @@ func (a runCommands) run(f runFlags, args []string) error {
 	if !converses { // that draws its first frame first
 		provider.Preload()
 	}
-	o, err := a.sessionOptions(f, converses)
+	o, err := a.projectOptions(f)
 	if err != nil {
 		return err
 	}
+	host, err := chooseHost(o, f.hostFlags)
+	if err != nil {
+		return err
+	}
+	if host != "" {
+		return a.runOn(host, o, f, args, converses)
+	}
+	if err := a.prepareHere(o, f, converses); err != nil {
+		return err
+	}
+	return a.runHere(o, f, args, converses)
+}
+
+// runHere is a run, or a conversation, on this machine.
+func (a runCommands) runHere(o session.Options, f runFlags, args []string, converses bool) error {
 	readTask := sync.OnceValue(func() error { return exit.Misused(a.readTask(&o, args, f.noInput)) })
 	if o.Resume != nil && !converses || f.attempts > 0 { // a message decides which attempts go on
 		if err := readTask(); err != nil {
@@ -250,8 +264,17 @@ func (a runCommands) settleOutput(f *runFlags) (err error) {
 	return nil
 }
 
-// sessionOptions completes the flags with the person's settings, the project, and the session to go on with.
-func (a runCommands) sessionOptions(f runFlags, converses bool) (o session.Options, err error) {
+// sessionOptions returns the options of a run on this machine.
+func (a runCommands) sessionOptions(f runFlags, converses bool) (session.Options, error) {
+	o, err := a.projectOptions(f)
+	if err != nil {
+		return o, err
+	}
+	return o, a.prepareHere(o, f, converses)
+}
+
+// projectOptions completes the flags with the person's settings, the project, and the session to go on with.
+func (a runCommands) projectOptions(f runFlags) (o session.Options, err error) {
 	o = f.Options
 	o.Dirs = a.Dirs
 	if o.Operator, err = config.LoadOperator(a.Dirs, a.bundles...); err != nil {
@@ -263,18 +286,21 @@ func (a runCommands) sessionOptions(f runFlags, converses bool) (o session.Optio
 	if err := o.Project.FollowMove(a.Dirs); err != nil {
 		return o, exit.Misused(err)
 	}
+	o.Resume, err = a.toResume(f, o.Project)
+	return o, exit.Misused(err)
+}
+
+func (a runCommands) prepareHere(o session.Options, f runFlags, converses bool) error {
+	if err := needsSandbox(); err != nil {
+		return err
+	}
 	if !converses { // its first message may be hours away
 		o.Project.SurveyAhead()
 	}
-	if o.Resume, err = a.toResume(f, o.Project); err != nil {
-		return o, exit.Misused(err)
-	}
 	if o.Resume == nil && !f.noModel {
-		if err := a.offerProviders(o.Operator, f.Provider); err != nil {
-			return o, err
-		}
+		return a.offerProviders(o.Operator, f.Provider)
 	}
-	return o, nil
+	return nil
 }
 
 // do takes a session through its steps at this terminal.
@@ -307,6 +333,9 @@ func (a runCommands) toResume(f runFlags, project *workspace.Project) (*sessionl
 		return nil, nil
 	}
 	key := config.ProjectKey(project.Root)
+	if ref, ok := a.findUnarrived(key, f.id); ok {
+		return &ref, nil
+	}
 	ref, err := a.FindIn(key, f.id)
 	if err == nil && ref.ProjectKey() != key {
 		start, _ := ref.Started()

@@ -10,6 +10,7 @@ import (
 	"chock/internal/cli"
 	"chock/internal/config"
 	"chock/internal/runenv"
+	"chock/internal/session/laptop"
 	"chock/internal/workspace"
 )
 
@@ -43,6 +44,11 @@ func (a projectCommands) trust(forget bool) error {
 	rules, err := runenv.LoadRules(a.Dirs, operator, project, settings)
 	if err != nil {
 		return exit.Misused(err)
+	}
+	if forget {
+		if err := laptop.ForgetTrust(a.Dirs, rules.Repository); err != nil {
+			return err
+		}
 	}
 	lines := rules.Lines()
 	if len(lines) == 0 {

@@ -130,6 +130,9 @@ func (a workspaceCommands) findKept(args []string) (sessionlog.Ref, error) {
 	if err != nil {
 		return ref, err
 	}
+	if err := session.RefuseElsewhere(ref); err != nil {
+		return ref, err
+	}
 	if _, err := os.Stat(a.workspaceOf(ref.ID).Dir); err != nil {
 		return ref, exit.Misused(history.NoWorkspace(ref.ID))
 	}
@@ -180,6 +183,9 @@ func projectRoot(ref sessionlog.Ref) (string, error) {
 }
 
 func (a workspaceCommands) applyWorkspace(args []string, options session.Options) error {
+	if ref, err := a.Find(args); err == nil && ref.Host() != "" {
+		return a.applyOn(ref, options)
+	}
 	o, err := a.resumable(args)
 	if err != nil {
 		return err

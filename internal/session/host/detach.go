@@ -43,6 +43,8 @@ func (h *host) plan() (daemon.Plan, error) {
 	switch {
 	case h.detached:
 		return daemon.Plan{}, errors.New("the daemon has this session already")
+	case o.Away != nil:
+		return daemon.Plan{}, errors.New("it was started from another machine, and needs no terminal here")
 	case h.handover != nil:
 		return daemon.Plan{}, errors.New("the session is being handed over already")
 	case o.Attempt != nil:

@@ -298,8 +298,8 @@ func (m *Mirror) setConfig(s State) error {
 	had := map[string]string{}
 	wanted := map[string]string{lfsSetting: ""}
 	for _, entry := range entries {
-		key, value, _ := strings.Cut(entry, "\n")
-		had[key] = value
+		key := entry.Key
+		had[key] = entry.Value
 		if strings.HasPrefix(key, "remote.") || strings.HasPrefix(key, "branch.") {
 			wanted[key] = ""
 		}
