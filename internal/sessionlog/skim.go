@@ -23,7 +23,7 @@ import (
 // Names holds some kinds of event, by name.
 type Names map[string]reflect.Type
 
-// NamesOf returns the kinds of some events.
+// NamesOf returns the kinds of some events. A type with only some of an event's fields may stand in for it.
 func NamesOf(bodies ...Body) Names {
 	names := Names{}
 	for _, body := range bodies {
@@ -51,6 +51,7 @@ func Skim(path string, wanted Wanted, visit func(Event)) (Chain, error) {
 	defer skimBuffers.Put(lines)
 	lines.Reset(f)
 	s := skimmer{file: f, lines: lines, sum: sha256.New(), wanted: wanted, visit: visit, visited: -1}
+	s.scratch = map[reflect.Type]reflect.Value{}
 	if s.skim() {
 		return s.chain, nil
 	}
@@ -73,6 +74,8 @@ type skimmer struct {
 	// visited is the newest event that visit was given.
 	visited int64
 	chain   Chain
+	// scratch holds a value of each kind to decode into. Visit gets a copy.
+	scratch map[reflect.Type]reflect.Value
 }
 
 // skim reports whether every line is whole, and starts just as the writer would start it.
@@ -181,7 +184,12 @@ const longestQuickLine = 64 << 10
 // faster than Decode's, which is what keeps an audit near the speed of hashing.
 func (s *skimmer) visitBody(e Event, rest []byte, kind reflect.Type) bool {
 	raw, closed := bytes.CutSuffix(rest, []byte("}"))
-	body := reflect.New(kind)
+	body, found := s.scratch[kind]
+	if !found {
+		body = reflect.New(kind)
+		s.scratch[kind] = body
+	}
+	body.Elem().SetZero()
 	if !closed || json.Unmarshal(raw, body.Interface()) != nil {
 		return false
 	}

@@ -14,7 +14,7 @@ import (
 func foldedEvents(seeksCommit bool) sessionlog.Names {
 	events := []sessionlog.Body{
 		sessionlog.SessionConfig{}, sessionlog.Identity{}, sessionlog.SessionForked{}, sessionlog.SessionEnd{},
-		sessionlog.WorkspaceOpen{}, sessionlog.ModelSetup{}, sessionlog.ModelUsage{}, sessionlog.MCPOpen{},
+		sessionlog.WorkspaceOpen{}, modelChoice{}, sessionlog.ModelUsage{}, sessionlog.MCPOpen{},
 		sessionlog.ApprovalAnswer{}, sessionlog.PolicyAllow{},
 		sessionlog.SubagentStart{}, sessionlog.SubagentEnd{}, sessionlog.AttemptChosen{},
 		sessionlog.WorkspaceMove{}, sessionlog.WorkspaceApply{}, sessionlog.RemotePush{}, sessionlog.RemoteRequest{},
@@ -26,6 +26,15 @@ func foldedEvents(seeksCommit bool) sessionlog.Names {
 	}
 	return sessionlog.NamesOf(events...)
 }
+
+// modelChoice is a model.setup without its prompt and tools, which are most of what an audit would otherwise decode.
+type modelChoice struct {
+	chat.Origin
+	Endpoint string `json:"endpoint"`
+	Address  string `json:"address"`
+}
+
+func (modelChoice) Event() string { return sessionlog.ModelSetup{}.Event() }
 
 // fold builds a Log from its events.
 type fold struct {
@@ -44,6 +53,7 @@ type fold struct {
 	moving  *pendingMove
 	pushing map[string]pendingPush
 
+	lastUsed  Provider
 	providers set[Provider]
 	hosts     set[string]
 	widened   set[Widening]
@@ -57,6 +67,9 @@ func newFold(path string, o Options) *fold {
 func (f *fold) add(e sessionlog.Event) {
 	const year9999 = 253_370_764_800_000 // JSON has no form for a later time
 	f.now = time.UnixMilli(min(max(e.TimeMS, 0), year9999)).UTC()
+	if setup, isWhole := e.Body.(sessionlog.ModelSetup); isWhole {
+		e.Body = modelChoice{setup.Origin, setup.Endpoint, setup.Address}
+	}
 	if e.ID == 0 {
 		f.start(e.Body)
 	}
@@ -103,7 +116,7 @@ func (f *fold) addRun(e sessionlog.Event) {
 		f.copying = true
 	case sessionlog.WorkspaceOpen:
 		f.log.ranForTicket = b.TicketBranch() != ""
-	case sessionlog.ModelSetup:
+	case modelChoice:
 		f.address = clip(cmp.Or(b.Address, b.Endpoint, Unknown))
 	case sessionlog.SessionEnd:
 		f.log.Title = clip(b.Title)
@@ -132,10 +145,13 @@ func (f *fold) addSpend(body sessionlog.Body) {
 		for _, address := range b.Providers {
 			f.providers.add(Provider{Address: clip(address)})
 		}
-	case sessionlog.ModelSetup: // a request that failed has no usage, though it may have arrived
+	case modelChoice: // a request that failed has no usage, though it may have arrived
 		f.providers.add(Provider{clip(b.Provider), f.address, clip(b.Model)})
 	case sessionlog.ModelUsage:
-		f.providers.add(Provider{clip(b.Provider), cmp.Or(f.address, Unknown), clip(b.Model)})
+		if used := (Provider{clip(b.Provider), cmp.Or(f.address, Unknown), clip(b.Model)}); used != f.lastUsed {
+			f.providers.add(used)
+			f.lastUsed = used
+		}
 		f.log.Spend.Add(plausible(b))
 	}
 }
@@ -144,13 +160,13 @@ func (f *fold) addSpend(body sessionlog.Body) {
 // overflow the sums of the others.
 func plausible(u sessionlog.ModelUsage) sessionlog.ModelUsage {
 	const most = 1e9
-	figures := []float64{
-		float64(u.Input), float64(u.Output), float64(u.CacheRead), float64(u.CacheWrite), u.BudgetCharge,
-	}
+	var cost float64
 	if u.Cost != nil {
-		figures = append(figures, *u.Cost)
+		cost = *u.Cost
 	}
-	for _, figure := range figures {
+	for _, figure := range [...]float64{
+		float64(u.Input), float64(u.Output), float64(u.CacheRead), float64(u.CacheWrite), u.BudgetCharge, cost,
+	} {
 		if figure < 0 || figure > most {
 			return sessionlog.ModelUsage{Billing: chat.Unknown}
 		}
