@@ -63,6 +63,17 @@ var longTests = []string{
 	"TestASharedTicketIsFollowedFromAnotherClone",
 	"TestFollowingSurvivesAKillAtAnyStep",
 
+	// The page, on a phone and on a desktop.
+	"TestThePageStartsReviewsAndAppliesWork",
+	"TestTextStaysTextOnThePage",
+	"TestThePageRunsCommands",
+	"TestThePageShowsADeadConnectionAndComesBack",
+	"TestThePagesListShowsADeadConnection",
+	"TestNeitherADraftNorAReloadAnswersAQuestion",
+	"TestAPairedDeviceOutlastsTheServerUntilItIsUnpaired",
+	"TestThePageNotifiesWhenASessionNeedsThePerson",
+	"TestStateAndCostReadTheSameEverywhere",
+
 	// Watchers.
 	"TestAnIssueIsWatchedToItsMerge/gitlab",
 	"TestTheStorySurvivesKills",
