@@ -96,6 +96,8 @@ func (a *App) audit(o audit.Options, signerFiles []string) error {
 	switch {
 	case a.Ctx.Err() != nil:
 		return err
+	case errors.Is(err, fs.ErrPermission):
+		return exit.Misusef("%s cannot be audited: %w; join the folder's group, and log in again", o.Folder, err)
 	case err != nil:
 		return exit.Misusef("%s cannot be audited: %w; give the folder that the bundle's .audit.export_dir names",
 			o.Folder, err)
