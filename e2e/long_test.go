@@ -43,6 +43,13 @@ var longTests = []string{
 	"TestWorkOutsideGitIsNotAdoptedAheadOfARequiredSink",
 	"TestAGapHoldsOfficeHoursAndAFleetsRefs",
 
+	// Another machine.
+	"TestAConversationOnAnotherMachine",
+	"TestACutAtAnyStepLosesNothing",
+	"TestEachWayBackToASessionOnAHost",
+	"TestTheLaptopsSettingsHoldOnAHost",
+	"TestASilentNetworkIsNoticed",
+
 	// Tickets.
 	"TestATicketFromSpecToRequestByWayOfOfficeHours/root",
 	"TestAPythonTicketAddsADependencyThroughTheSetUp",

@@ -163,11 +163,11 @@ func TestAConversationOnAnotherMachine(t *testing.T) {
 	l.model.Play(change("b.txt", "blue"), serve, fakemodel.Say("Painted."), change("b.txt", "green"),
 		fakemodel.Say("Repainted."), fakemodel.Say("Still here."))
 	s := l.fullScreen("--on", sshd.Host, "--publish", fmt.Sprint(port))
-	s.keys("paint it\r").shows("Send your key").keys("y").shows("Painted.", atRest).says("/diff", "+blue")
+	s.keys("paint it\r").shows("Send your key").keys("y").shows("Painted.", atRest).says("/diff", "+ blue")
 	l.await("the sandbox's server", func() bool { return fromPort(port, "b.txt") == "blue\n" })
 	same(l.world, "the host has the edit", l.hostHas("unshared-words"), false)
 
-	s.keys("/apply\r").shows("Apply?", "+blue").keys("y").shows("applied to main", atRest)
+	s.keys("/apply\r").shows("Apply?", "+ blue").keys("y").shows("applied to main", atRest)
 	same(l.world, "the applied file", l.read("b.txt"), "blue\n")
 	l.commit("c.txt", "mine\n")
 	l.write("a.txt", "edited\n")

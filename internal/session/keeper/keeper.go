@@ -26,9 +26,10 @@ type keeper struct {
 	dirs    func() (config.Dirs, error)
 	changed broadcast.Signal
 
-	mu    sync.Mutex
-	links int
-	run   *run
+	mu sync.Mutex
+	// The process ends once it has no links, no chores and no run.
+	links, chores int
+	run           *run
 	// ref is empty until the session's log has been found.
 	ref sessionlog.Ref
 }
@@ -75,7 +76,7 @@ func (k *keeper) update(change func()) {
 func (k *keeper) isIdle() bool {
 	k.mu.Lock()
 	defer k.mu.Unlock()
-	return k.run == nil && k.links == 0
+	return k.run == nil && k.links == 0 && k.chores == 0
 }
 
 func (k *keeper) awaitIdle() {
@@ -184,8 +185,13 @@ func (k *keeper) begin(start link.Start, first *follower) (*run, error) {
 	go func() {
 		defer stop(nil)
 		r.perform(ctx, start)
-		k.update(func() { k.run = nil })
+		k.update(func() {
+			k.run = nil
+			k.chores++
+		})
 		close(r.over)
+		r.copy.tidy()
+		k.update(func() { k.chores-- })
 	}()
 	return r, nil
 }

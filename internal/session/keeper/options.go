@@ -8,7 +8,9 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 
+	"chock/internal/agent"
 	"chock/internal/base/fsutil"
 	"chock/internal/config"
 	"chock/internal/policy"
@@ -43,6 +45,11 @@ func (r *run) options(ctx context.Context, start link.Start) (o session.Options,
 	}
 	if err := errors.Join(r.locate(&o, start.Resume), r.unpack(&o, own, start)); err != nil {
 		return o, cleanUp, err
+	}
+	if daily := agent.DailyBudgetOf(r.dirs, o.Operator.Bundles); daily != nil {
+		if err := daily.CountAtLeast(ctx, start.SpentToday); err != nil {
+			return o, cleanUp, err
+		}
 	}
 	for name, value := range start.Variables {
 		if err := os.Setenv(name, value); err != nil {
@@ -150,24 +157,30 @@ func (r *run) unpack(o *session.Options, dir string, start link.Start) error {
 	if start.Flags.Schema != "" {
 		o.Schema, err = session.LoadSchema(filepath.Join(dir, link.OwnSchema))
 	}
-	return errors.Join(err, os.MkdirAll(o.Dirs.Config, 0o700), r.unpackAnswers(*o, start.Answers))
+	return errors.Join(err, os.MkdirAll(o.Dirs.Config, 0o700), r.unpackAnswers(*o, dir, start))
 }
 
-func (r *run) unpackAnswers(o session.Options, answers link.Answers) error {
+func (r *run) unpackAnswers(o session.Options, dir string, start link.Start) error {
 	repo, err := o.Project.Repository(o.Dirs)
 	if err != nil {
 		return err
 	}
 	files := o.Dirs.AnswerFiles(repo)
+	var renames []string
 	for kind, path := range files {
-		if content := answers[kind]; len(content) > 0 {
+		renames = append(renames, path, start.Paths[kind])
+		if content := start.Answers[kind]; len(content) > 0 {
 			err = errors.Join(err, fsutil.WritePrivate(path, string(content)))
 		}
+	}
+	for _, folder := range []string{link.OwnConfig, link.OwnClaude, link.OwnCodex, link.OwnAgents} {
+		renames = append(renames, filepath.Join(dir, folder), start.Paths[folder])
 	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.answerFiles = files
-	r.answers = answers
+	r.answers = start.Answers
+	r.laptopPaths = strings.NewReplacer(renames...)
 	return err
 }
 

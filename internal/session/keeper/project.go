@@ -119,3 +119,10 @@ func (c *projectCopy) yield() (takeAgain func() error) {
 	state := c.state
 	return func() error { return c.hold(ctx, state) }
 }
+
+// tidy keeps the packs of many starts from slowing git down.
+func (c *projectCopy) tidy() {
+	if c.mirror != nil {
+		_ = c.mirror.Tidy() // the next run's end tries again
+	}
+}

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"net"
 	"slices"
+	"strings"
 	"sync"
 
 	"chock/internal/base/broadcast"
@@ -47,6 +48,8 @@ type run struct {
 	// answerFiles is where the run saves answers, and answers is what the laptop sent for them.
 	answerFiles map[string]string
 	answers     link.Answers
+	// laptopPaths has a message name the person's own files, and not this run's copies of them.
+	laptopPaths *strings.Replacer
 
 	ports map[int]func() (net.Conn, error)
 	// models holds what the laptop has sent of each provider, and keys the inputs that it has sent.
@@ -75,6 +78,7 @@ func newRun(id string, dirs config.Dirs, start link.Start, stop context.CancelCa
 		keys:       map[string]bool{},
 	}
 	r.copy.run = r
+	r.laptopPaths = strings.NewReplacer()
 	return r
 }
 
@@ -159,6 +163,9 @@ func (r *run) tell(update protocol.Update) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	switch u := update.(type) {
+	case protocol.Notice:
+		u.Text = r.laptopPaths.Replace(u.Text)
+		update = u
 	case protocol.Activity:
 		r.activity = u
 		if u != "" {

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -31,21 +32,27 @@ type gatherer struct {
 	leftOut []string
 }
 
+// ownNames is what a session reads in the person's own folders.
+const ownNames = "AGENTS.md AGENTS.override.md CLAUDE.md rules commands prompts agents skills"
+
+func ownFolders(dirs config.Dirs) map[string]string {
+	folders := map[string]string{
+		link.OwnConfig: dirs.Config,
+		link.OwnClaude: dirs.Claude,
+		link.OwnCodex:  dirs.Codex,
+		link.OwnAgents: dirs.Agents,
+	}
+	maps.DeleteFunc(folders, func(_, dir string) bool { return dir == "" })
+	return folders
+}
+
 // ownFiles returns the files for link.Start.Own.
 func ownFiles(dirs config.Dirs, f link.Flags, warn func(string)) (map[string][]byte, error) {
 	g := gatherer{files: map[string][]byte{}}
-	for _, folder := range []struct{ name, dir string }{
-		{link.OwnConfig, dirs.Config},
-		{link.OwnClaude, dirs.Claude},
-		{link.OwnCodex, dirs.Codex},
-		{link.OwnAgents, dirs.Agents},
-	} {
-		if folder.dir == "" {
-			continue
-		}
-		for name := range strings.FieldsSeq(
-			"AGENTS.md AGENTS.override.md CLAUDE.md rules commands prompts agents skills") {
-			g.add(filepath.Join(folder.name, name), filepath.Join(folder.dir, name), 0)
+	folders := ownFolders(dirs)
+	for _, folder := range slices.Sorted(maps.Keys(folders)) {
+		for name := range strings.FieldsSeq(ownNames) {
+			g.add(filepath.Join(folder, name), filepath.Join(folders[folder], name), 0)
 		}
 	}
 	if len(g.leftOut) > 0 {

@@ -14,8 +14,10 @@ import (
 
 	"github.com/oklog/ulid/v2"
 
+	"chock/internal/agent"
 	"chock/internal/base/fsutil"
 	"chock/internal/base/text"
+	"chock/internal/config"
 	"chock/internal/session/link"
 	"chock/internal/sessionlog"
 	"chock/internal/sessionlog/seal"
@@ -58,6 +60,15 @@ func (r *Run) copyRecords(ctx context.Context, all bool) error {
 	if err != nil {
 		return err
 	}
+	rec, err := readRecord(r.ref)
+	if err != nil {
+		return err
+	}
+	bundles, err := config.LoadBundles(rec.Flags.Bundles...)
+	if err != nil {
+		return err
+	}
+	f.daily = agent.DailyBudgetOf(r.client.options.Dirs, bundles)
 	request := link.RecordsRequest{Has: f.sizes, All: all}
 	_, err = link.CopyRecords.Exchange(ctx, r.link, request, func(s *link.Stream) error {
 		for {
@@ -82,6 +93,8 @@ type family struct {
 	ids  map[string]bool
 	// sizes holds the size of each file, by its name.
 	sizes map[string]int64
+	// daily, if set, is told what the lines that arrive have cost.
+	daily *agent.DailyBudget
 }
 
 func readFamily(root sessionlog.Ref) (family, error) {
@@ -137,7 +150,15 @@ func (f family) receive(name string, from io.Reader) error {
 			return err
 		}
 	}
-	return extend(filepath.Join(dir, name), f.sizes[name], io.NewSectionReader(part, 0, size))
+	// Another terminal may have added some of it since this one asked.
+	path := filepath.Join(dir, name)
+	here := min(max(logSize(path)-f.sizes[name], 0), size)
+	if isLog && f.daily != nil { // first, so that a crash between the two counts too much and not too little
+		if err := f.daily.CountLines(io.NewSectionReader(part, here, size-here)); err != nil {
+			return err
+		}
+	}
+	return extend(path, io.NewSectionReader(part, here, size-here))
 }
 
 // admit checks that a new log is the session's own or a subagent's, and takes the place of no other session's.
@@ -165,22 +186,13 @@ func (f family) admit(id string, log io.Reader) error {
 	return errors.Join(ref.SetProject(root), fsutil.WritePrivate(ref.Attachment(sessionlog.HostFile), f.root.Host()))
 }
 
-// extend appends the part of more that the file lacks. More begins at the offset from, and another terminal may have
-// added some of it since.
-func extend(path string, from int64, more *io.SectionReader) error {
+func extend(path string, more io.Reader) error {
 	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600)
 	if err != nil {
 		return err
 	}
 	defer file.Close()
-	size, err := file.Seek(0, io.SeekEnd)
-	if err == nil {
-		_, err = more.Seek(size-from, io.SeekStart)
-	}
-	if err == nil {
-		_, err = io.Copy(file, more)
-	}
-	if err != nil {
+	if _, err := io.Copy(file, more); err != nil {
 		return err
 	}
 	return file.Sync()

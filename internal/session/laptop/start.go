@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strings"
 
+	"chock/internal/agent"
 	"chock/internal/base/fsutil"
 	"chock/internal/base/secret"
 	"chock/internal/base/text"
@@ -173,6 +174,13 @@ func (r *Run) describeProject(o session.Options, start *link.Start) error {
 	if start.Operator.Visiting.Saved, err = o.Dirs.SavedRules(repo); err != nil {
 		return err
 	}
+	if daily := agent.DailyBudgetOf(o.Dirs, o.Operator.Bundles); daily != nil {
+		if start.SpentToday, err = daily.Spent(); err != nil {
+			return err
+		}
+	}
+	start.Paths = answerFiles(o.Dirs, r.client.host, repo)
+	maps.Copy(start.Paths, ownFolders(o.Dirs))
 	start.Answers, err = r.readAnswers(repo)
 	return err
 }

@@ -72,6 +72,10 @@ type Start struct {
 	// Own holds the person's instructions, commands and skills, by paths that start with an Own constant.
 	Own     map[string][]byte
 	Answers Answers
+	// Paths says where the laptop has each folder of Own and each file of Answers, for the messages that name them.
+	Paths map[string]string
+	// SpentToday is what the laptop has counted against a bundle's daily budget, in USD.
+	SpentToday float64
 }
 
 // Flags is what the command line says of a run. It holds no secret, so the laptop keeps it.

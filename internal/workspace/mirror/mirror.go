@@ -323,7 +323,7 @@ func (m *Mirror) setConfig(s State) error {
 	return nil
 }
 
-// Tidy packs the objects together once there are many packs. The caller holds the lock.
+// Tidy packs the objects together once there are many packs.
 func (m *Mirror) Tidy() error {
 	_, err := m.repo.WithConfig("gc.auto=6700", "gc.autoDetach=false").Run("gc", "--auto", "--quiet")
 	return err
