@@ -1,4 +1,4 @@
-# `goreleaser release --snapshot --clean` writes the archives and packages to dist/.
+# `goreleaser release --snapshot --clean` writes the archives, the packages and the formula to dist/.
 version: 2
 project_name: chock
 before:
@@ -10,7 +10,7 @@ builds:
     main: ./cmd/chock
     binary: chock
     env: [CGO_ENABLED=0]
-    goos: [linux]
+    goos: [linux, darwin]
     goarch: [amd64, arm64]
     flags: [-trimpath]
     ldflags: ["-s -w -X chock/internal/base/release.version={{ .Version }}"]
@@ -55,5 +55,25 @@ nfpms:
       - { src: internal/chalk/lesson/words/COPYRIGHT, dst: /usr/share/doc/chock/copyright.scowl }
       - { src: README.md, dst: /usr/share/doc/chock/README.md }
       - { src: docs/*.*, dst: /usr/share/doc/chock/docs/ }
+# A formula, and not a cask, because macOS quarantines what a cask downloads, and these programs are not notarised.
+brews:
+  - description: Run coding agents unattended, in a kernel sandbox
+    license: Apache-2.0
+    directory: Formula
+    # GoReleaser writes no formula without a tap's name. Nothing is uploaded to it.
+    repository: { name: homebrew-chock }
+    skip_upload: true
+    url_template: '{{ envOrDefault "CHOCK_RELEASE_URL" (printf "file://%s/dist" .Env.PWD) }}/{{ .ArtifactName }}'
+    install: |
+      bin.install "chock", "chalk"
+      man1.install Dir["man/*"]
+      bash_completion.install "completions/chock", "completions/chalk"
+      zsh_completion.install Dir["completions/_*"]
+      fish_completion.install Dir["completions/*.fish"]
+      doc.install "README.md", "docs", "internal/chalk/lesson/words/COPYRIGHT"
+    caveats: |
+      Sessions run on Linux. On a Mac, give them a machine: chock --on HOST
+    test: |
+      assert_match version.to_s, shell_output("#{bin}/chock version")
 changelog:
   disable: true
