@@ -250,3 +250,28 @@ func TestAMessageReachesARunningAgent(t *testing.T) {
 		answer(applyPrompt, "y\n").end().want(0)
 	same(w, "the file", w.read("b.txt"), "b\nbetter\n")
 }
+
+func TestAQuestionOutlastsThePageThatWasAsked(t *testing.T) {
+	w := newWorld(t)
+	s := w.servePage()
+	askAndLeave := func(route string) *process {
+		w.model.Play(gated, change("b.txt", "b"))
+		run := w.launch("run", "task")
+		w.awaitGate()
+		stream := s.open(s.session(route), "")
+		defer stream.Body.Close()
+		in := bufio.NewReader(stream.Body)
+		for line := ""; !strings.Contains(line, `"running":true`); {
+			line = must(in.ReadString('\n'))
+		}
+		w.openGate()
+		w.awaitApplyQuestion()
+		return run
+	}
+	askAndLeave("/events").wait().want(3) // a program that hangs up is not waited for
+	run := askAndLeave("/events?page")
+	s.stop()
+	w.chock("sessions").want(0, "needs you")
+	w.chock("approve", "--yes").want(0)
+	run.wait().applied()
+}

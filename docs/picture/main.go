@@ -153,7 +153,7 @@ func drawScreen(chock program) error {
 		{"of context", task + "\r"},
 		{"is committed", ""},
 		{"What should", "/apply"},
-		{"into your branch", ""},
+		{"work to you", ""},
 	} {
 		if err := cmp.Or(screen.Await(time.Minute, vterm.Shows(step[0])), screen.Type(step[1])); err != nil {
 			return err

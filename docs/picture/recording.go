@@ -34,7 +34,7 @@ func record(chock program) error {
 	r.types(task)
 	r.watches("is committed", 2500*time.Millisecond)
 	r.types("/apply")
-	r.watches("into your branch", 4*time.Second)
+	r.watches("Apply?", 4*time.Second)
 	r.presses("y")
 	r.watches("applied to main", 4*time.Second)
 	if r.err != nil {
