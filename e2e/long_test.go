@@ -49,6 +49,9 @@ var longTests = []string{
 	"TestEachWayBackToASessionOnAHost",
 	"TestTheLaptopsSettingsHoldOnAHost",
 	"TestASilentNetworkIsNoticed",
+	"TestAHostsSessionFetchesAndPushesThroughTheLaptop",
+	"TestSubmodulesAndLargeFilesGoToAHostAndComeBack",
+	"TestAConflictGoesToAHostAndComesBackResolved",
 
 	// Tickets.
 	"TestATicketFromSpecToRequestByWayOfOfficeHours/root",

@@ -207,7 +207,7 @@ func (cm Commits) policyTest() func(path string) bool {
 		}
 	}
 	return func(path string) bool {
-		return slices.ContainsFunc(names, func(name string) bool { return strings.EqualFold(path, name) })
+		return slices.ContainsFunc(names, func(name string) bool { return sameName(path, name) })
 	}
 }
 

@@ -134,7 +134,7 @@ func TestNoRuleAppliesAChangeOfPolicyFromAHost(t *testing.T) {
 	p.config.Approver = nil
 	p.rule(policy.WorkspaceApply, policy.Allow)
 	// A Mac's file system takes each of these for chock.zon.
-	for _, name := range []string{"chock.zon", "CHOCK.zon", "choc\u212a.zon"} {
+	for _, name := range []string{"chock.zon", "CHOCK.zon", "choc\u212a.zon", "chock\u200c.zon"} {
 		r := p.request(`commit $({ git ls-tree HEAD; printf '100644 blob %s\t` + name + `\n' $(blob .{}); } | git mktree)`)
 		if result := p.apply(r); result.Refusal == nil {
 			t.Errorf("%q: %+v", name, result)

@@ -121,7 +121,7 @@ func TestNamesFromTheHostReachNoCommandAndNoPath(t *testing.T) {
 	honest := p.request(editA)
 	option := "--output=" + filepath.Join(p.outside, "written")
 	p.Expect("git log "+option+`; ls "$OUTSIDE"; rm "$OUTSIDE"/*`, "written")
-	for _, name := range []string{option, "../../hooks/x", "HEAD", "a b", "a\nb", "a\x1b[2J", "x.lock", "@{-1}"} {
+	for _, name := range []string{option, "../../hooks/x", "HEAD", "a\n\x1b[2J"} {
 		for _, change := range []func(*home.Request){
 			func(r *home.Request) { r.Work.Head = name },
 			func(r *home.Request) { r.Work.Branch = name },

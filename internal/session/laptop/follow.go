@@ -180,6 +180,10 @@ func (r *Run) readUpdates(s *link.Stream) (protocol.Ended, error) {
 		if err != nil {
 			return protocol.Ended{}, err
 		}
+		// Nothing of the host's is shown during this machine's question, or it could pass for part of that.
+		if err := r.await(s.Context(), func() bool { return r.deciding == 0 }); err != nil {
+			return protocol.Ended{}, err
+		}
 		switch v := update.(type) {
 		case nil:
 			r.takeOwn(u)

@@ -55,6 +55,8 @@ type Run struct {
 	link *link.Link
 	// underWay is set once the host may be running the session.
 	underWay, converses, caughtUp, applying, closed bool
+	// deciding counts the host's requests that this machine is answering.
+	deciding int
 
 	// orders wait to be written. Inputs holds those that the host has not taken yet, and taken counts the rest.
 	orders   []link.Order

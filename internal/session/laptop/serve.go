@@ -7,10 +7,12 @@ import (
 	"io"
 	"net"
 	"slices"
+	"strings"
 
 	"chock/internal/base/exit"
 	"chock/internal/base/git"
 	"chock/internal/base/text"
+	"chock/internal/checkout"
 	"chock/internal/provider"
 	"chock/internal/runenv"
 	"chock/internal/session"
@@ -68,6 +70,8 @@ func (r *Run) apply(s *link.Stream, request home.Request) (home.Result, error) {
 	if err != nil {
 		return home.Result{}, err
 	}
+	r.update(func() { r.deciding++ })
+	defer r.update(func() { r.deciding-- })
 	return h.Apply(s.Context(), request, source{r})
 }
 
@@ -133,7 +137,7 @@ func (r *Run) sendProject(s *link.Stream, request link.ProjectRequest) (link.Non
 			go warnOfEdits(o.Project.Repo, o.Screen.Warn)
 		}
 	}
-	state, err := r.describe(s.Context(), o, withEdits)
+	state, err := r.describe(s.Context(), o, withEdits, request.Why == link.ToStart)
 	if err != nil {
 		return link.None{}, exit.Misused(err)
 	}
@@ -147,7 +151,8 @@ func (r *Run) sendProject(s *link.Stream, request link.ProjectRequest) (link.Non
 }
 
 // describe reads the checkout as it is now, and lets package home note what the host is given.
-func (r *Run) describe(ctx context.Context, o session.Options, withEdits bool) (state mirror.State, _ error) {
+// A start takes along the conflict that the person's git has stopped at, as a session on this machine does.
+func (r *Run) describe(ctx context.Context, o session.Options, withEdits, starts bool) (state mirror.State, _ error) {
 	h, err := r.home()
 	if err != nil {
 		return state, err
@@ -159,10 +164,9 @@ func (r *Run) describe(ctx context.Context, o session.Options, withEdits bool) (
 	if origin.Base, origin.Branch, err = o.Project.Head(); err != nil {
 		return state, err
 	}
-	if withEdits {
-		if origin.Snapshot, err = snapshot(o, origin.Base); err != nil {
-			return state, err
-		}
+	var conflict *checkout.Conflict
+	if origin.Snapshot, conflict, err = uncommitted(o, origin.Base, withEdits, starts); err != nil {
+		return state, err
 	}
 	refs, err := o.Project.Refs().List()
 	if err != nil {
@@ -171,19 +175,39 @@ func (r *Run) describe(ctx context.Context, o session.Options, withEdits bool) (
 	if err := h.Sent(origin, refs); err != nil {
 		return state, err
 	}
-	return mirror.Describe(o.Project, r.ref.ID, origin.Base, origin.Branch, origin.Snapshot)
+	state, err = mirror.Describe(o.Project, r.ref.ID, origin.Base, origin.Branch, origin.Snapshot)
+	state.Conflict = conflict
+	return state, err
 }
 
-// snapshot records the uncommitted work, without the files that today's settings keep from the agent.
-func snapshot(o session.Options, head string) (string, error) {
+// uncommitted makes a snapshot of the work that is to travel: all edits, or a conflict's files, or nothing.
+// It leaves out the files that today's settings keep from the agent.
+func uncommitted(
+	o session.Options, head string, withEdits, withConflict bool,
+) (snapshot string, conflict *checkout.Conflict, _ error) {
+	stopped, err := o.Project.Unfinished()
+	withConflict = withConflict && stopped != ""
+	if err != nil || !withEdits && !withConflict {
+		return "", nil, err
+	}
 	settings, err := o.Operator.Project(o.Project.Root)
 	if err != nil {
-		return "", err
+		return "", nil, err
 	}
 	if err := runenv.Survey(o.Dirs, o.Operator, o.Project, settings); err != nil {
-		return "", err
+		return "", nil, err
 	}
-	return o.Project.Snapshot(head)
+	if withConflict {
+		if conflict, err = o.Project.Conflict(); err != nil {
+			return "", nil, err
+		}
+	}
+	if withEdits {
+		snapshot, err = o.Project.Snapshot(head)
+	} else if conflict != nil {
+		snapshot, err = o.Project.SnapshotConflict(head, conflict)
+	}
+	return snapshot, conflict, err
 }
 
 // warnOfEdits names the uncommitted work, which the host does not get and so cannot name.
@@ -191,7 +215,11 @@ func warnOfEdits(repo git.Repo, warn func(string)) {
 	status, _ := repo.Run("status", "--porcelain", "-z", "--no-renames", "--ignore-submodules") // it is only advice
 	var paths []string
 	for _, entry := range git.SplitZ(status) {
-		paths = append(paths, entry[min(len(entry), len("XY ")):])
+		sides := entry[:len("XY")]
+		if strings.Contains(sides, "U") || sides == "AA" || sides == "DD" {
+			return // the conflict travels with what is staged, and the session says so
+		}
+		paths = append(paths, entry[len("XY "):])
 	}
 	if len(paths) > 0 {
 		warn("the agent does not see your uncommitted work in " + text.Line(text.ListSome(paths)) +
