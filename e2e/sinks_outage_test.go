@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"errors"
 	"flag"
 	"fmt"
 	"os"
@@ -83,20 +84,22 @@ func testOutages(t *testing.T, choose func([]outage) []outage) {
 			sinks := w.newSinks()
 			story := ready(w)
 			w.installBundle(sinks.bundleField(""))
+			// As under /srv, the person cannot make the mirror again, which Chock would do at their first use of it.
+			w.check(errors.Join(os.Chown(sinks.dir, 0, 0), os.Chmod(sinks.dir, 0o755)))
 			saved := w.home + "-saved"
 			t.Cleanup(func() { _ = workspace.RemoveAll(saved) })
 			w.check(exec.Command("cp", "-a", w.home, saved).Run()) // the world's own commands need its home
 			all := outagesIn(sinks.playOutage(story, outage{}))
 			chosen := choose(all)
 			for _, o := range chosen {
-				w.check(workspace.RemoveAll(w.home))
-				w.check(exec.Command("cp", "-a", saved, w.home).Run())
 				t.Run(fmt.Sprintf("%s at step %d (%s)", o.sink, o.step, o.name), func(inner *testing.T) {
 					w.T = inner
 					defer func() {
 						w.T = t
 						sinks.daemon = nil // the test's end has killed it
 					}()
+					w.check(workspace.RemoveAll(w.home))
+					w.check(exec.Command("cp", "-a", saved, w.home).Run())
 					sinks.playOutage(story, o)
 				})
 			}
