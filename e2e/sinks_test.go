@@ -158,6 +158,7 @@ func TestAGapHoldsOfficeHoursAndAFleetsRefs(t *testing.T) {
 	same(s.world, "work on the remote", onRemote(), "")
 
 	sinks.up()
+	s.loops(loop("echo noted >note.txt"))
 	s.chalk("office-hours", "-m", "The daemon is back.").want(ticket.ExitNotReady, "CHALK_TEMPORAL_ADDRESS")
 	s.opened(s.chalk("run")) // as a worker would
 	same(s.world, "work on the remote", onRemote(), "T-1: a step")
