@@ -183,3 +183,41 @@ func TestChalksPushPassesThePolicy(t *testing.T) {
 	same(s.world, "with a rule for the agent alone", explained(), "allow")
 	s.opened(s.chalk("submit"))
 }
+
+func TestAProgramsRequestsAreReadInsideTLS(t *testing.T) {
+	w := newWorld(t)
+	w.model.Lenient = true
+	w.useScriptedGuest(`ask other one; ask scripted two`)
+	secure := w.serve(true, w.model.ServeHTTP)
+	w.setenv("ANTHROPIC_BASE_URL=" + secure.URL)
+	flag := w.bundle(fmt.Sprintf(`.providers = .{ .{ .base_url = %q, .models = .{ "scripted" } } }`, secure.URL))
+	for _, key := range []string{apiKey, "none"} { // the proxy holds no secret for a key that is only a filler
+		w.setenv("ANTHROPIC_API_KEY=" + key)
+		w.model.Play()
+		w.chock("exec", "--", "claude").want(0)
+		same(w, "requests with no bundle", len(w.model.Requests()), 2)
+		w.model.Play()
+		w.chock("exec", flag, "--", "claude").want(0)
+		same(w, "requests", len(w.model.Requests()), 1)
+		same(w, "the model", w.lastRequest().Model, "scripted")
+		same(w, "requests that were counted", len(logged[sessionlog.ModelUsage](w)), 1)
+	}
+}
+
+// claudeUnderABundle has the real Claude Code as a ticket's agent.
+func claudeUnderABundle(s *school) {
+	s.setenv("CHALK_SPEC_CHECK=false", "CHALK_BUDGET_USD=5")
+	s.claudeLoops(costs(2, bash(tick)), claudeDone)
+	s.installBundle(`.providers = .{}`)
+	s.chalk("run").want(4, machineBundle)
+	for _, bundle := range []string{s.onlyModel("other"), denying(`.model = "scripted"`)} {
+		s.installBundle(bundle)
+		s.chalk("run").want(3, "not_allowed", machineBundle)
+	}
+	same(s.world, "requests", len(s.model.Requests()), 0)
+	s.installBundle(s.onlyModel("scripted") + bundlePrice + ".budget = .{ .per_day = 1.0 }")
+	s.chalk("run").want(3, "daily budget", machineBundle)
+	same(s.world, "requests", len(s.model.Requests()), 1)
+	s.installBundle(s.onlyModel("scripted") + bundlePrice + ".budget = .{ .per_day = 9.0 }")
+	s.opened(s.chalk("run"))
+}

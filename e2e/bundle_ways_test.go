@@ -125,8 +125,13 @@ func byWorker(tr *trial) string {
 		return worker.wait().output()
 	}
 	tr.etc = ""
-	told := tr.chalk("fleet", "EPIC", tr.plan(stream("T-1")), "--yes").output()
-	return told + worker.output() + worker.runLogs()
+	fleet := tr.launchChalk("fleet", "EPIC", tr.plan(stream("T-1")), "--yes")
+	tr.Cleanup(func() { tr.chalk("stop", "EPIC") })
+	// A ticket that this worker cannot take is offered again and again, for another worker.
+	tr.await("the ticket's end", func() bool {
+		return strings.Contains(fleet.output(), "of 1 ticket done") || strings.Contains(worker.output(), "given up")
+	})
+	return fleet.output() + worker.output() + worker.runLogs()
 }
 
 func byWatch(tr *trial) string {

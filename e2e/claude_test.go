@@ -56,6 +56,7 @@ func TestClaudeCodeAsTheAgent(t *testing.T) {
 	t.Run("on a subscription", func(t *testing.T) { claudeSubscribes(enrol(t)) })
 	t.Run("is held to the model", func(t *testing.T) { claudeIsHeld(enrol(t)) })
 	t.Run("in a project with contrary settings", func(t *testing.T) { claudeIgnoresContrarySettings(enrol(t)) })
+	t.Run("under a bundle", func(t *testing.T) { claudeUnderABundle(enrol(t)) })
 	t.Run("on a server that drops text", func(t *testing.T) { claudeIsTruncated(enrol(t)) })
 
 	fails := func(status int, kind, message string) func(*school) {

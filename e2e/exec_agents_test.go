@@ -97,6 +97,17 @@ func TestOtherAgentsFinishATaskUnderExec(t *testing.T) {
 			w.onTerminal(binary(), "workspace", "apply").answer("Apply? [N/y]", "y\n").end().applied()
 			a.checkBoundary(w, key)
 		})
+		t.Run(a.name+" under a bundle", func(t *testing.T) {
+			w, _ := a.world(t, programs)
+			under := func(models string) *process {
+				flag := w.bundle(w.onlyModel(models) + ".budget = .{ .per_day = 50.0 }")
+				return w.chock(slices.Concat([]string{"exec", flag, "--", a.program}, a.headless, []string{"add b"})...)
+			}
+			w.has(under("none").output(), "org.zon")
+			same(w, "requests", len(w.model.Requests()), 0)
+			w.has(under("*").want(0).stdout.String(), "All finished.")
+			same(w, "requests that were counted", len(logged[sessionlog.ModelUsage](w)), len(w.model.Requests()))
+		})
 		t.Run(a.name+" on a terminal", func(t *testing.T) {
 			w, key := a.world(t, programs)
 			s := w.onScreen(binary(), "exec", "--check=test -e b.txt", "--", a.program).shows(a.ready)

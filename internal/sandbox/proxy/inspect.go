@@ -48,7 +48,17 @@ type inspection struct {
 func (in inspection) RoundTrip(r *http.Request) (*http.Response, error) {
 	resp, err := in.p.Inspector.Send(r, in.next)
 	if _, isRefusal := errors.AsType[*approval.Refusal](err); isRefusal {
-		return nil, in.p.mirror().refuse(in.o.question(), err.Error())
+		in.logRefusal(err.Error())
 	}
 	return resp, err
+}
+
+// logRefusal notes the reason alone for the agent, since a rule that opens the host would not help.
+func (in inspection) logRefusal(why string) {
+	in.p.busy.RLock()
+	defer in.p.busy.RUnlock()
+	if in.p.ctx.Err() == nil {
+		_ = in.p.Gate.Refuse(in.o.question(), why) // it returns the refusal, and the request is not sent either way
+		in.p.note(why)
+	}
 }
