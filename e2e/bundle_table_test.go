@@ -72,21 +72,21 @@ type way struct {
 	lacks map[act]string
 	// pushesFirst is set if the way must push before it works, so a rule against pushes stops all of it.
 	pushesFirst bool
-	// sample names the control that is tried without -long.
+	// sample names the control that is tried without -long. A way that has none is left to the long run.
 	sample string
 }
 
 var ways = []way{
 	{name: "run", try: byRun, sample: "prices"},
-	{name: "screen", try: byFullScreen, sample: "models"},
-	{name: "page", try: byPage, sample: "address"},
-	{name: "editor", try: byEditor, sample: "deny_read"},
+	{name: "screen", try: byFullScreen},
+	{name: "page", try: byPage},
+	{name: "editor", try: byEditor},
 	{
 		name: "subagent", try: bySubagent, sample: "denial",
 		lacks: map[act]string{push: "a subagent's commits go to its parent, and it has no remote"},
 	},
 	{
-		name: "exec", try: byExec, sample: "per_day",
+		name: "exec", try: byExec, sample: "models",
 		lacks: map[act]string{startHelper: "another agent's helpers are processes of its one sandbox"},
 	},
 	{name: "chalk run", try: byChalkRun, sample: "git.push"},
