@@ -38,10 +38,9 @@ func byFullScreen(tr *trial) string {
 	s.keys(actorTask + "\r")
 	if tr.control.stops {
 		tr.await("the refusal", refused)
-	} else {
-		s.shows(lastWords)
+		return s.Text()
 	}
-	return s.shows(atRest).Text()
+	return s.shows(lastWords, atRest).Text()
 }
 
 // The page starts no session, so it goes on with one that began before there was a bundle.
