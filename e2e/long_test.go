@@ -53,6 +53,11 @@ var longTests = []string{
 	"TestSubmodulesAndLargeFilesGoToAHostAndComeBack",
 	"TestAConflictGoesToAHostAndComesBackResolved",
 
+	// The bundle. Its table has a sample of its own.
+	"TestAModelIsHeldToTheRulesAtASwitchAResumeAndAReview",
+	"TestAProgramsRequestsAreReadInsideTLS",
+	"TestChalksPushPassesThePolicy",
+
 	// Tickets.
 	"TestATicketFromSpecToRequestByWayOfOfficeHours/root",
 	"TestAPythonTicketAddsADependencyThroughTheSetUp",
