@@ -51,7 +51,7 @@ func (g greeting) check(host config.Host, version string) error {
 
 // howToInstall gives the command that puts this version on the host, where it comes before any other on the PATH.
 func (g greeting) howToInstall(host config.Host, version string) string {
-	receive := fmt.Sprintf("ssh %s 'mkdir -p .local/bin && cat >.local/bin/chock.new && "+
+	receive := fmt.Sprintf("ssh -T %s 'mkdir -p .local/bin && cat >.local/bin/chock.new && "+
 		"chmod +x .local/bin/chock.new && mv .local/bin/chock.new .local/bin/chock'", text.ShellWord(string(host)))
 	if self, err := os.Executable(); err == nil && runtime.GOOS == "linux" && runtime.GOARCH == g.arch() {
 		return fmt.Sprintf("to install this version there, run:\n%s <%s", receive, text.ShellWord(self))
