@@ -28,14 +28,18 @@ func TestTheLaptopsSettingsHoldOnAHost(t *testing.T) {
 		l.setenv("API_TOKEN=" + token)
 		l.write("../.config/chock/AGENTS.md", "Always rhyme.")
 		l.write("chock.zon", `.{ .deny_read = .{ "hidden.txt" } }`)
+		l.commit("own.txt", "own-words\n")
+		l.write("../.claude/settings.json", `{"permissions":{"deny":["Read(/`+l.path("own.txt")+`)"]}}`)
 		l.write("hidden.txt", "denied-words\n")
 		l.write("a.txt", "edited\n")
 		l.host.write(".config/chock/config.zon",
 			`.{ .policy = .{ .rules = .{ .{ .action = "call.set_title", .decision = .allow } } } }`)
 		title := fakemodel.Use("set_title", `{"title":"T"}`)
-		l.model.Play(title, fakemodel.Shell(`cat a.txt; echo "${#API_TOKEN} characters"`), fakemodel.Say("Done."), title)
+		look := fakemodel.Shell(`cat a.txt own.txt; echo "${#API_TOKEN} characters"`)
+		l.model.Play(title, look, fakemodel.Say("Done."), title)
 		l.runOn("--allow-dirty", "--env", "API_TOKEN", "--policy-rule", "call.set_title=deny", "go").want(0)
 		l.has(string(l.lastRequest().Body), "Always rhyme.", "edited", "23 characters")
+		l.lacks(string(l.lastRequest().Body), "own-words")
 		for _, secret := range []string{token, "denied-words"} {
 			same(l.world, "the host has "+secret, l.hostHas(secret), false)
 		}
@@ -124,6 +128,7 @@ func TestEachWayBackToASessionOnAHost(t *testing.T) {
 	})
 	t.Run("stop", func(t *testing.T) {
 		l := waiting(t)
+		l.chock("sessions", "remove", "--yes", l.newest().ID).want(1)
 		l.chock("stop").want(0)
 		same(l.world, "the state", l.newest().Summarize().State, string(sessionlog.Signalled))
 		l.chock("run", "--continue", "--send-key", approve).applied()

@@ -52,6 +52,8 @@ type Visiting struct {
 	// Trusted and Saved are the answers that the person gave at their own machine.
 	Trusted []string
 	Saved   []policy.Rule
+	// DenyRead holds what that machine's settings hide, since some of them name files by their paths there.
+	DenyRead []Hidden
 	// Ceilings holds the rules of this machine's own config.zon, which can only tighten.
 	Ceilings []policy.Ceiling
 	// Private lists this machine's own settings and keys, which stay out of the sandbox.

@@ -34,7 +34,7 @@ func SurveyKept(dirs config.Dirs, operator config.Operator, project *workspace.P
 	}
 	toolchain.ScanAhead(project.Root)
 	project.Stores = objectstore.Stores(dirs.Objects())
-	project.Deny = gitignore.New(".", settings.DenyRead)
+	project.Deny = gitignore.New(".", slices.Concat(settings.DenyRead, operator.Visiting.DenyRead))
 	for _, b := range operator.Bundles {
 		project.Deny = append(project.Deny, gitignore.New(".", b.DenyRead)...)
 	}

@@ -34,6 +34,9 @@ func (r Ref) Idle() error {
 		return fmt.Errorf("session %s is kept, because its lock cannot be tested: %w", r.ID, err)
 	case running:
 		return fmt.Errorf("session %s is running, and is kept; stop it first", r.ID)
+	case r.Host() != "" && r.Summarize().State == OnHost: // its work could then no longer come home
+		return fmt.Errorf("session %s may be running on %s, and is kept; stop it first, "+
+			"or if that machine is gone, delete %s", r.ID, text.Line(r.Host()), r.Attachment(HostFile))
 	}
 	return nil
 }

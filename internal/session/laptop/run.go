@@ -194,7 +194,7 @@ func (r *Run) endShort(err error) protocol.Ended {
 		r.err = err
 		return protocol.Ended{Outcome: protocol.Outcome{Code: exit.CodeOf(err), Detail: err.Error()}, NeverBegan: true}
 	}
-	detail := fmt.Sprintf("session %s goes on at %s\nto follow it, and to take its work: chock attach %[1]s",
+	detail := fmt.Sprintf("session %s is still running on %s\nto follow it, and to take its work: chock attach %[1]s",
 		r.ref.ID, name)
 	if isLost {
 		detail = fmt.Sprintf("the connection to %s was lost; %s", name, detail)

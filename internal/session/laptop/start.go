@@ -166,6 +166,9 @@ func (r *Run) describeProject(o session.Options, start *link.Start) error {
 	if len(o.Operator.MCP) > 0 || o.Operator.Search != nil {
 		o.Screen.Warn("the MCP servers and the search engine of your config.zon stay on this machine")
 	}
+	if start.Operator.Visiting.DenyRead, err = hiddenHere(o); err != nil {
+		return err
+	}
 	trust, err := o.Dirs.Trust(repo)
 	if err != nil {
 		return err
@@ -183,6 +186,16 @@ func (r *Run) describeProject(o session.Options, start *link.Start) error {
 	maps.Copy(start.Paths, ownFolders(o.Dirs))
 	start.Answers, err = r.readAnswers(repo)
 	return err
+}
+
+// hiddenHere lists the files that the settings hide, as patterns from the project's root.
+func hiddenHere(o session.Options) ([]config.Hidden, error) {
+	settings, err := o.Operator.Project(o.Project.Root)
+	hidden := settings.DenyRead
+	for _, own := range o.Operator.Claude {
+		hidden = append(hidden, own.Permissions(o.Project.Root).DenyRead...)
+	}
+	return hidden, err
 }
 
 // forHost copies the settings that shape a session, and no others, so that no key travels unasked.

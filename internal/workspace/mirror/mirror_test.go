@@ -236,7 +236,8 @@ func TestAConflictTravelsAndEnds(t *testing.T) {
 	for _, command := range []string{"merge side", "rebase side", "cherry-pick side", "revert side"} {
 		e.sh(e.laptop, "! git "+command)
 		e.send(true)
-		if here, there := conflictIn(e.laptop), conflictIn(e.mirror.Root); here == nil || !reflect.DeepEqual(here, there) {
+		here := conflictIn(e.laptop)
+		if there := conflictIn(e.mirror.Root); here == nil || !reflect.DeepEqual(here, there) {
 			t.Errorf("git %s left %+v, and the host has %+v", command, here, there)
 		}
 		e.agree("cat a; git show :2:a :3:a")
