@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"sync/atomic"
 	"syscall"
 	"testing"
 
@@ -201,6 +202,13 @@ func TestACutAtAnyStepLosesNothing(t *testing.T) {
 	whole.runOn(approve, "paint it").applied()
 	pieces := whole.server.Pieces.Load()
 	const cuts = 24
+	var attached atomic.Int64
+	t.Cleanup(func() {
+		t.Logf("%d of %d cuts left the session running", attached.Load(), cuts)
+		if attached.Load() < cuts/3 {
+			t.Error("too few of the cuts fell within the run")
+		}
+	})
 	for n := range int64(cuts) {
 		t.Run(fmt.Sprint(n), func(t *testing.T) {
 			l := newLaptop(t)
@@ -211,6 +219,7 @@ func TestACutAtAnyStepLosesNothing(t *testing.T) {
 			switch p.cmd.ProcessState.ExitCode() {
 			case 0:
 			case 8:
+				attached.Add(1)
 				p = l.chock("attach")
 			default: // the cut came before anything had begun, which the person is told
 				same(l.world, "the model's requests", len(l.model.Requests()), 0)
