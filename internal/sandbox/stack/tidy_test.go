@@ -13,7 +13,7 @@ func TestFlake8SkipsEnvironmentsAndWhatTheProjectExcludes(t *testing.T) {
 		"setup.py":        {},
 		"tests/test_a.py": {},
 		"env/pyvenv.cfg":  {},
-		"setup.cfg":       {Data: []byte("[flake8]\r\nextend-exclude =\r\n  gen,\r\n  *_pb2.py\r\nmax-line-length = 9")},
+		"setup.cfg":       {Data: []byte("[flake8]\r\nextend-exclude =\r\n  gen,\r\n  *_pb2.py\r\ncount = 1")},
 	})
 	if err != nil {
 		t.Fatal(err)
