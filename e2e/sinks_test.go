@@ -160,7 +160,8 @@ func TestAGapHoldsOfficeHoursAndAFleetsRefs(t *testing.T) {
 	sinks.up()
 	s.loops(loop("echo noted >note.txt"))
 	s.chalk("office-hours", "-m", "The daemon is back.").want(ticket.ExitNotReady, "CHALK_TEMPORAL_ADDRESS")
-	s.opened(s.chalk("run")) // as a worker would
+	s.chalk("run").want(ticket.ExitNotReady, "CHALK_TEMPORAL_ADDRESS") // it does the ticket, and has no fleet to resume
+	same(s.world, "requests at the forge", len(s.forge.Requests()), 1)
 	same(s.world, "work on the remote", onRemote(), "T-1: a step")
 	sinks.wantWhole()
 }
