@@ -24,7 +24,8 @@ func TestTheClientNeedsNoUserNamespaceAndNoProc(t *testing.T) {
 	likeAMac("run", "--on", sshd.Host, "--send-key", "--allow-dirty", approve, "copy it").applied()
 	same(l.world, "the checkout", l.sh("git show HEAD:b.txt; git status --short"), "edited\n M a.txt")
 	for _, args := range [][]string{
-		{"sessions", "verify"}, {"sessions", "show"}, {"usage"}, {"trust"}, {"policy", "explain", "git.push"}, {"models"},
+		{"sessions", "verify"}, {"sessions", "show"}, {"usage"},
+		{"trust"}, {"policy", "explain", "git.push"}, {"models"},
 	} {
 		likeAMac(args...).want(0)
 	}
@@ -39,16 +40,16 @@ func TestAHostsSessionFetchesAndPushesThroughTheLaptop(t *testing.T) {
 	l.model.Play(fakemodel.Shell("git fetch -q && git log -1 --format=%s origin/main"),
 		change("b.txt", "TODO"), fakemodel.Shell("git push origin HEAD:early"),
 		fakemodel.Shell("echo b >b.txt; git commit -qam Done; git push origin HEAD:early"), fakemodel.Say("Ready."))
+	const isOpen = "yes for the rest of this session"
 	s := l.fullScreen("--on", sshd.Host, "--send-key", allowFetch, approve).
-		keys("go\r").shows("Push?").keys("y")
-	l.await("the hook's refusal", func() bool { return len(l.results()) == 3 })
-	s.shows("Done", "Push?").keys("y").shows("Ready.", atRest)
+		keys("go\r").shows("1 commit to push", isOpen).keys("y")
+	s.shows("2 commits to push", isOpen).keys("y").shows("Ready.", atRest)
 	l.has(l.results()[0], "Upstream")
 	l.has(l.results()[2], "the pre-push hook refuses")
 	same(l.world, "the remote", l.onRemote("early"), "Done")
 
-	s.keys("/pr Add a letter\r").shows("Push?").keys("y").shows("opened its pull request", atRest).
-		keys(ctrlD).ends(0)
+	s.keys("/pr Add a letter\r").shows("its title is", isOpen).keys("y").
+		shows("opened its pull request", atRest).keys(ctrlD).ends(0)
 	same(l.world, "the title", forge.Requests()[0].Title, "Add a letter")
 	same(l.world, "the remote", l.sh("git -C ~/remote.git rev-parse feature"), l.sh("git rev-parse feature"))
 	same(l.world, "the pushes in the log", len(logged[sessionlog.RemotePush](l.world)), 2)
