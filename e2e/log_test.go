@@ -16,7 +16,7 @@ func TestVerifyTellsEachKindOfLogApart(t *testing.T) {
 	w.chock("sessions", "verify", path).want(0, "sealed by your key")
 
 	for content, words := range map[string]string{
-		strings.Replace(log, "do the task", "do no task", 1):      "event 5 ",
+		strings.Replace(log, "do the task", "do no task", 1):      "event 6 ",
 		strings.Replace(log, `"finished"`, `"refused"`, 1):        "does not match the seal",
 		strings.Join(lines[:len(lines)-3], ""):                    "cut short",
 		strings.Join(lines[:3], "") + strings.Join(lines[4:], ""): "event 3 ",

@@ -77,7 +77,7 @@ func TestAPersonLooksAndThenApproves(t *testing.T) {
 		end().want(7, w.project, "on push", "No such file")
 	w.chock("workspace", "clear", "--yes").want(0, "in use")
 	w.chock("run", "--continue").want(1, "running in another process")
-	w.chock("sessions").want(0, "running")
+	w.chock("sessions").want(0, "needs you")
 
 	run.answer("", "maybe\n").answer(applyPrompt, "y\n").end().applied()
 	same(w, "the file", w.read(".github/workflows/ci.yml"), "on push\n")
