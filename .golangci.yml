@@ -24,6 +24,8 @@ linters:
         - (*os.Root).Close
         - (*github.com/gofrs/flock.Flock).Close
         - (net.Listener).Close
+        - (*net.UnixListener).Close
+        - (*io.PipeReader).Close
         - (net.Conn).Close
         - (*net.conn).Close
         - (*chock/internal/sessionlog.Writer).Close

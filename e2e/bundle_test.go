@@ -93,7 +93,7 @@ func TestAProgramIsHeldToTheListedModelsAndCounted(t *testing.T) {
 	same(w, "requests that were counted", len(logged[sessionlog.ModelUsage](w)), 3)
 	flag := w.bundle(w.onlyModel("scripted") + bundlePrice + ".budget = .{ .max_cost = 3.0 },")
 	same(w, "the models", fmt.Sprint(models(flag, "--", "claude")), "[scripted]")
-	same(w, "the cost", w.newest().Summarize().Totals.Cost, 2.0)
+	same(w, "the cost", w.newest().Summarize().Cost, 2.0)
 
 	// Any other program, which a rule lets connect, with a tunnel and without.
 	port := must(url.Parse(w.model.URL)).Port()

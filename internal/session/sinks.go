@@ -67,14 +67,6 @@ func (sk *sinks) hold(ctx context.Context) error {
 	return sk.required.Hold(ctx, sk.s.ProjectKey(), sk.copies)
 }
 
-// record logs what is about to be done, and then holds.
-func (sk *sinks) record(ctx context.Context, act sessionlog.Body) error {
-	if err := sk.s.log.Append(act); err != nil {
-		return err
-	}
-	return sk.hold(ctx)
-}
-
 // beforeEnd makes the outcome an audit gap if a required sink lacks part of the run's record.
 func (sk *sinks) beforeEnd(o Outcome) Outcome {
 	if o.Reason == sessionlog.AuditGap {

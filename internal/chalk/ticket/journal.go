@@ -68,9 +68,9 @@ func (j *journal) note() {
 	}
 }
 
-// hold records events, and returns nil once the required sinks have them and all the ticket's sessions.
-func (j *journal) hold(ctx context.Context, events ...sessionlog.Body) error {
-	if err := j.add(events...); err != nil {
+// hold returns nil once the required sinks have the ticket's log up to now, and all the ticket's sessions.
+func (j *journal) hold(ctx context.Context) error {
+	if err := j.add(); err != nil {
 		return err
 	}
 	return j.sinks.Hold(ctx, j.ref.ProjectKey(), j.copies)

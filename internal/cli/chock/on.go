@@ -30,7 +30,7 @@ type hostFlags struct {
 	sendKey bool
 }
 
-func (f *hostFlags) addTo(cmd *cobra.Command) {
+func (f *hostFlags) addHostFlags(cmd *cobra.Command) {
 	cmd.Flags().Var(cli.Parsed("HOST", func(s string) error {
 		f.on = config.Host(s)
 		return f.on.Check()

@@ -71,7 +71,7 @@ func (a runCommands) runFlags(cmd *cobra.Command, f *runFlags) {
 	flags.Var(cli.Named(&f.schemaFile, "FILE"), "output-schema",
 		"print only the last message, as JSON that matches this JSON Schema")
 	attemptsFlag(cmd, &f.attempts)
-	f.hostFlags.addTo(cmd)
+	f.addHostFlags(cmd)
 	a.sessionFlags(cmd, f)
 }
 

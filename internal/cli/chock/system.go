@@ -9,16 +9,7 @@ import (
 	"chock/internal/base/exit"
 )
 
-// This file has what a Mac says in place of a session. It builds everywhere, so that the tests reach it.
-
-var errNoSandbox = exit.Misusef(`the agent's sandbox needs Linux; your checkout can stay on this Mac, in either way:
-  a server that you reach with ssh:
-    chock --on HOST
-  a Linux machine on this Mac:
-    brew install lima && limactl start --name=chock
-    add this as the first line of ~/.ssh/config: Include ~/.lima/*/ssh.config
-    chock --on lima-chock
-to make one the default, put this in config.zon: .defaults = .{ .on = "HOST" }`)
+// This file has what a Mac says in place of the sandbox's commands. It builds everywhere, so that the tests reach it.
 
 // sandboxCommands work on a sandbox or a workspace of this machine, and so do the commands under them.
 var sandboxCommands = []string{"exec", "demo", "doctor", "daemon", "acp", "workspace", "cache", "sessions replay"}

@@ -82,7 +82,7 @@ func (f *fold) addApply(a sessionlog.WorkspaceApply) {
 		d.To = "uncommitted files"
 	}
 	f.deliver(d)
-	ids := append(a.Commits, a.Head, a.Filtered)
+	ids := append([]string{a.Head, a.Filtered}, a.Commits...)
 	if a.To != a.From { // otherwise the branch had the work already, and its tip may be anyone's
 		ids = append(ids, a.To)
 	}
