@@ -14,6 +14,12 @@ var longTests = []string{
 	"TestPlantedBugInARealModuleIsFixedAndMerged",
 	"TestGo$",
 	"TestMaven$",
+	"TestNpm$",
+	"TestAnImageWithNoShellOrGitIsTheSystemEverywhere",
+	"TestADevContainerNeverStopsARun",
+	"TestPsqlReachesPostgreSQLOnAForwardedPort",
+	"TestARunWorksWithAReadOnlyCacheFolder",
+	"TestABuildThatHangsEnds",
 	"TestPnpmWorkspace",
 	"TestRust$",
 	"TestCargosTargetIsWarm",
@@ -40,6 +46,8 @@ var longTests = []string{
 
 	// Required sinks.
 	"TestASinkGoesDownAtEveryStep",
+	"TestASinkGoesDownAtSomeSteps/session",
+	"TestEachSignedCommitOfAPushIsTraced",
 	"TestWorkOutsideGitIsNotAdoptedAheadOfARequiredSink",
 	"TestAGapHoldsOfficeHoursAndAFleetsRefs",
 
@@ -65,7 +73,7 @@ var longTests = []string{
 	"TestEachErrorClass/(server|overloaded|network|timeout|max_turns|usage_limit)",
 	"TestEachDetentionReason/(126|137|timeout|ticket_budget|no_review|refusals)",
 	"TestACheatGetsNoRequest/(excluded|hidden|reworded|skipped|dependency|gutted|its_own)",
-	"TestASignalAtSeededPointsLosesNothing/(SIGTERM|SIGHUP)",
+	"TestASignalAtSeededPointsLosesNothing",
 	"TestFingerprintRules",
 	"TestTheReportCardAgreesWithTheLogs",
 
@@ -101,6 +109,8 @@ var longTests = []string{
 
 	// Fleets.
 	"TestTwentyTickets",
+	"TestOfficeHoursReleaseAFleetThatIsStillRunning",
+	"TestATicketsRequestIsUpdatedAfterTheRepositoryMoves",
 	"TestAFleetThatIsStoppedOrKilledResumes",
 	"TestAWorkerThatWasOnlySilentOpensNoSecondRequest",
 	"TestWorkersCanBeStoppedAndSoCanTheirFleet",
@@ -117,7 +127,6 @@ var longTests = []string{
 	"TestAFaultAtAnyStep/(rebase|squash|parking)",
 	"TestAKillAtSeededPointsLosesNothing/seed[1-9]",
 	"TestARequestIsFollowedToItsMerge/github",
-	"TestASignalAtSeededPointsLosesNothing/SIGINT",
 	"TestAnIssueBecomesASpecOnceItsQuestionIsAnswered/github",
 	"TestAnObstacleLeavesTheWorkAtItsRef/(no_way|would_be_lost$|b.txt|detached|deny)",
 	"TestAttemptsSurviveAKillAndOfferTheBest/interrupt",
