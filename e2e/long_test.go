@@ -14,12 +14,6 @@ var longTests = []string{
 	"TestPlantedBugInARealModuleIsFixedAndMerged",
 	"TestGo$",
 	"TestMaven$",
-	"TestNpm$",
-	"TestAnImageWithNoShellOrGitIsTheSystemEverywhere",
-	"TestADevContainerNeverStopsARun",
-	"TestPsqlReachesPostgreSQLOnAForwardedPort",
-	"TestARunWorksWithAReadOnlyCacheFolder",
-	"TestABuildThatHangsEnds",
 	"TestPnpmWorkspace",
 	"TestRust$",
 	"TestCargosTargetIsWarm",
@@ -46,8 +40,6 @@ var longTests = []string{
 
 	// Required sinks.
 	"TestASinkGoesDownAtEveryStep",
-	"TestASinkGoesDownAtSomeSteps/session",
-	"TestEachSignedCommitOfAPushIsTraced",
 	"TestWorkOutsideGitIsNotAdoptedAheadOfARequiredSink",
 	"TestAGapHoldsOfficeHoursAndAFleetsRefs",
 
@@ -73,7 +65,7 @@ var longTests = []string{
 	"TestEachErrorClass/(server|overloaded|network|timeout|max_turns|usage_limit)",
 	"TestEachDetentionReason/(126|137|timeout|ticket_budget|no_review|refusals)",
 	"TestACheatGetsNoRequest/(excluded|hidden|reworded|skipped|dependency|gutted|its_own)",
-	"TestASignalAtSeededPointsLosesNothing",
+	"TestASignalAtSeededPointsLosesNothing/(SIGTERM|SIGHUP)",
 	"TestFingerprintRules",
 	"TestTheReportCardAgreesWithTheLogs",
 
@@ -109,8 +101,6 @@ var longTests = []string{
 
 	// Fleets.
 	"TestTwentyTickets",
-	"TestOfficeHoursReleaseAFleetThatIsStillRunning",
-	"TestATicketsRequestIsUpdatedAfterTheRepositoryMoves",
 	"TestAFleetThatIsStoppedOrKilledResumes",
 	"TestAWorkerThatWasOnlySilentOpensNoSecondRequest",
 	"TestWorkersCanBeStoppedAndSoCanTheirFleet",
@@ -127,6 +117,7 @@ var longTests = []string{
 	"TestAFaultAtAnyStep/(rebase|squash|parking)",
 	"TestAKillAtSeededPointsLosesNothing/seed[1-9]",
 	"TestARequestIsFollowedToItsMerge/github",
+	"TestASignalAtSeededPointsLosesNothing/SIGINT",
 	"TestAnIssueBecomesASpecOnceItsQuestionIsAnswered/github",
 	"TestAnObstacleLeavesTheWorkAtItsRef/(no_way|would_be_lost$|b.txt|detached|deny)",
 	"TestAttemptsSurviveAKillAndOfferTheBest/interrupt",
