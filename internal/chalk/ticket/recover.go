@@ -27,7 +27,8 @@ func (l *LockedTicket) restorer() restorer { return restorer{l} }
 
 func (rs restorer) recover(ctx context.Context) {
 	if rs.t.State.Phase != Running {
-		if len(rs.t.State.Sessions) > 0 && rs.t.last().Pending != "" { // office hours have a session, and are no run
+		// Office hours have a session, and are no run. A session with a head has been counted.
+		if len(rs.t.State.Sessions) > 0 && rs.t.last().Pending != "" && rs.t.last().Head == "" {
 			rs.countLastSession()
 		}
 		return
