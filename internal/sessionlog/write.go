@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"chock/internal/base/fault"
+	"chock/internal/base/fsutil"
 )
 
 // ErrRunning means that another process owns the log.
@@ -53,10 +54,7 @@ func Create(path string, visit func(Event), first ...Body) (*Writer, error) {
 	if err != nil {
 		return nil, errors.Join(err, f.Close(), os.Remove(f.Name()))
 	}
-	if d, err := os.Open(dir); err == nil {
-		_ = d.Sync() // some filesystems cannot sync a directory
-		_ = d.Close()
-	}
+	fsutil.SyncFolder(dir)
 	w.visit = visit
 	for _, e := range events {
 		visit(e)

@@ -65,7 +65,7 @@ func (d *debt) write(sinks Destinations, put func(path, content string) error) e
 	if err == nil {
 		err = put(d.path, string(data)+"\n")
 	}
-	syncFolder(filepath.Dir(d.path))
+	fsutil.SyncFolder(filepath.Dir(d.path))
 	return err
 }
 

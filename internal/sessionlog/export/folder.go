@@ -15,6 +15,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"chock/internal/base/fsutil"
 	"chock/internal/base/text"
 	"chock/internal/sessionlog"
 	"chock/internal/sessionlog/seal"
@@ -85,24 +86,17 @@ func (f *folder) confirm(sent int64) error {
 		return fmt.Errorf("%s was moved, removed or cut short", f.file.Name())
 	}
 	if !f.listed {
-		syncFolder(f.place.dir)
+		fsutil.SyncFolder(f.place.dir)
 		f.listed = true
 	}
 	return nil
-}
-
-func syncFolder(dir string) {
-	if d, err := os.Open(dir); err == nil { // a drop box cannot be read
-		_ = d.Sync() // some filesystems cannot sync a directory
-		_ = d.Close()
-	}
 }
 
 func (f *folder) finish(logPath string, sent int64) error {
 	if err := f.place.copyAll(seal.Files(logPath)); err != nil || !f.required() {
 		return f.stepAside(logPath, err)
 	}
-	syncFolder(f.place.dir)
+	fsutil.SyncFolder(f.place.dir)
 	// A collector may take the copy away, so the receipt is what shows that it was delivered.
 	_ = f.writeReceipt(logPath, receipt{sent, f.aside}) // without it, the copy itself is looked at
 	return nil

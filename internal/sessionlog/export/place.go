@@ -10,6 +10,8 @@ import (
 	"syscall"
 
 	"golang.org/x/sys/unix"
+
+	"chock/internal/base/fsutil"
 )
 
 // errTaken means that another user has a file under the name that a copy needs.
@@ -125,7 +127,7 @@ func (p *place) descend(name string) error {
 	}
 	defer f.Close()
 	p.share(f, 0o700)
-	syncFolder(p.dir)
+	fsutil.SyncFolder(p.dir)
 	p.top = p.dir
 	p.dir = dir
 	p.sticky = false // nobody else can write there
