@@ -16,6 +16,7 @@ import (
 	"chock/internal/runenv"
 	"chock/internal/sandbox"
 	"chock/internal/session/history"
+	"chock/internal/session/required"
 	"chock/internal/sessionlog"
 	"chock/internal/workspace"
 )
@@ -55,10 +56,7 @@ func (s *Session) configEvent() sessionlog.SessionConfig {
 	if s.env.Nix != nil {
 		conf.DevShell = s.env.Nix.Shell
 	}
-	for _, b := range s.Operator.Bundles {
-		conf.OrgBundles = append(conf.OrgBundles,
-			sessionlog.InstructionFile{Layer: "organisation", Path: b.Path, SHA256: b.SHA256})
-	}
+	conf.OrgBundles = required.Logged(s.Operator.Bundles)
 	granted := s.grants.Actions()
 	for _, name := range s.Variables {
 		if slices.Contains(granted, name.Action()) {

@@ -132,11 +132,7 @@ func (j *journal) open() error {
 }
 
 func (j *journal) runEvents(bundles []config.Bundle) ([]sessionlog.Body, error) {
-	var run sessionlog.TicketRun
-	for _, b := range bundles {
-		run.OrgBundles = append(run.OrgBundles,
-			sessionlog.InstructionFile{Layer: "organisation", Path: b.Path, SHA256: b.SHA256})
-	}
+	run := sessionlog.TicketRun{OrgBundles: required.Logged(bundles)}
 	settings, err := j.t.Repo.Here.AtMain().Settings()
 	return []sessionlog.Body{run, settings.RunIdentity(j.t.State.Tip)}, err
 }

@@ -153,6 +153,14 @@ func (s Sinks) ForLog(log sessionlog.Ref) (Sinks, error) {
 
 func isMachines(b config.Bundle) bool { return b.Path == config.MachineBundle }
 
+// Logged returns some bundles as a run's log names them, which is how ForLog finds them again.
+func Logged(bundles []config.Bundle) (files []sessionlog.InstructionFile) {
+	for _, b := range bundles {
+		files = append(files, sessionlog.InstructionFile{Layer: "organisation", Path: b.Path, SHA256: b.SHA256})
+	}
+	return files
+}
+
 func bundlesOf(log sessionlog.Ref) ([]sessionlog.InstructionFile, error) {
 	if log.IsTicketLog() {
 		last, err := sessionlog.Last[sessionlog.TicketRun](log)
