@@ -1,6 +1,7 @@
 package policy
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 )
@@ -257,6 +258,9 @@ func (p Policy) first(req Request) Verdict {
 
 // Unnamed reports a private address that no rule names.
 func (v Verdict) Unnamed() bool { return v.Rule == Rule{Decision: Deny} && v.Layer == DefaultLayer }
+
+// Source names the rule and its layer, for a message or for the log, from which an audit reads both again.
+func (v Verdict) Source() string { return fmt.Sprintf("the rule %s in %s", v.Rule, v.Layer) }
 
 // Rules lists every rule but the defaults, with its layer.
 func (p Policy) Rules() []Verdict {

@@ -3,7 +3,6 @@ package provider
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"net/http"
 	"net/url"
 	"slices"
@@ -74,7 +73,7 @@ func (a Allowance) PermitModel(model string) error {
 	}
 	for _, name := range spellings {
 		if v, denied := a.Policy.DeniesModel(name, a.AgentKind); denied {
-			why := fmt.Sprintf("the rule %s in %s denies it", v.Rule, v.Layer)
+			why := v.Source() + " denies it"
 			return NotAllowed("the model "+shownModel(model), why, "choose another model")
 		}
 	}

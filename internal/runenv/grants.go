@@ -174,7 +174,7 @@ func (g *Grants) resolveDevices(gate *approval.Gate, devices []config.Device) {
 			g.Devices = append(g.Devices, d.Action)
 		case gate.Cap(q).Capped:
 			g.Refusals = append(g.Refusals,
-				fmt.Sprintf("%s stays out, by the rule %s in %s", d.Action, gate.Cap(q).Rule, gate.Cap(q).Layer))
+				fmt.Sprintf("%s stays out, by %s", d.Action, gate.Cap(q).Source()))
 		default:
 			g.Refusals = append(g.Refusals, d.Action+" stays out, because no rule allows it; "+gate.HowToAllow(q))
 		}

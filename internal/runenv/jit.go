@@ -1,7 +1,6 @@
 package runenv
 
 import (
-	"fmt"
 	"path"
 	"path/filepath"
 	"slices"
@@ -27,9 +26,9 @@ func DecideJIT(gate *approval.Gate, project *workspace.Project) JIT {
 	q := approval.Question{Action: policy.SandboxJIT}
 	switch v, most := gate.Decide(q), gate.Cap(q); {
 	case most.Capped:
-		return JIT{false, fmt.Sprintf("by the rule %s in %s", most.Rule, most.Layer), true}
+		return JIT{false, "by " + most.Source(), true}
 	case v.Layer != policy.DefaultLayer:
-		return JIT{v.Decision == policy.Allow, fmt.Sprintf("by the rule %s in %s", v.Rule, v.Layer), true}
+		return JIT{v.Decision == policy.Allow, "by " + v.Source(), true}
 	case project.JIT != "":
 		return JIT{true, "because " + project.JIT + " shows a stack with a JIT", false}
 	}
@@ -107,5 +106,5 @@ type Debug struct {
 // DecideDebug goes by the rules alone. It cannot ask, because a filter is in place before any program wants to trace.
 func DecideDebug(gate *approval.Gate) Debug {
 	v := gate.Decide(approval.Question{Action: policy.SandboxDebug})
-	return Debug{v.Decision == policy.Allow, fmt.Sprintf("by the rule %s in %s", v.Rule, v.Layer)}
+	return Debug{v.Decision == policy.Allow, "by " + v.Source()}
 }

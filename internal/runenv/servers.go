@@ -102,7 +102,7 @@ func resolveServer(
 ) (server mcp.Server, secrets []secret.Secret, err error) {
 	connect := ConnectQuestion(entry)
 	if v := gate.Decide(connect); v.Decision == policy.Deny {
-		return server, nil, leftOut(fmt.Sprintf("the rule %s in %s denies it", v.Rule, v.Layer))
+		return server, nil, leftOut(v.Source() + " denies it")
 	}
 	server.Secrets = entry.WrittenSecrets()
 	if entry.Own() { // a project must not choose what is hidden from the log

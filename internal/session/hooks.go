@@ -39,7 +39,7 @@ func (hs *hooks) prepare() {
 	var files []string
 	for i, written := range all {
 		if v := s.gate.Decide(approval.Question{Action: written.Action()}); !v.Decision.Unattended() {
-			hs.warn(written, fmt.Sprintf("does not run, by the rule %s in %s", v.Rule, v.Layer))
+			hs.warn(written, "does not run, by "+v.Source())
 			continue
 		}
 		trusted := written.Personal || slices.Contains(s.gate.Policy.Trusted, written.TrustKey())

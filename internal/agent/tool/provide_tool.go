@@ -30,7 +30,7 @@ func (p provideArgs) run(ctx context.Context, b *Executor) (Result, error) {
 	// The rule was read at the start, and a promise may have been made since.
 	if q := (approval.Question{Action: policy.NixBuild}); b.Gate.Cap(q).Capped {
 		return Result{}, b.Gate.Refuse(q,
-			fmt.Sprintf("the rule %s in %s caps it", b.Gate.Cap(q).Rule, b.Gate.Cap(q).Layer))
+			b.Gate.Cap(q).Source()+" caps it")
 	}
 	paths, err := b.Provide(ctx, p.Program)
 	var programs []string

@@ -21,7 +21,7 @@ const policyCheck = "the policy"
 type PushDenied struct{ policy.Verdict }
 
 func (d PushDenied) Error() string {
-	return fmt.Sprintf("the rule %s in %s denies it", d.Rule, d.Layer)
+	return d.Source() + " denies it"
 }
 
 // pushAction is the policy's name for a push. Deleting a ref of Chalk's own replaces no commits.
@@ -48,7 +48,7 @@ func (rm Remotes) permitPush(p checkout.Push) error {
 	// No session is running that a reviewer could join, so a person stands in for it.
 	finding := checkout.Finding{
 		Check:  policyCheck,
-		Reason: fmt.Sprintf("the rule %s in %s wants a person's yes to the push", v.Rule, v.Layer),
+		Reason: v.Source() + " wants a person's yes to the push",
 		Commit: p.Commit,
 		Key:    fmt.Sprint(action, " ", p.Ref, " ", p.Commit),
 	}
@@ -96,8 +96,8 @@ func refusalEvents(p checkout.Push, err error) []sessionlog.Body {
 	if !ok {
 		return nil
 	}
-	rule := fmt.Sprintf("the rule %s in %s", denied.Rule, denied.Layer)
+	rule := text.Valid(denied.Source())
 	return []sessionlog.Body{
-		sessionlog.ApprovalAnswer{Action: pushAction(p), Answer: protocol.No.Name, By: "rule", Who: text.Valid(rule)},
+		sessionlog.ApprovalAnswer{Action: pushAction(p), Answer: protocol.No.Name, By: "rule", Who: rule},
 	}
 }

@@ -115,7 +115,7 @@ func (k knownServers) newLogin(server config.MCPServer) (*oauth.Login, error) {
 	}
 	gate := &approval.Gate{Policy: rules.Policy, Log: func(...sessionlog.Body) error { return nil }}
 	if v := gate.Decide(runenv.ConnectQuestion(server)); v.Decision == policy.Deny {
-		return nil, fmt.Errorf("the rule %s in %s denies the MCP server %s", v.Rule, v.Layer, server.Name)
+		return nil, fmt.Errorf("%s denies the MCP server %s", v.Source(), server.Name)
 	}
 	if !server.Own() {
 		if err := k.project.Claim(k.dirs); err != nil { // so that a later repository at this path gets no token

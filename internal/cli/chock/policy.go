@@ -103,7 +103,7 @@ func (a projectCommands) explain(req policy.Request, flags []policy.Rule) error 
 			Chalk policy.Decision `json:"chalk,omitempty"`
 		}{req.Action, v.Decision, v.String(), v.Layer, v.Untrusted, forChalk.Decision})
 	}
-	why := fmt.Sprintf("by the rule %s in %s", v.Rule, v.Layer)
+	why := "by " + v.Source()
 	switch {
 	case v.Untrusted:
 		why = fmt.Sprintf("because a rule in %s can only tighten until you run `chock trust`", config.ProjectFile)

@@ -288,7 +288,7 @@ func permitPush() error {
 	}
 	rules := config.Operator{Bundles: bundles}.StandingPolicy()
 	if v := rules.Cap(policy.Request{Action: policy.GitPush, AgentKind: "main"}); v.Decision == policy.Deny {
-		return fmt.Errorf("the proofs were not pushed, because the rule %s in %s denies it", v.Rule, v.Layer)
+		return fmt.Errorf("the proofs were not pushed, because %s denies it", v.Source())
 	}
 	return nil
 }

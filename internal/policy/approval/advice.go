@@ -22,7 +22,7 @@ func (g *Gate) allowCommandWouldDo(action policy.Pattern) bool {
 // HowToAllow tells the person what would allow q, or which rule denies it.
 func (g *Gate) HowToAllow(q Question) string {
 	if most := g.Cap(q); most.Capped { // no other rule would help
-		return fmt.Sprintf("the rule %s in %s caps it", most.Rule, most.Layer)
+		return most.Source() + " caps it"
 	}
 	verdict := g.Decide(q)
 	rule := policy.Rule{Action: policy.Covering(q.Action), Decision: policy.Allow}
@@ -48,5 +48,5 @@ func (g *Gate) HowToAllow(q Question) string {
 	case then.Untrusted:
 		return add + ", and run `chock trust`"
 	}
-	return fmt.Sprintf("to allow it, change the rule %s in %s", then.Rule, then.Layer)
+	return "to allow it, change " + then.Source()
 }

@@ -40,7 +40,7 @@ func IsFixedAtStart(action policy.Pattern) bool {
 func (g *Gate) CheckAllow(action policy.Pattern) error {
 	v := withAllow(g.Bound(), action).Decide(g.request(Question{Action: string(action)}))
 	if v.Decision != policy.Allow {
-		return fmt.Errorf("%s cannot be allowed here, because of the rule %s in %s", action, v.Rule, v.Layer)
+		return fmt.Errorf("%s cannot be allowed here, because of %s", action, v.Source())
 	}
 	return nil
 }

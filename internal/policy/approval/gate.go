@@ -9,7 +9,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -149,7 +148,7 @@ func (g *Gate) Closed(q Question) bool {
 func (g *Gate) Permit(ctx context.Context, q Question) error {
 	v := g.Decide(q)
 	q.Prompt = cmp.Or(q.Prompt, "Allow "+q.Action+"?")
-	rule := fmt.Sprintf("the rule %s in %s", v.Rule, v.Layer)
+	rule := v.Source()
 	choices := []protocol.Choice{protocol.No, protocol.Yes, protocol.YesForSession, protocol.YesAndSave}
 	if g.Cap(q).Capped { // no saved rule would help
 		choices = choices[:3]

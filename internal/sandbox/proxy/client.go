@@ -68,7 +68,7 @@ func (p *Proxy) checkHost(ctx context.Context, u *url.URL, q approval.Question) 
 	}
 	host := t.question()
 	if v := p.Gate.Decide(host); v.Decision == policy.Deny && !v.Unnamed() {
-		return t, p.Gate.Refuse(q, fmt.Sprintf("the rule %s in %s denies its host", v.Rule, v.Layer))
+		return t, p.Gate.Refuse(q, v.Source()+" denies its host")
 	}
 	if most := p.Gate.Cap(host); most.Capped {
 		return t, p.Gate.PermitAmong(ctx, approval.Question{Action: host.Action, Host: host.Host, Detail: q.Detail})
