@@ -56,8 +56,8 @@ func placeAll(staged *staging, mounts []Mount) error {
 	skeleton := []string{"/"} // writable only until everything has its place
 	for i, m := range mounts {
 		err := staged.place(i, m)
-		if errors.Is(err, unix.EROFS) && (m.Kind == EmptyDir || m.Kind == EmptyFile) && isGone(m.Target) {
-			if err := staged.drop(i); err != nil { // what it was to hide has been removed since it was found
+		if (m.Kind == EmptyDir || m.Kind == EmptyFile) && wasRemoved(m.Target, err) {
+			if err := staged.drop(i); err != nil {
 				return fmt.Errorf("tidying the new root: %w", err)
 			}
 			continue
@@ -76,11 +76,18 @@ func placeAll(staged *staging, mounts []Mount) error {
 		return fmt.Errorf("tidying the new root: %w", err)
 	}
 	for _, path := range skeleton {
-		if err := makeReadOnly(path); err != nil {
+		// A mount goes when the host removes the folder under it.
+		if err := makeReadOnly(path); err != nil && !wasRemoved(path, err) {
 			return fmt.Errorf("making %s read-only: %w", path, err)
 		}
 	}
 	return nil
+}
+
+// wasRemoved reports whether err says only that the host has removed a path since it was found. The kernel says
+// EROFS if that was before the attempt to hide it, and ENOENT if it was during the attempt.
+func wasRemoved(path string, err error) bool {
+	return errors.Is(err, unix.ENOENT) || errors.Is(err, unix.EROFS) && isGone(path)
 }
 
 func isGone(path string) bool {
