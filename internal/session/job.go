@@ -47,7 +47,8 @@ type Job struct {
 	// Opened is called once the session has a log, before anything is spent.
 	Opened func(sessionlog.Ref) error
 	// Stopped is called once the agent has stopped, while the sandbox is still open.
-	Stopped func()
+	// It gets the tree of the workspace's files, or "" if the session does not know that.
+	Stopped func(tree string)
 }
 
 // JobResult says how a job's session went.
@@ -148,8 +149,8 @@ func (job Job) close(ctx context.Context, s *Session, cause error) error {
 	subagentsErr := s.subagents.stop(ctx)
 	s.closeTools()
 	s.env.Proxy.Close()
-	job.Stopped() // it runs while the last call's files are still being recorded, which saves time in a large project
-	treesErr := s.trees.flush()
+	tree, treesErr := s.trees.finalTree()
+	job.Stopped(tree)
 	s.env.Close()
 	cause = cmp.Or(cause, subagentsErr, treesErr)
 	if cause != nil && ctx.Err() != nil {

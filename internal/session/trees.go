@@ -129,6 +129,25 @@ func (r *recorder) logPending() error {
 	return r.s.log.Append(*event)
 }
 
+// finalTree returns the tree of the files, once nothing changes them any more. It is "" if that is not known.
+func (r *recorder) finalTree() (string, error) {
+	if r == nil {
+		return "", nil
+	}
+	stopped := time.Now()
+	r.tracker.Rescan()
+	if err := r.flush(); err != nil || r.warned {
+		return "", err
+	}
+	limited, cancel := context.WithTimeoutCause(r.life, treeTime, errTreeTime)
+	defer cancel()
+	now, err := r.tracker.StateSince(limited, stopped)
+	if err != nil {
+		return "", nil //nolint:nilerr // the caller then reads the files itself, and reports what is wrong
+	}
+	return now.Tree, nil
+}
+
 // hasBackgroundWriters reports whether the project has programs of its own running between the model's calls.
 func (s *Session) hasBackgroundWriters() bool {
 	return len(s.grants.Servers) > 0 || s.env.Nix != nil && s.env.Nix.Shell != ""

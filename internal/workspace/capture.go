@@ -10,6 +10,8 @@ import (
 	"strings"
 	"time"
 
+	"golang.org/x/sync/errgroup"
+
 	"chock/internal/base/fault"
 	"chock/internal/base/git"
 	"chock/internal/base/text"
@@ -37,12 +39,19 @@ type Reuser struct {
 	w *Workspace
 }
 
+const sideRefsScript = `git for-each-ref --format='%(objectname) %(refname)' refs/tags refs/notes refs/stash refs/heads`
+
 // captureScript adds every file, and prints the tree and then the refs. It exits 1 if git left some files out.
 const captureScript = `git "$@" --ignore-errors >/dev/null
 added=$? && [ "$added" -le 1 ] || exit "$added"
 git write-tree --missing-ok || exit 128
-git for-each-ref --format='%(objectname) %(refname)' refs/tags refs/notes refs/stash refs/heads || exit 128
+` + sideRefsScript + ` || exit 128
 exit "$added"`
+
+// stageScript takes the tree of the files, adds those that the index has otherwise, and prints the refs.
+const stageScript = `{ git diff-index --cached --no-renames --name-only -z "$1" || kill $$; } |
+git update-index --add --remove --replace -z --stdin || exit
+` + sideRefsScript
 
 // Capture stores the files as they are, committed or not. The agent's git says what
 // they are, which is safe because the tree is all that is tested or kept.
@@ -67,13 +76,32 @@ func (ru Reuser) Capture(ctx context.Context) (c Capture, err error) {
 	return c, ru.inspect(ctx, &c)
 }
 
+// CaptureTree is Capture for files whose tree a [Tracker] has just read. It spares git a look at each of them.
+func (ru Reuser) CaptureTree(ctx context.Context, tree string) (c Capture, _ error) {
+	refs := &bounded{limit: 32 << 20}
+	var staging errgroup.Group // the next session is to find the index as Capture leaves it
+	staging.Go(func() error { return agentGit{Workspace: ru.w}.streamScript(ctx, refs, stageScript, tree) })
+	err := ru.keepTree(ctx, tree, &c)
+	if err := errors.Join(err, staging.Wait()); err != nil {
+		return c, err
+	}
+	if err := ru.keepSideRefs(ctx, refs.String(), &c); err != nil {
+		return c, err
+	}
+	return c, ru.inspect(ctx, &c)
+}
+
 // keepTree filters a tree of the agent's repository, and stores the result in the project as c's.
 func (ru Reuser) keepTree(ctx context.Context, tree string, c *Capture) error {
-	in, err := ru.w.commits().receiveFiltered(ctx, tree)
+	r, err := ru.w.commits().unpack(ctx, tree) // Keep finds out whether the tree is whole
 	if err != nil {
 		return err
 	}
-	defer in.review.close()
+	defer r.close()
+	in := &incoming{review: r, id: tree}
+	if err := ru.w.commits().filterIncoming(ctx, in); err != nil {
+		return err
+	}
 	var misplaced DenialRefusal
 	if in.id, misplaced, err = ru.w.Lender().withoutMisplaced(in.review, in.id); err != nil {
 		return err
@@ -98,7 +126,7 @@ func (ru Reuser) copyAsCommit(r *review, tree string) (string, error) {
 		return "", err
 	}
 	return commit, transfer(ru.w.Project.Repo, r.settings, func(pack io.Writer) error {
-		return r.Stream(strings.NewReader(exclude(commit, []string{ru.w.Base})), pack, packArgs...)
+		return r.Stream(strings.NewReader(exclude(commit, []string{ru.w.Base})), pack, pipedPackArgs...)
 	})
 }
 

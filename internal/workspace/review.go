@@ -7,6 +7,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"chock/internal/base/fault"
@@ -53,26 +54,32 @@ func (cm Commits) newReview() (_ *review, err error) {
 }
 
 // receive makes a review repository that holds the agent's objects up to id.
-func (cm Commits) receive(ctx context.Context, id string) (_ *review, err error) {
+func (cm Commits) receive(ctx context.Context, id string) (*review, error) {
+	r, err := cm.unpack(ctx, id)
+	if err != nil {
+		return nil, err
+	}
+	if err := r.Whole(id, cm.w.Base); err != nil { // every object must be there, not only those that the pack names
+		r.close()
+		return nil, notReceived("commits", err)
+	}
+	return r, nil
+}
+
+// unpack makes a review repository that holds what the agent's git sends for id, which may be too little.
+func (cm Commits) unpack(ctx context.Context, id string) (*review, error) {
 	r, err := cm.newReview()
 	if err != nil {
 		return nil, err
 	}
-	defer func() {
-		if err != nil {
-			r.close()
-		}
-	}()
 	send := func(pack io.Writer) error { return cm.w.Source().Pack(ctx, cm.w.sub, strings.Fields(id), pack) }
 	if cm.w.Distant != nil {
 		err = cm.receiveDistant(ctx, r, id, send)
 	} else {
 		err = transfer(r.Repo, r.settings, send)
 	}
-	if err == nil { // every object must be there, not only those that the pack names
-		err = r.Whole(id, cm.w.Base)
-	}
 	if err != nil {
+		r.close()
 		return nil, notReceived("commits", err)
 	}
 	return r, nil
@@ -88,6 +95,9 @@ func notReceived(what string, err error) error {
 func (r *review) close() { _ = RemoveAll(r.dir) } // it goes with the workspace at the latest
 
 var packArgs = []string{"pack-objects", "--revs", "--local", "--stdout", "--quiet"}
+
+// pipedPackArgs are for a pack that is unpacked at once on this machine, so that making it small would only cost time.
+var pipedPackArgs = append(slices.Clip(packArgs), "--window=0")
 
 // transfer unpacks what send writes, refusing any object that is malformed.
 func transfer(to git.Repo, s checkout.Settings, send func(pack io.Writer) error) error {

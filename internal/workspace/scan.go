@@ -39,7 +39,8 @@ type scanned struct {
 
 // scan holds the stamps of all that is below a folder. Taking one costs far less than asking git.
 type scan struct {
-	top scanned
+	top   scanned
+	began time.Time
 	// settled is the newest timestamp that can be trusted: a later change to a file is sure to give it a newer one.
 	settled int64
 }
@@ -54,6 +55,8 @@ type scanner struct {
 	skipped string
 	// settled is the earlier scan's value of scan.settled.
 	settled int64
+	// stop ends the scan early, with a result that is of no use.
+	stop *atomic.Bool
 
 	busy sync.WaitGroup
 	mu   sync.Mutex
@@ -61,14 +64,20 @@ type scanner struct {
 }
 
 // scanFolder lists only the folders that have changed since an earlier scan, which may be nil.
-func scanFolder(dir, skipped string, earlier *scan) (*scan, error) {
+func scanFolder(dir, skipped string, earlier *scan, stop *atomic.Bool) (*scan, error) {
 	earlier = cmp.Or(earlier, &scan{})
-	found := &scan{settled: time.Now().Add(-tick).UnixNano()}
+	began := time.Now()
+	found := &scan{began: began, settled: began.Add(-tick).UnixNano()}
 	fd, err := unix.Open(dir, unix.O_RDONLY|unix.O_DIRECTORY|unix.O_CLOEXEC, 0)
 	if err != nil {
 		return nil, err
 	}
-	s := &scanner{idle: make(chan struct{}, runtime.GOMAXPROCS(0)), skipped: skipped, settled: earlier.settled}
+	s := &scanner{
+		idle:    make(chan struct{}, runtime.GOMAXPROCS(0)),
+		skipped: skipped,
+		settled: earlier.settled,
+		stop:    stop,
+	}
 	s.fail(s.read(fd, &found.top, &earlier.top))
 	s.busy.Wait()
 	return found, s.err
@@ -84,6 +93,9 @@ func (s *scanner) fail(err error) {
 func (s *scanner) read(fd int, folder, earlier *scanned) (err error) {
 	dir := os.NewFile(uintptr(fd), folder.name)
 	defer dir.Close()
+	if s.stop.Load() {
+		return nil
+	}
 	if isTop := folder.name == ""; !isTop && earlier.entries != nil && folder.stamp == earlier.stamp &&
 		earlier.ctime <= s.settled {
 		folder.entries = slices.Clone(earlier.entries)
@@ -148,6 +160,20 @@ func (s *scanned) find(name string) *scanned {
 		return &s.entries[i]
 	}
 	return nil
+}
+
+// count returns how many files an entry is or holds. The entry may be nil.
+func (s *scanned) count() (files int) {
+	if s == nil {
+		return 0
+	}
+	if s.entries == nil {
+		return 1
+	}
+	for i := range s.entries {
+		files += s.entries[i].count()
+	}
+	return files
 }
 
 // findNear is find for a name that is most likely at a given place, as it is in a folder that has not changed.

@@ -3,7 +3,6 @@ package workspace
 import (
 	"cmp"
 	"context"
-	"crypto/rand"
 	"errors"
 	"fmt"
 	"io"
@@ -22,24 +21,25 @@ import (
 // State is a workspace at one moment: its commit, if it has one, and its files as a tree.
 type State struct{ Head, Tree string }
 
+// callIndex is an index that goes when its call ends, since each call has its own /dev/shm.
+const callIndex = "/dev/shm/index"
+
 // stateScript works on a copy of the index, which knows the files' times and which of them are denied.
-const stateScript = `export GIT_INDEX_FILE="$PWD/.git/$1" && shift
+const stateScript = `export GIT_INDEX_FILE=` + callIndex + `
 [ ! -e .git/index ] || cp -p .git/index "$GIT_INDEX_FILE" || exit
 git -c core.splitIndex=false -c core.safecrlf=false "$@" && tree=$(git write-tree --missing-ok) || exit
 echo "$tree" && echo "$(git rev-parse --quiet --verify 'HEAD^{commit}')"`
 
 // State reads the files that git does not ignore, and changes neither them nor the index.
 func (tr Trees) State(ctx context.Context) (State, error) {
-	const tidying = `trap 'rm -f "$GIT_INDEX_FILE"' EXIT` + "\n"
-	s, _, err := tr.readState(ctx, tidying+stateScript, "index.chock-"+rand.Text())
+	s, _, err := tr.readState(ctx, stateScript)
 	return s, err
 }
 
 // readState also returns what the script printed after the state.
-func (tr Trees) readState(ctx context.Context, script, index string) (s State, rest string, err error) {
+func (tr Trees) readState(ctx context.Context, script string) (s State, rest string, err error) {
 	out := &bounded{limit: 32 << 20}
-	err = agentGit{Workspace: tr.w}.streamScript(ctx, out, script,
-		append([]string{index}, tr.w.filler().addAll()...)...)
+	err = agentGit{Workspace: tr.w}.streamScript(ctx, out, script, tr.w.filler().addAll()...)
 	if err != nil {
 		return State{}, "", err
 	}

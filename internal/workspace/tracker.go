@@ -4,11 +4,12 @@ import (
 	"context"
 	"errors"
 	"io"
-	"path/filepath"
+	"path"
 	"slices"
+	"strconv"
 	"strings"
-
-	"golang.org/x/sys/unix"
+	"sync/atomic"
+	"time"
 
 	"chock/internal/base/git"
 	"chock/internal/base/text"
@@ -22,65 +23,87 @@ type Tracker struct {
 	state State
 	// files and repository are the scans behind the state, or nil if the next reading must be a whole one.
 	files, repository *scan
-	// removed holds the missing paths that git's own index may track.
-	// If one comes back, it counts even if it is ignored.
-	removed []string
+	// unusual holds the paths of which git's own index knows more than the state's tree does: submodules, files that
+	// git is told to leave alone, and tracked files that are missing, which count if they come back even if ignored.
+	unusual []string
 	// pack, if there is one, holds what the state adds to packedFrom.
 	pack       string
 	packedFrom State
+	// outdated ends the scan that is under way, so that it begins again.
+	outdated atomic.Bool
 }
 
 const (
-	// mostNamed bounds the paths that git is given, since it compares each with every entry.
-	mostNamed = 64
+	// mostNamed bounds the paths that git is given, and mostChanged the files in and below them.
+	mostNamed, mostChanged = 64, 1000
 	// mostPacked bounds the pack that is held in memory.
 	mostPacked = 4 << 20
 )
 
-// trackerIndex is the tracker's own copy of git's index, which lasts from one reading to the next.
-const trackerIndex = "index.chock-tracker"
-
 // NewTracker returns a tracker that has read nothing yet.
 func (tr Trees) NewTracker() *Tracker { return &Tracker{ws: tr.w} }
 
-// wholeScript starts the tracker's index anew, since a killed git may have left its lock.
-// After the state it prints the paths that git tracks and the tree lacks.
-const wholeScript = `rm -f "$PWD/.git/$1" "$PWD/.git/$1.lock"
-` + stateScript + `
-unset GIT_INDEX_FILE && git diff-index --cached --no-renames --name-only --diff-filter=AU -z "$tree"`
+// unusualScript follows stateScript, and prints the unusual paths. It prints a dot if it cannot tell which they are.
+const unusualScript = `
+unset GIT_INDEX_FILE
+git -c core.quotePath=true diff-index --cached --no-renames --name-only --diff-filter=AU "$tree" || echo .
+{ git -c core.quotePath=true ls-files -v --stage || echo .; } | grep -v '^H 1[02]0' || [ $? = 1 ] || echo .`
 
-// changesScript takes the last tree and some paths. It updates the tracker's index for those, as git add would,
-// and prints the new tree and then a pack of what it adds. It lists each of the paths that is tracked, because to find
-// the modified ones git would look at every file that lies in the folder which the paths share.
-const changesScript = `export GIT_INDEX_FILE="$PWD/.git/` + trackerIndex + `"
-last=$1 && shift
-{ git --literal-pathspecs ls-files -z --cached --others --exclude-standard -- "$@" || kill $$; } |
-git -c core.splitIndex=false -c core.safecrlf=false -c index.skipHash=true update-index --add --remove --replace \
-	--ignore-skip-worktree-entries -z --stdin || exit
-tree=$(git -c core.splitIndex=false -c index.skipHash=true write-tree --missing-ok) && echo "$tree" || exit
-[ "$tree" != "$last" ] || exit 0
-set -- "$last" "$tree"
+// changesScript takes the last tree, fast-import's commands to delete some paths, and those paths. It prints the tree
+// that git add would give, and then a pack of what that adds.
+//
+// Reading and writing the index of a large project is most of what git add costs. So this index has those paths alone,
+// and fast-import puts them in the last tree, of which it reads only the folders above them.
+const changesScript = `export GIT_INDEX_FILE=` + callIndex + ` GIT_LITERAL_PATHSPECS=1 LC_ALL=C
+last=$1 deletions=$2 && shift 2
+update() { git -c core.splitIndex=false -c core.safecrlf=false update-index -z "$@"; }
+{ git ls-tree -r -z "$last" -- "$@" || kill $$; } | update --index-info || exit
+{ git ls-files -z --cached --others --exclude-standard -- "$@" || kill $$; } |
+update --add --remove --replace --stdin || exit
+root=$({
+	printf 'commit refs/chock\ncommitter <> 0 +0000\ndata 0\nM 040000 %s ""\n%s' "$last" "$deletions"
+	{ git ls-files --stage || kill $$; } | while IFS='	' read -r entry path; do
+		printf 'M %s %s\n' "${entry% 0}" "$path"
+	done
+	printf 'ls ""\n\nreset refs/chock\n'
+} | git -c core.fsync=none -c fastimport.unpackLimit=1000000 fast-import --quiet --depth=0) || exit
+set -- $root
+echo "$3"
+[ "$3" != "$last" ] || exit 0
+set -- "$last" "$3"
 ` + packChangesScript
 
 // State returns what Workspace.State would.
 func (t *Tracker) State(ctx context.Context) (State, error) {
-	// Git's folder comes first, so that a git which starts during the long scan does not force a whole reading.
-	repository, gitErr := scanFolder(t.ws.gitDir(), "objects", t.repository)
-	files, filesErr := scanFolder(t.ws.Files(), ".git", t.files)
-	scanned := errors.Join(filesErr, gitErr) == nil
+	files, repository, scanErr := t.scan()
 	var err error
-	if !scanned || !t.readChanges(ctx, files, repository) {
-		var removed string
-		t.state, removed, err = t.ws.trees().readState(ctx, wholeScript, trackerIndex)
-		t.removed = git.SplitZ(removed)
+	if scanErr != nil || t.ws.filler().sparse() {
+		t.Forget()
 		t.pack = ""
+		t.state, err = t.ws.trees().State(ctx)
+		return t.state, err
 	}
-	t.Forget()
-	if scanned && err == nil && t.stampIndex(repository) {
-		t.files = files
-		t.repository = repository
+	if !t.readChanges(ctx, files, repository) {
+		err = t.readWhole(ctx)
+	}
+	t.files = files
+	t.repository = repository
+	if err != nil {
+		t.Forget()
 	}
 	return t.state, err
+}
+
+// Rescan has a reading that is still looking at the files begin again, so that StateSince can use it.
+// Unlike the other methods, it may be called during a reading.
+func (t *Tracker) Rescan() { t.outdated.Store(true) }
+
+// StateSince is State for a caller who knows that the files have not changed since some moment.
+func (t *Tracker) StateSince(ctx context.Context, moment time.Time) (State, error) {
+	if t.repository != nil && t.repository.began.After(moment) {
+		return t.state, nil
+	}
+	return t.State(ctx)
 }
 
 // Forget makes the next reading a whole one.
@@ -89,26 +112,61 @@ func (t *Tracker) Forget() {
 	t.repository = nil
 }
 
+func (t *Tracker) scan() (files, repository *scan, _ error) {
+	for {
+		t.outdated.Store(false)
+		// Git's folder comes first, so that a git which starts during the long scan does not force a whole reading.
+		repository, gitErr := scanFolder(t.ws.gitDir(), "objects", t.repository, &t.outdated)
+		files, filesErr := scanFolder(t.ws.Files(), ".git", t.files, &t.outdated)
+		if !t.outdated.Load() {
+			return files, repository, errors.Join(filesErr, gitErr)
+		}
+	}
+}
+
+func (t *Tracker) readWhole(ctx context.Context) error {
+	state, listing, err := t.ws.trees().readState(ctx, stateScript+unusualScript)
+	t.state = state
+	t.pack = ""
+	t.unusual = nil
+	for line := range strings.Lines(listing) {
+		name := strings.TrimSuffix(line[strings.IndexByte(line, '\t')+1:], "\n")
+		if unquoted, err := strconv.Unquote(name); err == nil && name[0] == '"' {
+			name = unquoted
+		}
+		t.unusual = append(t.unusual, name)
+	}
+	return err
+}
+
 // readChanges brings the state up to date, and reports whether it could.
 func (t *Tracker) readChanges(ctx context.Context, files, repository *scan) bool {
-	if t.files == nil || !t.gitIsUnchanged(repository) {
+	if t.files == nil || len(t.repository.differences(repository)) > 0 {
 		return false
 	}
 	changed := t.files.differences(files)
 	if len(changed) == 0 {
 		return true
 	}
-	if len(changed) > mostNamed || slices.ContainsFunc(changed, t.needsWholeReading) || t.ws.filler().sparse() {
+	if len(changed) > mostNamed || slices.ContainsFunc(changed, t.needsWholeReading) {
 		return false
 	}
-	args := []string{t.state.Tree}
+	var paths []string
+	var deletions strings.Builder
+	size := 0
 	for _, d := range changed {
-		args = append(args, d.path)
+		paths = append(paths, d.path)
+		deletions.WriteString("D " + git.Quote(d.path) + "\n")
+		size += d.after.count()
 		if d.after == nil {
-			t.removed = append(t.removed, d.path)
+			t.unusual = append(t.unusual, d.path)
 		}
 	}
+	if size > mostChanged {
+		return false
+	}
 	out := &bounded{limit: mostPacked}
+	args := append([]string{t.state.Tree, deletions.String()}, paths...)
 	err := agentGit{Workspace: t.ws}.streamScript(ctx, out, changesScript, args...)
 	now := t.state
 	now.Tree, t.pack, _ = strings.Cut(out.String(), "\n")
@@ -129,42 +187,24 @@ func (t *Tracker) Pack(ctx context.Context, now, earlier State, to io.Writer) er
 	return err
 }
 
-// gitIsUnchanged passes over the tracker's index if it is still as the tracker left it.
-func (t *Tracker) gitIsUnchanged(repository *scan) bool {
-	return !slices.ContainsFunc(t.repository.differences(repository), func(d difference) bool {
-		return d.path != trackerIndex || d.before == nil || d.after == nil || d.before.stamp != d.after.stamp
-	})
-}
-
-// stampIndex notes in a scan of git's folder how the tracker left its index.
-func (t *Tracker) stampIndex(repository *scan) bool {
-	var st unix.Stat_t
-	if unix.Lstat(filepath.Join(t.ws.gitDir(), trackerIndex), &st) != nil {
-		return false
-	}
-	index := scanned{name: trackerIndex, stamp: stampOf(&st)}
-	at, found := slices.BinarySearchFunc(repository.top.entries, trackerIndex, byName)
-	if found {
-		repository.top.entries[at] = index
-	} else {
-		repository.top.entries = slices.Insert(repository.top.entries, at, index)
-	}
-	return true
-}
-
 // needsWholeReading reports whether a change can alter how git sees other files,
 // or is one that a list of paths cannot carry.
 func (t *Tracker) needsWholeReading(d difference) bool {
-	cameBack := d.after != nil && slices.ContainsFunc(t.removed,
-		func(gone string) bool { return text.Within(d.path, gone) || text.Within(gone, d.path) })
+	isUnusual := slices.ContainsFunc(t.unusual, func(unusual string) bool {
+		return unusual == "." || slices.Contains(gitsFiles, path.Base(unusual)) ||
+			text.Within(d.path, unusual) || text.Within(unusual, d.path)
+	})
 	changedKind := d.before != nil && d.after != nil && (d.before.entries == nil) != (d.after.entries == nil)
-	return d.inRepository || cameBack || changedKind || holdsGitsFiles(d.before) || holdsGitsFiles(d.after)
+	return d.inRepository || isUnusual || changedKind || holdsGitsFiles(d.before) || holdsGitsFiles(d.after)
 }
+
+// gitsFiles decide how git sees other files.
+var gitsFiles = []string{".git", ".gitignore", ".gitattributes", ".gitmodules"}
 
 func holdsGitsFiles(entry *scanned) bool {
 	if entry == nil {
 		return false
 	}
-	return slices.Contains([]string{".git", ".gitignore", ".gitattributes", ".gitmodules"}, entry.name) ||
+	return slices.Contains(gitsFiles, entry.name) ||
 		slices.ContainsFunc(entry.entries, func(below scanned) bool { return holdsGitsFiles(&below) })
 }

@@ -40,7 +40,7 @@ func (wb *Workbench) Run(ctx context.Context, a Attempt) (_ session.JobResult, e
 		MaxCost:   a.MaxCost,
 		Claude:    a.Claude,
 		Opened:    a.Opened,
-		Stopped:   func() {},
+		Stopped:   func(string) {},
 	}
 	if !a.Subagents || a.Claude != nil {
 		job.Context.Agents = skills.Library{}
@@ -59,13 +59,7 @@ func (wb *Workbench) Run(ctx context.Context, a Attempt) (_ session.JobResult, e
 		if err == nil && wb.agent.Ready() {
 			err = wb.agent.Git().Reuser.Rebase(wb.agent.Base)
 		}
-		// Capturing while the sandbox is open saves building another. If it fails, Capture tries again.
-		job.Stopped = func() {
-			if captured, err := wb.agent.Git().Reuser.Capture(ctx); err == nil {
-				wb.captured = &captured
-				wb.advanceAhead(captured)
-			}
-		}
+		job.Stopped = func(tree string) { wb.captureAhead(ctx, tree) }
 	}
 	if err != nil {
 		return session.JobResult{}, err

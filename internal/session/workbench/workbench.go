@@ -232,6 +232,23 @@ func (wb *Workbench) Capture(ctx context.Context) (workspace.Capture, error) {
 	return c, err
 }
 
+// captureAhead uses a session's sandbox while it is open, which saves building another. Tree is "" unless the session
+// knows it. If this fails, Capture tries again.
+func (wb *Workbench) captureAhead(ctx context.Context, tree string) {
+	var captured workspace.Capture
+	var err error
+	if tree != "" {
+		captured, err = wb.agent.Git().Reuser.CaptureTree(ctx, tree)
+	}
+	if tree == "" || err != nil {
+		captured, err = wb.agent.Git().Reuser.Capture(ctx)
+	}
+	if err == nil {
+		wb.captured = &captured
+		wb.advanceAhead(captured)
+	}
+}
+
 func (wb *Workbench) capture(ctx context.Context) (workspace.Capture, error) {
 	env, err := wb.openAgentSandbox(ctx)
 	if err != nil {
