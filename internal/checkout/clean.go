@@ -9,6 +9,8 @@ import (
 	"slices"
 	"strings"
 
+	"golang.org/x/sync/errgroup"
+
 	"chock/internal/base/fault"
 	"chock/internal/base/git"
 	"chock/internal/base/text"
@@ -139,11 +141,13 @@ func (c *Cleaner) personsNames(paths []string) (inCheckout, inBase map[string]st
 	if len(paths) == 0 {
 		return nil, nil, nil
 	}
-	inCheckout, err = filterNames(c.repo, paths)
-	if err != nil {
-		return nil, nil, err
-	}
+	var asking errgroup.Group
+	asking.Go(func() (err error) {
+		inCheckout, err = filterNames(c.repo, paths)
+		return err
+	})
 	inBase, err = c.namesIn(c.base, paths)
+	err = errors.Join(asking.Wait(), err)
 	return inCheckout, inBase, err
 }
 

@@ -2,24 +2,25 @@ package checkout
 
 import (
 	"context"
-	"io"
 	"os"
 	"os/exec"
 
 	"chock/internal/base/git"
 )
 
-// guardName is the name under which this program runs as a guard.
-const guardName = "chock-checkout-guard"
+// guardFlag has this program run as a guard.
+const guardFlag = "--chock-checkout-guard"
 
-// A guard waits for its input to close, which means that the process making the move has died. It then finishes the
-// move or rolls it back.
+// guardScript waits for its input to close, which means that the process making the move has died. A shell does the
+// waiting because it starts far sooner than this program, which is nearly never needed.
+const guardScript = `read -r _; exec "$0" "$@"`
+
+// A guard finishes the move, or rolls it back.
 func init() {
-	if len(os.Args) != 2 || os.Args[0] != guardName {
+	if len(os.Args) != 3 || os.Args[1] != guardFlag {
 		return
 	}
-	_, _ = io.Copy(io.Discard, os.Stdin)
-	c, err := Find(os.Args[1])
+	c, err := Find(os.Args[2])
 	if err == nil {
 		err = c.Recover(context.Background())
 	}
@@ -36,7 +37,8 @@ func (wr writer) startGuard() (stop func()) {
 	if err != nil {
 		return func() {}
 	}
-	guard := &exec.Cmd{Path: self, Args: []string{guardName, wr.c.Dir}, SysProcAttr: git.Detached()}
+	guard := exec.Command("/bin/sh", "-c", guardScript, self, guardFlag, wr.c.Dir)
+	guard.SysProcAttr = git.Detached()
 	if _, err := guard.StdinPipe(); err != nil {
 		return func() {}
 	}

@@ -70,7 +70,16 @@ func (rf Refs) DeleteRefs(refs ...string) error {
 // Keep has write store a commit, and points ref at it. Known is a commit that a ref keeps already, or "".
 // Until the ref is set, a `git gc --prune=now` may take the new objects, so write may be called again.
 // If write returns "", there is nothing to keep.
-func (rf Refs) Keep(ref, known string, write func() (string, error)) (id string, err error) {
+func (rf Refs) Keep(ref, known string, write func() (string, error)) (string, error) {
+	return rf.keep(ref, write, func(id string) error { return rf.c.Whole(id, known) })
+}
+
+// KeepBare is Keep for a commit whose tree and parents are kept already, so that there is nothing else to look for.
+func (rf Refs) KeepBare(ref string, write func() (string, error)) (string, error) {
+	return rf.keep(ref, write, func(string) error { return nil })
+}
+
+func (rf Refs) keep(ref string, write func() (string, error), check func(id string) error) (id string, err error) {
 	const attempts = 3
 	for range attempts {
 		id, err = write()
@@ -78,7 +87,7 @@ func (rf Refs) Keep(ref, known string, write func() (string, error)) (id string,
 			err = rf.SetRef(ref, id)
 		}
 		if err == nil && id != "" {
-			err = rf.c.Whole(id, known)
+			err = check(id)
 		}
 		if _, fromGit := errors.AsType[*git.Error](err); !fromGit || fault.NoSpace(err) {
 			break

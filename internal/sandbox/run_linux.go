@@ -116,7 +116,7 @@ func (s *Sandbox) Run(ctx context.Context, cmd Command) (Status, error) {
 	}
 	defer c.close()
 	if cmd.Awaited {
-		s.Prepare()
+		go s.Prepare()
 	}
 	defer context.AfterFunc(ctx, c.cancel)()
 	overDisk := s.disk.watch(c.cancel)
@@ -130,7 +130,7 @@ func (s *Sandbox) Run(ctx context.Context, cmd Command) (Status, error) {
 		return status, context.Cause(ctx)
 	}
 	if !cmd.Early {
-		s.Prepare()
+		go s.Prepare()
 	}
 	return status, err
 }

@@ -27,8 +27,9 @@ type Sandbox struct {
 	// lending keeps each answer of the holder with its request.
 	lending sync.Mutex
 
-	mu    sync.Mutex
-	spare *call
+	mu     sync.Mutex
+	spare  *call
+	closed bool
 }
 
 // Open builds a sandbox with a new holder.
@@ -159,7 +160,7 @@ var helperEnv = []string{"GODEBUG=containermaxprocs=0,updatemaxprocs=0"}
 func (s *Sandbox) Prepare() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.spare == nil {
+	if s.spare == nil && !s.closed {
 		s.spare, _ = s.newCall(Command{}) // Run tries again, and reports the error
 	}
 }
@@ -178,6 +179,7 @@ func (s *Sandbox) take(cmd Command) (*call, error) {
 func (s *Sandbox) Close() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	s.closed = true
 	if s.spare != nil {
 		s.spare.close()
 		s.spare = nil

@@ -67,7 +67,12 @@ func (ru Reuser) Capture(ctx context.Context) (c Capture, err error) {
 	if err := (State{Tree: tree}).check(); err != nil {
 		return c, err
 	}
-	if err := ru.keepTree(ctx, tree, &c); err != nil {
+	r, err := ru.w.commits().unpack(ctx, tree)
+	if err != nil {
+		return c, err
+	}
+	defer r.close()
+	if err := ru.keepTree(ctx, r, tree, &c); err != nil {
 		return c, err
 	}
 	if err := ru.keepSideRefs(ctx, refs, &c); err != nil {
@@ -78,10 +83,15 @@ func (ru Reuser) Capture(ctx context.Context) (c Capture, err error) {
 
 // CaptureTree is Capture for files whose tree a [Tracker] has just read. It spares git a look at each of them.
 func (ru Reuser) CaptureTree(ctx context.Context, tree string) (c Capture, _ error) {
+	r, err := ru.w.commits().unpack(ctx, tree)
+	if err != nil {
+		return c, err
+	}
+	defer r.close()
 	refs := &bounded{limit: 32 << 20}
 	var staging errgroup.Group // the next session is to find the index as Capture leaves it
 	staging.Go(func() error { return agentGit{Workspace: ru.w}.streamScript(ctx, refs, stageScript, tree) })
-	err := ru.keepTree(ctx, tree, &c)
+	err = ru.keepTree(ctx, r, tree, &c)
 	if err := errors.Join(err, staging.Wait()); err != nil {
 		return c, err
 	}
@@ -91,13 +101,8 @@ func (ru Reuser) CaptureTree(ctx context.Context, tree string) (c Capture, _ err
 	return c, ru.inspect(ctx, &c)
 }
 
-// keepTree filters a tree of the agent's repository, and stores the result in the project as c's.
-func (ru Reuser) keepTree(ctx context.Context, tree string, c *Capture) error {
-	r, err := ru.w.commits().unpack(ctx, tree) // Keep finds out whether the tree is whole
-	if err != nil {
-		return err
-	}
-	defer r.close()
+// keepTree filters a tree of the agent's, and stores the result in the project as c's. That also shows it to be whole.
+func (ru Reuser) keepTree(ctx context.Context, r *review, tree string, c *Capture) (err error) {
 	in := &incoming{review: r, id: tree}
 	if err := ru.w.commits().filterIncoming(ctx, in); err != nil {
 		return err
@@ -156,6 +161,11 @@ func (ru Reuser) inspect(ctx context.Context, c *Capture) error {
 		}
 	}
 	return err
+}
+
+// KeepCommit has write make a commit of a capture's tree, on parents that are kept, and keeps that as well.
+func (ru Reuser) KeepCommit(write func() (string, error)) (string, error) {
+	return ru.w.Project.Refs().KeepBare(ru.w.commits().resultRef(), write)
 }
 
 // Fill checks a new workspace out, before any sandbox is open on it.

@@ -62,8 +62,8 @@ func (sv surveyor) findMade() {
 			}
 		}
 	} else {
-		for _, dir := range p.dirs {
-			f.beside(dir)
+		for _, listed := range p.listUntracked() {
+			f.beside(listed)
 		}
 	}
 	f.followLinks()
@@ -90,30 +90,24 @@ func readSome(dir string, most int) (entries []fs.DirEntry, whole bool) {
 }
 
 // beside looks at what git does not track in one of its folders.
-func (f *finder) beside(dir string) {
+func (f *finder) beside(listed untrackedEntries) {
 	p := f.p
-	entries, whole := readSome(filepath.Join(p.Root, dir), p.countBelow(dir)+mostBeside)
-	var untracked []fs.DirEntry
-	for _, entry := range entries {
-		if entry.Name() != ".git" && !p.tracks(path.Join(dir, entry.Name())) {
-			untracked = append(untracked, entry)
-		}
-	}
-	if len(untracked) == 0 {
+	dir := listed.dir
+	if len(listed.entries) == 0 {
 		return
 	}
 	// A link in place of a tracked folder could lead anywhere.
 	if resolved, _ := filepath.EvalSymlinks(filepath.Join(p.Root, dir)); resolved != filepath.Join(p.Root, dir) {
 		return
 	}
-	for _, entry := range untracked {
+	for _, entry := range listed.entries {
 		f.top(path.Join(dir, entry.Name()), entry.Type())
 	}
-	if whole {
+	if listed.whole {
 		return
 	}
 	for _, name := range usualPlaces {
-		wasRead := slices.ContainsFunc(entries, func(entry fs.DirEntry) bool { return entry.Name() == name })
+		wasRead := slices.ContainsFunc(listed.entries, func(entry fs.DirEntry) bool { return entry.Name() == name })
 		if rel := path.Join(dir, name); !wasRead && !p.tracks(rel) && isFolder(p.Root, rel) {
 			f.top(rel, fs.ModeDir)
 		}
@@ -274,16 +268,6 @@ func (p *Project) ignoredAmong(paths []string) map[string]bool {
 		}
 	}
 	return ignored
-}
-
-// countBelow is how many of the project's files lie below a folder.
-func (p *Project) countBelow(dir string) int {
-	if dir == "." {
-		return len(p.files)
-	}
-	first, _ := slices.BinarySearch(p.files, dir+"/")
-	end, _ := slices.BinarySearch(p.files, dir+"0") // the character after the slash
-	return end - first
 }
 
 // litter holds the names of what editors, interpreters and agents leave about, which no build reads.

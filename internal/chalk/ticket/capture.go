@@ -41,7 +41,7 @@ func (cm committer) capture(ctx context.Context) (workspace.Capture, error) {
 
 // commitWork commits a capture on top of the tip. The workbench keeps the commit until a branch has it.
 func (cm committer) commitWork(work workspace.Capture, subject, body string) (string, error) {
-	return cm.t.bench.Keep(func() (string, error) {
+	return cm.t.bench.KeepCaptured(func() (string, error) {
 		message := cm.t.State.workMessage(cm.t.subject(subject), body)
 		return cm.t.Repo.files().signedTree(work.Tree, message, cm.t.State.parents()...)
 	})

@@ -67,6 +67,7 @@ func (r *run) evaluateChange(
 		}
 	}
 	if commit != r.ticket.State.Tip && len(offences) == 0 {
+		r.ticket.bench.PrepareTest(ctx, commit)
 		commit, work, err = r.passHooks(ctx, commit, work)
 	}
 	var passed passedProof

@@ -54,12 +54,41 @@ func (wb *Workbench) openAgentSandbox(ctx context.Context) (*runenv.Env, error) 
 	return runenv.OpenAndCheckOut(ctx, c)
 }
 
-// advanceAhead begins to give the pristine checkout the agent's files, since a commit of them is most
+// prepareFiles begins to give the pristine checkout the agent's files, since a commit of them is most
 // likely tested next.
-func (wb *Workbench) advanceAhead(c workspace.Capture) {
+func (wb *Workbench) prepareFiles(c workspace.Capture) {
 	if wb.advancing.Wait() == nil && wb.clean.Ready() && len(c.Changed) > 0 && len(c.Unfit)+len(c.Leaks) == 0 {
-		wb.advancing.Go(func() error { return wb.clean.Git().Reuser.Advance(c.Commit) })
+		wb.advanceAhead(c.Commit)
+		wb.advancing.Go(func() error { return workspace.RemoveAll(wb.testScratch()) })
 	}
+}
+
+// PrepareTest begins to make the pristine checkout ready for a commit that is about to be tested.
+func (wb *Workbench) PrepareTest(ctx context.Context, commit string) {
+	if !wb.clean.Ready() {
+		return
+	}
+	borrower := wb.checkout("clean") // wb.clean itself is changing
+	borrower.Base = commit
+	wb.advancing.Go(func() error {
+		borrower.Lender().LendAhead(ctx)()
+		return nil
+	})
+	wb.advanceAhead(commit)
+}
+
+// advanceAhead moves the pristine checkout in the background, once any earlier move is done.
+func (wb *Workbench) advanceAhead(commit string) {
+	earlier := wb.advanced
+	done := make(chan struct{})
+	wb.advanced = done
+	wb.advancing.Go(func() error {
+		defer close(done)
+		if earlier != nil {
+			<-earlier
+		}
+		return wb.clean.Git().Reuser.Advance(commit)
+	})
 }
 
 // cleanConfig moves the pristine checkout to a commit, and describes a sandbox that shows exactly that commit.

@@ -60,8 +60,9 @@ type Workbench struct {
 	// filling is the agent's checkout being made ahead, and captured its files as the last session left them.
 	filling  errgroup.Group
 	captured *workspace.Capture
-	// advancing is the pristine checkout being given those files ahead.
+	// advancing is the pristine checkout being made ready ahead, and advanced is closed when its last move is done.
 	advancing errgroup.Group
+	advanced  chan struct{}
 	// installed is what the set-up made, and built what the tests of a trusted commit left to build on.
 	installed, built []workspace.Bound
 }
@@ -245,7 +246,7 @@ func (wb *Workbench) captureAhead(ctx context.Context, tree string) {
 	}
 	if err == nil {
 		wb.captured = &captured
-		wb.advanceAhead(captured)
+		wb.prepareFiles(captured)
 	}
 }
 
@@ -261,6 +262,11 @@ func (wb *Workbench) capture(ctx context.Context) (workspace.Capture, error) {
 // Keep has write make a commit in the project, and keeps that from a gc for as long as the workbench lasts.
 func (wb *Workbench) Keep(write func() (string, error)) (string, error) {
 	return wb.agent.Git().Commits.Keep(write)
+}
+
+// KeepCaptured is Keep for a commit that adds nothing to a capture's tree.
+func (wb *Workbench) KeepCaptured(write func() (string, error)) (string, error) {
+	return wb.agent.Git().Reuser.KeepCommit(write)
 }
 
 // KeepTrial is Keep for a commit that is only read, and lasts until the next such commit.
