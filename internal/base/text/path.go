@@ -4,5 +4,6 @@ import "strings"
 
 // Within reports whether the clean path is dir or lies below it.
 func Within(path, dir string) bool {
-	return path == dir || strings.HasPrefix(path, strings.TrimSuffix(dir, "/")+"/")
+	rest, found := strings.CutPrefix(path, strings.TrimSuffix(dir, "/"))
+	return path == dir || found && strings.HasPrefix(rest, "/")
 }

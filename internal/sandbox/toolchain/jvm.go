@@ -74,13 +74,16 @@ func (f jvmFinder) jvm() {
 		return
 	}
 	store := keystore.New(keystore.WithOrderedAliases())
-	written := bytes.Buffer{}
+	const entrySize = 40 // about what the store adds to a certificate
+	size := 0
 	for i, der := range f.certificates {
+		size += len(der) + entrySize
 		// This fails only for an empty certificate, which is no loss.
 		_ = store.SetTrustedCertificateEntry(fmt.Sprint(i),
 			keystore.TrustedCertificateEntry{Certificate: keystore.Certificate{Type: "X.509", Content: der}})
 	}
-	f.malformed("a certificate", store.Store(&written, []byte("changeit")))
+	written := bytes.NewBuffer(make([]byte, 0, size))
+	f.malformed("a certificate", store.Store(written, []byte("changeit")))
 	f.add(sandbox.Mount{Kind: sandbox.Text, Target: trustStore, Content: written.Bytes()})
 	f.maven()
 	f.gradle()

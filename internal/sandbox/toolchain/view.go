@@ -20,6 +20,38 @@ type view struct {
 	private []string
 	// rules says, for each path that was asked for, how much of it is wanted.
 	rules map[string]rule
+	// folders holds the result of realPath for each folder that it has passed through.
+	folders map[string]string
+}
+
+// realPath follows the links in a path, and returns "" if nothing is there. Most paths that are asked about share
+// their folders, so each of those is looked at once.
+func (v *view) realPath(path string) string {
+	if !filepath.IsAbs(path) || path == "/" || path != filepath.Clean(path) {
+		resolved, _ := filepath.EvalSymlinks(path)
+		return resolved
+	}
+	parent := filepath.Dir(path)
+	dir, known := v.folders[parent]
+	if !known {
+		dir = v.realPath(parent)
+		if v.folders == nil {
+			v.folders = map[string]string{}
+		}
+		v.folders[parent] = dir
+	}
+	if dir == "" {
+		return ""
+	}
+	path = filepath.Join(dir, filepath.Base(path))
+	info, err := os.Lstat(path)
+	if err != nil {
+		return ""
+	}
+	if info.Mode().Type() == fs.ModeSymlink {
+		path, _ = filepath.EvalSymlinks(path)
+	}
+	return path
 }
 
 // covering returns the innermost mount that path lies in.
@@ -41,8 +73,8 @@ func (v *view) shows(path string) bool {
 // resolve follows the links in path, and recreates each in the sandbox so that
 // the path works there as written. It returns "" if nothing is there.
 func (v *view) resolve(path string) string {
-	resolved, err := filepath.EvalSymlinks(path)
-	if err != nil || !filepath.IsAbs(path) {
+	resolved := v.realPath(path)
+	if resolved == "" || !filepath.IsAbs(path) {
 		return ""
 	}
 	at := "/"
@@ -104,8 +136,8 @@ func isCover(m sandbox.Mount) bool { return m.Kind == sandbox.EmptyDir || m.Kind
 
 // hide takes a path of the host out of every mount that shows it.
 func (v *view) hide(path string) {
-	path, err := filepath.EvalSymlinks(path)
-	if err != nil || text.Within(path, v.project) {
+	path = v.realPath(path)
+	if path == "" || text.Within(path, v.project) {
 		return
 	}
 	for i, m := range v.mounts {
