@@ -87,7 +87,7 @@ func placeAll(staged *staging, mounts []Mount) error {
 // wasRemoved reports whether err says only that the host has removed a path since it was found. The kernel says
 // EROFS if that was before the attempt to hide it, and ENOENT if it was during the attempt.
 func wasRemoved(path string, err error) bool {
-	return errors.Is(err, unix.ENOENT) || errors.Is(err, unix.EROFS) && isGone(path)
+	return (errors.Is(err, unix.EROFS) || errors.Is(err, unix.ENOENT)) && isGone(path)
 }
 
 func isGone(path string) bool {

@@ -1,10 +1,14 @@
 package sandbox
 
 import (
+	"errors"
+	"fmt"
 	"io"
 	"os"
 	"strings"
+	"sync"
 	"testing"
+	"time"
 )
 
 func TestMain(m *testing.M) {
@@ -14,6 +18,36 @@ func TestMain(m *testing.M) {
 		return err
 	})
 	os.Exit(m.Run())
+}
+
+func TestWhatIsToBeHiddenMayGoWhileTheSandboxIsBuilt(t *testing.T) {
+	const folders = 60
+	for round := range 12 {
+		dir := t.TempDir()
+		mounts := append(Kernel(), Mount{Kind: ReadOnly, Source: dir, Target: "/shown"})
+		for i := range folders {
+			conf := fmt.Sprintf("/%02d/conf", i)
+			err := errors.Join(os.MkdirAll(dir+conf+"/keys", 0o755), os.WriteFile(dir+conf+"/key", nil, 0o600))
+			if err != nil {
+				t.Fatal(err)
+			}
+			mounts = append(mounts, Mount{Kind: EmptyFile, Target: "/shown" + conf + "/key"},
+				Mount{Kind: EmptyDir, Target: "/shown" + conf + "/keys"})
+		}
+		var removing sync.WaitGroup
+		removing.Go(func() {
+			time.Sleep(time.Duration(round) * time.Millisecond) // so that some round meets each step
+			for i := range folders {
+				_ = os.RemoveAll(fmt.Sprintf("%s/%02d", dir, i)) // the test's clean-up reports a failure
+			}
+		})
+		box, err := Open(Spec{Mounts: mounts}, nil)
+		removing.Wait()
+		if err != nil {
+			t.Fatal(err)
+		}
+		box.Close()
+	}
 }
 
 func TestWhatWasToBeHiddenMayHaveGone(t *testing.T) {

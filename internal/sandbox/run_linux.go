@@ -130,7 +130,7 @@ func (s *Sandbox) Run(ctx context.Context, cmd Command) (Status, error) {
 		return status, context.Cause(ctx)
 	}
 	if !cmd.Early {
-		go s.Prepare()
+		s.prepareSoon()
 	}
 	return status, err
 }

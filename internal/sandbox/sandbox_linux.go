@@ -8,7 +8,9 @@ import (
 	"os/exec"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"syscall"
+	"time"
 
 	"golang.org/x/sys/unix"
 )
@@ -26,6 +28,8 @@ type Sandbox struct {
 	disk    disk
 	// lending keeps each answer of the holder with its request.
 	lending sync.Mutex
+	// begun counts the calls.
+	begun atomic.Int64
 
 	mu     sync.Mutex
 	spare  *call
@@ -160,14 +164,33 @@ var helperEnv = []string{"GODEBUG=containermaxprocs=0,updatemaxprocs=0"}
 func (s *Sandbox) Prepare() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	s.prepareLocked()
+}
+
+func (s *Sandbox) prepareLocked() {
 	if s.spare == nil && !s.closed {
 		s.spare, _ = s.newCall(Command{}) // Run tries again, and reports the error
 	}
 }
 
+// prepareSoon lets a call's result be logged and sent before the next call's process competes for a processor.
+// If another call begins meanwhile, it does nothing, since a call's mounts must follow what the last one did.
+func (s *Sandbox) prepareSoon() {
+	const delay = 3 * time.Millisecond
+	begun := s.begun.Load()
+	time.AfterFunc(delay, func() {
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		if s.begun.Load() == begun {
+			s.prepareLocked()
+		}
+	})
+}
+
 func (s *Sandbox) take(cmd Command) (*call, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	s.begun.Add(1)
 	if c := s.spare; c != nil && cmd.Terminal == nil && len(cmd.Devices) == 0 && !cmd.JIT && cmd.View == nil {
 		s.spare = nil
 		return c, nil
