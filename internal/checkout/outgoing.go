@@ -51,7 +51,7 @@ func (c *Checkout) Pusher() Pusher { return Pusher{c} }
 // Outgoing asks the remote what it has, and lists what p would add.
 func (ps Pusher) Outgoing(ctx context.Context, p Push) (*Outgoing, error) {
 	if p.Follows != "" {
-		commits, err := ps.Unpublished(p, p.Follows)
+		commits, err := ps.commitsBeyond(p, p.Commit, []string{p.Follows})
 		return &Outgoing{Push: p, Before: p.Follows, Commits: commits}, err
 	}
 	out := &Outgoing{Push: p}
@@ -116,6 +116,11 @@ func (ps Pusher) Unpublished(p Push, published ...string) ([]OutgoingCommit, err
 	if err != nil {
 		return nil, err
 	}
+	return ps.commitsBeyond(p, tip, published)
+}
+
+// commitsBeyond lists the commits of p, whose own has the id tip, that the published ones lack.
+func (ps Pusher) commitsBeyond(p Push, tip string, published []string) ([]OutgoingCommit, error) {
 	revisions := []string{tip}
 	for _, id := range published {
 		revisions = append(revisions, "^"+id)

@@ -22,7 +22,7 @@ type Push struct {
 	// the record carries as its parents.
 	Work []string
 	// Follows, if set, is the record before Commit. The caller has just pushed it, with the same Work, so the remote
-	// need not be asked what it has. If the ref has moved since, the remote refuses the push.
+	// need not be asked what it has. If the ref has moved since, the remote refuses the push. Commit must be an id.
 	Follows string
 	// Origin names the project's own remote, if it has one. What its branches have is published already.
 	Origin string

@@ -86,6 +86,9 @@ func RunJob(ctx context.Context, o Options, job Job) (JobResult, error) {
 	}
 	result := JobResult{Model: s.gate.Model}
 	err := job.Opened(s.Ref)
+	if s.trees != nil { // earlier sessions may have left uncommitted files, which a replay must start from
+		s.trees.start(sessionlog.WorkspaceTree{Restored: true})
+	}
 	if err == nil && claude != nil {
 		err = job.runClaudeCode(ctx, s, claude)
 		result.Model = claude.Model()
@@ -133,9 +136,7 @@ func (job Job) open(ctx context.Context, s *Session) (err error) {
 		return err
 	}
 	if !job.ReadOnly && job.Claude == nil {
-		// Earlier sessions may have left uncommitted files, which a replay must start from.
 		s.trees = newRecorder(ctx, s)
-		s.trees.start(sessionlog.WorkspaceTree{Restored: true})
 		if err := history.RecordRefs(s.Ref, s.ws); err != nil {
 			s.Screen.Warn("the branches were not recorded, so a replay will lack them: " + err.Error())
 		}
@@ -149,8 +150,8 @@ func (job Job) close(ctx context.Context, s *Session, cause error) error {
 	subagentsErr := s.subagents.stop(ctx)
 	s.closeTools()
 	s.env.Proxy.Close()
-	tree, treesErr := s.trees.finalTree()
-	job.Stopped(tree)
+	job.Stopped(s.trees.finalTree())
+	treesErr := s.trees.flush()
 	s.env.Close()
 	cause = cmp.Or(cause, subagentsErr, treesErr)
 	if cause != nil && ctx.Err() != nil {

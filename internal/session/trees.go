@@ -129,23 +129,26 @@ func (r *recorder) logPending() error {
 	return r.s.log.Append(*event)
 }
 
-// finalTree returns the tree of the files, once nothing changes them any more. It is "" if that is not known.
-func (r *recorder) finalTree() (string, error) {
-	if r == nil {
-		return "", nil
+// finalTree returns the tree of the files, once nothing changes them any more. It returns "" if that is not known, and
+// in a small project, where git reads every file sooner than the tracker finds the changed ones.
+func (r *recorder) finalTree() string {
+	if r == nil || r.warned || !r.s.Project.Large() {
+		return ""
 	}
 	stopped := time.Now()
 	r.tracker.Rescan()
-	if err := r.flush(); err != nil || r.warned {
-		return "", err
+	if r.pending != nil {
+		if _, err := r.pending.wait(context.Background()); err != nil { // flush reports it
+			return ""
+		}
 	}
 	limited, cancel := context.WithTimeoutCause(r.life, treeTime, errTreeTime)
 	defer cancel()
 	now, err := r.tracker.StateSince(limited, stopped)
 	if err != nil {
-		return "", nil //nolint:nilerr // the caller then reads the files itself, and reports what is wrong
+		return "" // the caller then reads the files itself, and reports what is wrong
 	}
-	return now.Tree, nil
+	return now.Tree
 }
 
 // hasBackgroundWriters reports whether the project has programs of its own running between the model's calls.

@@ -13,6 +13,23 @@ func (r Repo) Commit(name string) (string, error) {
 	return id, err
 }
 
+// Commits resolves some names with one command, and leaves out those that name no commit.
+func (r Repo) Commits(names ...string) (ids []string, _ error) {
+	var input strings.Builder
+	for _, name := range names {
+		if !strings.Contains(name, "\n") { // no ref has one
+			input.WriteString(name + "^{commit}\n")
+		}
+	}
+	out, err := r.Input(input.String(), "cat-file", "--batch-check=%(objectname)")
+	for line := range strings.SplitSeq(out, "\n") {
+		if line != "" && !strings.Contains(line, " ") { // git answers "NAME missing"
+			ids = append(ids, line)
+		}
+	}
+	return ids, err
+}
+
 // Contains reports whether ancestor is in commit's history. Nothing, written "", is in every history.
 func (r Repo) Contains(commit, ancestor string) (bool, error) {
 	if commit == "" || ancestor == "" {

@@ -45,11 +45,7 @@ func (rm Remotes) addressOf(name string) forge.Remote {
 // tips returns the commits of a branch, here and on the remote, where it exists.
 func (rm Remotes) tips(branch string) (commits []string) {
 	remote := rm.remoteOf(branch)
-	for _, ref := range []string{"refs/heads/" + branch, "refs/remotes/" + remote + "/" + branch} {
-		if id, _ := rm.r.Here.Commit(ref); id != "" {
-			commits = append(commits, id)
-		}
-	}
+	commits, _ = rm.r.Here.Commits("refs/heads/"+branch, "refs/remotes/"+remote+"/"+branch)
 	return commits
 }
 

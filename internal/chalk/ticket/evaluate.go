@@ -164,5 +164,8 @@ func (r *run) land(
 	r.ticket.infof("%s; committed %s, with %d of %s done (%s)", status, git.Short(commit),
 		len(spec.Checkpoints)-len(spec.Open()), text.Count(len(spec.Checkpoints), "checkpoint"), attempt.CostText())
 	r.ticket.record(attempt)
+	if r.ticket.State.nextRound() == nil && (len(spec.Open()) > 0 || r.ticket.settings.Review) {
+		return r.ticket.saveHere() // a loop or the review is about to start
+	}
 	return r.ticket.save()
 }

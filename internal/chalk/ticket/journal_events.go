@@ -83,6 +83,9 @@ func (j *journal) describePush(p checkout.Push) (sessionlog.TicketPush, error) {
 	remote := settings.Describe(p.Remote)
 	event.Remote = text.Valid(remote.Name)
 	event.URL = text.Valid(remote.URL)
+	if p.Follows != "" { // the push before it has named all of the work
+		return event, nil
+	}
 	heads := p.Work
 	if len(heads) == 0 {
 		heads = []string{p.Commit}

@@ -200,7 +200,7 @@ func (t *LockedTicket) Background(cmd *exec.Cmd) int {
 	return 0
 }
 
-// saveHere is save for a state that the next session's start will share.
+// saveHere is save for a state that the next session's start, or the run's end, is about to share.
 func (t *LockedTicket) saveHere() error {
 	if err := write(t.folder, stateFile, t.State); err != nil {
 		return fmt.Errorf("the run files cannot be written: %w", err)

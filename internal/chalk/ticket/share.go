@@ -51,22 +51,23 @@ func (sh sharer) share() error {
 		return nil
 	}
 	last, err := sh.t.Repo.Here.Commit(sh.t.State.Ticket.ref())
+	if err != nil {
+		return err
+	}
 	commit := last
 	// Only a run or a person may claim the ticket for this machine. Any other caller just pushes the state as it is.
-	if err == nil && (sh.t.claimed || !sh.holds(last, state)) {
-		commit, err = sh.commitState(last, state)
+	if sh.t.claimed || !sh.holds(last, state) {
+		if commit, err = sh.commitState(last, state); err != nil {
+			return err
+		}
+	} else if sh.isOnRemote(last) {
+		return nil
 	}
-	var push checkout.Push
-	if err == nil {
-		push, err = sh.t.requester().pushRequest("", sh.t.State.Ticket.ref(), commit)
+	push, err := sh.pushRequest(last, commit)
+	if err != nil {
+		return err
 	}
-	push.Work = sh.t.State.work()
-	if sh.t.sent.Commit == last && slices.Equal(sh.t.sent.Work, push.Work) {
-		push.Follows = last
-	}
-	if err == nil {
-		err = sh.t.Repo.Remotes().sendBy(sh.t.journal.push, sh.t.settings, push)
-	}
+	err = sh.t.Repo.Remotes().sendBy(sh.t.journal.push, sh.t.settings, push)
 	if errors.Is(err, errMoved) {
 		err = fmt.Errorf("%w; `chalk fleet %s` fetches it", ErrTakenOver, sh.t.State.Epic)
 		if sh.t.abort != nil {
@@ -77,6 +78,33 @@ func (sh sharer) share() error {
 		sh.t.sent = push
 	}
 	return err
+}
+
+// pushRequest describes the push of a commit of the ticket's ref, which was at last.
+func (sh sharer) pushRequest(last, commit string) (checkout.Push, error) {
+	work := sh.t.State.work()
+	if push := sh.t.sent; push.Commit == last && slices.Equal(push.Work, work) { // only the state is new
+		push.Commit = commit
+		push.Follows = last
+		push.Approved = sh.t.State.Approved
+		return push, nil
+	}
+	push, err := sh.t.requester().pushRequest("", sh.t.State.Ticket.ref(), commit)
+	push.Work = work
+	return push, err
+}
+
+// isOnRemote reports whether the fleet's remote has the ticket's ref at a commit. Asking costs far less than a push.
+func (sh sharer) isOnRemote(commit string) bool {
+	remote, err := sh.t.Repo.Remotes().fleetRemote(sh.t.settings)
+	if err != nil {
+		return false
+	}
+	ctx, cancel := transferring(context.Background())
+	defer cancel()
+	ref := sh.t.State.Ticket.ref()
+	refs, _ := sh.t.Repo.AtMain().Here.Pusher().RemoteRefs(ctx, remote, ref) // the push reports a remote that fails
+	return refs[ref] == commit
 }
 
 // holds reports whether a commit of the ticket's ref has that very state.

@@ -163,7 +163,7 @@ func (rq requester) publish(ctx context.Context) error {
 	rq.t.State.Phase = Finished
 	rq.t.State.Pushed = rq.t.State.Tip
 	rq.t.infof("pushed %s to %s as %s", git.Short(rq.t.State.Tip), d.remote, rq.t.State.Ticket.Branch())
-	if err := rq.t.save(); err != nil || forgeErr != nil {
+	if err := rq.t.saveHere(); err != nil || forgeErr != nil {
 		return cmp.Or(err, fmt.Errorf("no request was opened: %w", forgeErr))
 	}
 	if d.forge == nil {
