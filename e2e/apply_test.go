@@ -170,7 +170,7 @@ func TestKeptWorkspacesAreListedAndCleared(t *testing.T) {
 		fakemodel.Step{Stop: "refusal"})
 	w.chock("run", "the task").want(11)
 	id := w.newest().ID
-	w.chock("workspace").want(0, id, string(sessionlog.ModelRefused), "the task", "B ")
+	w.chock("workspace").want(0, id, "model refused", "the task", "B ")
 	w.chock("workspace", "--json").want(0, `"bytes":`)
 	w.chock("workspace", "clear").want(3, id, "--yes")
 	w.onTerminal(binary(), "workspace", "clear").answer("Remove 1 workspace?", "\n").end().want(3)

@@ -120,6 +120,8 @@ func TestChalkDoctor(t *testing.T) {
 	s := newSchool(t)
 	s.chalk("doctor").want(0, "overlay", "passes in the sandbox (1 test)", "chalk.db",
 		"takes the token in GITHUB_TOKEN", "none that a loop needs")
+	s.setenv("CHALK_TEST_CMD=false")
+	s.chalk("doctor").want(0, "A first run can work. But the rubric fails already")
 	s.write("chock.zon", `.{ .policy = .{ .rules = .{ .{ .action = "call.write_file", .decision = .ask }, `+
 		`.{ .action = "exec.path.make", .decision = .deny } } } }`)
 	s.setenv("GITHUB_TOKEN=wrong-token", "CHALK_TEST_CMD=nowhere")

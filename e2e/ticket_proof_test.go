@@ -143,6 +143,8 @@ func TestATicketGoesOnPastTheBaselinesFailures(t *testing.T) {
 	s.script(plays{"report_tests": {accepts}})
 	body := s.opened(s.chalk("run"))
 	s.has(body, "Loops: 4", "stays red until they pass.\n\n- `test_unrelated`", "fails, as it did on the base")
+	s.has(body, "## Failures that the judge accepted")
+	s.lacks(body, "Changes to tests")
 	same(s.world, "judges, for the first loop and the last", len(s.tasks("report_tests")), 2)
 	s.chalk("gate").want(1, "rubric failed")
 	s.opened(s.chalk("submit"))

@@ -10,6 +10,8 @@ type Check struct {
 	Required bool   `json:"required"`
 	Detail   string `json:"detail,omitempty"`
 	Remedy   string `json:"remedy,omitempty"`
+	// Caveat, if set, is a sentence that qualifies the report's last line.
+	Caveat string `json:"-"`
 	// Absent marks a row that is off only because there is nothing of the kind.
 	Absent bool `json:"-"`
 }

@@ -101,7 +101,11 @@ func (d description) parts() []requesttext.Part {
 // alerts are what a reviewer must know before trusting the rest.
 func (d description) alerts() string {
 	var p page
-	p.list("### Changes to tests that the judge accepted", d.accepted(), strings.Clone)
+	accepted := "### Changes to tests that the judge accepted"
+	if len(d.findings(func(p Proof, f proof.Finding) bool { return !p.ByPerson && needsJudge(f) })) == 0 {
+		accepted = "### Failures that the judge accepted"
+	}
+	p.list(accepted, d.accepted(), strings.Clone)
 	p.list("### Changes to tests that no judge has read\n\n"+
 		"A person made these or took them over, or an earlier release of Chalk passed them.",
 		d.findings(func(p Proof, f proof.Finding) bool { return p.ByPerson && needsJudge(f) }), strings.Clone)

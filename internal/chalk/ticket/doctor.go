@@ -61,6 +61,7 @@ func rubricCheck(result grade, err error) health.Check {
 		c.Required = result.meaning() != "" || result.TimedOut
 		c.Detail = result.reason() + " in the sandbox: " + result.Report().FirstError
 		c.Remedy = strings.TrimSpace(result.meaning() + "\nits output is in " + result.log)
+		c.Caveat = "But the rubric fails already, so a ticket must fix that or have the judge accept it."
 	} else if err == nil && !result.Report().Listed {
 		c.Remedy = unnamedTests
 	}

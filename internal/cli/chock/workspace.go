@@ -57,6 +57,9 @@ type kept struct {
 	Project string `json:"project"`
 	Path    string `json:"path"`
 	Bytes   int64  `json:"bytes"`
+
+	// stateText is State in the words that every listing uses.
+	stateText string
 }
 
 func (a *app) workspaceOf(id string) *workspace.Workspace {
@@ -85,8 +88,9 @@ func (a workspaceCommands) keptWorkspaces(all bool) ([]kept, error) {
 		if ref, ok := logs[entry.Name()]; ok {
 			found = append(found, a.describe(ref))
 		} else if ws := a.workspaceOf(entry.Name()); all && entry.IsDir() {
-			found = append(found,
-				kept{ID: entry.Name(), State: "no_log", Path: ws.Files(), Bytes: workspace.Size(ws.Dir)})
+			found = append(found, kept{
+				ID: entry.Name(), State: "no_log", Path: ws.Files(), Bytes: workspace.Size(ws.Dir), stateText: "no log",
+			})
 		}
 	}
 	return found, nil
@@ -103,6 +107,8 @@ func (a workspaceCommands) describe(ref sessionlog.Ref) kept {
 		Project: root,
 		Path:    ws.Files(),
 		Bytes:   workspace.Size(ws.Dir),
+
+		stateText: summary.StateText(),
 	}
 }
 
@@ -119,7 +125,7 @@ func (a workspaceCommands) listWorkspaces(all bool) error {
 	}
 	rows := [][]string{{"ID", "STATE", "SIZE", "TITLE"}}
 	for _, k := range found {
-		rows = append(rows, []string{k.ID, k.State, text.Size(k.Bytes), k.Title})
+		rows = append(rows, []string{k.ID, k.stateText, text.Size(k.Bytes), k.Title})
 	}
 	return cli.PrintTable(rows)
 }

@@ -45,7 +45,7 @@ func (a workspaceCommands) clearWorkspaces(ids []string, all, yes bool) (err err
 func (a workspaceCommands) confirmClear(doomed []kept) error {
 	lines := []string{"Any work that was not applied goes with:"}
 	for _, k := range doomed {
-		lines = append(lines, fmt.Sprintf("%s  %s  %s  %s", k.ID, k.State, text.Size(k.Bytes), k.Title))
+		lines = append(lines, fmt.Sprintf("%s  %s  %s  %s", k.ID, k.stateText, text.Size(k.Bytes), k.Title))
 	}
 	return a.confirm(lines, "Remove "+text.Count(len(doomed), "workspace")+"?")
 }

@@ -48,8 +48,14 @@ func Print(checks []health.Check, asJSON bool) (ok bool, _ error) {
 		detail := strings.ReplaceAll(strings.TrimSpace(c.Detail+"\n"+c.Remedy), "\n", "\n"+strings.Repeat(" ", 24))
 		b.WriteString(strings.TrimSpace(fmt.Sprintf("%-18s %-4s %s", c.Name, state, text.Escape(detail))) + "\n")
 	}
-	if ok {
-		return ok, cli.PrintLine(b.String() + "\nA first run can work.")
+	if !ok {
+		return ok, cli.PrintLine(b.String() + "\nA first run cannot work yet.")
 	}
-	return ok, cli.PrintLine(b.String() + "\nA first run cannot work yet.")
+	b.WriteString("\nA first run can work.")
+	for _, c := range checks {
+		if c.Caveat != "" {
+			b.WriteString(" " + c.Caveat)
+		}
+	}
+	return ok, cli.PrintLine(b.String())
 }
