@@ -42,7 +42,7 @@ var installedTrees = []string{
 func matches(name string, patterns []string) bool {
 	return slices.ContainsFunc(patterns, func(pattern string) bool {
 		// Most patterns end in a plain letter, which rules out most names at a small part of the cost.
-		if last := pattern[len(pattern)-1:]; !strings.Contains("*?]", last) && !strings.HasSuffix(name, last) {
+		if last := pattern[len(pattern)-1:]; !strings.ContainsAny(last, "*?]") && !strings.HasSuffix(name, last) {
 			return false
 		}
 		matched, _ := filepath.Match(pattern, name) // the patterns are constants
