@@ -67,7 +67,7 @@ func (ru Reuser) Capture(ctx context.Context) (c Capture, err error) {
 	if err := (State{Tree: tree}).check(); err != nil {
 		return c, err
 	}
-	r, err := ru.w.commits().unpack(ctx, tree)
+	r, err := ru.w.commits().receive(ctx, tree)
 	if err != nil {
 		return c, err
 	}
@@ -82,15 +82,20 @@ func (ru Reuser) Capture(ctx context.Context) (c Capture, err error) {
 }
 
 // CaptureTree is Capture for files whose tree a [Tracker] has just read. It spares git a look at each of them.
+// Where it fails, as on a file that a partial clone lacks, Capture may still succeed.
 func (ru Reuser) CaptureTree(ctx context.Context, tree string) (c Capture, _ error) {
-	r, err := ru.w.commits().unpack(ctx, tree)
+	r, err := ru.w.commits().unpack(ctx, tree, func(pack io.Writer) error {
+		return agentGit{Workspace: ru.w}.streamScript(ctx, pack, packChangesScript, ru.w.Base, tree)
+	})
 	if err != nil {
 		return c, err
 	}
 	defer r.close()
 	refs := &bounded{limit: 32 << 20}
 	var staging errgroup.Group // the next session is to find the index as Capture leaves it
-	staging.Go(func() error { return agentGit{Workspace: ru.w}.streamScript(ctx, refs, stageScript, tree) })
+	staging.Go(func() error {
+		return agentGit{Workspace: ru.w, last: true}.streamScript(ctx, refs, stageScript, tree)
+	})
 	err = ru.keepTree(ctx, r, tree, &c)
 	if err := errors.Join(err, staging.Wait()); err != nil {
 		return c, err

@@ -24,7 +24,7 @@ func (w *Workspace) Uncommittable(ctx context.Context, written []string) (extras
 		return nil, nil
 	}
 	err := w.modules().eachRepository(func(r *Workspace) error {
-		g := agentGit{r, []string{"GIT_LITERAL_PATHSPECS=1"}}
+		g := agentGit{Workspace: r, extraEnv: []string{"GIT_LITERAL_PATHSPECS=1"}}
 		var own []string
 		for _, file := range written {
 			if text.Within(file, r.sub) || r.sub == "" {

@@ -30,6 +30,8 @@ func (w *Workspace) Attach(box *sandbox.Sandbox, env []string) {
 type agentGit struct {
 	*Workspace
 	extraEnv []string
+	// last is set if no call is to follow, so that none is made ready.
+	last bool
 }
 
 func (g agentGit) stream(ctx context.Context, stdin string, stdout io.Writer, args ...string) error {
@@ -44,7 +46,7 @@ func (g agentGit) stream(ctx context.Context, stdin string, stdout io.Writer, ar
 func (g agentGit) streamScript(ctx context.Context, stdout io.Writer, script string, args ...string) error {
 	quietGit := "git() { command git " + text.ShellWords(git.Quiet) + ` "$@"; }` + "\n"
 	argv := append([]string{"sh", "-c", quietGit + script, "sh"}, args...)
-	return g.execute(ctx, "commands", sandbox.Command{Argv: argv, Stdout: stdout, Awaited: true})
+	return g.execute(ctx, "commands", sandbox.Command{Argv: argv, Stdout: stdout, Awaited: !g.last, Early: g.last})
 }
 
 func (g agentGit) execute(ctx context.Context, name string, cmd sandbox.Command) error {
@@ -115,7 +117,7 @@ func (cm Commits) Head(ctx context.Context) (string, error) {
 
 // tree records the workspace's files as they are, without touching its index.
 func (w *Workspace) tree(ctx context.Context, like string) (string, error) {
-	g := agentGit{w, []string{"GIT_INDEX_FILE=/tmp/.chock-index-" + rand.Text()}}
+	g := agentGit{Workspace: w, extraEnv: []string{"GIT_INDEX_FILE=/tmp/.chock-index-" + rand.Text()}}
 	if _, err := g.run(ctx, "read-tree", cmp.Or(like, "--empty")); err != nil {
 		return "", err
 	}

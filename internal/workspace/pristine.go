@@ -9,6 +9,8 @@ import (
 	"strings"
 	"time"
 
+	"golang.org/x/sync/errgroup"
+
 	"chock/internal/base/git"
 	"chock/internal/base/text"
 	"chock/internal/config"
@@ -20,14 +22,16 @@ import (
 
 // Advance makes a pristine checkout that of another commit.
 func (ru Reuser) Advance(commit string) error {
-	if err := ru.w.Project.Refs().SetRef(ru.w.pin(), commit); err != nil {
-		return err
+	var pinning errgroup.Group
+	pinning.Go(func() error { return ru.w.Project.Refs().SetRef(ru.w.pin(), commit) })
+	advanced := ru.w.Ready() && (commit == ru.w.Base || ru.step(commit) == nil)
+	ru.w.Base = commit
+	if err := pinning.Wait(); err != nil {
+		return errors.Join(err, ru.w.Forget())
 	}
-	if ru.w.Ready() && (commit == ru.w.Base || ru.step(commit) == nil) {
-		ru.w.Base = commit
+	if advanced {
 		return nil
 	}
-	ru.w.Base = commit
 	if err := errors.Join(ru.w.Forget(), ru.w.Prepare()); err != nil {
 		return err
 	}

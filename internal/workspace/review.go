@@ -55,7 +55,9 @@ func (cm Commits) newReview() (_ *review, err error) {
 
 // receive makes a review repository that holds the agent's objects up to id.
 func (cm Commits) receive(ctx context.Context, id string) (*review, error) {
-	r, err := cm.unpack(ctx, id)
+	r, err := cm.unpack(ctx, id, func(pack io.Writer) error {
+		return cm.w.Source().Pack(ctx, cm.w.sub, strings.Fields(id), pack)
+	})
 	if err != nil {
 		return nil, err
 	}
@@ -66,13 +68,12 @@ func (cm Commits) receive(ctx context.Context, id string) (*review, error) {
 	return r, nil
 }
 
-// unpack makes a review repository that holds what the agent's git sends for id, which may be too little.
-func (cm Commits) unpack(ctx context.Context, id string) (*review, error) {
+// unpack makes a review repository that holds what send writes for id, which may be too little.
+func (cm Commits) unpack(ctx context.Context, id string, send func(pack io.Writer) error) (*review, error) {
 	r, err := cm.newReview()
 	if err != nil {
 		return nil, err
 	}
-	send := func(pack io.Writer) error { return cm.w.Source().Pack(ctx, cm.w.sub, strings.Fields(id), pack) }
 	if cm.w.Distant != nil {
 		err = cm.receiveDistant(ctx, r, id, send)
 	} else {

@@ -101,7 +101,7 @@ func (tr Trees) Restore(ctx context.Context, s State) error {
 		steps = slices.Insert(steps, 1, append([]string{"reset", "--quiet", s.Tree, "--"}, denied...))
 	}
 	for _, args := range steps {
-		g := agentGit{tr.w, []string{"GIT_LITERAL_PATHSPECS=1"}}
+		g := agentGit{Workspace: tr.w, extraEnv: []string{"GIT_LITERAL_PATHSPECS=1"}}
 		if _, err := g.run(ctx, args...); err != nil {
 			return err
 		}

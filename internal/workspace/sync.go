@@ -251,7 +251,7 @@ func (sy Syncer) Marked(ctx context.Context, paths []string) ([]string, error) {
 	if len(paths) == 0 {
 		return nil, nil
 	}
-	out, err := agentGit{sy.w, []string{"GIT_LITERAL_PATHSPECS=1"}}.run(ctx,
+	out, err := agentGit{Workspace: sy.w, extraEnv: []string{"GIT_LITERAL_PATHSPECS=1"}}.run(ctx,
 		append([]string{"grep", "--untracked", "-lz", "-E", markers, "--"}, paths...)...)
 	if failed, ok := errors.AsType[*git.Error](err); ok && failed.Code == 1 {
 		return nil, nil

@@ -21,7 +21,7 @@ func (cm Commits) AllFiles(ctx context.Context) (string, error) {
 	if now.Head != "" {
 		args = append(args, "-p", now.Head)
 	}
-	return agentGit{cm.w, fixedDates}.id(ctx, args...)
+	return agentGit{Workspace: cm.w, extraEnv: fixedDates}.id(ctx, args...)
 }
 
 // fixedDates are the variables with which git makes the same commit each time.

@@ -125,7 +125,9 @@ func (p purse) reserve(ctx context.Context, want float64) (usd float64, short, _
 		case !grant.Wait:
 			return 0, nil, short
 		}
-		if err := p.t.save(); err != nil { // a loop that has passed must not wait here unshared
+		// A loop that has passed must not wait here unsigned and unshared.
+		p.t.signing.start()
+		if err := p.t.save(); err != nil {
 			return 0, nil, err
 		}
 		p.t.Repo.Out.Activity("waiting for other sessions, which hold the rest of the budget")

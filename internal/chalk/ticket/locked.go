@@ -44,8 +44,8 @@ type LockedTicket struct {
 	// waited is the time slept on usage limits, and storeFailed says that the person has been told.
 	waited      time.Duration
 	storeFailed bool
-	// signing stores proofs while the next loop runs.
-	signing sync.WaitGroup
+
+	signing proofSigning
 	seen    sighting
 	journal journal
 	sharing
@@ -273,7 +273,7 @@ func (r *Repo) newBench(
 
 // clearBench is for a workbench whose work is safe elsewhere.
 func (t *LockedTicket) clearBench() {
-	t.signing.Wait()
+	t.signing.wait()
 	if t.bench == nil {
 		return
 	}

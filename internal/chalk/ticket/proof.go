@@ -187,7 +187,7 @@ func (r *run) keep(passed passedProof) {
 	if !passed.records[0].ByPerson {
 		source.Session = t.lastAttempt().ID
 	}
-	t.signing.Go(func() {
+	t.signing.add(func() {
 		if source.Session != "" { // a damaged log shows in `chock sessions`
 			chain, _ := sessionlog.ScanFile(t.Repo.logOf(source.Session).Path, func(sessionlog.Event) {})
 			source.Head = chain.Head

@@ -72,6 +72,7 @@ func (ag agents) askOnce(ctx context.Context, record Session, job workbench.Atte
 		if err := ag.t.save(); err != nil {
 			return err
 		}
+		defer ag.t.signing.start()
 		return ag.t.journal.add()
 	}
 	limited, cancel := context.WithTimeoutCause(ctx, ag.t.settings.AgentTimeout, errAgentTimeout)

@@ -202,7 +202,7 @@ func (rq requester) push(ctx context.Context, remote string) error {
 		p.Replaces = rq.t.State.Pushed // a person rebased, and only what Chalk itself pushed may be replaced
 	}
 	p.Notes = true
-	rq.t.signing.Wait()
+	rq.t.signing.wait()
 	err = rq.pushApproved(ctx, p)
 	if refused, ok := errors.AsType[*checkout.NotesError](err); ok {
 		rq.t.Repo.Out.Warn(refused.Error())

@@ -17,7 +17,7 @@ func (t *LockedTicket) isProved() (bool, error) {
 	if t.State.lastProof().Commit != t.State.Tip {
 		return false, nil
 	}
-	t.signing.Wait()
+	t.signing.wait()
 	report, err := evidence.Verify(&t.Repo.Here.Checkout, t.State.Tip, evidence.Policy{})
 	return report.Status == evidence.UnknownKey, err // with no signers, that is a proof whose signature holds
 }

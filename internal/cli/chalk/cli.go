@@ -9,6 +9,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"runtime/debug"
 	"strings"
 	"unicode/utf8"
 
@@ -42,6 +43,9 @@ type usage struct{ error }
 
 // Main runs a command line and returns the exit code.
 func Main(args []string) int {
+	if os.Getenv("GOGC") == "" { // the heap is a few megabytes, so by default it would be collected at every step
+		debug.SetGCPercent(300)
+	}
 	ctx, stop := context.WithCancelCause(context.Background())
 	defer stop(nil)
 	a := &app{
