@@ -121,6 +121,15 @@ func TestAReportFileNamesTheTests(t *testing.T) {
 	s.opened(s.chalk("run").want(0, "does not name its tests"))
 }
 
+func TestAnAgentThatBreaksItsIndexKeepsItsBranches(t *testing.T) {
+	s := newSchool(t).newTicket("T-1", "one")
+	s.loops(loop("git switch -qc side; echo idea >idea; git add idea; git commit -qm idea; git switch -q -; " +
+		tick + "; echo broken >.git/index"))
+	s.opened(s.chalk("run").want(0, "other branches are kept at refs/chock-kept/"))
+	same(s.world, "the branch's file", s.sh("git show $(git for-each-ref --format='%(refname):idea' refs/chock-kept)"),
+		"idea")
+}
+
 func TestAnAgentThatBreaksItsRepositoryLosesNothing(t *testing.T) {
 	s := newSchool(t).newTicket("T-1", "one", "two", "three")
 	s.loops(loop("echo 1 >one; "+tick+"; rm -rf .git/*"),

@@ -54,14 +54,14 @@ git update-index --add --remove --replace -z --stdin || exit
 ` + sideRefsScript
 
 // Capture stores the files as they are, committed or not. The agent's git says what
-// they are, which is safe because the tree is all that is tested or kept.
+// they are, which is safe because the tree is all that is tested or kept. Kept may be set even with an error.
 func (ru Reuser) Capture(ctx context.Context) (c Capture, err error) {
 	out := &bounded{limit: 32 << 20}
 	err = agentGit{Workspace: ru.w}.streamScript(ctx, out, captureScript, ru.w.filler().addAll()...)
 	if failed, ok := errors.AsType[*git.Error](err); ok && failed.Code == 1 && !fault.NoSpace(err) {
 		c.Unfit = append(c.Unfit, "files that git cannot add ("+text.Truncate(failed.Message(), 300)+")")
 	} else if err != nil {
-		return c, err
+		return ru.salvageRefs(ctx), err
 	}
 	tree, refs, _ := strings.Cut(out.String(), "\n")
 	if err := (State{Tree: tree}).check(); err != nil {
@@ -79,6 +79,15 @@ func (ru Reuser) Capture(ctx context.Context) (c Capture, err error) {
 		return c, err
 	}
 	return c, ru.inspect(ctx, &c)
+}
+
+// salvageRefs keeps what refs it can of a repository whose files git cannot add, since Repair would remove them.
+func (ru Reuser) salvageRefs(ctx context.Context) (c Capture) {
+	refs := &bounded{limit: 32 << 20}
+	if (agentGit{Workspace: ru.w}).streamScript(ctx, refs, sideRefsScript) == nil {
+		_ = ru.keepSideRefs(ctx, refs.String(), &c) // the caller has the first error, and the files matter most
+	}
+	return c
 }
 
 // CaptureTree is Capture for files whose tree a [Tracker] has just read. It spares git a look at each of them.

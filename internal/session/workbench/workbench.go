@@ -226,8 +226,11 @@ func (wb *Workbench) Capture(ctx context.Context) (workspace.Capture, error) {
 	}
 	c, err := wb.capture(ctx)
 	if _, fromGit := errors.AsType[*git.Error](err); fromGit && !fault.NoSpace(err) {
+		salvaged := c
 		if err = wb.agent.Git().Reuser.Repair(); err == nil {
-			return wb.capture(ctx)
+			c, err = wb.capture(ctx)
+			c.Kept = slices.Concat(salvaged.Kept, c.Kept)
+			c.Unfit = slices.Concat(salvaged.Unfit, c.Unfit)
 		}
 	}
 	return c, err
