@@ -67,7 +67,7 @@ func (r *recorder) start(event sessionlog.WorkspaceTree) {
 			err = history.RecordTree(limited, r.s.ws, r.tracker, r.s.Ref, now, history.StateOf(good), &event)
 		}
 		if err != nil {
-			r.tracker.Forget() // the agent may have pruned objects that its index names
+			r.tracker.Forget() // the agent may have pruned objects of the last tree
 		}
 		if ctx.Err() != nil && err != nil {
 			return nil, nil // the next run looks again

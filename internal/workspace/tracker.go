@@ -77,18 +77,12 @@ set -- "$last" "$3"
 func (t *Tracker) State(ctx context.Context) (State, error) {
 	files, repository, scanErr := t.scan()
 	var err error
-	if scanErr != nil || t.ws.filler().sparse() {
-		t.Forget()
-		t.pack = ""
-		t.state, err = t.ws.trees().State(ctx)
-		return t.state, err
-	}
-	if !t.readChanges(ctx, files, repository) {
-		err = t.readWhole(ctx)
+	if scanErr != nil || !t.readChanges(ctx, files, repository) {
+		err = t.readWhole(ctx, scanErr == nil && !t.ws.filler().sparse())
 	}
 	t.files = files
 	t.repository = repository
-	if err != nil {
+	if scanErr != nil || err != nil {
 		t.Forget()
 	}
 	return t.state, err
@@ -124,8 +118,13 @@ func (t *Tracker) scan() (files, repository *scan, _ error) {
 	}
 }
 
-func (t *Tracker) readWhole(ctx context.Context) error {
-	state, listing, err := t.ws.trees().readState(ctx, stateScript+unusualScript)
+// readWhole takes every path for unusual unless it is to list them, as the list may be very long.
+func (t *Tracker) readWhole(ctx context.Context, listUnusual bool) error {
+	script := stateScript + "\necho ."
+	if listUnusual {
+		script = stateScript + unusualScript
+	}
+	state, listing, err := t.ws.trees().readState(ctx, script)
 	t.state = state
 	t.pack = ""
 	t.unusual = nil
