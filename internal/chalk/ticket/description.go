@@ -102,7 +102,7 @@ func (d description) parts() []requesttext.Part {
 func (d description) alerts() string {
 	var p page
 	accepted := "### Changes to tests that the judge accepted"
-	if len(d.findings(func(p Proof, f proof.Finding) bool { return !p.ByPerson && needsJudge(f) })) == 0 {
+	if len(d.findings(isJudgedChange)) == 0 {
 		accepted = "### Failures that the judge accepted"
 	}
 	p.list(accepted, d.accepted(), strings.Clone)

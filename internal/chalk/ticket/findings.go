@@ -115,12 +115,15 @@ func (p Proof) inMarkdown(f proof.Finding) string {
 	return fmt.Sprintf("%s in %s", code(f.String()), git.Short(p.Commit))
 }
 
+// isJudgedChange picks the findings about a change that a judge, and not a person, has accepted.
+func isJudgedChange(p Proof, f proof.Finding) bool { return needsJudge(f) && !p.ByPerson }
+
 // accepted describes in Markdown what judges accepted, each with its reason. Failures are named only while they last.
 func (s *State) accepted() (lines []string) {
 	for i, p := range s.Proofs {
 		before := len(lines)
 		for _, f := range p.Findings {
-			if needsJudge(f) && !p.ByPerson || f.Kind == proof.OldFailures && i == len(s.Proofs)-1 {
+			if isJudgedChange(p, f) || f.Kind == proof.OldFailures && i == len(s.Proofs)-1 {
 				lines = append(lines, p.inMarkdown(f))
 			}
 		}
