@@ -43,11 +43,12 @@ var (
 	onBedrock = regexp.MustCompile(`^((us|eu|apac|global)\.)?anthropic\.claude-[a-z]+-\d[^@]*$`)
 )
 
-func convert(key string, raw json.RawMessage) (catalog.Model, bool) {
+// convert returns an entry as the catalogue has it, or nil traits if it is not wanted there.
+func convert(key string, raw json.RawMessage) (catalog.Model, *catalog.Traits) {
 	var e entry
 	// The list starts with a sample whose values are prose.
 	if json.Unmarshal(raw, &e) != nil || !e.Tools || e.Window == 0 || e.Mode != "chat" && e.Mode != "responses" {
-		return catalog.Model{}, false
+		return catalog.Model{}, nil
 	}
 	m := catalog.Model{Vendor: catalog.Vendor(e.Provider), ID: strings.TrimPrefix(key, e.Provider+"/")}
 	_, known := catalog.DefaultsOf[m.Vendor]
@@ -55,16 +56,16 @@ func convert(key string, raw json.RawMessage) (catalog.Model, bool) {
 	case e.Provider == "bedrock_converse" && onBedrock.MatchString(key):
 		m.Vendor = catalog.Bedrock
 	case !known || m.Vendor == catalog.OpenRouter || unwanted.MatchString(m.ID):
-		return m, false
+		return m, nil
 	}
-	m.Traits = catalog.Traits{
+	traits := &catalog.Traits{
 		Window: e.Window, MaxOutput: e.MaxOutput, Images: &e.Images,
 		Efforts: e.efforts(m), DefaultEffort: e.DefaultEffort, Price: price(raw),
 	}
 	if catalog.Parse(m.ID).IsClaude() {
-		m.Thinking = e.thinking()
+		traits.Thinking = e.thinking()
 	}
-	return m, true
+	return m, traits
 }
 
 func (e entry) thinking() chat.Thinking {

@@ -6,7 +6,6 @@
 package main
 
 import (
-	"bytes"
 	"encoding/json"
 	"flag"
 	"fmt"
@@ -24,7 +23,7 @@ const source = "https://raw.githubusercontent.com/BerriAI/litellm/main/model_pri
 
 func main() {
 	from := flag.String("from", "", "a copy of the list to read, in place of the newest")
-	to := flag.String("o", "models.json", "the file to write")
+	to := flag.String("o", "models.tsv", "the file to write")
 	flag.Parse()
 	if err := generate(*from, *to); err != nil {
 		log.Fatal(err)
@@ -40,16 +39,17 @@ func generate(from, to string) error {
 	if err := json.Unmarshal(list, &entries); err != nil {
 		return err
 	}
-	// Each model takes one line, so that a change to the catalogue can be reviewed.
 	lines := map[string][]byte{}
 	for _, key := range slices.Sorted(maps.Keys(entries)) {
-		model, wanted := convert(key, entries[key])
-		if !wanted {
+		model, traits := convert(key, entries[key])
+		if traits == nil {
 			continue
 		}
-		if lines[string(model.Vendor)+" "+model.ID], err = json.Marshal(model); err != nil {
+		encoded, err := json.Marshal(traits)
+		if err != nil {
 			return err
 		}
+		lines[string(model.Vendor)+" "+model.ID] = fmt.Appendf(nil, "%s\t%s\t%s\n", model.Vendor, model.ID, encoded)
 	}
 	for vendor, defaults := range catalog.DefaultsOf {
 		for _, id := range []string{defaults.Coding, defaults.Cheap} {
@@ -58,11 +58,11 @@ func generate(from, to string) error {
 			}
 		}
 	}
-	var sorted [][]byte
+	var table []byte
 	for _, key := range slices.Sorted(maps.Keys(lines)) {
-		sorted = append(sorted, lines[key])
+		table = append(table, lines[key]...)
 	}
-	return os.WriteFile(to, fmt.Appendf(nil, "[\n%s\n]\n", bytes.Join(sorted, []byte(",\n"))), 0o644)
+	return os.WriteFile(to, table, 0o644)
 }
 
 func read(from string) ([]byte, error) {

@@ -146,7 +146,8 @@ func TestAPersonsPriceCanOnlyBeHigher(t *testing.T) {
 	}
 	const free, ten, hundred = ".input = 0, .output = 0", ".input = 10, .output = 10", ".input = 100, .output = 100"
 	used := chat.Usage{Input: 1000, Output: 1000, CacheRead: 1000, CacheWrite: 1000}
-	known, _ := catalog.Find(sonnet, catalog.Anthropic)
+	entry, _ := catalog.Find(sonnet, catalog.Anthropic)
+	known := entry.Traits()
 	listPrice := known.Price.Cost(used)
 	dearest := sessionlog.DearestCost(used)
 	for name, c := range map[string]struct {

@@ -10,9 +10,6 @@ import (
 	"chock/internal/provider/catalog"
 )
 
-// Preload decodes the catalogue in the background.
-func Preload() { go catalog.All() }
-
 var vendorAt = map[string]catalog.Vendor{
 	"api.anthropic.com":                 catalog.Anthropic,
 	"api.openai.com":                    catalog.OpenAI,
@@ -83,13 +80,15 @@ type Facts struct {
 // the catalogue, and the newest known model of the same family. A relative's price is not taken.
 // No price counts below the one that a bundle's budget goes by.
 func Lookup(o config.Operator, p config.Provider, model string, reported catalog.Traits) Facts {
-	known, found := catalog.Find(model, sellers(p)...)
+	entry, found := catalog.Find(model, sellers(p)...)
+	known := entry.Traits()
 	if !found {
-		known, _ = catalog.Relative(model, sellers(p)...)
+		entry, _ = catalog.Relative(model, sellers(p)...)
+		known = entry.Traits()
 		known.Price = nil
 	}
 	facts := Facts{
-		Traits:     configured(o, p, model).Or(reported).Or(known.Traits),
+		Traits:     configured(o, p, model).Or(reported).Or(known),
 		Billing:    chat.Priced,
 		Catalogued: found,
 		floor:      floorOf(o.Bundles, model, known.Price),

@@ -87,7 +87,7 @@ func spellFor(p config.Provider, model string) string {
 	case strings.HasPrefix(region, "ap-"):
 		profile = "apac"
 	}
-	for _, m := range catalog.All() {
+	for m := range catalog.SoldBy(catalog.Bedrock) {
 		if strings.HasPrefix(m.ID, profile+".anthropic.") && catalog.Canonical(m.ID) == catalog.Canonical(model) {
 			return m.ID
 		}

@@ -3,7 +3,9 @@ package provider
 import (
 	"context"
 	"errors"
+	"maps"
 	"math"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -99,7 +101,7 @@ func TestOllamasOwnServiceIsNotLocal(t *testing.T) {
 func TestNoCurrentModelIsDearerThanAnUnpricedTurn(t *testing.T) {
 	usage := chat.Usage{Input: 1000, Output: 1000, CacheRead: 1000, CacheWrite: 1000}
 	var dearest float64
-	for _, m := range catalog.All() {
+	for m := range catalog.SoldBy(slices.Collect(maps.Keys(catalog.DefaultsOf))...) {
 		name := catalog.Parse(m.ID)
 		firstCurrent, known := map[string]catalog.Version{
 			"claude": {5},
@@ -108,8 +110,8 @@ func TestNoCurrentModelIsDearerThanAnUnpricedTurn(t *testing.T) {
 			"grok":   {4},
 		}[name.Line()]
 		specialist := strings.Contains(m.ID, "cyber")
-		if known && !specialist && !firstCurrent.After(name.Version) && m.Price != nil && m.Vendor != catalog.Bedrock {
-			dearest = max(dearest, m.Price.Cost(usage))
+		if price := m.Traits().Price; known && !specialist && !firstCurrent.After(name.Version) && price != nil {
+			dearest = max(dearest, price.Cost(usage))
 		}
 	}
 	if got := sessionlog.DearestCost(usage); math.Abs(got-dearest) > 1e-9 {

@@ -9,7 +9,6 @@ import (
 
 	"chock/internal/base/exit"
 	"chock/internal/chalk/ticket"
-	"chock/internal/provider"
 )
 
 // ticketCommands are the commands that create and run one ticket.
@@ -82,7 +81,6 @@ func detachFlag(cmd *cobra.Command, detach *bool) {
 }
 
 func (a ticketCommands) run(t *ticket.LockedTicket, detach bool) int {
-	provider.Preload()
 	if !detach {
 		return t.Run(a.ctx)
 	}

@@ -193,9 +193,6 @@ func (a runCommands) run(f runFlags, args []string) error {
 	if err := f.check(converses); err != nil {
 		return err
 	}
-	if !converses { // that draws its first frame first
-		provider.Preload()
-	}
 	o, err := a.projectOptions(f)
 	if err != nil {
 		return err

@@ -9,15 +9,16 @@ import (
 	"encoding/json"
 	"iter"
 	"slices"
-	"sync"
+	"strings"
 )
 
-//go:generate go run chock/dev/catalog -o models.json
+//go:generate go run chock/dev/catalog -o models.tsv
 
+// table has a line for each model: its vendor, its id and its traits, with tabs between them.
 // The facts come from LiteLLM's public list of models and prices.
 //
-//go:embed models.json
-var encoded []byte
+//go:embed models.tsv
+var table string
 
 // Vendor is a company that sells models at its own address.
 type Vendor string
@@ -53,25 +54,36 @@ var DefaultsOf = map[Vendor]Defaults{
 
 // Model is one entry of the catalogue.
 type Model struct {
-	Vendor Vendor `json:"vendor"`
-	ID     string `json:"id"`
-	Traits
+	Vendor Vendor
+	ID     string
+	// traits is JSON. It is decoded only for the model in use, since decoding them all would slow every start.
+	traits string
 }
 
-// All returns every entry. The first call decodes them.
-var All = sync.OnceValue(func() []Model {
-	var models []Model
-	if err := json.Unmarshal(encoded, &models); err != nil {
-		panic(err) // a test decodes the same bytes
+// Traits returns what the catalogue knows of the model. The zero Model has none.
+func (m Model) Traits() (traits Traits) {
+	_ = json.Unmarshal([]byte(m.traits), &traits) // a test decodes every entry
+	return traits
+}
+
+// SoldBy yields the entries of some vendors.
+func SoldBy(vendors ...Vendor) iter.Seq[Model] {
+	return func(yield func(Model) bool) {
+		for line := range strings.Lines(table) {
+			vendor, rest, _ := strings.Cut(line, "\t")
+			id, traits, _ := strings.Cut(rest, "\t")
+			if slices.Contains(vendors, Vendor(vendor)) && !yield(Model{Vendor(vendor), id, traits}) {
+				return
+			}
+		}
 	}
-	return models
-})
+}
 
 // Find returns the entry that a name stands for at one of the vendors. An exact name wins over another spelling.
 func Find(name string, vendors ...Vendor) (Model, bool) {
 	wanted := Canonical(name)
 	var found Model
-	for m := range soldBy(vendors) {
+	for m := range SoldBy(vendors...) {
 		if m.ID == name {
 			return m, true
 		}
@@ -88,10 +100,12 @@ func Relative(name string, vendors ...Vendor) (Model, bool) {
 	wanted := Parse(name)
 	var best Model
 	var newest Version
-	for m := range soldBy(vendors) {
+	for m := range SoldBy(vendors...) {
+		if m.Vendor == Bedrock {
+			continue
+		}
 		known := Parse(m.ID)
-		if m.Vendor == Bedrock || known.Family != wanted.Family ||
-			wanted.Version != nil && known.Version.After(wanted.Version) {
+		if known.Family != wanted.Family || wanted.Version != nil && known.Version.After(wanted.Version) {
 			continue
 		}
 		if known.Version.After(newest) {
@@ -114,13 +128,3 @@ func Relative(name string, vendors ...Vendor) (Model, bool) {
 
 // mostGenerations keeps a number that is no version, such as a size, from passing for a later generation.
 const mostGenerations = 5
-
-func soldBy(vendors []Vendor) iter.Seq[Model] {
-	return func(yield func(Model) bool) {
-		for _, m := range All() {
-			if slices.Contains(vendors, m.Vendor) && !yield(m) {
-				return
-			}
-		}
-	}
-}
