@@ -88,7 +88,7 @@ func create(path string, mode os.FileMode, content io.Reader) error {
 // makeDirs makes path a real folder. A link in the way, which an earlier run
 // could have left to steer a mount, is removed.
 func makeDirs(path string) error {
-	if path == "/" {
+	if path == "/" || isRealDir(path) {
 		return nil
 	}
 	if err := makeDirs(filepath.Dir(path)); err != nil {
@@ -108,4 +108,14 @@ func makeDirs(path string) error {
 		}
 	}
 	return os.MkdirAll(path, 0o755) // another session may be making it too, in the build cache
+}
+
+// isRealDir reports whether path leads to a folder through no link.
+func isRealDir(path string) bool {
+	how := unix.OpenHow{Flags: unix.O_PATH | unix.O_DIRECTORY | unix.O_CLOEXEC, Resolve: unix.RESOLVE_NO_SYMLINKS}
+	fd, err := unix.Openat2(unix.AT_FDCWD, path, &how)
+	if err != nil {
+		return false
+	}
+	return unix.Close(fd) == nil
 }

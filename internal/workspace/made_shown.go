@@ -201,5 +201,6 @@ func (fl filler) addMadeFile(root *os.Root, m Made) error {
 
 // openFolder opens a folder, and never a link to one.
 func openFolder(dir string) (*os.File, error) {
-	return os.OpenFile(dir, os.O_RDONLY|syscall.O_DIRECTORY|syscall.O_NOFOLLOW, 0)
+	// Without O_NONBLOCK, Go sets and clears that flag itself, in four more system calls.
+	return os.OpenFile(dir, os.O_RDONLY|syscall.O_DIRECTORY|syscall.O_NOFOLLOW|syscall.O_NONBLOCK, 0)
 }
