@@ -168,6 +168,19 @@ func TestACommandServesEverySandboxOfASession(t *testing.T) {
 	same(w, "a command's commit", slices.Contains(strings.Fields(w.sh("git log --all --format=%s")), "stray"), false)
 }
 
+func TestAServiceNamedLikeATopLevelDomainCutsOffNoHost(t *testing.T) {
+	w := newWorld(t)
+	w.need("curl", "python3")
+	w.write("page.txt", "served\n")
+	w.commit("chock.zon", `.{ .services = .{ .{ .name = "app", .ports = .{8080},
+		.command = "PATH=/usr/bin exec python3 -m http.server -b 127.0.0.1 8080" } } }`)
+	for _, flag := range []string{"--silent", "--proxytunnel"} {
+		w.chock("exec", "--", "curl", flag, "http://app:8080/page.txt").want(0, "served")
+	}
+	// The proxy refuses this host before it looks the name up. A program that went round it would get no status.
+	w.chock("exec", "--", "curl", "-s", "-w", "status=%{http_code}", "http://example.app/").want(0, "status=403")
+}
+
 func TestATicketsRubricHasServicesOfItsOwn(t *testing.T) {
 	w := newWorld(t)
 	w.need("redis-server")

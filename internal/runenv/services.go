@@ -147,9 +147,8 @@ func (e *Env) planServices() {
 	}
 	e.services = service.NewGroup(e.Grants.Services, filepath.Join(e.Layers.Own, "services"))
 	e.Spec.Mounts = append(append(e.Spec.Mounts, e.hostsWith(e.services.Hosts())), e.services.Mounts()...)
-	for _, name := range []string{"NO_PROXY", "no_proxy"} {
-		direct := append([]string{sandbox.Getenv(e.Vars, name)}, e.services.Names()...)
-		e.Vars = sandbox.WithEnv(e.Vars, name+"="+strings.Join(direct, ","))
+	for name, address := range e.services.Addresses() {
+		e.Vars = e.Host.AddName(e.Vars, name, address)
 	}
 }
 

@@ -18,7 +18,7 @@ import (
 func (in *instance) openContainer(ctx context.Context, once shared) error {
 	host := in.group.host
 	hosts := fmt.Sprintf("127.0.0.1 localhost\n::1 localhost\n%s host.docker.internal\n%s",
-		sessionAddress(), in.group.hosts(sessionAddress().String()))
+		sessionAddress(), in.group.hosts(sessionAddress()))
 	mounts := slices.Concat(sandbox.Kernel(), []sandbox.Mount{
 		overlay(in.Image.Root, "/"),
 		{Kind: sandbox.ReadOnly, Source: "/sys", Target: "/sys"},

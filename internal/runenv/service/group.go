@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"iter"
 	"net/netip"
 	"os"
 	"path/filepath"
@@ -87,6 +88,8 @@ func NewGroup(plan Plan, dir string) *Group {
 	return g
 }
 
+var localhost = netip.MustParseAddr("127.0.0.1")
+
 func address(n int) netip.Addr   { return netip.AddrFrom4([4]byte{10, 213, 0, byte(n)}) }
 func sessionAddress() netip.Addr { return address(1) }
 
@@ -100,28 +103,38 @@ func (g *Group) Mounts() []sandbox.Mount {
 	}
 }
 
-// Names lists the host names of all services.
-func (g *Group) Names() (names []string) {
-	for _, in := range g.instances {
-		names = slices.Concat(names, []string{in.Name}, in.Aliases)
+// Addresses yields each host name of a service, with the address at which the session's sandbox finds it.
+func (g *Group) Addresses() iter.Seq2[string, netip.Addr] {
+	return func(yield func(string, netip.Addr) bool) {
+		for _, in := range g.instances {
+			for _, name := range in.hostNames() {
+				if !yield(name, in.addressFrom(localhost)) {
+					return
+				}
+			}
+		}
 	}
-	return names
 }
 
 // Hosts returns the lines that the session's /etc/hosts needs.
-func (g *Group) Hosts() string { return g.hosts("127.0.0.1") }
+func (g *Group) Hosts() string { return g.hosts(localhost) }
 
-// hosts gives the services that are commands the address at which the reader finds the session's sandbox.
-func (g *Group) hosts(session string) string {
+func (g *Group) hosts(session netip.Addr) string {
 	var b strings.Builder
 	for _, in := range g.instances {
-		at := in.address.String()
-		if in.Image == nil {
-			at = session
-		}
-		fmt.Fprintln(&b, at, strings.Join(append([]string{in.Name}, in.Aliases...), " "))
+		fmt.Fprintln(&b, in.addressFrom(session), strings.Join(in.hostNames(), " "))
 	}
 	return b.String()
+}
+
+func (in *instance) hostNames() []string { return append([]string{in.Name}, in.Aliases...) }
+
+// addressFrom takes the address at which the caller finds the session's sandbox, since commands run in there.
+func (in *instance) addressFrom(session netip.Addr) netip.Addr {
+	if in.Image == nil {
+		return session
+	}
+	return in.address
 }
 
 // Prepare makes the group's folders afresh. It comes before the session's sandbox is built.

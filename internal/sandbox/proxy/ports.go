@@ -67,6 +67,7 @@ func (p *Proxy) Ports() (ports []int) {
 
 // Serve listens in the sandbox until Close.
 func (p *Proxy) Serve(box Loopback) error {
+	p.box = box
 	for _, d := range p.forwarded {
 		if err := d.listen(box); err != nil {
 			return err
@@ -185,13 +186,5 @@ func (p *Proxy) Inward(box Loopback, port int) (connect func() (net.Conn, error)
 	if slices.Contains(p.Ports(), port) {
 		return nil, fmt.Errorf("port %d cannot be published, because it leads out of the sandbox; choose another", port)
 	}
-	return func() (net.Conn, error) {
-		for _, ip := range bothLoopbacks {
-			if f, err := box.Connect(ip.AsSlice(), uint16(port)); err == nil {
-				defer f.Close()
-				return net.FileConn(f)
-			}
-		}
-		return nil, fmt.Errorf("nothing listens on port %d in the sandbox", port)
-	}, nil
+	return func() (net.Conn, error) { return connectInside(box, bothLoopbacks, port) }, nil
 }

@@ -37,6 +37,9 @@ type Proxy struct {
 	secrets secrets
 	// forwarded are the sandbox's ports that lead out, by the address inside.
 	forwarded []forwardedPort
+	// inside holds the addresses of the host names that lead back into box.
+	inside map[string][]netip.Addr
+	box    Loopback
 
 	// own holds an http.Handler for each host name that the session answers itself.
 	own sync.Map
@@ -73,6 +76,7 @@ func New(gate *approval.Gate, authority *Authority, host toolchain.Host, withhel
 		}
 		return pool
 	})
+	p.inside = host.ProxiedNames
 	p.secrets = secretsOf(withheld)
 	p.mirror().planRegistries(host.Registries)
 	p.planPorts()
@@ -127,6 +131,8 @@ func (p *Proxy) asProxy(w http.ResponseWriter, r *http.Request) {
 		http.Error(w, "Chock: this session cannot reach the project's remotes", http.StatusForbidden)
 	case err != nil:
 		http.Error(w, "Chock's proxy: "+err.Error(), http.StatusBadRequest)
+	case p.inside[t.host] != nil:
+		p.turnBack(w, r, t)
 	case r.Method != http.MethodConnect:
 		p.mirror().request(w, r, origin{r.URL.Scheme, t})
 	case p.mirror().serves(origin{"https", t}), p.secrets[origin{"https", t}] != nil:

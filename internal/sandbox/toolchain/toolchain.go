@@ -9,6 +9,7 @@ import (
 	"cmp"
 	"crypto/sha256"
 	"encoding/hex"
+	"net/netip"
 	"os"
 	"path/filepath"
 	"slices"
@@ -98,6 +99,9 @@ type Host struct {
 	// Nix is nil on a machine without it.
 	Nix *Nix
 
+	// ProxiedNames are the sandbox's own host names that programs ask the proxy for, with their addresses.
+	ProxiedNames map[string][]netip.Addr
+
 	Registries []Registry
 	// Authorities are the certificates, in PEM, that the user's tools trust beside the system's. CAFiles hold more.
 	Authorities []byte
@@ -172,6 +176,7 @@ func Discover(o Options) Host {
 	}
 	f.found.Mounts = f.mounts
 	f.found.Env = sandbox.WithEnv(passedEnv(), slices.Concat(quietEnv, f.env)...)
+	f.found.nameMachine()
 	return f.found
 }
 
