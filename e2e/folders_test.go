@@ -5,6 +5,7 @@ import (
 	"net"
 	"net/http"
 	"net/http/httptest"
+	"os"
 	"testing"
 
 	"chock/internal/testutil/fakemodel"
@@ -40,6 +41,25 @@ func TestAnAddedFolderIsReadOnlyAndFiltered(t *testing.T) {
 		w.lacks(results[1]+results[4], "hidden-")
 		same(w, "a new file there", w.exists("../lib/new"), false)
 		w.chock("sessions", "replay").want(0, "same")
+	})
+}
+
+func TestAProjectInSharedMemoryWorksAndShowsNothingBesideIt(t *testing.T) {
+	eachUser(t, func(w *world) {
+		dir, err := os.MkdirTemp("/dev/shm", "chock-test-")
+		w.check(err)
+		w.Cleanup(func() { _ = os.RemoveAll(dir) })
+		w.own(dir)
+		w.sh(fmt.Sprintf("cp -a . %s/project; echo private-mark >%[1]s/beside", dir))
+		w.dir = dir + "/project"
+		w.has(w.sh("cat ../beside"), "private-mark")
+
+		w.run(change("new.txt", "one"), fakemodel.Shell("cat ../beside; touch /dev/shm/own && ls /dev/shm"),
+			fakemodel.Shell("ls /dev/shm")).want(0)
+		same(w, "the project's file", w.sh("cat new.txt"), "one")
+		w.lacks(w.results()[1], "private-mark")
+		w.has(w.results()[1], "\nown\n")
+		w.lacks(w.results()[2], "\nown\n")
 	})
 }
 

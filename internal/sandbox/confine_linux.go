@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"path/filepath"
 	"unsafe"
 
 	"github.com/landlock-lsm/go-landlock/landlock"
@@ -78,7 +79,13 @@ func mountForCall(m Mount, c confinement) error {
 		return unix.Mount("devpts", m.Target, "devpts", unix.MS_NOSUID|unix.MS_NOEXEC,
 			"newinstance,ptmxmode=0666,mode=0620")
 	case Scratch:
-		return unix.Mount("tmpfs", m.Target, "tmpfs", flags, fmt.Sprint("mode=1777,size=", c.Limits.Memory))
+		mount := func() error {
+			return unix.Mount("tmpfs", m.Target, "tmpfs", flags, fmt.Sprint("mode=1777,size=", c.Limits.Memory))
+		}
+		if c.Container != nil { // what is there is the image's
+			return mount()
+		}
+		return keepInSight(m.Target, mount)
 	case Nodes:
 		return unix.Unmount(m.Target, unix.MNT_DETACH)
 	case Blank:
@@ -89,6 +96,32 @@ func mountForCall(m Mount, c confinement) error {
 	default:
 		return freeze(m.Target, m.Target)
 	}
+}
+
+// keepInSight covers a folder, and mounts again what was in it, such as a project that lies in /dev/shm.
+func keepInSight(dir string, cover func() error) error {
+	entries, err := os.ReadDir(dir)
+	if err != nil {
+		return err
+	}
+	trees := map[string]int{}
+	for _, entry := range entries {
+		path := filepath.Join(dir, entry.Name())
+		trees[path], err = unix.OpenTree(unix.AT_FDCWD, path,
+			unix.OPEN_TREE_CLONE|unix.OPEN_TREE_CLOEXEC|unix.AT_RECURSIVE|unix.AT_SYMLINK_NOFOLLOW)
+		if err != nil {
+			return err
+		}
+	}
+	if err := cover(); err != nil {
+		return err
+	}
+	for path, tree := range trees {
+		if err := place(Mount{Target: path}, tree); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func freeze(source, path string) error {
