@@ -51,6 +51,17 @@ func TestTheLaptopsSettingsHoldOnAHost(t *testing.T) {
 		l.verified()
 	})
 
+	t.Run("a flag that asks holds when the session goes on", func(t *testing.T) {
+		l := newLaptop(t)
+		l.addToOperator(`.policy = .{ .rules = .{ .{ .action = "workspace.apply", .decision = .allow } } },`)
+		l.model.Play(change("b.txt", "blue"))
+		l.runOn("--policy-rule=workspace.apply=ask", "go").want(3)
+		l.chock("run", "--continue", "--send-key", "again").want(3)
+		l.chock("workspace", "apply").want(3)
+		same(l.world, "the file without a yes", l.exists("b.txt"), false)
+		l.chock("workspace", "apply", approve).applied()
+	})
+
 	t.Run("trust", func(t *testing.T) {
 		l := newLaptop(t)
 		l.commit("chock.zon", `.{ .budget = .{ .max_cost = 100.0 } }`)
