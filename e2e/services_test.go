@@ -177,6 +177,7 @@ func TestAServiceNamedLikeATopLevelDomainCutsOffNoHost(t *testing.T) {
 	for _, flag := range []string{"--silent", "--proxytunnel"} {
 		w.chock("exec", "--", "curl", flag, "http://app:8080/page.txt").want(0, "served")
 	}
+	w.chock("exec", "--", "sh", "-c", "curl -s http://app:8081/ || echo closed-$((1+1))").want(0, "closed-2")
 	// The proxy refuses this host before it looks the name up. A program that went round it would get no status.
 	w.chock("exec", "--", "curl", "-s", "-w", "status=%{http_code}", "http://example.app/").want(0, "status=403")
 }

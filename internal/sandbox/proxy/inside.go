@@ -13,8 +13,7 @@ import (
 func (p *Proxy) turnBack(w http.ResponseWriter, r *http.Request, t target) {
 	conn, err := connectInside(p.box, p.inside[t.host], t.port)
 	if err != nil {
-		http.Error(w, "Chock: "+err.Error(), http.StatusBadGateway)
-		return
+		hangUp(w, r, err)
 	}
 	defer conn.Close()
 	if r.Method == http.MethodConnect {
@@ -29,8 +28,12 @@ func (p *Proxy) turnBack(w http.ResponseWriter, r *http.Request, t target) {
 		Transport:     &http.Transport{DialContext: dial, DisableCompression: true},
 		ErrorLog:      silent,
 		FlushInterval: -1,
+		ErrorHandler:  hangUp,
 	}).ServeHTTP(w, r)
 }
+
+// hangUp ends a request with no answer. A script that waits for a server would take an error page for that server's.
+func hangUp(http.ResponseWriter, *http.Request, error) { panic(http.ErrAbortHandler) }
 
 // connectInside connects to the first of the sandbox's addresses at which a port is open.
 func connectInside(box Loopback, addresses []netip.Addr, port int) (net.Conn, error) {
