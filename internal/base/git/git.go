@@ -171,7 +171,8 @@ func (r Repo) Stream(stdin io.Reader, stdout io.Writer, args ...string) error {
 	// If the folder cannot be entered, the error names git's own file.
 	if cmd.Process == nil && r.Dir != "" {
 		if _, dirErr := os.Stat(r.Dir); errors.Is(dirErr, os.ErrNotExist) {
-			return fmt.Errorf("git cannot run in %s: %w; if that folder was moved or removed, put it back", r.Dir, os.ErrNotExist)
+			return fmt.Errorf("git cannot run in %s: %w; if that folder was moved or removed, put it back",
+				r.Dir, os.ErrNotExist)
 		}
 	}
 	return err
