@@ -37,7 +37,8 @@ func byFullScreen(tr *trial) string {
 	}
 	s.keys(actorTask + "\r")
 	if tr.control.stops {
-		tr.await("the refusal", refused)
+		// A session that opens names the bundle too, but without the mark of an error.
+		tr.await("the refusal", func() bool { return refused() && shown("✗")() })
 		return s.Text()
 	}
 	return s.shows(lastWords, atRest).Text()
