@@ -169,10 +169,12 @@ func (wk Worker) validate(o Assignment, s *State) (merged bool, _ error) {
 		return taken(o.Base.Branch + " has " + o.Ticket.Spec())
 	case s.Branch != "" && s.Phase != Closed:
 		return taken("is a ticket here already")
-	case len(wk.r.Remotes().tips(o.Ticket.Branch())) > 0:
+	}
+	hasBranch, err := wk.r.Remotes().has(o.Ticket.Branch())
+	if hasBranch {
 		return taken("the branch " + o.Ticket.Branch() + " exists")
 	}
-	return false, nil
+	return false, err
 }
 
 // create makes the branch, with the spec. The state comes first, so that a fleet which is killed here can go on.

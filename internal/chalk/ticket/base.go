@@ -33,7 +33,10 @@ func (rm Remotes) freshBase(ctx context.Context, s chalkconf.Settings) (Base, er
 	if _, err := rm.baseBranch(branch); err != nil {
 		return Base{}, err
 	}
-	tips := rm.tips(branch)
+	tips, err := rm.tips(branch)
+	if err != nil {
+		return Base{}, err
+	}
 	own := tips[0]
 	theirs := tips[len(tips)-1]
 	if rm.r.creator().within(own, []string{theirs}) {

@@ -43,27 +43,36 @@ func (rm Remotes) addressOf(name string) forge.Remote {
 }
 
 // tips returns the commits of a branch, here and on the remote, where it exists.
-func (rm Remotes) tips(branch string) (commits []string) {
-	remote := rm.remoteOf(branch)
-	commits, _ = rm.r.Here.Commits("refs/heads/"+branch, "refs/remotes/"+remote+"/"+branch)
-	return commits
+func (rm Remotes) tips(branch string) (commits []string, _ error) {
+	return rm.r.Here.Commits("refs/heads/"+branch, "refs/remotes/"+rm.remoteOf(branch)+"/"+branch)
+}
+
+// has reports whether a branch exists, here or on the remote.
+func (rm Remotes) has(branch string) (bool, error) {
+	tips, err := rm.tips(branch)
+	return len(tips) > 0, err
 }
 
 // baseBranch is the named one, else the remote's default, else main or master, else the main checkout's.
 func (rm Remotes) baseBranch(named string) (string, error) {
 	if named != "" {
-		if len(rm.tips(named)) == 0 {
-			return "", notReadyf("there is no branch %s to base tickets on; fetch it, or change CHALK_BASE_BRANCH",
-				named)
+		if found, err := rm.has(named); found || err != nil {
+			return named, err
 		}
-		return named, nil
+		return "", notReadyf("there is no branch %s to base tickets on; fetch it, or change CHALK_BASE_BRANCH", named)
 	}
 	remote := rm.baseRemote()
-	theirs, _ := rm.r.Here.SymbolicRef("refs/remotes/" + remote + "/HEAD") // a clone need not have it
+	theirs, err := rm.r.Here.SymbolicRef("refs/remotes/" + remote + "/HEAD") // a clone need not have it
+	if err != nil {
+		return "", err
+	}
 	_, ours, _ := rm.r.at(rm.r.Main).Here.Head()
 	for _, branch := range []string{strings.TrimPrefix(theirs, "refs/remotes/"+remote+"/"), "main", "master", ours} {
-		if name, _ := OfBranch(branch); branch != "" && name == "" && len(rm.tips(branch)) > 0 {
-			return branch, nil
+		if name, _ := OfBranch(branch); branch == "" || name != "" {
+			continue
+		}
+		if found, err := rm.has(branch); found || err != nil {
+			return branch, err
 		}
 	}
 	return "", notReadyf("no branch was found to base tickets on; make a first commit, or set CHALK_BASE_BRANCH")
@@ -71,7 +80,11 @@ func (rm Remotes) baseBranch(named string) (string, error) {
 
 // forkPoint is where a commit's work left the base branch, or "" for unrelated histories.
 func (rm Remotes) forkPoint(base, commit string) (string, error) {
-	id, _, err := rm.r.Here.Maybe(append([]string{"merge-base", commit}, rm.tips(base)...)...)
+	tips, err := rm.tips(base)
+	if err != nil {
+		return "", err
+	}
+	id, _, err := rm.r.Here.Maybe(append([]string{"merge-base", commit}, tips...)...)
 	return id, err
 }
 

@@ -94,7 +94,11 @@ func (s *Sweep) isSafe(b sweptBranch) (bool, error) {
 	base, _ := r.Remotes().baseBranch(cmp.Or(state.Base, s.settings.BaseBranch)) // with none, nothing counts as merged
 	remote, _ := r.Remotes().Remote()
 	pushed, _ := r.Here.Commit("refs/remotes/" + remote + "/" + b.ticket.Branch())
-	return r.creator().within(b.commit, append(r.Remotes().tips(base), pushed, state.Pushed)), nil
+	tips, err := r.Remotes().tips(base)
+	if err != nil {
+		return false, err
+	}
+	return r.creator().within(b.commit, append(tips, pushed, state.Pushed)), nil
 }
 
 func (s *Sweep) tellKept(b sweptBranch, why checkout.Obstacle) {

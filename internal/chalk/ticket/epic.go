@@ -167,7 +167,7 @@ func (es EpicStore) FetchPosted(
 
 // Refresh fetches the base branch, against which a request is described. Without it, the last fetch serves.
 func (es EpicStore) Refresh(ctx context.Context, base Base) {
-	if !es.r.creator().within(base.Commit, es.r.Remotes().tips(base.Branch)) {
+	if tips, err := es.r.Remotes().tips(base.Branch); err != nil || !es.r.creator().within(base.Commit, tips) {
 		_ = es.r.Remotes().fetchBase(ctx, base.Branch)
 	}
 }

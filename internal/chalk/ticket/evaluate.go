@@ -49,7 +49,10 @@ func (g loopGoal) subject(change checklist.Change) string {
 func (r *run) evaluateChange(
 	ctx context.Context, g loopGoal, work workspace.Capture, summary string, early *stopError,
 ) (err error) {
-	spec, change, offences := r.inspect(work)
+	spec, change, offences, err := r.inspect(work)
+	if err != nil {
+		return err
+	}
 	if early != nil && len(change.Ticked) == 0 {
 		return early.failure()
 	}
@@ -57,7 +60,9 @@ func (r *run) evaluateChange(
 		if work, err = r.format(ctx, work); err != nil {
 			return cmp.Or(context.Cause(ctx), err)
 		}
-		spec, change, offences = r.inspect(work)
+		if spec, change, offences, err = r.inspect(work); err != nil {
+			return err
+		}
 	}
 	commit := r.ticket.State.Tip
 	if len(work.Changed) > 0 {

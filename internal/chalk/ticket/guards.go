@@ -1,16 +1,21 @@
 package ticket
 
 import (
+	"errors"
 	"fmt"
 	"strings"
 
+	"chock/internal/base/git"
 	"chock/internal/base/text"
 	"chock/internal/chalk/checklist"
 	"chock/internal/workspace"
 )
 
 // inspect reads the attempt's spec, and lists what it did that no green rubric excuses.
-func (r *run) inspect(work workspace.Capture) (spec checklist.Spec, change checklist.Change, offences []string) {
+// An error is a failure of git, for which the attempt is not to blame.
+func (r *run) inspect(
+	work workspace.Capture,
+) (spec checklist.Spec, change checklist.Change, offences []string, _ error) {
 	if settings := only(work.Changed, r.ticket.preparer().isSetting); len(settings) > 0 {
 		offences = append(offences, "changed "+text.ListSome(settings))
 	}
@@ -26,14 +31,17 @@ func (r *run) inspect(work workspace.Capture) (spec checklist.Spec, change check
 		offences = append(offences, "left what cannot be committed: "+unfit)
 	}
 	spec, err := r.ticket.Repo.files().specIn(work.Tree, r.ticket.State.Ticket)
+	if _, fromGit := errors.AsType[*git.Error](err); fromGit {
+		return spec, change, nil, err
+	}
 	if err != nil {
-		return spec, change, append(offences, "spoiled the spec: "+err.Error())
+		return spec, change, append(offences, "spoiled the spec: "+err.Error()), nil
 	}
 	if spec.Rubric != r.spec.Rubric {
 		offences = append(offences, "changed the rubric or the folder in the spec's front matter")
 	}
 	change = spec.Since(r.spec)
-	return spec, change, append(offences, describeBrokenSpec(change)...)
+	return spec, change, append(offences, describeBrokenSpec(change)...), nil
 }
 
 func describeBrokenSpec(change checklist.Change) (offences []string) {

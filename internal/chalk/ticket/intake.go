@@ -179,8 +179,11 @@ func (d drafter) enter(ctx context.Context, settings chalkconf.Settings, source 
 		return err
 	}
 	merged, _ := r.files().file(base.Commit, name.Spec(), MaxSource)
-	if d.t.State.Branch != "" || merged != nil || len(r.Remotes().tips(name.Branch())) > 0 ||
-		exists(r.creator().worktreeOf(name)) {
+	hasBranch, err := r.Remotes().has(name.Branch())
+	if err != nil {
+		return err
+	}
+	if d.t.State.Branch != "" || merged != nil || hasBranch || exists(r.creator().worktreeOf(name)) {
 		return notReadyf("%s is a ticket already, and was left as it is; choose another name", name)
 	}
 	d.t.State = &State{

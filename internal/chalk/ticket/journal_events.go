@@ -92,7 +92,11 @@ func (j *journal) describePush(p checkout.Push) (sessionlog.TicketPush, error) {
 	}
 	// The ticket's own commits are those that its base lacks.
 	revisions := strings.Join(heads, "\n") + "\n"
-	for _, base := range append(j.t.Repo.Remotes().tips(j.t.State.Base), j.t.State.Start) {
+	tips, err := j.t.Repo.Remotes().tips(j.t.State.Base)
+	if err != nil {
+		return event, err
+	}
+	for _, base := range append(tips, j.t.State.Start) {
 		if base != "" {
 			revisions += "^" + base + "\n"
 		}

@@ -282,7 +282,10 @@ func (r *run) reopen(ctx context.Context) error {
 // evaluateMerge is evaluateWork for a merge. The proof is from the other side, so that all its tests must still pass.
 func (r *run) evaluateMerge(ctx context.Context, round *Round, work workspace.Capture, summary string) error {
 	t := r.ticket
-	spec, change, offences := r.inspect(work)
+	spec, change, offences, err := r.inspect(work)
+	if err != nil {
+		return err
+	}
 	if len(change.Ticked) > 0 {
 		offences = append(offences, "ticked a checkpoint, where it was only to merge")
 	}

@@ -129,12 +129,15 @@ func (pp preparer) startingPoint(base Base) (branch, start string, isNew bool, _
 		}
 	}
 	branch = pp.t.State.Ticket.Branch()
-	start = base.Commit
-	if pushed := pp.t.Repo.Remotes().tips(branch); len(pushed) > 0 && !pp.t.Repo.creator().within(pushed[0],
-		pp.t.Repo.Remotes().tips(base.Branch)) {
-		return branch, pushed[0], false, nil
+	pushed, err := pp.t.Repo.Remotes().tips(branch)
+	if err != nil || len(pushed) == 0 {
+		return branch, base.Commit, true, err
 	}
-	return branch, start, true, nil
+	merged, err := pp.t.Repo.Remotes().tips(base.Branch)
+	if err != nil || pp.t.Repo.creator().within(pushed[0], merged) {
+		return branch, base.Commit, true, err
+	}
+	return branch, pushed[0], false, nil
 }
 
 // in returns the repository as seen from a worktree.

@@ -86,9 +86,12 @@ func (pp preparer) useBase(branch, tip string) (err error) {
 	if pp.keepsBase() {
 		return nil
 	}
-	if pp.t.settings.BaseBranch != "" || len(pp.t.Repo.Remotes().tips(pp.t.State.Base)) == 0 {
-		pp.t.State.Base, err = pp.t.Repo.Remotes().baseBranch(pp.t.settings.BaseBranch)
+	if pp.t.settings.BaseBranch == "" {
+		if found, err := pp.t.Repo.Remotes().has(pp.t.State.Base); found || err != nil {
+			return err
+		}
 	}
+	pp.t.State.Base, err = pp.t.Repo.Remotes().baseBranch(pp.t.settings.BaseBranch)
 	return err
 }
 

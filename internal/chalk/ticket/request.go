@@ -59,7 +59,10 @@ func (rq requester) title() string {
 // template returns the repository's template, or "". It is the base's, so the ticket's work has no say in it.
 func (rq requester) template(kind forge.Kind) (string, error) {
 	repo := rq.t.Repo
-	tips := repo.Remotes().tips(rq.t.State.Base)
+	tips, err := repo.Remotes().tips(rq.t.State.Base)
+	if err != nil {
+		return "", err
+	}
 	if stackedOn, _ := OfBranch(rq.t.State.Base); stackedOn != "" {
 		tips = only([]string{rq.t.State.Start}, func(id string) bool { return id != "" })
 	}
