@@ -54,8 +54,14 @@ func (idf identifier) findRepository(dirs config.Dirs) (config.Repository, error
 		case err != nil || id == nil: // another project's damaged record is no reason to stop this one
 		case idf.hasFolderOf(*id):
 			return repo, nil
-		case again == "" && (id.Path == path || !exists(id.Path)) && idf.isCopyOf(*id, path):
-			again = repo
+		case again == "" && (id.Path == path || !exists(id.Path)):
+			isCopy, err := idf.isCopyOf(*id, path)
+			if err != nil {
+				return "", err
+			}
+			if isCopy {
+				again = repo
+			}
 		}
 	}
 	if again != "" {
@@ -79,26 +85,31 @@ func (idf identifier) hasFolderOf(id config.Identity) bool {
 }
 
 // isCopyOf reports whether the project is a new clone, or a restored copy, of the one that id describes.
-func (idf identifier) isCopyOf(id config.Identity, path string) bool {
+func (idf identifier) isCopyOf(id config.Identity, path string) (bool, error) {
 	switch {
 	case id.Origin == "" && id.Commit == "": // such a project has nothing but its folder, or else its path
-		return id.Folder == "" && id.Path == path
+		return id.Folder == "" && id.Path == path, nil
 	case idf.p.plain:
-		return false
-	case id.Origin != "":
-		return id.Origin == idf.originHash()
+		return false, nil
 	}
-	_, found, _ := idf.p.Maybe("rev-parse", "--quiet", "--verify", id.Commit+"^{commit}")
-	return found && idf.originHash() == ""
+	origin, err := idf.originHash()
+	if err != nil || origin != id.Origin {
+		return false, err
+	}
+	if origin != "" {
+		return true, nil
+	}
+	_, found, err := idf.p.Maybe("rev-parse", "--quiet", "--verify", id.Commit+"^{commit}")
+	return found, err
 }
 
-func (idf identifier) originHash() string {
-	address, _, _ := idf.p.Maybe("config", "remote.origin.url")
+func (idf identifier) originHash() (string, error) {
+	address, _, err := idf.p.Maybe("config", "remote.origin.url")
 	if address == "" {
-		return ""
+		return "", err
 	}
 	address = strings.TrimSuffix(strings.TrimSuffix(address, "/"), ".git")
-	return fmt.Sprintf("%x", sha256.Sum256([]byte(address)))
+	return fmt.Sprintf("%x", sha256.Sum256([]byte(address))), nil
 }
 
 // FollowMove brings along the sessions of a project that was moved or renamed since its last run.
@@ -153,8 +164,12 @@ func (p *Project) Claim(dirs config.Dirs) error {
 		return err
 	}
 	if !p.plain {
-		now.Origin = p.identifier().originHash()
-		now.Commit, _, _ = p.Maybe("rev-parse", "--quiet", "--verify", "HEAD")
+		if now.Origin, err = p.identifier().originHash(); err != nil {
+			return err
+		}
+		if now.Commit, _, err = p.Maybe("rev-parse", "--quiet", "--verify", "HEAD"); err != nil {
+			return err
+		}
 	}
 	firstHere := string(repo) == config.ProjectKey(now.Path)
 	if !firstHere && (last == nil || last.Path != now.Path) {
