@@ -15,6 +15,10 @@ import (
 // treeTime bounds how long reading one tree may take.
 const treeTime = 30 * time.Second
 
+// treeGrace is how long the reading may go on once the run is stopped. Without its tree, the next run could not tell a
+// call's commit from one that was made by hand.
+const treeGrace = 2 * time.Second
+
 var errTreeTime = fmt.Errorf("git took more than %v to read the files; have it ignore the large ones", treeTime)
 
 // recorder logs the files that each call leaves. It reads them while the next request is under way.
@@ -58,8 +62,9 @@ func (r *recorder) start(event sessionlog.WorkspaceTree) {
 		if gaveUp || r.s.ready(ctx) != nil { // a failed checkout is reported elsewhere
 			return nil, nil
 		}
-		limited, cancel := context.WithTimeoutCause(ctx, treeTime, errTreeTime)
+		limited, cancel := context.WithTimeoutCause(context.WithoutCancel(ctx), treeTime, errTreeTime)
 		defer cancel()
+		defer context.AfterFunc(ctx, func() { time.AfterFunc(treeGrace, cancel) })()
 		now, err := r.tracker.State(limited)
 		if err == nil && now == history.StateOf(last) {
 			return nil, nil
