@@ -180,6 +180,7 @@ func union(lines, more []string) []string {
 // Trim, if it is set, chooses the lines that a note keeps.
 func (n Notes) extend(parent string, add map[string][]string, trim func([]string) []string) (string, error) {
 	root := parent
+	var paths []string
 	for tree, more := range add {
 		files, err := n.find(parent, []string{tree})
 		if err != nil {
@@ -211,9 +212,16 @@ func (n Notes) extend(parent string, add map[string][]string, trim func([]string
 		if root, err = n.withFile(root, path, blob); err != nil {
 			return "", err
 		}
+		paths = append(paths, path)
 	}
 	if root == parent {
 		return parent, nil
+	}
+	// A git gc may have pruned a note before its folder was written, and mktree is told not to mind.
+	for _, path := range paths {
+		if _, err := n.c.Run("cat-file", "-e", root+":"+path); err != nil {
+			return "", fmt.Errorf("a new note was gone before it could be stored: %w", err)
+		}
 	}
 	return n.commit(root, parent)
 }

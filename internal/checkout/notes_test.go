@@ -7,6 +7,8 @@ import (
 	"strings"
 	"sync"
 	"testing"
+
+	"chock/internal/base/fault"
 )
 
 func (p *project) tree(revision string) string {
@@ -65,6 +67,25 @@ func TestNotesAreGitsOwn(t *testing.T) {
 	p.want("git notes --ref=chock show main^{tree}", "theirs\nours")
 	p.sh("git notes --ref=chock append -m more next^{tree}; git fsck --strict")
 	p.wantNote("next", "more", "other")
+}
+
+func TestAPruneWhileANoteIsWrittenLeavesTheRepositoryWhole(t *testing.T) {
+	p := newProject(t, "", "echo two >a")
+	tree := p.tree("main")
+	prune := sync.OnceFunc(func() { p.sh("git prune") })
+	fault.Hook = func(step string) error {
+		if step == "git mktree" {
+			prune()
+		}
+		return nil
+	}
+	t.Cleanup(func() { fault.Hook = nil })
+	if err := p.Notes().Add(tree, "first"); err == nil {
+		t.Error("a note that was pruned counts as stored")
+	}
+	p.note("main", "second")
+	p.sh("git fsck")
+	p.wantNote("main", "second")
 }
 
 func TestNoWriterLosesItsNote(t *testing.T) {
