@@ -267,10 +267,13 @@ func (m *mess) asFiles() {
 	p := m.chock("workspace", "apply", "--apply", "files", approve)
 	m.stillHas(had, p.output())
 	same(m.world, "the branch and the index", m.sh(gitsState), before)
+	ends := logged[sessionlog.SessionEnd](m.world)
+	// Files that the agent left in a submodule cannot come back, and the run ends for that reason first.
+	isKept := p.cmd.ProcessState.ExitCode() == 4 || ends[len(ends)-1].Reason == sessionlog.Uncommitted
 	if applies := logged[sessionlog.WorkspaceApply](m.world); len(applies) > 0 && applies[0].Integrated {
 		m.has(m.read("agent.txt"), "marker-")
-	} else if p.cmd.ProcessState.ExitCode() != 4 || !maps.Equal(had, m.possessions()) {
-		m.Fatalf("nothing was applied, so the exit status must be 4, and the checkout be as it was:\n%s", p.output())
+	} else if !isKept || !maps.Equal(had, m.possessions()) {
+		m.Fatalf("nothing was applied, so the exit status must say so, and the checkout be as it was:\n%s", p.output())
 	}
 }
 

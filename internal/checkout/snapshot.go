@@ -1,6 +1,7 @@
 package checkout
 
 import (
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -76,11 +77,19 @@ func (c *Checkout) trees(s Settings, leaveOut func(string) string) (index, files
 	if s.Bool("core.sparsecheckout", false) && git.AddsSparse() {
 		add = append(add, "--sparse")
 	}
-	if _, err := spare.WithPatterns().Input(strings.Join(pathspecs, "\x00"), add...); err != nil {
+	_, err = spare.WithPatterns().Input(strings.Join(pathspecs, "\x00"), add...)
+	if err != nil && !namedIgnoredPath(err) {
 		return "", "", err
 	}
 	files, err = spare.Run("write-tree", "--missing-ok")
 	return index, files, err
+}
+
+// namedIgnoredPath reports whether git add did its work, and then failed because a pathspec lies in an ignored folder.
+// It does that even for a pathspec that excludes.
+func namedIgnoredPath(err error) bool {
+	failed, ok := errors.AsType[*git.Error](err)
+	return ok && failed.Code == 1 && strings.Contains(failed.Stderr, "are ignored by one of your")
 }
 
 // addable returns the pathspecs of what a snapshot takes.
