@@ -19,6 +19,9 @@ import (
 
 var plantedFaults = flag.Int("faults", 12, "how many runs get a planted fault")
 
+var faultFilter = flag.String("faults-at", "",
+	`plant every fault whose name, such as "gc at step 9 (git mktree)", matches this regular expression`)
+
 // faultKinds are those of dev/faulty. A full disk stays full, and a power cut also kills the guard of a checkout.
 var faultKinds = []string{"no-space", "full-disk", "kill", "power-cut", "ctrl-c", "gc"}
 
@@ -62,14 +65,18 @@ func TestAFaultAtAnyStep(t *testing.T) {
 			d.after = w.checkoutState()
 			check(d)
 			points := faultPoints(uint64(seed), len(steps), *plantedFaults*scenario.share/20)
+			if *faultFilter != "" {
+				wanted := regexp.MustCompile(*faultFilter)
+				points = slices.DeleteFunc(faultPoints(uint64(seed), len(steps), len(steps)*len(faultKinds)),
+					func(point faultPoint) bool { return !wanted.MatchString(point.nameIn(steps)) })
+			}
 			for _, point := range points {
 				w.check(workspace.RemoveAll(w.home))
 				w.copyTree(saved, w.home)
 				next, trace := w.disturb(argv, point.kind, point.step)
 				next.before = d.before
 				next.after = d.after
-				w.checkFault(next, check,
-					fmt.Sprintf("%s at step %d (%s)", point.kind, point.step, trace[min(point.step, len(trace))-1]))
+				w.checkFault(next, check, point.nameIn(trace))
 			}
 			t.Logf("%d faults planted in %d steps", len(points), len(steps))
 		})
@@ -95,6 +102,10 @@ func (w *world) checkFault(d *disturbed, check func(*disturbed), name string) {
 type faultPoint struct {
 	step int
 	kind string
+}
+
+func (p faultPoint) nameIn(steps []string) string {
+	return fmt.Sprintf("%s at step %d (%s)", p.kind, p.step, steps[min(p.step, len(steps))-1])
 }
 
 // faultPoints takes every step in turn, in a seeded order, and on each round gives each step another kind of fault.
