@@ -45,6 +45,11 @@ func (g loopGoal) subject(change checklist.Change) string {
 	return fixesFindings
 }
 
+// shouldFormat reports whether there is a formatter, and the attempt may still pass.
+func (r *run) shouldFormat(offences []string) bool {
+	return len(offences) == 0 && r.ticket.settings.FormatCmd != ""
+}
+
 // evaluateChange is evaluateWork for a commit on top of the tip alone.
 func (r *run) evaluateChange(
 	ctx context.Context, g loopGoal, work workspace.Capture, summary string, early *stopError,
@@ -56,7 +61,7 @@ func (r *run) evaluateChange(
 	if early != nil && len(change.Ticked) == 0 {
 		return early.failure()
 	}
-	if len(offences) == 0 && r.ticket.settings.FormatCmd != "" {
+	if r.shouldFormat(offences) {
 		if work, err = r.format(ctx, work); err != nil {
 			return cmp.Or(context.Cause(ctx), err)
 		}
