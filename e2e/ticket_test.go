@@ -16,6 +16,13 @@ import (
 	"chock/internal/testutil/fakemodel"
 )
 
+func TestATicketBeginsInARepositoryWithNoRemote(t *testing.T) {
+	s := newSchool(t)
+	s.sh("git remote remove origin")
+	s.chalk("new", "T-1", "one").want(0)
+	same(s.world, "the ticket's branch", s.sh("git branch --format='%(refname:short)' --list 'chalk/*'"), "chalk/T-1")
+}
+
 func TestATicketFromSpecToRequestByWayOfOfficeHours(t *testing.T) {
 	eachUser(t, func(w *world) {
 		s := w.school()

@@ -61,13 +61,12 @@ func (rm Remotes) baseBranch(named string) (string, error) {
 		}
 		return "", notReadyf("there is no branch %s to base tickets on; fetch it, or change CHALK_BASE_BRANCH", named)
 	}
-	remote := rm.baseRemote()
-	theirs, err := rm.r.Here.SymbolicRef("refs/remotes/" + remote + "/HEAD") // a clone need not have it
+	theirs, err := rm.remoteDefault()
 	if err != nil {
 		return "", err
 	}
 	_, ours, _ := rm.r.at(rm.r.Main).Here.Head()
-	for _, branch := range []string{strings.TrimPrefix(theirs, "refs/remotes/"+remote+"/"), "main", "master", ours} {
+	for _, branch := range []string{theirs, "main", "master", ours} {
 		if name, _ := OfBranch(branch); branch == "" || name != "" {
 			continue
 		}
@@ -76,6 +75,17 @@ func (rm Remotes) baseBranch(named string) (string, error) {
 		}
 	}
 	return "", notReadyf("no branch was found to base tickets on; make a first commit, or set CHALK_BASE_BRANCH")
+}
+
+// remoteDefault returns the default branch of the base's remote, or "". A clone need not know it, or have a remote.
+func (rm Remotes) remoteDefault() (string, error) {
+	remote := rm.baseRemote()
+	if remote == "" {
+		return "", nil
+	}
+	prefix := "refs/remotes/" + remote + "/"
+	ref, err := rm.r.Here.SymbolicRef(prefix + "HEAD")
+	return strings.TrimPrefix(ref, prefix), err
 }
 
 // forkPoint is where a commit's work left the base branch, or "" for unrelated histories.
